@@ -1,0 +1,85 @@
+// Package cmm is the intermediate form of a Cmm program, with its builder, checker and printer.
+//
+// A procedure is a flat list of statements over mutable, typed locals. Statements, expressions,
+// locals and labels are indices into slices of their [Proc]; symbols are indices into the [Module].
+package cmm
+
+// Module is a whole program, or the part of one that is compiled together.
+type Module struct {
+	Symbols []Symbol // Symbols[0] is unused, so that a zero SymbolID means none
+	Procs   []*Proc
+	Data    []*Data
+	Sources *Sources
+}
+
+// SymbolID indexes [Module.Symbols].
+type SymbolID int32
+
+// SymbolKind says what defines a symbol.
+type SymbolKind uint8
+
+// The kinds of symbol.
+const (
+	External SymbolKind = iota // not defined in this module
+	ProcSymbol
+	DataSymbol
+)
+
+// Symbol is a name for an address.
+type Symbol struct {
+	Name   string // unique among symbols that are not static; empty for a string literal
+	Kind   SymbolKind
+	Static bool  // hidden from other files
+	Index  int32 // into Module.Procs or Module.Data
+	Pos    Pos   // the definition, or the first use of an external symbol
+}
+
+// Proc returns the procedure that id names, or nil.
+func (m *Module) Proc(id SymbolID) *Proc {
+	if s := &m.Symbols[id]; s.Kind == ProcSymbol {
+		return m.Procs[s.Index]
+	}
+	return nil
+}
+
+// Section says where data lives.
+type Section uint8
+
+// The kinds of section.
+const (
+	DataSection Section = iota
+	ROData
+	RelROData
+	BSS
+	Text
+)
+
+// Data is one `section` block: items packed without padding, starting 8-aligned.
+type Data struct {
+	Section Section
+	Items   []Item
+	Pos     Pos
+}
+
+// ItemKind says what an [Item] adds to its section.
+type ItemKind uint8
+
+// The kinds of item.
+const (
+	ItemLabel   ItemKind = iota // defines Symbol here
+	ItemNumber                  // Value, at the width of Type
+	ItemAddress                 // a word: the address of Symbol plus Value
+	ItemBytes                   // Bytes as they are, a string's final NUL included
+	ItemZeros                   // Value zero bytes
+	ItemAlign                   // zeros up to a multiple of Value, a power of two
+)
+
+// Item is one piece of a [Data] block.
+type Item struct {
+	Kind   ItemKind
+	Type   Type
+	Symbol SymbolID
+	Pos    Pos
+	Value  uint64
+	Bytes  string
+}

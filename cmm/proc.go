@@ -1,0 +1,105 @@
+package cmm
+
+// Proc is a procedure.
+//
+// On entry the stack holds, from Sp upwards: the Params that found no register, the Fields, and
+// the return address. Sp keeps that value unless the procedure assigns it. Calls build their
+// frames below the current Sp, and a return or a jump with arguments expects the same three things
+// at the current Sp, and pops the first two.
+type Proc struct {
+	Symbol SymbolID
+	Pos    Pos
+	End    Pos // the closing brace
+	Style  Style
+	Checks Checks
+	Params []LocalID
+	Fields []LocalID  // the frame of a high-level INFO_TABLE_RET, info pointer first
+	Info   *InfoTable // nil if there is none
+	Layout *Layout    // the runtime that its file was written for
+
+	Locals   []Local
+	Labels   []Label
+	Exprs    []Expr // Exprs[0] is unused, so that a zero ExprID means none
+	Stmts    []Stmt
+	Calls    []Call
+	Switches []Switch
+
+	// Lowering alone sets the rest.
+	Inlined     []InlinedCall // Stmt.Inlined counts from 1
+	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder
+	CScratch    int           // bytes of C stack that ExprCScratch points into
+}
+
+// Style says how a procedure is entered.
+type Style uint8
+
+// The styles of procedure.
+const (
+	HighLevel Style = iota // has a parameter list
+	LowLevel               // has none, and reads R1 and Sp itself
+	// CEntry is written `foreign "C" f(params) { ... }`. C calls it, and `return` goes back to C.
+	// The global registers hold nothing on entry: it sets BaseReg and Sp before it calls or jumps.
+	CEntry
+)
+
+// Checks is the set of checks that the compiler inserts into a procedure.
+type Checks uint8
+
+// The checks.
+const (
+	StackCheck Checks = 1 << iota
+	Preemption
+)
+
+// InfoKind says which form of INFO_TABLE a procedure has.
+type InfoKind uint8
+
+// The forms of info table.
+const (
+	InfoPlain InfoKind = iota
+	InfoConstr
+	InfoFun
+	InfoSelector
+	InfoRet
+)
+
+// InfoTable is the table that lies in front of a procedure's code.
+type InfoTable struct {
+	Kind                  InfoKind
+	Ptrs, NPtrs           uint32
+	ClosureType           uint32
+	Tag                   uint32 // InfoConstr
+	FunType, Arity        uint32 // InfoFun
+	Offset                uint64 // InfoSelector
+	Frame                 []Type // InfoRet: the fields after the info pointer
+	Description, TypeName string
+}
+
+// LocalID indexes [Proc.Locals].
+type LocalID int32
+
+// Local is a variable of a procedure.
+type Local struct {
+	Name string
+	Type Type
+	Pos  Pos
+}
+
+// LabelID indexes [Proc.Labels].
+type LabelID int32
+
+// NoLabel stands for a missing label.
+const NoLabel LabelID = -1
+
+// Label is a target of branches. One StmtLabel places it.
+type Label struct {
+	Name string // empty if the compiler made it
+	Pos  Pos
+}
+
+// InlinedCall records a call that was replaced by its callee's statements.
+type InlinedCall struct {
+	Callee SymbolID
+	Pos    Pos
+	Parent int32 // as Stmt.Inlined, for the call itself
+}

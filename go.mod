@@ -1,0 +1,3 @@
+module github.com/cmmc/cmmc
+
+go 1.26

@@ -1,0 +1,110 @@
+// Package object holds compiled code as sections, symbols and relocations, and reads and writes
+// it as ELF.
+package object
+
+import "github.com/cmmc/cmmc/cmm"
+
+// Arch names a target.
+type Arch string
+
+// The targets.
+const (
+	AMD64 Arch = "amd64"
+	ARM64 Arch = "arm64"
+)
+
+// Object is position-independent code and data whose addresses are not yet fixed.
+type Object struct {
+	Arch     Arch
+	Sections [NumSections]Section
+	Symbols  []Symbol // Symbols[0] is unused
+	Procs    []Proc   // in address order
+	Files    []string // the source files that rows name
+}
+
+// SectionID indexes [Object.Sections].
+type SectionID uint8
+
+// The sections.
+const (
+	Undefined SectionID = iota // has no contents: the section of a symbol that is defined elsewhere
+	Text
+	ROData
+	RelROData // read-only once relocated; the only read-only place for an Abs64
+	Data
+	BSS
+	NumSections
+)
+
+// Section is a run of bytes. Those past len(Bytes), up to Size, are zero.
+type Section struct {
+	Bytes  []byte
+	Size   int64
+	Align  int64
+	Relocs []Reloc
+}
+
+// SymbolID indexes [Object.Symbols]. A compiled module keeps the numbers of its cmm symbols.
+type SymbolID = cmm.SymbolID
+
+// Symbol is a name for a place in a section.
+type Symbol struct {
+	Name         string // not empty, and unique in its object
+	Section      SectionID
+	Local        bool
+	Code         bool
+	Offset, Size int64
+}
+
+// RelocKind says how to patch an address into a section.
+type RelocKind uint8
+
+// The relocations, which mean what the ELF ones beside them do.
+const (
+	Abs64        RelocKind = iota + 1 // R_X86_64_64, R_AARCH64_ABS64
+	PC32                              // R_X86_64_PC32, R_AARCH64_PREL32
+	Branch32                          // R_X86_64_PLT32
+	GOT32                             // R_X86_64_GOTPCREL
+	Page21                            // R_AARCH64_ADR_PREL_PG_HI21
+	PageOffset12                      // R_AARCH64_ADD_ABS_LO12_NC
+	GOTPage21                         // R_AARCH64_ADR_GOT_PAGE
+	GOTOffset12                       // R_AARCH64_LD64_GOT_LO12_NC
+	Jump26                            // R_AARCH64_JUMP26
+	Call26                            // R_AARCH64_CALL26
+)
+
+// Reloc asks for the address of Symbol, plus Addend, at Offset in its section.
+type Reloc struct {
+	Offset int64
+	Addend int64
+	Symbol SymbolID
+	Kind   RelocKind
+}
+
+// Proc describes a procedure's instructions to fault reports, debuggers and profilers.
+type Proc struct {
+	Symbol  SymbolID // gives the address and size of the code
+	Rows    []Row    // by increasing offset; the first is at 0
+	Inlined []InlinedCall
+}
+
+// UnknownFrame is the Frame of a row at which the return address cannot be found.
+const UnknownFrame = -1 << 31
+
+// Row holds from its offset in a procedure to that of the next row. The row at a return address
+// has the line of the call, and the Frame that holds when Sp points at that address.
+type Row struct {
+	Offset  uint32
+	File    int32 // indexes Object.Files
+	Line    int32
+	Frame   int32 // the procedure's return address is at Sp+Frame
+	Inlined int32 // 0, or one more than an index into Proc.Inlined
+	Trap    cmm.Trap
+}
+
+// InlinedCall says whose code a row is, and where that procedure was called.
+type InlinedCall struct {
+	Callee     SymbolID
+	File, Line int32
+	Parent     int32 // as Row.Inlined, for the call itself
+}
