@@ -1,5 +1,10 @@
 package cmm
 
+import (
+	"slices"
+	"strconv"
+)
+
 // Reg is a global register.
 type Reg uint8
 
@@ -29,6 +34,44 @@ const (
 	CCCS
 	NumRegs
 )
+
+var regNames = [NumRegs]string{
+	"Sp", "SpLim", "Hp", "BaseReg", "MachSp",
+	"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R10",
+	"F1", "F2", "F3", "F4", "F5", "F6", "D1", "D2", "D3", "D4", "D5", "D6",
+	"L1", "HpLim", "HpAlloc", "CurrentTSO", "CurrentNursery", "CCCS",
+}
+
+func (r Reg) String() string { return regNames[r] }
+
+// Name is how r is written when it has type t, which turns Rn into Pn.
+func (r Reg) Name(t Type) string {
+	if t == GCPtr && R1 <= r && r < F1 {
+		return "P" + strconv.Itoa(int(r-R1)+1)
+	}
+	return r.String()
+}
+
+// Type is the type that r has under its own name.
+func (r Reg) Type() Type {
+	switch {
+	case F1 <= r && r < D1:
+		return F32
+	case D1 <= r && r < L1:
+		return F64
+	}
+	return I64
+}
+
+// LookupReg finds a register by its name, which also gives its type.
+func LookupReg(name string) (r Reg, t Type, ok bool) {
+	if len(name) > 1 && name[0] == 'P' {
+		r, _, ok = LookupReg("R" + name[1:])
+		return r, GCPtr, ok
+	}
+	i := slices.Index(regNames[:], name)
+	return Reg(i), Reg(i).Type(), i >= 0
+}
 
 // InMemory reports whether r is a word of the register table, not a machine register.
 func (r Reg) InMemory() bool { return r >= L1 || R1+ArgRegs <= r && r < F1 }
