@@ -10,6 +10,8 @@ type Module struct {
 	Procs   []*Proc
 	Data    []*Data
 	Sources *Sources
+
+	Signatures []Signature // a SignatureID counts from 1
 }
 
 // SymbolID indexes [Module.Symbols].
@@ -40,6 +42,16 @@ func (m *Module) Proc(id SymbolID) *Proc {
 		return m.Procs[s.Index]
 	}
 	return nil
+}
+
+// SignatureID is 0, or one more than an index into [Module.Signatures].
+type SignatureID int32
+
+// Signature is a declared type of code pointers. Such a pointer is an I64 to all but the checker.
+type Signature struct {
+	Name            string
+	Params, Results []Type
+	Pos             Pos
 }
 
 // Section says where data lives.
@@ -82,4 +94,6 @@ type Item struct {
 	Pos    Pos
 	Value  uint64
 	Bytes  string
+
+	Signature SignatureID // that an ItemAddress was declared with
 }

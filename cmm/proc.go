@@ -83,6 +83,8 @@ type Local struct {
 	Name string
 	Type Type
 	Pos  Pos
+
+	Signature SignatureID // of the code that it points to, if declared
 }
 
 // LabelID indexes [Proc.Labels].

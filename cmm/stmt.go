@@ -44,7 +44,7 @@ type Stmt struct {
 	Likely  Likelihood
 	Pos     Pos
 	X, Y    ExprID
-	Index   int32 // a local, register, label, call or switch
+	Index   int32 // a local, register, label, call or switch; for a store, a SignatureID
 	Else    LabelID
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 }
@@ -87,6 +87,8 @@ type Call struct {
 	Word    ExprID   // StmtCall: a constant, or a symbol, kept in front of the frame table
 	Prim    Prim
 	Order   Ordering // of an atomic Prim
+
+	Signature SignatureID // of a Target that was written Signature[address]
 
 	Safety       Safety
 	NeverReturns bool
