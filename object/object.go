@@ -49,10 +49,11 @@ type SymbolID = cmm.SymbolID
 
 // Symbol is a name for a place in a section.
 type Symbol struct {
-	Name         string // not empty, and unique in its object
+	Name         string // not empty; unique in its object unless Local
 	Section      SectionID
 	Local        bool
 	Code         bool
+	Weak         bool // if nothing defines it, its address is 0; alone it does not make a program need C
 	Offset, Size int64
 }
 
@@ -86,6 +87,17 @@ type Proc struct {
 	Symbol  SymbolID // gives the address and size of the code
 	Rows    []Row    // by increasing offset; the first is at 0
 	Inlined []InlinedCall
+	Locals  []Local // only for debuggers
+}
+
+// Local is a variable that stays in one place while its procedure runs: at Offset from the
+// procedure's return address, which is at Sp+Frame, or else from the C stack pointer.
+type Local struct {
+	Name     string
+	Type     cmm.Type
+	Param    bool
+	OnCStack bool
+	Offset   int32
 }
 
 // UnknownFrame is the Frame of a row at which the return address cannot be found.
@@ -106,5 +118,5 @@ type Row struct {
 type InlinedCall struct {
 	Callee     SymbolID
 	File, Line int32
-	Parent     int32 // as Row.Inlined, for the call itself
+	Parent     int32 // as Row.Inlined, for the call itself, which comes earlier in Proc.Inlined
 }

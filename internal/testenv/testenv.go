@@ -1,0 +1,82 @@
+// Package testenv finds the outside tools that tests need. A test that lacks one is skipped on a
+// user's machine, and fails where the environment variable CI is set.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+)
+
+// Targets are the architectures that cmmc compiles for.
+var Targets = []string{"amd64", "arm64"}
+
+// Missing ends a test that cannot run for want of what it names.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI lacks %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Tool returns the path of the named program.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name)
+	}
+	return path
+}
+
+// Machine is the name by which GNU tools and qemu know arch.
+func Machine(arch string) string {
+	return map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch]
+}
+
+// CrossTool returns the path of a GNU tool for arch, such as "gcc", "as" or "objdump".
+func CrossTool(t testing.TB, arch, name string) string {
+	t.Helper()
+	return Tool(t, Machine(arch)+"-linux-gnu-"+name)
+}
+
+// Emulated reports whether the test itself runs under qemu, as the variable that names qemu's
+// libraries shows. Such a test is slow, and should do less.
+func Emulated() bool { return os.Getenv("QEMU_LD_PREFIX") != "" }
+
+// Sysroot returns the directory under which arch's C library lies.
+func Sysroot(t testing.TB, arch string) string {
+	t.Helper()
+	if arch == runtime.GOARCH && !Emulated() || arch == "amd64" && Emulated() {
+		return "/"
+	}
+	root := "/usr/" + Machine(arch) + "-linux-gnu"
+	if _, err := os.Stat(root + "/lib/libc.so.6"); err != nil {
+		Missing(t, "the C library in "+root)
+	}
+	return root
+}
+
+// Command returns a command that runs an executable for arch, under qemu if need be. It is killed
+// when the test ends.
+func Command(t testing.TB, arch, executable string, args ...string) *exec.Cmd {
+	t.Helper()
+	root := Sysroot(t, arch)
+	if root == "/" {
+		return exec.CommandContext(t.Context(), executable, args...)
+	}
+	qemu := Tool(t, "qemu-"+Machine(arch))
+	return exec.CommandContext(t.Context(), qemu, append([]string{"-L", root, executable}, args...)...)
+}
+
+// Output runs cmd, which must succeed, and returns all that it printed.
+func Output(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+	return string(out)
+}

@@ -1,0 +1,171 @@
+package object
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// DuplicateError reports a symbol that two objects define. First and Second index the objects
+// given to [Link].
+type DuplicateError struct {
+	Name          string
+	First, Second int
+}
+
+func (e *DuplicateError) Error() string { return e.Name + " is defined twice" }
+
+// UndefinedError reports the symbols that are used and that nothing defines.
+type UndefinedError struct {
+	Names []string
+	// Known holds the names that the libraries do define, for suggesting a spelling.
+	Known []string
+}
+
+func (e *UndefinedError) Error() string {
+	return "undefined: " + strings.Join(e.Names, ", ")
+}
+
+// Link joins objects, in order, into a new one, in which each use of a symbol that one of them
+// defines refers to that definition. Other symbols stay undefined. The first object's symbols keep
+// their numbers, and no object is changed.
+func Link(objects ...*Object) (*Object, error) {
+	if len(objects) == 0 {
+		return nil, errors.New("nothing to link")
+	}
+	l := newLinker(objects)
+	for i, o := range objects {
+		if o.Arch != l.out.Arch {
+			return nil, fmt.Errorf("cannot link %s code with %s code", o.Arch, l.out.Arch)
+		}
+		if err := l.add(i, o); err != nil {
+			return nil, err
+		}
+	}
+	return l.out, nil
+}
+
+type linker struct {
+	out     *Object
+	globals map[string]SymbolID
+	origin  []int // for each symbol of out, the object that supplied it
+}
+
+func newLinker(objects []*Object) *linker {
+	symbols, procs := 0, 0
+	for _, o := range objects {
+		symbols += len(o.Symbols)
+		procs += len(o.Procs)
+	}
+	out := &Object{Arch: objects[0].Arch, Symbols: make([]Symbol, 1, symbols+1), Procs: make([]Proc, 0, procs)}
+	for id := Text; id < NumSections; id++ {
+		var bytes int64
+		relocs := 0
+		for _, o := range objects {
+			bytes += int64(len(o.Sections[id].Bytes)) + o.Sections[id].Align
+			relocs += len(o.Sections[id].Relocs)
+		}
+		out.Sections[id] = Section{Bytes: make([]byte, 0, bytes), Relocs: make([]Reloc, 0, relocs)}
+	}
+	return &linker{out: out, globals: make(map[string]SymbolID, symbols), origin: make([]int, 1, symbols+1)}
+}
+
+func (l *linker) add(index int, o *Object) error {
+	var starts [NumSections]int64
+	for id := Text; id < NumSections; id++ {
+		s := &o.Sections[id]
+		starts[id] = l.out.Sections[id].extend(s.Bytes, s.size(), s.Align)
+	}
+	ids := make([]SymbolID, len(o.Symbols))
+	for i := 1; i < len(o.Symbols); i++ {
+		s := o.Symbols[i]
+		s.Offset += starts[s.Section]
+		var err error
+		if ids[i], err = l.addSymbol(index, s); err != nil {
+			return err
+		}
+	}
+	for id := Text; id < NumSections; id++ {
+		section := &l.out.Sections[id]
+		for _, r := range o.Sections[id].Relocs {
+			r.Offset += starts[id]
+			r.Symbol = ids[r.Symbol]
+			section.Relocs = append(section.Relocs, r)
+		}
+	}
+	l.addProcs(o, ids)
+	return nil
+}
+
+func (l *linker) addSymbol(index int, s Symbol) (SymbolID, error) {
+	id, known := SymbolID(len(l.out.Symbols)), false
+	if !s.Local {
+		if earlier, ok := l.globals[s.Name]; ok {
+			id, known = earlier, true
+		} else {
+			l.globals[s.Name] = id
+		}
+	}
+	if !known {
+		l.out.Symbols = append(l.out.Symbols, s)
+		l.origin = append(l.origin, index)
+		return id, nil
+	}
+	switch old := &l.out.Symbols[id]; {
+	case s.Section == Undefined:
+		old.Weak = old.Weak && s.Weak
+	case old.Section == Undefined:
+		*old, l.origin[id] = s, index
+	default:
+		return 0, &DuplicateError{Name: s.Name, First: l.origin[id], Second: index}
+	}
+	return id, nil
+}
+
+func (l *linker) addProcs(o *Object, ids []SymbolID) {
+	firstFile := int32(len(l.out.Files))
+	l.out.Files = append(l.out.Files, o.Files...)
+	for _, p := range o.Procs {
+		p.Symbol = ids[p.Symbol]
+		if firstFile > 0 {
+			p.Rows = slices.Clone(p.Rows)
+			for i := range p.Rows {
+				p.Rows[i].File += firstFile
+			}
+		}
+		p.Inlined = slices.Clone(p.Inlined)
+		for i := range p.Inlined {
+			p.Inlined[i].Callee = ids[p.Inlined[i].Callee]
+			p.Inlined[i].File += firstFile
+		}
+		l.out.Procs = append(l.out.Procs, p)
+	}
+}
+
+func (s *Section) size() int64 { return max(s.Size, int64(len(s.Bytes))) }
+
+// extend adds size bytes that begin with contents, and returns their offset.
+func (s *Section) extend(contents []byte, size, align int64) int64 {
+	start := alignUp(s.size(), align)
+	if len(contents) > 0 {
+		s.Bytes = append(append(s.Bytes, make([]byte, start-int64(len(s.Bytes)))...), contents...)
+	}
+	s.Size, s.Align = start+size, max(s.Align, align)
+	return start
+}
+
+func alignUp(n, align int64) int64 {
+	align = max(align, 1)
+	return (n + align - 1) &^ (align - 1)
+}
+
+// Lookup returns the symbol of that name that is not local, or 0.
+func (o *Object) Lookup(name string) SymbolID {
+	for i := 1; i < len(o.Symbols); i++ {
+		if s := &o.Symbols[i]; s.Name == name && !s.Local {
+			return SymbolID(i)
+		}
+	}
+	return 0
+}
