@@ -1,10 +1,55 @@
 package cmm
 
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+)
+
 // Layout describes a runtime to the compiler: where its tables keep things, and what inserted
-// checks call. Each source file has its own, read from the constants that its headers define.
+// code calls. Each source file has its own, read from the constants that its headers define.
 type Layout struct {
 	// GHC is set when the code must fit GHC's runtime.
 	GHC bool
+	// Debug makes CHECK_SENSIBLE_REGS check.
+	Debug bool
+
+	// Registers gives the offset from BaseReg of each register's word in the register table.
+	// BaseReg and MachSp have none.
+	Registers [NumRegs]int32
+
+	// Offsets from CurrentTSO. Each may be NoField; without ThreadStack, a thread is its own stack
+	// object.
+	ThreadStack, ThreadAllocLimit, ThreadCostCentre int32
+
+	// Offsets from a stack object. SpLim is the word at StackLimit or, if that is NoField,
+	// ReservedStack bytes above the stack's lowest word, which is at StackWords. StackSize, which
+	// may be NoField, holds a 32-bit count of words.
+	StackSp, StackLimit, StackWords, StackSize int32
+	ReservedStack                              int32
+
+	// Offsets from CurrentNursery: its first byte, its first free byte, and its 32-bit length in
+	// units of BlockSize.
+	NurseryStart, NurseryFree, NurseryBlocks int32
+	BlockSize                                int32
+
+	// Collector is the procedure that a failed HP_CHK_GEN or STK_CHK_GEN calls before it tries
+	// again. After a heap check, Hp is past HpLim, and HpAlloc is what was added to it.
+	Collector string
+	// EnterCollector is the offset from BaseReg of the address that a failed STK_CHK_NP jumps to.
+	EnterCollector int32
+
+	// A safe C call saves the thread's state, then runs token = Suspend(BaseReg, interruptible), the
+	// function, and BaseReg = Resume(token). Both are C functions. Without them it is an unsafe call.
+	Suspend, Resume string
+
+	// An exported procedure runs BaseReg = Enter(), loads the state of that table's CurrentTSO, runs,
+	// saves the state and calls Leave(BaseReg). Both are C functions, and the thread must finish on
+	// the C stack that it started on. Without them it runs as a thread of its own, on a stack of
+	// ExportStack bytes.
+	Enter, Leave string
+	ExportStack  int32
 
 	// A procedure with Checks starts by comparing the lowest address that it needs with the word at
 	// BaseReg+CheckLimit. If that address is below, it stores a request of three words at
@@ -14,4 +59,139 @@ type Layout struct {
 	// return address, and bits 24 and up mark the gcptrs among those words.
 	CheckLimit, CheckRequest int32
 	CheckHandler             string
+}
+
+// NoField is the offset of a field that a runtime does not have.
+const NoField = -1
+
+// RegisterTableSize is the size in bytes of the default layout's register table.
+const RegisterTableSize = 920
+
+// Macros looks up the object-like macros that are defined at the end of a source file.
+type Macros interface {
+	Defined(name string) bool
+	// Int is the value of a macro that expands to a constant integer expression.
+	Int(name string) (int64, bool)
+	// Name is the expansion of a macro that expands to one identifier.
+	Name(name string) (string, bool)
+}
+
+// DefaultLayout is the layout of a plain program. Its tables have the offsets of GHC 9.0's.
+func DefaultLayout() *Layout {
+	l := &Layout{
+		ThreadStack: 24, ThreadAllocLimit: NoField, ThreadCostCentre: NoField,
+		StackSize: 8, StackSp: 16, StackWords: 24, StackLimit: NoField, ReservedStack: 21 * WordSize,
+		NurseryStart: 0, NurseryFree: 8, NurseryBlocks: 48, BlockSize: 4096,
+		Collector: "stg_gc_noregs", EnterCollector: -16,
+		ExportStack: 256 << 20,
+		CheckLimit:  840, CheckRequest: 152,
+	}
+	for _, r := range tableRegisters() {
+		l.Registers[r.reg] = r.offset
+	}
+	return l
+}
+
+type tableRegister struct {
+	reg    Reg
+	name   string
+	offset int32
+}
+
+func tableRegisters() []tableRegister {
+	table := []tableRegister{
+		{L1, "L1", 824}, {Sp, "Sp", 832}, {SpLim, "SpLim", 840}, {Hp, "Hp", 848}, {HpLim, "HpLim", 856},
+		{CCCS, "CCCS", 864}, {CurrentTSO, "CurrentTSO", 872}, {CurrentNursery, "CurrentNursery", 888},
+		{HpAlloc, "HpAlloc", 904},
+	}
+	numbered := func(first, end Reg, prefix string, offset, size int32) {
+		for i := range end - first {
+			table = append(table, tableRegister{first + i, prefix + strconv.Itoa(int(i)+1), offset + size*int32(i)})
+		}
+	}
+	numbered(R1, F1, "R", 0, 8)
+	numbered(F1, D1, "F", 80, 4)
+	numbered(D1, L1, "D", 104, 8)
+	return table
+}
+
+// ReadLayout returns the layout that a file's macros describe. What they leave out is as in
+// [DefaultLayout].
+func ReadLayout(macros Macros, ghc bool) (*Layout, error) {
+	l, r := DefaultLayout(), layoutReader{macros: macros}
+	l.GHC, l.Debug = ghc, macros.Defined("DEBUG")
+	if ghc {
+		l.Suspend, l.Resume, l.ThreadAllocLimit = "suspendThread", "resumeThread", 104
+	}
+	for _, reg := range tableRegisters() {
+		r.number(&l.Registers[reg.reg], "OFFSET_StgRegTable_r"+reg.name, 1)
+	}
+	r.objectField(&l.ThreadStack, "OFFSET_StgTSO_stackobj")
+	r.objectField(&l.ThreadAllocLimit, "OFFSET_StgTSO_alloc_limit")
+	if macros.Defined("PROFILING") {
+		if ghc {
+			return nil, errors.New("GHC's profiling runtime is not supported")
+		}
+		r.objectField(&l.ThreadCostCentre, "OFFSET_StgTSO_cccs")
+	}
+	r.objectField(&l.StackSp, "OFFSET_StgStack_sp")
+	r.objectField(&l.StackLimit, "OFFSET_StgStack_limit")
+	r.objectField(&l.StackWords, "OFFSET_StgStack_stack")
+	r.objectField(&l.StackSize, "OFFSET_StgStack_stack_size")
+	r.number(&l.ReservedStack, "RESERVED_STACK_WORDS", WordSize)
+	r.number(&l.NurseryStart, "OFFSET_bdescr_start", 1)
+	r.number(&l.NurseryFree, "OFFSET_bdescr_free", 1)
+	r.number(&l.NurseryBlocks, "OFFSET_bdescr_blocks", 1)
+	r.number(&l.BlockSize, "BLOCK_SIZE", 1)
+	r.number(&l.EnterCollector, "OFFSET_stgGCEnter1", 1)
+	r.number(&l.ExportStack, "CMM_EXPORT_STACK_BYTES", 1)
+	r.number(&l.CheckLimit, "CMM_CHECK_LIMIT", 1)
+	r.number(&l.CheckRequest, "CMM_CHECK_REQUEST", 1)
+	r.symbol(&l.CheckHandler, "CMM_CHECK_HANDLER")
+	r.symbol(&l.Collector, "CMM_COLLECTOR")
+	r.hooks(&l.Suspend, &l.Resume, "CMM_SUSPEND_HOOK", "CMM_RESUME_HOOK")
+	r.hooks(&l.Enter, &l.Leave, "CMM_ENTER_HOOK", "CMM_LEAVE_HOOK")
+	return l, r.err
+}
+
+type layoutReader struct {
+	macros Macros
+	err    error
+}
+
+func (r *layoutReader) number(field *int32, name string, scale int32) bool {
+	if !r.macros.Defined(name) {
+		return false
+	}
+	n, ok := r.macros.Int(name)
+	if limit := int64(math.MaxInt32/scale - WordSize); !ok || n > limit || n < -limit {
+		r.err = fmt.Errorf("the macro %s describes the runtime, and must be a constant of at most %d", name, limit)
+	}
+	*field = int32(n) * scale
+	return true
+}
+
+// objectField reads an offset that counts from the end of an object's header word, as GHC's do.
+func (r *layoutReader) objectField(field *int32, name string) {
+	if r.number(field, name, 1) && *field != NoField {
+		*field += WordSize
+	}
+}
+
+func (r *layoutReader) symbol(field *string, name string) {
+	if !r.macros.Defined(name) {
+		return
+	}
+	var ok bool
+	if *field, ok = r.macros.Name(name); !ok {
+		r.err = fmt.Errorf("the macro %s describes the runtime, and must be the name of a procedure", name)
+	}
+}
+
+func (r *layoutReader) hooks(before, after *string, beforeName, afterName string) {
+	r.symbol(before, beforeName)
+	r.symbol(after, afterName)
+	if r.err == nil && (*before == "") != (*after == "") {
+		r.err = fmt.Errorf("the macros %s and %s must be defined together", beforeName, afterName)
+	}
 }

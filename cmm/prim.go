@@ -23,6 +23,89 @@ const (
 	FirstExpandedPrim      // lowering rewrites those from here on as other statements
 )
 
+// The intrinsics, which compute at the width of their Stmt.Type. See primtable.go for their types.
+const (
+	PrimFetchSub Prim = FirstExpandedPrim + iota
+	PrimFetchNand
+	PrimPrefetch0
+	PrimPrefetch1
+	PrimPrefetch2
+	PrimPrefetch3
+	PrimMemcpy
+	PrimMemmove
+	PrimMemset
+	PrimMemcmp
+
+	PrimPopcnt
+	PrimClz
+	PrimCtz
+	PrimPdep
+	PrimPext
+	PrimBswap
+	PrimBitrev
+	PrimRotL
+	PrimRotR
+	PrimSelect
+	PrimFSelect
+	PrimSqrt
+	PrimFAbs
+	PrimFMA
+	PrimFloor
+	PrimCeil
+	PrimTrunc
+	PrimRound
+	PrimFloatToBits
+	PrimBitsToFloat
+
+	PrimMul2      // (a, b) overflowed, high, low: signed
+	PrimMulU2     // (a, b) high, low
+	PrimQuotRem   // (a, b) quotient, remainder: signed
+	PrimQuotRemU  // (a, b) quotient, remainder
+	PrimQuotRemU2 // (high, low, divisor) quotient, remainder
+	PrimAdd2      // (a, b) high, low
+	PrimAddC      // (a, b) sum, carry
+	PrimSubC      // (a, b) difference, borrow
+	PrimAdc       // (a, b, carry) sum, carry
+	PrimSbb       // (a, b, borrow) difference, borrow
+	PrimAddO      // (a, b) sum, overflowed: signed, as are the next two
+	PrimSubO
+	PrimMulO
+	PrimMulOU // (a, b) product, overflowed: unsigned
+
+	// The built-in statement macros, which are written NAME(arguments).
+	PrimLoadThreadState
+	PrimSaveThreadState
+	PrimOpenNursery
+	PrimCloseNursery
+	PrimCheckSensibleRegs
+	PrimSaveRegs
+	PrimRestoreRegs
+	PrimHeapCheck
+	PrimStackCheck
+	PrimStackCheckN
+	PrimStackCheckNode
+	PrimPushUpdateFrame
+	PrimSetHeader
+	PrimBlackhole
+
+	// These macros serve GHC's profiled builds, and do nothing.
+	PrimCCSAlloc
+	PrimEnterCCSThunk
+	PrimLDVEnter
+	PrimLDVRecordCreate
+	PrimTickAllocPrim
+	PrimTickAllocPAP
+	PrimTickAllocUpdatableThunk
+
+	NumPrims
+)
+
+// IsMacro reports whether p is written NAME(arguments), without `prim %`.
+func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }
+
+// NeverReturns reports whether control stops at p.
+func (p Prim) NeverReturns() bool { return p == PrimTrap || p == PrimReturnToC }
+
 // Ordering is the memory order of an atomic primitive, as C11 defines it.
 type Ordering uint8
 

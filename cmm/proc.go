@@ -16,6 +16,7 @@ type Proc struct {
 	Fields []LocalID  // the frame of a high-level INFO_TABLE_RET, info pointer first
 	Info   *InfoTable // nil if there is none
 	Layout *Layout    // the runtime that its file was written for
+	Export *Export    // nil unless it is written `export "C"`
 
 	Locals   []Local
 	Labels   []Label

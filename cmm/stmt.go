@@ -94,6 +94,12 @@ type Call struct {
 	NeverReturns bool
 	Hints        []Hint  // StmtCCall: empty, or one for each argument
 	Places       []Place // StmtCCall: empty, or one for each argument; lowering alone sets it
+
+	// Structs is empty, or has an entry for each argument of a StmtCCall. Where that is not nil, the
+	// argument is the address of a struct to pass by value. With StructResult, the first argument is
+	// not passed: it is where the struct that the function returns is stored.
+	Structs      []*CStruct
+	StructResult bool
 }
 
 // Safety says whether other threads and the collector may run during a C call.
