@@ -42,7 +42,7 @@ var (
 
 	anyOrder   = []Ordering{SeqCst, Relaxed, Acquire, Release, AcqRel}
 	orderNames = [...]string{SeqCst: "seqcst", Relaxed: "relaxed", Acquire: "acquire", Release: "release", AcqRel: "acqrel"}
-	fenceNames = [...]string{SeqCst: "seq_cst_fence", Acquire: "acquire_fence", Release: "release_fence", AcqRel: "acq_rel_fence"}
+	fenceNames = [...]string{SeqCst: "fence_seq_cst", Acquire: "fence_acquire", Release: "fence_release", AcqRel: "fence_acq_rel"}
 )
 
 const maxAlignment = 1 << 31
@@ -106,7 +106,7 @@ var prims = [NumPrims]primRow{
 	PrimBitsToFloat: floatPrim("from_bits", "b", "t"),
 
 	PrimMul2:      integerPrim("mul2_", "tt", "wtt"),
-	PrimMulU2:     integerPrim("mulu2_", "tt", "tt"),
+	PrimMulU2:     integerPrim("mul2u_", "tt", "tt"),
 	PrimQuotRem:   integerPrim("quotrem", "tt", "tt"),
 	PrimQuotRemU:  integerPrim("quotremu", "tt", "tt"),
 	PrimQuotRemU2: integerPrim("quotremu2_", "ttt", "tt"),
