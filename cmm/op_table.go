@@ -131,18 +131,13 @@ func (op Op) Swapped() Op { return ops[op].swapped }
 // Negated is the integer comparison that holds just when op does not, or NoOp.
 func (op Op) Negated() Op { return ops[op].negated }
 
-var (
-	intTypes   = []Type{I8, I16, I32, I64}
-	floatTypes = []Type{F32, F64}
-)
-
 // resultTypes lists the results that a conversion can name, and is nil for any other operation.
 func (op Op) resultTypes() []Type {
 	switch ops[op].typing {
 	case intToInt, floatToInt:
-		return intTypes
+		return integers
 	case floatToFloat, intToFloat:
-		return floatTypes
+		return floats
 	}
 	return nil
 }

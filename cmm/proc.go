@@ -18,6 +18,10 @@ type Proc struct {
 	Layout *Layout    // the runtime that its file was written for
 	Export *Export    // nil unless it is written `export "C"`
 
+	// Check sets Results to the types of what the procedure returns, following its jumps. It is nil
+	// if no return can be found.
+	Results []Type
+
 	Locals   []Local
 	Labels   []Label
 	Exprs    []Expr // Exprs[0] is unused, so that a zero ExprID means none

@@ -1,0 +1,246 @@
+package cmm
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// The limits that [Check] enforces.
+const (
+	MaxFrameSize = 16 << 20 // bytes of one procedure's locals, pushes and reserves
+	MaxDataSize  = 1 << 30  // bytes of a module's data
+	MaxAlignment = 4096     // of an ItemAlign
+	MaxExprSize  = 250_000  // operands and operators in one expression
+)
+
+// statementsPerWorker is the least work that is worth a goroutine.
+const statementsPerWorker = 4096
+
+// Check reports the mistakes in m as [Diagnostics], and completes m for the stages that follow.
+//
+// The operands of an expression must precede it in [Proc.Exprs]. When Check succeeds:
+//   - every expression has a type and every literal is Typed;
+//   - an operation never gives a GCPtr, except Select of two;
+//   - Zx and Sx widen, and Lobits does not;
+//   - the last statement of a procedure does not let control pass.
+//
+// Checking a module again changes nothing.
+func Check(m *Module) error {
+	top := checker{m: m}
+	facts := make([]procFacts, len(m.Procs))
+	if top.validateModule(); !top.malformed {
+		top.checkData()
+		checkProcs(m, facts)
+		if !top.malformed && !slices.ContainsFunc(facts, func(f procFacts) bool { return f.malformed }) {
+			top.checkResults(facts)
+		}
+	}
+	report := Reporter{Sources: m.Sources}
+	for i := range facts {
+		facts[i].reportTo(&report)
+	}
+	top.reportTo(&report)
+	return report.Err()
+}
+
+func checkProcs(m *Module, facts []procFacts) {
+	statements := 0
+	for _, p := range m.Procs {
+		statements += len(p.Stmts)
+	}
+	var next atomic.Int64
+	work := func() {
+		c := checker{m: m}
+		for i := next.Add(1) - 1; int(i) < len(facts); i = next.Add(1) - 1 {
+			c.p, c.procFacts = m.Procs[i], procFacts{}
+			c.checkProc()
+			facts[i] = c.procFacts
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(facts), statements/statementsPerWorker) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
+
+// checker checks one procedure at a time. Its slices are scratch space that procedures share.
+type checker struct {
+	m *Module
+	p *Proc
+	procFacts
+
+	sizes     []int32 // of each expression's tree
+	assigned  []bool  // by local
+	firstRead []ExprID
+	seesStack bool // the procedure names Sp, so that its returns may go anywhere
+	flow      flowScratch
+}
+
+// procFacts is what checking a procedure alone finds out.
+type procFacts struct {
+	problems  []problem
+	malformed bool
+	exits     []int32 // the returns and jumps that lead back to the caller
+	demands   []demand
+}
+
+type problem struct {
+	pos, notePos Pos
+	text, note   string
+}
+
+func (f *procFacts) reportTo(r *Reporter) {
+	for _, p := range f.problems {
+		r.Errorf(p.pos, "%s", p.text)
+		if p.notePos != 0 {
+			r.Notef(p.notePos, "%s", p.note)
+		}
+	}
+}
+
+func (c *checker) errorf(pos Pos, format string, args ...any) *problem {
+	if len(c.problems) >= MaxErrors {
+		return new(problem)
+	}
+	c.problems = append(c.problems, problem{pos: pos, text: fmt.Sprintf(format, args...)})
+	return &c.problems[len(c.problems)-1]
+}
+
+func (p *problem) notef(pos Pos, format string, args ...any) {
+	p.notePos, p.note = pos, fmt.Sprintf(format, args...)
+}
+
+func (c *checker) checkProc() {
+	if c.validateProc(); c.malformed {
+		return
+	}
+	p := c.p
+	c.sizes = reset(c.sizes, len(p.Exprs))
+	c.assigned = reset(c.assigned, len(p.Locals))
+	c.firstRead = reset(c.firstRead, len(p.Locals))
+	c.seesStack = false
+	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
+		c.noteUse(id)
+		if !c.malformed {
+			c.typeExpr(id)
+		}
+	}
+	if c.malformed {
+		return
+	}
+	for i := range p.Stmts {
+		c.checkStmt(&p.Stmts[i])
+	}
+	c.checkAssigned()
+	c.checkFlow()
+}
+
+// noteUse records what an expression reads, and bounds its size.
+func (c *checker) noteUse(id ExprID) {
+	e := &c.p.Exprs[id]
+	switch e.Kind {
+	case ExprLocal:
+		if first := &c.firstRead[e.Local()]; *first == 0 {
+			*first = id
+		}
+	case ExprReg:
+		c.seesStack = c.seesStack || e.Reg() == Sp
+	}
+	size := int32(1)
+	for _, operand := range e.Operands() {
+		size += c.sizes[operand]
+	}
+	if c.sizes[id] = size; size > MaxExprSize {
+		c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
+		c.malformed = true
+	}
+}
+
+func (c *checker) checkAssigned() {
+	p := c.p
+	for _, list := range [][]LocalID{p.Params, p.Fields} {
+		for _, id := range list {
+			c.assigned[id] = true
+		}
+	}
+	for id, read := range c.firstRead {
+		if local := &p.Locals[id]; read != 0 && !c.assigned[id] {
+			c.errorf(p.Exprs[read].Pos, "%s is read but never assigned", local.describe()).
+				notef(local.Pos, "declared here")
+		}
+	}
+}
+
+func (c *checker) checkData() {
+	var size uint64
+	for _, d := range c.m.Data {
+		size += WordSize
+		for i := range d.Items {
+			item := &d.Items[i]
+			if size += min(item.maxSize(), MaxDataSize); size > MaxDataSize {
+				c.errorf(item.Pos, "data takes more than %d MiB", MaxDataSize>>20)
+				return
+			}
+			switch {
+			case item.Kind == ItemAlign && (item.Value == 0 || item.Value&(item.Value-1) != 0 || item.Value > MaxAlignment):
+				c.errorf(item.Pos, "alignment must be a power of two from 1 to %d", MaxAlignment)
+			case item.Kind == ItemNumber && item.Value > item.Type.Mask():
+				c.errorf(item.Pos, "%d does not fit in %s", item.Value, item.Type)
+			case d.Section == BSS && !item.isZero():
+				c.errorf(item.Pos, `a "bss" section holds only zeros; use "data"`)
+			case item.Kind == ItemAddress && item.Signature != 0:
+				c.checkPointsTo(item.Signature, item.Symbol, item.Pos)
+			}
+		}
+	}
+}
+
+func (item *Item) maxSize() uint64 {
+	switch item.Kind {
+	case ItemNumber:
+		return uint64(item.Type.Size())
+	case ItemAddress:
+		return WordSize
+	case ItemZeros:
+		return item.Value
+	case ItemAlign:
+		return min(item.Value, MaxAlignment)
+	}
+	return uint64(len(item.Bytes))
+}
+
+func (item *Item) isZero() bool {
+	return item.Kind != ItemAddress && (item.Kind != ItemNumber || item.Value == 0) && strings.Trim(item.Bytes, "\x00") == ""
+}
+
+func (c *checker) name(p *Proc) string { return c.m.Symbols[p.Symbol].Name }
+
+func (l *Local) describe() string {
+	if l.Name == "" {
+		return "a variable"
+	}
+	return "'" + l.Name + "'"
+}
+
+func count(n int, noun string) string {
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// reset returns n zeros, in the storage of s if they fit.
+func reset[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}

@@ -1,0 +1,197 @@
+package cmm
+
+import "slices"
+
+type flowScratch struct {
+	labels  []placement
+	scopes  []scope // the procedure's own comes first
+	reached []bool  // by statement
+	pending []int32
+}
+
+type placement struct {
+	placed      bool
+	stmt, scope int32
+}
+
+// scope is the statements of a push or a reserve.
+type scope struct {
+	start, end, parent int32
+	pushed, reserved   bool // here or further out
+	words              uint64
+}
+
+func (c *checker) checkFlow() {
+	if c.nestScopes(); c.malformed {
+		return
+	}
+	sound := true
+	for i := range c.p.Stmts {
+		c.p.eachTarget(&c.p.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
+	}
+	if sound {
+		c.checkEnd()
+	}
+}
+
+func (p *Proc) eachTarget(s *Stmt, visit func(LabelID)) {
+	switch s.Kind {
+	case StmtGoto:
+		visit(s.Label())
+	case StmtIf:
+		visit(s.Label())
+		visit(s.Else)
+	case StmtSwitch:
+		table := &p.Switches[s.Index]
+		for _, k := range table.Cases {
+			visit(k.Label)
+		}
+		if table.Default != NoLabel {
+			visit(table.Default)
+		}
+	}
+}
+
+// nestScopes finds the scopes, the places of labels and the exits, and bounds the frame.
+func (c *checker) nestScopes() {
+	p, f := c.p, &c.flow
+	f.labels = reset(f.labels, len(p.Labels))
+	f.scopes = append(f.scopes[:0], scope{start: -1, end: int32(len(p.Stmts)), words: uint64(len(p.Locals))})
+	current, tooBig := int32(0), false
+	for i := range p.Stmts {
+		s := &p.Stmts[i]
+		words := f.scopes[current].words
+		if s.HasCall() {
+			call := &p.Calls[s.Index]
+			words += uint64(len(call.Frame) + len(call.Args))
+		}
+		switch s.Kind {
+		case StmtLabel:
+			if at := f.labels[s.Label()]; at.placed {
+				c.errorf(s.Pos, "%s is placed twice", p.Labels[s.Label()].describe()).notef(p.Stmts[at.stmt].Pos, "first placed here")
+			}
+			f.labels[s.Label()] = placement{true, int32(i), current}
+		case StmtPush, StmtReserve:
+			inner := f.scopes[current]
+			if s.Kind == StmtReserve {
+				if size := &p.Exprs[s.X]; size.Kind == ExprConst && !size.Type.IsFloat() {
+					words += min(size.Bits(), MaxFrameSize)
+				}
+				inner.reserved = true
+			} else if inner.pushed = true; inner.reserved {
+				c.errorf(s.Pos, "a push cannot stand inside a reserve").notef(p.Stmts[inner.start].Pos, "the enclosing scope begins here")
+			}
+			inner.start, inner.parent, inner.words = int32(i), current, words
+			current, f.scopes = int32(len(f.scopes)), append(f.scopes, inner)
+		case StmtEnd:
+			c.require(current != 0, s.Pos, "end of scope")
+			f.scopes[current].end, current = int32(i), f.scopes[current].parent
+		case StmtReturn, StmtJump:
+			if !c.seesStack && !f.scopes[current].pushed && len(p.Calls[s.Index].Frame) == 0 || p.Export != nil && c.leavesExport(s, current) {
+				c.exits = append(c.exits, int32(i))
+			}
+		}
+		if words*WordSize > MaxFrameSize && !tooBig {
+			tooBig = true
+			c.errorf(s.Pos, "the frame of '%s' takes more than %d MiB", c.name(p), MaxFrameSize>>20)
+		}
+	}
+	c.require(current == 0, p.End, "scope, which has no end")
+}
+
+// leavesExport reports whether s gives C its result, whatever the procedure has done with Sp.
+func (c *checker) leavesExport(s *Stmt, scope int32) bool {
+	return s.Kind == StmtReturn && !c.flow.scopes[scope].pushed
+}
+
+func (l *Label) describe() string {
+	if l.Name == "" {
+		return "a label"
+	}
+	return "the label '" + l.Name + "'"
+}
+
+func (c *checker) checkBranch(from int32, to LabelID) bool {
+	at := c.flow.labels[to]
+	inner := &c.flow.scopes[at.scope]
+	switch label := &c.p.Labels[to]; {
+	case !at.placed:
+		c.errorf(c.p.Stmts[from].Pos, "branch to %s, which is never placed", label.describe())
+	case from <= inner.start || from > inner.end:
+		c.errorf(c.p.Stmts[from].Pos, "branch to %s enters a push or reserve", label.describe()).
+			notef(c.p.Stmts[inner.start].Pos, "the scope begins here")
+	default:
+		return true
+	}
+	return false
+}
+
+// leaves reports whether s is a statement after which code generation expects nothing.
+func (p *Proc) leaves(s *Stmt) bool {
+	switch s.Kind {
+	case StmtGoto, StmtIf, StmtSwitch, StmtJump, StmtRawJump, StmtReturn:
+		return true
+	case StmtPrim:
+		return p.Calls[s.Index].Prim.NeverReturns()
+	}
+	return false
+}
+
+// cExits are the C functions that need no `never returns`.
+var cExits = []string{"exit", "_exit", "_Exit", "quick_exit", "abort"}
+
+// stops reports whether control is known, or under GHC's runtime presumed, not to pass a call.
+func (c *checker) stops(s *Stmt) bool {
+	if s.Kind != StmtCall && s.Kind != StmtCCall {
+		return false
+	}
+	call := &c.p.Calls[s.Index]
+	if call.NeverReturns || s.Kind == StmtCall {
+		return call.NeverReturns
+	}
+	target := &c.p.Exprs[call.Target]
+	return c.p.Layout != nil && c.p.Layout.GHC ||
+		target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
+}
+
+// checkEnd refuses a procedure whose end can be reached, and otherwise puts a trap there.
+func (c *checker) checkEnd() {
+	p := c.p
+	if n := len(p.Stmts); n > 0 && p.leaves(&p.Stmts[n-1]) {
+		return
+	}
+	if c.reachesEnd() {
+		c.errorf(p.End, "control reaches the end of '%s'; end it with a return or a jump", c.name(p))
+		return
+	}
+	kind := ConstExpr(I64, uint64(TrapUnreachable))
+	kind.Pos = p.End
+	p.Stmts = append(p.Stmts, Stmt{Kind: StmtPrim, Pos: p.End, Index: int32(len(p.Calls))})
+	p.Calls = append(p.Calls, Call{Prim: PrimTrap, Args: []ExprID{p.AddExpr(kind)}})
+}
+
+func (c *checker) reachesEnd() bool {
+	p, f := c.p, &c.flow
+	f.reached = reset(f.reached, len(p.Stmts))
+	branch := func(label LabelID) { f.pending = append(f.pending, f.labels[label].stmt) }
+	for f.pending = append(f.pending[:0], 0); len(f.pending) > 0; {
+		i := int(f.pending[len(f.pending)-1])
+		f.pending = f.pending[:len(f.pending)-1]
+		if i == len(p.Stmts) {
+			return true
+		}
+		if f.reached[i] {
+			continue
+		}
+		f.reached[i] = true
+		switch s := &p.Stmts[i]; {
+		case s.Kind == StmtIf && p.Exprs[s.X].Kind == ExprConst && p.Exprs[s.X].Bits() != 0:
+			branch(s.Label())
+		case p.leaves(s):
+			p.eachTarget(s, branch)
+		case !c.stops(s):
+			f.pending = append(f.pending, int32(i+1))
+		}
+	}
+	return false
+}

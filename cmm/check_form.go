@@ -1,0 +1,202 @@
+package cmm
+
+import "slices"
+
+// This file refuses IR that neither the parser nor the builder would make: an index out of range,
+// an unknown kind, or a form that only lowering may use.
+
+func (c *checker) require(holds bool, pos Pos, what string) bool {
+	if !holds && !c.malformed {
+		c.malformed = true
+		c.errorf(pos, "ill-formed IR: bad %s", what)
+	}
+	return holds
+}
+
+func within[I ~int32, T any](i I, list []T) bool { return uint(i) < uint(len(list)) }
+
+func (t Type) valid() bool { return I8 <= t && t <= F64 }
+
+func allValid(types []Type) bool {
+	return !slices.ContainsFunc(types, func(t Type) bool { return !t.valid() })
+}
+
+func (c *checker) isSymbol(id SymbolID) bool { return id != 0 && within(id, c.m.Symbols) }
+
+func (c *checker) isSignature(id SignatureID) bool { return id == 0 || within(id-1, c.m.Signatures) }
+
+func (c *checker) isExpr(id ExprID) bool { return id != 0 && within(id, c.p.Exprs) }
+
+func (c *checker) validateModule() {
+	m := c.m
+	if !c.require(!slices.Contains(m.Procs, nil) && !slices.Contains(m.Data, nil), 0, "procedure or data block") {
+		return
+	}
+	for _, s := range m.Signatures {
+		c.require(allValid(s.Params) && allValid(s.Results), s.Pos, "signature")
+	}
+	defined := make([]bool, len(m.Symbols))
+	define := func(id SymbolID, kind SymbolKind, index int, pos Pos) {
+		if c.require(c.isSymbol(id) && !defined[id] && m.Symbols[id].Kind == kind && int(m.Symbols[id].Index) == index, pos, "definition") {
+			defined[id] = true
+		}
+	}
+	for i, p := range m.Procs {
+		define(p.Symbol, ProcSymbol, i, p.Pos)
+		c.validateHeader(p)
+	}
+	for i, d := range m.Data {
+		c.require(d.Section <= Text, d.Pos, "section")
+		for _, item := range d.Items {
+			c.require(item.Kind <= ItemAlign && c.isSignature(item.Signature) && (item.Kind != ItemNumber || item.Type.valid()) &&
+				(item.Kind != ItemAddress || c.isSymbol(item.Symbol)), item.Pos, "data item")
+			if item.Kind == ItemLabel {
+				define(item.Symbol, DataSymbol, i, item.Pos)
+			}
+		}
+	}
+	for id := 1; id < len(m.Symbols); id++ {
+		s := &m.Symbols[id]
+		c.require(defined[id] || s.Kind == External && s.Name != "", s.Pos, "symbol")
+	}
+}
+
+// validateHeader covers all that the checking of other procedures reads.
+func (c *checker) validateHeader(p *Proc) {
+	for i := range p.Locals {
+		l := &p.Locals[i]
+		c.require(l.Type.valid() && c.isSignature(l.Signature), l.Pos, "local")
+	}
+	c.assigned = reset(c.assigned, len(p.Locals))
+	for _, list := range [][]LocalID{p.Params, p.Fields} {
+		for _, id := range list {
+			if c.require(within(id, p.Locals) && !c.assigned[id], p.Pos, "parameter") {
+				c.assigned[id] = true
+			}
+		}
+	}
+	c.require(p.Style <= CEntry && (p.Style != LowLevel || len(p.Params) == 0), p.Pos, "style")
+	c.require(p.Checks <= StackCheck|Preemption, p.Pos, "set of checks")
+	c.require(p.Info == nil || p.Info.Kind <= InfoRet && allValid(p.Info.Frame), p.Pos, "info table")
+	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0, p.Pos, "procedure")
+	if x := p.Export; x != nil {
+		c.require(p.Style == HighLevel && len(x.Params) == len(p.Params)-int(truth(x.Result.Struct != nil)) &&
+			x.Result.Type <= F64 && validStruct(x.Result.Struct), p.Pos, "export")
+		for _, t := range x.Params {
+			c.require(t.Type.valid() != (t.Struct != nil) && validStruct(t.Struct), p.Pos, "export")
+		}
+	}
+}
+
+func validStruct(s *CStruct) bool {
+	if s == nil {
+		return true
+	}
+	budget := 16 * MaxStructSize // ends the walk of a struct that contains itself
+	if !validMembers(s, &budget) {
+		return false
+	}
+	size, _ := s.Extent()
+	return size <= MaxStructSize
+}
+
+func validMembers(s *CStruct, budget *int) bool {
+	for _, m := range s.Members {
+		*budget--
+		if *budget < 0 || m.Count < 0 || m.Type.valid() == (m.Struct != nil) || m.Struct != nil && !validMembers(m.Struct, budget) {
+			return false
+		}
+	}
+	return len(s.Members) > 0
+}
+
+func (c *checker) validateProc() {
+	p := c.p
+	for id := 1; id < len(p.Exprs); id++ {
+		c.require(c.validExpr(ExprID(id)), p.Exprs[id].Pos, "expression")
+	}
+	for i := range p.Stmts {
+		c.require(c.validStmt(&p.Stmts[i]), p.Stmts[i].Pos, "statement")
+	}
+}
+
+func (c *checker) validExpr(id ExprID) bool {
+	e := &c.p.Exprs[id]
+	for _, operand := range e.Operands() {
+		if operand <= 0 || operand >= id {
+			return false
+		}
+	}
+	switch e.Kind {
+	case ExprConst:
+		return e.Type.valid() && e.Literal <= untypedSigned
+	case ExprLocal:
+		return e.Literal == Typed && within(e.Local(), c.p.Locals)
+	case ExprReg:
+		return e.Literal == Typed && within(e.Args[0], regNames[:]) && e.Type.valid() && compatible(e.Type, e.Reg().Type())
+	case ExprSymbol:
+		return e.Literal == Typed && e.Type == I64 && c.isSymbol(e.Symbol())
+	case ExprLoad:
+		return e.Literal == Typed && e.Type.valid() && e.Args[1] == 0
+	case ExprOp:
+		return NoOp < e.Op && e.Op < NumOps && len(e.Operands()) == e.Op.Arity() &&
+			(e.Op.resultTypes() == nil || slices.Contains(e.Op.resultTypes(), e.Type))
+	}
+	return false
+}
+
+func (c *checker) validStmt(s *Stmt) bool {
+	p := c.p
+	if s.Inlined != 0 || s.Likely < Unlikely || s.Likely > Likely {
+		return false
+	}
+	switch s.Kind {
+	case StmtLabel, StmtGoto:
+		return within(s.Label(), p.Labels)
+	case StmtAssign, StmtReserve:
+		return within(s.Local(), p.Locals) && c.isExpr(s.X)
+	case StmtSetReg:
+		return within(s.Index, regNames[:]) && c.isExpr(s.X)
+	case StmtStore:
+		return s.Type.valid() && c.isExpr(s.X) && c.isExpr(s.Y) && c.isSignature(SignatureID(s.Index))
+	case StmtIf:
+		return c.isExpr(s.X) && within(s.Label(), p.Labels) && within(s.Else, p.Labels)
+	case StmtSwitch:
+		if !c.isExpr(s.X) || !within(s.Index, p.Switches) {
+			return false
+		}
+		table := &p.Switches[s.Index]
+		return (table.Default == NoLabel || within(table.Default, p.Labels)) &&
+			!slices.ContainsFunc(table.Cases, func(k Case) bool { return !within(k.Label, p.Labels) })
+	case StmtEnd:
+		return true
+	}
+	return s.HasCall() && within(s.Index, p.Calls) && c.validCall(s, &p.Calls[s.Index])
+}
+
+func (c *checker) validCall(s *Stmt, call *Call) bool {
+	for _, list := range [][]ExprID{call.Args, call.Frame} {
+		for _, id := range list {
+			if !c.isExpr(id) {
+				return false
+			}
+		}
+	}
+	for _, id := range call.Results {
+		if !within(id, c.p.Locals) {
+			return false
+		}
+	}
+	perArgument := func(n int) bool { return n == 0 || s.Kind == StmtCCall && n == len(call.Args) }
+	hasTarget := s.Kind != StmtPrim && s.Kind != StmtReturn && s.Kind != StmtPush
+	return (hasTarget && c.isExpr(call.Target) || !hasTarget && call.Target == 0) &&
+		(call.Word == 0 || s.Kind == StmtCall && c.isExpr(call.Word)) &&
+		(len(call.Args) == 0 || s.Kind != StmtRawJump && s.Kind != StmtPush) &&
+		(len(call.Frame) == 0 || s.Kind == StmtJump || s.Kind == StmtPush) &&
+		(len(call.Results) == 0 || s.Kind <= StmtPrim) &&
+		(s.Kind != StmtPrim || Primitive{call.Prim, s.Type, call.Order}.Valid()) &&
+		call.Live>>NumRegs == 0 && call.Safety <= Interruptible && c.isSignature(call.Signature) &&
+		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places) == 0 &&
+		!slices.ContainsFunc(call.Structs, func(t *CStruct) bool { return !validStruct(t) }) &&
+		(!call.StructResult || len(call.Structs) > 0 && call.Structs[0] != nil && len(call.Results) == 0)
+}
