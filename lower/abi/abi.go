@@ -1,0 +1,136 @@
+// Package abi describes a target's registers and its calling conventions, Cmm's and C's.
+package abi
+
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// Reg is a machine register: 0 to 31 are the integer ones, and 32 to 63 the float ones.
+type Reg uint8
+
+// Register numbers.
+const (
+	FirstFloat Reg = 32
+	NumRegs        = 64
+	NoReg      Reg = 255
+)
+
+// Class is a register file.
+type Class uint8
+
+// The register files.
+const (
+	Int Class = iota
+	Float
+	NumClasses
+)
+
+// ClassOf gives the register file that holds values of type t.
+func ClassOf(t cmm.Type) Class {
+	if t.IsFloat() {
+		return Float
+	}
+	return Int
+}
+
+// Class gives the register file of r.
+func (r Reg) Class() Class { return Class(r / FirstFloat) }
+
+// RegSet is a set of machine registers.
+type RegSet uint64
+
+// SetOf makes a set of the given registers.
+func SetOf(regs ...Reg) RegSet {
+	var s RegSet
+	for _, r := range regs {
+		s |= r.Set()
+	}
+	return s
+}
+
+// Set is the set of r alone, and empty for NoReg.
+func (r Reg) Set() RegSet { return 1 << r }
+
+// Set is the set of all registers of the class.
+func (c Class) Set() RegSet { return 0xffffffff << (32 * c) }
+
+// Has reports whether r is in s.
+func (s RegSet) Has(r Reg) bool { return s&r.Set() != 0 }
+
+// First is the lowest register of a set that is not empty.
+func (s RegSet) First() Reg { return Reg(bits.TrailingZeros64(uint64(s))) }
+
+// Rest is s without its first register.
+func (s RegSet) Rest() RegSet { return s & (s - 1) }
+
+// Len counts the registers of s.
+func (s RegSet) Len() int { return bits.OnesCount64(uint64(s)) }
+
+// Convention lists the registers that carry values of each class, in order.
+type Convention [NumClasses][]Reg
+
+// Assigner hands out the places of a list of arguments or results.
+type Assigner struct {
+	Convention *Convention
+	Used       [NumClasses]int
+	StackWords int32
+}
+
+// Next returns the register of the next value, or NoReg if it takes the next stack word.
+func (a *Assigner) Next(t cmm.Type) Reg {
+	class := ClassOf(t)
+	if regs := a.Convention[class]; a.Used[class] < len(regs) {
+		a.Used[class]++
+		return regs[a.Used[class]-1]
+	}
+	a.StackWords++
+	return NoReg
+}
+
+// ReservedCStack is how many bytes above the C stack pointer all Cmm code may use, as under GHC.
+const ReservedCStack = 16 << 10
+
+// Registers describes a target's registers.
+type Registers struct {
+	Names       [NumRegs]string
+	Allocatable RegSet // has SpLim and Hp, but not Sp, BaseReg or MachSp
+
+	Sp, SpLim, Hp, BaseReg, MachSp Reg
+	Cmm                            Convention // R1 to R6, and D1 to D6
+
+	// Scratch is an allocatable integer register that no convention gives a meaning.
+	Scratch Reg
+
+	CArgs, CResults Convention
+	CResultAddress  Reg    // where the address of a result in memory is passed; may be the first of CArgs
+	CFloatCount     Reg    // where a variadic callee expects the number of float arguments, or NoReg
+	CPreserved      RegSet // what a C function keeps, MachSp aside
+	Link            Reg    // holds the return address on entry from C, or NoReg if the stack does
+
+	SyscallArgs     []Reg // the number, then the arguments
+	SyscallResult   Reg
+	SyscallClobbers RegSet
+}
+
+// CStackBias is MachSp modulo 16 in Cmm code, which is the same as on entry to a C function.
+func (r *Registers) CStackBias() int32 {
+	if r.Link == NoReg {
+		return cmm.WordSize
+	}
+	return 0
+}
+
+// Global returns the machine register of a global register that is not in memory.
+func (r *Registers) Global(g cmm.Reg) Reg {
+	switch {
+	case g >= cmm.D1:
+		return r.Cmm[Float][g-cmm.D1]
+	case g >= cmm.F1:
+		return r.Cmm[Float][g-cmm.F1]
+	case g >= cmm.R1:
+		return r.Cmm[Int][g-cmm.R1]
+	}
+	return [...]Reg{cmm.Sp: r.Sp, cmm.SpLim: r.SpLim, cmm.Hp: r.Hp, cmm.BaseReg: r.BaseReg, cmm.MachSp: r.MachSp}[g]
+}

@@ -1,0 +1,204 @@
+// Package code collects the machine code of a procedure, and lays out its branches.
+//
+// A target appends instructions to [Buffer.Bytes]. Anything that depends on where a label lands is
+// a [Ref], which takes no bytes until [Buffer.Finish] has settled its size.
+package code
+
+import (
+	"encoding/binary"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+)
+
+// Label is a place in the code of one procedure.
+type Label int32
+
+// RefKind is the form of a [Ref]. Targets number theirs from FirstTargetRef.
+type RefKind uint8
+
+const (
+	refAlign      RefKind = iota // Label is the alignment, and Arg the most bytes to spend
+	refTableEntry                // Arg is the label of the table
+
+	// RefRel32 is the last four bytes of an instruction: the distance from their end to the label.
+	// The instruction lists itself.
+	RefRel32
+	FirstTargetRef
+)
+
+// Ref is code that mentions a label.
+type Ref struct {
+	Kind  RefKind
+	Label Label
+	Arg   uint32 // the target's own, such as a condition and a register
+}
+
+// Resolver is a target's knowledge of its refs. A distance runs from the ref's start to its label.
+type Resolver interface {
+	// RefSize gives the least size at which r spans the distance.
+	RefSize(r Ref, distance int) int
+	// AppendRef encodes r in exactly size bytes, a value that RefSize has given for it.
+	AppendRef(dst []byte, r Ref, size, distance int) []byte
+	// ListRef gives the assembler text of r at that size, one line for each instruction.
+	ListRef(r Ref, size int, label string) []string
+	// AppendPadding adds size bytes that do nothing when run.
+	AppendPadding(dst []byte, size int) []byte
+}
+
+// Origin says what the instructions being added stand for.
+type Origin struct {
+	Stmt  int32 // as ssa.Value.Stmt
+	Frame int32 // as object.Row.Frame
+	Trap  cmm.Trap
+}
+
+// spot is a place in the code: after so many bytes and so many refs.
+type spot struct{ bytes, refs int32 }
+
+type placedRef struct {
+	Ref
+	at   int32 // in Bytes
+	size int32
+}
+
+type mark struct {
+	Origin
+	spot
+}
+
+type reloc struct {
+	object.Reloc
+	refs int32
+}
+
+type poolEntry struct {
+	low, high uint64
+	label     Label
+}
+
+// Buffer is the code of one procedure. Its storage is reused for the next.
+type Buffer struct {
+	Bytes []byte
+
+	// Listing is set when each instruction must also be given to List.
+	Listing bool
+	// Symbols are those of the object; only their names are settled.
+	Symbols []object.Symbol
+	// Indirect marks the symbols whose address must come from the global offset table.
+	Indirect []bool
+
+	id     int // makes label names unique in a listing
+	origin Origin
+	labels []spot
+	refs   []placedRef
+	marks  []mark
+	relocs []reloc
+	lines  []line
+	pool   []poolEntry
+	pooled map[[2]uint64]Label
+	later  []deferred
+	grown  []int32 // the total size of the refs before each
+	align  int
+}
+
+type deferred struct {
+	origin Origin
+	emit   func()
+}
+
+// Reset empties b for the procedure with the given number.
+func (b *Buffer) Reset(id int) {
+	b.id, b.align = id, 1
+	b.Bytes, b.labels, b.refs, b.marks = b.Bytes[:0], b.labels[:0], b.refs[:0], b.marks[:0]
+	b.relocs, b.lines, b.pool, b.later = b.relocs[:0], b.lines[:0], b.pool[:0], b.later[:0]
+	clear(b.pooled)
+}
+
+func (b *Buffer) here() spot { return spot{int32(len(b.Bytes)), int32(len(b.refs))} }
+
+// NewLabel returns a label that is not yet bound. Labels count from 0.
+func (b *Buffer) NewLabel() Label {
+	b.labels = append(b.labels, spot{bytes: -1})
+	return Label(len(b.labels) - 1)
+}
+
+// Bind places l at the end of the code.
+func (b *Buffer) Bind(l Label) {
+	b.labels[l] = b.here()
+	if b.Listing {
+		b.lines = append(b.lines, line{kind: labelLine, index: int32(l)})
+	}
+}
+
+// Ref adds code that mentions a label.
+func (b *Buffer) Ref(r Ref) {
+	if b.Listing && r.Kind != RefRel32 {
+		b.lines = append(b.lines, line{kind: refLine, index: int32(len(b.refs)), stmt: b.origin.Stmt})
+	}
+	b.refs = append(b.refs, placedRef{Ref: r, at: int32(len(b.Bytes))})
+}
+
+// Align pads to a multiple of a power of two, unless that takes more than limit bytes.
+func (b *Buffer) Align(multiple, limit int) {
+	b.align = max(b.align, multiple)
+	b.Ref(Ref{Kind: refAlign, Label: Label(multiple), Arg: uint32(limit)})
+}
+
+// TableEntry adds the 32-bit distance from table to target.
+func (b *Buffer) TableEntry(target, table Label) {
+	b.Ref(Ref{Kind: refTableEntry, Label: target, Arg: uint32(table)})
+}
+
+// Reloc asks for a symbol's address at an offset in Bytes that lies after the last Ref.
+func (b *Buffer) Reloc(offset int, kind object.RelocKind, symbol cmm.SymbolID, addend int64) {
+	r := object.Reloc{Offset: int64(offset), Addend: addend, Symbol: symbol, Kind: kind}
+	b.relocs = append(b.relocs, reloc{r, int32(len(b.refs))})
+}
+
+// Data adds bytes that are no instructions. Their number is a multiple of 8.
+func (b *Buffer) Data(data []byte) {
+	b.Bytes = append(b.Bytes, data...)
+	for ; b.Listing && len(data) > 0; data = data[cmm.WordSize:] {
+		b.Listf(".quad %#x", binary.LittleEndian.Uint64(data))
+	}
+}
+
+// Constant returns the label of 16 aligned bytes, after the code, that hold the two words.
+func (b *Buffer) Constant(low, high uint64) Label {
+	label, ok := b.pooled[[2]uint64{low, high}]
+	if !ok {
+		if b.pooled == nil {
+			b.pooled = map[[2]uint64]Label{}
+		}
+		label = b.NewLabel()
+		b.pooled[[2]uint64{low, high}] = label
+		b.pool = append(b.pool, poolEntry{low, high, label})
+	}
+	return label
+}
+
+// Origin is what the instructions being added stand for.
+func (b *Buffer) Origin() Origin { return b.origin }
+
+// SetOrigin says what the next instructions stand for.
+func (b *Buffer) SetOrigin(o Origin) {
+	if o == b.origin && len(b.marks) > 0 {
+		return
+	}
+	b.origin = o
+	if n := len(b.marks); n > 0 && b.marks[n-1].spot == b.here() {
+		b.marks = b.marks[:n-1]
+	}
+	b.marks = append(b.marks, mark{o, b.here()})
+}
+
+// Later has emit called after the body of the procedure, with the present origin, for a slow path.
+func (b *Buffer) Later(emit func()) { b.later = append(b.later, deferred{b.origin, emit}) }
+
+// MarkTrap says that the next instruction traps for the given reason.
+func (b *Buffer) MarkTrap(trap cmm.Trap) {
+	o := b.origin
+	o.Trap = trap
+	b.SetOrigin(o)
+}

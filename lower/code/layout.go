@@ -1,0 +1,122 @@
+package code
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/object"
+)
+
+// Code is a finished procedure.
+type Code struct {
+	Bytes  []byte
+	Align  int
+	Relocs []object.Reloc
+	Marks  []Mark
+}
+
+// Mark gives the origin of the code from Offset on.
+type Mark struct {
+	Offset int32
+	Origin
+}
+
+// patientRounds bounds the layout: after so many rounds every ref takes its longest form, since a
+// chain of branches can push each other out of range one at a time.
+const patientRounds = 24
+
+// Finish adds the slow paths and the constants, settles every ref, and puts the result in c,
+// whose storage it reuses.
+func (b *Buffer) Finish(target Resolver, c *Code) {
+	for i := 0; i < len(b.later); i++ {
+		b.SetOrigin(b.later[i].origin)
+		b.later[i].emit()
+	}
+	b.addPool()
+	for round := 0; b.growRefs(target, round); round++ {
+	}
+
+	c.Align, c.Bytes, c.Relocs, c.Marks = b.align, c.Bytes[:0], c.Relocs[:0], c.Marks[:0]
+	copied := int32(0)
+	for i := range b.refs {
+		r := &b.refs[i]
+		c.Bytes = append(c.Bytes, b.Bytes[copied:r.at]...)
+		c.Bytes, copied = b.appendRef(target, c.Bytes, r), r.at
+	}
+	c.Bytes = append(c.Bytes, b.Bytes[copied:]...)
+	for _, r := range b.relocs {
+		r.Offset += int64(b.grown[r.refs])
+		c.Relocs = append(c.Relocs, r.Reloc)
+	}
+	for _, m := range b.marks {
+		c.Marks = append(c.Marks, Mark{m.bytes + b.grown[m.refs], m.Origin})
+	}
+}
+
+// Offset is where a label stands in the finished code.
+func (b *Buffer) Offset(l Label) int {
+	at := b.labels[l]
+	if at.bytes < 0 {
+		panic("code: a label is used but not bound")
+	}
+	return int(at.bytes + b.grown[at.refs])
+}
+
+func (b *Buffer) addPool() {
+	const entrySize = 16
+	if len(b.pool) > 0 {
+		b.Align(entrySize, entrySize)
+	}
+	for _, entry := range b.pool {
+		var data [entrySize]byte
+		binary.LittleEndian.PutUint64(data[:], entry.low)
+		binary.LittleEndian.PutUint64(data[8:], entry.high)
+		b.Bind(entry.label)
+		b.Data(data[:])
+	}
+}
+
+// growRefs places everything at the present sizes, and enlarges the refs that do not reach.
+func (b *Buffer) growRefs(target Resolver, round int) (again bool) {
+	b.grown = slices.Grow(b.grown[:0], len(b.refs)+1)[:len(b.refs)+1]
+	total := int32(0)
+	for i := range b.refs {
+		r := &b.refs[i]
+		switch {
+		case r.Kind == refAlign:
+			if r.size = -(r.at + total) & (int32(r.Label) - 1); r.size > int32(r.Arg) {
+				r.size = 0
+			}
+		case r.Kind < FirstTargetRef:
+			r.size = 4
+		case round == 0:
+			r.size = int32(target.RefSize(r.Ref, 0))
+		case round == patientRounds:
+			r.size = int32(target.RefSize(r.Ref, math.MaxInt32))
+		}
+		b.grown[i] = total
+		total += r.size
+	}
+	b.grown[len(b.refs)] = total
+	for i := range b.refs {
+		if r := &b.refs[i]; r.Kind >= FirstTargetRef {
+			if size := int32(target.RefSize(r.Ref, b.Offset(r.Label)-int(r.at+b.grown[i]))); size > r.size {
+				r.size, again = size, true
+			}
+		}
+	}
+	return again
+}
+
+func (b *Buffer) appendRef(target Resolver, dst []byte, r *placedRef) []byte {
+	switch r.Kind {
+	case refAlign:
+		return target.AppendPadding(dst, int(r.size))
+	case refTableEntry:
+		return binary.LittleEndian.AppendUint32(dst, uint32(b.Offset(r.Label)-b.Offset(Label(r.Arg))))
+	case RefRel32:
+		return binary.LittleEndian.AppendUint32(dst, uint32(b.Offset(r.Label)-len(dst)-4))
+	}
+	return target.AppendRef(dst, r.Ref, int(r.size), b.Offset(r.Label)-len(dst))
+}

@@ -1,0 +1,87 @@
+package mach
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// maxSymbolOffset keeps symbol+offset within the reach of a PC-relative address.
+const maxSymbolOffset = 1 << 24
+
+// MemoryOf returns the memory operand of a Load or a Store. The instruction being selected takes
+// that value's source line, so that a fault names it.
+func (s *Selector) MemoryOf(id ssa.ID) Memory {
+	v := &s.F.Values[id]
+	s.stmt = v.Stmt
+	if v.Base != ssa.NoBase {
+		return Memory{Fixed: v.Base, Disp: int32(v.Aux)}
+	}
+	return s.Match(v.Address(), int32(v.Aux), v.From.Size())
+}
+
+// Match finds the best of the target's forms for an access of size bytes at address+offset.
+func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
+	rules := &s.target.Addressing
+	address, offset = s.peelOffset(address, offset, 1)
+	v := &s.F.Values[address]
+	if v.Op == ssa.Symbol && rules.Symbols && !s.Indirect[v.Symbol()] {
+		if total := v.Aux + int64(offset); -maxSymbolOffset < total && total < maxSymbolOffset {
+			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
+		}
+	}
+	if !s.isLocalSum(v) || offset != 0 && !rules.IndexAndDisp {
+		return Memory{Base: s.Reg(address), Disp: offset}
+	}
+	base := v.Args[0]
+	index, scale := s.scaled(v.Args[1], size)
+	if scale == 1 {
+		if other, otherScale := s.scaled(base, size); otherScale > 1 {
+			base, index, scale = index, other, otherScale
+		}
+	}
+	if rules.IndexAndDisp {
+		base, offset = s.peelOffset(base, offset, 1)
+		index, offset = s.peelOffset(index, offset, int64(scale))
+	}
+	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Disp: offset}
+}
+
+// isLocalSum reports whether v is a 64-bit sum that is no cheaper to keep than to redo, as one
+// from outside the present loop would be.
+func (s *Selector) isLocalSum(v *ssa.Value) bool {
+	return v.Op == cmm.Add && v.Type == cmm.I64 && s.F.Blocks[v.Block].Loop == s.block.Loop
+}
+
+// peelOffset moves constants, times scale, from the sum id into offset.
+func (s *Selector) peelOffset(id ssa.ID, offset int32, scale int64) (ssa.ID, int32) {
+	for range 4 {
+		v := &s.F.Values[id]
+		// Reading through the old value of a stepped variable would keep both alive.
+		if !s.isLocalSum(v) || s.values[id].feedsPhi {
+			break
+		}
+		k, ok := s.Int(v.Args[1], cmm.I64)
+		total := int64(offset) + k*scale
+		if !ok || k != int64(int32(k)) || total != int64(int32(total)) {
+			break
+		}
+		id, offset = v.Args[0], int32(total)
+	}
+	return id, offset
+}
+
+// scaled splits id into an index and a scale that the target takes.
+func (s *Selector) scaled(id ssa.ID, size int) (ssa.ID, uint8) {
+	v := &s.F.Values[id]
+	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 {
+		return id, 1
+	}
+	scale, ok := s.F.ConstBits(v.Args[1])
+	if v.Op == cmm.Shl {
+		scale = 1 << (scale & 63)
+	}
+	if !ok || scale != 2 && scale != 4 && scale != 8 || s.target.Addressing.ScaleIsAccess && int(scale) != size {
+		return id, 1
+	}
+	return v.Args[0], uint8(scale)
+}

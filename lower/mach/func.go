@@ -1,0 +1,104 @@
+package mach
+
+import (
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Func is a procedure as instructions. It keeps the blocks of its SSA form, which has no critical
+// edges. Its storage is reused for the next procedure.
+type Func struct {
+	SSA      *ssa.Func
+	Insts    []Inst // block after block, as in SSA.Order; each block ends with a branch or an exit
+	Operands []Operand
+	Blocks   []Block // by ssa.BlockID
+	Phis     []Phi
+	PhiArgs  []VReg
+	VRegs    []VRegInfo
+
+	// The register allocator fills the rest.
+	Moves       []Move      // in the order in which they run
+	Safepoints  []Safepoint // by the index of the call site
+	Roots       []VReg
+	FrameSlots  int32 // the number of each kind
+	CStackSlots int32
+}
+
+// Block says which instructions and phis belong to a block.
+type Block struct {
+	Start, End       int32 // in Func.Insts
+	PhiStart, PhiEnd int32 // in Func.Phis
+	PredIndex        int32 // of a block with one successor, among that block's predecessors
+}
+
+// Phi defines V on entry to its block.
+type Phi struct {
+	V    VReg
+	Args int32 // the first of its operands in Func.PhiArgs, one for each predecessor
+}
+
+// VRegInfo describes a virtual register.
+type VRegInfo struct {
+	// Constant is set if the value can be made anew at any point. Unless an OpConst defines the
+	// register, nothing does.
+	Constant ssa.ID
+	Slot     Loc // where the allocator keeps it when it has no register, if it ever does
+	Class    abi.Class
+	Pointer  bool // the collector must find it
+}
+
+// Loc is where a value is: a register, a slot, or, for a constant, Nowhere.
+type Loc int32
+
+// The places, other than registers. Slots of both kinds are numbered from 0.
+const (
+	Nowhere   Loc = -1
+	firstSlot Loc = abi.NumRegs
+)
+
+// FrameSlot is a word of the frame below Sp, which survives calls.
+func FrameSlot(n int32) Loc { return firstSlot + Loc(2*n) }
+
+// CStackSlot is a word of the C stack, which survives only C calls.
+func CStackSlot(n int32) Loc { return firstSlot + Loc(2*n+1) }
+
+// IsReg reports whether l is a register, in which case it converts to an abi.Reg.
+func (l Loc) IsReg() bool { return uint32(l) < uint32(firstSlot) }
+
+// InFrame reports whether l, a slot, is a FrameSlot.
+func (l Loc) InFrame() bool { return l&1 == 0 }
+
+// SlotNumber is the number of l, a slot, among those of its kind.
+func (l Loc) SlotNumber() int32 { return int32(l-firstSlot) >> 1 }
+
+// Move copies 8 bytes just before instruction At. At least one side is a register. From Nowhere
+// makes the constant of V. The moves for a phi stand before the OpGoto of each predecessor.
+type Move struct {
+	At       int32
+	V        VReg
+	To, From Loc
+}
+
+// Safepoint lists the values that live across an OpCall, as Func.Roots[Start:End]. Each is in its
+// slot. That is a frame slot, unless the frame is Explicit: then it is on the C stack, and the call
+// itself copies it into the frame and back.
+type Safepoint struct{ Start, End int32 }
+
+// OperandsOf returns the operands of an instruction.
+func (f *Func) OperandsOf(in *Inst) []Operand { return f.Operands[in.First : in.First+in.Count] }
+
+// PhisOf returns the phis of a block.
+func (f *Func) PhisOf(b ssa.BlockID) []Phi { return f.Phis[f.Blocks[b].PhiStart:f.Blocks[b].PhiEnd] }
+
+// Clobbers is the set of registers that an instruction destroys, besides its operands.
+func (f *Func) Clobbers(in *Inst) abi.RegSet {
+	switch r := f.SSA.Registers; in.Op {
+	case OpCall:
+		return r.Allocatable
+	case OpCCall:
+		return r.Allocatable &^ r.CPreserved
+	case OpSyscall:
+		return r.SyscallClobbers
+	}
+	return 0
+}

@@ -1,0 +1,110 @@
+// Package mach is the form of a procedure as machine instructions, and the contract between the
+// shared lowering and a target.
+//
+// An instruction here may stand for several of the machine's. It must not leave anything in the
+// flags for the next one, since the register allocator puts moves between any two.
+package mach
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// VReg is a virtual register, with one definition. An SSA value has the VReg of the same number.
+type VReg int32
+
+// Opcode says what an instruction does. Targets number theirs from FirstTargetOp.
+type Opcode uint16
+
+// The instructions that all targets share. Those from OpCall to OpReturnToC have the index of
+// their ssa.CallSite in Imm. A destination is Symbol, or the Memory, or else operand 0.
+const (
+	OpEntry     Opcode = iota // defines the incoming registers
+	OpConst                   // no code; makes its operand, if any, a live constant that a loop can keep in a register
+	OpCopy                    // operand 0 = operand 1
+	OpAddress                 // operand 0 = the address of the Memory
+	OpSetBase                 // Base = operand 0
+	OpAdjustSp                // by Imm
+	OpCall                    // destroys every register
+	OpCCall                   //
+	OpSyscall                 //
+	OpJump                    // this and the rest end a block
+	OpReturn                  //
+	OpReturnToC               //
+	OpTrap                    // Imm is a cmm.Trap
+	OpGoto                    //
+	OpSwitch                  // on operand 0, with two temporaries
+	FirstTargetOp
+)
+
+// Role says what an instruction does with an operand.
+type Role uint8
+
+// The roles. A fixed register of a Temp or EarlyDef is shared only with a Use fixed to the same.
+const (
+	Use       Role = iota
+	UseOrSlot      // may be read from its spill slot, where it has 8 bytes; at most one for each instruction
+	Def            // may share a register with any use
+	DefOver        // may share a register with the first use only
+	EarlyDef       // shares a register with no use
+	Temp           // shares a register with no other operand, and holds nothing afterwards
+)
+
+// IsUse reports whether the instruction reads the operand.
+func (r Role) IsUse() bool { return r <= UseOrSlot }
+
+// InSlot is the Reg of a UseOrSlot operand that was left in its slot.
+const InSlot abi.Reg = 254
+
+// Operand is a register that an instruction reads or writes.
+type Operand struct {
+	V     VReg
+	Role  Role
+	Reg   abi.Reg // the register it must have if Fixed; after allocation, the one it has
+	Fixed bool
+	Last  bool // liveness sets this: the value is dead after the instruction
+}
+
+// Inst is an instruction. Size, Cond and Imm mean what its target says.
+type Inst struct {
+	Op   Opcode
+	Size uint8
+	Cond uint8
+
+	// The memory operand, if there is one. Its base and index registers are the last operands.
+	HasMemory, HasBase bool
+	Scale              uint8 // 0 if there is no index
+	Base               ssa.Base
+	Disp               int32
+	Symbol             cmm.SymbolID
+
+	Stmt         int32
+	First, Count int32 // in Func.Operands
+	Imm          int64
+}
+
+// Memory is an address before allocation: Base or Fixed or Symbol, plus Index*Scale, plus Disp.
+type Memory struct {
+	Base, Index VReg
+	Fixed       ssa.Base
+	Symbol      cmm.SymbolID
+	Scale       uint8
+	Disp        int32
+}
+
+// Address is an address after allocation. Missing registers are NoReg. With a Symbol there are none.
+type Address struct {
+	Base, Index abi.Reg
+	Scale       uint8
+	Disp        int32
+	Symbol      cmm.SymbolID
+}
+
+// At is the address base+disp.
+func At(base abi.Reg, disp int32) Address { return Address{Base: base, Index: abi.NoReg, Disp: disp} }
+
+// SymbolAt is the address symbol+disp.
+func SymbolAt(symbol cmm.SymbolID, disp int32) Address {
+	return Address{Base: abi.NoReg, Index: abi.NoReg, Symbol: symbol, Disp: disp}
+}

@@ -1,0 +1,210 @@
+package mach
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Select fills out with the instructions of f, which is analysed and has no critical edges.
+func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Func) {
+	s.F, s.out, s.target, s.backend = f, out, target, backend
+	out.SSA, out.Insts, out.Operands, out.Moves = f, out.Insts[:0], out.Operands[:0], out.Moves[:0]
+	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
+	out.Blocks = ssa.Cleared(out.Blocks, len(f.Blocks))
+	s.loopConstants = slices.Grow(s.loopConstants[:0], len(f.Loops))[:len(f.Loops)]
+	for i := range s.loopConstants {
+		s.loopConstants[i] = s.loopConstants[i][:0]
+	}
+	hasCasts := s.survey()
+
+	for _, id := range slices.Backward(f.Order) {
+		s.block, s.blockID = &f.Blocks[id], id
+		out.Blocks[id].End = int32(len(out.Insts))
+		s.selectBlock()
+		out.Blocks[id].Start = int32(len(out.Insts))
+	}
+	slices.Reverse(out.Insts)
+	total := int32(len(out.Insts))
+	for _, id := range f.Order {
+		b := &out.Blocks[id]
+		b.Start, b.End = total-b.Start, total-b.End
+	}
+	if hasCasts {
+		s.casts.merge(out)
+	}
+}
+
+// survey counts uses and effects, describes the registers, and copies the phis.
+func (s *Selector) survey() (hasCasts bool) {
+	f, out := s.F, s.out
+	s.values = ssa.Cleared(s.values, len(f.Values))
+	out.VRegs = slices.Grow(out.VRegs[:0], len(f.Values))[:len(f.Values)]
+	for id := range f.Values {
+		v := &f.Values[id]
+		info := VRegInfo{Class: abi.ClassOf(v.Type), Pointer: v.Type == cmm.GCPtr, Slot: Nowhere}
+		if v.IsConstant() {
+			info.Constant = ssa.ID(id)
+		}
+		out.VRegs[id], hasCasts = info, hasCasts || info.Pointer
+	}
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		s.surveyPhis(id)
+		effects := int32(0)
+		for _, value := range b.Code {
+			v := &f.Values[value]
+			for _, arg := range f.Args(v) {
+				s.values[arg].uses++
+			}
+			s.values[value].effects = effects
+			if v.HasEffect() || f.MayTrap(v) {
+				s.values[value].needed = true
+				effects++
+			}
+		}
+		s.values[b.Control].uses++
+		out.Blocks[id].Start = effects // until selectBlock has read it
+	}
+	return hasCasts
+}
+
+func (s *Selector) surveyPhis(id ssa.BlockID) {
+	f, out := s.F, s.out
+	b := &f.Blocks[id]
+	out.Blocks[id].PhiStart = int32(len(out.Phis))
+	for _, phi := range b.Phis {
+		out.Phis = append(out.Phis, Phi{VReg(phi), int32(len(out.PhiArgs))})
+		for _, arg := range f.Args(&f.Values[phi]) {
+			state := &s.values[arg]
+			state.uses++
+			state.needed, state.feedsPhi = true, true
+			out.PhiArgs = append(out.PhiArgs, VReg(arg))
+		}
+	}
+	out.Blocks[id].PhiEnd = int32(len(out.Phis))
+	for i, pred := range b.Preds {
+		out.Blocks[pred].PredIndex = int32(i)
+	}
+}
+
+// selectBlock appends the block's instructions in reverse.
+func (s *Selector) selectBlock() {
+	b, out := s.block, s.out
+	s.stmt, s.effects = b.Stmt, out.Blocks[s.blockID].Start
+	start := len(out.Insts)
+	switch b.Kind {
+	case ssa.Goto:
+		s.defineLoopConstants(b.Succs[0])
+		s.Emit(OpGoto, 0)
+	case ssa.If:
+		s.backend.SelectBranch(s, b.Control)
+	case ssa.Switch:
+		s.Emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
+	case ssa.Exit:
+	}
+	slices.Reverse(out.Insts[start:])
+
+	for i, id := range slices.Backward(b.Code) {
+		if !s.values[id].needed {
+			continue
+		}
+		v := &s.F.Values[id]
+		s.stmt, s.effects = v.Stmt, s.values[id].effects
+		start = len(out.Insts)
+		if v.Op < cmm.NumOps {
+			s.backend.Select(s, id)
+		} else {
+			s.selectShared(id, b.Code[i+1:])
+		}
+		if len(out.Insts) > start+1 {
+			slices.Reverse(out.Insts[start:])
+		}
+	}
+}
+
+// defineLoopConstants makes a loop's constants live, if this block is its only way in. Otherwise
+// they have no definition, and are made where they are used.
+func (s *Selector) defineLoopConstants(succ ssa.BlockID) {
+	if header := &s.F.Blocks[succ]; header.Idom == s.blockID && s.F.IsHeader(succ) {
+		for _, v := range s.loopConstants[header.Loop] {
+			s.Emit(OpConst, 0).Def(v)
+		}
+	}
+}
+
+func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
+	switch v := s.F.Values[id]; v.Op {
+	case ssa.Result:
+	case ssa.Copy, ssa.ToPtr, ssa.ToWord:
+		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.passed(v.Args[0]))
+	case ssa.BaseAddress:
+		s.Emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
+	case ssa.SetBase:
+		s.Emit(OpSetBase, 0).Use(s.Reg(v.Args[0])).inst().Base = v.Base
+	case ssa.AdjustSp:
+		s.Emit(OpAdjustSp, 0).Imm(v.Aux)
+	case ssa.Trap:
+		s.Emit(OpTrap, 0).Imm(v.Aux)
+	case ssa.Entry:
+		s.defineResults(s.Emit(OpEntry, 0), following)
+	case ssa.Call, ssa.CCall, ssa.Syscall, ssa.Jump, ssa.Return, ssa.ReturnToC:
+		s.selectCall(&v, following)
+	default:
+		s.backend.Select(s, id)
+	}
+}
+
+// passed is Reg for a value that is moved anyway, so that a constant is best made on the spot.
+func (s *Selector) passed(id ssa.ID) VReg {
+	s.values[id].needed = true
+	return VReg(id)
+}
+
+func (s *Selector) defineResults(in Building, following []ssa.ID) {
+	for _, id := range following {
+		v := &s.F.Values[id]
+		if v.Op != ssa.Result {
+			break
+		}
+		if s.values[id].needed {
+			in.Def(VReg(id)).In(abi.Reg(v.Aux))
+		}
+	}
+}
+
+func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
+	args, regs := s.F.Args(v), s.F.Calls[v.Aux].Regs
+	in := s.Emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(v.Aux)
+	var load ssa.ID
+	if len(regs) > 0 && regs[0] == abi.NoReg {
+		switch target := &s.F.Values[args[0]]; {
+		case target.Op == ssa.Symbol && target.Aux == 0:
+			in.inst().Symbol = target.Symbol()
+		case s.jumpsThrough(args[0], v.Op):
+			load = args[0]
+		default:
+			in.Use(s.passed(args[0]))
+		}
+		args, regs = args[1:], regs[1:]
+	}
+	for i, arg := range args {
+		in.Use(s.passed(arg)).In(regs[i])
+	}
+	if v.Op == ssa.Call {
+		in.Temp(abi.Int).In(s.F.Registers.Scratch)
+	}
+	s.defineResults(in, following)
+	if load != 0 {
+		in.Memory(s.MemoryOf(load))
+	}
+}
+
+// jumpsThrough reports whether a transfer of control can read its destination from memory itself.
+func (s *Selector) jumpsThrough(id ssa.ID, transfer cmm.Op) bool {
+	v := &s.F.Values[id]
+	return v.Op == ssa.Load && v.From == cmm.I64 && s.Foldable(id) && s.target.JumpsThroughMemory &&
+		(v.Base == ssa.NoBase || transfer == ssa.Jump)
+}

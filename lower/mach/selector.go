@@ -1,0 +1,163 @@
+package mach
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Selector turns SSA into instructions, from the last value to the first. A value gets
+// instructions only if it has an effect or something has asked for its register, so a target folds
+// an operand into its user simply by not asking.
+//
+//	s.Emit(opAdd, 8).Def(VReg(id)).Use(s.Reg(v.Args[0])).Imm(1)
+type Selector struct {
+	F        *ssa.Func
+	Indirect []bool // as code.Buffer.Indirect
+
+	out     *Func
+	target  *Target
+	backend Backend
+	values  []valueState
+	block   *ssa.Block
+	blockID ssa.BlockID
+	stmt    int32
+	effects int32 // as valueState.effects, for the value being selected
+
+	loopConstants [][]VReg // by ssa.LoopID
+	casts         castMerger
+}
+
+type valueState struct {
+	uses     int32
+	effects  int32 // how many effects precede the value in its block
+	needed   bool
+	feedsPhi bool
+}
+
+// Value returns an SSA value.
+func (s *Selector) Value(id ssa.ID) *ssa.Value { return &s.F.Values[id] }
+
+// Reg returns the register that holds a value.
+func (s *Selector) Reg(id ssa.ID) VReg {
+	s.values[id].needed = true
+	if s.block.Loop != 0 && s.F.Values[id].IsConstant() {
+		return s.shareInLoop(VReg(id), id)
+	}
+	return VReg(id)
+}
+
+// ConstReg returns a register that holds a constant which the SSA form does not mention.
+func (s *Selector) ConstReg(t cmm.Type, bits uint64) VReg {
+	v := s.NewReg(abi.ClassOf(t))
+	s.out.VRegs[v].Constant = s.F.Const(t, bits)
+	if s.block.Loop != 0 {
+		return s.shareInLoop(v, s.out.VRegs[v].Constant)
+	}
+	return v
+}
+
+// NewReg returns a register for an intermediate result.
+func (s *Selector) NewReg(class abi.Class) VReg {
+	s.out.VRegs = append(s.out.VRegs, VRegInfo{Class: class, Slot: Nowhere})
+	return VReg(len(s.out.VRegs) - 1)
+}
+
+// Int returns the value of an integer constant as an operation of type t sees it, sign-extended.
+func (s *Selector) Int(id ssa.ID, t cmm.Type) (int64, bool) {
+	v := &s.F.Values[id]
+	return t.Signed(uint64(v.Aux)), v.Op == ssa.Const
+}
+
+// Uses counts the uses of a value.
+func (s *Selector) Uses(id ssa.ID) int { return int(s.values[id].uses) }
+
+// Foldable reports whether the present instruction can compute a value itself at no loss: it has
+// no other use, is in this block and, if it is a Load, would read the same here.
+func (s *Selector) Foldable(id ssa.ID) bool {
+	v, state := &s.F.Values[id], &s.values[id]
+	return state.uses == 1 && v.Block == s.blockID && (v.Op != ssa.Load || state.effects == s.effects)
+}
+
+// Building adds operands and attributes to the newest instruction.
+type Building struct{ s *Selector }
+
+// Emit starts an instruction. Finish it before starting another.
+func (s *Selector) Emit(op Opcode, size uint8) Building {
+	out := s.out
+	out.Insts = append(out.Insts, Inst{Op: op, Size: size, Stmt: s.stmt, First: int32(len(out.Operands))})
+	return Building{s}
+}
+
+func (b Building) inst() *Inst { return &b.s.out.Insts[len(b.s.out.Insts)-1] }
+
+// Operand adds an operand with the given role.
+func (b Building) Operand(role Role, v VReg) Building {
+	out := b.s.out
+	out.Operands = append(out.Operands, Operand{V: v, Role: role, Reg: abi.NoReg})
+	b.inst().Count++
+	return b
+}
+
+// Def adds a result.
+func (b Building) Def(v VReg) Building { return b.Operand(Def, v) }
+
+// Use adds an input.
+func (b Building) Use(v VReg) Building { return b.Operand(Use, v) }
+
+// Temp adds a scratch register.
+func (b Building) Temp(class abi.Class) Building { return b.Operand(Temp, b.s.NewReg(class)) }
+
+// In fixes the register of the newest operand.
+func (b Building) In(r abi.Reg) Building {
+	operand := &b.s.out.Operands[len(b.s.out.Operands)-1]
+	operand.Reg, operand.Fixed = r, true
+	return b
+}
+
+// Imm sets the immediate.
+func (b Building) Imm(imm int64) Building {
+	b.inst().Imm = imm
+	return b
+}
+
+// Cond sets the condition.
+func (b Building) Cond(cond uint8) Building {
+	b.inst().Cond = cond
+	return b
+}
+
+// Memory sets the memory operand. No operand may be added after it, and none may be a UseOrSlot.
+func (b Building) Memory(m Memory) Building {
+	in := b.inst()
+	in.HasMemory, in.Base, in.Symbol, in.Disp = true, m.Fixed, m.Symbol, m.Disp
+	if m.Base != 0 {
+		in.HasBase = true
+		b.Use(m.Base)
+	}
+	if m.Index != 0 {
+		in.Scale = m.Scale
+		b.Use(m.Index)
+	}
+	return b
+}
+
+// maxLoopConstants is more than the registers could hold, and keeps the live sets small.
+const maxLoopConstants = 12
+
+// shareInLoop returns the register in which the present loop keeps a constant, or else v.
+func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
+	shared := &s.loopConstants[s.block.Loop]
+	for _, have := range *shared {
+		if s.out.VRegs[have].Constant == constant {
+			return have
+		}
+	}
+	if len(*shared) == maxLoopConstants || s.block.Cold {
+		return v
+	}
+	v = s.NewReg(s.out.VRegs[v].Class)
+	s.out.VRegs[v].Constant = constant
+	*shared = append(*shared, v)
+	return v
+}

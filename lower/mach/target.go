@@ -1,0 +1,98 @@
+package mach
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
+)
+
+// Target describes a machine to the shared lowering.
+type Target struct {
+	Arch       object.Arch
+	Registers  abi.Registers
+	Machine    primitive.Machine
+	Addressing Addressing
+
+	// JumpsThroughMemory is set if a Destination may be any Address, not only a base and an offset.
+	JumpsThroughMemory bool
+
+	ProcAlign, LoopAlign int
+	ListingPrologue      string // directives that open a listing
+	Comment              string // starts a comment in a listing
+
+	// OpName names one of the target's opcodes in dumps.
+	OpName func(Opcode) string
+	// NewBackend makes the state that one goroutine needs to write code into buf.
+	NewBackend func(buf *code.Buffer) Backend
+}
+
+// Addressing says which forms of address a target's loads and stores take.
+type Addressing struct {
+	Symbols       bool // a symbol of this object plus an offset, with no register
+	IndexAndDisp  bool // an index together with an offset
+	ScaleIsAccess bool // an index can be scaled only by the size of the access; else by 2, 4 or 8
+}
+
+// Placed is an instruction whose operands have their places.
+type Placed struct {
+	*Inst
+	Operands []Operand
+	// Memory is the instruction's memory operand, or the slot of its operand that is InSlot.
+	Memory Address
+	// Follows is set if the last code in the buffer is that of the previous Emit, with no label since.
+	Follows bool
+}
+
+// Reg is the register of operand i, or InSlot.
+func (p *Placed) Reg(i int) abi.Reg { return p.Operands[i].Reg }
+
+// Destination is where a call or a jump goes: the word at Address if Indirect, and otherwise to
+// Address.Symbol or, without one, to the register Address.Base.
+type Destination struct {
+	Address
+	Indirect bool
+}
+
+// Backend is a target's instruction selection and encoding. It panics on what it cannot encode.
+type Backend interface {
+	code.Resolver
+
+	// Select emits instructions for a value that is an operation of package cmm, a Load, a Store,
+	// an atomic, a Fence or a Prefetch. If the value has a result, they define VReg(id).
+	Select(s *Selector, id ssa.ID)
+	// SelectBranch emits instructions of which the last, given to Branch, tests cond against 0.
+	SelectBranch(s *Selector, cond ssa.ID)
+
+	// Emit encodes one of the target's instructions.
+	Emit(in *Placed)
+	// Branch encodes an instruction from SelectBranch so that it goes to the label if the truth of
+	// its condition equals `when`, and otherwise falls through.
+	Branch(in *Placed, when bool, to code.Label)
+
+	// The shared code builds frames, calls and switches from the rest. They take registers of either
+	// class where that makes sense, MachSp included, and any offset. They may change the flags, but
+	// no allocatable register that they are not given.
+
+	Move(dst, src abi.Reg) // of one class
+	Load(dst abi.Reg, from Address)
+	Store(to Address, src abi.Reg)
+	Const(dst abi.Reg, t cmm.Type, bits uint64)
+	LoadAddress(dst abi.Reg, of Address) // a base or any symbol, plus an offset
+	LabelAddress(dst abi.Reg, l code.Label)
+	Goto(l code.Label)
+	// BranchConst compares r with a constant by Eq, Ne, LtU, LeU, GtU or GeU. It may change scratch.
+	BranchConst(op cmm.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
+	// BranchBelow goes to the label if r is below the word at limit, unsigned.
+	BranchBelow(r abi.Reg, limit Address, to code.Label)
+	// JumpTable goes to the table's address plus its signed 32-bit entry number index. The table
+	// follows closely. It may change both scratch registers, of which the first may be index.
+	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
+	Jump(to Destination)
+	CallC(to Destination)
+	ReturnToC()
+	Syscall()
+	Trap()
+}

@@ -1,0 +1,168 @@
+package ssa
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+)
+
+// Func is one procedure. Its storage is reused for the next.
+type Func struct {
+	Module    *cmm.Module
+	Proc      *cmm.Proc
+	Registers *abi.Registers
+	Frame     Frame
+
+	Values []Value // Values[0] is unused
+	Blocks []Block // Blocks[0] is the entry, and has no predecessor
+	Calls  []CallSite
+
+	// Analyze fills these.
+	Order []BlockID // the reachable blocks, each after its dominator, with every loop contiguous
+	Loops []Loop    // Loops[0] is the whole procedure; a loop comes after the one around it
+
+	lists     []ID
+	constants []ID // an open-addressing table
+	interned  int
+	analysis  analysis
+}
+
+// Frame is what the source says about a procedure's stacks. Offsets are in bytes from Sp.
+type Frame struct {
+	// Explicit is set if the procedure names Sp. Then only a call may put anything below Sp.
+	Explicit      bool
+	ReturnAddress int32
+	Low           int32 // scopes and the stack words of exits reach down to here; at most 0
+	LocalWords    int32 // at BaseLocals
+	CArgWords     int32 // the most that a C call passes on the stack
+}
+
+// CallSite describes a call or an exit. Offsets are in bytes from Sp.
+type CallSite struct {
+	Regs []abi.Reg // one for each operand; NoReg for the target
+
+	// A Call's frame ends just under FrameEnd, and takes in the reserved words from ScopeLow up.
+	FrameEnd, ScopeLow      int32
+	StackArgs, StackResults int32 // in words; the second also for a Return
+	Word                    ID    // a constant for the frame table, or 0
+	NewSp                   int32 // where a Jump or a Return leaves Sp
+	HasReserve              bool
+}
+
+// BlockID indexes [Func.Blocks].
+type BlockID int32
+
+// NoBlock is the block of a constant, and the dominator of the entry.
+const NoBlock BlockID = -1
+
+// BlockKind says how a block ends.
+type BlockKind uint8
+
+// The ends of a block.
+const (
+	Goto   BlockKind = iota // to Succs[0]
+	If                      // to Succs[0] if any of the 64 bits of Control is set, else to Succs[1]
+	Switch                  // on Control, by Table
+	Exit                    // the last value of Code leaves the procedure
+)
+
+// Block is straight-line code. No block has the same successor twice.
+type Block struct {
+	Kind         BlockKind
+	Likely       cmm.Likelihood // that an If goes to Succs[0]
+	Control      ID
+	Stmt         int32 // of the branch
+	Phis, Code   []ID
+	Preds, Succs []BlockID
+	Table        *Table
+
+	// Analyze fills the rest.
+	Index     int32 // in Func.Order, or -1 if the block is unreachable
+	Idom      BlockID
+	Loop      LoopID  // the innermost
+	Frequency float32 // estimated runs for each entry to the procedure
+	Cold      bool    // reached only against the program's guess, or on the way to a trap
+
+	treeFirst, treeLast int32 // the span of its subtree in a preorder of the dominator tree
+}
+
+// Table maps the values of a Switch to indices into its block's Succs.
+type Table struct {
+	Cases     []Case // by increasing value
+	Default   int32  // -1 if every value has a case
+	Low, High uint64 // the value is known to lie within these
+}
+
+// Case sends one value to a successor.
+type Case struct {
+	Value uint64
+	Succ  int32
+}
+
+// Reset empties f for another procedure.
+func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
+	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
+	f.Values = append(f.Values[:0], Value{Block: NoBlock})
+	f.Blocks, f.Calls, f.lists = f.Blocks[:0], f.Calls[:0], f.lists[:0]
+	f.constants, f.interned = Cleared(f.constants, 128), 0
+}
+
+// Cleared returns s with n zero elements, in the same storage if that has room.
+func Cleared[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n, n+n/4)
+	}
+	s = s[:n]
+	clear(s)
+	return s
+}
+
+// Filled is like Cleared, with every element set to x.
+func Filled[T any](s []T, n int, x T) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	for i := range s {
+		s[i] = x
+	}
+	return s
+}
+
+// NewBlock adds an empty Goto block. Pointers to other blocks go stale.
+func (f *Func) NewBlock() BlockID {
+	id := len(f.Blocks)
+	f.Blocks = slices.Grow(f.Blocks, 1)[:id+1]
+	b := &f.Blocks[id]
+	*b = Block{Stmt: NoStmt, Phis: b.Phis[:0], Code: b.Code[:0], Preds: b.Preds[:0], Succs: b.Succs[:0]}
+	return BlockID(id)
+}
+
+// NewValue adds v without listing it in a block. Pointers to other values go stale.
+func (f *Func) NewValue(v Value) ID {
+	f.Values = append(f.Values, v)
+	return ID(len(f.Values) - 1)
+}
+
+// Append adds v at the end of block b.
+func (f *Func) Append(b BlockID, v Value) ID {
+	v.Block = b
+	id := f.NewValue(v)
+	f.Blocks[b].Code = append(f.Blocks[b].Code, id)
+	return id
+}
+
+// NewPhi adds a Phi to block b, with a zero operand for each predecessor.
+func (f *Func) NewPhi(b BlockID, t cmm.Type) ID {
+	block := &f.Blocks[b]
+	id := f.NewValue(Value{Op: Phi, Type: t, Block: b, Stmt: NoStmt})
+	f.NewList(&f.Values[id], len(block.Preds))
+	block.Phis = append(block.Phis, id)
+	return id
+}
+
+// NewCall adds a call site with no registers yet, and returns its index.
+func (f *Func) NewCall() int {
+	index := len(f.Calls)
+	f.Calls = slices.Grow(f.Calls, 1)[:index+1]
+	f.Calls[index] = CallSite{Regs: f.Calls[index].Regs[:0]}
+	return index
+}

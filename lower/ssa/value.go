@@ -1,0 +1,155 @@
+// Package ssa is the form in which procedures are optimised: values with one definition each, in
+// the blocks of a control-flow graph.
+//
+// Integers live in whole registers. A value of type I32 is the result of a 32-bit operation, which
+// reads the low halves of its operands, whatever their types, and clears the upper half of its
+// result. So truncation is free, zero extension is an And, and there are no 8- or 16-bit values.
+// Likewise a float operation reads its operands at its own width.
+//
+// A GCPtr comes only from ToPtr or a Phi, and goes only to ToWord or a Phi. All arithmetic is on
+// words. Since the collector changes pointers at a safepoint, neither cast may move across one, or
+// be merged with a cast on its other side; nothing else has to know about the collector.
+package ssa
+
+import "github.com/cmmc/cmmc/cmm"
+
+// ID indexes [Func.Values]. Zero means none.
+type ID int32
+
+// These extend the operations of package cmm. Of those, Lobits and Zx do not occur; Sx extends the
+// low From bits; a condition compares at type From, which is at least 32 bits wide; a conversion
+// reads type From, and its integer side is at least 32 bits wide; Popcnt, Clz, Ctz, Pdep and Pext
+// work at their Type; and Select tests all 64 bits of its condition.
+const (
+	// Constants stand in no block, and equal ones have one ID.
+	Const  = cmm.NumOps + iota // Aux, of type I64, F32 or F64
+	Symbol                     // the address of Symbol, plus Aux
+
+	Copy   // Args[0]; passes make these, and remove them before selection
+	ToPtr  // the word Args[0], from now on a root
+	ToWord // the present address in the pointer Args[0]
+	Result // register Aux after Args[0], an Entry or a call, which it follows among its fellows
+
+	// Memory is at Args[0]+Aux for a Load and Args[1]+Aux for a Store, unless Base is set: then it is
+	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.
+	Load        // a narrow integer is zero-extended
+	BaseAddress // Base+Aux, as Base stands at this point
+	Store       // of Args[0]
+	SetBase     // Base = Args[0]
+	AdjustSp    // Sp += Aux
+
+	// Atomics take the address, then values. From is the width and Aux a cmm.Ordering. Results are
+	// zero-extended.
+	AtomicLoad
+	AtomicStore
+	Xchg
+	CmpXchg
+	FetchAdd
+	FetchAnd
+	FetchOr
+	FetchXor
+	Fence
+	Prefetch // of Args[0], with locality Aux
+
+	Entry // the first value of the entry block
+	Trap  // ends an Exit block; Aux is a cmm.Trap
+
+	// The rest keep their operands in a list: see Func.Args.
+	Phi // one operand for each predecessor, in order
+
+	// These are described by Func.Calls[Aux].
+	Call      // a safepoint; the first operand is the target, here and in the next and Jump
+	CCall     //
+	Syscall   //
+	Jump      // ends an Exit block, as do the next two
+	Return    //
+	ReturnToC //
+
+	NumOps
+)
+
+// Base is an address that needs no allocated register.
+type Base uint8
+
+// The bases. Only the first three can be set.
+const (
+	NoBase       Base = iota
+	BaseSp            // Sp as the program sees it, wherever calls have left the register
+	BaseRegTable      // BaseReg
+	BaseMachSp
+	BaseCallArea // the return address of a call with stack arguments or results, which lie below it
+	BaseCArgs    // the first stack argument of a C call
+	BaseCParams  // the first stack parameter of a CEntry
+	BaseCScratch
+	BaseFrameLow
+	BaseLocals // the copies of locals that a debugger reads
+)
+
+// Value is an operation and its result.
+type Value struct {
+	Op    cmm.Op
+	Type  cmm.Type // of the result: Void, I32, I64, GCPtr, F32 or F64
+	From  cmm.Type
+	Base  Base
+	Block BlockID
+	Stmt  int32 // indexes Proc.Stmts, for the source line; NoStmt means the procedure's heading
+	Args  [3]ID // zero past the last
+	Aux   int64
+}
+
+// NoStmt is the Stmt of code that belongs to no statement.
+const NoStmt = -1
+
+// IsConstant reports whether v is a Const or a Symbol.
+func (v *Value) IsConstant() bool { return v.Op == Const || v.Op == Symbol }
+
+// Symbol is the symbol of a Symbol value.
+func (v *Value) Symbol() cmm.SymbolID { return cmm.SymbolID(v.Args[2]) }
+
+// Address is the address operand of a Load or a Store, or 0 if it has a Base.
+func (v *Value) Address() ID {
+	if v.Op == Store {
+		return v.Args[1]
+	}
+	return v.Args[0]
+}
+
+// HasEffect reports whether v changes memory, a base or control, and so must stay where it is.
+func (v *Value) HasEffect() bool { return v.Op >= Store && v.Op != Phi }
+
+// MayTrap reports whether v is a division whose divisor could be 0. It runs even if it is unused.
+func (f *Func) MayTrap(v *Value) bool {
+	if !v.Op.IsDivision() {
+		return false
+	}
+	divisor := v.Args[1]
+	if v.Op == cmm.DivWide {
+		divisor = v.Args[2]
+	}
+	bits, ok := f.ConstBits(divisor)
+	return !ok || bits&v.Type.Mask() == 0
+}
+
+// Args returns the operands of v, which the caller may change in place. The slice is good until
+// the next value is added.
+func (f *Func) Args(v *Value) []ID {
+	switch {
+	case v.Op >= Phi:
+		return f.lists[v.Args[0]:][:v.Args[1]]
+	case v.Args[0] == 0:
+		return nil
+	case v.Args[1] == 0:
+		return v.Args[:1]
+	case v.Args[2] == 0:
+		return v.Args[:2]
+	}
+	return v.Args[:]
+}
+
+// NewList gives v, a Phi or a call, a list of n operands, all zero, and returns it.
+func (f *Func) NewList(v *Value, n int) []ID {
+	start := len(f.lists)
+	f.lists = append(f.lists, make([]ID, n)...)
+	v.Args = [3]ID{ID(start), ID(n)}
+	return f.lists[start:]
+}
