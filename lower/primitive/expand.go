@@ -1,8 +1,22 @@
 // Package primitive rewrites a checked module into the core that the code generator and the
-// interpreter understand.
+// interpreter understand. In the core:
+//
+//   - every Prim is below FirstExpandedPrim, and a trap has its operand;
+//   - no global register is InMemory;
+//   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
+//     Results, and so may a CEntry procedure. No procedure has an Export;
+//   - no op is one that the Machine lacks, and intrinsic ops are 32 or 64 bits wide.
+//
+// Expressions may be shared, and those that no statement refers to mean nothing.
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/cmmc/cmmc/cmm"
+)
 
 // Machine says what a target offers.
 type Machine struct {
@@ -13,14 +27,203 @@ type Machine struct {
 	Structs StructRule
 }
 
-// StructRule is how a C convention passes structs by value.
-type StructRule uint8
+// Expand returns m without what the core does not have. It leaves m as it was, and shares with it
+// the procedures that need no change. Symbols, procedures and data keep their numbers.
+func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
+	out := *m
+	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
+	x := &expander{m: &out, structs: machine.Structs, errors: cmm.Reporter{Sources: m.Sources}}
+	x.findUnsupported(machine)
+	for i, p := range m.Procs {
+		if x.needsRewrite(p) {
+			rewritten := x.rewrite(p)
+			if p.Export != nil {
+				rewritten = x.export(rewritten)
+			}
+			out.Procs[i] = rewritten
+		}
+	}
+	if err := x.errors.Err(); err != nil {
+		return nil, err
+	}
+	return &out, nil
+}
 
-// The rules.
-const (
-	SysV StructRule = iota
-	AAPCS64
-)
+type expander struct {
+	m           *cmm.Module
+	structs     StructRule
+	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
+	errors      cmm.Reporter
+	globals     map[string]cmm.SymbolID // made on first use
+	pools       map[int32]stackPool     // by the size of their stacks
+}
 
-// Expand returns m without what the core does not have. It leaves m as it was.
-func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) { return m, nil }
+var defaultLayout = sync.OnceValue(cmm.DefaultLayout)
+
+func (x *expander) findUnsupported(machine Machine) {
+	for _, op := range []cmm.Op{
+		cmm.MulHi, cmm.MulHiU, cmm.RotL, cmm.RotR, cmm.AddOverflows, cmm.SubOverflows, cmm.MulOverflows,
+		cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev,
+	} {
+		x.unsupported[op] = 1<<cmm.I8 | 1<<cmm.I16
+	}
+	if machine.Lacks == nil {
+		return
+	}
+	ask := func(t cmm.Type, ops ...cmm.Op) {
+		for _, op := range ops {
+			if machine.Lacks(op, t) {
+				x.unsupported[op] |= 1 << t
+			}
+		}
+	}
+	for _, t := range []cmm.Type{cmm.I32, cmm.I64} {
+		ask(t, cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev)
+	}
+	for _, t := range []cmm.Type{cmm.F32, cmm.F64} {
+		ask(t, cmm.FMA, cmm.FFloor, cmm.FCeil, cmm.FTrunc, cmm.FRound)
+	}
+	ask(cmm.I64, cmm.DivWide)
+}
+
+func (x *expander) supports(op cmm.Op, operand cmm.Type) bool {
+	return x.unsupported[op]>>plain(operand)&1 == 0
+}
+
+func (x *expander) needsRewrite(p *cmm.Proc) bool {
+	if p.Export != nil {
+		return true
+	}
+	for i := range p.Stmts {
+		s := &p.Stmts[i]
+		switch s.Kind {
+		case cmm.StmtSetReg:
+			if s.Reg().InMemory() {
+				return true
+			}
+		case cmm.StmtPrim:
+			if !isCorePrim(&p.Calls[s.Index]) {
+				return true
+			}
+		case cmm.StmtCCall:
+			if !isCoreCCall(p, &p.Calls[s.Index]) {
+				return true
+			}
+		}
+	}
+	for i := range p.Exprs {
+		e := &p.Exprs[i]
+		if x.unsupported[e.Op] != 0 && !x.supports(e.Op, p.Exprs[e.Args[0]].Type) ||
+			e.Kind == cmm.ExprReg && e.Reg().InMemory() {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *expander) rewrite(old *cmm.Proc) *cmm.Proc {
+	p := *old
+	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
+	p.Stmts, p.Calls = make([]cmm.Stmt, 0, len(old.Stmts)+16), make([]cmm.Call, 0, len(old.Calls))
+	b := x.builder(&p)
+	for _, s := range old.Stmts {
+		b.pos, b.inlined = s.Pos, s.Inlined
+		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)
+		switch {
+		case s.Kind == cmm.StmtSetReg && s.Reg().InMemory():
+			b.setReg(s.Reg(), s.X)
+		case s.HasCall():
+			b.rewriteCall(s, old.Calls[s.Index])
+		default:
+			b.emit(s)
+		}
+	}
+	return &p
+}
+
+func (b *builder) rewriteCall(s cmm.Stmt, c cmm.Call) {
+	c.Target, c.Frame, c.Args = b.rewriteExpr(c.Target), b.rewriteExprs(c.Frame), b.rewriteExprs(c.Args)
+	switch {
+	case s.Kind == cmm.StmtPrim && c.Prim.IsMacro():
+		b.macro(c.Prim, c.Args)
+	case s.Kind == cmm.StmtPrim && !isCorePrim(&c):
+		b.intrinsic(s.Type, c)
+	case s.Kind == cmm.StmtCCall:
+		b.foreignCall(c)
+	default:
+		b.emitCall(s, c)
+	}
+}
+
+func (b *builder) rewriteExprs(ids []value) []value {
+	rewritten := slices.Clone(ids)
+	for i, id := range ids {
+		rewritten[i] = b.rewriteExpr(id)
+	}
+	return rewritten
+}
+
+// rewriteExpr returns id itself if the core has all of it. It may emit statements that the result
+// depends on.
+func (b *builder) rewriteExpr(id value) value {
+	if id == 0 {
+		return 0
+	}
+	e := b.p.Exprs[id]
+	if e.Kind == cmm.ExprReg && e.Reg().InMemory() {
+		return b.load(e.Type, b.registerSlot(e.Reg()))
+	}
+	before, operands := e.Args, e.Operands()
+	for i, operand := range operands {
+		operands[i] = b.rewriteExpr(operand)
+	}
+	switch {
+	case e.Kind == cmm.ExprOp && !b.supports(e.Op, b.typeOf(operands[0])):
+		return b.emulate(e.Op, operands)
+	case e.Args != before:
+		return b.p.AddExpr(e)
+	}
+	return id
+}
+
+// global returns the symbol that has the given name in every file.
+func (x *expander) global(name string, pos cmm.Pos) cmm.SymbolID {
+	if x.globals == nil {
+		x.globals = make(map[string]cmm.SymbolID)
+		for id, s := range x.m.Symbols {
+			if !s.Static && s.Name != "" {
+				x.globals[s.Name] = cmm.SymbolID(id)
+			}
+		}
+	}
+	if x.globals[name] == 0 {
+		x.globals[name] = x.addSymbol(cmm.Symbol{Name: name, Pos: pos})
+	}
+	return x.globals[name]
+}
+
+func (x *expander) addSymbol(s cmm.Symbol) cmm.SymbolID {
+	x.m.Symbols = append(x.m.Symbols, s)
+	return cmm.SymbolID(len(x.m.Symbols) - 1)
+}
+
+// addProc gives p a static symbol, whose name starts with stem, and adds it to the module.
+func (x *expander) addProc(stem string, p *cmm.Proc) {
+	index := len(x.m.Procs)
+	p.Symbol = x.addSymbol(cmm.Symbol{
+		Name: stem + "." + strconv.Itoa(index), Kind: cmm.ProcSymbol, Static: true, Index: int32(index), Pos: p.Pos,
+	})
+	x.m.Procs = append(x.m.Procs, p)
+}
+
+// addData adds a block with one static label, followed by item.
+func (x *expander) addData(stem string, section cmm.Section, align uint64, item cmm.Item) cmm.SymbolID {
+	index := len(x.m.Data)
+	id := x.addSymbol(cmm.Symbol{
+		Name: stem + "." + strconv.Itoa(index), Kind: cmm.DataSymbol, Static: true, Index: int32(index),
+	})
+	x.m.Data = append(x.m.Data, &cmm.Data{Section: section, Items: []cmm.Item{
+		{Kind: cmm.ItemAlign, Value: align}, {Kind: cmm.ItemLabel, Symbol: id}, item,
+	}})
+	return id
+}

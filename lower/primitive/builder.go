@@ -1,0 +1,276 @@
+package primitive
+
+import "github.com/cmmc/cmmc/cmm"
+
+// A value is an expression, which is evaluated anew by each statement that uses it.
+type value = cmm.ExprID
+
+// A builder appends core statements to a procedure.
+type builder struct {
+	*expander
+	p       *cmm.Proc
+	layout  *cmm.Layout
+	pos     cmm.Pos
+	inlined int32
+}
+
+func (x *expander) builder(p *cmm.Proc) *builder {
+	b := &builder{expander: x, p: p, layout: p.Layout, pos: p.Pos}
+	if b.layout == nil {
+		b.layout = defaultLayout()
+	}
+	return b
+}
+
+// helper starts a static procedure that serves the current statement.
+func (b *builder) helper(stem string, style cmm.Style) *builder {
+	p := &cmm.Proc{Pos: b.pos, End: b.pos, Style: style, Layout: b.p.Layout}
+	b.addProc(stem, p)
+	return b.builder(p)
+}
+
+func (b *builder) name() string { return b.m.Symbols[b.p.Symbol].Name }
+
+// plain is t as the operand of arithmetic, which the collector does not follow.
+func plain(t cmm.Type) cmm.Type {
+	if t == cmm.GCPtr {
+		return cmm.I64
+	}
+	return t
+}
+
+func (b *builder) typeOf(v value) cmm.Type { return b.p.Exprs[v].Type }
+
+func (b *builder) expr(e cmm.Expr) value {
+	e.Pos = b.pos
+	return b.p.AddExpr(e)
+}
+
+func (b *builder) constant(t cmm.Type, bits uint64) value {
+	return b.expr(cmm.ConstExpr(plain(t), bits&t.Mask()))
+}
+
+func (b *builder) word(n int) value { return b.constant(cmm.I64, uint64(n)) }
+
+func (b *builder) symbol(id cmm.SymbolID) value { return b.expr(cmm.SymbolExpr(id)) }
+
+func (b *builder) named(name string) value { return b.symbol(b.global(name, b.pos)) }
+
+func (b *builder) load(t cmm.Type, address value) value {
+	return b.expr(cmm.Expr{Kind: cmm.ExprLoad, Type: t, Args: [3]value{address}})
+}
+
+// op applies an op that is no conversion.
+func (b *builder) op(op cmm.Op, operands ...value) value {
+	e := cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: plain(b.typeOf(operands[0]))}
+	if !b.supports(op, e.Type) {
+		return b.emulate(op, operands)
+	}
+	switch {
+	case op.IsCondition(), cmm.Popcnt <= op && op <= cmm.Pext:
+		e.Type = cmm.I64
+	case op == cmm.Select:
+		if e.Type = b.typeOf(operands[1]); e.Type != b.typeOf(operands[2]) {
+			e.Type = cmm.I64
+		}
+	}
+	copy(e.Args[:], operands)
+	return b.expr(e)
+}
+
+// opConst applies op to v and a constant of v's type.
+func (b *builder) opConst(op cmm.Op, v value, bits uint64) value {
+	return b.op(op, v, b.constant(b.typeOf(v), bits))
+}
+
+func (b *builder) offset(address value, n int) value {
+	if n == 0 {
+		return address
+	}
+	return b.op(cmm.Add, address, b.word(n))
+}
+
+func (b *builder) convert(op cmm.Op, t cmm.Type, v value) value {
+	return b.expr(cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: t, Args: [3]value{v}})
+}
+
+// resize cuts the integer v to the width of t, or widens it by extend, which is Zx or Sx.
+func (b *builder) resize(extend cmm.Op, t cmm.Type, v value) value {
+	switch from := b.typeOf(v); {
+	case from.Size() < t.Size():
+		return b.convert(extend, t, v)
+	case from.Size() > t.Size():
+		return b.convert(cmm.Lobits, t, v)
+	}
+	return v
+}
+
+// known returns the bits of v if it is made of constants alone.
+func (b *builder) known(v value) (bits uint64, ok bool) {
+	e := &b.p.Exprs[v]
+	if e.Kind != cmm.ExprOp || e.Op == cmm.Select {
+		return e.Bits(), e.Kind == cmm.ExprConst
+	}
+	var operands [3]uint64
+	for i, operand := range e.Operands() {
+		if operands[i], ok = b.known(operand); !ok {
+			return 0, false
+		}
+	}
+	return e.Op.Eval(e.Type, b.typeOf(e.Args[0]), operands[0], operands[1], operands[2])
+}
+
+func (b *builder) newLocal(t cmm.Type) cmm.LocalID {
+	b.p.Locals = append(b.p.Locals, cmm.Local{Type: t, Pos: b.pos})
+	return cmm.LocalID(len(b.p.Locals) - 1)
+}
+
+func (b *builder) local(id cmm.LocalID) value { return b.expr(cmm.LocalExpr(b.p.Locals[id].Type, id)) }
+
+func (b *builder) param(t cmm.Type) value {
+	id := b.newLocal(t)
+	b.p.Params = append(b.p.Params, id)
+	return b.local(id)
+}
+
+// results makes a local of each type, and returns them with the values that read them.
+func (b *builder) results(types ...cmm.Type) ([]cmm.LocalID, []value) {
+	locals, values := make([]cmm.LocalID, len(types)), make([]value, len(types))
+	for i, t := range types {
+		locals[i] = b.newLocal(t)
+		values[i] = b.local(locals[i])
+	}
+	return locals, values
+}
+
+// hold evaluates v now, and returns a value that later statements cannot change.
+func (b *builder) hold(v value) value {
+	if kind := b.p.Exprs[v].Kind; kind == cmm.ExprConst || kind == cmm.ExprSymbol {
+		return v
+	}
+	id := b.newLocal(b.typeOf(v))
+	b.assign(id, v)
+	return b.local(id)
+}
+
+func (b *builder) holdAll(values []value) []value {
+	held := make([]value, len(values))
+	for i, v := range values {
+		held[i] = b.hold(v)
+	}
+	return held
+}
+
+func (b *builder) emit(s cmm.Stmt) {
+	s.Pos, s.Inlined = b.pos, b.inlined
+	b.p.Stmts = append(b.p.Stmts, s)
+}
+
+func (b *builder) emitCall(s cmm.Stmt, c cmm.Call) {
+	s.Index = int32(len(b.p.Calls))
+	b.p.Calls = append(b.p.Calls, c)
+	b.emit(s)
+}
+
+func (b *builder) assign(id cmm.LocalID, v value) {
+	b.emit(cmm.Stmt{Kind: cmm.StmtAssign, Index: int32(id), X: v})
+}
+
+// deliver assigns values to a statement's results, if it names them.
+func (b *builder) deliver(results []cmm.LocalID, values ...value) {
+	for i, id := range results {
+		b.assign(id, values[i])
+	}
+}
+
+func (b *builder) store(address, v value) {
+	b.emit(cmm.Stmt{Kind: cmm.StmtStore, Type: b.typeOf(v), X: address, Y: v})
+}
+
+func (b *builder) registerSlot(r cmm.Reg) value {
+	return b.offset(b.reg(cmm.BaseReg), int(b.layout.Registers[r]))
+}
+
+func (b *builder) reg(r cmm.Reg) value {
+	if r.InMemory() {
+		return b.load(plain(r.Type()), b.registerSlot(r))
+	}
+	return b.expr(cmm.RegExpr(r.Type(), r))
+}
+
+func (b *builder) setReg(r cmm.Reg, v value) {
+	if r.InMemory() {
+		b.store(b.registerSlot(r), v)
+		return
+	}
+	b.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: r.Type(), Index: int32(r), X: v})
+}
+
+func (b *builder) newLabel() cmm.LabelID {
+	b.p.Labels = append(b.p.Labels, cmm.Label{Pos: b.pos})
+	return cmm.LabelID(len(b.p.Labels) - 1)
+}
+
+func (b *builder) place(l cmm.LabelID) { b.emit(cmm.Stmt{Kind: cmm.StmtLabel, Index: int32(l)}) }
+
+func (b *builder) branch(condition value, likely cmm.Likelihood, then, otherwise cmm.LabelID) {
+	b.emit(cmm.Stmt{Kind: cmm.StmtIf, X: condition, Likely: likely, Index: int32(then), Else: otherwise})
+}
+
+// rarely runs the statements that body emits if condition holds.
+func (b *builder) rarely(condition value, body func()) {
+	then, done := b.newLabel(), b.newLabel()
+	b.branch(condition, cmm.Unlikely, then, done)
+	b.place(then)
+	body()
+	b.place(done)
+}
+
+// repeat runs the statements that body emits, and again while the value that it returns holds.
+func (b *builder) repeat(body func() (again value)) {
+	top, done := b.newLabel(), b.newLabel()
+	b.place(top)
+	b.branch(body(), cmm.Unlikely, top, done)
+	b.place(done)
+}
+
+func (b *builder) call(target value, args []value, results []cmm.LocalID) {
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtCall}, cmm.Call{Target: target, Args: args, Results: results})
+}
+
+func (b *builder) ret(values ...value) {
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtReturn}, cmm.Call{Args: values})
+}
+
+// callC calls a C function, and returns its result unless that is Void.
+func (b *builder) callC(result cmm.Type, target value, args ...value) value {
+	c, values := cmm.Call{Target: target, Args: args}, []value{0}
+	if result != cmm.Void {
+		c.Results, values = b.results(result)
+	}
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, c)
+	return values[0]
+}
+
+// cFunction is the address of a C function that the current statement needs.
+func (b *builder) cFunction(name string) value {
+	id := b.global(name, b.pos)
+	s, p := b.m.Symbols[id], b.m.Proc(id)
+	if s.Kind == cmm.DataSymbol || p != nil && p.Style != cmm.CEntry && p.Export == nil {
+		b.errors.Errorf(b.pos, "this calls the C function %s, but the program gives that name to something else", name)
+		b.errors.Notef(s.Pos, "%s is defined here; rename it, or make it static", name)
+	}
+	return b.symbol(id)
+}
+
+func (b *builder) prim(prim cmm.Prim, args ...value) {
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtPrim}, cmm.Call{Prim: prim, Args: args})
+}
+
+func (b *builder) atomic(prim cmm.Prim, t cmm.Type, order cmm.Ordering, args ...value) (old value) {
+	results, values := b.results(t)
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtPrim, Type: t}, cmm.Call{Prim: prim, Order: order, Args: args, Results: results})
+	return values[0]
+}
+
+func (b *builder) trap(kind cmm.Trap) { b.prim(cmm.PrimTrap, b.word(int(kind))) }

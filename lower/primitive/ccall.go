@@ -1,0 +1,148 @@
+package primitive
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {
+	return c.Safety == cmm.Unsafe && len(c.Structs) == 0 &&
+		!slices.ContainsFunc(c.Args, func(arg value) bool { return p.Exprs[arg].Type.Size() < cmm.I32.Size() })
+}
+
+func (b *builder) foreignCall(c cmm.Call) {
+	for i, arg := range c.Args {
+		hint := cmm.NoHint
+		if len(c.Hints) != 0 {
+			hint = c.Hints[i]
+		}
+		c.Args[i] = b.promote(arg, hint)
+	}
+	if c.Safety != cmm.Unsafe && b.layout.Suspend != "" {
+		b.safeCall(c)
+		return
+	}
+	call, finish := b.marshal(c)
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, call)
+	finish()
+}
+
+// marshal turns c into an unsafe call of scalars. After that call, finish stores a struct result.
+func (b *builder) marshal(c cmm.Call) (call cmm.Call, finish func()) {
+	c.Safety, finish = cmm.Unsafe, func() {}
+	if len(c.Structs) == 0 {
+		return c, finish
+	}
+	call = cmm.Call{Target: b.hold(c.Target), Results: c.Results, NeverReturns: c.NeverReturns}
+	pass := func(place cmm.Place, values ...value) {
+		for _, v := range values {
+			call.Args, call.Places = append(call.Args, v), append(call.Places, place)
+		}
+	}
+	used := 0
+	scratch := func(size int) value {
+		address := b.offset(b.expr(cmm.Expr{Kind: cmm.ExprCScratch, Type: cmm.I64}), used)
+		used += cmm.AlignUp(size, 16)
+		b.p.CScratch = max(b.p.CScratch, used)
+		return address
+	}
+	convention := newConvention(b.structs)
+	for i, arg := range b.holdAll(c.Args) {
+		switch s := c.Structs[i]; {
+		case s == nil:
+			pass(convention.scalar(b.typeOf(arg)), arg)
+		case i == 0 && c.StructResult:
+			p := convention.result(s)
+			if p.byAddress() {
+				// C assumes that nothing else refers to its result, so it gets memory of its own.
+				result := scratch(p.size)
+				pass(p.place, result)
+				finish = func() { b.copyMemory("memcpy", arg, result, b.word(p.size)) }
+			} else {
+				var pieces []value
+				call.Results, pieces = b.results(p.types()...)
+				finish = func() { b.storePieces(arg, p, pieces) }
+			}
+		default:
+			if p := convention.argument(s); p.byAddress() {
+				copied := scratch(p.size)
+				b.copyMemory("memcpy", copied, arg, b.word(p.size))
+				pass(p.place, copied)
+			} else {
+				pass(p.place, b.loadPieces(arg, p)...)
+			}
+		}
+	}
+	if c.NeverReturns {
+		finish = func() {}
+	}
+	return call, finish
+}
+
+// safeCall makes c from a procedure of its own. Calling that leaves the caller's live locals in a
+// frame that a collector can walk.
+func (b *builder) safeCall(c cmm.Call) {
+	stub := b.helper(b.name()+".safe_call", cmm.HighLevel)
+	var args []value
+	forward := func(v value) value {
+		if e := b.p.Exprs[v]; e.Kind == cmm.ExprConst || e.Kind == cmm.ExprSymbol {
+			return stub.p.AddExpr(e)
+		}
+		args = append(args, v)
+		return stub.param(plain(b.typeOf(v)))
+	}
+	inner := c
+	inner.Target, inner.Args = forward(c.Target), make([]value, len(c.Args))
+	for i, arg := range c.Args {
+		inner.Args[i] = forward(arg)
+	}
+	var types []cmm.Type
+	for _, id := range c.Results {
+		types = append(types, plain(b.p.Locals[id].Type))
+	}
+	var results []value
+	inner.Results, results = stub.results(types...)
+	stub.suspendedCall(inner, results)
+
+	b.call(b.symbol(stub.p.Symbol), args, c.Results)
+	if c.NeverReturns {
+		b.trap(cmm.TrapUnreachable)
+	}
+}
+
+// suspendedCall is the body of a safe call's procedure.
+func (b *builder) suspendedCall(c cmm.Call, results []value) {
+	interruptible := b.word(0)
+	if c.Safety == cmm.Interruptible {
+		interruptible = b.word(1)
+	}
+	call, finish := b.marshal(c)
+	call.Args = b.holdAll(call.Args)
+
+	// The saved stack must start with the caller's frame, not with arguments that have no table.
+	stackArgs := b.stackParams() * cmm.WordSize
+	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), stackArgs))
+	b.saveThreadState()
+	token := b.callC(cmm.I64, b.cFunction(b.layout.Suspend), b.reg(cmm.BaseReg), interruptible)
+	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, call)
+	if c.NeverReturns {
+		return
+	}
+	b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.cFunction(b.layout.Resume), token))
+	b.loadThreadState()
+	finish()
+	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), -stackArgs))
+	b.ret(results...)
+}
+
+// stackParams counts the procedure's parameters that find no register.
+func (b *builder) stackParams() int {
+	floats := 0
+	for _, id := range b.p.Params {
+		if b.p.Locals[id].Type.IsFloat() {
+			floats++
+		}
+	}
+	return max(floats-cmm.ArgRegs, 0) + max(len(b.p.Params)-floats-cmm.ArgRegs, 0)
+}

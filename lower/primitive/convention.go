@@ -1,0 +1,200 @@
+package primitive
+
+import "github.com/cmmc/cmmc/cmm"
+
+// StructRule is how a C convention passes structs by value.
+type StructRule uint8
+
+// The rules.
+const (
+	SysV StructRule = iota
+	AAPCS64
+)
+
+const (
+	maxInRegisters = 2 * cmm.WordSize // the largest struct that registers carry, homogeneous ones aside
+	maxHomogeneous = 4                // the most floats of one type that AAPCS64 gives a register each
+	floatArgRegs   = 8
+)
+
+var intArgRegs = [...]int{SysV: 6, AAPCS64: 8}
+
+// A piece is a run of a struct's bytes that travels as one scalar.
+type piece struct {
+	offset, size int
+	typ          cmm.Type
+}
+
+// A passing says how a struct travels: as its pieces, or if it has none as the address of a copy.
+type passing struct {
+	size   int
+	pieces []piece
+	place  cmm.Place
+}
+
+func (p passing) byAddress() bool { return p.pieces == nil }
+
+func (p passing) types() []cmm.Type {
+	types := make([]cmm.Type, len(p.pieces))
+	for i, piece := range p.pieces {
+		types[i] = piece.typ
+	}
+	return types
+}
+
+// A convention places the values of one C call in turn, the result first.
+type convention struct {
+	rule         StructRule
+	ints, floats int // the registers that are left
+}
+
+func newConvention(rule StructRule) *convention {
+	return &convention{rule, intArgRegs[rule], floatArgRegs}
+}
+
+func (c *convention) registersFor(t cmm.Type) *int {
+	if t.IsFloat() {
+		return &c.floats
+	}
+	return &c.ints
+}
+
+func (c *convention) scalar(t cmm.Type) cmm.Place {
+	left := c.registersFor(t)
+	if *left == 0 {
+		return cmm.OnStack
+	}
+	*left--
+	return cmm.InOrder
+}
+
+func (c *convention) result(s *cmm.CStruct) passing {
+	p := c.inRegisters(s)
+	if p.byAddress() {
+		p.place = cmm.ResultAddress
+		if c.rule == SysV {
+			c.ints--
+		}
+	}
+	return p
+}
+
+func (c *convention) argument(s *cmm.CStruct) passing {
+	p := c.inRegisters(s)
+	if p.byAddress() && c.rule == AAPCS64 {
+		p.place = c.scalar(cmm.I64)
+		return p
+	}
+	before, fits := *c, !p.byAddress()
+	for _, piece := range p.pieces {
+		fits = c.scalar(piece.typ) == cmm.InOrder && fits
+	}
+	if fits {
+		return p
+	}
+	// A struct is never split. SysV keeps the registers that were too few for later arguments.
+	if c.rule == SysV {
+		*c = before
+	}
+	return passing{size: p.size, pieces: words(p.size), place: cmm.OnStack}
+}
+
+// inRegisters splits s for registers, or gives no pieces if it is too large for them.
+func (c *convention) inRegisters(s *cmm.CStruct) passing {
+	size, _ := s.Extent()
+	if size > maxHomogeneous*cmm.WordSize {
+		return passing{size: size}
+	}
+	fields := appendFields(nil, s, 0)
+	switch {
+	case c.rule == AAPCS64 && isHomogeneous(fields):
+		return passing{size: size, pieces: fields}
+	case size > maxInRegisters:
+		return passing{size: size}
+	}
+	pieces := words(size)
+	for i := range pieces {
+		if c.rule == SysV && onlyFloats(fields, i) {
+			pieces[i].typ = cmm.F64
+			if pieces[i].size == cmm.F32.Size() {
+				pieces[i].typ = cmm.F32
+			}
+		}
+	}
+	return passing{size: size, pieces: pieces}
+}
+
+func words(size int) (pieces []piece) {
+	for at := 0; at < size; at += cmm.WordSize {
+		pieces = append(pieces, piece{at, min(size-at, cmm.WordSize), cmm.I64})
+	}
+	return pieces
+}
+
+// appendFields appends every scalar in s, which starts at the given offset.
+func appendFields(fields []piece, s *cmm.CStruct, at int) []piece {
+	for _, m := range s.Members {
+		size, align := m.Extent()
+		at = cmm.AlignUp(at, align)
+		for range max(m.Count, 1) {
+			if m.Struct != nil {
+				fields = appendFields(fields, m.Struct, at)
+			} else {
+				fields = append(fields, piece{at, size, m.Type})
+			}
+			at += size
+		}
+	}
+	return fields
+}
+
+func isHomogeneous(fields []piece) bool {
+	for _, f := range fields {
+		if !f.typ.IsFloat() || f.typ != fields[0].typ {
+			return false
+		}
+	}
+	return len(fields) <= maxHomogeneous
+}
+
+func onlyFloats(fields []piece, word int) bool {
+	for _, f := range fields {
+		if f.offset/cmm.WordSize == word && !f.typ.IsFloat() {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *builder) loadPieces(address value, p passing) []value {
+	values := make([]value, len(p.pieces))
+	for i, piece := range p.pieces {
+		if at := b.offset(address, piece.offset); piece.typ.IsFloat() {
+			values[i] = b.load(piece.typ, at)
+		} else {
+			values[i] = b.loadBytes(at, piece.size)
+		}
+	}
+	return values
+}
+
+func (b *builder) storePieces(address value, p passing, values []value) {
+	for i, piece := range p.pieces {
+		if at := b.offset(address, piece.offset); piece.size == piece.typ.Size() {
+			b.store(at, values[i])
+		} else {
+			b.storeBytes(at, piece.size, values[i])
+		}
+	}
+}
+
+// promote widens a narrow integer to the 32 bits that C expects of it.
+func (b *builder) promote(v value, hint cmm.Hint) value {
+	switch {
+	case b.typeOf(v).Size() >= cmm.I32.Size():
+		return v
+	case hint == cmm.HintSigned:
+		return b.convert(cmm.Sx, cmm.I32, v)
+	}
+	return b.convert(cmm.Zx, cmm.I32, v)
+}

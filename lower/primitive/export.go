@@ -1,0 +1,137 @@
+package primitive
+
+import "github.com/cmmc/cmmc/cmm"
+
+// export gives body a static name, and returns the C function that takes over its symbol.
+func (x *expander) export(body *cmm.Proc) *cmm.Proc {
+	signature := body.Export
+	b := x.builder(&cmm.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: cmm.CEntry, Layout: body.Layout})
+	body.Export = nil
+	x.addProc(b.name()+".body", body)
+
+	convention := newConvention(x.structs)
+	var args []value
+	receive := func(place cmm.Place, types ...cmm.Type) {
+		for _, t := range types {
+			args, b.p.ParamPlaces = append(args, b.param(t)), append(b.p.ParamPlaces, place)
+		}
+	}
+	var structs []*passing // for each parameter of body; nil for a scalar
+	receiveStruct := func(p passing, types []cmm.Type) {
+		if p.byAddress() {
+			types = []cmm.Type{cmm.I64}
+		}
+		receive(p.place, types...)
+		structs = append(structs, &p)
+	}
+	var resultTypes []cmm.Type
+	if s := signature.Result.Struct; s != nil {
+		p := convention.result(s)
+		receiveStruct(p, nil)
+		resultTypes = p.types()
+	} else if signature.Result.Type != cmm.Void {
+		resultTypes = []cmm.Type{signature.Result.Type}
+	}
+	for _, param := range signature.Params {
+		if param.Struct != nil {
+			p := convention.argument(param.Struct)
+			receiveStruct(p, p.types())
+		} else {
+			receive(convention.scalar(param.Type), param.Type)
+			structs = append(structs, nil)
+		}
+	}
+
+	callee := body.Symbol
+	if hasStruct(signature) {
+		adaptor := b.helper(b.name()+".structs", cmm.HighLevel)
+		adaptor.p.Checks = body.Checks
+		var params []value
+		for _, arg := range args {
+			params = append(params, adaptor.param(b.typeOf(arg)))
+		}
+		resultTypes = adaptor.assembleStructs(body.Symbol, structs, signature.Result, params)
+		callee = adaptor.p.Symbol
+	}
+	locals, results := b.results(resultTypes...)
+	b.asThread(func() { b.call(b.symbol(callee), args, locals) })
+	for i, result := range results {
+		results[i] = b.promote(result, signature.Result.Hint)
+	}
+	b.ret(results...)
+	return b.p
+}
+
+func hasStruct(signature *cmm.Export) bool {
+	for _, param := range signature.Params {
+		if param.Struct != nil {
+			return true
+		}
+	}
+	return signature.Result.Struct != nil
+}
+
+// assembleStructs emits a procedure that takes and returns the scalars that C does, and calls body
+// with the structs put together on the stack. It returns the types of its results.
+func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result cmm.CType, params []value) []cmm.Type {
+	size := cmm.WordSize // a reserve cannot be empty
+	offsets := make([]int, len(structs))
+	for i, p := range structs {
+		if p != nil && !p.byAddress() {
+			offsets[i] = size
+			size += cmm.AlignUp(p.size, cmm.WordSize)
+		}
+	}
+	area := b.newLocal(cmm.I64)
+	b.emit(cmm.Stmt{Kind: cmm.StmtReserve, Index: int32(area), X: b.word(size / cmm.WordSize)})
+	args := make([]value, len(structs))
+	for i, p := range structs {
+		if p == nil || p.byAddress() {
+			args[i], params = params[0], params[1:]
+			continue
+		}
+		args[i] = b.offset(b.local(area), offsets[i])
+		if i > 0 || result.Struct == nil {
+			b.storePieces(args[i], *p, params)
+			params = params[len(p.pieces):]
+		}
+	}
+	var locals []cmm.LocalID
+	var results []value
+	if result.Type != cmm.Void {
+		locals, results = b.results(result.Type)
+	}
+	b.call(b.symbol(body), args, locals)
+	switch {
+	case result.Struct == nil:
+	case structs[0].byAddress():
+		results = args[:1] // SysV returns the address that it was given
+	default:
+		results = b.holdAll(b.loadPieces(args[0], *structs[0]))
+	}
+	b.emit(cmm.Stmt{Kind: cmm.StmtEnd})
+	b.ret(results...)
+
+	types := make([]cmm.Type, len(results))
+	for i, v := range results {
+		types[i] = b.typeOf(v)
+	}
+	return types
+}
+
+// asThread runs the statements that body emits, in a CEntry procedure, as a Cmm thread. No local
+// may live across body: the stack is another thread's by the time that this returns.
+func (b *builder) asThread(body func()) {
+	if b.layout.Enter != "" {
+		b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.cFunction(b.layout.Enter)))
+		b.loadThreadState()
+		body()
+		b.saveThreadState()
+		b.callC(cmm.Void, b.cFunction(b.layout.Leave), b.reg(cmm.BaseReg))
+		return
+	}
+	pool := b.stackPool()
+	b.startThread(pool, b.takeStack(pool))
+	body()
+	b.giveStack(pool, b.offset(b.reg(cmm.BaseReg), -pool.registerTable()))
+}

@@ -1,0 +1,94 @@
+package primitive
+
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// maxInline is the most bytes that are copied or filled without calling the C library.
+const maxInline = 64
+
+// cover splits size bytes, more than 0, into accesses of one type. The last may overlap the one
+// before it.
+func cover(size int) (t cmm.Type, offsets []int) {
+	each := min(1<<(bits.Len(uint(size))-1), cmm.WordSize)
+	for at := 0; at < size; at += each {
+		offsets = append(offsets, min(at, size-each))
+	}
+	return integerOfSize(each), offsets
+}
+
+// copyMemory does what the named C function, memcpy or memmove, does.
+func (b *builder) copyMemory(function string, to, from, size value) {
+	n, known := b.known(size)
+	if !known || n > maxInline {
+		b.callC(cmm.Void, b.cFunction(function), to, from, b.resize(cmm.Zx, cmm.I64, size))
+		return
+	}
+	if n == 0 {
+		return
+	}
+	to, from = b.hold(to), b.hold(from)
+	t, offsets := cover(int(n))
+	loaded := make([]value, len(offsets))
+	for i, at := range offsets {
+		loaded[i] = b.hold(b.load(t, b.offset(from, at)))
+	}
+	for i, at := range offsets {
+		b.store(b.offset(to, at), loaded[i])
+	}
+}
+
+func (b *builder) fillMemory(to, with, size value) {
+	n, known := b.known(size)
+	if !known || n > maxInline {
+		b.callC(cmm.Void, b.cFunction("memset"), to, b.resize(cmm.Zx, cmm.I32, with), b.resize(cmm.Zx, cmm.I64, size))
+		return
+	}
+	if n == 0 {
+		return
+	}
+	to = b.hold(to)
+	t, offsets := cover(int(n))
+	pattern := b.hold(b.opConst(cmm.Mul, b.resize(cmm.Zx, t, b.resize(cmm.Zx, cmm.I8, with)), 0x0101010101010101))
+	for _, at := range offsets {
+		b.store(b.offset(to, at), pattern)
+	}
+}
+
+// compareMemory gives -1, 0 or 1: which other numbers a C library gives depends on the CPU.
+func (b *builder) compareMemory(p, q, size value) value {
+	var x, y value
+	above, below := cmm.GtU, cmm.LtU
+	switch n, known := b.known(size); {
+	case known && n == 0:
+		return b.constant(cmm.I32, 0)
+	case known && n <= cmm.WordSize:
+		x = b.hold(b.op(cmm.Bswap, b.loadBytes(b.hold(p), int(n))))
+		y = b.hold(b.op(cmm.Bswap, b.loadBytes(b.hold(q), int(n))))
+	default:
+		x = b.callC(cmm.I32, b.cFunction("memcmp"), p, q, b.resize(cmm.Zx, cmm.I64, size))
+		y, above, below = b.constant(cmm.I32, 0), cmm.Gt, cmm.Lt
+	}
+	return b.convert(cmm.Lobits, cmm.I32, b.op(cmm.Sub, b.op(above, x, y), b.op(below, x, y)))
+}
+
+// loadBytes reads from 1 to 8 bytes, and none beyond them, into the low end of a word.
+func (b *builder) loadBytes(address value, size int) value {
+	t, offsets := cover(size)
+	part := func(at int) value { return b.resize(cmm.Zx, cmm.I64, b.load(t, b.offset(address, at))) }
+	v := part(0)
+	for _, at := range offsets[1:] {
+		v = b.op(cmm.Or, v, b.opConst(cmm.Shl, part(at), uint64(8*at)))
+	}
+	return v
+}
+
+// storeBytes writes the low 1 to 8 bytes of a word.
+func (b *builder) storeBytes(address value, size int, v value) {
+	t, offsets := cover(size)
+	for _, at := range offsets {
+		b.store(b.offset(address, at), b.resize(cmm.Zx, t, b.opConst(cmm.ShrL, v, uint64(8*at))))
+	}
+}

@@ -1,0 +1,151 @@
+package primitive
+
+import "github.com/cmmc/cmmc/cmm"
+
+// A stackPool lends a mapping to each call of an exported procedure. It needs no start-up code and
+// nothing thread-local, and serves nested calls as it does those of other threads. It keeps idle
+// mappings in a table whose slots are claimed by atomic exchange, and unmaps those that find no
+// slot. A caller tries first the slot that its C stack's address picks, so threads rarely meet.
+//
+// A mapping holds, from its lowest address: a guard, the stack object, and then a page each for the
+// nursery, its descriptor, the thread and the register table.
+type stackPool struct {
+	stackBytes        int
+	slots, take, give cmm.SymbolID
+}
+
+const (
+	slotBits  = 6
+	slotBytes = 64 // a cache line
+	poolBytes = slotBytes << slotBits
+
+	guardBytes = 64 << 10 // the largest page of either target
+	partBytes  = 4096
+
+	protReadWrite       = 3
+	mapPrivateAnonymous = 0x4022 // with MAP_NORESERVE
+)
+
+func (p stackPool) part(n int) int     { return guardBytes + p.stackBytes + n*partBytes }
+func (p stackPool) nursery() int       { return p.part(0) }
+func (p stackPool) descriptor() int    { return p.part(1) }
+func (p stackPool) thread() int        { return p.part(2) }
+func (p stackPool) registerTable() int { return p.part(3) + partBytes/2 } // some offsets are negative
+func (p stackPool) size() int          { return p.part(4) }
+
+func (b *builder) stackPool() stackPool {
+	pool, ok := b.pools[b.layout.ExportStack]
+	if ok {
+		return pool
+	}
+	pool.stackBytes = cmm.AlignUp(max(int(b.layout.ExportStack), 1), guardBytes)
+	pool.slots = b.addData("idle_stacks", cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
+	pool.take = b.helper("take_stack", cmm.CEntry).takeAnyStack(pool)
+	pool.give = b.helper("give_stack", cmm.CEntry).giveAnySlot(pool)
+	if b.pools == nil {
+		b.pools = make(map[int32]stackPool)
+	}
+	b.pools[b.layout.ExportStack] = pool
+	return pool
+}
+
+func (b *builder) homeSlot(pool stackPool) value {
+	const golden = 0x9e3779b97f4a7c15
+	hash := b.opConst(cmm.Mul, b.opConst(cmm.ShrL, b.reg(cmm.MachSp), 16), golden)
+	return b.op(cmm.Add, b.symbol(pool.slots), b.opConst(cmm.Mul, b.opConst(cmm.ShrL, hash, 64-slotBits), slotBytes))
+}
+
+// emptySlot and fillSlot acquire and release, so that a mapping's last user has finished with it
+// before the next begins.
+func (b *builder) emptySlot(slot value) (mapping value) {
+	return b.atomic(cmm.PrimXchg, cmm.I64, cmm.Acquire, slot, b.word(0))
+}
+
+func (b *builder) fillSlot(slot, mapping value) (occupant value) {
+	return b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Release, slot, b.word(0), mapping)
+}
+
+func (b *builder) takeStack(pool stackPool) value {
+	mapping := b.emptySlot(b.homeSlot(pool))
+	b.rarely(b.opConst(cmm.Eq, mapping, 0), func() {
+		b.assign(b.p.Exprs[mapping].Local(), b.callC(cmm.I64, b.symbol(pool.take)))
+	})
+	return mapping
+}
+
+func (b *builder) giveStack(pool stackPool, mapping value) {
+	b.rarely(b.fillSlot(b.homeSlot(pool), mapping), func() { b.callC(cmm.Void, b.symbol(pool.give), mapping) })
+}
+
+// eachSlot runs the statements that body emits on each slot that is full, or on each that is not.
+// Looking first keeps the cache lines of the others shared.
+func (b *builder) eachSlot(pool stackPool, full bool, body func(slot value)) {
+	cursor := b.newLocal(cmm.I64)
+	slot, test := b.local(cursor), cmm.Eq
+	if full {
+		test = cmm.Ne
+	}
+	b.assign(cursor, b.symbol(pool.slots))
+	b.repeat(func() value {
+		b.rarely(b.opConst(test, b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, slot), 0), func() { body(slot) })
+		b.assign(cursor, b.offset(slot, slotBytes))
+		return b.op(cmm.Ne, slot, b.offset(b.symbol(pool.slots), poolBytes))
+	})
+}
+
+func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
+	b.eachSlot(pool, true, func(slot value) {
+		mapping := b.emptySlot(slot)
+		b.rarely(mapping, func() { b.ret(mapping) })
+	})
+	cInt := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
+	mapping := b.callC(cmm.I64, b.cFunction("mmap"),
+		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
+	// If mmap failed, this fails too.
+	status := b.callC(cmm.I32, b.cFunction("mprotect"),
+		b.offset(mapping, guardBytes), b.word(pool.size()-guardBytes), cInt(protReadWrite))
+	b.rarely(status, func() {
+		message := cmm.Item{Kind: cmm.ItemBytes, Bytes: "no memory for the stack of an exported Cmm procedure\n\x00"}
+		text := b.symbol(b.addData("no_stack", cmm.ROData, cmm.WordSize, message))
+		b.callC(cmm.Void, b.cFunction("dprintf"), cInt(2), text)
+		b.callC(cmm.Void, b.cFunction("abort"))
+	})
+	b.ret(mapping)
+	return b.p.Symbol
+}
+
+func (b *builder) giveAnySlot(pool stackPool) cmm.SymbolID {
+	mapping := b.param(cmm.I64)
+	b.eachSlot(pool, false, func(slot value) {
+		b.rarely(b.opConst(cmm.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
+	})
+	b.callC(cmm.Void, b.cFunction("munmap"), mapping, b.word(pool.size()))
+	b.ret()
+	return b.p.Symbol
+}
+
+// startThread makes a thread with an empty stack and nursery in a mapping, and loads its state.
+func (b *builder) startThread(pool stackPool, mapping value) {
+	l := b.layout
+	at := func(offset int) value { return b.offset(mapping, offset) }
+	count := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
+	stack, thread, block := at(guardBytes), at(guardBytes), at(pool.descriptor())
+	if l.ThreadStack != cmm.NoField {
+		thread = at(pool.thread())
+		b.setField(thread, l.ThreadStack, stack)
+	}
+	b.setField(stack, l.StackSp, at(guardBytes+pool.stackBytes))
+	if l.StackSize != cmm.NoField {
+		b.setField(stack, l.StackSize, count((pool.stackBytes-int(l.StackWords))/cmm.WordSize))
+	}
+	if l.StackLimit != cmm.NoField {
+		b.setField(stack, l.StackLimit, b.offset(stack, int(l.StackWords)+int(l.ReservedStack)))
+	}
+	b.setField(block, l.NurseryStart, at(pool.nursery()))
+	b.setField(block, l.NurseryFree, at(pool.nursery()))
+	b.setField(block, l.NurseryBlocks, count(partBytes/max(int(l.BlockSize), 1)))
+	b.setReg(cmm.BaseReg, at(pool.registerTable()))
+	b.setReg(cmm.CurrentTSO, thread)
+	b.setReg(cmm.CurrentNursery, block)
+	b.loadThreadState()
+}
