@@ -238,7 +238,12 @@ func (b *builder) call(target value, args []value, results []cmm.LocalID) {
 	b.emitCall(cmm.Stmt{Kind: cmm.StmtCall}, cmm.Call{Target: target, Args: args, Results: results})
 }
 
+// ret returns from a procedure that this package made.
 func (b *builder) ret(values ...value) {
+	b.p.Results = make([]cmm.Type, len(values))
+	for i, v := range values {
+		b.p.Results[i] = b.typeOf(v)
+	}
 	b.emitCall(cmm.Stmt{Kind: cmm.StmtReturn}, cmm.Call{Args: values})
 }
 

@@ -19,7 +19,9 @@ func (b *builder) foreignCall(c cmm.Call) {
 		}
 		c.Args[i] = b.promote(arg, hint)
 	}
-	if c.Safety != cmm.Unsafe && b.layout.Suspend != "" {
+	// An exported procedure that the runtime did not start is no thread of its, to be suspended.
+	outsider := b.p.Export != nil && b.layout.Enter == ""
+	if c.Safety != cmm.Unsafe && b.layout.Suspend != "" && !outsider {
 		b.safeCall(c)
 		return
 	}

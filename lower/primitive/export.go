@@ -26,9 +26,7 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 	}
 	var resultTypes []cmm.Type
 	if s := signature.Result.Struct; s != nil {
-		p := convention.result(s)
-		receiveStruct(p, nil)
-		resultTypes = p.types()
+		receiveStruct(convention.result(s), nil)
 	} else if signature.Result.Type != cmm.Void {
 		resultTypes = []cmm.Type{signature.Result.Type}
 	}
@@ -50,8 +48,8 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 		for _, arg := range args {
 			params = append(params, adaptor.param(b.typeOf(arg)))
 		}
-		resultTypes = adaptor.assembleStructs(body.Symbol, structs, signature.Result, params)
-		callee = adaptor.p.Symbol
+		adaptor.assembleStructs(body.Symbol, structs, signature.Result, params)
+		callee, resultTypes = adaptor.p.Symbol, adaptor.p.Results
 	}
 	locals, results := b.results(resultTypes...)
 	b.asThread(func() { b.call(b.symbol(callee), args, locals) })
@@ -72,8 +70,8 @@ func hasStruct(signature *cmm.Export) bool {
 }
 
 // assembleStructs emits a procedure that takes and returns the scalars that C does, and calls body
-// with the structs put together on the stack. It returns the types of its results.
-func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result cmm.CType, params []value) []cmm.Type {
+// with the structs put together on the stack.
+func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result cmm.CType, params []value) {
 	size := cmm.WordSize // a reserve cannot be empty
 	offsets := make([]int, len(structs))
 	for i, p := range structs {
@@ -111,12 +109,6 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 	}
 	b.emit(cmm.Stmt{Kind: cmm.StmtEnd})
 	b.ret(results...)
-
-	types := make([]cmm.Type, len(results))
-	for i, v := range results {
-		types[i] = b.typeOf(v)
-	}
-	return types
 }
 
 // asThread runs the statements that body emits, in a CEntry procedure, as a Cmm thread. No local
