@@ -12,10 +12,16 @@ type machine struct {
 	// The types of dynamic relocation: the image's address, and a symbol's in the GOT.
 	relative, globalData uint32
 	// stub jumps to the address in a slot of the GOT, for which its relocations ask.
-	stub snippet
+	stub    snippet
+	startup *startup
+
+	// The DWARF numbers of Sp, of the C stack pointer and of the return address.
+	sp, cStack, returnAddress byte
+	offset32                  uint32 // the relocation for an offset into a DWARF section
 }
 
-// snippet is a few instructions that the linker supplies.
+// snippet is a few instructions that the linker supplies. The Symbol of each relocation indexes
+// the symbols that its user gives.
 type snippet struct {
 	code   []byte
 	relocs []Reloc
@@ -33,6 +39,8 @@ var machines = map[Arch]*machine{
 			code:   []byte{0xff, 0x25, 0, 0, 0, 0, 0xcc, 0xcc}, // jmp *slot(%rip)
 			relocs: []Reloc{{Offset: 2, Addend: -4, Kind: GOT32}},
 		},
+		startup: &amd64Startup,
+		sp:      6, cStack: 7, returnAddress: 16, offset32: uint32(elf.R_X86_64_32),
 	},
 	ARM64: {
 		elf: elf.EM_AARCH64, triple: "aarch64-linux-gnu", interpreter: "/lib/ld-linux-aarch64.so.1", pageSize: 64 << 10,
@@ -51,13 +59,9 @@ var machines = map[Arch]*machine{
 			),
 			relocs: []Reloc{{Kind: GOTPage21}, {Offset: 4, Kind: GOTOffset12}},
 		},
+		startup: &arm64Startup,
+		sp:      20, cStack: 31, returnAddress: 30, offset32: uint32(elf.R_AARCH64_ABS32),
 	},
 }
 
-func words(instructions ...uint32) []byte {
-	var code []byte
-	for _, w := range instructions {
-		code = le.AppendUint32(code, w)
-	}
-	return code
-}
+func words(instructions ...uint32) []byte { return append32(nil, instructions...) }

@@ -48,7 +48,9 @@ func NewImage(o *Object, pageSize int) *Image {
 		if id != BSS {
 			end = alignUp(end, page)
 		}
-		end = im.place(id, end)
+		im.Align = max(im.Align, o.alignment(id))
+		im.Spans[id].Offset = alignUp(end, o.alignment(id))
+		end = im.Spans[id].End()
 	}
 	im.Size = alignUp(end, page)
 	return im
@@ -86,14 +88,6 @@ func (im *Image) surveyReloc(section *Section, r *Reloc) {
 		im.slots = append(im.slots, r.Symbol)
 		needs.slot = int32(len(im.slots))
 	}
-}
-
-// place puts a section at or after start, and returns its end.
-func (im *Image) place(id SectionID, start int64) int64 {
-	align := im.Object.alignment(id)
-	im.Align = max(im.Align, align)
-	im.Spans[id].Offset = alignUp(start, align)
-	return im.Spans[id].End()
 }
 
 func (o *Object) alignment(id SectionID) int64 { return max(o.Sections[id].Align, 16) }

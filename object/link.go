@@ -95,6 +95,8 @@ func (l *linker) add(index int, o *Object) error {
 		}
 	}
 	l.addProcs(o, ids)
+	l.out.Debug = l.out.Debug || o.Debug
+	l.out.Notes = append(l.out.Notes, o.Notes...)
 	return nil
 }
 

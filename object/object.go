@@ -20,6 +20,8 @@ type Object struct {
 	Symbols  []Symbol // Symbols[0] is unused
 	Procs    []Proc   // in address order
 	Files    []string // the source files that rows name
+	Debug    bool     // files made from it describe it in DWARF
+	Notes    []byte   // its maker's own; object files keep them, and [Link] joins them in order
 }
 
 // SectionID indexes [Object.Sections].
@@ -112,6 +114,7 @@ type Row struct {
 	Frame   int32 // the procedure's return address is at Sp+Frame
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 	Trap    cmm.Trap
+	Return  bool // Offset is a return address
 }
 
 // InlinedCall says whose code a row is, and where that procedure was called.

@@ -42,7 +42,7 @@ func (o *Object) rowTable() []byte {
 	table := make([]byte, head, 2*head+10*o.rowCount())
 	le.PutUint32(table[4:], uint32(len(o.Procs)))
 	addName := func(name string) int64 {
-		table = append(append(table, name...), 0)
+		table = appendString(table, name)
 		return int64(len(table) - len(name) - 1)
 	}
 	files := make([]int64, max(len(o.Files), 1))

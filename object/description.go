@@ -1,0 +1,255 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// formatVersion must grow with each change to the description below, or to a convention on which
+// separately compiled code relies.
+const formatVersion = 1
+
+// An object file's first section describes all of the Object but the sections' bytes, which follow
+// it in order. It starts with a mark, the version and a checksum.
+const (
+	mark              = "cmmc obj"
+	versionOffset     = elfHeaderSize + len(mark)
+	checksumOffset    = versionOffset + 4
+	descriptionOffset = checksumOffset + 4
+)
+
+var errDamaged = errors.New("the object is damaged; compile it again")
+
+// IsELF reports whether file starts as an ELF file does.
+func IsELF(file []byte) bool { return bytes.HasPrefix(file, []byte(elf.ELFMAG)) }
+
+// Read returns the object from which [Object.Relocatable] made file. It keeps parts of file.
+func Read(file []byte) (*Object, error) {
+	if !IsELF(file) {
+		return nil, errors.New("not an object file")
+	}
+	if len(file) < descriptionOffset {
+		return nil, errDamaged
+	}
+	if string(file[elfHeaderSize:versionOffset]) != mark {
+		return nil, errors.New("not an object as cmmc writes them; link it with a C compiler")
+	}
+	if version := le.Uint32(file[versionOffset:]); version != formatVersion {
+		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d); compile it again", version, formatVersion)
+	}
+	if le.Uint32(file[checksumOffset:]) != checksum(file) {
+		return nil, errDamaged
+	}
+	o, c := new(Object), codec{reading: true, data: file[descriptionOffset:]}
+	c.object(o)
+	offset := int64(len(file) - len(c.data))
+	for id := Text; id < BSS && !c.failed; id++ {
+		offset = alignUp(offset, 16)
+		size := o.Sections[id].Size
+		if size < 0 || size > int64(len(file))-offset {
+			return nil, errDamaged
+		}
+		o.Sections[id].Bytes = file[offset : offset+size : offset+size]
+		offset += size
+	}
+	if c.failed || !o.valid() {
+		return nil, errDamaged
+	}
+	return o, nil
+}
+
+func (o *Object) appendDescription(b []byte) []byte {
+	c := codec{data: append32(append(b, mark...), formatVersion, 0)}
+	c.object(o)
+	return c.data
+}
+
+// codec reads or writes a description, so that its form is stated once. Writing changes nothing in
+// the object.
+type codec struct {
+	data            []byte
+	reading, failed bool
+}
+
+func (c *codec) object(o *Object) {
+	c.text((*string)(&o.Arch))
+	c.flags(&o.Debug)
+	for id := Text; id < NumSections; id++ {
+		s := &o.Sections[id]
+		if size := s.size(); c.reading {
+			number(c, &s.Size)
+		} else {
+			number(c, &size)
+		}
+		number(c, &s.Align)
+		list(c, &s.Relocs, (*codec).reloc)
+	}
+	list(c, &o.Symbols, (*codec).symbol)
+	list(c, &o.Procs, (*codec).proc)
+	list(c, &o.Files, (*codec).text)
+	list(c, &o.Notes, number)
+}
+
+func (c *codec) reloc(r *Reloc) {
+	number(c, &r.Offset)
+	number(c, &r.Addend)
+	number(c, &r.Symbol)
+	number(c, &r.Kind)
+}
+
+func (c *codec) symbol(s *Symbol) {
+	c.text(&s.Name)
+	number(c, &s.Section)
+	c.flags(&s.Local, &s.Code, &s.Weak)
+	number(c, &s.Offset)
+	number(c, &s.Size)
+}
+
+func (c *codec) proc(p *Proc) {
+	number(c, &p.Symbol)
+	list(c, &p.Rows, (*codec).row)
+	list(c, &p.Inlined, (*codec).inlinedCall)
+	list(c, &p.Locals, (*codec).local)
+}
+
+func (c *codec) row(r *Row) {
+	number(c, &r.Offset)
+	number(c, &r.File)
+	number(c, &r.Line)
+	number(c, &r.Frame)
+	number(c, &r.Inlined)
+	number(c, &r.Trap)
+	c.flags(&r.Return)
+}
+
+func (c *codec) inlinedCall(call *InlinedCall) {
+	number(c, &call.Callee)
+	number(c, &call.File)
+	number(c, &call.Line)
+	number(c, &call.Parent)
+}
+
+func (c *codec) local(l *Local) {
+	c.text(&l.Name)
+	number(c, &l.Type)
+	c.flags(&l.Param, &l.OnCStack)
+	number(c, &l.Offset)
+}
+
+func number[T ~uint8 | ~int32 | ~uint32 | ~int64 | ~int](c *codec, p *T) {
+	if c.reading {
+		*p = T(c.readNumber())
+	} else {
+		c.data = binary.AppendVarint(c.data, int64(*p))
+	}
+}
+
+func (c *codec) readNumber() int64 {
+	value, n := binary.Varint(c.data)
+	if n <= 0 {
+		c.failed = true
+		return 0
+	}
+	c.data = c.data[n:]
+	return value
+}
+
+func (c *codec) flags(flags ...*bool) {
+	var bits uint8
+	for i, flag := range flags {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	if number(c, &bits); c.reading {
+		for i, flag := range flags {
+			*flag = bits>>i&1 != 0
+		}
+	}
+}
+
+// length transfers the length of something that takes at least a byte for each element.
+func (c *codec) length(n int) int {
+	if number(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+		c.failed = true
+		return 0
+	}
+	return n
+}
+
+func (c *codec) text(s *string) {
+	if n := c.length(len(*s)); c.reading {
+		*s, c.data = string(c.data[:n]), c.data[n:]
+	} else {
+		c.data = append(c.data, *s...)
+	}
+}
+
+func list[T any](c *codec, elements *[]T, transfer func(*codec, *T)) {
+	if n := c.length(len(*elements)); c.reading && n > 0 {
+		*elements = make([]T, n)
+	}
+	for i := 0; i < len(*elements) && !c.failed; i++ {
+		transfer(c, &(*elements)[i])
+	}
+}
+
+// maxSection bounds sizes well below where sums of them could overflow.
+const maxSection = 1 << 40
+
+func within[T ~int32 | ~int64](n T, limit int) bool { return n >= 0 && int64(n) < int64(limit) }
+
+// valid reports whether every index and offset in o is in range.
+func (o *Object) valid() bool {
+	m := machines[o.Arch]
+	if m == nil || len(o.Symbols) == 0 {
+		return false
+	}
+	for id := Text; id < NumSections; id++ {
+		s := &o.Sections[id]
+		if !within(s.Size, maxSection) || !within(s.Align, maxSection) || s.Align&(s.Align-1) != 0 {
+			return false
+		}
+		for _, r := range s.Relocs {
+			if r.Kind > Call26 || m.relocs[r.Kind] == 0 || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
+				return false
+			}
+		}
+	}
+	for _, s := range o.Symbols {
+		if s.Section >= NumSections || !within(s.Offset, int(o.Sections[s.Section].Size)+1) {
+			return false
+		}
+	}
+	for i := range o.Procs {
+		if !o.validProc(&o.Procs[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *Object) validProc(p *Proc) bool {
+	files := max(len(o.Files), 1)
+	for _, r := range p.Rows {
+		if !within(r.File, files) || !within(r.Inlined, len(p.Inlined)+1) {
+			return false
+		}
+	}
+	for i, c := range p.Inlined {
+		if !within(c.Callee, len(o.Symbols)) || !within(c.File, files) || !within(c.Parent, i+1) {
+			return false
+		}
+	}
+	for _, l := range p.Locals {
+		if l.Type == cmm.Void || l.Type > cmm.F64 {
+			return false
+		}
+	}
+	return within(p.Symbol, len(o.Symbols))
+}

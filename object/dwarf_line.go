@@ -1,0 +1,98 @@
+package object
+
+import "cmp"
+
+// Line number instructions, from section 7.21 of the DWARF 4 standard.
+const (
+	lineExtended    = 0
+	lineAdvancePC   = 2
+	lineAdvanceLine = 3
+	lineSetFile     = 4
+	lineNegateStmt  = 6
+
+	lineEndSequence = 1 // after lineExtended and a length
+	lineSetAddress  = 2
+)
+
+// A special opcode advances both the address and the line, within these bounds.
+const (
+	lineBase    = -3
+	lineRange   = 12
+	firstOpcode = 13
+)
+
+// lineWriter holds the registers of the line number machine.
+type lineWriter struct {
+	*debugSection
+	offset     int64
+	file, line int32
+	statement  bool
+}
+
+func (d *debugSection) writeLines(o *Object) {
+	d.withLength(func() {
+		d.data = append16(d.data, dwarfVersion)
+		d.withLength(func() { d.writeLineHeader(o) })
+		w := lineWriter{debugSection: d, line: 1, statement: true}
+		d.bytes(lineExtended, 9, lineSetAddress)
+		d.address(0)
+		for i := range o.Procs {
+			w.proc(&o.Procs[i], o.Symbols[o.Procs[i].Symbol].Offset)
+		}
+		d.bytes(lineAdvancePC)
+		d.unsigned(o.codeEnd() - w.offset)
+		d.bytes(lineExtended, 1, lineEndSequence)
+	})
+}
+
+// codeEnd is the offset just past the last procedure.
+func (o *Object) codeEnd() int64 {
+	last := &o.Symbols[o.Procs[len(o.Procs)-1].Symbol]
+	return last.Offset + last.Size
+}
+
+func (d *debugSection) writeLineHeader(o *Object) {
+	const minInstruction, operations, isStatement = 1, 1, 1
+	d.bytes(minInstruction, operations, isStatement, lineBase&0xff, lineRange, firstOpcode)
+	d.bytes(0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1) // the operands of each standard opcode
+	d.bytes(0)                                  // no directories
+	for i := range max(len(o.Files), 1) {
+		d.text(cmp.Or(o.fileName(int32(i)), "<unknown>"))
+		d.bytes(0, 0, 0) // directory, time and length
+	}
+	d.bytes(0)
+}
+
+func (w *lineWriter) proc(p *Proc, start int64) {
+	for i := range p.Rows {
+		r := &p.Rows[i]
+		if i > 0 && r.File == w.file && r.Line == w.line && (w.statement || r.Return) {
+			continue
+		}
+		// A breakpoint must not be offered a row that starts inside a frame table.
+		w.row(start+r.debugOffset(), r, !r.Return)
+	}
+}
+
+func (w *lineWriter) row(offset int64, r *Row, statement bool) {
+	if r.File != w.file {
+		w.bytes(lineSetFile)
+		w.unsigned(int64(r.File) + 1)
+	}
+	if statement != w.statement {
+		w.bytes(lineNegateStmt)
+	}
+	distance, lines := max(offset-w.offset, 0), int64(r.Line)-int64(w.line)
+	w.offset, w.file, w.line, w.statement = w.offset+distance, r.File, r.Line, statement
+	if lines < lineBase || lines >= lineBase+lineRange {
+		w.bytes(lineAdvanceLine)
+		w.signed(lines)
+		lines = 0
+	}
+	if firstOpcode+lines-lineBase+lineRange*distance > 0xff {
+		w.bytes(lineAdvancePC)
+		w.unsigned(distance)
+		distance = 0
+	}
+	w.bytes(byte(firstOpcode + lines - lineBase + lineRange*distance))
+}

@@ -1,0 +1,166 @@
+package object
+
+import (
+	"debug/elf"
+	"fmt"
+)
+
+// ExecutableOptions says how to link a program.
+type ExecutableOptions struct {
+	// Entry names the C function, int entry(int argc, char **argv), whose result is the exit status.
+	Entry string
+	// Libraries are needed besides libc and libm, and are named as for [LibraryPath.Find].
+	Libraries []string
+	Path      LibraryPath
+}
+
+// Executable links objects into a position-independent ELF program, which is static if it uses
+// nothing from a library. Its errors include [DuplicateError] and [UndefinedError].
+func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
+	o, err := Link(objects...)
+	if err != nil {
+		return nil, err
+	}
+	entry := o.Lookup(options.Entry)
+	if entry == 0 || o.Symbols[entry].Section != Text {
+		return nil, fmt.Errorf("the program does not define %s", options.Entry)
+	}
+	o.DefineRowTable()
+	o.defineAtexit()
+	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
+	e.addStartup(o, entry)
+	e.image = survey(o)
+	b := new(binding)
+	if !e.static {
+		if b, err = bind(e.image, &options); err != nil {
+			return nil, err
+		}
+	}
+	return e.write(b)
+}
+
+type executable struct {
+	*elfFile
+	image       *Image
+	static      bool
+	start, plan SymbolID
+	page        int64
+	tables      *dynamicTables
+	protected   Span // what is read-only once relocated
+}
+
+func (e *executable) addStartup(o *Object, entry SymbolID) {
+	code := machines[o.Arch].startup
+	if !e.static {
+		e.start = o.addSymbol(o.addSnippet("_start", code.dynamic, entry, o.addSymbol(Symbol{Name: "__libc_start_main"})))
+		return
+	}
+	offset := o.Sections[ROData].extend(nil, 8*planWords, 8)
+	e.plan = o.addSymbol(Symbol{Name: ".Lplan", Section: ROData, Local: true, Offset: offset})
+	e.start = o.addSymbol(o.addSnippet("_start", code.static, entry, e.plan))
+}
+
+func (e *executable) write(b *binding) ([]byte, error) {
+	im, o := e.image, e.image.Object
+	e.layOut(b)
+	for id := Text; id < BSS; id++ {
+		if err := im.fill(id, e.contents(e.index[id])); err != nil {
+			return nil, err
+		}
+	}
+	e.tables.fill(e.elfFile, im)
+	if e.static {
+		relocs := &e.sections[e.tables.relocs]
+		plan := e.contents(e.index[ROData])[o.Symbols[e.plan].Offset:]
+		append64(plan[:0], im.Offset(e.plan), relocs.address, relocs.address+relocs.size, e.protected.Offset, e.protected.Size)
+	}
+	e.addDWARF(o)
+	e.addSymbolTable(o, func(SymbolID) bool { return false })
+	return e.finish(elf.ET_DYN, im.Offset(e.start)), nil
+}
+
+// layOut reserves the loaded sections, in three segments: headers, tables and ROData; code; and
+// all that is written to.
+func (e *executable) layOut(b *binding) {
+	im, o := e.image, e.image.Object
+	var relocations int64
+	im.eachAddress(func(_ int64, symbol SymbolID, _ int64) {
+		if !e.static || !im.needs[symbol].imported {
+			relocations++
+		}
+	})
+	e.page = im.machine.pageSize
+	capacity := relocations * relaSize
+	for id := Text; id < NumSections; id++ {
+		e.page = max(e.page, o.alignment(id))
+		if id != BSS {
+			capacity += im.Spans[id].Size
+		}
+	}
+	segments := 6
+	if !e.static {
+		segments += 2
+	}
+	e.elfFile = newELF(o, segments, capacity+e.page)
+	if !e.static {
+		e.addSegment(elf.PT_PHDR, elf.PF_R, elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8})
+		interpreter := e.add(elfSection{name: ".interp", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, address: e.end(), align: 1}, appendString(nil, im.machine.interpreter))
+		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
+	}
+	e.tables = e.addDynamicTables(im, b, relocations)
+	e.place(ROData, 0)
+	e.addSegment(elf.PT_LOAD, elf.PF_R, elfSection{size: e.end(), align: e.page})
+
+	// A segment may share a page of the file with the one before, but not a page of memory.
+	text := e.place(Text, e.page)
+	text.align = e.page
+	e.addSegment(elf.PT_LOAD, elf.PF_R|elf.PF_X, text)
+	e.layOutWritable(2 * e.page)
+	e.addSegment(elf.PT_GNU_STACK, elf.PF_R|elf.PF_W, elfSection{align: 16})
+}
+
+// layOutWritable places the sections that are written to, at their file offsets plus shift. Those
+// that become read-only end at a page boundary.
+func (e *executable) layOutWritable(shift int64) {
+	im := e.image
+	align := im.Object.alignment(RelROData)
+	dynamicSize := 8 * int64(len(e.tables.entries))
+	size := alignUp(dynamicSize, align) + alignUp(im.Spans[RelROData].Size, align)
+	if e.static {
+		size = alignUp(size, e.page) // the start-up code does not know the kernel's page size
+	}
+	boundary := alignUp(e.end()+size, e.page)
+	e.padTo(boundary - size)
+	dynamic := e.sections[e.add(elfSection{
+		name: ".dynamic", kind: elf.SHT_DYNAMIC, flags: elf.SHF_ALLOC | elf.SHF_WRITE, address: e.end() + shift,
+		link: e.sections[e.tables.symbolsIndex].link, align: 8, entrySize: dynamicEntrySize,
+	}, append64(nil, e.tables.entries...))]
+	e.place(RelROData, shift)
+	e.padTo(boundary)
+	e.place(Data, shift)
+	bss := e.place(BSS, shift)
+
+	start := dynamic.offset
+	e.protected = Span{Offset: dynamic.address, Size: size}
+	e.segments = append(e.segments, elfSegment{
+		kind: elf.PT_LOAD, flags: elf.PF_R | elf.PF_W, offset: start, address: start + shift,
+		fileSize: e.end() - start, memorySize: bss.offset + bss.size - start, align: e.page,
+	})
+	e.addSegment(elf.PT_DYNAMIC, elf.PF_R|elf.PF_W, dynamic)
+	e.addSegment(elf.PT_GNU_RELRO, elf.PF_R, elfSection{offset: dynamic.offset, address: dynamic.address, size: size, align: 1})
+}
+
+// place reserves one of the object's sections, at its file offset plus shift.
+func (e *executable) place(id SectionID, shift int64) elfSection {
+	header, span := sectionHeaders[id], &e.image.Spans[id]
+	header.size, header.align = span.Size, e.image.Object.alignment(id)
+	e.padTo(alignUp(e.end(), header.align))
+	header.address = e.end() + shift
+	span.Offset = header.address
+	e.index[id] = e.reserve(header)
+	return e.sections[e.index[id]]
+}
+
+func (e *executable) addSegment(kind elf.ProgType, flags elf.ProgFlag, s elfSection) {
+	e.segments = append(e.segments, elfSegment{kind, flags, s.offset, s.address, s.size, s.size, s.align})
+}
