@@ -1,0 +1,242 @@
+package syntax
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) {
+	p.emit(cmm.Stmt{Kind: kind, Pos: pos, Index: int32(len(p.proc.Calls))})
+	p.proc.Calls = appendDoubling(p.proc.Calls, *call)
+}
+
+func (p *parser) emitPrim(prim cmm.Primitive, pos cmm.Pos, call *cmm.Call) {
+	call.Prim, call.Order = prim.Prim, prim.Order
+	p.emitCall(cmm.StmtPrim, pos, call)
+	p.proc.Stmts[len(p.proc.Stmts)-1].Type = prim.Type
+}
+
+// callStatement reads a call of any kind, with its results.
+func (p *parser) callStatement() {
+	var call cmm.Call
+	pos := p.tok.pos
+	p.operands, p.results = p.operands[:0], p.results[:0]
+	if p.tok.kind == tokLParen {
+		p.list(func() { p.callResult(&call) })
+		p.expect(tokAssign)
+		call.Results = p.kept.localIDs.keep(p.results...)
+	}
+	if call.StructResult && (p.tok.kind != tokForeign || len(p.results)+len(p.operands) > 1) {
+		p.failf(pos, "a struct can only be the one result of a C call")
+	}
+	switch p.tok.kind {
+	case tokCall:
+		p.callTarget(&call)
+		call.Args = p.exprList()
+		if p.acceptWord("with") {
+			call.Word = p.callWord()
+		}
+		p.neverReturns(&call)
+		p.emitCall(cmm.StmtCall, pos, &call)
+	case tokForeign:
+		p.cCall(&call)
+		p.emitCall(cmm.StmtCCall, pos, &call)
+	case tokPrim:
+		prim := p.primName()
+		call.Args = p.exprList()
+		p.emitPrim(prim, pos, &call)
+	default:
+		p.unexpected(`'call', 'foreign "C"' or 'prim'`)
+	}
+	p.semicolon()
+}
+
+func (p *parser) callResult(call *cmm.Call) {
+	if p.atStruct() {
+		call.StructResult = true
+		p.cArgument(call)
+		return
+	}
+	p.hint() // a result's type says all that its hint could
+	switch {
+	case p.tok.kind == tokType || p.tok.kind == tokName && p.peek() == tokName:
+		t := p.typeName()
+		p.results = append(p.results, p.declareLocal(p.takeName(), t))
+	default:
+		p.results = append(p.results, p.local(p.take(tokName, "a local")))
+	}
+}
+
+// callTarget reads `call` or `jump`, and what it goes to.
+func (p *parser) callTarget(call *cmm.Call) {
+	p.next()
+	if call.Target = p.expr(); call.Target == p.signedLoad.expr {
+		call.Signature = p.signedLoad.signature
+	}
+}
+
+func (p *parser) callWord() cmm.ExprID {
+	p.expect(tokLParen)
+	word := p.constant()
+	p.expect(tokRParen)
+	switch {
+	case word.symbol == 0:
+		return p.addConst(word.pos, cmm.I64, p.convert(word, cmm.I64, word.pos).bits, cmm.Typed)
+	case word.bits != 0:
+		p.errorf(word.pos, "a call's word is a number or a name, not their sum")
+	}
+	return p.symbolExpr(word.symbol, word.pos)
+}
+
+func (p *parser) neverReturns(call *cmm.Call) {
+	if call.NeverReturns = p.acceptWord("never"); call.NeverReturns {
+		p.expectWord("returns")
+	}
+}
+
+func (p *parser) primName() cmm.Primitive {
+	p.next()
+	p.expect(tokPercent)
+	tok := p.takeName()
+	text := p.text(tok)
+	prim, ok := cmm.LookupPrim(text)
+	if !ok {
+		p.failf(tok.pos, "unknown primitive %%%s%s", text, cmm.DidYouMean(text, slices.Values(cmm.PrimNames())))
+	}
+	return prim
+}
+
+func (p *parser) jump() {
+	var call cmm.Call
+	kind, pos := cmm.StmtRawJump, p.tok.pos
+	p.callTarget(&call)
+	switch {
+	case p.tok.kind == tokLParen:
+		kind, call.Args = cmm.StmtJump, p.exprList()
+		if p.tok.kind == tokLParen {
+			call.Frame, call.Args = call.Args, p.exprList()
+		}
+	case p.accept(tokLBracket):
+		call.Live = p.liveRegisters()
+		p.expect(tokRBracket)
+	default:
+		call.Live = cmm.AllArgRegs
+	}
+	p.emitCall(kind, pos, &call)
+	p.semicolon()
+}
+
+func (p *parser) liveRegisters() (live cmm.RegSet) {
+	if p.accept(tokStar) {
+		return cmm.AllArgRegs
+	}
+	for more := p.tok.kind != tokRBracket; more; more = p.accept(tokComma) {
+		id := p.take(tokRegister, "a register").val
+		live = live.With(p.names[id].reg)
+	}
+	return live
+}
+
+// convention reads `foreign "C"` or `export "C"`.
+func (p *parser) convention() {
+	p.next()
+	pos := p.tok.pos
+	if text := p.takeString(); text != "C" && text != "stdcall" {
+		p.errorf(pos, `unknown calling convention %q; there is only "C"`, text)
+	}
+}
+
+var (
+	hints    = map[string]cmm.Hint{`"ptr"`: cmm.HintPtr, `"signed"`: cmm.HintSigned}
+	safeties = map[string]cmm.Safety{`"unsafe"`: cmm.Unsafe, `"safe"`: cmm.Safe, `"interruptible"`: cmm.Interruptible}
+)
+
+func (p *parser) hint() cmm.Hint {
+	if !p.accept(tokString) {
+		return cmm.NoHint
+	}
+	hint, ok := hints[p.text(p.previous)]
+	if !ok {
+		p.errorf(p.previous.pos, `expected a comma, or the hint "ptr" or "signed", but found %s`, p.describe(p.previous))
+	}
+	return hint
+}
+
+func (p *parser) cCall(call *cmm.Call) {
+	p.convention()
+	if tok := p.tok; p.accept(tokName) {
+		// As in GHC, this is the C function even if a local has its name.
+		call.Target = p.symbolExpr(p.symbol(&p.names[tok.val], tok.pos), tok.pos)
+	} else {
+		call.Target = p.expr()
+	}
+	p.list(func() { p.cArgument(call) })
+	call.Args = p.kept.operands.keep(p.operands...)
+	if call.Hints != nil {
+		call.Hints = padded(call.Hints, len(call.Args))
+	}
+	if call.Structs != nil {
+		call.Structs = padded(call.Structs, len(call.Args))
+	}
+	if p.accept(tokString) {
+		var ok bool
+		if call.Safety, ok = safeties[p.text(p.previous)]; !ok {
+			p.errorf(p.previous.pos, `expected "safe", "unsafe" or "interruptible", but found %s`, p.describe(p.previous))
+		}
+	}
+	p.neverReturns(call)
+}
+
+func padded[T cmm.Hint | *cmm.CStruct](s []T, length int) []T {
+	return append(s, make([]T, length-len(s))...)
+}
+
+func (p *parser) cArgument(call *cmm.Call) {
+	index := len(p.operands)
+	if p.atStruct() {
+		call.Structs = append(padded(call.Structs, index), p.structType())
+		p.operands = append(p.operands, p.address())
+		return
+	}
+	p.operands = append(p.operands, p.expr())
+	if hint := p.hint(); hint != cmm.NoHint {
+		call.Hints = append(padded(call.Hints, index), hint)
+	}
+}
+
+func (p *parser) atStruct() bool { return p.atWord("struct") && p.peek() == tokLBrace }
+
+func (p *parser) structType() *cmm.CStruct {
+	pos := p.tok.pos
+	s := p.structMembers()
+	if size, _ := s.Extent(); size > cmm.MaxStructSize {
+		p.errorf(pos, "a struct that is passed by value has at most %d bytes", cmm.MaxStructSize)
+	}
+	return s
+}
+
+func (p *parser) structMembers() *cmm.CStruct {
+	s := new(cmm.CStruct)
+	p.nest()
+	p.next()
+	p.openBrace()
+	for more := true; more; more = p.accept(tokComma) {
+		var member cmm.CMember
+		if p.atStruct() {
+			member.Struct = p.structMembers()
+		} else {
+			member.Type = p.typeName().typ
+		}
+		if p.accept(tokLBracket) {
+			if member.Count = int(p.integer("the length of a member", cmm.MaxStructSize)); member.Count == 0 {
+				p.errorf(p.previous.pos, "a member cannot be an empty array")
+			}
+			p.expect(tokRBracket)
+		}
+		s.Members = append(s.Members, member)
+	}
+	p.closeBrace()
+	p.depth--
+	return s
+}

@@ -1,0 +1,144 @@
+package syntax
+
+import (
+	"maps"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+var sectionKinds = map[string]cmm.Section{
+	"data": cmm.DataSection, "rodata": cmm.ROData, "relrodata": cmm.RelROData, "bss": cmm.BSS, "text": cmm.Text,
+}
+
+// addData returns a new block with its index.
+func (p *parser) addData(section cmm.Section, pos cmm.Pos) (*cmm.Data, int32) {
+	data := &p.kept.data.keep(cmm.Data{Section: section, Pos: pos})[0]
+	p.module.Data = appendDoubling(p.module.Data, data)
+	return data, int32(len(p.module.Data) - 1)
+}
+
+// stringSymbol returns the address of a string literal, which its uses in one file share.
+func (p *parser) stringSymbol(tok token) cmm.SymbolID {
+	if id := p.names[tok.val].symbol; id != 0 {
+		return id
+	}
+	data, index := p.addData(cmm.ROData, tok.pos)
+	id := p.addSymbol(cmm.Symbol{Kind: cmm.DataSymbol, Static: true, Index: index, Pos: tok.pos})
+	data.Items = p.kept.items.keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: id, Pos: tok.pos}, p.stringItem(tok))
+	p.names[tok.val].symbol = id
+	return id
+}
+
+func (p *parser) stringItem(tok token) cmm.Item {
+	return cmm.Item{Kind: cmm.ItemBytes, Pos: tok.pos, Bytes: p.stringValue(tok) + "\x00"}
+}
+
+func (p *parser) addItem(item cmm.Item) { p.items = appendDoubling(p.items, item) }
+
+func (p *parser) addDataLabel(tok token, index int32, static bool) {
+	id := p.defineSymbol(cmm.Symbol{Name: p.text(tok), Kind: cmm.DataSymbol, Static: static, Index: index, Pos: tok.pos})
+	p.addItem(cmm.Item{Kind: cmm.ItemLabel, Symbol: id, Pos: tok.pos})
+}
+
+func (p *parser) section(static bool) {
+	pos := p.tok.pos
+	p.next()
+	kind := p.takeString()
+	section, ok := sectionKinds[kind]
+	if !ok {
+		hint := cmm.DidYouMean(kind, maps.Keys(sectionKinds))
+		if hint == "" {
+			hint = "; the kinds are data, rodata, relrodata, bss and text"
+		}
+		p.errorf(p.previous.pos, "unknown kind of section %q%s", kind, hint)
+	}
+	data, index := p.addData(section, pos)
+	p.items = p.items[:0]
+	p.openBrace()
+	p.recovering(func(p *parser) { p.dataItem(index, static) })
+	p.closeBrace()
+	data.Items = p.kept.items.keep(p.items...)
+	p.resetProc()
+}
+
+func (p *parser) dataItem(index int32, static bool) {
+	static = p.acceptStatic() || static
+	switch tok := p.tok; {
+	case tok.kind == tokName && p.peek() == tokColon:
+		p.next()
+		p.next()
+		p.addDataLabel(tok, index, static)
+	case p.acceptWord("align"):
+		alignment := p.integer("an alignment", cmm.MaxAlignment)
+		if alignment == 0 || alignment&(alignment-1) != 0 {
+			p.errorf(tok.pos, "an alignment must be a power of two")
+		}
+		p.addItem(cmm.Item{Kind: cmm.ItemAlign, Value: alignment, Pos: tok.pos})
+		p.semicolon()
+	case p.accept(tokClosure):
+		p.expect(tokLParen)
+		p.closureWords(p.takeName())
+	case !p.accept(tokSemicolon):
+		p.typedItem()
+		p.semicolon()
+	}
+}
+
+func (p *parser) typedItem() {
+	pos := p.tok.pos
+	t := p.typeName()
+	count := uint64(1)
+	switch {
+	case p.tok.kind == tokSemicolon:
+	case !p.accept(tokLBracket):
+		p.addValue(p.convert(p.constant(), t.typ, pos), t.signature)
+		return
+	case t.typ == cmm.I8 && p.accept(tokRBracket):
+		p.addItem(p.stringItem(p.take(tokString, "a string")))
+		return
+	default:
+		count = p.integer("the length of an array", cmm.MaxDataSize)
+		p.expect(tokRBracket)
+	}
+	size := count * uint64(t.typ.Size())
+	if p.dataSize += size; p.dataSize > cmm.MaxDataSize {
+		p.fatalf(pos, "the program's data takes more than %d MiB", cmm.MaxDataSize>>20)
+	}
+	p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: size, Pos: pos})
+}
+
+func (p *parser) addValue(c constant, signature cmm.SignatureID) {
+	item := cmm.Item{Kind: cmm.ItemNumber, Type: c.typ, Value: c.bits, Pos: c.pos}
+	if c.symbol != 0 {
+		item.Kind, item.Symbol, item.Signature = cmm.ItemAddress, c.symbol, signature
+	}
+	p.addItem(item)
+}
+
+// closure reads `CLOSURE(name, info, words...);`, whose info table is named without its `_info`.
+func (p *parser) closure(static bool) {
+	data, index := p.addData(cmm.DataSection, p.tok.pos)
+	p.items = p.items[:0]
+	p.next()
+	p.expect(tokLParen)
+	p.addDataLabel(p.takeName(), index, static)
+	p.expect(tokComma)
+	info := p.takeName()
+	info.val = p.intern(p.text(info) + "_info")
+	p.closureWords(info)
+	p.semicolon()
+	data.Items = p.kept.items.keep(p.items...)
+}
+
+// closureWords reads the rest of a CLOSURE, after the name of its info table.
+func (p *parser) closureWords(info token) {
+	p.addValue(constant{typ: cmm.I64, symbol: p.symbol(&p.names[info.val], info.pos), pos: info.pos}, 0)
+	for p.accept(tokComma) {
+		c := p.constant()
+		p.addValue(c, 0)
+		if padding := cmm.WordSize - c.typ.Size(); padding > 0 {
+			p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: uint64(padding), Pos: c.pos})
+		}
+	}
+	p.expect(tokRParen)
+}

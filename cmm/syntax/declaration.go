@@ -1,0 +1,257 @@
+package syntax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func (p *parser) declaration() {
+	static := p.acceptStatic()
+	switch kind := p.tok.kind; {
+	case kind == tokSection:
+		p.section(static)
+	case kind == tokClosure:
+		p.closure(static)
+	case p.atWord("signature") && (p.peek() == tokName || p.peek() == tokType):
+		p.signature()
+	case kind == tokName, kind == tokForeign, kind == tokExport && p.peek() == tokString:
+		p.procedure(static)
+	case kind == tokImport, kind == tokExport:
+		p.importOrExport()
+	case kind == tokType:
+		pos := p.tok.pos
+		if p.next(); p.tok.kind == tokName && p.peek() == tokLParen {
+			p.failf(pos, "a procedure does not declare the types of its results; start with its name")
+		}
+		p.failf(pos, `a variable cannot be global; put it in memory, as in section "data" { name: W_ 0; }`)
+	case !p.accept(tokSemicolon):
+		p.unexpected("a procedure or a section")
+	}
+}
+
+// acceptStatic reads the word `static`, unless it is the name of what is being defined.
+func (p *parser) acceptStatic() bool {
+	if !p.atWord("static") {
+		return false
+	}
+	switch p.peek() {
+	case tokName, tokSection, tokClosure, tokForeign, tokExport:
+		return p.accept(tokName)
+	}
+	return false
+}
+
+// importOrExport changes nothing: an unknown name is external, and a definition is global.
+func (p *parser) importOrExport() {
+	p.next()
+	for more := true; more; more = p.accept(tokComma) {
+		if !p.accept(tokClosure) {
+			p.accept(tokString) // the package
+		}
+		p.takeName()
+	}
+	p.semicolon()
+}
+
+// signature reads `signature Name(types) return (types);`, which makes Name a type.
+func (p *parser) signature() {
+	p.next()
+	tok := p.tok
+	if p.names[tok.val].signature == 0 && tok.kind != tokName {
+		p.unexpected("a name")
+	}
+	p.next()
+	declared := cmm.Signature{Name: p.text(tok), Pos: tok.pos, Params: p.typeList()}
+	if p.accept(tokReturn) {
+		declared.Results = p.typeList()
+	}
+	same := func(s cmm.Signature) bool {
+		return s.Name == declared.Name && slices.Equal(s.Params, declared.Params) && slices.Equal(s.Results, declared.Results)
+	}
+	m, n := p.module, &p.names[tok.val]
+	switch shared := p.signatures[declared.Name]; {
+	case n.signature != 0:
+		if first := m.Signatures[n.signature-1]; !same(first) {
+			p.errorf(tok.pos, "the signature '%s' is declared again with other types", declared.Name)
+			p.errors.Notef(first.Pos, "the first declaration is here")
+		}
+	case shared != 0 && same(m.Signatures[shared-1]):
+		n.signature = shared
+	default:
+		m.Signatures = append(m.Signatures, declared)
+		n.signature = cmm.SignatureID(len(m.Signatures))
+		p.signatures[declared.Name] = n.signature
+	}
+	n.keyword, n.typ = tokType, cmm.I64
+	p.semicolon()
+}
+
+func (p *parser) typeList() (types []cmm.Type) {
+	p.list(func() {
+		types = append(types, p.typeName().typ)
+		p.accept(tokName)
+	})
+	return types
+}
+
+func (p *parser) procedure(static bool) {
+	proc := &p.proc
+	proc.Pos, proc.Checks, proc.Layout = p.tok.pos, p.checks, p.layout
+	symbol := cmm.Symbol{Kind: cmm.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
+	first := p.tok.kind
+	if first != tokName {
+		p.convention()
+	}
+	tok := p.takeName()
+	symbol.Name, symbol.Pos = p.text(tok), tok.pos
+	switch infoKind, hasInfo := infoKinds[symbol.Name]; {
+	case first == tokExport:
+		p.exportedSignature()
+	case first == tokForeign:
+		proc.Style, proc.Checks, proc.Params = cmm.CEntry, 0, p.params()
+	default:
+		if hasInfo {
+			tok = p.infoTable(infoKind)
+			symbol.Name, symbol.Pos = p.text(tok)+"_info", tok.pos
+		} else if p.tok.kind == tokName && !p.atWord("checks") {
+			p.failf(tok.pos, "expected a procedure or a section, but found %s%s", p.describe(tok),
+				p.didYouMean(symbol.Name, func(n *name) bool { return n.keyword >= tokSection }))
+		}
+		if p.accept(tokReturn); p.tok.kind == tokLParen {
+			proc.Params = p.params()
+		} else {
+			proc.Style, proc.Fields = cmm.LowLevel, nil
+		}
+	}
+	if p.acceptWord("checks") {
+		p.checksAttribute()
+	}
+	if p.tok.kind == tokSemicolon {
+		p.failf(p.tok.pos, "a procedure needs a body; it can be used before its definition without being declared")
+	}
+	proc.Symbol = p.defineSymbol(symbol)
+	proc.End = p.block()
+	p.finishProc()
+}
+
+func (p *parser) finishProc() {
+	if !p.damaged {
+		p.reportMissingNames()
+		p.resolveReferences(0)
+	}
+	proc, kept := &p.kept.procs.keep(p.proc)[0], &p.kept
+	proc.Locals, proc.Labels = kept.locals.keep(proc.Locals...), kept.labels.keep(proc.Labels...)
+	proc.Exprs, proc.Stmts = kept.exprs.keep(proc.Exprs...), kept.stmts.keep(proc.Stmts...)
+	proc.Calls, proc.Switches = kept.calls.keep(proc.Calls...), kept.switches.keep(proc.Switches...)
+	p.module.Procs = appendDoubling(p.module.Procs, proc)
+	p.resetProc()
+}
+
+func (p *parser) param() {
+	t := p.typeName()
+	p.results = append(p.results, p.declareParam(p.takeName(), t))
+}
+
+func (p *parser) params() []cmm.LocalID {
+	p.results = p.results[:0]
+	p.list(p.param)
+	return p.kept.localIDs.keep(p.results...)
+}
+
+func (p *parser) checksAttribute() {
+	p.proc.Checks = 0
+	p.list(func() {
+		check := checkNames[p.text(p.tok)]
+		if check == 0 {
+			p.unexpected("'stack' or 'preempt'")
+		}
+		p.proc.Checks |= check
+		p.next()
+	})
+}
+
+// exportedSignature reads what follows `export "C" name`.
+func (p *parser) exportedSignature() {
+	export := new(cmm.Export)
+	p.list(func() {
+		ctype, t := p.cType()
+		p.proc.Params = append(p.proc.Params, p.declareParam(p.takeName(), t))
+		ctype.Hint = p.hint()
+		export.Params = append(export.Params, ctype)
+	})
+	if p.acceptWord("returns") {
+		p.expect(tokLParen)
+		var t declaredType
+		if export.Result, t = p.cType(); export.Result.Struct != nil {
+			p.proc.Params = slices.Insert(p.proc.Params, 0, p.declareParam(p.takeName(), t))
+		}
+		export.Result.Hint = p.hint()
+		p.expect(tokRParen)
+	}
+	p.proc.Export = export
+}
+
+// cType reads a type as C sees it, and also returns that of the local that stands for it.
+func (p *parser) cType() (cmm.CType, declaredType) {
+	if p.atStruct() {
+		return cmm.CType{Struct: p.structType()}, declaredType{typ: cmm.I64}
+	}
+	t := p.typeName()
+	return cmm.CType{Type: t.typ}, t
+}
+
+var infoKinds = map[string]cmm.InfoKind{
+	"INFO_TABLE": cmm.InfoPlain, "INFO_TABLE_CONSTR": cmm.InfoConstr, "INFO_TABLE_FUN": cmm.InfoFun,
+	"INFO_TABLE_SELECTOR": cmm.InfoSelector, "INFO_TABLE_RET": cmm.InfoRet,
+}
+
+// infoTable reads the arguments of an INFO_TABLE form, and returns the name among them.
+func (p *parser) infoTable(kind cmm.InfoKind) token {
+	info := &cmm.InfoTable{Kind: kind}
+	p.expect(tokLParen)
+	tok := p.takeName()
+	field := func(what string) uint32 {
+		p.expect(tokComma)
+		return uint32(p.integer(what, math.MaxUint32))
+	}
+	text := func() string {
+		p.expect(tokComma)
+		return p.takeString()
+	}
+	switch kind {
+	case cmm.InfoRet:
+	case cmm.InfoSelector:
+		info.Offset = uint64(field("the offset"))
+	default:
+		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
+	}
+	if kind == cmm.InfoConstr {
+		info.Tag = field("the tag")
+	}
+	info.ClosureType = field("the closure type")
+	if kind == cmm.InfoRet {
+		p.frameFields(info)
+	} else {
+		info.Description, info.TypeName = text(), text()
+	}
+	if kind == cmm.InfoFun {
+		if info.FunType = field("the argument type"); p.tok.kind == tokComma {
+			info.Arity = field("the arity")
+		}
+	}
+	p.expect(tokRParen)
+	p.proc.Info = info
+	return tok
+}
+
+func (p *parser) frameFields(info *cmm.InfoTable) {
+	p.results = p.results[:0]
+	for p.accept(tokComma) && p.tok.kind != tokRParen {
+		if p.param(); len(p.results) > 1 {
+			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
+		}
+	}
+	p.proc.Fields = p.kept.localIDs.keep(p.results...)
+}

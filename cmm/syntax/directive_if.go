@@ -1,0 +1,188 @@
+package syntax
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// cInteger is a value in the arithmetic of #if, which is C's on 64 bits.
+type cInteger struct {
+	bits     uint64
+	unsigned bool
+}
+
+func cTruth(holds bool) cInteger {
+	if holds {
+		return cInteger{bits: 1}
+	}
+	return cInteger{}
+}
+
+// cOperators has C's precedence, and the operations on signed and on unsigned operands.
+var cOperators = [numTokenKinds]struct {
+	precedence       int
+	signed, unsigned cmm.Op
+}{
+	tokQuestion: {precedence: 1}, tokOrOr: {precedence: 2}, tokAndAnd: {precedence: 3},
+	tokPipe: {4, cmm.Or, cmm.Or}, tokCaret: {5, cmm.Xor, cmm.Xor}, tokAmp: {6, cmm.And, cmm.And},
+	tokEq: {7, cmm.Eq, cmm.Eq}, tokNe: {7, cmm.Ne, cmm.Ne},
+	tokLess: {8, cmm.Lt, cmm.LtU}, tokLe: {8, cmm.Le, cmm.LeU}, tokGreater: {8, cmm.Gt, cmm.GtU}, tokGe: {8, cmm.Ge, cmm.GeU},
+	tokShl: {9, cmm.Shl, cmm.Shl}, tokShr: {9, cmm.ShrA, cmm.ShrL},
+	tokPlus: {10, cmm.Add, cmm.Add}, tokMinus: {10, cmm.Sub, cmm.Sub},
+	tokStar: {11, cmm.Mul, cmm.Mul}, tokSlash: {11, cmm.Quot, cmm.DivU}, tokPercent: {11, cmm.Rem, cmm.ModU},
+}
+
+// cEvaluator evaluates the tokens of an #if. After its first problem it sees only tokEOF.
+type cEvaluator struct {
+	pp         *preprocessor
+	tok        token
+	depth      int
+	strict     bool // a name that is no macro is a problem, not 0
+	problem    string
+	problemPos cmm.Pos
+}
+
+func (pp *preprocessor) condition(word token, args []token) bool {
+	e := cEvaluator{pp: pp}
+	value := e.evaluate(args, word.pos)
+	if e.problem != "" {
+		pp.errorf(e.problemPos, "%s in #%s", e.problem, pp.text(word))
+		return false
+	}
+	return value != 0
+}
+
+func (e *cEvaluator) evaluate(tokens []token, pos cmm.Pos) uint64 {
+	pp := e.pp
+	pp.pushReplay(replay{tokens: tokens, sealed: true}, pos)
+	e.tok.pos = pos
+	e.next()
+	value := e.binary(1, true)
+	if e.tok.kind != tokEOF {
+		e.fail("unexpected " + pp.describe(e.tok))
+	}
+	for pp.readUnexpanded(&e.tok); e.tok.kind != tokEOF; {
+		pp.readUnexpanded(&e.tok)
+	}
+	pp.replays = pp.replays[:len(pp.replays)-1]
+	return value.bits
+}
+
+func (e *cEvaluator) fail(problem string) {
+	e.problem, e.problemPos = cmp.Or(e.problem, problem), cmp.Or(e.problemPos, e.tok.pos)
+	e.tok.kind = tokEOF
+}
+
+func (e *cEvaluator) next() {
+	if e.problem == "" {
+		e.pp.read(&e.tok)
+	}
+}
+
+func (e *cEvaluator) expect(kind tokenKind) {
+	if e.tok.kind != kind {
+		e.fail("expected '" + spellings[kind] + "'")
+	}
+	e.next()
+}
+
+// binary evaluates operators of at least the given precedence. Live is false in an operand that
+// short-circuiting leaves out.
+func (e *cEvaluator) binary(precedence int, live bool) cInteger {
+	if e.depth++; e.depth > maxNesting {
+		e.fail("too much nesting")
+	}
+	left := e.unary(live)
+	for cOperators[e.tok.kind].precedence >= precedence {
+		kind, holds := e.tok.kind, left.bits != 0
+		tighter := cOperators[kind].precedence + 1
+		e.next()
+		switch kind {
+		case tokQuestion:
+			yes := e.binary(1, live && holds)
+			e.expect(tokColon)
+			if left = e.binary(1, live && !holds); holds {
+				left.bits = yes.bits
+			}
+			left.unsigned = left.unsigned || yes.unsigned
+		case tokOrOr:
+			left = cTruth(e.binary(tighter, live && !holds).bits != 0 || holds)
+		case tokAndAnd:
+			left = cTruth(e.binary(tighter, live && holds).bits != 0 && holds)
+		default:
+			left = e.apply(kind, left, e.binary(tighter, live), live)
+		}
+	}
+	e.depth--
+	return left
+}
+
+func (e *cEvaluator) apply(kind tokenKind, left, right cInteger, live bool) cInteger {
+	unsigned := left.unsigned || right.unsigned && kind != tokShl && kind != tokShr
+	op := cOperators[kind].signed
+	if unsigned {
+		op = cOperators[kind].unsigned
+	}
+	bits, ok := op.Eval(cmm.I64, cmm.I64, left.bits, right.bits, 0)
+	if !ok && live {
+		e.fail("division by zero")
+	}
+	return cInteger{bits, unsigned && !op.IsCondition()}
+}
+
+func (e *cEvaluator) unary(live bool) (value cInteger) {
+	switch tok := e.tok; tok.kind {
+	case tokLParen:
+		e.next()
+		value = e.binary(1, live)
+		e.expect(tokRParen)
+		return value
+	case tokPlus, tokMinus, tokTilde, tokNot:
+		e.next()
+		switch value = e.binary(cOperators[tokStar].precedence+1, live); tok.kind {
+		case tokMinus:
+			value.bits = -value.bits
+		case tokTilde:
+			value.bits = ^value.bits
+		case tokNot:
+			value = cTruth(value.bits == 0)
+		}
+		return value
+	case tokDecimal, tokNumber:
+		text := e.pp.text(tok)
+		bits, err := parseInteger(strings.TrimRight(text, "uUlL"))
+		if err != nil {
+			e.fail("invalid integer " + e.pp.describe(tok))
+		}
+		value = cInteger{bits, int64(bits) < 0 || strings.ContainsAny(text, "uU")}
+	case tokName:
+		if e.pp.isWord(tok, "defined") {
+			return e.defined()
+		}
+		if e.strict {
+			e.fail("unknown name")
+		}
+	default:
+		e.fail("expected a value")
+	}
+	e.next()
+	return value
+}
+
+func (e *cEvaluator) defined() cInteger {
+	e.pp.readUnexpanded(&e.tok)
+	parenthesised := e.tok.kind == tokLParen
+	if parenthesised {
+		e.pp.readUnexpanded(&e.tok)
+	}
+	if e.tok.kind != tokName {
+		e.fail("expected a name after 'defined'")
+	}
+	value := cTruth(e.pp.isMacro(e.tok))
+	if e.next(); parenthesised {
+		e.expect(tokRParen)
+	}
+	return value
+}

@@ -1,0 +1,188 @@
+package syntax
+
+import (
+	_ "embed" // for Cmm.h
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+//go:embed Cmm.h
+var standardHeader string
+
+const standardHeaderName = "Cmm.h"
+
+// BuiltinPrefix starts the file name of each position in a built-in header.
+const BuiltinPrefix = "<cmmc>/"
+
+// openFile is the file that the preprocessor is reading.
+type openFile struct {
+	name              string
+	opaque            bool // diagnostics do not look inside its macros
+	outerConditionals int
+}
+
+// key is the same for two spellings of a file's path.
+func (f *openFile) key() string {
+	if strings.HasPrefix(f.name, BuiltinPrefix) {
+		return f.name
+	}
+	absolute, err := filepath.Abs(f.name)
+	if err != nil {
+		return f.name
+	}
+	return absolute
+}
+
+type suspendedFile struct {
+	file  openFile
+	lexer lexer
+}
+
+// enterFile reads text before the rest of the current file.
+func (pp *preprocessor) enterFile(file openFile, text string, from cmm.Pos) {
+	text = strings.TrimPrefix(text, byteOrderMark)
+	base := pp.sources.AddFile(file.name, text, from)
+	if base == 0 || len(text) > MaxFileSize {
+		pp.fatalf(from, "%s is too large: the limits are %d MiB for a file and 1 GiB in all", file.name, MaxFileSize>>20)
+	}
+	pp.includers = append(pp.includers, suspendedFile{pp.file, pp.lexer})
+	file.outerConditionals = len(pp.conditionals)
+	pp.file, pp.lexer = file, newLexer(pp.nameTable, text, base)
+}
+
+// leaveFile goes back to the file that included this one, and reports false if there is none.
+func (pp *preprocessor) leaveFile() bool {
+	if pp.lexer.openComment != 0 {
+		pp.fatalf(pp.lexer.openComment, "this comment has no closing '*/'")
+	}
+	if len(pp.conditionals) > pp.file.outerConditionals {
+		pp.fatalf(pp.conditionals[len(pp.conditionals)-1].pos, "this conditional has no #endif")
+	}
+	last := len(pp.includers) - 1
+	if last == 0 {
+		return false
+	}
+	pp.file, pp.lexer = pp.includers[last].file, pp.includers[last].lexer
+	pp.includers = pp.includers[:last]
+	return true
+}
+
+func (pp *preprocessor) include(word token, args []token) {
+	if len(args) > 0 && args[0].kind == tokName {
+		args = pp.appendExpanded(nil, args)
+	}
+	spelled := pp.spell(args, word.pos)
+	if len(spelled) < 3 || (len(args) > 1 || args[0].kind != tokString) && (spelled[0] != '<' || spelled[len(spelled)-1] != '>') {
+		pp.fatalf(word.pos, `#include takes "FILE" or <FILE>`)
+	}
+	if len(pp.includers) > maxIncludeDepth {
+		pp.fatalf(word.pos, "includes nest more than %d deep", maxIncludeDepth)
+	}
+	if header := spelled[1 : len(spelled)-1]; !pp.includeIfFound(header, spelled[0] == '"', args[0].pos) {
+		pp.fatalf(args[0].pos, "cannot find the header '%s'%s", header, cmm.DidYouMean(header, slices.Values(pp.builtinHeaders())))
+	}
+}
+
+// includeIfFound looks beside the current file if nearby is set, then in the include directories,
+// and last among the built-in headers.
+func (pp *preprocessor) includeIfFound(header string, nearby bool, pos cmm.Pos) bool {
+	var candidates []string
+	switch {
+	case filepath.IsAbs(header):
+		candidates = append(candidates, header)
+	case nearby && strings.HasPrefix(pp.file.name, BuiltinPrefix):
+		// A user's file must not stand in for a part of a built-in header.
+		candidates = append(candidates, BuiltinPrefix+path.Join(path.Dir(pp.file.name[len(BuiltinPrefix):]), header))
+	case nearby:
+		candidates = append(candidates, filepath.Join(filepath.Dir(pp.file.name), header))
+	}
+	for _, dir := range pp.config.IncludeDirs {
+		candidates = append(candidates, filepath.Join(dir, header))
+	}
+	for _, candidate := range append(candidates, BuiltinPrefix+header) {
+		text, err := pp.load(candidate)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			pp.fatalf(pos, "cannot include '%s': %v", header, err)
+		}
+		file := openFile{name: candidate, opaque: candidate == BuiltinPrefix+standardHeaderName}
+		pp.spend(workPerInclude, pos)
+		if len(pp.once) > 0 && pp.once[file.key()] {
+			return true
+		}
+		if pp.included[candidate] {
+			pp.spend(len(text), pos)
+		} else {
+			pp.included[candidate] = true
+			pp.work += workPerByte * len(text)
+		}
+		pp.enterFile(file, text, pos)
+		return true
+	}
+	return false
+}
+
+func (s *session) builtinHeaders() []string {
+	var names []string
+	if s.config.Headers != nil {
+		names, _ = fs.Glob(s.config.Headers, "*.h") // only a malformed pattern fails
+	}
+	return append(names, standardHeaderName)
+}
+
+// load reads a header once for all files.
+func (s *session) load(name string) (text string, err error) {
+	if text, ok := s.headers[name]; ok {
+		return text, nil
+	}
+	list := &s.result.Files
+	builtin, isBuiltin := strings.CutPrefix(name, BuiltinPrefix)
+	if isBuiltin {
+		list = &s.result.Builtins
+		text, err = s.readBuiltin(builtin)
+	} else {
+		text, err = readHeader(name)
+	}
+	if err == nil {
+		s.headers[name] = text
+		*list = append(*list, builtin)
+	}
+	return text, err
+}
+
+func (s *session) readBuiltin(name string) (string, error) {
+	switch {
+	case name == standardHeaderName:
+		return standardHeader, nil
+	case s.config.Headers == nil || !fs.ValidPath(name):
+		return "", fs.ErrNotExist
+	}
+	text, err := fs.ReadFile(s.config.Headers, name)
+	return string(text), err
+}
+
+func readHeader(name string) (string, error) {
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return "", err
+	case err != nil || info.IsDir():
+		return "", fs.ErrNotExist
+	case !info.Mode().IsRegular():
+		return "", errors.New("it is not a regular file")
+	case info.Size() > MaxFileSize:
+		return "", fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+	}
+	text, err := os.ReadFile(name)
+	return string(text), err
+}

@@ -1,0 +1,310 @@
+package syntax
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// parser reads one file by recursive descent, straight into the module.
+type parser struct {
+	*preprocessor
+	tok      token
+	previous token
+	ahead    token
+	hasAhead bool
+	depth    int // of nesting
+	braces   int // that are open
+	layout   *cmm.Layout
+
+	// proc is the procedure being read. Its slices are scratch space, which data uses too.
+	proc       cmm.Proc
+	localNames []uint64
+	labels     []labelUse
+	references []reference
+	conditions []condition
+	damaged    bool // some of the procedure was skipped, so names may seem to be missing
+	signedLoad signedLoad
+
+	// Stacks for lists that are being read.
+	operands []cmm.ExprID
+	results  []cmm.LocalID
+	cases    []cmm.Case
+	items    []cmm.Item
+
+	kept struct {
+		procs    arena[cmm.Proc]
+		locals   arena[cmm.Local]
+		labels   arena[cmm.Label]
+		exprs    arena[cmm.Expr]
+		stmts    arena[cmm.Stmt]
+		calls    arena[cmm.Call]
+		switches arena[cmm.Switch]
+		cases    arena[cmm.Case]
+		operands arena[cmm.ExprID]
+		localIDs arena[cmm.LocalID]
+		items    arena[cmm.Item]
+		data     arena[cmm.Data]
+	}
+}
+
+// syntaxError unwinds to the nearest point of recovery. The error has been reported.
+type syntaxError struct{}
+
+func newParser(pp *preprocessor) *parser {
+	return &parser{preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 64)}}
+}
+
+func (p *parser) parseFile() {
+	start := fileStart{symbols: len(p.module.Symbols), procs: len(p.module.Procs), data: len(p.module.Data)}
+	p.next()
+	for !p.declarations() {
+		p.skipDeclaration()
+	}
+	macros := fileMacros{pp: p.preprocessor}
+	if layout, err := cmm.ReadLayout(&macros, p.config.GHC); err != nil {
+		p.errorf(cmp.Or(macros.last, p.tok.pos), "%v", err)
+	} else {
+		*p.layout = *layout
+	}
+	if p.globals != nil {
+		p.mergeSymbols(start)
+	}
+}
+
+func (p *parser) next() {
+	p.previous = p.tok
+	switch {
+	case p.hasAhead:
+		p.tok, p.hasAhead = p.ahead, false
+		return
+	case len(p.replays) > 0:
+		p.read(&p.tok)
+	default:
+		// Most tokens need nothing from the preprocessor.
+		p.lexer.scan(&p.tok)
+		if kind := p.tok.kind; kind == tokEOF || kind == tokHash || p.isMacro(p.tok) {
+			p.obeyDirectives(&p.tok)
+			p.expandFrom(&p.tok)
+		}
+	}
+	if p.tok.kind == tokName {
+		p.tok.kind = p.names[p.tok.val].keyword
+	}
+}
+
+// peek returns the kind of the token after the current one.
+func (p *parser) peek() tokenKind {
+	if !p.hasAhead {
+		previous, current := p.previous, p.tok
+		p.next()
+		p.previous, p.tok, p.ahead, p.hasAhead = previous, current, p.tok, true
+	}
+	return p.ahead.kind
+}
+
+func (p *parser) accept(kind tokenKind) bool {
+	if p.tok.kind != kind {
+		return false
+	}
+	p.next()
+	return true
+}
+
+func (p *parser) atWord(word string) bool { return p.isWord(p.tok, word) }
+
+func (p *parser) acceptWord(word string) bool { return p.atWord(word) && p.accept(tokName) }
+
+func (p *parser) expect(kind tokenKind) {
+	if p.tok.kind != kind {
+		p.unexpected("'" + spellings[kind] + "'")
+	}
+	p.next()
+}
+
+func (p *parser) expectWord(word string) {
+	if !p.acceptWord(word) {
+		p.unexpected("'" + word + "'")
+	}
+}
+
+// take returns the current token, which must be of the kind that wanted describes.
+func (p *parser) take(kind tokenKind, wanted string) token {
+	if p.tok.kind != kind {
+		p.unexpected(wanted)
+	}
+	p.next()
+	return p.previous
+}
+
+func (p *parser) takeName() token { return p.take(tokName, "a name") }
+
+func (p *parser) takeString() string { return p.stringValue(p.take(tokString, "a string")) }
+
+// semicolon ends a statement. If the line ends without one, the next line is still read.
+func (p *parser) semicolon() {
+	if p.accept(tokSemicolon) {
+		return
+	}
+	before, text := p.sources.Position(p.previous.pos), p.text(p.previous)
+	if p.tok.kind != tokRBrace && before.Line == p.sources.Position(p.tok.pos).Line {
+		p.unexpected("';'")
+	}
+	pos := p.previous.pos
+	if line := p.sources.LineText(pos); before.Column <= len(line) && strings.HasPrefix(line[before.Column-1:], text) {
+		pos += cmm.Pos(len(text))
+	}
+	p.errorf(pos, "expected ';' after %s", p.describe(p.previous))
+}
+
+func (p *parser) openBrace() {
+	p.expect(tokLBrace)
+	p.braces++
+}
+
+func (p *parser) closeBrace() {
+	p.expect(tokRBrace)
+	p.braces--
+}
+
+// list reads `(item, ...)`, which may be empty or end in a comma.
+func (p *parser) list(item func()) {
+	p.expect(tokLParen)
+	for p.tok.kind != tokRParen {
+		if item(); !p.accept(tokComma) && p.tok.kind != tokRParen {
+			p.unexpected("',' or ')'")
+		}
+	}
+	p.next()
+}
+
+// nest counts a level of recursion, which the caller takes off p.depth again.
+func (p *parser) nest() {
+	if p.depth++; p.depth > maxNesting {
+		p.tooDeep()
+	}
+}
+
+func (p *parser) tooDeep() { p.fatalf(p.tok.pos, "this nests more than %d deep", maxNesting) }
+
+func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
+	p.errorf(pos, format, args...)
+	panic(syntaxError{})
+}
+
+func (p *parser) unexpected(wanted string) {
+	switch p.tok.kind {
+	case tokBadString:
+		p.failf(p.tok.pos, "this string has no closing quote")
+	case tokEOF:
+		if p.damaged {
+			panic(stop{})
+		}
+		p.fatalf(p.previous.pos, "expected %s after this, but the file ends", wanted)
+	}
+	p.failf(p.tok.pos, "expected %s, but found %s", wanted, p.describe(p.tok))
+}
+
+// skipToken passes a token while recovering from an error.
+func (p *parser) skipToken() {
+	switch p.tok.kind {
+	case tokLBrace:
+		p.braces++
+	case tokRBrace:
+		p.braces = max(p.braces-1, 0)
+	}
+	p.damaged = true
+	p.next()
+}
+
+// recovering reads items up to a closing brace, and skips the rest of any item that has an error.
+func (p *parser) recovering(item func(*parser)) {
+	depth, braces := p.depth, p.braces
+	for !p.tryItems(item) {
+		p.depth, p.damaged = depth, true
+		for p.tok.kind != tokEOF && (p.tok.kind != tokRBrace || p.braces > braces) {
+			p.skipToken()
+			if last := p.previous.kind; p.braces == braces && (last == tokSemicolon || last == tokRBrace && p.endsItem()) {
+				break
+			}
+		}
+	}
+}
+
+// endsItem reports whether the brace that was just skipped ends a statement.
+func (p *parser) endsItem() bool { return p.tok.kind != tokElse && p.tok.kind != tokLBracket }
+
+func (p *parser) tryItems(item func(*parser)) (ok bool) {
+	defer catch[syntaxError]()
+	for p.tok.kind != tokRBrace && p.tok.kind != tokEOF {
+		item(p)
+	}
+	return true
+}
+
+func (p *parser) declarations() (ok bool) {
+	defer catch[syntaxError]()
+	for p.tok.kind != tokEOF {
+		p.damaged = false
+		p.declaration()
+	}
+	return true
+}
+
+// skipDeclaration goes on to what looks like the next one. Asking for the first column keeps the
+// statements after a stray brace from each getting an error.
+func (p *parser) skipDeclaration() {
+	p.resetProc()
+	p.depth = 0
+	for p.tok.kind != tokEOF {
+		p.skipToken()
+		ended := p.previous.kind == tokSemicolon || p.previous.kind == tokRBrace
+		if p.braces == 0 && ended && p.tok.kind != tokRBrace && p.sources.Position(p.tok.pos).Column == 1 &&
+			(p.tok.kind != tokName || p.peek() != tokColon) {
+			return
+		}
+	}
+}
+
+// declaredType is a type as it was written.
+type declaredType struct {
+	typ       cmm.Type
+	signature cmm.SignatureID
+}
+
+func (p *parser) typeName() declaredType {
+	if p.tok.kind == tokName {
+		p.unknownType(p.tok)
+	}
+	tok := p.take(tokType, "a type")
+	n := &p.names[tok.val]
+	if n.typ == cmm.Void {
+		p.failf(tok.pos, "vector types such as '%s' are not supported", n.text)
+	}
+	return declaredType{n.typ, n.signature}
+}
+
+func (p *parser) unknownType(tok token) {
+	text := p.text(tok)
+	if strings.Contains(standardHeader, "#define "+text+" ") && p.lookup("W_").macro == nil {
+		p.fatalf(tok.pos, `unknown type '%s'; it needs #include "Cmm.h"`, text)
+	}
+	p.failf(tok.pos, "unknown type '%s'%s", text, p.didYouMean(text, func(n *name) bool {
+		if m := n.macro; m != nil && len(m.body) == 1 && m.body[0].kind == tokName {
+			n = &p.names[m.body[0].val]
+		}
+		return n.keyword == tokType
+	}))
+}
+
+// didYouMean suggests the nearest of the file's names that suit.
+func (p *parser) didYouMean(text string, suits func(*name) bool) string {
+	return cmm.DidYouMean(text, func(yield func(string) bool) {
+		for i := range p.names {
+			if suits(&p.names[i]) && !yield(p.names[i].text) {
+				return
+			}
+		}
+	})
+}

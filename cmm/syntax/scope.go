@@ -1,0 +1,235 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// reference is a use of a name that was not yet a local. It may still become one, since locals
+// belong to their whole procedure.
+type reference struct {
+	expr      cmm.ExprID
+	name      uint32
+	isAddress bool // written &name
+}
+
+// labelUse is what the parser knows of a label.
+type labelUse struct {
+	name   uint32 // 0 if the parser made it
+	placed bool
+}
+
+// local returns the variable that tok names. Until it is declared, its type is Void.
+func (p *parser) local(tok token) cmm.LocalID {
+	n := &p.names[tok.val]
+	if n.local == 0 {
+		p.proc.Locals = appendDoubling(p.proc.Locals, cmm.Local{Name: n.text, Pos: tok.pos})
+		p.localNames = append(p.localNames, tok.val)
+		n.local = int32(len(p.proc.Locals))
+	}
+	return cmm.LocalID(n.local - 1)
+}
+
+// declareLocal may meet one variable twice, as macros and result lists declare theirs at each use.
+func (p *parser) declareLocal(tok token, t declaredType) cmm.LocalID {
+	id := p.local(tok)
+	switch local := &p.proc.Locals[id]; {
+	case local.Type == cmm.Void:
+		local.Type, local.Signature, local.Pos = t.typ, t.signature, tok.pos
+	case local.Type != t.typ || local.Signature != t.signature:
+		p.errorf(tok.pos, "'%s' is declared again with another type", local.Name)
+		p.errors.Notef(local.Pos, "it is declared as %s here", local.Type)
+	}
+	return id
+}
+
+func (p *parser) declareParam(tok token, t declaredType) cmm.LocalID {
+	if n := p.names[tok.val]; n.local != 0 {
+		p.errorf(tok.pos, "two parameters are named '%s'", n.text)
+		p.errors.Notef(p.proc.Locals[n.local-1].Pos, "the first is here")
+	}
+	return p.declareLocal(tok, t)
+}
+
+// nameExpr is the value of a local or the address of a symbol.
+func (p *parser) nameExpr(tok token, isAddress bool) cmm.ExprID {
+	if local := p.names[tok.val].local - 1; local >= 0 && !isAddress {
+		if t := p.proc.Locals[local].Type; t != cmm.Void {
+			return p.addExpr(cmm.Expr{Kind: cmm.ExprLocal, Type: t, Pos: tok.pos, Args: [3]cmm.ExprID{cmm.ExprID(local)}})
+		}
+	}
+	id := p.symbolExpr(0, tok.pos)
+	p.references = appendDoubling(p.references, reference{id, uint32(tok.val), isAddress})
+	return id
+}
+
+func (p *parser) symbolExpr(id cmm.SymbolID, pos cmm.Pos) cmm.ExprID {
+	e := cmm.SymbolExpr(id)
+	e.Pos = pos
+	return p.addExpr(e)
+}
+
+// resolveReferences settles those from the given index on.
+func (p *parser) resolveReferences(first int) {
+	for _, ref := range p.references[first:] {
+		e, n := &p.proc.Exprs[ref.expr], &p.names[ref.name]
+		switch {
+		case n.local == 0:
+			if n.symbol == 0 && looksLikeRegister(n.text) {
+				p.errorf(e.Pos, "there is no register %s", n.text)
+			}
+			e.Args[0] = cmm.ExprID(p.symbol(n, e.Pos))
+		case ref.isAddress:
+			p.errorf(e.Pos, "the local '%s' has no address; 'reserve' gives memory on the stack", n.text)
+		default:
+			e.Kind, e.Type, e.Args[0] = cmm.ExprLocal, p.proc.Locals[n.local-1].Type, cmm.ExprID(n.local-1)
+		}
+	}
+	p.references = p.references[:first]
+}
+
+func looksLikeRegister(text string) bool {
+	return len(text) > 1 && strings.IndexByte("RPFDL", text[0]) >= 0 && strings.TrimLeft(text[1:], "0123456789") == ""
+}
+
+func (p *parser) newLabel(pos cmm.Pos) cmm.LabelID {
+	p.proc.Labels = appendDoubling(p.proc.Labels, cmm.Label{Pos: pos})
+	p.labels = appendDoubling(p.labels, labelUse{})
+	return cmm.LabelID(len(p.labels) - 1)
+}
+
+func (p *parser) namedLabel(tok token) cmm.LabelID {
+	n := &p.names[tok.val]
+	if n.label == 0 {
+		id := p.newLabel(tok.pos)
+		p.proc.Labels[id].Name, p.labels[id].name, n.label = n.text, uint32(tok.val), int32(id)+1
+	}
+	return cmm.LabelID(n.label - 1)
+}
+
+func (p *parser) placeLabel(id cmm.LabelID, pos cmm.Pos) {
+	label := &p.proc.Labels[id]
+	if p.labels[id].placed {
+		p.errorf(pos, "the label '%s' is defined twice", label.Name)
+		p.errors.Notef(label.Pos, "the first definition is here")
+		return
+	}
+	p.labels[id].placed, label.Pos = true, pos
+	p.emit(cmm.Stmt{Kind: cmm.StmtLabel, Pos: pos, Index: int32(id)})
+}
+
+func (p *parser) reportMissingNames() {
+	for _, local := range p.proc.Locals {
+		if local.Type != cmm.Void {
+			continue
+		}
+		if symbol := p.lookup(local.Name).symbol; symbol != 0 && p.module.Symbols[symbol].Kind == cmm.DataSymbol {
+			p.errorf(local.Pos, "'%s' is an address, not a variable; to store there, write W_[%[1]s] = ...", local.Name)
+			continue
+		}
+		p.errorf(local.Pos, "'%s' is assigned but not declared%s", local.Name, p.didYouMean(local.Name, func(n *name) bool {
+			return n.local != 0 && p.proc.Locals[n.local-1].Type != cmm.Void
+		}))
+	}
+	for id, use := range p.labels {
+		if label := &p.proc.Labels[id]; !use.placed {
+			p.errorf(label.Pos, "there is no label '%s' in this procedure%s", label.Name, p.didYouMean(label.Name, func(n *name) bool {
+				return n.label != 0 && p.labels[n.label-1].placed
+			}))
+		}
+	}
+}
+
+// resetProc forgets the locals and labels, and empties the scratch space.
+func (p *parser) resetProc() {
+	for _, id := range p.localNames {
+		p.names[id].local = 0
+	}
+	for _, use := range p.labels {
+		p.names[use.name].label = 0
+	}
+	old := &p.proc
+	p.proc = cmm.Proc{
+		Locals: old.Locals[:0], Labels: old.Labels[:0], Exprs: old.Exprs[:1], Stmts: old.Stmts[:0],
+		Calls: old.Calls[:0], Switches: old.Switches[:0],
+	}
+	p.localNames, p.labels, p.references = p.localNames[:0], p.labels[:0], p.references[:0]
+	p.signedLoad = signedLoad{}
+}
+
+func (p *parser) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
+	p.module.Symbols = appendDoubling(p.module.Symbols, symbol)
+	return cmm.SymbolID(len(p.module.Symbols) - 1)
+}
+
+// symbol returns this file's symbol of the given name, which is external until it is defined.
+func (p *parser) symbol(n *name, use cmm.Pos) cmm.SymbolID {
+	if n.symbol == 0 {
+		n.symbol = p.addSymbol(cmm.Symbol{Name: n.text, Pos: use})
+	}
+	return n.symbol
+}
+
+func (p *parser) defineSymbol(definition cmm.Symbol) cmm.SymbolID {
+	id := p.symbol(p.lookup(definition.Name), definition.Pos)
+	p.mergeDefinition(&p.module.Symbols[id], definition)
+	return id
+}
+
+func (s *session) mergeDefinition(symbol *cmm.Symbol, definition cmm.Symbol) {
+	if symbol.Kind == cmm.External {
+		*symbol = definition
+		return
+	}
+	s.errorf(definition.Pos, "'%s' is defined twice", symbol.Name)
+	s.errors.Notef(symbol.Pos, "the first definition is here")
+}
+
+// fileStart is how much of the module the earlier files made.
+type fileStart struct{ symbols, procs, data int }
+
+// mergeSymbols joins a file's symbols to those of the earlier files. That waits for the end of the
+// file, since a name may be used before it is defined as static.
+func (s *session) mergeSymbols(start fileStart) {
+	m := s.module
+	own := m.Symbols[start.symbols:]
+	m.Symbols = m.Symbols[:start.symbols]
+	merged := make([]cmm.SymbolID, len(own))
+	for i, symbol := range own {
+		id, known := s.globals[symbol.Name]
+		switch {
+		case symbol.Static || !known:
+			id = cmm.SymbolID(len(m.Symbols))
+			m.Symbols = append(m.Symbols, symbol)
+			if !symbol.Static {
+				s.globals[symbol.Name] = id
+			}
+		case symbol.Kind != cmm.External:
+			s.mergeDefinition(&m.Symbols[id], symbol)
+		}
+		merged[i] = id
+	}
+	if len(m.Symbols) == start.symbols+len(own) {
+		return
+	}
+	renumber := func(id cmm.SymbolID) cmm.SymbolID {
+		if id == 0 {
+			return 0
+		}
+		return merged[int(id)-start.symbols]
+	}
+	for _, proc := range m.Procs[start.procs:] {
+		proc.Symbol = renumber(proc.Symbol)
+		for i := range proc.Exprs {
+			if e := &proc.Exprs[i]; e.Kind == cmm.ExprSymbol {
+				e.Args[0] = cmm.ExprID(renumber(e.Symbol()))
+			}
+		}
+	}
+	for _, data := range m.Data[start.data:] {
+		for i := range data.Items {
+			data.Items[i].Symbol = renumber(data.Items[i].Symbol)
+		}
+	}
+}

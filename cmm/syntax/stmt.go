@@ -1,0 +1,374 @@
+package syntax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func (p *parser) emit(s cmm.Stmt) { p.proc.Stmts = appendDoubling(p.proc.Stmts, s) }
+
+func (p *parser) emitGoto(label cmm.LabelID, pos cmm.Pos) {
+	p.emit(cmm.Stmt{Kind: cmm.StmtGoto, Pos: pos, Index: int32(label)})
+}
+
+// block reads statements in braces, and returns the place of the closing one.
+func (p *parser) block() cmm.Pos {
+	p.nest()
+	p.openBrace()
+	p.recovering((*parser).statement)
+	p.closeBrace()
+	p.depth--
+	return p.previous.pos
+}
+
+func (p *parser) statement() {
+	switch tok := p.tok; tok.kind {
+	case tokName:
+		p.nameStatement()
+	case tokSemicolon:
+		p.next()
+	case tokType:
+		p.typeStatement()
+	case tokRegister:
+		reg := p.names[tok.val]
+		p.next()
+		p.expect(tokAssign)
+		p.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: reg.typ, Pos: tok.pos, Index: int32(reg.reg), X: p.expr()})
+		p.semicolon()
+	case tokGoto:
+		p.emitGoto(p.gotoTarget(), tok.pos)
+		p.semicolon()
+	case tokIf:
+		p.ifStatement()
+	case tokSwitch:
+		p.switchStatement()
+	case tokLParen, tokCall, tokForeign, tokPrim:
+		p.callStatement()
+	case tokJump:
+		p.jump()
+	case tokReturn:
+		p.next()
+		p.emitCall(cmm.StmtReturn, tok.pos, &cmm.Call{Args: p.exprList()})
+		p.semicolon()
+	case tokPush:
+		p.next()
+		p.emitCall(cmm.StmtPush, tok.pos, &cmm.Call{Frame: p.exprList()})
+		p.scopeBody()
+	case tokReserve:
+		p.next()
+		words := p.addConst(tok.pos, cmm.I64, p.integer("the number of words", math.MaxUint64), cmm.Typed)
+		p.expect(tokAssign)
+		p.emit(cmm.Stmt{Kind: cmm.StmtReserve, Pos: tok.pos, X: words, Index: int32(p.local(p.takeName()))})
+		p.scopeBody()
+	case tokUnwind:
+		p.unwind()
+	case tokImport, tokExport:
+		p.importOrExport()
+	case tokSection, tokClosure:
+		p.misplacedDeclaration(tok)
+	default:
+		p.unexpected("a statement")
+	}
+}
+
+func (p *parser) misplacedDeclaration(first token) {
+	p.fatalf(first.pos, "this definition stands inside a procedure; is a '}' missing before it?")
+}
+
+func (p *parser) nameStatement() {
+	tok := p.tok
+	p.next()
+	switch p.tok.kind {
+	case tokAssign:
+		p.next()
+		p.emit(cmm.Stmt{Kind: cmm.StmtAssign, Pos: tok.pos, Index: int32(p.local(tok)), X: p.expr()})
+		p.endAssignment()
+	case tokColon:
+		p.next()
+		p.placeLabel(p.namedLabel(tok), tok.pos)
+	case tokLParen:
+		p.macroStatement(tok)
+	case tokLBrace:
+		p.refuseLoop(tok)
+		p.misplacedDeclaration(tok)
+	case tokName, tokLBracket:
+		p.unknownType(tok)
+	default:
+		p.unexpected("'=' or ':' after " + p.describe(tok))
+	}
+}
+
+func (p *parser) endAssignment() {
+	if p.tok.kind == tokLParen && p.previous.kind == tokName && p.tok.flags&startsLine == 0 {
+		p.failf(p.previous.pos, "a call is a statement, not an expression; write (result) = call %s(...);", p.text(p.previous))
+	}
+	p.semicolon()
+}
+
+func (p *parser) refuseLoop(first token) {
+	if text := p.text(first); text == "while" || text == "for" || text == "do" {
+		if text == "for" {
+			p.skipParentheses() // they hold semicolons, at which recovery would stop
+		}
+		p.failf(first.pos, "Cmm has no '%s'; write a loop with a label, 'if' and 'goto'", text)
+	}
+}
+
+func (p *parser) skipParentheses() {
+	for depth := 0; p.tok.kind != tokEOF && p.tok.kind != tokLBrace && p.tok.kind != tokRBrace; {
+		switch p.next(); p.previous.kind {
+		case tokLParen:
+			depth++
+		case tokRParen:
+			depth--
+		}
+		if depth == 0 {
+			return
+		}
+	}
+}
+
+// macroStatement reads the use of a built-in statement macro, after its name.
+func (p *parser) macroStatement(tok token) {
+	text := p.text(tok)
+	if prim, ok := cmm.LookupPrim(text); ok && prim.Prim.IsMacro() {
+		p.emitPrim(prim, tok.pos, &cmm.Call{Args: p.exprList()})
+		p.semicolon()
+		return
+	}
+	p.refuseLoop(tok)
+	if p.skipParentheses(); p.tok.kind == tokLBrace || p.tok.kind == tokReturn {
+		p.misplacedDeclaration(tok)
+	}
+	macros := slices.DeleteFunc(cmm.PrimNames(), func(primName string) bool {
+		prim, _ := cmm.LookupPrim(primName)
+		return !prim.Prim.IsMacro()
+	})
+	for _, n := range p.names {
+		if n.macro != nil && n.macro.params >= 0 {
+			macros = append(macros, n.text)
+		}
+	}
+	if nearest := cmm.DidYouMean(text, slices.Values(macros)); nearest != "" {
+		p.failf(tok.pos, "unknown macro '%s'%s", text, nearest)
+	}
+	p.failf(tok.pos, "'%s' is no macro; write 'call' before a procedure, or 'foreign \"C\"' before a C function", text)
+}
+
+// typeStatement reads a store or a declaration.
+func (p *parser) typeStatement() {
+	pos := p.tok.pos
+	t := p.typeName()
+	if p.tok.kind == tokLBracket {
+		address := p.address()
+		p.expect(tokAssign)
+		p.emit(cmm.Stmt{Kind: cmm.StmtStore, Type: t.typ, Pos: pos, X: address, Y: p.expr(), Index: int32(t.signature)})
+		p.endAssignment()
+		return
+	}
+	for more := true; more; more = p.accept(tokComma) {
+		p.declareLocal(p.takeName(), t)
+	}
+	if p.tok.kind == tokAssign {
+		p.failf(p.tok.pos, "a declaration cannot give a value; assign it in a statement of its own")
+	}
+	p.semicolon()
+}
+
+func (p *parser) gotoTarget() cmm.LabelID {
+	p.next()
+	return p.namedLabel(p.take(tokName, "a label"))
+}
+
+func (p *parser) scopeBody() {
+	end := p.tok.pos
+	if !p.accept(tokSemicolon) {
+		end = p.block()
+	}
+	p.emit(cmm.Stmt{Kind: cmm.StmtEnd, Pos: end})
+}
+
+// unwind reads hints for debuggers, which are dropped: the compiler works out its own.
+func (p *parser) unwind() {
+	exprs, references := len(p.proc.Exprs), len(p.references)
+	p.next()
+	for more := true; more; more = p.accept(tokComma) {
+		if !p.acceptWord("UnwindReturnReg") {
+			p.take(tokRegister, "a register")
+		}
+		if p.expect(tokAssign); !p.accept(tokReturn) {
+			p.expr()
+		}
+	}
+	p.proc.Exprs, p.references, p.signedLoad = p.proc.Exprs[:exprs], p.references[:references], signedLoad{}
+	p.semicolon()
+}
+
+// leaveArm goes from the end of an arm to the statement after its `if` or `switch`, unless the arm
+// has left by itself. It makes that label when it is first needed.
+func (p *parser) leaveArm(after *cmm.LabelID, pos cmm.Pos) {
+	switch p.proc.Stmts[len(p.proc.Stmts)-1].Kind {
+	case cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch, cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+		return
+	}
+	if *after == cmm.NoLabel {
+		*after = p.newLabel(pos)
+	}
+	p.emitGoto(*after, pos)
+}
+
+func (p *parser) ifStatement() {
+	after := cmm.NoLabel
+	for p.ifArm(&after) {
+		if p.tok.kind != tokIf {
+			p.block()
+			break
+		}
+	}
+	if after != cmm.NoLabel {
+		p.placeLabel(after, p.previous.pos)
+	}
+}
+
+// ifArm reads an `if` as far as its `else`, and reports whether it has one.
+func (p *parser) ifArm(after *cmm.LabelID) (hasElse bool) {
+	b := branch{pos: p.tok.pos}
+	p.next()
+	p.conditions = p.conditions[:0]
+	test := p.exprOrCondition()
+	b.likely = p.likelihood()
+	if p.tok.kind == tokGoto {
+		b.yes = p.gotoTarget()
+		if p.accept(tokSemicolon) && p.tok.kind == tokGoto {
+			b.no = p.gotoTarget()
+			p.emitBranch(test, b)
+			p.semicolon()
+			return false
+		}
+		b.no = p.newLabel(b.pos)
+		p.emitBranch(test, b)
+		p.placeLabel(b.no, b.pos)
+		return false
+	}
+	if p.tok.kind != tokLBrace {
+		p.unexpected("'{' or 'goto' after the condition")
+	}
+	b.yes, b.no = p.newLabel(b.pos), p.newLabel(b.pos)
+	p.emitBranch(test, b)
+	p.placeLabel(b.yes, b.pos)
+	end := p.block()
+	if hasElse = p.accept(tokElse); hasElse {
+		p.leaveArm(after, end)
+	}
+	p.placeLabel(b.no, end)
+	return hasElse
+}
+
+func (p *parser) likelihood() cmm.Likelihood {
+	if !p.accept(tokLParen) {
+		return cmm.NoGuess
+	}
+	p.expectWord("likely")
+	p.expect(tokColon)
+	guess := cmm.Likely
+	if p.acceptWord("False") {
+		guess = cmm.Unlikely
+	} else if !p.acceptWord("True") {
+		p.unexpected("'True' or 'False'")
+	}
+	p.expect(tokRParen)
+	return guess
+}
+
+// branch is where control goes after a test.
+type branch struct {
+	yes, no cmm.LabelID
+	likely  cmm.Likelihood
+	pos     cmm.Pos
+}
+
+func (p *parser) emitBranch(test cmm.ExprID, b branch) {
+	if test >= 0 {
+		p.emit(cmm.Stmt{Kind: cmm.StmtIf, Likely: b.likely, Pos: b.pos, X: test, Index: int32(b.yes), Else: b.no})
+		return
+	}
+	c := p.conditions[^test]
+	if c.operator == tokNot {
+		p.emitBranch(c.left, branch{b.no, b.yes, -b.likely, b.pos})
+		return
+	}
+	// A guess says something of the left side only if the guessed outcome needs both sides.
+	left, second := b, p.newLabel(c.pos)
+	if c.operator == tokAndAnd {
+		left.yes, left.likely = second, max(b.likely, cmm.NoGuess)
+	} else {
+		left.no, left.likely = second, min(b.likely, cmm.NoGuess)
+	}
+	p.emitBranch(c.left, left)
+	p.placeLabel(second, c.pos)
+	p.emitBranch(c.right, b)
+}
+
+func (p *parser) switchStatement() {
+	pos := p.tok.pos
+	p.next()
+	table := cmm.Switch{Default: cmm.NoLabel}
+	if table.HasRange = p.accept(tokLBracket); table.HasRange {
+		table.Low = p.integer("a bound", math.MaxUint64)
+		p.expect(tokDotDot)
+		table.High = p.integer("a bound", math.MaxUint64)
+		p.expect(tokRBracket)
+	}
+	index, firstCase, after := len(p.proc.Switches), len(p.cases), cmm.NoLabel
+	p.emit(cmm.Stmt{Kind: cmm.StmtSwitch, Pos: pos, X: p.expr(), Index: int32(index)})
+	p.proc.Switches = append(p.proc.Switches, table)
+	for p.openBrace(); p.tok.kind != tokRBrace; {
+		if p.tok.kind != tokDefault {
+			p.caseArm(&after)
+			continue
+		}
+		if table.Default != cmm.NoLabel {
+			p.errorf(p.tok.pos, "this switch has a default already")
+		}
+		p.next()
+		table.Default = p.arm(&after)
+	}
+	p.closeBrace()
+	table.Cases, p.cases = p.kept.cases.keep(p.cases[firstCase:]...), p.cases[:firstCase]
+	p.proc.Switches[index] = table
+	if after != cmm.NoLabel {
+		p.placeLabel(after, p.previous.pos)
+	}
+}
+
+func (p *parser) caseArm(after *cmm.LabelID) {
+	p.take(tokCase, "'case', 'default' or '}'")
+	first := len(p.cases)
+	for more := true; more; more = p.accept(tokComma) {
+		pos := p.tok.pos
+		p.cases = appendDoubling(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
+	}
+	end, label := len(p.cases), p.arm(after)
+	for i := first; i < end; i++ {
+		p.cases[i].Label = label
+	}
+}
+
+// arm reads what follows the values of a case, and returns the label that they lead to.
+func (p *parser) arm(after *cmm.LabelID) cmm.LabelID {
+	p.expect(tokColon)
+	if p.tok.kind == tokGoto {
+		label := p.gotoTarget()
+		p.semicolon()
+		return label
+	}
+	if p.tok.kind != tokLBrace {
+		p.unexpected("'{' or 'goto'")
+	}
+	label := p.newLabel(p.tok.pos)
+	p.placeLabel(label, p.tok.pos)
+	p.leaveArm(after, p.block())
+	return label
+}

@@ -1,0 +1,231 @@
+package syntax
+
+import (
+	"strconv"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+type tokenKind uint8
+
+// The lexer makes the kinds before tokType. The parser turns names into the rest.
+const (
+	tokEOF     tokenKind = iota
+	tokDecimal           // a plain decimal integer; val is its value
+
+	// For these, val indexes the name table, which has the text.
+	tokName
+	tokNumber    // any other number
+	tokString    // quotes included
+	tokBadString // has no closing quote
+	tokIllegal
+
+	tokParam // in a macro's body; val is the parameter's index
+
+	tokLParen
+	tokRParen
+	tokLBracket
+	tokRBracket
+	tokLBrace
+	tokRBrace
+	tokComma
+	tokSemicolon
+	tokColon
+	tokAssign
+	tokBackquote
+	tokTilde
+	tokNot
+	tokQuestion
+	tokHash
+	tokStar
+	tokSlash
+	tokPercent
+	tokPlus
+	tokMinus
+	tokAmp
+	tokCaret
+	tokPipe
+	tokLess
+	tokGreater
+
+	tokShl
+	tokShr
+	tokEq
+	tokNe
+	tokLe
+	tokGe
+	tokAndAnd
+	tokOrOr
+	tokDoubleColon
+	tokPaste
+	tokArrow
+	tokDotDot
+	tokEllipsis
+
+	tokType
+	tokRegister
+
+	tokSection
+	tokImport
+	tokExport
+	tokIf
+	tokElse
+	tokGoto
+	tokSwitch
+	tokCase
+	tokDefault
+	tokCall
+	tokJump
+	tokReturn
+	tokForeign
+	tokPrim
+	tokPush
+	tokReserve
+	tokUnwind
+	tokClosure
+	numTokenKinds
+)
+
+var spellings = [numTokenKinds]string{
+	tokLParen: "(", tokRParen: ")", tokLBracket: "[", tokRBracket: "]", tokLBrace: "{", tokRBrace: "}",
+	tokComma: ",", tokSemicolon: ";", tokColon: ":", tokAssign: "=", tokBackquote: "`", tokTilde: "~",
+	tokNot: "!", tokQuestion: "?", tokHash: "#", tokStar: "*", tokSlash: "/", tokPercent: "%", tokPlus: "+",
+	tokMinus: "-", tokAmp: "&", tokCaret: "^", tokPipe: "|", tokLess: "<", tokGreater: ">",
+	tokShl: "<<", tokShr: ">>", tokEq: "==", tokNe: "!=", tokLe: "<=", tokGe: ">=", tokAndAnd: "&&",
+	tokOrOr: "||", tokDoubleColon: "::", tokPaste: "##", tokArrow: "->", tokDotDot: "..", tokEllipsis: "...",
+
+	tokSection: "section", tokImport: "import", tokExport: "export", tokIf: "if", tokElse: "else",
+	tokGoto: "goto", tokSwitch: "switch", tokCase: "case", tokDefault: "default", tokCall: "call",
+	tokJump: "jump", tokReturn: "return", tokForeign: "foreign", tokPrim: "prim", tokPush: "push",
+	tokReserve: "reserve", tokUnwind: "unwind", tokClosure: "CLOSURE",
+}
+
+// typeNames has Void for the vector types.
+var typeNames = []struct {
+	text string
+	typ  cmm.Type
+}{
+	{"bits8", cmm.I8}, {"bits16", cmm.I16}, {"bits32", cmm.I32}, {"bits64", cmm.I64},
+	{"b8", cmm.I8}, {"b16", cmm.I16}, {"b32", cmm.I32}, {"b64", cmm.I64}, {"gcptr", cmm.GCPtr},
+	{"float32", cmm.F32}, {"float64", cmm.F64}, {"f32", cmm.F32}, {"f64", cmm.F64},
+	{"bits128", cmm.Void}, {"bits256", cmm.Void}, {"bits512", cmm.Void},
+	{"b128", cmm.Void}, {"b256", cmm.Void}, {"b512", cmm.Void},
+}
+
+type tokenFlags uint8
+
+const (
+	afterSpace tokenFlags = 1 << iota
+	startsLine
+	neverExpand // the name of a macro, met within that macro's own expansion
+)
+
+type token struct {
+	kind  tokenKind
+	flags tokenFlags
+	pos   cmm.Pos
+	val   uint64
+}
+
+// name is a distinct piece of text in a file, with all that it currently stands for, so that one
+// hash look-up in the lexer serves the preprocessor and the parser.
+type name struct {
+	text    string
+	macro   *macro
+	hash    uint32
+	keyword tokenKind // tokName if it is none
+	typ     cmm.Type  // of a tokType or tokRegister
+	reg     cmm.Reg
+	local   int32 // one more than its LocalID in the current procedure, or 0
+	label   int32 // likewise
+	symbol  cmm.SymbolID
+
+	signature cmm.SignatureID // of a tokType that was declared
+}
+
+// nameTable interns text by open addressing.
+type nameTable struct {
+	names []name // names[0] is unused
+	slots []uint32
+}
+
+func newNameTable() *nameTable {
+	t := &nameTable{names: make([]name, 1, 384), slots: make([]uint32, 1024)}
+	for kind := tokSection; kind < numTokenKinds; kind++ {
+		t.lookup(spellings[kind]).keyword = kind
+	}
+	for _, typeName := range typeNames {
+		n := t.lookup(typeName.text)
+		n.keyword, n.typ = tokType, typeName.typ
+	}
+	for reg := range cmm.NumRegs {
+		for _, typ := range [...]cmm.Type{cmm.GCPtr, reg.Type()} {
+			n := t.lookup(reg.Name(typ))
+			n.keyword, n.typ, n.reg = tokRegister, typ, reg
+		}
+	}
+	return t
+}
+
+const hashSeed = 2166136261
+
+func hashByte(hash uint32, c byte) uint32 { return (hash ^ uint32(c)) * 16777619 }
+
+func (t *nameTable) intern(text string) uint64 {
+	hash := uint32(hashSeed)
+	for i := range len(text) {
+		hash = hashByte(hash, text[i])
+	}
+	return t.internHashed(text, hash)
+}
+
+// lookup returns the entry for text, which is valid until the next one is added.
+func (t *nameTable) lookup(text string) *name {
+	id := t.intern(text)
+	return &t.names[id]
+}
+
+func (t *nameTable) internHashed(text string, hash uint32) uint64 {
+	mask := uint32(len(t.slots) - 1)
+	slot := hash & mask
+	for ; t.slots[slot] != 0; slot = (slot + 1) & mask {
+		id := t.slots[slot]
+		if n := &t.names[id]; n.hash == hash && n.text == text {
+			return uint64(id)
+		}
+	}
+	t.slots[slot] = uint32(len(t.names))
+	t.names = appendDoubling(t.names, name{text: text, hash: hash, keyword: tokName})
+	if 2*len(t.names) > len(t.slots) {
+		t.grow()
+	}
+	return uint64(len(t.names) - 1)
+}
+
+func (t *nameTable) grow() {
+	t.slots = make([]uint32, 4*len(t.slots))
+	mask := uint32(len(t.slots) - 1)
+	for id := 1; id < len(t.names); id++ {
+		slot := t.names[id].hash & mask
+		for t.slots[slot] != 0 {
+			slot = (slot + 1) & mask
+		}
+		t.slots[slot] = uint32(id)
+	}
+}
+
+// text is how tok is written.
+func (t *nameTable) text(tok token) string {
+	switch {
+	case tok.kind == tokDecimal:
+		return strconv.FormatUint(tok.val, 10)
+	case tok.kind == tokEOF || spellings[tok.kind] != "":
+		return spellings[tok.kind]
+	}
+	return t.names[tok.val].text
+}
+
+// isWord reports whether tok is the given name, which is no keyword.
+func (t *nameTable) isWord(tok token, word string) bool {
+	return tok.kind == tokName && t.names[tok.val].text == word
+}
