@@ -325,8 +325,10 @@ func (c *checker) expectInteger(id ExprID, what string) Type {
 // constant turns a typed expression into the constant that it always gives, if there is one.
 func (c *checker) constant(id ExprID) (value uint64, ok bool) {
 	e := &c.p.Exprs[id]
-	if e.Kind != ExprOp || e.Type == Void || len(c.problems) > 0 {
+	if e.Kind != ExprOp {
 		return e.Bits(), e.Kind == ExprConst
+	} else if len(c.problems) > 0 {
+		return 0, true // it may be ill-typed, and the module is refused anyway
 	}
 	var values [3]uint64
 	for i, operand := range e.Operands() {

@@ -123,15 +123,29 @@ func ReadLayout(macros Macros, ghc bool) (*Layout, error) {
 	if ghc {
 		l.Suspend, l.Resume, l.ThreadAllocLimit = "suspendThread", "resumeThread", 104
 	}
+	profiling := macros.Defined("PROFILING")
+	if profiling && ghc {
+		return nil, errors.New("GHC's profiling runtime is not supported")
+	}
+	l.eachMacro(&r, profiling)
+	return l, r.err
+}
+
+// layoutVisitor reads or writes the macros of a layout.
+type layoutVisitor interface {
+	number(field *int32, name string, scale int32) bool
+	objectField(field *int32, name string)
+	symbol(field *string, name string)
+	hooks(before, after *string, beforeName, afterName string)
+}
+
+func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	for _, reg := range tableRegisters() {
 		r.number(&l.Registers[reg.reg], "OFFSET_StgRegTable_r"+reg.name, 1)
 	}
 	r.objectField(&l.ThreadStack, "OFFSET_StgTSO_stackobj")
 	r.objectField(&l.ThreadAllocLimit, "OFFSET_StgTSO_alloc_limit")
-	if macros.Defined("PROFILING") {
-		if ghc {
-			return nil, errors.New("GHC's profiling runtime is not supported")
-		}
+	if profiling {
 		r.objectField(&l.ThreadCostCentre, "OFFSET_StgTSO_cccs")
 	}
 	r.objectField(&l.StackSp, "OFFSET_StgStack_sp")
@@ -151,7 +165,6 @@ func ReadLayout(macros Macros, ghc bool) (*Layout, error) {
 	r.symbol(&l.Collector, "CMM_COLLECTOR")
 	r.hooks(&l.Suspend, &l.Resume, "CMM_SUSPEND_HOOK", "CMM_RESUME_HOOK")
 	r.hooks(&l.Enter, &l.Leave, "CMM_ENTER_HOOK", "CMM_LEAVE_HOOK")
-	return l, r.err
 }
 
 type layoutReader struct {

@@ -12,6 +12,11 @@ type Module struct {
 	Sources *Sources
 
 	Signatures []Signature // a SignatureID counts from 1
+
+	// Layout and Checks are those in force at the end of the first source file. A [Builder] gives
+	// them to the procedures that it adds.
+	Layout *Layout
+	Checks Checks
 }
 
 // SymbolID indexes [Module.Symbols].

@@ -1,0 +1,146 @@
+package cmm
+
+import "slices"
+
+// CallSite is a call that was just built. Its methods add to the call; without Result or Results
+// the call ignores what it returns.
+type CallSite struct {
+	f    *ProcBuilder
+	stmt int
+}
+
+func (f *ProcBuilder) emitCall(s Stmt, call Call) CallSite {
+	s.Index = int32(len(f.p.Calls))
+	if f.emit(s); f.b.err == nil {
+		f.p.Calls = append(f.p.Calls, call)
+	}
+	return CallSite{f, len(f.p.Stmts) - 1}
+}
+
+// Return leaves the procedure with any number of results.
+func (f *ProcBuilder) Return(results ...Value) {
+	f.b.enter()
+	f.emitCall(Stmt{Kind: StmtReturn}, Call{Args: f.operands(results)})
+}
+
+// Call calls the Cmm procedure at an address:
+//
+//	sum := f.Call(b.Symbol("add"), x, cmm.Int(1)).Result(cmm.I64)
+func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
+	f.b.enter()
+	return f.emitCall(Stmt{Kind: StmtCall}, Call{Target: f.operand(target), Args: f.operands(args)})
+}
+
+// Jump makes a tail call, which never grows the stack.
+func (f *ProcBuilder) Jump(target Value, args ...Value) {
+	f.b.enter()
+	f.emitCall(Stmt{Kind: StmtJump}, Call{Target: f.operand(target), Args: f.operands(args)})
+}
+
+// RawJump goes to an address with Sp as it stands, and with the registers of live as arguments.
+func (f *ProcBuilder) RawJump(target Value, live RegSet) {
+	f.b.enter()
+	f.b.require(live>>NumRegs == 0, "the set holds what is no register")
+	f.emitCall(Stmt{Kind: StmtRawJump}, Call{Target: f.operand(target), Live: live})
+}
+
+// CCall calls the C function at an address. See [Value.Hint] and [Value.ByValue] for its arguments.
+func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
+	f.b.enter()
+	call := Call{Target: f.operand(target), Args: f.operands(args)}
+	if slices.ContainsFunc(args, func(v Value) bool { return v.hint != NoHint || v.byValue != nil }) {
+		for _, v := range args {
+			f.b.require(validStruct(v.byValue), "the struct is empty, ill-formed or too large")
+			call.Hints, call.Structs = append(call.Hints, v.hint), append(call.Structs, v.byValue)
+		}
+	}
+	return f.emitCall(Stmt{Kind: StmtCCall}, call)
+}
+
+// Prim runs a primitive or built-in macro, named as in text, and returns all its results:
+//
+//	old := f.Prim("fetch_add64", counter, cmm.Int(1))[0]
+//	f.Prim("LOAD_THREAD_STATE")
+func (f *ProcBuilder) Prim(name string, args ...Value) []Value {
+	f.b.enter()
+	prim, ok := LookupPrim(name)
+	if !ok {
+		f.b.failf("unknown primitive '%s'%s", name, DidYouMean(name, slices.Values(PrimNames())))
+		const mostResults = 3
+		return make([]Value, mostResults) // so that the caller can index it, and reach Finish
+	}
+	call := Call{Prim: prim.Prim, Order: prim.Order, Args: f.operands(args)}
+	return f.emitCall(Stmt{Kind: StmtPrim, Type: prim.Type}, call).results(prim.Signature().Results)
+}
+
+// edit returns the call to add to, or a spare one after a misuse.
+func (s CallSite) edit(misuse string, allowed func(*Stmt, *Call) bool) *Call {
+	if b, p := s.f.b, s.f.p; b.err == nil {
+		stmt := &p.Stmts[s.stmt]
+		if call := &p.Calls[stmt.Index]; b.require(allowed(stmt, call), misuse) {
+			return call
+		}
+	}
+	return new(Call)
+}
+
+// Result returns the one result of the call.
+func (s CallSite) Result(t Type) Value {
+	s.f.b.enter()
+	return s.results([]Type{t})[0]
+}
+
+// Results returns all the results of the call.
+func (s CallSite) Results(types ...Type) []Value {
+	s.f.b.enter()
+	return s.results(types)
+}
+
+func (s CallSite) results(types []Type) []Value {
+	call := s.edit("the call has its results already", func(_ *Stmt, c *Call) bool { return c.Results == nil && !c.StructResult })
+	values := make([]Value, len(types))
+	for i, t := range types {
+		values[i] = s.f.local(t, "")
+		call.Results = append(call.Results, values[i].leaf.Local())
+	}
+	return values
+}
+
+// StructResult stores the struct that a C function returns at an address, which must have been
+// computed before the call.
+func (s CallSite) StructResult(t *CStruct, address Value) {
+	f := s.f
+	f.b.enter()
+	f.b.require(t != nil && validStruct(t), "the struct is empty, ill-formed or too large")
+	call := s.edit("StructResult must directly follow a CCall that has no other result", func(stmt *Stmt, c *Call) bool {
+		return stmt.Kind == StmtCCall && s.stmt == len(f.p.Stmts)-1 && c.Results == nil && !c.StructResult
+	})
+	if call.Structs == nil {
+		call.Hints, call.Structs = make([]Hint, len(call.Args)), make([]*CStruct, len(call.Args))
+	}
+	call.Args = slices.Insert(call.Args, 0, f.operand(address))
+	call.Hints, call.Structs = slices.Insert(call.Hints, 0, NoHint), slices.Insert(call.Structs, 0, t)
+	call.StructResult = true
+}
+
+// Safety lets other threads and the collector run during a C call.
+func (s CallSite) Safety(safety Safety) CallSite {
+	s.f.b.enter()
+	s.edit("Safety needs a CCall and a known kind", func(stmt *Stmt, _ *Call) bool {
+		return stmt.Kind == StmtCCall && safety <= Interruptible
+	}).Safety = safety
+	return s
+}
+
+// With keeps a constant or a symbol in front of the frame table of a Cmm call, for a stack walker.
+func (s CallSite) With(word Value) CallSite {
+	s.f.b.enter()
+	s.edit("With needs a Cmm call", func(stmt *Stmt, _ *Call) bool { return stmt.Kind == StmtCall }).Word = s.f.operand(word)
+	return s
+}
+
+// NeverReturns promises that control does not come back from the call, and traps if it does.
+func (s CallSite) NeverReturns() {
+	s.f.b.enter()
+	s.edit("", func(*Stmt, *Call) bool { return true }).NeverReturns = true
+}

@@ -1,0 +1,104 @@
+package cmm
+
+// DataBuilder adds items to a block of data, which starts 8-aligned and is packed without padding.
+type DataBuilder struct {
+	b     *Builder
+	data  *Data
+	index int
+}
+
+// Data starts a block of data.
+func (b *Builder) Data(section Section) *DataBuilder {
+	b.enter()
+	return b.data(section)
+}
+
+func (b *Builder) data(section Section) *DataBuilder {
+	d := &DataBuilder{b, &Data{Section: section, Pos: b.pos}, len(b.m.Data)}
+	if b.require(section <= Text, "unknown section") {
+		b.m.Data = append(b.m.Data, d.data)
+	}
+	return d
+}
+
+// CString is the address of a read-only copy of text, with a NUL after it.
+func (b *Builder) CString(text string) Value {
+	b.enter()
+	d := b.data(ROData)
+	address := d.label("")
+	d.add(Item{Kind: ItemBytes, Bytes: text + "\x00"})
+	return address
+}
+
+func (d *DataBuilder) add(item Item) {
+	if item.Pos = d.b.pos; d.b.err == nil {
+		d.data.Items = append(d.data.Items, item)
+	}
+}
+
+// Label defines a symbol at this point and returns its address. With no name it is static.
+func (d *DataBuilder) Label(name string) Value {
+	d.b.enter()
+	return d.label(name)
+}
+
+func (d *DataBuilder) label(name string) Value {
+	var id SymbolID
+	if name != "" {
+		id = d.b.symbol(name)
+	} else if d.b.err == nil {
+		id = d.b.addSymbol(Symbol{Static: true})
+	}
+	d.b.define(id, DataSymbol, d.index)
+	d.add(Item{Kind: ItemLabel, Symbol: id})
+	return d.b.address(id)
+}
+
+// Numbers adds constants of type t.
+func (d *DataBuilder) Numbers(t Type, constants ...Value) {
+	b := d.b
+	b.enter()
+	for _, v := range constants {
+		if !b.requireType(t) || !b.usable(v, nil) || !b.require(v.leaf.Kind == ExprConst, "Numbers needs constants") {
+			return
+		}
+		if !b.checker.canSettle(&v.leaf, t) {
+			b.failf("cannot store %s as %s", v.Type(), t)
+		}
+		bits := v.leaf.Bits()
+		if v.leaf.Literal != Typed {
+			bits = b.checker.literalBits(&v.leaf, t)
+		}
+		b.checked()
+		d.add(Item{Kind: ItemNumber, Type: t, Value: bits})
+	}
+}
+
+// Address adds a word that holds the address of a symbol plus offset.
+func (d *DataBuilder) Address(symbol Value, offset int64) {
+	d.b.enter()
+	if d.b.usable(symbol, nil) && d.b.require(symbol.leaf.Kind == ExprSymbol, "Address needs a symbol") {
+		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.leaf.Symbol(), Value: uint64(offset)})
+	}
+}
+
+// Bytes adds the bytes of text, and no NUL.
+func (d *DataBuilder) Bytes(text string) {
+	d.b.enter()
+	d.add(Item{Kind: ItemBytes, Bytes: text})
+}
+
+// Zeros adds n zero bytes.
+func (d *DataBuilder) Zeros(n int) {
+	d.b.enter()
+	if n < 0 {
+		d.b.failf("cannot add %d bytes", n)
+	}
+	d.add(Item{Kind: ItemZeros, Value: uint64(n)})
+}
+
+// Align adds zeros up to a multiple of n, a power of two.
+func (d *DataBuilder) Align(n int) {
+	d.b.enter()
+	d.add(Item{Kind: ItemAlign, Value: uint64(n)})
+}

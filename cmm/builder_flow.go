@@ -1,0 +1,184 @@
+package cmm
+
+// LabelRef is a place in a procedure that branches can go to.
+type LabelRef struct {
+	proc *ProcBuilder
+	id   LabelID
+}
+
+// NewLabel makes a label, which [ProcBuilder.Place] must place once. The name may be anything.
+func (f *ProcBuilder) NewLabel(name string) LabelRef {
+	f.b.enter()
+	return LabelRef{f, f.newLabel(name)}
+}
+
+func (f *ProcBuilder) newLabel(name string) LabelID {
+	if f.b.err == nil {
+		f.p.Labels = append(f.p.Labels, Label{name, f.b.pos})
+	}
+	return LabelID(len(f.p.Labels) - 1)
+}
+
+func (f *ProcBuilder) own(label LabelRef) LabelID {
+	f.b.require(label.proc == f, "the label is not one of this procedure")
+	return label.id
+}
+
+// Place puts a label here.
+func (f *ProcBuilder) Place(label LabelRef) {
+	f.b.enter()
+	f.place(f.own(label))
+}
+
+func (f *ProcBuilder) place(label LabelID) { f.emit(Stmt{Kind: StmtLabel, Index: int32(label)}) }
+
+// Goto goes to a label.
+func (f *ProcBuilder) Goto(label LabelRef) {
+	f.b.enter()
+	f.goTo(f.own(label))
+}
+
+func (f *ProcBuilder) goTo(label LabelID) { f.emit(Stmt{Kind: StmtGoto, Index: int32(label)}) }
+
+// Branch goes to then if the integer condition is not 0, and to otherwise if it is.
+func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
+	f.b.enter()
+	f.branch(condition, f.own(then), f.own(otherwise))
+}
+
+func (f *ProcBuilder) branch(condition Value, then, otherwise LabelID) {
+	f.emit(Stmt{Kind: StmtIf, Likely: condition.guess, X: f.operand(condition), Index: int32(then), Else: otherwise})
+}
+
+// run builds a body, which may be nil, and returns to the position of the call that holds it.
+func (f *ProcBuilder) run(body func()) {
+	if pos := f.b.pos; body != nil {
+		body()
+		f.b.pos = pos
+	}
+}
+
+// If runs what then builds if the integer condition is not 0.
+func (f *ProcBuilder) If(condition Value, then func()) {
+	f.b.enter()
+	yes, done := f.newLabel(""), f.newLabel("")
+	f.branch(condition, yes, done)
+	f.place(yes)
+	f.run(then)
+	f.place(done)
+}
+
+// IfElse runs what then builds if the integer condition is not 0, and what otherwise builds if it is.
+func (f *ProcBuilder) IfElse(condition Value, then, otherwise func()) {
+	f.b.enter()
+	yes, no, done := f.newLabel(""), f.newLabel(""), f.newLabel("")
+	f.branch(condition, yes, no)
+	f.place(yes)
+	f.run(then)
+	f.goTo(done)
+	f.place(no)
+	f.run(otherwise)
+	f.place(done)
+}
+
+type loop struct{ test, done LabelID }
+
+// While repeats what body builds for as long as what condition builds is not 0. A nil condition
+// always holds.
+func (f *ProcBuilder) While(condition func() Value, body func()) {
+	f.b.enter()
+	l := loop{f.newLabel(""), f.newLabel("")}
+	f.place(l.test)
+	if condition != nil {
+		var holds Value
+		f.run(func() { holds = condition() })
+		start := f.newLabel("")
+		f.branch(holds, start, l.done)
+		f.place(start)
+	}
+	f.loops = append(f.loops, l)
+	f.run(body)
+	f.loops = f.loops[:len(f.loops)-1]
+	f.goTo(l.test)
+	f.place(l.done)
+}
+
+// Break leaves the innermost [ProcBuilder.While].
+func (f *ProcBuilder) Break() {
+	f.b.enter()
+	if f.b.require(len(f.loops) > 0, "Break is outside a While") {
+		f.goTo(f.loops[len(f.loops)-1].done)
+	}
+}
+
+// Continue goes to the test of the innermost [ProcBuilder.While].
+func (f *ProcBuilder) Continue() {
+	f.b.enter()
+	if f.b.require(len(f.loops) > 0, "Continue is outside a While") {
+		f.goTo(f.loops[len(f.loops)-1].test)
+	}
+}
+
+// Arm is one choice of a switch. With no Values it is the default.
+type Arm struct {
+	Values []uint64
+	Body   func()
+}
+
+// Switch runs the arm that has the unsigned value of x, and then goes on. With no such arm and no
+// default, it traps.
+func (f *ProcBuilder) Switch(x Value, arms ...Arm) {
+	f.b.enter()
+	f.switchOn(x, Switch{}, arms)
+}
+
+// SwitchWithin is Switch with the unchecked promise that x is from low to high.
+func (f *ProcBuilder) SwitchWithin(low, high uint64, x Value, arms ...Arm) {
+	f.b.enter()
+	f.switchOn(x, Switch{HasRange: true, Low: low, High: high}, arms)
+}
+
+func (f *ProcBuilder) switchOn(x Value, table Switch, arms []Arm) {
+	table.Default = NoLabel
+	done := f.newLabel("")
+	for _, arm := range arms {
+		label := f.newLabel("")
+		for _, value := range arm.Values {
+			table.Cases = append(table.Cases, Case{value, label, f.b.pos})
+		}
+		if len(arm.Values) == 0 {
+			f.b.require(table.Default == NoLabel, "a switch has at most one default arm")
+			table.Default = label
+		}
+	}
+	if f.emit(Stmt{Kind: StmtSwitch, X: f.operand(x), Index: int32(len(f.p.Switches))}); f.b.err == nil {
+		f.p.Switches = append(f.p.Switches, table)
+	}
+	for i, arm := range arms {
+		f.place(done + 1 + LabelID(i))
+		f.run(arm.Body)
+		f.goTo(done)
+	}
+	f.place(done)
+}
+
+// Reserve gives body the address of some words of stack, which last while body runs.
+func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
+	f.b.enter()
+	f.b.require(words >= 0, "cannot reserve a negative number of words")
+	address := f.local(I64, "")
+	f.emit(Stmt{Kind: StmtReserve, Index: int32(address.leaf.Local()), X: f.operand(Int(int64(words)))})
+	if body != nil {
+		f.run(func() { body(address) })
+	}
+	f.emit(Stmt{Kind: StmtEnd})
+}
+
+// Push keeps a frame on the stack while body runs: the address of an InfoRet procedure, and then its
+// fields. A return or jump in body ends up in that procedure.
+func (f *ProcBuilder) Push(frame []Value, body func()) {
+	f.b.enter()
+	f.emitCall(Stmt{Kind: StmtPush}, Call{Frame: f.operands(frame)})
+	f.run(body)
+	f.emit(Stmt{Kind: StmtEnd})
+}

@@ -1,0 +1,65 @@
+package cmm
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// infoSuffix ends the symbol of a procedure that has an info table.
+const infoSuffix = "_info"
+
+// reservedWords are the words, besides registers, that cannot be names.
+var reservedWords = func() map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq(`bits8 bits16 bits32 bits64 bits128 bits256 bits512 b8 b16 b32 b64 b128 b256 b512
+		float32 float64 f32 f64 gcptr section import export if else goto switch case default call jump return returns
+		never foreign prim push reserve unwind likely True False CLOSURE INFO_TABLE INFO_TABLE_RET INFO_TABLE_FUN
+		INFO_TABLE_CONSTR INFO_TABLE_SELECTOR SIZEOF_StgHeader SIZEOF_StgInfoTable`) {
+		words[word] = true
+	}
+	return words
+}()
+
+// nameRune keeps a character that a name may hold, and turns any other into an underscore.
+func nameRune(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '$' || r == '@' {
+		return r
+	}
+	return '_'
+}
+
+// isName reports whether text can write name as it is.
+func isName(name string) bool {
+	if name == "" || '0' <= name[0] && name[0] <= '9' || strings.Map(nameRune, name) != name || reservedWords[name] {
+		return false
+	}
+	_, _, isReg := LookupReg(name)
+	numberedReg := len(name) > 1 && strings.IndexByte("RPFDL", name[0]) >= 0 && strings.Trim(name[1:], "0123456789") == ""
+	return !isReg && !numberedReg
+}
+
+// namespace hands out distinct names.
+type namespace struct {
+	taken map[string]int // how many variants of each were tried
+	outer *namespace
+}
+
+func (n *namespace) has(name string) bool {
+	return n != nil && (n.taken[name] > 0 || n.outer.has(name))
+}
+
+// claim returns an unused name like wanted, or like fallback if that is empty, and then suffix.
+func (n *namespace) claim(wanted, fallback, suffix string) string {
+	stem := strings.Map(nameRune, cmp.Or(wanted, fallback))
+	if !isName(stem) {
+		stem = "_" + stem
+	}
+	name := stem + suffix
+	for unnamed := wanted == ""; unnamed || n.has(name); unnamed = false {
+		n.taken[stem+"#"]++
+		name = stem + "$" + strconv.Itoa(n.taken[stem+"#"]) + suffix
+	}
+	n.taken[name]++
+	return name
+}

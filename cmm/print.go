@@ -1,0 +1,299 @@
+package cmm
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// String prints m as Cmm. The text of a checked module parses back to the same program, provided
+// that its procedures share one [Layout]. Forms that only lowering makes are printed for people.
+func (m *Module) String() string {
+	w := printer{m: m}
+	w.nameSymbols()
+	w.layout()
+	for i, s := range m.Signatures {
+		w.printf("signature %s%s return %s;\n", w.signatures[i], typeList(s.Params), typeList(s.Results))
+	}
+	for _, d := range m.Data {
+		w.data(d)
+	}
+	for _, p := range m.Procs {
+		w.proc(p)
+	}
+	return strings.TrimPrefix(w.text.String(), "\n")
+}
+
+type printer struct {
+	m    *Module
+	text strings.Builder
+
+	globals    namespace
+	symbols    []string // a name, or a string literal
+	signatures []string
+
+	p      *Proc
+	locals []string
+	labels []string // empty if the label need not be printed
+	depth  int
+}
+
+func (w *printer) printf(format string, args ...any) { fmt.Fprintf(&w.text, format, args...) }
+
+func (w *printer) put(pieces ...string) {
+	for _, piece := range pieces {
+		w.text.WriteString(piece)
+	}
+}
+
+// list prints n things, with commas between them.
+func (w *printer) list(open string, n int, item func(i int), closing string) {
+	w.put(open)
+	for i := range n {
+		if i > 0 {
+			w.put(", ")
+		}
+		item(i)
+	}
+	w.put(closing)
+}
+
+func (w *printer) nameSymbols() {
+	m := w.m
+	w.globals, w.symbols = namespace{taken: map[string]int{}}, make([]string, len(m.Symbols))
+	for _, static := range []bool{false, true} { // those that others see choose first
+		for id := 1; id < len(m.Symbols); id++ {
+			s := &m.Symbols[id]
+			if s.Static != static {
+				continue
+			}
+			if text, ok := m.stringLiteral(SymbolID(id)); ok {
+				w.symbols[id] = quote(text)
+			} else if p := m.Proc(SymbolID(id)); p != nil && p.Info != nil {
+				w.symbols[id] = w.globals.claim(strings.TrimSuffix(s.Name, infoSuffix), "proc", infoSuffix)
+			} else {
+				w.symbols[id] = w.globals.claim(s.Name, "data", "")
+			}
+		}
+	}
+	for _, s := range m.Signatures {
+		w.signatures = append(w.signatures, w.globals.claim(s.Name, "signature", ""))
+	}
+}
+
+// stringLiteral returns the text, without its NUL, of a symbol that a string literal would make.
+func (m *Module) stringLiteral(id SymbolID) (string, bool) {
+	if s := &m.Symbols[id]; s.Name == "" && s.Kind == DataSymbol {
+		if d := m.Data[s.Index]; d.Section == ROData && len(d.Items) == 2 && d.Items[0].Kind == ItemLabel {
+			return strings.CutSuffix(d.Items[1].Bytes, "\x00")
+		}
+	}
+	return "", false
+}
+
+func quote(text string) string {
+	quoted, afterHex := []byte{'"'}, false
+	for _, b := range []byte(text) {
+		escape := strings.IndexByte("\n\t\r\"\\", b)
+		// A digit cannot follow a hexadecimal escape as itself.
+		afterHex = escape < 0 && (b < ' ' || b > '~' || afterHex && strings.IndexByte("0123456789abcdefABCDEF", b) >= 0)
+		switch {
+		case afterHex:
+			quoted = fmt.Appendf(quoted, `\x%02x`, b)
+		case escape >= 0:
+			quoted = append(quoted, '\\', `ntr"\`[escape])
+		default:
+			quoted = append(quoted, b)
+		}
+	}
+	return string(append(quoted, '"'))
+}
+
+func (w *printer) typeName(t Type, signature SignatureID) string {
+	if signature != 0 {
+		return w.signatures[signature-1]
+	}
+	return t.String()
+}
+
+func (w *printer) visibility(id SymbolID) {
+	if s := &w.m.Symbols[id]; s.Static || s.Name == "" {
+		w.put("static ")
+	}
+}
+
+var sectionNames = [...]string{DataSection: "data", ROData: "rodata", RelROData: "relrodata", BSS: "bss", Text: "text"}
+
+func (w *printer) data(d *Data) {
+	if len(d.Items) == 0 || d.Items[0].Kind == ItemLabel && w.symbols[d.Items[0].Symbol][0] == '"' {
+		return
+	}
+	w.printf("\nsection %q {\n", sectionNames[d.Section])
+	for _, item := range d.Items {
+		switch item.Kind {
+		case ItemLabel:
+			w.visibility(item.Symbol)
+			w.put(w.symbols[item.Symbol], ":\n")
+		case ItemNumber:
+			w.put("  ", item.Type.String(), " ", constantText(item.Type, item.Value, false), ";\n")
+		case ItemAddress:
+			w.put("  ", w.typeName(I64, item.Signature), " ", w.symbols[item.Symbol])
+			if item.Value != 0 {
+				w.put(" + ", constantText(I64, item.Value, false))
+			}
+			w.put(";\n")
+		case ItemBytes:
+			w.bytes(item.Bytes)
+		case ItemZeros:
+			w.printf("  bits8[%d];\n", item.Value)
+		case ItemAlign:
+			w.printf("  align %d;\n", item.Value)
+		}
+	}
+	w.put("}\n")
+}
+
+func (w *printer) bytes(text string) {
+	end := strings.LastIndexByte(text, 0)
+	if end >= 0 {
+		w.put("  bits8[] ", quote(text[:end]), ";\n")
+	}
+	for _, b := range []byte(text[end+1:]) {
+		w.printf("  bits8 %d;\n", b)
+	}
+}
+
+func (w *printer) proc(p *Proc) {
+	w.p = p
+	names := namespace{taken: map[string]int{}, outer: &w.globals}
+	w.locals = reset(w.locals, len(p.Locals))
+	for id, local := range p.Locals {
+		w.locals[id] = names.claim(local.Name, "v", "")
+	}
+	w.nameLabels(&names)
+
+	w.put("\n")
+	w.header(&names)
+	w.put(" {\n")
+	declared := make([]bool, len(p.Locals))
+	for _, id := range slices.Concat(p.Params, p.Fields) {
+		declared[id] = true
+	}
+	for id := range p.Locals {
+		if !declared[id] {
+			w.put("  ", w.declaration(LocalID(id)), ";\n")
+		}
+	}
+	if p.CScratch != 0 {
+		w.printf("  // %d bytes of C stack\n", p.CScratch)
+	}
+	w.depth = 1
+	for i := range p.Stmts {
+		w.stmt(i)
+	}
+	w.put("}\n")
+}
+
+func (w *printer) declaration(id LocalID) string {
+	local := &w.p.Locals[id]
+	return w.typeName(local.Type, local.Signature) + " " + w.locals[id]
+}
+
+func (w *printer) header(names *namespace) {
+	p := w.p
+	w.visibility(p.Symbol)
+	switch {
+	case p.Export != nil:
+		w.put(`export "C" `, w.symbols[p.Symbol])
+		w.exportSignature()
+	case p.Info != nil:
+		w.infoTable(strings.TrimSuffix(w.symbols[p.Symbol], infoSuffix), names)
+	case p.Style == CEntry:
+		w.put(`foreign "C" `, w.symbols[p.Symbol])
+	default:
+		w.put(w.symbols[p.Symbol])
+	}
+	if p.Style != LowLevel && p.Export == nil {
+		w.list("(", len(p.Params), func(i int) { w.put(w.declaration(p.Params[i]), place(p.ParamPlaces, i)) }, ")")
+	}
+	if p.Checks != 0 {
+		w.put([...]string{StackCheck: " checks(stack)", Preemption: " checks(preempt)", StackCheck | Preemption: " checks(stack, preempt)"}[p.Checks])
+	}
+}
+
+func (w *printer) infoTable(name string, names *namespace) {
+	p, t := w.p, w.p.Info
+	texts := quote(t.Description) + ", " + quote(t.TypeName)
+	switch t.Kind {
+	case InfoPlain:
+		w.printf("INFO_TABLE(%s, %d, %d, %d, %s) ", name, t.Ptrs, t.NPtrs, t.ClosureType, texts)
+	case InfoConstr:
+		w.printf("INFO_TABLE_CONSTR(%s, %d, %d, %d, %d, %s) ", name, t.Ptrs, t.NPtrs, t.Tag, t.ClosureType, texts)
+	case InfoFun:
+		if texts += ", " + strconv.Itoa(int(t.FunType)); t.Arity != 0 {
+			texts += ", " + strconv.Itoa(int(t.Arity))
+		}
+		w.printf("INFO_TABLE_FUN(%s, %d, %d, %d, %s) ", name, t.Ptrs, t.NPtrs, t.ClosureType, texts)
+	case InfoSelector:
+		w.printf("INFO_TABLE_SELECTOR(%s, %d, %d, %s) ", name, t.Offset, t.ClosureType, texts)
+	case InfoRet:
+		w.printf("INFO_TABLE_RET(%s, %d", name, t.ClosureType)
+		for i, field := range slices.Concat([]Type{I64}, t.Frame) {
+			if i < len(p.Fields) {
+				w.put(", ", w.declaration(p.Fields[i]))
+			} else if len(t.Frame) > 0 {
+				w.put(", ", field.String(), " ", names.claim("", "field", ""))
+			}
+		}
+		w.put(")")
+		if p.Style != LowLevel {
+			w.put(" return ")
+		}
+	}
+}
+
+var hintTexts = [...]string{NoHint: "", HintPtr: ` "ptr"`, HintSigned: ` "signed"`}
+
+func (w *printer) exportSignature() {
+	x, params := w.p.Export, w.p.Params
+	if x.Result.Struct != nil {
+		params = params[1:]
+	}
+	w.list("(", len(params), func(i int) {
+		if t := x.Params[i]; t.Struct != nil {
+			w.cStruct(t.Struct)
+			w.put(" ", w.locals[params[i]])
+		} else {
+			w.put(w.declaration(params[i]), hintTexts[t.Hint])
+		}
+	}, ")")
+	if x.Result.Struct != nil {
+		w.put(" returns (")
+		w.cStruct(x.Result.Struct)
+		w.put(" ", w.locals[w.p.Params[0]], ")")
+	} else if x.Result.Type != Void {
+		w.put(" returns (", x.Result.Type.String(), hintTexts[x.Result.Hint], ")")
+	}
+}
+
+func (w *printer) cStruct(s *CStruct) {
+	w.list("struct{", len(s.Members), func(i int) {
+		member := s.Members[i]
+		if member.Struct != nil {
+			w.cStruct(member.Struct)
+		} else {
+			w.put(member.Type.String())
+		}
+		if member.Count != 0 {
+			w.printf("[%d]", member.Count)
+		}
+	}, "}")
+}
+
+func place(places []Place, i int) string {
+	if len(places) == 0 {
+		return ""
+	}
+	return [...]string{InOrder: "", OnStack: " /* on the stack */", ResultAddress: " /* result address */"}[places[i]]
+}
