@@ -1,0 +1,153 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/bench/internal/measure"
+)
+
+// kernel is the path, without its extension, of a program in Cmm and in C, and of its output.
+type kernel string
+
+func (k kernel) name() string { return filepath.Base(string(k)) }
+
+func (k kernel) file(extension string) string { return string(k) + extension }
+
+// run runs a build of the kernel, and checks what it prints.
+func (k kernel) run(line ...string) (measure.Cost, error) {
+	want, err := os.ReadFile(k.file(".out"))
+	if err != nil {
+		return measure.Cost{}, err
+	}
+	got, cost, err := measure.Run(command(append([]string{"timeout", "300"}, line...)...))
+	if err == nil && got != string(want) {
+		err = fmt.Errorf("%s printed %.200q, not %.200q", line[len(line)-1], got, want)
+	}
+	return cost, err
+}
+
+// kernelSet is a group of kernels that has a table of its own.
+type kernelSet struct {
+	title   string
+	kernels []kernel
+}
+
+func (b *bench) kernelSets() ([]kernelSet, error) {
+	var sets []kernelSet
+	for _, s := range [...]struct{ title, dir string }{{"kernel", "kernels"}, {"held-out kernel", "kernels/heldout"}} {
+		set := kernelSet{title: s.title}
+		files, _ := filepath.Glob(s.dir + "/*.cmm") // the pattern is well formed
+		for _, file := range files {
+			if k := strings.TrimSuffix(file, ".cmm"); b.only.MatchString(k) {
+				set.kernels = append(set.kernels, kernel(k))
+			}
+		}
+		if set.kernels != nil {
+			sets = append(sets, set)
+		}
+	}
+	if sets == nil {
+		return nil, errors.New("no kernel matches")
+	}
+	return sets, nil
+}
+
+// timing holds a kernel's seconds with each compiler, or NaN.
+type timing struct {
+	kernel  kernel
+	seconds map[string]float64
+}
+
+const bestC = "best C"
+
+// speed is how many times as fast as the peer's code a compiler's is.
+func (t timing) speed(compiler, peer string) float64 { return t.seconds[peer] / t.seconds[compiler] }
+
+// meanSpeed leaves out the kernels for which either has no time.
+func meanSpeed(timings []timing, compiler, peer string) float64 {
+	var speeds []float64
+	for _, t := range timings {
+		speeds = append(speeds, t.speed(compiler, peer))
+	}
+	return measure.GeometricMean(slices.DeleteFunc(speeds, math.IsNaN))
+}
+
+func (b *bench) kernels() error {
+	sets, err := b.kernelSets()
+	if err != nil {
+		return err
+	}
+	peers := b.selected("ghc", "gcc", "clang")
+	compilers, rivals := append([]string{"cmmc"}, peers...), append(slices.Clone(peers), bestC)
+	fmt.Fprintf(b.out, "\nCPU seconds, the least of %d runs, and cmmc's speed as a multiple of each peer's.\n", b.runs)
+	var groups []chartGroup
+	for _, set := range sets {
+		headings := append([]string{set.title}, compilers...)
+		for _, rival := range rivals {
+			headings = append(headings, "× "+rival)
+		}
+		table := measure.NewTable(b.out, headings...)
+		var timings []timing
+		for _, k := range set.kernels {
+			t := b.timeKernel(k, peers)
+			timings = append(timings, t)
+			row := []string{k.name()}
+			for _, compiler := range compilers {
+				row = append(row, measure.Number(t.seconds[compiler], 3))
+			}
+			for _, rival := range rivals {
+				row = append(row, measure.Number(t.speed("cmmc", rival), 2))
+			}
+			table.Row(row...)
+		}
+		means := append([]string{"geometric mean"}, make([]string, len(compilers))...)
+		for _, rival := range rivals {
+			means = append(means, measure.Number(meanSpeed(timings, "cmmc", rival), 2))
+		}
+		table.Row(means...)
+		groups = append(groups, chartGroup{set.title + "s", timings})
+	}
+	if b.chart == "" {
+		return nil
+	}
+	return os.WriteFile(b.chart, chart(compilers, groups), 0o666)
+}
+
+func (b *bench) timeKernel(k kernel, peers []string) timing {
+	job := func(program string, buildError error) measure.Job {
+		return func() (measure.Cost, error) {
+			if buildError != nil {
+				return measure.Cost{}, buildError
+			}
+			return k.run(program)
+		}
+	}
+	ours := b.temporary(k.name())
+	jobs := []measure.Job{job(ours, execute(b.compileCommand(k.file(".cmm"), "-o", ours)...))}
+	for _, peer := range peers {
+		jobs = append(jobs, job(b.peerProgram(peer, k)))
+	}
+	t := timing{k, map[string]float64{bestC: math.NaN()}}
+	compilers := append([]string{"cmmc"}, peers...)
+	for i, result := range measure.Race(b.runs, jobs...) {
+		compiler, seconds := compilers[i], result.CPU.Seconds()
+		if result.Err != nil {
+			seconds = math.NaN()
+			// GHC lacks our additions to Cmm and miscompiles some programs, which a dash shows.
+			if compiler != "ghc" {
+				b.succeeded(result.Err)
+			}
+		}
+		t.seconds[compiler] = seconds
+		if best := t.seconds[bestC]; (compiler == "gcc" || compiler == "clang") && (math.IsNaN(best) || seconds < best) {
+			t.seconds[bestC] = seconds
+		}
+	}
+	return t
+}

@@ -1,0 +1,150 @@
+// Bench measures cmmc beside its peers, and prints Markdown tables. Run it in its own directory:
+//
+//	go run . [flags] [kernels]     run time of the kernels
+//	go run . [flags] compile       compile time
+//	go run . [flags] scaling       compile time and memory as programs of several shapes grow
+//	go run . [flags] instructions  instructions that the kernels execute on arm64, under qemu
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/bench/internal/measure"
+)
+
+// bench is one run of the command.
+type bench struct {
+	out     io.Writer
+	runs    int
+	only    *regexp.Regexp
+	peers   []string
+	cmmc    string
+	flags   []string // for cmmc
+	chart   string
+	scratch string
+	// failures do not stop the run, but do make it fail.
+	failures []error
+}
+
+var suites = map[string]func(*bench) error{
+	"kernels":      (*bench).kernels,
+	"compile":      (*bench).compile,
+	"scaling":      (*bench).scaling,
+	"instructions": (*bench).instructions,
+}
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) error {
+	b := &bench{out: out}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.IntVar(&b.runs, "runs", 5, "times to run each program; the least cost counts")
+	only := flags.String("only", "", "a `pattern` for the kernels, programs or shapes to measure")
+	peers := flags.String("peers", "ghc,gcc,clang,tcc", "the compilers to compare with; tcc only for compile time")
+	extra := flags.String("flags", "", "more flags for cmmc")
+	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
+	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
+	flags.Usage = func() {
+		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|instructions]...")
+		flags.PrintDefaults()
+	}
+	err := flags.Parse(args)
+	if err != nil {
+		return err
+	}
+	if b.only, err = regexp.Compile(*only); err != nil {
+		return err
+	}
+	b.peers, b.flags, b.runs = strings.Split(*peers, ","), strings.Fields(*extra), max(b.runs, 1)
+	names := flags.Args()
+	if len(names) == 0 {
+		names = []string{"kernels"}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return suites[name] == nil }); i >= 0 {
+		return fmt.Errorf("no suite is called %s; flags go first", names[i])
+	}
+	return b.runSuites(names)
+}
+
+func (b *bench) runSuites(names []string) (err error) {
+	if b.scratch, err = os.MkdirTemp("", "cmmc-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	if b.cmmc == "" {
+		b.cmmc = b.temporary("cmmc")
+		if err := execute("env", "CGO_ENABLED=0", "go", "build", "-C", "..", "-o", b.cmmc, "./cmd/cmmc"); err != nil {
+			return err
+		}
+	}
+	for _, name := range names {
+		if err := suites[name](b); err != nil {
+			return err
+		}
+	}
+	return errors.Join(b.failures...)
+}
+
+func (b *bench) temporary(name string) string { return filepath.Join(b.scratch, name) }
+
+// selected returns those of the peers that were asked for and are installed.
+func (b *bench) selected(peers ...string) []string {
+	return slices.DeleteFunc(peers, func(peer string) bool {
+		if !slices.Contains(b.peers, peer) {
+			return true
+		}
+		_, err := exec.LookPath(peer)
+		if err != nil {
+			fmt.Fprintf(b.out, "%s is not installed, and is left out.\n", peer)
+		}
+		return err != nil
+	})
+}
+
+// compileCommand is a command line for cmmc compile.
+func (b *bench) compileCommand(args ...string) []string {
+	return slices.Concat([]string{b.cmmc, "compile"}, b.flags, args)
+}
+
+// succeeded notes err, if there is one, as a failure of the run.
+func (b *bench) succeeded(err error) bool {
+	if err != nil {
+		b.failures = append(b.failures, err)
+	}
+	return err == nil
+}
+
+func command(args ...string) *exec.Cmd { return exec.Command(args[0], args[1:]...) }
+
+func execute(args ...string) error {
+	_, _, err := measure.Run(command(args...))
+	return err
+}
+
+// timed is a job that runs the command lines one after another.
+func timed(lines ...[]string) measure.Job {
+	return func() (total measure.Cost, err error) {
+		for _, line := range lines {
+			_, cost, err := measure.Run(command(line...))
+			if err != nil {
+				return total, err
+			}
+			total = measure.Cost{Wall: total.Wall + cost.Wall, CPU: total.CPU + cost.CPU, Memory: max(total.Memory, cost.Memory)}
+		}
+		return total, nil
+	}
+}
