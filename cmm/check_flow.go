@@ -150,8 +150,7 @@ func (c *checker) stops(s *Stmt) bool {
 		return call.NeverReturns
 	}
 	target := &c.p.Exprs[call.Target]
-	return c.p.Layout != nil && c.p.Layout.GHC ||
-		target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
+	return c.p.forGHC() || target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
 }
 
 // checkEnd refuses a procedure whose end can be reached, and otherwise puts a trap there.

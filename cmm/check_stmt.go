@@ -84,6 +84,11 @@ func (c *checker) checkSwitch(s *Stmt, table *Switch) {
 	if !slices.IsSortedFunc(cases, byValue) {
 		cases = slices.SortedStableFunc(slices.Values(cases), byValue)
 	}
+	if c.p.forGHC() { // its runtime names a value twice in one arm
+		same := func(a, b Case) bool { return a.Value == b.Value && a.Label == b.Label }
+		cases = slices.CompactFunc(cases, same)
+		table.Cases = cases
+	}
 	for i, k := range cases {
 		if i > 0 && k.Value == cases[i-1].Value {
 			c.errorf(k.Pos, "duplicate case %d", k.Value).notef(cases[i-1].Pos, "the earlier case is here")
@@ -126,6 +131,8 @@ func (c *checker) callee(call *Call) *Proc {
 	}
 	return nil
 }
+
+func (p *Proc) forGHC() bool { return p.Layout != nil && p.Layout.GHC }
 
 func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }
 

@@ -1,6 +1,7 @@
 package cmm
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -27,16 +28,18 @@ func (m *Module) String() string {
 
 type printer struct {
 	m    *Module
-	text strings.Builder
+	text bytes.Buffer
 
 	globals    namespace
 	symbols    []string // a name, or a string literal
 	signatures []string
 
-	p      *Proc
-	locals []string
-	labels []string // empty if the label need not be printed
-	depth  int
+	p         *Proc
+	names     namespace
+	locals    []string // empty until mentioned
+	mentioned []LocalID
+	labels    []string // empty if the label need not be printed
+	depth     int
 }
 
 func (w *printer) printf(format string, args ...any) { fmt.Fprintf(&w.text, format, args...) }
@@ -165,42 +168,44 @@ func (w *printer) bytes(text string) {
 }
 
 func (w *printer) proc(p *Proc) {
-	w.p = p
-	names := namespace{taken: map[string]int{}, outer: &w.globals}
+	w.p, w.names = p, namespace{taken: map[string]int{}, outer: &w.globals}
 	w.locals = reset(w.locals, len(p.Locals))
-	for id, local := range p.Locals {
-		w.locals[id] = names.claim(local.Name, "v", "")
-	}
-	w.nameLabels(&names)
-
+	w.nameLabels()
 	w.put("\n")
-	w.header(&names)
+	w.header()
 	w.put(" {\n")
-	declared := make([]bool, len(p.Locals))
-	for _, id := range slices.Concat(p.Params, p.Fields) {
-		declared[id] = true
-	}
-	for id := range p.Locals {
-		if !declared[id] {
-			w.put("  ", w.declaration(LocalID(id)), ";\n")
-		}
-	}
 	if p.CScratch != 0 {
 		w.printf("  // %d bytes of C stack\n", p.CScratch)
 	}
+
+	// The statements come first, to show which locals need declaring.
+	start, inHeader := w.text.Len(), len(w.mentioned)
 	w.depth = 1
 	for i := range p.Stmts {
 		w.stmt(i)
 	}
-	w.put("}\n")
+	body := string(w.text.Bytes()[start:])
+	w.text.Truncate(start)
+	for _, id := range w.mentioned[inHeader:] {
+		w.put("  ", w.declaration(id), ";\n")
+	}
+	w.put(body, "}\n")
+	w.mentioned = w.mentioned[:0]
+}
+
+func (w *printer) local(id LocalID) string {
+	if w.locals[id] == "" {
+		w.locals[id], w.mentioned = w.names.claim(w.p.Locals[id].Name, "v", ""), append(w.mentioned, id)
+	}
+	return w.locals[id]
 }
 
 func (w *printer) declaration(id LocalID) string {
 	local := &w.p.Locals[id]
-	return w.typeName(local.Type, local.Signature) + " " + w.locals[id]
+	return w.typeName(local.Type, local.Signature) + " " + w.local(id)
 }
 
-func (w *printer) header(names *namespace) {
+func (w *printer) header() {
 	p := w.p
 	w.visibility(p.Symbol)
 	switch {
@@ -208,7 +213,7 @@ func (w *printer) header(names *namespace) {
 		w.put(`export "C" `, w.symbols[p.Symbol])
 		w.exportSignature()
 	case p.Info != nil:
-		w.infoTable(strings.TrimSuffix(w.symbols[p.Symbol], infoSuffix), names)
+		w.infoTable(strings.TrimSuffix(w.symbols[p.Symbol], infoSuffix))
 	case p.Style == CEntry:
 		w.put(`foreign "C" `, w.symbols[p.Symbol])
 	default:
@@ -222,7 +227,7 @@ func (w *printer) header(names *namespace) {
 	}
 }
 
-func (w *printer) infoTable(name string, names *namespace) {
+func (w *printer) infoTable(name string) {
 	p, t := w.p, w.p.Info
 	texts := quote(t.Description) + ", " + quote(t.TypeName)
 	switch t.Kind {
@@ -243,7 +248,7 @@ func (w *printer) infoTable(name string, names *namespace) {
 			if i < len(p.Fields) {
 				w.put(", ", w.declaration(p.Fields[i]))
 			} else if len(t.Frame) > 0 {
-				w.put(", ", field.String(), " ", names.claim("", "field", ""))
+				w.put(", ", field.String(), " ", w.names.claim("", "field", ""))
 			}
 		}
 		w.put(")")
@@ -263,7 +268,7 @@ func (w *printer) exportSignature() {
 	w.list("(", len(params), func(i int) {
 		if t := x.Params[i]; t.Struct != nil {
 			w.cStruct(t.Struct)
-			w.put(" ", w.locals[params[i]])
+			w.put(" ", w.local(params[i]))
 		} else {
 			w.put(w.declaration(params[i]), hintTexts[t.Hint])
 		}
@@ -271,7 +276,7 @@ func (w *printer) exportSignature() {
 	if x.Result.Struct != nil {
 		w.put(" returns (")
 		w.cStruct(x.Result.Struct)
-		w.put(" ", w.locals[w.p.Params[0]], ")")
+		w.put(" ", w.local(w.p.Params[0]), ")")
 	} else if x.Result.Type != Void {
 		w.put(" returns (", x.Result.Type.String(), hintTexts[x.Result.Hint], ")")
 	}

@@ -12,12 +12,12 @@ func (p *Proc) placesNext(i int, label LabelID) bool {
 }
 
 // nameLabels names the labels that the text has to mention.
-func (w *printer) nameLabels(names *namespace) {
+func (w *printer) nameLabels() {
 	p := w.p
 	w.labels = reset(w.labels, len(p.Labels))
 	name := func(label LabelID) {
 		if w.labels[label] == "" {
-			w.labels[label] = names.claim(p.Labels[label].Name, "l", "")
+			w.labels[label] = w.names.claim(p.Labels[label].Name, "l", "")
 		}
 	}
 	for i := range p.Stmts {
@@ -46,7 +46,7 @@ func (w *printer) stmt(i int) {
 	w.indent()
 	switch s.Kind {
 	case StmtAssign:
-		w.put(w.locals[s.Local()], " = ")
+		w.put(w.local(s.Local()), " = ")
 		w.exprThen(s.X, ";")
 	case StmtSetReg:
 		w.put(s.Reg().Name(s.Type), " = ")
@@ -71,7 +71,7 @@ func (w *printer) stmt(i int) {
 	case StmtReserve:
 		w.put("reserve ")
 		w.exprThen(s.X, " = ")
-		w.put(w.locals[s.Local()], " {")
+		w.put(w.local(s.Local()), " {")
 		w.depth++
 	case StmtEnd:
 		w.put("}")
@@ -97,7 +97,7 @@ func (w *printer) switchStmt(s *Stmt, table *Switch) {
 	}
 	if table.Default != NoLabel {
 		w.indent()
-		w.put("  default: { goto ", w.labels[table.Default], "; }\n")
+		w.put("  default: goto ", w.labels[table.Default], ";\n")
 	}
 	w.indent()
 	w.put("}")
@@ -107,7 +107,7 @@ func (w *printer) exprs(ids []ExprID) { w.list("(", len(ids), func(i int) { w.ex
 
 func (w *printer) call(s *Stmt, call *Call) {
 	if len(call.Results) > 0 {
-		w.list("(", len(call.Results), func(i int) { w.put(w.locals[call.Results[i]]) }, ") = ")
+		w.list("(", len(call.Results), func(i int) { w.put(w.local(call.Results[i])) }, ") = ")
 	}
 	switch s.Kind {
 	case StmtCall, StmtJump, StmtRawJump:
@@ -224,7 +224,7 @@ func (w *printer) expr(id ExprID) {
 	case ExprConst:
 		w.put(constantText(e.Type, e.Bits(), e.Type != I64 && e.Type != F64))
 	case ExprLocal:
-		w.put(w.locals[e.Local()])
+		w.put(w.local(e.Local()))
 	case ExprReg:
 		w.put(e.Reg().Name(e.Type))
 	case ExprSymbol:

@@ -1,0 +1,76 @@
+package cmm_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
+)
+
+func parse(name, text string) (*cmm.Module, error) {
+	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}}, syntax.Config{})
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Module, nil
+}
+
+func check(name, text string) (*cmm.Module, error) {
+	m, err := parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return m, cmm.Check(m)
+}
+
+func mustCheck(t testing.TB, name, text string) *cmm.Module {
+	t.Helper()
+	m, err := check(name, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// reprint parses the text of m, and shows that checking and printing again change nothing.
+func reprint(t *testing.T, m *cmm.Module) *cmm.Module {
+	t.Helper()
+	text := m.String()
+	if err := cmm.Check(m); err != nil || m.String() != text {
+		t.Fatalf("checking again changed the module: %v", err)
+	}
+	again := mustCheck(t, "printed.cmm", text)
+	if diff := cmp.Diff(text, again.String()); diff != "" {
+		t.Errorf("the text changed when parsed and printed:\n%s", diff)
+	}
+	return again
+}
+
+func TestPrintedProgramsParseBack(t *testing.T) {
+	paths, _ := filepath.Glob("../testdata/run/*.cmm")
+	kernels, _ := filepath.Glob("../bench/kernels/*.cmm")
+	for _, path := range append(paths, kernels...) {
+		t.Run(filepath.Base(path), func(t *testing.T) { reprint(t, mustCheck(t, path, readFile(t, path))) })
+	}
+}
+
+// The file is written as the printer writes, so nothing in it can be lost or changed.
+func TestPrintingKeepsEveryForm(t *testing.T) {
+	text := readFile(t, "testdata/forms.cmm")
+	if diff := cmp.Diff(text, mustCheck(t, "forms.cmm", text).String()); diff != "" {
+		t.Error(diff)
+	}
+}
