@@ -80,6 +80,10 @@ func (c *checker) checkSwitch(s *Stmt, table *Switch) {
 		c.errorf(s.Pos, "the range of the switch is empty: %d is above %d", table.Low, table.High)
 	}
 	byValue := func(a, b Case) int { return cmp.Compare(a.Value, b.Value) }
+	if c.p.Layout != nil && c.p.Layout.GHC { // whose runtime lists a value twice in one arm
+		slices.SortStableFunc(table.Cases, byValue)
+		table.Cases = slices.CompactFunc(table.Cases, func(a, b Case) bool { return a.Value == b.Value && a.Label == b.Label })
+	}
 	cases := table.Cases
 	if !slices.IsSortedFunc(cases, byValue) {
 		cases = slices.SortedStableFunc(slices.Values(cases), byValue)
