@@ -21,7 +21,7 @@ type conditional struct {
 
 // directive obeys the line whose '#' was just read.
 func (pp *preprocessor) directive(hash cmm.Pos) {
-	line := pp.restOfLine(pp.buffer())
+	line := pp.lexer.restOfLine(pp.buffer())
 	defer pp.release(line)
 	if len(line) == 0 {
 		return
@@ -57,16 +57,6 @@ func (pp *preprocessor) directive(hash cmm.Pos) {
 		}
 		pp.errorf(word.pos, "unknown directive %s%s", pp.describe(word), cmm.DidYouMean(text, slices.Values(directiveNames)))
 	}
-}
-
-func (pp *preprocessor) restOfLine(line []token) []token {
-	pp.lexer.inDirective = true
-	var tok token
-	for pp.lexer.scan(&tok); tok.kind != tokEOF; pp.lexer.scan(&tok) {
-		line = appendDoubling(line, tok)
-	}
-	pp.lexer.inDirective = false
-	return line
 }
 
 func (pp *preprocessor) hasMacroName(word token, args []token) bool {
@@ -172,13 +162,8 @@ func (pp *preprocessor) enterBranch(word token, args []token) bool {
 // skipBranches passes lines up to the next that count.
 func (pp *preprocessor) skipBranches() {
 	var line []token
-	var tok token
-	depth := 0
-	for pp.lexer.scan(&tok); tok.kind != tokEOF; pp.lexer.scan(&tok) {
-		if tok.kind != tokHash || tok.flags&startsLine == 0 {
-			continue
-		}
-		if line = pp.restOfLine(line[:0]); len(line) == 0 {
+	for depth := 0; pp.lexer.skipToDirective(); {
+		if line = pp.lexer.restOfLine(line[:0]); len(line) == 0 {
 			continue
 		}
 		switch text := pp.text(line[0]); {

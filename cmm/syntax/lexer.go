@@ -121,6 +121,28 @@ func (l *lexer) scan(tok *token) {
 	*tok, l.offset = token{kind: tokEOF, flags: flags, pos: l.base + cmm.Pos(len(text))}, len(text)
 }
 
+// restOfLine appends the remaining tokens of a directive to line.
+func (l *lexer) restOfLine(line []token) []token {
+	l.inDirective = true
+	var tok token
+	for l.scan(&tok); tok.kind != tokEOF; l.scan(&tok) {
+		line = appendDoubling(line, tok)
+	}
+	l.inDirective = false
+	return line
+}
+
+// skipToDirective passes the '#' of the next directive, and reports false if there is none.
+func (l *lexer) skipToDirective() bool {
+	var tok token
+	for l.scan(&tok); tok.kind != tokEOF; l.scan(&tok) {
+		if tok.kind == tokHash && tok.flags&startsLine != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // skipSplice passes a backslash that ends its line, if there is one at i.
 func (l *lexer) skipSplice(i int) int {
 	if l.byteAt(i) != '\\' {
