@@ -20,11 +20,11 @@ import (
 // Go call responsible, and [Builder.Finish] returns it. Several procedures and data blocks may be
 // under way at once, on one goroutine.
 type Builder struct {
-	m        *Module
-	symbols  map[string]SymbolID
-	invokers map[SignatureID]Value
-	checker  checker
-	err      error
+	m         *Module
+	symbols   map[string]SymbolID
+	delegates map[SignatureID]*delegateType
+	checker   checker
+	err       error
 
 	source  Position // of the front end, if it gave one
 	pos     Pos      // of the call in progress
@@ -39,7 +39,7 @@ func NewBuilder() *Builder { return Extend(new(Module)) }
 // Extend returns a builder that adds to m, which usually comes from parsing a little text. Built
 // code can use all that the text defines, and fits the runtime that its headers describe.
 func Extend(m *Module) *Builder {
-	b := &Builder{m: cmp.Or(m, new(Module)), symbols: map[string]SymbolID{}, places: map[uintptr]Pos{}}
+	b := &Builder{m: cmp.Or(m, new(Module)), symbols: map[string]SymbolID{}, places: map[uintptr]Pos{}, delegates: map[SignatureID]*delegateType{}}
 	b.checker.m = b.m
 	if b.m.Sources == nil {
 		b.m.Sources = new(Sources)

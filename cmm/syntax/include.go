@@ -1,7 +1,7 @@
 package syntax
 
 import (
-	_ "embed" // for Cmm.h
+	_ "embed" // for the headers
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +17,13 @@ import (
 //go:embed Cmm.h
 var standardHeader string
 
-const standardHeaderName = "Cmm.h"
+//go:embed Delegate.h
+var delegateHeader string
+
+const (
+	standardHeaderName = "Cmm.h"
+	delegateHeaderName = "Delegate.h"
+)
 
 // BuiltinPrefix starts the file name of each position in a built-in header.
 const BuiltinPrefix = "<cmmc>/"
@@ -137,7 +143,7 @@ func (s *session) builtinHeaders() []string {
 	if s.config.Headers != nil {
 		names, _ = fs.Glob(s.config.Headers, "*.h") // only a malformed pattern fails
 	}
-	return append(names, standardHeaderName)
+	return append(names, standardHeaderName, delegateHeaderName)
 }
 
 // load reads a header once for all files.
@@ -164,6 +170,8 @@ func (s *session) readBuiltin(name string) (string, error) {
 	switch {
 	case name == standardHeaderName:
 		return standardHeader, nil
+	case name == delegateHeaderName:
+		return delegateHeader, nil
 	case s.config.Headers == nil || !fs.ValidPath(name):
 		return "", fs.ErrNotExist
 	}

@@ -1,0 +1,123 @@
+package cmm
+
+import "slices"
+
+// The layout of delegates, as the header Delegate.h has it.
+const (
+	boundTag   = 1
+	listTag    = 3
+	firstField = WordSize // the target, or the earlier members
+	nextField  = 2 * WordSize
+)
+
+// delegateType is what the builder has made for the delegates of one signature.
+type delegateType struct {
+	bound   SignatureID
+	invoker Value
+}
+
+// pin makes the builder's own calls count as the user's call in progress, until unpin is called.
+func (b *Builder) pin() (unpin func()) {
+	was := b.pinned
+	b.pinned = true
+	return func() { b.pinned = was }
+}
+
+func (b *Builder) delegateType(id SignatureID) *delegateType {
+	if !b.requireSignature(id) {
+		return new(delegateType)
+	}
+	if b.delegates[id] == nil {
+		s := b.m.Signatures[id-1]
+		bound := b.signature(s.Name+"_bound", slices.Concat([]Type{GCPtr}, s.Params), s.Results)
+		b.delegates[id] = &delegateType{bound: bound}
+	}
+	return b.delegates[id]
+}
+
+// declared copies the address of code to a variable that has a signature, so that it is checked.
+func (f *ProcBuilder) declared(code Value, signature SignatureID) Value {
+	pointer := f.Declare(f.Var(I64, ""), signature)
+	f.Set(pointer, code)
+	return pointer
+}
+
+func (f *ProcBuilder) callDelegateHeader(name string, x, y Value) Value {
+	b := f.b
+	id := b.symbols[name]
+	b.require(id != 0 && b.m.Proc(id) != nil, `bound and multicast delegates need a builder that extends the text #include "Delegate.h"`)
+	return f.Call(b.address(id), x, y).Result(GCPtr)
+}
+
+// StaticDelegate is the delegate that calls code, which must have the signature. It is only the
+// address, and allocates nothing. A delegate of any kind is a GCPtr, and never changes.
+func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
+	f.b.enter()
+	defer f.b.pin()()
+	delegate := f.Var(GCPtr, "")
+	f.Set(delegate, f.declared(code, signature))
+	delegate.variable = false
+	return delegate
+}
+
+// BoundDelegate is the delegate that calls code with target in front of the signature's arguments.
+// Like the two methods that make lists, it needs a builder that extends the header Delegate.h.
+func (f *ProcBuilder) BoundDelegate(signature SignatureID, target, code Value) Value {
+	f.b.enter()
+	defer f.b.pin()()
+	return f.callDelegateHeader("delegate_bind", target, f.declared(code, f.b.delegateType(signature).bound))
+}
+
+// CombineDelegates is the multicast delegate that invokes first and then second. Either may be 0,
+// the empty list.
+func (f *ProcBuilder) CombineDelegates(first, second Value) Value {
+	f.b.enter()
+	defer f.b.pin()()
+	return f.callDelegateHeader("delegate_combine", first, second)
+}
+
+// RemoveDelegate is list without the last run of members that equals unwanted's, or 0 if none is left.
+func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
+	f.b.enter()
+	defer f.b.pin()()
+	return f.callDelegateHeader("delegate_remove", list, unwanted)
+}
+
+// Invoker is the address of a procedure that takes a delegate and the signature's arguments, calls
+// each member of the delegate in order, and returns the results of the last:
+//
+//	sum := f.Call(b.Invoker(binary), delegate, x, y).Result(cmm.I64)
+func (b *Builder) Invoker(signature SignatureID) Value {
+	b.enter()
+	defer b.pin()()
+	t := b.delegateType(signature)
+	if t.invoker.module == nil && b.err == nil {
+		t.invoker = b.buildInvoker(signature, t.bound)
+	}
+	return t.invoker
+}
+
+func (b *Builder) buildInvoker(plain, bound SignatureID) Value {
+	s := b.m.Signatures[plain-1]
+	names := namespace{taken: map[string]int{}}
+	name := names.claim(s.Name+"_invoke", "", "")
+	for b.symbols[name] != 0 {
+		name = names.claim(s.Name+"_invoke", "", "")
+	}
+	f := b.Proc(name)
+	b.Static(f.Address())
+	delegate := f.Param(GCPtr, "delegate")
+	var args []Value
+	for _, t := range s.Params {
+		args = append(args, f.Param(t, ""))
+	}
+	after := func(field int64) []Value { return slices.Concat([]Value{f.Load(GCPtr, delegate, field)}, args) }
+	hasTag := func(mask, tag int64) Value { return f.Op(Eq, f.Op(And, delegate, Int(mask)), Int(tag)) }
+	f.If(hasTag(1, 0), func() { f.Jump(f.declared(delegate, plain), args...) })
+	f.If(hasTag(listTag, boundTag), func() {
+		f.Jump(f.Declare(f.Load(I64, delegate, nextField-boundTag), bound), after(firstField-boundTag)...)
+	})
+	f.Call(f.Address(), after(firstField-listTag)...).Results(s.Results...)
+	f.Jump(f.Address(), after(nextField-listTag)...)
+	return f.Address()
+}
