@@ -150,7 +150,8 @@ func (c *checker) stops(s *Stmt) bool {
 		return call.NeverReturns
 	}
 	target := &c.p.Exprs[call.Target]
-	return c.p.forGHC() || target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
+	return c.p.Layout != nil && c.p.Layout.GHC ||
+		target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
 }
 
 // checkEnd refuses a procedure whose end can be reached, and otherwise puts a trap there.
@@ -160,7 +161,10 @@ func (c *checker) checkEnd() {
 		return
 	}
 	if c.reachesEnd() {
-		c.errorf(p.End, "control reaches the end of '%s'; end it with a return or a jump", c.name(p))
+		problem := c.errorf(p.End, "control reaches the end of '%s'; end it with a return or a jump", c.name(p))
+		if n := len(p.Stmts); n > 0 && (p.Stmts[n-1].Kind == StmtCall || p.Stmts[n-1].Kind == StmtCCall) {
+			problem.notef(p.Stmts[n-1].Pos, "if this call cannot return, put 'never returns' after it")
+		}
 		return
 	}
 	kind := ConstExpr(I64, uint64(TrapUnreachable))

@@ -79,13 +79,31 @@ func (c *checker) validateHeader(p *Proc) {
 	c.require(p.Checks <= StackCheck|Preemption, p.Pos, "set of checks")
 	c.require(p.Info == nil || p.Info.Kind <= InfoRet && allValid(p.Info.Frame), p.Pos, "info table")
 	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0, p.Pos, "procedure")
-	if x := p.Export; x != nil {
-		c.require(p.Style == HighLevel && len(x.Params) == len(p.Params)-int(truth(x.Result.Struct != nil)) &&
-			x.Result.Type <= F64 && validStruct(x.Result.Struct), p.Pos, "export")
-		for _, t := range x.Params {
-			c.require(t.Type.valid() != (t.Struct != nil) && validStruct(t.Struct), p.Pos, "export")
-		}
+	c.require(len(p.Fields) == 0 || p.Style == HighLevel && p.Info != nil && p.Info.Kind == InfoRet, p.Pos, "frame")
+	c.require(p.Info == nil || !p.isCFunction(), p.Pos, "info table on a C function")
+	if p.Export != nil && !c.malformed {
+		c.require(p.Style == HighLevel && p.matchesExport(), p.Pos, "export, which must match the parameters")
 	}
+}
+
+func (p *Proc) matchesExport() bool {
+	x := p.Export
+	passed := x.passed()
+	return x.Result.Type <= F64 && x.Result.Hint <= HintSigned && (x.Result.Struct == nil || x.Result.Type == Void) &&
+		slices.EqualFunc(passed, p.Params, func(t CType, id LocalID) bool {
+			if t.Struct != nil {
+				return t.Type == Void && validStruct(t.Struct) && p.Locals[id].Type == I64
+			}
+			return t.Hint <= HintSigned && t.Type.plain() == p.Locals[id].Type.plain()
+		})
+}
+
+// passed lists the C types of Proc.Params, which start with a struct result if there is one.
+func (x *Export) passed() []CType {
+	if x.Result.Struct != nil {
+		return slices.Concat([]CType{x.Result}, x.Params)
+	}
+	return x.Params
 }
 
 func validStruct(s *CStruct) bool {
@@ -129,7 +147,7 @@ func (c *checker) validExpr(id ExprID) bool {
 	}
 	switch e.Kind {
 	case ExprConst:
-		return e.Type.valid() && e.Literal <= untypedSigned
+		return e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64 || e.isUntypedInt() && e.Type == I64
 	case ExprLocal:
 		return e.Literal == Typed && within(e.Local(), c.p.Locals)
 	case ExprReg:
@@ -197,6 +215,7 @@ func (c *checker) validCall(s *Stmt, call *Call) bool {
 		(s.Kind != StmtPrim || Primitive{call.Prim, s.Type, call.Order}.Valid()) &&
 		call.Live>>NumRegs == 0 && call.Safety <= Interruptible && c.isSignature(call.Signature) &&
 		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places) == 0 &&
+		!slices.ContainsFunc(call.Hints, func(h Hint) bool { return h > HintSigned }) &&
 		!slices.ContainsFunc(call.Structs, func(t *CStruct) bool { return !validStruct(t) }) &&
 		(!call.StructResult || len(call.Structs) > 0 && call.Structs[0] != nil && len(call.Results) == 0)
 }

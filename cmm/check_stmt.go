@@ -2,6 +2,7 @@ package cmm
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 )
 
@@ -88,11 +89,6 @@ func (c *checker) checkSwitch(s *Stmt, table *Switch) {
 	if !slices.IsSortedFunc(cases, byValue) {
 		cases = slices.SortedStableFunc(slices.Values(cases), byValue)
 	}
-	if c.p.forGHC() { // its runtime names a value twice in one arm
-		same := func(a, b Case) bool { return a.Value == b.Value && a.Label == b.Label }
-		cases = slices.CompactFunc(cases, same)
-		table.Cases = cases
-	}
 	for i, k := range cases {
 		if i > 0 && k.Value == cases[i-1].Value {
 			c.errorf(k.Pos, "duplicate case %d", k.Value).notef(cases[i-1].Pos, "the earlier case is here")
@@ -135,8 +131,6 @@ func (c *checker) callee(call *Call) *Proc {
 	}
 	return nil
 }
-
-func (p *Proc) forGHC() bool { return p.Layout != nil && p.Layout.GHC }
 
 func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }
 
@@ -216,12 +210,23 @@ func (c *checker) checkCCall(s *Stmt, call *Call) {
 	case callee == nil:
 	case callee.isCFunction():
 		c.checkArguments(s, call, callee)
-		if x := callee.Export; x != nil && len(call.Results) == 1 {
-			c.checkResultLocals(s, call, "'"+c.name(callee)+"'", x.results()).notef(callee.Pos, "defined here")
+		if callee.Export != nil && len(call.Results) <= 1 {
+			c.checkCallOfExport(s, call, callee).notef(callee.Pos, "defined here")
 		}
 	default:
 		c.errorf(s.Pos, "'%s' is a Cmm procedure, not a C function; use 'call'", c.name(callee)).notef(callee.Pos, "defined here")
 	}
+}
+
+func (c *checker) checkCallOfExport(s *Stmt, call *Call, callee *Proc) *problem {
+	x, name := callee.Export, "'"+c.name(callee)+"'"
+	given := make([]*CStruct, len(call.Args))
+	copy(given, call.Structs)
+	same := func(t CType, s *CStruct) bool { return reflect.DeepEqual(t.Struct, s) }
+	if call.StructResult != (x.Result.Struct != nil) || !slices.EqualFunc(x.passed(), given, same) {
+		return c.errorf(s.Pos, "the structs of this call are not those of %s", name)
+	}
+	return c.checkResultLocals(s, call, name, x.results())
 }
 
 func (x *Export) results() []Type {

@@ -68,6 +68,9 @@ func (p *parser) parseFile() {
 	} else {
 		*p.layout = *layout
 	}
+	if m := p.module; m.Layout == nil {
+		m.Layout, m.Checks = p.layout, p.checks
+	}
 	if p.globals != nil {
 		p.mergeSymbols(start)
 	}
