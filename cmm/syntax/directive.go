@@ -122,12 +122,36 @@ func (pp *preprocessor) bindParams(m *macro, tokens []token) (body []token, ok b
 		}
 	}
 	m.params = len(params)
-	for i, tok := range body {
-		if index := slices.Index(params, tok.val); tok.kind == tokName && index >= 0 {
-			body[i].kind, body[i].val = tokParam, uint64(index)
+	pp.body = pp.body[:0]
+	for _, tok := range body {
+		if tok.kind == tokName {
+			pp.bindName(tok, params)
+		} else {
+			pp.body = append(pp.body, tok)
 		}
 	}
-	return body, true
+	return pp.body, true
+}
+
+// bindName appends a name to pp.body, with a tokParam for each of params in it. To C's
+// preprocessor, which GHC uses, `x.done` is three tokens, so its parts are pasted together again.
+func (pp *preprocessor) bindName(tok token, params []uint64) {
+	text := pp.text(tok)
+	for isParam := slices.Contains(params, tok.val); ; tok.flags = 0 {
+		length := len(text)
+		if i := strings.IndexAny(text, ".$@"); i >= 0 && !isParam {
+			length = max(i, 1)
+		}
+		tok.kind, tok.val = tokName, pp.intern(text[:length])
+		if index := slices.Index(params, tok.val); index >= 0 {
+			tok.kind, tok.val = tokParam, uint64(index)
+		}
+		pp.body = append(pp.body, tok)
+		if text = text[length:]; text == "" {
+			return
+		}
+		pp.body = append(pp.body, token{kind: tokPaste, pos: tok.pos})
+	}
 }
 
 // enterBranch obeys a conditional directive, and reports whether the lines after it count.

@@ -143,9 +143,12 @@ func (f *formatter) clause(first int) int {
 			f.continueLine(i, f.spaceBefore(i, first))
 		}
 		if i < end {
-			if f.pieces[i].kind == pieceDirective {
+			switch p := &f.pieces[i]; {
+			case p.kind == pieceDirective:
 				f.startLine(i, 0, false)
-			} else {
+			case p.kind == tokLBrace && p.parens == 0:
+				f.startLine(i, indent, false)
+			default:
 				f.startLine(i, indent+wrapIndent, false)
 			}
 			i++
@@ -164,7 +167,7 @@ func (f *formatter) clauseEnd(first int) int {
 	for i := first; i < len(f.pieces); i++ {
 		switch p := &f.pieces[i]; {
 		case p.parens > 0:
-		case i == macroEnd, p.kind == tokRBrace && i > first:
+		case i == macroEnd, i > first && (p.kind == tokRBrace || p.kind == pieceDirective):
 			return i
 		case p.kind == tokSemicolon, p.kind == tokLBrace, p.kind == tokColon && start.kind != tokCase && start.kind != tokDefault:
 			return i + 1
@@ -188,32 +191,28 @@ func (f *formatter) macroUseEnd(first int) int {
 	next := f.at(following)
 	continuesHeader := next.blocks == 0 && (next.kind == tokReturn || next.text == "checks")
 	onNewLine := next.newlines > 0 || following > end && f.pieces[end].newlines > 0
-	startsItem := isWordKind(next.kind) || next.kind == pieceDirective || next.kind == tokEOF || next.kind == tokRBrace
+	startsItem := isWordKind(next.kind) || next.kind == pieceDirective || next.kind == tokEOF || next.kind == tokRBrace ||
+		next.kind == tokLParen && f.at(int(next.partner)+1).kind == tokAssign
 	if startsItem && !continuesHeader && (hasArguments || onNewLine) {
 		return end
 	}
 	return -1
 }
 
-// keepOnOneLine writes a clause with its whole block, if that is one short statement.
+// keepOnOneLine writes a clause with its whole block, if that is short: one statement, or data.
 func (f *formatter) keepOnOneLine(first, body int) bool {
 	head, closer := &f.pieces[first], int(f.pieces[body-1].partner)
 	if f.countsLines || closer < body || closer-first > lineWidth ||
 		head.kind == tokRBrace || head.kind == tokElse || f.at(f.nextToken(closer)).kind == tokElse {
 		return false
 	}
-	statement := body
-	if head.kind == tokSection || head.text == "static" && f.at(first+1).kind == tokSection {
-		if label := f.clauseEnd(body); body < closer && f.pieces[label-1].kind == tokColon {
-			statement = label
-		}
-	}
-	if statement < closer && (f.clauseEnd(statement) != closer || f.pieces[closer-1].kind == tokColon) {
+	isSection := head.kind == tokSection || head.text == "static" && f.at(first+1).kind == tokSection
+	if !isSection && body < closer && (f.clauseEnd(body) != closer || f.pieces[closer-1].kind == tokColon) {
 		return false
 	}
 	space := func(i int) bool {
-		if i > statement {
-			return f.spaceBefore(i, statement)
+		if i > body {
+			return f.spaceBefore(i, body)
 		}
 		return f.spaceBefore(i, first)
 	}

@@ -42,7 +42,7 @@ func (f *formatter) wantsSpace(i, first int) bool {
 	case tokBackquote:
 		return f.closesBackquote(i - 1)
 	case tokMinus, tokAmp, tokPercent:
-		return f.isInfix(i-1, first)
+		return f.isInfix(i - 1)
 	}
 	switch right.kind {
 	case tokLParen:
@@ -75,10 +75,12 @@ func (f *formatter) listsRegisters(bracket int) bool {
 }
 
 // isInfix reports whether the operator at i has a left operand.
-func (f *formatter) isInfix(i, first int) bool {
+func (f *formatter) isInfix(i int) bool {
 	switch f.at(i - 1).kind {
 	case tokName:
-		return i-1 > first // a name that starts a clause is the type of a data item
+		// A name that starts a clause is the type of a data item.
+		before := f.at(i - 2).kind
+		return f.pieces[i].parens > 0 || before != tokSemicolon && before != tokColon && before != tokLBrace && before < pieceComment
 	case tokType:
 		return f.at(i-2).kind == tokDoubleColon
 	case tokRBracket:

@@ -49,9 +49,6 @@ type parser struct {
 	}
 }
 
-// syntaxError unwinds to the nearest point of recovery. The error has been reported.
-type syntaxError struct{}
-
 func newParser(pp *preprocessor) *parser {
 	return &parser{preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 64)}}
 }
@@ -193,7 +190,7 @@ func (p *parser) tooDeep() { p.fatalf(p.tok.pos, "this nests more than %d deep",
 
 func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
 	p.errorf(pos, format, args...)
-	panic(syntaxError{})
+	p.unwind(toRecoveryPoint)
 }
 
 func (p *parser) unexpected(wanted string) {
@@ -202,7 +199,7 @@ func (p *parser) unexpected(wanted string) {
 		p.failf(p.tok.pos, "this string has no closing quote")
 	case tokEOF:
 		if p.damaged {
-			panic(stop{})
+			p.unwind(toTheEnd)
 		}
 		p.fatalf(p.previous.pos, "expected %s after this, but the file ends", wanted)
 	}
@@ -239,7 +236,7 @@ func (p *parser) recovering(item func(*parser)) {
 func (p *parser) endsItem() bool { return p.tok.kind != tokElse && p.tok.kind != tokLBracket }
 
 func (p *parser) tryItems(item func(*parser)) (ok bool) {
-	defer catch[syntaxError]()
+	defer p.catch(toRecoveryPoint)
 	for p.tok.kind != tokRBrace && p.tok.kind != tokEOF {
 		item(p)
 	}
@@ -247,7 +244,7 @@ func (p *parser) tryItems(item func(*parser)) (ok bool) {
 }
 
 func (p *parser) declarations() (ok bool) {
-	defer catch[syntaxError]()
+	defer p.catch(toRecoveryPoint)
 	for p.tok.kind != tokEOF {
 		p.damaged = false
 		p.declaration()

@@ -19,6 +19,7 @@ type preprocessor struct {
 	included     map[string]bool
 	replays      []replay
 	buffers      [][]token // spare ones
+	body         []token   // of the macro that is being defined
 	work         int       // the steps that are left
 	checks       cmm.Checks
 	counter      uint64
@@ -44,19 +45,16 @@ type macro struct {
 	compute    func(pp *preprocessor, use cmm.Pos) token
 }
 
-// stop abandons the whole parse, after an error past which nothing sensible can follow.
-type stop struct{}
-
 func (s *session) errorf(pos cmm.Pos, format string, args ...any) {
 	s.errors.Errorf(pos, format, args...)
 	if s.errors.Full() || s.errors.Count() > 100*cmm.MaxErrors {
-		panic(stop{})
+		s.unwind(toTheEnd)
 	}
 }
 
 func (s *session) fatalf(pos cmm.Pos, format string, args ...any) {
 	s.errorf(pos, format, args...)
-	panic(stop{})
+	s.unwind(toTheEnd)
 }
 
 func (pp *preprocessor) spend(steps int, pos cmm.Pos) {

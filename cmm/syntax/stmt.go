@@ -64,7 +64,7 @@ func (p *parser) statement() {
 		p.emit(cmm.Stmt{Kind: cmm.StmtReserve, Pos: tok.pos, X: words, Index: int32(p.local(p.takeName()))})
 		p.scopeBody()
 	case tokUnwind:
-		p.unwind()
+		p.unwindHints()
 	case tokImport, tokExport:
 		p.importOrExport()
 	case tokSection, tokClosure:
@@ -191,8 +191,8 @@ func (p *parser) scopeBody() {
 	p.emit(cmm.Stmt{Kind: cmm.StmtEnd, Pos: end})
 }
 
-// unwind reads hints for debuggers, which are dropped: the compiler works out its own.
-func (p *parser) unwind() {
+// unwindHints reads hints for debuggers, which are dropped: the compiler works out its own.
+func (p *parser) unwindHints() {
 	exprs, references := len(p.proc.Exprs), len(p.references)
 	p.next()
 	for more := true; more; more = p.accept(tokComma) {

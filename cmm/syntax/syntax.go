@@ -58,13 +58,14 @@ type session struct {
 	globals map[string]cmm.SymbolID // those of the files before this one
 
 	signatures map[string]cmm.SignatureID
+	unwinding  unwinding
 	dataSize   uint64
 	tokens     arena[token]
 	macros     arena[macro]
 }
 
 func (s *session) parseFiles(files []File) {
-	defer catch[stop]()
+	defer s.catch(toTheEnd)
 	if len(files) > 1 {
 		s.globals = map[string]cmm.SymbolID{}
 	}
@@ -73,12 +74,24 @@ func (s *session) parseFiles(files []File) {
 	}
 }
 
-// catch, when deferred, ends a panic whose value has type T.
-func catch[T stop | syntaxError]() {
-	if thrown := recover(); thrown != nil {
-		if _, ok := thrown.(T); !ok {
-			panic(thrown)
-		}
+// unwinding is the reason for a panic that leaves part of the input unread, after an error.
+type unwinding uint8
+
+const (
+	toRecoveryPoint unwinding = iota + 1
+	toTheEnd                  // nothing sensible can follow
+)
+
+func (s *session) unwind(reason unwinding) {
+	s.unwinding = reason
+	panic(reason)
+}
+
+// catch, when deferred, ends the given kind of unwinding. It leaves other panics alone, since
+// raising one again at each level of nesting takes quadratic time.
+func (s *session) catch(reason unwinding) {
+	if s.unwinding == reason {
+		s.unwinding, _ = 0, recover()
 	}
 }
 
