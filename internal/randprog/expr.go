@@ -1,0 +1,366 @@
+package randprog
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// edge returns the bits of an integer, most often one at which something changes.
+func (g *generator) edge(t cmm.Type) uint64 {
+	var bits uint64
+	switch g.IntN(10) {
+	case 0, 1, 2:
+		bits = uint64(g.IntN(12) - 2)
+	case 3:
+		bits = uint64(g.IntN(400) - 130)
+	case 4, 5:
+		bits = 1<<pick(g, 7, 8, 12, 15, 16, 24, 31, 32, t.Bits()-1, t.Bits()-1) + uint64(g.IntN(3)-1)
+	case 6:
+		bits = 1<<g.IntN(t.Bits()) - uint64(g.IntN(2))
+	case 7:
+		bits = ^uint64(0) << g.IntN(t.Bits()) >> g.IntN(t.Bits())
+	case 8:
+		bits = uint64(int64(g.Uint64()) >> g.IntN(64))
+	default:
+		bits = g.Uint64()
+	}
+	if g.chance(10) {
+		bits = -bits
+	}
+	return bits & t.Mask()
+}
+
+// Literal writes the constant of type t that has the given bits.
+func Literal(t cmm.Type, bits uint64) string {
+	switch {
+	case t == cmm.GCPtr:
+		return "nil"
+	case t.IsFloat():
+		if x := t.Float(bits); !math.Signbit(x) && x < 1e6 && x*8 == math.Floor(x*8) {
+			return strconv.FormatFloat(x, 'f', 3, 64) + "::" + t.String()
+		}
+		return "%bitcast(" + Literal(sameWidth(t), bits) + ")"
+	case bits&t.Mask() < 1000:
+		return strconv.FormatUint(bits&t.Mask(), 10) + "::" + t.String()
+	}
+	return "0x" + strconv.FormatUint(bits&t.Mask(), 16) + "::" + t.String()
+}
+
+func literal(t cmm.Type, n int) string { return Literal(t, uint64(n)) }
+
+// sameWidth is the integer type for a float type, and the reverse.
+func sameWidth(t cmm.Type) cmm.Type {
+	return [...]cmm.Type{cmm.F32: cmm.I32, cmm.F64: cmm.I64, cmm.I32: cmm.F32, cmm.I64: cmm.F64}[t]
+}
+
+func (g *generator) constant(t cmm.Type) string {
+	if !t.IsFloat() {
+		return Literal(t, g.edge(t))
+	}
+	x := float64(g.IntN(64)-16) / 4
+	switch g.IntN(8) {
+	case 0:
+		x = pick(g, 0, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1), 1, -1, 2, 0.5, 1e-45, 5e-324, math.MaxFloat32)
+	case 1:
+		x = float64(int64(g.edge(cmm.I64))) + pick(g, 0, 0.5, -0.5)
+	case 2:
+		x = g.NormFloat64() * 100
+	}
+	return Literal(t, t.FloatBits(x))
+}
+
+func (g *generator) nonZero(t cmm.Type) string { return Literal(t, max(1, g.edge(t))) }
+
+func apply(op cmm.Op, result cmm.Type, operands ...string) string {
+	return "%" + op.Name(result) + "(" + strings.Join(operands, ", ") + ")"
+}
+
+// convert changes the width of an integer.
+func convert(x string, from, to cmm.Type, extend cmm.Op) string {
+	switch {
+	case from.Size() < to.Size():
+		return apply(extend, to, x)
+	case from.Size() > to.Size():
+		return apply(cmm.Lobits, to, x)
+	}
+	return x
+}
+
+func (b *body) extension() cmm.Op { return pick(b.generator, cmm.Zx, cmm.Sx) }
+
+// value is an expression of the usual size.
+func (b *body) value(t cmm.Type) string { return b.expr(t, pick(b.generator, 0, 1, 1, 1, 2, 2, 3)) }
+
+func (b *body) expr(t cmm.Type, depth int) string {
+	var text string
+	switch {
+	case t == cmm.GCPtr:
+		text = b.object(depth)
+	case depth <= 0:
+		text = b.atom(t)
+	case b.chance(12) && len(b.seen[t]) > 0:
+		return pick(b.generator, b.seen[t]...)
+	case t.IsFloat():
+		text = b.floatOp(t, depth-1)
+	default:
+		text = b.intOp(t, depth-1)
+	}
+	text = replaceable(Literal(t, 0), text)
+	if depth > 0 && len(text) < 400 {
+		b.seen[t] = append(b.seen[t], text)
+	}
+	return text
+}
+
+// atom is most often a local, and is cheap to write twice.
+func (b *body) atom(t cmm.Type) string {
+	if b.chance(15) {
+		return b.constant(t)
+	}
+	if v, ok := b.local(func(v variable) bool { return v.Type == t && v.span == 0 }); ok && b.chance(90) {
+		return v.name
+	}
+	if v, ok := b.local(variable.isInteger); ok && b.chance(60) {
+		if t.IsFloat() {
+			return apply(cmm.I2F, t, v.name)
+		}
+		return convert(v.name, v.Type, t, b.extension())
+	}
+	return fmt.Sprintf("%s[seeds + %d]", t, b.IntN(seedWords)*cmm.WordSize)
+}
+
+// operand is the second operand of an operation, which is often a constant.
+func (b *body) operand(t cmm.Type, depth int) string {
+	if b.chance(40) {
+		return b.constant(t)
+	}
+	return b.expr(t, b.IntN(depth+1))
+}
+
+func (b *body) divisor(t cmm.Type, depth int) string {
+	if b.chance(65) {
+		return b.nonZero(t)
+	}
+	return apply(cmm.Or, t, b.expr(t, depth), Literal(t, 1<<pick(b.generator, 0, 0, b.IntN(t.Bits()))))
+}
+
+var (
+	arithmetic  = []cmm.Op{cmm.Add, cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Or, cmm.Xor}
+	shifts      = []cmm.Op{cmm.Shl, cmm.ShrL, cmm.ShrA}
+	divisions   = []cmm.Op{cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU}
+	floatBinary = []cmm.Op{cmm.FAdd, cmm.FSub, cmm.FMul, cmm.FQuot}
+)
+
+// between picks an operation from a run of them.
+func (g *generator) between(first, last cmm.Op) cmm.Op {
+	return first + cmm.Op(g.IntN(int(last-first)+1))
+}
+
+func (b *body) intOp(t cmm.Type, depth int) string {
+	for {
+		switch n := b.IntN(24); {
+		case n < 7:
+			x, y := b.expr(t, depth), b.operand(t, depth)
+			if b.chance(15) {
+				x, y = y, x
+			}
+			return apply(pick(b.generator, arithmetic...), t, x, y)
+		case n < 9:
+			return apply(pick(b.generator, shifts...), t, b.expr(t, depth), b.count(t, depth))
+		case n == 9:
+			return apply(pick(b.generator, cmm.Neg, cmm.Com), t, b.expr(t, depth))
+		case n < 12 && b.has(narrow):
+			from := pick(b.generator, cmm.I8, cmm.I16, cmm.I32, cmm.I64)
+			return convert(b.expr(from, depth), from, t, b.extension())
+		case n == 12:
+			return convert(b.comparison(depth), cmm.I64, t, cmm.Zx)
+		case n == 13:
+			return b.choice(t, depth)
+		case (n == 14 || n == 15) && b.has(division):
+			return apply(pick(b.generator, divisions...), t, b.expr(t, depth), b.divisor(t, depth))
+		case (n == 16 || n == 17) && b.has(memory):
+			return fmt.Sprintf("%s[%s]", t, b.address(t, depth))
+		case n == 18 && b.has(floats):
+			if t.Size() >= 4 && b.chance(30) {
+				return apply(cmm.Bitcast, t, b.exact(sameWidth(t)))
+			}
+			return apply(cmm.F2I, t, b.expr(b.floatType(), depth))
+		case (n == 19 || n == 20) && b.has(intrinsics):
+			return b.intrinsic(t, depth)
+		case (n == 21 || n == 22) && b.has(idioms):
+			return b.idiom(t, intIdioms)
+		case n == 23 && b.has(collector) && b.style != cmm.CEntry:
+			return fmt.Sprintf("%s[%s + 8]", t, b.expr(cmm.GCPtr, depth))
+		}
+	}
+}
+
+func (b *body) count(t cmm.Type, depth int) string {
+	if b.chance(55) {
+		return literal(cmm.I64, pick(b.generator, b.IntN(t.Bits()), b.IntN(4), t.Bits()-1, b.IntN(130)))
+	}
+	return b.expr(b.intType(), depth)
+}
+
+func (b *body) choice(t cmm.Type, depth int) string {
+	test := b.comparison(depth)
+	if b.chance(20) {
+		test = b.expr(b.intType(), depth)
+	}
+	return apply(cmm.Select, t, test, b.expr(t, depth), b.operand(t, depth))
+}
+
+func (b *body) intrinsic(t cmm.Type, depth int) string {
+	of := b.intType()
+	switch op := pick(b.generator, cmm.MulHi, cmm.MulHiU, cmm.RotL, cmm.RotR, cmm.DivWide,
+		cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev); op {
+	case cmm.MulHi, cmm.MulHiU:
+		return apply(op, t, b.expr(t, depth), b.operand(t, depth))
+	case cmm.RotL, cmm.RotR:
+		return apply(op, t, b.expr(t, depth), b.count(t, depth))
+	case cmm.Bswap, cmm.Bitrev:
+		return apply(op, t, b.expr(t, depth))
+	case cmm.DivWide:
+		return convert(apply(op, t, b.operand(cmm.I64, depth), b.expr(cmm.I64, depth), b.divisor(cmm.I64, depth)), cmm.I64, t, cmm.Zx)
+	case cmm.Pdep, cmm.Pext:
+		return convert(apply(op, t, b.expr(of, depth), b.operand(of, depth)), cmm.I64, t, cmm.Zx)
+	default:
+		return convert(apply(op, t, b.expr(of, depth)), cmm.I64, t, cmm.Zx)
+	}
+}
+
+func (b *body) floatOp(t cmm.Type, depth int) string {
+	switch n := b.IntN(14); {
+	case n == 0:
+		return apply(cmm.I2F, t, b.expr(b.intType(), depth))
+	case n == 1:
+		return apply(cmm.F2F, t, b.expr(b.floatType(), depth))
+	case n == 2:
+		return b.choice(t, depth)
+	case n == 3:
+		return apply(pick(b.generator, cmm.FNeg, cmm.FAbs, cmm.FSqrt), t, b.expr(t, depth))
+	case n == 4 && b.has(intrinsics):
+		return apply(b.between(cmm.FFloor, cmm.FRound), t, b.expr(t, depth))
+	case n == 5 && b.has(intrinsics):
+		return apply(cmm.FMA, t, b.expr(t, depth), b.operand(t, depth), b.operand(t, depth))
+	case n == 6:
+		return apply(cmm.Bitcast, t, b.expr(sameWidth(t), depth))
+	case n == 7 && b.has(memory):
+		return pick(b.generator, b.floatCell(t), fmt.Sprintf("%s[%s]", t, b.address(t, depth)))
+	case n == 8 && b.has(idioms):
+		return b.idiom(t, floatIdioms)
+	}
+	return apply(pick(b.generator, floatBinary...), t, b.expr(t, depth), b.operand(t, depth))
+}
+
+// exact is a float whose bits are the same everywhere, which those of a computed NaN are not.
+func (b *body) exact(t cmm.Type) string {
+	switch b.IntN(5) {
+	case 0:
+		return apply(cmm.I2F, t, b.value(b.intType()))
+	case 1:
+		return fmt.Sprintf("%s[%s]", t, b.address(t, 0))
+	}
+	return withoutNaN(t, b.atom(t))
+}
+
+func withoutNaN(t cmm.Type, x string) string {
+	return apply(cmm.Select, t, apply(cmm.FEq, t, x, x), x, Literal(t, t.FloatBits(0.125)))
+}
+
+// object is a gcptr. None is null, and its address reaches no result.
+func (b *body) object(depth int) string {
+	switch {
+	case depth > 0 && b.chance(40):
+		return "gcptr[" + b.expr(cmm.GCPtr, depth-1) + " + 16]"
+	case depth > 0 && b.chance(30):
+		return apply(cmm.Select, cmm.GCPtr, b.comparison(0), b.expr(cmm.GCPtr, depth-1), b.expr(cmm.GCPtr, 0))
+	}
+	if v, ok := b.local(func(v variable) bool { return v.Type == cmm.GCPtr }); ok {
+		return v.name
+	}
+	return "gcptr[nil + 16]"
+}
+
+func (b *body) comparison(depth int) string {
+	t := pick(b.generator, b.types...)
+	switch {
+	case t == cmm.GCPtr:
+		return apply(b.between(cmm.Eq, cmm.Ne), t, b.expr(t, depth), b.expr(t, 0))
+	case t.IsFloat():
+		return apply(b.between(cmm.FEq, cmm.FGe), t, b.expr(t, depth), b.operand(t, depth))
+	case b.has(idioms) && b.chance(35):
+		return b.idiom(t, testIdioms)
+	case b.has(intrinsics) && b.chance(20):
+		return apply(b.between(cmm.AddOverflows, cmm.MulOverflows), t, b.expr(t, depth), b.operand(t, depth))
+	case b.chance(15):
+		return apply(b.between(cmm.Eq, cmm.GeU), t, b.expr(t, depth), literal(t, 0))
+	}
+	return apply(b.between(cmm.Eq, cmm.GeU), t, b.expr(t, depth), b.operand(t, depth))
+}
+
+// condition often repeats an earlier one, whose outcome the compiler may then know.
+func (b *body) condition() string {
+	var text string
+	switch n := b.IntN(12); {
+	case n < 2 && len(b.seen[cmm.Void]) > 0:
+		return pick(b.generator, b.seen[cmm.Void]...)
+	case n == 2:
+		text = "!(" + b.condition() + ")"
+	case n == 3 || n == 4:
+		text = "(" + b.condition() + pick(b.generator, " && ", " || ") + b.condition() + ")"
+	default:
+		text = b.comparison(b.IntN(2))
+	}
+	text = replaceable("0 == 0", text)
+	b.seen[cmm.Void] = append(b.seen[cmm.Void], text)
+	return text
+}
+
+// address is a place for a value of type t. Most lie close together, so that accesses overlap.
+func (b *body) address(t cmm.Type, depth int) string {
+	base, span := b.area(t.Size())
+	if index, ok := b.index(); ok && span >= indexedSpan && b.chance(75) {
+		base += fmt.Sprintf(" + %s * %d", index, pick(b.generator, t.Size(), t.Size(), 1, 3, 8))
+		if inner, _ := b.index(); b.chance(25) {
+			base += fmt.Sprintf(" + (%s << %d)", inner, b.IntN(4))
+		}
+	} else if span >= 32 && b.chance(20) {
+		scale := pick(b.generator, 1, 2, 4, 8)
+		base += fmt.Sprintf(" + (%s & %d) * %d", b.expr(cmm.I64, depth), 16/scale-1, scale)
+		span -= 16
+	}
+	offset := b.IntN(min(span, pick(b.generator, 16, 16, 40, 128)) - t.Size() + 1)
+	if b.chance(70) {
+		offset &= -t.Size()
+	}
+	return fmt.Sprintf("%s + %d", base, offset)
+}
+
+// area is the address of at least size bytes of plain data, and how many there are.
+func (b *body) area(size int) (base string, span int) {
+	if v, ok := b.local(func(v variable) bool { return v.span >= size }); ok && b.chance(70) {
+		return v.name, v.span
+	}
+	return "mem", memorySize
+}
+
+// floatCell is a place that is only ever read as t, and so may hold any NaN.
+func (b *body) floatCell(t cmm.Type) string {
+	index, ok := b.index()
+	if !ok {
+		index = "0"
+	}
+	return fmt.Sprintf("%s[%s + (%s + %d) * %d]", t, floatArray(t), index, b.IntN(4), t.Size())
+}
+
+func floatArray(t cmm.Type) string {
+	if t == cmm.F32 {
+		return "singles"
+	}
+	return "doubles"
+}

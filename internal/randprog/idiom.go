@@ -1,0 +1,82 @@
+package randprog
+
+import (
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// Shapes that optimisers look for, and that chance would seldom write. X, Y and Z are atoms; A and
+// B constants, C one that is not 0, and S a small one; M is a run of low bits and P a single bit;
+// N is a shift count, K the width less N, W the width and T one less; O is any comparison.
+var (
+	intIdioms = []string{
+		"(X << N) | (X >> K)", "(X >> N) + (X << K)", "(X >> N) ^ (X << K)", "(X << N) | (Y >> K)", "(X << N) | %shra(X, K)",
+		"(X << Y) | (X >> (W - Y))", "(X >> (Y & T)) | (X << (-Y & T))", "(X << Y) ^ (X >> (W - Y))",
+		"X << (Y & T)", "%shra(X, Y & M)", "(X >> N) & M", "(X & M) << N", "(X << N) >> N", "%shra(X << N, N)",
+		"(X << N) >> K", "%shra(X << K, N)", "(X >> N) << N", "(X << N) << K", "(X >> N) >> S", "%shra(%shra(X, N), K)",
+		"X & (X - 1)", "X & (-X)", "X ^ (X - 1)", "X & ~Y", "X | ~Y", "~(X ^ Y)", "~X + 1", "X | (P << Y)", "X & ~(P << Y)",
+		"(X & Y) ^ (~X & Z)", "(X & Y) ^ (X & Z) ^ (Y & Z)", "(X & M) | (Y & ~M)", "(X & A) | B", "(X | A) & B", "(X ^ A) ^ B",
+		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
+		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
+		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
+		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
+		"X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
+		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "(X >> 8) | (X << 8)",
+	}
+	testIdioms = []string{
+		"X & P != 0", "X & M == 0", "X & Y == 0", "(X >> Y) & 1 != 0", "X & (P << Y) == 0", "X & A == A", "O(X & M, M)", "O(X & M, S)",
+		"O(X - Y, 0)", "O(X + Y, 0)", "O(X + Y, X)", "O(X - Y, X)", "O(X + A, B)", "O(X + S, X)", "O(X + S, Y + S)", "O(X ^ Y, 0)",
+		"O(X & Y, 0)", "O(X | Y, 0)", "O(X << N, 0)", "O(X >> N, A)", "O(%shra(X, N), A)", "O(-X, A)", "O(~X, ~Y)", "O(X * S, A)",
+		"X - A < S", "X % C == 0", "%rem(X, P) == 0", "O(X % C, C)", "O(%rem(X, C), S)", "O(X / C, S)", "O(X, X)", "O(X | A, B)",
+		"O(X, Y) == 0", "O(O(X, Y), 1)", "O(X, A) & O(X, B)", "O(X, Y) | O(Y, Z)", "O(%popcnt(X), 8)", "O(%clz(X), 32)",
+	}
+	floatIdioms = []string{
+		"%select(%flt(X, Y), X, Y)", "%select(%fge(X, Y), X, Y)", "%select(%fgt(X, A), X, A)", "%fadd(%fmul(X, Y), Z)",
+		"%fsub(X, X)", "%fadd(X, %fneg(Y))", "%fneg(%fsub(X, Y))", "%fneg(%fmul(X, Y))", "%fadd(%fadd(X, A), B)",
+		"%fquot(X, A)", "%fmul(%fneg(X), A)", "%fsub(A, X)", "%select(%flt(X, 0.0), %fneg(X), X)",
+	}
+)
+
+func (b *body) idiom(t cmm.Type, idioms []string) string {
+	n := 1 + b.IntN(t.Bits()-1)
+	meanings := map[rune]string{}
+	var text strings.Builder
+	for _, letter := range pick(b.generator, idioms...) {
+		if letter < 'A' || letter > 'Z' {
+			text.WriteRune(letter)
+			continue
+		}
+		if meanings[letter] == "" || letter == 'O' {
+			meanings[letter] = b.meaning(letter, t, n)
+		}
+		text.WriteString(meanings[letter])
+	}
+	return "(" + text.String() + ")"
+}
+
+func (b *body) meaning(letter rune, t cmm.Type, n int) string {
+	switch letter {
+	case 'A', 'B':
+		return b.constant(t)
+	case 'C':
+		return b.nonZero(t)
+	case 'S':
+		return literal(t, 1+b.IntN(9))
+	case 'M':
+		return Literal(t, t.Mask()>>b.IntN(t.Bits()))
+	case 'P':
+		return Literal(t, 1<<pick(b.generator, 0, b.IntN(t.Bits())))
+	case 'N':
+		return literal(t, n)
+	case 'K':
+		return literal(t, t.Bits()-n)
+	case 'W':
+		return literal(t, t.Bits())
+	case 'T':
+		return literal(t, t.Bits()-1)
+	case 'O':
+		return "%" + b.between(cmm.Eq, cmm.GeU).String()
+	}
+	return b.expr(t, 0)
+}

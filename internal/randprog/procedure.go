@@ -1,0 +1,402 @@
+package randprog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// procedure is what a caller must know. Procedures are written when a call wants one.
+type procedure struct {
+	name            string
+	style           cmm.Style
+	params, results []cmm.Type
+	fields          []cmm.Type // it is a return frame if this is not nil
+	pointers        int        // how many of the last parameters point at pointerSpan bytes
+	recursive       bool       // its first parameter bounds the depth
+	selfCalls       int
+	cost            int
+}
+
+const (
+	pointerSpan  = 32
+	maxRecursion = 3
+	maxSelfCalls = 2
+	// recursionFactor is the most activations that one call from outside can lead to.
+	recursionFactor = 1<<(maxRecursion+1) - 1
+)
+
+func (b *body) isTop() bool { return b.procedure.name == "p1" }
+
+func (g *generator) typeList(short int) []cmm.Type {
+	count := g.IntN(short + 1)
+	if g.has(longSignatures) && g.chance(60) {
+		count = pick(g, 5+g.IntN(6), g.IntN(31))
+	}
+	list := make([]cmm.Type, count)
+	for i := range list {
+		list[i] = pick(g, g.types...)
+	}
+	return list
+}
+
+// define writes a procedure of about size statements, whose cost is about budget at most.
+func (g *generator) define(p *procedure, budget, size int) *procedure {
+	p.name = g.name("p")
+	if p.recursive {
+		budget /= recursionFactor
+	}
+	b := &body{generator: g, procedure: p, scope: scope{weight: 1}, budget: budget}
+	header, text := b.header()
+	text += b.initialLocals()
+	text += b.statements(size)
+	text += b.leave()
+	if p.cost++; p.recursive {
+		p.cost *= recursionFactor
+	}
+	g.text.WriteString(optional(header + " {\n" + b.declarations.String() + "\n" + text + "}\n"))
+	g.procs = append(g.procs, p)
+	return p
+}
+
+// header also returns the statements with which a low-level procedure takes its arguments.
+func (b *body) header() (header, prologue string) {
+	var params []variable
+	for i, t := range b.params {
+		v := variable{name: b.generator.name("a"), Type: t, counter: b.recursive && i == 0}
+		if i >= len(b.params)-b.pointers {
+			v.span = pointerSpan
+		}
+		params = append(params, v)
+	}
+	b.locals = params
+	header = b.procedure.name
+	switch {
+	case b.style == cmm.LowLevel:
+		places, stacked := convention(b.params)
+		for i, v := range params {
+			from := places[i]
+			if from[0] == 'R' {
+				from = convert(from, cmm.I64, v.Type, cmm.Zx)
+			}
+			prologue += fmt.Sprintf("%s %s; %[2]s = %s;\n", v.Type, v.name, from)
+		}
+		return header, prologue + fmt.Sprintf("Sp = Sp + %d;\n", stacked*cmm.WordSize)
+	case b.style == cmm.CEntry:
+		header = `foreign "C" ` + header
+	case b.fields != nil:
+		var fields []variable
+		for _, t := range b.fields {
+			fields = append(fields, variable{name: b.generator.name("a"), Type: t})
+		}
+		b.locals = append(b.locals, fields...)
+		header = fmt.Sprintf("INFO_TABLE_RET(%s, %d, %s) return ", header, cmm.RetSmall,
+			declareAll(append([]variable{{name: "info", Type: cmm.I64}}, fields...)))
+	case b.chance(50):
+		header = "static " + header
+	}
+	return header + "(" + declareAll(params) + ")", ""
+}
+
+func declareAll(variables []variable) string {
+	var list []string
+	for _, v := range variables {
+		list = append(list, v.Type.String()+" "+v.name)
+	}
+	return strings.Join(list, ", ")
+}
+
+// convention says where values of these types travel, and how many words of stack they take.
+func convention(types []cmm.Type) (places []string, stacked int) {
+	var used [2]int
+	for _, t := range types {
+		class, letter := 0, "R"
+		switch t {
+		case cmm.GCPtr:
+			letter = "P"
+		case cmm.F32:
+			class, letter = 1, "F"
+		case cmm.F64:
+			class, letter = 1, "D"
+		}
+		if used[class]++; used[class] <= cmm.ArgRegs {
+			places = append(places, fmt.Sprint(letter, used[class]))
+		} else {
+			places = append(places, fmt.Sprintf("%s[Sp + %d]", t, stacked*cmm.WordSize))
+			stacked++
+		}
+	}
+	return places, stacked
+}
+
+func inRegisters(types []cmm.Type) bool {
+	_, stacked := convention(types)
+	return stacked == 0
+}
+
+func (b *body) initialLocals() string {
+	count := max(0, b.IntN(5)-len(b.locals))
+	if b.isTop() {
+		count += 2
+	}
+	if b.has(pressure) && (b.isTop() || b.chance(25)) {
+		count = pick(b.generator, 10, 14, 20, 32, 70)
+	}
+	var text string
+	for range count {
+		t := pick(b.generator, b.types...)
+		switch {
+		case t == cmm.GCPtr && b.style != cmm.CEntry:
+			text += optional(b.allocation())
+		case t != cmm.GCPtr && b.chance(70):
+			text += b.introduce(t, fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, "seeds", "mem"), b.IntN((seedWords-1)*cmm.WordSize)&-t.Size()))
+		default:
+			text += b.introduce(t, b.expr(t, 1))
+		}
+	}
+	if b.has(memory) && b.chance(50) {
+		p := b.declare(cmm.I64)
+		p.span = indexedSpan
+		text += assign(p.name, "mem + ("+b.atom(cmm.I64)+" & 15)")
+		b.locals = append(b.locals, p)
+	}
+	return text
+}
+
+func (b *body) values(types []cmm.Type) []string {
+	list := make([]string, len(types))
+	for i, t := range types {
+		list[i] = b.expr(t, pick(b.generator, 0, 0, 0, 1))
+	}
+	return list
+}
+
+func (b *body) arguments(callee *procedure) string {
+	args := b.values(callee.params)
+	for i := len(args) - callee.pointers; i < len(args); i++ {
+		args[i], _ = b.area(pointerSpan)
+	}
+	if callee == b.procedure {
+		args[0] = b.locals[0].name + " - 1"
+	} else if callee.recursive {
+		args[0] = b.bound(cmm.I64, maxRecursion)
+	}
+	return "(" + strings.Join(args, ", ") + ")"
+}
+
+// spend writes a new procedure for the statement in hand to call.
+func (b *body) spend(p *procedure) *procedure {
+	size := min(max(0, b.room), pick(b.generator, 0, 1, 2, 4, 8))
+	b.room--
+	b.define(p, (b.budget-b.cost)/b.weight/2, size)
+	b.cost += b.weight * p.cost
+	return p
+}
+
+// callee finds or writes a procedure to call. If results is not nil, they are what it must return.
+func (b *body) callee(results []cmm.Type) *procedure {
+	for _, i := range b.Perm(len(b.procs)) {
+		p := b.procs[i]
+		if p.fields == nil && p.style != cmm.CEntry && (results == nil || slices.Equal(p.results, results)) &&
+			b.affords(p.cost/4) && b.chance(30) {
+			b.cost += b.weight * p.cost
+			return p
+		}
+	}
+	p := &procedure{params: b.typeList(5), results: results}
+	if results == nil {
+		p.results = b.typeList(2)
+	}
+	if b.has(lowLevel) && b.chance(50) {
+		p.style = cmm.LowLevel
+	}
+	if b.has(memory|reserves) && b.chance(30) {
+		p.pointers = 1 + b.IntN(2)
+		p.params = append(p.params, slices.Repeat([]cmm.Type{cmm.I64}, p.pointers)...)
+	}
+	if b.chance(20) && b.affords(recursionFactor*4) {
+		p.recursive, p.params = true, slices.Insert(p.params, 0, cmm.I64)
+	}
+	return b.spend(p)
+}
+
+// target is a procedure's address, which the compiler may not be able to know.
+func (b *body) target(p *procedure) (setup, target string) {
+	switch b.IntN(10) {
+	case 0:
+		return "bits64[target] = " + p.name + "; prim %write_barrier();\n", "(bits64[target])"
+	case 1:
+		twin := *p
+		twin.cost, twin.selfCalls = 0, 0
+		return "", "(%select(" + b.comparison(0) + ", " + p.name + ", " + b.spend(&twin).name + "))"
+	}
+	return "", p.name
+}
+
+func (b *body) mayRecur() bool {
+	if !b.recursive || b.selfCalls == maxSelfCalls || b.weight > 1 {
+		return false
+	}
+	b.selfCalls++
+	return true
+}
+
+func (b *body) call() string {
+	if b.mayRecur() {
+		return "if " + b.locals[0].name + " != 0 {\n" + b.nested(func() string {
+			args := b.arguments(b.procedure)
+			return b.receivers(b.results) + "call " + b.procedure.name + args + ";\n"
+		}) + "}\n"
+	}
+	p := b.callee(nil)
+	setup, target := b.target(p)
+	args, results := b.arguments(p), p.results
+	if inRegisters(p.params) && inRegisters(results) {
+		if b.has(stackSwitches) && b.chance(60) {
+			setup, target = "bits64[target] = "+p.name+";\n", "elsewhere"
+		} else if b.has(stackCuts) && b.chance(60) {
+			setup, target, results = "bits64[target] = "+p.name+";\n", "try", nil
+		}
+	}
+	return setup + b.receivers(results) + "call " + target + args + ";\n"
+}
+
+// accumulation calls a procedure in the shape of factorial or Fibonacci, whose last call can become
+// a loop only if its operation associates.
+func (b *body) accumulation() string {
+	if !b.affords(16) {
+		return ""
+	}
+	b.cost += b.weight * 64
+	t, name := b.intType(), b.generator.name("fold")
+	inner := &body{generator: b.generator, procedure: &procedure{}, scope: scope{
+		locals: []variable{{name: "n", Type: cmm.I64}, {name: "x", Type: t}},
+	}}
+	base, second := inner.value(t), "a = "+inner.value(t)+";"
+	if b.chance(50) {
+		second = fmt.Sprintf("(a) = call %s(n - 2, %s);", name, inner.value(t))
+	}
+	operands := pick(b.generator, "a, b", "b, a")
+	b.text.WriteString(optional(fmt.Sprintf("%s(bits64 n, %s x) {\n%[2]s a, b;\nif %%lt(n, 2) { return (%s); }\n%s\n(b) = call %[1]s(n - 1, %[5]s);\nreturn (%s);\n}\n",
+		name, t, base, second, inner.value(t), apply(pick(b.generator, arithmetic...), t, operands))))
+	args := b.bound(cmm.I64, 7) + ", " + b.value(t)
+	return b.receivers([]cmm.Type{t}) + "call " + name + "(" + args + ");\n"
+}
+
+// leave writes one of the ways out of the procedure.
+func (b *body) leave() string {
+	var text string
+	// A procedure whose results show its work may stay free of effects.
+	if len(b.results) > 0 && b.results[0] <= cmm.I64 && b.chance(50) {
+		mixed := convert("("+b.mix("0::bits64", b.locals)+")", cmm.I64, b.results[0], cmm.Zx)
+		return b.returnValues(append([]string{mixed}, b.values(b.results[1:])...))
+	}
+	text += b.observe(0)
+	if b.inScope || b.style == cmm.CEntry || !b.has(calls) || b.room < -10 {
+		return text + b.returnValues(b.values(b.results))
+	}
+	switch {
+	case b.mayRecur():
+		text += optional("if " + b.locals[0].name + " != 0 { jump " + b.procedure.name + b.arguments(b.procedure) + "; }\n")
+	case b.has(frames) && b.chance(50):
+		return text + b.throughFrame()
+	case b.chance(30):
+		p := b.callee(append([]cmm.Type{}, b.results...))
+		setup, target := b.target(p)
+		return text + setup + "jump " + target + b.arguments(p) + ";\n"
+	}
+	return text + b.returnValues(b.values(b.results))
+}
+
+func (b *body) returnValues(values []string) string {
+	if b.style != cmm.LowLevel || b.inScope || b.chance(20) {
+		return "return (" + strings.Join(values, ", ") + ");\n"
+	}
+	places, stacked := convention(b.results)
+	back := b.declare(cmm.I64).name
+	text := fmt.Sprintf("%s = bits64[Sp]; Sp = Sp - %d;\n", back, stacked*cmm.WordSize)
+	var live []string
+	for i, value := range values {
+		if places[i][0] == 'R' {
+			value = convert(value, b.results[i], cmm.I64, b.extension())
+		}
+		if !strings.Contains(places[i], "Sp") {
+			live = append(live, places[i])
+		}
+		text += places[i] + " = " + value + ";\n"
+	}
+	return text + "jump " + back + " [" + strings.Join(live, ", ") + "];\n"
+}
+
+// throughFrame leaves by way of a return frame, which gives this procedure's results.
+func (b *body) throughFrame() string {
+	p := b.callee(nil)
+	frame := b.spend(&procedure{params: p.results, results: b.results, fields: b.typeList(3)})
+	words := "(" + strings.Join(append([]string{frame.name + "_info"}, b.values(frame.fields)...), ", ") + ")"
+	if b.chance(35) {
+		return "jump " + p.name + " " + words + " " + b.arguments(p) + ";\n"
+	}
+	b.inScope = true
+	kept := b.results
+	b.results = p.results
+	text := "push " + words + " {\n" + b.statementsThatStay()
+	if b.chance(50) {
+		text += "jump " + p.name + b.arguments(p) + ";\n"
+	} else {
+		text += b.returnValues(b.values(p.results))
+	}
+	b.results = kept
+	return text + "}\n"
+}
+
+// statementsThatStay neither branch out of a push nor call the procedure that it is in.
+func (b *body) statementsThatStay() string {
+	b.exits, b.selfCalls = nil, maxSelfCalls
+	return b.statements(b.IntN(3))
+}
+
+type cFunction struct {
+	name   string
+	params []cmm.Type
+	result cmm.Type
+}
+
+// cFunctions give exact results for any arguments.
+var cFunctions = []cFunction{
+	{"ffsl", []cmm.Type{cmm.I64}, cmm.I32}, {"htons", []cmm.Type{cmm.I16}, cmm.I16}, {"htonl", []cmm.Type{cmm.I32}, cmm.I32},
+	{"sqrt", []cmm.Type{cmm.F64}, cmm.F64}, {"sqrtf", []cmm.Type{cmm.F32}, cmm.F32}, {"fabs", []cmm.Type{cmm.F64}, cmm.F64},
+	{"floor", []cmm.Type{cmm.F64}, cmm.F64}, {"ceilf", []cmm.Type{cmm.F32}, cmm.F32}, {"round", []cmm.Type{cmm.F64}, cmm.F64},
+	{"ldexp", []cmm.Type{cmm.F64, cmm.I32}, cmm.F64}, {"fma", []cmm.Type{cmm.F64, cmm.F64, cmm.F64}, cmm.F64},
+}
+
+const cCallCost = 10
+
+func (b *body) foreignCall() string {
+	b.cost += b.weight * cCallCost
+	switch b.IntN(3) {
+	case 0:
+		f := pick(b.generator, cFunctions...)
+		args := strings.Join(b.values(f.params), ", ")
+		return b.receivers([]cmm.Type{f.result}) + `foreign "C" ` + f.name + "(" + args + ");\n"
+	case 1:
+		// A C call is no safepoint, so the procedure may take and read gcptrs.
+		results := b.typeList(2)
+		p := b.spend(&procedure{style: cmm.CEntry, params: b.typeList(10), results: results[:min(1, len(results))]})
+		args := b.arguments(p)
+		return b.receivers(p.results) + `foreign "C" ` + p.name + args + ";\n"
+	}
+	var format, args string
+	for range b.IntN(pick(b.generator, 4, 24)) {
+		switch t := b.intType(); {
+		case b.chance(45):
+			format, args = format+"%a", args+", "+b.exact(cmm.F64)
+		case t == cmm.I64:
+			format, args = format+"%lx", args+", "+b.expr(t, 0)
+		default:
+			format, args = format+"%x", args+", "+b.expr(t, 0)+pick(b.generator, "", ` "signed"`)
+		}
+	}
+	return fmt.Sprintf("%sforeign \"C\" snprintf(mem + 200, 600, \"%s\"%s);\n", b.receivers([]cmm.Type{cmm.I32}), format, args)
+}

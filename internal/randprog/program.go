@@ -1,0 +1,139 @@
+// Package randprog writes random Cmm programs that have exactly one right result, and shrinks them.
+//
+// Each program draws its own subset of features, so that a small one can still go deep into a few.
+// Its procedure `checksum()` returns a hash of all that it computed, and `main` prints that.
+package randprog
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// Entry names the procedure that computes a program's result, a word.
+const Entry = "checksum"
+
+type feature uint32
+
+const (
+	narrow feature = 1 << iota
+	floats
+	memory
+	division
+	intrinsics
+	idioms
+	branches
+	loops
+	tangles
+	calls
+	longSignatures
+	lowLevel
+	frames
+	reserves
+	foreign
+	pressure
+	collector
+	stackSwitches
+	stackCuts
+	stackMoves
+)
+
+// percentOf says how many programs have each feature, in the order above.
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10}
+
+// maxCost bounds the statements that a program executes.
+const maxCost = 4000
+
+type generator struct {
+	*rand.Rand
+	features feature
+	ints     []cmm.Type // the types in use, with repeats for weight
+	types    []cmm.Type
+
+	room  int // statements left to write
+	names int
+	procs []*procedure // finished ones
+	text  strings.Builder
+}
+
+// Generate returns the program of a seed.
+func Generate(seed uint64) Program {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g.chooseFeatures()
+	g.room = 8 + g.IntN(30)
+	top := g.define(&procedure{}, maxCost, g.room)
+	g.text.WriteString(g.support(top.name))
+	return Program(g.text.String())
+}
+
+func (g *generator) chooseFeatures() {
+	for i, percent := range percentOf {
+		if g.chance(percent) {
+			g.features |= 1 << i
+		}
+	}
+	if g.has(longSignatures | lowLevel | frames | collector | stackSwitches | stackCuts | stackMoves) {
+		g.features |= calls
+	}
+	if g.has(stackMoves) {
+		g.features &^= reserves | stackCuts // both keep addresses of the stack
+	}
+	g.ints = []cmm.Type{cmm.I64}
+	if g.has(narrow) {
+		for range 1 + g.IntN(4) {
+			g.ints = append(g.ints, pick(g, cmm.I8, cmm.I16, cmm.I32, cmm.I32))
+		}
+	}
+	g.types = append(g.types, g.ints...)
+	if g.has(floats) {
+		for range 1 + g.IntN(3) {
+			g.types = append(g.types, g.floatType())
+		}
+	}
+	if g.has(collector) {
+		g.types = append(g.types, cmm.GCPtr, cmm.GCPtr)
+	}
+}
+
+func (g *generator) has(any feature) bool    { return g.features&any != 0 }
+func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
+
+func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+func (g *generator) intType() cmm.Type   { return pick(g, g.ints...) }
+func (g *generator) floatType() cmm.Type { return pick(g, cmm.F32, cmm.F64) }
+
+func (g *generator) name(prefix string) string {
+	g.names++
+	return fmt.Sprint(prefix, g.names)
+}
+
+// support is the text that every program with these features shares.
+func (g *generator) support(top string) string {
+	var seeds strings.Builder
+	for range seedWords {
+		fmt.Fprintf(&seeds, " bits64 %#x;", g.edge(cmm.I64))
+	}
+	fill, hash, start, more := "", "", "call "+top+"();", ""
+	if g.has(floats) {
+		fill, hash = optional(fillFloats), optional(hashFloats)
+	}
+	if g.has(collector | stackSwitches | stackCuts | stackMoves) {
+		start, more = fmt.Sprintf(startElsewhere, top), stackSupport
+	}
+	for _, part := range []struct {
+		feature
+		text string
+	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}} {
+		if g.has(part.feature) {
+			more += optional(part.text)
+		}
+	}
+	if g.has(collector) {
+		start = optional(startHeap) + start
+	}
+	return optional(more) + fmt.Sprintf(mainSupport, seeds.String(),
+		optional(fmt.Sprintf(fillMemory, fill)), start, optional(fmt.Sprintf(hashMemory, hash)))
+}

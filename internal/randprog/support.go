@@ -1,0 +1,153 @@
+package randprog
+
+// The parts of a program that are not random.
+
+const (
+	seedWords  = 8    // of data that the compiler cannot see into
+	memorySize = 1024 // of mem, and of doubles; singles has as many elements as doubles
+)
+
+const mainSupport = `section "data" { seeds:%s }
+section "bss" { align 16; sum: bits64; target: bits64; mem: bits8[1024]; doubles: bits8[1024]; singles: bits8[512]; }
+checksum() {
+bits64 i, x;
+%s%s
+%sreturn (bits64[sum]);
+}
+main() {
+(bits64 x) = call checksum();
+foreign "C" printf("%%lx\n", x);
+return (0);
+}
+`
+
+const fillMemory = `i = 0; x = bits64[seeds];
+fill:
+x = x * 6364136223846793005 + 1442695040888963407;
+bits64[mem + i] = x;
+%si = i + 8;
+if i < 1024 goto fill;
+`
+
+const fillFloats = `float64[doubles + i] = %i2f64(%shra(x, 55)); float32[singles + i / 2] = %i2f32(%shra(x, 58));
+`
+
+const hashMemory = `i = 0;
+hash:
+x = bits64[mem + i];
+%sbits64[sum] = %%rotl(bits64[sum], 7) * 33 + x;
+i = i + 8;
+if i < 1024 goto hash;
+`
+
+const hashFloats = `if %feq(float64[doubles + i], float64[doubles + i]) { x = x + bits64[doubles + i]; }
+if %feq(float32[singles + i / 2], float32[singles + i / 2]) { x = x + %zx64(bits32[singles + i / 2]); }
+`
+
+const startElsewhere = `bits64[stack] = (stacks + 0x20000) & ~0x1ffff;
+bits64[target] = %s;
+call elsewhere();`
+
+// elsewhere calls target, with the arguments in registers, on a stack of its own: the upper of two
+// halves of 64 KiB.
+const stackSupport = `section "bss" { stack: bits64; depth: bits64; handler: bits64; stacks: bits8[0x2000000]; }
+elsewhere {
+bits64 top;
+bits64[depth] = bits64[depth] + 1;
+top = bits64[stack] + bits64[depth] * 0x20000 - 16;
+bits64[top] = back_info; bits64[top + 8] = Sp;
+Sp = top;
+jump (bits64[target]) [*];
+}
+INFO_TABLE_RET(back, 30, bits64 info, bits64 previous) {
+bits64[depth] = bits64[depth] - 1;
+Sp = bits64[Sp + 8];
+jump (bits64[Sp]) [*];
+}
+`
+
+// move_stack copies the stack to its other half, and spoils the old one.
+const moveSupport = `move_stack {
+bits64 p;
+p = Sp;
+copy:
+bits64[p ^ 0x10000] = bits64[p]; bits64[p] = 0xdead0000;
+p = p + 8;
+if p & 0xffff != 0 goto copy;
+Sp = Sp ^ 0x10000;
+jump (bits64[Sp]) [];
+}
+`
+
+// try calls target, and throw cuts the stack back to the innermost try, if there is one.
+const cutSupport = `try {
+Sp = Sp - 24;
+bits64[Sp] = caught_info; bits64[Sp + 8] = bits64[handler]; bits64[Sp + 16] = bits64[depth];
+bits64[handler] = Sp;
+jump (bits64[target]) [*];
+}
+INFO_TABLE_RET(caught, 30, bits64 info, bits64 previous, bits64 stacks) {
+bits64[handler] = bits64[Sp + 8]; bits64[depth] = bits64[Sp + 16];
+Sp = Sp + 24;
+jump (bits64[Sp]) [];
+}
+throw {
+if bits64[handler] != 0 { Sp = bits64[handler]; }
+jump (bits64[Sp]) [];
+}
+`
+
+const startHeap = `Hp = heap - 8; bits64[space] = heap;
+`
+
+// An object is a forwarding address or 0, a value, and a pointer. The collector copies all that is
+// live to fresh memory and spoils the old space. A root that is no object changes the checksum.
+const collectorSupport = `section "data" { nil: bits64 0; bits64 5; bits64 nil; }
+section "bss" { space: bits64; heap: bits8[0x2000000]; }
+collect {
+bits64 end, frame, size, bitmap, i, p;
+end = Hp + 8; frame = Sp;
+call forward(nil + 16, end);
+i = bits64[depth];
+next_frame:
+if bits64[frame] == back_info {
+frame = bits64[frame + 8]; i = i - 1;
+if i != 0 goto next_frame;
+goto scan;
+}
+p = bits64[frame];
+if bits32[p - 8] == 31::bits32 {
+p = p + %sx64(bits32[p - 16]); size = bits64[p]; bitmap = (p + 8) * 8;
+} else {
+size = bits64[p - 16] & 63; bitmap = (p - 16) * 8 + 6;
+}
+next_word:
+frame = frame + 8;
+if size == 0 goto next_frame;
+if %zx64(bits8[bitmap / 8]) >> (bitmap % 8) & 1 == 0 { call forward(frame, end); }
+size = size - 1; bitmap = bitmap + 1;
+goto next_word;
+scan:
+p = end;
+next_object:
+if p < Hp { call forward(p + 16, end); p = p + 24; goto next_object; }
+p = bits64[space];
+spoil:
+if p < end { bits64[p] = 0xdead0000; p = p + 8; goto spoil; }
+bits64[space] = end;
+jump (bits64[Sp]) [];
+}
+forward(bits64 root, bits64 end) {
+bits64 p;
+p = bits64[root];
+if p == nil { return (); }
+if p < bits64[space] || p >= end { bits64[sum] = bits64[sum] + p + 1; return (); }
+if bits64[p] == 0 {
+Hp = Hp + 24;
+bits64[Hp - 16] = 0; bits64[Hp - 8] = bits64[p + 8]; bits64[Hp] = bits64[p + 16];
+bits64[p] = Hp - 16;
+}
+bits64[root] = bits64[p];
+return ();
+}
+`
