@@ -60,6 +60,14 @@ func (r *Reporter) Errorf(pos Pos, format string, args ...any) {
 	}
 }
 
+// Add reports an error that another Reporter made from the same Sources.
+func (r *Reporter) Add(d Diagnostic) {
+	r.count++
+	if r.dropped = r.Full(); !r.dropped {
+		r.list = append(r.list, d)
+	}
+}
+
 // Notef adds a note to the last error.
 func (r *Reporter) Notef(pos Pos, format string, args ...any) {
 	if !r.dropped {

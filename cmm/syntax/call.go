@@ -211,7 +211,7 @@ func (p *parser) structType() *cmm.CStruct {
 	pos := p.tok.pos
 	s := p.structMembers()
 	if size, _ := s.Extent(); size > cmm.MaxStructSize {
-		p.errorf(pos, "a struct that is passed by value has at most %d bytes", cmm.MaxStructSize)
+		p.failf(pos, "a struct that is passed by value has at most %d bytes", cmm.MaxStructSize)
 	}
 	return s
 }
@@ -230,7 +230,7 @@ func (p *parser) structMembers() *cmm.CStruct {
 		}
 		if p.accept(tokLBracket) {
 			if member.Count = int(p.integer("the length of a member", cmm.MaxStructSize)); member.Count == 0 {
-				p.errorf(p.previous.pos, "a member cannot be an empty array")
+				p.failf(p.previous.pos, "a member cannot be an empty array")
 			}
 			p.expect(tokRBracket)
 		}

@@ -69,11 +69,7 @@ func (p *parser) dataItem(index int32, static bool) {
 		p.next()
 		p.addDataLabel(tok, index, static)
 	case p.acceptWord("align"):
-		alignment := p.integer("an alignment", cmm.MaxAlignment)
-		if alignment == 0 || alignment&(alignment-1) != 0 {
-			p.errorf(tok.pos, "an alignment must be a power of two")
-		}
-		p.addItem(cmm.Item{Kind: cmm.ItemAlign, Value: alignment, Pos: tok.pos})
+		p.addItem(cmm.Item{Kind: cmm.ItemAlign, Value: p.integer("an alignment", cmm.MaxAlignment), Pos: tok.pos})
 		p.semicolon()
 	case p.accept(tokClosure):
 		p.expect(tokLParen)
@@ -100,11 +96,7 @@ func (p *parser) typedItem() {
 		count = p.integer("the length of an array", cmm.MaxDataSize)
 		p.expect(tokRBracket)
 	}
-	size := count * uint64(t.typ.Size())
-	if p.dataSize += size; p.dataSize > cmm.MaxDataSize {
-		p.fatalf(pos, "the program's data takes more than %d MiB", cmm.MaxDataSize>>20)
-	}
-	p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: size, Pos: pos})
+	p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: count * uint64(t.typ.Size()), Pos: pos})
 }
 
 func (p *parser) addValue(c constant, signature cmm.SignatureID) {
@@ -119,6 +111,7 @@ func (p *parser) addValue(c constant, signature cmm.SignatureID) {
 func (p *parser) closure(static bool) {
 	data, index := p.addData(cmm.DataSection, p.tok.pos)
 	p.items = p.items[:0]
+	defer func() { data.Items = p.kept.items.keep(p.items...) }() // its label stands even after an error
 	p.next()
 	p.expect(tokLParen)
 	p.addDataLabel(p.takeName(), index, static)
@@ -127,7 +120,6 @@ func (p *parser) closure(static bool) {
 	info.val = p.intern(p.text(info) + "_info")
 	p.closureWords(info)
 	p.semicolon()
-	data.Items = p.kept.items.keep(p.items...)
 }
 
 // closureWords reads the rest of a CLOSURE, after the name of its info table.

@@ -97,7 +97,7 @@ func (p *parser) typeList() (types []cmm.Type) {
 }
 
 func (p *parser) procedure(static bool) {
-	proc := &p.proc
+	proc, errorsBefore := &p.proc, p.errors.Count()
 	proc.Pos, proc.Checks, proc.Layout = p.tok.pos, p.checks, p.layout
 	symbol := cmm.Symbol{Kind: cmm.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
 	first := p.tok.kind
@@ -131,16 +131,19 @@ func (p *parser) procedure(static bool) {
 	if p.tok.kind == tokSemicolon {
 		p.failf(p.tok.pos, "a procedure needs a body; it can be used before its definition without being declared")
 	}
-	proc.Symbol = p.defineSymbol(symbol)
 	proc.End = p.block()
-	p.finishProc()
-}
-
-func (p *parser) finishProc() {
+	proc.Symbol = p.defineSymbol(symbol)
 	if !p.damaged {
 		p.reportMissingNames()
 		p.resolveReferences(0)
 	}
+	if p.errors.Count() > errorsBefore {
+		p.repairProc()
+	}
+	p.keepProc()
+}
+
+func (p *parser) keepProc() {
 	proc, kept := &p.kept.procs.keep(p.proc)[0], &p.kept
 	proc.Locals, proc.Labels = kept.locals.keep(proc.Locals...), kept.labels.keep(proc.Labels...)
 	proc.Exprs, proc.Stmts = kept.exprs.keep(proc.Exprs...), kept.stmts.keep(proc.Stmts...)

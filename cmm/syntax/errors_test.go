@@ -13,6 +13,14 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 )
 
+func check(text string) error {
+	result, err := parse(text)
+	if err != nil {
+		return err
+	}
+	return cmm.Check(result.Module)
+}
+
 func diagnostics(t *testing.T, err error) cmm.Diagnostics {
 	t.Helper()
 	var list cmm.Diagnostics
@@ -32,16 +40,16 @@ var mistakes = []string{
 	"f() { «no 'while'»while (1) { x = 1; } «no 'for'»for (i = 0; i < 1; i = i + 1) { } return (); }",
 	"f() { W_ x «cannot give a value»= 1; x = «a call is a statement»g(1); «write 'call'»g(); «did you mean 'Sp_adj'»Sp_ajd(1); }",
 	"f() { if (1) { return ();\n}\n«is a '}' missing»g(W_ x) { return (); }\nh() { return (); }",
-	"f(W_ x) { }\n  «expected a procedure»return (x);\n  x = 1;\nl:\n  x = 2;\n}\ng() { return (); }",
+	"f(W_ x) { «reaches the end»}\n  «expected a procedure»return (x);\n  x = 1;\nl:\n  x = 2;\n}\ng() { return (); }",
 	"f() { return (1 «gives no value»&& 2); W_[(«gives no value»!1) + 1] = 0; if 1 < 2 «do not chain»< 3 { } }",
-	"f(W_ a, W_ «two parameters»a) { W_ b; I8 «another type»b; return (&«no address»b, «no register R11»R11); }",
+	"f(W_ a, W_ «two parameters»a) { W_ b; I8 «another type»b; }\ng(W_ b) { return (&«no address»b, «no register R11»R11); }",
 	"f() { «did you mean 'bits32'»bits23 x; «not supported»bits128 v; prim %«did you mean 'memmove'»memmoev(); }",
 	`f() { return («decimal in GHC»"\101", «ambiguous»"\x41B", «unknown escape»"\?", «hexadecimal»"\xg"); }`,
 	"f() { return («64 bits»18446744073709551616, «invalid number»09, «invalid number»1x, «is a float»1.5::I8, «stray»'a'); }",
 	`f() { foreign «convention»"go" g(1 «hint»"pointer") «"safe"»"quick"; «one result»(struct{I8}[0]) = call g(); }`,
 	"«section \"data\"»W_ x;\n«its results»W_ f() { }\ng()«needs a body»;\n«did you mean 'section'»sectoin data { }",
 	`section «did you mean 'rodata'»"rodta" { a: «does not fit»I8 256; «does not fit»I8 -129; «bits32 is needed»I32 a; W_ a «address»* 2; }`,
-	`section "data" { a: «power of two»align 3; W_ 1 «by zero»/ 0; «float64»W_ 1.5; «defined twice»a: } f() { «is an address»a = 1; }`,
+	`section "data" { a: W_ 1 «by zero»/ 0; «float64»W_ 1.5; «defined twice»a: } f() { «is an address»a = 1; }`,
 	"signature S(W_); signature S(W_ x); signature «other types»S(D_);",
 	"#«did you mean 'define'»defien A\n#«without #if»endif\n#«#error no good»error no good\n#if 1 «in #if»2\n#else\n#«after #else»else\n#endif",
 	"#define F(a, b) a\n#define G«different names»(a, a)\nf() { return («it takes 2, and has 1»F(1)); }",
@@ -51,6 +59,8 @@ var mistakes = []string{
 	"f() { return (); }\n«no closing '*/'»/* f() {",
 	"«no #endif»#if 1\n",
 	"#define F(a) a\nf() { «no closing ')'»F((1); }",
+	"f(I8 a) {\nW_ count;\n«not declared»cuont = 1.5;\n«cannot assign»a = count;\na = cuont;\nif a goto «no label»out;\n«reaches the end»}",
+	"f(W_ a) {\nI8 b «expected ';'»c;\nb = c; }\ng() {\n«takes 1 argument»call f();\n(W_ r) = call f(1);\nreturn (r); }",
 	"f() { return ()«the file ends»;",
 }
 
@@ -158,7 +168,7 @@ func TestLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			_, err := parse(c.text)
+			err := check(c.text)
 			runtime.ReadMemStats(&after)
 			text := diagnostics(t, err).Text(false)
 			if !strings.Contains(text, c.want) || len(text) > 20_000 {
@@ -188,12 +198,8 @@ func survives(t *testing.T, text string) {
 	if strings.Count(text, "include") > strings.Count(text, header) {
 		t.Skip("it would read files")
 	}
-	result, err := parse(text)
-	if err == nil {
-		err = cmm.Check(result.Module)
-	}
-	if err != nil && (diagnostics(t, err)[0].Line == 0 || err.Error() == "") && !strings.Contains(text, "#") {
-		t.Errorf("no position in %v", err)
+	if err := check(text); err != nil && (diagnostics(t, err)[0].File == "" || strings.Contains(err.Error(), "error: ill-formed IR")) {
+		t.Error(err)
 	}
 }
 

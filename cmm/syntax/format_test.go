@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
 )
 
@@ -138,7 +137,7 @@ func FuzzFormat(f *testing.F) {
 		if diff := cmp.Diff(once, format(t, once)); diff != "" {
 			t.Errorf("formatting again changes it:\n%s", diff)
 		}
-		if result, err := parse(text); err == nil && cmm.Check(result.Module) == nil {
+		if check(text) == nil {
 			sameMeaning(t, once, text)
 		}
 	})

@@ -24,7 +24,7 @@ type parser struct {
 	labels     []labelUse
 	references []reference
 	conditions []condition
-	damaged    bool // some of the procedure was skipped, so names may seem to be missing
+	damaged    bool // an error has left the procedure's names or their types in doubt
 	signedLoad signedLoad
 
 	// Stacks for lists that are being read.

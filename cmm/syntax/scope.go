@@ -40,6 +40,7 @@ func (p *parser) declareLocal(tok token, t declaredType) cmm.LocalID {
 	case local.Type != t.typ || local.Signature != t.signature:
 		p.errorf(tok.pos, "'%s' is declared again with another type", local.Name)
 		p.errors.Notef(local.Pos, "it is declared as %s here", local.Type)
+		p.damaged = true
 	}
 	return id
 }
@@ -48,6 +49,7 @@ func (p *parser) declareParam(tok token, t declaredType) cmm.LocalID {
 	if n := p.names[tok.val]; n.local != 0 {
 		p.errorf(tok.pos, "two parameters are named '%s'", n.text)
 		p.errors.Notef(p.proc.Locals[n.local-1].Pos, "the first is here")
+		p.names[tok.val].local = 0
 	}
 	return p.declareLocal(tok, t)
 }
@@ -82,6 +84,7 @@ func (p *parser) resolveReferences(first int) {
 			e.Args[0] = cmm.ExprID(p.symbol(n, e.Pos))
 		case ref.isAddress:
 			p.errorf(e.Pos, "the local '%s' has no address; 'reserve' gives memory on the stack", n.text)
+			fallthrough
 		default:
 			e.Kind, e.Type, e.Args[0] = cmm.ExprLocal, p.proc.Locals[n.local-1].Type, cmm.ExprID(n.local-1)
 		}
@@ -158,9 +161,9 @@ func (p *parser) resetProc() {
 	p.signedLoad = signedLoad{}
 }
 
-func (p *parser) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
-	p.module.Symbols = appendDoubling(p.module.Symbols, symbol)
-	return cmm.SymbolID(len(p.module.Symbols) - 1)
+func (s *session) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
+	s.module.Symbols = appendDoubling(s.module.Symbols, symbol)
+	return cmm.SymbolID(len(s.module.Symbols) - 1)
 }
 
 // symbol returns this file's symbol of the given name, which is external until it is defined.
@@ -173,17 +176,20 @@ func (p *parser) symbol(n *name, use cmm.Pos) cmm.SymbolID {
 
 func (p *parser) defineSymbol(definition cmm.Symbol) cmm.SymbolID {
 	id := p.symbol(p.lookup(definition.Name), definition.Pos)
-	p.mergeDefinition(&p.module.Symbols[id], definition)
-	return id
+	return p.mergeDefinition(id, definition)
 }
 
-func (s *session) mergeDefinition(symbol *cmm.Symbol, definition cmm.Symbol) {
+// mergeDefinition defines the symbol id and returns it. A second definition gets one of its own.
+func (s *session) mergeDefinition(id cmm.SymbolID, definition cmm.Symbol) cmm.SymbolID {
+	symbol := &s.module.Symbols[id]
 	if symbol.Kind == cmm.External {
 		*symbol = definition
-		return
+		return id
 	}
 	s.errorf(definition.Pos, "'%s' is defined twice", symbol.Name)
 	s.errors.Notef(symbol.Pos, "the first definition is here")
+	definition.Static = true
+	return s.addSymbol(definition)
 }
 
 // fileStart is how much of the module the earlier files made.
@@ -200,13 +206,11 @@ func (s *session) mergeSymbols(start fileStart) {
 		id, known := s.globals[symbol.Name]
 		switch {
 		case symbol.Static || !known:
-			id = cmm.SymbolID(len(m.Symbols))
-			m.Symbols = append(m.Symbols, symbol)
-			if !symbol.Static {
+			if id = s.addSymbol(symbol); !symbol.Static {
 				s.globals[symbol.Name] = id
 			}
 		case symbol.Kind != cmm.External:
-			s.mergeDefinition(&m.Symbols[id], symbol)
+			id = s.mergeDefinition(id, symbol)
 		}
 		merged[i] = id
 	}

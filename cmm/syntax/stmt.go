@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -350,12 +349,6 @@ func (p *parser) caseArm(after *cmm.LabelID) {
 	for more := true; more; more = p.accept(tokComma) {
 		pos := p.tok.pos
 		p.cases = appendDoubling(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
-	}
-	if p.config.GHC {
-		// GHC's own runtime names one value twice in an arm.
-		values := p.cases[first:]
-		slices.SortStableFunc(values, func(a, b cmm.Case) int { return cmp.Compare(a.Value, b.Value) })
-		p.cases = p.cases[:first+len(slices.CompactFunc(values, func(a, b cmm.Case) bool { return a.Value == b.Value }))]
 	}
 	end, label := len(p.cases), p.arm(after)
 	for i := first; i < end; i++ {

@@ -30,7 +30,8 @@ type Result struct {
 }
 
 // Parse reads files into one module, which [cmm.Check] must see next. Each file has its own macros.
-// The error for a wrong program is a [cmm.Diagnostics].
+// The error for a wrong program is a [cmm.Diagnostics], which also has what the checker finds in
+// the parts that could be read.
 func Parse(files []File, config Config) (*Result, error) {
 	sources := new(cmm.Sources)
 	s := &session{
@@ -38,7 +39,9 @@ func Parse(files []File, config Config) (*Result, error) {
 		module:  &cmm.Module{Sources: sources, Symbols: make([]cmm.Symbol, 1)},
 		headers: map[string]string{}, signatures: map[string]cmm.SignatureID{},
 	}
-	s.parseFiles(files)
+	if s.parseFiles(files) && s.errors.Count() > 0 {
+		s.checkWhatWasRead()
+	}
 	if err := s.errors.Err(); err != nil {
 		return nil, err
 	}
@@ -59,12 +62,12 @@ type session struct {
 
 	signatures map[string]cmm.SignatureID
 	unwinding  unwinding
-	dataSize   uint64
+	doubtful   []cmm.Pos // on lines where the checker would only repeat an error
 	tokens     arena[token]
 	macros     arena[macro]
 }
 
-func (s *session) parseFiles(files []File) {
+func (s *session) parseFiles(files []File) (finished bool) {
 	defer s.catch(toTheEnd)
 	if len(files) > 1 {
 		s.globals = map[string]cmm.SymbolID{}
@@ -72,6 +75,7 @@ func (s *session) parseFiles(files []File) {
 	for _, file := range files {
 		newParser(s.preprocess(file)).parseFile()
 	}
+	return true
 }
 
 // unwinding is the reason for a panic that leaves part of the input unread, after an error.

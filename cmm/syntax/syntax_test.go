@@ -210,15 +210,6 @@ func TestEachFileHasItsLayout(t *testing.T) {
 	}
 }
 
-func TestGHCModeAllowsACaseTwiceInOneArm(t *testing.T) {
-	program := func(values string) string {
-		return meaning(t, syntax.Config{GHC: true}, syntax.File{Text: "f { switch R1 { case " + values + ": { jump f; } } }"})
-	}
-	if diff := cmp.Diff(program("1, 2"), program("1, 2, 1")); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func BenchmarkParse(b *testing.B) {
 	programs := plainPrograms(b)
 	size := 0
