@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+)
+
+type compileSettings struct {
+	settings
+	object, listing      bool
+	output, header, make string
+}
+
+func compileCommand() *cobra.Command {
+	var s compileSettings
+	c := s.newCommand("compile [flags] FILE.cmm... [-o OUT]", "Write an executable, an object (-c) or a listing (-S)")
+	flags := c.Flags()
+	flags.BoolVarP(&s.object, "object", "c", false, "write an object file")
+	flags.BoolVarP(&s.listing, "listing", "S", false, "write assembler text")
+	c.MarkFlagsMutuallyExclusive("object", "listing")
+	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, or to standard output for -")
+	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
+	flags.StringVar(&s.Sysroot, "sysroot", "", "find the target's libraries under `DIR`")
+	choiceFlag(c, flags, &s.make, "make", "M", "-MD also writes the output's dependencies, for Make, to OUT.d", "D")
+	c.RunE = func(_ *cobra.Command, files []string) error {
+		if len(files) == 0 {
+			return errNoFiles
+		}
+		if s.listing && slices.ContainsFunc(files, func(file string) bool { return filepath.Ext(file) == ".o" }) {
+			return errors.New("an object file has no listing")
+		}
+		build, name, mode := s.product(files[0])
+		output := cmp.Or(s.output, name)
+		for _, file := range files {
+			if sameFile(file, output) || sameFile(file, s.header) {
+				return fmt.Errorf("the output would overwrite the input %s", file)
+			}
+		}
+		return failed(s.compile(files, build, output, mode))
+	}
+	return c
+}
+
+type builder func(*cmm.Module, *cmmc.Options) ([]byte, error)
+
+// product returns what builds the output, and its default name and mode.
+func (s *compileSettings) product(firstFile string) (builder, string, fs.FileMode) {
+	stem := withoutExtension(filepath.Base(firstFile))
+	switch {
+	case s.object:
+		return cmmc.Object, stem + ".o", 0o666
+	case s.listing:
+		return cmmc.Listing, stem + ".s", 0o666
+	}
+	return cmmc.Executable, "a.out", 0o777
+}
+
+func (s *compileSettings) compile(files []string, build builder, output string, mode fs.FileMode) error {
+	var headers []string
+	s.Included = func(path string) { headers = append(headers, path) }
+	m, err := s.parse(files)
+	if err != nil {
+		return err
+	}
+	contents, err := build(m, &s.Options)
+	if err != nil {
+		return err
+	}
+	if s.header != "" {
+		text, err := cmmc.CHeader(m)
+		if err != nil {
+			return err
+		}
+		if err := writeFile(s.header, []byte(text), 0o666); err != nil {
+			return err
+		}
+	}
+	if s.make != "" {
+		target := output
+		if target == "-" {
+			_, target, _ = s.product(files[0])
+		}
+		rules, err := makeRules(target, files, headers)
+		if err != nil {
+			return err
+		}
+		if err := writeFile(withoutExtension(target)+".d", rules, 0o666); err != nil {
+			return err
+		}
+	}
+	return writeFile(output, contents, mode)
+}
+
+func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+}

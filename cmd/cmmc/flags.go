@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/cmmc/cmmc"
+)
+
+// settings are the flags that commands share.
+type settings struct {
+	cmmc.Options
+	level, cpu, runtime string
+	dumps               []string
+}
+
+// newCommand returns a command that takes Cmm files, with the flags for reading them.
+func (s *settings) newCommand(use, short string) *cobra.Command {
+	c := &cobra.Command{
+		Use: use, Short: short, DisableFlagsInUseLine: true,
+		ValidArgsFunction: cobra.FixedCompletions([]string{"cmm", "o"}, cobra.ShellCompDirectiveFilterFileExt),
+		PreRunE:           func(*cobra.Command, []string) error { return s.resolve() },
+	}
+	flags := c.Flags()
+	s.Target, s.level = runtime.GOARCH, "2"
+	flags.StringArrayVarP(&s.IncludeDirs, "include-dir", "I", nil, "search `DIR` for headers")
+	flags.StringArrayVarP(&s.Defines, "define", "D", nil, "define the macro `NAME[=VALUE]`")
+	choiceFlag(c, flags, &s.Target, "target", "", "the architecture", "amd64", "arm64")
+	choiceFlag(c, flags, &s.runtime, "runtime", "", "fit GHC's runtime, whose headers -I names", "ghc")
+	choiceFlag(c, flags, &s.level, "optimize", "O", "0 leaves out the optional passes", "0", "2")
+	choiceFlag(c, flags, &s.cpu, "cpu", "", "the instructions to use (default: native for run, else baseline)", "baseline", "native")
+	flags.BoolVarP(&s.Debug, "debug", "g", false, "describe the code to debuggers and profilers")
+	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
+	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
+	complete(c, "dump", append(cmmc.Stages(), "all"))
+	flags.StringArrayVarP(&s.Libraries, "library", "l", nil, "link with the shared library `LIB`")
+	flags.StringArrayVarP(&s.LibraryDirs, "library-dir", "L", nil, "search `DIR` for libraries")
+	return c
+}
+
+func (s *settings) resolve() error {
+	s.Unoptimized, s.GHC = s.level == "0", s.runtime == "ghc"
+	s.CPU = map[string]cmmc.CPU{"baseline": cmmc.BaselineCPU, "native": cmmc.NativeCPU}[s.cpu]
+	if s.CPU == cmmc.NativeCPU && s.Target != runtime.GOARCH {
+		return fmt.Errorf("--cpu native describes this machine, which is not %s", s.Target)
+	}
+	for _, stage := range s.dumps {
+		if stage != "all" && !slices.Contains(cmmc.Stages(), stage) {
+			return fmt.Errorf("unknown stage %q: want all, %s", stage, strings.Join(cmmc.Stages(), ", "))
+		}
+	}
+	if len(s.dumps) > 0 {
+		s.Dump = s.dump
+	}
+	return nil
+}
+
+func (s *settings) dump(stage string) io.Writer {
+	if slices.Contains(s.dumps, stage) || slices.Contains(s.dumps, "all") {
+		return os.Stdout
+	}
+	return nil
+}
+
+var errNoFiles = errors.New("no input files")
+
+// choice is a flag's value that is one of a few words.
+type choice struct {
+	value *string
+	words []string
+}
+
+func choiceFlag(c *cobra.Command, flags *pflag.FlagSet, value *string, name, shorthand, usage string, words ...string) {
+	flags.VarP(choice{value, words}, name, shorthand, usage)
+	complete(c, name, words)
+}
+
+func complete(c *cobra.Command, flag string, words []string) {
+	cobra.CheckErr(c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (c choice) String() string { return *c.value }
+
+func (c choice) Type() string { return strings.Join(c.words, "|") }
+
+func (c choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return fmt.Errorf("want %s", strings.Join(c.words, " or "))
+	}
+	*c.value = word
+	return nil
+}

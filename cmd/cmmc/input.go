@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
+)
+
+// parse reads the sources among paths, and adds the object files to the options.
+func (s *settings) parse(paths []string) (*cmm.Module, error) {
+	deferCollection()
+	var sources []cmmc.Source
+	for _, path := range paths {
+		if filepath.Ext(path) == ".o" {
+			s.Objects = append(s.Objects, path)
+			continue
+		}
+		source, err := readSource(path)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, source)
+	}
+	return cmmc.Parse(&s.Options, sources...)
+}
+
+// readSource reads a file, or standard input for "-".
+func readSource(path string) (cmmc.Source, error) {
+	file, name := os.Stdin, "<stdin>"
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return cmmc.Source{}, err
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		name = path
+	}
+	var text strings.Builder
+	if info, err := file.Stat(); err == nil && info.Size() > syntax.MaxFileSize {
+		return cmmc.Source{}, fmt.Errorf("%s is larger than %d bytes", name, syntax.MaxFileSize)
+	} else if err == nil {
+		text.Grow(int(info.Size()))
+	}
+	_, err := io.Copy(&text, io.LimitReader(file, syntax.MaxFileSize+1))
+	return cmmc.Source{Name: name, Text: text.String()}, err
+}
+
+// deferCollection keeps Go's collector off until the heap is large, which few compiles make it.
+func deferCollection() {
+	const firstCollection = 192 << 20
+	percent := debug.SetGCPercent(-1)
+	limit := debug.SetMemoryLimit(min(firstCollection, debug.SetMemoryLimit(-1)))
+	runtime.AddCleanup(new([32]byte), func(struct{}) {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}, struct{}{})
+}

@@ -1,0 +1,103 @@
+// Command cmmc compiles and runs Cmm programs. See docs/command.md.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+const (
+	statusWrongProgram = 1
+	statusWrongUsage   = 2
+)
+
+// failure is an error in doing what a right command line asked. Any other error is one of usage.
+type failure struct{ error }
+
+// exitStatus ends the command with a program's own status.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	var r reporter
+	root := &cobra.Command{
+		Use:           "cmmc",
+		Short:         "Compile Cmm to amd64 and arm64 machine code, and run it",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name a command: run, compile or check")
+		},
+	}
+	r.addFlags(root)
+	root.AddCommand(runCommand(), compileCommand(), checkCommand())
+	os.Exit(r.report(root.ExecuteC()))
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// reporter prints errors.
+type reporter struct {
+	json  bool
+	color string
+}
+
+func (r *reporter) addFlags(root *cobra.Command) {
+	root.PersistentFlags().BoolVar(&r.json, "json", false, "print diagnostics as JSON")
+	r.color = "auto"
+	choiceFlag(root, root.PersistentFlags(), &r.color, "color", "", "colour diagnostics", "auto", "always", "never")
+}
+
+// report prints err, and returns the exit status.
+func (r *reporter) report(command *cobra.Command, err error) int {
+	var (
+		failed failure
+		status exitStatus
+	)
+	if err == nil || errors.As(err, &status) {
+		return int(status)
+	}
+	if !errors.As(err, &failed) {
+		fmt.Fprintf(os.Stderr, "cmmc: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		return statusWrongUsage
+	}
+	var diagnostics cmm.Diagnostics
+	if !errors.As(failed.error, &diagnostics) {
+		diagnostics = cmm.Diagnostics{{Severity: cmm.SeverityError, Message: err.Error()}}
+	}
+	if r.json {
+		_ = diagnostics.WriteJSON(os.Stderr) // there is nowhere else to complain
+	} else {
+		fmt.Fprint(os.Stderr, diagnostics.Text(r.colored()))
+	}
+	return statusWrongProgram
+}
+
+func (r *reporter) colored() bool {
+	if r.color == "auto" {
+		return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(os.Stderr.Fd()))
+	}
+	return r.color == "always"
+}
+
+// failed marks err, if it is not nil, as a failure.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}

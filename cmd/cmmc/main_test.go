@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+var (
+	update = flag.Bool("update", false, "rewrite the golden listings, and the expected text in scripts")
+	full   = flag.Bool("full", false, "run the kernels in every mode, the interpreter included")
+)
+
+// The test binary is also the command, so that it serves under an emulator too.
+const asCommand = "CMMC_TEST_AS_COMMAND"
+
+var self string
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	var err error
+	if self, err = os.Executable(); err == nil {
+		err = os.Chdir("../..")
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+type outcome struct {
+	stdout, stderr string
+	status         int
+}
+
+// execute runs a program for this test's architecture.
+func execute(t *testing.T, program string, args ...string) outcome {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
+	line := testenv.Command(t, runtime.GOARCH, program, args...)
+	cmd := exec.CommandContext(ctx, line.Path, line.Args[1:]...)
+	cmd.Env = append(os.Environ(), asCommand+"=1")
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err, exit := cmd.Run(), (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || !exit.Exited()) {
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// succeed runs cmmc, which must not complain, and returns its output.
+func succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	got := execute(t, self, args...)
+	if got.status != 0 || got.stderr != "" {
+		t.Fatalf("cmmc %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
+	}
+	return got.stdout
+}
+
+// TestScripts runs testdata/script. Besides cmmc, a script has the command `native`, which runs a
+// program for this architecture, `status N COMMAND...`, which checks an exit status, the condition
+// [emulated], and $ROOT, the top of the repository.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	bin := t.TempDir()
+	quoted := func(args []string) string { return "'" + strings.Join(args, "' '") + "'" }
+	emulator := testenv.Command(t, runtime.GOARCH, "program").Args
+	for name, body := range map[string]string{
+		"cmmc":   fmt.Sprintf(`%s=1 exec %s "$@"`, asCommand, quoted(testenv.Command(t, runtime.GOARCH, self).Args)),
+		"native": fmt.Sprintf(`exec %s "$@"`, quoted(append([]string{"env"}, emulator[:len(emulator)-1]...))),
+		"status": `want=$1; shift; "$@"; got=$?; [ $got = $want ] || { echo "status $got, want $want" >&2; exit 1; }`,
+	} {
+		if err := os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	root, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:           "testdata/script",
+		UpdateScripts: *update,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
+			env.Setenv("ROOT", root)
+			env.Setenv("GOARCH", runtime.GOARCH)
+			env.Setenv("QEMU_LD_PREFIX", os.Getenv("QEMU_LD_PREFIX"))
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "emulated" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return testenv.Emulated(), nil
+		},
+	})
+}

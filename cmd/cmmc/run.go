@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cmmc/cmmc"
+)
+
+func runCommand() *cobra.Command {
+	var s settings
+	c := s.newCommand("run [flags] FILE.cmm... [-- ARGS]", "Compile in memory, call main, and exit with its result")
+	interpret := c.Flags().Bool("interpret", false, "run without generating code")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		files := args
+		if dash := c.ArgsLenAtDash(); dash >= 0 {
+			files = args[:dash]
+		}
+		if len(files) == 0 {
+			return errNoFiles
+		}
+		if s.Target != runtime.GOARCH {
+			return fmt.Errorf("cannot run %s code on this %s machine", s.Target, runtime.GOARCH)
+		}
+		argv := append([]string{files[0]}, args[len(files):]...)
+		m, err := s.parse(files)
+		if err != nil {
+			return failed(err)
+		}
+		if !*interpret {
+			return failed(cmmc.Exec(m, &s.Options, argv))
+		}
+		status, err := cmmc.Interpret(m, &s.Options, argv)
+		if err != nil {
+			return failed(err)
+		}
+		return exitStatus(status)
+	}
+	return c
+}
+
+func checkCommand() *cobra.Command {
+	var s settings
+	c := s.newCommand("check [flags] FILE.cmm...", "Report a program's mistakes, and write nothing")
+	c.RunE = func(_ *cobra.Command, files []string) error {
+		if len(files) == 0 {
+			return errNoFiles
+		}
+		m, err := s.parse(files)
+		if err == nil && (s.Dump != nil || s.Verify) {
+			_, err = cmmc.Object(m, &s.Options)
+		}
+		return failed(err)
+	}
+	return c
+}

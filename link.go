@@ -1,0 +1,142 @@
+package cmmc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+)
+
+// unit is what is linked together: a compiled module, object files and perhaps the runtime.
+type unit struct {
+	module   *cmm.Module // empty if there are only object files
+	manifest manifest
+	objects  []*object.Object
+	names    []string // of the objects, for messages; "" is the module
+}
+
+// survey reads the object files, and describes them and m without compiling.
+func (o *Options) survey(m *cmm.Module) (*unit, error) {
+	if m == nil && len(o.Objects) == 0 {
+		return nil, errors.New("there is no module to compile")
+	}
+	if m == nil {
+		m = emptyModule()
+	}
+	u := &unit{module: m, manifest: describe(m)}
+	for _, path := range o.Objects {
+		file, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := u.addFile(path, file); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return u, nil
+}
+
+func emptyModule() *cmm.Module { return &cmm.Module{Symbols: make([]cmm.Symbol, 1)} }
+
+func (o *Options) gather(m *cmm.Module) (*unit, error) {
+	u, err := o.survey(m)
+	if err != nil {
+		return nil, err
+	}
+	return u, u.compile(o)
+}
+
+func (u *unit) compile(o *Options) error {
+	compiled, err := o.compile(u.module)
+	u.prepend("", compiled)
+	return err
+}
+
+func (u *unit) prepend(name string, o *object.Object) {
+	u.objects, u.names = slices.Insert(u.objects, 0, o), slices.Insert(u.names, 0, name)
+}
+
+func (u *unit) addFile(name string, file []byte) error {
+	o, err := object.Read(file)
+	if err != nil {
+		return err
+	}
+	u.objects, u.names = append(u.objects, o), append(u.names, name)
+	return u.manifest.merge(o.Notes)
+}
+
+func (u *unit) link() (*object.Object, error) {
+	if len(u.objects) == 1 {
+		return u.objects[0], nil
+	}
+	linked, err := object.Link(u.objects...)
+	return linked, u.explain(err)
+}
+
+// explain gives a linker's error its place in the source.
+func (u *unit) explain(err error) error {
+	r := cmm.Reporter{Sources: u.module.Sources}
+	if undefined := (*object.UndefinedError)(nil); errors.As(err, &undefined) {
+		for _, name := range undefined.Names {
+			if r.Full() {
+				break
+			}
+			id := u.symbol(name)
+			nearest := cmm.DidYouMean(name, slices.Values(append(u.namesNear(id), undefined.Known...)))
+			r.Errorf(u.module.Symbols[id].Pos, "undefined symbol '%s'%s%s", name, u.user(name, id), nearest)
+		}
+		return r.Err()
+	}
+	if duplicate := (*object.DuplicateError)(nil); errors.As(err, &duplicate) {
+		places := slices.DeleteFunc([]string{u.names[duplicate.First], u.names[duplicate.Second]}, func(s string) bool { return s == "" })
+		if len(places) == 2 {
+			return fmt.Errorf("'%s' is defined in both %s and %s", duplicate.Name, places[0], places[1])
+		}
+		r.Errorf(u.module.Symbols[u.symbol(duplicate.Name)].Pos, "'%s' is also defined in %s", duplicate.Name, places[0])
+		return r.Err()
+	}
+	return err
+}
+
+// symbol returns the module's symbol of that name that other files see, or 0.
+func (u *unit) symbol(name string) cmm.SymbolID {
+	return cmm.SymbolID(max(0, slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })))
+}
+
+// user names the object file that uses an undefined symbol, if the module does not.
+func (u *unit) user(name string, id cmm.SymbolID) string {
+	for i, o := range u.objects {
+		if id == 0 && o.Lookup(name) != 0 {
+			return " in " + u.names[i]
+		}
+	}
+	return ""
+}
+
+// namesNear lists what an undefined symbol may be a misspelling of: the other symbols, and the
+// locals of the first procedure that uses it.
+func (u *unit) namesNear(id cmm.SymbolID) []string {
+	var names []string
+	for _, o := range u.objects {
+		for _, s := range o.Symbols {
+			if s.Section != object.Undefined && !s.Local {
+				names = append(names, s.Name)
+			}
+		}
+	}
+	for _, s := range u.module.Symbols {
+		names = append(names, s.Name)
+	}
+	for _, p := range u.module.Procs {
+		if slices.ContainsFunc(p.Exprs, func(e cmm.Expr) bool { return e.Kind == cmm.ExprSymbol && e.Symbol() == id }) {
+			for _, local := range p.Locals {
+				names = append(names, local.Name)
+			}
+			break
+		}
+	}
+	return names
+}

@@ -1,0 +1,122 @@
+package loader
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"unsafe"
+)
+
+// dispatch makes a call that is not quick. The entry code calls it with the pointers among the
+// arguments, which the collector cannot see in the frame.
+func dispatch(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) error {
+	r := swapLocal(nil)
+	if r == nil {
+		var err error
+		if r, err = sharedThread(); err != nil {
+			return f.fail(frame, err)
+		}
+	}
+	r.slot = f.module.slot + 1
+	if f.module.closed.Load() {
+		r.release()
+		return f.fail(frame, fmt.Errorf("cannot call %s: %w", f.name, ErrClosed))
+	}
+	if f.room != 0 {
+		growStack(int(f.room))
+	}
+	for _, m := range f.params {
+		*wordAt(r, m.offset) = *wordAt(frame, m.goOffset) & m.mask
+	}
+	*wordAt(r, returnAt) = uint64(process.stubs.bottomFrame)
+	r.sp, r.target = uintptr(unsafe.Pointer(r))+f.sp, f.target
+
+	var err error
+	if f.hasContext {
+		err = f.runUnder(*(*context.Context)(unsafe.Pointer(frame)), r)
+	} else if left := cgocall(process.stubs.enter, r.base()); left != leftReturning {
+		err = r.serve(context.Background(), left)
+	}
+	runtime.KeepAlive(&pointers)
+	if err != nil {
+		r.release()
+		return f.fail(frame, err)
+	}
+	for _, m := range f.results {
+		value := *wordAt(r, m.offset) & m.mask
+		if m.isBool {
+			value = min(value, 1)
+		}
+		*wordAt(frame, m.goOffset) = value
+	}
+	r.release()
+	return f.setError(frame, nil)
+}
+
+// wordAt is unaligned for narrow arguments that Go passed on its stack.
+//
+//go:nocheckptr
+func wordAt[T record | goFrame](base *T, offset uintptr) *uint64 {
+	return (*uint64)(unsafe.Add(unsafe.Pointer(base), offset))
+}
+
+// growStack leaves the goroutine with room for the next quick call.
+//
+//go:noinline
+func growStack(bytes int) {
+	var frame [512]byte
+	if bytes > 0 {
+		growStack(bytes - len(frame))
+	}
+	runtime.KeepAlive(&frame)
+}
+
+// dispatchFault ends a quick call that faulted. Only the top of its stack has survived.
+func dispatchFault(f *function, frame *goFrame) error {
+	// Go's stack may have moved, and the frame with it.
+	was := ^frame.anchor.self + recordOffset - unsafe.Offsetof(frame.anchor)
+	stack := unsafe.Slice((*byte)(unsafe.Pointer(frame)), unsafe.Offsetof(frame.anchor))
+	return f.fail(frame, frame.anchor.fault(stack, was))
+}
+
+// fail makes the call return zeros and err, or panic if its signature has no error.
+func (f *function) fail(frame *goFrame, err error) error {
+	if !f.hasError {
+		panic(err)
+	}
+	*frame = goFrame{}
+	return f.setError(frame, err)
+}
+
+// setError puts err among the results. It is also returned, which keeps it alive until the entry
+// code has it.
+func (f *function) setError(frame *goFrame, err error) error {
+	if f.hasError {
+		*(*[2]uintptr)(unsafe.Pointer(wordAt(frame, f.errorAt))) = *(*[2]uintptr)(unsafe.Pointer(&err))
+	}
+	return err
+}
+
+// serve sees a call that has left its code to the end, running the Go functions that it asks for.
+func (r *record) serve(ctx context.Context, left int32) error {
+	panicking := true
+	defer func() {
+		if panicking {
+			r.unwatch()
+			r.release()
+		}
+	}()
+	var err error
+	for left == leftCalling && err == nil {
+		if err = r.callGo(ctx); err == nil {
+			if err = ctx.Err(); err == nil {
+				left = cgocall(process.stubs.resume, r.base())
+			}
+		}
+	}
+	panicking = false
+	if left == leftStopped {
+		return r.stopped(ctx)
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package loader
+
+import (
+	"context"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/object"
+)
+
+// watcher stops calls whose contexts have ended. It polls, while there are any, because to register
+// with a context costs more than a short call.
+var watcher struct {
+	mu    sync.Mutex
+	calls []watched
+	timer *time.Timer
+	armed bool
+}
+
+type watched struct {
+	record   *record
+	module   *Module
+	done     <-chan struct{}
+	attempts int
+}
+
+const (
+	watchInterval = time.Millisecond
+	// After this many signals in a row that found a call in C, its code is made unexecutable.
+	huntInterval = 8
+)
+
+// runUnder makes a call that ctx may stop.
+func (f *function) runUnder(ctx context.Context, r *record) (err error) {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if done := ctx.Done(); done != nil {
+		r.startWatch(f.module, done)
+	}
+	if left := cgocall(process.stubs.enter, r.base()); left != leftReturning {
+		err = r.serve(ctx, left)
+	}
+	r.unwatch()
+	return err
+}
+
+func (r *record) startWatch(m *Module, done <-chan struct{}) {
+	w := &watcher
+	r.tid.Store(-1) // asks the stub for the OS thread's number
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r.watch = len(w.calls)
+	w.calls = append(w.calls, watched{record: r, module: m, done: done})
+	if w.timer == nil {
+		w.timer = time.AfterFunc(watchInterval, stopEndedCalls)
+	} else if !w.armed {
+		w.timer.Reset(watchInterval)
+	}
+	w.armed = true
+}
+
+func (r *record) unwatch() {
+	if r.tid.Load() == 0 {
+		return
+	}
+	w := &watcher
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last := len(w.calls) - 1
+	call := w.calls[r.watch]
+	w.calls[r.watch] = w.calls[last]
+	w.calls[r.watch].record.watch = r.watch
+	w.calls[last] = watched{}
+	w.calls = w.calls[:last]
+	r.tid.Store(0)
+	if call.attempts > 0 {
+		r.cancelled.Store(0)
+	}
+	if call.attempts >= huntInterval {
+		call.module.hunt(0, unix.PROT_READ|unix.PROT_EXEC)
+	}
+}
+
+func stopEndedCalls() {
+	w := &watcher
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i := range w.calls {
+		call := &w.calls[i]
+		select {
+		case <-call.done:
+			call.stop()
+		default:
+		}
+	}
+	if w.armed = len(w.calls) > 0; w.armed {
+		w.timer.Reset(watchInterval)
+	}
+}
+
+// stop sends the call's OS thread a signal, on which the handler ends the call if it is in generated
+// code. SIGURG is the one that Go ignores when it was not expected.
+func (call *watched) stop() {
+	r := call.record
+	r.cancelled.Store(1)
+	if tid := r.tid.Load(); tid > 0 {
+		const siQueue = -1
+		info := struct {
+			signal, errno, code, _, pid, uid int32
+			value                            uintptr
+			_                                [96]byte
+		}{signal: int32(unix.SIGURG), code: siQueue, value: uintptr(r.base())}
+		// The OS thread may have gone on to other work, or ended; the next attempt will tell.
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_TGSIGQUEUEINFO, uintptr(unix.Getpid()), uintptr(tid), uintptr(unix.SIGURG), uintptr(unsafe.Pointer(&info)), 0, 0)
+	}
+	if call.attempts++; call.attempts%huntInterval == 0 {
+		call.module.hunt(uintptr(r.base()), unix.PROT_READ)
+	}
+}
+
+// hunt sets the access to the code of a running module and its imports, on account of a thread.
+func (m *Module) hunt(thread uintptr, access int) {
+	seen := map[*Module]bool{m: true}
+	for work := []*Module{m}; len(work) > 0; work = work[1:] {
+		process.stubs.ranges[work[0].slot].hunted.Store(thread)
+		_ = unix.Mprotect(work[0].span(object.Text), access) // whole mappings, so nothing is split
+		for _, imported := range work[0].imports {
+			if !seen[imported] {
+				seen[imported], work = true, append(work, imported)
+			}
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package loader
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"sort"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// Fault is the error of a call that the processor, or a trap, stopped.
+type Fault struct {
+	Reason string  // such as "division by zero", "stack overflow" or "bad address 0x8"
+	Frames []Frame // the innermost first, up to 64
+}
+
+// Frame is a place in the backtrace of a [Fault].
+type Frame struct {
+	Proc string
+	File string
+	Line int
+}
+
+const maxFrames = 64
+
+func (f *Fault) Error() string {
+	var text strings.Builder
+	for i, frame := range f.Frames {
+		if i == 0 {
+			fmt.Fprintf(&text, "%s:%d: %s in %s", frame.File, frame.Line, f.Reason, frame.Proc)
+		} else {
+			fmt.Fprintf(&text, "\n\tcalled from %s at %s:%d", frame.Proc, frame.File, frame.Line)
+		}
+	}
+	if text.Len() == 0 {
+		return f.Reason
+	}
+	return text.String()
+}
+
+// ExitError is the error of a call that ended by calling C's exit. Its value is the status.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// stopped says why the signal handler ended a call.
+func (r *record) stopped(ctx context.Context) error {
+	base := uintptr(r.base())
+	if r.sp-base < rts.ThreadSize-keptStack {
+		defer r.trimStack()
+	}
+	if r.cancelled.Load() != 0 {
+		return ctx.Err()
+	}
+	if r.pc == process.stubs.exit {
+		return ExitError(int32(r.cArgument))
+	}
+	f := r.fault(r.stack(), base+rts.StackStart)
+	if r.address-base-rts.StackGuard < rts.StackStart-rts.StackGuard {
+		f.Reason = "stack overflow"
+	}
+	return f
+}
+
+// fault describes a stop. The stack lay at the given address when it happened.
+func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	f := &Fault{}
+	row, found := f.addFrames(a.pc)
+	f.Reason = a.reason(row.Trap)
+	if !found {
+		// After a jump to a bad address, the return address is at Sp.
+		if row, found = f.addFrames(a.cCaller - 1); !found {
+			row.Frame = 0
+		}
+	}
+	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
+		if sp += uintptr(row.Frame); sp > uintptr(len(stack)-cmm.WordSize) {
+			break
+		}
+		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])))
+	}
+	f.Frames = f.Frames[:min(len(f.Frames), maxFrames)]
+	return f
+}
+
+func (a *anchor) reason(trap cmm.Trap) string {
+	switch signal := unix.Signal(a.signal); {
+	case trap != cmm.NoTrap:
+		return trap.String()
+	case signal == unix.SIGFPE:
+		return cmm.TrapDivideByZero.String()
+	case signal != unix.SIGSEGV && signal != unix.SIGBUS:
+		return "illegal instruction"
+	case a.pc == process.stubs.abort:
+		return "aborted"
+	case a.pc == a.address:
+		return fmt.Sprintf("jump to bad address %#x", a.address)
+	}
+	return fmt.Sprintf("bad address %#x", a.address)
+}
+
+// addFrames adds the procedure at pc, after those inlined there, and returns its row.
+func (f *Fault) addFrames(pc uintptr) (object.Row, bool) {
+	for slot, m := range process.modules {
+		r := &process.stubs.ranges[slot]
+		offset := pc - r.start.Load()
+		if offset >= r.size.Load() {
+			continue
+		}
+		o := m.image.Object
+		p, row := findRow(o, int64(offset))
+		if p == nil {
+			break
+		}
+		add := func(symbol object.SymbolID, file, line int32) {
+			frame := Frame{Proc: o.Symbols[symbol].Name, Line: int(line)}
+			if int(file) < len(o.Files) {
+				frame.File = o.Files[file]
+			}
+			f.Frames = append(f.Frames, frame)
+		}
+		file, line := row.File, row.Line
+		for inlined := row.Inlined; inlined != 0; {
+			call := p.Inlined[inlined-1]
+			add(call.Callee, file, line)
+			file, line, inlined = call.File, call.Line, call.Parent
+		}
+		add(p.Symbol, file, line)
+		return row, true
+	}
+	return object.Row{Frame: object.UnknownFrame}, false
+}
+
+// findRow returns the procedure and row at an offset in the code, or nil.
+func findRow(o *object.Object, offset int64) (*object.Proc, object.Row) {
+	i := sort.Search(len(o.Procs), func(i int) bool { return o.Symbols[o.Procs[i].Symbol].Offset > offset })
+	if i == 0 {
+		return nil, object.Row{}
+	}
+	p := &o.Procs[i-1]
+	s := &o.Symbols[p.Symbol]
+	row := sort.Search(len(p.Rows), func(i int) bool { return int64(p.Rows[i].Offset) > offset-s.Offset })
+	if row == 0 || offset >= s.Offset+s.Size {
+		return nil, object.Row{}
+	}
+	return p, p.Rows[row-1]
+}

@@ -1,0 +1,211 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// function is the closure behind a function value that Lookup returns. Its code, in entry_*.s,
+// receives the arguments as Go's register convention (cmd/compile/abi-internal.md) passes them, and
+// so serves every signature without reflection.
+type function struct {
+	code   uintptr
+	module *Module
+	target uintptr
+
+	// A quick call runs on the goroutine's stack, in room bytes of it, with MachSp at spill bytes
+	// below the top. It has no room if the procedure is not quick.
+	room, spill uintptr
+	// If shuffles is set, Rn is the nth of sources, a Go register, under the nth of argMasks.
+	shuffles    bool
+	boolResult  bool
+	sources     [cmm.ArgRegs]uintptr
+	argMasks    [cmm.ArgRegs]uint64
+	resultMasks [cmm.ArgRegs]uint64 // zero past the last result, which makes the error nil
+
+	// Offsets in a goFrame.
+	pointers     [maxPointers]uintptr
+	pointerCount uintptr
+	errorAt      uintptr
+
+	hasContext, hasError bool
+	params, results      []move
+	sp                   uintptr // from the record: Sp on entry
+	name                 string
+}
+
+// goFrame is where entry_*.s keeps Go's argument and result registers. A quick call has its Cmm
+// stack here instead, and below. The arguments that Go passed on the stack lie above.
+type goFrame struct {
+	ints   [goIntRegisters]uint64
+	floats [goFloatRegisters]uint64
+	anchor anchor
+}
+
+const (
+	// frameGap is the distance from the end of a goFrame to the caller's stack pointer.
+	frameGap    = 40
+	stackArgsAt = unsafe.Sizeof(goFrame{}) + frameGap + 8
+	maxPointers = 12
+	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatch.
+	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)
+	// returnAt is the distance from a record to the return address of its call.
+	returnAt = rts.StackTop - recordOffset
+)
+
+// move carries a word between a goFrame and a record.
+type move struct {
+	goOffset, offset uintptr
+	mask             uint64
+	isBool           bool
+}
+
+// entryPoint is the address of the code of every function.
+var entryPoint uintptr
+
+// Lookup returns the procedure of that name as a Go function of type F.
+func Lookup[F any](m *Module, name string) (F, error) {
+	var none F
+	f, err := m.newFunction(name, reflect.TypeFor[F]())
+	if err != nil {
+		return none, fmt.Errorf("cannot look up %s as %T: %w", name, none, err)
+	}
+	return *(*F)(unsafe.Pointer(&f)), nil
+}
+
+func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
+	s, err := newSignature(t)
+	if err != nil {
+		return nil, err
+	}
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	target, err := m.find(name)
+	if err != nil {
+		return nil, err
+	}
+	p := m.byName[name]
+	if p == nil || p.CEntry {
+		return nil, errors.New("it is data, or a procedure that only C can call")
+	}
+	if err := s.match(p); err != nil {
+		return nil, err
+	}
+	f := &function{
+		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
+		sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
+	}
+	if err := errors.Join(f.planParams(t, s), f.planResults(s, p.Results)); err != nil {
+		return nil, err
+	}
+	if p.QuickStack != 0 {
+		f.planQuick(s, uintptr(p.QuickStack))
+	}
+	m.callable = true
+	return f, nil
+}
+
+// goPlacer applies Go's convention, giving offsets in a goFrame.
+type goPlacer struct{ ints, floats, stack uintptr }
+
+// next places a value of the given size, which is a float or else whole integer registers.
+func (g *goPlacer) next(size uintptr, float bool) uintptr {
+	used, first, limit := &g.ints, unsafe.Offsetof(goFrame{}.ints), uintptr(goIntRegisters)
+	if float {
+		used, first, limit = &g.floats, unsafe.Offsetof(goFrame{}.floats), goFloatRegisters
+	}
+	if registers := (size + 7) / 8; *used+registers <= limit {
+		*used += registers
+		return first + 8*(*used-registers)
+	}
+	align := min(size, 8)
+	g.stack = (g.stack+align-1)&-align + size
+	return stackArgsAt + g.stack - size
+}
+
+// offset is the distance from a record to w, in a list that has that many words on the stack.
+func (w word) offset(stackWords int) uintptr {
+	if w.place < registerPlaces {
+		return unsafe.Offsetof(record{}.registers) + uintptr(w.place)*cmm.WordSize
+	}
+	return returnAt - uintptr(stackWords+registerPlaces-w.place)*cmm.WordSize
+}
+
+func (f *function) planParams(t reflect.Type, s *signature) error {
+	var (
+		g        goPlacer
+		pointers []uintptr
+		at       uintptr
+	)
+	if s.hasContext {
+		pointers = append(pointers, g.next(contextType.Size(), false)+8)
+	}
+	for _, w := range s.params {
+		goType := t.In(w.value)
+		if w.part == 0 {
+			at = g.next(goType.Size(), w.typ.IsFloat())
+			if _, scalar := scalarType(goType); !scalar {
+				pointers = append(pointers, at)
+			}
+		}
+		mask := ^uint64(0) >> (64 - 8*min(goType.Size(), 8))
+		f.params = append(f.params, move{goOffset: at + 8*uintptr(w.part), offset: w.offset(s.stackParams), mask: mask})
+	}
+	if len(pointers) > maxPointers {
+		return fmt.Errorf("at most %d parameters may be pointers, slices, strings or a context", maxPointers)
+	}
+	f.pointerCount = uintptr(copy(f.pointers[:], pointers))
+	return nil
+}
+
+func (f *function) planResults(s *signature, declared []cmm.Type) error {
+	var g goPlacer
+	for i, w := range s.results {
+		mask := ^uint64(0)
+		if declared != nil {
+			mask = declared[i].Mask()
+		}
+		f.results = append(f.results, move{g.next(8, w.typ.IsFloat()), w.offset(s.stackResults), mask, w.typ == cmm.Void})
+	}
+	if s.hasError {
+		f.errorAt = g.next(errorType.Size(), false)
+	}
+	if g.stack != 0 {
+		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats", goIntRegisters, goFloatRegisters)
+	}
+	return nil
+}
+
+// planQuick gives f a quick path, if all that it takes and returns is in registers on both sides.
+func (f *function) planQuick(s *signature, stack uintptr) {
+	if s.hasContext || s.stackParams+s.stackResults != 0 {
+		return
+	}
+	for i, w := range s.params {
+		if f.params[i].goOffset >= stackArgsAt {
+			return
+		}
+		if w.place < cmm.ArgRegs {
+			f.sources[w.place], f.argMasks[w.place] = f.params[i].goOffset, f.params[i].mask
+			f.shuffles = f.shuffles || w.typ == cmm.Void || f.params[i].goOffset != 8*uintptr(w.place)
+		}
+	}
+	for i, w := range s.results {
+		if w.typ == cmm.Void && w.place > 0 {
+			return
+		}
+		if w.place < cmm.ArgRegs {
+			f.resultMasks[w.place] = f.results[i].mask
+			f.boolResult = f.boolResult || w.typ == cmm.Void
+		}
+	}
+	// From the top: the frame, the Cmm stack, spills above MachSp, and what calls push below it.
+	stack = (stack + 15) &^ 15
+	f.spill = frameGap + unsafe.Sizeof(goFrame{}) + 2*stack
+	f.room = f.spill + stack
+}

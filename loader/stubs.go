@@ -1,0 +1,128 @@
+package loader
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/object"
+)
+
+// stubs is rts/host.cmm, loaded.
+type stubs struct {
+	enter, resume, suspend, bottomFrame, stop uintptr
+	exit, abort                               uintptr
+
+	rangeCount *atomic.Int64
+	ranges     *[maxRanges]codeRange
+}
+
+// codeRange is the code of one module, as the signal handler sees it.
+type codeRange struct {
+	start, size atomic.Uintptr
+	hunted      atomic.Uintptr // the thread on whose account the code is not executable
+}
+
+const maxRanges = 1 << 18
+
+// Why a stub returned.
+const (
+	leftReturning = iota
+	leftCalling
+	leftStopped
+)
+
+// cgocall runs a C function on the OS thread's own stack, and lets Go's scheduler and collector go
+// on without it. The runtime promises to keep this name. It needs purego, or cgo, in the program.
+//
+//go:linkname cgocall runtime.cgocall
+//go:noescape
+func cgocall(function uintptr, argument unsafe.Pointer) int32
+
+// at points to memory outside Go's heap.
+func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
+
+// hostHeader gives Cmm the layout of the structures that it shares with Go.
+func hostHeader() string {
+	var (
+		r    record
+		c    codeRange
+		text strings.Builder
+	)
+	field := func(offset uintptr) uintptr { return recordOffset + offset }
+	for name, value := range map[string]uintptr{
+		"RUN_SELF": field(unsafe.Offsetof(r.self)), "RUN_MACHSP": field(unsafe.Offsetof(r.machSp)),
+		"RUN_STOP": field(unsafe.Offsetof(r.stop)), "RUN_SIGNAL": field(unsafe.Offsetof(r.signal)),
+		"RUN_PC": field(unsafe.Offsetof(r.pc)), "RUN_ADDRESS": field(unsafe.Offsetof(r.address)),
+		"RUN_SP": field(unsafe.Offsetof(r.sp)), "RUN_C_CALLER": field(unsafe.Offsetof(r.cCaller)),
+		"RUN_C_ARGUMENT": field(unsafe.Offsetof(r.cArgument)), "RUN_REGISTERS": field(unsafe.Offsetof(r.registers)),
+		"RUN_TARGET": field(unsafe.Offsetof(r.target)), "RUN_SPLIM": field(unsafe.Offsetof(r.spLim)),
+		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),
+		"RUN_TID": field(unsafe.Offsetof(r.tid)), "RUN_CANCELLED": field(unsafe.Offsetof(r.cancelled)),
+		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
+		"RANGE_HUNTED": unsafe.Offsetof(c.hunted), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
+		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
+	} {
+		fmt.Fprintf(&text, "#define %s %d\n", name, value)
+	}
+	return text.String()
+}
+
+func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
+	o, err := compile(hostHeader() + `#include "host.cmm"`)
+	if err != nil {
+		return nil, err
+	}
+	m, err := mapObject(o, new(libraries).lookup)
+	if err != nil {
+		return nil, err
+	}
+	address := func(name string) uintptr { return uintptr(m.pointer(name)) }
+	s := &stubs{
+		enter: address("cmmc_enter"), resume: address("cmmc_resume"), suspend: address("cmmc_suspend"),
+		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
+		exit: address("cmmc_exit"), abort: address("cmmc_abort"),
+		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
+		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
+	}
+	return s, chainHandler(address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers")))
+}
+
+// sigaction is the kernel's structure of that name.
+type sigaction struct{ handler, flags, restorer, mask uintptr }
+
+// The handlers that are not functions.
+const (
+	defaultAction = 0
+	ignoreAction  = 1
+)
+
+func swapAction(signal unix.Signal, action, old *sigaction) error {
+	const maskBytes = 8
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(old)), maskBytes, 0, 0)
+	if errno != 0 {
+		return fmt.Errorf("cannot handle the signal %q: %w", signal, errno)
+	}
+	return nil
+}
+
+// chainHandler puts handler in front of Go's, with the same flags, mask and signal stack.
+func chainHandler(handler uintptr, previous *[32]uintptr) error {
+	for _, signal := range [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGURG} {
+		var action sigaction
+		if err := swapAction(signal, nil, &action); err != nil {
+			return err
+		}
+		if action.handler <= ignoreAction {
+			continue // Go is itself a guest here, in a C program, and leaves this signal to its host
+		}
+		previous[signal], action.handler = action.handler, handler
+		if err := swapAction(signal, &action, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package loader
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// recordOffset is the distance from BaseReg to the record, past the register table.
+const recordOffset = 1024
+
+// anchor is the part of a record that the signal handler uses. A quick call has no more than this.
+type anchor struct {
+	self   uintptr // the complement of BaseReg, by which the handler knows a call
+	machSp uintptr
+	stop   uintptr // where the handler sends the call
+	sp     uintptr
+
+	signal, pc, address uintptr
+	cCaller, cArgument  uintptr // if the call stopped on entry to C
+}
+
+// record is what Go and the stubs tell each other about a call. It lies in the thread's mapping.
+type record struct {
+	anchor
+	registers [2 * cmm.ArgRegs]uint64 // R1 to R6, then D1 to D6
+	target    uintptr
+	spLim, hp uintptr
+	thunk     int // which Go function the call has left to run
+
+	slot      int // one more than the running module's, or 0
+	tid       atomic.Int64
+	cancelled atomic.Uint64
+	watch     int // its index in watcher.calls
+}
+
+// threads holds the threads that calls run on.
+var threads struct {
+	// Each of Go's processors keeps one at hand. A sync.Pool is slower, and would leave what it
+	// drops mapped until the next collection.
+	local [256]struct {
+		idle *record
+		_    [56]byte
+	}
+
+	mu   sync.Mutex
+	idle []*record
+	all  map[*record][]byte
+}
+
+const maxIdleThreads = 64
+
+//go:linkname procPin runtime.procPin
+func procPin() int
+
+//go:linkname procUnpin runtime.procUnpin
+func procUnpin()
+
+// swapLocal exchanges r with the thread that this processor keeps.
+//
+//go:norace
+func swapLocal(r *record) *record {
+	if p := procPin(); uint(p) < uint(len(threads.local)) {
+		r, threads.local[p].idle = threads.local[p].idle, r
+	}
+	procUnpin()
+	return r
+}
+
+// sharedThread takes an idle thread, or makes one.
+func sharedThread() (*record, error) {
+	t := &threads
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := len(t.idle) - 1; last >= 0 {
+		r := t.idle[last]
+		t.idle = t.idle[:last]
+		return r, nil
+	}
+	memory, err := mapMemory(rts.ThreadSize, unix.MAP_STACK)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Mprotect(memory[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
+		_ = unix.Munmap(memory)
+		return nil, fmt.Errorf("cannot guard a stack: %w", err)
+	}
+	r := (*record)(unsafe.Pointer(&memory[recordOffset]))
+	r.self, r.stop = ^addressOf(memory), process.stubs.stop
+	if t.all == nil {
+		t.all = make(map[*record][]byte)
+	}
+	t.all[r] = memory
+	return r, nil
+}
+
+func (r *record) release() {
+	r.slot = 0
+	if r = swapLocal(r); r != nil {
+		r.share()
+	}
+}
+
+func (r *record) share() {
+	t := &threads
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.idle) < maxIdleThreads {
+		t.idle = append(t.idle, r)
+		return
+	}
+	_ = unix.Munmap(t.all[r]) // fails only for memory that is not mapped
+	delete(t.all, r)
+}
+
+// base is the start of the thread's mapping, and its BaseReg.
+func (r *record) base() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(r), -recordOffset) }
+
+func (r *record) stack() []byte {
+	return unsafe.Slice((*byte)(r.base()), rts.ThreadSize)[rts.StackStart:]
+}
+
+// keptStack is how much of its stack a thread keeps after a call that was stopped deep in it.
+const keptStack = 1 << 20
+
+func (r *record) trimStack() {
+	stack := r.stack()
+	_ = unix.Madvise(stack[:len(stack)-keptStack], unix.MADV_DONTNEED) // only advice
+}
+
+// runningSlots lists the modules in which calls run.
+func runningSlots() []int {
+	threads.mu.Lock()
+	defer threads.mu.Unlock()
+	var slots []int
+	for r := range threads.all {
+		if slot := r.slot; slot != 0 {
+			slots = append(slots, slot-1)
+		}
+	}
+	return slots
+}

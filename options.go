@@ -1,0 +1,83 @@
+package cmmc
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/cmmc/cmmc/object"
+)
+
+// Options says how to read, compile and link a program. Each function uses the fields that concern
+// it. The zero value, or a nil pointer, gives optimised code for this machine.
+type Options struct {
+	IncludeDirs []string // searched for headers, before the built-in ones
+	Defines     []string // macros, as NAME or NAME=VALUE
+	GHC         bool     // fit GHC's runtime, whose headers IncludeDirs names
+	// Included, if set, is told each header that Parse read from disk.
+	Included func(path string)
+
+	Target      string // "amd64" or "arm64"; by default this machine's
+	CPU         CPU
+	Unoptimized bool // leave out the optional passes
+	Debug       bool // describe the code to debuggers and profilers
+	Verify      bool // check the compiler's work after each pass
+	// Dump, if set, is asked after each of the [Stages] where to print the program. It returns nil
+	// for a stage that is of no interest.
+	Dump func(stage string) io.Writer
+
+	Objects     []string // files made by [Object], to link with the program
+	Libraries   []string // shared libraries besides libc and libm: "z", "libz.so.1" or a path
+	LibraryDirs []string // searched for Libraries first
+	Sysroot     string   // where the target's libraries are, when compiling for another machine
+
+	// Funcs are Go functions that loaded code can call, by name, as it would a Cmm procedure. They
+	// have the signatures that [Lookup] allows. One that takes a context gets that of the call, and
+	// one that returns an error other than nil ends the call with it.
+	Funcs map[string]any
+	// Imports are modules whose procedures and data loaded code can name.
+	Imports []*Module
+}
+
+// CPU says which instructions code may use.
+type CPU uint8
+
+// The choices of instructions.
+const (
+	DefaultCPU  CPU = iota // NativeCPU for code that runs in this process, and otherwise BaselineCPU
+	BaselineCPU            // those of any x86-64 or ARMv8.0 processor
+	NativeCPU              // those of this machine
+)
+
+// complete returns a copy of o with the defaults filled in.
+func (o *Options) complete(cpu CPU) (*Options, error) {
+	var c Options
+	if o != nil {
+		c = *o
+	}
+	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
+	if arch := object.Arch(c.Target); arch != object.AMD64 && arch != object.ARM64 {
+		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
+	}
+	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
+		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
+	}
+	return &c, nil
+}
+
+func (o *Options) libraryPath() object.LibraryPath {
+	return object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
+}
+
+func (o *Options) libraryFiles() ([]string, error) {
+	var files []string
+	for _, name := range o.Libraries {
+		file, err := o.libraryPath().Find(object.Arch(o.Target), name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}

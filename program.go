@@ -1,0 +1,150 @@
+package cmmc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// Exec compiles m, which defines main, and hands this process over to it, much as [syscall.Exec]
+// does: the program gets args as its argv, a fault ends it with a report on standard error, and
+// main's result is the exit status. Exec returns only if the program cannot start.
+func Exec(m *cmm.Module, options *Options, args []string) error {
+	_, err := guarded(options, NativeCPU, func(o *Options) (struct{}, error) { return struct{}{}, o.exec(m, args) })
+	return err
+}
+
+func (o *Options) exec(m *cmm.Module, args []string) error {
+	if len(o.Funcs)+len(o.Imports) != 0 {
+		return errors.New("a whole program can use neither Go functions nor loaded modules")
+	}
+	libraries, err := o.libraryFiles()
+	if err != nil {
+		return err
+	}
+	u, err := o.gatherProgram(m)
+	if err != nil {
+		return err
+	}
+	linked, err := u.link()
+	if err != nil {
+		return err
+	}
+	linked.DefineRowTable()
+	return u.explain(loader.Exec(linked, rts.Entry, libraries, args))
+}
+
+// gatherProgram compiles m and, meanwhile, the runtime that it needs.
+func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
+	if o.GHC {
+		return nil, errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
+	}
+	u, err := o.survey(m)
+	if err != nil {
+		return nil, err
+	}
+	main, err := u.findMain()
+	if err != nil {
+		return nil, err
+	}
+	if err := u.checkThreads(); err != nil {
+		return nil, err
+	}
+	var (
+		runtime    []*object.Object
+		runtimeErr error
+		compiled   = make(chan struct{})
+	)
+	go func() {
+		defer close(compiled)
+		runtime, runtimeErr = guarded(o, BaselineCPU, func(o *Options) ([]*object.Object, error) {
+			return o.compileRuntimeFor(main, u.manifest.Threaded != "")
+		})
+	}()
+	err = u.compile(o)
+	<-compiled
+	if err = errors.Join(err, runtimeErr); err != nil {
+		return nil, err
+	}
+	for _, part := range runtime {
+		u.prepend("the runtime", part)
+	}
+	return u, nil
+}
+
+// compileRuntimeFor compiles the start-up code, and the threaded runtime if that is to call main.
+func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
+	var parts []*object.Object
+	first, statusMask := "main", 0xff
+	if main.Results != nil && len(main.Results) == 0 {
+		statusMask = 0
+	}
+	if threaded {
+		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify}).compileRuntime(include(rts.ThreadsSource))
+		if err != nil {
+			return nil, err
+		}
+		parts, first = append(parts, threads), rts.ThreadsMain
+	}
+	text := fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask, include("start.cmm"))
+	start, err := (&Options{Target: o.Target, Unoptimized: true, Verify: o.Verify}).compileRuntime(text)
+	if err != nil {
+		return nil, err
+	}
+	start.Procs = nil // so that backtraces end at main
+	start.Symbols[start.Lookup("fcloseall")].Weak = true
+	return append(parts, start), nil
+}
+
+func include(name string) string { return fmt.Sprintf("#include %q\n", name) }
+
+// compileRuntime compiles text that includes files of package rts.
+func (o *Options) compileRuntime(text string) (*object.Object, error) {
+	parsed, err := syntax.Parse([]Source{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
+		syntax.Config{Target: o.Target, Defines: rts.Defines(o.Target), Headers: rts.Sources})
+	if err != nil {
+		return nil, err
+	}
+	if err := cmm.Check(parsed.Module); err != nil {
+		return nil, err
+	}
+	return o.compile(parsed.Module)
+}
+
+func (u *unit) findMain() (*loader.Proc, error) {
+	i := slices.IndexFunc(u.manifest.Procs, func(p loader.Proc) bool { return p.Name == "main" })
+	if i < 0 {
+		return nil, u.module.Sources.Errorf(0, "the program defines no procedure 'main'")
+	}
+	main := &u.manifest.Procs[i]
+	isInt := func(t cmm.Type) bool { return !t.IsFloat() }
+	takesArgs := len(main.Params) == 2 && isInt(main.Params[0]) && main.Params[1].Size() == cmm.WordSize && isInt(main.Params[1])
+	pos := u.module.Symbols[u.symbol("main")].Pos
+	switch {
+	case main.CEntry || len(main.Params) != 0 && !takesArgs:
+		return nil, u.module.Sources.Errorf(pos, "a program starts at main() or main(W_ argc, W_ argv)")
+	case len(main.Results) > 1 || len(main.Results) == 1 && !isInt(main.Results[0]):
+		return nil, u.module.Sources.Errorf(pos, "main must return one integer, the exit status, or nothing")
+	}
+	return main, nil
+}
+
+// checkThreads refuses a threaded program that has code with no checks, which would overrun the
+// runtime's small stacks.
+func (u *unit) checkThreads() error {
+	threaded, plain := u.manifest.Threaded, u.manifest.Plain
+	if threaded == "" || plain == "" {
+		return nil
+	}
+	var pos cmm.Pos
+	if i := slices.IndexFunc(u.module.Procs, isPlain); i >= 0 {
+		pos = u.module.Procs[i].Pos
+	}
+	return u.module.Sources.Errorf(pos, "%s has no stack checks, but %s uses threads: include the threads header in every file", plain, threaded)
+}

@@ -1,0 +1,87 @@
+// What the runtime needs to know about Linux: system calls, signals and their contexts.
+#pragma once
+
+#ifndef W_
+#define W_ bits64
+#endif
+
+#if defined(TARGET_amd64)
+#define SYS_write          1
+#define SYS_mmap           9
+#define SYS_mprotect       10
+#define SYS_rt_sigaction   13
+#define SYS_rt_sigprocmask 14
+#define SYS_nanosleep      35
+#define SYS_sigaltstack    131
+#define SYS_gettid         186
+#define SYS_exit_group     231
+
+#define CONTEXT_BASEREG(context)    W_[context + 80]
+#define CONTEXT_C_ARGUMENT(context) W_[context + 104]
+#define CONTEXT_SP(context)         W_[context + 120]
+#define CONTEXT_MACHSP(context)     W_[context + 160]
+#define CONTEXT_PC(context)         W_[context + 168]
+// On entry to a C function: its return address, and how far the call moved the C stack pointer.
+#define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
+#define CALL_PUSHES                 8
+// Whether a SIGSEGV came from fetching an instruction: a bit of the page fault's error code.
+#define IS_FETCH(info, context)     (W_[context + 192] & 16 != 0)
+
+#elif defined(TARGET_arm64)
+#define SYS_write          64
+#define SYS_mmap           222
+#define SYS_mprotect       226
+#define SYS_rt_sigaction   134
+#define SYS_rt_sigprocmask 135
+#define SYS_nanosleep      101
+#define SYS_sigaltstack    132
+#define SYS_gettid         178
+#define SYS_exit_group     94
+
+#define CONTEXT_X(context, n)       W_[context + 184 + 8 * n]
+#define CONTEXT_BASEREG(context)    CONTEXT_X(context, 19)
+#define CONTEXT_C_ARGUMENT(context) CONTEXT_X(context, 0)
+#define CONTEXT_SP(context)         CONTEXT_X(context, 20)
+#define CONTEXT_MACHSP(context)     W_[context + 432]
+#define CONTEXT_PC(context)         W_[context + 440]
+#define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
+#define CALL_PUSHES                 0
+#define IS_FETCH(info, context)     (SIGNAL_ADDRESS(info) == CONTEXT_PC(context))
+#endif
+
+#define SIGILL  4
+#define SIGTRAP 5
+#define SIGABRT 6
+#define SIGBUS  7
+#define SIGFPE  8
+#define SIGSEGV 11
+#define SIGURG  23
+
+#define SA_SIGINFO  4
+#define SA_RESTORER 0x04000000
+#define SA_ONSTACK  0x08000000
+#define SA_NODEFER  0x40000000
+
+// Fields of siginfo_t. A code that is not positive means that a process sent the signal.
+#define SIGNAL_CODE(info)    %sx64(bits32[info + 8])
+#define SIGNAL_ADDRESS(info) W_[info + 16]
+#define SIGNAL_VALUE(info)   W_[info + 24]
+#define SI_QUEUE             (-1)
+
+#define PROT_NONE  0
+#define PROT_READ  1
+#define PROT_WRITE 2
+#define PROT_EXEC  4
+
+#define MAP_PRIVATE   2
+#define MAP_ANONYMOUS 0x20
+#define MAP_NORESERVE 0x4000
+
+#define EFAULT 14
+#define SYSCALL_FAILED(result) (result > -4096)
+
+// Sets a word to whether the word at an address can be read. The kernel reads the mask before it
+// rejects the operation, so the call changes nothing.
+#define PROBE(readable, address)                                           \
+  (readable) = prim %syscall(SYS_rt_sigprocmask, -1, address, 0, 8);       \
+  readable = %and(%ne(readable, -EFAULT), %ne(address, 0))

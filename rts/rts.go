@@ -1,0 +1,69 @@
+// Package rts holds the Cmm source that cmmc adds to programs: the start-up code, the report of a
+// fault, the stubs through which Go calls native code, and the headers that programs include.
+package rts
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// Sources holds the runtime's own files. They are compiled with [Defines].
+//
+//go:embed *.cmm *.h
+var Sources embed.FS
+
+// Headers returns the headers that any program may include: those embedded from include/.
+func Headers() fs.FS {
+	headers, _ := fs.Sub(Sources, "include") // fails only for a malformed name
+	return headers
+}
+
+// Entry is the C function int(int argc, char **argv), defined in start.cmm, that runs a program.
+const Entry = "cmmc_main"
+
+// The threaded runtime joins a program whose files name ThreadsCheck as their check handler, as its
+// header makes them do. ThreadsSource is its source, and start.cmm calls its ThreadsMain(argc, argv)
+// in place of main.
+const (
+	ThreadsCheck  = "cmmc_check_failed"
+	ThreadsSource = "threads.cmm"
+	ThreadsMain   = "cmmc_threads_main"
+)
+
+// A plain thread is one mapping: the register table and the thread's other objects, the nursery,
+// a guard, and the stack. The nursery grows up and the stack down, so one guard serves both.
+const (
+	NurseryStart = 64 << 10
+	GuardStart   = NurseryStart + 4<<20
+	StackGuard   = GuardStart + 1<<20 // the half of the guard that the stack runs into
+	StackStart   = StackGuard + 1<<20
+	ThreadSize   = StackStart + 256<<20
+	// StackTop leaves a few words that a program may read above its first frame.
+	StackTop = ThreadSize - 64
+)
+
+// Defines returns the macros that describe the target and a plain thread to [Sources].
+func Defines(target string) []string {
+	l := cmm.DefaultLayout()
+	defines := []string{"TARGET_" + target}
+	for _, d := range []struct {
+		name  string
+		value int32
+	}{
+		{"NURSERY_START", NurseryStart}, {"GUARD_START", GuardStart}, {"STACK_GUARD", StackGuard},
+		{"STACK_START", StackStart}, {"STACK_TOP", StackTop}, {"THREAD_SIZE", ThreadSize},
+		{"THREAD_STACK", l.ThreadStack}, {"STACK_SP", l.StackSp}, {"STACK_SIZE", l.StackSize},
+		{"STACK_WORDS", l.StackWords}, {"NURSERY_FIRST", l.NurseryStart}, {"NURSERY_FREE", l.NurseryFree},
+		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize},
+	} {
+		defines = append(defines, fmt.Sprintf("%s=%d", d.name, d.value))
+	}
+	messages := "TRAP_MESSAGES="
+	for trap := range cmm.TrapAssertion + 1 {
+		messages += fmt.Sprintf("W_ %q;", trap)
+	}
+	return append(defines, messages)
+}
