@@ -38,6 +38,13 @@ func (t *InfoTable) Bytes() []byte {
 	return appendWord(appendWord(table, layout), halves(t.ClosureType, tag))
 }
 
+// The flags of a call's frame table, except under GHC's runtime, where there are none.
+const (
+	FramePinned         = 1 << iota // the frame holds a reserve, and must not move
+	FrameHasWord                    // the call's own word is at -24
+	FrameWordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
+)
+
 // AppendFrameTable appends the table that lies in front of a call's return point. There is an
 // element of pointers for each word of the frame after the return address. The 32 bits at -4 hold
 // flags, and word, if it is not nil, is the 8 bytes at -24.

@@ -56,7 +56,8 @@ type Layout struct {
 	// BaseReg+CheckRequest and jumps to CheckHandler, with its arguments untouched. The words are
 	// that address, the procedure's own address, and a description of its arguments: bits 0 to 5
 	// mark the gcptrs among R1 to R6, bits 8 to 23 count the stack words above Sp that precede the
-	// return address, and bits 24 and up mark the gcptrs among those words.
+	// return address, and bits 24 and up mark the gcptrs among those words. Bit 6 forbids stopping the
+	// thread there: the procedure has no Preemption, or a gcptr for which there is no bit.
 	CheckLimit, CheckRequest int32
 	CheckHandler             string
 }

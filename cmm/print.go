@@ -26,6 +26,14 @@ func (m *Module) String() string {
 	return strings.TrimPrefix(w.text.String(), "\n")
 }
 
+// ProcString prints one procedure, which uses the symbols of m, for a dump.
+func (m *Module) ProcString(p *Proc) string {
+	w := printer{m: m}
+	w.nameSymbols()
+	w.proc(p)
+	return strings.TrimSpace(w.text.String())
+}
+
 type printer struct {
 	m    *Module
 	text bytes.Buffer

@@ -105,8 +105,8 @@ type Local struct {
 // UnknownFrame is the Frame of a row at which the return address cannot be found.
 const UnknownFrame = -1 << 31
 
-// Row holds from its offset in a procedure to that of the next row. The row at a return address
-// has the line of the call, and the Frame that holds when Sp points at that address.
+// Row holds from its offset in a procedure to that of the next row. The row of the byte before
+// a return address has the line of the call, and the Frame that holds when Sp points at that address.
 type Row struct {
 	Offset  uint32
 	File    int32 // indexes Object.Files

@@ -164,6 +164,15 @@ func (b *Buffer) Data(data []byte) {
 	}
 }
 
+// Distance adds a word whose low half is the distance from itself to symbol+addend.
+func (b *Buffer) Distance(symbol cmm.SymbolID, addend int64) {
+	b.Reloc(len(b.Bytes), object.PC32, symbol, addend)
+	b.Bytes = binary.LittleEndian.AppendUint64(b.Bytes, 0)
+	if b.Listing {
+		b.Listf(".long %s%+d-., 0", b.SymbolName(symbol), addend)
+	}
+}
+
 // Constant returns the label of 16 aligned bytes, after the code, that hold the two words.
 func (b *Buffer) Constant(low, high uint64) Label {
 	label, ok := b.pooled[[2]uint64{low, high}]

@@ -40,7 +40,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 // survey counts uses and effects, describes the registers, and copies the phis.
 func (s *Selector) survey() (hasCasts bool) {
 	f, out := s.F, s.out
-	s.values = ssa.Cleared(s.values, len(f.Values))
+	s.values, s.siteTaken = ssa.Cleared(s.values, len(f.Values)), ssa.Cleared(s.siteTaken, len(f.Calls))
 	out.VRegs = slices.Grow(out.VRegs[:0], len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
 		v := &f.Values[id]
@@ -177,7 +177,7 @@ func (s *Selector) defineResults(in Building, following []ssa.ID) {
 
 func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	args, regs := s.F.Args(v), s.F.Calls[v.Aux].Regs
-	in := s.Emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(v.Aux)
+	in := s.Emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
 	var load ssa.ID
 	if len(regs) > 0 && regs[0] == abi.NoReg {
 		switch target := &s.F.Values[args[0]]; {
@@ -200,6 +200,19 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	if load != 0 {
 		in.Memory(s.MemoryOf(load))
 	}
+}
+
+// ownSite returns a call site that no other instruction has, since a pass may have copied a call.
+func (s *Selector) ownSite(index int64) int64 {
+	if !s.siteTaken[index] {
+		s.siteTaken[index] = true
+		return index
+	}
+	own := s.F.NewCall()
+	site := s.F.Calls[index]
+	site.Regs = append(s.F.Calls[own].Regs, site.Regs...)
+	s.F.Calls[own] = site
+	return int64(own)
 }
 
 // jumpsThrough reports whether a transfer of control can read its destination from memory itself.

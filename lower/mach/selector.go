@@ -26,6 +26,7 @@ type Selector struct {
 
 	loopConstants [][]VReg // by ssa.LoopID
 	casts         castMerger
+	siteTaken     []bool
 }
 
 type valueState struct {

@@ -27,7 +27,7 @@ func (f *Func) Analyze() {
 	f.findDominators()
 	f.findLoops()
 	f.orderBlocks()
-	f.estimateFrequencies()
+	f.EstimateFrequencies()
 }
 
 // Dominates reports whether every path to b passes through a. A block dominates itself.

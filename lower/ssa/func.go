@@ -32,6 +32,7 @@ type Func struct {
 type Frame struct {
 	// Explicit is set if the procedure names Sp. Then only a call may put anything below Sp.
 	Explicit      bool
+	MovesSp       bool // the procedure assigns Sp
 	ReturnAddress int32
 	Low           int32 // scopes and the stack words of exits reach down to here; at most 0
 	LocalWords    int32 // at BaseLocals

@@ -118,7 +118,8 @@ const (
 	greatestFrequency = 1e30
 )
 
-func (f *Func) estimateFrequencies() {
+// EstimateFrequencies is the last step of Analyze, which also depends on the blocks that trap.
+func (f *Func) EstimateFrequencies() {
 	for _, id := range slices.Backward(f.Order) {
 		b := &f.Blocks[id]
 		b.Frequency = 0

@@ -1,0 +1,145 @@
+package construct
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// span is the statements of a block, labels aside, and the scope in which they start.
+type span struct{ start, end, scope int32 }
+
+// scope is a push or a reserve. Offsets are from Sp.
+type scope struct {
+	parent int32
+	pushed int32 // the lowest word of the innermost push, or the return address
+	low    int32 // the lowest word of all
+}
+
+// makeBlocks splits the statements into blocks, and joins those by edges.
+func (b *Builder) makeBlocks() {
+	p, f := b.p, b.f
+	top := f.Frame.ReturnAddress
+	b.scopes = append(b.scopes[:0], scope{pushed: top, low: top})
+	b.labelBlock = ssa.Cleared(b.labelBlock, len(p.Labels))
+	b.spans = append(b.spans[:0], span{})
+	f.NewBlock()
+	current, ended := int32(0), false
+	for i := range int32(len(p.Stmts)) {
+		s, last := &p.Stmts[i], &b.spans[len(b.spans)-1]
+		startsBlock := s.Kind == cmm.StmtLabel && (last.start < i || len(b.spans) == 1)
+		if ended || startsBlock {
+			f.NewBlock()
+			b.spans = append(b.spans, span{start: i, scope: current})
+			last = &b.spans[len(b.spans)-1]
+		}
+		last.end, ended = i+1, b.endsBlock(s)
+		switch s.Kind {
+		case cmm.StmtLabel:
+			last.start, b.labelBlock[s.Label()] = i+1, ssa.BlockID(len(b.spans)-1)
+		case cmm.StmtPush, cmm.StmtReserve:
+			current = b.openScope(current, s)
+		case cmm.StmtEnd:
+			current = b.scopes[current].parent
+		}
+	}
+	b.succIndex = ssa.Cleared(b.succIndex, len(b.spans))
+	for id := range ssa.BlockID(len(b.spans)) {
+		b.addEdges(id)
+	}
+	b.spans = append(b.spans, make([]span, len(f.Blocks)-len(b.spans))...) // the traps of switches
+}
+
+func (b *Builder) endsBlock(s *cmm.Stmt) bool {
+	return s.Kind == cmm.StmtGoto || s.Kind == cmm.StmtIf || s.Kind == cmm.StmtSwitch || b.leaves(s)
+}
+
+// leaves reports whether control goes from s to no other statement.
+func (b *Builder) leaves(s *cmm.Stmt) bool {
+	switch s.Kind {
+	case cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+		return true
+	case cmm.StmtCall, cmm.StmtCCall, cmm.StmtPrim:
+		call := &b.p.Calls[s.Index]
+		return call.NeverReturns || s.Kind == cmm.StmtPrim && call.Prim.NeverReturns()
+	}
+	return false
+}
+
+// openScope adds the scope of s. Scopes are numbered as their statements stand.
+func (b *Builder) openScope(parent int32, s *cmm.Stmt) int32 {
+	inner := b.scopes[parent]
+	inner.parent = parent
+	if s.Kind == cmm.StmtPush {
+		inner.low -= int32(len(b.p.Calls[s.Index].Frame)) * cmm.WordSize
+		inner.pushed = inner.low
+	} else {
+		inner.low -= int32(b.p.Exprs[s.X].Bits()) * cmm.WordSize
+	}
+	b.f.Frame.Low = min(b.f.Frame.Low, inner.low)
+	b.scopes = append(b.scopes, inner)
+	return int32(len(b.scopes) - 1)
+}
+
+func (b *Builder) addEdges(id ssa.BlockID) {
+	f, at := b.f, b.spans[id]
+	block, last := &f.Blocks[id], &cmm.Stmt{}
+	if at.start < at.end {
+		last, block.Stmt = &b.p.Stmts[at.end-1], at.end-1
+	}
+	switch {
+	case last.Kind == cmm.StmtGoto:
+		f.AddEdge(id, b.labelBlock[last.Label()])
+	case last.Kind == cmm.StmtIf:
+		then, otherwise := b.labelBlock[last.Label()], b.labelBlock[last.Else]
+		f.AddEdge(id, then)
+		if then != otherwise {
+			block.Kind, block.Likely = ssa.If, last.Likely
+			f.AddEdge(id, otherwise)
+		}
+	case last.Kind == cmm.StmtSwitch:
+		b.addSwitchEdges(id, &b.p.Switches[last.Index], b.p.Exprs[last.X].Type)
+	case b.leaves(last) || int(id)+1 == len(b.spans):
+		block.Kind = ssa.Exit
+	default:
+		f.AddEdge(id, id+1)
+	}
+}
+
+func (b *Builder) addSwitchEdges(id ssa.BlockID, source *cmm.Switch, t cmm.Type) {
+	f := b.f
+	succ := func(to ssa.BlockID) int32 {
+		if i := b.succIndex[to]; int(i) < len(f.Blocks[id].Succs) && f.Blocks[id].Succs[i] == to {
+			return i
+		}
+		b.succIndex[to] = int32(len(f.Blocks[id].Succs))
+		f.AddEdge(id, to)
+		return b.succIndex[to]
+	}
+	table := &ssa.Table{Default: -1, High: t.Mask(), Cases: make([]ssa.Case, 0, len(source.Cases))}
+	if source.HasRange {
+		table.Low, table.High = source.Low, min(source.High, table.High)
+	}
+	for _, c := range source.Cases {
+		if table.Low <= c.Value && c.Value <= table.High {
+			table.Cases = append(table.Cases, ssa.Case{Value: c.Value, Succ: succ(b.labelBlock[c.Label])})
+		}
+	}
+	slices.SortFunc(table.Cases, func(x, y ssa.Case) int { return cmp.Compare(x.Value, y.Value) })
+	switch {
+	case len(table.Cases) > 0 && uint64(len(table.Cases)-1) == table.High-table.Low:
+	case source.Default != cmm.NoLabel:
+		table.Default = succ(b.labelBlock[source.Default])
+	default:
+		trap := f.NewBlock()
+		f.Blocks[trap].Kind, f.Blocks[trap].Stmt = ssa.Exit, f.Blocks[id].Stmt
+		f.Append(trap, ssa.Value{Op: ssa.Trap, Stmt: f.Blocks[id].Stmt, Aux: int64(cmm.TrapNoCase)})
+		table.Default = int32(len(f.Blocks[id].Succs))
+		f.AddEdge(id, trap)
+	}
+	if block := &f.Blocks[id]; len(block.Succs) > 1 {
+		block.Kind, block.Table = ssa.Switch, table
+	}
+}

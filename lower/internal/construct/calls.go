@@ -1,0 +1,204 @@
+package construct
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// operand is a value on its way into or out of a procedure, in a register or else on the stack.
+type operand struct {
+	value ssa.ID
+	t     cmm.Type
+	reg   abi.Reg
+}
+
+func (b *Builder) addOperand(value ssa.ID, t cmm.Type, reg abi.Reg) {
+	b.operands = append(b.operands, operand{value, t, reg})
+}
+
+// setArguments evaluates a list of arguments, and returns how many take the stack.
+func (b *Builder) setArguments(convention *abi.Convention, args []cmm.ExprID) int32 {
+	b.operands = b.operands[:0]
+	places := abi.Assigner{Convention: convention}
+	for _, arg := range args {
+		t := b.p.Exprs[arg].Type
+		b.addOperand(b.expr(arg), t, places.Next(t))
+	}
+	return places.StackWords
+}
+
+func (b *Builder) addStackOperands(words []cmm.ExprID) {
+	for _, word := range words {
+		b.addOperand(b.expr(word), b.p.Exprs[word].Type, abi.NoReg)
+	}
+}
+
+func (b *Builder) addRegisterOperands(set cmm.RegSet) {
+	for ; set != 0; set &= set - 1 {
+		r := firstReg(set)
+		b.addOperand(b.value(b.registerVariable(r)), cmm.I64, b.regs.Global(r))
+	}
+}
+
+// storeStackOperands puts the operands that have no register in the words from base+offset up.
+func (b *Builder) storeStackOperands(base ssa.Base, offset int32) {
+	for _, o := range b.operands {
+		if o.reg == abi.NoReg {
+			b.storeAt(base, offset, max(o.t, cmm.I64), o.value)
+			offset += cmm.WordSize
+		}
+	}
+}
+
+// transfer adds a call or an exit that takes the operands which have registers.
+func (b *Builder) transfer(op cmm.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
+	f, index := b.f, b.f.NewCall()
+	site, inRegisters := &f.Calls[index], b.operands[:0]
+	for _, o := range b.operands {
+		if o.reg != abi.NoReg {
+			inRegisters = append(inRegisters, o)
+		}
+	}
+	id := b.add(ssa.Value{Op: op, Aux: int64(index)})
+	if target != 0 {
+		site.Regs = append(site.Regs, abi.NoReg)
+	}
+	args := f.NewList(&f.Values[id], len(site.Regs)+len(inRegisters))
+	if target != 0 {
+		args[0] = target
+	}
+	for _, o := range inRegisters {
+		args[len(site.Regs)] = o.value
+		site.Regs = append(site.Regs, o.reg)
+	}
+	return id, site
+}
+
+// result is what a register holds after a call or the entry, which is the newest but for results.
+func (b *Builder) result(call ssa.ID, r abi.Reg, t cmm.Type) ssa.ID {
+	if id := b.results[r]; id > call && int(id) < len(b.f.Values) {
+		if v := &b.f.Values[id]; v.Op == ssa.Result && v.Aux == int64(r) {
+			return id
+		}
+	}
+	t = max(inMemory(t), cmm.I64)
+	b.results[r] = b.add(ssa.Value{Op: ssa.Result, Type: t, Args: [3]ssa.ID{call}, Aux: int64(r)})
+	return b.results[r]
+}
+
+func (b *Builder) receiveRegisters(call ssa.ID) {
+	for set := threaded | b.named; set != 0; set &= set - 1 {
+		r := firstReg(set)
+		v := b.registerVariable(r)
+		b.bind(v, b.result(call, b.regs.Global(r), b.typeOf(v)))
+	}
+}
+
+// placeLocals makes the locals the operands, in the places that a convention gives them.
+func (b *Builder) placeLocals(convention *abi.Convention, locals []cmm.LocalID, places []cmm.Place) (stackWords int32) {
+	b.operands = b.operands[:0]
+	assigner := abi.Assigner{Convention: convention}
+	for i, local := range locals {
+		t := b.p.Locals[local].Type
+		b.addOperand(0, t, b.nextRegister(&assigner, t, places, i))
+	}
+	return assigner.StackWords
+}
+
+// receive assigns the locals that placeLocals has placed. Stack words lie from base+offset up.
+func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offset int32) {
+	for i, o := range b.operands {
+		if o.reg != abi.NoReg {
+			b.operands[i].value = b.result(call, o.reg, o.t)
+		}
+	}
+	for i, o := range b.operands {
+		if o.reg == abi.NoReg {
+			o.value = b.loadAt(base, offset, o.t)
+			offset += cmm.WordSize
+		}
+		b.assign(locals[i], o.value)
+	}
+}
+
+func (b *Builder) entry() {
+	p, entry := b.p, b.add(ssa.Value{Op: ssa.Entry})
+	if p.Style == cmm.CEntry {
+		b.placeLocals(&b.regs.CArgs, p.Params, p.ParamPlaces)
+		b.receive(entry, p.Params, ssa.BaseCParams, 0)
+		return
+	}
+	b.receiveRegisters(entry)
+	stackWords := b.placeLocals(&b.regs.Cmm, p.Params, nil)
+	b.receive(entry, p.Params, ssa.BaseSp, 0)
+	for i, field := range p.Fields {
+		b.assign(field, b.loadAt(ssa.BaseSp, (stackWords+int32(i))*cmm.WordSize, p.Locals[field].Type))
+	}
+}
+
+func (b *Builder) call(call *cmm.Call) {
+	var word ssa.ID
+	if call.Word != 0 {
+		word = b.expr(call.Word)
+	}
+	stackArgs := b.setArguments(&b.regs.Cmm, call.Args)
+	target := b.expr(call.Target)
+	b.storeStackOperands(ssa.BaseCallArea, -stackArgs*cmm.WordSize)
+	b.addRegisterOperands(threaded)
+	id, site := b.transfer(ssa.Call, target)
+	scope := b.scopes[b.scope]
+	site.FrameEnd, site.ScopeLow, site.HasReserve = scope.pushed, scope.low, scope.low != scope.pushed
+	site.StackArgs, site.Word = stackArgs, word
+	site.StackResults = b.placeLocals(&b.regs.Cmm, call.Results, nil)
+	b.receiveRegisters(id)
+	b.receive(id, call.Results, ssa.BaseCallArea, -site.StackResults*cmm.WordSize)
+}
+
+// leave translates a jump with arguments, or a return.
+func (b *Builder) leave(op cmm.Op, call *cmm.Call) {
+	stackWords := b.setArguments(&b.regs.Cmm, call.Args)
+	b.addStackOperands(call.Frame)
+	var target ssa.ID
+	if op == ssa.Jump {
+		target = b.expr(call.Target)
+	}
+	newSp := b.scopes[b.scope].pushed - (stackWords+int32(len(call.Frame)))*cmm.WordSize
+	b.f.Frame.Low = min(b.f.Frame.Low, newSp)
+	b.storeStackOperands(ssa.BaseSp, newSp)
+	b.addRegisterOperands(threaded)
+	_, site := b.transfer(op, target)
+	site.NewSp, site.StackResults = newSp, stackWords
+}
+
+func (b *Builder) rawJump(call *cmm.Call) {
+	b.operands = b.operands[:0]
+	b.addRegisterOperands(threaded | canonicalSet(call.Live))
+	_, site := b.transfer(ssa.Jump, b.expr(call.Target))
+	if pushed := b.scopes[b.scope].pushed; pushed != b.f.Frame.ReturnAddress {
+		site.NewSp = pushed
+	}
+}
+
+func (b *Builder) callC(call *cmm.Call) {
+	b.operands = b.operands[:0]
+	places := abi.Assigner{Convention: &b.regs.CArgs}
+	for i, arg := range call.Args {
+		t := b.p.Exprs[arg].Type
+		b.addOperand(b.expr(arg), t, b.nextRegister(&places, t, call.Places, i))
+	}
+	target := b.expr(call.Target)
+	b.storeStackOperands(ssa.BaseCArgs, 0)
+	b.f.Frame.CArgWords = max(b.f.Frame.CArgWords, places.StackWords)
+	if r := b.regs.CFloatCount; r != abi.NoReg {
+		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), cmm.I64, r)
+	}
+	id, _ := b.transfer(ssa.CCall, target)
+	b.placeLocals(&b.regs.CResults, call.Results, nil)
+	b.receive(id, call.Results, ssa.NoBase, 0)
+}
+
+func (b *Builder) returnToC(values []cmm.ExprID) {
+	b.setArguments(&b.regs.CResults, values)
+	b.transfer(ssa.ReturnToC, 0)
+}

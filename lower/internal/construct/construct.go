@@ -1,0 +1,214 @@
+// Package construct turns a procedure, checked and with its primitives expanded, into SSA form.
+//
+// It makes the control-flow graph, places the phis that are live, and then translates the blocks
+// in a walk of the dominator tree. The calling conventions become explicit on the way.
+package construct
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Builder holds scratch space that is reused from one procedure to the next.
+type Builder struct {
+	f    *ssa.Func
+	p    *cmm.Proc
+	regs *abi.Registers
+
+	spans      []span // by block
+	labelBlock []ssa.BlockID
+	succIndex  []int32
+	scopes     []scope
+	named      cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
+	showLocals bool
+	phis       phiPlacer
+
+	current  []ssa.ID // by variable
+	undo     []binding
+	open     []openBlock
+	preorder []ssa.BlockID
+
+	block     ssa.BlockID
+	stmt      int32
+	scope     int32
+	stmtStart ssa.ID // the first value made for the present statement
+
+	operands []operand
+	results  [abi.NumRegs]ssa.ID // of the latest call
+}
+
+// variable is a local, or after the locals a global register that is an SSA value.
+type variable int32
+
+type binding struct {
+	variable variable
+	value    ssa.ID
+}
+
+// openBlock is a block whose subtree of the dominator tree is being translated.
+type openBlock struct {
+	last int32
+	undo int
+}
+
+// Build fills f, which has been reset for its procedure. With showLocals, each assignment also
+// stores the local where a debugger can find it.
+func (b *Builder) Build(f *ssa.Func, showLocals bool) {
+	b.f, b.p, b.regs, b.showLocals = f, f.Proc, f.Registers, showLocals
+	b.surveyRegisters()
+	b.makeBlocks()
+	f.Analyze()
+	b.placePhis()
+
+	b.current = ssa.Cleared(b.current, b.variables())
+	b.undo, b.open = b.undo[:0], b.open[:0]
+	b.preorder = ssa.Cleared(b.preorder, len(f.Order))
+	for _, id := range f.Order {
+		first, _ := f.Blocks[id].DominatorSpan()
+		b.preorder[first] = id
+	}
+	for _, id := range b.preorder {
+		b.enter(id)
+		b.translateBlock()
+		b.fillSuccessorPhis()
+	}
+	// Only now is it known which blocks end in a trap, and so are cold.
+	f.EstimateFrequencies()
+}
+
+func (b *Builder) variables() int { return len(b.p.Locals) + int(cmm.D1) }
+
+func (b *Builder) registerVariable(r cmm.Reg) variable {
+	return variable(len(b.p.Locals)) + variable(canonical(r))
+}
+
+// canonical gives Dn the name Fn, since they are one register.
+func canonical(r cmm.Reg) cmm.Reg {
+	if r >= cmm.D1 {
+		return r - cmm.D1 + cmm.F1
+	}
+	return r
+}
+
+// typeOf is the type of a variable's phis.
+func (b *Builder) typeOf(v variable) cmm.Type {
+	if int(v) >= len(b.p.Locals) {
+		if v >= b.registerVariable(cmm.F1) {
+			return cmm.F64
+		}
+		return cmm.I64
+	}
+	return max(b.p.Locals[v].Type, cmm.I64)
+}
+
+// baseOf gives the base of a register that is never an SSA value.
+func baseOf(r cmm.Reg) ssa.Base {
+	switch r {
+	case cmm.Sp:
+		return ssa.BaseSp
+	case cmm.BaseReg:
+		return ssa.BaseRegTable
+	case cmm.MachSp:
+		return ssa.BaseMachSp
+	}
+	return ssa.NoBase
+}
+
+// surveyRegisters finds the global registers that the procedure names, and starts its frame.
+func (b *Builder) surveyRegisters() {
+	p, frame := b.p, &b.f.Frame
+	incoming := abi.Assigner{Convention: &b.regs.Cmm}
+	for _, param := range p.Params {
+		incoming.Next(p.Locals[param].Type)
+	}
+	if p.Style != cmm.CEntry {
+		frame.ReturnAddress = (incoming.StackWords + int32(len(p.Fields))) * cmm.WordSize
+	}
+
+	var named cmm.RegSet
+	for i := range p.Exprs {
+		if e := &p.Exprs[i]; e.Kind == cmm.ExprReg {
+			named = named.With(e.Reg())
+		}
+	}
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtSetReg:
+			named = named.With(s.Reg())
+			frame.MovesSp = frame.MovesSp || s.Reg() == cmm.Sp
+		case cmm.StmtRawJump:
+			named |= p.Calls[s.Index].Live
+			if frame.ReturnAddress > 0 { // it passes on the incoming stack, which must stay whole
+				named = named.With(cmm.Sp)
+			}
+		}
+	}
+	frame.Explicit = named.Has(cmm.Sp) || p.Style == cmm.CEntry
+	b.named = canonicalSet(named)
+	if b.showLocals {
+		frame.LocalWords = int32(len(p.Locals))
+	}
+}
+
+// canonicalSet keeps the argument registers of a set, each under its canonical name.
+func canonicalSet(set cmm.RegSet) cmm.RegSet {
+	const group = cmm.RegSet(1)<<cmm.ArgRegs - 1
+	return set&(group<<cmm.R1) | (set>>cmm.F1|set>>cmm.D1)&group<<cmm.F1
+}
+
+// enter restores the variables as they stood at the end of the block's dominator.
+func (b *Builder) enter(id ssa.BlockID) {
+	block := &b.f.Blocks[id]
+	first, last := block.DominatorSpan()
+	for len(b.open) > 0 && b.open[len(b.open)-1].last < first {
+		keep := b.open[len(b.open)-1].undo
+		for i := len(b.undo) - 1; i >= keep; i-- {
+			b.current[b.undo[i].variable] = b.undo[i].value
+		}
+		b.undo, b.open = b.undo[:keep], b.open[:len(b.open)-1]
+	}
+	b.open = append(b.open, openBlock{last, len(b.undo)})
+	b.block, b.scope = id, b.spans[id].scope
+	for _, phi := range block.Phis {
+		b.bind(b.phis.variableOf(phi), phi)
+	}
+}
+
+func (b *Builder) bind(v variable, value ssa.ID) {
+	b.undo = append(b.undo, binding{v, b.current[v]})
+	b.current[v] = value
+}
+
+// value gives a variable's value; one that nothing has assigned is 0.
+func (b *Builder) value(v variable) ssa.ID {
+	if id := b.current[v]; id != 0 {
+		return id
+	}
+	return b.f.Const(b.typeOf(v), 0)
+}
+
+func (b *Builder) readLocal(local cmm.LocalID) ssa.ID {
+	id := b.value(variable(local))
+	if b.f.Values[id].Type == cmm.GCPtr {
+		return b.add(ssa.Value{Op: ssa.ToWord, Type: cmm.I64, Args: [3]ssa.ID{id}})
+	}
+	return id
+}
+
+func (b *Builder) assign(local cmm.LocalID, id ssa.ID) {
+	t := b.p.Locals[local].Type
+	if b.showLocals {
+		b.storeAt(ssa.BaseLocals, int32(local)*cmm.WordSize, t, id)
+	}
+	if t == cmm.GCPtr {
+		id = b.add(ssa.Value{Op: ssa.ToPtr, Type: cmm.GCPtr, Args: [3]ssa.ID{id}})
+	}
+	b.bind(variable(local), id)
+}
+
+// add appends v to the present block.
+func (b *Builder) add(v ssa.Value) ssa.ID {
+	v.Stmt = b.stmt
+	return b.f.Append(b.block, v)
+}

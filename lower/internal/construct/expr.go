@@ -1,0 +1,208 @@
+package construct
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// widened is the type at which an operation on values of type t is done.
+func widened(t cmm.Type) cmm.Type {
+	if t == cmm.GCPtr {
+		return cmm.I64
+	}
+	return max(t, cmm.I32)
+}
+
+// inMemory is the type with which a value of type t is loaded and stored.
+func inMemory(t cmm.Type) cmm.Type {
+	if t == cmm.GCPtr {
+		return cmm.I64
+	}
+	return t
+}
+
+// expr translates an expression. The bits of the result above the expression's width are junk.
+func (b *Builder) expr(id cmm.ExprID) ssa.ID {
+	e := &b.p.Exprs[id]
+	switch e.Kind {
+	case cmm.ExprLocal:
+		return b.readLocal(e.Local())
+	case cmm.ExprConst:
+		return b.f.Const(e.Type, e.Bits())
+	case cmm.ExprOp:
+		return b.operation(e)
+	case cmm.ExprSymbol:
+		return b.f.SymbolPlus(e.Symbol(), 0)
+	case cmm.ExprLoad:
+		load := ssa.Value{Op: ssa.Load, Type: widened(e.Type), From: inMemory(e.Type)}
+		load.Args[0] = b.address(&load, b.expr(e.Args[0]))
+		return b.add(load)
+	case cmm.ExprFrameLow:
+		return b.baseAddress(ssa.BaseFrameLow, 0)
+	case cmm.ExprCScratch:
+		return b.baseAddress(ssa.BaseCScratch, 0)
+	}
+	if base := baseOf(e.Reg()); base != ssa.NoBase {
+		return b.baseAddress(base, 0)
+	}
+	return b.value(b.registerVariable(e.Reg()))
+}
+
+// cleanExpr is expr with the bits above the width cleared.
+func (b *Builder) cleanExpr(id cmm.ExprID) ssa.ID {
+	return b.zeroExtend(b.expr(id), b.p.Exprs[id].Type)
+}
+
+func (b *Builder) baseAddress(base ssa.Base, offset int64) ssa.ID {
+	return b.add(ssa.Value{Op: ssa.BaseAddress, Type: cmm.I64, Base: base, Aux: offset})
+}
+
+// freshBase returns id's value if it is a BaseAddress whose base cannot have changed since.
+func (b *Builder) freshBase(id ssa.ID) *ssa.Value {
+	if v := &b.f.Values[id]; v.Op == ssa.BaseAddress && id >= b.stmtStart {
+		return v
+	}
+	return nil
+}
+
+// address points a Load or a Store at an address, and returns its address operand.
+func (b *Builder) address(access *ssa.Value, address ssa.ID) ssa.ID {
+	if v := b.freshBase(address); v != nil {
+		access.Base, access.Aux = v.Base, v.Aux
+		return 0
+	}
+	return address
+}
+
+func (b *Builder) operation(e *cmm.Expr) ssa.ID {
+	var args [3]ssa.ID
+	var bits [3]uint64
+	constant := true
+	for i, operand := range e.Args {
+		if operand == 0 {
+			break
+		}
+		args[i] = b.expr(operand)
+		v := &b.f.Values[args[i]]
+		bits[i], constant = uint64(v.Aux), constant && v.Op == ssa.Const
+	}
+	operand := b.p.Exprs[e.Args[0]].Type
+	if e.Op == cmm.Select {
+		return b.op(cmm.Select, widened(e.Type), b.zeroExtend(args[0], operand), args[1], args[2])
+	}
+	if constant {
+		if value, ok := e.Op.Eval(e.Type, operand, bits[0], bits[1], bits[2]); ok {
+			return b.f.Const(e.Type, value)
+		}
+	}
+	if cmm.Lobits <= e.Op && e.Op <= cmm.Bitcast {
+		return b.convert(e.Op, e.Type, operand, args[0])
+	}
+	if operand < cmm.I32 {
+		b.widenOperands(e.Op, operand, &args)
+	}
+	t := widened(operand)
+	switch {
+	case e.Op.IsCondition():
+		return b.compare(e.Op, t, args[0], args[1])
+	case e.Op == cmm.Add || e.Op == cmm.Sub:
+		return b.sum(e.Op, t, args[0], args[1])
+	}
+	return b.op(e.Op, t, args[0], args[1], args[2])
+}
+
+func (b *Builder) op(op cmm.Op, t cmm.Type, x, y, z ssa.ID) ssa.ID {
+	return b.add(ssa.Value{Op: op, Type: t, Args: [3]ssa.ID{x, y, z}})
+}
+
+func (b *Builder) compare(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+	return b.add(ssa.Value{Op: op, Type: cmm.I64, From: t, Args: [3]ssa.ID{x, y}})
+}
+
+// maxFoldedOffset leaves room to add a frame's size to an offset within 32 bits.
+const maxFoldedOffset = 1 << 30
+
+// sum makes an addition or a subtraction in the form that addresses are matched in.
+func (b *Builder) sum(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+	f := b.f
+	if op == cmm.Add && f.Values[x].Op == ssa.Const {
+		x, y = y, x
+	}
+	k, ok := f.ConstBits(y)
+	if !ok {
+		return b.op(op, t, x, y, 0)
+	}
+	if op == cmm.Sub {
+		k = -k
+		y = f.Const(t, k)
+	}
+	if offset := f.Values[x].Aux + int64(k); t == cmm.I64 && -maxFoldedOffset < offset && offset < maxFoldedOffset {
+		if v := &f.Values[x]; v.Op == ssa.Symbol {
+			return f.SymbolPlus(v.Symbol(), int32(offset))
+		}
+		if v := b.freshBase(x); v != nil {
+			return b.baseAddress(v.Base, offset)
+		}
+	}
+	return b.op(cmm.Add, t, x, y, 0)
+}
+
+// widenOperands prepares the operands of an 8- or 16-bit operation for one of 32 bits.
+func (b *Builder) widenOperands(op cmm.Op, t cmm.Type, args *[3]ssa.ID) {
+	switch op {
+	case cmm.Shl, cmm.ShrL, cmm.ShrA:
+		args[1] = b.mask(args[1], uint64(t.Bits()-1))
+		if op == cmm.ShrL {
+			args[0] = b.zeroExtend(args[0], t)
+		} else if op == cmm.ShrA {
+			args[0] = b.signExtend(args[0], t, cmm.I32)
+		}
+	case cmm.Quot, cmm.Rem, cmm.Lt, cmm.Le, cmm.Gt, cmm.Ge:
+		args[0], args[1] = b.signExtend(args[0], t, cmm.I32), b.signExtend(args[1], t, cmm.I32)
+	case cmm.DivU, cmm.ModU, cmm.Eq, cmm.Ne, cmm.LtU, cmm.LeU, cmm.GtU, cmm.GeU:
+		args[0], args[1] = b.zeroExtend(args[0], t), b.zeroExtend(args[1], t)
+	}
+}
+
+func (b *Builder) convert(op cmm.Op, to, from cmm.Type, x ssa.ID) ssa.ID {
+	switch {
+	case op == cmm.Lobits || op == cmm.F2F && to == from:
+		return x
+	case op == cmm.Zx:
+		return b.zeroExtend(x, from)
+	case op == cmm.Sx:
+		return b.signExtend(x, from, widened(to))
+	case op == cmm.I2F && from < cmm.I32:
+		x = b.signExtend(x, from, cmm.I32)
+	}
+	x = b.add(ssa.Value{Op: op, Type: widened(to), From: widened(from), Args: [3]ssa.ID{x}})
+	if op == cmm.F2I && to < cmm.I32 {
+		greatest, least := b.f.Int(to.Mask()>>1), b.f.Const(cmm.I32, ^(to.Mask()>>1))
+		x = b.op(cmm.Select, cmm.I32, b.compare(cmm.Gt, cmm.I32, x, greatest), greatest, x)
+		x = b.op(cmm.Select, cmm.I32, b.compare(cmm.Lt, cmm.I32, x, least), least, x)
+	}
+	return x
+}
+
+func (b *Builder) zeroExtend(x ssa.ID, from cmm.Type) ssa.ID {
+	v := &b.f.Values[x]
+	if from > cmm.I32 || v.Op == ssa.Load && v.From <= from || v.Type == cmm.I32 && from == cmm.I32 {
+		return x
+	}
+	return b.mask(x, from.Mask())
+}
+
+// mask keeps some of the low 32 bits of x.
+func (b *Builder) mask(x ssa.ID, mask uint64) ssa.ID {
+	if bits, ok := b.f.ConstBits(x); ok {
+		return b.f.Int(bits & mask)
+	}
+	return b.op(cmm.And, cmm.I64, x, b.f.Int(mask), 0)
+}
+
+func (b *Builder) signExtend(x ssa.ID, from, to cmm.Type) ssa.ID {
+	if bits, ok := b.f.ConstBits(x); ok {
+		return b.f.Const(to, uint64(from.Signed(bits)))
+	}
+	return b.add(ssa.Value{Op: cmm.Sx, Type: to, From: from, Args: [3]ssa.ID{x}})
+}

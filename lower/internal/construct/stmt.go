@@ -1,0 +1,148 @@
+package construct
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (b *Builder) translateBlock() {
+	if b.block == 0 {
+		b.stmt = ssa.NoStmt
+		b.entry()
+	}
+	at := b.spans[b.block]
+	for b.stmt = at.start; b.stmt < at.end; b.stmt++ {
+		b.stmtStart = ssa.ID(len(b.f.Values))
+		b.translate(&b.p.Stmts[b.stmt])
+	}
+	block := &b.f.Blocks[b.block]
+	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !isExit(b.f.Values[block.Code[n-1]].Op)) {
+		b.stmt = block.Stmt
+		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(cmm.TrapUnreachable)})
+	}
+}
+
+func isExit(op cmm.Op) bool { return op == ssa.Trap || op >= ssa.Jump && op <= ssa.ReturnToC }
+
+func (b *Builder) translate(s *cmm.Stmt) {
+	switch s.Kind {
+	case cmm.StmtAssign:
+		b.assign(s.Local(), b.expr(s.X))
+	case cmm.StmtSetReg:
+		b.setRegister(s.Reg(), b.expr(s.X))
+	case cmm.StmtStore:
+		b.store(s)
+	case cmm.StmtIf, cmm.StmtSwitch:
+		if control := b.cleanExpr(s.X); b.f.Blocks[b.block].Kind != ssa.Goto {
+			b.f.Blocks[b.block].Control = control
+		}
+	case cmm.StmtCall:
+		b.call(&b.p.Calls[s.Index])
+	case cmm.StmtCCall:
+		b.callC(&b.p.Calls[s.Index])
+	case cmm.StmtPrim:
+		b.prim(&b.p.Calls[s.Index], s.Type)
+	case cmm.StmtJump:
+		b.leave(ssa.Jump, &b.p.Calls[s.Index])
+	case cmm.StmtRawJump:
+		b.rawJump(&b.p.Calls[s.Index])
+	case cmm.StmtReturn:
+		if call := &b.p.Calls[s.Index]; b.p.Style == cmm.CEntry {
+			b.returnToC(call.Args)
+		} else {
+			b.leave(ssa.Return, call)
+		}
+	case cmm.StmtPush:
+		b.operands = b.operands[:0]
+		b.addStackOperands(b.p.Calls[s.Index].Frame)
+		b.scope = b.openScope(b.scope, s)
+		b.storeStackOperands(ssa.BaseSp, b.scopes[b.scope].low)
+	case cmm.StmtReserve:
+		b.scope = b.openScope(b.scope, s)
+		b.assign(s.Local(), b.baseAddress(ssa.BaseSp, int64(b.scopes[b.scope].low)))
+	case cmm.StmtEnd:
+		b.scope = b.scopes[b.scope].parent
+	}
+}
+
+func (b *Builder) setRegister(r cmm.Reg, value ssa.ID) {
+	base := baseOf(r)
+	if base == ssa.NoBase {
+		b.bind(b.registerVariable(r), value)
+	} else if v := b.freshBase(value); v != nil && base == ssa.BaseSp && v.Base == base {
+		b.add(ssa.Value{Op: ssa.AdjustSp, Aux: v.Aux})
+	} else {
+		b.add(ssa.Value{Op: ssa.SetBase, Base: base, Args: [3]ssa.ID{value}})
+	}
+}
+
+func (b *Builder) store(s *cmm.Stmt) {
+	store := ssa.Value{Op: ssa.Store, From: inMemory(s.Type)}
+	store.Args[1] = b.address(&store, b.expr(s.X))
+	store.Args[0] = b.expr(s.Y)
+	if from := b.p.Exprs[s.Y].Type; from.Size() < s.Type.Size() {
+		store.Args[0] = b.zeroExtend(store.Args[0], from)
+	}
+	b.add(store)
+}
+
+func (b *Builder) storeAt(base ssa.Base, offset int32, t cmm.Type, value ssa.ID) {
+	b.add(ssa.Value{Op: ssa.Store, From: inMemory(t), Base: base, Aux: int64(offset), Args: [3]ssa.ID{value}})
+}
+
+func (b *Builder) loadAt(base ssa.Base, offset int32, t cmm.Type) ssa.ID {
+	return b.add(ssa.Value{Op: ssa.Load, Type: widened(t), From: inMemory(t), Base: base, Aux: int64(offset)})
+}
+
+var atomicOps = [...]cmm.Op{
+	cmm.PrimAtomicLoad: ssa.AtomicLoad, cmm.PrimAtomicStore: ssa.AtomicStore, cmm.PrimXchg: ssa.Xchg,
+	cmm.PrimCmpXchg: ssa.CmpXchg, cmm.PrimFetchAdd: ssa.FetchAdd, cmm.PrimFetchAnd: ssa.FetchAnd,
+	cmm.PrimFetchOr: ssa.FetchOr, cmm.PrimFetchXor: ssa.FetchXor,
+}
+
+func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
+	var result ssa.ID
+	switch call.Prim {
+	case cmm.PrimFence:
+		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(call.Order)})
+	case cmm.PrimPrefetch:
+		b.add(ssa.Value{Op: ssa.Prefetch, Args: [3]ssa.ID{b.expr(call.Args[0])}, Aux: int64(b.p.Exprs[call.Args[1]].Bits())})
+	case cmm.PrimTrap:
+		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(b.p.Exprs[call.Args[0]].Bits())})
+	case cmm.PrimReturnToC:
+		b.returnToC(call.Args)
+	case cmm.PrimSyscall:
+		b.operands = b.operands[:0]
+		for i, arg := range call.Args {
+			b.addOperand(b.cleanExpr(arg), cmm.I64, b.regs.SyscallArgs[i])
+		}
+		id, _ := b.transfer(ssa.Syscall, 0)
+		result = b.result(id, b.regs.SyscallResult, cmm.I64)
+	default:
+		atomic := ssa.Value{Op: atomicOps[call.Prim], From: inMemory(t), Aux: int64(call.Order)}
+		if atomic.Op != ssa.AtomicStore {
+			atomic.Type = widened(t)
+		}
+		for i, arg := range call.Args {
+			atomic.Args[i] = b.expr(arg)
+		}
+		result = b.add(atomic)
+	}
+	if len(call.Results) > 0 {
+		b.assign(call.Results[0], result)
+	}
+}
+
+// nextRegister is where a convention puts value i, or NoReg for the stack. Only C has places.
+func (b *Builder) nextRegister(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Reg {
+	switch {
+	case len(places) == 0 || places[i] == cmm.InOrder:
+	case places[i] == cmm.OnStack:
+		args.StackWords++
+		return abi.NoReg
+	case b.regs.CResultAddress != b.regs.CArgs[abi.Int][0]:
+		return b.regs.CResultAddress
+	}
+	return args.Next(t)
+}

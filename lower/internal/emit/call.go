@@ -1,0 +1,116 @@
+package emit
+
+import (
+	"encoding/binary"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (e *Emitter) destination(in *mach.Inst) mach.Destination {
+	switch p := e.place(in); {
+	case in.HasMemory:
+		return mach.Destination{Address: p.Memory, Indirect: true}
+	case in.Symbol != 0:
+		return mach.Destination{Address: mach.SymbolAt(in.Symbol, 0)}
+	default:
+		return mach.Destination{Address: mach.At(p.Reg(0), 0)}
+	}
+}
+
+func (e *Emitter) lagAfterCall(in *mach.Inst) int32 {
+	return e.ssa.Calls[in.Imm].StackResults*word - e.frame.returnAddress[in.Imm]
+}
+
+func (e *Emitter) call(in *mach.Inst) {
+	site, returnAddress := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm]
+	point := e.f.Safepoints[in.Imm]
+	roots, scratch, back := e.f.Roots[point.Start:point.End], e.regs.Scratch, e.Buffer.NewLabel()
+	if e.ssa.Frame.Explicit {
+		for i, v := range roots {
+			e.copyWord(e.belowSp(e.frameSlot(int32(i))), e.slotAddress(e.f.VRegs[v].Slot))
+		}
+	}
+	e.Backend.LabelAddress(scratch, back)
+	e.Backend.Store(e.belowSp(returnAddress), scratch)
+	e.setLag(site.StackArgs*word - returnAddress)
+	e.moveMachSp(e.frame.cExtra)
+	e.Backend.Jump(e.destination(in))
+
+	// Whoever walks the stack looks up the byte before a return address.
+	e.lag = -returnAddress
+	e.markOrigin()
+	e.frameTable(site, returnAddress, roots)
+	e.Buffer.Bind(back)
+	e.lag, e.followsAt = e.lagAfterCall(in), -1
+	e.markOrigin()
+	e.growCStack(e.frame.cExtra)
+	if e.ssa.Frame.Explicit {
+		for i, v := range roots {
+			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
+		}
+	}
+}
+
+func (e *Emitter) copyWord(to, from mach.Address) {
+	e.Backend.Load(e.regs.Scratch, from)
+	e.Backend.Store(to, e.regs.Scratch)
+}
+
+func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []mach.VReg) {
+	e.pointers = ssa.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
+	for i, v := range roots {
+		if info := &e.f.VRegs[v]; info.Pointer {
+			slot := int32(i)
+			if !e.ssa.Frame.Explicit {
+				slot = info.Slot.SlotNumber()
+			}
+			e.pointers[(e.frameSlot(slot)-returnAddress)/word-1] = true
+		}
+	}
+	var flags uint32
+	var attached []byte
+	constant := &e.ssa.Values[site.Word]
+	if site.Word != 0 {
+		flags, attached = cmm.FrameHasWord, binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
+	}
+	if constant.Op == ssa.Symbol {
+		flags |= cmm.FrameWordIsDistance
+	}
+	if site.HasReserve {
+		flags |= cmm.FramePinned
+	}
+	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
+		flags = 0 // GHC reads that field as a table of static references
+	}
+	e.table = cmm.AppendFrameTable(e.table[:0], e.pointers, flags, attached)
+	e.Buffer.Align(word, word)
+	if constant.Op != ssa.Symbol {
+		e.Buffer.Data(e.table)
+		return
+	}
+	// Code is never relocated, so an address is kept as its distance from the return address.
+	const wordOffset = 3 * word
+	at := len(e.table) - wordOffset
+	e.Buffer.Data(e.table[:at])
+	e.Buffer.Distance(constant.Symbol(), constant.Aux-wordOffset)
+	e.Buffer.Data(e.table[at+word:])
+}
+
+func (e *Emitter) callC(in *mach.Inst) {
+	e.moveMachSp(e.regs.CStackBias())
+	e.Backend.CallC(e.destination(in))
+	e.moveMachSp(-e.regs.CStackBias())
+}
+
+func (e *Emitter) leave(in *mach.Inst) {
+	site := &e.ssa.Calls[in.Imm]
+	to := mach.Destination{Address: mach.At(e.regs.Sp, site.StackResults*word), Indirect: true}
+	e.setLag(-site.NewSp)
+	if in.Op == mach.OpJump {
+		to = e.destination(in)
+	}
+	e.moveMachSp(e.frame.cExtra)
+	e.Backend.Jump(to)
+}

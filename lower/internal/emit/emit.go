@@ -1,0 +1,247 @@
+// Package emit writes the code of an allocated procedure: it lays out the frames and the blocks,
+// and builds calls, exits and switches from a target's basic instructions.
+//
+// The Sp register is adjusted only when something can see it. After a call it stays where the
+// callee left it, and `lag`, the distance to the Sp that the program means, goes into each offset.
+package emit
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
+)
+
+// Emitter holds scratch space that is reused from one procedure to the next.
+type Emitter struct {
+	Target  *mach.Target
+	Backend mach.Backend
+	Buffer  *code.Buffer
+
+	// CheckHandler is the symbol that the procedure's Layout names, if the procedure has Checks.
+	CheckHandler cmm.SymbolID
+
+	f      *mach.Func
+	ssa    *ssa.Func
+	regs   *abi.Registers
+	frame  frame
+	blocks []block // by ssa.BlockID, which is also each block's label
+	layout []ssa.BlockID
+
+	lag       int32
+	stmt      int32
+	placed    mach.Placed
+	followsAt int // the length of the code after the target's latest instruction, or -1
+	pointers  []bool
+	table     []byte
+	clusters  []cluster
+}
+
+// Emit writes f into the buffer, which has been reset, and returns the label of its entry.
+func (e *Emitter) Emit(f *mach.Func) code.Label {
+	e.f, e.ssa, e.regs = f, f.SSA, &e.Target.Registers
+	for range e.ssa.Blocks {
+		e.Buffer.NewLabel()
+	}
+	e.layOutFrame()
+	e.layOutBlocks()
+
+	e.lag, e.stmt = 0, ssa.NoStmt
+	e.markOrigin()
+	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
+	if info := e.ssa.Proc.Info; info != nil {
+		table := info.Bytes()
+		e.Buffer.Data(make([]byte, -len(table)&(e.Target.ProcAlign-1)))
+		e.Buffer.Data(table)
+	}
+	entry := e.Buffer.NewLabel()
+	e.Buffer.Bind(entry)
+	e.prologue()
+	for i, id := range e.layout {
+		next := ssa.NoBlock
+		if i+1 < len(e.layout) {
+			next = e.layout[i+1]
+		}
+		e.emitBlock(id, next)
+	}
+	return entry
+}
+
+// markOrigin records the statement and the frame of the instructions that follow.
+func (e *Emitter) markOrigin() {
+	frame := e.ssa.Frame.ReturnAddress + e.lag
+	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == cmm.CEntry {
+		frame = object.UnknownFrame
+	}
+	e.Buffer.SetOrigin(code.Origin{Stmt: e.stmt, Frame: frame})
+}
+
+// setLag moves the Sp register to `lag` bytes below the program's Sp.
+func (e *Emitter) setLag(lag int32) {
+	if lag != e.lag {
+		e.Backend.LoadAddress(e.regs.Sp, mach.At(e.regs.Sp, e.lag-lag))
+		e.lag = lag
+		e.markOrigin()
+	}
+}
+
+func (e *Emitter) emitBlock(id, next ssa.BlockID) {
+	f, b := e.f, &e.blocks[id]
+	if b.aligned {
+		e.Buffer.Align(e.Target.LoopAlign, b.padding)
+	}
+	if b.targeted {
+		e.Buffer.Bind(code.Label(id))
+		e.followsAt = -1
+	}
+	if e.lag != b.entryLag {
+		e.lag = b.entryLag
+		e.markOrigin()
+	}
+	moves := f.Moves[b.firstMove:]
+	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
+		in := &f.Insts[i]
+		if in.Stmt != e.stmt && in.Stmt != ssa.NoStmt {
+			e.stmt = in.Stmt
+			e.markOrigin()
+		}
+		for ; len(moves) > 0 && moves[0].At == i; moves = moves[1:] {
+			e.move(&moves[0])
+		}
+		switch {
+		case in.Op < mach.FirstTargetOp:
+			e.emitShared(in, id, next)
+		case i+1 < f.Blocks[id].End:
+			e.Backend.Emit(e.place(in))
+			e.followsAt = len(e.Buffer.Bytes)
+		default:
+			e.branch(in, &e.ssa.Blocks[id], next)
+		}
+	}
+}
+
+func (e *Emitter) move(m *mach.Move) {
+	switch {
+	case m.From == mach.Nowhere:
+		constant := &e.ssa.Values[e.f.VRegs[m.V].Constant]
+		if constant.Op == ssa.Symbol {
+			e.Backend.LoadAddress(abi.Reg(m.To), mach.SymbolAt(constant.Symbol(), int32(constant.Aux)))
+		} else {
+			e.Backend.Const(abi.Reg(m.To), constant.Type, uint64(constant.Aux))
+		}
+	case !m.From.IsReg():
+		e.Backend.Load(abi.Reg(m.To), e.slotAddress(m.From))
+	case !m.To.IsReg():
+		e.Backend.Store(e.slotAddress(m.To), abi.Reg(m.From))
+	default:
+		e.Backend.Move(abi.Reg(m.To), abi.Reg(m.From))
+	}
+}
+
+// place resolves the memory operand of an instruction.
+func (e *Emitter) place(in *mach.Inst) *mach.Placed {
+	p := &e.placed
+	p.Inst, p.Operands, p.Follows = in, e.f.OperandsOf(in), e.followsAt == len(e.Buffer.Bytes)
+	if !in.HasMemory {
+		for i := range p.Operands {
+			if o := &p.Operands[i]; o.Reg == mach.InSlot {
+				p.Memory = e.slotAddress(e.f.VRegs[o.V].Slot)
+			}
+		}
+		return p
+	}
+	if in.Base != ssa.NoBase {
+		p.Memory = e.baseAddress(in.Base, in.Disp)
+		return p
+	}
+	p.Memory = mach.SymbolAt(in.Symbol, in.Disp)
+	last := len(p.Operands) - 1
+	if in.Scale != 0 {
+		p.Memory.Index, p.Memory.Scale = p.Reg(last), in.Scale
+		last--
+	}
+	if in.HasBase {
+		p.Memory.Base = p.Reg(last)
+	}
+	return p
+}
+
+func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
+	operands := e.f.OperandsOf(in)
+	switch in.Op {
+	case mach.OpCopy:
+		e.copy(operands[0].Reg, operands[1].Reg)
+	case mach.OpAddress:
+		e.Backend.LoadAddress(operands[0].Reg, e.baseAddress(in.Base, in.Disp))
+	case mach.OpSetBase:
+		if in.Base == ssa.BaseSp {
+			e.lag = 0
+		}
+		e.Backend.Move(e.baseAddress(in.Base, 0).Base, operands[0].Reg)
+	case mach.OpAdjustSp:
+		e.setLagAfter(in)
+	case mach.OpCall:
+		e.call(in)
+	case mach.OpCCall:
+		e.callC(in)
+	case mach.OpSyscall:
+		e.Backend.Syscall()
+	case mach.OpJump, mach.OpReturn:
+		e.leave(in)
+	case mach.OpReturnToC:
+		e.returnToC()
+	case mach.OpTrap:
+		e.Buffer.MarkTrap(cmm.Trap(in.Imm))
+		e.Backend.Trap()
+		e.markOrigin()
+	case mach.OpGoto:
+		succ := e.ssa.Blocks[id].Succs[0]
+		e.setLag(e.blocks[succ].entryLag)
+		e.goTo(succ, next)
+	case mach.OpSwitch:
+		e.emitSwitch(&e.ssa.Blocks[id], operands, next)
+	}
+}
+
+// setLagAfter follows the program as it moves Sp, and moves the register only if it falls far behind.
+func (e *Emitter) setLagAfter(in *mach.Inst) {
+	lag := lagAfterAdjusting(e.lag, in.Imm)
+	e.lag += int32(in.Imm)
+	e.setLag(lag)
+}
+
+func lagAfterAdjusting(lag int32, by int64) int32 {
+	const greatestLag = 1 << 20
+	if sum := int64(lag) + by; -greatestLag < sum && sum < greatestLag {
+		return int32(sum)
+	}
+	return 0
+}
+
+func (e *Emitter) copy(dst, src abi.Reg) {
+	if dst != src {
+		e.Backend.Move(dst, src)
+	}
+}
+
+func (e *Emitter) label(id ssa.BlockID) code.Label { return code.Label(e.blocks[id].forward) }
+
+func (e *Emitter) goTo(id, next ssa.BlockID) {
+	if e.blocks[id].forward != next {
+		e.Backend.Goto(e.label(id))
+	}
+}
+
+func (e *Emitter) branch(in *mach.Inst, b *ssa.Block, next ssa.BlockID) {
+	// The conditional jump takes the side that does not fall through, or else the hotter one.
+	taken, other := b.Succs[0], b.Succs[1]
+	if e.blocks[taken].forward == next ||
+		e.blocks[other].forward != next && e.ssa.Blocks[other].Frequency > e.ssa.Blocks[taken].Frequency {
+		taken, other = other, taken
+	}
+	e.Backend.Branch(e.place(in), taken == b.Succs[0], e.label(taken))
+	e.followsAt = -1
+	e.goTo(other, next)
+}

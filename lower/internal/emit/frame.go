@@ -1,0 +1,210 @@
+package emit
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+const (
+	word         = cmm.WordSize
+	cStackAlign  = 16
+	probeSpacing = 4096
+)
+
+// frame is where a procedure keeps things on its two stacks.
+//
+// Below Sp lie its scopes and the stack words of its exits, the copies of locals for a debugger,
+// the frame slots, and a return address with the stack arguments of its call. A call that has none
+// puts its return address just under the last slot that it needs.
+//
+// Above MachSp lie the stack arguments of C calls, the scratch bytes and the C stack slots. A
+// CEntry keeps C's registers above those.
+type frame struct {
+	locals, slots, callArea, low int32 // from Sp; slots is the end of slot 0
+
+	cScratch, cLocals, cSlots int32 // from MachSp
+	cExtra                    int32 // what the procedure adds to the reserved C stack while it runs
+	cArea                     int32 // what a CEntry reserves
+	saved                     abi.RegSet
+
+	hasCalls, hasJumps bool
+	returnAddress      []int32 // from Sp, by call site
+}
+
+func roundUp(n, multiple int32) int32 { return (n + multiple - 1) &^ (multiple - 1) }
+
+func (e *Emitter) layOutFrame() {
+	f, source := e.f, &e.ssa.Frame
+	fr := &e.frame
+	*fr = frame{locals: source.Low, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
+	fr.cScratch = e.regs.CStackBias() + roundUp(source.CArgWords*word, cStackAlign)
+	fr.cLocals = fr.cScratch + roundUp(int32(e.ssa.Proc.CScratch), word)
+	fr.cSlots = fr.cLocals
+	if source.Explicit {
+		fr.cSlots += source.LocalWords * word
+	} else {
+		fr.locals -= source.LocalWords * word
+	}
+	fr.slots = fr.locals
+
+	slots := f.FrameSlots
+	if source.Explicit {
+		for _, point := range f.Safepoints {
+			slots = max(slots, point.End-point.Start)
+		}
+	}
+	fr.low = fr.slots - slots*word
+	fr.callArea = fr.low - word
+	for i := range f.Insts {
+		switch in := &f.Insts[i]; in.Op {
+		case mach.OpCall:
+			site := &e.ssa.Calls[in.Imm]
+			fr.hasCalls, fr.returnAddress[in.Imm] = true, e.placeReturnAddress(site, f.Safepoints[in.Imm])
+			fr.low = min(fr.low, fr.returnAddress[in.Imm]-max(site.StackArgs, site.StackResults)*word)
+		case mach.OpJump:
+			fr.hasJumps = true
+		}
+	}
+
+	cSize := roundUp(fr.cSlots+f.CStackSlots*word, cStackAlign)
+	if e.ssa.Proc.Style == cmm.CEntry {
+		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
+		if !fr.hasCalls && !fr.hasJumps {
+			fr.saved, fr.cArea = fr.saved&e.changedRegisters(), cSize
+			return
+		}
+	}
+	fr.cExtra = max(0, cSize-abi.ReservedCStack)
+}
+
+func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) int32 {
+	fr, source := &e.frame, &e.ssa.Frame
+	if site.StackArgs > 0 || site.StackResults > 0 {
+		return fr.callArea
+	}
+	slots := point.End - point.Start
+	if !source.Explicit {
+		if slots == 0 && source.LocalWords == 0 {
+			return site.ScopeLow - word
+		}
+		for _, v := range e.f.Roots[point.Start:point.End] {
+			slots = max(slots, e.f.VRegs[v].Slot.SlotNumber()+1)
+		}
+	}
+	return fr.slots - (slots+1)*word
+}
+
+// changedRegisters is all that a CEntry which calls no Cmm may change.
+func (e *Emitter) changedRegisters() abi.RegSet {
+	set := e.regs.Link.Set() | abi.SetOf(e.regs.Sp, e.regs.BaseReg)
+	for _, o := range e.f.Operands {
+		set |= o.Reg.Set()
+	}
+	for _, m := range e.f.Moves {
+		if m.To.IsReg() {
+			set |= abi.Reg(m.To).Set()
+		}
+	}
+	return set
+}
+
+func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.lag+offset) }
+
+func (e *Emitter) frameSlot(n int32) int32 { return e.frame.slots - (n+1)*word }
+
+func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
+	if slot.InFrame() {
+		return e.belowSp(e.frameSlot(slot.SlotNumber()))
+	}
+	return mach.At(e.regs.MachSp, e.frame.cSlots+slot.SlotNumber()*word)
+}
+
+// LocalsPlace says where the copies of locals start in the procedure just emitted: at an offset
+// from the C stack pointer, or else from the return address.
+func (e *Emitter) LocalsPlace() (offset int32, onCStack bool) {
+	if e.ssa.Frame.Explicit {
+		return e.frame.cLocals, true
+	}
+	return e.frame.locals - e.ssa.Frame.ReturnAddress, false
+}
+
+func (e *Emitter) baseAddress(base ssa.Base, offset int32) mach.Address {
+	fr := &e.frame
+	switch base {
+	case ssa.BaseSp:
+		return e.belowSp(offset)
+	case ssa.BaseRegTable:
+		return mach.At(e.regs.BaseReg, offset)
+	case ssa.BaseCallArea:
+		return e.belowSp(fr.callArea + offset)
+	case ssa.BaseFrameLow:
+		return e.belowSp(fr.low + offset)
+	case ssa.BaseLocals:
+		if !e.ssa.Frame.Explicit {
+			return e.belowSp(fr.locals + offset)
+		}
+		offset += fr.cLocals
+	case ssa.BaseCArgs:
+		offset += e.regs.CStackBias()
+	case ssa.BaseCScratch:
+		offset += fr.cScratch
+	case ssa.BaseCParams:
+		offset += fr.cExtra + cEntrySize(fr.cArea, fr.saved) + e.regs.CStackBias()
+	}
+	return mach.At(e.regs.MachSp, offset)
+}
+
+func cEntrySize(area int32, saved abi.RegSet) int32 {
+	return roundUp(area+int32(saved.Len())*word, cStackAlign)
+}
+
+func (e *Emitter) moveMachSp(by int32) {
+	if by != 0 {
+		e.Backend.LoadAddress(e.regs.MachSp, mach.At(e.regs.MachSp, by))
+	}
+}
+
+// probe touches each page below a stack pointer, so that a large frame cannot step over a guard.
+func (e *Emitter) probe(stack abi.Reg, size int32) {
+	for depth := int32(probeSpacing); depth <= size; depth += probeSpacing {
+		e.Backend.Load(e.regs.Scratch, mach.At(stack, -depth))
+	}
+}
+
+func (e *Emitter) growCStack(size int32) {
+	e.probe(e.regs.MachSp, size)
+	e.moveMachSp(-size)
+}
+
+func (e *Emitter) prologue() {
+	fr, p := &e.frame, e.ssa.Proc
+	switch {
+	case p.Style == cmm.CEntry:
+		e.growCStack(cEntrySize(fr.cArea, fr.saved))
+		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })
+	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&cmm.Preemption != 0 && (fr.hasCalls || fr.hasJumps)):
+		e.checkLimit()
+	case !e.ssa.Frame.MovesSp:
+		e.probe(e.regs.Sp, -fr.low)
+	}
+	e.growCStack(fr.cExtra)
+	e.followsAt = -1
+}
+
+func eachSaved(saved abi.RegSet, at int32, visit func(r abi.Reg, at int32)) {
+	for ; saved != 0; saved, at = saved.Rest(), at+word {
+		visit(saved.First(), at)
+	}
+}
+
+func (e *Emitter) returnToC() {
+	saved, area := e.regs.CPreserved|e.regs.Link.Set(), int32(abi.ReservedCStack)
+	if e.ssa.Proc.Style == cmm.CEntry {
+		saved, area = e.frame.saved, e.frame.cArea
+	}
+	eachSaved(saved, e.frame.cExtra+area, func(r abi.Reg, at int32) { e.Backend.Load(r, mach.At(e.regs.MachSp, at)) })
+	e.moveMachSp(e.frame.cExtra + cEntrySize(area, saved))
+	e.Backend.ReturnToC()
+}

@@ -1,0 +1,137 @@
+package emit
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+const (
+	leastTableRuns  = 5 // fewer are found sooner by comparing
+	entriesPerCase  = 4 // the sparsest table
+	mostLinearTests = 3
+)
+
+// cluster is a run of values that one test handles: all go to one place, or through one table.
+type cluster struct {
+	low, high uint64
+	succ      int32
+	cases     []ssa.Case // of a table
+}
+
+// switchCode emits a binary search over clusters.
+type switchCode struct {
+	*Emitter
+	block          *ssa.Block
+	value          abi.Reg
+	index, scratch abi.Reg
+}
+
+func (e *Emitter) emitSwitch(b *ssa.Block, operands []mach.Operand, next ssa.BlockID) {
+	e.findClusters(b.Table.Cases)
+	s := switchCode{e, b, operands[0].Reg, operands[1].Reg, operands[2].Reg}
+	s.search(e.clusters, b.Table.Low, b.Table.High, next)
+}
+
+func (e *Emitter) findClusters(cases []ssa.Case) {
+	e.clusters = e.clusters[:0]
+	for len(cases) > 0 {
+		dense, runs := 1, 1
+		for ; dense < len(cases) && cases[dense].Value-cases[0].Value < uint64(entriesPerCase*(dense+2)); dense++ {
+			if !continues(cases[dense-1], cases[dense]) {
+				runs++
+			}
+		}
+		if runs >= leastTableRuns {
+			e.clusters = append(e.clusters, cluster{low: cases[0].Value, high: cases[dense-1].Value, cases: cases[:dense]})
+			cases = cases[dense:]
+			continue
+		}
+		run := 1
+		for run < len(cases) && continues(cases[run-1], cases[run]) {
+			run++
+		}
+		e.clusters = append(e.clusters, cluster{low: cases[0].Value, high: cases[run-1].Value, succ: cases[0].Succ})
+		cases = cases[run:]
+	}
+}
+
+func continues(a, b ssa.Case) bool { return a.Value+1 == b.Value && a.Succ == b.Succ }
+
+func (s *switchCode) target(succ int32) code.Label { return s.label(s.block.Succs[succ]) }
+
+func (s *switchCode) compare(op cmm.Op, bits uint64, to code.Label) {
+	s.Backend.BranchConst(op, s.value, bits, s.scratch, to)
+}
+
+// search sends on a value that is known to lie from low to high.
+func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.BlockID) {
+	if len(clusters) > mostLinearTests {
+		middle, upper := len(clusters)/2, s.Buffer.NewLabel()
+		split := clusters[middle].low
+		s.compare(cmm.GeU, split, upper)
+		s.search(clusters[:middle], low, split-1, ssa.NoBlock)
+		s.Buffer.Bind(upper)
+		s.search(clusters[middle:], split, high, next)
+		return
+	}
+	for i, c := range clusters {
+		certain := c.low <= low && high <= c.high || s.block.Table.Default < 0 && i == len(clusters)-1
+		switch {
+		case c.cases != nil:
+			s.jumpTable(c, certain)
+		case certain:
+			s.goTo(s.block.Succs[c.succ], next)
+		case c.low == c.high:
+			s.compare(cmm.Eq, c.low, s.target(c.succ))
+		case c.low <= low:
+			s.compare(cmm.LeU, c.high, s.target(c.succ))
+		default:
+			s.Backend.BranchConst(cmm.LeU, s.offsetFrom(c.low), c.high-c.low, s.scratch, s.target(c.succ))
+		}
+		if certain {
+			return
+		}
+		if c.low <= low {
+			low = c.high + 1
+		}
+	}
+	s.goTo(s.block.Succs[s.block.Table.Default], next)
+}
+
+// offsetFrom returns a register that holds the value less `low`.
+func (s *switchCode) offsetFrom(low uint64) abi.Reg {
+	switch less := -int64(low); {
+	case low == 0:
+		return s.value
+	case less == int64(int32(less)):
+		s.Backend.LoadAddress(s.index, mach.At(s.value, int32(less)))
+	default:
+		s.Backend.Const(s.index, cmm.I64, uint64(less))
+		s.Backend.LoadAddress(s.index, mach.Address{Base: s.index, Index: s.value, Scale: 1})
+	}
+	return s.index
+}
+
+func (s *switchCode) jumpTable(c cluster, certain bool) {
+	const entrySize = 4
+	index, table, outside := s.offsetFrom(c.low), s.Buffer.NewLabel(), s.Buffer.NewLabel()
+	if !certain {
+		s.Backend.BranchConst(cmm.GtU, index, c.high-c.low, s.scratch, outside)
+	}
+	s.Backend.JumpTable(index, s.index, s.scratch, table)
+	s.Buffer.Align(entrySize, entrySize)
+	s.Buffer.Bind(table)
+	for value, cases := c.low, c.cases; len(cases) > 0; value++ {
+		succ := max(s.block.Table.Default, 0)
+		if cases[0].Value == value {
+			succ, cases = cases[0].Succ, cases[1:]
+		}
+		s.Buffer.TableEntry(s.target(succ), table)
+	}
+	if !certain {
+		s.Buffer.Bind(outside)
+	}
+}

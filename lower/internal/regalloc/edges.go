@@ -1,0 +1,99 @@
+package regalloc
+
+import (
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// joinAfter returns the successor of a block if the edge to it may need moves.
+func (a *Allocator) joinAfter(id ssa.BlockID) (ssa.BlockID, bool) {
+	if b := &a.ssa.Blocks[id]; b.Kind == ssa.Goto {
+		return b.Succs[0], a.isJoin(b.Succs[0])
+	}
+	return 0, false
+}
+
+// edgeSpills calls visit for each value that a join expects in its slot, and pred has not put there.
+func (a *Allocator) edgeSpills(pred, join ssa.BlockID, visit func(held)) {
+	excused := a.newSet()
+	for _, h := range a.heldIn(a.blocks[join].entry) {
+		if !h.clean {
+			a.values[h.v].mark = excused
+		}
+	}
+	for _, h := range a.heldIn(a.blocks[pred].exit) {
+		if h.through && !h.clean && a.values[h.v].mark != excused {
+			visit(h)
+		}
+	}
+}
+
+func (a *Allocator) chargeEdgeSpills() {
+	for _, id := range a.ssa.Order {
+		if join, ok := a.joinAfter(id); ok {
+			a.edgeSpills(id, join, func(h held) { a.chargeSpill(h.v, &a.ssa.Blocks[id]) })
+		}
+	}
+}
+
+// writeMoves merges the stores after definitions, the moves within blocks and those on edges.
+func (a *Allocator) writeMoves() {
+	f, spills, edits := a.f, a.defSpills, a.edits
+	for _, id := range a.ssa.Order {
+		end := f.Blocks[id].End
+		for ; len(edits) > 0 && edits[0].At < end; edits = edits[1:] {
+			for ; len(spills) > 0 && spills[0].At <= edits[0].At; spills = spills[1:] {
+				f.Moves = append(f.Moves, spills[0])
+			}
+			m := edits[0]
+			if m.To == ownSlot && a.values[m.V].storedAtDef {
+				continue
+			}
+			m.To, m.From = a.settle(m.V, m.To), a.settle(m.V, m.From)
+			f.Moves = append(f.Moves, m)
+		}
+		for ; len(spills) > 0 && spills[0].At < end; spills = spills[1:] {
+			f.Moves = append(f.Moves, spills[0])
+		}
+		if join, ok := a.joinAfter(id); ok {
+			a.withExit(id, func() { a.writeEdge(id, join) })
+		}
+	}
+}
+
+func (a *Allocator) settle(v mach.VReg, l mach.Loc) mach.Loc {
+	if l == ownSlot {
+		return a.f.VRegs[v].Slot
+	}
+	return l
+}
+
+func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
+	r, entry := &a.resolver, a.heldIn(a.blocks[join].entry)
+	var busy abi.RegSet
+	for _, h := range entry {
+		busy |= h.reg.Set()
+	}
+	r.begin(a.f.Blocks[pred].End-1, a.allocatable, busy)
+	source := func(v mach.VReg) mach.Loc { return a.settle(v, a.place(v)) }
+	a.edgeSpills(pred, join, func(h held) {
+		if !a.values[h.v].storedAtDef {
+			r.add(h.v, a.f.VRegs[h.v].Slot, mach.Loc(h.reg))
+		}
+	})
+	for _, h := range entry {
+		if state := &a.values[h.v]; !state.isPhi || state.defBlock != join {
+			r.add(h.v, mach.Loc(h.reg), source(h.v))
+		}
+	}
+	a.edgeArgs(pred, func(phi, arg mach.VReg) {
+		switch state := &a.values[phi]; {
+		case state.wish != abi.NoReg:
+			r.add(arg, mach.Loc(state.wish), source(arg))
+		case state.bornInSlot && !(a.values[arg].storedAtDef && a.f.VRegs[arg].Slot == a.f.VRegs[phi].Slot):
+			r.add(arg, a.f.VRegs[phi].Slot, source(arg))
+		}
+	})
+	a.f.Moves = r.resolve(a.f.Moves, a.f)
+}

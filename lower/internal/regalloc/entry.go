@@ -1,0 +1,253 @@
+package regalloc
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// candidate is a value that a block may start with in a register.
+type candidate struct {
+	v      mach.VReg
+	from   abi.Reg // where the hottest predecessor has it, or has the phi's operand
+	clean  bool
+	isPhi  bool // of this block
+	weight float32
+}
+
+func (a *Allocator) heldIn(r run) []held { return a.saved[r.start:r.end] }
+
+func (a *Allocator) save(through int32) run {
+	start := int32(len(a.saved))
+	for set := a.occupied; set != 0; set = set.Rest() {
+		r := set.First()
+		v := a.holder[r]
+		a.saved = append(a.saved, held{v, r, a.clean.Has(r), a.values[v].mark == through})
+	}
+	return run{start, int32(len(a.saved))}
+}
+
+func (a *Allocator) leaveBlock(id ssa.BlockID) {
+	through := int32(-1)
+	if succ, ok := a.joinAfter(id); ok {
+		through = a.markLiveIn(succ)
+		if !a.block.Cold && a.ssa.Blocks[succ].Index > a.block.Index {
+			a.edgeArgs(id, func(phi, arg mach.VReg) {
+				if r := a.values[arg].reg; r != abi.NoReg && (a.values[arg].mark != through || a.values[phi].wish == abi.NoReg) {
+					a.values[phi].wish = r
+				}
+			})
+		}
+	}
+	a.facts.exit = a.save(through)
+	a.releaseAll(a.occupied)
+}
+
+// isJoin reports whether the edges into a block may need moves.
+func (a *Allocator) isJoin(id ssa.BlockID) bool {
+	return len(a.ssa.Blocks[id].Preds) > 1 || len(a.f.PhisOf(id)) > 0
+}
+
+func (a *Allocator) enterBlock(id ssa.BlockID) {
+	if id == 0 {
+		return
+	}
+	live := a.markLiveIn(id)
+	if !a.isJoin(id) {
+		for _, h := range a.heldIn(a.blocks[a.block.Preds[0]].exit) {
+			if a.values[h.v].mark == live {
+				a.occupy(h.reg, h.v, h.clean)
+			}
+		}
+		return
+	}
+	a.gatherCandidates(live)
+	if a.ssa.IsHeader(id) {
+		a.chooseForLoop(id)
+		a.loops[a.block.Loop].homes = a.occupied
+	} else {
+		a.chooseForJoin()
+	}
+	for _, phi := range a.f.PhisOf(id) {
+		state := &a.values[phi.V]
+		if state.wish = state.reg; state.reg == abi.NoReg && state.useStart < state.useEnd {
+			state.needsSlot, state.bornInSlot, a.spills = true, true, true
+		}
+	}
+	a.facts.entry = a.save(-1)
+}
+
+// withExit runs visit while the values are in the registers that they have at the end of pred.
+func (a *Allocator) withExit(pred ssa.BlockID, visit func()) {
+	exit := a.heldIn(a.blocks[pred].exit)
+	for _, h := range exit {
+		a.values[h.v].reg = h.reg
+	}
+	visit()
+	for _, h := range exit {
+		a.values[h.v].reg = abi.NoReg
+	}
+}
+
+// gatherCandidates lists the values that the hottest predecessor has in registers, and the phis.
+// The weight of each is the share of arrivals that bring it in a register.
+func (a *Allocator) gatherCandidates(live int32) {
+	hottest, total := ssa.NoBlock, float32(0)
+	for _, pred := range a.block.Preds {
+		if b := &a.ssa.Blocks[pred]; b.Index < a.block.Index {
+			if total += b.Frequency; hottest == ssa.NoBlock || b.Frequency >= a.ssa.Blocks[hottest].Frequency {
+				hottest = pred
+			}
+		}
+	}
+	a.candidates = a.candidates[:0]
+	for _, h := range a.heldIn(a.blocks[hottest].exit) {
+		if a.values[h.v].mark == live {
+			a.candidates = append(a.candidates, candidate{v: h.v, from: h.reg, clean: true})
+		}
+	}
+	firstPhi := len(a.candidates)
+	a.withExit(hottest, func() {
+		a.edgeArgs(hottest, func(phi, arg mach.VReg) {
+			a.candidates = append(a.candidates, candidate{v: phi, from: a.values[arg].reg, isPhi: true})
+		})
+	})
+	for _, pred := range a.block.Preds {
+		if a.ssa.Blocks[pred].Index >= a.block.Index {
+			continue
+		}
+		share, next := a.ssa.Blocks[pred].Frequency/total, firstPhi
+		var dirty abi.RegSet
+		for _, h := range a.heldIn(a.blocks[pred].exit) {
+			if !h.clean {
+				dirty |= h.reg.Set()
+			}
+		}
+		a.withExit(pred, func() {
+			for i := range a.candidates[:firstPhi] {
+				if c := &a.candidates[i]; a.values[c.v].reg != abi.NoReg {
+					c.weight += share
+					c.clean = c.clean && !dirty.Has(a.values[c.v].reg)
+				}
+			}
+			a.edgeArgs(pred, func(_, arg mach.VReg) {
+				if a.place(arg) != ownSlot {
+					a.candidates[next].weight += share
+				}
+				next++
+			})
+		})
+	}
+}
+
+// chooseForJoin keeps a value in a register if that needs few reloads, or none in vain.
+func (a *Allocator) chooseForJoin() {
+	const nearlyAll, half = 0.95, 0.49
+	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+		state := &a.values[c.v]
+		return state.useStart == state.useEnd || c.weight < half ||
+			c.weight < nearlyAll && a.nextUse(c.v) > a.facts.nextCall
+	})
+	a.seatCandidates()
+}
+
+// seatCandidates gives the candidates registers while there are any: those they have, if they can.
+func (a *Allocator) seatCandidates() {
+	for _, phis := range [...]bool{false, true} {
+		for _, c := range a.candidates {
+			if c.isPhi == phis && (a.allocatable &^ a.occupied).Has(c.from) && a.values[c.v].reg == abi.NoReg {
+				a.occupy(c.from, c.v, c.clean)
+			}
+		}
+	}
+	for _, c := range a.candidates {
+		if free := a.classOf(c.v) &^ a.occupied; free != 0 && a.values[c.v].reg == abi.NoReg {
+			a.occupy(a.take(c.v, free, 0), c.v, c.clean)
+		}
+	}
+}
+
+// chooseForLoop loads what the loop uses most, and leaves room for what it computes.
+func (a *Allocator) chooseForLoop(id ssa.BlockID) {
+	l := &a.loops[a.block.Loop]
+	listed := a.newSet()
+	for _, c := range a.candidates {
+		a.values[c.v].mark = listed
+	}
+	for _, v := range a.blocks[id].liveIn {
+		if a.values[v].mark != listed {
+			a.candidates = append(a.candidates, candidate{v: v, from: abi.NoReg, clean: true})
+		}
+	}
+	for i := range a.candidates {
+		a.candidates[i].weight = a.weightInLoop(&a.candidates[i], l)
+	}
+	slices.SortStableFunc(a.candidates, func(x, y candidate) int { return cmp.Compare(x.weight, y.weight) })
+
+	var excess, count [abi.NumClasses]int32
+	for class := range abi.NumClasses {
+		size := int32((a.allocatable & class.Set()).Len())
+		excess[class], count[class] = l.pressure[class]-size, -size
+	}
+	for _, c := range a.candidates {
+		count[a.f.VRegs[c.v].Class]++
+	}
+	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+		class, state := a.f.VRegs[c.v].Class, &a.values[c.v]
+		idle := c.weight == 0
+		drop := count[class] > 0 || excess[class] > 0 && (idle || !c.isPhi) || state.useStart == state.useEnd ||
+			idle && (l.firstCall != 0 || c.from == abi.NoReg && !c.isPhi)
+		if drop {
+			excess[class]--
+			count[class]--
+		}
+		return drop
+	})
+	slices.Reverse(a.candidates)
+	if l.lastCCall != 0 && l.firstCall == 0 {
+		a.seatAcrossCCall(l)
+	}
+	a.seatCandidates()
+}
+
+// weightInLoop estimates what it saves to start each trip with a value in a register.
+func (a *Allocator) weightInLoop(c *candidate, l *loop) float32 {
+	end, weight := l.end, float32(0)
+	if l.firstCall != 0 {
+		end = l.firstCall + 1
+	}
+	for _, u := range a.comingUses(c.v) {
+		if b := &a.ssa.Blocks[u.block]; u.at < end && b.Cold == a.block.Cold && a.f.Insts[u.at].Op != mach.OpGoto {
+			weight += b.Frequency
+		}
+	}
+	switch {
+	case c.isPhi:
+		return 2 * weight // it would be stored as well as loaded
+	case a.values[c.v].isConstant:
+		return weight / 2
+	}
+	return weight
+}
+
+// seatAcrossCCall gives the registers that C preserves to the candidates that must outlast its
+// calls. The others of those stay in their slots, to which the calls would send them anyway.
+func (a *Allocator) seatAcrossCCall(l *loop) {
+	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+		state := &a.values[c.v]
+		if c.isPhi && a.uses[state.useEnd-1].at <= l.lastCCall {
+			return false
+		}
+		if free := a.classOf(c.v) & a.ssa.Registers.CPreserved &^ a.occupied; free.Has(c.from) {
+			a.occupy(c.from, c.v, c.clean)
+		} else if free != 0 && !state.isConstant {
+			a.occupy(free.First(), c.v, c.clean)
+		} else if c.isPhi {
+			return a.nextUse(c.v) > l.lastCCall
+		}
+		return true
+	})
+}

@@ -1,0 +1,235 @@
+package regalloc
+
+import (
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+)
+
+// constraints are the registers that an instruction insists on.
+type constraints struct {
+	uses, defs, early abi.RegSet // fixed; early are the defs that may share with no other use
+	destroyed         abi.RegSet
+	dying             abi.RegSet // hold a value whose last use this is
+	inUse             abi.RegSet // hold an operand
+}
+
+func (a *Allocator) allocateInst(in *mach.Inst) {
+	if in.Op == mach.OpConst {
+		return
+	}
+	operands := a.f.OperandsOf(in)
+	c := constraints{destroyed: a.f.Clobbers(in)}
+	hasEarly := false
+	for i := range operands {
+		o := &operands[i]
+		if o.Role.IsUse() {
+			r := a.values[o.V].reg.Set()
+			c.inUse |= r
+			if o.Last {
+				c.dying |= r
+			}
+			if o.Fixed {
+				c.uses |= o.Reg.Set()
+			}
+			continue
+		}
+		hasEarly = hasEarly || o.Role >= mach.EarlyDef
+		if o.Fixed {
+			c.defs |= o.Reg.Set()
+			if o.Role >= mach.DefOver {
+				c.early |= o.Reg.Set()
+			}
+		}
+	}
+	c.destroyed |= c.defs
+	var read abi.RegSet
+	if c.uses|c.destroyed == 0 {
+		read = a.placeUses(operands, c.inUse, 0)
+	} else {
+		read = a.placeConstrainedUses(operands, &c)
+	}
+
+	written := c.defs
+	if hasEarly {
+		for i := range operands {
+			if o := &operands[i]; o.Role >= mach.EarlyDef && !o.Fixed {
+				o.Reg = a.take(o.V, a.classOf(o.V)&^(read|written), 0)
+				written |= o.Reg.Set()
+			}
+		}
+	}
+	var first, others, freed abi.RegSet
+	seen := false
+	for i := range operands {
+		if o := &operands[i]; o.Role.IsUse() {
+			if seen {
+				others |= o.Reg.Set()
+			} else {
+				first, seen = o.Reg.Set(), true
+			}
+			if r := a.values[o.V].reg; o.Last && r != abi.NoReg {
+				freed |= r.Set()
+				a.release(r)
+			}
+		}
+	}
+	a.releaseAll(c.destroyed)
+	if first&freed != 0 {
+		freed = first
+	}
+	for i := range operands {
+		o := &operands[i]
+		if o.Role.IsUse() {
+			continue
+		}
+		if !o.Fixed && o.Role < mach.EarlyDef {
+			allowed := a.classOf(o.V) &^ written
+			if o.Role == mach.DefOver {
+				allowed &^= others &^ first
+			}
+			o.Reg = a.take(o.V, allowed, freed)
+			written |= o.Reg.Set()
+		}
+		if !o.Last {
+			a.occupy(o.Reg, o.V, false)
+		}
+	}
+}
+
+// placeUses gets each use that is not fixed into a register outside `blocked`, without disturbing
+// those `inUse`. It returns the registers that it settled on.
+func (a *Allocator) placeUses(operands []mach.Operand, inUse, blocked abi.RegSet) (read abi.RegSet) {
+	for i := range operands {
+		o := &operands[i]
+		if !o.Role.IsUse() || o.Fixed {
+			continue
+		}
+		state := &a.values[o.V]
+		if state.reg == abi.NoReg || blocked.Has(state.reg) {
+			allowed := a.classOf(o.V) &^ (inUse | blocked | read)
+			if o.Role == mach.UseOrSlot && a.place(o.V) == ownSlot && (o.Last || allowed&^a.occupied == 0) {
+				o.Reg = mach.InSlot
+				continue
+			}
+			a.moveTo(a.take(o.V, allowed, 0), o.V)
+		}
+		o.Reg = state.reg
+		read |= o.Reg.Set()
+	}
+	return read
+}
+
+// placeConstrainedUses saves the values in the instruction's way, and then places all its uses.
+func (a *Allocator) placeConstrainedUses(operands []mach.Operand, c *constraints) (read abi.RegSet) {
+	var settled abi.RegSet // hold the fixed use that wants them
+	for _, o := range operands {
+		if o.Fixed && o.Role.IsUse() && a.values[o.V].reg == o.Reg {
+			settled |= o.Reg.Set()
+		}
+	}
+	overwritten := c.uses &^ settled
+	for set := a.occupied & (c.destroyed | overwritten) &^ c.dying; set != 0; set = set.Rest() {
+		r := set.First()
+		v := a.holder[r]
+		safe := a.classOf(v) &^ (a.occupied | c.destroyed | c.uses)
+		if safe == 0 || a.values[v].isConstant {
+			a.spill(r)
+			continue
+		}
+		a.moveTo(a.take(v, safe, 0), v)
+	}
+	var inUse abi.RegSet
+	for _, o := range operands {
+		if o.Role.IsUse() && !o.Fixed {
+			inUse |= a.values[o.V].reg.Set()
+		}
+	}
+	read = a.placeUses(operands, inUse|settled, overwritten|c.early) | c.uses
+
+	r := &a.resolver
+	r.begin(a.at, a.allocatable, a.occupied|read)
+	for _, o := range operands {
+		if o.Fixed && o.Role.IsUse() && !settled.Has(o.Reg) {
+			r.add(o.V, mach.Loc(o.Reg), a.place(o.V))
+		}
+	}
+	a.edits = r.resolve(a.edits, a.f)
+	a.releaseAll(overwritten)
+	for _, o := range operands {
+		if o.Fixed && o.Role.IsUse() && a.values[o.V].reg == abi.NoReg && !a.occupied.Has(o.Reg) {
+			a.occupy(o.Reg, o.V, true)
+		}
+	}
+	return read
+}
+
+// take returns a free register among those allowed, evicting a value if it must. It prefers one
+// that the instruction has just freed, since on a two-address machine any other costs a move.
+func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
+	free := allowed &^ a.occupied
+	if free == 0 {
+		return a.evict(allowed)
+	}
+	state := &a.values[v]
+	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
+		return phi.wish
+	}
+	if kept := free & a.ssa.Registers.CPreserved; len(a.cCalls) > 0 && kept != 0 && a.outlivesCCall(state) {
+		free = kept
+	}
+	if free.Has(state.wish) && (!state.crossesCall || free&freed == 0) {
+		return state.wish
+	}
+	if free&freed != 0 {
+		return (free & freed).First()
+	}
+	for range lookahead {
+		if state.flowsTo == 0 {
+			break
+		}
+		if state = &a.values[state.flowsTo]; free.Has(state.wish) {
+			return state.wish
+		}
+	}
+	// Leave the loop's own registers, and those of arguments, for the values that wish for them.
+	if quiet := free &^ a.loops[a.block.Loop].homes; quiet != 0 {
+		free = quiet
+	}
+	if unsaved := free &^ a.ssa.Registers.CPreserved; unsaved != 0 {
+		free = unsaved
+	}
+	return free.First()
+}
+
+// outlivesCCall reports whether a value seems to be needed after the next C call.
+func (a *Allocator) outlivesCCall(state *value) bool {
+	for len(a.cCalls) > 0 && a.cCalls[len(a.cCalls)-1] <= a.at {
+		a.cCalls = a.cCalls[:len(a.cCalls)-1]
+	}
+	return len(a.cCalls) > 0 && !state.isConstant && state.useStart < state.useEnd &&
+		a.cCalls[len(a.cCalls)-1] < a.uses[state.useEnd-1].at
+}
+
+// evict frees the allowed register whose value is needed last, or is cheapest to get back.
+func (a *Allocator) evict(allowed abi.RegSet) abi.Reg {
+	if allowed == 0 {
+		panic("regalloc: an instruction needs more registers than there are")
+	}
+	best, farthest := abi.NoReg, int64(-1)
+	for ; allowed != 0; allowed = allowed.Rest() {
+		r := allowed.First()
+		v := a.holder[r]
+		distance := a.distance(v)
+		if a.values[v].isConstant {
+			distance *= 4
+		} else if a.clean.Has(r) {
+			distance *= 2
+		}
+		if distance > farthest {
+			best, farthest = r, distance
+		}
+	}
+	a.spill(best)
+	a.release(best)
+	return best
+}

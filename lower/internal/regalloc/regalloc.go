@@ -1,0 +1,190 @@
+// Package regalloc gives each operand of a mach.Func a register.
+//
+// It needs SSA form with no critical edges. It promises that every operand has a register that
+// obeys its role, and that the moves it adds keep each value where its uses look for it.
+//
+// It walks the blocks once, in order, tracking what each register holds. When it runs out it
+// evicts the value whose next use is farthest, which splits that value's range there:
+//
+//	v1 = add a, b          rax = add rdi, rsi
+//	call f           =>    slot0 = rax; call f; rbx = slot0
+//	return v1              return rbx
+//
+// A join starts from the registers of its hottest predecessor, and a loop from the values that it
+// uses most; moves on the other edges make up the difference. A spilled value is stored where it
+// is evicted or else once where it is defined, whichever runs less often. Constants are never
+// stored, but made again. Slots are handed out last, when all of that is known.
+package regalloc
+
+import (
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Allocator holds scratch space that is reused from one procedure to the next.
+type Allocator struct {
+	f           *mach.Func
+	ssa         *ssa.Func
+	allocatable abi.RegSet
+
+	values []value // by VReg
+	uses   []use
+	blocks []block // by ssa.BlockID
+	loops  []loop  // by ssa.LoopID
+	saved  []held
+	stamp  int32
+	spills bool // whether any value needs a slot
+	work   []ssa.BlockID
+	cCalls []int32 // those yet to come that are not cold, the last first
+
+	// The state at the present instruction.
+	holder          [abi.NumRegs]mach.VReg
+	occupied, clean abi.RegSet // a clean register's value is in its slot too
+	at              int32
+	block           *ssa.Block
+	facts           *block
+
+	edits      []mach.Move // within blocks, in order; they name slots as ownSlot
+	defSpills  []mach.Move
+	candidates []candidate
+	resolver   resolver
+	slots      slotPools
+}
+
+// ownSlot stands for the slot of a move's value until slots are assigned.
+const ownSlot mach.Loc = -2
+
+type value struct {
+	useStart, useEnd int32 // in Allocator.uses
+	nextUse          int32 // the first of those that allocation has not passed
+	defBlock         ssa.BlockID
+	mark             int32     // equals a stamp while the value is in the set that the stamp names
+	callsAfter       int32     // liveness: the calls seen when the value became live
+	flowsTo          mach.VReg // a value that would like the same register
+	web              mach.VReg // a union-find link among values that would like the same slot
+	webSlot          mach.Loc  // of the root of a web: the slot that it had last
+	spillCost        float32   // the frequency of the points where it must be stored
+
+	reg                                             abi.Reg
+	wish                                            abi.Reg // once a phi's block is entered, the register that it starts in
+	isPhi, isConstant                               bool
+	crossesCall, needsSlot, storedAtDef, bornInSlot bool
+}
+
+// held is what a register holds at the start or the end of a block.
+type held struct {
+	v       mach.VReg
+	reg     abi.Reg
+	clean   bool
+	through bool // at an end: live in the successor, not only an operand of its phis
+}
+
+type run struct{ start, end int32 }
+
+type block struct {
+	liveIn      []mach.VReg
+	mark        mach.VReg // the latest value found live here
+	entry, exit run       // in Allocator.saved
+	nextCall    int32     // the first that is not cold, from the block's start on
+}
+
+type loop struct {
+	start, end           int32 // instructions
+	pressure             [abi.NumClasses]int32
+	firstCall, lastCCall int32      // that run on most trips; 0 if there is none
+	homes                abi.RegSet // the registers in use at its header
+}
+
+// Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
+func (a *Allocator) Allocate(f *mach.Func) {
+	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Registers.Allocatable
+	a.edits, a.saved, a.cCalls, a.stamp = a.edits[:0], a.saved[:0], a.cCalls[:0], 0
+	a.occupied, a.clean, a.spills = 0, 0, false
+	a.analyze()
+	for _, id := range a.ssa.Order {
+		b := &f.Blocks[id]
+		a.block, a.facts, a.at = &a.ssa.Blocks[id], &a.blocks[id], b.Start
+		a.enterBlock(id)
+		for ; a.at < b.End; a.at++ {
+			a.allocateInst(&f.Insts[a.at])
+		}
+		a.leaveBlock(id)
+	}
+	a.chargeEdgeSpills()
+	a.assignSlots()
+	a.writeMoves()
+}
+
+// newSet returns a stamp that no value is marked with.
+func (a *Allocator) newSet() int32 {
+	a.stamp++
+	return a.stamp
+}
+
+func (a *Allocator) markLiveIn(id ssa.BlockID) int32 {
+	set := a.newSet()
+	for _, v := range a.blocks[id].liveIn {
+		a.values[v].mark = set
+	}
+	return set
+}
+
+func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.f.VRegs[v].Class.Set() }
+
+func (a *Allocator) occupy(r abi.Reg, v mach.VReg, clean bool) {
+	a.holder[r], a.values[v].reg = v, r
+	a.occupied |= r.Set()
+	a.clean &^= r.Set()
+	if clean || a.values[v].isConstant {
+		a.clean |= r.Set()
+	}
+}
+
+func (a *Allocator) release(r abi.Reg) {
+	a.values[a.holder[r]].reg = abi.NoReg
+	a.occupied &^= r.Set()
+}
+
+func (a *Allocator) releaseAll(set abi.RegSet) {
+	for set &= a.occupied; set != 0; set = set.Rest() {
+		a.release(set.First())
+	}
+}
+
+// spill makes sure that the value in r can be had without r.
+func (a *Allocator) spill(r abi.Reg) {
+	v := a.holder[r]
+	if !a.clean.Has(r) {
+		a.chargeSpill(v, a.block)
+		a.edits = append(a.edits, mach.Move{At: a.at, V: v, To: ownSlot, From: mach.Loc(r)})
+		a.clean |= r.Set()
+	}
+}
+
+func (a *Allocator) chargeSpill(v mach.VReg, where *ssa.Block) {
+	a.values[v].needsSlot, a.spills = true, true
+	a.values[v].spillCost += where.Frequency
+}
+
+// place is where v can be read from now.
+func (a *Allocator) place(v mach.VReg) mach.Loc {
+	switch state := &a.values[v]; {
+	case state.reg != abi.NoReg:
+		return mach.Loc(state.reg)
+	case state.isConstant:
+		return mach.Nowhere
+	}
+	return ownSlot
+}
+
+// moveTo makes the free register r the home of v.
+func (a *Allocator) moveTo(r abi.Reg, v mach.VReg) {
+	a.edits = append(a.edits, mach.Move{At: a.at, V: v, To: mach.Loc(r), From: a.place(v)})
+	clean := true
+	if old := a.values[v].reg; old != abi.NoReg {
+		clean = a.clean.Has(old)
+		a.release(old)
+	}
+	a.occupy(r, v, clean)
+}

@@ -1,0 +1,128 @@
+// Package lower turns a checked module into machine code, for any target that can describe itself.
+package lower
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/object"
+)
+
+// Options says how to compile.
+type Options struct {
+	Optimize bool
+	Verify   bool // check the program after every pass
+	Debug    bool // without Optimize, keep locals where a debugger can read them
+
+	// Interposable is for an object that may go into a shared library, where a program can replace
+	// its visible data with a copy.
+	Interposable bool
+
+	// Dump, if set, is asked about each of the Stages, and gets the program after those for which it
+	// returns a writer.
+	Dump func(stage string) io.Writer
+	// Trace, if set, gets each line of every stage, and of the listing, with its source position.
+	Trace func(stage string, proc cmm.SymbolID, pos cmm.Pos, text string)
+}
+
+// job is the compilation of one module.
+type job struct {
+	Options
+	module   *cmm.Module
+	target   *mach.Target
+	listing  bool
+	symbols  []object.Symbol
+	indirect []bool
+	handlers map[string]cmm.SymbolID // the check handlers, by name
+	procs    []compiled
+}
+
+// Compile returns the code and data of m, which it leaves as it was.
+func Compile(m *cmm.Module, target *mach.Target, options Options) (*object.Object, error) {
+	j := &job{Options: options, target: target}
+	if err := j.run(m); err != nil {
+		return nil, err
+	}
+	return j.assemble(), nil
+}
+
+// Listing returns what Compile would, as text for the GNU assembler.
+func Listing(m *cmm.Module, target *mach.Target, options Options) ([]byte, error) {
+	j := &job{Options: options, target: target, listing: true}
+	if err := j.run(m); err != nil {
+		return nil, err
+	}
+	return j.list(), nil
+}
+
+func (j *job) run(m *cmm.Module) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal error in pass %s: %v", expandStage, fault)
+		}
+	}()
+	if j.module, err = primitive.Expand(m, j.target.Machine); err != nil {
+		return err
+	}
+	if out := j.dumpFor(expandStage); out != nil {
+		if _, err := io.WriteString(out, j.module.String()); err != nil {
+			return err
+		}
+	}
+	j.findCheckHandlers()
+	j.nameSymbols()
+	j.procs = make([]compiled, len(j.module.Procs))
+	j.compileProcs()
+	for i := range j.procs {
+		if err := j.procs[i].err; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) dumpFor(stage string) io.Writer {
+	if j.Dump == nil {
+		return nil
+	}
+	return j.Dump(stage)
+}
+
+// stmtsPerWorker is how much work pays for starting another goroutine.
+const stmtsPerWorker = 400
+
+func (j *job) compileProcs() {
+	stmts := 0
+	for _, p := range j.module.Procs {
+		stmts += len(p.Stmts)
+	}
+	workers := min(1+stmts/stmtsPerWorker, len(j.procs))
+	if j.Dump != nil || j.Trace != nil {
+		workers = 1
+	}
+	var next atomic.Int64
+	work := func() {
+		w := workerFor(j)
+		for i := int(next.Add(1) - 1); i < len(j.procs); i = int(next.Add(1) - 1) {
+			if j.procs[i] = w.compile(i); j.procs[i].err != nil {
+				next.Store(int64(len(j.procs))) // all before this one have been taken, so the first error is found
+				return
+			}
+		}
+		w.retire()
+	}
+	var others sync.WaitGroup
+	if workers > 1 {
+		for range min(workers, runtime.GOMAXPROCS(0)) - 1 {
+			others.Go(work)
+		}
+	}
+	work()
+	others.Wait()
+}

@@ -1,0 +1,80 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
+)
+
+// lineTable is the scratch space for a procedure's rows.
+type lineTable struct {
+	rows      []object.Row
+	files     []string
+	fileIndex map[string]int32
+}
+
+func (t *lineTable) locate(sources *cmm.Sources, pos cmm.Pos) (file, line int32) {
+	at := sources.Position(pos)
+	if n := len(t.files); n > 0 && t.files[n-1] == at.File {
+		return int32(n - 1), int32(at.Line)
+	}
+	file, ok := t.fileIndex[at.File]
+	if !ok {
+		file = int32(len(t.files))
+		t.files, t.fileIndex[at.File] = append(t.files, at.File), file
+	}
+	return file, int32(at.Line)
+}
+
+// describe says where the instructions of the procedure just emitted come from.
+func (w *worker) describe(c *compiled) {
+	t, sources := &w.lines, w.job.module.Sources
+	if t.fileIndex == nil {
+		t.fileIndex = map[string]int32{}
+	}
+	clear(t.fileIndex)
+	t.rows, t.files = t.rows[:0], t.files[:0]
+	var row, previous object.Row
+	located := int32(ssa.NoStmt - 1)
+	for _, mark := range w.code.Marks {
+		if mark.Stmt != located {
+			located, row.Inlined = mark.Stmt, 0
+			if row.File, row.Line = t.locate(sources, w.posOf(located)); located != ssa.NoStmt {
+				row.Inlined = w.proc.Stmts[located].Inlined
+			}
+		}
+		if row.Frame, row.Trap = mark.Frame, mark.Trap; row == previous && len(t.rows) > 0 {
+			continue
+		}
+		previous = row
+		offset := uint32(max(int(mark.Offset)-c.entry, 0))
+		if n := len(t.rows); n > 0 && t.rows[n-1].Offset == offset {
+			t.rows = t.rows[:n-1]
+		}
+		if int(mark.Offset) < len(c.bytes) {
+			t.rows = append(t.rows, row)
+			t.rows[len(t.rows)-1].Offset = offset
+		}
+	}
+	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals()}
+	for _, call := range w.proc.Inlined {
+		file, line := t.locate(sources, call.Pos)
+		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{Callee: call.Callee, File: file, Line: line, Parent: call.Parent})
+	}
+	c.files = slices.Clone(t.files)
+}
+
+func (w *worker) locals() (locals []object.Local) {
+	offset, onCStack := w.emitter.LocalsPlace()
+	for i, local := range w.proc.Locals[:w.ssa.Frame.LocalWords] {
+		if local.Name != "" {
+			locals = append(locals, object.Local{
+				Name: local.Name, Type: local.Type, Param: slices.Contains(w.proc.Params, cmm.LocalID(i)),
+				OnCStack: onCStack, Offset: offset + int32(i)*cmm.WordSize,
+			})
+		}
+	}
+	return locals
+}

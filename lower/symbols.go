@@ -1,0 +1,76 @@
+package lower
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+)
+
+// nameSymbols gives each symbol a name of its own.
+func (j *job) nameSymbols() {
+	m := j.module
+	j.symbols, j.indirect = make([]object.Symbol, len(m.Symbols)), make([]bool, len(m.Symbols))
+	var hidden []cmm.SymbolID
+	for id := 1; id < len(m.Symbols); id++ {
+		s := &m.Symbols[id]
+		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == cmm.ProcSymbol}
+		j.indirect[id] = s.Kind == cmm.External || j.Interposable && s.Kind == cmm.DataSymbol && !s.Static
+		if s.Name == "" {
+			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
+		} else if s.Static {
+			hidden = append(hidden, cmm.SymbolID(id))
+		}
+	}
+	if j.listing && len(hidden) > 0 {
+		j.distinguish(hidden)
+	}
+}
+
+// distinguish renames the static symbols of different files that an assembler would confuse.
+func (j *job) distinguish(hidden []cmm.SymbolID) {
+	taken := map[string]bool{}
+	for _, s := range j.symbols {
+		taken[s.Name] = taken[s.Name] || !s.Local
+	}
+	for _, id := range hidden {
+		name := &j.symbols[id].Name
+		for taken[*name] {
+			*name += "." + strconv.Itoa(int(id))
+		}
+		taken[*name] = true
+	}
+}
+
+// findCheckHandlers gives the module a symbol for each handler that its checks jump to.
+func (j *job) findCheckHandlers() {
+	for _, p := range j.module.Procs {
+		if !hasChecks(p) || j.handlers[p.Layout.CheckHandler] != 0 {
+			continue
+		}
+		name, symbols := p.Layout.CheckHandler, j.module.Symbols
+		id := slices.IndexFunc(symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })
+		if id < 0 {
+			extended := *j.module
+			id, extended.Symbols = len(symbols), append(slices.Clip(symbols), cmm.Symbol{Name: name, Pos: p.Pos})
+			j.module = &extended
+		}
+		if j.handlers == nil {
+			j.handlers = map[string]cmm.SymbolID{}
+		}
+		j.handlers[name] = cmm.SymbolID(id)
+	}
+}
+
+// hasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
+func hasChecks(p *cmm.Proc) bool {
+	return p.Checks != 0 && p.Style == cmm.HighLevel && p.Layout != nil && p.Layout.CheckHandler != ""
+}
+
+func (j *job) checkHandler(p *cmm.Proc) cmm.SymbolID {
+	if !hasChecks(p) {
+		return 0
+	}
+	return j.handlers[p.Layout.CheckHandler]
+}

@@ -1,0 +1,139 @@
+package lower
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/internal/construct"
+	"github.com/cmmc/cmmc/lower/internal/emit"
+	"github.com/cmmc/cmmc/lower/internal/regalloc"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
+)
+
+// worker compiles one procedure after another, in the same storage.
+type worker struct {
+	job  *job
+	proc *cmm.Proc
+	pass string
+
+	ssa    ssa.Func
+	mach   mach.Func
+	buffer code.Buffer
+	code   code.Code
+
+	builder   construct.Builder
+	selector  mach.Selector
+	allocator regalloc.Allocator
+	emitter   emit.Emitter
+
+	lines lineTable
+}
+
+// compiled is a finished procedure, whose offsets count from the start of its bytes.
+type compiled struct {
+	bytes  []byte // the listing, if that was asked for
+	align  int
+	entry  int
+	relocs []object.Reloc
+	proc   object.Proc // whose files index `files`
+	files  []string
+	err    error
+}
+
+// idleWorkers holds a *sync.Pool for each *mach.Target, so that a small module costs no warming up.
+var idleWorkers sync.Map
+
+func poolFor(target *mach.Target) *sync.Pool {
+	pool, ok := idleWorkers.Load(target)
+	if !ok {
+		pool, _ = idleWorkers.LoadOrStore(target, new(sync.Pool))
+	}
+	return pool.(*sync.Pool)
+}
+
+func workerFor(j *job) *worker {
+	w, ok := poolFor(j.target).Get().(*worker)
+	if !ok {
+		w = new(worker)
+		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
+	}
+	w.job, w.selector.Indirect = j, j.indirect
+	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
+	return w
+}
+
+func (w *worker) retire() { poolFor(w.job.target).Put(w) }
+
+func (w *worker) compile(index int) (result compiled) {
+	j := w.job
+	w.proc = j.module.Procs[index]
+	fail := func(cause any) compiled {
+		name := j.symbols[w.proc.Symbol].Name
+		return compiled{err: j.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause)}
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			result = fail(fault)
+		}
+	}()
+	for i := range passes {
+		p := &passes[i]
+		if w.pass = p.name; j.Optimize || !p.optional {
+			p.run(w)
+		}
+		if err := w.show(p); err != nil {
+			return compiled{err: err}
+		}
+		if j.Verify && (j.Optimize || !p.optional) {
+			if err := w.verify(p); err != nil {
+				return fail(err)
+			}
+		}
+	}
+	w.pass = "emit"
+	return w.emit(index)
+}
+
+func (w *worker) show(p *pass) error {
+	j := w.job
+	if j.Trace != nil {
+		w.print(p, func(stmt int32, text string) { j.Trace(p.name, w.proc.Symbol, w.posOf(stmt), text) })
+	}
+	out := j.dumpFor(p.name)
+	if out == nil {
+		return nil
+	}
+	text := fmt.Appendf(nil, "// %s after %s\n", code.Quote(j.symbols[w.proc.Symbol].Name), p.name)
+	w.print(p, func(_ int32, line string) { text = append(append(text, line...), '\n') })
+	_, err := io.WriteString(out, string(text)+"\n")
+	return err
+}
+
+func (w *worker) posOf(stmt int32) cmm.Pos {
+	if stmt == ssa.NoStmt || w.proc.Stmts[stmt].Pos == 0 {
+		return w.proc.Pos
+	}
+	return w.proc.Stmts[stmt].Pos
+}
+
+func (w *worker) emit(index int) compiled {
+	w.buffer.Reset(index)
+	w.emitter.CheckHandler = w.job.checkHandler(w.proc)
+	entry := w.emitter.Emit(&w.mach)
+	w.buffer.Finish(w.emitter.Backend, &w.code)
+	if w.job.listing {
+		return compiled{bytes: w.list(entry)}
+	}
+	result := compiled{
+		bytes: slices.Clone(w.code.Bytes), relocs: slices.Clone(w.code.Relocs),
+		align: w.code.Align, entry: w.buffer.Offset(entry),
+	}
+	w.describe(&result)
+	return result
+}
