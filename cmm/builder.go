@@ -3,8 +3,10 @@ package cmm
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -26,21 +28,29 @@ type Builder struct {
 	checker   checker
 	err       error
 
-	source  Position // of the front end, if it gave one
-	pos     Pos      // of the call in progress
-	pinned  bool     // the builder is calling itself, and pos stays
-	callers map[Pos]uintptr
-	places  map[uintptr]Pos // for calls with no source
+	source  Position          // of the front end, if it gave one
+	pos     Pos               // of the call in progress
+	callers map[Pos]*Position // the Go calls that have a source
+	places  map[*Position]Pos // of those that have none
 }
 
 // NewBuilder starts an empty module.
-func NewBuilder() *Builder { return Extend(new(Module)) }
+func NewBuilder() *Builder { return new(Builder) }
 
 // Extend returns a builder that adds to m, which usually comes from parsing a little text. Built
 // code can use all that the text defines, and fits the runtime that its headers describe.
 func Extend(m *Module) *Builder {
-	b := &Builder{m: cmp.Or(m, new(Module)), symbols: map[string]SymbolID{}, places: map[uintptr]Pos{}, delegates: map[SignatureID]*delegateType{}}
+	b := &Builder{m: m}
+	b.enter()
+	b.require(m != nil, "Extend needs a module")
+	return b
+}
+
+func (b *Builder) start() {
+	b.m = cmp.Or(b.m, new(Module))
 	b.checker.m = b.m
+	b.symbols, b.delegates = map[string]SymbolID{}, map[SignatureID]*delegateType{}
+	b.callers, b.places = map[Pos]*Position{}, map[*Position]Pos{}
 	if b.m.Sources == nil {
 		b.m.Sources = new(Sources)
 	}
@@ -52,11 +62,6 @@ func Extend(m *Module) *Builder {
 			b.symbols[s.Name] = SymbolID(id)
 		}
 	}
-	if m == nil {
-		b.enter()
-		b.failf("Extend needs a module")
-	}
-	return b
 }
 
 // At gives what is built from now on a place in the front end's own source, which listings,
@@ -91,49 +96,55 @@ func (b *Builder) Finish() (*Module, error) {
 
 // blameCaller moves an error from the front end's source to the Go call that built it.
 func (b *Builder) blameCaller(d *Diagnostic) {
-	if pc, ok := b.callers[d.place]; ok {
+	if caller, ok := b.callers[d.place]; ok {
 		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{Severity: SeverityNote, Position: d.Position, Message: "while building this"})
-		d.Position = goPosition(pc)
-		delete(b.callers, d.place)
+		d.Position = *caller
+		d.place = 0
 	}
 }
 
-// enter notes who called the exported method that calls it.
+// enter notes who called the exported method that calls it. A call from this package keeps the
+// position of the user's call in progress.
 func (b *Builder) enter() {
-	if b.pinned || b.err != nil {
+	if b.err != nil {
 		return
 	}
-	var caller [1]uintptr
-	runtime.Callers(3, caller[:])
-	pc, sources := caller[0], b.m.Sources
+	if b.symbols == nil {
+		b.start()
+	}
+	var pc [1]uintptr
+	runtime.Callers(3, pc[:])
+	caller, sources := findCaller(pc[0]), b.m.Sources
 	switch {
+	case caller == nil:
 	case b.source == Position{}:
-		if b.pos = b.places[pc]; b.pos == 0 {
-			b.pos = sources.AddPosition(goPosition(pc))
-			b.places[pc] = b.pos
+		if b.pos = b.places[caller]; b.pos == 0 {
+			b.pos = sources.AddPosition(*caller)
+			b.places[caller] = b.pos
 		}
-	case b.callers[b.pos] != pc || sources.Position(b.pos) != b.source:
+	case b.callers[b.pos] != caller || sources.Position(b.pos) != b.source:
 		// Each Go call needs its own Pos, and AddPosition would share the last one.
 		b.pos = firstSupplied + Pos(len(sources.supplied))
 		sources.supplied = append(sources.supplied, b.source)
-		if b.callers == nil {
-			b.callers = map[Pos]uintptr{}
-		}
-		b.callers[b.pos] = pc
+		b.callers[b.pos] = caller
 	}
 }
 
-// goPositions caches the places of program counters, which are slow to find.
-var goPositions sync.Map
+// goCallers caches the places of program counters, which are slow to find.
+var goCallers sync.Map
 
-func goPosition(pc uintptr) Position {
-	if known, ok := goPositions.Load(pc); ok {
-		return known.(Position)
+// findCaller returns the place of a Go call, or nil if it is in this package.
+func findCaller(pc uintptr) *Position {
+	known, ok := goCallers.Load(pc)
+	if !ok {
+		var at *Position
+		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
+		if !strings.HasPrefix(frame.Function, reflect.TypeFor[Builder]().PkgPath()+".") {
+			at = &Position{File: frame.File, Line: frame.Line}
+		}
+		known, _ = goCallers.LoadOrStore(pc, at)
 	}
-	frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-	at := Position{File: frame.File, Line: frame.Line}
-	goPositions.Store(pc, at)
-	return at
+	return known.(*Position)
 }
 
 func (b *Builder) failf(format string, args ...any) {

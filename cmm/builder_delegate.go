@@ -16,13 +16,6 @@ type delegateType struct {
 	invoker Value
 }
 
-// pin makes the builder's own calls count as the user's call in progress, until unpin is called.
-func (b *Builder) pin() (unpin func()) {
-	was := b.pinned
-	b.pinned = true
-	return func() { b.pinned = was }
-}
-
 func (b *Builder) delegateType(id SignatureID) *delegateType {
 	if !b.requireSignature(id) {
 		return new(delegateType)
@@ -53,7 +46,6 @@ func (f *ProcBuilder) callDelegateHeader(name string, x, y Value) Value {
 // address, and allocates nothing. A delegate of any kind is a GCPtr, and never changes.
 func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
 	f.b.enter()
-	defer f.b.pin()()
 	delegate := f.Var(GCPtr, "")
 	f.Set(delegate, f.declared(code, signature))
 	delegate.variable = false
@@ -64,7 +56,6 @@ func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
 // Like the two methods that make lists, it needs a builder that extends the header Delegate.h.
 func (f *ProcBuilder) BoundDelegate(signature SignatureID, target, code Value) Value {
 	f.b.enter()
-	defer f.b.pin()()
 	return f.callDelegateHeader("delegate_bind", target, f.declared(code, f.b.delegateType(signature).bound))
 }
 
@@ -72,14 +63,12 @@ func (f *ProcBuilder) BoundDelegate(signature SignatureID, target, code Value) V
 // the empty list.
 func (f *ProcBuilder) CombineDelegates(first, second Value) Value {
 	f.b.enter()
-	defer f.b.pin()()
 	return f.callDelegateHeader("delegate_combine", first, second)
 }
 
 // RemoveDelegate is list without the last run of members that equals unwanted's, or 0 if none is left.
 func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
 	f.b.enter()
-	defer f.b.pin()()
 	return f.callDelegateHeader("delegate_remove", list, unwanted)
 }
 
@@ -89,7 +78,6 @@ func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
 //	sum := f.Call(b.Invoker(binary), delegate, x, y).Result(cmm.I64)
 func (b *Builder) Invoker(signature SignatureID) Value {
 	b.enter()
-	defer b.pin()()
 	t := b.delegateType(signature)
 	if t.invoker.module == nil && b.err == nil {
 		t.invoker = b.buildInvoker(signature, t.bound)

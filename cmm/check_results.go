@@ -64,7 +64,7 @@ func (r *resultChecker) follow(p *Proc, stmt int32) (*Proc, exit) {
 	if s.Kind == StmtReturn || r.signatureOf(call) != nil {
 		return nil, exit{p, s}
 	}
-	return r.callee(call), exit{}
+	return r.procAt(call.Target), exit{}
 }
 
 // findExamples prefers a return with no untyped literal, since it says the most.

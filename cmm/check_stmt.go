@@ -102,9 +102,7 @@ func (c *checker) checkCall(s *Stmt, call *Call) {
 	for _, id := range call.Results {
 		c.assigned[id] = true
 	}
-	for _, id := range call.Frame {
-		c.settle(id, Void)
-	}
+	c.checkFrames(call.Frame)
 	if call.Target != 0 {
 		c.expectWord(call.Target, "the address of code")
 	}
@@ -124,10 +122,34 @@ func (c *checker) checkCall(s *Stmt, call *Call) {
 	}
 }
 
-// callee returns the procedure of this module that a call or jump names, or nil.
-func (c *checker) callee(call *Call) *Proc {
-	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
-		return c.m.Proc(target.Symbol())
+// checkFrames compares pushed words with the fields of the high-level frames that they name.
+func (c *checker) checkFrames(words []ExprID) {
+	for rest := words; len(rest) > 0; {
+		owner := c.procAt(rest[0])
+		if owner == nil || len(owner.Fields) == 0 {
+			break
+		}
+		if len(rest) < len(owner.Fields) {
+			c.errorf(c.p.Exprs[rest[0]].Pos, "the frame of '%s' has %s, but is given %d", c.name(owner),
+				count(len(owner.Fields)-1, "field"), len(rest)-1).notef(owner.Pos, "defined here")
+			break
+		}
+		for i, id := range owner.Fields[1:] {
+			if field := &owner.Locals[id]; !c.fits(rest[1+i], field.Type) {
+				c.mismatch(rest[1+i], field.Type, "field %d of '%s'", i+1, c.name(owner)).notef(field.Pos, "declared here")
+			}
+		}
+		rest = rest[len(owner.Fields):]
+	}
+	for _, id := range words {
+		c.settle(id, Void)
+	}
+}
+
+// procAt returns the procedure of this module that an expression names, or nil.
+func (c *checker) procAt(id ExprID) *Proc {
+	if e := &c.p.Exprs[id]; e.Kind == ExprSymbol {
+		return c.m.Proc(e.Symbol())
 	}
 	return nil
 }
@@ -155,7 +177,7 @@ func (c *checker) checkTransfer(s *Stmt, call *Call) {
 			c.errorf(c.p.Exprs[call.Word].Pos, "the word of a call must be a constant or a symbol")
 		}
 	}
-	callee, signature := c.callee(call), c.signatureOf(call)
+	callee, signature := c.procAt(call.Target), c.signatureOf(call)
 	switch {
 	case callee != nil && callee.isCFunction():
 		c.errorf(s.Pos, `'%s' is a C function; call it with foreign "C"`, c.name(callee)).notef(callee.Pos, "defined here")
@@ -206,7 +228,7 @@ func (c *checker) checkCCall(s *Stmt, call *Call) {
 	if len(call.Results) > 1 {
 		c.errorf(s.Pos, "a C function has at most one result")
 	}
-	switch callee := c.callee(call); {
+	switch callee := c.procAt(call.Target); {
 	case callee == nil:
 	case callee.isCFunction():
 		c.checkArguments(s, call, callee)

@@ -65,6 +65,8 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		{inProc("reserve 1 = w { push (w) { } }"), "inside a reserve"},
 		{inProc("reserve 1 = i { }"), "cannot hold an address"},
 		{inProc("reserve 2000000 = w { reserve 2000000 = w { } }"), "more than 16 MiB"},
+		{"INFO_TABLE_RET(k, 30, W_ i, F_ x) return () { return (); } g() { jump one(k_info)(1); }", "has 1 field, but is given 0"},
+		{"INFO_TABLE_RET(k, 30, W_ i, F_ x) return () { return (); } g(D_ d) { push (k_info, 1, k_info, d) { return (); } }", "field 1 of 'k_info' must be float32"},
 		{inProc("call cell();"), "'cell' is data"},
 		{inProc("call exported(1);"), "is a C function"},
 		{inProc("ccall one(1);"), "is a Cmm procedure"},

@@ -15,17 +15,17 @@ func (p *Proc) placesNext(i int, label LabelID) bool {
 func (w *printer) nameLabels() {
 	p := w.p
 	w.labels = reset(w.labels, len(p.Labels))
-	name := func(label LabelID) {
-		if w.labels[label] == "" {
-			w.labels[label] = w.names.claim(p.Labels[label].Name, "l", "")
+	needed := make([]bool, len(p.Labels))
+	for i := range p.Stmts {
+		if s := &p.Stmts[i]; s.Kind == StmtIf && p.placesNext(i, s.Else) {
+			needed[s.Label()] = true
+		} else {
+			p.eachTarget(s, func(label LabelID) { needed[label] = true })
 		}
 	}
 	for i := range p.Stmts {
-		switch s := &p.Stmts[i]; {
-		case s.Kind == StmtIf && p.placesNext(i, s.Else), s.Kind == StmtLabel && p.Labels[s.Label()].Name != "":
-			name(s.Label())
-		default:
-			p.eachTarget(s, name)
+		if s := &p.Stmts[i]; s.Kind == StmtLabel && (needed[s.Label()] || p.Labels[s.Label()].Name != "") {
+			w.labels[s.Label()] = w.names.claim(p.Labels[s.Label()].Name, "l", "")
 		}
 	}
 }
