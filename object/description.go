@@ -124,7 +124,6 @@ func (c *codec) row(r *Row) {
 	number(c, &r.Frame)
 	number(c, &r.Inlined)
 	number(c, &r.Trap)
-	c.flags(&r.Return)
 }
 
 func (c *codec) inlinedCall(call *InlinedCall) {

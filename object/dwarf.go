@@ -83,12 +83,3 @@ func (d *debugSection) withLength(body func()) {
 	body()
 	le.PutUint32(d.data[start-4:], uint32(d.here()-start))
 }
-
-// debugOffset is where a debugger should take a row to start. It looks a caller up by the byte
-// before the return address, which in Cmm belongs to a frame table and not to the call.
-func (r *Row) debugOffset() int64 {
-	if r.Return && r.Offset > 0 {
-		return int64(r.Offset) - 1
-	}
-	return int64(r.Offset)
-}

@@ -61,7 +61,7 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 		if r.Frame == frame {
 			continue
 		}
-		distance := max(r.debugOffset()-offset, 0)
+		distance := int64(r.Offset) - offset
 		if offset += distance; distance < 64 {
 			d.bytes(cfaAdvanceLoc | byte(distance))
 		} else {

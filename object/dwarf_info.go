@@ -236,7 +236,7 @@ func (w *infoWriter) writeInlined(p *Proc, s *Symbol) {
 		open = open[:depth]
 	}
 	for i := range p.Rows {
-		offset := p.Rows[i].debugOffset()
+		offset := int64(p.Rows[i].Offset)
 		chain = chain[:0]
 		for call := p.Rows[i].Inlined; call != 0; call = p.Inlined[call-1].Parent {
 			chain = append(chain, call)

@@ -8,7 +8,6 @@ const (
 	lineAdvancePC   = 2
 	lineAdvanceLine = 3
 	lineSetFile     = 4
-	lineNegateStmt  = 6
 
 	lineEndSequence = 1 // after lineExtended and a length
 	lineSetAddress  = 2
@@ -26,14 +25,13 @@ type lineWriter struct {
 	*debugSection
 	offset     int64
 	file, line int32
-	statement  bool
 }
 
 func (d *debugSection) writeLines(o *Object) {
 	d.withLength(func() {
 		d.data = append16(d.data, dwarfVersion)
 		d.withLength(func() { d.writeLineHeader(o) })
-		w := lineWriter{debugSection: d, line: 1, statement: true}
+		w := lineWriter{debugSection: d, line: 1}
 		d.bytes(lineExtended, 9, lineSetAddress)
 		d.address(0)
 		for i := range o.Procs {
@@ -66,24 +64,19 @@ func (d *debugSection) writeLineHeader(o *Object) {
 func (w *lineWriter) proc(p *Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
-		if i > 0 && r.File == w.file && r.Line == w.line && (w.statement || r.Return) {
-			continue
+		if i == 0 || r.File != w.file || r.Line != w.line {
+			w.row(start+int64(r.Offset), r)
 		}
-		// A breakpoint must not be offered a row that starts inside a frame table.
-		w.row(start+r.debugOffset(), r, !r.Return)
 	}
 }
 
-func (w *lineWriter) row(offset int64, r *Row, statement bool) {
+func (w *lineWriter) row(offset int64, r *Row) {
 	if r.File != w.file {
 		w.bytes(lineSetFile)
 		w.unsigned(int64(r.File) + 1)
 	}
-	if statement != w.statement {
-		w.bytes(lineNegateStmt)
-	}
-	distance, lines := max(offset-w.offset, 0), int64(r.Line)-int64(w.line)
-	w.offset, w.file, w.line, w.statement = w.offset+distance, r.File, r.Line, statement
+	distance, lines := offset-w.offset, int64(r.Line)-int64(w.line)
+	w.offset, w.file, w.line = offset, r.File, r.Line
 	if lines < lineBase || lines >= lineBase+lineRange {
 		w.bytes(lineAdvanceLine)
 		w.signed(lines)

@@ -114,7 +114,6 @@ type Row struct {
 	Frame   int32 // the procedure's return address is at Sp+Frame
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 	Trap    cmm.Trap
-	Return  bool // Offset is a return address
 }
 
 // InlinedCall says whose code a row is, and where that procedure was called.

@@ -72,7 +72,7 @@ func forwarder(arch object.Arch, name, target string) *object.Object {
 	}
 	o.Procs = []object.Proc{{
 		Symbol:  entry,
-		Rows:    []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1}, {Offset: 8, Line: 4, Frame: object.UnknownFrame, Return: true}},
+		Rows:    []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1}, {Offset: 8, Line: 4, Frame: object.UnknownFrame}},
 		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
 		Locals:  []object.Local{{Name: "n", Type: cmm.I64, Param: true, Offset: -8}},
 	}}

@@ -47,9 +47,10 @@ func makeRules(target string, files, headers []string) ([]byte, error) {
 		}
 		paths[i] = escape.Replace(path)
 	}
-	rules := fmt.Appendf(nil, "%s: %s\n", paths[0], strings.Join(paths[1:], " \\\n  "))
+	asTarget := strings.NewReplacer("%", `\%`).Replace // or the rule would be a pattern
+	rules := fmt.Appendf(nil, "%s: %s\n", asTarget(paths[0]), strings.Join(paths[1:], " \\\n  "))
 	for _, header := range paths[len(paths)-len(headers):] {
-		rules = fmt.Appendf(rules, "%s:\n", header)
+		rules = fmt.Appendf(rules, "%s:\n", asTarget(header))
 	}
 	return rules, nil
 }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+// eachTarget runs a test that compiles for both targets, which an emulated host need not repeat.
+func eachTarget(t *testing.T, test func(t *testing.T, target string)) {
+	t.Parallel()
+	if testenv.Emulated() {
+		t.Skip("the native host covers both targets")
+	}
+	for _, target := range testenv.Targets {
+		t.Run(target, func(t *testing.T) {
+			t.Parallel()
+			test(t, target)
+		})
+	}
+}
+
+// compileAlone compiles with no tool in reach and the given environment, and returns the output's path.
+func compileAlone(t *testing.T, target string, env []string, args ...string) string {
+	t.Helper()
+	output := filepath.Join(t.TempDir(), "output")
+	if slices.Contains(args, "-c") {
+		output += ".o"
+	}
+	cmd := exec.Command(self, append([]string{"compile", "--target", target, "-o", output}, args...)...)
+	cmd.Env = append([]string{"PATH=", asCommand + "=1"}, env...)
+	wantSilence(t, cmd)
+	return output
+}
+
+func wantSilence(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	if out := testenv.Output(t, cmd); out != "" {
+		t.Errorf("%s printed:\n%s", cmd, out)
+	}
+}
+
+func wantOutput(t *testing.T, cmd *exec.Cmd, want string) {
+	t.Helper()
+	if got := testenv.Output(t, cmd); got != want {
+		t.Errorf("%s printed %q, want %q", cmd, got, want)
+	}
+}
+
+func TestExecutables(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		for name, want := range map[string]struct {
+			output    string
+			libraries []string
+		}{
+			"static":  {"no C here\n", nil},
+			"dynamic": {"1024 from stdout\nat exit\n", []string{"libc.so.6", "libm.so.6"}},
+		} {
+			program := compileAlone(t, target, nil, "testdata/link/"+name+".cmm")
+			wantOutput(t, testenv.Command(t, target, program), want.output)
+			f, err := elf.Open(program)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer f.Close()
+			if libraries, _ := f.ImportedLibraries(); f.Type != elf.ET_DYN || !slices.Equal(libraries, want.libraries) {
+				t.Errorf("%s is %v and needs %q", name, f.Type, libraries)
+			}
+		}
+	})
+}
+
+func TestOutputIsReproducible(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		for _, args := range [][]string{{"-g"}, {"-g", "-c"}} {
+			args = append(args, "testdata/run/call-many-args.cmm")
+			one, many := compileAlone(t, target, []string{"GOMAXPROCS=1"}, args...), compileAlone(t, target, []string{"GOMAXPROCS=8"}, args...)
+			if read(t, one) != read(t, many) {
+				t.Errorf("%s differs with the number of cores", args)
+			}
+		}
+	})
+}
+
+// C and the Cmm code must share one copy of the data, though C's linker copies it out of a library.
+func TestObjectsSuitSystemLinkers(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		gcc, dir := testenv.CrossTool(t, target, "gcc"), t.TempDir()
+		if err := os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"); err != nil {
+			t.Fatal(err)
+		}
+		counter := compileAlone(t, target, nil, "-c", "-g", "testdata/link/counter.cmm")
+		primes := compileAlone(t, target, nil, "-c", "-g", "examples/make/primes.cmm")
+		wantSilence(t, exec.Command(gcc, "-c", "testdata/link/counter.c", "-o", dir+"/main.o"))
+		for _, linker := range []string{"bfd", "gold", "lld"} {
+			link := func(args ...string) { wantSilence(t, exec.Command(gcc, append(args, "-B"+dir, "-fuse-ld="+linker)...)) }
+			link("-shared", counter, primes, "-o", dir+"/both.so")
+			link("-shared", primes, "-o", dir+"/primes.so")
+			for _, inputs := range [][]string{{counter, primes}, {dir + "/both.so"}, {counter, dir + "/primes.so"}} {
+				link(append(inputs, dir+"/main.o", "-o", dir+"/program")...)
+				wantOutput(t, testenv.Command(t, target, dir+"/program"), "1025 1025\n")
+			}
+		}
+	})
+}
+
+func TestMakeExample(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS("examples/make")); err != nil {
+			t.Fatal(err)
+		}
+		build := func(args ...string) string {
+			cmd := exec.Command(testenv.Tool(t, "make"), append(args, "-C", dir, "CMMC="+self, "CMMFLAGS=--target "+target)...)
+			cmd.Env = append(os.Environ(), asCommand+"=1")
+			return testenv.Output(t, cmd)
+		}
+		build()
+		wantOutput(t, testenv.Command(t, target, dir+"/primes"), "168 primes below 1000\n")
+		if log := build("--what-if", "limit.h"); !strings.Contains(log, "main.cmm") || strings.Contains(log, "primes.cmm") {
+			t.Errorf("a change to limit.h should compile only main.cmm:\n%s", log)
+		}
+	})
+}
+
+func TestMakeReadsOddNames(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		const header, object = "a b#$:%é.h", "100% #1.o"
+		dir := t.TempDir()
+		for name, text := range map[string]string{header: "", "main.cmm": `#include "` + header + `"`, "Makefile": "%.o:\n\t@echo stale\n"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		inDir := func(program string, args ...string) *exec.Cmd {
+			cmd := exec.Command(program, args...)
+			cmd.Dir, cmd.Env = dir, append(os.Environ(), asCommand+"=1")
+			return cmd
+		}
+		wantSilence(t, inDir(self, "compile", "--target", target, "-c", "-MD", "main.cmm", "-o", object))
+		rules := []string{"-s", "-f", "Makefile", "-f", withoutExtension(object) + ".d", object}
+		wantSilence(t, inDir(testenv.Tool(t, "make"), rules...))
+		if err := os.Remove(filepath.Join(dir, header)); err != nil {
+			t.Fatal(err)
+		}
+		wantOutput(t, inDir(testenv.Tool(t, "make"), rules...), "stale\n")
+	})
+}
