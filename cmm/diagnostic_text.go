@@ -53,8 +53,12 @@ func (w *diagnosticWriter) diagnostic(d *Diagnostic) {
 		}
 		w.includes = d.IncludedFrom
 	}
+	lines := strings.Split(d.Message, "\n")
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
 	fmt.Fprintf(w, "%s %s %s\n", w.styled(styleBold, printable(d.location())+":"),
-		w.styled(style, string(d.Severity)+":"), w.styled(styleBold, printable(d.Message)))
+		w.styled(style, string(d.Severity)+":"), w.styled(styleBold, strings.Join(lines, "\n  ")))
 	if d.SourceLine != "" && d.Column > 0 {
 		w.excerpt(d.SourceLine, min(d.Column-1, len(d.SourceLine)))
 	}

@@ -35,11 +35,11 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a command: run, compile or check")
+			return errors.New("name a command: run, compile, check or fmt")
 		},
 	}
 	r.addFlags(root)
-	root.AddCommand(runCommand(), compileCommand(), checkCommand())
+	root.AddCommand(runCommand(), compileCommand(), checkCommand(), fmtCommand())
 	os.Exit(r.report(root.ExecuteC()))
 }
 
@@ -75,16 +75,20 @@ func (r *reporter) report(command *cobra.Command, err error) int {
 		fmt.Fprintf(os.Stderr, "cmmc: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
 		return statusWrongUsage
 	}
-	var diagnostics cmm.Diagnostics
-	if !errors.As(failed.error, &diagnostics) {
-		diagnostics = cmm.Diagnostics{{Severity: cmm.SeverityError, Message: err.Error()}}
-	}
+	diagnostics := diagnosticsOf(failed.error)
 	if r.json {
 		_ = diagnostics.WriteJSON(os.Stderr) // there is nowhere else to complain
 	} else {
 		fmt.Fprint(os.Stderr, diagnostics.Text(r.colored()))
 	}
 	return statusWrongProgram
+}
+
+func diagnosticsOf(err error) (diagnostics cmm.Diagnostics) {
+	if !errors.As(err, &diagnostics) {
+		diagnostics = cmm.Diagnostics{{Severity: cmm.SeverityError, Message: err.Error()}}
+	}
+	return diagnostics
 }
 
 func (r *reporter) colored() bool {

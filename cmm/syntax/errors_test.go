@@ -2,8 +2,12 @@ package syntax_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
+	"math/rand/v2"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -11,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
 )
 
 func check(text string) error {
@@ -193,13 +198,48 @@ func TestLongChainsAreNoNesting(t *testing.T) {
 	}
 }
 
+func readsFiles(text string) bool {
+	return strings.Count(text, "include") > strings.Count(text, header)
+}
+
 // survives requires that text is refused with a position, or that the checker can work on it.
 func survives(t *testing.T, text string) {
-	if strings.Count(text, "include") > strings.Count(text, header) {
-		t.Skip("it would read files")
+	if readsFiles(text) {
+		return
 	}
 	if err := check(text); err != nil && (diagnostics(t, err)[0].File == "" || strings.Contains(err.Error(), "error: ill-formed IR")) {
 		t.Error(err)
+	}
+}
+
+var mutations = flag.Int("mutations", 1000, "how many programs TestMutatedPrograms makes")
+
+func TestMutatedPrograms(t *testing.T) {
+	programs := append(plainPrograms(t), syntax.File{Text: unformatted})
+	splitter := regexp.MustCompile(`"[^"\n]*"|\w+|\s+|.`)
+	var split [][]string
+	for _, program := range programs {
+		split = append(split, splitter.FindAllString(program.Text, 1500))
+	}
+	fillers := []string{"", "", "\n", "\n\n", " ", " // c\n", "/* c */", "/* c\n */", "\\\n", "\n#if 1\n#endif\n", ";", "static "}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range *mutations {
+		pieces := slices.Clone(split[random.IntN(len(split))])
+		for range 1 + random.IntN(4) {
+			switch i := random.IntN(len(pieces)); random.IntN(3) {
+			case 0:
+				pieces[i] = fillers[random.IntN(len(fillers))]
+			case 1:
+				pieces[i] += fillers[random.IntN(len(fillers))]
+			default:
+				pieces[i] = pieces[random.IntN(len(pieces))]
+			}
+		}
+		text := strings.Join(pieces, "")
+		survives(t, text)
+		if formatsSafely(t, text); t.Failed() {
+			t.Fatal(text)
+		}
 	}
 }
 

@@ -29,7 +29,8 @@ func Format(file File) (string, error) {
 	text := f.text()
 	// The result may replace the user's file, so make sure that it says the same.
 	after, err := scanOutline(File{file.Name, text})
-	if err != nil || !slices.EqualFunc(o.pieces, after.pieces, func(a, b piece) bool { return a.text == b.text }) {
+	same := func(a, b piece) bool { return a.text == b.text && (!o.countsLines || a.newlines == b.newlines) }
+	if err != nil || !slices.EqualFunc(o.pieces, after.pieces, same) {
 		return "", o.sources.Errorf(0, "%s cannot be formatted without changing its meaning", file.Name)
 	}
 	return text, nil
@@ -127,13 +128,15 @@ func (f *formatter) item(i int) int {
 
 func (f *formatter) clause(first int) int {
 	end, blocks := f.clauseEnd(first), f.pieces[first].blocks
-	switch f.pieces[end-1].kind {
-	case tokColon:
+	switch last, inSection := &f.pieces[end-1], f.opensSection(int(f.pieces[first].outer)); {
+	case inSection && last.kind == tokColon:
+		end = f.onlyItemEnd(end)
+	case inSection && f.isDataItem(first):
+		blocks++
+	case last.kind == tokColon:
 		blocks--
-	case tokLBrace:
-		if f.keepOnOneLine(first, end) {
-			return int(f.pieces[end-1].partner) + 1
-		}
+	case last.kind == tokLBrace && f.keepOnOneLine(first, end):
+		return int(last.partner) + 1
 	}
 	indent := indentOf(blocks)
 	f.startLine(first, indent, f.blankBefore(first))
@@ -155,6 +158,21 @@ func (f *formatter) clause(first int) int {
 		}
 	}
 	return end
+}
+
+func (f *formatter) opensSection(brace int) bool { return f.at(brace-2).kind == tokSection }
+
+func (f *formatter) isDataItem(i int) bool {
+	p := f.at(i)
+	return isWordKind(p.kind) && p.text != "align" && f.pieces[f.clauseEnd(i)-1].kind != tokColon
+}
+
+// onlyItemEnd is the index after the data item at i if its label has no other, and otherwise i.
+func (f *formatter) onlyItemEnd(i int) int {
+	if f.isDataItem(i) && !f.isDataItem(f.nextToken(f.clauseEnd(i)-1)) {
+		return f.clauseEnd(i)
+	}
+	return i
 }
 
 // clauseEnd is the index after the clause that starts at first.
@@ -206,8 +224,7 @@ func (f *formatter) keepOnOneLine(first, body int) bool {
 		head.kind == tokRBrace || head.kind == tokElse || f.at(f.nextToken(closer)).kind == tokElse {
 		return false
 	}
-	isSection := head.kind == tokSection || head.text == "static" && f.at(first+1).kind == tokSection
-	if !isSection && body < closer && (f.clauseEnd(body) != closer || f.pieces[closer-1].kind == tokColon) {
+	if !f.opensSection(body-1) && body < closer && (f.clauseEnd(body) != closer || f.pieces[closer-1].kind == tokColon) {
 		return false
 	}
 	space := func(i int) bool {

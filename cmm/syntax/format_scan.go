@@ -22,7 +22,7 @@ type piece struct {
 	blocks   int32 // the braces around it, outside any parentheses
 	parens   int32 // the other brackets around it
 	partner  int32 // for a bracket, the index of the other one
-	outer    int32 // for an opening bracket, the index of the one around it, or -1
+	outer    int32 // the index of the opening bracket around it, or -1
 	pos      cmm.Pos
 }
 
@@ -110,7 +110,7 @@ func (o *outline) addComments(until int) {
 	for i := o.end; i < until; {
 		end := max(o.lexer.skipBlank(i), i+1)
 		if o.lexer.text[i] == '/' {
-			o.add(pieceComment, i, end)
+			o.add(pieceComment, i, end).spaced = true
 		}
 		i = end
 	}

@@ -15,6 +15,8 @@ const unformatted = header + `#define   SHOW(e)  \
 
 STRING( s,"x" ) signature  Op(W_)return(W_);
 static section "data"{a:W_ -1;align 8;b:Op f;}
+section "bss"{c:W_; // one item
+align 16;d:e:W_;I8[2];}
 f(W_ x)checks( stack ){W_ y;// one
 y=-x*~x%3&&&f;   // two
 
@@ -38,6 +40,15 @@ const formatted = header + `#define   SHOW(e)  \
 STRING(s, "x")
 signature Op(W_) return (W_);
 static section "data" { a: W_ -1; align 8; b: Op f; }
+section "bss" {
+  c: W_; // one item
+  align 16;
+  d:
+  e:
+    W_;
+    I8[2];
+}
+
 f(W_ x) checks(stack) {
   W_ y;                  // one
   y = -x * ~x % 3 && &f; // two
@@ -95,7 +106,7 @@ func TestFormatLayout(t *testing.T) {
 func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
 
 func TestFormatOnlyMovesSpace(t *testing.T) {
-	for _, program := range readFiles(t, "testdata/run/*.cmm", "bench/*/*.cmm", "examples/*/*.cmm", "cmm/syntax/*.h") {
+	for _, program := range readFiles(t, "testdata/run/*.cmm", "bench/*/*.cmm", "examples/*/*.cmm", "rts/*.cmm", "rts/*.h", "cmm/syntax/*.h") {
 		once := format(t, program.Text)
 		if withoutSpace(once) != withoutSpace(program.Text) {
 			t.Errorf("%s: the text changed", program.Name)
@@ -129,16 +140,18 @@ func FuzzFormat(f *testing.F) {
 	f.Add(unformatted)
 	f.Add("#define S(x) #x\nf() { // c\n return (S(a /* b */+\n1), __LINE__); }")
 	f.Add("#define S(x) #x\nf(b64 a) { if a { a = a - 1; } /* c */ return (S(a;\n{b}), a); }")
-	f.Fuzz(func(t *testing.T, text string) {
-		once, err := syntax.Format(syntax.File{Name: "a.cmm", Text: text})
-		if err != nil || strings.Contains(text, "include") && text != unformatted {
-			return
-		}
-		if diff := cmp.Diff(once, format(t, once)); diff != "" {
-			t.Errorf("formatting again changes it:\n%s", diff)
-		}
-		if check(text) == nil {
-			sameMeaning(t, once, text)
-		}
-	})
+	f.Fuzz(formatsSafely)
+}
+
+func formatsSafely(t *testing.T, text string) {
+	once, err := syntax.Format(syntax.File{Name: "a.cmm", Text: text})
+	if err != nil || readsFiles(text) {
+		return
+	}
+	if diff := cmp.Diff(once, format(t, once)); diff != "" {
+		t.Errorf("formatting again changes it:\n%s", diff)
+	}
+	if check(text) == nil {
+		sameMeaning(t, once, text)
+	}
 }
