@@ -60,6 +60,9 @@ type Layout struct {
 	// thread there: the procedure has no Preemption, or a gcptr for which there is no bit.
 	CheckLimit, CheckRequest int32
 	CheckHandler             string
+	// A loop in a procedure with Preemption compares Sp with the same word on each trip and, if it
+	// is below, calls PollHandler with no arguments. A runtime asks for that by raising the word.
+	PollHandler string
 }
 
 // NoField is the offset of a field that a runtime does not have.
@@ -163,6 +166,7 @@ func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	r.number(&l.CheckLimit, "CMM_CHECK_LIMIT", 1)
 	r.number(&l.CheckRequest, "CMM_CHECK_REQUEST", 1)
 	r.symbol(&l.CheckHandler, "CMM_CHECK_HANDLER")
+	r.symbol(&l.PollHandler, "CMM_POLL_HANDLER")
 	r.symbol(&l.Collector, "CMM_COLLECTOR")
 	r.hooks(&l.Suspend, &l.Resume, "CMM_SUSPEND_HOOK", "CMM_RESUME_HOOK")
 	r.hooks(&l.Enter, &l.Leave, "CMM_ENTER_HOOK", "CMM_LEAVE_HOOK")

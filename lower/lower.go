@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/object"
@@ -39,7 +40,8 @@ type job struct {
 	listing  bool
 	symbols  []object.Symbol
 	indirect []bool
-	handlers map[string]cmm.SymbolID // the check handlers, by name
+	handlers map[string]cmm.SymbolID // of inserted checks, by name
+	inlining *inline.Plan
 	procs    []compiled
 }
 
@@ -75,7 +77,10 @@ func (j *job) run(m *cmm.Module) (err error) {
 			return err
 		}
 	}
-	j.findCheckHandlers()
+	j.findHandlers()
+	if j.Optimize {
+		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks)
+	}
 	j.nameSymbols()
 	j.procs = make([]compiled, len(j.module.Procs))
 	j.compileProcs()

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"github.com/cmmc/cmmc/lower/internal/construct"
+	"github.com/cmmc/cmmc/lower/internal/preempt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -25,7 +27,9 @@ type pass struct {
 const expandStage = "expand"
 
 var passes = []pass{
+	{name: "inline", optional: true, leaves: asCmm, run: func(w *worker) { w.proc = w.inliner.Rewrite(w.job.inlining, w.index) }},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
+	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: func(w *worker) { w.allocator.Allocate(&w.mach) }},
 }
@@ -41,7 +45,16 @@ func Stages() []string {
 
 func (w *worker) construct() {
 	w.ssa.Reset(w.job.module, w.proc, &w.job.target.Registers)
-	w.builder.Build(&w.ssa, w.job.Debug && !w.job.Optimize)
+	_, poll := w.job.handlersOf(w.proc)
+	if w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll}); poll != 0 {
+		w.pruner.Prune(&w.ssa)
+	}
+}
+
+func (w *worker) guardPolls() {
+	if w.builder.PollHandler != 0 {
+		preempt.Guard(&w.ssa)
+	}
 }
 
 func (w *worker) selectInstructions() {

@@ -43,34 +43,44 @@ func (j *job) distinguish(hidden []cmm.SymbolID) {
 	}
 }
 
-// findCheckHandlers gives the module a symbol for each handler that its checks jump to.
-func (j *job) findCheckHandlers() {
+// findHandlers gives the module a symbol for each procedure that its inserted checks go to.
+func (j *job) findHandlers() {
 	for _, p := range j.module.Procs {
-		if !hasChecks(p) || j.handlers[p.Layout.CheckHandler] != 0 {
-			continue
+		if hasChecks(p) {
+			j.findHandler(p.Layout.CheckHandler, p.Pos)
+			j.findHandler(p.Layout.PollHandler, p.Pos)
 		}
-		name, symbols := p.Layout.CheckHandler, j.module.Symbols
-		id := slices.IndexFunc(symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })
-		if id < 0 {
-			extended := *j.module
-			id, extended.Symbols = len(symbols), append(slices.Clip(symbols), cmm.Symbol{Name: name, Pos: p.Pos})
-			j.module = &extended
-		}
-		if j.handlers == nil {
-			j.handlers = map[string]cmm.SymbolID{}
-		}
-		j.handlers[name] = cmm.SymbolID(id)
 	}
+}
+
+func (j *job) findHandler(name string, use cmm.Pos) {
+	if name == "" || j.handlers[name] != 0 {
+		return
+	}
+	symbols := j.module.Symbols
+	id := slices.IndexFunc(symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })
+	if id < 0 {
+		extended := *j.module
+		id, extended.Symbols = len(symbols), append(slices.Clip(symbols), cmm.Symbol{Name: name, Pos: use})
+		j.module = &extended
+	}
+	if j.handlers == nil {
+		j.handlers = map[string]cmm.SymbolID{}
+	}
+	j.handlers[name] = cmm.SymbolID(id)
 }
 
 // hasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
 func hasChecks(p *cmm.Proc) bool {
-	return p.Checks != 0 && p.Style == cmm.HighLevel && p.Layout != nil && p.Layout.CheckHandler != ""
+	return p.Checks != 0 && p.Style == cmm.HighLevel && p.Layout != nil
 }
 
-func (j *job) checkHandler(p *cmm.Proc) cmm.SymbolID {
-	if !hasChecks(p) {
-		return 0
+// handlersOf returns what p's entry check and its polls go to, or 0 for those it does not have.
+func (j *job) handlersOf(p *cmm.Proc) (check, poll cmm.SymbolID) {
+	if hasChecks(p) {
+		if check = j.handlers[p.Layout.CheckHandler]; p.Checks&cmm.Preemption != 0 {
+			poll = j.handlers[p.Layout.PollHandler]
+		}
 	}
-	return j.handlers[p.Layout.CheckHandler]
+	return check, poll
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/emit"
+	"github.com/cmmc/cmmc/lower/internal/inline"
+	"github.com/cmmc/cmmc/lower/internal/preempt"
 	"github.com/cmmc/cmmc/lower/internal/regalloc"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -18,16 +20,19 @@ import (
 
 // worker compiles one procedure after another, in the same storage.
 type worker struct {
-	job  *job
-	proc *cmm.Proc
-	pass string
+	job   *job
+	proc  *cmm.Proc
+	index int // of proc, in the module
+	pass  string
 
 	ssa    ssa.Func
 	mach   mach.Func
 	buffer code.Buffer
 	code   code.Code
 
+	inliner   inline.Inliner
 	builder   construct.Builder
+	pruner    preempt.Pruner
 	selector  mach.Selector
 	allocator regalloc.Allocator
 	emitter   emit.Emitter
@@ -72,7 +77,7 @@ func (w *worker) retire() { poolFor(w.job.target).Put(w) }
 
 func (w *worker) compile(index int) (result compiled) {
 	j := w.job
-	w.proc = j.module.Procs[index]
+	w.index, w.proc = index, j.module.Procs[index]
 	fail := func(cause any) compiled {
 		name := j.symbols[w.proc.Symbol].Name
 		return compiled{err: j.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause)}
@@ -97,7 +102,7 @@ func (w *worker) compile(index int) (result compiled) {
 		}
 	}
 	w.pass = "emit"
-	return w.emit(index)
+	return w.emit()
 }
 
 func (w *worker) show(p *pass) error {
@@ -122,9 +127,9 @@ func (w *worker) posOf(stmt int32) cmm.Pos {
 	return w.proc.Stmts[stmt].Pos
 }
 
-func (w *worker) emit(index int) compiled {
-	w.buffer.Reset(index)
-	w.emitter.CheckHandler = w.job.checkHandler(w.proc)
+func (w *worker) emit() compiled {
+	w.buffer.Reset(w.index)
+	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)
 	if w.job.listing {

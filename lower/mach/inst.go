@@ -34,6 +34,7 @@ const (
 	OpReturnToC               //
 	OpTrap                    // Imm is a cmm.Trap
 	OpGoto                    //
+	OpPollDue                 // to the first successor if the runtime wants a poll taken
 	OpSwitch                  // on operand 0, with two temporaries
 	FirstTargetOp
 )

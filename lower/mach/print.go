@@ -11,7 +11,7 @@ import (
 var opNames = [FirstTargetOp]string{
 	OpEntry: "entry", OpConst: "const", OpCopy: "copy", OpAddress: "address", OpSetBase: "set",
 	OpAdjustSp: "adjustsp", OpCall: "call", OpCCall: "ccall", OpSyscall: "syscall", OpJump: "jump",
-	OpReturn: "return", OpReturnToC: "returntoc", OpTrap: "trap", OpGoto: "goto", OpSwitch: "switch",
+	OpReturn: "return", OpReturnToC: "returntoc", OpTrap: "trap", OpGoto: "goto", OpPollDue: "polldue", OpSwitch: "switch",
 }
 
 // Print describes the instructions of f, and their registers and moves if it has them.

@@ -100,7 +100,11 @@ func (s *Selector) selectBlock() {
 		s.defineLoopConstants(b.Succs[0])
 		s.Emit(OpGoto, 0)
 	case ssa.If:
-		s.backend.SelectBranch(s, b.Control)
+		if s.F.Values[b.Control].Op == ssa.PollDue {
+			s.Emit(OpPollDue, 0)
+		} else {
+			s.backend.SelectBranch(s, b.Control)
+		}
 	case ssa.Switch:
 		s.Emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
 	case ssa.Exit:

@@ -34,6 +34,7 @@ const (
 	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.
 	Load        // a narrow integer is zero-extended
 	BaseAddress // Base+Aux, as Base stands at this point
+	PollDue     // whether the runtime wants a poll taken; only ever the Control of its own block
 	Store       // of Args[0]
 	SetBase     // Base = Args[0]
 	AdjustSp    // Sp += Aux

@@ -1,6 +1,8 @@
 package construct
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -145,14 +147,33 @@ func (b *Builder) call(call *cmm.Call) {
 	stackArgs := b.setArguments(&b.regs.Cmm, call.Args)
 	target := b.expr(call.Target)
 	b.storeStackOperands(ssa.BaseCallArea, -stackArgs*cmm.WordSize)
-	b.addRegisterOperands(threaded)
-	id, site := b.transfer(ssa.Call, target)
-	scope := b.scopes[b.scope]
-	site.FrameEnd, site.ScopeLow, site.HasReserve = scope.pushed, scope.low, scope.low != scope.pushed
+	id, site := b.callWithOperands(target)
 	site.StackArgs, site.Word = stackArgs, word
 	site.StackResults = b.placeLocals(&b.regs.Cmm, call.Results, nil)
 	b.receiveRegisters(id)
 	b.receive(id, call.Results, ssa.BaseCallArea, -site.StackResults*cmm.WordSize)
+}
+
+func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
+	b.addRegisterOperands(threaded)
+	id, site := b.transfer(ssa.Call, target)
+	scope := b.scopes[b.scope]
+	site.FrameEnd, site.ScopeLow, site.HasReserve = scope.pushed, scope.low, scope.low != scope.pushed
+	return id, site
+}
+
+// polls reports whether a block ends with a poll, as one of each cycle must.
+func (b *Builder) polls(id ssa.BlockID) bool {
+	block := &b.f.Blocks[id]
+	return b.PollHandler != 0 &&
+		slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool { return b.f.Blocks[succ].Index <= block.Index })
+}
+
+func (b *Builder) poll() {
+	b.operands = b.operands[:0]
+	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
+	site.Poll = true
+	b.receiveRegisters(id)
 }
 
 // leave translates a jump with arguments, or a return.

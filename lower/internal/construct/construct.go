@@ -12,6 +12,7 @@ import (
 
 // Builder holds scratch space that is reused from one procedure to the next.
 type Builder struct {
+	Options
 	f    *ssa.Func
 	p    *cmm.Proc
 	regs *abi.Registers
@@ -21,7 +22,6 @@ type Builder struct {
 	succIndex  []int32
 	scopes     []scope
 	named      cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
-	showLocals bool
 	phis       phiPlacer
 
 	current  []ssa.ID // by variable
@@ -52,10 +52,15 @@ type openBlock struct {
 	undo int
 }
 
-// Build fills f, which has been reset for its procedure. With showLocals, each assignment also
-// stores the local where a debugger can find it.
-func (b *Builder) Build(f *ssa.Func, showLocals bool) {
-	b.f, b.p, b.regs, b.showLocals = f, f.Proc, f.Registers, showLocals
+// Options says what to add to a procedure.
+type Options struct {
+	ShowLocals  bool         // each assignment also stores the local where a debugger can find it
+	PollHandler cmm.SymbolID // if set, each trip of a loop ends with a poll that calls it
+}
+
+// Build fills f, which has been reset for its procedure.
+func (b *Builder) Build(f *ssa.Func, options Options) {
+	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
 	b.surveyRegisters()
 	b.makeBlocks()
 	f.Analyze()
@@ -146,7 +151,10 @@ func (b *Builder) surveyRegisters() {
 	}
 	frame.Explicit = named.Has(cmm.Sp) || p.Style == cmm.CEntry
 	b.named = canonicalSet(named)
-	if b.showLocals {
+	if frame.Explicit || b.named != 0 { // nothing says which of those hold pointers
+		b.PollHandler = 0
+	}
+	if b.ShowLocals {
 		frame.LocalWords = int32(len(p.Locals))
 	}
 }
@@ -198,7 +206,7 @@ func (b *Builder) readLocal(local cmm.LocalID) ssa.ID {
 
 func (b *Builder) assign(local cmm.LocalID, id ssa.ID) {
 	t := b.p.Locals[local].Type
-	if b.showLocals {
+	if b.ShowLocals {
 		b.storeAt(ssa.BaseLocals, int32(local)*cmm.WordSize, t, id)
 	}
 	if t == cmm.GCPtr {

@@ -66,6 +66,9 @@ func (b *Builder) placePhis() {
 		for i := b.spans[id].start; i < b.spans[id].end; i++ {
 			b.scanStmt(&b.p.Stmts[i])
 		}
+		if b.polls(id) {
+			b.scanCall(cmm.StmtCall, &cmm.Call{})
+		}
 	}
 	for v := range variable(len(p.vars)) {
 		if facts := p.vars[v]; facts.readIn != 0 && facts.assignedIn != 0 {

@@ -11,12 +11,18 @@ func (b *Builder) translateBlock() {
 		b.stmt = ssa.NoStmt
 		b.entry()
 	}
-	at := b.spans[b.block]
+	at, block := b.spans[b.block], &b.f.Blocks[b.block]
 	for b.stmt = at.start; b.stmt < at.end; b.stmt++ {
 		b.stmtStart = ssa.ID(len(b.f.Values))
+		if b.stmt+1 == at.end && block.Kind != ssa.Goto && b.polls(b.block) {
+			b.poll()
+		}
 		b.translate(&b.p.Stmts[b.stmt])
 	}
-	block := &b.f.Blocks[b.block]
+	if block.Kind == ssa.Goto && b.polls(b.block) {
+		b.stmt = block.Stmt
+		b.poll()
+	}
 	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !isExit(b.f.Values[block.Code[n-1]].Op)) {
 		b.stmt = block.Stmt
 		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(cmm.TrapUnreachable)})

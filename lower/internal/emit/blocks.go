@@ -45,7 +45,7 @@ func (e *Emitter) layOutBlocks() {
 		b := &e.ssa.Blocks[id]
 		for _, succ := range b.Succs {
 			to := e.blocks[succ].forward
-			if b.Kind == ssa.Switch || i+1 == len(e.layout) || e.layout[i+1] != to ||
+			if b.Kind == ssa.Switch || e.ssa.Values[b.Control].Op == ssa.PollDue && succ == b.Succs[0] || i+1 == len(e.layout) || e.layout[i+1] != to ||
 				b.Kind == ssa.If && e.blocks[b.Succs[0]].forward == e.blocks[b.Succs[1]].forward {
 				e.blocks[to].targeted = true
 			}

@@ -200,6 +200,10 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		succ := e.ssa.Blocks[id].Succs[0]
 		e.setLag(e.blocks[succ].entryLag)
 		e.goTo(succ, next)
+	case mach.OpPollDue:
+		succs := e.ssa.Blocks[id].Succs
+		e.Backend.BranchBelow(e.regs.Sp, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit), e.label(succs[0]))
+		e.goTo(succs[1], next)
 	case mach.OpSwitch:
 		e.emitSwitch(&e.ssa.Blocks[id], operands, next)
 	}

@@ -1,0 +1,133 @@
+// Package inline replaces calls by their callees' statements, and jumps among them by branches.
+//
+// It works on the cmm form, which nothing changes, so that procedures are rewritten in parallel
+// and in any order. Each may grow only by a budget in proportion to its own size.
+package inline
+
+import "github.com/cmmc/cmmc/cmm"
+
+// Sizes are counted in statements plus expressions.
+const (
+	alwaysSize     = 48  // no larger than the code of a call, once optimised
+	inLoopSize     = 260 // where the call runs often
+	calledOnceSize = 700
+	recursiveSize  = 420 // what a procedure may reach by taking in copies of itself
+	baseBudget     = 900
+	deepest        = 12
+)
+
+// Plan is what every rewrite needs to know about the whole module.
+type Plan struct {
+	module *cmm.Module
+	procs  []facts
+	lacks  func(cmm.Op, cmm.Type) bool
+}
+
+type facts struct {
+	size      int32
+	callers   int32 // call sites in other procedures
+	selfCalls int32
+	callsMath bool
+	hasCalls  bool // or jumps, to a known procedure
+	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
+	// change. A movable one can also do without a frame of its own.
+	plain, movable bool
+}
+
+// NewPlan surveys m, for a target that lacks the given operations.
+func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
+	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs))}
+	for i, p := range m.Procs {
+		plan.survey(p, &plan.procs[i])
+	}
+	return plan
+}
+
+func seesFrame(r cmm.Reg) bool { return r == cmm.Sp || r == cmm.MachSp || r >= cmm.R1 }
+
+func (plan *Plan) survey(p *cmm.Proc, f *facts) {
+	f.size = int32(len(p.Stmts) + len(p.Exprs))
+	f.plain = p.Style == cmm.HighLevel
+	f.movable = len(p.Fields) == 0 && p.CScratch == 0
+	for i := range p.Exprs {
+		e := &p.Exprs[i]
+		f.plain = f.plain && (e.Kind != cmm.ExprReg || !seesFrame(e.Reg()))
+		f.movable = f.movable && e.Kind != cmm.ExprFrameLow
+	}
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtRawJump:
+			f.plain = false
+		case cmm.StmtSetReg:
+			f.plain = f.plain && !seesFrame(s.Reg())
+		case cmm.StmtCCall:
+			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
+		case cmm.StmtPush, cmm.StmtReserve:
+			f.movable = false
+		case cmm.StmtCall, cmm.StmtJump:
+			call := &p.Calls[s.Index]
+			f.movable = f.movable && len(call.Frame) == 0
+			switch callee, calleeFacts := plan.callee(p, call); {
+			case callee == nil:
+				continue
+			case callee != p:
+				calleeFacts.callers++
+			case s.Kind == cmm.StmtCall:
+				f.selfCalls++
+			}
+			f.hasCalls = true
+		}
+	}
+	f.movable = f.movable && f.plain
+}
+
+// callee returns the procedure that a call in p names, or nil.
+func (plan *Plan) callee(p *cmm.Proc, call *cmm.Call) (*cmm.Proc, *facts) {
+	if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprSymbol {
+		if symbol := &plan.module.Symbols[target.Symbol()]; symbol.Kind == cmm.ProcSymbol {
+			return plan.module.Procs[symbol.Index], &plan.procs[symbol.Index]
+		}
+	}
+	return nil, nil
+}
+
+// recursionDepth is how many levels of itself a procedure takes in.
+func (f *facts) recursionDepth() (depth int) {
+	total, level := f.size, f.size
+	for ; depth < 3; depth++ {
+		level *= min(f.selfCalls, recursiveSize)
+		if total += level; total > recursiveSize {
+			break
+		}
+	}
+	return depth
+}
+
+// fits reports whether values can be assigned to the locals of another procedure as they are.
+func fits(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalID) bool {
+	word := func(t cmm.Type) cmm.Type {
+		if t == cmm.GCPtr {
+			return cmm.I64
+		}
+		return t
+	}
+	if len(values) < len(locals) {
+		return false
+	}
+	for i, local := range locals {
+		if word(from.Exprs[values[i]].Type) != word(to.Locals[local].Type) {
+			return false
+		}
+	}
+	return true
+}
+
+// returnsFit reports whether every return of callee gives what the results take.
+func returnsFit(callee, caller *cmm.Proc, results []cmm.LocalID) bool {
+	for i := range callee.Stmts {
+		if s := &callee.Stmts[i]; s.Kind == cmm.StmtReturn && !fits(callee, callee.Calls[s.Index].Args, caller, results) {
+			return false
+		}
+	}
+	return true
+}

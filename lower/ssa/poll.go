@@ -1,0 +1,32 @@
+package ssa
+
+import "slices"
+
+// IsPoll reports whether v is a preemption point: a Call that a pass may also remove, as long as
+// every long-running cycle keeps one.
+func (f *Func) IsPoll(v *Value) bool { return v.Op == Call && f.Calls[v.Aux].Poll }
+
+// PassedIn returns what went into a call in the register of one of its results.
+func (f *Func) PassedIn(result *Value) ID {
+	call := &f.Values[result.Args[0]]
+	for i, r := range f.Calls[call.Aux].Regs {
+		if int64(r) == result.Aux {
+			return f.Args(call)[i]
+		}
+	}
+	panic("ssa: a call did not take the register of its result")
+}
+
+// RemovePoll takes a poll out of its block, and makes its results copies.
+func (f *Func) RemovePoll(poll ID) {
+	b := &f.Blocks[f.Values[poll].Block]
+	at := slices.Index(b.Code, poll)
+	for _, id := range b.Code[at+1:] {
+		v := &f.Values[id]
+		if v.Op != Result {
+			break
+		}
+		v.Op, v.Args[0], v.Aux = Copy, f.PassedIn(v), 0
+	}
+	b.Code = slices.Delete(b.Code, at, at+1)
+}
