@@ -1,6 +1,7 @@
 package cmmc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -69,7 +70,7 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	}()
 	err = u.compile(o)
 	<-compiled
-	if err = errors.Join(err, runtimeErr); err != nil {
+	if err = cmp.Or(err, runtimeErr); err != nil {
 		return nil, err
 	}
 	for _, part := range runtime {

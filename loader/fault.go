@@ -85,7 +85,7 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		if sp += uintptr(row.Frame); sp > uintptr(len(stack)-cmm.WordSize) {
 			break
 		}
-		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])))
+		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])) - 1)
 	}
 	f.Frames = f.Frames[:min(len(f.Frames), maxFrames)]
 	return f

@@ -1,0 +1,126 @@
+package library
+
+import (
+	"context"
+	"testing"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func parse(text string) *cmm.Module { return must(cmmc.Parse(nil, cmmc.Source{Text: text})) }
+
+func many() []function {
+	functions := make([]function, 500)
+	for i := range functions {
+		functions[i] = mixer(i, 20)
+	}
+	return functions
+}
+
+func instantiate(t testing.TB, functions []function, cancellable bool) api.Module {
+	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigCompiler().WithCloseOnContextDone(cancellable))
+	t.Cleanup(func() { _ = runtime.Close(context.Background()) })
+	return must(runtime.Instantiate(t.Context(), wasmBinary(functions)))
+}
+
+func TestTheProgramsAreEquivalent(t *testing.T) {
+	functions := []function{add, mixer(0, 1), mixer(499, 20)}
+	wasm := instantiate(t, functions, false)
+	for _, program := range []*cmm.Module{parse(cmmText(functions)), must(cmmBuilt(functions))} {
+		m := must(cmmc.Load(program, nil))
+		for _, f := range functions {
+			got := must(cmmc.Lookup[func(a, b uint64) uint64](m, f.name))(9, 1234)
+			if want := must(wasm.ExportedFunction(f.name).Call(t.Context(), 9, 1234))[0]; got != want {
+				t.Errorf("%s gives %d, and %d in wazero", f.name, got, want)
+			}
+			if f.name == "mix0" && cMix != nil && got != cMix(9, 1234) {
+				t.Errorf("%s gives %d, and %d in C", f.name, got, cMix(9, 1234))
+			}
+		}
+	}
+}
+
+// Each compile starts from the compiler's input, ends with executable code, and then frees it.
+func BenchmarkCompile(b *testing.B) {
+	for _, size := range []struct {
+		name      string
+		functions []function
+	}{{"tiny", []function{add}}, {"500", many()}} {
+		text, wasm := cmmText(size.functions), wasmBinary(size.functions)
+		b.Run(size.name+"/cmmc-text", func(b *testing.B) {
+			for b.Loop() {
+				_ = must(cmmc.Load(parse(text), nil)).Close()
+			}
+		})
+		b.Run(size.name+"/cmmc-builder", func(b *testing.B) {
+			for b.Loop() {
+				_ = must(cmmc.Load(must(cmmBuilt(size.functions)), nil)).Close()
+			}
+		})
+		b.Run(size.name+"/wazero", func(b *testing.B) {
+			ctx := b.Context()
+			runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigCompiler())
+			defer runtime.Close(ctx)
+			for b.Loop() {
+				_ = must(runtime.CompileModule(ctx, wasm)).Close(ctx)
+			}
+		})
+	}
+}
+
+// "quick" is a procedure that provably ends soon. "loop" is one with a loop, which runs once.
+func BenchmarkCall(b *testing.B) {
+	functions := []function{add, mixer(0, 1)}
+	m := must(cmmc.Load(parse(cmmText(functions)+`
+		calls_c(bits64 a, bits64 b) { (a) = foreign "C" labs(a); return (a + b); }`), nil))
+	defer m.Close()
+	ctx, cancel := context.WithCancel(b.Context())
+	defer cancel()
+	plain := func(name string, f func(a, b uint64) uint64) {
+		b.Run(name, func(b *testing.B) {
+			if f == nil {
+				b.Skip("needs cgo")
+			}
+			b.ReportAllocs()
+			for range b.N {
+				f(1, 2)
+			}
+		})
+	}
+	wasm := func(ctx context.Context, name string, f api.Function) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			stack := make([]uint64, 2)
+			for range b.N {
+				stack[0], stack[1] = 1, 2
+				if err := f.CallWithStack(ctx, stack); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+	plain("quick/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "add")))
+	wasm(context.Background(), "quick/wazero", instantiate(b, functions, false).ExportedFunction("add"))
+	plain("loop/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "mix0")))
+	plain("loop/cgo", cMix)
+	plain("calls-c/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "calls_c")))
+	b.Run("cancellable/cmmc", func(b *testing.B) {
+		b.ReportAllocs()
+		f := must(cmmc.Lookup[func(ctx context.Context, a, b uint64) (uint64, error)](m, "mix0"))
+		for range b.N {
+			must(f(ctx, 1, 2))
+		}
+	})
+	wasm(ctx, "cancellable/wazero", instantiate(b, functions, true).ExportedFunction("mix0"))
+}

@@ -1,0 +1,149 @@
+package cmmc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func Example() {
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "divide.cmm", Text: `
+		divide(bits64 a, bits64 b) { return (a / b, a % b); }`}))
+	module := must(cmmc.Load(program, nil))
+	defer module.Close()
+
+	divide := must(cmmc.Lookup[func(a, b uint64) (quotient, remainder uint64)](module, "divide"))
+	fmt.Println(divide(47, 10))
+	// Output: 4 7
+}
+
+// A front end needs no text. A slice arrives as its address and its length, and is not copied.
+func Example_builder() {
+	b := cmm.NewBuilder()
+	f := b.Proc("scale")
+	next, count, factor := f.Param(cmm.I64, "next"), f.Param(cmm.I64, "count"), f.Param(cmm.F64, "factor")
+	f.While(func() cmm.Value { return f.Op(cmm.Ne, count, cmm.Int(0)) }, func() {
+		f.Store(cmm.F64, next, 0, f.Op(cmm.FMul, f.Load(cmm.F64, next, 0), factor))
+		f.Set(next, f.Op(cmm.Add, next, cmm.Int(8)))
+		f.Set(count, f.Op(cmm.Sub, count, cmm.Int(1)))
+	})
+	f.Return()
+	module := must(cmmc.Load(must(b.Finish()), nil))
+	defer module.Close()
+
+	values := []float64{1, 2, 3}
+	must(cmmc.Lookup[func([]float64, float64)](module, "scale"))(values, 1.5)
+	fmt.Println(values)
+	// Output: [1.5 3 4.5]
+}
+
+// Native code calls a Go function as it would a procedure, and a C function as C does.
+func ExampleLoad_functions() {
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "sides.cmm", Text: `
+		diagonal(float64 a, float64 b) {
+			float64 c;
+			(c) = foreign "C" hypot(a, b);
+			call show("diagonal", 8, c);
+			return ();
+		}`}))
+	module := must(cmmc.Load(program, &cmmc.Options{
+		Libraries: []string{"libm.so.6"},
+		Funcs:     map[string]any{"show": func(label string, x float64) { fmt.Println(label, x) }},
+	}))
+	defer module.Close()
+
+	must(cmmc.Lookup[func(a, b float64)](module, "diagonal"))(3, 4)
+	// Output: diagonal 5
+}
+
+func ExampleLoad_imports() {
+	base := must(cmmc.Load(must(cmmc.Parse(nil, cmmc.Source{Name: "base.cmm", Text: `
+		square(bits64 x) { return (x * x); }`})), nil))
+	defer base.Close()
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "fourth.cmm", Text: `
+		fourth(bits64 x) { (bits64 y) = call square(x); jump square(y); }`}))
+	module := must(cmmc.Load(program, &cmmc.Options{Imports: []*cmmc.Module{base}}))
+	defer module.Close()
+
+	fmt.Println(must(cmmc.Lookup[func(int) int](module, "fourth"))(3))
+	// Output: 81
+}
+
+// A service can compile when it is built, embed the object, and only load it when it starts.
+func ExampleLoadObject() {
+	file := must(cmmc.Object(must(cmmc.Parse(nil, cmmc.Source{Name: "even.cmm", Text: `
+		is_even(bits32 n) { return (n & 1 == 0); }`})), nil))
+
+	module := must(cmmc.LoadObject(file, nil))
+	defer module.Close()
+	isEven := must(cmmc.Lookup[func(int32) bool](module, "is_even"))
+	fmt.Println(isEven(6), isEven(7))
+	// Output: true false
+}
+
+func ExampleFault() {
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "mean.cmm", Text: `
+		divide(bits64 a, bits64 b) { return (a / b); }
+		percent(bits64 part, bits64 whole) {
+			(bits64 permille) = call divide(1000 * part, whole);
+			return ((permille + 5) / 10);
+		}`}))
+	module := must(cmmc.Load(program, nil))
+	defer module.Close()
+	percent := must(cmmc.Lookup[func(part, whole uint) (uint, error)](module, "percent"))
+
+	_, err := percent(1, 0)
+	if fault, ok := errors.AsType[*cmmc.Fault](err); ok {
+		fmt.Println(fault.Reason, fault.Frames)
+	}
+	fmt.Println(percent(2, 3))
+	// Output:
+	// division by zero [{divide mean.cmm 2} {percent mean.cmm 4}]
+	// 67 <nil>
+}
+
+// A context stops a call, at no cost to its loops.
+func ExampleLookup_context() {
+	module := must(cmmc.Load(must(cmmc.Parse(nil, cmmc.Source{Name: "spin.cmm", Text: `
+		spin() { again: goto again; }`})), nil))
+	defer module.Close()
+	spin := must(cmmc.Lookup[func(context.Context) error](module, "spin"))
+
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
+	defer cancel()
+	fmt.Println(spin(ctx))
+	// Output: context deadline exceeded
+}
+
+// Either machine writes programs for either target.
+func ExampleExecutable() {
+	options := &cmmc.Options{Target: "arm64"}
+	program := must(cmmc.Parse(options, cmmc.Source{Name: "main.cmm", Text: `main() { return (0); }`}))
+	file := must(cmmc.Executable(program, options))
+	fmt.Printf("%q\n", file[:4])
+	// Output: "\x7fELF"
+}
+
+func ExampleModule_Close() {
+	module := must(cmmc.Load(must(cmmc.Parse(nil, cmmc.Source{Name: "one.cmm", Text: `
+		one() { return (1); }`})), nil))
+	one := must(cmmc.Lookup[func() (int, error)](module, "one"))
+	fmt.Println(one())
+	module.Close()
+	fmt.Println(one())
+	// Output:
+	// 1 <nil>
+	// 0 cannot call one: the module is closed
+}

@@ -1,0 +1,255 @@
+package cmmc_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+var full = flag.Bool("full", false, "run the load tests at full size: 100,000 modules, and a minute of mixed calls")
+
+const faulty = `load(W_ p) { return (W_[p]); }
+quick(W_ p) { (W_ x) = call load(p); return (x + 1); }
+slow(W_ p) { ccall getpid(); (W_ x) = call load(p); return (x + 1); }
+wild(W_ p) { (W_ x) = call p(); return (x + 1); }
+wild_c(W_ p) { W_ x; (x) = ccall (p)(); return (x + 1); }
+length(W_ p) { W_ n; (n) = ccall strlen(p); return (n); }
+trap(W_ p) { prim %trap(); }
+abandon(W_ p) { ccall abort() never returns; }
+lose(W_ p) { Sp = p; return (0); }
+section "data" { again: W_ deep; }
+deep(W_ p) { (W_ x) = call (W_[again])(p + 1); return (x ^ p); }
+leave(W_ p) { ccall exit(p) never returns; }`
+
+func TestFaults(t *testing.T) {
+	for _, unoptimized := range []bool{true, false} {
+		m := load(t, &cmmc.Options{Unoptimized: unoptimized}, faulty)
+		for name, want := range map[string]string{
+			"quick":   "test.cmm:1: bad address 0x10 in load\n\tcalled from quick at test.cmm:2",
+			"slow":    "test.cmm:1: bad address 0x10 in load\n\tcalled from slow at test.cmm:3",
+			"wild":    "test.cmm:4: jump to bad address 0x10 in wild",
+			"wild_c":  "test.cmm:5: jump to bad address 0x10 in wild_c",
+			"length":  " in length",
+			"trap":    "test.cmm:7: assertion failed in trap",
+			"abandon": "test.cmm:8: aborted in abandon",
+			"lose":    "test.cmm:9: bad address 0x10 in lose",
+			"deep":    "test.cmm:11: stack overflow in deep\n\tcalled from deep at test.cmm:11",
+			"leave":   "exit status 16",
+		} {
+			f := lookup[func(uintptr) (int, error)](t, m, name)
+			for range 2 { // the first call of a quick procedure may only grow the stack
+				_, err := f(16)
+				wantError(t, err, want)
+			}
+		}
+		equal(t, lookup[func(*int) int](t, m, "quick")(new(41)), 42)
+	}
+}
+
+func TestFaultPanicsWithNoErrorResult(t *testing.T) {
+	quick := lookup[func(*int) int](t, load(t, nil, faulty), "quick")
+	for range 2 {
+		func() {
+			defer func() { equal(t, recover().(*cmmc.Fault).Reason, "bad address 0x0") }()
+			quick(nil)
+		}()
+	}
+}
+
+func TestGoStillSeesItsOwnFaults(t *testing.T) {
+	load(t, nil, faulty)
+	defer func() { wantError(t, recover().(error), "nil pointer") }()
+	var nowhere *atomic.Int64
+	nowhere.Add(1)
+}
+
+const loops = `
+	// The first word says that the loop has begun, and the second ends it.
+	spin(W_ flags) {
+		W_ done;
+		prim %atomic_store64(flags, 1);
+	again:
+		(done) = prim %atomic_load64(flags + 8);
+		if (done == 0) { goto again; }
+		return (done);
+	}
+	doze(W_ flags) { again: ccall usleep(3000); W_[flags] = 1; goto again; }
+	chat(W_ flags) { again: call nothing(); W_[flags] = 1; goto again; }`
+
+type flags struct{ begun, end atomic.Int64 }
+
+func loadLoops(t *testing.T) *cmmc.Module {
+	return load(t, &cmmc.Options{Funcs: map[string]any{"nothing": func() {}}}, loops)
+}
+
+// begin starts a loop, and returns once it runs.
+func begin(ctx context.Context, t *testing.T, m *cmmc.Module, name string) (*flags, <-chan error) {
+	loop := lookup[func(context.Context, *flags) (int, error)](t, m, name)
+	f, ended := new(flags), make(chan error, 1)
+	go func() {
+		_, err := loop(ctx, f)
+		ended <- err
+	}()
+	for f.begun.Load() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	return f, ended
+}
+
+func TestLoopDoesNotStallGo(t *testing.T) {
+	m := loadLoops(t)
+	spin := lookup[func(*flags) int](t, m, "spin")
+	for _, processors := range []int{1, 4} {
+		previous := runtime.GOMAXPROCS(processors)
+		var f flags
+		go func() {
+			for f.begun.Load() == 0 {
+				runtime.Gosched()
+			}
+			runtime.GC()
+			f.end.Store(7)
+		}()
+		equal(t, spin(&f), 7)
+		runtime.GOMAXPROCS(previous)
+	}
+}
+
+func TestContextStopsOneCall(t *testing.T) {
+	m := loadLoops(t)
+	other, otherEnded := begin(t.Context(), t, m, "spin")
+	for _, name := range []string{"spin", "doze", "chat"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, ended := begin(ctx, t, m, name)
+		cancel()
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("%s ended with %v", name, err)
+		}
+		var f flags
+		if _, err := lookup[func(context.Context, *flags) (int, error)](t, m, name)(ctx, &f); err == nil || f.begun.Load() != 0 {
+			t.Errorf("%s ran under a context that had ended", name)
+		}
+	}
+	other.end.Store(1)
+	equal(t, <-otherEnded, nil)
+}
+
+func TestNoPageIsWritableAndExecutable(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the map is the emulator's")
+	}
+	loadLoops(t)
+	if maps := string(must(os.ReadFile("/proc/self/maps"))); strings.Contains(maps, " rwx") {
+		t.Error(maps)
+	}
+}
+
+// footprint returns the resident bytes and the number of mappings.
+func footprint() (resident, mappings int) {
+	debug.FreeOSMemory()
+	var size int
+	must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &size, &resident))
+	return resident * os.Getpagesize(), strings.Count(string(must(os.ReadFile("/proc/self/maps"))), "\n")
+}
+
+func TestLoadingLeavesMemoryFlat(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the memory is the emulator's")
+	}
+	count := 5000
+	if *full {
+		count = 100_000
+	}
+	churn(t, 1000)
+	resident, mappings := footprint()
+	churn(t, count)
+	residentAfter, mappingsAfter := footprint()
+	t.Logf("after %d modules: %d KiB to %d KiB, %d mappings to %d", count, resident>>10, residentAfter>>10, mappings, mappingsAfter)
+	if residentAfter > resident+8<<20 || mappingsAfter > mappings+400 {
+		t.Error("memory grew")
+	}
+}
+
+func TestMixedLoad(t *testing.T) {
+	duration := time.Second
+	if *full {
+		duration = time.Minute
+	}
+	m := load(t, &cmmc.Options{Funcs: map[string]any{
+		"nothing": func() {},
+		"digits":  func(n int) int { return len(fmt.Sprint(n)) },
+	}}, faulty+loops+`
+		sum(W_ p, W_ n) { W_ s; s = 0; next: if (n == 0) { return (s); } n = n - 1; s = s + W_[p + 8 * n]; goto next; }
+		count(W_ n) { (W_ d) = call digits(n); return (d + n); }`)
+	var (
+		quick = lookup[func(*int) (int, error)](t, m, "quick")
+		slow  = lookup[func(*int) (int, error)](t, m, "slow")
+		sum   = lookup[func([]int) int](t, m, "sum")
+		count = lookup[func(int) int](t, m, "count")
+		spin  = lookup[func(context.Context, *flags) (int, error)](t, m, "spin")
+	)
+	faults := func(f func(*int) (int, error), n int) bool {
+		_, err := f(nil)
+		fault, ok := errors.AsType[*cmmc.Fault](err)
+		return ok && len(fault.Frames) == 2 && must(f(&n)) == n+1
+	}
+	jobs := []func(n int) bool{
+		func(n int) bool { return faults(quick, n) },
+		func(n int) bool { return faults(slow, n) },
+		func(n int) bool { return count(n) == n+len(fmt.Sprint(n)) },
+		func(n int) bool {
+			numbers := make([]int, n)
+			for i := range numbers {
+				numbers[i] = i
+			}
+			return sum(numbers) == n*(n-1)/2
+		},
+		func(n int) bool {
+			if n%16 != 0 {
+				return true
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(n)*10)
+			defer cancel()
+			_, err := spin(ctx, new(flags))
+			return errors.Is(err, context.DeadlineExceeded)
+		},
+		func(n int) bool { churn(t, 1); return true },
+	}
+	if pprof.StartCPUProfile(io.Discard) == nil { // unless the whole test is being profiled
+		defer pprof.StopCPUProfile()
+	}
+	var (
+		group sync.WaitGroup
+		done  atomic.Int64
+	)
+	end := time.Now().Add(duration)
+	for seed := range uint64(64) {
+		group.Go(func() {
+			for random := rand.New(rand.NewPCG(seed, 0)); time.Now().Before(end); done.Add(1) {
+				if job, n := random.IntN(len(jobs)), random.IntN(20_000); !jobs[job](n) {
+					t.Errorf("job %d went wrong for %d", job, n)
+					return
+				}
+			}
+		})
+	}
+	for time.Now().Before(end) {
+		runtime.GC()
+	}
+	group.Wait()
+	t.Logf("%d jobs", done.Load())
+}

@@ -1,0 +1,112 @@
+package cmmc_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+const (
+	modulePath  = "github.com/cmmc/cmmc"
+	testVersion = "v0.0.1"
+	userProgram = `package main
+
+import "github.com/cmmc/cmmc"
+
+func main() {
+	program, _ := cmmc.Parse(nil, cmmc.Source{Text: "add(bits64 a, bits64 b) { return (a + b); }"})
+	module, _ := cmmc.Load(program, nil)
+	add, _ := cmmc.Lookup[func(a, b int) int](module, "add")
+	println(add(2, 3))
+}
+`
+)
+
+func needsGo(t *testing.T) {
+	if testing.Short() || testenv.Emulated() {
+		t.Skip("builds with the go command")
+	}
+	t.Parallel()
+}
+
+func run(t *testing.T, dir string, env []string, program string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	return strings.TrimSpace(testenv.Output(t, cmd))
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// TestInstall uses this tree as the go command would a published one: through git, and as a zip.
+// Dependencies come from the module cache, so it needs no network.
+func TestInstall(t *testing.T) {
+	needsGo(t)
+	git, scratch := testenv.Tool(t, "git"), t.TempDir()
+	dependencies := "file://" + run(t, ".", nil, "go", "env", "GOMODCACHE") + "/cache/download"
+	run(t, ".", nil, "go", "mod", "download")
+
+	repository := filepath.Join(scratch, "repository")
+	for _, path := range must(zip.CheckDir(".")).Valid {
+		write(t, filepath.Join(repository, path), string(must(os.ReadFile(path))))
+	}
+	versions := filepath.Join(scratch, "proxy", modulePath, "@v")
+	var archive strings.Builder
+	if err := zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: testVersion}, repository); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(versions, testVersion+".zip"), archive.String())
+	write(t, filepath.Join(versions, testVersion+".mod"), string(must(fs.ReadFile(os.DirFS("."), "go.mod"))))
+	write(t, filepath.Join(versions, testVersion+".info"), `{"Version":"`+testVersion+`"}`)
+	write(t, filepath.Join(versions, "list"), testVersion+"\n")
+
+	write(t, filepath.Join(scratch, "gitconfig"), "[user]\nname = test\nemail = test@example.com\n"+
+		"[url \"file://"+repository+"\"]\ninsteadOf = https://"+modulePath+"\n")
+	gitEnv := "GIT_CONFIG_GLOBAL=" + filepath.Join(scratch, "gitconfig")
+	for _, args := range [][]string{{"init", "-q"}, {"add", "."}, {"commit", "-qm", "Test"}, {"tag", testVersion}} {
+		run(t, repository, []string{gitEnv}, git, args...)
+	}
+
+	for source, env := range map[string][]string{
+		"git": {"GOPROXY=" + dependencies, "GONOPROXY=" + modulePath, gitEnv},
+		"zip": {"GOPROXY=file://" + filepath.Join(scratch, "proxy") + "," + dependencies, "GONOPROXY=none"},
+	} {
+		t.Run(source, func(t *testing.T) {
+			dir := t.TempDir()
+			env = append(env, "GOBIN="+dir, "GOMODCACHE="+filepath.Join(dir, "cache"), "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0")
+			run(t, dir, env, "go", "install", modulePath+"/cmd/cmmc@"+testVersion)
+			command := filepath.Join(dir, "cmmc")
+			equal(t, run(t, ".", nil, command, "--version"), "cmmc version "+testVersion)
+			equal(t, run(t, ".", nil, command, "run", "examples/threads.cmm")+"\n", string(must(os.ReadFile("examples/threads.out"))))
+
+			user := filepath.Join(dir, "user")
+			write(t, filepath.Join(user, "main.go"), userProgram)
+			run(t, user, env, "go", "mod", "init", "example.com/user")
+			run(t, user, env, "go", "get", modulePath+"@"+testVersion)
+			equal(t, run(t, user, env, "go", "run", "."), "5")
+		})
+	}
+}
+
+// TestWithRaceDetector also shows that the library works beside cgo, which the detector needs.
+func TestWithRaceDetector(t *testing.T) {
+	needsGo(t)
+	testenv.Tool(t, "gcc")
+	run(t, ".", []string{"CGO_ENABLED=1"}, "go", "test", "-race", "-short", "-skip", "MemoryFlat", ".")
+}
