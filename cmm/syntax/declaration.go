@@ -59,7 +59,7 @@ func (p *parser) importOrExport() {
 func (p *parser) signature() {
 	p.next()
 	tok := p.tok
-	if p.names[tok.val].signature == 0 && tok.kind != tokName {
+	if tok.kind == tokType && p.names[tok.val].signature == 0 {
 		p.unexpected("a name")
 	}
 	p.next()

@@ -47,20 +47,26 @@ type signedLoad struct {
 	signature cmm.SignatureID
 }
 
-func (p *parser) addExpr(e cmm.Expr) cmm.ExprID {
-	p.proc.Exprs = appendDoubling(p.proc.Exprs, e)
-	return cmm.ExprID(len(p.proc.Exprs) - 1)
+// addExpr fills the node in place: copying one that was just built stalls the processor.
+func (p *parser) addExpr(kind cmm.ExprKind, t cmm.Type, pos cmm.Pos, first, second cmm.ExprID) cmm.ExprID {
+	id := len(p.proc.Exprs)
+	p.proc.Exprs = appendDoubling(p.proc.Exprs, cmm.Expr{})
+	e := &p.proc.Exprs[id]
+	e.Kind, e.Type, e.Pos, e.Args[0], e.Args[1] = kind, t, pos, first, second
+	return cmm.ExprID(id)
 }
 
 func (p *parser) addOp(op cmm.Op, pos cmm.Pos, x, y cmm.ExprID) cmm.ExprID {
 	if x|y < 0 {
 		p.misplacedCondition(min(x, y))
 	}
-	return p.addExpr(cmm.Expr{Kind: cmm.ExprOp, Op: op, Pos: pos, Args: [3]cmm.ExprID{x, y}})
+	id := p.addExpr(cmm.ExprOp, cmm.Void, pos, x, y)
+	p.proc.Exprs[id].Op = op
+	return id
 }
 
 func (p *parser) addLoad(t cmm.Type, pos cmm.Pos, address cmm.ExprID) cmm.ExprID {
-	return p.addExpr(cmm.Expr{Kind: cmm.ExprLoad, Type: t, Pos: pos, Args: [3]cmm.ExprID{address}})
+	return p.addExpr(cmm.ExprLoad, t, pos, address, 0)
 }
 
 func (p *parser) addCondition(operator tokenKind, pos cmm.Pos, left, right cmm.ExprID) cmm.ExprID {
@@ -181,9 +187,7 @@ func (p *parser) atom() (id cmm.ExprID) {
 		id = p.symbolExpr(p.stringSymbol(tok), tok.pos)
 		p.next()
 	case tokRegister:
-		e := cmm.RegExpr(p.names[tok.val].typ, p.names[tok.val].reg)
-		e.Pos = tok.pos
-		id = p.addExpr(e)
+		id = p.addExpr(cmm.ExprReg, p.names[tok.val].typ, tok.pos, cmm.ExprID(p.names[tok.val].reg), 0)
 		p.next()
 	case tokType:
 		t := p.typeName()
@@ -230,7 +234,9 @@ func (p *parser) machop(opName token, pos cmm.Pos, args [3]cmm.ExprID, count int
 	text := p.names[opName.val].text
 	op, result, ok := cmm.LookupOp(text)
 	if ok && count == op.Arity() {
-		return p.addExpr(cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: result, Pos: pos, Args: args})
+		id := p.addOp(op, pos, args[0], args[1])
+		p.proc.Exprs[id].Type, p.proc.Exprs[id].Args[2] = result, args[2]
+		return id
 	}
 	access, isAccess := infoAccesses[text]
 	switch _, isPrim := cmm.LookupPrim(text); {

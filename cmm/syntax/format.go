@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -17,7 +16,7 @@ const (
 // Format returns the text of file in the standard layout. It does not preprocess, and needs no
 // headers. The error for text whose brackets or quotes do not pair up is a [cmm.Diagnostics].
 func Format(file File) (string, error) {
-	o, err := scanOutline(file)
+	o, err := scanOutline(file, nil)
 	if err != nil {
 		return "", err
 	}
@@ -28,9 +27,8 @@ func Format(file File) (string, error) {
 	}
 	text := f.text()
 	// The result may replace the user's file, so make sure that it says the same.
-	after, err := scanOutline(File{file.Name, text})
-	same := func(a, b piece) bool { return a.text == b.text && (!o.countsLines || a.newlines == b.newlines) }
-	if err != nil || !slices.EqualFunc(o.pieces, after.pieces, same) {
+	before := o.digest()
+	if after, err := scanOutline(File{file.Name, text}, o.pieces); err != nil || after.digest() != before {
 		return "", o.sources.Errorf(0, "%s cannot be formatted without changing its meaning", file.Name)
 	}
 	return text, nil

@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"encoding/binary"
+	"hash/fnv"
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -41,13 +43,17 @@ type outline struct {
 	atIf    []int32 // open, at each #if around this place
 }
 
-func scanOutline(file File) (*outline, error) {
+// scanOutline reuses the storage of spare, if that is not nil.
+func scanOutline(file File, spare []piece) (*outline, error) {
 	text := strings.TrimPrefix(file.Text, byteOrderMark)
 	o := &outline{macros: map[string]bool{}, open: -1}
 	if len(text) > MaxFileSize {
 		return nil, o.sources.Errorf(0, "%s is larger than %d MiB", file.Name, MaxFileSize>>20)
 	}
 	o.lexer = newLexer(newNameTable(), text, o.sources.AddFile(file.Name, text, 0))
+	if o.pieces = spare[:0]; spare == nil {
+		o.pieces = make([]piece, 0, estimatePieces(o.lexer))
+	}
 	for {
 		var tok token
 		o.lexer.scan(&tok)
@@ -70,6 +76,29 @@ func scanOutline(file File) (*outline, error) {
 			}
 		}
 	}
+}
+
+func estimatePieces(l lexer) int {
+	n := strings.Count(l.text, "//") + strings.Count(l.text, "/*")
+	var tok token
+	for l.scan(&tok); tok.kind != tokEOF; l.scan(&tok) {
+		n++
+	}
+	return n
+}
+
+// digest sums up all that the file's meaning could depend on.
+func (o *outline) digest() uint64 {
+	h := fnv.New64a()
+	var record []byte
+	for i := range o.pieces {
+		record = append(append(record[:0], o.pieces[i].text...), 0)
+		if o.countsLines {
+			record = binary.AppendVarint(record, int64(o.pieces[i].newlines))
+		}
+		h.Write(record)
+	}
+	return h.Sum64()
 }
 
 func (o *outline) add(kind tokenKind, start, end int) *piece {

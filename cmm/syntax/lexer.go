@@ -268,5 +268,9 @@ func (l *lexer) setText(tok *token, kind tokenKind, start, end int) {
 		}
 		text = string(joined)
 	}
-	tok.kind, tok.val, l.offset = kind, l.names.intern(text), end
+	if tok.kind, l.offset = kind, end; kind == tokNumber {
+		tok.val, l.names.numbers = uint64(len(l.names.numbers)), appendDoubling(l.names.numbers, text)
+	} else {
+		tok.val = l.names.intern(text)
+	}
 }

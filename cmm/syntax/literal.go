@@ -76,7 +76,9 @@ func (p *parser) floatLiteral(tok token, t cmm.Type) cmm.ExprID {
 }
 
 func (p *parser) addConst(pos cmm.Pos, t cmm.Type, bits uint64, literal cmm.Literal) cmm.ExprID {
-	return p.addExpr(cmm.Expr{Kind: cmm.ExprConst, Type: t, Literal: literal, Pos: pos, Args: cmm.ConstExpr(t, bits).Args})
+	id := p.addExpr(cmm.ExprConst, t, pos, cmm.ExprID(bits), cmm.ExprID(bits>>32))
+	p.proc.Exprs[id].Literal = literal
+	return id
 }
 
 // stringValue returns the bytes that a tokString stands for.

@@ -58,7 +58,7 @@ func (p *parser) declareParam(tok token, t declaredType) cmm.LocalID {
 func (p *parser) nameExpr(tok token, isAddress bool) cmm.ExprID {
 	if local := p.names[tok.val].local - 1; local >= 0 && !isAddress {
 		if t := p.proc.Locals[local].Type; t != cmm.Void {
-			return p.addExpr(cmm.Expr{Kind: cmm.ExprLocal, Type: t, Pos: tok.pos, Args: [3]cmm.ExprID{cmm.ExprID(local)}})
+			return p.addExpr(cmm.ExprLocal, t, tok.pos, cmm.ExprID(local), 0)
 		}
 	}
 	id := p.symbolExpr(0, tok.pos)
@@ -67,9 +67,7 @@ func (p *parser) nameExpr(tok token, isAddress bool) cmm.ExprID {
 }
 
 func (p *parser) symbolExpr(id cmm.SymbolID, pos cmm.Pos) cmm.ExprID {
-	e := cmm.SymbolExpr(id)
-	e.Pos = pos
-	return p.addExpr(e)
+	return p.addExpr(cmm.ExprSymbol, cmm.I64, pos, cmm.ExprID(id), 0)
 }
 
 // resolveReferences settles those from the given index on.

@@ -13,7 +13,7 @@ const (
 	tokEOF     tokenKind = iota
 	tokDecimal           // a plain decimal integer; val is its value
 
-	// For these, val indexes the name table, which has the text.
+	// For these, val finds the text in the name table.
 	tokName
 	tokNumber    // any other number
 	tokString    // quotes included
@@ -147,6 +147,8 @@ type name struct {
 type nameTable struct {
 	names []name // names[0] is unused
 	slots []uint32
+
+	numbers []string // these stand for nothing else, so they need no entry
 }
 
 func newNameTable() *nameTable {
@@ -219,6 +221,8 @@ func (t *nameTable) text(tok token) string {
 	switch {
 	case tok.kind == tokDecimal:
 		return strconv.FormatUint(tok.val, 10)
+	case tok.kind == tokNumber:
+		return t.numbers[tok.val]
 	case tok.kind == tokEOF || spellings[tok.kind] != "":
 		return spellings[tok.kind]
 	}
