@@ -34,6 +34,13 @@ type Diagnostic struct {
 	place Pos
 }
 
+// String gives the first line of d as it is shown: `file:line:column: error: text`.
+func (d Diagnostic) String() string {
+	return d.location() + ": " + string(d.Severity) + ": " + d.Message
+}
+
+func (d Diagnostic) location() string { return cmp.Or(d.Position.String(), "cmmc") }
+
 // Diagnostics is the error for a wrong program. Get it from an error with errors.As.
 type Diagnostics []Diagnostic
 
@@ -143,5 +150,3 @@ func (s *Sources) macroNotes(pos Pos) []Diagnostic {
 	}
 	return notes
 }
-
-func (d *Diagnostic) location() string { return cmp.Or(d.Position.String(), "cmmc") }

@@ -106,13 +106,13 @@ func (p *parser) procedure(static bool) {
 	}
 	tok := p.takeName()
 	symbol.Name, symbol.Pos = p.text(tok), tok.pos
-	switch infoKind, hasInfo := infoKinds[symbol.Name]; {
-	case first == tokExport:
+	switch first {
+	case tokExport:
 		p.exportedSignature()
-	case first == tokForeign:
+	case tokForeign:
 		proc.Style, proc.Checks, proc.Params = cmm.CEntry, 0, p.params()
 	default:
-		if hasInfo {
+		if infoKind, ok := infoKinds[symbol.Name]; ok {
 			tok = p.infoTable(infoKind)
 			symbol.Name, symbol.Pos = p.text(tok)+"_info", tok.pos
 		} else if p.tok.kind == tokName && !p.atWord("checks") {

@@ -151,7 +151,7 @@ func (e *cEvaluator) unary(live bool) (value cInteger) {
 		}
 		return value
 	case tokDecimal, tokNumber:
-		text := e.pp.text(tok)
+		text := e.pp.literalText(tok)
 		bits, err := parseInteger(strings.TrimRight(text, "uUlL"))
 		if err != nil {
 			e.fail("invalid integer " + e.pp.describe(tok))

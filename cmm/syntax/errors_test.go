@@ -86,7 +86,7 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		list := diagnostics(t, err)
 		ok := len(list) == len(places)
 		for i := 0; ok && i < len(list); i++ {
-			ok = list[i].Position.String() == places[i] && strings.Contains(list[i].Message, messages[i])
+			ok = strings.HasPrefix(list[i].String(), places[i]+": error: ") && strings.Contains(list[i].Message, messages[i])
 		}
 		if !ok {
 			t.Errorf("want %q at %v, got\n%v", messages, places, err)
@@ -165,6 +165,7 @@ func TestLimits(t *testing.T) {
 		"doubling argument": {doubling("(x) x", "#define M%d(x) M%d(x x)\n") + "M60(;)", "too much text"},
 		"doubling name":     {doubling("(x) x", "#define M%d(x) M%d(x##x)\n") + "M60(a)", "too much text"},
 		"doubling string":   {doubling("(x) x", "#define M%d(x) M%d(#x)\n") + "M60(a)", "too much text"},
+		"doubling text":     {doubling(` b8[] "`+strings.Repeat("a", 5000)+`";`, "#define M%d M%d M%[2]d\n") + `section "data" { M60 }`, "too much text"},
 		"nested arguments":  {"#define F(x) x\n" + strings.Repeat("F(", 5000) + strings.Repeat(")", 5000), "too much text"},
 		"petabyte":          {`section "bss" { a: bits8[1 << 50]; }`, "must be from 0 to"},
 		"many arrays":       {`section "bss" { a:` + strings.Repeat("bits64[1 << 26];", 3) + "}", "data takes more"},

@@ -13,6 +13,8 @@ const (
 	baseWork       = 1 << 23
 	workPerByte    = 16
 	workPerInclude = 256
+
+	literalBytesPerStep = 8
 )
 
 // MaxFileSize is the size in bytes of the largest source file.

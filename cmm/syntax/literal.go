@@ -20,6 +20,13 @@ func parseInteger(text string) (uint64, error) {
 	return strconv.ParseUint(text, 10, 64)
 }
 
+// literalText charges for reading a literal, since macros can repeat a long one cheaply.
+func (pp *preprocessor) literalText(tok token) string {
+	text := pp.text(tok)
+	pp.spend(len(text)/literalBytesPerStep, tok.pos)
+	return text
+}
+
 // number reads a numeric literal with its optional `::type`.
 func (p *parser) number() cmm.ExprID {
 	tok := p.tok
@@ -31,7 +38,7 @@ func (p *parser) number() cmm.ExprID {
 	}
 	value := tok.val
 	if tok.kind == tokNumber {
-		text := p.text(tok)
+		text := p.literalText(tok)
 		if !isHex(text) && strings.ContainsAny(text, ".eE") {
 			return p.floatLiteral(tok, t)
 		}
@@ -84,7 +91,7 @@ func (p *parser) addConst(pos cmm.Pos, t cmm.Type, bits uint64, literal cmm.Lite
 // stringValue returns the bytes that a tokString stands for.
 func (pp *preprocessor) stringValue(tok token) string {
 	const letters, meanings = `abfnrt\'"`, "\a\b\f\n\r\t\\'\""
-	text := pp.text(tok)
+	text := pp.literalText(tok)
 	text = text[1 : len(text)-1]
 	if !strings.Contains(text, `\`) {
 		return text
