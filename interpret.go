@@ -1,6 +1,56 @@
 package cmmc
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"context"
+	"errors"
+	"runtime"
 
-// Interpret runs a whole program without generating code, and returns its exit status.
-func Interpret(*cmm.Module, *Options, []string) (int, error) { return 0, errNoBackEnd }
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/interp"
+	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// Interpret runs m, which defines main, without generating code, and returns its exit status. The
+// program gets args as its argv. One that goes wrong, or reads a local that it has not assigned,
+// gives a [*Fault].
+func Interpret(m *cmm.Module, options *Options, args []string) (int, error) {
+	return guarded(options, NativeCPU, func(o *Options) (int, error) { return o.interpret(m, args) })
+}
+
+func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
+	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
+		return 0, errors.New("the interpreter needs the whole program as source")
+	}
+	libraries, err := o.libraryFiles()
+	if err != nil {
+		return 0, err
+	}
+	u, main, err := o.surveyProgram(m)
+	if err != nil {
+		return 0, err
+	}
+	texts := []string{startText("interpreted.cmm", main, u.manifest.Threaded != "")}
+	if u.manifest.Threaded != "" {
+		texts = append(texts, "#define INTERPRETED\n"+include(rts.ThreadsSource))
+	}
+	modules := []*cmm.Module{m}
+	for _, text := range texts {
+		part, err := o.parseRuntime(text)
+		if err != nil {
+			return 0, err
+		}
+		modules = append(modules, part)
+	}
+	machine := primitive.Machine{EveryWidth: true}
+	if runtime.GOARCH == "arm64" {
+		machine.Structs = primitive.AAPCS64
+	}
+	for i := range modules {
+		if modules[i], err = primitive.Expand(modules[i], machine); err != nil {
+			return 0, err
+		}
+	}
+	status, err := interp.Run(context.Background(), interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries}, modules...)
+	return int(uint8(status)), u.explain(err)
+}

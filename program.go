@@ -41,20 +41,26 @@ func (o *Options) exec(m *cmm.Module, args []string) error {
 	return u.explain(loader.Exec(linked, rts.Entry, libraries, args))
 }
 
-// gatherProgram compiles m and, meanwhile, the runtime that it needs.
-func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
+// surveyProgram checks that m and the object files make a whole program, and finds its main.
+func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 	if o.GHC {
-		return nil, errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
+		return nil, nil, errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
 	}
 	u, err := o.survey(m)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	main, err := u.findMain()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := u.checkThreads(); err != nil {
+	return u, main, u.checkThreads()
+}
+
+// gatherProgram compiles m and, meanwhile, the runtime that it needs.
+func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
+	u, main, err := o.surveyProgram(m)
+	if err != nil {
 		return nil, err
 	}
 	var (
@@ -82,18 +88,14 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 // compileRuntimeFor compiles the start-up code, and the threaded runtime if that is to call main.
 func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
 	var parts []*object.Object
-	first, statusMask := "main", 0xff
-	if main.Results != nil && len(main.Results) == 0 {
-		statusMask = 0
-	}
 	if threaded {
 		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify}).compileRuntime(include(rts.ThreadsSource))
 		if err != nil {
 			return nil, err
 		}
-		parts, first = append(parts, threads), rts.ThreadsMain
+		parts = append(parts, threads)
 	}
-	text := fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask, include("start.cmm"))
+	text := startText("start.cmm", main, threaded)
 	start, err := (&Options{Target: o.Target, Unoptimized: true, Verify: o.Verify}).compileRuntime(text)
 	if err != nil {
 		return nil, err
@@ -103,19 +105,36 @@ func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object
 	return append(parts, start), nil
 }
 
+// startText includes the start-up code in file, and tells it what to call.
+func startText(file string, main *loader.Proc, threaded bool) string {
+	first, statusMask := "main", 0xff
+	if main.Results != nil && len(main.Results) == 0 {
+		statusMask = 0
+	}
+	if threaded {
+		first = rts.ThreadsMain
+	}
+	return fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask, include(file))
+}
+
 func include(name string) string { return fmt.Sprintf("#include %q\n", name) }
 
 // compileRuntime compiles text that includes files of package rts.
 func (o *Options) compileRuntime(text string) (*object.Object, error) {
+	m, err := o.parseRuntime(text)
+	if err != nil {
+		return nil, err
+	}
+	return o.compile(m)
+}
+
+func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
 	parsed, err := syntax.Parse([]Source{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
 		syntax.Config{Target: o.Target, Defines: rts.Defines(o.Target), Headers: rts.Sources})
 	if err != nil {
 		return nil, err
 	}
-	if err := cmm.Check(parsed.Module); err != nil {
-		return nil, err
-	}
-	return o.compile(parsed.Module)
+	return parsed.Module, cmm.Check(parsed.Module)
 }
 
 func (u *unit) findMain() (*loader.Proc, error) {

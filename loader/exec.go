@@ -38,17 +38,17 @@ func Exec(o *object.Object, entry string, libraryNames, args []string) error {
 			_ = swapAction(signal, &sigaction{handler: defaultAction}, nil) // SIGKILL and SIGSTOP refuse
 		}
 	}
-	status, _, _ := purego.SyscallN(uintptr(m.pointer(entry)), uintptr(len(args)), argv)
+	status, _, _ := purego.SyscallN(uintptr(m.pointer(entry)), uintptr(len(args)), addressOf(argv))
 	purego.SyscallN(exit, status)
 	panic("exit returned")
 }
 
 // cStrings returns a null-terminated array of C strings, outside Go's heap.
-func cStrings(list []string) (uintptr, error) {
+func cStrings(list []string) ([]byte, error) {
 	text, table := strings.Join(list, "\x00"), 8*(len(list)+1)
 	memory, err := mapMemory(table+len(text)+1, 0)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	copy(memory[table:], text)
 	pointers, next := unsafe.Slice((*uintptr)(unsafe.Pointer(&memory[0])), len(list)), addressOf(memory[table:])
@@ -56,5 +56,5 @@ func cStrings(list []string) (uintptr, error) {
 		pointers[i] = next
 		next += uintptr(len(s) + 1)
 	}
-	return addressOf(memory), nil
+	return memory, nil
 }

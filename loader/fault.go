@@ -62,7 +62,7 @@ func (r *record) stopped(ctx context.Context) error {
 		return ExitError(int32(r.cArgument))
 	}
 	f := r.fault(r.stack(), base+rts.StackStart)
-	if r.address-base-rts.StackGuard < rts.StackStart-rts.StackGuard {
+	if overflows(base, r.address) {
 		f.Reason = "stack overflow"
 	}
 	return f

@@ -83,13 +83,9 @@ func sharedThread() (*record, error) {
 		t.idle = t.idle[:last]
 		return r, nil
 	}
-	memory, err := mapMemory(rts.ThreadSize, unix.MAP_STACK)
+	memory, err := mapThread()
 	if err != nil {
 		return nil, err
-	}
-	if err := unix.Mprotect(memory[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
-		_ = unix.Munmap(memory)
-		return nil, fmt.Errorf("cannot guard a stack: %w", err)
 	}
 	r := (*record)(unsafe.Pointer(&memory[recordOffset]))
 	r.self, r.stop = ^addressOf(memory), process.stubs.stop
@@ -98,6 +94,18 @@ func sharedThread() (*record, error) {
 	}
 	t.all[r] = memory
 	return r, nil
+}
+
+func mapThread() ([]byte, error) {
+	memory, err := mapMemory(rts.ThreadSize, unix.MAP_STACK)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Mprotect(memory[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
+		_ = unix.Munmap(memory)
+		return nil, fmt.Errorf("cannot guard a stack: %w", err)
+	}
+	return memory, nil
 }
 
 func (r *record) release() {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +36,10 @@ func runCommand() *cobra.Command {
 			return failed(cmmc.Exec(m, &s.Options, argv))
 		}
 		status, err := cmmc.Interpret(m, &s.Options, argv)
+		if fault := (*cmmc.Fault)(nil); errors.As(err, &fault) {
+			fmt.Fprintln(os.Stderr, strings.Replace(fault.Error(), fault.Reason, "error: "+fault.Reason, 1))
+			return exitStatus(statusWrongProgram)
+		}
 		if err != nil {
 			return failed(err)
 		}

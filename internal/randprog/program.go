@@ -97,7 +97,7 @@ func (g *generator) chooseFeatures() {
 	}
 }
 
-func (g *generator) has(any feature) bool    { return g.features&any != 0 }
+func (g *generator) has(some feature) bool   { return g.features&some != 0 }
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }

@@ -25,6 +25,8 @@ type Machine struct {
 	// type t, which is 32 or 64 bits wide. If it is nil, the target has them all.
 	Lacks   func(op cmm.Op, t cmm.Type) bool
 	Structs StructRule
+	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
+	EveryWidth bool
 }
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
@@ -61,6 +63,9 @@ type expander struct {
 var defaultLayout = sync.OnceValue(cmm.DefaultLayout)
 
 func (x *expander) findUnsupported(machine Machine) {
+	if machine.EveryWidth {
+		return
+	}
 	for _, op := range []cmm.Op{
 		cmm.MulHi, cmm.MulHiU, cmm.RotL, cmm.RotR, cmm.AddOverflows, cmm.SubOverflows, cmm.MulOverflows,
 		cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev,

@@ -1,0 +1,148 @@
+package interp
+
+import (
+	"encoding/binary"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// cFrame holds the registers and stack words of a C call, in either direction. The results replace
+// the first arguments of each class.
+type cFrame struct {
+	function      uint64
+	ints, floats  [8]uint64
+	resultAddress uint64 // arm64's x8
+	stack         uint64 // the address of the first stack word
+	stackWords    uint64
+}
+
+// The assembly functions, both of which follow C's convention. The first takes a cFrame and makes
+// the call that it describes. The second is jumped to by a thunk, whose address is in a scratch
+// register: it builds a cFrame, and calls the thunk's callback with that and the thunk's key.
+var callCAddress, enterFromCAddress uintptr
+
+// cPlaces hands out the places of C arguments. It returns nil for the next stack word.
+type cPlaces struct {
+	frame        *cFrame
+	places       []cmm.Place
+	ints, floats int
+}
+
+func (p *cPlaces) take(index int, t cmm.Type) *uint64 {
+	place := cmm.InOrder
+	if len(p.places) > 0 {
+		place = p.places[index]
+	}
+	switch {
+	case place == cmm.ResultAddress && runtime.GOARCH == "arm64":
+		return &p.frame.resultAddress
+	case place == cmm.OnStack:
+	case t.IsFloat() && p.floats < len(p.frame.floats):
+		p.floats++
+		return &p.frame.floats[p.floats-1]
+	case !t.IsFloat() && p.ints < cIntRegs:
+		p.ints++
+		return &p.frame.ints[p.ints-1]
+	}
+	return nil
+}
+
+func (m *machine) callC(c *cmm.Call) {
+	m.c.function = m.eval(c.Target)
+	values := m.evalAll(c.Args, nil)
+	stacked := values[:0]
+	args := cPlaces{frame: &m.c, places: c.Places}
+	for i, value := range values {
+		t := m.routine.Exprs[c.Args[i]].Type
+		if len(c.Hints) > 0 && c.Hints[i] == cmm.HintSigned && !t.IsFloat() {
+			value = uint64(t.Signed(value))
+		}
+		if register := args.take(i, t); register != nil {
+			*register = value
+		} else {
+			stacked = append(stacked, value)
+		}
+	}
+	m.c.stack, m.c.stackWords = addressOf(unsafe.SliceData(stacked)), uint64(len(stacked))
+	switch m.c.function {
+	case m.exit:
+		panic(exit(m.c.ints[0]))
+	case m.abort:
+		panic(fault("aborted"))
+	}
+	purego.SyscallN(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
+	m.poll()
+	if c.NeverReturns {
+		panic(fault(cmm.TrapUnreachable.String()))
+	}
+	results := cPlaces{frame: &m.c}
+	for i, id := range c.Results {
+		m.assign(id, *results.take(i, m.routine.Locals[id].Type))
+	}
+}
+
+func addressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
+
+const cStackAlign = 16
+
+// cStack is the address of the bytes that lowering may use around a C call.
+func (m *machine) cStack() uint64 {
+	if m.scratch == nil {
+		m.scratch = make([]byte, m.maxScratch+cStackAlign)
+	}
+	return addressOf(&m.scratch[0])&^(cStackAlign-1) + cStackAlign
+}
+
+func (m *machine) enterFromC(r *routine) {
+	m.enter(r)
+	params, stack := cPlaces{frame: m.caller, places: r.ParamPlaces}, m.caller.stack
+	for i, id := range r.Params {
+		if register := params.take(i, r.Locals[id].Type); register != nil {
+			m.assign(id, *register)
+		} else {
+			m.assign(id, m.load(cmm.I64, stack))
+			stack += cmm.WordSize
+		}
+	}
+}
+
+func (m *machine) returnToC(values []cmm.ExprID) {
+	results := cPlaces{frame: m.caller}
+	for i, id := range values {
+		*results.take(i, m.routine.Exprs[id].Type) = m.eval(id)
+	}
+}
+
+// cEntry is a procedure that C can call.
+type cEntry struct {
+	program *program
+	routine *routine
+}
+
+// cEntries maps the key in each thunk to its *cEntry. One callback serves them all, since a process
+// can make only a few and none is freed.
+var cEntries sync.Map
+
+var callback = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(frame *cFrame, key uint64) {
+		found, _ := cEntries.Load(key)
+		entry := found.(*cEntry)
+		if !entry.program.activate(entry.routine, frame) {
+			select {} // the C code that called cannot be unwound, and must not go on
+		}
+	})
+})
+
+// appendThunk appends machine code that C can call to reach the entry.
+func appendThunk(code []byte, entry *cEntry) []byte {
+	code = append(code, thunkCode[:]...)
+	for _, word := range []uint64{uint64(enterFromCAddress), uint64(callback()), addressOf(entry)} {
+		code = binary.LittleEndian.AppendUint64(code, word)
+	}
+	return code
+}

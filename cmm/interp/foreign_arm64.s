@@ -1,0 +1,72 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+GLOBL ·callCAddress(SB), NOPTR|RODATA, $8
+DATA ·callCAddress(SB)/8, $callC<>(SB)
+GLOBL ·enterFromCAddress(SB), NOPTR|RODATA, $8
+DATA ·enterFromCAddress(SB)/8, $enterFromC<>(SB)
+
+TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
+	STP.W (R29, R30), -32(RSP)
+	MOVD R19, 16(RSP)
+	MOVD RSP, R29
+	MOVD R0, R19
+	MOVD cFrame_stackWords(R19), R9
+	MOVD cFrame_stack(R19), R10
+	SUB R9<<3, R29, R11
+	AND $~15, R11
+	MOVD R11, RSP
+	CBZ R9, copied
+copy:
+	MOVD.P 8(R10), R12
+	MOVD.P R12, 8(R11)
+	SUB $1, R9
+	CBNZ R9, copy
+copied:
+	LDP (cFrame_ints+0)(R19), (R0, R1)
+	LDP (cFrame_ints+16)(R19), (R2, R3)
+	LDP (cFrame_ints+32)(R19), (R4, R5)
+	LDP (cFrame_ints+48)(R19), (R6, R7)
+	FLDPD (cFrame_floats+0)(R19), (F0, F1)
+	FLDPD (cFrame_floats+16)(R19), (F2, F3)
+	FLDPD (cFrame_floats+32)(R19), (F4, F5)
+	FLDPD (cFrame_floats+48)(R19), (F6, F7)
+	MOVD cFrame_resultAddress(R19), R8
+	MOVD cFrame_function(R19), R16
+	CALL (R16)
+	STP (R0, R1), (cFrame_ints+0)(R19)
+	FSTPD (F0, F1), (cFrame_floats+0)(R19)
+	FSTPD (F2, F3), (cFrame_floats+16)(R19)
+	MOVD R29, RSP
+	MOVD 16(RSP), R19
+	LDP.P 32(RSP), (R29, R30)
+	RET
+
+// The frame pointer, the link register and a cFrame, rounded up to a multiple of 16.
+#define FRAME ((16+cFrame__size+15)&~15)
+
+TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD RSP, R10
+	STP.W (R29, R30), -FRAME(RSP)
+	MOVD RSP, R29
+	ADD $16, R29, R9
+	MOVD R10, cFrame_stack(R9)
+	MOVD R8, cFrame_resultAddress(R9)
+	STP (R0, R1), (cFrame_ints+0)(R9)
+	STP (R2, R3), (cFrame_ints+16)(R9)
+	STP (R4, R5), (cFrame_ints+32)(R9)
+	STP (R6, R7), (cFrame_ints+48)(R9)
+	FSTPD (F0, F1), (cFrame_floats+0)(R9)
+	FSTPD (F2, F3), (cFrame_floats+16)(R9)
+	FSTPD (F4, F5), (cFrame_floats+32)(R9)
+	FSTPD (F6, F7), (cFrame_floats+48)(R9)
+	MOVD R9, R0
+	MOVD 16(R16), R1
+	MOVD 8(R16), R17
+	CALL (R17)
+	ADD $16, R29, R9
+	LDP (cFrame_ints+0)(R9), (R0, R1)
+	FLDPD (cFrame_floats+0)(R9), (F0, F1)
+	FLDPD (cFrame_floats+16)(R9), (F2, F3)
+	LDP.P FRAME(RSP), (R29, R30)
+	RET

@@ -1,0 +1,223 @@
+package interp
+
+import (
+	"encoding/binary"
+	"runtime"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+)
+
+// place is what a code address stands for.
+type place struct {
+	routine *routine // nil if the address is no target of a jump
+	call    int      // the statement whose return point this is, or entryPoint
+}
+
+const entryPoint = -1
+
+func (p *program) placeAt(address uint64) place {
+	offset := address - p.code
+	if offset%cmm.WordSize != 0 || offset/cmm.WordSize >= uint64(len(p.places)) {
+		return place{}
+	}
+	return p.places[offset/cmm.WordSize]
+}
+
+// module is a cmm.Module and where its symbols went.
+type module struct {
+	*cmm.Module
+	ids       []object.SymbolID
+	used      []bool // some statement takes the symbol's address
+	addresses []uint64
+}
+
+// image builds the program's memory as an object. Its text has the real info tables and frame
+// tables, each followed by a word that stands for code. Its read-only data starts with a word for
+// each symbol, through which the loader tells the addresses.
+type image struct {
+	*program
+	object.Object
+	modules []*module
+	visible map[string]object.SymbolID
+	current *module
+}
+
+// The symbols that the interpreter itself needs.
+const (
+	textStart object.SymbolID = iota + 1
+	addressTable
+	cExit
+	cAbort
+	fflush
+)
+
+func newImage(p *program, modules []*cmm.Module) *image {
+	im := &image{program: p, visible: map[string]object.SymbolID{"exit": cExit, "abort": cAbort, "fflush": fflush}}
+	im.Arch = object.Arch(runtime.GOARCH)
+	im.Symbols = []object.Symbol{
+		textStart: {Section: object.Text, Local: true}, addressTable: {Section: object.RelROData, Local: true},
+		cExit: {Name: "exit"}, cAbort: {Name: "abort"}, fflush: {Name: "fflush"},
+	}
+	for _, m := range modules {
+		im.addSymbols(m)
+	}
+	im.Sections[object.RelROData].Size = int64(len(im.Symbols) * cmm.WordSize)
+	for _, im.current = range im.modules {
+		for _, proc := range im.current.Procs {
+			im.addRoutine(newRoutine(im.current, proc))
+		}
+		for _, data := range im.current.Data {
+			im.addData(data)
+		}
+		for id, used := range im.current.used {
+			if used {
+				im.askAddress(im.current.ids[id])
+			}
+		}
+	}
+	for id := cExit; id <= fflush; id++ {
+		im.askAddress(id)
+	}
+	for id := object.Text; id < object.BSS; id++ {
+		im.addBytes(id, nil)
+	}
+	return im
+}
+
+func (im *image) addSymbols(m *cmm.Module) {
+	added := &module{Module: m, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
+	for i, s := range m.Symbols {
+		hidden := s.Static || s.Name == ""
+		id, known := im.visible[s.Name]
+		if hidden || !known || s.Kind != cmm.External && id <= fflush {
+			id = object.SymbolID(len(im.Symbols))
+			im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
+		}
+		if !hidden {
+			im.visible[s.Name] = id
+		}
+		added.ids[i] = id
+	}
+	im.modules = append(im.modules, added)
+}
+
+func (im *image) askAddress(id object.SymbolID) {
+	im.addAddress(object.RelROData, int64(id)*cmm.WordSize, id, 0)
+}
+
+func (im *image) address(id object.SymbolID) uint64 {
+	return *pointer[uint64](uint64(im.memory.Address(addressTable)) + uint64(id)*cmm.WordSize)
+}
+
+// bind learns the addresses, once the object is in memory.
+func (im *image) bind() {
+	im.code, im.exit, im.abort = uint64(im.memory.Address(textStart)), im.address(cExit), im.address(cAbort)
+	for _, m := range im.modules {
+		for _, id := range m.ids {
+			m.addresses = append(m.addresses, im.address(id))
+		}
+	}
+}
+
+func (im *image) define(id cmm.SymbolID, section object.SectionID) {
+	id = im.current.ids[id]
+	im.Symbols[id].Section, im.Symbols[id].Offset = section, im.Sections[section].Size
+}
+
+func (im *image) addAddress(section object.SectionID, offset int64, symbol object.SymbolID, addend uint64) {
+	s := &im.Sections[section]
+	s.Relocs = append(s.Relocs, object.Reloc{Offset: offset, Symbol: symbol, Addend: int64(addend), Kind: object.Abs64})
+}
+
+func (im *image) addBytes(section object.SectionID, bytes []byte) {
+	s := &im.Sections[section]
+	s.Bytes = append(append(s.Bytes, make([]byte, int(s.Size)-len(s.Bytes))...), bytes...)
+	s.Size = int64(len(s.Bytes))
+}
+
+func (im *image) align(section object.SectionID, to int64) {
+	s := &im.Sections[section]
+	s.Size, s.Align = (s.Size+to-1)&-to, max(s.Align, to)
+}
+
+// addPlace returns the offset in the text of the word that now stands for to.
+func (im *image) addPlace(to place) uint64 {
+	text := &im.Sections[object.Text]
+	offset := text.Size
+	im.places = append(append(im.places, make([]place, int(offset/cmm.WordSize)-len(im.places))...), to)
+	text.Size += cmm.WordSize
+	return uint64(offset)
+}
+
+func (im *image) addRoutine(r *routine) {
+	im.maxLocals, im.maxScratch = max(im.maxLocals, len(r.Locals)), max(im.maxScratch, r.CScratch)
+	if r.Info != nil {
+		im.addBytes(object.Text, r.Info.Bytes())
+	}
+	im.define(r.Symbol, object.Text)
+	if r.Style == cmm.CEntry {
+		entry := &cEntry{im.program, r}
+		im.entries = append(im.entries, entry)
+		im.addBytes(object.Text, appendThunk(nil, entry))
+	} else {
+		im.addPlace(place{r, entryPoint})
+	}
+	for i := range r.Stmts {
+		s := &r.Stmts[i]
+		r.eachLeaf(s, func(e *cmm.Expr) {
+			if e.Kind == cmm.ExprSymbol {
+				im.current.used[e.Symbol()] = true
+			}
+		})
+		r.lowest = min(r.lowest, r.sites[i].floor-r.outgoing(i))
+		if s.Kind == cmm.StmtCall {
+			im.addFrameTable(r, &r.sites[i], r.Calls[s.Index].Word)
+			r.sites[i].returnPoint = im.addPlace(place{r, i})
+		}
+	}
+}
+
+func (im *image) addFrameTable(r *routine, s *site, attached cmm.ExprID) {
+	const wordOffset = 3 * cmm.WordSize
+	var word []byte
+	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == cmm.ExprSymbol
+	if isSymbol {
+		flags, word = flags|cmm.FrameHasWord|cmm.FrameWordIsDistance, make([]byte, cmm.WordSize)
+	} else if attached != 0 {
+		flags, word = flags|cmm.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
+	}
+	im.addBytes(object.Text, cmm.AppendFrameTable(nil, r.framePointers(s), flags, word))
+	if text := &im.Sections[object.Text]; isSymbol {
+		text.Relocs = append(text.Relocs, object.Reloc{
+			Offset: text.Size - wordOffset, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: -wordOffset, Kind: object.PC32,
+		})
+	}
+}
+
+var sections = [...]object.SectionID{
+	cmm.DataSection: object.Data, cmm.BSS: object.BSS,
+	cmm.ROData: object.RelROData, cmm.RelROData: object.RelROData, cmm.Text: object.Text,
+}
+
+func (im *image) addData(data *cmm.Data) {
+	section := sections[data.Section]
+	im.align(section, cmm.WordSize)
+	for _, item := range data.Items {
+		switch item.Kind {
+		case cmm.ItemLabel:
+			im.define(item.Symbol, section)
+		case cmm.ItemNumber:
+			im.addBytes(section, binary.LittleEndian.AppendUint64(nil, item.Value)[:item.Type.Size()])
+		case cmm.ItemAddress:
+			im.addAddress(section, im.Sections[section].Size, im.current.ids[item.Symbol], item.Value)
+			im.addBytes(section, make([]byte, cmm.WordSize))
+		case cmm.ItemBytes:
+			im.addBytes(section, []byte(item.Bytes))
+		case cmm.ItemZeros:
+			im.Sections[section].Size += int64(item.Value)
+		case cmm.ItemAlign:
+			im.align(section, int64(item.Value))
+		}
+	}
+}

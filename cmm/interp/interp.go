@@ -1,0 +1,179 @@
+// Package interp runs Cmm without generating code, and is the executable definition of the language.
+//
+// A program runs on this process's own memory, so that it can call C and be called by it. Its calls
+// keep GHC's convention on the real Sp stack, with a frame table in front of each return point:
+// stacks can be switched, cut, copied and walked, and a collector can move what gcptrs point at.
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/loader"
+)
+
+// Config says how to start a program.
+type Config struct {
+	// Entry names a `foreign "C"` procedure. It gets argc, argv, and the address of a new thread's
+	// memory, laid out as package rts describes.
+	Entry     string
+	Args      []string
+	Libraries []string // searched before the C library
+}
+
+// program is what the machines of one run share.
+type program struct {
+	memory *loader.Mapped
+	code   uint64  // the address of the text
+	places []place // for each word of the text
+
+	maxLocals, maxScratch int
+	entries               []*cEntry
+	exit, abort           uint64 // C functions that end the run instead of the process
+
+	fence    atomic.Uint32
+	machines atomic.Int32
+	stopped  atomic.Bool
+	outcome  chan outcome
+}
+
+type outcome struct {
+	result uint64
+	err    error
+}
+
+// Run links modules, which have been checked and had their primitives expanded, and returns the
+// result of the entry procedure, or the status that the program gave to C's exit. A program that
+// goes wrong gives a [*loader.Fault].
+func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) {
+	p := &program{outcome: make(chan outcome, 1)}
+	im := newImage(p, modules)
+	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
+	if entry < 0 {
+		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
+	}
+	var err error
+	if p.memory, err = loader.Map(&im.Object, c.Libraries, c.Args); err != nil {
+		return 0, err
+	}
+	im.bind()
+	for _, e := range p.entries {
+		cEntries.Store(addressOf(e), e)
+	}
+
+	first := &cFrame{ints: [8]uint64{uint64(len(c.Args)), uint64(p.memory.Argv), uint64(p.memory.Thread)}}
+	go func() {
+		runtime.LockOSThread() // for errno, and C's other thread-local data
+		defer runtime.UnlockOSThread()
+		if p.activate(p.entries[entry].routine, first) {
+			p.finish(outcome{result: first.ints[0]})
+		}
+	}()
+	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
+	end := <-p.outcome
+	purego.SyscallN(uintptr(im.address(fflush)), 0)
+	if p.machines.Load() == 0 { // otherwise C may still be using the memory
+		for _, e := range p.entries {
+			cEntries.Delete(addressOf(e))
+		}
+		p.memory.Close()
+	}
+	return end.result, end.err
+}
+
+// finish ends the run, unless it has ended.
+func (p *program) finish(end outcome) {
+	if !p.stopped.Swap(true) {
+		p.outcome <- end
+	}
+}
+
+// A machine stops by panicking with one of these, or with Go's error for a bad address.
+type (
+	fault string // the reason
+	exit  int32
+	halt  struct{} // the run has ended elsewhere
+)
+
+func (m *machine) poll() {
+	if m.stopped.Load() {
+		panic(halt{})
+	}
+}
+
+// activate runs a procedure that C has called, and reports whether it returned.
+func (p *program) activate(r *routine, caller *cFrame) (returned bool) {
+	m := &machine{program: p, locals: make([]variable, p.maxLocals), caller: caller}
+	p.machines.Add(1)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		cause := recover()
+		var end outcome
+		if cause != nil {
+			end = m.explain(cause)
+		}
+		if p.machines.Add(-1); cause != nil {
+			p.finish(end)
+		}
+	}()
+	m.poll()
+	m.enterFromC(r)
+	m.run()
+	return true
+}
+
+func (m *machine) explain(cause any) outcome {
+	switch cause := cause.(type) {
+	case halt:
+		return outcome{}
+	case exit:
+		return outcome{result: uint64(cause)}
+	case fault:
+		return outcome{err: m.fault(string(cause))}
+	case runtime.Error:
+		// Go gives no address for a fault in the first page, so the machine keeps its own.
+		var withAddress interface{ Addr() uintptr }
+		if errors.As(cause, &withAddress) && m.memory.Overflows(withAddress.Addr()) {
+			return outcome{err: m.fault("stack overflow")}
+		} else if withAddress != nil || cause.Error() == nilDereference {
+			return outcome{err: m.fault(fmt.Sprintf("bad address %#x", m.touched))}
+		}
+	}
+	return outcome{err: fmt.Errorf("internal error in the interpreter: %v", cause)}
+}
+
+const (
+	nilDereference = "runtime error: invalid memory address or nil pointer dereference"
+	maxFrames      = 16
+)
+
+// fault adds the statement that is running, and the calls that led to it.
+func (m *machine) fault(reason string) (f *loader.Fault) {
+	f = &loader.Fault{Reason: reason}
+	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
+	at, sp := place{m.routine, m.at}, m.regs[cmm.Sp]
+	for at.routine != nil && at.call != entryPoint && len(f.Frames) < maxFrames {
+		r := at.routine
+		if r.Style == cmm.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
+			break // the start-up code
+		}
+		position := r.module.Sources.Position(r.Stmts[at.call].Pos)
+		f.Frames = append(f.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
+		if r.Style == cmm.CEntry {
+			break
+		}
+		sp += uint64(r.incoming * cmm.WordSize)
+		if at = m.placeAt(m.load(cmm.I64, sp)); at.routine != nil && at.call != entryPoint {
+			sp -= uint64(at.routine.sites[at.call].returnSlot() * cmm.WordSize)
+		}
+	}
+	return f
+}

@@ -1,0 +1,109 @@
+package interp
+
+import (
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// pointer views an address of the program, which Go's collector knows nothing of.
+//
+//go:nocheckptr
+func pointer[T any](address uint64) *T { return *(**T)(unsafe.Pointer(&address)) }
+
+func (m *machine) load(t cmm.Type, address uint64) uint64 {
+	m.touched = address
+	switch t {
+	case cmm.I8:
+		return uint64(*pointer[uint8](address))
+	case cmm.I16:
+		return uint64(*pointer[uint16](address))
+	case cmm.I32, cmm.F32:
+		return uint64(*pointer[uint32](address))
+	}
+	return *pointer[uint64](address)
+}
+
+func (m *machine) store(t cmm.Type, address, value uint64) {
+	m.touched = address
+	switch t {
+	case cmm.I8:
+		*pointer[uint8](address) = uint8(value)
+	case cmm.I16:
+		*pointer[uint16](address) = uint16(value)
+	case cmm.I32, cmm.F32:
+		*pointer[uint32](address) = uint32(value)
+	default:
+		*pointer[uint64](address) = value
+	}
+}
+
+// primitive runs every atomic operation as sequentially consistent, which each ordering allows.
+func (m *machine) primitive(c *cmm.Call, t cmm.Type) {
+	var args [7]uint64
+	copy(args[:], m.evalAll(c.Args, nil))
+	m.touched = args[0]
+	var result uint64
+	switch c.Prim {
+	case cmm.PrimTrap:
+		panic(fault(cmm.Trap(args[0]).String()))
+	case cmm.PrimPrefetch:
+	case cmm.PrimFence:
+		m.fence.Add(1)
+	case cmm.PrimSyscall:
+		result = systemCall(args)
+	case cmm.PrimAtomicLoad:
+		result = atomic.LoadUint64(pointer[uint64](wordOf(args[0]))) >> bitInWord(args[0])
+	default:
+		result = update(t, args[0], func(old uint64) uint64 { return updated(c.Prim, old, args[1]&t.Mask(), args[2]) })
+	}
+	for _, id := range c.Results {
+		m.assign(id, result)
+	}
+}
+
+func systemCall(args [7]uint64) uint64 {
+	result, _, errno := syscall.Syscall6(uintptr(args[0]),
+		uintptr(args[1]), uintptr(args[2]), uintptr(args[3]), uintptr(args[4]), uintptr(args[5]), uintptr(args[6]))
+	if errno != 0 {
+		return -uint64(errno)
+	}
+	return uint64(result)
+}
+
+// updated is what an atomic primitive leaves in memory.
+func updated(p cmm.Prim, old, operand, replacement uint64) uint64 {
+	switch p {
+	case cmm.PrimCmpXchg:
+		if old == operand {
+			return replacement
+		}
+		return old
+	case cmm.PrimFetchAdd:
+		return old + operand
+	case cmm.PrimFetchAnd:
+		return old & operand
+	case cmm.PrimFetchOr:
+		return old | operand
+	case cmm.PrimFetchXor:
+		return old ^ operand
+	}
+	return operand
+}
+
+// update changes an aligned value atomically, through the word that holds it, and returns what it was.
+func update(t cmm.Type, address uint64, change func(old uint64) uint64) uint64 {
+	word, shift := pointer[uint64](wordOf(address)), bitInWord(address)
+	for {
+		whole := atomic.LoadUint64(word)
+		old := whole >> shift & t.Mask()
+		if atomic.CompareAndSwapUint64(word, whole, whole^(old^change(old))&t.Mask()<<shift) {
+			return old
+		}
+	}
+}
+
+func wordOf(address uint64) uint64    { return address &^ (cmm.WordSize - 1) }
+func bitInWord(address uint64) uint64 { return address % cmm.WordSize * 8 }
