@@ -283,7 +283,9 @@ func primitiveMeaning(p cmm.Primitive, x [3]uint64) [3]uint64 {
 		return [3]uint64{meaning(op, t, t, x)}
 	}
 	a, b, carry := unsigned(x[0]), unsigned(x[1]), unsigned(truth(x[2] != 0))
-	both := func(first, second cmm.Op) [3]uint64 { return [3]uint64{meaning(first, t, t, x), meaning(second, t, t, x)} }
+	both := func(first, second cmm.Op) [3]uint64 {
+		return [3]uint64{meaning(first, t, t, x), meaning(second, t, t, x)}
+	}
 	switch p.Prim {
 	case cmm.PrimMul2:
 		z.Mul(signed(t, x[0]), signed(t, x[1]))

@@ -1,0 +1,112 @@
+package differ_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+// each writes format n times, with # standing for the count so far and @ for the next.
+func each(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		text.WriteString(strings.ReplaceAll(strings.ReplaceAll(format, "#", strconv.Itoa(i)), "@", strconv.Itoa(i+1)))
+	}
+	return text.String()
+}
+
+func procedure(body string) string {
+	return "f(bits64 x, bits64 p) { bits64 y; y = 0;\n" + body + "\nreturn (x + y); }"
+}
+
+var shapes = map[string]func(n int) string{
+	"straight": func(n int) string { return procedure(each(n, "x = x * 3 + bits64[p + #]; bits64[p + 8 * @] = x;\n")) },
+	"chain": func(n int) string {
+		return procedure(each(n, "if x & @ == 0 { y = y + x; bits64[p] = y; } x = x + y;\n"))
+	},
+	"exits": func(n int) string { return procedure(each(n, "y = y + x; if y == # goto out;\n") + "out:") },
+	"switch": func(n int) string {
+		return procedure("switch x {" + each(n, "case #: { y = x * @ + bits64[p]; }\n") + "default: { } }")
+	},
+	"loops": func(n int) string {
+		return procedure(each(n, "l#: y = y + bits64[p + x * 8]; x = x + 1; if x < p goto l#;\n"))
+	},
+	"nest": func(n int) string {
+		var ends string
+		for i := n/4 - 1; i >= 0; i-- {
+			ends += fmt.Sprintf("x = x + 1; if x < bits64[p + %d] goto l%d;\n", i, i)
+		}
+		return procedure(each(n/4, "l#: y = y + x;\n") + ends)
+	},
+	"tangle": func(n int) string {
+		return procedure(each(n, "a#: x = x + y; if x & 1 == 0 goto b@; b#: y = y ^ x; if y > p goto a#;\n") + fmt.Sprintf("b%d:", n))
+	},
+	"live": func(n int) string {
+		return procedure(each(n, "bits64 v#; v# = bits64[p + # * 8];\n") + "call g();" + each(n, "y = y * 3 + v#;\n"))
+	},
+	"calls":      func(n int) string { return procedure(each(n, "(x) = call g(x, y); y = y + x;\n")) },
+	"procedures": func(n int) string { return each(n, "f#(bits64 x) { (x) = call f@(x + #); return (x * 3); }\n") },
+	"data":       func(n int) string { return each(n, `section "data" { d#: bits64 d@; bits8[] "#"; }`+"\n") },
+}
+
+// The compiler's work is counted, not timed: a build of cmmc with coverage counters tells how many
+// statements ran in each file, and a file has one job.
+func TestCompileWorkGrowsLinearly(t *testing.T) {
+	drivesTools(t)
+	const (
+		small, factor = 500, 4
+		allowed       = 1.75 * factor // room for n log n, and far below n squared
+		noticeable    = 500           // statements for each unit of the larger input
+	)
+	counting := filepath.Join(t.TempDir(), "cmmc")
+	testenv.Output(t, exec.Command("go", "build", "-covermode=count", "-coverpkg=github.com/cmmc/cmmc/...,slices", "-o", counting, "../../cmd/cmmc"))
+	for name, shape := range shapes {
+		for _, target := range testenv.Targets {
+			t.Run(name+"/"+target, func(t *testing.T) {
+				less, more := work(t, counting, target, shape(small)), work(t, counting, target, shape(small*factor))
+				for file, count := range more {
+					if count > noticeable*small*factor && count > allowed*less[file] {
+						t.Errorf("%s ran %.0f statements, and %.0f for %d times the input", file, less[file], count, factor)
+					}
+				}
+			})
+		}
+	}
+}
+
+// work compiles source, and counts the statements that ran in each file of the compiler.
+func work(t *testing.T, compiler, target, source string) map[string]float64 {
+	t.Helper()
+	dir := t.TempDir()
+	input, counts := filepath.Join(dir, "input.cmm"), filepath.Join(dir, "counts")
+	if err := os.WriteFile(input, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	compile := exec.Command(compiler, "compile", "-c", "--target", target, "-o", filepath.Join(dir, "input.o"), input)
+	compile.Env = append(os.Environ(), "GOCOVERDIR="+dir, "GOMAXPROCS=1")
+	testenv.Output(t, compile)
+	testenv.Output(t, exec.Command("go", "tool", "covdata", "textfmt", "-i", dir, "-o", counts))
+	text, err := os.ReadFile(counts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	byFile := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Fields(line); len(fields) == 3 { // file:range, statements, count
+			file, _, _ := strings.Cut(fields[0], ":")
+			statements, _ := strconv.ParseFloat(fields[1], 64)
+			count, _ := strconv.ParseFloat(fields[2], 64)
+			byFile[file] += statements * count
+		}
+	}
+	if len(byFile) == 0 {
+		t.Fatalf("no counts in %s", text)
+	}
+	return byFile
+}
