@@ -59,12 +59,12 @@ func TestTailCallsWithAnyArguments(t *testing.T) {
 				ring[i+1] = append(ring[i+1], mixedTypes[random.IntN(1+int(seed)%len(mixedTypes))])
 			}
 		}
-		source := `section "data" { hash: bits64 0; left: bits64 0; next: bits64 0; }
+		source := `section "data" { hash: bits64 0; left: bits64 0; next: bits64 0; near: bits64 0; }
 			depth { R1 = Sp; jump (bits64[Sp]) [R1]; }
 			checksum() {
-				bits64[left] = 1; (bits64 near) = call p0();
+				bits64[left] = 1; (bits64 sp) = call p0(); bits64[near] = sp;
 				bits64[left] = ` + fmt.Sprint(laps-1) + `; (bits64 far) = call p0();
-				return (bits64[hash] + near - far);
+				return (bits64[hash] + bits64[near] - far);
 			}`
 		var values, arrivals []uint64
 		for i, params := range ring {
