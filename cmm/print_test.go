@@ -3,16 +3,22 @@ package cmm_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/rts"
 )
 
 func parse(name, text string) (*cmm.Module, error) {
-	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}}, syntax.Config{})
+	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}}, syntax.Config{Headers: rts.Headers(), Target: runtime.GOARCH})
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +65,25 @@ func reprint(t *testing.T, m *cmm.Module) *cmm.Module {
 	return again
 }
 
-func TestPrintedProgramsParseBack(t *testing.T) {
+// marked matches a program that testdata/README.md does not run as it is.
+var marked = regexp.MustCompile(`// (FAULT|STDERR|STATUS|ARGS|FLAGS|SKIP):`)
+
+func TestPrintedProgramsParseBackAndDoTheSame(t *testing.T) {
 	paths, _ := filepath.Glob("../testdata/run/*.cmm")
 	kernels, _ := filepath.Glob("../bench/kernels/*.cmm")
-	for _, path := range append(paths, kernels...) {
-		t.Run(filepath.Base(path), func(t *testing.T) { reprint(t, mustCheck(t, path, readFile(t, path))) })
+	for i, path := range append(paths, kernels...) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			text := readFile(t, path)
+			again := reprint(t, mustCheck(t, path, text))
+			if i >= len(paths) || marked.MatchString(text) || testenv.Emulated() {
+				return
+			}
+			want := readFile(t, strings.TrimSuffix(path, ".cmm")+".out")
+			if diff := cmp.Diff(want, testprogram.Output(t, again)); diff != "" {
+				t.Error(diff)
+			}
+		})
 	}
 }
 
