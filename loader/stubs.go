@@ -88,7 +88,7 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
 	}
-	return s, chainHandler(address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers")))
+	return s, ChainHandler(address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers")))
 }
 
 // sigaction is the kernel's structure of that name.
@@ -109,8 +109,8 @@ func swapAction(signal unix.Signal, action, old *sigaction) error {
 	return nil
 }
 
-// chainHandler puts handler in front of Go's, with the same flags, mask and signal stack.
-func chainHandler(handler uintptr, previous *[32]uintptr) error {
+// ChainHandler puts handler in front of Go's, with the same flags, mask and signal stack.
+func ChainHandler(handler uintptr, previous *[32]uintptr) error {
 	for _, signal := range [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGURG} {
 		var action sigaction
 		if err := swapAction(signal, nil, &action); err != nil {

@@ -19,6 +19,7 @@ type cFrame struct {
 	resultAddress uint64 // arm64's x8
 	stack         uint64 // the address of the first stack word
 	stackWords    uint64
+	machSp        uint64 // the C stack pointer while the call runs, and otherwise 0
 }
 
 // The assembly functions, both of which follow C's convention. The first takes a cFrame and makes
@@ -75,6 +76,7 @@ func (m *machine) callC(c *cmm.Call) {
 	case m.abort:
 		panic(fault("aborted"))
 	}
+	lastCall.Store(&m.c)
 	purego.SyscallN(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
 	m.poll()
 	if c.NeverReturns {
@@ -130,6 +132,9 @@ var cEntries sync.Map
 
 var callback = sync.OnceValue(func() uintptr {
 	return purego.NewCallback(func(frame *cFrame, key uint64) {
+		if key == 0 {
+			faultInC(frame)
+		}
 		found, _ := cEntries.Load(key)
 		entry := found.(*cEntry)
 		if !entry.program.activate(entry.routine, frame) {

@@ -5,6 +5,16 @@ GLOBL ·callCAddress(SB), NOPTR|RODATA, $8
 DATA ·callCAddress(SB)/8, $callC<>(SB)
 GLOBL ·enterFromCAddress(SB), NOPTR|RODATA, $8
 DATA ·enterFromCAddress(SB)/8, $enterFromC<>(SB)
+GLOBL ·onSignalAddress(SB), NOPTR|RODATA, $8
+DATA ·onSignalAddress(SB)/8, $onSignal<>(SB)
+
+#define SIGBUS 7
+#define SIGSEGV 11
+#define INFO_ADDRESS 16
+#define CONTEXT_DI 104
+#define CONTEXT_SI 112
+#define CONTEXT_SP 160
+#define CONTEXT_PC 168
 
 TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
 	SUBQ $24, SP
@@ -35,7 +45,9 @@ TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ (cFrame_floats+56)(BX), X7
 	MOVL $8, AX // a variadic callee is told how many float registers may be in use
 	MOVQ cFrame_function(BX), R11
+	MOVQ SP, cFrame_machSp(BX)
 	CALL R11
+	MOVQ $0, cFrame_machSp(BX)
 	MOVQ AX, (cFrame_ints+0)(BX)
 	MOVQ DX, (cFrame_ints+8)(BX)
 	MOVQ X0, (cFrame_floats+0)(BX)
@@ -79,3 +91,29 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ (cFrame_floats+8)(R11), X1
 	ADDQ $FRAME, SP
 	RET
+
+TEXT onSignal<>(SB), NOSPLIT|NOFRAME, $0
+	CMPL DI, $SIGSEGV
+	JEQ fault
+	CMPL DI, $SIGBUS
+	JNE forward
+fault:
+	MOVQ ·lastCall(SB), AX
+	MOVQ cFrame_machSp(AX), CX
+	SUBQ CONTEXT_SP(DX), CX
+	CMPQ CX, $const_cStackReach
+	JAE forward
+	MOVQ INFO_ADDRESS(SI), CX
+	MOVQ CX, cFrame_ints(AX)
+	MOVQ AX, CONTEXT_DI(DX)
+	MOVQ $0, CONTEXT_SI(DX)
+	ANDQ $~15, CONTEXT_SP(DX)
+	SUBQ $8, CONTEXT_SP(DX) // as if called
+	MOVQ ·callbackAddress(SB), CX
+	MOVQ CX, CONTEXT_PC(DX)
+	RET
+forward:
+	MOVL DI, CX
+	LEAQ ·nextHandlers(SB), AX
+	MOVQ (AX)(CX*8), AX
+	JMP AX

@@ -5,6 +5,15 @@ GLOBL ·callCAddress(SB), NOPTR|RODATA, $8
 DATA ·callCAddress(SB)/8, $callC<>(SB)
 GLOBL ·enterFromCAddress(SB), NOPTR|RODATA, $8
 DATA ·enterFromCAddress(SB)/8, $enterFromC<>(SB)
+GLOBL ·onSignalAddress(SB), NOPTR|RODATA, $8
+DATA ·onSignalAddress(SB)/8, $onSignal<>(SB)
+
+#define SIGBUS 7
+#define SIGSEGV 11
+#define INFO_ADDRESS 16
+#define CONTEXT_R0 184
+#define CONTEXT_SP 432
+#define CONTEXT_PC 440
 
 TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
 	STP.W (R29, R30), -32(RSP)
@@ -33,7 +42,10 @@ copied:
 	FLDPD (cFrame_floats+48)(R19), (F6, F7)
 	MOVD cFrame_resultAddress(R19), R8
 	MOVD cFrame_function(R19), R16
+	MOVD RSP, R9
+	MOVD R9, cFrame_machSp(R19)
 	CALL (R16)
+	MOVD ZR, cFrame_machSp(R19)
 	STP (R0, R1), (cFrame_ints+0)(R19)
 	FSTPD (F0, F1), (cFrame_floats+0)(R19)
 	FSTPD (F2, F3), (cFrame_floats+16)(R19)
@@ -70,3 +82,29 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	FLDPD (cFrame_floats+16)(R9), (F2, F3)
 	LDP.P FRAME(RSP), (R29, R30)
 	RET
+
+TEXT onSignal<>(SB), NOSPLIT|NOFRAME, $0
+	CMPW $SIGSEGV, R0
+	BEQ fault
+	CMPW $SIGBUS, R0
+	BNE forward
+fault:
+	MOVD $·lastCall(SB), R9
+	MOVD (R9), R9
+	MOVD cFrame_machSp(R9), R10
+	MOVD CONTEXT_SP(R2), R11
+	SUB R11, R10
+	CMP $const_cStackReach, R10
+	BHS forward
+	MOVD INFO_ADDRESS(R1), R10
+	MOVD R10, cFrame_ints(R9)
+	STP (R9, ZR), CONTEXT_R0(R2)
+	MOVD $·callbackAddress(SB), R9
+	MOVD (R9), R9
+	MOVD R9, CONTEXT_PC(R2)
+	RET
+forward:
+	MOVD $·nextHandlers(SB), R9
+	MOVWU R0, R10
+	MOVD (R9)(R10<<3), R9
+	JMP (R9)

@@ -112,7 +112,8 @@ func (im *image) address(id object.SymbolID) uint64 {
 
 // bind learns the addresses, once the object is in memory.
 func (im *image) bind() {
-	im.code, im.exit, im.abort = uint64(im.memory.Address(textStart)), im.address(cExit), im.address(cAbort)
+	im.code = uint64(im.memory.Address(textStart))
+	im.exit, im.abort, im.flush = im.address(cExit), im.address(cAbort), im.address(fflush)
 	for _, m := range im.modules {
 		for _, id := range m.ids {
 			m.addresses = append(m.addresses, im.address(id))

@@ -38,6 +38,7 @@ type program struct {
 	maxLocals, maxScratch int
 	entries               []*cEntry
 	exit, abort           uint64 // C functions that end the run instead of the process
+	flush                 uint64
 
 	fence    atomic.Uint32
 	machines atomic.Int32
@@ -60,7 +61,10 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}
-	var err error
+	err := catchFaultsInC()
+	if err != nil {
+		return 0, err
+	}
 	if p.memory, err = loader.Map(&im.Object, c.Libraries, c.Args); err != nil {
 		return 0, err
 	}
@@ -79,7 +83,6 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 	}()
 	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
 	end := <-p.outcome
-	purego.SyscallN(uintptr(im.address(fflush)), 0)
 	if p.machines.Load() == 0 { // otherwise C may still be using the memory
 		for _, e := range p.entries {
 			cEntries.Delete(addressOf(e))
@@ -92,6 +95,7 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 // finish ends the run, unless it has ended.
 func (p *program) finish(end outcome) {
 	if !p.stopped.Swap(true) {
+		purego.SyscallN(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
 		p.outcome <- end
 	}
 }

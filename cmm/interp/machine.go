@@ -10,6 +10,7 @@ import (
 // machine is one call from C into the program. All that outlives a Cmm call is on the Sp stack, so
 // one array of locals serves every procedure in turn.
 type machine struct {
+	c cFrame // the C call in progress; first, so that its address is the machine's
 	*program
 	regs   [cmm.NumRegs]uint64 // Fn is kept in Dn
 	locals []variable
@@ -19,7 +20,6 @@ type machine struct {
 
 	touched uint64   // the last address
 	values  []uint64 // operands that have been evaluated and not yet put in place
-	c       cFrame   // the C call in progress
 	scratch []byte   // stands for the C stack
 	caller  *cFrame  // the call that made this machine, and takes its results
 }
