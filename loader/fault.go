@@ -18,6 +18,7 @@ import (
 type Fault struct {
 	Reason string  // such as "division by zero", "stack overflow" or "bad address 0x8"
 	Frames []Frame // the innermost first, up to 64
+	InC    bool    // the fault was in a C function that the first frame called
 }
 
 // Frame is a place in the backtrace of a [Fault].
@@ -33,6 +34,9 @@ func (f *Fault) Error() string {
 	var text strings.Builder
 	for i, frame := range f.Frames {
 		if i == 0 {
+			if f.InC {
+				frame.Proc = "a C function called from " + frame.Proc
+			}
 			fmt.Fprintf(&text, "%s:%d: %s in %s", frame.File, frame.Line, f.Reason, frame.Proc)
 		} else {
 			fmt.Fprintf(&text, "\n\tcalled from %s at %s:%d", frame.Proc, frame.File, frame.Line)

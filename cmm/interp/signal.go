@@ -31,7 +31,8 @@ var catchFaultsInC = sync.OnceValue(func() error {
 func faultInC(call *cFrame) {
 	m := (*machine)(unsafe.Pointer(call))
 	call.machSp = 0
-	f := m.fault(fmt.Sprintf("bad address %#x in a C function", call.ints[0]))
+	f := m.fault(fmt.Sprintf("bad address %#x", call.ints[0]))
+	f.InC = true
 	m.finish(outcome{err: f})
 	select {}
 }
