@@ -149,7 +149,7 @@ func (a *Allocator) chooseForJoin() {
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]
 		return state.useStart == state.useEnd || c.weight < half ||
-			c.weight < nearlyAll && a.nextUse(c.v) > a.facts.nextCall
+			c.weight < nearlyAll && a.nextUse(c.v) > a.calls.after(a.at-1)
 	})
 	a.seatCandidates()
 }

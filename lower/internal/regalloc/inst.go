@@ -166,11 +166,15 @@ func (a *Allocator) placeConstrainedUses(operands []mach.Operand, c *constraints
 // take returns a free register among those allowed, evicting a value if it must. It prefers one
 // that the instruction has just freed, since on a two-address machine any other costs a move.
 func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
+	state := &a.values[v]
+	if wish := a.argumentWish(state); (allowed & a.occupied).Has(wish) && a.onlyWaitsForCall(a.holder[wish]) {
+		a.spill(wish)
+		a.release(wish)
+	}
 	free := allowed &^ a.occupied
 	if free == 0 {
 		return a.evict(allowed)
 	}
-	state := &a.values[v]
 	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
 		return phi.wish
 	}
@@ -201,13 +205,34 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	return free.First()
 }
 
+// argumentWish is the register in which a call will want a value, or what is made from it.
+func (a *Allocator) argumentWish(state *value) abi.Reg {
+	if state.wish == abi.NoReg {
+		state = &a.values[state.flowsTo]
+	}
+	if state.isPhi {
+		return abi.NoReg
+	}
+	return state.wish
+}
+
+// onlyWaitsForCall reports whether a call in this block will evict v before it is read again.
+func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
+	call := a.calls.after(a.at)
+	if call >= a.end {
+		return false
+	}
+	for _, u := range a.comingUses(v) {
+		if u.at > a.at {
+			return u.at > call
+		}
+	}
+	return true
+}
+
 // outlivesCCall reports whether a value seems to be needed after the next C call.
 func (a *Allocator) outlivesCCall(state *value) bool {
-	for len(a.cCalls) > 0 && a.cCalls[len(a.cCalls)-1] <= a.at {
-		a.cCalls = a.cCalls[:len(a.cCalls)-1]
-	}
-	return len(a.cCalls) > 0 && !state.isConstant && state.useStart < state.useEnd &&
-		a.cCalls[len(a.cCalls)-1] < a.uses[state.useEnd-1].at
+	return !state.isConstant && state.useStart < state.useEnd && a.cCalls.after(a.at) < a.uses[state.useEnd-1].at
 }
 
 // evict frees the allowed register whose value is needed last, or is cheapest to get back.

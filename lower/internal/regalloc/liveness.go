@@ -39,12 +39,8 @@ func (a *Allocator) analyze() {
 			}
 		}
 	}
-	nextCall := int32(never)
 	for _, id := range slices.Backward(a.ssa.Order) {
-		b := &a.blocks[id]
-		b.nextCall = nextCall
 		a.scanBackward(id)
-		nextCall = b.nextCall
 	}
 	for i := len(a.loops) - 1; i > 0; i-- {
 		outer := &a.loops[a.ssa.Loops[i].Parent]
@@ -228,7 +224,7 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32) {
 			l.lastCCall = at
 		}
 	} else {
-		a.blocks[id].nextCall = at
+		a.calls = append(a.calls, at)
 		if onMostTrips {
 			l.firstCall = at
 		}

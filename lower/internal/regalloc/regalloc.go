@@ -36,12 +36,13 @@ type Allocator struct {
 	stamp  int32
 	spills bool // whether any value needs a slot
 	work   []ssa.BlockID
-	cCalls []int32 // those yet to come that are not cold, the last first
+
+	calls, cCalls schedule // those that are not cold
 
 	// The state at the present instruction.
 	holder          [abi.NumRegs]mach.VReg
 	occupied, clean abi.RegSet // a clean register's value is in its slot too
-	at              int32
+	at, end         int32      // the instruction, and the end of its block
 	block           *ssa.Block
 	facts           *block
 
@@ -80,13 +81,25 @@ type held struct {
 	through bool // at an end: live in the successor, not only an operand of its phis
 }
 
+// schedule lists instructions that are yet to come, the last first.
+type schedule []int32
+
+// after gives the first of them after `at`, which never goes back.
+func (s *schedule) after(at int32) int32 {
+	for ; len(*s) > 0; *s = (*s)[:len(*s)-1] {
+		if next := (*s)[len(*s)-1]; next > at {
+			return next
+		}
+	}
+	return never
+}
+
 type run struct{ start, end int32 }
 
 type block struct {
 	liveIn      []mach.VReg
 	mark        mach.VReg // the latest value found live here
 	entry, exit run       // in Allocator.saved
-	nextCall    int32     // the first that is not cold, from the block's start on
 }
 
 type loop struct {
@@ -99,12 +112,13 @@ type loop struct {
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
 func (a *Allocator) Allocate(f *mach.Func) {
 	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Registers.Allocatable
-	a.edits, a.saved, a.cCalls, a.stamp = a.edits[:0], a.saved[:0], a.cCalls[:0], 0
+	a.edits, a.saved, a.stamp = a.edits[:0], a.saved[:0], 0
+	a.calls, a.cCalls = a.calls[:0], a.cCalls[:0]
 	a.occupied, a.clean, a.spills = 0, 0, false
 	a.analyze()
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
-		a.block, a.facts, a.at = &a.ssa.Blocks[id], &a.blocks[id], b.Start
+		a.block, a.facts, a.at, a.end = &a.ssa.Blocks[id], &a.blocks[id], b.Start, b.End
 		a.enterBlock(id)
 		for ; a.at < b.End; a.at++ {
 			a.allocateInst(&f.Insts[a.at])
