@@ -50,6 +50,18 @@ func SetOf(regs ...Reg) RegSet {
 	return s
 }
 
+// Span is the set of the registers from first to last.
+func Span(first, last Reg) RegSet { return last.Set()<<1 - first.Set() }
+
+// List gives the registers of s in order.
+func (s RegSet) List() []Reg {
+	regs := make([]Reg, 0, s.Len())
+	for ; s != 0; s = s.Rest() {
+		regs = append(regs, s.First())
+	}
+	return regs
+}
+
 // Set is the set of r alone, and empty for NoReg.
 func (r Reg) Set() RegSet { return 1 << r }
 

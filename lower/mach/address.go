@@ -5,8 +5,8 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// maxSymbolOffset keeps symbol+offset within the reach of a PC-relative address.
-const maxSymbolOffset = 1 << 24
+// NearSymbol reports whether a symbol plus this offset stays in reach of a PC-relative address.
+func NearSymbol(offset int64) bool { return -1<<24 < offset && offset < 1<<24 }
 
 // MemoryOf returns the memory operand of a Load or a Store. The instruction being selected takes
 // that value's source line, so that a fault names it.
@@ -25,7 +25,7 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	address, offset = s.peelOffset(address, offset, 1)
 	v := &s.F.Values[address]
 	if v.Op == ssa.Symbol && rules.Symbols && !s.Indirect[v.Symbol()] {
-		if total := v.Aux + int64(offset); -maxSymbolOffset < total && total < maxSymbolOffset {
+		if total := v.Aux + int64(offset); NearSymbol(total) {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}

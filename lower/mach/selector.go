@@ -131,6 +131,7 @@ func (b Building) Cond(cond uint8) Building {
 // Memory sets the memory operand. No operand may be added after it, and none may be a UseOrSlot.
 func (b Building) Memory(m Memory) Building {
 	in := b.inst()
+	in.Stmt = b.s.stmt // MemoryOf may have changed it
 	in.HasMemory, in.Base, in.Symbol, in.Disp = true, m.Fixed, m.Symbol, m.Disp
 	if m.Base != 0 {
 		in.HasBase = true

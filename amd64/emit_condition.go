@@ -1,0 +1,108 @@
+package amd64
+
+import (
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+)
+
+// flagState says what the flags describe: the result of an operation, or a comparison of x with y
+// or imm. The zero value says nothing.
+type flagState struct {
+	setBy        mnemonic
+	size         uint8
+	result, x, y mach.VReg
+	imm          int64
+}
+
+// comparisonAt describes the comparison whose operands start at first, if it can be recognised again.
+func comparisonAt(in *mach.Placed, first int) flagState {
+	if in.HasMemory || in.Operands[first].Role == mach.Temp {
+		return flagState{}
+	}
+	c := flagState{setBy: mnemonicOf(in.Op), size: in.Size, x: in.Operands[first].V, imm: in.Imm}
+	if first+1 < len(in.Operands) {
+		c.y = in.Operands[first+1].V
+	}
+	return c
+}
+
+// answers reports whether the flags already say what condition c would after the wanted comparison.
+func (f *flagState) answers(wanted flagState, c condition) bool {
+	switch {
+	case f.setBy == 0:
+		return false
+	case *f == wanted:
+		return true
+	case wanted.setBy != test || wanted.x != f.result || wanted.y != f.result:
+		return false
+	case c == equal || c == notEqual:
+		return f.size <= wanted.size
+	}
+	return f.size == wanted.size && (c == sign || c == noSign || f.setBy.has(logical))
+}
+
+// compare sets the flags from the operands that start at first.
+func (b *backend) compare(in *mach.Placed, first int) {
+	wanted := comparisonAt(in, first)
+	if b.flags.answers(wanted, condition(in.Cond)) {
+		return
+	}
+	b.flags = wanted
+	switch m := mnemonicOf(in.Op); {
+	case first == in.Registers():
+		b.op2(m, in.Size, memory, immediate)
+	case m == imul3:
+		b.op3(m, in.Size, in.Reg(first), in.Reg(first+1), immediate)
+	case m == add || m == imul:
+		b.move(in.Size, in.Reg(first), in.Reg(first+1))
+		b.op2(m, in.Size, in.Reg(first), source(in, first+2))
+	default:
+		b.op2(m, in.Size, in.Reg(first), source(in, first+1))
+	}
+}
+
+func (b *backend) emitConditional(in *mach.Placed) {
+	c, dst := condition(in.Cond), in.Reg(0)
+	switch f := formOf(in.Op); {
+	case f == formMove32:
+		b.choose(in, 4)
+	case f == formMove64:
+		b.choose(in, 8)
+	case c >= floatEqual:
+		first, second, combine := equal, noParity, and
+		if c == floatNotEqual {
+			first, second, combine = notEqual, parity, or
+		}
+		b.compare(in, 2)
+		b.op1(first.set(), 1, dst)
+		b.op1(second.set(), 1, in.Reg(1))
+		b.op2(combine, 1, dst, in.Reg(1))
+		b.op2(movzb, 4, dst, dst)
+		b.flags = flagState{}
+	case reads(in, dst) || b.flags.answers(comparisonAt(in, 1), c):
+		b.compare(in, 1)
+		b.op1(c.set(), 1, dst)
+		b.op2(movzb, 4, dst, dst)
+	default:
+		b.zero(dst)
+		b.compare(in, 1)
+		b.op1(c.set(), 1, dst)
+	}
+}
+
+func (b *backend) choose(in *mach.Placed, size uint8) {
+	c, dst, x, y := condition(in.Cond), in.Reg(0), in.Reg(1), in.Reg(2)
+	b.compare(in, 3)
+	if dst == x {
+		c, x, y = c.negated(), y, x
+	}
+	b.move(size, dst, y)
+	if dst.Class() == abi.Int {
+		b.op2(c.cmov(), size, dst, x)
+		return
+	}
+	keep := b.buf.NewLabel()
+	b.branchIf(c.negated(), keep)
+	b.move(size, dst, x)
+	b.buf.Bind(keep)
+}

@@ -1,0 +1,48 @@
+package amd64
+
+import "github.com/cmmc/cmmc/lower/mach"
+
+// form says how the operands of a mach.Inst become machine instructions. An opcode is a form and a
+// mnemonic. A source is the next register operand if there is one, else the memory operand if there
+// is one, else Imm.
+type form uint8
+
+const (
+	formUnary    form = iota + 1 // result, source
+	formUnaryImm                 // result, source; and Imm
+	formInPlace                  // result, x
+	formBinary                   // result, x, source: a two-address instruction
+	formTernary                  // result, x, source: a three-address instruction
+	formFMA                      // result, addend, x, source
+	formStore                    // a register or else Imm, into memory
+	formTouch                    // memory alone
+	formMulHigh                  // rdx, rax, x in rax, source
+	formDivide                   // result, the other of rax and rdx, x in rax, divisor; Cond is set if it may be -1
+	formDivWide                  // rax, rdx, low in rax, divisor, high in rdx, temporary
+	formBitScan                  // result, temporary, x
+	formToInt                    // result, x
+
+	formLocked   // as formStore
+	formExchange // result, x, memory
+	formCmpXchg  // rax, expected in rax, new, memory
+	formCASLoop  // rax, temporary, x, memory
+	formFence
+
+	// The mnemonic of these sets the flags for Cond. Its operands come last: x and a source, or else
+	// memory and Imm. A mnemonic with a result has a temporary for it before them.
+	formBranch
+	formSet    // result; a temporary for floatEqual and floatNotEqual
+	formMove32 // result, x if Cond holds, y if not
+	formMove64
+)
+
+var formNames = [...]string{
+	formStore: ".store", formCASLoop: ".cas", formLocked: ".lock", formFence: ".fence",
+	formBranch: ".branch", formSet: ".set", formMove32: ".select32", formMove64: ".select64",
+}
+
+func opcode(f form, m mnemonic) mach.Opcode { return mach.Opcode(f)<<8 | mach.Opcode(m) }
+func formOf(op mach.Opcode) form            { return form(op >> 8) }
+func mnemonicOf(op mach.Opcode) mnemonic    { return mnemonic(op) }
+
+func opName(op mach.Opcode) string { return instructions[mnemonicOf(op)].name + formNames[formOf(op)] }

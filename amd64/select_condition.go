@@ -1,0 +1,215 @@
+package amd64
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+var conditionOf = [...]condition{
+	cmm.Eq: equal, cmm.Ne: notEqual,
+	cmm.Lt: less, cmm.Le: lessOrEqual, cmm.Gt: greater, cmm.Ge: greaterOrEqual,
+	cmm.LtU: below, cmm.LeU: belowOrEqual, cmm.GtU: above, cmm.GeU: aboveOrEqual,
+	cmm.AddOverflows: overflow, cmm.SubOverflows: overflow, cmm.MulOverflows: overflow,
+	cmm.FEq: floatEqual, cmm.FNe: floatNotEqual, cmm.FGt: above, cmm.FGe: aboveOrEqual,
+}
+
+// flagSetter is an instruction that sets the flags, and the condition to read from them.
+type flagSetter struct {
+	mnemonic  mnemonic
+	size      uint8
+	condition condition
+	x, y      ssa.ID // without y, imm
+	imm       int64
+	folds     bool // its last operand may be a folded load
+}
+
+func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
+	s := selector{shared, b.features}
+	f := s.flagsFor(s.Tested(word))
+	s.finish(s.emit(formBranch, f.mnemonic, f.size), &f)
+}
+
+func (s selector) conditionValue(id ssa.ID) {
+	f := s.flagsFor(s.Compared(id))
+	in := s.emit(formSet, f.mnemonic, f.size).Def(mach.VReg(id))
+	if f.condition >= floatEqual {
+		in.Temp(abi.Int)
+	}
+	s.finish(in, &f)
+}
+
+func (s selector) choice(dst mach.VReg, v *ssa.Value) {
+	word, x, y := v.Args[0], v.Args[1], v.Args[2]
+	c := s.Tested(word)
+	if v.Type.IsFloat() && c.Type == v.Type && !c.Negated && (c.Op == cmm.FLt || c.Op == cmm.FGt) {
+		if c.X == y {
+			c.Swap()
+		}
+		if c.X == x && c.Y == y {
+			m := fmin
+			if c.Op == cmm.FGt {
+				m = fmax
+			}
+			s.floatBinary(m, sizeOf(v.Type), dst, x, y)
+			return
+		}
+	}
+	f := s.flagsFor(c)
+	if f.condition >= floatEqual && !v.Type.IsFloat() {
+		f = flagSetter{mnemonic: test, size: 8, condition: notEqual, x: word, y: word}
+	}
+	form := formMove64
+	if v.Type == cmm.I32 {
+		form = formMove32
+	}
+	s.finish(s.emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
+}
+
+// finish adds the operands of f to the instruction that reads its flags.
+func (s selector) finish(in mach.Building, f *flagSetter) {
+	in.Cond(uint8(f.condition)).Imm(f.imm)
+	last := f.x
+	if f.mnemonic == add || f.mnemonic == imul || f.mnemonic == imul3 {
+		in.Temp(abi.Int)
+	}
+	if f.y != 0 {
+		in.Use(s.Reg(f.x))
+		last = f.y
+	}
+	switch {
+	case f.x == f.y || f.mnemonic == bt:
+		in.Use(s.Reg(last))
+	case f.folds && s.loads(last, f.size):
+		in.Memory(s.MemoryOf(last))
+	default:
+		in.Operand(mach.UseOrSlot, s.Reg(last))
+	}
+}
+
+func (s selector) flagsFor(c mach.Comparison) flagSetter {
+	size := sizeOf(c.Type)
+	swap := c.Op == cmm.FLt || c.Op == cmm.FLe // "below" would hold for NaN
+	if c.Op != cmm.SubOverflows && c.Op <= cmm.FNe && !c.Constant {
+		swap = c.Sole && s.loads(c.X, size)
+	}
+	if swap {
+		c.Swap()
+	}
+	f := flagSetter{mnemonic: cmp, size: size, condition: conditionOf[c.Op], x: c.X, y: c.Y, folds: c.Sole}
+	small := c.Constant && fits32(c.K)
+	switch {
+	case c.Type.IsFloat():
+		f.mnemonic = ucomi
+	case c.Op == cmm.AddOverflows && small && fits32(-c.K):
+		f.y, f.imm = 0, -c.K
+	case c.Op == cmm.AddOverflows:
+		f.mnemonic = add
+	case c.Op == cmm.MulOverflows && small:
+		f.mnemonic, f.y, f.imm, f.folds = imul3, 0, c.K, false
+	case c.Op == cmm.MulOverflows:
+		f.mnemonic = imul
+	case c.IsZeroTest() && c.Sole && s.testBits(&f):
+	case c.Constant && c.Op <= cmm.GeU && c.Sole && s.compareNarrow(&f, &c):
+	case small:
+		f.y, f.imm = 0, c.K
+		if c.K == 0 && !(c.Sole && s.loads(c.X, size)) {
+			f.testSelf()
+		}
+	}
+	if c.Negated {
+		f.condition = f.condition.negated()
+	}
+	return f
+}
+
+// testSelf turns a comparison with 0 into a test, which the flags of arithmetic can often stand for.
+func (f *flagSetter) testSelf() {
+	f.mnemonic, f.y = test, f.x
+	switch f.condition {
+	case less:
+		f.condition = sign
+	case greaterOrEqual:
+		f.condition = noSign
+	}
+}
+
+// compareNarrow compares a zero-extended load with a constant in place.
+func (s selector) compareNarrow(f *flagSetter, c *mach.Comparison) bool {
+	load := s.Value(c.X)
+	if !s.loads(c.X, 1) || sizeOf(load.From) >= f.size || uint64(c.K) > load.From.Mask() {
+		return false
+	}
+	k := load.From.Signed(uint64(c.K))
+	if load.From == cmm.I16 && !fits8(k) { // a 16-bit immediate stalls the decoder
+		return false
+	}
+	f.size, f.y, f.imm = sizeOf(load.From), 0, k
+	if c.Op >= cmm.Lt && c.Op <= cmm.Ge {
+		f.condition = conditionOf[c.Op-cmm.Lt+cmm.LtU]
+	}
+	return true
+}
+
+// testBits selects the comparison of an And with 0.
+func (s selector) testBits(f *flagSetter) bool {
+	v := s.Value(f.x)
+	if v.Op != cmm.And || !s.Foldable(f.x) {
+		return false
+	}
+	f.mnemonic, f.size = test, min(f.size, sizeOf(v.Type))
+	f.x, f.y = s.Operands(v)
+	if mask, ok := s.F.ConstBits(f.y); ok {
+		s.testMask(f, mask&(math.MaxUint64>>(64-8*f.size)))
+		return true
+	}
+	for range 2 {
+		if bit := s.Value(f.y); bit.Op == cmm.Shl && sizeOf(bit.Type) == f.size && s.Foldable(f.y) {
+			if one, ok := s.Int(bit.Args[0], bit.Type); ok && one == 1 {
+				f.testBit(f.x, s.ShiftCount(bit.Args[1], bit.Type))
+				return true
+			}
+		}
+		f.x, f.y = f.y, f.x
+	}
+	if s.loads(f.x, f.size) {
+		f.x, f.y = f.y, f.x
+	}
+	return true
+}
+
+func (s selector) testMask(f *flagSetter, mask uint64) {
+	switch x := s.Value(f.x); {
+	case mask == 1 && (x.Op == cmm.ShrL || x.Op == cmm.ShrA) && s.Foldable(f.x):
+		f.size = sizeOf(x.Type)
+		if count, ok := s.Int(x.Args[1], x.Type); ok {
+			f.testBit(x.Args[0], 0)
+			f.imm = count & int64(x.Type.Bits()-1)
+		} else {
+			f.testBit(x.Args[0], s.ShiftCount(x.Args[1], x.Type))
+		}
+	case mask <= math.MaxUint8:
+		f.size, f.y, f.imm = 1, 0, signed(int64(mask), 1)
+	case mask <= math.MaxUint32:
+		f.size, f.y, f.imm = 4, 0, signed(int64(mask), 4)
+	case fits32(int64(mask)):
+		f.y, f.imm = 0, int64(mask)
+	case bits.OnesCount64(mask) == 1:
+		f.testBit(f.x, 0)
+		f.imm = int64(bits.TrailingZeros64(mask))
+	}
+}
+
+// testBit turns a test against 0 into a bt, which leaves the bit in the carry flag.
+func (f *flagSetter) testBit(x, number ssa.ID) {
+	f.mnemonic, f.x, f.y = bt, x, number
+	if f.condition == equal {
+		f.condition = aboveOrEqual
+	} else {
+		f.condition = below
+	}
+}

@@ -1,0 +1,104 @@
+package amd64
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
+	switch v.Op {
+	case ssa.Load:
+		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
+	case ssa.Store:
+		if !s.modifyInPlace(id, v) {
+			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
+		}
+	case ssa.Fence:
+		if cmm.Ordering(v.Aux) == cmm.SeqCst {
+			s.emit(formFence, lock, 8)
+		}
+	case ssa.Prefetch:
+		s.emit(formTouch, prefetchnta+mnemonic(v.Aux), 8).Memory(s.Match(v.Args[0], 0, 1))
+	default:
+		s.atomic(id, v)
+	}
+}
+
+func (s selector) load(dst mach.VReg, t cmm.Type, from mach.Memory) {
+	m, size := zeroExtension(sizeOf(t))
+	if t.IsFloat() {
+		m = fmov
+	}
+	s.emit(formUnary, m, size).Def(dst).Memory(from)
+}
+
+// store selects an instruction that changes memory of type t by a value.
+func (s selector) store(f form, m mnemonic, t cmm.Type, to mach.Memory, value ssa.ID) {
+	size := sizeOf(t)
+	if k, ok := s.immediate(value, t); ok {
+		s.emit(f, m, size).Imm(k).Memory(to)
+		return
+	}
+	if v := s.Value(value); m == mov && v.Op == cmm.Bitcast && sizeOf(v.Type) == size && s.Foldable(value) {
+		value = v.Args[0]
+	} else if size < 8 {
+		value = s.LowBits(value, t.Bits())
+	}
+	if s.Value(value).Type.IsFloat() {
+		m = fmov
+	}
+	s.emit(f, m, size).Use(s.Reg(value)).Memory(to)
+}
+
+// modifyInPlace selects a store of what was loaded from the same place, combined with a value.
+func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
+	stored, size := store.Args[0], sizeOf(store.From)
+	if size < 8 && s.Foldable(stored) {
+		stored = s.LowBits(stored, store.From.Bits())
+	}
+	v := s.Value(stored)
+	m := mnemonics[v.Op]
+	if v.Op >= cmm.NumOps || m < add || m > xor || sizeOf(v.Type) < size || !s.Foldable(stored) {
+		return false
+	}
+	isOld := func(id ssa.ID) bool {
+		load := s.Value(id)
+		return s.loads(id, size) && load.Address() == store.Address() && load.Base == store.Base && load.Aux == store.Aux
+	}
+	x, y := v.Args[0], v.Args[1]
+	if m.has(commutes) && isOld(y) {
+		x, y = y, x
+	}
+	if !isOld(x) {
+		return false
+	}
+	s.store(formStore, m, store.From, s.MemoryOf(id), y)
+	return true
+}
+
+func (s selector) atomic(id ssa.ID, v *ssa.Value) {
+	dst, size, place, value := mach.VReg(id), sizeOf(v.From), s.Match(v.Args[0], 0, v.From.Size()), v.Args[1]
+	exchange := func(m mnemonic, old mach.VReg) {
+		s.emit(formExchange, m, size).Operand(mach.DefOver, old).Use(s.Reg(value)).Memory(place)
+	}
+	switch {
+	case v.Op == ssa.AtomicLoad:
+		s.load(dst, v.From, place)
+	case v.Op == ssa.AtomicStore && cmm.Ordering(v.Aux) == cmm.SeqCst:
+		exchange(xchg, s.NewReg(abi.Int))
+	case v.Op == ssa.AtomicStore:
+		s.store(formStore, mov, v.From, place, value)
+	case v.Op == ssa.Xchg:
+		exchange(xchg, dst)
+	case v.Op == ssa.CmpXchg:
+		s.emit(formCmpXchg, cmpxchg, size).Def(dst).In(rax).Use(s.Reg(value)).In(rax).Use(s.Reg(v.Args[2])).Memory(place)
+	case s.Uses(id) == 0:
+		s.store(formLocked, mnemonics[v.Op], v.From, place, value)
+	case v.Op == ssa.FetchAdd:
+		exchange(xadd, dst)
+	default:
+		s.emit(formCASLoop, mnemonics[v.Op], size).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).Use(s.Reg(value)).Memory(place)
+	}
+}

@@ -1,0 +1,75 @@
+// Package amd64 selects and encodes instructions for x86-64.
+package amd64
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/object"
+)
+
+// features are the extensions that code may use.
+type features struct {
+	popcnt, sse41, avx, fma bool
+	bmi                     bool // BMI1 and BMI2; every processor with both has LZCNT too
+}
+
+var (
+	baseline = newTarget(features{})
+	host     = newTarget(features{
+		popcnt: cpu.X86.HasPOPCNT,
+		sse41:  cpu.X86.HasSSE41,
+		avx:    cpu.X86.HasAVX,
+		fma:    cpu.X86.HasAVX && cpu.X86.HasFMA,
+		bmi:    cpu.X86.HasBMI1 && cpu.X86.HasBMI2,
+	})
+)
+
+// Target describes x86-64: with the extensions of this processor if native is set, else with none.
+// All callers share the result.
+func Target(native bool) *mach.Target {
+	if native {
+		return host
+	}
+	return baseline
+}
+
+func newTarget(has features) *mach.Target {
+	return &mach.Target{
+		Arch:               object.AMD64,
+		Registers:          registers,
+		Machine:            primitive.Machine{Lacks: has.lacks, Structs: primitive.SysV},
+		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
+		JumpsThroughMemory: true,
+		ProcAlign:          16,
+		LoopAlign:          16,
+		Comment:            "#",
+		OpName:             opName,
+		NewBackend: func(buf *code.Buffer) mach.Backend {
+			return &backend{features: has, encoder: encoder{buf: buf}}
+		},
+	}
+}
+
+func (has features) lacks(op cmm.Op, _ cmm.Type) bool {
+	switch op {
+	case cmm.Popcnt:
+		return !has.popcnt
+	case cmm.Pdep, cmm.Pext:
+		return !has.bmi
+	case cmm.FMA:
+		return !has.fma
+	case cmm.FFloor, cmm.FCeil, cmm.FTrunc, cmm.FRound:
+		return !has.sse41
+	}
+	return op == cmm.Bitrev
+}
+
+type backend struct {
+	features
+	encoder
+	flags flagState
+}
