@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+func writeIn(t *testing.T, dir, name, text string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestLibraryServesManyThreads(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		gcc, dir := testenv.CrossTool(t, target, "gcc"), t.TempDir()
+		object := compileAlone(t, target, nil, "-c", "--header", dir+"/library.h", "testdata/interop/library.cmm")
+		wantSilence(t, exec.Command(testenv.Tool(t, "clang"), "-fsyntax-only", "-Wall", "-xc++", "-include", dir+"/library.h", os.DevNull))
+		wantSilence(t, exec.Command(gcc, "-shared", object, "-o", dir+"/library.so"))
+		wantSilence(t, exec.Command(gcc, "-O2", "-Wall", "-Wextra", "-pthread", "-I", dir,
+			"testdata/interop/threads.c", dir+"/library.so", "-o", dir+"/program"))
+		wantOutput(t, testenv.Command(t, target, dir+"/program"), "0 wrong, 64 stacks kept\n")
+	})
+}
+
+// A haskell builds programs from Haskell and from Cmm that cmmc compiles.
+type haskell struct {
+	*testing.T
+	ghc, include string
+}
+
+func findGHC(t *testing.T) haskell {
+	t.Parallel()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("GHC's runtime is supported on amd64")
+	}
+	ghc := testenv.Tool(t, "ghc")
+	return haskell{t, ghc, strings.TrimSpace(testenv.Output(t, exec.Command(ghc, "--print-libdir"))) + "/include"}
+}
+
+func (h haskell) compile(args ...string) string {
+	return compileAlone(h.T, "amd64", nil, append(args, "-c", "--verify", "--runtime", "ghc", "-I", h.include)...)
+}
+
+func (h haskell) link(args ...string) string {
+	dir := h.TempDir()
+	wantSilence(h.T, exec.Command(h.ghc, append(args, "-v0", "-rtsopts", "-outputdir", dir, "-o", dir+"/program")...))
+	return dir + "/program"
+}
+
+// GHC's debugging runtime checks the heap and every frame at each collection.
+func TestHaskellExample(t *testing.T) {
+	h, want := findGHC(t), read(t, "examples/haskell/Main.out")
+	for _, level := range []string{"-O0", "-O2"} {
+		program := h.link("-debug", "-threaded", "examples/haskell/Main.hs", h.compile(level, "examples/haskell/List.cmm"))
+		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A64k"), want)
+		wantOutput(t, exec.Command(program, "+RTS", "-DS"), want)
+	}
+}
+
+// These are the programs that keep to GHC's own dialect.
+const ghcPrograms = `c-calls call-many-args continuation-frames control-flow coroutines data-sections
+	deep-recursion delegates expr-syntax float-arith float-compare indirect-calls info-tables int-constants
+	int-conversions int-folding int-narrow int-word large-frame low-level-registers narrow-exchange-convert
+	parallel-moves preprocessor prim-bits prim-memory push-reserve register-pressure stack-cutting
+	switch-forms tail-calls thread-state`
+
+// Linking is slow, so one Haskell program holds them all, each with only its main left visible.
+func TestProgramsUnderGHC(t *testing.T) {
+	h, names := findGHC(t), strings.Fields(ghcPrograms)
+	var objects, mains []string
+	source := "{-# LANGUAGE GHCForeignImportPrim, MagicHash, UnboxedTuples, UnliftedFFITypes #-}\n" +
+		"import GHC.Exts\nimport GHC.IO\nimport System.Environment\n"
+	for i, name := range names {
+		object, entry := h.compile("testdata/run/"+name+".cmm"), fmt.Sprint("main", i)
+		wantSilence(t, exec.Command(testenv.Tool(t, "objcopy"), "--redefine-sym", "main="+entry, "-G", entry, object))
+		source += fmt.Sprintf("foreign import prim %q %[1]s :: State# RealWorld -> (# State# RealWorld, Int# #)\n", entry)
+		objects, mains = append(objects, object), append(mains, "run "+entry)
+	}
+	source += "run f = IO (\\s -> case f s of (# s, n #) -> (# s, I# n #))\n" +
+		"main = do { [i] <- getArgs; 0 <- [" + strings.Join(mains, ", ") + "] !! read i; return () }\n"
+	program := h.link(append(objects, writeIn(t, t.TempDir(), "Main.hs", source))...)
+	for i, name := range names {
+		// These programs have no stack checks.
+		wantOutput(t, exec.Command(program, fmt.Sprint(i), "+RTS", "-ki256m", "-kc256m", "-K1g", "-V0"), read(t, "testdata/run/"+name+".out"))
+	}
+}
