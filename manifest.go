@@ -24,7 +24,8 @@ type manifest struct {
 
 func describe(m *cmm.Module) manifest {
 	d := manifest{Version: conventionVersion, Procs: make([]loader.Proc, 0, len(m.Procs))}
-	quick := newQuickness(m)
+	contained := findContained(m)
+	quick := quickness{module: m, sizes: make([]int, len(m.Procs))}
 	for _, p := range m.Procs {
 		switch {
 		case isThreaded(p) && d.Threaded == "":
@@ -36,7 +37,10 @@ func describe(m *cmm.Module) manifest {
 		if s.Static {
 			continue
 		}
-		proc := loader.Proc{Name: s.Name, Results: p.Results, CEntry: p.Style == cmm.CEntry || p.Export != nil, QuickStack: quick.stack(p)}
+		proc := loader.Proc{Name: s.Name, Results: p.Results, CEntry: p.Style == cmm.CEntry || p.Export != nil, Contained: contained[s.Index]}
+		if proc.Contained {
+			proc.QuickStack = quick.stack(p)
+		}
 		if p.Style == cmm.HighLevel {
 			proc.Params = make([]cmm.Type, len(p.Params))
 			for i, param := range p.Params {

@@ -31,10 +31,19 @@ func dispatch(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer)
 	*wordAt(r, returnAt) = uint64(process.stubs.bottomFrame)
 	r.sp, r.target = uintptr(unsafe.Pointer(r))+f.sp, f.target
 
-	var err error
-	if f.hasContext {
+	var (
+		left int32 = leftReturning
+		err  error
+	)
+	switch {
+	case f.hasContext:
 		err = f.runUnder(*(*context.Context)(unsafe.Pointer(frame)), r)
-	} else if left := cgocall(process.stubs.enter, r.base()); left != leftReturning {
+	case f.borrows:
+		left = r.borrow(process.stubs.enter)
+	default:
+		left = cgocall(process.stubs.enter, r.base())
+	}
+	if left != leftReturning {
 		err = r.serve(context.Background(), left)
 	}
 	runtime.KeepAlive(&pointers)

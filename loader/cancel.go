@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -111,14 +110,8 @@ func (call *watched) stop() {
 	r := call.record
 	r.cancelled.Store(1)
 	if tid := r.tid.Load(); tid > 0 {
-		const siQueue = -1
-		info := struct {
-			signal, errno, code, _, pid, uid int32
-			value                            uintptr
-			_                                [96]byte
-		}{signal: int32(unix.SIGURG), code: siQueue, value: uintptr(r.base())}
 		// The OS thread may have gone on to other work, or ended; the next attempt will tell.
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_TGSIGQUEUEINFO, uintptr(unix.Getpid()), uintptr(tid), uintptr(unix.SIGURG), uintptr(unsafe.Pointer(&info)), 0, 0)
+		_ = unix.Tgkill(unix.Getpid(), int(tid), unix.SIGURG)
 	}
 	if call.attempts++; call.attempts%huntInterval == 0 {
 		call.module.hunt(uintptr(r.base()), unix.PROT_READ)

@@ -34,6 +34,7 @@ type function struct {
 	errorAt      uintptr
 
 	hasContext, hasError bool
+	borrows              bool
 	params, results      []move
 	sp                   uintptr // from the record: Sp on entry
 	name                 string
@@ -98,7 +99,7 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	}
 	f := &function{
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
-		sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
+		borrows: p.Contained && canBorrow, sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
 	}
 	if err := errors.Join(f.planParams(t, s), f.planResults(s, p.Results)); err != nil {
 		return nil, err

@@ -26,8 +26,9 @@ type Proc struct {
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
 	Params, Results []cmm.Type
 	CEntry          bool `json:",omitempty"`
-	// QuickStack is not 0 if the procedure ends soon, calls nothing outside its module and uses no
-	// global register. It then bounds the bytes of stack that a call needs.
+	// Contained is set if the procedure runs only its own module's code, and names no global register.
+	Contained bool `json:",omitempty"`
+	// QuickStack is not 0 if, besides, it ends soon. It then bounds the bytes of stack that it needs.
 	QuickStack int `json:",omitempty"`
 }
 

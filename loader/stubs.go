@@ -62,6 +62,7 @@ func hostHeader() string {
 		"RUN_TARGET": field(unsafe.Offsetof(r.target)), "RUN_SPLIM": field(unsafe.Offsetof(r.spLim)),
 		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),
 		"RUN_TID": field(unsafe.Offsetof(r.tid)), "RUN_CANCELLED": field(unsafe.Offsetof(r.cancelled)),
+		"RUN_HAND_OVER": field(unsafe.Offsetof(r.handOver)), "RUN_RECORD": recordOffset,
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
 		"RANGE_HUNTED": unsafe.Offsetof(c.hunted), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,

@@ -34,6 +34,10 @@ type record struct {
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
+	// While a call borrows Go's processor: see borrow.go.
+	handOver, handlerSp uintptr
+	goState             [4]uintptr
+
 	slot      int // one more than the running module's, or 0
 	tid       atomic.Int64
 	cancelled atomic.Uint64

@@ -65,8 +65,6 @@
 // Fields of siginfo_t. A code that is not positive means that a process sent the signal.
 #define SIGNAL_CODE(info)    %sx64(bits32[info + 8])
 #define SIGNAL_ADDRESS(info) W_[info + 16]
-#define SIGNAL_VALUE(info)   W_[info + 24]
-#define SI_QUEUE             (-1)
 
 #define PROT_NONE  0
 #define PROT_READ  1

@@ -36,7 +36,7 @@ func runCommand() *cobra.Command {
 			return failed(cmmc.Exec(m, &s.Options, argv))
 		}
 		status, err := cmmc.Interpret(m, &s.Options, argv)
-		if fault := (*cmmc.Fault)(nil); errors.As(err, &fault) {
+		if fault, ok := errors.AsType[*cmmc.Fault](err); ok {
 			fmt.Fprintln(os.Stderr, strings.Replace(fault.Error(), fault.Reason, "error: "+fault.Reason, 1))
 			return exitStatus(statusWrongProgram)
 		}
