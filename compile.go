@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
 	"github.com/cmmc/cmmc/internal/cheader"
+	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -36,12 +37,17 @@ func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 
 // Listing compiles m to text for the GNU assembler, with the source lines as comments.
 func Listing(m *cmm.Module, options *Options) ([]byte, error) {
-	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) { return o.listing(m) })
+	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		o.interposable = true
+		target, options := o.backEnd()
+		return lower.Listing(m, target, options)
+	})
 }
 
 // Object compiles m to an ELF object file, for a system linker, [Options.Objects] or [LoadObject].
 func Object(m *cmm.Module, options *Options) ([]byte, error) {
 	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		o.interposable = true
 		u, err := o.gather(m)
 		if err != nil {
 			return nil, err

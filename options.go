@@ -38,6 +38,8 @@ type Options struct {
 	Funcs map[string]any
 	// Imports are modules whose procedures and data loaded code can name.
 	Imports []*Module
+
+	interposable bool // the output may go into a shared library
 }
 
 // CPU says which instructions code may use.
@@ -57,7 +59,7 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 		c = *o
 	}
 	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
-	if arch := object.Arch(c.Target); arch != object.AMD64 && arch != object.ARM64 {
+	if targets[c.Target] == nil {
 		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
 	}
 	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {

@@ -1,17 +1,24 @@
 package cmmc
 
 import (
-	"errors"
-
+	"github.com/cmmc/cmmc/amd64"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower"
+	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/object"
 )
 
-var errNoBackEnd = errors.New("code generation is not connected yet")
+var targets = map[string]func(native bool) *mach.Target{"amd64": amd64.Target}
 
 // Stages lists the stages after which [Options.Dump] can print a program, in order.
-func Stages() []string { return nil }
+func Stages() []string { return lower.Stages() }
 
-func (o *Options) compile(*cmm.Module) (*object.Object, error) { return nil, errNoBackEnd }
+func (o *Options) backEnd() (*mach.Target, lower.Options) {
+	return targets[o.Target](o.CPU == NativeCPU),
+		lower.Options{Optimize: !o.Unoptimized, Verify: o.Verify, Debug: o.Debug, Dump: o.Dump, Interposable: o.interposable}
+}
 
-func (o *Options) listing(*cmm.Module) ([]byte, error) { return nil, errNoBackEnd }
+func (o *Options) compile(m *cmm.Module) (*object.Object, error) {
+	target, options := o.backEnd()
+	return lower.Compile(m, target, options)
+}
