@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/cmmc/cmmc"
@@ -16,8 +14,8 @@ import (
 
 // parse reads the sources among paths, and adds the object files to the options.
 func (s *settings) parse(paths []string) (*cmm.Module, error) {
-	deferCollection()
 	var sources []cmmc.Source
+	size := 0
 	for _, path := range paths {
 		if filepath.Ext(path) == ".o" {
 			s.Objects = append(s.Objects, path)
@@ -27,8 +25,9 @@ func (s *settings) parse(paths []string) (*cmm.Module, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, source)
+		sources, size = append(sources, source), size+len(source.Text)
 	}
+	prepareHeap(size)
 	return cmmc.Parse(&s.Options, sources...)
 }
 
@@ -51,15 +50,4 @@ func readSource(path string) (cmmc.Source, error) {
 	}
 	_, err := io.Copy(&text, io.LimitReader(file, syntax.MaxFileSize+1))
 	return cmmc.Source{Name: name, Text: text.String()}, err
-}
-
-// deferCollection keeps Go's collector off until the heap is large, which few compiles make it.
-func deferCollection() {
-	const firstCollection = 192 << 20
-	percent := debug.SetGCPercent(-1)
-	limit := debug.SetMemoryLimit(min(firstCollection, debug.SetMemoryLimit(-1)))
-	runtime.AddCleanup(new([32]byte), func(struct{}) {
-		debug.SetMemoryLimit(limit)
-		debug.SetGCPercent(percent)
-	}, struct{}{})
 }

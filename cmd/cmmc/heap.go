@@ -1,0 +1,31 @@
+package main
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	firstCollection  = 192 << 20
+	heapPerInputByte = 24
+	leastHugeHeap    = 4 << 20
+)
+
+// prepareHeap suits Go's heap to a process that compiles so many bytes of source once, and ends.
+func prepareHeap(sourceSize int) {
+	if expected := heapPerInputByte * sourceSize; expected > leastHugeHeap {
+		// Small pages would cost a fifth of the compile in faults. The advice outlasts the slice, and
+		// the compiler's own data takes its place.
+		_ = unix.Madvise(make([]byte, min(expected, firstCollection)), unix.MADV_HUGEPAGE) // only a hint
+		runtime.GC()
+	}
+	// The collector stays off until the heap is large, which few compiles make it.
+	percent := debug.SetGCPercent(-1)
+	limit := debug.SetMemoryLimit(min(firstCollection, debug.SetMemoryLimit(-1)))
+	runtime.AddCleanup(new([32]byte), func(struct{}) {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}, struct{}{})
+}
