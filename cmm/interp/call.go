@@ -56,6 +56,14 @@ func (m *machine) jump(c *cmm.Call, top int) {
 	m.transfer(target, m.pass(c.Args, values, m.slot(top)))
 }
 
+// rawJump leaves Sp as it stands, except that within a push it points at the pushed frame.
+func (m *machine) rawJump(c *cmm.Call, top int) {
+	if top == m.routine.incoming {
+		top = 0
+	}
+	m.transfer(m.eval(c.Target), m.slot(top))
+}
+
 func (m *machine) leave(results []cmm.ExprID, frame uint64) {
 	target := m.load(cmm.I64, frame)
 	m.transfer(target, m.pass(results, m.evalAll(results, nil), frame))

@@ -58,7 +58,7 @@ func (m *machine) run() {
 			m.jump(&r.Calls[s.Index], r.sites[m.at].top)
 			continue
 		case cmm.StmtRawJump:
-			m.transfer(m.eval(r.Calls[s.Index].Target), m.regs[cmm.Sp])
+			m.rawJump(&r.Calls[s.Index], r.sites[m.at].top)
 			continue
 		case cmm.StmtReturn:
 			if r.Style == cmm.CEntry {

@@ -89,7 +89,7 @@ func TestBranchesNearTheEndOfTheirReach(t *testing.T) {
 			var want uint64
 			for padding := c.first; padding <= c.last; padding++ {
 				for _, backward := range []bool{false, true} {
-					name := fmt.Sprint("far", padding, backward)
+					name := fmt.Sprintf("far%d_%t", padding, backward)
 					text, result := farBranches(name, test, padding, backward)
 					source, want = source+text, want*3+result
 					calls += fmt.Sprintf("(bits64 h) = call %s(bits64[place]); sum = sum * 3 + h;\n", name)
