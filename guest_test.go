@@ -44,7 +44,7 @@ func TestFaults(t *testing.T) {
 			"slow":    "test.cmm:1: bad address 0x10 in load\n\tcalled from slow at test.cmm:3",
 			"wild":    "test.cmm:4: jump to bad address 0x10 in wild",
 			"wild_c":  "test.cmm:5: jump to bad address 0x10 in wild_c",
-			"length":  " in length",
+			"length":  " in a C function called from length",
 			"trap":    "test.cmm:7: assertion failed in trap",
 			"abandon": "test.cmm:8: aborted in abandon",
 			"lose":    "test.cmm:9: bad address 0x10 in lose",
@@ -82,9 +82,9 @@ const loops = `
 	// The first word says that the loop has begun, and the second ends it.
 	spin(W_ flags) {
 		W_ done;
-		prim %atomic_store64(flags, 1);
+		prim %store_seqcst64(flags, 1);
 	again:
-		(done) = prim %atomic_load64(flags + 8);
+		(done) = prim %load_seqcst64(flags + 8);
 		if (done == 0) { goto again; }
 		return (done);
 	}

@@ -8,5 +8,6 @@ require (
 	github.com/cmmc/cmmc v0.0.0 // indirect
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/tetratelabs/wazero v1.12.0 // indirect
+	github.com/twitchyliquid64/golang-asm v0.15.1 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )

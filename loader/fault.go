@@ -84,6 +84,7 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		if row, found = f.addFrames(a.cCaller - 1); !found {
 			row.Frame = 0
 		}
+		f.InC = found && a.pc != a.address
 	}
 	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
 		if sp += uintptr(row.Frame); sp > uintptr(len(stack)-cmm.WordSize) {

@@ -21,9 +21,9 @@
 #define CONTEXT_SP(context)         W_[context + 120]
 #define CONTEXT_MACHSP(context)     W_[context + 160]
 #define CONTEXT_PC(context)         W_[context + 168]
-// On entry to a C function: its return address, and how far the call moved the C stack pointer.
+// On entry to a C function, the C stack pointer is its caller's MachSp, and this its return address.
 #define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
-#define CALL_PUSHES                 8
+#define FOLLOWS_POINTER_CALL(pc)    (bits16[pc - 2] & 0xf8ff == 0xd0ff)
 // Whether a SIGSEGV came from fetching an instruction: a bit of the page fault's error code.
 #define IS_FETCH(info, context)     (W_[context + 192] & 16 != 0)
 
@@ -45,7 +45,7 @@
 #define CONTEXT_MACHSP(context)     W_[context + 432]
 #define CONTEXT_PC(context)         W_[context + 440]
 #define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
-#define CALL_PUSHES                 0
+#define FOLLOWS_POINTER_CALL(pc)    (bits32[pc - 4] & 0xfffffc1f == 0xd63f0000)
 #define IS_FETCH(info, context)     (SIGNAL_ADDRESS(info) == CONTEXT_PC(context))
 #endif
 
