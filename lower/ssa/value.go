@@ -154,3 +154,13 @@ func (f *Func) NewList(v *Value, n int) []ID {
 	v.Args = [3]ID{ID(start), ID(n)}
 	return f.lists[start:]
 }
+
+// AppendArg adds an operand to the list of a Phi.
+func (f *Func) AppendArg(v *Value, arg ID) {
+	if start, end := int(v.Args[0]), int(v.Args[0]+v.Args[1]); end != len(f.lists) {
+		v.Args[0] = ID(len(f.lists))
+		f.lists = append(f.lists, f.lists[start:end]...)
+	}
+	f.lists = append(f.lists, arg)
+	v.Args[1]++
+}

@@ -1,0 +1,124 @@
+package opt
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// mayAlias reports whether two loads or stores can touch the same byte. Operands that they share
+// must have the same value for both.
+func mayAlias(f *ssa.Func, a, b *ssa.Value) bool {
+	x, y := resolve(f, a.Address()), resolve(f, b.Address())
+	if x == y && a.Base == b.Base {
+		return a.Aux < b.Aux+int64(b.From.Size()) && b.Aux < a.Aux+int64(a.From.Size())
+	}
+	if x == 0 || y == 0 {
+		return true
+	}
+	first := objectOf(f, x)
+	if first == unknownObject {
+		return true
+	}
+	second := objectOf(f, y)
+	return second == unknownObject || first == second
+}
+
+// object names a section of data, by one more than its index, or a block from C's allocator, by its
+// negated value.
+type object int32
+
+const unknownObject object = 0
+
+// objectOf finds what an address points into. Adding a constant, a scaled index or a small number
+// stays within an object. Any other term may be the distance to another.
+func objectOf(f *ssa.Func, address ssa.ID) object {
+	const patience = 6
+	for range patience {
+		switch v := &f.Values[address]; {
+		case v.Op == ssa.Symbol:
+			if symbol := &f.Module.Symbols[v.Symbol()]; symbol.Kind == cmm.DataSymbol {
+				return object(symbol.Index + 1)
+			}
+			return unknownObject
+		case v.Op == ssa.Result && allocates(f, &f.Values[v.Args[0]]):
+			return object(-address)
+		case v.Op != cmm.Add || v.Type != cmm.I64:
+			return unknownObject
+		case isIndex(f, v.Args[1]):
+			address = v.Args[0]
+		case isIndex(f, v.Args[0]):
+			address = v.Args[1]
+		default:
+			return unknownObject
+		}
+	}
+	return unknownObject
+}
+
+func allocates(f *ssa.Func, call *ssa.Value) bool {
+	if call.Op != ssa.CCall {
+		return false
+	}
+	target := &f.Values[f.Args(call)[0]]
+	if target.Op != ssa.Symbol {
+		return false
+	}
+	symbol := &f.Module.Symbols[target.Symbol()]
+	return symbol.Kind == cmm.External && (symbol.Name == "malloc" || symbol.Name == "calloc")
+}
+
+func isIndex(f *ssa.Func, id ssa.ID) bool {
+	switch v := &f.Values[id]; v.Op {
+	case ssa.Const:
+		return true
+	case ssa.Load:
+		return v.From < cmm.I32
+	case cmm.Shl, cmm.Mul, cmm.And:
+		k, ok := f.ConstBits(v.Args[1])
+		return ok && k < maxSymbolOffset
+	}
+	return false
+}
+
+// isReadOnly reports whether a load reads a section that never changes.
+func isReadOnly(f *ssa.Func, load *ssa.Value) bool {
+	if load.Base != ssa.NoBase {
+		return false
+	}
+	in := objectOf(f, load.Address())
+	return in > 0 && isConstantSection(f.Module.Data[in-1])
+}
+
+func isConstantSection(data *cmm.Data) bool { return data.Section == cmm.ROData }
+
+// constantAt finds the item of read-only data that a load from symbol+offset reads whole.
+func constantAt(m *cmm.Module, symbol cmm.SymbolID, offset int64, t cmm.Type) *cmm.Item {
+	const maxItems = 256
+	if m.Symbols[symbol].Kind != cmm.DataSymbol {
+		return nil
+	}
+	data := m.Data[m.Symbols[symbol].Index]
+	if !isConstantSection(data) {
+		return nil
+	}
+	found := false
+	for i := range min(len(data.Items), maxItems) {
+		item, size := &data.Items[i], cmm.WordSize
+		switch {
+		case item.Kind == cmm.ItemLabel:
+			found = found || item.Symbol == symbol
+			continue
+		case !found:
+			continue
+		case item.Kind == cmm.ItemNumber:
+			size = item.Type.Size()
+		case item.Kind != cmm.ItemAddress:
+			return nil
+		}
+		if offset == 0 && size == t.Size() {
+			return item
+		}
+		offset -= int64(size)
+	}
+	return nil
+}

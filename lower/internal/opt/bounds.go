@@ -1,0 +1,296 @@
+package opt
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// bounds is what is known of all 64 bits of a value.
+type bounds struct {
+	may, must uint64 // the bits that can be set, and those that are
+	low, high int64
+}
+
+var (
+	anything = bounds{may: math.MaxUint64, low: math.MinInt64, high: math.MaxInt64}
+	nothing  = bounds{must: math.MaxUint64, low: math.MaxInt64, high: math.MinInt64}
+)
+
+func exactly(k uint64) bounds { return bounds{k, k, int64(k), int64(k)} }
+
+func between(low, high int64) bounds { return bounds{math.MaxUint64, 0, low, high}.tightened() }
+
+func withBits(may, must uint64) bounds {
+	return bounds{may, must, math.MinInt64, math.MaxInt64}.tightened()
+}
+
+// tightened lets the bits and the range inform each other.
+func (b bounds) tightened() bounds {
+	const sign = 1 << 63
+	b.low = max(b.low, int64(b.must|b.may&sign))
+	b.high = min(b.high, int64(b.may&^sign|b.must&sign))
+	if b.low > b.high { // in code that cannot run
+		return anything
+	}
+	varying := uint64(1)<<bits.Len64(uint64(b.low^b.high)) - 1
+	b.may &= uint64(b.low) | varying
+	b.must |= uint64(b.low) &^ varying
+	return b
+}
+
+func (b bounds) union(c bounds) bounds {
+	return bounds{b.may | c.may, b.must & c.must, min(b.low, c.low), max(b.high, c.high)}
+}
+
+func (b bounds) intersect(c bounds) bounds {
+	return bounds{b.may & c.may, b.must | c.must, max(b.low, c.low), min(b.high, c.high)}.tightened()
+}
+
+func (b bounds) unsigned() (low, high uint64) {
+	if b.low < 0 && b.high >= 0 {
+		return b.must, b.may
+	}
+	return uint64(b.low), uint64(b.high)
+}
+
+// fits reports whether the value is the sign extension of its low bits.
+func (b bounds) fits(t cmm.Type) bool {
+	return b.low == t.Signed(uint64(b.low)) && b.high == t.Signed(uint64(b.high))
+}
+
+func (b bounds) zeroExtended(t cmm.Type) bounds {
+	if b.may&^t.Mask() == 0 {
+		return b
+	}
+	return withBits(b.may&t.Mask(), b.must&t.Mask())
+}
+
+func (b bounds) signExtended(t cmm.Type) bounds {
+	if b.fits(t) {
+		return b
+	}
+	half := int64(t.Mask() >> 1)
+	return bounds{uint64(t.Signed(b.may)), uint64(t.Signed(b.must)), -half - 1, half}.tightened()
+}
+
+func (b bounds) complement() bounds { return bounds{^b.must, ^b.may, ^b.high, ^b.low} }
+
+func (b bounds) plus(c bounds, carry uint64) bounds {
+	most, least := b.may+c.may+carry, b.must+c.must+carry
+	known := ^((b.may ^ b.must) | (c.may ^ c.must) | (most ^ b.may ^ c.may ^ least ^ b.must ^ c.must))
+	sum := bounds{most | ^known, least & known, math.MinInt64, math.MaxInt64}
+	low, high := b.low+c.low+int64(carry), b.high+c.high+int64(carry)
+	if (b.low^low)&(c.low^low) >= 0 && (b.high^high)&(c.high^high) >= 0 {
+		sum.low, sum.high = low, high
+	}
+	return sum.tightened()
+}
+
+func (b bounds) magnitudeBits() int {
+	return bits.Len64(uint64(b.low^b.low>>63) | uint64(b.high^b.high>>63))
+}
+
+func (b bounds) times(c bounds) bounds {
+	product := anything
+	product.may <<= bits.TrailingZeros64(b.may) + bits.TrailingZeros64(c.may)
+	if b.magnitudeBits()+c.magnitudeBits() < 63 {
+		p, q, r, t := b.low*c.low, b.low*c.high, b.high*c.low, b.high*c.high
+		product.low, product.high = min(p, q, r, t), max(p, q, r, t)
+	}
+	return product.tightened()
+}
+
+func atMost(high uint64) bounds {
+	if high > math.MaxInt64 {
+		return anything
+	}
+	return between(0, int64(high))
+}
+
+// symbolBounds says that what the module defines is not at 0, and that procedures are at even addresses.
+func symbolBounds(kind cmm.SymbolKind) bounds {
+	switch kind {
+	case cmm.ProcSymbol:
+		return bounds{math.MaxInt64 - 1, 0, 2, math.MaxInt64 - 1}
+	case cmm.DataSymbol:
+		return between(1, math.MaxInt64)
+	}
+	return anything
+}
+
+// boundsOf derives the bounds of an operation from those of its operands.
+func (s *simplifier) boundsOf(v *ssa.Value) bounds {
+	switch {
+	case v.Type.IsFloat():
+		return anything
+	case v.Op.IsCondition():
+		return bounds{may: 1, high: 1}
+	}
+	return s.wideBounds(v).zeroExtended(v.Type)
+}
+
+// wideBounds may be wrong about the bits above v's type.
+func (s *simplifier) wideBounds(v *ssa.Value) bounds {
+	a, b, t := s.values[v.Args[0]].bounds, s.values[v.Args[1]].bounds, v.Type
+	switch v.Op {
+	case cmm.Add:
+		if t == cmm.I32 && b.low == b.high {
+			b = exactly(uint64(t.Signed(b.may)))
+		}
+		return a.plus(b, 0)
+	case cmm.Sub:
+		return a.plus(b.complement(), 1)
+	case cmm.Neg:
+		return exactly(0).plus(a.complement(), 1)
+	case cmm.Com:
+		return a.complement()
+	case cmm.Mul:
+		return a.times(b)
+	case cmm.And:
+		return withBits(a.may&b.may, a.must&b.must)
+	case cmm.Or:
+		return withBits(a.may|b.may, a.must|b.must)
+	case cmm.Xor:
+		return withBits((a.may|b.may)&^(a.must&b.must), a.must&^b.may|b.must&^a.may)
+	case cmm.Shl, cmm.ShrL, cmm.ShrA:
+		return shiftBounds(v.Op, t, a, b)
+	case cmm.DivU, cmm.ModU, cmm.Quot, cmm.Rem:
+		return divisionBounds(v.Op, t, a, b)
+	case cmm.Sx:
+		return a.signExtended(v.From)
+	case cmm.Popcnt, cmm.Clz, cmm.Ctz:
+		return between(0, int64(t.Bits()))
+	case cmm.Select:
+		return b.union(s.values[v.Args[2]].bounds)
+	}
+	return anything
+}
+
+func shiftBounds(op cmm.Op, t cmm.Type, a, count bounds) bounds {
+	n, known := count.may&uint64(t.Bits()-1), count.low == count.high
+	switch {
+	case op == cmm.Shl && known:
+		shifted := bounds{a.may << n, a.must << n, math.MinInt64, math.MaxInt64}
+		if a.magnitudeBits()+int(n) < 64 {
+			shifted.low, shifted.high = a.low<<n, a.high<<n
+		}
+		return shifted.tightened()
+	case op == cmm.Shl:
+		return withBits(math.MaxUint64<<bits.TrailingZeros64(a.may), 0)
+	case op == cmm.ShrA:
+		if a = a.signExtended(t); known {
+			return bounds{uint64(int64(a.may) >> n), uint64(int64(a.must) >> n), a.low >> n, a.high >> n}
+		}
+		return between(min(a.low, 0), max(a.high, 0))
+	}
+	a = a.zeroExtended(t)
+	low, high := a.unsigned()
+	if known && n > 0 {
+		return bounds{a.may >> n, a.must >> n, int64(low >> n), int64(high >> n)}
+	}
+	return atMost(high)
+}
+
+func divisionBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
+	if op == cmm.DivU || op == cmm.ModU {
+		_, dividend := a.zeroExtended(t).unsigned()
+		least, most := b.zeroExtended(t).unsigned()
+		if op == cmm.DivU {
+			return atMost(dividend / max(least, 1))
+		}
+		return atMost(min(dividend, most-1))
+	}
+	switch a, b = a.signExtended(t), b.signExtended(t); {
+	case b.low <= 0:
+		return anything
+	case op == cmm.Quot:
+		return between(min(a.low/b.low, 0), max(a.high/b.low, 0))
+	}
+	return between(max(min(a.low, 0), 1-b.high), min(max(a.high, 0), b.high-1))
+}
+
+// narrow adds to what is known of a value everywhere.
+func (s *simplifier) narrow(id ssa.ID, known bounds) {
+	s.values[id].bounds = s.values[id].intersect(known)
+}
+
+func (s *simplifier) phiBounds(id ssa.ID) bounds {
+	f := s.f
+	preds := f.Blocks[s.block].Preds
+	known := nothing
+	rises, falls, steps := false, false, uint64(0)
+	for i, arg := range f.Args(&f.Values[id]) {
+		switch x, step, stepped := constOperand(f, arg, cmm.Add, cmm.I64); {
+		case arg == id || !s.mayComeFrom(preds[i]):
+		case s.blocks[preds[i]].visited:
+			known = known.union(s.values[arg].bounds)
+		case stepped && x == id && step+maxSlowStep <= 2*maxSlowStep:
+			rises, falls, steps = rises || int64(step) > 0, falls || int64(step) < 0, steps|step
+		default:
+			known = known.union(s.evidentBounds(arg, id, 2))
+		}
+	}
+	if steps == 0 {
+		return known.tightened()
+	}
+	aligned := uint64(1)<<bits.TrailingZeros64(steps) - 1
+	counter := bounds{known.may | ^aligned, known.must & aligned, math.MinInt64, math.MaxInt64}
+	if known.low > -counterReach && known.high < counterReach {
+		if counter.low, counter.high = known.low, known.high; rises {
+			counter.high += counterReach
+		}
+		if falls {
+			counter.low -= counterReach
+		}
+	}
+	return counter.tightened()
+}
+
+// A counter that takes steps this small needs years to go this far.
+const (
+	maxSlowStep  = 8
+	counterReach = 1 << 61
+)
+
+// evidentBounds are those that show in the form of a value that is yet to be visited, and that flows
+// into the given phi.
+func (s *simplifier) evidentBounds(id, phi ssa.ID, depth int) bounds {
+	id = resolve(s.f, id)
+	v := &s.f.Values[id]
+	if v.Op == ssa.Phi {
+		if args := s.f.Args(v); depth > 0 && len(args) <= 4 {
+			return s.evidentUnion(args, phi, depth-1)
+		}
+		return anything
+	}
+	switch mask, masked := s.f.ConstBits(v.Args[1]); {
+	case v.Op == ssa.Const:
+		return exactly(uint64(v.Aux))
+	case v.Op == ssa.Load:
+		return anything.zeroExtended(v.From)
+	case v.Op == cmm.And && masked:
+		return withBits(mask&v.Type.Mask(), 0)
+	case v.Op == cmm.Sx:
+		return anything.signExtended(v.From).zeroExtended(v.Type)
+	case v.Op.IsCondition():
+		return withBits(1, 0)
+	case v.Op == cmm.Select && depth > 0 && v.Type == cmm.I64:
+		return s.evidentUnion(v.Args[1:], phi, depth-1)
+	case v.Op < cmm.NumOps:
+		return anything.zeroExtended(v.Type)
+	}
+	return anything
+}
+
+func (s *simplifier) evidentUnion(ids []ssa.ID, phi ssa.ID, depth int) bounds {
+	known := nothing
+	for _, id := range ids {
+		if id != phi {
+			known = known.union(s.evidentBounds(id, phi, depth))
+		}
+	}
+	return known
+}

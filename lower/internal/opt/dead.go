@@ -1,0 +1,141 @@
+package opt
+
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// removeDead drops copies, values that nothing needs, and extensions of which only the low bits are
+// read. It counts the uses of the rest.
+func (o *Optimizer) removeDead() {
+	f := o.f
+	o.markDemanded()
+	o.uses = ssa.Cleared(o.uses, len(f.Values))
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		b.Code = o.keepLive(b.Code)
+	}
+	// Phis come last, since they alone can name an extension that the sweep has yet to drop.
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		b.Phis = o.keepLive(b.Phis)
+		b.Control = resolve(f, b.Control)
+		o.uses[b.Control]++
+	}
+}
+
+func (o *Optimizer) keepLive(list []ssa.ID) []ssa.ID {
+	f, kept := o.f, list[:0]
+	for _, id := range list {
+		v := &f.Values[id]
+		if o.demand[id] == 0 || v.Op == ssa.Copy {
+			continue
+		}
+		if o.demand[id] < 64 && keepsLowBits(f, v) >= o.demand[id] {
+			replace(f, id, v.Args[0])
+			continue
+		}
+		args := f.Args(v)
+		for i, arg := range args {
+			args[i] = resolve(f, arg)
+			o.uses[args[i]]++
+		}
+		kept = append(kept, id)
+	}
+	return kept
+}
+
+// keepsLowBits is the number of low bits in which an extension agrees with its operand.
+func keepsLowBits(f *ssa.Func, v *ssa.Value) uint8 {
+	if v.Op == cmm.Sx {
+		return uint8(v.From.Bits())
+	}
+	if v.Op != cmm.And {
+		return 0
+	}
+	if mask, ok := f.ConstBits(v.Args[1]); ok {
+		return uint8(bits.TrailingZeros64(^(mask & v.Type.Mask())))
+	}
+	return 0
+}
+
+// markDemanded sweeps backwards, so that only what a loop carries is visited again.
+func (o *Optimizer) markDemanded() {
+	f := o.f
+	o.demand = ssa.Cleared(o.demand, len(f.Values))
+	o.work = o.work[:0]
+	for i := len(f.Order) - 1; i >= 0; i-- {
+		b := &f.Blocks[f.Order[i]]
+		o.demand[resolve(f, b.Control)] = 64
+		for j := len(b.Code) - 1; j >= 0; j-- {
+			id := b.Code[j]
+			if v := &f.Values[id]; v.HasEffect() || v.Op.IsDivision() && f.MayTrap(v) {
+				o.demand[id] = 64
+			}
+			if o.demand[id] != 0 {
+				o.demandOperands(id, false)
+			}
+		}
+		carries := false
+		for _, pred := range b.Preds {
+			carries = carries || f.Blocks[pred].Index >= b.Index
+		}
+		for _, id := range b.Phis {
+			if o.demand[id] != 0 {
+				o.demandOperands(id, carries)
+			}
+		}
+	}
+	for len(o.work) > 0 {
+		id := o.work[len(o.work)-1]
+		o.work = o.work[:len(o.work)-1]
+		o.demandOperands(id, true)
+	}
+}
+
+func (o *Optimizer) demandOperands(id ssa.ID, revisit bool) {
+	f := o.f
+	v := &f.Values[id]
+	first, rest := widthsRead(f, v, o.demand[id])
+	for _, arg := range f.Args(v) {
+		if arg = resolve(f, arg); o.demand[arg] < first {
+			o.demand[arg] = first
+			if revisit {
+				o.work = append(o.work, arg)
+			}
+		}
+		first = rest
+	}
+}
+
+// widthsRead says how many low bits of its first operand, and of the rest, v needs to get the low
+// `width` bits of its result right. Widths are whole bytes, which bounds how often one can grow.
+func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
+	own := uint8(v.Type.Bits())
+	switch v.Op {
+	case ssa.Phi, ssa.Copy:
+		return width, width
+	case cmm.And:
+		if mask, ok := f.ConstBits(v.Args[1]); ok {
+			width = min(width, uint8(bits.Len64(mask|1)+7)&^7)
+		}
+		return min(width, own), min(width, own)
+	case cmm.Add, cmm.Sub, cmm.Mul, cmm.Neg, cmm.Or, cmm.Xor, cmm.Com:
+		return min(width, own), min(width, own)
+	case cmm.Shl:
+		return min(width, own), 8
+	case cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
+		return own, 8
+	case cmm.Select:
+		return 64, min(width, own)
+	case ssa.Store:
+		return uint8(v.From.Bits()), 64
+	}
+	if v.Op < cmm.NumOps {
+		read := uint8(operandType(v).Bits())
+		return read, read
+	}
+	return 64, 64
+}

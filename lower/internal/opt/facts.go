@@ -1,0 +1,179 @@
+package opt
+
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// relation is a set of the ways in which two integers can compare, as signed and as unsigned.
+type relation uint8
+
+const (
+	equal      relation = 1 << iota
+	lessBelow           // less if signed, below if unsigned
+	lessAbove           //
+	moreBelow           //
+	moreAbove           //
+	unrelated  = equal | less | more
+	less, more = lessBelow | lessAbove, moreBelow | moreAbove
+	below      = lessBelow | moreBelow
+	above      = lessAbove | moreAbove
+)
+
+var relations = [cmm.NumOps]relation{
+	cmm.Eq: equal, cmm.Ne: less | more,
+	cmm.Lt: less, cmm.Le: less | equal, cmm.Gt: more, cmm.Ge: more | equal,
+	cmm.LtU: below, cmm.LeU: below | equal, cmm.GtU: above, cmm.GeU: above | equal,
+}
+
+// fact is something that a branch has shown about a value, in the blocks that the edge dominates.
+type fact struct {
+	subject, other ssa.ID
+	width          cmm.Type
+	relation       relation
+	previous       int32  // about the same subject
+	before         bounds // of the subject
+}
+
+type scope struct {
+	block ssa.BlockID
+	facts int
+}
+
+// openScope forgets what does not hold in the present block.
+func (s *simplifier) openScope() {
+	for len(s.scopes) > 0 {
+		top := s.scopes[len(s.scopes)-1]
+		if s.f.Dominates(top.block, s.block) {
+			break
+		}
+		for i := len(s.facts) - 1; i >= top.facts; i-- {
+			old := &s.facts[i]
+			s.values[old.subject].bounds, s.values[old.subject].fact = old.before, old.previous
+		}
+		s.facts, s.scopes = s.facts[:top.facts], s.scopes[:len(s.scopes)-1]
+	}
+	s.scopes = append(s.scopes, scope{s.block, len(s.facts)})
+}
+
+func (s *simplifier) learnFromEdge(from *ssa.Block) {
+	if from.Kind == ssa.If {
+		s.learn(from.Control, from.Succs[0] == s.block, 2)
+	}
+}
+
+// learn takes note of the truth of a condition.
+func (s *simplifier) learn(cond ssa.ID, holds bool, depth int) {
+	v := &s.f.Values[cond]
+	if !s.isBoolean(cond) {
+		return
+	}
+	op, truth := v.Op, uint64(1)
+	if !holds {
+		truth = 0
+	}
+	s.record(fact{subject: cond}, exactly(truth))
+	switch a, b := v.Args[0], v.Args[1]; {
+	case isComparison(op):
+		if !holds {
+			op = op.Negated()
+		}
+		s.learnComparison(op, v.From, a, b)
+		s.learnComparison(op.Swapped(), v.From, b, a)
+	case depth > 0 && (op == cmm.And && holds || op == cmm.Or && !holds):
+		s.learn(a, holds, depth-1)
+		s.learn(b, holds, depth-1)
+	}
+}
+
+func (s *simplifier) record(news fact, known bounds) {
+	if s.f.Values[news.subject].IsConstant() {
+		return
+	}
+	info := &s.values[news.subject]
+	news.previous, news.before = info.fact, info.bounds
+	s.facts = append(s.facts, news)
+	info.fact, info.bounds = int32(len(s.facts)), info.intersect(known)
+}
+
+func (s *simplifier) learnComparison(op cmm.Op, t cmm.Type, a, b ssa.ID) {
+	s.record(fact{subject: a, other: b, width: t, relation: relations[op]}, impliedBounds(op, t, s.values[a].bounds, s.values[b].bounds))
+}
+
+// impliedBounds are those that `a op b` gives a.
+func impliedBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
+	if signed := cmm.Lt <= op && op <= cmm.Ge; signed && a.fits(t) {
+		b = b.signExtended(t)
+	} else if b = b.zeroExtended(t); signed || a.may&^t.Mask() != 0 {
+		return anything
+	}
+	switch {
+	case op == cmm.Eq:
+		return b
+	case op == cmm.Ne && b.low == b.high && b.low == a.low:
+		return between(a.low+1, a.high)
+	case op == cmm.Ne && b.low == b.high && b.low == a.high:
+		return between(a.low, a.high-1)
+	case op == cmm.Lt:
+		return between(math.MinInt64, b.high-1)
+	case op == cmm.Le:
+		return between(math.MinInt64, b.high)
+	case op == cmm.LtU && b.low >= 0:
+		return between(0, b.high-1)
+	case op == cmm.LeU && b.low >= 0:
+		return between(0, b.high)
+	case op == cmm.Gt, op == cmm.GtU && a.low >= 0:
+		return between(b.low+1, math.MaxInt64)
+	case op == cmm.Ge, op == cmm.GeU && a.low >= 0:
+		return between(b.low, math.MaxInt64)
+	}
+	return anything
+}
+
+// relate says how a can compare with b at type t.
+func (s *simplifier) relate(t cmm.Type, a, b ssa.ID) relation {
+	if a == b {
+		return equal
+	}
+	possible := relateBounds(t, s.values[a].bounds, s.values[b].bounds)
+	const patience = 8
+	for at, n := s.values[a].fact, 0; at != 0 && n < patience; n++ {
+		known := &s.facts[at-1]
+		if known.other == b && known.width == t {
+			possible &= known.relation
+		}
+		at = known.previous
+	}
+	return possible
+}
+
+func relateBounds(t cmm.Type, a, b bounds) relation {
+	possible := unrelated
+	if (a.must&^b.may|b.must&^a.may)&t.Mask() != 0 {
+		possible &^= equal
+	}
+	aLow, aHigh := a.zeroExtended(t).unsigned()
+	bLow, bHigh := b.zeroExtended(t).unsigned()
+	possible &= ordering(aLow, aHigh, bLow, bHigh, below, above)
+	a, b = a.signExtended(t), b.signExtended(t)
+	possible &= ordering(a.low, a.high, b.low, b.high, less, more)
+	if a.low >= 0 && b.low >= 0 {
+		possible &^= lessAbove | moreBelow
+	}
+	return possible
+}
+
+func ordering[T int64 | uint64](aLow, aHigh, bLow, bHigh T, under, over relation) (possible relation) {
+	if aLow < bHigh {
+		possible |= under
+	}
+	if aHigh > bLow {
+		possible |= over
+	}
+	if aLow <= bHigh && aHigh >= bLow {
+		possible |= equal
+	}
+	return possible
+}

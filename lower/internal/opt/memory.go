@@ -1,0 +1,307 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// memory is the history of writes, as a tree of states. A load can reuse the last access to its
+// address if no store between their two states may overlap it.
+type memory struct {
+	states []memoryState
+	state  int32
+	epoch  int32 // the same at two points if no barrier lies between them
+	loops  []loopWrites
+}
+
+// memoryState follows `before` by one store that may have run. Without a store it has no past.
+type memoryState struct {
+	store  ssa.ID
+	before int32
+}
+
+const maxStoresTracked = 16
+
+// loopWrites lists the stores of a loop, inner loops included, as far as there is room.
+type loopWrites struct {
+	stores     [maxStoresTracked]ssa.ID
+	count      int
+	hasBarrier bool
+}
+
+func (w *loopWrites) add(store ssa.ID) {
+	if w.count < len(w.stores) {
+		w.stores[w.count] = store
+	}
+	w.count++
+}
+
+func (w *loopWrites) isListed() bool { return !w.hasBarrier && w.count <= len(w.stores) }
+
+func (m *memory) reset(f *ssa.Func) {
+	m.states = append(m.states[:0], memoryState{})
+	m.loops = findLoopWrites(f, m.loops)
+}
+
+func findLoopWrites(f *ssa.Func, loops []loopWrites) []loopWrites {
+	loops = ssa.Cleared(loops, len(f.Loops))
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		if b.Loop == 0 {
+			continue
+		}
+		for _, value := range b.Code {
+			if v := &f.Values[value]; v.Op == ssa.Store {
+				loops[b.Loop].add(value)
+			} else if isBarrier(v) {
+				loops[b.Loop].hasBarrier = true
+			}
+		}
+	}
+	for loop := len(loops) - 1; loop > 0; loop-- {
+		inner, outer := &loops[loop], &loops[f.Loops[loop].Parent]
+		listed := min(inner.count, len(inner.stores))
+		for _, store := range inner.stores[:listed] {
+			outer.add(store)
+		}
+		outer.count += inner.count - listed
+		outer.hasBarrier = outer.hasBarrier || inner.hasBarrier
+	}
+	return loops
+}
+
+func (m *memory) write(store ssa.ID) {
+	m.states = append(m.states, memoryState{store, m.state})
+	m.state = int32(len(m.states) - 1)
+}
+
+func (m *memory) forget() { m.write(0) }
+
+func (m *memory) barrier() {
+	m.forget()
+	m.epoch = m.state
+}
+
+// mergeMemory sets the state on entry to a block, given how many edges enter it and one of them.
+func (s *simplifier) mergeMemory(ways int, way ssa.BlockID) {
+	f, m := s.f, &s.memory
+	if ways == 0 || !s.blocks[way].visited {
+		m.barrier()
+		return
+	}
+	b := &f.Blocks[s.block]
+	m.state, m.epoch = s.blocks[way].state, s.blocks[way].epoch
+	if ways > 1 {
+		s.joinMemory(b)
+	}
+	if !f.IsHeader(s.block) {
+		return
+	}
+	switch writes := &m.loops[b.Loop]; {
+	case writes.hasBarrier:
+		m.barrier()
+	case !writes.isListed():
+		m.forget()
+	default:
+		for _, store := range writes.stores[:writes.count] {
+			m.write(store)
+		}
+	}
+}
+
+// joinMemory replays the stores of every way from the dominator.
+func (s *simplifier) joinMemory(b *ssa.Block) {
+	m := &s.memory
+	common, budget := s.blocks[b.Idom].state, maxStoresTracked
+	m.state = common
+	for _, pred := range b.Preds {
+		from := &s.blocks[pred]
+		if !s.mayComeFrom(pred) || s.f.Dominates(s.block, pred) {
+			continue
+		}
+		if !from.visited || from.epoch != m.epoch {
+			m.barrier()
+			return
+		}
+		for at := from.state; at != common && budget >= 0; at = m.states[at].before {
+			if budget--; m.states[at].store == 0 {
+				budget = -1
+			}
+			m.write(m.states[at].store)
+		}
+	}
+	if budget < 0 {
+		m.forget()
+	}
+}
+
+// unchangedSince reports whether the bytes of an access are as they were in an earlier state.
+func (s *simplifier) unchangedSince(state int32, access *ssa.Value) bool {
+	at := s.memory.state
+	for range 2 * maxStoresTracked {
+		if at == state {
+			return true
+		}
+		step := s.memory.states[at]
+		if step.store == 0 || mayAlias(s.f, &s.f.Values[step.store], access) {
+			break
+		}
+		at = step.before
+	}
+	return false
+}
+
+// lastAccess finds the latest load or store in scope with the address of v, and its place in the table.
+func (s *simplifier) lastAccess(v *ssa.Value) (ssa.ID, *ssa.ID) {
+	head := s.bucket(v.Address(), 0, uint64(v.Aux)<<8+uint64(v.Base))
+	for link := s.inScope(head); *link != 0; link = s.inScope(&s.values[*link].next) {
+		old := &s.f.Values[*link]
+		if (old.Op == ssa.Load || old.Op == ssa.Store) && old.Address() == v.Address() && old.Aux == v.Aux && old.Base == v.Base {
+			return *link, link
+		}
+	}
+	return 0, head
+}
+
+// recordAccess adds a load or a store to the code, as the latest with its address.
+func (s *simplifier) recordAccess(id ssa.ID) {
+	old, link := s.lastAccess(&s.f.Values[id])
+	s.publish(id, old, link)
+	s.values[id].state = s.memory.state
+	s.code = append(s.code, id)
+}
+
+// contents is the value that an access has read or written.
+func contents(f *ssa.Func, access ssa.ID) ssa.ID {
+	if v := &f.Values[access]; v.Op == ssa.Store {
+		return v.Args[0]
+	}
+	return access
+}
+
+func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
+	f := s.f
+	s.splitAddress(id, 0)
+	v := &f.Values[id]
+	if address := &f.Values[v.Address()]; address.Op == ssa.Symbol {
+		switch item := constantAt(f.Module, address.Symbol(), address.Aux+v.Aux, v.From); {
+		case item == nil:
+		case item.Kind == cmm.ItemNumber:
+			return s.constant(v.From, item.Value)
+		case v.From == cmm.I64 && item.Value < maxSymbolOffset:
+			return s.symbol(item.Symbol, int64(item.Value))
+		}
+	}
+	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
+		if s.unchangedSince(s.values[old].state, v) || isReadOnly(f, v) {
+			if known := s.reinterpret(contents(f, old), f.Values[old].From, v.From); known != 0 {
+				return known
+			}
+		}
+	}
+	if !v.From.IsFloat() {
+		s.values[id].bounds = anything.zeroExtended(v.From)
+	}
+	s.recordAccess(id)
+	return id
+}
+
+// reinterpret is what a load of type `to` finds where a value was stored as type `from`, or 0.
+func (s *simplifier) reinterpret(value ssa.ID, from, to cmm.Type) ssa.ID {
+	switch {
+	case !from.IsFloat() && !to.IsFloat():
+		return s.truncate(to, value)
+	case from == to && s.f.Values[value].Type == to:
+		return value
+	case from != to && from.Size() == to.Size():
+		return s.build(ssa.Value{Op: cmm.Bitcast, Type: to, From: from, Args: [3]ssa.ID{value}})
+	}
+	return 0
+}
+
+func (s *simplifier) visitStore(id ssa.ID) {
+	f := s.f
+	s.splitAddress(id, 1)
+	v := &f.Values[id]
+	v.Args[0] = s.lowBits(v.Args[0], v.From.Bits())
+	if old, _ := s.lastAccess(v); old != 0 && v.Base != ssa.BaseLocals {
+		last := &f.Values[old]
+		if last.From == v.From && contents(f, old) == v.Args[0] && s.unchangedSince(s.values[old].state, v) {
+			return
+		}
+		if last.Op == ssa.Store && last.Block == s.block && last.From.Size() <= v.From.Size() {
+			s.dropIfUnread(old)
+		}
+	}
+	s.memory.write(id)
+	s.recordAccess(id)
+}
+
+// dropIfUnread removes a store of this block that is about to be overwritten.
+func (s *simplifier) dropIfUnread(store ssa.ID) {
+	const reach = 48
+	f := s.f
+	for i := len(s.code) - 1; i >= max(0, len(s.code)-reach); i-- {
+		if s.code[i] == store {
+			s.code = slices.Delete(s.code, i, i+1)
+			return
+		}
+		if v := &f.Values[s.code[i]]; isBarrier(v) || f.MayTrap(v) || v.Op == ssa.Load && mayAlias(f, v, &f.Values[store]) {
+			return
+		}
+	}
+}
+
+// splitAddress moves the constant part of the address, which is the given operand, into Aux.
+func (s *simplifier) splitAddress(id ssa.ID, operand int) {
+	f := s.f
+	address := f.Values[id].Args[operand]
+	if address == 0 {
+		return
+	}
+	base, offset := ssa.NoBase, f.Values[id].Aux
+	if v := &f.Values[address]; v.Op == ssa.Symbol && v.Aux != 0 {
+		address, offset = s.symbol(v.Symbol(), 0), offset+v.Aux
+	} else {
+		rest, k := s.withoutOffset(address, 3)
+		address, offset = rest, offset+k
+	}
+	if v := &f.Values[address]; v.Op == ssa.BaseAddress && s.values[address].state == s.memory.epoch {
+		address, base, offset = 0, v.Base, offset+v.Aux
+	}
+	if v := &f.Values[id]; -1<<30 < offset && offset < 1<<30 {
+		v.Args[operand], v.Base, v.Aux = address, base, offset
+	}
+}
+
+// withoutOffset writes a word as another plus a small constant.
+func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
+	v := &s.f.Values[id]
+	if depth == 0 || v.Type != cmm.I64 || v.Op != cmm.Add && v.Op != cmm.Shl && v.Op != cmm.Mul {
+		return id, 0
+	}
+	op, a, b := v.Op, v.Args[0], v.Args[1]
+	k, isConst := s.f.ConstBits(b)
+	if isConst && k+maxSymbolOffset >= 2*maxSymbolOffset || !isConst && op != cmm.Add || op == cmm.Shl && k > 16 {
+		return id, 0
+	}
+	if op == cmm.Add && isConst {
+		rest, offset := s.withoutOffset(a, depth)
+		return rest, offset + int64(k)
+	}
+	x, offset := s.withoutOffset(a, depth-1)
+	y, second := s.withoutOffset(b, depth-1)
+	switch {
+	case x == a && y == b:
+		return id, 0
+	case op == cmm.Add:
+		offset += second
+	case op == cmm.Shl:
+		offset <<= k
+	default:
+		offset *= int64(k)
+	}
+	return s.op(op, cmm.I64, x, y), offset
+}

@@ -1,0 +1,106 @@
+// Package opt makes procedures in SSA form faster. docs/optimiser.md describes the passes.
+//
+// Each exported method of [Optimizer] is a pass. It takes an analysed function and returns one, with
+// no Copy values. Within a pass, a value is replaced by turning it into a Copy, which removeDead
+// then reads through.
+package opt
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Optimizer holds the scratch space of the passes. The zero value is ready for one goroutine.
+type Optimizer struct {
+	f *ssa.Func
+
+	simplifier simplifier
+	tidier     tidier
+
+	// removeDead leaves these two describing the function, by value.
+	uses   []int32
+	demand []uint8 // how many of its low bits matter; 0 if it is dead
+
+	work []ssa.ID
+}
+
+// Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
+func (o *Optimizer) Simplify(f *ssa.Func) {
+	o.f = f
+	o.tidy()
+	o.removeDead()
+	o.simplify()
+}
+
+// simplify needs the counts of uses, and repeats while folded branches may expose more.
+func (o *Optimizer) simplify() {
+	const maxRounds = 3
+	for range maxRounds {
+		folded := o.simplifier.run(o.f, o.uses)
+		if folded {
+			o.tidy()
+		}
+		o.removeDead()
+		if !folded {
+			break
+		}
+	}
+}
+
+// replace makes every use of id mean `by`.
+func replace(f *ssa.Func, id, by ssa.ID) {
+	v := &f.Values[id]
+	v.Op, v.Base, v.Args = ssa.Copy, ssa.NoBase, [3]ssa.ID{by}
+}
+
+// resolve reads through copies.
+func resolve(f *ssa.Func, id ssa.ID) ssa.ID {
+	if f.Values[id].Op != ssa.Copy {
+		return id
+	}
+	return resolveChain(f, id)
+}
+
+func resolveChain(f *ssa.Func, id ssa.ID) ssa.ID {
+	root := id
+	for f.Values[root].Op == ssa.Copy {
+		root = f.Values[root].Args[0]
+	}
+	for id != root {
+		link := &f.Values[id].Args[0]
+		id, *link = *link, root
+	}
+	return root
+}
+
+// isBarrier reports whether v may touch any memory, move a base or let the collector run.
+func isBarrier(v *ssa.Value) bool {
+	return v.HasEffect() && v.Op != ssa.Store && v.Op != ssa.Prefetch
+}
+
+// isPure reports whether v may be computed anywhere that its operands are.
+func isPure(f *ssa.Func, v *ssa.Value) bool { return v.Op < cmm.NumOps && !f.MayTrap(v) }
+
+func isComparison(op cmm.Op) bool { return cmm.Eq <= op && op <= cmm.GeU }
+
+// operandType is the type at which an operation of package cmm reads its first operand.
+func operandType(v *ssa.Value) cmm.Type {
+	if v.Op.IsCondition() || cmm.Sx <= v.Op && v.Op <= cmm.Bitcast {
+		return v.From
+	}
+	return v.Type
+}
+
+// constOperand matches id against `x op constant` at type t.
+func constOperand(f *ssa.Func, id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k uint64, ok bool) {
+	v := &f.Values[id]
+	if v.Op != op || v.Type != t {
+		return 0, 0, false
+	}
+	k, ok = f.ConstBits(v.Args[1])
+	return v.Args[0], k, ok
+}
+
+func fitsInt32(x int64) bool { return x == int64(int32(x)) }
+
+func isPowerOfTwo(x uint64) bool { return x != 0 && x&(x-1) == 0 }

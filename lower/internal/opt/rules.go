@@ -1,0 +1,251 @@
+package opt
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// normalise puts a constant operand on the right, and drops what v does not read of its operands.
+func (s *simplifier) normalise(v *ssa.Value) {
+	f := s.f
+	if first := &f.Values[v.Args[0]]; first.IsConstant() && v.Op.Swapped() != cmm.NoOp {
+		if second := &f.Values[v.Args[1]]; second.Op != ssa.Const && (first.Op == ssa.Const || !second.IsConstant()) {
+			v.Op, v.Args[0], v.Args[1] = v.Op.Swapped(), v.Args[1], v.Args[0]
+		}
+	}
+	t := operandType(v)
+	switch {
+	case cmm.Shl <= v.Op && v.Op <= cmm.RotR:
+		v.Args[0], v.Args[1] = s.lowBits(v.Args[0], t.Bits()), s.lowBits(v.Args[1], bits.Len(uint(t.Bits()-1)))
+	case t < cmm.I64 && v.Op != cmm.Select:
+		for i, arg := range f.Args(v) {
+			v.Args[i] = s.lowBits(arg, t.Bits())
+		}
+	}
+}
+
+// lowBits returns the simplest value that agrees with id in its low n bits.
+func (s *simplifier) lowBits(id ssa.ID, n int) ssa.ID {
+	for v := &s.f.Values[id]; (v.Op == cmm.And || v.Op == cmm.Sx) && int(keepsLowBits(s.f, v)) >= n; v = &s.f.Values[id] {
+		id = v.Args[0]
+	}
+	return id
+}
+
+// rewrite returns a better way to compute v, or 0.
+func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
+	t, a, b := v.Type, v.Args[0], v.Args[1]
+	switch v.Op {
+	case cmm.Add:
+		return s.add(t, a, b)
+	case cmm.Sub:
+		return s.subtract(t, a, b)
+	case cmm.Mul:
+		return s.multiply(t, a, b)
+	case cmm.Neg, cmm.Com, cmm.Bswap, cmm.Bitrev:
+		return s.involution(v.Op, t, a)
+	case cmm.And:
+		return s.and(t, a, b)
+	case cmm.Or:
+		return s.or(t, a, b)
+	case cmm.Xor:
+		return s.xor(t, a, b)
+	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
+		return s.divide(v.Op, t, a, b)
+	case cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
+		return s.shift(v.Op, t, a, b)
+	case cmm.Sx:
+		return s.extend(t, v.From, a)
+	case cmm.AddOverflows, cmm.SubOverflows, cmm.MulOverflows:
+		return s.overflows(v.Op, v.From, a, b)
+	case cmm.Select:
+		return s.choose(t, a, b, v.Args[2])
+	case cmm.FMul, cmm.FQuot, cmm.FNeg, cmm.Bitcast:
+		return s.float(v)
+	}
+	if isComparison(v.Op) {
+		return s.comparison(v.Op, v.From, a, b)
+	}
+	return 0
+}
+
+// operands matches id against an operation of type t.
+func (s *simplifier) operands(id ssa.ID, op cmm.Op, t cmm.Type) (a, b ssa.ID, ok bool) {
+	v := &s.f.Values[id]
+	return v.Args[0], v.Args[1], v.Op == op && v.Type == t
+}
+
+// otherOperand matches id against a commutative operation on `known` and something else.
+func (s *simplifier) otherOperand(id ssa.ID, op cmm.Op, t cmm.Type, known ssa.ID) (ssa.ID, bool) {
+	a, b, ok := s.operands(id, op, t)
+	return a ^ b ^ known, ok && (a == known || b == known)
+}
+
+// eitherWay tries a rule on the operands of a commutative operation in both orders.
+func (s *simplifier) eitherWay(rule func(*simplifier, cmm.Type, ssa.ID, ssa.ID) ssa.ID, t cmm.Type, a, b ssa.ID) ssa.ID {
+	if better := rule(s, t, a, b); better != 0 {
+		return better
+	}
+	return rule(s, t, b, a)
+}
+
+func (s *simplifier) add(t cmm.Type, a, b ssa.ID) ssa.ID {
+	if k, ok := s.f.ConstBits(b); ok {
+		return s.addConst(t, a, k&t.Mask())
+	}
+	return s.eitherWay((*simplifier).addOrdered, t, a, b)
+}
+
+func (s *simplifier) addConst(t cmm.Type, a ssa.ID, k uint64) ssa.ID {
+	v := &s.f.Values[a]
+	switch {
+	case k == 0:
+		return s.truncate(t, a)
+	case v.Op == ssa.Symbol && t == cmm.I64 && k+maxSymbolOffset < 2*maxSymbolOffset && fitsInt32(2*(v.Aux+int64(k))):
+		return s.symbol(v.Symbol(), v.Aux+int64(k))
+	case v.Type != t:
+	case v.Op == cmm.Add:
+		if inner, ok := s.f.ConstBits(v.Args[1]); ok {
+			return s.withConst(cmm.Add, t, v.Args[0], inner+k)
+		}
+	case v.Op == cmm.Sub:
+		if inner, ok := s.f.ConstBits(v.Args[0]); ok {
+			return s.op(cmm.Sub, t, s.constant(t, inner+k), v.Args[1])
+		}
+	case v.Op == cmm.Com && k == 1:
+		return s.op(cmm.Neg, t, v.Args[0], 0)
+	}
+	return 0
+}
+
+const maxSymbolOffset = 1 << 24
+
+func (s *simplifier) symbol(symbol cmm.SymbolID, offset int64) ssa.ID {
+	id := s.f.SymbolPlus(symbol, int32(offset))
+	s.describeNewValues()
+	return id
+}
+
+func (s *simplifier) addOrdered(t cmm.Type, a, b ssa.ID) ssa.ID {
+	v := &s.f.Values[a]
+	switch x, y := v.Args[0], v.Args[1]; {
+	case v.Type != t:
+	case v.Op == cmm.Neg:
+		return s.op(cmm.Sub, t, b, x)
+	case v.Op == cmm.Sub && y == b:
+		return s.truncate(t, x)
+	case v.Op == cmm.Add && s.f.Values[y].Op == ssa.Const && s.usedOnce(a):
+		if z, k, ok := constOperand(s.f, b, cmm.Add, t); ok && s.usedOnce(b) {
+			return s.withConst(cmm.Add, t, s.op(cmm.Add, t, x, z), k+uint64(s.f.Values[y].Aux))
+		}
+	case v.Op == cmm.Shl:
+		return s.rotation(t, a, b)
+	case v.Op == cmm.Mul && x == b && s.usedOnce(a):
+		if k, ok := s.f.ConstBits(y); ok {
+			return s.withConst(cmm.Mul, t, x, k+1)
+		}
+	}
+	return 0
+}
+
+func (s *simplifier) subtract(t cmm.Type, a, b ssa.ID) ssa.ID {
+	f := s.f
+	if k, ok := f.ConstBits(b); ok {
+		return s.withConst(cmm.Add, t, a, -k)
+	}
+	if k, ok := f.ConstBits(a); ok && k&t.Mask() == 0 {
+		return s.op(cmm.Neg, t, b, 0)
+	}
+	if a == b {
+		return s.int(0)
+	}
+	if x, ok := s.otherOperand(a, cmm.Add, t, b); ok {
+		return s.truncate(t, x)
+	}
+	if x, ok := s.otherOperand(b, cmm.Add, t, a); ok {
+		return s.op(cmm.Neg, t, x, 0)
+	}
+	if x, y, ok := s.operands(b, cmm.Sub, t); ok && x == a {
+		return s.truncate(t, y)
+	}
+	if x, _, ok := s.operands(b, cmm.Neg, t); ok {
+		return s.op(cmm.Add, t, a, x)
+	}
+	if y, second, ok := constOperand(f, b, cmm.Add, t); ok {
+		if x, first, ok := constOperand(f, a, cmm.Add, t); ok && (x == y || s.usedOnce(a) && s.usedOnce(b)) {
+			return s.withConst(cmm.Add, t, s.op(cmm.Sub, t, x, y), first-second)
+		}
+	}
+	return 0
+}
+
+func (s *simplifier) multiply(t cmm.Type, a, b ssa.ID) ssa.ID {
+	k, ok := s.f.ConstBits(b)
+	if !ok {
+		return 0
+	}
+	if x, inner, ok := constOperand(s.f, a, cmm.Mul, t); ok && s.usedOnce(a) {
+		return s.withConst(cmm.Mul, t, x, inner*k)
+	}
+	switch k &= t.Mask(); {
+	case isPowerOfTwo(k):
+		return s.withConst(cmm.Shl, t, a, uint64(bits.TrailingZeros64(k)))
+	case k == t.Mask():
+		return s.op(cmm.Neg, t, a, 0)
+	}
+	return 0
+}
+
+func (s *simplifier) involution(op cmm.Op, t cmm.Type, a ssa.ID) ssa.ID {
+	if x, _, ok := s.operands(a, op, t); ok {
+		return s.truncate(t, x)
+	}
+	if x, y, ok := s.operands(a, cmm.Sub, t); ok && op == cmm.Neg && s.usedOnce(a) {
+		return s.op(cmm.Sub, t, y, x)
+	}
+	return 0
+}
+
+func (s *simplifier) overflows(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
+	x, y := s.values[a].signExtended(t).magnitudeBits(), s.values[b].signExtended(t).magnitudeBits()
+	needed := max(x, y) + 1
+	if op == cmm.MulOverflows {
+		needed = x + y + 1
+	}
+	if needed < t.Bits() {
+		return s.int(0)
+	}
+	return 0
+}
+
+// float has the few rules that hold for every float, signed zeros and infinities included.
+func (s *simplifier) float(v *ssa.Value) ssa.ID {
+	t, a := v.Type, &s.f.Values[v.Args[0]]
+	if v.Op == cmm.FNeg || v.Op == cmm.Bitcast {
+		if a.Op != v.Op || a.Type.Size() != t.Size() {
+			return 0
+		}
+		if !t.IsFloat() {
+			return s.truncate(t, a.Args[0])
+		}
+		if s.f.Values[a.Args[0]].Type == t {
+			return a.Args[0]
+		}
+		return 0
+	}
+	k, ok := s.f.ConstBits(v.Args[1])
+	if !ok {
+		return 0
+	}
+	x := t.Float(k)
+	if v.Op == cmm.FMul && x == 2 {
+		return s.op(cmm.FAdd, t, v.Args[0], v.Args[0])
+	}
+	if fraction, exponent := math.Frexp(x); v.Op == cmm.FQuot && math.Abs(fraction) == 0.5 && -100 < exponent && exponent < 100 {
+		return s.op(cmm.FMul, t, v.Args[0], s.constant(t, t.FloatBits(1/x)))
+	}
+	return 0
+}

@@ -1,0 +1,205 @@
+package opt
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (s *simplifier) comparison(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
+	switch possible := s.relate(t, a, b); {
+	case possible&relations[op] == 0:
+		return s.int(0)
+	case possible&^relations[op] == 0:
+		return s.int(1)
+	}
+	if k, ok := s.f.ConstBits(b); ok {
+		if better := s.compareWithConst(op, t, a, k&t.Mask()); better != 0 {
+			return better
+		}
+	}
+	if t == cmm.I64 {
+		// Extension keeps both orders, if both sides are extended alike.
+		if x, y := s.unextended(a), s.unextended(b); x != 0 && y != 0 {
+			return s.compare(op, cmm.I32, x, y)
+		}
+	}
+	return 0
+}
+
+// unextended returns the 32-bit value of which id is the sign extension, or 0.
+func (s *simplifier) unextended(id ssa.ID) ssa.ID {
+	switch v := &s.f.Values[id]; {
+	case v.Op == ssa.Const && fitsInt32(v.Aux):
+		return id
+	case v.Op == cmm.Sx && v.From == cmm.I32 && v.Type == cmm.I64 && s.usedOnce(id):
+		return v.Args[0]
+	}
+	return 0
+}
+
+func (s *simplifier) compareWithConst(op cmm.Op, t cmm.Type, a ssa.ID, k uint64) ssa.ID {
+	switch {
+	case op == cmm.LtU && k == 1, op == cmm.LeU && k == 0:
+		return s.compare(cmm.Eq, t, a, s.int(0))
+	case op == cmm.GeU && k == 1, op == cmm.GtU && k == 0:
+		return s.compare(cmm.Ne, t, a, s.int(0))
+	}
+	v := &s.f.Values[a]
+	if v.Op == cmm.Select && v.Type >= t && s.f.Values[v.Args[1]].Op == ssa.Const && s.f.Values[v.Args[2]].Op == ssa.Const {
+		bound := s.int(k)
+		return s.selection(cmm.I64, v.Args[0], s.compare(op, t, v.Args[1], bound), s.compare(op, t, v.Args[2], bound))
+	}
+	if op != cmm.Eq && op != cmm.Ne {
+		return 0
+	}
+	if s.isBoolean(a) && v.Op != cmm.And && v.Op != ssa.Load {
+		if (op == cmm.Ne) == (k == 0) {
+			return a
+		}
+		return s.withConst(cmm.Xor, cmm.I64, a, 1)
+	}
+	if k != 0 && isPowerOfTwo(k) && s.values[a].may == k {
+		return s.compare(op.Negated(), t, a, s.int(0))
+	}
+	if v.Type != t || v.Op >= cmm.NumOps || !s.usedOnce(a) {
+		return 0
+	}
+	if k == 0 && a == s.remainder.result {
+		return s.divisible(op)
+	}
+	inner, isConst := s.f.ConstBits(v.Args[1])
+	switch x := v.Args[0]; {
+	case v.Op == cmm.Add && isConst:
+		return s.compare(op, t, x, s.constant(t, k-inner))
+	case v.Op == cmm.Xor && isConst:
+		return s.compare(op, t, x, s.constant(t, k^inner))
+	case (v.Op == cmm.Sub || v.Op == cmm.Xor) && k == 0:
+		return s.compare(op, t, x, v.Args[1])
+	case v.Op == cmm.Neg:
+		return s.compare(op, t, x, s.constant(t, -k))
+	case v.Op == cmm.And && isConst && k == 0:
+		if y, n, ok := constOperand(s.f, x, cmm.ShrL, t); ok && n < 31 && inner < 1<<(31-n) && s.usedOnce(x) {
+			return s.compare(op, t, s.withConst(cmm.And, t, y, inner<<n), s.int(0))
+		}
+	}
+	return 0
+}
+
+// interval says that a condition holds just when (subject - low) is at most span, unsigned.
+type interval struct {
+	subject   ssa.ID
+	width     cmm.Type
+	low, span uint64
+}
+
+// intervalOf describes a comparison with a constant, or its negation, unless it holds always or never.
+func intervalOf(f *ssa.Func, cond ssa.ID, holds bool) (interval, bool) {
+	v := &f.Values[cond]
+	if !isComparison(v.Op) {
+		return interval{}, false
+	}
+	k, ok := f.ConstBits(v.Args[1])
+	op, mask := v.Op, v.From.Mask()
+	if !holds {
+		op = op.Negated()
+	}
+	least := uint64(0)
+	if cmm.Lt <= op && op <= cmm.Ge {
+		least = mask>>1 + 1
+	}
+	var low, end uint64
+	switch op {
+	case cmm.Eq:
+		low, end = k, k+1
+	case cmm.Ne:
+		low, end = k+1, k
+	case cmm.Lt, cmm.LtU:
+		low, end = least, k
+	case cmm.Le, cmm.LeU:
+		low, end = least, k+1
+	case cmm.Gt, cmm.GtU:
+		low, end = k+1, least
+	default:
+		low, end = k, least
+	}
+	r := interval{v.Args[0], v.From, low & mask, (end - low - 1) & mask}
+	if x, offset, shifted := constOperand(f, r.subject, cmm.Add, v.From); shifted {
+		r.subject, r.low = x, (r.low-offset)&mask
+	}
+	return r, ok && r.span != mask
+}
+
+// overlap is the interval in which both hold, if that is one interval and starts where b does.
+func (a interval) overlap(b interval) (interval, bool) {
+	mask := a.width.Mask()
+	start := (b.low - a.low) & mask
+	if a.subject != b.subject || a.width != b.width || start > a.span || b.span > mask-start {
+		return interval{}, false
+	}
+	b.span = min(b.span, a.span-start)
+	return b, true
+}
+
+// withinRange turns the And or the Or of two tests of one value into one test.
+func (s *simplifier) withinRange(op cmm.Op, a, b ssa.ID) ssa.ID {
+	first, ok := intervalOf(s.f, a, op == cmm.And)
+	if !ok {
+		return 0
+	}
+	second, ok := intervalOf(s.f, b, op == cmm.And)
+	if !ok {
+		return 0
+	}
+	both, ok := first.overlap(second)
+	if !ok {
+		return 0
+	}
+	test, t := cmm.LeU, both.width
+	if op == cmm.Or {
+		test = cmm.GtU
+	}
+	if both.span > t.Mask()/2 { // test for the gap, whose constants are smaller
+		test, both.low, both.span = test.Negated(), both.low+both.span+1, t.Mask()-both.span-1
+	}
+	return s.compare(test, t, s.withConst(cmm.Add, t, both.subject, -both.low), s.int(both.span))
+}
+
+func (s *simplifier) selection(t cmm.Type, cond, a, b ssa.ID) ssa.ID {
+	return s.build(ssa.Value{Op: cmm.Select, Type: t, Args: [3]ssa.ID{cond, a, b}})
+}
+
+func (s *simplifier) choose(t cmm.Type, cond, a, b ssa.ID) ssa.ID {
+	f := s.f
+	if k, ok := f.ConstBits(cond); ok || a == b {
+		if k == 0 {
+			a = b
+		}
+		if t.IsFloat() {
+			return a
+		}
+		return s.truncate(t, a)
+	}
+	if truth := s.truth(cond); truth != cond && (f.Values[truth].Op.IsCondition() || !s.isBoolean(cond)) {
+		return s.selection(t, truth, a, b)
+	}
+	if t.IsFloat() || !s.isBoolean(cond) {
+		return 0
+	}
+	x, constA := f.ConstBits(a)
+	y, constB := f.ConstBits(b)
+	switch {
+	case constA && constB && (x-y)&t.Mask() == 1:
+		return s.op(cmm.Add, t, cond, b)
+	case constA && constB && (y-x)&t.Mask() == 1:
+		return s.op(cmm.Add, t, s.withConst(cmm.Xor, cmm.I64, cond, 1), a)
+	case constB && y == 0 && s.isBoolean(a):
+		return s.op(cmm.And, cmm.I64, cond, a)
+	case constA && x == 1 && s.isBoolean(b):
+		return s.op(cmm.Or, cmm.I64, cond, b)
+	}
+	// A count of the times that a condition holds needs no choice.
+	if base, step, ok := constOperand(f, a, cmm.Add, t); ok && base == b && step == 1 && s.usedOnce(a) {
+		return s.op(cmm.Add, t, b, cond)
+	}
+	return 0
+}
