@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/cmmc/cmmc/lower/internal/construct"
+	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -29,9 +30,14 @@ const expandStage = "expand"
 var passes = []pass{
 	{name: "inline", optional: true, leaves: asCmm, run: func(w *worker) { w.proc = w.inliner.Rewrite(w.job.inlining, w.index) }},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
+	optimisation("simplify", (*opt.Optimizer).Simplify),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: func(w *worker) { w.allocator.Allocate(&w.mach) }},
+}
+
+func optimisation(name string, run func(*opt.Optimizer, *ssa.Func)) pass {
+	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) { run(&w.optimizer, &w.ssa) }}
 }
 
 // Stages lists, in order, the names that Options.Dump is asked about.
@@ -67,6 +73,12 @@ func (w *worker) selectInstructions() {
 
 // verify checks what a pass has left.
 func (w *worker) verify(p *pass) error {
+	switch {
+	case p.name == "ssa":
+		return w.verifier.Begin(&w.ssa)
+	case p.leaves == asSSA:
+		return w.verifier.Check()
+	}
 	return nil
 }
 

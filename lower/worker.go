@@ -11,8 +11,10 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/emit"
 	"github.com/cmmc/cmmc/lower/internal/inline"
+	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
 	"github.com/cmmc/cmmc/lower/internal/regalloc"
+	"github.com/cmmc/cmmc/lower/internal/verify"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
@@ -33,6 +35,8 @@ type worker struct {
 	inliner   inline.Inliner
 	builder   construct.Builder
 	pruner    preempt.Pruner
+	optimizer opt.Optimizer
+	verifier  verify.Verifier
 	selector  mach.Selector
 	allocator regalloc.Allocator
 	emitter   emit.Emitter
