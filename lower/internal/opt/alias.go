@@ -86,39 +86,41 @@ func isReadOnly(f *ssa.Func, load *ssa.Value) bool {
 		return false
 	}
 	in := objectOf(f, load.Address())
-	return in > 0 && isConstantSection(f.Module.Data[in-1])
+	return in > 0 && (f.Module.Data[in-1].Section == cmm.ROData || f.Module.Data[in-1].Section == cmm.RelROData)
 }
 
-func isConstantSection(data *cmm.Data) bool { return data.Section == cmm.ROData }
+// cannotFault reports whether a load lies within an item of the module's data.
+func cannotFault(f *ssa.Func, load *ssa.Value) bool { return itemRead(f, load) != nil }
 
-// constantAt finds the item of read-only data that a load from symbol+offset reads whole.
-func constantAt(m *cmm.Module, symbol cmm.SymbolID, offset int64, t cmm.Type) *cmm.Item {
-	const maxItems = 256
-	if m.Symbols[symbol].Kind != cmm.DataSymbol {
+// itemRead finds the item that a load from a constant address reads: all of a number or an address,
+// or a part of some zeros.
+func itemRead(f *ssa.Func, load *ssa.Value) *cmm.Item {
+	const maxItems = 128
+	address, m := &f.Values[load.Address()], f.Module
+	if address.Op != ssa.Symbol || m.Symbols[address.Symbol()].Kind != cmm.DataSymbol {
 		return nil
 	}
-	data := m.Data[m.Symbols[symbol].Index]
-	if !isConstantSection(data) {
-		return nil
-	}
-	found := false
-	for i := range min(len(data.Items), maxItems) {
-		item, size := &data.Items[i], cmm.WordSize
+	items := m.Data[m.Symbols[address.Symbol()].Index].Items
+	found, offset, width := false, address.Aux+load.Aux, int64(load.From.Size())
+	for i := 0; i < min(len(items), maxItems) && offset >= 0; i++ {
+		item, size := &items[i], int64(cmm.WordSize)
 		switch {
 		case item.Kind == cmm.ItemLabel:
-			found = found || item.Symbol == symbol
+			found = found || item.Symbol == address.Symbol()
 			continue
 		case !found:
 			continue
 		case item.Kind == cmm.ItemNumber:
-			size = item.Type.Size()
+			size = int64(item.Type.Size())
+		case item.Kind == cmm.ItemZeros:
+			size = int64(item.Value)
 		case item.Kind != cmm.ItemAddress:
 			return nil
 		}
-		if offset == 0 && size == t.Size() {
+		if offset == 0 && size == width || item.Kind == cmm.ItemZeros && offset+width <= size {
 			return item
 		}
-		offset -= int64(size)
+		offset -= size
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 // read. It counts the uses of the rest.
 func (o *Optimizer) removeDead() {
 	f := o.f
+	removeIdlePhis(f)
 	o.markDemanded()
 	o.uses = ssa.Cleared(o.uses, len(f.Values))
 	for _, id := range f.Order {
@@ -23,6 +24,24 @@ func (o *Optimizer) removeDead() {
 		b.Phis = o.keepLive(b.Phis)
 		b.Control = resolve(f, b.Control)
 		o.uses[b.Control]++
+	}
+}
+
+// removeIdlePhis replaces the variables that a loop does not change, which simplifying cannot tell
+// until it has passed the header.
+func removeIdlePhis(f *ssa.Func) {
+	for i := len(f.Loops) - 1; i > 0; i-- {
+		for _, id := range f.Blocks[f.Loops[i].Header].Phis {
+			only, several := ssa.ID(0), f.Values[id].Op != ssa.Phi
+			for _, arg := range f.Args(&f.Values[id]) {
+				if arg = resolve(f, arg); arg != id && arg != only {
+					only, several = arg, several || only != 0
+				}
+			}
+			if !several {
+				replace(f, id, only)
+			}
+		}
 	}
 }
 

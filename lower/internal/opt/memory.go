@@ -185,9 +185,9 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	f := s.f
 	s.splitAddress(id, 0)
 	v := &f.Values[id]
-	if address := &f.Values[v.Address()]; address.Op == ssa.Symbol {
-		switch item := constantAt(f.Module, address.Symbol(), address.Aux+v.Aux, v.From); {
-		case item == nil:
+	if f.Values[v.Address()].Op == ssa.Symbol && isReadOnly(f, v) {
+		switch item := itemRead(f, v); {
+		case item == nil || item.Kind == cmm.ItemZeros:
 		case item.Kind == cmm.ItemNumber:
 			return s.constant(v.From, item.Value)
 		case v.From == cmm.I64 && item.Value < maxSymbolOffset:

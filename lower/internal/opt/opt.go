@@ -16,36 +16,68 @@ type Optimizer struct {
 
 	simplifier simplifier
 	tidier     tidier
+	copier     copier
+	scheduler  scheduler
+
+	// A pass may leave these for a later one to put right.
+	untidy bool // there are empty blocks
+	stale  bool // there are values that the simplifier has not seen
 
 	// removeDead leaves these two describing the function, by value.
 	uses   []int32
 	demand []uint8 // how many of its low bits matter; 0 if it is dead
 
-	work []ssa.ID
+	work    []ssa.ID
+	code    []ssa.ID
+	loop    loop
+	heights []int32 // by loop: the levels of loops within it
+	writes  []loopWrites
+	ready   []int32
+	terms   []term
 }
 
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
 func (o *Optimizer) Simplify(f *ssa.Func) {
 	o.f = f
-	o.tidy()
-	o.removeDead()
-	o.simplify()
+	o.cleanUp()
 }
 
-// simplify needs the counts of uses, and repeats while folded branches may expose more.
-func (o *Optimizer) simplify() {
+// cleanUp simplifies, and again while folded branches may expose more.
+func (o *Optimizer) cleanUp() {
 	const maxRounds = 3
-	for range maxRounds {
-		folded := o.simplifier.run(o.f, o.uses)
-		if folded {
+	o.tidy()
+	o.removeDead()
+	for round, folded := 0, true; folded && round < maxRounds; round++ {
+		if folded = o.simplifier.run(o.f, o.uses); folded {
 			o.tidy()
 		}
 		o.removeDead()
-		if !folded {
-			break
-		}
 	}
+	o.stale = false
 }
+
+// takeCode empties a block, for the caller to fill again, and returns what it held.
+func (o *Optimizer) takeCode(id ssa.BlockID) []ssa.ID {
+	b := &o.f.Blocks[id]
+	o.code, b.Code = append(o.code[:0], b.Code...), b.Code[:0]
+	return o.code
+}
+
+// emit adds an operation at the end of a block.
+func (o *Optimizer) emit(b ssa.BlockID, op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+	v := ssa.Value{Op: op, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x, y}}
+	if op.IsCondition() {
+		v.Type, v.From = cmm.I64, t
+	}
+	return o.f.Append(b, v)
+}
+
+func (o *Optimizer) emitSelect(b ssa.BlockID, t cmm.Type, cond, x, y ssa.ID) ssa.ID {
+	return o.f.Append(b, ssa.Value{Op: cmm.Select, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{cond, x, y}})
+}
+
+// phiType is the type of a phi that takes values of type t.
+func phiType(t cmm.Type) cmm.Type { return max(t, cmm.I64) }
 
 // replace makes every use of id mean `by`.
 func replace(f *ssa.Func, id, by ssa.ID) {

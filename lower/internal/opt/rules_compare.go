@@ -140,28 +140,39 @@ func (a interval) overlap(b interval) (interval, bool) {
 	return b, true
 }
 
+// bothHold is the interval in which two conditions have the given truths, if there is one.
+func bothHold(f *ssa.Func, a ssa.ID, aHolds bool, b ssa.ID, bHolds bool) (interval, bool) {
+	first, ok := intervalOf(f, a, aHolds)
+	second, alsoOK := intervalOf(f, b, bHolds)
+	if !ok || !alsoOK {
+		return interval{}, false
+	}
+	if both, ok := first.overlap(second); ok {
+		return both, true
+	}
+	return second.overlap(first)
+}
+
+// test gives the comparison of (subject + offset) with span that holds within the interval.
+func (a interval) test() (op cmm.Op, offset, span uint64) {
+	mask := a.width.Mask()
+	if a.span > mask/2 { // test for the gap, whose constants are smaller
+		return cmm.GtU, -(a.low + a.span + 1) & mask, mask - a.span - 1
+	}
+	return cmm.LeU, -a.low & mask, a.span
+}
+
 // withinRange turns the And or the Or of two tests of one value into one test.
 func (s *simplifier) withinRange(op cmm.Op, a, b ssa.ID) ssa.ID {
-	first, ok := intervalOf(s.f, a, op == cmm.And)
+	both, ok := bothHold(s.f, a, op == cmm.And, b, op == cmm.And)
 	if !ok {
 		return 0
 	}
-	second, ok := intervalOf(s.f, b, op == cmm.And)
-	if !ok {
-		return 0
-	}
-	both, ok := first.overlap(second)
-	if !ok {
-		return 0
-	}
-	test, t := cmm.LeU, both.width
+	test, offset, span := both.test()
 	if op == cmm.Or {
-		test = cmm.GtU
+		test = test.Negated()
 	}
-	if both.span > t.Mask()/2 { // test for the gap, whose constants are smaller
-		test, both.low, both.span = test.Negated(), both.low+both.span+1, t.Mask()-both.span-1
-	}
-	return s.compare(test, t, s.withConst(cmm.Add, t, both.subject, -both.low), s.int(both.span))
+	return s.compare(test, both.width, s.withConst(cmm.Add, both.width, both.subject, offset), s.int(span))
 }
 
 func (s *simplifier) selection(t cmm.Type, cond, a, b ssa.ID) ssa.ID {

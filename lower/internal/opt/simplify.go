@@ -339,11 +339,11 @@ func (s *simplifier) samePhi(id, other ssa.ID) bool {
 	}
 	theirs := f.Args(w)
 	for i, arg := range f.Args(v) {
-		if arg == theirs[i] {
+		if arg == resolve(f, theirs[i]) {
 			continue
 		}
 		a, b := &f.Values[arg], &f.Values[theirs[i]]
-		if a.Op != cmm.Add || b.Op != cmm.Add || a.Type != b.Type || a.Args[0] != id || b.Args[0] != other || a.Args[1] != b.Args[1] {
+		if a.Op != cmm.Add || b.Op != cmm.Add || a.Type != b.Type || a.Args[0] != id || b.Args[0] != other || resolve(f, a.Args[1]) != resolve(f, b.Args[1]) {
 			return false
 		}
 	}

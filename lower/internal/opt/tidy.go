@@ -18,7 +18,7 @@ type tidier struct {
 // tidy folds constant branches, bypasses empty blocks and merges straight lines. It may leave copies.
 func (o *Optimizer) tidy() {
 	f, t := o.f, &o.tidier
-	if len(f.Order) == 1 {
+	if o.untidy = false; len(f.Order) == 1 {
 		return
 	}
 	if t.foldBranches(f) {
@@ -119,7 +119,7 @@ func (t *tidier) bypassEmptyBlocks(f *ssa.Func) (changed bool) {
 		if b.Kind != ssa.Goto || len(b.Code) > 0 || len(b.Preds) > maxJoin || b.Succs[0] == id {
 			continue
 		}
-		if len(b.Phis) == 0 && len(f.Blocks[b.Succs[0]].Preds) <= maxJoin {
+		if len(b.Phis) == 0 && !f.IsHeader(id) && len(f.Blocks[b.Succs[0]].Preds) <= maxJoin {
 			changed = bypass(f, id) || changed
 		}
 	}

@@ -126,7 +126,7 @@ func (c *Verifier) checkListing(id ssa.BlockID) error {
 		switch {
 		case c.position[value] != 0 || v.Block != id:
 			return fmt.Errorf("v%d is listed twice, or belongs to another block", value)
-		case (v.Op == ssa.Phi) != (place < 0), v.Op == ssa.Copy, v.Op == cmm.Lobits, v.Op == cmm.Zx,
+		case (v.Op == ssa.Phi) != (place < 0), v.Op == cmm.Lobits, v.Op == cmm.Zx,
 			(v.Op == ssa.Entry) != (id == 0 && place == 0),
 			leaves(v) && (b.Kind != ssa.Exit || place != len(b.Code)-1),
 			v.Op == ssa.Result && !followsCall(f, b.Code[:place], v.Args[0]):

@@ -1,0 +1,189 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// maxSpeculation is what the two arms of a branch and their selections may cost, in simple operations.
+const maxSpeculation = 9
+
+// ConvertIfs joins two tests of one value, and computes both arms of a short branch instead of guessing.
+func (o *Optimizer) ConvertIfs(f *ssa.Func) {
+	o.f = f
+	changed := false
+	for _, id := range f.Order {
+		for o.joinTests(id) {
+			changed = true
+		}
+	}
+	for _, id := range slices.Backward(f.Order) {
+		changed = o.convertIf(id) || changed
+	}
+	if changed {
+		f.Analyze()
+		o.cleanUp()
+	}
+}
+
+// speculationCost is that of running code that may not be needed. It is over the limit if that is unsafe.
+func speculationCost(f *ssa.Func, code []ssa.ID) (cost int) {
+	for _, id := range code {
+		switch v := &f.Values[id]; {
+		case v.Op == ssa.Copy:
+		case !isPure(f, v) || v.Op.IsDivision() || v.Op == cmm.FQuot || v.Op == cmm.FSqrt || cost > maxSpeculation:
+			return maxSpeculation + 1
+		case v.Op == cmm.Mul || v.Op == cmm.MulHi || v.Op == cmm.MulHiU || v.Type.IsFloat():
+			cost += 2
+		default:
+			cost++
+		}
+	}
+	return cost
+}
+
+func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
+	for _, id := range code {
+		f.Values[id].Block = to
+	}
+	f.Blocks[to].Code = append(f.Blocks[to].Code, code...)
+}
+
+func renamePred(f *ssa.Func, b, from, to ssa.BlockID) {
+	preds := f.Blocks[b].Preds
+	preds[slices.Index(preds, from)] = to
+}
+
+// joinTests makes one branch of two in a row that together test for a range.
+func (o *Optimizer) joinTests(id ssa.BlockID) bool {
+	f := o.f
+	b := &f.Blocks[id]
+	if b.Kind != ssa.If {
+		return false
+	}
+	for side, succ := range b.Succs {
+		second, shared := &f.Blocks[succ], b.Succs[1-side]
+		if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || speculationCost(f, second.Code) > 2 {
+			continue
+		}
+		out, join := slices.Index(second.Succs, shared), &f.Blocks[shared]
+		if out < 0 || len(join.Preds) > maxJoin || !sameOperands(f, join, slices.Index(join.Preds, id), slices.Index(join.Preds, succ)) {
+			continue
+		}
+		both, ok := bothHold(f, b.Control, side == 0, second.Control, out == 1)
+		if !ok {
+			continue
+		}
+		inside := second.Succs[1-out]
+		moveCode(f, second.Code, id)
+		op, offset, span := both.test()
+		b.Control = o.emit(id, op, both.width, o.emit(id, cmm.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
+		b.Succs[0], b.Succs[1], b.Likely = inside, shared, cmm.NoGuess
+		renamePred(f, inside, succ, id)
+		removePred(f, shared, succ)
+		abandon(second)
+		return true
+	}
+	return false
+}
+
+// arm is one way from a branch to a join.
+type arm struct {
+	last  ssa.BlockID // the join's predecessor
+	join  ssa.BlockID
+	code  []ssa.ID
+	store ssa.ID // that ends it, and is not in code
+}
+
+func armOf(f *ssa.Func, from, to ssa.BlockID) arm {
+	b := &f.Blocks[to]
+	if b.Kind != ssa.Goto || len(b.Preds) != 1 || len(b.Phis) > 0 {
+		return arm{last: from, join: to}
+	}
+	a := arm{last: to, join: b.Succs[0], code: b.Code}
+	if n := len(a.code) - 1; n >= 0 && f.Values[a.code[n]].Op == ssa.Store {
+		a.code, a.store = a.code[:n], a.code[n]
+	}
+	return a
+}
+
+func (o *Optimizer) convertIf(id ssa.BlockID) bool {
+	f := o.f
+	b := &f.Blocks[id]
+	if b.Kind != ssa.If || b.Likely != cmm.NoGuess || b.Cold {
+		return false
+	}
+	yes, no := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
+	join := &f.Blocks[yes.join]
+	if yes.join != no.join || len(join.Preds) > maxJoin || !storeAlike(f, yes.store, no.store) || isPredictable(f, b) {
+		return false
+	}
+	cond, first, second := b.Control, slices.Index(join.Preds, yes.last), slices.Index(join.Preds, no.last)
+	cost := speculationCost(f, yes.code) + speculationCost(f, no.code)
+	for _, phi := range join.Phis {
+		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
+			cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
+		}
+	}
+	if cost > maxSpeculation {
+		return false
+	}
+
+	moveCode(f, yes.code, id)
+	moveCode(f, no.code, id)
+	if yes.store != 0 {
+		stored := o.emitSelect(id, cmm.I64, cond, f.Values[yes.store].Args[0], f.Values[no.store].Args[0])
+		f.Values[yes.store].Args[0] = stored
+		moveCode(f, []ssa.ID{yes.store}, id)
+	}
+	for _, phi := range join.Phis {
+		if args := f.Args(&f.Values[phi]); args[first] != args[second] {
+			args[first] = o.emitSelect(id, f.Values[phi].Type, cond, args[first], args[second])
+		}
+	}
+	removePred(f, yes.join, no.last)
+	renamePred(f, yes.join, yes.last, id)
+	for _, last := range [...]ssa.BlockID{yes.last, no.last} {
+		if last != id {
+			abandon(&f.Blocks[last])
+		}
+	}
+	makeGoto(b, yes.join)
+	// A short rest joins at once, so that an enclosing branch sees one block.
+	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation && len(f.Blocks[join.Succs[0]].Preds) <= maxJoin {
+		renamePred(f, join.Succs[0], yes.join, id)
+		swallow(f, id, join)
+	}
+	return true
+}
+
+// storeAlike reports whether two arms end with integer stores to one place, or with none.
+func storeAlike(f *ssa.Func, a, b ssa.ID) bool {
+	if a == 0 || b == 0 {
+		return a == b
+	}
+	x, y := &f.Values[a], &f.Values[b]
+	return x.Address() == y.Address() && x.Base == y.Base && x.Aux == y.Aux && x.From == y.From && !x.From.IsFloat()
+}
+
+func selectionCost(f *ssa.Func, t cmm.Type, cond, a, b ssa.ID) int {
+	test := &f.Values[cond]
+	isExtreme := (test.Op == cmm.FLt || test.Op == cmm.FGt) && test.From == t &&
+		(test.Args[0] == a && test.Args[1] == b || test.Args[0] == b && test.Args[1] == a)
+	if t == cmm.I64 || isExtreme {
+		return 2
+	}
+	return maxSpeculation + 1
+}
+
+// isPredictable spots a counter that is tested for one value, as when it wraps round.
+func isPredictable(f *ssa.Func, b *ssa.Block) bool {
+	test := &f.Values[b.Control]
+	if test.Op != cmm.Eq && test.Op != cmm.Ne {
+		return false
+	}
+	v := &f.Values[test.Args[0]]
+	return v.Op == cmm.Add && f.Values[v.Args[1]].Op == ssa.Const && f.Values[v.Args[0]].Op == ssa.Phi
+}

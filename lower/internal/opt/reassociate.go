@@ -1,0 +1,177 @@
+package opt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// These estimate, in cycles from the start of a trip, when a value is ready.
+const (
+	readyFixed   = -1
+	readyCarried = 64 // what the trip before had to compute
+)
+
+// Reassociate orders the terms of integer sums, and of Xor, Or and And, in innermost loops. What does
+// not vary is combined in the preheader, and what the last trip computed comes last.
+func (o *Optimizer) Reassociate(f *ssa.Func) {
+	if o.f = f; len(f.Loops) == 1 {
+		return
+	}
+	o.ready = ssa.Cleared(o.ready, len(f.Values))
+	changed := false
+	for l := range o.loops() {
+		if l.HasInner || l.latch == ssa.NoBlock || l.callsOften(f) {
+			continue
+		}
+		for _, id := range l.blocks(f) {
+			changed = o.reassociateBlock(l, id) || changed
+		}
+	}
+	if changed {
+		o.removeDead()
+	}
+}
+
+func (o *Optimizer) reassociateBlock(l *loop, id ssa.BlockID) (changed bool) {
+	f := o.f
+	b := &f.Blocks[id]
+	o.ready, o.uses = grown(o.ready, len(f.Values)), grown(o.uses, len(f.Values))
+	for _, phi := range b.Phis {
+		if id != l.Header {
+			o.time(l, phi)
+		} else if _, counts := l.counterOf(f, phi); !counts && !isPassedOn(f, l, phi) {
+			o.ready[phi] = readyCarried
+		}
+	}
+	for _, value := range o.takeCode(id) {
+		changed = o.distribute(l, value) || changed
+		changed = o.reorder(l, value) || changed
+		o.time(l, value)
+		b.Code = append(b.Code, value)
+	}
+	return changed
+}
+
+// isPassedOn reports whether a variable only takes over the value that another had a trip earlier.
+func isPassedOn(f *ssa.Func, l *loop, phi ssa.ID) bool {
+	return slices.ContainsFunc(f.Args(&f.Values[phi]), func(arg ssa.ID) bool {
+		return f.Values[arg].Op == ssa.Phi && f.Values[arg].Block == l.Header
+	})
+}
+
+func (o *Optimizer) readyAt(l *loop, id ssa.ID) int32 {
+	if !l.varies(o.f, id) {
+		return readyFixed
+	}
+	return o.ready[id]
+}
+
+func (o *Optimizer) time(l *loop, id ssa.ID) {
+	v, latest, latency := &o.f.Values[id], int32(0), int32(1)
+	for _, arg := range o.f.Args(v) {
+		latest = max(latest, o.readyAt(l, arg))
+	}
+	if v.Op == ssa.Load || v.Op == cmm.Mul || v.Op == cmm.MulHi || v.Op == cmm.MulHiU || v.Type.IsFloat() {
+		latency = 4
+	}
+	o.ready[id] = latest + latency
+}
+
+// emitTimed adds an operation that will have one use, in the preheader if it can go there.
+func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op cmm.Op, x, y ssa.ID) ssa.ID {
+	f, b := o.f, at.Block
+	if !l.varies(f, x) && !l.varies(f, y) {
+		b = l.preheader
+	}
+	id := o.emit(b, op, at.Type, x, y)
+	o.ready, o.uses = grown(o.ready, len(f.Values)), grown(o.uses, len(f.Values))
+	f.Values[id].Stmt, o.uses[id] = at.Stmt, 1
+	o.time(l, id)
+	return id
+}
+
+// isPart reports whether id is an operation that only `whole` uses, and that can be taken apart.
+func (o *Optimizer) isPart(id ssa.ID, op cmm.Op, whole *ssa.Value) bool {
+	v := &o.f.Values[id]
+	return (v.Op == op || op == cmm.Add && v.Op == cmm.Sub) && v.Type == whole.Type && v.Block == whole.Block && o.uses[id] == 1
+}
+
+// distribute turns (h*a + x) * b, where h is carried and x is not, into h*(a*b) + x*b. So an
+// unrolled hash waits for one multiplication instead of one for each trip.
+func (o *Optimizer) distribute(l *loop, id ssa.ID) bool {
+	f := o.f
+	v := f.Values[id]
+	sum, outer, ok := constOperand(f, id, cmm.Mul, v.Type)
+	if !ok || !o.isPart(sum, cmm.Add, &v) || f.Values[sum].Op != cmm.Add {
+		return false
+	}
+	late, early := f.Values[sum].Args[0], f.Values[sum].Args[1]
+	if o.readyAt(l, late) < o.readyAt(l, early) {
+		late, early = early, late
+	}
+	h, inner, ok := constOperand(f, late, cmm.Mul, v.Type)
+	if !ok || !o.isPart(late, cmm.Mul, &v) || o.readyAt(l, h) < readyCarried || o.readyAt(l, early) >= readyCarried {
+		return false
+	}
+	first := o.emitTimed(l, &v, cmm.Mul, early, v.Args[1])
+	second := o.emitTimed(l, &v, cmm.Mul, h, f.Const(v.Type, inner*outer))
+	f.Values[id].Op, f.Values[id].Args = cmm.Add, [3]ssa.ID{first, second}
+	return true
+}
+
+// reorder turns (a op b) op c into (a op c) op b if b is the last to be ready. Sums are met from
+// the inside out, so the latest term of a long one rises to the top.
+func (o *Optimizer) reorder(l *loop, id ssa.ID) bool {
+	f := o.f
+	v := f.Values[id]
+	family := v.Op
+	if family == cmm.Sub {
+		family = cmm.Add
+	}
+	if family != cmm.Add && family != cmm.Xor && family != cmm.Or && family != cmm.And {
+		return false
+	}
+	for side, part := range v.Args[:2] {
+		if !o.isPart(part, family, &v) {
+			continue
+		}
+		inner, signs := &f.Values[part], signsOf(v.Op)
+		terms := [...]term{
+			{value: inner.Args[0], scale: signs[side]},
+			{value: inner.Args[1], scale: signs[side] * signsOf(inner.Op)[1]},
+			{value: v.Args[1-side], scale: signs[1-side]},
+		}
+		outer := terms[2].value
+		slices.SortStableFunc(terms[:], func(a, b term) int { return cmp.Compare(o.readyAt(l, a.value), o.readyAt(l, b.value)) })
+		late, middle := o.readyAt(l, terms[2].value), o.readyAt(l, terms[1].value)
+		if terms[2].value == outer || middle != readyFixed && (late < readyCarried || late == middle) {
+			continue
+		}
+		op, x, y, sign := combination(family, terms[0], terms[1])
+		op, x, y, _ = combination(family, terms[2], term{value: o.emitTimed(l, &v, op, x, y), scale: sign})
+		f.Values[id].Op, f.Values[id].Args = op, [3]ssa.ID{x, y}
+		return true
+	}
+	return false
+}
+
+func signsOf(op cmm.Op) [2]int64 {
+	if op == cmm.Sub {
+		return [2]int64{1, -1}
+	}
+	return [2]int64{1, 1}
+}
+
+// combination gives the operation whose result, times sign, joins two terms with scales of 1 or -1.
+func combination(family cmm.Op, a, b term) (op cmm.Op, x, y ssa.ID, sign int64) {
+	switch {
+	case a.scale == b.scale:
+		return family, b.value, a.value, a.scale
+	case a.scale > 0:
+		return cmm.Sub, a.value, b.value, 1
+	}
+	return cmm.Sub, b.value, a.value, 1
+}

@@ -1,0 +1,264 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// countedLoop goes round again while `counter + lead` compares by op with a limit that does not vary.
+type countedLoop struct {
+	counter
+	op           cmm.Op
+	limit        ssa.ID
+	stride, lead int64
+}
+
+func (l *loop) counted(f *ssa.Func) (c countedLoop, ok bool) {
+	if l.latch == ssa.NoBlock {
+		return c, false
+	}
+	latch := &f.Blocks[l.latch]
+	exit, test := l.exitOf(f, latch), &f.Values[latch.Control]
+	if exit < 0 || !isComparison(test.Op) {
+		return c, false
+	}
+	op, subject, limit := test.Op, test.Args[0], test.Args[1]
+	if exit == 0 {
+		op = op.Negated()
+	}
+	if l.varies(f, limit) {
+		op, subject, limit = op.Swapped(), limit, subject
+	}
+	phi := subject
+	if v := &f.Values[subject]; v.Op == cmm.Add {
+		phi = v.Args[0]
+	}
+	if c.counter, ok = l.counterOf(f, phi); !ok || l.varies(f, limit) || c.width != test.From {
+		return c, false
+	}
+	step, ok := f.ConstBits(c.step)
+	c.op, c.limit, c.stride = op, limit, c.width.Signed(step)
+	if subject == c.next {
+		c.lead = c.stride
+	}
+	const maxStride = 1 << 20
+	return c, ok && (subject == c.next || subject == phi) && c.stride != 0 && max(c.stride, -c.stride) < maxStride && c.stride > -maxStride
+}
+
+// trips counts the trips of a loop between constants, or gives 0 if there are more than `most`.
+func (c *countedLoop) trips(f *ssa.Func, most int) int {
+	at, known := f.ConstBits(c.start)
+	limit, alsoKnown := f.ConstBits(c.limit)
+	for n := 1; known && alsoKnown && n <= most; n++ {
+		if again, _ := c.op.Eval(cmm.I64, c.width, at+uint64(c.lead), limit, 0); again == 0 {
+			return n
+		}
+		at += uint64(c.stride)
+	}
+	return 0
+}
+
+// These sizes are in values.
+const (
+	maxStraightTrips = 16
+	maxStraightSize  = 160
+	maxUnrolledSize  = 96
+	maxUnpolledTrips = 256
+)
+
+// Unroll lays out short counted loops in a straight line, and runs small ones several trips at a time.
+func (o *Optimizer) Unroll(f *ssa.Func) {
+	if o.f = f; len(f.Loops) == 1 {
+		return
+	}
+	// A second round finds the loops whose inner loops have gone.
+	for round, straightened := 0, true; straightened && round < 2; round++ {
+		straightened = false
+		for l := range o.loops() {
+			straightened = o.straighten(l) || straightened
+		}
+		o.finishCopying()
+	}
+	for l := range o.loops() {
+		o.unroll(l)
+	}
+	o.finishCopying()
+}
+
+// finishCopying simplifies what has been copied or left stale, if anything has.
+func (o *Optimizer) finishCopying() {
+	if len(o.copier.originals) > 0 {
+		o.copier.repair(o.f)
+		o.stale = true
+	}
+	if o.stale {
+		o.cleanUp()
+	}
+}
+
+// copyableSize is the size of an innermost loop, or 0 if it should not be copied.
+func (l *loop) copyableSize(f *ssa.Func) (size int) {
+	const maxBlocks = 12
+	if l.HasInner || l.End-l.Start > maxBlocks {
+		return 0
+	}
+	for _, id := range l.blocks(f) {
+		b := &f.Blocks[id]
+		if b.Kind == ssa.Switch || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return len(f.Blocks[succ].Preds) > maxJoin }) {
+			return 0
+		}
+		size += 1 + len(b.Phis)/4
+		for _, value := range b.Code {
+			switch v := &f.Values[value]; {
+			case v.Op >= ssa.Call && !b.Cold && !f.IsPoll(v):
+				return 0
+			case v.Op != ssa.Result:
+				size++
+			}
+		}
+	}
+	return size
+}
+
+// removePolls turns the results of polls into copies, which stay in the code.
+func (o *Optimizer) removePolls(blocks []ssa.BlockID) {
+	f := o.f
+	for _, id := range blocks {
+		code := f.Blocks[id].Code
+		if at := slices.IndexFunc(code, func(value ssa.ID) bool { return f.IsPoll(&f.Values[value]) }); at >= 0 {
+			f.RemovePoll(code[at])
+			o.stale = true
+		}
+	}
+}
+
+// straighten peels every trip but the last, which leaves the simplifier to fold the tests.
+func (o *Optimizer) straighten(l *loop) bool {
+	f := o.f
+	c, ok := l.counted(f)
+	if !ok || l.HasInner {
+		return false
+	}
+	trips := c.trips(f, maxUnpolledTrips)
+	if trips == 0 {
+		return false
+	}
+	o.removePolls(l.blocks(f))
+	if size := l.copyableSize(f); size == 0 || trips > maxStraightTrips || size*trips > maxStraightSize {
+		return false
+	}
+	way := l.preheader
+	for range trips - 1 {
+		redirect(f, way, l.Header, o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock))
+		way = lastPred(f, l.Header)
+	}
+	latch := &f.Blocks[l.latch]
+	latch.Control, o.stale = f.Int(uint64(1-l.exitOf(f, latch))), true
+	return true
+}
+
+// lastPred finds the latch of a loop's newest copy.
+func lastPred(f *ssa.Func, header ssa.BlockID) ssa.BlockID {
+	preds := f.Blocks[header].Preds
+	return preds[len(preds)-1]
+}
+
+// unroll puts a loop of several trips in front of l, which runs while none of them can be the last.
+func (o *Optimizer) unroll(l *loop) {
+	f := o.f
+	c, ok := l.counted(f)
+	if !ok || !c.makeStrict() {
+		return
+	}
+	factor := o.unrollFactor(l, &c)
+	if factor == 1 {
+		return
+	}
+	bound := o.safeBound(l.preheader, &c, c.lead+int64(factor-1)*c.stride)
+	first := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
+	latch := lastPred(f, l.Header)
+	for range factor - 1 {
+		o.removePolls([]ssa.BlockID{latch})
+		o.dropExit(latch, l.Header)
+		twin := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
+		next := lastPred(f, l.Header)
+		redirect(f, latch, l.Header, twin)
+		latch = next
+	}
+	o.dropExit(latch, l.Header)
+	for _, way := range [...]ssa.BlockID{l.preheader, latch} {
+		at := slices.Index(f.Blocks[l.Header].Preds, way)
+		for i, phi := range f.Blocks[l.Header].Phis {
+			f.AppendArg(&f.Values[f.Blocks[first].Phis[i]], f.Args(&f.Values[phi])[at])
+		}
+		room := o.emit(way, c.op, c.width, f.Args(&f.Values[c.phi])[at], bound)
+		b := &f.Blocks[way]
+		b.Kind, b.Control, b.Succs = ssa.If, room, append(b.Succs[:0], first, l.Header)
+		f.Blocks[first].Preds = append(f.Blocks[first].Preds, way)
+	}
+}
+
+// makeStrict sets op to a strict comparison that implies it, if the counter moves toward the limit.
+func (c *countedLoop) makeStrict() bool {
+	switch up := c.stride > 0; {
+	case up && (c.op == cmm.Lt || c.op == cmm.Le):
+		c.op = cmm.Lt
+	case up && (c.op == cmm.LtU || c.op == cmm.LeU || c.op == cmm.Ne):
+		c.op = cmm.LtU
+	case !up && (c.op == cmm.Gt || c.op == cmm.Ge):
+		c.op = cmm.Gt
+	case !up && (c.op == cmm.GtU || c.op == cmm.GeU || c.op == cmm.Ne):
+		c.op = cmm.GtU
+	default:
+		return false
+	}
+	return true
+}
+
+func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
+	const fewTrips = 12
+	f := o.f
+	size := l.copyableSize(f)
+	if size == 0 || c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
+		return 1
+	}
+	// A branch that may go either way costs more than the test that unrolling saves.
+	for _, id := range l.blocks(f) {
+		if b := &f.Blocks[id]; id != l.latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold {
+			return 1
+		}
+	}
+	factor := 4
+	for factor > 1 && factor*size > maxUnrolledSize {
+		factor /= 2
+	}
+	return factor
+}
+
+// runsBriefly reports whether the bounds that the simplifier last found allow no more than `most` trips.
+func (o *Optimizer) runsBriefly(c *countedLoop, most int64) bool {
+	known := o.simplifier.values
+	if int(max(c.start, c.limit)) >= len(known) {
+		return false
+	}
+	span := known[c.start].union(known[c.limit].bounds)
+	return uint64(span.high-span.low) <= uint64(most*max(c.stride, -c.stride))
+}
+
+// safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.
+func (o *Optimizer) safeBound(b ssa.BlockID, c *countedLoop, margin int64) ssa.ID {
+	f := o.f
+	never := map[cmm.Op]uint64{cmm.Lt: c.width.Mask()/2 + 1, cmm.Gt: c.width.Mask() / 2, cmm.GtU: c.width.Mask()}[c.op]
+	bound := o.emit(b, cmm.Add, c.width, c.limit, f.Const(c.width, uint64(-margin)))
+	wraps := o.emit(b, c.op, c.width, c.limit, f.Const(c.width, never+uint64(margin)))
+	return o.emitSelect(b, cmm.I64, wraps, f.Int(never), bound)
+}
+
+// dropExit makes a latch always go round.
+func (o *Optimizer) dropExit(latch, header ssa.BlockID) {
+	b := &o.f.Blocks[latch]
+	removePred(o.f, b.Succs[0]^b.Succs[1]^header, latch)
+	makeGoto(b, header)
+}
