@@ -243,7 +243,7 @@ func (s *simplifier) find(v *ssa.Value) (ssa.ID, *ssa.ID) {
 		if old.Op != v.Op || old.Type != v.Type || old.From != v.From || old.Aux != v.Aux || old.Base != v.Base {
 			continue
 		}
-		if old.Args == v.Args || v.Op.Commutes() && old.Args[0] == v.Args[1] && old.Args[1] == v.Args[0] {
+		if old.Args == v.Args || old.Args[0] == v.Args[1] && old.Args[1] == v.Args[0] && v.Op.Commutes() {
 			return *link, link
 		}
 	}

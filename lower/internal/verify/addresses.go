@@ -9,41 +9,34 @@ import (
 // safepoint that may have run since, or 0.
 func staleAddress(f *ssa.Func) ssa.ID {
 	derived, stale := make([]bool, len(f.Values)), make([]bool, len(f.Values))
-	born := make([]int32, len(f.Values))
-	entry, exit := epochs(f)
+	points := findSafepoints(f)
 	for changed := true; changed; {
 		changed = false
-		inherit := func(id, from ssa.ID, epoch int32) {
-			isStale := stale[from] || born[from] != epoch
-			if derived[from] && (!derived[id] || isStale && !stale[id]) {
-				derived[id], stale[id], changed = true, isStale, true
+		inherit := func(id, from ssa.ID, in ssa.BlockID, calls int32) {
+			if derived[from] && !stale[id] {
+				stale[id] = stale[from] || points.liesBetween(from, in, calls)
+				changed, derived[id] = changed || stale[id] || !derived[id], true
 			}
 		}
 		for _, id := range f.Order {
-			b, epoch := &f.Blocks[id], entry[id]
+			b := &f.Blocks[id]
 			for _, phi := range b.Phis {
-				born[phi] = epoch
 				for i, arg := range f.Args(&f.Values[phi]) {
-					inherit(phi, arg, exit[b.Preds[i]])
+					inherit(phi, arg, b.Preds[i], points.inBlock[b.Preds[i]])
 				}
 			}
 			for _, value := range b.Code {
-				v, used := &f.Values[value], ssa.ID(0)
-				born[value] = epoch
-				switch v.Op {
-				case ssa.Call:
-					epoch = int32(value)
+				switch v := &f.Values[value]; v.Op {
 				case ssa.ToWord:
-					changed, derived[value] = changed || !derived[value], true
+					derived[value] = true
 				case cmm.Add, cmm.Sub, cmm.And:
 					for _, from := range carriedOperands(f, v, derived) {
-						inherit(value, from, epoch)
+						inherit(value, from, id, points.before[value])
 					}
 				case ssa.Load, ssa.Store, ssa.ToPtr:
-					used = v.Address()
-				}
-				if derived[used] && (stale[used] || born[used] != epoch) {
-					return value
+					if used := v.Address(); stale[used] || derived[used] && points.liesBetween(used, id, points.before[value]) {
+						return value
+					}
 				}
 			}
 		}
@@ -63,33 +56,46 @@ func carriedOperands(f *ssa.Func, v *ssa.Value, derived []bool) []ssa.ID {
 	return v.Args[:1]
 }
 
-// epochs names the latest safepoint at each end of each block: by its call or, where paths disagree,
-// by the join at which they do, negated.
-func epochs(f *ssa.Func) (entry, exit []int32) {
-	entry, exit = make([]int32, len(f.Blocks)), make([]int32, len(f.Blocks))
-	for changed := true; changed; {
-		changed = false
-		for _, id := range f.Order {
-			b, own := &f.Blocks[id], -int32(id)-1
-			epoch := int32(0)
-			for _, pred := range b.Preds {
-				if epoch == 0 {
-					epoch = exit[pred]
-				} else if exit[pred] != 0 && exit[pred] != epoch {
-					epoch = own
-				}
+type safepoints struct {
+	f       *ssa.Func
+	before  []int32 // by value: how many precede it in its block
+	inBlock []int32
+	seen    []ssa.ID // by block: a value that is known to reach its end past none
+}
+
+func findSafepoints(f *ssa.Func) *safepoints {
+	s := &safepoints{f, make([]int32, len(f.Values)), make([]int32, len(f.Blocks)), make([]ssa.ID, len(f.Blocks))}
+	for _, id := range f.Order {
+		for _, value := range f.Blocks[id].Code {
+			if s.before[value] = s.inBlock[id]; f.Values[value].Op == ssa.Call {
+				s.inBlock[id]++
 			}
-			if epoch == 0 || entry[id] == own {
-				epoch = own
-			}
-			changed, entry[id] = changed || entry[id] != epoch, epoch
-			for _, value := range b.Code {
-				if f.Values[value].Op == ssa.Call {
-					epoch = int32(value)
-				}
-			}
-			exit[id] = epoch
 		}
 	}
-	return entry, exit
+	return s
+}
+
+// liesBetween reports whether a safepoint can run between a value and a use that follows so many
+// in its own block.
+func (s *safepoints) liesBetween(id ssa.ID, use ssa.BlockID, calls int32) bool {
+	home := s.f.Values[id].Block
+	if use == home {
+		return calls > s.before[id]
+	}
+	found, walked := calls > 0, []ssa.BlockID{use}
+	for i := 0; i < len(walked) && !found; i++ {
+		for _, pred := range s.f.Blocks[walked[i]].Preds {
+			if pred == home {
+				found = found || s.inBlock[home] > s.before[id]
+			} else if s.seen[pred] != id {
+				found, s.seen[pred], walked = found || s.inBlock[pred] > 0, id, append(walked, pred)
+			}
+		}
+	}
+	if found {
+		for _, b := range walked {
+			s.seen[b] = 0
+		}
+	}
+	return found
 }
