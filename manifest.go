@@ -1,7 +1,6 @@
 package cmmc
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -67,7 +66,7 @@ func (d *manifest) encode() []byte {
 // merge adds the manifest of an object file.
 func (d *manifest) merge(notes []byte) error {
 	var other manifest
-	err := json.NewDecoder(bytes.NewReader(notes)).Decode(&other)
+	err := json.Unmarshal(notes, &other)
 	if err != nil || other.Version != conventionVersion {
 		return fmt.Errorf("the object is from an incompatible cmmc (convention %d, not %d): compile it again", other.Version, conventionVersion)
 	}
