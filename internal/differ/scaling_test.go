@@ -45,13 +45,13 @@ var shapes = map[string]func(n int) string{
 		return procedure(each(n/4, "l#: y = y + x;\n") + ends)
 	},
 	"tangle": func(n int) string {
-		return procedure(each(n, "a#: x = x + y; if x & 1 == 0 goto b@; b#: y = y ^ x; if y > p goto a#;\n") + fmt.Sprintf("b%d:", n))
+		return procedure(each(n, "a#: x = x + y; if x & 1 == 0 goto c@; c#: y = y ^ x; if y > p goto a#;\n") + fmt.Sprintf("c%d:", n))
 	},
 	"live": func(n int) string {
 		return procedure(each(n, "bits64 v#; v# = bits64[p + # * 8];\n") + "call g();" + each(n, "y = y * 3 + v#;\n"))
 	},
 	"calls":      func(n int) string { return procedure(each(n, "(x) = call g(x, y); y = y + x;\n")) },
-	"procedures": func(n int) string { return each(n, "f#(bits64 x) { (x) = call f@(x + #); return (x * 3); }\n") },
+	"procedures": func(n int) string { return each(n, "g#(bits64 x) { (x) = call g@(x + #); return (x * 3); }\n") },
 	"data":       func(n int) string { return each(n, `section "data" { d#: bits64 d@; bits8[] "#"; }`+"\n") },
 }
 
@@ -66,10 +66,11 @@ func TestCompileWorkGrowsLinearly(t *testing.T) {
 	)
 	counting := filepath.Join(t.TempDir(), "cmmc")
 	testenv.Output(t, exec.Command("go", "build", "-covermode=count", "-coverpkg=github.com/cmmc/cmmc/...,slices", "-o", counting, "../../cmd/cmmc"))
+	report := strings.TrimSpace(testenv.Output(t, exec.Command("go", "tool", "-n", "covdata")))
 	for name, shape := range shapes {
 		for _, target := range testenv.Targets {
 			t.Run(name+"/"+target, func(t *testing.T) {
-				less, more := work(t, counting, target, shape(small)), work(t, counting, target, shape(small*factor))
+				less, more := work(t, counting, report, target, shape(small)), work(t, counting, report, target, shape(small*factor))
 				for file, count := range more {
 					if count > noticeable*small*factor && count > allowed*less[file] {
 						t.Errorf("%s ran %.0f statements, and %.0f for %d times the input", file, less[file], count, factor)
@@ -81,7 +82,7 @@ func TestCompileWorkGrowsLinearly(t *testing.T) {
 }
 
 // work compiles source, and counts the statements that ran in each file of the compiler.
-func work(t *testing.T, compiler, target, source string) map[string]float64 {
+func work(t *testing.T, compiler, report, target, source string) map[string]float64 {
 	t.Helper()
 	dir := t.TempDir()
 	input, counts := filepath.Join(dir, "input.cmm"), filepath.Join(dir, "counts")
@@ -91,7 +92,7 @@ func work(t *testing.T, compiler, target, source string) map[string]float64 {
 	compile := exec.Command(compiler, "compile", "-c", "--target", target, "-o", filepath.Join(dir, "input.o"), input)
 	compile.Env = append(os.Environ(), "GOCOVERDIR="+dir, "GOMAXPROCS=1")
 	testenv.Output(t, compile)
-	testenv.Output(t, exec.Command("go", "tool", "covdata", "textfmt", "-i", dir, "-o", counts))
+	testenv.Output(t, exec.Command(report, "textfmt", "-i", dir, "-o", counts))
 	text, err := os.ReadFile(counts)
 	if err != nil {
 		t.Fatal(err)

@@ -2,6 +2,7 @@ package construct
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -14,6 +15,7 @@ type phiPlacer struct {
 	vars      []variableFacts
 	blocks    []blockFacts
 	work      []ssa.BlockID
+	roots     []int32 // sorted indices into the order of blocks
 	scanning  ssa.BlockID
 	first     ssa.ID
 	variables []variable // of each phi, from first on
@@ -30,9 +32,10 @@ type variableFacts struct {
 }
 
 type blockFacts struct {
-	frontier, phiEdges int32 // lists
+	phiEdges int32 // a list
+	onward   int32 // a list of the successors and dominator children in which the variable is live
 	// Each is one more than the latest variable of which it is true.
-	assigns, live, hasPhi variable
+	assigns, live, linked, hasPhi variable
 }
 
 func (p *phiPlacer) variableOf(phi ssa.ID) variable { return p.variables[phi-p.first] }
@@ -57,7 +60,7 @@ func (b *Builder) placePhis() {
 	p, f := &b.phis, b.f
 	p.links, p.variables = append(p.links[:0], link{block: ssa.NoBlock}), p.variables[:0]
 	p.blocks, p.first = ssa.Cleared(p.blocks, len(f.Blocks)), ssa.ID(len(f.Values))
-	if !p.findFrontiers(f) {
+	if !slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool { return len(f.Blocks[id].Preds) > 1 }) {
 		return
 	}
 	p.vars = ssa.Cleared(p.vars, b.variables())
@@ -72,8 +75,12 @@ func (b *Builder) placePhis() {
 	}
 	for v := range variable(len(p.vars)) {
 		if facts := p.vars[v]; facts.readIn != 0 && facts.assignedIn != 0 {
-			p.findLive(f, v)
-			p.place(f, v, b.typeOf(v))
+			kept := len(p.links)
+			// A single assignment needs no phi unless some path to a read avoids it.
+			if p.findLive(f, v); p.links[facts.assignedIn].next != 0 || p.blocks[0].live == v+1 {
+				p.place(f, v, b.typeOf(v))
+			}
+			p.links = p.links[:kept]
 		}
 	}
 	for _, id := range f.Order {
@@ -87,22 +94,7 @@ func (b *Builder) placePhis() {
 	}
 }
 
-func (p *phiPlacer) findFrontiers(f *ssa.Func) (hasJoin bool) {
-	for _, id := range f.Order {
-		join := &f.Blocks[id]
-		if len(join.Preds) < 2 {
-			continue
-		}
-		hasJoin = true
-		for _, at := range join.Preds {
-			for ; at != join.Idom && p.links[p.blocks[at].frontier].block != id; at = f.Blocks[at].Idom {
-				p.push(&p.blocks[at].frontier, id)
-			}
-		}
-	}
-	return hasJoin
-}
-
+// findLive marks the blocks on entry to which v is live, and links each from the blocks before it.
 func (p *phiPlacer) findLive(f *ssa.Func, v variable) {
 	mark, work := v+1, p.work[:0]
 	for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
@@ -115,7 +107,12 @@ func (p *phiPlacer) findLive(f *ssa.Func, v variable) {
 	for len(work) > 0 {
 		id := work[len(work)-1]
 		work = work[:len(work)-1]
-		for _, pred := range f.Blocks[id].Preds {
+		block := &f.Blocks[id]
+		if len(block.Preds) > 1 {
+			p.linkOnward(block.Idom, id, mark)
+		}
+		for _, pred := range block.Preds {
+			p.linkOnward(pred, id, mark)
 			if facts := &p.blocks[pred]; facts.live != mark && facts.assigns != mark {
 				facts.live = mark
 				work = append(work, pred)
@@ -125,25 +122,50 @@ func (p *phiPlacer) findLive(f *ssa.Func, v variable) {
 	p.work = work
 }
 
-func (p *phiPlacer) place(f *ssa.Func, v variable, t cmm.Type) {
-	mark, work := v+1, p.work[:0]
-	for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
-		work = append(work, p.links[l].block)
+func (p *phiPlacer) linkOnward(from, to ssa.BlockID, mark variable) {
+	facts := &p.blocks[from]
+	if facts.linked != mark {
+		facts.linked, facts.onward = mark, 0
 	}
-	for len(work) > 0 {
-		id := work[len(work)-1]
-		work = work[:len(work)-1]
-		for l := p.blocks[id].frontier; l != 0; l = p.links[l].next {
-			join := p.links[l].block
-			if facts := &p.blocks[join]; facts.live == mark && facts.hasPhi != mark {
-				facts.hasPhi = mark
-				f.NewPhi(join, t)
-				p.variables = append(p.variables, v)
-				work = append(work, join)
+	p.push(&facts.onward, to)
+}
+
+// place walks down the dominator tree from each assignment, the last in order first, and looks for
+// edges that leave its subtree. No block is walked twice, since an edge that leaves an assignment's
+// subtree also leaves those within it (Sreedhar and Gao). Frontiers themselves can be quadratic.
+func (p *phiPlacer) place(f *ssa.Func, v variable, t cmm.Type) {
+	mark, roots := v+1, p.roots[:0]
+	for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
+		roots = append(roots, f.Blocks[p.links[l].block].Index)
+	}
+	slices.Reverse(roots)
+	for len(roots) > 0 {
+		root := f.Order[roots[len(roots)-1]]
+		roots = roots[:len(roots)-1]
+		first, last := f.Blocks[root].DominatorSpan()
+		for p.work = append(p.work[:0], root); len(p.work) > 0; {
+			id := p.work[len(p.work)-1]
+			p.work = p.work[:len(p.work)-1]
+			if p.blocks[id].linked != mark {
+				continue
+			}
+			p.blocks[id].linked = 0
+			for l := p.blocks[id].onward; l != 0; l = p.links[l].next {
+				to := p.links[l].block
+				block, facts := &f.Blocks[to], &p.blocks[to]
+				if at, _ := block.DominatorSpan(); block.Idom == id {
+					p.work = append(p.work, to)
+				} else if (at <= first || at > last) && facts.hasPhi != mark {
+					facts.hasPhi = mark
+					f.NewPhi(to, t)
+					p.variables = append(p.variables, v)
+					i, _ := slices.BinarySearch(roots, block.Index)
+					roots = slices.Insert(roots, i, block.Index)
+				}
 			}
 		}
 	}
-	p.work = work
+	p.roots = roots
 }
 
 func (b *Builder) fillSuccessorPhis() {
