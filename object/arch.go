@@ -17,7 +17,10 @@ type machine struct {
 
 	// The DWARF numbers of Sp, of the C stack pointer and of the return address.
 	sp, cStack, returnAddress byte
-	offset32                  uint32 // the relocation for an offset into a DWARF section
+	// cStackBias is how far Cmm code keeps the C stack pointer below a multiple of 16. It adds that
+	// for the length of a C call.
+	cStackBias int64
+	offset32   uint32 // the relocation for an offset into a DWARF section
 }
 
 // snippet is a few instructions that the linker supplies. The Symbol of each relocation indexes
@@ -40,7 +43,7 @@ var machines = map[Arch]*machine{
 			relocs: []Reloc{{Offset: 2, Addend: -4, Kind: GOT32}},
 		},
 		startup: &amd64Startup,
-		sp:      6, cStack: 7, returnAddress: 16, offset32: uint32(elf.R_X86_64_32),
+		sp:      6, cStack: 7, returnAddress: 16, cStackBias: 8, offset32: uint32(elf.R_X86_64_32),
 	},
 	ARM64: {
 		elf: elf.EM_AARCH64, triple: "aarch64-linux-gnu", interpreter: "/lib/ld-linux-aarch64.so.1", pageSize: 64 << 10,

@@ -33,13 +33,22 @@ func (d *debugSection) writeFrames(o *Object) {
 		d.bytes(cfaValueOffSigned, m.sp)
 		d.signed(-frameBias)
 	})
-	for i := range o.Procs {
-		p := &o.Procs[i]
+	rows := make([][]Row, len(o.Symbols))
+	for _, p := range o.Procs {
+		rows[p.Symbol] = p.Rows
+	}
+	for i, s := range o.Symbols {
+		if !s.Code || s.Section != Text || s.Size == 0 {
+			continue
+		}
+		if rows[i] == nil { // start-up code, where a backtrace ends
+			rows[i] = []Row{{Frame: UnknownFrame}}
+		}
 		d.frameEntry(func() {
 			d.startOf(d.index)
-			d.address(o.Symbols[p.Symbol].Offset)
-			d.data = append64(d.data, o.Symbols[p.Symbol].Size)
-			d.writeFrameRows(p.Rows)
+			d.address(s.Offset)
+			d.data = append64(d.data, s.Size)
+			d.writeFrameRows(rows[i])
 		})
 	}
 }

@@ -19,6 +19,10 @@ const (
 	formOffset    = 0x17
 	formLocation  = 0x18
 
+	opSigned        = 0x11
+	opOr            = 0x21
+	opPlus          = 0x22
+	opLiteral       = 0x30 // plus a number below 32
 	opRegisterBased = 0x70 // plus a register
 	opFrameBased    = 0x91
 	opFrameAddress  = 0x9c
@@ -211,7 +215,11 @@ func (w *infoWriter) writeLocal(l *Local) {
 	}
 	location := appendSigned([]byte{opFrameBased}, int64(l.Offset)-frameBias)
 	if l.OnCStack {
-		location = appendSigned([]byte{opRegisterBased + w.file.machine.cStack}, int64(l.Offset))
+		// This gives the procedure's own C stack pointer, during a C call too.
+		m := w.file.machine
+		location = appendSigned([]byte{opRegisterBased + m.cStack}, -m.cStackBias)
+		location = append(location, opLiteral+byte(m.cStackBias), opOr, opSigned)
+		location = append(appendSigned(location, int64(l.Offset)), opPlus)
 	}
 	w.bytes(entry)
 	w.text(l.Name)

@@ -1,6 +1,9 @@
 package object
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Line number instructions, from section 7.21 of the DWARF 4 standard.
 const (
@@ -64,10 +67,20 @@ func (d *debugSection) writeLineHeader(o *Object) {
 func (w *lineWriter) proc(p *Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
-		if i == 0 || r.File != w.file || r.Line != w.line {
+		switch {
+		case i == 0 && storesParams(p):
+			w.row(start-1, r)
+		case i == 0 || r.File != w.file || r.Line != w.line:
 			w.row(start+int64(r.Offset), r)
 		}
 	}
+}
+
+// storesParams reports whether p starts by putting its parameters in their places. gdb skips a
+// prologue that it does not recognise only if the entry point lies in the middle of a line, so that
+// line must start a byte early.
+func storesParams(p *Proc) bool {
+	return slices.ContainsFunc(p.Locals, func(l Local) bool { return l.Param })
 }
 
 func (w *lineWriter) row(offset int64, r *Row) {

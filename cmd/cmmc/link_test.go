@@ -103,7 +103,7 @@ func TestObjectsSuitSystemLinkers(t *testing.T) {
 			link("-shared", counter, primes, "-o", dir+"/both.so")
 			link("-shared", primes, "-o", dir+"/primes.so")
 			for _, inputs := range [][]string{{counter, primes}, {dir + "/both.so"}, {counter, dir + "/primes.so"}} {
-				link(append(inputs, dir+"/main.o", "-o", dir+"/program")...)
+				link(append([]string{dir + "/main.o", "-o", dir + "/program"}, inputs...)...)
 				wantOutput(t, testenv.Command(t, target, dir+"/program"), "1025 1025\n")
 			}
 		}

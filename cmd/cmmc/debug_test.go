@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+const debugged = "testdata/link/debug.cmm"
+
+// debugSession plays testdata/link/debug.gdb, through qemu's stub if the target needs it.
+func debugSession(t *testing.T, target, program string, args ...string) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	const script = "testdata/link/debug.gdb"
+	commands := []string{"set breakpoint pending on", "break sum", "run"}
+	if sysroot := testenv.Sysroot(t, target); sysroot != "/" {
+		socket := filepath.Join(t.TempDir(), "s")
+		qemu := testenv.Command(t, target, program, args...)
+		qemu.Args = slices.Insert(qemu.Args, 1, "-g", socket)
+		if err := qemu.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = qemu.Wait() }) // it is killed if the session fails
+		for _, err := os.Stat(socket); err != nil && ctx.Err() == nil; _, err = os.Stat(socket) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		commands = append(commands[:2], "set sysroot "+sysroot, "target remote "+socket, "continue")
+	}
+	line := []string{"-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off"}
+	for _, command := range commands {
+		line = append(line, "-ex", command)
+	}
+	line = append(append(line, "-x", script, "--args", program), args...)
+	out := testenv.Output(t, exec.CommandContext(ctx, testenv.Tool(t, "gdb-multiarch"), line...))
+	rest := out
+	for text := range strings.Lines(read(t, script)) {
+		if pattern, ok := strings.CutPrefix(strings.TrimSpace(text), "#> "); ok {
+			match := regexp.MustCompile("(?m)" + pattern).FindStringIndex(rest)
+			if match == nil {
+				t.Fatalf("nothing matches %s in its turn:\n%s", pattern, out)
+			}
+			rest = rest[match[1]:]
+		}
+	}
+	if strings.Contains(out, "corrupt stack") {
+		t.Errorf("a backtrace ends badly:\n%s", out)
+	}
+}
+
+func TestGDB(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		debugSession(t, target, compileAlone(t, target, nil, "-g", "-O0", debugged))
+	})
+}
+
+func TestGDBInLoadedCode(t *testing.T) {
+	t.Parallel()
+	// The test binary has no symbol table, in which gdb would find the interface.
+	command := filepath.Join(t.TempDir(), "cmmc")
+	testenv.Output(t, exec.Command(testenv.Tool(t, "go"), "build", "-ldflags=-w", "-o", command, "./cmd/cmmc"))
+	debugSession(t, runtime.GOARCH, command, "run", "-g", "-O0", debugged)
+}
+
+func TestDWARFVerifies(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		var files []string
+		for _, source := range []string{debugged, "bench/kernels/recursion.cmm", "testdata/run/info-tables.cmm"} {
+			for _, flags := range [][]string{{"-O0"}, {"-O2"}, {"-O0", "-c"}, {"-O2", "-c"}} {
+				files = append(files, compileAlone(t, target, nil, append(flags, "-g", source)...))
+			}
+		}
+		library := filepath.Join(t.TempDir(), "both.so")
+		second := compileAlone(t, target, nil, "-g", "-O0", "-c", "examples/make/primes.cmm")
+		wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), "-shared", files[2], second, "-o", library))
+		dump := testenv.Tool(t, "llvm-dwarfdump")
+		out := testenv.Output(t, exec.Command(dump, append(files, library, "--verify")...))
+		if strings.Contains(out, "warning") || strings.Count(out, "No errors.") != len(files)+1 {
+			t.Error(out)
+		}
+		if out := testenv.Output(t, exec.Command(dump, "--name=count_primes", library)); !strings.Contains(out, `primes.cmm")`) {
+			t.Errorf("the second object's procedure is not in its own file:\n%s", out)
+		}
+	})
+}
+
+func TestPerfNamesProcedures(t *testing.T) {
+	t.Parallel()
+	perf, samples := testenv.Tool(t, "perf"), filepath.Join(t.TempDir(), "samples")
+	record := []string{"record", "-q", "-N", "-e", "cpu-clock:u", "-o", samples}
+	if testenv.Emulated() || exec.Command(perf, append(record, "true")...).Run() != nil {
+		t.Skip("the kernel offers no samples of this code")
+	}
+	const source = "testdata/link/spin.cmm"
+	for _, line := range [][]string{{compileAlone(t, runtime.GOARCH, nil, "-O0", source)}, {self, "run", "-g", "-O0", source}} {
+		cmd := exec.Command(perf, append(record, line...)...)
+		cmd.Env = append(os.Environ(), asCommand+"=1")
+		testenv.Output(t, cmd)
+		out := testenv.Output(t, exec.Command(perf, "script", "-i", samples, "-F", "pid,ip,sym"))
+		if !strings.Contains(out, " spin\n") {
+			t.Fatalf("no sample of %s names spin:\n%.2000s", line, out)
+		}
+		_ = os.Remove(fmt.Sprintf("/tmp/perf-%s.map", strings.Fields(out)[0])) // an executable has none
+	}
+}
