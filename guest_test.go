@@ -184,6 +184,24 @@ func TestLoadingLeavesMemoryFlat(t *testing.T) {
 	}
 }
 
+func TestClosingFreesTheStacksOfCallbacks(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the memory is the emulator's")
+	}
+	const count = 600
+	_, mappings := footprint()
+	for range count {
+		m := load(t, nil, `
+			export "C" twice(W_ n) returns (W_) { return (2 * n); }
+			run(W_ n) { (n) = ccall twice(n); return (n); }`)
+		equal(t, lookup[func(int) int](t, m, "run")(21), 42)
+		m.Close()
+	}
+	if _, after := footprint(); after > mappings+count/2 {
+		t.Errorf("%d mappings became %d", mappings, after)
+	}
+}
+
 func TestMixedLoad(t *testing.T) {
 	duration := time.Second
 	if *full {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/loader/internal/announce"
+	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -103,6 +104,18 @@ func mapMemory(size, flags int) ([]byte, error) {
 	return memory, nil
 }
 
+// unmapIdleStacks frees the stacks that C's calls of exported procedures ran on.
+func (m *mapping) unmapIdleStacks() {
+	for id, s := range m.image.Object.Symbols {
+		if s.Name == primitive.StackPoolName && s.Local && s.Section == object.BSS {
+			addresses, size := primitive.IdleStacks(m.memory[m.image.Offset(object.SymbolID(id)):])
+			for _, address := range addresses {
+				_, _, _ = unix.Syscall(unix.SYS_MUNMAP, address, size, 0) // fails only for memory that is not mapped
+			}
+		}
+	}
+}
+
 func (m *mapping) unmap() {
 	if m.whole == nil {
 		return
@@ -110,6 +123,7 @@ func (m *mapping) unmap() {
 	if m.withdraw != nil {
 		m.withdraw()
 	}
+	m.unmapIdleStacks()
 	spare.mu.Lock()
 	defer spare.mu.Unlock()
 	pages := len(m.whole) / pageSize

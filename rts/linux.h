@@ -63,6 +63,7 @@
 #define SA_NODEFER  0x40000000
 
 // Fields of siginfo_t. A code that is not positive means that a process sent the signal.
+#define SEGV_ACCERR 2
 #define SIGNAL_CODE(info)    %sx64(bits32[info + 8])
 #define SIGNAL_ADDRESS(info) W_[info + 16]
 

@@ -230,6 +230,9 @@ func (p *parser) infoTable(kind cmm.InfoKind) token {
 	default:
 		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
 	}
+	if p.config.GHC && (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 {
+		info.NPtrs = max(info.NPtrs, 1) // GHC's heap objects have at least two words
+	}
 	if kind == cmm.InfoConstr {
 		info.Tag = field("the tag")
 	}

@@ -23,9 +23,9 @@ func (x *expander) builder(p *cmm.Proc) *builder {
 }
 
 // helper starts a static procedure that serves the current statement.
-func (b *builder) helper(stem string, style cmm.Style) *builder {
+func (b *builder) helper(name string, style cmm.Style) *builder {
 	p := &cmm.Proc{Pos: b.pos, End: b.pos, Style: style, Layout: b.p.Layout}
-	b.addProc(stem, p)
+	b.addProc(name, p)
 	return b.builder(p)
 }
 

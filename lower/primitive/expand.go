@@ -12,7 +12,6 @@ package primitive
 
 import (
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -212,21 +211,15 @@ func (x *expander) addSymbol(s cmm.Symbol) cmm.SymbolID {
 	return cmm.SymbolID(len(x.m.Symbols) - 1)
 }
 
-// addProc gives p a static symbol, whose name starts with stem, and adds it to the module.
-func (x *expander) addProc(stem string, p *cmm.Proc) {
-	index := len(x.m.Procs)
-	p.Symbol = x.addSymbol(cmm.Symbol{
-		Name: stem + "." + strconv.Itoa(index), Kind: cmm.ProcSymbol, Static: true, Index: int32(index), Pos: p.Pos,
-	})
+// addProc gives p a static symbol, and adds it to the module.
+func (x *expander) addProc(name string, p *cmm.Proc) {
+	p.Symbol = x.addSymbol(cmm.Symbol{Name: name, Kind: cmm.ProcSymbol, Static: true, Index: int32(len(x.m.Procs)), Pos: p.Pos})
 	x.m.Procs = append(x.m.Procs, p)
 }
 
 // addData adds a block with one static label, followed by item.
-func (x *expander) addData(stem string, section cmm.Section, align uint64, item cmm.Item) cmm.SymbolID {
-	index := len(x.m.Data)
-	id := x.addSymbol(cmm.Symbol{
-		Name: stem + "." + strconv.Itoa(index), Kind: cmm.DataSymbol, Static: true, Index: int32(index),
-	})
+func (x *expander) addData(name string, section cmm.Section, align uint64, item cmm.Item) cmm.SymbolID {
+	id := x.addSymbol(cmm.Symbol{Name: name, Kind: cmm.DataSymbol, Static: true, Index: int32(len(x.m.Data))})
 	x.m.Data = append(x.m.Data, &cmm.Data{Section: section, Items: []cmm.Item{
 		{Kind: cmm.ItemAlign, Value: align}, {Kind: cmm.ItemLabel, Symbol: id}, item,
 	}})

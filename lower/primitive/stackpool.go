@@ -1,6 +1,10 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"encoding/binary"
+
+	"github.com/cmmc/cmmc/cmm"
+)
 
 // A stackPool lends a mapping to each call of an exported procedure. It needs no start-up code and
 // nothing thread-local, and serves nested calls as it does those of other threads. It keeps idle
@@ -15,9 +19,10 @@ type stackPool struct {
 }
 
 const (
-	slotBits  = 6
-	slotBytes = 64 // a cache line
-	poolBytes = slotBytes << slotBits
+	slotBits   = 6
+	slotBytes  = 64 // a cache line
+	poolBytes  = slotBytes << slotBits
+	sizeOffset = cmm.WordSize // the first slot's second word has the size of a mapping
 
 	guardBytes = 64 << 10 // the largest page of either target
 	partBytes  = 4096
@@ -25,6 +30,20 @@ const (
 	protReadWrite       = 3
 	mapPrivateAnonymous = 0x4022 // with MAP_NORESERVE
 )
+
+// StackPoolName is the name of each static table in which exported procedures keep idle stacks.
+const StackPoolName = "cmmc.idle_stacks"
+
+// IdleStacks returns the addresses of the mappings in such a table, and the size of each, for
+// whoever unloads the code to unmap.
+func IdleStacks(table []byte) (addresses []uintptr, size uintptr) {
+	for at := 0; at < poolBytes; at += slotBytes {
+		if address := binary.LittleEndian.Uint64(table[at:]); address != 0 {
+			addresses = append(addresses, uintptr(address))
+		}
+	}
+	return addresses, uintptr(binary.LittleEndian.Uint64(table[sizeOffset:]))
+}
 
 func (p stackPool) part(n int) int     { return guardBytes + p.stackBytes + n*partBytes }
 func (p stackPool) nursery() int       { return p.part(0) }
@@ -39,9 +58,9 @@ func (b *builder) stackPool() stackPool {
 		return pool
 	}
 	pool.stackBytes = cmm.AlignUp(max(int(b.layout.ExportStack), 1), guardBytes)
-	pool.slots = b.addData("idle_stacks", cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
-	pool.take = b.helper("take_stack", cmm.CEntry).takeAnyStack(pool)
-	pool.give = b.helper("give_stack", cmm.CEntry).giveAnySlot(pool)
+	pool.slots = b.addData(StackPoolName, cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
+	pool.take = b.helper("cmmc.take_stack", cmm.CEntry).takeAnyStack(pool)
+	pool.give = b.helper("cmmc.give_stack", cmm.CEntry).giveAnySlot(pool)
 	if b.pools == nil {
 		b.pools = make(map[int32]stackPool)
 	}
@@ -106,10 +125,11 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 		b.offset(mapping, guardBytes), b.word(pool.size()-guardBytes), cInt(protReadWrite))
 	b.rarely(status, func() {
 		message := cmm.Item{Kind: cmm.ItemBytes, Bytes: "no memory for the stack of an exported Cmm procedure\n\x00"}
-		text := b.symbol(b.addData("no_stack", cmm.ROData, cmm.WordSize, message))
+		text := b.symbol(b.addData("cmmc.no_stack", cmm.ROData, cmm.WordSize, message))
 		b.callC(cmm.Void, b.cFunction("dprintf"), cInt(2), text)
 		b.callC(cmm.Void, b.cFunction("abort"))
 	})
+	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
 	b.ret(mapping)
 	return b.p.Symbol
 }
