@@ -66,7 +66,8 @@ func chart(compilers []string, groups []chartGroup) []byte {
 		if speed == 1 {
 			colour = "#555"
 		}
-		fmt.Fprintf(&svg, `<path d="M%.1f %dV%d" stroke="%s"/><text x="%[1].1f" y="%[5]d" text-anchor="middle">%[6]g</text>`+"\n", x(speed), plotTop, y-rowHeight/2, colour, plotTop-6, speed)
+		fmt.Fprintf(&svg, `<path d="M%.1f %dV%d" stroke="%s"/>`, x(speed), plotTop, y-rowHeight/2, colour)
+		fmt.Fprintf(&svg, `<text x="%.1f" y="%d" text-anchor="middle">%g</text>`+"\n", x(speed), plotTop-6, speed)
 	}
 	fmt.Fprintf(&svg, "%s</svg>\n", &body)
 	return svg.Bytes()

@@ -114,9 +114,9 @@ func liveValues(w io.Writer, n int) {
 }
 
 func procedures(w io.Writer, n int) {
-	fmt.Fprintln(w, "f0(W_ x) { return (x); }")
+	fmt.Fprintln(w, "p0(W_ x) { return (x); }")
 	for i := 1; i < n; i++ {
-		fmt.Fprintf(w, "f%d(W_ x) { if (x < %[1]d) { return (x + 1); } (x) = call f%d(x - 1); jump f%d(x * 3); }\n", i, i/2, i-1)
+		fmt.Fprintf(w, "p%d(W_ x) { if (x < %[1]d) { return (x + 1); } (x) = call p%d(x - 1); jump p%d(x * 3); }\n", i, i/2, i-1)
 	}
 }
 
