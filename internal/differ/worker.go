@@ -52,6 +52,7 @@ type Worker struct {
 	Command []string
 
 	process  *exec.Cmd
+	input    io.Closer
 	requests *gob.Encoder
 	replies  *gob.Decoder
 	stderr   bytes.Buffer
@@ -66,14 +67,17 @@ func (w *Worker) start() error {
 	if err := errors.Join(inErr, outErr, process.Start()); err != nil {
 		return err
 	}
-	w.process, w.requests, w.replies = process, gob.NewEncoder(in), gob.NewDecoder(out)
+	w.process, w.input, w.requests, w.replies = process, in, gob.NewEncoder(in), gob.NewDecoder(out)
 	return nil
 }
 
 // Stop ends the process, if it runs.
 func (w *Worker) Stop() {
 	if w.process != nil {
-		_, _ = w.process.Process.Kill(), w.process.Wait() // it may have ended by itself, and badly
+		// At the end of its input it exits by itself, and a build with coverage writes its counts.
+		process := w.process.Process
+		defer time.AfterFunc(time.Second, func() { _ = process.Kill() }).Stop()
+		_, _ = w.input.Close(), w.process.Wait() // it may have ended badly
 		w.process = nil
 	}
 }
