@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/cmmc/cmmc/internal/callsite"
 )
 
 // Builder makes a [Module] from Go, with no text:
@@ -28,10 +28,10 @@ type Builder struct {
 	checker   checker
 	err       error
 
-	source  Position          // of the front end, if it gave one
-	pos     Pos               // of the call in progress
-	callers map[Pos]*Position // the Go calls that have a source
-	places  map[*Position]Pos // of those that have none
+	source  Position               // of the front end, if it gave one
+	pos     Pos                    // of the call in progress
+	callers map[Pos]*callsite.Site // the Go calls that have a source
+	places  map[*callsite.Site]Pos // of those that have none
 }
 
 // NewBuilder starts an empty module.
@@ -50,7 +50,7 @@ func (b *Builder) start() {
 	b.m = cmp.Or(b.m, new(Module))
 	b.checker.m = b.m
 	b.symbols, b.delegates = map[string]SymbolID{}, map[SignatureID]*delegateType{}
-	b.callers, b.places = map[Pos]*Position{}, map[*Position]Pos{}
+	b.callers, b.places = map[Pos]*callsite.Site{}, map[*callsite.Site]Pos{}
 	if b.m.Sources == nil {
 		b.m.Sources = new(Sources)
 	}
@@ -98,7 +98,7 @@ func (b *Builder) Finish() (*Module, error) {
 func (b *Builder) blameCaller(d *Diagnostic) {
 	if caller, ok := b.callers[d.place]; ok {
 		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{Severity: SeverityNote, Position: d.Position, Message: "while building this"})
-		d.Position = *caller
+		d.Position = Position{File: caller.File, Line: caller.Line}
 		d.place = 0
 	}
 }
@@ -112,14 +112,12 @@ func (b *Builder) enter() {
 	if b.symbols == nil {
 		b.start()
 	}
-	var pc [1]uintptr
-	runtime.Callers(3, pc[:])
-	caller, sources := findCaller(pc[0]), b.m.Sources
+	caller, sources := callsite.Find(), b.m.Sources
 	switch {
-	case caller == nil:
+	case strings.HasPrefix(caller.Function, ownFunctions):
 	case b.source == Position{}:
 		if b.pos = b.places[caller]; b.pos == 0 {
-			b.pos = sources.AddPosition(*caller)
+			b.pos = sources.AddPosition(Position{File: caller.File, Line: caller.Line})
 			b.places[caller] = b.pos
 		}
 	case b.callers[b.pos] != caller || sources.Position(b.pos) != b.source:
@@ -130,22 +128,7 @@ func (b *Builder) enter() {
 	}
 }
 
-// goCallers caches the places of program counters, which are slow to find.
-var goCallers sync.Map
-
-// findCaller returns the place of a Go call, or nil if it is in this package.
-func findCaller(pc uintptr) *Position {
-	known, ok := goCallers.Load(pc)
-	if !ok {
-		var at *Position
-		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-		if !strings.HasPrefix(frame.Function, reflect.TypeFor[Builder]().PkgPath()+".") {
-			at = &Position{File: frame.File, Line: frame.Line}
-		}
-		known, _ = goCallers.LoadOrStore(pc, at)
-	}
-	return known.(*Position)
-}
+var ownFunctions = reflect.TypeFor[Builder]().PkgPath() + "."
 
 func (b *Builder) failf(format string, args ...any) {
 	if b.err == nil {

@@ -41,10 +41,15 @@ func (b *Builder) ProcWith(name string, options ProcOptions) *ProcBuilder {
 }
 
 func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
-	const typical = 16
+	// The procedure before is the best guess at this one's size.
+	exprs, stmts, locals := 16, 8, 8
+	if n := len(b.m.Procs); n > 0 {
+		last := b.m.Procs[n-1]
+		exprs, stmts, locals = exprs+len(last.Exprs), stmts+len(last.Stmts), locals+len(last.Locals)
+	}
 	p := &Proc{
 		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Layout: b.m.Layout,
-		Exprs: make([]Expr, 1, 2*typical), Stmts: make([]Stmt, 0, typical), Locals: make([]Local, 0, typical),
+		Exprs: make([]Expr, 1, exprs), Stmts: make([]Stmt, 0, stmts), Locals: make([]Local, 0, locals),
 	}
 	f := &ProcBuilder{b: b, p: p, name: name}
 	if !o.Unchecked && o.Style != CEntry {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"sync"
 )
 
 // Layout describes a runtime to the compiler: where its tables keep things, and what inserted
@@ -98,11 +99,11 @@ func DefaultLayout() *Layout {
 
 type tableRegister struct {
 	reg    Reg
-	name   string
+	macro  string
 	offset int32
 }
 
-func tableRegisters() []tableRegister {
+var tableRegisters = sync.OnceValue(func() []tableRegister {
 	table := []tableRegister{
 		{L1, "L1", 824}, {Sp, "Sp", 832}, {SpLim, "SpLim", 840}, {Hp, "Hp", 848}, {HpLim, "HpLim", 856},
 		{CCCS, "CCCS", 864}, {CurrentTSO, "CurrentTSO", 872}, {CurrentNursery, "CurrentNursery", 888},
@@ -116,8 +117,11 @@ func tableRegisters() []tableRegister {
 	numbered(R1, F1, "R", 0, 8)
 	numbered(F1, D1, "F", 80, 4)
 	numbered(D1, L1, "D", 104, 8)
+	for i := range table {
+		table[i].macro = "OFFSET_StgRegTable_r" + table[i].macro
+	}
 	return table
-}
+})
 
 // ReadLayout returns the layout that a file's macros describe. What they leave out is as in
 // [DefaultLayout].
@@ -145,7 +149,7 @@ type layoutVisitor interface {
 
 func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	for _, reg := range tableRegisters() {
-		r.number(&l.Registers[reg.reg], "OFFSET_StgRegTable_r"+reg.name, 1)
+		r.number(&l.Registers[reg.reg], reg.macro, 1)
 	}
 	r.objectField(&l.ThreadStack, "OFFSET_StgTSO_stackobj")
 	r.objectField(&l.ThreadAllocLimit, "OFFSET_StgTSO_alloc_limit")

@@ -39,7 +39,7 @@ func dispatch(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer)
 	case f.hasContext:
 		err = f.runUnder(*(*context.Context)(unsafe.Pointer(frame)), r)
 	case f.borrows:
-		left = r.borrow(process.stubs.enter)
+		left = r.borrow(process.stubs.enterContained)
 	default:
 		left = cgocall(process.stubs.enter, r.base())
 	}

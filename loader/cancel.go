@@ -52,11 +52,10 @@ func (f *function) runUnder(ctx context.Context, r *record) (err error) {
 
 func (r *record) startWatch(m *Module, done <-chan struct{}) {
 	w := &watcher
-	r.tid.Store(-1) // asks the stub for the OS thread's number
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r.watch = len(w.calls)
 	w.calls = append(w.calls, watched{record: r, module: m, done: done})
+	r.watch = len(w.calls)
 	if w.timer == nil {
 		w.timer = time.AfterFunc(watchInterval, stopEndedCalls)
 	} else if !w.armed {
@@ -66,21 +65,22 @@ func (r *record) startWatch(m *Module, done <-chan struct{}) {
 }
 
 func (r *record) unwatch() {
-	if r.tid.Load() == 0 {
+	if r.watch == 0 {
 		return
 	}
 	w := &watcher
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	last := len(w.calls) - 1
-	call := w.calls[r.watch]
-	w.calls[r.watch] = w.calls[last]
-	w.calls[r.watch].record.watch = r.watch
+	call := w.calls[r.watch-1]
+	w.calls[r.watch-1] = w.calls[last]
+	w.calls[last].record.watch = r.watch
 	w.calls[last] = watched{}
 	w.calls = w.calls[:last]
-	r.tid.Store(0)
+	r.watch = 0
 	if call.attempts > 0 {
 		r.cancelled.Store(0)
+		r.pthread = 0 // in case it ended, and another took its place
 	}
 	if call.attempts >= huntInterval {
 		call.module.hunt(0, unix.PROT_READ|unix.PROT_EXEC)

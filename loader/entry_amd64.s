@@ -14,6 +14,8 @@
 #define ANCHOR(field) (const_recordOffset + field)(R13)
 #define SAVED(n) (const_recordOffset + anchor__size + 8*n)(R13)
 #define STACK_GUARD 16(R14)
+// A copy of the function's field, in the gap above the goFrame.
+#define HAS_FLOATS goFrame__size(R13)
 
 #define EACH_INT(MOVE) \
 	MOVE(MOVQ, AX, INT(0)); MOVE(MOVQ, BX, INT(1)); MOVE(MOVQ, CX, INT(2)); \
@@ -43,6 +45,9 @@
 #define RETURN_RESULTS \
 	LEAQ (const_frameBytes + 8 - FRAME)(SP), R13; \
 	EACH_INT(LOAD); \
+	CMPB HAS_FLOATS, $0; \
+	JNE  2(PC); \
+	RET; \
 	EACH_FLOAT(LOAD); \
 	RET
 
@@ -135,6 +140,7 @@ TEXT reportFault<>(SB), NOSPLIT, $const_frameBytes-0
 	MOVQ DX, 0(SP)
 	LEAQ (const_frameBytes + 8 - FRAME)(SP), R13
 	MOVQ R13, 8(SP)
+	MOVB $1, HAS_FLOATS
 	CALL ·dispatchFault(SB)
 	RETURN_RESULTS
 
@@ -142,7 +148,13 @@ TEXT slowCall<>(SB), NOSPLIT, $const_frameBytes-0
 	NO_LOCAL_POINTERS
 	LEAQ (const_frameBytes + 8 - FRAME)(SP), R13
 	EACH_INT(STORE)
+	MOVB function_hasFloats(DX), AX
+	MOVB AX, HAS_FLOATS
+	TESTB AX, AX
+	JEQ  arguments
 	EACH_FLOAT(STORE)
+
+arguments:
 	MOVQ DX, 0(SP)
 	MOVQ R13, 8(SP)
 	MOVUPS X15, 16(SP); MOVUPS X15, 32(SP); MOVUPS X15, 48(SP)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -34,7 +35,7 @@ type function struct {
 	errorAt      uintptr
 
 	hasContext, hasError bool
-	borrows              bool
+	hasFloats, borrows   bool
 	params, results      []move
 	sp                   uintptr // from the record: Sp on entry
 	name                 string
@@ -101,6 +102,7 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
 		borrows: p.Contained && canBorrow, sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
 	}
+	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
 	if err := errors.Join(f.planParams(t, s), f.planResults(s, p.Results)); err != nil {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ import (
 
 // stubs is rts/host.cmm, loaded.
 type stubs struct {
-	enter, resume, suspend, bottomFrame, stop uintptr
-	exit, abort                               uintptr
+	enter, enterContained, resume, suspend, bottomFrame, stop uintptr
+	exit, abort                                               uintptr
 
 	rangeCount *atomic.Int64
 	ranges     *[maxRanges]codeRange
@@ -63,6 +63,7 @@ func hostHeader() string {
 		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),
 		"RUN_TID": field(unsafe.Offsetof(r.tid)), "RUN_CANCELLED": field(unsafe.Offsetof(r.cancelled)),
 		"RUN_HAND_OVER": field(unsafe.Offsetof(r.handOver)), "RUN_RECORD": recordOffset,
+		"RUN_WATCH": field(unsafe.Offsetof(r.watch)), "RUN_PTHREAD": field(unsafe.Offsetof(r.pthread)),
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
 		"RANGE_HUNTED": unsafe.Offsetof(c.hunted), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
@@ -83,7 +84,8 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	}
 	address := func(name string) uintptr { return uintptr(m.pointer(name)) }
 	s := &stubs{
-		enter: address("cmmc_enter"), resume: address("cmmc_resume"), suspend: address("cmmc_suspend"),
+		enter: address("cmmc_enter"), enterContained: address("cmmc_enter_contained"),
+		resume: address("cmmc_resume"), suspend: address("cmmc_suspend"),
 		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
 		exit: address("cmmc_exit"), abort: address("cmmc_abort"),
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),

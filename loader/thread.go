@@ -38,10 +38,11 @@ type record struct {
 	handOver, handlerSp uintptr
 	goState             [4]uintptr
 
-	slot      int // one more than the running module's, or 0
-	tid       atomic.Int64
+	slot      int          // one more than the running module's, or 0
+	pthread   uintptr      // the OS thread of the latest watched call, as C knows it
+	tid       atomic.Int64 // and as the kernel does
 	cancelled atomic.Uint64
-	watch     int // its index in watcher.calls
+	watch     int // one more than its index in watcher.calls, or 0
 }
 
 // threads holds the threads that calls run on.

@@ -63,6 +63,11 @@ func BenchmarkCompile(b *testing.B) {
 				_ = must(cmmc.Load(parse(text), nil)).Close()
 			}
 		})
+		b.Run(size.name+"/cmmc-text-O0", func(b *testing.B) {
+			for b.Loop() {
+				_ = must(cmmc.Load(parse(text), &cmmc.Options{Unoptimized: true})).Close()
+			}
+		})
 		b.Run(size.name+"/cmmc-builder", func(b *testing.B) {
 			for b.Loop() {
 				_ = must(cmmc.Load(must(cmmBuilt(size.functions)), nil)).Close()

@@ -50,7 +50,7 @@ type parser struct {
 }
 
 func newParser(pp *preprocessor) *parser {
-	return &parser{preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 64)}}
+	return &parser{preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 16)}}
 }
 
 func (p *parser) parseFile() {

@@ -73,7 +73,9 @@ func (s *session) parseFiles(files []File) (finished bool) {
 		s.globals = map[string]cmm.SymbolID{}
 	}
 	for _, file := range files {
-		newParser(s.preprocess(file)).parseFile()
+		pp := s.preprocess(file)
+		newParser(pp).parseFile()
+		pp.recycle()
 	}
 	return true
 }

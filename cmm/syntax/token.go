@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"strconv"
+	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -151,8 +152,23 @@ type nameTable struct {
 	numbers []string // these stand for nothing else, so they need no entry
 }
 
+// spareTables holds tables for reuse, since making one takes longer than parsing a small file.
+var spareTables = sync.Pool{New: func() any { return &nameTable{names: make([]name, 0, 384)} }}
+
 func newNameTable() *nameTable {
-	t := &nameTable{names: make([]name, 1, 384), slots: make([]uint32, 1024)}
+	t, reserved := spareTables.Get().(*nameTable), reservedNames()
+	t.names, t.slots = append(t.names, reserved.names...), append(t.slots, reserved.slots...)
+	return t
+}
+
+func (t *nameTable) recycle() {
+	clear(t.names)
+	*t = nameTable{names: t.names[:0], slots: t.slots[:0]}
+	spareTables.Put(t)
+}
+
+var reservedNames = sync.OnceValue(func() *nameTable {
+	t := &nameTable{names: make([]name, 1, 96), slots: make([]uint32, 1024)}
 	for kind := tokSection; kind < numTokenKinds; kind++ {
 		t.lookup(spellings[kind]).keyword = kind
 	}
@@ -167,7 +183,7 @@ func newNameTable() *nameTable {
 		}
 	}
 	return t
-}
+})
 
 const hashSeed = 2166136261
 

@@ -1,0 +1,56 @@
+// Package callsite finds the Go call that led to a function, in a few nanoseconds.
+package callsite
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Site is a place in Go source. Equal calls have the same *Site.
+type Site struct {
+	Function, File string
+	Line           int
+}
+
+// A chain is the return addresses nearest to a call of Find, which frame pointers give cheaply.
+// However the functions were inlined, they determine the site.
+type chain [4]uintptr
+
+// readChain starts at its caller's frame, and leaves zeros past the end of the stack.
+//
+//go:noescape
+func readChain(c *chain)
+
+type entry struct {
+	chain chain
+	site  *Site
+}
+
+const recentBits = 10
+
+var (
+	recent [1 << recentBits]atomic.Pointer[entry]
+	sites  sync.Map // by program counter
+)
+
+// Find returns where the caller of its caller was called.
+//
+//go:noinline
+func Find() *Site {
+	var c chain
+	readChain(&c)
+	slot := &recent[(c[1]+c[2]<<16+c[3]<<32)*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if e := slot.Load(); e != nil && e.chain == c {
+		return e.site
+	}
+	var pc [1]uintptr
+	runtime.Callers(4, pc[:])
+	known, ok := sites.Load(pc[0])
+	if !ok {
+		frame, _ := runtime.CallersFrames([]uintptr{pc[0]}).Next()
+		known, _ = sites.LoadOrStore(pc[0], &Site{frame.Function, frame.File, frame.Line})
+	}
+	slot.Store(&entry{c, known.(*Site)})
+	return known.(*Site)
+}
