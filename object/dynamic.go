@@ -53,9 +53,6 @@ func bind(im *Image, options *ExecutableOptions) (*binding, error) {
 		b.versions = append(b.versions, globalVersion)
 	}
 	for _, name := range options.Libraries {
-		if name == "c" || name == "m" {
-			continue
-		}
 		lib, err := options.Path.open(im.machine, name)
 		if err != nil {
 			return nil, err

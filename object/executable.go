@@ -3,6 +3,7 @@ package object
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 )
 
 // ExecutableOptions says how to link a program.
@@ -27,6 +28,7 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 	}
 	o.DefineRowTable()
 	o.defineAtexit()
+	options.Libraries = slices.DeleteFunc(slices.Clone(options.Libraries), func(name string) bool { return name == "c" || name == "m" })
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
 	e.image = survey(o)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -240,6 +241,21 @@ func TestLibraries(t *testing.T) {
 			wantStatus(t, arch, link(t, o, objects...), 2*'4', "LD_LIBRARY_PATH="+dir)
 		}
 	})
+}
+
+func TestWithoutTheTargetsLibraries(t *testing.T) {
+	arch := object.ARM64
+	if runtime.GOARCH == "arm64" {
+		arch = object.AMD64
+	}
+	object.HideLibraries(t, arch)
+	o := object.ExecutableOptions{Entry: "entry"}
+	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "atoi"), forwarder(arch, "unused", "pow")), 42)
+	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "putz")), 127)
+	o.Path.Sysroot = t.TempDir()
+	if _, err := object.Executable([]*object.Object{forwarder(arch, "entry", "atoi")}, o); err == nil || !strings.Contains(err.Error(), "libc.so.6") {
+		t.Errorf("with an empty sysroot: %v", err)
+	}
 }
 
 func TestLinkErrors(t *testing.T) {
