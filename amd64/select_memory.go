@@ -41,10 +41,8 @@ func (s selector) store(f form, m mnemonic, t cmm.Type, to mach.Memory, value ss
 		s.emit(f, m, size).Imm(k).Memory(to)
 		return
 	}
-	if v := s.Value(value); m == mov && v.Op == cmm.Bitcast && sizeOf(v.Type) == size && s.Foldable(value) {
-		value = v.Args[0]
-	} else if size < 8 {
-		value = s.LowBits(value, t.Bits())
+	if m == mov {
+		value = s.Stored(value, t)
 	}
 	if s.Value(value).Type.IsFloat() {
 		m = fmov

@@ -100,6 +100,7 @@ type Buffer struct {
 	later  []deferred
 	grown  []int32 // the total size of the refs before each
 	align  int
+	fence  int // the length of Bytes at the latest label or ref
 }
 
 type deferred struct {
@@ -109,7 +110,7 @@ type deferred struct {
 
 // Reset empties b for the procedure with the given number.
 func (b *Buffer) Reset(id int) {
-	b.id, b.align = id, 1
+	b.id, b.align, b.fence = id, 1, 0
 	b.Bytes, b.labels, b.refs, b.marks = b.Bytes[:0], b.labels[:0], b.refs[:0], b.marks[:0]
 	b.relocs, b.lines, b.pool, b.later = b.relocs[:0], b.lines[:0], b.pool[:0], b.later[:0]
 	clear(b.pooled)
@@ -125,7 +126,7 @@ func (b *Buffer) NewLabel() Label {
 
 // Bind places l at the end of the code.
 func (b *Buffer) Bind(l Label) {
-	b.labels[l] = b.here()
+	b.labels[l], b.fence = b.here(), len(b.Bytes)
 	if b.Listing {
 		b.lines = append(b.lines, line{kind: labelLine, index: int32(l)})
 	}
@@ -137,6 +138,20 @@ func (b *Buffer) Ref(r Ref) {
 		b.lines = append(b.lines, line{kind: refLine, index: int32(len(b.refs)), stmt: b.origin.Stmt})
 	}
 	b.refs = append(b.refs, placedRef{Ref: r, at: int32(len(b.Bytes))})
+	b.fence = len(b.Bytes)
+}
+
+// Retract removes the last instruction, of the given size and with no relocation, so that the
+// caller can put another of that size in its place. It declines if a label or a ref follows it.
+func (b *Buffer) Retract(size int) bool {
+	if len(b.Bytes)-size < b.fence {
+		return false
+	}
+	b.Bytes = b.Bytes[:len(b.Bytes)-size]
+	if b.Listing {
+		b.lines = b.lines[:len(b.lines)-1]
+	}
+	return true
 }
 
 // Align pads to a multiple of a power of two, unless that takes more than limit bytes.

@@ -109,3 +109,15 @@ func At(base abi.Reg, disp int32) Address { return Address{Base: base, Index: ab
 func SymbolAt(symbol cmm.SymbolID, disp int32) Address {
 	return Address{Base: abi.NoReg, Index: abi.NoReg, Symbol: symbol, Disp: disp}
 }
+
+// Registers counts the operands of in, less the registers of its memory operand.
+func (in *Inst) Registers() int {
+	n := int(in.Count)
+	if in.HasBase {
+		n--
+	}
+	if in.Scale != 0 {
+		n--
+	}
+	return n
+}

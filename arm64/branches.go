@@ -1,0 +1,198 @@
+package arm64
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/object"
+)
+
+// The Arg of each ref is its instruction, without the distance.
+const (
+	refJump = code.FirstTargetRef + iota
+	refBranch
+	refIfZero
+	refIfBit
+	refAddress
+)
+
+// The opcodes of instructions that mention a label, which golang-asm cannot be left to lay out.
+const (
+	jumpOpcode    = 0x14000000
+	branchOpcode  = 0x54000000
+	ifZeroOpcode  = 0x34000000
+	ifBitOpcode   = 0x36000000
+	addressOpcode = 0x10000000
+	nopOpcode     = 0xd503201f
+
+	unlessZero = 1 << 24 // negates ifZeroOpcode and ifBitOpcode
+)
+
+// refForms gives the width of each ref's distance, counted in instructions, and where it stands.
+var refForms = [...]struct {
+	bits, shift int
+	negation    uint32
+}{
+	refJump: {26, 0, 0}, refBranch: {19, 5, 1}, refIfZero: {19, 5, unlessZero}, refIfBit: {14, 5, unlessZero},
+	refAddress: {19, 5, 0},
+}
+
+func reaches(kind code.RefKind, distance int) bool {
+	return distance>>(refForms[kind].bits+1) == distance>>63
+}
+
+// RefSize allows for a branch over a jump where a branch does not reach.
+func (*backend) RefSize(r code.Ref, distance int) int {
+	switch {
+	case r.Kind == refJump || reaches(r.Kind, distance):
+		return instSize
+	case r.Kind == refAddress:
+		return 3 * instSize
+	}
+	return 2 * instSize
+}
+
+func appendReaching(dst []byte, kind code.RefKind, word uint32, distance int) []byte {
+	if !reaches(kind, distance) {
+		panic("arm64: a procedure has at most 128 MiB of code")
+	}
+	form := refForms[kind]
+	return binary.LittleEndian.AppendUint32(dst, word|uint32(distance/instSize)&(1<<form.bits-1)<<form.shift)
+}
+
+func (b *backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
+	switch {
+	case size == instSize:
+		return appendReaching(dst, r.Kind, r.Arg, distance)
+	case r.Kind == refAddress: // only ever forward, over a frame table
+		dst = appendReaching(dst, r.Kind, r.Arg, 0)
+		for _, part := range [...]int{distance &^ 0xfff, distance & 0xfff} {
+			i := inst{op: addImm, size: 8, d: abi.Reg(r.Arg & 31), n: abi.Reg(r.Arg & 31), imm: int64(part)}
+			dst = binary.LittleEndian.AppendUint32(dst, b.encode(&i))
+		}
+		return dst
+	}
+	dst = appendReaching(dst, r.Kind, r.Arg^refForms[r.Kind].negation, size)
+	return appendReaching(dst, refJump, jumpOpcode, distance-instSize)
+}
+
+func (*backend) ListRef(r code.Ref, size int, label string) []string {
+	switch {
+	case size == instSize:
+		return []string{refText(r.Kind, r.Arg) + label}
+	case r.Kind == refAddress:
+		return []string{
+			refText(r.Kind, r.Arg) + ".",
+			fmt.Sprintf("add x%d, x%[1]d, #(%s-.+4)>>12, lsl #12", r.Arg&31, label),
+			fmt.Sprintf("add x%d, x%[1]d, #(%s-.+8)&4095", r.Arg&31, label),
+		}
+	}
+	return []string{refText(r.Kind, r.Arg^refForms[r.Kind].negation) + ".+8", "b " + label}
+}
+
+// refText is the text of an instruction up to its label.
+func refText(kind code.RefKind, word uint32) string {
+	r, size, sense := abi.Reg(word&31), uint8(4<<(word>>31)), [...]string{"z ", "nz "}[word/unlessZero&1]
+	switch kind {
+	case refJump:
+		return "b "
+	case refBranch:
+		return "b." + conditionNames[word&15] + " "
+	case refIfZero:
+		return "cb" + sense + string(appendReg(nil, r, size)) + ", "
+	case refIfBit:
+		return fmt.Sprintf("tb%s%s, #%d, ", sense, appendReg(nil, r, size), word>>31<<5|word>>19&31)
+	}
+	return "adr " + registers.Names[r] + ", "
+}
+
+func (*backend) AppendPadding(dst []byte, size int) []byte {
+	for range size / instSize {
+		dst = binary.LittleEndian.AppendUint32(dst, nopOpcode)
+	}
+	return dst
+}
+
+func (b *backend) Goto(l code.Label) { b.buf.Ref(code.Ref{Kind: refJump, Label: l, Arg: jumpOpcode}) }
+
+func (b *backend) LabelAddress(dst abi.Reg, l code.Label) {
+	b.buf.Ref(code.Ref{Kind: refAddress, Label: l, Arg: addressOpcode | uint32(dst)})
+}
+
+func (b *backend) branchIf(c condition, to code.Label) {
+	b.buf.Ref(code.Ref{Kind: refBranch, Label: to, Arg: branchOpcode | uint32(c)})
+}
+
+// branchIfZero compares r with 0 by equal or notEqual.
+func (b *backend) branchIfZero(c condition, size uint8, r abi.Reg, to code.Label) {
+	b.buf.Ref(code.Ref{Kind: refIfZero, Label: to, Arg: ifZeroOpcode | uint32(size/8)<<31 | uint32(c)*unlessZero | uint32(r)})
+}
+
+func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
+	c := conditionIn(in)
+	if !when {
+		c = c.negated()
+	}
+	switch bit := uint32(in.Imm); formOf(in.Op) {
+	case formBranchZero:
+		b.branchIfZero(c, in.Size, in.Reg(0), to)
+	case formBranchBit:
+		word := ifBitOpcode | bit>>5<<31 | uint32(c)*unlessZero | bit&31<<19 | uint32(in.Reg(0))
+		b.buf.Ref(code.Ref{Kind: refIfBit, Label: to, Arg: word})
+	default:
+		b.compare(in, 0)
+		b.branchIf(c, to)
+	}
+	b.flags = flagState{}
+}
+
+func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, _ abi.Reg, to code.Label) {
+	switch k := int64(bits); {
+	case k == 0 && (op == cmm.Eq || op == cmm.Ne):
+		b.branchIfZero(conditionOf[op], 8, r, to)
+		return
+	case isAddend(k):
+		b.put(inst{op: cmpImm, size: 8, n: r, imm: k})
+	case isAddend(-k):
+		b.put(inst{op: cmnImm, size: 8, n: r, imm: -k})
+	default:
+		b.integer(valueTemp, bits)
+		b.put(inst{op: cmp, size: 8, n: r, m: valueTemp})
+	}
+	b.branchIf(conditionOf[op], to)
+}
+
+func (b *backend) BranchBelow(r abi.Reg, limit mach.Address, to code.Label) {
+	b.Load(valueTemp, limit)
+	b.put(inst{op: cmp, size: 8, n: r, m: valueTemp})
+	b.branchIf(lower, to)
+}
+
+func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label) {
+	b.LabelAddress(scratch2, table)
+	b.access(ldrs64, 4, scratch1, mach.Address{Base: scratch2, Index: index, Scale: 4})
+	b.put(inst{op: add, size: 8, d: scratch1, n: scratch2, m: scratch1})
+	b.put(inst{op: br, size: 8, n: scratch1})
+}
+
+func (b *backend) Jump(to mach.Destination)  { b.transfer(jump, object.Jump26, br, to) }
+func (b *backend) CallC(to mach.Destination) { b.transfer(call, object.Call26, blr, to) }
+func (b *backend) ReturnToC()                { b.put(inst{op: ret, size: 8}) }
+func (b *backend) Syscall()                  { b.put(inst{op: svc, size: 8}) }
+func (b *backend) Trap()                     { b.put(inst{op: udf, size: 8}) }
+
+func (b *backend) transfer(direct mnemonic, kind object.RelocKind, indirect mnemonic, to mach.Destination) {
+	switch {
+	case to.Indirect:
+		b.Load(valueTemp, to.Address)
+		b.put(inst{op: indirect, size: 8, n: valueTemp})
+	case to.Symbol == 0:
+		b.put(inst{op: indirect, size: 8, n: to.Base})
+	default:
+		b.put(inst{op: direct, size: 8, reloc: kind, symbol: to.Symbol, imm: int64(to.Disp)})
+	}
+}

@@ -1,0 +1,52 @@
+package arm64
+
+import (
+	"strconv"
+
+	"github.com/cmmc/cmmc/lower/abi"
+)
+
+// The registers that have a role. An encoding takes the low five bits.
+const (
+	x0 abi.Reg = 0
+	x8 abi.Reg = 8
+
+	// Never allocated: the first serves addresses and constants, the second values.
+	addressTemp abi.Reg = 16
+	valueTemp   abi.Reg = 17
+
+	platform abi.Reg = 18
+	frame    abi.Reg = 29
+	link     abi.Reg = 30
+	sp       abi.Reg = 31
+	v0               = abi.FirstFloat
+	zr               = abi.NumRegs + sp
+)
+
+func allNames() (names [abi.NumRegs]string) {
+	for n := range v0 {
+		names[n], names[v0+n] = "x"+strconv.Itoa(int(n)), "d"+strconv.Itoa(int(n))
+	}
+	names[sp] = "sp"
+	return names
+}
+
+var registers = abi.Registers{
+	Names:       allNames(),
+	Allocatable: ^abi.SetOf(addressTemp, valueTemp, platform, 19, 20, frame, sp),
+
+	BaseReg: 19, Sp: 20, Hp: 21, SpLim: 28, MachSp: sp,
+	Cmm:     abi.Convention{abi.Span(22, 27).List(), abi.Span(v0+8, v0+13).List()},
+	Scratch: 9,
+
+	CArgs:          abi.Convention{abi.Span(0, 7).List(), abi.Span(v0, v0+7).List()},
+	CResults:       abi.Convention{{0, 1}, abi.Span(v0, v0+3).List()},
+	CResultAddress: x8,
+	CFloatCount:    abi.NoReg,
+	CPreserved:     abi.Span(19, 28) | abi.Span(v0+8, v0+15),
+	Link:           link,
+
+	SyscallArgs:     []abi.Reg{x8, 0, 1, 2, 3, 4, 5},
+	SyscallResult:   x0,
+	SyscallClobbers: x0.Set(),
+}

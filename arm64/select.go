@@ -1,0 +1,127 @@
+package arm64
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// selector chooses the instructions of one value.
+type selector struct {
+	*mach.Selector
+	features
+}
+
+func sizeOf(t cmm.Type) uint8 { return uint8(t.Size()) }
+
+func (s selector) emit(f form, m mnemonic, size uint8) mach.Building {
+	return s.Emit(opcode(f, m), size)
+}
+
+// plain selects dst = m(sources) at type t.
+func (s selector) plain(m mnemonic, t cmm.Type, dst mach.VReg, sources ...mach.VReg) mach.Building {
+	f := formPlain
+	if m == mov || m == neg || m == mvn {
+		f = formFromM
+	}
+	in := s.emit(f, m, sizeOf(t)).Def(dst)
+	for _, source := range sources {
+		in.Use(source)
+	}
+	return in
+}
+
+// step is plain for an intermediate result, which it returns.
+func (s selector) step(m mnemonic, t cmm.Type, sources ...mach.VReg) mach.VReg {
+	dst := s.NewReg(abi.ClassOf(t))
+	s.plain(m, t, dst, sources...)
+	return dst
+}
+
+// mnemonics has the instruction that each operation becomes, if there is an obvious one.
+var mnemonics = [ssa.NumOps]mnemonic{
+	cmm.Add: add, cmm.Sub: sub, cmm.And: and, cmm.Or: orr, cmm.Xor: eor, cmm.Neg: neg, cmm.Com: mvn,
+	cmm.MulHi: smulh, cmm.MulHiU: umulh, cmm.Quot: sdiv, cmm.Rem: sdiv, cmm.DivU: udiv, cmm.ModU: udiv,
+	cmm.Shl: lsl, cmm.ShrL: lsr, cmm.ShrA: asr, cmm.RotL: ror, cmm.RotR: ror,
+	cmm.Clz: clz, cmm.Bswap: rev, cmm.Bitrev: rbit,
+	cmm.FAdd: fadd, cmm.FSub: fsub, cmm.FMul: fmul, cmm.FQuot: fdiv, cmm.FNeg: fneg, cmm.FAbs: fabs, cmm.FSqrt: fsqrt,
+	cmm.FMA: fmadd, cmm.FFloor: frintm, cmm.FCeil: frintp, cmm.FTrunc: frintz, cmm.FRound: frintn,
+	ssa.Xchg: swp, ssa.CmpXchg: cas, ssa.FetchAdd: add, ssa.FetchAnd: and, ssa.FetchOr: orr, ssa.FetchXor: eor,
+}
+
+func (b *backend) Select(shared *mach.Selector, id ssa.ID) {
+	s, v, dst := selector{shared, b.features}, shared.Value(id), mach.VReg(id)
+	switch {
+	case v.Op >= cmm.NumOps:
+		s.memoryOp(id, v)
+	case v.Op.IsCondition():
+		s.conditionValue(id)
+	case v.Op == cmm.Select:
+		s.choice(dst, v)
+	case v.Op >= cmm.FAdd && v.Op <= cmm.FRound:
+		s.floatOp(dst, v)
+	case v.Op >= cmm.Sx && v.Op <= cmm.Bitcast:
+		s.conversion(dst, v)
+	default:
+		s.integerOp(dst, v)
+	}
+}
+
+func (s selector) floatOp(dst mach.VReg, v *ssa.Value) {
+	if negated := s.Inner(v.Args[0], cmm.FNeg, v.Type); negated != nil && v.Op == cmm.FMA {
+		s.plain(fmsub, v.Type, dst, s.Reg(negated.Args[0]), s.Reg(v.Args[1]), s.Reg(v.Args[2]))
+		return
+	}
+	in := s.plain(mnemonics[v.Op], v.Type, dst)
+	for _, arg := range s.F.Args(v) {
+		in.Use(s.Reg(arg))
+	}
+}
+
+func (s selector) conversion(dst mach.VReg, v *ssa.Value) {
+	x, m := v.Args[0], fmovToInt
+	fromWidth := mnemonic(v.From.Size() / 8) // the mnemonic for a source of 64 bits follows that for 32
+	switch {
+	case v.Op == cmm.Sx:
+		s.signExtend(dst, v)
+		return
+	case v.Op == cmm.F2F && v.From == v.Type:
+		s.Emit(mach.OpCopy, 0).Def(dst).Use(s.Reg(x))
+		return
+	case v.Op == cmm.F2F:
+		m = fcvtFrom32 + fromWidth
+	case v.Op == cmm.F2I:
+		m = fcvtzsFrom32 + fromWidth
+	case v.Op == cmm.I2F:
+		m = scvtfFrom32 + fromWidth
+	case s.loads(x, v.Type):
+		s.emit(formAccess, loadOf[abi.ClassOf(v.Type)], sizeOf(v.Type)).Def(dst).Memory(s.MemoryOf(x))
+		return
+	case v.Type.IsFloat():
+		m = fmovToFloat
+	}
+	s.plain(m, v.Type, dst, s.Reg(x))
+}
+
+// loads reports whether id is a load, as wide as t, that its user can do itself.
+func (s selector) loads(id ssa.ID, t cmm.Type) bool {
+	v := s.Value(id)
+	return v.Op == ssa.Load && v.From.Size() == t.Size() && s.Foldable(id)
+}
+
+func (s selector) signExtend(dst mach.VReg, v *ssa.Value) {
+	x, width := v.Args[0], int64(v.From.Bits())
+	switch {
+	case v.From.Size() >= v.Type.Size():
+		s.plain(mov, v.Type, dst, s.Reg(x))
+	case s.loads(x, v.From):
+		m := ldrs64
+		if v.Type == cmm.I32 {
+			m = ldrs32
+		}
+		s.emit(formAccess, m, sizeOf(v.From)).Def(dst).Memory(s.MemoryOf(x))
+	default:
+		s.bitfield(sxtb+mnemonic(width/16), v.Type, dst, s.LowBits(x, int(width)), 0, width)
+	}
+}

@@ -1,0 +1,165 @@
+package arm64
+
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// conditionOf has, for floats, conditions that are false for NaN, but for FNe.
+var conditionOf = [...]condition{
+	cmm.Eq: equal, cmm.Ne: notEqual,
+	cmm.Lt: less, cmm.Le: lessOrEqual, cmm.Gt: greater, cmm.Ge: greaterOrEqual,
+	cmm.LtU: lower, cmm.LeU: lowerOrSame, cmm.GtU: higher, cmm.GeU: higherOrSame,
+	cmm.AddOverflows: overflow, cmm.SubOverflows: overflow, cmm.MulOverflows: notEqual,
+	cmm.FEq: equal, cmm.FNe: notEqual, cmm.FLt: minus, cmm.FLe: lowerOrSame, cmm.FGt: greater, cmm.FGe: greaterOrEqual,
+}
+
+// flagSetter is an instruction that sets the flags, and the condition to read from them.
+type flagSetter struct {
+	mnemonic  mnemonic
+	size, mod uint8
+	condition condition
+	x, y      mach.VReg // y may be 0
+	imm       int64
+}
+
+// finish adds the operands of f to the instruction that reads its flags.
+func (f *flagSetter) finish(in mach.Building) {
+	in.Cond(uint8(f.condition) | f.mod<<4).Imm(f.imm).Use(f.x)
+	if f.y != 0 {
+		in.Use(f.y)
+	}
+}
+
+func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
+	s := selector{shared, b.features}
+	c := s.Tested(word)
+	if x, bit, when, ok := s.bitTest(&c); ok {
+		s.emit(formBranchBit, tst, 8).Use(s.Reg(x)).Imm(bit).Cond(uint8(when))
+	} else if c.IsZeroTest() && s.testedAnd(&c) == nil {
+		s.emit(formBranchZero, cmp, sizeOf(c.Type)).Use(s.Reg(c.X)).Cond(uint8(conditionOf[c.Op]))
+	} else {
+		f := s.flagsFor(c)
+		f.finish(s.emit(formBranch, f.mnemonic, f.size))
+	}
+}
+
+// testedAnd matches the comparison of a foldable And with 0.
+func (s selector) testedAnd(c *mach.Comparison) *ssa.Value {
+	if v := s.Value(c.X); c.IsZeroTest() && v.Op == cmm.And && s.Foldable(c.X) {
+		return v
+	}
+	return nil
+}
+
+// bitTest matches a comparison that holds when one bit of x is equal, or notEqual, to 0.
+func (s selector) bitTest(c *mach.Comparison) (x ssa.ID, bit int64, when condition, ok bool) {
+	if c.Constant && (c.K == 0 && (c.Op == cmm.Lt || c.Op == cmm.Ge) || c.K == -1 && (c.Op == cmm.Le || c.Op == cmm.Gt)) {
+		if c.Op == cmm.Lt || c.Op == cmm.Le {
+			when = notEqual
+		}
+		return c.X, int64(c.Type.Bits() - 1), when, true
+	}
+	v := s.testedAnd(c)
+	if v == nil {
+		return 0, 0, 0, false
+	}
+	x, y := s.Operands(v)
+	mask, constant := s.F.ConstBits(y)
+	if mask &= v.Type.Mask() & c.Type.Mask(); !constant || bits.OnesCount64(mask) != 1 {
+		return 0, 0, 0, false
+	}
+	bit = int64(bits.TrailingZeros64(mask))
+	if o := s.shiftedOperand(x, v.Type, false); o.mod != shiftLeft && bit+o.amount < int64(v.Type.Bits()) {
+		x, bit = o.id, bit+o.amount
+	}
+	return x, bit, conditionOf[c.Op], true
+}
+
+func (s selector) conditionValue(id ssa.ID) {
+	f := s.flagsFor(s.Compared(id))
+	f.finish(s.emit(formSet, f.mnemonic, f.size).Def(mach.VReg(id)))
+}
+
+func (s selector) choice(dst mach.VReg, v *ssa.Value) {
+	f, x, y := s.flagsFor(s.Tested(v.Args[0])), v.Args[1], v.Args[2]
+	isZero := func(id ssa.ID) bool {
+		k, ok := s.Int(id, v.Type)
+		return ok && k == 0 && !v.Type.IsFloat()
+	}
+	if isZero(x) {
+		x, y, f.condition = y, x, f.condition.negated()
+	}
+	width := form(v.Type.Size() / 8) // the form for 64 bits follows that for 32
+	if isZero(y) {
+		f.finish(s.emit(formKeep32+width, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)))
+	} else {
+		f.finish(s.emit(formMove32+width, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)))
+	}
+}
+
+// flagsFor may select instructions, so it comes before the instruction that reads the flags.
+func (s selector) flagsFor(c mach.Comparison) flagSetter {
+	var f flagSetter
+	switch and := s.testedAnd(&c); {
+	case c.Type.IsFloat():
+		f = flagSetter{mnemonic: fcmpZero, size: sizeOf(c.Type), x: s.Reg(c.X)}
+		if k, ok := s.F.ConstBits(c.Y); !ok || k != 0 {
+			f.mnemonic, f.y = fcmp, s.Reg(c.Y)
+		}
+	case c.Op == cmm.MulOverflows:
+		f = s.productFits(&c)
+	case and != nil:
+		f = s.testBits(and, min(and.Type, c.Type))
+	default:
+		f = s.compare(&c)
+	}
+	if f.condition = conditionOf[c.Op]; c.Negated {
+		f.condition = f.condition.negated()
+	}
+	return f
+}
+
+// compare may exchange the sides of c.
+func (s selector) compare(c *mach.Comparison) flagSetter {
+	m, size := cmp, sizeOf(c.Type)
+	if c.Op == cmm.AddOverflows {
+		m = cmn
+	}
+	if c.Constant && isAddend(abs(c.K)) {
+		if c.K < 0 {
+			m = cmp + cmn - m
+		}
+		return flagSetter{mnemonic: m + withImm, size: size, x: s.Reg(c.X), imm: abs(c.K)}
+	}
+	o := operand{id: c.Y}
+	if c.Op <= cmm.GeU && c.Sole {
+		if !s.arithmeticOperand(c.X, c.Type).isPlain() {
+			c.Swap()
+		}
+		o = s.arithmeticOperand(c.Y, c.Type)
+	}
+	return flagSetter{mnemonic: m + o.variant, size: size, x: s.Reg(c.X), y: s.Reg(o.id), mod: o.mod, imm: o.amount}
+}
+
+func (s selector) testBits(v *ssa.Value, t cmm.Type) flagSetter {
+	x, y := s.Operands(v)
+	if k, ok := s.Int(y, t); ok && isBitmask(k, sizeOf(t)) {
+		return flagSetter{mnemonic: tstImm, size: sizeOf(t), x: s.Reg(x), imm: int64(uint64(k) & t.Mask())}
+	}
+	return flagSetter{mnemonic: tst, size: sizeOf(t), x: s.Reg(x), y: s.Reg(y)}
+}
+
+// productFits compares the whole product with its low half, sign-extended.
+func (s selector) productFits(c *mach.Comparison) flagSetter {
+	x, y := s.Reg(c.X), s.Reg(c.Y)
+	if c.Type == cmm.I32 {
+		product := s.step(smull, cmm.I32, x, y)
+		return flagSetter{mnemonic: cmpExt, size: 8, x: product, y: product, mod: signedExtension + 2}
+	}
+	low := s.step(mul, cmm.I64, x, y)
+	return flagSetter{mnemonic: cmp, size: 8, x: s.step(smulh, cmm.I64, x, y), y: low, mod: shiftArithmetic, imm: 63}
+}

@@ -1,0 +1,59 @@
+// Package arm64 selects and encodes instructions for AArch64.
+package arm64
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/object"
+)
+
+// features are the extensions that code may use.
+type features struct {
+	lse bool // the atomic instructions of ARMv8.1
+}
+
+var (
+	baseline = newTarget(features{})
+	host     = newTarget(features{lse: cpu.ARM64.HasATOMICS})
+)
+
+// Target describes ARMv8.0: with the extensions of this processor if native is set, else with none.
+// All callers share the result.
+func Target(native bool) *mach.Target {
+	if native {
+		return host
+	}
+	return baseline
+}
+
+func newTarget(has features) *mach.Target {
+	t := &mach.Target{
+		Arch:       object.ARM64,
+		Registers:  registers,
+		Machine:    primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
+		Addressing: mach.Addressing{ScaleIsAccess: true},
+		ProcAlign:  16,
+		LoopAlign:  8,
+		Comment:    "//",
+		OpName:     opName,
+		NewBackend: func(buf *code.Buffer) mach.Backend {
+			return &backend{features: has, encoder: encoder{buf: buf}}
+		},
+	}
+	if has.lse {
+		t.ListingPrologue = "\t.arch armv8-a+lse\n"
+	}
+	return t
+}
+
+func lacks(op cmm.Op, _ cmm.Type) bool { return op == cmm.Pdep || op == cmm.Pext || op == cmm.DivWide }
+
+type backend struct {
+	features
+	encoder
+	flags flagState
+}

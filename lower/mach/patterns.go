@@ -1,0 +1,66 @@
+package mach
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Operands returns the first two operands of v, with a constant on the right if v commutes.
+func (s *Selector) Operands(v *ssa.Value) (x, y ssa.ID) {
+	if v.Op.Commutes() && s.Value(v.Args[0]).Op == ssa.Const {
+		return v.Args[1], v.Args[0]
+	}
+	return v.Args[0], v.Args[1]
+}
+
+// Inner returns the value id if it is a foldable op of type t, and otherwise nil.
+func (s *Selector) Inner(id ssa.ID, op cmm.Op, t cmm.Type) *ssa.Value {
+	if v := s.Value(id); v.Op == op && v.Type == t && s.Foldable(id) {
+		return v
+	}
+	return nil
+}
+
+// WithConstant matches a foldable op of type t whose second operand is the constant k.
+func (s *Selector) WithConstant(id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k int64, ok bool) {
+	v := s.Inner(id, op, t)
+	if v == nil {
+		return 0, 0, false
+	}
+	x, y := s.Operands(v)
+	k, ok = s.Int(y, t)
+	return x, k, ok
+}
+
+// LowBits returns the simplest value that has the same low n bits as id, where n is below 64.
+func (s *Selector) LowBits(id ssa.ID, n int) ssa.ID {
+	v := s.Value(id)
+	if v.Op == cmm.Sx && v.From.Bits() >= n && s.Uses(id) == 1 {
+		return v.Args[0]
+	}
+	if v.Op == cmm.And && s.Uses(id) == 1 {
+		if mask, ok := s.F.ConstBits(v.Args[1]); ok && ^mask<<(64-n) == 0 {
+			return v.Args[0]
+		}
+	}
+	return id
+}
+
+// Stored returns the simplest value, of either class, whose store at type t has the effect of id's.
+func (s *Selector) Stored(id ssa.ID, t cmm.Type) ssa.ID {
+	if v := s.Value(id); v.Op == cmm.Bitcast && v.Type.Size() == t.Size() && s.Foldable(id) {
+		return v.Args[0]
+	}
+	if t.Size() < cmm.WordSize {
+		return s.LowBits(id, t.Bits())
+	}
+	return id
+}
+
+// ShiftCount is LowBits for the count of a shift of type t.
+func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
+	if t == cmm.I64 {
+		return s.LowBits(id, 6)
+	}
+	return s.LowBits(id, 5)
+}
