@@ -18,7 +18,7 @@ var cMix func(a, b uint64) uint64
 // A function is the same code for each compiler, with two 64-bit parameters and one result.
 type function struct {
 	name, text string
-	build      func(f *cmm.ProcBuilder, a, b cmm.Value)
+	build      func(module *cmm.Builder, f *cmm.ProcBuilder, a, b cmm.Value)
 	wasm       []byte // its locals and body
 }
 
@@ -26,12 +26,13 @@ const (
 	wasmBlock, wasmLoop, wasmEnd, wasmBr, wasmBrIf = 0x02, 0x03, 0x0b, 0x0c, 0x0d
 	wasmGet, wasmSet, wasmConst, wasmIsZero        = 0x20, 0x21, 0x42, 0x50
 	wasmAdd, wasmSub, wasmMul, wasmXor, wasmShr    = 0x7c, 0x7d, 0x7e, 0x85, 0x88
+	wasmIf, wasmElse, wasmCall, wasmLess           = 0x04, 0x05, 0x10, 0x54
 	wasmVoid, wasmI64                              = 0x40, 0x7e
 )
 
 var add = function{
 	name: "add", text: "return (a + b);",
-	build: func(f *cmm.ProcBuilder, a, b cmm.Value) { f.Return(f.Op(cmm.Add, a, b)) },
+	build: func(_ *cmm.Builder, f *cmm.ProcBuilder, a, b cmm.Value) { f.Return(f.Op(cmm.Add, a, b)) },
 	wasm:  []byte{0, wasmGet, 0, wasmGet, 1, wasmAdd, wasmEnd},
 }
 
@@ -49,7 +50,7 @@ func mixer(number, steps int) function {
 		name: fmt.Sprint("mix", number),
 		text: "next: if (a == 0) { return (b); }\n" + text.String() + "a = a - 1; goto next;",
 		wasm: append(wasm, wasmGet, 0, wasmConst, 1, wasmSub, wasmSet, 0, wasmBr, 0, wasmEnd, wasmEnd, wasmGet, 1, wasmEnd),
-		build: func(f *cmm.ProcBuilder, a, b cmm.Value) {
+		build: func(_ *cmm.Builder, f *cmm.ProcBuilder, a, b cmm.Value) {
 			f.While(func() cmm.Value { return f.Op(cmm.Ne, a, cmm.Int(0)) }, func() {
 				for step := range steps {
 					mixed := f.Op(cmm.Xor, f.Op(cmm.Mul, b, cmm.Int(int64(factor(step)))), f.Op(cmm.ShrL, b, cmm.Int(7)))
@@ -58,6 +59,37 @@ func mixer(number, steps int) function {
 				f.Set(a, f.Op(cmm.Sub, a, cmm.Int(1)))
 			})
 			f.Return(b)
+		},
+	}
+}
+
+// chooser has that many steps of: if a < b { b = b - a ^ k } else { a = mix0(1, a) + k }. It returns
+// a + b, and needs mix0 to be the first function of its module.
+func chooser(number, steps int) function {
+	constant := func(step int) int { return 3 + (number+step)%60 }
+	var text strings.Builder
+	wasm := []byte{0}
+	for step := range steps {
+		k := constant(step)
+		fmt.Fprintf(&text, "if (a < b) { b = b - a ^ %d; } else { (a) = call mix0(1, a); a = a + %d; }\n", k, k)
+		wasm = append(wasm, wasmGet, 0, wasmGet, 1, wasmLess, wasmIf, wasmVoid,
+			wasmGet, 1, wasmGet, 0, wasmSub, wasmConst, byte(k), wasmXor, wasmSet, 1, wasmElse,
+			wasmConst, 1, wasmGet, 0, wasmCall, 0, wasmConst, byte(k), wasmAdd, wasmSet, 0, wasmEnd)
+	}
+	return function{
+		name: fmt.Sprint("choose", number),
+		text: text.String() + "return (a + b);",
+		wasm: append(wasm, wasmGet, 0, wasmGet, 1, wasmAdd, wasmEnd),
+		build: func(module *cmm.Builder, f *cmm.ProcBuilder, a, b cmm.Value) {
+			for step := range steps {
+				k := cmm.Int(int64(constant(step)))
+				f.IfElse(f.Op(cmm.LtU, a, b), func() {
+					f.Set(b, f.Op(cmm.Xor, f.Op(cmm.Sub, b, a), k))
+				}, func() {
+					f.Set(a, f.Op(cmm.Add, f.Call(module.Symbol("mix0"), cmm.Int(1), a).Result(cmm.I64), k))
+				})
+			}
+			f.Return(f.Op(cmm.Add, a, b))
 		},
 	}
 }
@@ -74,7 +106,7 @@ func cmmBuilt(functions []function) (*cmm.Module, error) {
 	b := cmm.NewBuilder()
 	for _, function := range functions {
 		f := b.Proc(function.name)
-		function.build(f, f.Param(cmm.I64, "a"), f.Param(cmm.I64, "b"))
+		function.build(b, f, f.Param(cmm.I64, "a"), f.Param(cmm.I64, "b"))
 	}
 	return b.Finish()
 }

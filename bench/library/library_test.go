@@ -20,10 +20,10 @@ func must[T any](value T, err error) T {
 
 func parse(text string) *cmm.Module { return must(cmmc.Parse(nil, cmmc.Source{Text: text})) }
 
-func many() []function {
-	functions := make([]function, 500)
-	for i := range functions {
-		functions[i] = mixer(i, 20)
+func many(shape func(number, steps int) function, steps int) []function {
+	functions := []function{mixer(0, 20)}
+	for i := 1; i < 500; i++ {
+		functions = append(functions, shape(i, steps))
 	}
 	return functions
 }
@@ -35,7 +35,7 @@ func instantiate(t testing.TB, functions []function, cancellable bool) api.Modul
 }
 
 func TestTheProgramsAreEquivalent(t *testing.T) {
-	functions := []function{add, mixer(0, 1), mixer(499, 20)}
+	functions := []function{mixer(0, 1), add, mixer(499, 20), chooser(499, 10)}
 	wasm := instantiate(t, functions, false)
 	for _, program := range []*cmm.Module{parse(cmmText(functions)), must(cmmBuilt(functions))} {
 		m := must(cmmc.Load(program, nil))
@@ -56,7 +56,7 @@ func BenchmarkCompile(b *testing.B) {
 	for _, size := range []struct {
 		name      string
 		functions []function
-	}{{"tiny", []function{add}}, {"500", many()}} {
+	}{{"tiny", []function{add}}, {"500-loops", many(mixer, 20)}, {"500-branches", many(chooser, 10)}} {
 		text, wasm := cmmText(size.functions), wasmBinary(size.functions)
 		b.Run(size.name+"/cmmc-text", func(b *testing.B) {
 			for b.Loop() {
