@@ -14,21 +14,12 @@ func (b *builder) emulate(op cmm.Op, operands []value) value {
 	switch op {
 	case cmm.Popcnt:
 		return b.popcnt(x)
-	case cmm.Clz:
-		for n := uint64(1); n < uint64(t.Bits()); n *= 2 {
-			x = b.hold(b.op(cmm.Or, x, b.opConst(cmm.ShrL, x, n)))
-		}
-		return b.op(cmm.Popcnt, b.op(cmm.Com, x))
-	case cmm.Ctz:
-		return b.op(cmm.Popcnt, b.op(cmm.And, b.op(cmm.Com, x), b.opConst(cmm.Sub, x, 1)))
 	case cmm.Pdep:
 		return b.resize(cmm.Zx, cmm.I64, b.deposit(x, args[1]))
 	case cmm.Pext:
 		return b.resize(cmm.Zx, cmm.I64, b.extract(x, args[1]))
-	case cmm.Bswap:
-		return b.swapFields(x, 8, t.Bits())
 	case cmm.Bitrev:
-		return b.op(cmm.Bswap, b.swapFields(x, 1, 8))
+		return b.op(cmm.Bswap, b.reverseWithinBytes(x))
 	case cmm.DivWide:
 		return b.divideWide(x, args[1], args[2])
 	case cmm.FMA:
@@ -91,9 +82,8 @@ func (b *builder) popcnt(x value) value {
 	return b.resize(cmm.Zx, cmm.I64, b.opConst(cmm.ShrL, sumOfBytes, uint64(b.typeOf(x).Bits()-8)))
 }
 
-// swapFields reverses the order of the fields of `field` bits within each group of `group` bits.
-func (b *builder) swapFields(x value, field, group int) value {
-	for n := field; n < group; n *= 2 {
+func (b *builder) reverseWithinBytes(x value) value {
+	for n := 1; n < 8; n *= 2 {
 		up := b.opConst(cmm.Shl, b.opConst(cmm.And, x, lowHalves(n)), uint64(n))
 		down := b.opConst(cmm.And, b.opConst(cmm.ShrL, x, uint64(n)), lowHalves(n))
 		x = b.hold(b.op(cmm.Or, up, down))

@@ -19,9 +19,9 @@ import (
 
 // Machine says what a target offers.
 type Machine struct {
-	// Lacks reports whether the target has no instruction for an intrinsic op, from Popcnt, Clz,
-	// Ctz, Pdep, Pext, Bswap, Bitrev, DivWide, FMA, FFloor, FCeil, FTrunc and FRound, on operands of
-	// type t, which is 32 or 64 bits wide. If it is nil, the target has them all.
+	// Lacks reports whether the target has no instruction for an intrinsic op, from Popcnt, Pdep,
+	// Pext, Bitrev, DivWide, FMA, FFloor, FCeil, FTrunc and FRound, on operands of type t, which is
+	// 32 or 64 bits wide. If it is nil, the target has them all.
 	Lacks   func(op cmm.Op, t cmm.Type) bool
 	Structs StructRule
 	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
@@ -82,7 +82,7 @@ func (x *expander) findUnsupported(machine Machine) {
 		}
 	}
 	for _, t := range []cmm.Type{cmm.I32, cmm.I64} {
-		ask(t, cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev)
+		ask(t, cmm.Popcnt, cmm.Pdep, cmm.Pext, cmm.Bitrev)
 	}
 	for _, t := range []cmm.Type{cmm.F32, cmm.F64} {
 		ask(t, cmm.FMA, cmm.FFloor, cmm.FCeil, cmm.FTrunc, cmm.FRound)
