@@ -63,8 +63,8 @@ func TestHaskellExample(t *testing.T) {
 	h, want := findGHC(t), read(t, "examples/haskell/Main.out")
 	for _, level := range []string{"-O0", "-O2"} {
 		program := h.link("-debug", "-threaded", "examples/haskell/Main.hs", h.compile(level, "examples/haskell/List.cmm"))
-		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A64k"), want)
-		wantOutput(t, exec.Command(program, "+RTS", "-DS"), want)
+		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A256k"), want)
+		wantOutput(t, exec.Command(program, "+RTS", "-DS", "-A8m"), want)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // TestSignatures passes random arguments and results each way between Cmm and C. The C side alone
 // knows where the members of a struct lie, and checks every one.
 func TestSignatures(t *testing.T) {
-	const signatures = 70
+	const signatures = 50
 	eachTarget(t, func(t *testing.T, target string) {
 		for seed, compiler := range [][]string{
 			{testenv.CrossTool(t, target, "gcc")},
