@@ -151,6 +151,13 @@ func (b *backend) ReturnToC()                { b.op0(ret) }
 func (b *backend) Syscall()                  { b.op0(syscall) }
 func (b *backend) Trap()                     { b.op0(ud2) }
 
+func (b *backend) SaveReturn(to mach.Address) { b.op1(pop, 8, b.at(to)) }
+
+func (b *backend) ReturnThrough(from mach.Address) {
+	b.op1(push, 8, b.at(from))
+	b.op0(ret)
+}
+
 func (b *backend) transfer(m mnemonic, directOpcode byte, to mach.Destination) {
 	switch buf := b.buf; {
 	case to.Indirect:

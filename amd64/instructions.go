@@ -68,6 +68,8 @@ const (
 	jmp
 	call
 	ret
+	push
+	pop
 	syscall
 	ud2
 
@@ -203,6 +205,8 @@ var instructions = withConditionals([numMnemonics]instruction{
 
 	jmp:     {"jmp", wide(0, obj.AJMP), 0, 0},
 	call:    {"call", wide(0, obj.ACALL), 0, 0},
+	push:    {"push", wide(0, x86.APUSHQ), intSuffix | intelOrder, 0},
+	pop:     {"pop", wide(0, x86.APOPQ), intSuffix, 0},
 	ret:     {"ret", always(obj.ARET), 0, 0},
 	syscall: {"syscall", always(x86.ASYSCALL), 0, 0},
 	ud2:     {"ud2", always(x86.AUD2), 0, 0},

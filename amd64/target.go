@@ -44,10 +44,11 @@ func newTarget(has features) *mach.Target {
 		Machine:            primitive.Machine{Lacks: has.lacks, Structs: primitive.SysV},
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
-		ProcAlign:          16,
-		LoopAlign:          16,
-		Comment:            "#",
-		OpName:             opName,
+		PrivateEntry:       16, PrivateBody: 19,
+		ProcAlign: 16,
+		LoopAlign: 16,
+		Comment:   "#",
+		OpName:    opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},

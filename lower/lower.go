@@ -42,6 +42,7 @@ type job struct {
 	indirect []bool
 	handlers map[string]cmm.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
+	private  []bool // by symbol
 	procs    []compiled
 }
 
@@ -80,6 +81,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 	j.findHandlers()
 	if j.Optimize {
 		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks)
+		j.private = j.inlining.Private()
 	}
 	j.nameSymbols()
 	j.procs = make([]compiled, len(j.module.Procs))

@@ -19,6 +19,10 @@ type Target struct {
 	// JumpsThroughMemory is set if a Destination may be any Address, not only a base and an offset.
 	JumpsThroughMemory bool
 
+	// A private procedure starts with a standard entry that calls its private one, PrivateEntry bytes
+	// on. That stores the return address at Sp, and goes on to the body, at PrivateBody.
+	PrivateEntry, PrivateBody int32
+
 	ProcAlign, LoopAlign int
 	ListingPrologue      string // directives that open a listing
 	Comment              string // starts a comment in a listing
@@ -91,7 +95,11 @@ type Backend interface {
 	// follows closely. It may change both scratch registers, of which the first may be index.
 	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	Jump(to Destination)
-	CallC(to Destination)
+	CallC(to Destination) // by the machine's own call, which also serves for a private entry
+	// SaveReturn stores the return address that CallC has just left, and leaves MachSp as before it.
+	SaveReturn(to Address)
+	// ReturnThrough goes to the address in memory by the machine's own return.
+	ReturnThrough(from Address)
 	ReturnToC()
 	Syscall()
 	Trap()

@@ -64,7 +64,7 @@ func (e *Emitter) isEmpty(id ssa.BlockID) bool {
 	f, b := e.f, &e.blocks[id]
 	at := f.Blocks[id]
 	if e.ssa.Blocks[id].Kind != ssa.Goto || int(b.firstMove) < len(f.Moves) && f.Moves[b.firstMove].At < at.End ||
-		b.entryLag != e.blocks[e.ssa.Blocks[id].Succs[0]].entryLag {
+		id == e.frame.opens || b.entryLag != e.blocks[e.ssa.Blocks[id].Succs[0]].entryLag {
 		return false
 	}
 	return !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op != mach.OpConst })
@@ -78,7 +78,9 @@ func (e *Emitter) findLags(id ssa.BlockID) {
 			lag, best = e.blocks[pred].exitLag, from.Frequency
 		}
 	}
-	e.blocks[id].entryLag = lag
+	if e.blocks[id].entryLag = lag; id == e.frame.opens {
+		lag = -e.frame.callArea
+	}
 	if e.frame.hasCalls || e.ssa.Frame.MovesSp {
 		for i := e.f.Blocks[id].Start; i < e.f.Blocks[id].End; i++ {
 			switch in := &e.f.Insts[i]; {

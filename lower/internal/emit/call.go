@@ -26,14 +26,33 @@ func (e *Emitter) lagAfterCall(in *mach.Inst) int32 {
 func (e *Emitter) call(in *mach.Inst) {
 	site, returnAddress := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm]
 	point := e.f.Safepoints[in.Imm]
-	roots, scratch, back := e.f.Roots[point.Start:point.End], e.regs.Scratch, e.Buffer.NewLabel()
+	roots := e.f.Roots[point.Start:point.End]
 	if e.ssa.Frame.Explicit {
 		for i, v := range roots {
 			e.copyWord(e.belowSp(e.frameSlot(int32(i))), e.slotAddress(e.f.VRegs[v].Slot))
 		}
 	}
-	e.Backend.LabelAddress(scratch, back)
-	e.Backend.Store(e.belowSp(returnAddress), scratch)
+	if !in.HasMemory && e.isPrivate(in.Symbol) && site.StackArgs+site.StackResults == 0 {
+		e.setLag(-returnAddress)
+		e.moveMachSp(e.frame.cExtra)
+		e.callPrivate(in.Symbol)
+	} else {
+		e.standardCall(in, roots)
+	}
+	e.lag, e.followsAt = e.lagAfterCall(in), -1
+	e.markOrigin()
+	e.growCStack(e.frame.cExtra)
+	if e.ssa.Frame.Explicit {
+		for i, v := range roots {
+			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
+		}
+	}
+}
+
+func (e *Emitter) standardCall(in *mach.Inst, roots []mach.VReg) {
+	site, returnAddress, back := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm], e.Buffer.NewLabel()
+	e.Backend.LabelAddress(e.regs.Scratch, back)
+	e.Backend.Store(e.belowSp(returnAddress), e.regs.Scratch)
 	e.setLag(site.StackArgs*word - returnAddress)
 	e.moveMachSp(e.frame.cExtra)
 	e.Backend.Jump(e.destination(in))
@@ -43,14 +62,6 @@ func (e *Emitter) call(in *mach.Inst) {
 	e.markOrigin()
 	e.frameTable(site, returnAddress, roots)
 	e.Buffer.Bind(back)
-	e.lag, e.followsAt = e.lagAfterCall(in), -1
-	e.markOrigin()
-	e.growCStack(e.frame.cExtra)
-	if e.ssa.Frame.Explicit {
-		for i, v := range roots {
-			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
-		}
-	}
 }
 
 func (e *Emitter) copyWord(to, from mach.Address) {
@@ -112,5 +123,12 @@ func (e *Emitter) leave(in *mach.Inst) {
 		to = e.destination(in)
 	}
 	e.moveMachSp(e.frame.cExtra)
-	e.Backend.Jump(to)
+	switch {
+	case !e.isPrivate(e.ssa.Proc.Symbol):
+		e.Backend.Jump(to)
+	case in.Op == mach.OpReturn:
+		e.Backend.ReturnThrough(to.Address)
+	default:
+		e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(in.Symbol, e.Target.PrivateBody)})
+	}
 }

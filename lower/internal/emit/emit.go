@@ -22,6 +22,8 @@ type Emitter struct {
 
 	// CheckHandler is the symbol that the procedure's Layout names, if the procedure has Checks.
 	CheckHandler cmm.SymbolID
+	// Private marks the procedures that have a private entry. It may be empty.
+	Private []bool
 
 	f      *mach.Func
 	ssa    *ssa.Func
@@ -58,6 +60,9 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	}
 	entry := e.Buffer.NewLabel()
 	e.Buffer.Bind(entry)
+	if e.isPrivate(e.ssa.Proc.Symbol) {
+		e.privateEntry()
+	}
 	e.prologue()
 	for i, id := range e.layout {
 		next := ssa.NoBlock
@@ -99,6 +104,9 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 	if e.lag != b.entryLag {
 		e.lag = b.entryLag
 		e.markOrigin()
+	}
+	if id == e.frame.opens {
+		e.setLag(-e.frame.callArea)
 	}
 	moves := f.Moves[b.firstMove:]
 	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {

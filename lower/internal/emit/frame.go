@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	word         = cmm.WordSize
-	cStackAlign  = 16
-	probeSpacing = 4096
+	word             = cmm.WordSize
+	cStackAlign      = 16
+	probeSpacing     = 4096
+	mostUniformSlots = 24
 )
 
 // frame is where a procedure keeps things on its two stacks.
@@ -29,6 +30,11 @@ type frame struct {
 	cArea                     int32 // what a CEntry reserves
 	saved                     abi.RegSet
 
+	// In a uniform frame every call has its return address at callArea, so that Sp moves once, on
+	// entry to the block `opens`.
+	uniform bool
+	opens   ssa.BlockID
+
 	hasCalls, hasJumps bool
 	returnAddress      []int32 // from Sp, by call site
 }
@@ -38,7 +44,7 @@ func roundUp(n, multiple int32) int32 { return (n + multiple - 1) &^ (multiple -
 func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
-	*fr = frame{locals: source.Low, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
+	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
 	fr.cScratch = e.regs.CStackBias() + roundUp(source.CArgWords*word, cStackAlign)
 	fr.cLocals = fr.cScratch + roundUp(int32(e.ssa.Proc.CScratch), word)
 	fr.cSlots = fr.cLocals
@@ -57,15 +63,11 @@ func (e *Emitter) layOutFrame() {
 	}
 	fr.low = fr.slots - slots*word
 	fr.callArea = fr.low - word
-	for i := range f.Insts {
-		switch in := &f.Insts[i]; in.Op {
-		case mach.OpCall:
-			site := &e.ssa.Calls[in.Imm]
-			fr.hasCalls, fr.returnAddress[in.Imm] = true, e.placeReturnAddress(site, f.Safepoints[in.Imm])
-			fr.low = min(fr.low, fr.returnAddress[in.Imm]-max(site.StackArgs, site.StackResults)*word)
-		case mach.OpJump:
-			fr.hasJumps = true
-		}
+	// The stacks of threads are small, so there each call takes only what it needs.
+	p := e.ssa.Proc
+	fr.uniform = !source.Explicit && p.Checks == 0 && (p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
+	for _, id := range e.ssa.Order {
+		e.placeCalls(id)
 	}
 
 	cSize := roundUp(fr.cSlots+f.CStackSlots*word, cStackAlign)
@@ -79,9 +81,37 @@ func (e *Emitter) layOutFrame() {
 	fr.cExtra = max(0, cSize-abi.ReservedCStack)
 }
 
+func (e *Emitter) placeCalls(id ssa.BlockID) {
+	f, fr := e.f, &e.frame
+	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
+		switch in := &f.Insts[i]; in.Op {
+		case mach.OpCall:
+			site := &e.ssa.Calls[in.Imm]
+			fr.hasCalls, fr.returnAddress[in.Imm] = true, e.placeReturnAddress(site, f.Safepoints[in.Imm])
+			fr.low = min(fr.low, fr.returnAddress[in.Imm]-max(site.StackArgs, site.StackResults)*word)
+			if fr.uniform && !e.ssa.Blocks[id].Cold {
+				e.openFrameBefore(id)
+			}
+		case mach.OpJump:
+			fr.hasJumps = true
+		}
+	}
+}
+
+// openFrameBefore moves the opening of the frame up until it dominates a block and is in no loop.
+func (e *Emitter) openFrameBefore(id ssa.BlockID) {
+	opens := &e.frame.opens
+	if *opens == ssa.NoBlock {
+		*opens = id
+	}
+	for !e.ssa.Dominates(*opens, id) || e.ssa.Blocks[*opens].Loop != 0 {
+		*opens = e.ssa.Blocks[*opens].Idom
+	}
+}
+
 func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) int32 {
 	fr, source := &e.frame, &e.ssa.Frame
-	if site.StackArgs > 0 || site.StackResults > 0 {
+	if fr.uniform || site.StackArgs > 0 || site.StackResults > 0 {
 		return fr.callArea
 	}
 	slots := point.End - point.Start

@@ -8,13 +8,14 @@ import (
 
 // Inliner holds the procedure that it last made, whose storage it reuses.
 type Inliner struct {
-	plan   *Plan
-	out    cmm.Proc
-	exprs  []cmm.ExprID // holds the lists of out
-	locals []cmm.LocalID
-	active []instance
-	budget int32
-	spans  []int32
+	plan        *Plan
+	out         cmm.Proc
+	exprs       []cmm.ExprID // holds the lists of out
+	locals      []cmm.LocalID
+	active      []instance
+	budget      int32
+	loopReserve int32 // the part of the budget that only calls in loops may use
+	spans       []int32
 }
 
 // instance is a copy of a procedure's body in the making. Its expressions, locals and labels are
@@ -37,7 +38,8 @@ type instance struct {
 // until the next Rewrite.
 func (in *Inliner) Rewrite(plan *Plan, index int) *cmm.Proc {
 	p, f := plan.module.Procs[index], &plan.procs[index]
-	in.plan, in.budget = plan, baseBudget+f.size
+	in.plan, in.budget = plan, f.size+min(mostShare, moduleBudget/int32(len(plan.procs)))
+	in.loopReserve = max(0, in.budget-f.size-straightShare)
 	if !f.plain || !f.callsMath && (!f.hasCalls || !in.mayChange(p)) {
 		return p
 	}
@@ -123,7 +125,7 @@ func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
 	case inLoop || in.isRecursive(root):
 		return f.size <= inLoopSize
 	}
-	return f.size <= alwaysSize
+	return f.size <= min(alwaysSize, in.budget-in.loopReserve)
 }
 
 func (in *Inliner) isRecursive(p *cmm.Proc) bool {

@@ -12,15 +12,22 @@ const (
 	inLoopSize     = 260 // where the call runs often
 	calledOnceSize = 700
 	recursiveSize  = 420 // what a procedure may reach by taking in copies of itself
-	baseBudget     = 900
-	deepest        = 12
+
+	// A procedure may grow by its own size, plus its share of what a module may, within limits.
+	moduleBudget = 300_000
+	mostShare    = 900
+	// Of that, calls that are in no loop may use no more than this beyond its own size.
+	straightShare = 120
+	deepest       = 12
 )
 
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
-	module *cmm.Module
-	procs  []facts
-	lacks  func(cmm.Op, cmm.Type) bool
+	module  *cmm.Module
+	procs   []facts
+	edges   []edge
+	escapes []bool // by symbol
+	lacks   func(cmm.Op, cmm.Type) bool
 }
 
 type facts struct {
@@ -28,6 +35,8 @@ type facts struct {
 	callers   int32 // call sites in other procedures
 	selfCalls int32
 	callsMath bool
+	open      bool // it calls what is not known, or puts a word on a frame
+	usesStack bool // for its parameters, its results or the arguments of a jump
 	hasCalls  bool // or jumps, to a known procedure
 	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
 	// change. A movable one can also do without a frame of its own.
@@ -37,22 +46,35 @@ type facts struct {
 // NewPlan surveys m, for a target that lacks the given operations.
 func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
 	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs))}
-	for i, p := range m.Procs {
-		plan.survey(p, &plan.procs[i])
+	mentions := make([]int32, len(m.Symbols))
+	for i := range m.Procs {
+		plan.survey(int32(i), mentions)
 	}
+	plan.findEscapes(mentions)
 	return plan
 }
 
 func seesFrame(r cmm.Reg) bool { return r == cmm.Sp || r == cmm.MachSp || r >= cmm.R1 }
 
-func (plan *Plan) survey(p *cmm.Proc, f *facts) {
+// survey also counts the mentions of each symbol that are not the target of a call.
+func (plan *Plan) survey(index int32, mentions []int32) {
+	p, f := plan.module.Procs[index], &plan.procs[index]
+	f.usesStack = overflows(len(p.Params), func(i int) cmm.Type { return p.Locals[p.Params[i]].Type })
+	passesOnStack := func(call *cmm.Call) bool {
+		return overflows(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
+	}
 	f.size = int32(len(p.Stmts) + len(p.Exprs))
 	f.plain = p.Style == cmm.HighLevel
 	f.movable = len(p.Fields) == 0 && p.CScratch == 0
 	for i := range p.Exprs {
-		e := &p.Exprs[i]
-		f.plain = f.plain && (e.Kind != cmm.ExprReg || !seesFrame(e.Reg()))
-		f.movable = f.movable && e.Kind != cmm.ExprFrameLow
+		switch e := &p.Exprs[i]; e.Kind {
+		case cmm.ExprSymbol:
+			mentions[e.Symbol()]++
+		case cmm.ExprReg:
+			f.plain = f.plain && !seesFrame(e.Reg())
+		case cmm.ExprFrameLow:
+			f.movable = false
+		}
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
@@ -64,18 +86,23 @@ func (plan *Plan) survey(p *cmm.Proc, f *facts) {
 			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
 		case cmm.StmtPush, cmm.StmtReserve:
 			f.movable = false
+		case cmm.StmtReturn:
+			f.usesStack = f.usesStack || passesOnStack(&p.Calls[s.Index])
 		case cmm.StmtCall, cmm.StmtJump:
 			call := &p.Calls[s.Index]
 			f.movable = f.movable && len(call.Frame) == 0
-			switch callee, calleeFacts := plan.callee(p, call); {
-			case callee == nil:
+			f.usesStack = f.usesStack || s.Kind == cmm.StmtJump && passesOnStack(call)
+			callee, calleeFacts := plan.callee(p, call)
+			if f.open = f.open || callee == nil || call.Word != 0; callee == nil {
 				continue
-			case callee != p:
+			}
+			if f.hasCalls = true; callee != p {
 				calleeFacts.callers++
-			case s.Kind == cmm.StmtCall:
+			} else if s.Kind == cmm.StmtCall {
 				f.selfCalls++
 			}
-			f.hasCalls = true
+			mentions[callee.Symbol]--
+			plan.edges = append(plan.edges, edge{index, plan.module.Symbols[callee.Symbol].Index, s.Kind == cmm.StmtJump})
 		}
 	}
 	f.movable = f.movable && f.plain
