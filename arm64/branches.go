@@ -185,6 +185,13 @@ func (b *backend) ReturnToC()                { b.put(inst{op: ret, size: 8}) }
 func (b *backend) Syscall()                  { b.put(inst{op: svc, size: 8}) }
 func (b *backend) Trap()                     { b.put(inst{op: udf, size: 8}) }
 
+func (b *backend) SaveReturn(to mach.Address) { b.Store(to, link) }
+
+func (b *backend) ReturnThrough(from mach.Address) {
+	b.Load(link, from)
+	b.ReturnToC()
+}
+
 func (b *backend) transfer(direct mnemonic, kind object.RelocKind, indirect mnemonic, to mach.Destination) {
 	switch {
 	case to.Indirect:

@@ -32,14 +32,15 @@ func Target(native bool) *mach.Target {
 
 func newTarget(has features) *mach.Target {
 	t := &mach.Target{
-		Arch:       object.ARM64,
-		Registers:  registers,
-		Machine:    primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
-		Addressing: mach.Addressing{ScaleIsAccess: true},
-		ProcAlign:  16,
-		LoopAlign:  8,
-		Comment:    "//",
-		OpName:     opName,
+		Arch:         object.ARM64,
+		Registers:    registers,
+		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
+		Addressing:   mach.Addressing{ScaleIsAccess: true},
+		PrivateEntry: 20, PrivateBody: 24,
+		ProcAlign: 16,
+		LoopAlign: 8,
+		Comment:   "//",
+		OpName:    opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},
