@@ -46,7 +46,7 @@ func (j *job) distinguish(hidden []cmm.SymbolID) {
 // findHandlers gives the module a symbol for each procedure that its inserted checks go to.
 func (j *job) findHandlers() {
 	for _, p := range j.module.Procs {
-		if hasChecks(p) {
+		if p.HasChecks() {
 			j.findHandler(p.Layout.CheckHandler, p.Pos)
 			j.findHandler(p.Layout.PollHandler, p.Pos)
 		}
@@ -70,14 +70,9 @@ func (j *job) findHandler(name string, use cmm.Pos) {
 	j.handlers[name] = cmm.SymbolID(id)
 }
 
-// hasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
-func hasChecks(p *cmm.Proc) bool {
-	return p.Checks != 0 && p.Style == cmm.HighLevel && p.Layout != nil
-}
-
 // handlersOf returns what p's entry check and its polls go to, or 0 for those it does not have.
 func (j *job) handlersOf(p *cmm.Proc) (check, poll cmm.SymbolID) {
-	if hasChecks(p) {
+	if p.HasChecks() {
 		if check = j.handlers[p.Layout.CheckHandler]; p.Checks&cmm.Preemption != 0 {
 			poll = j.handlers[p.Layout.PollHandler]
 		}

@@ -119,7 +119,10 @@ func (m *machine) transfer(address, sp uint64) {
 	}
 	m.regs[cmm.Sp] = sp
 	if to.call == entryPoint {
-		m.enter(to.routine)
+		if m.enter(to.routine); to.routine.checkHandler != 0 && m.failsCheck(address) {
+			m.transfer(m.address(to.routine.checkHandler), sp)
+			return
+		}
 		m.receive(to.routine.Params)
 		for i, id := range to.routine.Fields {
 			m.assign(id, m.load(cmm.I64, m.slot(i)))
@@ -131,6 +134,17 @@ func (m *machine) transfer(address, sp uint64) {
 		m.resume(&r.Calls[r.Stmts[to.call].Index], &r.sites[to.call])
 		m.at++
 	}
+}
+
+// failsCheck makes the check with which a procedure starts, as cmm.Layout describes it.
+func (m *machine) failsCheck(entry uint64) bool {
+	r, table := m.routine, m.regs[cmm.BaseReg]
+	lowest := m.slot(r.lowest)
+	if r.lowest == 0 && r.Checks&cmm.Preemption == 0 || lowest >= m.load(cmm.I64, table+uint64(r.Layout.CheckLimit)) {
+		return false
+	}
+	m.storeFrame([]uint64{lowest, entry, r.DescribeArguments()}, table+uint64(r.Layout.CheckRequest))
+	return true
 }
 
 func badJump(address uint64) fault { return fault(fmt.Sprintf("jump to bad address %#x", address)) }

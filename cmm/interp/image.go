@@ -88,26 +88,36 @@ func newImage(p *program, modules []*cmm.Module) *image {
 func (im *image) addSymbols(m *cmm.Module) {
 	added := &module{Module: m, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
 	for i, s := range m.Symbols {
-		hidden := s.Static || s.Name == ""
-		id, known := im.visible[s.Name]
-		if hidden || !known || s.Kind != cmm.External && id <= fflush {
-			id = object.SymbolID(len(im.Symbols))
-			im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
+		added.ids[i] = im.addSymbol(s)
+	}
+	for _, p := range m.Procs {
+		if p.HasChecks() && p.Layout.CheckHandler != "" {
+			im.addSymbol(cmm.Symbol{Name: p.Layout.CheckHandler})
 		}
-		if !hidden {
-			im.visible[s.Name] = id
-		}
-		added.ids[i] = id
 	}
 	im.modules = append(im.modules, added)
+}
+
+// addSymbol gives one number to all the symbols of a name that files share.
+func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
+	hidden := s.Static || s.Name == ""
+	id, known := im.visible[s.Name]
+	if hidden || !known || s.Kind != cmm.External && id <= fflush {
+		id = object.SymbolID(len(im.Symbols))
+		im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
+	}
+	if !hidden {
+		im.visible[s.Name] = id
+	}
+	return id
 }
 
 func (im *image) askAddress(id object.SymbolID) {
 	im.addAddress(object.RelROData, int64(id)*cmm.WordSize, id, 0)
 }
 
-func (im *image) address(id object.SymbolID) uint64 {
-	return *pointer[uint64](uint64(im.memory.Address(addressTable)) + uint64(id)*cmm.WordSize)
+func (p *program) address(id object.SymbolID) uint64 {
+	return *pointer[uint64](uint64(p.memory.Address(addressTable)) + uint64(id)*cmm.WordSize)
 }
 
 // bind learns the addresses, once the object is in memory.
@@ -153,6 +163,10 @@ func (im *image) addPlace(to place) uint64 {
 
 func (im *image) addRoutine(r *routine) {
 	im.maxLocals, im.maxScratch = max(im.maxLocals, len(r.Locals)), max(im.maxScratch, r.CScratch)
+	if r.HasChecks() && r.Layout.CheckHandler != "" {
+		r.checkHandler = im.visible[r.Layout.CheckHandler]
+		im.askAddress(r.checkHandler)
+	}
 	if r.Info != nil {
 		im.addBytes(object.Text, r.Info.Bytes())
 	}

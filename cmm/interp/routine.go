@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
 )
 
 // routine is a procedure with its frames laid out. Places on the stack are counted in words from Sp.
@@ -15,8 +16,9 @@ type routine struct {
 	switches [][]cmm.Case // each sorted by value
 	sites    []site       // one for each statement
 
-	incoming int // the words of arguments and fields that precede the return address
-	lowest   int // no frame or outgoing argument lies below this
+	incoming     int             // the words of arguments and fields that precede the return address
+	lowest       int             // no frame or outgoing argument lies below this
+	checkHandler object.SymbolID // where a failed check on entry goes; 0 if there is no check
 	// doubtful are the locals that some path reads before it assigns them. Only their state needs
 	// to be recorded on entry and kept across calls.
 	doubtful []cmm.LocalID

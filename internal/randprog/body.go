@@ -194,6 +194,9 @@ func init() { // the writers refer back to the table
 		{weight: 7, needs: memory, write: (*body).store},
 		{weight: 1, needs: memory, write: (*body).blockMove},
 		{weight: 1, needs: memory, write: (*body).guardedLoad},
+		{weight: 1, needs: memory, write: (*body).conditionalStore},
+		{weight: 1, needs: memory, write: (*body).newPointer},
+		{weight: 1, needs: foreign, compound: true, write: (*body).allocatedArea},
 		{weight: 1, needs: division, write: (*body).guardedDivision},
 		{weight: 3, needs: intrinsics, write: (*body).primitive},
 		{weight: 4, needs: branches, compound: true, write: (*body).conditional},
@@ -211,6 +214,7 @@ func init() { // the writers refer back to the table
 		{weight: 3, needs: reserves, compound: true, cmmOnly: true, write: (*body).reserve},
 		{weight: 4, needs: foreign, write: (*body).foreignCall},
 		{weight: 7, needs: collector, cmmOnly: true, write: (*body).heapStatement},
+		{weight: 6, needs: preemption, cmmOnly: true, write: func(*body) string { return requestPreemption }},
 		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string { return "if " + b.condition() + " { call throw(); }\n" }},
 		{weight: 3, needs: stackMoves, cmmOnly: true, write: func(*body) string { return "call move_stack();\n" }},
 	}
@@ -282,6 +286,44 @@ func (b *body) store() string {
 	}
 	b.seen[t] = append(b.seen[t], cell)
 	return cell + " = " + value + ";\n"
+}
+
+func (b *body) conditionalStore() string {
+	t := b.intType()
+	cell := fmt.Sprintf("%s[%s]", t, b.address(t, 0))
+	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s; }\n", b.condition(), cell, b.operand(t, 1), b.operand(t, 1))
+}
+
+// newPointer points into an area by a way that hides which.
+func (b *body) newPointer() string {
+	p := b.declare(cmm.I64)
+	first, span := b.area(1)
+	second, otherSpan := b.area(1)
+	text := fmt.Sprintf("%s = %%select(%s, %s, %s);\n", p.name, b.comparison(0), first, second)
+	switch p.span = min(span, otherSpan, indexedSpan); b.IntN(4) {
+	case 0:
+		text = fmt.Sprintf("bits64[target] = %s; prim %%prefetch(%[1]s, %d); prim %%read_barrier(); %s = bits64[target];\n", first, b.IntN(4), p.name)
+	case 1:
+		text = p.name + " = bits64[table];\n"
+	}
+	b.locals = append(b.locals, p)
+	return text
+}
+
+func (b *body) allocatedArea() string {
+	p := b.declare(cmm.I64)
+	p.span = indexedSpan
+	b.cost += b.weight * cCallCost
+	return fmt.Sprintf("(%s) = foreign \"C\" calloc(%d, 1);\n%sforeign \"C\" free(%[1]s);\n", p.name, p.span, b.withArea(p))
+}
+
+// withArea writes statements that can use the memory at p, and that see what is left in it.
+func (b *body) withArea(p variable) string {
+	return b.nested(func() string {
+		b.locals, b.inScope = append(b.locals, p), true
+		text := b.statements(2 + b.IntN(4))
+		return text + b.introduce(cmm.I64, fmt.Sprintf("bits64[%s] + bits64[%[1]s + %d]", p.name, b.IntN(min(p.span, 72))&-cmm.WordSize))
+	})
 }
 
 func (b *body) blockMove() string {
@@ -376,11 +418,7 @@ func (b *body) reserve() string {
 			fill += fmt.Sprintf("bits64[%s + %d] = %s;\n", p.name, i*cmm.WordSize, b.expr(cmm.I64, 0))
 		}
 	}
-	return fmt.Sprintf("reserve %d = %s {\n%s%s}\n", words, p.name, fill, b.nested(func() string {
-		b.locals, b.inScope = append(b.locals, p), true
-		text := b.statements(2 + b.IntN(4))
-		return text + b.introduce(cmm.I64, fmt.Sprintf("bits64[%s] + bits64[%[1]s + %d]", p.name, b.IntN(words)*cmm.WordSize))
-	}))
+	return fmt.Sprintf("reserve %d = %s {\n%s%s}\n", words, p.name, fill, b.withArea(p))
 }
 
 const collectionCost = 8

@@ -183,6 +183,9 @@ func (b *body) intOp(t cmm.Type, depth int) string {
 		case (n == 14 || n == 15) && b.has(division):
 			return apply(pick(b.generator, divisions...), t, b.expr(t, depth), b.divisor(t, depth))
 		case (n == 16 || n == 17) && b.has(memory):
+			if b.chance(10) {
+				return fmt.Sprintf("%s[table + %d]", t, cmm.WordSize+b.IntN(constantSpan)&-t.Size())
+			}
 			return fmt.Sprintf("%s[%s]", t, b.address(t, depth))
 		case n == 18 && b.has(floats):
 			if t.Size() >= 4 && b.chance(30) {
@@ -325,7 +328,14 @@ func (b *body) condition() string {
 func (b *body) address(t cmm.Type, depth int) string {
 	base, span := b.area(t.Size())
 	if index, ok := b.index(); ok && span >= indexedSpan && b.chance(75) {
-		base += fmt.Sprintf(" + %s * %d", index, pick(b.generator, t.Size(), t.Size(), 1, 3, 8))
+		if b.chance(15) {
+			index = fmt.Sprintf("(%d - %s)", maxIndex, index)
+		}
+		scale := fmt.Sprint(pick(b.generator, t.Size(), t.Size(), 1, 3, 8))
+		if b.chance(15) {
+			scale = "(" + b.atom(cmm.I64) + pick(b.generator, " & 7)", " & 3) * 2")
+		}
+		base += " + " + index + " * " + scale
 		if inner, _ := b.index(); b.chance(25) {
 			base += fmt.Sprintf(" + (%s << %d)", inner, b.IntN(4))
 		}

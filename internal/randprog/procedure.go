@@ -63,13 +63,11 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 
 // header also returns the statements with which a low-level procedure takes its arguments.
 func (b *body) header() (header, prologue string) {
-	var params []variable
-	for i, t := range b.params {
-		v := variable{name: b.generator.name("a"), Type: t, counter: b.recursive && i == 0}
-		if i >= len(b.params)-b.pointers {
-			v.span = pointerSpan
+	params := b.parameters(b.params)
+	for i := range params {
+		if params[i].counter = b.recursive && i == 0; i >= len(params)-b.pointers {
+			params[i].span = pointerSpan
 		}
-		params = append(params, v)
 	}
 	b.locals = params
 	header = b.procedure.name
@@ -87,17 +85,25 @@ func (b *body) header() (header, prologue string) {
 	case b.style == cmm.CEntry:
 		header = `foreign "C" ` + header
 	case b.fields != nil:
-		var fields []variable
-		for _, t := range b.fields {
-			fields = append(fields, variable{name: b.generator.name("a"), Type: t})
-		}
+		fields := b.parameters(b.fields)
 		b.locals = append(b.locals, fields...)
 		header = fmt.Sprintf("INFO_TABLE_RET(%s, %d, %s) return ", header, cmm.RetSmall,
 			declareAll(append([]variable{{name: "info", Type: cmm.I64}}, fields...)))
 	case b.chance(50):
 		header = "static " + header
 	}
-	return header + "(" + declareAll(params) + ")", ""
+	header += "(" + declareAll(params) + ")"
+	if b.has(preemption) && b.style == cmm.HighLevel && b.chance(85) {
+		header += optional(" checks(stack, preempt)")
+	}
+	return header, ""
+}
+
+func (g *generator) parameters(types []cmm.Type) (list []variable) {
+	for _, t := range types {
+		list = append(list, variable{name: g.name("a"), Type: t})
+	}
+	return list
 }
 
 func declareAll(variables []variable) string {
@@ -227,6 +233,12 @@ func (b *body) target(p *procedure) (setup, target string) {
 	switch b.IntN(10) {
 	case 0:
 		return "bits64[target] = " + p.name + "; prim %write_barrier();\n", "(bits64[target])"
+	case 2:
+		if b.has(lowLevel) { // a procedure that passes on whatever it was given
+			relay := b.generator.name("relay")
+			b.text.WriteString(optional(fmt.Sprintf("%s(%s) { jump %s [*]; }\n", relay, declareAll(b.parameters(p.params)), p.name)))
+			return "", relay
+		}
 	case 1:
 		twin := *p
 		twin.cost, twin.selfCalls = 0, 0
@@ -259,6 +271,9 @@ func (b *body) call() string {
 		} else if b.has(stackCuts) && b.chance(60) {
 			setup, target, results = "bits64[target] = "+p.name+";\n", "try", nil
 		}
+	}
+	if b.chance(5) {
+		args += pick(b.generator, " with (7)", " with (seeds)")
 	}
 	return setup + b.receivers(results) + "call " + target + args + ";\n"
 }
@@ -342,7 +357,9 @@ func (b *body) throughFrame() string {
 	kept := b.results
 	b.results = p.results
 	text := "push " + words + " {\n" + b.statementsThatStay()
-	if b.chance(50) {
+	if len(p.params) == 0 && b.chance(50) {
+		text += "jump " + p.name + " [];\n"
+	} else if b.chance(50) {
 		text += "jump " + p.name + b.arguments(p) + ";\n"
 	} else {
 		text += b.returnValues(b.values(p.results))

@@ -38,10 +38,11 @@ const (
 	stackSwitches
 	stackCuts
 	stackMoves
+	preemption
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -73,6 +74,9 @@ func (g *generator) chooseFeatures() {
 		if g.chance(percent) {
 			g.features |= 1 << i
 		}
+	}
+	if g.has(preemption) {
+		g.features |= collector | loops
 	}
 	if g.has(longSignatures | lowLevel | frames | collector | stackSwitches | stackCuts | stackMoves) {
 		g.features |= calls
@@ -126,13 +130,16 @@ func (g *generator) support(top string) string {
 	for _, part := range []struct {
 		feature
 		text string
-	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}} {
+	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}, {preemption, preemptionSupport}} {
 		if g.has(part.feature) {
 			more += optional(part.text)
 		}
 	}
 	if g.has(collector) {
 		start = optional(startHeap) + start
+	}
+	if g.has(memory) {
+		more += optional(constantTable)
 	}
 	return optional(more) + fmt.Sprintf(mainSupport, seeds.String(),
 		optional(fmt.Sprintf(fillMemory, fill)), start, optional(fmt.Sprintf(hashMemory, hash)))

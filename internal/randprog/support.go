@@ -97,17 +97,57 @@ jump (bits64[Sp]) [];
 }
 `
 
-const startHeap = `Hp = heap - 8; bits64[space] = heap;
+const constantTable = `section "relrodata" { table: bits64 mem + 8; bits32 0x80000001; bits16 0xfffe; bits8 0x80; bits8 7; float64 1.5; bits64[2]; bits64 -3; }
+`
+
+// constantSpan is the size of table without its first word, an address.
+const constantSpan = 40
+
+// After requestPreemption, the collector runs at each poll, until it has run at the entry of a procedure.
+const requestPreemption = "bits64[BaseReg + 840] = -1;\n"
+
+const preemptionSupport = `#define CMM_POLL_HANDLER collect
+#define CMM_CHECK_HANDLER check_failed
+check_failed {
+float64 d1, d2, d3, d4, d5, d6;
+bits64[BaseReg + 840] = 0;
+if bits64[BaseReg + 168] & 64 == 0 {
+bits64[registers] = R1; bits64[registers + 8] = R2; bits64[registers + 16] = R3;
+bits64[registers + 24] = R4; bits64[registers + 32] = R5; bits64[registers + 40] = R6;
+d1 = D1; d2 = D2; d3 = D3; d4 = D4; d5 = D5; d6 = D6;
+call collect_from(Sp, bits64[BaseReg + 168]);
+R1 = bits64[registers]; R2 = bits64[registers + 8]; R3 = bits64[registers + 16];
+R4 = bits64[registers + 24]; R5 = bits64[registers + 32]; R6 = bits64[registers + 40];
+D1 = d1; D2 = d2; D3 = d3; D4 = d4; D5 = d5; D6 = d6;
+}
+jump (bits64[BaseReg + 160]) [*];
+}
+`
+
+const startHeap = `Hp = heap - 8; bits64[space] = heap; bits64[BaseReg + 840] = 0;
 `
 
 // An object is a forwarding address or 0, a value, and a pointer. The collector copies all that is
 // live to fresh memory and spoils the old space. A root that is no object changes the checksum.
 const collectorSupport = `section "data" { nil: bits64 0; bits64 5; bits64 nil; }
 section "bss" { space: bits64; heap: bits8[0x2000000]; }
+section "bss" { registers: bits64[6]; }
 collect {
-bits64 end, frame, size, bitmap, i, p;
-end = Hp + 8; frame = Sp;
+call collect_from(Sp, 0);
+jump (bits64[Sp]) [];
+}
+collect_from(bits64 frame, bits64 arguments) {
+bits64 end, size, bitmap, i, p;
+end = Hp + 8;
 call forward(nil + 16, end);
+i = arguments & ~0xffffc0;
+next_argument:
+if i != 0 {
+p = %ctz(i); i = i & (i - 1);
+call forward(%select(p < 6, registers + p * 8, frame + (p - 24) * 8), end);
+goto next_argument;
+}
+frame = frame + (arguments >> 8 & 0xffff) * 8;
 i = bits64[depth];
 next_frame:
 if bits64[frame] == back_info {
@@ -135,7 +175,7 @@ p = bits64[space];
 spoil:
 if p < end { bits64[p] = 0xdead0000; p = p + 8; goto spoil; }
 bits64[space] = end;
-jump (bits64[Sp]) [];
+return ();
 }
 forward(bits64 root, bits64 end) {
 bits64 p;
