@@ -2,13 +2,14 @@ package cmmc
 
 import (
 	"github.com/cmmc/cmmc/amd64"
+	"github.com/cmmc/cmmc/arm64"
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/object"
 )
 
-var targets = map[string]func(native bool) *mach.Target{"amd64": amd64.Target}
+var targets = map[string]func(native bool) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}
 
 // Stages lists the stages after which [Options.Dump] can print a program, in order.
 func Stages() []string { return lower.Stages() }
