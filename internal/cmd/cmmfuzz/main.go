@@ -55,6 +55,9 @@ func main() {
 	}
 }
 
+// maxFailures ends a run in which one fault spoils most programs.
+const maxFailures = 100
+
 // campaign is the state that the jobs share.
 type campaign struct {
 	taken, checked, failed atomic.Uint64
@@ -127,7 +130,9 @@ func (c *campaign) work(ctx context.Context, check differ.Checker) {
 		if failure == nil {
 			continue
 		}
-		c.failed.Add(1)
+		if c.failed.Add(1) >= maxFailures {
+			c.stop()
+		}
 		fmt.Printf("seed %d: %.300s\n", seed, failure)
 		if c.isNew(failure) {
 			path := filepath.Join(*dir, fmt.Sprintf("failure-%s-%d.cmm", *target, seed))
