@@ -5,7 +5,7 @@
 
 typedef uint64_t word;
 
-word input = 60; /* rounds */
+word input = 170; /* rounds */
 
 #define SIZE 131072
 
