@@ -38,6 +38,7 @@ func (o *Options) exec(m *cmm.Module, args []string) error {
 		return err
 	}
 	linked.DefineRowTable()
+	linked.DefineAtexit()
 	return u.explain(loader.Exec(linked, rts.Entry, libraries, args))
 }
 

@@ -27,7 +27,7 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 		return nil, fmt.Errorf("the program does not define %s", options.Entry)
 	}
 	o.DefineRowTable()
-	o.defineAtexit()
+	o.DefineAtexit()
 	options.Libraries = slices.DeleteFunc(slices.Clone(options.Libraries), func(name string) bool { return name == "c" || name == "m" })
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)

@@ -145,8 +145,9 @@ func (o *Object) addSymbol(s Symbol) SymbolID {
 	return SymbolID(len(o.Symbols) - 1)
 }
 
-// defineAtexit gives o the atexit that it asks for.
-func (o *Object) defineAtexit() {
+// DefineAtexit gives a whole program the atexit that it asks for, which libc.so lacks. It is for
+// the result of [Link].
+func (o *Object) DefineAtexit() {
 	if id := o.Lookup("atexit"); id != 0 && o.Symbols[id].Section == Undefined {
 		registrar := o.addSymbol(Symbol{Name: "__cxa_atexit"})
 		o.Symbols[id] = o.addSnippet("atexit", machines[o.Arch].startup.atexit, registrar)
