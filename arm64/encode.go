@@ -206,7 +206,9 @@ func (i *inst) prog() obj.Prog {
 		p.From = obj.Addr{Type: obj.TYPE_SHIFT, Offset: int64(i.m&31)<<16 | int64(i.mod)<<22 | i.imm<<10}
 	case extended:
 		p.From = register(a64.REG_UXTB + int16(i.mod)<<8 + int16(i.imm)<<5 + int16(i.m&31))
-	case addend, bitmask, rotation:
+	case bitmask:
+		p.From = constant(i.imm | i.imm<<(8*i.size)) // the library wants 32 bits twice over
+	case addend, rotation:
 		p.From = constant(i.imm)
 	case halfword:
 		p.From, p.Reg = constant(i.imm<<i.mod), 0

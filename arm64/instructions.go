@@ -314,18 +314,17 @@ var instructions = withAccesses([numMnemonics]instruction{
 
 func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	integers, floats := bySize{a64.AMOVBU, a64.AMOVHU, a64.AMOVWU, a64.AMOVD}, wide(a64.AFMOVS, a64.AFMOVD)
-	extending := bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW}
 	modes := func(m mnemonic, name, value string, as bySize, flip uint32) {
 		table[m] = instruction{name, value + ", [NO]", scaled, as, flip}
 		table[m+unscaledMode] = instruction{name[:2] + "u" + name[2:], value + ", [NO]", unscaled, as, flip}
 		table[m+indexedMode] = instruction{name, value + ", [N, X]", indexed, as, flip}
 	}
 	modes(ldr, "ldr", "d", integers, 0)
-	modes(str, "str", "d", integers, 0)
+	modes(str, "str", "d", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW, a64.AMOVD}, 0)
 	modes(fldr, "ldr", "d", floats, 0)
 	modes(fstr, "str", "d", floats, 0)
-	modes(ldrs32, "ldrs", "d", extending, signExtendsTo32)
-	modes(ldrs64, "ldrs", "D", extending, 0)
+	modes(ldrs32, "ldrs", "d", bySize{a64.AMOVB, a64.AMOVH}, signExtendsTo32)
+	modes(ldrs64, "ldrs", "D", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW}, 0)
 	table[ldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), 0}
 	table[str+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), 0}
 	table[fldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), pairOfDoubles}

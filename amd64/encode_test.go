@@ -1,0 +1,154 @@
+package amd64
+
+import (
+	"bytes"
+	"math"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/asmtest"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
+)
+
+func newBackend() *backend { return &backend{encoder: encoder{buf: asmtest.NewBuffer()}} }
+
+// patterns gives the operands that m takes: r is a register, x a float one, c is cl, m memory and
+// i an immediate.
+func patterns(m mnemonic) []string {
+	for _, group := range []struct {
+		first, last mnemonic
+		patterns    []string
+	}{
+		{mov, mov, []string{"rr", "rm", "mr", "ri", "mi"}}, {movabs, movabs, []string{"ri"}},
+		{lea, lea, []string{"rm"}}, {add, cmp, []string{"rr", "rm", "mr", "ri", "mi"}},
+		{test, test, []string{"rr", "rm", "ri", "mi"}}, {neg, not, []string{"r"}}, {imul3, imul3, []string{"rri", "rmi"}},
+		{imulWide, div, []string{"r", "m"}}, {cltd, cqto, []string{""}}, {shl, ror, []string{"ri", "rc"}},
+		{shlx, sarx, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
+		{andn, andn, []string{"rrr", "rrm"}}, {pdep, pext, []string{"rrr", "rrm"}}, {bswap, bswap, []string{"r"}},
+		{xchg, cmpxchg, []string{"mr"}}, {lock, lock, nil}, {prefetchnta, prefetcht0, []string{"m"}},
+		{jmp, call, []string{"r", "m"}}, {ret, ud2, []string{""}}, {fmov, fmov, []string{"xm", "mx"}},
+		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
+		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
+		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
+	} {
+		if group.first <= m && m <= group.last {
+			return group.patterns
+		}
+	}
+	return []string{"rr", "rm"}
+}
+
+var (
+	displacements = []int32{0, 1, -128, 127, 128, -129, math.MinInt32, math.MaxInt32}
+	immediates    = []int64{0, 1, 2, 31, -1, 127, 128, -128, -129, math.MaxInt16, math.MinInt16, math.MaxInt32, math.MinInt32}
+)
+
+// example makes the n'th choice of operands for a pattern. The choices have coprime periods.
+func (b *backend) example(m mnemonic, size uint8, pattern string, n int) (operands [3]abi.Reg) {
+	operands = [3]abi.Reg{none, none, none}
+	for i, letter := range pattern {
+		r := abi.Reg((n*(2*i+1) + i) % 17 % 16)
+		switch letter {
+		case 'r':
+			if operands[i] = r; r == rsp && m != lea {
+				operands[i] = rax
+			}
+		case 'x':
+			operands[i] = xmm0 + r
+		case 'c':
+			operands[i] = rcx
+		case 'm':
+			a := mach.At(abi.Reg(n%19%16), displacements[n%9%8])
+			if index := abi.Reg(n % 23); index <= r15 && index != rsp {
+				a.Index, a.Scale = index, 1<<(n%4)
+				if n%7 == 0 {
+					a.Base = none
+				}
+			}
+			operands[i] = b.at(a)
+		default:
+			k := signed(immediates[n%len(immediates)], size)
+			if m.has(byteImm) {
+				k &= 31
+			} else if m == movabs {
+				k += 1 << 40
+			}
+			operands[i] = b.imm(k)
+		}
+	}
+	return operands
+}
+
+func TestEveryInstructionAtItsLimits(t *testing.T) {
+	b := newBackend()
+	for m := mov; m < numMnemonics; m++ {
+		for log, as := range instructions[m].as {
+			if as == 0 || instructions[m].as == always(as) && log < 3 {
+				continue
+			}
+			size := uint8(1) << log
+			for _, pattern := range patterns(m) {
+				for n := range 100 {
+					b.value, b.address = 0, mach.Address{}
+					operands, start := b.example(m, size, pattern, n), len(b.buf.Bytes)
+					b.op3(m, size, operands[0], operands[1], operands[2])
+					s := shape{mnemonic: m, size: size, operands: operands, base: b.address.Base, index: b.address.Index, scale: b.address.Scale}
+					if want := b.askLibrary(&s, int64(b.address.Disp), b.value); !bytes.Equal(b.buf.Bytes[start:], want) {
+						t.Fatalf("%s: the library gives %x, and the template %x", b.text, want, b.buf.Bytes[start:])
+					}
+				}
+			}
+		}
+	}
+	asmtest.Check(t, "amd64", b.buf, b, "")
+}
+
+func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		m    mnemonic
+		size uint8
+		k    int64
+	}{
+		{and, 8, math.MaxUint32}, {add, 8, math.MaxInt32 + 1}, {mov, 8, math.MinInt32 - 1}, {mov, 1, 300},
+		{cmp, 2, 1 << 16}, {shl, 8, 256}, {lea, 8, 2},
+	} {
+		b := newBackend()
+		asmtest.Refused(t, instructions[c.m].name, func() { b.op2(c.m, c.size, rbx, b.imm(c.k)) })
+	}
+}
+
+// Each branch is pushed out of its short form by the next, which golang-asm would not survive.
+func TestChainOfGrowingBranches(t *testing.T) {
+	b := newBackend()
+	pending := b.buf.NewLabel()
+	for range 22 {
+		next := b.buf.NewLabel()
+		b.branchIf(less, next)
+		b.buf.Bind(pending)
+		for range 125 {
+			b.op0(cltd)
+		}
+		pending = next
+	}
+	b.op2(add, 8, rax, rax)
+	b.buf.Bind(pending)
+	asmtest.Check(t, "amd64", b.buf, b, "")
+}
+
+func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
+	b := newBackend()
+	for distance := 120; distance < 135; distance++ {
+		for _, branch := range []func(code.Label){b.Goto, func(to code.Label) { b.branchIf(floatNotEqual, to) }} {
+			behind, ahead := b.buf.NewLabel(), b.buf.NewLabel()
+			branch(ahead)
+			b.buf.Bind(behind)
+			for range distance {
+				b.op0(cltd)
+			}
+			b.buf.Bind(ahead)
+			branch(behind)
+		}
+	}
+	asmtest.Check(t, "amd64", b.buf, b, "")
+}

@@ -1,0 +1,129 @@
+// Package asmtest checks cmmc's encodings against the GNU assembler's.
+package asmtest
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/lower/code"
+)
+
+// Padding is the byte with which Assemble aligns code, where cmmc has instructions that do nothing.
+const Padding = 0xcc
+
+var (
+	alignment  = regexp.MustCompile(`(?m)^(\t\.p2align \d+)(?:,(,\d+))?$`)
+	symbolJump = regexp.MustCompile(`(?m)^\tjmp ([^*.]|\.[^L])`)
+)
+
+// Assemble returns the path of the object that GNU as makes of a listing. It asks for the same
+// layout as cmmc's, which never shortens a jump to a symbol.
+func Assemble(t testing.TB, arch, listing string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "gnu.o")
+	listing = alignment.ReplaceAllString(listing, fmt.Sprintf("$1,%d$2", Padding))
+	as := exec.CommandContext(t.Context(), testenv.CrossTool(t, arch, "as"), "--fatal-warnings", "-o", path)
+	if arch == "amd64" {
+		listing = symbolJump.ReplaceAllString(listing, "\t{disp32} jmp $1")
+		as.Args = append(as.Args, "-mrelax-relocations=no")
+	}
+	as.Stdin = strings.NewReader(listing)
+	testenv.Output(t, as)
+	return path
+}
+
+// Text returns the code in an ELF file.
+func Text(t testing.TB, path string) []byte {
+	t.Helper()
+	file, err := elf.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	text, err := file.Section(".text").Data()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+// Same fails the test unless the code is the same, but for its padding.
+func Same(t testing.TB, arch string, ours, gnu []byte) {
+	t.Helper()
+	for i := range min(len(ours), len(gnu)) {
+		if ours[i] != gnu[i] && gnu[i] != Padding {
+			t.Fatalf("the code differs at %#x\nours:%s\nGNU's:%s", i, disassemble(t, arch, ours, i), disassemble(t, arch, gnu, i))
+		}
+	}
+	if len(ours) != len(gnu) {
+		t.Fatalf("the code has %d bytes, and GNU's has %d", len(ours), len(gnu))
+	}
+}
+
+func disassemble(t testing.TB, arch string, text []byte, around int) string {
+	path := filepath.Join(t.TempDir(), "text")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	machine := map[string]string{"amd64": "i386:x86-64", "arm64": "aarch64"}[arch]
+	_, listing, _ := strings.Cut(testenv.Output(t, exec.CommandContext(t.Context(), testenv.CrossTool(t, arch, "objdump"),
+		"-D", "-b", "binary", "-m", machine, fmt.Sprint("--start-address=", max(0, around&^3-24)),
+		fmt.Sprint("--stop-address=", around&^3+16), path)), ">:")
+	return listing
+}
+
+// NewBuffer returns an empty buffer that keeps a listing.
+func NewBuffer() *code.Buffer {
+	buf := &code.Buffer{Listing: true}
+	buf.Reset(0)
+	return buf
+}
+
+// Check fails the test unless GNU as makes the buffer's code of its listing.
+func Check(t testing.TB, arch string, buf *code.Buffer, target code.Resolver, prologue string) {
+	t.Helper()
+	var finished code.Code
+	buf.Finish(target, &finished)
+	out := lister{buf: buf}
+	out.WriteString(prologue)
+	buf.WriteListing(target, &out)
+	Same(t, arch, finished.Bytes, Text(t, Assemble(t, arch, out.String())))
+}
+
+type lister struct {
+	strings.Builder
+	buf *code.Buffer
+}
+
+func (l *lister) Label(label code.Label)           { l.WriteString(l.buf.LabelName(label) + ":\n") }
+func (l *lister) Instruction(_ int32, text string) { l.Directive(text) }
+func (l *lister) Directive(text string)            { l.WriteString("\t" + text + "\n") }
+
+// Refused fails the test unless encode panics.
+func Refused(t testing.TB, what string, encode func()) {
+	t.Helper()
+	defer func() {
+		if recover() == nil {
+			t.Errorf("%s was encoded", what)
+		}
+	}()
+	encode()
+}
+
+// Limits lists the numbers on either side of each power of two below 2^bits, with both signs.
+func Limits(bits int) []int64 {
+	limits := []int64{0}
+	for n := range bits {
+		for _, step := range [...]int64{-8, -1, 0, 1, 8} {
+			limits = append(limits, 1<<n+step, -(1<<n + step))
+		}
+	}
+	return limits
+}
