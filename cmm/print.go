@@ -26,12 +26,27 @@ func (m *Module) String() string {
 	return strings.TrimPrefix(w.text.String(), "\n")
 }
 
-// ProcString prints one procedure, which uses the symbols of m, for a dump.
-func (m *Module) ProcString(p *Proc) string {
+// ProcPrinter returns a function that prints a procedure which uses the symbols of m, a line at a
+// time. Each line comes with the index of its statement, or -1.
+func (m *Module) ProcPrinter() func(p *Proc, line func(stmt int32, text string)) {
 	w := printer{m: m}
 	w.nameSymbols()
-	w.proc(p)
-	return strings.TrimSpace(w.text.String())
+	return func(p *Proc, line func(int32, string)) {
+		w.text.Reset()
+		w.proc(p)
+		text, start := w.text.String(), len("\n")
+		give := func(stmt, end int) {
+			for l := range strings.Lines(text[start:end]) {
+				line(int32(stmt), strings.TrimSuffix(l, "\n"))
+			}
+			start = end
+		}
+		give(-1, w.bodyStart)
+		for i, end := range w.stmtEnds {
+			give(i, w.bodyStart+end)
+		}
+		give(-1, len(text))
+	}
 }
 
 type printer struct {
@@ -48,6 +63,8 @@ type printer struct {
 	mentioned []LocalID
 	labels    []string // empty if the label need not be printed
 	depth     int
+	bodyStart int   // in text
+	stmtEnds  []int // from bodyStart
 }
 
 func (w *printer) printf(format string, args ...any) { fmt.Fprintf(&w.text, format, args...) }
@@ -188,15 +205,17 @@ func (w *printer) proc(p *Proc) {
 
 	// The statements come first, to show which locals need declaring.
 	start, inHeader := w.text.Len(), len(w.mentioned)
-	w.depth = 1
+	w.depth, w.stmtEnds = 1, w.stmtEnds[:0]
 	for i := range p.Stmts {
 		w.stmt(i)
+		w.stmtEnds = append(w.stmtEnds, w.text.Len()-start)
 	}
 	body := string(w.text.Bytes()[start:])
 	w.text.Truncate(start)
 	for _, id := range w.mentioned[inHeader:] {
 		w.put("  ", w.declaration(id), ";\n")
 	}
+	w.bodyStart = w.text.Len()
 	w.put(body, "}\n")
 	w.mentioned = w.mentioned[:0]
 }

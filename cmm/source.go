@@ -124,11 +124,9 @@ func (s *Sources) Position(p Pos) Position {
 		return s.supplied[p-firstSupplied]
 	}
 	f := s.file(p)
-	offset := int(p - f.start)
-	line := f.lineIndex(offset)
-	at := Position{File: f.name, Line: line + 1, Column: offset - int(f.lineStarts[line]) + 1}
-	if r := f.renumberingAt(offset); r != nil {
-		at.File, at.Line = r.file, r.line+line-f.lineIndex(r.offset)
+	at := f.position(p)
+	if r := f.renumberingAt(int(p - f.start)); r != nil {
+		at.File, at.Line = r.file, r.line+at.Line-1-f.lineIndex(r.offset)
 	}
 	return at
 }
@@ -149,6 +147,19 @@ func (s *Sources) LineText(p Pos) string {
 		end = int(f.lineStarts[line+1]) - 1
 	}
 	return strings.TrimSuffix(f.text[f.lineStarts[line]:end], "\r")
+}
+
+// Text returns the text of the Cmm file that holds Position(p), or "", and the place of p in it,
+// whatever #line directives say.
+func (s *Sources) Text(p Pos) (text string, at Position) {
+	if s == nil || p == 0 {
+		return "", Position{}
+	}
+	if p = s.outermost(p); p >= firstSupplied {
+		return "", Position{}
+	}
+	f := s.file(p)
+	return f.text, f.position(p)
 }
 
 func (s *Sources) outermost(p Pos) Pos {
@@ -177,6 +188,12 @@ func (s *Sources) includer(p Pos) Pos {
 		return 0
 	}
 	return s.file(p).includedFrom
+}
+
+func (f *sourceFile) position(p Pos) Position {
+	offset := int(p - f.start)
+	line := f.lineIndex(offset)
+	return Position{File: f.name, Line: line + 1, Column: offset - int(f.lineStarts[line]) + 1}
 }
 
 func (f *sourceFile) lineIndex(offset int) int {

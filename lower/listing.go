@@ -13,9 +13,6 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
-// listingStage is the name under which Options.Trace gets the listing.
-const listingStage = "listing"
-
 // procLister writes a procedure's code, with each source line as a comment where it starts.
 type procLister struct {
 	w     *worker
@@ -34,16 +31,19 @@ func (w *worker) list(entry code.Label) []byte {
 		l.text = appendAlignment(l.text, uint64(w.code.Align))
 	}
 	w.buffer.WriteListing(w.emitter.Backend, &l)
+	w.traceListing(entry)
 	return fmt.Appendf(l.text, "\t.size %s, .-%[1]s\n", name)
 }
 
-func (l *procLister) Label(label code.Label) {
-	name := l.w.buffer.LabelName(label)
-	if label == l.entry {
-		name = l.w.buffer.SymbolName(l.w.proc.Symbol)
+func (w *worker) labelName(label, entry code.Label) string {
+	if label == entry {
+		return w.buffer.SymbolName(w.proc.Symbol)
 	}
-	l.text = append(append(l.text, name...), ":\n"...)
-	l.trace(0, name+":")
+	return w.buffer.LabelName(label)
+}
+
+func (l *procLister) Label(label code.Label) {
+	l.text = append(append(l.text, l.w.labelName(label, l.entry)...), ":\n"...)
 }
 
 func (l *procLister) Directive(text string) {
@@ -56,13 +56,6 @@ func (l *procLister) Instruction(stmt int32, text string) {
 		l.showSource(l.w.posOf(stmt))
 	}
 	l.Directive(text)
-	l.trace(l.w.posOf(stmt), text)
-}
-
-func (l *procLister) trace(pos cmm.Pos, text string) {
-	if trace := l.w.job.Trace; trace != nil {
-		trace(listingStage, l.w.proc.Symbol, pos, text)
-	}
 }
 
 func (l *procLister) showSource(pos cmm.Pos) {

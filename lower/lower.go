@@ -28,8 +28,8 @@ type Options struct {
 	// Dump, if set, is asked about each of the Stages, and gets the program after those for which it
 	// returns a writer.
 	Dump func(stage string) io.Writer
-	// Trace, if set, gets each line of every stage, and of the listing, with its source position.
-	Trace func(stage string, proc cmm.SymbolID, pos cmm.Pos, text string)
+	// Trace, if set, gets each procedure in turn, after every stage that runs and in the listing.
+	Trace func(*Snapshot)
 }
 
 // job is the compilation of one module.
@@ -44,6 +44,8 @@ type job struct {
 	inlining *inline.Plan
 	private  []bool // by symbol
 	procs    []compiled
+
+	printCmm func(*cmm.Proc, func(stmt int32, text string)) // made on first use
 }
 
 // Compile returns the code and data of m, which it leaves as it was.

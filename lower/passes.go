@@ -94,7 +94,10 @@ func (w *worker) verify(p *pass) error {
 func (w *worker) print(p *pass, line ssa.LineWriter) {
 	switch p.leaves {
 	case asCmm:
-		line(ssa.NoStmt, w.job.module.ProcString(w.proc))
+		if w.job.printCmm == nil {
+			w.job.printCmm = w.job.module.ProcPrinter()
+		}
+		w.job.printCmm(w.proc, line)
 	case asSSA:
 		w.ssa.Print(line)
 	case asInstructions, asAllocated:

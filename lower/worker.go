@@ -91,6 +91,7 @@ func (w *worker) compile(index int) (result compiled) {
 			result = fail(fault)
 		}
 	}()
+	w.trace(&pass{name: expandStage, leaves: asCmm})
 	for i := range passes {
 		p := &passes[i]
 		if w.pass = p.name; j.Optimize || !p.optional {
@@ -111,8 +112,8 @@ func (w *worker) compile(index int) (result compiled) {
 
 func (w *worker) show(p *pass) error {
 	j := w.job
-	if j.Trace != nil {
-		w.print(p, func(stmt int32, text string) { j.Trace(p.name, w.proc.Symbol, w.posOf(stmt), text) })
+	if j.Optimize || !p.optional {
+		w.trace(p)
 	}
 	out := j.dumpFor(p.name)
 	if out == nil {

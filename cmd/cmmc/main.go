@@ -35,11 +35,11 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a command: run, compile, check or fmt")
+			return errors.New("name a command: run, compile, check, fmt or explain")
 		},
 	}
 	r.addFlags(root)
-	root.AddCommand(runCommand(), compileCommand(), checkCommand(), fmtCommand())
+	root.AddCommand(runCommand(), compileCommand(), checkCommand(), fmtCommand(), explainCommand())
 	os.Exit(r.report(root.ExecuteC()))
 }
 
