@@ -302,25 +302,32 @@ func (b *body) accumulation() string {
 
 // leave writes one of the ways out of the procedure.
 func (b *body) leave() string {
-	var text string
+	var zeros []string
+	for _, t := range b.results {
+		zeros = append(zeros, Literal(t, 0))
+	}
+	simplest := "return (" + strings.Join(zeros, ", ") + ");\n"
 	// A procedure whose results show its work may stay free of effects.
 	if len(b.results) > 0 && b.results[0] <= cmm.I64 && b.chance(50) {
 		mixed := convert("("+b.mix("0::bits64", b.locals)+")", cmm.I64, b.results[0], cmm.Zx)
-		return b.returnValues(append([]string{mixed}, b.values(b.results[1:])...))
+		return replaceable(simplest, b.returnValues(append([]string{mixed}, b.values(b.results[1:])...)))
 	}
-	text += b.observe(0)
+	return b.observe(0) + replaceable(simplest, b.exit())
+}
+
+func (b *body) exit() (text string) {
 	if b.inScope || b.style == cmm.CEntry || !b.has(calls) || b.room < -10 {
-		return text + b.returnValues(b.values(b.results))
+		return b.returnValues(b.values(b.results))
 	}
 	switch {
 	case b.mayRecur():
-		text += optional("if " + b.locals[0].name + " != 0 { jump " + b.procedure.name + b.arguments(b.procedure) + "; }\n")
+		text = optional("if " + b.locals[0].name + " != 0 { jump " + b.procedure.name + b.arguments(b.procedure) + "; }\n")
 	case b.has(frames) && b.chance(50):
-		return text + b.throughFrame()
+		return b.throughFrame()
 	case b.chance(30):
 		p := b.callee(append([]cmm.Type{}, b.results...))
 		setup, target := b.target(p)
-		return text + setup + "jump " + target + b.arguments(p) + ";\n"
+		return setup + "jump " + target + b.arguments(p) + ";\n"
 	}
 	return text + b.returnValues(b.values(b.results))
 }
