@@ -7,9 +7,15 @@ import (
 	"unsafe"
 )
 
-// dispatch makes a call that is not quick. The entry code calls it with the pointers among the
-// arguments, which the collector cannot see in the frame.
-func dispatch(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) error {
+// dispatchPointers gets the pointers among the arguments, which the collector cannot see in the frame.
+func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) error {
+	err := dispatch(f, frame)
+	runtime.KeepAlive(&pointers)
+	return err
+}
+
+// dispatch makes a call that is not quick.
+func dispatch(f *function, frame *goFrame) error {
 	r := swapLocal(nil)
 	if r == nil {
 		var err error
@@ -46,7 +52,6 @@ func dispatch(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer)
 	if left != leftReturning {
 		err = r.serve(context.Background(), left)
 	}
-	runtime.KeepAlive(&pointers)
 	if err != nil {
 		r.release()
 		return f.fail(frame, err)

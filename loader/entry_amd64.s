@@ -157,19 +157,21 @@ TEXT slowCall<>(SB), NOSPLIT, $const_frameBytes-0
 arguments:
 	MOVQ DX, 0(SP)
 	MOVQ R13, 8(SP)
+	MOVQ function_pointerCount(DX), CX
+	TESTQ CX, CX
+	JNE  pointers
+	CALL ·dispatch(SB)
+	RETURN_RESULTS
+
+pointers:
 	MOVUPS X15, 16(SP); MOVUPS X15, 32(SP); MOVUPS X15, 48(SP)
 	MOVUPS X15, 64(SP); MOVUPS X15, 80(SP); MOVUPS X15, 96(SP)
-	MOVQ function_pointerCount(DX), CX
 
 next:
-	TESTQ CX, CX
-	JEQ  call
 	MOVQ (function_pointers - 8)(DX)(CX*8), AX
 	MOVQ (R13)(AX*1), AX
 	MOVQ AX, 8(SP)(CX*8)
 	DECQ CX
-	JMP  next
-
-call:
-	CALL ·dispatch(SB)
+	JNE  next
+	CALL ·dispatchPointers(SB)
 	RETURN_RESULTS

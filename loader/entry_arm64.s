@@ -158,7 +158,7 @@ next:
 	JMP  next
 
 call:
-	CALL ·dispatch(SB)
+	CALL ·dispatchPointers(SB)
 	RETURN_RESULTS
 
 // flushCode cleans the data cache and invalidates the instruction cache, by the line sizes that

@@ -54,7 +54,7 @@ const (
 	frameGap    = 40
 	stackArgsAt = unsafe.Sizeof(goFrame{}) + frameGap + 8
 	maxPointers = 12
-	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatch.
+	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatchPointers.
 	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)
 	// returnAt is the distance from a record to the return address of its call.
 	returnAt = rts.StackTop - recordOffset

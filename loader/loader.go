@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/object"
@@ -72,10 +73,14 @@ var process struct {
 	retired   []*Module // closed, and not yet freed
 	// retiredBytes counts the modules retired since the last sweep.
 	retiredBytes int
+	sweepIsDue   bool
 }
 
-// sweepBytes is how much closed modules may hold before it is worth a pause to free them.
-const sweepBytes = 512 << 10
+// Closed modules are worth a pause to free once they hold this much, or have waited this long.
+const (
+	sweepBytes = 512 << 10
+	sweepDelay = time.Second
+)
 
 // Load maps o, which it takes over.
 func Load(o *object.Object, c Config) (*Module, error) {
@@ -249,6 +254,15 @@ func (m *Module) retire() {
 	}
 	process.retired = append(process.retired, m)
 	process.retiredBytes += max(len(m.memory), pageSize)
+	if !process.sweepIsDue {
+		process.sweepIsDue = true
+		time.AfterFunc(sweepDelay, func() {
+			process.mu.Lock()
+			defer process.mu.Unlock()
+			process.sweepIsDue = false
+			sweep()
+		})
+	}
 }
 
 // sweep frees the retired modules in which no call runs.
