@@ -52,7 +52,7 @@ func TestPage(t *testing.T) {
 	// From the source to every column.
 	b.mouse(`line('source', 'sum + item')`)
 	b.expect(`/div/.test(lit('amd64')) && /udiv/.test(lit('arm64')) && /item \//.test(lit('expand')) && lit('ssa') && lit('allocate')`)
-	b.expect(`all('graph', '.block.lit').length && !/xor/.test(lit('amd64'))`)
+	b.expect(`all('graph', '.block.lit').length && !/4095|0xfff/.test(lit('amd64'))`)
 	// A call lights the code that was inlined for it, and that code lights both lines.
 	b.mouse(`line('source', 'call scramble')`)
 	b.expect(`/4095|0xfff/.test(lit('amd64')) && /eor/.test(lit('arm64')) && !/div/.test(lit('arm64'))`)

@@ -88,6 +88,8 @@ func BlockList(blocks []BlockID) string {
 // Name is how a value appears as an operand.
 func (f *Func) Name(id ID) string {
 	switch v := &f.Values[id]; {
+	case v.Op == Symbol && f.Module.Symbols[v.Symbol()].Name == "":
+		return fmt.Sprintf("&data%d%+d", v.Symbol(), v.Aux)
 	case v.Op == Symbol:
 		return fmt.Sprintf("&%s%+d", f.Module.Symbols[v.Symbol()].Name, v.Aux)
 	case v.Op == Const && v.Type.IsFloat():
