@@ -3,6 +3,7 @@ package object
 import (
 	"debug/elf"
 	"encoding/binary"
+	"slices"
 )
 
 // dwarfVersion is 4, which needs the fewest sections and which every debugger reads.
@@ -46,9 +47,22 @@ func (im *Image) DebugFile(base uintptr) []byte {
 		header.kind, header.address, header.size = elf.SHT_NOBITS, int64(base)+im.Spans[id].Offset, im.Spans[id].Size
 		f.index[id] = f.reserve(header)
 	}
-	f.addDWARF(&o)
-	f.addSymbolTable(&o, func(SymbolID) bool { return false })
+	f.describe(im, o)
 	return f.finish(elf.ET_EXEC, 0)
+}
+
+// describe adds what tools read about an image of o. Its stubs get names, without which gdb cannot
+// step over a call on arm64.
+func (f *elfFile) describe(im *Image, o Object) {
+	f.addDWARF(&o)
+	o.Symbols = slices.Clip(o.Symbols)
+	for _, id := range im.stubs {
+		o.addSymbol(Symbol{
+			Name: o.Symbols[id].Name + "@plt", Section: Text, Local: true, Code: true,
+			Offset: im.stubOffset(im.needs[id].stub) - im.Spans[Text].Offset, Size: int64(len(im.machine.stub.code)),
+		})
+	}
+	f.addSymbolTable(&o, func(SymbolID) bool { return false })
 }
 
 func (d *debugSection) bytes(b ...byte) { d.data = append(d.data, b...) }

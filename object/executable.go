@@ -76,8 +76,7 @@ func (e *executable) write(b *binding) ([]byte, error) {
 		plan := e.contents(e.index[ROData])[o.Symbols[e.plan].Offset:]
 		append64(plan[:0], im.Offset(e.plan), relocs.address, relocs.address+relocs.size, e.protected.Offset, e.protected.Size)
 	}
-	e.addDWARF(o)
-	e.addSymbolTable(o, func(SymbolID) bool { return false })
+	e.describe(im, *o)
 	return e.finish(elf.ET_DYN, im.Offset(e.start)), nil
 }
 

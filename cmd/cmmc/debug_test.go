@@ -18,12 +18,13 @@ import (
 
 const debugged = "testdata/link/debug.cmm"
 
-// debugSession plays testdata/link/debug.gdb, through qemu's stub if the target needs it.
-func debugSession(t *testing.T, target, program string, args ...string) {
+// debugSession runs a program up to a procedure, through qemu's stub if the target needs it, and
+// then plays the script that lies beside its source.
+func debugSession(t *testing.T, source, stop, target, program string, args ...string) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	const script = "testdata/link/debug.gdb"
-	commands := []string{"set breakpoint pending on", "break sum", "run"}
+	script := withoutExtension(source) + ".gdb"
+	commands := []string{"set breakpoint pending on", "break " + stop, "run"}
 	if sysroot := testenv.Sysroot(t, target); sysroot != "/" {
 		socket := filepath.Join(t.TempDir(), "s")
 		qemu := testenv.Command(t, target, program, args...)
@@ -60,7 +61,9 @@ func debugSession(t *testing.T, target, program string, args ...string) {
 
 func TestGDB(t *testing.T) {
 	eachTarget(t, func(t *testing.T, target string) {
-		debugSession(t, target, compileAlone(t, target, nil, "-g", "-O0", debugged))
+		const optimized = "testdata/link/optimized.cmm"
+		debugSession(t, debugged, "sum", target, compileAlone(t, target, nil, "-g", "-O0", debugged))
+		debugSession(t, optimized, "putchar", target, compileAlone(t, target, nil, "-g", optimized))
 	})
 }
 
@@ -69,7 +72,7 @@ func TestGDBInLoadedCode(t *testing.T) {
 	// The test binary has no symbol table, in which gdb would find the interface.
 	command := filepath.Join(t.TempDir(), "cmmc")
 	testenv.Output(t, exec.Command(testenv.Tool(t, "go"), "build", "-ldflags=-w", "-o", command, "./cmd/cmmc"))
-	debugSession(t, runtime.GOARCH, command, "run", "-g", "-O0", debugged)
+	debugSession(t, debugged, "sum", runtime.GOARCH, command, "run", "-g", "-O0", debugged)
 }
 
 func TestDWARFVerifies(t *testing.T) {
