@@ -68,7 +68,12 @@ func TestCompileWorkGrowsLinearly(t *testing.T) {
 	testenv.Output(t, exec.Command("go", "build", "-covermode=count", "-coverpkg=github.com/cmmc/cmmc/...,slices", "-o", counting, "../../cmd/cmmc"))
 	report := strings.TrimSpace(testenv.Output(t, exec.Command("go", "tool", "-n", "covdata")))
 	for name, shape := range shapes {
-		for _, target := range testenv.Targets {
+		// Nearly all of the work is shared, so only the shape with the most branches serves both.
+		targets := testenv.Targets
+		if name != "exits" && !*full {
+			targets = targets[:1]
+		}
+		for _, target := range targets {
 			t.Run(name+"/"+target, func(t *testing.T) {
 				less, more := work(t, counting, report, target, shape(small)), work(t, counting, report, target, shape(small*factor))
 				for file, count := range more {
