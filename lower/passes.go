@@ -86,6 +86,10 @@ func (w *worker) verify(p *pass) error {
 		return w.verifier.Begin(&w.ssa)
 	case p.leaves == asSSA:
 		return w.verifier.Check()
+	case p.leaves == asInstructions:
+		w.allocation.Begin(&w.mach)
+	case p.leaves == asAllocated:
+		return w.allocation.Check()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/internal/alloccheck"
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/emit"
 	"github.com/cmmc/cmmc/lower/internal/inline"
@@ -32,14 +33,15 @@ type worker struct {
 	buffer code.Buffer
 	code   code.Code
 
-	inliner   inline.Inliner
-	builder   construct.Builder
-	pruner    preempt.Pruner
-	optimizer opt.Optimizer
-	verifier  verify.Verifier
-	selector  mach.Selector
-	allocator regalloc.Allocator
-	emitter   emit.Emitter
+	inliner    inline.Inliner
+	builder    construct.Builder
+	pruner     preempt.Pruner
+	optimizer  opt.Optimizer
+	verifier   verify.Verifier
+	selector   mach.Selector
+	allocator  regalloc.Allocator
+	allocation alloccheck.Checker
+	emitter    emit.Emitter
 
 	lines lineTable
 }
