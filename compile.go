@@ -2,6 +2,7 @@ package cmmc
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
@@ -31,7 +32,12 @@ func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 				o.Included(path)
 			}
 		}
-		return parsed.Module, nil
+		if o.Dump != nil {
+			if out := o.Dump(parseStage); out != nil {
+				_, err = io.WriteString(out, parsed.Module.String())
+			}
+		}
+		return parsed.Module, err
 	})
 }
 

@@ -11,8 +11,10 @@ import (
 
 var targets = map[string]func(native bool) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}
 
+const parseStage = "parse"
+
 // Stages lists the stages after which [Options.Dump] can print a program, in order.
-func Stages() []string { return lower.Stages() }
+func Stages() []string { return append([]string{parseStage}, lower.Stages()...) }
 
 func (o *Options) backEnd() (*mach.Target, lower.Options) {
 	return targets[o.Target](o.CPU == NativeCPU),
