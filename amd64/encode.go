@@ -47,6 +47,20 @@ func (s *shape) key() uint64 {
 		uint64(s.size)<<48 | uint64(s.scale)<<52 | uint64(s.dispSize)<<56 | uint64(s.immSize)<<60
 }
 
+// takeAddressBits clears the low bits of the address registers, so that many addresses share a
+// template, and returns them as they stand in the byte before the displacement: ModRM or SIB.
+func (s *shape) takeAddressBits() (bits byte) {
+	const low = 7
+	if s.base > r15 || s.index == none && s.base&low == rsp { // which alone needs a SIB byte
+		return 0
+	}
+	bits, s.base = byte(s.base&low), s.base&^low
+	if s.index != none {
+		bits, s.index = bits|byte(s.index&low)<<3, s.index&^low
+	}
+	return bits
+}
+
 // operandSize is the width of the register that is operand i.
 func (s *shape) operandSize(i int) uint8 {
 	if size := instructions[s.mnemonic].sourceSize; i == 1 && size != 0 {
@@ -104,6 +118,7 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	if e.buf.Listing {
 		e.list(&s)
 	}
+	addressBits := s.takeAddressBits()
 	t := e.template(&s)
 
 	const room = 24 // for whole words at each of the three places
@@ -112,6 +127,7 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	dispAt := start + int(t.length)
 	immAt := dispAt + int(s.dispSize)
 	*(*[7]byte)(out[start:]) = t.bytes
+	out[dispAt-1] |= addressBits
 	binary.LittleEndian.PutUint32(out[dispAt:], uint32(e.address.Disp))
 	binary.LittleEndian.PutUint64(out[immAt:], uint64(e.value))
 	e.buf.Bytes = out[:immAt+int(s.immSize)]

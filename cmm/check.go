@@ -117,19 +117,21 @@ func (p *problem) notef(pos Pos, format string, args ...any) {
 }
 
 func (c *checker) checkProc() {
-	if c.validateProc(); c.malformed {
-		return
-	}
 	p := c.p
 	c.sizes = reset(c.sizes, len(p.Exprs))
 	c.assigned = reset(c.assigned, len(p.Locals))
 	c.firstRead = reset(c.firstRead, len(p.Locals))
 	c.seesStack = false
 	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
-		c.noteUse(id)
+		if c.require(c.validExpr(id), p.Exprs[id].Pos, "expression") {
+			c.noteUse(id)
+		}
 		if !c.malformed {
 			c.typeExpr(id)
 		}
+	}
+	for i := 0; i < len(p.Stmts) && !c.malformed; i++ {
+		c.require(c.validStmt(&p.Stmts[i]), p.Stmts[i].Pos, "statement")
 	}
 	if c.malformed {
 		return

@@ -128,16 +128,6 @@ func validMembers(s *CStruct, budget *int) bool {
 	return len(s.Members) > 0
 }
 
-func (c *checker) validateProc() {
-	p := c.p
-	for id := 1; id < len(p.Exprs); id++ {
-		c.require(c.validExpr(ExprID(id)), p.Exprs[id].Pos, "expression")
-	}
-	for i := range p.Stmts {
-		c.require(c.validStmt(&p.Stmts[i]), p.Stmts[i].Pos, "statement")
-	}
-}
-
 func (c *checker) validExpr(id ExprID) bool {
 	e := &c.p.Exprs[id]
 	for _, operand := range e.Operands() {

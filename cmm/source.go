@@ -51,6 +51,7 @@ type sourceFile struct {
 	renumberings []renumbering
 	indexOnce    sync.Once
 	lineStarts   []int32
+	lineAtStride []int32 // the line of every lineStride-th byte, so that none needs a search
 }
 
 // renumbering is the effect of a #line directive on the text from offset onwards.
@@ -198,16 +199,27 @@ func (f *sourceFile) position(p Pos) Position {
 
 func (f *sourceFile) lineIndex(offset int) int {
 	f.indexOnce.Do(f.indexLines)
-	return sort.Search(len(f.lineStarts), func(i int) bool { return int(f.lineStarts[i]) > offset }) - 1
+	line := int(f.lineAtStride[offset/lineStride])
+	for line+1 < len(f.lineStarts) && int(f.lineStarts[line+1]) <= offset {
+		line++
+	}
+	return line
 }
 
+const lineStride = 64
+
 func (f *sourceFile) indexLines() {
+	f.lineAtStride = make([]int32, 0, len(f.text)/lineStride+2)
 	f.lineStarts = make([]int32, 0, strings.Count(f.text, "\n")+1)
 	start := 0
 	for line := range strings.SplitAfterSeq(f.text, "\n") {
-		f.lineStarts = append(f.lineStarts, int32(start))
 		start += len(line)
+		for len(f.lineAtStride)*lineStride < start {
+			f.lineAtStride = append(f.lineAtStride, int32(len(f.lineStarts)))
+		}
+		f.lineStarts = append(f.lineStarts, int32(start-len(line)))
 	}
+	f.lineAtStride = append(f.lineAtStride, int32(len(f.lineStarts)-1))
 }
 
 func (f *sourceFile) renumberingAt(offset int) *renumbering {

@@ -8,17 +8,20 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// phiPlacer puts a phi where the iterated dominance frontier of a variable's assignments meets the
-// blocks in which the variable is live.
+// phiPlacer puts a phi at each join where a variable is live, and may have been assigned since the
+// join's dominator. It works on a group of variables at once, one to a bit.
 type phiPlacer struct {
 	links     []link // holds all the lists; links[0] ends each
 	vars      []variableFacts
-	blocks    []blockFacts
-	work      []ssa.BlockID
-	roots     []int32 // sorted indices into the order of blocks
+	phiEdges  []int32 // by block: a list of the edges from it that lead to phis
 	scanning  ssa.BlockID
 	first     ssa.ID
 	variables []variable // of each phi, from first on
+
+	group       []variable
+	liveness    ssa.Liveness
+	loopAssigns []uint64 // by loop
+	assigning   []ssa.LoopID
 }
 
 type link struct {
@@ -29,13 +32,6 @@ type link struct {
 
 type variableFacts struct {
 	assignedIn, readIn int32 // lists of blocks; a read counts only before any assignment there
-}
-
-type blockFacts struct {
-	phiEdges int32 // a list
-	onward   int32 // a list of the successors and dominator children in which the variable is live
-	// Each is one more than the latest variable of which it is true.
-	assigns, live, linked, hasPhi variable
 }
 
 func (p *phiPlacer) variableOf(phi ssa.ID) variable { return p.variables[phi-p.first] }
@@ -59,7 +55,7 @@ func (p *phiPlacer) write(v variable) { p.push(&p.vars[v].assignedIn, p.scanning
 func (b *Builder) placePhis() {
 	p, f := &b.phis, b.f
 	p.links, p.variables = append(p.links[:0], link{block: ssa.NoBlock}), p.variables[:0]
-	p.blocks, p.first = ssa.Cleared(p.blocks, len(f.Blocks)), ssa.ID(len(f.Values))
+	p.phiEdges, p.first = ssa.Cleared(p.phiEdges, len(f.Blocks)), ssa.ID(len(f.Values))
 	if !slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool { return len(f.Blocks[id].Preds) > 1 }) {
 		return
 	}
@@ -73,104 +69,93 @@ func (b *Builder) placePhis() {
 			b.scanCall(cmm.StmtCall, &cmm.Call{})
 		}
 	}
+	p.liveness.Reset(f)
+	p.loopAssigns = ssa.Cleared(p.loopAssigns, len(f.Loops))
+	p.group = p.group[:0]
 	for v := range variable(len(p.vars)) {
 		if facts := p.vars[v]; facts.readIn != 0 && facts.assignedIn != 0 {
-			kept := len(p.links)
-			// A single assignment needs no phi unless some path to a read avoids it.
-			if p.findLive(f, v); p.links[facts.assignedIn].next != 0 || p.blocks[0].live == v+1 {
-				p.place(f, v, b.typeOf(v))
+			if p.group = append(p.group, v); len(p.group) == ssa.GroupSize {
+				b.placeGroup()
 			}
-			p.links = p.links[:kept]
 		}
 	}
+	b.placeGroup()
 	for _, id := range f.Order {
 		if len(f.Blocks[id].Phis) == 0 {
 			continue
 		}
 		for i, pred := range f.Blocks[id].Preds {
-			p.push(&p.blocks[pred].phiEdges, id)
+			p.push(&p.phiEdges[pred], id)
 			p.links[len(p.links)-1].index = int32(i)
 		}
 	}
 }
 
-// findLive marks the blocks on entry to which v is live, and links each from the blocks before it.
-func (p *phiPlacer) findLive(f *ssa.Func, v variable) {
-	mark, work := v+1, p.work[:0]
-	for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
-		p.blocks[p.links[l].block].assigns = mark
-	}
-	for l := p.vars[v].readIn; l != 0; l = p.links[l].next {
-		p.blocks[p.links[l].block].live = mark
-		work = append(work, p.links[l].block)
-	}
-	for len(work) > 0 {
-		id := work[len(work)-1]
-		work = work[:len(work)-1]
-		block := &f.Blocks[id]
-		if len(block.Preds) > 1 {
-			p.linkOnward(block.Idom, id, mark)
+func (b *Builder) placeGroup() {
+	p, f := &b.phis, b.f
+	live := &p.liveness
+	for i, v := range p.group {
+		for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
+			live.Assign(p.links[l].block, 1<<i)
 		}
-		for _, pred := range block.Preds {
-			p.linkOnward(pred, id, mark)
-			if facts := &p.blocks[pred]; facts.live != mark && facts.assigns != mark {
-				facts.live = mark
-				work = append(work, pred)
+		for l := p.vars[v].readIn; l != 0; l = p.links[l].next {
+			live.Read(p.links[l].block, 1<<i)
+		}
+	}
+	live.Solve()
+	for id := range live.Touched {
+		p.assignInLoops(f, f.Blocks[id].Loop, live.Blocks[id].Assigned)
+	}
+	for id := range live.Touched {
+		if facts := &live.Blocks[id]; len(f.Blocks[id].Preds) > 1 && facts.In != 0 {
+			phis := p.changedBefore(f, id) & facts.In
+			for facts.Assigned |= phis; phis != 0; phis &= phis - 1 {
+				v := p.group[bits.TrailingZeros64(phis)]
+				f.NewPhi(id, b.typeOf(v))
+				p.variables = append(p.variables, v)
 			}
 		}
 	}
-	p.work = work
+	for _, loop := range p.assigning {
+		p.loopAssigns[loop] = 0
+	}
+	p.group, p.assigning = p.group[:0], p.assigning[:0]
+	live.NextGroup()
 }
 
-func (p *phiPlacer) linkOnward(from, to ssa.BlockID, mark variable) {
-	facts := &p.blocks[from]
-	if facts.linked != mark {
-		facts.linked, facts.onward = mark, 0
+func (p *phiPlacer) assignInLoops(f *ssa.Func, loop ssa.LoopID, variables uint64) {
+	for ; loop != 0 && variables&^p.loopAssigns[loop] != 0; loop = f.Loops[loop].Parent {
+		p.loopAssigns[loop] |= variables
+		p.assigning = append(p.assigning, loop)
 	}
-	p.push(&facts.onward, to)
 }
 
-// place walks down the dominator tree from each assignment, the last in order first, and looks for
-// edges that leave its subtree. No block is walked twice, since an edge that leaves an assignment's
-// subtree also leaves those within it (Sreedhar and Gao). Frontiers themselves can be quadratic.
-func (p *phiPlacer) place(f *ssa.Func, v variable, t cmm.Type) {
-	mark, roots := v+1, p.roots[:0]
-	for l := p.vars[v].assignedIn; l != 0; l = p.links[l].next {
-		roots = append(roots, f.Blocks[p.links[l].block].Index)
-	}
-	slices.Reverse(roots)
-	for len(roots) > 0 {
-		root := f.Order[roots[len(roots)-1]]
-		roots = roots[:len(roots)-1]
-		first, last := f.Blocks[root].DominatorSpan()
-		for p.work = append(p.work[:0], root); len(p.work) > 0; {
-			id := p.work[len(p.work)-1]
-			p.work = p.work[:len(p.work)-1]
-			if p.blocks[id].linked != mark {
-				continue
+// changedBefore gives the variables that may be assigned between a join's dominator and the join.
+// Where that is costly to know it gives them all, since a needless phi does no harm.
+func (p *phiPlacer) changedBefore(f *ssa.Func, id ssa.BlockID) (changed uint64) {
+	const longestWalk, all = 256, ^uint64(0)
+	join, facts := &f.Blocks[id], p.liveness.Blocks
+	for _, at := range join.Preds {
+		if f.Dominates(id, at) {
+			changed |= p.loopAssigns[join.Loop]
+			continue
+		}
+		if f.Blocks[at].Index >= join.Index {
+			return all
+		}
+		for steps := 0; at != join.Idom; steps, at = steps+1, f.Blocks[at].Idom {
+			if steps == longestWalk {
+				return all
 			}
-			p.blocks[id].linked = 0
-			for l := p.blocks[id].onward; l != 0; l = p.links[l].next {
-				to := p.links[l].block
-				block, facts := &f.Blocks[to], &p.blocks[to]
-				if at, _ := block.DominatorSpan(); block.Idom == id {
-					p.work = append(p.work, to)
-				} else if (at <= first || at > last) && facts.hasPhi != mark {
-					facts.hasPhi = mark
-					f.NewPhi(to, t)
-					p.variables = append(p.variables, v)
-					i, _ := slices.BinarySearch(roots, block.Index)
-					roots = slices.Insert(roots, i, block.Index)
-				}
-			}
+			changed |= facts[at].Assigned
 		}
 	}
-	p.roots = roots
+	return changed
 }
 
 func (b *Builder) fillSuccessorPhis() {
 	p, f := &b.phis, b.f
-	for l := p.blocks[b.block].phiEdges; l != 0; l = p.links[l].next {
+	for l := p.phiEdges[b.block]; l != 0; l = p.links[l].next {
 		for _, phi := range f.Blocks[p.links[l].block].Phis {
 			value := b.value(p.variableOf(phi))
 			f.Args(&f.Values[phi])[p.links[l].index] = value

@@ -2,6 +2,7 @@ package regalloc
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/lower/abi"
@@ -21,7 +22,7 @@ const never = math.MaxInt32
 // the wishes for registers.
 func (a *Allocator) analyze() {
 	f := a.f
-	a.values = ssa.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
+	a.values = ssa.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, lastBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
 		a.blocks[i] = block{liveIn: a.blocks[i].liveIn[:0]}
@@ -32,12 +33,7 @@ func (a *Allocator) analyze() {
 	}
 	a.listUses()
 	if len(a.ssa.Order) > 1 {
-		for v := range mach.VReg(len(a.values)) {
-			if state := &a.values[v]; state.defBlock != ssa.NoBlock && state.useStart < state.useEnd &&
-				a.uses[state.useEnd-1].block != state.defBlock {
-				a.spreadLiveness(v)
-			}
-		}
+		a.findLiveSets()
 	}
 	for _, id := range slices.Backward(a.ssa.Order) {
 		a.scanBackward(id)
@@ -62,9 +58,7 @@ func (a *Allocator) edgeArgs(id ssa.BlockID, visit func(phi, arg mach.VReg)) {
 func (a *Allocator) listUses() {
 	f := a.f
 	for _, operand := range f.Operands {
-		if operand.Role.IsUse() {
-			a.values[operand.V].useEnd++
-		}
+		a.values[operand.V].useEnd++ // a definition leaves a gap, which is cheaper than a test
 	}
 	for _, v := range f.PhiArgs {
 		a.values[v].useEnd++
@@ -81,6 +75,7 @@ func (a *Allocator) listUses() {
 	add := func(v mach.VReg, u use) {
 		a.uses[a.values[v].useEnd] = u
 		a.values[v].useEnd++
+		a.values[v].lastBlock = u.block
 	}
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
@@ -100,26 +95,40 @@ func (a *Allocator) listUses() {
 	}
 }
 
-// spreadLiveness walks back from each use of v to its definition.
-func (a *Allocator) spreadLiveness(v mach.VReg) {
-	state, work := &a.values[v], a.work[:0]
-	reach := func(id ssa.BlockID) {
-		if b := &a.blocks[id]; b.mark != v && id != state.defBlock {
-			b.mark, b.liveIn = v, append(b.liveIn, v)
-			work = append(work, id)
+// findLiveSets lists the values that are live on entry to each block.
+func (a *Allocator) findLiveSets() {
+	a.liveness.Reset(a.ssa)
+	var group [ssa.GroupSize]mach.VReg
+	size := 0
+	for v := range mach.VReg(len(a.values)) {
+		state := &a.values[v]
+		if state.lastBlock == state.defBlock || state.lastBlock == ssa.NoBlock || state.defBlock == ssa.NoBlock {
+			continue
+		}
+		a.liveness.Assign(state.defBlock, 1<<size)
+		for _, u := range a.uses[state.useStart:state.useEnd] {
+			if u.block != state.defBlock {
+				a.liveness.Read(u.block, 1<<size)
+			}
+		}
+		if group[size], size = v, size+1; size == len(group) {
+			a.addLiveSets(&group)
+			size = 0
 		}
 	}
-	for _, u := range a.uses[state.useStart:state.useEnd] {
-		reach(u.block)
-	}
-	for len(work) > 0 {
-		id := work[len(work)-1]
-		work = work[:len(work)-1]
-		for _, pred := range a.ssa.Blocks[id].Preds {
-			reach(pred)
+	a.addLiveSets(&group)
+}
+
+func (a *Allocator) addLiveSets(group *[ssa.GroupSize]mach.VReg) {
+	a.liveness.Solve()
+	for id := range a.liveness.Touched {
+		liveIn := a.blocks[id].liveIn
+		for live := a.liveness.Blocks[id].In; live != 0; live &= live - 1 {
+			liveIn = append(liveIn, group[bits.TrailingZeros64(live)])
 		}
+		a.blocks[id].liveIn = liveIn
 	}
-	a.work = work
+	a.liveness.NextGroup()
 }
 
 // liveSet is the values that are live at a point of a backward scan.

@@ -28,14 +28,14 @@ type Allocator struct {
 	ssa         *ssa.Func
 	allocatable abi.RegSet
 
-	values []value // by VReg
-	uses   []use
-	blocks []block // by ssa.BlockID
-	loops  []loop  // by ssa.LoopID
-	saved  []held
-	stamp  int32
-	spills bool // whether any value needs a slot
-	work   []ssa.BlockID
+	values   []value // by VReg
+	uses     []use
+	blocks   []block // by ssa.BlockID
+	loops    []loop  // by ssa.LoopID
+	saved    []held
+	stamp    int32
+	spills   bool // whether any value needs a slot
+	liveness ssa.Liveness
 
 	calls, cCalls schedule // those that are not cold
 
@@ -60,12 +60,13 @@ type value struct {
 	useStart, useEnd int32 // in Allocator.uses
 	nextUse          int32 // the first of those that allocation has not passed
 	defBlock         ssa.BlockID
-	mark             int32     // equals a stamp while the value is in the set that the stamp names
-	callsAfter       int32     // liveness: the calls seen when the value became live
-	flowsTo          mach.VReg // a value that would like the same register
-	web              mach.VReg // a union-find link among values that would like the same slot
-	webSlot          mach.Loc  // of the root of a web: the slot that it had last
-	spillCost        float32   // the frequency of the points where it must be stored
+	lastBlock        ssa.BlockID // of its last use
+	mark             int32       // equals a stamp while the value is in the set that the stamp names
+	callsAfter       int32       // liveness: the calls seen when the value became live
+	flowsTo          mach.VReg   // a value that would like the same register
+	web              mach.VReg   // a union-find link among values that would like the same slot
+	webSlot          mach.Loc    // of the root of a web: the slot that it had last
+	spillCost        float32     // the frequency of the points where it must be stored
 
 	reg                                             abi.Reg
 	wish                                            abi.Reg // once a phi's block is entered, the register that it starts in
@@ -98,8 +99,7 @@ type run struct{ start, end int32 }
 
 type block struct {
 	liveIn      []mach.VReg
-	mark        mach.VReg // the latest value found live here
-	entry, exit run       // in Allocator.saved
+	entry, exit run // in Allocator.saved
 }
 
 type loop struct {

@@ -130,9 +130,14 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 	for i := b.Start; i < b.End; i++ {
 		in := &f.Insts[i]
 		operands := f.OperandsOf(in)
-		for _, o := range operands {
-			if slot := f.VRegs[o.V].Slot; o.Last && slot != mach.Nowhere {
-				a.slots.of(slot).free(slot.SlotNumber())
+		var defines bool
+		for j := range operands {
+			if o := &operands[j]; a.values[o.V].needsSlot {
+				if o.Last {
+					slot := f.VRegs[o.V].Slot
+					a.slots.of(slot).free(slot.SlotNumber())
+				}
+				defines = defines || !o.Role.IsUse()
 			}
 		}
 		if in.Op == mach.OpCall {
@@ -140,8 +145,8 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 			f.Roots = a.slots[1].appendOwners(a.slots[0].appendOwners(f.Roots))
 			f.Safepoints[in.Imm] = mach.Safepoint{Start: int32(start), End: int32(len(f.Roots))}
 		}
-		for _, o := range operands {
-			if !o.Role.IsUse() && a.values[o.V].needsSlot {
+		for j := 0; defines && j < len(operands); j++ {
+			if o := &operands[j]; !o.Role.IsUse() && a.values[o.V].needsSlot {
 				a.assignSlot(o.V, i+1, mach.Loc(o.Reg))
 			}
 		}
