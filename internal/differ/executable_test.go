@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,5 +123,25 @@ func TestGenprogAgreesWithGCC(t *testing.T) {
 				expectOutput(t, target, generate("cmm"), testenv.Output(t, exec.Command(peer)))
 			}
 		})
+	}
+}
+
+// Compiling here and emulating only the result checks far more programs than a test under qemu can.
+func TestRandomProgramsForTheOtherTarget(t *testing.T) {
+	drivesTools(t)
+	other := testenv.Targets[1-slices.Index(testenv.Targets, runtime.GOARCH)]
+	testenv.Command(t, other, "") // ends the test if there is no emulator
+	count, dir := "200", t.TempDir()
+	if os.Getenv("CI") != "" {
+		count = "3000"
+	}
+	out, err := exec.Command("go", "run", "../cmd/cmmfuzz", "-target", other, "-n", count, "-j", "1", "-kinds", "1", "-o", dir).CombinedOutput()
+	if err != nil {
+		shrunk, _ := filepath.Glob(filepath.Join(dir, "*.cmm"))
+		for _, path := range shrunk {
+			program, _ := os.ReadFile(path)
+			out = append(out, program...)
+		}
+		t.Fatalf("%v\n%s", err, out)
 	}
 }
