@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -270,4 +271,81 @@ func TestMixedLoad(t *testing.T) {
 	}
 	group.Wait()
 	t.Logf("%d jobs", done.Load())
+}
+
+// The scheduler takes its processor back in the middle of a call, which must not notice.
+func TestInterruptedCallKeepsItsRegisters(t *testing.T) {
+	var text strings.Builder
+	const values = 24
+	each := func(format string) {
+		for i := range values {
+			fmt.Fprintf(&text, format, i, (i+1)%values)
+		}
+	}
+	text.WriteString("stir(W_ n) {")
+	each("W_ a%[1]d; D_ x%[1]d; a%[1]d = n + %[2]d; x%[1]d = %%i2f64(a%[1]d);\n")
+	text.WriteString("next:")
+	each("a%[1]d = a%[1]d * 3 + a%[2]d; x%[1]d = %%fmul(%%fadd(x%[1]d, x%[2]d), 0.5);\n")
+	text.WriteString("n = n - 1; if (n != 0) { goto next; } return (a0, x0); }")
+	stir := lookup[func(int) (int, float64)](t, load(t, nil, text.String()), "stir")
+
+	const rounds = 100_000
+	var (
+		ints   [values]int
+		floats [values]float64
+	)
+	for i := range values {
+		ints[i] = rounds + (i+1)%values
+		floats[i] = float64(ints[i])
+	}
+	for range rounds {
+		for i := range values {
+			ints[i], floats[i] = ints[i]*3+ints[(i+1)%values], float64(floats[i]+floats[(i+1)%values])*0.5
+		}
+	}
+	var calls atomic.Int64
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			for calls.Add(1) < 60 {
+				if a, x := stir(rounds); a != ints[0] || x != floats[0] {
+					t.Errorf("got %d and %g, want %d and %g", a, x, ints[0], floats[0])
+				}
+			}
+		})
+	}
+	for calls.Load() < 60 {
+		runtime.GC()
+	}
+	group.Wait()
+}
+
+// A quick call's frames and spills fit in what it asks of a new goroutine's small stack.
+func TestQuickCallsFitTheirStack(t *testing.T) {
+	var text strings.Builder
+	const values = 30
+	text.WriteString("id(W_ x) { return (x); } keep(W_ p, W_ n) {")
+	for i := range values {
+		fmt.Fprintf(&text, "W_ a%[1]d; a%[1]d = W_[p + %d];", i, 8*i)
+	}
+	text.WriteString("W_[p] = 0; (n) = call id(n); return (n")
+	for i := range values {
+		fmt.Fprintf(&text, " + a%d", i)
+	}
+	text.WriteString("); }")
+	for _, unoptimized := range []bool{true, false} {
+		keep := lookup[func([]int) int](t, load(t, &cmmc.Options{Unoptimized: unoptimized}, text.String()), "keep")
+		var group sync.WaitGroup
+		for g := range 500 {
+			group.Go(func() {
+				for range 3 {
+					if got := keep(slices.Repeat([]int{g}, values)); got != values*(g+1) {
+						t.Errorf("got %d, want %d", got, values*(g+1))
+					}
+					runtime.Gosched()
+				}
+			})
+		}
+		group.Wait()
+	}
 }

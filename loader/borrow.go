@@ -14,7 +14,7 @@ import (
 var canBorrow = !strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1")
 
 // borrowedStack is the top of such a call's C stack, from BaseReg: the nursery, which it does not use.
-const borrowedStack = rts.GuardStart
+const borrowedStack = rts.GuardStart //nolint:unused // borrow_*.s uses it
 
 // leftInterrupted is the result of switchToNative when the signal handler has come back to Go.
 const leftInterrupted = -1

@@ -7,6 +7,9 @@ import (
 	"unsafe"
 )
 
+// The entry code calls these, which a linter cannot see.
+var _, _, _ = dispatchPointers, dispatchFault, frameBytes
+
 // dispatchPointers gets the pointers among the arguments, which the collector cannot see in the frame.
 func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) error {
 	err := dispatch(f, frame)
