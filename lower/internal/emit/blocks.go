@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -12,7 +13,7 @@ type block struct {
 	entryLag, exitLag int32
 	forward           ssa.BlockID // the block itself or, if it has no code, where it leads
 	targeted, aligned bool
-	padding           int
+	table             code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
 // layOutBlocks orders the blocks that have code, with the cold ones last.
@@ -41,19 +42,51 @@ func (e *Emitter) layOutBlocks() {
 			}
 		}
 	}
+	e.shapeLoops()
 	for i, id := range e.layout {
 		b := &e.ssa.Blocks[id]
-		for _, succ := range b.Succs {
-			to := e.blocks[succ].forward
-			if b.Kind == ssa.Switch || e.ssa.Values[b.Control].Op == ssa.PollDue && succ == b.Succs[0] || i+1 == len(e.layout) || e.layout[i+1] != to ||
-				b.Kind == ssa.If && e.blocks[b.Succs[0]].forward == e.blocks[b.Succs[1]].forward {
+		// Only the way out of a Goto, or one way out of an If, can fall through.
+		fallsTo := ssa.NoBlock
+		if i+1 < len(e.layout) && b.Kind != ssa.Switch {
+			fallsTo = e.layout[i+1]
+		}
+		for n, succ := range slices.Backward(b.Succs) {
+			if to := e.blocks[succ].forward; to != fallsTo || n == 0 && e.ssa.Values[b.Control].Op == ssa.PollDue {
 				e.blocks[to].targeted = true
+			} else {
+				fallsTo = ssa.NoBlock
 			}
 		}
-		if e.ssa.IsHeader(id) && !b.Cold && !e.ssa.Loops[b.Loop].HasInner {
-			e.blocks[id].aligned, e.blocks[id].padding = true, e.Target.LoopAlign
-		}
 	}
+}
+
+// shapeLoops aligns the innermost loops. If a loop ends with a test and then a block that only goes
+// back, that block moves in front of the header, so that each trip takes one branch, not two.
+func (e *Emitter) shapeLoops() {
+	for top := 0; top < len(e.layout); top++ {
+		id := e.layout[top]
+		header := &e.ssa.Blocks[id]
+		loop := &e.ssa.Loops[header.Loop]
+		if !e.ssa.IsHeader(id) || header.Cold || loop.HasInner {
+			continue
+		}
+		end := top + 1
+		for end < len(e.layout) && loop.Contains(&e.ssa.Blocks[e.layout[end]]) && !e.ssa.Blocks[e.layout[end]].Cold {
+			end++
+		}
+		latch := e.layout[end-1]
+		if b := &e.ssa.Blocks[latch]; latch != id && b.Kind == ssa.Goto && len(b.Preds) == 1 &&
+			b.Preds[0] == e.layout[end-2] && e.leavesLoop(b.Preds[0], loop) {
+			copy(e.layout[top+1:end], e.layout[top:end-1])
+			e.layout[top] = latch
+		}
+		e.blocks[e.layout[top]].aligned, top = true, end-1
+	}
+}
+
+func (e *Emitter) leavesLoop(id ssa.BlockID, loop *ssa.Loop) bool {
+	b := &e.ssa.Blocks[id]
+	return b.Kind == ssa.If && !(loop.Contains(&e.ssa.Blocks[b.Succs[0]]) && loop.Contains(&e.ssa.Blocks[b.Succs[1]]))
 }
 
 func (e *Emitter) isCycleEntry(b *ssa.Block) bool {

@@ -93,9 +93,9 @@ func (e *Emitter) setLag(lag int32) {
 }
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
-	f, b := e.f, &e.blocks[id]
+	b := &e.blocks[id]
 	if b.aligned {
-		e.Buffer.Align(e.Target.LoopAlign, b.padding)
+		e.Buffer.Align(e.Target.LoopAlign, e.Target.LoopAlign)
 	}
 	if b.targeted {
 		e.Buffer.Bind(code.Label(id))
@@ -105,6 +105,11 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 		e.lag = b.entryLag
 		e.markOrigin()
 	}
+	e.emitCode(id, next)
+}
+
+func (e *Emitter) emitCode(id, next ssa.BlockID) {
+	f, b := e.f, &e.blocks[id]
 	if id == e.frame.opens {
 		e.setLag(-e.frame.callArea)
 	}
@@ -207,13 +212,18 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 	case mach.OpGoto:
 		succ := e.ssa.Blocks[id].Succs[0]
 		e.setLag(e.blocks[succ].entryLag)
-		e.goTo(succ, next)
+		if to := e.blocks[succ].forward; to != next && !e.ssa.Blocks[id].Cold && e.isDispatch(to) {
+			e.followsAt = -1
+			e.emitCode(to, next)
+		} else {
+			e.goTo(succ, next)
+		}
 	case mach.OpPollDue:
 		succs := e.ssa.Blocks[id].Succs
 		e.Backend.BranchBelow(e.regs.Sp, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit), e.label(succs[0]))
 		e.goTo(succs[1], next)
 	case mach.OpSwitch:
-		e.emitSwitch(&e.ssa.Blocks[id], operands, next)
+		e.emitSwitch(id, operands, next)
 	}
 }
 

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -25,13 +27,28 @@ type cluster struct {
 type switchCode struct {
 	*Emitter
 	block          *ssa.Block
+	table          *code.Label
 	value          abi.Reg
 	index, scratch abi.Reg
 }
 
-func (e *Emitter) emitSwitch(b *ssa.Block, operands []mach.Operand, next ssa.BlockID) {
+// isDispatch reports whether a block is the short head of an interpreter's loop. Those who go to it
+// take a copy instead, which saves a jump and gives each its own prediction.
+func (e *Emitter) isDispatch(id ssa.BlockID) bool {
+	const mostInsts, mostCases, largestProc = 8, 300, 20_000
+	b, insts := &e.ssa.Blocks[id], e.f.Insts[e.f.Blocks[id].Start:e.f.Blocks[id].End]
+	if b.Kind != ssa.Switch || !e.ssa.IsHeader(id) || len(insts) > mostInsts || len(b.Table.Cases) > mostCases ||
+		len(e.f.Insts) > largestProc || slices.ContainsFunc(insts, func(in mach.Inst) bool { return in.Op == mach.OpCall }) {
+		return false
+	}
 	e.findClusters(b.Table.Cases)
-	s := switchCode{e, b, operands[0].Reg, operands[1].Reg, operands[2].Reg}
+	return len(e.clusters) == 1 && e.clusters[0].cases != nil
+}
+
+func (e *Emitter) emitSwitch(id ssa.BlockID, operands []mach.Operand, next ssa.BlockID) {
+	b := &e.ssa.Blocks[id]
+	e.findClusters(b.Table.Cases)
+	s := switchCode{e, b, &e.blocks[id].table, operands[0].Reg, operands[1].Reg, operands[2].Reg}
 	s.search(e.clusters, b.Table.Low, b.Table.High, next)
 }
 
@@ -91,7 +108,7 @@ func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.Block
 		default:
 			s.Backend.BranchConst(cmm.LeU, s.offsetFrom(c.low), c.high-c.low, s.scratch, s.target(c.succ))
 		}
-		if certain {
+		if certain || c.cases != nil && len(s.clusters) == 1 {
 			return
 		}
 		if c.low <= low {
@@ -116,22 +133,35 @@ func (s *switchCode) offsetFrom(low uint64) abi.Reg {
 }
 
 func (s *switchCode) jumpTable(c cluster, certain bool) {
-	const entrySize = 4
-	index, table, outside := s.offsetFrom(c.low), s.Buffer.NewLabel(), s.Buffer.NewLabel()
+	index, alone := s.offsetFrom(c.low), len(s.clusters) == 1
+	var outside code.Label
 	if !certain {
+		if outside = s.target(max(s.block.Table.Default, 0)); !alone {
+			outside = s.Buffer.NewLabel()
+		}
 		s.Backend.BranchConst(cmm.GtU, index, c.high-c.low, s.scratch, outside)
 	}
-	s.Backend.JumpTable(index, s.index, s.scratch, table)
+	if alone && *s.table != 0 {
+		s.Backend.JumpTable(index, s.index, s.scratch, *s.table)
+		return
+	}
+	*s.table = s.Buffer.NewLabel()
+	s.Backend.JumpTable(index, s.index, s.scratch, *s.table)
+	s.writeTable(c)
+	if !certain && !alone {
+		s.Buffer.Bind(outside)
+	}
+}
+
+func (s *switchCode) writeTable(c cluster) {
+	const entrySize = 4
 	s.Buffer.Align(entrySize, entrySize)
-	s.Buffer.Bind(table)
+	s.Buffer.Bind(*s.table)
 	for value, cases := c.low, c.cases; len(cases) > 0; value++ {
 		succ := max(s.block.Table.Default, 0)
 		if cases[0].Value == value {
 			succ, cases = cases[0].Succ, cases[1:]
 		}
-		s.Buffer.TableEntry(s.target(succ), table)
-	}
-	if !certain {
-		s.Buffer.Bind(outside)
+		s.Buffer.TableEntry(s.target(succ), *s.table)
 	}
 }

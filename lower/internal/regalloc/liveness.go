@@ -133,10 +133,11 @@ func (a *Allocator) addLiveSets(group *[ssa.GroupSize]mach.VReg) {
 
 // liveSet is the values that are live at a point of a backward scan.
 type liveSet struct {
-	a     *Allocator
-	stamp int32
-	calls int32
-	count [abi.NumClasses]int32
+	a       *Allocator
+	stamp   int32
+	calls   int32
+	scratch int32 // registers that the latest instruction only destroys
+	count   [abi.NumClasses]int32
 }
 
 func (s *liveSet) add(v mach.VReg) {
@@ -173,7 +174,7 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 	for i := f.Blocks[id].End - 1; i >= f.Blocks[id].Start; i-- {
 		in := &f.Insts[i]
 		a.scanInst(in, &live, b.Cold)
-		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int])
+		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
 		if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && !b.Cold {
 			a.noteCall(id, i)
@@ -195,10 +196,14 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 func (a *Allocator) scanInst(in *mach.Inst, live *liveSet, cold bool) {
 	operands := a.f.OperandsOf(in)
 	var result mach.VReg
+	live.scratch = 0
 	for i := range operands {
 		o := &operands[i]
 		o.Last = a.values[o.V].mark != live.stamp
 		if !o.Role.IsUse() {
+			if o.Last && in.Op >= mach.FirstTargetOp {
+				live.scratch++
+			}
 			live.remove(o.V)
 			if !o.Fixed && (o.Role == mach.Def || o.Role == mach.DefOver) {
 				result = o.V
