@@ -71,6 +71,8 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.op1(m, size, memory)
 	case formMulHigh:
 		b.op1(m, size, source(in, 3))
+	case formMulx:
+		b.op3(m, size, in.Reg(0), in.Reg(0), source(in, 2)) // the high half is written last
 	case formDivide:
 		b.divide(m, size, in.Reg(3), in.Cond != 0)
 	case formDivWide:
@@ -92,6 +94,9 @@ func (b *backend) binary(m mnemonic, size uint8, dst, x, y abi.Reg) mnemonic {
 	if dst == y && m.has(commutes) {
 		x, y = y, x
 	}
+	if m == shl && y == immediate && b.value == 1 {
+		m, y = add, x
+	}
 	switch {
 	case dst == x:
 	case m == add && y == immediate:
@@ -101,11 +106,7 @@ func (b *backend) binary(m mnemonic, size uint8, dst, x, y abi.Reg) mnemonic {
 		b.op2(lea, size, dst, b.at(mach.Address{Base: x, Index: y, Scale: 1}))
 		return lea
 	case m == shl && y == immediate && b.value <= 3:
-		a := mach.Address{Base: none, Index: x, Scale: 1 << b.value}
-		if b.value == 1 {
-			a.Base, a.Scale = x, 1
-		}
-		b.op2(lea, size, dst, b.at(a))
+		b.op2(lea, size, dst, b.at(mach.Address{Base: none, Index: x, Scale: 1 << b.value}))
 		return lea
 	case m == ror && y == immediate && b.bmi:
 		b.op3(rorx, size, dst, x, y)

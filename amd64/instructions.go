@@ -56,6 +56,7 @@ const (
 	blsr
 	pdep
 	pext
+	mulx
 	bswap
 	xchg
 	xadd
@@ -192,6 +193,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	blsr:     {"blsr", wide(x86.ABLSRL, x86.ABLSRQ), intSuffix | arithmetic, 0},
 	pdep:     {"pdep", wide(x86.APDEPL, x86.APDEPQ), intSuffix, 0},
 	pext:     {"pext", wide(x86.APEXTL, x86.APEXTQ), intSuffix, 0},
+	mulx:     {"mulx", wide(x86.AMULXL, x86.AMULXQ), intSuffix, 0},
 	bswap:    {"bswap", wide(x86.ABSWAPL, x86.ABSWAPQ), intSuffix, 0},
 	xchg:     {"xchg", bySize{x86.AXCHGB, x86.AXCHGW, x86.AXCHGL, x86.AXCHGQ}, intSuffix, 0},
 	xadd:     {"xadd", bySize{x86.AXADDB, x86.AXADDW, x86.AXADDL, x86.AXADDQ}, intSuffix, 0},

@@ -17,7 +17,8 @@ const (
 	formStore                    // a register or else Imm, into memory
 	formTouch                    // memory alone
 	formMulHigh                  // rdx, rax, x in rax, source
-	formDivide                   // result, the other of rax and rdx, x in rax, divisor; Cond is set if it may be -1
+	formMulx                     // result, x in rdx, source
+	formDivide                   // rax, rdx, x in rax, divisor; Cond is set if it may be -1
 	formDivWide                  // rax, rdx, low in rax, divisor, high in rdx, temporary
 	formBitScan                  // result, temporary, x
 	formToInt                    // result, x

@@ -27,12 +27,9 @@ func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
 	case cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
 		s.shift(m, t, dst, x, y)
 	case cmm.MulHi, cmm.MulHiU:
-		if s.Value(y).IsConstant() {
-			x, y = y, x // a constant can be made in rax, which is lost anyway
-		}
-		s.from(s.emit(formMulHigh, m, size).Def(dst).In(rdx).Temp(abi.Int).In(rax).Use(s.Reg(x)).In(rax), y, size)
+		s.highProduct(m, size, dst, x, y)
 	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
-		s.division(dst, v)
+		s.division(ssa.ID(dst), v)
 	case cmm.DivWide:
 		s.emit(formDivWide, div, 8).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).In(rdx).
 			Use(s.Reg(y)).In(rax).Use(s.Reg(v.Args[2])).Use(s.Reg(x)).In(rdx).Temp(abi.Int)
@@ -71,27 +68,47 @@ func (s selector) addImm(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) {
 
 // scaledSum selects x+y+disp as one lea, if that saves an instruction.
 func (s selector) scaledSum(t cmm.Type, dst mach.VReg, x, y ssa.ID, disp int64) bool {
-	index, scale := s.scaled(y, t)
-	if scale == 1 {
-		if other, otherScale := s.scaled(x, t); otherScale > 1 {
-			x, index, scale = y, other, otherScale
+	index, factor := s.scaled(y, t)
+	if factor == 1 {
+		if other, otherFactor := s.scaled(x, t); otherFactor > 1 {
+			x, index, factor = y, other, otherFactor
 		}
 	}
-	if scale == 1 && (disp == 0 || s.loads(x, sizeOf(t)) || s.loads(y, sizeOf(t))) {
+	if factor == 1 && (disp == 0 || s.loads(x, sizeOf(t)) || s.loads(y, sizeOf(t))) {
 		return false
 	}
-	s.emit(formUnary, lea, sizeOf(t)).Def(dst).Memory(mach.Memory{Base: s.Reg(x), Index: s.Reg(index), Scale: scale, Disp: int32(disp)})
+	scale := factor & -factor
+	sum := mach.Memory{Base: s.Reg(x), Index: s.multiple(t, s.Reg(index), factor/scale), Scale: uint8(scale), Disp: int32(disp)}
+	s.emit(formUnary, lea, sizeOf(t)).Def(dst).Memory(sum)
 	return true
 }
 
-func (s selector) scaled(id ssa.ID, t cmm.Type) (index ssa.ID, scale uint8) {
-	if x, k, ok := s.WithConstant(id, cmm.Shl, t); ok && 1 <= k && k <= 3 {
+// scaled splits id into an index and a factor: 2, 4 or 8, perhaps times 3, 5 or 9; or else 1.
+func (s selector) scaled(id ssa.ID, t cmm.Type) (index ssa.ID, factor int64) {
+	if x, k, ok := s.SmallShift(id, t, 3); ok {
 		return x, 1 << k
 	}
-	if x, k, ok := s.WithConstant(id, cmm.Mul, t); ok && (k == 2 || k == 4 || k == 8) {
-		return x, uint8(k)
+	x, k, ok := s.WithConstant(id, cmm.Mul, t)
+	if scale := k & -k; ok && 2 <= scale && scale <= 8 && (k == scale || isLeaFactor(k/scale)) {
+		return x, k
 	}
 	return id, 1
+}
+
+func isLeaFactor(k int64) bool { return k == 3 || k == 5 || k == 9 }
+
+// multiple returns a register that holds x times 1, 3, 5 or 9.
+func (s selector) multiple(t cmm.Type, x mach.VReg, factor int64) mach.VReg {
+	if factor == 1 {
+		return x
+	}
+	dst := s.NewReg(abi.Int)
+	s.leaProduct(t, dst, x, factor)
+	return dst
+}
+
+func (s selector) leaProduct(t cmm.Type, dst, x mach.VReg, factor int64) {
+	s.emit(formUnary, lea, sizeOf(t)).Def(dst).Memory(mach.Memory{Base: x, Index: x, Scale: uint8(factor - 1)})
 }
 
 func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
@@ -106,28 +123,43 @@ func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 }
 
 func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
-	size := sizeOf(t)
-	k, constant := s.Int(y, t)
-	zeros := int64(bits.TrailingZeros64(uint64(k)))
-	switch odd := k >> zeros; {
-	case constant && odd == 1:
-		s.shiftImm(shl, t, dst, x, zeros)
-	case constant && k == -1:
-		s.inPlace(neg, size, dst, s.Reg(x))
-	case constant && (odd == 3 || odd == 5 || odd == 9):
-		multiple := dst
-		if zeros > 0 {
-			multiple = s.NewReg(abi.Int)
-		}
-		s.emit(formUnary, lea, size).Def(multiple).Memory(mach.Memory{Base: s.Reg(x), Index: s.Reg(x), Scale: uint8(odd - 1)})
-		if zeros > 0 {
-			s.binaryImm(shl, size, dst, multiple, zeros)
-		}
+	switch k, constant := s.Int(y, t); {
+	case constant && s.cheapProduct(t, dst, x, k):
 	case constant && fits32(k):
-		s.from(s.emit(formUnaryImm, imul3, size).Def(dst).Imm(k), x, size)
+		s.from(s.emit(formUnaryImm, imul3, sizeOf(t)).Def(dst).Imm(k), x, sizeOf(t))
 	default:
-		s.binary(imul, size, dst, x, y)
+		s.binary(imul, sizeOf(t), dst, x, y)
 	}
+}
+
+// cheapProduct selects x*k if it takes at most two cycles, where imul takes three.
+func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
+	shiftThen := func(m mnemonic, power int64) {
+		shifted := s.NewReg(abi.Int)
+		s.shiftImm(shl, t, shifted, x, mach.Log2(power))
+		s.emit(formBinary, m, sizeOf(t)).Operand(mach.DefOver, dst).Use(shifted).Use(s.Reg(x))
+	}
+	switch odd := k >> mach.Log2(k); {
+	case odd == 1:
+		s.shiftImm(shl, t, dst, x, mach.Log2(k))
+	case k == -1:
+		s.inPlace(neg, sizeOf(t), dst, s.Reg(x))
+	case isLeaFactor(k):
+		s.leaProduct(t, dst, s.Reg(x), k)
+	case isLeaFactor(odd):
+		s.binaryImm(shl, sizeOf(t), dst, s.multiple(t, s.Reg(x), odd), mach.Log2(k))
+	case k%3 == 0 && isLeaFactor(k/3):
+		s.leaProduct(t, dst, s.multiple(t, s.Reg(x), 3), k/3)
+	case k%5 == 0 && isLeaFactor(k/5):
+		s.leaProduct(t, dst, s.multiple(t, s.Reg(x), 5), k/5)
+	case mach.IsPowerOfTwo(k - 1):
+		shiftThen(add, k-1)
+	case k > 0 && mach.IsPowerOfTwo(k+1):
+		shiftThen(sub, k+1)
+	default:
+		return false
+	}
+	return true
 }
 
 func (s selector) logic(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
@@ -199,14 +231,34 @@ func (s selector) shiftImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, coun
 	}
 }
 
-func (s selector) division(dst mach.VReg, v *ssa.Value) {
-	m, result, other := mnemonics[v.Op], rax, rdx
-	if v.Op == cmm.Rem || v.Op == cmm.ModU {
-		result, other = rdx, rax
+func (s selector) division(id ssa.ID, v *ssa.Value) {
+	quotient, remainder := s.Division(id)
+	if quotient == 0 && remainder == 0 {
+		return
 	}
-	in := s.emit(formDivide, m, sizeOf(v.Type)).Operand(mach.EarlyDef, dst).In(result).Temp(abi.Int).In(other).
-		Use(s.Reg(v.Args[0])).In(rax).Operand(mach.UseOrSlot, s.Reg(v.Args[1]))
+	m := mnemonics[v.Op]
+	in := s.emit(formDivide, m, sizeOf(v.Type))
+	for i, result := range [...]mach.VReg{quotient, remainder} {
+		if result == 0 {
+			in.Temp(abi.Int)
+		} else {
+			in.Operand(mach.EarlyDef, result)
+		}
+		in.In([...]abi.Reg{rax, rdx}[i])
+	}
+	in.Use(s.Passed(v.Args[0])).In(rax).Operand(mach.UseOrSlot, s.Reg(v.Args[1]))
 	if k, constant := s.Int(v.Args[1], v.Type); m == idiv && (!constant || k == -1) {
 		in.Cond(1)
+	}
+}
+
+func (s selector) highProduct(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
+	if s.Value(y).IsConstant() {
+		x, y = y, x // a constant is best made in the fixed register
+	}
+	if m == mulWide && s.bmi {
+		s.from(s.emit(formMulx, mulx, size).Def(dst).Use(s.Passed(x)).In(rdx), y, size)
+	} else {
+		s.from(s.emit(formMulHigh, m, size).Def(dst).In(rdx).Temp(abi.Int).In(rax).Use(s.Passed(x)).In(rax), y, size)
 	}
 }

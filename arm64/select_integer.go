@@ -31,7 +31,7 @@ func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
 			s.plain(lsrImm, cmm.I64, dst, s.step(m-smulh+smull, t, s.Reg(x), s.Reg(y))).Imm(32).Cond(32)
 		}
 	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
-		s.division(dst, v)
+		s.division(ssa.ID(dst), v)
 	case cmm.Ctz:
 		s.plain(clz, t, dst, s.step(rbit, t, s.Reg(x)))
 	case cmm.Popcnt:
@@ -55,8 +55,8 @@ func (o operand) isPlain() bool { return o.variant == 0 && o.amount == 0 }
 
 // leftShift matches x<<k, or a product that means it.
 func (s selector) leftShift(id ssa.ID, t cmm.Type) (x ssa.ID, k int64, ok bool) {
-	if x, k, ok := s.WithConstant(id, cmm.Mul, t); ok && isPowerOfTwo(k) {
-		return x, log2(k), true
+	if x, k, ok := s.WithConstant(id, cmm.Mul, t); ok && mach.IsPowerOfTwo(k) {
+		return x, mach.Log2(k), true
 	}
 	x, k, ok = s.WithConstant(id, cmm.Shl, t)
 	return x, k & int64(t.Bits()-1), ok
@@ -83,6 +83,9 @@ func (s selector) shiftedOperand(id ssa.ID, t cmm.Type, rotates bool) operand {
 
 // arithmeticOperand matches a shift, or an extension and then a short shift to the left.
 func (s selector) arithmeticOperand(id ssa.ID, t cmm.Type) operand {
+	if x, k, ok := s.SmallShift(id, t, 4); ok && !s.Foldable(id) {
+		return operand{id: x, amount: k}
+	}
 	o := s.shiftedOperand(id, t, false)
 	if o.mod != shiftLeft || o.amount > 4 {
 		return o
@@ -152,34 +155,31 @@ func (s selector) sum(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 
 // costlyProduct matches a foldable product that takes a multiplication.
 func (s selector) costlyProduct(id ssa.ID, t cmm.Type) *ssa.Value {
-	if _, k, ok := s.WithConstant(id, cmm.Mul, t); ok && (isPowerOfTwo(k) || isPowerOfTwo(k-1)) {
+	if _, k, ok := s.WithConstant(id, cmm.Mul, t); ok && (mach.IsPowerOfTwo(k) || mach.IsPowerOfTwo(k-1)) {
 		return nil
 	}
 	return s.Inner(id, cmm.Mul, t)
 }
 
-func isPowerOfTwo(k int64) bool { return k > 0 && k&(k-1) == 0 }
-func log2(k int64) int64        { return int64(bits.TrailingZeros64(uint64(k))) }
-
 func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	k, constant := s.Int(y, t)
-	switch odd := k >> log2(k); {
+	switch odd := k >> mach.Log2(k); {
 	case !constant:
 		s.plain(mul, t, dst, s.Reg(x), s.Reg(y))
 	case odd == 1:
-		s.shiftImm(cmm.Shl, t, dst, x, log2(k))
-	case isPowerOfTwo(k - 1):
-		s.withOperand(add, t, dst, x, operand{id: x, amount: log2(k - 1)})
-	case isPowerOfTwo(1-k) && k < 0:
-		s.withOperand(sub, t, dst, x, operand{id: x, amount: log2(1 - k)})
-	case isPowerOfTwo(k+1) && k > 0:
+		s.shiftImm(cmm.Shl, t, dst, x, mach.Log2(k))
+	case mach.IsPowerOfTwo(k - 1):
+		s.withOperand(add, t, dst, x, operand{id: x, amount: mach.Log2(k - 1)})
+	case mach.IsPowerOfTwo(1-k) && k < 0:
+		s.withOperand(sub, t, dst, x, operand{id: x, amount: mach.Log2(1 - k)})
+	case mach.IsPowerOfTwo(k+1) && k > 0:
 		shifted := s.NewReg(abi.Int)
-		s.shiftImm(cmm.Shl, t, shifted, x, log2(k+1))
+		s.shiftImm(cmm.Shl, t, shifted, x, mach.Log2(k+1))
 		s.plain(sub, t, dst, shifted, s.Reg(x))
-	case isPowerOfTwo(odd - 1):
+	case mach.IsPowerOfTwo(odd - 1):
 		multiple := s.NewReg(abi.Int)
-		s.withOperand(add, t, multiple, x, operand{id: x, amount: log2(odd - 1)})
-		s.plain(lslImm, t, dst, multiple).Imm(log2(k)).Cond(uint8(int64(t.Bits()) - log2(k)))
+		s.withOperand(add, t, multiple, x, operand{id: x, amount: mach.Log2(odd - 1)})
+		s.plain(lslImm, t, dst, multiple).Imm(mach.Log2(k)).Cond(uint8(int64(t.Bits()) - mach.Log2(k)))
 	default:
 		s.plain(mul, t, dst, s.Reg(x), s.Reg(y))
 	}
@@ -263,17 +263,20 @@ func (s selector) shiftImm(op cmm.Op, t cmm.Type, dst mach.VReg, x ssa.ID, count
 	}
 }
 
-func (s selector) division(dst mach.VReg, v *ssa.Value) {
-	f, quotient, x, y := formPlain, dst, s.Reg(v.Args[0]), s.Reg(v.Args[1])
+func (s selector) division(id ssa.ID, v *ssa.Value) {
+	quotient, remainder := s.Division(id)
+	if quotient == 0 && remainder == 0 {
+		return
+	}
+	f, x, y := formPlain, s.Reg(v.Args[0]), s.Reg(v.Args[1])
 	if s.F.MayTrap(v) {
 		f = formDivide
 	}
-	remainder := v.Op == cmm.Rem || v.Op == cmm.ModU
-	if remainder {
+	if quotient == 0 {
 		quotient = s.NewReg(abi.Int)
 	}
 	s.emit(f, mnemonics[v.Op], sizeOf(v.Type)).Def(quotient).Use(x).Use(y)
-	if remainder {
-		s.plain(msub, v.Type, dst, quotient, y, x)
+	if remainder != 0 {
+		s.plain(msub, v.Type, remainder, quotient, y, x)
 	}
 }

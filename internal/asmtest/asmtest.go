@@ -15,12 +15,13 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 )
 
-// Padding is the byte with which Assemble aligns code, where cmmc has instructions that do nothing.
-const Padding = 0xcc
+// padding is the byte with which Assemble aligns code, where cmmc has instructions that do nothing.
+const padding = 0xcc
 
 var (
-	alignment  = regexp.MustCompile(`(?m)^(\t\.p2align \d+)(?:,(,\d+))?$`)
-	symbolJump = regexp.MustCompile(`(?m)^\tjmp ([^*.]|\.[^L])`)
+	alignment   = regexp.MustCompile(`(?m)^(\t\.p2align \d+)(?:,(,\d+))?$`)
+	dataSection = regexp.MustCompile(`(?m)^\t\.(data|bss|section)\b`)
+	symbolJump  = regexp.MustCompile(`(?m)^\tjmp ([^*.]|\.[^L])`)
 )
 
 // Assemble returns the path of the object that GNU as makes of a listing. It asks for the same
@@ -28,7 +29,8 @@ var (
 func Assemble(t testing.TB, arch, listing string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "gnu.o")
-	listing = alignment.ReplaceAllString(listing, fmt.Sprintf("$1,%d$2", Padding))
+	end := dataSection.FindStringIndex(listing + "\t.data\n")[0]
+	listing = alignment.ReplaceAllString(listing[:end], fmt.Sprintf("$1,%d$2", padding)) + listing[end:]
 	as := exec.CommandContext(t.Context(), testenv.CrossTool(t, arch, "as"), "--fatal-warnings", "-o", path)
 	if arch == "amd64" {
 		listing = symbolJump.ReplaceAllString(listing, "\t{disp32} jmp $1")
@@ -58,7 +60,7 @@ func Text(t testing.TB, path string) []byte {
 func Same(t testing.TB, arch string, ours, gnu []byte) {
 	t.Helper()
 	for i := range min(len(ours), len(gnu)) {
-		if ours[i] != gnu[i] && gnu[i] != Padding {
+		if ours[i] != gnu[i] && gnu[i] != padding {
 			t.Fatalf("the code differs at %#x\nours:%s\nGNU's:%s", i, disassemble(t, arch, ours, i), disassemble(t, arch, gnu, i))
 		}
 	}
@@ -117,12 +119,14 @@ func Refused(t testing.TB, what string, encode func()) {
 	encode()
 }
 
-// Limits lists the numbers on either side of each power of two below 2^bits, with both signs.
-func Limits(bits int) []int64 {
-	limits := []int64{0}
-	for n := range bits {
-		for _, step := range [...]int64{-8, -1, 0, 1, 8} {
-			limits = append(limits, 1<<n+step, -(1<<n + step))
+// Limits lists the numbers, up to about 2^bits and with both signs, that lie on either side of the
+// end of some instruction's field.
+func Limits(bits int) (limits []int64) {
+	for _, n := range [...]int{0, 3, 7, 8, 9, 12, 13, 14, 15, 16, 24, 30, 31, 32, 48, 63} {
+		for _, step := range [...]int64{-8, -1, 0, 1} {
+			if n < bits {
+				limits = append(limits, 1<<n+step, -(1<<n + step))
+			}
 		}
 	}
 	return limits

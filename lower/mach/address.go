@@ -29,7 +29,8 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
-	if !s.isLocalSum(v) || offset != 0 && !rules.IndexAndDisp {
+	if !s.isLocalSum(v) || !rules.IndexAndDisp && s.values[address].needed {
+		address, offset = s.stepped(address, offset, 1)
 		return Memory{Base: s.Reg(address), Disp: offset}
 	}
 	base := v.Args[0]
@@ -42,8 +43,40 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	if rules.IndexAndDisp {
 		base, offset = s.peelOffset(base, offset, 1)
 		index, offset = s.peelOffset(index, offset, int64(scale))
+		base, offset = s.stepped(base, offset, 1)
+		index, offset = s.stepped(index, offset, int64(scale))
+	} else if next, rest := s.stepped(index, offset, int64(scale)); rest == 0 {
+		index, offset = next, 0
+	} else if offset != 0 {
+		return Memory{Base: s.Reg(address), Disp: offset}
 	}
 	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Disp: offset}
+}
+
+// noteStep remembers id, which a phi or a jump carries on, if it is a variable plus a constant.
+func (s *Selector) noteStep(id ssa.ID) {
+	if v := &s.F.Values[id]; v.Op == cmm.Add && v.Type == cmm.I64 && s.F.Values[v.Args[1]].Op == ssa.Const {
+		s.values[v.Args[0]].step = id
+	}
+}
+
+// stepped reads through the new value of a variable that has been stepped, if the old one can
+// then die. The two can share a register, and the step needs no move.
+func (s *Selector) stepped(id ssa.ID, offset int32, scale int64) (ssa.ID, int32) {
+	state, home := &s.values[id], s.F.Values[id].Block
+	if state.step == 0 || state.needed || home == ssa.NoBlock || s.F.Blocks[home].Loop != s.block.Loop {
+		return id, offset
+	}
+	step := &s.F.Values[state.step]
+	done := s.values[state.step].position < s.position
+	if step.Block != s.blockID {
+		done = s.F.Dominates(step.Block, s.blockID)
+	}
+	k := s.F.Values[step.Args[1]].Aux
+	if rest := int64(offset) - k*scale; done && k == int64(int8(k)) && rest == int64(int8(rest)) {
+		return state.step, int32(rest)
+	}
+	return id, offset
 }
 
 // isLocalSum reports whether v is a 64-bit sum that is no cheaper to keep than to redo, as one
@@ -73,7 +106,7 @@ func (s *Selector) peelOffset(id ssa.ID, offset int32, scale int64) (ssa.ID, int
 // scaled splits id into an index and a scale that the target takes.
 func (s *Selector) scaled(id ssa.ID, size int) (ssa.ID, uint8) {
 	v := &s.F.Values[id]
-	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 {
+	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 || s.F.Blocks[v.Block].Loop != s.block.Loop && s.values[id].needed {
 		return id, 1
 	}
 	scale, ok := s.F.ConstBits(v.Args[1])

@@ -1,6 +1,8 @@
 package mach
 
 import (
+	"math/bits"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -64,3 +66,38 @@ func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
 	}
 	return s.LowBits(id, 5)
 }
+
+// Division says which results the division being selected must give; a register is 0 if it is not
+// wanted. Of a quotient and a remainder with the same operands, the earlier gives both.
+func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
+	const window = 16
+	v, twin := s.Value(id), s.values[id].twin
+	counterpart := [...]cmm.Op{cmm.Quot: cmm.Rem, cmm.Rem: cmm.Quot, cmm.DivU: cmm.ModU, cmm.ModU: cmm.DivU}[v.Op]
+	for _, earlier := range s.block.Code[max(0, s.position-window):s.position] {
+		w, state := s.Value(earlier), &s.values[earlier]
+		if twin == 0 && w.Op == counterpart && w.Type == v.Type && w.Args == v.Args && state.needed && state.twin == 0 {
+			state.twin = id
+			return 0, 0
+		}
+	}
+	if v.Op == cmm.Quot || v.Op == cmm.DivU {
+		return VReg(id), VReg(twin)
+	}
+	return VReg(twin), VReg(id)
+}
+
+// SmallShift matches x<<k for k from 1 to limit, in this block, however many uses it has: a sum
+// can redo it for nothing.
+func (s *Selector) SmallShift(id ssa.ID, t cmm.Type, limit int64) (x ssa.ID, k int64, ok bool) {
+	if v := s.Value(id); v.Op == cmm.Shl && v.Type == t && v.Block == s.blockID {
+		k, ok = s.Int(v.Args[1], t)
+		return v.Args[0], k, ok && 1 <= k && k <= limit
+	}
+	return 0, 0, false
+}
+
+// IsPowerOfTwo reports whether k is one of 1, 2, 4 and so on.
+func IsPowerOfTwo(k int64) bool { return k > 0 && k&(k-1) == 0 }
+
+// Log2 is the exponent of the greatest power of two that divides k.
+func Log2(k int64) int64 { return int64(bits.TrailingZeros64(uint64(k))) }

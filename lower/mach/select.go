@@ -54,12 +54,14 @@ func (s *Selector) survey() (hasCasts bool) {
 		b := &f.Blocks[id]
 		s.surveyPhis(id)
 		effects := int32(0)
-		for _, value := range b.Code {
+		for position, value := range b.Code {
 			v := &f.Values[value]
 			for _, arg := range f.Args(v) {
-				s.values[arg].uses++
+				if s.values[arg].uses++; v.Op == ssa.Jump {
+					s.noteStep(arg)
+				}
 			}
-			s.values[value].effects = effects
+			s.values[value].effects, s.values[value].position = effects, int32(position)
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
 				effects++
@@ -81,6 +83,7 @@ func (s *Selector) surveyPhis(id ssa.BlockID) {
 			state := &s.values[arg]
 			state.uses++
 			state.needed, state.feedsPhi = true, true
+			s.noteStep(arg)
 			out.PhiArgs = append(out.PhiArgs, VReg(arg))
 		}
 	}
@@ -93,7 +96,7 @@ func (s *Selector) surveyPhis(id ssa.BlockID) {
 // selectBlock appends the block's instructions in reverse.
 func (s *Selector) selectBlock() {
 	b, out := s.block, s.out
-	s.stmt, s.effects = b.Stmt, out.Blocks[s.blockID].Start
+	s.stmt, s.effects, s.position = b.Stmt, out.Blocks[s.blockID].Start, int32(len(b.Code))
 	start := len(out.Insts)
 	switch b.Kind {
 	case ssa.Goto:
@@ -116,7 +119,7 @@ func (s *Selector) selectBlock() {
 			continue
 		}
 		v := &s.F.Values[id]
-		s.stmt, s.effects = v.Stmt, s.values[id].effects
+		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
 		start = len(out.Insts)
 		if v.Op < cmm.NumOps {
 			s.backend.Select(s, id)
@@ -143,7 +146,7 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	switch v := s.F.Values[id]; v.Op {
 	case ssa.Result:
 	case ssa.Copy, ssa.ToPtr, ssa.ToWord:
-		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.passed(v.Args[0]))
+		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.Passed(v.Args[0]))
 	case ssa.BaseAddress:
 		s.Emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
 	case ssa.SetBase:
@@ -161,8 +164,8 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	}
 }
 
-// passed is Reg for a value that is moved anyway, so that a constant is best made on the spot.
-func (s *Selector) passed(id ssa.ID) VReg {
+// Passed is Reg for a value that is moved anyway, so that a constant is best made on the spot.
+func (s *Selector) Passed(id ssa.ID) VReg {
 	s.values[id].needed = true
 	return VReg(id)
 }
@@ -190,12 +193,12 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 		case s.jumpsThrough(args[0], v.Op):
 			load = args[0]
 		default:
-			in.Use(s.passed(args[0]))
+			in.Use(s.Passed(args[0]))
 		}
 		args, regs = args[1:], regs[1:]
 	}
 	for i, arg := range args {
-		in.Use(s.passed(arg)).In(regs[i])
+		in.Use(s.Passed(arg)).In(regs[i])
 	}
 	if v.Op == ssa.Call {
 		in.Temp(abi.Int).In(s.F.Registers.Scratch)

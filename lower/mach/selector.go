@@ -15,14 +15,15 @@ type Selector struct {
 	F        *ssa.Func
 	Indirect []bool // as code.Buffer.Indirect
 
-	out     *Func
-	target  *Target
-	backend Backend
-	values  []valueState
-	block   *ssa.Block
-	blockID ssa.BlockID
-	stmt    int32
-	effects int32 // as valueState.effects, for the value being selected
+	out      *Func
+	target   *Target
+	backend  Backend
+	values   []valueState
+	block    *ssa.Block
+	blockID  ssa.BlockID
+	stmt     int32
+	effects  int32 // these two are as in valueState, for the value being selected
+	position int32
 
 	loopConstants [][]VReg // by ssa.LoopID
 	casts         castMerger
@@ -31,7 +32,10 @@ type Selector struct {
 
 type valueState struct {
 	uses     int32
-	effects  int32 // how many effects precede the value in its block
+	effects  int32  // how many effects precede the value in its block
+	position int32  // in its block
+	step     ssa.ID // the value plus a constant: see stepped
+	twin     ssa.ID // see Division
 	needed   bool
 	feedsPhi bool
 }
