@@ -134,10 +134,10 @@ func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 
 // cheapProduct selects x*k if it takes at most two cycles, where imul takes three.
 func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
-	shiftThen := func(m mnemonic, power int64) {
+	shiftThen := func(m mnemonic, role mach.Role, power int64) {
 		shifted := s.NewReg(abi.Int)
 		s.shiftImm(shl, t, shifted, x, mach.Log2(power))
-		s.emit(formBinary, m, sizeOf(t)).Operand(mach.DefOver, dst).Use(shifted).Use(s.Reg(x))
+		s.emit(formBinary, m, sizeOf(t)).Operand(role, dst).Use(shifted).Use(s.Reg(x))
 	}
 	switch odd := k >> mach.Log2(k); {
 	case odd == 1:
@@ -153,9 +153,9 @@ func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) boo
 	case k%5 == 0 && isLeaFactor(k/5):
 		s.leaProduct(t, dst, s.multiple(t, s.Reg(x), 5), k/5)
 	case mach.IsPowerOfTwo(k - 1):
-		shiftThen(add, k-1)
+		shiftThen(add, mach.Def, k-1)
 	case k > 0 && mach.IsPowerOfTwo(k+1):
-		shiftThen(sub, k+1)
+		shiftThen(sub, mach.DefOver, k+1)
 	default:
 		return false
 	}
