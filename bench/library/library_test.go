@@ -3,6 +3,7 @@ package library
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -51,6 +52,17 @@ func TestTheProgramsAreEquivalent(t *testing.T) {
 	}
 }
 
+// timeEach also reports the least time, which leaves out the collector and other processes.
+func timeEach(b *testing.B, job func()) {
+	least := time.Hour
+	for b.Loop() {
+		start := time.Now()
+		job()
+		least = min(least, time.Since(start))
+	}
+	b.ReportMetric(float64(least), "least-ns")
+}
+
 // Each compile starts from the compiler's input, ends with executable code, and then frees it.
 func BenchmarkCompile(b *testing.B) {
 	for _, size := range []struct {
@@ -59,27 +71,19 @@ func BenchmarkCompile(b *testing.B) {
 	}{{"tiny", []function{add}}, {"500-loops", many(mixer, 20)}, {"500-branches", many(chooser, 10)}} {
 		text, wasm := cmmText(size.functions), wasmBinary(size.functions)
 		b.Run(size.name+"/cmmc-text", func(b *testing.B) {
-			for b.Loop() {
-				_ = must(cmmc.Load(parse(text), nil)).Close()
-			}
+			timeEach(b, func() { _ = must(cmmc.Load(parse(text), nil)).Close() })
 		})
 		b.Run(size.name+"/cmmc-text-O0", func(b *testing.B) {
-			for b.Loop() {
-				_ = must(cmmc.Load(parse(text), &cmmc.Options{Unoptimized: true})).Close()
-			}
+			timeEach(b, func() { _ = must(cmmc.Load(parse(text), &cmmc.Options{Unoptimized: true})).Close() })
 		})
 		b.Run(size.name+"/cmmc-builder", func(b *testing.B) {
-			for b.Loop() {
-				_ = must(cmmc.Load(must(cmmBuilt(size.functions)), nil)).Close()
-			}
+			timeEach(b, func() { _ = must(cmmc.Load(must(cmmBuilt(size.functions)), nil)).Close() })
 		})
 		b.Run(size.name+"/wazero", func(b *testing.B) {
 			ctx := b.Context()
 			runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigCompiler())
 			defer runtime.Close(ctx)
-			for b.Loop() {
-				_ = must(runtime.CompileModule(ctx, wasm)).Close(ctx)
-			}
+			timeEach(b, func() { _ = must(runtime.CompileModule(ctx, wasm)).Close(ctx) })
 		})
 	}
 }
