@@ -19,7 +19,7 @@ type Source = syntax.File
 func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 	return guarded(options, BaselineCPU, func(o *Options) (*cmm.Module, error) {
 		parsed, err := syntax.Parse(sources, syntax.Config{
-			IncludeDirs: o.IncludeDirs, Defines: o.Defines, Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
+			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...), Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
 		})
 		if err != nil {
 			return nil, err

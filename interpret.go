@@ -22,6 +22,9 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
 		return 0, errors.New("the interpreter needs the whole program as source")
 	}
+	if o.Profile != "" {
+		return 0, errors.New("the interpreter cannot write a profile")
+	}
 	libraries, err := o.libraryFiles()
 	if err != nil {
 		return 0, err

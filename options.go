@@ -27,6 +27,10 @@ type Options struct {
 	// for a stage that is of no interest.
 	Dump func(stage string) io.Writer
 
+	// Profile names a file to which a whole program writes a pprof profile as it runs. It also makes
+	// Parse define PROFILING, and the compiler keep cost centres.
+	Profile string
+
 	Objects     []string // files made by [Object], to link with the program
 	Libraries   []string // shared libraries besides libc and libm: "z", "libz.so.1" or a path
 	LibraryDirs []string // searched for Libraries first

@@ -90,14 +90,21 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
 	var parts []*object.Object
 	if threaded {
-		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify}).compileRuntime(include(rts.ThreadsSource))
+		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(include(rts.ThreadsSource))
 		if err != nil {
 			return nil, err
 		}
 		parts = append(parts, threads)
 	}
+	if o.Profile != "" {
+		profiler, err := o.compileProfiler()
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, profiler)
+	}
 	text := startText("start.cmm", main, threaded)
-	start, err := (&Options{Target: o.Target, Unoptimized: true, Verify: o.Verify}).compileRuntime(text)
+	start, err := (&Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}).compileRuntime(text)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +138,7 @@ func (o *Options) compileRuntime(text string) (*object.Object, error) {
 
 func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
 	parsed, err := syntax.Parse([]Source{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
-		syntax.Config{Target: o.Target, Defines: rts.Defines(o.Target), Headers: rts.Sources})
+		syntax.Config{Target: o.Target, Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
 	if err != nil {
 		return nil, err
 	}

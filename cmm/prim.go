@@ -72,6 +72,9 @@ const (
 	PrimMulO
 	PrimMulOU // (a, b) product, overflowed: unsigned
 
+	PrimPushCostCentre // (name) outer
+	PrimPopCostCentre  // (outer)
+
 	// The built-in statement macros, which are written NAME(arguments).
 	PrimLoadThreadState
 	PrimSaveThreadState

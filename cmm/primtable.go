@@ -120,6 +120,9 @@ var prims = [NumPrims]primRow{
 	PrimMulO:      integerPrim("mulo", "tt", "tw"),
 	PrimMulOU:     integerPrim("mulou", "tt", "tw"),
 
+	PrimPushCostCentre: {name: "push_cost_centre", args: "w", results: "w"},
+	PrimPopCostCentre:  {name: "pop_cost_centre", args: "w"},
+
 	PrimLoadThreadState:   {name: "LOAD_THREAD_STATE"},
 	PrimSaveThreadState:   {name: "SAVE_THREAD_STATE"},
 	PrimOpenNursery:       {name: "OPEN_NURSERY"},

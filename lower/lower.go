@@ -20,6 +20,7 @@ type Options struct {
 	Optimize bool
 	Verify   bool // check the program after every pass
 	Debug    bool // without Optimize, keep locals where a debugger can read them
+	Profile  bool // keep cost centres, and let a profiler find the callers of C functions
 
 	// Interposable is for an object that may go into a shared library, where a program can replace
 	// its visible data with a copy.
@@ -72,7 +73,9 @@ func (j *job) run(m *cmm.Module) (err error) {
 			err = fmt.Errorf("internal error in pass %s: %v", expandStage, fault)
 		}
 	}()
-	if j.module, err = primitive.Expand(m, j.target.Machine); err != nil {
+	machine := j.target.Machine
+	machine.Profiled = j.Profile
+	if j.module, err = primitive.Expand(m, machine); err != nil {
 		return err
 	}
 	if out := j.dumpFor(expandStage); out != nil {

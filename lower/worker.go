@@ -75,6 +75,7 @@ func workerFor(j *job) *worker {
 		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
 	}
 	w.job, w.selector.Indirect, w.emitter.Private = j, j.indirect, j.private
+	w.emitter.NoteCCalls = j.Profile
 	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
 	return w
 }

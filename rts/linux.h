@@ -13,7 +13,12 @@
 #define SYS_rt_sigprocmask 14
 #define SYS_nanosleep      35
 #define SYS_sigaltstack    131
+#define SYS_setitimer      38
+#define SYS_getpid         39
 #define SYS_gettid         186
+#define SYS_clock_gettime  228
+#define SYS_openat         257
+#define SYS_rt_sigreturn   15
 #define SYS_exit_group     231
 
 #define CONTEXT_BASEREG(context)    W_[context + 80]
@@ -24,6 +29,8 @@
 // On entry to a C function, the C stack pointer is its caller's MachSp, and this its return address.
 #define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
 #define FOLLOWS_POINTER_CALL(pc)    (bits16[pc - 2] & 0xf8ff == 0xd0ff)
+// Whether pc is at the private entry of a procedure, which moves the return address to Sp.
+#define IS_PRIVATE_ENTRY(pc)        (bits16[pc] == 0x458f && bits8[pc + 2] == 0)
 // Whether a SIGSEGV came from fetching an instruction: a bit of the page fault's error code.
 #define IS_FETCH(info, context)     (W_[context + 192] & 16 != 0)
 
@@ -35,7 +42,11 @@
 #define SYS_rt_sigprocmask 135
 #define SYS_nanosleep      101
 #define SYS_sigaltstack    132
+#define SYS_setitimer      103
+#define SYS_getpid         172
 #define SYS_gettid         178
+#define SYS_clock_gettime  113
+#define SYS_openat         56
 #define SYS_exit_group     94
 
 #define CONTEXT_X(context, n)       W_[context + 184 + 8 * n]
@@ -46,6 +57,7 @@
 #define CONTEXT_PC(context)         W_[context + 440]
 #define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
 #define FOLLOWS_POINTER_CALL(pc)    (bits32[pc - 4] & 0xfffffc1f == 0xd63f0000)
+#define IS_PRIVATE_ENTRY(pc)        (bits32[pc] == 0xf900029e)
 #define IS_FETCH(info, context)     (SIGNAL_ADDRESS(info) == CONTEXT_PC(context))
 #endif
 
@@ -56,10 +68,12 @@
 #define SIGFPE  8
 #define SIGSEGV 11
 #define SIGURG  23
+#define SIGPROF 27
 
 #define SA_SIGINFO  4
 #define SA_RESTORER 0x04000000
 #define SA_ONSTACK  0x08000000
+#define SA_RESTART  0x10000000
 #define SA_NODEFER  0x40000000
 
 // Fields of siginfo_t. A code that is not positive means that a process sent the signal.

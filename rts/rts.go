@@ -57,7 +57,7 @@ func Defines(target string) []string {
 		{"STACK_START", StackStart}, {"STACK_TOP", StackTop}, {"THREAD_SIZE", ThreadSize},
 		{"THREAD_STACK", l.ThreadStack}, {"STACK_SP", l.StackSp}, {"STACK_SIZE", l.StackSize},
 		{"STACK_WORDS", l.StackWords}, {"NURSERY_FIRST", l.NurseryStart}, {"NURSERY_FREE", l.NurseryFree},
-		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize},
+		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize}, {"CCCS_OFFSET", l.Registers[cmm.CCCS]},
 	} {
 		defines = append(defines, fmt.Sprintf("%s=%d", d.name, d.value))
 	}

@@ -33,6 +33,7 @@ func compileCommand() *cobra.Command {
 	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
 	flags.StringVar(&s.Sysroot, "sysroot", "", "find the target's libraries under `DIR`")
 	choiceFlag(c, flags, &s.make, "make", "M", "-MD also writes the output's dependencies, for Make, to OUT.d", "D")
+	s.addProfileFlags(c)
 	c.RunE = func(_ *cobra.Command, files []string) error {
 		if len(files) == 0 {
 			return errNoFiles

@@ -16,6 +16,7 @@ func runCommand() *cobra.Command {
 	var s settings
 	c := s.newCommand("run [flags] FILE.cmm... [-- ARGS]", "Compile in memory, call main, and exit with its result")
 	interpret := c.Flags().Bool("interpret", false, "run without generating code")
+	s.addProfileFlags(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		files := args
 		if dash := c.ArgsLenAtDash(); dash >= 0 {

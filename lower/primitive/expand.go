@@ -26,6 +26,8 @@ type Machine struct {
 	Structs StructRule
 	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
 	EveryWidth bool
+	// Profiled is set if the profiler will be there, to keep cost centres.
+	Profiled bool
 }
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
@@ -33,7 +35,7 @@ type Machine struct {
 func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{m: &out, structs: machine.Structs, errors: cmm.Reporter{Sources: m.Sources}}
+	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, errors: cmm.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
 	for i, p := range m.Procs {
 		if x.needsRewrite(p) {
@@ -53,6 +55,7 @@ func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 type expander struct {
 	m           *cmm.Module
 	structs     StructRule
+	profiled    bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	errors      cmm.Reporter
 	globals     map[string]cmm.SymbolID // made on first use
@@ -102,7 +105,7 @@ func (x *expander) needsRewrite(p *cmm.Proc) bool {
 		s := &p.Stmts[i]
 		switch s.Kind {
 		case cmm.StmtSetReg:
-			if s.Reg().InMemory() {
+			if s.Reg().InMemory() || x.profiled && s.Reg() == cmm.Hp {
 				return true
 			}
 		case cmm.StmtPrim:
@@ -136,6 +139,8 @@ func (x *expander) rewrite(old *cmm.Proc) *cmm.Proc {
 		switch {
 		case s.Kind == cmm.StmtSetReg && s.Reg().InMemory():
 			b.setReg(s.Reg(), s.X)
+		case s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp:
+			b.setHp(s.X)
 		case s.HasCall():
 			b.rewriteCall(s, old.Calls[s.Index])
 		default:

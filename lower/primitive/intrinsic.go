@@ -23,6 +23,10 @@ func (b *builder) intrinsic(t cmm.Type, c cmm.Call) {
 		return
 	}
 	switch c.Prim {
+	case cmm.PrimPushCostCentre:
+		b.deliver(c.Results, b.pushCostCentre(args[0]))
+	case cmm.PrimPopCostCentre:
+		b.popCostCentre(args[0])
 	case cmm.PrimTrap:
 		b.trap(cmm.TrapAssertion)
 	case cmm.PrimPrefetch0, cmm.PrimPrefetch1, cmm.PrimPrefetch2, cmm.PrimPrefetch3:

@@ -163,6 +163,7 @@ func (b *builder) collectWhile(test func() value, prepare func()) {
 }
 
 func (b *builder) heapCheck(bytes value) {
+	b.chargeCostCentre(bytes)
 	b.collectWhile(func() value {
 		b.setReg(cmm.Hp, b.op(cmm.Add, b.reg(cmm.Hp), bytes))
 		return b.op(cmm.GtU, b.reg(cmm.Hp), b.reg(cmm.HpLim))

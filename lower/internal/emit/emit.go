@@ -24,6 +24,8 @@ type Emitter struct {
 	CheckHandler cmm.SymbolID
 	// Private marks the procedures that have a private entry. It may be empty.
 	Private []bool
+	// NoteCCalls leaves a note on the C stack during each C call, for a profiler.
+	NoteCCalls bool
 
 	f      *mach.Func
 	ssa    *ssa.Func
@@ -198,7 +200,11 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 	case mach.OpCall:
 		e.call(in)
 	case mach.OpCCall:
-		e.callC(in)
+		if e.NoteCCalls {
+			e.callCWithNote(in)
+		} else {
+			e.callC(in)
+		}
 	case mach.OpSyscall:
 		e.Backend.Syscall()
 	case mach.OpJump, mach.OpReturn:

@@ -25,10 +25,10 @@ const (
 type frame struct {
 	locals, slots, callArea, low int32 // from Sp; slots is the end of slot 0
 
-	cScratch, cLocals, cSlots int32 // from MachSp
-	cExtra                    int32 // what the procedure adds to the reserved C stack while it runs
-	cArea                     int32 // what a CEntry reserves
-	saved                     abi.RegSet
+	cNote, cScratch, cLocals, cSlots int32 // from MachSp
+	cExtra                           int32 // what the procedure adds to the reserved C stack while it runs
+	cArea                            int32 // what a CEntry reserves
+	saved                            abi.RegSet
 
 	// In a uniform frame every call has its return address at callArea, so that Sp moves once, on
 	// entry to the block `opens`.
@@ -46,6 +46,9 @@ func (e *Emitter) layOutFrame() {
 	fr := &e.frame
 	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
 	fr.cScratch = e.regs.CStackBias() + roundUp(source.CArgWords*word, cStackAlign)
+	if e.NoteCCalls {
+		fr.cNote, fr.cScratch = fr.cScratch, fr.cScratch+noteSize
+	}
 	fr.cLocals = fr.cScratch + roundUp(int32(e.ssa.Proc.CScratch), word)
 	fr.cSlots = fr.cLocals
 	if source.Explicit {

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+)
+
+func (s *settings) addProfileFlags(c *cobra.Command) {
+	c.Flags().Var((*recordPath)(&s.Profile), "profile", "make the program write a pprof profile to `FILE`")
+}
+
+// recordPath is a flag's value that names a file for the program to write.
+type recordPath string
+
+func (p *recordPath) String() string { return string(*p) }
+
+func (*recordPath) Type() string { return "FILE" }
+
+// Set refuses what is likely to be the next argument, after a value that was left out.
+func (p *recordPath) Set(path string) error {
+	if extension := filepath.Ext(path); extension == ".cmm" || extension == ".o" || path == "" || path[0] == '-' {
+		return errors.New("want the name of a file to write")
+	}
+	*p = recordPath(path)
+	return nil
+}
