@@ -54,27 +54,47 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-// TestInstall uses this tree as the go command would a published one: through git, and as a zip.
-// Dependencies come from the module cache, so it needs no network.
-func TestInstall(t *testing.T) {
-	needsGo(t)
-	git, scratch := testenv.Tool(t, "git"), t.TempDir()
-	dependencies := "file://" + run(t, ".", nil, "go", "env", "GOMODCACHE") + "/cache/download"
-	run(t, ".", nil, "go", "mod", "download")
-
-	repository := filepath.Join(scratch, "repository")
+// copyModule returns a directory with the files that a release of this tree would have.
+func copyModule(t *testing.T) string {
+	dir := t.TempDir()
 	for _, path := range must(zip.CheckDir(".")).Valid {
-		write(t, filepath.Join(repository, path), string(must(os.ReadFile(path))))
+		write(t, filepath.Join(dir, path), string(must(os.ReadFile(path))))
 	}
-	versions := filepath.Join(scratch, "proxy", modulePath, "@v")
+	return dir
+}
+
+// serveDependencies returns the module cache as a proxy, so that a test needs no network.
+func serveDependencies(t *testing.T) string {
+	run(t, ".", nil, "go", "mod", "download")
+	return "file://" + run(t, ".", nil, "go", "env", "GOMODCACHE") + "/cache/download"
+}
+
+// serveModule returns a proxy that has the module in dir.
+func serveModule(t *testing.T, dir string) string {
+	proxy := t.TempDir()
+	versions := filepath.Join(proxy, modulePath, "@v")
 	var archive strings.Builder
-	if err := zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: testVersion}, repository); err != nil {
+	if err := zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: testVersion}, dir); err != nil {
 		t.Fatal(err)
 	}
 	write(t, filepath.Join(versions, testVersion+".zip"), archive.String())
-	write(t, filepath.Join(versions, testVersion+".mod"), string(must(fs.ReadFile(os.DirFS("."), "go.mod"))))
+	write(t, filepath.Join(versions, testVersion+".mod"), string(must(fs.ReadFile(os.DirFS(dir), "go.mod"))))
 	write(t, filepath.Join(versions, testVersion+".info"), `{"Version":"`+testVersion+`"}`)
 	write(t, filepath.Join(versions, "list"), testVersion+"\n")
+	return "file://" + proxy
+}
+
+// isolatedGo is the environment of a go command that keeps its modules and programs in dir.
+func isolatedGo(dir string) []string {
+	return []string{"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "cache"), "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0"}
+}
+
+// TestInstall uses this tree as the go command would a published one: through git, and as a zip.
+func TestInstall(t *testing.T) {
+	needsGo(t)
+	git, scratch := testenv.Tool(t, "git"), t.TempDir()
+	dependencies, repository := serveDependencies(t), copyModule(t)
+	proxy := serveModule(t, repository)
 
 	write(t, filepath.Join(scratch, "gitconfig"), "[user]\nname = test\nemail = test@example.com\n"+
 		"[url \"file://"+repository+"\"]\ninsteadOf = https://"+modulePath+"\n")
@@ -85,11 +105,11 @@ func TestInstall(t *testing.T) {
 
 	for source, env := range map[string][]string{
 		"git": {"GOPROXY=" + dependencies, "GONOPROXY=" + modulePath, gitEnv},
-		"zip": {"GOPROXY=file://" + filepath.Join(scratch, "proxy") + "," + dependencies, "GONOPROXY=none"},
+		"zip": {"GOPROXY=" + proxy + "," + dependencies, "GONOPROXY=none"},
 	} {
 		t.Run(source, func(t *testing.T) {
 			dir := t.TempDir()
-			env = append(env, "GOBIN="+dir, "GOMODCACHE="+filepath.Join(dir, "cache"), "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0")
+			env = append(env, isolatedGo(dir)...)
 			run(t, dir, env, "go", "install", modulePath+"/cmd/cmmc@"+testVersion)
 			command := filepath.Join(dir, "cmmc")
 			equal(t, run(t, ".", nil, command, "--version"), "cmmc version "+testVersion)

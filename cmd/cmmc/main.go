@@ -43,7 +43,13 @@ func main() {
 	os.Exit(r.report(root.ExecuteC()))
 }
 
+// release is set by the linker, in a build by internal/cmd/release.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+// The types of sample.
+const (
+	cpuTime = iota + 1
+	allocation
+)
+
+type recording struct {
+	*profile.Profile
+	t *testing.T
+}
+
+func readProfile(t *testing.T, path string) recording {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := profile.ParseData(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return recording{p, t}
+}
+
+// total adds up the samples whose stacks, written "inner:line outer:line ... [centre]:0", match.
+func (r recording) total(kind int, pattern string) (sum int64) {
+	stacks := regexp.MustCompile("^" + pattern + "$")
+	for _, sample := range r.Sample {
+		var frames []string
+		for _, location := range sample.Location {
+			for _, line := range location.Line {
+				frames = append(frames, fmt.Sprintf("%s:%d", line.Function.Name, line.Line))
+			}
+		}
+		if stacks.MatchString(strings.Join(frames, " ")) {
+			sum += sample.Value[kind]
+		}
+	}
+	return sum
+}
+
+// wantTime asks for a third of what the programs spend on each part.
+func (r recording) wantTime(pattern string) {
+	r.t.Helper()
+	if got := time.Duration(r.total(cpuTime, pattern)); got < 50*time.Millisecond {
+		r.t.Errorf("%v under %s in\n%.6000s", got, pattern, r)
+	}
+}
+
+func (r recording) wantAllocation(pattern string, want int64) {
+	r.t.Helper()
+	if got := r.total(allocation, pattern); got != want {
+		r.t.Errorf("%d bytes under %s, want %d", got, pattern, want)
+	}
+}
+
+func checkPlainProfile(t *testing.T, path string) {
+	const source = "testdata/profile/plain.cmm"
+	text, err := os.ReadFile(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	line := func(comment string) int {
+		before, _, _ := strings.Cut(string(text), "// "+comment+"\n")
+		return 1 + strings.Count(before, "\n")
+	}
+	r := readProfile(t, path)
+	r.wantTime(fmt.Sprintf(`mix:%d spin:%d compute:%d main:\d+ \[arithmetic\]:0`, line("hot"), line("calls mix"), line("calls spin")))
+	r.wantTime(fmt.Sprintf(`format:%d main:\d+`, line("calls C")))
+	r.wantTime(`mix:\d+ spin:\d+ (compare\S+ )+sort:\d+ main:\d+`)
+	r.wantAllocation(`\[arithmetic\]:0`, 40)
+	r.wantAllocation(`\[nest\]:0 \[arithmetic\]:0`, 1600)
+	if file := r.Sample[0].Location[0].Line[0].Function.Filename; file != source && file != "" {
+		t.Errorf("the first sample is in %s", file)
+	}
+}
+
+func TestProfileOfRun(t *testing.T) {
+	t.Parallel()
+	for _, args := range [][]string{{"-O2"}, {"-O0", "--", "ends by exit"}} {
+		path := filepath.Join(t.TempDir(), `a "prófile"\1`)
+		succeed(t, append([]string{"run", "--verify", "--profile", path, "testdata/profile/plain.cmm"}, args...)...)
+		checkPlainProfile(t, path)
+	}
+}
+
+func TestProfileOfExecutable(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		path := filepath.Join(t.TempDir(), "profile")
+		executable := compileAlone(t, target, nil, "--profile", path, "testdata/profile/plain.cmm")
+		wantSilence(t, testenv.Command(t, target, executable, "ends by exit"))
+		checkPlainProfile(t, path)
+	})
+}

@@ -1,0 +1,23 @@
+package cmmc_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+func TestRelease(t *testing.T) {
+	needsGo(t)
+	here, elsewhere := t.TempDir(), t.TempDir()
+	run(t, ".", nil, "go", "run", "./internal/cmd/release", "v1.2.3", here)
+	run(t, here, nil, "sha256sum", "--check", "SHA256SUMS")
+	for _, arch := range testenv.Targets {
+		command := filepath.Join(here, "cmmc-v1.2.3-linux-"+arch)
+		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "--version")), "cmmc version v1.2.3\n")
+		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")), string(must(os.ReadFile("examples/threads.out"))))
+	}
+	run(t, copyModule(t), nil, "go", "run", "-trimpath", "./internal/cmd/release", "v1.2.3", elsewhere)
+	equal(t, string(must(os.ReadFile(elsewhere+"/SHA256SUMS"))), string(must(os.ReadFile(here+"/SHA256SUMS"))))
+}

@@ -1,0 +1,42 @@
+package cmmc_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+// TestTutorial follows docs/tutorial.md in an empty directory. It saves each block that starts with
+// a comment naming a file, and runs each command after a "$ ". Where output is shown, it must match.
+func TestTutorial(t *testing.T) {
+	needsGo(t)
+	testenv.Tool(t, "qemu-aarch64")
+	testenv.Sysroot(t, "arm64")
+	dir := t.TempDir()
+	env := append(isolatedGo(t.TempDir()), "GOPROXY="+serveModule(t, copyModule(t))+","+serveDependencies(t), "GONOPROXY=none")
+	fileName := regexp.MustCompile(`^// (\w+\.\w+)\n`)
+	page := strings.ReplaceAll(string(must(os.ReadFile("docs/tutorial.md"))), "\r\n", "\n")
+	commands := 0
+	for _, block := range regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
+		if name := fileName.FindStringSubmatch(block[1]); name != nil {
+			write(t, filepath.Join(dir, name[1]), block[1])
+			continue
+		}
+		for _, step := range strings.Split("\n"+block[1], "\n$ ")[1:] {
+			command, want, _ := strings.Cut(strings.TrimSpace(step), "\n")
+			if strings.Contains(want, "error") {
+				command = "! " + command
+			}
+			if got := run(t, dir, env, "sh", "-c", command); want != "" && got != want {
+				t.Errorf("$ %s\n%s\nbut the tutorial shows\n%s", command, got, want)
+			}
+			commands++
+		}
+	}
+	equal(t, commands, strings.Count(page, "\n$ "))
+	equal(t, run(t, dir, nil, "gofmt", "-l", "."), "")
+}
