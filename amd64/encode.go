@@ -108,7 +108,8 @@ func (e *encoder) op1(m mnemonic, size uint8, a abi.Reg)    { e.op3(m, size, a, 
 func (e *encoder) op2(m mnemonic, size uint8, a, b abi.Reg) { e.op3(m, size, a, b, none) }
 
 func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
-	s := shape{mnemonic: m, size: size, operands: [3]abi.Reg{a, b, c}}
+	var s shape // filled in place, since a copy of it would stall
+	s.mnemonic, s.size, s.operands[0], s.operands[1], s.operands[2] = m, size, a, b, c
 	if a == memory || b == memory || c == memory {
 		s.base, s.index, s.scale, s.dispSize = e.address.Base, e.address.Index, e.address.Scale, dispSize(&e.address)
 	}
@@ -127,7 +128,7 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	dispAt := start + int(t.length)
 	immAt := dispAt + int(s.dispSize)
 	*(*[7]byte)(out[start:]) = t.bytes
-	out[dispAt-1] |= addressBits
+	out[dispAt-1] = t.bytes[t.length-1] | addressBits
 	binary.LittleEndian.PutUint32(out[dispAt:], uint32(e.address.Disp))
 	binary.LittleEndian.PutUint64(out[immAt:], uint64(e.value))
 	e.buf.Bytes = out[:immAt+int(s.immSize)]

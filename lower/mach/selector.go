@@ -90,7 +90,9 @@ type Building struct{ s *Selector }
 // Emit starts an instruction. Finish it before starting another.
 func (s *Selector) Emit(op Opcode, size uint8) Building {
 	out := s.out
-	out.Insts = append(out.Insts, Inst{Op: op, Size: size, Stmt: s.stmt, First: int32(len(out.Operands))})
+	out.Insts = append(out.Insts, Inst{})
+	in := &out.Insts[len(out.Insts)-1]
+	in.Op, in.Size, in.Stmt, in.First = op, size, s.stmt, int32(len(out.Operands))
 	return Building{s}
 }
 
@@ -99,7 +101,9 @@ func (b Building) inst() *Inst { return &b.s.out.Insts[len(b.s.out.Insts)-1] }
 // Operand adds an operand with the given role.
 func (b Building) Operand(role Role, v VReg) Building {
 	out := b.s.out
-	out.Operands = append(out.Operands, Operand{V: v, Role: role, Reg: abi.NoReg})
+	out.Operands = append(out.Operands, Operand{Reg: abi.NoReg})
+	operand := &out.Operands[len(out.Operands)-1]
+	operand.V, operand.Role = v, role
 	b.inst().Count++
 	return b
 }

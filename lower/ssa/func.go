@@ -152,6 +152,18 @@ func (f *Func) Append(b BlockID, v Value) ID {
 	return id
 }
 
+// AppendOp is Append for the commonest values. It fills the value in place, since the processor
+// stalls on copying a struct that has just been built field by field.
+func (f *Func) AppendOp(b BlockID, op cmm.Op, t cmm.Type, stmt int32, x, y, z ID) (ID, *Value) {
+	id := ID(len(f.Values))
+	f.Values = append(f.Values, Value{})
+	v := &f.Values[id]
+	v.Op, v.Type, v.Block, v.Stmt = op, t, b, stmt
+	v.Args[0], v.Args[1], v.Args[2] = x, y, z
+	f.Blocks[b].Code = append(f.Blocks[b].Code, id)
+	return id, v
+}
+
 // NewPhi adds a Phi to block b, with a zero operand for each predecessor.
 func (f *Func) NewPhi(b BlockID, t cmm.Type) ID {
 	block := &f.Blocks[b]

@@ -112,11 +112,14 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 }
 
 func (b *Builder) op(op cmm.Op, t cmm.Type, x, y, z ssa.ID) ssa.ID {
-	return b.add(ssa.Value{Op: op, Type: t, Args: [3]ssa.ID{x, y, z}})
+	id, _ := b.f.AppendOp(b.block, op, t, b.stmt, x, y, z)
+	return id
 }
 
 func (b *Builder) compare(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
-	return b.add(ssa.Value{Op: op, Type: cmm.I64, From: t, Args: [3]ssa.ID{x, y}})
+	id, v := b.f.AppendOp(b.block, op, cmm.I64, b.stmt, x, y, 0)
+	v.From = t
+	return id
 }
 
 // maxFoldedOffset leaves room to add a frame's size to an offset within 32 bits.
