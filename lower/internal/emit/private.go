@@ -22,6 +22,7 @@ func (e *Emitter) privateEntry() {
 	e.Backend.Jump(mach.Destination{Address: e.belowSp(0), Indirect: true})
 	entry := len(e.Buffer.Bytes) - start
 	e.Backend.SaveReturn(e.belowSp(0))
+	e.Buffer.Bind(e.Buffer.NewLabel()) // jumps come here, so the target must not merge across it
 	if entry != int(e.Target.PrivateEntry) || len(e.Buffer.Bytes)-start != int(e.Target.PrivateBody) {
 		panic("emit: the target's private entry is not where it says")
 	}
