@@ -3,7 +3,6 @@ package amd64
 import (
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/twitchyliquid64/golang-asm/obj"
@@ -242,7 +241,7 @@ func (e *encoder) askLibrary(s *shape, disp, imm int64) []byte {
 	if e.library == nil {
 		e.library = goasm.New(&x86.Linkamd64)
 	}
-	p := obj.Prog{As: instructions[s.mnemonic].as[bits.TrailingZeros8(s.size)]}
+	p := obj.Prog{As: instructions[s.mnemonic].as.at(s.size)}
 	p.To, p.From = s.libraryOperand(0, disp, imm), s.libraryOperand(1, disp, imm)
 	if s.operands[2] != none {
 		p.SetFrom3(p.From)

@@ -31,6 +31,7 @@ func patterns(m mnemonic) []string {
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
+		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra, []string{"xi"}}, {pshufd, pshufd, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {
 			return group.patterns

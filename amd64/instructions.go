@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"math/bits"
+
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 )
@@ -105,6 +107,31 @@ const (
 	cvttss2si
 	cvttsd2si
 
+	movups // the size of the rest is that of a lane
+	padd
+	psub
+	pmull
+	pmuludq
+	pand
+	por
+	pxor
+	pcmpeq
+	pcmpgt
+	pmins
+	pmaxs
+	punpckl
+	packsswb
+	packssdw
+	addp
+	subp
+	mulp
+	divp
+	sqrtp
+	psll
+	psrl
+	psra
+	pshufd
+
 	setcc        // plus a condition
 	cmovcc       = setcc + mnemonic(numConditions)
 	numMnemonics = cmovcc + mnemonic(numConditions)
@@ -114,8 +141,10 @@ const (
 type trait uint16
 
 const (
-	intSuffix   trait = 1 << iota // the name ends in b, w, l or q
-	floatSuffix                   // the name ends in ss or sd
+	intSuffix    trait = 1 << iota // the name ends in b, w, l or q
+	floatSuffix                    // the name ends in ss or sd
+	laneSuffix                     // b, w, d or q
+	packedSuffix                   // s or d
 	commutes
 	shortImm   // has a form with an 8-bit immediate
 	byteImm    // has no other
@@ -136,6 +165,8 @@ type instruction struct {
 
 // bySize has golang-asm's opcodes for 1, 2, 4 and 8 bytes.
 type bySize [4]obj.As
+
+func (b bySize) at(size uint8) obj.As { return b[bits.TrailingZeros8(size)] }
 
 func wide(l, q obj.As) bySize { return bySize{2: l, 3: q} }
 func always(as obj.As) bySize { return bySize{as, as, as, as} }
@@ -243,6 +274,31 @@ var instructions = withConditionals([numMnemonics]instruction{
 	cvtsi2sd:  {"cvtsi2sd", wide(x86.ACVTSL2SD, x86.ACVTSQ2SD), intSuffix | merges, 0},
 	cvttss2si: {"cvttss2si", wide(x86.ACVTTSS2SL, x86.ACVTTSS2SQ), 0, 0},
 	cvttsd2si: {"cvttsd2si", wide(x86.ACVTTSD2SL, x86.ACVTTSD2SQ), 0, 0},
+
+	movups:   {"movups", always(x86.AMOVUPS), 0, 0},
+	padd:     {"padd", bySize{x86.APADDB, x86.APADDW, x86.APADDL, x86.APADDQ}, laneSuffix, 0},
+	psub:     {"psub", bySize{x86.APSUBB, x86.APSUBW, x86.APSUBL, x86.APSUBQ}, laneSuffix, 0},
+	pmull:    {"pmull", bySize{1: x86.APMULLW, 2: x86.APMULLD}, laneSuffix, 0},
+	pmuludq:  {"pmuludq", wide(x86.APMULULQ, 0), 0, 0},
+	pand:     {"pand", always(x86.APAND), 0, 0},
+	por:      {"por", always(x86.APOR), 0, 0},
+	pxor:     {"pxor", always(x86.APXOR), 0, 0},
+	pcmpeq:   {"pcmpeq", bySize{x86.APCMPEQB, x86.APCMPEQW, x86.APCMPEQL}, laneSuffix, 0},
+	pcmpgt:   {"pcmpgt", bySize{x86.APCMPGTB, x86.APCMPGTW, x86.APCMPGTL}, laneSuffix, 0},
+	pmins:    {"pmins", bySize{x86.APMINSB, x86.APMINSW, x86.APMINSD}, laneSuffix, 0},
+	pmaxs:    {"pmaxs", bySize{x86.APMAXSB, x86.APMAXSW, x86.APMAXSD}, laneSuffix, 0},
+	punpckl:  {"punpckl", bySize{x86.APUNPCKLBW, x86.APUNPCKLWL, x86.APUNPCKLLQ, x86.APUNPCKLQDQ}, laneSuffix, 0},
+	packsswb: {"packsswb", bySize{1: x86.APACKSSWB}, 0, 0},
+	packssdw: {"packssdw", bySize{2: x86.APACKSSLW}, 0, 0},
+	addp:     {"addp", wide(x86.AADDPS, x86.AADDPD), packedSuffix, 0},
+	subp:     {"subp", wide(x86.ASUBPS, x86.ASUBPD), packedSuffix, 0},
+	mulp:     {"mulp", wide(x86.AMULPS, x86.AMULPD), packedSuffix, 0},
+	divp:     {"divp", wide(x86.ADIVPS, x86.ADIVPD), packedSuffix, 0},
+	sqrtp:    {"sqrtp", wide(x86.ASQRTPS, x86.ASQRTPD), packedSuffix, 0},
+	psll:     {"psll", bySize{0, x86.APSLLW, x86.APSLLL, x86.APSLLQ}, laneSuffix | byteImm, 0},
+	psrl:     {"psrl", bySize{0, x86.APSRLW, x86.APSRLL, x86.APSRLQ}, laneSuffix | byteImm, 0},
+	psra:     {"psra", bySize{0, x86.APSRAW, x86.APSRAL}, laneSuffix | byteImm, 0},
+	pshufd:   {"pshufd", wide(x86.APSHUFL, 0), byteImm, 0},
 })
 
 func (m mnemonic) has(t trait) bool { return instructions[m].traits&t != 0 }

@@ -14,6 +14,12 @@ func (e *encoder) list(s *shape) {
 	switch logSize := bits.TrailingZeros8(s.size); {
 	case s.mnemonic.has(intSuffix):
 		text = append(text, "bwlq"[logSize])
+	case s.mnemonic == punpckl:
+		text = append(text, [...]string{"bw", "wd", "dq", "qdq"}[logSize]...)
+	case s.mnemonic.has(laneSuffix):
+		text = append(text, "bwdq"[logSize])
+	case s.mnemonic.has(packedSuffix):
+		text = append(text, "sd"[logSize-2])
 	case s.mnemonic.has(floatSuffix):
 		text = append(text, 's', "sd"[logSize-2])
 	}

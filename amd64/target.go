@@ -48,6 +48,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign: 16,
 		LoopAlign: 16,
 		Comment:   "#",
+		HasVector: has.hasVector,
 		OpName:    opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}

@@ -40,6 +40,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign: 16,
 		LoopAlign: 8,
 		Comment:   "//",
+		HasVector: hasVector,
 		OpName:    opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}

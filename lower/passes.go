@@ -35,6 +35,7 @@ var passes = []pass{
 	optimisation("choose", (*opt.Optimizer).ConvertIfs),
 	optimisation("rotate", (*opt.Optimizer).Rotate),
 	optimisation("hoist", (*opt.Optimizer).Hoist),
+	optimisation("vectorise", (*opt.Optimizer).Vectorise),
 	optimisation("stride", (*opt.Optimizer).ReduceStrength),
 	optimisation("unroll", (*opt.Optimizer).Unroll),
 	optimisation("reassociate", (*opt.Optimizer).Reassociate),

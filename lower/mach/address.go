@@ -29,7 +29,7 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
-	if !s.isLocalSum(v) || !rules.IndexAndDisp && s.values[address].needed {
+	if !s.isLocalSum(v) || s.F.Values[v.Args[1]].Op == ssa.Const || !rules.IndexAndDisp && s.values[address].needed {
 		address, offset = s.stepped(address, offset, 1)
 		return Memory{Base: s.Reg(address), Disp: offset}
 	}

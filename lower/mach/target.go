@@ -27,6 +27,8 @@ type Target struct {
 	ListingPrologue      string // directives that open a listing
 	Comment              string // starts a comment in a listing
 
+	// HasVector reports whether Backend.Vector takes an operation before VectorConst on lanes of a type.
+	HasVector func(ssa.VectorOp, cmm.Type) bool
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string
 	// NewBackend makes the state that one goroutine needs to write code into buf.
@@ -72,6 +74,8 @@ type Backend interface {
 
 	// Emit encodes one of the target's instructions.
 	Emit(in *Placed)
+	// Vector encodes a step of a vector loop.
+	Vector(in *VectorInst)
 	// Branch encodes an instruction from SelectBranch so that it goes to the label if the truth of
 	// its condition equals `when`, and otherwise falls through.
 	Branch(in *Placed, when bool, to code.Label)

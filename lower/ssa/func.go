@@ -14,9 +14,10 @@ type Func struct {
 	Registers *abi.Registers
 	Frame     Frame
 
-	Values []Value // Values[0] is unused
-	Blocks []Block // Blocks[0] is the entry, and has no predecessor
-	Calls  []CallSite
+	Values  []Value // Values[0] is unused
+	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
+	Calls   []CallSite
+	Vectors []*VectorLoop
 
 	// Analyze fills these.
 	Order []BlockID // the reachable blocks, each after its dominator, with every loop contiguous
@@ -106,7 +107,7 @@ type Case struct {
 func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
 	f.Values = append(f.Values[:0], Value{Block: NoBlock})
-	f.Blocks, f.Calls, f.lists = f.Blocks[:0], f.Calls[:0], f.lists[:0]
+	f.Blocks, f.Calls, f.Vectors, f.lists = f.Blocks[:0], f.Calls[:0], f.Vectors[:0], f.lists[:0]
 	f.constants, f.interned = Cleared(f.constants, 128), 0
 }
 

@@ -12,7 +12,7 @@ var opNames = [NumOps]string{
 	Load: "load", PollDue: "polldue", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
-	Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Call: "call",
+	Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Vector: "vector", Call: "call",
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",
 }
 

@@ -56,7 +56,8 @@ const (
 	Trap  // ends an Exit block; Aux is a cmm.Trap
 
 	// The rest keep their operands in a list: see Func.Args.
-	Phi // one operand for each predecessor, in order
+	Phi    // one operand for each predecessor, in order
+	Vector // described by Func.Vectors[Aux]
 
 	// These are described by Func.Calls[Aux].
 	Call      // a safepoint; the first operand is the target, here and in the next and Jump

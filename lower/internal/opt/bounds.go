@@ -230,7 +230,7 @@ func (s *simplifier) phiBounds(id ssa.ID) bounds {
 		case stepped && x == id && step+maxSlowStep <= 2*maxSlowStep:
 			rises, falls, steps = rises || int64(step) > 0, falls || int64(step) < 0, steps|step
 		default:
-			known = known.union(s.evidentBounds(arg, id, 2))
+			known = known.union(evidentBounds(f, arg, id, 2))
 		}
 	}
 	if steps == 0 {
@@ -257,16 +257,16 @@ const (
 
 // evidentBounds are those that show in the form of a value that is yet to be visited, and that flows
 // into the given phi.
-func (s *simplifier) evidentBounds(id, phi ssa.ID, depth int) bounds {
-	id = resolve(s.f, id)
-	v := &s.f.Values[id]
+func evidentBounds(f *ssa.Func, id, phi ssa.ID, depth int) bounds {
+	id = resolve(f, id)
+	v := &f.Values[id]
 	if v.Op == ssa.Phi {
-		if args := s.f.Args(v); depth > 0 && len(args) <= 4 {
-			return s.evidentUnion(args, phi, depth-1)
+		if args := f.Args(v); depth > 0 && len(args) <= 4 {
+			return evidentUnion(f, args, phi, depth-1)
 		}
 		return anything
 	}
-	switch mask, masked := s.f.ConstBits(v.Args[1]); {
+	switch mask, masked := f.ConstBits(v.Args[1]); {
 	case v.Op == ssa.Const:
 		return exactly(uint64(v.Aux))
 	case v.Op == ssa.Load:
@@ -278,18 +278,18 @@ func (s *simplifier) evidentBounds(id, phi ssa.ID, depth int) bounds {
 	case v.Op.IsCondition():
 		return withBits(1, 0)
 	case v.Op == cmm.Select && depth > 0 && v.Type == cmm.I64:
-		return s.evidentUnion(v.Args[1:], phi, depth-1)
+		return evidentUnion(f, v.Args[1:], phi, depth-1)
 	case v.Op < cmm.NumOps:
 		return anything.zeroExtended(v.Type)
 	}
 	return anything
 }
 
-func (s *simplifier) evidentUnion(ids []ssa.ID, phi ssa.ID, depth int) bounds {
+func evidentUnion(f *ssa.Func, ids []ssa.ID, phi ssa.ID, depth int) bounds {
 	known := nothing
 	for _, id := range ids {
 		if id != phi {
-			known = known.union(s.evidentBounds(id, phi, depth))
+			known = known.union(evidentBounds(f, id, phi, depth))
 		}
 	}
 	return known

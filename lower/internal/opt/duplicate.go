@@ -104,12 +104,14 @@ func (c *copier) copyValues(f *ssa.Func, id ssa.BlockID) {
 	}
 	for _, value := range from.Code {
 		v := f.Values[value]
+		if args := f.Args(&v); v.Op > ssa.Phi {
+			copy(f.NewList(&v, len(args)), args)
+		}
 		if v.Op >= ssa.Call {
-			args, site := f.Args(&v), f.NewCall()
+			site := f.NewCall()
 			regs := append(f.Calls[site].Regs, f.Calls[v.Aux].Regs...)
 			f.Calls[site] = f.Calls[v.Aux]
 			f.Calls[site].Regs, v.Aux = regs, int64(site)
-			copy(f.NewList(&v, len(args)), args)
 		}
 		c.register(value, f.Append(twin, v))
 	}

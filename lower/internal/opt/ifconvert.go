@@ -125,6 +125,9 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
 			cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
+			if cost > maxSpeculation || steersDispatch(f, phi, b) {
+				return false
+			}
 		}
 	}
 	if cost > maxSpeculation {
@@ -165,7 +168,39 @@ func storeAlike(f *ssa.Func, a, b ssa.ID) bool {
 		return a == b
 	}
 	x, y := &f.Values[a], &f.Values[b]
-	return x.Address() == y.Address() && x.Base == y.Base && x.Aux == y.Aux && x.From == y.From && !x.From.IsFloat()
+	return computeAlike(f, x.Address(), y.Address()) && x.Base == y.Base && x.Aux == y.Aux && x.From == y.From && !x.From.IsFloat()
+}
+
+// computeAlike is value numbering for two arms, neither of which dominates the other.
+func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
+	x, y := &f.Values[a], &f.Values[b]
+	return a == b || x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+		x.Block != y.Block && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
+		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) && computeAlike(f, x.Args[1], y.Args[1])
+}
+
+// steersDispatch reports whether a phi is the program counter of an interpreter. There a guess runs
+// ahead, where a selection would hold up the next dispatch.
+func steersDispatch(f *ssa.Func, phi ssa.ID, b *ssa.Block) bool {
+	if join := &f.Blocks[f.Values[phi].Block]; join.Kind == ssa.Exit {
+		if exit := &f.Values[join.Code[len(join.Code)-1]]; exit.Op == ssa.Jump {
+			return isReadFrom(f, f.Args(exit)[0], phi, 5)
+		}
+	}
+	header := &f.Blocks[f.Loops[b.Loop].Header]
+	if b.Loop == 0 || header.Kind != ssa.Switch || len(header.Phis) > maxJoin || len(header.Preds) > 4*maxJoin {
+		return false
+	}
+	return slices.ContainsFunc(header.Phis, func(counter ssa.ID) bool {
+		return isReadFrom(f, header.Control, counter, 5) && (counter == phi || slices.Contains(f.Args(&f.Values[counter]), phi))
+	})
+}
+
+// isReadFrom reports whether a value is computed from another by a few loads and operations.
+func isReadFrom(f *ssa.Func, id, source ssa.ID, depth int) bool {
+	v := &f.Values[id]
+	return id == source || depth > 0 && (v.Op < cmm.NumOps || v.Op == ssa.Load) &&
+		slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return isReadFrom(f, arg, source, depth-1) })
 }
 
 func selectionCost(f *ssa.Func, t cmm.Type, cond, a, b ssa.ID) int {

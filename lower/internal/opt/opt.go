@@ -10,13 +10,17 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// Optimizer holds the scratch space of the passes. The zero value is ready for one goroutine.
+// Optimizer holds the scratch space of the passes. It serves one goroutine.
 type Optimizer struct {
+	// HasVector reports whether the target has an operation on lanes of a type.
+	HasVector func(ssa.VectorOp, cmm.Type) bool
+
 	f *ssa.Func
 
 	simplifier simplifier
 	tidier     tidier
 	copier     copier
+	vectoriser vectoriser
 	scheduler  scheduler
 
 	// A pass may leave these for a later one to put right.
@@ -27,13 +31,14 @@ type Optimizer struct {
 	uses   []int32
 	demand []uint8 // how many of its low bits matter; 0 if it is dead
 
-	work    []ssa.ID
-	code    []ssa.ID
-	loop    loop
-	heights []int32 // by loop: the levels of loops within it
-	writes  []loopWrites
-	ready   []int32
-	terms   []term
+	work       []ssa.ID
+	code       []ssa.ID
+	loop       loop
+	heights    []int32 // by loop: the levels of loops within it
+	remainders []bool  // by block: it heads a loop that a Vector has left few trips
+	writes     []loopWrites
+	ready      []int32
+	terms      []term
 }
 
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.

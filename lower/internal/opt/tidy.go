@@ -143,12 +143,7 @@ func bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
 			makeGoto(from, to)
 		default:
 			from.Succs[slices.Index(from.Succs, id)] = to
-			target.Preds = append(target.Preds, pred)
-			for _, phi := range target.Phis {
-				if v := &f.Values[phi]; v.Op == ssa.Phi {
-					f.AppendArg(v, f.Args(v)[at])
-				}
-			}
+			addPredLike(f, to, pred, id)
 		}
 		changed = true
 	}
@@ -157,6 +152,18 @@ func bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
 		abandon(b)
 	}
 	return changed
+}
+
+// addPredLike gives b a predecessor that brings the same values as another.
+func addPredLike(f *ssa.Func, id, pred, like ssa.BlockID) {
+	b := &f.Blocks[id]
+	at := slices.Index(b.Preds, like)
+	b.Preds = append(b.Preds, pred)
+	for _, phi := range b.Phis {
+		if v := &f.Values[phi]; v.Op == ssa.Phi {
+			f.AppendArg(v, f.Args(v)[at])
+		}
+	}
 }
 
 func removePred(f *ssa.Func, b, pred ssa.BlockID) {

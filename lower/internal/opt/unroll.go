@@ -194,8 +194,7 @@ func (o *Optimizer) unroll(l *loop) {
 			f.AppendArg(&f.Values[f.Blocks[first].Phis[i]], f.Args(&f.Values[phi])[at])
 		}
 		room := o.emit(way, c.op, c.width, f.Args(&f.Values[c.phi])[at], bound)
-		b := &f.Blocks[way]
-		b.Kind, b.Control, b.Succs = ssa.If, room, append(b.Succs[:0], first, l.Header)
+		branch(f, way, room, first, l.Header)
 		f.Blocks[first].Preds = append(f.Blocks[first].Preds, way)
 	}
 }
@@ -221,7 +220,7 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	const fewTrips = 12
 	f := o.f
 	size := l.copyableSize(f)
-	if size == 0 || c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
+	if size == 0 || int(l.Header) < len(o.remainders) && o.remainders[l.Header] || c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
 		return 1
 	}
 	// A branch that may go either way costs more than the test that unrolling saves.
