@@ -208,6 +208,8 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: loops, compound: true, write: (*body).wrappingLoop},
 		{weight: 1, needs: loops, compound: true, write: (*body).pointerLoop},
 		{weight: 2, needs: loops, write: (*body).arrayLoop},
+		{weight: 2, needs: loops, write: (*body).mixedLoop},
+		{weight: 2, needs: loops, write: (*body).assembledWord},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},
 		{weight: 7, needs: calls, cmmOnly: true, write: (*body).call},
 		{weight: 1, needs: calls, cmmOnly: true, write: (*body).accumulation},

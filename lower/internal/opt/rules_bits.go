@@ -80,6 +80,9 @@ func (s *simplifier) or(t cmm.Type, a, b ssa.ID) ssa.ID {
 	if better := s.eitherWay((*simplifier).orOrdered, t, a, b); better != 0 {
 		return better
 	}
+	if wider := s.widerLoad(t, a, b); wider != 0 {
+		return wider
+	}
 	return s.factor(cmm.Or, t, a, b)
 }
 
