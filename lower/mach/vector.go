@@ -28,7 +28,7 @@ func (s *Selector) selectVector(id ssa.ID) {
 	v := &s.F.Values[id]
 	loop, in := s.F.Vectors[v.Aux], s.Emit(OpVector, 0).Imm(v.Aux)
 	for _, arg := range s.F.Args(v) {
-		in.Use(s.passed(arg))
+		in.Use(s.Passed(arg))
 	}
 	for range loop.Sizes {
 		in.Temp(abi.Int)
