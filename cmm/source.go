@@ -147,7 +147,7 @@ func (s *Sources) LineText(p Pos) string {
 	if line+1 < len(f.lineStarts) {
 		end = int(f.lineStarts[line+1]) - 1
 	}
-	return strings.TrimSuffix(f.text[f.lineStarts[line]:end], "\r")
+	return f.text[f.lineStarts[line]:end]
 }
 
 // Text returns the text of the Cmm file that holds Position(p), or "", and the place of p in it,

@@ -45,7 +45,7 @@ type outline struct {
 
 // scanOutline reuses the storage of spare, if that is not nil.
 func scanOutline(file File, spare []piece) (*outline, error) {
-	text := strings.TrimPrefix(file.Text, byteOrderMark)
+	text := plainText(file.Text)
 	o := &outline{macros: map[string]bool{}, open: -1}
 	if len(text) > MaxFileSize {
 		return nil, o.sources.Errorf(0, "%s is larger than %d MiB", file.Name, MaxFileSize>>20)
@@ -125,7 +125,7 @@ func (o *outline) depth() (blocks, parens int32) {
 
 func trimLineEnds(text string) string {
 	if !strings.Contains(text, "\n") {
-		return strings.TrimRight(text, " \t\r")
+		return strings.TrimRight(text, " \t")
 	}
 	lines := strings.Split(text, "\n")
 	for i := range lines {

@@ -54,7 +54,7 @@ type suspendedFile struct {
 
 // enterFile reads text before the rest of the current file.
 func (pp *preprocessor) enterFile(file openFile, text string, from cmm.Pos) {
-	text = strings.TrimPrefix(text, byteOrderMark)
+	text = plainText(text)
 	base := pp.sources.AddFile(file.name, text, from)
 	if base == 0 || len(text) > MaxFileSize {
 		pp.fatalf(from, "%s is too large: the limits are %d MiB for a file and 1 GiB in all", file.name, MaxFileSize>>20)

@@ -9,6 +9,14 @@ import (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
+// plainText drops a byte-order mark, and ends every line with LF alone.
+func plainText(text string) string {
+	if text = strings.TrimPrefix(text, byteOrderMark); strings.Contains(text, "\r") {
+		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	return text
+}
+
 // maxDecimalDigits is the length of the largest 64-bit integer.
 const maxDecimalDigits = len("18446744073709551615")
 
@@ -149,7 +157,7 @@ func (l *lexer) skipSplice(i int) int {
 		return i
 	}
 	end := i + 1
-	for c := l.byteAt(end); c == ' ' || c == '\t' || c == '\r'; c = l.byteAt(end) {
+	for c := l.byteAt(end); c == ' ' || c == '\t'; c = l.byteAt(end) {
 		end++
 	}
 	if l.byteAt(end) != '\n' {
@@ -161,7 +169,7 @@ func (l *lexer) skipSplice(i int) int {
 // skipBlank passes one comment, splice or space at i, but no line end.
 func (l *lexer) skipBlank(i int) int {
 	switch rest := l.text[i:]; {
-	case strings.IndexByte(" \t\r\f\v", rest[0]) >= 0:
+	case strings.IndexByte(" \t\f\v", rest[0]) >= 0:
 		return i + 1
 	case strings.HasPrefix(rest, "/*"):
 		if length := strings.Index(rest[2:], "*/"); length >= 0 {
@@ -181,7 +189,7 @@ func (l *lexer) lineCommentEnd(i int) int {
 		if length < 0 {
 			return len(l.text)
 		}
-		if !strings.HasSuffix(strings.TrimRight(l.text[i:i+length], " \t\r"), `\`) {
+		if !strings.HasSuffix(strings.TrimRight(l.text[i:i+length], " \t"), `\`) {
 			return i + length
 		}
 		i += length + 1

@@ -139,8 +139,10 @@ func TestEquivalentForms(t *testing.T) {
 
 func TestEncodingsDoNotMatter(t *testing.T) {
 	for _, program := range plainPrograms(t) {
-		text := strings.ReplaceAll(strings.TrimSpace(program.Text), "\n", "\r\n")
-		sameMeaning(t, "\xef\xbb\xbf/* \xff\xfe\x00 注釈 */ "+text+" // \xe9", program.Text)
+		for _, lineEnd := range []string{"\r\n", "\r"} {
+			text := strings.ReplaceAll(strings.TrimSpace(program.Text), "\n", lineEnd)
+			sameMeaning(t, "\xef\xbb\xbf/* \xff\xfe\x00 注釈 */ "+text+" // \xe9", program.Text)
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ func NearSymbol(offset int64) bool { return -1<<24 < offset && offset < 1<<24 }
 // that value's source line, so that a fault names it.
 func (s *Selector) MemoryOf(id ssa.ID) Memory {
 	v := &s.F.Values[id]
-	s.stmt = v.Stmt
+	s.stmt, s.values[id].accessed = v.Stmt, true
 	if v.Base != ssa.NoBase {
 		return Memory{Fixed: v.Base, Disp: int32(v.Aux)}
 	}

@@ -115,10 +115,10 @@ func (s *Selector) selectBlock() {
 	slices.Reverse(out.Insts[start:])
 
 	for i, id := range slices.Backward(b.Code) {
-		if !s.values[id].needed {
+		v := &s.F.Values[id]
+		if state := &s.values[id]; !state.needed && (!s.KeepLoads || v.Op != ssa.Load || state.accessed) {
 			continue
 		}
-		v := &s.F.Values[id]
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
 		start = len(out.Insts)
 		if v.Op < cmm.NumOps {

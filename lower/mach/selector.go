@@ -12,8 +12,9 @@ import (
 //
 //	s.Emit(opAdd, 8).Def(VReg(id)).Use(s.Reg(v.Args[0])).Imm(1)
 type Selector struct {
-	F        *ssa.Func
-	Indirect []bool // as code.Buffer.Indirect
+	F         *ssa.Func
+	Indirect  []bool // as code.Buffer.Indirect
+	KeepLoads bool   // even an unused load runs, and may fault
 
 	out      *Func
 	target   *Target
@@ -38,6 +39,7 @@ type valueState struct {
 	twin     ssa.ID // see Division
 	needed   bool
 	feedsPhi bool
+	accessed bool // some instruction has taken its memory operand
 }
 
 // Value returns an SSA value.
