@@ -208,6 +208,7 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: loops, compound: true, write: (*body).wrappingLoop},
 		{weight: 1, needs: loops, compound: true, write: (*body).pointerLoop},
 		{weight: 2, needs: loops, write: (*body).arrayLoop},
+		{weight: 1, needs: loops, write: (*body).cellLoop},
 		{weight: 2, needs: loops, write: (*body).mixedLoop},
 		{weight: 2, needs: loops, write: (*body).assembledWord},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},
@@ -291,9 +292,10 @@ func (b *body) store() string {
 }
 
 func (b *body) conditionalStore() string {
-	t := b.intType()
-	cell := fmt.Sprintf("%s[%s]", t, b.address(t, 0))
-	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s; }\n", b.condition(), cell, b.operand(t, 1), b.operand(t, 1))
+	t, address := b.intType(), b.address(cmm.I64, 0)
+	other := pick(b.generator, t, b.intType())
+	return fmt.Sprintf("if %s { %s[%s] = %s; } else { %s[%[3]s] = %[6]s; }\n",
+		b.comparison(0), t, address, b.operand(t, 1), other, b.operand(other, 1))
 }
 
 // newPointer points into an area by a way that hides which.

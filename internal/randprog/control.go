@@ -208,6 +208,20 @@ func (b *body) pointerLoop() string {
 		})
 }
 
+// cellLoop reads and updates one place on each trip, which may therefore stay in a register.
+func (b *body) cellLoop() string {
+	t := b.intType()
+	cell, setup := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.introduce(cmm.I64, b.atom(cmm.I64))
+	total := b.locals[len(b.locals)-1].name
+	return setup + b.indexLoop(b.trips(15), false, func(string) string {
+		text := assign(total, total+" * 3 + "+convert(cell, t, cmm.I64, b.extension()))
+		if b.chance(30) {
+			text += optional(b.statement())
+		}
+		return text + assign(cell, apply(pick(b.generator, arithmetic...), t, cell, b.operand(t, 1)))
+	})
+}
+
 // arrayLoop is simple enough to become vector code, though its arrays may overlap.
 func (b *body) arrayLoop() string {
 	t := pick(b.generator, b.types...)

@@ -8,14 +8,15 @@ import (
 
 // Shapes that optimisers look for, and that chance would seldom write. X, Y and Z are atoms; A and
 // B constants, C one that is not 0, and S a small one; M is a run of low bits and P a single bit;
-// N is a shift count, K the width less N, W the width and T one less; O is any comparison.
+// N is a shift count, K the width less N, W the width and T one less; O is any comparison. V is a
+// single bit that was shifted into place at another width.
 var (
 	intIdioms = []string{
 		"(X << N) | (X >> K)", "(X >> N) + (X << K)", "(X >> N) ^ (X << K)", "(X << N) | (Y >> K)", "(X << N) | %shra(X, K)",
 		"(X << Y) | (X >> (W - Y))", "(X >> (Y & T)) | (X << (-Y & T))", "(X << Y) ^ (X >> (W - Y))",
 		"X << (Y & T)", "%shra(X, Y & M)", "(X >> N) & M", "(X & M) << N", "(X << N) >> N", "%shra(X << N, N)",
 		"(X << N) >> K", "%shra(X << K, N)", "(X >> N) << N", "(X << N) << K", "(X >> N) >> S", "%shra(%shra(X, N), K)",
-		"X & (X - 1)", "X & (-X)", "X ^ (X - 1)", "X & ~Y", "X | ~Y", "~(X ^ Y)", "~X + 1", "X | (P << Y)", "X & ~(P << Y)",
+		"X & (X - 1)", "X & (-X)", "X ^ (X - 1)", "X & ~Y", "X | ~Y", "~(X ^ Y)", "~X + 1", "X | (P << Y)", "X ^ V", "X & ~(P << Y)",
 		"(X & Y) ^ (~X & Z)", "(X & Y) ^ (X & Z) ^ (Y & Z)", "(X & M) | (Y & ~M)", "(X & A) | B", "(X | A) & B", "(X ^ A) ^ B",
 		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
@@ -25,7 +26,7 @@ var (
 		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "(X >> 8) | (X << 8)",
 	}
 	testIdioms = []string{
-		"X & P != 0", "X & M == 0", "X & Y == 0", "(X >> Y) & 1 != 0", "X & (P << Y) == 0", "X & A == A", "O(X & M, M)", "O(X & M, S)",
+		"X & P != 0", "X & M == 0", "X & Y == 0", "(X >> Y) & 1 != 0", "X & (P << Y) == 0", "X & V == 0", "V & X != 0", "X & A == A", "O(X & M, M)", "O(X & M, S)",
 		"O(X - Y, 0)", "O(X + Y, 0)", "O(X + Y, X)", "O(X - Y, X)", "O(X + A, B)", "O(X + S, X)", "O(X + S, Y + S)", "O(X ^ Y, 0)",
 		"O(X & Y, 0)", "O(X | Y, 0)", "O(X << N, 0)", "O(X >> N, A)", "O(%shra(X, N), A)", "O(-X, A)", "O(~X, ~Y)", "O(X * S, A)",
 		"X - A < S", "X % C == 0", "%rem(X, P) == 0", "O(X % C, C)", "O(%rem(X, C), S)", "O(X / C, S)", "O(X, X)", "O(X | A, B)",
@@ -75,6 +76,9 @@ func (b *body) meaning(letter rune, t cmm.Type, n int) string {
 		return literal(t, t.Bits())
 	case 'T':
 		return literal(t, t.Bits()-1)
+	case 'V':
+		of := pick(b.generator, cmm.I32, cmm.I64, b.intType())
+		return convert(apply(cmm.Shl, of, literal(of, 1), b.atom(of)), of, t, b.extension())
 	case 'O':
 		return "%" + b.between(cmm.Eq, cmm.GeU).String()
 	}
