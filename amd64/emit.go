@@ -85,7 +85,7 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.emitAtomic(in)
 	}
 	if f <= formTernary && m.has(arithmetic|logical) {
-		b.flags = flagState{setBy: m, size: size, result: in.Operands[0].V}
+		b.flags = resultOf(in, m)
 	}
 }
 

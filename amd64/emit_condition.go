@@ -5,8 +5,8 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-// flagState says what the flags describe: the result of an operation, or a comparison of x with y
-// or imm. The zero value says nothing.
+// flagState says what the flags describe: an operation on x and y or imm, and its result if it is
+// no comparison. The zero value says nothing.
 type flagState struct {
 	setBy        mnemonic
 	size         uint8
@@ -26,6 +26,16 @@ func comparisonAt(in *mach.Placed, first int) flagState {
 	return c
 }
 
+// resultOf describes the flags after m has computed the result of in.
+func resultOf(in *mach.Placed, m mnemonic) flagState {
+	var f flagState
+	if in.Op == opcode(formBinary, add) {
+		f = comparisonAt(in, 1)
+	}
+	f.setBy, f.size, f.result = m, in.Size, in.Operands[0].V
+	return f
+}
+
 // answers reports whether the flags already say what condition c would after the wanted comparison.
 func (f *flagState) answers(wanted flagState, c condition) bool {
 	switch {
@@ -33,6 +43,10 @@ func (f *flagState) answers(wanted flagState, c condition) bool {
 		return false
 	case *f == wanted:
 		return true
+	case f.setBy == add && wanted.setBy == cmp:
+		// Taking an addend from the sum overflows, or borrows, just when the addition did.
+		isAddend := wanted.y == f.y && wanted.imm == f.imm || wanted.y == f.x
+		return c <= aboveOrEqual && f.x != 0 && f.size == wanted.size && wanted.x == f.result && isAddend
 	case wanted.setBy != test || wanted.x != f.result || wanted.y != f.result:
 		return false
 	case c == equal || c == notEqual:

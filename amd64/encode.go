@@ -244,7 +244,7 @@ func (e *encoder) askLibrary(s *shape, disp, imm int64) []byte {
 	p := obj.Prog{As: instructions[s.mnemonic].as.at(s.size)}
 	p.To, p.From = s.libraryOperand(0, disp, imm), s.libraryOperand(1, disp, imm)
 	if s.operands[2] != none {
-		p.SetFrom3(p.From)
+		p.RestArgs = []obj.Addr{p.From}
 		p.From = s.libraryOperand(2, disp, imm)
 	}
 	if s.mnemonic.has(intelOrder) {

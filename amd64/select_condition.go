@@ -105,6 +105,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	switch {
 	case c.Type.IsFloat():
 		f.mnemonic = ucomi
+	case c.Op == cmm.AddOverflows && s.undoSum(&f, &c):
 	case c.Op == cmm.AddOverflows && small && fits32(-c.K):
 		f.y, f.imm = 0, -c.K
 	case c.Op == cmm.AddOverflows:
@@ -117,7 +118,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	case c.Constant && c.Op <= cmm.GeU && c.Sole && s.compareNarrow(&f, &c):
 	case small:
 		f.y, f.imm = 0, c.K
-		if c.K == 0 && !(c.Sole && s.loads(c.X, size)) {
+		if c.K == 0 && (!c.Sole || !s.loads(c.X, size)) {
 			f.testSelf()
 		}
 	}
@@ -125,6 +126,19 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 		f.condition = f.condition.negated()
 	}
 	return f
+}
+
+// undoSum uses a sum that is at hand: x+y overflows just when taking y from the result does. That
+// needs no temporary, and no instruction at all if the flags of the addition are still there.
+func (s selector) undoSum(f *flagSetter, c *mach.Comparison) bool {
+	sum := s.Earlier(cmm.Add, c.Type, c.X, c.Y)
+	if sum == 0 {
+		return false
+	}
+	if f.x = sum; c.Constant && fits32(c.K) {
+		f.y, f.imm = 0, c.K
+	}
+	return true
 }
 
 // testSelf turns a comparison with 0 into a test, which the flags of arithmetic can often stand for.

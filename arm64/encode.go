@@ -214,10 +214,10 @@ func (i *inst) prog() obj.Prog {
 		p.From, p.Reg = constant(i.imm<<i.mod), 0
 	case extract, insert:
 		p.From = constant(i.imm)
-		p.SetFrom3(constant(int64(i.mod)))
+		p.RestArgs = []obj.Addr{constant(int64(i.mod))}
 	case choice:
 		p.From = register(a64.COND_EQ + int16(i.mod))
-		p.SetFrom3(register(m))
+		p.RestArgs = []obj.Addr{register(m)}
 	case truth:
 		p.From, p.Reg = register(a64.COND_EQ+int16(i.mod)), 0
 	case floatImm:
@@ -235,7 +235,7 @@ func (i *inst) plainProg(p *obj.Prog) {
 	case i.op == fcmpZero:
 		p.From = register(a64.REG_F0)
 	case strings.Contains(operands, "a"):
-		p.SetFrom3(register(p.Reg))
+		p.RestArgs = []obj.Addr{register(p.Reg)}
 		p.Reg = libraryReg(i.a)
 	case !strings.Contains(operands, "m"):
 		p.From, p.Reg = register(p.Reg), 0
@@ -246,10 +246,9 @@ func (i *inst) plainProg(p *obj.Prog) {
 
 func (i *inst) accessProg(p *obj.Prog) {
 	p.From, p.Reg = obj.Addr{Type: obj.TYPE_MEM, Reg: p.Reg, Offset: i.imm}, 0
-	switch layout := instructions[i.op].layout; {
-	case layout == indexed:
+	if layout := instructions[i.op].layout; layout == indexed {
 		p.From.Index = libraryReg(i.m)
-	case layout == paired:
+	} else if layout == paired {
 		p.To = obj.Addr{Type: obj.TYPE_REGREG, Reg: libraryReg(i.d & 31), Offset: int64(libraryReg(i.a & 31))}
 	}
 	if i.op.stores() {

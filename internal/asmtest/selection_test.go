@@ -2,8 +2,6 @@ package asmtest_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"github.com/cmmc/cmmc/internal/asmtest"
 	"github.com/cmmc/cmmc/internal/differ"
 	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testprogram"
 )
 
 // A shape is statements that set r from x and y, which have the type T, and from the constant K. W
@@ -24,6 +23,8 @@ var (
 		"r = x + y + K;", "r = K;", "T[p] = K; fence; r = T[p];", "T[p] = x; fence; T[p] = T[p] - K; fence; r = T[p];",
 		"r = y; if (x < K) { fence; r = x; }", "r = y; if (%le(x, K)) { fence; r = x; }", "r = %select(x == K, y, 0);",
 		"r = y; if (x & K != 0) { fence; r = x; }", "r = %select(%addoflo(x, K), x, y);", "r = %select(%suboflo(x, K), x, y);",
+		"r = x + K; if (%addoflo(x, K)) { fence; r = r ^ y; }", "r = x + K; if (r < K) { fence; r = r ^ y; }",
+		"y = y + K; r = x + y; if (%addoflo(y, x)) { fence; r = ~r; }", "y = y + K; r = x + y; r = r + %zxW(%lobits8(r < y));",
 		"r = %select(%muloflo(x, K), x, y);", "r = %mulhiu(x, K) + %mulhi(x, K);",
 		"bits8[p] = %lobits8(x); fence; r = %select(%lt(%zxW(bits8[p]), K), x, y);",
 		"bits16[p] = %lobits16(x); fence; r = %select(%zxW(bits16[p]) >= K, x, y);",
@@ -83,15 +84,7 @@ func agree(t *testing.T, source string) {
 		t.Fatal(err)
 	}
 	for _, unoptimized := range []bool{true, false} {
-		image, err := cmmc.Executable(m, &cmmc.Options{Target: other, Unoptimized: unoptimized, Verify: true})
-		if err != nil {
-			t.Fatal(err)
-		}
-		path := filepath.Join(t.TempDir(), "program")
-		if err := os.WriteFile(path, image, 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if got := testenv.Output(t, testenv.Command(t, other, path)); got != fmt.Sprint(want) {
+		if got := testprogram.OutputWith(t, m, cmmc.Options{Target: other, Unoptimized: unoptimized}); got != fmt.Sprint(want) {
 			t.Errorf("%s, unoptimised %t: got %s, want %d", other, unoptimized, got, want)
 		}
 	}

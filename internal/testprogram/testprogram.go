@@ -15,7 +15,14 @@ import (
 // Output compiles m to an executable for this machine, runs it, and returns what it printed.
 func Output(t testing.TB, m *cmm.Module) string {
 	t.Helper()
-	image, err := cmmc.Executable(m, &cmmc.Options{Verify: true})
+	return OutputWith(t, m, cmmc.Options{Target: runtime.GOARCH})
+}
+
+// OutputWith is Output for the target and the level that options give.
+func OutputWith(t testing.TB, m *cmm.Module, options cmmc.Options) string {
+	t.Helper()
+	options.Verify = true
+	image, err := cmmc.Executable(m, &options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,5 +30,5 @@ func Output(t testing.TB, m *cmm.Module) string {
 	if err := os.WriteFile(path, image, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return testenv.Output(t, testenv.Command(t, runtime.GOARCH, path))
+	return testenv.Output(t, testenv.Command(t, options.Target, path))
 }

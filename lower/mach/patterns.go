@@ -67,18 +67,29 @@ func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
 	return s.LowBits(id, 5)
 }
 
+// Earlier finds x op y shortly before this point in the block, among the values that get a
+// register in any case. It returns 0 if there is none.
+func (s *Selector) Earlier(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+	const window = 16
+	for _, id := range s.block.Code[max(0, s.position-window):s.position] {
+		v := s.Value(id)
+		if v.Op == op && v.Type == t && s.values[id].needed &&
+			(v.Args == [3]ssa.ID{x, y} || op.Commutes() && v.Args == [3]ssa.ID{y, x}) {
+			return id
+		}
+	}
+	return 0
+}
+
 // Division says which results the division being selected must give; a register is 0 if it is not
 // wanted. Of a quotient and a remainder with the same operands, the earlier gives both.
 func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
-	const window = 16
 	v, twin := s.Value(id), s.values[id].twin
 	counterpart := [...]cmm.Op{cmm.Quot: cmm.Rem, cmm.Rem: cmm.Quot, cmm.DivU: cmm.ModU, cmm.ModU: cmm.DivU}[v.Op]
-	for _, earlier := range s.block.Code[max(0, s.position-window):s.position] {
-		w, state := s.Value(earlier), &s.values[earlier]
-		if twin == 0 && w.Op == counterpart && w.Type == v.Type && w.Args == v.Args && state.needed && state.twin == 0 {
-			state.twin = id
-			return 0, 0
-		}
+	other := s.Earlier(counterpart, v.Type, v.Args[0], v.Args[1])
+	if state := &s.values[other]; other != 0 && twin == 0 && state.twin == 0 {
+		state.twin = id
+		return 0, 0
 	}
 	if v.Op == cmm.Quot || v.Op == cmm.DivU {
 		return VReg(id), VReg(twin)
