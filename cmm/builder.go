@@ -20,7 +20,8 @@ import (
 //
 // No method returns an error or panics. The builder keeps the first misuse, with the place of the
 // Go call responsible, and [Builder.Finish] returns it. Several procedures and data blocks may be
-// under way at once, on one goroutine.
+// under way at once, on one goroutine. A [ProcBuilder], [DataBuilder] or [CallSite] that no Builder
+// made does nothing, and the values that it returns are refused where they are used.
 type Builder struct {
 	m         *Module
 	symbols   map[string]SymbolID
@@ -68,7 +69,7 @@ func (b *Builder) start() {
 // backtraces and debuggers show. Before the first call, or after At(Position{}), they show the
 // places of the Go calls.
 func (b *Builder) At(source Position) {
-	b.enter()
+	b = b.enter()
 	if source.Line < 0 || source.Column < 0 {
 		b.failf("a position cannot be negative")
 	}
@@ -78,7 +79,7 @@ func (b *Builder) At(source Position) {
 // Finish checks the module and returns it. The error is [Diagnostics]. After Finish the builder
 // does nothing more.
 func (b *Builder) Finish() (*Module, error) {
-	b.enter()
+	b = b.enter()
 	err := b.err
 	if err == nil {
 		err = Check(b.m)
@@ -103,16 +104,48 @@ func (b *Builder) blameCaller(d *Diagnostic) {
 	}
 }
 
-// enter notes who called the exported method that calls it. A call from this package keeps the
-// position of the user's call in progress.
-func (b *Builder) enter() {
+// Each exported method starts with enter, which notes who called that method. In place of a receiver
+// that is nil, or that no Builder made, it returns one that has failed already.
+func (b *Builder) enter() *Builder {
+	if b == nil {
+		return failedBuilder()
+	}
+	b.calledFrom(callsite.Find())
+	return b
+}
+
+func (f *ProcBuilder) enter() *ProcBuilder {
+	if f == nil || f.b == nil {
+		return failedBuilder().proc("", ProcOptions{})
+	}
+	f.b.calledFrom(callsite.Find())
+	return f
+}
+
+func (d *DataBuilder) enter() *DataBuilder {
+	if d == nil || d.b == nil {
+		return failedBuilder().data(DataSection)
+	}
+	d.b.calledFrom(callsite.Find())
+	return d
+}
+
+func failedBuilder() *Builder {
+	b := new(Builder)
+	b.start()
+	b.failf("the Builder is nil")
+	return b
+}
+
+// calledFrom sets the position. A call from this package keeps that of the user's call in progress.
+func (b *Builder) calledFrom(caller *callsite.Site) {
 	if b.err != nil {
 		return
 	}
 	if b.symbols == nil {
 		b.start()
 	}
-	caller, sources := callsite.Find(), b.m.Sources
+	sources := b.m.Sources
 	switch {
 	case strings.HasPrefix(caller.Function, ownFunctions):
 	case b.source == Position{}:
@@ -156,7 +189,7 @@ func (b *Builder) requireType(t Type) bool {
 //
 // A name is one that text could write: letters, digits and _ . $ @, and no keyword or register.
 func (b *Builder) Symbol(name string) Value {
-	b.enter()
+	b = b.enter()
 	return b.address(b.symbol(name))
 }
 
@@ -199,7 +232,7 @@ func (b *Builder) define(id SymbolID, kind SymbolKind, index int) bool {
 
 // Static hides a procedure or data label, already defined, from other modules.
 func (b *Builder) Static(symbol Value) {
-	b.enter()
+	b = b.enter()
 	if b.require(symbol.module == b && symbol.leaf.Kind == ExprSymbol, "Static needs a symbol of this module") {
 		s := &b.m.Symbols[symbol.leaf.Symbol()]
 		s.Static = b.require(s.Kind != External, "Static needs a symbol that is defined")
@@ -208,7 +241,7 @@ func (b *Builder) Static(symbol Value) {
 
 // Signature declares a type of code pointers, for [ProcBuilder.Declare] and for delegates.
 func (b *Builder) Signature(name string, params, results []Type) SignatureID {
-	b.enter()
+	b = b.enter()
 	return b.signature(name, params, results)
 }
 

@@ -19,7 +19,7 @@ func (f *ProcBuilder) emitCall(s Stmt, call Call) CallSite {
 
 // Return leaves the procedure with any number of results.
 func (f *ProcBuilder) Return(results ...Value) {
-	f.b.enter()
+	f = f.enter()
 	f.emitCall(Stmt{Kind: StmtReturn}, Call{Args: f.operands(results)})
 }
 
@@ -27,26 +27,26 @@ func (f *ProcBuilder) Return(results ...Value) {
 //
 //	sum := f.Call(b.Symbol("add"), x, cmm.Int(1)).Result(cmm.I64)
 func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
-	f.b.enter()
+	f = f.enter()
 	return f.emitCall(Stmt{Kind: StmtCall}, Call{Target: f.operand(target), Args: f.operands(args)})
 }
 
 // Jump makes a tail call, which never grows the stack.
 func (f *ProcBuilder) Jump(target Value, args ...Value) {
-	f.b.enter()
+	f = f.enter()
 	f.emitCall(Stmt{Kind: StmtJump}, Call{Target: f.operand(target), Args: f.operands(args)})
 }
 
 // RawJump goes to an address with Sp as it stands, and with the registers of live as arguments.
 func (f *ProcBuilder) RawJump(target Value, live RegSet) {
-	f.b.enter()
+	f = f.enter()
 	f.b.require(live>>NumRegs == 0, "the set holds what is no register")
 	f.emitCall(Stmt{Kind: StmtRawJump}, Call{Target: f.operand(target), Live: live})
 }
 
 // CCall calls the C function at an address. See [Value.Hint] and [Value.ByValue] for its arguments.
 func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
-	f.b.enter()
+	f = f.enter()
 	call := Call{Target: f.operand(target), Args: f.operands(args)}
 	if slices.ContainsFunc(args, func(v Value) bool { return v.hint != NoHint || v.byValue != nil }) {
 		for _, v := range args {
@@ -62,7 +62,7 @@ func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
 //	old := f.Prim("fetch_add64", counter, cmm.Int(1))[0]
 //	f.Prim("LOAD_THREAD_STATE")
 func (f *ProcBuilder) Prim(name string, args ...Value) []Value {
-	f.b.enter()
+	f = f.enter()
 	prim, ok := LookupPrim(name)
 	if !ok {
 		f.b.failf("unknown primitive '%s'%s", name, DidYouMean(name, slices.Values(PrimNames())))
@@ -86,13 +86,13 @@ func (s CallSite) edit(misuse string, allowed func(*Stmt, *Call) bool) *Call {
 
 // Result returns the one result of the call.
 func (s CallSite) Result(t Type) Value {
-	s.f.b.enter()
+	s.f = s.f.enter()
 	return s.results([]Type{t})[0]
 }
 
 // Results returns all the results of the call.
 func (s CallSite) Results(types ...Type) []Value {
-	s.f.b.enter()
+	s.f = s.f.enter()
 	return s.results(types)
 }
 
@@ -109,8 +109,8 @@ func (s CallSite) results(types []Type) []Value {
 // StructResult stores the struct that a C function returns at an address, which must have been
 // computed before the call.
 func (s CallSite) StructResult(t *CStruct, address Value) {
-	f := s.f
-	f.b.enter()
+	f := s.f.enter()
+	s.f = f
 	f.b.require(t != nil && validStruct(t), "the struct is empty, ill-formed or too large")
 	call := s.edit("StructResult must directly follow a CCall that has no other result", func(stmt *Stmt, c *Call) bool {
 		return stmt.Kind == StmtCCall && s.stmt == len(f.p.Stmts)-1 && c.Results == nil && !c.StructResult
@@ -125,7 +125,7 @@ func (s CallSite) StructResult(t *CStruct, address Value) {
 
 // Safety lets other threads and the collector run during a C call.
 func (s CallSite) Safety(safety Safety) CallSite {
-	s.f.b.enter()
+	s.f = s.f.enter()
 	s.edit("Safety needs a CCall and a known kind", func(stmt *Stmt, _ *Call) bool {
 		return stmt.Kind == StmtCCall && safety <= Interruptible
 	}).Safety = safety
@@ -134,13 +134,13 @@ func (s CallSite) Safety(safety Safety) CallSite {
 
 // With keeps a constant or a symbol in front of the frame table of a Cmm call, for a stack walker.
 func (s CallSite) With(word Value) CallSite {
-	s.f.b.enter()
+	s.f = s.f.enter()
 	s.edit("With needs a Cmm call", func(stmt *Stmt, _ *Call) bool { return stmt.Kind == StmtCall }).Word = s.f.operand(word)
 	return s
 }
 
 // NeverReturns promises that control does not come back from the call, and traps if it does.
 func (s CallSite) NeverReturns() {
-	s.f.b.enter()
+	s.f = s.f.enter()
 	s.edit("", func(*Stmt, *Call) bool { return true }).NeverReturns = true
 }

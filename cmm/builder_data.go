@@ -9,7 +9,7 @@ type DataBuilder struct {
 
 // Data starts a block of data.
 func (b *Builder) Data(section Section) *DataBuilder {
-	b.enter()
+	b = b.enter()
 	return b.data(section)
 }
 
@@ -23,7 +23,7 @@ func (b *Builder) data(section Section) *DataBuilder {
 
 // CString is the address of a read-only copy of text, with a NUL after it.
 func (b *Builder) CString(text string) Value {
-	b.enter()
+	b = b.enter()
 	d := b.data(ROData)
 	address := d.label("")
 	d.add(Item{Kind: ItemBytes, Bytes: text + "\x00"})
@@ -38,7 +38,7 @@ func (d *DataBuilder) add(item Item) {
 
 // Label defines a symbol at this point and returns its address. With no name it is static.
 func (d *DataBuilder) Label(name string) Value {
-	d.b.enter()
+	d = d.enter()
 	return d.label(name)
 }
 
@@ -56,8 +56,8 @@ func (d *DataBuilder) label(name string) Value {
 
 // Numbers adds constants of type t.
 func (d *DataBuilder) Numbers(t Type, constants ...Value) {
+	d = d.enter()
 	b := d.b
-	b.enter()
 	for _, v := range constants {
 		if !b.requireType(t) || !b.usable(v, nil) || !b.require(v.leaf.Kind == ExprConst, "Numbers needs constants") {
 			return
@@ -76,7 +76,7 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 
 // Address adds a word that holds the address of a symbol plus offset.
 func (d *DataBuilder) Address(symbol Value, offset int64) {
-	d.b.enter()
+	d = d.enter()
 	if d.b.usable(symbol, nil) && d.b.require(symbol.leaf.Kind == ExprSymbol, "Address needs a symbol") {
 		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.leaf.Symbol(), Value: uint64(offset)})
 	}
@@ -84,13 +84,13 @@ func (d *DataBuilder) Address(symbol Value, offset int64) {
 
 // Bytes adds the bytes of text, and no NUL.
 func (d *DataBuilder) Bytes(text string) {
-	d.b.enter()
+	d = d.enter()
 	d.add(Item{Kind: ItemBytes, Bytes: text})
 }
 
 // Zeros adds n zero bytes.
 func (d *DataBuilder) Zeros(n int) {
-	d.b.enter()
+	d = d.enter()
 	if n < 0 {
 		d.b.failf("cannot add %d bytes", n)
 	}
@@ -99,6 +99,6 @@ func (d *DataBuilder) Zeros(n int) {
 
 // Align adds zeros up to a multiple of n, a power of two.
 func (d *DataBuilder) Align(n int) {
-	d.b.enter()
+	d = d.enter()
 	d.add(Item{Kind: ItemAlign, Value: uint64(n)})
 }

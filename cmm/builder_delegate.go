@@ -45,7 +45,7 @@ func (f *ProcBuilder) callDelegateHeader(name string, x, y Value) Value {
 // StaticDelegate is the delegate that calls code, which must have the signature. It is only the
 // address, and allocates nothing. A delegate of any kind is a GCPtr, and never changes.
 func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
-	f.b.enter()
+	f = f.enter()
 	delegate := f.Var(GCPtr, "")
 	f.Set(delegate, f.declared(code, signature))
 	delegate.variable = false
@@ -55,20 +55,20 @@ func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
 // BoundDelegate is the delegate that calls code with target in front of the signature's arguments.
 // Like the two methods that make lists, it needs a builder that extends the header Delegate.h.
 func (f *ProcBuilder) BoundDelegate(signature SignatureID, target, code Value) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.callDelegateHeader("delegate_bind", target, f.declared(code, f.b.delegateType(signature).bound))
 }
 
 // CombineDelegates is the multicast delegate that invokes first and then second. Either may be 0,
 // the empty list.
 func (f *ProcBuilder) CombineDelegates(first, second Value) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.callDelegateHeader("delegate_combine", first, second)
 }
 
 // RemoveDelegate is list without the last run of members that equals unwanted's, or 0 if none is left.
 func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.callDelegateHeader("delegate_remove", list, unwanted)
 }
 
@@ -77,7 +77,7 @@ func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
 //
 //	sum := f.Call(b.Invoker(binary), delegate, x, y).Result(cmm.I64)
 func (b *Builder) Invoker(signature SignatureID) Value {
-	b.enter()
+	b = b.enter()
 	t := b.delegateType(signature)
 	if t.invoker.module == nil && b.err == nil {
 		t.invoker = b.buildInvoker(signature, t.bound)

@@ -8,7 +8,7 @@ type LabelRef struct {
 
 // NewLabel makes a label, which [ProcBuilder.Place] must place once. The name may be anything.
 func (f *ProcBuilder) NewLabel(name string) LabelRef {
-	f.b.enter()
+	f = f.enter()
 	return LabelRef{f, f.newLabel(name)}
 }
 
@@ -26,7 +26,7 @@ func (f *ProcBuilder) own(label LabelRef) LabelID {
 
 // Place puts a label here.
 func (f *ProcBuilder) Place(label LabelRef) {
-	f.b.enter()
+	f = f.enter()
 	f.place(f.own(label))
 }
 
@@ -34,7 +34,7 @@ func (f *ProcBuilder) place(label LabelID) { f.emit(Stmt{Kind: StmtLabel, Index:
 
 // Goto goes to a label.
 func (f *ProcBuilder) Goto(label LabelRef) {
-	f.b.enter()
+	f = f.enter()
 	f.goTo(f.own(label))
 }
 
@@ -42,7 +42,7 @@ func (f *ProcBuilder) goTo(label LabelID) { f.emit(Stmt{Kind: StmtGoto, Index: i
 
 // Branch goes to then if the integer condition is not 0, and to otherwise if it is.
 func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
-	f.b.enter()
+	f = f.enter()
 	f.branch(condition, f.own(then), f.own(otherwise))
 }
 
@@ -60,7 +60,7 @@ func (f *ProcBuilder) run(body func()) {
 
 // If runs what then builds if the integer condition is not 0.
 func (f *ProcBuilder) If(condition Value, then func()) {
-	f.b.enter()
+	f = f.enter()
 	yes, done := f.newLabel(""), f.newLabel("")
 	f.branch(condition, yes, done)
 	f.place(yes)
@@ -70,7 +70,7 @@ func (f *ProcBuilder) If(condition Value, then func()) {
 
 // IfElse runs what then builds if the integer condition is not 0, and what otherwise builds if it is.
 func (f *ProcBuilder) IfElse(condition Value, then, otherwise func()) {
-	f.b.enter()
+	f = f.enter()
 	yes, no, done := f.newLabel(""), f.newLabel(""), f.newLabel("")
 	f.branch(condition, yes, no)
 	f.place(yes)
@@ -86,7 +86,7 @@ type loop struct{ test, done LabelID }
 // While repeats what body builds for as long as what condition builds is not 0. A nil condition
 // always holds.
 func (f *ProcBuilder) While(condition func() Value, body func()) {
-	f.b.enter()
+	f = f.enter()
 	l := loop{f.newLabel(""), f.newLabel("")}
 	f.place(l.test)
 	if condition != nil {
@@ -105,7 +105,7 @@ func (f *ProcBuilder) While(condition func() Value, body func()) {
 
 // Break leaves the innermost [ProcBuilder.While].
 func (f *ProcBuilder) Break() {
-	f.b.enter()
+	f = f.enter()
 	if f.b.require(len(f.loops) > 0, "Break is outside a While") {
 		f.goTo(f.loops[len(f.loops)-1].done)
 	}
@@ -113,7 +113,7 @@ func (f *ProcBuilder) Break() {
 
 // Continue goes to the test of the innermost [ProcBuilder.While].
 func (f *ProcBuilder) Continue() {
-	f.b.enter()
+	f = f.enter()
 	if f.b.require(len(f.loops) > 0, "Continue is outside a While") {
 		f.goTo(f.loops[len(f.loops)-1].test)
 	}
@@ -128,13 +128,13 @@ type Arm struct {
 // Switch runs the arm that has the unsigned value of x, and then goes on. With no such arm and no
 // default, it traps.
 func (f *ProcBuilder) Switch(x Value, arms ...Arm) {
-	f.b.enter()
+	f = f.enter()
 	f.switchOn(x, Switch{}, arms)
 }
 
 // SwitchWithin is Switch with the unchecked promise that x is from low to high.
 func (f *ProcBuilder) SwitchWithin(low, high uint64, x Value, arms ...Arm) {
-	f.b.enter()
+	f = f.enter()
 	f.switchOn(x, Switch{HasRange: true, Low: low, High: high}, arms)
 }
 
@@ -164,7 +164,7 @@ func (f *ProcBuilder) switchOn(x Value, table Switch, arms []Arm) {
 
 // Reserve gives body the address of some words of stack, which last while body runs.
 func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
-	f.b.enter()
+	f = f.enter()
 	f.b.require(words >= 0, "cannot reserve a negative number of words")
 	address := f.local(I64, "")
 	f.emit(Stmt{Kind: StmtReserve, Index: int32(address.leaf.Local()), X: f.operand(Int(int64(words)))})
@@ -177,7 +177,7 @@ func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
 // Push keeps a frame on the stack while body runs: the address of an InfoRet procedure, and then its
 // fields. A return or jump in body ends up in that procedure.
 func (f *ProcBuilder) Push(frame []Value, body func()) {
-	f.b.enter()
+	f = f.enter()
 	f.emitCall(Stmt{Kind: StmtPush}, Call{Frame: f.operands(frame)})
 	f.run(body)
 	f.emit(Stmt{Kind: StmtEnd})

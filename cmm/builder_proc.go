@@ -30,13 +30,13 @@ type ProcOptions struct {
 
 // Proc starts a high-level procedure.
 func (b *Builder) Proc(name string) *ProcBuilder {
-	b.enter()
+	b = b.enter()
 	return b.proc(name, ProcOptions{})
 }
 
 // ProcWith starts a procedure of any kind.
 func (b *Builder) ProcWith(name string, options ProcOptions) *ProcBuilder {
-	b.enter()
+	b = b.enter()
 	return b.proc(name, options)
 }
 
@@ -76,11 +76,14 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 }
 
 // Address is the address of the procedure, to call, jump to or store.
-func (f *ProcBuilder) Address() Value { return f.b.address(f.p.Symbol) }
+func (f *ProcBuilder) Address() Value {
+	f = f.enter()
+	return f.b.address(f.p.Symbol)
+}
 
 // Param adds a parameter, which is a variable. The name is for people, and may be anything.
 func (f *ProcBuilder) Param(t Type, name string) Value {
-	f.b.enter()
+	f = f.enter()
 	v := f.variable(t, name)
 	if f.b.require(f.p.Style != LowLevel, "a low-level procedure has no parameters") {
 		f.p.Params = append(f.p.Params, v.leaf.Local())
@@ -91,6 +94,7 @@ func (f *ProcBuilder) Param(t Type, name string) Value {
 // Fields are the variables that hold the frame of a high-level InfoRet procedure: its info pointer,
 // and then one for each type in Info.Frame.
 func (f *ProcBuilder) Fields() []Value {
+	f = f.enter()
 	fields := make([]Value, len(f.p.Fields))
 	for i, id := range f.p.Fields {
 		fields[i] = Value{module: f.b, proc: f, variable: true}
@@ -103,7 +107,7 @@ func (f *ProcBuilder) Fields() []Value {
 
 // Var declares a variable for the whole procedure. Only a GCPtr is a root for a collector.
 func (f *ProcBuilder) Var(t Type, name string) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.variable(t, name)
 }
 
@@ -124,8 +128,8 @@ func (f *ProcBuilder) local(t Type, name string) Value {
 // Declare says that a variable, parameter or computed word points to code with a signature, and
 // returns it. Calls and jumps through it are then checked, as is each procedure assigned to it.
 func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
+	f = f.enter()
 	b := f.b
-	b.enter()
 	if b.usable(pointer, f) && b.requireSignature(signature) &&
 		b.require(pointer.leaf.Kind == ExprLocal && pointer.Type() == I64, "Declare needs an I64 variable or result") {
 		f.p.Locals[pointer.leaf.Local()].Signature = signature
@@ -182,8 +186,8 @@ func (f *ProcBuilder) compute(id ExprID) Value {
 
 // Set assigns a variable or a register.
 func (f *ProcBuilder) Set(variable, value Value) {
+	f = f.enter()
 	b := f.b
-	b.enter()
 	if !b.usable(variable, f) || !b.require(variable.variable, "Set needs a variable, a parameter or a register") {
 		return
 	}
@@ -199,19 +203,19 @@ func (f *ProcBuilder) Set(variable, value Value) {
 
 // Copy returns the value that a variable or register has now, which later assignments leave alone.
 func (f *ProcBuilder) Copy(v Value) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.compute(f.operand(v))
 }
 
 // Op applies an operation that is not a conversion. A condition gives an I64 that is 0 or 1.
 func (f *ProcBuilder) Op(op Op, operands ...Value) Value {
-	f.b.enter()
+	f = f.enter()
 	return f.op(op, Void, operands)
 }
 
 // Convert applies Lobits, Zx, Sx, F2F, F2I or I2F, with a result of type to.
 func (f *ProcBuilder) Convert(op Op, to Type, x Value) Value {
-	f.b.enter()
+	f = f.enter()
 	f.b.requireType(to)
 	return f.op(op, to, []Value{x})
 }
@@ -247,7 +251,7 @@ func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
 
 // Load reads a value of type t at base plus offset bytes.
 func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
-	f.b.enter()
+	f = f.enter()
 	f.b.requireType(t)
 	return f.compute(f.node(Expr{Kind: ExprLoad, Type: t, Args: [3]ExprID{f.offsetAddress(base, offset)}}))
 }
@@ -255,7 +259,7 @@ func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
 // Store writes a value as type t at base plus offset bytes. An integer of another width is cut or
 // zero-extended.
 func (f *ProcBuilder) Store(t Type, base Value, offset int64, value Value) {
-	f.b.enter()
+	f = f.enter()
 	f.b.requireType(t)
 	f.emit(Stmt{Kind: StmtStore, Type: t, X: f.offsetAddress(base, offset), Y: f.operand(value)})
 }
