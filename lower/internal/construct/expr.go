@@ -155,9 +155,10 @@ func (b *Builder) widenOperands(op cmm.Op, t cmm.Type, args *[3]ssa.ID) {
 	switch op {
 	case cmm.Shl, cmm.ShrL, cmm.ShrA:
 		args[1] = b.mask(args[1], uint64(t.Bits()-1))
-		if op == cmm.ShrL {
+		switch op {
+		case cmm.ShrL:
 			args[0] = b.zeroExtend(args[0], t)
-		} else if op == cmm.ShrA {
+		case cmm.ShrA:
 			args[0] = b.signExtend(args[0], t, cmm.I32)
 		}
 	case cmm.Quot, cmm.Rem, cmm.Lt, cmm.Le, cmm.Gt, cmm.Ge:

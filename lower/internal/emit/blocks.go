@@ -86,7 +86,7 @@ func (e *Emitter) shapeLoops() {
 
 func (e *Emitter) leavesLoop(id ssa.BlockID, loop *ssa.Loop) bool {
 	b := &e.ssa.Blocks[id]
-	return b.Kind == ssa.If && !(loop.Contains(&e.ssa.Blocks[b.Succs[0]]) && loop.Contains(&e.ssa.Blocks[b.Succs[1]]))
+	return b.Kind == ssa.If && (!loop.Contains(&e.ssa.Blocks[b.Succs[0]]) || !loop.Contains(&e.ssa.Blocks[b.Succs[1]]))
 }
 
 func (e *Emitter) isCycleEntry(b *ssa.Block) bool {

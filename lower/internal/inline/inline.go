@@ -32,6 +32,7 @@ type instance struct {
 	exit    cmm.LabelID
 	group   int
 	inLoop  bool
+	length  int // how many statements to copy
 }
 
 // Rewrite returns procedure number `index` with its worthwhile calls inlined. The result is good
@@ -134,7 +135,7 @@ func (in *Inliner) isRecursive(p *cmm.Proc) bool {
 
 func (in *Inliner) instantiate(p *cmm.Proc) instance {
 	out := &in.out
-	it := instance{proc: p, exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels))}
+	it := instance{proc: p, length: len(p.Stmts), exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels))}
 	out.Locals, out.Labels = append(out.Locals, p.Locals...), append(out.Labels, p.Labels...)
 	out.Exprs = append(out.Exprs, p.Exprs...)
 	if it.exprs > 0 {
@@ -215,20 +216,21 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 	in.active = append(in.active, it)
 	in.emit(site, cmm.StmtLabel, int32(it.entry), 0)
 	loops, scopes := in.findLoops(p), 0
-	for i, s := range p.Stmts {
+	for i, s := range p.Stmts[:it.length] {
 		s.X, s.Y, s.Inlined = it.expr(s.X), it.expr(s.Y), it.inlined
 		switch s.Kind {
 		case cmm.StmtLabel, cmm.StmtGoto, cmm.StmtIf:
 			s.Index, s.Else = int32(it.label(s.Label())), it.label(s.Else)
-		case cmm.StmtAssign, cmm.StmtReserve:
+		case cmm.StmtAssign:
 			s.Index += it.locals
+		case cmm.StmtReserve:
+			s.Index, scopes = s.Index+it.locals, scopes+1
+		case cmm.StmtPush:
+			scopes++
+		case cmm.StmtEnd:
+			scopes--
 		case cmm.StmtSwitch:
 			s.Index = in.copySwitch(&it, p.Switches[s.Index])
-		}
-		if s.Kind == cmm.StmtPush || s.Kind == cmm.StmtReserve {
-			scopes++
-		} else if s.Kind == cmm.StmtEnd {
-			scopes--
 		}
 		if !s.HasCall() {
 			out.Stmts = append(out.Stmts, s)
@@ -298,18 +300,36 @@ func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLo
 	if s.Kind == cmm.StmtCall {
 		results, group = call.Results, len(in.active)
 	}
-	if !in.accepts(callee, call) || !in.pays(callee, f, inLoop) || !returnsFit(callee, out, results) {
+	if !in.accepts(callee, call) {
+		return false
+	}
+	whole := in.pays(callee, f, inLoop)
+	guardOnly := !whole && s.Kind == cmm.StmtCall && f.guard > 0 && f.movable && callee == in.active[0].proc && f.size <= recursiveSize
+	if !whole && !guardOnly || !returnsFit(callee, out, results) {
 		return false
 	}
 	if s.Kind == cmm.StmtCall {
 		exit = in.newLabel()
 	}
-	in.budget -= f.size
 	it := in.instantiate(callee)
+	if whole {
+		in.budget -= f.size
+	} else {
+		it.length = f.guard
+	}
 	out.Inlined = append(out.Inlined, cmm.InlinedCall{Callee: callee.Symbol, Pos: s.Pos, Parent: s.Inlined})
 	it.results, it.exit, it.group, it.inLoop, it.inlined = results, exit, group, inLoop, int32(len(out.Inlined))
 	in.assignAll(s, in.shiftLocals(&it, callee.Params), call.Args)
 	in.copyBody(it, s)
+	if guardOnly {
+		// The guard changed nothing of the caller's, so where it does not return, the call can be made.
+		for _, rest := range callee.Stmts[f.guard:] {
+			if rest.Kind == cmm.StmtLabel {
+				in.emit(s, cmm.StmtLabel, int32(it.label(rest.Label())), 0)
+			}
+		}
+		in.emitCall(s, *call)
+	}
 	if s.Kind == cmm.StmtCall {
 		in.emit(s, cmm.StmtLabel, int32(exit), 0)
 	}

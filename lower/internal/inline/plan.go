@@ -34,6 +34,7 @@ type facts struct {
 	size      int32
 	callers   int32 // call sites in other procedures
 	selfCalls int32
+	guard     int // see guardLength
 	callsMath bool
 	open      bool // it calls what is not known, or puts a word on a frame
 	usesStack bool // for its parameters, its results or the arguments of a jump
@@ -105,7 +106,25 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			plan.edges = append(plan.edges, edge{index, plan.module.Symbols[callee.Symbol].Index, s.Kind == cmm.StmtJump})
 		}
 	}
-	f.movable = f.movable && f.plain
+	if f.movable = f.movable && f.plain; f.selfCalls > 0 {
+		f.guard = guardLength(p)
+	}
+}
+
+// guardLength counts the statements with which p starts, if they change nothing and may return: the
+// base case of a recursion. It is 0 if there are none, or too many.
+func guardLength(p *cmm.Proc) (length int) {
+	const longest = 12
+	for i := range p.Stmts[:min(len(p.Stmts), longest)] {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtReturn:
+			length = i + 1
+		case cmm.StmtAssign, cmm.StmtLabel, cmm.StmtGoto, cmm.StmtIf:
+		default:
+			return length
+		}
+	}
+	return length
 }
 
 // callee returns the procedure that a call in p names, or nil.

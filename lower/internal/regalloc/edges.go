@@ -91,7 +91,7 @@ func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
 		switch state := &a.values[phi]; {
 		case state.wish != abi.NoReg:
 			r.add(arg, mach.Loc(state.wish), source(arg))
-		case state.bornInSlot && !(a.values[arg].storedAtDef && a.f.VRegs[arg].Slot == a.f.VRegs[phi].Slot):
+		case state.bornInSlot && (!a.values[arg].storedAtDef || a.f.VRegs[arg].Slot != a.f.VRegs[phi].Slot):
 			r.add(arg, a.f.VRegs[phi].Slot, source(arg))
 		}
 	})
