@@ -90,7 +90,7 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
 	var parts []*object.Object
 	if threaded {
-		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(include(rts.ThreadsSource))
+		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(startText(rts.ThreadsSource, main, false))
 		if err != nil {
 			return nil, err
 		}

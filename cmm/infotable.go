@@ -40,7 +40,7 @@ func (t *InfoTable) Bytes() []byte {
 
 // The flags of a call's frame table, except under GHC's runtime, where there are none.
 const (
-	FramePinned         = 1 << iota // the frame holds a reserve, and must not move
+	FramePinned         = 1 << iota // the call is inside a reserve or a push, so its frame must not move
 	FrameHasWord                    // the call's own word is at -24
 	FrameWordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
 )

@@ -20,6 +20,16 @@
 #define SYS_openat         257
 #define SYS_rt_sigreturn   15
 #define SYS_exit_group     231
+#define SYS_close          3
+#define SYS_sched_yield    24
+#define SYS_madvise        28
+#define SYS_epoll_create1  291
+#define SYS_epoll_ctl      233
+#define SYS_epoll_pwait    281
+#define SYS_timerfd_create 283
+#define SYS_timerfd_settime 286
+
+#define EPOLL_EVENT_BYTES 12 // it is packed
 
 #define CONTEXT_BASEREG(context)    W_[context + 80]
 #define CONTEXT_C_ARGUMENT(context) W_[context + 104]
@@ -48,6 +58,16 @@
 #define SYS_clock_gettime  113
 #define SYS_openat         56
 #define SYS_exit_group     94
+#define SYS_close          57
+#define SYS_sched_yield    124
+#define SYS_madvise        233
+#define SYS_epoll_create1  20
+#define SYS_epoll_ctl      21
+#define SYS_epoll_pwait    22
+#define SYS_timerfd_create 85
+#define SYS_timerfd_settime 86
+
+#define EPOLL_EVENT_BYTES 16
 
 #define CONTEXT_X(context, n)       W_[context + 184 + 8 * n]
 #define CONTEXT_BASEREG(context)    CONTEXT_X(context, 19)
@@ -90,6 +110,26 @@
 #define MAP_ANONYMOUS 0x20
 #define MAP_NORESERVE 0x4000
 
+#define MADV_DONTNEED 4
+#define MADV_HUGEPAGE 14
+
+#define O_CLOEXEC         0x80000
+#define CLOCK_MONOTONIC   1
+#define TFD_TIMER_ABSTIME 1
+
+#define EPOLL_CTL_ADD 1
+#define EPOLL_CTL_MOD 3
+#define EPOLLIN       1
+#define EPOLLOUT      4
+#define EPOLLERR      8
+#define EPOLLHUP      0x10
+#define EPOLLONESHOT  0x40000000
+#define EPOLL_EVENTS(event) bits32[event]
+#define EPOLL_KEY(event)    W_[event + EPOLL_EVENT_BYTES - 8]
+
+#define EPERM  1
+#define ENOENT 2
+#define EBADF  9
 #define EFAULT 14
 #define SYSCALL_FAILED(result) (result > -4096)
 

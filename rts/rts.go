@@ -12,7 +12,7 @@ import (
 
 // Sources holds the runtime's own files. They are compiled with [Defines].
 //
-//go:embed *.cmm *.h
+//go:embed *.cmm *.h include threads
 var Sources embed.FS
 
 // Headers returns the headers that any program may include: those embedded from include/.

@@ -158,7 +158,7 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	b.addRegisterOperands(threaded)
 	id, site := b.transfer(ssa.Call, target)
 	scope := b.scopes[b.scope]
-	site.FrameEnd, site.ScopeLow, site.HasReserve = scope.pushed, scope.low, scope.low != scope.pushed
+	site.FrameEnd, site.ScopeLow, site.Pinned = scope.pushed, scope.low, scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
 	return id, site
 }
 
@@ -166,7 +166,16 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 func (b *Builder) polls(id ssa.BlockID) bool {
 	block := &b.f.Blocks[id]
 	return b.PollHandler != 0 &&
-		slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool { return b.f.Blocks[succ].Index <= block.Index })
+		slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool { return b.f.Blocks[succ].Index <= block.Index }) &&
+		!b.claimsHeap(id)
+}
+
+// claimsHeap reports whether a block advances Hp. It then either has yet to test the limit, or lives
+// on room that an earlier test found. Another thread would take that room, so there is no poll.
+func (b *Builder) claimsHeap(id ssa.BlockID) bool {
+	return slices.ContainsFunc(b.p.Stmts[b.spans[id].start:b.spans[id].end], func(s cmm.Stmt) bool {
+		return s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp
+	})
 }
 
 func (b *Builder) poll() {

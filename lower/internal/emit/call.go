@@ -89,7 +89,7 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 	if constant.Op == ssa.Symbol {
 		flags |= cmm.FrameWordIsDistance
 	}
-	if site.HasReserve {
+	if site.Pinned {
 		flags |= cmm.FramePinned
 	}
 	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
