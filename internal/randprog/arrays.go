@@ -8,6 +8,103 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 )
 
+// arrays writes the body of a loop over three arrays.
+type arrays struct {
+	*body
+	lane  cmm.Type
+	bases [3]string
+	index string
+}
+
+// arrayLoop is simple enough to become vector code, though its arrays may overlap.
+func (b *body) arrayLoop() string {
+	a := arrays{body: b, lane: pick(b.generator, b.types...)}
+	if a.lane == cmm.GCPtr {
+		a.lane = cmm.I8
+	}
+	setup, t := a.chooseBases(), a.lane
+	if !t.IsFloat() && b.chance(40) { // as in C, which computes at a wider type
+		t = max(t, pick(b.generator, cmm.I32, cmm.I64))
+	}
+	setup += b.introduce(t, b.atom(t))
+	total := b.locals[len(b.locals)-1].name
+	return setup + b.indexLoop(b.trips(maxIndex-1), true, func(index string) (text string) {
+		if a.index = index; b.chance(15) {
+			a.index = fmt.Sprintf("(%d - %s)", maxIndex, index)
+		}
+		for range pick(b.generator, 1, 1, 2) {
+			value := b.laneExpr(t, b.IntN(3), func() string { return a.leaf(t) })
+			switch {
+			case b.chance(65):
+				text += assign(a.element(a.lane), convert(value, t, a.lane, cmm.Zx))
+			case t.IsFloat():
+				text += assign(total, apply(cmm.FAdd, t, total, value))
+			case b.chance(20):
+				text += assign(total, apply(cmm.Select, t, apply(b.between(cmm.Lt, cmm.GeU), t, total, value), total, value))
+			default:
+				text += assign(total, apply(pick(b.generator, arithmetic...), t, total, value))
+			}
+		}
+		return text
+	})
+}
+
+func (a *arrays) chooseBases() (setup string) {
+	size := a.lane.Size()
+	for i := range a.bases {
+		base, offset := "mem", pick(a.generator, 0, a.IntN(5)*size, a.IntN(40), 336, 672)
+		if a.lane.IsFloat() {
+			base, offset = floatArray(a.lane), pick(a.generator, 0, a.IntN(5), 42, 84)*size
+		}
+		a.bases[i] = fmt.Sprintf("%s + %d", base, offset)
+		if a.chance(50) { // a base that the compiler cannot know
+			p := a.declare(cmm.I64).name
+			setup += fmt.Sprintf("%s = %s + (bits64[seeds + 8] & %d);\n", p, a.bases[i], size)
+			a.bases[i] = p
+		}
+	}
+	return setup
+}
+
+func (a *arrays) element(t cmm.Type) string {
+	return fmt.Sprintf("%s[%s + %s * %d]", t, pick(a.generator, a.bases[:]...), a.index, t.Size())
+}
+
+func (a *arrays) leaf(t cmm.Type) string {
+	switch {
+	case a.chance(25):
+		return pick(a.generator, a.expr(t, 0), a.constant(t), Literal(t, 0))
+	case !t.IsFloat() && a.chance(15):
+		from := pick(a.generator, cmm.I8, cmm.I16, cmm.I32)
+		return convert(a.element(from), from, t, a.extension())
+	}
+	return convert(a.element(a.lane), a.lane, t, a.extension())
+}
+
+func (b *body) laneExpr(t cmm.Type, depth int, leaf func() string) string {
+	if depth == 0 {
+		return leaf()
+	}
+	x, y := b.laneExpr(t, depth-1, leaf), b.laneExpr(t, b.IntN(depth), leaf)
+	test, unary, binary := b.between(cmm.Eq, cmm.GeU), pick(b.generator, cmm.Neg, cmm.Com), arithmetic
+	if t.IsFloat() {
+		test, unary, binary = b.between(cmm.FEq, cmm.FGe), b.between(cmm.FNeg, cmm.FSqrt), floatBinary
+	}
+	switch n := b.IntN(12); {
+	case n == 0:
+		return apply(unary, t, x)
+	case n == 1:
+		return apply(cmm.Select, t, apply(test, t, x, y), pick(b.generator, x+", "+y, y+", "+x))
+	case n == 2:
+		return apply(cmm.Select, t, apply(test, t, x, y), leaf(), leaf())
+	case n == 3 && !t.IsFloat():
+		return convert(apply(test, t, x, y), cmm.I64, t, cmm.Zx)
+	case n < 6 && !t.IsFloat():
+		return apply(pick(b.generator, shifts...), t, x, pick(b.generator, literal(t, 1+b.IntN(12)), b.count(t, 0)))
+	}
+	return apply(pick(b.generator, binary...), t, x, y)
+}
+
 // mixedLoop is a long array loop that widens its elements, compares and chooses, and narrows again.
 func (b *body) mixedLoop() string {
 	const most = 75
@@ -44,25 +141,6 @@ func (b *body) mixedLoop() string {
 	})
 	b.locals = append(b.locals, total)
 	return text
-}
-
-func (b *body) laneExpr(t cmm.Type, depth int, leaf func() string) string {
-	if depth == 0 {
-		return leaf()
-	}
-	x, y := b.laneExpr(t, depth-1, leaf), b.laneExpr(t, b.IntN(depth), leaf)
-	test := apply(b.between(cmm.Eq, cmm.GeU), t, x, y)
-	switch b.IntN(10) {
-	case 0, 1:
-		return apply(pick(b.generator, cmm.Shl, cmm.ShrL, cmm.ShrA), t, x, literal(t, 1+b.IntN(12)))
-	case 2:
-		return apply(cmm.Select, t, test, pick(b.generator, x, y), pick(b.generator, x, y, leaf()))
-	case 3:
-		return convert(test, cmm.I64, t, cmm.Zx)
-	case 4:
-		return apply(pick(b.generator, cmm.Neg, cmm.Com), t, x)
-	}
-	return apply(pick(b.generator, arithmetic...), t, x, y)
 }
 
 // assembledWord puts a number together from bytes, usually adjacent ones in one order or the other.

@@ -222,64 +222,6 @@ func (b *body) cellLoop() string {
 	})
 }
 
-// arrayLoop is simple enough to become vector code, though its arrays may overlap.
-func (b *body) arrayLoop() string {
-	t := pick(b.generator, b.types...)
-	if t == cmm.GCPtr {
-		t = cmm.I8
-	}
-	var setup string
-	var arrays [3]string
-	for i := range arrays {
-		base, offset := "mem", pick(b.generator, 0, b.IntN(5)*t.Size(), b.IntN(40), 336, 672)
-		if t.IsFloat() {
-			base, offset = floatArray(t), pick(b.generator, 0, b.IntN(5), 42, 84)*t.Size()
-		}
-		arrays[i] = fmt.Sprintf("%s + %d", base, offset)
-		if b.chance(50) { // a base that the compiler cannot know
-			p := b.declare(cmm.I64).name
-			setup += fmt.Sprintf("%s = %s + (bits64[seeds + 8] & %d);\n", p, arrays[i], t.Size())
-			arrays[i] = p
-		}
-	}
-	setup += b.introduce(t, b.atom(t))
-	total := b.locals[len(b.locals)-1].name
-	return setup + b.indexLoop(b.trips(maxIndex-1), true, func(index string) string {
-		element := func() string {
-			return fmt.Sprintf("%s[%s + %s * %d]", t, pick(b.generator, arrays[:]...), index, t.Size())
-		}
-		var text string
-		for range pick(b.generator, 1, 1, 2) {
-			value := b.elementwise(t, element, b.IntN(3))
-			switch {
-			case b.chance(65):
-				text += assign(element(), value)
-			case t.IsFloat():
-				text += assign(total, apply(cmm.FAdd, t, total, value))
-			default:
-				text += assign(total, apply(pick(b.generator, arithmetic...), t, total, value))
-			}
-		}
-		return text
-	})
-}
-
-func (b *body) elementwise(t cmm.Type, element func() string, depth int) string {
-	if depth == 0 {
-		if b.chance(25) {
-			return b.expr(t, 0)
-		}
-		return element()
-	}
-	x, op, y := b.elementwise(t, element, depth-1), pick(b.generator, arithmetic...), b.elementwise(t, element, b.IntN(depth))
-	if t.IsFloat() {
-		op = pick(b.generator, floatBinary...)
-	} else if b.chance(20) {
-		op, y = pick(b.generator, shifts...), b.count(t, 0)
-	}
-	return replaceable(Literal(t, 0), apply(op, t, x, y))
-}
-
 // tangle is a set of blocks that branch to one another at random, with several ways in, until their
 // fuel runs out.
 func (b *body) tangle() string {

@@ -50,6 +50,9 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 	}
 	b := &body{generator: g, procedure: p, scope: scope{weight: 1}, budget: budget}
 	header, text := b.header()
+	if b.has(knownCalls) && b.room > 0 && b.affords(2) && b.chance(50) {
+		text += optional(b.call()) // so that the first thing it does is to save its parameters
+	}
 	text += b.initialLocals()
 	text += b.statements(size)
 	text += b.leave()
@@ -192,6 +195,10 @@ func (b *body) arguments(callee *procedure) string {
 	return "(" + strings.Join(args, ", ") + ")"
 }
 
+func (b *body) oftenIfKnown(percent int) bool {
+	return b.chance(percent) || b.has(knownCalls) && b.chance(40)
+}
+
 // spend writes a new procedure for the statement in hand to call.
 func (b *body) spend(p *procedure) *procedure {
 	size := min(max(0, b.room), pick(b.generator, 0, 1, 2, 4, 8))
@@ -206,7 +213,7 @@ func (b *body) callee(results []cmm.Type) *procedure {
 	for _, i := range b.Perm(len(b.procs)) {
 		p := b.procs[i]
 		if p.fields == nil && p.style != cmm.CEntry && (results == nil || slices.Equal(p.results, results)) &&
-			b.affords(p.cost/4) && b.chance(30) {
+			b.affords(p.cost/4) && b.oftenIfKnown(30) {
 			b.cost += b.weight * p.cost
 			return p
 		}
@@ -222,7 +229,7 @@ func (b *body) callee(results []cmm.Type) *procedure {
 		p.pointers = 1 + b.IntN(2)
 		p.params = append(p.params, slices.Repeat([]cmm.Type{cmm.I64}, p.pointers)...)
 	}
-	if b.chance(20) && b.affords(recursionFactor*4) {
+	if b.oftenIfKnown(20) && b.affords(recursionFactor*4) {
 		p.recursive, p.params = true, slices.Insert(p.params, 0, cmm.I64)
 	}
 	return b.spend(p)
@@ -230,6 +237,9 @@ func (b *body) callee(results []cmm.Type) *procedure {
 
 // target is a procedure's address, which the compiler may not be able to know.
 func (b *body) target(p *procedure) (setup, target string) {
+	if b.has(knownCalls) {
+		return "", p.name
+	}
 	switch b.IntN(10) {
 	case 0:
 		return "bits64[target] = " + p.name + "; prim %write_barrier();\n", "(bits64[target])"
@@ -324,7 +334,7 @@ func (b *body) exit() (text string) {
 		text = optional("if " + b.locals[0].name + " != 0 { jump " + b.procedure.name + b.arguments(b.procedure) + "; }\n")
 	case b.has(frames) && b.chance(50):
 		return b.throughFrame()
-	case b.chance(30):
+	case b.oftenIfKnown(30):
 		p := b.callee(append([]cmm.Type{}, b.results...))
 		setup, target := b.target(p)
 		return setup + "jump " + target + b.arguments(p) + ";\n"

@@ -39,10 +39,11 @@ const (
 	stackCuts
 	stackMoves
 	preemption
+	knownCalls // many calls, none to an unknown procedure, so that they can use a private convention
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 12}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -64,7 +65,11 @@ func Generate(seed uint64) Program {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.chooseFeatures()
 	g.room = 8 + g.IntN(30)
-	top := g.define(&procedure{}, maxCost, g.room)
+	size := g.room
+	if g.has(knownCalls) {
+		g.room, size = 2*g.room, 4
+	}
+	top := g.define(&procedure{}, maxCost, size)
 	g.text.WriteString(g.support(top.name))
 	return Program(g.text.String())
 }
@@ -74,6 +79,9 @@ func (g *generator) chooseFeatures() {
 		if g.chance(percent) {
 			g.features |= 1 << i
 		}
+	}
+	if g.has(knownCalls) {
+		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure) | knownCalls | calls
 	}
 	if g.has(preemption) {
 		g.features |= collector | loops
