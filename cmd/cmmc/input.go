@@ -15,7 +15,7 @@ import (
 // parse reads the sources among paths, and adds the object files to the options.
 func (s *settings) parse(paths []string) (*cmm.Module, error) {
 	var sources []cmmc.Source
-	size := 0
+	prepareHeap(totalSize(paths))
 	for _, path := range paths {
 		if filepath.Ext(path) == ".o" {
 			s.Objects = append(s.Objects, path)
@@ -25,10 +25,19 @@ func (s *settings) parse(paths []string) (*cmm.Module, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources, size = append(sources, source), size+len(source.Text)
+		sources = append(sources, source)
 	}
-	prepareHeap(size)
 	return cmmc.Parse(&s.Options, sources...)
+}
+
+// totalSize leaves out the files that it cannot measure.
+func totalSize(paths []string) (size int64) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }
 
 // readSource reads a file, or standard input for "-".
