@@ -35,7 +35,7 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	}
 	texts := []string{startText("interpreted.cmm", main, u.manifest.Threaded != "")}
 	if u.manifest.Threaded != "" {
-		texts = append(texts, "#define INTERPRETED\n"+startText(rts.ThreadsSource, main, false))
+		texts = append(texts, startText(rts.ThreadsSource, main, false))
 	}
 	modules := []*cmm.Module{m}
 	for _, text := range texts {

@@ -169,7 +169,7 @@ func (m *machine) fault(reason string) (f *loader.Fault) {
 		if r.Style == cmm.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
 			break // the start-up code
 		}
-		position := r.module.Sources.Position(r.Stmts[at.call].Pos)
+		position := r.Sources.Position(r.Stmts[at.call].Pos)
 		f.Frames = append(f.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
 		if r.Style == cmm.CEntry {
 			break

@@ -14,13 +14,13 @@ import (
 // thread to the callback, with that frame, the address as its first word, and a key of 0. It passes
 // other signals on.
 var (
-	onSignalAddress, callbackAddress uintptr
+	onSignalAddress, callbackAddress uintptr //nolint:unused // assembly reads callbackAddress
 	nextHandlers                     [32]uintptr
 	lastCall                         atomic.Pointer[cFrame]
 )
 
 // cStackReach is how much stack a C function may have used for its fault to be caught.
-const cStackReach = 1 << 20
+const cStackReach = 1 << 20 //nolint:unused // assembly reads it
 
 var catchFaultsInC = sync.OnceValue(func() error {
 	callbackAddress = callback()

@@ -112,7 +112,7 @@ func (g *generator) parameters(types []cmm.Type) (list []variable) {
 func declareAll(variables []variable) string {
 	var list []string
 	for _, v := range variables {
-		list = append(list, v.Type.String()+" "+v.name)
+		list = append(list, fmt.Sprint(v.Type, " ", v.name))
 	}
 	return strings.Join(list, ", ")
 }
