@@ -162,3 +162,43 @@ func (b *body) assembledWord() string {
 	}
 	return b.introduce(t, strings.Join(parts, " | "))
 }
+
+// extremeLoop finds the least or the greatest element, or hashes them all.
+func (b *body) extremeLoop() string {
+	t := b.intType()
+	text := b.introduce(t, b.atom(t))
+	best := b.locals[len(b.locals)-1].name
+	return text + b.indexLoop(b.trips(maxIndex-1), true, func(index string) string {
+		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
+		if b.chance(30) {
+			return assign(best, best+" * "+b.constant(t)+" + "+element)
+		}
+		return fmt.Sprintf("if %s { %s = %s; }\n", apply(b.between(cmm.Lt, cmm.GeU), t, element, best), best, element)
+	})
+}
+
+// chosenAccess has a load, or a store, in each arm of a branch.
+func (b *body) chosenAccess() string {
+	t, test := b.intType(), b.condition()
+	cell := func() string { return fmt.Sprintf("%s[%s]", t, b.address(t, 0)) }
+	x, y := cell(), cell()
+	if b.chance(50) {
+		return fmt.Sprintf("if %s { %s = %s; } else { %s = %s; }\n", test, x, b.atom(t), pick(b.generator, x, y), b.atom(t))
+	}
+	v := b.declare(t)
+	b.locals = append(b.locals, v)
+	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s + %[5]s; }\n", test, v.name, x, y, literal(t, b.IntN(2)))
+}
+
+// lookup is a switch that only chooses a constant.
+func (b *body) lookup() string {
+	t, first := b.intType(), b.IntN(5)
+	text := fmt.Sprintf("switch (%s %% 19 - %d) {\n", b.atom(cmm.I64), b.IntN(3))
+	v := b.declare(t)
+	for range 4 + b.IntN(5) {
+		text += fmt.Sprintf("case %d: { %s = %s; }\n", first, v.name, pick(b.generator, b.constant(t), literal(t, b.IntN(3))))
+		first += 1 + b.IntN(2)
+	}
+	b.locals = append(b.locals, v)
+	return text + fmt.Sprintf("default: { %s = %s; }\n}\n", v.name, b.constant(t))
+}

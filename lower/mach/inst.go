@@ -26,6 +26,7 @@ const (
 	OpAddress                 // operand 0 = the address of the Memory
 	OpSetBase                 // Base = operand 0
 	OpAdjustSp                // by Imm
+	OpTable                   // operand 0 = the address of the ssa.Func's table numbered Imm
 	OpVector                  // the ssa.VectorLoop numbered Imm
 	OpCall                    // destroys every register
 	OpCCall                   //

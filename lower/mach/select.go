@@ -153,6 +153,8 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 		s.Emit(OpSetBase, 0).Use(s.Reg(v.Args[0])).inst().Base = v.Base
 	case ssa.AdjustSp:
 		s.Emit(OpAdjustSp, 0).Imm(v.Aux)
+	case ssa.TableAddress:
+		s.Emit(OpTable, 0).Def(VReg(id)).Imm(v.Aux)
 	case ssa.Vector:
 		s.selectVector(id)
 	case ssa.Trap:

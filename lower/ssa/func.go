@@ -18,6 +18,7 @@ type Func struct {
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
 	Calls   []CallSite
 	Vectors []*VectorLoop
+	Tables  [][]byte
 
 	// Analyze fills these.
 	Order []BlockID // the reachable blocks, each after its dominator, with every loop contiguous
@@ -107,7 +108,8 @@ type Case struct {
 func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
 	f.Values = append(f.Values[:0], Value{Block: NoBlock})
-	f.Blocks, f.Calls, f.Vectors, f.lists = f.Blocks[:0], f.Calls[:0], f.Vectors[:0], f.lists[:0]
+	f.Blocks, f.Calls, f.lists = f.Blocks[:0], f.Calls[:0], f.lists[:0]
+	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
 	f.constants, f.interned = Cleared(f.constants, 128), 0
 }
 

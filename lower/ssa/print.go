@@ -9,7 +9,7 @@ import (
 
 var opNames = [NumOps]string{
 	Const: "const", Symbol: "symbol", Copy: "copy", ToPtr: "toptr", ToWord: "toword", Result: "result",
-	Load: "load", PollDue: "polldue", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
+	Load: "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
 	Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Vector: "vector", Call: "call",

@@ -32,12 +32,13 @@ const (
 
 	// Memory is at Args[0]+Aux for a Load and Args[1]+Aux for a Store, unless Base is set: then it is
 	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.
-	Load        // a narrow integer is zero-extended
-	BaseAddress // Base+Aux, as Base stands at this point
-	PollDue     // whether the runtime wants a poll taken; only ever the Control of its own block
-	Store       // of Args[0]
-	SetBase     // Base = Args[0]
-	AdjustSp    // Sp += Aux
+	Load         // a narrow integer is zero-extended
+	TableAddress // of Func.Tables[Aux], which never changes
+	BaseAddress  // Base+Aux, as Base stands at this point
+	PollDue      // whether the runtime wants a poll taken; only ever the Control of its own block
+	Store        // of Args[0]
+	SetBase      // Base = Args[0]
+	AdjustSp     // Sp += Aux
 
 	// Atomics take the address, then values. From is the width and Aux a cmm.Ordering. Results are
 	// zero-extended.

@@ -197,6 +197,8 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		e.Backend.Move(e.baseAddress(in.Base, 0).Base, operands[0].Reg)
 	case mach.OpAdjustSp:
 		e.setLagAfter(in)
+	case mach.OpTable:
+		e.tableAddress(operands[0].Reg, e.ssa.Tables[in.Imm])
 	case mach.OpVector:
 		mach.EmitVector(e.Backend, e.Buffer, e.Target, e.ssa.Vectors[in.Imm], operands)
 		e.followsAt = -1

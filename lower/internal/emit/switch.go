@@ -165,3 +165,15 @@ func (s *switchCode) writeTable(c cluster) {
 		s.Buffer.TableEntry(s.target(succ), *s.table)
 	}
 }
+
+// tableAddress places a table of constants after the code.
+func (e *Emitter) tableAddress(dst abi.Reg, table []byte) {
+	label := e.Buffer.NewLabel()
+	e.Backend.LabelAddress(dst, label)
+	e.Buffer.Later(func() {
+		e.Buffer.Align(cmm.WordSize, cmm.WordSize)
+		e.Buffer.Bind(label)
+		e.Buffer.Data(table)
+		e.Buffer.Data(make([]byte, -len(table)&(cmm.WordSize-1)))
+	})
+}

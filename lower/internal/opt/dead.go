@@ -27,6 +27,20 @@ func (o *Optimizer) removeDead() {
 	}
 }
 
+// countUses is the quick part of removeDead, for code that has few dead values.
+func (o *Optimizer) countUses() {
+	f := o.f
+	o.uses = ssa.Cleared(o.uses, len(f.Values))
+	for i := range f.Values {
+		for _, arg := range f.Args(&f.Values[i]) {
+			o.uses[arg]++
+		}
+	}
+	for _, id := range f.Order {
+		o.uses[f.Blocks[id].Control]++
+	}
+}
+
 // removeIdlePhis replaces the variables that a loop does not change, which simplifying cannot tell
 // until it has passed the header.
 func removeIdlePhis(f *ssa.Func) {

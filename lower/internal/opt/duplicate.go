@@ -162,9 +162,7 @@ func (c *copier) findUses(f *ssa.Func) {
 	}
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
-		for _, pred := range b.Preds {
-			c.irreducible = c.irreducible || f.Blocks[pred].Index > b.Index && !f.Dominates(id, pred)
-		}
+		c.irreducible = c.irreducible || entersCycle(f, id)
 		for _, phi := range b.Phis {
 			for i, arg := range f.Args(&f.Values[phi]) {
 				note(arg, phi, i, b.Preds[i])

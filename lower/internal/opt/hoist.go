@@ -89,7 +89,8 @@ func (o *Optimizer) carryInRegister(l *loop, id, writer ssa.ID) bool {
 	f := o.f
 	load, store := f.Values[id], &f.Values[writer]
 	if l.latch == ssa.NoBlock || store.Address() != load.Address() || store.Aux != load.Aux || store.From != load.From ||
-		f.Blocks[store.Block].Loop != l.id || !f.Dominates(store.Block, l.latch) || !o.precedes(id, writer) {
+		f.Blocks[store.Block].Loop != l.id || !f.Dominates(store.Block, l.latch) || !o.precedes(id, writer) ||
+		slices.ContainsFunc(l.blocks(f), func(b ssa.BlockID) bool { return entersCycle(f, b) }) {
 		return false
 	}
 	stored := store.Args[0]

@@ -20,7 +20,7 @@ func (o *Optimizer) ConvertIfs(f *ssa.Func) {
 		}
 	}
 	for _, id := range slices.Backward(f.Order) {
-		changed = o.convertIf(id) || changed
+		changed = o.convertIf(id) || o.tabulate(id) || changed
 	}
 	if changed {
 		f.Analyze()
@@ -91,10 +91,9 @@ func (o *Optimizer) joinTests(id ssa.BlockID) bool {
 
 // arm is one way from a branch to a join.
 type arm struct {
-	last  ssa.BlockID // the join's predecessor
-	join  ssa.BlockID
-	code  []ssa.ID
-	store ssa.ID // that ends it, and is not in code
+	last ssa.BlockID // the join's predecessor
+	join ssa.BlockID
+	code []ssa.ID
 }
 
 func armOf(f *ssa.Func, from, to ssa.BlockID) arm {
@@ -102,11 +101,17 @@ func armOf(f *ssa.Func, from, to ssa.BlockID) arm {
 	if b.Kind != ssa.Goto || len(b.Preds) != 1 || len(b.Phis) > 0 {
 		return arm{last: from, join: to}
 	}
-	a := arm{last: to, join: b.Succs[0], code: b.Code}
-	if n := len(a.code) - 1; n >= 0 && f.Values[a.code[n]].Op == ssa.Store {
-		a.code, a.store = a.code[:n], a.code[n]
+	return arm{last: to, join: b.Succs[0], code: b.Code}
+}
+
+// split finds the first load or store of an arm, or 0.
+func (a arm) split(f *ssa.Func) (before []ssa.ID, access ssa.ID, after []ssa.ID) {
+	for i, id := range a.code[:min(len(a.code), maxSpeculation)] {
+		if op := f.Values[id].Op; op == ssa.Load || op == ssa.Store {
+			return a.code[:i], id, a.code[i+1:]
+		}
 	}
-	return a
+	return a.code, 0, nil
 }
 
 func (o *Optimizer) convertIf(id ssa.BlockID) bool {
@@ -117,14 +122,21 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	}
 	yes, no := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
 	join := &f.Blocks[yes.join]
-	if yes.join != no.join || len(join.Preds) > maxJoin || !storeAlike(f, yes.store, no.store) || isPredictable(f, b) {
+	if yes.join != no.join || len(join.Preds) > maxJoin || isPredictable(f, b) {
 		return false
 	}
 	cond, first, second := b.Control, slices.Index(join.Preds, yes.last), slices.Index(join.Preds, no.last)
-	cost := speculationCost(f, yes.code) + speculationCost(f, no.code)
+	yesBefore, yesAccess, yesAfter := yes.split(f)
+	noBefore, noAccess, noAfter := no.split(f)
+	cost := sharingCost(f, yesAccess, noAccess)
+	for _, code := range [...][]ssa.ID{yesBefore, yesAfter, noBefore, noAfter} {
+		cost += speculationCost(f, code)
+	}
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
-			cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
+			if f.Args(v)[first] != yesAccess || f.Args(v)[second] != noAccess {
+				cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
+			}
 			if cost > maxSpeculation || steersDispatch(f, phi, b) {
 				return false
 			}
@@ -134,15 +146,15 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 		return false
 	}
 
-	moveCode(f, yes.code, id)
-	moveCode(f, no.code, id)
-	if yes.store != 0 {
-		stored := o.emitSelect(id, cmm.I64, cond, f.Values[yes.store].Args[0], f.Values[no.store].Args[0])
-		f.Values[yes.store].Args[0] = stored
-		moveCode(f, []ssa.ID{yes.store}, id)
+	moveCode(f, yesBefore, id)
+	moveCode(f, noBefore, id)
+	if yesAccess != 0 {
+		o.shareAccess(id, yesAccess, noAccess)
 	}
+	moveCode(f, yesAfter, id)
+	moveCode(f, noAfter, id)
 	for _, phi := range join.Phis {
-		if args := f.Args(&f.Values[phi]); args[first] != args[second] {
+		if args := f.Args(&f.Values[phi]); args[first] != resolve(f, args[second]) {
 			args[first] = o.emitSelect(id, f.Values[phi].Type, cond, args[first], args[second])
 		}
 	}
@@ -162,20 +174,48 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	return true
 }
 
-// storeAlike reports whether two arms end with integer stores to one place, or with none.
-func storeAlike(f *ssa.Func, a, b ssa.ID) bool {
-	if a == 0 || b == 0 {
-		return a == b
-	}
+// sharingCost is that of making one access to memory of the two in the arms, if they have any.
+func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	x, y := &f.Values[a], &f.Values[b]
-	return computeAlike(f, x.Address(), y.Address()) && x.Base == y.Base && x.Aux == y.Aux && x.From == y.From && !x.From.IsFloat()
+	switch {
+	case a == b:
+		return 0
+	case x.Op != y.Op || x.From != y.From || x.From.IsFloat() || x.Base != ssa.NoBase || y.Base != ssa.NoBase:
+		return maxSpeculation + 1
+	case x.Op == ssa.Store:
+		cost = 2
+	}
+	if !sameAddress(f, x, y) {
+		cost += 4
+	}
+	return cost
+}
+
+func sameAddress(f *ssa.Func, x, y *ssa.Value) bool {
+	return x.Aux == y.Aux && computeAlike(f, x.Address(), y.Address())
+}
+
+// shareAccess makes `yes` do the work of whichever access the block's condition chooses.
+func (o *Optimizer) shareAccess(b ssa.BlockID, yes, no ssa.ID) {
+	f := o.f
+	x, y, cond := f.Values[yes], f.Values[no], f.Blocks[b].Control
+	if args := f.Args(&x); !sameAddress(f, &x, &y) {
+		other := o.emit(b, cmm.Add, cmm.I64, y.Address(), f.Int(uint64(y.Aux-x.Aux)))
+		args[len(args)-1] = o.emitSelect(b, cmm.I64, cond, x.Address(), other)
+	}
+	if x.Op == ssa.Store {
+		x.Args[0] = o.emitSelect(b, cmm.I64, cond, x.Args[0], y.Args[0])
+	}
+	f.Values[yes] = x
+	replace(f, no, yes)
+	moveCode(f, []ssa.ID{yes}, b)
 }
 
 // computeAlike is value numbering for two arms, neither of which dominates the other.
 func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
 	x, y := &f.Values[a], &f.Values[b]
 	return a == b || x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
-		x.Block != y.Block && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
+		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
 		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) && computeAlike(f, x.Args[1], y.Args[1])
 }
 

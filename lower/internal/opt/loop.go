@@ -87,6 +87,12 @@ func addPreheader(f *ssa.Func, l *ssa.Loop) {
 	f.RemovePreds(l.Header, func(pred ssa.BlockID) bool { return pred != id && outside(pred) })
 }
 
+// entersCycle reports whether a block is one of several ways into a cycle, which is then no loop.
+func entersCycle(f *ssa.Func, id ssa.BlockID) bool {
+	b := &f.Blocks[id]
+	return slices.ContainsFunc(b.Preds, func(pred ssa.BlockID) bool { return f.Blocks[pred].Index > b.Index && !f.Dominates(id, pred) })
+}
+
 // blocks are all those of l, in order.
 func (l *loop) blocks(f *ssa.Func) []ssa.BlockID { return f.Order[l.Start:l.End] }
 

@@ -44,14 +44,22 @@ type Optimizer struct {
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
 func (o *Optimizer) Simplify(f *ssa.Func) {
 	o.f = f
-	o.cleanUp()
+	o.tidy()
+	removeIdlePhis(f)
+	o.countUses()
+	o.simplify()
 }
 
-// cleanUp simplifies, and again while folded branches may expose more.
+// cleanUp follows a pass that has changed the edges.
 func (o *Optimizer) cleanUp() {
-	const maxRounds = 3
 	o.tidy()
 	o.removeDead()
+	o.simplify()
+}
+
+// simplify repeats while folded branches may expose more.
+func (o *Optimizer) simplify() {
+	const maxRounds = 3
 	for round, folded := 0, true; folded && round < maxRounds; round++ {
 		if folded = o.simplifier.run(o.f, o.uses); folded {
 			o.tidy()
@@ -116,7 +124,9 @@ func isBarrier(v *ssa.Value) bool {
 }
 
 // isPure reports whether v may be computed anywhere that its operands are.
-func isPure(f *ssa.Func, v *ssa.Value) bool { return v.Op < cmm.NumOps && !f.MayTrap(v) }
+func isPure(f *ssa.Func, v *ssa.Value) bool {
+	return v.Op < cmm.NumOps && !f.MayTrap(v) || v.Op == ssa.TableAddress
+}
 
 func isComparison(op cmm.Op) bool { return cmm.Eq <= op && op <= cmm.GeU }
 

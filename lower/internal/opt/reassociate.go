@@ -48,7 +48,7 @@ func (o *Optimizer) reassociateBlock(l *loop, id ssa.BlockID) (changed bool) {
 	}
 	for _, value := range o.takeCode(id) {
 		changed = o.distribute(l, value) || changed
-		changed = o.reorder(l, value) || changed
+		changed = o.reorder(l, value) || o.regroupExtremes(l, value) || changed
 		o.time(l, value)
 		b.Code = append(b.Code, value)
 	}
@@ -87,8 +87,14 @@ func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op cmm.Op, x, y ssa.ID) ss
 		b = l.preheader
 	}
 	id := o.emit(b, op, at.Type, x, y)
-	o.ready, o.uses = grown(o.ready, len(f.Values)), grown(o.uses, len(f.Values))
-	f.Values[id].Stmt, o.uses[id] = at.Stmt, 1
+	f.Values[id].Stmt = at.Stmt
+	return o.note(l, id, 1)
+}
+
+// note records the time and the uses of a new value.
+func (o *Optimizer) note(l *loop, id ssa.ID, uses int32) ssa.ID {
+	o.ready, o.uses = grown(o.ready, len(o.f.Values)), grown(o.uses, len(o.f.Values))
+	o.uses[id] = uses
 	o.time(l, id)
 	return id
 }
@@ -174,4 +180,49 @@ func combination(family cmm.Op, a, b term) (op cmm.Op, x, y ssa.ID, sign int64) 
 		return cmm.Sub, a.value, b.value, 1
 	}
 	return cmm.Sub, b.value, a.value, 1
+}
+
+// extreme is a minimum or a maximum: `fresh` if `fresh op kept`, else `kept`, which is ready later.
+type extreme struct {
+	op          cmm.Op
+	width       cmm.Type
+	fresh, kept ssa.ID
+}
+
+func (o *Optimizer) extremeOf(l *loop, v *ssa.Value) (e extreme, ok bool) {
+	if v.Op != cmm.Select || v.Type.IsFloat() {
+		return e, false
+	}
+	test := &o.f.Values[v.Args[0]]
+	if e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]}); e.op < cmm.Lt || e.op > cmm.GeU || o.uses[v.Args[0]] != 1 {
+		return e, false
+	}
+	if o.readyAt(l, e.fresh) > o.readyAt(l, e.kept) {
+		e.op, e.fresh, e.kept = e.op.Negated(), e.kept, e.fresh
+	}
+	if test.Args[0] == e.kept && test.Args[1] == e.fresh {
+		e.op = e.op.Swapped()
+		return e, true
+	}
+	return e, test.Args[0] == e.fresh && test.Args[1] == e.kept
+}
+
+// regroupExtremes turns max(max(m, a), b), where m is carried, into max(m, max(a, b)).
+func (o *Optimizer) regroupExtremes(l *loop, id ssa.ID) bool {
+	f := o.f
+	v := f.Values[id]
+	outer, ok := o.extremeOf(l, &v)
+	if !ok || o.uses[outer.kept] != 2 || f.Values[outer.kept].Type != v.Type || f.Values[outer.kept].Block != v.Block {
+		return false
+	}
+	inner, ok := o.extremeOf(l, &f.Values[outer.kept])
+	if !ok || inner.op != outer.op || inner.width != outer.width || o.readyAt(l, inner.kept) < readyCarried ||
+		max(o.readyAt(l, inner.fresh), o.readyAt(l, outer.fresh)) >= readyCarried {
+		return false
+	}
+	test := o.note(l, o.emit(v.Block, outer.op, outer.width, outer.fresh, inner.fresh), 1)
+	best := o.note(l, o.emitSelect(v.Block, v.Type, test, outer.fresh, inner.fresh), 2)
+	test = o.note(l, o.emit(v.Block, outer.op, outer.width, best, inner.kept), 1)
+	f.Values[id].Args = [3]ssa.ID{test, best, inner.kept}
+	return true
 }

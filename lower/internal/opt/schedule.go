@@ -54,7 +54,7 @@ func (s *scheduler) sink(f *ssa.Func) {
 		s.use(f, b.Control, id)
 		for _, value := range slices.Backward(b.Code) {
 			v := &f.Values[value]
-			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) {
+			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) && !setsFlagsFor(v, &f.Values[b.Control]) {
 				if v.Block = bestBlock(f, id, to); v.Block != id {
 					s.values[value].next, s.arrived[v.Block] = s.arrived[v.Block], value
 				}
@@ -71,20 +71,31 @@ func (s *scheduler) sink(f *ssa.Func) {
 	}
 }
 
+// setsFlagsFor reports whether one instruction may compute v and test it for overflow.
+func setsFlagsFor(v, test *ssa.Value) bool {
+	return cmm.AddOverflows <= test.Op && test.Op <= cmm.MulOverflows && (v.Args[0] == test.Args[0] || v.Args[0] == test.Args[1])
+}
+
 func (s *scheduler) use(f *ssa.Func, id ssa.ID, in ssa.BlockID) {
-	const patience = 16
-	info, home := &s.values[id], f.Values[id].Block
-	if info.needed == 0 || in == home || home == ssa.NoBlock {
+	if info := &s.values[id]; info.needed == 0 {
 		info.needed = in + 1
-		return
+	} else if info.needed != in+1 {
+		info.needed = commonDominator(f, info.needed-1, in, f.Values[id].Block) + 1
 	}
-	common := info.needed - 1
+}
+
+// commonDominator gives up with `home`, which dominates both blocks, if the way is long.
+func commonDominator(f *ssa.Func, common, in, home ssa.BlockID) ssa.BlockID {
+	const patience = 16
+	if in == home || home == ssa.NoBlock {
+		return in
+	}
 	for steps := 0; !f.Dominates(common, in); steps++ {
 		if common = f.Blocks[common].Idom; steps == patience {
 			common = home
 		}
 	}
-	info.needed = common + 1
+	return common
 }
 
 // bestBlock is the block above `needed` that runs least, if that is much less than `home` does.

@@ -64,7 +64,8 @@ func (c *countedLoop) trips(f *ssa.Func, most int) int {
 const (
 	maxStraightTrips = 16
 	maxStraightSize  = 160
-	maxUnrolledSize  = 96
+	maxSizeForFour   = 24
+	maxSizeForTwo    = 32
 	maxUnpolledTrips = 256
 )
 
@@ -229,11 +230,13 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 			return 1
 		}
 	}
-	factor := 4
-	for factor > 1 && factor*size > maxUnrolledSize {
-		factor /= 2
+	switch {
+	case size <= maxSizeForFour:
+		return 4
+	case size <= maxSizeForTwo:
+		return 2
 	}
-	return factor
+	return 1
 }
 
 // runsBriefly reports whether the bounds that the simplifier last found allow no more than `most` trips.

@@ -69,7 +69,7 @@ func (z *vectoriser) findArrays() bool {
 	z.accesses, z.arrays = z.accesses[:0], z.arrays[:0]
 	for _, id := range z.code {
 		v := &z.f.Values[id]
-		if isPure(z.f, v) {
+		if isPure(z.f, v) || z.f.IsPoll(v) || v.Op == ssa.Result { // like memcpy, a Vector is not preempted
 			continue
 		}
 		if v.Op != ssa.Load && v.Op != ssa.Store || v.Base != ssa.NoBase || v.Aux <= -maxSymbolOffset || v.Aux >= maxSymbolOffset {
@@ -131,6 +131,9 @@ func (o *Optimizer) findSum() bool {
 		}
 		next := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.l.latch)]
 		v := &f.Values[next]
+		if v.Op == ssa.Result && v.Block == z.l.Header && f.PassedIn(v) == phi {
+			continue
+		}
 		if z.sum != 0 || v.Op != cmm.Add || v.Block != z.l.Header || v.Args[0] != phi && v.Args[1] != phi || o.uses[phi] != 1 {
 			return false
 		}
@@ -325,9 +328,9 @@ func (o *Optimizer) enterFrom(b ssa.BlockID, trips, total ssa.ID) {
 	var entering []ssa.ID
 	for _, phi := range header.Phis {
 		value := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.l.preheader)]
-		if phi != z.sum {
+		if _, counts := z.l.counterOf(f, phi); counts {
 			value = o.valueAfter(b, phi, trips)
-		} else if total != 0 {
+		} else if phi == z.sum && total != 0 {
 			value = o.emit(b, cmm.Add, cmm.I64, value, total)
 		}
 		entering = append(entering, value)
