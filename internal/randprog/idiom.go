@@ -26,6 +26,7 @@ var (
 		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "((X & ~M) + S) >> N", "(X >> 8) | (X << 8)",
 	}
 	testIdioms = []string{
+		"%shra(X, N) & P != 0", "(X >> N) & P == 0", "%shra(X, K) & M == 0", "(X << N) & P != 0",
 		"X & P != 0", "X & M == 0", "X & Y == 0", "(X >> Y) & 1 != 0", "X & (P << Y) == 0", "X & V == 0", "V & X != 0", "X & A == A", "O(X & M, M)", "O(X & M, S)",
 		"O(X - Y, 0)", "O(X + Y, 0)", "O(X + Y, X)", "O(X - Y, X)", "O(X + A, B)", "O(X + S, X)", "O(X + S, Y + S)", "O(X ^ Y, 0)",
 		"O(X & Y, 0)", "O(X | Y, 0)", "O(X << N, 0)", "O(X >> N, A)", "O(%shra(X, N), A)", "O(-X, A)", "O(~X, ~Y)", "O(X * S, A)",
