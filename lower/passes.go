@@ -34,6 +34,7 @@ var passes = []pass{
 	optimisation("thread", (*opt.Optimizer).Thread),
 	optimisation("choose", (*opt.Optimizer).ConvertIfs),
 	optimisation("rotate", (*opt.Optimizer).Rotate),
+	optimisation("widen", (*opt.Optimizer).Widen),
 	optimisation("hoist", (*opt.Optimizer).Hoist),
 	optimisation("vectorise", (*opt.Optimizer).Vectorise),
 	optimisation("stride", (*opt.Optimizer).ReduceStrength),

@@ -137,7 +137,7 @@ func (b *body) mixedLoop() string {
 		if cell, t := element(); b.chance(80) {
 			return assign(cell, convert(value, wide, t, b.extension()))
 		}
-		return assign(total.name, total.name+" + "+convert(value, wide, cmm.I32, b.extension()))
+		return assign(total.name, total.name+pick(b.generator, " + ", " + 3 + ")+convert(value, wide, cmm.I32, b.extension()))
 	})
 	b.locals = append(b.locals, total)
 	return text

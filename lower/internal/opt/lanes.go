@@ -51,20 +51,23 @@ func (c *laneCoder) try(z *vectoriser, has func(ssa.VectorOp, cmm.Type) bool, la
 	}
 	for i, id := range slices.Backward(z.code) {
 		switch v := &z.f.Values[id]; {
-		case id == z.sumNext:
+		case z.termAdded(id) != 0:
 			c.failed = c.failed || c.needs[i] > 0 || sumBits > v.Type.Bits()
-			c.need(v.Args[0]^v.Args[1]^z.sum, sumBits)
+			c.need(z.termAdded(id), sumBits)
 		case v.Op == ssa.Store:
 			c.need(v.Args[0], v.From.Bits())
 		case c.needs[i] > 0 && v.Op != ssa.Load:
 			c.needOperands(v, c.needs[i])
 		}
 	}
+	if z.sum != 0 {
+		c.loop.Sum = c.setUp(ssa.VectorStep{Op: ssa.VectorConst})
+	}
 	for i := 0; i < len(z.code) && !c.failed; i++ {
 		switch v := z.f.Values[z.code[i]]; {
-		case z.code[i] == z.sumNext:
-			c.loop.Sum = c.setUp(ssa.VectorStep{Op: ssa.VectorConst})
-			c.loop.Body = append(c.loop.Body, ssa.VectorStep{Op: ssa.VectorAdd, Dst: c.loop.Sum, A: c.loop.Sum, B: c.name(v.Args[0] ^ v.Args[1] ^ z.sum)})
+		case z.termAdded(z.code[i]) != 0:
+			term := c.name(z.termAdded(z.code[i]))
+			c.loop.Body = append(c.loop.Body, ssa.VectorStep{Op: ssa.VectorAdd, Dst: c.loop.Sum, A: c.loop.Sum, B: term})
 		case v.Op == ssa.Store || c.needs[i] > 0:
 			c.names[i] = c.translate(&v, c.needs[i])
 		}

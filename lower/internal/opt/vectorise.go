@@ -22,11 +22,21 @@ type vectoriser struct {
 	count countedLoop
 	code  []ssa.ID
 
-	accesses []ssa.ID
-	arrays   []array
-	sum      ssa.ID // the phi that a reduction carries, or 0
-	sumNext  ssa.ID
-	lanes    laneCoder
+	accesses  []ssa.ID
+	arrays    []array
+	sum       ssa.ID     // the phi that a reduction carries, or 0
+	additions []addition // that lead from it to its next value
+	lanes     laneCoder
+}
+
+type addition struct{ id, term ssa.ID }
+
+// termAdded gives what a value adds to the sum, or 0 if it is not one of the additions.
+func (z *vectoriser) termAdded(id ssa.ID) ssa.ID {
+	if at := slices.IndexFunc(z.additions, func(a addition) bool { return a.id == id }); at >= 0 {
+		return z.additions[at].term
+	}
+	return 0
 }
 
 // array is an address that advances by one element on each trip.
@@ -123,23 +133,35 @@ func (z *vectoriser) slope(id ssa.ID, depth int) (slope int64, mayWrap bool) {
 // findSum allows one variable besides counters: an integer that the loop only adds to.
 func (o *Optimizer) findSum() bool {
 	z, f := &o.vectoriser, o.f
-	z.sum, z.sumNext = 0, 0
+	z.sum, z.additions = 0, z.additions[:0]
 	header := &f.Blocks[z.l.Header]
 	for _, phi := range header.Phis {
 		if _, counts := z.l.counterOf(f, phi); counts {
 			continue
 		}
 		next := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.l.latch)]
-		v := &f.Values[next]
-		if v.Op == ssa.Result && v.Block == z.l.Header && f.PassedIn(v) == phi {
+		if v := &f.Values[next]; v.Op == ssa.Result && v.Block == z.l.Header && f.PassedIn(v) == phi {
 			continue
 		}
-		if z.sum != 0 || v.Op != cmm.Add || v.Block != z.l.Header || v.Args[0] != phi && v.Args[1] != phi || o.uses[phi] != 1 {
+		if z.sum != 0 || !o.findAdditions(phi, next) {
 			return false
 		}
-		z.sum, z.sumNext = phi, next
+		z.sum = phi
 	}
 	return true
+}
+
+// findAdditions follows a variable through additions, each its only use, to its next value.
+func (o *Optimizer) findAdditions(sum, next ssa.ID) bool {
+	z := &o.vectoriser
+	for _, id := range z.code {
+		if v := &o.f.Values[id]; v.Op == cmm.Add && o.uses[sum] == 1 && (v.Args[0] == sum || v.Args[1] == sum) {
+			if z.additions, sum = append(z.additions, addition{id, v.Args[0] ^ v.Args[1] ^ sum}), id; id == next {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // codeLanes finds the narrowest lanes in which the loop gets the same results.

@@ -1,0 +1,114 @@
+package opt
+
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Widen makes 64-bit counters of signed 32-bit ones that index arrays.
+func (o *Optimizer) Widen(f *ssa.Func) {
+	if o.f = f; len(f.Loops) == 1 {
+		return
+	}
+	widened := false
+	for l := range o.loops() {
+		widened = !l.HasInner && o.widenCounter(l) || widened
+	}
+	if widened {
+		o.cleanUp()
+	}
+}
+
+// widenCounter gives a signed 32-bit counter that cannot wrap a twin of 64 bits, which then stands for
+// its sign extensions and in its test.
+func (o *Optimizer) widenCounter(l *loop) bool {
+	f := o.f
+	c, ok := l.counted(f)
+	if !ok || c.width != cmm.I32 || c.lead == 0 || !l.cannotWrap(f, &c) || !l.extends(f, c.phi) {
+		return false
+	}
+	extend := func(id ssa.ID) ssa.ID {
+		return f.Append(l.preheader, ssa.Value{Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: f.Blocks[l.latch].Stmt, Args: [3]ssa.ID{id}})
+	}
+	wide := l.newPhi(f, cmm.I64, extend(c.start), 0)
+	next := o.emit(l.latch, cmm.Add, cmm.I64, wide, f.Int(uint64(c.stride)))
+	for i, arg := range f.Args(&f.Values[wide]) {
+		if arg == 0 {
+			f.Args(&f.Values[wide])[i] = next
+		}
+	}
+	for _, id := range l.blocks(f) {
+		for _, value := range f.Blocks[id].Code {
+			if v := &f.Values[value]; isExtensionOf(v, c.phi) {
+				replace(f, value, wide)
+			} else if isExtensionOf(v, c.next) {
+				step := f.Int(uint64(c.stride))
+				v = &f.Values[value]
+				v.Op, v.From, v.Args = cmm.Add, cmm.Void, [3]ssa.ID{wide, step}
+			}
+		}
+	}
+	latch := &f.Blocks[l.latch]
+	if l.exitOf(f, latch) == 0 {
+		c.op = c.op.Negated()
+	}
+	latch.Control = o.emit(l.latch, c.op, cmm.I64, next, extend(c.limit))
+	if o.demand[c.phi] <= 32 {
+		replace(f, c.phi, wide)
+	}
+	return true
+}
+
+func isExtensionOf(v *ssa.Value, id ssa.ID) bool {
+	return v.Op == cmm.Sx && v.Args[0] == id && v.From == cmm.I32 && v.Type == cmm.I64
+}
+
+// extends reports whether l sign-extends a value.
+func (l *loop) extends(f *ssa.Func, id ssa.ID) bool {
+	for _, b := range l.blocks(f) {
+		for _, value := range f.Blocks[b].Code {
+			if isExtensionOf(&f.Values[value], id) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// cannotWrap holds if the counter steps by one, and both the start and each test keep it off the end
+// of its range.
+func (l *loop) cannotWrap(f *ssa.Func, c *countedLoop) bool {
+	strict, loose, end := cmm.Lt, cmm.Le, int64(math.MaxInt32)
+	if c.stride == -1 {
+		strict, loose, end = cmm.Gt, cmm.Ge, math.MinInt32
+	} else if c.stride != 1 {
+		return false
+	}
+	staysOff := func(op cmm.Op, limit ssa.ID) bool {
+		k, known := f.ConstBits(limit)
+		return op == strict || op == loose && known && cmm.I32.Signed(k) != end
+	}
+	if !staysOff(c.op, c.limit) {
+		return false
+	}
+	if staysOff(loose, c.start) {
+		return true
+	}
+	// Rotation has left the same test in front of the loop.
+	entry := &f.Blocks[l.preheader]
+	if len(entry.Preds) != 1 || f.Blocks[entry.Preds[0]].Kind != ssa.If {
+		return false
+	}
+	guard := &f.Blocks[entry.Preds[0]]
+	test := &f.Values[guard.Control]
+	if !isComparison(test.Op) || test.From != cmm.I32 {
+		return false
+	}
+	op := test.Op
+	if guard.Succs[1] == l.preheader {
+		op = op.Negated()
+	}
+	return test.Args[0] == c.start && staysOff(op, test.Args[1]) || test.Args[1] == c.start && staysOff(op.Swapped(), test.Args[0])
+}
