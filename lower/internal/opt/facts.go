@@ -104,9 +104,16 @@ func (s *simplifier) learnComparison(op cmm.Op, t cmm.Type, a, b ssa.ID) {
 
 // impliedBounds are those that `a op b` gives a.
 func impliedBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
-	if signed := cmm.Lt <= op && op <= cmm.Ge; signed && a.fits(t) {
+	switch signed := cmm.Lt <= op && op <= cmm.Ge; {
+	case signed && a.fits(t):
 		b = b.signExtended(t)
-	} else if b = b.zeroExtended(t); signed || a.may&^t.Mask() != 0 {
+	case a.may&^t.Mask() != 0:
+		return anything
+	case !signed:
+		b = b.zeroExtended(t)
+	case (op == cmm.Gt || op == cmm.Ge) && b.signExtended(t).low >= 0:
+		return between(b.signExtended(t).low, int64(t.Mask()>>1))
+	default:
 		return anything
 	}
 	switch {
@@ -138,15 +145,50 @@ func (s *simplifier) relate(t cmm.Type, a, b ssa.ID) relation {
 		return equal
 	}
 	possible := relateBounds(t, s.values[a].bounds, s.values[b].bounds)
-	const patience = 8
-	for at, n := s.values[a].fact, 0; at != 0 && n < patience; n++ {
-		known := &s.facts[at-1]
-		if known.other == b && known.width == t {
+	return possible & s.recall(t, a, b) & s.recallLarger(t, a, b)
+}
+
+const maxFactsRecalled = 8
+
+func (s *simplifier) recall(t cmm.Type, a, b ssa.ID) relation {
+	possible := unrelated
+	for at, n := s.values[a].fact, 0; at != 0 && n < maxFactsRecalled; at, n = s.facts[at-1].previous, n+1 {
+		if known := &s.facts[at-1]; known.other == b && known.width == t {
 			possible &= known.relation
 		}
-		at = known.previous
 	}
 	return possible
+}
+
+// recallLarger finds that an index is within a limit because a larger one was.
+func (s *simplifier) recallLarger(t cmm.Type, index, limit ssa.ID) relation {
+	possible := unrelated
+	for at, n := s.values[limit].fact, 0; at != 0 && n < maxFactsRecalled; at, n = s.facts[at-1].previous, n+1 {
+		known := &s.facts[at-1]
+		if known.width != t || t != cmm.I64 || !s.isJustBelow(index, known.other) {
+			continue
+		}
+		if known.relation&below == 0 {
+			possible &= below
+		}
+		if known.relation&less == 0 {
+			possible &= less
+		}
+	}
+	return possible
+}
+
+// isJustBelow reports whether b is a plus a positive constant, and neither is negative.
+func (s *simplifier) isJustBelow(a, b ssa.ID) bool {
+	split := func(id ssa.ID) (ssa.ID, uint64) {
+		if x, k, ok := constOperand(s.f, id, cmm.Add, cmm.I64); ok {
+			return x, k
+		}
+		return id, 0
+	}
+	x, first := split(a)
+	y, second := split(b)
+	return x == y && int64(second-first) > 0 && s.values[a].low >= 0 && s.values[b].low >= 0
 }
 
 func relateBounds(t cmm.Type, a, b bounds) relation {
