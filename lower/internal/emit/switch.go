@@ -173,7 +173,6 @@ func (e *Emitter) tableAddress(dst abi.Reg, table []byte) {
 	e.Buffer.Later(func() {
 		e.Buffer.Align(cmm.WordSize, cmm.WordSize)
 		e.Buffer.Bind(label)
-		e.Buffer.Data(table)
-		e.Buffer.Data(make([]byte, -len(table)&(cmm.WordSize-1)))
+		e.Buffer.Data(append(table, make([]byte, -len(table)&(cmm.WordSize-1))...))
 	})
 }

@@ -126,6 +126,10 @@ func (c *copier) register(original, twin ssa.ID) {
 	c.values[twin].older, info.newest = info.newest, twin
 }
 
+func (c *copier) hasCopied(id ssa.ID) bool {
+	return int(id) < len(c.values) && c.values[id].newest != 0
+}
+
 // redirect moves the edge from pred to a block onto its copy.
 func redirect(f *ssa.Func, pred, original, twin ssa.BlockID) {
 	from, to := &f.Blocks[original], &f.Blocks[twin]

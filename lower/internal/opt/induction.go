@@ -75,9 +75,7 @@ func (o *Optimizer) reduceAddress(l *loop, access ssa.ID) bool {
 	default:
 		return false
 	}
-	v := &f.Values[access]
-	args := f.Args(v)
-	args[len(args)-1] = address
+	setAddress(f, access, address)
 	return true
 }
 

@@ -169,8 +169,33 @@ func (o *Optimizer) Rotate(f *ssa.Func) {
 		}
 	}
 	if rotated {
+		o.recomputeAddresses()
 		o.copier.repair(f)
 		o.cleanUp()
+	}
+}
+
+// recomputeAddresses gives loads and stores their own copy of a sum from a rotated header. An access
+// can add for nothing, where a phi for the sum would cost an instruction and a register.
+func (o *Optimizer) recomputeAddresses() {
+	f := o.f
+	isStranded := func(id ssa.ID, op cmm.Op, user ssa.BlockID) bool {
+		v := &f.Values[id]
+		return v.Op == op && v.Type == cmm.I64 && v.Block != user && o.copier.hasCopied(id)
+	}
+	for _, id := range f.Order {
+		for _, value := range o.takeCode(id) {
+			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && isStranded(v.Address(), cmm.Add, id) {
+				sum := f.Values[v.Address()]
+				for i, term := range sum.Args[:2] {
+					if isStranded(term, cmm.Shl, id) {
+						sum.Args[i] = f.Append(id, f.Values[term])
+					}
+				}
+				setAddress(f, value, f.Append(id, sum))
+			}
+			f.Blocks[id].Code = append(f.Blocks[id].Code, value)
+		}
 	}
 }
 

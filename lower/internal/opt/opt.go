@@ -148,6 +148,12 @@ func constOperand(f *ssa.Func, id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k ui
 	return v.Args[0], k, ok
 }
 
+// setAddress changes the address operand of a load or a store.
+func setAddress(f *ssa.Func, access, address ssa.ID) {
+	args := f.Args(&f.Values[access])
+	args[len(args)-1] = address
+}
+
 func fitsInt32(x int64) bool { return x == int64(int32(x)) }
 
 func isPowerOfTwo(x uint64) bool { return x != 0 && x&(x-1) == 0 }
