@@ -133,9 +133,9 @@ func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, scratch abi.Reg
 	b.branchIf(conditionOf[op], to)
 }
 
-func (b *backend) BranchBelow(r abi.Reg, limit mach.Address, to code.Label) {
+func (b *backend) BranchMemory(op cmm.Op, r abi.Reg, limit mach.Address, to code.Label) {
 	b.op2(cmp, 8, r, b.at(limit))
-	b.branchIf(below, to)
+	b.branchIf(conditionOf[op], to)
 }
 
 func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label) {

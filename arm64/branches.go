@@ -166,10 +166,10 @@ func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, _ abi.Reg, to c
 	b.branchIf(conditionOf[op], to)
 }
 
-func (b *backend) BranchBelow(r abi.Reg, limit mach.Address, to code.Label) {
+func (b *backend) BranchMemory(op cmm.Op, r abi.Reg, limit mach.Address, to code.Label) {
 	b.Load(valueTemp, limit)
 	b.put(inst{op: cmp, size: 8, n: r, m: valueTemp})
-	b.branchIf(lower, to)
+	b.branchIf(conditionOf[op], to)
 }
 
 func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label) {

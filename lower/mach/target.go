@@ -93,8 +93,8 @@ type Backend interface {
 	Goto(l code.Label)
 	// BranchConst compares r with a constant by Eq, Ne, LtU, LeU, GtU or GeU. It may change scratch.
 	BranchConst(op cmm.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
-	// BranchBelow goes to the label if r is below the word at limit, unsigned.
-	BranchBelow(r abi.Reg, limit Address, to code.Label)
+	// BranchMemory compares r with the word at limit by LtU or GeU.
+	BranchMemory(op cmm.Op, r abi.Reg, limit Address, to code.Label)
 	// JumpTable goes to the table's address plus its signed 32-bit entry number index. The table
 	// follows closely. It may change both scratch registers, of which the first may be index.
 	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)

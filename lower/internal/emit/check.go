@@ -13,7 +13,7 @@ func (e *Emitter) checkLimit() {
 		tested = scratch
 		e.Backend.LoadAddress(scratch, e.belowSp(low))
 	}
-	e.Backend.BranchBelow(tested, mach.At(e.regs.BaseReg, layout.CheckLimit), failed)
+	e.Backend.BranchMemory(cmm.LtU, tested, mach.At(e.regs.BaseReg, layout.CheckLimit), failed)
 	e.Buffer.Later(func() {
 		request := func(n int32) mach.Address { return mach.At(e.regs.BaseReg, layout.CheckRequest+n*word) }
 		e.Buffer.Bind(failed)

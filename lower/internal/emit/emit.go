@@ -223,16 +223,9 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 	case mach.OpGoto:
 		succ := e.ssa.Blocks[id].Succs[0]
 		e.setLag(e.blocks[succ].entryLag)
-		if to := e.blocks[succ].forward; to != next && !e.ssa.Blocks[id].Cold && e.isDispatch(to) {
-			e.followsAt = -1
-			e.emitCode(to, next)
-		} else {
-			e.goTo(succ, next)
-		}
+		e.goOn(id, succ, next)
 	case mach.OpPollDue:
-		succs := e.ssa.Blocks[id].Succs
-		e.Backend.BranchBelow(e.regs.Sp, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit), e.label(succs[0]))
-		e.goTo(succs[1], next)
+		e.poll(id, next)
 	case mach.OpSwitch:
 		e.emitSwitch(id, operands, next)
 	}
@@ -264,6 +257,27 @@ func (e *Emitter) label(id ssa.BlockID) code.Label { return code.Label(e.blocks[
 func (e *Emitter) goTo(id, next ssa.BlockID) {
 	if e.blocks[id].forward != next {
 		e.Backend.Goto(e.label(id))
+	}
+}
+
+// goOn ends a block by going to its successor, or with a copy of that.
+func (e *Emitter) goOn(id, succ, next ssa.BlockID) {
+	if to := e.blocks[succ].forward; to != next && !e.ssa.Blocks[id].Cold && e.isDispatch(to) {
+		e.followsAt = -1
+		e.emitCode(to, next)
+	} else {
+		e.goTo(succ, next)
+	}
+}
+
+func (e *Emitter) poll(id, next ssa.BlockID) {
+	succs, limit := e.ssa.Blocks[id].Succs, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit)
+	if onward := e.blocks[succs[1]].forward; onward == next || e.isDispatch(onward) {
+		e.Backend.BranchMemory(cmm.LtU, e.regs.Sp, limit, e.label(succs[0]))
+		e.goOn(id, succs[1], next)
+	} else {
+		e.Backend.BranchMemory(cmm.GeU, e.regs.Sp, limit, e.label(succs[1]))
+		e.goTo(succs[0], next)
 	}
 }
 

@@ -11,6 +11,7 @@ const (
 	word             = cmm.WordSize
 	cStackAlign      = 16
 	probeSpacing     = 4096
+	manyCalls        = 4
 	mostUniformSlots = 24
 )
 
@@ -66,9 +67,9 @@ func (e *Emitter) layOutFrame() {
 	}
 	fr.low = fr.slots - slots*word
 	fr.callArea = fr.low - word
-	// The stacks of threads are small, so there each call takes only what it needs.
+	// The stacks of threads are small, so there a call takes only what it needs, unless there are many.
 	p := e.ssa.Proc
-	fr.uniform = !source.Explicit && p.Checks == 0 && (p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
+	fr.uniform = !source.Explicit && (p.Checks == 0 || e.warmCalls() >= manyCalls) && (p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
 	for _, id := range e.ssa.Order {
 		e.placeCalls(id)
 	}
@@ -82,6 +83,17 @@ func (e *Emitter) layOutFrame() {
 		}
 	}
 	fr.cExtra = max(0, cSize-abi.ReservedCStack)
+}
+
+func (e *Emitter) warmCalls() (count int) {
+	for _, id := range e.ssa.Order {
+		for i := e.f.Blocks[id].Start; i < e.f.Blocks[id].End && !e.ssa.Blocks[id].Cold; i++ {
+			if e.f.Insts[i].Op == mach.OpCall {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func (e *Emitter) placeCalls(id ssa.BlockID) {
