@@ -17,7 +17,6 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/object"
 )
 
 func parse(t testing.TB, text string) *cmm.Module {
@@ -249,9 +248,9 @@ func TestObjectsCarryTheirSignatures(t *testing.T) {
 	_, err := lookup[func(a, b int) (int, error)](t, m, "ratio")(1, 0)
 	wantError(t, err, "test.cmm:1: division by zero in ratio")
 
-	older := must(object.Read(file))
-	older.Notes = []byte(`{"Version":0}`)
-	_, err = cmmc.LoadObject(older.Relocatable(), nil)
+	older := bytes.Clone(file)
+	older[bytes.Index(file, []byte("cmmc obj"))+8]-- // the version
+	_, err = cmmc.LoadObject(older, nil)
 	wantError(t, err, "incompatible cmmc")
 	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
 	_, err = cmmc.LoadObject(must(cmmc.Object(program, &cmmc.Options{Target: other})), nil)

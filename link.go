@@ -46,7 +46,11 @@ func (o *Options) gather(m *cmm.Module) (*unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return u, u.compile(o)
+	if err := u.compile(o); err != nil {
+		return nil, err
+	}
+	u.manifest.chooseEntries(u.module, u.objects[0])
+	return u, nil
 }
 
 func (u *unit) compile(o *Options) error {

@@ -64,7 +64,13 @@ func (o *Options) load(u *unit) (*Module, error) {
 		return nil, err
 	}
 	linked.DefineRowTable()
-	config := loader.Config{Procs: u.manifest.Procs, Funcs: o.Funcs, CompileStubs: compileStubs}
+	for i := range u.manifest.Procs {
+		// With no other Cmm to link to, all that a procedure calls out to are Go functions.
+		if p := &u.manifest.Procs[i]; p.Reach&loader.CallsOut != 0 && len(u.objects)+len(o.Imports) > 1 {
+			p.Reach = loader.Anything
+		}
+	}
+	config := loader.Config{Procs: u.manifest.Procs, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs}
 	if config.Libraries, err = o.libraryFiles(); err != nil {
 		return nil, err
 	}

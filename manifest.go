@@ -7,24 +7,20 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 
-// conventionVersion changes whenever code compiled before could not run beside code compiled after.
-const conventionVersion = 1
-
 // manifest is what linking and loading need to know beyond the code. Object files carry it.
 type manifest struct {
-	Version int
-	Procs   []loader.Proc // those that are not static
+	Procs []loader.Proc // those that are not static
 	// A file that was written for the threaded runtime, and one that was not.
 	Threaded, Plain string `json:",omitempty"`
+	CalledByC       bool   `json:",omitempty"` // some procedure is a C function
 }
 
 func describe(m *cmm.Module) manifest {
-	d := manifest{Version: conventionVersion, Procs: make([]loader.Proc, 0, len(m.Procs))}
-	contained := findContained(m)
-	quick := quickness{module: m, sizes: make([]int, len(m.Procs))}
+	d := manifest{Procs: make([]loader.Proc, 0, len(m.Procs))}
 	for _, p := range m.Procs {
 		switch {
 		case isThreaded(p) && d.Threaded == "":
@@ -32,14 +28,12 @@ func describe(m *cmm.Module) manifest {
 		case isPlain(p) && d.Plain == "":
 			d.Plain = cmp.Or(m.Sources.Position(p.Pos).File, "a module")
 		}
-		s := &m.Symbols[p.Symbol]
+		s, calledByC := &m.Symbols[p.Symbol], p.Style == cmm.CEntry || p.Export != nil
+		d.CalledByC = d.CalledByC || calledByC
 		if s.Static {
 			continue
 		}
-		proc := loader.Proc{Name: s.Name, Results: p.Results, CEntry: p.Style == cmm.CEntry || p.Export != nil, Contained: contained[s.Index]}
-		if proc.Contained {
-			proc.QuickStack = quick.stack(p)
-		}
+		proc := loader.Proc{Name: s.Name, Results: p.Results, CEntry: calledByC, Reach: loader.Anything}
 		if p.Style == cmm.HighLevel {
 			proc.Params = make([]cmm.Type, len(p.Params))
 			for i, param := range p.Params {
@@ -49,6 +43,20 @@ func describe(m *cmm.Module) manifest {
 		d.Procs = append(d.Procs, proc)
 	}
 	return d
+}
+
+// chooseEntries finds the cheapest way for Go to call each procedure of m, which come first in d.
+func (d *manifest) chooseEntries(m *cmm.Module, compiled *object.Object) {
+	reach, quick, procs := findReach(m), newQuickness(m, compiled), d.Procs
+	for i, p := range m.Procs {
+		if m.Symbols[p.Symbol].Static {
+			continue
+		}
+		if procs[0].Reach = reach[i]; reach[i] == 0 {
+			procs[0].QuickStack = quick.quickStack(int32(i))
+		}
+		procs = procs[1:]
+	}
 }
 
 func isThreaded(p *cmm.Proc) bool {
@@ -66,10 +74,10 @@ func (d *manifest) encode() []byte {
 // merge adds the manifest of an object file.
 func (d *manifest) merge(notes []byte) error {
 	var other manifest
-	err := json.Unmarshal(notes, &other)
-	if err != nil || other.Version != conventionVersion {
-		return fmt.Errorf("the object is from an incompatible cmmc (convention %d, not %d): compile it again", other.Version, conventionVersion)
+	if err := json.Unmarshal(notes, &other); err != nil {
+		return fmt.Errorf("the object does not describe its procedures: %w", err)
 	}
+	d.CalledByC = d.CalledByC || other.CalledByC
 	d.Procs = append(d.Procs, other.Procs...)
 	d.Threaded, d.Plain = cmp.Or(d.Threaded, other.Threaded), cmp.Or(d.Plain, other.Plain)
 	return nil

@@ -1,55 +1,92 @@
 package cmmc
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"cmp"
+	"slices"
 
-// quickness finds the contained procedures that provably end soon, having no loop or recursion.
-// They can run on a goroutine's own stack.
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
+)
+
+// quickness finds the procedures that provably end soon, having no loop, recursion or outside call.
+// They can run on a goroutine's own stack. Their time is judged from the source, and their stack
+// from the compiled code.
 type quickness struct {
-	module *cmm.Module
-	sizes  []int // by procedure: its size with all its callees, unknown, or notQuick
-	placed []bool
+	module   *cmm.Module
+	compiled *object.Object
+	sizes    []int // by procedure: its size with all its callees, unknown, or notQuick
+	stacks   []int // likewise its stack
+	placed   []bool
 }
 
 const (
-	unknown  = 0
-	notQuick = maxQuickSize + 1
-	// maxQuickSize bounds a quick call's time to a microsecond or so, and its stack to a few pages.
-	maxQuickSize = 500
+	unknown = 0
+	// These bound a quick call's time to a microsecond or so, and its stack to a few pages.
+	maxQuickSize  = 500
+	maxQuickStack = 4096
+	notQuick      = maxQuickStack + 1
 )
 
-// stack bounds the stack that a call of p needs, or is 0 if p is not quick. No expression or local
-// needs more than a word, and no call more than a few besides.
-func (q *quickness) stack(p *cmm.Proc) int {
-	const slack = 128
-	if size := q.size(p); size <= maxQuickSize {
-		return size*cmm.WordSize + slack
-	}
-	return 0
+func newQuickness(m *cmm.Module, compiled *object.Object) *quickness {
+	return &quickness{module: m, compiled: compiled, sizes: make([]int, len(m.Procs)), stacks: make([]int, len(m.Procs))}
 }
 
-func (q *quickness) size(p *cmm.Proc) int {
-	size := &q.sizes[q.module.Symbols[p.Symbol].Index]
-	if *size == unknown {
-		*size = notQuick // which a recursive call finds
-		*size = min(q.measure(p), notQuick)
+// quickStack bounds the stack that a call of a procedure needs, or is 0 if that is not quick. The
+// procedure must have no reach.
+func (q *quickness) quickStack(proc int32) int {
+	if q.size(proc) > maxQuickSize || q.stack(proc) > maxQuickStack {
+		return 0
 	}
-	return *size
+	return q.stack(proc)
 }
 
-func (q *quickness) measure(p *cmm.Proc) int {
-	size := len(p.Exprs) + len(p.Locals) + 2*len(p.Stmts)
-	if size > maxQuickSize || q.loops(p) {
-		return notQuick
+// remembered returns what measure gave for an entry of a table, at most notQuick.
+func remembered(entry *int, measure func() int) int {
+	if *entry == unknown {
+		*entry = notQuick // which a recursive call finds
+		*entry = min(measure(), notQuick)
 	}
-	for i := range p.Stmts {
-		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtReserve:
-			size += int(p.Exprs[s.X].Bits())
-		case cmm.StmtCall, cmm.StmtJump:
-			size += q.size(callee(q.module, p, s))
+	return *entry
+}
+
+func (q *quickness) size(proc int32) int {
+	return remembered(&q.sizes[proc], func() int {
+		p := q.module.Procs[proc]
+		size := len(p.Exprs) + 2*len(p.Stmts)
+		if size > maxQuickSize || q.loops(p) {
+			return notQuick
 		}
-	}
-	return size
+		for i := range p.Stmts {
+			if s := &p.Stmts[i]; (s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump) && size <= maxQuickSize {
+				size += q.size(target(q.module, p, s).Index)
+			}
+		}
+		return size
+	})
+}
+
+// stack follows the references in a procedure's code, since the compiler inlines some calls and adds
+// others: an operation may become a call of C.
+func (q *quickness) stack(proc int32) int {
+	return remembered(&q.stacks[proc], func() int {
+		o, self := q.compiled, q.compiled.Procs[proc].Symbol
+		code, relocs := &o.Symbols[self], o.Sections[object.Text].Relocs
+		first, _ := slices.BinarySearchFunc(relocs, code.Offset, func(r object.Reloc, at int64) int { return cmp.Compare(r.Offset, at) })
+		deepest := 0
+		for _, r := range relocs[first:] {
+			if r.Offset >= code.Offset+code.Size {
+				break
+			}
+			switch known := int(r.Symbol) < len(q.module.Symbols); {
+			case r.Symbol == self:
+			case o.Symbols[r.Symbol].Section == object.Undefined || !known && o.Symbols[r.Symbol].Code:
+				return notQuick
+			case known && q.module.Symbols[r.Symbol].Kind == cmm.ProcSymbol:
+				deepest = max(deepest, q.stack(q.module.Symbols[r.Symbol].Index))
+			}
+		}
+		return int(o.Procs[proc].Stack) + deepest
+	})
 }
 
 // loops reports whether any branch of p goes backwards.

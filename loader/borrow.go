@@ -8,9 +8,9 @@ import (
 	"github.com/cmmc/cmmc/rts"
 )
 
-// Telling Go's scheduler of a call costs more than the rest of a short one. So a call that stays in
-// generated code borrows its goroutine's processor, as Go code does, and tells the scheduler only
-// when that asks for the processor back. It asks with SIGURG, unless that has been switched off.
+// Telling Go's scheduler of a call costs more than the rest of a short one. So a call that cannot
+// wait borrows its goroutine's processor, as Go code does, and tells the scheduler only when
+// that asks for the processor back. It asks with SIGURG, unless that has been switched off.
 var canBorrow = !strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1")
 
 // borrowedStack is the top of such a call's C stack, from BaseReg: the nursery, which it does not use.
@@ -36,16 +36,16 @@ func entersyscall()
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()
 
-// borrow makes a call that stays in generated code.
+// borrow makes a call that cannot wait, or goes on with one.
 //
 // After an interruption it runs inside the signal handler, on the goroutine's own stack. That is safe
 // because the handler interrupted no Go code, and because nothing here can be preempted.
 //
 //go:nosplit
 //go:norace
-func (r *record) borrow(enter uintptr) int32 {
+func (r *record) borrow() int32 {
 	r.handOver = handOverPoint
-	left := switchToNative(r, enter)
+	left := switchToNative(r, process.stubs.enter)
 	if left == leftInterrupted {
 		entersyscall()
 		left = switchToNative(r, 0)

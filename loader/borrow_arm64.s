@@ -1,11 +1,12 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// Returns R0 from the latest switchToNative for the record in R19.
+// Returns R0 from the latest switchToNative for the record in R19. Until RSP has moved, a signal
+// may still bring about a later one, with another return address.
 #define RETURN_TO_GO \
 	LDP  (record_goState + 0)(R19), (R1, R29); \
-	LDP  (record_goState + 16)(R19), (R30, g); \
 	MOVD R1, RSP; \
+	LDP  (record_goState + 16)(R19), (R30, g); \
 	MOVW R0, left+16(FP); \
 	RET
 

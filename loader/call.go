@@ -38,26 +38,30 @@ func dispatch(f *function, frame *goFrame) error {
 		*wordAt(r, m.offset) = *wordAt(frame, m.goOffset) & m.mask
 	}
 	*wordAt(r, returnAt) = uint64(process.stubs.bottomFrame)
-	r.sp, r.target = uintptr(unsafe.Pointer(r))+f.sp, f.target
-
-	var (
-		left int32 = leftReturning
-		err  error
-	)
-	switch {
-	case f.hasContext:
-		err = f.runUnder(*(*context.Context)(unsafe.Pointer(frame)), r)
-	case f.borrows:
-		left = r.borrow(process.stubs.enterContained)
-	default:
-		left = cgocall(process.stubs.enter, r.base())
+	r.sp, r.target, r.chores = uintptr(unsafe.Pointer(r))+f.sp, f.target, f.chores
+	if !f.borrows {
+		r.chores |= chores(process.publishing.Load())
 	}
-	if left != leftReturning {
-		err = r.serve(context.Background(), left)
+	if f.hasContext {
+		if err := r.watchFor(*(*context.Context)(unsafe.Pointer(frame)), f.module); err != nil {
+			r.release()
+			return f.fail(frame, err)
+		}
 	}
-	if err != nil {
-		r.release()
-		return f.fail(frame, err)
+	for {
+		var left int32
+		if f.borrows {
+			left = r.borrow()
+		} else {
+			left = cgocall(process.stubs.enter, r.base())
+		}
+		if left == leftReturning {
+			break
+		}
+		if err := r.serve(left); err != nil {
+			r.end()
+			return f.fail(frame, err)
+		}
 	}
 	for _, m := range f.results {
 		value := *wordAt(r, m.offset) & m.mask
@@ -66,7 +70,11 @@ func dispatch(f *function, frame *goFrame) error {
 		}
 		*wordAt(frame, m.goOffset) = value
 	}
-	r.release()
+	if r.inner == nil && !f.hasContext {
+		r.release()
+	} else {
+		r.end()
+	}
 	return f.setError(frame, nil)
 }
 
@@ -114,26 +122,11 @@ func (f *function) setError(frame *goFrame, err error) error {
 	return err
 }
 
-// serve sees a call that has left its code to the end, running the Go functions that it asks for.
-func (r *record) serve(ctx context.Context, left int32) error {
-	panicking := true
-	defer func() {
-		if panicking {
-			r.unwatch()
-			r.release()
-		}
-	}()
-	var err error
-	for left == leftCalling && err == nil {
-		if err = r.callGo(ctx); err == nil {
-			if err = ctx.Err(); err == nil {
-				left = cgocall(process.stubs.resume, r.base())
-			}
-		}
-	}
-	panicking = false
+// serve does what a call has left its code for. It returns nil if the call is to go on.
+func (r *record) serve(left int32) error {
 	if left == leftStopped {
-		return r.stopped(ctx)
+		return r.stopped()
 	}
-	return err
+	r.chores &^= startThread
+	return r.callGoFor(r)
 }

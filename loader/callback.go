@@ -3,7 +3,6 @@ package loader
 import (
 	"context"
 	"fmt"
-	"math"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -21,7 +20,7 @@ type thunk struct {
 
 type callback struct {
 	*signature
-	function reflect.Value
+	closure unsafe.Pointer
 }
 
 // thunks are compiled a batch at a time, and reused. Changes are guarded by process.mu.
@@ -40,6 +39,9 @@ func (m *Module) addThunk(name string, f any, compile func(string) (*object.Obje
 	if reflect.ValueOf(f).IsNil() {
 		return 0, fmt.Errorf("cannot bind %s to a nil function", name)
 	}
+	if s.goStack > maxGoStack {
+		return 0, fmt.Errorf("cannot bind %s to a Go function with so many parameters", name)
+	}
 	if len(thunks.free) == 0 {
 		if err := compileThunks(compile); err != nil {
 			return 0, err
@@ -49,7 +51,7 @@ func (m *Module) addThunk(name string, f any, compile func(string) (*object.Obje
 	number := thunks.free[last]
 	thunks.free, m.thunks = thunks.free[:last], append(m.thunks, number)
 	t := (*thunks.all.Load())[number]
-	t.callback.Store(&callback{s, reflect.ValueOf(f)})
+	t.callback.Store(&callback{s, (*[2]unsafe.Pointer)(unsafe.Pointer(&f))[1]})
 	return t.address, nil
 }
 
@@ -85,85 +87,96 @@ func releaseThunks(numbers []int) {
 	thunks.free = append(thunks.free, numbers...)
 }
 
-// callGo runs the Go function that the call has left for, and makes ready to return its results.
+// callGoFor runs the Go function that a thread of the call r asks for. If that panics, or ends its
+// goroutine, the call is over.
+func (r *record) callGoFor(thread *record) error {
+	returned := false
+	defer func() {
+		if !returned {
+			r.end()
+		}
+	}()
+	err := thread.callGo(r.ctx)
+	if err == nil && r.ctx != nil {
+		err = r.ctx.Err()
+	}
+	returned = true
+	return err
+}
+
+// maxGoStack bounds the arguments that a Go function takes on the stack: see callClosure's frame.
+const maxGoStack = 512
+
+// callClosure calls a Go function with the registers in a frame, and that many bytes of stack
+// arguments above it. It stores the results there, and returns the error at errorAt, if that is not
+// negative.
+//
+//go:noescape
+func callClosure(closure unsafe.Pointer, frame *goFrame, stackBytes uintptr, errorAt int) error
+
+// callGo runs the Go function that the thread has left for, and makes ready to return its results.
 func (r *record) callGo(ctx context.Context) error {
 	c := (*thunks.all.Load())[r.thunk].callback.Load()
-	if c == nil {
+	switch {
+	case c == nil:
 		return fmt.Errorf("cannot call a Go function: %w", ErrClosed)
+	case c.goStack != 0:
+		return r.callWithStack(ctx, c)
 	}
-	t := c.function.Type()
-	args := make([]reflect.Value, 0, 8)
+	var frame goFrame
+	return r.callThrough(ctx, c, &frame)
+}
+
+//go:noinline
+func (r *record) callWithStack(ctx context.Context, c *callback) error {
+	var frame struct {
+		goFrame
+		_ [stackArgsAt - unsafe.Sizeof(goFrame{}) + maxGoStack + 8]byte
+	}
+	return r.callThrough(ctx, c, &frame.goFrame)
+}
+
+func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) error {
 	if c.hasContext {
-		args = append(args, reflect.ValueOf(ctx))
+		if ctx == nil {
+			ctx = context.Background()
+		}
+		*(*[2]uint64)(frame.ints[:]) = *(*[2]uint64)(unsafe.Pointer(&ctx))
 	}
-	for i, w := range c.params {
-		switch goType := t.In(w.value); {
-		case w.part == 1:
-		case goType.Kind() == reflect.String || goType.Kind() == reflect.Slice:
-			args = append(args, sequenceValue(goType, *r.word(w), *r.word(c.params[i+1])))
-		default:
-			args = append(args, scalarValue(goType, *r.word(w)))
+	for i := range c.params {
+		w := &c.params[i]
+		value := *r.word(w)
+		if w.typ == cmm.Void {
+			value = min(value, 1)
+		}
+		*wordAt(frame, w.goOffset) = value
+		if w.lengthOf != reflect.Invalid && value == 0 {
+			*wordAt(frame, w.goOffset-8) = 0 // it may point past the end of an object, which Go's collector forbids
+		}
+		if w.lengthOf == reflect.Slice {
+			*wordAt(frame, w.goOffset+8) = value
 		}
 	}
-	results := c.function.Call(args)
-	if c.hasError && !results[len(results)-1].IsNil() {
-		return results[len(results)-1].Interface().(error)
+	errorAt := -1
+	if c.hasError {
+		errorAt = int(c.errorAt)
+	}
+	if err := callClosure(c.closure, frame, c.goStack, errorAt); err != nil {
+		return err
 	}
 	r.sp += uintptr(c.stackParams) * cmm.WordSize
 	r.target = *at[uintptr](r.sp)
 	r.sp -= uintptr(c.stackResults) * cmm.WordSize
-	for _, w := range c.results {
-		*r.word(w) = scalarBits(results[w.value])
+	for i := range c.results {
+		w := &c.results[i]
+		*r.word(w) = *wordAt(frame, w.goOffset) & w.mask
 	}
 	return nil
 }
 
-func (r *record) word(w word) *uint64 {
+func (r *record) word(w *word) *uint64 {
 	if w.place < registerPlaces {
 		return &r.registers[w.place]
 	}
 	return at[uint64](r.sp + uintptr(w.place-registerPlaces)*cmm.WordSize)
-}
-
-func sequenceValue(t reflect.Type, address, length uint64) reflect.Value {
-	data := at[byte](uintptr(address))
-	if t.Kind() == reflect.String {
-		return reflect.ValueOf(unsafe.String(data, length)).Convert(t)
-	}
-	return reflect.SliceAt(t.Elem(), unsafe.Pointer(data), int(length)).Convert(t)
-}
-
-func scalarValue(t reflect.Type, bits uint64) reflect.Value {
-	v := reflect.New(t).Elem()
-	switch kind := t.Kind(); {
-	case kind == reflect.Bool:
-		v.SetBool(bits != 0)
-	case kind == reflect.Float32:
-		v.SetFloat(float64(math.Float32frombits(uint32(bits))))
-	case kind == reflect.Float64:
-		v.SetFloat(math.Float64frombits(bits))
-	case v.CanInt():
-		v.SetInt(int64(bits))
-	case v.CanUint():
-		v.SetUint(bits)
-	default:
-		*(**byte)(v.Addr().UnsafePointer()) = at[byte](uintptr(bits))
-	}
-	return v
-}
-
-func scalarBits(v reflect.Value) uint64 {
-	switch kind := v.Kind(); {
-	case kind == reflect.Float32:
-		return uint64(math.Float32bits(float32(v.Float())))
-	case kind == reflect.Float64:
-		return math.Float64bits(v.Float())
-	case v.CanInt():
-		return uint64(v.Int())
-	case v.CanUint():
-		return v.Uint()
-	case v.Bool():
-		return 1
-	}
-	return 0
 }

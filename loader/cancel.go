@@ -32,22 +32,20 @@ const (
 	huntInterval = 8
 )
 
-// runUnder makes a call that ctx may stop.
-func (f *function) runUnder(ctx context.Context, r *record) (err error) {
+// watchFor lets ctx stop the call that is about to start, or returns its error.
+func (r *record) watchFor(ctx context.Context, m *Module) error {
 	if ctx == nil {
-		ctx = context.Background()
+		return nil
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	r.ctx = ctx
 	if done := ctx.Done(); done != nil {
-		r.startWatch(f.module, done)
+		r.startWatch(m, done)
+		r.chores |= noteOSThread
 	}
-	if left := cgocall(process.stubs.enter, r.base()); left != leftReturning {
-		err = r.serve(ctx, left)
-	}
-	r.unwatch()
-	return err
+	return nil
 }
 
 func (r *record) startWatch(m *Module, done <-chan struct{}) {
@@ -83,7 +81,7 @@ func (r *record) unwatch() {
 		r.pthread = 0 // in case it ended, and another took its place
 	}
 	if call.attempts >= huntInterval {
-		call.module.hunt(0, unix.PROT_READ|unix.PROT_EXEC)
+		call.module.hunt(unix.PROT_READ | unix.PROT_EXEC)
 	}
 }
 
@@ -108,21 +106,20 @@ func stopEndedCalls() {
 // code. SIGURG is the one that Go ignores when it was not expected.
 func (call *watched) stop() {
 	r := call.record
-	r.cancelled.Store(1)
+	r.cancelled.Add(1)
 	if tid := r.tid.Load(); tid > 0 {
 		// The OS thread may have gone on to other work, or ended; the next attempt will tell.
 		_ = unix.Tgkill(unix.Getpid(), int(tid), unix.SIGURG)
 	}
 	if call.attempts++; call.attempts%huntInterval == 0 {
-		call.module.hunt(uintptr(r.base()), unix.PROT_READ)
+		call.module.hunt(unix.PROT_READ)
 	}
 }
 
-// hunt sets the access to the code of a running module and its imports, on account of a thread.
-func (m *Module) hunt(thread uintptr, access int) {
+// hunt sets the access to the code of a running module and its imports.
+func (m *Module) hunt(access int) {
 	seen := map[*Module]bool{m: true}
 	for work := []*Module{m}; len(work) > 0; work = work[1:] {
-		process.stubs.ranges[work[0].slot].hunted.Store(thread)
 		_ = unix.Mprotect(work[0].span(object.Text), access) // whole mappings, so nothing is split
 		for _, imported := range work[0].imports {
 			if !seen[imported] {

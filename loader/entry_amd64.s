@@ -175,3 +175,44 @@ next:
 	JNE  next
 	CALL ·dispatchPointers(SB)
 	RETURN_RESULTS
+
+// The frame holds maxGoStack bytes of arguments, and room for the callee to spill the rest.
+TEXT ·callClosure(SB), 0, $776-48
+	NO_LOCAL_POINTERS
+	MOVQ frame+8(FP), R13
+	MOVQ stackBytes+16(FP), CX
+	XORL BX, BX
+	JMP  test
+
+copy:
+	MOVQ const_stackArgsAt(R13)(BX*1), AX
+	MOVQ AX, (SP)(BX*1)
+	ADDQ $8, BX
+
+test:
+	CMPQ BX, CX
+	JLT  copy
+	EACH_INT(LOAD)
+	EACH_FLOAT(LOAD)
+	XORPS X15, X15
+	MOVQ closure+0(FP), DX
+	MOVQ (DX), R12
+	CALL R12
+	MOVQ frame+8(FP), R13
+	EACH_INT(STORE)
+	EACH_FLOAT(STORE)
+	MOVQ errorAt+24(FP), AX
+	XORL BX, BX
+	XORL CX, CX
+	TESTQ AX, AX
+	JLT  done
+	MOVQ (R13)(AX*1), BX
+	MOVQ 8(R13)(AX*1), CX
+
+done:
+	MOVQ BX, ret_itable+32(FP)
+	MOVQ CX, ret_data+40(FP)
+	RET
+
+DATA ·crossCall(SB)/8, $crosscall2(SB)
+GLOBL ·crossCall(SB), RODATA, $8

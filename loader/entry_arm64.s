@@ -28,8 +28,7 @@
 	FSTPD (F8, F9), FLOAT(8); FSTPD (F10, F11), FLOAT(10); \
 	FSTPD (F12, F13), FLOAT(12); FSTPD (F14, F15), FLOAT(14);
 
-#define RETURN_RESULTS \
-	FIND_FRAME; \
+#define LOAD_REGISTERS \
 	LDP INT(0), (R0, R1); LDP INT(2), (R2, R3); \
 	LDP INT(4), (R4, R5); LDP INT(6), (R6, R7); \
 	LDP INT(8), (R8, R9); LDP INT(10), (R10, R11); \
@@ -37,8 +36,9 @@
 	FLDPD FLOAT(0), (F0, F1); FLDPD FLOAT(2), (F2, F3); \
 	FLDPD FLOAT(4), (F4, F5); FLDPD FLOAT(6), (F6, F7); \
 	FLDPD FLOAT(8), (F8, F9); FLDPD FLOAT(10), (F10, F11); \
-	FLDPD FLOAT(12), (F12, F13); FLDPD FLOAT(14), (F14, F15); \
-	RET
+	FLDPD FLOAT(12), (F12, F13); FLDPD FLOAT(14), (F14, F15)
+
+#define RETURN_RESULTS FIND_FRAME; LOAD_REGISTERS; RET
 
 #define SHUFFLE(n, register) \
 	MOVD (function_sources + 8*n)(R26), R16; \
@@ -160,6 +160,45 @@ next:
 call:
 	CALL ·dispatchPointers(SB)
 	RETURN_RESULTS
+
+// The frame holds maxGoStack bytes of arguments, and room for the callee to spill the rest.
+TEXT ·callClosure(SB), 0, $776-48
+	NO_LOCAL_POINTERS
+	MOVD frame+8(FP), R19
+	MOVD stackBytes+16(FP), R0
+	ADD  $const_stackArgsAt, R19, R1
+	ADD  $8, RSP, R2
+	JMP  test
+
+copy:
+	MOVD.P 8(R1), R3
+	MOVD.P R3, 8(R2)
+	SUB  $8, R0
+
+test:
+	CMP  $0, R0
+	BGT  copy
+	LOAD_REGISTERS
+	MOVD closure+0(FP), R26
+	MOVD (R26), R16
+	CALL (R16)
+	MOVD frame+8(FP), R19
+	STORE_INTS
+	STORE_FLOATS
+	MOVD errorAt+24(FP), R2
+	MOVD ZR, R0
+	MOVD ZR, R1
+	TBNZ $63, R2, done
+	ADD  R19, R2
+	LDP  (R2), (R0, R1)
+
+done:
+	MOVD R0, ret_itable+32(FP)
+	MOVD R1, ret_data+40(FP)
+	RET
+
+DATA ·crossCall(SB)/8, $crosscall2(SB)
+GLOBL ·crossCall(SB), RODATA, $8
 
 // flushCode cleans the data cache and invalidates the instruction cache, by the line sizes that
 // CTR_EL0 gives.

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"sort"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -54,23 +54,32 @@ type ExitError int
 func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // stopped says why the signal handler ended a call.
-func (r *record) stopped(ctx context.Context) error {
+func (r *record) stopped() error {
 	base := uintptr(r.base())
-	if r.sp-base < rts.ThreadSize-keptStack {
+	if r.inner != nil || r.sp-base < rts.ThreadSize-keptStack {
 		defer r.trimStack()
 	}
-	if r.cancelled.Load() != 0 {
-		return ctx.Err()
-	}
-	if r.pc == process.stubs.exit {
+	switch {
+	case r.pc == process.stubs.failed:
+		return r.takeFailure()
+	case r.pc == process.stubs.exit:
 		return ExitError(int32(r.cArgument))
+	case r.cancelled.Load() != 0:
+		return r.ctx.Err()
 	}
-	f := r.fault(r.stack(), base+rts.StackStart)
-	if overflows(base, r.address) {
+	stack, overflow := r.stack(), overflows(base, r.address)
+	if r.inner != nil {
+		stack, overflow = r.inner.innerStack(r.address)
+	}
+	f := r.fault(stack, addressOf(stack))
+	if overflow || r.innerSp-r.address < cStackReach && r.pc != r.address {
 		f.Reason = "stack overflow"
 	}
 	return f
 }
+
+// cStackReach is how far below MachSp a fault is taken for the end of the C stack.
+const cStackReach = 64 << 10
 
 // fault describes a stop. The stack lay at the given address when it happened.
 func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
@@ -92,8 +101,19 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		}
 		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])) - 1)
 	}
-	f.Frames = f.Frames[:min(len(f.Frames), maxFrames)]
+	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
 	return f
+}
+
+// withoutWrapper shows an exported procedure once, and not as a body inside a C function.
+func withoutWrapper(frames []Frame) []Frame {
+	for i := range frames {
+		if wrapper := frames[len(frames)-1].Proc; frames[i].Proc == wrapper+primitive.BodySuffix {
+			frames[i].Proc = wrapper
+			return frames[:i+1]
+		}
+	}
+	return frames
 }
 
 func (a *anchor) reason(trap cmm.Trap) string {

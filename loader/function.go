@@ -36,6 +36,7 @@ type function struct {
 
 	hasContext, hasError bool
 	hasFloats, borrows   bool
+	chores               chores
 	params, results      []move
 	sp                   uintptr // from the record: Sp on entry
 	name                 string
@@ -100,35 +101,23 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	}
 	f := &function{
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
-		borrows: p.Contained && canBorrow, sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
+		borrows: p.Reach&^CallsOut == 0 && canBorrow, errorAt: s.errorAt,
+		sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
 	}
 	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
-	if err := errors.Join(f.planParams(t, s), f.planResults(s, p.Results)); err != nil {
-		return nil, err
+	if len(s.pointers) > maxPointers {
+		return nil, fmt.Errorf("at most %d parameters may be pointers, slices, strings or a context", maxPointers)
 	}
+	f.pointerCount = uintptr(copy(f.pointers[:], s.pointers))
+	if p.Reach&UsesThread != 0 {
+		f.chores = startThread
+	}
+	f.planMoves(s, p.Results)
 	if p.QuickStack != 0 {
 		f.planQuick(s, uintptr(p.QuickStack))
 	}
 	m.callable = true
 	return f, nil
-}
-
-// goPlacer applies Go's convention, giving offsets in a goFrame.
-type goPlacer struct{ ints, floats, stack uintptr }
-
-// next places a value of the given size, which is a float or else whole integer registers.
-func (g *goPlacer) next(size uintptr, float bool) uintptr {
-	used, first, limit := &g.ints, unsafe.Offsetof(goFrame{}.ints), uintptr(goIntRegisters)
-	if float {
-		used, first, limit = &g.floats, unsafe.Offsetof(goFrame{}.floats), goFloatRegisters
-	}
-	if registers := (size + 7) / 8; *used+registers <= limit {
-		*used += registers
-		return first + 8*(*used-registers)
-	}
-	align := min(size, 8)
-	g.stack = (g.stack+align-1)&-align + size
-	return stackArgsAt + g.stack - size
 }
 
 // offset is the distance from a record to w, in a list that has that many words on the stack.
@@ -139,49 +128,17 @@ func (w word) offset(stackWords int) uintptr {
 	return returnAt - uintptr(stackWords+registerPlaces-w.place)*cmm.WordSize
 }
 
-func (f *function) planParams(t reflect.Type, s *signature) error {
-	var (
-		g        goPlacer
-		pointers []uintptr
-		at       uintptr
-	)
-	if s.hasContext {
-		pointers = append(pointers, g.next(contextType.Size(), false)+8)
-	}
+func (f *function) planMoves(s *signature, declared []cmm.Type) {
 	for _, w := range s.params {
-		goType := t.In(w.value)
-		if w.part == 0 {
-			at = g.next(goType.Size(), w.typ.IsFloat())
-			if _, scalar := scalarType(goType); !scalar {
-				pointers = append(pointers, at)
-			}
-		}
-		mask := ^uint64(0) >> (64 - 8*min(goType.Size(), 8))
-		f.params = append(f.params, move{goOffset: at + 8*uintptr(w.part), offset: w.offset(s.stackParams), mask: mask})
+		f.params = append(f.params, move{goOffset: w.goOffset, offset: w.offset(s.stackParams), mask: w.mask})
 	}
-	if len(pointers) > maxPointers {
-		return fmt.Errorf("at most %d parameters may be pointers, slices, strings or a context", maxPointers)
-	}
-	f.pointerCount = uintptr(copy(f.pointers[:], pointers))
-	return nil
-}
-
-func (f *function) planResults(s *signature, declared []cmm.Type) error {
-	var g goPlacer
 	for i, w := range s.results {
 		mask := ^uint64(0)
 		if declared != nil {
 			mask = declared[i].Mask()
 		}
-		f.results = append(f.results, move{g.next(8, w.typ.IsFloat()), w.offset(s.stackResults), mask, w.typ == cmm.Void})
+		f.results = append(f.results, move{w.goOffset, w.offset(s.stackResults), mask, w.typ == cmm.Void})
 	}
-	if s.hasError {
-		f.errorAt = g.next(errorType.Size(), false)
-	}
-	if g.stack != 0 {
-		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats", goIntRegisters, goFloatRegisters)
-	}
-	return nil
 }
 
 // planQuick gives f a quick path, if all that it takes and returns is in registers on both sides.

@@ -17,6 +17,8 @@ type libraries struct {
 var (
 	libc = sync.OnceValues(func() (uintptr, error) { return purego.Dlopen("libc.so.6", purego.RTLD_LAZY) })
 	libm = sync.OnceValues(func() (uintptr, error) { return purego.Dlopen("libm.so.6", purego.RTLD_LAZY) })
+	// Before glibc 2.34, this has some functions of its own.
+	libpthread = sync.OnceValues(func() (uintptr, error) { return purego.Dlopen("libpthread.so.0", purego.RTLD_LAZY) })
 )
 
 func (l *libraries) open(names []string) error {
@@ -37,7 +39,7 @@ func (l *libraries) lookup(name string) (uintptr, bool) {
 			return address, true
 		}
 	}
-	for _, open := range [...]func() (uintptr, error){libc, libm} {
+	for _, open := range [...]func() (uintptr, error){libc, libm, libpthread} {
 		if handle, err := open(); err == nil {
 			if address, err := purego.Dlsym(handle, name); err == nil {
 				return address, true

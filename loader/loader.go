@@ -27,16 +27,27 @@ type Proc struct {
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
 	Params, Results []cmm.Type
 	CEntry          bool `json:",omitempty"`
-	// Contained is set if the procedure runs only its own module's code, and names no global register.
-	Contained bool `json:",omitempty"`
-	// QuickStack is not 0 if, besides, it ends soon. It then bounds the bytes of stack that it needs.
+	Reach           Reach
+	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
 	QuickStack int `json:",omitempty"`
 }
+
+// Reach is what a procedure, with all that it calls, may do besides computing.
+type Reach uint8
+
+// The kinds of reach.
+const (
+	CallsOut   Reach = 1 << iota // it calls Go functions
+	MayWait                      // it calls C that may block or call back, or makes system calls
+	UsesThread                   // it names a global register
+	Anything   = CallsOut | MayWait | UsesThread
+)
 
 // Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
 // and the C library, in that order.
 type Config struct {
 	Procs     []Proc
+	CalledByC bool // some procedure is a C function
 	Funcs     map[string]any
 	Imports   []*Module
 	Libraries []string // paths, or names for dlopen
@@ -70,7 +81,9 @@ var process struct {
 	stubs     *stubs
 	modules   []*Module // each has the range of code at the same index in stubs.ranges
 	freeSlots []int
-	retired   []*Module // closed, and not yet freed
+	// publishing holds the chore publish, once code that C can call has been loaded.
+	publishing atomic.Uint64
+	retired    []*Module // closed, and not yet freed
 	// retiredBytes counts the modules retired since the last sweep.
 	retiredBytes int
 	sweepIsDue   bool
@@ -135,6 +148,11 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 	}
 	if err = errors.Join(thunkErr, err); err != nil {
 		return err
+	}
+	if c.CalledByC {
+		if err := m.prepareForC(); err != nil {
+			return err
+		}
 	}
 	return m.register()
 }

@@ -34,8 +34,9 @@ func Map(o *object.Object, libraryNames, args []string) (_ *Mapped, err error) {
 	if m.args, err = cStrings(args); err != nil {
 		return nil, err
 	}
-	m.thread, err = mapThread()
-	m.Argv, m.Thread = addressOf(m.args), addressOf(m.thread)
+	var thread []byte
+	m.thread, thread, err = mapThread()
+	m.Argv, m.Thread = addressOf(m.args), addressOf(thread)
 	return m, err
 }
 

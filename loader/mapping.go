@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/loader/internal/announce"
-	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -102,18 +101,6 @@ func mapMemory(size, flags int) ([]byte, error) {
 		return nil, fmt.Errorf("cannot map %d bytes: %w", size, err)
 	}
 	return memory, nil
-}
-
-// unmapIdleStacks frees the stacks that C's calls of exported procedures ran on.
-func (m *mapping) unmapIdleStacks() {
-	for id, s := range m.image.Object.Symbols {
-		if s.Name == primitive.StackPoolName && s.Local && s.Section == object.BSS {
-			addresses, size := primitive.IdleStacks(m.memory[m.image.Offset(object.SymbolID(id)):])
-			for _, address := range addresses {
-				_, _, _ = unix.Syscall(unix.SYS_MUNMAP, address, size, 0) // fails only for memory that is not mapped
-			}
-		}
-	}
 }
 
 func (m *mapping) unmap() {

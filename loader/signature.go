@@ -1,11 +1,13 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -16,13 +18,18 @@ type signature struct {
 	params, results      []word
 	// The number of parameters and of results that travel on the Cmm stack.
 	stackParams, stackResults int
+
+	// Offsets in a goFrame, and the bytes of arguments that Go passes on its stack.
+	pointers         []uintptr
+	errorAt, goStack uintptr
 }
 
 // word is one Cmm argument or result: a Go value, or half of a string or slice.
 type word struct {
-	typ   cmm.Type // Void for a bool, which suits any integer type
-	value int      // the index of the Go parameter or result
-	part  int      // 1 for a length
+	typ      cmm.Type     // Void for a bool, which suits any integer type
+	lengthOf reflect.Kind // String or Slice, for the second half of one
+	goOffset uintptr      // in a goFrame
+	mask     uint64       // the bits that Go's type has
 	// place indexes record.registers, and beyond that counts words up from Sp.
 	place int
 }
@@ -42,32 +49,80 @@ func newSignature(t reflect.Type) (*signature, error) {
 		hasContext: t.NumIn() > 0 && t.In(0) == contextType,
 		hasError:   t.NumOut() > 0 && t.Out(t.NumOut()-1) == errorType,
 	}
-	for i := range t.NumIn() {
-		switch kind := t.In(i).Kind(); {
-		case i == 0 && s.hasContext:
-		case kind == reflect.String || kind == reflect.Slice:
-			s.params = append(s.params, word{typ: cmm.I64, value: i}, word{typ: cmm.I64, value: i, part: 1})
-		case kind == reflect.Pointer || kind == reflect.UnsafePointer:
-			s.params = append(s.params, word{typ: cmm.I64, value: i})
-		default:
-			typ, ok := scalarType(t.In(i))
-			if !ok {
-				return nil, fmt.Errorf("a parameter cannot have type %v", t.In(i))
-			}
-			s.params = append(s.params, word{typ: typ, value: i})
-		}
-	}
-	for i := range t.NumOut() {
-		if typ, ok := scalarType(t.Out(i)); ok {
-			s.results = append(s.results, word{typ: typ, value: i})
-		} else if !s.hasError || i < t.NumOut()-1 {
-			return nil, fmt.Errorf("a result cannot have type %v", t.Out(i))
-		}
+	if err := cmp.Or(s.addParams(t), s.addResults(t)); err != nil {
+		return nil, err
 	}
 	s.stackParams, s.stackResults = place(s.params), place(s.results)
 	return s, nil
 }
 
+func (s *signature) addParams(t reflect.Type) error {
+	var g goPlacer
+	for i := range t.NumIn() {
+		param := t.In(i)
+		typ, scalar := scalarType(param)
+		w := g.word(param, typ)
+		switch kind := param.Kind(); {
+		case scalar:
+			s.params = append(s.params, w)
+			continue
+		case i == 0 && s.hasContext:
+			s.pointers = append(s.pointers, w.goOffset+8)
+			continue
+		case kind == reflect.String || kind == reflect.Slice:
+			s.params = append(s.params, w, word{typ: cmm.I64, lengthOf: kind, goOffset: w.goOffset + 8, mask: w.mask})
+		case kind == reflect.Pointer || kind == reflect.UnsafePointer:
+			s.params = append(s.params, w)
+		default:
+			return fmt.Errorf("a parameter cannot have type %v", param)
+		}
+		s.pointers = append(s.pointers, w.goOffset)
+	}
+	s.goStack = g.stack
+	return nil
+}
+
+func (s *signature) addResults(t reflect.Type) error {
+	var g goPlacer
+	for i := range t.NumOut() {
+		switch typ, scalar := scalarType(t.Out(i)); {
+		case scalar:
+			s.results = append(s.results, g.word(t.Out(i), typ))
+		case s.hasError && i == t.NumOut()-1:
+			s.errorAt = g.next(errorType.Size(), false)
+		default:
+			return fmt.Errorf("a result cannot have type %v", t.Out(i))
+		}
+	}
+	if g.stack != 0 {
+		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats", goIntRegisters, goFloatRegisters)
+	}
+	return nil
+}
+
+// goPlacer applies Go's convention, giving offsets in a goFrame.
+type goPlacer struct{ ints, floats, stack uintptr }
+
+// next places a value of the given size, which is a float or else whole integer registers.
+func (g *goPlacer) next(size uintptr, float bool) uintptr {
+	used, first, limit := &g.ints, unsafe.Offsetof(goFrame{}.ints), uintptr(goIntRegisters)
+	if float {
+		used, first, limit = &g.floats, unsafe.Offsetof(goFrame{}.floats), goFloatRegisters
+	}
+	if registers := (size + 7) / 8; *used+registers <= limit {
+		*used += registers
+		return first + 8*(*used-registers)
+	}
+	align := min(size, 8)
+	g.stack = (g.stack+align-1)&-align + size
+	return stackArgsAt + g.stack - size
+}
+
+func (g *goPlacer) word(t reflect.Type, typ cmm.Type) word {
+	return word{typ: typ, goOffset: g.next(t.Size(), typ.IsFloat()), mask: ^uint64(0) >> (64 - 8*min(t.Size(), 8))}
+}
+
+// scalarType returns the type of a number or bool, and for anything else a word.
 func scalarType(t reflect.Type) (cmm.Type, bool) {
 	switch kind := t.Kind(); {
 	case kind == reflect.Bool:
@@ -79,7 +134,7 @@ func scalarType(t reflect.Type) (cmm.Type, bool) {
 	case reflect.Int <= kind && kind <= reflect.Uintptr:
 		return [...]cmm.Type{1: cmm.I8, 2: cmm.I16, 4: cmm.I32, 8: cmm.I64}[t.Size()], true
 	}
-	return cmm.Void, false
+	return cmm.I64, false
 }
 
 // place applies Cmm's convention, and returns the number of words on the stack.

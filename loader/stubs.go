@@ -8,14 +8,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/object"
 )
 
 // stubs is rts/host.cmm, loaded.
 type stubs struct {
-	enter, enterContained, resume, suspend, bottomFrame, stop uintptr
-	exit, abort                                               uintptr
+	enter, suspend, bottomFrame, stop uintptr
+	adopt, disown                     uintptr
+	exit, abort, failed               uintptr // data, so that a call faults
 
+	key        *uint32
 	rangeCount *atomic.Int64
 	ranges     *[maxRanges]codeRange
 }
@@ -23,7 +26,6 @@ type stubs struct {
 // codeRange is the code of one module, as the signal handler sees it.
 type codeRange struct {
 	start, size atomic.Uintptr
-	hunted      atomic.Uintptr // the thread on whose account the code is not executable
 }
 
 const maxRanges = 1 << 18
@@ -63,9 +65,13 @@ func hostHeader() string {
 		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),
 		"RUN_TID": field(unsafe.Offsetof(r.tid)), "RUN_CANCELLED": field(unsafe.Offsetof(r.cancelled)),
 		"RUN_HAND_OVER": field(unsafe.Offsetof(r.handOver)), "RUN_RECORD": recordOffset,
-		"RUN_WATCH": field(unsafe.Offsetof(r.watch)), "RUN_PTHREAD": field(unsafe.Offsetof(r.pthread)),
+		"RUN_CHORES": field(unsafe.Offsetof(r.chores)), "RUN_PTHREAD": field(unsafe.Offsetof(r.pthread)),
+		"RUN_INNER_SP": field(unsafe.Offsetof(r.innerSp)), "RUN_INNER": field(unsafe.Offsetof(r.inner)),
+		"RUN_CALL": field(unsafe.Offsetof(r.call)), "RUN_MAPPING": field(unsafe.Offsetof(r.mapping)),
+		"CHORE_START_THREAD": uintptr(startThread), "CHORE_NOTE_OS_THREAD": uintptr(noteOSThread),
+		"CHORE_PUBLISH": uintptr(publish), "THREAD_ALIGN": threadAlign, "RESERVED_C_STACK": abi.ReservedCStack,
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
-		"RANGE_HUNTED": unsafe.Offsetof(c.hunted), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
+		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
 	} {
 		fmt.Fprintf(&text, "#define %s %d\n", name, value)
@@ -84,13 +90,15 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	}
 	address := func(name string) uintptr { return uintptr(m.pointer(name)) }
 	s := &stubs{
-		enter: address("cmmc_enter"), enterContained: address("cmmc_enter_contained"),
-		resume: address("cmmc_resume"), suspend: address("cmmc_suspend"),
+		enter: address("cmmc_enter"), suspend: address("cmmc_suspend"),
 		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
-		exit: address("cmmc_exit"), abort: address("cmmc_abort"),
+		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"),
+		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
+		key:        (*uint32)(m.pointer("cmmc_key")),
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
 	}
+	*(*[2]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
 	return s, ChainHandler(address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers")))
 }
 

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,7 @@ type record struct {
 	anchor
 	registers [2 * cmm.ArgRegs]uint64 // R1 to R6, then D1 to D6
 	target    uintptr
+	chores    chores
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
@@ -38,12 +40,31 @@ type record struct {
 	handOver, handlerSp uintptr
 	goState             [4]uintptr
 
-	slot      int          // one more than the running module's, or 0
-	pthread   uintptr      // the OS thread of the latest watched call, as C knows it
-	tid       atomic.Int64 // and as the kernel does
-	cancelled atomic.Uint64
-	watch     int // one more than its index in watcher.calls, or 0
+	// While C has called back: see reentry.go.
+	innerSp uintptr // the MachSp of the innermost thread
+	inner   *record // that thread, or nil; in its record, the one that was innermost before
+	call    *record // in its record, the call, or nil if C started the OS thread
+	mapping struct{ start, size uintptr }
+
+	ctx       context.Context // nil, or kept alive by the caller
+	slot      int             // one more than the running module's, or 0
+	pthread   uintptr         // the OS thread of the latest watched call, as C knows it
+	tid       atomic.Int64    // and as the kernel does
+	cancelled atomic.Uint64   // counts the attempts to stop it
+	watch     int             // one more than its index in watcher.calls, or 0
 }
+
+// chores is what the stub that enters a call has to do first.
+type chores uint64
+
+const (
+	startThread  chores = 1 << iota // fill the register table
+	noteOSThread                    // say where to send the signal that cancels the call
+	publish                         // let code that C calls back find the call
+)
+
+// threadAlign lets the signal handler find a call from the C stack that it has borrowed.
+const threadAlign = 8 << 20
 
 // threads holds the threads that calls run on.
 var threads struct {
@@ -88,7 +109,7 @@ func sharedThread() (*record, error) {
 		t.idle = t.idle[:last]
 		return r, nil
 	}
-	memory, err := mapThread()
+	whole, memory, err := mapThread()
 	if err != nil {
 		return nil, err
 	}
@@ -97,20 +118,31 @@ func sharedThread() (*record, error) {
 	if t.all == nil {
 		t.all = make(map[*record][]byte)
 	}
-	t.all[r] = memory
+	t.all[r] = whole
 	return r, nil
 }
 
-func mapThread() ([]byte, error) {
-	memory, err := mapMemory(rts.ThreadSize, unix.MAP_STACK)
-	if err != nil {
-		return nil, err
+// mapThread returns a new mapping, and the thread within it.
+func mapThread() (whole, thread []byte, err error) {
+	if whole, err = mapMemory(rts.ThreadSize+threadAlign, unix.MAP_STACK); err != nil {
+		return nil, nil, err
 	}
-	if err := unix.Mprotect(memory[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
-		_ = unix.Munmap(memory)
-		return nil, fmt.Errorf("cannot guard a stack: %w", err)
+	thread = whole[-int(addressOf(whole))&(threadAlign-1):][:rts.ThreadSize]
+	if err := unix.Mprotect(thread[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
+		_ = unix.Munmap(whole)
+		return nil, nil, fmt.Errorf("cannot guard a stack: %w", err)
 	}
-	return memory, nil
+	// Huge pages would give each thread megabytes of memory. A kernel without them refuses the advice.
+	_ = unix.Madvise(whole, unix.MADV_NOHUGEPAGE)
+	return whole, thread, nil
+}
+
+// end tidies up after a call, however it ended.
+func (r *record) end() {
+	r.unwatch()
+	r.dropInnerThreads()
+	r.ctx = nil
+	r.release()
 }
 
 func (r *record) release() {

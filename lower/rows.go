@@ -58,7 +58,7 @@ func (w *worker) describe(c *compiled) {
 			t.rows[len(t.rows)-1].Offset = offset
 		}
 	}
-	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals()}
+	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
 	for _, call := range w.proc.Inlined {
 		file, line := t.locate(sources, call.Pos)
 		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{Callee: call.Callee, File: file, Line: line, Parent: call.Parent})

@@ -12,7 +12,7 @@ import (
 
 // formatVersion must grow with each change to the description below, or to a convention on which
 // separately compiled code relies.
-const formatVersion = 1
+const formatVersion = 2
 
 // An object file's first section describes all of the Object but the sections' bytes, which follow
 // it in order. It starts with a mark, the version and a checksum.

@@ -90,6 +90,9 @@ type Proc struct {
 	Rows    []Row    // by increasing offset; the first is at 0
 	Inlined []InlinedCall
 	Locals  []Local // only for debuggers
+	// Stack bounds the bytes that the procedure itself uses below Sp, and on either side of the C
+	// stack pointer. Only the compiler knows it: files do not keep it.
+	Stack int32
 }
 
 // Local is a variable that stays in one place while its procedure runs: at Offset from the

@@ -16,6 +16,7 @@
 #define SYS_setitimer      38
 #define SYS_getpid         39
 #define SYS_gettid         186
+#define SYS_futex          202
 #define SYS_clock_gettime  228
 #define SYS_openat         257
 #define SYS_rt_sigreturn   15
@@ -55,6 +56,7 @@
 #define SYS_setitimer      103
 #define SYS_getpid         172
 #define SYS_gettid         178
+#define SYS_futex          98
 #define SYS_clock_gettime  113
 #define SYS_openat         56
 #define SYS_exit_group     94

@@ -12,8 +12,8 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 )
 
-// cMix is mixer(0, 1) in C, or nil without cgo.
-var cMix func(a, b uint64) uint64
+// These are mixer(0, 1) and the callers of C and of Go, in C. They are nil without cgo.
+var cMix, cCallsC, cCallsGo func(a, b uint64) uint64
 
 // A function is the same code for each compiler, with two 64-bit parameters and one result.
 type function struct {

@@ -89,10 +89,14 @@ func BenchmarkCompile(b *testing.B) {
 }
 
 // "quick" is a procedure that provably ends soon. "loop" is one with a loop, which runs once.
+// "calls-labs" calls a C function that is known only to compute, and "calls-c" one that might wait.
 func BenchmarkCall(b *testing.B) {
 	functions := []function{add, mixer(0, 1)}
 	m := must(cmmc.Load(parse(cmmText(functions)+`
-		calls_c(bits64 a, bits64 b) { (a) = foreign "C" labs(a); return (a + b); }`), nil))
+		calls_labs(bits64 a, bits64 b) { (a) = foreign "C" labs(a); return (a + b); }
+		calls_c(bits64 a, bits64 b) { (a) = foreign "C" pthread_self(); return (a + b); }
+		calls_go(bits64 a, bits64 b) { (a) = call sum(a, b); return (a + b); }`),
+		&cmmc.Options{Funcs: map[string]any{"sum": func(a, b uint64) uint64 { return a + b }}}))
 	defer m.Close()
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
@@ -123,7 +127,11 @@ func BenchmarkCall(b *testing.B) {
 	wasm(context.Background(), "quick/wazero", instantiate(b, functions, false).ExportedFunction("add"))
 	plain("loop/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "mix0")))
 	plain("loop/cgo", cMix)
+	plain("calls-labs/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "calls_labs")))
 	plain("calls-c/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "calls_c")))
+	plain("calls-c/cgo", cCallsC)
+	plain("calls-go/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "calls_go")))
+	plain("calls-go/cgo", cCallsGo)
 	b.Run("cancellable/cmmc", func(b *testing.B) {
 		b.ReportAllocs()
 		f := must(cmmc.Lookup[func(ctx context.Context, a, b uint64) (uint64, error)](m, "mix0"))

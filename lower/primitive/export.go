@@ -2,12 +2,15 @@ package primitive
 
 import "github.com/cmmc/cmmc/cmm"
 
+// BodySuffix ends the name of the body of an exported procedure.
+const BodySuffix = ".body"
+
 // export gives body a static name, and returns the C function that takes over its symbol.
 func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 	signature := body.Export
 	b := x.builder(&cmm.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: cmm.CEntry, Layout: body.Layout})
 	body.Export = nil
-	x.addProc(b.name()+".body", body)
+	x.addProc(b.name()+BodySuffix, body)
 
 	convention := newConvention(x.structs)
 	var args []value
@@ -123,7 +126,10 @@ func (b *builder) asThread(body func()) {
 		return
 	}
 	pool := b.stackPool()
-	b.startThread(pool, b.takeStack(pool))
+	mapping := b.takeStack(pool)
+	b.startThread(pool, mapping)
+	b.callHook(pool, AdoptHookOffset, b.reg(cmm.BaseReg), mapping, b.word(pool.size()), b.reg(cmm.MachSp))
 	body()
+	b.callHook(pool, DisownHookOffset, b.reg(cmm.BaseReg))
 	b.giveStack(pool, b.offset(b.reg(cmm.BaseReg), -pool.registerTable()))
 }

@@ -24,8 +24,7 @@ const (
 	poolBytes  = slotBytes << slotBits
 	sizeOffset = cmm.WordSize // the first slot's second word has the size of a mapping
 
-	guardBytes = 64 << 10 // the largest page of either target
-	partBytes  = 4096
+	partBytes = 4096
 
 	protReadWrite       = 3
 	mapPrivateAnonymous = 0x4022 // with MAP_NORESERVE
@@ -33,6 +32,16 @@ const (
 
 // StackPoolName is the name of each static table in which exported procedures keep idle stacks.
 const StackPoolName = "cmmc.idle_stacks"
+
+// A loader may put C functions at these offsets in such a table, to be told of each call:
+// adopt(BaseReg, mapping, bytes, MachSp) before it, and disown(BaseReg) after.
+const (
+	AdoptHookOffset  = 2 * cmm.WordSize
+	DisownHookOffset = 3 * cmm.WordSize
+)
+
+// GuardBytes is the size of the guard at the start of a mapping: the largest page of either target.
+const GuardBytes = 64 << 10
 
 // IdleStacks returns the addresses of the mappings in such a table, and the size of each, for
 // whoever unloads the code to unmap.
@@ -45,7 +54,7 @@ func IdleStacks(table []byte) (addresses []uintptr, size uintptr) {
 	return addresses, uintptr(binary.LittleEndian.Uint64(table[sizeOffset:]))
 }
 
-func (p stackPool) part(n int) int     { return guardBytes + p.stackBytes + n*partBytes }
+func (p stackPool) part(n int) int     { return GuardBytes + p.stackBytes + n*partBytes }
 func (p stackPool) nursery() int       { return p.part(0) }
 func (p stackPool) descriptor() int    { return p.part(1) }
 func (p stackPool) thread() int        { return p.part(2) }
@@ -57,7 +66,7 @@ func (b *builder) stackPool() stackPool {
 	if ok {
 		return pool
 	}
-	pool.stackBytes = cmm.AlignUp(max(int(b.layout.ExportStack), 1), guardBytes)
+	pool.stackBytes = cmm.AlignUp(max(int(b.layout.ExportStack), 1), GuardBytes)
 	pool.slots = b.addData(StackPoolName, cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
 	pool.take = b.helper("cmmc.take_stack", cmm.CEntry).takeAnyStack(pool)
 	pool.give = b.helper("cmmc.give_stack", cmm.CEntry).giveAnySlot(pool)
@@ -66,6 +75,11 @@ func (b *builder) stackPool() stackPool {
 	}
 	b.pools[b.layout.ExportStack] = pool
 	return pool
+}
+
+func (b *builder) callHook(pool stackPool, offset int, args ...value) {
+	hook := b.hold(b.load(cmm.I64, b.offset(b.symbol(pool.slots), offset)))
+	b.rarely(hook, func() { b.callC(cmm.Void, hook, args...) })
 }
 
 func (b *builder) homeSlot(pool stackPool) value {
@@ -122,7 +136,7 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
 	// If mmap failed, this fails too.
 	status := b.callC(cmm.I32, b.cFunction("mprotect"),
-		b.offset(mapping, guardBytes), b.word(pool.size()-guardBytes), cInt(protReadWrite))
+		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
 	b.rarely(status, func() {
 		message := cmm.Item{Kind: cmm.ItemBytes, Bytes: "no memory for the stack of an exported Cmm procedure\n\x00"}
 		text := b.symbol(b.addData("cmmc.no_stack", cmm.ROData, cmm.WordSize, message))
@@ -149,12 +163,12 @@ func (b *builder) startThread(pool stackPool, mapping value) {
 	l := b.layout
 	at := func(offset int) value { return b.offset(mapping, offset) }
 	count := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
-	stack, thread, block := at(guardBytes), at(guardBytes), at(pool.descriptor())
+	stack, thread, block := at(GuardBytes), at(GuardBytes), at(pool.descriptor())
 	if l.ThreadStack != cmm.NoField {
 		thread = at(pool.thread())
 		b.setField(thread, l.ThreadStack, stack)
 	}
-	b.setField(stack, l.StackSp, at(guardBytes+pool.stackBytes))
+	b.setField(stack, l.StackSp, at(GuardBytes+pool.stackBytes))
 	if l.StackSize != cmm.NoField {
 		b.setField(stack, l.StackSize, count((pool.stackBytes-int(l.StackWords))/cmm.WordSize))
 	}

@@ -27,6 +27,7 @@ type frame struct {
 	locals, slots, callArea, low int32 // from Sp; slots is the end of slot 0
 
 	cNote, cScratch, cLocals, cSlots int32 // from MachSp
+	cSize                            int32 // all of those
 	cExtra                           int32 // what the procedure adds to the reserved C stack while it runs
 	cArea                            int32 // what a CEntry reserves
 	saved                            abi.RegSet
@@ -74,15 +75,15 @@ func (e *Emitter) layOutFrame() {
 		e.placeCalls(id)
 	}
 
-	cSize := roundUp(fr.cSlots+f.CStackSlots*word, cStackAlign)
+	fr.cSize = roundUp(fr.cSlots+f.CStackSlots*word, cStackAlign)
 	if e.ssa.Proc.Style == cmm.CEntry {
 		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
 		if !fr.hasCalls && !fr.hasJumps {
-			fr.saved, fr.cArea = fr.saved&e.changedRegisters(), cSize
+			fr.saved, fr.cArea = fr.saved&e.changedRegisters(), fr.cSize
 			return
 		}
 	}
-	fr.cExtra = max(0, cSize-abi.ReservedCStack)
+	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
 }
 
 func (e *Emitter) warmCalls() (count int) {
@@ -174,6 +175,10 @@ func (e *Emitter) LocalsPlace() (offset int32, onCStack bool) {
 	}
 	return e.frame.locals - e.ssa.Frame.ReturnAddress, false
 }
+
+// Stack bounds the bytes that the procedure just emitted uses of either stack. A private entry pushes
+// a word on each, and a C stack moves by 16 bytes.
+func (e *Emitter) Stack() int32 { return max(-e.frame.low, e.frame.cSize) + cStackAlign }
 
 func (e *Emitter) baseAddress(base ssa.Base, offset int32) mach.Address {
 	fr := &e.frame

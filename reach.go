@@ -1,0 +1,112 @@
+package cmmc
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/loader"
+)
+
+// findReach says what each procedure may come to do, with all that it calls.
+func findReach(m *cmm.Module) []loader.Reach {
+	type call struct{ caller, next int32 } // next counts from 1, in a list of calls of one callee
+	var (
+		reach    = make([]loader.Reach, len(m.Procs))
+		lastCall = make([]int32, len(m.Procs))
+		calls    []call
+		grown    []int32
+	)
+	for i, p := range m.Procs {
+		if reach[i] = ownReach(m, p); reach[i] != 0 {
+			grown = append(grown, int32(i))
+		}
+		for k := range p.Stmts {
+			if s := &p.Stmts[k]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump {
+				if callee := target(m, p, s); callee.Kind == cmm.ProcSymbol {
+					calls = append(calls, call{int32(i), lastCall[callee.Index]})
+					lastCall[callee.Index] = int32(len(calls))
+				}
+			}
+		}
+	}
+	for ; len(grown) > 0; grown = grown[1:] {
+		callee := grown[0]
+		for at := lastCall[callee]; at != 0; at = calls[at-1].next {
+			if caller := calls[at-1].caller; reach[callee]&^reach[caller] != 0 {
+				reach[caller], grown = reach[caller]|reach[callee], append(grown, caller)
+			}
+		}
+	}
+	return reach
+}
+
+func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
+	if p.Style != cmm.HighLevel || p.Export != nil || p.Info != nil || p.Checks != 0 {
+		return loader.Anything
+	}
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtSetReg, cmm.StmtRawJump, cmm.StmtPush:
+			return loader.Anything
+		case cmm.StmtPrim:
+			reach |= primReach(p.Calls[s.Index].Prim)
+		case cmm.StmtCCall:
+			if p.Calls[s.Index].Safety != cmm.Unsafe && p.Layout != nil && p.Layout.Suspend != "" {
+				return loader.Anything
+			}
+			if callee := target(m, p, s); callee.Kind != cmm.External || !briefC()[callee.Name] {
+				reach |= loader.MayWait
+			}
+		case cmm.StmtCall, cmm.StmtJump:
+			switch callee := target(m, p, s); {
+			case callee == &unknownTarget || callee.Kind == cmm.DataSymbol || len(p.Calls[s.Index].Frame) != 0:
+				return loader.Anything
+			case callee.Kind == cmm.External:
+				reach |= loader.CallsOut
+			}
+		}
+	}
+	if slices.ContainsFunc(p.Exprs, func(e cmm.Expr) bool { return e.Kind == cmm.ExprReg }) {
+		return loader.Anything
+	}
+	return reach
+}
+
+var unknownTarget cmm.Symbol
+
+// target returns the symbol that a call or jump names, or unknownTarget.
+func target(m *cmm.Module, p *cmm.Proc, s *cmm.Stmt) *cmm.Symbol {
+	if e := &p.Exprs[p.Calls[s.Index].Target]; e.Kind == cmm.ExprSymbol {
+		return &m.Symbols[e.Symbol()]
+	}
+	return &unknownTarget
+}
+
+func primReach(p cmm.Prim) loader.Reach {
+	switch {
+	case p == cmm.PrimSyscall:
+		return loader.MayWait
+	case p == cmm.PrimReturnToC || p.IsMacro():
+		return loader.Anything
+	}
+	return 0
+}
+
+// briefC names the C functions that only compute: they take no lock, make no system call, call
+// nothing of the program's and need little stack. The compiler's own calls of C are all among them.
+var briefC = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(`abs labs llabs div ldiv lldiv bcmp bzero memchr memcmp memcpy memmem
+		memmove mempcpy memrchr memset stpcpy strcasecmp strcat strchr strcmp strcpy strcspn strlen strncasecmp
+		strncat strncmp strncpy strnlen strpbrk strrchr strspn strstr`) {
+		names[name] = true
+	}
+	for name := range strings.FieldsSeq(`acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc
+		exp exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ldexp llrint llround log log10 log1p log2
+		lrint lround modf nearbyint nextafter pow remainder rint round scalbn sin sincos sinh sqrt tan tanh trunc`) {
+		names[name], names[name+"f"] = true, true
+	}
+	return names
+})
