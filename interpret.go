@@ -22,8 +22,8 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
 		return 0, errors.New("the interpreter needs the whole program as source")
 	}
-	if o.Profile != "" {
-		return 0, errors.New("the interpreter cannot write a profile")
+	if o.isObserved() {
+		return 0, errors.New("the interpreter has no profile, timeline or statistics")
 	}
 	libraries, err := o.libraryFiles()
 	if err != nil {

@@ -56,8 +56,8 @@ func (o *Options) load(u *unit) (*Module, error) {
 	if u.manifest.Threaded != "" || o.GHC {
 		return nil, errors.New("code for the threaded runtime, or for GHC's, runs only as a whole program")
 	}
-	if o.Profile != "" {
-		return nil, errors.New("only a whole program can write a profile: for loaded code, set Debug and use perf")
+	if o.isObserved() {
+		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
 	}
 	linked, err := u.link()
 	if err != nil {

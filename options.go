@@ -30,6 +30,10 @@ type Options struct {
 	// Profile names a file to which a whole program writes a pprof profile as it runs. It also makes
 	// Parse define PROFILING, and the compiler keep cost centres.
 	Profile string
+	// A program with threads writes a timeline for Perfetto to the file that Timeline names. With
+	// Statistics it prints those of the runtime to standard error when it ends.
+	Timeline   string
+	Statistics bool
 
 	Objects     []string // files made by [Object], to link with the program
 	Libraries   []string // shared libraries besides libc and libm: "z", "libz.so.1" or a path

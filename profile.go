@@ -7,13 +7,27 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
-// profileDefines are the macros that tell programs, and the runtime, what is being recorded.
+// profileDefines tell programs, and the runtime, that there is a profile.
 func (o *Options) profileDefines() []string {
 	if o.Profile == "" {
 		return nil
 	}
 	return []string{"PROFILING"}
 }
+
+// observeThreads is the text that turns on the threaded runtime's timeline and statistics.
+func (o *Options) observeThreads() (text string) {
+	if o.Timeline != "" {
+		text += "#define TIMELINE " + stringLiteral(o.Timeline) + "\n"
+	}
+	if o.Statistics {
+		text += "#define STATISTICS\n"
+	}
+	return text
+}
+
+// isObserved reports whether the program is to record anything about itself.
+func (o *Options) isObserved() bool { return o.Profile != "" || o.Timeline != "" || o.Statistics }
 
 // stringLiteral writes any bytes as a string of Cmm.
 func stringLiteral(text string) string {
@@ -31,6 +45,8 @@ func (o *Options) compileProfiler() (*object.Object, error) {
 		return nil, err
 	}
 	profiler.Procs = nil // so that its time goes to its callers
-	profiler.Symbols[profiler.Lookup("__cxa_atexit")].Weak = true
+	for _, name := range []string{"__cxa_atexit", "cmmc_find_sampled_thread"} {
+		profiler.Symbols[profiler.Lookup(name)].Weak = true
+	}
 	return profiler, nil
 }

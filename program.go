@@ -55,6 +55,9 @@ func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if o.observeThreads() != "" && u.manifest.Threaded == "" {
+		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
+	}
 	return u, main, u.checkThreads()
 }
 
@@ -90,7 +93,7 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
 	var parts []*object.Object
 	if threaded {
-		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(startText(rts.ThreadsSource, main, false))
+		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
 		if err != nil {
 			return nil, err
 		}

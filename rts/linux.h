@@ -116,7 +116,9 @@
 #define MADV_HUGEPAGE 14
 
 #define O_CLOEXEC         0x80000
+#define CLOCK_REALTIME    0
 #define CLOCK_MONOTONIC   1
+#define CLOCK_PROCESS_CPU 2
 #define TFD_TIMER_ABSTIME 1
 
 #define EPOLL_CTL_ADD 1

@@ -9,6 +9,8 @@ import (
 
 func (s *settings) addProfileFlags(c *cobra.Command) {
 	c.Flags().Var((*recordPath)(&s.Profile), "profile", "make the program write a pprof profile to `FILE`")
+	c.Flags().Var((*recordPath)(&s.Timeline), "timeline", "make the program write a timeline of threads and collections to `FILE`")
+	c.Flags().BoolVar(&s.Statistics, "stats", false, "make the program print the runtime's statistics when it ends")
 }
 
 // recordPath is a flag's value that names a file for the program to write.

@@ -44,9 +44,6 @@ func (b *builder) isStepFromHp(v value) bool {
 // chargeCostCentre counts nothing outside all cost centres, so that a program that has none keeps
 // its speed.
 func (b *builder) chargeCostCentre(bytes value) {
-	if !b.profiled {
-		return
-	}
 	node := b.hold(b.opConst(cmm.And, b.reg(cmm.CCCS), costCentreMask))
 	b.rarely(b.opConst(cmm.Ne, node, 0), func() {
 		b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.op(cmm.Add, b.named(costCentreTable), node), bytes)

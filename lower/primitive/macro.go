@@ -163,9 +163,8 @@ func (b *builder) collectWhile(test func() value, prepare func()) {
 }
 
 func (b *builder) heapCheck(bytes value) {
-	b.chargeCostCentre(bytes)
 	b.collectWhile(func() value {
-		b.setReg(cmm.Hp, b.op(cmm.Add, b.reg(cmm.Hp), bytes))
+		b.setHp(b.op(cmm.Add, b.reg(cmm.Hp), bytes))
 		return b.op(cmm.GtU, b.reg(cmm.Hp), b.reg(cmm.HpLim))
 	}, func() { b.setReg(cmm.HpAlloc, bytes) })
 }

@@ -9,6 +9,7 @@
 #pragma once
 #include "../include/Threads.h"
 #include "../linux.h"
+#include "events.h"
 
 #pragma cmmc checks()
 
@@ -62,8 +63,8 @@
 #define Fiber_exception(f) W_[(f) + FIBER_EXCEPTION]
 #define FIBER_LOCAL 96
 #define Fiber_local(f) W_[(f) + FIBER_LOCAL]
-#define FIBER_HEADER 112 // the first chunk's header included
-#define FIBER_BYTES 224
+#define FIBER_HEADER (112 + FIBER_OBSERVED_BYTES) // the first chunk's header included
+#define FIBER_BYTES (224 + FIBER_OBSERVED_BYTES)
 #define Fiber_base_frame(f) ((f) + FIBER_BYTES - WDS(1))
 #define FIBER_OF_BASE_FRAME(frame) ((frame) + WDS(1) - FIBER_BYTES)
 
@@ -181,6 +182,7 @@
 
 #define ENTER_RUNTIME()      \
   Fiber_sp(CurrentTSO) = Sp; \
+  SAVE_COST_CENTRES();       \
   Sp = Cap_system_stack(BaseReg)
 
 // Moves the current thread to another stack, without losing a request for attention.
