@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,8 +87,10 @@ func checkPlainProfile(t *testing.T, path string) {
 	r.wantTime(`mix:\d+ spin:\d+ (compare\S+ )+sort:\d+ main:\d+`)
 	r.wantAllocation(`\[arithmetic\]:0`, 40)
 	r.wantAllocation(`\[nest\]:0 \[arithmetic\]:0`, 1600)
-	if file := r.Sample[0].Location[0].Line[0].Function.Filename; file != source && file != "" {
-		t.Errorf("the first sample is in %s", file)
+	for _, f := range r.Function {
+		if f.Name == "mix" && f.Filename != source {
+			t.Errorf("mix is in %q", f.Filename)
+		}
 	}
 }
 
@@ -106,5 +109,10 @@ func TestProfileOfExecutable(t *testing.T) {
 		executable := compileAlone(t, target, nil, "--profile", path, "testdata/profile/plain.cmm")
 		wantSilence(t, testenv.Command(t, target, executable, "ends by exit"))
 		checkPlainProfile(t, path)
+		if !slices.ContainsFunc(readProfile(t, path).Location, func(l *profile.Location) bool {
+			return len(l.Line) == 2 && l.Line[0].Function.Name == "mix"
+		}) {
+			t.Error("mix is nowhere shown as inlined")
+		}
 	})
 }
