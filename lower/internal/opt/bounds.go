@@ -23,15 +23,16 @@ func exactly(k uint64) bounds { return bounds{k, k, int64(k), int64(k)} }
 
 func between(low, high int64) bounds { return bounds{math.MaxUint64, 0, low, high}.tightened() }
 
+const signBit = 1 << 63
+
 func withBits(may, must uint64) bounds {
-	return bounds{may, must, math.MinInt64, math.MaxInt64}.tightened()
+	return bounds{may, must, int64(must | may&signBit), int64(may&^signBit | must&signBit)}
 }
 
 // tightened lets the bits and the range inform each other.
 func (b bounds) tightened() bounds {
-	const sign = 1 << 63
-	b.low = max(b.low, int64(b.must|b.may&sign))
-	b.high = min(b.high, int64(b.may&^sign|b.must&sign))
+	allowed := withBits(b.may, b.must)
+	b.low, b.high = max(b.low, allowed.low), min(b.high, allowed.high)
 	if b.low > b.high { // in code that cannot run
 		return anything
 	}
@@ -62,14 +63,15 @@ func (b bounds) fits(t cmm.Type) bool {
 }
 
 func (b bounds) zeroExtended(t cmm.Type) bounds {
-	if b.may&^t.Mask() == 0 {
+	if t == cmm.I64 || b.may&^t.Mask() == 0 {
 		return b
 	}
-	return withBits(b.may&t.Mask(), b.must&t.Mask())
+	may, must := b.may&t.Mask(), b.must&t.Mask()
+	return bounds{may, must, int64(must), int64(may)}
 }
 
 func (b bounds) signExtended(t cmm.Type) bounds {
-	if b.fits(t) {
+	if t == cmm.I64 || b.fits(t) {
 		return b
 	}
 	half := int64(t.Mask() >> 1)
@@ -128,6 +130,8 @@ func (s *simplifier) boundsOf(v *ssa.Value) bounds {
 		return anything
 	case v.Op.IsCondition():
 		return bounds{may: 1, high: 1}
+	case (v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Xor) && (s.values[v.Args[0]].bounds == anything || s.values[v.Args[1]].bounds == anything):
+		return anything.zeroExtended(v.Type)
 	}
 	return s.wideBounds(v).zeroExtended(v.Type)
 }

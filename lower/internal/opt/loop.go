@@ -160,18 +160,28 @@ func (o *Optimizer) Rotate(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
-	rotated := false
+	rotated, onlyTests := false, true
 	for l := range o.loops() {
-		if shouldRotate(f, l) {
-			twin := o.copier.copyRegion(f, l.blocks(f)[:1], ssa.NoBlock)
-			redirect(f, l.preheader, l.Header, twin)
-			rotated = true
+		if !shouldRotate(f, l) {
+			continue
 		}
+		header, only := &f.Blocks[l.Header], ssa.NoBlock
+		if k, ok := valueOnEdge(f, header.Control, l.Header, slices.Index(header.Preds, l.preheader), 1); ok {
+			only = successorFor(header, k)
+		}
+		rotated, onlyTests = true, onlyTests && len(header.Code) == 1
+		redirect(f, l.preheader, l.Header, o.copier.copyRegion(f, l.blocks(f)[:1], only))
 	}
-	if rotated {
+	if !rotated {
+		return
+	}
+	if !onlyTests {
 		o.recomputeAddresses()
-		o.copier.repair(f)
-		o.cleanUp()
+	}
+	o.copier.repair(f)
+	o.tidy()
+	if o.removeDead(); !onlyTests {
+		o.simplify()
 	}
 }
 
