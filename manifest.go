@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
 	"github.com/cmmc/cmmc/loader"
 	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
@@ -23,9 +25,9 @@ func describe(m *cmm.Module) manifest {
 	d := manifest{Procs: make([]loader.Proc, 0, len(m.Procs))}
 	for _, p := range m.Procs {
 		switch {
-		case isThreaded(p) && d.Threaded == "":
+		case isThreaded(p) && namesNoUserFile(d.Threaded):
 			d.Threaded = cmp.Or(m.Sources.Position(p.Pos).File, "a module")
-		case isPlain(p) && d.Plain == "":
+		case isPlain(p) && namesNoUserFile(d.Plain):
 			d.Plain = cmp.Or(m.Sources.Position(p.Pos).File, "a module")
 		}
 		s, calledByC := &m.Symbols[p.Symbol], p.Style == cmm.CEntry || p.Export != nil
@@ -57,6 +59,10 @@ func (d *manifest) chooseEntries(m *cmm.Module, compiled *object.Object) {
 		}
 		procs = procs[1:]
 	}
+}
+
+func namesNoUserFile(name string) bool {
+	return name == "" || strings.HasPrefix(name, syntax.BuiltinPrefix)
 }
 
 func isThreaded(p *cmm.Proc) bool {

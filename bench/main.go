@@ -4,6 +4,8 @@
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
 //	go run . [flags] instructions  instructions that the kernels execute on arm64, under qemu
+//	go run . [flags] threads       the threaded runtime, beside five others
+//	go run . [flags] slices        what the kernels pay for stack checks and time slices
 package main
 
 import (
@@ -38,6 +40,8 @@ type bench struct {
 var suites = map[string]func(*bench) error{
 	"kernels":      (*bench).kernels,
 	"compile":      (*bench).compile,
+	"threads":      (*bench).threads,
+	"slices":       (*bench).slices,
 	"scaling":      (*bench).scaling,
 	"instructions": (*bench).instructions,
 }
@@ -59,7 +63,7 @@ func run(args []string, out io.Writer) error {
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {
-		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|instructions]...")
+		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|threads|slices|instructions]...")
 		flags.PrintDefaults()
 	}
 	err := flags.Parse(args)

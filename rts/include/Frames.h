@@ -25,7 +25,8 @@ static frame_visit_roots(W_ frame, W_ visit) {
   W_ layout, words;
   if (FRAME_TYPE(frame) != RET_BIG) (likely: True) {
     layout = FRAME_SMALL_LAYOUT(frame);
-    jump visit_marked_words(frame + WDS(1), ~BITMAP_BITS(layout) & (1 << BITMAP_SIZE(layout)) - 1, visit);
+    jump visit_marked_words(frame + WDS(1), ~BITMAP_BITS(layout) & (1 << BITMAP_SIZE(layout)) - 1,
+        visit);
   }
   layout = FRAME_BIG_LAYOUT(frame);
   words = W_[layout];

@@ -1,14 +1,24 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
+
+// pinnedRoom is what a procedure with a pinned frame asks for on behalf of its callees. A runtime
+// cannot move that frame, so a loop in it would otherwise grow the stack at each call.
+const pinnedRoom = 512
 
 // checkLimit emits the check with which a procedure starts, as cmm.Layout describes it.
 func (e *Emitter) checkLimit() {
 	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()
+	if slices.ContainsFunc(e.ssa.Calls, func(site ssa.CallSite) bool { return site.Pinned }) {
+		low -= pinnedRoom
+	}
 	if low < 0 {
 		tested = scratch
 		e.Backend.LoadAddress(scratch, e.belowSp(low))
