@@ -2,10 +2,11 @@ package cmm
 
 import "encoding/binary"
 
-// The closure types of stack frames.
+// Closure types, for [InfoTable]. Cmm.h has the rest.
 const (
-	RetSmall = 30
-	RetBig   = 31
+	Constr   = 1  // a heap object with Ptrs pointers and then NPtrs other words
+	RetSmall = 30 // a stack frame
+	RetBig   = 31 // a stack frame with a bitmap of its own
 )
 
 const (

@@ -1,0 +1,32 @@
+;; Quicksort of a vector of pseudo-random integers: indexing, stores and loops.
+(define (random-vector n seed)
+  (let ((v (make-vector n 0)))
+    (do ((i 0 (+ i 1))
+         (x seed (remainder (* x 48271) 2147483647)))
+        ((= i n) v)
+      (vector-set! v i x))))
+
+(define (swap! v i j)
+  (let ((x (vector-ref v i)))
+    (vector-set! v i (vector-ref v j))
+    (vector-set! v j x)))
+
+(define (quicksort! v low high)
+  (when (< low high)
+    (let ((pivot (vector-ref v (quotient (+ low high) 2))))
+      (let partition ((i low) (j high))
+        (cond ((> i j) (quicksort! v low j) (quicksort! v i high))
+              ((< (vector-ref v i) pivot) (partition (+ i 1) j))
+              ((> (vector-ref v j) pivot) (partition i (- j 1)))
+              (else (swap! v i j) (partition (+ i 1) (- j 1))))))))
+
+(define (checksum v)
+  (do ((i 0 (+ i 1))
+       (sum 0 (remainder (+ (* sum 31) (vector-ref v i)) 1000000007)))
+      ((= i (vector-length v)) sum)))
+
+(do ((seed 1 (+ seed 1))) ((> seed 5))
+  (let ((v (random-vector 1000000 seed)))
+    (quicksort! v 0 (- (vector-length v) 1))
+    (display (checksum v))
+    (newline)))

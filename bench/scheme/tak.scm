@@ -1,0 +1,8 @@
+;; Takeuchi's function: calls, and arithmetic on small integers.
+(define (tak x y z)
+  (if (not (< y x))
+      z
+      (tak (tak (- x 1) y z) (tak (- y 1) z x) (tak (- z 1) x y))))
+
+(display (tak 40 20 11))
+(newline)

@@ -1,0 +1,202 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// valueType is a type that primitives check: the values whose masked bits equal a tag.
+type valueType struct {
+	name      string
+	mask, tag int64
+}
+
+var (
+	anyType       = valueType{}
+	integerType   = valueType{"an integer", tagMask, integerTag}
+	characterType = valueType{"a character", immediateMask, characterTag}
+	pairType      = valueType{"a pair", tagMask, pairTag}
+	vectorType    = valueType{"a vector", tagMask, vectorTag}
+	stringType    = valueType{"a string", tagMask, stringTag}
+	symbolType    = valueType{"a symbol", tagMask, symbolTag}
+	recordType    = valueType{"a record", tagMask, recordTag}
+	procedureType = valueType{"a procedure", tagMask, closureTag}
+)
+
+// primitive is a procedure whose calls are compiled in line.
+type primitive struct {
+	params []valueType
+	result valueType
+	test   bool // build gives a Cmm condition, not a Scheme value
+	folds  bool // (f a b c) is (f (f a b) c)
+	build  func(use) cmm.Value
+}
+
+// use is a call of a primitive, whose arguments have the right types.
+type use struct {
+	*procedure
+	node *node
+	args []cmm.Value
+}
+
+func (u use) require(failed cmm.Value, message string, irritant ...cmm.Value) {
+	u.failIf(failed, u.site(u.node), u.node.variable.name+": "+message, irritant...)
+}
+
+func (p *procedure) primitive(n *node, to destination) {
+	prim, u := n.variable.primitive, use{p, n, p.values(n.operands)}
+	p.b.At(n.pos)
+	for i, t := range prim.params {
+		if t != anyType && t != typeOf(n.operands[i]) {
+			u.require(p.testType(cmm.Ne, u.args[i], t), "not "+t.name+":", u.args[i])
+		}
+	}
+	switch result := prim.build(u); {
+	case !prim.test:
+		p.deliver(result, to)
+	case to.kind == toBranch:
+		p.f.Branch(result, to.next, to.otherwise)
+	default:
+		p.deliver(p.f.Op(cmm.Select, result, word(trueValue), word(falseValue)), to)
+	}
+}
+
+// typeOf is the type of n's value, if that is plain to see.
+func typeOf(n *node) valueType {
+	switch {
+	case n.kind == primitiveNode:
+		return n.variable.primitive.result
+	case n.kind == constantNode && n.datum != nil && n.datum.kind == integerDatum:
+		return integerType
+	}
+	return anyType
+}
+
+func (p *procedure) testType(op cmm.Op, value cmm.Value, t valueType) cmm.Value {
+	return p.f.Op(op, p.f.Op(cmm.And, p.f.Op(cmm.Sub, value, cmm.Int(t.tag)), cmm.Int(t.mask)), cmm.Int(0))
+}
+
+var primitives = map[string]*primitive{}
+
+// The table is filled here because its functions, through the generator, refer to it.
+func init() {
+	two := []valueType{integerType, integerType}
+	maps.Copy(primitives, map[string]*primitive{
+		"+": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
+			return u.checked("addo64", u.args[0], u.scaled(1))
+		}},
+		"-": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
+			return u.checked("subo64", u.args[0], u.scaled(1))
+		}},
+		"*": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
+			return u.f.Op(cmm.Add, u.checked("mulo64", u.scaled(0), u.number(1)), cmm.Int(integerTag))
+		}},
+		"quotient": {params: two, result: integerType, build: func(u use) cmm.Value {
+			return u.f.Op(cmm.Add, u.checked("mulo64", u.divide(cmm.Quot), cmm.Int(1<<tagBits)), cmm.Int(integerTag))
+		}},
+		"remainder": {params: two, result: integerType, build: func(u use) cmm.Value { return u.integer(u.divide(cmm.Rem)) }},
+		"char->integer": {params: []valueType{characterType}, result: integerType, build: func(u use) cmm.Value {
+			return u.integer(u.f.Op(cmm.ShrL, u.args[0], cmm.Int(immediateBits)))
+		}},
+		"integer->char": {params: two[:1], result: characterType, build: func(u use) cmm.Value {
+			u.require(u.f.Op(cmm.GtU, u.number(0), cmm.Int(0x10ffff)), "not a code point:", u.args[0])
+			return u.f.Op(cmm.Add, u.f.Op(cmm.Shl, u.number(0), cmm.Int(immediateBits)), cmm.Int(characterTag))
+		}},
+		"cons": {params: []valueType{anyType, anyType}, result: pairType, build: func(u use) cmm.Value {
+			return u.list(u.args[1], u.args[0])
+		}},
+		"%line": {result: integerType, build: func(u use) cmm.Value {
+			return u.integer(u.f.Op(cmm.ShrL, u.site(u.node), cmm.Int(countBits)))
+		}},
+		"eq?": comparison(cmm.Eq, anyType),
+		"=":   comparison(cmm.Eq, integerType), "char=?": comparison(cmm.Eq, characterType),
+		"<": comparison(cmm.Lt, integerType), "char<?": comparison(cmm.Lt, characterType),
+		">":  comparison(cmm.Gt, integerType),
+		"<=": comparison(cmm.Le, integerType),
+		">=": comparison(cmm.Ge, integerType),
+	})
+	primitives["eqv?"] = primitives["eq?"]
+	for name, t := range map[string]valueType{
+		"integer?": integerType, "number?": integerType, "char?": characterType, "pair?": pairType, "vector?": vectorType,
+		"string?": stringType, "symbol?": symbolType, "%record?": recordType, "procedure?": procedureType,
+		"null?": {mask: -1, tag: nullValue}, "not": {mask: -1, tag: falseValue}, "%unbound?": {mask: -1, tag: unboundValue},
+	} {
+		primitives[name] = &primitive{params: []valueType{anyType}, test: true, build: func(u use) cmm.Value {
+			return u.testType(cmm.Eq, u.args[0], t)
+		}}
+	}
+	for i, name := range []string{"car", "cdr"} {
+		primitives[name] = &primitive{params: []valueType{pairType}, build: func(u use) cmm.Value {
+			return u.field(u.args[0], pairTag, i)
+		}}
+		primitives["set-"+name+"!"] = &primitive{params: []valueType{pairType, anyType}, build: func(u use) cmm.Value {
+			u.store(u.args[0], cmm.Int(fieldOffset(pairTag, i)), u.args[1], typeOf(u.node.last()))
+			return word(unspecifiedValue)
+		}}
+	}
+	addArray("vector", vectorType, anyType)
+	addArray("string", stringType, characterType)
+}
+
+func comparison(op cmm.Op, t valueType) *primitive {
+	return &primitive{params: []valueType{t, t}, test: true, build: func(u use) cmm.Value {
+		return u.f.Op(op, u.args[0], u.args[1])
+	}}
+}
+
+// addArray adds the primitives of vectors or of strings, which differ only in their tags.
+func addArray(name string, t, element valueType) {
+	length := func(u use) cmm.Value { return u.f.Load(cmm.I64, u.args[0], fieldOffset(t.tag, 0)) }
+	// offset checks the index, and gives its element's distance from the tagged pointer.
+	offset := func(u use) cmm.Value {
+		u.require(u.f.Op(cmm.GeU, u.number(1), length(u)), "index out of range:", u.args[1])
+		return u.f.Op(cmm.Add, u.scaled(1), cmm.Int(elementsOffset-t.tag))
+	}
+	primitives[name+"-length"] = &primitive{params: []valueType{t}, result: integerType, build: func(u use) cmm.Value {
+		return u.integer(length(u))
+	}}
+	primitives[name+"-ref"] = &primitive{params: []valueType{t, integerType}, result: element, build: func(u use) cmm.Value {
+		return u.f.Load(cmm.GCPtr, u.f.Op(cmm.Add, u.args[0], offset(u)), 0)
+	}}
+	primitives[name+"-set!"] = &primitive{params: []valueType{t, integerType, element}, build: func(u use) cmm.Value {
+		u.store(u.args[0], offset(u), u.args[2], cmp.Or(element, typeOf(u.node.last())))
+		return word(unspecifiedValue)
+	}}
+}
+
+// scaled is an integer argument without its tag: eight times the number.
+func (u use) scaled(i int) cmm.Value { return u.f.Op(cmm.Sub, u.args[i], cmm.Int(integerTag)) }
+
+func (u use) number(i int) cmm.Value { return u.f.Op(cmm.ShrA, u.args[i], cmm.Int(tagBits)) }
+
+func (u use) integer(number cmm.Value) cmm.Value {
+	return u.f.Op(cmm.Add, u.f.Op(cmm.Shl, number, cmm.Int(tagBits)), cmm.Int(integerTag))
+}
+
+func (u use) checked(prim string, a, b cmm.Value) cmm.Value {
+	results := u.f.Prim(prim, a, b)
+	u.require(results[1], "integer overflow")
+	return results[0]
+}
+
+func (u use) divide(op cmm.Op) cmm.Value {
+	u.require(u.f.Op(cmm.Eq, u.number(1), cmm.Int(0)), "division by zero")
+	return u.f.Op(op, u.number(0), u.number(1))
+}
+
+// primitiveDefinitions defines the primitives as procedures too, like (define (car a) (car a)), for
+// their use as values. The prelude has its own for those that take any number of arguments.
+func primitiveDefinitions() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(primitives)) {
+		if !strings.ContainsAny(name[:1], "+-*<=>") {
+			call := "(" + name + " a b c"[:2*len(primitives[name].params)] + ")"
+			text.WriteString("(define " + call + " " + call + ")\n")
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+const asCommand = "SCHEME_TEST_COMMAND"
+
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) == "" {
+		os.Exit(m.Run())
+	}
+	main()
+}
+
+func scheme(t *testing.T, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return with(testenv.Command(t, runtime.GOARCH, self, args...), asCommand+"=1")
+}
+
+func with(cmd *exec.Cmd, settings ...string) *exec.Cmd {
+	cmd.Env = append(cmd.Environ(), settings...)
+	return cmd
+}
+
+func compiled(t *testing.T, target, file string) string {
+	executable := filepath.Join(t.TempDir(), "program")
+	testenv.Output(t, scheme(t, "-o", executable, "-target", target, file))
+	return executable
+}
+
+// Each testdata/NAME.scm prints NAME.out.
+func TestPrograms(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.scm")
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			want, err := os.ReadFile(strings.TrimSuffix(file, ".scm") + ".out")
+			if err != nil {
+				t.Fatal(err)
+			}
+			check := func(how string, cmd *exec.Cmd) {
+				if diff := cmp.Diff(string(want), testenv.Output(t, with(cmd, "CMMC_STACK_LIMIT=256K"))); diff != "" {
+					t.Errorf("%s (-want +got):\n%s", how, diff)
+				}
+			}
+			check("run at once", scheme(t, file))
+			if testenv.Emulated() {
+				return
+			}
+			for _, target := range testenv.Targets {
+				executable := compiled(t, target, file)
+				for _, setting := range []string{"CMMC_CAPABILITIES=1", "CMMC_CAPABILITIES=2", "CMMC_GC_STRESS=1"} {
+					check(target+" with "+setting, with(testenv.Command(t, target, executable), setting))
+				}
+			}
+		})
+	}
+}
+
+func source(t *testing.T, text string) string {
+	file := filepath.Join(t.TempDir(), "λ.scm")
+	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func checkFailure(t *testing.T, cmd *exec.Cmd, want string) {
+	t.Helper()
+	output, _ := cmd.CombinedOutput()
+	if got, _, _ := strings.Cut(string(output), "\n"); got != want || cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("got %q and %v, want %q and exit status 1", got, cmd.ProcessState, want)
+	}
+}
+
+func TestRunTimeErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"(define (f x)\n (car x))\n(f 5)":                  ":2: error: car: not a pair: 5",
+		"(let loop ((n 1))\n (loop (* n 2)))":              ":2: error: *: integer overflow",
+		"(define (f x) x)\n(define (g h)\n (h))\n(g f)":    ":3: error: f: wrong number of arguments",
+		"\ufeff; é\r\n(vector-ref (vector) 0)":             ":2: error: vector-ref: index out of range: 0",
+		"(let ()\n (display\n  missing))":                  ":3: error: unbound variable: missing",
+		"(guard (e (#f 0))\n (raise '(a \"b\")))":          `:2: error: uncaught exception: (a "b")`,
+		"(define (f xs)\n (map cadr xs))\n(f '((1)))":      ":2: error: car: not a pair: ()",
+		"(join (fork (lambda ()\n (error \"bad:\" 1 2))))": ":2: error: bad: 1 2",
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			file := source(t, text)
+			checkFailure(t, scheme(t, file), file+want)
+			if !testenv.Emulated() {
+				checkFailure(t, testenv.Command(t, "arm64", compiled(t, "arm64", file)), file+want)
+			}
+		})
+	}
+}
+
+func TestSourceErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"1\n (f (g)":                  ":2:2: error: this ( is never closed",
+		"(f))":                        ":1:4: error: unexpected )",
+		"\n\"a\\":                     ":2:1: error: this string never ends",
+		`"\q"`:                        ":1:1: error: unknown escape in this string",
+		"'(1 . 2 3)":                  ":1:9: error: expected ) after the end of a dotted list",
+		"'":                           ":1:2: error: unexpected end of file",
+		`#\nothing`:                   `:1:1: error: cannot read #\nothing`,
+		"1.5":                         ":1:1: error: 1.5 is not an integer, and there are no other numbers",
+		"1152921504606846976":         ":1:1: error: 1152921504606846976 does not fit in 61 bits",
+		strings.Repeat("(", 20_000):   ":1:10002: error: nested more than 10000 deep",
+		"(f\n (let ((x)) x))":         ":2:2: error: malformed let",
+		"(if)":                        ":1:1: error: malformed if",
+		"(f . 1)":                     ":1:1: error: malformed call",
+		"(lambda (x x) x)":            ":1:12: error: x is bound twice",
+		"(lambda (1) 1)":              ":1:10: error: expected a name",
+		"(lambda () (define x 1))":    ":1:1: error: a body must end with an expression",
+		"(f (define x 1))":            ":1:4: error: a definition cannot stand here",
+		"(f cond)":                    ":1:4: error: expected a variable",
+		"(set! car 1)":                ":1:1: error: car is built in: it can be defined anew, but not assigned",
+		"(%cmm to_pair 1)":            ":1:1: error: only the prelude can call Cmm",
+		rule("(_) (m)") + "(m)":       ":2:1: error: expansion goes more than 10000 deep",
+		rule("(_ x ...) x") + "(m 1)": ":1:46: error: x needs an ellipsis",
+	} {
+		file := source(t, text)
+		checkFailure(t, scheme(t, file), file+want)
+	}
+}
+
+func rule(text string) string { return "(define-syntax m (syntax-rules () (" + text + ")))\n" }

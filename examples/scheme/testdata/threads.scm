@@ -1,0 +1,31 @@
+;; A pipeline of threads sieves primes.
+(define (spawn producer)
+  (let ((out (make-mvar))) (fork (lambda () (producer out))) out))
+(define (from n) (spawn (lambda (out) (do ((n n (+ n 1))) (#f) (mvar-put! out n)))))
+(define (without prime in)
+  (spawn (lambda (out)
+           (do () (#f)
+             (let ((n (mvar-take! in)))
+               (unless (= 0 (remainder n prime)) (mvar-put! out n)))))))
+(write (let sieve ((in (from 2)) (count 15))
+         (if (= count 0)
+             '()
+             (let ((prime (mvar-take! in))) (cons prime (sieve (without prime in) (- count 1)))))))
+(newline)
+
+;; An MVar as a lock, and results by join.
+(define shared (make-mvar '()))
+(define (worker id)
+  (fork (lambda ()
+          (do ((i 0 (+ i 1))) ((= i 20) (guard (e (else (* e 10))) (yield) (raise id)))
+            (let ((xs (mvar-take! shared))) (yield) (mvar-put! shared (cons id xs)))))))
+(write (map join (map worker '(1 2 3 4))))
+(write (apply + (mvar-take! shared)))
+(newline)
+
+;; A loop that never yields does not starve the others.
+(define stop #f)
+(define spinner (fork (lambda () (let spin () (if stop 'stopped (spin))))))
+(set! stop #t)
+(write (join spinner))
+(newline)

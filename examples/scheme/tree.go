@@ -1,0 +1,96 @@
+package main
+
+import "github.com/cmmc/cmmc/cmm"
+
+type nodeKind uint8
+
+// The core language, and the fields that each kind of node uses.
+const (
+	constantNode  nodeKind = iota // datum, or nil for the unspecified value
+	referenceNode                 // variable
+	assignNode                    // variable; operands: the value
+	defineNode                    // the same, but the variable may have no value yet
+	ifNode                        // operands: test, consequent, alternative
+	sequenceNode                  // operands
+	letNode                       // variable; operands: its value, the body
+	declareNode                   // variable, which starts with no value; operands: the body
+	letrecNode                    // functions; operands: the body
+	callNode                      // operands: the procedure, the arguments
+	primitiveNode                 // variable, whose primitive is applied; operands
+	cmmNode                       // datum, which names a procedure of runtime.cmm; operands
+)
+
+type node struct {
+	kind      nodeKind
+	pos       cmm.Position
+	datum     *datum
+	variable  *variable
+	functions []*function
+	operands  []*node
+}
+
+// last is the body of a binding form, or the last expression of a sequence.
+func (n *node) last() *node { return n.operands[len(n.operands)-1] }
+
+// callee is the function that n calls, if that is known and takes so many arguments.
+func (n *node) callee() *function {
+	if n.kind != callNode || n.operands[0].kind != referenceNode {
+		return nil
+	}
+	fn, count := n.operands[0].variable.function, len(n.operands)-1
+	if fn == nil || count < fn.required() || count > fn.required() && !fn.variadic {
+		return nil
+	}
+	return fn
+}
+
+type variable struct {
+	name      string
+	global    bool
+	library   bool // the prelude defines it
+	uses      int
+	firstUse  int // the expander's clock then
+	assigned  bool
+	early     bool       // it may be used before it has a value
+	function  *function  // its value, if that is always this function
+	constant  *node      // or this constant
+	primitive *primitive // what a call of it does in line
+
+	// Closure conversion sets the rest.
+	owner    *function // whose procedure binds it
+	captured bool
+}
+
+// boxed reports whether v lives in the heap, so that the functions that share it see it change.
+func (v *variable) boxed() bool { return v.assigned && v.captured }
+
+// function is a lambda expression. An anonymous one is bound to a variable of its own.
+type function struct {
+	pos      cmm.Position
+	variable *variable
+	params   []*variable
+	variadic bool // the last parameter is a list of the other arguments
+	body     *node
+
+	// Closure conversion sets the rest.
+	loop    bool        // it is a label in the procedure around it
+	escapes bool        // it is used as a value
+	free    []*variable // what it needs from the functions around it
+}
+
+func (fn *function) required() int {
+	if fn.variadic {
+		return len(fn.params) - 1
+	}
+	return len(fn.params)
+}
+
+// bind makes v the name of fn.
+func (fn *function) bind(v *variable) *function {
+	fn.variable, v.function = v, fn
+	return fn
+}
+
+// inLibrary reports whether fn is part of the prelude. Such a function takes its caller's line as a
+// hidden parameter, and its errors name that line.
+func (fn *function) inLibrary() bool { return fn.pos.File == preludeFile }
