@@ -12,7 +12,10 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testprogram"
 )
 
 // The types of sample.
@@ -114,5 +117,27 @@ func TestProfileOfExecutable(t *testing.T) {
 		}) {
 			t.Error("mix is nowhere shown as inlined")
 		}
+	})
+}
+
+func TestBuiltCostCentres(t *testing.T) {
+	eachTarget(t, func(t *testing.T, target string) {
+		b := cmm.NewBuilder()
+		f, hp := b.Proc("main"), cmm.Register(cmm.Hp)
+		outer := f.Prim("push_cost_centre", b.CString("λ at 3:1"))[0]
+		f.Prim("HP_CHK_GEN", cmm.Int(24))
+		f.Set(hp, f.Op(cmm.Add, hp, cmm.Int(16)))
+		f.Prim("pop_cost_centre", outer)
+		f.Prim("HP_CHK_GEN", cmm.Int(800))
+		f.Return(cmm.Int(0))
+		b.Proc("stg_gc_noregs").Prim("trap")
+
+		m, err := b.Finish()
+		if err != nil {
+			t.Fatal(err)
+		}
+		profile := filepath.Join(t.TempDir(), "profile")
+		testprogram.OutputWith(t, m, cmmc.Options{Target: target, Profile: profile})
+		readProfile(t, profile).wantAllocation(`\[λ at 3:1\]:0`, 40)
 	})
 }

@@ -11,6 +11,7 @@ function element(tag, attributes = {}, ...children) {
   return e;
 }
 
+const count = (n, noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
 const classes = set => Object.keys(set).filter(name => set[name]).join(' ');
 
 const tokenKinds = ['comment', 'string', 'label', 'number', 'word'];
@@ -189,7 +190,6 @@ class SourcePanel extends TextPanel {
 
 class GraphPanel extends Panel {
   constructor(graph, places) {
-    const count = (n, noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
     super('graph', `${count(graph.Blocks.length, 'block')}, ${count(graph.Loops.length, 'loop')}`, 'graph');
     this.heading.title = 'The optimised SSA. Blue boxes are loops, and dashed blocks are cold. Green edges are taken if true, red if false.';
     const svg = element('svg', { width: graph.Width, height: graph.Height });
@@ -258,13 +258,13 @@ function stagePanels(part) {
     // Changes are marked where most lines stay, and not where a stage changes the notation.
     const before = new Set(last?.Lines), kept = Lines.filter(line => before.has(line) && !/^b\d+:/.test(line)).length;
     last = stage;
-    return new TextPanel(stage.Name, `${Lines.length} lines`, '', Lines, places, kept > Lines.length / 4 && before);
+    return new TextPanel(stage.Name, count(Lines.length, 'line'), '', Lines, places, kept > Lines.length / 4 && before);
   });
 }
 
 function codePanel({ Code, Places }) {
   const instructions = Code.Lines.filter(line => line.startsWith(' ')).length;
-  return new TextPanel(Code.Name, `${instructions} instructions`, 'code', Code.Lines, Code.Places.map(i => Places[i]));
+  return new TextPanel(Code.Name, count(instructions, 'instruction'), 'code', Code.Lines, Code.Places.map(i => Places[i]));
 }
 
 let latest;

@@ -12,6 +12,8 @@ type builder struct {
 	layout  *cmm.Layout
 	pos     cmm.Pos
 	inlined int32
+
+	stepsFromHp map[cmm.LocalID]bool // in a profiled program
 }
 
 func (x *expander) builder(p *cmm.Proc) *builder {

@@ -38,7 +38,15 @@ func (b *builder) isStepFromHp(v value) bool {
 	if e.Kind == cmm.ExprOp {
 		return (e.Op == cmm.Add || e.Op == cmm.Sub) && b.isStepFromHp(e.Args[0]) || e.Op == cmm.Add && b.isStepFromHp(e.Args[1])
 	}
-	return e.Kind == cmm.ExprReg && e.Reg() == cmm.Hp
+	return e.Kind == cmm.ExprReg && e.Reg() == cmm.Hp || e.Kind == cmm.ExprLocal && b.stepsFromHp[e.Local()]
+}
+
+// noteStepFromHp follows a step through a local, which is how the builder of package cmm writes it.
+func (b *builder) noteStepFromHp(local cmm.LocalID, v value) {
+	if b.stepsFromHp == nil {
+		b.stepsFromHp = map[cmm.LocalID]bool{}
+	}
+	b.stepsFromHp[local] = b.p.Exprs[v].Kind == cmm.ExprOp && b.isStepFromHp(v)
 }
 
 // chargeCostCentre counts nothing outside all cost centres, so that a program that has none keeps

@@ -141,6 +141,9 @@ func (x *expander) rewrite(old *cmm.Proc) *cmm.Proc {
 			b.setReg(s.Reg(), s.X)
 		case s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp:
 			b.setHp(s.X)
+		case s.Kind == cmm.StmtAssign && x.profiled:
+			b.noteStepFromHp(s.Local(), s.X)
+			b.emit(s)
 		case s.HasCall():
 			b.rewriteCall(s, old.Calls[s.Index])
 		default:
