@@ -110,8 +110,10 @@ func (b *backend) slowPathIf(c condition, slow func(back code.Label)) code.Label
 }
 
 func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
-	b.begin(in)
-	b.compare(in, 0)
+	if formOf(in.Op) == formBranch {
+		b.begin(in)
+		b.compare(in, 0)
+	}
 	c := condition(in.Cond)
 	if !when {
 		c = c.negated()

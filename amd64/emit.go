@@ -60,6 +60,13 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.op1(m, size, in.Reg(0))
 	case formBinary:
 		m = b.binary(m, size, in.Reg(0), in.Reg(1), source(in, 2))
+	case formChecked:
+		x, y := in.Reg(1), source(in, 2)
+		if in.Reg(0) == y && m.has(commutes) {
+			x, y = y, x
+		}
+		b.move(size, in.Reg(0), x)
+		b.op2(m, size, in.Reg(0), y)
 	case formTernary:
 		b.op3(m, size, in.Reg(0), in.Reg(1), source(in, 2))
 	case formFMA:

@@ -12,6 +12,7 @@ const (
 	formUnaryImm                 // result, source; and Imm
 	formInPlace                  // result, x
 	formBinary                   // result, x, source: a two-address instruction
+	formChecked                  // as formBinary, for the formOnFlags that follows
 	formTernary                  // result, x, source: a three-address instruction
 	formFMA                      // result, addend, x, source
 	formStore                    // a register or else Imm, into memory
@@ -28,6 +29,7 @@ const (
 	formCmpXchg  // rax, expected in rax, new, memory
 	formCASLoop  // rax, temporary, x, memory
 	formFence
+	formOnFlags // a branch on Cond, with no operands
 
 	// The mnemonic of these sets the flags for Cond. Its operands come last: x and a source, or else
 	// memory and Imm. A mnemonic with a result has a temporary for it before them.
@@ -38,7 +40,7 @@ const (
 )
 
 var formNames = [...]string{
-	formStore: ".store", formCASLoop: ".cas", formLocked: ".lock", formFence: ".fence",
+	formStore: ".store", formCASLoop: ".cas", formLocked: ".lock", formFence: ".fence", formOnFlags: ".flags",
 	formBranch: ".branch", formSet: ".set", formMove32: ".select32", formMove64: ".select64",
 }
 

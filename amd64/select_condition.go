@@ -30,8 +30,33 @@ type flagSetter struct {
 
 func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
 	s := selector{shared, b.features}
-	f := s.flagsFor(s.Tested(word))
+	c := s.Tested(word)
+	if result := s.Checked(); result != 0 {
+		s.checkedBranch(result, &c)
+		return
+	}
+	f := s.flagsFor(c)
 	s.finish(s.emit(formBranch, f.mnemonic, f.size), &f)
+}
+
+// checkedBranch selects arithmetic and a branch on its overflow.
+func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
+	m := [...]mnemonic{cmm.AddOverflows: add, cmm.SubOverflows: sub, cmm.MulOverflows: imul}[c.Op]
+	switch size, small := sizeOf(c.Type), c.Constant && fits32(c.K); {
+	case small && m == imul:
+		s.emit(formUnaryImm, imul3, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(c.X)).Imm(c.K)
+	case small:
+		s.emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Imm(c.K)
+	case m == sub:
+		s.emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
+	default:
+		s.emit(formChecked, m, size).Def(dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
+	}
+	when := overflow
+	if c.Negated {
+		when = when.negated()
+	}
+	s.emit(formOnFlags, m, 0).Cond(uint8(when))
 }
 
 func (s selector) conditionValue(id ssa.ID) {

@@ -138,6 +138,8 @@ func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
 		c = c.negated()
 	}
 	switch bit := uint32(in.Imm); formOf(in.Op) {
+	case formOnFlags:
+		b.branchIf(c, to)
 	case formBranchZero:
 		b.branchIfZero(c, in.Size, in.Reg(0), to)
 	case formBranchBit:

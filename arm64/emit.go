@@ -106,18 +106,20 @@ func (b *backend) compare(in *mach.Placed, first int) {
 }
 
 func (b *backend) choose(in *mach.Placed, f form) {
-	i := inst{op: csel, size: 8, d: in.Reg(0), n: in.Reg(1), m: zr, mod: uint8(conditionIn(in))}
-	if f == formMove32 || f == formKeep32 {
-		i.size = 4
+	i := inst{op: csel + mnemonic(f&choiceKind), size: 4, d: in.Reg(0), n: zr, m: zr, mod: uint8(conditionIn(in))}
+	if f&choiceWide != 0 {
+		i.size = 8
 	}
 	if i.d >= v0 {
 		i.op = fcsel
 	}
-	if f <= formMove64 {
-		i.m = in.Reg(2)
-		b.compare(in, 3)
-	} else {
-		b.compare(in, 2)
+	next := 1
+	if f&choiceZeroX == 0 {
+		i.n, next = in.Reg(next), next+1
 	}
+	if f&choiceZeroY == 0 {
+		i.m, next = in.Reg(next), next+1
+	}
+	b.compare(in, next)
 	b.put(i)
 }

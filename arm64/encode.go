@@ -14,6 +14,7 @@ import (
 	"github.com/cmmc/cmmc/internal/goasm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -57,7 +58,7 @@ func (e *encoder) encode(i *inst) uint32 {
 	if *template == 0 {
 		*template = e.newTemplate(*i)
 	}
-	return *template | i.fields()
+	return *template ^ i.fields()
 }
 
 // fields packs the operands of i, and panics if one does not fit.
@@ -96,7 +97,7 @@ func (i *inst) fields() uint32 {
 	case unscaled:
 		field, fits = k&0x1ff<<12, isUnscaledOffset(i.imm)
 	case indexed:
-		field = mod << 12
+		field = mod<<12 | indexExtensions[k].flip
 	case paired:
 		field, fits = k>>3&0x7f<<15, isPairOffset(i.imm)
 	case ordered:
@@ -110,6 +111,12 @@ func (i *inst) fields() uint32 {
 	}
 	return field | uint32(i.d&31) | uint32(i.n&31)<<5 | uint32(i.a&31)<<10 | uint32(i.m&31)<<16
 }
+
+// indexExtensions has the bits in which each differs from a whole index, and its name.
+var indexExtensions = [...]struct {
+	flip uint32
+	name string
+}{mach.Unsigned32: {1 << 13, ", uxtw"}, mach.Signed32: {5 << 13, ", sxtw"}}
 
 func isAddend(k int64) bool         { return k&^0xfff == 0 || k&^0xfff000 == 0 }
 func isUnscaledOffset(k int64) bool { return -256 <= k && k < 256 }

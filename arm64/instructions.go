@@ -24,6 +24,10 @@ const (
 	cmpExt
 	cmn
 	cmnImm
+	adds
+	addsImm
+	subs
+	subsImm
 	and // each of these three is followed by its forms with an immediate and with a complement
 	andImm
 	bic
@@ -65,6 +69,9 @@ const (
 	rbit
 	rev
 	csel
+	csinc
+	csinv
+	csneg
 	cset
 
 	fmov
@@ -164,7 +171,7 @@ const (
 	floatImm          // imm has the bits of a float64
 	scaled            // at n+imm
 	unscaled          // at n+imm
-	indexed           // at n+m, with m scaled if mod is 1
+	indexed           // at n+m, with m scaled if mod is 1, and extended as the mach.Extension imm says
 	paired            // d and a, at n+imm
 	ordered           // mod has the bits acquire and release
 	orderedCAS        //
@@ -195,63 +202,70 @@ const (
 )
 
 var instructions = withAccesses([numMnemonics]instruction{
-	mov:    {"mov", "d, m", plain, wide(a64.AMVNW, a64.AMVN), 1 << 21},
-	movz:   {"movz", "d, #iK", halfword, wide(a64.AMOVZW, a64.AMOVZ), 0},
-	movn:   {"movn", "d, #iK", halfword, wide(a64.AMOVNW, a64.AMOVN), 0},
-	movk:   {"movk", "d, #iK", halfword, wide(a64.AMOVKW, a64.AMOVK), 0},
-	add:    {"add", "d, n, mS", shifted, wide(a64.AADDW, a64.AADD), 0},
-	addImm: {"add", "d, n, #i", addend, wide(a64.AADDW, a64.AADD), 0},
-	addExt: {"add", "d, n, E", extended, wide(a64.AADDW, a64.AADD), 0},
-	sub:    {"sub", "d, n, mS", shifted, wide(a64.ASUBW, a64.ASUB), 0},
-	subImm: {"sub", "d, n, #i", addend, wide(a64.ASUBW, a64.ASUB), 0},
-	subExt: {"sub", "d, n, E", extended, wide(a64.ASUBW, a64.ASUB), 0},
-	cmp:    {"cmp", "n, mS", shifted, wide(a64.ACMPW, a64.ACMP), 0},
-	cmpImm: {"cmp", "n, #i", addend, wide(a64.ACMPW, a64.ACMP), 0},
-	cmpExt: {"cmp", "n, E", extended, wide(a64.ACMPW, a64.ACMP), 0},
-	cmn:    {"cmn", "n, mS", shifted, wide(a64.ACMNW, a64.ACMN), 0},
-	cmnImm: {"cmn", "n, #i", addend, wide(a64.ACMNW, a64.ACMN), 0},
-	and:    {"and", "d, n, mS", shifted, wide(a64.AANDW, a64.AAND), 0},
-	andImm: {"and", "d, n, #i", bitmask, wide(a64.AANDW, a64.AAND), 0},
-	bic:    {"bic", "d, n, mS", shifted, wide(a64.ABICW, a64.ABIC), 0},
-	orr:    {"orr", "d, n, mS", shifted, wide(a64.AORRW, a64.AORR), 0},
-	orrImm: {"orr", "d, n, #i", bitmask, wide(a64.AORRW, a64.AORR), 0},
-	orn:    {"orn", "d, n, mS", shifted, wide(a64.AORNW, a64.AORN), 0},
-	eor:    {"eor", "d, n, mS", shifted, wide(a64.AEORW, a64.AEOR), 0},
-	eorImm: {"eor", "d, n, #i", bitmask, wide(a64.AEORW, a64.AEOR), 0},
-	eon:    {"eon", "d, n, mS", shifted, wide(a64.AEONW, a64.AEON), 0},
-	tst:    {"tst", "n, mS", shifted, wide(a64.ATSTW, a64.ATST), 0},
-	tstImm: {"tst", "n, #i", bitmask, wide(a64.ATSTW, a64.ATST), 0},
-	neg:    {"neg", "d, m", plain, wide(a64.ANEGW, a64.ANEG), 0},
-	mvn:    {"mvn", "d, m", plain, wide(a64.AMVNW, a64.AMVN), 0},
-	mul:    {"mul", "d, n, m", plain, wide(a64.AMULW, a64.AMUL), 0},
-	madd:   {"madd", "d, n, m, a", plain, wide(a64.AMADDW, a64.AMADD), 0},
-	msub:   {"msub", "d, n, m, a", plain, wide(a64.AMSUBW, a64.AMSUB), 0},
-	smull:  {"smull", "D, n, m", plain, wide(a64.ASMULL, 0), 0},
-	umull:  {"umull", "D, n, m", plain, wide(a64.AUMULL, 0), 0},
-	smulh:  {"smulh", "d, n, m", plain, wide(0, a64.ASMULH), 0},
-	umulh:  {"umulh", "d, n, m", plain, wide(0, a64.AUMULH), 0},
-	sdiv:   {"sdiv", "d, n, m", plain, wide(a64.ASDIVW, a64.ASDIV), 0},
-	udiv:   {"udiv", "d, n, m", plain, wide(a64.AUDIVW, a64.AUDIV), 0},
-	lsl:    {"lsl", "d, n, m", plain, wide(a64.ALSLW, a64.ALSL), 0},
-	lslImm: {"lsl", "d, n, #i", insert, wide(a64.AUBFIZW, a64.AUBFIZ), 0},
-	lsr:    {"lsr", "d, n, m", plain, wide(a64.ALSRW, a64.ALSR), 0},
-	lsrImm: {"lsr", "d, n, #i", extract, wide(a64.AUBFXW, a64.AUBFX), 0},
-	asr:    {"asr", "d, n, m", plain, wide(a64.AASRW, a64.AASR), 0},
-	asrImm: {"asr", "d, n, #i", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
-	ror:    {"ror", "d, n, m", plain, wide(a64.ARORW, a64.AROR), 0},
-	rorImm: {"ror", "d, n, #i", rotation, wide(a64.ARORW, a64.AROR), 0},
-	ubfx:   {"ubfx", "d, n, #i, #j", extract, wide(a64.AUBFXW, a64.AUBFX), 0},
-	sbfx:   {"sbfx", "d, n, #i, #j", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
-	ubfiz:  {"ubfiz", "d, n, #i, #j", insert, wide(a64.AUBFIZW, a64.AUBFIZ), 0},
-	sbfiz:  {"sbfiz", "d, n, #i, #j", insert, wide(a64.ASBFIZW, a64.ASBFIZ), 0},
-	sxtb:   {"sxtb", "d, W", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
-	sxth:   {"sxth", "d, W", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
-	sxtw:   {"sxtw", "d, W", extract, wide(0, a64.ASBFX), 0},
-	clz:    {"clz", "d, n", plain, wide(a64.ACLZW, a64.ACLZ), 0},
-	rbit:   {"rbit", "d, n", plain, wide(a64.ARBITW, a64.ARBIT), 0},
-	rev:    {"rev", "d, n", plain, wide(a64.AREVW, a64.AREV), 0},
-	csel:   {"csel", "d, n, m, C", choice, wide(a64.ACSELW, a64.ACSEL), 0},
-	cset:   {"cset", "d, C", truth, wide(a64.ACSETW, a64.ACSET), 0},
+	mov:     {"mov", "d, m", plain, wide(a64.AMVNW, a64.AMVN), 1 << 21},
+	movz:    {"movz", "d, #iK", halfword, wide(a64.AMOVZW, a64.AMOVZ), 0},
+	movn:    {"movn", "d, #iK", halfword, wide(a64.AMOVNW, a64.AMOVN), 0},
+	movk:    {"movk", "d, #iK", halfword, wide(a64.AMOVKW, a64.AMOVK), 0},
+	add:     {"add", "d, n, mS", shifted, wide(a64.AADDW, a64.AADD), 0},
+	addImm:  {"add", "d, n, #i", addend, wide(a64.AADDW, a64.AADD), 0},
+	addExt:  {"add", "d, n, E", extended, wide(a64.AADDW, a64.AADD), 0},
+	sub:     {"sub", "d, n, mS", shifted, wide(a64.ASUBW, a64.ASUB), 0},
+	subImm:  {"sub", "d, n, #i", addend, wide(a64.ASUBW, a64.ASUB), 0},
+	subExt:  {"sub", "d, n, E", extended, wide(a64.ASUBW, a64.ASUB), 0},
+	cmp:     {"cmp", "n, mS", shifted, wide(a64.ACMPW, a64.ACMP), 0},
+	cmpImm:  {"cmp", "n, #i", addend, wide(a64.ACMPW, a64.ACMP), 0},
+	cmpExt:  {"cmp", "n, E", extended, wide(a64.ACMPW, a64.ACMP), 0},
+	cmn:     {"cmn", "n, mS", shifted, wide(a64.ACMNW, a64.ACMN), 0},
+	cmnImm:  {"cmn", "n, #i", addend, wide(a64.ACMNW, a64.ACMN), 0},
+	adds:    {"adds", "d, n, mS", shifted, wide(a64.AADDSW, a64.AADDS), 0},
+	addsImm: {"adds", "d, n, #i", addend, wide(a64.AADDSW, a64.AADDS), 0},
+	subs:    {"subs", "d, n, mS", shifted, wide(a64.ASUBSW, a64.ASUBS), 0},
+	subsImm: {"subs", "d, n, #i", addend, wide(a64.ASUBSW, a64.ASUBS), 0},
+	and:     {"and", "d, n, mS", shifted, wide(a64.AANDW, a64.AAND), 0},
+	andImm:  {"and", "d, n, #i", bitmask, wide(a64.AANDW, a64.AAND), 0},
+	bic:     {"bic", "d, n, mS", shifted, wide(a64.ABICW, a64.ABIC), 0},
+	orr:     {"orr", "d, n, mS", shifted, wide(a64.AORRW, a64.AORR), 0},
+	orrImm:  {"orr", "d, n, #i", bitmask, wide(a64.AORRW, a64.AORR), 0},
+	orn:     {"orn", "d, n, mS", shifted, wide(a64.AORNW, a64.AORN), 0},
+	eor:     {"eor", "d, n, mS", shifted, wide(a64.AEORW, a64.AEOR), 0},
+	eorImm:  {"eor", "d, n, #i", bitmask, wide(a64.AEORW, a64.AEOR), 0},
+	eon:     {"eon", "d, n, mS", shifted, wide(a64.AEONW, a64.AEON), 0},
+	tst:     {"tst", "n, mS", shifted, wide(a64.ATSTW, a64.ATST), 0},
+	tstImm:  {"tst", "n, #i", bitmask, wide(a64.ATSTW, a64.ATST), 0},
+	neg:     {"neg", "d, m", plain, wide(a64.ANEGW, a64.ANEG), 0},
+	mvn:     {"mvn", "d, m", plain, wide(a64.AMVNW, a64.AMVN), 0},
+	mul:     {"mul", "d, n, m", plain, wide(a64.AMULW, a64.AMUL), 0},
+	madd:    {"madd", "d, n, m, a", plain, wide(a64.AMADDW, a64.AMADD), 0},
+	msub:    {"msub", "d, n, m, a", plain, wide(a64.AMSUBW, a64.AMSUB), 0},
+	smull:   {"smull", "D, n, m", plain, wide(a64.ASMULL, 0), 0},
+	umull:   {"umull", "D, n, m", plain, wide(a64.AUMULL, 0), 0},
+	smulh:   {"smulh", "d, n, m", plain, wide(0, a64.ASMULH), 0},
+	umulh:   {"umulh", "d, n, m", plain, wide(0, a64.AUMULH), 0},
+	sdiv:    {"sdiv", "d, n, m", plain, wide(a64.ASDIVW, a64.ASDIV), 0},
+	udiv:    {"udiv", "d, n, m", plain, wide(a64.AUDIVW, a64.AUDIV), 0},
+	lsl:     {"lsl", "d, n, m", plain, wide(a64.ALSLW, a64.ALSL), 0},
+	lslImm:  {"lsl", "d, n, #i", insert, wide(a64.AUBFIZW, a64.AUBFIZ), 0},
+	lsr:     {"lsr", "d, n, m", plain, wide(a64.ALSRW, a64.ALSR), 0},
+	lsrImm:  {"lsr", "d, n, #i", extract, wide(a64.AUBFXW, a64.AUBFX), 0},
+	asr:     {"asr", "d, n, m", plain, wide(a64.AASRW, a64.AASR), 0},
+	asrImm:  {"asr", "d, n, #i", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
+	ror:     {"ror", "d, n, m", plain, wide(a64.ARORW, a64.AROR), 0},
+	rorImm:  {"ror", "d, n, #i", rotation, wide(a64.ARORW, a64.AROR), 0},
+	ubfx:    {"ubfx", "d, n, #i, #j", extract, wide(a64.AUBFXW, a64.AUBFX), 0},
+	sbfx:    {"sbfx", "d, n, #i, #j", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
+	ubfiz:   {"ubfiz", "d, n, #i, #j", insert, wide(a64.AUBFIZW, a64.AUBFIZ), 0},
+	sbfiz:   {"sbfiz", "d, n, #i, #j", insert, wide(a64.ASBFIZW, a64.ASBFIZ), 0},
+	sxtb:    {"sxtb", "d, W", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
+	sxth:    {"sxth", "d, W", extract, wide(a64.ASBFXW, a64.ASBFX), 0},
+	sxtw:    {"sxtw", "d, W", extract, wide(0, a64.ASBFX), 0},
+	clz:     {"clz", "d, n", plain, wide(a64.ACLZW, a64.ACLZ), 0},
+	rbit:    {"rbit", "d, n", plain, wide(a64.ARBITW, a64.ARBIT), 0},
+	rev:     {"rev", "d, n", plain, wide(a64.AREVW, a64.AREV), 0},
+	csel:    {"csel", "d, n, m, C", choice, wide(a64.ACSELW, a64.ACSEL), 0},
+	csinc:   {"csinc", "d, n, m, C", choice, wide(a64.ACSINCW, a64.ACSINC), 0},
+	csinv:   {"csinv", "d, n, m, C", choice, wide(a64.ACSINVW, a64.ACSINV), 0},
+	csneg:   {"csneg", "d, n, m, C", choice, wide(a64.ACSNEGW, a64.ACSNEG), 0},
+	cset:    {"cset", "d, C", truth, wide(a64.ACSETW, a64.ACSET), 0},
 
 	fmov:         {"fmov", "d, n", plain, wide(a64.AFMOVS, a64.AFMOVD), 0},
 	fmovImm:      {"fmov", "d, #F", floatImm, wide(a64.AFMOVS, a64.AFMOVD), 0},

@@ -78,7 +78,11 @@ func (e *encoder) appendOperand(text []byte, i *inst, letter byte) []byte {
 		text = append(appendReg(text, i.m, 1<<(i.mod&3)), ", "...)
 		return appendUnlessZero(append(text, extensionNames[i.mod]...), " #", i.imm)
 	case 'X':
-		return appendUnlessZero(appendReg(text, i.m, 8), shiftNames[shiftLeft], int64(i.mod)*int64(i.logSize()))
+		shift := int64(i.mod) * int64(i.logSize())
+		if i.imm != 0 {
+			return appendUnlessZero(append(appendReg(text, i.m, 4), indexExtensions[i.imm].name...), " #", shift)
+		}
+		return appendUnlessZero(appendReg(text, i.m, 8), shiftNames[shiftLeft], shift)
 	case 'Y':
 		return e.buf.AppendSymbol(append(text, relocPrefixes[i.reloc]...), i.symbol, int32(i.imm))
 	}

@@ -49,7 +49,7 @@ func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 	i := inst{op: op, size: size, d: r, n: a.Base, imm: int64(a.Disp)}
 	switch low := i.imm & 0xfff; {
 	case a.Index != abi.NoReg:
-		i.op, i.m, i.mod = op+indexedMode, a.Index, min(a.Scale-1, 1)
+		i.op, i.m, i.mod, i.imm = op+indexedMode, a.Index, min(a.Scale-1, 1), int64(a.Extension)
 	case a.Symbol != 0:
 		b.LoadAddress(addressTemp, a)
 		i.n, i.imm = addressTemp, 0

@@ -17,23 +17,30 @@ const (
 	formLoop     // result, address, value: with exclusives around the mnemonic
 	formCASLoop  // as formCAS, with exclusives
 
+	formOnFlags    // no operands; Cond is the condition
 	formBranchZero // x
 	formBranchBit  // x; Imm is the bit
 
 	// The mnemonic of these sets the flags from the last operands. Cond has the condition in its low
 	// half, and the mod in its high half.
 	formBranch
-	formSet    // result
-	formMove32 // result, x if the condition holds, y if not
-	formMove64
-	formKeep32 // result, x if the condition holds; else 0
-	formKeep64
+	formSet // result
+
+	// formChoice has a result, x and y. It gives x if the condition holds, and else what csel, or one
+	// of the three after it, makes of y. The low bits of the form say which, and hold the flags below.
+	formChoice form = 1 << 5
+)
+
+const (
+	choiceKind  form = 3
+	choiceWide  form = 1 << 2 // at 64 bits
+	choiceZeroX form = 1 << 3 // x is 0, and has no operand
+	choiceZeroY form = 1 << 4
 )
 
 var formNames = [...]string{
 	formLoop: ".exclusive", formCASLoop: ".exclusive", formBranchZero: ".zero", formBranchBit: ".bit",
-	formBranch: ".branch", formSet: ".set", formMove32: ".select32", formMove64: ".select64",
-	formKeep32: ".keep32", formKeep64: ".keep64",
+	formBranch: ".branch", formSet: ".set", formChoice: ".select", formOnFlags: ".flags",
 }
 
 func opcode(f form, m mnemonic) mach.Opcode { return mach.Opcode(f)<<8 | mach.Opcode(m) }
@@ -42,4 +49,6 @@ func mnemonicOf(op mach.Opcode) mnemonic    { return mnemonic(op) }
 
 func conditionIn(in *mach.Placed) condition { return condition(in.Cond & 15) }
 
-func opName(op mach.Opcode) string { return instructions[mnemonicOf(op)].name + formNames[formOf(op)] }
+func opName(op mach.Opcode) string {
+	return instructions[mnemonicOf(op)].name + formNames[min(formOf(op), formChoice)]
+}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -37,7 +38,9 @@ func (f *flagSetter) finish(in mach.Building) {
 func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
 	s := selector{shared, b.features}
 	c := s.Tested(word)
-	if x, bit, when, ok := s.bitTest(&c); ok {
+	if result := s.Checked(); result != 0 {
+		s.checkedBranch(result, &c)
+	} else if x, bit, when, ok := s.bitTest(&c); ok {
 		s.emit(formBranchBit, tst, 8).Use(s.Reg(x)).Imm(bit).Cond(uint8(when))
 	} else if c.IsZeroTest() && s.testedAnd(&c) == nil {
 		s.emit(formBranchZero, cmp, sizeOf(c.Type)).Use(s.Reg(c.X)).Cond(uint8(conditionOf[c.Op]))
@@ -84,21 +87,98 @@ func (s selector) conditionValue(id ssa.ID) {
 	f.finish(s.emit(formSet, f.mnemonic, f.size).Def(mach.VReg(id)))
 }
 
+// arm is a side of a choice: what csel, or one of the three after it, makes of a value or of 0.
+type arm struct {
+	id ssa.ID
+	by mnemonic
+}
+
+func (s selector) armOf(id ssa.ID, t cmm.Type) arm {
+	if t.IsFloat() {
+		return arm{id, csel}
+	}
+	if k, ok := s.Int(id, t); ok && -1 <= k && k <= 1 {
+		return arm{0, [...]mnemonic{csinv, csel, csinc}[k+1]}
+	}
+	if x, k, ok := s.WithConstant(id, cmm.Add, t); ok && k == 1 {
+		return arm{x, csinc}
+	}
+	if v := s.Inner(id, cmm.Com, t); v != nil {
+		return arm{v.Args[0], csinv}
+	}
+	if v := s.Inner(id, cmm.Neg, t); v != nil {
+		return arm{v.Args[0], csneg}
+	}
+	return arm{id, csel}
+}
+
 func (s selector) choice(dst mach.VReg, v *ssa.Value) {
-	f, x, y := s.flagsFor(s.Tested(v.Args[0])), v.Args[1], v.Args[2]
-	isZero := func(id ssa.ID) bool {
-		k, ok := s.Int(id, v.Type)
-		return ok && k == 0 && !v.Type.IsFloat()
-	}
-	if isZero(x) {
+	f, x, y := s.flagsFor(s.Tested(v.Args[0])), s.armOf(v.Args[1], v.Type), s.armOf(v.Args[2], v.Type)
+	if x.by != csel && y.by == csel {
 		x, y, f.condition = y, x, f.condition.negated()
+	} else if x.by != csel {
+		x.id = v.Args[1]
 	}
-	width := form(v.Type.Size() / 8) // the form for 64 bits follows that for 32
-	if isZero(y) {
-		f.finish(s.emit(formKeep32+width, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)))
+	s.choose(dst, v.Type, &f, x.id, y)
+}
+
+// choose selects x, or 0 if there is none, where the condition of f holds, and else y.
+func (s selector) choose(dst mach.VReg, t cmm.Type, f *flagSetter, x ssa.ID, y arm) {
+	kind := formChoice | form(y.by-csel)
+	if t.Size() == 8 {
+		kind |= choiceWide
+	}
+	if x == 0 {
+		kind |= choiceZeroX
+	}
+	if y.id == 0 {
+		kind |= choiceZeroY
+	}
+	in := s.emit(kind, f.mnemonic, f.size).Def(dst)
+	for _, id := range [...]ssa.ID{x, y.id} {
+		if id != 0 {
+			in.Use(s.Reg(id))
+		}
+	}
+	f.finish(in)
+}
+
+// increment selects x+y if y is a condition.
+func (s selector) increment(t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
+	if !s.Value(y).Op.IsCondition() || !s.Foldable(y) {
+		return false
+	}
+	f := s.flagsFor(s.Compared(y))
+	f.condition = f.condition.negated()
+	s.choose(dst, t, &f, x, arm{x, csinc})
+	return true
+}
+
+// checkedBranch selects arithmetic and a branch on its overflow.
+func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
+	when := conditionOf[c.Op]
+	if c.Negated {
+		when = when.negated()
+	}
+	if c.Op == cmm.MulOverflows {
+		f := s.productFits(c, dst)
+		f.condition = when
+		f.finish(s.emit(formBranch, f.mnemonic, f.size))
+		return
+	}
+	m := adds
+	if c.Op == cmm.SubOverflows {
+		m = subs
+	}
+	if c.Constant && isAddend(abs(c.K)) {
+		if c.K < 0 {
+			m = adds + subs - m
+		}
+		s.plain(m+withImm, c.Type, dst, s.Reg(c.X)).Imm(abs(c.K))
 	} else {
-		f.finish(s.emit(formMove32+width, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)))
+		s.plain(m, c.Type, dst, s.Reg(c.X), s.Reg(c.Y))
 	}
+	s.emit(formOnFlags, m, 0).Cond(uint8(when))
 }
 
 // flagsFor may select instructions, so it comes before the instruction that reads the flags.
@@ -111,7 +191,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 			f.mnemonic, f.y = fcmp, s.Reg(c.Y)
 		}
 	case c.Op == cmm.MulOverflows:
-		f = s.productFits(&c)
+		f = s.productFits(&c, 0)
 	case and != nil:
 		f = s.testBits(and, min(and.Type, c.Type))
 	default:
@@ -153,13 +233,20 @@ func (s selector) testBits(v *ssa.Value, t cmm.Type) flagSetter {
 	return flagSetter{mnemonic: tst, size: sizeOf(t), x: s.Reg(x), y: s.Reg(y)}
 }
 
-// productFits compares the whole product with its low half, sign-extended.
-func (s selector) productFits(c *mach.Comparison) flagSetter {
+// productFits compares the whole product with its low half, sign-extended. It puts that
+// half in low, if there is one.
+func (s selector) productFits(c *mach.Comparison, low mach.VReg) flagSetter {
 	x, y := s.Reg(c.X), s.Reg(c.Y)
 	if c.Type == cmm.I32 {
 		product := s.step(smull, cmm.I32, x, y)
+		if low != 0 {
+			s.plain(mov, cmm.I32, low, product)
+		}
 		return flagSetter{mnemonic: cmpExt, size: 8, x: product, y: product, mod: signedExtension + 2}
 	}
-	low := s.step(mul, cmm.I64, x, y)
+	if low == 0 {
+		low = s.NewReg(abi.Int)
+	}
+	s.plain(mul, cmm.I64, low, x, y)
 	return flagSetter{mnemonic: cmp, size: 8, x: s.step(smulh, cmm.I64, x, y), y: low, mod: shiftArithmetic, imm: 63}
 }

@@ -136,6 +136,9 @@ func (s selector) sum(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 		s.plain(neg, t, dst, s.Reg(y))
 		return
 	}
+	if m == add && (s.increment(t, dst, x, y) || s.increment(t, dst, y, x)) {
+		return
+	}
 	o := s.arithmeticOperand(y, t)
 	if m == add && o.isPlain() && s.costlyProduct(y, t) == nil {
 		if other := s.arithmeticOperand(x, t); !other.isPlain() || s.costlyProduct(x, t) != nil {

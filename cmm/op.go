@@ -92,3 +92,6 @@ func (op Op) IsCondition() bool { return Eq <= op && op <= FGe }
 
 // IsDivision reports whether op traps when its last operand is 0.
 func (op Op) IsDivision() bool { return Quot <= op && op <= DivWide }
+
+// IsOverflow reports whether op asks if signed arithmetic overflows.
+func (op Op) IsOverflow() bool { return AddOverflows <= op && op <= MulOverflows }

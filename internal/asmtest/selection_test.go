@@ -25,6 +25,9 @@ var (
 		"r = y; if (x & K != 0) { fence; r = x; }", "r = %select(%addoflo(x, K), x, y);", "r = %select(%suboflo(x, K), x, y);",
 		"r = x + K; if (%addoflo(x, K)) { fence; r = r ^ y; }", "r = x + K; if (r < K) { fence; r = r ^ y; }",
 		"y = y + K; r = x + y; if (%addoflo(y, x)) { fence; r = ~r; }", "y = y + K; r = x + y; r = r + %zxW(%lobits8(r < y));",
+		"if (%addoflo(x, K)) { fence; r = y; } else { r = x + K; }", "r = x - K; if (%suboflo(x, K) == 0) { fence; r = r ^ y; }",
+		"r = y; if (%suboflo(K, x) == 0) { fence; r = K - x; }", "r = x * K; if (%muloflo(x, K)) { fence; r = r ^ x; }",
+		"y = y & K; r = x; if (%muloflo(y, x) == 0) { fence; r = x * y; }", "r = %select(x < K, 1, y) ^ %select(x > K, -1, 0);",
 		"r = %select(%muloflo(x, K), x, y);", "r = %mulhiu(x, K) + %mulhi(x, K);",
 		"bits8[p] = %lobits8(x); fence; r = %select(%lt(%zxW(bits8[p]), K), x, y);",
 		"bits16[p] = %lobits16(x); fence; r = %select(%zxW(bits16[p]) >= K, x, y);",
@@ -36,6 +39,7 @@ var (
 		"r = %shra(%sxW(%lobits16(x)), K);", "r = %select(x << K < y, x, y);", "r = y; if ((x >> K) & 1 == 0) { fence; r = x; }",
 		"r = y; if (x & (1 << (y + K)) != 0) { fence; r = x; }", "r = y; if ((x >> (y + K)) & 1 != 0) { fence; r = x; }",
 		"r = x << ((y + K) & 31);", "r = %quot(x, y | 1) + K; r = r * %rem(x, y | 1);", "r = x % (y | 1) + K + x / (y | 1);",
+		"r = y + %lobitsW(%lt(x, K));", "r = %select(x < K, y + 1, ~x);", "r = %select(x > K, -y, x);", "r = %select(x == K, 0, ~y);",
 		"r = x - K; if (%gt(r, 0)) { fence; r = y; }", "r = (x + K) & y; if (%le(r, 0)) { fence; r = y; }",
 	}
 )
@@ -145,4 +149,16 @@ func TestOffsetsAcrossEachLimit(t *testing.T) {
 				checksum() { bits64 hash; hash = 0x123456789abcdef;`+calls.String()+"return (hash); }")
 		})
 	}
+}
+
+// An index has noise above its 32 bits, and its base brings it back to one place.
+func TestIndexesOfHalfARegister(t *testing.T) {
+	var shapes []string
+	for _, extend := range []string{"%sx64", "%zx64"} {
+		for _, scale := range []string{"1", "W / 8"} {
+			shapes = append(shapes, strings.NewReplacer("I", extend+"(%lobits32(x))", "S", scale).Replace(
+				"bits64[p + 8] = p - I * S; fence; T[p] = x; fence; x = T[p]; p = bits64[p + 8]; T[p + I * S] = y; fence; r = T[I * S + p] + K;"))
+		}
+	}
+	sweep(t, shapes, func(int) []int64 { return []int64{0, 1<<31 - 1, 1 << 31, 1 << 32, -1} })
 }

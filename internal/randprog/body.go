@@ -202,6 +202,8 @@ func init() { // the writers refer back to the table
 		{weight: 4, needs: branches, compound: true, write: (*body).conditional},
 		{weight: 2, needs: branches, write: (*body).conditionalMove},
 		{weight: 1, needs: branches, write: (*body).lookup},
+		{weight: 2, needs: branches, compound: true, write: (*body).checkedArithmetic},
+		{weight: 2, needs: memory, write: (*body).neighbours},
 		{weight: 1, needs: memory, write: (*body).chosenAccess},
 		{weight: 1, needs: loops, write: (*body).extremeLoop},
 		{weight: 1, needs: branches, compound: true, write: (*body).flagTest},

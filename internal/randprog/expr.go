@@ -339,6 +339,8 @@ func (b *body) address(t cmm.Type, depth int) string {
 		if inner, _ := b.index(); b.chance(25) {
 			base += fmt.Sprintf(" + (%s << %d)", inner, b.IntN(4))
 		}
+	} else if span >= 32 && b.chance(10) {
+		return b.halfIndexed(base, t)
 	} else if span >= 32 && b.chance(20) {
 		scale := pick(b.generator, 1, 2, 4, 8)
 		base += fmt.Sprintf(" + (%s & %d) * %d", b.expr(cmm.I64, depth), 16/scale-1, scale)

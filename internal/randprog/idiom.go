@@ -1,6 +1,7 @@
 package randprog
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -20,6 +21,7 @@ var (
 		"(X & Y) ^ (~X & Z)", "(X & Y) ^ (X & Z) ^ (Y & Z)", "(X & M) | (Y & ~M)", "(X & A) | B", "(X | A) & B", "(X ^ A) ^ B",
 		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
+		"%select(O(X, Y), ~Z, X)", "%select(O(X, Y), Y, -Z)", "%select(O(X, A), 1, Z)", "%select(O(X, Y), -1, Z + 1)",
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
 		"X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
@@ -84,4 +86,43 @@ func (b *body) meaning(letter rune, t cmm.Type, n int) string {
 		return "%" + b.between(cmm.Eq, cmm.GeU).String()
 	}
 	return b.expr(t, 0)
+}
+
+// checkedArithmetic branches on an overflow, and has the result before the branch, under it or after it.
+func (b *body) checkedArithmetic() string {
+	t, kind := b.intType(), b.IntN(3)
+	x, y := b.atom(t), b.operand(t, 0)
+	test := apply(cmm.AddOverflows+cmm.Op(kind), t, x, y) + pick(b.generator, "", " == 0")
+	result := func() string { return b.introduce(t, apply([...]cmm.Op{cmm.Add, cmm.Sub, cmm.Mul}[kind], t, x, y)) }
+	switch b.IntN(3) {
+	case 0:
+		return result() + "if (" + test + ") {\n" + b.block() + "}\n"
+	case 1:
+		return "if (" + test + ") {\n" + b.nested(func() string { return result() + b.statements(1) }) + "}\n"
+	}
+	return "if (" + test + ") {\n" + b.block() + "}\n" + result()
+}
+
+// halfIndexed is an address in the first 32 bytes at base, by an index of 32 bits whose top bit is set.
+func (b *body) halfIndexed(base string, t cmm.Type) string {
+	scale, extend, least := pick(b.generator, 1, t.Size()), "%zx64", int64(1)<<32-4
+	if b.chance(50) {
+		extend, least = "%sx64", -4
+	}
+	return fmt.Sprintf("(%s - %#x) + %s(%%lobits32(%s | -4)) * %d",
+		base, uint64(least*int64(scale)), extend, b.atom(cmm.I64), scale)
+}
+
+// neighbours reads and writes a few adjacent cells, in any order.
+func (b *body) neighbours() (text string) {
+	t := pick(b.generator, cmm.I32, cmm.I64, cmm.I64)
+	base, _ := b.area(4 * t.Size())
+	for range 2 + b.IntN(5) {
+		if cell := fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(4)*t.Size()); b.chance(50) {
+			text += b.introduce(t, cell)
+		} else {
+			text += assign(cell, b.expr(t, b.IntN(2)))
+		}
+	}
+	return text
 }

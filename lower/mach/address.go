@@ -1,6 +1,8 @@
 package mach
 
 import (
+	"math"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -50,7 +52,30 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	} else if offset != 0 {
 		return Memory{Base: s.Reg(address), Disp: offset}
 	}
-	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Disp: offset}
+	var extension Extension
+	if rules.ExtendsIndex {
+		if index, extension = s.extended(index); extension == Whole && scale == 1 {
+			if other, how := s.extended(base); how != Whole {
+				base, index, extension = index, other, how
+			}
+		}
+	}
+	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Extension: extension, Disp: offset}
+}
+
+// extended looks through the extension of an index from 32 bits.
+func (s *Selector) extended(id ssa.ID) (ssa.ID, Extension) {
+	v := &s.F.Values[id]
+	if v.Type != cmm.I64 || v.Op != cmm.Sx && v.Op != cmm.And || s.values[id].needed || !s.isNear(v) {
+		return id, Whole
+	}
+	if v.Op == cmm.Sx && v.From == cmm.I32 {
+		return v.Args[0], Signed32
+	}
+	if mask, ok := s.F.ConstBits(v.Args[1]); v.Op == cmm.And && ok && mask == math.MaxUint32 {
+		return v.Args[0], Unsigned32
+	}
+	return id, Whole
 }
 
 // noteStep remembers id, which a phi or a jump carries on, if it is a variable plus a constant.

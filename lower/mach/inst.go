@@ -2,7 +2,8 @@
 // shared lowering and a target.
 //
 // An instruction here may stand for several of the machine's. It must not leave anything in the
-// flags for the next one, since the register allocator puts moves between any two.
+// flags for the next one, since the register allocator puts moves between any two. The exception is
+// a branch with no operands: only stores can come before that, and they keep the flags.
 package mach
 
 import (
@@ -78,6 +79,7 @@ type Inst struct {
 	// The memory operand, if there is one. Its base and index registers are the last operands.
 	HasMemory, HasBase bool
 	Scale              uint8 // 0 if there is no index
+	Extension          Extension
 	Base               ssa.Base
 	Disp               int32
 	Symbol             cmm.SymbolID
@@ -93,13 +95,25 @@ type Memory struct {
 	Fixed       ssa.Base
 	Symbol      cmm.SymbolID
 	Scale       uint8
+	Extension   Extension
 	Disp        int32
 }
+
+// Extension says how an address reads its index.
+type Extension uint8
+
+// The extensions.
+const (
+	Whole Extension = iota
+	Unsigned32
+	Signed32
+)
 
 // Address is an address after allocation. Missing registers are NoReg. With a Symbol there are none.
 type Address struct {
 	Base, Index abi.Reg
 	Scale       uint8
+	Extension   Extension
 	Disp        int32
 	Symbol      cmm.SymbolID
 }

@@ -67,14 +67,18 @@ func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
 	return s.LowBits(id, 5)
 }
 
+// window is how many values back a pattern may look.
+const window = 16
+
+func computes(v *ssa.Value, op cmm.Op, x, y ssa.ID) bool {
+	return v.Op == op && (v.Args == [3]ssa.ID{x, y} || op.Commutes() && v.Args == [3]ssa.ID{y, x})
+}
+
 // Earlier finds x op y shortly before this point in the block, among the values that get a
 // register in any case. It returns 0 if there is none.
 func (s *Selector) Earlier(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
-	const window = 16
 	for _, id := range s.block.Code[max(0, s.position-window):s.position] {
-		v := s.Value(id)
-		if v.Op == op && v.Type == t && s.values[id].needed &&
-			(v.Args == [3]ssa.ID{x, y} || op.Commutes() && v.Args == [3]ssa.ID{y, x}) {
+		if v, state := s.Value(id), &s.values[id]; computes(v, op, x, y) && v.Type == t && state.needed && !state.byBranch {
 			return id
 		}
 	}
@@ -97,10 +101,10 @@ func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
 	return VReg(twin), VReg(id)
 }
 
-// SmallShift matches x<<k for k from 1 to limit, in this block, however many uses it has: a sum
+// SmallShift matches x<<k for k from 1 to limit, in this loop, however many uses it has: a sum
 // can redo it for nothing.
 func (s *Selector) SmallShift(id ssa.ID, t cmm.Type, limit int64) (x ssa.ID, k int64, ok bool) {
-	if v := s.Value(id); v.Op == cmm.Shl && v.Type == t && v.Block == s.blockID {
+	if v := s.Value(id); v.Op == cmm.Shl && v.Type == t && s.isNear(v) {
 		k, ok = s.Int(v.Args[1], t)
 		return v.Args[0], k, ok && 1 <= k && k <= limit
 	}
@@ -112,3 +116,8 @@ func IsPowerOfTwo(k int64) bool { return k > 0 && k&(k-1) == 0 }
 
 // Log2 is the exponent of the greatest power of two that divides k.
 func Log2(k int64) int64 { return int64(bits.TrailingZeros64(uint64(k))) }
+
+// isNear reports whether v is in this block or this loop, so that redoing it keeps nothing alive for long.
+func (s *Selector) isNear(v *ssa.Value) bool {
+	return v.Block == s.blockID || s.block.Loop != 0 && s.F.Blocks[v.Block].Loop == s.block.Loop
+}

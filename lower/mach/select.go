@@ -14,10 +14,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 	out.SSA, out.Insts, out.Operands, out.Moves = f, out.Insts[:0], out.Operands[:0], out.Moves[:0]
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = ssa.Cleared(out.Blocks, len(f.Blocks))
-	s.loopConstants = slices.Grow(s.loopConstants[:0], len(f.Loops))[:len(f.Loops)]
-	for i := range s.loopConstants {
-		s.loopConstants[i] = s.loopConstants[i][:0]
-	}
+	s.constants.reset(len(f.Loops))
 	hasCasts := s.survey()
 
 	for _, id := range slices.Backward(f.Order) {
@@ -41,6 +38,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 func (s *Selector) survey() (hasCasts bool) {
 	f, out := s.F, s.out
 	s.values, s.siteTaken = ssa.Cleared(s.values, len(f.Values)), ssa.Cleared(s.siteTaken, len(f.Calls))
+	s.checked = ssa.Cleared(s.checked, len(f.Blocks))
 	out.VRegs = slices.Grow(out.VRegs[:0], len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
 		v := &f.Values[id]
@@ -65,7 +63,12 @@ func (s *Selector) survey() (hasCasts bool) {
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
 				effects++
+			} else if v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Mul {
+				s.surveyResult(value, v)
 			}
+		}
+		if b.Kind == ssa.If {
+			s.surveyCheck(id)
 		}
 		s.values[b.Control].uses++
 		out.Blocks[id].Start = effects // until selectBlock has read it
@@ -100,8 +103,9 @@ func (s *Selector) selectBlock() {
 	start := len(out.Insts)
 	switch b.Kind {
 	case ssa.Goto:
-		s.defineLoopConstants(b.Succs[0])
 		s.Emit(OpGoto, 0)
+		s.defineLoopConstants(b.Succs[0])
+		start = len(out.Insts) // these are in reverse already
 	case ssa.If:
 		if s.F.Values[b.Control].Op == ssa.PollDue {
 			s.Emit(OpPollDue, 0)
@@ -116,7 +120,7 @@ func (s *Selector) selectBlock() {
 
 	for i, id := range slices.Backward(b.Code) {
 		v := &s.F.Values[id]
-		if state := &s.values[id]; !state.needed && (!s.KeepLoads || v.Op != ssa.Load || state.accessed) {
+		if state := &s.values[id]; state.byBranch || !state.needed && (!s.KeepLoads || v.Op != ssa.Load || state.accessed) {
 			continue
 		}
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
@@ -128,16 +132,6 @@ func (s *Selector) selectBlock() {
 		}
 		if len(out.Insts) > start+1 {
 			slices.Reverse(out.Insts[start:])
-		}
-	}
-}
-
-// defineLoopConstants makes a loop's constants live, if this block is its only way in. Otherwise
-// they have no definition, and are made where they are used.
-func (s *Selector) defineLoopConstants(succ ssa.BlockID) {
-	if header := &s.F.Blocks[succ]; header.Idom == s.blockID && s.F.IsHeader(succ) {
-		for _, v := range s.loopConstants[header.Loop] {
-			s.Emit(OpConst, 0).Def(v)
 		}
 	}
 }

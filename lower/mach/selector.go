@@ -26,20 +26,23 @@ type Selector struct {
 	effects  int32 // these two are as in valueState, for the value being selected
 	position int32
 
-	loopConstants [][]VReg // by ssa.LoopID
-	casts         castMerger
-	siteTaken     []bool
+	constants loopConstants
+	checked   []ssa.ID // by block: see Checked
+	casts     castMerger
+	siteTaken []bool
 }
 
 type valueState struct {
-	uses     int32
-	effects  int32  // how many effects precede the value in its block
-	position int32  // in its block
-	step     ssa.ID // the value plus a constant: see stepped
-	twin     ssa.ID // see Division
-	needed   bool
-	feedsPhi bool
-	accessed bool // some instruction has taken its memory operand
+	uses      int32
+	effects   int32       // how many effects precede the value in its block
+	position  int32       // in its block
+	step      ssa.ID      // the value plus a constant: see stepped
+	twin      ssa.ID      // see Division
+	checkedIn ssa.BlockID // one more than the latest block whose test of overflow reads it
+	byBranch  bool        // see Checked
+	needed    bool
+	feedsPhi  bool
+	accessed  bool // some instruction has taken its memory operand
 }
 
 // Value returns an SSA value.
@@ -148,28 +151,8 @@ func (b Building) Memory(m Memory) Building {
 		b.Use(m.Base)
 	}
 	if m.Index != 0 {
-		in.Scale = m.Scale
+		in.Scale, in.Extension = m.Scale, m.Extension
 		b.Use(m.Index)
 	}
 	return b
-}
-
-// maxLoopConstants is more than the registers could hold, and keeps the live sets small.
-const maxLoopConstants = 12
-
-// shareInLoop returns the register in which the present loop keeps a constant, or else v.
-func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
-	shared := &s.loopConstants[s.block.Loop]
-	for _, have := range *shared {
-		if s.out.VRegs[have].Constant == constant {
-			return have
-		}
-	}
-	if len(*shared) == maxLoopConstants || s.block.Cold {
-		return v
-	}
-	v = s.NewReg(s.out.VRegs[v].Class)
-	s.out.VRegs[v].Constant = constant
-	*shared = append(*shared, v)
-	return v
 }

@@ -39,6 +39,7 @@ type Target struct {
 type Addressing struct {
 	Symbols       bool // a symbol of this object plus an offset, with no register
 	IndexAndDisp  bool // an index together with an offset
+	ExtendsIndex  bool // an index may be the low half of a register
 	ScaleIsAccess bool // an index can be scaled only by the size of the access; else by 2, 4 or 8
 }
 
@@ -81,8 +82,8 @@ type Backend interface {
 	Branch(in *Placed, when bool, to code.Label)
 
 	// The shared code builds frames, calls and switches from the rest. They take registers of either
-	// class where that makes sense, MachSp included, and any offset. They may change the flags, but
-	// no allocatable register that they are not given.
+	// class where that makes sense, MachSp included, and any offset. All but Store may change the
+	// flags, and none changes an allocatable register that it is not given.
 
 	Move(dst, src abi.Reg) // of one class
 	Load(dst abi.Reg, from Address)

@@ -130,7 +130,9 @@ func (f *Func) EstimateFrequencies() {
 			succ := &f.Blocks[b.Succs[0]]
 			b.Cold = succ.Index > b.Index && succ.Cold
 		default:
-			b.Cold = false
+			if b.Cold = false; b.Kind == If && b.Likely == cmm.NoGuess {
+				b.Likely = f.guessOverflow(&f.Values[b.Control])
+			}
 		}
 	}
 	entry := &f.Blocks[0]
@@ -152,6 +154,24 @@ func (f *Func) EstimateFrequencies() {
 		limit := f.Blocks[loop.Header].Frequency
 		b.Frequency = min(min(max(sum, limit*leastShare), limit)*trips, greatestFrequency)
 	}
+}
+
+// guessOverflow expects that arithmetic does not overflow.
+func (f *Func) guessOverflow(test *Value) cmm.Likelihood {
+	guess := cmm.Unlikely
+	if test.Op == cmm.Eq || test.Op == cmm.Ne {
+		if k, ok := f.ConstBits(test.Args[1]); !ok || k != 0 {
+			return cmm.NoGuess
+		}
+		if test.Op == cmm.Eq {
+			guess = cmm.Likely
+		}
+		test = &f.Values[test.Args[0]]
+	}
+	if !test.Op.IsOverflow() {
+		return cmm.NoGuess
+	}
+	return guess
 }
 
 // guess says how likely the program thinks the edge from b to succ.

@@ -174,7 +174,7 @@ func (e *Emitter) place(in *mach.Inst) *mach.Placed {
 	p.Memory = mach.SymbolAt(in.Symbol, in.Disp)
 	last := len(p.Operands) - 1
 	if in.Scale != 0 {
-		p.Memory.Index, p.Memory.Scale = p.Reg(last), in.Scale
+		p.Memory.Index, p.Memory.Scale, p.Memory.Extension = p.Reg(last), in.Scale, in.Extension
 		last--
 	}
 	if in.HasBase {
