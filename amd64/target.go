@@ -14,7 +14,7 @@ import (
 // features are the extensions that code may use.
 type features struct {
 	popcnt, sse41, avx, fma bool
-	bmi                     bool // BMI1 and BMI2; every processor with both has LZCNT too
+	bmi                     bool // BMI1, BMI2 and LZCNT
 }
 
 var (
@@ -24,7 +24,7 @@ var (
 		sse41:  cpu.X86.HasSSE41,
 		avx:    cpu.X86.HasAVX,
 		fma:    cpu.X86.HasAVX && cpu.X86.HasFMA,
-		bmi:    cpu.X86.HasBMI1 && cpu.X86.HasBMI2,
+		bmi:    cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && hasLZCNT(),
 	})
 )
 

@@ -17,7 +17,11 @@ func (b *backend) Emit(in *mach.Placed) {
 	i := inst{op: mnemonicOf(in.Op), size: in.Size, d: r[0], n: r[1], m: r[2], a: r[3], imm: in.Imm, mod: in.Cond}
 	switch f := formOf(in.Op); f {
 	case formPlain:
-		b.put(i)
+		if i.op == addImm || i.op == subImm {
+			b.putSum(i)
+		} else {
+			b.put(i)
+		}
 	case formFromM:
 		i.n, i.m = 0, i.n
 		b.put(i)

@@ -36,7 +36,7 @@ func (i *inst) logSize() int { return bits.TrailingZeros8(i.size) }
 // encoder appends instructions to a buffer. It asks golang-asm once for each mnemonic and size.
 type encoder struct {
 	buf       *code.Buffer
-	last      inst
+	history   history
 	text      []byte
 	library   *goasm.Assembler
 	templates [numMnemonics][4]uint32
@@ -45,12 +45,13 @@ type encoder struct {
 func (e *encoder) put(i inst) {
 	word := e.encode(&i)
 	if e.buf.Listing {
-		e.list(&i)
+		e.buf.List(e.describe(&i))
 	}
 	if i.symbol != 0 {
 		e.buf.Reloc(len(e.buf.Bytes), i.reloc, i.symbol, i.imm)
 	}
-	e.buf.Bytes, e.last = binary.LittleEndian.AppendUint32(e.buf.Bytes, word), i
+	e.history.add(&i, len(e.buf.Bytes))
+	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, word)
 }
 
 func (e *encoder) encode(i *inst) uint32 {
@@ -93,13 +94,15 @@ func (i *inst) fields() uint32 {
 	case floatImm:
 		field, fits = encodeFloat(uint64(i.imm))
 	case scaled:
-		field, fits = k>>i.logSize()<<10, isScaledOffset(i.imm, i.size)
+		if i.symbol == 0 {
+			field, fits = k>>i.logSize()<<10, isScaledOffset(i.imm, i.size)
+		}
 	case unscaled:
 		field, fits = k&0x1ff<<12, isUnscaledOffset(i.imm)
 	case indexed:
 		field = mod<<12 | indexExtensions[k].flip
 	case paired:
-		field, fits = k>>3&0x7f<<15, isPairOffset(i.imm)
+		field, fits = k>>i.logSize()&0x7f<<15, isPairOffset(i.imm, i.size)
 	case ordered:
 		field = uint32(i.logSize())<<30 | mod&1<<23 | mod>>1<<22
 	case orderedCAS:
@@ -120,8 +123,8 @@ var indexExtensions = [...]struct {
 
 func isAddend(k int64) bool         { return k&^0xfff == 0 || k&^0xfff000 == 0 }
 func isUnscaledOffset(k int64) bool { return -256 <= k && k < 256 }
-func isPairOffset(k int64) bool     { return -512 <= k && k < 512 && k%8 == 0 }
 
+func isPairOffset(k int64, size uint8) bool   { return (k+64*int64(size))&^(127*int64(size)) == 0 }
 func isScaledOffset(k int64, size uint8) bool { return k&^(0xfff*int64(size)) == 0 }
 
 // encodeBitmask gives the fields of a logical immediate: a repeated element, of which the ones are
@@ -170,7 +173,7 @@ func (e *encoder) newTemplate(i inst) uint32 {
 	if about.as == (bySize{}) {
 		return about.flip
 	}
-	i.imm, i.mod = probes[about.layout].imm, probes[about.layout].mod
+	i.imm, i.mod, i.symbol = probes[about.layout].imm, probes[about.layout].mod, 0
 	i.d, i.n, i.m, i.a = i.d&v0, i.n&v0, i.m&v0, i.a&v0 // the first register of the same class
 	if about.layout == paired {
 		i.a++ // the library refuses to load one register twice

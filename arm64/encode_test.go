@@ -83,7 +83,7 @@ func settings(op mnemonic, size uint8) (list []setting) {
 	case unscaled:
 		return []setting{{imm: -256}, {imm: -1}}
 	case paired:
-		return []setting{{imm: -512}, {}, {imm: 504}}
+		return []setting{{imm: -64 * step}, {}, {imm: 63 * step}}
 	case indexed:
 		return []setting{{}, {mod: min(size-1, 1)}, {int64(mach.Signed32), min(size-1, 1)}, {imm: int64(mach.Unsigned32)}}
 	case ordered, orderedCAS:

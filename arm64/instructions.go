@@ -147,10 +147,12 @@ const (
 	withExtension  mnemonic = 2
 	withComplement mnemonic = 2
 
-	unscaledMode mnemonic = 1
-	indexedMode  mnemonic = 2
-	pairMode     mnemonic = 3
-	numModes     mnemonic = 4
+	unscaledMode  mnemonic = 1
+	indexedMode   mnemonic = 2
+	pairMode      mnemonic = 3
+	preIndexMode  mnemonic = 4
+	postIndexMode mnemonic = 5
+	numModes      mnemonic = 6
 )
 
 // layout says which fields an instruction has besides registers, and what golang-asm calls them.
@@ -198,6 +200,8 @@ func wide(w, x obj.As) bySize { return bySize{2: w, 3: x} }
 // The fields that tell some instructions from their neighbours.
 const (
 	signExtendsTo32 = 1 << 22
+	stepsAfter      = 1 << 10
+	stepsBefore     = 3 << 10
 	pairOfDoubles   = 0xc4000000
 )
 
@@ -332,6 +336,8 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 		table[m] = instruction{name, value + ", [NO]", scaled, as, flip}
 		table[m+unscaledMode] = instruction{name[:2] + "u" + name[2:], value + ", [NO]", unscaled, as, flip}
 		table[m+indexedMode] = instruction{name, value + ", [N, X]", indexed, as, flip}
+		table[m+preIndexMode] = instruction{name, value + ", [N, #i]!", unscaled, as, flip | stepsBefore}
+		table[m+postIndexMode] = instruction{name, value + ", [N], #i", unscaled, as, flip | stepsAfter}
 	}
 	modes(ldr, "ldr", "d", integers, 0)
 	modes(str, "str", "d", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW, a64.AMOVD}, 0)
@@ -339,8 +345,8 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	modes(fstr, "str", "d", floats, 0)
 	modes(ldrs32, "ldrs", "d", bySize{a64.AMOVB, a64.AMOVH}, signExtendsTo32)
 	modes(ldrs64, "ldrs", "D", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW}, 0)
-	table[ldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), 0}
-	table[str+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), 0}
+	table[ldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(a64.ALDPW, a64.ALDP), 0}
+	table[str+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(a64.ASTPW, a64.ASTP), 0}
 	table[fldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), pairOfDoubles}
 	table[fstr+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), pairOfDoubles}
 	return &table

@@ -9,7 +9,7 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
-func (e *encoder) list(i *inst) {
+func (e *encoder) describe(i *inst) string {
 	about := &instructions[i.op]
 	text := append(e.text[:0], about.name...)
 	atomic := about.layout == ordered || about.layout == orderedCAS
@@ -26,7 +26,7 @@ func (e *encoder) list(i *inst) {
 		text = e.appendOperand(text, i, letter)
 	}
 	e.text = text
-	e.buf.List(string(text))
+	return string(text)
 }
 
 var (
@@ -73,6 +73,9 @@ func (e *encoder) appendOperand(text []byte, i *inst, letter byte) []byte {
 	case 'K':
 		return appendUnlessZero(text, shiftNames[shiftLeft], int64(i.mod))
 	case 'O':
+		if i.symbol != 0 {
+			return e.buf.AppendSymbol(append(text, ", :lo12:"...), i.symbol, int32(i.imm))
+		}
 		return appendUnlessZero(text, ", #", i.imm)
 	case 'E':
 		text = append(appendReg(text, i.m, 1<<(i.mod&3)), ", "...)

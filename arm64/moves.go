@@ -45,14 +45,15 @@ func (b *backend) Store(to mach.Address, src abi.Reg) {
 }
 
 // access loads or stores r at any address. An index is scaled by 1 or by size, and has no offset.
+// A symbol is in this object, and with its offset is a multiple of size.
 func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 	i := inst{op: op, size: size, d: r, n: a.Base, imm: int64(a.Disp)}
 	switch low := i.imm & 0xfff; {
 	case a.Index != abi.NoReg:
 		i.op, i.m, i.mod, i.imm = op+indexedMode, a.Index, min(a.Scale-1, 1), int64(a.Extension)
 	case a.Symbol != 0:
-		b.LoadAddress(addressTemp, a)
-		i.n, i.imm = addressTemp, 0
+		b.put(inst{op: adrp, size: 8, d: addressTemp, reloc: object.Page21, symbol: a.Symbol, imm: i.imm})
+		i.n, i.symbol, i.reloc = addressTemp, a.Symbol, object.AccessOffset12+object.RelocKind(i.logSize())
 	case b.pair(i):
 		return
 	case isScaledOffset(i.imm, size):
@@ -66,25 +67,6 @@ func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 		i.op, i.m, i.imm = op+indexedMode, addressTemp, 0
 	}
 	b.put(i)
-}
-
-// pair merges an access into the one before it, if they are of neighbouring words.
-func (b *backend) pair(second inst) bool {
-	first := b.last
-	if first.op != second.op && first.op != second.op+unscaledMode || first.size != 8 || second.size != 8 ||
-		first.n != second.n || abs(first.imm-second.imm) != 8 ||
-		!first.op.stores() && (first.d == first.n || first.d == second.d) {
-		return false
-	}
-	both := inst{op: second.op + pairMode, size: 8, d: first.d, a: second.d, n: first.n, imm: first.imm}
-	if second.imm < first.imm {
-		both.d, both.a, both.imm = second.d, first.d, second.imm
-	}
-	if !isPairOffset(both.imm) || !b.buf.Retract(instSize) {
-		return false
-	}
-	b.put(both)
-	return true
 }
 
 func abs(k int64) int64 { return max(k, -k) }
@@ -102,7 +84,7 @@ func (b *backend) addConstant(dst, src abi.Reg, k int64) {
 	}
 	for _, part := range [...]int64{k &^ 0xfff, k & 0xfff} {
 		if part != 0 {
-			b.put(inst{op: op + withImm, size: 8, d: dst, n: src, imm: part})
+			b.putSum(inst{op: op + withImm, size: 8, d: dst, n: src, imm: part})
 			src = dst
 		}
 	}

@@ -35,7 +35,7 @@ func newTarget(has features) *mach.Target {
 		Arch:         object.ARM64,
 		Registers:    registers,
 		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
-		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true},
+		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
 		PrivateEntry: 20, PrivateBody: 24,
 		ProcAlign: 16,
 		LoopAlign: 8,

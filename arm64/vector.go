@@ -58,7 +58,7 @@ func (e *encoder) putVector(opcode uint32, d, n abi.Reg, format string, operands
 	if e.buf.Listing {
 		e.buf.Listf(format, operands...)
 	}
-	e.buf.Bytes, e.last = binary.LittleEndian.AppendUint32(e.buf.Bytes, opcode|uint32(d&31)|uint32(n&31)<<5), inst{}
+	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, opcode|uint32(d&31)|uint32(n&31)<<5)
 }
 
 // putLanes writes d = n op m. The size field of a float instruction has one bit.

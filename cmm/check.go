@@ -185,7 +185,7 @@ func (c *checker) checkData() {
 		size += WordSize
 		for i := range d.Items {
 			item := &d.Items[i]
-			if size += min(item.maxSize(), MaxDataSize); size > MaxDataSize {
+			if size += min(item.MaxSize(), MaxDataSize); size > MaxDataSize {
 				c.errorf(item.Pos, "data takes more than %d MiB", MaxDataSize>>20)
 				return
 			}
@@ -203,7 +203,8 @@ func (c *checker) checkData() {
 	}
 }
 
-func (item *Item) maxSize() uint64 {
+// MaxSize is the size of an item in bytes, or the most that an alignment can take.
+func (item *Item) MaxSize() uint64 {
 	switch item.Kind {
 	case ItemNumber:
 		return uint64(item.Type.Size())

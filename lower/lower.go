@@ -44,6 +44,7 @@ type job struct {
 	handlers map[string]cmm.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
 	private  []bool // by symbol
+	aligned  []bool // by symbol
 	procs    []compiled
 
 	printCmm func(*cmm.Proc, func(stmt int32, text string)) // made on first use
@@ -89,6 +90,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 		j.private = j.inlining.Private()
 	}
 	j.nameSymbols()
+	j.findAligned()
 	j.procs = make([]compiled, len(j.module.Procs))
 	j.compileProcs()
 	for i := range j.procs {

@@ -28,6 +28,24 @@ func (j *job) nameSymbols() {
 	}
 }
 
+// findAligned marks the labels that addData will put at a multiple of the word size.
+func (j *job) findAligned() {
+	j.aligned = make([]bool, len(j.module.Symbols))
+	for _, data := range j.module.Data {
+		offset := uint64(0)
+		for i := range data.Items {
+			switch item := &data.Items[i]; item.Kind {
+			case cmm.ItemLabel:
+				j.aligned[item.Symbol] = offset%cmm.WordSize == 0
+			case cmm.ItemAlign:
+				offset += -offset & (item.Value - 1)
+			default:
+				offset += item.MaxSize()
+			}
+		}
+	}
+}
+
 // distinguish renames the static symbols of different files that an assembler would confuse.
 func (j *job) distinguish(hidden []cmm.SymbolID) {
 	taken := map[string]bool{}

@@ -77,7 +77,7 @@ func workerFor(j *job) *worker {
 	}
 	w.job, w.selector.Indirect, w.emitter.Private = j, j.indirect, j.private
 	w.emitter.NoteCCalls = j.Profile
-	w.selector.KeepLoads = !j.Optimize
+	w.selector.KeepLoads, w.selector.Aligned = !j.Optimize, j.aligned
 	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
 	return w
 }

@@ -8,7 +8,7 @@ type machine struct {
 	triple      string
 	interpreter string
 	pageSize    int64 // the largest that a kernel may use
-	relocs      [Call26 + 1]uint32
+	relocs      [numRelocKinds]uint32
 	// The types of dynamic relocation: the image's address, and a symbol's in the GOT.
 	relative, globalData uint32
 	// stub jumps to the address in a slot of the GOT, for which its relocations ask.
@@ -33,7 +33,7 @@ type snippet struct {
 var machines = map[Arch]*machine{
 	AMD64: {
 		elf: elf.EM_X86_64, triple: "x86_64-linux-gnu", interpreter: "/lib64/ld-linux-x86-64.so.2", pageSize: 4 << 10,
-		relocs: [Call26 + 1]uint32{
+		relocs: [numRelocKinds]uint32{
 			Abs64: uint32(elf.R_X86_64_64), PC32: uint32(elf.R_X86_64_PC32),
 			Branch32: uint32(elf.R_X86_64_PLT32), GOT32: uint32(elf.R_X86_64_GOTPCREL),
 		},
@@ -47,11 +47,13 @@ var machines = map[Arch]*machine{
 	},
 	ARM64: {
 		elf: elf.EM_AARCH64, triple: "aarch64-linux-gnu", interpreter: "/lib/ld-linux-aarch64.so.1", pageSize: 64 << 10,
-		relocs: [Call26 + 1]uint32{
+		relocs: [numRelocKinds]uint32{
 			Abs64: uint32(elf.R_AARCH64_ABS64), PC32: uint32(elf.R_AARCH64_PREL32),
 			Page21: uint32(elf.R_AARCH64_ADR_PREL_PG_HI21), PageOffset12: uint32(elf.R_AARCH64_ADD_ABS_LO12_NC),
 			GOTPage21: uint32(elf.R_AARCH64_ADR_GOT_PAGE), GOTOffset12: uint32(elf.R_AARCH64_LD64_GOT_LO12_NC),
 			Jump26: uint32(elf.R_AARCH64_JUMP26), Call26: uint32(elf.R_AARCH64_CALL26),
+			AccessOffset12: uint32(elf.R_AARCH64_LDST8_ABS_LO12_NC), AccessOffset12 + 1: uint32(elf.R_AARCH64_LDST16_ABS_LO12_NC),
+			AccessOffset12 + 2: uint32(elf.R_AARCH64_LDST32_ABS_LO12_NC), AccessOffset12 + 3: uint32(elf.R_AARCH64_LDST64_ABS_LO12_NC),
 		},
 		relative: uint32(elf.R_AARCH64_RELATIVE), globalData: uint32(elf.R_AARCH64_GLOB_DAT),
 		stub: snippet{

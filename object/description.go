@@ -215,7 +215,7 @@ func (o *Object) valid() bool {
 			return false
 		}
 		for _, r := range s.Relocs {
-			if r.Kind > Call26 || m.relocs[r.Kind] == 0 || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
+			if r.Kind >= numRelocKinds || m.relocs[r.Kind] == 0 || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
 				return false
 			}
 		}

@@ -74,6 +74,10 @@ const (
 	GOTOffset12                       // R_AARCH64_LD64_GOT_LO12_NC
 	Jump26                            // R_AARCH64_JUMP26
 	Call26                            // R_AARCH64_CALL26
+
+	// AccessOffset12 is R_AARCH64_LDST8_ABS_LO12_NC. The next three are for 16, 32 and 64 bits.
+	AccessOffset12
+	numRelocKinds = AccessOffset12 + 4
 )
 
 // Reloc asks for the address of Symbol, plus Addend, at Offset in its section.

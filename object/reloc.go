@@ -35,6 +35,8 @@ func (k RelocKind) patch(field []byte, place, target int64) bool {
 		return fitsSigned(pages, 21)
 	case PageOffset12:
 		setBits(field, 10, 12, target)
+	case AccessOffset12, AccessOffset12 + 1, AccessOffset12 + 2, AccessOffset12 + 3:
+		setBits(field, 10, 12, target&0xfff>>(k-AccessOffset12))
 	case GOTOffset12:
 		setBits(field, 10, 12, target&0xfff>>3)
 	case Jump26, Call26:

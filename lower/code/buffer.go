@@ -141,18 +141,8 @@ func (b *Buffer) Ref(r Ref) {
 	b.fence = len(b.Bytes)
 }
 
-// Retract removes the last instruction, of the given size and with no relocation, so that the
-// caller can put another of that size in its place. It declines if a label or a ref follows it.
-func (b *Buffer) Retract(size int) bool {
-	if len(b.Bytes)-size < b.fence {
-		return false
-	}
-	b.Bytes = b.Bytes[:len(b.Bytes)-size]
-	if b.Listing {
-		b.lines = b.lines[:len(b.lines)-1]
-	}
-	return true
-}
+// IsStraight reports whether no label or ref falls after the start of the last `size` bytes.
+func (b *Buffer) IsStraight(size int) bool { return len(b.Bytes)-size >= b.fence }
 
 // Align pads to a multiple of a power of two, unless that takes more than limit bytes.
 func (b *Buffer) Align(multiple, limit int) {

@@ -27,6 +27,9 @@ type line struct {
 // List gives the assembler text of one instruction. Call it only if b.Listing is set.
 func (b *Buffer) List(text string) { b.lines = append(b.lines, line{stmt: b.origin.Stmt, text: text}) }
 
+// Relist changes the text of the instruction that `back` others follow in straight code.
+func (b *Buffer) Relist(back int, text string) { b.lines[len(b.lines)-1-back].text = text }
+
 // Listf is List with a format.
 func (b *Buffer) Listf(format string, args ...any) { b.List(fmt.Sprintf(format, args...)) }
 

@@ -26,8 +26,8 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	rules := &s.target.Addressing
 	address, offset = s.peelOffset(address, offset, 1)
 	v := &s.F.Values[address]
-	if v.Op == ssa.Symbol && rules.Symbols && !s.Indirect[v.Symbol()] {
-		if total := v.Aux + int64(offset); NearSymbol(total) {
+	if v.Op == ssa.Symbol && !s.Indirect[v.Symbol()] {
+		if total := v.Aux + int64(offset); NearSymbol(total) && (rules.Symbols || total%int64(size) == 0 && s.isLoneGlobal(address)) {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
@@ -61,6 +61,20 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 		}
 	}
 	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Extension: extension, Disp: offset}
+}
+
+// isLoneGlobal reports whether an aligned symbol is used too little here to be worth a register.
+func (s *Selector) isLoneGlobal(id ssa.ID) bool {
+	if s.block.Loop != 0 && !s.block.Cold || !s.Aligned[s.F.Values[id].Symbol()] {
+		return false
+	}
+	code, accesses := s.block.Code, 0
+	for _, other := range code[max(0, s.position-window):min(int32(len(code)), s.position+window)] {
+		if v := &s.F.Values[other]; (v.Op == ssa.Load || v.Op == ssa.Store) && v.Address() == id {
+			accesses++
+		}
+	}
+	return accesses == 1
 }
 
 // extended looks through the extension of an index from 32 bits.

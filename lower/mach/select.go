@@ -51,6 +51,9 @@ func (s *Selector) survey() (hasCasts bool) {
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		s.surveyPhis(id)
+		if s.target.Addressing.Pairs && !s.KeepLoads {
+			gatherPairs(f, b.Code)
+		}
 		effects := int32(0)
 		for position, value := range b.Code {
 			v := &f.Values[value]

@@ -14,6 +14,7 @@ import (
 type Selector struct {
 	F         *ssa.Func
 	Indirect  []bool // as code.Buffer.Indirect
+	Aligned   []bool // by symbol: it is data of this object, at a multiple of the word size
 	KeepLoads bool   // even an unused load runs, and may fault
 
 	out      *Func

@@ -37,8 +37,9 @@ type Target struct {
 
 // Addressing says which forms of address a target's loads and stores take.
 type Addressing struct {
-	Symbols       bool // a symbol of this object plus an offset, with no register
+	Symbols       bool // any symbol of this object plus an offset is as good as a register
 	IndexAndDisp  bool // an index together with an offset
+	Pairs         bool // two accesses in a row, of neighbouring cells, become one
 	ExtendsIndex  bool // an index may be the low half of a register
 	ScaleIsAccess bool // an index can be scaled only by the size of the access; else by 2, 4 or 8
 }

@@ -165,7 +165,7 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 	a.edgeArgs(id, func(phi, arg mach.VReg) {
 		if state := &a.values[arg]; state.defBlock != ssa.NoBlock {
 			live.add(arg)
-			if state.flowsTo == 0 {
+			if state.flowsTo == 0 || a.ssa.Blocks[b.Succs[0]].Index <= b.Index && !b.Cold {
 				state.flowsTo = phi
 			}
 		}

@@ -1,0 +1,4 @@
+package amd64
+
+// hasLZCNT asks the processor, since x/sys/cpu does not.
+func hasLZCNT() bool
