@@ -46,7 +46,7 @@ func newTarget(has features) *mach.Target {
 		JumpsThroughMemory: true,
 		PrivateEntry:       16, PrivateBody: 19,
 		ProcAlign: 16,
-		LoopAlign: 16,
+		FetchLine: 64,
 		Comment:   "#",
 		HasVector: has.hasVector,
 		OpName:    opName,

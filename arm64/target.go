@@ -38,7 +38,7 @@ func newTarget(has features) *mach.Target {
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
 		PrivateEntry: 20, PrivateBody: 24,
 		ProcAlign: 16,
-		LoopAlign: 8,
+		FetchLine: 16,
 		Comment:   "//",
 		HasVector: hasVector,
 		OpName:    opName,

@@ -100,6 +100,7 @@ type Buffer struct {
 	later  []deferred
 	grown  []int32 // the total size of the refs before each
 	align  int
+	loop int // the ref of the latest BeginLoop
 	fence  int // the length of Bytes at the latest label or ref
 }
 
@@ -148,6 +149,28 @@ func (b *Buffer) IsStraight(size int) bool { return len(b.Bytes)-size >= b.fence
 func (b *Buffer) Align(multiple, limit int) {
 	b.align = max(b.align, multiple)
 	b.Ref(Ref{Kind: refAlign, Label: Label(multiple), Arg: uint32(limit)})
+}
+
+// BeginLoop leaves room for padding before a loop, which EndLoop settles.
+func (b *Buffer) BeginLoop() {
+	b.loop = len(b.refs)
+	b.Align(1, 0)
+}
+
+// EndLoop pads before a short loop, but only where that makes it span fewer lines of the given
+// size. Padding is run on the way in, which costs a loop of few trips more than it gains.
+func (b *Buffer) EndLoop(target Resolver, line int) {
+	const longest = 64
+	padding := &b.refs[b.loop]
+	size := len(b.Bytes) - int(padding.at)
+	for _, r := range b.refs[b.loop:] {
+		if r.Kind >= FirstTargetRef {
+			size += target.RefSize(r.Ref, 0)
+		}
+	}
+	if limit := (size - 1) % line; size <= longest && limit > 0 {
+		padding.Label, padding.Arg, b.align = Label(line), uint32(limit), max(b.align, line)
+	}
 }
 
 // TableEntry adds the 32-bit distance from table to target.

@@ -78,6 +78,9 @@ func (b *Buffer) WriteListing(target Resolver, out Lister) {
 func (b *Buffer) listRef(target Resolver, r *placedRef, stmt int32, out Lister) {
 	switch r.Kind {
 	case refAlign:
+		if r.Label == 1 {
+			return
+		}
 		text := ".p2align " + strconv.Itoa(bits.TrailingZeros(uint(r.Label)))
 		if int(r.Arg) < int(r.Label)-1 {
 			text += ",," + strconv.Itoa(int(r.Arg))

@@ -23,9 +23,10 @@ type Target struct {
 	// on. That stores the return address at Sp, and goes on to the body, at PrivateBody.
 	PrivateEntry, PrivateBody int32
 
-	ProcAlign, LoopAlign int
-	ListingPrologue      string // directives that open a listing
-	Comment              string // starts a comment in a listing
+	ProcAlign       int
+	FetchLine       int    // a short loop should span as few blocks of this many bytes as it can
+	ListingPrologue string // directives that open a listing
+	Comment         string // starts a comment in a listing
 
 	// HasVector reports whether Backend.Vector takes an operation before VectorConst on lanes of a type.
 	HasVector func(ssa.VectorOp, cmm.Type) bool

@@ -74,7 +74,7 @@ func EmitVector(b Backend, buf *code.Buffer, target *Target, loop *ssa.VectorLoo
 		b.Move(offset.Reg, operands[i].Reg)
 	}
 	top := buf.NewLabel()
-	buf.Align(target.LoopAlign, target.LoopAlign)
+	buf.Align(target.ProcAlign, target.ProcAlign)
 	buf.Bind(top)
 	for repeat := range loop.Repeats {
 		for _, step := range loop.Body {

@@ -9,11 +9,11 @@ import (
 )
 
 type block struct {
-	firstMove         int32
-	entryLag, exitLag int32
-	forward           ssa.BlockID // the block itself or, if it has no code, where it leads
-	targeted, aligned bool
-	table             code.Label // of a Switch that is one jump table, once some copy of it has been emitted
+	firstMove                      int32
+	entryLag, exitLag              int32
+	forward                        ssa.BlockID // the block itself or, if it has no code, where it leads
+	targeted, startsLoop, endsLoop bool
+	table                          code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
 // layOutBlocks orders the blocks that have code, with the cold ones last.
@@ -75,12 +75,12 @@ func (e *Emitter) shapeLoops() {
 			end++
 		}
 		latch := e.layout[end-1]
-		if b := &e.ssa.Blocks[latch]; latch != id && b.Kind == ssa.Goto && len(b.Preds) == 1 &&
-			b.Preds[0] == e.layout[end-2] && e.leavesLoop(b.Preds[0], loop) {
+		if b := &e.ssa.Blocks[latch]; latch != id && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) {
 			copy(e.layout[top+1:end], e.layout[top:end-1])
 			e.layout[top] = latch
 		}
-		e.blocks[e.layout[top]].aligned, top = true, end-1
+		e.blocks[e.layout[end-1]].endsLoop = true
+		e.blocks[e.layout[top]].startsLoop, top = true, end-1
 	}
 }
 

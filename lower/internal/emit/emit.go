@@ -96,8 +96,8 @@ func (e *Emitter) setLag(lag int32) {
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 	b := &e.blocks[id]
-	if b.aligned {
-		e.Buffer.Align(e.Target.LoopAlign, e.Target.LoopAlign)
+	if b.startsLoop {
+		e.Buffer.BeginLoop()
 	}
 	if b.targeted {
 		e.Buffer.Bind(code.Label(id))
@@ -108,6 +108,9 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 		e.markOrigin()
 	}
 	e.emitCode(id, next)
+	if b.endsLoop {
+		e.Buffer.EndLoop(e.Backend, e.Target.FetchLine)
+	}
 }
 
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
