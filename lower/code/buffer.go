@@ -100,7 +100,7 @@ type Buffer struct {
 	later  []deferred
 	grown  []int32 // the total size of the refs before each
 	align  int
-	loop int // the ref of the latest BeginLoop
+	loop   int // the ref of the latest BeginLoop
 	fence  int // the length of Bytes at the latest label or ref
 }
 
