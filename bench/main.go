@@ -3,6 +3,7 @@
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
+//	go run . [flags] scheme        examples/scheme beside Chez Scheme and Guile
 //	go run . [flags] instructions  instructions that the kernels execute on arm64, under qemu
 //	go run . [flags] threads       the threaded runtime, beside five others
 //	go run . [flags] slices        what the kernels pay for stack checks and time slices
@@ -42,6 +43,7 @@ var suites = map[string]func(*bench) error{
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
 	"slices":       (*bench).slices,
+	"scheme":       (*bench).scheme,
 	"scaling":      (*bench).scaling,
 	"instructions": (*bench).instructions,
 }
@@ -63,7 +65,7 @@ func run(args []string, out io.Writer) error {
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {
-		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|threads|slices|instructions]...")
+		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|threads|slices|scheme|instructions]...")
 		flags.PrintDefaults()
 	}
 	err := flags.Parse(args)

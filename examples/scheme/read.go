@@ -50,7 +50,7 @@ func (d *datum) isSymbol(text string) bool { return d.kind == symbolDatum && d.n
 
 // refuse abandons the compilation with an error, which compile recovers.
 func refuse(pos cmm.Position, format string, args ...any) {
-	panic(cmm.Diagnostic{Position: pos, Message: fmt.Sprintf(format, args...)})
+	panic(cmm.Diagnostic{Severity: cmm.SeverityError, Position: pos, Message: fmt.Sprintf(format, args...)})
 }
 
 // deepest limits the nesting of text and of expansions, which the compiler follows by recursion.
