@@ -92,7 +92,7 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.emitAtomic(in)
 	}
 	if f <= formTernary && m.has(arithmetic|logical) {
-		b.flags = resultOf(in, m)
+		b.flags.setResult(in, m)
 	}
 }
 

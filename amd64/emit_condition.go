@@ -14,34 +14,34 @@ type flagState struct {
 	imm          int64
 }
 
-// comparisonAt describes the comparison whose operands start at first, if it can be recognised again.
-func comparisonAt(in *mach.Placed, first int) flagState {
+// setComparison describes the comparison whose operands start at first, if it can be recognised
+// again. It fills f in place, since a copy of it would stall.
+func (f *flagState) setComparison(in *mach.Placed, first int) *flagState {
+	*f = flagState{}
 	if in.HasMemory || in.Operands[first].Role == mach.Temp {
-		return flagState{}
+		return f
 	}
-	c := flagState{setBy: mnemonicOf(in.Op), size: in.Size, x: in.Operands[first].V, imm: in.Imm}
+	f.setBy, f.size, f.x, f.imm = mnemonicOf(in.Op), in.Size, in.Operands[first].V, in.Imm
 	if first+1 < len(in.Operands) {
-		c.y = in.Operands[first+1].V
+		f.y = in.Operands[first+1].V
 	}
-	return c
-}
-
-// resultOf describes the flags after m has computed the result of in.
-func resultOf(in *mach.Placed, m mnemonic) flagState {
-	var f flagState
-	if in.Op == opcode(formBinary, add) {
-		f = comparisonAt(in, 1)
-	}
-	f.setBy, f.size, f.result = m, in.Size, in.Operands[0].V
 	return f
 }
 
+// setResult describes the flags after m has computed the result of in.
+func (f *flagState) setResult(in *mach.Placed, m mnemonic) {
+	if *f = (flagState{}); in.Op == opcode(formBinary, add) {
+		f.setComparison(in, 1)
+	}
+	f.setBy, f.size, f.result = m, in.Size, in.Operands[0].V
+}
+
 // answers reports whether the flags already say what condition c would after the wanted comparison.
-func (f *flagState) answers(wanted flagState, c condition) bool {
+func (f *flagState) answers(wanted *flagState, c condition) bool {
 	switch {
 	case f.setBy == 0:
 		return false
-	case *f == wanted:
+	case *f == *wanted:
 		return true
 	case f.setBy == add && wanted.setBy == cmp:
 		// Taking an addend from the sum overflows, or borrows, just when the addition did.
@@ -57,11 +57,11 @@ func (f *flagState) answers(wanted flagState, c condition) bool {
 
 // compare sets the flags from the operands that start at first.
 func (b *backend) compare(in *mach.Placed, first int) {
-	wanted := comparisonAt(in, first)
+	wanted := new(flagState).setComparison(in, first)
 	if b.flags.answers(wanted, condition(in.Cond)) {
 		return
 	}
-	b.flags = wanted
+	b.flags = *wanted
 	switch m := mnemonicOf(in.Op); {
 	case first == in.Registers():
 		b.op2(m, in.Size, memory, immediate)
@@ -93,7 +93,7 @@ func (b *backend) emitConditional(in *mach.Placed) {
 		b.op2(combine, 1, dst, in.Reg(1))
 		b.op2(movzb, 4, dst, dst)
 		b.flags = flagState{}
-	case reads(in, dst) || b.flags.answers(comparisonAt(in, 1), c):
+	case reads(in, dst) || b.flags.answers(new(flagState).setComparison(in, 1), c):
 		b.compare(in, 1)
 		b.op1(c.set(), 1, dst)
 		b.op2(movzb, 4, dst, dst)

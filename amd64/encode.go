@@ -46,10 +46,12 @@ func (s *shape) key() uint64 {
 		uint64(s.size)<<48 | uint64(s.scale)<<52 | uint64(s.dispSize)<<56 | uint64(s.immSize)<<60
 }
 
+// low is the bits of a register that are not in a prefix.
+const low = 7
+
 // takeAddressBits clears the low bits of the address registers, so that many addresses share a
 // template, and returns them as they stand in the byte before the displacement: ModRM or SIB.
 func (s *shape) takeAddressBits() (bits byte) {
-	const low = 7
 	if s.base > r15 || s.index == none && s.base&low == rsp { // which alone needs a SIB byte
 		return 0
 	}
@@ -58,6 +60,28 @@ func (s *shape) takeAddressBits() (bits byte) {
 		bits, s.index = bits|byte(s.index&low)<<3, s.index&^low
 	}
 	return bits
+}
+
+// The low bits that the registers of a template have while the library encodes it. They are not
+// those of rax, which has short forms, and tell the two apart.
+const firstProbe, secondProbe = 1, 2
+
+// sharesRegisters reports whether the ModRM byte holds all of the operands, and their low bits change
+// nothing else. Those of a byte register can need a prefix.
+func (s *shape) sharesRegisters() bool {
+	return s.operands[2] == none && s.operands[1] != none && s.operands[1] != immediate && s.size != 1 && s.operandSize(1) != 1 &&
+		s.mnemonic != blsr
+}
+
+// takeRegisterBits is like takeAddressBits, for the operands.
+func (s *shape) takeRegisterBits() (first, second byte) {
+	if a := s.operands[0]; a != memory {
+		first, s.operands[0] = byte(a&low), a&^low|firstProbe
+	}
+	if b := s.operands[1]; b != memory {
+		second, s.operands[1] = byte(b&low), b&^low|secondProbe
+	}
+	return first, second
 }
 
 // operandSize is the width of the register that is operand i.
@@ -71,8 +95,9 @@ func (s *shape) operandSize(i int) uint8 {
 // template is the bytes of a shape that come before its displacement and its immediate.
 type template struct {
 	key    uint64
-	bytes  [7]byte
+	bytes  uint64
 	length uint8
+	shifts [2]uint8 // of what takeRegisterBits gives
 }
 
 // encoder appends instructions to a buffer. It asks golang-asm once for each shape.
@@ -119,6 +144,10 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 		e.list(&s)
 	}
 	addressBits := s.takeAddressBits()
+	var first, second byte
+	if s.sharesRegisters() {
+		first, second = s.takeRegisterBits()
+	}
 	t := e.template(&s)
 
 	const room = 24 // for whole words at each of the three places
@@ -126,8 +155,8 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	out := slices.Grow(e.buf.Bytes, room)[:start+room]
 	dispAt := start + int(t.length)
 	immAt := dispAt + int(s.dispSize)
-	*(*[7]byte)(out[start:]) = t.bytes
-	out[dispAt-1] = t.bytes[t.length-1] | addressBits
+	binary.LittleEndian.PutUint64(out[start:],
+		t.bytes|uint64(addressBits)<<((8*t.length-8)&63)|uint64(first)<<(t.shifts[0]&63)|uint64(second)<<(t.shifts[1]&63))
 	binary.LittleEndian.PutUint32(out[dispAt:], uint32(e.address.Disp))
 	binary.LittleEndian.PutUint64(out[immAt:], uint64(e.value))
 	e.buf.Bytes = out[:immAt+int(s.immSize)]
@@ -230,11 +259,32 @@ func (e *encoder) newTemplate(s *shape) (t template) {
 
 	encoded := e.askLibrary(s, disp, imm)
 	length := len(encoded) - len(tail)
-	if length <= 0 || length > len(t.bytes) || !slices.Equal(encoded[length:], tail) {
+	if length <= 0 || length > 8 || !slices.Equal(encoded[length:], tail) {
 		panic(fmt.Sprintf("amd64: unexpected encoding %x of %+v", encoded, *s))
 	}
-	t.length = uint8(copy(t.bytes[:], encoded[:length]))
+	var head [8]byte
+	t.length = uint8(copy(head[:], encoded[:length]))
+	if t.bytes = binary.LittleEndian.Uint64(head[:]); s.sharesRegisters() {
+		t.removeProbes(s)
+	}
 	return t
+}
+
+// removeProbes finds each register's field of the ModRM byte, and clears it.
+func (t *template) removeProbes(s *shape) {
+	modRM := 8 * (t.length - 1)
+	if hasSIB := s.index != none || s.base&^8 == rsp || s.base == none; hasSIB && slices.Contains(s.operands[:], memory) {
+		modRM -= 8
+	}
+	for i, probe := range [...]uint64{firstProbe, secondProbe} {
+		if s.operands[i] == memory {
+			continue
+		}
+		if t.shifts[i] = modRM + 3; t.bytes>>t.shifts[i]&low != probe {
+			t.shifts[i] = modRM
+		}
+		t.bytes ^= probe << t.shifts[i]
+	}
 }
 
 func (e *encoder) askLibrary(s *shape, disp, imm int64) []byte {

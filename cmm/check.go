@@ -123,12 +123,7 @@ func (c *checker) checkProc() {
 	c.firstRead = reset(c.firstRead, len(p.Locals))
 	c.seesStack = false
 	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
-		if c.require(c.validExpr(id), p.Exprs[id].Pos, "expression") {
-			c.noteUse(id)
-		}
-		if !c.malformed {
-			c.typeExpr(id)
-		}
+		c.require(c.checkExpr(id), p.Exprs[id].Pos, "expression")
 	}
 	for i := 0; i < len(p.Stmts) && !c.malformed; i++ {
 		c.require(c.validStmt(&p.Stmts[i]), p.Stmts[i].Pos, "statement")
@@ -143,25 +138,36 @@ func (c *checker) checkProc() {
 	c.checkFlow()
 }
 
-// noteUse records what an expression reads, and bounds its size.
-func (c *checker) noteUse(id ExprID) {
+// checkExpr types an expression, records what it reads, and bounds its size. It reports whether the
+// expression is well formed.
+func (c *checker) checkExpr(id ExprID) bool {
 	e := &c.p.Exprs[id]
+	c.sizes[id] = 1
 	switch e.Kind {
 	case ExprLocal:
+		if e.Literal != Typed || !within(e.Local(), c.p.Locals) {
+			return false
+		}
 		if first := &c.firstRead[e.Local()]; *first == 0 {
 			*first = id
 		}
-	case ExprReg:
-		c.seesStack = c.seesStack || e.Reg() == Sp
+	case ExprOp, ExprLoad:
+		if !validOperation(e, id) {
+			return false
+		}
+		if c.sizes[id] += c.sizes[e.Args[0]] + c.sizes[e.Args[1]] + c.sizes[e.Args[2]]; c.sizes[id] > MaxExprSize {
+			c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
+			c.malformed = true
+			return false
+		}
+	default:
+		if !c.validLeaf(e) {
+			return false
+		}
+		c.seesStack = c.seesStack || e.Kind == ExprReg && e.Reg() == Sp
 	}
-	size := int32(1)
-	for _, operand := range e.Operands() {
-		size += c.sizes[operand]
-	}
-	if c.sizes[id] = size; size > MaxExprSize {
-		c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
-		c.malformed = true
-	}
+	c.typeExpr(id)
+	return true
 }
 
 func (c *checker) checkAssigned() {

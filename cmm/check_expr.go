@@ -36,7 +36,10 @@ func (c *checker) typeExpr(id ExprID) {
 		c.expectWord(e.Args[0], "an address")
 	case ExprOp:
 		e.Literal = Typed
-		if !c.foldLiterals(e) {
+		if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing == intArith &&
+			x.Type == I64 && y.Type == I64 && x.Literal == Typed && (y.Literal == Typed || y.Literal == UntypedInt && y.Kind == ExprConst) {
+			e.Type, y.Literal = I64, Typed // the commonest case, in short
+		} else if !c.foldLiterals(e) {
 			e.Type = c.typeOp(e)
 		}
 	}

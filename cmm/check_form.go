@@ -128,27 +128,28 @@ func validMembers(s *CStruct, budget *int) bool {
 	return len(s.Members) > 0
 }
 
-func (c *checker) validExpr(id ExprID) bool {
-	e := &c.p.Exprs[id]
-	for _, operand := range e.Operands() {
-		if operand <= 0 || operand >= id {
-			return false
-		}
+// validOperation is for an ExprOp or an ExprLoad.
+func validOperation(e *Expr, id ExprID) bool {
+	x, y, z := uint32(e.Args[0]), uint32(e.Args[1]), uint32(e.Args[2])
+	if x == 0 || max(x, y, z) >= uint32(id) || z != 0 && y == 0 {
+		return false
 	}
+	if e.Kind == ExprLoad {
+		return e.Literal == Typed && e.Type.valid() && y == 0
+	}
+	return NoOp < e.Op && e.Op < NumOps && int(1+min(y, 1)+min(z, 1)) == e.Op.Arity() &&
+		(e.Op.resultTypes() == nil || slices.Contains(e.Op.resultTypes(), e.Type))
+}
+
+// validLeaf is for any other expression but an ExprLocal.
+func (c *checker) validLeaf(e *Expr) bool {
 	switch e.Kind {
 	case ExprConst:
 		return e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64 || e.isUntypedInt() && e.Type == I64
-	case ExprLocal:
-		return e.Literal == Typed && within(e.Local(), c.p.Locals)
 	case ExprReg:
 		return e.Literal == Typed && within(e.Args[0], regNames[:]) && e.Type.valid() && compatible(e.Type, e.Reg().Type())
 	case ExprSymbol:
 		return e.Literal == Typed && e.Type == I64 && c.isSymbol(e.Symbol())
-	case ExprLoad:
-		return e.Literal == Typed && e.Type.valid() && e.Args[1] == 0
-	case ExprOp:
-		return NoOp < e.Op && e.Op < NumOps && len(e.Operands()) == e.Op.Arity() &&
-			(e.Op.resultTypes() == nil || slices.Contains(e.Op.resultTypes(), e.Type))
 	}
 	return false
 }

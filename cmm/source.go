@@ -74,7 +74,10 @@ func (s *Sources) AddFile(name, text string, includedFrom Pos) Pos {
 	if len(text) >= int(firstSupplied)-int(start) {
 		return 0
 	}
-	s.files = append(s.files, &sourceFile{name: name, text: text, start: start, includedFrom: includedFrom})
+	f := &sourceFile{name: name, text: text, start: start, includedFrom: includedFrom}
+	if s.files = append(s.files, f); len(text) > longFile {
+		go f.indexOnce.Do(f.indexLines)
+	}
 	s.fileBytes = start + Pos(len(text))
 	return start
 }
@@ -206,7 +209,10 @@ func (f *sourceFile) lineIndex(offset int) int {
 	return line
 }
 
-const lineStride = 64
+const (
+	lineStride = 64
+	longFile   = 64 << 10 // worth indexing on another core while it is parsed
+)
 
 func (f *sourceFile) indexLines() {
 	f.lineAtStride = make([]int32, 0, len(f.text)/lineStride+2)

@@ -27,6 +27,7 @@ func writeFile(path string, contents []byte, mode fs.FileMode) error {
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".cmmc-%x", rand.Uint64()))
 	err := os.WriteFile(temporary, contents, mode)
 	if err == nil {
+		_ = os.Remove(path) // ext4 would write the new file to disk before letting it replace this one
 		err = os.Rename(temporary, path)
 	}
 	if err != nil {

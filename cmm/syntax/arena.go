@@ -32,8 +32,17 @@ func (a *arena[T]) keep(items ...T) []T {
 
 // appendDoubling is append for a slice that may become huge, which append would copy many times.
 func appendDoubling[T any](s []T, item T) []T {
-	if len(s) == cap(s) {
-		s = append(make([]T, 0, 2*len(s)+16), s...)
+	*extend(&s) = item
+	return s
+}
+
+// extend adds an element, which may hold anything, for the caller to fill in place: copying a struct
+// that was just built stalls the processor.
+func extend[T any](s *[]T) *T {
+	n := len(*s)
+	if n == cap(*s) {
+		*s = append(make([]T, 0, 2*n+16), *s...)
 	}
-	return append(s, item)
+	*s = (*s)[:n+1]
+	return &(*s)[n]
 }

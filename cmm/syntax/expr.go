@@ -47,13 +47,11 @@ type signedLoad struct {
 	signature cmm.SignatureID
 }
 
-// addExpr fills the node in place: copying one that was just built stalls the processor.
 func (p *parser) addExpr(kind cmm.ExprKind, t cmm.Type, pos cmm.Pos, first, second cmm.ExprID) cmm.ExprID {
-	id := len(p.proc.Exprs)
-	p.proc.Exprs = appendDoubling(p.proc.Exprs, cmm.Expr{})
-	e := &p.proc.Exprs[id]
+	e := extend(&p.proc.Exprs)
+	*e = cmm.Expr{}
 	e.Kind, e.Type, e.Pos, e.Args[0], e.Args[1] = kind, t, pos, first, second
-	return cmm.ExprID(id)
+	return cmm.ExprID(len(p.proc.Exprs) - 1)
 }
 
 func (p *parser) addOp(op cmm.Op, pos cmm.Pos, x, y cmm.ExprID) cmm.ExprID {

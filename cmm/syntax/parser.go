@@ -74,7 +74,7 @@ func (p *parser) parseFile() {
 }
 
 func (p *parser) next() {
-	p.previous = p.tok
+	p.previous.kind, p.previous.pos, p.previous.val = p.tok.kind, p.tok.pos, p.tok.val // a whole copy would stall
 	switch {
 	case p.hasAhead:
 		p.tok, p.hasAhead = p.ahead, false

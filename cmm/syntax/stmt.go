@@ -7,7 +7,7 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 )
 
-func (p *parser) emit(s cmm.Stmt) { p.proc.Stmts = appendDoubling(p.proc.Stmts, s) }
+func (p *parser) emit(s cmm.Stmt) { *extend(&p.proc.Stmts) = s }
 
 func (p *parser) emitGoto(label cmm.LabelID, pos cmm.Pos) {
 	p.emit(cmm.Stmt{Kind: cmm.StmtGoto, Pos: pos, Index: int32(label)})

@@ -133,7 +133,7 @@ type token struct {
 type name struct {
 	text    string
 	macro   *macro
-	hash    uint32
+	hash    uint64
 	keyword tokenKind // tokName if it is none
 	typ     cmm.Type  // of a tokType or tokRegister
 	reg     cmm.Reg
@@ -185,12 +185,15 @@ var reservedNames = sync.OnceValue(func() *nameTable {
 	return t
 })
 
-const hashSeed = 2166136261
+// No two texts of up to longestExactHash bytes have the same hash.
+const hashSeed, longestExactHash = 1, 7
 
-func hashByte(hash uint32, c byte) uint32 { return (hash ^ uint32(c)) * 16777619 }
+func hashByte(hash uint64, c byte) uint64 { return hash*257 + uint64(c) }
+
+func firstSlot(hash uint64) uint32 { return uint32(hash * 0x9e3779b97f4a7c15 >> 32) }
 
 func (t *nameTable) intern(text string) uint64 {
-	hash := uint32(hashSeed)
+	hash := uint64(hashSeed)
 	for i := range len(text) {
 		hash = hashByte(hash, text[i])
 	}
@@ -203,12 +206,12 @@ func (t *nameTable) lookup(text string) *name {
 	return &t.names[id]
 }
 
-func (t *nameTable) internHashed(text string, hash uint32) uint64 {
+func (t *nameTable) internHashed(text string, hash uint64) uint64 {
 	mask := uint32(len(t.slots) - 1)
-	slot := hash & mask
+	slot := firstSlot(hash) & mask
 	for ; t.slots[slot] != 0; slot = (slot + 1) & mask {
 		id := t.slots[slot]
-		if n := &t.names[id]; n.hash == hash && n.text == text {
+		if n := &t.names[id]; n.hash == hash && len(n.text) == len(text) && (len(text) <= longestExactHash || n.text == text) {
 			return uint64(id)
 		}
 	}
@@ -224,7 +227,7 @@ func (t *nameTable) grow() {
 	t.slots = make([]uint32, 4*len(t.slots))
 	mask := uint32(len(t.slots) - 1)
 	for id := 1; id < len(t.names); id++ {
-		slot := t.names[id].hash & mask
+		slot := firstSlot(t.names[id].hash) & mask
 		for t.slots[slot] != 0 {
 			slot = (slot + 1) & mask
 		}

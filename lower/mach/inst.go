@@ -75,6 +75,8 @@ type Inst struct {
 	Op   Opcode
 	Size uint8
 	Cond uint8
+	// Constrained is set if an operand is Fixed, an EarlyDef or a Temp, or a result that is not the first.
+	Constrained bool
 
 	// The memory operand, if there is one. Its base and index registers are the last operands.
 	HasMemory, HasBase bool

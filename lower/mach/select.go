@@ -11,11 +11,12 @@ import (
 // Select fills out with the instructions of f, which is analysed and has no critical edges.
 func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Func) {
 	s.F, s.out, s.target, s.backend = f, out, target, backend
-	out.SSA, out.Insts, out.Operands, out.Moves = f, out.Insts[:0], out.Operands[:0], out.Moves[:0]
+	out.SSA, out.Moves = f, out.Moves[:0]
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = ssa.Cleared(out.Blocks, len(f.Blocks))
 	s.constants.reset(len(f.Loops))
-	hasCasts := s.survey()
+	hasCasts, size := s.survey()
+	out.Insts, out.Operands = ssa.Emptied(out.Insts, size), ssa.Emptied(out.Operands, 2*size)
 
 	for _, id := range slices.Backward(f.Order) {
 		s.block, s.blockID = &f.Blocks[id], id
@@ -35,11 +36,11 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 }
 
 // survey counts uses and effects, describes the registers, and copies the phis.
-func (s *Selector) survey() (hasCasts bool) {
+func (s *Selector) survey() (hasCasts bool, size int) {
 	f, out := s.F, s.out
 	s.values, s.siteTaken = ssa.Cleared(s.values, len(f.Values)), ssa.Cleared(s.siteTaken, len(f.Calls))
 	s.checked = ssa.Cleared(s.checked, len(f.Blocks))
-	out.VRegs = slices.Grow(out.VRegs[:0], len(f.Values))[:len(f.Values)]
+	out.VRegs = ssa.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
 		v := &f.Values[id]
 		info := VRegInfo{Class: abi.ClassOf(v.Type), Pointer: v.Type == cmm.GCPtr, Slot: Nowhere}
@@ -55,6 +56,7 @@ func (s *Selector) survey() (hasCasts bool) {
 			gatherPairs(f, b.Code)
 		}
 		effects := int32(0)
+		size += len(b.Code) + 1
 		for position, value := range b.Code {
 			v := &f.Values[value]
 			for _, arg := range f.Args(v) {
@@ -76,7 +78,7 @@ func (s *Selector) survey() (hasCasts bool) {
 		s.values[b.Control].uses++
 		out.Blocks[id].Start = effects // until selectBlock has read it
 	}
-	return hasCasts
+	return hasCasts, size
 }
 
 func (s *Selector) surveyPhis(id ssa.BlockID) {

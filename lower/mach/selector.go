@@ -110,7 +110,11 @@ func (b Building) Operand(role Role, v VReg) Building {
 	out.Operands = append(out.Operands, Operand{Reg: abi.NoReg})
 	operand := &out.Operands[len(out.Operands)-1]
 	operand.V, operand.Role = v, role
-	b.inst().Count++
+	in := b.inst()
+	if role >= EarlyDef || !role.IsUse() && in.Count > 0 {
+		in.Constrained = true
+	}
+	in.Count++
 	return b
 }
 
@@ -126,7 +130,7 @@ func (b Building) Temp(class abi.Class) Building { return b.Operand(Temp, b.s.Ne
 // In fixes the register of the newest operand.
 func (b Building) In(r abi.Reg) Building {
 	operand := &b.s.out.Operands[len(b.s.out.Operands)-1]
-	operand.Reg, operand.Fixed = r, true
+	operand.Reg, operand.Fixed, b.inst().Constrained = r, true, true
 	return b
 }
 

@@ -30,11 +30,12 @@ func (f *Func) intern(t cmm.Type, symbol cmm.SymbolID, aux int64) ID {
 	if *slot != 0 {
 		return *slot
 	}
-	v := Value{Op: Const, Type: t, Block: NoBlock, Stmt: NoStmt, Aux: aux}
+	id := f.NewValue(Value{})
+	v := &f.Values[id]
+	v.Op, v.Type, v.Block, v.Stmt, v.Aux = Const, t, NoBlock, NoStmt, aux
 	if symbol != 0 {
 		v.Op, v.Args[2] = Symbol, ID(symbol)
 	}
-	id := f.NewValue(v)
 	*slot = id
 	if f.interned++; 2*f.interned > len(f.constants) {
 		f.growConstants()

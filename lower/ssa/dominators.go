@@ -45,7 +45,7 @@ func (f *Func) search() {
 	a := &f.analysis
 	a.number = Cleared(a.number, len(f.Blocks))
 	a.preorder, a.postorder = append(a.preorder[:0], NoBlock), a.postorder[:0]
-	a.nodes = append(a.nodes[:0], treeNode{})
+	a.nodes = append(Emptied(a.nodes, len(f.Blocks)+1), treeNode{})
 	enter := func(b BlockID, parent int32) {
 		n := int32(len(a.preorder))
 		a.number[b], a.preorder = n, append(a.preorder, b)

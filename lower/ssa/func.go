@@ -107,16 +107,25 @@ type Case struct {
 // Reset empties f for another procedure.
 func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
-	f.Values = append(f.Values[:0], Value{Block: NoBlock})
-	f.Blocks, f.Calls, f.lists = f.Blocks[:0], f.Calls[:0], f.lists[:0]
+	// Appending would copy a huge procedure many times, so slices start at about their final size.
+	f.Values = append(Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
+	f.Blocks, f.Calls, f.lists = Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
 	f.constants, f.interned = Cleared(f.constants, 128), 0
 }
 
-// Cleared returns s with n zero elements, in the same storage if that has room.
+// Emptied returns s with no elements and room for n, in the same storage if that has it.
+func Emptied[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, 0, n+n/4)
+	}
+	return s[:0]
+}
+
+// Cleared is like Emptied, with n zero elements.
 func Cleared[T any](s []T, n int) []T {
 	if n > cap(s) {
-		return make([]T, n, n+n/4)
+		return Emptied(s, n)[:n]
 	}
 	s = s[:n]
 	clear(s)
@@ -125,7 +134,7 @@ func Cleared[T any](s []T, n int) []T {
 
 // Filled is like Cleared, with every element set to x.
 func Filled[T any](s []T, n int, x T) []T {
-	s = slices.Grow(s[:0], n)[:n]
+	s = Emptied(s, n)[:n]
 	for i := range s {
 		s[i] = x
 	}

@@ -216,8 +216,9 @@ func (b *Builder) scanExpr(id cmm.ExprID) {
 		case cmm.ExprReg:
 			b.phis.read(b.registerVariable(e.Reg()))
 		case cmm.ExprLoad, cmm.ExprOp:
-			b.scanExpr(e.Args[1])
-			b.scanExpr(e.Args[2])
+			if b.scanExpr(e.Args[1]); e.Args[2] != 0 {
+				b.scanExpr(e.Args[2])
+			}
 			id = e.Args[0]
 			continue
 		}

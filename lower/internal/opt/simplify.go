@@ -45,7 +45,7 @@ type blockInfo struct {
 
 // run reports whether it made the control of some branch constant.
 func (s *simplifier) run(f *ssa.Func, uses []int32) (folded bool) {
-	s.f, s.values = f, s.values[:0]
+	s.f, s.values = f, ssa.Emptied(s.values, len(f.Values))
 	s.describeNewValues()
 	live := 0
 	for id, n := range uses {
@@ -230,9 +230,10 @@ func (s *simplifier) evaluate(v *ssa.Value) ssa.ID {
 }
 
 func (s *simplifier) bucket(a, b ssa.ID, rest uint64) *ssa.ID {
-	const golden = 0x9e3779b97f4a7c15
-	hash := ((uint64(min(a, b))<<32|uint64(max(a, b)))*golden + rest) * golden
-	return &s.table[hash>>32&uint64(len(s.table)-1)]
+	// The buckets in use follow the newer operand, so that those of a huge procedure stay in the cache.
+	const golden, windowBits = 0x9e3779b97f4a7c15, 14
+	hash := (uint64(min(a, b))*golden + rest) * golden >> (64 - windowBits)
+	return &s.table[(hash+uint64(max(a, b)))&uint64(len(s.table)-1)]
 }
 
 // find returns the available value that computes the same as v, or 0, and the bucket for either.

@@ -14,26 +14,25 @@ func (a *Allocator) joinAfter(id ssa.BlockID) (ssa.BlockID, bool) {
 	return 0, false
 }
 
-// edgeSpills calls visit for each value that a join expects in its slot, and pred has not put there.
-func (a *Allocator) edgeSpills(pred, join ssa.BlockID, visit func(held)) {
-	excused := a.newSet()
-	for _, h := range a.heldIn(a.blocks[join].entry) {
-		if !h.clean {
-			a.values[h.v].mark = excused
-		}
-	}
-	for _, h := range a.heldIn(a.blocks[pred].exit) {
-		if h.through && !h.clean && a.values[h.v].mark != excused {
-			visit(h)
-		}
-	}
-}
-
-func (a *Allocator) chargeEdgeSpills() {
+// findEdgeSpills lists the values that a join expects in their slots, where a predecessor has not put them.
+func (a *Allocator) findEdgeSpills() {
 	for _, id := range a.ssa.Order {
-		if join, ok := a.joinAfter(id); ok {
-			a.edgeSpills(id, join, func(h held) { a.chargeSpill(h.v, &a.ssa.Blocks[id]) })
+		join, ok := a.joinAfter(id)
+		if !ok {
+			continue
 		}
+		excused, start := a.newSet(), int32(len(a.saved))
+		entry, exit := &a.blocks[join].entry, &a.blocks[id].exit
+		for set := entry.dirty; set != 0; set = set.Rest() {
+			a.values[a.heldAt(entry, set.First()).v].mark = excused
+		}
+		for set := exit.dirty; set != 0; set = set.Rest() {
+			if h := a.heldAt(exit, set.First()); a.values[h.v].mark != excused {
+				a.chargeSpill(h.v, &a.ssa.Blocks[id])
+				a.saved = append(a.saved, h)
+			}
+		}
+		a.blocks[id].spills = run{start, int32(len(a.saved))}
 	}
 }
 
@@ -70,18 +69,14 @@ func (a *Allocator) settle(v mach.VReg, l mach.Loc) mach.Loc {
 }
 
 func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
-	r, entry := &a.resolver, a.heldIn(a.blocks[join].entry)
-	var busy abi.RegSet
-	for _, h := range entry {
-		busy |= h.reg.Set()
-	}
-	r.begin(a.f.Blocks[pred].End-1, a.allocatable, busy)
+	r, entry := &a.resolver, a.heldIn(a.blocks[join].entry.run)
+	r.begin(a.f.Blocks[pred].End-1, a.allocatable, a.blocks[join].entry.occupied)
 	source := func(v mach.VReg) mach.Loc { return a.settle(v, a.place(v)) }
-	a.edgeSpills(pred, join, func(h held) {
+	for _, h := range a.heldIn(a.blocks[pred].spills) {
 		if !a.values[h.v].storedAtDef {
 			r.add(h.v, a.f.VRegs[h.v].Slot, mach.Loc(h.reg))
 		}
-	})
+	}
 	for _, h := range entry {
 		if state := &a.values[h.v]; !state.isPhi || state.defBlock != join {
 			r.add(h.v, mach.Loc(h.reg), source(h.v))

@@ -20,29 +20,38 @@ type candidate struct {
 
 func (a *Allocator) heldIn(r run) []held { return a.saved[r.start:r.end] }
 
-func (a *Allocator) save(through int32) run {
-	start := int32(len(a.saved))
+func (a *Allocator) heldAt(s *snapshot, r abi.Reg) held {
+	return a.saved[int(s.start)+(s.occupied&(r.Set()-1)).Len()]
+}
+
+// save also returns the registers whose values are marked as live.
+func (a *Allocator) save(s *snapshot) (live abi.RegSet) {
+	s.start, s.occupied, s.dirty = int32(len(a.saved)), a.occupied, a.occupied&^a.clean
 	for set := a.occupied; set != 0; set = set.Rest() {
 		r := set.First()
 		v := a.holder[r]
-		a.saved = append(a.saved, held{v, r, a.clean.Has(r), a.values[v].mark == through})
+		a.saved = append(a.saved, held{v, r, a.clean.Has(r)})
+		if with := live | r.Set(); a.values[v].live {
+			live = with
+		}
 	}
-	return run{start, int32(len(a.saved))}
+	s.end = int32(len(a.saved))
+	return live
 }
 
 func (a *Allocator) leaveBlock(id ssa.BlockID) {
-	through := int32(-1)
 	if succ, ok := a.joinAfter(id); ok {
-		through = a.markLiveIn(succ)
+		a.markLiveIn(succ)
 		if !a.block.Cold && a.ssa.Blocks[succ].Index > a.block.Index {
 			a.edgeArgs(id, func(phi, arg mach.VReg) {
-				if r := a.values[arg].reg; r != abi.NoReg && (a.values[arg].mark != through || a.values[phi].wish == abi.NoReg) {
+				if r := a.values[arg].reg; r != abi.NoReg && (!a.values[arg].live || a.values[phi].wish == abi.NoReg) {
 					a.values[phi].wish = r
 				}
 			})
 		}
 	}
-	a.facts.exit = a.save(through)
+	live := a.save(&a.facts.exit)
+	a.facts.exit.dirty &= live
 	a.releaseAll(a.occupied)
 }
 
@@ -55,16 +64,16 @@ func (a *Allocator) enterBlock(id ssa.BlockID) {
 	if id == 0 {
 		return
 	}
-	live := a.markLiveIn(id)
+	a.markLiveIn(id)
 	if !a.isJoin(id) {
-		for _, h := range a.heldIn(a.blocks[a.block.Preds[0]].exit) {
-			if a.values[h.v].mark == live {
+		for _, h := range a.heldIn(a.blocks[a.block.Preds[0]].exit.run) {
+			if a.values[h.v].live {
 				a.occupy(h.reg, h.v, h.clean)
 			}
 		}
 		return
 	}
-	a.gatherCandidates(live)
+	a.gatherCandidates()
 	if a.ssa.IsHeader(id) {
 		a.chooseForLoop(id)
 		a.loops[a.block.Loop].homes = a.occupied
@@ -77,12 +86,12 @@ func (a *Allocator) enterBlock(id ssa.BlockID) {
 			state.needsSlot, state.bornInSlot, a.spills = true, true, true
 		}
 	}
-	a.facts.entry = a.save(-1)
+	a.save(&a.facts.entry)
 }
 
 // withExit runs visit while the values are in the registers that they have at the end of pred.
 func (a *Allocator) withExit(pred ssa.BlockID, visit func()) {
-	exit := a.heldIn(a.blocks[pred].exit)
+	exit := a.heldIn(a.blocks[pred].exit.run)
 	for _, h := range exit {
 		a.values[h.v].reg = h.reg
 	}
@@ -94,7 +103,7 @@ func (a *Allocator) withExit(pred ssa.BlockID, visit func()) {
 
 // gatherCandidates lists the values that the hottest predecessor has in registers, and the phis.
 // The weight of each is the share of arrivals that bring it in a register.
-func (a *Allocator) gatherCandidates(live int32) {
+func (a *Allocator) gatherCandidates() {
 	hottest, total := ssa.NoBlock, float32(0)
 	for _, pred := range a.block.Preds {
 		if b := &a.ssa.Blocks[pred]; b.Index < a.block.Index {
@@ -104,8 +113,8 @@ func (a *Allocator) gatherCandidates(live int32) {
 		}
 	}
 	a.candidates = a.candidates[:0]
-	for _, h := range a.heldIn(a.blocks[hottest].exit) {
-		if a.values[h.v].mark == live {
+	for _, h := range a.heldIn(a.blocks[hottest].exit.run) {
+		if a.values[h.v].live {
 			a.candidates = append(a.candidates, candidate{v: h.v, from: h.reg, clean: true})
 		}
 	}
@@ -120,12 +129,7 @@ func (a *Allocator) gatherCandidates(live int32) {
 			continue
 		}
 		share, next := a.ssa.Blocks[pred].Frequency/total, firstPhi
-		var dirty abi.RegSet
-		for _, h := range a.heldIn(a.blocks[pred].exit) {
-			if !h.clean {
-				dirty |= h.reg.Set()
-			}
-		}
+		dirty := a.blocks[pred].exit.dirty
 		a.withExit(pred, func() {
 			for i := range a.candidates[:firstPhi] {
 				if c := &a.candidates[i]; a.values[c.v].reg != abi.NoReg {
@@ -174,32 +178,33 @@ func (a *Allocator) seatCandidates() {
 func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 	l := &a.loops[a.block.Loop]
 	listed := a.newSet()
-	for _, c := range a.candidates {
-		a.values[c.v].mark = listed
+	for i, c := range a.candidates {
+		a.values[c.v].mark, a.candidates[i].weight = listed, a.weightInLoop(&c, l)
 	}
-	for _, v := range a.blocks[id].liveIn {
-		if a.values[v].mark != listed {
-			a.candidates = append(a.candidates, candidate{v: v, from: abi.NoReg, clean: true})
+	var excess, count [abi.NumClasses]int32
+	a.without(a.blocks[id].liveIn, nil, func(v mach.VReg) {
+		if c := (candidate{v: v, from: abi.NoReg, clean: true}); a.values[v].mark != listed {
+			if c.weight = a.weightInLoop(&c, l); c.weight == 0 {
+				excess[a.values[v].class]-- // it stays in its slot
+			} else {
+				a.candidates = append(a.candidates, c)
+			}
 		}
-	}
-	for i := range a.candidates {
-		a.candidates[i].weight = a.weightInLoop(&a.candidates[i], l)
-	}
+	})
 	slices.SortStableFunc(a.candidates, func(x, y candidate) int { return cmp.Compare(x.weight, y.weight) })
 
-	var excess, count [abi.NumClasses]int32
 	for class := range abi.NumClasses {
 		size := int32((a.allocatable & class.Set()).Len())
-		excess[class], count[class] = l.pressure[class]-size, -size
+		excess[class], count[class] = excess[class]+l.pressure[class]-size, -size
 	}
 	for _, c := range a.candidates {
-		count[a.f.VRegs[c.v].Class]++
+		count[a.values[c.v].class]++
 	}
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
-		class, state := a.f.VRegs[c.v].Class, &a.values[c.v]
+		class, state := a.values[c.v].class, &a.values[c.v]
 		idle := c.weight == 0
 		drop := count[class] > 0 || excess[class] > 0 && (idle || !c.isPhi) || state.useStart == state.useEnd ||
-			idle && (l.firstCall != 0 || c.from == abi.NoReg && !c.isPhi)
+			idle && l.firstCall != 0
 		if drop {
 			excess[class]--
 			count[class]--

@@ -18,6 +18,10 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 		return
 	}
 	operands := a.f.OperandsOf(in)
+	if in.Op >= mach.FirstTargetOp && !in.Constrained {
+		a.allocatePlain(operands)
+		return
+	}
 	c := constraints{destroyed: a.f.Clobbers(in)}
 	hasEarly := false
 	for i := range operands {
@@ -93,6 +97,54 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 		if !o.Last {
 			a.occupy(o.Reg, o.V, false)
 		}
+	}
+}
+
+// allocatePlain is allocateInst in short, for the commonest instructions: at most one result, which
+// comes first, and no constraints.
+func (a *Allocator) allocatePlain(operands []mach.Operand) {
+	if len(operands) == 0 {
+		return
+	}
+	result, uses := &operands[0], operands
+	if !result.Role.IsUse() {
+		uses = operands[1:]
+	}
+	var read, freed abi.RegSet
+	missing := false
+	for i := range uses {
+		o := &uses[i]
+		o.Reg = a.values[o.V].reg
+		read, missing = read|o.Reg.Set(), missing || o.Reg == abi.NoReg
+	}
+	if missing {
+		read = a.placeUses(uses, read, 0)
+	}
+	for i := range uses {
+		o := &uses[i]
+		state, dies := &a.values[o.V], abi.RegSet(0)
+		now, held := state.reg, state.reg.Set()
+		if o.Last { // written so that it needs no branch
+			now, dies = abi.NoReg, held
+		}
+		state.reg, freed = now, freed|dies
+	}
+	if a.occupied &^= freed; result.Role.IsUse() {
+		return
+	}
+	var first abi.RegSet
+	if len(uses) > 0 {
+		first = uses[0].Reg.Set()
+	}
+	allowed := a.classOf(result.V)
+	if first&freed != 0 {
+		freed = first
+	}
+	if result.Role == mach.DefOver {
+		allowed &^= read &^ first
+	}
+	if result.Reg = a.take(result.V, allowed, freed); !result.Last {
+		a.occupy(result.Reg, result.V, false)
 	}
 }
 

@@ -2,7 +2,6 @@ package regalloc
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/lower/abi"
@@ -22,7 +21,7 @@ const never = math.MaxInt32
 // the wishes for registers.
 func (a *Allocator) analyze() {
 	f := a.f
-	a.values = ssa.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, lastBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
+	a.values = ssa.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
 		a.blocks[i] = block{liveIn: a.blocks[i].liveIn[:0]}
@@ -31,6 +30,8 @@ func (a *Allocator) analyze() {
 	for i, l := range a.ssa.Loops {
 		a.loops[i].start, a.loops[i].end = f.Blocks[l.Header].Start, f.Blocks[a.ssa.Order[l.End-1]].End
 	}
+	a.grouped, a.marked = a.grouped[:0], nil
+	a.scan = backwardScan{values: a.values, undefined: a.scan.undefined}
 	a.listUses()
 	if len(a.ssa.Order) > 1 {
 		a.findLiveSets()
@@ -57,8 +58,9 @@ func (a *Allocator) edgeArgs(id ssa.BlockID, visit func(phi, arg mach.VReg)) {
 
 func (a *Allocator) listUses() {
 	f := a.f
-	for _, operand := range f.Operands {
-		a.values[operand.V].useEnd++ // a definition leaves a gap, which is cheaper than a test
+	values := a.values
+	for i := range f.Operands {
+		values[f.Operands[i].V].useEnd++ // a definition leaves a gap, which is cheaper than a test
 	}
 	for _, v := range f.PhiArgs {
 		a.values[v].useEnd++
@@ -68,14 +70,19 @@ func (a *Allocator) listUses() {
 		state := &a.values[v]
 		count := state.useEnd
 		state.useStart, state.nextUse, state.useEnd = total, total, total
-		state.isConstant = f.VRegs[v].Constant != 0
+		state.isConstant, state.class = f.VRegs[v].Constant != 0, f.VRegs[v].Class
 		total += count
 	}
 	a.uses = slices.Grow(a.uses[:0], int(total))[:total]
-	add := func(v mach.VReg, u use) {
-		a.uses[a.values[v].useEnd] = u
-		a.values[v].useEnd++
-		a.values[v].lastBlock = u.block
+	uses := a.uses
+	note := func(v mach.VReg, at int32, id ssa.BlockID, isUse bool) {
+		state := &values[v]
+		end, home, known := state.useEnd, id, state.defBlock
+		uses[end] = use{at, id}
+		if isUse { // written so that it needs no branch
+			end, home = end+1, known
+		}
+		state.useEnd, state.defBlock = end, home
 	}
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
@@ -83,85 +90,57 @@ func (a *Allocator) listUses() {
 			a.values[phi.V].defBlock, a.values[phi.V].isPhi = id, true
 		}
 		for i := b.Start; i < b.End; i++ {
-			for _, operand := range f.OperandsOf(&f.Insts[i]) {
-				if operand.Role.IsUse() {
-					add(operand.V, use{i, id})
-				} else {
-					a.values[operand.V].defBlock = id
-				}
+			operands := f.OperandsOf(&f.Insts[i])
+			for j := range operands {
+				note(operands[j].V, i, id, operands[j].Role.IsUse())
 			}
 		}
-		a.edgeArgs(id, func(_, arg mach.VReg) { add(arg, use{b.End - 1, id}) })
+		a.edgeArgs(id, func(_, arg mach.VReg) { note(arg, b.End-1, id, true) })
 	}
 }
 
-// findLiveSets lists the values that are live on entry to each block.
-func (a *Allocator) findLiveSets() {
-	a.liveness.Reset(a.ssa)
-	var group [ssa.GroupSize]mach.VReg
-	size := 0
-	for v := range mach.VReg(len(a.values)) {
-		state := &a.values[v]
-		if state.lastBlock == state.defBlock || state.lastBlock == ssa.NoBlock || state.defBlock == ssa.NoBlock {
-			continue
-		}
-		a.liveness.Assign(state.defBlock, 1<<size)
-		for _, u := range a.uses[state.useStart:state.useEnd] {
-			if u.block != state.defBlock {
-				a.liveness.Read(u.block, 1<<size)
-			}
-		}
-		if group[size], size = v, size+1; size == len(group) {
-			a.addLiveSets(&group)
-			size = 0
+// backwardScan counts the values that are marked as live at a point of a scan from the end.
+type backwardScan struct {
+	values    []value
+	calls     int32
+	scratch   int32 // registers that the latest instruction only destroys
+	count     [abi.NumClasses]int32
+	undefined []mach.VReg // the constants that the block reads
+}
+
+func (s *backwardScan) add(v mach.VReg) {
+	if state := &s.values[v]; !state.live {
+		state.live, state.callsAfter = true, s.calls
+		if s.count[state.class]++; state.defBlock == ssa.NoBlock {
+			s.undefined = append(s.undefined, v)
 		}
 	}
-	a.addLiveSets(&group)
 }
 
-func (a *Allocator) addLiveSets(group *[ssa.GroupSize]mach.VReg) {
-	a.liveness.Solve()
-	for id := range a.liveness.Touched {
-		liveIn := a.blocks[id].liveIn
-		for live := a.liveness.Blocks[id].In; live != 0; live &= live - 1 {
-			liveIn = append(liveIn, group[bits.TrailingZeros64(live)])
-		}
-		a.blocks[id].liveIn = liveIn
-	}
-	a.liveness.NextGroup()
-}
-
-// liveSet is the values that are live at a point of a backward scan.
-type liveSet struct {
-	a       *Allocator
-	stamp   int32
-	calls   int32
-	scratch int32 // registers that the latest instruction only destroys
-	count   [abi.NumClasses]int32
-}
-
-func (s *liveSet) add(v mach.VReg) {
-	if state := &s.a.values[v]; state.mark != s.stamp {
-		state.mark, state.callsAfter = s.stamp, s.calls
-		s.count[s.a.f.VRegs[v].Class]++
+func (s *backwardScan) remove(v mach.VReg) {
+	if state := &s.values[v]; state.live {
+		state.live, state.crossesCall = false, state.crossesCall || state.callsAfter != s.calls
+		s.count[state.class]--
 	}
 }
 
-func (s *liveSet) remove(v mach.VReg) {
-	if state := &s.a.values[v]; state.mark == s.stamp {
-		state.mark, state.crossesCall = 0, state.crossesCall || state.callsAfter != s.calls
-		s.count[s.a.f.VRegs[v].Class]--
+// addLiveOut goes from the start of the block scanned last to the end of b.
+func (a *Allocator) addLiveOut(b *ssa.Block) {
+	var first valueSet
+	if len(b.Succs) > 0 {
+		first = a.blocks[b.Succs[0]].liveIn
+	}
+	a.without(a.marked, first, a.scan.remove)
+	for _, succ := range b.Succs {
+		a.without(a.blocks[succ].liveIn, a.marked, a.scan.add)
+		a.marked = first
 	}
 }
 
 func (a *Allocator) scanBackward(id ssa.BlockID) {
 	f, b := a.f, &a.ssa.Blocks[id]
-	live := liveSet{a: a, stamp: a.newSet()}
-	for _, succ := range b.Succs {
-		for _, v := range a.blocks[succ].liveIn {
-			live.add(v)
-		}
-	}
+	live := &a.scan
+	a.addLiveOut(b)
 	a.edgeArgs(id, func(phi, arg mach.VReg) {
 		if state := &a.values[arg]; state.defBlock != ssa.NoBlock {
 			live.add(arg)
@@ -173,33 +152,33 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 	pressure := live.count
 	for i := f.Blocks[id].End - 1; i >= f.Blocks[id].Start; i-- {
 		in := &f.Insts[i]
-		a.scanInst(in, &live, b.Cold)
+		a.scanInst(in, live, b.Cold)
 		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
 		if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && !b.Cold {
 			a.noteCall(id, i)
 		}
 	}
-	if live.calls > 0 {
-		for _, v := range a.blocks[id].liveIn {
-			live.remove(v)
-		}
-		for _, phi := range f.PhisOf(id) {
-			live.remove(phi.V)
-		}
+	for _, phi := range f.PhisOf(id) {
+		live.remove(phi.V)
 	}
+	for _, v := range live.undefined {
+		a.values[v].callsAfter = live.calls // it is made anew after each
+		live.remove(v)
+	}
+	a.marked, live.undefined = a.blocks[id].liveIn, live.undefined[:0]
 	if l := &a.loops[b.Loop]; !b.Cold {
 		l.pressure = [...]int32{max(l.pressure[0], pressure[0]), max(l.pressure[1], pressure[1])}
 	}
 }
 
-func (a *Allocator) scanInst(in *mach.Inst, live *liveSet, cold bool) {
+func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 	operands := a.f.OperandsOf(in)
 	var result mach.VReg
 	live.scratch = 0
 	for i := range operands {
 		o := &operands[i]
-		o.Last = a.values[o.V].mark != live.stamp
+		o.Last = !a.values[o.V].live
 		if !o.Role.IsUse() {
 			if o.Last && in.Op >= mach.FirstTargetOp {
 				live.scratch++

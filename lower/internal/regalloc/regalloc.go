@@ -17,6 +17,8 @@
 package regalloc
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -28,14 +30,18 @@ type Allocator struct {
 	ssa         *ssa.Func
 	allocatable abi.RegSet
 
-	values   []value // by VReg
-	uses     []use
-	blocks   []block // by ssa.BlockID
-	loops    []loop  // by ssa.LoopID
-	saved    []held
-	stamp    int32
-	spills   bool // whether any value needs a slot
+	values []value // by VReg
+	uses   []use
+	blocks []block // by ssa.BlockID
+	loops  []loop  // by ssa.LoopID
+	saved  []held
+	stamp  int32
+	spills bool // whether any value needs a slot
+
 	liveness ssa.Liveness
+	grouped  []mach.VReg // the values that a valueSet can hold
+	marked   valueSet    // those whose `live` is set
+	scan     backwardScan
 
 	calls, cCalls schedule // those that are not cold
 
@@ -46,11 +52,11 @@ type Allocator struct {
 	block           *ssa.Block
 	facts           *block
 
-	edits      []mach.Move // within blocks, in order; they name slots as ownSlot
-	defSpills  []mach.Move
-	candidates []candidate
-	resolver   resolver
-	slots      slotPools
+	edits             []mach.Move // within blocks, in order; they name slots as ownSlot
+	defSpills         []mach.Move
+	candidates        []candidate
+	resolver          resolver
+	slots, entrySlots slotPools // the second as they are at the start of the block
 }
 
 // ownSlot stands for the slot of a move's value until slots are assigned.
@@ -60,26 +66,25 @@ type value struct {
 	useStart, useEnd int32 // in Allocator.uses
 	nextUse          int32 // the first of those that allocation has not passed
 	defBlock         ssa.BlockID
-	lastBlock        ssa.BlockID // of its last use
-	mark             int32       // equals a stamp while the value is in the set that the stamp names
-	callsAfter       int32       // liveness: the calls seen when the value became live
-	flowsTo          mach.VReg   // a value that would like the same register
-	web              mach.VReg   // a union-find link among values that would like the same slot
-	webSlot          mach.Loc    // of the root of a web: the slot that it had last
-	spillCost        float32     // the frequency of the points where it must be stored
+	mark             int32     // equals a stamp while the value is in the set that the stamp names
+	callsAfter       int32     // liveness: the calls seen when the value became live
+	flowsTo          mach.VReg // a value that would like the same register
+	web              mach.VReg // a union-find link among values that would like the same slot
+	webSlot          mach.Loc  // of the root of a web: the slot that it had last
+	spillCost        float32   // the frequency of the points where it must be stored
 
 	reg                                             abi.Reg
 	wish                                            abi.Reg // once a phi's block is entered, the register that it starts in
-	isPhi, isConstant                               bool
+	class                                           abi.Class
+	live, isPhi, isConstant                         bool
 	crossesCall, needsSlot, storedAtDef, bornInSlot bool
 }
 
-// held is what a register holds at the start or the end of a block.
+// held is what a register holds.
 type held struct {
-	v       mach.VReg
-	reg     abi.Reg
-	clean   bool
-	through bool // at an end: live in the successor, not only an operand of its phis
+	v     mach.VReg
+	reg   abi.Reg
+	clean bool
 }
 
 // schedule lists instructions that are yet to come, the last first.
@@ -95,11 +100,20 @@ func (s *schedule) after(at int32) int32 {
 	return never
 }
 
+// run is a part of Allocator.saved.
 type run struct{ start, end int32 }
 
+// snapshot is what the registers hold at the start or the end of a block.
+type snapshot struct {
+	run
+	occupied abi.RegSet
+	dirty    abi.RegSet // not clean and, before a join, live there other than as the operand of a phi
+}
+
 type block struct {
-	liveIn      []mach.VReg
-	entry, exit run // in Allocator.saved
+	liveIn      valueSet
+	entry, exit snapshot
+	spills      run // that the edge to its successor needs
 }
 
 type loop struct {
@@ -116,6 +130,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	a.calls, a.cCalls = a.calls[:0], a.cCalls[:0]
 	a.occupied, a.clean, a.spills = 0, 0, false
 	a.analyze()
+	a.saved = slices.Grow(a.saved, 8*len(a.ssa.Order))
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
 		a.block, a.facts, a.at, a.end = &a.ssa.Blocks[id], &a.blocks[id], b.Start, b.End
@@ -125,7 +140,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 		}
 		a.leaveBlock(id)
 	}
-	a.chargeEdgeSpills()
+	a.findEdgeSpills()
 	a.assignSlots()
 	a.writeMoves()
 }
@@ -136,15 +151,7 @@ func (a *Allocator) newSet() int32 {
 	return a.stamp
 }
 
-func (a *Allocator) markLiveIn(id ssa.BlockID) int32 {
-	set := a.newSet()
-	for _, v := range a.blocks[id].liveIn {
-		a.values[v].mark = set
-	}
-	return set
-}
-
-func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.f.VRegs[v].Class.Set() }
+func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.values[v].class.Set() }
 
 func (a *Allocator) occupy(r abi.Reg, v mach.VReg, clean bool) {
 	a.holder[r], a.values[v].reg = v, r

@@ -19,6 +19,15 @@ type slotPool struct {
 	least int32 // no word of used before this one has a free slot
 }
 
+func (p *slotPools) reset() {
+	for i := range p {
+		p[i] = slotPool{used: p[i].used[:0], owner: p[i].owner[:0]}
+	}
+	for n := range int32(spareSlots) {
+		p[1].claim(n, 0)
+	}
+}
+
 func (p *slotPools) of(slot mach.Loc) *slotPool {
 	if slot.InFrame() {
 		return &p[0]
@@ -69,16 +78,16 @@ func (p *slotPool) appendOwners(roots []mach.VReg) []mach.VReg {
 func (a *Allocator) assignSlots() {
 	f := a.f
 	f.Safepoints, f.Roots, a.defSpills = ssa.Cleared(f.Safepoints, len(a.ssa.Calls)), f.Roots[:0], a.defSpills[:0]
-	for i := range a.slots {
-		a.slots[i] = slotPool{used: a.slots[i].used[:0], owner: a.slots[i].owner[:0]}
-	}
+	a.slots.reset()
 	if a.spills {
+		a.entrySlots.reset()
+		a.marked = nil
 		a.joinWebs()
 		for _, id := range a.ssa.Order {
 			a.assignSlotsIn(id)
 		}
 	}
-	f.FrameSlots, f.CStackSlots = int32(len(a.slots[0].owner)), max(int32(len(a.slots[1].owner)), spareSlots)
+	f.FrameSlots, f.CStackSlots = int32(len(a.slots[0].owner)), int32(len(a.slots[1].owner))
 }
 
 // joinWebs links each phi with its operands, so that they try for one slot and need no moves.
@@ -109,17 +118,23 @@ func (a *Allocator) webOf(v mach.VReg) mach.VReg {
 
 func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 	f := a.f
-	for i := range a.slots {
-		clear(a.slots[i].used)
-		a.slots[i].least = 0
-	}
-	for n := range int32(spareSlots) {
-		a.slots[1].claim(n, 0)
-	}
-	for _, v := range a.blocks[id].liveIn {
+	entry, live := &a.entrySlots, a.blocks[id].liveIn
+	a.without(a.marked, live, func(v mach.VReg) {
 		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
-			a.slots.of(slot).claim(slot.SlotNumber(), v)
+			entry.of(slot).free(slot.SlotNumber())
 		}
+	})
+	a.without(live, a.marked, func(v mach.VReg) {
+		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
+			entry.of(slot).claim(slot.SlotNumber(), v)
+		}
+	})
+	a.marked = live
+	for i := range a.slots {
+		pool := &a.slots[i]
+		clear(pool.used[copy(pool.used, entry[i].used):])
+		copy(pool.owner, entry[i].owner)
+		pool.least = 0
 	}
 	b := &f.Blocks[id]
 	for _, phi := range f.PhisOf(id) {

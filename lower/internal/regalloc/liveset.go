@@ -1,0 +1,73 @@
+package regalloc
+
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// valueSet holds values that outlive their block, a group to a word, in the order of the groups.
+// Neighbouring blocks have nearly the same ones live, so each pass visits only the difference.
+type valueSet []valueWord
+
+type valueWord struct {
+	members uint64
+	first   int // the group's place in Allocator.grouped
+}
+
+// findLiveSets finds the values that are live on entry to each block.
+func (a *Allocator) findLiveSets() {
+	a.liveness.Reset(a.ssa)
+	first := 0
+	for v := range mach.VReg(len(a.values)) {
+		state := &a.values[v]
+		if state.useStart == state.useEnd || a.uses[state.useEnd-1].block == state.defBlock || state.defBlock == ssa.NoBlock {
+			continue
+		}
+		bit := uint64(1) << (len(a.grouped) - first)
+		a.liveness.Assign(state.defBlock, bit)
+		for _, u := range a.uses[state.useStart:state.useEnd] {
+			if u.block != state.defBlock {
+				a.liveness.Read(u.block, bit)
+			}
+		}
+		if a.grouped = append(a.grouped, v); len(a.grouped)-first == ssa.GroupSize {
+			a.addGroup(first)
+			first = len(a.grouped)
+		}
+	}
+	a.addGroup(first)
+}
+
+func (a *Allocator) addGroup(first int) {
+	a.liveness.Solve()
+	for id := range a.liveness.Touched {
+		if live := a.liveness.Blocks[id].In; live != 0 {
+			a.blocks[id].liveIn = append(a.blocks[id].liveIn, valueWord{live, first})
+		}
+	}
+	a.liveness.NextGroup()
+}
+
+// without visits the values of set that are not in other.
+func (a *Allocator) without(set, other valueSet, visit func(mach.VReg)) {
+	for _, word := range set {
+		for ; len(other) > 0 && other[0].first <= word.first; other = other[1:] {
+			if other[0].first == word.first {
+				word.members &^= other[0].members
+			}
+		}
+		for ; word.members != 0; word.members &= word.members - 1 {
+			visit(a.grouped[word.first+bits.TrailingZeros64(word.members)])
+		}
+	}
+}
+
+// markLiveIn sets `live` in just the values that are live on entry to a block.
+func (a *Allocator) markLiveIn(id ssa.BlockID) {
+	set := a.blocks[id].liveIn
+	a.without(a.marked, set, func(v mach.VReg) { a.values[v].live = false })
+	a.without(set, a.marked, func(v mach.VReg) { a.values[v].live = true })
+	a.marked = set
+}
