@@ -171,6 +171,14 @@ func (b *Builder) polls(id ssa.BlockID) bool {
 	block := &b.f.Blocks[id]
 	return slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool {
 		return b.f.Blocks[succ].Index <= block.Index || b.isBareBackEdge(succ)
+	}) && !b.claimsHeap(id)
+}
+
+// claimsHeap reports whether a block advances Hp. It then either has yet to test the limit, or lives
+// on room that an earlier test found. Another thread would take that room, so there is no poll.
+func (b *Builder) claimsHeap(id ssa.BlockID) bool {
+	return slices.ContainsFunc(b.p.Stmts[b.spans[id].start:b.spans[id].end], func(s cmm.Stmt) bool {
+		return s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp
 	})
 }
 
