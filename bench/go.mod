@@ -5,9 +5,12 @@ go 1.26.0
 replace github.com/cmmc/cmmc => ../
 
 require (
-	github.com/cmmc/cmmc v0.0.0 // indirect
+	github.com/cmmc/cmmc v0.0.0
+	github.com/tetratelabs/wazero v1.12.0
+)
+
+require (
 	github.com/ebitengine/purego v0.11.3 // indirect
-	github.com/tetratelabs/wazero v1.12.0 // indirect
 	github.com/twitchyliquid64/golang-asm v0.15.1 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )
