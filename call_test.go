@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"strings"
@@ -180,13 +181,17 @@ func TestArgumentsStayAlive(t *testing.T) {
 }
 
 func TestCallsAllocateNothing(t *testing.T) {
-	m := load(t, nil, `
+	m := load(t, &cmmc.Options{Funcs: map[string]any{
+		"length": func(_ context.Context, b []byte, x float64) (int, float64, error) { return len(b), x, nil },
+	}}, `
+		calls_go(W_ p, W_ n, D_ x) { jump length(p, n, x); }
+		calls_c(W_ p, W_ n, D_ x) { ccall getpid(); return (n, x); }
 		quick(W_ p, W_ n, D_ x) { return (n, x); }
 		slow(W_ p, W_ n, D_ x) { again: if (n > 1) { n = n - 1; goto again; } return (n, x); }`)
 	data := []byte{1, 2, 3}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	for _, name := range []string{"quick", "slow"} {
+	for _, name := range []string{"quick", "slow", "calls_go", "calls_c"} {
 		plain := lookup[func([]byte, float64) (int, float64)](t, m, name)
 		stoppable := lookup[func(context.Context, []byte, float64) (int, float64, error)](t, m, name)
 		equal(t, testing.AllocsPerRun(1000, func() {
@@ -325,5 +330,79 @@ func churn(t *testing.T, count int) {
 			t.Fatalf("module %d gave %d", i, got)
 		}
 		m.Close()
+	}
+}
+
+func TestCallsOutAreChecked(t *testing.T) {
+	options := &cmmc.Options{
+		Imports: []*cmmc.Module{load(t, nil, `half(D_ x) { return (x); } export "C" for_c() { return (); } section "data" { n: W_; }`)},
+		Funcs: map[string]any{
+			"say":   func(string, int8) (int, bool) { return 0, false },
+			"flag":  func(bool) {},
+			"seven": func() (a, b, c, d, e, f, g int) { return },
+		},
+	}
+	for body, want := range map[string]string{
+		`call say("a", 1, 2); (W_ n) = call say(x, x, b); (n, b) = call say(x, x, b);`: "",
+		`call half(1.5); ccall for_c(); call flag(x); call flag(1);`:                   "",
+
+		`call say(x, b);`:             "'say' takes (bits64, bits64, bits8), not (bits64, bits8)",
+		`(D_ y) = call say(x, x, b);`: "'say' returns (bits64, bool), not (float64)",
+		`call flag(b);`:               "'flag' takes (bits64), not (bits8)",
+		`call seven();`:               "'seven' returns",
+		`ccall flag(1);`:              "'flag' is a Go function",
+		`call half(1);`:               "'half' takes (float64), not (an integer)",
+		`ccall half(1.5);`:            "'half' is a Cmm procedure",
+		`call for_c();`:               "'for_c' is a C function",
+		`call puts(x);`:               "'puts' is a C function",
+		`call n();`:                   "'n' is data",
+	} {
+		program := parse(t, "f(W_ x, I8 b) { "+body+" return (); }")
+		now, errNow := cmmc.Load(program, options)
+		ahead, errAhead := cmmc.LoadObject(must(cmmc.Object(program, nil)), options)
+		for _, err := range []error{errNow, errAhead} {
+			if want == "" {
+				equal(t, err, nil)
+			} else {
+				wantError(t, err, want)
+				wantError(t, err, "test.cmm:1:")
+			}
+		}
+		now.Close()
+		ahead.Close()
+	}
+}
+
+func TestNilIsAnError(t *testing.T) {
+	for _, m := range []*cmmc.Module{nil, {}} {
+		_, errAddress := m.Address("f")
+		_, errImport := cmmc.Load(parse(t, ""), &cmmc.Options{Imports: []*cmmc.Module{m}})
+		for _, err := range []error{lookupError[func()](m, "f"), errAddress, errImport} {
+			equal(t, errors.Is(err, cmmc.ErrClosed), true)
+		}
+	}
+	_, errListing := cmmc.Listing(nil, nil)
+	_, errHeader := cmmc.CHeader(nil)
+	wantError(t, errListing, "no module")
+	wantError(t, errHeader, "no module")
+}
+
+func TestLoadObjectLinksObjects(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "three.o")
+	write(t, path, string(must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil))))
+	m := must(cmmc.LoadObject(must(cmmc.Object(parse(t, "f() { jump three(); }"), nil)), &cmmc.Options{Objects: []string{path}}))
+	defer m.Close()
+	equal(t, lookup[func() int](t, m, "f")(), 3)
+}
+
+func TestThreadsAreNotLoaded(t *testing.T) {
+	program := parse(t, "#include \"Threads.h\"\nf() { return (); }")
+	_, errNow := cmmc.Load(program, nil)
+	_, errAhead := cmmc.LoadObject(must(cmmc.Object(program, nil)), nil)
+	b := cmm.Extend(parse(t, `#include "Threads.h"`))
+	b.Proc("f").Return()
+	_, errBuilt := cmmc.Load(must(b.Finish()), nil)
+	for _, err := range []error{errNow, errAhead, errBuilt} {
+		wantError(t, err, "includes Threads.h")
 	}
 }

@@ -12,13 +12,20 @@ import (
 	"github.com/cmmc/cmmc/rts"
 )
 
-// Source is a file of Cmm. Its Name appears in messages, and locates the headers beside it.
-type Source = syntax.File
+// Source is a file of Cmm.
+type Source struct {
+	Name string // appears in messages, and locates the headers beside the file
+	Text string
+}
 
 // Parse reads and checks a program. The error for a wrong one is a [cmm.Diagnostics].
 func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 	return guarded(options, BaselineCPU, func(o *Options) (*cmm.Module, error) {
-		parsed, err := syntax.Parse(sources, syntax.Config{
+		files := make([]syntax.File, len(sources))
+		for i, source := range sources {
+			files[i] = syntax.File(source)
+		}
+		parsed, err := syntax.Parse(files, syntax.Config{
 			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...), Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
 		})
 		if err != nil {
@@ -44,6 +51,9 @@ func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 // Listing compiles m to text for the GNU assembler, with the source lines as comments.
 func Listing(m *cmm.Module, options *Options) ([]byte, error) {
 	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		if m == nil {
+			return nil, errNoModule
+		}
 		o.interposable = true
 		target, options := o.backEnd()
 		return lower.Listing(m, target, options)
@@ -81,7 +91,12 @@ func Executable(m *cmm.Module, options *Options) ([]byte, error) {
 }
 
 // CHeader returns C declarations of the procedures that m exports to C.
-func CHeader(m *cmm.Module) (string, error) { return cheader.Text(m) }
+func CHeader(m *cmm.Module) (string, error) {
+	if m == nil {
+		return "", errNoModule
+	}
+	return cheader.Text(m)
+}
 
 // guarded runs one of the package's jobs, and turns a fault of the compiler's into an error.
 func guarded[T any](options *Options, cpu CPU, job func(*Options) (T, error)) (result T, err error) {

@@ -28,4 +28,9 @@
 //
 // [Listing], [Object] and [Executable] compile for either target. [LoadObject] loads an object
 // that was compiled ahead of time. [Exec] and [Interpret] run a whole program, as `cmmc run` does.
+//
+// # Other packages
+//
+// A program needs only this package and [cmm]. The module's other packages are the stages of the
+// compiler, and may change in any release.
 package cmmc

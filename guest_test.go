@@ -349,3 +349,53 @@ func TestQuickCallsFitTheirStack(t *testing.T) {
 		group.Wait()
 	}
 }
+
+// Without the instruction, this small procedure calls C, which a goroutine's stack has no room for.
+func TestCompilersOwnCallsAreNotQuick(t *testing.T) {
+	m := load(t, &cmmc.Options{CPU: cmmc.BaselineCPU}, `f(D_ a, D_ b, D_ c) { return (%fmadd(a, b, c)); }`)
+	f := lookup[func(a, b, c float64) float64](t, m, "f")
+	var group sync.WaitGroup
+	for range 200 {
+		group.Go(func() { equal(t, f(2, 3, f(1, 1, 1)), 8) })
+	}
+	group.Wait()
+}
+
+func TestLoopAroundCDoesNotStallGo(t *testing.T) {
+	m := load(t, nil, `
+		section "bss" { buffer: bits8[4000000]; }
+		fill(W_ flags) {
+			W_ done;
+		again:
+			ccall memset(buffer, 1, 4000000);
+			prim %store_seqcst64(flags, 1);
+			(done) = prim %load_seqcst64(flags + 8);
+			if (done == 0) { goto again; }
+			return (done);
+		}`)
+	var f flags
+	go func() {
+		for f.begun.Load() == 0 {
+			runtime.Gosched()
+		}
+		runtime.GC()
+		f.end.Store(7)
+	}()
+	equal(t, lookup[func(*flags) int](t, m, "fill")(&f), 7)
+}
+
+func TestResultsOfGoOverflowTheStack(t *testing.T) {
+	m := load(t, &cmmc.Options{Funcs: map[string]any{"many": func() (a, b, c, d, e, f, g, h, i int) { return }}}, `
+		section "data" { again: W_ deep; }
+		deep(W_ top, W_ n) {
+			W_ a, b, c, d, e, f, g, h, i;
+			(a, b, c, d, e, f, g, h, i) = call many();
+			(a) = call (W_[again])(top, n);
+			return (a + i);
+		}
+		start(W_ n) { Sp = SpLim + n; W_[Sp] = 0; jump deep(0, n); }`)
+	for n := range 8 {
+		_, err := lookup[func(int) (int, error)](t, m, "start")(8 * n)
+		wantError(t, err, "stack overflow")
+	}
+}

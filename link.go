@@ -18,10 +18,12 @@ type unit struct {
 	names    []string // of the objects, for messages; "" is the module
 }
 
+var errNoModule = errors.New("there is no module to compile")
+
 // survey reads the object files, and describes them and m without compiling.
 func (o *Options) survey(m *cmm.Module) (*unit, error) {
 	if m == nil && len(o.Objects) == 0 {
-		return nil, errors.New("there is no module to compile")
+		return nil, errNoModule
 	}
 	if m == nil {
 		m = emptyModule()
@@ -50,6 +52,7 @@ func (o *Options) gather(m *cmm.Module) (*unit, error) {
 		return nil, err
 	}
 	u.manifest.chooseEntries(u.module, u.objects[0])
+	u.manifest.Uses = append(findUses(u.module), u.manifest.Uses...)
 	return u, nil
 }
 
@@ -102,7 +105,7 @@ func (u *unit) explain(err error) error {
 		r.Errorf(u.module.Symbols[u.symbol(duplicate.Name)].Pos, "'%s' is also defined in %s", duplicate.Name, places[0])
 		return r.Err()
 	}
-	return err
+	return u.explainUse(err)
 }
 
 // symbol returns the module's symbol of that name that other files see, or 0.

@@ -2,6 +2,7 @@ package cmmc
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -9,14 +10,30 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
-// Module is code and data loaded into this process. It is safe for concurrent use.
+// Module is code and data loaded into this process. It is safe for concurrent use. A nil or zero
+// Module is closed.
 type Module struct{ loaded *loader.Module }
 
+func (m *Module) orClosed() *loader.Module {
+	if m == nil || m.loaded == nil {
+		return loader.Closed()
+	}
+	return m.loaded
+}
+
 // Fault is the error of a call that ended in a bad address, a division by zero, a stack overflow
-// or a trap. Reason says which, and Frames is the backtrace. The module stays usable.
+// or a trap. The module stays usable. Its fields are:
+//
+//	Reason string  // such as "division by zero", "stack overflow" or "bad address 0x8"
+//	Frames []Frame // the backtrace: the innermost first, up to 64
+//	InC    bool    // the fault was in a C function that the first frame called
 type Fault = loader.Fault
 
-// Frame is a procedure and a source line in the backtrace of a [Fault].
+// Frame is a place in the backtrace of a [Fault]. Its fields are:
+//
+//	Proc string
+//	File string
+//	Line int
 type Frame = loader.Frame
 
 // ExitError is the error of a call that ended by calling C's exit. Its value is the status.
@@ -27,14 +44,13 @@ var ErrClosed = loader.ErrClosed
 
 // Load compiles m into this process. A symbol that m does not define is sought in
 // [Options.Objects], [Options.Funcs], [Options.Imports], [Options.Libraries], libc and libm, in
-// that order.
+// that order. Each call of such a symbol is checked against what is found.
+//
+// A module that includes Threads.h is refused: that runtime needs a process of its own.
 func Load(m *cmm.Module, options *Options) (*Module, error) {
 	return guarded(options, NativeCPU, func(o *Options) (*Module, error) {
 		u, err := o.gather(m)
 		if err != nil {
-			return nil, err
-		}
-		if err := o.checkGoCalls(u.module); err != nil {
 			return nil, err
 		}
 		return o.load(u)
@@ -44,7 +60,10 @@ func Load(m *cmm.Module, options *Options) (*Module, error) {
 // LoadObject loads a file that [Object], or `cmmc compile -c`, made for this architecture.
 func LoadObject(file []byte, options *Options) (*Module, error) {
 	return guarded(options, NativeCPU, func(o *Options) (*Module, error) {
-		u := &unit{module: emptyModule()}
+		u, err := o.survey(emptyModule())
+		if err != nil {
+			return nil, err
+		}
 		if err := u.addFile("the object", file); err != nil {
 			return nil, err
 		}
@@ -53,8 +72,11 @@ func LoadObject(file []byte, options *Options) (*Module, error) {
 }
 
 func (o *Options) load(u *unit) (*Module, error) {
-	if u.manifest.Threaded != "" || o.GHC {
-		return nil, errors.New("code for the threaded runtime, or for GHC's, runs only as a whole program")
+	if file := u.manifest.Threaded; file != "" {
+		return nil, fmt.Errorf("cannot load %s, which includes Threads.h: the threaded runtime needs a process of its own, from Executable or Exec", file)
+	}
+	if o.GHC {
+		return nil, errGHC
 	}
 	if o.isObserved() {
 		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
@@ -70,12 +92,12 @@ func (o *Options) load(u *unit) (*Module, error) {
 			p.Reach = loader.Anything
 		}
 	}
-	config := loader.Config{Procs: u.manifest.Procs, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs}
+	config := loader.Config{Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs}
 	if config.Libraries, err = o.libraryFiles(); err != nil {
 		return nil, err
 	}
 	for _, imported := range o.Imports {
-		config.Imports = append(config.Imports, imported.loaded)
+		config.Imports = append(config.Imports, imported.orClosed())
 	}
 	loaded, err := loader.Load(linked, config)
 	if err != nil {
@@ -86,27 +108,6 @@ func (o *Options) load(u *unit) (*Module, error) {
 
 func compileStubs(text string) (*object.Object, error) {
 	return (&Options{Target: runtime.GOARCH}).compileRuntime(text)
-}
-
-// checkGoCalls refuses to call a Go function by C's convention.
-func (o *Options) checkGoCalls(m *cmm.Module) error {
-	if len(o.Funcs) == 0 {
-		return nil
-	}
-	r := cmm.Reporter{Sources: m.Sources}
-	for _, p := range m.Procs {
-		for _, s := range p.Stmts {
-			if s.Kind != cmm.StmtCCall {
-				continue
-			}
-			if target := &p.Exprs[p.Calls[s.Index].Target]; target.Kind == cmm.ExprSymbol {
-				if callee := &m.Symbols[target.Symbol()]; callee.Kind == cmm.External && o.Funcs[callee.Name] != nil {
-					r.Errorf(s.Pos, "'%s' is a Go function, not a C one: use 'call'", callee.Name)
-				}
-			}
-		}
-	}
-	return r.Err()
 }
 
 // Lookup returns a procedure of m as a Go function of type F, which it checks against the
@@ -126,11 +127,11 @@ func (o *Options) checkGoCalls(m *cmm.Module) error {
 // F may take a [context.Context] first, whose end stops the call with its error. F may return an
 // error last: a [*Fault], an [ExitError], [ErrClosed], or that of the context or of one of
 // [Options.Funcs]. If it does not, the function panics with that error.
-func Lookup[F any](m *Module, name string) (F, error) { return loader.Lookup[F](m.loaded, name) }
+func Lookup[F any](m *Module, name string) (F, error) { return loader.Lookup[F](m.orClosed(), name) }
 
 // Address returns the address of a procedure or a data label, to pass to native code.
-func (m *Module) Address(name string) (uintptr, error) { return m.loaded.Address(name) }
+func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Address(name) }
 
 // Close makes later calls fail with [ErrClosed]. Calls that are running finish, and modules that
 // import m keep working; then its memory is freed.
-func (m *Module) Close() error { return m.loaded.Close() }
+func (m *Module) Close() error { return m.orClosed().Close() }

@@ -16,6 +16,7 @@ import (
 // manifest is what linking and loading need to know beyond the code. Object files carry it.
 type manifest struct {
 	Procs []loader.Proc // those that are not static
+	Uses  []loader.Use  `json:",omitempty"`
 	// A file that was written for the threaded runtime, and one that was not.
 	Threaded, Plain string `json:",omitempty"`
 	CalledByC       bool   `json:",omitempty"` // some procedure is a C function
@@ -84,7 +85,7 @@ func (d *manifest) merge(notes []byte) error {
 		return fmt.Errorf("the object does not describe its procedures: %w", err)
 	}
 	d.CalledByC = d.CalledByC || other.CalledByC
-	d.Procs = append(d.Procs, other.Procs...)
+	d.Procs, d.Uses = append(d.Procs, other.Procs...), append(d.Uses, other.Uses...)
 	d.Threaded, d.Plain = cmp.Or(d.Threaded, other.Threaded), cmp.Or(d.Plain, other.Plain)
 	return nil
 }

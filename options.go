@@ -70,6 +70,9 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 	if targets[c.Target] == nil {
 		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
 	}
+	if c.CPU > NativeCPU {
+		return nil, fmt.Errorf("unknown CPU %d", c.CPU)
+	}
 	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
 		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
 	}

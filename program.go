@@ -42,10 +42,12 @@ func (o *Options) exec(m *cmm.Module, args []string) error {
 	return u.explain(loader.Exec(linked, rts.Entry, libraries, args))
 }
 
+var errGHC = errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
+
 // surveyProgram checks that m and the object files make a whole program, and finds its main.
 func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 	if o.GHC {
-		return nil, nil, errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
+		return nil, nil, errGHC
 	}
 	u, err := o.survey(m)
 	if err != nil {
@@ -140,7 +142,7 @@ func (o *Options) compileRuntime(text string) (*object.Object, error) {
 }
 
 func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
-	parsed, err := syntax.Parse([]Source{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
+	parsed, err := syntax.Parse([]syntax.File{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
 		syntax.Config{Target: o.Target, Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
 	if err != nil {
 		return nil, err

@@ -150,11 +150,11 @@ func (b *Builder) calledFrom(caller *callsite.Site) {
 	case strings.HasPrefix(caller.Function, ownFunctions):
 	case b.source == Position{}:
 		if b.pos = b.places[caller]; b.pos == 0 {
-			b.pos = sources.AddPosition(Position{File: caller.File, Line: caller.Line})
+			b.pos = sources.addPosition(Position{File: caller.File, Line: caller.Line})
 			b.places[caller] = b.pos
 		}
 	case b.callers[b.pos] != caller || sources.Position(b.pos) != b.source:
-		// Each Go call needs its own Pos, and AddPosition would share the last one.
+		// Each Go call needs its own Pos, and addPosition would share the last one.
 		b.pos = firstSupplied + Pos(len(sources.supplied))
 		sources.supplied = append(sources.supplied, b.source)
 		b.callers[b.pos] = caller

@@ -85,27 +85,45 @@ func (b *Builder) Invoker(signature SignatureID) Value {
 	return t.invoker
 }
 
+// buildInvoker leaves lists to a second procedure, so that the first is small enough to inline.
 func (b *Builder) buildInvoker(plain, bound SignatureID) Value {
 	s := b.m.Signatures[plain-1]
-	names := namespace{taken: map[string]int{}}
-	name := names.claim(s.Name+"_invoke", "", "")
-	for b.symbols[name] != 0 {
-		name = names.claim(s.Name+"_invoke", "", "")
-	}
-	f := b.Proc(name)
-	b.Static(f.Address())
-	delegate := f.Param(GCPtr, "delegate")
-	var args []Value
-	for _, t := range s.Params {
-		args = append(args, f.Param(t, ""))
-	}
-	after := func(field int64) []Value { return slices.Concat([]Value{f.Load(GCPtr, delegate, field)}, args) }
-	hasTag := func(mask, tag int64) Value { return f.Op(Eq, f.Op(And, delegate, Int(mask)), Int(tag)) }
-	f.If(hasTag(1, 0), func() { f.Jump(f.declared(delegate, plain), args...) })
+	f, list := b.newInvoker(s, "_invoke"), b.newInvoker(s, "_invoke_list")
+	hasTag := func(mask, tag int64) Value { return f.Op(Eq, f.Op(And, f.delegate, Int(mask)), Int(tag)) }
+	f.If(hasTag(1, 0), func() { f.Jump(f.declared(f.delegate, plain), f.args...) })
 	f.If(hasTag(listTag, boundTag), func() {
-		f.Jump(f.Declare(f.Load(I64, delegate, nextField-boundTag), bound), after(firstField-boundTag)...)
+		f.Jump(f.Declare(f.Load(I64, f.delegate, nextField-boundTag), bound), f.after(firstField-boundTag)...)
 	})
-	f.Call(f.Address(), after(firstField-listTag)...).Results(s.Results...)
-	f.Jump(f.Address(), after(nextField-listTag)...)
+	f.Jump(list.Address(), slices.Concat([]Value{f.delegate}, f.args)...)
+
+	list.Call(f.Address(), list.after(firstField-listTag)...).Results(s.Results...)
+	list.Jump(f.Address(), list.after(nextField-listTag)...)
 	return f.Address()
+}
+
+// invoker is a static procedure that takes a delegate and the arguments of its signature.
+type invoker struct {
+	*ProcBuilder
+	delegate Value
+	args     []Value
+}
+
+func (b *Builder) newInvoker(s Signature, suffix string) invoker {
+	names := namespace{taken: map[string]int{}}
+	name := names.claim(s.Name+suffix, "", "")
+	for b.symbols[name] != 0 {
+		name = names.claim(s.Name+suffix, "", "")
+	}
+	f := invoker{ProcBuilder: b.Proc(name)}
+	b.Static(f.Address())
+	f.delegate = f.Param(GCPtr, "delegate")
+	for _, t := range s.Params {
+		f.args = append(f.args, f.Param(t, ""))
+	}
+	return f
+}
+
+// after returns a field of the delegate, and then the arguments.
+func (f invoker) after(field int64) []Value {
+	return slices.Concat([]Value{f.Load(GCPtr, f.delegate, field)}, f.args)
 }

@@ -69,9 +69,6 @@ type Layout struct {
 // NoField is the offset of a field that a runtime does not have.
 const NoField = -1
 
-// RegisterTableSize is the size in bytes of the default layout's register table.
-const RegisterTableSize = 920
-
 // Macros looks up the object-like macros that are defined at the end of a source file.
 type Macros interface {
 	Defined(name string) bool

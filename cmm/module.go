@@ -1,7 +1,3 @@
-// Package cmm is the intermediate form of a Cmm program, with its builder, checker and printer.
-//
-// A procedure is a flat list of statements over mutable, typed locals. Statements, expressions,
-// locals and labels are indices into slices of their [Proc]; symbols are indices into the [Module].
 package cmm
 
 // Module is a whole program, or the part of one that is compiled together.

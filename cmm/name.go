@@ -34,7 +34,7 @@ func isName(name string) bool {
 	if name == "" || '0' <= name[0] && name[0] <= '9' || strings.Map(nameRune, name) != name || reservedWords[name] {
 		return false
 	}
-	_, _, isReg := LookupReg(name)
+	_, _, isReg := lookupReg(name)
 	numberedReg := len(name) > 1 && strings.IndexByte("RPFDL", name[0]) >= 0 && strings.Trim(name[1:], "0123456789") == ""
 	return !isReg && !numberedReg
 }

@@ -63,10 +63,10 @@ func (r Reg) Type() Type {
 	return I64
 }
 
-// LookupReg finds a register by its name, which also gives its type.
-func LookupReg(name string) (r Reg, t Type, ok bool) {
+// lookupReg finds a register by its name, which also gives its type.
+func lookupReg(name string) (r Reg, t Type, ok bool) {
 	if len(name) > 1 && name[0] == 'P' {
-		r, _, ok = LookupReg("R" + name[1:])
+		r, _, ok = lookupReg("R" + name[1:])
 		return r, GCPtr, ok
 	}
 	i := slices.Index(regNames[:], name)

@@ -82,8 +82,8 @@ func (s *Sources) AddFile(name, text string, includedFrom Pos) Pos {
 	return start
 }
 
-// AddPosition returns a Pos for a place in a front end's own source, or 0 if there are too many.
-func (s *Sources) AddPosition(p Position) Pos {
+// addPosition returns a Pos for a place in a front end's own source, or 0 if there are too many.
+func (s *Sources) addPosition(p Position) Pos {
 	if n := len(s.supplied); n == 0 || s.supplied[n-1] != p {
 		if n >= int(firstExpanded-firstSupplied) {
 			return 0

@@ -167,6 +167,9 @@ func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) e
 	r.sp += uintptr(c.stackParams) * cmm.WordSize
 	r.target = *at[uintptr](r.sp)
 	r.sp -= uintptr(c.stackResults) * cmm.WordSize
+	if c.stackResults != 0 && r.isInGuard(r.sp) {
+		return &Fault{Reason: stackOverflow}
+	}
 	for i := range c.results {
 		w := &c.results[i]
 		*r.word(w) = *wordAt(frame, w.goOffset) & w.mask

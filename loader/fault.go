@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"sort"
@@ -42,6 +43,9 @@ func (f *Fault) Error() string {
 			fmt.Fprintf(&text, "\n\tcalled from %s at %s:%d", frame.Proc, frame.File, frame.Line)
 		}
 	}
+	if text.Len() == 0 && f.InC {
+		return f.Reason + " in a C function"
+	}
 	if text.Len() == 0 {
 		return f.Reason
 	}
@@ -55,8 +59,7 @@ func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 
 // stopped says why the signal handler ended a call.
 func (r *record) stopped() error {
-	base := uintptr(r.base())
-	if r.inner != nil || r.sp-base < rts.ThreadSize-keptStack {
+	if r.inner != nil || r.sp-uintptr(r.base()) < rts.ThreadSize-keptStack {
 		defer r.trimStack()
 	}
 	switch {
@@ -67,16 +70,16 @@ func (r *record) stopped() error {
 	case r.cancelled.Load() != 0:
 		return r.ctx.Err()
 	}
-	stack, overflow := r.stack(), overflows(base, r.address)
-	if r.inner != nil {
-		stack, overflow = r.inner.innerStack(r.address)
-	}
+	innermost := cmp.Or(r.inner, r)
+	stack := innermost.stack()
 	f := r.fault(stack, addressOf(stack))
-	if overflow || r.innerSp-r.address < cStackReach && r.pc != r.address {
-		f.Reason = "stack overflow"
+	if innermost.isInGuard(r.address) || r.innerSp-r.address < cStackReach && r.pc != r.address {
+		f.Reason = stackOverflow
 	}
 	return f
 }
+
+const stackOverflow = "stack overflow"
 
 // cStackReach is how far below MachSp a fault is taken for the end of the C stack.
 const cStackReach = 64 << 10
@@ -93,7 +96,10 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		if row, found = f.addFrames(a.cCaller - 1); !found {
 			row.Frame = 0
 		}
-		f.InC = found && a.pc != a.address
+		if !found && a.pc != a.address {
+			row.Frame = object.UnknownFrame // C may have used Sp for itself
+		}
+		f.InC = a.pc != a.address
 	}
 	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
 		if sp += uintptr(row.Frame); sp > uintptr(len(stack)-cmm.WordSize) {

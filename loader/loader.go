@@ -47,6 +47,7 @@ const (
 // and the C library, in that order.
 type Config struct {
 	Procs     []Proc
+	Uses      []Use
 	CalledByC bool // some procedure is a C function
 	Funcs     map[string]any
 	Imports   []*Module
@@ -94,6 +95,13 @@ const (
 	sweepBytes = 512 << 10
 	sweepDelay = time.Second
 )
+
+// Closed returns a module that holds nothing.
+func Closed() *Module {
+	m := new(Module)
+	m.closed.Store(true)
+	return m
+}
 
 // Load maps o, which it takes over.
 func Load(o *object.Object, c Config) (*Module, error) {
@@ -147,6 +155,9 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 		undefined.Known = knownNames(c)
 	}
 	if err = errors.Join(thunkErr, err); err != nil {
+		return err
+	}
+	if err := m.checkUses(c); err != nil {
 		return err
 	}
 	if c.CalledByC {

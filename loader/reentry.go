@@ -69,11 +69,6 @@ func (r *record) dropInnerThreads() {
 	}
 }
 
-// innerStack returns the stack of an inner thread, and whether address is in its guard.
-func (r *record) innerStack(address uintptr) (stack []byte, overflow bool) {
-	return unsafe.Slice(at[byte](r.mapping.start), r.mapping.size)[primitive.GuardBytes:], address-r.mapping.start < primitive.GuardBytes
-}
-
 // crossCall is crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
 var crossCall uintptr
 

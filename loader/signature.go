@@ -156,35 +156,36 @@ func place(words []word) int {
 
 // match checks s against what is known of p.
 func (s *signature) match(p *Proc) error {
-	if p.Params != nil && !fits(s.params, p.Params) {
-		return fmt.Errorf("the procedure takes (%s), not (%s)", typeList(p.Params), wordList(s.params))
+	if params := wordTypes(s.params); p.Params != nil && !fits(params, p.Params) {
+		return fmt.Errorf("the procedure takes (%s), not (%s)", typeList(p.Params, ""), typeList(params, "bool"))
 	}
-	if p.Results != nil && !fits(s.results, p.Results) {
-		return fmt.Errorf("the procedure returns (%s), not (%s)", typeList(p.Results), wordList(s.results))
+	if results := wordTypes(s.results); p.Results != nil && !fits(results, p.Results) {
+		return fmt.Errorf("the procedure returns (%s), not (%s)", typeList(p.Results, ""), typeList(results, "bool"))
 	}
 	return nil
 }
 
-func fits(words []word, types []cmm.Type) bool {
-	return slices.EqualFunc(words, types, func(w word, t cmm.Type) bool {
-		return w.typ == t || w.typ == cmm.I64 && t == cmm.GCPtr || w.typ == cmm.Void && !t.IsFloat()
+// fits takes Void for any integer type.
+func fits(these, those []cmm.Type) bool {
+	return slices.EqualFunc(these, those, func(a, b cmm.Type) bool {
+		return a.IsFloat() == b.IsFloat() && (a == cmm.Void || b == cmm.Void || a.Size() == b.Size())
 	})
 }
 
-func typeList(types []cmm.Type) string {
+func typeList(types []cmm.Type, void string) string {
 	names := make([]string, len(types))
 	for i, t := range types {
 		if names[i] = t.String(); t == cmm.Void {
-			names[i] = "bool"
+			names[i] = void
 		}
 	}
 	return strings.Join(names, ", ")
 }
 
-func wordList(words []word) string {
+func wordTypes(words []word) []cmm.Type {
 	types := make([]cmm.Type, len(words))
 	for i, w := range words {
 		types[i] = w.typ
 	}
-	return typeList(types)
+	return types
 }

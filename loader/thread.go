@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -18,7 +19,7 @@ const recordOffset = 1024
 
 // anchor is the part of a record that the signal handler uses. A quick call has no more than this.
 type anchor struct {
-	self   uintptr // the complement of BaseReg, by which the handler knows a call
+	self   uintptr // the complement of BaseReg, by which the handler knows a call; BaseReg for an inner thread
 	machSp uintptr
 	stop   uintptr // where the handler sends the call
 	sp     uintptr
@@ -167,8 +168,22 @@ func (r *record) share() {
 // base is the start of the thread's mapping, and its BaseReg.
 func (r *record) base() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(r), -recordOffset) }
 
+// isInner reports whether C called the procedure that runs on the thread: see reentry.go.
+func (r *record) isInner() bool { return r.self == uintptr(r.base()) }
+
 func (r *record) stack() []byte {
+	if r.isInner() {
+		return unsafe.Slice(at[byte](r.mapping.start), r.mapping.size)[primitive.GuardBytes:]
+	}
 	return unsafe.Slice((*byte)(r.base()), rts.ThreadSize)[rts.StackStart:]
+}
+
+// isInGuard reports whether a fault at address is the thread's stack running into its guard.
+func (r *record) isInGuard(address uintptr) bool {
+	if r.isInner() {
+		return address-r.mapping.start < primitive.GuardBytes
+	}
+	return overflows(uintptr(r.base()), address)
 }
 
 // keptStack is how much of its stack a thread keeps after a call that was stopped deep in it.

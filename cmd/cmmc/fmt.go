@@ -53,7 +53,7 @@ func (f formatting) format(path string) error {
 	if err != nil {
 		return err
 	}
-	text, err := syntax.Format(source)
+	text, err := syntax.Format(syntax.File(source))
 	switch {
 	case err != nil:
 		return err

@@ -54,6 +54,9 @@ static INFO_TABLE(delegate_list, 2, 0, CONSTR_2_0, "list", "Delegate") (P_ self)
       bound$ = Delegate_code(delegate$);                                                        \
       jump bound$(Delegate_target(delegate$) DELEGATE_AFTER_COMMA args);                        \
     }                                                                                           \
+    jump name##_invoke_list(delegate$ DELEGATE_AFTER_COMMA args);                               \
+  }                                                                                             \
+  static name##_invoke_list(Delegate delegate$ DELEGATE_AFTER_COMMA params) {                   \
     call name##_invoke(Delegate_earlier(delegate$) DELEGATE_AFTER_COMMA args);                  \
     jump name##_invoke(Delegate_last(delegate$) DELEGATE_AFTER_COMMA args);                     \
   }

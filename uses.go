@@ -1,0 +1,70 @@
+package cmmc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/loader"
+)
+
+// findUses lists the different ways in which m calls each name that it does not define.
+func findUses(m *cmm.Module) (uses []loader.Use) {
+	seen := map[string]bool{}
+	var key []byte
+	for _, p := range m.Procs {
+		for i := range p.Stmts {
+			s := &p.Stmts[i]
+			if s.Kind != cmm.StmtCall && s.Kind != cmm.StmtJump && s.Kind != cmm.StmtCCall {
+				continue
+			}
+			callee := target(m, p, s)
+			if callee == &unknownTarget || callee.Kind != cmm.External {
+				continue
+			}
+			use := describeUse(p, s)
+			key = append(append(key[:0], callee.Name...), 0, byte(s.Kind), byte(len(use.Results)))
+			for _, t := range slices.Concat(use.Params, use.Results) {
+				key = append(key, byte(t))
+			}
+			if !seen[string(key)] {
+				at := m.Sources.Position(s.Pos)
+				use.Name, use.Pos, use.File, use.Line = callee.Name, s.Pos, at.File, at.Line
+				seen[string(key)], uses = true, append(uses, use)
+			}
+		}
+	}
+	return uses
+}
+
+func describeUse(p *cmm.Proc, s *cmm.Stmt) loader.Use {
+	use, call := loader.Use{AsC: s.Kind == cmm.StmtCCall}, &p.Calls[s.Index]
+	if use.AsC {
+		return use
+	}
+	for _, arg := range call.Args {
+		t := p.Exprs[arg].Type
+		if p.Exprs[arg].Kind == cmm.ExprConst && t == cmm.I64 {
+			t = cmm.Void
+		}
+		use.Params = append(use.Params, t)
+	}
+	for _, result := range call.Results {
+		use.Results = append(use.Results, p.Locals[result].Type)
+	}
+	use.Returns = s.Kind == cmm.StmtCall && !call.NeverReturns
+	return use
+}
+
+// explainUse gives a call that does not fit its callee its place in the source.
+func (u *unit) explainUse(err error) error {
+	wrong, ok := errors.AsType[*loader.UseError](err)
+	switch {
+	case !ok:
+		return err
+	case wrong.Pos == 0:
+		return fmt.Errorf("%s:%d: %w", wrong.File, wrong.Line, err)
+	}
+	return u.module.Sources.Errorf(wrong.Pos, "%v", err)
+}
