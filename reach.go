@@ -1,7 +1,6 @@
 package cmmc
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -68,7 +67,7 @@ func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 			}
 		}
 	}
-	if slices.ContainsFunc(p.Exprs, func(e cmm.Expr) bool { return e.Kind == cmm.ExprReg }) {
+	if p.ReadsRegisters {
 		return loader.Anything
 	}
 	return reach

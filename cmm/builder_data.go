@@ -59,7 +59,7 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 	d = d.enter()
 	b := d.b
 	for _, v := range constants {
-		if !b.requireType(t) || !b.usable(v, nil) || !b.require(v.leaf.Kind == ExprConst, "Numbers needs constants") {
+		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.leaf.Kind == ExprConst, "Numbers needs constants") {
 			return
 		}
 		if !b.checker.canSettle(&v.leaf, t) {
@@ -77,7 +77,7 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 // Address adds a word that holds the address of a symbol plus offset.
 func (d *DataBuilder) Address(symbol Value, offset int64) {
 	d = d.enter()
-	if d.b.usable(symbol, nil) && d.b.require(symbol.leaf.Kind == ExprSymbol, "Address needs a symbol") {
+	if d.b.usable(&symbol, nil) && d.b.require(symbol.leaf.Kind == ExprSymbol, "Address needs a symbol") {
 		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.leaf.Symbol(), Value: uint64(offset)})
 	}
 }

@@ -3,6 +3,8 @@ package cmm
 import (
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // ProcBuilder adds statements to a procedure, in order. Every path must end in a return or a jump.
@@ -117,12 +119,14 @@ func (f *ProcBuilder) variable(t Type, name string) Value {
 	return v
 }
 
-func (f *ProcBuilder) local(t Type, name string) Value {
-	id := LocalID(len(f.p.Locals))
+func (f *ProcBuilder) local(t Type, name string) (v Value) {
+	v.module, v.proc = f.b, f
+	v.leaf.Kind, v.leaf.Type, v.leaf.Args[0] = ExprLocal, t, ExprID(len(f.p.Locals))
 	if f.b.requireType(t) {
-		f.p.Locals = append(f.p.Locals, Local{Name: name, Type: t, Pos: f.b.pos})
+		l := grow.Extend(&f.p.Locals)
+		l.Name, l.Type, l.Pos = name, t, f.b.pos
 	}
-	return Value{module: f.b, proc: f, leaf: LocalExpr(t, id)}
+	return v
 }
 
 // Declare says that a variable, parameter or computed word points to code with a signature, and
@@ -130,7 +134,7 @@ func (f *ProcBuilder) local(t Type, name string) Value {
 func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
 	f = f.enter()
 	b := f.b
-	if b.usable(pointer, f) && b.requireSignature(signature) &&
+	if b.usable(&pointer, f) && b.requireSignature(signature) &&
 		b.require(pointer.leaf.Kind == ExprLocal && pointer.Type() == I64, "Declare needs an I64 variable or result") {
 		f.p.Locals[pointer.leaf.Local()].Signature = signature
 	}
@@ -138,13 +142,13 @@ func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
 }
 
 // node adds an expression and types it. It returns 0 once anything has gone wrong.
-func (f *ProcBuilder) node(e Expr) ExprID {
+func (f *ProcBuilder) node(kind ExprKind, op Op, t Type, x, y, z ExprID) ExprID {
 	b := f.b
 	if b.err != nil {
 		return 0
 	}
-	e.Pos = b.pos
-	id := f.p.AddExpr(e)
+	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
 	b.checker.p = f.p
 	if b.checker.typeExpr(id); !b.checked() {
 		return 0
@@ -153,8 +157,18 @@ func (f *ProcBuilder) node(e Expr) ExprID {
 }
 
 func (f *ProcBuilder) operand(v Value) ExprID {
-	f.b.usable(v, f)
-	return f.node(v.leaf)
+	if !f.b.usable(&v, f) {
+		return 0
+	}
+	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	*e = v.leaf
+	e.Pos, f.b.checker.p = f.b.pos, f.p
+	if e.Kind == ExprConst {
+		if f.b.checker.typeExpr(id); !f.b.checked() {
+			return 0
+		}
+	}
+	return id
 }
 
 func (f *ProcBuilder) operands(values []Value) []ExprID {
@@ -176,19 +190,19 @@ func (f *ProcBuilder) compute(id ExprID) Value {
 	if id == 0 {
 		return Value{}
 	}
-	if e := f.p.Exprs[id]; e.Kind == ExprConst {
-		return Value{leaf: e}
+	if e := &f.p.Exprs[id]; e.Kind == ExprConst {
+		return Value{leaf: *e}
 	}
-	result := f.local(f.b.checker.settle(id, Void), "")
-	f.emit(Stmt{Kind: StmtAssign, Index: int32(result.leaf.Local()), X: id})
-	return result
+	t, s := f.b.checker.settle(id, Void), grow.Extend(&f.p.Stmts)
+	s.Kind, s.Pos, s.Index, s.X = StmtAssign, f.b.pos, int32(len(f.p.Locals)), id
+	return f.local(t, "")
 }
 
 // Set assigns a variable or a register.
 func (f *ProcBuilder) Set(variable, value Value) {
 	f = f.enter()
 	b := f.b
-	if !b.usable(variable, f) || !b.require(variable.variable, "Set needs a variable, a parameter or a register") {
+	if !b.usable(&variable, f) || !b.require(variable.variable, "Set needs a variable, a parameter or a register") {
 		return
 	}
 	s := Stmt{Kind: StmtAssign, Type: variable.Type(), Index: int32(variable.leaf.Args[0]), X: f.operand(value)}
@@ -225,7 +239,7 @@ func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 	if !b.require(NoOp < op && op < NumOps, "unknown operation") {
 		return Value{}
 	}
-	e := Expr{Kind: ExprOp, Op: op, Type: result}
+	var args [3]ExprID
 	switch {
 	case len(operands) != op.Arity():
 		b.failf("%%%s takes %s, but is given %d", op, count(op.Arity(), "operand"), len(operands))
@@ -234,11 +248,11 @@ func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 	case result != Void && !slices.Contains(op.resultTypes(), result):
 		b.failf("%%%s does not convert to %s", op, result)
 	default:
-		for i, v := range operands {
-			e.Args[i] = f.operand(v)
+		for i := range operands {
+			args[i] = f.operand(operands[i])
 		}
 	}
-	return f.compute(f.node(e))
+	return f.compute(f.node(ExprOp, op, result, args[0], args[1], args[2]))
 }
 
 func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
@@ -246,14 +260,14 @@ func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
 	if offset == 0 || base.Type().plain() != I64 {
 		return address
 	}
-	return f.node(Expr{Kind: ExprOp, Op: Add, Args: [3]ExprID{address, f.operand(Int(offset))}})
+	return f.node(ExprOp, Add, Void, address, f.operand(Int(offset)), 0)
 }
 
 // Load reads a value of type t at base plus offset bytes.
 func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
 	f = f.enter()
 	f.b.requireType(t)
-	return f.compute(f.node(Expr{Kind: ExprLoad, Type: t, Args: [3]ExprID{f.offsetAddress(base, offset)}}))
+	return f.compute(f.node(ExprLoad, NoOp, t, f.offsetAddress(base, offset), 0, 0))
 }
 
 // Store writes a value as type t at base plus offset bytes. An integer of another width is cut or

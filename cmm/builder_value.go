@@ -24,9 +24,8 @@ func Float(x float64) Value { return literal(F64, F64.FloatBits(x), UntypedFloat
 // Const is the constant of type t that has the given bits.
 func Const(t Type, bits uint64) Value { return literal(t, bits, Typed) }
 
-func literal(t Type, bits uint64, form Literal) Value {
-	v := Value{leaf: ConstExpr(t, bits)}
-	v.leaf.Literal = form
+func literal(t Type, bits uint64, form Literal) (v Value) {
+	v.leaf.Kind, v.leaf.Type, v.leaf.Literal, v.leaf.Args[0], v.leaf.Args[1] = ExprConst, t, form, ExprID(bits), ExprID(bits>>32)
 	return v
 }
 
@@ -56,7 +55,7 @@ func (v Value) ByValue(s *CStruct) Value {
 }
 
 // usable reports whether v can be an operand in f, or in data if f is nil.
-func (b *Builder) usable(v Value, f *ProcBuilder) bool {
+func (b *Builder) usable(v *Value, f *ProcBuilder) bool {
 	switch {
 	case v.leaf.Kind == 0:
 		b.failf("the zero Value is not an operand")

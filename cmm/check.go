@@ -121,7 +121,7 @@ func (c *checker) checkProc() {
 	c.sizes = reset(c.sizes, len(p.Exprs))
 	c.assigned = reset(c.assigned, len(p.Locals))
 	c.firstRead = reset(c.firstRead, len(p.Locals))
-	c.seesStack = false
+	c.seesStack, p.ReadsRegisters = false, false
 	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
 		c.require(c.checkExpr(id), p.Exprs[id].Pos, "expression")
 	}
@@ -164,7 +164,9 @@ func (c *checker) checkExpr(id ExprID) bool {
 		if !c.validLeaf(e) {
 			return false
 		}
-		c.seesStack = c.seesStack || e.Kind == ExprReg && e.Reg() == Sp
+		if e.Kind == ExprReg {
+			c.p.ReadsRegisters, c.seesStack = true, c.seesStack || e.Reg() == Sp
+		}
 	}
 	c.typeExpr(id)
 	return true

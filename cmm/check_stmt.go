@@ -189,6 +189,9 @@ func (c *checker) checkTransfer(s *Stmt, call *Call) {
 			c.checkArguments(s, call, callee)
 		}
 		if s.Kind == StmtCall {
+			if c.demands == nil {
+				c.demands = make([]demand, 0, len(c.p.Calls))
+			}
 			c.demands = append(c.demands, demand{pos: s.Pos, callee: callee, types: c.p.localTypes(call.Results)})
 		}
 	}

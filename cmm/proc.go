@@ -21,6 +21,8 @@ type Proc struct {
 	// Check sets Results to the types of what the procedure returns, following its jumps. It is nil
 	// if no return can be found.
 	Results []Type
+	// Check also says whether any expression is a global register.
+	ReadsRegisters bool
 
 	Locals   []Local
 	Labels   []Label

@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) {
 	p.emit(cmm.Stmt{Kind: kind, Pos: pos, Index: int32(len(p.proc.Calls))})
-	p.proc.Calls = appendDoubling(p.proc.Calls, *call)
+	p.proc.Calls = grow.Append(p.proc.Calls, *call)
 }
 
 func (p *parser) emitPrim(prim cmm.Primitive, pos cmm.Pos, call *cmm.Call) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 var sectionKinds = map[string]cmm.Section{
@@ -13,7 +14,7 @@ var sectionKinds = map[string]cmm.Section{
 // addData returns a new block with its index.
 func (p *parser) addData(section cmm.Section, pos cmm.Pos) (*cmm.Data, int32) {
 	data := &p.kept.data.keep(cmm.Data{Section: section, Pos: pos})[0]
-	p.module.Data = appendDoubling(p.module.Data, data)
+	p.module.Data = grow.Append(p.module.Data, data)
 	return data, int32(len(p.module.Data) - 1)
 }
 
@@ -33,7 +34,7 @@ func (p *parser) stringItem(tok token) cmm.Item {
 	return cmm.Item{Kind: cmm.ItemBytes, Pos: tok.pos, Bytes: p.stringValue(tok) + "\x00"}
 }
 
-func (p *parser) addItem(item cmm.Item) { p.items = appendDoubling(p.items, item) }
+func (p *parser) addItem(item cmm.Item) { p.items = grow.Append(p.items, item) }
 
 func (p *parser) addDataLabel(tok token, index int32, static bool) {
 	id := p.defineSymbol(cmm.Symbol{Name: p.text(tok), Kind: cmm.DataSymbol, Static: static, Index: index, Pos: tok.pos})

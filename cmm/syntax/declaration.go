@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 func (p *parser) declaration() {
@@ -148,7 +149,7 @@ func (p *parser) keepProc() {
 	proc.Locals, proc.Labels = kept.locals.keep(proc.Locals...), kept.labels.keep(proc.Labels...)
 	proc.Exprs, proc.Stmts = kept.exprs.keep(proc.Exprs...), kept.stmts.keep(proc.Stmts...)
 	proc.Calls, proc.Switches = kept.calls.keep(proc.Calls...), kept.switches.keep(proc.Switches...)
-	p.module.Procs = appendDoubling(p.module.Procs, proc)
+	p.module.Procs = grow.Append(p.module.Procs, proc)
 	p.resetProc()
 }
 

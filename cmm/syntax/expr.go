@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // The levels of precedence, from the loosest.
@@ -48,8 +49,7 @@ type signedLoad struct {
 }
 
 func (p *parser) addExpr(kind cmm.ExprKind, t cmm.Type, pos cmm.Pos, first, second cmm.ExprID) cmm.ExprID {
-	e := extend(&p.proc.Exprs)
-	*e = cmm.Expr{}
+	e := grow.Extend(&p.proc.Exprs)
 	e.Kind, e.Type, e.Pos, e.Args[0], e.Args[1] = kind, t, pos, first, second
 	return cmm.ExprID(len(p.proc.Exprs) - 1)
 }

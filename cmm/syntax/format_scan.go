@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // The kinds of piece that are no token. Their text is kept as it is.
@@ -108,7 +109,7 @@ func (o *outline) add(kind tokenKind, start, end int) *piece {
 		newlines: int32(strings.Count(text[o.end:start], "\n")), outer: o.open,
 	}
 	p.blocks, p.parens = o.depth()
-	o.pieces, o.end = appendDoubling(o.pieces, p), end
+	o.pieces, o.end = grow.Append(o.pieces, p), end
 	return &o.pieces[len(o.pieces)-1]
 }
 

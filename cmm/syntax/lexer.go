@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -134,7 +135,7 @@ func (l *lexer) restOfLine(line []token) []token {
 	l.inDirective = true
 	var tok token
 	for l.scan(&tok); tok.kind != tokEOF; l.scan(&tok) {
-		line = appendDoubling(line, tok)
+		line = grow.Append(line, tok)
 	}
 	l.inDirective = false
 	return line
@@ -277,7 +278,7 @@ func (l *lexer) setText(tok *token, kind tokenKind, start, end int) {
 		text = string(joined)
 	}
 	if tok.kind, l.offset = kind, end; kind == tokNumber {
-		tok.val, l.names.numbers = uint64(len(l.names.numbers)), appendDoubling(l.names.numbers, text)
+		tok.val, l.names.numbers = uint64(len(l.names.numbers)), grow.Append(l.names.numbers, text)
 	} else {
 		tok.val = l.names.intern(text)
 	}

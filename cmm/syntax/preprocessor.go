@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // preprocessor streams the tokens of one file and its headers, with macros expanded.
@@ -159,7 +160,7 @@ func (pp *preprocessor) appendExpanded(out, tokens []token) []token {
 	pp.pushReplay(replay{tokens: tokens, sealed: true}, tokens[0].pos)
 	var tok token
 	for pp.read(&tok); tok.kind != tokEOF; pp.read(&tok) {
-		out = appendDoubling(out, tok)
+		out = grow.Append(out, tok)
 	}
 	pp.replays = pp.replays[:len(pp.replays)-1]
 	return out
@@ -208,7 +209,7 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 		if depth == 0 || depth == 1 && tok.kind == tokComma && (!m.variadic || len(args) < m.params-1) {
 			args, start = append(args, all[start:]), len(all)
 		} else {
-			all = appendDoubling(all, tok)
+			all = grow.Append(all, tok)
 		}
 	}
 	if m.variadic && len(args) == m.params-1 {

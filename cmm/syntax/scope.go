@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // reference is a use of a name that was not yet a local. It may still become one, since locals
@@ -24,7 +25,7 @@ type labelUse struct {
 func (p *parser) local(tok token) cmm.LocalID {
 	n := &p.names[tok.val]
 	if n.local == 0 {
-		p.proc.Locals = appendDoubling(p.proc.Locals, cmm.Local{Name: n.text, Pos: tok.pos})
+		p.proc.Locals = grow.Append(p.proc.Locals, cmm.Local{Name: n.text, Pos: tok.pos})
 		p.localNames = append(p.localNames, tok.val)
 		n.local = int32(len(p.proc.Locals))
 	}
@@ -62,7 +63,7 @@ func (p *parser) nameExpr(tok token, isAddress bool) cmm.ExprID {
 		}
 	}
 	id := p.symbolExpr(0, tok.pos)
-	p.references = appendDoubling(p.references, reference{id, uint32(tok.val), isAddress})
+	p.references = grow.Append(p.references, reference{id, uint32(tok.val), isAddress})
 	return id
 }
 
@@ -95,8 +96,8 @@ func looksLikeRegister(text string) bool {
 }
 
 func (p *parser) newLabel(pos cmm.Pos) cmm.LabelID {
-	p.proc.Labels = appendDoubling(p.proc.Labels, cmm.Label{Pos: pos})
-	p.labels = appendDoubling(p.labels, labelUse{})
+	p.proc.Labels = grow.Append(p.proc.Labels, cmm.Label{Pos: pos})
+	p.labels = grow.Append(p.labels, labelUse{})
 	return cmm.LabelID(len(p.labels) - 1)
 }
 
@@ -160,7 +161,7 @@ func (p *parser) resetProc() {
 }
 
 func (s *session) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
-	s.module.Symbols = appendDoubling(s.module.Symbols, symbol)
+	s.module.Symbols = grow.Append(s.module.Symbols, symbol)
 	return cmm.SymbolID(len(s.module.Symbols) - 1)
 }
 

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
-func (p *parser) emit(s cmm.Stmt) { *extend(&p.proc.Stmts) = s }
+func (p *parser) emit(s cmm.Stmt) { p.proc.Stmts = grow.Append(p.proc.Stmts, s) }
 
 func (p *parser) emitGoto(label cmm.LabelID, pos cmm.Pos) {
 	p.emit(cmm.Stmt{Kind: cmm.StmtGoto, Pos: pos, Index: int32(label)})
@@ -348,7 +349,7 @@ func (p *parser) caseArm(after *cmm.LabelID) {
 	first := len(p.cases)
 	for more := true; more; more = p.accept(tokComma) {
 		pos := p.tok.pos
-		p.cases = appendDoubling(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
+		p.cases = grow.Append(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
 	}
 	end, label := len(p.cases), p.arm(after)
 	for i := first; i < end; i++ {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 type tokenKind uint8
@@ -216,7 +217,7 @@ func (t *nameTable) internHashed(text string, hash uint64) uint64 {
 		}
 	}
 	t.slots[slot] = uint32(len(t.names))
-	t.names = appendDoubling(t.names, name{text: text, hash: hash, keyword: tokName})
+	t.names = grow.Append(t.names, name{text: text, hash: hash, keyword: tokName})
 	if 2*len(t.names) > len(t.slots) {
 		t.grow()
 	}

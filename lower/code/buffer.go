@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -227,7 +228,7 @@ func (b *Buffer) SetOrigin(o Origin) {
 	if n := len(b.marks); n > 0 && b.marks[n-1].spot == b.here() {
 		b.marks = b.marks[:n-1]
 	}
-	b.marks = append(b.marks, mark{o, b.here()})
+	*grow.Extend(&b.marks) = mark{o, b.here()}
 }
 
 // Later has emit called after the body of the procedure, with the present origin, for a slow path.

@@ -2,6 +2,7 @@ package mach
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -96,8 +97,7 @@ type Building struct{ s *Selector }
 // Emit starts an instruction. Finish it before starting another.
 func (s *Selector) Emit(op Opcode, size uint8) Building {
 	out := s.out
-	out.Insts = append(out.Insts, Inst{})
-	in := &out.Insts[len(out.Insts)-1]
+	in := grow.Extend(&out.Insts)
 	in.Op, in.Size, in.Stmt, in.First = op, size, s.stmt, int32(len(out.Operands))
 	return Building{s}
 }

@@ -1,6 +1,9 @@
 package ssa
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 // Int returns the integer constant with the given bits.
 func (f *Func) Int(bits uint64) ID { return f.Const(cmm.I64, bits) }
@@ -30,8 +33,7 @@ func (f *Func) intern(t cmm.Type, symbol cmm.SymbolID, aux int64) ID {
 	if *slot != 0 {
 		return *slot
 	}
-	id := f.NewValue(Value{})
-	v := &f.Values[id]
+	id, v := ID(len(f.Values)), grow.Extend(&f.Values)
 	v.Op, v.Type, v.Block, v.Stmt, v.Aux = Const, t, NoBlock, NoStmt, aux
 	if symbol != 0 {
 		v.Op, v.Args[2] = Symbol, ID(symbol)

@@ -1,5 +1,7 @@
 package ssa
 
+import "github.com/cmmc/cmmc/internal/grow"
+
 // analysis is the scratch space of Analyze. Unless they say otherwise, its slices are indexed by
 // a block's number in a depth-first preorder, counted from 1.
 type analysis struct {
@@ -49,7 +51,8 @@ func (f *Func) search() {
 	enter := func(b BlockID, parent int32) {
 		n := int32(len(a.preorder))
 		a.number[b], a.preorder = n, append(a.preorder, b)
-		a.nodes = append(a.nodes, treeNode{parent: parent, ancestor: parent, semi: n, label: n, size: 1})
+		node := grow.Extend(&a.nodes)
+		node.parent, node.ancestor, node.semi, node.label, node.size = parent, parent, n, n, 1
 		a.stack = append(a.stack, visit{b, int32(len(f.Blocks[b].Succs))})
 	}
 	for enter(0, 0); len(a.stack) > 0; {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
@@ -146,13 +147,15 @@ func (f *Func) NewBlock() BlockID {
 	id := len(f.Blocks)
 	f.Blocks = slices.Grow(f.Blocks, 1)[:id+1]
 	b := &f.Blocks[id]
-	*b = Block{Stmt: NoStmt, Phis: b.Phis[:0], Code: b.Code[:0], Preds: b.Preds[:0], Succs: b.Succs[:0]}
+	phis, code, preds, succs := b.Phis[:0], b.Code[:0], b.Preds[:0], b.Succs[:0]
+	*b = Block{}
+	b.Stmt, b.Phis, b.Code, b.Preds, b.Succs = NoStmt, phis, code, preds, succs
 	return BlockID(id)
 }
 
 // NewValue adds v without listing it in a block. Pointers to other values go stale.
 func (f *Func) NewValue(v Value) ID {
-	f.Values = append(f.Values, v)
+	*grow.Extend(&f.Values) = v
 	return ID(len(f.Values) - 1)
 }
 
@@ -164,12 +167,9 @@ func (f *Func) Append(b BlockID, v Value) ID {
 	return id
 }
 
-// AppendOp is Append for the commonest values. It fills the value in place, since the processor
-// stalls on copying a struct that has just been built field by field.
+// AppendOp is Append for the commonest values. It fills the value in place, as [grow.Extend] explains.
 func (f *Func) AppendOp(b BlockID, op cmm.Op, t cmm.Type, stmt int32, x, y, z ID) (ID, *Value) {
-	id := ID(len(f.Values))
-	f.Values = append(f.Values, Value{})
-	v := &f.Values[id]
+	id, v := ID(len(f.Values)), grow.Extend(&f.Values)
 	v.Op, v.Type, v.Block, v.Stmt = op, t, b, stmt
 	v.Args[0], v.Args[1], v.Args[2] = x, y, z
 	f.Blocks[b].Code = append(f.Blocks[b].Code, id)
@@ -179,8 +179,9 @@ func (f *Func) AppendOp(b BlockID, op cmm.Op, t cmm.Type, stmt int32, x, y, z ID
 // NewPhi adds a Phi to block b, with a zero operand for each predecessor.
 func (f *Func) NewPhi(b BlockID, t cmm.Type) ID {
 	block := &f.Blocks[b]
-	id := f.NewValue(Value{Op: Phi, Type: t, Block: b, Stmt: NoStmt})
-	f.NewList(&f.Values[id], len(block.Preds))
+	id, v := ID(len(f.Values)), grow.Extend(&f.Values)
+	v.Op, v.Type, v.Block, v.Stmt = Phi, t, b, NoStmt
+	f.NewList(v, len(block.Preds))
 	block.Phis = append(block.Phis, id)
 	return id
 }

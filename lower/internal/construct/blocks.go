@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -32,8 +33,8 @@ func (b *Builder) makeBlocks() {
 		startsBlock := s.Kind == cmm.StmtLabel && (last.start < i || len(b.spans) == 1)
 		if ended || startsBlock {
 			f.NewBlock()
-			b.spans = append(b.spans, span{start: i, scope: current})
-			last = &b.spans[len(b.spans)-1]
+			last = grow.Extend(&b.spans)
+			last.start, last.scope = i, current
 		}
 		last.end, ended = i+1, b.endsBlock(s)
 		switch s.Kind {

@@ -85,8 +85,9 @@ func (b *Builder) result(call ssa.ID, r abi.Reg, t cmm.Type) ssa.ID {
 		}
 	}
 	t = max(inMemory(t), cmm.I64)
-	b.results[r] = b.add(ssa.Value{Op: ssa.Result, Type: t, Args: [3]ssa.ID{call}, Aux: int64(r)})
-	return b.results[r]
+	id, v := b.f.AppendOp(b.block, ssa.Result, t, b.stmt, call, 0, 0)
+	b.results[r], v.Aux = id, int64(r)
+	return id
 }
 
 func (b *Builder) receiveRegisters(call ssa.ID) {

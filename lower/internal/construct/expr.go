@@ -34,9 +34,10 @@ func (b *Builder) expr(id cmm.ExprID) ssa.ID {
 	case cmm.ExprSymbol:
 		return b.f.SymbolPlus(e.Symbol(), 0)
 	case cmm.ExprLoad:
-		load := ssa.Value{Op: ssa.Load, Type: widened(e.Type), From: inMemory(e.Type)}
-		load.Args[0] = b.address(&load, b.expr(e.Args[0]))
-		return b.add(load)
+		address := b.expr(e.Args[0])
+		id, load := b.f.AppendOp(b.block, ssa.Load, widened(e.Type), b.stmt, 0, 0, 0)
+		load.From, load.Args[0] = inMemory(e.Type), b.address(load, address)
+		return id
 	case cmm.ExprFrameLow:
 		return b.baseAddress(ssa.BaseFrameLow, 0)
 	case cmm.ExprCScratch:
@@ -78,7 +79,7 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 	var args [3]ssa.ID
 	var bits [3]uint64
 	constant := true
-	for i, operand := range e.Args {
+	for i, operand := range &e.Args {
 		if operand == 0 {
 			break
 		}

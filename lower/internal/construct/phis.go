@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -39,7 +40,8 @@ func (p *phiPlacer) variableOf(phi ssa.ID) variable { return p.variables[phi-p.f
 // push adds a block to a list, unless it is at the front already.
 func (p *phiPlacer) push(list *int32, block ssa.BlockID) {
 	if p.links[*list].block != block {
-		p.links = append(p.links, link{block: block, next: *list})
+		l := grow.Extend(&p.links)
+		l.block, l.next = block, *list
 		*list = int32(len(p.links) - 1)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -93,8 +94,9 @@ func (s *simplifier) record(news fact, known bounds) {
 		return
 	}
 	info := &s.values[news.subject]
-	news.previous, news.before = info.fact, info.bounds
-	s.facts = append(s.facts, news)
+	added := grow.Extend(&s.facts)
+	*added = news
+	added.previous, added.before = info.fact, info.bounds
 	info.fact, info.bounds = int32(len(s.facts)), info.intersect(known)
 }
 

@@ -13,9 +13,9 @@ func (o *Optimizer) Hoist(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
-	loops := o.loops()
+	o.addPreheaders()
 	o.writes = findLoopWrites(f, o.writes)
-	for l := range loops {
+	for l := range o.loops {
 		if !l.callsOften(f) {
 			o.hoistFrom(l)
 		}

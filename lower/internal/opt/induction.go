@@ -20,7 +20,7 @@ func (o *Optimizer) ReduceStrength(f *ssa.Func) {
 		return
 	}
 	const maxRewrites = 32
-	for l := range o.loops() {
+	for l := range o.loops {
 		if l.HasInner || l.callsOften(f) {
 			continue
 		}

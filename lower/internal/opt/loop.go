@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -21,25 +20,23 @@ type loop struct {
 
 // loops gives each loop a preheader, and yields those that may be worth the work, inner ones first.
 // The caller may add values and blocks.
-func (o *Optimizer) loops() iter.Seq[*loop] {
+func (o *Optimizer) loops(yield func(*loop) bool) {
 	f := o.f
 	o.addPreheaders()
 	o.heights = ssa.Cleared(o.heights, len(f.Loops))
-	return func(yield func(*loop) bool) {
-		for id := ssa.LoopID(len(f.Loops) - 1); id > 0; id-- {
-			l := &o.loop
-			*l = loop{Loop: f.Loops[id], id: id, latch: ssa.NoBlock}
-			o.heights[l.Parent] = max(o.heights[l.Parent], o.heights[id]+1)
-			header := &f.Blocks[l.Header]
-			if o.heights[id] >= maxLoopHeight || header.Cold || len(header.Preds) > maxJoin {
-				continue
-			}
-			if l.preheader = header.Idom; len(header.Preds) == 2 {
-				l.latch = header.Preds[0] ^ header.Preds[1] ^ l.preheader
-			}
-			if !yield(l) {
-				return
-			}
+	for id := ssa.LoopID(len(f.Loops) - 1); id > 0; id-- {
+		l := &o.loop
+		l.Loop, l.id, l.latch = f.Loops[id], id, ssa.NoBlock
+		o.heights[l.Parent] = max(o.heights[l.Parent], o.heights[id]+1)
+		header := &f.Blocks[l.Header]
+		if o.heights[id] >= maxLoopHeight || header.Cold || len(header.Preds) > maxJoin {
+			continue
+		}
+		if l.preheader = header.Idom; len(header.Preds) == 2 {
+			l.latch = header.Preds[0] ^ header.Preds[1] ^ l.preheader
+		}
+		if !yield(l) {
+			return
 		}
 	}
 }
@@ -47,10 +44,11 @@ func (o *Optimizer) loops() iter.Seq[*loop] {
 func (o *Optimizer) addPreheaders() {
 	f := o.f
 	blocks := len(f.Blocks)
-	for _, l := range f.Loops[1:] {
+	for i := 1; i < len(f.Loops); i++ {
+		l := &f.Loops[i]
 		way := &f.Blocks[f.Blocks[l.Header].Idom]
 		if way.Kind != ssa.Goto || way.Succs[0] != l.Header {
-			addPreheader(f, &l)
+			addPreheader(f, l)
 		}
 	}
 	if len(f.Blocks) > blocks {
@@ -161,7 +159,7 @@ func (o *Optimizer) Rotate(f *ssa.Func) {
 		return
 	}
 	rotated, onlyTests := false, true
-	for l := range o.loops() {
+	for l := range o.loops {
 		if !shouldRotate(f, l) {
 			continue
 		}

@@ -22,7 +22,7 @@ func (o *Optimizer) Reassociate(f *ssa.Func) {
 	}
 	o.ready = ssa.Cleared(o.ready, len(f.Values))
 	changed := false
-	for l := range o.loops() {
+	for l := range o.loops {
 		if l.HasInner || l.latch == ssa.NoBlock || l.callsOften(f) {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -69,13 +70,14 @@ func (s *simplifier) run(f *ssa.Func, uses []int32) (folded bool) {
 
 func (s *simplifier) describeNewValues() {
 	for id := len(s.values); id < len(s.f.Values); id++ {
-		known := anything
-		if v := &s.f.Values[id]; v.Op == ssa.Const {
-			known = exactly(uint64(v.Aux))
-		} else if v.Op == ssa.Symbol && v.Aux == 0 {
-			known = symbolBounds(s.f.Module.Symbols[v.Symbol()].Kind)
+		switch v, info := &s.f.Values[id], grow.Extend(&s.values); {
+		case v.Op == ssa.Const:
+			info.bounds = exactly(uint64(v.Aux))
+		case v.Op == ssa.Symbol && v.Aux == 0:
+			info.bounds = symbolBounds(s.f.Module.Symbols[v.Symbol()].Kind)
+		default:
+			info.bounds = anything
 		}
-		s.values = append(s.values, valueInfo{bounds: known})
 	}
 }
 
@@ -213,7 +215,7 @@ func (s *simplifier) visitOperation(id ssa.ID) ssa.ID {
 // evaluate computes an operation whose operands are all constants.
 func (s *simplifier) evaluate(v *ssa.Value) ssa.ID {
 	var operands [3]uint64
-	for i, arg := range v.Args {
+	for i, arg := range &v.Args {
 		if arg == 0 {
 			break
 		}

@@ -77,12 +77,12 @@ func (o *Optimizer) Unroll(f *ssa.Func) {
 	// A second round finds the loops whose inner loops have gone.
 	for round, straightened := 0, true; straightened && round < 2; round++ {
 		straightened = false
-		for l := range o.loops() {
+		for l := range o.loops {
 			straightened = o.straighten(l) || straightened
 		}
 		o.finishCopying()
 	}
-	for l := range o.loops() {
+	for l := range o.loops {
 		o.unroll(l)
 	}
 	o.finishCopying()

@@ -54,7 +54,7 @@ func (o *Optimizer) Vectorise(f *ssa.Func) {
 		return
 	}
 	z := &o.vectoriser
-	for l := range o.loops() {
+	for l := range o.loops {
 		z.f, z.l, z.code = f, l, f.Blocks[l.Header].Code
 		var ok bool
 		if l.latch != l.Header || len(z.code) > maxVectorCode {

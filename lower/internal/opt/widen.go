@@ -13,7 +13,7 @@ func (o *Optimizer) Widen(f *ssa.Func) {
 		return
 	}
 	widened := false
-	for l := range o.loops() {
+	for l := range o.loops {
 		widened = !l.HasInner && o.widenCounter(l) || widened
 	}
 	if widened {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -30,7 +31,7 @@ func (a *Allocator) save(s *snapshot) (live abi.RegSet) {
 	for set := a.occupied; set != 0; set = set.Rest() {
 		r := set.First()
 		v := a.holder[r]
-		a.saved = append(a.saved, held{v, r, a.clean.Has(r)})
+		*grow.Extend(&a.saved) = held{v, r, a.clean.Has(r)}
 		if with := live | r.Set(); a.values[v].live {
 			live = with
 		}
