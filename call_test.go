@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 func parse(t testing.TB, text string) *cmm.Module {
@@ -388,8 +388,7 @@ func TestNilIsAnError(t *testing.T) {
 }
 
 func TestLoadObjectLinksObjects(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "three.o")
-	write(t, path, string(must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil))))
+	path := testenv.WriteFile(t, t.TempDir(), "three.o", must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil)))
 	m := must(cmmc.LoadObject(must(cmmc.Object(parse(t, "f() { jump three(); }"), nil)), &cmmc.Options{Objects: []string{path}}))
 	defer m.Close()
 	equal(t, lookup[func() int](t, m, "f")(), 3)

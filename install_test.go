@@ -1,7 +1,6 @@
 package cmmc_test
 
 import (
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,21 +43,11 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 	return strings.TrimSpace(testenv.Output(t, cmd))
 }
 
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // copyModule returns a directory with the files that a release of this tree would have.
 func copyModule(t *testing.T) string {
 	dir := t.TempDir()
 	for _, path := range must(zip.CheckDir(".")).Valid {
-		write(t, filepath.Join(dir, path), string(must(os.ReadFile(path))))
+		testenv.WriteFile(t, dir, path, testenv.ReadFile(t, path))
 	}
 	return dir
 }
@@ -74,13 +63,11 @@ func serveModule(t *testing.T, dir string) string {
 	proxy := t.TempDir()
 	versions := filepath.Join(proxy, modulePath, "@v")
 	var archive strings.Builder
-	if err := zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: testVersion}, dir); err != nil {
-		t.Fatal(err)
-	}
-	write(t, filepath.Join(versions, testVersion+".zip"), archive.String())
-	write(t, filepath.Join(versions, testVersion+".mod"), string(must(fs.ReadFile(os.DirFS(dir), "go.mod"))))
-	write(t, filepath.Join(versions, testVersion+".info"), `{"Version":"`+testVersion+`"}`)
-	write(t, filepath.Join(versions, "list"), testVersion+"\n")
+	testenv.Check(t, zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: testVersion}, dir))
+	testenv.WriteFile(t, versions, testVersion+".zip", archive.String())
+	testenv.WriteFile(t, versions, testVersion+".mod", testenv.ReadFile(t, dir+"/go.mod"))
+	testenv.WriteFile(t, versions, testVersion+".info", `{"Version":"`+testVersion+`"}`)
+	testenv.WriteFile(t, versions, "list", testVersion+"\n")
 	return "file://" + proxy
 }
 
@@ -96,7 +83,7 @@ func TestInstall(t *testing.T) {
 	dependencies, repository := serveDependencies(t), copyModule(t)
 	proxy := serveModule(t, repository)
 
-	write(t, filepath.Join(scratch, "gitconfig"), "[user]\nname = test\nemail = test@example.com\n"+
+	testenv.WriteFile(t, scratch, "gitconfig", "[user]\nname = test\nemail = test@example.com\n"+
 		"[url \"file://"+repository+"\"]\ninsteadOf = https://"+modulePath+"\n")
 	gitEnv := "GIT_CONFIG_GLOBAL=" + filepath.Join(scratch, "gitconfig")
 	for _, args := range [][]string{{"init", "-q"}, {"add", "."}, {"commit", "-qm", "Test"}, {"tag", testVersion}} {
@@ -113,10 +100,10 @@ func TestInstall(t *testing.T) {
 			run(t, dir, env, "go", "install", modulePath+"/cmd/cmmc@"+testVersion)
 			command := filepath.Join(dir, "cmmc")
 			equal(t, run(t, ".", nil, command, "--version"), "cmmc version "+testVersion)
-			equal(t, run(t, ".", nil, command, "run", "examples/threads.cmm")+"\n", string(must(os.ReadFile("examples/threads.out"))))
+			equal(t, run(t, ".", nil, command, "run", "examples/threads.cmm")+"\n", testenv.ReadFile(t, "examples/threads.out"))
 
 			user := filepath.Join(dir, "user")
-			write(t, filepath.Join(user, "main.go"), userProgram)
+			testenv.WriteFile(t, user, "main.go", userProgram)
 			run(t, user, env, "go", "mod", "init", "example.com/user")
 			run(t, user, env, "go", "get", modulePath+"@"+testVersion)
 			equal(t, run(t, user, env, "go", "run", "."), "5")

@@ -1,7 +1,6 @@
 package cmmc_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -16,8 +15,8 @@ func TestRelease(t *testing.T) {
 	for _, arch := range testenv.Targets {
 		command := filepath.Join(here, "cmmc-v1.2.3-linux-"+arch)
 		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "--version")), "cmmc version v1.2.3\n")
-		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")), string(must(os.ReadFile("examples/threads.out"))))
+		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")), testenv.ReadFile(t, "examples/threads.out"))
 	}
 	run(t, copyModule(t), nil, "go", "run", "-trimpath", "./internal/cmd/release", "v1.2.3", elsewhere)
-	equal(t, string(must(os.ReadFile(elsewhere+"/SHA256SUMS"))), string(must(os.ReadFile(here+"/SHA256SUMS"))))
+	equal(t, testenv.ReadFile(t, elsewhere+"/SHA256SUMS"), testenv.ReadFile(t, here+"/SHA256SUMS"))
 }

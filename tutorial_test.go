@@ -1,8 +1,6 @@
 package cmmc_test
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -19,11 +17,11 @@ func TestTutorial(t *testing.T) {
 	dir := t.TempDir()
 	env := append(isolatedGo(t.TempDir()), "GOPROXY="+serveModule(t, copyModule(t))+","+serveDependencies(t), "GONOPROXY=none")
 	fileName := regexp.MustCompile(`^// (\w+\.\w+)\n`)
-	page := strings.ReplaceAll(string(must(os.ReadFile("docs/tutorial.md"))), "\r\n", "\n")
+	page := strings.ReplaceAll(testenv.ReadFile(t, "docs/tutorial.md"), "\r\n", "\n")
 	commands := 0
 	for _, block := range regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
 		if name := fileName.FindStringSubmatch(block[1]); name != nil {
-			write(t, filepath.Join(dir, name[1]), block[1])
+			testenv.WriteFile(t, dir, name[1], block[1])
 			continue
 		}
 		for _, step := range strings.Split("\n"+block[1], "\n$ ")[1:] {

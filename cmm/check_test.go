@@ -10,6 +10,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 const prelude = `#include "Delegate.h"
@@ -121,9 +122,7 @@ func TestRightProgramsPass(t *testing.T) {
 
 func TestFallingOffAfterACCallTrapsUnderGHC(t *testing.T) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: "f.cmm", Text: `f { foreign "C" barf(); }`}}, syntax.Config{GHC: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	if err := cmm.Check(parsed.Module); err != nil || !strings.HasSuffix(parsed.Module.String(), "prim %trap(2);\n}\n") {
 		t.Errorf("got %v and\n%s", err, parsed.Module)
 	}
@@ -180,7 +179,7 @@ func numbers(v reflect.Value, found []reflect.Value) []reflect.Value {
 
 // Damaged IR is refused, or is still a program that can be printed.
 func TestDamagedIRNeverPanics(t *testing.T) {
-	text, random, refused := readFile(t, "testdata/forms.cmm"), rand.New(rand.NewPCG(1, 2)), 0
+	text, random, refused := testenv.ReadFile(t, "testdata/forms.cmm"), rand.New(rand.NewPCG(1, 2)), 0
 	const trials = 3000
 	for range trials {
 		m, _ := parse("forms.cmm", text)

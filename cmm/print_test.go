@@ -1,7 +1,6 @@
 package cmm_test
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -36,19 +35,8 @@ func check(name, text string) (*cmm.Module, error) {
 func mustCheck(t testing.TB, name, text string) *cmm.Module {
 	t.Helper()
 	m, err := check(name, text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return m
-}
-
-func readFile(t testing.TB, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
 }
 
 // reprint parses the text of m, and shows that checking and printing again change nothing.
@@ -74,12 +62,12 @@ func TestPrintedProgramsParseBackAndDoTheSame(t *testing.T) {
 	for i, path := range append(paths, kernels...) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			text := readFile(t, path)
+			text := testenv.ReadFile(t, path)
 			again := reprint(t, mustCheck(t, path, text))
 			if i >= len(paths) || marked.MatchString(text) || testenv.Emulated() {
 				return
 			}
-			want := readFile(t, strings.TrimSuffix(path, ".cmm")+".out")
+			want := testenv.ReadFile(t, strings.TrimSuffix(path, ".cmm")+".out")
 			if diff := cmp.Diff(want, testprogram.Output(t, again)); diff != "" {
 				t.Error(diff)
 			}
@@ -89,7 +77,7 @@ func TestPrintedProgramsParseBackAndDoTheSame(t *testing.T) {
 
 // The file is written as the printer writes, so nothing in it can be lost or changed.
 func TestPrintingKeepsEveryForm(t *testing.T) {
-	text := readFile(t, "testdata/forms.cmm")
+	text := testenv.ReadFile(t, "testdata/forms.cmm")
 	if diff := cmp.Diff(text, mustCheck(t, "forms.cmm", text).String()); diff != "" {
 		t.Error(diff)
 	}

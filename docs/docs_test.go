@@ -4,7 +4,6 @@ package docs_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,19 +21,11 @@ var example = regexp.MustCompile("(?ms)^```cmm\n(.*?)^```\n(?:\n```output\n(.*?)
 
 func readPage(t *testing.T, path string) string {
 	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.ReplaceAll(testenv.ReadFile(t, path), "\r\n", "\n")
 }
 
 func TestExamples(t *testing.T) {
-	pages, _ := filepath.Glob("*.md")
-	for _, page := range append(pages, "../README.md") {
-		if _, err := os.Stat(page); err != nil {
-			continue
-		}
+	for _, page := range testenv.Glob(t, "*.md", "../README.md") {
 		for i, match := range example.FindAllStringSubmatch(readPage(t, page), -1) {
 			name := fmt.Sprintf("%s-%d", filepath.Base(page), i+1)
 			t.Run(name, func(t *testing.T) { checkExample(t, cmmc.Source{Name: name, Text: match[1]}, match[2]) })

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"math/rand/v2"
 	"os"
@@ -101,21 +100,7 @@ func leaf(arch object.Arch, name string, stores bool) *object.Object {
 }
 
 func eachTarget(t *testing.T, test func(*testing.T, object.Arch)) {
-	for _, arch := range testenv.Targets {
-		t.Run(arch, func(t *testing.T) {
-			t.Parallel()
-			test(t, object.Arch(arch))
-		})
-	}
-}
-
-func write(t *testing.T, name string, contents []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, contents, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	testenv.EachTarget(t, func(t *testing.T, target string) { test(t, object.Arch(target)) })
 }
 
 func options(t *testing.T, arch object.Arch) object.ExecutableOptions {
@@ -125,10 +110,8 @@ func options(t *testing.T, arch object.Arch) object.ExecutableOptions {
 func link(t *testing.T, options object.ExecutableOptions, objects ...*object.Object) string {
 	t.Helper()
 	file, err := object.Executable(objects, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return write(t, "program", file)
+	testenv.Check(t, err)
+	return testenv.WriteFile(t, t.TempDir(), "program", file)
 }
 
 func wantStatus(t *testing.T, arch object.Arch, program string, want int, env ...string) {
@@ -143,9 +126,7 @@ func wantStatus(t *testing.T, arch object.Arch, program string, want int, env ..
 func openELF(t *testing.T, path string) *elf.File {
 	t.Helper()
 	f, err := elf.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
 }
@@ -212,7 +193,7 @@ func TestSymbolVersionsAreTheSystemLinkers(t *testing.T) {
 		wantStatus(t, arch, ours, 42)
 		whole, _ := object.Link(objects...)
 		theirs := filepath.Join(t.TempDir(), "lib.so")
-		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", write(t, "a.o", whole.Relocatable()), "-lm", "-o", theirs))
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), "-lm", "-o", theirs))
 		for _, name := range names {
 			if got, want := versions(ours)[name], versions(theirs)[name]; got != want || got.Version == "" {
 				t.Errorf("%s is %v, want %v", name, got, want)
@@ -223,12 +204,11 @@ func TestSymbolVersionsAreTheSystemLinkers(t *testing.T) {
 
 func TestLibraries(t *testing.T) {
 	eachTarget(t, func(t *testing.T, arch object.Arch) {
-		source := write(t, "twice.c", []byte("int back(char *); int twice(char *s) { return 2 * back(s); }"))
+		source := testenv.WriteFile(t, t.TempDir(), "twice.c", []byte("int back(char *); int twice(char *s) { return 2 * back(s); }"))
 		dir := filepath.Dir(source)
 		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", "-fPIC", "-Wl,-soname,libtwice.so.10", source, "-o", dir+"/libtwice.so.10"))
-		if err := errors.Join(os.WriteFile(dir+"/libtwice.so", []byte("INPUT(libtwice.so.10)"), 0o644), os.WriteFile(dir+"/libtwice.so.9", nil, 0o644)); err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteFile(t, dir, "libtwice.so", "INPUT(libtwice.so.10)")
+		testenv.WriteFile(t, dir, "libtwice.so.9", "")
 		objects := []*object.Object{forwarder(arch, "entry", "twice"), leaf(arch, "back", false)}
 		o := options(t, arch)
 		o.Libraries = []string{"twice"}
@@ -294,12 +274,10 @@ func TestBranchReach(t *testing.T) {
 func TestSystemLinkers(t *testing.T) {
 	eachTarget(t, func(t *testing.T, arch object.Arch) {
 		gcc := testenv.CrossTool(t, string(arch), "gcc")
-		main := write(t, "main.c", []byte("int entry(void); extern char *entry_pointer; int main(void) { return entry() + *entry_pointer; }"))
+		main := testenv.WriteFile(t, t.TempDir(), "main.c", []byte("int entry(void); extern char *entry_pointer; int main(void) { return entry() + *entry_pointer; }"))
 		whole, _ := object.Link(forwarder(arch, "entry", "next"), forwarder(arch, "next", "atoi"))
-		ours, dir := write(t, "a.o", whole.Relocatable()), t.TempDir()
-		if err := os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"); err != nil {
-			t.Fatal(err)
-		}
+		ours, dir := testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), t.TempDir()
+		testenv.Check(t, os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"))
 		testenv.Output(t, exec.Command(gcc, "-c", main, "-o", dir+"/main.o"))
 		for _, linker := range []string{"bfd", "gold", "lld"} {
 			run := func(args ...string) {
@@ -321,9 +299,7 @@ func TestReadReturnsWhatWasWritten(t *testing.T) {
 		o := forwarder(arch, "entry", "atoi")
 		file := o.Relocatable()
 		got, err := object.Read(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		if diff := cmp.Diff(o, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}

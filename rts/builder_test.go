@@ -5,12 +5,13 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testenv"
 	"github.com/cmmc/cmmc/internal/testprogram"
 )
 
 func TestBuiltModule(t *testing.T) {
 	header, err := cmmc.Parse(nil, cmmc.Source{Name: "header.cmm", Text: `#include "Threads.h"`})
-	check(t, err)
+	testenv.Check(t, err)
 	b := cmm.Extend(header)
 	newArray := func(f *cmm.ProcBuilder, count int64) cmm.Value {
 		return f.Call(b.Symbol("gc_new_array"), b.Symbol("gc_array_info"), cmm.Int(count), cmm.Int(0)).Result(cmm.GCPtr)
@@ -33,7 +34,7 @@ func TestBuiltModule(t *testing.T) {
 	f.Return(cmm.Int(0))
 
 	m, err := b.Finish()
-	check(t, err)
+	testenv.Check(t, err)
 	if got := testprogram.Output(t, m); got != "7" {
 		t.Errorf("the inner array has %s elements, not 7", got)
 	}

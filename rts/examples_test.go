@@ -17,7 +17,7 @@ import (
 )
 
 func TestEchoServer(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		connections := 10_000
 		if target != runtime.GOARCH {
 			connections = 200
@@ -39,11 +39,11 @@ func TestEchoServer(t *testing.T) {
 func (p program) listen(t *testing.T, settings ...string) string {
 	cmd := p.command(t, settings)
 	stdout, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it has been killed
 	port, err := bufio.NewReader(stdout).ReadString('\n')
-	check(t, err)
+	testenv.Check(t, err)
 	return net.JoinHostPort("127.0.0.1", strings.TrimSpace(port))
 }
 
@@ -53,17 +53,17 @@ func holdConnections(t *testing.T, address string, count int) {
 		go func() { _, _ = c.Write(message) }() // a failure shows as a short read
 		reply := make([]byte, len(message))
 		_, err := io.ReadFull(c, reply)
-		if check(t, err); !bytes.Equal(reply, message) {
+		if testenv.Check(t, err); !bytes.Equal(reply, message) {
 			t.Fatalf("sent %.40q, and got %.40q", message, reply)
 		}
 	}
 	for i := range connections {
 		c, err := (&net.Dialer{Deadline: deadline}).DialContext(t.Context(), "tcp", address)
-		check(t, err)
+		testenv.Check(t, err)
 		t.Cleanup(func() { _ = c.Close() })
 		connections[i] = c.(*net.TCPConn)
-		check(t, c.SetDeadline(deadline))
-		check(t, connections[i].SetLinger(0)) // so that no port is left waiting
+		testenv.Check(t, c.SetDeadline(deadline))
+		testenv.Check(t, connections[i].SetLinger(0)) // so that no port is left waiting
 		echo(c, []byte("hello"))
 	}
 	for i, c := range connections {
@@ -73,7 +73,7 @@ func holdConnections(t *testing.T, address string, count int) {
 }
 
 func TestStackCopyingExample(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		out, err := build(t, target, "../examples/stack-copying.cmm", false).run(t, nil)
 		if rows := regexp.MustCompile(`(?m)^ +10* +\d+\.\d +\d+\.\d$`).FindAllString(out, -1); err != nil || len(rows) != 5 {
 			t.Errorf("want two costs at each of five depths, got %v and:\n%s", err, out)
@@ -82,7 +82,7 @@ func TestStackCopyingExample(t *testing.T) {
 }
 
 func TestWorkloads(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for _, w := range []struct{ name, n, checksum string }{
 			{"switch", "1000", "500500"},
 			{"yield", "3", "150015000"},

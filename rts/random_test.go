@@ -13,7 +13,7 @@ var runs = flag.Int("runs", 120, "how many random programs to run on this machin
 
 // Each seed runs on 1, 2 or 8 capabilities, and three in four under the collector's stress mode.
 func TestRandomPrograms(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		programs := []program{build(t, target, "testdata/random.cmm", false), build(t, target, "testdata/random.cmm", true)}
 		count := *runs
 		if testenv.Sysroot(t, target) != "/" {

@@ -10,11 +10,8 @@ import (
 )
 
 func TestCompletionInBash(t *testing.T) {
-	t.Parallel()
+	testenv.AnyHost(t)
 	const library = "/usr/share/bash-completion/bash_completion"
-	if testenv.Emulated() {
-		t.Skip("the script is the same on every host")
-	}
 	if _, err := os.Stat(library); err != nil {
 		testenv.Missing(t, library)
 	}

@@ -29,9 +29,7 @@ func debugSession(t *testing.T, source, stop, target, program string, args ...st
 		socket := filepath.Join(t.TempDir(), "s")
 		qemu := testenv.Command(t, target, program, args...)
 		qemu.Args = slices.Insert(qemu.Args, 1, "-g", socket)
-		if err := qemu.Start(); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, qemu.Start())
 		t.Cleanup(func() { _ = qemu.Wait() }) // it is killed if the session fails
 		for _, err := os.Stat(socket); err != nil && ctx.Err() == nil; _, err = os.Stat(socket) {
 			time.Sleep(10 * time.Millisecond)
@@ -45,7 +43,7 @@ func debugSession(t *testing.T, source, stop, target, program string, args ...st
 	line = append(append(line, "-x", script, "--args", program), args...)
 	out := testenv.Output(t, exec.CommandContext(ctx, testenv.Tool(t, "gdb-multiarch"), line...))
 	rest := out
-	for text := range strings.Lines(read(t, script)) {
+	for text := range strings.Lines(testenv.ReadFile(t, script)) {
 		if pattern, ok := strings.CutPrefix(strings.TrimSpace(text), "#> "); ok {
 			match := regexp.MustCompile("(?m)" + pattern).FindStringIndex(rest)
 			if match == nil {
@@ -60,7 +58,7 @@ func debugSession(t *testing.T, source, stop, target, program string, args ...st
 }
 
 func TestGDB(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		const optimized = "testdata/link/optimized.cmm"
 		debugSession(t, debugged, "sum", target, compileAlone(t, target, nil, "-g", "-O0", debugged))
 		debugSession(t, optimized, "putchar", target, compileAlone(t, target, nil, "-g", optimized))
@@ -76,7 +74,7 @@ func TestGDBInLoadedCode(t *testing.T) {
 }
 
 func TestDWARFVerifies(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		var files []string
 		for _, source := range []string{debugged, "bench/kernels/recursion.cmm", "testdata/run/info-tables.cmm"} {
 			for _, flags := range [][]string{{"-O0"}, {"-O2"}, {"-O0", "-c"}, {"-O2", "-c"}} {

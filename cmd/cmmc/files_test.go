@@ -29,30 +29,13 @@ type mark struct {
 
 var markPattern = regexp.MustCompile(`// (ERROR|FAULT|STDERR|STATUS|ARGS|FLAGS|SKIP)(?:: *(.*?))?\s*$`)
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 func eachFile(t *testing.T, test func(*testing.T, testFile), patterns ...string) {
 	t.Parallel()
-	var paths []string
-	for _, pattern := range patterns {
-		found, _ := filepath.Glob(pattern)
-		paths = append(paths, found...)
-	}
-	if len(paths) == 0 {
-		t.Fatalf("no files match %s", patterns)
-	}
-	for _, path := range paths {
+	for _, path := range testenv.Glob(t, patterns...) {
 		f := testFile{path: withoutExtension(path) + ".cmm"}
 		t.Run(withoutExtension(filepath.Base(path)), func(t *testing.T) {
 			t.Parallel()
-			for i, line := range strings.Split(read(t, f.path), "\n") {
+			for i, line := range strings.Split(testenv.ReadFile(t, f.path), "\n") {
 				if match := markPattern.FindStringSubmatch(line); match != nil {
 					f.marks = append(f.marks, mark{match[1], match[2], i + 1})
 				}
@@ -125,7 +108,7 @@ func (f testFile) expect(t *testing.T, got outcome) {
 	if got.status != status || quiet && got.stderr != "" {
 		t.Errorf("status %d, want %d\n%s", got.status, status, got.stderr)
 	}
-	if diff := cmp.Diff(read(t, withoutExtension(f.path)+".out"), got.stdout); diff != "" {
+	if diff := cmp.Diff(testenv.ReadFile(t, withoutExtension(f.path)+".out"), got.stdout); diff != "" {
 		t.Errorf("output (-want +got):\n%s", diff)
 	}
 }
@@ -169,11 +152,9 @@ func TestListings(t *testing.T) {
 			got := succeed(t, f.command("compile", "-S", "--target", target, "-o", "-")...)
 			golden := withoutExtension(f.path) + "." + target + ".golden"
 			if *update {
-				if err := os.WriteFile(golden, []byte(got), 0o666); err != nil {
-					t.Fatal(err)
-				}
+				testenv.WriteFile(t, ".", golden, got)
 			}
-			if diff := cmp.Diff(read(t, golden), got); diff != "" {
+			if diff := cmp.Diff(testenv.ReadFile(t, golden), got); diff != "" {
 				t.Errorf("%s (-want +got; renew it with -update):\n%s", golden, diff)
 			}
 		}

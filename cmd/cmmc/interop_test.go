@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -12,17 +11,8 @@ import (
 	"github.com/cmmc/cmmc/internal/testenv"
 )
 
-func writeIn(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestLibraryServesManyThreads(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		gcc, dir := testenv.CrossTool(t, target, "gcc"), t.TempDir()
 		object := compileAlone(t, target, nil, "-c", "--header", dir+"/library.h", "testdata/interop/library.cmm")
 		wantSilence(t, exec.Command(testenv.Tool(t, "clang"), "-fsyntax-only", "-Wall", "-xc++", "-include", dir+"/library.h", os.DevNull))
@@ -60,7 +50,7 @@ func (h haskell) link(args ...string) string {
 
 // GHC's debugging runtime checks the heap and every frame at each collection.
 func TestHaskellExample(t *testing.T) {
-	h, want := findGHC(t), read(t, "examples/haskell/Main.out")
+	h, want := findGHC(t), testenv.ReadFile(t, "examples/haskell/Main.out")
 	for _, level := range []string{"-O0", "-O2"} {
 		program := h.link("-debug", "-threaded", "examples/haskell/Main.hs", h.compile(level, "examples/haskell/List.cmm"))
 		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A256k"), want)
@@ -89,9 +79,9 @@ func TestProgramsUnderGHC(t *testing.T) {
 	}
 	source += "run f = IO (\\s -> case f s of (# s, n #) -> (# s, I# n #))\n" +
 		"main = do { [i] <- getArgs; 0 <- [" + strings.Join(mains, ", ") + "] !! read i; return () }\n"
-	program := h.link(append(objects, writeIn(t, t.TempDir(), "Main.hs", source))...)
+	program := h.link(append(objects, testenv.WriteFile(t, t.TempDir(), "Main.hs", source))...)
 	for i, name := range names {
 		// These programs have no stack checks.
-		wantOutput(t, exec.Command(program, fmt.Sprint(i), "+RTS", "-ki256m", "-kc256m", "-K1g", "-V0"), read(t, "testdata/run/"+name+".out"))
+		wantOutput(t, exec.Command(program, fmt.Sprint(i), "+RTS", "-ki256m", "-kc256m", "-K1g", "-V0"), testenv.ReadFile(t, "testdata/run/"+name+".out"))
 	}
 }

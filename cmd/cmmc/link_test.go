@@ -12,20 +12,6 @@ import (
 	"github.com/cmmc/cmmc/internal/testenv"
 )
 
-// eachTarget runs a test that compiles for both targets, which an emulated host need not repeat.
-func eachTarget(t *testing.T, test func(t *testing.T, target string)) {
-	t.Parallel()
-	if testenv.Emulated() {
-		t.Skip("the native host covers both targets")
-	}
-	for _, target := range testenv.Targets {
-		t.Run(target, func(t *testing.T) {
-			t.Parallel()
-			test(t, target)
-		})
-	}
-}
-
 // compileAlone compiles with no tool in reach and the given environment, and returns the output's path.
 func compileAlone(t *testing.T, target string, env []string, args ...string) string {
 	t.Helper()
@@ -54,7 +40,7 @@ func wantOutput(t *testing.T, cmd *exec.Cmd, want string) {
 }
 
 func TestExecutables(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for name, want := range map[string]struct {
 			output    string
 			libraries []string
@@ -65,9 +51,7 @@ func TestExecutables(t *testing.T) {
 			program := compileAlone(t, target, nil, "testdata/link/"+name+".cmm")
 			wantOutput(t, testenv.Command(t, target, program), want.output)
 			f, err := elf.Open(program)
-			if err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, err)
 			defer f.Close()
 			if libraries, _ := f.ImportedLibraries(); f.Type != elf.ET_DYN || !slices.Equal(libraries, want.libraries) {
 				t.Errorf("%s is %v and needs %q", name, f.Type, libraries)
@@ -77,11 +61,11 @@ func TestExecutables(t *testing.T) {
 }
 
 func TestOutputIsReproducible(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for _, args := range [][]string{{"-g"}, {"-g", "-c"}} {
 			args = append(args, "testdata/run/call-many-args.cmm")
 			one, many := compileAlone(t, target, []string{"GOMAXPROCS=1"}, args...), compileAlone(t, target, []string{"GOMAXPROCS=8"}, args...)
-			if read(t, one) != read(t, many) {
+			if testenv.ReadFile(t, one) != testenv.ReadFile(t, many) {
 				t.Errorf("%s differs with the number of cores", args)
 			}
 		}
@@ -90,11 +74,9 @@ func TestOutputIsReproducible(t *testing.T) {
 
 // C and the Cmm code must share one copy of the data, though C's linker copies it out of a library.
 func TestObjectsSuitSystemLinkers(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		gcc, dir := testenv.CrossTool(t, target, "gcc"), t.TempDir()
-		if err := os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"))
 		counter := compileAlone(t, target, nil, "-c", "-g", "testdata/link/counter.cmm")
 		primes := compileAlone(t, target, nil, "-c", "-g", "examples/make/primes.cmm")
 		wantSilence(t, exec.Command(gcc, "-c", "testdata/link/counter.c", "-o", dir+"/main.o"))
@@ -111,11 +93,9 @@ func TestObjectsSuitSystemLinkers(t *testing.T) {
 }
 
 func TestMakeExample(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		dir := t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS("examples/make")); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.CopyFS(dir, os.DirFS("examples/make")))
 		build := func(args ...string) string {
 			cmd := exec.Command(testenv.Tool(t, "make"), append(args, "-C", dir, "CMMC="+self, "CMMFLAGS=--target "+target)...)
 			cmd.Env = append(os.Environ(), asCommand+"=1")
@@ -130,13 +110,11 @@ func TestMakeExample(t *testing.T) {
 }
 
 func TestMakeReadsOddNames(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		const header, object = "a b#$:%é.h", "100% #1.o"
 		dir := t.TempDir()
 		for name, text := range map[string]string{header: "", "main.cmm": `#include "` + header + `"`, "Makefile": "%.o:\n\t@echo stale\n"} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
-				t.Fatal(err)
-			}
+			testenv.WriteFile(t, dir, name, text)
 		}
 		inDir := func(program string, args ...string) *exec.Cmd {
 			cmd := exec.Command(program, args...)
@@ -146,9 +124,7 @@ func TestMakeReadsOddNames(t *testing.T) {
 		wantSilence(t, inDir(self, "compile", "--target", target, "-c", "-MD", "main.cmm", "-o", object))
 		rules := []string{"-s", "-f", "Makefile", "-f", withoutExtension(object) + ".d", object}
 		wantSilence(t, inDir(testenv.Tool(t, "make"), rules...))
-		if err := os.Remove(filepath.Join(dir, header)); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.Remove(filepath.Join(dir, header)))
 		wantOutput(t, inDir(testenv.Tool(t, "make"), rules...), "stale\n")
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -87,14 +86,10 @@ func TestScripts(t *testing.T) {
 		"native": fmt.Sprintf(`exec %s "$@"`, quoted(append([]string{"env"}, emulator[:len(emulator)-1]...))),
 		"status": `want=$1; shift; "$@"; got=$?; [ $got = $want ] || { echo "status $got, want $want" >&2; exit 1; }`,
 	} {
-		if err := os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteFile(t, bin, name, "#!/bin/sh\n"+body+"\n")
 	}
 	root, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
 		UpdateScripts: *update,

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -31,14 +30,8 @@ type recording struct {
 
 func readProfile(t *testing.T, path string) recording {
 	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := profile.ParseData(data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p, err := profile.ParseData([]byte(testenv.ReadFile(t, path)))
+	testenv.Check(t, err)
 	return recording{p, t}
 }
 
@@ -76,12 +69,9 @@ func (r recording) wantAllocation(pattern string, want int64) {
 
 func checkPlainProfile(t *testing.T, path string) {
 	const source = "testdata/profile/plain.cmm"
-	text, err := os.ReadFile(source)
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := testenv.ReadFile(t, source)
 	line := func(comment string) int {
-		before, _, _ := strings.Cut(string(text), "// "+comment+"\n")
+		before, _, _ := strings.Cut(text, "// "+comment+"\n")
 		return 1 + strings.Count(before, "\n")
 	}
 	r := readProfile(t, path)
@@ -107,7 +97,7 @@ func TestProfileOfRun(t *testing.T) {
 }
 
 func TestProfileOfExecutable(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		path := filepath.Join(t.TempDir(), "profile")
 		executable := compileAlone(t, target, nil, "--profile", path, "testdata/profile/plain.cmm")
 		wantSilence(t, testenv.Command(t, target, executable, "ends by exit"))
@@ -121,7 +111,7 @@ func TestProfileOfExecutable(t *testing.T) {
 }
 
 func TestBuiltCostCentres(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		b := cmm.NewBuilder()
 		f, hp := b.Proc("main"), cmm.Register(cmm.Hp)
 		outer := f.Prim("push_cost_centre", b.CString("λ at 3:1"))[0]
@@ -133,11 +123,10 @@ func TestBuiltCostCentres(t *testing.T) {
 		b.Proc("stg_gc_noregs").Prim("trap")
 
 		m, err := b.Finish()
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		profile := filepath.Join(t.TempDir(), "profile")
-		testprogram.OutputWith(t, m, cmmc.Options{Target: target, Profile: profile})
+		program := testprogram.Build(t, m, cmmc.Options{Target: target, Profile: profile})
+		testenv.Output(t, testenv.Command(t, target, program))
 		readProfile(t, profile).wantAllocation(`\[λ at 3:1\]:0`, 40)
 	})
 }

@@ -14,7 +14,7 @@ import (
 // knows where the members of a struct lie, and checks every one.
 func TestSignatures(t *testing.T) {
 	const signatures = 50
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for seed, compiler := range [][]string{
 			{testenv.CrossTool(t, target, "gcc")},
 			{testenv.Tool(t, "clang"), "--target=" + testenv.Machine(target) + "-linux-gnu"},
@@ -24,9 +24,9 @@ func TestSignatures(t *testing.T) {
 				g.signature(n)
 			}
 			dir := t.TempDir()
-			source := writeIn(t, dir, "main.c", cPrelude+g.c.String()+"int main(void) {\n"+g.main.String()+cEnding)
+			source := testenv.WriteFile(t, dir, "main.c", cPrelude+g.c.String()+"int main(void) {\n"+g.main.String()+cEnding)
 			testenv.Output(t, exec.Command(compiler[0], append(compiler[1:], "-O1", "-c", source, "-o", source+".o")...))
-			object := compileAlone(t, target, nil, "-c", "--verify", writeIn(t, dir, "other.cmm", "#include \"Cmm.h\"\n"+g.cmm.String()))
+			object := compileAlone(t, target, nil, "-c", "--verify", testenv.WriteFile(t, dir, "other.cmm", "#include \"Cmm.h\"\n"+g.cmm.String()))
 			wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), source+".o", object, "-o", dir+"/program"))
 			wantOutput(t, testenv.Command(t, target, dir+"/program"), fmt.Sprintln(g.checks, "checks"))
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,7 +14,7 @@ import (
 const threadsToObserve = "testdata/profile/threads.cmm"
 
 func TestObservingThreads(t *testing.T) {
-	eachTarget(t, func(t *testing.T, target string) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
 		profile, timeline := filepath.Join(t.TempDir(), "profile"), filepath.Join(t.TempDir(), "timeline")
 		executable := compileAlone(t, target, nil, "--verify", "--profile", profile, "--timeline", timeline, "--stats", threadsToObserve)
 		for _, capabilities := range []string{"1", "2"} {
@@ -71,13 +70,7 @@ func checkTimeline(t *testing.T, path string) map[string]int {
 		Tid      int
 		Ts, Dur  float64
 	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &events)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, json.Unmarshal([]byte(testenv.ReadFile(t, path)), &events))
 	const rounding = 0.0005
 	slices, busyUntil := map[string]int{}, map[int]float64{}
 	for _, e := range events {

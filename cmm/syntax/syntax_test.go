@@ -11,6 +11,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 const header = "#include \"Cmm.h\"\n"
@@ -26,9 +27,7 @@ func meaning(t *testing.T, config syntax.Config, files ...syntax.File) string {
 	if err == nil {
 		err = cmm.Check(result.Module)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return result.Module.String()
 }
 
@@ -43,16 +42,8 @@ func sameMeaning(t *testing.T, text, plain string) {
 func readFiles(tb testing.TB, patterns ...string) (files []syntax.File) {
 	tb.Helper()
 	for _, pattern := range patterns {
-		names, err := filepath.Glob(filepath.Join("../..", pattern))
-		if err != nil || len(names) == 0 {
-			tb.Fatalf("no files match %s: %v", pattern, err)
-		}
-		for _, name := range names {
-			text, err := os.ReadFile(name)
-			if err != nil {
-				tb.Fatal(err)
-			}
-			files = append(files, syntax.File{Name: name, Text: string(text)})
+		for _, name := range testenv.Glob(tb, filepath.Join("../..", pattern)) {
+			files = append(files, syntax.File{Name: name, Text: testenv.ReadFile(tb, name)})
 		}
 	}
 	return files
@@ -71,9 +62,7 @@ func plainPrograms(tb testing.TB) (files []syntax.File) {
 func writeFiles(t *testing.T, files fstest.MapFS) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	if err := os.CopyFS(".", files); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.CopyFS(".", files))
 }
 
 func file(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
@@ -151,9 +140,7 @@ func TestStaticIsPerFile(t *testing.T) {
 		{Name: "a.cmm", Text: "a() { return (own, shared, b); } own() { return (); } shared() { return (); }"},
 		{Name: "b.cmm", Text: `b() { return (own, shared, b); } static own() { return (); } section "data" { d: bits64 own; }`},
 	}, syntax.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	m := result.Module
 	returned := func(proc *cmm.Proc) (ids []cmm.SymbolID) {
 		for _, arg := range proc.Calls[0].Args {
@@ -201,9 +188,7 @@ func TestEachFileHasItsLayout(t *testing.T) {
 		{Name: "a.cmm", Text: header + "a { jump b; }\n#define BLOCK_SIZE (1UL << SHIFT)\n#define SHIFT 15\n#define CMM_COLLECTOR gc"},
 		{Name: "b.cmm", Text: header + "b { jump a; }"},
 	}, syntax.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	own := cmm.DefaultLayout()
 	own.BlockSize, own.Collector = 1<<15, "gc"
 	m := result.Module

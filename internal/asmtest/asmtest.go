@@ -4,7 +4,6 @@ package asmtest
 import (
 	"debug/elf"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -45,14 +44,10 @@ func Assemble(t testing.TB, arch, listing string) string {
 func Text(t testing.TB, path string) []byte {
 	t.Helper()
 	file, err := elf.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer file.Close()
 	text, err := file.Section(".text").Data()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return text
 }
 
@@ -70,10 +65,7 @@ func Same(t testing.TB, arch string, ours, gnu []byte) {
 }
 
 func disassemble(t testing.TB, arch string, text []byte, around int) string {
-	path := filepath.Join(t.TempDir(), "text")
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := testenv.WriteFile(t, t.TempDir(), "text", text)
 	machine := map[string]string{"amd64": "i386:x86-64", "arm64": "aarch64"}[arch]
 	_, listing, _ := strings.Cut(testenv.Output(t, exec.CommandContext(t.Context(), testenv.CrossTool(t, arch, "objdump"),
 		"-D", "-b", "binary", "-m", machine, fmt.Sprint("--start-address=", max(0, around&^3-24)),

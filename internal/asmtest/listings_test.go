@@ -2,7 +2,6 @@ package asmtest_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,14 +16,6 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-func drivesTools(t *testing.T) {
-	t.Helper()
-	if testenv.Emulated() {
-		t.Skip("covers both targets from any host")
-	}
-	t.Parallel()
-}
-
 // linkedText gives the code of an object with its relocations applied.
 func linkedText(t *testing.T, target, object string) []byte {
 	t.Helper()
@@ -37,21 +28,12 @@ func linkedText(t *testing.T, target, object string) []byte {
 func checkListing(t *testing.T, source cmmc.Source, options *cmmc.Options) {
 	t.Helper()
 	m, err := cmmc.Parse(options, source)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	listing, err := cmmc.Listing(m, options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	object, err := cmmc.Object(m, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ours, target := filepath.Join(t.TempDir(), "ours.o"), options.Target
-	if err := os.WriteFile(ours, object, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
+	ours, target := testenv.WriteFile(t, t.TempDir(), "ours.o", object), options.Target
 	gnu := asmtest.Assemble(t, target, string(listing))
 	if target == "amd64" {
 		if listing, err = lower.Listing(m, pinnedTarget, lower.Options{Optimize: !options.Unoptimized, Interposable: true}); err != nil {
@@ -88,27 +70,17 @@ func checkListings(t *testing.T, source cmmc.Source) {
 }
 
 func TestListingsAssembleToTheSameCode(t *testing.T) {
-	drivesTools(t)
-	for _, pattern := range []string{"testdata/run/*.cmm", "bench/kernels/*.cmm"} {
-		paths, err := filepath.Glob("../../" + pattern)
-		if err != nil || len(paths) == 0 {
-			t.Fatal(pattern, err)
-		}
-		for _, path := range paths {
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".cmm"), func(t *testing.T) {
-				t.Parallel()
-				text, err := os.ReadFile(path)
-				if err != nil {
-					t.Fatal(err)
-				}
-				checkListings(t, cmmc.Source{Name: path, Text: string(text)})
-			})
-		}
+	testenv.AnyHost(t)
+	for _, path := range testenv.Glob(t, "../../testdata/run/*.cmm", "../../bench/kernels/*.cmm") {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".cmm"), func(t *testing.T) {
+			t.Parallel()
+			checkListings(t, cmmc.Source{Name: path, Text: testenv.ReadFile(t, path)})
+		})
 	}
 }
 
 func TestSymbolsSpeltLikeRegistersAndKeywords(t *testing.T) {
-	drivesTools(t)
+	testenv.AnyHost(t)
 	var data, procs, uses string
 	for _, name := range strings.Fields("rax rip x0 w1 sp xzr d0 v2 lsl eq byte offset a.b a$b $c") {
 		data += name + ": bits64 1;\nstatic " + name + "_: bits64 " + name + ";\n"

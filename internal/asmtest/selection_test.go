@@ -2,13 +2,11 @@ package asmtest_test
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/asmtest"
 	"github.com/cmmc/cmmc/internal/differ"
 	"github.com/cmmc/cmmc/internal/testenv"
@@ -79,24 +77,16 @@ func agree(t *testing.T, source string) {
 		t.Fatal(failure)
 	}
 	m, err := differ.Parse(source + `main() { (bits64 sum) = call checksum(); foreign "C" printf("%lu", sum); return (0); }`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	other := testenv.Targets[1-slices.Index(testenv.Targets, runtime.GOARCH)]
+	testenv.Check(t, err)
+	other := testenv.OtherTarget()
 	want, err := differ.Ways(other)[0].Run(m, time.Minute)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, unoptimized := range []bool{true, false} {
-		if got := testprogram.OutputWith(t, m, cmmc.Options{Target: other, Unoptimized: unoptimized}); got != fmt.Sprint(want) {
-			t.Errorf("%s, unoptimised %t: got %s, want %d", other, unoptimized, got, want)
-		}
-	}
+	testenv.Check(t, err)
+	testprogram.Expect(t, m, other, fmt.Sprint(want))
 }
 
 func sweep(t *testing.T, shapes []string, constants func(width int) []int64) {
 	t.Helper()
-	drivesTools(t)
+	testenv.AnyHost(t)
 	for _, shape := range shapes {
 		for _, width := range []int{32, 64} {
 			t.Run(fmt.Sprint(width, " ", shape), func(t *testing.T) {
@@ -124,7 +114,7 @@ func TestShiftsFoldedIntoOtherInstructions(t *testing.T) {
 
 // Each access is through a base that the offset brings back to one place, which is then read plainly.
 func TestOffsetsAcrossEachLimit(t *testing.T) {
-	drivesTools(t)
+	testenv.AnyHost(t)
 	for _, access := range []string{"bits8", "bits16", "bits32", "bits64", "float32", "float64"} {
 		t.Run(access, func(t *testing.T) {
 			t.Parallel()

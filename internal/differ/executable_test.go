@@ -6,45 +6,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/differ"
 	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testprogram"
 )
-
-// These tests compile for both targets, and need no second run under an emulator.
-func drivesTools(t *testing.T) {
-	t.Helper()
-	if testenv.Emulated() || testing.Short() {
-		t.Skip("drives outside tools")
-	}
-	t.Parallel()
-}
 
 // expectOutput runs a program as an executable, at both levels.
 func expectOutput(t *testing.T, target, source, want string) {
 	t.Helper()
 	m, err := differ.Parse(source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, unoptimized := range []bool{true, false} {
-		image, err := cmmc.Executable(m, &cmmc.Options{Target: target, Unoptimized: unoptimized, Verify: true})
-		if err != nil {
-			t.Fatal(err)
-		}
-		path := filepath.Join(t.TempDir(), "program")
-		if err := os.WriteFile(path, image, 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if got := testenv.Output(t, testenv.Command(t, target, path)); got != want {
-			t.Errorf("%s, unoptimised %t: got %q, want %q", target, unoptimized, got, want)
-		}
-	}
+	testenv.Check(t, err)
+	testprogram.Expect(t, m, target, want)
 }
 
 // farBranches has a ladder of branches of one form, each of which spans a little more than the one
@@ -75,7 +50,7 @@ func farBranches(name, test string, padding int, backward bool) (source string, 
 }
 
 func TestBranchesNearTheEndOfTheirReach(t *testing.T) {
-	drivesTools(t)
+	testenv.AnyHost(t)
 	const compare, bit, zero, float = "n == N", "bit & (1 << N) != 0", "%divu(n ^ N, 1) == 0", "%feq(x, N.0)"
 	for _, c := range []struct {
 		target      string
@@ -106,7 +81,7 @@ func TestBranchesNearTheEndOfTheirReach(t *testing.T) {
 var genprogSeeds = flag.Int("genprog", 3, "how many seeds of genprog to compare with gcc")
 
 func TestGenprogAgreesWithGCC(t *testing.T) {
-	drivesTools(t)
+	testenv.AnyHost(t)
 	gcc, dir := testenv.Tool(t, "gcc"), t.TempDir()
 	genprog := filepath.Join(dir, "genprog")
 	testenv.Output(t, exec.Command("go", "build", "-C", "../../bench", "-o", genprog, "./genprog"))
@@ -128,11 +103,11 @@ func TestGenprogAgreesWithGCC(t *testing.T) {
 
 // Compiling here and emulating only the result checks far more programs than a test under qemu can.
 func TestRandomProgramsForTheOtherTarget(t *testing.T) {
-	drivesTools(t)
-	other := testenv.Targets[1-slices.Index(testenv.Targets, runtime.GOARCH)]
+	testenv.AnyHost(t)
+	other := testenv.OtherTarget()
 	testenv.Command(t, other, "") // ends the test if there is no emulator
 	count, dir := "200", t.TempDir()
-	if os.Getenv("CI") != "" {
+	if testenv.InCI() {
 		count = "3000"
 	}
 	out, err := exec.Command("go", "run", "../cmd/cmmfuzz", "-target", other, "-n", count, "-j", "1", "-kinds", "1", "-o", dir).CombinedOutput()

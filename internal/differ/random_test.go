@@ -2,7 +2,6 @@ package differ_test
 
 import (
 	"flag"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +37,7 @@ func checkSeed(t *testing.T, seed uint64) {
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	count, deadline := uint64(effort(30, 500, 5000)), time.Now()
-	if os.Getenv("CI") != "" && !testenv.Emulated() {
+	if testenv.InCI() && !testenv.Emulated() {
 		deadline = deadline.Add(time.Minute)
 	}
 	seed := uint64(1)

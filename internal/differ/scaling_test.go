@@ -58,7 +58,7 @@ var shapes = map[string]func(n int) string{
 // The compiler's work is counted, not timed: a build of cmmc with coverage counters tells how many
 // statements ran in each file, and a file has one job.
 func TestCompileWorkGrowsLinearly(t *testing.T) {
-	drivesTools(t)
+	testenv.AnyHost(t)
 	const (
 		small, factor = 500, 4
 		allowed       = 1.75 * factor // room for n log n, and far below n squared
@@ -90,20 +90,14 @@ func TestCompileWorkGrowsLinearly(t *testing.T) {
 func work(t *testing.T, compiler, report, target, source string) map[string]float64 {
 	t.Helper()
 	dir := t.TempDir()
-	input, counts := filepath.Join(dir, "input.cmm"), filepath.Join(dir, "counts")
-	if err := os.WriteFile(input, []byte(source), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	input, counts := testenv.WriteFile(t, dir, "input.cmm", source), filepath.Join(dir, "counts")
 	compile := exec.Command(compiler, "compile", "-c", "--target", target, "-o", filepath.Join(dir, "input.o"), input)
 	compile.Env = append(os.Environ(), "GOCOVERDIR="+dir, "GOMAXPROCS=1")
 	testenv.Output(t, compile)
 	testenv.Output(t, exec.Command(report, "textfmt", "-i", dir, "-o", counts))
-	text, err := os.ReadFile(counts)
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := testenv.ReadFile(t, counts)
 	byFile := map[string]float64{}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(text) {
 		if fields := strings.Fields(line); len(fields) == 3 { // file:range, statements, count
 			file, _, _ := strings.Cut(fields[0], ":")
 			statements, _ := strconv.ParseFloat(fields[1], 64)

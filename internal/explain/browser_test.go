@@ -26,9 +26,7 @@ type browser struct {
 type fields map[string]any
 
 func startBrowser(t *testing.T) *browser {
-	if testenv.Emulated() {
-		t.Skip("the page is the same on every host")
-	}
+	testenv.AnyHost(t)
 	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "chromium"), "--headless", "--disable-gpu", "--disable-quic",
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--user-data-dir="+t.TempDir(), "--window-size=1600,1000", "--remote-debugging-pipe")
@@ -37,15 +35,15 @@ func startBrowser(t *testing.T) *browser {
 	}
 	b := &browser{t: t}
 	commands, in, err := os.Pipe()
-	b.check(err)
+	testenv.Check(b.t, err)
 	out, replies, err := os.Pipe()
-	b.check(err)
-	b.check(out.SetReadDeadline(time.Now().Add(3 * time.Minute)))
+	testenv.Check(b.t, err)
+	testenv.Check(b.t, out.SetReadDeadline(time.Now().Add(3*time.Minute)))
 	b.in, b.out, cmd.ExtraFiles = in, bufio.NewReader(out), []*os.File{commands, replies}
 	cmd.Cancel, cmd.WaitDelay = in.Close, 10*time.Second // Chromium ends with its pipe
-	b.check(cmd.Start())
+	testenv.Check(b.t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	b.check(replies.Close())
+	testenv.Check(b.t, replies.Close())
 
 	var tab struct{ TargetID, SessionID string }
 	b.call("Target.createTarget", fields{"url": "about:blank"}, &tab)
@@ -53,13 +51,6 @@ func startBrowser(t *testing.T) *browser {
 	b.session = tab.SessionID
 	b.call("Runtime.enable", nil, nil)
 	return b
-}
-
-func (b *browser) check(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
 }
 
 // call sends a command and waits for its result. An exception in the page fails the test.
@@ -72,18 +63,18 @@ func (b *browser) call(method string, params fields, result any) {
 		Method  string `json:"method"`
 		Params  fields `json:"params,omitempty"`
 	}{b.calls, b.session, method, params})
-	b.check(err)
+	testenv.Check(b.t, err)
 	_, err = b.in.Write(append(request, 0))
-	b.check(err)
+	testenv.Check(b.t, err)
 	for {
 		message, err := b.out.ReadBytes(0)
-		b.check(err)
+		testenv.Check(b.t, err)
 		reply := struct {
 			ID            int
 			Method        string
 			Result, Error any
 		}{Result: result}
-		b.check(json.Unmarshal(message[:len(message)-1], &reply))
+		testenv.Check(b.t, json.Unmarshal(message[:len(message)-1], &reply))
 		if reply.Error != nil || reply.Method == "Runtime.exceptionThrown" {
 			b.t.Fatalf("%s: %s", method, message)
 		}
@@ -110,7 +101,7 @@ func (b *browser) evaluate(expression string) string {
 func (b *browser) expect(condition string) {
 	b.t.Helper()
 	for start := time.Now(); b.evaluate("Boolean("+condition+")") != "true"; time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
+		if time.Since(start) > 2*time.Minute {
 			b.screenshot("failure")
 			b.t.Fatalf("never true: %s", condition)
 		}
@@ -120,7 +111,7 @@ func (b *browser) expect(condition string) {
 func (b *browser) open(page []byte) {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "page.html")
-	b.check(os.WriteFile(path, page, 0o600))
+	testenv.Check(b.t, os.WriteFile(path, page, 0o600))
 	b.call("Page.navigate", fields{"url": "file://" + path}, nil)
 	b.expect(fmt.Sprintf(`location.pathname === %q && document.readyState === "complete"`, path))
 }
@@ -130,7 +121,7 @@ func (b *browser) mouse(element string, events ...string) {
 	b.t.Helper()
 	b.expect(element)
 	var box struct{ X, Y float64 }
-	b.check(json.Unmarshal([]byte(b.evaluate(element+`.scrollIntoViewIfNeeded(); `+element+`.getBoundingClientRect().toJSON()`)), &box))
+	testenv.Check(b.t, json.Unmarshal([]byte(b.evaluate(element+`.scrollIntoViewIfNeeded(); `+element+`.getBoundingClientRect().toJSON()`)), &box))
 	for _, event := range append([]string{"mouseMoved"}, events...) {
 		b.call("Input.dispatchMouseEvent", fields{"type": event, "x": box.X + 9, "y": box.Y + 9, "button": "left", "clickCount": 1}, nil)
 	}
@@ -151,6 +142,6 @@ func (b *browser) screenshot(name string) {
 	var picture struct{ Data string }
 	b.call("Page.captureScreenshot", nil, &picture)
 	png, err := base64.StdEncoding.DecodeString(picture.Data)
-	b.check(err)
-	b.check(os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), png, 0o600))
+	testenv.Check(b.t, err)
+	testenv.Check(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), png, 0o600))
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 const program = `#include "Cmm.h"
@@ -37,7 +38,7 @@ func TestPage(t *testing.T) {
 	b := startBrowser(t)
 	open := func(name, text string) {
 		page, err := cmmc.Explain(&cmmc.Options{Target: "amd64"}, cmmc.Source{Name: name, Text: text})
-		b.check(err)
+		testenv.Check(t, err)
 		b.open(page)
 		b.evaluate(queries)
 	}

@@ -1,21 +1,28 @@
-// Package testenv finds the outside tools that tests need. A test that lacks one is skipped on a
-// user's machine, and fails where the environment variable CI is set.
+// Package testenv gives tests their files, targets and outside tools. A test that lacks a tool is
+// skipped on a user's machine, and fails where the environment variable CI is set.
 package testenv
 
 import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"testing"
 )
 
 // Targets are the architectures that cmmc compiles for.
 var Targets = []string{"amd64", "arm64"}
 
+// OtherTarget returns the target that is not this machine.
+func OtherTarget() string { return Targets[1-slices.Index(Targets, runtime.GOARCH)] }
+
+// InCI reports whether every tool must be present, and the slowest tests should run too.
+func InCI() bool { return os.Getenv("CI") != "" }
+
 // Missing ends a test that cannot run for want of what it names.
 func Missing(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("CI") != "" {
+	if InCI() {
 		t.Fatalf("CI lacks %s", what)
 	}
 	t.Skipf("needs %s", what)
@@ -45,6 +52,28 @@ func CrossTool(t testing.TB, arch, name string) string {
 // Emulated reports whether the test itself runs under qemu, as the variable that names qemu's
 // libraries shows. Such a test is slow, and should do less.
 func Emulated() bool { return os.Getenv("QEMU_LD_PREFIX") != "" }
+
+// AnyHost marks a test as parallel, and as showing nothing more under an emulator: it drives outside
+// tools, or covers both targets from either host.
+func AnyHost(t *testing.T) {
+	t.Helper()
+	if Emulated() {
+		t.Skip("the same on every host")
+	}
+	t.Parallel()
+}
+
+// EachTarget runs a test for each target, all in parallel, unless the host is emulated.
+func EachTarget(t *testing.T, test func(t *testing.T, target string)) {
+	t.Helper()
+	AnyHost(t)
+	for _, target := range Targets {
+		t.Run(target, func(t *testing.T) {
+			t.Parallel()
+			test(t, target)
+		})
+	}
+}
 
 // Sysroot returns the directory under which arch's C library lies.
 func Sysroot(t testing.TB, arch string) string {

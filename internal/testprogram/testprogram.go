@@ -1,9 +1,7 @@
-// Package testprogram runs whole programs for tests.
+// Package testprogram builds and runs whole programs for tests.
 package testprogram
 
 import (
-	"os"
-	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -12,23 +10,28 @@ import (
 	"github.com/cmmc/cmmc/internal/testenv"
 )
 
-// Output compiles m to an executable for this machine, runs it, and returns what it printed.
-func Output(t testing.TB, m *cmm.Module) string {
-	t.Helper()
-	return OutputWith(t, m, cmmc.Options{Target: runtime.GOARCH})
-}
-
-// OutputWith is Output for the target and the level that options give.
-func OutputWith(t testing.TB, m *cmm.Module, options cmmc.Options) string {
+// Build compiles m, with the verifier on, and returns the executable's path.
+func Build(t testing.TB, m *cmm.Module, options cmmc.Options) string {
 	t.Helper()
 	options.Verify = true
 	image, err := cmmc.Executable(m, &options)
-	if err != nil {
-		t.Fatal(err)
+	testenv.Check(t, err)
+	return testenv.WriteFile(t, t.TempDir(), "program", image)
+}
+
+// Output compiles m to an executable for this machine, runs it, and returns what it printed.
+func Output(t testing.TB, m *cmm.Module) string {
+	t.Helper()
+	return testenv.Output(t, testenv.Command(t, runtime.GOARCH, Build(t, m, cmmc.Options{})))
+}
+
+// Expect runs m as an executable for a target, at both levels. It must print want.
+func Expect(t testing.TB, m *cmm.Module, target, want string) {
+	t.Helper()
+	for _, unoptimized := range []bool{true, false} {
+		program := Build(t, m, cmmc.Options{Target: target, Unoptimized: unoptimized})
+		if got := testenv.Output(t, testenv.Command(t, target, program)); got != want {
+			t.Errorf("%s, unoptimised %t: got %q, want %q", target, unoptimized, got, want)
+		}
 	}
-	path := filepath.Join(t.TempDir(), "program")
-	if err := os.WriteFile(path, image, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	return testenv.Output(t, testenv.Command(t, options.Target, path))
 }

@@ -1,0 +1,50 @@
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+// Check ends the test if there is an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// ReadFile returns the contents of a file that must exist.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	Check(t, err)
+	return string(text)
+}
+
+// WriteFile writes a file, which may be run, and the directories above it. It returns the path.
+func WriteFile[Text string | []byte](t testing.TB, dir, name string, contents Text) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	// A child that another test forks meanwhile would inherit the open file, and running it would
+	// then fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	Check(t, os.WriteFile(path, []byte(contents), 0o777))
+	return path
+}
+
+// Glob returns the files that match the patterns, of which each must match some.
+func Glob(t testing.TB, patterns ...string) (paths []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		found, err := filepath.Glob(pattern)
+		if len(found) == 0 {
+			t.Fatalf("no files match %s: %v", pattern, err)
+		}
+		paths = append(paths, found...)
+	}
+	return paths
+}
