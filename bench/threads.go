@@ -87,7 +87,7 @@ func unless(absent bool, line string) string {
 // counts reports whether a peer can be the best at a workload. Boost's stacks do not grow, and neither
 // it nor OCaml has a scheduler for skynet to test.
 func (p threadPeer) counts(w workload) bool {
-	return !(w.name == "deep" && p.name == "Boost" || w.name == "skynet" && (p.name == "Boost" || p.name == "OCaml"))
+	return !slices.Contains([]string{"Boost deep", "Boost skynet", "OCaml skynet"}, p.name+" "+w.name)
 }
 
 // words splits a command line, and puts the scratch directory in it.

@@ -100,6 +100,7 @@ func (p *parser) typeList() (types []cmm.Type) {
 func (p *parser) procedure(static bool) {
 	proc, errorsBefore := &p.proc, p.errors.Count()
 	proc.Pos, proc.Checks, proc.Layout = p.tok.pos, p.checks, p.layout
+	p.latestProc = proc.Pos
 	symbol := cmm.Symbol{Kind: cmm.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
 	first := p.tok.kind
 	if first != tokName {

@@ -237,5 +237,8 @@ func (pp *preprocessor) pragma(args []token) {
 		if !known {
 			pp.errorf(args[0].pos, "expected '#pragma cmmc checks(...)' with any of 'stack' and 'preempt'")
 		}
+		if header, builtin := strings.CutPrefix(pp.file.name, BuiltinPrefix); builtin && pp.checks != 0 && pp.latestProc != 0 {
+			pp.errorf(pp.latestProc, "this procedure would have no stack checks: include %s before it", header)
+		}
 	}
 }

@@ -23,6 +23,7 @@ type preprocessor struct {
 	body         []token   // of the macro that is being defined
 	work         int       // the steps that are left
 	checks       cmm.Checks
+	latestProc   cmm.Pos // where the parser last began a procedure
 	counter      uint64
 }
 
