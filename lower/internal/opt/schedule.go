@@ -54,7 +54,7 @@ func (s *scheduler) sink(f *ssa.Func) {
 		s.use(f, b.Control, id)
 		for _, value := range slices.Backward(b.Code) {
 			v := &f.Values[value]
-			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) && !setsFlagsFor(v, &f.Values[b.Control]) {
+			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) {
 				if v.Block = bestBlock(f, id, to); v.Block != id {
 					s.values[value].next, s.arrived[v.Block] = s.arrived[v.Block], value
 				}
@@ -69,11 +69,6 @@ func (s *scheduler) sink(f *ssa.Func) {
 			}
 		}
 	}
-}
-
-// setsFlagsFor reports whether one instruction may compute v and test it for overflow.
-func setsFlagsFor(v, test *ssa.Value) bool {
-	return cmm.AddOverflows <= test.Op && test.Op <= cmm.MulOverflows && (v.Args[0] == test.Args[0] || v.Args[0] == test.Args[1])
 }
 
 func (s *scheduler) use(f *ssa.Func, id ssa.ID, in ssa.BlockID) {

@@ -66,6 +66,7 @@ const (
 	maxStraightSize  = 160
 	maxSizeForFour   = 24
 	maxSizeForTwo    = 32
+	sizePerMove      = 4
 	maxUnpolledTrips = 256
 )
 
@@ -228,6 +229,12 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	for _, id := range l.blocks(f) {
 		if b := &f.Blocks[id]; id != l.latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold {
 			return 1
+		}
+	}
+	// A variable that takes over the value of another costs a move on each trip that is not unrolled.
+	for _, phi := range f.Blocks[l.Header].Phis {
+		if isPassedOn(f, l, phi) {
+			size -= min(size/8, sizePerMove)
 		}
 	}
 	switch {
