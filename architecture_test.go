@@ -1,0 +1,73 @@
+package cmmc_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+// mayImport says what each part of the product may import from the others, as docs/architecture.md
+// describes. A package belongs to the nearest directory that is listed.
+var mayImport = map[string][]string{
+	"cmm":              {},
+	"cmm/syntax":       {"cmm"},
+	"cmm/interp":       {"cmm", "object", "loader"},
+	"object":           {"cmm"},
+	"rts":              {"cmm"},
+	"lower":            {"cmm", "object"},
+	"amd64":            {"cmm", "object", "lower"},
+	"arm64":            {"cmm", "object", "lower"},
+	"loader":           {"cmm", "object", "lower", "rts"},
+	"internal/cheader": {"cmm"},
+	"internal/explain": {"cmm", "lower"},
+	"cmd":              {".", "cmm", "cmm/syntax"},
+	"examples":         {".", "cmm"},
+	".": {
+		"cmm", "cmm/syntax", "cmm/interp", "object", "rts", "lower", "amd64", "arm64", "loader",
+		"internal/cheader", "internal/explain",
+	},
+}
+
+// utilities import nothing of ours, and any part may import them.
+var utilities = []string{"internal/callsite", "internal/goasm", "internal/grow"}
+
+// forTests is the part that holds every other package under internal. It may import anything.
+const forTests = "internal"
+
+func partOf(dir string) string {
+	for mayImport[dir] == nil && dir != forTests && !slices.Contains(utilities, dir) {
+		dir = path.Dir(dir)
+	}
+	return dir
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	testenv.AnyHost(t)
+	testenv.Check(t, filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
+		from := partOf(path.Dir(name))
+		switch {
+		case err != nil:
+			return err
+		case name == "bench" || path.Base(name) == "testdata" || name == ".git":
+			return fs.SkipDir
+		case from == forTests || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		for _, spec := range file.Imports {
+			dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), modulePath)
+			to := partOf(path.Clean("./" + dir))
+			if ours && to != from && !slices.Contains(utilities, to) && !slices.Contains(mayImport[from], to) {
+				t.Errorf("%s imports %s, but %s may not depend on %s", name, spec.Path.Value, from, to)
+			}
+		}
+		return err
+	}))
+}
