@@ -27,6 +27,7 @@ func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 		}
 		parsed, err := syntax.Parse(files, syntax.Config{
 			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...), Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
+			InLibrary: o.inLibrary(),
 		})
 		if err != nil {
 			return nil, err

@@ -92,7 +92,14 @@ func (u *unit) explain(err error) error {
 				break
 			}
 			id := u.symbol(name)
+			if pos := u.collectorCall(name); id == 0 && pos != 0 {
+				r.Errorf(pos, "this check calls the collector '%s', which nothing defines; define it, or name another in CMM_COLLECTOR", name)
+				continue
+			}
 			nearest := cmm.DidYouMean(name, slices.Values(append(u.namesNear(id), undefined.Known...)))
+			if u.symbol(name+"_info") != 0 {
+				nearest = "; its info table defines '" + name + "_info'"
+			}
 			r.Errorf(u.module.Symbols[id].Pos, "undefined symbol '%s'%s%s", name, u.user(name, id), nearest)
 		}
 		return r.Err()
@@ -113,10 +120,25 @@ func (u *unit) symbol(name string) cmm.SymbolID {
 	return cmm.SymbolID(max(0, slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })))
 }
 
+// collectorCall finds the first heap or stack check that calls a collector of that name.
+func (u *unit) collectorCall(name string) cmm.Pos {
+	for _, p := range u.module.Procs {
+		if p.Layout == nil || p.Layout.Collector != name {
+			continue
+		}
+		for _, s := range p.Stmts {
+			if s.Kind == cmm.StmtPrim && cmm.PrimHeapCheck <= p.Calls[s.Index].Prim && p.Calls[s.Index].Prim <= cmm.PrimStackCheckN {
+				return s.Pos
+			}
+		}
+	}
+	return 0
+}
+
 // user names the object file that uses an undefined symbol, if the module does not.
 func (u *unit) user(name string, id cmm.SymbolID) string {
 	for i, o := range u.objects {
-		if id == 0 && o.Lookup(name) != 0 {
+		if id == 0 && u.names[i] != "" && o.Lookup(name) != 0 {
 			return " in " + u.names[i]
 		}
 	}

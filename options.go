@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/cmmc/cmmc/object"
 )
@@ -81,6 +82,13 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 
 func (o *Options) libraryPath() object.LibraryPath {
 	return object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
+}
+
+// inLibrary returns a test for the names that C libraries define, which reads them when it is first
+// used. Without the target's libc, any name may be one.
+func (o *Options) inLibrary() func(name string) bool {
+	names := sync.OnceValue(func() map[string]bool { return o.libraryPath().Names(object.Arch(o.Target), o.Libraries) })
+	return func(name string) bool { return names()[name] || len(names()) == 0 }
 }
 
 func (o *Options) libraryFiles() ([]string, error) {

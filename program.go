@@ -153,6 +153,9 @@ func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
 func (u *unit) findMain() (*loader.Proc, error) {
 	i := slices.IndexFunc(u.manifest.Procs, func(p loader.Proc) bool { return p.Name == "main" })
 	if i < 0 {
+		if j := slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool { return s.Name == "main" && s.Kind != cmm.External }); j >= 0 {
+			return nil, u.module.Sources.Errorf(u.module.Symbols[j].Pos, "'main' must be a procedure that is not static")
+		}
 		return nil, u.module.Sources.Errorf(0, "the program defines no procedure 'main'")
 	}
 	main := &u.manifest.Procs[i]

@@ -46,7 +46,7 @@ func (c *checker) typeExpr(id ExprID) {
 }
 
 func (e *Expr) isUntypedInt() bool {
-	return e.Kind == ExprConst && (e.Literal == UntypedInt || e.Literal == untypedSigned)
+	return e.Kind == ExprConst && (e.Literal == UntypedInt || e.Literal >= untypedSigned)
 }
 
 func (e *Expr) becomeConst(t Type, bits uint64, literal Literal) {
@@ -75,7 +75,9 @@ func (c *checker) foldLiterals(e *Expr) bool {
 		values[i] = c.p.Exprs[id].Bits()
 	}
 	value, ok := e.Op.Eval(I64, I64, values[0], values[1], 0)
-	if ok {
+	if ok && e.Op == Neg {
+		e.becomeConst(I64, value, untypedNegated)
+	} else if ok {
 		e.becomeConst(I64, value, untypedSigned)
 	}
 	return ok
@@ -274,7 +276,7 @@ func (c *checker) settle(id ExprID, want Type) Type {
 
 func (c *checker) literalBits(e *Expr, t Type) uint64 {
 	bits := e.Bits()
-	negative := e.Literal == untypedSigned && int64(bits) < 0
+	negative := e.Literal >= untypedSigned && int64(bits) < 0
 	switch {
 	case e.Literal == UntypedFloat:
 		x := math.Float64frombits(bits)
@@ -291,7 +293,8 @@ func (c *checker) literalBits(e *Expr, t Type) uint64 {
 		return math.Float64bits(float64(bits))
 	}
 	// The bits that are dropped must be all zeros or all ones, so that ~0x80 is a byte.
-	if dropped := bits &^ t.Mask(); dropped != 0 && (!negative || dropped != ^t.Mask()) {
+	dropped := bits &^ t.Mask()
+	if dropped != 0 && (!negative || dropped != ^t.Mask() || e.Literal == untypedNegated && t.Signed(bits) != int64(bits)) {
 		text := strconv.FormatUint(bits, 10)
 		if negative {
 			text = strconv.FormatInt(int64(bits), 10)

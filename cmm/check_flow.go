@@ -18,6 +18,7 @@ type placement struct {
 type scope struct {
 	start, end, parent int32
 	pushed, reserved   bool // here or further out
+	stranded           bool // the innermost pushed frame lies on reserved words
 	words              uint64
 }
 
@@ -78,8 +79,9 @@ func (c *checker) nestScopes() {
 					words += min(size.Bits(), MaxFrameSize)
 				}
 				inner.reserved = true
-			} else if inner.pushed = true; inner.reserved {
-				c.errorf(s.Pos, "a push cannot stand inside a reserve").notef(p.Stmts[inner.start].Pos, "the enclosing scope begins here")
+			} else if inner.pushed, inner.stranded = true, inner.reserved; inner.stranded && p.Checks != 0 {
+				c.errorf(s.Pos, "a push inside a reserve leaves a stack that the runtime cannot walk").
+					notef(p.Stmts[inner.start].Pos, "the enclosing scope begins here")
 			}
 			inner.start, inner.parent, inner.words = int32(i), current, words
 			current, f.scopes = int32(len(f.scopes)), append(f.scopes, inner)
@@ -87,6 +89,9 @@ func (c *checker) nestScopes() {
 			c.require(current != 0, s.Pos, "end of scope")
 			f.scopes[current].end, current = int32(i), f.scopes[current].parent
 		case StmtReturn, StmtJump:
+			if f.scopes[current].stranded {
+				c.errorf(s.Pos, "this leaves for a frame that was pushed inside a reserve, and so has no caller beneath it")
+			}
 			if !c.seesStack && !f.scopes[current].pushed && len(p.Calls[s.Index].Frame) == 0 || p.Export != nil && c.leavesExport(s, current) {
 				c.exits = append(c.exits, int32(i))
 			}

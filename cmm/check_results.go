@@ -26,6 +26,8 @@ type resultChecker struct {
 	example []exit // by procedure: one of the exits that it reaches
 	visited []bool
 	pending []int32
+	varying map[*Proc]bool // what varies has found
+	calls   map[*Proc][]*demand
 }
 
 func (c *checker) checkResults(facts []procFacts) {
@@ -182,7 +184,7 @@ func (r *resultChecker) settleExit(x exit, want []Type) bool {
 }
 
 func (r *resultChecker) agrees(d *demand, x exit) bool {
-	if r.settleExit(x, d.types) {
+	if r.settleExit(x, d.types) || d.by == "" && r.varies(d.callee) {
 		return true
 	}
 	name, by, got := r.name(d.callee), cmp.Or(d.by, "the call"), r.types(x)

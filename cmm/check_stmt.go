@@ -80,6 +80,11 @@ func (c *checker) checkSwitch(s *Stmt, table *Switch) {
 	if table.HasRange && table.Low > table.High {
 		c.errorf(s.Pos, "the range of the switch is empty: %d is above %d", table.Low, table.High)
 	}
+	for i := range table.Cases {
+		if k := &table.Cases[i]; t != Void && t.Signed(k.Value) == int64(k.Value) {
+			k.Value &= t.Mask() // a negative case
+		}
+	}
 	byValue := func(a, b Case) int { return cmp.Compare(a.Value, b.Value) }
 	if c.p.Layout != nil && c.p.Layout.GHC { // whose runtime lists a value twice in one arm
 		slices.SortStableFunc(table.Cases, byValue)

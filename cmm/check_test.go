@@ -63,7 +63,7 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		{inProc("switch [2 .. 1] w { default: { } }"), "is empty"},
 		{inProc("switch w { case 3, 1: { } case 2, 3: { } }"), "duplicate case 3"},
 		{inProc("goto in; reserve 1 = w { in: ; }"), "enters a push or reserve"},
-		{inProc("reserve 1 = w { push (w) { } }"), "inside a reserve"},
+		{inProc("reserve 1 = w { push (w) { return (); } }"), "inside a reserve"},
 		{inProc("reserve 1 = i { }"), "cannot hold an address"},
 		{inProc("reserve 2000000 = w { reserve 2000000 = w { } }"), "more than 16 MiB"},
 		{"INFO_TABLE_RET(k, 30, W_ i, F_ x) return () { return (); } g() { jump one(k_info)(1); }", "has 1 field, but is given 0"},

@@ -208,6 +208,17 @@ func (op Op) evalFloat(result, t Type, a, b, c uint64) uint64 {
 			return t.FloatBits(sumRoundedToOdd(float64(x*y), t.Float(c)))
 		}
 		return t.FloatBits(math.FMA(x, y, t.Float(c)))
+	case FMSub:
+		return FMA.evalFloat(result, t, a, b, c^sign)
+	case FNMAdd:
+		return FMA.evalFloat(result, t, a^sign, b, c)
+	case FNMSub:
+		return FMA.evalFloat(result, t, a^sign, b, c^sign)
+	case FMin, FMax:
+		if op == FMin && x < y || op == FMax && x > y {
+			return a
+		}
+		return b
 	case FFloor:
 		return t.FloatBits(math.Floor(x))
 	case FCeil:

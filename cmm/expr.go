@@ -25,10 +25,11 @@ type Literal uint8
 
 // The forms of constant.
 const (
-	Typed         Literal = iota // Bits has its final value
-	UntypedInt                   // Bits is the number as written; Type is I64 so far
-	UntypedFloat                 // Bits is a float64; Type is F64 so far
-	untypedSigned                // as UntypedInt, but computed, so that its top bit is a sign
+	Typed          Literal = iota // Bits has its final value
+	UntypedInt                    // Bits is the number as written; Type is I64 so far
+	UntypedFloat                  // Bits is a float64; Type is F64 so far
+	untypedSigned                 // as UntypedInt, but computed, so that its top bit is a sign
+	untypedNegated                // as untypedSigned, but written with a minus sign, which must survive
 )
 
 // Expr is a node of an expression tree. Evaluating one changes nothing.

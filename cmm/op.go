@@ -63,6 +63,11 @@ const (
 	FCeil
 	FTrunc
 	FRound // to nearest, ties to even
+	FMSub  // a*b - c, rounded once, as are the next two
+	FNMAdd // -a*b + c
+	FNMSub // -a*b - c
+	FMin   // a if it is less than b, and otherwise b
+	FMax   // a if it is greater than b, and otherwise b
 
 	// Conversions go from the operand's type to the expression's.
 	Lobits

@@ -89,6 +89,11 @@ var ops = [NumOps]opInfo{
 	FCeil:  {"fceil", "", 1, floatArith, NoOp, NoOp},
 	FTrunc: {"ftrunc", "", 1, floatArith, NoOp, NoOp},
 	FRound: {"fround", "", 1, floatArith, NoOp, NoOp},
+	FMSub:  {"fmsub", "", 3, floatArith, NoOp, NoOp},
+	FNMAdd: {"fnmadd", "", 3, floatArith, NoOp, NoOp},
+	FNMSub: {"fnmsub", "", 3, floatArith, NoOp, NoOp},
+	FMin:   {"fmin", "", 2, floatArith, NoOp, NoOp},
+	FMax:   {"fmax", "", 2, floatArith, NoOp, NoOp},
 
 	Lobits:  {"lobits", "", 1, intToInt, NoOp, NoOp},
 	Zx:      {"zx", "", 1, intToInt, NoOp, NoOp},

@@ -1,5 +1,7 @@
 package cmm
 
+import "strings"
+
 // Prim is a primitive that is a statement: it has an effect, or several results.
 type Prim uint8
 
@@ -72,6 +74,25 @@ const (
 	PrimMulO
 	PrimMulOU // (a, b) product, overflowed: unsigned
 
+	// These call the C library's function of the same name.
+	PrimPow
+	PrimSin
+	PrimCos
+	PrimTan
+	PrimSinh
+	PrimCosh
+	PrimTanh
+	PrimAsin
+	PrimAcos
+	PrimAtan
+	PrimAsinh
+	PrimAcosh
+	PrimAtanh
+	PrimLog
+	PrimLog1p
+	PrimExp
+	PrimExpM1
+
 	PrimPushCostCentre // (name) outer
 	PrimPopCostCentre  // (outer)
 
@@ -105,6 +126,14 @@ const (
 
 // IsMacro reports whether p is written NAME(arguments), without `prim %`.
 func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }
+
+// CFunction is the name of the C library's function on doubles that p stands for, or "".
+func (p Prim) CFunction() string {
+	if p < PrimPow || p > PrimExpM1 {
+		return ""
+	}
+	return strings.ToLower(prims[p].name)
+}
 
 // NeverReturns reports whether control stops at p.
 func (p Prim) NeverReturns() bool { return p == PrimTrap || p == PrimReturnToC }

@@ -16,6 +16,9 @@ const (
 	firstExpanded Pos = 1 << 31
 )
 
+// InMacro reports whether p is in the text that a use of a macro gave.
+func (p Pos) InMacro() bool { return p >= firstExpanded }
+
 // Position is a [Pos] as people read it. Line and Column count from 1, and Column counts bytes.
 type Position struct {
 	File   string `json:"file,omitempty"`

@@ -110,7 +110,13 @@ var sectionDirectives = [object.NumSections]string{
 }
 
 func (j *job) list() []byte {
-	parts := [][]byte{[]byte(j.target.ListingPrologue + "\t.text\n")}
+	prologue := []byte(j.target.ListingPrologue)
+	for id, s := range j.symbols {
+		if code.NeedsAlias(s.Name) {
+			prologue = fmt.Appendf(prologue, "\t.set %s, %s\n", code.Reference(s.Name, cmm.SymbolID(id)), code.Quote(s.Name))
+		}
+	}
+	parts := [][]byte{append(prologue, "\t.text\n"...)}
 	for i := range j.procs {
 		parts = append(parts, j.procs[i].bytes)
 	}
@@ -134,7 +140,7 @@ func (j *job) appendItem(text []byte, item *cmm.Item) []byte {
 		directive := [...]string{1: "byte", 2: "short", 4: "long", 8: "quad"}[item.Type.Size()]
 		return fmt.Appendf(text, "\t.%s %#x\n", directive, item.Value&item.Type.Mask())
 	case cmm.ItemAddress:
-		if text = append(text, "\t.quad "+code.Quote(j.symbols[item.Symbol].Name)...); item.Value != 0 {
+		if text = append(text, "\t.quad "+code.Reference(j.symbols[item.Symbol].Name, item.Symbol)...); item.Value != 0 {
 			text = fmt.Appendf(text, "%+d", int64(item.Value))
 		}
 		return append(text, '\n')

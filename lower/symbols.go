@@ -48,7 +48,7 @@ func (j *job) findAligned() {
 
 // distinguish renames the static symbols of different files that an assembler would confuse.
 func (j *job) distinguish(hidden []cmm.SymbolID) {
-	taken := map[string]bool{}
+	taken := map[string]bool{".text": true, ".data": true, ".bss": true, ".rodata": true}
 	for _, s := range j.symbols {
 		taken[s.Name] = taken[s.Name] || !s.Local
 	}

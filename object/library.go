@@ -38,6 +38,23 @@ func (p LibraryPath) Find(arch Arch, name string) (string, error) {
 	return lib.path, nil
 }
 
+// Names returns what libc, libm and the given libraries for arch define. It passes over any that it cannot find.
+func (p LibraryPath) Names(arch Arch, libraries []string) map[string]bool {
+	names := map[string]bool{}
+	for _, name := range append([]string{libc, libm}, libraries...) {
+		lib, err := p.open(machines[arch], name)
+		if err != nil {
+			continue
+		}
+		for s := range lib.all {
+			if s.defined {
+				names[string(s.name)] = true
+			}
+		}
+	}
+	return names
+}
+
 func (p LibraryPath) open(m *machine, name string) (*library, error) {
 	if strings.Contains(name, "/") {
 		return readLibrary(m, name)

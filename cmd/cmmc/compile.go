@@ -28,7 +28,6 @@ func compileCommand() *cobra.Command {
 	flags := c.Flags()
 	flags.BoolVarP(&s.object, "object", "c", false, "write an object file")
 	flags.BoolVarP(&s.listing, "listing", "S", false, "write assembler text")
-	c.MarkFlagsMutuallyExclusive("object", "listing")
 	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, or to standard output for -")
 	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
 	flags.StringVar(&s.Sysroot, "sysroot", "", "find the target's libraries under `DIR`")
@@ -37,6 +36,12 @@ func compileCommand() *cobra.Command {
 	c.RunE = func(_ *cobra.Command, files []string) error {
 		if len(files) == 0 {
 			return errNoFiles
+		}
+		if s.object && s.listing {
+			return errors.New("-c and -S ask for different outputs: give one")
+		}
+		if s.GHC && !s.object && !s.listing {
+			return errGHCProgram
 		}
 		if s.listing && slices.ContainsFunc(files, func(file string) bool { return filepath.Ext(file) == ".o" }) {
 			return errors.New("an object file has no listing")
@@ -47,6 +52,9 @@ func compileCommand() *cobra.Command {
 			if sameFile(file, output) || sameFile(file, s.header) {
 				return fmt.Errorf("the output would overwrite the input %s", file)
 			}
+		}
+		if s.make != "" && filepath.Ext(output) == ".d" {
+			return fmt.Errorf("-MD would write its rules to the output, %s", output)
 		}
 		return failed(s.compile(files, build, output, mode))
 	}
@@ -73,6 +81,9 @@ func (s *compileSettings) compile(files []string, build builder, output string, 
 	m, err := s.parse(files)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(headers, func(header string) bool { return sameFile(header, output) }) {
+		return fmt.Errorf("the output would overwrite the header %s", output)
 	}
 	contents, err := build(m, &s.Options)
 	if err != nil {

@@ -52,6 +52,11 @@ func (s *settings) resolve() error {
 	if s.CPU == cmmc.NativeCPU && s.Target != runtime.GOARCH {
 		return fmt.Errorf("--cpu native describes this machine, which is not %s", s.Target)
 	}
+	for _, define := range s.Defines {
+		if define == "" || strings.ContainsAny(define[:1], "0123456789=-( ") {
+			return fmt.Errorf("-D needs the name of a macro, not %q", define)
+		}
+	}
 	for _, stage := range s.dumps {
 		if stage != "all" && !slices.Contains(cmmc.Stages(), stage) {
 			return fmt.Errorf("unknown stage %q: want all, %s", stage, strings.Join(cmmc.Stages(), ", "))
@@ -70,7 +75,10 @@ func (s *settings) dump(stage string) io.Writer {
 	return nil
 }
 
-var errNoFiles = errors.New("no input files")
+var (
+	errNoFiles    = errors.New("no input files")
+	errGHCProgram = errors.New("code for GHC's runtime runs only inside a Haskell program: use compile -c")
+)
 
 // choice is a flag's value that is one of a few words.
 type choice struct {

@@ -28,6 +28,9 @@ func runCommand() *cobra.Command {
 		if s.Target != runtime.GOARCH {
 			return fmt.Errorf("cannot run %s code on this %s machine", s.Target, runtime.GOARCH)
 		}
+		if s.GHC {
+			return errGHCProgram
+		}
 		argv := append([]string{files[0]}, args[len(files):]...)
 		m, err := s.parse(files)
 		if err != nil {
@@ -57,7 +60,7 @@ func checkCommand() *cobra.Command {
 			return errNoFiles
 		}
 		m, err := s.parse(files)
-		if err == nil && (s.Dump != nil || s.Verify) {
+		if err == nil && (s.Dump != nil || s.Verify || len(s.Objects) > 0) {
 			_, err = cmmc.Object(m, &s.Options)
 		}
 		return failed(err)

@@ -74,6 +74,9 @@ func (r *routine) placeScopes() {
 		case cmm.StmtLabel:
 			r.labels[s.Label()] = i
 		case cmm.StmtPush:
+			if scope.flags&cmm.FramePinned != 0 {
+				scope.top = scope.floor
+			}
 			scope.top -= len(r.Calls[s.Index].Frame)
 			scope.floor = min(scope.floor, scope.top)
 			scopes = append(scopes, scope)

@@ -13,6 +13,9 @@
 #define I16 bits16
 #define I32 bits32
 #define I64 bits64
+#define V16_ bits128
+#define V32_ bits256
+#define V64_ bits512
 #define CBool bits8
 #define CInt bits32
 #define CLong bits64
@@ -20,6 +23,10 @@
 // Words.
 #define SIZEOF_W 8
 #define SIZEOF_VOID_P 8
+#define SIZEOF_INT 4
+#define SIZEOF_LONG 8
+#define SIZEOF_StgDouble 8
+#define SIZEOF_StgWord64 8
 #define WORD_SIZE_IN_BITS 64
 #define W_SHIFT 3
 #define W_MASK 7
@@ -67,6 +74,20 @@
 #define ENTRY_LBL(procedure) procedure##_info
 #define RET_LBL(procedure) procedure##_info
 
+// The fields of objects. A thunk keeps a word for its value in front of its payload.
+#define SIZEOF_StgThunkHeader 16
+#define SIZEOF_StgArrBytes 16
+#define SIZEOF_StgMutVar 16
+#define StgHeader_info(object) bits64[object]
+#define StgClosure_payload(object, index) bits64[(object) + SIZEOF_StgHeader + WDS(index)]
+#define StgThunk_payload(thunk, index) bits64[(thunk) + SIZEOF_StgThunkHeader + WDS(index)]
+#define StgInd_indirectee(object) gcptr[(object) + SIZEOF_StgHeader]
+#define StgMutVar_var(object) bits64[(object) + SIZEOF_StgHeader]
+#define StgArrBytes_bytes(array) bits64[(array) + SIZEOF_StgHeader]
+#define StgArrBytes_payload(array, index) bits64[BYTE_ARR_CTS(array) + WDS(index)]
+#define BYTE_ARR_CTS(array) ((array) + SIZEOF_StgArrBytes)
+#define BYTE_ARR_WDS(array) ROUNDUP_BYTES_TO_WDS(StgArrBytes_bytes(array))
+
 // The layout word of a frame.
 #define BITMAP_SIZE(layout) ((layout) & 63)
 #define BITMAP_BITS(layout) ((layout) >> 6)
@@ -80,6 +101,7 @@
 #define RESERVED_STACK_WORDS 21
 #define OFFSET_bdescr_start 0
 #define OFFSET_bdescr_free 8
+#define OFFSET_bdescr_link 16
 #define OFFSET_bdescr_blocks 48
 #define BLOCK_SIZE 4096
 #define StgTSO_stackobj(thread) bits64[(thread) + SIZEOF_StgHeader + OFFSET_StgTSO_stackobj]
@@ -87,6 +109,7 @@
 #define StgStack_sp(stack) bits64[(stack) + SIZEOF_StgHeader + OFFSET_StgStack_sp]
 #define bdescr_start(block) bits64[(block) + OFFSET_bdescr_start]
 #define bdescr_free(block) bits64[(block) + OFFSET_bdescr_free]
+#define bdescr_link(block) bits64[(block) + OFFSET_bdescr_link]
 #define bdescr_blocks(block) bits32[(block) + OFFSET_bdescr_blocks]
 
 // Closure types, for info tables.
@@ -144,6 +167,17 @@
 #define MUT_PRIM 51
 #define TSO 52
 #define STACK 53
+#define TREC_CHUNK 54
+#define ATOMICALLY_FRAME 55
+#define CATCH_RETRY_FRAME 56
+#define CATCH_STM_FRAME 57
+#define WHITEHOLE 58
+#define SMALL_MUT_ARR_PTRS_CLEAN 59
+#define SMALL_MUT_ARR_PTRS_DIRTY 60
+#define SMALL_MUT_ARR_PTRS_FROZEN_DIRTY 61
+#define SMALL_MUT_ARR_PTRS_FROZEN_CLEAN 62
+#define COMPACT_NFDATA 63
+#define N_CLOSURE_TYPES 64
 
 // Argument patterns, for INFO_TABLE_FUN: P is a pointer, and N another word.
 #define ARG_GEN 0
@@ -167,3 +201,8 @@
 #define ARG_PNP 21
 #define ARG_PPN 22
 #define ARG_PPP 23
+#define ARG_PPPP 24
+#define ARG_PPPPP 25
+#define ARG_PPPPPP 26
+#define ARG_PPPPPPP 27
+#define ARG_PPPPPPPP 28

@@ -122,6 +122,7 @@ func (p *parser) jump() {
 		call.Live = p.liveRegisters()
 		p.expect(tokRBracket)
 	default:
+		_ = p.acceptWord("GP_ARG_REGS") || p.acceptWord("SCALAR_ARG_REGS") // later GHC's words for [*]
 		call.Live = cmm.AllArgRegs
 	}
 	p.emitCall(kind, pos, &call)
@@ -167,8 +168,12 @@ func (p *parser) hint() cmm.Hint {
 func (p *parser) cCall(call *cmm.Call) {
 	p.convention()
 	if tok := p.tok; p.accept(tokName) {
-		// As in GHC, this is the C function even if a local has its name.
-		call.Target = p.symbolExpr(p.symbol(&p.names[tok.val], tok.pos), tok.pos)
+		call.Target = p.symbolExpr(0, tok.pos)
+		use := asCFunction
+		if slices.Contains(call.Results, cmm.LocalID(p.names[tok.val].local-1)) {
+			use = asGlobal
+		}
+		p.references = grow.Append(p.references, reference{call.Target, uint32(tok.val), use})
 	} else {
 		call.Target = p.expr()
 	}

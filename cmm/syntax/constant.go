@@ -7,6 +7,7 @@ type constant struct {
 	bits    uint64
 	typ     cmm.Type
 	untyped bool
+	negated bool         // written with a minus sign, so that it fits only as a signed number
 	symbol  cmm.SymbolID // if it is not 0, bits is an offset from its address
 	pos     cmm.Pos
 }
@@ -71,7 +72,7 @@ func (p *parser) evaluateOp(e *cmm.Expr, x, y constant) constant {
 	if op == cmm.Neg && x.typ.IsFloat() {
 		op = cmm.FNeg
 	}
-	result := constant{typ: x.typ, untyped: x.untyped && (y.untyped || isShift), symbol: x.symbol}
+	result := constant{typ: x.typ, untyped: x.untyped && (y.untyped || isShift), symbol: x.symbol, negated: op == cmm.Neg}
 	integers := !x.typ.IsFloat() && !y.typ.IsFloat()
 	switch {
 	case op == cmm.Bitcast && x.typ.Size() >= cmm.F32.Size():
@@ -103,7 +104,7 @@ func (p *parser) convert(c constant, t cmm.Type, pos cmm.Pos) constant {
 		c.bits = t.FloatBits(c.typ.Float(c.bits))
 	case t.IsFloat():
 		c.bits, _ = cmm.I2F.Eval(t, cmm.I64, c.bits, 0, 0)
-	case c.bits > t.Mask() && t.Signed(c.bits) != int64(c.bits):
+	case c.bits > t.Mask() && t.Signed(c.bits) != int64(c.bits) && (c.negated || ^c.bits > t.Mask()):
 		p.failf(pos, "the number %d does not fit in %s", int64(c.bits), t)
 	default:
 		c.bits &= t.Mask()

@@ -26,6 +26,10 @@ func (p *parser) declaration() {
 		if p.next(); p.tok.kind == tokName && p.peek() == tokLParen {
 			p.failf(pos, "a procedure does not declare the types of its results; start with its name")
 		}
+		for p.tok.kind == tokName {
+			p.refused[p.text(p.takeName())] = true
+			p.accept(tokComma)
+		}
 		p.failf(pos, `a variable cannot be global; put it in memory, as in section "data" { name: W_ 0; }`)
 	case !p.accept(tokSemicolon):
 		p.unexpected("a procedure or a section")
@@ -44,14 +48,14 @@ func (p *parser) acceptStatic() bool {
 	return false
 }
 
-// importOrExport changes nothing: an unknown name is external, and a definition is global.
+// importOrExport only notes the names: an unknown one is external anyway, and a definition global.
 func (p *parser) importOrExport() {
 	p.next()
 	for more := true; more; more = p.accept(tokComma) {
 		if !p.accept(tokClosure) {
 			p.accept(tokString) // the package
 		}
-		p.takeName()
+		p.imported[p.text(p.takeName())] = true
 	}
 	p.semicolon()
 }
@@ -139,7 +143,7 @@ func (p *parser) procedure(static bool) {
 		p.reportMissingNames()
 		p.resolveReferences(0)
 	}
-	if p.errors.Count() > errorsBefore {
+	if p.damaged || p.errors.Count() > errorsBefore {
 		p.repairProc()
 	}
 	p.keepProc()
@@ -232,7 +236,7 @@ func (p *parser) infoTable(kind cmm.InfoKind) token {
 	default:
 		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
 	}
-	if p.config.GHC && (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 {
+	if (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 && p.lookup("CMM_COLLECTOR").macro == nil {
 		info.NPtrs = max(info.NPtrs, 1) // GHC's heap objects have at least two words
 	}
 	if kind == cmm.InfoConstr {

@@ -9,8 +9,11 @@ import (
 )
 
 var directiveNames = []string{
-	"define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "line", "error", "warning", "pragma",
+	"define", "undef", "include", "if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "line", "error", "warning", "pragma",
 }
+
+// branchNames are the directives that end a branch.
+var branchNames = []string{"elif", "elifdef", "elifndef", "else", "endif"}
 
 // conditional is an #if whose #endif is still to come.
 type conditional struct {
@@ -39,7 +42,7 @@ func (pp *preprocessor) directive(hash cmm.Pos) {
 	case "if", "ifdef", "ifndef":
 		pp.conditionals = append(pp.conditionals, conditional{pos: hash})
 		fallthrough
-	case "elif", "else", "endif":
+	case "elif", "elifdef", "elifndef", "else", "endif":
 		if !pp.enterBranch(word, args) {
 			pp.skipBranches()
 		}
@@ -178,7 +181,7 @@ func (pp *preprocessor) enterBranch(word token, args []token) bool {
 	case text == "if" || text == "elif":
 		c.taken = pp.condition(word, args)
 	default:
-		c.taken = pp.hasMacroName(word, args) && pp.isMacro(args[0]) == (text == "ifdef")
+		c.taken = pp.hasMacroName(word, args) && pp.isDefined(args[0]) != strings.HasSuffix(text, "ndef")
 	}
 	return c.taken
 }
@@ -195,7 +198,7 @@ func (pp *preprocessor) skipBranches() {
 			depth++
 		case text == "endif" && depth > 0:
 			depth--
-		case depth == 0 && (text == "elif" || text == "else" || text == "endif") && pp.enterBranch(line[0], line[1:]):
+		case depth == 0 && slices.Contains(branchNames, text) && pp.enterBranch(line[0], line[1:]):
 			return
 		}
 	}

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -157,9 +158,14 @@ func (e *cEvaluator) unary(live bool) (value cInteger) {
 			e.fail("invalid integer " + e.pp.describe(tok))
 		}
 		value = cInteger{bits, int64(bits) < 0 || strings.ContainsAny(text, "uU")}
+	case tokIllegal:
+		value = e.character()
 	case tokName:
 		if e.pp.isWord(tok, "defined") {
 			return e.defined()
+		}
+		if e.pp.isWord(tok, "__has_include") {
+			return e.hasInclude()
 		}
 		if e.strict {
 			e.fail("unknown name")
@@ -171,6 +177,10 @@ func (e *cEvaluator) unary(live bool) (value cInteger) {
 	return value
 }
 
+func (pp *preprocessor) isDefined(tok token) bool {
+	return pp.isMacro(tok) || pp.isWord(tok, "__has_include")
+}
+
 func (e *cEvaluator) defined() cInteger {
 	e.pp.readUnexpanded(&e.tok)
 	parenthesised := e.tok.kind == tokLParen
@@ -180,9 +190,37 @@ func (e *cEvaluator) defined() cInteger {
 	if e.tok.kind != tokName {
 		e.fail("expected a name after 'defined'")
 	}
-	value := cTruth(e.pp.isMacro(e.tok))
+	value := cTruth(e.pp.isDefined(e.tok))
 	if e.next(); parenthesised {
 		e.expect(tokRParen)
 	}
 	return value
+}
+
+func (e *cEvaluator) character() cInteger {
+	text := e.pp.text(e.tok)
+	if text == `'\0'` {
+		return cInteger{}
+	}
+	if len(text) > 2 && text[0] == '\'' {
+		if c, _, rest, err := strconv.UnquoteChar(text[1:], '\''); err == nil && rest == "'" {
+			return cInteger{bits: uint64(c)}
+		}
+	}
+	e.fail("expected a value")
+	return cInteger{}
+}
+
+func (e *cEvaluator) hasInclude() cInteger {
+	e.next()
+	var operand []token
+	if e.tok.kind == tokLParen {
+		for e.pp.readUnexpanded(&e.tok); e.tok.kind != tokRParen && e.tok.kind != tokEOF; e.pp.readUnexpanded(&e.tok) {
+			operand = append(operand, e.tok)
+		}
+	}
+	header, nearby := e.pp.headerName("__has_include", operand, e.tok.pos)
+	_, _, found := e.pp.findHeader(header, nearby, e.tok.pos)
+	e.expect(tokRParen)
+	return cTruth(found)
 }

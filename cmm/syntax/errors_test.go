@@ -50,7 +50,7 @@ var mistakes = []string{
 	"f(W_ a, W_ «two parameters»a) { W_ b; I8 «another type»b; }\ng(W_ b) { return (&«no address»b, «no register R11»R11); }",
 	"f() { «did you mean 'bits32'»bits23 x; «not supported»bits128 v; prim %«did you mean 'memmove'»memmoev(); }",
 	`f() { return («decimal in GHC»"\101", «ambiguous»"\x41B", «unknown escape»"\?", «hexadecimal»"\xg"); }`,
-	"f() { return («64 bits»18446744073709551616, «invalid number»09, «invalid number»1x, «is a float»1.5::I8, «stray»'a'); }",
+	"f() { return («64 bits»18446744073709551616, «invalid number»09, «invalid number»1x, «is a float»1.5::I8, «no character literals»'a'); }",
 	`f() { foreign «convention»"go" g(1 «hint»"pointer") «"safe"»"quick"; «one result»(struct{I8}[0]) = call g(); }`,
 	"«section \"data\"»W_ x;\n«its results»W_ f() { }\ng()«needs a body»;\n«did you mean 'section'»sectoin data { }",
 	`section «did you mean 'rodata'»"rodta" { a: «does not fit»I8 256; «does not fit»I8 -129; «bits32 is needed»I32 a; W_ a «address»* 2; }`,

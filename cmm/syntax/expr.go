@@ -122,7 +122,7 @@ func (p *parser) unary() cmm.ExprID {
 	switch tok := p.tok; tok.kind {
 	case tokName:
 		p.next()
-		id = p.nameExpr(tok, false)
+		id = p.nameExpr(tok, asValue)
 	case tokDecimal, tokNumber:
 		id = p.number()
 	case tokMinus, tokTilde, tokNot:
@@ -175,15 +175,17 @@ func (p *parser) atom() (id cmm.ExprID) {
 		id = p.binary(levelOr)
 		p.expect(tokRParen)
 	case tokName:
-		id = p.nameExpr(p.takeName(), false)
+		id = p.nameExpr(p.takeName(), asValue)
 	case tokAmp:
 		p.next()
-		id = p.nameExpr(p.takeName(), true)
+		id = p.nameExpr(p.takeName(), asAddress)
 	case tokDecimal, tokNumber:
 		id = p.number()
 	case tokString:
 		id = p.symbolExpr(p.stringSymbol(tok), tok.pos)
-		p.next()
+		if p.next(); p.tok.kind == tokString && hints[p.text(p.tok)] == cmm.NoHint {
+			p.failf(p.tok.pos, "neighbouring strings are not joined; write one string, or put a comma between them")
+		}
 	case tokRegister:
 		id = p.addExpr(cmm.ExprReg, p.names[tok.val].typ, tok.pos, cmm.ExprID(p.names[tok.val].reg), 0)
 		p.next()

@@ -82,24 +82,47 @@ func (pp *preprocessor) leaveFile() bool {
 }
 
 func (pp *preprocessor) include(word token, args []token) {
-	if len(args) > 0 && args[0].kind == tokName {
-		args = pp.appendExpanded(nil, args)
-	}
-	spelled := pp.spell(args, word.pos)
-	if len(spelled) < 3 || (len(args) > 1 || args[0].kind != tokString) && (spelled[0] != '<' || spelled[len(spelled)-1] != '>') {
-		pp.fatalf(word.pos, `#include takes "FILE" or <FILE>`)
-	}
+	header, nearby := pp.headerName("#include", args, word.pos)
 	if len(pp.includers) > maxIncludeDepth {
 		pp.fatalf(word.pos, "includes nest more than %d deep", maxIncludeDepth)
 	}
-	if header := spelled[1 : len(spelled)-1]; !pp.includeIfFound(header, spelled[0] == '"', args[0].pos) {
+	if !pp.includeIfFound(header, nearby, args[0].pos) {
 		pp.fatalf(args[0].pos, "cannot find the header '%s'%s", header, cmm.DidYouMean(header, slices.Values(pp.builtinHeaders())))
 	}
 }
 
-// includeIfFound looks beside the current file if nearby is set, then in the include directories,
-// and last among the built-in headers.
+// headerName reads the operand of user. A header in quotes may be nearby.
+func (pp *preprocessor) headerName(user string, operand []token, pos cmm.Pos) (header string, nearby bool) {
+	if len(operand) > 0 && operand[0].kind == tokName {
+		operand = pp.appendExpanded(nil, operand)
+	}
+	spelled := pp.spell(operand, pos)
+	if len(spelled) < 3 || (len(operand) > 1 || operand[0].kind != tokString) && (spelled[0] != '<' || spelled[len(spelled)-1] != '>') {
+		pp.fatalf(pos, `%s takes "FILE" or <FILE>`, user)
+	}
+	return spelled[1 : len(spelled)-1], spelled[0] == '"'
+}
+
 func (pp *preprocessor) includeIfFound(header string, nearby bool, pos cmm.Pos) bool {
+	name, text, found := pp.findHeader(header, nearby, pos)
+	file := openFile{name: name, opaque: name == BuiltinPrefix+standardHeaderName}
+	if !found || len(pp.once) > 0 && pp.once[file.key()] {
+		return found
+	}
+	if pp.included[name] {
+		pp.spend(len(text), pos)
+	} else {
+		pp.included[name] = true
+		pp.work += workPerByte * len(text)
+	}
+	pp.enterFile(file, text, pos)
+	return true
+}
+
+// findHeader looks beside the current file if nearby is set, then in the include directories, and
+// last among the built-in headers.
+func (pp *preprocessor) findHeader(header string, nearby bool, pos cmm.Pos) (name, text string, found bool) {
+	pp.spend(workPerInclude, pos)
 	var candidates []string
 	switch {
 	case filepath.IsAbs(header):
@@ -121,21 +144,9 @@ func (pp *preprocessor) includeIfFound(header string, nearby bool, pos cmm.Pos) 
 		if err != nil {
 			pp.fatalf(pos, "cannot include '%s': %v", header, err)
 		}
-		file := openFile{name: candidate, opaque: candidate == BuiltinPrefix+standardHeaderName}
-		pp.spend(workPerInclude, pos)
-		if len(pp.once) > 0 && pp.once[file.key()] {
-			return true
-		}
-		if pp.included[candidate] {
-			pp.spend(len(text), pos)
-		} else {
-			pp.included[candidate] = true
-			pp.work += workPerByte * len(text)
-		}
-		pp.enterFile(file, text, pos)
-		return true
+		return candidate, text, true
 	}
-	return false
+	return "", "", false
 }
 
 func (s *session) builtinHeaders() []string {

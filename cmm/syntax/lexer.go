@@ -232,6 +232,8 @@ func (l *lexer) scanRare(tok *token, start int) {
 		tok.kind, l.offset = tokSlash, start+1
 	case rest[0] == '"':
 		l.scanString(tok, start)
+	case rest[0] == '\'':
+		l.setText(tok, tokIllegal, start, start+characterLength(rest))
 	case strings.HasPrefix(rest, "..."):
 		tok.kind, l.offset = tokEllipsis, start+3
 	case strings.HasPrefix(rest, ".."):
@@ -242,6 +244,21 @@ func (l *lexer) scanRare(tok *token, start int) {
 		_, size := utf8.DecodeRuneInString(rest)
 		l.setText(tok, tokIllegal, start, start+size)
 	}
+}
+
+// characterLength measures the C character constant that text starts with, or else its quote.
+func characterLength(text string) int {
+	const longest = len(`'\x41'`)
+	text, _, _ = strings.Cut(text[:min(len(text), longest)], "\n")
+	switch {
+	case len(text) > 3 && text[1] == '\\':
+		if end := strings.IndexByte(text[3:], '\''); end >= 0 {
+			return end + 4
+		}
+	case len(text) > 2 && text[2] == '\'':
+		return 3
+	}
+	return 1
 }
 
 func (l *lexer) scanString(tok *token, start int) {

@@ -17,6 +17,8 @@ type parser struct {
 	depth    int // of nesting
 	braces   int // that are open
 	layout   *cmm.Layout
+	imported map[string]bool
+	refused  map[string]bool // variables that were declared outside any procedure
 
 	// proc is the procedure being read. Its slices are scratch space, which data uses too.
 	proc       cmm.Proc
@@ -50,7 +52,10 @@ type parser struct {
 }
 
 func newParser(pp *preprocessor) *parser {
-	return &parser{preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 16)}}
+	return &parser{
+		preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 16)},
+		imported: map[string]bool{}, refused: map[string]bool{},
+	}
 }
 
 func (p *parser) parseFile() {
@@ -182,14 +187,14 @@ func (p *parser) list(item func()) {
 // nest counts a level of recursion, which the caller takes off p.depth again.
 func (p *parser) nest() {
 	if p.depth++; p.depth > maxNesting {
-		p.tooDeep()
+		p.tooDeep(p.tok.pos)
 	}
 }
 
-func (p *parser) tooDeep() { p.fatalf(p.tok.pos, "this nests more than %d deep", maxNesting) }
-
 func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
-	p.errorf(pos, format, args...)
+	if p.misexpanded.Line == 0 || p.lineOf(pos) != p.misexpanded {
+		p.errorf(pos, format, args...)
+	}
 	p.unwind(toRecoveryPoint)
 }
 
@@ -197,6 +202,10 @@ func (p *parser) unexpected(wanted string) {
 	switch p.tok.kind {
 	case tokBadString:
 		p.failf(p.tok.pos, "this string has no closing quote")
+	case tokIllegal:
+		if p.text(p.tok)[0] == '\'' {
+			p.failf(p.tok.pos, "Cmm has no character literals; write the character's number")
+		}
 	case tokEOF:
 		if p.damaged {
 			p.unwind(toTheEnd)

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,7 @@ type preprocessor struct {
 	checks       cmm.Checks
 	latestProc   cmm.Pos // where the parser last began a procedure
 	counter      uint64
+	misexpanded  cmm.Position // the last line on which a macro had the wrong arguments
 }
 
 // replay is a list of tokens that is read before the rest of the input.
@@ -57,6 +59,14 @@ func (s *session) errorf(pos cmm.Pos, format string, args ...any) {
 func (s *session) fatalf(pos cmm.Pos, format string, args ...any) {
 	s.errorf(pos, format, args...)
 	s.unwind(toTheEnd)
+}
+
+func (s *session) tooDeep(pos cmm.Pos) { s.fatalf(pos, "this nests more than %d deep", maxNesting) }
+
+func (s *session) lineOf(pos cmm.Pos) cmm.Position {
+	at := s.sources.Position(pos)
+	at.Column = 0
+	return at
 }
 
 func (pp *preprocessor) spend(steps int, pos cmm.Pos) {
@@ -203,7 +213,9 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 		case tokEOF:
 			pp.fatalf(use.pos, "the arguments of macro '%s' have no closing ')'", pp.text(use))
 		case tokLParen:
-			depth++
+			if depth++; depth > maxNesting {
+				pp.tooDeep(tok.pos)
+			}
 		case tokRParen:
 			depth--
 		}
@@ -219,6 +231,7 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 	if len(args) != m.params && (m.params > 0 || len(args) > 1 || len(all) > 0) {
 		pp.errors.Errorf(use.pos, "wrong number of arguments for macro '%s': it takes %d, and has %d", pp.text(use), m.params, len(args))
 		pp.errors.Notef(m.name, "the macro is defined here")
+		pp.misexpanded = pp.lineOf(use.pos)
 		args = append(args, make([][]token, m.params)...)
 	}
 	return args, all
@@ -234,8 +247,12 @@ func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token 
 	}
 	out := pp.buffer()
 	pasting, leftEmpty := false, false
-	for i := 0; i < len(m.body); i++ {
-		tok, mark := m.body[i], len(out)
+	body := m.body
+	if m.variadic {
+		body = pp.chooseOptional(body, len(args[m.params-1]) > 0, use.pos)
+	}
+	for i := 0; i < len(body); i++ {
+		tok, mark := body[i], len(out)
 		if m.opaque {
 			tok.pos = start
 		} else {
@@ -245,19 +262,19 @@ func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token 
 		case tok.kind == tokPaste:
 			pasting = true
 			continue
-		case tok.kind == tokHash && i+1 < len(m.body) && m.body[i+1].kind == tokParam:
+		case tok.kind == tokHash && i+1 < len(body) && body[i+1].kind == tokParam:
 			i++
-			tok.kind, tok.val = tokString, pp.stringize(args[m.body[i].val], use.pos)
+			tok.kind, tok.val = tokString, pp.stringize(args[body[i].val], use.pos)
 			out = append(out, tok)
 		case tok.kind != tokParam:
 			out = append(out, tok)
-		case pasting && m.variadic && int(tok.val) == m.params-1 && m.body[i-2].kind == tokComma:
+		case pasting && m.variadic && int(tok.val) == m.params-1 && i >= 2 && body[i-2].kind == tokComma:
 			// GNU C drops the comma of `, ## __VA_ARGS__` if there is nothing after it.
 			if pasting = false; len(args[tok.val]) == 0 {
 				out, mark = out[:mark-1], mark-1
 			}
 			out = append(out, args[tok.val]...)
-		case pasting || i+1 < len(m.body) && m.body[i+1].kind == tokPaste:
+		case pasting || i+1 < len(body) && body[i+1].kind == tokPaste:
 			out = append(out, args[tok.val]...)
 		default:
 			out = pp.appendExpanded(out, args[tok.val])
@@ -266,13 +283,40 @@ func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token 
 		empty := len(out) == mark
 		if !empty {
 			out[mark].flags = out[mark].flags&^afterSpace | tok.flags&afterSpace
-			if pasting && !leftEmpty && pp.paste(&out[mark-1], out[mark]) {
+			if pasting && !leftEmpty && mark > 0 && pp.paste(&out[mark-1], out[mark]) {
 				out = append(out[:mark], out[mark+1:]...)
 			}
 		}
 		pasting, leftEmpty = false, empty && (leftEmpty || !pasting)
 	}
 	return out
+}
+
+// chooseOptional replaces each `__VA_OPT__(tokens)` in body with those tokens, or with none.
+func (pp *preprocessor) chooseOptional(body []token, keep bool, pos cmm.Pos) []token {
+	isOptional := func(tok token) bool { return pp.isWord(tok, "__VA_OPT__") }
+	if !slices.ContainsFunc(body, isOptional) {
+		return body
+	}
+	pp.spend(len(body), pos)
+	chosen := make([]token, 0, len(body))
+	for i, depth := 0, 0; i < len(body); i++ {
+		switch tok := body[i]; {
+		case depth == 0 && isOptional(tok) && i+1 < len(body) && body[i+1].kind == tokLParen:
+			i, depth = i+1, 1
+			continue
+		case depth > 0 && tok.kind == tokLParen:
+			depth++
+		case depth > 0 && tok.kind == tokRParen:
+			if depth--; depth == 0 {
+				continue
+			}
+		}
+		if keep || depth == 0 {
+			chosen = append(chosen, body[i])
+		}
+	}
+	return chosen
 }
 
 // paste joins right to left if they make one token. GHC's preprocessor too accepts those that do not.

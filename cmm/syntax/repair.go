@@ -70,7 +70,7 @@ func (s *session) checkWhatWasRead() {
 		doubtful[line(d.Position)] = true
 	}
 	for _, pos := range s.doubtful {
-		doubtful[line(s.sources.Position(pos))] = true
+		doubtful[s.lineOf(pos)] = true
 	}
 	inDoubt := func(d cmm.Diagnostic) bool { return doubtful[line(d.Position)] }
 	for _, d := range found {

@@ -10,10 +10,19 @@ import (
 // reference is a use of a name that was not yet a local. It may still become one, since locals
 // belong to their whole procedure.
 type reference struct {
-	expr      cmm.ExprID
-	name      uint32
-	isAddress bool // written &name
+	expr cmm.ExprID
+	name uint32
+	use  nameUse
 }
+
+type nameUse uint8
+
+const (
+	asValue     nameUse = iota
+	asAddress           // written &name
+	asCFunction         // the target of a C call
+	asGlobal            // no local hides it
+)
 
 // labelUse is what the parser knows of a label.
 type labelUse struct {
@@ -56,14 +65,14 @@ func (p *parser) declareParam(tok token, t declaredType) cmm.LocalID {
 }
 
 // nameExpr is the value of a local or the address of a symbol.
-func (p *parser) nameExpr(tok token, isAddress bool) cmm.ExprID {
-	if local := p.names[tok.val].local - 1; local >= 0 && !isAddress {
+func (p *parser) nameExpr(tok token, use nameUse) cmm.ExprID {
+	if local := p.names[tok.val].local - 1; local >= 0 && use == asValue {
 		if t := p.proc.Locals[local].Type; t != cmm.Void {
 			return p.addExpr(cmm.ExprLocal, t, tok.pos, cmm.ExprID(local), 0)
 		}
 	}
 	id := p.symbolExpr(0, tok.pos)
-	p.references = grow.Append(p.references, reference{id, uint32(tok.val), isAddress})
+	p.references = grow.Append(p.references, reference{id, uint32(tok.val), use})
 	return id
 }
 
@@ -81,7 +90,9 @@ func (p *parser) resolveReferences(first int) {
 				p.errorf(e.Pos, "there is no register %s", n.text)
 			}
 			e.Args[0] = cmm.ExprID(p.symbol(n, e.Pos))
-		case ref.isAddress:
+		case ref.use == asGlobal, ref.use == asCFunction && p.isCFunction(n):
+			e.Args[0] = cmm.ExprID(p.symbol(n, e.Pos))
+		case ref.use == asAddress:
 			p.errorf(e.Pos, "the local '%s' has no address; 'reserve' gives memory on the stack", n.text)
 			fallthrough
 		default:
@@ -89,6 +100,14 @@ func (p *parser) resolveReferences(first int) {
 		}
 	}
 	p.references = p.references[:first]
+}
+
+// isCFunction decides a C call of a name that a local has too. GHC never calls through the local, so
+// its programs may say `ccall free(free)`: the function wins wherever one is known.
+func (p *parser) isCFunction(n *name) bool {
+	t := p.proc.Locals[n.local-1].Type
+	return t != cmm.I64 && t != cmm.GCPtr || p.config.GHC || p.imported[n.text] ||
+		p.config.InLibrary == nil || p.config.InLibrary(n.text)
 }
 
 func looksLikeRegister(text string) bool {
@@ -124,6 +143,14 @@ func (p *parser) placeLabel(id cmm.LabelID, pos cmm.Pos) {
 func (p *parser) reportMissingNames() {
 	for _, local := range p.proc.Locals {
 		if local.Type != cmm.Void {
+			continue
+		}
+		if p.refused[local.Name] {
+			p.damaged = true
+			continue
+		}
+		if looksLikeRegister(local.Name) {
+			p.errorf(local.Pos, "there is no register %s", local.Name)
 			continue
 		}
 		if symbol := p.lookup(local.Name).symbol; symbol != 0 && p.module.Symbols[symbol].Kind == cmm.DataSymbol {

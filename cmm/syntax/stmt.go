@@ -70,7 +70,11 @@ func (p *parser) statement() {
 	case tokSection, tokClosure:
 		p.misplacedDeclaration(tok)
 	default:
-		p.unexpected("a statement")
+		order, ok := p.ordering()
+		if !ok {
+			p.unexpected("a statement")
+		}
+		p.orderedStore(order, tok.pos)
 	}
 }
 
@@ -83,9 +87,7 @@ func (p *parser) nameStatement() {
 	p.next()
 	switch p.tok.kind {
 	case tokAssign:
-		p.next()
-		p.emit(cmm.Stmt{Kind: cmm.StmtAssign, Pos: tok.pos, Index: int32(p.local(tok)), X: p.expr()})
-		p.endAssignment()
+		p.assignment(tok)
 	case tokColon:
 		p.next()
 		p.placeLabel(p.namedLabel(tok), tok.pos)
@@ -99,6 +101,21 @@ func (p *parser) nameStatement() {
 	default:
 		p.unexpected("'=' or ':' after " + p.describe(tok))
 	}
+}
+
+func (p *parser) assignment(target token) {
+	pos := target.pos
+	if p.tok.pos.InMacro() {
+		pos = p.tok.pos // the target may be an argument, which would not lead into the macro
+	}
+	p.next()
+	local := p.local(target)
+	if order, ok := p.ordering(); ok {
+		p.orderedLoad(order, local, pos)
+		return
+	}
+	p.emit(cmm.Stmt{Kind: cmm.StmtAssign, Pos: pos, Index: int32(local), X: p.expr()})
+	p.endAssignment()
 }
 
 func (p *parser) endAssignment() {
@@ -147,6 +164,9 @@ func (p *parser) macroStatement(tok token) {
 		prim, _ := cmm.LookupPrim(primName)
 		return !prim.Prim.IsMacro()
 	})
+	if keyword := p.didYouMean(text, func(n *name) bool { return n.keyword >= tokSection }); keyword != "" {
+		p.failf(tok.pos, "unknown statement '%s'%s", text, keyword)
+	}
 	for _, n := range p.names {
 		if n.macro != nil && n.macro.params >= 0 {
 			macros = append(macros, n.text)

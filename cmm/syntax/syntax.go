@@ -20,6 +20,9 @@ type Config struct {
 	Target      string   // "amd64" or "arm64" defines the macros that name that target
 	GHC         bool     // the program is for GHC's runtime
 	Headers     fs.FS    // more built-in headers, beside Cmm.h
+	// InLibrary reports whether a C library defines a name. If it does, a C call of that name goes
+	// there, and not through a local that has the same name. Nil presumes that one does.
+	InLibrary func(name string) bool
 }
 
 // Result is a parsed program.

@@ -192,7 +192,18 @@ func nearest(t cmm.Type, exact *big.Rat) uint64 {
 // floatMeaning leaves infinities, NaNs and the signs of zeros, which involve no rounding, to Go.
 func floatMeaning(op cmm.Op, result, t cmm.Type, x [3]uint64) uint64 {
 	a, b, c := t.Float(x[0]), t.Float(x[1]), t.Float(x[2])
+	negated := func(i int) uint64 { return t.FloatBits(-t.Float(x[i])) }
 	switch {
+	case op == cmm.FMSub:
+		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], x[1], negated(2)})
+	case op == cmm.FNMAdd:
+		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], negated(1), x[2]})
+	case op == cmm.FNMSub:
+		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], negated(1), negated(2)})
+	case op == cmm.FMin:
+		return x[1-floatMeaning(cmm.FLt, cmm.I64, t, x)]
+	case op == cmm.FMax:
+		return x[1-floatMeaning(cmm.FGt, cmm.I64, t, x)]
 	case op.IsCondition() && (math.IsNaN(a) || math.IsNaN(b)):
 		return truth(op == cmm.FNe)
 	case op.IsCondition():

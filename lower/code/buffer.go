@@ -198,7 +198,7 @@ func (b *Buffer) Distance(symbol cmm.SymbolID, addend int64) {
 	b.Reloc(len(b.Bytes), object.PC32, symbol, addend)
 	b.Bytes = binary.LittleEndian.AppendUint64(b.Bytes, 0)
 	if b.Listing {
-		b.Listf(".long %s%+d-., 0", b.SymbolName(symbol), addend)
+		b.Listf(".long %s%+d-., 0", Reference(b.Symbols[symbol].Name, symbol), addend)
 	}
 }
 

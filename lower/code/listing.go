@@ -41,6 +41,17 @@ func (b *Buffer) LabelName(l Label) string {
 // SymbolName is the name of a symbol in a listing.
 func (b *Buffer) SymbolName(symbol cmm.SymbolID) string { return Quote(b.Symbols[symbol].Name) }
 
+// NeedsAlias reports whether GNU as would read a part of name as a relocation, even in quotes.
+func NeedsAlias(name string) bool { return strings.Contains(name, "@") }
+
+// Reference is how an operand names a symbol. The listing sets the alias of each that needs one.
+func Reference(name string, symbol cmm.SymbolID) string {
+	if NeedsAlias(name) {
+		return ".Lalias" + strconv.Itoa(int(symbol))
+	}
+	return Quote(name)
+}
+
 // Quote writes a symbol's name so that GNU as reads it as one name.
 func Quote(name string) string {
 	plain := func(r rune) bool {

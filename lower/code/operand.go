@@ -19,7 +19,7 @@ func AppendNumber(text []byte, k int64) []byte {
 
 // AppendSymbol writes the address of a symbol plus an offset for a listing.
 func (b *Buffer) AppendSymbol(text []byte, symbol cmm.SymbolID, offset int32) []byte {
-	text = append(text, b.SymbolName(symbol)...)
+	text = append(text, Reference(b.Symbols[symbol].Name, symbol)...)
 	if offset > 0 {
 		text = append(text, '+')
 	}

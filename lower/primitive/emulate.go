@@ -24,11 +24,17 @@ func (b *builder) emulate(op cmm.Op, operands []value) value {
 		return b.divideWide(x, args[1], args[2])
 	case cmm.FMA:
 		// The C library rounds once, and uses the instruction if the CPU that it runs on has it.
-		name := "fma"
-		if t == cmm.F32 {
-			name = "fmaf"
-		}
-		return b.callC(t, b.cFunction(name), args...)
+		return b.callMath("fma", t, args)
+	case cmm.FMSub:
+		return b.op(cmm.FMA, x, args[1], b.op(cmm.FNeg, args[2]))
+	case cmm.FNMAdd:
+		return b.op(cmm.FMA, b.op(cmm.FNeg, x), args[1], args[2])
+	case cmm.FNMSub:
+		return b.op(cmm.FMA, b.op(cmm.FNeg, x), args[1], b.op(cmm.FNeg, args[2]))
+	case cmm.FMin:
+		return b.op(cmm.Select, b.op(cmm.FLt, x, args[1]), x, args[1])
+	case cmm.FMax:
+		return b.op(cmm.Select, b.op(cmm.FGt, x, args[1]), x, args[1])
 	}
 	return b.round(op, x)
 }

@@ -74,6 +74,9 @@ func (x *expander) findUnsupported(machine Machine) {
 	} {
 		x.unsupported[op] = 1<<cmm.I8 | 1<<cmm.I16
 	}
+	for op := cmm.FMSub; op <= cmm.FMax; op++ {
+		x.unsupported[op] = 1<<cmm.F32 | 1<<cmm.F64
+	}
 	if machine.Lacks == nil {
 		return
 	}

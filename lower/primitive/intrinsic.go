@@ -22,6 +22,10 @@ func (b *builder) intrinsic(t cmm.Type, c cmm.Call) {
 		b.deliver(c.Results, b.op(op, args...))
 		return
 	}
+	if name := c.Prim.CFunction(); name != "" {
+		b.deliver(c.Results, b.callMath(name, t, args))
+		return
+	}
 	switch c.Prim {
 	case cmm.PrimPushCostCentre:
 		b.deliver(c.Results, b.pushCostCentre(args[0]))
@@ -50,6 +54,14 @@ func (b *builder) intrinsic(t cmm.Type, c cmm.Call) {
 	default:
 		b.deliver(c.Results, b.arithmetic(c.Prim, t, b.holdAll(args))...)
 	}
+}
+
+// callMath calls the C library's function of that name, or its twin for float32.
+func (b *builder) callMath(name string, t cmm.Type, args []value) value {
+	if t == cmm.F32 {
+		name += "f"
+	}
+	return b.callC(t, b.cFunction(name), args...)
 }
 
 func (b *builder) fetchNand(t cmm.Type, order cmm.Ordering, address, operand value) (old value) {
