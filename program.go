@@ -57,6 +57,9 @@ func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == cmm.External && len(o.Objects) == 0 {
+		return nil, nil, u.module.Sources.Errorf(errno.Pos, "errno is a thread-local variable; C's __errno_location() returns its address")
+	}
 	if o.observeThreads() != "" && u.manifest.Threaded == "" {
 		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
 	}

@@ -35,7 +35,7 @@ func (p LibraryPath) Find(arch Arch, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return lib.path, nil
+	return filepath.Abs(lib.path) // dlopen would search for a bare name
 }
 
 // Names returns what libc, libm and the given libraries for arch define. It passes over any that it cannot find.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ func (s *settings) resolve() error {
 		if stage != "all" && !slices.Contains(cmmc.Stages(), stage) {
 			return fmt.Errorf("unknown stage %q: want all, %s", stage, strings.Join(cmmc.Stages(), ", "))
 		}
+	}
+	if s.Sysroot == "" {
+		s.LibraryDirs = slices.Concat(s.LibraryDirs, filepath.SplitList(os.Getenv("LIBRARY_PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
 	}
 	if len(s.dumps) > 0 {
 		s.Dump = s.dump

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"debug/elf"
 	"fmt"
 	"io"
 	"os"
@@ -58,5 +59,8 @@ func readSource(path string) (cmmc.Source, error) {
 		text.Grow(int(info.Size()))
 	}
 	_, err := io.Copy(&text, io.LimitReader(file, syntax.MaxFileSize+1))
+	if strings.HasPrefix(text.String(), elf.ELFMAG) {
+		return cmmc.Source{}, fmt.Errorf("%s is machine code, not Cmm; an object's name ends in .o, and a library follows -l", name)
+	}
 	return cmmc.Source{Name: name, Text: text.String()}, err
 }

@@ -128,3 +128,22 @@ func TestMakeReadsOddNames(t *testing.T) {
 		wantOutput(t, inDir(testenv.Tool(t, "make"), rules...), "stale\n")
 	})
 }
+
+func TestLibrariesInTheWorkingDirectory(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the library is built for the host")
+	}
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"zero.c":   "long zero(void) { return 0; }",
+		"main.cmm": `main() { (bits64 status) = foreign "C" zero(); return (status); }`,
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	testenv.Output(t, exec.Command(testenv.Tool(t, "gcc"), "-shared", "-fPIC", "zero.c", "-o", "libzero.so"))
+	succeed(t, "run", "-L.", "-lzero", "main.cmm")
+	t.Setenv("LIBRARY_PATH", ".")
+	succeed(t, "compile", "-lzero", "main.cmm")
+}

@@ -127,11 +127,7 @@ func (p *parser) closure(static bool) {
 func (p *parser) closureWords(info token) {
 	p.addValue(constant{typ: cmm.I64, symbol: p.symbol(&p.names[info.val], info.pos), pos: info.pos}, 0)
 	for p.accept(tokComma) {
-		c := p.constant()
-		p.addValue(c, 0)
-		if padding := cmm.WordSize - c.typ.Size(); padding > 0 {
-			p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: uint64(padding), Pos: c.pos})
-		}
+		p.addValue(p.constant(), 0)
 	}
 	p.expect(tokRParen)
 }
