@@ -20,40 +20,44 @@ func prepareHeap(sourceSize int64) {
 	// The collector stays off until the heap is large, which few compiles make it.
 	percent := debug.SetGCPercent(-1)
 	limit := debug.SetMemoryLimit(min(firstCollection, debug.SetMemoryLimit(-1)))
-	// Small pages would cost a fifth of the compile in faults.
-	if expected := heapPerInputByte * sourceSize; expected > leastHugeHeap {
-		reserveHugePages(min(expected, firstCollection/2))
-	} else {
-		skipToHugePage()
+	restoreLater := func() {
+		runtime.AddCleanup(new([32]byte), func(struct{}) {
+			debug.SetMemoryLimit(limit)
+			debug.SetGCPercent(percent)
+		}, struct{}{})
 	}
-	runtime.AddCleanup(new([32]byte), func(struct{}) {
-		debug.SetMemoryLimit(limit)
-		debug.SetGCPercent(percent)
-	}, struct{}{})
-}
-
-// reserveHugePages gives advice that outlasts its slice, whose place the compiler's own data takes.
-func reserveHugePages(size int64) {
-	heap := make([]byte, size)
-	start := uintptr(unsafe.Pointer(&heap[0]))
-	advise(start, uintptr(size), unix.MADV_HUGEPAGE)
-	runtime.GC()
-	// The parser leaves the other cores idle, so one of them takes the faults.
-	go advise(start, uintptr(size), unix.MADV_POPULATE_WRITE)
+	// Small pages would cost a fifth of the compile in faults.
+	size := uintptr(min(heapPerInputByte*sourceSize, firstCollection/2))
+	if size <= leastHugeHeap {
+		skipToHugePage()
+		restoreLater()
+		return
+	}
+	// The advice outlasts the slice, and the compiler's own data takes its place.
+	start := skip(size) - size
+	advise(start, size+2*hugePage, unix.MADV_HUGEPAGE)
+	go func() { // the parser leaves the other cores idle
+		runtime.GC()
+		restoreLater()
+		advise(start, size, unix.MADV_POPULATE_WRITE)
+	}()
 }
 
 // skipToHugePage moves the end of the heap, without touching it, into a fresh huge page.
 func skipToHugePage() {
 	const large = 40 << 10 // Go puts an object of this size at the end
-	end := func(size uintptr) uintptr {
-		skipped = make([]byte, size)
-		return uintptr(unsafe.Pointer(&skipped[0])) + size
-	}
-	advise(end(-end(large)%hugePage+large)&^(hugePage-1), hugePage, unix.MADV_HUGEPAGE)
+	advise(skip(-skip(large)%hugePage+large)&^(hugePage-1), hugePage, unix.MADV_HUGEPAGE)
 }
 
-// skipped keeps the slices of skipToHugePage off the stack.
-var skipped []byte
+// skip allocates garbage, and returns where it ends.
+func skip(size uintptr) uintptr {
+	garbage = make([]byte, size)
+	end := uintptr(unsafe.Pointer(&garbage[0])) + size
+	garbage = nil
+	return end
+}
+
+var garbage []byte // a local would be on the stack
 
 // advise gives the kernel a hint, which changes no contents and which it may refuse.
 func advise(start, size, advice uintptr) {

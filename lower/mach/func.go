@@ -94,9 +94,9 @@ func (f *Func) PhisOf(b ssa.BlockID) []Phi { return f.Phis[f.Blocks[b].PhiStart:
 func (f *Func) Clobbers(in *Inst) abi.RegSet {
 	switch r := f.SSA.Registers; in.Op {
 	case OpCall:
-		return r.Allocatable
+		return f.SSA.Allocatable
 	case OpCCall:
-		return r.Allocatable &^ r.CPreserved
+		return f.SSA.Allocatable &^ r.CPreserved
 	case OpSyscall:
 		return r.SyscallClobbers
 	}

@@ -10,10 +10,11 @@ import (
 
 // Func is one procedure. Its storage is reused for the next.
 type Func struct {
-	Module    *cmm.Module
-	Proc      *cmm.Proc
-	Registers *abi.Registers
-	Frame     Frame
+	Module      *cmm.Module
+	Proc        *cmm.Proc
+	Registers   *abi.Registers
+	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
+	Frame       Frame
 
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
@@ -108,6 +109,7 @@ type Case struct {
 // Reset empties f for another procedure.
 func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
+	f.Allocatable = registers.Allocatable
 	// Appending would copy a huge procedure many times, so slices start at about their final size.
 	f.Values = append(Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
 	f.Blocks, f.Calls, f.lists = Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]

@@ -30,7 +30,7 @@ func (c *Checker) checkPlaces() error {
 func (c *Checker) exists(place mach.Loc) bool {
 	switch {
 	case place.IsReg():
-		return c.f.SSA.Registers.Allocatable.Has(abi.Reg(place))
+		return c.f.SSA.Allocatable.Has(abi.Reg(place))
 	case place == mach.Nowhere:
 		return false
 	case place.InFrame():

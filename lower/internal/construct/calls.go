@@ -91,7 +91,7 @@ func (b *Builder) result(call ssa.ID, r abi.Reg, t cmm.Type) ssa.ID {
 }
 
 func (b *Builder) receiveRegisters(call ssa.ID) {
-	for set := threaded | b.named; set != 0; set &= set - 1 {
+	for set := b.threaded | b.named; set != 0; set &= set - 1 {
 		r := firstReg(set)
 		v := b.registerVariable(r)
 		b.bind(v, b.result(call, b.regs.Global(r), b.typeOf(v)))
@@ -156,7 +156,7 @@ func (b *Builder) call(call *cmm.Call) {
 }
 
 func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
-	b.addRegisterOperands(threaded)
+	b.addRegisterOperands(b.threaded)
 	id, site := b.transfer(ssa.Call, target)
 	scope := b.scopes[b.scope]
 	site.FrameEnd, site.ScopeLow, site.Pinned = scope.pushed, scope.low, scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
@@ -208,14 +208,14 @@ func (b *Builder) leave(op cmm.Op, call *cmm.Call) {
 	newSp := b.scopes[b.scope].pushed - (stackWords+int32(len(call.Frame)))*cmm.WordSize
 	b.f.Frame.Low = min(b.f.Frame.Low, newSp)
 	b.storeStackOperands(ssa.BaseSp, newSp)
-	b.addRegisterOperands(threaded)
+	b.addRegisterOperands(b.threaded)
 	_, site := b.transfer(op, target)
 	site.NewSp, site.StackResults = newSp, stackWords
 }
 
 func (b *Builder) rawJump(call *cmm.Call) {
 	b.operands = b.operands[:0]
-	b.addRegisterOperands(threaded | canonicalSet(call.Live))
+	b.addRegisterOperands(b.threaded | canonicalSet(call.Live))
 	_, site := b.transfer(ssa.Jump, b.expr(call.Target))
 	if pushed := b.scopes[b.scope].pushed; pushed != b.f.Frame.ReturnAddress {
 		site.NewSp = pushed

@@ -22,6 +22,7 @@ type Builder struct {
 	succIndex  []int32
 	scopes     []scope
 	named      cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
+	threaded   cmm.RegSet // the values that every call and exit passes on, whatever it names
 	phis       phiPlacer
 
 	current  []ssa.ID // by variable
@@ -61,9 +62,10 @@ type Options struct {
 // Build fills f, which has been reset for its procedure.
 func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
-	b.surveyRegisters()
+	named := b.surveyRegisters()
 	b.makeBlocks()
 	f.Analyze()
+	b.lendRegisters(named)
 	b.placePhis()
 
 	b.current = ssa.Cleared(b.current, b.variables())
@@ -121,7 +123,7 @@ func baseOf(r cmm.Reg) ssa.Base {
 }
 
 // surveyRegisters finds the global registers that the procedure names, and starts its frame.
-func (b *Builder) surveyRegisters() {
+func (b *Builder) surveyRegisters() (named cmm.RegSet) {
 	p, frame := b.p, &b.f.Frame
 	incoming := abi.Assigner{Convention: &b.regs.Cmm}
 	for _, param := range p.Params {
@@ -131,7 +133,6 @@ func (b *Builder) surveyRegisters() {
 		frame.ReturnAddress = (incoming.StackWords + int32(len(p.Fields))) * cmm.WordSize
 	}
 
-	var named cmm.RegSet
 	for i := range p.Exprs {
 		if e := &p.Exprs[i]; e.Kind == cmm.ExprReg {
 			named = named.With(e.Reg())
@@ -156,6 +157,28 @@ func (b *Builder) surveyRegisters() {
 	}
 	if b.ShowLocals {
 		frame.LocalWords = int32(len(p.Locals))
+	}
+	return named
+}
+
+// lendRegisters makes SSA values of SpLim and Hp, so that their registers can serve others between
+// calls. If calls are so close that this would gain nothing, it leaves them where they are.
+func (b *Builder) lendRegisters(named cmm.RegSet) {
+	const closeCalls = 16 // statements apart
+	f, calls := b.f, 0
+	for i := range b.p.Stmts {
+		if b.p.Stmts[i].Kind == cmm.StmtCall {
+			calls++
+		}
+	}
+	lends := b.p.Style == cmm.CEntry || len(f.Loops) > 1 || len(b.p.Stmts) > closeCalls*calls
+	b.threaded = 0
+	for _, r := range [...]cmm.Reg{cmm.SpLim, cmm.Hp} {
+		if lends || named.Has(r) {
+			b.threaded = b.threaded.With(r)
+		} else {
+			f.Allocatable &^= b.regs.Global(r).Set()
+		}
 	}
 }
 

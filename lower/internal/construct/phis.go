@@ -165,9 +165,6 @@ func (b *Builder) fillSuccessorPhis() {
 	}
 }
 
-// threaded are the registers that every call and exit passes on, whatever it names.
-const threaded = cmm.RegSet(1)<<cmm.SpLim | cmm.RegSet(1)<<cmm.Hp
-
 // firstReg is the lowest register of a set that is not empty.
 func firstReg(set cmm.RegSet) cmm.Reg { return cmm.Reg(bits.TrailingZeros64(uint64(set))) }
 
@@ -195,12 +192,12 @@ func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
 		b.scanExpr(e)
 	}
 	if kind != cmm.StmtCCall && kind != cmm.StmtPrim && kind != cmm.StmtPush {
-		for set := threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
+		for set := b.threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
 			p.read(b.registerVariable(firstReg(set)))
 		}
 	}
 	if kind == cmm.StmtCall {
-		for set := threaded | b.named; set != 0; set &= set - 1 {
+		for set := b.threaded | b.named; set != 0; set &= set - 1 {
 			p.write(b.registerVariable(firstReg(set)))
 		}
 	}

@@ -125,7 +125,7 @@ type loop struct {
 
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
 func (a *Allocator) Allocate(f *mach.Func) {
-	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Registers.Allocatable
+	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Allocatable
 	a.edits, a.saved, a.stamp = a.edits[:0], a.saved[:0], 0
 	a.calls, a.cCalls = a.calls[:0], a.cCalls[:0]
 	a.occupied, a.clean, a.spills = 0, 0, false
