@@ -3,6 +3,7 @@ package mach
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -46,7 +47,7 @@ func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 		if loop = around; shared.definition != 0 {
 			s.out.Insts[shared.definition-1].Count = 0
 		}
-	} else if len(c.byLoop[loop]) < maxLoopConstants {
+	} else if loop = s.firstHome(v); len(c.byLoop[loop]) < maxLoopConstants {
 		shared.v = s.NewReg(s.out.VRegs[v].Class)
 		s.out.VRegs[shared.v].Constant = constant
 	} else {
@@ -54,6 +55,15 @@ func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 	}
 	shared.loop, shared.definition, c.byLoop[loop] = loop, 0, append(c.byLoop[loop], constant)
 	return shared.v
+}
+
+// firstHome is the present loop or, for a float, which is dear to make and has registers to spare,
+// the one around it.
+func (s *Selector) firstHome(v VReg) ssa.LoopID {
+	if parent := s.F.Loops[s.block.Loop].Parent; parent != 0 && s.out.VRegs[v].Class == abi.Float {
+		return parent
+	}
+	return s.block.Loop
 }
 
 // loopAround returns a loop, not far out, that holds both the given one and the present block.

@@ -72,7 +72,8 @@ func (l Loc) InFrame() bool { return l&1 == 0 }
 func (l Loc) SlotNumber() int32 { return int32(l-firstSlot) >> 1 }
 
 // Move copies 8 bytes just before instruction At. At least one side is a register. From Nowhere
-// makes the constant of V. The moves for a phi stand before the OpGoto of each predecessor.
+// makes the constant of V. The moves for a phi stand before the OpGoto of each predecessor, or
+// before the branch that leads to an empty one.
 type Move struct {
 	At       int32
 	V        VReg

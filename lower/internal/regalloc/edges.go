@@ -1,6 +1,8 @@
 package regalloc
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -55,10 +57,54 @@ func (a *Allocator) writeMoves() {
 		for ; len(spills) > 0 && spills[0].At < end; spills = spills[1:] {
 			f.Moves = append(f.Moves, spills[0])
 		}
-		if join, ok := a.joinAfter(id); ok {
+		if join, ok := a.joinAfter(id); ok && !a.blocks[id].edgeWritten {
 			a.withExit(id, func() { a.writeEdge(id, join) })
+		} else if b := &a.ssa.Blocks[id]; b.Kind == ssa.If && !a.hoistEdge(id, b.Succs[0], b.Succs[1]) {
+			a.hoistEdge(id, b.Succs[1], b.Succs[0])
 		}
 	}
+}
+
+// hoistEdge makes the few moves of an empty side of a branch before the branch, if the other side
+// does not mind. That saves a jump to them or over them.
+func (a *Allocator) hoistEdge(id, side, other ssa.BlockID) bool {
+	const mostMoves, leastShare = 2, 0.3
+	f, branch := a.f, a.f.Blocks[id].End-1
+	join, ok := a.joinAfter(side)
+	if !ok || f.Blocks[side].End-f.Blocks[side].Start > 1 || f.Insts[branch].Count == 0 ||
+		a.ssa.Blocks[side].Frequency < leastShare*a.ssa.Blocks[id].Frequency {
+		return false
+	}
+	start := len(f.Moves)
+	a.withExit(side, func() { a.writeEdge(side, join) })
+	moves := f.Moves[start:]
+	if len(moves) > mostMoves || len(moves) > 0 && !a.mayPrecedeBranch(moves, id, other) {
+		f.Moves = f.Moves[:start]
+		return false
+	}
+	for i := range moves {
+		moves[i].At = branch
+	}
+	a.blocks[side].edgeWritten = true
+	return len(moves) > 0
+}
+
+func (a *Allocator) mayPrecedeBranch(moves []mach.Move, id, other ssa.BlockID) bool {
+	f, live := a.f, a.markLiveIn(other)
+	var needed abi.RegSet
+	for _, o := range f.OperandsOf(&f.Insts[f.Blocks[id].End-1]) {
+		needed |= o.Reg.Set()
+	}
+	for _, h := range a.heldIn(a.blocks[id].exit) {
+		if a.values[h.v].mark == live {
+			needed |= h.reg.Set()
+		}
+	}
+	return !slices.ContainsFunc(moves, func(m mach.Move) bool {
+		k, isNumber := a.ssa.ConstBits(f.VRegs[m.V].Constant)
+		cheap := m.From.IsReg() || m.From == mach.Nowhere && isNumber && int64(k) == int64(int16(k))
+		return !cheap || !m.To.IsReg() || needed.Has(abi.Reg(m.To))
+	})
 }
 
 func (a *Allocator) settle(v mach.VReg, l mach.Loc) mach.Loc {

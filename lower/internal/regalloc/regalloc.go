@@ -114,6 +114,7 @@ type block struct {
 	liveIn      valueSet
 	entry, exit snapshot
 	spills      run // that the edge to its successor needs
+	edgeWritten bool
 }
 
 type loop struct {
