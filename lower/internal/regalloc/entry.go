@@ -156,6 +156,16 @@ func (a *Allocator) chooseForJoin() {
 		return state.useStart == state.useEnd || c.weight < half ||
 			c.weight < nearlyAll && a.nextUse(c.v) > a.calls.after(a.at-1)
 	})
+	var taken abi.RegSet
+	for i := range a.candidates {
+		c := &a.candidates[i]
+		if c.isPhi {
+			if home := a.loopHome(&a.values[c.v]); home != abi.NoReg && !taken.Has(home) {
+				c.from = home
+			}
+		}
+		taken |= c.from.Set()
+	}
 	a.seatCandidates()
 }
 
