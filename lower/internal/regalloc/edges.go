@@ -90,13 +90,14 @@ func (a *Allocator) hoistEdge(id, side, other ssa.BlockID) bool {
 }
 
 func (a *Allocator) mayPrecedeBranch(moves []mach.Move, id, other ssa.BlockID) bool {
-	f, live := a.f, a.markLiveIn(other)
+	f := a.f
+	a.markLiveIn(other)
 	var needed abi.RegSet
 	for _, o := range f.OperandsOf(&f.Insts[f.Blocks[id].End-1]) {
 		needed |= o.Reg.Set()
 	}
-	for _, h := range a.heldIn(a.blocks[id].exit) {
-		if a.values[h.v].mark == live {
+	for _, h := range a.heldIn(a.blocks[id].exit.run) {
+		if a.values[h.v].live {
 			needed |= h.reg.Set()
 		}
 	}
