@@ -352,6 +352,12 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	return &table
 }
 
+// mode is what has been added to m, a load or a store.
+func (m mnemonic) mode() mnemonic { return (m - ldr) % numModes }
+
+// isBarrier reports whether nothing may be merged across m: an atomic, a transfer or a part of an address.
+func (m mnemonic) isBarrier() bool { return ldar <= m && m < ldr }
+
 // stores reports whether m, a load or a store in any mode, is a store.
 func (m mnemonic) stores() bool { return instructions[m].name[0] == 's' }
 

@@ -38,23 +38,36 @@ func (e *encoder) replace(back int, i inst) {
 	}
 }
 
-// pair merges an access into the one before it, if they are of neighbouring cells.
+// pair merges an access into the one before it, if they are of neighbouring cells. A load from the
+// frame, which cannot fault, may also pass instructions that neither store nor need its register.
 func (e *encoder) pair(second inst) bool {
-	first := e.earlier(0)
-	if first == nil || first.op != second.op && first.op != second.op+unscaledMode || first.symbol != 0 ||
+	for back := 0; ; back++ {
+		first := e.earlier(back)
+		if first == nil {
+			return false
+		}
+		if both, ok := pairOf(first, &second); ok {
+			e.replace(back, both)
+			return true
+		}
+		if second.n != registers.Sp && second.n != sp || second.op.stores() || first.op.isBarrier() || first.mentions(second.d) ||
+			first.d == second.n || first.op >= ldr && (first.op.stores() || first.op.mode() > indexedMode) {
+			return false
+		}
+	}
+}
+
+func pairOf(first, second *inst) (both inst, ok bool) {
+	if first.op != second.op && first.op != second.op+unscaledMode || first.symbol != 0 ||
 		first.size != second.size || first.n != second.n || abs(first.imm-second.imm) != int64(first.size) ||
 		!first.op.stores() && (first.d == first.n || first.d == second.d) {
-		return false
+		return both, false
 	}
-	both := inst{op: second.op + pairMode, size: first.size, d: first.d, a: second.d, n: first.n, imm: first.imm}
+	both = inst{op: second.op + pairMode, size: first.size, d: first.d, a: second.d, n: first.n, imm: first.imm}
 	if second.imm < first.imm {
 		both.d, both.a, both.imm = second.d, first.d, second.imm
 	}
-	if instructions[both.op].as[both.logSize()] == 0 || !isPairOffset(both.imm, both.size) {
-		return false
-	}
-	e.replace(0, both)
-	return true
+	return both, instructions[both.op].as[both.logSize()] != 0 && isPairOffset(both.imm, both.size)
 }
 
 // putSum is put for an addition or a subtraction of an immediate. If that steps a register whose
@@ -67,13 +80,13 @@ func (e *encoder) putSum(sum inst) {
 	for back := 0; sum.d == sum.n && sum.size == 8 && sum.d != sp && isUnscaledOffset(step); back++ {
 		i := e.earlier(back)
 		// A fault in between must find the frame where the row table says.
-		if i == nil || i.op >= ldar && i.op < ldr || back > 0 && sum.d == registers.Sp {
+		if i == nil || i.op.isBarrier() || back > 0 && sum.d == registers.Sp {
 			break
 		}
 		if !i.mentions(sum.d) {
 			continue
 		}
-		mode := (i.op - ldr) % numModes
+		mode := i.op.mode()
 		if i.op < ldr || mode > unscaledMode || i.symbol != 0 || i.d == sum.d || i.imm != 0 && i.imm != step {
 			break
 		}
@@ -89,5 +102,5 @@ func (e *encoder) putSum(sum inst) {
 
 func (i *inst) mentions(r abi.Reg) bool {
 	has := func(letters string) bool { return strings.ContainsAny(instructions[i.op].operands, letters) }
-	return i.d == r && has("dD") || i.n == r && has("nNW") || i.m == r && has("mVEX") || i.a == r && has("a")
+	return i.d == r && has("dDT") || i.n == r && has("nNWU") || i.m == r && has("mVEX") || i.a == r && has("a")
 }
