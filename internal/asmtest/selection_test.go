@@ -51,7 +51,7 @@ func program(shape string, width int, constants []int64) string {
 		fmt.Fprintf(&text, "static shape%d(T x, T y, bits64 p) { T r; %s return (r); }\n", i, strings.ReplaceAll(shape, "K", literal))
 		table = append(table, fmt.Sprintf("bits64 shape%d; bits64 %#x;", i, uint64(k)))
 	}
-	fmt.Fprintf(&text, `section "data" { cases: %s end: bits64 0; bits64 0; }
+	fmt.Fprintf(&text, `section "data" { cases: %s end: bits64 0; bits64 0; cells: bits64[4]; bits8 1; odd: bits64 0x8877665544332211; }
 		checksum() {
 			bits64 at, n, hash, noise;
 			at = cases; hash = 0; noise = 1;
@@ -151,4 +151,25 @@ func TestIndexesOfHalfARegister(t *testing.T) {
 		}
 	}
 	sweep(t, shapes, func(int) []int64 { return []int64{0, 1<<31 - 1, 1 << 31, 1 << 32, -1} })
+}
+
+// Accesses that may, or must not, become one instruction with a neighbour or with a step of their base.
+func TestMergedAccesses(t *testing.T) {
+	const setup = "T a, b; bits64 q; T[cells] = x; T[cells + W / 8] = y; T[cells + W / 4] = K; bits64[p] = cells; fence; q = bits64[p];"
+	const check = "fence; r = r + T[cells] * 3 + T[cells + W / 8] * 5 + T[cells + W / 4] * 7;"
+	shapes := []string{
+		"a = T[q]; T[q + W / 4] = a + 1; b = T[q + W / 8]; r = a - b;",
+		"a = T[q]; T[q + W / 8 + 1] = y; b = T[q + W / 8]; r = a - b;",
+		"a = T[q + W / 8]; bits8[cells + 1] = 9; b = T[q]; r = a - b;",
+		"T[q] = y; a = T[q + W / 4]; T[q + W / 8] = a; r = a;",
+		"T[q] = y; a = T[q + 1]; T[q + W / 8] = a; r = a;",
+		"T[q + W / 8] = x; a = T[cells + W / 8]; T[q] = a + 1; r = a;",
+		"r = 0; more: r = r * 3 + T[q]; q = q + W / 8; if (bits8[q] != 0 :: bits8 && q < cells + 16) { goto more; }",
+		"r = 0; q = q + 16; more: q = q - 1; bits8[q] = %lobits8(y + r); r = r + 1; if (q > bits64[p]) { goto more; }",
+		"r = %sxW(bits8[cells + 1]) + %sxW(bits16[cells + 2]) + %zxW(bits16[cells + 3]) + %zxW(bits16[odd + 1]) + T[odd];",
+	}
+	for i, shape := range shapes {
+		shapes[i] = setup + shape + check
+	}
+	sweep(t, shapes, func(int) []int64 { return []int64{0, -1, 0x1234567} })
 }

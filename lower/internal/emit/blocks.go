@@ -9,11 +9,11 @@ import (
 )
 
 type block struct {
-	firstMove                      int32
-	entryLag, exitLag              int32
-	forward                        ssa.BlockID // the block itself or, if it has no code, where it leads
-	targeted, startsLoop, endsLoop bool
-	table                          code.Label // of a Switch that is one jump table, once some copy of it has been emitted
+	firstMove                             int32
+	entryLag, exitLag                     int32
+	forward                               ssa.BlockID // the block itself or, if it has no code, where it leads
+	aside, targeted, startsLoop, endsLoop bool
+	table                                 code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
 // layOutBlocks orders the blocks that have code, with the cold ones last.
@@ -35,14 +35,19 @@ func (e *Emitter) layOutBlocks() {
 		}
 	}
 	e.layout = e.layout[:0]
-	for _, cold := range [...]bool{false, true} {
-		for _, id := range order {
-			if e.ssa.Blocks[id].Cold == cold && e.blocks[id].forward == id {
+	for _, id := range order {
+		if b := &e.blocks[id]; b.forward == id {
+			if b.aside = e.ssa.Blocks[id].Cold || e.skipsLoop(id); !b.aside {
 				e.layout = append(e.layout, id)
 			}
 		}
 	}
 	e.shapeLoops()
+	for _, id := range order {
+		if e.blocks[id].aside {
+			e.layout = append(e.layout, id)
+		}
+	}
 	for i, id := range e.layout {
 		b := &e.ssa.Blocks[id]
 		// Only the way out of a Goto, or one way out of an If, can fall through.
@@ -60,6 +65,19 @@ func (e *Emitter) layOutBlocks() {
 	}
 }
 
+// skipsLoop reports whether a block only makes the moves for not running the loop that has just
+// been laid out. In line, it would cost the loop's own way out a jump.
+func (e *Emitter) skipsLoop(id ssa.BlockID) bool {
+	b, n := &e.ssa.Blocks[id], len(e.layout)
+	if n < 2 || b.Kind != ssa.Goto || e.f.Blocks[id].End-e.f.Blocks[id].Start > 1 || len(b.Preds) > 1 {
+		return false
+	}
+	from, last := &e.ssa.Blocks[b.Preds[0]], &e.ssa.Blocks[e.layout[n-1]]
+	isDeeper := func(other *ssa.Block) bool { return e.ssa.Loops[other.Loop].Depth > e.ssa.Loops[from.Loop].Depth }
+	return from != last && (isDeeper(last) || isDeeper(&e.ssa.Blocks[e.layout[n-2]])) &&
+		slices.ContainsFunc(last.Succs, func(succ ssa.BlockID) bool { return e.blocks[succ].forward == e.blocks[b.Succs[0]].forward })
+}
+
 // shapeLoops aligns the innermost loops. If a loop ends with a test and then a block that only goes
 // back, that block moves in front of the header, so that each trip takes one branch, not two.
 func (e *Emitter) shapeLoops() {
@@ -67,11 +85,11 @@ func (e *Emitter) shapeLoops() {
 		id := e.layout[top]
 		header := &e.ssa.Blocks[id]
 		loop := &e.ssa.Loops[header.Loop]
-		if !e.ssa.IsHeader(id) || header.Cold || loop.HasInner {
+		if !e.ssa.IsHeader(id) || loop.HasInner {
 			continue
 		}
 		end := top + 1
-		for end < len(e.layout) && loop.Contains(&e.ssa.Blocks[e.layout[end]]) && !e.ssa.Blocks[e.layout[end]].Cold {
+		for end < len(e.layout) && loop.Contains(&e.ssa.Blocks[e.layout[end]]) {
 			end++
 		}
 		latch := e.layout[end-1]
