@@ -156,7 +156,7 @@ func TestIndexesOfHalfARegister(t *testing.T) {
 // Accesses that may, or must not, become one instruction with a neighbour or with a step of their base.
 func TestMergedAccesses(t *testing.T) {
 	const setup = "T a, b; bits64 q; T[cells] = x; T[cells + W / 8] = y; T[cells + W / 4] = K; bits64[p] = cells; fence; q = bits64[p];"
-	const check = "fence; r = r + T[cells] * 3 + T[cells + W / 8] * 5 + T[cells + W / 4] * 7;"
+	const check = "bits64[p] = 0; fence; r = r + T[cells] * 3 + T[cells + W / 8] * 5 + T[cells + W / 4] * 7;"
 	shapes := []string{
 		"a = T[q]; T[q + W / 4] = a + 1; b = T[q + W / 8]; r = a - b;",
 		"a = T[q]; T[q + W / 8 + 1] = y; b = T[q + W / 8]; r = a - b;",
