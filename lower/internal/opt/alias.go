@@ -29,8 +29,13 @@ type object int32
 
 const unknownObject object = 0
 
-// objectOf finds what an address points into. Adding a constant, a scaled index or a small number
-// stays within an object. Any other term may be the distance to another.
+const (
+	indexPatience = 4
+	maxSmallIndex = 1 << 16
+)
+
+// objectOf finds what an address points into. Adding an index stays within an object.
+// Any other term may be the distance to another.
 func objectOf(f *ssa.Func, address ssa.ID) object {
 	const patience = 6
 	for range patience {
@@ -44,9 +49,9 @@ func objectOf(f *ssa.Func, address ssa.ID) object {
 			return object(-address)
 		case v.Op != cmm.Add || v.Type != cmm.I64:
 			return unknownObject
-		case isIndex(f, v.Args[1]):
+		case isIndex(f, v.Args[1], indexPatience):
 			address = v.Args[0]
-		case isIndex(f, v.Args[0]):
+		case isIndex(f, v.Args[0], indexPatience):
 			address = v.Args[1]
 		default:
 			return unknownObject
@@ -67,17 +72,31 @@ func allocates(f *ssa.Func, call *ssa.Value) bool {
 	return symbol.Kind == cmm.External && (symbol.Name == "malloc" || symbol.Name == "calloc")
 }
 
-func isIndex(f *ssa.Func, id ssa.ID) bool {
-	switch v := &f.Values[id]; v.Op {
-	case ssa.Const:
-		return true
+// isIndex reports whether id is made of constants, small numbers and counters alone, and so cannot
+// know how far it is to another object.
+func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
+	v := &f.Values[resolve(f, id)]
+	if v.Op == ssa.Const || patience == 0 {
+		return v.Op == ssa.Const
+	}
+	switch v.Op {
 	case ssa.Load:
 		return v.From < cmm.I32
-	case cmm.Shl, cmm.Mul, cmm.And:
+	case cmm.And, cmm.ModU:
 		k, ok := f.ConstBits(v.Args[1])
-		return ok && k < maxSymbolOffset
+		return ok && k < maxSmallIndex
+	case cmm.Add, cmm.Sub, cmm.Mul, cmm.Shl, cmm.ShrL:
+		return isIndex(f, v.Args[1], patience-1) && isIndex(f, v.Args[0], patience-1)
+	case ssa.Phi:
+		args := f.Args(v)
+		return len(args) == 2 && (isCounter(f, id, args[0], args[1], patience) || isCounter(f, id, args[1], args[0], patience))
 	}
 	return false
+}
+
+func isCounter(f *ssa.Func, phi, start, next ssa.ID, patience int) bool {
+	from, _, ok := constOperand(f, resolve(f, next), cmm.Add, cmm.I64)
+	return ok && resolve(f, from) == resolve(f, phi) && isIndex(f, start, patience-1)
 }
 
 // isReadOnly reports whether a load reads a section that never changes.
