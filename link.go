@@ -157,7 +157,12 @@ func (u *unit) namesNear(id cmm.SymbolID) []string {
 		}
 	}
 	for _, s := range u.module.Symbols {
-		names = append(names, s.Name)
+		if s.Kind != cmm.External {
+			names = append(names, s.Name)
+		}
+	}
+	for r := range cmm.NumRegs {
+		names = append(names, r.String())
 	}
 	for _, p := range u.module.Procs {
 		if slices.ContainsFunc(p.Exprs, func(e cmm.Expr) bool { return e.Kind == cmm.ExprSymbol && e.Symbol() == id }) {

@@ -102,7 +102,9 @@ func (p *parser) primName() cmm.Primitive {
 	tok := p.takeName()
 	text := p.text(tok)
 	prim, ok := cmm.LookupPrim(text)
-	if !ok {
+	if _, _, isOp := cmm.LookupOp(text); !ok && isOp {
+		p.failf(tok.pos, "%%%s is an expression, not a primitive; write result = %%%[1]s(...);", text)
+	} else if !ok {
 		p.failf(tok.pos, "unknown primitive %%%s%s", text, cmm.DidYouMean(text, slices.Values(cmm.PrimNames())))
 	}
 	return prim

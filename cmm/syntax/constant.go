@@ -26,6 +26,10 @@ func (p *parser) constant() constant {
 func (p *parser) integer(what string, most uint64) uint64 {
 	c := p.constant()
 	switch {
+	case c.symbol != 0 && p.module.Symbols[c.symbol].Kind == cmm.External:
+		text := p.module.Symbols[c.symbol].Name
+		p.failf(c.pos, "%s must be a constant integer, and '%s' is no macro%s", what, text,
+			p.didYouMean(text, func(n *name) bool { return n.macro != nil }))
 	case c.symbol != 0 || c.typ.IsFloat():
 		p.failf(c.pos, "%s must be a constant integer", what)
 	case c.bits > most:

@@ -27,6 +27,7 @@ type parser struct {
 	references []reference
 	conditions []condition
 	damaged    bool // an error has left the procedure's names or their types in doubt
+	lostBrace  bool // an unclosed string has swallowed one
 	signedLoad signedLoad
 
 	// Stacks for lists that are being read.
@@ -201,6 +202,7 @@ func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
 func (p *parser) unexpected(wanted string) {
 	switch p.tok.kind {
 	case tokBadString:
+		p.lostBrace = p.lostBrace || strings.Contains(p.text(p.tok), "}")
 		p.failf(p.tok.pos, "this string has no closing quote")
 	case tokIllegal:
 		if p.text(p.tok)[0] == '\'' {

@@ -79,6 +79,9 @@ func (p *parser) statement() {
 }
 
 func (p *parser) misplacedDeclaration(first token) {
+	if p.lostBrace {
+		p.unwind(toTheEnd)
+	}
 	p.fatalf(first.pos, "this definition stands inside a procedure; is a '}' missing before it?")
 }
 

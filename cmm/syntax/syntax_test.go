@@ -119,7 +119,7 @@ func TestEquivalentForms(t *testing.T) {
 		{"data", `section "data" { a: I8 1; I16 -1; F_ 0.5; D_ -2; W_ 8 + a - WDS(2); I8 3::I8 << 1; F_ %bitcast(0x3f800000::I32); }`,
 			`section "data" { a: I8 1::I8; I16 0xffff::I16; F_ 0.5::F_; D_ %fneg(2.0); W_ a - 8; I8 6; F_ 1.0; }`},
 		{"closures", `CLOSURE(c, t, 1, c); section "data" { d: CLOSURE(t_info, 2::I32) }`,
-			`section "data" { c: W_ t_info; W_ 1; W_ c; } section "data" { d: W_ t_info; I32 2; I32; }`},
+			`section "data" { c: W_ t_info; W_ 1; W_ c; } section "data" { d: W_ t_info; I32 2; }`},
 		{"imports", `import a, CLOSURE b, "base" c; export f; f() { import d; return (a); }`, "f() { return (a); }"},
 	} {
 		t.Run(c.name, func(t *testing.T) { sameMeaning(t, header+c.text, header+c.plain) })
