@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/cmmc/cmmc"
@@ -146,4 +148,84 @@ func ExampleModule_Close() {
 	// Output:
 	// 1 <nil>
 	// 0 cannot call one: the module is closed
+}
+
+// C's functions come from libc and libm, or from the libraries that Options names. C can call back.
+func ExampleLoad_c() {
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "sort.cmm", Text: `
+		export "C" compare(bits64 p, bits64 q) returns (bits32) {
+			(bits32 order) = call by_last_digit(bits64[p], bits64[q]);
+			return (order);
+		}
+		sort(bits64 numbers, bits64 count) {
+			foreign "C" qsort(numbers, count, 8, compare);
+			return ();
+		}`}))
+	module := must(cmmc.Load(program, &cmmc.Options{
+		Libraries: []string{"libc.so.6"},
+		Funcs:     map[string]any{"by_last_digit": func(a, b int) int32 { return int32(a%10 - b%10) }},
+	}))
+	defer module.Close()
+
+	numbers := []int{19, 42, 71}
+	must(cmmc.Lookup[func([]int)](module, "sort"))(numbers)
+	fmt.Println(numbers)
+	// Output: [71 42 19]
+}
+
+// A multicast delegate invokes its members in order, and returns the result of the last.
+func Example_delegates() {
+	b := cmm.Extend(must(cmmc.Parse(nil, cmmc.Source{Name: "helpers.cmm", Text: `
+		#include "Delegate.h"
+		add_to(P_ total, W_ n) { W_[total] = W_[total] + n; return (W_[total]); }`})))
+	listener := b.Signature("Listener", []cmm.Type{cmm.I64}, []cmm.Type{cmm.I64})
+	data := b.Data(cmm.DataSection)
+	total := data.Label("total")
+	data.Numbers(cmm.I64, cmm.Int(100))
+
+	f := b.Proc("notify")
+	both := f.CombineDelegates(f.StaticDelegate(listener, b.Symbol("show")), f.BoundDelegate(listener, total, b.Symbol("add_to")))
+	f.Jump(b.Invoker(listener), both, f.Param(cmm.I64, "n"))
+
+	show := func(n int) int { fmt.Println("got", n); return 0 }
+	module := must(cmmc.Load(must(b.Finish()), &cmmc.Options{Funcs: map[string]any{"show": show}}))
+	defer module.Close()
+	fmt.Println(must(cmmc.Lookup[func(int) int](module, "notify"))(5))
+	// Output:
+	// got 5
+	// 105
+}
+
+// A pointer with a signature is checked at each call through it.
+func Example_signatures() {
+	_, err := cmmc.Parse(nil, cmmc.Source{Name: "apply.cmm", Text: `
+		signature Binary(bits64 a, bits64 b) return (bits64);
+		apply(Binary f, bits64 x) { jump f(x); }`})
+	for _, d := range err.(cmm.Diagnostics) {
+		fmt.Println(d.Position.Line, d.Message)
+	}
+	// Output: 3 the signature 'Binary' takes 2 arguments, but is given 1
+}
+
+// A misuse of the builder is an error at the Go call responsible.
+func Example_misuse() {
+	b := cmm.NewBuilder()
+	f := b.Proc("f")
+	f.Set(f.Var(cmm.I64, "n"), cmm.Float(0.5))
+	f.Return()
+	_, err := b.Finish()
+	for _, d := range err.(cmm.Diagnostics) {
+		fmt.Println(filepath.Base(d.Position.File), d.Message)
+	}
+	// Output: example_test.go cannot assign float64 to 'n', which is bits64; convert with %f2i64
+}
+
+func ExampleListing() {
+	program := must(cmmc.Parse(nil, cmmc.Source{Name: "add.cmm", Text: `add(bits64 a, bits64 b) { return (a + b); }`}))
+	for line := range strings.Lines(string(must(cmmc.Listing(program, &cmmc.Options{Target: "arm64"})))) {
+		if strings.HasPrefix(line, "\tadd") {
+			fmt.Print(line)
+		}
+	}
+	// Output: add x22, x22, x23
 }

@@ -221,6 +221,7 @@ func TestMixedLoad(t *testing.T) {
 		count = lookup[func(int) int](t, m, "count")
 		spin  = lookup[func(context.Context, *flags) (int, error)](t, m, "spin")
 	)
+	_, sort := loadSorter(t, cmmc.Options{}, subtract)
 	faults := func(f func(*int) (int, error), n int) bool {
 		_, err := f(nil)
 		fault, ok := errors.AsType[*cmmc.Fault](err)
@@ -245,6 +246,18 @@ func TestMixedLoad(t *testing.T) {
 			defer cancel()
 			_, err := spin(ctx, new(flags))
 			return errors.Is(err, context.DeadlineExceeded)
+		},
+		func(n int) bool {
+			numbers := []int{n + 30, 10, 20}
+			return sort(t.Context(), numbers) == nil && slices.IsSorted(numbers) && sort(t.Context(), []int{1, 1}) != nil
+		},
+		func(n int) bool {
+			if n%16 != 0 {
+				return true
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(n)*10)
+			defer cancel()
+			return errors.Is(sort(ctx, []int{6, 2}), context.DeadlineExceeded)
 		},
 		func(n int) bool { churn(t, 1); return true },
 	}

@@ -14,6 +14,9 @@ import (
 // Interpret runs m, which defines main, without generating code, and returns its exit status. The
 // program gets args as its argv. One that goes wrong, or reads a local that it has not assigned,
 // gives a [*Fault].
+//
+// A program that starts OS threads, as one that includes Threads.h does, keeps them and its memory
+// until the process ends.
 func Interpret(m *cmm.Module, options *Options, args []string) (int, error) {
 	return guarded(options, NativeCPU, func(o *Options) (int, error) { return o.interpret(m, args) })
 }

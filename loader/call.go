@@ -17,9 +17,12 @@ func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.
 	return err
 }
 
-// dispatch makes a call that is not quick.
+// dispatch makes a call that is not quick. Each level of Go calls here would add a twentieth to its time.
+//
+//go:norace
 func dispatch(f *function, frame *goFrame) error {
-	r := swapLocal(nil)
+	r := swapLocal(procPin(), nil)
+	procUnpin()
 	if r == nil {
 		var err error
 		if r, err = sharedThread(); err != nil {
@@ -28,13 +31,14 @@ func dispatch(f *function, frame *goFrame) error {
 	}
 	r.slot = f.module.slot + 1
 	if f.module.closed.Load() {
-		r.release()
+		r.end()
 		return f.fail(frame, fmt.Errorf("cannot call %s: %w", f.name, ErrClosed))
 	}
 	if f.room != 0 {
 		growStack(int(f.room))
 	}
-	for _, m := range f.params {
+	for i := range f.params {
+		m := &f.params[i]
 		*wordAt(r, m.offset) = *wordAt(frame, m.goOffset) & m.mask
 	}
 	*wordAt(r, returnAt) = uint64(process.stubs.bottomFrame)
@@ -44,7 +48,7 @@ func dispatch(f *function, frame *goFrame) error {
 	}
 	if f.hasContext {
 		if err := r.watchFor(*(*context.Context)(unsafe.Pointer(frame)), f.module); err != nil {
-			r.release()
+			r.end()
 			return f.fail(frame, err)
 		}
 	}
@@ -63,17 +67,21 @@ func dispatch(f *function, frame *goFrame) error {
 			return f.fail(frame, err)
 		}
 	}
-	for _, m := range f.results {
+	for i := range f.results {
+		m := &f.results[i]
 		value := *wordAt(r, m.offset) & m.mask
 		if m.isBool {
 			value = min(value, 1)
 		}
 		*wordAt(frame, m.goOffset) = value
 	}
-	if r.inner == nil && !f.hasContext {
-		r.release()
-	} else {
-		r.end()
+	if r.inner != nil || f.hasContext {
+		r.tidy()
+	}
+	r.slot = 0
+	r = swapLocal(procPin(), r)
+	if procUnpin(); r != nil {
+		r.share()
 	}
 	return f.setError(frame, nil)
 }

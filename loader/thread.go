@@ -89,14 +89,13 @@ func procPin() int
 //go:linkname procUnpin runtime.procUnpin
 func procUnpin()
 
-// swapLocal exchanges r with the thread that this processor keeps.
+// swapLocal exchanges r with the thread that a processor keeps, to which the goroutine is pinned.
 //
 //go:norace
-func swapLocal(r *record) *record {
-	if p := procPin(); uint(p) < uint(len(threads.local)) {
-		r, threads.local[p].idle = threads.local[p].idle, r
+func swapLocal(processor int, r *record) *record {
+	if uint(processor) < uint(len(threads.local)) {
+		r, threads.local[processor].idle = threads.local[processor].idle, r
 	}
-	procUnpin()
 	return r
 }
 
@@ -138,19 +137,18 @@ func mapThread() (whole, thread []byte, err error) {
 	return whole, thread, nil
 }
 
-// end tidies up after a call, however it ended.
-func (r *record) end() {
+// tidy undoes what a context, and C's calls back, have left in the record.
+func (r *record) tidy() {
 	r.unwatch()
 	r.dropInnerThreads()
 	r.ctx = nil
-	r.release()
 }
 
-func (r *record) release() {
+// end gives back the thread of a call that has failed.
+func (r *record) end() {
+	r.tidy()
 	r.slot = 0
-	if r = swapLocal(r); r != nil {
-		r.share()
-	}
+	r.share()
 }
 
 func (r *record) share() {

@@ -61,6 +61,7 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}
+	startsThreads := im.Lookup("pthread_create") != 0
 	err := catchFaultsInC()
 	if err != nil {
 		return 0, err
@@ -83,7 +84,7 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 	}()
 	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
 	end := <-p.outcome
-	if p.machines.Load() == 0 { // otherwise C may still be using the memory
+	if p.machines.Load() == 0 && !startsThreads { // otherwise C may still be using the memory
 		for _, e := range p.entries {
 			cEntries.Delete(addressOf(e))
 		}
