@@ -201,8 +201,9 @@ func Example_signatures() {
 	_, err := cmmc.Parse(nil, cmmc.Source{Name: "apply.cmm", Text: `
 		signature Binary(bits64 a, bits64 b) return (bits64);
 		apply(Binary f, bits64 x) { jump f(x); }`})
-	for _, d := range err.(cmm.Diagnostics) {
-		fmt.Println(d.Position.Line, d.Message)
+	problems, _ := errors.AsType[cmm.Diagnostics](err)
+	for _, d := range problems {
+		fmt.Println(d.Line, d.Message)
 	}
 	// Output: 3 the signature 'Binary' takes 2 arguments, but is given 1
 }
@@ -214,8 +215,9 @@ func Example_misuse() {
 	f.Set(f.Var(cmm.I64, "n"), cmm.Float(0.5))
 	f.Return()
 	_, err := b.Finish()
-	for _, d := range err.(cmm.Diagnostics) {
-		fmt.Println(filepath.Base(d.Position.File), d.Message)
+	problems, _ := errors.AsType[cmm.Diagnostics](err)
+	for _, d := range problems {
+		fmt.Println(filepath.Base(d.File), d.Message)
 	}
 	// Output: example_test.go cannot assign float64 to 'n', which is bits64; convert with %f2i64
 }

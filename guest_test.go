@@ -412,3 +412,11 @@ func TestResultsOfGoOverflowTheStack(t *testing.T) {
 		wantError(t, err, "stack overflow")
 	}
 }
+
+func TestWildAddressIsNotCalledNull(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only amd64 reports no address")
+	}
+	_, err := lookup[func(uintptr) (int, error)](t, load(t, nil, faulty), "slow")(0xdead << 48)
+	wantError(t, err, "bad address, outside the address space in load")
+}

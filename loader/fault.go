@@ -79,6 +79,9 @@ func (r *record) stopped() error {
 	return f
 }
 
+// unknownAddress stands for one that the processor did not report.
+const unknownAddress = 1 << 62
+
 const stackOverflow = "stack overflow"
 
 // cStackReach is how far below MachSp a fault is taken for the end of the C stack.
@@ -132,6 +135,8 @@ func (a *anchor) reason(trap cmm.Trap) string {
 		return "illegal instruction"
 	case a.pc == process.stubs.abort:
 		return "aborted"
+	case a.address == unknownAddress:
+		return "bad address, outside the address space"
 	case a.pc == a.address:
 		return fmt.Sprintf("jump to bad address %#x", a.address)
 	}

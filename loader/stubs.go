@@ -70,7 +70,8 @@ func hostHeader() string {
 		"RUN_CALL": field(unsafe.Offsetof(r.call)), "RUN_MAPPING": field(unsafe.Offsetof(r.mapping)),
 		"CHORE_START_THREAD": uintptr(startThread), "CHORE_NOTE_OS_THREAD": uintptr(noteOSThread),
 		"CHORE_PUBLISH": uintptr(publish), "THREAD_ALIGN": threadAlign, "RESERVED_C_STACK": abi.ReservedCStack,
-		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
+		"UNKNOWN_ADDRESS": unknownAddress,
+		"RANGE_START":     unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
 		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
 	} {

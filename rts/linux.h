@@ -100,6 +100,7 @@
 
 // Fields of siginfo_t. A code that is not positive means that a process sent the signal.
 #define SEGV_ACCERR 2
+#define SI_KERNEL   128  // with no address: amd64 gives none for one that no page could have
 #define SIGNAL_CODE(info)    %sx64(bits32[info + 8])
 #define SIGNAL_ADDRESS(info) W_[info + 16]
 
