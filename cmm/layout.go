@@ -64,6 +64,10 @@ type Layout struct {
 	// A loop in a procedure with Preemption compares Sp with the same word on each trip and, if it
 	// is below, calls PollHandler with no arguments. A runtime asks for that by raising the word.
 	PollHandler string
+
+	// KeptTagMask marks those of a gcptr's low three bits that the collector never changes. What a
+	// test has shown of them is then still known after a safepoint.
+	KeptTagMask int32
 }
 
 // NoField is the offset of a field that a runtime does not have.
@@ -166,6 +170,7 @@ func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	r.number(&l.ExportStack, "CMM_EXPORT_STACK_BYTES", 1)
 	r.number(&l.CheckLimit, "CMM_CHECK_LIMIT", 1)
 	r.number(&l.CheckRequest, "CMM_CHECK_REQUEST", 1)
+	r.number(&l.KeptTagMask, "CMM_KEPT_TAG_MASK", 1)
 	r.symbol(&l.CheckHandler, "CMM_CHECK_HANDLER")
 	r.symbol(&l.PollHandler, "CMM_POLL_HANDLER")
 	r.symbol(&l.Collector, "CMM_COLLECTOR")

@@ -178,7 +178,7 @@ func (p *procedure) deliver(value cmm.Value, to destination) {
 
 // value compiles n, and carries on with its value.
 func (p *procedure) value(n *node) cmm.Value {
-	to := destination{kind: toVariable, result: p.f.Var(cmm.GCPtr, "value"), next: p.f.NewLabel("next")}
+	to := destination{kind: toVariable, result: p.f.Var(cmm.GCPtr, ""), next: p.f.NewLabel("next")}
 	p.compile(n, to)
 	p.f.Place(to.next)
 	return to.result

@@ -2,7 +2,7 @@
 //
 //	scheme FILE                          run it
 //	scheme -o OUT [-target arm64] FILE   write an executable
-//	scheme -cmm FILE                     print its Cmm
+//	scheme -cmm FILE, scheme -S FILE     print its Cmm, or its machine code
 package main
 
 import (
@@ -24,10 +24,14 @@ var preludeText string
 //go:embed runtime.cmm
 var runtimeText string
 
+var (
+	output   = flag.String("o", "", "write an executable to this `file`, and do not run it")
+	showCmm  = flag.Bool("cmm", false, "print the program as Cmm")
+	showCode = flag.Bool("S", false, "print the program as assembly code")
+)
+
 func main() {
 	var options cmmc.Options
-	output := flag.String("o", "", "write an executable to this `file`, and do not run it")
-	showCmm := flag.Bool("cmm", false, "print the program as Cmm, and do not run it")
 	flag.StringVar(&options.Target, "target", "", "the `architecture` of the executable: amd64 or arm64")
 	flag.BoolVar(&options.Debug, "g", false, "describe the code to debuggers and profilers")
 	flag.Usage = func() {
@@ -38,13 +42,13 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(flag.Arg(0), *output, *showCmm, &options); err != nil {
+	if err := run(flag.Arg(0), &options); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(file, output string, showCmm bool, options *cmmc.Options) error {
+func run(file string, options *cmmc.Options) error {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return err
@@ -53,17 +57,21 @@ func run(file, output string, showCmm bool, options *cmmc.Options) error {
 	switch {
 	case err != nil:
 		return err
-	case showCmm:
+	case *showCmm:
 		_, err := fmt.Print(module)
 		return err
-	case output == "":
+	case *showCode:
+		listing, err := cmmc.Listing(module, options)
+		fmt.Printf("%s", listing)
+		return err
+	case *output == "":
 		return cmmc.Exec(module, options, []string{file})
 	}
 	executable, err := cmmc.Executable(module, options)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(output, executable, 0o777)
+	return os.WriteFile(*output, executable, 0o777)
 }
 
 func compile(file, text string, options *cmmc.Options) (_ *cmm.Module, err error) {

@@ -94,6 +94,7 @@ static gc_write(P_ object, W_ offset, P_ value) {
 
 // The rest describes the runtime to the compiler.
 
+#define CMM_KEPT_TAG_MASK 7
 #define CMM_CHECK_LIMIT (-8)
 #define CMM_CHECK_REQUEST 152
 #define CMM_CHECK_HANDLER cmmc_check_failed

@@ -65,6 +65,7 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 		return overflows(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
 	}
 	f.size = int32(len(p.Stmts) + len(p.Exprs))
+	discount := int32(0)
 	f.plain = p.Style == cmm.HighLevel
 	f.movable = len(p.Fields) == 0 && p.CScratch == 0
 	for i := range p.Exprs {
@@ -78,6 +79,7 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 		}
 	}
 	for i := range p.Stmts {
+		discount += fillerSize(p, i)
 		switch s := &p.Stmts[i]; s.Kind {
 		case cmm.StmtRawJump:
 			f.plain = false
@@ -106,20 +108,46 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			plan.edges = append(plan.edges, edge{index, plan.module.Symbols[callee.Symbol].Index, s.Kind == cmm.StmtJump})
 		}
 	}
+	f.size -= min(discount, f.size*3/4) // filler still has to be copied
 	if f.movable = f.movable && f.plain; f.selfCalls > 0 {
 		f.guard = guardLength(p)
 	}
+}
+
+// fillerSize is the size of statement i if it adds nothing to the code that runs, and otherwise 0.
+// Front ends make much of that: a temporary for each operation, and a way out for each check.
+func fillerSize(p *cmm.Proc, i int) int32 {
+	switch s := &p.Stmts[i]; s.Kind {
+	case cmm.StmtAssign:
+		if p.Locals[s.Index].Name == "" {
+			return 2 // and one use
+		}
+	case cmm.StmtGoto:
+		if i+1 < len(p.Stmts) && p.Stmts[i+1].Kind == cmm.StmtLabel && p.Stmts[i+1].Label() == s.Label() {
+			return 2
+		}
+	case cmm.StmtCall:
+		if call := &p.Calls[s.Index]; call.NeverReturns {
+			return int32(4 + len(call.Args)) // with its target, and the labels around it
+		}
+	}
+	return 0
 }
 
 // guardLength counts the statements with which p starts, if they change nothing and may return: the
 // base case of a recursion. It is 0 if there are none, or too many.
 func guardLength(p *cmm.Proc) (length int) {
 	const longest = 12
-	for i := range p.Stmts[:min(len(p.Stmts), longest)] {
+	for i, counted := 0, 0; i < len(p.Stmts) && counted < longest; i++ {
+		if fillerSize(p, i) > 0 {
+			continue
+		}
 		switch s := &p.Stmts[i]; s.Kind {
 		case cmm.StmtReturn:
 			length = i + 1
-		case cmm.StmtAssign, cmm.StmtLabel, cmm.StmtGoto, cmm.StmtIf:
+		case cmm.StmtLabel:
+		case cmm.StmtAssign, cmm.StmtGoto, cmm.StmtIf:
+			counted++
 		default:
 			return length
 		}

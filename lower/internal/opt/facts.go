@@ -50,13 +50,19 @@ func (s *simplifier) openScope() {
 		if s.f.Dominates(top.block, s.block) {
 			break
 		}
-		for i := len(s.facts) - 1; i >= top.facts; i-- {
-			old := &s.facts[i]
-			s.values[old.subject].bounds, s.values[old.subject].fact = old.before, old.previous
-		}
-		s.facts, s.scopes = s.facts[:top.facts], s.scopes[:len(s.scopes)-1]
+		s.keepFacts(top.facts)
+		s.scopes = s.scopes[:len(s.scopes)-1]
 	}
 	s.scopes = append(s.scopes, scope{s.block, len(s.facts)})
+}
+
+// keepFacts forgets all but the first n facts.
+func (s *simplifier) keepFacts(n int) {
+	for i := len(s.facts) - 1; i >= n; i-- {
+		old := &s.facts[i]
+		s.values[old.subject].bounds, s.values[old.subject].fact = old.before, old.previous
+	}
+	s.facts = s.facts[:n]
 }
 
 func (s *simplifier) learnFromEdge(from *ssa.Block) {
@@ -83,6 +89,11 @@ func (s *simplifier) learn(cond ssa.ID, holds bool, depth int) {
 		}
 		s.learnComparison(op, v.From, a, b)
 		s.learnComparison(op.Swapped(), v.From, b, a)
+		if x, mask, masked := constOperand(s.f, a, cmm.And, cmm.I64); masked && op == cmm.Eq && v.From == cmm.I64 {
+			if k, ok := s.f.ConstBits(b); ok {
+				s.learnBits(x, mask, k&mask)
+			}
+		}
 	case depth > 0 && (op == cmm.And && holds || op == cmm.Or && !holds):
 		s.learn(a, holds, depth-1)
 		s.learn(b, holds, depth-1)

@@ -57,11 +57,13 @@ func (o *Optimizer) cleanUp() {
 	o.simplify()
 }
 
-// simplify repeats while folded branches may expose more.
+// simplify repeats while folded branches, or the tags of loop variables, may expose more.
 func (o *Optimizer) simplify() {
 	const maxRounds = 3
-	for round, folded := 0, true; folded && round < maxRounds; round++ {
-		if folded = o.simplifier.run(o.f, o.uses); folded {
+	for round, again := 0, true; again && round < maxRounds; round++ {
+		o.simplifier.tags.reset(o.f, round == 0)
+		folded := o.simplifier.run(o.f, o.uses)
+		if again = folded || o.simplifier.tags.improved(); folded {
 			o.tidy()
 		}
 		o.removeDead()

@@ -27,6 +27,7 @@ type simplifier struct {
 	scopes    []scope
 	memory    memory
 	remainder remainder
+	tags      tags
 }
 
 type valueInfo struct {
@@ -148,6 +149,9 @@ func (s *simplifier) visitBlock() {
 		s.visitBranch(b)
 	}
 	b.Code = append(b.Code[:0], s.code...)
+	if s.tags.mask != 0 {
+		s.sendTags()
+	}
 	info := &s.blocks[s.block]
 	info.reached, info.only, info.state, info.epoch = true, onlySuccessor(f, b), s.memory.state, s.memory.epoch
 }
@@ -297,7 +301,9 @@ func (s *simplifier) visitCast(id ssa.ID) ssa.ID {
 	if old != 0 && s.values[old].state == epoch {
 		return old
 	}
-	s.values[id].state = epoch
+	if s.values[id].state = epoch; v.Op == ssa.ToWord && s.tags.mask != 0 {
+		s.values[id].bounds = s.tagOf(v.Args[0])
+	}
 	s.publish(id, old, link)
 	s.code = append(s.code, id)
 	return id
@@ -330,6 +336,9 @@ func (s *simplifier) visitPhi(id ssa.ID, earlier []ssa.ID) {
 	}
 	if v.Type == cmm.I32 || v.Type == cmm.I64 {
 		s.values[id].bounds = s.phiBounds(id)
+	}
+	if s.tags.mask != 0 && (v.Type == cmm.I64 || v.Type == cmm.GCPtr) {
+		s.receiveTag(id)
 	}
 }
 
