@@ -93,6 +93,9 @@ func (m *macro) expand(form *datum, user *scope) *datum {
 	return nil
 }
 
+// longest stops a macro whose operands grow without end.
+const longest = 100_000
+
 func isEllipsis(d *datum) bool { return d.isSymbol("...") }
 
 func (e expansion) isLiteral(name identifier) bool {
@@ -196,6 +199,9 @@ func (e expansion) fillEach(template *datum, found matches) (data []*datum) {
 	uneven := func(name identifier) bool { return len(found[name].turns) != len(found[repeated[0]].turns) }
 	if len(repeated) == 0 || slices.ContainsFunc(repeated, uneven) {
 		refuse(template.pos, "an ellipsis needs pattern variables that repeat equally often")
+	}
+	if len(found[repeated[0]].turns) > longest {
+		refuse(e.pos, "an ellipsis repeats more than %d times", longest)
 	}
 	turn := maps.Clone(found)
 	for i := range found[repeated[0]].turns {

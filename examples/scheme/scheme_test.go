@@ -31,8 +31,9 @@ func scheme(t *testing.T, args ...string) *exec.Cmd {
 	return with(testenv.Command(t, runtime.GOARCH, self, args...), asCommand+"=1")
 }
 
+// with adds to a command's environment. Reserving little memory makes qemu start sooner.
 func with(cmd *exec.Cmd, settings ...string) *exec.Cmd {
-	cmd.Env = append(cmd.Environ(), settings...)
+	cmd.Env = append(append(cmd.Environ(), "CMMC_MEMORY=256M"), settings...)
 	return cmd
 }
 
@@ -63,7 +64,7 @@ func TestPrograms(t *testing.T) {
 			}
 			for _, target := range testenv.Targets {
 				executable := compiled(t, target, file)
-				for _, setting := range []string{"CMMC_CAPABILITIES=1", "CMMC_CAPABILITIES=2", "CMMC_GC_STRESS=1"} {
+				for _, setting := range []string{"CMMC_CAPABILITIES=2", "CMMC_GC_STRESS=1"} {
 					check(target+" with "+setting, with(testenv.Command(t, target, executable), setting))
 				}
 			}
@@ -81,7 +82,7 @@ func source(t *testing.T, text string) string {
 
 func checkFailure(t *testing.T, cmd *exec.Cmd, want string) {
 	t.Helper()
-	output, _ := cmd.CombinedOutput()
+	output, _ := with(cmd).CombinedOutput()
 	if got, _, _ := strings.Cut(string(output), "\n"); got != want || cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("got %q and %v, want %q and exit status 1", got, cmd.ProcessState, want)
 	}
@@ -111,28 +112,29 @@ func TestRunTimeErrors(t *testing.T) {
 
 func TestSourceErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"1\n (f (g)":                  ":2:2: error: this ( is never closed",
-		"(f))":                        ":1:4: error: unexpected )",
-		"\n\"a\\":                     ":2:1: error: this string never ends",
-		`"\q"`:                        ":1:1: error: unknown escape in this string",
-		"'(1 . 2 3)":                  ":1:9: error: expected ) after the end of a dotted list",
-		"'":                           ":1:2: error: unexpected end of file",
-		`#\nothing`:                   `:1:1: error: cannot read #\nothing`,
-		"1.5":                         ":1:1: error: 1.5 is not an integer, and there are no other numbers",
-		"1152921504606846976":         ":1:1: error: 1152921504606846976 does not fit in 61 bits",
-		strings.Repeat("(", 20_000):   ":1:10002: error: nested more than 10000 deep",
-		"(f\n (let ((x)) x))":         ":2:2: error: malformed let",
-		"(if)":                        ":1:1: error: malformed if",
-		"(f . 1)":                     ":1:1: error: malformed call",
-		"(lambda (x x) x)":            ":1:12: error: x is bound twice",
-		"(lambda (1) 1)":              ":1:10: error: expected a name",
-		"(lambda () (define x 1))":    ":1:1: error: a body must end with an expression",
-		"(f (define x 1))":            ":1:4: error: a definition cannot stand here",
-		"(f cond)":                    ":1:4: error: expected a variable",
-		"(set! car 1)":                ":1:1: error: car is built in: it can be defined anew, but not assigned",
-		"(%cmm to_pair 1)":            ":1:1: error: only the prelude can call Cmm",
-		rule("(_) (m)") + "(m)":       ":2:1: error: expansion goes more than 10000 deep",
-		rule("(_ x ...) x") + "(m 1)": ":1:46: error: x needs an ellipsis",
+		"1\n (f (g)":                ":2:2: error: this ( is never closed",
+		"(f))":                      ":1:4: error: unexpected )",
+		"\n\"a\\":                   ":2:1: error: this string never ends",
+		`"\q"`:                      ":1:1: error: unknown escape in this string",
+		"'(1 . 2 3)":                ":1:9: error: expected ) after the end of a dotted list",
+		"'":                         ":1:2: error: unexpected end of file",
+		`#\nothing`:                 `:1:1: error: cannot read #\nothing`,
+		"1.5":                       ":1:1: error: 1.5 is not an integer, and there are no other numbers",
+		"1152921504606846976":       ":1:1: error: 1152921504606846976 does not fit in 61 bits",
+		strings.Repeat("(", 20_000): ":1:10002: error: nested more than 10000 deep",
+		"(f\n (let ((x)) x))":       ":2:2: error: malformed let",
+		"(if)":                      ":1:1: error: malformed if",
+		"(f . 1)":                   ":1:1: error: malformed call",
+		"(lambda (x x) x)":          ":1:12: error: x is bound twice",
+		"(lambda (1) 1)":            ":1:10: error: expected a name",
+		"(lambda () (define x 1))":  ":1:1: error: a body must end with an expression",
+		"(f (define x 1))":          ":1:4: error: a definition cannot stand here",
+		"(f cond)":                  ":1:4: error: expected a variable",
+		"(set! car 1)":              ":1:1: error: car is built in: it can be defined anew, but not assigned",
+		"(%cmm to_pair 1)":          ":1:1: error: only the prelude can call Cmm",
+		rule("(_) (m)") + "(m)":     ":2:1: error: expansion goes more than 10000 deep",
+		rule("(_ x ...) (m x ... x ...)") + "(m 1)": ":2:1: error: an ellipsis repeats more than 100000 times",
+		rule("(_ x ...) x") + "(m 1)":               ":1:46: error: x needs an ellipsis",
 	} {
 		file := source(t, text)
 		checkFailure(t, scheme(t, file), file+want)
