@@ -1,5 +1,7 @@
 package cmm
 
+import "github.com/cmmc/cmmc/internal/round"
+
 // MaxStructSize is the size in bytes of the largest struct that can be passed by value.
 const MaxStructSize = 4096
 
@@ -20,10 +22,10 @@ func (s *CStruct) Extent() (size, align int) {
 	align = 1
 	for _, m := range s.Members {
 		each, a := m.Extent()
-		size = AlignUp(size, a) + each*min(max(m.Count, 1), MaxStructSize+1)
+		size = round.Up(size, a) + each*min(max(m.Count, 1), MaxStructSize+1)
 		size, align = min(size, MaxStructSize+1), max(align, a)
 	}
-	return AlignUp(size, align), align
+	return round.Up(size, align), align
 }
 
 // Extent returns the size and alignment of one element of m.
@@ -33,9 +35,6 @@ func (m CMember) Extent() (size, align int) {
 	}
 	return m.Type.Size(), m.Type.Size()
 }
-
-// AlignUp rounds n up to a multiple of align, a power of two.
-func AlignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }
 
 // CType is the type of a parameter or result as C sees it.
 type CType struct {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/loader/internal/announce"
 	"github.com/cmmc/cmmc/object"
 )
@@ -70,7 +71,7 @@ func (m *mapping) fill(resolve func(name string) (uintptr, bool)) (err error) {
 // span returns the whole pages of a section that starts on one.
 func (m *mapping) span(id object.SectionID) []byte {
 	s := m.image.Spans[id]
-	return m.memory[s.Offset:][:(int(s.Size)+pageSize-1)&-pageSize]
+	return m.memory[s.Offset:][:round.Up(int(s.Size), pageSize)]
 }
 
 func (m *mapping) address(id object.SymbolID) uintptr {

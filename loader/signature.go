@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // signature is a Go function type as Cmm sees it.
@@ -114,7 +115,7 @@ func (g *goPlacer) next(size uintptr, float bool) uintptr {
 		return first + 8*(*used-registers)
 	}
 	align := min(size, 8)
-	g.stack = (g.stack+align-1)&-align + size
+	g.stack = round.Up(g.stack, align) + size
 	return stackArgsAt + g.stack - size
 }
 

@@ -1,14 +1,10 @@
 package lower
 
 import (
-	"encoding/binary"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/object"
 )
-
-func alignUp(n, multiple int64) int64 { return (n + multiple - 1) &^ (multiple - 1) }
 
 // assemble joins the compiled procedures and the data into an object.
 func (j *job) assemble() *object.Object {
@@ -22,8 +18,7 @@ func (j *job) assemble() *object.Object {
 	files := fileNumbers{object: o}
 	for i := range j.procs {
 		c := &j.procs[i]
-		start := align(text, int64(c.align))
-		appendBytes(text, c.bytes)
+		start := text.Append(c.bytes, int64(c.align))
 		for _, r := range c.relocs {
 			r.Offset += start
 			text.Relocs = append(text.Relocs, r)
@@ -34,7 +29,7 @@ func (j *job) assemble() *object.Object {
 		o.Procs[i] = c.proc
 	}
 	for _, data := range j.module.Data {
-		addData(o, data)
+		o.AddData(data, nil)
 	}
 	return o
 }
@@ -72,61 +67,4 @@ func (f *fileNumbers) renumber(c *compiled) {
 	for i := range c.proc.Inlined {
 		c.proc.Inlined[i].File = f.numbers[c.proc.Inlined[i].File]
 	}
-}
-
-func align(s *object.Section, multiple int64) int64 {
-	s.Align, s.Size = max(s.Align, multiple), alignUp(s.Size, multiple)
-	return s.Size
-}
-
-// appendBytes writes at the end of a section, after the zeros that so far had no bytes.
-func appendBytes[Bytes []byte | string](s *object.Section, data Bytes) {
-	s.Bytes = append(append(s.Bytes, make([]byte, s.Size-int64(len(s.Bytes)))...), data...)
-	s.Size = int64(len(s.Bytes))
-}
-
-// sectionOf puts data where it asks to be, unless the loader could not write its contents there.
-func sectionOf(data *cmm.Data) object.SectionID {
-	relocated := slices.ContainsFunc(data.Items, func(item cmm.Item) bool { return item.Kind == cmm.ItemAddress })
-	filled := relocated || slices.ContainsFunc(data.Items, func(item cmm.Item) bool {
-		return item.Kind == cmm.ItemBytes || item.Kind == cmm.ItemNumber
-	})
-	switch {
-	case data.Section == cmm.BSS && !filled:
-		return object.BSS
-	case data.Section == cmm.BSS || data.Section == cmm.DataSection:
-		return object.Data
-	case relocated || data.Section == cmm.RelROData:
-		return object.RelROData
-	case data.Section == cmm.Text:
-		return object.Text
-	}
-	return object.ROData
-}
-
-func addData(o *object.Object, data *cmm.Data) {
-	id := sectionOf(data)
-	s := &o.Sections[id]
-	align(s, cmm.WordSize)
-	var word [cmm.WordSize]byte
-	open := new(object.Symbol)
-	for i := range data.Items {
-		switch item := &data.Items[i]; item.Kind {
-		case cmm.ItemLabel:
-			open.Size, open = s.Size-open.Offset, &o.Symbols[item.Symbol]
-			open.Section, open.Offset = id, s.Size
-		case cmm.ItemNumber:
-			appendBytes(s, binary.LittleEndian.AppendUint64(word[:0], item.Value)[:item.Type.Size()])
-		case cmm.ItemAddress:
-			s.Relocs = append(s.Relocs, object.Reloc{Offset: s.Size, Addend: int64(item.Value), Symbol: item.Symbol, Kind: object.Abs64})
-			appendBytes(s, binary.LittleEndian.AppendUint64(word[:0], 0))
-		case cmm.ItemBytes:
-			appendBytes(s, item.Bytes)
-		case cmm.ItemZeros:
-			s.Size += int64(item.Value)
-		case cmm.ItemAlign:
-			align(s, int64(item.Value))
-		}
-	}
-	open.Size = s.Size - open.Offset
 }

@@ -122,7 +122,7 @@ func (j *job) list() []byte {
 	}
 	var text []byte
 	for _, data := range j.module.Data {
-		text = fmt.Appendf(text, "\n\t%s\n", sectionDirectives[sectionOf(data)])
+		text = fmt.Appendf(text, "\n\t%s\n", sectionDirectives[object.SectionOf(data)])
 		text = appendAlignment(text, cmm.WordSize)
 		for i := range data.Items {
 			text = j.appendItem(text, &data.Items[i])

@@ -28,7 +28,7 @@ func (j *job) nameSymbols() {
 	}
 }
 
-// findAligned marks the labels that addData will put at a multiple of the word size.
+// findAligned marks the labels that AddData will put at a multiple of the word size.
 func (j *job) findAligned() {
 	j.aligned = make([]bool, len(j.module.Symbols))
 	for _, data := range j.module.Data {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // formatVersion must grow with each change to the description below, or to a convention on which
@@ -25,12 +26,9 @@ const (
 
 var errDamaged = errors.New("the object is damaged; compile it again")
 
-// IsELF reports whether file starts as an ELF file does.
-func IsELF(file []byte) bool { return bytes.HasPrefix(file, []byte(elf.ELFMAG)) }
-
 // Read returns the object from which [Object.Relocatable] made file. It keeps parts of file.
 func Read(file []byte) (*Object, error) {
-	if !IsELF(file) {
+	if !bytes.HasPrefix(file, []byte(elf.ELFMAG)) {
 		return nil, errors.New("not an object file")
 	}
 	if len(file) < descriptionOffset {
@@ -49,7 +47,7 @@ func Read(file []byte) (*Object, error) {
 	c.object(o)
 	offset := int64(len(file) - len(c.data))
 	for id := Text; id < BSS && !c.failed; id++ {
-		offset = alignUp(offset, 16)
+		offset = round.Up(offset, 16)
 		size := o.Sections[id].Size
 		if size < 0 || size > int64(len(file))-offset {
 			return nil, errDamaged
@@ -215,7 +213,8 @@ func (o *Object) valid() bool {
 			return false
 		}
 		for _, r := range s.Relocs {
-			if r.Kind >= numRelocKinds || m.relocs[r.Kind] == 0 || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
+			known := r.Kind < numRelocKinds && m.relocs[r.Kind] != 0
+			if !known || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
 				return false
 			}
 		}

@@ -202,10 +202,16 @@ func (f *elfFile) addDynamicTables(im *Image, b *binding, relocations int64) *dy
 	t.symbolsIndex = locate(elf.DT_SYMTAB, f.reserve(elfSection{
 		name: ".dynsym", kind: elf.SHT_DYNSYM, size: count * symbolSize, link: namesIndex, info: 1, align: 8, entrySize: symbolSize,
 	}))
-	locate(elf.DT_HASH, f.write(elfSection{name: ".hash", kind: elf.SHT_HASH, link: t.symbolsIndex, align: 8, entrySize: 4}, t.appendHash))
+	locate(elf.DT_HASH, f.write(elfSection{
+		name: ".hash", kind: elf.SHT_HASH, link: t.symbolsIndex, align: 8, entrySize: 4,
+	}, t.appendHash))
 	if libraries > 0 {
-		locate(elf.DT_VERSYM, f.write(elfSection{name: ".gnu.version", kind: elf.SHT_GNU_VERSYM, link: t.symbolsIndex, align: 2, entrySize: 2}, t.appendVersions))
-		locate(elf.DT_VERNEED, f.add(elfSection{name: ".gnu.version_r", kind: elf.SHT_GNU_VERNEED, link: namesIndex, info: libraries, align: 8}, needs))
+		locate(elf.DT_VERSYM, f.write(elfSection{
+			name: ".gnu.version", kind: elf.SHT_GNU_VERSYM, link: t.symbolsIndex, align: 2, entrySize: 2,
+		}, t.appendVersions))
+		locate(elf.DT_VERNEED, f.add(elfSection{
+			name: ".gnu.version_r", kind: elf.SHT_GNU_VERNEED, link: namesIndex, info: libraries, align: 8,
+		}, needs))
 		t.addEntry(elf.DT_VERNEEDNUM, int64(libraries))
 	}
 	t.relocs = locate(elf.DT_RELA, f.reserve(elfSection{

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // The sizes of ELF64's records.
@@ -62,7 +64,7 @@ func (f *elfFile) padTo(offset int64) { f.out = append(f.out, make([]byte, offse
 
 // reserve adds a section of s.size zero bytes, and returns its index.
 func (f *elfFile) reserve(s elfSection) int {
-	s.offset = alignUp(f.end(), min(s.align, 16))
+	s.offset = round.Up(f.end(), min(s.align, 16))
 	if s.kind != elf.SHT_NOBITS {
 		f.padTo(s.offset + s.size)
 	}
@@ -98,7 +100,7 @@ func (f *elfFile) finish(kind elf.Type, entry int64) []byte {
 	offsets = append(offsets, names.add(".shstrtab"))
 	namesIndex := f.add(elfSection{kind: elf.SHT_STRTAB, align: 1}, names)
 
-	f.padTo(alignUp(f.end(), 8))
+	f.padTo(round.Up(f.end(), 8))
 	sectionTable := f.end()
 	for i, s := range f.sections {
 		f.out = append32(f.out, offsets[i], uint32(s.kind))
@@ -139,7 +141,8 @@ func (f *elfFile) addSymbolTable(o *Object, needed func(SymbolID) bool) symbolTa
 	names := make(stringTable, 1, 16*len(o.Symbols)+1)
 	sections := slices.Clone(f.sections)
 	count, locals := len(sections), 0
-	table.section = f.write(elfSection{name: ".symtab", kind: elf.SHT_SYMTAB, align: 8, entrySize: symbolSize}, func(b []byte) []byte {
+	header := elfSection{name: ".symtab", kind: elf.SHT_SYMTAB, align: 8, entrySize: symbolSize}
+	table.section = f.write(header, func(b []byte) []byte {
 		b = appendSymbol(b, 0, 0, 0, 0, 0)
 		for i := 1; i < len(sections); i++ {
 			b = appendSymbol(b, 0, elf.ST_INFO(elf.STB_LOCAL, elf.STT_SECTION), i, sections[i].address, 0)

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // ExecutableOptions says how to link a program.
@@ -28,7 +30,9 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 	}
 	o.DefineRowTable()
 	o.DefineAtexit()
-	options.Libraries = slices.DeleteFunc(slices.Clone(options.Libraries), func(name string) bool { return name == "c" || name == "m" })
+	options.Libraries = slices.DeleteFunc(slices.Clone(options.Libraries), func(name string) bool {
+		return name == "c" || name == "m"
+	})
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
 	e.image = survey(o)
@@ -104,8 +108,11 @@ func (e *executable) layOut(b *binding) {
 	}
 	e.elfFile = newELF(o, segments, capacity+e.page)
 	if !e.static {
-		e.addSegment(elf.PT_PHDR, elf.PF_R, elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8})
-		interpreter := e.add(elfSection{name: ".interp", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, address: e.end(), align: 1}, appendString(nil, im.machine.interpreter))
+		headers := elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8}
+		e.addSegment(elf.PT_PHDR, elf.PF_R, headers)
+		interpreter := e.add(elfSection{
+			name: ".interp", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, address: e.end(), align: 1,
+		}, appendString(nil, im.machine.interpreter))
 		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
 	}
 	e.tables = e.addDynamicTables(im, b, relocations)
@@ -126,11 +133,11 @@ func (e *executable) layOutWritable(shift int64) {
 	im := e.image
 	align := im.Object.alignment(RelROData)
 	dynamicSize := 8 * int64(len(e.tables.entries))
-	size := alignUp(dynamicSize, align) + alignUp(im.Spans[RelROData].Size, align)
+	size := round.Up(dynamicSize, align) + round.Up(im.Spans[RelROData].Size, align)
 	if e.static {
-		size = alignUp(size, e.page) // the start-up code does not know the kernel's page size
+		size = round.Up(size, e.page) // the start-up code does not know the kernel's page size
 	}
-	boundary := alignUp(e.end()+size, e.page)
+	boundary := round.Up(e.end()+size, e.page)
 	e.padTo(boundary - size)
 	dynamic := e.sections[e.add(elfSection{
 		name: ".dynamic", kind: elf.SHT_DYNAMIC, flags: elf.SHF_ALLOC | elf.SHF_WRITE, address: e.end() + shift,
@@ -155,7 +162,7 @@ func (e *executable) layOutWritable(shift int64) {
 func (e *executable) place(id SectionID, shift int64) elfSection {
 	header, span := sectionHeaders[id], &e.image.Spans[id]
 	header.size, header.align = span.Size, e.image.Object.alignment(id)
-	e.padTo(alignUp(e.end(), header.align))
+	e.padTo(round.Up(e.end(), header.align))
 	header.address = e.end() + shift
 	span.Offset = header.address
 	e.index[id] = e.reserve(header)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // Image is an object with its sections placed in one run of memory. Branches to undefined symbols
@@ -46,13 +47,13 @@ func NewImage(o *Object, pageSize int) *Image {
 	im.Align = page
 	for id := Text; id < NumSections; id++ {
 		if id != BSS {
-			end = alignUp(end, page)
+			end = round.Up(end, page)
 		}
 		im.Align = max(im.Align, o.alignment(id))
-		im.Spans[id].Offset = alignUp(end, o.alignment(id))
+		im.Spans[id].Offset = round.Up(end, o.alignment(id))
 		end = im.Spans[id].End()
 	}
-	im.Size = alignUp(end, page)
+	im.Size = round.Up(end, page)
 	return im
 }
 
@@ -93,12 +94,12 @@ func (im *Image) surveyReloc(section *Section, r *Reloc) {
 func (o *Object) alignment(id SectionID) int64 { return max(o.Sections[id].Align, 16) }
 
 func (im *Image) stubOffset(stub int32) int64 {
-	first := alignUp(im.Object.Sections[Text].size(), 16)
+	first := round.Up(im.Object.Sections[Text].size(), 16)
 	return im.Spans[Text].Offset + first + int64(stub-1)*int64(len(im.machine.stub.code))
 }
 
 func (im *Image) slotOffset(slot int32) int64 {
-	first := alignUp(im.Object.Sections[RelROData].size(), cmm.WordSize)
+	first := round.Up(im.Object.Sections[RelROData].size(), cmm.WordSize)
 	return im.Spans[RelROData].Offset + first + int64(slot-1)*cmm.WordSize
 }
 

@@ -145,23 +145,6 @@ func (l *linker) addProcs(o *Object, ids []SymbolID) {
 	}
 }
 
-func (s *Section) size() int64 { return max(s.Size, int64(len(s.Bytes))) }
-
-// extend adds size bytes that begin with contents, and returns their offset.
-func (s *Section) extend(contents []byte, size, align int64) int64 {
-	start := alignUp(s.size(), align)
-	if len(contents) > 0 {
-		s.Bytes = append(append(s.Bytes, make([]byte, start-int64(len(s.Bytes)))...), contents...)
-	}
-	s.Size, s.Align = start+size, max(s.Align, align)
-	return start
-}
-
-func alignUp(n, align int64) int64 {
-	align = max(align, 1)
-	return (n + align - 1) &^ (align - 1)
-}
-
 // Lookup returns the symbol of that name that is not local, or 0.
 func (o *Object) Lookup(name string) SymbolID {
 	for i := 1; i < len(o.Symbols); i++ {

@@ -28,9 +28,8 @@ func (o *Object) DefineRowTable() {
 	}
 	table := o.rowTable()
 	section := &o.Sections[ROData]
-	size := int64(len(table))
-	start := section.extend(table, size, 8)
-	o.Symbols[id] = Symbol{Name: RowTableSymbol, Section: ROData, Offset: start, Size: size}
+	start := section.Append(table, 8)
+	o.Symbols[id] = Symbol{Name: RowTableSymbol, Section: ROData, Offset: start, Size: int64(len(table))}
 	if len(o.Procs) > 0 {
 		first := o.Procs[0].Symbol
 		section.Relocs = append(section.Relocs, Reloc{Offset: start, Symbol: first, Addend: -o.Symbols[first].Offset, Kind: PC32})

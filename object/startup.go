@@ -130,14 +130,14 @@ var arm64Startup = startup{
 
 // addSnippet appends s to the code, and returns a local symbol for it that is not yet in o.
 func (o *Object) addSnippet(name string, s snippet, symbols ...SymbolID) Symbol {
-	text, size := &o.Sections[Text], int64(len(s.code))
-	start := text.extend(s.code, size, 16)
+	text := &o.Sections[Text]
+	start := text.Append(s.code, 16)
 	for _, r := range s.relocs {
 		r.Offset += start
 		r.Symbol = symbols[r.Symbol]
 		text.Relocs = append(text.Relocs, r)
 	}
-	return Symbol{Name: name, Section: Text, Local: true, Code: true, Offset: start, Size: size}
+	return Symbol{Name: name, Section: Text, Local: true, Code: true, Offset: start, Size: int64(len(s.code))}
 }
 
 func (o *Object) addSymbol(s Symbol) SymbolID {

@@ -68,7 +68,7 @@ func newImage(p *program, modules []*cmm.Module) *image {
 			im.addRoutine(newRoutine(im.current, proc))
 		}
 		for _, data := range im.current.Data {
-			im.addData(data)
+			im.AddData(data, im.current.ids)
 		}
 		for id, used := range im.current.used {
 			if used {
@@ -78,9 +78,6 @@ func newImage(p *program, modules []*cmm.Module) *image {
 	}
 	for id := cExit; id <= fflush; id++ {
 		im.askAddress(id)
-	}
-	for id := object.Text; id < object.BSS; id++ {
-		im.addBytes(id, nil)
 	}
 	return im
 }
@@ -113,7 +110,8 @@ func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
 }
 
 func (im *image) askAddress(id object.SymbolID) {
-	im.addAddress(object.RelROData, int64(id)*cmm.WordSize, id, 0)
+	table := &im.Sections[object.RelROData]
+	table.Relocs = append(table.Relocs, object.Reloc{Offset: int64(id) * cmm.WordSize, Symbol: id, Kind: object.Abs64})
 }
 
 func (p *program) address(id object.SymbolID) uint64 {
@@ -131,33 +129,15 @@ func (im *image) bind() {
 	}
 }
 
-func (im *image) define(id cmm.SymbolID, section object.SectionID) {
-	id = im.current.ids[id]
-	im.Symbols[id].Section, im.Symbols[id].Offset = section, im.Sections[section].Size
-}
-
-func (im *image) addAddress(section object.SectionID, offset int64, symbol object.SymbolID, addend uint64) {
-	s := &im.Sections[section]
-	s.Relocs = append(s.Relocs, object.Reloc{Offset: offset, Symbol: symbol, Addend: int64(addend), Kind: object.Abs64})
-}
-
-func (im *image) addBytes(section object.SectionID, bytes []byte) {
-	s := &im.Sections[section]
-	s.Bytes = append(append(s.Bytes, make([]byte, int(s.Size)-len(s.Bytes))...), bytes...)
-	s.Size = int64(len(s.Bytes))
-}
-
-func (im *image) align(section object.SectionID, to int64) {
-	s := &im.Sections[section]
-	s.Size, s.Align = (s.Size+to-1)&-to, max(s.Align, to)
+// addText appends whole words to the text, and returns their offset.
+func (im *image) addText(words []byte) int64 {
+	return im.Sections[object.Text].Append(words, cmm.WordSize)
 }
 
 // addPlace returns the offset in the text of the word that now stands for to.
 func (im *image) addPlace(to place) uint64 {
-	text := &im.Sections[object.Text]
-	offset := text.Size
+	offset := im.addText(make([]byte, cmm.WordSize))
 	im.places = append(append(im.places, make([]place, int(offset/cmm.WordSize)-len(im.places))...), to)
-	text.Size += cmm.WordSize
 	return uint64(offset)
 }
 
@@ -168,13 +148,14 @@ func (im *image) addRoutine(r *routine) {
 		im.askAddress(r.checkHandler)
 	}
 	if r.Info != nil {
-		im.addBytes(object.Text, r.Info.Bytes())
+		im.addText(r.Info.Bytes())
 	}
-	im.define(r.Symbol, object.Text)
+	symbol := &im.Symbols[r.ids[r.Symbol]]
+	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
 	if r.Style == cmm.CEntry {
 		entry := &cEntry{im.program, r}
 		im.entries = append(im.entries, entry)
-		im.addBytes(object.Text, appendThunk(nil, entry))
+		im.addText(appendThunk(nil, entry))
 	} else {
 		im.addPlace(place{r, entryPoint})
 	}
@@ -202,37 +183,10 @@ func (im *image) addFrameTable(r *routine, s *site, attached cmm.ExprID) {
 	} else if attached != 0 {
 		flags, word = flags|cmm.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
 	}
-	im.addBytes(object.Text, cmm.AppendFrameTable(nil, r.framePointers(s), flags, word))
+	im.addText(cmm.AppendFrameTable(nil, r.framePointers(s), flags, word))
 	if text := &im.Sections[object.Text]; isSymbol {
 		text.Relocs = append(text.Relocs, object.Reloc{
 			Offset: text.Size - wordOffset, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: -wordOffset, Kind: object.PC32,
 		})
-	}
-}
-
-var sections = [...]object.SectionID{
-	cmm.DataSection: object.Data, cmm.BSS: object.BSS,
-	cmm.ROData: object.RelROData, cmm.RelROData: object.RelROData, cmm.Text: object.Text,
-}
-
-func (im *image) addData(data *cmm.Data) {
-	section := sections[data.Section]
-	im.align(section, cmm.WordSize)
-	for _, item := range data.Items {
-		switch item.Kind {
-		case cmm.ItemLabel:
-			im.define(item.Symbol, section)
-		case cmm.ItemNumber:
-			im.addBytes(section, binary.LittleEndian.AppendUint64(nil, item.Value)[:item.Type.Size()])
-		case cmm.ItemAddress:
-			im.addAddress(section, im.Sections[section].Size, im.current.ids[item.Symbol], item.Value)
-			im.addBytes(section, make([]byte, cmm.WordSize))
-		case cmm.ItemBytes:
-			im.addBytes(section, []byte(item.Bytes))
-		case cmm.ItemZeros:
-			im.Sections[section].Size += int64(item.Value)
-		case cmm.ItemAlign:
-			im.align(section, int64(item.Value))
-		}
 	}
 }

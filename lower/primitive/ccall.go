@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {
@@ -45,7 +46,7 @@ func (b *builder) marshal(c cmm.Call) (call cmm.Call, finish func()) {
 	used := 0
 	scratch := func(size int) value {
 		address := b.offset(b.expr(cmm.Expr{Kind: cmm.ExprCScratch, Type: cmm.I64}), used)
-		used += cmm.AlignUp(size, 16)
+		used += round.Up(size, 16)
 		b.p.CScratch = max(b.p.CScratch, used)
 		return address
 	}

@@ -1,6 +1,9 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
+)
 
 // StructRule is how a C convention passes structs by value.
 type StructRule uint8
@@ -135,7 +138,7 @@ func words(size int) (pieces []piece) {
 func appendFields(fields []piece, s *cmm.CStruct, at int) []piece {
 	for _, m := range s.Members {
 		size, align := m.Extent()
-		at = cmm.AlignUp(at, align)
+		at = round.Up(at, align)
 		for range max(m.Count, 1) {
 			if m.Struct != nil {
 				fields = appendFields(fields, m.Struct, at)

@@ -1,6 +1,9 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
+)
 
 // BodySuffix ends the name of the body of an exported procedure.
 const BodySuffix = ".body"
@@ -80,7 +83,7 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 	for i, p := range structs {
 		if p != nil && !p.byAddress() {
 			offsets[i] = size
-			size += cmm.AlignUp(p.size, cmm.WordSize)
+			size += round.Up(p.size, cmm.WordSize)
 		}
 	}
 	area := b.newLocal(cmm.I64)

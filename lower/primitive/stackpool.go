@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 )
 
 // A stackPool lends a mapping to each call of an exported procedure. It needs no start-up code and
@@ -66,7 +67,7 @@ func (b *builder) stackPool() stackPool {
 	if ok {
 		return pool
 	}
-	pool.stackBytes = cmm.AlignUp(max(int(b.layout.ExportStack), 1), GuardBytes)
+	pool.stackBytes = round.Up(max(int(b.layout.ExportStack), 1), GuardBytes)
 	pool.slots = b.addData(StackPoolName, cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
 	pool.take = b.helper("cmmc.take_stack", cmm.CEntry).takeAnyStack(pool)
 	pool.give = b.helper("cmmc.give_stack", cmm.CEntry).giveAnySlot(pool)

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -41,17 +42,15 @@ type frame struct {
 	returnAddress      []int32 // from Sp, by call site
 }
 
-func roundUp(n, multiple int32) int32 { return (n + multiple - 1) &^ (multiple - 1) }
-
 func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
 	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
-	fr.cScratch = e.regs.CStackBias() + roundUp(source.CArgWords*word, cStackAlign)
+	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
 	if e.NoteCCalls {
 		fr.cNote, fr.cScratch = fr.cScratch, fr.cScratch+noteSize
 	}
-	fr.cLocals = fr.cScratch + roundUp(int32(e.ssa.Proc.CScratch), word)
+	fr.cLocals = fr.cScratch + round.Up(int32(e.ssa.Proc.CScratch), word)
 	fr.cSlots = fr.cLocals
 	if source.Explicit {
 		fr.cSlots += source.LocalWords * word
@@ -75,7 +74,7 @@ func (e *Emitter) layOutFrame() {
 		e.placeCalls(id)
 	}
 
-	fr.cSize = roundUp(fr.cSlots+f.CStackSlots*word, cStackAlign)
+	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*word, cStackAlign)
 	if e.ssa.Proc.Style == cmm.CEntry {
 		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
 		if !fr.hasCalls && !fr.hasJumps {
@@ -207,7 +206,7 @@ func (e *Emitter) baseAddress(base ssa.Base, offset int32) mach.Address {
 }
 
 func cEntrySize(area int32, saved abi.RegSet) int32 {
-	return roundUp(area+int32(saved.Len())*word, cStackAlign)
+	return round.Up(area+int32(saved.Len())*word, cStackAlign)
 }
 
 func (e *Emitter) moveMachSp(by int32) {
