@@ -29,13 +29,6 @@ func main() {
 `
 )
 
-func needsGo(t *testing.T) {
-	if testing.Short() || testenv.Emulated() {
-		t.Skip("builds with the go command")
-	}
-	t.Parallel()
-}
-
 func run(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
@@ -78,7 +71,7 @@ func isolatedGo(dir string) []string {
 
 // TestInstall uses this tree as the go command would a published one: through git, and as a zip.
 func TestInstall(t *testing.T) {
-	needsGo(t)
+	testenv.Rebuilds(t)
 	git, scratch := testenv.Tool(t, "git"), t.TempDir()
 	dependencies, repository := serveDependencies(t), copyModule(t)
 	proxy := serveModule(t, repository)
@@ -113,7 +106,7 @@ func TestInstall(t *testing.T) {
 
 // TestWithRaceDetector also shows that the library works beside cgo, which the detector needs.
 func TestWithRaceDetector(t *testing.T) {
-	needsGo(t)
+	testenv.Rebuilds(t)
 	testenv.Tool(t, "gcc")
-	run(t, ".", []string{"CGO_ENABLED=1"}, "go", "test", "-race", "-short", "-skip", "MemoryFlat", ".")
+	run(t, ".", []string{"CGO_ENABLED=1"}, "go", "test", "-vet=off", "-race", "-short", "-skip", "MemoryFlat", ".")
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestRelease(t *testing.T) {
-	needsGo(t)
+	testenv.Rebuilds(t)
 	here, elsewhere := t.TempDir(), t.TempDir()
 	run(t, ".", nil, "go", "run", "./internal/cmd/release", "v1.2.3", here)
 	run(t, here, nil, "sha256sum", "--check", "SHA256SUMS")

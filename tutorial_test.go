@@ -11,7 +11,7 @@ import (
 // TestTutorial follows docs/tutorial.md in an empty directory. It saves each block that starts with
 // a comment naming a file, and runs each command after a "$ ". Where output is shown, it must match.
 func TestTutorial(t *testing.T) {
-	needsGo(t)
+	testenv.Rebuilds(t)
 	testenv.Tool(t, "qemu-aarch64")
 	testenv.Sysroot(t, "arm64")
 	dir := t.TempDir()

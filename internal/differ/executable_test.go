@@ -103,14 +103,12 @@ func TestGenprogAgreesWithGCC(t *testing.T) {
 
 // Compiling here and emulating only the result checks far more programs than a test under qemu can.
 func TestRandomProgramsForTheOtherTarget(t *testing.T) {
-	testenv.AnyHost(t)
+	testenv.Rebuilds(t)
 	other := testenv.OtherTarget()
 	testenv.Command(t, other, "") // ends the test if there is no emulator
-	count, dir := "200", t.TempDir()
-	if testenv.InCI() {
-		count = "3000"
-	}
-	out, err := exec.Command("go", "run", "../cmd/cmmfuzz", "-target", other, "-n", count, "-j", "1", "-kinds", "1", "-o", dir).CombinedOutput()
+	dir := t.TempDir()
+	fuzzer := exec.Command("go", "run", "../cmd/cmmfuzz", "-target", other, "-n", "3000", "-j", "1", "-kinds", "1", "-o", dir)
+	out, err := fuzzer.CombinedOutput()
 	if err != nil {
 		shrunk, _ := filepath.Glob(filepath.Join(dir, "*.cmm"))
 		for _, path := range shrunk {

@@ -58,7 +58,7 @@ var shapes = map[string]func(n int) string{
 // The compiler's work is counted, not timed: a build of cmmc with coverage counters tells how many
 // statements ran in each file, and a file has one job.
 func TestCompileWorkGrowsLinearly(t *testing.T) {
-	testenv.AnyHost(t)
+	testenv.Rebuilds(t)
 	const (
 		small, factor = 500, 4
 		allowed       = 1.75 * factor // room for n log n, and far below n squared

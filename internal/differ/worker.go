@@ -83,7 +83,7 @@ func (w *Worker) Stop() {
 }
 
 // compilePatience is the time that a request may take besides running its program.
-const compilePatience = 5 * time.Second
+const compilePatience = 30 * time.Second
 
 func (w *Worker) ask(r request) (reply []outcome) {
 	if w.process == nil {

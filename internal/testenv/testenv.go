@@ -63,6 +63,16 @@ func AnyHost(t *testing.T) {
 	t.Parallel()
 }
 
+// Rebuilds is AnyHost for a test that builds cmmc with other flags. From a cold cache that takes
+// longer than all the other tests, so it runs only in CI.
+func Rebuilds(t *testing.T) {
+	t.Helper()
+	if !InCI() || testing.Short() {
+		t.Skip("builds cmmc again: set CI=true to run it")
+	}
+	AnyHost(t)
+}
+
 // EachTarget runs a test for each target, all in parallel, unless the host is emulated.
 func EachTarget(t *testing.T, test func(t *testing.T, target string)) {
 	t.Helper()

@@ -113,7 +113,7 @@ func emulatedWorker(dir string) ([]string, error) {
 	}
 	info, _ := debug.ReadBuildInfo()
 	worker, machine := filepath.Join(dir, "worker"), testenv.Machine(*target)
-	build := exec.Command("go", "build", "-o", worker, info.Path)
+	build := exec.Command("go", "build", "-trimpath", "-o", worker, info.Path)
 	build.Env, build.Stderr = append(os.Environ(), "GOARCH="+*target), os.Stderr
 	return []string{"qemu-" + machine, "-L", "/usr/" + machine + "-linux-gnu", worker, "-serve"}, build.Run()
 }
