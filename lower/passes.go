@@ -73,7 +73,13 @@ func (w *worker) guardPolls() {
 	}
 }
 
+// hugeProcedure is a number of values whose scratch space is worth giving back.
+const hugeProcedure = 1 << 18
+
 func (w *worker) selectInstructions() {
+	if len(w.ssa.Values) > hugeProcedure {
+		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{HasVector: w.optimizer.HasVector}
+	}
 	blocks := len(w.ssa.Blocks)
 	if w.ssa.SplitCriticalEdges(); len(w.ssa.Blocks) > blocks {
 		w.ssa.Analyze()

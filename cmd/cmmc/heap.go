@@ -10,6 +10,7 @@ import (
 
 const (
 	firstCollection  = 192 << 20
+	largeHeapPercent = 40 // little of such a heap holds pointers, so collecting it is cheap
 	heapPerInputByte = 14
 	hugePage         = 2 << 20
 	leastHugeHeap    = 2 * hugePage
@@ -23,7 +24,7 @@ func prepareHeap(sourceSize int64) {
 	restoreLater := func() {
 		runtime.AddCleanup(new([32]byte), func(struct{}) {
 			debug.SetMemoryLimit(limit)
-			debug.SetGCPercent(percent)
+			debug.SetGCPercent(min(percent, largeHeapPercent))
 		}, struct{}{})
 	}
 	// Small pages would cost a fifth of the compile in faults.

@@ -1,6 +1,10 @@
 package ssa
 
-import "github.com/cmmc/cmmc/internal/grow"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 // analysis is the scratch space of Analyze. Unless they say otherwise, its slices are indexed by
 // a block's number in a depth-first preorder, counted from 1.
@@ -111,10 +115,11 @@ func (f *Func) findDominators() {
 	for n := count - 1; n > 1; n-- {
 		nodes[nodes[n].idom].size += nodes[n].size
 	}
-	// From here on, label is the next free number within a node's subtree.
+	// From here on, label is the next free number within a node's subtree. Children are numbered in
+	// the order of the code, so that values made in this order lie in memory as passes visit them.
 	nodes[0].label = 0
-	for n := int32(1); n < count; n++ {
-		node, b := &nodes[n], &f.Blocks[a.preorder[n]]
+	for _, id := range slices.Backward(a.postorder) {
+		node, b := &nodes[a.number[id]], &f.Blocks[id]
 		b.Idom, b.treeFirst = a.preorder[node.idom], nodes[node.idom].label
 		b.treeLast = b.treeFirst + node.size - 1
 		nodes[node.idom].label += node.size
