@@ -113,7 +113,8 @@ func echo[F any](t *testing.T) {
 		slow(%[1]s) { ccall getpid(); return (%[2]s); }
 		calls(%[1]s) { (%[3]s) = call reverse(%[4]s); return (%[5]s); }
 		jumps(%[1]s) { jump reverse(%[4]s); }`,
-		list(params), list(returned), list(results), list(args), strings.NewReplacer("W_", "", "F_", "", "D_", "", "I8", "", "I16", "", "I32", "").Replace(list(results))))
+		list(params), list(returned), list(results), list(args), strings.NewReplacer("W_", "", "F_", "",
+			"D_", "", "I8", "", "I16", "", "I32", "").Replace(list(results))))
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"quick", "slow", "calls", "jumps"} {
 		f := reflect.ValueOf(lookup[F](t, m, name))
@@ -144,7 +145,8 @@ func TestSignatures(t *testing.T) {
 	echo[func(int8, uint16, int32, uint64, uint8, int16) (int16, uint8, uint64, int32, uint16, int8, error)](t)
 	echo[func(d, int, f, int, d, int, f, int, d, int, f, int) (int, f, int, d, int, f, int, d, int, f, int, d)](t)
 	echo[func(int, int, int, int, int, int, int) (int, int, int, int, int, int, int, error)](t)
-	echo[func(int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int8, int32, bool, uint16, int) (int, uint16, bool, int32, int8)](t)
+	echo[func(int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int8,
+		int32, bool, uint16, int) (int, uint16, bool, int32, int8)](t)
 	echo[func(d, d, d, d, d, d, d, d, d, d, d, d, d, d, d, d, f, d, f, int8, f) (f, int8, f, d, f, d, d, d, d, d)](t)
 }
 
@@ -158,7 +160,8 @@ func TestSlicesAreNotCopied(t *testing.T) {
 	for range 2 {
 		a, n, b, k, p := spans(numbers, text, pointer)
 		equal(t, []uintptr{a, uintptr(n), b, uintptr(k), p},
-			[]uintptr{address(unsafe.Pointer(&numbers[0])), 3, address(unsafe.Pointer(unsafe.StringData(text))), 5, address(unsafe.Pointer(pointer))})
+			[]uintptr{address(unsafe.Pointer(&numbers[0])), 3, address(unsafe.Pointer(unsafe.StringData(text))),
+				5, address(unsafe.Pointer(pointer))})
 	}
 	last := lookup[func(ctx context.Context, a, b, c, d, e, f []int32) (uintptr, int, int)](t, m, "last")
 	d, j, h := last(t.Context(), nil, nil, nil, numbers[1:], nil, numbers)
@@ -236,7 +239,8 @@ func TestLoadErrors(t *testing.T) {
 		return err
 	}
 	funcs := func(f any) *cmmc.Options { return &cmmc.Options{Funcs: map[string]any{"notify": f}} }
-	wantError(t, try(funcs(func() {}), "f() { jump notfiy(); }"), "test.cmm:1:12: error: undefined symbol 'notfiy'; did you mean 'notify'?")
+	wantError(t, try(funcs(func() {}), "f() { jump notfiy(); }"),
+		"test.cmm:1:12: error: undefined symbol 'notfiy'; did you mean 'notify'?")
 	wantError(t, try(funcs(func() {}), "f() { ccall notify(); return (); }"), "is a Go function")
 	wantError(t, try(funcs(42), "f() { jump notify(); }"), "not a function type")
 	wantError(t, try(funcs((func())(nil)), "f() { jump notify(); }"), "nil function")
@@ -335,7 +339,8 @@ func churn(t *testing.T, count int) {
 
 func TestCallsOutAreChecked(t *testing.T) {
 	options := &cmmc.Options{
-		Imports: []*cmmc.Module{load(t, nil, `half(D_ x) { return (x); } export "C" for_c() { return (); } section "data" { n: W_; }`)},
+		Imports: []*cmmc.Module{load(t, nil,
+			`half(D_ x) { return (x); } export "C" for_c() { return (); } section "data" { n: W_; }`)},
 		Funcs: map[string]any{
 			"say":   func(string, int8) (int, bool) { return 0, false },
 			"flag":  func(bool) {},
@@ -388,7 +393,8 @@ func TestNilIsAnError(t *testing.T) {
 }
 
 func TestLoadObjectLinksObjects(t *testing.T) {
-	path := testenv.WriteFile(t, t.TempDir(), "three.o", must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil)))
+	path := testenv.WriteFile(t, t.TempDir(), "three.o",
+		must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil)))
 	m := must(cmmc.LoadObject(must(cmmc.Object(parse(t, "f() { jump three(); }"), nil)), &cmmc.Options{Objects: []string{path}}))
 	defer m.Close()
 	equal(t, lookup[func() int](t, m, "f")(), 3)

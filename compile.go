@@ -26,7 +26,8 @@ func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
 			files[i] = syntax.File(source)
 		}
 		parsed, err := syntax.Parse(files, syntax.Config{
-			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...), Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
+			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...),
+			Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
 			InLibrary: o.inLibrary(),
 		})
 		if err != nil {
@@ -86,7 +87,9 @@ func Executable(m *cmm.Module, options *Options) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		file, err := object.Executable(u.objects, object.ExecutableOptions{Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath()})
+		file, err := object.Executable(u.objects, object.ExecutableOptions{
+			Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(),
+		})
 		return file, u.explain(err)
 	})
 }

@@ -184,7 +184,8 @@ func Example_delegates() {
 	data.Numbers(cmm.I64, cmm.Int(100))
 
 	f := b.Proc("notify")
-	both := f.CombineDelegates(f.StaticDelegate(listener, b.Symbol("show")), f.BoundDelegate(listener, total, b.Symbol("add_to")))
+	both := f.CombineDelegates(f.StaticDelegate(listener, b.Symbol("show")),
+		f.BoundDelegate(listener, total, b.Symbol("add_to")))
 	f.Jump(b.Invoker(listener), both, f.Param(cmm.I64, "n"))
 
 	show := func(n int) int { fmt.Println("got", n); return 0 }

@@ -179,7 +179,8 @@ func TestLoadingLeavesMemoryFlat(t *testing.T) {
 	resident, mappings := footprint()
 	churn(t, count)
 	residentAfter, mappingsAfter := footprint()
-	t.Logf("after %d modules: %d KiB to %d KiB, %d mappings to %d", count, resident>>10, residentAfter>>10, mappings, mappingsAfter)
+	t.Logf("after %d modules: %d KiB to %d KiB, %d mappings to %d", count,
+		resident>>10, residentAfter>>10, mappings, mappingsAfter)
 	if residentAfter > resident+8<<20 || mappingsAfter > mappings+400 {
 		t.Error("memory grew")
 	}

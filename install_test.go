@@ -66,7 +66,8 @@ func serveModule(t *testing.T, dir string) string {
 
 // isolatedGo is the environment of a go command that keeps its modules and programs in dir.
 func isolatedGo(dir string) []string {
-	return []string{"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "cache"), "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0"}
+	return []string{"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "cache"), "GOSUMDB=off",
+		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0"}
 }
 
 // TestInstall uses this tree as the go command would a published one: through git, and as a zip.

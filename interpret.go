@@ -57,6 +57,7 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 			return 0, err
 		}
 	}
-	status, err := interp.Run(context.Background(), interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries}, modules...)
+	status, err := interp.Run(context.Background(),
+		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries}, modules...)
 	return int(uint8(status)), u.explain(err)
 }

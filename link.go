@@ -105,7 +105,9 @@ func (u *unit) explain(err error) error {
 		return r.Err()
 	}
 	if duplicate := (*object.DuplicateError)(nil); errors.As(err, &duplicate) {
-		places := slices.DeleteFunc([]string{u.names[duplicate.First], u.names[duplicate.Second]}, func(s string) bool { return s == "" })
+		places := slices.DeleteFunc([]string{u.names[duplicate.First], u.names[duplicate.Second]}, func(s string) bool {
+			return s == ""
+		})
 		if len(places) == 2 {
 			return fmt.Errorf("'%s' is defined in both %s and %s", duplicate.Name, places[0], places[1])
 		}
@@ -117,7 +119,9 @@ func (u *unit) explain(err error) error {
 
 // symbol returns the module's symbol of that name that other files see, or 0.
 func (u *unit) symbol(name string) cmm.SymbolID {
-	return cmm.SymbolID(max(0, slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })))
+	return cmm.SymbolID(max(0, slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool {
+		return s.Name == name && !s.Static
+	})))
 }
 
 // collectorCall finds the first heap or stack check that calls a collector of that name.

@@ -92,7 +92,9 @@ func (o *Options) load(u *unit) (*Module, error) {
 			p.Reach = loader.Anything
 		}
 	}
-	config := loader.Config{Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs}
+	config := loader.Config{
+		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs,
+	}
 	if config.Libraries, err = o.libraryFiles(); err != nil {
 		return nil, err
 	}

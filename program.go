@@ -58,7 +58,8 @@ func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 		return nil, nil, err
 	}
 	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == cmm.External && len(o.Objects) == 0 {
-		return nil, nil, u.module.Sources.Errorf(errno.Pos, "errno is a thread-local variable; C's __errno_location() returns its address")
+		return nil, nil, u.module.Sources.Errorf(errno.Pos,
+			"errno is a thread-local variable; C's __errno_location() returns its address")
 	}
 	if o.observeThreads() != "" && u.manifest.Threaded == "" {
 		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
@@ -98,7 +99,8 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
 	var parts []*object.Object
 	if threaded {
-		threads, err := (&Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}).compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
+		options := &Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
+		threads, err := options.compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
 		if err != nil {
 			return nil, err
 		}
@@ -156,7 +158,9 @@ func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
 func (u *unit) findMain() (*loader.Proc, error) {
 	i := slices.IndexFunc(u.manifest.Procs, func(p loader.Proc) bool { return p.Name == "main" })
 	if i < 0 {
-		if j := slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool { return s.Name == "main" && s.Kind != cmm.External }); j >= 0 {
+		if j := slices.IndexFunc(u.module.Symbols, func(s cmm.Symbol) bool {
+			return s.Name == "main" && s.Kind != cmm.External
+		}); j >= 0 {
 			return nil, u.module.Sources.Errorf(u.module.Symbols[j].Pos, "'main' must be a procedure that is not static")
 		}
 		return nil, u.module.Sources.Errorf(0, "the program defines no procedure 'main'")
@@ -185,5 +189,6 @@ func (u *unit) checkThreads() error {
 	if i := slices.IndexFunc(u.module.Procs, isPlain); i >= 0 {
 		pos = u.module.Procs[i].Pos
 	}
-	return u.module.Sources.Errorf(pos, "%s has no stack checks, but %s uses threads: include the threads header in every file", plain, threaded)
+	return u.module.Sources.Errorf(pos,
+		"%s has no stack checks, but %s uses threads: include the threads header in every file", plain, threaded)
 }

@@ -71,7 +71,9 @@ func (q *quickness) stack(proc int32) int {
 	return remembered(&q.stacks[proc], func() int {
 		o, self := q.compiled, q.compiled.Procs[proc].Symbol
 		code, relocs := &o.Symbols[self], o.Sections[object.Text].Relocs
-		first, _ := slices.BinarySearchFunc(relocs, code.Offset, func(r object.Reloc, at int64) int { return cmp.Compare(r.Offset, at) })
+		first, _ := slices.BinarySearchFunc(relocs, code.Offset, func(r object.Reloc, at int64) int {
+			return cmp.Compare(r.Offset, at)
+		})
 		deepest := 0
 		for _, r := range relocs[first:] {
 			if r.Offset >= code.Offset+code.Size {

@@ -15,7 +15,8 @@ func TestRelease(t *testing.T) {
 	for _, arch := range testenv.Targets {
 		command := filepath.Join(here, "cmmc-v1.2.3-linux-"+arch)
 		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "--version")), "cmmc version v1.2.3\n")
-		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")), testenv.ReadFile(t, "examples/threads.out"))
+		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")),
+			testenv.ReadFile(t, "examples/threads.out"))
 	}
 	run(t, copyModule(t), nil, "go", "run", "-trimpath", "./internal/cmd/release", "v1.2.3", elsewhere)
 	equal(t, testenv.ReadFile(t, elsewhere+"/SHA256SUMS"), testenv.ReadFile(t, here+"/SHA256SUMS"))

@@ -69,7 +69,8 @@ const firstProbe, secondProbe = 1, 2
 // sharesRegisters reports whether the ModRM byte holds all of the operands, and their low bits change
 // nothing else. Those of a byte register can need a prefix.
 func (s *shape) sharesRegisters() bool {
-	return s.operands[2] == none && s.operands[1] != none && s.operands[1] != immediate && s.size != 1 && s.operandSize(1) != 1 &&
+	return s.operands[2] == none && s.operands[1] != none && s.operands[1] != immediate &&
+		s.size != 1 && s.operandSize(1) != 1 &&
 		s.mnemonic != blsr
 }
 

@@ -31,7 +31,8 @@ func patterns(m mnemonic) []string {
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
-		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra, []string{"xi"}}, {pshufd, pshufd, []string{"xxi"}},
+		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra,
+			[]string{"xi"}}, {pshufd, pshufd, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {
 			return group.patterns
@@ -94,7 +95,9 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 					b.value, b.address = 0, mach.Address{}
 					operands, start := b.example(m, size, pattern, n), len(b.buf.Bytes)
 					b.op3(m, size, operands[0], operands[1], operands[2])
-					s := shape{mnemonic: m, size: size, operands: operands, base: b.address.Base, index: b.address.Index, scale: b.address.Scale}
+					s := shape{
+						mnemonic: m, size: size, operands: operands, base: b.address.Base, index: b.address.Index, scale: b.address.Scale,
+					}
 					if want := b.askLibrary(&s, int64(b.address.Disp), b.value); !bytes.Equal(b.buf.Bytes[start:], want) {
 						t.Fatalf("%s: the library gives %x, and the template %x", b.text, want, b.buf.Bytes[start:])
 					}

@@ -64,7 +64,8 @@ func (s selector) atomic(dst mach.VReg, v *ssa.Value) {
 		if m == and {
 			value = s.step(mvn, cmm.I64, value)
 		}
-		s.plain([...]mnemonic{swp: swp, add: ldadd, and: ldclr, orr: ldset, eor: ldeor}[m], v.From, dst, s.Reg(address), value).Cond(order)
+		m = [...]mnemonic{swp: swp, add: ldadd, and: ldclr, orr: ldset, eor: ldeor}[m]
+		s.plain(m, v.From, dst, s.Reg(address), value).Cond(order)
 	default:
 		s.emit(formLoop, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(address)).Use(s.Reg(v.Args[1])).Cond(order)
 	}

@@ -67,7 +67,8 @@ func (e *encoder) putLanes(i laneInstruction, lane cmm.Type, d, n, m abi.Reg) {
 	if lane.IsFloat() {
 		field &= 1
 	}
-	e.putVector(i.opcode|field<<22|uint32(m&31)<<16, d, n, "%s %v, %v, %v", i.name, whole(d, size), whole(n, size), whole(m, size))
+	e.putVector(i.opcode|field<<22|uint32(m&31)<<16, d, n, "%s %v, %v, %v", i.name,
+		whole(d, size), whole(n, size), whole(m, size))
 }
 
 func (b *backend) Vector(in *mach.VectorInst) {

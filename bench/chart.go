@@ -33,13 +33,16 @@ func chart(compilers []string, groups []chartGroup) []byte {
 	x := func(speed float64) float64 { return plotLeft + plotWidth*min(speed, fastest)/fastest }
 	y := plotTop
 	row := func(label, weight string, speed func(compiler string) float64) {
-		fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end" font-weight="%s">%s</text>`+"\n", plotLeft-8, y+15, weight, html.EscapeString(label))
+		fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end" font-weight="%s">%s</text>`+"\n",
+			plotLeft-8, y+15, weight, html.EscapeString(label))
 		for i, compiler := range compilers {
 			switch s := speed(compiler); {
 			case math.IsNaN(s):
 			case i == 0:
-				fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="14" fill="%s"/>`+"\n", plotLeft, y+4, x(s)-plotLeft, colours[compiler])
-				fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end" font-weight="%s">%.2f</text>`+"\n", chartWidth-16, y+15, weight, s)
+				fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="14" fill="%s"/>`+"\n",
+					plotLeft, y+4, x(s)-plotLeft, colours[compiler])
+				fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end" font-weight="%s">%.2f</text>`+"\n",
+					chartWidth-16, y+15, weight, s)
 			default:
 				fmt.Fprintf(&body, `<circle cx="%.1f" cy="%d" r="4.5" fill="%s" stroke="#fff"/>`+"\n", x(s), y+11, colours[compiler])
 			}
@@ -59,7 +62,8 @@ func chart(compilers []string, groups []chartGroup) []byte {
 	fmt.Fprintln(&svg, `<rect width="100%" height="100%" fill="#fff"/>`)
 	fmt.Fprintln(&svg, `<text x="16" y="24" font-size="14" font-weight="bold">Speed as a multiple of the better of gcc -O2 and clang -O2 (longer is faster)</text>`)
 	for i, compiler := range compilers {
-		fmt.Fprintf(&svg, `<circle cx="%d" cy="43" r="5" fill="%s"/><text x="%d" y="47">%s</text>`+"\n", plotLeft+5+80*i, colours[compiler], plotLeft+15+80*i, compiler)
+		fmt.Fprintf(&svg, `<circle cx="%d" cy="43" r="5" fill="%s"/><text x="%d" y="47">%s</text>`+"\n",
+			plotLeft+5+80*i, colours[compiler], plotLeft+15+80*i, compiler)
 	}
 	for speed := 0.0; speed <= fastest; speed += 0.25 {
 		colour := "#ddd"

@@ -44,7 +44,8 @@ func (b *bench) largeProgram() ([]contender, error) {
 	}
 	var contenders []contender
 	for _, flags := range [...]string{"-O2 -c", "-O2 -S", "-O0 -c"} {
-		contenders = append(contenders, contender{"cmmc " + flags, "", timed(b.compileCommand(append(strings.Fields(flags), cmm, "-o", out)...))})
+		contenders = append(contenders,
+			contender{"cmmc " + flags, "", timed(b.compileCommand(append(strings.Fields(flags), cmm, "-o", out)...))})
 	}
 	for _, peer := range b.selected("ghc", "gcc", "tcc") {
 		switch peer {
@@ -52,7 +53,8 @@ func (b *bench) largeProgram() ([]contender, error) {
 			job := timed([]string{peer, "-O2", "-fforce-recomp", "-c", cmm, "-o", out})
 			contenders = append(contenders, contender{"ghc -O2 -c", "cmmc -O2 -c", job}, contender{"ghc -O2 -c", "cmmc -O2 -S", nil})
 		case "gcc":
-			contenders = append(contenders, contender{"gcc -O2 -c", "cmmc -O2 -c", timed([]string{peer, "-O2", "-w", "-c", c, "-o", out})})
+			contenders = append(contenders,
+				contender{"gcc -O2 -c", "cmmc -O2 -c", timed([]string{peer, "-O2", "-w", "-c", c, "-o", out})})
 		case "tcc":
 			contenders = append(contenders, contender{"tcc -c", "cmmc -O0 -c", timed([]string{peer, "-c", c, "-o", out})})
 		}
@@ -64,7 +66,8 @@ func (b *bench) smallProgram() ([]contender, error) {
 	program := b.temporary("small")
 	contenders := []contender{{"cmmc", "", timed(b.compileCommand("small/sum.cmm", "-o", program), []string{program})}}
 	for _, peer := range b.selected("gcc", "clang") {
-		contenders = append(contenders, contender{peer + " -O2", "cmmc", timed([]string{peer, "-O2", "small/sum.c", "-o", program}, []string{program})})
+		contenders = append(contenders, contender{peer + " -O2", "cmmc",
+			timed([]string{peer, "-O2", "small/sum.c", "-o", program}, []string{program})})
 	}
 	return contenders, nil
 }
@@ -90,7 +93,8 @@ func (b *bench) compare(title string, contenders []contender) {
 		if !ok {
 			continue
 		}
-		row := []string{c.name, measure.Number(1e3*cost.Wall.Seconds(), 1), measure.Number(1e3*cost.CPU.Seconds(), 1), mebibytes(cost)}
+		row := []string{c.name, measure.Number(1e3*cost.Wall.Seconds(), 1),
+			measure.Number(1e3*cost.CPU.Seconds(), 1), mebibytes(cost)}
 		if ours, ok := costs[c.against]; ok {
 			row = append(row, c.against, ratio(cost.Wall, ours.Wall), ratio(cost.CPU, ours.CPU))
 		}
@@ -109,7 +113,8 @@ func (b *bench) genprog(file string, procs, statements int) error {
 		return err
 	}
 	language := file[strings.LastIndex(file, ".")+1:]
-	cmd := command("go", "run", "./genprog", "-procs", strconv.Itoa(procs), "-stmts", strconv.Itoa(statements), "-lang", language)
+	cmd := command("go", "run", "./genprog", "-procs", strconv.Itoa(procs),
+		"-stmts", strconv.Itoa(statements), "-lang", language)
 	cmd.Stdout = out
 	_, _, err = measure.Run(cmd)
 	return errors.Join(err, out.Close())

@@ -17,7 +17,8 @@ func TestBench(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	var out strings.Builder
-	err := run([]string{"-cmmc", cmmc, "-runs", "1", "-peers", "", "-only", "kernels/sieve|ten lines|switch cases", "-chart", chart, "kernels", "compile", "scaling"}, &out)
+	err := run([]string{"-cmmc", cmmc, "-runs", "1", "-peers", "", "-only", "kernels/sieve|ten lines|switch cases",
+		"-chart", chart, "kernels", "compile", "scaling"}, &out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +27,8 @@ func TestBench(t *testing.T) {
 			t.Errorf("no row matches %s:\n%s", row, &out)
 		}
 	}
-	if svg, err := os.ReadFile(chart); err != nil || xml.Unmarshal(svg, new(struct{})) != nil || !strings.Contains(string(svg), ">sieve<") {
+	if svg, err := os.ReadFile(chart); err != nil || xml.Unmarshal(svg, new(struct{})) != nil ||
+		!strings.Contains(string(svg), ">sieve<") {
 		t.Errorf("the chart is not well formed: %v\n%s", err, svg)
 	}
 }

@@ -41,7 +41,8 @@ func (b *bench) scaling() error {
 			if err := s.write(b, file, n); err != nil {
 				return err
 			}
-			jobs = append(jobs, timed(append([]string{"timeout", "120"}, b.compileCommand("-c", file, "-o", b.temporary("shape.o"))...)))
+			jobs = append(jobs, timed(append([]string{"timeout", "120"},
+				b.compileCommand("-c", file, "-o", b.temporary("shape.o"))...)))
 		}
 		results := measure.Race(b.runs, jobs...)
 		small, large := results[0], results[1]

@@ -40,6 +40,7 @@ func (b *bench) slices() error {
 			table.Row(row...)
 		}
 	}
-	table.Row("geometric mean", measure.Number(measure.GeometricMean(ratios[0]), 3), measure.Number(measure.GeometricMean(ratios[1]), 3))
+	table.Row("geometric mean", measure.Number(measure.GeometricMean(ratios[0]), 3),
+		measure.Number(measure.GeometricMean(ratios[1]), 3))
 	return nil
 }

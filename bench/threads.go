@@ -65,7 +65,9 @@ var threadPeers = []threadPeer{
 			"yield": tuned + "4M", "spawn": tuned + "32M,o=400", "deep": tuned + "32M,o=400", "trees": tuned + "16M,o=400",
 		})+" @/ocaml %s")
 	}},
-	{"Boost", "g++", "peer.cpp", []string{"g++ -std=c++17 -O2 -DNDEBUG -static @/peer.cpp -lboost_context -o @/boost"}, func(w workload) string {
+	{"Boost", "g++", "peer.cpp", []string{
+		"g++ -std=c++17 -O2 -DNDEBUG -static @/peer.cpp -lboost_context -o @/boost",
+	}, func(w workload) string {
 		return unless(w.cores > 1 || w.name == "trees", hugePages+" @/boost %s")
 	}},
 }
@@ -159,7 +161,8 @@ func (b *bench) raceWorkload(table *measure.Table, w workload, peers []threadPee
 	jobs := []measure.Job{checked(b.words(ours+w.name+" "+w.n), w.checksum), checked(b.words(ours+"deep 0"), "0")}
 	for _, p := range peers {
 		if line := p.line(w); line != "" {
-			jobs = append(jobs, checked(b.words(fmt.Sprintf(line, w.name+" "+w.n)), w.checksum), checked(b.words(fmt.Sprintf(line, "deep 0")), "0"))
+			jobs = append(jobs, checked(b.words(fmt.Sprintf(line, w.name+" "+w.n)), w.checksum),
+				checked(b.words(fmt.Sprintf(line, "deep 0")), "0"))
 		}
 	}
 	results := measure.Race(b.runs, jobs...)

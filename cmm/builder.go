@@ -98,7 +98,9 @@ func (b *Builder) Finish() (*Module, error) {
 // blameCaller moves an error from the front end's source to the Go call that built it.
 func (b *Builder) blameCaller(d *Diagnostic) {
 	if caller, ok := b.callers[d.place]; ok {
-		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{Severity: SeverityNote, Position: d.Position, Message: "while building this"})
+		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{
+			Severity: SeverityNote, Position: d.Position, Message: "while building this",
+		})
 		d.Position = Position{File: caller.File, Line: caller.Line}
 		d.place = 0
 	}

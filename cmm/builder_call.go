@@ -97,7 +97,9 @@ func (s CallSite) Results(types ...Type) []Value {
 }
 
 func (s CallSite) results(types []Type) []Value {
-	call := s.edit("the call has its results already", func(_ *Stmt, c *Call) bool { return c.Results == nil && !c.StructResult })
+	call := s.edit("the call has its results already", func(_ *Stmt, c *Call) bool {
+		return c.Results == nil && !c.StructResult
+	})
 	values := make([]Value, len(types))
 	for i, t := range types {
 		values[i] = s.f.local(t, "")

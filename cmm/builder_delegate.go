@@ -38,7 +38,8 @@ func (f *ProcBuilder) declared(code Value, signature SignatureID) Value {
 func (f *ProcBuilder) callDelegateHeader(name string, x, y Value) Value {
 	b := f.b
 	id := b.symbols[name]
-	b.require(id != 0 && b.m.Proc(id) != nil, `bound and multicast delegates need a builder that extends the text #include "Delegate.h"`)
+	b.require(id != 0 && b.m.Proc(id) != nil,
+		`bound and multicast delegates need a builder that extends the text #include "Delegate.h"`)
 	return f.Call(b.address(id), x, y).Result(GCPtr)
 }
 

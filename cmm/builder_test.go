@@ -118,7 +118,8 @@ func TestBuiltDataAndCalls(t *testing.T) {
 	printf("%d %g %s ", results[0], f.Convert(cmm.F2F, cmm.F64, results[1]), f.Op(cmm.Sub, numbers, cmm.Int(16)))
 	f.Reserve(1, func(p cmm.Value) {
 		pair := &cmm.CStruct{Members: []cmm.CMember{{Type: cmm.I32, Count: 2}}}
-		f.CCall(b.Symbol("div"), cmm.Const(cmm.I32, 17), cmm.Const(cmm.I8, 5).Hint(cmm.HintSigned)).Safety(cmm.Safe).StructResult(pair, p)
+		f.CCall(b.Symbol("div"), cmm.Const(cmm.I32, 17),
+			cmm.Const(cmm.I8, 5).Hint(cmm.HintSigned)).Safety(cmm.Safe).StructResult(pair, p)
 		old := f.Prim("fetch_add32", p, cmm.Int(10))[0]
 		printf("%d %d %d", old, f.Load(cmm.I32, p, 0), f.Load(cmm.I32, p, 4))
 	})

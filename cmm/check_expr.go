@@ -37,7 +37,8 @@ func (c *checker) typeExpr(id ExprID) {
 	case ExprOp:
 		e.Literal = Typed
 		if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing == intArith &&
-			x.Type == I64 && y.Type == I64 && x.Literal == Typed && (y.Literal == Typed || y.Literal == UntypedInt && y.Kind == ExprConst) {
+			x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
+			(y.Literal == Typed || y.Literal == UntypedInt && y.Kind == ExprConst) {
 			e.Type, y.Literal = I64, Typed // the commonest case, in short
 		} else if !c.foldLiterals(e) {
 			e.Type = c.typeOp(e)

@@ -92,7 +92,8 @@ func (c *checker) nestScopes() {
 			if f.scopes[current].stranded {
 				c.errorf(s.Pos, "this leaves for a frame that was pushed inside a reserve, and so has no caller beneath it")
 			}
-			if !c.seesStack && !f.scopes[current].pushed && len(p.Calls[s.Index].Frame) == 0 || p.Export != nil && c.leavesExport(s, current) {
+			if !c.seesStack && !f.scopes[current].pushed && len(p.Calls[s.Index].Frame) == 0 ||
+				p.Export != nil && c.leavesExport(s, current) {
 				c.exits = append(c.exits, int32(i))
 			}
 		}

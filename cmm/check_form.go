@@ -37,7 +37,8 @@ func (c *checker) validateModule() {
 	}
 	defined := make([]bool, len(m.Symbols))
 	define := func(id SymbolID, kind SymbolKind, index int, pos Pos) {
-		if c.require(c.isSymbol(id) && !defined[id] && m.Symbols[id].Kind == kind && int(m.Symbols[id].Index) == index, pos, "definition") {
+		fresh := c.isSymbol(id) && !defined[id] && m.Symbols[id].Kind == kind && int(m.Symbols[id].Index) == index
+		if c.require(fresh, pos, "definition") {
 			defined[id] = true
 		}
 	}
@@ -145,7 +146,8 @@ func validOperation(e *Expr, id ExprID) bool {
 func (c *checker) validLeaf(e *Expr) bool {
 	switch e.Kind {
 	case ExprConst:
-		return e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64 || e.isUntypedInt() && e.Type == I64
+		return e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64 ||
+			e.isUntypedInt() && e.Type == I64
 	case ExprReg:
 		return e.Literal == Typed && within(e.Args[0], regNames[:]) && e.Type.valid() && compatible(e.Type, e.Reg().Type())
 	case ExprSymbol:

@@ -40,7 +40,8 @@ func (c *checker) checkPointer(want SignatureID, id ExprID) {
 		c.checkPointsTo(want, e.Symbol(), e.Pos)
 	case e.Kind == ExprLocal:
 		local, to := &c.p.Locals[e.Local()], c.signature(want)
-		if from := c.signature(local.Signature); from != nil && (!sameTypes(from.Params, to.Params) || !sameTypes(from.Results, to.Results)) {
+		from := c.signature(local.Signature)
+		if from != nil && (!sameTypes(from.Params, to.Params) || !sameTypes(from.Results, to.Results)) {
 			c.errorf(e.Pos, "%s has the signature '%s', which differs from '%s'", local.describe(), from.Name, to.Name).
 				notef(to.Pos, "'%s' is declared here", to.Name)
 		}
@@ -60,10 +61,13 @@ func (c *checker) checkPointsTo(want SignatureID, id SymbolID, pos Pos) {
 	case p.isCFunction():
 		c.errorf(pos, "'%s' is a C function, and cannot have the signature '%s'", name, signature.Name).notef(p.Pos, "defined here")
 	case !sameTypes(params, signature.Params):
-		c.errorf(pos, "'%s' takes %s, but the signature '%s' takes %s", name, typeList(params), signature.Name, typeList(signature.Params)).
+		c.errorf(pos, "'%s' takes %s, but the signature '%s' takes %s", name, typeList(params),
+			signature.Name, typeList(signature.Params)).
 			notef(p.Pos, "'%s' is defined here", name)
 	default:
-		c.demands = append(c.demands, demand{pos: pos, callee: p, types: signature.Results, by: "the signature '" + signature.Name + "'"})
+		c.demands = append(c.demands, demand{
+			pos: pos, callee: p, types: signature.Results, by: "the signature '" + signature.Name + "'",
+		})
 	}
 }
 

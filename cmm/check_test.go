@@ -91,10 +91,12 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		{`section "data" { Unary seven; }`, "takes ()"},
 		{`section "bss" { W_ 1; }`, "only zeros"},
 		{`export "C" g() returns (D_) { jump exported2(); } exported2() { return (1::I8); }`, "its declaration expects (float64)"},
-		{"g(W_ x) { if (x == 0) { return (x); } jump h(); } h() { return (); } k() { (W_ r) = call g(1); return (); }", "no results"},
+		{"g(W_ x) { if (x == 0) { return (x); } jump h(); } h() { return (); } k() { (W_ r) = call g(1); return (); }",
+			"no results"},
 		{"g() { jump h(); } h() { jump g(); } k() { (W_ r) = call g(); }", "control reaches the end of 'k'"},
 		{"g(W_ x) { switch x { case 1: { } default: { return (); } } }", "control reaches the end"},
-		{"DELEGATE(D, (W_ a), (a), (W_)) g() { (P_ d) = call D_bind(cell, one); return (); }", "the signature 'D_bound' takes (gcptr, bits64)"},
+		{"DELEGATE(D, (W_ a), (a), (W_)) g() { (P_ d) = call D_bind(cell, one); return (); }",
+			"the signature 'D_bound' takes (gcptr, bits64)"},
 	} {
 		_, err := check("test.cmm", prelude+c.program)
 		if err == nil {

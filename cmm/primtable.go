@@ -42,7 +42,9 @@ var (
 
 	anyOrder   = []Ordering{SeqCst, Relaxed, Acquire, Release, AcqRel}
 	orderNames = [...]string{SeqCst: "seqcst", Relaxed: "relaxed", Acquire: "acquire", Release: "release", AcqRel: "acqrel"}
-	fenceNames = [...]string{SeqCst: "fence_seq_cst", Acquire: "fence_acquire", Release: "fence_release", AcqRel: "fence_acq_rel"}
+	fenceNames = [...]string{
+		SeqCst: "fence_seq_cst", Acquire: "fence_acquire", Release: "fence_release", AcqRel: "fence_acq_rel",
+	}
 )
 
 const maxAlignment = 1 << 31

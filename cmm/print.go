@@ -250,7 +250,10 @@ func (w *printer) header() {
 		w.list("(", len(p.Params), func(i int) { w.put(w.declaration(p.Params[i]), place(p.ParamPlaces, i)) }, ")")
 	}
 	if p.Checks != 0 {
-		w.put([...]string{StackCheck: " checks(stack)", Preemption: " checks(preempt)", StackCheck | Preemption: " checks(stack, preempt)"}[p.Checks])
+		spellings := [...]string{
+			StackCheck: " checks(stack)", Preemption: " checks(preempt)", StackCheck | Preemption: " checks(stack, preempt)",
+		}
+		w.put(spellings[p.Checks])
 	}
 }
 

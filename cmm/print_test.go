@@ -17,7 +17,8 @@ import (
 )
 
 func parse(name, text string) (*cmm.Module, error) {
-	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}}, syntax.Config{Headers: rts.Headers(), Target: runtime.GOARCH})
+	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}},
+		syntax.Config{Headers: rts.Headers(), Target: runtime.GOARCH})
 	if err != nil {
 		return nil, err
 	}

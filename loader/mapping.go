@@ -97,7 +97,8 @@ func allocate(size int) ([]byte, error) {
 }
 
 func mapMemory(size, flags int) ([]byte, error) {
-	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE|flags)
+	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE|flags)
 	if err != nil {
 		return nil, fmt.Errorf("cannot map %d bytes: %w", size, err)
 	}

@@ -96,7 +96,8 @@ func (s *signature) addResults(t reflect.Type) error {
 		}
 	}
 	if g.stack != 0 {
-		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats", goIntRegisters, goFloatRegisters)
+		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats",
+			goIntRegisters, goFloatRegisters)
 	}
 	return nil
 }

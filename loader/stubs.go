@@ -114,7 +114,8 @@ const (
 
 func swapAction(signal unix.Signal, action, old *sigaction) error {
 	const maskBytes = 8
-	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(old)), maskBytes, 0, 0)
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(action)),
+		uintptr(unsafe.Pointer(old)), maskBytes, 0, 0)
 	if errno != 0 {
 		return fmt.Errorf("cannot handle the signal %q: %w", signal, errno)
 	}

@@ -55,7 +55,9 @@ var corruptions = []struct {
 		operands[1].Reg = operands[0].Reg
 	}},
 	{"a reserved register", "no register", func(f *mach.Func) { firstOperands(f, mach.OpSwitch)[1].Reg = f.SSA.Registers.Sp }},
-	{"a register of the wrong class", "no register", func(f *mach.Func) { firstOperands(f, mach.OpSwitch)[1].Reg = abi.FirstFloat }},
+	{"a register of the wrong class", "no register", func(f *mach.Func) {
+		firstOperands(f, mach.OpSwitch)[1].Reg = abi.FirstFloat
+	}},
 	{"a slot for a register", "from a slot", func(f *mach.Func) { firstOperands(f, mach.OpSwitch)[0].Reg = mach.InSlot }},
 	{"a slot outside the frame", "slot", func(f *mach.Func) { f.FrameSlots-- }},
 	{"no spills", "pass allocate", func(f *mach.Func) {
@@ -112,7 +114,8 @@ func TestVerifyCatchesCorruptAllocations(t *testing.T) {
 				c.corrupt(&w.mach)
 			}
 			_, err := Compile(parsed.Module, target, Options{Verify: true})
-			if (err == nil) != (c.report == "") || err != nil && (!strings.Contains(err.Error(), c.report) || strings.Contains(err.Error(), "runtime error")) {
+			if (err == nil) != (c.report == "") ||
+				err != nil && (!strings.Contains(err.Error(), c.report) || strings.Contains(err.Error(), "runtime error")) {
 				t.Errorf("%s, %s: got %v, want a report with %q", target.Arch, c.name, err, c.report)
 			}
 		}

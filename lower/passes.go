@@ -28,7 +28,9 @@ type pass struct {
 const expandStage = "expand"
 
 var passes = []pass{
-	{name: "inline", optional: true, leaves: asCmm, run: func(w *worker) { w.proc = w.inliner.Rewrite(w.job.inlining, w.index) }},
+	{name: "inline", optional: true, leaves: asCmm, run: func(w *worker) {
+		w.proc = w.inliner.Rewrite(w.job.inlining, w.index)
+	}},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
 	optimisation("simplify", (*opt.Optimizer).Simplify),
 	optimisation("thread", (*opt.Optimizer).Thread),

@@ -61,7 +61,9 @@ func (w *worker) describe(c *compiled) {
 	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
 	for _, call := range w.proc.Inlined {
 		file, line := t.locate(sources, call.Pos)
-		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{Callee: call.Callee, File: file, Line: line, Parent: call.Parent})
+		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{
+			Callee: call.Callee, File: file, Line: line, Parent: call.Parent,
+		})
 	}
 	c.files = slices.Clone(t.files)
 }

@@ -89,7 +89,9 @@ func (w *worker) compile(index int) (result compiled) {
 	w.index, w.proc = index, j.module.Procs[index]
 	fail := func(cause any) compiled {
 		name := j.symbols[w.proc.Symbol].Name
-		return compiled{err: j.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause)}
+		return compiled{
+			err: j.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause),
+		}
 	}
 	defer func() {
 		if fault := recover(); fault != nil {

@@ -38,7 +38,8 @@ func Read(file []byte) (*Object, error) {
 		return nil, errors.New("not an object as cmmc writes them; link it with a C compiler")
 	}
 	if version := le.Uint32(file[versionOffset:]); version != formatVersion {
-		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d); compile it again", version, formatVersion)
+		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d); compile it again",
+			version, formatVersion)
 	}
 	if le.Uint32(file[checksumOffset:]) != checksum(file) {
 		return nil, errDamaged

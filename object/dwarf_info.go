@@ -65,9 +65,11 @@ var abbreviations = [...]struct {
 	attributes []attribute
 }{
 	unitEntry: {dwarf.TagCompileUnit, 1, []attribute{
-		{dwarf.AttrProducer, formString}, {dwarf.AttrLanguage, formData1}, nameAttribute, {dwarf.AttrStmtList, formOffset}, startAttribute, sizeAttribute,
+		{dwarf.AttrProducer, formString}, {dwarf.AttrLanguage, formData1}, nameAttribute, {dwarf.AttrStmtList, formOffset},
+		startAttribute, sizeAttribute,
 	}},
-	typeEntry: {dwarf.TagBaseType, 0, []attribute{nameAttribute, {dwarf.AttrEncoding, formData1}, {dwarf.AttrByteSize, formData1}}},
+	typeEntry: {dwarf.TagBaseType, 0,
+		[]attribute{nameAttribute, {dwarf.AttrEncoding, formData1}, {dwarf.AttrByteSize, formData1}}},
 	procEntry: {dwarf.TagSubprogram, 1, []attribute{
 		nameAttribute, {dwarf.AttrExternal, formFlag}, {dwarf.AttrDeclFile, formUnsigned}, {dwarf.AttrDeclLine, formUnsigned},
 		startAttribute, sizeAttribute, {dwarf.AttrFrameBase, formLocation},
@@ -76,7 +78,8 @@ var abbreviations = [...]struct {
 	localEntry:  {dwarf.TagVariable, 0, variableAttributes},
 	calleeEntry: {dwarf.TagSubprogram, 0, []attribute{nameAttribute, {dwarf.AttrInline, formData1}}},
 	inlinedEntry: {dwarf.TagInlinedSubroutine, 1, []attribute{
-		{dwarf.AttrAbstractOrigin, formReference}, {dwarf.AttrCallFile, formUnsigned}, {dwarf.AttrCallLine, formUnsigned}, startAttribute, sizeAttribute,
+		{dwarf.AttrAbstractOrigin, formReference}, {dwarf.AttrCallFile, formUnsigned}, {dwarf.AttrCallLine, formUnsigned},
+		startAttribute, sizeAttribute,
 	}},
 }
 

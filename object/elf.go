@@ -118,7 +118,8 @@ func (f *elfFile) finish(kind elf.Type, entry int64) []byte {
 	b = append16(b[:elf.EI_NIDENT], uint16(kind), uint16(f.machine.elf))
 	b = append32(b, uint32(elf.EV_CURRENT))
 	b = append32(append64(b, entry, segmentTable, sectionTable), 0)
-	b = append16(b, elfHeaderSize, segmentHeaderSize, uint16(len(f.segments)), sectionHeaderSize, uint16(len(f.sections)), uint16(namesIndex))
+	b = append16(b, elfHeaderSize, segmentHeaderSize, uint16(len(f.segments)),
+		sectionHeaderSize, uint16(len(f.sections)), uint16(namesIndex))
 	for _, s := range f.segments {
 		b = append32(b, uint32(s.kind), uint32(s.flags))
 		b = append64(b, s.offset, s.address, s.address, s.fileSize, s.memorySize, s.align)

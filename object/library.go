@@ -19,7 +19,8 @@ type LibraryPath struct {
 
 func (p LibraryPath) dirs(m *machine) []string {
 	dirs := slices.Clone(p.Dirs)
-	standard := [...]string{"/usr/local/lib", "/lib/" + m.triple, "/usr/lib/" + m.triple, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+	standard := [...]string{"/usr/local/lib", "/lib/" + m.triple, "/usr/lib/" + m.triple,
+		"/lib64", "/usr/lib64", "/lib", "/usr/lib"}
 	for _, dir := range standard {
 		dirs = append(dirs, filepath.Join(p.Sysroot, dir))
 	}

@@ -71,8 +71,9 @@ func forwarder(arch object.Arch, name, target string) *object.Object {
 		text:    {Name: ".Ltext", Section: object.ROData, Local: true},
 	}
 	o.Procs = []object.Proc{{
-		Symbol:  entry,
-		Rows:    []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1}, {Offset: 8, Line: 4, Frame: object.UnknownFrame}},
+		Symbol: entry,
+		Rows: []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1},
+			{Offset: 8, Line: 4, Frame: object.UnknownFrame}},
 		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
 		Locals:  []object.Local{{Name: "n", Type: cmm.I64, Param: true, Offset: -8}},
 	}}
@@ -93,7 +94,9 @@ func leaf(arch object.Arch, name string, stores bool) *object.Object {
 		code.Bytes = []byte{0x48, 0x89, 0x3d, 0, 0, 0, 0, 0xc3}
 		code.Relocs = []object.Reloc{{Offset: 3, Addend: -4, Symbol: 2, Kind: object.PC32}}
 	}
-	o := &object.Object{Arch: arch, Symbols: []object.Symbol{{}, {Name: name, Section: object.Text, Code: true}, {Name: "entry_pointer"}}}
+	o := &object.Object{
+		Arch: arch, Symbols: []object.Symbol{{}, {Name: name, Section: object.Text, Code: true}, {Name: "entry_pointer"}},
+	}
 	code.Align = 4
 	o.Sections[object.Text] = code
 	return o
@@ -193,7 +196,8 @@ func TestSymbolVersionsAreTheSystemLinkers(t *testing.T) {
 		wantStatus(t, arch, ours, 42)
 		whole, _ := object.Link(objects...)
 		theirs := filepath.Join(t.TempDir(), "lib.so")
-		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), "-lm", "-o", theirs))
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared",
+			testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), "-lm", "-o", theirs))
 		for _, name := range names {
 			if got, want := versions(ours)[name], versions(theirs)[name]; got != want || got.Version == "" {
 				t.Errorf("%s is %v, want %v", name, got, want)
@@ -204,15 +208,18 @@ func TestSymbolVersionsAreTheSystemLinkers(t *testing.T) {
 
 func TestLibraries(t *testing.T) {
 	eachTarget(t, func(t *testing.T, arch object.Arch) {
-		source := testenv.WriteFile(t, t.TempDir(), "twice.c", []byte("int back(char *); int twice(char *s) { return 2 * back(s); }"))
+		source := testenv.WriteFile(t, t.TempDir(), "twice.c",
+			[]byte("int back(char *); int twice(char *s) { return 2 * back(s); }"))
 		dir := filepath.Dir(source)
-		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", "-fPIC", "-Wl,-soname,libtwice.so.10", source, "-o", dir+"/libtwice.so.10"))
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", "-fPIC",
+			"-Wl,-soname,libtwice.so.10", source, "-o", dir+"/libtwice.so.10"))
 		testenv.WriteFile(t, dir, "libtwice.so", "INPUT(libtwice.so.10)")
 		testenv.WriteFile(t, dir, "libtwice.so.9", "")
 		objects := []*object.Object{forwarder(arch, "entry", "twice"), leaf(arch, "back", false)}
 		o := options(t, arch)
 		o.Libraries = []string{"twice"}
-		if _, err := object.Executable(objects, o); err == nil || !strings.Contains(err.Error(), "cannot find the shared library libtwice.so") {
+		if _, err := object.Executable(objects, o); err == nil ||
+			!strings.Contains(err.Error(), "cannot find the shared library libtwice.so") {
 			t.Errorf("without its directory: %v", err)
 		}
 		o.Path.Dirs = []string{dir}
@@ -233,7 +240,8 @@ func TestWithoutTheTargetsLibraries(t *testing.T) {
 	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "atoi"), forwarder(arch, "unused", "pow")), 42)
 	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "putz")), 127)
 	o.Path.Sysroot = t.TempDir()
-	if _, err := object.Executable([]*object.Object{forwarder(arch, "entry", "atoi")}, o); err == nil || !strings.Contains(err.Error(), "libc.so.6") {
+	if _, err := object.Executable([]*object.Object{forwarder(arch, "entry", "atoi")}, o); err == nil ||
+		!strings.Contains(err.Error(), "libc.so.6") {
 		t.Errorf("with an empty sysroot: %v", err)
 	}
 }
@@ -274,7 +282,8 @@ func TestBranchReach(t *testing.T) {
 func TestSystemLinkers(t *testing.T) {
 	eachTarget(t, func(t *testing.T, arch object.Arch) {
 		gcc := testenv.CrossTool(t, string(arch), "gcc")
-		main := testenv.WriteFile(t, t.TempDir(), "main.c", []byte("int entry(void); extern char *entry_pointer; int main(void) { return entry() + *entry_pointer; }"))
+		main := testenv.WriteFile(t, t.TempDir(), "main.c",
+			[]byte("int entry(void); extern char *entry_pointer; int main(void) { return entry() + *entry_pointer; }"))
 		whole, _ := object.Link(forwarder(arch, "entry", "next"), forwarder(arch, "next", "atoi"))
 		ours, dir := testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), t.TempDir()
 		testenv.Check(t, os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"))
@@ -329,7 +338,8 @@ func TestReadRefusesOtherFiles(t *testing.T) {
 	for range 2000 {
 		changed := bytes.Clone(file)
 		changed[description+random.IntN(200)] = byte(random.Uint32())
-		binary.LittleEndian.PutUint32(changed[checksum:], crc32.ChecksumIEEE(append(changed[:checksum:checksum], changed[description:]...)))
+		binary.LittleEndian.PutUint32(changed[checksum:],
+			crc32.ChecksumIEEE(append(changed[:checksum:checksum], changed[description:]...)))
 		if o, err := object.Read(changed); err == nil {
 			object.NewImage(o, 4096).DebugFile(0)
 		}
@@ -342,7 +352,9 @@ func BenchmarkWrite(b *testing.B) {
 	code := &o.Sections[object.Text]
 	code.Bytes = append(code.Bytes, make([]byte, 1<<20)...)
 	for offset := int64(16); offset < 1<<20-2048; offset += 2048 {
-		o.Symbols = append(o.Symbols, object.Symbol{Name: "procedure", Section: object.Text, Local: true, Offset: offset, Size: 2048})
+		o.Symbols = append(o.Symbols, object.Symbol{
+			Name: "procedure", Section: object.Text, Local: true, Offset: offset, Size: 2048,
+		})
 		p := object.Proc{Symbol: object.SymbolID(len(o.Symbols) - 1)}
 		for at := int64(0); at < 2048; at += 32 {
 			p.Rows = append(p.Rows, object.Row{Offset: uint32(at), Line: int32((offset + at) / 32)})

@@ -70,7 +70,8 @@ func (o *Object) rowTable() []byte {
 		}
 		var offset uint32
 		for _, r := range p.Rows {
-			table = appendSigned(table, int64(r.Offset-offset), files[r.File], int64(r.Line), int64(r.Frame), int64(r.Trap), calls[r.Inlined])
+			table = appendSigned(table, int64(r.Offset-offset), files[r.File], int64(r.Line),
+				int64(r.Frame), int64(r.Trap), calls[r.Inlined])
 			offset = r.Offset
 		}
 	}

@@ -37,7 +37,8 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	choiceFlag(c, flags, &s.Target, "target", "", "the architecture", "amd64", "arm64")
 	choiceFlag(c, flags, &s.runtime, "runtime", "", "fit GHC's runtime, whose headers -I names", "ghc")
 	choiceFlag(c, flags, &s.level, "optimize", "O", "0 leaves out the optional passes", "0", "2")
-	choiceFlag(c, flags, &s.cpu, "cpu", "", "the instructions to use (default: native for run, else baseline)", "baseline", "native")
+	choiceFlag(c, flags, &s.cpu, "cpu", "", "the instructions to use (default: native for run, else baseline)",
+		"baseline", "native")
 	flags.BoolVarP(&s.Debug, "debug", "g", false, "describe the code to debuggers and profilers")
 	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
 	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
@@ -64,7 +65,8 @@ func (s *settings) resolve() error {
 		}
 	}
 	if s.Sysroot == "" {
-		s.LibraryDirs = slices.Concat(s.LibraryDirs, filepath.SplitList(os.Getenv("LIBRARY_PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
+		s.LibraryDirs = slices.Concat(s.LibraryDirs, filepath.SplitList(os.Getenv("LIBRARY_PATH")),
+			filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
 	}
 	if len(s.dumps) > 0 {
 		s.Dump = s.dump

@@ -15,7 +15,8 @@ func TestLibraryServesManyThreads(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		gcc, dir := testenv.CrossTool(t, target, "gcc"), t.TempDir()
 		object := compileAlone(t, target, nil, "-c", "--header", dir+"/library.h", "testdata/interop/library.cmm")
-		wantSilence(t, exec.Command(testenv.Tool(t, "clang"), "-fsyntax-only", "-Wall", "-xc++", "-include", dir+"/library.h", os.DevNull))
+		wantSilence(t, exec.Command(testenv.Tool(t, "clang"), "-fsyntax-only", "-Wall",
+			"-xc++", "-include", dir+"/library.h", os.DevNull))
 		wantSilence(t, exec.Command(gcc, "-shared", object, "-o", dir+"/library.so"))
 		wantSilence(t, exec.Command(gcc, "-O2", "-Wall", "-Wextra", "-pthread", "-I", dir,
 			"testdata/interop/threads.c", dir+"/library.so", "-o", dir+"/program"))
@@ -82,6 +83,7 @@ func TestProgramsUnderGHC(t *testing.T) {
 	program := h.link(append(objects, testenv.WriteFile(t, t.TempDir(), "Main.hs", source))...)
 	for i, name := range names {
 		// These programs have no stack checks.
-		wantOutput(t, exec.Command(program, fmt.Sprint(i), "+RTS", "-ki256m", "-kc256m", "-K1g", "-V0"), testenv.ReadFile(t, "testdata/run/"+name+".out"))
+		wantOutput(t, exec.Command(program, fmt.Sprint(i), "+RTS", "-ki256m", "-kc256m", "-K1g", "-V0"),
+			testenv.ReadFile(t, "testdata/run/"+name+".out"))
 	}
 }

@@ -64,7 +64,8 @@ func TestOutputIsReproducible(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for _, args := range [][]string{{"-g"}, {"-g", "-c"}} {
 			args = append(args, "testdata/run/call-many-args.cmm")
-			one, many := compileAlone(t, target, []string{"GOMAXPROCS=1"}, args...), compileAlone(t, target, []string{"GOMAXPROCS=8"}, args...)
+			one, many := compileAlone(t, target, []string{"GOMAXPROCS=1"}, args...), compileAlone(t,
+				target, []string{"GOMAXPROCS=8"}, args...)
 			if testenv.ReadFile(t, one) != testenv.ReadFile(t, many) {
 				t.Errorf("%s differs with the number of cores", args)
 			}
@@ -113,7 +114,9 @@ func TestMakeReadsOddNames(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		const header, object = "a b#$:%é.h", "100% #1.o"
 		dir := t.TempDir()
-		for name, text := range map[string]string{header: "", "main.cmm": `#include "` + header + `"`, "Makefile": "%.o:\n\t@echo stale\n"} {
+		for name, text := range map[string]string{
+			header: "", "main.cmm": `#include "` + header + `"`, "Makefile": "%.o:\n\t@echo stale\n",
+		} {
 			testenv.WriteFile(t, dir, name, text)
 		}
 		inDir := func(program string, args ...string) *exec.Cmd {

@@ -40,7 +40,9 @@ func writeFile(path string, contents []byte, mode fs.FileMode) error {
 // makeRules says that target depends on the files and headers. Each header also gets an empty rule,
 // so that Make goes on after one is deleted.
 func makeRules(target string, files, headers []string) ([]byte, error) {
-	paths := slices.Concat([]string{target}, slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == "-" }), headers)
+	paths := slices.Concat([]string{target}, slices.DeleteFunc(slices.Clone(files), func(f string) bool {
+		return f == "-"
+	}), headers)
 	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, ":", `\:`, "$", "$$")
 	for i, path := range paths {
 		if strings.ContainsAny(path, "\n\r;=|\\") {

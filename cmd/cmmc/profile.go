@@ -9,7 +9,8 @@ import (
 
 func (s *settings) addProfileFlags(c *cobra.Command) {
 	c.Flags().Var((*recordPath)(&s.Profile), "profile", "make the program write a pprof profile to `FILE`")
-	c.Flags().Var((*recordPath)(&s.Timeline), "timeline", "make the program write a timeline of threads and collections to `FILE`")
+	c.Flags().Var((*recordPath)(&s.Timeline), "timeline",
+		"make the program write a timeline of threads and collections to `FILE`")
 	c.Flags().BoolVar(&s.Statistics, "stats", false, "make the program print the runtime's statistics when it ends")
 }
 

@@ -75,7 +75,8 @@ func checkPlainProfile(t *testing.T, path string) {
 		return 1 + strings.Count(before, "\n")
 	}
 	r := readProfile(t, path)
-	r.wantTime(fmt.Sprintf(`mix:%d spin:%d compute:%d main:\d+ \[arithmetic\]:0`, line("hot"), line("calls mix"), line("calls spin")))
+	r.wantTime(fmt.Sprintf(`mix:%d spin:%d compute:%d main:\d+ \[arithmetic\]:0`,
+		line("hot"), line("calls mix"), line("calls spin")))
 	r.wantTime(fmt.Sprintf(`format:%d main:\d+`, line("calls C")))
 	r.wantTime(`mix:\d+ spin:\d+ (compare\S+ )+sort:\d+ main:\d+`)
 	r.wantAllocation(`\[arithmetic\]:0`, 40)

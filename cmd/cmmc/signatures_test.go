@@ -26,7 +26,8 @@ func TestSignatures(t *testing.T) {
 			dir := t.TempDir()
 			source := testenv.WriteFile(t, dir, "main.c", cPrelude+g.c.String()+"int main(void) {\n"+g.main.String()+cEnding)
 			testenv.Output(t, exec.Command(compiler[0], append(compiler[1:], "-O1", "-c", source, "-o", source+".o")...))
-			object := compileAlone(t, target, nil, "-c", "--verify", testenv.WriteFile(t, dir, "other.cmm", "#include \"Cmm.h\"\n"+g.cmm.String()))
+			object := compileAlone(t, target, nil, "-c", "--verify",
+				testenv.WriteFile(t, dir, "other.cmm", "#include \"Cmm.h\"\n"+g.cmm.String()))
 			wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), source+".o", object, "-o", dir+"/program"))
 			wantOutput(t, testenv.Command(t, target, dir+"/program"), fmt.Sprintln(g.checks, "checks"))
 		}
@@ -167,7 +168,8 @@ func cParam(a sample) string { return a.c + " p" + a.name }
 
 func (g *signatureWriter) callee(n int, result sample, args []sample, variadic bool) {
 	if variadic {
-		fmt.Fprintf(&g.c, "%s callee%d(%s, ...) {\n  va_list list;\n  va_start(list, p%s);\n", result.c, n, cParam(args[0]), args[0].name)
+		fmt.Fprintf(&g.c, "%s callee%d(%s, ...) {\n  va_list list;\n  va_start(list, p%s);\n",
+			result.c, n, cParam(args[0]), args[0].name)
 		for _, a := range args[1:] {
 			fmt.Fprintf(&g.c, "  %s = va_arg(list, %s);\n", cParam(a), a.c)
 		}
@@ -186,7 +188,9 @@ func (g *signatureWriter) callee(n int, result sample, args []sample, variadic b
 
 func (g *signatureWriter) caller(n int, result sample, args []sample) {
 	target := []string{"callee%d", "(W_[pointer%d])"}[n%2]
-	call := fmt.Sprintf("ccall "+target+"(%s)", n, join(args, func(a sample) string { return a.cmm + "[" + a.name + "]" + a.hint }))
+	call := fmt.Sprintf("ccall "+target+"(%s)", n, join(args, func(a sample) string {
+		return a.cmm + "[" + a.name + "]" + a.hint
+	}))
 	statement := fmt.Sprintf("(%s[p]) = %s;", result.cmm, call)
 	if result.members == nil {
 		statement = fmt.Sprintf("(%s r) = %s; %[1]s[p] = r;", result.cmm, call)
@@ -225,5 +229,7 @@ func (g *signatureWriter) export(n int, result sample, args []sample) {
 	}
 	fmt.Fprintf(&g.cmm, "  %s\n}\n", ending)
 	fmt.Fprintf(&g.c, "%s exported%d(%s);\n", result.c, n, join(args, cParam))
-	fmt.Fprintf(&g.main, "{ %s r = exported%d(%s); %s_check(&r); }\n", result.c, n, join(args, func(a sample) string { return a.name }), result.name)
+	fmt.Fprintf(&g.main, "{ %s r = exported%d(%s); %s_check(&r); }\n", result.c, n, join(args, func(a sample) string {
+		return a.name
+	}), result.name)
 }

@@ -16,7 +16,8 @@ const threadsToObserve = "testdata/profile/threads.cmm"
 func TestObservingThreads(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		profile, timeline := filepath.Join(t.TempDir(), "profile"), filepath.Join(t.TempDir(), "timeline")
-		executable := compileAlone(t, target, nil, "--verify", "--profile", profile, "--timeline", timeline, "--stats", threadsToObserve)
+		executable := compileAlone(t, target, nil, "--verify", "--profile", profile,
+			"--timeline", timeline, "--stats", threadsToObserve)
 		for _, capabilities := range []string{"1", "2"} {
 			cmd := testenv.Command(t, target, executable)
 			cmd.Env = []string{"CMMC_CAPABILITIES=" + capabilities}
@@ -25,7 +26,8 @@ func TestObservingThreads(t *testing.T) {
 			slices := checkTimeline(t, timeline)
 			for _, want := range []string{
 				capabilities + "  capabilities", "3  threads", `[1-9]\d*  switches`, `[1-9]\d*  safe calls`, `8\d{6}  bytes allocated`,
-				fmt.Sprint(slices["minor collection"], "  minor collections, .*"), fmt.Sprint(slices["major collection"], "  major collections, .*"),
+				fmt.Sprint(slices["minor collection"], "  minor collections, .*"), fmt.Sprint(slices["major collection"],
+					"  major collections, .*"),
 			} {
 				if !regexp.MustCompile("(?m)^ +" + want + "$").MatchString(statistics) {
 					t.Errorf("no line %q in\n%s", want, statistics)
@@ -43,7 +45,8 @@ func TestObservingThreadsOneWay(t *testing.T) {
 	checkThreadsProfile(t, path)
 	succeed(t, "run", "--timeline", path, threadsToObserve)
 	checkTimeline(t, path)
-	if got := execute(t, self, "run", "--stats", threadsToObserve); got.status != 0 || !strings.Contains(got.stderr, " 3  threads\n") {
+	if got := execute(t, self, "run", "--stats", threadsToObserve); got.status != 0 ||
+		!strings.Contains(got.stderr, " 3  threads\n") {
 		t.Errorf("--stats gave %+v", got)
 	}
 }

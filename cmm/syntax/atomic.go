@@ -5,7 +5,9 @@ import "github.com/cmmc/cmmc/cmm"
 // Later versions of GHC write the atomic loads and stores as `x = %acquire W_[p];` and
 // `%release W_[p] = x;`.
 
-var orderings = map[string]cmm.Ordering{"relaxed": cmm.Relaxed, "acquire": cmm.Acquire, "release": cmm.Release, "seq_cst": cmm.SeqCst}
+var orderings = map[string]cmm.Ordering{
+	"relaxed": cmm.Relaxed, "acquire": cmm.Acquire, "release": cmm.Release, "seq_cst": cmm.SeqCst,
+}
 
 // ordering reads one if it is there.
 func (p *parser) ordering() (order cmm.Ordering, ok bool) {

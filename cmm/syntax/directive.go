@@ -207,7 +207,8 @@ func (pp *preprocessor) skipBranches() {
 // renumber obeys `#line 12 "file"` and `# 12 "file"`.
 func (pp *preprocessor) renumber(word token, args []token) {
 	args = pp.appendExpanded(nil, args)
-	if len(args) == 0 || args[0].kind != tokDecimal || args[0].val > math.MaxInt32 || len(args) > 1 && args[1].kind != tokString {
+	if len(args) == 0 || args[0].kind != tokDecimal || args[0].val > math.MaxInt32 ||
+		len(args) > 1 && args[1].kind != tokString {
 		pp.errorf(word.pos, "#line takes a line number, and then may have a file name in quotes")
 		return
 	}

@@ -165,11 +165,12 @@ func TestLimits(t *testing.T) {
 		"doubling argument": {doubling("(x) x", "#define M%d(x) M%d(x x)\n") + "M60(;)", "too much text"},
 		"doubling name":     {doubling("(x) x", "#define M%d(x) M%d(x##x)\n") + "M60(a)", "too much text"},
 		"doubling string":   {doubling("(x) x", "#define M%d(x) M%d(#x)\n") + "M60(a)", "too much text"},
-		"doubling text":     {doubling(` b8[] "`+strings.Repeat("a", 5000)+`";`, "#define M%d M%d M%[2]d\n") + `section "data" { M60 }`, "too much text"},
-		"nested arguments":  {"#define F(x) x\n" + strings.Repeat("F(", 5000) + strings.Repeat(")", 5000), "too much text"},
-		"petabyte":          {`section "bss" { a: bits8[1 << 50]; }`, "must be from 0 to"},
-		"many arrays":       {`section "bss" { a:` + strings.Repeat("bits64[1 << 26];", 3) + "}", "data takes more"},
-		"errors":            {"f() {" + strings.Repeat("?;", million), "stopped after"},
+		"doubling text": {doubling(` b8[] "`+strings.Repeat("a", 5000)+`";`,
+			"#define M%d M%d M%[2]d\n") + `section "data" { M60 }`, "too much text"},
+		"nested arguments": {"#define F(x) x\n" + strings.Repeat("F(", 5000) + strings.Repeat(")", 5000), "too much text"},
+		"petabyte":         {`section "bss" { a: bits8[1 << 50]; }`, "must be from 0 to"},
+		"many arrays":      {`section "bss" { a:` + strings.Repeat("bits64[1 << 26];", 3) + "}", "data takes more"},
+		"errors":           {"f() {" + strings.Repeat("?;", million), "stopped after"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats
@@ -208,7 +209,8 @@ func survives(t *testing.T, text string) {
 	if readsFiles(text) {
 		return
 	}
-	if err := check(text); err != nil && (diagnostics(t, err)[0].File == "" || strings.Contains(err.Error(), "error: ill-formed IR")) {
+	if err := check(text); err != nil &&
+		(diagnostics(t, err)[0].File == "" || strings.Contains(err.Error(), "error: ill-formed IR")) {
 		t.Error(err)
 	}
 }
@@ -222,7 +224,8 @@ func TestMutatedPrograms(t *testing.T) {
 	for _, program := range programs {
 		split = append(split, splitter.FindAllString(program.Text, 1500))
 	}
-	fillers := []string{"", "", "\n", "\n\n", " ", " // c\n", "/* c */", "/* c\n */", "\\\n", "\n#if 1\n#endif\n", ";", "static "}
+	fillers := []string{"", "", "\n", "\n\n", " ", " // c\n", "/* c */", "/* c\n */",
+		"\\\n", "\n#if 1\n#endif\n", ";", "static "}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range *mutations {
 		pieces := slices.Clone(split[random.IntN(len(split))])

@@ -51,7 +51,8 @@ func (f *formatter) wantsSpace(i, first int) bool {
 			return true
 		}
 		return f.at(i+1).text == "likely" || f.pieces[first].kind == tokSwitch && left.kind == tokRBracket ||
-			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure && left.kind != tokRParen && left.kind != tokRBracket
+			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure &&
+				left.kind != tokRParen && left.kind != tokRBracket
 	case tokLBracket:
 		return left.kind == tokSwitch || f.pieces[first].kind == tokJump && f.listsRegisters(i)
 	}
@@ -80,7 +81,8 @@ func (f *formatter) isInfix(i int) bool {
 	case tokName:
 		// A name that starts a clause is the type of a data item.
 		before := f.at(i - 2).kind
-		return f.pieces[i].parens > 0 || before != tokSemicolon && before != tokColon && before != tokLBrace && before < pieceComment
+		return f.pieces[i].parens > 0 || before != tokSemicolon && before != tokColon &&
+			before != tokLBrace && before < pieceComment
 	case tokType:
 		return f.at(i-2).kind == tokDoubleColon
 	case tokRBracket:

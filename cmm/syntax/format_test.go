@@ -106,7 +106,8 @@ func TestFormatLayout(t *testing.T) {
 func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
 
 func TestFormatOnlyMovesSpace(t *testing.T) {
-	for _, program := range readFiles(t, "testdata/run/*.cmm", "bench/*/*.cmm", "examples/*/*.cmm", "rts/*.cmm", "rts/*.h", "cmm/syntax/*.h") {
+	for _, program := range readFiles(t, "testdata/run/*.cmm", "bench/*/*.cmm",
+		"examples/*/*.cmm", "rts/*.cmm", "rts/*.h", "cmm/syntax/*.h") {
 		once := format(t, program.Text)
 		if withoutSpace(once) != withoutSpace(program.Text) {
 			t.Errorf("%s: the text changed", program.Name)

@@ -97,7 +97,8 @@ func (pp *preprocessor) headerName(user string, operand []token, pos cmm.Pos) (h
 		operand = pp.appendExpanded(nil, operand)
 	}
 	spelled := pp.spell(operand, pos)
-	if len(spelled) < 3 || (len(operand) > 1 || operand[0].kind != tokString) && (spelled[0] != '<' || spelled[len(spelled)-1] != '>') {
+	if len(spelled) < 3 ||
+		(len(operand) > 1 || operand[0].kind != tokString) && (spelled[0] != '<' || spelled[len(spelled)-1] != '>') {
 		pp.fatalf(pos, `%s takes "FILE" or <FILE>`, user)
 	}
 	return spelled[1 : len(spelled)-1], spelled[0] == '"'

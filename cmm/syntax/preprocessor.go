@@ -229,7 +229,8 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 		args = append(args, nil)
 	}
 	if len(args) != m.params && (m.params > 0 || len(args) > 1 || len(all) > 0) {
-		pp.errors.Errorf(use.pos, "wrong number of arguments for macro '%s': it takes %d, and has %d", pp.text(use), m.params, len(args))
+		pp.errors.Errorf(use.pos, "wrong number of arguments for macro '%s': it takes %d, and has %d",
+			pp.text(use), m.params, len(args))
 		pp.errors.Notef(m.name, "the macro is defined here")
 		pp.misexpanded = pp.lineOf(use.pos)
 		args = append(args, make([][]token, m.params)...)

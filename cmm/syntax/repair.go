@@ -52,7 +52,8 @@ func (p *parser) doubtUndeclared() {
 		}
 	}
 	for _, s := range proc.Stmts {
-		if s.Kind == cmm.StmtAssign && undeclared(s.Local()) || s.HasCall() && slices.ContainsFunc(proc.Calls[s.Index].Results, undeclared) {
+		if s.Kind == cmm.StmtAssign && undeclared(s.Local()) ||
+			s.HasCall() && slices.ContainsFunc(proc.Calls[s.Index].Results, undeclared) {
 			p.doubtful = append(p.doubtful, s.Pos)
 		}
 	}

@@ -85,7 +85,8 @@ func TestPreprocessor(t *testing.T) {
 		{"redefinition", "#define A 1\n#define A 2\n#define B 3\n#undef B", "A, B", "2, B"},
 		{"splices", "#define LO\\\nNG 1\\\n2 // \\\n3", "LONG, \"a\\\nb\"", `12, "ab"`},
 		{"computed", "#line 70 \"x.scm\"", "__LINE__, __FILE__, __COUNTER__, __COUNTER__", `70, "x.scm", 0, 1`},
-		{"skipped text", "#if 0\nit's \"odd\n#if 1/0\n#else\n#bad\n#endif\n#elif 1\n#define A 1\n#elif 1/0\n#else\n#endif", "A", "1"},
+		{"skipped text", "#if 0\nit's \"odd\n#if 1/0\n#else\n#bad\n#endif\n#elif 1\n#define A 1\n#elif 1/0\n#else\n#endif",
+			"A", "1"},
 		{"unsigned #if", "#if -1 < 0u || -1 >> 1 != -1 || -7 / 2 != -3 || 1L << 40 == 0\n#error\n#endif", "1", "1"},
 		{"lazy #if", "#if 0 && 1/0 || (1 ? 0 : 1/0) || !(2 & 2 == 2) == 0\n#error\n#endif", "1", "1"},
 		{"defined from a macro", "#define D defined(D) && !defined E\n#if !(D)\n#error\n#endif", "1", "1"},
@@ -114,7 +115,8 @@ func TestEquivalentForms(t *testing.T) {
 		{"unwind", "f { unwind Sp = Sp + x, UnwindReturnReg = return; jump g []; }", "f { jump g []; }"},
 		{"pragma", "#pragma cmmc checks(stack, preempt)\nf() { return (); }\ng() checks() { return (); }\n#pragma cmmc checks()\nh { jump f; }",
 			"f() checks(preempt, stack) { return (); } g() { return (); } h { jump f; }"},
-		{"our words are no keywords", "static(W_ with, W_ struct, W_ align) { call checks(with, struct); return (align); } signature { jump static; }",
+		{"our words are no keywords",
+			"static(W_ with, W_ struct, W_ align) { call checks(with, struct); return (align); } signature { jump static; }",
 			"static (W_ with, W_ struct, W_ align) { call (checks)((with), (struct)); return (align); } signature { jump (static); }"},
 		{"data", `section "data" { a: I8 1; I16 -1; F_ 0.5; D_ -2; W_ 8 + a - WDS(2); I8 3::I8 << 1; F_ %bitcast(0x3f800000::I32); }`,
 			`section "data" { a: I8 1::I8; I16 0xffff::I16; F_ 0.5::F_; D_ %fneg(2.0); W_ a - 8; I8 6; F_ 1.0; }`},
@@ -150,7 +152,8 @@ func TestStaticIsPerFile(t *testing.T) {
 	}
 	a, global, shared, b, static := m.Procs[0], m.Procs[1].Symbol, m.Procs[2].Symbol, m.Procs[3], m.Procs[4].Symbol
 	want := [][]cmm.SymbolID{{global, shared, b.Symbol, static}, {static, shared, b.Symbol, static}}
-	if diff := cmp.Diff(want, [][]cmm.SymbolID{returned(a), returned(b)}); diff != "" || global == static || m.Proc(b.Symbol) != b {
+	if diff := cmp.Diff(want, [][]cmm.SymbolID{returned(a), returned(b)}); diff != "" ||
+		global == static || m.Proc(b.Symbol) != b {
 		t.Errorf("symbols %v (-want +got):\n%s", m.Symbols, diff)
 	}
 }
@@ -185,14 +188,16 @@ main() { return (FAR, OWN, PART, TWICE(FLAG), aarch64_HOST_ARCH); }`}
 
 func TestEachFileHasItsLayout(t *testing.T) {
 	result, err := syntax.Parse([]syntax.File{
-		{Name: "a.cmm", Text: header + "a { jump b; }\n#define BLOCK_SIZE (1UL << SHIFT)\n#define SHIFT 15\n#define CMM_COLLECTOR gc"},
+		{Name: "a.cmm", Text: header +
+			"a { jump b; }\n#define BLOCK_SIZE (1UL << SHIFT)\n#define SHIFT 15\n#define CMM_COLLECTOR gc"},
 		{Name: "b.cmm", Text: header + "b { jump a; }"},
 	}, syntax.Config{})
 	testenv.Check(t, err)
 	own := cmm.DefaultLayout()
 	own.BlockSize, own.Collector = 1<<15, "gc"
 	m := result.Module
-	if diff := cmp.Diff([]*cmm.Layout{own, cmm.DefaultLayout()}, []*cmm.Layout{m.Procs[0].Layout, m.Procs[1].Layout}); diff != "" {
+	if diff := cmp.Diff([]*cmm.Layout{own, cmm.DefaultLayout()},
+		[]*cmm.Layout{m.Procs[0].Layout, m.Procs[1].Layout}); diff != "" {
 		t.Error(diff)
 	}
 }

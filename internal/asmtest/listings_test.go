@@ -36,7 +36,8 @@ func checkListing(t *testing.T, source cmmc.Source, options *cmmc.Options) {
 	ours, target := testenv.WriteFile(t, t.TempDir(), "ours.o", object), options.Target
 	gnu := asmtest.Assemble(t, target, string(listing))
 	if target == "amd64" {
-		if listing, err = lower.Listing(m, pinnedTarget, lower.Options{Optimize: !options.Unoptimized, Interposable: true}); err != nil {
+		if listing, err = lower.Listing(m, pinnedTarget,
+			lower.Options{Optimize: !options.Unoptimized, Interposable: true}); err != nil {
 			t.Fatal(err)
 		}
 		gnu = asmtest.Assemble(t, target, string(listing))
@@ -93,5 +94,7 @@ func TestSymbolsSpeltLikeRegistersAndKeywords(t *testing.T) {
 	for _, name := range strings.Fields("rcx x2 wzr $e") {
 		uses += `foreign "C" ` + name + "(" + name + ");\n"
 	}
-	checkListings(t, cmmc.Source{Name: "names.cmm", Text: `section "data" {` + data + "}\n" + procs + "f() {" + uses + "return (); }"})
+	checkListings(t, cmmc.Source{
+		Name: "names.cmm", Text: `section "data" {` + data + "}\n" + procs + "f() {" + uses + "return (); }",
+	})
 }

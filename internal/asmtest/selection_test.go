@@ -48,7 +48,8 @@ func program(shape string, width int, constants []int64) string {
 	var table []string
 	for i, k := range constants {
 		literal := fmt.Sprintf("(%#x::T)", uint64(k)<<(64-width)>>(64-width))
-		fmt.Fprintf(&text, "static shape%d(T x, T y, bits64 p) { T r; %s return (r); }\n", i, strings.ReplaceAll(shape, "K", literal))
+		fmt.Fprintf(&text, "static shape%d(T x, T y, bits64 p) { T r; %s return (r); }\n",
+			i, strings.ReplaceAll(shape, "K", literal))
 		table = append(table, fmt.Sprintf("bits64 shape%d; bits64 %#x;", i, uint64(k)))
 	}
 	fmt.Fprintf(&text, `section "data" { cases: %s end: bits64 0; bits64 0; cells: bits64[4]; bits8 1; odd: bits64 0x8877665544332211; }
@@ -67,7 +68,8 @@ func program(shape string, width int, constants []int64) string {
 			if (at < end) { goto next; }
 			return (hash);
 		}`, strings.Join(table, " "))
-	return strings.NewReplacer("T", fmt.Sprint("bits", width), "W", fmt.Sprint(width), "fence", "prim %write_barrier()").Replace(text.String())
+	return strings.NewReplacer("T", fmt.Sprint("bits", width), "W", fmt.Sprint(width),
+		"fence", "prim %write_barrier()").Replace(text.String())
 }
 
 // agree runs a program in every way on this machine, and as an executable for the other target.

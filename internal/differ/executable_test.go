@@ -88,7 +88,8 @@ func TestGenprogAgreesWithGCC(t *testing.T) {
 	for seed := range *genprogSeeds {
 		t.Run(fmt.Sprint(seed+1), func(t *testing.T) {
 			generate := func(language string) string {
-				return testenv.Output(t, exec.Command(genprog, "-seed", fmt.Sprint(seed+1), "-procs", "12", "-stmts", "30", "-lang", language))
+				return testenv.Output(t, exec.Command(genprog, "-seed", fmt.Sprint(seed+1),
+					"-procs", "12", "-stmts", "30", "-lang", language))
 			}
 			peer := filepath.Join(dir, "peer")
 			build := exec.Command(gcc, "-x", "c", "-o", peer, "-")

@@ -91,7 +91,8 @@ func TestTailCallsWithAnyArguments(t *testing.T) {
 			if seed%4 >= 2 {
 				body, target = "bits64[next] = "+target+"; prim %write_barrier();"+body, "(bits64[next])"
 			}
-			source += fmt.Sprintf("\np%d(%s) { %s jump %s(%s); }", i, strings.Join(declared, ", "), body, target, strings.Join(args, ", "))
+			source += fmt.Sprintf("\np%d(%s) { %s jump %s(%s); }", i, strings.Join(declared, ", "),
+				body, target, strings.Join(args, ", "))
 			values = passed
 		}
 		var want uint64
@@ -173,7 +174,8 @@ func TestValuesSurviveWhatDestroysRegisters(t *testing.T) {
 	}
 	destroy, _ := crowded("destroy", most, "")
 	fromC, _ := crowded(`foreign "C" destroy_c`, most, "")
-	common += " }\n" + destroy + fromC + "wipe { R1 = 0; R2 = 0; R3 = 0; R4 = 0; R5 = 0; R6 = 0; D1 = 0.0; D6 = 0.0; jump (bits64[Sp]) [*]; }\n"
+	common += " }\n" + destroy + fromC +
+		"wipe { R1 = 0; R2 = 0; R3 = 0; R4 = 0; R5 = 0; R6 = 0; D1 = 0.0; D6 = 0.0; jump (bits64[Sp]) [*]; }\n"
 	for _, inner := range []string{
 		"call destroy();", "call (bits64[callee])();", "call wipe();", `foreign "C" destroy_c();`,
 		`(n) = foreign "C" snprintf(out, 200, "%g %g %ld", 0.1, 1e300, a);`, "prim %memmove(out, table, b * 100, 1);", "(a) = prim %syscall(124);",

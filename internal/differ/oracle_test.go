@@ -211,7 +211,8 @@ func floatMeaning(op cmm.Op, result, t cmm.Type, x [3]uint64) uint64 {
 	case op == cmm.F2I:
 		return saturated(result, a)
 	}
-	if exact := exactFloat(op, new(big.Rat).SetFloat64(a), new(big.Rat).SetFloat64(b), new(big.Rat).SetFloat64(c)); exact != nil && exact.Sign() != 0 {
+	if exact := exactFloat(op, new(big.Rat).SetFloat64(a), new(big.Rat).SetFloat64(b),
+		new(big.Rat).SetFloat64(c)); exact != nil && exact.Sign() != 0 {
 		return nearest(result, exact)
 	}
 	return result.FloatBits(map[cmm.Op]float64{

@@ -45,7 +45,8 @@ var shapes = map[string]func(n int) string{
 		return procedure(each(n/4, "l#: y = y + x;\n") + ends)
 	},
 	"tangle": func(n int) string {
-		return procedure(each(n, "a#: x = x + y; if x & 1 == 0 goto c@; c#: y = y ^ x; if y > p goto a#;\n") + fmt.Sprintf("c%d:", n))
+		return procedure(each(n, "a#: x = x + y; if x & 1 == 0 goto c@; c#: y = y ^ x; if y > p goto a#;\n") +
+			fmt.Sprintf("c%d:", n))
 	},
 	"live": func(n int) string {
 		return procedure(each(n, "bits64 v#; v# = bits64[p + # * 8];\n") + "call g();" + each(n, "y = y * 3 + v#;\n"))
@@ -65,7 +66,8 @@ func TestCompileWorkGrowsLinearly(t *testing.T) {
 		noticeable    = 500           // statements for each unit of the larger input
 	)
 	counting := filepath.Join(t.TempDir(), "cmmc")
-	testenv.Output(t, exec.Command("go", "build", "-covermode=count", "-coverpkg=github.com/cmmc/cmmc/...,slices", "-o", counting, "../../cmd/cmmc"))
+	testenv.Output(t, exec.Command("go", "build", "-covermode=count",
+		"-coverpkg=github.com/cmmc/cmmc/...,slices", "-o", counting, "../../cmd/cmmc"))
 	report := strings.TrimSpace(testenv.Output(t, exec.Command("go", "tool", "-n", "covdata")))
 	for name, shape := range shapes {
 		// Nearly all of the work is shared, so only the shape with the most branches serves both.

@@ -71,7 +71,8 @@ func (o operation) isWellTyped() bool {
 	for i, t := range o.operands {
 		params, names = append(params, fmt.Sprintf("%s a%d", t, i)), append(names, fmt.Sprint("a", i))
 	}
-	_, err := differ.Parse(fmt.Sprintf("f(%s) { %s r0; %s; return (); }", strings.Join(params, ", "), o.results[0], fmt.Sprintf(o.format, names...)))
+	_, err := differ.Parse(fmt.Sprintf("f(%s) { %s r0; %s; return (); }", strings.Join(params, ", "),
+		o.results[0], fmt.Sprintf(o.format, names...)))
 	return err == nil
 }
 
@@ -96,7 +97,8 @@ func edges(t cmm.Type, count int) (values []uint64) {
 		largest := t.Float(t.FloatBits(math.Inf(1)) - 1)
 		for _, x := range []float64{
 			0, math.NaN(), -1, 0.1, math.Inf(1), math.Copysign(0, -1), 1, 2.5, largest, t.Float(1), math.Inf(-1), -0.5, 3, 2, 1.5,
-			t.Float(t.FloatBits(0.5) - 1), t.Float(t.FloatBits(1) + 1), -largest, 127.5, 128, -128.5, -129, 32768, -32769, 1<<23 + 1, 1<<52 + 1,
+			t.Float(t.FloatBits(0.5) - 1), t.Float(t.FloatBits(1) +
+				1), -largest, 127.5, 128, -128.5, -129, 32768, -32769, 1<<23 + 1, 1<<52 + 1,
 			1 << 31, -1 << 31, 1<<31 - 0.5, -1<<31 - 1, 1 << 32, 1 << 63, -1 << 63, t.Float(t.FloatBits(1<<63) - 1), 1 << 64,
 		} {
 			values = append(values, t.FloatBits(x))
@@ -196,7 +198,8 @@ func (s *sweep) add(rows []row, constants int, probes []probe) {
 			s.writeProbe(p, key, constants, i*len(s.results))
 		}
 		if len(group) > 1 {
-			fmt.Fprintf(&s.procs, "in = in + %d; out = out + %d; n = n - 1; if n != 0 goto next;\n", 8*len(s.operands), 8*len(probes)*len(s.results))
+			fmt.Fprintf(&s.procs, "in = in + %d; out = out + %d; n = n - 1; if n != 0 goto next;\n",
+				8*len(s.operands), 8*len(probes)*len(s.results))
 		}
 		s.procs.WriteString("return ();\n}\n")
 		for _, r := range group {
@@ -236,7 +239,8 @@ func (s *sweep) writeProbe(p probe, literals [3]uint64, constants, slot int) {
 func (s *sweep) check(t *testing.T) {
 	t.Helper()
 	output := make([]uint64, s.outputs)
-	m, err := differ.Parse(fmt.Sprintf("%schecksum() {\nbits64 in, out; in = %p; out = %p;\n%sreturn (0);\n}\n", &s.procs, s.input, output, &s.calls))
+	m, err := differ.Parse(fmt.Sprintf("%schecksum() {\nbits64 in, out; in = %p; out = %p;\n%sreturn (0);\n}\n",
+		&s.procs, s.input, output, &s.calls))
 	if err != nil {
 		t.Fatal(err)
 	}

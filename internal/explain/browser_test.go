@@ -91,7 +91,8 @@ func (b *browser) evaluate(expression string) string {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails json.RawMessage
 	}
-	if b.call("Runtime.evaluate", fields{"expression": expression, "returnByValue": true}, &reply); reply.ExceptionDetails != nil {
+	if b.call("Runtime.evaluate", fields{"expression": expression, "returnByValue": true},
+		&reply); reply.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", expression, reply.ExceptionDetails)
 	}
 	return string(reply.Result.Value)
@@ -123,7 +124,9 @@ func (b *browser) mouse(element string, events ...string) {
 	var box struct{ X, Y float64 }
 	testenv.Check(b.t, json.Unmarshal([]byte(b.evaluate(element+`.scrollIntoViewIfNeeded(); `+element+`.getBoundingClientRect().toJSON()`)), &box))
 	for _, event := range append([]string{"mouseMoved"}, events...) {
-		b.call("Input.dispatchMouseEvent", fields{"type": event, "x": box.X + 9, "y": box.Y + 9, "button": "left", "clickCount": 1}, nil)
+		b.call("Input.dispatchMouseEvent", fields{
+			"type": event, "x": box.X + 9, "y": box.Y + 9, "button": "left", "clickCount": 1,
+		}, nil)
 	}
 }
 

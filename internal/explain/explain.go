@@ -100,7 +100,8 @@ func (p *Page) HTML(title string) ([]byte, error) {
 		Files []file       `json:",omitempty"`
 		Procs []*procedure `json:",omitempty"`
 	}{title, p.files, p.procs})
-	return []byte(strings.NewReplacer("$STYLE", pageStyle, "$DATA", string(data), "$SCRIPT", pageScript).Replace(pageTemplate)), err
+	parts := strings.NewReplacer("$STYLE", pageStyle, "$DATA", string(data), "$SCRIPT", pageScript)
+	return []byte(parts.Replace(pageTemplate)), err
 }
 
 func count(b bool) int {

@@ -158,7 +158,8 @@ func (b *body) assembledWord() string {
 	}
 	parts := make([]string, size)
 	for i, place := range b.Perm(size) {
-		parts[i] = apply(cmm.Shl, t, convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, t, cmm.Zx), literal(t, 8*place))
+		parts[i] = apply(cmm.Shl, t, convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, t, cmm.Zx),
+			literal(t, 8*place))
 	}
 	return b.introduce(t, strings.Join(parts, " | "))
 }

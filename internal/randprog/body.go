@@ -224,7 +224,9 @@ func init() { // the writers refer back to the table
 		{weight: 4, needs: foreign, write: (*body).foreignCall},
 		{weight: 7, needs: collector, cmmOnly: true, write: (*body).heapStatement},
 		{weight: 6, needs: preemption, cmmOnly: true, write: func(*body) string { return requestPreemption }},
-		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string { return "if " + b.condition() + " { call throw(); }\n" }},
+		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string {
+			return "if " + b.condition() + " { call throw(); }\n"
+		}},
 		{weight: 3, needs: stackMoves, cmmOnly: true, write: func(*body) string { return "call move_stack();\n" }},
 	}
 }
@@ -312,7 +314,8 @@ func (b *body) newPointer() string {
 	text := fmt.Sprintf("%s = %%select(%s, %s, %s);\n", p.name, b.comparison(0), first, second)
 	switch p.span = min(span, otherSpan, indexedSpan); b.IntN(4) {
 	case 0:
-		text = fmt.Sprintf("bits64[target] = %s; prim %%prefetch(%[1]s, %d); prim %%read_barrier(); %s = bits64[target];\n", first, b.IntN(4), p.name)
+		text = fmt.Sprintf("bits64[target] = %s; prim %%prefetch(%[1]s, %d); prim %%read_barrier(); %s = bits64[target];\n",
+			first, b.IntN(4), p.name)
 	case 1:
 		text = p.name + " = bits64[table];\n"
 	}
@@ -332,7 +335,8 @@ func (b *body) withArea(p variable) string {
 	return b.nested(func() string {
 		b.locals, b.inScope = append(b.locals, p), true
 		text := b.statements(2 + b.IntN(4))
-		return text + b.introduce(cmm.I64, fmt.Sprintf("bits64[%s] + bits64[%[1]s + %d]", p.name, b.IntN(min(p.span, 72))&-cmm.WordSize))
+		return text + b.introduce(cmm.I64,
+			fmt.Sprintf("bits64[%s] + bits64[%[1]s + %d]", p.name, b.IntN(min(p.span, 72))&-cmm.WordSize))
 	})
 }
 
@@ -452,5 +456,6 @@ func (b *body) allocation() string {
 	if isNew {
 		b.locals = append(b.locals, v)
 	}
-	return fmt.Sprintf("Hp = Hp + 24; bits64[Hp - 16] = 0; bits64[Hp - 8] = %s; gcptr[Hp] = %s; %s = Hp - 16;\n", value, next, v.name)
+	return fmt.Sprintf("Hp = Hp + 24; bits64[Hp - 16] = 0; bits64[Hp - 8] = %s; gcptr[Hp] = %s; %s = Hp - 16;\n",
+		value, next, v.name)
 }

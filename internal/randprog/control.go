@@ -13,7 +13,8 @@ const (
 )
 
 func (b *body) conditional() string {
-	text := "if " + b.condition() + pick(b.generator, "", "", "", " (likely: True)", " (likely: False)") + " {\n" + b.block() + "}"
+	text := "if " + b.condition() + pick(b.generator, "", "", "", " (likely: True)",
+		" (likely: False)") + " {\n" + b.block() + "}"
 	if b.chance(50) {
 		text += replaceable(" ", " else {\n"+b.block()+"}")
 	}
@@ -46,7 +47,8 @@ func (b *body) flagTest() string {
 	if b.chance(30) {
 		return text + b.switchOn(flag.name, t, 3, false)
 	}
-	return text + fmt.Sprintf("if %s {\n%s}\n", apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))), b.block())
+	return text + fmt.Sprintf("if %s {\n%s}\n",
+		apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))), b.block())
 }
 
 func (b *body) multiway() string {
@@ -195,17 +197,19 @@ func (b *body) wrappingLoop() string {
 	}
 	text := fmt.Sprintf("%s = %s; %s = %s;\n", i.name, start, n.name, apply(change, t, i.name, b.bound(t, trips)+" * "+step))
 	b.locals = append(b.locals, n, i)
-	return text + b.loop(apply(compare, t, i.name, n.name), i.name+" = "+apply(change, t, i.name, step)+";\n", trips, true, b.loopBody)
+	return text + b.loop(apply(compare, t, i.name, n.name),
+		i.name+" = "+apply(change, t, i.name, step)+";\n", trips, true, b.loopBody)
 }
 
 func (b *body) pointerLoop() string {
 	p, limit, trips, stride := b.counter(cmm.I64), b.declare(cmm.I64).name, b.trips(9), pick(b.generator, 1, 2, 4, 8, 24)
 	p.span = 32
 	return fmt.Sprintf("%s = mem + %d; %s = %[1]s + %[4]s * %d;\n", p.name, b.IntN(16), limit, b.bound(cmm.I64, trips), stride) +
-		b.loop(p.name+pick(b.generator, " < ", " != ")+limit, fmt.Sprintf("%s = %[1]s + %d;\n", p.name, stride), trips, true, func() string {
-			b.locals = append(b.locals, p)
-			return b.store() + b.loopBody()
-		})
+		b.loop(p.name+pick(b.generator, " < ", " != ")+limit, fmt.Sprintf("%s = %[1]s + %d;\n", p.name, stride),
+			trips, true, func() string {
+				b.locals = append(b.locals, p)
+				return b.store() + b.loopBody()
+			})
 }
 
 // cellLoop reads and updates one place on each trip, which may therefore stay in a register.
@@ -242,7 +246,8 @@ func (b *body) tangle() string {
 	weight := b.weight
 	b.weight *= trips
 	for _, label := range labels {
-		text += optional(fmt.Sprintf("%s:\n%s = %[2]s - 1; if %[2]s == 0 goto %s;\n", label, fuel.name, done) + b.block() + branch())
+		text += optional(fmt.Sprintf("%s:\n%s = %[2]s - 1; if %[2]s == 0 goto %s;\n",
+			label, fuel.name, done) + b.block() + branch())
 	}
 	b.weight = weight
 	return text + optional("goto "+pick(b.generator, labels...)+";\n") + done + ":;\n"

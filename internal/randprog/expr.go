@@ -228,7 +228,8 @@ func (b *body) intrinsic(t cmm.Type, depth int) string {
 	case cmm.Bswap, cmm.Bitrev:
 		return apply(op, t, b.expr(t, depth))
 	case cmm.DivWide:
-		return convert(apply(op, t, b.operand(cmm.I64, depth), b.expr(cmm.I64, depth), b.divisor(cmm.I64, depth)), cmm.I64, t, cmm.Zx)
+		return convert(apply(op, t, b.operand(cmm.I64, depth), b.expr(cmm.I64, depth), b.divisor(cmm.I64, depth)),
+			cmm.I64, t, cmm.Zx)
 	case cmm.Pdep, cmm.Pext:
 		return convert(apply(op, t, b.expr(of, depth), b.operand(of, depth)), cmm.I64, t, cmm.Zx)
 	default:

@@ -160,7 +160,8 @@ func (b *body) initialLocals() string {
 		case t == cmm.GCPtr && b.style != cmm.CEntry:
 			text += optional(b.allocation())
 		case t != cmm.GCPtr && b.chance(70):
-			text += b.introduce(t, fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, "seeds", "mem"), b.IntN((seedWords-1)*cmm.WordSize)&-t.Size()))
+			text += b.introduce(t, fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, "seeds", "mem"),
+				b.IntN((seedWords-1)*cmm.WordSize)&-t.Size()))
 		default:
 			text += b.introduce(t, b.expr(t, 1))
 		}

@@ -27,7 +27,8 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	address, offset = s.peelOffset(address, offset, 1)
 	v := &s.F.Values[address]
 	if v.Op == ssa.Symbol && !s.Indirect[v.Symbol()] {
-		if total := v.Aux + int64(offset); NearSymbol(total) && (rules.Symbols || total%int64(size) == 0 && s.isLoneGlobal(address)) {
+		if total := v.Aux + int64(offset); NearSymbol(total) &&
+			(rules.Symbols || total%int64(size) == 0 && s.isLoneGlobal(address)) {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
@@ -145,7 +146,8 @@ func (s *Selector) peelOffset(id ssa.ID, offset int32, scale int64) (ssa.ID, int
 // scaled splits id into an index and a scale that the target takes.
 func (s *Selector) scaled(id ssa.ID, size int) (ssa.ID, uint8) {
 	v := &s.F.Values[id]
-	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 || s.F.Blocks[v.Block].Loop != s.block.Loop && s.values[id].needed {
+	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 ||
+		s.F.Blocks[v.Block].Loop != s.block.Loop && s.values[id].needed {
 		return id, 1
 	}
 	scale, ok := s.F.ConstBits(v.Args[1])

@@ -34,7 +34,8 @@ func release(args []string) error {
 		path := filepath.Join(dir, name)
 		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X main.release="+version,
 			"-o", path, "github.com/cmmc/cmmc/cmd/cmmc")
-		build.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "GOAMD64=v1", "GOARM64=v8.0", "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off")
+		build.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "GOAMD64=v1", "GOARM64=v8.0",
+			"CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off")
 		build.Stderr = os.Stderr
 		if err := build.Run(); err != nil {
 			return fmt.Errorf("building for %s: %w", arch, err)

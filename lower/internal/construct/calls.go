@@ -159,7 +159,8 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	b.addRegisterOperands(b.threaded)
 	id, site := b.transfer(ssa.Call, target)
 	scope := b.scopes[b.scope]
-	site.FrameEnd, site.ScopeLow, site.Pinned = scope.pushed, scope.low, scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
+	site.FrameEnd, site.ScopeLow = scope.pushed, scope.low
+	site.Pinned = scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
 	return id, site
 }
 

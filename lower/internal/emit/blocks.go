@@ -75,7 +75,9 @@ func (e *Emitter) skipsLoop(id ssa.BlockID) bool {
 	from, last := &e.ssa.Blocks[b.Preds[0]], &e.ssa.Blocks[e.layout[n-1]]
 	isDeeper := func(other *ssa.Block) bool { return e.ssa.Loops[other.Loop].Depth > e.ssa.Loops[from.Loop].Depth }
 	return from != last && (isDeeper(last) || isDeeper(&e.ssa.Blocks[e.layout[n-2]])) &&
-		slices.ContainsFunc(last.Succs, func(succ ssa.BlockID) bool { return e.blocks[succ].forward == e.blocks[b.Succs[0]].forward })
+		slices.ContainsFunc(last.Succs, func(succ ssa.BlockID) bool {
+			return e.blocks[succ].forward == e.blocks[b.Succs[0]].forward
+		})
 }
 
 // shapeLoops aligns the innermost loops. If a loop ends with a test and then a block that only goes

@@ -69,7 +69,8 @@ func (e *Emitter) layOutFrame() {
 	fr.callArea = fr.low - word
 	// The stacks of threads are small, so there a call takes only what it needs, unless there are many.
 	p := e.ssa.Proc
-	fr.uniform = !source.Explicit && (p.Checks == 0 || e.warmCalls() >= manyCalls) && (p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
+	fr.uniform = !source.Explicit && (p.Checks == 0 || e.warmCalls() >= manyCalls) &&
+		(p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
 	for _, id := range e.ssa.Order {
 		e.placeCalls(id)
 	}

@@ -135,7 +135,9 @@ func (in *Inliner) isRecursive(p *cmm.Proc) bool {
 
 func (in *Inliner) instantiate(p *cmm.Proc) instance {
 	out := &in.out
-	it := instance{proc: p, length: len(p.Stmts), exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels))}
+	it := instance{
+		proc: p, length: len(p.Stmts), exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels)),
+	}
 	out.Locals, out.Labels = append(out.Locals, p.Locals...), append(out.Labels, p.Labels...)
 	out.Exprs = append(out.Exprs, p.Exprs...)
 	if it.exprs > 0 {
@@ -304,7 +306,8 @@ func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLo
 		return false
 	}
 	whole := in.pays(callee, f, inLoop)
-	guardOnly := !whole && s.Kind == cmm.StmtCall && f.guard > 0 && f.movable && callee == in.active[0].proc && f.size <= recursiveSize
+	guardOnly := !whole && s.Kind == cmm.StmtCall && f.guard > 0 && f.movable &&
+		callee == in.active[0].proc && f.size <= recursiveSize
 	if !whole && !guardOnly || !returnsFit(callee, out, results) {
 		return false
 	}

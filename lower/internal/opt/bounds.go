@@ -130,7 +130,8 @@ func (s *simplifier) boundsOf(v *ssa.Value) bounds {
 		return anything
 	case v.Op.IsCondition():
 		return bounds{may: 1, high: 1}
-	case (v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Xor) && (s.values[v.Args[0]].bounds == anything || s.values[v.Args[1]].bounds == anything):
+	case (v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Xor) &&
+		(s.values[v.Args[0]].bounds == anything || s.values[v.Args[1]].bounds == anything):
 		return anything.zeroExtended(v.Type)
 	}
 	return s.wideBounds(v).zeroExtended(v.Type)

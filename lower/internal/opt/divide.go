@@ -47,7 +47,8 @@ func (s *simplifier) divide(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 
 func (s *simplifier) divideByVariable(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 	if op == cmm.Rem || op == cmm.ModU { // within a block, selection gets both from one instruction
-		if quotient, _ := s.find(&ssa.Value{Op: op - 1, Type: t, Args: [3]ssa.ID{a, b}}); quotient != 0 && s.f.Values[quotient].Block != s.block {
+		quotient, _ := s.find(&ssa.Value{Op: op - 1, Type: t, Args: [3]ssa.ID{a, b}})
+		if quotient != 0 && s.f.Values[quotient].Block != s.block {
 			return s.op(cmm.Sub, t, a, s.op(cmm.Mul, t, quotient, b))
 		}
 	}

@@ -112,7 +112,8 @@ func (s *simplifier) record(news fact, known bounds) {
 }
 
 func (s *simplifier) learnComparison(op cmm.Op, t cmm.Type, a, b ssa.ID) {
-	s.record(fact{subject: a, other: b, width: t, relation: relations[op]}, impliedBounds(op, t, s.values[a].bounds, s.values[b].bounds))
+	s.record(fact{subject: a, other: b, width: t, relation: relations[op]},
+		impliedBounds(op, t, s.values[a].bounds, s.values[b].bounds))
 }
 
 // impliedBounds are those that `a op b` gives a.

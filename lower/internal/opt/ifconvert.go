@@ -69,7 +69,8 @@ func (o *Optimizer) joinTests(id ssa.BlockID) bool {
 			continue
 		}
 		out, join := slices.Index(second.Succs, shared), &f.Blocks[shared]
-		if out < 0 || len(join.Preds) > maxJoin || !sameOperands(f, join, slices.Index(join.Preds, id), slices.Index(join.Preds, succ)) {
+		if out < 0 || len(join.Preds) > maxJoin ||
+			!sameOperands(f, join, slices.Index(join.Preds, id), slices.Index(join.Preds, succ)) {
 			continue
 		}
 		both, ok := bothHold(f, b.Control, side == 0, second.Control, out == 1)
@@ -167,7 +168,8 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	}
 	makeGoto(b, yes.join)
 	// A short rest joins at once, so that an enclosing branch sees one block.
-	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation && len(f.Blocks[join.Succs[0]].Preds) <= maxJoin {
+	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation &&
+		len(f.Blocks[join.Succs[0]].Preds) <= maxJoin {
 		renamePred(f, join.Succs[0], yes.join, id)
 		swallow(f, id, join)
 	}
@@ -216,7 +218,8 @@ func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
 	x, y := &f.Values[a], &f.Values[b]
 	return a == b || x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
 		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
-		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) && computeAlike(f, x.Args[1], y.Args[1])
+		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) &&
+		computeAlike(f, x.Args[1], y.Args[1])
 }
 
 // steersDispatch reports whether a phi is the program counter of an interpreter. There a guess runs

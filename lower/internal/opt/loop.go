@@ -88,7 +88,9 @@ func addPreheader(f *ssa.Func, l *ssa.Loop) {
 // entersCycle reports whether a block is one of several ways into a cycle, which is then no loop.
 func entersCycle(f *ssa.Func, id ssa.BlockID) bool {
 	b := &f.Blocks[id]
-	return slices.ContainsFunc(b.Preds, func(pred ssa.BlockID) bool { return f.Blocks[pred].Index > b.Index && !f.Dominates(id, pred) })
+	return slices.ContainsFunc(b.Preds, func(pred ssa.BlockID) bool {
+		return f.Blocks[pred].Index > b.Index && !f.Dominates(id, pred)
+	})
 }
 
 // blocks are all those of l, in order.
@@ -211,7 +213,8 @@ func shouldRotate(f *ssa.Func, l *loop) bool {
 	const maxCode, maxPhis = 24, 64
 	header := &f.Blocks[l.Header]
 	exit := l.exitOf(f, header)
-	if exit < 0 || len(header.Code) > maxCode || len(header.Phis) > maxPhis || len(f.Blocks[header.Succs[exit]].Preds) > maxJoin {
+	if exit < 0 || len(header.Code) > maxCode || len(header.Phis) > maxPhis ||
+		len(f.Blocks[header.Succs[exit]].Preds) > maxJoin {
 		return false
 	}
 	for _, pred := range header.Preds {

@@ -355,7 +355,8 @@ func (s *simplifier) samePhi(id, other ssa.ID) bool {
 			continue
 		}
 		a, b := &f.Values[arg], &f.Values[theirs[i]]
-		if a.Op != cmm.Add || b.Op != cmm.Add || a.Type != b.Type || a.Args[0] != id || b.Args[0] != other || resolve(f, a.Args[1]) != resolve(f, b.Args[1]) {
+		if a.Op != cmm.Add || b.Op != cmm.Add || a.Type != b.Type || a.Args[0] != id ||
+			b.Args[0] != other || resolve(f, a.Args[1]) != resolve(f, b.Args[1]) {
 			return false
 		}
 	}

@@ -78,7 +78,9 @@ func agreeAt(f *ssa.Func, phi ssa.ID, places []int) bool {
 
 func areIntegersAt(f *ssa.Func, phi ssa.ID, places []int) bool {
 	v := &f.Values[phi]
-	return v.Type == cmm.I64 && !slices.ContainsFunc(places, func(at int) bool { return f.Values[f.Args(v)[at]].Op != ssa.Const })
+	return v.Type == cmm.I64 && !slices.ContainsFunc(places, func(at int) bool {
+		return f.Values[f.Args(v)[at]].Op != ssa.Const
+	})
 }
 
 // lookUp loads the operand of a phi that rows[index] names, from the narrowest table that serves.

@@ -44,7 +44,7 @@ func (l *loop) counted(f *ssa.Func) (c countedLoop, ok bool) {
 		c.lead = c.stride
 	}
 	const maxStride = 1 << 20
-	return c, ok && (subject == c.next || subject == phi) && c.stride != 0 && max(c.stride, -c.stride) < maxStride && c.stride > -maxStride
+	return c, ok && (subject == c.next || subject == phi) && c.stride != 0 && -maxStride < c.stride && c.stride < maxStride
 }
 
 // trips counts the trips of a loop between constants, or gives 0 if there are more than `most`.
@@ -108,7 +108,9 @@ func (l *loop) copyableSize(f *ssa.Func) (size int) {
 	}
 	for _, id := range l.blocks(f) {
 		b := &f.Blocks[id]
-		if b.Kind == ssa.Switch || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return len(f.Blocks[succ].Preds) > maxJoin }) {
+		if b.Kind == ssa.Switch || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
+			return len(f.Blocks[succ].Preds) > maxJoin
+		}) {
 			return 0
 		}
 		size += 1 + len(b.Phis)/4
@@ -222,7 +224,8 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	const fewTrips = 12
 	f := o.f
 	size := l.copyableSize(f)
-	if size == 0 || int(l.Header) < len(o.remainders) && o.remainders[l.Header] || c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
+	if size == 0 || int(l.Header) < len(o.remainders) && o.remainders[l.Header] ||
+		c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
 		return 1
 	}
 	// A branch that may go either way costs more than the test that unrolling saves.

@@ -63,7 +63,8 @@ func (o *Optimizer) Vectorise(f *ssa.Func) {
 		if z.count, ok = l.counted(f); !ok || !z.findArrays() || !o.findSum() {
 			continue
 		}
-		if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) && o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
+		if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) &&
+			o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
 			o.addVector(&strict)
 			o.remainders = grown(o.remainders, int(l.Header)+1)
 			o.remainders[l.Header] = true

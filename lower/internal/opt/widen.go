@@ -30,7 +30,9 @@ func (o *Optimizer) widenCounter(l *loop) bool {
 		return false
 	}
 	extend := func(id ssa.ID) ssa.ID {
-		return f.Append(l.preheader, ssa.Value{Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: f.Blocks[l.latch].Stmt, Args: [3]ssa.ID{id}})
+		return f.Append(l.preheader, ssa.Value{
+			Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: f.Blocks[l.latch].Stmt, Args: [3]ssa.ID{id},
+		})
 	}
 	wide := l.newPhi(f, cmm.I64, extend(c.start), 0)
 	next := o.emit(l.latch, cmm.Add, cmm.I64, wide, f.Int(uint64(c.stride)))
@@ -110,5 +112,6 @@ func (l *loop) cannotWrap(f *ssa.Func, c *countedLoop) bool {
 	if guard.Succs[1] == l.preheader {
 		op = op.Negated()
 	}
-	return test.Args[0] == c.start && staysOff(op, test.Args[1]) || test.Args[1] == c.start && staysOff(op.Swapped(), test.Args[0])
+	return test.Args[0] == c.start && staysOff(op, test.Args[1]) ||
+		test.Args[1] == c.start && staysOff(op.Swapped(), test.Args[0])
 }

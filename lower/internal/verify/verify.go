@@ -182,7 +182,8 @@ func (c *Verifier) checkValue(b *ssa.Block, id ssa.ID) error {
 		if !c.reaches(arg, block, position) {
 			return fmt.Errorf("v%d does not dominate its use", arg)
 		}
-		if operand := &f.Values[arg]; kindOf(operand.Type) != operandKind(f, v, i) && (v.Type != cmm.GCPtr || !operand.IsConstant()) {
+		if operand := &f.Values[arg]; kindOf(operand.Type) != operandKind(f, v, i) &&
+			(v.Type != cmm.GCPtr || !operand.IsConstant()) {
 			return fmt.Errorf("operand %d is a %s", i, operand.Type)
 		}
 	}
