@@ -8,7 +8,7 @@ const (
 )
 
 const mainSupport = `section "data" { seeds:%s }
-section "bss" { align 16; sum: bits64; target: bits64; mem: bits8[1024]; doubles: bits8[1024]; singles: bits8[512]; }
+static section "bss" { align 16; sum: bits64; target: bits64; mem: bits8[1024]; doubles: bits8[1024]; singles: bits8[512]; }
 checksum() {
 bits64 i, x;
 %s%s

@@ -32,7 +32,7 @@ func (c *loopConstants) reset(loops int) {
 
 // shareInLoop returns the register in which the present loop keeps a constant, or else v.
 func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
-	c, loop := &s.constants, s.block.Loop
+	c := &s.constants
 	if missing := len(s.F.Values) - len(c.byID); missing > 0 {
 		c.byID = append(c.byID, make([]sharedConstant, missing)...)
 	}
@@ -43,8 +43,9 @@ func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 	if s.block.Cold {
 		return v
 	}
-	if around := s.loopAround(shared.loop); around != 0 && len(c.byLoop[around]) < maxLoopConstants {
-		if loop = around; shared.definition != 0 {
+	loop := s.loopAround(shared.loop)
+	if loop != 0 && len(c.byLoop[loop]) < maxLoopConstants {
+		if shared.definition != 0 {
 			s.out.Insts[shared.definition-1].Count = 0
 		}
 	} else if loop = s.firstHome(v); len(c.byLoop[loop]) < maxLoopConstants {
