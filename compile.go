@@ -90,7 +90,7 @@ func Executable(m *cmm.Module, options *Options) ([]byte, error) {
 		file, err := object.Executable(u.objects, object.ExecutableOptions{
 			Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(),
 		})
-		return file, u.explain(err)
+		return file, u.locate(err)
 	})
 }
 

@@ -59,5 +59,5 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	}
 	status, err := interp.Run(context.Background(),
 		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries}, modules...)
-	return int(uint8(status)), u.explain(err)
+	return int(uint8(status)), u.locate(err)
 }

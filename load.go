@@ -73,7 +73,8 @@ func LoadObject(file []byte, options *Options) (*Module, error) {
 
 func (o *Options) load(u *unit) (*Module, error) {
 	if file := u.manifest.Threaded; file != "" {
-		return nil, fmt.Errorf("cannot load %s, which includes Threads.h: the threaded runtime needs a process of its own, from Executable or Exec", file)
+		return nil, fmt.Errorf("cannot load %s, which includes Threads.h: "+
+			"the threaded runtime needs a process of its own, from Executable or Exec", file)
 	}
 	if o.GHC {
 		return nil, errGHC
@@ -93,7 +94,8 @@ func (o *Options) load(u *unit) (*Module, error) {
 		}
 	}
 	config := loader.Config{
-		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC, Funcs: o.Funcs, CompileStubs: compileStubs,
+		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
+		Funcs: o.Funcs, CompileStubs: compileStubs,
 	}
 	if config.Libraries, err = o.libraryFiles(); err != nil {
 		return nil, err
@@ -103,7 +105,7 @@ func (o *Options) load(u *unit) (*Module, error) {
 	}
 	loaded, err := loader.Load(linked, config)
 	if err != nil {
-		return nil, u.explain(err)
+		return nil, u.locate(err)
 	}
 	return &Module{loaded}, nil
 }

@@ -58,7 +58,7 @@ func (q *quickness) size(proc int32) int {
 		}
 		for i := range p.Stmts {
 			if s := &p.Stmts[i]; (s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump) && size <= maxQuickSize {
-				size += q.size(target(q.module, p, s).Index)
+				size += q.size(calleeOf(q.module, p, s).Index)
 			}
 		}
 		return size
@@ -92,28 +92,14 @@ func (q *quickness) stack(proc int32) int {
 }
 
 // loops reports whether any branch of p goes backwards.
-func (q *quickness) loops(p *cmm.Proc) bool {
+func (q *quickness) loops(p *cmm.Proc) (found bool) {
 	q.placed = append(q.placed[:0], make([]bool, len(p.Labels))...)
-	back := func(label cmm.LabelID) bool { return label != cmm.NoLabel && q.placed[label] }
 	for i := range p.Stmts {
-		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtLabel:
+		s := &p.Stmts[i]
+		if s.Kind == cmm.StmtLabel {
 			q.placed[s.Label()] = true
-		case cmm.StmtGoto, cmm.StmtIf:
-			if back(s.Label()) || s.Kind == cmm.StmtIf && back(s.Else) {
-				return true
-			}
-		case cmm.StmtSwitch:
-			table := &p.Switches[s.Index]
-			for _, c := range table.Cases {
-				if back(c.Label) {
-					return true
-				}
-			}
-			if back(table.Default) {
-				return true
-			}
 		}
+		p.EachTarget(s, func(label cmm.LabelID) { found = found || q.placed[label] })
 	}
-	return false
+	return found
 }

@@ -23,7 +23,7 @@ func findReach(m *cmm.Module) []loader.Reach {
 		}
 		for k := range p.Stmts {
 			if s := &p.Stmts[k]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump {
-				if callee := target(m, p, s); callee.Kind == cmm.ProcSymbol {
+				if callee := calleeOf(m, p, s); callee.Kind == cmm.ProcSymbol {
 					calls = append(calls, call{int32(i), lastCall[callee.Index]})
 					lastCall[callee.Index] = int32(len(calls))
 				}
@@ -55,12 +55,12 @@ func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 			if p.Calls[s.Index].Safety != cmm.Unsafe && p.Layout != nil && p.Layout.Suspend != "" {
 				return loader.Anything
 			}
-			if callee := target(m, p, s); callee.Kind != cmm.External || !briefC()[callee.Name] {
+			if callee := calleeOf(m, p, s); callee.Kind != cmm.External || !briefC()[callee.Name] {
 				reach |= loader.MayWait
 			}
 		case cmm.StmtCall, cmm.StmtJump:
-			switch callee := target(m, p, s); {
-			case callee == &unknownTarget || callee.Kind == cmm.DataSymbol || len(p.Calls[s.Index].Frame) != 0:
+			switch callee := calleeOf(m, p, s); {
+			case callee == &unknownCallee || callee.Kind == cmm.DataSymbol || len(p.Calls[s.Index].Frame) != 0:
 				return loader.Anything
 			case callee.Kind == cmm.External:
 				reach |= loader.CallsOut
@@ -73,14 +73,14 @@ func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 	return reach
 }
 
-var unknownTarget cmm.Symbol
+var unknownCallee cmm.Symbol
 
-// target returns the symbol that a call or jump names, or unknownTarget.
-func target(m *cmm.Module, p *cmm.Proc, s *cmm.Stmt) *cmm.Symbol {
+// calleeOf returns the symbol that a call or jump names, or unknownCallee.
+func calleeOf(m *cmm.Module, p *cmm.Proc, s *cmm.Stmt) *cmm.Symbol {
 	if e := &p.Exprs[p.Calls[s.Index].Target]; e.Kind == cmm.ExprSymbol {
 		return &m.Symbols[e.Symbol()]
 	}
-	return &unknownTarget
+	return &unknownCallee
 }
 
 func primReach(p cmm.Prim) loader.Reach {

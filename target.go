@@ -17,10 +17,10 @@ const parseStage = "parse"
 func Stages() []string { return append([]string{parseStage}, lower.Stages()...) }
 
 func (o *Options) backEnd() (*mach.Target, lower.Options) {
-	return targets[o.Target](o.CPU == NativeCPU),
-		lower.Options{
-			Optimize: !o.Unoptimized, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "", Dump: o.Dump, Interposable: o.interposable,
-		}
+	return targets[o.Target](o.CPU == NativeCPU), lower.Options{
+		Optimize: !o.Unoptimized, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
+		Dump: o.Dump, Interposable: o.interposable,
+	}
 }
 
 func (o *Options) compile(m *cmm.Module) (*object.Object, error) {

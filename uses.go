@@ -19,8 +19,8 @@ func findUses(m *cmm.Module) (uses []loader.Use) {
 			if s.Kind != cmm.StmtCall && s.Kind != cmm.StmtJump && s.Kind != cmm.StmtCCall {
 				continue
 			}
-			callee := target(m, p, s)
-			if callee == &unknownTarget || callee.Kind != cmm.External {
+			callee := calleeOf(m, p, s)
+			if callee == &unknownCallee || callee.Kind != cmm.External {
 				continue
 			}
 			use := describeUse(p, s)
@@ -57,8 +57,8 @@ func describeUse(p *cmm.Proc, s *cmm.Stmt) loader.Use {
 	return use
 }
 
-// explainUse gives a call that does not fit its callee its place in the source.
-func (u *unit) explainUse(err error) error {
+// locateUse gives a call that does not fit its callee its place in the source.
+func (u *unit) locateUse(err error) error {
 	wrong, ok := errors.AsType[*loader.UseError](err)
 	switch {
 	case !ok:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc/internal/asmtest"
+	"github.com/cmmc/cmmc/internal/testenv"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -83,6 +84,7 @@ func (b *backend) example(m mnemonic, size uint8, pattern string, n int) (operan
 }
 
 func TestEveryInstructionAtItsLimits(t *testing.T) {
+	testenv.AnyHost(t)
 	b := newBackend()
 	for m := mov; m < numMnemonics; m++ {
 		for log, as := range instructions[m].as {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/asmtest"
+	"github.com/cmmc/cmmc/internal/testenv"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -118,6 +119,7 @@ func example(op mnemonic, size uint8, regs [4]abi.Reg) inst {
 }
 
 func TestEveryInstructionAtItsLimits(t *testing.T) {
+	testenv.AnyHost(t)
 	b := newBackend()
 	for op := mov; op < numMnemonics; op++ {
 		about := &instructions[op]

@@ -59,9 +59,9 @@ func (b *backend) Select(shared *mach.Selector, id ssa.ID) {
 		s.conditionValue(id)
 	case v.Op == cmm.Select:
 		s.choice(dst, v)
-	case v.Op >= cmm.FAdd && v.Op <= cmm.FRound:
+	case v.Op.IsFloatArithmetic():
 		s.floatOp(dst, v)
-	case v.Op >= cmm.Sx && v.Op <= cmm.Bitcast:
+	case v.Op.IsConversion():
 		s.conversion(dst, v)
 	default:
 		s.integerOp(dst, v)

@@ -28,14 +28,15 @@ func (c *checker) checkFlow() {
 	}
 	sound := true
 	for i := range c.p.Stmts {
-		c.p.eachTarget(&c.p.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
+		c.p.EachTarget(&c.p.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
 	}
 	if sound {
 		c.checkEnd()
 	}
 }
 
-func (p *Proc) eachTarget(s *Stmt, visit func(LabelID)) {
+// EachTarget visits the labels to which s may branch.
+func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 	switch s.Kind {
 	case StmtGoto:
 		visit(s.Label())
@@ -197,7 +198,7 @@ func (c *checker) reachesEnd() bool {
 		case s.Kind == StmtIf && p.Exprs[s.X].Kind == ExprConst && p.Exprs[s.X].Bits() != 0:
 			branch(s.Label())
 		case p.leaves(s):
-			p.eachTarget(s, branch)
+			p.EachTarget(s, branch)
 		case !c.stops(s):
 			f.pending = append(f.pending, int32(i+1))
 		}

@@ -139,6 +139,7 @@ func manyProcs(n int, body string) string {
 }
 
 func TestErrorsOfALargeModuleComeInOrder(t *testing.T) {
+	testenv.AnyHost(t)
 	_, err := check("test.cmm", manyProcs(20_000, "x = 1.5;"))
 	for i, d := range diagnostics(t, err)[:cmm.MaxErrors] {
 		if d.Line != i+1 {
@@ -148,6 +149,7 @@ func TestErrorsOfALargeModuleComeInOrder(t *testing.T) {
 }
 
 func TestResultsFollowALongChainOfJumps(t *testing.T) {
+	testenv.AnyHost(t)
 	m := mustCheck(t, "test.cmm", manyProcs(50_000, "")+"p50000(bits64 x) { return (0, 1::bits8); }")
 	if got := m.Procs[0].Results; !reflect.DeepEqual(got, []cmm.Type{cmm.I64, cmm.I8}) {
 		t.Errorf("the results are %v", got)
@@ -181,6 +183,7 @@ func numbers(v reflect.Value, found []reflect.Value) []reflect.Value {
 
 // Damaged IR is refused, or is still a program that can be printed.
 func TestDamagedIRNeverPanics(t *testing.T) {
+	testenv.AnyHost(t)
 	text, random, refused := testenv.ReadFile(t, "testdata/forms.cmm"), rand.New(rand.NewPCG(1, 2)), 0
 	const trials = 3000
 	for range trials {

@@ -92,6 +92,12 @@ const (
 	NumOps
 )
 
+// IsFloatArithmetic reports whether op gives a float from floats of the same type.
+func (op Op) IsFloatArithmetic() bool { return FAdd <= op && op <= FMax }
+
+// IsConversion reports whether op gives its operand's value, or bits, as another type.
+func (op Op) IsConversion() bool { return Lobits <= op && op <= Bitcast }
+
 // IsCondition reports whether op gives a truth value.
 func (op Op) IsCondition() bool { return Eq <= op && op <= FGe }
 

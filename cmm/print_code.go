@@ -20,7 +20,7 @@ func (w *printer) nameLabels() {
 		if s := &p.Stmts[i]; s.Kind == StmtIf && p.placesNext(i, s.Else) {
 			needed[s.Label()] = true
 		} else {
-			p.eachTarget(s, func(label LabelID) { needed[label] = true })
+			p.EachTarget(s, func(label LabelID) { needed[label] = true })
 		}
 	}
 	for i := range p.Stmts {

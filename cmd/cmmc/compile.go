@@ -34,9 +34,6 @@ func compileCommand() *cobra.Command {
 	choiceFlag(c, flags, &s.make, "make", "M", "-MD also writes the output's dependencies, for Make, to OUT.d", "D")
 	s.addProfileFlags(c)
 	c.RunE = func(_ *cobra.Command, files []string) error {
-		if len(files) == 0 {
-			return errNoFiles
-		}
 		if s.object && s.listing {
 			return errors.New("-c and -S ask for different outputs: give one")
 		}

@@ -15,9 +15,6 @@ func explainCommand() *cobra.Command {
 	c := s.newCommand("explain [flags] FILE.cmm... [-o OUT]", "Write an HTML page that shows what becomes of each line")
 	output := c.Flags().StringP("output", "o", "", "write to `FILE`, or to standard output for -")
 	c.RunE = func(_ *cobra.Command, files []string) error {
-		if len(files) == 0 {
-			return errNoFiles
-		}
 		*output = cmp.Or(*output, withoutExtension(filepath.Base(files[0]))+".html")
 		sources := make([]cmmc.Source, len(files))
 		for i, file := range files {

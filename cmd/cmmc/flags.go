@@ -26,7 +26,7 @@ type settings struct {
 // newCommand returns a command that takes Cmm files, with the flags for reading them.
 func (s *settings) newCommand(use, short string) *cobra.Command {
 	c := &cobra.Command{
-		Use: use, Short: short, DisableFlagsInUseLine: true,
+		Use: use, Short: short, DisableFlagsInUseLine: true, Args: someFiles,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"cmm", "o"}, cobra.ShellCompDirectiveFilterFileExt),
 		PreRunE:           func(*cobra.Command, []string) error { return s.resolve() },
 	}
@@ -85,6 +85,13 @@ var (
 	errNoFiles    = errors.New("no input files")
 	errGHCProgram = errors.New("code for GHC's runtime runs only inside a Haskell program: use compile -c")
 )
+
+func someFiles(_ *cobra.Command, files []string) error {
+	if len(files) == 0 {
+		return errNoFiles
+	}
+	return nil
+}
 
 // choice is a flag's value that is one of a few words.
 type choice struct {

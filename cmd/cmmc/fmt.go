@@ -18,10 +18,8 @@ func fmtCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "fmt [flags] FILE.cmm...",
 		Short: "Print files in the standard layout",
+		Args:  someFiles,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				return errNoFiles
-			}
 			if f.write && slices.Contains(paths, "-") {
 				return errors.New("-w cannot rewrite standard input")
 			}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // writeFile replaces a file in one step, so that a failure leaves the old one. It writes through
@@ -27,8 +29,7 @@ func writeFile(path string, contents []byte, mode fs.FileMode) error {
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".cmmc-%x", rand.Uint64()))
 	err := os.WriteFile(temporary, contents, mode)
 	if err == nil {
-		_ = os.Remove(path) // ext4 would write the new file to disk before letting it replace this one
-		err = os.Rename(temporary, path)
+		err = replace(path, temporary)
 	}
 	if err != nil {
 		_ = os.Remove(temporary) // it may never have been made
@@ -37,12 +38,20 @@ func writeFile(path string, contents []byte, mode fs.FileMode) error {
 	return nil
 }
 
+// replace exchanges the two files where it can, since ext4 writes a file to disk before it lets a
+// plain rename put it in another's place.
+func replace(path, temporary string) error {
+	if unix.Renameat2(unix.AT_FDCWD, temporary, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE) != nil {
+		return os.Rename(temporary, path)
+	}
+	return os.Remove(temporary)
+}
+
 // makeRules says that target depends on the files and headers. Each header also gets an empty rule,
 // so that Make goes on after one is deleted.
 func makeRules(target string, files, headers []string) ([]byte, error) {
-	paths := slices.Concat([]string{target}, slices.DeleteFunc(slices.Clone(files), func(f string) bool {
-		return f == "-"
-	}), headers)
+	files = slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == "-" })
+	paths := slices.Concat([]string{target}, files, headers)
 	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, ":", `\:`, "$", "$$")
 	for i, path := range paths {
 		if strings.ContainsAny(path, "\n\r;=|\\") {

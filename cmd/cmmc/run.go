@@ -56,9 +56,6 @@ func checkCommand() *cobra.Command {
 	var s settings
 	c := s.newCommand("check [flags] FILE.cmm...", "Report a program's mistakes, and write nothing")
 	c.RunE = func(_ *cobra.Command, files []string) error {
-		if len(files) == 0 {
-			return errNoFiles
-		}
 		m, err := s.parse(files)
 		if err == nil && (s.Dump != nil || s.Verify || len(s.Objects) > 0) {
 			_, err = cmmc.Object(m, &s.Options)

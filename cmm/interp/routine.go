@@ -193,22 +193,9 @@ func (r *routine) eachLeafOf(visit func(*cmm.Expr), roots ...cmm.ExprID) {
 func (r *routine) predecessors() [][]int {
 	before := make([][]int, len(r.Stmts)+1)
 	for i := range r.Stmts {
-		branch := func(label cmm.LabelID) {
-			if label != cmm.NoLabel {
-				before[r.labels[label]] = append(before[r.labels[label]], i)
-			}
-		}
 		switch s := &r.Stmts[i]; s.Kind {
-		case cmm.StmtGoto:
-			branch(s.Label())
-		case cmm.StmtIf:
-			branch(s.Label())
-			branch(s.Else)
-		case cmm.StmtSwitch:
-			branch(r.Switches[s.Index].Default)
-			for _, c := range r.switches[s.Index] {
-				branch(c.Label)
-			}
+		case cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch:
+			r.EachTarget(s, func(label cmm.LabelID) { before[r.labels[label]] = append(before[r.labels[label]], i) })
 		case cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
 		default:
 			before[i+1] = append(before[i+1], i)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 func check(text string) error {
@@ -218,6 +219,7 @@ func survives(t *testing.T, text string) {
 var mutations = flag.Int("mutations", 1000, "how many programs TestMutatedPrograms makes")
 
 func TestMutatedPrograms(t *testing.T) {
+	testenv.AnyHost(t)
 	programs := append(plainPrograms(t), syntax.File{Text: unformatted})
 	splitter := regexp.MustCompile(`"[^"\n]*"|\w+|\s+|.`)
 	var split [][]string

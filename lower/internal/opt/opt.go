@@ -134,7 +134,7 @@ func isComparison(op cmm.Op) bool { return cmm.Eq <= op && op <= cmm.GeU }
 
 // operandType is the type at which an operation of package cmm reads its first operand.
 func operandType(v *ssa.Value) cmm.Type {
-	if v.Op.IsCondition() || cmm.Sx <= v.Op && v.Op <= cmm.Bitcast {
+	if v.Op.IsCondition() || v.Op.IsConversion() {
 		return v.From
 	}
 	return v.Type

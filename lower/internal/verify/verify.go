@@ -252,7 +252,7 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 		if r := f.Calls[v.Aux].Regs[i]; r != abi.NoReg && r.Class() == abi.Float {
 			return float
 		}
-	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), cmm.Sx <= v.Op && v.Op <= cmm.Bitcast:
+	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():
 		return kindOf(v.From)
 	case v.Op == ssa.Phi, v.Op < cmm.NumOps && (v.Op != cmm.Select || i > 0):
 		return kindOf(v.Type)

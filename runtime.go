@@ -1,0 +1,71 @@
+package cmmc
+
+import (
+	"fmt"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// compileRuntimeFor compiles the start-up code, and the threaded runtime if that is to call main.
+func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
+	var parts []*object.Object
+	if threaded {
+		options := &Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
+		threads, err := options.compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, threads)
+	}
+	if o.Profile != "" {
+		profiler, err := o.compileProfiler()
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, profiler)
+	}
+	text := startText("start.cmm", main, threaded)
+	start, err := (&Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}).compileRuntime(text)
+	if err != nil {
+		return nil, err
+	}
+	start.Procs = nil // so that backtraces end at main
+	start.Symbols[start.Lookup("fcloseall")].Weak = true
+	return append(parts, start), nil
+}
+
+// startText includes the start-up code in file, and tells it what to call.
+func startText(file string, main *loader.Proc, threaded bool) string {
+	first, statusMask := "main", 0xff
+	if main.Results != nil && len(main.Results) == 0 {
+		statusMask = 0
+	}
+	if threaded {
+		first = rts.ThreadsMain
+	}
+	return fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask, include(file))
+}
+
+func include(name string) string { return fmt.Sprintf("#include %q\n", name) }
+
+// compileRuntime compiles text that includes files of package rts.
+func (o *Options) compileRuntime(text string) (*object.Object, error) {
+	m, err := o.parseRuntime(text)
+	if err != nil {
+		return nil, err
+	}
+	return o.compile(m)
+}
+
+func (o *Options) parseRuntime(text string) (*cmm.Module, error) {
+	parsed, err := syntax.Parse([]syntax.File{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
+		syntax.Config{Target: o.Target, Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Module, cmm.Check(parsed.Module)
+}
