@@ -33,8 +33,8 @@
 #define Delegate_earlier(d) P_[(d) + (WDS(1) - DELEGATE_LIST)]
 #define Delegate_last(d) P_[(d) + (WDS(2) - DELEGATE_LIST)]
 
-static INFO_TABLE(delegate_bound, 1, 1, CONSTR_1_1, "bound", "Delegate") (P_ self) { prim %trap(); }
-static INFO_TABLE(delegate_list, 2, 0, CONSTR_2_0, "list", "Delegate") (P_ self) { prim %trap(); }
+static INFO_TABLE(delegate_bound, 1, 1, CONSTR_1_1, "bound", "Delegate")(P_ self) { prim %trap(); }
+static INFO_TABLE(delegate_list, 2, 0, CONSTR_2_0, "list", "Delegate")(P_ self) { prim %trap(); }
 
 #define DELEGATE_AFTER_COMMA(...) , ##__VA_ARGS__
 
