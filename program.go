@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
@@ -72,19 +73,19 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 		return nil, err
 	}
 	var (
-		runtime    []*object.Object
-		runtimeErr error
-		compiled   = make(chan struct{})
+		parts   = o.runtimeParts(main, u.manifest.Threaded != "")
+		runtime = make([]*object.Object, len(parts))
+		errs    = make([]error, len(parts))
+		group   sync.WaitGroup
 	)
-	go func() {
-		defer close(compiled)
-		runtime, runtimeErr = guarded(o, BaselineCPU, func(o *Options) ([]*object.Object, error) {
-			return o.compileRuntimeFor(main, u.manifest.Threaded != "")
+	for i, compile := range parts {
+		group.Go(func() {
+			runtime[i], errs[i] = guarded(o, BaselineCPU, func(*Options) (*object.Object, error) { return compile() })
 		})
-	}()
+	}
 	err = u.compile(o)
-	<-compiled
-	if err = cmp.Or(err, runtimeErr); err != nil {
+	group.Wait()
+	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
 	for _, part := range runtime {

@@ -10,32 +10,26 @@ import (
 	"github.com/cmmc/cmmc/rts"
 )
 
-// compileRuntimeFor compiles the start-up code, and the threaded runtime if that is to call main.
-func (o *Options) compileRuntimeFor(main *loader.Proc, threaded bool) ([]*object.Object, error) {
-	var parts []*object.Object
+// runtimeParts lists what compiles the start-up code, and the threaded runtime if that is to call main.
+func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func() (*object.Object, error)) {
 	if threaded {
-		options := &Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-		threads, err := options.compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, threads)
+		parts = append(parts, func() (*object.Object, error) {
+			options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
+			return options.compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
+		})
 	}
 	if o.Profile != "" {
-		profiler, err := o.compileProfiler()
-		if err != nil {
-			return nil, err
+		parts = append(parts, o.compileProfiler)
+	}
+	return append(parts, func() (*object.Object, error) {
+		options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
+		start, err := options.compileRuntime(startText("start.cmm", main, threaded))
+		if err == nil {
+			start.Procs = nil // so that backtraces end at main
+			start.Symbols[start.Lookup("fcloseall")].Weak = true
 		}
-		parts = append(parts, profiler)
-	}
-	text := startText("start.cmm", main, threaded)
-	start, err := (&Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}).compileRuntime(text)
-	if err != nil {
-		return nil, err
-	}
-	start.Procs = nil // so that backtraces end at main
-	start.Symbols[start.Lookup("fcloseall")].Weak = true
-	return append(parts, start), nil
+		return start, err
+	})
 }
 
 // startText includes the start-up code in file, and tells it what to call.

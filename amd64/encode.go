@@ -66,12 +66,12 @@ func (s *shape) takeAddressBits() (bits byte) {
 // those of rax, which has short forms, and tell the two apart.
 const firstProbe, secondProbe = 1, 2
 
-// sharesRegisters reports whether the ModRM byte holds all of the operands, and their low bits change
-// nothing else. Those of a byte register can need a prefix.
+// sharesRegisters reports whether the ModRM byte holds all the operands but an immediate, and their
+// low bits change nothing else. Those of a byte register can need a prefix.
 func (s *shape) sharesRegisters() bool {
-	return s.operands[2] == none && s.operands[1] != none && s.operands[1] != immediate &&
-		s.size != 1 && s.operandSize(1) != 1 &&
-		s.mnemonic != blsr
+	second, third := s.operands[1], s.operands[2]
+	return second != none && second != immediate && (third == none || third == immediate) &&
+		s.size != 1 && s.operandSize(1) != 1 && s.mnemonic != blsr
 }
 
 // takeRegisterBits is like takeAddressBits, for the operands.

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"unsafe"
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
@@ -52,15 +54,16 @@ func readSource(path string) (cmmc.Source, error) {
 		defer func() { _ = file.Close() }() // it was only read
 		name = path
 	}
-	var text strings.Builder
+	var buffer bytes.Buffer
 	if info, err := file.Stat(); err == nil && info.Size() > syntax.MaxFileSize {
 		return cmmc.Source{}, fmt.Errorf("%s is larger than %d bytes", name, syntax.MaxFileSize)
 	} else if err == nil {
-		text.Grow(int(info.Size()))
+		buffer.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	_, err := io.Copy(&text, io.LimitReader(file, syntax.MaxFileSize+1))
-	if strings.HasPrefix(text.String(), elf.ELFMAG) {
+	_, err := buffer.ReadFrom(io.LimitReader(file, syntax.MaxFileSize+1))
+	text := unsafe.String(unsafe.SliceData(buffer.Bytes()), buffer.Len()) // nothing writes there again
+	if strings.HasPrefix(text, elf.ELFMAG) {
 		return cmmc.Source{}, fmt.Errorf("%s is machine code, not Cmm; an object's name ends in .o, and a library follows -l", name)
 	}
-	return cmmc.Source{Name: name, Text: text.String()}, err
+	return cmmc.Source{Name: name, Text: text}, err
 }

@@ -77,12 +77,11 @@ func (a *Allocator) listUses() {
 	uses := a.uses
 	note := func(v mach.VReg, at int32, id ssa.BlockID, isUse bool) {
 		state := &values[v]
-		end, home, known := state.useEnd, id, state.defBlock
-		uses[end] = use{at, id}
-		if isUse { // written so that it needs no branch
-			end, home = end+1, known
+		read, home := one(isUse), state.defBlock
+		if uses[state.useEnd] = (use{at, id}); !isUse {
+			home = id
 		}
-		state.useEnd, state.defBlock = end, home
+		state.useEnd, state.defBlock, state.outlivesBlock = state.useEnd+int32(read), home, one(home != id)
 	}
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]

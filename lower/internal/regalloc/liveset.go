@@ -18,26 +18,35 @@ type valueWord struct {
 
 // findLiveSets finds the values that are live on entry to each block.
 func (a *Allocator) findLiveSets() {
-	a.liveness.Reset(a.ssa)
-	first := 0
-	for v := range mach.VReg(len(a.values)) {
+	grouped, n := ssa.Emptied(a.grouped, len(a.values))[:len(a.values)], 0
+	for v := range a.values {
 		state := &a.values[v]
-		if state.useStart == state.useEnd || a.uses[state.useEnd-1].block == state.defBlock || state.defBlock == ssa.NoBlock {
-			continue
-		}
-		bit := uint64(1) << (len(a.grouped) - first)
-		a.liveness.Assign(state.defBlock, bit)
-		for _, u := range a.uses[state.useStart:state.useEnd] {
-			if u.block != state.defBlock {
-				a.liveness.Read(u.block, bit)
+		grouped[n] = mach.VReg(v)
+		n += int(state.outlivesBlock & one(state.defBlock != ssa.NoBlock))
+	}
+	a.grouped = grouped[:n]
+	a.liveness.Reset(a.ssa)
+	for first := 0; first < n; first += ssa.GroupSize {
+		for i, v := range grouped[first:min(n, first+ssa.GroupSize)] {
+			state := &a.values[v]
+			a.liveness.Assign(state.defBlock, 1<<i)
+			for _, u := range a.uses[state.useStart:state.useEnd] {
+				if u.block != state.defBlock {
+					a.liveness.Read(u.block, 1<<i)
+				}
 			}
 		}
-		if a.grouped = append(a.grouped, v); len(a.grouped)-first == ssa.GroupSize {
-			a.addGroup(first)
-			first = len(a.grouped)
-		}
+		a.addGroup(first)
 	}
-	a.addGroup(first)
+}
+
+// one turns a condition into a number. The loops over every operand use it in place of branches,
+// which would be hard to predict.
+func one(b bool) (n uint8) {
+	if b {
+		n = 1
+	}
+	return n
 }
 
 func (a *Allocator) addGroup(first int) {

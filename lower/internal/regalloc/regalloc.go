@@ -75,6 +75,7 @@ type value struct {
 
 	reg                                             abi.Reg
 	wish                                            abi.Reg // once a phi's block is entered, the register that it starts in
+	outlivesBlock                                   uint8   // 1 if it does
 	class                                           abi.Class
 	live, isPhi, isConstant                         bool
 	crossesCall, needsSlot, storedAtDef, bornInSlot bool

@@ -145,14 +145,16 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 	for i := b.Start; i < b.End; i++ {
 		in := &f.Insts[i]
 		operands := f.OperandsOf(in)
-		var defines bool
+		var frees, defines uint8
 		for j := range operands {
-			if o := &operands[j]; a.values[o.V].needsSlot {
-				if o.Last {
-					slot := f.VRegs[o.V].Slot
-					a.slots.of(slot).free(slot.SlotNumber())
-				}
-				defines = defines || !o.Role.IsUse()
+			o := &operands[j]
+			spilled := one(a.values[o.V].needsSlot)
+			frees, defines = frees|spilled&one(o.Last), defines|spilled&one(!o.Role.IsUse())
+		}
+		for j := 0; frees != 0 && j < len(operands); j++ {
+			if o := &operands[j]; one(o.Last)&one(a.values[o.V].needsSlot) != 0 {
+				slot := f.VRegs[o.V].Slot
+				a.slots.of(slot).free(slot.SlotNumber())
 			}
 		}
 		if in.Op == mach.OpCall {
@@ -160,7 +162,7 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 			f.Roots = a.slots[1].appendOwners(a.slots[0].appendOwners(f.Roots))
 			f.Safepoints[in.Imm] = mach.Safepoint{Start: int32(start), End: int32(len(f.Roots))}
 		}
-		for j := 0; defines && j < len(operands); j++ {
+		for j := 0; defines != 0 && j < len(operands); j++ {
 			if o := &operands[j]; !o.Role.IsUse() && a.values[o.V].needsSlot {
 				a.assignSlot(o.V, i+1, mach.Loc(o.Reg))
 			}
