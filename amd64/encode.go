@@ -3,6 +3,7 @@ package amd64
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/twitchyliquid64/golang-asm/obj"
@@ -215,7 +216,7 @@ func immSize(m mnemonic, size uint8, k int64) uint8 {
 }
 
 func (e *encoder) template(s *shape) *template {
-	if 2*e.filled >= len(e.templates) {
+	if 4*e.filled >= len(e.templates) {
 		old := e.templates
 		e.templates = make([]template, max(128, 4*len(old)))
 		for _, t := range old {
@@ -235,7 +236,7 @@ func (e *encoder) template(s *shape) *template {
 }
 
 func (e *encoder) slot(key uint64) *template {
-	for hash := (key ^ key>>31) * 0x9e3779b97f4a7c15 >> 40; ; hash++ {
+	for hash := key * 0x9e3779b97f4a7c15 >> (bits.LeadingZeros64(uint64(len(e.templates)-1)) & 63); ; hash++ {
 		if t := &e.templates[hash&uint64(len(e.templates)-1)]; t.key == key || t.key == 0 {
 			return t
 		}

@@ -42,12 +42,12 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 	s.checked = ssa.Cleared(s.checked, len(f.Blocks))
 	out.VRegs = ssa.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
-		v := &f.Values[id]
-		info := VRegInfo{Class: abi.ClassOf(v.Type), Pointer: v.Type == cmm.GCPtr, Slot: Nowhere}
+		v, info, constant := &f.Values[id], &out.VRegs[id], ssa.ID(0)
 		if v.IsConstant() {
-			info.Constant = ssa.ID(id)
+			constant = ssa.ID(id)
 		}
-		out.VRegs[id], hasCasts = info, hasCasts || info.Pointer
+		info.Class, info.Pointer, info.Slot, info.Constant = abi.ClassOf(v.Type), v.Type == cmm.GCPtr, Nowhere, constant
+		hasCasts = hasCasts || info.Pointer
 	}
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
@@ -59,11 +59,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		size += len(b.Code) + 1
 		for position, value := range b.Code {
 			v := &f.Values[value]
-			for _, arg := range f.Args(v) {
-				if s.values[arg].uses++; v.Op == ssa.Jump {
-					s.noteStep(arg)
-				}
-			}
+			s.countUses(v)
 			s.values[value].effects, s.values[value].position = effects, int32(position)
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
@@ -79,6 +75,20 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		out.Blocks[id].Start = effects // until selectBlock has read it
 	}
 	return hasCasts, size
+}
+
+func (s *Selector) countUses(v *ssa.Value) {
+	if v.Op < ssa.Phi { // a missing operand is value 0, which is cheaper to count than to test for
+		s.values[v.Args[0]].uses++
+		s.values[v.Args[1]].uses++
+		s.values[v.Args[2]].uses++
+		return
+	}
+	for _, arg := range s.F.Args(v) {
+		if s.values[arg].uses++; v.Op == ssa.Jump {
+			s.noteStep(arg)
+		}
+	}
 }
 
 func (s *Selector) surveyPhis(id ssa.BlockID) {

@@ -104,7 +104,7 @@ type Value struct {
 const NoStmt = -1
 
 // IsConstant reports whether v is a Const or a Symbol.
-func (v *Value) IsConstant() bool { return v.Op == Const || v.Op == Symbol }
+func (v *Value) IsConstant() bool { return v.Op-Const <= Symbol-Const }
 
 // Symbol is the symbol of a Symbol value.
 func (v *Value) Symbol() cmm.SymbolID { return cmm.SymbolID(v.Args[2]) }

@@ -32,7 +32,8 @@ type link struct {
 }
 
 type variableFacts struct {
-	assignedIn, readIn int32 // lists of blocks; a read counts only before any assignment there
+	assignedIn, readIn int32       // lists of blocks; a read counts only before any assignment there
+	seenIn             ssa.BlockID // one more than the latest block that reads or assigns it
 }
 
 func (p *phiPlacer) variableOf(phi ssa.ID) variable { return p.variables[phi-p.first] }
@@ -47,12 +48,16 @@ func (p *phiPlacer) push(list *int32, block ssa.BlockID) {
 }
 
 func (p *phiPlacer) read(v variable) {
-	if facts := &p.vars[v]; p.links[facts.assignedIn].block != p.scanning {
+	if facts := &p.vars[v]; facts.seenIn != p.scanning+1 {
+		facts.seenIn = p.scanning + 1
 		p.push(&facts.readIn, p.scanning)
 	}
 }
 
-func (p *phiPlacer) write(v variable) { p.push(&p.vars[v].assignedIn, p.scanning) }
+func (p *phiPlacer) write(v variable) {
+	p.vars[v].seenIn = p.scanning + 1
+	p.push(&p.vars[v].assignedIn, p.scanning)
+}
 
 func (b *Builder) placePhis() {
 	p, f := &b.phis, b.f

@@ -108,11 +108,14 @@ type backwardScan struct {
 }
 
 func (s *backwardScan) add(v mach.VReg) {
-	if state := &s.values[v]; !state.live {
-		state.live, state.callsAfter = true, s.calls
-		if s.count[state.class]++; state.defBlock == ssa.NoBlock {
-			s.undefined = append(s.undefined, v)
-		}
+	state := &s.values[v]
+	wasLive, since := state.live, state.callsAfter
+	if !wasLive {
+		since = s.calls
+	}
+	state.live, state.callsAfter = true, since
+	if s.count[state.class] += int32(one(!wasLive)); state.defBlock == ssa.NoBlock {
+		s.undefined = append(s.undefined, v)
 	}
 }
 
@@ -199,8 +202,8 @@ func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 		live.add(o.V)
 		if state := &a.values[o.V]; o.Fixed && !cold {
 			state.wish = o.Reg
-		} else if o.Last && state.flowsTo == 0 {
-			state.flowsTo = result
+		} else {
+			state.flowsTo |= result * mach.VReg(one(o.Last)&one(state.flowsTo == 0))
 		}
 		result = 0
 	}
