@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // The limits that [Check] enforces.
@@ -118,9 +120,9 @@ func (p *problem) notef(pos Pos, format string, args ...any) {
 
 func (c *checker) checkProc() {
 	p := c.p
-	c.sizes = reset(c.sizes, len(p.Exprs))
-	c.assigned = reset(c.assigned, len(p.Locals))
-	c.firstRead = reset(c.firstRead, len(p.Locals))
+	c.sizes = grow.Cleared(c.sizes, len(p.Exprs))
+	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
+	c.firstRead = grow.Cleared(c.firstRead, len(p.Locals))
 	c.seesStack, p.ReadsRegisters = false, false
 	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
 		c.require(c.checkExpr(id), p.Exprs[id].Pos, "expression")
@@ -247,11 +249,4 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// reset returns n zeros, in the storage of s if they fit.
-func reset[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }

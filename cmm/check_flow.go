@@ -1,6 +1,10 @@
 package cmm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 type flowScratch struct {
 	labels  []placement
@@ -57,7 +61,7 @@ func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 // nestScopes finds the scopes, the places of labels and the exits, and bounds the frame.
 func (c *checker) nestScopes() {
 	p, f := c.p, &c.flow
-	f.labels = reset(f.labels, len(p.Labels))
+	f.labels = grow.Cleared(f.labels, len(p.Labels))
 	f.scopes = append(f.scopes[:0], scope{start: -1, end: int32(len(p.Stmts)), words: uint64(len(p.Locals))})
 	current, tooBig := int32(0), false
 	for i := range p.Stmts {
@@ -182,7 +186,7 @@ func (c *checker) checkEnd() {
 
 func (c *checker) reachesEnd() bool {
 	p, f := c.p, &c.flow
-	f.reached = reset(f.reached, len(p.Stmts))
+	f.reached = grow.Cleared(f.reached, len(p.Stmts))
 	branch := func(label LabelID) { f.pending = append(f.pending, f.labels[label].stmt) }
 	for f.pending = append(f.pending[:0], 0); len(f.pending) > 0; {
 		i := int(f.pending[len(f.pending)-1])

@@ -1,6 +1,10 @@
 package cmm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 // This file refuses IR that neither the parser nor the builder would make: an index out of range,
 // an unknown kind, or a form that only lowering may use.
@@ -68,7 +72,7 @@ func (c *checker) validateHeader(p *Proc) {
 		l := &p.Locals[i]
 		c.require(l.Type.valid() && c.isSignature(l.Signature), l.Pos, "local")
 	}
-	c.assigned = reset(c.assigned, len(p.Locals))
+	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	for _, list := range [][]LocalID{p.Params, p.Fields} {
 		for _, id := range list {
 			if c.require(within(id, p.Locals) && !c.assigned[id], p.Pos, "parameter") {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // String prints m as Cmm. The text of a checked module parses back to the same program, provided
@@ -194,7 +196,7 @@ func (w *printer) bytes(text string) {
 
 func (w *printer) proc(p *Proc) {
 	w.p, w.names = p, namespace{taken: map[string]int{}, outer: &w.globals}
-	w.locals = reset(w.locals, len(p.Locals))
+	w.locals = grow.Cleared(w.locals, len(p.Locals))
 	w.nameLabels()
 	w.put("\n")
 	w.header()

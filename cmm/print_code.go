@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // placesNext reports whether the statement after the ith places label.
@@ -14,7 +16,7 @@ func (p *Proc) placesNext(i int, label LabelID) bool {
 // nameLabels names the labels that the text has to mention.
 func (w *printer) nameLabels() {
 	p := w.p
-	w.labels = reset(w.labels, len(p.Labels))
+	w.labels = grow.Cleared(w.labels, len(p.Labels))
 	needed := make([]bool, len(p.Labels))
 	for i := range p.Stmts {
 		if s := &p.Stmts[i]; s.Kind == StmtIf && p.placesNext(i, s.Else) {

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -165,7 +166,7 @@ func (f *function) planQuick(s *signature, stack uintptr) {
 		}
 	}
 	// From the top: the frame, the Cmm stack, spills above MachSp, and what calls push below it.
-	stack = (stack + 15) &^ 15
+	stack = round.Up(stack, 16)
 	f.spill = frameGap + unsafe.Sizeof(goFrame{}) + 2*stack
 	f.room = f.spill + stack
 }

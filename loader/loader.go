@@ -8,11 +8,11 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/object"
@@ -88,19 +88,6 @@ var process struct {
 	// retiredBytes counts the modules retired since the last sweep.
 	retiredBytes int
 	sweepIsDue   bool
-}
-
-// Closed modules are worth a pause to free once they hold this much, or have waited this long.
-const (
-	sweepBytes = 512 << 10
-	sweepDelay = time.Second
-)
-
-// Closed returns a module that holds nothing.
-func Closed() *Module {
-	m := new(Module)
-	m.closed.Store(true)
-	return m
 }
 
 // Load maps o, which it takes over.
@@ -184,14 +171,9 @@ func (m *Module) resolve(name string) (uintptr, bool) {
 }
 
 func knownNames(c Config) []string {
-	var names []string
-	for name := range c.Funcs {
-		names = append(names, name)
-	}
+	names := slices.Collect(maps.Keys(c.Funcs))
 	for _, imported := range c.Imports {
-		for name := range imported.symbols {
-			names = append(names, name)
-		}
+		names = slices.AppendSeq(names, maps.Keys(imported.symbols))
 	}
 	return names
 }
@@ -245,89 +227,7 @@ func (m *Module) find(name string) (uintptr, error) {
 	}
 	id := m.symbol(name)
 	if id == 0 {
-		names := func(yield func(string) bool) {
-			for name := range m.symbols {
-				if !yield(name) {
-					return
-				}
-			}
-		}
-		return 0, fmt.Errorf("the module does not define '%s'%s", name, cmm.DidYouMean(name, names))
+		return 0, fmt.Errorf("the module does not define '%s'%s", name, cmm.DidYouMean(name, maps.Keys(m.symbols)))
 	}
 	return m.address(id), nil
-}
-
-// Close makes later calls fail with [ErrClosed], and frees the module once no call runs in it and
-// no open module imports it.
-func (m *Module) Close() error {
-	p := &process
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if m.closed.Swap(true) {
-		return nil
-	}
-	m.library.flush()
-	if m.importers == 0 {
-		m.retire()
-	}
-	if p.retiredBytes >= sweepBytes {
-		sweep()
-	}
-	return nil
-}
-
-func (m *Module) retire() {
-	if !m.callable {
-		m.free()
-		return
-	}
-	process.retired = append(process.retired, m)
-	process.retiredBytes += max(len(m.memory), pageSize)
-	if !process.sweepIsDue {
-		process.sweepIsDue = true
-		time.AfterFunc(sweepDelay, func() {
-			process.mu.Lock()
-			defer process.mu.Unlock()
-			process.sweepIsDue = false
-			sweep()
-		})
-	}
-}
-
-// sweep frees the retired modules in which no call runs.
-//
-// Calls take no lock and count nothing: each notes its module in its record, and then tests closed.
-// After a pause of all goroutines, every call has therefore either made its note visible or will
-// see closed. A quick call makes no note, but cannot be paused, so it has ended.
-func sweep() {
-	runtime.ReadMemStats(new(runtime.MemStats)) // the shortest pause that the runtime offers
-	running := runningSlots()
-	retired := process.retired
-	process.retired, process.retiredBytes = nil, 0
-	for _, m := range retired {
-		if slices.Contains(running, m.slot) {
-			m.retire()
-		} else {
-			m.free()
-		}
-	}
-}
-
-func (m *Module) free() {
-	p := &process
-	if m.slot >= 0 {
-		p.stubs.ranges[m.slot].size.Store(0)
-		p.modules[m.slot] = nil
-		p.freeSlots = append(p.freeSlots, m.slot)
-	}
-	m.unmap()
-	m.library.close()
-	releaseThunks(m.thunks)
-	for _, imported := range m.imports {
-		if imported.importers--; imported.importers == 0 && imported.closed.Load() {
-			imported.retire()
-		}
-	}
-	// Function values keep the Module itself alive.
-	m.mapping, m.procs, m.imports, m.symbols, m.byName = mapping{}, nil, nil, nil, nil
 }

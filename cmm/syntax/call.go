@@ -182,10 +182,10 @@ func (p *parser) cCall(call *cmm.Call) {
 	p.list(func() { p.cArgument(call) })
 	call.Args = p.kept.operands.keep(p.operands...)
 	if call.Hints != nil {
-		call.Hints = padded(call.Hints, len(call.Args))
+		call.Hints = grow.Padded(call.Hints, len(call.Args))
 	}
 	if call.Structs != nil {
-		call.Structs = padded(call.Structs, len(call.Args))
+		call.Structs = grow.Padded(call.Structs, len(call.Args))
 	}
 	if p.accept(tokString) {
 		var ok bool
@@ -196,20 +196,16 @@ func (p *parser) cCall(call *cmm.Call) {
 	p.neverReturns(call)
 }
 
-func padded[T cmm.Hint | *cmm.CStruct](s []T, length int) []T {
-	return append(s, make([]T, length-len(s))...)
-}
-
 func (p *parser) cArgument(call *cmm.Call) {
 	index := len(p.operands)
 	if p.atStruct() {
-		call.Structs = append(padded(call.Structs, index), p.structType())
+		call.Structs = append(grow.Padded(call.Structs, index), p.structType())
 		p.operands = append(p.operands, p.address())
 		return
 	}
 	p.operands = append(p.operands, p.expr())
 	if hint := p.hint(); hint != cmm.NoHint {
-		call.Hints = append(padded(call.Hints, index), hint)
+		call.Hints = append(grow.Padded(call.Hints, index), hint)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package grow lengthens the slices on the compiler's hot paths. They may become huge, and append
-// would then copy them many times.
+// Package grow lengthens and reuses the slices on the compiler's hot paths. They may become huge, and
+// append would then copy them many times.
 package grow
 
 // Extend adds a zero element for the caller to fill in place: the processor stalls on copying a
@@ -17,5 +17,40 @@ func Extend[T any](s *[]T) *T {
 // Append is append that doubles the capacity.
 func Append[T any](s []T, item T) []T {
 	*Extend(&s) = item
+	return s
+}
+
+// Emptied returns s with no elements and room for n, in the same storage if that has it.
+func Emptied[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, 0, n+n/4)
+	}
+	return s[:0]
+}
+
+// Cleared is like Emptied, with n zero elements.
+func Cleared[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return Emptied(s, n)[:n]
+	}
+	s = s[:n]
+	clear(s)
+	return s
+}
+
+// Filled is like Cleared, with every element set to x.
+func Filled[T any](s []T, n int, x T) []T {
+	s = Emptied(s, n)[:n]
+	for i := range s {
+		s[i] = x
+	}
+	return s
+}
+
+// Padded returns s with at least n elements, of which the new ones are zero.
+func Padded[T any](s []T, n int) []T {
+	if n > len(s) {
+		s = append(s, make([]T, n-len(s))...)
+	}
 	return s
 }

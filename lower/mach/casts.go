@@ -1,6 +1,9 @@
 package mach
 
-import "github.com/cmmc/cmmc/lower/ssa"
+import (
+	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
 
 // castMerger removes the copies between pointers and words that nothing can observe. A word that
 // lives across no safepoint may share its register with a pointer; any other must keep its value
@@ -18,7 +21,7 @@ type castMerger struct {
 func (c *castMerger) merge(f *Func) {
 	c.findEpochs(f)
 	c.findCrossings(f)
-	c.rename = ssa.Cleared(c.rename, len(f.VRegs))
+	c.rename = grow.Cleared(c.rename, len(f.VRegs))
 	for i := range f.Insts {
 		in := &f.Insts[i]
 		operands := f.OperandsOf(in)
@@ -63,7 +66,7 @@ func (c *castMerger) share(f *Func, dst, src VReg) bool {
 // the join. It starts from the hope that joins agree, and repeats until no hope is left to lose.
 func (c *castMerger) findEpochs(f *Func) {
 	blocks := f.SSA.Blocks
-	c.entryEpoch, c.exitEpoch = ssa.Cleared(c.entryEpoch, len(blocks)), ssa.Cleared(c.exitEpoch, len(blocks))
+	c.entryEpoch, c.exitEpoch = grow.Cleared(c.entryEpoch, len(blocks)), grow.Cleared(c.exitEpoch, len(blocks))
 	const patience = 8
 	for round, changed := 0, true; changed; round++ {
 		changed = false
@@ -103,7 +106,7 @@ func (c *castMerger) joinEpochs(preds []ssa.BlockID, own int32) int32 {
 }
 
 func (c *castMerger) findCrossings(f *Func) {
-	c.defEpoch, c.crosses = ssa.Cleared(c.defEpoch, len(f.VRegs)), ssa.Cleared(c.crosses, len(f.VRegs))
+	c.defEpoch, c.crosses = grow.Cleared(c.defEpoch, len(f.VRegs)), grow.Cleared(c.crosses, len(f.VRegs))
 	for _, id := range f.SSA.Order {
 		epoch, b := c.entryEpoch[id], &f.Blocks[id]
 		for _, phi := range f.PhisOf(id) {

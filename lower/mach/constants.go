@@ -3,6 +3,7 @@ package mach
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -33,9 +34,7 @@ func (c *loopConstants) reset(loops int) {
 // shareInLoop returns the register in which the present loop keeps a constant, or else v.
 func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 	c := &s.constants
-	if missing := len(s.F.Values) - len(c.byID); missing > 0 {
-		c.byID = append(c.byID, make([]sharedConstant, missing)...)
-	}
+	c.byID = grow.Padded(c.byID, len(s.F.Values))
 	shared := &c.byID[constant]
 	if shared.v != 0 && s.F.Loops[shared.loop].Contains(s.block) {
 		return shared.v

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -13,10 +14,10 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 	s.F, s.out, s.target, s.backend = f, out, target, backend
 	out.SSA, out.Moves = f, out.Moves[:0]
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
-	out.Blocks = ssa.Cleared(out.Blocks, len(f.Blocks))
+	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
 	s.constants.reset(len(f.Loops))
 	hasCasts, size := s.survey()
-	out.Insts, out.Operands = ssa.Emptied(out.Insts, size), ssa.Emptied(out.Operands, 2*size)
+	out.Insts, out.Operands = grow.Emptied(out.Insts, size), grow.Emptied(out.Operands, 2*size)
 
 	for _, id := range slices.Backward(f.Order) {
 		s.block, s.blockID = &f.Blocks[id], id
@@ -38,9 +39,9 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 // survey counts uses and effects, describes the registers, and copies the phis.
 func (s *Selector) survey() (hasCasts bool, size int) {
 	f, out := s.F, s.out
-	s.values, s.siteTaken = ssa.Cleared(s.values, len(f.Values)), ssa.Cleared(s.siteTaken, len(f.Calls))
-	s.checked = ssa.Cleared(s.checked, len(f.Blocks))
-	out.VRegs = ssa.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
+	s.values, s.siteTaken = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.siteTaken, len(f.Calls))
+	s.checked = grow.Cleared(s.checked, len(f.Blocks))
+	out.VRegs = grow.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
 		v, info, constant := &f.Values[id], &out.VRegs[id], ssa.ID(0)
 		if v.IsConstant() {

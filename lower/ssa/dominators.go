@@ -49,9 +49,9 @@ func (b *Block) DominatorSpan() (first, last int32) { return b.treeFirst, b.tree
 // search visits successors last to first, which puts them first to last in reverse postorder.
 func (f *Func) search() {
 	a := &f.analysis
-	a.number = Cleared(a.number, len(f.Blocks))
+	a.number = grow.Cleared(a.number, len(f.Blocks))
 	a.preorder, a.postorder = append(a.preorder[:0], NoBlock), a.postorder[:0]
-	a.nodes = append(Emptied(a.nodes, len(f.Blocks)+1), treeNode{})
+	a.nodes = append(grow.Emptied(a.nodes, len(f.Blocks)+1), treeNode{})
 	enter := func(b BlockID, parent int32) {
 		n := int32(len(a.preorder))
 		a.number[b], a.preorder = n, append(a.preorder, b)

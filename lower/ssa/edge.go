@@ -1,6 +1,10 @@
 package ssa
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 // AddEdge makes `to` the next successor of `from`. Phis of `to` are the caller's to extend.
 func (f *Func) AddEdge(from, to BlockID) {
@@ -32,7 +36,7 @@ func (f *Func) RemovePreds(b BlockID, gone func(BlockID) bool) {
 // with several predecessors or with phis, so that every edge has a place for moves.
 func (f *Func) SplitCriticalEdges() {
 	// Successors are replaced in a second sweep, so that the edges of a wide switch need no search.
-	lastSplit := Cleared(f.analysis.scratch, len(f.Blocks))
+	lastSplit := grow.Cleared(f.analysis.scratch, len(f.Blocks))
 	f.analysis.scratch = lastSplit
 	first := BlockID(len(f.Blocks))
 	for _, to := range f.Order {
@@ -50,7 +54,7 @@ func (f *Func) SplitCriticalEdges() {
 			b.Index, lastSplit[from] = lastSplit[from], int32(middle) // chains the new blocks of `from`
 		}
 	}
-	replacement := Cleared(f.analysis.number, int(first))
+	replacement := grow.Cleared(f.analysis.number, int(first))
 	f.analysis.number = replacement
 	for _, from := range f.Order {
 		if lastSplit[from] == 0 {

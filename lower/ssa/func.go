@@ -111,37 +111,10 @@ func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
 	f.Allocatable = registers.Allocatable
 	// Appending would copy a huge procedure many times, so slices start at about their final size.
-	f.Values = append(Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
-	f.Blocks, f.Calls, f.lists = Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
+	f.Values = append(grow.Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
+	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
-	f.constants, f.interned = Cleared(f.constants, 128), 0
-}
-
-// Emptied returns s with no elements and room for n, in the same storage if that has it.
-func Emptied[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return make([]T, 0, n+n/4)
-	}
-	return s[:0]
-}
-
-// Cleared is like Emptied, with n zero elements.
-func Cleared[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return Emptied(s, n)[:n]
-	}
-	s = s[:n]
-	clear(s)
-	return s
-}
-
-// Filled is like Cleared, with every element set to x.
-func Filled[T any](s []T, n int, x T) []T {
-	s = Emptied(s, n)[:n]
-	for i := range s {
-		s[i] = x
-	}
-	return s
+	f.constants, f.interned = grow.Cleared(f.constants, 128), 0
 }
 
 // NewBlock adds an empty Goto block. Pointers to other blocks go stale.

@@ -1,6 +1,10 @@
 package ssa
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
 
 // GroupSize is how many variables a Liveness follows at once.
 const GroupSize = 64
@@ -24,7 +28,7 @@ type indexSet struct {
 }
 
 func (s *indexSet) reset(blocks int) {
-	s.words = Cleared(s.words, blocks/64+1)
+	s.words = grow.Cleared(s.words, blocks/64+1)
 	s.low, s.high = int32(len(s.words)), 0
 }
 
@@ -35,7 +39,7 @@ func (s *indexSet) add(i int32) {
 
 // Reset prepares for the first group of an analysed procedure.
 func (l *Liveness) Reset(f *Func) {
-	l.f, l.Blocks = f, Cleared(l.Blocks, len(f.Blocks))
+	l.f, l.Blocks = f, grow.Cleared(l.Blocks, len(f.Blocks))
 	l.touched.reset(len(f.Order))
 	l.pending.reset(len(f.Order))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // LoopID indexes [Func.Loops]. Zero means no loop.
@@ -93,7 +94,7 @@ func (a *analysis) outermost(loop LoopID) LoopID {
 // orderBlocks is reverse postorder, with each loop's blocks drawn together after its header.
 func (f *Func) orderBlocks() {
 	a := &f.analysis
-	f.Order = Cleared(f.Order, len(a.postorder))
+	f.Order = grow.Cleared(f.Order, len(a.postorder))
 	f.Loops[0].End = int32(len(f.Order))
 	for _, id := range slices.Backward(a.postorder) {
 		b := &f.Blocks[id]

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -35,8 +36,8 @@ func (c *Checker) Check() error {
 		return err
 	}
 	f := c.f
-	c.entry, c.stale = ssa.Cleared(c.entry, len(f.Blocks)), ssa.Filled(c.stale, len(f.Blocks), true)
-	c.phiOf = ssa.Cleared(c.phiOf, len(f.VRegs))
+	c.entry, c.stale = grow.Cleared(c.entry, len(f.Blocks)), grow.Filled(c.stale, len(f.Blocks), true)
+	c.phiOf = grow.Cleared(c.phiOf, len(f.VRegs))
 	for i, phi := range f.Phis {
 		c.phiOf[phi.V] = int32(i) + 1
 	}
@@ -53,7 +54,7 @@ func (c *Checker) Check() error {
 			return fmt.Errorf("nothing puts v%d in %s", open.value, c.name(open.place))
 		}
 	}
-	c.complete, c.stale = true, ssa.Filled(c.stale, len(f.Blocks), true)
+	c.complete, c.stale = true, grow.Filled(c.stale, len(f.Blocks), true)
 	_, err := c.sweep()
 	return err
 }

@@ -3,8 +3,8 @@ package alloccheck
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // claim says that a place must hold a value. With the place Nowhere it says only that the program
@@ -24,8 +24,8 @@ type claimSet struct {
 }
 
 func (s *claimSet) reset(f *mach.Func) {
-	s.at = ssa.Cleared(s.at, int(mach.CStackSlot(max(f.FrameSlots, f.CStackSlots))))
-	s.live, s.places, s.values = ssa.Cleared(s.live, len(f.VRegs)), s.places[:0], s.values[:0]
+	s.at = grow.Cleared(s.at, int(mach.CStackSlot(max(f.FrameSlots, f.CStackSlots))))
+	s.live, s.places, s.values = grow.Cleared(s.live, len(f.VRegs)), s.places[:0], s.values[:0]
 }
 
 // add reports whether the claim is new.

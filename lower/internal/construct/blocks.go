@@ -24,7 +24,7 @@ func (b *Builder) makeBlocks() {
 	p, f := b.p, b.f
 	top := f.Frame.ReturnAddress
 	b.scopes = append(b.scopes[:0], scope{pushed: top, low: top})
-	b.labelBlock = ssa.Cleared(b.labelBlock, len(p.Labels))
+	b.labelBlock = grow.Cleared(b.labelBlock, len(p.Labels))
 	b.spans = append(b.spans[:0], span{})
 	f.NewBlock()
 	current, ended := int32(0), false
@@ -46,7 +46,7 @@ func (b *Builder) makeBlocks() {
 			current = b.scopes[current].parent
 		}
 	}
-	b.succIndex = ssa.Cleared(b.succIndex, len(b.spans))
+	b.succIndex = grow.Cleared(b.succIndex, len(b.spans))
 	for id := range ssa.BlockID(len(b.spans)) {
 		b.addEdges(id)
 	}

@@ -6,6 +6,7 @@ package construct
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -68,9 +69,9 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.lendRegisters(named)
 	b.placePhis()
 
-	b.current = ssa.Cleared(b.current, b.variables())
+	b.current = grow.Cleared(b.current, b.variables())
 	b.undo, b.open = b.undo[:0], b.open[:0]
-	b.preorder = ssa.Cleared(b.preorder, len(f.Order))
+	b.preorder = grow.Cleared(b.preorder, len(f.Order))
 	for _, id := range f.Order {
 		first, _ := f.Blocks[id].DominatorSpan()
 		b.preorder[first] = id

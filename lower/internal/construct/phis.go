@@ -62,11 +62,11 @@ func (p *phiPlacer) write(v variable) {
 func (b *Builder) placePhis() {
 	p, f := &b.phis, b.f
 	p.links, p.variables = append(p.links[:0], link{block: ssa.NoBlock}), p.variables[:0]
-	p.phiEdges, p.first = ssa.Cleared(p.phiEdges, len(f.Blocks)), ssa.ID(len(f.Values))
+	p.phiEdges, p.first = grow.Cleared(p.phiEdges, len(f.Blocks)), ssa.ID(len(f.Values))
 	if !slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool { return len(f.Blocks[id].Preds) > 1 }) {
 		return
 	}
-	p.vars = ssa.Cleared(p.vars, b.variables())
+	p.vars = grow.Cleared(p.vars, b.variables())
 	for _, id := range f.Order {
 		p.scanning = id
 		for i := b.spans[id].start; i < b.spans[id].end; i++ {
@@ -77,7 +77,7 @@ func (b *Builder) placePhis() {
 		}
 	}
 	p.liveness.Reset(f)
-	p.loopAssigns = ssa.Cleared(p.loopAssigns, len(f.Loops))
+	p.loopAssigns = grow.Cleared(p.loopAssigns, len(f.Loops))
 	p.group = p.group[:0]
 	for v := range variable(len(p.vars)) {
 		if facts := p.vars[v]; facts.readIn != 0 && facts.assignedIn != 0 {

@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -19,7 +20,7 @@ type block struct {
 // layOutBlocks orders the blocks that have code, with the cold ones last.
 func (e *Emitter) layOutBlocks() {
 	f, order := e.f, e.ssa.Order
-	e.blocks = ssa.Cleared(e.blocks, len(f.Blocks))
+	e.blocks = grow.Cleared(e.blocks, len(f.Blocks))
 	move := 0
 	for _, id := range order {
 		for move < len(f.Moves) && f.Moves[move].At < f.Blocks[id].Start {

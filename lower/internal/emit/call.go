@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -70,7 +71,7 @@ func (e *Emitter) copyWord(to, from mach.Address) {
 }
 
 func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []mach.VReg) {
-	e.pointers = ssa.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
+	e.pointers = grow.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
 	for i, v := range roots {
 		if info := &e.f.VRegs[v]; info.Pointer {
 			slot := int32(i)

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -45,7 +46,7 @@ type frame struct {
 func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
-	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: ssa.Cleared(fr.returnAddress, len(e.ssa.Calls))}
+	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls))}
 	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
 	if e.NoteCCalls {
 		fr.cNote, fr.cScratch = fr.cScratch, fr.cScratch+noteSize

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -13,7 +14,7 @@ func (o *Optimizer) removeDead() {
 	f := o.f
 	removeIdlePhis(f)
 	o.markDemanded()
-	o.uses = ssa.Cleared(o.uses, len(f.Values))
+	o.uses = grow.Cleared(o.uses, len(f.Values))
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		b.Code = o.keepLive(b.Code)
@@ -30,7 +31,7 @@ func (o *Optimizer) removeDead() {
 // countUses is the quick part of removeDead, for code that has few dead values.
 func (o *Optimizer) countUses() {
 	f := o.f
-	o.uses = ssa.Cleared(o.uses, len(f.Values))
+	o.uses = grow.Cleared(o.uses, len(f.Values))
 	for i := range f.Values {
 		for _, arg := range f.Args(&f.Values[i]) {
 			o.uses[arg]++
@@ -97,7 +98,7 @@ func keepsLowBits(f *ssa.Func, v *ssa.Value) uint8 {
 // markDemanded sweeps backwards, so that only what a loop carries is visited again.
 func (o *Optimizer) markDemanded() {
 	f := o.f
-	o.demand = ssa.Cleared(o.demand, len(f.Values))
+	o.demand = grow.Cleared(o.demand, len(f.Values))
 	o.work = o.work[:0]
 	for i := len(f.Order) - 1; i >= 0; i-- {
 		b := &f.Blocks[f.Order[i]]

@@ -3,6 +3,7 @@ package opt
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -40,19 +41,11 @@ type pendingUse struct {
 	next    int32
 }
 
-// grown returns s with at least n elements, of which the new ones are zero.
-func grown[T any](s []T, n int) []T {
-	if n > len(s) {
-		s = append(s, make([]T, n-len(s))...)
-	}
-	return s
-}
-
 // copyRegion copies blocks that are listed in order and are entered only at the first. The copy of
 // that one, which it returns, has no predecessors. Edges to it, or out of the region, go where they
 // went. If only is a block, the region is one block whose copy goes there alone.
 func (c *copier) copyRegion(f *ssa.Func, region []ssa.BlockID, only ssa.BlockID) ssa.BlockID {
-	c.blocks, c.values = grown(c.blocks, len(f.Blocks)), grown(c.values, len(f.Values))
+	c.blocks, c.values = grow.Padded(c.blocks, len(f.Blocks)), grow.Padded(c.values, len(f.Values))
 	for _, id := range region {
 		c.blocks[id].newest = f.NewBlock()
 	}
@@ -118,7 +111,7 @@ func (c *copier) copyValues(f *ssa.Func, id ssa.BlockID) {
 }
 
 func (c *copier) register(original, twin ssa.ID) {
-	c.values = grown(c.values, int(twin)+1)
+	c.values = grow.Padded(c.values, int(twin)+1)
 	info := &c.values[original]
 	if info.newest == 0 {
 		c.originals = append(c.originals, original)
@@ -146,7 +139,7 @@ func redirect(f *ssa.Func, pred, original, twin ssa.BlockID) {
 // repair analyses f, and gives each use of a copied value the version that reaches it.
 func (c *copier) repair(f *ssa.Func) {
 	f.Analyze()
-	c.blocks, c.values = ssa.Cleared(c.blocks, len(f.Blocks)), grown(c.values, len(f.Values))
+	c.blocks, c.values = grow.Cleared(c.blocks, len(f.Blocks)), grow.Padded(c.values, len(f.Values))
 	c.findUses(f)
 	for _, id := range c.originals {
 		if c.values[id].uses != 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -43,7 +44,7 @@ func (c *laneCoder) try(z *vectoriser, has func(ssa.VectorOp, cmm.Type) bool, la
 	c.vectoriser, c.has, c.width, c.failed, c.next = z, has, lane.Bits(), false, 1
 	c.loop = ssa.VectorLoop{Lane: lane, Sizes: c.loop.Sizes[:0], Setup: c.loop.Setup[:0], Body: c.loop.Body[:0], Repeats: 1}
 	c.scalars, c.spread = c.scalars[:0], c.spread[:0]
-	c.needs, c.names = ssa.Cleared(c.needs, len(z.code)), ssa.Cleared(c.names, len(z.code))
+	c.needs, c.names = grow.Cleared(c.needs, len(z.code)), grow.Cleared(c.names, len(z.code))
 	for _, a := range z.arrays {
 		if !slices.Contains(c.loop.Sizes, a.size) {
 			c.loop.Sizes = append(c.loop.Sizes, a.size)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -23,7 +24,7 @@ type loop struct {
 func (o *Optimizer) loops(yield func(*loop) bool) {
 	f := o.f
 	o.addPreheaders()
-	o.heights = ssa.Cleared(o.heights, len(f.Loops))
+	o.heights = grow.Cleared(o.heights, len(f.Loops))
 	for id := ssa.LoopID(len(f.Loops) - 1); id > 0; id-- {
 		l := &o.loop
 		l.Loop, l.id, l.latch = f.Loops[id], id, ssa.NoBlock

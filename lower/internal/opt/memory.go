@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -46,7 +47,7 @@ func (m *memory) reset(f *ssa.Func) {
 }
 
 func findLoopWrites(f *ssa.Func, loops []loopWrites) []loopWrites {
-	loops = ssa.Cleared(loops, len(f.Loops))
+	loops = grow.Cleared(loops, len(f.Loops))
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		if b.Loop == 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -20,7 +21,7 @@ func (o *Optimizer) Reassociate(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
-	o.ready = ssa.Cleared(o.ready, len(f.Values))
+	o.ready = grow.Cleared(o.ready, len(f.Values))
 	changed := false
 	for l := range o.loops {
 		if l.HasInner || l.latch == ssa.NoBlock || l.callsOften(f) {
@@ -38,7 +39,7 @@ func (o *Optimizer) Reassociate(f *ssa.Func) {
 func (o *Optimizer) reassociateBlock(l *loop, id ssa.BlockID) (changed bool) {
 	f := o.f
 	b := &f.Blocks[id]
-	o.ready, o.uses = grown(o.ready, len(f.Values)), grown(o.uses, len(f.Values))
+	o.ready, o.uses = grow.Padded(o.ready, len(f.Values)), grow.Padded(o.uses, len(f.Values))
 	for _, phi := range b.Phis {
 		if id != l.Header {
 			o.time(l, phi)
@@ -93,7 +94,7 @@ func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op cmm.Op, x, y ssa.ID) ss
 
 // note records the time and the uses of a new value.
 func (o *Optimizer) note(l *loop, id ssa.ID, uses int32) ssa.ID {
-	o.ready, o.uses = grown(o.ready, len(o.f.Values)), grown(o.uses, len(o.f.Values))
+	o.ready, o.uses = grow.Padded(o.ready, len(o.f.Values)), grow.Padded(o.uses, len(o.f.Values))
 	o.uses[id] = uses
 	o.time(l, id)
 	return id

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -31,7 +32,7 @@ func (o *Optimizer) Schedule(f *ssa.Func) {
 		o.removeDead()
 	}
 	s := &o.scheduler
-	s.values, s.arrived = ssa.Cleared(s.values, len(f.Values)), ssa.Cleared(s.arrived, len(f.Blocks))
+	s.values, s.arrived = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.arrived, len(f.Blocks))
 	s.sink(f)
 	for _, id := range f.Order {
 		s.orderBlock(f, id, o.takeCode(id))

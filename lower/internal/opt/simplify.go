@@ -47,14 +47,14 @@ type blockInfo struct {
 
 // run reports whether it made the control of some branch constant.
 func (s *simplifier) run(f *ssa.Func, uses []int32) (folded bool) {
-	s.f, s.values = f, ssa.Emptied(s.values, len(f.Values))
+	s.f, s.values = f, grow.Emptied(s.values, len(f.Values))
 	s.describeNewValues()
 	live := 0
 	for id, n := range uses {
 		s.values[id].uses = n
 		live += int(min(n, 1))
 	}
-	s.table = ssa.Cleared(s.table, 2<<bits.Len(uint(live+8)))
+	s.table = grow.Cleared(s.table, 2<<bits.Len(uint(live+8)))
 	s.facts, s.scopes, s.remainder = s.facts[:0], s.scopes[:0], remainder{}
 	s.memory.reset(f)
 	s.orderBlocks()
@@ -85,7 +85,7 @@ func (s *simplifier) describeNewValues() {
 // orderBlocks lists the dominator tree in a preorder that also has every forward edge go forward.
 func (s *simplifier) orderBlocks() {
 	f := s.f
-	s.blocks, s.order = ssa.Cleared(s.blocks, len(f.Blocks)), ssa.Cleared(s.order, len(f.Order))
+	s.blocks, s.order = grow.Cleared(s.blocks, len(f.Blocks)), grow.Cleared(s.order, len(f.Order))
 	s.blocks[0].nextChild = 1
 	for _, id := range f.Order[1:] {
 		b := &f.Blocks[id]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -28,7 +29,7 @@ func (o *Optimizer) tabulate(id ssa.BlockID) bool {
 	}
 
 	// The default has the last entry, and those between the cases.
-	rows := ssa.Filled[int](nil, int(span)+2, places[max(table.Default, 0)])
+	rows := grow.Filled[int](nil, int(span)+2, places[max(table.Default, 0)])
 	for _, c := range table.Cases {
 		rows[c.Value-first] = places[c.Succ]
 	}

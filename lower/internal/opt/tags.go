@@ -2,6 +2,7 @@ package opt
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -28,7 +29,7 @@ func (t *tags) reset(f *ssa.Func, first bool) {
 	if t.arrived, t.proven = t.proven, t.arrived; first {
 		t.proven = t.proven[:0]
 	}
-	t.arrived = ssa.Cleared(t.arrived, len(f.Values))
+	t.arrived = grow.Cleared(t.arrived, len(f.Values))
 }
 
 func (t *tags) of(b bounds) bounds { return withBits(b.may|^t.mask, b.must&t.mask) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -186,7 +187,7 @@ func (t *tidier) mergeCases(f *ssa.Func, id ssa.BlockID) (changed bool) {
 	if len(t.link) < len(f.Blocks) {
 		t.link = make([]ssa.BlockID, 2*len(f.Blocks))
 	}
-	t.index = ssa.Cleared(t.index, len(b.Succs))
+	t.index = grow.Cleared(t.index, len(b.Succs))
 	kept := b.Succs[:0]
 	for i, succ := range b.Succs {
 		t.index[i] = int32(len(kept))
@@ -229,7 +230,7 @@ func sameArm(f *ssa.Func, first, second ssa.BlockID) bool {
 
 // mergeBlocks joins each block to a successor that has no other way in.
 func (t *tidier) mergeBlocks(f *ssa.Func) (changed bool) {
-	t.link = ssa.Filled(t.link, len(f.Blocks), ssa.NoBlock) // the block that swallowed it
+	t.link = grow.Filled(t.link, len(f.Blocks), ssa.NoBlock) // the block that swallowed it
 	for _, id := range f.Order {
 		for b := &f.Blocks[id]; b.Kind == ssa.Goto && b.Succs[0] != id && len(f.Blocks[b.Succs[0]].Preds) == 1; {
 			t.link[b.Succs[0]], changed = id, true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -66,7 +67,7 @@ func (o *Optimizer) Vectorise(f *ssa.Func) {
 		if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) &&
 			o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
 			o.addVector(&strict)
-			o.remainders = grown(o.remainders, int(l.Header)+1)
+			o.remainders = grow.Padded(o.remainders, int(l.Header)+1)
 			o.remainders[l.Header] = true
 		}
 	}

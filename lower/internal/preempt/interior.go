@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -40,7 +41,7 @@ type use struct {
 // Prune removes each poll across which the program holds an address that the collector could not
 // update. It relies on the numbering of fresh SSA: within a block, values count upwards.
 func (p *Pruner) Prune(f *ssa.Func) {
-	p.f, p.polls, p.uses = f, ssa.Cleared(p.polls, len(f.Blocks)), p.uses[:0]
+	p.f, p.polls, p.uses = f, grow.Cleared(p.polls, len(f.Blocks)), p.uses[:0]
 	found := false
 	for _, b := range f.Order {
 		for _, id := range f.Blocks[b].Code {
@@ -57,7 +58,7 @@ func (p *Pruner) Prune(f *ssa.Func) {
 		p.findUses(b)
 	}
 	slices.SortFunc(p.uses, func(x, y use) int { return cmp.Compare(x.value, y.value) })
-	p.reached = ssa.Cleared(p.reached, len(f.Blocks))
+	p.reached = grow.Cleared(p.reached, len(f.Blocks))
 	for _, u := range p.uses {
 		p.walkBack(u)
 	}
@@ -65,7 +66,7 @@ func (p *Pruner) Prune(f *ssa.Func) {
 
 func (p *Pruner) findHazards() {
 	f := p.f
-	p.hazards = ssa.Cleared(p.hazards, len(f.Values))
+	p.hazards = grow.Cleared(p.hazards, len(f.Values))
 	for changed := true; changed; {
 		changed = false
 		for _, b := range f.Order {

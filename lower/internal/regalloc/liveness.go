@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -21,12 +22,12 @@ const never = math.MaxInt32
 // the wishes for registers.
 func (a *Allocator) analyze() {
 	f := a.f
-	a.values = ssa.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
+	a.values = grow.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
 		a.blocks[i] = block{liveIn: a.blocks[i].liveIn[:0]}
 	}
-	a.loops = ssa.Cleared(a.loops, len(a.ssa.Loops))
+	a.loops = grow.Cleared(a.loops, len(a.ssa.Loops))
 	for i, l := range a.ssa.Loops {
 		a.loops[i].start, a.loops[i].end = f.Blocks[l.Header].Start, f.Blocks[a.ssa.Order[l.End-1]].End
 	}

@@ -3,6 +3,7 @@ package regalloc
 import (
 	"math/bits"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -77,7 +78,7 @@ func (p *slotPool) appendOwners(roots []mach.VReg) []mach.VReg {
 // stores that follow definitions.
 func (a *Allocator) assignSlots() {
 	f := a.f
-	f.Safepoints, f.Roots, a.defSpills = ssa.Cleared(f.Safepoints, len(a.ssa.Calls)), f.Roots[:0], a.defSpills[:0]
+	f.Safepoints, f.Roots, a.defSpills = grow.Cleared(f.Safepoints, len(a.ssa.Calls)), f.Roots[:0], a.defSpills[:0]
 	a.slots.reset()
 	if a.spills {
 		a.entrySlots.reset()

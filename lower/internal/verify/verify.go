@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -38,7 +39,7 @@ func (c *Verifier) Check() error {
 	if err := c.checkEdges(); err != nil {
 		return err
 	}
-	c.position = ssa.Cleared(c.position, len(f.Values))
+	c.position = grow.Cleared(c.position, len(f.Values))
 	for _, check := range []func(ssa.BlockID) error{c.checkShape, c.checkListing, c.checkValues} {
 		for _, id := range f.Order {
 			if err := check(id); err != nil {

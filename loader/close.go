@@ -1,0 +1,95 @@
+package loader
+
+import (
+	"runtime"
+	"slices"
+	"time"
+)
+
+// Closed modules are worth a pause to free once they hold this much, or have waited this long.
+const (
+	sweepBytes = 512 << 10
+	sweepDelay = time.Second
+)
+
+// Closed returns a module that holds nothing.
+func Closed() *Module {
+	m := new(Module)
+	m.closed.Store(true)
+	return m
+}
+
+// Close makes later calls fail with [ErrClosed], and frees the module once no call runs in it and
+// no open module imports it.
+func (m *Module) Close() error {
+	p := &process
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if m.closed.Swap(true) {
+		return nil
+	}
+	m.library.flush()
+	if m.importers == 0 {
+		m.retire()
+	}
+	if p.retiredBytes >= sweepBytes {
+		sweep()
+	}
+	return nil
+}
+
+func (m *Module) retire() {
+	if !m.callable {
+		m.free()
+		return
+	}
+	process.retired = append(process.retired, m)
+	process.retiredBytes += max(len(m.memory), pageSize)
+	if !process.sweepIsDue {
+		process.sweepIsDue = true
+		time.AfterFunc(sweepDelay, func() {
+			process.mu.Lock()
+			defer process.mu.Unlock()
+			process.sweepIsDue = false
+			sweep()
+		})
+	}
+}
+
+// sweep frees the retired modules in which no call runs.
+//
+// Calls take no lock and count nothing: each notes its module in its record, and then tests closed.
+// After a pause of all goroutines, every call has therefore either made its note visible or will
+// see closed. A quick call makes no note, but cannot be paused, so it has ended.
+func sweep() {
+	runtime.ReadMemStats(new(runtime.MemStats)) // the shortest pause that the runtime offers
+	running := runningSlots()
+	retired := process.retired
+	process.retired, process.retiredBytes = nil, 0
+	for _, m := range retired {
+		if slices.Contains(running, m.slot) {
+			m.retire()
+		} else {
+			m.free()
+		}
+	}
+}
+
+func (m *Module) free() {
+	p := &process
+	if m.slot >= 0 {
+		p.stubs.ranges[m.slot].size.Store(0)
+		p.modules[m.slot] = nil
+		p.freeSlots = append(p.freeSlots, m.slot)
+	}
+	m.unmap()
+	m.library.close()
+	releaseThunks(m.thunks)
+	for _, imported := range m.imports {
+		if imported.importers--; imported.importers == 0 && imported.closed.Load() {
+			imported.retire()
+		}
+	}
+	// Function values keep the Module itself alive.
+	m.mapping, m.procs, m.imports, m.symbols, m.byName = mapping{}, nil, nil, nil, nil
+}

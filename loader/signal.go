@@ -1,0 +1,45 @@
+package loader
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// sigaction is the kernel's structure of that name.
+type sigaction struct{ handler, flags, restorer, mask uintptr }
+
+// The handlers that are not functions.
+const (
+	defaultAction = 0
+	ignoreAction  = 1
+)
+
+func swapAction(signal unix.Signal, action, old *sigaction) error {
+	const maskBytes = 8
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(action)),
+		uintptr(unsafe.Pointer(old)), maskBytes, 0, 0)
+	if errno != 0 {
+		return fmt.Errorf("cannot handle the signal %q: %w", signal, errno)
+	}
+	return nil
+}
+
+// ChainHandler puts handler in front of Go's, with the same flags, mask and signal stack.
+func ChainHandler(handler uintptr, previous *[32]uintptr) error {
+	for _, signal := range [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGURG} {
+		var action sigaction
+		if err := swapAction(signal, nil, &action); err != nil {
+			return err
+		}
+		if action.handler <= ignoreAction {
+			continue // Go is itself a guest here, in a C program, and leaves this signal to its host
+		}
+		previous[signal], action.handler = action.handler, handler
+		if err := swapAction(signal, &action, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
