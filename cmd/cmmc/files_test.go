@@ -60,15 +60,26 @@ func (f testFile) command(args ...string) []string {
 }
 
 // A mode is a way to run a program.
-type mode struct{ way, level string }
+type mode struct{ way, level, target string }
 
-var allModes = []mode{{"run", "-O0"}, {"run", "-O2"}, {"executable", "-O0"}, {"executable", "-O2"}, {"interpret", ""}}
+// allModes leaves executables to the native host, which in CI compiles them for both targets: that is
+// many times faster than compiling under an emulator.
+func allModes() []mode {
+	modes := []mode{{"run", "-O0", runtime.GOARCH}, {"run", "-O2", runtime.GOARCH}, {"interpret", "", runtime.GOARCH}}
+	for _, target := range testenv.Targets {
+		if !testenv.Emulated() && (target == runtime.GOARCH || testenv.InCI()) {
+			modes = append(modes, mode{"executable", "-O0", target}, mode{"executable", "-O2", target})
+		}
+	}
+	return modes
+}
 
 func (f testFile) runIn(t *testing.T, modes []mode) {
 	for _, m := range modes {
-		t.Run(m.way+m.level, func(t *testing.T) {
+		t.Run(m.way+m.level+"-"+m.target, func(t *testing.T) {
+			emulated := testenv.Emulated() || m.target != runtime.GOARCH
 			for _, skip := range f.words("SKIP") {
-				if skip == m.way || skip == m.level || skip == runtime.GOARCH || skip == "emulated" && testenv.Emulated() {
+				if skip == m.way || skip == m.level || skip == m.target || skip == "emulated" && emulated {
 					t.Skip("the file says so")
 				}
 			}
@@ -86,8 +97,8 @@ func (f testFile) run(t *testing.T, m mode) outcome {
 		return execute(t, self, append(f.command("run", "--interpret"), args...)...)
 	}
 	program := filepath.Join(t.TempDir(), "program")
-	succeed(t, f.command("compile", "--verify", m.level, "-o", program)...)
-	return execute(t, program, args[1:]...)
+	succeed(t, f.command("compile", "--verify", "--target", m.target, m.level, "-o", program)...)
+	return executeOn(t, m.target, program, args[1:]...)
 }
 
 func (f testFile) expect(t *testing.T, got outcome) {
@@ -119,17 +130,19 @@ func (f testFile) matches(m mark, message string) bool {
 }
 
 func TestRun(t *testing.T) {
-	eachFile(t, func(t *testing.T, f testFile) { f.runIn(t, allModes) },
+	eachFile(t, func(t *testing.T, f testFile) { f.runIn(t, allModes()) },
 		"testdata/run/*.cmm", "testdata/run/*/*.out", "examples/*.out")
 }
 
 func TestKernels(t *testing.T) {
-	modes := []mode{{"run", "-O2"}, {"executable", "-O0"}}
+	modes := []mode{{"run", "-O2", runtime.GOARCH}, {"executable", "-O0", runtime.GOARCH}}
 	switch {
 	case testing.Short():
 		t.Skip("slow")
 	case *full:
-		modes = allModes
+		modes = allModes()
+	case testenv.Emulated():
+		modes = modes[:1]
 	}
 	eachFile(t, func(t *testing.T, f testFile) { f.runIn(t, modes) }, "bench/kernels/*.cmm", "bench/kernels/*/*.cmm")
 }

@@ -50,11 +50,16 @@ type outcome struct {
 // execute runs a program for this test's architecture.
 func execute(t *testing.T, program string, args ...string) outcome {
 	t.Helper()
+	return executeOn(t, runtime.GOARCH, program, args...)
+}
+
+func executeOn(t *testing.T, target, program string, args ...string) outcome {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	defer cancel()
-	line := testenv.Command(t, runtime.GOARCH, program, args...)
+	line := testenv.Command(t, target, program, args...)
 	cmd := exec.CommandContext(ctx, line.Path, line.Args[1:]...)
-	cmd.Env = append(os.Environ(), asCommand+"=1")
+	cmd.Env = append(line.Environ(), asCommand+"=1")
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err, exit := cmd.Run(), (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || !exit.Exited()) {
@@ -79,11 +84,16 @@ func succeed(t *testing.T, args ...string) string {
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()
-	quoted := func(args []string) string { return "'" + strings.Join(args, "' '") + "'" }
+	quoted := func(args []string) (line string) {
+		for _, arg := range args {
+			line += " '" + arg + "'"
+		}
+		return line
+	}
 	emulator := testenv.Command(t, runtime.GOARCH, "program").Args
 	for name, body := range map[string]string{
 		"cmmc":   fmt.Sprintf(`%s=1 exec %s "$@"`, asCommand, quoted(testenv.Command(t, runtime.GOARCH, self).Args)),
-		"native": fmt.Sprintf(`exec %s "$@"`, quoted(append([]string{"env"}, emulator[:len(emulator)-1]...))),
+		"native": fmt.Sprintf(`exec %s "$@"`, quoted(emulator[:len(emulator)-1])),
 		"status": `want=$1; shift; "$@"; got=$?; [ $got = $want ] || { echo "status $got, want $want" >&2; exit 1; }`,
 	} {
 		testenv.WriteFile(t, bin, name, "#!/bin/sh\n"+body+"\n")

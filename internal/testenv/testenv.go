@@ -107,7 +107,9 @@ func Command(t testing.TB, arch, executable string, args ...string) *exec.Cmd {
 		return exec.CommandContext(t.Context(), executable, args...)
 	}
 	qemu := Tool(t, "qemu-"+Machine(arch))
-	return exec.CommandContext(t.Context(), qemu, append([]string{"-L", root, executable}, args...)...)
+	cmd := exec.CommandContext(t.Context(), qemu, append([]string{"-L", root, executable}, args...)...)
+	cmd.Env = append(os.Environ(), "CMMC_MEMORY=512M") // qemu is slow to reserve much address space
+	return cmd
 }
 
 // Output runs cmd, which must succeed, and returns all that it printed.

@@ -3,6 +3,7 @@ package regalloc
 import (
 	"math/bits"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -18,7 +19,7 @@ type valueWord struct {
 
 // findLiveSets finds the values that are live on entry to each block.
 func (a *Allocator) findLiveSets() {
-	grouped, n := ssa.Emptied(a.grouped, len(a.values))[:len(a.values)], 0
+	grouped, n := grow.Emptied(a.grouped, len(a.values))[:len(a.values)], 0
 	for v := range a.values {
 		state := &a.values[v]
 		grouped[n] = mach.VReg(v)
