@@ -120,14 +120,19 @@ func (b *bench) buildThreadPeer(p threadPeer) error {
 	return nil
 }
 
-// checked is a job that runs a command line, which may start with variables and must print want.
+// checked is a job that runs a command line, which may start with variables and must print want. It
+// runs it twice in a row: in a virtual machine, memory that has lain free costs far more to touch.
 func checked(line []string, want string) measure.Job {
-	return func() (measure.Cost, error) {
+	once := func() (measure.Cost, error) {
 		got, cost, err := measure.Run(command(slices.Concat([]string{"timeout", "120", "env"}, line)...))
 		if err == nil && got != want+"\n" {
 			err = fmt.Errorf("%s printed %.200q, not %s", line, got, want)
 		}
 		return cost, err
+	}
+	return func() (measure.Cost, error) {
+		best := measure.Race(2, once)[0]
+		return best.Cost, best.Err
 	}
 }
 
@@ -155,7 +160,7 @@ func (b *bench) threads() error {
 	return nil
 }
 
-// raceWorkload runs each program twice over: with the workload, and with nothing to do.
+// raceWorkload times each program with the workload, and with nothing to do.
 func (b *bench) raceWorkload(table *measure.Table, w workload, peers []threadPeer) {
 	ours := fmt.Sprintf("CMMC_CAPABILITIES=%d @/", w.cores)
 	jobs := []measure.Job{checked(b.words(ours+w.name+" "+w.n), w.checksum), checked(b.words(ours+"deep 0"), "0")}
