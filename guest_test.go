@@ -117,15 +117,7 @@ func TestLoopDoesNotStallGo(t *testing.T) {
 	spin := lookup[func(*flags) int](t, m, "spin")
 	for _, processors := range []int{1, 4} {
 		previous := runtime.GOMAXPROCS(processors)
-		var f flags
-		go func() {
-			for f.begun.Load() == 0 {
-				runtime.Gosched()
-			}
-			runtime.GC()
-			f.end.Store(7)
-		}()
-		equal(t, spin(&f), 7)
+		equal(t, spin(endAfterCollection(7)), 7)
 		runtime.GOMAXPROCS(previous)
 	}
 }
@@ -157,6 +149,19 @@ func TestNoPageIsWritableAndExecutable(t *testing.T) {
 	if maps := string(must(os.ReadFile("/proc/self/maps"))); strings.Contains(maps, " rwx") {
 		t.Error(maps)
 	}
+}
+
+// endAfterCollection returns flags that end a call with result, once Go has collected beside it.
+func endAfterCollection(result int64) *flags {
+	f := new(flags)
+	go func() {
+		for f.begun.Load() == 0 {
+			runtime.Gosched()
+		}
+		runtime.GC()
+		f.end.Store(result)
+	}()
+	return f
 }
 
 // footprint returns the resident bytes and the number of mappings.
@@ -387,15 +392,7 @@ func TestLoopAroundCDoesNotStallGo(t *testing.T) {
 			if (done == 0) { goto again; }
 			return (done);
 		}`)
-	var f flags
-	go func() {
-		for f.begun.Load() == 0 {
-			runtime.Gosched()
-		}
-		runtime.GC()
-		f.end.Store(7)
-	}()
-	equal(t, lookup[func(*flags) int](t, m, "fill")(&f), 7)
+	equal(t, lookup[func(*flags) int](t, m, "fill")(endAfterCollection(7)), 7)
 }
 
 func TestResultsOfGoOverflowTheStack(t *testing.T) {

@@ -122,6 +122,8 @@ func TestBuiltDataAndCalls(t *testing.T) {
 			cmm.Const(cmm.I8, 5).Hint(cmm.HintSigned)).Safety(cmm.Safe).StructResult(pair, p)
 		old := f.Prim("fetch_add32", p, cmm.Int(10))[0]
 		printf("%d %d %d", old, f.Load(cmm.I32, p, 0), f.Load(cmm.I32, p, 4))
+		address := &cmm.CStruct{Members: []cmm.CMember{{Type: cmm.I32}}}
+		printf(" %s", f.CCall(b.Symbol("inet_ntoa"), p.ByValue(address)).Result(cmm.I64))
 	})
 	f.Return(cmm.Int(0))
 
@@ -129,7 +131,7 @@ func TestBuiltDataAndCalls(t *testing.T) {
 	b.Static(swap.Address())
 	x, n := swap.Param(cmm.F32, "a name"), swap.Param(cmm.I32, "a name")
 	swap.Return(n, x)
-	expectOutput(t, b, "3 0.5 ab 3 13 2")
+	expectOutput(t, b, "3 0.5 ab 3 13 2 13.0.0.0")
 }
 
 func TestBuiltFramesAndLowLevelCode(t *testing.T) {

@@ -1,7 +1,6 @@
 package cmm_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -24,11 +23,7 @@ export "C" exported(CInt n) returns (CInt) { return (n); }
 
 func diagnostics(t *testing.T, err error) cmm.Diagnostics {
 	t.Helper()
-	var list cmm.Diagnostics
-	if !errors.As(err, &list) {
-		t.Fatalf("got %v, want diagnostics", err)
-	}
-	return list
+	return testenv.ErrorAs[cmm.Diagnostics](t, err)
 }
 
 // inProc puts statements where they have a variable of each type.

@@ -1,7 +1,6 @@
 package syntax_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -29,11 +28,7 @@ func check(text string) error {
 
 func diagnostics(t *testing.T, err error) cmm.Diagnostics {
 	t.Helper()
-	var list cmm.Diagnostics
-	if !errors.As(err, &list) {
-		t.Fatalf("got %v, want diagnostics", err)
-	}
-	return list
+	return testenv.ErrorAs[cmm.Diagnostics](t, err)
 }
 
 // In each source, «text» stands just before the place of an error whose message has that text.

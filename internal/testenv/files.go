@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -13,6 +14,16 @@ func Check(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// ErrorAs returns the error of type E that err must hold.
+func ErrorAs[E error](t testing.TB, err error) E {
+	t.Helper()
+	found, ok := errors.AsType[E](err)
+	if !ok {
+		t.Fatalf("got %v, want a %T", err, found)
+	}
+	return found
 }
 
 // ReadFile returns the contents of a file that must exist.

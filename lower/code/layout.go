@@ -37,7 +37,8 @@ func (b *Buffer) Finish(target Resolver, c *Code) {
 	for round := 0; b.growRefs(target, round); round++ {
 	}
 
-	c.Align, c.Bytes, c.Relocs, c.Marks = b.align, c.Bytes[:0], slices.Grow(c.Relocs[:0], len(b.relocs)), slices.Grow(c.Marks[:0], len(b.marks))
+	c.Align, c.Bytes = b.align, c.Bytes[:0]
+	c.Relocs, c.Marks = slices.Grow(c.Relocs[:0], len(b.relocs)), slices.Grow(c.Marks[:0], len(b.marks))
 	copied := int32(0)
 	for i := range b.refs {
 		r := &b.refs[i]
