@@ -229,11 +229,7 @@ func (s *Selector) ownSite(index int64) int64 {
 		s.siteTaken[index] = true
 		return index
 	}
-	own := s.F.NewCall()
-	site := s.F.Calls[index]
-	site.Regs = append(s.F.Calls[own].Regs, site.Regs...)
-	s.F.Calls[own] = site
-	return int64(own)
+	return s.F.CopyCall(index)
 }
 
 // jumpsThrough reports whether a transfer of control can read its destination from memory itself.

@@ -168,3 +168,12 @@ func (f *Func) NewCall() int {
 	f.Calls[index] = CallSite{Regs: f.Calls[index].Regs[:0]}
 	return index
 }
+
+// CopyCall adds a call site like the one at an index, and returns its own index.
+func (f *Func) CopyCall(index int64) int64 {
+	own := f.NewCall()
+	site := f.Calls[index]
+	site.Regs = append(f.Calls[own].Regs, site.Regs...)
+	f.Calls[own] = site
+	return int64(own)
+}

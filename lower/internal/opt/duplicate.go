@@ -101,10 +101,7 @@ func (c *copier) copyValues(f *ssa.Func, id ssa.BlockID) {
 			copy(f.NewList(&v, len(args)), args)
 		}
 		if v.Op >= ssa.Call {
-			site := f.NewCall()
-			regs := append(f.Calls[site].Regs, f.Calls[v.Aux].Regs...)
-			f.Calls[site] = f.Calls[v.Aux]
-			f.Calls[site].Regs, v.Aux = regs, int64(site)
+			v.Aux = f.CopyCall(v.Aux)
 		}
 		c.register(value, f.Append(twin, v))
 	}

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -40,13 +41,7 @@ func successorFor(b *ssa.Block, k uint64) ssa.BlockID {
 		return b.Succs[1]
 	}
 	at, found := slices.BinarySearchFunc(b.Table.Cases, k, func(c ssa.Case, k uint64) int {
-		switch {
-		case c.Value < k:
-			return -1
-		case c.Value > k:
-			return 1
-		}
-		return 0
+		return cmp.Compare(c.Value, k)
 	})
 	switch {
 	case found:
