@@ -145,6 +145,9 @@ func (g *generator) support(top string) string {
 	}
 	if g.has(collector) {
 		start = optional(startHeap) + start
+		if g.chance(50) {
+			more += optional("#define CMM_KEPT_TAG_MASK 7\n")
+		}
 	}
 	if g.has(memory) {
 		more += optional(constantTable)
