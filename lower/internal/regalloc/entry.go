@@ -160,7 +160,7 @@ func (a *Allocator) chooseForJoin() {
 	for i := range a.candidates {
 		c := &a.candidates[i]
 		if c.isPhi {
-			if home := a.loopHome(&a.values[c.v]); home != abi.NoReg && !taken.Has(home) {
+			if home := a.loopHome(&a.values[c.v]); (a.classOf(c.v) &^ taken).Has(home) {
 				c.from = home
 			}
 		}
@@ -173,7 +173,7 @@ func (a *Allocator) chooseForJoin() {
 func (a *Allocator) seatCandidates() {
 	for _, phis := range [...]bool{false, true} {
 		for _, c := range a.candidates {
-			if c.isPhi == phis && (a.allocatable &^ a.occupied).Has(c.from) && a.values[c.v].reg == abi.NoReg {
+			if c.isPhi == phis && (a.classOf(c.v) &^ a.occupied).Has(c.from) && a.values[c.v].reg == abi.NoReg {
 				a.occupy(c.from, c.v, c.clean)
 			}
 		}
