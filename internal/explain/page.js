@@ -103,12 +103,15 @@ class Panel {
     held = !again && focus !== nothing && { panel: this, index };
   }
 
-  // reveal scrolls to the first of some heights, unless one of them is in view.
+  // reveal scrolls to some heights, unless all are in view or, where they cannot all be, one is.
   reveal(heights) {
+    if (!heights.length) return;
     const { scrollTop, clientHeight } = this.body;
-    if (heights.length && !heights.some(y => y >= scrollTop && y + lineHeight <= scrollTop + clientHeight)) {
-      this.body.scrollTop = heights[0] - clientHeight / 3;
-    }
+    const inView = y => y >= scrollTop && y + lineHeight <= scrollTop + clientHeight;
+    const first = heights.reduce((a, b) => Math.min(a, b));
+    const room = clientHeight - (heights.reduce((a, b) => Math.max(a, b)) + lineHeight - first);
+    if (room < 0 && !heights.some(inView)) this.body.scrollTop = first - clientHeight / 3;
+    if (room >= 0 && !heights.every(inView)) this.body.scrollTop = first - room / 2;
   }
 }
 
