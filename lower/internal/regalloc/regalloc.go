@@ -41,6 +41,7 @@ type Allocator struct {
 	liveness ssa.Liveness
 	grouped  []mach.VReg // the values that a valueSet can hold
 	marked   valueSet    // those whose `live` is set
+	slotted  valueSet    // those that hold their slots in entrySlots
 	scan     backwardScan
 
 	calls, cCalls schedule // those that are not cold

@@ -82,7 +82,7 @@ func (a *Allocator) assignSlots() {
 	a.slots.reset()
 	if a.spills {
 		a.entrySlots.reset()
-		a.marked = nil
+		a.slotted = nil
 		a.joinWebs()
 		for _, id := range a.ssa.Order {
 			a.assignSlotsIn(id)
@@ -120,17 +120,17 @@ func (a *Allocator) webOf(v mach.VReg) mach.VReg {
 func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 	f := a.f
 	entry, live := &a.entrySlots, a.blocks[id].liveIn
-	a.without(a.marked, live, func(v mach.VReg) {
+	a.without(a.slotted, live, func(v mach.VReg) {
 		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
 			entry.of(slot).free(slot.SlotNumber())
 		}
 	})
-	a.without(live, a.marked, func(v mach.VReg) {
+	a.without(live, a.slotted, func(v mach.VReg) {
 		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
 			entry.of(slot).claim(slot.SlotNumber(), v)
 		}
 	})
-	a.marked = live
+	a.slotted = live
 	for i := range a.slots {
 		pool := &a.slots[i]
 		clear(pool.used[copy(pool.used, entry[i].used):])
