@@ -74,6 +74,9 @@ func (a *arrays) leaf(t cmm.Type) string {
 	switch {
 	case a.chance(25):
 		return pick(a.generator, a.expr(t, 0), a.constant(t), Literal(t, 0))
+	case a.chance(15): // a cell, which the loop may overwrite
+		cell := fmt.Sprintf("%s[%s + %d]", a.lane, pick(a.generator, a.bases[:]...), a.IntN(maxIndex)*a.lane.Size())
+		return convert(cell, a.lane, t, a.extension())
 	case !t.IsFloat() && a.chance(15):
 		from := pick(a.generator, cmm.I8, cmm.I16, cmm.I32)
 		return convert(a.element(from), from, t, a.extension())
@@ -125,7 +128,9 @@ func (b *body) mixedLoop() string {
 			return fmt.Sprintf("%s[%s + %s * %d + %d]", a.Type, a.name, index, a.Size(), b.IntN(2)*a.Size()), a.Type
 		}
 		value := b.laneExpr(wide, 1+b.IntN(3), func() string {
-			switch cell, t := element(); b.IntN(8) {
+			switch cell, t := element(); b.IntN(9) {
+			case 2:
+				return convert(fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, arrays[:]...).name, b.IntN(2*most)), t, wide, b.extension())
 			case 0:
 				return convert(scalar.name+pick(b.generator, "", " & 63"), cmm.I64, wide, cmm.Zx)
 			case 1:
@@ -189,6 +194,18 @@ func (b *body) chosenAccess() string {
 	v := b.declare(t)
 	b.locals = append(b.locals, v)
 	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s + %[5]s; }\n", test, v.name, x, y, literal(t, b.IntN(2)))
+}
+
+// mergeStep does some of the same work in each arm of a branch.
+func (b *body) mergeStep() string {
+	t, test := b.intType(), b.condition()
+	cell, common, x, y := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.expr(t, 1), b.atom(t), b.atom(t)
+	text := b.introduce(t, x)
+	v := b.locals[len(b.locals)-1].name
+	arm := func(own string) string {
+		return assign(v, pick(b.generator, common, apply(cmm.Add, t, common, own))) + assign(cell, pick(b.generator, own, v))
+	}
+	return text + fmt.Sprintf("if %s {\n%s} else {\n%s}\n", test, arm(x), arm(y))
 }
 
 // lookup is a switch that only chooses a constant.

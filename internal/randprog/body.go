@@ -206,6 +206,9 @@ func init() { // the writers refer back to the table
 		{weight: 2, needs: memory, write: (*body).neighbours},
 		{weight: 1, needs: memory, write: (*body).chosenAccess},
 		{weight: 1, needs: loops, write: (*body).extremeLoop},
+		{weight: 2, needs: loops, write: (*body).globalLoop},
+		{weight: 1, needs: calls, cmmOnly: true, write: (*body).gatheringCall},
+		{weight: 1, needs: memory, write: (*body).mergeStep},
 		{weight: 1, needs: branches, compound: true, write: (*body).flagTest},
 		{weight: 2, needs: branches, compound: true, write: (*body).multiway},
 		{weight: 1, needs: branches, compound: true, write: (*body).earlyExit},
@@ -347,7 +350,11 @@ func (b *body) blockMove() string {
 	if b.chance(25) {
 		size = fmt.Sprintf("%s %% %d", b.atom(cmm.I64), most+1)
 	}
-	switch b.IntN(4) {
+	switch b.IntN(6) {
+	case 4:
+		return fmt.Sprintf("foreign \"C\" memset(%s, %s, %s);\n", to, b.operand(cmm.I32, 1), size)
+	case 5:
+		return fmt.Sprintf("foreign \"C\" memmove(%s, mem + %d, %s);\n", to, b.IntN(24), size)
 	case 0:
 		return fmt.Sprintf("prim %%memset(%s, %s, %s, 1);\n", to, b.operand(cmm.I64, 1), size)
 	case 1:

@@ -226,6 +226,20 @@ func (b *body) cellLoop() string {
 	})
 }
 
+// globalLoop updates a global on some trips, among stores that may reach part of it.
+func (b *body) globalLoop() string {
+	t, near := b.intType(), b.IntN(24)
+	cell, setup := fmt.Sprintf("%s[mem + %d]", t, near+8), b.introduce(cmm.I64, b.atom(cmm.I64))
+	total := b.locals[len(b.locals)-1].name
+	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
+		update := func() string { return assign(cell, apply(pick(b.generator, arithmetic...), t, cell, b.operand(t, 1))) }
+		other := b.intType()
+		return update() + assign(fmt.Sprintf("%s[mem + %d + %s]", other, near, index), b.atom(other)) +
+			"if " + b.condition() + " {\n" + update() + b.block() + "}\n" +
+			assign(total, total+" * 3 + "+convert(cell, t, cmm.I64, cmm.Zx))
+	})
+}
+
 // tangle is a set of blocks that branch to one another at random, with several ways in, until their
 // fuel runs out.
 func (b *body) tangle() string {

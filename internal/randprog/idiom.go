@@ -126,3 +126,28 @@ func (b *body) neighbours() (text string) {
 	}
 	return text
 }
+
+// gatheringCall defines and calls a procedure that combines the results of calls of itself.
+func (b *body) gatheringCall() string {
+	t, name := b.intType(), b.generator.name("gather")
+	leaf := func() string { return pick(b.generator, "x", "y", b.constant(t), fmt.Sprintf("%s[seeds + n]", t)) }
+	step := func() string {
+		args := fmt.Sprintf("%s(n - 1, %s, %s);", name, leaf(), apply(pick(b.generator, arithmetic...), t, leaf(), leaf()))
+		if b.chance(15) {
+			return "jump " + args
+		}
+		result := pick(b.generator, "x", "y")
+		sum := result
+		for range 1 + b.IntN(2) {
+			term := pick(b.generator, leaf(), apply(cmm.Xor, t, leaf(), leaf()))
+			sum = apply(pick(b.generator, cmm.Add, cmm.Add, cmm.Mul, cmm.Sub), t, pick(b.generator, sum+", "+term, term+", "+sum))
+		}
+		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
+	}
+	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
+	fmt.Fprintf(&b.generator.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
+		name, t, pick(b.generator, "x", "y"), first, step(), step())
+	args, v := b.atom(cmm.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
+	b.locals = append(b.locals, v)
+	return fmt.Sprintf("(%s) = call %s(%s);\n", v.name, name, args)
+}

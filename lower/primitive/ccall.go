@@ -13,6 +13,9 @@ func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {
 }
 
 func (b *builder) foreignCall(c cmm.Call) {
+	if b.smallBlockCall(&c) {
+		return
+	}
 	for i, arg := range c.Args {
 		hint := cmm.NoHint
 		if len(c.Hints) != 0 {

@@ -116,7 +116,7 @@ func (x *expander) needsRewrite(p *cmm.Proc) bool {
 				return true
 			}
 		case cmm.StmtCCall:
-			if !isCoreCCall(p, &p.Calls[s.Index]) {
+			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" {
 				return true
 			}
 		}

@@ -19,6 +19,49 @@ func cover(size int) (t cmm.Type, offsets []int) {
 	return integerOfSize(each), offsets
 }
 
+// blockFunction is the name of the function of <string.h> that c calls, if a primitive does the same.
+func blockFunction(m *cmm.Module, p *cmm.Proc, c *cmm.Call) string {
+	target := &p.Exprs[c.Target]
+	if len(c.Args) != 3 || target.Kind != cmm.ExprSymbol || !isCoreCCall(p, c) || c.NeverReturns {
+		return ""
+	}
+	switch s := &m.Symbols[target.Symbol()]; s.Name {
+	case "memcpy", "memmove", "memset", "memcmp":
+		if s.Kind == cmm.External {
+			return s.Name
+		}
+	}
+	return ""
+}
+
+// smallBlockCall does without the C library, if c calls a block function for a few bytes.
+func (b *builder) smallBlockCall(c *cmm.Call) bool {
+	name := blockFunction(b.m, b.p, c)
+	if name == "" || len(c.Results) > 1 {
+		return false
+	}
+	result, most := cmm.I64, uint64(maxInline)
+	if name == "memcmp" {
+		result, most = cmm.I32, cmm.WordSize
+	}
+	first, second, size := c.Args[0], c.Args[1], c.Args[2]
+	isAddress := func(v value) bool { return b.typeOf(v) == cmm.I64 || b.typeOf(v) == cmm.GCPtr }
+	if n, known := b.known(size); !known || n == 0 || n > most || b.typeOf(size).IsFloat() || b.typeOf(second).IsFloat() ||
+		!isAddress(first) || !isAddress(second) && name != "memset" || len(c.Results) > 0 && b.p.Locals[c.Results[0]].Type != result {
+		return false
+	}
+	switch first = b.hold(first); name {
+	case "memcmp":
+		first = b.compareMemory(first, second, size)
+	case "memset":
+		b.fillMemory(first, second, size)
+	default:
+		b.copyMemory(name, first, second, size)
+	}
+	b.deliver(c.Results, first)
+	return true
+}
+
 // copyMemory does what the named C function, memcpy or memmove, does.
 func (b *builder) copyMemory(function string, to, from, size value) {
 	n, known := b.known(size)

@@ -33,6 +33,9 @@ type instance struct {
 	group   int
 	inLoop  bool
 	length  int // how many statements to copy
+
+	gathers cmm.Op // into total: see accumulate.go
+	total   cmm.LocalID
 }
 
 // Rewrite returns procedure number `index` with its worthwhile calls inlined. The result is good
@@ -130,7 +133,7 @@ func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
 }
 
 func (in *Inliner) isRecursive(p *cmm.Proc) bool {
-	return in.plan.procs[in.plan.module.Symbols[p.Symbol].Index].selfCalls > 0
+	return in.plan.factsOf(p).selfCalls > 0
 }
 
 func (in *Inliner) instantiate(p *cmm.Proc) instance {
@@ -201,12 +204,22 @@ func (in *Inliner) emitCall(s cmm.Stmt, call cmm.Call) {
 
 // assignAll assigns all the locals at once. Values beyond them are only evaluated.
 func (in *Inliner) assignAll(at cmm.Stmt, locals []cmm.LocalID, values []cmm.ExprID) {
+	in.assignFrom(at, locals, in.evaluate(at, values))
+}
+
+// evaluate puts values in new locals, and returns the number of the first.
+func (in *Inliner) evaluate(at cmm.Stmt, values []cmm.ExprID) (first int) {
 	out := &in.out
-	first := len(out.Locals)
+	first = len(out.Locals)
 	for i, value := range values {
 		out.Locals = append(out.Locals, cmm.Local{Type: out.Exprs[value].Type})
 		in.emit(at, cmm.StmtAssign, int32(first+i), value)
 	}
+	return first
+}
+
+func (in *Inliner) assignFrom(at cmm.Stmt, locals []cmm.LocalID, first int) {
+	out := &in.out
 	for i, local := range locals {
 		value := out.AddExpr(cmm.LocalExpr(out.Locals[first+i].Type, cmm.LocalID(first+i)))
 		in.emit(at, cmm.StmtAssign, int32(local), value)
@@ -215,6 +228,7 @@ func (in *Inliner) assignAll(at cmm.Stmt, locals []cmm.LocalID, values []cmm.Exp
 
 func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 	out, p := &in.out, it.proc
+	in.startTotal(&it, site)
 	in.active = append(in.active, it)
 	in.emit(site, cmm.StmtLabel, int32(it.entry), 0)
 	loops, scopes := in.findLoops(p), 0
@@ -242,6 +256,9 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 		call.Target, call.Word = it.expr(call.Target), it.expr(call.Word)
 		call.Args, call.Frame = in.shiftExprs(&it, call.Args), in.shiftExprs(&it, call.Frame)
 		call.Results = in.shiftLocals(&it, call.Results)
+		if it.gathers != cmm.NoOp && in.accumulate(&it, i, s, &call) {
+			continue
+		}
 		in.copyCall(&it, s, call, it.inLoop || loops[i] > 0, scopes > 0)
 	}
 	in.active = in.active[:len(in.active)-1]
@@ -276,17 +293,17 @@ func (in *Inliner) copyCall(it *instance, s cmm.Stmt, call cmm.Call, inLoop, inS
 	}
 }
 
-// accepts reports whether a call passes just what its callee takes.
-func (in *Inliner) accepts(callee *cmm.Proc, call *cmm.Call) bool {
+// passesExactly reports whether a call in p passes just what its callee takes.
+func passesExactly(p *cmm.Proc, call *cmm.Call, callee *cmm.Proc) bool {
 	return callee != nil && call.Word == 0 && len(call.Frame) == 0 && len(callee.Fields) == 0 && !call.NeverReturns &&
-		len(call.Args) == len(callee.Params) && fits(&in.out, call.Args, callee, callee.Params)
+		len(call.Args) == len(callee.Params) && fits(p, call.Args, callee, callee.Params)
 }
 
 // loopBack turns a jump into a branch to an enclosing copy of its callee.
 func (in *Inliner) loopBack(it *instance, s cmm.Stmt, call *cmm.Call) bool {
 	callee, _ := in.plan.callee(&in.out, call)
 	for i := it.group; i < len(in.active); i++ {
-		if target := &in.active[i]; target.proc == callee && in.accepts(callee, call) {
+		if target := &in.active[i]; target.proc == callee && passesExactly(&in.out, call, callee) {
 			in.assignAll(s, in.shiftLocals(target, callee.Params), call.Args)
 			in.emit(s, cmm.StmtGoto, int32(target.entry), 0)
 			return true
@@ -302,7 +319,7 @@ func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLo
 	if s.Kind == cmm.StmtCall {
 		results, group = call.Results, len(in.active)
 	}
-	if !in.accepts(callee, call) {
+	if !passesExactly(out, call, callee) {
 		return false
 	}
 	whole := in.pays(callee, f, inLoop)

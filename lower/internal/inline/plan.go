@@ -34,7 +34,9 @@ type facts struct {
 	size      int32
 	callers   int32 // call sites in other procedures
 	selfCalls int32
-	guard     int // see guardLength
+	guard     int      // see guardLength
+	gathers   cmm.Op   // see accumulate.go
+	result    cmm.Type // if it gathers
 	callsMath bool
 	open      bool // it calls what is not known, or puts a word on a frame
 	usesStack bool // for its parameters, its results or the arguments of a jump
@@ -111,6 +113,7 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 	f.size -= min(discount, f.size*3/4) // filler still has to be copied
 	if f.movable = f.movable && f.plain; f.selfCalls > 0 {
 		f.guard = guardLength(p)
+		plan.findAccumulation(p, f)
 	}
 }
 
@@ -163,6 +166,10 @@ func (plan *Plan) callee(p *cmm.Proc, call *cmm.Call) (*cmm.Proc, *facts) {
 		}
 	}
 	return nil, nil
+}
+
+func (plan *Plan) factsOf(p *cmm.Proc) *facts {
+	return &plan.procs[plan.module.Symbols[p.Symbol].Index]
 }
 
 // recursionDepth is how many levels of itself a procedure takes in.

@@ -23,6 +23,7 @@ func (o *Optimizer) Hoist(f *ssa.Func) {
 	if o.stale {
 		o.removeDead()
 	}
+	o.promoteGlobals()
 }
 
 func (o *Optimizer) hoistFrom(l *loop) {
@@ -30,7 +31,7 @@ func (o *Optimizer) hoistFrom(l *loop) {
 	reach := l.Start // how far an edge from the blocks so far can go; one that ends the trip goes all the way
 	for _, id := range l.blocks(f) {
 		b := &f.Blocks[id]
-		if b.Loop == l.id && !b.Cold && b.Frequency > f.Blocks[l.preheader].Frequency {
+		if b.Loop == l.id && !b.Cold && b.Frequency >= f.Blocks[l.preheader].Frequency {
 			certain := reach <= b.Index
 			for _, value := range o.takeCode(id) {
 				certain = certain && !f.MayTrap(&f.Values[value])

@@ -127,6 +127,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 		return false
 	}
 	cond, first, second := b.Control, slices.Index(join.Preds, yes.last), slices.Index(join.Preds, no.last)
+	shareWork(f, id, &yes, &no)
 	yesBefore, yesAccess, yesAfter := yes.split(f)
 	noBefore, noAccess, noAfter := no.split(f)
 	cost := sharingCost(f, yesAccess, noAccess)
@@ -138,7 +139,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 			if f.Args(v)[first] != yesAccess || f.Args(v)[second] != noAccess {
 				cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
 			}
-			if cost > maxSpeculation || steersDispatch(f, phi, b) {
+			if cost > maxSpeculation || steersDispatch(f, phi, b) || keepsBestPlace(f, b, f.Args(v)[first], f.Args(v)[second]) {
 				return false
 			}
 		}
@@ -174,6 +175,40 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 		swallow(f, id, join)
 	}
 	return true
+}
+
+// shareWork moves what two short arms both compute to the block that branches.
+func shareWork(f *ssa.Func, b ssa.BlockID, yes, no *arm) {
+	if len(no.code) == 0 || len(yes.code) == 0 || max(len(yes.code), len(no.code)) > 2*maxSpeculation {
+		return
+	}
+	kept := yes.code[:0]
+	for _, id := range yes.code {
+		v := &f.Values[id]
+		at := slices.IndexFunc(no.code, func(other ssa.ID) bool {
+			w := &f.Values[other]
+			return v.Op == w.Op && v.Type == w.Type && v.From == w.From && v.Args == w.Args && v.Aux == w.Aux
+		})
+		if at < 0 || !isPure(f, v) {
+			kept = append(kept, id)
+			continue
+		}
+		twin := no.code[at]
+		no.code = slices.Delete(no.code, at, at+1)
+		moveCode(f, []ssa.ID{id}, b)
+		for _, users := range [...][]ssa.ID{no.code, f.Blocks[no.join].Phis} {
+			for _, user := range users {
+				args := f.Args(&f.Values[user])
+				for i, arg := range args {
+					if arg == twin {
+						args[i] = id
+					}
+				}
+			}
+		}
+		replace(f, twin, id) // for a copy that is in no block
+	}
+	yes.code, f.Blocks[yes.last].Code, f.Blocks[no.last].Code = kept, kept, no.code
 }
 
 // sharingCost is that of making one access to memory of the two in the arms, if they have any.
@@ -237,6 +272,18 @@ func steersDispatch(f *ssa.Func, phi ssa.ID, b *ssa.Block) bool {
 	return slices.ContainsFunc(header.Phis, func(counter ssa.ID) bool {
 		return isReadFrom(f, header.Control, counter, 5) && (counter == phi || slices.Contains(f.Args(&f.Values[counter]), phi))
 	})
+}
+
+// keepsBestPlace reports whether b chooses between two variables of its loop by what is stored at
+// each, as in `if (a[j] < a[m]) m = j`. The choice soon settles, and a selection would make each trip
+// wait for a load.
+func keepsBestPlace(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
+	test := &f.Values[b.Control]
+	isPlace := func(id ssa.ID) bool {
+		v := &f.Values[id]
+		return v.Op == ssa.Phi && v.Block == f.Loops[b.Loop].Header && !slices.Contains(test.Args[:], id) && isReadFrom(f, b.Control, id, 6)
+	}
+	return b.Loop != 0 && isPlace(x) && isPlace(y)
 }
 
 // isReadFrom reports whether a value is computed from another by a few loads and operations.

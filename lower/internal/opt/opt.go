@@ -20,6 +20,7 @@ type Optimizer struct {
 	simplifier simplifier
 	tidier     tidier
 	copier     copier
+	promoter   promoter
 	vectoriser vectoriser
 	scheduler  scheduler
 
@@ -43,7 +44,7 @@ type Optimizer struct {
 
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
 func (o *Optimizer) Simplify(f *ssa.Func) {
-	o.f = f
+	o.f, o.simplifier.boundsCounters = f, false
 	o.tidy()
 	removeIdlePhis(f)
 	o.countUses()

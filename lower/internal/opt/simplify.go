@@ -23,6 +23,9 @@ type simplifier struct {
 	stmt  int32
 	depth int // of rules within rules
 
+	// boundsCounters is set once Widen has run, which looks for extensions that it would remove.
+	boundsCounters bool
+
 	facts     []fact
 	scopes    []scope
 	memory    memory
@@ -336,6 +339,9 @@ func (s *simplifier) visitPhi(id ssa.ID, earlier []ssa.ID) {
 	}
 	if v.Type == cmm.I32 || v.Type == cmm.I64 {
 		s.values[id].bounds = s.phiBounds(id)
+		if tested := s.testedBounds(id); tested != anything {
+			s.narrow(id, tested)
+		}
 	}
 	if s.tags.mask != 0 && (v.Type == cmm.I64 || v.Type == cmm.GCPtr) {
 		s.receiveTag(id)

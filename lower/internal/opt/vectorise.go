@@ -22,6 +22,7 @@ type vectoriser struct {
 	l     *loop
 	count countedLoop
 	code  []ssa.ID
+	fixed []ssa.ID // see setAsideCells
 
 	accesses  []ssa.ID
 	arrays    []array
@@ -56,24 +57,33 @@ func (o *Optimizer) Vectorise(f *ssa.Func) {
 	}
 	z := &o.vectoriser
 	for l := range o.loops {
-		z.f, z.l, z.code = f, l, f.Blocks[l.Header].Code
-		var ok bool
-		if l.latch != l.Header || len(z.code) > maxVectorCode {
+		if l.latch != l.Header || len(f.Blocks[l.Header].Code) > maxVectorCode {
 			continue
 		}
-		if z.count, ok = l.counted(f); !ok || !z.findArrays() || !o.findSum() {
-			continue
-		}
-		if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) &&
-			o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
-			o.addVector(&strict)
-			o.remainders = grow.Padded(o.remainders, int(l.Header)+1)
-			o.remainders[l.Header] = true
-		}
+		z.f, z.l = f, l
+		z.setAsideCells()
+		o.vectoriseLoop(l)
+		z.restoreCells()
 	}
 	if len(o.remainders) > 0 {
 		f.Analyze()
 		o.cleanUp()
+	}
+}
+
+func (o *Optimizer) vectoriseLoop(l *loop) {
+	z := &o.vectoriser
+	var ok bool
+	if z.count, ok = l.counted(o.f); !ok || !z.findArrays() || !o.findSum() {
+		return
+	}
+	if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) &&
+		o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
+		copies := z.copyCells()
+		o.addVector(&strict)
+		z.useCopies(copies)
+		o.remainders = grow.Padded(o.remainders, int(l.Header)+1)
+		o.remainders[l.Header] = true
 	}
 }
 
@@ -205,6 +215,9 @@ func (z *vectoriser) conflicts(yield func(early, late *ssa.Value) bool) {
 
 // countOverlapTests is over the limit if some test is sure to fail.
 func (z *vectoriser) countOverlapTests() (tests int) {
+	for range z.threats {
+		tests++
+	}
 	for early, late := range z.conflicts {
 		if distance := late.Aux - early.Aux; early.Address() != late.Address() {
 			tests++
@@ -323,6 +336,10 @@ func (o *Optimizer) testArrays(b ssa.BlockID, trips ssa.ID, plan *ssa.VectorLoop
 			distance, window = op(cmm.Add, distance, length(y.size)), op(cmm.Add, length(x.size+y.size), number(-1))
 		}
 		safe = op(cmm.And, safe, op(cmm.GeU, distance, window))
+	}
+	for cell, store := range z.threats {
+		a := z.arrays[z.arrayOf(store)]
+		safe = op(cmm.And, safe, op(cmm.Eq, o.overlaps(b, cell, store, a.first, length(a.size)), number(0)))
 	}
 	return safe
 }

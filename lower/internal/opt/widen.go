@@ -12,22 +12,25 @@ func (o *Optimizer) Widen(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
-	widened := false
+	o.simplifier.boundsCounters = true
+	narrow := false
 	for l := range o.loops {
-		widened = !l.HasInner && o.widenCounter(l) || widened
+		if c, ok := l.counted(f); ok && c.width == cmm.I32 {
+			narrow = true
+			o.widenCounter(l, c)
+		}
 	}
-	if widened {
+	if narrow {
 		o.cleanUp()
 	}
 }
 
 // widenCounter gives a signed 32-bit counter that cannot wrap a twin of 64 bits, which then stands for
 // its sign extensions and in its test.
-func (o *Optimizer) widenCounter(l *loop) bool {
+func (o *Optimizer) widenCounter(l *loop, c countedLoop) {
 	f := o.f
-	c, ok := l.counted(f)
-	if !ok || c.width != cmm.I32 || c.lead == 0 || !l.cannotWrap(f, &c) || !l.extends(f, c.phi) {
-		return false
+	if l.HasInner || c.lead == 0 || !l.cannotWrap(f, &c) || !l.extends(f, c.phi) {
+		return
 	}
 	extend := func(id ssa.ID) ssa.ID {
 		return f.Append(l.preheader, ssa.Value{
@@ -60,7 +63,6 @@ func (o *Optimizer) widenCounter(l *loop) bool {
 	if o.demand[c.phi] <= 32 {
 		replace(f, c.phi, wide)
 	}
-	return true
 }
 
 func isExtensionOf(v *ssa.Value, id ssa.ID) bool {

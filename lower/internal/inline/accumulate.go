@@ -1,0 +1,129 @@
+package inline
+
+import "github.com/cmmc/cmmc/cmm"
+
+// A procedure gathers if it only reads memory, and returns the result of a call of itself plus, or
+// times, something else. That call becomes a loop, which keeps a total for the returns to include.
+
+// findAccumulation sets f.gathers. A recursion with no base case is left to overflow the stack.
+func (plan *Plan) findAccumulation(p *cmm.Proc, f *facts) {
+	if !f.movable || f.guard == 0 || p.Checks != 0 || f.size > recursiveSize {
+		return
+	}
+	op, result, sites := cmm.NoOp, cmm.Void, int32(0)
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtLabel, cmm.StmtAssign, cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch:
+		case cmm.StmtReturn:
+			args := p.Calls[s.Index].Args
+			if len(args) != 1 || result != cmm.Void && p.Exprs[args[0]].Type != result {
+				return
+			}
+			result = p.Exprs[args[0]].Type
+		case cmm.StmtCall, cmm.StmtJump:
+			call := &p.Calls[s.Index]
+			if callee, _ := plan.callee(p, call); callee != p || !passesExactly(p, call, p) {
+				return
+			}
+			if sum := gathered(p, i); sum != 0 && (op == cmm.NoOp || op == p.Exprs[sum].Op) {
+				op, sites = p.Exprs[sum].Op, sites+1
+			}
+		default:
+			return
+		}
+	}
+	if op != cmm.NoOp && !result.IsFloat() && result != cmm.GCPtr {
+		f.gathers, f.result = op, result
+		f.selfCalls -= sites
+	}
+}
+
+// gathered finds the sum or product that is returned straight after statement i, if that is a call
+// whose result is just one of the terms.
+func gathered(p *cmm.Proc, i int) cmm.ExprID {
+	if p.Stmts[i].Kind != cmm.StmtCall || len(p.Calls[p.Stmts[i].Index].Results) != 1 {
+		return 0
+	}
+	result, rest := p.Calls[p.Stmts[i].Index].Results[0], p.Stmts[i+1:]
+	returned := func(at int) cmm.ExprID {
+		if at < len(rest) && rest[at].Kind == cmm.StmtReturn && len(p.Calls[rest[at].Index].Args) == 1 {
+			return p.Calls[rest[at].Index].Args[0]
+		}
+		return 0
+	}
+	sum := returned(0)
+	if x := returned(1); x != 0 && rest[0].Kind == cmm.StmtAssign && isLocal(&p.Exprs[x], cmm.LocalID(rest[0].Index)) &&
+		p.Exprs[x].Type == p.Exprs[rest[0].X].Type {
+		sum = rest[0].X
+	}
+	if sum == 0 {
+		return 0
+	}
+	e := &p.Exprs[sum]
+	if e.Kind != cmm.ExprOp || e.Op != cmm.Add && e.Op != cmm.Mul || e.Type != p.Locals[result].Type || countTerms(p, sum, e.Op, result, 6) != 1 {
+		return 0
+	}
+	return sum
+}
+
+func isLocal(e *cmm.Expr, id cmm.LocalID) bool { return e.Kind == cmm.ExprLocal && e.Local() == id }
+
+// countTerms counts the times that a local is joined by op in an expression. The count is over 1 if it
+// is used in another way, or if the expression should not be computed early.
+func countTerms(p *cmm.Proc, id cmm.ExprID, op cmm.Op, local cmm.LocalID, depth int) (count int) {
+	const unfit = 2
+	switch e := &p.Exprs[id]; {
+	case isLocal(e, local):
+		return 1
+	case e.Kind == cmm.ExprLocal || e.Kind == cmm.ExprConst || e.Kind == cmm.ExprSymbol:
+		return 0
+	case depth == 0 || e.Kind != cmm.ExprLoad && (e.Kind != cmm.ExprOp || e.Op.IsDivision()):
+		return unfit
+	default:
+		for _, operand := range e.Operands() {
+			count += countTerms(p, operand, op, local, depth-1)
+		}
+		if e.Kind != cmm.ExprOp || e.Op != op {
+			count *= unfit
+		}
+		return count
+	}
+}
+
+// startTotal comes before the entry of an instance, which is where its loop returns to.
+func (in *Inliner) startTotal(it *instance, site cmm.Stmt) {
+	f := in.plan.factsOf(it.proc)
+	if f.gathers == cmm.NoOp {
+		return
+	}
+	out, identity := &in.out, uint64(0)
+	if f.gathers == cmm.Mul {
+		identity = 1
+	}
+	it.gathers, it.total = f.gathers, cmm.LocalID(len(out.Locals))
+	out.Locals = append(out.Locals, cmm.Local{Type: f.result})
+	in.emit(site, cmm.StmtAssign, int32(it.total), out.AddExpr(cmm.ConstExpr(f.result, identity)))
+}
+
+// accumulate adds the total to a return, and reports whether it has made a branch of statement i.
+func (in *Inliner) accumulate(it *instance, i int, s cmm.Stmt, call *cmm.Call) bool {
+	out := &in.out
+	t := out.Locals[it.total].Type
+	total := out.AddExpr(cmm.LocalExpr(t, it.total))
+	if s.Kind == cmm.StmtReturn {
+		call.Args[0] = out.AddExpr(cmm.Expr{Kind: cmm.ExprOp, Op: it.gathers, Type: t, Args: [3]cmm.ExprID{total, call.Args[0]}})
+		return false
+	}
+	sum := gathered(it.proc, i)
+	if s.Kind == cmm.StmtCall && (sum == 0 || it.proc.Exprs[sum].Op != it.gathers) {
+		return false
+	}
+	args := in.evaluate(s, call.Args)
+	if sum != 0 {
+		in.emit(s, cmm.StmtAssign, int32(call.Results[0]), total)
+		in.emit(s, cmm.StmtAssign, int32(it.total), it.expr(sum))
+	}
+	in.assignFrom(s, in.shiftLocals(it, it.proc.Params), args)
+	in.emit(s, cmm.StmtGoto, int32(it.entry), 0)
+	return true
+}
