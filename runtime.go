@@ -15,7 +15,11 @@ func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func()
 	if threaded {
 		parts = append(parts, func() (*object.Object, error) {
 			options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-			return options.compileRuntime(o.observeThreads() + startText(rts.ThreadsSource, main, false))
+			text := o.observeThreads() + startText(rts.ThreadsSource, main, false)
+			if o.Debug && o.Unoptimized {
+				text = "#define FOR_DEBUGGER\n" + text
+			}
+			return options.compileRuntime(text)
 		})
 	}
 	if o.Profile != "" {

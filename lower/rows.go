@@ -58,6 +58,13 @@ func (w *worker) describe(c *compiled) {
 			t.rows[len(t.rows)-1].Offset = offset
 		}
 	}
+	// Whatever a procedure does to Sp later, its caller is known on entry. Without that, a debugger
+	// cannot step over a call of it.
+	if w.ssa.Frame.MovesSp && w.proc.Style == cmm.HighLevel && w.proc.Info == nil &&
+		(len(t.rows) == 1 || len(t.rows) > 1 && t.rows[1].Offset > 1) {
+		t.rows = slices.Insert(t.rows, 0, t.rows[0])
+		t.rows[0].Frame, t.rows[1].Offset = w.ssa.Frame.ReturnAddress, 1
+	}
 	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
 	for _, call := range w.proc.Inlined {
 		file, line := t.locate(sources, call.Pos)

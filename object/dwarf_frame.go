@@ -1,5 +1,7 @@
 package object
 
+import "slices"
+
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
 const (
 	cfaNop            = 0x00
@@ -37,12 +39,24 @@ func (d *debugSection) writeFrames(o *Object) {
 	for _, p := range o.Procs {
 		rows[p.Symbol] = p.Rows
 	}
+	ends := map[int64]bool{}
+	for _, s := range o.Symbols {
+		if s.Code && s.Size != 0 {
+			ends[s.Offset+s.Size] = true
+		}
+	}
+	hasFrame := func(r Row) bool { return r.Frame != UnknownFrame }
 	for i, s := range o.Symbols {
 		if !s.Code || s.Section != Text || s.Size == 0 {
 			continue
 		}
 		if rows[i] == nil { // start-up code, where a backtrace ends
 			rows[i] = []Row{{Frame: UnknownFrame}}
+		}
+		// A debugger looks up the byte before a return address. If that address starts a procedure, as
+		// at the base of a thread's stack, the byte is its info table's, and must end a backtrace too.
+		if s.Offset > 0 && !ends[s.Offset] && len(rows[i]) > 0 && !slices.ContainsFunc(rows[i], hasFrame) {
+			s.Offset, s.Size = s.Offset-1, s.Size+1
 		}
 		d.frameEntry(func() {
 			d.startOf(d.index)

@@ -1,9 +1,6 @@
 package object
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // Line number instructions, from section 7.21 of the DWARF 4 standard.
 const (
@@ -68,19 +65,14 @@ func (w *lineWriter) proc(p *Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
 		switch {
-		case i == 0 && storesParams(p):
+		case i == 0 && len(p.Locals) > 0:
+			// The prologue checks the stack and puts parameters in their places. gdb skips one that it
+			// does not recognise only if the entry lies in the middle of a line, so that starts a byte early.
 			w.row(start-1, r)
 		case i == 0 || r.File != w.file || r.Line != w.line:
 			w.row(start+int64(r.Offset), r)
 		}
 	}
-}
-
-// storesParams reports whether p starts by putting its parameters in their places. gdb skips a
-// prologue that it does not recognise only if the entry point lies in the middle of a line, so that
-// line must start a byte early.
-func storesParams(p *Proc) bool {
-	return slices.ContainsFunc(p.Locals, func(l Local) bool { return l.Param })
 }
 
 func (w *lineWriter) row(offset int64, r *Row) {

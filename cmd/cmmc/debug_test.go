@@ -65,6 +65,12 @@ func TestGDB(t *testing.T) {
 	})
 }
 
+func TestGDBWithThreads(t *testing.T) {
+	t.Setenv("CMMC_MEMORY", "512M") // qemu is slow to reserve more
+	const source = "testdata/link/threads.cmm"
+	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
+}
+
 func TestGDBInLoadedCode(t *testing.T) {
 	t.Parallel()
 	// The test binary has no symbol table, in which gdb would find the interface.
