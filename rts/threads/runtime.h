@@ -220,8 +220,9 @@
 #define Space_start(s) W_[s]
 #define Space_low(s) W_[(s) + 8]   // small blocks are cut from here upwards
 #define Space_high(s) W_[(s) + 16] // and huge ones from here downwards
-#define Space_free(s, class) ((s) + 32 + WDS(VECTOR_WORDS) * (class))
-#define SPACE_WORDS (4 + 64 * VECTOR_WORDS)
+#define Space_used(s) W_[(s) + 32]
+#define Space_free(s, class) ((s) + 40 + WDS(VECTOR_WORDS) * (class))
+#define SPACE_WORDS (5 + 64 * VECTOR_WORDS)
 
 // A fixed object is large or pinned. It follows this header, in a block of its own.
 #define Fixed_bytes(object) W_[(object) - 16] // this header included
@@ -229,6 +230,7 @@
 #define FIXED_HEADER 16
 
 #define YOUNG_BYTES (1 << CMMC_YOUNG_BITS)
+#define LEAST_MAJOR_THRESHOLD (32 * MIB)
 #define OLD_BYTES (W_[old_next] - W_[old_start] + W_[fixed_bytes])
 
 #define INFO_TYPE_OF(info) %zx64(I32[(info) - 8])
