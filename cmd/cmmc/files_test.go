@@ -77,9 +77,12 @@ func allModes() []mode {
 func (f testFile) runIn(t *testing.T, modes []mode) {
 	for _, m := range modes {
 		t.Run(m.way+m.level+"-"+m.target, func(t *testing.T) {
-			emulated := testenv.Emulated() || m.target != runtime.GOARCH
+			names := []string{m.way, m.level, m.target}
+			if testenv.Emulated() || m.target != runtime.GOARCH {
+				names = append(names, "emulated", "emulated-"+m.way)
+			}
 			for _, skip := range f.words("SKIP") {
-				if skip == m.way || skip == m.level || skip == m.target || skip == "emulated" && emulated {
+				if slices.Contains(names, skip) {
 					t.Skip("the file says so")
 				}
 			}
