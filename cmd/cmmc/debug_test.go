@@ -72,6 +72,9 @@ func TestGDBWithThreads(t *testing.T) {
 }
 
 func TestGDBInLoadedCode(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("debugging a Go program through qemu's stub sometimes hangs")
+	}
 	t.Parallel()
 	// The test binary has no symbol table, in which gdb would find the interface.
 	command := filepath.Join(t.TempDir(), "cmmc")
