@@ -88,10 +88,33 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
+	if err := u.checkRuntimeCalls(runtime); err != nil {
+		return nil, err
+	}
 	for _, part := range runtime {
 		u.prepend("the runtime", part)
 	}
 	return u, nil
+}
+
+// checkRuntimeCalls refuses what no procedure of the threaded runtime takes: a float, or an argument
+// on the stack.
+func (u *unit) checkRuntimeCalls(runtime []*object.Object) error {
+	if u.manifest.Threaded == "" {
+		return nil
+	}
+	r := cmm.Reporter{Sources: u.module.Sources}
+	for _, use := range findUses(u.module) {
+		defines := func(part *object.Object) bool {
+			return slices.ContainsFunc(part.Symbols, func(s object.Symbol) bool {
+				return s.Name == use.Name && s.Section == object.Text && !s.Local
+			})
+		}
+		if (len(use.Params) > cmm.ArgRegs || slices.ContainsFunc(use.Params, cmm.Type.IsFloat)) && slices.ContainsFunc(runtime, defines) {
+			r.Errorf(use.Pos, "'%s' takes no floats, and at most %d arguments; pass the rest in memory", use.Name, cmm.ArgRegs)
+		}
+	}
+	return r.Err()
 }
 
 func (u *unit) findMain() (*loader.Proc, error) {
