@@ -145,7 +145,7 @@ func (b *body) gatheringCall() string {
 		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
 	}
 	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
-	fmt.Fprintf(&b.generator.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
+	fmt.Fprintf(&b.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
 		name, t, pick(b.generator, "x", "y"), first, step(), step())
 	args, v := b.atom(cmm.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
 	b.locals = append(b.locals, v)

@@ -18,7 +18,7 @@ func (z *vectoriser) setAsideCells() {
 		v := &f.Values[id]
 		stored = stored || v.Op == ssa.Store
 		// After a store, an address that came from a cell may be one that the program never reads.
-		isCell := v.Op == ssa.Load && v.Base == ssa.NoBase && !(stored && slices.Contains(z.fixed, v.Address()))
+		isCell := v.Op == ssa.Load && v.Base == ssa.NoBase && (!stored || !slices.Contains(z.fixed, v.Address()))
 		if (isCell || isPure(f, v)) && !slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.varies(f, arg) }) {
 			v.Block, z.fixed = l.preheader, append(z.fixed, id)
 		} else {
