@@ -23,7 +23,7 @@ var (
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
 		"%select(O(X, Y), ~Z, X)", "%select(O(X, Y), Y, -Z)", "%select(O(X, A), 1, Z)", "%select(O(X, Y), -1, Z + 1)",
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
-		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
+		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
 		"X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
 		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "((X & ~M) + S) >> N", "(X >> 8) | (X << 8)",
 	}

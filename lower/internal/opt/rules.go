@@ -174,6 +174,9 @@ func (s *simplifier) subtract(t cmm.Type, a, b ssa.ID) ssa.ID {
 	if x, _, ok := s.operands(b, cmm.Neg, t); ok {
 		return s.op(cmm.Add, t, a, x)
 	}
+	if x, mask, ok := constOperand(f, b, cmm.And, t); ok && x == a {
+		return s.withConst(cmm.And, t, a, ^mask)
+	}
 	if y, second, ok := constOperand(f, b, cmm.Add, t); ok {
 		if x, first, ok := constOperand(f, a, cmm.Add, t); ok && (x == y || s.usedOnce(a) && s.usedOnce(b)) {
 			return s.withConst(cmm.Add, t, s.op(cmm.Sub, t, x, y), first-second)

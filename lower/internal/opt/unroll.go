@@ -66,6 +66,7 @@ const (
 	maxStraightSize  = 160
 	maxSizeForFour   = 24
 	maxSizeForTwo    = 32
+	maxBranchingSize = 20
 	sizePerMove      = 4
 	maxUnpolledTrips = 256
 )
@@ -228,9 +229,12 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 		c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
 		return 1
 	}
-	// A branch that may go either way costs more than the test that unrolling saves.
+	// A branch that may go either way costs more than the test that unrolling saves, unless it stays
+	// within a very small loop.
 	for _, id := range l.blocks(f) {
-		if b := &f.Blocks[id]; id != l.latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold {
+		b := &f.Blocks[id]
+		forks := id != l.latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold
+		if forks && (size > maxBranchingSize || l.exitOf(f, b) >= 0) {
 			return 1
 		}
 	}

@@ -274,7 +274,7 @@ func (o *Optimizer) leavesValues(l *loop) bool {
 	for _, id := range slices.Concat(b.Phis, b.Code) {
 		outside += o.uses[id]
 		for _, arg := range f.Args(&f.Values[id]) {
-			if l.varies(f, arg) {
+			if l.varies(f, arg) || slices.Contains(o.vectoriser.fixed, arg) {
 				outside--
 			}
 		}
