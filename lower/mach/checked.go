@@ -48,6 +48,9 @@ func (s *Selector) surveyResult(id ssa.ID, v *ssa.Value) {
 }
 
 func (s *Selector) giveToBranch(id ssa.ID, block ssa.BlockID) {
+	if s.values[id].byBranch { // an earlier test of the same operands has it
+		return
+	}
 	s.checked[block], s.F.Values[id].Block = id, block
 	s.values[id].byBranch, s.values[id].position = true, int32(len(s.F.Blocks[block].Code))
 }

@@ -72,6 +72,9 @@ func fuzz() error {
 	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(*dir, 0o777); err != nil {
+		return err
+	}
 	temporary, err := os.MkdirTemp("", "cmmfuzz")
 	if err != nil {
 		return err

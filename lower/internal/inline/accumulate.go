@@ -1,16 +1,21 @@
 package inline
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+)
 
 // A procedure gathers if it only reads memory, and returns the result of a call of itself plus, or
 // times, something else. That call becomes a loop, which keeps a total for the returns to include.
 
-// findAccumulation sets f.gathers. A recursion with no base case is left to overflow the stack.
+// findAccumulation sets f.gathers. A recursion that only counts is left alone: if it missed its base
+// case it would spin for ever, where it should overflow the stack.
 func (plan *Plan) findAccumulation(p *cmm.Proc, f *facts) {
 	if !f.movable || f.guard == 0 || p.Checks != 0 || f.size > recursiveSize {
 		return
 	}
-	op, result, sites := cmm.NoOp, cmm.Void, int32(0)
+	op, result, sites, follows := cmm.NoOp, cmm.Void, int32(0), false
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
 		case cmm.StmtLabel, cmm.StmtAssign, cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch:
@@ -27,12 +32,13 @@ func (plan *Plan) findAccumulation(p *cmm.Proc, f *facts) {
 			}
 			if sum := gathered(p, i); sum != 0 && (op == cmm.NoOp || op == p.Exprs[sum].Op) {
 				op, sites = p.Exprs[sum].Op, sites+1
+				follows = follows || slices.ContainsFunc(call.Args, func(arg cmm.ExprID) bool { return p.Exprs[arg].Kind == cmm.ExprLoad })
 			}
 		default:
 			return
 		}
 	}
-	if op != cmm.NoOp && !result.IsFloat() && result != cmm.GCPtr {
+	if op != cmm.NoOp && !result.IsFloat() && result != cmm.GCPtr && (follows || f.selfCalls > sites) {
 		f.gathers, f.result = op, result
 		f.selfCalls -= sites
 	}
