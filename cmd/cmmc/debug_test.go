@@ -66,7 +66,7 @@ func TestGDB(t *testing.T) {
 }
 
 func TestGDBWithThreads(t *testing.T) {
-	t.Setenv("CMMC_MEMORY", "512M") // qemu is slow to reserve more
+	testenv.AnyHost(t)
 	const source = "testdata/link/threads.cmm"
 	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
 }
