@@ -257,7 +257,7 @@ func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 
 func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
 	address := f.operand(base)
-	if offset == 0 || base.Type().plain() != I64 {
+	if offset == 0 || base.Type().Plain() != I64 {
 		return address
 	}
 	return f.node(ExprOp, Add, Void, address, f.operand(Int(offset)), 0)

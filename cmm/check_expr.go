@@ -14,15 +14,7 @@ import (
 // one error.
 
 // compatible reports whether a value of one type may stand for the other.
-func compatible(a, b Type) bool { return a.plain() == b.plain() || a == Void || b == Void }
-
-// plain forgets that a word is a pointer.
-func (t Type) plain() Type {
-	if t == GCPtr {
-		return I64
-	}
-	return t
-}
+func compatible(a, b Type) bool { return a.Plain() == b.Plain() || a == Void || b == Void }
 
 func (c *checker) typeExpr(id ExprID) {
 	switch e := &c.p.Exprs[id]; e.Kind {
@@ -101,7 +93,7 @@ func (c *checker) typeOp(e *Expr) Type {
 		c.expectInteger(e.Args[1], "a shift count")
 		fallthrough
 	case intArith, floatArith:
-		return c.unify(e, rule == floatArith).plain()
+		return c.unify(e, rule == floatArith).Plain()
 	case choice:
 		c.expectInteger(e.Args[0], "a condition")
 		return c.unify(e, c.p.Exprs[e.Args[1]].Type.IsFloat() || c.p.Exprs[e.Args[2]].Type.IsFloat())
@@ -263,7 +255,7 @@ func (c *checker) settle(id ExprID, want Type) Type {
 	if want == Void || !c.canSettle(e, want) {
 		want = e.Type
 	}
-	want = want.plain()
+	want = want.Plain()
 	if e.Kind == ExprConst {
 		e.becomeConst(want, c.literalBits(e, want), Typed)
 		return want

@@ -99,7 +99,7 @@ func (p *Proc) matchesExport() bool {
 			if t.Struct != nil {
 				return t.Type == Void && validStruct(t.Struct) && p.Locals[id].Type == I64
 			}
-			return t.Hint <= HintSigned && t.Type.plain() == p.Locals[id].Type.plain()
+			return t.Hint <= HintSigned && t.Type.Plain() == p.Locals[id].Type.Plain()
 		})
 }
 

@@ -26,7 +26,7 @@ func (c *checker) checkStmt(s *Stmt) {
 		c.checkSwitch(s, &p.Switches[s.Index])
 	case StmtReserve:
 		c.assigned[s.Local()] = true
-		if local := &p.Locals[s.Local()]; local.Type.plain() != I64 {
+		if local := &p.Locals[s.Local()]; local.Type.Plain() != I64 {
 			c.errorf(s.Pos, "%s is %s, and cannot hold an address", local.describe(), local.Type)
 		}
 		if c.expectInteger(s.X, "the size of a reserve") != Void {
@@ -66,7 +66,7 @@ func (c *checker) checkStore(s *Stmt) {
 	if !want.IsFloat() {
 		want = Void // a store cuts a word down to its width
 		if value.isUntypedInt() {
-			value.becomeConst(s.Type.plain(), value.Bits()&s.Type.Mask(), Typed)
+			value.becomeConst(s.Type.Plain(), value.Bits()&s.Type.Mask(), Typed)
 		}
 	}
 	if got := c.settle(s.Y, want); !compatible(got, s.Type) && (got.IsFloat() || s.Type.IsFloat()) {

@@ -37,6 +37,14 @@ func (t Type) Bits() int { return 8 * t.Size() }
 // IsFloat reports whether t is F32 or F64.
 func (t Type) IsFloat() bool { return t >= F32 }
 
+// Plain is t without the collector's interest in it: I64 for a GCPtr, and otherwise t.
+func (t Type) Plain() Type {
+	if t == GCPtr {
+		return I64
+	}
+	return t
+}
+
 // Mask has a one for each bit of t.
 func (t Type) Mask() uint64 { return ^uint64(0) >> (64 - t.Bits()) }
 

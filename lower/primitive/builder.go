@@ -33,14 +33,6 @@ func (b *builder) helper(name string, style cmm.Style) *builder {
 
 func (b *builder) name() string { return b.m.Symbols[b.p.Symbol].Name }
 
-// plain is t as the operand of arithmetic, which the collector does not follow.
-func plain(t cmm.Type) cmm.Type {
-	if t == cmm.GCPtr {
-		return cmm.I64
-	}
-	return t
-}
-
 func (b *builder) typeOf(v value) cmm.Type { return b.p.Exprs[v].Type }
 
 func (b *builder) expr(e cmm.Expr) value {
@@ -49,7 +41,7 @@ func (b *builder) expr(e cmm.Expr) value {
 }
 
 func (b *builder) constant(t cmm.Type, bits uint64) value {
-	return b.expr(cmm.ConstExpr(plain(t), bits&t.Mask()))
+	return b.expr(cmm.ConstExpr(t.Plain(), bits&t.Mask()))
 }
 
 func (b *builder) word(n int) value { return b.constant(cmm.I64, uint64(n)) }
@@ -64,7 +56,7 @@ func (b *builder) load(t cmm.Type, address value) value {
 
 // op applies an op that is no conversion.
 func (b *builder) op(op cmm.Op, operands ...value) value {
-	e := cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: plain(b.typeOf(operands[0]))}
+	e := cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: b.typeOf(operands[0]).Plain()}
 	if !b.supports(op, e.Type) {
 		return b.emulate(op, operands)
 	}
@@ -195,7 +187,7 @@ func (b *builder) registerSlot(r cmm.Reg) value {
 
 func (b *builder) reg(r cmm.Reg) value {
 	if r.InMemory() {
-		return b.load(plain(r.Type()), b.registerSlot(r))
+		return b.load(r.Type().Plain(), b.registerSlot(r))
 	}
 	return b.expr(cmm.RegExpr(r.Type(), r))
 }

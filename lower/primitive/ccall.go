@@ -96,7 +96,7 @@ func (b *builder) safeCall(c cmm.Call) {
 			return stub.p.AddExpr(e)
 		}
 		args = append(args, v)
-		return stub.param(plain(b.typeOf(v)))
+		return stub.param(b.typeOf(v).Plain())
 	}
 	inner := c
 	inner.Target, inner.Args = forward(c.Target), make([]value, len(c.Args))
@@ -105,7 +105,7 @@ func (b *builder) safeCall(c cmm.Call) {
 	}
 	var types []cmm.Type
 	for _, id := range c.Results {
-		types = append(types, plain(b.p.Locals[id].Type))
+		types = append(types, b.p.Locals[id].Type.Plain())
 	}
 	var results []value
 	inner.Results, results = stub.results(types...)

@@ -7,7 +7,7 @@ import "github.com/cmmc/cmmc/cmm"
 func (b *builder) emulate(op cmm.Op, operands []value) value {
 	args := b.holdAll(operands)
 	x := args[0]
-	t := plain(b.typeOf(x))
+	t := b.typeOf(x).Plain()
 	if t.Size() < cmm.I32.Size() {
 		return b.widened(op, t, args)
 	}

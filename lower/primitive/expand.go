@@ -97,7 +97,7 @@ func (x *expander) findUnsupported(machine Machine) {
 }
 
 func (x *expander) supports(op cmm.Op, operand cmm.Type) bool {
-	return x.unsupported[op]>>plain(operand)&1 == 0
+	return x.unsupported[op]>>operand.Plain()&1 == 0
 }
 
 func (x *expander) needsRewrite(p *cmm.Proc) bool {

@@ -84,7 +84,7 @@ func (b *Builder) result(call ssa.ID, r abi.Reg, t cmm.Type) ssa.ID {
 			return id
 		}
 	}
-	t = max(inMemory(t), cmm.I64)
+	t = max(t.Plain(), cmm.I64)
 	id, v := b.f.AppendOp(b.block, ssa.Result, t, b.stmt, call, 0, 0)
 	b.results[r], v.Aux = id, int64(r)
 	return id

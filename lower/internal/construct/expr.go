@@ -6,20 +6,7 @@ import (
 )
 
 // widened is the type at which an operation on values of type t is done.
-func widened(t cmm.Type) cmm.Type {
-	if t == cmm.GCPtr {
-		return cmm.I64
-	}
-	return max(t, cmm.I32)
-}
-
-// inMemory is the type with which a value of type t is loaded and stored.
-func inMemory(t cmm.Type) cmm.Type {
-	if t == cmm.GCPtr {
-		return cmm.I64
-	}
-	return t
-}
+func widened(t cmm.Type) cmm.Type { return max(t.Plain(), cmm.I32) }
 
 // expr translates an expression. The bits of the result above the expression's width are junk.
 func (b *Builder) expr(id cmm.ExprID) ssa.ID {
@@ -36,7 +23,7 @@ func (b *Builder) expr(id cmm.ExprID) ssa.ID {
 	case cmm.ExprLoad:
 		address := b.expr(e.Args[0])
 		id, load := b.f.AppendOp(b.block, ssa.Load, widened(e.Type), b.stmt, 0, 0, 0)
-		load.From, load.Args[0] = inMemory(e.Type), b.address(load, address)
+		load.From, load.Args[0] = e.Type.Plain(), b.address(load, address)
 		return id
 	case cmm.ExprFrameLow:
 		return b.baseAddress(ssa.BaseFrameLow, 0)

@@ -84,7 +84,7 @@ func (b *Builder) setRegister(r cmm.Reg, value ssa.ID) {
 }
 
 func (b *Builder) store(s *cmm.Stmt) {
-	store := ssa.Value{Op: ssa.Store, From: inMemory(s.Type)}
+	store := ssa.Value{Op: ssa.Store, From: s.Type.Plain()}
 	store.Args[1] = b.address(&store, b.expr(s.X))
 	store.Args[0] = b.expr(s.Y)
 	if from := b.p.Exprs[s.Y].Type; from.Size() < s.Type.Size() {
@@ -94,11 +94,11 @@ func (b *Builder) store(s *cmm.Stmt) {
 }
 
 func (b *Builder) storeAt(base ssa.Base, offset int32, t cmm.Type, value ssa.ID) {
-	b.add(ssa.Value{Op: ssa.Store, From: inMemory(t), Base: base, Aux: int64(offset), Args: [3]ssa.ID{value}})
+	b.add(ssa.Value{Op: ssa.Store, From: t.Plain(), Base: base, Aux: int64(offset), Args: [3]ssa.ID{value}})
 }
 
 func (b *Builder) loadAt(base ssa.Base, offset int32, t cmm.Type) ssa.ID {
-	return b.add(ssa.Value{Op: ssa.Load, Type: widened(t), From: inMemory(t), Base: base, Aux: int64(offset)})
+	return b.add(ssa.Value{Op: ssa.Load, Type: widened(t), From: t.Plain(), Base: base, Aux: int64(offset)})
 }
 
 var atomicOps = [...]cmm.Op{
@@ -126,7 +126,7 @@ func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
 		id, _ := b.transfer(ssa.Syscall, 0)
 		result = b.result(id, b.regs.SyscallResult, cmm.I64)
 	default:
-		atomic := ssa.Value{Op: atomicOps[call.Prim], From: inMemory(t), Aux: int64(call.Order)}
+		atomic := ssa.Value{Op: atomicOps[call.Prim], From: t.Plain(), Aux: int64(call.Order)}
 		if atomic.Op != ssa.AtomicStore {
 			atomic.Type = widened(t)
 		}

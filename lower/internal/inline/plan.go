@@ -186,17 +186,11 @@ func (f *facts) recursionDepth() (depth int) {
 
 // fits reports whether values can be assigned to the locals of another procedure as they are.
 func fits(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalID) bool {
-	word := func(t cmm.Type) cmm.Type {
-		if t == cmm.GCPtr {
-			return cmm.I64
-		}
-		return t
-	}
 	if len(values) < len(locals) {
 		return false
 	}
 	for i, local := range locals {
-		if word(from.Exprs[values[i]].Type) != word(to.Locals[local].Type) {
+		if from.Exprs[values[i]].Type.Plain() != to.Locals[local].Type.Plain() {
 			return false
 		}
 	}
