@@ -20,14 +20,13 @@ func (p *parser) addData(section cmm.Section, pos cmm.Pos) (*cmm.Data, int32) {
 
 // stringSymbol returns the address of a string literal, which its uses in one file share.
 func (p *parser) stringSymbol(tok token) cmm.SymbolID {
-	if id := p.names[tok.val].symbol; id != 0 {
-		return id
+	n := &p.names[tok.val]
+	if n.symbol == 0 {
+		data, index := p.addData(cmm.ROData, tok.pos)
+		p.nameSymbol(n, cmm.Symbol{Kind: cmm.DataSymbol, Static: true, Index: index, Pos: tok.pos})
+		data.Items = p.kept.items.keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: n.symbol, Pos: tok.pos}, p.stringItem(tok))
 	}
-	data, index := p.addData(cmm.ROData, tok.pos)
-	id := p.addSymbol(cmm.Symbol{Kind: cmm.DataSymbol, Static: true, Index: index, Pos: tok.pos})
-	data.Items = p.kept.items.keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: id, Pos: tok.pos}, p.stringItem(tok))
-	p.names[tok.val].symbol = id
-	return id
+	return n.symbol
 }
 
 func (p *parser) stringItem(tok token) cmm.Item {

@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"math"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -55,13 +54,20 @@ func (p *parser) importOrExport() {
 		if !p.accept(tokClosure) {
 			p.accept(tokString) // the package
 		}
-		p.imported[p.text(p.takeName())] = true
+		p.addImport(p.text(p.takeName()))
 	}
 	p.semicolon()
 }
 
+func (p *parser) addImport(text string) {
+	if p.imported[text] = true; p.part != nil {
+		p.part.imports = append(p.part.imports, text)
+	}
+}
+
 // signature reads `signature Name(types) return (types);`, which makes Name a type.
 func (p *parser) signature() {
+	p.noteChange()
 	p.next()
 	tok := p.tok
 	if tok.kind == tokType && p.names[tok.val].signature == 0 {
@@ -209,61 +215,4 @@ func (p *parser) cType() (cmm.CType, declaredType) {
 	}
 	t := p.typeName()
 	return cmm.CType{Type: t.typ}, t
-}
-
-var infoKinds = map[string]cmm.InfoKind{
-	"INFO_TABLE": cmm.InfoPlain, "INFO_TABLE_CONSTR": cmm.InfoConstr, "INFO_TABLE_FUN": cmm.InfoFun,
-	"INFO_TABLE_SELECTOR": cmm.InfoSelector, "INFO_TABLE_RET": cmm.InfoRet,
-}
-
-// infoTable reads the arguments of an INFO_TABLE form, and returns the name among them.
-func (p *parser) infoTable(kind cmm.InfoKind) token {
-	info := &cmm.InfoTable{Kind: kind}
-	p.expect(tokLParen)
-	tok := p.takeName()
-	field := func(what string) uint32 {
-		p.expect(tokComma)
-		return uint32(p.integer(what, math.MaxUint32))
-	}
-	text := func() string {
-		p.expect(tokComma)
-		return p.takeString()
-	}
-	switch kind {
-	case cmm.InfoRet:
-	case cmm.InfoSelector:
-		info.Offset = uint64(field("the offset"))
-	default:
-		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
-	}
-	if (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 && p.lookup("CMM_COLLECTOR").macro == nil {
-		info.NPtrs = max(info.NPtrs, 1) // GHC's heap objects have at least two words
-	}
-	if kind == cmm.InfoConstr {
-		info.Tag = field("the tag")
-	}
-	info.ClosureType = field("the closure type")
-	if kind == cmm.InfoRet {
-		p.frameFields(info)
-	} else {
-		info.Description, info.TypeName = text(), text()
-	}
-	if kind == cmm.InfoFun {
-		if info.FunType = field("the argument type"); p.tok.kind == tokComma {
-			info.Arity = field("the arity")
-		}
-	}
-	p.expect(tokRParen)
-	p.proc.Info = info
-	return tok
-}
-
-func (p *parser) frameFields(info *cmm.InfoTable) {
-	p.results = p.results[:0]
-	for p.accept(tokComma) && p.tok.kind != tokRParen {
-		if p.param(); len(p.results) > 1 {
-			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
-		}
-	}
-	p.proc.Fields = p.kept.localIDs.keep(p.results...)
 }

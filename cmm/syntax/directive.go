@@ -30,7 +30,17 @@ func (pp *preprocessor) directive(hash cmm.Pos) {
 		return
 	}
 	word, args := line[0], line[1:]
-	switch text := pp.text(word); text {
+	text := pp.text(word)
+	switch {
+	case text == "line":
+		pp.renumber(word, args)
+		return
+	case word.kind == tokDecimal:
+		pp.renumber(word, line)
+		return
+	}
+	pp.noteChange()
+	switch text {
 	case "define":
 		pp.define(word, args)
 	case "undef":
@@ -46,18 +56,12 @@ func (pp *preprocessor) directive(hash cmm.Pos) {
 		if !pp.enterBranch(word, args) {
 			pp.skipBranches()
 		}
-	case "line":
-		pp.renumber(word, args)
 	case "error":
 		pp.errorf(word.pos, "#error %s", pp.spell(args, word.pos))
 	case "warning":
 	case "pragma":
 		pp.pragma(args)
 	default:
-		if word.kind == tokDecimal {
-			pp.renumber(word, line)
-			return
-		}
 		pp.errorf(word.pos, "unknown directive %s%s", pp.describe(word), cmm.DidYouMean(text, slices.Values(directiveNames)))
 	}
 }
@@ -68,93 +72,6 @@ func (pp *preprocessor) hasMacroName(word token, args []token) bool {
 		return false
 	}
 	return true
-}
-
-func (pp *preprocessor) define(word token, args []token) {
-	if !pp.hasMacroName(word, args) {
-		return
-	}
-	macroName, body := args[0], args[1:]
-	m := macro{
-		name: macroName.pos, nameLength: len(pp.text(macroName)), params: -1, opaque: pp.file.opaque,
-		size: int(args[len(args)-1].pos-macroName.pos) + 1,
-	}
-	if len(body) > 0 && body[0].kind == tokLParen && body[0].flags&afterSpace == 0 {
-		var ok bool
-		if body, ok = pp.bindParams(&m, body[1:]); !ok {
-			pp.errorf(args[1].pos, "a macro's parameters are at most %d different names, with commas between them", maxMacroParams)
-			return
-		}
-	}
-	if len(body) > 0 && (body[0].kind == tokPaste || body[len(body)-1].kind == tokPaste) {
-		pp.errorf(macroName.pos, "a macro cannot start or end with '##'")
-		return
-	}
-	m.body = pp.tokens.keep(body...)
-	pp.names[macroName.val].macro = &pp.macros.keep(m)[0]
-}
-
-// bindParams reads the parameter list that tokens start with, and marks its uses in the body.
-func (pp *preprocessor) bindParams(m *macro, tokens []token) (body []token, ok bool) {
-	end := slices.IndexFunc(tokens, func(tok token) bool { return tok.kind == tokRParen })
-	if end < 0 || end >= 2*maxMacroParams || end > 0 && tokens[end-1].kind == tokComma {
-		return nil, false
-	}
-	list, body := tokens[:end], tokens[end+1:]
-	params := make([]uint64, 0, 8)
-	if end > 0 {
-		// The variadic parameter is `...`, `name ...` or `name...`, which reads as one name.
-		last := &list[end-1]
-		var text string
-		switch text, m.variadic = strings.CutSuffix(pp.text(*last), "..."); {
-		case !m.variadic:
-		case text != "":
-			last.val = pp.intern(text)
-		case end%2 == 0:
-			list = list[:end-1]
-		default:
-			last.kind, last.val = tokName, pp.intern("__VA_ARGS__")
-		}
-	}
-	for i, tok := range list {
-		switch {
-		case i%2 == 0 && tok.kind == tokName && !slices.Contains(params, tok.val):
-			params = append(params, tok.val)
-		case i%2 == 0 || tok.kind != tokComma:
-			return nil, false
-		}
-	}
-	m.params = len(params)
-	pp.body = pp.body[:0]
-	for _, tok := range body {
-		if tok.kind == tokName {
-			pp.bindName(tok, params)
-		} else {
-			pp.body = append(pp.body, tok)
-		}
-	}
-	return pp.body, true
-}
-
-// bindName appends a name to pp.body, with a tokParam for each of params in it. To C's
-// preprocessor, which GHC uses, `x.done` is three tokens, so its parts are pasted together again.
-func (pp *preprocessor) bindName(tok token, params []uint64) {
-	text := pp.text(tok)
-	for isParam := slices.Contains(params, tok.val); ; tok.flags = 0 {
-		length := len(text)
-		if i := strings.IndexAny(text, ".$@"); i >= 0 && !isParam {
-			length = max(i, 1)
-		}
-		tok.kind, tok.val = tokName, pp.intern(text[:length])
-		if index := slices.Index(params, tok.val); index >= 0 {
-			tok.kind, tok.val = tokParam, uint64(index)
-		}
-		pp.body = append(pp.body, tok)
-		if text = text[length:]; text == "" {
-			return
-		}
-		pp.body = append(pp.body, token{kind: tokPaste, pos: tok.pos})
-	}
 }
 
 // enterBranch obeys a conditional directive, and reports whether the lines after it count.
@@ -217,7 +134,22 @@ func (pp *preprocessor) renumber(word token, args []token) {
 		file = pp.stringValue(args[1])
 	}
 	if l := &pp.lexer; l.offset < len(l.text) {
-		pp.sources.Renumber(l.base+cmm.Pos(l.offset+1), file, int(args[0].val))
+		pp.addRenumbering(renumbering{l.base + cmm.Pos(l.offset+1), file, int(args[0].val)})
+	}
+}
+
+// renumbering is what a #line directive says of the line at pos.
+type renumbering struct {
+	pos  cmm.Pos
+	file string
+	line int
+}
+
+func (s *session) addRenumbering(r renumbering) {
+	if s.part != nil {
+		s.part.renumberings = append(s.part.renumberings, r)
+	} else {
+		s.sources.Renumber(r.pos, r.file, r.line)
 	}
 }
 

@@ -76,6 +76,7 @@ func (pp *preprocessor) leaveFile() bool {
 	if last == 0 {
 		return false
 	}
+	pp.noteChange()
 	pp.file, pp.lexer = pp.includers[last].file, pp.includers[last].lexer
 	pp.includers = pp.includers[:last]
 	return true

@@ -57,6 +57,7 @@ type lexer struct {
 	base        cmm.Pos    // of text[0]
 	flags       tokenFlags // for the next token
 	inDirective bool       // the end of the line reads as tokEOF
+	nextCut     int        // the offset from which the rest may be cut into parts again
 	openComment cmm.Pos    // a comment that the text ends in
 }
 

@@ -20,6 +20,8 @@ type parser struct {
 	imported map[string]bool
 	refused  map[string]bool // variables that were declared outside any procedure
 
+	readAhead readAhead
+
 	// proc is the procedure being read. Its slices are scratch space, which data uses too.
 	proc       cmm.Proc
 	localNames []uint64
@@ -61,6 +63,7 @@ func newParser(pp *preprocessor) *parser {
 
 func (p *parser) parseFile() {
 	start := fileStart{symbols: len(p.module.Symbols), procs: len(p.module.Procs), data: len(p.module.Data)}
+	defer p.readAhead.stop()
 	p.next()
 	for !p.declarations() {
 		p.skipDeclaration()
@@ -192,90 +195,14 @@ func (p *parser) nest() {
 	}
 }
 
-func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
-	if p.misexpanded.Line == 0 || p.lineOf(pos) != p.misexpanded {
-		p.errorf(pos, format, args...)
-	}
-	p.unwind(toRecoveryPoint)
-}
-
-func (p *parser) unexpected(wanted string) {
-	switch p.tok.kind {
-	case tokBadString:
-		p.lostBrace = p.lostBrace || strings.Contains(p.text(p.tok), "}")
-		p.failf(p.tok.pos, "this string has no closing quote")
-	case tokIllegal:
-		if p.text(p.tok)[0] == '\'' {
-			p.failf(p.tok.pos, "Cmm has no character literals; write the character's number")
-		}
-	case tokEOF:
-		if p.damaged {
-			p.unwind(toTheEnd)
-		}
-		p.fatalf(p.previous.pos, "expected %s after this, but the file ends", wanted)
-	}
-	p.failf(p.tok.pos, "expected %s, but found %s", wanted, p.describe(p.tok))
-}
-
-// skipToken passes a token while recovering from an error.
-func (p *parser) skipToken() {
-	switch p.tok.kind {
-	case tokLBrace:
-		p.braces++
-	case tokRBrace:
-		p.braces = max(p.braces-1, 0)
-	}
-	p.damaged = true
-	p.next()
-}
-
-// recovering reads items up to a closing brace, and skips the rest of any item that has an error.
-func (p *parser) recovering(item func(*parser)) {
-	depth, braces := p.depth, p.braces
-	for !p.tryItems(item) {
-		p.depth, p.damaged = depth, true
-		for p.tok.kind != tokEOF && (p.tok.kind != tokRBrace || p.braces > braces) {
-			p.skipToken()
-			if last := p.previous.kind; p.braces == braces && (last == tokSemicolon || last == tokRBrace && p.endsItem()) {
-				break
-			}
-		}
-	}
-}
-
-// endsItem reports whether the brace that was just skipped ends a statement.
-func (p *parser) endsItem() bool { return p.tok.kind != tokElse && p.tok.kind != tokLBracket }
-
-func (p *parser) tryItems(item func(*parser)) (ok bool) {
-	defer p.catch(toRecoveryPoint)
-	for p.tok.kind != tokRBrace && p.tok.kind != tokEOF {
-		item(p)
-	}
-	return true
-}
-
 func (p *parser) declarations() (ok bool) {
 	defer p.catch(toRecoveryPoint)
 	for p.tok.kind != tokEOF {
-		p.damaged = false
-		p.declaration()
-	}
-	return true
-}
-
-// skipDeclaration goes on to what looks like the next one. Asking for the first column keeps the
-// statements after a stray brace from each getting an error.
-func (p *parser) skipDeclaration() {
-	p.resetProc()
-	p.depth = 0
-	for p.tok.kind != tokEOF {
-		p.skipToken()
-		ended := p.previous.kind == tokSemicolon || p.previous.kind == tokRBrace
-		if p.braces == 0 && ended && p.tok.kind != tokRBrace && p.sources.Position(p.tok.pos).Column == 1 &&
-			(p.tok.kind != tokName || p.peek() != tokColon) {
-			return
+		if p.damaged = false; !p.takePart() {
+			p.declaration()
 		}
 	}
+	return true
 }
 
 // declaredType is a type as it was written.
@@ -294,28 +221,4 @@ func (p *parser) typeName() declaredType {
 		p.failf(tok.pos, "vector types such as '%s' are not supported", n.text)
 	}
 	return declaredType{n.typ, n.signature}
-}
-
-func (p *parser) unknownType(tok token) {
-	text := p.text(tok)
-	if strings.Contains(standardHeader, "#define "+text+" ") && p.lookup("W_").macro == nil {
-		p.fatalf(tok.pos, `unknown type '%s'; it needs #include "Cmm.h"`, text)
-	}
-	p.failf(tok.pos, "unknown type '%s'%s", text, p.didYouMean(text, func(n *name) bool {
-		if m := n.macro; m != nil && len(m.body) == 1 && m.body[0].kind == tokName {
-			n = &p.names[m.body[0].val]
-		}
-		return n.keyword == tokType
-	}))
-}
-
-// didYouMean suggests the nearest of the file's names that suit.
-func (p *parser) didYouMean(text string, suits func(*name) bool) string {
-	return cmm.DidYouMean(text, func(yield func(string) bool) {
-		for i := range p.names {
-			if suits(&p.names[i]) && !yield(p.names[i].text) {
-				return
-			}
-		}
-	})
 }

@@ -105,9 +105,11 @@ func (p *parser) resolveReferences(first int) {
 // isCFunction decides a C call of a name that a local has too. GHC never calls through the local, so
 // its programs may say `ccall free(free)`: the function wins wherever one is known.
 func (p *parser) isCFunction(n *name) bool {
-	t := p.proc.Locals[n.local-1].Type
-	return t != cmm.I64 && t != cmm.GCPtr || p.config.GHC || p.imported[n.text] ||
-		p.config.InLibrary == nil || p.config.InLibrary(n.text)
+	if t := p.proc.Locals[n.local-1].Type; t.Plain() != cmm.I64 || p.config.GHC {
+		return true
+	}
+	p.leaveToMainParser()
+	return p.imported[n.text] || p.config.InLibrary == nil || p.config.InLibrary(n.text)
 }
 
 func looksLikeRegister(text string) bool {
@@ -185,81 +187,4 @@ func (p *parser) resetProc() {
 	}
 	p.localNames, p.labels, p.references = p.localNames[:0], p.labels[:0], p.references[:0]
 	p.signedLoad = signedLoad{}
-}
-
-func (s *session) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
-	s.module.Symbols = grow.Append(s.module.Symbols, symbol)
-	return cmm.SymbolID(len(s.module.Symbols) - 1)
-}
-
-// symbol returns this file's symbol of the given name, which is external until it is defined.
-func (p *parser) symbol(n *name, use cmm.Pos) cmm.SymbolID {
-	if n.symbol == 0 {
-		n.symbol = p.addSymbol(cmm.Symbol{Name: n.text, Pos: use})
-	}
-	return n.symbol
-}
-
-func (p *parser) defineSymbol(definition cmm.Symbol) cmm.SymbolID {
-	id := p.symbol(p.lookup(definition.Name), definition.Pos)
-	return p.mergeDefinition(id, definition)
-}
-
-// mergeDefinition defines the symbol id and returns it. A second definition gets one of its own.
-func (s *session) mergeDefinition(id cmm.SymbolID, definition cmm.Symbol) cmm.SymbolID {
-	symbol := &s.module.Symbols[id]
-	if symbol.Kind == cmm.External {
-		*symbol = definition
-		return id
-	}
-	s.errorf(definition.Pos, "'%s' is defined twice", symbol.Name)
-	s.errors.Notef(symbol.Pos, "the first definition is here")
-	definition.Static = true
-	return s.addSymbol(definition)
-}
-
-// fileStart is how much of the module the earlier files made.
-type fileStart struct{ symbols, procs, data int }
-
-// mergeSymbols joins a file's symbols to those of the earlier files. That waits for the end of the
-// file, since a name may be used before it is defined as static.
-func (s *session) mergeSymbols(start fileStart) {
-	m := s.module
-	own := m.Symbols[start.symbols:]
-	m.Symbols = m.Symbols[:start.symbols]
-	merged := make([]cmm.SymbolID, len(own))
-	for i, symbol := range own {
-		id, known := s.globals[symbol.Name]
-		switch {
-		case symbol.Static || !known:
-			if id = s.addSymbol(symbol); !symbol.Static {
-				s.globals[symbol.Name] = id
-			}
-		case symbol.Kind != cmm.External:
-			id = s.mergeDefinition(id, symbol)
-		}
-		merged[i] = id
-	}
-	if len(m.Symbols) == start.symbols+len(own) {
-		return
-	}
-	renumber := func(id cmm.SymbolID) cmm.SymbolID {
-		if id == 0 {
-			return 0
-		}
-		return merged[int(id)-start.symbols]
-	}
-	for _, proc := range m.Procs[start.procs:] {
-		proc.Symbol = renumber(proc.Symbol)
-		for i := range proc.Exprs {
-			if e := &proc.Exprs[i]; e.Kind == cmm.ExprSymbol {
-				e.Args[0] = cmm.ExprID(renumber(e.Symbol()))
-			}
-		}
-	}
-	for _, data := range m.Data[start.data:] {
-		for i := range data.Items {
-			data.Items[i].Symbol = renumber(data.Items[i].Symbol)
-		}
-	}
 }

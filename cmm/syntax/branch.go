@@ -1,0 +1,175 @@
+package syntax
+
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
+)
+
+// leaveArm goes from the end of an arm to the statement after its `if` or `switch`, unless the arm
+// has left by itself. It makes that label when it is first needed.
+func (p *parser) leaveArm(after *cmm.LabelID, pos cmm.Pos) {
+	switch p.proc.Stmts[len(p.proc.Stmts)-1].Kind {
+	case cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch, cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+		return
+	}
+	if *after == cmm.NoLabel {
+		*after = p.newLabel(pos)
+	}
+	p.emitGoto(*after, pos)
+}
+
+func (p *parser) ifStatement() {
+	after := cmm.NoLabel
+	for p.ifArm(&after) {
+		if p.tok.kind != tokIf {
+			p.block()
+			break
+		}
+	}
+	if after != cmm.NoLabel {
+		p.placeLabel(after, p.previous.pos)
+	}
+}
+
+// ifArm reads an `if` as far as its `else`, and reports whether it has one.
+func (p *parser) ifArm(after *cmm.LabelID) (hasElse bool) {
+	b := branch{pos: p.tok.pos}
+	p.next()
+	p.conditions = p.conditions[:0]
+	test := p.exprOrCondition()
+	b.likely = p.likelihood()
+	if p.tok.kind == tokGoto {
+		b.yes = p.gotoTarget()
+		if p.accept(tokSemicolon) && p.tok.kind == tokGoto {
+			b.no = p.gotoTarget()
+			p.emitBranch(test, b)
+			p.semicolon()
+			return false
+		}
+		b.no = p.newLabel(b.pos)
+		p.emitBranch(test, b)
+		p.placeLabel(b.no, b.pos)
+		return false
+	}
+	if p.tok.kind != tokLBrace {
+		p.unexpected("'{' or 'goto' after the condition")
+	}
+	b.yes, b.no = p.newLabel(b.pos), p.newLabel(b.pos)
+	p.emitBranch(test, b)
+	p.placeLabel(b.yes, b.pos)
+	end := p.block()
+	if hasElse = p.accept(tokElse); hasElse {
+		p.leaveArm(after, end)
+	}
+	p.placeLabel(b.no, end)
+	return hasElse
+}
+
+func (p *parser) likelihood() cmm.Likelihood {
+	if !p.accept(tokLParen) {
+		return cmm.NoGuess
+	}
+	p.expectWord("likely")
+	p.expect(tokColon)
+	guess := cmm.Likely
+	if p.acceptWord("False") {
+		guess = cmm.Unlikely
+	} else if !p.acceptWord("True") {
+		p.unexpected("'True' or 'False'")
+	}
+	p.expect(tokRParen)
+	return guess
+}
+
+// branch is where control goes after a test.
+type branch struct {
+	yes, no cmm.LabelID
+	likely  cmm.Likelihood
+	pos     cmm.Pos
+}
+
+func (p *parser) emitBranch(test cmm.ExprID, b branch) {
+	if test >= 0 {
+		p.emit(cmm.Stmt{Kind: cmm.StmtIf, Likely: b.likely, Pos: b.pos, X: test, Index: int32(b.yes), Else: b.no})
+		return
+	}
+	c := p.conditions[^test]
+	if c.operator == tokNot {
+		p.emitBranch(c.left, branch{b.no, b.yes, -b.likely, b.pos})
+		return
+	}
+	// A guess says something of the left side only if the guessed outcome needs both sides.
+	left, second := b, p.newLabel(c.pos)
+	if c.operator == tokAndAnd {
+		left.yes, left.likely = second, max(b.likely, cmm.NoGuess)
+	} else {
+		left.no, left.likely = second, min(b.likely, cmm.NoGuess)
+	}
+	p.emitBranch(c.left, left)
+	p.placeLabel(second, c.pos)
+	p.emitBranch(c.right, b)
+}
+
+func (p *parser) switchStatement() {
+	pos := p.tok.pos
+	p.next()
+	table := cmm.Switch{Default: cmm.NoLabel}
+	if table.HasRange = p.accept(tokLBracket); table.HasRange {
+		table.Low = p.integer("a bound", math.MaxUint64)
+		p.expect(tokDotDot)
+		table.High = p.integer("a bound", math.MaxUint64)
+		p.expect(tokRBracket)
+	}
+	index, firstCase, after := len(p.proc.Switches), len(p.cases), cmm.NoLabel
+	p.emit(cmm.Stmt{Kind: cmm.StmtSwitch, Pos: pos, X: p.expr(), Index: int32(index)})
+	p.proc.Switches = append(p.proc.Switches, table)
+	for p.openBrace(); p.tok.kind != tokRBrace; {
+		if p.tok.kind != tokDefault {
+			p.caseArm(&after)
+			continue
+		}
+		if table.Default != cmm.NoLabel {
+			p.errorf(p.tok.pos, "this switch has a default already")
+		}
+		p.next()
+		table.Default = p.arm(&after)
+	}
+	p.closeBrace()
+	table.Cases, p.cases = p.kept.cases.keep(p.cases[firstCase:]...), p.cases[:firstCase]
+	p.proc.Switches[index] = table
+	if after != cmm.NoLabel {
+		p.placeLabel(after, p.previous.pos)
+	}
+}
+
+func (p *parser) caseArm(after *cmm.LabelID) {
+	p.take(tokCase, "'case', 'default' or '}'")
+	first := len(p.cases)
+	for more := true; more; more = p.accept(tokComma) {
+		pos := p.tok.pos
+		p.cases = grow.Append(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
+	}
+	end, label := len(p.cases), p.arm(after)
+	for i := first; i < end; i++ {
+		p.cases[i].Label = label
+	}
+}
+
+// arm reads what follows the values of a case, and returns the label that they lead to.
+func (p *parser) arm(after *cmm.LabelID) cmm.LabelID {
+	p.expect(tokColon)
+	if p.tok.kind == tokGoto {
+		label := p.gotoTarget()
+		p.semicolon()
+		return label
+	}
+	if p.tok.kind != tokLBrace {
+		p.unexpected("'{' or 'goto'")
+	}
+	label := p.newLabel(p.tok.pos)
+	p.placeLabel(label, p.tok.pos)
+	p.leaveArm(after, p.block())
+	return label
+}

@@ -1,0 +1,102 @@
+package syntax
+
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+var infoKinds = map[string]cmm.InfoKind{
+	"INFO_TABLE": cmm.InfoPlain, "INFO_TABLE_CONSTR": cmm.InfoConstr, "INFO_TABLE_FUN": cmm.InfoFun,
+	"INFO_TABLE_SELECTOR": cmm.InfoSelector, "INFO_TABLE_RET": cmm.InfoRet,
+}
+
+// infoTable reads the arguments of an INFO_TABLE form, and returns the name among them.
+func (p *parser) infoTable(kind cmm.InfoKind) token {
+	info := &cmm.InfoTable{Kind: kind}
+	p.expect(tokLParen)
+	tok := p.takeName()
+	field := func(what string) uint32 {
+		p.expect(tokComma)
+		return uint32(p.integer(what, math.MaxUint32))
+	}
+	text := func() string {
+		p.expect(tokComma)
+		return p.takeString()
+	}
+	switch kind {
+	case cmm.InfoRet:
+	case cmm.InfoSelector:
+		info.Offset = uint64(field("the offset"))
+	default:
+		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
+	}
+	if (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 && p.lookup("CMM_COLLECTOR").macro == nil {
+		info.NPtrs = max(info.NPtrs, 1) // GHC's heap objects have at least two words
+	}
+	if kind == cmm.InfoConstr {
+		info.Tag = field("the tag")
+	}
+	info.ClosureType = field("the closure type")
+	if kind == cmm.InfoRet {
+		p.frameFields(info)
+	} else {
+		info.Description, info.TypeName = text(), text()
+	}
+	if kind == cmm.InfoFun {
+		if info.FunType = field("the argument type"); p.tok.kind == tokComma {
+			info.Arity = field("the arity")
+		}
+	}
+	p.expect(tokRParen)
+	p.proc.Info = info
+	return tok
+}
+
+func (p *parser) frameFields(info *cmm.InfoTable) {
+	p.results = p.results[:0]
+	for p.accept(tokComma) && p.tok.kind != tokRParen {
+		if p.param(); len(p.results) > 1 {
+			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
+		}
+	}
+	p.proc.Fields = p.kept.localIDs.keep(p.results...)
+}
+
+// infoAccess is an operation on info tables, which lie just before their code.
+type infoAccess struct {
+	ofObject bool     // first load the operand's info pointer
+	offset   int64    // then add this
+	field    cmm.Type // then, unless it is Void, load this
+}
+
+const (
+	standardInfoOffset = -16
+	funInfoOffset      = standardInfoOffset - 24
+)
+
+var infoAccesses = map[string]infoAccess{
+	"ENTRY_CODE":   {},
+	"STD_INFO":     {offset: standardInfoOffset},
+	"FUN_INFO":     {offset: funInfoOffset},
+	"INFO_PTR":     {ofObject: true},
+	"GET_ENTRY":    {ofObject: true},
+	"GET_STD_INFO": {ofObject: true, offset: standardInfoOffset},
+	"GET_FUN_INFO": {ofObject: true, offset: funInfoOffset},
+	"INFO_PTRS":    {field: cmm.I32},
+	"INFO_NPTRS":   {offset: 4, field: cmm.I32},
+	"INFO_TYPE":    {offset: 8, field: cmm.I32},
+}
+
+func (p *parser) accessInfo(access infoAccess, pos cmm.Pos, id cmm.ExprID) cmm.ExprID {
+	if access.ofObject {
+		id = p.addLoad(cmm.I64, pos, id)
+	}
+	if access.offset != 0 {
+		id = p.addOp(cmm.Add, pos, id, p.addConst(pos, cmm.I64, uint64(access.offset), cmm.Typed))
+	}
+	if access.field != cmm.Void {
+		id = p.addLoad(access.field, pos, id)
+	}
+	return id
+}
