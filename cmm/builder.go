@@ -3,11 +3,10 @@ package cmm
 import (
 	"cmp"
 	"errors"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/cmmc/cmmc/internal/callsite"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // Builder makes a [Module] from Go, with no text:
@@ -29,10 +28,16 @@ type Builder struct {
 	checker   checker
 	err       error
 
-	source  Position               // of the front end, if it gave one
-	pos     Pos                    // of the call in progress
-	callers map[Pos]*callsite.Site // the Go calls that have a source
-	places  map[*callsite.Site]Pos // of those that have none
+	source  Position         // of the front end, if it gave one
+	pos     Pos              // of the call in progress
+	lines   int              // counts the changes of source's line
+	callers []*callsite.Site // the Go calls that have a source, as Sources.supplied is indexed
+	places  []Pos            // of those that have none, by their ID
+
+	owner      owner
+	unfinished []*ProcBuilder // those that have late assignments
+	exprLists  grow.Arena[ExprID]
+	localLists grow.Arena[LocalID]
 }
 
 // NewBuilder starts an empty module.
@@ -49,9 +54,8 @@ func Extend(m *Module) *Builder {
 
 func (b *Builder) start() {
 	b.m = cmp.Or(b.m, new(Module))
-	b.checker.m = b.m
+	b.checker.m, b.owner.module = b.m, b
 	b.symbols, b.delegates = map[string]SymbolID{}, map[SignatureID]*delegateType{}
-	b.callers, b.places = map[Pos]*callsite.Site{}, map[*callsite.Site]Pos{}
 	if b.m.Sources == nil {
 		b.m.Sources = new(Sources)
 	}
@@ -65,23 +69,15 @@ func (b *Builder) start() {
 	}
 }
 
-// At gives what is built from now on a place in the front end's own source, which listings,
-// backtraces and debuggers show. Before the first call, or after At(Position{}), they show the
-// places of the Go calls.
-func (b *Builder) At(source Position) {
-	b = b.enter()
-	if source.Line < 0 || source.Column < 0 {
-		b.failf("a position cannot be negative")
-	}
-	b.source = source
-}
-
 // Finish checks the module and returns it. The error is [Diagnostics]. After Finish the builder
 // does nothing more.
 func (b *Builder) Finish() (*Module, error) {
 	b = b.enter()
 	err := b.err
 	if err == nil {
+		for _, f := range b.unfinished {
+			f.insertLateAssignments()
+		}
 		err = Check(b.m)
 	}
 	b.failf("Finish was called already")
@@ -94,76 +90,6 @@ func (b *Builder) Finish() (*Module, error) {
 	}
 	return b.m, nil
 }
-
-// blameCaller moves an error from the front end's source to the Go call that built it.
-func (b *Builder) blameCaller(d *Diagnostic) {
-	if caller, ok := b.callers[d.place]; ok {
-		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{
-			Severity: SeverityNote, Position: d.Position, Message: "while building this",
-		})
-		d.Position = Position{File: caller.File, Line: caller.Line}
-		d.place = 0
-	}
-}
-
-// Each exported method starts with enter, which notes who called that method. In place of a receiver
-// that is nil, or that no Builder made, it returns one that has failed already.
-func (b *Builder) enter() *Builder {
-	if b == nil {
-		return failedBuilder()
-	}
-	b.calledFrom(callsite.Find())
-	return b
-}
-
-func (f *ProcBuilder) enter() *ProcBuilder {
-	if f == nil || f.b == nil {
-		return failedBuilder().proc("", ProcOptions{})
-	}
-	f.b.calledFrom(callsite.Find())
-	return f
-}
-
-func (d *DataBuilder) enter() *DataBuilder {
-	if d == nil || d.b == nil {
-		return failedBuilder().data(DataSection)
-	}
-	d.b.calledFrom(callsite.Find())
-	return d
-}
-
-func failedBuilder() *Builder {
-	b := new(Builder)
-	b.start()
-	b.failf("the Builder is nil")
-	return b
-}
-
-// calledFrom sets the position. A call from this package keeps that of the user's call in progress.
-func (b *Builder) calledFrom(caller *callsite.Site) {
-	if b.err != nil {
-		return
-	}
-	if b.symbols == nil {
-		b.start()
-	}
-	sources := b.m.Sources
-	switch {
-	case strings.HasPrefix(caller.Function, ownFunctions):
-	case b.source == Position{}:
-		if b.pos = b.places[caller]; b.pos == 0 {
-			b.pos = sources.addPosition(Position{File: caller.File, Line: caller.Line})
-			b.places[caller] = b.pos
-		}
-	case b.callers[b.pos] != caller || sources.Position(b.pos) != b.source:
-		// Each Go call needs its own Pos, and addPosition would share the last one.
-		b.pos = firstSupplied + Pos(len(sources.supplied))
-		sources.supplied = append(sources.supplied, b.source)
-		b.callers[b.pos] = caller
-	}
-}
-
-var ownFunctions = reflect.TypeFor[Builder]().PkgPath() + "."
 
 func (b *Builder) failf(format string, args ...any) {
 	if b.err == nil {
@@ -195,7 +121,9 @@ func (b *Builder) Symbol(name string) Value {
 	return b.address(b.symbol(name))
 }
 
-func (b *Builder) address(id SymbolID) Value { return Value{module: b, leaf: SymbolExpr(id)} }
+func (b *Builder) address(id SymbolID) Value {
+	return Value{owner: &b.owner, payload: uint64(id), form: form{kind: ExprSymbol, typ: I64}}
+}
 
 func (b *Builder) symbol(name string) SymbolID {
 	id := b.symbols[name]
@@ -235,8 +163,8 @@ func (b *Builder) define(id SymbolID, kind SymbolKind, index int) bool {
 // Static hides a procedure or data label, already defined, from other modules.
 func (b *Builder) Static(symbol Value) {
 	b = b.enter()
-	if b.require(symbol.module == b && symbol.leaf.Kind == ExprSymbol, "Static needs a symbol of this module") {
-		s := &b.m.Symbols[symbol.leaf.Symbol()]
+	if b.require(symbol.owner == &b.owner && symbol.form.kind == ExprSymbol, "Static needs a symbol of this module") {
+		s := &b.m.Symbols[symbol.symbol()]
 		s.Static = b.require(s.Kind != External, "Static needs a symbol that is defined")
 	}
 }

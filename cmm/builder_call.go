@@ -9,10 +9,9 @@ type CallSite struct {
 	stmt int
 }
 
-func (f *ProcBuilder) emitCall(s Stmt, call Call) CallSite {
-	s.Index = int32(len(f.p.Calls))
-	if f.emit(s); f.b.err == nil {
-		f.p.Calls = append(f.p.Calls, call)
+func (f *ProcBuilder) emitCall(kind StmtKind, t Type, call *Call) CallSite {
+	if f.emit(kind, int32(len(f.p.Calls)), 0).Type = t; f.b.err == nil {
+		f.p.Calls = append(f.p.Calls, *call)
 	}
 	return CallSite{f, len(f.p.Stmts) - 1}
 }
@@ -20,7 +19,7 @@ func (f *ProcBuilder) emitCall(s Stmt, call Call) CallSite {
 // Return leaves the procedure with any number of results.
 func (f *ProcBuilder) Return(results ...Value) {
 	f = f.enter()
-	f.emitCall(Stmt{Kind: StmtReturn}, Call{Args: f.operands(results)})
+	f.emitCall(StmtReturn, Void, &Call{Args: f.operands(results)})
 }
 
 // Call calls the Cmm procedure at an address:
@@ -28,33 +27,34 @@ func (f *ProcBuilder) Return(results ...Value) {
 //	sum := f.Call(b.Symbol("add"), x, cmm.Int(1)).Result(cmm.I64)
 func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
 	f = f.enter()
-	return f.emitCall(Stmt{Kind: StmtCall}, Call{Target: f.operand(target), Args: f.operands(args)})
+	return f.emitCall(StmtCall, Void, &Call{Target: f.operand(&target), Args: f.operands(args)})
 }
 
 // Jump makes a tail call, which never grows the stack.
 func (f *ProcBuilder) Jump(target Value, args ...Value) {
 	f = f.enter()
-	f.emitCall(Stmt{Kind: StmtJump}, Call{Target: f.operand(target), Args: f.operands(args)})
+	f.emitCall(StmtJump, Void, &Call{Target: f.operand(&target), Args: f.operands(args)})
 }
 
 // RawJump goes to an address with Sp as it stands, and with the registers of live as arguments.
 func (f *ProcBuilder) RawJump(target Value, live RegSet) {
 	f = f.enter()
 	f.b.require(live>>NumRegs == 0, "the set holds what is no register")
-	f.emitCall(Stmt{Kind: StmtRawJump}, Call{Target: f.operand(target), Live: live})
+	f.emitCall(StmtRawJump, Void, &Call{Target: f.operand(&target), Live: live})
 }
 
 // CCall calls the C function at an address. See [Value.Hint] and [Value.ByValue] for its arguments.
 func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
 	f = f.enter()
-	call := Call{Target: f.operand(target), Args: f.operands(args)}
-	if slices.ContainsFunc(args, func(v Value) bool { return v.hint != NoHint || v.byValue != nil }) {
+	call := Call{Target: f.operand(&target), Args: f.operands(args)}
+	if slices.ContainsFunc(args, func(v Value) bool { return v.marked().hint != NoHint || v.marked().byValue != nil }) {
 		for _, v := range args {
-			f.b.require(validStruct(v.byValue), "the struct is empty, ill-formed or too large")
-			call.Hints, call.Structs = append(call.Hints, v.hint), append(call.Structs, v.byValue)
+			marks := v.marked()
+			f.b.require(validStruct(marks.byValue), "the struct is empty, ill-formed or too large")
+			call.Hints, call.Structs = append(call.Hints, marks.hint), append(call.Structs, marks.byValue)
 		}
 	}
-	return f.emitCall(Stmt{Kind: StmtCCall}, call)
+	return f.emitCall(StmtCCall, Void, &call)
 }
 
 // Prim runs a primitive or built-in macro, named as in text, and returns all its results:
@@ -70,7 +70,8 @@ func (f *ProcBuilder) Prim(name string, args ...Value) []Value {
 		return make([]Value, mostResults) // so that the caller can index it, and reach Finish
 	}
 	call := Call{Prim: prim.Prim, Order: prim.Order, Args: f.operands(args)}
-	return f.emitCall(Stmt{Kind: StmtPrim, Type: prim.Type}, call).results(prim.Signature().Results)
+	types := prim.Signature().Results
+	return f.emitCall(StmtPrim, prim.Type, &call).addResults(make([]Value, len(types)), types...)
 }
 
 // edit returns the call to add to, or a spare one after a misuse.
@@ -87,23 +88,24 @@ func (s CallSite) edit(misuse string, allowed func(*Stmt, *Call) bool) *Call {
 // Result returns the one result of the call.
 func (s CallSite) Result(t Type) Value {
 	s.f = s.f.enter()
-	return s.results([]Type{t})[0]
+	return s.addResults(make([]Value, 1), t)[0]
 }
 
 // Results returns all the results of the call.
 func (s CallSite) Results(types ...Type) []Value {
 	s.f = s.f.enter()
-	return s.results(types)
+	return s.addResults(make([]Value, len(types)), types...)
 }
 
-func (s CallSite) results(types []Type) []Value {
+// addResults fills values, and returns them.
+func (s CallSite) addResults(values []Value, types ...Type) []Value {
 	call := s.edit("the call has its results already", func(_ *Stmt, c *Call) bool {
 		return c.Results == nil && !c.StructResult
 	})
-	values := make([]Value, len(types))
+	call.Results = s.f.b.localLists.Make(len(types))
 	for i, t := range types {
 		values[i] = s.f.local(t, "")
-		call.Results = append(call.Results, values[i].leaf.Local())
+		call.Results[i] = values[i].local()
 	}
 	return values
 }
@@ -115,12 +117,13 @@ func (s CallSite) StructResult(t *CStruct, address Value) {
 	s.f = f
 	f.b.require(t != nil && validStruct(t), "the struct is empty, ill-formed or too large")
 	call := s.edit("StructResult must directly follow a CCall that has no other result", func(stmt *Stmt, c *Call) bool {
-		return stmt.Kind == StmtCCall && s.stmt == len(f.p.Stmts)-1 && c.Results == nil && !c.StructResult
+		computedSince := address.form.kind == ExprOp && int(address.result().stmt) > s.stmt
+		return stmt.Kind == StmtCCall && s.stmt == len(f.p.Stmts)-1 && !computedSince && c.Results == nil && !c.StructResult
 	})
 	if call.Structs == nil {
 		call.Hints, call.Structs = make([]Hint, len(call.Args)), make([]*CStruct, len(call.Args))
 	}
-	call.Args = slices.Insert(call.Args, 0, f.operand(address))
+	call.Args = slices.Insert(call.Args, 0, f.operand(&address))
 	call.Hints, call.Structs = slices.Insert(call.Hints, 0, NoHint), slices.Insert(call.Structs, 0, t)
 	call.StructResult = true
 }
@@ -137,7 +140,7 @@ func (s CallSite) Safety(safety Safety) CallSite {
 // With keeps a constant or a symbol in front of the frame table of a Cmm call, for a stack walker.
 func (s CallSite) With(word Value) CallSite {
 	s.f = s.f.enter()
-	s.edit("With needs a Cmm call", func(stmt *Stmt, _ *Call) bool { return stmt.Kind == StmtCall }).Word = s.f.operand(word)
+	s.edit("With needs a Cmm call", func(stmt *Stmt, _ *Call) bool { return stmt.Kind == StmtCall }).Word = s.f.operand(&word)
 	return s
 }
 

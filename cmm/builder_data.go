@@ -59,15 +59,16 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 	d = d.enter()
 	b := d.b
 	for _, v := range constants {
-		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.leaf.Kind == ExprConst, "Numbers needs constants") {
+		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.form.kind == ExprConst, "Numbers needs constants") {
 			return
 		}
-		if !b.checker.canSettle(&v.leaf, t) {
+		var e Expr
+		if v.fill(&e); !b.checker.canSettle(&e, t) {
 			b.failf("cannot store %s as %s", v.Type(), t)
 		}
-		bits := v.leaf.Bits()
-		if v.leaf.Literal != Typed {
-			bits = b.checker.literalBits(&v.leaf, t)
+		bits := e.Bits()
+		if e.Literal != Typed {
+			bits = b.checker.literalBits(&e, t)
 		}
 		b.checked()
 		d.add(Item{Kind: ItemNumber, Type: t, Value: bits})
@@ -77,8 +78,8 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 // Address adds a word that holds the address of a symbol plus offset.
 func (d *DataBuilder) Address(symbol Value, offset int64) {
 	d = d.enter()
-	if d.b.usable(&symbol, nil) && d.b.require(symbol.leaf.Kind == ExprSymbol, "Address needs a symbol") {
-		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.leaf.Symbol(), Value: uint64(offset)})
+	if d.b.usable(&symbol, nil) && d.b.require(symbol.form.kind == ExprSymbol, "Address needs a symbol") {
+		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.symbol(), Value: uint64(offset)})
 	}
 }
 

@@ -49,7 +49,7 @@ func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
 	f = f.enter()
 	delegate := f.Var(GCPtr, "")
 	f.Set(delegate, f.declared(code, signature))
-	delegate.variable = false
+	delegate.form.variable = false
 	return delegate
 }
 
@@ -80,7 +80,7 @@ func (f *ProcBuilder) RemoveDelegate(list, unwanted Value) Value {
 func (b *Builder) Invoker(signature SignatureID) Value {
 	b = b.enter()
 	t := b.delegateType(signature)
-	if t.invoker.module == nil && b.err == nil {
+	if t.invoker.owner == nil && b.err == nil {
 		t.invoker = b.buildInvoker(signature, t.bound)
 	}
 	return t.invoker

@@ -30,7 +30,7 @@ func (f *ProcBuilder) Place(label LabelRef) {
 	f.place(f.own(label))
 }
 
-func (f *ProcBuilder) place(label LabelID) { f.emit(Stmt{Kind: StmtLabel, Index: int32(label)}) }
+func (f *ProcBuilder) place(label LabelID) { f.emit(StmtLabel, int32(label), 0) }
 
 // Goto goes to a label.
 func (f *ProcBuilder) Goto(label LabelRef) {
@@ -38,7 +38,7 @@ func (f *ProcBuilder) Goto(label LabelRef) {
 	f.goTo(f.own(label))
 }
 
-func (f *ProcBuilder) goTo(label LabelID) { f.emit(Stmt{Kind: StmtGoto, Index: int32(label)}) }
+func (f *ProcBuilder) goTo(label LabelID) { f.emit(StmtGoto, int32(label), 0) }
 
 // Branch goes to then if the integer condition is not 0, and to otherwise if it is.
 func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
@@ -47,7 +47,8 @@ func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
 }
 
 func (f *ProcBuilder) branch(condition Value, then, otherwise LabelID) {
-	f.emit(Stmt{Kind: StmtIf, Likely: condition.guess, X: f.operand(condition), Index: int32(then), Else: otherwise})
+	s := f.emit(StmtIf, int32(then), f.operand(&condition))
+	s.Likely, s.Else = condition.marked().guess, otherwise
 }
 
 // run builds a body, which may be nil, and returns to the position of the call that holds it.
@@ -151,7 +152,7 @@ func (f *ProcBuilder) switchOn(x Value, table Switch, arms []Arm) {
 			table.Default = label
 		}
 	}
-	if f.emit(Stmt{Kind: StmtSwitch, X: f.operand(x), Index: int32(len(f.p.Switches))}); f.b.err == nil {
+	if f.emit(StmtSwitch, int32(len(f.p.Switches)), f.operand(&x)); f.b.err == nil {
 		f.p.Switches = append(f.p.Switches, table)
 	}
 	for i, arm := range arms {
@@ -167,18 +168,18 @@ func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
 	f = f.enter()
 	f.b.require(words >= 0, "cannot reserve a negative number of words")
 	address := f.local(I64, "")
-	f.emit(Stmt{Kind: StmtReserve, Index: int32(address.leaf.Local()), X: f.operand(Int(int64(words)))})
+	f.emit(StmtReserve, int32(address.local()), f.operand(new(Int(int64(words)))))
 	if body != nil {
 		f.run(func() { body(address) })
 	}
-	f.emit(Stmt{Kind: StmtEnd})
+	f.emit(StmtEnd, 0, 0)
 }
 
 // Push keeps a frame on the stack while body runs: the address of an InfoRet procedure, and then its
 // fields. A return or jump in body ends up in that procedure.
 func (f *ProcBuilder) Push(frame []Value, body func()) {
 	f = f.enter()
-	f.emitCall(Stmt{Kind: StmtPush}, Call{Frame: f.operands(frame)})
+	f.emitCall(StmtPush, Void, &Call{Frame: f.operands(frame)})
 	f.run(body)
-	f.emit(Stmt{Kind: StmtEnd})
+	f.emit(StmtEnd, 0, 0)
 }

@@ -13,6 +13,9 @@ type ProcBuilder struct {
 	p     *Proc
 	name  string
 	loops []loop
+	owner owner
+	fresh freshResults
+	late  []lateAssignment
 }
 
 // ProcOptions describes a procedure that is not a plain, high-level one.
@@ -44,16 +47,17 @@ func (b *Builder) ProcWith(name string, options ProcOptions) *ProcBuilder {
 
 func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 	// The procedure before is the best guess at this one's size.
-	exprs, stmts, locals := 16, 8, 8
+	last := new(Proc)
 	if n := len(b.m.Procs); n > 0 {
-		last := b.m.Procs[n-1]
-		exprs, stmts, locals = exprs+len(last.Exprs), stmts+len(last.Stmts), locals+len(last.Locals)
+		last = b.m.Procs[n-1]
 	}
 	p := &Proc{
 		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Layout: b.m.Layout,
-		Exprs: make([]Expr, 1, exprs), Stmts: make([]Stmt, 0, stmts), Locals: make([]Local, 0, locals),
+		Exprs: append(roomLike(last.Exprs), Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
+		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls),
 	}
 	f := &ProcBuilder{b: b, p: p, name: name}
+	f.owner = owner{b, f}
 	if !o.Unchecked && o.Style != CEntry {
 		p.Checks |= b.m.Checks
 	}
@@ -66,8 +70,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		info.Frame, p.Info = slices.Clone(info.Frame), &info
 		if info.Kind == InfoRet && o.Style == HighLevel {
 			for _, t := range slices.Concat([]Type{I64}, info.Frame) {
-				field := f.local(t, "")
-				p.Fields = append(p.Fields, field.leaf.Local())
+				p.Fields = append(p.Fields, f.local(t, "").local())
 			}
 		}
 	}
@@ -76,6 +79,8 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 	}
 	return f
 }
+
+func roomLike[T any](s []T) []T { return make([]T, 0, max(len(s), 2)) }
 
 // Address is the address of the procedure, to call, jump to or store.
 func (f *ProcBuilder) Address() Value {
@@ -88,7 +93,7 @@ func (f *ProcBuilder) Param(t Type, name string) Value {
 	f = f.enter()
 	v := f.variable(t, name)
 	if f.b.require(f.p.Style != LowLevel, "a low-level procedure has no parameters") {
-		f.p.Params = append(f.p.Params, v.leaf.Local())
+		f.p.Params = append(f.p.Params, v.local())
 	}
 	return v
 }
@@ -99,10 +104,8 @@ func (f *ProcBuilder) Fields() []Value {
 	f = f.enter()
 	fields := make([]Value, len(f.p.Fields))
 	for i, id := range f.p.Fields {
-		fields[i] = Value{module: f.b, proc: f, variable: true}
-		if within(id, f.p.Locals) {
-			fields[i].leaf = LocalExpr(f.p.Locals[id].Type, id)
-		}
+		fields[i] = f.localValue(id)
+		fields[i].form.variable = true
 	}
 	return fields
 }
@@ -115,18 +118,19 @@ func (f *ProcBuilder) Var(t Type, name string) Value {
 
 func (f *ProcBuilder) variable(t Type, name string) Value {
 	v := f.local(t, name)
-	v.variable = true
+	v.form.variable = true
 	return v
 }
 
-func (f *ProcBuilder) local(t Type, name string) (v Value) {
-	v.module, v.proc = f.b, f
-	v.leaf.Kind, v.leaf.Type, v.leaf.Args[0] = ExprLocal, t, ExprID(len(f.p.Locals))
-	if f.b.requireType(t) {
-		l := grow.Extend(&f.p.Locals)
-		l.Name, l.Type, l.Pos = name, t, f.b.pos
-	}
-	return v
+func (f *ProcBuilder) local(t Type, name string) Value {
+	f.b.requireType(t)
+	l := grow.Extend(&f.p.Locals)
+	l.Name, l.Type, l.Pos = name, t, f.b.pos
+	return f.localValue(LocalID(len(f.p.Locals) - 1))
+}
+
+func (f *ProcBuilder) localValue(id LocalID) Value {
+	return Value{owner: &f.owner, payload: uint64(id), form: form{kind: ExprLocal, typ: f.p.Locals[id].Type}}
 }
 
 // Declare says that a variable, parameter or computed word points to code with a signature, and
@@ -134,140 +138,43 @@ func (f *ProcBuilder) local(t Type, name string) (v Value) {
 func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
 	f = f.enter()
 	b := f.b
-	if b.usable(&pointer, f) && b.requireSignature(signature) &&
-		b.require(pointer.leaf.Kind == ExprLocal && pointer.Type() == I64, "Declare needs an I64 variable or result") {
-		f.p.Locals[pointer.leaf.Local()].Signature = signature
+	if !b.usable(&pointer, f) || !b.requireSignature(signature) {
+		return pointer
+	}
+	if pointer.form.kind == ExprOp {
+		f.takeFresh(pointer.result())
+		pointer = f.kept(pointer.result())
+	}
+	if b.require(pointer.form.kind == ExprLocal && pointer.Type() == I64, "Declare needs an I64 variable or result") {
+		f.p.Locals[pointer.local()].Signature = signature
 	}
 	return pointer
 }
 
-// node adds an expression and types it. It returns 0 once anything has gone wrong.
-func (f *ProcBuilder) node(kind ExprKind, op Op, t Type, x, y, z ExprID) ExprID {
-	b := f.b
-	if b.err != nil {
-		return 0
+// emit adds a statement for the caller to complete. After a misuse it is a spare one.
+func (f *ProcBuilder) emit(kind StmtKind, index int32, x ExprID) *Stmt {
+	if f.b.err != nil {
+		return new(Stmt)
 	}
-	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
-	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
-	b.checker.p = f.p
-	if b.checker.typeExpr(id); !b.checked() {
-		return 0
-	}
-	return id
-}
-
-func (f *ProcBuilder) operand(v Value) ExprID {
-	if !f.b.usable(&v, f) {
-		return 0
-	}
-	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
-	*e = v.leaf
-	e.Pos, f.b.checker.p = f.b.pos, f.p
-	if e.Kind == ExprConst {
-		if f.b.checker.typeExpr(id); !f.b.checked() {
-			return 0
-		}
-	}
-	return id
-}
-
-func (f *ProcBuilder) operands(values []Value) []ExprID {
-	ids := make([]ExprID, len(values))
-	for i, v := range values {
-		ids[i] = f.operand(v)
-	}
-	return ids
-}
-
-func (f *ProcBuilder) emit(s Stmt) {
-	if s.Pos = f.b.pos; f.b.err == nil {
-		f.p.Stmts = append(f.p.Stmts, s)
-	}
-}
-
-// compute evaluates an expression here, and returns a value that keeps the result.
-func (f *ProcBuilder) compute(id ExprID) Value {
-	if id == 0 {
-		return Value{}
-	}
-	if e := &f.p.Exprs[id]; e.Kind == ExprConst {
-		return Value{leaf: *e}
-	}
-	t, s := f.b.checker.settle(id, Void), grow.Extend(&f.p.Stmts)
-	s.Kind, s.Pos, s.Index, s.X = StmtAssign, f.b.pos, int32(len(f.p.Locals)), id
-	return f.local(t, "")
+	s := grow.Extend(&f.p.Stmts)
+	s.Kind, s.Pos, s.Index, s.X = kind, f.b.pos, index, x
+	return s
 }
 
 // Set assigns a variable or a register.
 func (f *ProcBuilder) Set(variable, value Value) {
 	f = f.enter()
 	b := f.b
-	if !b.usable(&variable, f) || !b.require(variable.variable, "Set needs a variable, a parameter or a register") {
+	if !b.usable(&variable, f) || !b.require(variable.form.variable, "Set needs a variable, a parameter or a register") {
 		return
 	}
-	s := Stmt{Kind: StmtAssign, Type: variable.Type(), Index: int32(variable.leaf.Args[0]), X: f.operand(value)}
-	if variable.leaf.Kind == ExprReg {
+	s := f.emit(StmtAssign, int32(variable.payload), f.operand(&value))
+	if s.Type = variable.Type(); variable.form.kind == ExprReg {
 		s.Kind = StmtSetReg
 		if value.Type() == GCPtr && R1 <= s.Reg() && s.Reg() < F1 {
 			s.Type = GCPtr
 		}
 	}
-	f.emit(s)
-}
-
-// Copy returns the value that a variable or register has now, which later assignments leave alone.
-func (f *ProcBuilder) Copy(v Value) Value {
-	f = f.enter()
-	return f.compute(f.operand(v))
-}
-
-// Op applies an operation that is not a conversion. A condition gives an I64 that is 0 or 1.
-func (f *ProcBuilder) Op(op Op, operands ...Value) Value {
-	f = f.enter()
-	return f.op(op, Void, operands)
-}
-
-// Convert applies Lobits, Zx, Sx, F2F, F2I or I2F, with a result of type to.
-func (f *ProcBuilder) Convert(op Op, to Type, x Value) Value {
-	f = f.enter()
-	f.b.requireType(to)
-	return f.op(op, to, []Value{x})
-}
-
-func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
-	b := f.b
-	if !b.require(NoOp < op && op < NumOps, "unknown operation") {
-		return Value{}
-	}
-	var args [3]ExprID
-	switch {
-	case len(operands) != op.Arity():
-		b.failf("%%%s takes %s, but is given %d", op, count(op.Arity(), "operand"), len(operands))
-	case result == Void && op.resultTypes() != nil:
-		b.failf("%%%s is a conversion; use Convert", op)
-	case result != Void && !slices.Contains(op.resultTypes(), result):
-		b.failf("%%%s does not convert to %s", op, result)
-	default:
-		for i := range operands {
-			args[i] = f.operand(operands[i])
-		}
-	}
-	return f.compute(f.node(ExprOp, op, result, args[0], args[1], args[2]))
-}
-
-func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
-	address := f.operand(base)
-	if offset == 0 || base.Type().Plain() != I64 {
-		return address
-	}
-	return f.node(ExprOp, Add, Void, address, f.operand(Int(offset)), 0)
-}
-
-// Load reads a value of type t at base plus offset bytes.
-func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
-	f = f.enter()
-	f.b.requireType(t)
-	return f.compute(f.node(ExprLoad, NoOp, t, f.offsetAddress(base, offset), 0, 0))
 }
 
 // Store writes a value as type t at base plus offset bytes. An integer of another width is cut or
@@ -275,5 +182,7 @@ func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
 func (f *ProcBuilder) Store(t Type, base Value, offset int64, value Value) {
 	f = f.enter()
 	f.b.requireType(t)
-	f.emit(Stmt{Kind: StmtStore, Type: t, X: f.offsetAddress(base, offset), Y: f.operand(value)})
+	address, stored := f.offsetAddress(base, offset), f.operand(&value)
+	s := f.emit(StmtStore, 0, address)
+	s.Type, s.Y = t, stored
 }

@@ -30,19 +30,13 @@ func ExampleBuilder() {
 	// Output:
 	// factorial(bits64 n) {
 	//   bits64 product;
-	//   bits64 v$1;
-	//   bits64 v$2;
-	//   bits64 v$3;
 	//   product = 1;
 	// l$1:
-	//   v$1 = %gt(n, 1);
-	//   if (v$1) goto l$2;
+	//   if (%gt(n, 1)) goto l$2;
 	//   goto l$3;
 	// l$2:
-	//   v$2 = product * n;
-	//   product = v$2;
-	//   v$3 = n - 1;
-	//   n = v$3;
+	//   product = product * n;
+	//   n = n - 1;
 	//   goto l$1;
 	// l$3:
 	//   return (product);

@@ -5,14 +5,31 @@ package cmm
 // An operation happens where it is built, and its Value keeps the result. A variable or register is
 // read each time it is used. Constants and registers suit any procedure, addresses any procedure of
 // their module, and the rest only their own.
-type Value struct {
-	module   *Builder
-	proc     *ProcBuilder
-	byValue  *CStruct
-	leaf     Expr
+type Value struct { // with no more than four fields at each level, which Go keeps in registers
+	owner   *owner
+	marks   *marks
+	payload uint64 // as in an Expr, or a result for an ExprOp
+	form    form
+}
+
+type form struct {
+	kind     ExprKind
+	typ      Type
+	literal  Literal
 	variable bool
-	guess    Likelihood
-	hint     Hint
+}
+
+// owner is where a Value may be used: in a module, and if proc is set, only there.
+type owner struct {
+	module *Builder
+	proc   *ProcBuilder
+}
+
+// marks are what few values have. They never change.
+type marks struct {
+	guess   Likelihood
+	hint    Hint
+	byValue *CStruct
 }
 
 // Int is an integer that takes its type from where it is used, and is otherwise an I64.
@@ -24,49 +41,70 @@ func Float(x float64) Value { return literal(F64, F64.FloatBits(x), UntypedFloat
 // Const is the constant of type t that has the given bits.
 func Const(t Type, bits uint64) Value { return literal(t, bits, Typed) }
 
-func literal(t Type, bits uint64, form Literal) (v Value) {
-	v.leaf.Kind, v.leaf.Type, v.leaf.Literal, v.leaf.Args[0], v.leaf.Args[1] = ExprConst, t, form, ExprID(bits), ExprID(bits>>32)
-	return v
+func literal(t Type, bits uint64, written Literal) Value {
+	return Value{payload: bits, form: form{kind: ExprConst, typ: t, literal: written}}
 }
 
 // Register is a global register, to read or to [ProcBuilder.Set]. A word register that is copied to
 // a GCPtr variable is what text calls Pn.
-func Register(r Reg) Value { return Value{leaf: RegExpr(r.Type(), r), variable: true} }
+func Register(r Reg) Value {
+	return Value{payload: uint64(r), form: form{kind: ExprReg, typ: r.Type(), variable: true}}
+}
 
 // Type is the type of v.
-func (v Value) Type() Type { return v.leaf.Type }
+func (v Value) Type() Type { return v.form.typ }
+
+func (v Value) local() LocalID   { return LocalID(v.payload) }
+func (v Value) symbol() SymbolID { return SymbolID(v.payload) }
+
+// fill makes e read v, which is no result.
+func (v *Value) fill(e *Expr) {
+	e.Kind, e.Type, e.Literal, e.Args[0], e.Args[1] = v.form.kind, v.form.typ, v.form.literal, ExprID(v.payload), ExprID(v.payload>>32)
+}
+
+func (v Value) marked() marks {
+	if v.marks == nil {
+		return marks{}
+	}
+	return *v.marks
+}
 
 // Guess marks a condition as Likely or Unlikely to hold.
 func (v Value) Guess(guess Likelihood) Value {
-	v.guess = guess
+	v.marks = new(v.marked())
+	v.marks.guess = guess
 	return v
 }
 
 // Hint marks an argument of a C call as a pointer or as signed.
 func (v Value) Hint(hint Hint) Value {
-	v.hint = hint
+	v.marks = new(v.marked())
+	v.marks.hint = hint
 	return v
 }
 
 // ByValue marks an argument of a C call as the address of a struct, which is passed by value.
 func (v Value) ByValue(s *CStruct) Value {
-	v.byValue = s
+	v.marks = new(v.marked())
+	v.marks.byValue = s
 	return v
 }
 
 // usable reports whether v can be an operand in f, or in data if f is nil.
 func (b *Builder) usable(v *Value, f *ProcBuilder) bool {
-	switch {
-	case v.leaf.Kind == 0:
+	switch owner, marks := v.owner, v.marks; {
+	case v.form.kind == 0:
 		b.failf("the zero Value is not an operand")
-	case v.module != nil && v.module != b:
+	case owner != nil && owner.module != b:
 		b.failf("the value belongs to another Builder")
-	case v.proc != nil && v.proc != f:
-		b.failf("the value belongs to the procedure '%s'", v.proc.name)
-	case v.leaf.Kind == ExprReg && v.leaf.Reg() >= NumRegs:
-		b.failf("Reg(%d) is not a register", uint8(v.leaf.Reg()))
-	case v.guess < Unlikely || v.guess > Likely || v.hint > HintSigned:
+	case owner != nil && owner.proc != nil && owner.proc != f:
+		b.failf("the value belongs to the procedure '%s'", owner.proc.name)
+	case v.form.kind == ExprReg && Reg(v.payload) >= NumRegs:
+		b.failf("Reg(%d) is not a register", v.payload)
+	case marks != nil && (marks.guess < Unlikely || marks.guess > Likely || marks.hint > HintSigned):
 		b.failf("the value has an unknown guess or hint")
+	case !v.form.typ.valid():
+		b.requireType(v.form.typ)
 	}
-	return b.requireType(v.leaf.Type)
+	return b.err == nil
 }

@@ -36,13 +36,13 @@ func (p *parser) orderedAccess(prim cmm.Prim, order cmm.Ordering) (cmm.Primitive
 
 func (p *parser) orderedLoad(order cmm.Ordering, result cmm.LocalID, pos cmm.Pos) {
 	load, address := p.orderedAccess(cmm.PrimAtomicLoad, order)
-	p.emitPrim(load, pos, &cmm.Call{Args: p.kept.operands.keep(address), Results: p.kept.localIDs.keep(result)})
+	p.emitPrim(load, pos, &cmm.Call{Args: p.kept.operands.Keep(address), Results: p.kept.localIDs.Keep(result)})
 	p.semicolon()
 }
 
 func (p *parser) orderedStore(order cmm.Ordering, pos cmm.Pos) {
 	store, address := p.orderedAccess(cmm.PrimAtomicStore, order)
 	p.expect(tokAssign)
-	p.emitPrim(store, pos, &cmm.Call{Args: p.kept.operands.keep(address, p.expr())})
+	p.emitPrim(store, pos, &cmm.Call{Args: p.kept.operands.Keep(address, p.expr())})
 	p.semicolon()
 }

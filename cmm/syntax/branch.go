@@ -137,7 +137,7 @@ func (p *parser) switchStatement() {
 		table.Default = p.arm(&after)
 	}
 	p.closeBrace()
-	table.Cases, p.cases = p.kept.cases.keep(p.cases[firstCase:]...), p.cases[:firstCase]
+	table.Cases, p.cases = p.kept.cases.Keep(p.cases[firstCase:]...), p.cases[:firstCase]
 	p.proc.Switches[index] = table
 	if after != cmm.NoLabel {
 		p.placeLabel(after, p.previous.pos)

@@ -26,7 +26,7 @@ func (p *parser) callStatement() {
 	if p.tok.kind == tokLParen {
 		p.list(func() { p.callResult(&call) })
 		p.expect(tokAssign)
-		call.Results = p.kept.localIDs.keep(p.results...)
+		call.Results = p.kept.localIDs.Keep(p.results...)
 	}
 	if call.StructResult && (p.tok.kind != tokForeign || len(p.results)+len(p.operands) > 1) {
 		p.failf(pos, "a struct can only be the one result of a C call")
@@ -180,7 +180,7 @@ func (p *parser) cCall(call *cmm.Call) {
 		call.Target = p.expr()
 	}
 	p.list(func() { p.cArgument(call) })
-	call.Args = p.kept.operands.keep(p.operands...)
+	call.Args = p.kept.operands.Keep(p.operands...)
 	if call.Hints != nil {
 		call.Hints = grow.Padded(call.Hints, len(call.Args))
 	}

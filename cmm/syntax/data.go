@@ -13,7 +13,7 @@ var sectionKinds = map[string]cmm.Section{
 
 // addData returns a new block with its index.
 func (p *parser) addData(section cmm.Section, pos cmm.Pos) (*cmm.Data, int32) {
-	data := &p.kept.data.keep(cmm.Data{Section: section, Pos: pos})[0]
+	data := &p.kept.data.Keep(cmm.Data{Section: section, Pos: pos})[0]
 	p.module.Data = grow.Append(p.module.Data, data)
 	return data, int32(len(p.module.Data) - 1)
 }
@@ -24,7 +24,7 @@ func (p *parser) stringSymbol(tok token) cmm.SymbolID {
 	if n.symbol == 0 {
 		data, index := p.addData(cmm.ROData, tok.pos)
 		p.nameSymbol(n, cmm.Symbol{Kind: cmm.DataSymbol, Static: true, Index: index, Pos: tok.pos})
-		data.Items = p.kept.items.keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: n.symbol, Pos: tok.pos}, p.stringItem(tok))
+		data.Items = p.kept.items.Keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: n.symbol, Pos: tok.pos}, p.stringItem(tok))
 	}
 	return n.symbol
 }
@@ -57,7 +57,7 @@ func (p *parser) section(static bool) {
 	p.openBrace()
 	p.recovering(func(p *parser) { p.dataItem(index, static) })
 	p.closeBrace()
-	data.Items = p.kept.items.keep(p.items...)
+	data.Items = p.kept.items.Keep(p.items...)
 	p.resetProc()
 }
 
@@ -111,7 +111,7 @@ func (p *parser) addValue(c constant, signature cmm.SignatureID) {
 func (p *parser) closure(static bool) {
 	data, index := p.addData(cmm.DataSection, p.tok.pos)
 	p.items = p.items[:0]
-	defer func() { data.Items = p.kept.items.keep(p.items...) }() // its label stands even after an error
+	defer func() { data.Items = p.kept.items.Keep(p.items...) }() // its label stands even after an error
 	p.next()
 	p.expect(tokLParen)
 	p.addDataLabel(p.takeName(), index, static)

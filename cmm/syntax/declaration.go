@@ -156,10 +156,10 @@ func (p *parser) procedure(static bool) {
 }
 
 func (p *parser) keepProc() {
-	proc, kept := &p.kept.procs.keep(p.proc)[0], &p.kept
-	proc.Locals, proc.Labels = kept.locals.keep(proc.Locals...), kept.labels.keep(proc.Labels...)
-	proc.Exprs, proc.Stmts = kept.exprs.keep(proc.Exprs...), kept.stmts.keep(proc.Stmts...)
-	proc.Calls, proc.Switches = kept.calls.keep(proc.Calls...), kept.switches.keep(proc.Switches...)
+	proc, kept := &p.kept.procs.Keep(p.proc)[0], &p.kept
+	proc.Locals, proc.Labels = kept.locals.Keep(proc.Locals...), kept.labels.Keep(proc.Labels...)
+	proc.Exprs, proc.Stmts = kept.exprs.Keep(proc.Exprs...), kept.stmts.Keep(proc.Stmts...)
+	proc.Calls, proc.Switches = kept.calls.Keep(proc.Calls...), kept.switches.Keep(proc.Switches...)
 	p.module.Procs = grow.Append(p.module.Procs, proc)
 	p.resetProc()
 }
@@ -172,7 +172,7 @@ func (p *parser) param() {
 func (p *parser) params() []cmm.LocalID {
 	p.results = p.results[:0]
 	p.list(p.param)
-	return p.kept.localIDs.keep(p.results...)
+	return p.kept.localIDs.Keep(p.results...)
 }
 
 func (p *parser) checksAttribute() {

@@ -214,7 +214,7 @@ func (p *parser) address() cmm.ExprID {
 func (p *parser) exprList() []cmm.ExprID {
 	p.operands = p.operands[:0]
 	p.list(func() { p.operands = append(p.operands, p.expr()) })
-	return p.kept.operands.keep(p.operands...)
+	return p.kept.operands.Keep(p.operands...)
 }
 
 func (p *parser) machopCall() cmm.ExprID {

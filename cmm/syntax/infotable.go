@@ -60,7 +60,7 @@ func (p *parser) frameFields(info *cmm.InfoTable) {
 			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
 		}
 	}
-	p.proc.Fields = p.kept.localIDs.keep(p.results...)
+	p.proc.Fields = p.kept.localIDs.Keep(p.results...)
 }
 
 // infoAccess is an operation on info tables, which lie just before their code.

@@ -40,8 +40,8 @@ func (pp *preprocessor) define(word token, args []token) {
 		pp.errorf(macroName.pos, "a macro cannot start or end with '##'")
 		return
 	}
-	m.body = pp.tokens.keep(body...)
-	pp.names[macroName.val].macro = &pp.macros.keep(m)[0]
+	m.body = pp.tokens.Keep(body...)
+	pp.names[macroName.val].macro = &pp.macros.Keep(m)[0]
 }
 
 // bindParams reads the parameter list that tokens start with, and marks its uses in the body.

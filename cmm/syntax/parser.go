@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // parser reads one file by recursive descent, straight into the module.
@@ -39,18 +40,18 @@ type parser struct {
 	items    []cmm.Item
 
 	kept struct {
-		procs    arena[cmm.Proc]
-		locals   arena[cmm.Local]
-		labels   arena[cmm.Label]
-		exprs    arena[cmm.Expr]
-		stmts    arena[cmm.Stmt]
-		calls    arena[cmm.Call]
-		switches arena[cmm.Switch]
-		cases    arena[cmm.Case]
-		operands arena[cmm.ExprID]
-		localIDs arena[cmm.LocalID]
-		items    arena[cmm.Item]
-		data     arena[cmm.Data]
+		procs    grow.Arena[cmm.Proc]
+		locals   grow.Arena[cmm.Local]
+		labels   grow.Arena[cmm.Label]
+		exprs    grow.Arena[cmm.Expr]
+		stmts    grow.Arena[cmm.Stmt]
+		calls    grow.Arena[cmm.Call]
+		switches grow.Arena[cmm.Switch]
+		cases    grow.Arena[cmm.Case]
+		operands grow.Arena[cmm.ExprID]
+		localIDs grow.Arena[cmm.LocalID]
+		items    grow.Arena[cmm.Item]
+		data     grow.Arena[cmm.Data]
 	}
 }
 

@@ -167,7 +167,7 @@ func (p *parser) newHelper() *parser {
 	for i := range names.names {
 		n := &names.names[i]
 		if n.symbol = 0; n.macro != nil {
-			n.macro = &s.macros.keep(*n.macro)[0]
+			n.macro = &s.macros.Keep(*n.macro)[0]
 		}
 	}
 	helper := newParser(&preprocessor{

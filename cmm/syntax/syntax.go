@@ -3,6 +3,7 @@ package syntax
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // File is a source file. Its name appears in diagnostics, and locates the headers beside it.
@@ -52,8 +53,8 @@ type session struct {
 	signatures map[string]cmm.SignatureID
 	unwinding  unwinding
 	doubtful   []cmm.Pos // on lines where the checker would only repeat an error
-	tokens     arena[token]
-	macros     arena[macro]
+	tokens     grow.Arena[token]
+	macros     grow.Arena[macro]
 }
 
 func (s *session) parseFiles(files []File) (finished bool) {

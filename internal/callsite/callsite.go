@@ -3,14 +3,16 @@ package callsite
 
 import (
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
 
 // Site is a place in Go source. Equal calls have the same *Site.
 type Site struct {
-	Function, File string
-	Line           int
+	ID            int // small, and different for each site
+	Package, File string
+	Line          int
 }
 
 // A chain is the return addresses nearest to a call of Find, which frame pointers give cheaply.
@@ -31,6 +33,7 @@ const recentBits = 10
 
 var (
 	recent [1 << recentBits]atomic.Pointer[entry]
+	lastID atomic.Int64
 	sites  sync.Map // by program counter
 )
 
@@ -49,8 +52,15 @@ func Find() *Site {
 	known, ok := sites.Load(pc[0])
 	if !ok {
 		frame, _ := runtime.CallersFrames([]uintptr{pc[0]}).Next()
-		known, _ = sites.LoadOrStore(pc[0], &Site{frame.Function, frame.File, frame.Line})
+		known, _ = sites.LoadOrStore(pc[0], &Site{int(lastID.Add(1)), packageOf(frame.Function), frame.File, frame.Line})
 	}
 	slot.Store(&entry{c, known.(*Site)})
 	return known.(*Site)
+}
+
+// packageOf takes the path from a name such as example.com/a/b.(*T).Method[...].
+func packageOf(function string) string {
+	last := strings.LastIndexByte(function, '/') + 1
+	name, _, _ := strings.Cut(function[last:], ".")
+	return function[:last+len(name)]
 }

@@ -1,0 +1,130 @@
+package cmm
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+)
+
+// node adds an expression and types it. It returns 0 once anything has gone wrong.
+func (f *ProcBuilder) node(kind ExprKind, op Op, t Type, x, y, z ExprID) ExprID {
+	b := f.b
+	if b.err != nil {
+		return 0
+	}
+	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
+	b.checker.p = f.p
+	if b.checker.typeExpr(id); !b.checked() {
+		return 0
+	}
+	return id
+}
+
+func (f *ProcBuilder) operand(v *Value) ExprID {
+	b := f.b
+	if !b.usable(v, f) {
+		return 0
+	}
+	if v.form.kind == ExprOp {
+		r := v.result()
+		if f.takeFresh(r) {
+			f.p.Exprs[r.expr].Pos = b.pos // for an error in its use
+			return r.expr
+		}
+		v = new(f.kept(r))
+	}
+	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	v.fill(e)
+	if e.Pos = b.pos; e.Kind == ExprConst && e.Literal == Typed {
+		b.checker.p = f.p
+		if b.checker.typeExpr(id); !b.checked() {
+			return 0
+		}
+	}
+	return id
+}
+
+func (f *ProcBuilder) operands(values []Value) []ExprID {
+	ids := f.b.exprLists.Make(len(values))
+	for i := range values {
+		ids[i] = f.operand(&values[i])
+	}
+	return ids
+}
+
+// compute returns a value that keeps the result which an expression has here.
+func (f *ProcBuilder) compute(id ExprID) Value {
+	if id == 0 {
+		return Value{}
+	}
+	e := &f.p.Exprs[id]
+	if e.Kind == ExprConst {
+		return literal(e.Type, e.Bits(), e.Literal)
+	}
+	f.b.checker.p = f.p
+	t := f.b.checker.settle(id, Void)
+	if e.Kind == ExprOp && !e.Op.IsDivision() {
+		return f.postpone(id, t)
+	}
+	f.emit(StmtAssign, int32(len(f.p.Locals)), id)
+	return f.local(t, "")
+}
+
+// Copy returns the value that a variable or register has now, which later assignments leave alone.
+func (f *ProcBuilder) Copy(v Value) Value {
+	f = f.enter()
+	if v.form.kind == ExprOp && f.b.usable(&v, f) {
+		return v
+	}
+	return f.compute(f.operand(&v))
+}
+
+// Op applies an operation that is not a conversion. A condition gives an I64 that is 0 or 1.
+func (f *ProcBuilder) Op(op Op, operands ...Value) Value {
+	f = f.enter()
+	return f.op(op, Void, operands)
+}
+
+// Convert applies Lobits, Zx, Sx, F2F, F2I or I2F, with a result of type to.
+func (f *ProcBuilder) Convert(op Op, to Type, x Value) Value {
+	f = f.enter()
+	f.b.requireType(to)
+	return f.op(op, to, []Value{x})
+}
+
+func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
+	b := f.b
+	if !b.require(NoOp < op && op < NumOps, "unknown operation") {
+		return Value{}
+	}
+	var args [3]ExprID
+	switch {
+	case len(operands) != op.Arity():
+		b.failf("%%%s takes %s, but is given %d", op, count(op.Arity(), "operand"), len(operands))
+	case result == Void && op.resultTypes() != nil:
+		b.failf("%%%s is a conversion; use Convert", op)
+	case result != Void && !slices.Contains(op.resultTypes(), result):
+		b.failf("%%%s does not convert to %s", op, result)
+	default:
+		for i := range operands {
+			args[i] = f.operand(&operands[i])
+		}
+	}
+	return f.compute(f.node(ExprOp, op, result, args[0], args[1], args[2]))
+}
+
+func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
+	address := f.operand(&base)
+	if offset == 0 || base.Type().Plain() != I64 {
+		return address
+	}
+	return f.node(ExprOp, Add, Void, address, f.operand(new(Int(offset))), 0)
+}
+
+// Load reads a value of type t at base plus offset bytes.
+func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
+	f = f.enter()
+	f.b.requireType(t)
+	return f.compute(f.node(ExprLoad, NoOp, t, f.offsetAddress(base, offset), 0, 0))
+}

@@ -1,0 +1,36 @@
+package grow
+
+import "unsafe"
+
+// maxChunk is the most bytes that an arena allocates ahead of need.
+const maxChunk = 128 << 10
+
+// Arena hands out slices with no spare capacity from shared chunks, which grow with its use.
+type Arena[T any] struct {
+	free []T
+	used int
+}
+
+// Make returns n zero elements, or nil for none.
+func (a *Arena[T]) Make(n int) []T {
+	if n == 0 {
+		return nil
+	}
+	if a.used += n; n > len(a.free) {
+		most := maxChunk / int(unsafe.Sizeof(a.free[0]))
+		if n > most/4 {
+			return make([]T, n)
+		}
+		a.free = make([]T, min(a.used, most))
+	}
+	made := a.free[:n:n]
+	a.free = a.free[n:]
+	return made
+}
+
+// Keep returns a copy of items.
+func (a *Arena[T]) Keep(items ...T) []T {
+	kept := a.Make(len(items))
+	copy(kept, items)
+	return kept
+}
