@@ -37,11 +37,8 @@ func prepareHeap(sourceSize int64) {
 	// The advice outlasts the slice, and the compiler's own data takes its place.
 	start := skip(size) - size
 	advise(start, size+2*hugePage, unix.MADV_HUGEPAGE)
-	go func() { // the parser leaves the other cores idle
-		runtime.GC()
-		restoreLater()
-		advise(start, size, unix.MADV_POPULATE_WRITE)
-	}()
+	runtime.GC()
+	restoreLater()
 }
 
 // skipToHugePage moves the end of the heap, without touching it, into a fresh huge page.
