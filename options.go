@@ -49,6 +49,7 @@ type Options struct {
 	Imports []*Module
 
 	interposable bool // the output may go into a shared library
+	whole        bool // the module is all of a program
 }
 
 // CPU says which instructions code may use.

@@ -83,7 +83,9 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 			runtime[i], errs[i] = guarded(o, BaselineCPU, func(*Options) (*object.Object, error) { return compile() })
 		})
 	}
-	err = u.compile(o)
+	program := *o
+	program.whole = len(o.Objects)+len(o.Libraries) == 0
+	err = u.compile(&program)
 	group.Wait()
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err

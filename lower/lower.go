@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -25,6 +27,8 @@ type Options struct {
 	// Interposable is for an object that may go into a shared library, where a program can replace
 	// its visible data with a copy.
 	Interposable bool
+	// Whole says that no other code names the module's data.
+	Whole bool
 
 	// Dump, if set, is asked about each of the Stages, and gets the program after those for which it
 	// returns a writer.
@@ -43,6 +47,7 @@ type job struct {
 	indirect []bool
 	handlers map[string]cmm.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
+	exposure []ssa.Exposure
 	private  []bool // by symbol
 	aligned  []bool // by symbol
 	procs    []compiled
@@ -88,6 +93,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 	if j.Optimize {
 		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks)
 		j.private = j.inlining.Private()
+		j.exposure = escape.Survey(j.module, j.Whole)
 	}
 	j.nameSymbols()
 	j.findAligned()

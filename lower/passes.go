@@ -38,7 +38,9 @@ var passes = []pass{
 	optimisation("rotate", (*opt.Optimizer).Rotate),
 	optimisation("widen", (*opt.Optimizer).Widen),
 	optimisation("hoist", (*opt.Optimizer).Hoist),
+	optimisation("version", (*opt.Optimizer).Version),
 	optimisation("vectorise", (*opt.Optimizer).Vectorise),
+	optimisation("forward", (*opt.Optimizer).Forward),
 	optimisation("stride", (*opt.Optimizer).ReduceStrength),
 	optimisation("unroll", (*opt.Optimizer).Unroll),
 	optimisation("reassociate", (*opt.Optimizer).Reassociate),
@@ -63,6 +65,7 @@ func Stages() []string {
 
 func (w *worker) construct() {
 	w.ssa.Reset(w.job.module, w.proc, &w.job.target.Registers)
+	w.ssa.Exposure = w.job.exposure
 	_, poll := w.job.handlersOf(w.proc)
 	if w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll}); poll != 0 {
 		w.pruner.Prune(&w.ssa)

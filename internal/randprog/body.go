@@ -217,6 +217,8 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: loops, compound: true, write: (*body).pointerLoop},
 		{weight: 3, needs: loops, write: (*body).arrayLoop},
 		{weight: 1, needs: loops, write: (*body).cellLoop},
+		{weight: 3, needs: loops, write: (*body).windowLoop},
+		{weight: 4, needs: loops, write: (*body).checkedLoop},
 		{weight: 2, needs: loops, write: (*body).mixedLoop},
 		{weight: 2, needs: loops, write: (*body).assembledWord},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},

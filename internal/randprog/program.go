@@ -149,6 +149,9 @@ func (g *generator) support(top string) string {
 			more += optional("#define CMM_KEPT_TAG_MASK 7\n")
 		}
 	}
+	if g.has(loops) {
+		more, hash = more+optional(hiddenData), hash+optional(hashHiddenData)
+	}
 	if g.has(memory) {
 		more += optional(constantTable)
 	}

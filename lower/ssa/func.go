@@ -15,6 +15,7 @@ type Func struct {
 	Registers   *abi.Registers
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
+	Exposure    []Exposure // of each of Module.Data; nil if all have escaped
 
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
@@ -32,6 +33,16 @@ type Func struct {
 	analysis  analysis
 }
 
+// Exposure says how a program can reach a block of data.
+type Exposure uint8
+
+// The degrees of exposure.
+const (
+	Escaped Exposure = iota // through any pointer
+	Indexed                 // only by loads and stores that add to one of its labels
+	Named                   // only by those that add a constant
+)
+
 // Frame is what the source says about a procedure's stacks. Offsets are in bytes from Sp.
 type Frame struct {
 	// Explicit is set if the procedure names Sp. Then only a call may put anything below Sp.
@@ -41,7 +52,11 @@ type Frame struct {
 	Low           int32 // scopes and the stack words of exits reach down to here; at most 0
 	LocalWords    int32 // at BaseLocals
 	CArgWords     int32 // the most that a C call passes on the stack
+	Reserves      []Area
 }
+
+// Area is the bytes from Low up to High.
+type Area struct{ Low, High int32 }
 
 // CallSite describes a call or an exit. Offsets are in bytes from Sp.
 type CallSite struct {

@@ -65,7 +65,9 @@ func (b *Builder) translate(s *cmm.Stmt) {
 		b.scope = b.openScope(b.scope, s)
 		b.storeStackOperands(ssa.BaseSp, b.scopes[b.scope].low)
 	case cmm.StmtReserve:
+		high := b.scopes[b.scope].low
 		b.scope = b.openScope(b.scope, s)
+		b.f.Frame.Reserves = append(b.f.Frame.Reserves, ssa.Area{Low: b.scopes[b.scope].low, High: high})
 		b.assign(s.Local(), b.baseAddress(ssa.BaseSp, int64(b.scopes[b.scope].low)))
 	case cmm.StmtEnd:
 		b.scope = b.scopes[b.scope].parent

@@ -10,7 +10,20 @@ import (
 func mayAlias(f *ssa.Func, a, b *ssa.Value) bool {
 	x, y := resolve(f, a.Address()), resolve(f, b.Address())
 	if x == y && a.Base == b.Base {
-		return a.Aux < b.Aux+int64(b.From.Size()) && b.Aux < a.Aux+int64(a.From.Size())
+		return overlap(a.Aux, a.From, b.Aux, b.From)
+	}
+	return mayShareObject(f, x, y)
+}
+
+// overlap reports whether values of two types share a byte, at two offsets from one address.
+func overlap(a int64, aType cmm.Type, b int64, bType cmm.Type) bool {
+	return uint64(a-b) < uint64(bType.Size()) || uint64(b-a) < uint64(aType.Size())
+}
+
+// mayShareObject takes two addresses, or 0 for one that is a base.
+func mayShareObject(f *ssa.Func, x, y ssa.ID) bool {
+	if f.Exposure != nil && (isOutOfReach(f, x, y) || isOutOfReach(f, y, x)) {
+		return false
 	}
 	if x == 0 || y == 0 {
 		return true
@@ -29,7 +42,15 @@ type object int32
 
 const unknownObject object = 0
 
+func objectAt(f *ssa.Func, label *ssa.Value) object {
+	if symbol := &f.Module.Symbols[label.Symbol()]; symbol.Kind == cmm.DataSymbol {
+		return object(symbol.Index + 1)
+	}
+	return unknownObject
+}
+
 const (
+	sumPatience   = 6
 	indexPatience = 4
 	maxSmallIndex = 1 << 16
 )
@@ -37,14 +58,10 @@ const (
 // objectOf finds what an address points into. Adding an index stays within an object.
 // Any other term may be the distance to another.
 func objectOf(f *ssa.Func, address ssa.ID) object {
-	const patience = 6
-	for range patience {
+	for range sumPatience {
 		switch v := &f.Values[address]; {
 		case v.Op == ssa.Symbol:
-			if symbol := &f.Module.Symbols[v.Symbol()]; symbol.Kind == cmm.DataSymbol {
-				return object(symbol.Index + 1)
-			}
-			return unknownObject
+			return objectAt(f, v)
 		case v.Op == ssa.Result && allocates(f, &f.Values[v.Args[0]]):
 			return object(-address)
 		case v.Op != cmm.Add || v.Type != cmm.I64:
@@ -58,6 +75,46 @@ func objectOf(f *ssa.Func, address ssa.ID) object {
 		}
 	}
 	return unknownObject
+}
+
+// isOutOfReach reports whether an address lies in data that has not escaped, and another cannot.
+func isOutOfReach(f *ssa.Func, address, other ssa.ID) bool {
+	in, _ := hiddenObjectOf(f, address, sumPatience)
+	if in == unknownObject {
+		return false
+	}
+	otherIn, sure := hiddenObjectOf(f, other, sumPatience)
+	return otherIn != in && (sure || f.Exposure[in-1] == ssa.Named)
+}
+
+// hiddenObjectOf finds the data that an address adds to, if it has not escaped. It is not sure that
+// there is none if it meets a value behind which a pass may have put such a sum.
+func hiddenObjectOf(f *ssa.Func, address ssa.ID, patience int) (in object, sure bool) {
+	switch v := &f.Values[resolve(f, address)]; {
+	case v.Op == ssa.Symbol:
+		if in = objectAt(f, v); in != unknownObject && f.Exposure[in-1] != ssa.Escaped {
+			return in, true
+		}
+	case v.Op == ssa.Phi || v.Op == cmm.Select || patience == 0:
+		return unknownObject, isIndex(f, address, indexPatience)
+	case v.Op == cmm.Add || v.Op == cmm.Sub:
+		if in, sure = hiddenObjectOf(f, v.Args[0], patience-1); in != unknownObject {
+			return in, true
+		}
+		second, alsoSure := hiddenObjectOf(f, v.Args[1], patience-1)
+		return second, second != unknownObject || sure && alsoSure
+	}
+	return unknownObject, true
+}
+
+// isNamed reports whether an access is to data that the program reaches only at constant addresses.
+// A pass must leave such an address constant.
+func isNamed(f *ssa.Func, access *ssa.Value) bool {
+	if f.Exposure == nil {
+		return false
+	}
+	in, _ := hiddenObjectOf(f, access.Address(), 1)
+	return in != unknownObject && f.Exposure[in-1] == ssa.Named
 }
 
 func allocates(f *ssa.Func, call *ssa.Value) bool {

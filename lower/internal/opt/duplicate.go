@@ -18,7 +18,7 @@ type copier struct {
 	path      []ssa.BlockID
 	newPhis   []ssa.ID
 
-	irreducible bool
+	unrepaired, irreducible bool
 }
 
 type copiedValue struct {
@@ -46,6 +46,7 @@ type pendingUse struct {
 // went. If only is a block, the region is one block whose copy goes there alone.
 func (c *copier) copyRegion(f *ssa.Func, region []ssa.BlockID, only ssa.BlockID) ssa.BlockID {
 	c.blocks, c.values = grow.Padded(c.blocks, len(f.Blocks)), grow.Padded(c.values, len(f.Values))
+	c.unrepaired = true
 	for _, id := range region {
 		c.blocks[id].newest = f.NewBlock()
 	}
@@ -143,7 +144,7 @@ func (c *copier) repair(f *ssa.Func) {
 			c.repairValue(f, id)
 		}
 	}
-	c.originals, c.values, c.blocks = c.originals[:0], c.values[:0], c.blocks[:0]
+	c.originals, c.values, c.blocks, c.unrepaired = c.originals[:0], c.values[:0], c.blocks[:0], false
 }
 
 func (c *copier) findUses(f *ssa.Func) {

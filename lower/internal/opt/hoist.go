@@ -1,10 +1,8 @@
 package opt
 
 import (
-	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -13,6 +11,12 @@ func (o *Optimizer) Hoist(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
+	o.hoistAll()
+	o.promoteGlobals()
+}
+
+func (o *Optimizer) hoistAll() {
+	f := o.f
 	o.addPreheaders()
 	o.writes = findLoopWrites(f, o.writes)
 	for l := range o.loops {
@@ -20,107 +24,32 @@ func (o *Optimizer) Hoist(f *ssa.Func) {
 			o.hoistFrom(l)
 		}
 	}
-	if o.stale {
-		o.removeDead()
-	}
-	o.promoteGlobals()
 }
 
 func (o *Optimizer) hoistFrom(l *loop) {
 	f := o.f
-	reach := l.Start // how far an edge from the blocks so far can go; one that ends the trip goes all the way
-	for _, id := range l.blocks(f) {
+	for id, certain := range l.ownBlocks(f) {
 		b := &f.Blocks[id]
-		if b.Loop == l.id && !b.Cold && b.Frequency >= f.Blocks[l.preheader].Frequency {
-			certain := reach <= b.Index
-			for _, value := range o.takeCode(id) {
-				certain = certain && !f.MayTrap(&f.Values[value])
-				if !o.hoistValue(l, value, certain) {
-					b.Code = append(b.Code, value)
-				}
-			}
+		if b.Frequency < f.Blocks[l.preheader].Frequency {
+			continue
 		}
-		for _, succ := range b.Succs {
-			if to := f.Blocks[succ].Index; to > b.Index {
-				reach = max(reach, to)
-			} else {
-				reach = math.MaxInt32
+		for _, value := range o.takeCode(id) {
+			v, to := &f.Values[value], id
+			if certain = certain && !f.MayTrap(v); o.canHoist(l, v, certain) {
+				to = l.preheader
 			}
+			v.Block, f.Blocks[to].Code = to, append(f.Blocks[to].Code, value)
 		}
 	}
 }
 
-// hoistValue reports whether id has left its block. It is certain if the first trip gets that far.
-func (o *Optimizer) hoistValue(l *loop, id ssa.ID, certain bool) bool {
-	f := o.f
-	v, writes := &f.Values[id], &o.writes[l.id]
+// canHoist takes a value, which is certain if the first trip gets that far.
+func (o *Optimizer) canHoist(l *loop, v *ssa.Value, certain bool) bool {
+	f, writes := o.f, &o.writes[l.id]
 	isCast := v.Op == ssa.ToWord && !writes.hasBarrier
-	isLoad := v.Op == ssa.Load && v.Base == ssa.NoBase && writes.isListed()
-	if !isPure(f, v) && !isCast && !isLoad {
+	isLoad := v.Op == ssa.Load && v.Base == ssa.NoBase
+	if !isPure(f, v) && !isCast && !isLoad || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.varies(f, arg) }) {
 		return false
 	}
-	for _, arg := range f.Args(v) {
-		if l.varies(f, resolve(f, arg)) {
-			return false
-		}
-	}
-	writer := ssa.ID(0)
-	if isLoad {
-		if !certain && !cannotFault(f, v) {
-			return false
-		}
-		for _, store := range writes.stores[:writes.count] {
-			if mayAlias(f, v, &f.Values[store]) && !isReadOnly(f, v) {
-				if writer != 0 {
-					return false
-				}
-				writer = store
-			}
-		}
-	}
-	if writer != 0 {
-		return o.carryInRegister(l, id, writer)
-	}
-	v.Block, f.Blocks[l.preheader].Code = l.preheader, append(f.Blocks[l.preheader].Code, id)
-	return true
-}
-
-// carryInRegister makes a phi of a load that reads what one later store wrote on the trip before.
-func (o *Optimizer) carryInRegister(l *loop, id, writer ssa.ID) bool {
-	f := o.f
-	load, store := f.Values[id], &f.Values[writer]
-	if l.latch == ssa.NoBlock || store.Address() != load.Address() || store.Aux != load.Aux || store.From != load.From ||
-		f.Blocks[store.Block].Loop != l.id || !f.Dominates(store.Block, l.latch) || !o.precedes(id, writer) ||
-		slices.ContainsFunc(l.blocks(f), func(b ssa.BlockID) bool { return entersCycle(f, b) }) {
-		return false
-	}
-	stored := store.Args[0]
-	carried := l.newPhi(f, phiType(load.Type), f.Append(l.preheader, load), stored)
-	if load.From < cmm.I64 {
-		carried = o.emit(load.Block, cmm.And, cmm.I64, carried, f.Int(load.From.Mask()))
-	}
-	replace(f, id, carried)
-	o.stale = true
-	return true
-}
-
-// precedes reports whether a, the value in hand, is ahead of b, which is in no block that it may skip.
-func (o *Optimizer) precedes(a, b ssa.ID) bool {
-	first, second := &o.f.Blocks[o.f.Values[a].Block], &o.f.Blocks[o.f.Values[b].Block]
-	if first != second {
-		return first.Index < second.Index
-	}
-	return !slices.Contains(first.Code, b)
-}
-
-// newPhi adds a variable to l.
-func (l *loop) newPhi(f *ssa.Func, t cmm.Type, start, next ssa.ID) ssa.ID {
-	phi := f.NewPhi(l.Header, t)
-	args := f.Args(&f.Values[phi])
-	for i, pred := range f.Blocks[l.Header].Preds {
-		if args[i] = next; pred == l.preheader {
-			args[i] = start
-		}
-	}
-	return phi
+	return !isLoad || writes.isListed() && (certain || cannotFault(f, v)) && (!writes.mayChange(f, v) || isReadOnly(f, v))
 }

@@ -222,10 +222,13 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	case x.Op == ssa.Store:
 		cost = 2
 	}
-	if !sameAddress(f, x, y) {
-		cost += 4
+	switch {
+	case sameAddress(f, x, y):
+		return cost
+	case isNamed(f, x) || isNamed(f, y):
+		return maxSpeculation + 1
 	}
-	return cost
+	return cost + 4
 }
 
 func sameAddress(f *ssa.Func, x, y *ssa.Value) bool {

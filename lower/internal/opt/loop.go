@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -94,8 +96,32 @@ func entersCycle(f *ssa.Func, id ssa.BlockID) bool {
 	})
 }
 
+func (l *loop) hasOtherCycles(f *ssa.Func) bool {
+	return slices.ContainsFunc(l.blocks(f), func(id ssa.BlockID) bool { return entersCycle(f, id) })
+}
+
 // blocks are all those of l, in order.
 func (l *loop) blocks(f *ssa.Func) []ssa.BlockID { return f.Order[l.Start:l.End] }
+
+// ownBlocks yields the blocks of l that are neither cold nor in an inner loop, and whether the first
+// trip is certain to reach each.
+func (l *loop) ownBlocks(f *ssa.Func) iter.Seq2[ssa.BlockID, bool] {
+	return func(yield func(ssa.BlockID, bool) bool) {
+		reach := l.Start // how far an edge from the blocks so far can go; one that ends the trip goes all the way
+		for _, id := range l.blocks(f) {
+			if b := &f.Blocks[id]; b.Loop == l.id && !b.Cold && !yield(id, reach <= b.Index) {
+				return
+			}
+			for _, succ := range f.Blocks[id].Succs {
+				if to := f.Blocks[succ].Index; to > f.Blocks[id].Index {
+					reach = max(reach, to)
+				} else {
+					reach = math.MaxInt32
+				}
+			}
+		}
+	}
+}
 
 // varies reports whether a value is computed in l.
 func (l *loop) varies(f *ssa.Func, id ssa.ID) bool {
@@ -125,104 +151,14 @@ func (l *loop) callsOften(f *ssa.Func) bool {
 	return false
 }
 
-// counter is a phi of a loop's header to which each trip adds the same.
-type counter struct {
-	phi, start, next, step ssa.ID
-	width                  cmm.Type
-}
-
-func (l *loop) counterOf(f *ssa.Func, id ssa.ID) (counter, bool) {
-	v := &f.Values[id]
-	if v.Op != ssa.Phi || v.Block != l.Header {
-		return counter{}, false
-	}
-	c := counter{phi: id}
-	for i, arg := range f.Args(v) {
-		switch {
-		case f.Blocks[l.Header].Preds[i] == l.preheader:
-			c.start = arg
-		case !l.Contains(&f.Blocks[f.Blocks[l.Header].Preds[i]]): // a way round a Vector
-		case c.next != 0 && c.next != arg:
-			return c, false
-		default:
-			c.next = arg
+// newPhi adds a variable to l.
+func (l *loop) newPhi(f *ssa.Func, t cmm.Type, start, next ssa.ID) ssa.ID {
+	phi := f.NewPhi(l.Header, t)
+	args := f.Args(&f.Values[phi])
+	for i, pred := range f.Blocks[l.Header].Preds {
+		if args[i] = next; pred == l.preheader {
+			args[i] = start
 		}
 	}
-	next := &f.Values[c.next]
-	if next.Op != cmm.Add || next.Args[0] != id && next.Args[1] != id {
-		return c, false
-	}
-	c.step, c.width = next.Args[0]^next.Args[1]^id, next.Type
-	return c, !l.varies(f, c.step)
-}
-
-// Rotate copies the test at the top of a loop in front of it, which leaves the original at the bottom.
-func (o *Optimizer) Rotate(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
-	rotated, onlyTests := false, true
-	for l := range o.loops {
-		if !shouldRotate(f, l) {
-			continue
-		}
-		header, only := &f.Blocks[l.Header], ssa.NoBlock
-		if k, ok := valueOnEdge(f, header.Control, l.Header, slices.Index(header.Preds, l.preheader), 1); ok {
-			only = successorFor(header, k)
-		}
-		rotated, onlyTests = true, onlyTests && len(header.Code) == 1
-		redirect(f, l.preheader, l.Header, o.copier.copyRegion(f, l.blocks(f)[:1], only))
-	}
-	if !rotated {
-		return
-	}
-	if !onlyTests {
-		o.recomputeAddresses()
-	}
-	o.copier.repair(f)
-	o.tidy()
-	if o.removeDead(); !onlyTests {
-		o.simplify()
-	}
-}
-
-// recomputeAddresses gives loads and stores their own copy of a sum from a rotated header. An access
-// can add for nothing, where a phi for the sum would cost an instruction and a register.
-func (o *Optimizer) recomputeAddresses() {
-	f := o.f
-	isStranded := func(id ssa.ID, op cmm.Op, user ssa.BlockID) bool {
-		v := &f.Values[id]
-		return v.Op == op && v.Type == cmm.I64 && v.Block != user && o.copier.hasCopied(id)
-	}
-	for _, id := range f.Order {
-		for _, value := range o.takeCode(id) {
-			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && isStranded(v.Address(), cmm.Add, id) {
-				sum := f.Values[v.Address()]
-				for i, term := range sum.Args[:2] {
-					if isStranded(term, cmm.Shl, id) {
-						sum.Args[i] = f.Append(id, f.Values[term])
-					}
-				}
-				setAddress(f, value, f.Append(id, sum))
-			}
-			f.Blocks[id].Code = append(f.Blocks[id].Code, value)
-		}
-	}
-}
-
-func shouldRotate(f *ssa.Func, l *loop) bool {
-	const maxCode, maxPhis = 24, 64
-	header := &f.Blocks[l.Header]
-	exit := l.exitOf(f, header)
-	if exit < 0 || len(header.Code) > maxCode || len(header.Phis) > maxPhis ||
-		len(f.Blocks[header.Succs[exit]].Preds) > maxJoin {
-		return false
-	}
-	for _, pred := range header.Preds {
-		latch := &f.Blocks[pred]
-		if at := l.exitOf(f, latch); pred == l.Header || pred != l.preheader && at >= 0 && !f.Blocks[latch.Succs[at]].Cold {
-			return false
-		}
-	}
-	return true
+	return phi
 }

@@ -41,6 +41,11 @@ func (w *loopWrites) add(store ssa.ID) {
 
 func (w *loopWrites) isListed() bool { return !w.hasBarrier && w.count <= len(w.stores) }
 
+// mayChange reports whether a listed store can touch what a load reads.
+func (w *loopWrites) mayChange(f *ssa.Func, load *ssa.Value) bool {
+	return slices.ContainsFunc(w.stores[:w.count], func(store ssa.ID) bool { return mayAlias(f, load, &f.Values[store]) })
+}
+
 func (m *memory) reset(f *ssa.Func) {
 	m.states = append(m.states[:0], memoryState{})
 	m.loops = findLoopWrites(f, m.loops)
@@ -182,6 +187,11 @@ func contents(f *ssa.Func, access ssa.ID) ssa.ID {
 	return access
 }
 
+// holdsOwnType reports whether an access is anything but a store of a float that has another width.
+func holdsOwnType(f *ssa.Func, access *ssa.Value) bool {
+	return access.Op == ssa.Load || !access.From.IsFloat() || f.Values[access.Args[0]].Type == access.From
+}
+
 func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	f := s.f
 	s.splitAddress(id, 0)
@@ -263,13 +273,9 @@ func (s *simplifier) splitAddress(id ssa.ID, operand int) {
 		return
 	}
 	base, offset := ssa.NoBase, f.Values[id].Aux
-	if v := &f.Values[address]; v.Op == ssa.Symbol && v.Aux != 0 {
-		address, offset = s.symbol(v.Symbol(), 0), offset+v.Aux
-	} else {
-		rest, k := s.withoutOffset(address, 3)
-		address, offset = rest, offset+k
-	}
-	if v := &f.Values[address]; v.Op == ssa.BaseAddress && s.values[address].state == s.memory.epoch {
+	address, k := s.withoutOffset(address, 4)
+	offset += k
+	if v := &f.Values[address]; v.Op == ssa.BaseAddress && (s.values[address].state == s.memory.epoch || isReserve(f, v)) {
 		address, base, offset = 0, v.Base, offset+v.Aux
 	}
 	if v := &f.Values[id]; -1<<30 < offset && offset < 1<<30 {
@@ -280,6 +286,9 @@ func (s *simplifier) splitAddress(id ssa.ID, operand int) {
 // withoutOffset writes a word as another plus a small constant.
 func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
 	v := &s.f.Values[id]
+	if offset := v.Aux; v.Op == ssa.Symbol && offset != 0 {
+		return s.symbol(v.Symbol(), 0), offset
+	}
 	if depth == 0 || v.Type != cmm.I64 || v.Op != cmm.Add && v.Op != cmm.Shl && v.Op != cmm.Mul {
 		return id, 0
 	}

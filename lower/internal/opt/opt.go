@@ -21,6 +21,9 @@ type Optimizer struct {
 	tidier     tidier
 	copier     copier
 	promoter   promoter
+	versioner  versioner
+	forwarder  forwarder
+	slots      slots
 	vectoriser vectoriser
 	scheduler  scheduler
 
@@ -49,6 +52,7 @@ func (o *Optimizer) Simplify(f *ssa.Func) {
 	removeIdlePhis(f)
 	o.countUses()
 	o.simplify()
+	o.promoteSlots()
 }
 
 // cleanUp follows a pass that has changed the edges.
@@ -90,6 +94,11 @@ func (o *Optimizer) emit(b ssa.BlockID, op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.
 
 func (o *Optimizer) emitSelect(b ssa.BlockID, t cmm.Type, cond, x, y ssa.ID) ssa.ID {
 	return o.f.Append(b, ssa.Value{Op: cmm.Select, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{cond, x, y}})
+}
+
+// emitExtension extends the sign of a 32-bit value.
+func (o *Optimizer) emitExtension(b ssa.BlockID, x ssa.ID) ssa.ID {
+	return o.f.Append(b, ssa.Value{Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x}})
 }
 
 // phiType is the type of a phi that takes values of type t.

@@ -7,59 +7,6 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// countedLoop goes round again while `counter + lead` compares by op with a limit that does not vary.
-type countedLoop struct {
-	counter
-	op           cmm.Op
-	limit        ssa.ID
-	stride, lead int64
-}
-
-func (l *loop) counted(f *ssa.Func) (c countedLoop, ok bool) {
-	if l.latch == ssa.NoBlock {
-		return c, false
-	}
-	latch := &f.Blocks[l.latch]
-	exit, test := l.exitOf(f, latch), &f.Values[latch.Control]
-	if exit < 0 || !isComparison(test.Op) {
-		return c, false
-	}
-	op, subject, limit := test.Op, test.Args[0], test.Args[1]
-	if exit == 0 {
-		op = op.Negated()
-	}
-	if l.varies(f, limit) {
-		op, subject, limit = op.Swapped(), limit, subject
-	}
-	phi := subject
-	if v := &f.Values[subject]; v.Op == cmm.Add {
-		phi = v.Args[0]
-	}
-	if c.counter, ok = l.counterOf(f, phi); !ok || l.varies(f, limit) || c.width != test.From {
-		return c, false
-	}
-	step, ok := f.ConstBits(c.step)
-	c.op, c.limit, c.stride = op, limit, c.width.Signed(step)
-	if subject == c.next {
-		c.lead = c.stride
-	}
-	const maxStride = 1 << 20
-	return c, ok && (subject == c.next || subject == phi) && c.stride != 0 && -maxStride < c.stride && c.stride < maxStride
-}
-
-// trips counts the trips of a loop between constants, or gives 0 if there are more than `most`.
-func (c *countedLoop) trips(f *ssa.Func, most int) int {
-	at, known := f.ConstBits(c.start)
-	limit, alsoKnown := f.ConstBits(c.limit)
-	for n := 1; known && alsoKnown && n <= most; n++ {
-		if again, _ := c.op.Eval(cmm.I64, c.width, at+uint64(c.lead), limit, 0); again == 0 {
-			return n
-		}
-		at += uint64(c.stride)
-	}
-	return 0
-}
-
 // These sizes are in values.
 const (
 	maxStraightTrips = 16
@@ -82,7 +29,9 @@ func (o *Optimizer) Unroll(f *ssa.Func) {
 		for l := range o.loops {
 			straightened = o.straighten(l) || straightened
 		}
-		o.finishCopying()
+		if o.finishCopying(); straightened {
+			o.promoteSlots()
+		}
 	}
 	for l := range o.loops {
 		o.unroll(l)
@@ -92,7 +41,7 @@ func (o *Optimizer) Unroll(f *ssa.Func) {
 
 // finishCopying simplifies what has been copied or left stale, if anything has.
 func (o *Optimizer) finishCopying() {
-	if len(o.copier.originals) > 0 {
+	if o.copier.unrepaired {
 		o.copier.repair(o.f)
 		o.stale = true
 	}
@@ -204,23 +153,6 @@ func (o *Optimizer) unroll(l *loop) {
 	}
 }
 
-// makeStrict sets op to a strict comparison that implies it, if the counter moves toward the limit.
-func (c *countedLoop) makeStrict() bool {
-	switch up := c.stride > 0; {
-	case up && (c.op == cmm.Lt || c.op == cmm.Le):
-		c.op = cmm.Lt
-	case up && (c.op == cmm.LtU || c.op == cmm.LeU || c.op == cmm.Ne):
-		c.op = cmm.LtU
-	case !up && (c.op == cmm.Gt || c.op == cmm.Ge):
-		c.op = cmm.Gt
-	case !up && (c.op == cmm.GtU || c.op == cmm.GeU || c.op == cmm.Ne):
-		c.op = cmm.GtU
-	default:
-		return false
-	}
-	return true
-}
-
 func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	const fewTrips = 12
 	f := o.f
@@ -251,16 +183,6 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 		return 2
 	}
 	return 1
-}
-
-// runsBriefly reports whether the bounds that the simplifier last found allow no more than `most` trips.
-func (o *Optimizer) runsBriefly(c *countedLoop, most int64) bool {
-	known := o.simplifier.values
-	if int(max(c.start, c.limit)) >= len(known) {
-		return false
-	}
-	span := known[c.start].union(known[c.limit].bounds)
-	return uint64(span.high-span.low) <= uint64(most*max(c.stride, -c.stride))
 }
 
 // safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.

@@ -32,26 +32,13 @@ func (o *Optimizer) widenCounter(l *loop, c countedLoop) {
 	if l.HasInner || c.lead == 0 || !l.cannotWrap(f, &c) || !l.extends(f, c.phi) {
 		return
 	}
-	extend := func(id ssa.ID) ssa.ID {
-		return f.Append(l.preheader, ssa.Value{
-			Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: f.Blocks[l.latch].Stmt, Args: [3]ssa.ID{id},
-		})
-	}
-	wide := l.newPhi(f, cmm.I64, extend(c.start), 0)
-	next := o.emit(l.latch, cmm.Add, cmm.I64, wide, f.Int(uint64(c.stride)))
-	for i, arg := range f.Args(&f.Values[wide]) {
-		if arg == 0 {
-			f.Args(&f.Values[wide])[i] = next
-		}
-	}
+	wide := l.newCounter(f, o.emitExtension(l.preheader, c.start), f.Int(uint64(c.stride)))
 	for _, id := range l.blocks(f) {
 		for _, value := range f.Blocks[id].Code {
 			if v := &f.Values[value]; isExtensionOf(v, c.phi) {
-				replace(f, value, wide)
+				replace(f, value, wide.phi)
 			} else if isExtensionOf(v, c.next) {
-				step := f.Int(uint64(c.stride))
-				v = &f.Values[value]
-				v.Op, v.From, v.Args = cmm.Add, cmm.Void, [3]ssa.ID{wide, step}
+				v.Op, v.From, v.Args = cmm.Add, cmm.Void, [3]ssa.ID{wide.phi, wide.step}
 			}
 		}
 	}
@@ -59,9 +46,9 @@ func (o *Optimizer) widenCounter(l *loop, c countedLoop) {
 	if l.exitOf(f, latch) == 0 {
 		c.op = c.op.Negated()
 	}
-	latch.Control = o.emit(l.latch, c.op, cmm.I64, next, extend(c.limit))
+	latch.Control = o.emit(l.latch, c.op, cmm.I64, wide.next, o.emitExtension(l.preheader, c.limit))
 	if o.demand[c.phi] <= 32 {
-		replace(f, c.phi, wide)
+		replace(f, c.phi, wide.phi)
 	}
 }
 

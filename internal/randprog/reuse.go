@@ -1,0 +1,99 @@
+package randprog
+
+import (
+	"fmt"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// hiddenData is named only in loads and stores: cells at constant addresses, and two arrays.
+const hiddenData = `static section "bss" { cells: bits8[32]; }
+static section "bss" { left: bits8[1024]; }
+static section "bss" { right: bits8[1024]; }
+`
+
+const hashHiddenData = "x = x + bits64[left + i] * 3 + bits64[right + i] * 5 + bits64[cells] + bits64[cells + 8];\n"
+
+// accumulator introduces a word, and returns a writer of statements that mix values into it.
+func (b *body) accumulator() (setup string, add func(value string, t cmm.Type) string) {
+	setup = b.introduce(cmm.I64, b.atom(cmm.I64))
+	total := b.locals[len(b.locals)-1].name
+	return setup, func(value string, t cmm.Type) string {
+		return assign(total, total+" * 3 + "+convert(value, t, cmm.I64, cmm.Zx))
+	}
+}
+
+// windowLoop reads and writes the neighbours of an element, so that trips hand values on through memory.
+func (b *body) windowLoop() string {
+	t, stride := b.intType(), pick(b.generator, 1, 1, 1, 2, 3)
+	setup, add := b.accumulator()
+	pointer := b.declare(cmm.I64).name
+	setup += fmt.Sprintf("%s = mem + (%s & 8);\n", pointer, b.atom(cmm.I64))
+	bases := [...]string{pick(b.generator, "mem", "left", pointer), pick(b.generator, "mem", "left", "right", pointer)}
+	return setup + b.indexLoop(b.trips(20), false, func(index string) (text string) {
+		element := func(t cmm.Type) string {
+			base := bases[b.IntN(3)/2]
+			switch b.IntN(8) {
+			case 0:
+				return fmt.Sprintf("%s[cells + %d]", t, b.IntN(3)*4)
+			case 1:
+				return fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(3)*t.Size())
+			}
+			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", t, base, index, b.IntN(3), stride*t.Size())
+		}
+		for range 2 + b.IntN(3) {
+			other := pick(b.generator, t, t, t, b.intType())
+			store := assign(element(other), convert(element(t)+" + "+b.atom(t), t, other, cmm.Zx))
+			switch b.IntN(6) {
+			case 0:
+				text += fmt.Sprintf("if %s {\n%s}\n", b.comparison(0), store)
+			case 1:
+				value := b.atom(t)
+				text += fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.comparison(0), assign(element(t), value), assign(element(t), value))
+			case 2, 3:
+				text += add(element(t), t)
+			default:
+				text += store
+			}
+		}
+		return text
+	})
+}
+
+// checkedLoop leaves when an index, which may wrap, passes a limit, which its stores may change.
+func (b *body) checkedLoop() string {
+	t := pick(b.generator, cmm.I32, cmm.I64)
+	setup, add := b.accumulator()
+	vector, offset, factor := b.declare(cmm.I64).name, b.declare(t).name, b.declare(t).name
+	small := func(most int) string { return apply(cmm.ModU, t, b.atom(t), literal(t, most)) }
+	edge := pick(b.generator, 0, 0, 0, 0, t.Mask()>>1-20, t.Mask()-20, t.Mask()-2)
+	length := fmt.Sprintf("%s[%s + %d]", t, vector, pick(b.generator, 0, 0, 24, 64))
+	setup += fmt.Sprintf("%s = mem + (%s & 24); %s = %s + %s; %s = %s - %s;\n", vector, b.atom(cmm.I64),
+		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
+	setup += assign(length, small(90)+" + "+Literal(t, pick(b.generator, edge, 0, 30))) + optional("prim %write_barrier();\n")
+	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
+		moving := func() string {
+			i := convert(index, cmm.I64, t, cmm.Zx)
+			return "(" + pick(b.generator, i, i+" + "+offset, i+" + "+offset, offset+" - "+i, i+" * "+factor+" + "+offset) + ")"
+		}
+		for range 1 + b.IntN(4) {
+			switch b.IntN(7) {
+			case 0, 1, 2:
+				test := pick(b.generator, cmm.GeU, cmm.GeU, cmm.Ge, cmm.Lt, b.between(cmm.Eq, cmm.GeU), cmm.AddOverflows)
+				limit := pick(b.generator, length, length, offset, literal(t, 0), b.atom(t))
+				text += fmt.Sprintf("if %s (likely: False) goto %s;\n", apply(test, t, pick(b.generator, moving(), moving(), factor), limit), b.exits[len(b.exits)-1])
+			case 3:
+				element := b.intType()
+				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), index, element.Size()), b.atom(element))
+			case 4:
+				text += fmt.Sprintf("if %s & 1 != 0 {\n%s}\n", factor, assign("bits8[left + "+index+"]", b.atom(cmm.I8)))
+			case 5:
+				text += add(convert(moving(), t, cmm.I64, b.extension()), cmm.I64)
+			default:
+				i := convert(index, cmm.I64, cmm.I32, cmm.Zx) + " + " + convert(factor, t, cmm.I32, cmm.Zx) + " + 1::bits32"
+				text += add("bits16[mem + "+convert(i, cmm.I32, cmm.I64, b.extension())+" * 2]", cmm.I16)
+			}
+		}
+		return text + add(index, cmm.I64)
+	})
+}
