@@ -104,7 +104,7 @@ func TestProfileOfExecutable(t *testing.T) {
 		wantSilence(t, testenv.Command(t, target, executable, "ends by exit"))
 		checkPlainProfile(t, path)
 		if !slices.ContainsFunc(readProfile(t, path).Location, func(l *profile.Location) bool {
-			return len(l.Line) == 2 && l.Line[0].Function.Name == "mix"
+			return len(l.Line) > 1 && l.Line[0].Function.Name == "mix"
 		}) {
 			t.Error("mix is nowhere shown as inlined")
 		}

@@ -208,6 +208,7 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: loops, write: (*body).extremeLoop},
 		{weight: 2, needs: loops, write: (*body).globalLoop},
 		{weight: 1, needs: calls, cmmOnly: true, write: (*body).gatheringCall},
+		{weight: 2, needs: calls, cmmOnly: true, write: (*body).methodCall},
 		{weight: 1, needs: memory, write: (*body).mergeStep},
 		{weight: 1, needs: branches, compound: true, write: (*body).flagTest},
 		{weight: 2, needs: branches, compound: true, write: (*body).multiway},

@@ -12,7 +12,7 @@ import (
 // findAccumulation sets f.gathers. A recursion that only counts is left alone: if it missed its base
 // case it would spin for ever, where it should overflow the stack.
 func (plan *Plan) findAccumulation(p *cmm.Proc, f *facts) {
-	if !f.movable || f.guard == 0 || p.Checks != 0 || f.size > recursiveSize {
+	if f.head == nil || p.Checks != 0 || f.weight > recursiveWeight {
 		return
 	}
 	op, result, sites, follows := cmm.NoOp, cmm.Void, int32(0), false
@@ -98,7 +98,7 @@ func countTerms(p *cmm.Proc, id cmm.ExprID, op cmm.Op, local cmm.LocalID, depth 
 
 // startTotal comes before the entry of an instance, which is where its loop returns to.
 func (in *Inliner) startTotal(it *instance, site cmm.Stmt) {
-	f := in.plan.factsOf(it.proc)
+	f := it.facts
 	if f.gathers == cmm.NoOp {
 		return
 	}

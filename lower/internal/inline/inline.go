@@ -8,20 +8,21 @@ import (
 
 // Inliner holds the procedure that it last made, whose storage it reuses.
 type Inliner struct {
-	plan        *Plan
-	out         cmm.Proc
-	exprs       []cmm.ExprID // holds the lists of out
-	locals      []cmm.LocalID
-	active      []instance
-	budget      int32
-	loopReserve int32 // the part of the budget that only calls in loops may use
-	spans       []int32
+	plan   *Plan
+	out    cmm.Proc
+	exprs  []cmm.ExprID // holds the lists of out
+	locals []cmm.LocalID
+	active []instance
+	budget budget
+	spans  []int32
 }
 
 // instance is a copy of a procedure's body in the making. Its expressions, locals and labels are
 // those of the original, shifted.
 type instance struct {
 	proc                  *cmm.Proc
+	facts                 *facts
+	known                 []binding
 	exprs, locals, labels int32
 	entry                 cmm.LabelID
 	inlined               int32
@@ -32,7 +33,8 @@ type instance struct {
 	exit    cmm.LabelID
 	group   int
 	inLoop  bool
-	length  int // how many statements to copy
+	guessed bool // it is, or is within, a guess at an indirect call
+	isHead  bool
 
 	gathers cmm.Op // into total: see accumulate.go
 	total   cmm.LocalID
@@ -42,9 +44,8 @@ type instance struct {
 // until the next Rewrite.
 func (in *Inliner) Rewrite(plan *Plan, index int) *cmm.Proc {
 	p, f := plan.module.Procs[index], &plan.procs[index]
-	in.plan, in.budget = plan, f.size+min(mostShare, moduleBudget/int32(len(plan.procs)))
-	in.loopReserve = max(0, in.budget-f.size-straightShare)
-	if !f.plain || !f.callsMath && (!f.hasCalls || !in.mayChange(p)) {
+	in.plan, in.budget = plan, plan.budgetOf(f)
+	if !f.plain || !f.callsMath && !in.mayChange(p, f) {
 		return p
 	}
 	out := &in.out
@@ -54,21 +55,26 @@ func (in *Inliner) Rewrite(plan *Plan, index int) *cmm.Proc {
 	out.Stmts, out.Calls, out.Switches = storage.Stmts[:0], storage.Calls[:0], storage.Switches[:0]
 	out.Inlined = storage.Inlined[:0]
 	in.exprs, in.locals, in.active, in.spans = in.exprs[:0], in.locals[:0], in.active[:0], in.spans[:0]
-	root := in.instantiate(p)
-	root.exit = cmm.NoLabel
+	root := in.instantiate(p, f)
+	root.exit, root.known = cmm.NoLabel, f.given
 	in.copyBody(root, cmm.Stmt{Pos: p.Pos})
 	return out
 }
 
 // mayChange spares most large procedures the copying.
-func (in *Inliner) mayChange(p *cmm.Proc) bool {
-	root := instance{proc: p}
+func (in *Inliner) mayChange(p *cmm.Proc, f *facts) bool {
+	if !f.hasCalls && f.indirect == 0 {
+		return false
+	}
+	root := instance{proc: p, facts: f}
 	in.active, in.spans = append(in.active[:0], root), in.spans[:0]
 	loops := in.findLoops(p)
 	for i := range p.Stmts {
 		if s := &p.Stmts[i]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump {
-			callee, f := in.plan.callee(p, &p.Calls[s.Index])
-			if callee == p || callee != nil && in.pays(callee, f, loops[i] > 0) {
+			call := &p.Calls[s.Index]
+			callee, its := in.plan.callee(p, call)
+			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0) || in.headPays(callee, its)) ||
+				callee == nil && in.plan.guess(p, call, f.given) != nil {
 				return true
 			}
 		}
@@ -109,37 +115,10 @@ func (in *Inliner) findLoops(p *cmm.Proc) []int32 {
 	return counts
 }
 
-func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
-	root := in.active[0].proc
-	if !f.movable || f.size > in.budget || len(in.active) > deepest || callee.Checks != root.Checks ||
-		callee.Layout != root.Layout && callee.Checks != 0 {
-		return false
-	}
-	copies := 0
-	for i := range in.active {
-		if in.active[i].proc == callee {
-			copies++
-		}
-	}
-	switch {
-	case copies > 0 || f.selfCalls > 0:
-		return callee == root && copies <= f.recursionDepth() && f.selfCalls > 0
-	case f.callers == 1 && (inLoop || in.plan.module.Symbols[callee.Symbol].Static):
-		return f.size <= calledOnceSize
-	case inLoop || in.isRecursive(root):
-		return f.size <= inLoopSize
-	}
-	return f.size <= min(alwaysSize, in.budget-in.loopReserve)
-}
-
-func (in *Inliner) isRecursive(p *cmm.Proc) bool {
-	return in.plan.factsOf(p).selfCalls > 0
-}
-
-func (in *Inliner) instantiate(p *cmm.Proc) instance {
+func (in *Inliner) instantiate(p *cmm.Proc, f *facts) instance {
 	out := &in.out
 	it := instance{
-		proc: p, length: len(p.Stmts), exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels)),
+		proc: p, facts: f, exprs: int32(len(out.Exprs)), locals: int32(len(out.Locals)), labels: int32(len(out.Labels)),
 	}
 	out.Locals, out.Labels = append(out.Locals, p.Locals...), append(out.Labels, p.Labels...)
 	out.Exprs = append(out.Exprs, p.Exprs...)
@@ -232,7 +211,7 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 	in.active = append(in.active, it)
 	in.emit(site, cmm.StmtLabel, int32(it.entry), 0)
 	loops, scopes := in.findLoops(p), 0
-	for i, s := range p.Stmts[:it.length] {
+	for i, s := range p.Stmts {
 		s.X, s.Y, s.Inlined = it.expr(s.X), it.expr(s.Y), it.inlined
 		switch s.Kind {
 		case cmm.StmtLabel, cmm.StmtGoto, cmm.StmtIf:
@@ -256,6 +235,9 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 		call.Target, call.Word = it.expr(call.Target), it.expr(call.Word)
 		call.Args, call.Frame = in.shiftExprs(&it, call.Args), in.shiftExprs(&it, call.Frame)
 		call.Results = in.shiftLocals(&it, call.Results)
+		if it.isHead && s.Kind == cmm.StmtJump {
+			s.Pos, s.Inlined = site.Pos, site.Inlined // a backtrace shows the procedure once
+		}
 		if it.gathers != cmm.NoOp && in.accumulate(&it, i, s, &call) {
 			continue
 		}
@@ -276,21 +258,29 @@ func (in *Inliner) copySwitch(it *instance, table cmm.Switch) int32 {
 }
 
 func (in *Inliner) copyCall(it *instance, s cmm.Stmt, call cmm.Call, inLoop, inScope bool) {
-	leaves := s.Kind == cmm.StmtJump || s.Kind == cmm.StmtReturn
+	isJump := s.Kind == cmm.StmtJump && !inScope
 	switch {
 	case s.Kind == cmm.StmtCCall && in.inlineMath(s, call):
-	case s.Kind == cmm.StmtCall && in.inlineCall(it, s, &call, inLoop):
-	case s.Kind == cmm.StmtJump && !inScope && (in.loopBack(it, s, &call) || in.inlineCall(it, s, &call, inLoop)):
-	case !leaves || it.exit == cmm.NoLabel:
+	case isJump && in.loopBack(it, s, &call):
+	case (isJump || s.Kind == cmm.StmtCall) && !it.isHead && (in.inlineCall(it, s, &call, inLoop) || in.inlineGuesses(it, s, call, inLoop)):
+	default:
+		in.keepCall(it, s, call)
+	}
+}
+
+// keepCall copies a statement that is not inlined. One that leaves goes by the instance's way out.
+func (in *Inliner) keepCall(it *instance, s cmm.Stmt, call cmm.Call) {
+	switch {
+	case s.Kind != cmm.StmtJump && s.Kind != cmm.StmtReturn || it.exit == cmm.NoLabel:
 		in.emitCall(s, call)
+		return
 	case s.Kind == cmm.StmtReturn:
 		in.assignAll(s, it.results, call.Args)
-		in.emit(s, cmm.StmtGoto, int32(it.exit), 0)
 	default:
 		s.Kind, call.Results = cmm.StmtCall, it.results
 		in.emitCall(s, call)
-		in.emit(s, cmm.StmtGoto, int32(it.exit), 0)
 	}
+	in.emit(s, cmm.StmtGoto, int32(it.exit), 0)
 }
 
 // passesExactly reports whether a call in p passes just what its callee takes.
@@ -312,46 +302,60 @@ func (in *Inliner) loopBack(it *instance, s cmm.Stmt, call *cmm.Call) bool {
 	return false
 }
 
-func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLoop bool) bool {
-	out := &in.out
-	callee, f := in.plan.callee(out, call)
-	results, exit, group := caller.results, caller.exit, caller.group
+// resultsOf is the locals that take what the callee of a call or a jump returns.
+func (it *instance) resultsOf(s cmm.Stmt, call *cmm.Call) []cmm.LocalID {
 	if s.Kind == cmm.StmtCall {
-		results, group = call.Results, len(in.active)
+		return call.Results
 	}
-	if !passesExactly(out, call, callee) {
+	return it.results
+}
+
+func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLoop bool) bool {
+	callee, f := in.plan.callee(&in.out, call)
+	if !passesExactly(&in.out, call, callee) {
 		return false
 	}
 	whole := in.pays(callee, f, inLoop)
-	guardOnly := !whole && s.Kind == cmm.StmtCall && f.guard > 0 && f.movable &&
-		callee == in.active[0].proc && f.size <= recursiveSize
-	if !whole && !guardOnly || !returnsFit(callee, out, results) {
+	if !whole {
+		if s.Kind != cmm.StmtCall || !in.headPays(callee, f) {
+			return false
+		}
+		callee, f = &f.head.proc, &f.head.facts
+	}
+	if !returnsFit(callee, &in.out, caller.resultsOf(s, call)) {
 		return false
 	}
-	if s.Kind == cmm.StmtCall {
-		exit = in.newLabel()
-	}
-	it := in.instantiate(callee)
-	if whole {
-		in.budget -= f.size
-	} else {
-		it.length = f.guard
-	}
-	out.Inlined = append(out.Inlined, cmm.InlinedCall{Callee: callee.Symbol, Pos: s.Pos, Parent: s.Inlined})
-	it.results, it.exit, it.group, it.inLoop, it.inlined = results, exit, group, inLoop, int32(len(out.Inlined))
-	in.assignAll(s, in.shiftLocals(&it, callee.Params), call.Args)
-	in.copyBody(it, s)
-	if guardOnly {
-		// The guard changed nothing of the caller's, so where it does not return, the call can be made.
-		for _, rest := range callee.Stmts[f.guard:] {
-			if rest.Kind == cmm.StmtLabel {
-				in.emit(s, cmm.StmtLabel, int32(it.label(rest.Label())), 0)
-			}
-		}
-		in.emitCall(s, *call)
-	}
-	if s.Kind == cmm.StmtCall {
-		in.emit(s, cmm.StmtLabel, int32(exit), 0)
-	}
+	body := in.instantiate(callee, f)
+	body.isHead, body.guessed = !whole, caller.guessed
+	in.splice(caller, s, call, body, inLoop)
 	return true
+}
+
+// splice puts a new instance in the place of a call or a jump.
+func (in *Inliner) splice(caller *instance, s cmm.Stmt, call *cmm.Call, it instance, inLoop bool) {
+	out := &in.out
+	in.budget.left -= it.facts.weight
+	out.Inlined = append(out.Inlined, cmm.InlinedCall{Callee: it.proc.Symbol, Pos: s.Pos, Parent: s.Inlined})
+	it.results, it.exit, it.group = caller.resultsOf(s, call), caller.exit, caller.group
+	if s.Kind == cmm.StmtCall {
+		it.exit, it.group = in.newLabel(), len(in.active)
+	}
+	params := in.shiftLocals(&it, it.proc.Params)
+	it.inLoop, it.inlined, it.known = inLoop, int32(len(out.Inlined)), in.plan.bind(nil, out, call, caller.known, params)
+	in.assignAll(s, params, call.Args)
+	in.copyBody(it, s)
+	if s.Kind == cmm.StmtCall {
+		in.emit(s, cmm.StmtLabel, int32(it.exit), 0)
+	}
+}
+
+// test goes on if x op y holds, and otherwise to the label that it returns.
+func (in *Inliner) test(at cmm.Stmt, op cmm.Op, x, y cmm.ExprID, likely cmm.Likelihood) (otherwise cmm.LabelID) {
+	out := &in.out
+	then, otherwise := in.newLabel(), in.newLabel()
+	in.emit(at, cmm.StmtIf, int32(then), out.AddExpr(cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: cmm.I64, Args: [3]cmm.ExprID{x, y}}))
+	branch := &out.Stmts[len(out.Stmts)-1]
+	branch.Else, branch.Likely = otherwise, likely
+	in.emit(at, cmm.StmtLabel, int32(then), 0)
+	return otherwise
 }

@@ -40,13 +40,7 @@ func (in *Inliner) inlineMath(s cmm.Stmt, call cmm.Call) bool {
 	x, done := call.Args[0], in.newLabel()
 	t := out.Exprs[x].Type
 	if op == cmm.FSqrt {
-		negative, usual := in.newLabel(), in.newLabel()
-		zero := out.AddExpr(cmm.ConstExpr(t, 0))
-		test := out.AddExpr(cmm.Expr{Kind: cmm.ExprOp, Op: cmm.FLt, Type: cmm.I64, Args: [3]cmm.ExprID{x, zero}})
-		in.emit(s, cmm.StmtIf, int32(negative), test)
-		branch := &out.Stmts[len(out.Stmts)-1]
-		branch.Else, branch.Likely = usual, cmm.Unlikely
-		in.emit(s, cmm.StmtLabel, int32(negative), 0)
+		usual := in.test(s, cmm.FLt, x, out.AddExpr(cmm.ConstExpr(t, 0)), cmm.Unlikely)
 		in.emitCall(s, call)
 		in.emit(s, cmm.StmtGoto, int32(done), 0)
 		in.emit(s, cmm.StmtLabel, int32(usual), 0)

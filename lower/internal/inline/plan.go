@@ -6,21 +6,6 @@ package inline
 
 import "github.com/cmmc/cmmc/cmm"
 
-// Sizes are counted in statements plus expressions.
-const (
-	alwaysSize     = 48  // no larger than the code of a call, once optimised
-	inLoopSize     = 260 // where the call runs often
-	calledOnceSize = 700
-	recursiveSize  = 420 // what a procedure may reach by taking in copies of itself
-
-	// A procedure may grow by its own size, plus its share of what a module may, within limits.
-	moduleBudget = 300_000
-	mostShare    = 900
-	// Of that, calls that are in no loop may use no more than this beyond its own size.
-	straightShare = 120
-	deepest       = 12
-)
-
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
 	module  *cmm.Module
@@ -28,13 +13,19 @@ type Plan struct {
 	edges   []edge
 	escapes []bool // by symbol
 	lacks   func(cmm.Op, cmm.Type) bool
+	targets map[shape][]cmm.SymbolID // of indirect calls
+	slots   map[int64]bool           // see slotOf
+	placed  []int32
 }
 
 type facts struct {
-	size      int32
+	weight    int32
+	reserved  int32 // words
+	indirect  int32 // calls and jumps
+	given     []binding
 	callers   int32 // call sites in other procedures
 	selfCalls int32
-	guard     int      // see guardLength
+	head      *head
 	gathers   cmm.Op   // see accumulate.go
 	result    cmm.Type // if it gathers
 	callsMath bool
@@ -48,12 +39,15 @@ type facts struct {
 
 // NewPlan surveys m, for a target that lacks the given operations.
 func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
-	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs))}
+	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}}
 	mentions := make([]int32, len(m.Symbols))
 	for i := range m.Procs {
 		plan.survey(int32(i), mentions)
 	}
-	plan.findEscapes(mentions)
+	if plan.findEscapes(mentions); len(plan.slots) > 0 {
+		plan.findTargets()
+		plan.followArguments()
+	}
 	return plan
 }
 
@@ -66,8 +60,6 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 	passesOnStack := func(call *cmm.Call) bool {
 		return overflows(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
 	}
-	f.size = int32(len(p.Stmts) + len(p.Exprs))
-	discount := int32(0)
 	f.plain = p.Style == cmm.HighLevel
 	f.movable = len(p.Fields) == 0 && p.CScratch == 0
 	for i := range p.Exprs {
@@ -81,7 +73,6 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 		}
 	}
 	for i := range p.Stmts {
-		discount += fillerSize(p, i)
 		switch s := &p.Stmts[i]; s.Kind {
 		case cmm.StmtRawJump:
 			f.plain = false
@@ -89,8 +80,10 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			f.plain = f.plain && !seesFrame(s.Reg())
 		case cmm.StmtCCall:
 			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
-		case cmm.StmtPush, cmm.StmtReserve:
+		case cmm.StmtPush:
 			f.movable = false
+		case cmm.StmtReserve:
+			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
 		case cmm.StmtReturn:
 			f.usesStack = f.usesStack || passesOnStack(&p.Calls[s.Index])
 		case cmm.StmtCall, cmm.StmtJump:
@@ -99,6 +92,8 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			f.usesStack = f.usesStack || s.Kind == cmm.StmtJump && passesOnStack(call)
 			callee, calleeFacts := plan.callee(p, call)
 			if f.open = f.open || callee == nil || call.Word != 0; callee == nil {
+				f.indirect++
+				plan.slots[slotOf(p, call)] = true
 				continue
 			}
 			if f.hasCalls = true; callee != p {
@@ -110,52 +105,13 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			plan.edges = append(plan.edges, edge{index, plan.module.Symbols[callee.Symbol].Index, s.Kind == cmm.StmtJump})
 		}
 	}
-	f.size -= min(discount, f.size*3/4) // filler still has to be copied
-	if f.movable = f.movable && f.plain; f.selfCalls > 0 {
-		f.guard = guardLength(p)
+	weigh(p, f)
+	if f.movable = f.movable && f.plain; f.movable && (f.selfCalls > 0 || f.weight > straightWeight) {
+		f.head = plan.findHead(p)
+	}
+	if f.selfCalls > 0 {
 		plan.findAccumulation(p, f)
 	}
-}
-
-// fillerSize is the size of statement i if it adds nothing to the code that runs, and otherwise 0.
-// Front ends make much of that: a temporary for each operation, and a way out for each check.
-func fillerSize(p *cmm.Proc, i int) int32 {
-	switch s := &p.Stmts[i]; s.Kind {
-	case cmm.StmtAssign:
-		if p.Locals[s.Index].Name == "" {
-			return 2 // and one use
-		}
-	case cmm.StmtGoto:
-		if i+1 < len(p.Stmts) && p.Stmts[i+1].Kind == cmm.StmtLabel && p.Stmts[i+1].Label() == s.Label() {
-			return 2
-		}
-	case cmm.StmtCall:
-		if call := &p.Calls[s.Index]; call.NeverReturns {
-			return int32(4 + len(call.Args)) // with its target, and the labels around it
-		}
-	}
-	return 0
-}
-
-// guardLength counts the statements with which p starts, if they change nothing and may return: the
-// base case of a recursion. It is 0 if there are none, or too many.
-func guardLength(p *cmm.Proc) (length int) {
-	const longest = 12
-	for i, counted := 0, 0; i < len(p.Stmts) && counted < longest; i++ {
-		if fillerSize(p, i) > 0 {
-			continue
-		}
-		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtReturn:
-			length = i + 1
-		case cmm.StmtLabel:
-		case cmm.StmtAssign, cmm.StmtGoto, cmm.StmtIf:
-			counted++
-		default:
-			return length
-		}
-	}
-	return length
 }
 
 // callee returns the procedure that a call in p names, or nil.
@@ -170,18 +126,6 @@ func (plan *Plan) callee(p *cmm.Proc, call *cmm.Call) (*cmm.Proc, *facts) {
 
 func (plan *Plan) factsOf(p *cmm.Proc) *facts {
 	return &plan.procs[plan.module.Symbols[p.Symbol].Index]
-}
-
-// recursionDepth is how many levels of itself a procedure takes in.
-func (f *facts) recursionDepth() (depth int) {
-	total, level := f.size, f.size
-	for ; depth < 3; depth++ {
-		level *= min(f.selfCalls, recursiveSize)
-		if total += level; total > recursiveSize {
-			break
-		}
-	}
-	return depth
 }
 
 // fits reports whether values can be assigned to the locals of another procedure as they are.

@@ -25,7 +25,7 @@ func (plan *Plan) Private() []bool {
 	slices.SortFunc(plan.edges, func(x, y edge) int { return int(x.to - y.to) })
 	closed, private := make([]bool, len(procs)), make([]bool, len(procs))
 	for i := range procs {
-		closed[i] = procs[i].movable && !procs[i].open && m.Procs[i].Checks == 0
+		closed[i] = procs[i].movable && procs[i].reserved == 0 && !procs[i].open && m.Procs[i].Checks == 0
 	}
 	plan.spreadLoss(closed, func(edge) bool { return true })
 

@@ -1,0 +1,51 @@
+package randprog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// methodCall defines a table of procedures of one signature, and calls one that the data chooses,
+// directly or through a procedure that is given it.
+func (b *body) methodCall() string {
+	t, table := b.intType(), b.generator.name("methods")
+	params := fmt.Sprintf("bits64 n, %s x, %[1]s y", t)
+	methods := make([]string, pick(b.generator, 1, 2, 4))
+	for i := range methods {
+		methods[i] = b.generator.name("method")
+		cell := b.generator.name("cell")
+		fmt.Fprintf(&b.text, "section \"data\" { %s: bits64 0; }\n%s(%s) {\n%s}\n",
+			cell, methods[i], params, b.methodBody(t, t.String()+"["+cell+"]", methods[:i+1]))
+	}
+	fmt.Fprintf(&b.text, "section \"data\" { %s: bits64 %s; }\n", table, strings.Join(methods, "; bits64 "))
+	target := pick(b.generator, pick(b.generator, methods...), fmt.Sprintf("bits64[%s + %d]", table, b.IntN(len(methods))*cmm.WordSize),
+		fmt.Sprintf("bits64[%s + (%s & %d) * 8]", table, b.atom(cmm.I64), len(methods)-1))
+	args := b.atom(cmm.I64) + " & 3, " + b.atom(t) + ", " + b.atom(t)
+	if b.chance(40) {
+		applier := b.generator.name("apply")
+		fmt.Fprintf(&b.text, "%s(%s, bits64 f) { (x) = call f(n, y, x); %s jump f(n, x, y); }\n",
+			applier, params, pick(b.generator, "", "if (x < y) { f = "+methods[0]+"; }"))
+		target, args = applier, args+", "+target
+	}
+	v := b.declare(t)
+	b.locals = append(b.locals, v)
+	b.cost += b.weight * cCallCost
+	return fmt.Sprintf("(%s) = call (%s)(%s);\n", v.name, target, args)
+}
+
+// methodBody has quick ways out, with changes before some tests, and then may call one of callees.
+func (b *body) methodBody(t cmm.Type, cell string, callees []string) string {
+	leaf := func() string { return pick(b.generator, "x", "y", "z", cell) }
+	value := func() string { return apply(pick(b.generator, arithmetic...), t, leaf(), leaf()) }
+	change := func() string { return pick(b.generator, "", assign(leaf(), value())) }
+	text := fmt.Sprintf("%s z;\nz = y;\n", t)
+	for range b.IntN(3) {
+		text += fmt.Sprintf("%sif (%s < %s) { %sreturn (%s); }\n", change(), leaf(), leaf(), change(), value())
+	}
+	if b.chance(70) {
+		text += fmt.Sprintf("if (n != 0) { (z) = call %s(n - 1, %s, y); }\n", pick(b.generator, callees...), value())
+	}
+	return text + change() + "return (" + value() + ");\n"
+}

@@ -1,0 +1,125 @@
+package inline
+
+import "github.com/cmmc/cmmc/cmm"
+
+// A procedure's weight is roughly the number of its instructions.
+const (
+	straightWeight   = 40 // the most that is inlined at a call in no loop
+	inLoopWeight     = 100
+	calledOnceWeight = 400
+	thunkWeight      = 6
+	recursiveWeight  = 200 // what a procedure may reach by taking in copies of itself
+
+	// A procedure may grow by its own weight, plus its share of what a module may.
+	moduleBudget = 100_000
+	mostShare    = 1200
+	leastShare   = 20
+	// Calls that are in no loop may use only one part in this many of the share.
+	straightParts = 6
+
+	deepest      = 12
+	mostReserved = 64 // words that an inlined procedure may add to a frame
+)
+
+// budget is the weight that a procedure may yet take in.
+type budget struct {
+	left     int32
+	forLoops int32 // the part that only calls in loops may use
+}
+
+func (plan *Plan) budgetOf(f *facts) budget {
+	share := max(leastShare, min(mostShare, moduleBudget/int32(len(plan.procs))))
+	return budget{left: f.weight + share, forLoops: share - max(leastShare, share/straightParts)}
+}
+
+// weigh sets f.weight. Variables, labels and ways out on failure count for nothing, since front ends
+// make many and no instructions that run come of them.
+func weigh(p *cmm.Proc, f *facts) {
+	weight := 0
+	for i := range p.Exprs {
+		e := &p.Exprs[i]
+		if e.Kind == cmm.ExprLoad || e.Kind == cmm.ExprOp && (e.Op != cmm.Add || p.Exprs[e.Args[1]].Kind != cmm.ExprConst) {
+			weight++
+		}
+	}
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; s.Kind {
+		case cmm.StmtStore, cmm.StmtIf, cmm.StmtPrim:
+			weight++
+		case cmm.StmtSwitch:
+			weight += 3 + len(p.Switches[s.Index].Cases)
+		case cmm.StmtCall, cmm.StmtCCall, cmm.StmtJump:
+			if call := &p.Calls[s.Index]; !call.NeverReturns {
+				weight += 3 + len(call.Args)
+			}
+		}
+	}
+	const nodesPerInstruction = 12 // whatever it comes to, all of it has to be copied
+	f.weight = int32(1 + max(weight, (len(p.Stmts)+len(p.Exprs))/nodesPerInstruction))
+}
+
+// allows reports whether callee's statements can stand in the procedure in hand.
+func (in *Inliner) allows(callee *cmm.Proc, f *facts) bool {
+	root := &in.active[0]
+	if !f.movable || callee.Checks != root.proc.Checks || callee.Layout != root.proc.Layout && callee.Checks != 0 {
+		return false
+	}
+	// A reserve would make each frame of a recursion larger, and pin the frames of a stack that grows.
+	return f.reserved == 0 || f.reserved <= mostReserved && root.facts.selfCalls == 0 && callee.Checks == 0
+}
+
+// pays reports whether to inline all of callee at a call.
+func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
+	root := &in.active[0]
+	if f.weight > in.budget.left || len(in.active) > deepest || !in.allows(callee, f) {
+		return false
+	}
+	copies := 0
+	for i := range in.active {
+		if in.active[i].proc == callee {
+			copies++
+		}
+	}
+	if copies > 0 || f.selfCalls > 0 {
+		return callee == root.proc && copies <= f.recursionDepth() && f.selfCalls > 0
+	}
+	often := inLoop || root.facts.selfCalls > 0
+	switch {
+	case f.callers == 1 && (inLoop || in.plan.module.Symbols[callee.Symbol].Static):
+		return f.weight <= calledOnceWeight
+	case often:
+		return f.weight <= inLoopWeight
+	}
+	return f.weight <= min(straightWeight, in.budget.left-in.budget.forLoops)
+}
+
+// headPays reports whether to inline the head of a callee that is not inlined whole. A recursion takes
+// its own base case whatever the budget, since that saves the larger part of its calls.
+func (in *Inliner) headPays(callee *cmm.Proc, f *facts) bool {
+	if f.head == nil || callee.Checks != in.active[0].proc.Checks {
+		return false
+	}
+	return callee == in.active[0].proc && f.weight <= recursiveWeight || f.head.weight <= in.budget.left-in.budget.forLoops
+}
+
+// recursionDepth is how many levels of itself a procedure takes in.
+func (f *facts) recursionDepth() (depth int) {
+	total, level := f.weight, f.weight
+	for ; depth < 3; depth++ {
+		level *= min(f.selfCalls, recursiveWeight)
+		if total += level; total > recursiveWeight {
+			break
+		}
+	}
+	return depth
+}
+
+// guessPays reports whether to test for callee at an indirect call or jump, and inline it. One that
+// makes indirect calls of its own would be followed by as many tests again, so it has to be tiny.
+func (in *Inliner) guessPays(caller *instance, s cmm.Stmt, callee *cmm.Proc, f *facts, inLoop bool) bool {
+	isTail := s.Kind == cmm.StmtJump && caller.exit == cmm.NoLabel
+	if f.indirect > 0 && (isTail || caller.guessed && f.weight > thunkWeight) {
+		return false
+	}
+	return in.pays(callee, f, inLoop)
+}
