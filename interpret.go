@@ -46,7 +46,10 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		modules = append(modules, part)
+		modules, u.manifest.Procs = append(modules, part), append(u.manifest.Procs, describeRuntime(part)...)
+	}
+	if err := u.checkUses(); err != nil {
+		return 0, err
 	}
 	machine := primitive.Machine{EveryWidth: true}
 	if runtime.GOARCH == "arm64" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/spelling"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -22,7 +23,7 @@ func (u *unit) locate(err error) error {
 				r.Errorf(pos, "this check calls the collector '%s', which nothing defines; define it, or name another in CMM_COLLECTOR", name)
 				continue
 			}
-			nearest := cmm.DidYouMean(name, slices.Values(append(u.namesNear(id), undefined.Known...)))
+			nearest := spelling.DidYouMean(name, slices.Values(append(u.namesNear(id), undefined.Known...)))
 			if u.symbol(name+"_info") != 0 {
 				nearest = "; its info table defines '" + name + "_info'"
 			}

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"sync"
-
-	"github.com/cmmc/cmmc/object"
 )
 
 // Options says how to read, compile and link a program. Each function uses the fields that concern
@@ -81,25 +78,16 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 	return &c, nil
 }
 
-func (o *Options) libraryPath() object.LibraryPath {
-	return object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
-}
-
-// inLibrary returns a test for the names that C libraries define, which reads them when it is first
-// used. Without the target's libc, any name may be one.
-func (o *Options) inLibrary() func(name string) bool {
-	names := sync.OnceValue(func() map[string]bool { return o.libraryPath().Names(object.Arch(o.Target), o.Libraries) })
-	return func(name string) bool { return names()[name] || len(names()) == 0 }
-}
-
-func (o *Options) libraryFiles() ([]string, error) {
-	var files []string
-	for _, name := range o.Libraries {
-		file, err := o.libraryPath().Find(object.Arch(o.Target), name)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
+// guarded runs one of the package's jobs, and turns a fault of the compiler's into an error.
+func guarded[T any](options *Options, cpu CPU, job func(*Options) (T, error)) (result T, err error) {
+	o, err := options.complete(cpu)
+	if err != nil {
+		return result, err
 	}
-	return files, nil
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal error: %v", fault)
+		}
+	}()
+	return job(o)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
-	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -74,13 +73,13 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	}
 	var (
 		parts   = o.runtimeParts(main, u.manifest.Threaded != "")
-		runtime = make([]*object.Object, len(parts))
+		runtime = make([]runtimePart, len(parts))
 		errs    = make([]error, len(parts))
 		group   sync.WaitGroup
 	)
 	for i, compile := range parts {
 		group.Go(func() {
-			runtime[i], errs[i] = guarded(o, BaselineCPU, func(*Options) (*object.Object, error) { return compile() })
+			runtime[i], errs[i] = guarded(o, BaselineCPU, func(*Options) (runtimePart, error) { return compile() })
 		})
 	}
 	program := *o
@@ -90,33 +89,11 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
-	if err := u.checkRuntimeCalls(runtime); err != nil {
-		return nil, err
-	}
 	for _, part := range runtime {
-		u.prepend("the runtime", part)
+		u.prepend("the runtime", part.object)
+		u.manifest.Procs = append(u.manifest.Procs, part.procs...)
 	}
-	return u, nil
-}
-
-// checkRuntimeCalls refuses what no procedure of the threaded runtime takes: a float, or an argument
-// on the stack.
-func (u *unit) checkRuntimeCalls(runtime []*object.Object) error {
-	if u.manifest.Threaded == "" {
-		return nil
-	}
-	r := cmm.Reporter{Sources: u.module.Sources}
-	for _, use := range findUses(u.module) {
-		defines := func(part *object.Object) bool {
-			return slices.ContainsFunc(part.Symbols, func(s object.Symbol) bool {
-				return s.Name == use.Name && s.Section == object.Text && !s.Local
-			})
-		}
-		if (len(use.Params) > cmm.ArgRegs || slices.ContainsFunc(use.Params, cmm.Type.IsFloat)) && slices.ContainsFunc(runtime, defines) {
-			r.Errorf(use.Pos, "'%s' takes no floats, and at most %d arguments; pass the rest in memory", use.Name, cmm.ArgRegs)
-		}
-	}
-	return r.Err()
+	return u, u.checkUses()
 }
 
 func (u *unit) findMain() (*loader.Proc, error) {

@@ -10,30 +10,53 @@ import (
 	"github.com/cmmc/cmmc/rts"
 )
 
+// runtimePart is code that a whole program gets from package rts.
+type runtimePart struct {
+	object *object.Object
+	procs  []loader.Proc // that the program may call
+}
+
 // runtimeParts lists what compiles the start-up code, and the threaded runtime if that is to call main.
-func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func() (*object.Object, error)) {
+func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func() (runtimePart, error)) {
 	if threaded {
-		parts = append(parts, func() (*object.Object, error) {
-			options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-			text := o.observeThreads() + startText(rts.ThreadsSource, main, false)
-			if o.Debug && o.Unoptimized {
-				text = "#define FOR_DEBUGGER\n" + text
-			}
-			return options.compileRuntime(text)
-		})
+		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main) })
 	}
 	if o.Profile != "" {
 		parts = append(parts, o.compileProfiler)
 	}
-	return append(parts, func() (*object.Object, error) {
-		options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
-		start, err := options.compileRuntime(startText("start.cmm", main, threaded))
-		if err == nil {
-			start.Procs = nil // so that backtraces end at main
-			start.Symbols[start.Lookup("fcloseall")].Weak = true
-		}
-		return start, err
-	})
+	return append(parts, func() (runtimePart, error) { return o.compileStart(main, threaded) })
+}
+
+func (o *Options) compileThreads(main *loader.Proc) (runtimePart, error) {
+	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
+	text := o.observeThreads() + startText(rts.ThreadsSource, main, false)
+	if o.Debug && o.Unoptimized {
+		text = "#define FOR_DEBUGGER\n" + text
+	}
+	m, err := options.parseRuntime(text)
+	if err != nil {
+		return runtimePart{}, err
+	}
+	compiled, err := options.compile(m)
+	return runtimePart{compiled, describeRuntime(m)}, err
+}
+
+func describeRuntime(m *cmm.Module) []loader.Proc {
+	procs := describe(m).Procs
+	for i := range procs {
+		procs[i].Optional = rts.OptionalArguments(procs[i].Name)
+	}
+	return procs
+}
+
+func (o *Options) compileStart(main *loader.Proc, threaded bool) (runtimePart, error) {
+	options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
+	start, err := options.compileRuntime(startText("start.cmm", main, threaded))
+	if err == nil {
+		start.Procs = nil // so that backtraces end at main
+		start.Symbols[start.Lookup("fcloseall")].Weak = true
+	}
+	return runtimePart{object: start}, err
 }
 
 // startText includes the start-up code in file, and tells it what to call.

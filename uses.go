@@ -57,6 +57,11 @@ func describeUse(p *cmm.Proc, s *cmm.Stmt) loader.Use {
 	return use
 }
 
+// checkUses checks a whole program's calls from one of its parts to another.
+func (u *unit) checkUses() error {
+	return u.locateUse(loader.CheckUses(append(findUses(u.module), u.manifest.Uses...), u.manifest.Procs))
+}
+
 // locateUse gives a call that does not fit its callee its place in the source.
 func (u *unit) locateUse(err error) error {
 	wrong, ok := errors.AsType[*loader.UseError](err)

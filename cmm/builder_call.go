@@ -1,6 +1,10 @@
 package cmm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/spelling"
+)
 
 // CallSite is a call that was just built. Its methods add to the call; without Result or Results
 // the call ignores what it returns.
@@ -65,7 +69,7 @@ func (f *ProcBuilder) Prim(name string, args ...Value) []Value {
 	f = f.enter()
 	prim, ok := LookupPrim(name)
 	if !ok {
-		f.b.failf("unknown primitive '%s'%s", name, DidYouMean(name, slices.Values(PrimNames())))
+		f.b.failf("unknown primitive '%s'%s", name, spelling.DidYouMean(name, slices.Values(PrimNames())))
 		const mostResults = 3
 		return make([]Value, mostResults) // so that the caller can index it, and reach Finish
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -28,6 +27,7 @@ const statementsPerWorker = 4096
 //   - every expression has a type and every literal is Typed;
 //   - an operation never gives a GCPtr, except Select of two;
 //   - Zx and Sx widen, and Lobits does not;
+//   - a call of C's exit or abort is marked NeverReturns;
 //   - the last statement of a procedure does not let control pass.
 //
 // Checking a module again changes nothing.
@@ -187,49 +187,6 @@ func (c *checker) checkAssigned() {
 				notef(local.Pos, "declared here")
 		}
 	}
-}
-
-func (c *checker) checkData() {
-	var size uint64
-	for _, d := range c.m.Data {
-		size += WordSize
-		for i := range d.Items {
-			item := &d.Items[i]
-			if size += min(item.MaxSize(), MaxDataSize); size > MaxDataSize {
-				c.errorf(item.Pos, "data takes more than %d MiB", MaxDataSize>>20)
-				return
-			}
-			switch {
-			case item.Kind == ItemAlign && (item.Value == 0 || item.Value&(item.Value-1) != 0 || item.Value > MaxAlignment):
-				c.errorf(item.Pos, "alignment must be a power of two from 1 to %d", MaxAlignment)
-			case item.Kind == ItemNumber && item.Value > item.Type.Mask():
-				c.errorf(item.Pos, "%d does not fit in %s", item.Value, item.Type)
-			case d.Section == BSS && !item.isZero():
-				c.errorf(item.Pos, `a "bss" section holds only zeros; use "data"`)
-			case item.Kind == ItemAddress && item.Signature != 0:
-				c.checkPointsTo(item.Signature, item.Symbol, item.Pos)
-			}
-		}
-	}
-}
-
-// MaxSize is the size of an item in bytes, or the most that an alignment can take.
-func (item *Item) MaxSize() uint64 {
-	switch item.Kind {
-	case ItemNumber:
-		return uint64(item.Type.Size())
-	case ItemAddress:
-		return WordSize
-	case ItemZeros:
-		return item.Value
-	case ItemAlign:
-		return min(item.Value, MaxAlignment)
-	}
-	return uint64(len(item.Bytes))
-}
-
-func (item *Item) isZero() bool {
-	return item.Kind != ItemAddress && (item.Kind != ItemNumber || item.Value == 0) && strings.Trim(item.Bytes, "\x00") == ""
 }
 
 func (c *checker) name(p *Proc) string { return c.m.Symbols[p.Symbol].Name }

@@ -1,8 +1,6 @@
 package cmm
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/internal/grow"
 )
 
@@ -36,25 +34,6 @@ func (c *checker) checkFlow() {
 	}
 	if sound {
 		c.checkEnd()
-	}
-}
-
-// EachTarget visits the labels to which s may branch.
-func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
-	switch s.Kind {
-	case StmtGoto:
-		visit(s.Label())
-	case StmtIf:
-		visit(s.Label())
-		visit(s.Else)
-	case StmtSwitch:
-		table := &p.Switches[s.Index]
-		for _, k := range table.Cases {
-			visit(k.Label)
-		}
-		if table.Default != NoLabel {
-			visit(table.Default)
-		}
 	}
 }
 
@@ -148,21 +127,9 @@ func (p *Proc) leaves(s *Stmt) bool {
 	return false
 }
 
-// cExits are the C functions that need no `never returns`.
-var cExits = []string{"exit", "_exit", "_Exit", "quick_exit", "abort"}
-
 // stops reports whether control is known, or under GHC's runtime presumed, not to pass a call.
-func (c *checker) stops(s *Stmt) bool {
-	if s.Kind != StmtCall && s.Kind != StmtCCall {
-		return false
-	}
-	call := &c.p.Calls[s.Index]
-	if call.NeverReturns || s.Kind == StmtCall {
-		return call.NeverReturns
-	}
-	target := &c.p.Exprs[call.Target]
-	return c.p.Layout != nil && c.p.Layout.GHC ||
-		target.Kind == ExprSymbol && slices.Contains(cExits, c.m.Symbols[target.Symbol()].Name)
+func (p *Proc) stops(s *Stmt) bool {
+	return s.HasCall() && p.Calls[s.Index].NeverReturns || s.Kind == StmtCCall && p.Layout != nil && p.Layout.GHC
 }
 
 // checkEnd refuses a procedure whose end can be reached, and otherwise puts a trap there.
@@ -203,7 +170,7 @@ func (c *checker) reachesEnd() bool {
 			branch(s.Label())
 		case p.leaves(s):
 			p.EachTarget(s, branch)
-		case !c.stops(s):
+		case !p.stops(s):
 			f.pending = append(f.pending, int32(i+1))
 		}
 	}

@@ -103,14 +103,6 @@ func (p *Proc) matchesExport() bool {
 		})
 }
 
-// passed lists the C types of Proc.Params, which start with a struct result if there is one.
-func (x *Export) passed() []CType {
-	if x.Result.Struct != nil {
-		return slices.Concat([]CType{x.Result}, x.Params)
-	}
-	return x.Params
-}
-
 func validStruct(s *CStruct) bool {
 	if s == nil {
 		return true

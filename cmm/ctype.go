@@ -1,6 +1,10 @@
 package cmm
 
-import "github.com/cmmc/cmmc/internal/round"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/round"
+)
 
 // MaxStructSize is the size in bytes of the largest struct that can be passed by value.
 const MaxStructSize = 4096
@@ -53,4 +57,19 @@ type CType struct {
 type Export struct {
 	Params []CType
 	Result CType
+}
+
+// passed lists the C types of Proc.Params, which start with a struct result if there is one.
+func (x *Export) passed() []CType {
+	if x.Result.Struct != nil {
+		return slices.Concat([]CType{x.Result}, x.Params)
+	}
+	return x.Params
+}
+
+func (x *Export) results() []Type {
+	if x.Result.Type == Void {
+		return []Type{}
+	}
+	return []Type{x.Result.Type}
 }

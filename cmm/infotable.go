@@ -1,6 +1,28 @@
 package cmm
 
-import "encoding/binary"
+// InfoKind says which form of INFO_TABLE a procedure has.
+type InfoKind uint8
+
+// The forms of info table.
+const (
+	InfoPlain InfoKind = iota
+	InfoConstr
+	InfoFun
+	InfoSelector
+	InfoRet
+)
+
+// InfoTable is the table that lies in front of a procedure's code.
+type InfoTable struct {
+	Kind                  InfoKind
+	Ptrs, NPtrs           uint32
+	ClosureType           uint32
+	Tag                   uint32 // InfoConstr
+	FunType, Arity        uint32 // InfoFun
+	Offset                uint64 // InfoSelector
+	Frame                 []Type // InfoRet: the fields after the info pointer
+	Description, TypeName string
+}
 
 // Closure types, for [InfoTable]. Cmm.h has the rest.
 const (
@@ -8,80 +30,3 @@ const (
 	RetSmall = 30 // a stack frame
 	RetBig   = 31 // a stack frame with a bitmap of its own
 )
-
-const (
-	standardTableSize = 16 // the layout word, the closure type and the tag
-	bitmapSizeBits    = 6  // a small bitmap keeps the frame's size below its bits
-	maxSmallFrame     = 64 - bitmapSizeBits
-)
-
-// Bytes returns all that lies in front of the procedure's entry, in GHC's layout. It refers to
-// nothing outside itself, and its length is a multiple of 8.
-func (t *InfoTable) Bytes() []byte {
-	var table []byte
-	layout, tag := halves(t.Ptrs, t.NPtrs), uint32(0)
-	switch t.Kind {
-	case InfoRet:
-		pointers := make([]bool, len(t.Frame))
-		for i, field := range t.Frame {
-			pointers[i] = field == GCPtr
-		}
-		return appendFrame(nil, pointers, t.ClosureType, 0, nil)
-	case InfoConstr:
-		table = append([]byte(t.Description), make([]byte, WordSize-len(t.Description)%WordSize)...)
-		table = appendWord(table, offsetBack(len(table)+WordSize+standardTableSize))
-		tag = t.Tag
-	case InfoFun:
-		table = appendWord(table, halves(t.FunType, t.Arity))
-	case InfoSelector:
-		layout = t.Offset
-	}
-	return appendWord(appendWord(table, layout), halves(t.ClosureType, tag))
-}
-
-// The flags of a call's frame table, except under GHC's runtime, where there are none.
-const (
-	FramePinned         = 1 << iota // the call is inside a reserve or a push, so its frame must not move
-	FrameHasWord                    // the call's own word is at -24
-	FrameWordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
-)
-
-// AppendFrameTable appends the table that lies in front of a call's return point. There is an
-// element of pointers for each word of the frame after the return address. The 32 bits at -4 hold
-// flags, and word, if it is not nil, is the 8 bytes at -24.
-func AppendFrameTable(dst []byte, pointers []bool, flags uint32, word []byte) []byte {
-	return appendFrame(dst, pointers, RetSmall, flags, word)
-}
-
-func appendFrame(dst []byte, pointers []bool, closureType, flags uint32, word []byte) []byte {
-	var layout uint64
-	if len(pointers) <= maxSmallFrame {
-		layout = uint64(len(pointers)) | nonPointers(pointers)<<bitmapSizeBits
-	} else {
-		start := len(dst)
-		dst = appendWord(dst, uint64(len(pointers)))
-		for i := 0; i < len(pointers); i += 64 {
-			dst = appendWord(dst, nonPointers(pointers[i:min(i+64, len(pointers))]))
-		}
-		layout = offsetBack(len(dst) - start + len(word) + standardTableSize)
-		if closureType == RetSmall {
-			closureType = RetBig
-		}
-	}
-	dst = append(dst, word...)
-	return appendWord(appendWord(dst, layout), halves(closureType, flags))
-}
-
-func nonPointers(pointers []bool) (bitmap uint64) {
-	for i, isPointer := range pointers {
-		bitmap |= truth(!isPointer) << i
-	}
-	return bitmap
-}
-
-// offsetBack is a field that points n bytes before the entry, whether read as 32 bits or as 64.
-func offsetBack(n int) uint64 { return uint64(-n) }
-
-func halves(low, high uint32) uint64 { return uint64(low) | uint64(high)<<32 }
-
-func appendWord(dst []byte, word uint64) []byte { return binary.LittleEndian.AppendUint64(dst, word) }

@@ -98,3 +98,18 @@ type Item struct {
 
 	Signature SignatureID // that an ItemAddress was declared with
 }
+
+// MaxSize is the size of an item in bytes, or the most that an alignment can take.
+func (item *Item) MaxSize() uint64 {
+	switch item.Kind {
+	case ItemNumber:
+		return uint64(item.Type.Size())
+	case ItemAddress:
+		return WordSize
+	case ItemZeros:
+		return item.Value
+	case ItemAlign:
+		return min(item.Value, MaxAlignment)
+	}
+	return uint64(len(item.Bytes))
+}

@@ -25,7 +25,7 @@ const (
 	FirstExpandedPrim      // lowering rewrites those from here on as other statements
 )
 
-// The intrinsics, which compute at the width of their Stmt.Type. See primtable.go for their types.
+// The intrinsics, which compute at the width of their Stmt.Type. See prim_table.go for their types.
 const (
 	PrimFetchSub Prim = FirstExpandedPrim + iota
 	PrimFetchNand
@@ -148,17 +148,4 @@ const (
 	Acquire
 	Release
 	AcqRel
-)
-
-// Trap is a reason for which generated code stops.
-type Trap uint8
-
-// The traps.
-const (
-	NoTrap Trap = iota
-	TrapDivideByZero
-	TrapUnreachable // control passed a call that never returns, or fell off a procedure
-	TrapNoCase
-	TrapBadRegisters // CHECK_SENSIBLE_REGS failed
-	TrapAssertion
 )

@@ -58,30 +58,6 @@ const (
 	Preemption
 )
 
-// InfoKind says which form of INFO_TABLE a procedure has.
-type InfoKind uint8
-
-// The forms of info table.
-const (
-	InfoPlain InfoKind = iota
-	InfoConstr
-	InfoFun
-	InfoSelector
-	InfoRet
-)
-
-// InfoTable is the table that lies in front of a procedure's code.
-type InfoTable struct {
-	Kind                  InfoKind
-	Ptrs, NPtrs           uint32
-	ClosureType           uint32
-	Tag                   uint32 // InfoConstr
-	FunType, Arity        uint32 // InfoFun
-	Offset                uint64 // InfoSelector
-	Frame                 []Type // InfoRet: the fields after the info pointer
-	Description, TypeName string
-}
-
 // LocalID indexes [Proc.Locals].
 type LocalID int32
 
@@ -111,4 +87,36 @@ type InlinedCall struct {
 	Callee SymbolID
 	Pos    Pos
 	Parent int32 // as Stmt.Inlined, for the call itself
+}
+
+// HasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
+func (p *Proc) HasChecks() bool { return p.Checks != 0 && p.Style == HighLevel && p.Layout != nil }
+
+// EachTarget visits the labels to which s may branch.
+func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
+	switch s.Kind {
+	case StmtGoto:
+		visit(s.Label())
+	case StmtIf:
+		visit(s.Label())
+		visit(s.Else)
+	case StmtSwitch:
+		table := &p.Switches[s.Index]
+		for _, k := range table.Cases {
+			visit(k.Label)
+		}
+		if table.Default != NoLabel {
+			visit(table.Default)
+		}
+	}
+}
+
+func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }
+
+func (p *Proc) localTypes(ids []LocalID) []Type {
+	types := make([]Type, len(ids))
+	for i, id := range ids {
+		types[i] = p.Locals[id].Type
+	}
+	return types
 }

@@ -1,5 +1,18 @@
 package cmm
 
+// Trap is a reason for which generated code stops.
+type Trap uint8
+
+// The traps.
+const (
+	NoTrap Trap = iota
+	TrapDivideByZero
+	TrapUnreachable // control passed a call that never returns, or fell off a procedure
+	TrapNoCase
+	TrapBadRegisters // CHECK_SENSIBLE_REGS failed
+	TrapAssertion
+)
+
 var trapMessages = [...]string{
 	NoTrap:           "no trap",
 	TrapDivideByZero: "division by zero",

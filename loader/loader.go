@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/spelling"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -26,6 +27,7 @@ type Proc struct {
 	Name string
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
 	Params, Results []cmm.Type
+	Optional        int  `json:"-"` // how many of the last Params a call may leave out
 	CEntry          bool `json:",omitempty"`
 	Reach           Reach
 	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
@@ -144,7 +146,7 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 	if err = errors.Join(thunkErr, err); err != nil {
 		return err
 	}
-	if err := m.checkUses(c); err != nil {
+	if err := firstProblem(c.Uses, func(use Use) string { return m.problem(use, c) }); err != nil {
 		return err
 	}
 	if c.CalledByC {
@@ -206,10 +208,7 @@ func (m *Module) symbol(name string) object.SymbolID {
 				m.symbols[s.Name] = object.SymbolID(id)
 			}
 		}
-		m.byName = make(map[string]*Proc, len(m.procs))
-		for i := range m.procs {
-			m.byName[m.procs[i].Name] = &m.procs[i]
-		}
+		m.byName = procsByName(m.procs)
 	})
 	return m.symbols[name]
 }
@@ -227,7 +226,7 @@ func (m *Module) find(name string) (uintptr, error) {
 	}
 	id := m.symbol(name)
 	if id == 0 {
-		return 0, fmt.Errorf("the module does not define '%s'%s", name, cmm.DidYouMean(name, maps.Keys(m.symbols)))
+		return 0, fmt.Errorf("the module does not define '%s'%s", name, spelling.DidYouMean(name, maps.Keys(m.symbols)))
 	}
 	return m.address(id), nil
 }

@@ -28,9 +28,31 @@ type UseError struct {
 
 func (e *UseError) Error() string { return fmt.Sprintf("'%s' %s", e.Name, e.Problem) }
 
-func (m *Module) checkUses(c Config) error {
-	for _, use := range c.Uses {
-		if problem := m.problem(use, c); problem != "" {
+// CheckUses returns a [*UseError] for the first call that names one of procs, and does not fit it.
+func CheckUses(uses []Use, procs []Proc) error {
+	if len(uses) == 0 {
+		return nil
+	}
+	byName := procsByName(procs)
+	return firstProblem(uses, func(use Use) string {
+		if p := byName[use.Name]; p != nil {
+			return use.problemWith(p)
+		}
+		return ""
+	})
+}
+
+func procsByName(procs []Proc) map[string]*Proc {
+	byName := make(map[string]*Proc, len(procs))
+	for i := range procs {
+		byName[procs[i].Name] = &procs[i]
+	}
+	return byName
+}
+
+func firstProblem(uses []Use, problemOf func(Use) string) error {
+	for _, use := range uses {
+		if problem := problemOf(use); problem != "" {
 			return &UseError{use, problem}
 		}
 	}
@@ -74,7 +96,7 @@ func (use *Use) problemWith(p *Proc) string {
 	case use.AsC && !p.CEntry:
 		return "is a Cmm procedure, not a C function: use 'call'"
 	case use.AsC:
-	case p.Params != nil && !fits(use.Params, p.Params):
+	case p.Params != nil && !fits(use.Params, p.Params[:min(max(len(use.Params), len(p.Params)-p.Optional), len(p.Params))]):
 		return fmt.Sprintf("takes (%s), not (%s)", typeList(p.Params, "bool"), typeList(use.Params, "an integer"))
 	case use.Returns && p.Results != nil && !fits(use.Results, wanted(p.Results, len(use.Results))):
 		return fmt.Sprintf("returns (%s), not (%s)", typeList(p.Results, "bool"), typeList(use.Results, ""))

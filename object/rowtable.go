@@ -1,6 +1,6 @@
 package object
 
-// RowTableSymbol names the read-only table from which a program finds its own procedures and
+// rowTableSymbol names the read-only table from which a program finds its own procedures and
 // lines. An executable that refers to it gets one. All offsets count from the table's start.
 //
 //	header     int32 offset of the code (Text), int32 number of procedures
@@ -12,24 +12,24 @@ package object
 //	           offset of the enclosing call or 0
 //
 // Names end with a NUL.
-const RowTableSymbol = "cmmc_rows"
+const rowTableSymbol = "cmmc_rows"
 
 const (
 	rowTableHeaderSize = 8
 	rowTableProcSize   = 20
 )
 
-// DefineRowTable adds the table of o's procedures to o, if o refers to [RowTableSymbol] and does
+// DefineRowTable adds the table of o's procedures to o, if o refers to "cmmc_rows" and does
 // not define it. It is for the result of [Link].
 func (o *Object) DefineRowTable() {
-	id := o.Lookup(RowTableSymbol)
+	id := o.Lookup(rowTableSymbol)
 	if id == 0 || o.Symbols[id].Section != Undefined {
 		return
 	}
 	table := o.rowTable()
 	section := &o.Sections[ROData]
 	start := section.Append(table, 8)
-	o.Symbols[id] = Symbol{Name: RowTableSymbol, Section: ROData, Offset: start, Size: int64(len(table))}
+	o.Symbols[id] = Symbol{Name: rowTableSymbol, Section: ROData, Offset: start, Size: int64(len(table))}
 	if len(o.Procs) > 0 {
 		first := o.Procs[0].Symbol
 		section.Relocs = append(section.Relocs, Reloc{Offset: start, Symbol: first, Addend: -o.Symbols[first].Offset, Kind: PC32})

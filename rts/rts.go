@@ -67,3 +67,11 @@ func Defines(target string) []string {
 	}
 	return append(defines, messages)
 }
+
+// OptionalArguments is how many of its last arguments a call of a procedure of the runtime may leave out.
+func OptionalArguments(name string) int {
+	if name == "thread_fork" || name == "exception_try" {
+		return cmm.ArgRegs - 1 // those that it passes on
+	}
+	return 0
+}

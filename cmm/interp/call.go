@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
 )
 
 // This file is the calling convention: arguments and results take R1 to R6 and D1 to D6, and the
@@ -143,7 +144,7 @@ func (m *machine) failsCheck(entry uint64) bool {
 	if r.lowest == 0 && r.Checks&cmm.Preemption == 0 || lowest >= m.load(cmm.I64, table+uint64(r.Layout.CheckLimit)) {
 		return false
 	}
-	m.storeFrame([]uint64{lowest, entry, r.DescribeArguments()}, table+uint64(r.Layout.CheckRequest))
+	m.storeFrame([]uint64{lowest, entry, object.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))
 	return true
 }
 

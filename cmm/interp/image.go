@@ -148,7 +148,7 @@ func (im *image) addRoutine(r *routine) {
 		im.askAddress(r.checkHandler)
 	}
 	if r.Info != nil {
-		im.addText(r.Info.Bytes())
+		im.addText(object.InfoTable(r.Info))
 	}
 	symbol := &im.Symbols[r.ids[r.Symbol]]
 	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
@@ -179,11 +179,11 @@ func (im *image) addFrameTable(r *routine, s *site, attached cmm.ExprID) {
 	var word []byte
 	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == cmm.ExprSymbol
 	if isSymbol {
-		flags, word = flags|cmm.FrameHasWord|cmm.FrameWordIsDistance, make([]byte, cmm.WordSize)
+		flags, word = flags|object.FrameHasWord|object.FrameWordIsDistance, make([]byte, cmm.WordSize)
 	} else if attached != 0 {
-		flags, word = flags|cmm.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
+		flags, word = flags|object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
 	}
-	im.addText(cmm.AppendFrameTable(nil, r.framePointers(s), flags, word))
+	im.addText(object.AppendFrameTable(nil, r.framePointers(s), flags, word))
 	if text := &im.Sections[object.Text]; isSymbol {
 		text.Relocs = append(text.Relocs, object.Reloc{
 			Offset: text.Size - wordOffset, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: -wordOffset, Kind: object.PC32,

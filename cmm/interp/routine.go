@@ -74,7 +74,7 @@ func (r *routine) placeScopes() {
 		case cmm.StmtLabel:
 			r.labels[s.Label()] = i
 		case cmm.StmtPush:
-			if scope.flags&cmm.FramePinned != 0 {
+			if scope.flags&object.FramePinned != 0 {
 				scope.top = scope.floor
 			}
 			scope.top -= len(r.Calls[s.Index].Frame)
@@ -82,7 +82,7 @@ func (r *routine) placeScopes() {
 			scopes = append(scopes, scope)
 		case cmm.StmtReserve:
 			scope.floor -= int(r.Exprs[s.X].Bits())
-			scope.flags = cmm.FramePinned
+			scope.flags = object.FramePinned
 			scopes = append(scopes, scope)
 		case cmm.StmtEnd:
 			scopes = scopes[:len(scopes)-1]

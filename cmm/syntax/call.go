@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) {
@@ -105,7 +106,7 @@ func (p *parser) primName() cmm.Primitive {
 	if _, _, isOp := cmm.LookupOp(text); !ok && isOp {
 		p.failf(tok.pos, "%%%s is an expression, not a primitive; write result = %%%[1]s(...);", text)
 	} else if !ok {
-		p.failf(tok.pos, "unknown primitive %%%s%s", text, cmm.DidYouMean(text, slices.Values(cmm.PrimNames())))
+		p.failf(tok.pos, "unknown primitive %%%s%s", text, spelling.DidYouMean(text, slices.Values(cmm.PrimNames())))
 	}
 	return prim
 }

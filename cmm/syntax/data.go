@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 var sectionKinds = map[string]cmm.Section{
@@ -46,7 +47,7 @@ func (p *parser) section(static bool) {
 	kind := p.takeString()
 	section, ok := sectionKinds[kind]
 	if !ok {
-		hint := cmm.DidYouMean(kind, maps.Keys(sectionKinds))
+		hint := spelling.DidYouMean(kind, maps.Keys(sectionKinds))
 		if hint == "" {
 			hint = "; the kinds are data, rodata, relrodata, bss and text"
 		}
@@ -68,6 +69,8 @@ func (p *parser) dataItem(index int32, static bool) {
 		p.next()
 		p.next()
 		p.addDataLabel(tok, index, static)
+	case (tok.kind == tokType || tok.kind == tokRegister) && p.peek() == tokColon:
+		p.unexpected(aName)
 	case p.acceptWord("align"):
 		p.addItem(cmm.Item{Kind: cmm.ItemAlign, Value: p.integer("an alignment", cmm.MaxAlignment), Pos: tok.pos})
 		p.semicolon()

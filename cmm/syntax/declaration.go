@@ -22,6 +22,9 @@ func (p *parser) declaration() {
 		p.importOrExport()
 	case kind == tokType:
 		pos := p.tok.pos
+		if p.peek() == tokLParen {
+			p.unexpected(aName)
+		}
 		if p.next(); p.tok.kind == tokName && p.peek() == tokLParen {
 			p.failf(pos, "a procedure does not declare the types of its results; start with its name")
 		}
@@ -30,6 +33,8 @@ func (p *parser) declaration() {
 			p.accept(tokComma)
 		}
 		p.failf(pos, `a variable cannot be global; put it in memory, as in section "data" { name: W_ 0; }`)
+	case kind == tokRegister && p.peek() == tokLParen:
+		p.unexpected(aName)
 	case !p.accept(tokSemicolon):
 		p.unexpected("a procedure or a section")
 	}
@@ -71,7 +76,7 @@ func (p *parser) signature() {
 	p.next()
 	tok := p.tok
 	if tok.kind == tokType && p.names[tok.val].signature == 0 {
-		p.unexpected("a name")
+		p.unexpected(aName)
 	}
 	p.next()
 	declared := cmm.Signature{Name: p.text(tok), Pos: tok.pos, Params: p.typeList()}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 var directiveNames = []string{
@@ -62,7 +63,7 @@ func (pp *preprocessor) directive(hash cmm.Pos) {
 	case "pragma":
 		pp.pragma(args)
 	default:
-		pp.errorf(word.pos, "unknown directive %s%s", pp.describe(word), cmm.DidYouMean(text, slices.Values(directiveNames)))
+		pp.errorf(word.pos, "unknown directive %s%s", pp.describe(word), spelling.DidYouMean(text, slices.Values(directiveNames)))
 	}
 }
 

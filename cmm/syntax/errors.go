@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // unwinding is the reason for a panic that leaves part of the input unread, after an error.
@@ -71,8 +72,17 @@ func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
 	p.unwind(toRecoveryPoint)
 }
 
+const aName = "a name"
+
 func (p *parser) unexpected(wanted string) {
 	switch p.tok.kind {
+	case tokType, tokRegister:
+		if what := "type"; wanted == aName {
+			if p.tok.kind == tokRegister {
+				what = "register"
+			}
+			p.failf(p.tok.pos, "%s is a %s, and cannot be a name", p.describe(p.tok), what)
+		}
 	case tokBadString:
 		p.lostBrace = p.lostBrace || strings.Contains(p.text(p.tok), "}")
 		p.failf(p.tok.pos, "this string has no closing quote")
@@ -104,7 +114,7 @@ func (p *parser) unknownType(tok token) {
 
 // didYouMean suggests the nearest of the file's names that suit.
 func (p *parser) didYouMean(text string, suits func(*name) bool) string {
-	return cmm.DidYouMean(text, func(yield func(string) bool) {
+	return spelling.DidYouMean(text, func(yield func(string) bool) {
 		for i := range p.names {
 			if suits(&p.names[i]) && !yield(p.names[i].text) {
 				return

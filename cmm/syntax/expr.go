@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // The levels of precedence, from the loosest.
@@ -248,7 +249,7 @@ func (p *parser) machop(opName token, pos cmm.Pos, args [3]cmm.ExprID, count int
 		p.errorf(pos, "%%%s is a statement, not an expression; write (result) = prim %%%[1]s(...);", text)
 	default:
 		known := slices.AppendSeq(cmm.OpNames(), maps.Keys(infoAccesses))
-		p.errorf(pos, "unknown operation %%%s%s", text, cmm.DidYouMean(text, slices.Values(known)))
+		p.errorf(pos, "unknown operation %%%s%s", text, spelling.DidYouMean(text, slices.Values(known)))
 	}
 	return p.addConst(pos, cmm.I64, 0, cmm.UntypedInt)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 //go:embed Cmm.h
@@ -88,7 +89,7 @@ func (pp *preprocessor) include(word token, args []token) {
 		pp.fatalf(word.pos, "includes nest more than %d deep", maxIncludeDepth)
 	}
 	if !pp.includeIfFound(header, nearby, args[0].pos) {
-		pp.fatalf(args[0].pos, "cannot find the header '%s'%s", header, cmm.DidYouMean(header, slices.Values(pp.builtinHeaders())))
+		pp.fatalf(args[0].pos, "cannot find the header '%s'%s", header, spelling.DidYouMean(header, slices.Values(pp.builtinHeaders())))
 	}
 }
 

@@ -148,7 +148,7 @@ func (p *parser) take(kind tokenKind, wanted string) token {
 	return p.previous
 }
 
-func (p *parser) takeName() token { return p.take(tokName, "a name") }
+func (p *parser) takeName() token { return p.take(tokName, aName) }
 
 func (p *parser) takeString() string { return p.stringValue(p.take(tokString, "a string")) }
 
@@ -216,7 +216,10 @@ func (p *parser) typeName() declaredType {
 	if p.tok.kind == tokName {
 		p.unknownType(p.tok)
 	}
-	tok := p.take(tokType, "a type")
+	return p.typeOf(p.take(tokType, "a type"))
+}
+
+func (p *parser) typeOf(tok token) declaredType {
 	n := &p.names[tok.val]
 	if n.typ == cmm.Void {
 		p.failf(tok.pos, "vector types such as '%s' are not supported", n.text)

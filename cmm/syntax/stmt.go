@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 func (p *parser) emit(s cmm.Stmt) { p.proc.Stmts = grow.Append(p.proc.Stmts, s) }
@@ -30,14 +31,8 @@ func (p *parser) statement() {
 		p.nameStatement()
 	case tokSemicolon:
 		p.next()
-	case tokType:
-		p.typeStatement()
-	case tokRegister:
-		reg := p.names[tok.val]
-		p.next()
-		p.expect(tokAssign)
-		p.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: reg.typ, Pos: tok.pos, Index: int32(reg.reg), X: p.expr()})
-		p.semicolon()
+	case tokType, tokRegister:
+		p.reservedStatement()
 	case tokGoto:
 		p.emitGoto(p.gotoTarget(), tok.pos)
 		p.semicolon()
@@ -92,8 +87,7 @@ func (p *parser) nameStatement() {
 	case tokAssign:
 		p.assignment(tok)
 	case tokColon:
-		p.next()
-		p.placeLabel(p.namedLabel(tok), tok.pos)
+		p.label(tok)
 	case tokLParen:
 		p.macroStatement(tok)
 	case tokLBrace:
@@ -103,6 +97,28 @@ func (p *parser) nameStatement() {
 		p.unknownType(tok)
 	default:
 		p.unexpected("'=' or ':' after " + p.describe(tok))
+	}
+}
+
+// label reads the colon after the name of one.
+func (p *parser) label(tok token) {
+	p.next()
+	p.placeLabel(p.namedLabel(tok), tok.pos)
+}
+
+// reservedStatement reads one that starts with a type or a register, whose names labels may have too.
+func (p *parser) reservedStatement() {
+	tok := p.tok
+	switch p.next(); {
+	case p.tok.kind == tokColon:
+		p.label(tok)
+	case tok.kind == tokType:
+		p.typeStatement(p.typeOf(tok), tok.pos)
+	default:
+		reg := p.names[tok.val]
+		p.expect(tokAssign)
+		p.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: reg.typ, Pos: tok.pos, Index: int32(reg.reg), X: p.expr()})
+		p.semicolon()
 	}
 }
 
@@ -175,16 +191,14 @@ func (p *parser) macroStatement(tok token) {
 			macros = append(macros, n.text)
 		}
 	}
-	if nearest := cmm.DidYouMean(text, slices.Values(macros)); nearest != "" {
+	if nearest := spelling.DidYouMean(text, slices.Values(macros)); nearest != "" {
 		p.failf(tok.pos, "unknown macro '%s'%s", text, nearest)
 	}
 	p.failf(tok.pos, "'%s' is no macro; write 'call' before a procedure, or 'foreign \"C\"' before a C function", text)
 }
 
-// typeStatement reads a store or a declaration.
-func (p *parser) typeStatement() {
-	pos := p.tok.pos
-	t := p.typeName()
+// typeStatement reads a store or a declaration, after its type.
+func (p *parser) typeStatement(t declaredType, pos cmm.Pos) {
 	if p.tok.kind == tokLBracket {
 		address := p.address()
 		p.expect(tokAssign)
@@ -203,6 +217,9 @@ func (p *parser) typeStatement() {
 
 func (p *parser) gotoTarget() cmm.LabelID {
 	p.next()
+	if p.accept(tokType) || p.accept(tokRegister) {
+		return p.namedLabel(p.previous)
+	}
 	return p.namedLabel(p.take(tokName, "a label"))
 }
 

@@ -68,7 +68,7 @@ type CallSite struct {
 	Word                    ID    // a constant for the frame table, or 0
 	NewSp                   int32 // where a Jump or a Return leaves Sp
 	Poll                    bool  // see Func.IsPoll
-	Pinned                  bool  // see cmm.FramePinned
+	Pinned                  bool  // see object.FramePinned
 }
 
 // BlockID indexes [Func.Blocks].

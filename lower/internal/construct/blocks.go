@@ -64,19 +64,9 @@ func (b *Builder) leaves(s *cmm.Stmt) bool {
 		return true
 	case cmm.StmtCall, cmm.StmtCCall, cmm.StmtPrim:
 		call := &b.p.Calls[s.Index]
-		return call.NeverReturns || s.Kind == cmm.StmtPrim && call.Prim.NeverReturns() ||
-			s.Kind == cmm.StmtCCall && b.endsProcess(&b.p.Exprs[call.Target])
+		return call.NeverReturns || s.Kind == cmm.StmtPrim && call.Prim.NeverReturns()
 	}
 	return false
-}
-
-// endsProcess reports whether a C function is one that, by the C standard, never returns.
-func (b *Builder) endsProcess(target *cmm.Expr) bool {
-	if target.Kind != cmm.ExprSymbol {
-		return false
-	}
-	symbol := &b.f.Module.Symbols[target.Symbol()]
-	return symbol.Kind == cmm.External && (symbol.Name == "abort" || symbol.Name == "exit" || symbol.Name == "_Exit")
 }
 
 // openScope adds the scope of s. Scopes are numbered as their statements stand.

@@ -1,8 +1,6 @@
 package construct
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -109,6 +107,19 @@ func (b *Builder) placeLocals(convention *abi.Convention, locals []cmm.LocalID, 
 	return assigner.StackWords
 }
 
+// nextRegister is where a convention puts value i, or NoReg for the stack. Only C has places.
+func (b *Builder) nextRegister(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Reg {
+	switch {
+	case len(places) == 0 || places[i] == cmm.InOrder:
+	case places[i] == cmm.OnStack:
+		args.StackWords++
+		return abi.NoReg
+	case b.regs.CResultAddress != b.regs.CArgs[abi.Int][0]:
+		return b.regs.CResultAddress
+	}
+	return args.Next(t)
+}
+
 // receive assigns the locals that placeLocals has placed. Stack words lie from base+offset up.
 func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offset int32) {
 	for i, o := range b.operands {
@@ -162,40 +173,6 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	site.FrameEnd, site.ScopeLow = scope.pushed, scope.low
 	site.Pinned = scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
 	return id, site
-}
-
-// polls reports whether a block ends with a poll, as one of each cycle must. In `if c { goto top; }`
-// it comes before the test, so that the loop still ends with its test.
-func (b *Builder) polls(id ssa.BlockID) bool {
-	if b.PollHandler == 0 || b.isBareBackEdge(id) {
-		return false
-	}
-	block := &b.f.Blocks[id]
-	return slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool {
-		return b.f.Blocks[succ].Index <= block.Index || b.isBareBackEdge(succ)
-	}) && !b.claimsHeap(id)
-}
-
-// claimsHeap reports whether a block advances Hp. It then either has yet to test the limit, or lives
-// on room that an earlier test found. Another thread would take that room, so there is no poll.
-func (b *Builder) claimsHeap(id ssa.BlockID) bool {
-	return slices.ContainsFunc(b.p.Stmts[b.spans[id].start:b.spans[id].end], func(s cmm.Stmt) bool {
-		return s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp
-	})
-}
-
-// isBareBackEdge reports whether a block is one arm of a test, and does nothing but go back.
-func (b *Builder) isBareBackEdge(id ssa.BlockID) bool {
-	block, at := &b.f.Blocks[id], b.spans[id]
-	return block.Kind == ssa.Goto && at.end == at.start+1 && b.p.Stmts[at.start].Kind == cmm.StmtGoto &&
-		len(block.Preds) == 1 && b.f.Blocks[block.Preds[0]].Kind == ssa.If && b.f.Blocks[block.Succs[0]].Index < block.Index
-}
-
-func (b *Builder) poll() {
-	b.operands = b.operands[:0]
-	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
-	site.Poll = true
-	b.receiveRegisters(id)
 }
 
 // leave translates a jump with arguments, or a return.

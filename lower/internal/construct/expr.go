@@ -83,7 +83,7 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 			return b.f.Const(e.Type, value)
 		}
 	}
-	if cmm.Lobits <= e.Op && e.Op <= cmm.Bitcast {
+	if e.Op.IsConversion() {
 		return b.convert(e.Op, e.Type, operand, args[0])
 	}
 	if operand < cmm.I32 {

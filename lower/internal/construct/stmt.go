@@ -2,7 +2,6 @@ package construct
 
 import (
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -140,17 +139,4 @@ func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
 	if len(call.Results) > 0 {
 		b.assign(call.Results[0], result)
 	}
-}
-
-// nextRegister is where a convention puts value i, or NoReg for the stack. Only C has places.
-func (b *Builder) nextRegister(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Reg {
-	switch {
-	case len(places) == 0 || places[i] == cmm.InOrder:
-	case places[i] == cmm.OnStack:
-		args.StackWords++
-		return abi.NoReg
-	case b.regs.CResultAddress != b.regs.CArgs[abi.Int][0]:
-		return b.regs.CResultAddress
-	}
-	return args.Next(t)
 }

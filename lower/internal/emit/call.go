@@ -3,10 +3,10 @@ package emit
 import (
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
 )
 
 func (e *Emitter) destination(in *mach.Inst) mach.Destination {
@@ -85,18 +85,18 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]
 	if site.Word != 0 {
-		flags, attached = cmm.FrameHasWord, binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
+		flags, attached = object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
 	}
 	if constant.Op == ssa.Symbol {
-		flags |= cmm.FrameWordIsDistance
+		flags |= object.FrameWordIsDistance
 	}
 	if site.Pinned {
-		flags |= cmm.FramePinned
+		flags |= object.FramePinned
 	}
 	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
 		flags = 0 // GHC reads that field as a table of static references
 	}
-	e.table = cmm.AppendFrameTable(e.table[:0], e.pointers, flags, attached)
+	e.table = object.AppendFrameTable(e.table[:0], e.pointers, flags, attached)
 	e.Buffer.Align(word, word)
 	if constant.Op != ssa.Symbol {
 		e.Buffer.Data(e.table)

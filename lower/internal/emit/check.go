@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/object"
 )
 
 // pinnedRoom is what a procedure with a pinned frame asks for on behalf of its callees. A runtime
@@ -30,7 +31,7 @@ func (e *Emitter) checkLimit() {
 		e.Backend.Store(request(0), tested)
 		e.Backend.LoadAddress(scratch, mach.SymbolAt(e.ssa.Proc.Symbol, 0))
 		e.Backend.Store(request(1), scratch)
-		e.Backend.Const(scratch, cmm.I64, e.ssa.Proc.DescribeArguments())
+		e.Backend.Const(scratch, cmm.I64, object.DescribeArguments(e.ssa.Proc))
 		e.Backend.Store(request(2), scratch)
 		e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(e.CheckHandler, 0)})
 	})

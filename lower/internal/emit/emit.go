@@ -56,7 +56,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.markOrigin()
 	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
 	if info := e.ssa.Proc.Info; info != nil {
-		table := info.Bytes()
+		table := object.InfoTable(info)
 		e.Buffer.Data(make([]byte, -len(table)&(e.Target.ProcAlign-1)))
 		e.Buffer.Data(table)
 	}

@@ -3,8 +3,6 @@ package cmmc
 import (
 	"fmt"
 	"strings"
-
-	"github.com/cmmc/cmmc/object"
 )
 
 // profileDefines tell programs, and the runtime, that there is a profile.
@@ -38,15 +36,15 @@ func stringLiteral(text string) string {
 	return `"` + escaped.String() + `"`
 }
 
-func (o *Options) compileProfiler() (*object.Object, error) {
+func (o *Options) compileProfiler() (runtimePart, error) {
 	text := "#define PROFILE_PATH " + stringLiteral(o.Profile) + "\n" + include("profile.cmm")
 	profiler, err := (&Options{Target: o.Target, Verify: o.Verify}).compileRuntime(text)
 	if err != nil {
-		return nil, err
+		return runtimePart{}, err
 	}
 	profiler.Procs = nil // so that its time goes to its callers
 	for _, name := range []string{"__cxa_atexit", "cmmc_find_sampled_thread"} {
 		profiler.Symbols[profiler.Lookup(name)].Weak = true
 	}
-	return profiler, nil
+	return runtimePart{object: profiler}, nil
 }

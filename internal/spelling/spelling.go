@@ -1,4 +1,5 @@
-package cmm
+// Package spelling suggests what a misspelt name was meant to be.
+package spelling
 
 import (
 	"iter"

@@ -1,0 +1,62 @@
+package construct
+
+import "github.com/cmmc/cmmc/cmm"
+
+// These tell the phiPlacer which variables a statement reads and writes.
+
+func (b *Builder) scanStmt(s *cmm.Stmt) {
+	p := &b.phis
+	b.scanExpr(s.X)
+	b.scanExpr(s.Y)
+	switch {
+	case s.Kind == cmm.StmtAssign || s.Kind == cmm.StmtReserve:
+		p.write(variable(s.Local()))
+	case s.Kind == cmm.StmtSetReg:
+		p.write(b.registerVariable(s.Reg()))
+	case s.HasCall():
+		b.scanCall(s.Kind, &b.p.Calls[s.Index])
+	}
+}
+
+func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
+	p := &b.phis
+	b.scanExpr(call.Target)
+	for _, e := range call.Args {
+		b.scanExpr(e)
+	}
+	for _, e := range call.Frame {
+		b.scanExpr(e)
+	}
+	if kind != cmm.StmtCCall && kind != cmm.StmtPrim && kind != cmm.StmtPush {
+		for set := b.threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
+			p.read(b.registerVariable(firstReg(set)))
+		}
+	}
+	if kind == cmm.StmtCall {
+		for set := b.threaded | b.named; set != 0; set &= set - 1 {
+			p.write(b.registerVariable(firstReg(set)))
+		}
+	}
+	for _, local := range call.Results {
+		p.write(variable(local))
+	}
+}
+
+func (b *Builder) scanExpr(id cmm.ExprID) {
+	for id != 0 {
+		e := &b.p.Exprs[id]
+		switch e.Kind {
+		case cmm.ExprLocal:
+			b.phis.read(variable(e.Local()))
+		case cmm.ExprReg:
+			b.phis.read(b.registerVariable(e.Reg()))
+		case cmm.ExprLoad, cmm.ExprOp:
+			if b.scanExpr(e.Args[1]); e.Args[2] != 0 {
+				b.scanExpr(e.Args[2])
+			}
+			id = e.Args[0]
+			continue
+		}
+		return
+	}
+}

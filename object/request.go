@@ -1,0 +1,37 @@
+package object
+
+import "github.com/cmmc/cmmc/cmm"
+
+// DescribeArguments is the last word of the request that p's failed check leaves: see [cmm.Layout].
+func DescribeArguments(p *cmm.Proc) (description uint64) {
+	const unstoppable, countShift, stackShift = 1 << 6, 8, 24
+	if p.Checks&cmm.Preemption == 0 {
+		description = unstoppable
+	}
+	var ints, floats, stacked uint64
+	onStack := func(t cmm.Type) {
+		if t == cmm.GCPtr && stackShift+stacked < 64 {
+			description |= 1 << (stackShift + stacked)
+		} else if t == cmm.GCPtr {
+			description |= unstoppable
+		}
+		stacked++
+	}
+	for _, param := range p.Params {
+		switch t := p.Locals[param].Type; {
+		case t.IsFloat() && floats < cmm.ArgRegs:
+			floats++
+		case !t.IsFloat() && ints < cmm.ArgRegs:
+			if t == cmm.GCPtr {
+				description |= 1 << ints
+			}
+			ints++
+		default:
+			onStack(t)
+		}
+	}
+	for _, field := range p.Fields {
+		onStack(p.Locals[field].Type)
+	}
+	return description | stacked<<countShift
+}
