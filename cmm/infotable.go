@@ -29,4 +29,8 @@ const (
 	Constr   = 1  // a heap object with Ptrs pointers and then NPtrs other words
 	RetSmall = 30 // a stack frame
 	RetBig   = 31 // a stack frame with a bitmap of its own
+	RetFun   = 32 // a stack frame whose size is not in its table
+
+	UnderflowFrame = 35 // a stack frame whose first field is the address at which the stack goes on
+	StopFrame      = 36 // the last frame of a stack
 )

@@ -66,6 +66,7 @@ func (w *worker) describe(c *compiled) {
 		t.rows[0].Frame, t.rows[1].Offset = w.ssa.Frame.ReturnAddress, 1
 	}
 	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
+	c.proc.Pushed = pushedFrame(w.proc)
 	for _, call := range w.proc.Inlined {
 		file, line := t.locate(sources, call.Pos)
 		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{
@@ -73,6 +74,20 @@ func (w *worker) describe(c *compiled) {
 		})
 	}
 	c.files = slices.Clone(t.files)
+}
+
+// pushedFrame gives [object.Proc.Pushed].
+func pushedFrame(p *cmm.Proc) int32 {
+	if p.Info == nil || p.Info.Kind != cmm.InfoRet {
+		return 0
+	}
+	switch t := p.Info.ClosureType; {
+	case t == cmm.UnderflowFrame && (p.Layout == nil || !p.Layout.GHC):
+		return object.LinkFrame
+	case t == cmm.UnderflowFrame || t == cmm.StopFrame || t == cmm.RetFun:
+		return object.UnknownFrame
+	}
+	return int32(1+len(p.Info.Frame)) * cmm.WordSize
 }
 
 func (w *worker) locals() (locals []object.Local) {

@@ -114,6 +114,7 @@ func (c *codec) proc(p *Proc) {
 	list(c, &p.Rows, (*codec).row)
 	list(c, &p.Inlined, (*codec).inlinedCall)
 	list(c, &p.Locals, (*codec).local)
+	number(c, &p.Pushed)
 }
 
 func (c *codec) row(r *Row) {

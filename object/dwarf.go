@@ -56,6 +56,9 @@ func (im *Image) DebugFile(base uintptr) []byte {
 func (f *elfFile) describe(im *Image, o Object) {
 	f.addDWARF(&o)
 	o.Symbols = slices.Clip(o.Symbols)
+	if o.Debug {
+		o.namePushedFrames()
+	}
 	for _, id := range im.stubs {
 		o.addSymbol(Symbol{
 			Name: o.Symbols[id].Name + "@plt", Section: Text, Local: true, Code: true,

@@ -1,19 +1,25 @@
 package object
 
-import "slices"
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/cmmc/cmmc/cmm"
+)
 
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
 const (
-	cfaNop            = 0x00
-	cfaAdvanceLoc4    = 0x04
-	cfaUndefined      = 0x07
-	cfaSameValue      = 0x08
-	cfaDefine         = 0x0c
-	cfaDefineOffset   = 0x0e
-	cfaOffsetSigned   = 0x11
-	cfaValueOffSigned = 0x15
-	cfaAdvanceLoc     = 0x40 // plus a distance below 64
-	cfaRestore        = 0xc0 // plus a register
+	cfaNop                = 0x00
+	cfaAdvanceLoc4        = 0x04
+	cfaUndefined          = 0x07
+	cfaSameValue          = 0x08
+	cfaDefine             = 0x0c
+	cfaDefineOffset       = 0x0e
+	cfaDefineByExpression = 0x0f
+	cfaOffsetSigned       = 0x11
+	cfaValueOffSigned     = 0x15
+	cfaAdvanceLoc         = 0x40 // plus a distance below 64
+	cfaRestore            = 0xc0 // plus a register
 )
 
 // frameBias is added to the address of a procedure's return address to give its canonical frame
@@ -35,35 +41,28 @@ func (d *debugSection) writeFrames(o *Object) {
 		d.bytes(cfaValueOffSigned, m.sp)
 		d.signed(-frameBias)
 	})
-	rows := make([][]Row, len(o.Symbols))
-	for _, p := range o.Procs {
-		rows[p.Symbol] = p.Rows
+	describe := func(start, size int64, body func()) {
+		d.frameEntry(func() {
+			d.startOf(d.index)
+			d.address(start)
+			d.data = append64(d.data, size)
+			body()
+		})
 	}
-	ends := map[int64]bool{}
-	for _, s := range o.Symbols {
-		if s.Code && s.Size != 0 {
-			ends[s.Offset+s.Size] = true
-		}
+	procs := make([]*Proc, len(o.Symbols))
+	for i := range o.Procs {
+		procs[o.Procs[i].Symbol] = &o.Procs[i]
 	}
-	hasFrame := func(r Row) bool { return r.Frame != UnknownFrame }
+	startUp := &Proc{Rows: []Row{{Frame: UnknownFrame}}} // where a backtrace ends
 	for i, s := range o.Symbols {
 		if !s.Code || s.Section != Text || s.Size == 0 {
 			continue
 		}
-		if rows[i] == nil { // start-up code, where a backtrace ends
-			rows[i] = []Row{{Frame: UnknownFrame}}
+		p := cmp.Or(procs[i], startUp)
+		if p.Pushed != 0 {
+			describe(s.Offset-1, 1, func() { d.writePushedFrame(p.Pushed) })
 		}
-		// A debugger looks up the byte before a return address. If that address starts a procedure, as
-		// at the base of a thread's stack, the byte is its info table's, and must end a backtrace too.
-		if s.Offset > 0 && !ends[s.Offset] && len(rows[i]) > 0 && !slices.ContainsFunc(rows[i], hasFrame) {
-			s.Offset, s.Size = s.Offset-1, s.Size+1
-		}
-		d.frameEntry(func() {
-			d.startOf(d.index)
-			d.address(s.Offset)
-			d.data = append64(d.data, s.Size)
-			d.writeFrameRows(rows[i])
-		})
+		describe(s.Offset, s.Size, func() { d.writeFrameRows(p.Rows) })
 	}
 }
 
@@ -94,11 +93,43 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 		if frame == UnknownFrame {
 			d.bytes(cfaRestore | returnAddress)
 		}
-		if frame = r.Frame; frame == UnknownFrame {
-			d.bytes(cfaUndefined, returnAddress)
-		} else {
-			d.bytes(cfaDefineOffset)
-			d.unsigned(frameBias + int64(frame))
+		frame = r.Frame
+		d.writeFrameSize(frame)
+	}
+}
+
+func (d *debugSection) writeFrameSize(frame int32) {
+	if frame == UnknownFrame {
+		d.bytes(cfaUndefined, d.file.machine.returnAddress)
+	} else {
+		d.bytes(cfaDefineOffset)
+		d.unsigned(frameBias + int64(frame))
+	}
+}
+
+// writePushedFrame describes the byte before a procedure, which a debugger looks up when it finds the
+// procedure's address on a stack.
+func (d *debugSection) writePushedFrame(size int32) {
+	if size != LinkFrame {
+		d.writeFrameSize(size)
+		return
+	}
+	next := binary.AppendUvarint([]byte{opRegisterBased + d.file.machine.sp, cmm.WordSize, opLoad, opPlusUnsigned}, frameBias)
+	d.bytes(cfaDefineByExpression, byte(len(next)))
+	d.bytes(next...)
+}
+
+// namePushedFrames gives a symbol to each byte that writePushedFrame describes. A link may lead to a
+// lower address, which gdb takes for a corrupt stack unless the frame has the name of GCC's links.
+func (o *Object) namePushedFrames() {
+	for _, p := range o.Procs {
+		s := o.Symbols[p.Symbol]
+		name := s.Name + ".frame"
+		if p.Pushed == LinkFrame {
+			name = "__morestack"
+		}
+		if p.Pushed != 0 {
+			o.addSymbol(Symbol{Name: name, Section: Text, Local: true, Code: true, Offset: s.Offset - 1, Size: 1})
 		}
 	}
 }

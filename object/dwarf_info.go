@@ -19,9 +19,11 @@ const (
 	formOffset    = 0x17
 	formLocation  = 0x18
 
+	opLoad          = 0x06
 	opSigned        = 0x11
 	opOr            = 0x21
 	opPlus          = 0x22
+	opPlusUnsigned  = 0x23
 	opLiteral       = 0x30 // plus a number below 32
 	opRegisterBased = 0x70 // plus a register
 	opFrameBased    = 0x91

@@ -69,6 +69,8 @@ func (w *lineWriter) proc(p *Proc, start int64) {
 			// The prologue checks the stack and puts parameters in their places. gdb skips one that it
 			// does not recognise only if the entry lies in the middle of a line, so that starts a byte early.
 			w.row(start-1, r)
+		case i == 0 && p.Pushed != 0:
+			w.row(start-1, r) // the byte that stands for its frames
 		case i == 0 || r.File != w.file || r.Line != w.line:
 			w.row(start+int64(r.Offset), r)
 		}

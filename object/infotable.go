@@ -37,6 +37,7 @@ const (
 	FramePinned         = 1 << iota // the call is inside a reserve or a push, so its frame must not move
 	FrameHasWord                    // the call's own word is at -24
 	FrameWordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
+	FrameCopyable                   // a pinned frame may go on as a copy, if the original is left as it is
 )
 
 // AppendFrameTable appends the table that lies in front of a call's return point. There is an

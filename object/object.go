@@ -94,6 +94,9 @@ type Proc struct {
 	Rows    []Row    // by increasing offset; the first is at 0
 	Inlined []InlinedCall
 	Locals  []Local // only for debuggers
+	// Pushed is not 0 if frames are pushed that return to the procedure's start. It is their size in
+	// bytes, LinkFrame, or UnknownFrame if a stack ends there.
+	Pushed int32
 	// Stack bounds the bytes that the procedure itself uses below Sp, and on either side of the C
 	// stack pointer. Only the compiler knows it: files do not keep it.
 	Stack int32
@@ -111,6 +114,9 @@ type Local struct {
 
 // UnknownFrame is the Frame of a row at which the return address cannot be found.
 const UnknownFrame = -1 << 31
+
+// LinkFrame stands for the size of a frame whose second word is the address of the next one.
+const LinkFrame = -1
 
 // Row holds from its offset in a procedure to that of the next row. The row of the byte before
 // a return address has the line of the call, and the Frame that holds when Sp points at that address.

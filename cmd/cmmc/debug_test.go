@@ -71,6 +71,13 @@ func TestGDBWithThreads(t *testing.T) {
 	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
 }
 
+func TestGDBAcrossChunks(t *testing.T) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
+		const source = "testdata/link/chunks.cmm"
+		debugSession(t, source, "putchar", target, compileAlone(t, target, nil, "-g", source))
+	})
+}
+
 func TestGDBInLoadedCode(t *testing.T) {
 	if testenv.Emulated() {
 		t.Skip("debugging a Go program through qemu's stub sometimes hangs")

@@ -68,7 +68,7 @@ type CallSite struct {
 	Word                    ID    // a constant for the frame table, or 0
 	NewSp                   int32 // where a Jump or a Return leaves Sp
 	Poll                    bool  // see Func.IsPoll
-	Pinned                  bool  // see object.FramePinned
+	Pinned, Copyable        bool  // see object.FramePinned and object.FrameCopyable
 }
 
 // BlockID indexes [Func.Blocks].

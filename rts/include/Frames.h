@@ -8,6 +8,9 @@
 // Whether the frame must stay where it is, and the frames after it too.
 #define FRAME_IS_PINNED(frame) (I32[W_[frame] - 4] & 1 != 0)
 
+// Whether the frame can go on as a copy, as long as the original is left as it is.
+#define FRAME_CAN_BE_COPIED(frame) (I32[W_[frame] - 4] & 9 != 1)
+
 // The number of words after the return address, and the address of their bitmap's first word.
 #define FRAME_SMALL_LAYOUT(frame) W_[W_[frame] - 16]
 #define FRAME_BIG_LAYOUT(frame) (W_[frame] + %sx64(I32[W_[frame] - 16]))

@@ -6,10 +6,10 @@
 #define OBSERVED
 // Tells events.cmm, by a C call, which uses no Cmm stack. The caller owns the capability.
 #define EVENT(name, ...) ccall name(__VA_ARGS__)
-// Two more words of a fiber's header.
+// Two more words of a fiber's record.
 #define FIBER_OBSERVED_BYTES 16
-#define Fiber_cost_centres(f) W_[(f) + FIBER_HEADER - CHUNK_HEADER - 16]
-#define Fiber_serial(f) W_[(f) + FIBER_HEADER - CHUNK_HEADER - 8]
+#define Fiber_cost_centres(f) W_[(f) + FIBER_FIELD_BYTES]
+#define Fiber_serial(f) W_[(f) + FIBER_FIELD_BYTES + 8]
 #else
 #define EVENT(name, ...)
 #define FIBER_OBSERVED_BYTES 0

@@ -36,7 +36,7 @@
 #define Next(waiter) W_[(waiter) + 32]
 #define Previous(waiter) W_[(waiter) + 40]
 
-// A fiber's record never moves, and ends with the first chunk of its stack. Its Sp and limit are
+// A fiber's record never moves, and follows the first chunk of its stack. Its Sp and limit are
 // those of the stack that it holds now: a thread may be in a coroutine, which then holds the stack
 // that resumed it. The limit is always up to date, and Sp whenever that stack is not running.
 #define Fiber_sp(f) W_[f]
@@ -63,10 +63,14 @@
 #define Fiber_exception(f) W_[(f) + FIBER_EXCEPTION]
 #define FIBER_LOCAL 96
 #define Fiber_local(f) W_[(f) + FIBER_LOCAL]
-#define FIBER_HEADER (112 + FIBER_OBSERVED_BYTES) // the first chunk's header included
-#define FIBER_BYTES (224 + FIBER_OBSERVED_BYTES)
-#define Fiber_base_frame(f) ((f) + FIBER_BYTES - WDS(1))
-#define FIBER_OF_BASE_FRAME(frame) ((frame) + WDS(1) - FIBER_BYTES)
+#define FIBER_FIELD_BYTES 104
+#define FIRST_CHUNK_BYTES 112
+#define FIBER_BYTES (CHUNK_HEADER + FIRST_CHUNK_BYTES + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES)
+#define Fiber_first_limit(f) ((f) - FIRST_CHUNK_BYTES)
+#define FIBER_OF_FIRST_LIMIT(limit) ((limit) + FIRST_CHUNK_BYTES)
+// Fiber_sp follows it, so a coroutine's base frame is a link to the stack of its resumer.
+#define Fiber_base_frame(f) ((f) - WDS(1))
+#define FIBER_OF_BASE_FRAME(frame) ((frame) + WDS(1))
 
 // Fiber_state.
 #define FREE 0
@@ -143,11 +147,10 @@
 #define Cap_nursery(c) ((c) + 928)
 #define Cap_nursery_words(c) I32[Cap_nursery(c) + OFFSET_bdescr_blocks]
 #define Cap_state(c) ((c) + 952)
-#define Cap_task(c) W_[(c) + 960]
-#define Cap_os_thread(c) W_[(c) + 968]
+#define Cap_task(c) W_[(c) + 960] // its owner, or NULL
 #define Cap_expired(c) W_[(c) + 976] // a time slice has ended
 #define Cap_fair_head(c) W_[(c) + 984]
-#define Cap_calls(c) W_[(c) + 992] // safe calls begun here, less those ended here
+#define Cap_calls(c) W_[(c) + 992] // summed over all: the safe calls that are running C
 #define Cap_loosenings(c) W_[(c) + 1000]
 #define Cap_loosenings_seen(c) W_[(c) + 1008]
 #define Cap_dirty_fibers(c) W_[(c) + 1016]
@@ -170,10 +173,10 @@
 
 #define Task_granted(t) W_[t] // the capability that it has been handed
 #define Task_bound_thread(t) W_[(t) + 8]
-#define Task_calling_thread(t) W_[(t) + 16] // the thread whose safe call it is making
+#define Task_calling_thread(t) W_[(t) + 16] // the thread whose safe call it is making, or NULL
 #define Task_last_cap(t) W_[(t) + 24]
-#define TASK_OS_THREAD(t) ((t) + 48)
-#define Task_os_thread(t) W_[TASK_OS_THREAD(t)]
+#define Task_outer(t) W_[(t) + 56] // the task in whose safe call C called this one, or NULL
+#define Task_os_thread(t) ((t) + 48)
 #define Task_condition(t) ((t) + 64)
 #define TASK_HEADER 128
 #define Task_events(t) ((t) + TASK_HEADER) // 4 KiB for epoll
@@ -230,7 +233,9 @@
 #define FIXED_HEADER 16
 
 #define YOUNG_BYTES (1 << CMMC_YOUNG_BITS)
-#define LEAST_MAJOR_THRESHOLD (32 * MIB)
+// Each minor collection promotes whatever is alive, so the old space soon reaches any threshold, and
+// fresh pages cost more than a major collection of a small heap does.
+#define LEAST_MAJOR_THRESHOLD (4 * MIB)
 #define OLD_BYTES (W_[old_next] - W_[old_start] + W_[fixed_bytes])
 
 #define INFO_TYPE_OF(info) %zx64(I32[(info) - 8])

@@ -17,6 +17,8 @@ type scope struct {
 	parent int32
 	pushed int32 // the lowest word of the innermost push, or the return address
 	low    int32 // the lowest word of all
+	// copyable marks a reserve that holds a call, in a procedure whose stack may grow.
+	copyable bool
 }
 
 // makeBlocks splits the statements into blocks, and joins those by edges.
@@ -41,7 +43,7 @@ func (b *Builder) makeBlocks() {
 		case cmm.StmtLabel:
 			last.start, b.labelBlock[s.Label()] = i+1, ssa.BlockID(len(b.spans)-1)
 		case cmm.StmtPush, cmm.StmtReserve:
-			current = b.openScope(current, s)
+			current = b.openScope(current, i)
 		case cmm.StmtEnd:
 			current = b.scopes[current].parent
 		}
@@ -70,18 +72,34 @@ func (b *Builder) leaves(s *cmm.Stmt) bool {
 }
 
 // openScope adds the scope of s. Scopes are numbered as their statements stand.
-func (b *Builder) openScope(parent int32, s *cmm.Stmt) int32 {
-	inner := b.scopes[parent]
+func (b *Builder) openScope(parent, stmt int32) int32 {
+	s, inner := &b.p.Stmts[stmt], b.scopes[parent]
 	inner.parent = parent
 	if s.Kind == cmm.StmtPush {
 		inner.low -= int32(len(b.p.Calls[s.Index].Frame)) * cmm.WordSize
 		inner.pushed = inner.low
 	} else {
 		inner.low -= int32(b.p.Exprs[s.X].Bits()) * cmm.WordSize
+		inner.copyable = b.p.HasChecks() && inner.low < b.scopes[parent].low && holdsCall(b.p.Stmts[stmt+1:])
 	}
 	b.f.Frame.Low = min(b.f.Frame.Low, inner.low)
 	b.scopes = append(b.scopes, inner)
 	return int32(len(b.scopes) - 1)
+}
+
+// holdsCall reports whether the scope whose body starts the statements has a Cmm call in it.
+func holdsCall(stmts []cmm.Stmt) bool {
+	for i, depth := 0, 0; i < len(stmts) && depth >= 0; i++ {
+		switch stmts[i].Kind {
+		case cmm.StmtCall:
+			return true
+		case cmm.StmtPush, cmm.StmtReserve:
+			depth++
+		case cmm.StmtEnd:
+			depth--
+		}
+	}
+	return false
 }
 
 func (b *Builder) addEdges(id ssa.BlockID) {

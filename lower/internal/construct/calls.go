@@ -172,6 +172,7 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	scope := b.scopes[b.scope]
 	site.FrameEnd, site.ScopeLow = scope.pushed, scope.low
 	site.Pinned = scope.low != scope.pushed || scope.pushed != b.f.Frame.ReturnAddress
+	site.Copyable = scope.copyable && scope.pushed == b.f.Frame.ReturnAddress
 	return id, site
 }
 

@@ -61,16 +61,27 @@ func (b *Builder) translate(s *cmm.Stmt) {
 	case cmm.StmtPush:
 		b.operands = b.operands[:0]
 		b.addStackOperands(b.p.Calls[s.Index].Frame)
-		b.scope = b.openScope(b.scope, s)
+		b.scope = b.openScope(b.scope, b.stmt)
 		b.storeStackOperands(ssa.BaseSp, b.scopes[b.scope].low)
 	case cmm.StmtReserve:
 		high := b.scopes[b.scope].low
-		b.scope = b.openScope(b.scope, s)
+		b.scope = b.openScope(b.scope, b.stmt)
 		b.f.Frame.Reserves = append(b.f.Frame.Reserves, ssa.Area{Low: b.scopes[b.scope].low, High: high})
-		b.assign(s.Local(), b.baseAddress(ssa.BaseSp, int64(b.scopes[b.scope].low)))
+		b.assign(s.Local(), b.reservedAddress(&b.scopes[b.scope]))
 	case cmm.StmtEnd:
 		b.scope = b.scopes[b.scope].parent
 	}
+}
+
+// reservedAddress is that of a reserve's words. They stay behind when their frame is copied, so the
+// address must then not be worked out from Sp again: an atomic load hides where it came from.
+func (b *Builder) reservedAddress(s *scope) ssa.ID {
+	address := b.baseAddress(ssa.BaseSp, int64(s.low))
+	if !s.copyable {
+		return address
+	}
+	b.storeAt(ssa.BaseSp, s.low, cmm.I64, address)
+	return b.add(ssa.Value{Op: ssa.AtomicLoad, Type: cmm.I64, From: cmm.I64, Aux: int64(cmm.Relaxed), Args: [3]ssa.ID{address}})
 }
 
 func (b *Builder) setRegister(r cmm.Reg, value ssa.ID) {

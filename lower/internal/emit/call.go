@@ -93,6 +93,9 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 	if site.Pinned {
 		flags |= object.FramePinned
 	}
+	if site.Copyable {
+		flags |= object.FrameCopyable
+	}
 	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
 		flags = 0 // GHC reads that field as a table of static references
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
-// pinnedRoom is what a procedure with a pinned frame asks for on behalf of its callees. A runtime
+// pinnedRoom is what a procedure that calls inside a push asks for on behalf of its callees. A runtime
 // cannot move that frame, so a loop in it would otherwise grow the stack at each call.
 const pinnedRoom = 512
 
@@ -17,7 +17,7 @@ const pinnedRoom = 512
 func (e *Emitter) checkLimit() {
 	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()
-	if slices.ContainsFunc(e.ssa.Calls, func(site ssa.CallSite) bool { return site.Pinned }) {
+	if slices.ContainsFunc(e.ssa.Calls, func(site ssa.CallSite) bool { return site.Pinned && !site.Copyable && !site.Poll }) {
 		low -= pinnedRoom
 	}
 	if low < 0 {
