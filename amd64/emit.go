@@ -60,6 +60,9 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.op1(m, size, in.Reg(0))
 	case formBinary:
 		m = b.binary(m, size, in.Reg(0), in.Reg(1), source(in, 2))
+	case formBinaryImm:
+		b.move(size, in.Reg(0), in.Reg(1))
+		b.op3(m, size, in.Reg(0), in.Reg(2), immediate)
 	case formChecked:
 		x, y := in.Reg(1), source(in, 2)
 		if in.Reg(0) == y && m.has(commutes) {
@@ -86,6 +89,9 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.divideWide(in.Reg(3), in.Reg(5))
 	case formBitScan:
 		b.bitScan(m, size, in.Reg(0), in.Reg(1), in.Reg(2))
+	case formRepeat:
+		b.op0(rep)
+		b.op0(m)
 	case formToInt:
 		b.toInt(m, size, in.Reg(0), in.Reg(1))
 	default:

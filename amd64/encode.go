@@ -299,6 +299,9 @@ func (e *encoder) askLibrary(s *shape, disp, imm int64) []byte {
 		p.RestArgs = []obj.Addr{p.From}
 		p.From = s.libraryOperand(2, disp, imm)
 	}
+	if s.mnemonic == cmpp { // the library takes its immediate last
+		p.From, p.RestArgs[0], p.To = p.RestArgs[0], p.To, p.From
+	}
 	if s.mnemonic.has(intelOrder) {
 		p.From, p.To = p.To, p.From
 	}

@@ -28,12 +28,13 @@ func patterns(m mnemonic) []string {
 		{shlx, sarx, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
 		{andn, andn, []string{"rrr", "rrm"}}, {pdep, mulx, []string{"rrr", "rrm"}}, {bswap, bswap, []string{"r"}},
 		{xchg, cmpxchg, []string{"mr"}}, {lock, lock, nil}, {prefetchnta, prefetcht0, []string{"m"}},
-		{jmp, call, []string{"r", "m"}}, {push, pop, []string{"m"}}, {ret, ud2, []string{""}}, {fmov, fmov, []string{"xm", "mx"}},
+		{jmp, call, []string{"r", "m"}}, {push, pop, []string{"m"}}, {ret, ud2, []string{""}},
+		{rep, rep, nil}, {stosq, movsq, []string{""}}, {fmov, fmov, []string{"xm", "mx"}},
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
-		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra,
-			[]string{"xi"}}, {pshufd, pshufd, []string{"xxi"}},
+		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psrldq,
+			[]string{"xi"}}, {pshufd, cmpp, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {
 			return group.patterns

@@ -14,7 +14,7 @@ func (e *encoder) list(s *shape) {
 	switch logSize := bits.TrailingZeros8(s.size); {
 	case s.mnemonic.has(intSuffix):
 		text = append(text, "bwlq"[logSize])
-	case s.mnemonic == punpckl:
+	case s.mnemonic == punpckl || s.mnemonic == punpckh:
 		text = append(text, [...]string{"bw", "wd", "dq", "qdq"}[logSize]...)
 	case s.mnemonic.has(laneSuffix):
 		text = append(text, "bwdq"[logSize])

@@ -8,21 +8,23 @@ import "github.com/cmmc/cmmc/lower/mach"
 type form uint8
 
 const (
-	formUnary    form = iota + 1 // result, source
-	formUnaryImm                 // result, source; and Imm
-	formInPlace                  // result, x
-	formBinary                   // result, x, source: a two-address instruction
-	formChecked                  // as formBinary, for the formOnFlags that follows
-	formTernary                  // result, x, source: a three-address instruction
-	formFMA                      // result, addend, x, source
-	formStore                    // a register or else Imm, into memory
-	formTouch                    // memory alone
-	formMulHigh                  // rdx, rax, x in rax, source
-	formMulx                     // result, x in rdx, source
-	formDivide                   // rax, rdx, x in rax, divisor; Cond is set if it may be -1
-	formDivWide                  // rax, rdx, low in rax, divisor, high in rdx, temporary
-	formBitScan                  // result, temporary, x
-	formToInt                    // result, x
+	formUnary     form = iota + 1 // result, source
+	formUnaryImm                  // result, source; and Imm
+	formInPlace                   // result, x
+	formBinary                    // result, x, source: a two-address instruction
+	formBinaryImm                 // as formBinary; and Imm
+	formChecked                   // as formBinary, for the formOnFlags that follows
+	formTernary                   // result, x, source: a three-address instruction
+	formFMA                       // result, addend, x, source
+	formStore                     // a register or else Imm, into memory
+	formTouch                     // memory alone
+	formMulHigh                   // rdx, rax, x in rax, source
+	formMulx                      // result, x in rdx, source
+	formDivide                    // rax, rdx, x in rax, divisor; Cond is set if it may be -1
+	formDivWide                   // rax, rdx, low in rax, divisor, high in rdx, temporary
+	formBitScan                   // result, temporary, x
+	formRepeat                    // fixed registers
+	formToInt                     // result, x
 
 	formLocked   // as formStore
 	formExchange // result, x, memory

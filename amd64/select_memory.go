@@ -12,8 +12,20 @@ func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 	case ssa.Load:
 		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
 	case ssa.Store:
-		if !s.modifyInPlace(id, v) {
+		if v.From == cmm.V128 {
+			to := s.MemoryOf(id)
+			s.emit(formStore, movups, 8).Use(s.Reg(v.Args[0])).Memory(to)
+		} else if !s.modifyInPlace(id, v) {
 			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
+		}
+	case ssa.FillWords, ssa.CopyWords:
+		m, source := stosq, rax
+		if v.Op == ssa.CopyWords {
+			m, source = movsq, rsi
+		}
+		in := s.emit(formRepeat, m, 8)
+		for i, r := range [...]abi.Reg{rdi, source, rcx} {
+			in.Use(s.Passed(v.Args[i])).In(r).Temp(abi.Int).In(r)
 		}
 	case ssa.Fence:
 		if cmm.Ordering(v.Aux) == cmm.SeqCst {
@@ -28,7 +40,9 @@ func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 
 func (s selector) load(dst mach.VReg, t cmm.Type, from mach.Memory) {
 	m, size := zeroExtension(sizeOf(t))
-	if t.IsFloat() {
+	if t == cmm.V128 {
+		m, size = movups, 8
+	} else if t.IsFloat() {
 		m = fmov
 	}
 	s.emit(formUnary, m, size).Def(dst).Memory(from)

@@ -45,11 +45,12 @@ func newTarget(has features) *mach.Target {
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
 		PrivateEntry:       16, PrivateBody: 19,
-		ProcAlign: 16,
-		FetchLine: 64,
-		Comment:   "#",
-		HasVector: has.hasVector,
-		OpName:    opName,
+		ProcAlign:  16,
+		FetchLine:  64,
+		Comment:    "#",
+		LaneCost:   has.laneCost,
+		MovesWords: true,
+		OpName:     opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},

@@ -1,134 +1,261 @@
 package amd64
 
 import (
+	"math"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// These have the operations that are one two-address instruction, where it exists at the lane's size.
 var (
-	integerLanes = [ssa.VectorConst]mnemonic{
-		ssa.VectorAdd: padd, ssa.VectorSub: psub, ssa.VectorMul: pmull,
-		ssa.VectorAnd: pand, ssa.VectorOr: por, ssa.VectorXor: pxor,
-		ssa.VectorEqual: pcmpeq, ssa.VectorGreater: pcmpgt, ssa.VectorMin: pmins, ssa.VectorMax: pmaxs,
-		ssa.VectorShl: psll, ssa.VectorShrL: psrl, ssa.VectorShrA: psra,
+	integerLanes = [ssa.NumLaneOps]mnemonic{
+		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull,
+		ssa.LaneMin: pmins, ssa.LaneMax: pmaxs, ssa.LaneMinU: pminu, ssa.LaneMaxU: pmaxu,
+		ssa.LaneEqual: pcmpeq, ssa.LaneGreater: pcmpgt,
+		ssa.LaneAnd: pand, ssa.LaneAndNot: pandn, ssa.LaneOr: por, ssa.LaneXor: pxor,
+		ssa.LaneShl: psll, ssa.LaneShrL: psrl, ssa.LaneShrA: psra, ssa.LaneZip: punpckl, ssa.LaneDot: pmaddwd,
 	}
-	floatLanes = [ssa.VectorConst]mnemonic{
-		ssa.VectorAdd: addp, ssa.VectorSub: subp, ssa.VectorMul: mulp, ssa.VectorDivide: divp, ssa.VectorSqrt: sqrtp,
+	floatLanes = [ssa.NumLaneOps]mnemonic{
+		ssa.LaneAdd: addp, ssa.LaneSub: subp, ssa.LaneMul: mulp, ssa.LaneDiv: divp, ssa.LaneMin: minp, ssa.LaneMax: maxp,
+		ssa.LaneAnd: andps, ssa.LaneAndNot: andnps, ssa.LaneOr: orps, ssa.LaneXor: xorps, ssa.LaneZip: unpcklp,
 	}
 )
 
-func laneMnemonic(op ssa.VectorOp, lane cmm.Type) mnemonic {
+// laneMnemonic is the one instruction that does an operation, or 0.
+func (has features) laneMnemonic(op ssa.LaneOp, lane cmm.Type) mnemonic {
+	m := integerLanes[op]
 	if lane.IsFloat() {
-		return floatLanes[op]
+		m = floatLanes[op]
 	}
-	return integerLanes[op]
+	isRecent := (m == pmins || m == pmaxs || m == pmull) && lane != cmm.I16 || (m == pminu || m == pmaxu) && lane != cmm.I8
+	if isRecent && !has.sse41 || instructions[m].as.at(sizeOf(lane)) == 0 {
+		return 0
+	}
+	return m
 }
 
-func (has features) hasVector(op ssa.VectorOp, lane cmm.Type) bool {
-	m := laneMnemonic(op, lane)
-	if (m == pmins || m == pmaxs) && lane != cmm.I16 && !has.sse41 {
-		return false
-	}
-	return instructions[m].as.at(sizeOf(lane)) != 0
+// laneSequences counts the instructions of the other operations, by the type of a lane.
+var laneSequences = [ssa.NumLaneOps][cmm.V128]uint8{
+	ssa.LaneMul:         {cmm.I32: 6},
+	ssa.LaneSqrt:        {cmm.F32: 1, cmm.F64: 1},
+	ssa.LaneEqual:       {cmm.I64: 3, cmm.F32: 1, cmm.F64: 1},
+	ssa.LaneGreater:     {cmm.F32: 1, cmm.F64: 1},
+	ssa.LaneAtLeast:     {cmm.F32: 1, cmm.F64: 1},
+	ssa.LaneFromWord:    {cmm.I8: 1, 1, 1, 1},
+	ssa.LaneFirst:       {cmm.I8: 1, 1, 1, 1, cmm.F32: 1, 1},
+	ssa.LaneSplat:       {cmm.I8: 4, 3, 2, 2},
+	ssa.LaneSpread:      {cmm.I32: 1, 1, cmm.F32: 1, 1},
+	ssa.LanePick:        {cmm.I64: 1, cmm.F64: 1},
+	ssa.LaneReverse:     {cmm.I8: 6, 3, 1, 1, cmm.F32: 1, 1},
+	ssa.LaneDown:        {cmm.I8: 1},
+	ssa.LaneWiden:       {cmm.I8: 2, 2, 2, cmm.F32: 1},
+	ssa.LaneWidenU:      {cmm.I8: 1, 1, 1},
+	ssa.LaneNarrow:      {cmm.I16: 3, 4, 1, cmm.F64: 3},
+	ssa.LaneToFloat:     {cmm.I32: 1},
+	ssa.LaneToInt:       {cmm.F32: 5},
+	ssa.LaneWideFloat:   {cmm.I32: 2},
+	ssa.LaneNarrowToInt: {cmm.F64: 9},
+	ssa.LaneSumBytes:    {cmm.I8: 1},
 }
 
-// These are immediates of pshufd, by the 32-bit lanes that they bring to the low end.
+func (has features) laneCost(op ssa.LaneOp, lane cmm.Type) int {
+	if has.laneMnemonic(op, lane) != 0 {
+		return 1
+	}
+	return int(laneSequences[op][lane])
+}
+
+// shuffle is the immediate that picks four lanes.
+func shuffle(a, b, c, d int64) int64 { return signed(a|b<<2|c<<4|d<<6, 1) }
+
+// These are immediates of cmpp.
 const (
-	firstLaneEverywhere = 0x00
-	evenLanes           = 0x08
-	oddLanesSpaced      = 0x31 // to lanes 0 and 2
-	upperHalf           = 0x0e
+	lanesEqual = iota
+	lanesLess
+	lanesAtMost
 )
 
-func (b *backend) Vector(in *mach.VectorInst) {
-	size := sizeOf(in.Lane)
-	switch in.Op {
-	case ssa.VectorSpread:
-		b.spread(size, in.Dst, in.A)
-	case ssa.VectorLoad:
-		b.loadLanes(in)
-	case ssa.VectorStore:
-		b.storeLanes(in)
-	case ssa.VectorTotal:
-		for _, lanes := range []int64{upperHalf, oddLanesSpaced}[:8/size] {
-			b.op3(pshufd, 4, in.Scratch[0], in.A, b.imm(lanes))
-			b.op2(padd, size, in.A, in.Scratch[0])
-		}
-		b.op2(movq, 8, in.Dst, in.A)
-	case ssa.VectorSqrt:
-		b.op2(sqrtp, size, in.Dst, in.A)
-	case ssa.VectorShl, ssa.VectorShrL, ssa.VectorShrA:
-		b.Move(in.Dst, in.A)
-		b.op2(integerLanes[in.Op], size, in.Dst, b.imm(in.Count))
+// laneSelector emits the instructions of one operation. Each method returns the register of its result.
+type laneSelector struct{ selector }
+
+func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value, args [3]mach.VReg) {
+	s := laneSelector{selector{shared, b.features}}
+	op, n := v.LaneOp()
+	switch x, y, size, m := args[0], args[1], sizeOf(v.From), s.laneMnemonic(op, v.From); {
+	case op == ssa.LaneFirst:
+		s.emit(formUnary, byWidth(v.Type, movd, movq), sizeOf(v.Type)).Def(dst).Use(x)
+		return
+	case m.has(byteImm):
+		s.shift(m, size, x, n)
+	case m != 0:
+		s.two(m, size, x, y)
+	case op < ssa.LaneFromWord:
+		s.arithmetic(op, size, x, y, v.From.IsFloat())
+	case op < ssa.LaneWiden:
+		s.rearrange(op, size, x, y, n)
 	default:
-		if m := laneMnemonic(in.Op, in.Lane); m == pmull && size == 4 && !b.sse41 {
-			b.multiplyLanes(in)
-		} else {
-			b.Move(in.Dst, in.A)
-			b.op2(m, size, in.Dst, in.B)
+		s.convert(op, v.From, x, y, n)
+	}
+	s.RenameResult(dst)
+}
+
+func (s laneSelector) one(m mnemonic, size uint8, x mach.VReg) mach.VReg {
+	dst := s.NewVector()
+	s.emit(formUnary, m, size).Def(dst).Use(x)
+	return dst
+}
+
+func (s laneSelector) two(m mnemonic, size uint8, x, y mach.VReg) mach.VReg {
+	dst, role := s.NewVector(), mach.DefOver
+	if m.has(commutes) {
+		role = mach.Def
+	}
+	s.emit(formBinary, m, size).Operand(role, dst).Use(x).Use(y)
+	return dst
+}
+
+func (s laneSelector) twoImm(m mnemonic, size uint8, x, y mach.VReg, k int64) mach.VReg {
+	dst := s.NewVector()
+	s.emit(formBinaryImm, m, size).Operand(mach.DefOver, dst).Use(x).Use(y).Imm(k)
+	return dst
+}
+
+func (s laneSelector) shift(m mnemonic, size uint8, x mach.VReg, n int64) mach.VReg {
+	dst := s.NewVector()
+	s.binaryImm(m, size, dst, x, n)
+	return dst
+}
+
+func (s laneSelector) permute(m mnemonic, x mach.VReg, order int64) mach.VReg {
+	dst := s.NewVector()
+	s.emit(formUnaryImm, m, 4).Def(dst).Use(x).Imm(order)
+	return dst
+}
+
+func (s laneSelector) arithmetic(op ssa.LaneOp, size uint8, x, y mach.VReg, isFloat bool) mach.VReg {
+	switch {
+	case op == ssa.LaneSqrt:
+		return s.one(sqrtp, size, x)
+	case op == ssa.LaneMul: // the even and the odd lanes apart
+		odd := s.two(pmuludq, 4, s.permute(pshufd, x, shuffle(1, 1, 3, 3)), s.permute(pshufd, y, shuffle(1, 1, 3, 3)))
+		both := s.twoImm(shufp, 4, s.two(pmuludq, 4, x, y), odd, shuffle(0, 2, 0, 2))
+		return s.permute(pshufd, both, shuffle(0, 2, 1, 3))
+	case !isFloat:
+		halves := s.two(pcmpeq, 4, x, y)
+		return s.two(pand, 8, halves, s.permute(pshufd, halves, shuffle(1, 0, 3, 2)))
+	case op == ssa.LaneEqual:
+		return s.twoImm(cmpp, size, x, y, lanesEqual)
+	case op == ssa.LaneGreater:
+		return s.twoImm(cmpp, size, y, x, lanesLess)
+	}
+	return s.twoImm(cmpp, size, y, x, lanesAtMost)
+}
+
+func (s laneSelector) rearrange(op ssa.LaneOp, size uint8, x, y mach.VReg, n int64) mach.VReg {
+	switch op {
+	case ssa.LaneFromWord:
+		return s.one(movq, 8, x)
+	case ssa.LaneSplat:
+		for x = s.one(movq, 8, x); size < 4; size *= 2 {
+			x = s.two(punpckl, size, x, x)
 		}
+	case ssa.LanePick:
+		return s.twoImm(shufp, 8, x, y, n)
+	case ssa.LaneReverse:
+		return s.reverse(size, x)
+	case ssa.LaneDown:
+		return s.shift(psrldq, 8, x, n)
 	}
+	if size == 8 {
+		return s.permute(pshufd, x, shuffle(2*n, 2*n+1, 2*n, 2*n+1))
+	}
+	return s.permute(pshufd, x, shuffle(n, n, n, n))
 }
 
-func (b *backend) spread(size uint8, dst, scalar abi.Reg) {
-	if scalar.Class() == abi.Int {
-		b.op2(movq, 8, dst, scalar)
+func (s laneSelector) reverse(size uint8, x mach.VReg) mach.VReg {
+	backwards := shuffle(3, 2, 1, 0)
+	switch size {
+	case 1:
+		x = s.two(por, 8, s.shift(psrl, 2, x, 8), s.shift(psll, 2, x, 8))
+		fallthrough
+	case 2:
+		x = s.permute(pshufhw, s.permute(pshuflw, x, backwards), backwards)
+	case 4:
+		return s.permute(pshufd, x, backwards)
+	}
+	return s.permute(pshufd, x, shuffle(2, 3, 0, 1))
+}
+
+func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n int64) mach.VReg {
+	size, unpack := sizeOf(lane), punpckl+mnemonic(n)
+	switch {
+	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == cmm.F32:
+		if n == 1 {
+			x = s.permute(pshufd, x, shuffle(2, 3, 2, 3))
+		}
+		if lane == cmm.F32 {
+			return s.one(cvtps2pd, 8, x)
+		}
+		return s.one(cvtdq2pd, 8, x)
+	case op == ssa.LaneWiden && lane == cmm.I32:
+		return s.two(unpack, size, x, s.shift(psra, size, x, 31))
+	case op == ssa.LaneWiden:
+		return s.shift(psra, 2*size, s.two(unpack, size, x, x), int64(lane.Bits()))
+	case op == ssa.LaneWidenU:
+		return s.two(unpack, size, x, s.RepeatedReg(lane, 0))
+	case op == ssa.LaneNarrow:
+		return s.narrow(lane, x, y, n == 1)
+	case op == ssa.LaneToFloat:
+		return s.one(cvtdq2ps, 8, x)
+	case op == ssa.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range
+		tooBig := s.twoImm(cmpp, 4, s.RepeatedReg(lane, lane.FloatBits(1<<31)), x, lanesAtMost)
+		return s.two(pand, 8, s.two(pxor, 8, s.one(cvttps2dq, 8, x), tooBig), s.twoImm(cmpp, 4, x, x, lanesEqual))
+	case op == ssa.LaneNarrowToInt:
+		return s.two(punpckl, 8, s.doublesToInts(x), s.doublesToInts(y))
+	}
+	return s.two(psadbw, 8, x, s.RepeatedReg(lane, 0))
+}
+
+func (s laneSelector) doublesToInts(x mach.VReg) mach.VReg {
+	number := s.two(andps, 8, s.twoImm(cmpp, 8, x, x, lanesEqual), x)
+	return s.one(cvttpd2dq, 8, s.two(minp, 8, number, s.RepeatedReg(cmm.F64, cmm.F64.FloatBits(math.MaxInt32))))
+}
+
+// narrow first extends the part to keep, unless it fits, so that the packing cannot saturate.
+func (s laneSelector) narrow(lane cmm.Type, x, y mach.VReg, fits bool) mach.VReg {
+	m, prepare := packssdw, func(x mach.VReg) mach.VReg { return x }
+	switch {
+	case lane == cmm.I64:
+		return s.twoImm(shufp, 4, x, y, shuffle(0, 2, 0, 2))
+	case lane == cmm.F64:
+		m, prepare = unpcklp, func(x mach.VReg) mach.VReg { return s.one(cvtpd2ps, 8, x) }
+	case lane == cmm.I16 && fits:
+		m = packsswb
+	case lane == cmm.I16:
+		m, prepare = packuswb, func(x mach.VReg) mach.VReg { return s.two(pand, 8, x, s.RepeatedReg(lane, math.MaxUint8)) }
+	case !fits:
+		prepare = func(x mach.VReg) mach.VReg { return s.shift(psra, 4, s.shift(psll, 4, x, 16), 16) }
+	}
+	low := prepare(x)
+	if x == y {
+		return s.two(m, 8, low, low)
+	}
+	return s.two(m, 8, low, prepare(y))
+}
+
+func (b *backend) MoveVector(dst, src abi.Reg) { b.Move(dst, src) }
+
+func (b *backend) LoadVector(dst abi.Reg, from mach.Address) { b.op2(movups, 8, dst, b.at(from)) }
+
+func (b *backend) StoreVector(to mach.Address, src abi.Reg) { b.op2(movups, 8, b.at(to), src) }
+
+func (b *backend) ConstVector(dst abi.Reg, bits ssa.VectorBits) {
+	if bits == (ssa.VectorBits{}) {
+		b.zero(dst)
 	} else {
-		b.Move(dst, scalar)
+		b.LoadVector(dst, mach.At(labelBase, int32(b.buf.Constant(bits[0], bits[1]))))
 	}
-	for ; size < 4 || size == 8; size *= 2 {
-		b.op2(punpckl, size, dst, dst)
-	}
-	if size == 4 {
-		b.op3(pshufd, 4, dst, dst, b.imm(firstLaneEverywhere))
-	}
-}
-
-// laneTransport gives the instruction that moves the elements of one vector.
-func laneTransport(in *mach.VectorInst) (mnemonic, uint8) {
-	if in.Element == in.Lane {
-		return movups, 8
-	}
-	return fmov, ssa.VectorSize / sizeOf(in.Lane) * sizeOf(in.Element)
-}
-
-func (b *backend) loadLanes(in *mach.VectorInst) {
-	m, bytes := laneTransport(in)
-	if b.op2(m, bytes, in.Dst, b.at(in.Memory)); in.Element != in.Lane {
-		b.zero(in.Scratch[0])
-	}
-	for size := sizeOf(in.Element); size < sizeOf(in.Lane); size *= 2 {
-		b.op2(punpckl, size, in.Dst, in.Scratch[0])
-	}
-}
-
-// storeLanes narrows by sign-extending the part to keep, which the packing then cannot saturate.
-func (b *backend) storeLanes(in *mach.VectorInst) {
-	r, size := in.A, sizeOf(in.Lane)
-	if excess := int64(in.Lane.Bits() - in.Element.Bits()); excess > 0 {
-		r = in.Scratch[0]
-		b.Move(r, in.A)
-		b.op2(psll, size, r, b.imm(excess))
-		b.op2(psra, size, r, b.imm(excess))
-	}
-	for ; size > sizeOf(in.Element); size /= 2 {
-		b.op2([...]mnemonic{2: packsswb, 4: packssdw}[size], size, r, r)
-	}
-	m, bytes := laneTransport(in)
-	b.op2(m, bytes, b.at(in.Memory), r)
-}
-
-// multiplyLanes does without pmulld, by multiplying the even and the odd lanes apart.
-func (b *backend) multiplyLanes(in *mach.VectorInst) {
-	odd, other := in.Scratch[0], in.Scratch[1]
-	b.op3(pshufd, 4, odd, in.A, b.imm(oddLanesSpaced))
-	b.op3(pshufd, 4, other, in.B, b.imm(oddLanesSpaced))
-	b.op2(pmuludq, 4, odd, other)
-	b.Move(in.Dst, in.A)
-	b.op2(pmuludq, 4, in.Dst, in.B)
-	b.op3(pshufd, 4, in.Dst, in.Dst, b.imm(evenLanes))
-	b.op3(pshufd, 4, odd, odd, b.imm(evenLanes))
-	b.op2(punpckl, 4, in.Dst, odd)
 }

@@ -22,6 +22,8 @@ func (b *backend) Emit(in *mach.Placed) {
 		} else {
 			b.put(i)
 		}
+	case formVector:
+		b.emitVector(i)
 	case formFromM:
 		i.n, i.m = 0, i.n
 		b.put(i)

@@ -39,7 +39,7 @@ type encoder struct {
 	history   history
 	text      []byte
 	library   *goasm.Assembler
-	templates [numMnemonics][4]uint32
+	templates [numMnemonics][5]uint32
 }
 
 func (e *encoder) put(i inst) {

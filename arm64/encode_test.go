@@ -125,6 +125,9 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 		about := &instructions[op]
 		for log, as := range about.as {
 			size, known := uint8(1)<<log, about.as != bySize{}
+			if qldr <= op && op < ldrs32 && size == 8 {
+				size = 16
+			}
 			anySize := about.layout == ordered || about.layout == orderedCAS
 			if about.name == "" || about.layout == symbolic || as == 0 && (known || !anySize && size < 8) {
 				continue
@@ -222,6 +225,38 @@ func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 		b.LabelAddress(9, ahead)
 		skip(size)
 		b.buf.Bind(ahead)
+	}
+	b.check(t)
+}
+
+func TestEveryVectorInstruction(t *testing.T) {
+	testenv.AnyHost(t)
+	b := newBackend()
+	for i := vadd; i < numSIMD; i++ {
+		about := &simdInstructions[i]
+		for size := uint8(1); size <= 8; size *= 2 {
+			widens, isFloat := strings.ContainsAny(about.operands, "DN"), about.sizing == floatSized
+			if size == 8 && (widens || i == vmul || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
+				size > 1 && about.sizing >= byteIndex {
+				continue
+			}
+			limits := []int64{0}
+			if strings.ContainsAny(about.operands, "il") {
+				width := 8 * int64(size)
+				limits = []int64{1, [...]int64{leftShift: width - 1, width - 1, 16/int64(size) - 1, 15, 255}[about.sizing]}
+			}
+			for _, imm := range limits {
+				n, m := v0+30, abi.Reg(0)
+				if i == vdupWord {
+					n = 30
+				} else if i == vmovi {
+					n = 0
+				} else if i == vmov || strings.ContainsAny(about.operands, "mz") {
+					m = n - abi.Reg(7*strings.Count(about.operands, "m"))
+				}
+				b.putVector(i, size, imm, v0+17, n, m)
+			}
+		}
 	}
 	b.check(t)
 }

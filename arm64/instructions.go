@@ -136,7 +136,9 @@ const (
 	str          = ldr + numModes
 	fldr         = str + numModes
 	fstr         = fldr + numModes
-	ldrs32       = fstr + numModes
+	qldr         = fstr + numModes
+	qstr         = qldr + numModes
+	ldrs32       = qstr + numModes
 	ldrs64       = ldrs32 + numModes
 	numMnemonics = ldrs64 + numModes
 )
@@ -202,6 +204,7 @@ const (
 	signExtendsTo32 = 1 << 22
 	stepsAfter      = 1 << 10
 	stepsBefore     = 3 << 10
+	loadsVector     = 1 << 22
 	pairOfDoubles   = 0xc4000000
 )
 
@@ -349,6 +352,16 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	table[str+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(a64.ASTPW, a64.ASTP), 0}
 	table[fldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), pairOfDoubles}
 	table[fstr+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), pairOfDoubles}
+	// golang-asm cannot move whole vectors, so these are whole encodings.
+	for m, scalar := range map[mnemonic]mnemonic{qldr: fldr, qstr: fstr} {
+		for mode, opcode := range [numModes]uint32{0x3d800000, 0x3c800000, 0x3ca06800, 0xad000000, 0x3c800c00, 0x3c800400} {
+			if m == qldr {
+				opcode |= loadsVector
+			}
+			like := table[scalar+mnemonic(mode)]
+			table[m+mnemonic(mode)] = instruction{like.name, like.operands, like.layout, bySize{}, opcode}
+		}
+	}
 	return &table
 }
 

@@ -106,7 +106,7 @@ func appendReg(text []byte, r abi.Reg, size uint8) []byte {
 	case r == zr:
 		return append(text, "wx"[size/8], 'z', 'r')
 	case r >= v0:
-		text = append(text, "sd"[size/8])
+		text = append(text, "sdq"[size/8])
 	default:
 		text = append(text, "wx"[size/8])
 	}

@@ -67,7 +67,7 @@ func pairOf(first, second *inst) (both inst, ok bool) {
 	if second.imm < first.imm {
 		both.d, both.a, both.imm = second.d, first.d, second.imm
 	}
-	return both, instructions[both.op].as[both.logSize()] != 0 && isPairOffset(both.imm, both.size)
+	return both, (both.size > 8 || instructions[both.op].as[both.logSize()] != 0) && isPairOffset(both.imm, both.size)
 }
 
 // putSum is put for an addition or a subtraction of an immediate. If that steps a register whose

@@ -10,6 +10,7 @@ const (
 	formPlain  form = iota + 1 // d, n, m, a, or as many as the mnemonic has
 	formFromM                  // d, m
 	formAccess                 // a register, or else zero; memory
+	formVector                 // as formPlain; the mnemonic is a simd
 	formDivide                 // as formPlain, after a test of the divisor
 
 	formPrefetch // address; Imm is the kind
@@ -50,5 +51,8 @@ func mnemonicOf(op mach.Opcode) mnemonic    { return mnemonic(op) }
 func conditionIn(in *mach.Placed) condition { return condition(in.Cond & 15) }
 
 func opName(op mach.Opcode) string {
+	if formOf(op) == formVector {
+		return simdInstructions[mnemonicOf(op)].name + ".vector"
+	}
 	return instructions[mnemonicOf(op)].name + formNames[min(formOf(op), formChoice)]
 }

@@ -17,7 +17,11 @@ var orderings = [...]uint8{
 func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 	switch v.Op {
 	case ssa.Load:
-		s.emit(formAccess, loadOf[abi.ClassOf(v.From)], sizeOf(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
+		m := loadOf[abi.ClassOf(v.From)]
+		if v.From == cmm.V128 {
+			m = qldr
+		}
+		s.emit(formAccess, m, sizeOf(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
 	case ssa.Store:
 		s.store(v.From, s.MemoryOf(id), v.Args[0])
 	case ssa.Fence:
@@ -34,6 +38,10 @@ func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 }
 
 func (s selector) store(t cmm.Type, to mach.Memory, value ssa.ID) {
+	if t == cmm.V128 {
+		s.emit(formAccess, qstr, sizeOf(t)).Use(s.Reg(value)).Memory(to)
+		return
+	}
 	if k, ok := s.Int(value, t); ok && k == 0 {
 		s.emit(formAccess, str, sizeOf(t)).Memory(to)
 		return

@@ -40,7 +40,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign: 16,
 		FetchLine: 16,
 		Comment:   "//",
-		HasVector: hasVector,
+		LaneCost:  laneCost,
 		OpName:    opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}

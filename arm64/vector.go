@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -11,123 +12,313 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// laneInstruction is an Advanced SIMD instruction on whole registers. golang-asm lacks most of them.
-type laneInstruction struct {
-	name   string
-	opcode uint32
-}
+// simd is an Advanced SIMD instruction. golang-asm lacks most of them.
+type simd uint8
 
-var (
-	integerLanes = [ssa.VectorConst]laneInstruction{
-		ssa.VectorAdd: {"add", 0x4e208400}, ssa.VectorSub: {"sub", 0x6e208400}, ssa.VectorMul: {"mul", 0x4e209c00},
-		ssa.VectorAnd: {"and", 0x4e201c00}, ssa.VectorOr: {"orr", 0x4ea01c00}, ssa.VectorXor: {"eor", 0x6e201c00},
-		ssa.VectorEqual: {"cmeq", 0x6e208c00}, ssa.VectorGreater: {"cmgt", 0x4e203400},
-		ssa.VectorMin: {"smin", 0x4e206c00}, ssa.VectorMax: {"smax", 0x4e206400},
-		ssa.VectorShl: {"shl", 0x4f005400}, ssa.VectorShrL: {"ushr", 0x6f000400}, ssa.VectorShrA: {"sshr", 0x4f000400},
-	}
-	floatLanes = [ssa.VectorConst]laneInstruction{
-		ssa.VectorAdd: {"fadd", 0x4e20d400}, ssa.VectorSub: {"fsub", 0x4ea0d400}, ssa.VectorMul: {"fmul", 0x6e20dc00},
-		ssa.VectorDivide: {"fdiv", 0x6e20fc00}, ssa.VectorSqrt: {"fsqrt", 0x6ea1f800},
-	}
-	addPairs = laneInstruction{"addp", 0x4e20bc00}
+const (
+	vadd simd = iota + 1
+	vsub
+	vmul
+	vneg
+	vabs
+	vsmin
+	vsmax
+	vumin
+	vumax
+	vcmeq
+	vcmgt
+	vcmhi
+	vand
+	vbic
+	vorr
+	veor
+	vbsl
+	vmov
+	vshl
+	vushr
+	vsshr
+	vfadd
+	vfsub
+	vfmul
+	vfdiv
+	vfsqrt
+	vfneg
+	vfabs
+	vfcmeq
+	vfcmgt
+	vfcmge
+	vscvtf
+	vfcvtzs
+	vdupWord
+	vdupLane
+	vzip1
+	vzip2
+	vuzp1
+	vrev64
+	vext
+	vsxtl // each of these four is followed by its form for the upper half
+	vsxtl2
+	vuxtl
+	vuxtl2
+	vfcvtl
+	vfcvtl2
+	vsmull
+	vsmull2
+	vfcvtn
+	vsqxtn
+	vuaddlp
+	vmovi
+	numSIMD
 )
 
-func hasVector(op ssa.VectorOp, lane cmm.Type) bool {
+// sizing says how an instruction holds the size of a lane, and its immediate.
+type sizing uint8
+
+const (
+	unsized    sizing = iota // written with lanes of bytes
+	intSized                 //
+	floatSized               //
+	leftShift                //
+	rightShift               //
+	laneIndex                //
+	byteIndex                // written with lanes of bytes, as is the next
+	byteValue                //
+)
+
+// simdInstructions gives operands as letters. d, n and m are vectors; D has lanes twice as wide, and
+// N too; x, y and z are the low halves of d, n and m; w is n as an integer register, l is lane imm of
+// n, and i is imm.
+var simdInstructions = [numSIMD]struct {
+	name, operands string
+	sizing         sizing
+	opcode         uint32
+}{
+	vadd: {"add", "dnm", intSized, 0x4e208400}, vsub: {"sub", "dnm", intSized, 0x6e208400},
+	vmul: {"mul", "dnm", intSized, 0x4e209c00},
+	vneg: {"neg", "dn", intSized, 0x6e20b800}, vabs: {"abs", "dn", intSized, 0x4e20b800},
+	vsmin: {"smin", "dnm", intSized, 0x4e206c00}, vsmax: {"smax", "dnm", intSized, 0x4e206400},
+	vumin: {"umin", "dnm", intSized, 0x6e206c00}, vumax: {"umax", "dnm", intSized, 0x6e206400},
+	vcmeq: {"cmeq", "dnm", intSized, 0x6e208c00}, vcmgt: {"cmgt", "dnm", intSized, 0x4e203400},
+	vcmhi: {"cmhi", "dnm", intSized, 0x6e203400},
+	vand:  {"and", "dnm", unsized, 0x4e201c00}, vbic: {"bic", "dnm", unsized, 0x4e601c00},
+	vorr: {"orr", "dnm", unsized, 0x4ea01c00}, veor: {"eor", "dnm", unsized, 0x6e201c00},
+	vbsl: {"bsl", "dnm", unsized, 0x6e601c00}, vmov: {"mov", "dn", unsized, 0x4ea01c00},
+	vshl: {"shl", "dni", leftShift, 0x4f005400}, vushr: {"ushr", "dni", rightShift, 0x6f000400},
+	vsshr: {"sshr", "dni", rightShift, 0x4f000400},
+
+	vfadd: {"fadd", "dnm", floatSized, 0x4e20d400}, vfsub: {"fsub", "dnm", floatSized, 0x4ea0d400},
+	vfmul: {"fmul", "dnm", floatSized, 0x6e20dc00}, vfdiv: {"fdiv", "dnm", floatSized, 0x6e20fc00},
+	vfsqrt: {"fsqrt", "dn", floatSized, 0x6ea1f800},
+	vfneg:  {"fneg", "dn", floatSized, 0x6ea0f800}, vfabs: {"fabs", "dn", floatSized, 0x4ea0f800},
+	vfcmeq: {"fcmeq", "dnm", floatSized, 0x4e20e400}, vfcmgt: {"fcmgt", "dnm", floatSized, 0x6ea0e400},
+	vfcmge: {"fcmge", "dnm", floatSized, 0x6e20e400},
+	vscvtf: {"scvtf", "dn", floatSized, 0x4e21d800}, vfcvtzs: {"fcvtzs", "dn", floatSized, 0x4ea1b800},
+
+	vdupWord: {"dup", "dw", laneIndex, 0x4e000c00}, vdupLane: {"dup", "dl", laneIndex, 0x4e000400},
+	vzip1: {"zip1", "dnm", intSized, 0x4e003800}, vzip2: {"zip2", "dnm", intSized, 0x4e007800},
+	vuzp1: {"uzp1", "dnm", intSized, 0x4e001800}, vrev64: {"rev64", "dn", intSized, 0x4e200800},
+	vext:  {"ext", "dnmi", byteIndex, 0x6e000000},
+	vsxtl: {"sxtl", "Dy", leftShift, 0x0f00a400}, vsxtl2: {"sxtl2", "Dn", leftShift, 0x4f00a400},
+	vuxtl: {"uxtl", "Dy", leftShift, 0x2f00a400}, vuxtl2: {"uxtl2", "Dn", leftShift, 0x6f00a400},
+	vfcvtl: {"fcvtl", "Dy", floatSized, 0x0e617800}, vfcvtl2: {"fcvtl2", "Dn", floatSized, 0x4e617800},
+	vsmull: {"smull", "Dyz", intSized, 0x0e20c000}, vsmull2: {"smull2", "Dnm", intSized, 0x4e20c000},
+	vfcvtn: {"fcvtn", "xN", floatSized, 0x0e616800}, vsqxtn: {"sqxtn", "xN", intSized, 0x0e214800},
+	vuaddlp: {"uaddlp", "Dn", intSized, 0x6e202800}, vmovi: {"movi", "di", byteValue, 0x4f00e400},
+}
+
+// These have the first instruction of each operation. Most need no other.
+var (
+	integerLanes = [ssa.NumLaneOps]simd{
+		ssa.LaneAdd: vadd, ssa.LaneSub: vsub, ssa.LaneMul: vmul, ssa.LaneNeg: vneg, ssa.LaneAbs: vabs,
+		ssa.LaneMin: vsmin, ssa.LaneMax: vsmax, ssa.LaneMinU: vumin, ssa.LaneMaxU: vumax,
+		ssa.LaneEqual: vcmeq, ssa.LaneGreater: vcmgt, ssa.LaneGreaterU: vcmhi,
+		ssa.LaneAnd: vand, ssa.LaneAndNot: vbic, ssa.LaneOr: vorr, ssa.LaneXor: veor, ssa.LaneBlend: vbsl,
+		ssa.LaneShl: vshl, ssa.LaneShrL: vushr, ssa.LaneShrA: vsshr,
+		ssa.LaneFromWord: vdupWord, ssa.LaneFirst: vmov, ssa.LaneSplat: vdupWord, ssa.LaneSpread: vdupLane,
+		ssa.LaneZip: vzip1, ssa.LanePick: vzip1, ssa.LaneReverse: vrev64, ssa.LaneDown: vext,
+		ssa.LaneWiden: vsxtl, ssa.LaneWidenU: vuxtl, ssa.LaneNarrow: vuzp1,
+		ssa.LaneToFloat: vscvtf, ssa.LaneWideFloat: vsxtl, ssa.LaneSumBytes: vuaddlp, ssa.LaneDot: vsmull,
+	}
+	floatLanes = [ssa.NumLaneOps]simd{
+		ssa.LaneAdd: vfadd, ssa.LaneSub: vfsub, ssa.LaneMul: vfmul, ssa.LaneDiv: vfdiv,
+		ssa.LaneSqrt: vfsqrt, ssa.LaneNeg: vfneg, ssa.LaneAbs: vfabs,
+		ssa.LaneEqual: vfcmeq, ssa.LaneGreater: vfcmgt, ssa.LaneAtLeast: vfcmge,
+		ssa.LaneAnd: vand, ssa.LaneAndNot: vbic, ssa.LaneOr: vorr, ssa.LaneXor: veor, ssa.LaneBlend: vbsl,
+		ssa.LaneFirst: vmov, ssa.LaneSpread: vdupLane, ssa.LaneZip: vzip1, ssa.LanePick: vzip1, ssa.LaneReverse: vrev64,
+		ssa.LaneWiden: vfcvtl, ssa.LaneNarrow: vfcvtn, ssa.LaneToInt: vfcvtzs, ssa.LaneNarrowToInt: vfcvtzs,
+	}
+)
+
+func simdOf(op ssa.LaneOp, lane cmm.Type) simd {
 	if lane.IsFloat() {
-		return floatLanes[op].opcode != 0
+		return floatLanes[op]
 	}
-	return integerLanes[op].opcode != 0 && (lane != cmm.I64 || op != ssa.VectorMul && op != ssa.VectorMin && op != ssa.VectorMax)
+	return integerLanes[op]
 }
 
-// lanes is a register, or its low half, divided into elements of a size.
-type lanes struct {
-	r           abi.Reg
-	size, bytes int
-}
-
-func whole(r abi.Reg, size int) lanes { return lanes{r, size, ssa.VectorSize} }
-func half(r abi.Reg, size int) lanes  { return lanes{r, size, ssa.VectorSize / 2} }
-
-func logOf(size int) uint32 { return uint32(bits.TrailingZeros(uint(size))) }
-
-func (l lanes) String() string {
-	return fmt.Sprintf("v%d.%d%c", l.r&31, l.bytes/l.size, "bhsd"[logOf(l.size)])
-}
-
-func (e *encoder) putVector(opcode uint32, d, n abi.Reg, format string, operands ...any) {
-	if e.buf.Listing {
-		e.buf.Listf(format, operands...)
+func laneCost(op ssa.LaneOp, lane cmm.Type) int {
+	switch i := simdOf(op, lane); {
+	case i == 0, lane == cmm.I64 && (i == vmul || vsmin <= i && i <= vumax):
+		return 0
+	case op == ssa.LaneReverse, op == ssa.LaneWideFloat:
+		return 2
+	case i == vfcvtn, op == ssa.LaneSumBytes, op == ssa.LaneDot:
+		return 3
+	case op == ssa.LaneNarrowToInt:
+		return 5
 	}
-	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, opcode|uint32(d&31)|uint32(n&31)<<5)
+	return 1
 }
 
-// putLanes writes d = n op m. The size field of a float instruction has one bit.
-func (e *encoder) putLanes(i laneInstruction, lane cmm.Type, d, n, m abi.Reg) {
-	size, field := lane.Size(), logOf(lane.Size())
-	if lane.IsFloat() {
-		field &= 1
+// vector emits an instruction, and returns the register of its result.
+func (s selector) vector(i simd, size uint8, imm int64, sources ...mach.VReg) mach.VReg {
+	dst, role := s.NewVector(), mach.Def
+	if i == vbsl {
+		role = mach.DefOver
 	}
-	e.putVector(i.opcode|field<<22|uint32(m&31)<<16, d, n, "%s %v, %v, %v", i.name,
-		whole(d, size), whole(n, size), whole(m, size))
+	in := s.emit(formVector, mnemonic(i), size).Operand(role, dst).Imm(imm)
+	for _, source := range sources {
+		if source != 0 {
+			in.Use(source)
+		}
+	}
+	return dst
 }
 
-func (b *backend) Vector(in *mach.VectorInst) {
-	d, n, size, width := in.Dst, in.A, in.Lane.Size(), int64(in.Lane.Bits())
-	switch in.Op {
-	case ssa.VectorSpread:
-		if n.Class() == abi.Int {
-			b.putVector(0x4e000c00|uint32(size)<<16, d, n, "dup %v, %s", whole(d, size), appendReg(nil, n, uint8(size)))
+func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value, args [3]mach.VReg) {
+	s := selector{shared, b.features}
+	op, n := v.LaneOp()
+	switch i, size, x, y := simdOf(op, v.From), sizeOf(v.From), args[0], args[1]; op {
+	case ssa.LaneFirst:
+		s.plain(fmovToInt, v.Type, dst, x)
+		return
+	case ssa.LaneAndNot:
+		s.vector(i, size, 0, y, x)
+	case ssa.LanePick:
+		s.pick(x, y, n)
+	case ssa.LaneReverse:
+		if size < 8 {
+			x = s.vector(i, size, 0, x)
+		}
+		s.vector(vext, 1, 8, x, x)
+	case ssa.LaneDown:
+		s.vector(i, size, n, x, x)
+	case ssa.LaneWiden, ssa.LaneWidenU:
+		s.vector(i+simd(n), size, 0, x)
+	case ssa.LaneWideFloat:
+		s.vector(vscvtf, 8, 0, s.vector(i+simd(n), size, 0, x))
+	case ssa.LaneNarrow:
+		if i == vuzp1 {
+			s.vector(i, size/2, 0, x, y)
 		} else {
-			b.putVector(0x4e000400|uint32(size)<<16, d, n, "dup %v, v%d.%c[0]", whole(d, size), n&31, "sd"[size/8])
+			s.vector(vzip1, 8, 0, s.vector(i, 4, 0, x), s.vector(i, 4, 0, y))
 		}
-	case ssa.VectorLoad:
-		b.accessLanes(fldr, d, in)
-		for from := in.Element.Size(); from < size; from *= 2 {
-			b.putVector(0x2f00a400|uint32(8*from)<<16, d, d, "uxtl %v, %v", whole(d, 2*from), half(d, from))
+	case ssa.LaneNarrowToInt:
+		s.vector(vzip1, 8, 0, s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, x)), s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, y)))
+	case ssa.LaneSumBytes:
+		for ; size < 8; size *= 2 {
+			x = s.vector(i, size, 0, x)
 		}
-	case ssa.VectorStore:
-		for d = in.Scratch[0]; size > in.Element.Size(); size, n = size/2, d {
-			b.putVector(0x0e212800|logOf(size/2)<<22, d, n, "xtn %v, %v", half(d, size/2), whole(n, size))
-		}
-		b.accessLanes(fstr, n, in)
-	case ssa.VectorTotal:
-		for range cmm.WordSize / size {
-			b.putLanes(addPairs, in.Lane, n, n, n)
-		}
-		b.put(inst{op: fmovToInt, size: 8, d: d, n: n})
-	case ssa.VectorSqrt:
-		b.putVector(floatLanes[in.Op].opcode|logOf(size)&1<<22, d, n, "fsqrt %v, %v", whole(d, size), whole(n, size))
-	case ssa.VectorShl, ssa.VectorShrL, ssa.VectorShrA:
-		i, field := integerLanes[in.Op], 2*width-in.Count
-		if in.Op == ssa.VectorShl {
-			field = width + in.Count
-		}
-		b.putVector(i.opcode|uint32(field)<<16, d, n, "%s %v, %v, #%d", i.name, whole(d, size), whole(n, size), in.Count)
-	case ssa.VectorAnd, ssa.VectorOr, ssa.VectorXor:
-		b.putLanes(integerLanes[in.Op], cmm.I8, d, n, in.B)
+	case ssa.LaneDot:
+		s.vector(vadd, 4, 0, s.vector(vsmull, size, 0, x, y), s.vector(vsmull2, size, 0, x, y))
 	default:
-		if in.Lane.IsFloat() {
-			b.putLanes(floatLanes[in.Op], in.Lane, d, n, in.B)
-		} else {
-			b.putLanes(integerLanes[in.Op], in.Lane, d, n, in.B)
-		}
+		s.vector(i, size, n, args[:]...)
+	}
+	s.RenameResult(dst)
+}
+
+func (s selector) pick(x, y mach.VReg, lanes int64) {
+	switch lanes {
+	case 0:
+		s.vector(vzip1, 8, 0, x, y)
+	case 1:
+		s.vector(vext, 1, 8, x, y)
+	case 2:
+		s.vector(vzip1, 8, 0, x, s.vector(vdupLane, 8, 1, y))
+	default:
+		s.vector(vzip2, 8, 0, x, y)
 	}
 }
 
-// accessLanes loads or stores the elements of one vector, by fldr or fstr.
-func (b *backend) accessLanes(op mnemonic, r abi.Reg, in *mach.VectorInst) {
-	at := in.Memory
-	if at.Disp != 0 {
-		b.LoadAddress(valueTemp, mach.At(at.Base, at.Disp))
-		at.Base, at.Disp = valueTemp, 0
+func (b *backend) emitVector(i inst) {
+	if simd(i.op) == vbsl {
+		b.MoveVector(i.d, i.n)
+		i.n, i.m = i.m, i.a
 	}
-	if in.Element != in.Lane {
-		b.access(op, uint8(ssa.VectorSize/in.Lane.Size()*in.Element.Size()), r, at)
+	b.putVector(simd(i.op), i.size, i.imm, i.d, i.n, i.m)
+}
+
+func (e *encoder) putVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
+	about := &simdInstructions[i]
+	word := about.opcode | uint32(d&31) | uint32(n&31)<<5 | uint32(m&31)<<16
+	switch k, width := uint32(imm), 8*uint32(size); about.sizing {
+	case unsized:
+		size = 1
+	case intSized:
+		word |= uint32(bits.TrailingZeros8(size)) << 22
+	case floatSized:
+		word |= uint32(size/8) << 22
+	case leftShift:
+		word |= (width + k) << 16
+	case rightShift:
+		word |= (2*width - k) << 16
+	case laneIndex:
+		word |= (2*k + 1) * uint32(size) << 16
+	case byteIndex:
+		word |= k << 11
+	case byteValue:
+		word |= k>>5<<16 | k&31<<5
+	}
+	if e.buf.Listing {
+		e.listVector(i, size, imm, d, n, m)
+	}
+	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, word)
+}
+
+func (e *encoder) listVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
+	text, separator := append(e.text[:0], simdInstructions[i].name...), " "
+	letterOf := func(size uint8) byte { return "bhsd"[bits.TrailingZeros8(size)] }
+	vector := func(r abi.Reg, size, bytes uint8) {
+		text = fmt.Appendf(text, "v%d.%d%c", r&31, bytes/size, letterOf(size))
+	}
+	regs := map[rune]abi.Reg{'d': d, 'D': d, 'x': d, 'n': n, 'N': n, 'y': n, 'm': m, 'z': m}
+	for _, letter := range simdInstructions[i].operands {
+		switch text, separator = append(text, separator...), ", "; letter {
+		case 'd', 'n', 'm':
+			vector(regs[letter], size, ssa.VectorSize)
+		case 'D', 'N':
+			vector(regs[letter], 2*size, ssa.VectorSize)
+		case 'x', 'y', 'z':
+			vector(regs[letter], size, ssa.VectorSize/2)
+		case 'w':
+			text = appendReg(text, n, size)
+		case 'l':
+			text = fmt.Appendf(text, "v%d.%c[%d]", n&31, letterOf(size), imm)
+		default:
+			text = strconv.AppendInt(append(text, '#'), imm, 10)
+		}
+	}
+	e.text = text
+	e.buf.List(string(text))
+}
+
+func (b *backend) MoveVector(dst, src abi.Reg) {
+	if dst != src {
+		b.putVector(vmov, 1, 0, dst, src, src)
+	}
+}
+
+func (b *backend) LoadVector(dst abi.Reg, from mach.Address) {
+	b.access(qldr, ssa.VectorSize, dst, from)
+}
+
+func (b *backend) StoreVector(to mach.Address, src abi.Reg) { b.access(qstr, ssa.VectorSize, src, to) }
+
+func (b *backend) ConstVector(dst abi.Reg, bits ssa.VectorBits) {
+	if bits == ssa.Repeated(cmm.I8, bits[0]) {
+		b.putVector(vmovi, 1, int64(uint8(bits[0])), dst, 0, 0)
 		return
 	}
-	opcode := uint32(0x3ca06800)
-	if op == fldr {
-		opcode |= 1 << 22
-	}
-	b.putVector(opcode|uint32(at.Index)<<16, r, at.Base, "%s q%d, [x%d, x%d]", instructions[op].name, r&31, at.Base, at.Index)
+	b.LabelAddress(addressTemp, b.buf.Constant(bits[0], bits[1]))
+	b.LoadVector(dst, mach.At(addressTemp, 0))
 }

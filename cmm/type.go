@@ -13,6 +13,7 @@ const (
 	GCPtr
 	F32
 	F64
+	V128 // no program has one: the optimiser makes them
 )
 
 // WordSize is the size in bytes of an address and of a stack slot.
@@ -23,7 +24,7 @@ var types = [...]struct {
 	size int
 }{
 	Void: {"void", 0}, I8: {"bits8", 1}, I16: {"bits16", 2}, I32: {"bits32", 4}, I64: {"bits64", 8},
-	GCPtr: {"gcptr", 8}, F32: {"float32", 4}, F64: {"float64", 8},
+	GCPtr: {"gcptr", 8}, F32: {"float32", 4}, F64: {"float64", 8}, V128: {"v128", 16},
 }
 
 func (t Type) String() string { return types[t].name }
@@ -34,7 +35,7 @@ func (t Type) Size() int { return types[t].size }
 // Bits is the width of t in bits.
 func (t Type) Bits() int { return 8 * t.Size() }
 
-// IsFloat reports whether t is F32 or F64.
+// IsFloat reports whether t is F32 or F64, or a V128, which shares their registers.
 func (t Type) IsFloat() bool { return t >= F32 }
 
 // Plain is t without the collector's interest in it: I64 for a GCPtr, and otherwise t.
@@ -46,7 +47,7 @@ func (t Type) Plain() Type {
 }
 
 // Mask has a one for each bit of t.
-func (t Type) Mask() uint64 { return ^uint64(0) >> (64 - t.Bits()) }
+func (t Type) Mask() uint64 { return 1<<uint(t.Bits()) - 1 }
 
 // Signed reads the low bits of x as a signed integer of t's width.
 func (t Type) Signed(x uint64) int64 {

@@ -83,7 +83,7 @@ const hugeProcedure = 1 << 18
 
 func (w *worker) selectInstructions() {
 	if len(w.ssa.Values) > hugeProcedure {
-		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{HasVector: w.optimizer.HasVector}
+		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{Machine: w.optimizer.Machine}
 	}
 	blocks := len(w.ssa.Blocks)
 	if w.ssa.SplitCriticalEdges(); len(w.ssa.Blocks) > blocks {

@@ -72,7 +72,7 @@ func workerFor(j *job) *worker {
 	w, ok := poolFor(j.target).Get().(*worker)
 	if !ok {
 		w = new(worker)
-		w.optimizer.HasVector = j.target.HasVector
+		w.optimizer.Machine = opt.Machine{LaneCost: j.target.LaneCost, MovesWords: j.target.MovesWords, Pairs: j.target.Addressing.Pairs}
 		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
 	}
 	w.job, w.selector.Indirect, w.emitter.Private = j, j.indirect, j.private

@@ -28,7 +28,7 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	v := &s.F.Values[address]
 	if v.Op == ssa.Symbol && !s.Indirect[v.Symbol()] {
 		if total := v.Aux + int64(offset); NearSymbol(total) &&
-			(rules.Symbols || total%int64(size) == 0 && s.isLoneGlobal(address)) {
+			(rules.Symbols || size <= cmm.WordSize && total%int64(size) == 0 && s.isLoneGlobal(address)) {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}

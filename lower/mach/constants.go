@@ -49,7 +49,7 @@ func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 		}
 	} else if loop = s.firstHome(v); len(c.byLoop[loop]) < maxLoopConstants {
 		shared.v = s.NewReg(s.out.VRegs[v].Class)
-		s.out.VRegs[shared.v].Constant = constant
+		s.out.VRegs[shared.v].Constant, s.out.VRegs[shared.v].Vector = constant, s.out.VRegs[v].Vector
 	} else {
 		return v
 	}

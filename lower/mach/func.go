@@ -16,6 +16,9 @@ type Func struct {
 	PhiArgs  []VReg
 	VRegs    []VRegInfo
 
+	// HasVectors is set if a register may hold a vector. Then each C stack slot has room for one.
+	HasVectors bool
+
 	// The register allocator fills the rest.
 	Moves       []Move      // in the order in which they run
 	Safepoints  []Safepoint // by the index of the call site
@@ -45,6 +48,7 @@ type VRegInfo struct {
 	Slot     Loc // where the allocator keeps it when it has no register, if it ever does
 	Class    abi.Class
 	Pointer  bool // the collector must find it
+	Vector   bool // it fills its register, and not even C's preserved ones keep it across a call
 }
 
 // Loc is where a value is: a register, a slot, or, for a constant, Nowhere.
@@ -71,7 +75,7 @@ func (l Loc) InFrame() bool { return l&1 == 0 }
 // SlotNumber is the number of l, a slot, among those of its kind.
 func (l Loc) SlotNumber() int32 { return int32(l-firstSlot) >> 1 }
 
-// Move copies 8 bytes just before instruction At. At least one side is a register. From Nowhere
+// Move copies a value just before instruction At. At least one side is a register. From Nowhere
 // makes the constant of V. The moves for a phi stand before the OpGoto of each predecessor, or
 // before the branch that leads to an empty one.
 type Move struct {

@@ -28,7 +28,6 @@ const (
 	OpSetBase                 // Base = operand 0
 	OpAdjustSp                // by Imm
 	OpTable                   // operand 0 = the address of the ssa.Func's table numbered Imm
-	OpVector                  // the ssa.VectorLoop numbered Imm
 	OpCall                    // destroys every register
 	OpCCall                   //
 	OpSyscall                 //

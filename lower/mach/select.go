@@ -12,7 +12,7 @@ import (
 // Select fills out with the instructions of f, which is analysed and has no critical edges.
 func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Func) {
 	s.F, s.out, s.target, s.backend = f, out, target, backend
-	out.SSA, out.Moves = f, out.Moves[:0]
+	out.SSA, out.Moves, out.HasVectors = f, out.Moves[:0], false
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
 	s.constants.reset(len(f.Loops))
@@ -48,6 +48,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 			constant = ssa.ID(id)
 		}
 		info.Class, info.Pointer, info.Slot, info.Constant = abi.ClassOf(v.Type), v.Type == cmm.GCPtr, Nowhere, constant
+		info.Vector = v.Type == cmm.V128
 		hasCasts = hasCasts || info.Pointer
 	}
 	for _, id := range f.Order {
@@ -61,6 +62,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		for position, value := range b.Code {
 			v := &f.Values[value]
 			s.countUses(v)
+			out.HasVectors = out.HasVectors || v.From == cmm.V128 || v.Op == ssa.Lanes
 			s.values[value].effects, s.values[value].position = effects, int32(position)
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
@@ -165,8 +167,8 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 		s.Emit(OpAdjustSp, 0).Imm(v.Aux)
 	case ssa.TableAddress:
 		s.Emit(OpTable, 0).Def(VReg(id)).Imm(v.Aux)
-	case ssa.Vector:
-		s.selectVector(id)
+	case ssa.Lanes:
+		s.selectLanes(id)
 	case ssa.Trap:
 		s.Emit(OpTrap, 0).Imm(v.Aux)
 	case ssa.Entry:

@@ -61,10 +61,12 @@ func (s *Selector) Reg(id ssa.ID) VReg {
 
 // ConstReg returns a register that holds a constant which the SSA form does not mention.
 func (s *Selector) ConstReg(t cmm.Type, bits uint64) VReg {
-	v := s.NewReg(abi.ClassOf(t))
-	s.out.VRegs[v].Constant = s.F.Const(t, bits)
-	if s.block.Loop != 0 {
-		return s.shareInLoop(v, s.out.VRegs[v].Constant)
+	return s.holdConstant(s.NewReg(abi.ClassOf(t)), s.F.Const(t, bits))
+}
+
+func (s *Selector) holdConstant(v VReg, constant ssa.ID) VReg {
+	if s.out.VRegs[v].Constant = constant; s.block.Loop != 0 {
+		return s.shareInLoop(v, constant)
 	}
 	return v
 }

@@ -28,8 +28,10 @@ type Target struct {
 	ListingPrologue string // directives that open a listing
 	Comment         string // starts a comment in a listing
 
-	// HasVector reports whether Backend.Vector takes an operation before VectorConst on lanes of a type.
-	HasVector func(ssa.VectorOp, cmm.Type) bool
+	// MovesWords is set if Backend.Select takes ssa.FillWords and ssa.CopyWords.
+	MovesWords bool
+	// LaneCost counts the instructions of an operation on lanes of a type. It is 0 if there are none.
+	LaneCost func(ssa.LaneOp, cmm.Type) int
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string
 	// NewBackend makes the state that one goroutine needs to write code into buf.
@@ -68,6 +70,7 @@ type Destination struct {
 // Backend is a target's instruction selection and encoding. It panics on what it cannot encode.
 type Backend interface {
 	code.Resolver
+	VectorBackend
 
 	// Select emits instructions for a value that is an operation of package cmm, a Load, a Store,
 	// an atomic, a Fence or a Prefetch. If the value has a result, they define VReg(id).
@@ -77,8 +80,6 @@ type Backend interface {
 
 	// Emit encodes one of the target's instructions.
 	Emit(in *Placed)
-	// Vector encodes a step of a vector loop.
-	Vector(in *VectorInst)
 	// Branch encodes an instruction from SelectBranch so that it goes to the label if the truth of
 	// its condition equals `when`, and otherwise falls through.
 	Branch(in *Placed, when bool, to code.Label)

@@ -1,91 +1,52 @@
 package mach
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
-	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// VectorInst is a step of an ssa.VectorLoop with its registers. For VectorSpread, A is a scalar of
-// either class; for VectorTotal, A may be destroyed.
-type VectorInst struct {
-	Op            ssa.VectorOp
-	Lane, Element cmm.Type
-	Dst, A, B     abi.Reg
-	Scratch       [vectorScratch]abi.Reg
-	Count         int64   // of a shift
-	Memory        Address // with an unscaled index
+// VectorBackend is the part of a Backend that deals in vectors.
+type VectorBackend interface {
+	// SelectLanes emits instructions for a Lanes value whose operands are in the given registers.
+	SelectLanes(s *Selector, dst VReg, v *ssa.Value, args [3]VReg)
+
+	MoveVector(dst, src abi.Reg)
+	LoadVector(dst abi.Reg, from Address)
+	StoreVector(to Address, src abi.Reg)
+	ConstVector(dst abi.Reg, bits ssa.VectorBits)
 }
 
-const vectorScratch = 2
-
-// selectVector lists the value's operands, an integer temporary for each offset, the vector
-// registers, the scratch ones, and the result if there is one.
-func (s *Selector) selectVector(id ssa.ID) {
-	v := &s.F.Values[id]
-	loop, in := s.F.Vectors[v.Aux], s.Emit(OpVector, 0).Imm(v.Aux)
-	for _, arg := range s.F.Args(v) {
-		in.Use(s.Passed(arg))
+func (s *Selector) selectLanes(id ssa.ID) {
+	v := s.F.Values[id]
+	var args [3]VReg
+	for i, arg := range s.F.Args(&v) {
+		args[i] = s.Reg(arg)
 	}
-	for range loop.Sizes {
-		in.Temp(abi.Int)
-	}
-	for range loop.Registers + vectorScratch {
-		in.Temp(abi.Float)
-	}
-	if v.Type != cmm.Void {
-		in.Def(VReg(id))
+	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloat() {
+		s.Emit(OpCopy, 0).Def(VReg(id)).Use(args[0])
+	} else {
+		s.backend.SelectLanes(s, VReg(id), &v, args)
 	}
 }
 
-// EmitVector writes the loop of an OpVector with the given operands.
-func EmitVector(b Backend, buf *code.Buffer, target *Target, loop *ssa.VectorLoop, operands []Operand) {
-	temps := operands[slices.IndexFunc(operands, func(o Operand) bool { return o.Role == Temp }):]
-	offsets, vectors := temps[:len(loop.Sizes)], temps[len(loop.Sizes):]
-	scratch, result := vectors[loop.Registers:], vectors[loop.Registers+vectorScratch:]
-	emit := func(step ssa.VectorStep, repeat int) {
-		in := VectorInst{
-			Op: step.Op, Lane: loop.Lane, Element: step.Element, Count: step.Aux,
-			Dst: vectors[step.Dst].Reg, A: vectors[step.A].Reg, B: vectors[step.B].Reg,
-			Scratch: [...]abi.Reg{scratch[0].Reg, scratch[1].Reg},
-		}
-		switch size := step.Element.Size(); step.Op {
-		case ssa.VectorConst:
-			in.Op, in.A = ssa.VectorSpread, offsets[0].Reg
-			b.Const(in.A, cmm.I64, uint64(step.Aux))
-		case ssa.VectorSpread:
-			in.A = operands[step.Operand].Reg
-		case ssa.VectorLoad, ssa.VectorStore:
-			in.Memory = At(operands[step.Operand].Reg, int32(step.Aux)+int32(repeat*size*loop.Lanes()))
-			in.Memory.Index, in.Memory.Scale = offsets[slices.Index(loop.Sizes, size)].Reg, 1
-		case ssa.VectorTotal:
-			in.Dst = result[0].Reg
-		}
-		b.Vector(&in)
-	}
+// RenameResult makes dst the result of the latest instruction, in place of a register that nothing reads.
+func (s *Selector) RenameResult(dst VReg) { s.out.Operands[Building{s}.inst().First].V = dst }
 
-	for _, step := range loop.Setup {
-		emit(step, 0)
-	}
-	for i, offset := range offsets {
-		b.Move(offset.Reg, operands[i].Reg)
-	}
-	top := buf.NewLabel()
-	buf.Align(target.ProcAlign, target.ProcAlign)
-	buf.Bind(top)
-	for repeat := range loop.Repeats {
-		for _, step := range loop.Body {
-			emit(step, repeat)
-		}
-	}
-	for i, offset := range offsets {
-		b.LoadAddress(offset.Reg, At(offset.Reg, int32(loop.Sizes[i]*loop.Lanes()*loop.Repeats)))
-	}
-	b.BranchConst(cmm.Ne, offsets[0].Reg, 0, abi.NoReg, top)
-	if len(result) > 0 {
-		emit(ssa.VectorStep{Op: ssa.VectorTotal, A: loop.Sum}, 0)
-	}
+// NewVector is NewReg for a vector.
+func (s *Selector) NewVector() VReg {
+	v := s.NewReg(abi.Float)
+	s.out.VRegs[v].Vector = true
+	return v
+}
+
+// RepeatedReg is ConstReg for a vector with the same bits in every lane.
+func (s *Selector) RepeatedReg(lane cmm.Type, bits uint64) VReg {
+	return s.holdConstant(s.NewVector(), s.F.VectorConst(ssa.Repeated(lane, bits)))
+}
+
+// MovesVector reports whether a move copies 16 bytes. One with no value parks whatever a register holds.
+func (f *Func) MovesVector(m *Move) bool {
+	r := min(uint32(m.To), uint32(m.From))
+	return f.HasVectors && (f.VRegs[m.V].Vector || m.V == 0 && abi.Reg(r).Class() == abi.Float)
 }

@@ -20,7 +20,7 @@ type Func struct {
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
 	Calls   []CallSite
-	Vectors []*VectorLoop
+	Vectors []VectorBits
 	Tables  [][]byte
 
 	// Analyze fills these.
@@ -30,6 +30,7 @@ type Func struct {
 	lists     []ID
 	constants []ID // an open-addressing table
 	interned  int
+	vectorIDs map[VectorBits]ID
 	analysis  analysis
 }
 
@@ -129,6 +130,7 @@ func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Values = append(grow.Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
+	clear(f.vectorIDs)
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0
 }
 

@@ -12,7 +12,7 @@ var opNames = [NumOps]string{
 	Load: "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
-	Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Vector: "vector", Call: "call",
+	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",
 }
 
@@ -94,6 +94,8 @@ func (f *Func) Name(id ID) string {
 		return fmt.Sprintf("&%s%+d", f.Module.Symbols[v.Symbol()].Name, v.Aux)
 	case v.Op == Const && v.Type.IsFloat():
 		return fmt.Sprintf("%s(%#x)", v.Type, uint64(v.Aux))
+	case v.Op == VectorConst:
+		return f.Vectors[v.Aux].String()
 	case v.Op == Const:
 		return fmt.Sprint(v.Aux)
 	}
@@ -108,6 +110,11 @@ func (f *Func) Describe(id ID) string {
 		fmt.Fprintf(&text, "%s v%d = ", v.Type, id)
 	}
 	text.WriteString(OpName(v.Op))
+	aux := v.Aux
+	if op, n := v.LaneOp(); v.Op == Lanes {
+		text.WriteString("." + op.String())
+		aux = n
+	}
 	if v.From != cmm.Void {
 		text.WriteString("." + v.From.String())
 	}
@@ -124,8 +131,8 @@ func (f *Func) Describe(id ID) string {
 	if v.Base != NoBase {
 		text.WriteString(" " + v.Base.String())
 	}
-	if v.Aux != 0 && v.Op < Call {
-		fmt.Fprintf(&text, " %+d", v.Aux)
+	if aux != 0 && v.Op < Call {
+		fmt.Fprintf(&text, " %+d", aux)
 	}
 	return text.String()
 }

@@ -22,13 +22,15 @@ type ID int32
 // work at their Type; and Select tests all 64 bits of its condition.
 const (
 	// Constants stand in no block, and equal ones have one ID.
-	Const  = cmm.NumOps + iota // Aux, of type I64, F32 or F64
-	Symbol                     // the address of Symbol, plus Aux
+	Const       = cmm.NumOps + iota // Aux, of type I64, F32 or F64
+	Symbol                          // the address of Symbol, plus Aux
+	VectorConst                     // Func.Vectors[Aux]
 
 	Copy   // Args[0]; passes make these, and remove them before selection
 	ToPtr  // the word Args[0], from now on a root
 	ToWord // the present address in the pointer Args[0]
 	Result // register Aux after Args[0], an Entry or a call, which it follows among its fellows
+	Lanes  // see LaneOp
 
 	// Memory is at Args[0]+Aux for a Load and Args[1]+Aux for a Store, unless Base is set: then it is
 	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.
@@ -39,6 +41,10 @@ const (
 	Store        // of Args[0]
 	SetBase      // Base = Args[0]
 	AdjustSp     // Sp += Aux
+
+	// These write Args[2] words from the address Args[0] up, on a target that has an instruction for it.
+	FillWords // with Args[1]
+	CopyWords // from the address Args[1], which does not overlap
 
 	// Atomics take the address, then values. From is the width and Aux a cmm.Ordering. Results are
 	// zero-extended.
@@ -57,8 +63,7 @@ const (
 	Trap  // ends an Exit block; Aux is a cmm.Trap
 
 	// The rest keep their operands in a list: see Func.Args.
-	Phi    // one operand for each predecessor, in order
-	Vector // described by Func.Vectors[Aux]
+	Phi // one operand for each predecessor, in order
 
 	// These are described by Func.Calls[Aux].
 	Call      // a safepoint; the first operand is the target, here and in the next and Jump
@@ -91,7 +96,7 @@ const (
 // Value is an operation and its result.
 type Value struct {
 	Op    cmm.Op
-	Type  cmm.Type // of the result: Void, I32, I64, GCPtr, F32 or F64
+	Type  cmm.Type // of the result: Void, I32, I64, GCPtr, F32, F64 or V128
 	From  cmm.Type
 	Base  Base
 	Block BlockID
@@ -103,8 +108,8 @@ type Value struct {
 // NoStmt is the Stmt of code that belongs to no statement.
 const NoStmt = -1
 
-// IsConstant reports whether v is a Const or a Symbol.
-func (v *Value) IsConstant() bool { return v.Op-Const <= Symbol-Const }
+// IsConstant reports whether v is a Const, a Symbol or a VectorConst.
+func (v *Value) IsConstant() bool { return v.Op-Const <= VectorConst-Const }
 
 // Symbol is the symbol of a Symbol value.
 func (v *Value) Symbol() cmm.SymbolID { return cmm.SymbolID(v.Args[2]) }

@@ -1,61 +1,115 @@
 package ssa
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"fmt"
 
-// VectorSize is the size in bytes of a vector register.
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
+)
+
+// VectorSize is the size in bytes of a value of type V128.
+//
+// Such a value is a VectorConst, a Load, a Phi or a Lanes, and never lives across a Call. A scalar float
+// may stand for a vector of which only the low bytes matter.
 const VectorSize = 16
 
-// VectorLoop describes a Vector value: a whole loop over arrays, whose vectors live in registers of
-// its own, so that no other pass meets one.
-//
-// The value's operands are a negative offset for each of Sizes, then the ends of the arrays, then
-// scalars. Each trip advances the offsets, and the last leaves them at 0.
-type VectorLoop struct {
-	Lane      cmm.Type
-	Sizes     []int // of the elements
-	Setup     []VectorStep
-	Body      []VectorStep
-	Repeats   int // of the body, in one trip
-	Registers int
-	Sum       uint8 // if the value has a type, it is the sum of the lanes of this register
-}
+// LaneOp is what a Lanes value does to its operands, whose lanes are of type From.
+type LaneOp uint8
 
-// Lanes is the number of elements in a vector.
-func (l *VectorLoop) Lanes() int { return VectorSize / l.Lane.Size() }
-
-// VectorStep is Dst = A op B, in each lane. Dst is B only if A is.
-type VectorStep struct {
-	Op        VectorOp
-	Dst, A, B uint8
-	Operand   uint8    // of the Vector value
-	Element   cmm.Type // in memory
-	Aux       int64
-}
-
-// VectorOp is an operation on lanes.
-type VectorOp uint8
-
-// The operations on lanes. The first four apply to floats too.
+// The operations on lanes. Some take a number, n.
 const (
-	VectorAdd VectorOp = iota + 1
-	VectorSub
-	VectorMul
-	VectorDivide // floats only, as is the next
-	VectorSqrt
-	VectorAnd
-	VectorOr
-	VectorXor
-	VectorEqual   // all ones if so
-	VectorGreater // signed, as are the next two
-	VectorMin
-	VectorMax
-	VectorShl // by Aux, which is not 0
-	VectorShrL
-	VectorShrA
+	LaneAdd LaneOp = iota + 1
+	LaneSub
+	LaneMul
+	LaneDiv
+	LaneSqrt
+	LaneNeg
+	LaneAbs
+	LaneMin // signed, as is the next; on floats, as cmm.FMin and cmm.FMax
+	LaneMax
+	LaneMinU
+	LaneMaxU
+	LaneEqual   // a mask, which is all ones where it holds; so are the next three
+	LaneGreater // signed
+	LaneGreaterU
+	LaneAtLeast // of floats
+	LaneAnd
+	LaneAndNot // ^a & b
+	LaneOr
+	LaneXor
+	LaneBlend // b where the mask a is set, and elsewhere c
+	LaneShl   // by n, which is not 0; so are the next two
+	LaneShrL
+	LaneShrA
 
-	VectorConst  // Aux in every lane
-	VectorSpread // Operand in every lane
-	VectorLoad   // from Operand + Aux, with zero extension
-	VectorStore  // the low bits of A
-	VectorTotal  // not a step: adds the lanes into an integer register
+	LaneFromWord // lane 0 is an integer, and the rest are anything
+	LaneFirst    // the low bytes, as a scalar of the value's Type
+	LaneSplat    // an integer in every lane
+	LaneSpread   // lane n in every lane, for lanes of 32 bits or more
+	LaneZip      // the low halves of a and b, interleaved
+	LanePick     // of two lanes: lane n&1 of a, then lane n>>1 of b
+	LaneReverse
+	LaneDown // the bytes from n up, and then anything
+
+	LaneWiden  // half n, in lanes twice as wide; an integer is sign-extended
+	LaneWidenU // zero-extended
+	LaneNarrow // a and then b, in lanes half as wide; n is 1 if they are known to fit as signed numbers
+
+	LaneToFloat     // of the same width, as is the next
+	LaneToInt       //
+	LaneWideFloat   // half n of I32, as F64
+	LaneNarrowToInt // a and then b of F64, as I32
+
+	// The total of these lanes is that of the operand's, or of the operands' signed products.
+	LaneSumBytes // unsigned, in lanes of I64
+	LaneDot      // of I16, in lanes of I32
+
+	NumLaneOps
 )
+
+var laneOpNames = [NumLaneOps]string{
+	"", "add", "sub", "mul", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
+	"and", "andnot", "or", "xor", "blend", "shl", "shrl", "shra",
+	"fromword", "first", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow",
+	"tofloat", "toint", "widefloat", "narrowtoint", "sumbytes", "dot",
+}
+
+func (op LaneOp) String() string { return laneOpNames[op] }
+
+// LanesValue is an operation that gives a vector.
+func LanesValue(op LaneOp, lane cmm.Type, n int, args [3]ID) Value {
+	return Value{Op: Lanes, Type: cmm.V128, From: lane, Args: args, Aux: int64(n)<<8 | int64(op)}
+}
+
+// LaneOp is the operation of a Lanes value, and its number.
+func (v *Value) LaneOp() (op LaneOp, n int64) { return LaneOp(v.Aux), v.Aux >> 8 }
+
+// VectorBits is the low and the high word of a vector.
+type VectorBits [2]uint64
+
+// Repeated has the low bits of k in every lane.
+func Repeated(lane cmm.Type, k uint64) VectorBits {
+	k = k & lane.Mask() * (^uint64(0) / lane.Mask())
+	return VectorBits{k, k}
+}
+
+// Set fills a lane that is zero with the low bits of k.
+func (b *VectorBits) Set(lane cmm.Type, index int, k uint64) {
+	at := index * lane.Bits()
+	b[at/64] |= k & lane.Mask() << (at % 64)
+}
+
+func (b VectorBits) String() string { return fmt.Sprintf("v128(%#x, %#x)", b[0], b[1]) }
+
+// VectorConst returns the constant with the given bits.
+func (f *Func) VectorConst(bits VectorBits) ID {
+	id, ok := f.vectorIDs[bits]
+	if !ok {
+		if f.vectorIDs == nil {
+			f.vectorIDs = map[VectorBits]ID{}
+		}
+		id = f.NewValue(Value{Op: VectorConst, Type: cmm.V128, Block: NoBlock, Stmt: NoStmt, Aux: int64(len(f.Vectors))})
+		f.vectorIDs[bits], *grow.Extend(&f.Vectors) = id, bits
+	}
+	return id
+}

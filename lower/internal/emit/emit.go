@@ -142,6 +142,8 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 
 func (e *Emitter) move(m *mach.Move) {
 	switch {
+	case e.f.MovesVector(m):
+		e.moveVector(m)
 	case m.From == mach.Nowhere:
 		constant := &e.ssa.Values[e.f.VRegs[m.V].Constant]
 		if constant.Op == ssa.Symbol {
@@ -155,6 +157,19 @@ func (e *Emitter) move(m *mach.Move) {
 		e.Backend.Store(e.slotAddress(m.To), abi.Reg(m.From))
 	default:
 		e.Backend.Move(abi.Reg(m.To), abi.Reg(m.From))
+	}
+}
+
+func (e *Emitter) moveVector(m *mach.Move) {
+	switch {
+	case m.From == mach.Nowhere:
+		e.Backend.ConstVector(abi.Reg(m.To), e.ssa.Vectors[e.ssa.Values[e.f.VRegs[m.V].Constant].Aux])
+	case !m.From.IsReg():
+		e.Backend.LoadVector(abi.Reg(m.To), e.slotAddress(m.From))
+	case !m.To.IsReg():
+		e.Backend.StoreVector(e.slotAddress(m.To), abi.Reg(m.From))
+	default:
+		e.Backend.MoveVector(abi.Reg(m.To), abi.Reg(m.From))
 	}
 }
 
@@ -202,9 +217,6 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		e.setLagAfter(in)
 	case mach.OpTable:
 		e.tableAddress(operands[0].Reg, e.ssa.Tables[in.Imm])
-	case mach.OpVector:
-		mach.EmitVector(e.Backend, e.Buffer, e.Target, e.ssa.Vectors[in.Imm], operands)
-		e.followsAt = -1
 	case mach.OpCall:
 		e.call(in)
 	case mach.OpCCall:

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/round"
@@ -60,6 +62,9 @@ func (e *Emitter) layOutFrame() {
 	}
 	fr.slots = fr.locals
 
+	if f.HasVectors && slices.ContainsFunc(f.Roots, func(v mach.VReg) bool { return f.VRegs[v].Vector }) {
+		panic("emit: a vector lives across a call")
+	}
 	slots := f.FrameSlots
 	if source.Explicit {
 		for _, point := range f.Safepoints {
@@ -76,7 +81,7 @@ func (e *Emitter) layOutFrame() {
 		e.placeCalls(id)
 	}
 
-	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*word, cStackAlign)
+	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)
 	if e.ssa.Proc.Style == cmm.CEntry {
 		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
 		if !fr.hasCalls && !fr.hasJumps {
@@ -165,7 +170,14 @@ func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
 	if slot.InFrame() {
 		return e.belowSp(e.frameSlot(slot.SlotNumber()))
 	}
-	return mach.At(e.regs.MachSp, e.frame.cSlots+slot.SlotNumber()*word)
+	return mach.At(e.regs.MachSp, e.frame.cSlots+slot.SlotNumber()*e.cSlotSize())
+}
+
+func (e *Emitter) cSlotSize() int32 {
+	if e.f.HasVectors {
+		return ssa.VectorSize
+	}
+	return word
 }
 
 // LocalsPlace says where the copies of locals start in the procedure just emitted: at an offset

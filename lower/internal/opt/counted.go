@@ -21,7 +21,7 @@ func (l *loop) counterOf(f *ssa.Func, id ssa.ID) (counter, bool) {
 		switch {
 		case f.Blocks[l.Header].Preds[i] == l.preheader:
 			c.start = arg
-		case !l.Contains(&f.Blocks[f.Blocks[l.Header].Preds[i]]): // a way round a Vector
+		case !l.Contains(&f.Blocks[f.Blocks[l.Header].Preds[i]]): // a way from a vector loop
 		case c.next != 0 && c.next != arg:
 			return c, false
 		default:

@@ -196,7 +196,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	f := s.f
 	s.splitAddress(id, 0)
 	v := &f.Values[id]
-	if f.Values[v.Address()].Op == ssa.Symbol && isReadOnly(f, v) {
+	if f.Values[v.Address()].Op == ssa.Symbol && v.From != cmm.V128 && isReadOnly(f, v) {
 		switch item := itemRead(f, v); {
 		case item == nil || item.Kind == cmm.ItemZeros:
 		case item.Kind == cmm.ItemNumber:
@@ -206,7 +206,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 		}
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
-		if s.unchangedSince(s.values[old].state, v) || isReadOnly(f, v) {
+		if s.unchangedSince(s.values[old].state, v) || v.From != cmm.V128 && f.Values[old].From != cmm.V128 && isReadOnly(f, v) {
 			if known := s.reinterpret(contents(f, old), f.Values[old].From, v.From); known != 0 {
 				return known
 			}

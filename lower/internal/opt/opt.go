@@ -12,8 +12,7 @@ import (
 
 // Optimizer holds the scratch space of the passes. It serves one goroutine.
 type Optimizer struct {
-	// HasVector reports whether the target has an operation on lanes of a type.
-	HasVector func(ssa.VectorOp, cmm.Type) bool
+	Machine
 
 	f *ssa.Func
 
@@ -39,7 +38,7 @@ type Optimizer struct {
 	code       []ssa.ID
 	loop       loop
 	heights    []int32 // by loop: the levels of loops within it
-	remainders []bool  // by block: it heads a loop that a Vector has left few trips
+	remainders []bool  // by block: it heads a loop that a vector loop has left few trips
 	writes     []loopWrites
 	ready      []int32
 	terms      []term

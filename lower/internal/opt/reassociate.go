@@ -49,7 +49,7 @@ func (o *Optimizer) reassociateBlock(l *loop, id ssa.BlockID) (changed bool) {
 	}
 	for _, value := range o.takeCode(id) {
 		changed = o.distribute(l, value) || changed
-		changed = o.reorder(l, value) || o.regroupExtremes(l, value) || changed
+		changed = o.reorder(l, value) || o.regroupExtremes(l, value) || o.regroupLanes(l, value) || changed
 		o.time(l, value)
 		b.Code = append(b.Code, value)
 	}

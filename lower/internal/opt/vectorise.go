@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"math"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -8,257 +9,155 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// These keep a vector loop within the registers of any target.
 const (
-	maxVectorCode      = 48
-	maxVectorWords     = 11
-	maxVectorRegisters = 14
-	maxOverlapTests    = 10
+	maxOverlapTests = 12
+	fewVectorTrips  = 8   // a loop known to make no more is left to Unroll and Pack
+	leastWordsMoved = 256 // by FillWords or CopyWords, which are slow to start
 )
 
-// vectoriser describes a loop of one block that walks up arrays.
+// vectoriser puts a vector loop in front of one loop.
 type vectoriser struct {
-	f     *ssa.Func
-	l     *loop
-	count countedLoop
-	code  []ssa.ID
-	fixed []ssa.ID // see setAsideCells
-
-	accesses  []ssa.ID
-	arrays    []array
-	sum       ssa.ID     // the phi that a reduction carries, or 0
-	additions []addition // that lead from it to its next value
-	lanes     laneCoder
+	arrayLoop
+	lanes   laneCoder
+	leaving []ssa.ID // the values that are used after the loop
+	offset  ssa.ID   // the phi that counts the bytes of the narrowest array
+	unit    int64    // that array's slope
 }
 
-type addition struct{ id, term ssa.ID }
-
-// termAdded gives what a value adds to the sum, or 0 if it is not one of the additions.
-func (z *vectoriser) termAdded(id ssa.ID) ssa.ID {
-	if at := slices.IndexFunc(z.additions, func(a addition) bool { return a.id == id }); at >= 0 {
-		return z.additions[at].term
-	}
-	return 0
-}
-
-// array is an address that advances by one element on each trip.
-type array struct {
-	address ssa.ID
-	size    int
-	mayWrap bool // it passes through 32 bits
-	first   ssa.ID
-}
-
-// Vectorise puts a Vector in front of each loop that allows one. The loop itself runs the trips that
-// are left, and all of them if the arrays turn out to overlap.
+// Vectorise puts a vector loop in front of each loop that gains by one. The loop itself runs the trips
+// that are left, and all of them if the arrays turn out to overlap.
 func (o *Optimizer) Vectorise(f *ssa.Func) {
 	if o.f, o.remainders = f, o.remainders[:0]; len(f.Loops) == 1 {
 		return
 	}
 	z := &o.vectoriser
 	for l := range o.loops {
-		if l.latch != l.Header || len(f.Blocks[l.Header].Code) > maxVectorCode {
+		if !l.mayVectorise(f) {
 			continue
 		}
-		z.f, z.l = f, l
-		z.setAsideCells()
-		o.vectoriseLoop(l)
-		z.restoreCells()
+		if z.describe(o, l) && !o.runsBriefly(&z.trips, fewVectorTrips) && z.translate(o) {
+			z.addLoop(o)
+			o.remainders = grow.Padded(o.remainders, int(l.Header)+1)
+			o.remainders[l.Header] = true
+		}
+		z.restore(f)
 	}
 	if len(o.remainders) > 0 {
-		f.Analyze()
+		o.copier.repair(f)
 		o.cleanUp()
 	}
 }
 
-func (o *Optimizer) vectoriseLoop(l *loop) {
-	z := &o.vectoriser
-	var ok bool
-	if z.count, ok = l.counted(o.f); !ok || !z.findArrays() || !o.findSum() {
-		return
+// translate makes the body of the vector loop, and reports whether it is worth having.
+func (z *vectoriser) translate(o *Optimizer) bool {
+	f, c := o.f, &z.lanes
+	narrowest, widest := ssa.VectorSize, 1
+	for _, x := range z.accesses {
+		narrowest, widest = min(narrowest, x.From.Size()), max(widest, x.From.Size())
 	}
-	if strict := z.count; strict.makeStrict() && !o.runsBriefly(&strict, 8) &&
-		o.codeLanes() && z.countOverlapTests() <= maxOverlapTests {
-		copies := z.copyCells()
-		o.addVector(&strict)
-		z.useCopies(copies)
-		o.remainders = grow.Padded(o.remainders, int(l.Header)+1)
-		o.remainders[l.Header] = true
+	c.begin(o, &z.arrayLoop, min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest))
+	if z.countTests(f) > maxOverlapTests {
+		return false
 	}
+	z.unit, z.offset = int64(narrowest*z.direction), c.newVariable(f.Int(0)).phi
+	for i := range z.accesses {
+		z.translateAccess(&z.accesses[i])
+	}
+	for i := range z.reductions {
+		c.accumulate(o, &z.reductions[i])
+	}
+	saved := 0
+	for id := range c.replaced {
+		if v := &f.Values[id]; v.Op != ssa.Phi && (v.Op != cmm.Sx || f.Values[v.Args[0]].Op != ssa.Load) {
+			saved += scalarCost(v)
+		}
+	}
+	return !c.failed && 5*c.cost <= 4*saved*c.count
 }
 
-func (z *vectoriser) findArrays() bool {
-	z.accesses, z.arrays = z.accesses[:0], z.arrays[:0]
-	for _, id := range z.code {
-		v := &z.f.Values[id]
-		if isPure(z.f, v) || z.f.IsPoll(v) || v.Op == ssa.Result { // like memcpy, a Vector is not preempted
-			continue
-		}
-		if v.Op != ssa.Load && v.Op != ssa.Store || v.Base != ssa.NoBase || v.Aux <= -maxSymbolOffset || v.Aux >= maxSymbolOffset {
-			return false
-		}
-		slope, wraps := z.slope(v.Address(), 6)
-		if slope != int64(v.From.Size()) {
-			return false
-		}
-		if z.accesses = append(z.accesses, id); z.arrayOf(v) < 0 {
-			z.arrays = append(z.arrays, array{address: v.Address(), size: v.From.Size(), mayWrap: wraps})
-		}
+// translateAccess leaves the address to addLoop, in the form of the access's own id.
+func (z *vectoriser) translateAccess(x *access) {
+	c, v, lane := &z.lanes, x.Value, x.From
+	bytes, backward := c.count*lane.Size(), x.slope*z.unit < 0
+	if backward && bytes < ssa.VectorSize {
+		c.fail()
 	}
-	return len(z.accesses) > 0
-}
-
-func (z *vectoriser) arrayOf(access *ssa.Value) int {
-	return slices.IndexFunc(z.arrays, func(a array) bool { return a.address == access.Address() })
-}
-
-// slope is what a value gains on each trip, or 0 if that is not known.
-func (z *vectoriser) slope(id ssa.ID, depth int) (slope int64, mayWrap bool) {
-	f := z.f
-	v := &f.Values[id]
-	if c, ok := z.l.counterOf(f, id); ok {
-		if step, known := f.ConstBits(c.step); known && fitsInt32(c.width.Signed(step)) {
-			return c.width.Signed(step), c.width != cmm.I64
+	c.stmt, c.replaced[x.id] = v.Stmt, true
+	for part := range c.parts(lane) {
+		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)+min(0, x.slope)*int64(c.count-1)
+		turn, own := func(id ssa.ID) ssa.ID { return id }, part
+		if backward {
+			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ssa.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
 		}
-	}
-	if depth == 0 || v.Op >= cmm.NumOps || !z.l.varies(f, id) {
-		return 0, false
-	}
-	x, y := v.Args[0], v.Args[1]
-	if v.Op == cmm.Add && z.l.varies(f, y) {
-		x, y = y, x
-	}
-	slope, mayWrap = z.slope(x, depth-1)
-	mayWrap = mayWrap || v.Type != cmm.I64
-	switch k, isConst := f.ConstBits(y); {
-	case z.l.varies(f, y):
-	case v.Op == cmm.Add || v.Op == cmm.Sub:
-		return slope, mayWrap
-	case v.Op == cmm.Shl && isConst && k <= 3:
-		return slope << k, mayWrap
-	case v.Op == cmm.Sx && v.From == cmm.I32, v.Op == cmm.And && isConst && k == cmm.I32.Mask():
-		return slope, true
-	}
-	return 0, false
-}
-
-// findSum allows one variable besides counters: an integer that the loop only adds to.
-func (o *Optimizer) findSum() bool {
-	z, f := &o.vectoriser, o.f
-	z.sum, z.additions = 0, z.additions[:0]
-	header := &f.Blocks[z.l.Header]
-	for _, phi := range header.Phis {
-		if _, counts := z.l.counterOf(f, phi); counts {
-			continue
-		}
-		next := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.l.latch)]
-		if v := &f.Values[next]; v.Op == ssa.Result && v.Block == z.l.Header && f.PassedIn(v) == phi {
-			continue
-		}
-		if z.sum != 0 || !o.findAdditions(phi, next) {
-			return false
-		}
-		z.sum = phi
-	}
-	return true
-}
-
-// findAdditions follows a variable through additions, each its only use, to its next value.
-func (o *Optimizer) findAdditions(sum, next ssa.ID) bool {
-	z := &o.vectoriser
-	for _, id := range z.code {
-		if v := &o.f.Values[id]; v.Op == cmm.Add && o.uses[sum] == 1 && (v.Args[0] == sum || v.Args[1] == sum) {
-			if z.additions, sum = append(z.additions, addition{id, v.Args[0] ^ v.Args[1] ^ sum}), id; id == next {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// codeLanes finds the narrowest lanes in which the loop gets the same results.
-func (o *Optimizer) codeLanes() bool {
-	z := &o.vectoriser
-	narrowest, widest, sumBits := cmm.F64, cmm.Void, 0
-	for _, id := range z.accesses {
-		narrowest, widest = min(narrowest, z.f.Values[id].From), max(widest, z.f.Values[id].From)
-	}
-	lane := widest
-	if z.sum != 0 {
-		if sumBits = int(o.demand[z.sum]); sumBits > 32 {
-			lane = max(lane, cmm.I64)
-		}
-		lane = max(lane, cmm.I32)
-	}
-	if lane >= cmm.I64 { // two lanes would not repay widening
-		return narrowest == lane && z.lanes.try(z, o.HasVector, lane, sumBits)
-	}
-	for ; lane <= cmm.I32; lane++ {
-		if z.lanes.try(z, o.HasVector, lane, sumBits) {
-			return true
-		}
-	}
-	return false
-}
-
-// conflicts yields the pairs of accesses, in program order, that vectors must not reorder.
-func (z *vectoriser) conflicts(yield func(early, late *ssa.Value) bool) {
-	for i, first := range z.accesses {
-		for _, second := range z.accesses[i+1:] {
-			a, b := z.f.Values[first], z.f.Values[second]
-			if (a.Op == ssa.Store || b.Op == ssa.Store) && (a.Address() == b.Address() || mayAlias(z.f, &a, &b)) && !yield(&a, &b) {
-				return
-			}
+		if v.Op == ssa.Store {
+			v.Args[0] = turn(c.vector(x.Args[0], lane, own))
+			c.store(v)
+		} else {
+			v.Type = v.From
+			c.vectors[lanePart{x.id, lane, own}] = turn(c.add(v, 1))
 		}
 	}
 }
 
-// countOverlapTests is over the limit if some test is sure to fail.
-func (z *vectoriser) countOverlapTests() (tests int) {
-	for range z.threats {
-		tests++
-	}
-	for early, late := range z.conflicts {
-		if distance := late.Aux - early.Aux; early.Address() != late.Address() {
+// clashes reports whether an access is so far ahead of an earlier one that vectors would reorder them.
+func (z *vectoriser) clashes(early *access, distance int64) bool {
+	return distance*early.slope > 0 && distance/early.slope < int64(z.lanes.count)
+}
+
+// countTests is over the limit if some test is sure to fail.
+func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
+	z.threats(f, func(*ssa.Value, *access) { tests++ })
+	z.conflicts(f, func(early, late *access) {
+		if early.Address() != late.Address() {
 			tests++
-		} else if distance > 0 && distance < int64(z.lanes.loop.Lanes()*early.From.Size()) {
-			return maxOverlapTests + 1
+		} else if z.clashes(early, late.Aux-early.Aux) {
+			tests += maxOverlapTests + 1
 		}
-	}
+	})
 	return tests
 }
 
-// addVector makes three blocks: the preheader asks if there are trips enough, the next if the arrays
-// are apart, and the last runs the Vector.
-func (o *Optimizer) addVector(strict *countedLoop) {
-	z, f := &o.vectoriser, o.f
-	l, plan := z.l, z.lanes.finish()
-	exit := f.Blocks[l.Header].Succs[l.exitOf(f, &f.Blocks[l.Header])]
-	mayFinish := z.sum == 0 && len(f.Blocks[exit].Preds) <= maxJoin && !o.leavesValues(l)
-	test, run := f.NewBlock(), f.NewBlock()
-	f.Blocks[test].Stmt, f.Blocks[run].Stmt = f.Blocks[l.Header].Stmt, f.Values[z.accesses[0]].Stmt
-
-	trips := o.leastTrips(l.preheader, strict, !mayFinish)
-	trips = o.emit(l.preheader, cmm.And, cmm.I64, trips, f.Int(uint64(-plan.Lanes()*plan.Repeats)))
-	branch(f, l.preheader, trips, test, l.Header)
-	f.Blocks[test].Preds = append(f.Blocks[test].Preds, l.preheader)
-
-	for i := range z.arrays {
-		z.arrays[i].first = o.valueAfter(test, z.arrays[i].address, f.Int(0))
+// addLoop makes the preheader ask if there are trips enough, and the next block if the arrays are apart.
+func (z *vectoriser) addLoop(o *Optimizer) {
+	f, c := o.f, &z.lanes
+	latch := &f.Blocks[z.latch]
+	exit := latch.Succs[z.exitOf(f, latch)]
+	mayFinish := len(f.Blocks[exit].Preds) <= maxJoin && z.findLeaving(o)
+	copies := ssa.ID(len(f.Values))
+	for _, id := range z.fixed {
+		f.Append(z.preheader, f.Values[id])
 	}
-	branch(f, test, o.testArrays(test, trips, plan), run, l.Header)
-	f.Blocks[run].Preds = append(f.Blocks[run].Preds, test)
-	o.enterFrom(test, f.Int(0), 0)
-
-	total := o.emitVector(run, trips, plan)
-	o.enterFrom(run, trips, total)
-	if makeGoto(&f.Blocks[run], l.Header); mayFinish {
-		last := o.emit(run, cmm.Add, cmm.I64, trips, f.Int(^uint64(0)))
-		header := &f.Blocks[l.Header]
-		succs := slices.Clone(header.Succs)
-		branch(f, run, o.valueAfter(run, header.Control, last), succs[0], succs[1])
-		addPredLike(f, exit, run, l.Header)
+	newBlock := func() ssa.BlockID {
+		id := f.NewBlock()
+		f.Blocks[id].Stmt = z.accesses[0].Stmt
+		return id
 	}
+	test, setup, body, done, join := newBlock(), newBlock(), newBlock(), newBlock(), newBlock()
+
+	trips := z.leastTrips(o, !mayFinish)
+	z.branchOrStay(o, z.preheader, o.emit(z.preheader, cmm.GeU, cmm.I64, trips, f.Int(uint64(max(c.count, 4)))), test)
+	trips = o.emit(test, cmm.And, cmm.I64, trips, f.Int(uint64(-c.count)))
+	z.branchOrStay(o, test, z.testArrays(o, test, trips), setup)
+	z.enterFrom(o, test, f.Int(0), nil)
+	setup = z.tryMovingWords(o, setup, join, trips, newBlock)
+	z.fillBody(o, setup, body, done, trips)
+
+	totals := make([]ssa.ID, len(z.reductions))
+	for i := range z.reductions {
+		totals[i] = c.finish(o, done, &z.reductions[i])
+	}
+	f.AddEdge(done, join)
+	z.enterFrom(o, join, trips, totals)
+	if makeGoto(&f.Blocks[join], z.Header); mayFinish {
+		z.leaveFrom(o, join, exit, trips, totals)
+	}
+	z.useCopies(f, slices.Concat(c.setup, f.Blocks[body].Code), copies)
+}
+
+// branchOrStay ends a block with a branch to `next`, or else to the original loop.
+func (z *vectoriser) branchOrStay(o *Optimizer, b ssa.BlockID, cond ssa.ID, next ssa.BlockID) {
+	branch(o.f, b, cond, next, z.Header)
+	o.f.Blocks[next].Preds = append(o.f.Blocks[next].Preds, b)
 }
 
 func branch(f *ssa.Func, id ssa.BlockID, cond ssa.ID, yes, no ssa.BlockID) {
@@ -266,25 +165,53 @@ func branch(f *ssa.Func, id ssa.BlockID, cond ssa.ID, yes, no ssa.BlockID) {
 	b.Kind, b.Control, b.Succs = ssa.If, cond, append(b.Succs[:0], yes, no)
 }
 
-// leavesValues reports whether anything after a loop of one block uses a value from it.
-func (o *Optimizer) leavesValues(l *loop) bool {
-	f := o.f
-	b := &f.Blocks[l.Header]
-	outside := int32(-1) // the control
-	for _, id := range slices.Concat(b.Phis, b.Code) {
-		outside += o.uses[id]
-		for _, arg := range f.Args(&f.Values[id]) {
-			if l.varies(f, arg) || slices.Contains(o.vectoriser.fixed, arg) {
-				outside--
+// useCopies makes the vector code, and all from the first copy of a fixed value on, refer to the copies.
+func (z *vectoriser) useCopies(f *ssa.Func, code []ssa.ID, first ssa.ID) {
+	for id := first; int(id) < len(f.Values); id++ {
+		code = append(code, id)
+	}
+	for _, id := range code {
+		args := f.Args(&f.Values[id])
+		for i, arg := range args {
+			if at := slices.Index(z.fixed, arg); at >= 0 {
+				args[i] = first + ssa.ID(at)
 			}
 		}
 	}
-	return outside != 0
 }
 
-// leastTrips is a number of trips that a loop is sure to make, less one if the last is to be spared.
-func (o *Optimizer) leastTrips(b ssa.BlockID, c *countedLoop, spareLast bool) ssa.ID {
+// findLeaving reports whether all that is used after the loop can be had without running a last trip.
+func (z *vectoriser) findLeaving(o *Optimizer) bool {
 	f := o.f
+	var values, operands []ssa.ID
+	for _, id := range z.blocks(f) {
+		b := &f.Blocks[id]
+		values, operands = append(append(values, b.Phis...), b.Code...), append(operands, b.Control)
+	}
+	for _, id := range values {
+		v := &f.Values[id]
+		if at := slices.IndexFunc(z.saved, func(old savedValue) bool { return old.id == id }); at >= 0 {
+			v = &z.saved[at].Value
+		}
+		operands = append(operands, f.Args(v)...)
+	}
+	z.leaving = slices.DeleteFunc(values, func(id ssa.ID) bool {
+		outside := o.uses[id]
+		for _, operand := range operands {
+			if operand == id {
+				outside--
+			}
+		}
+		return outside == 0
+	})
+	return !slices.ContainsFunc(z.leaving, func(id ssa.ID) bool {
+		return !z.followsCounters(f, id, 4) && !slices.ContainsFunc(z.reductions, func(r reduction) bool { return r.next == id })
+	})
+}
+
+// leastTrips is a number of trips that the loop is sure to make, less one if the last is to be spared.
+func (z *vectoriser) leastTrips(o *Optimizer, spareLast bool) ssa.ID {
+	f, b, c := o.f, z.preheader, &z.trips
 	from, to := c.start, c.limit
 	if c.stride < 0 {
 		from, to = to, from
@@ -296,83 +223,143 @@ func (o *Optimizer) leastTrips(b ssa.BlockID, c *countedLoop, spareLast bool) ss
 	return o.emitSelect(b, cmm.I64, o.emit(b, c.op, c.width, c.start, c.limit), trips, f.Int(0))
 }
 
-// valueAfter computes, in block b, what a function of the counters is after so many trips.
-func (o *Optimizer) valueAfter(b ssa.BlockID, id, trips ssa.ID) ssa.ID {
-	f, l := o.f, o.vectoriser.l
-	if !l.varies(f, id) {
-		return id
-	}
-	if c, ok := l.counterOf(f, id); ok {
-		if trips == f.Int(0) {
-			return c.start
-		}
-		return o.emit(b, cmm.Add, c.width, c.start, o.emit(b, cmm.Mul, c.width, trips, c.step))
-	}
-	v := f.Values[id]
-	for i, arg := range v.Args {
-		v.Args[i] = o.valueAfter(b, arg, trips)
-	}
-	return f.Append(b, v)
+// words emits arithmetic on words in one block.
+type words struct {
+	*Optimizer
+	block ssa.BlockID
 }
 
-// testArrays computes whether the arrays are apart and unbroken for so many trips.
-func (o *Optimizer) testArrays(b ssa.BlockID, trips ssa.ID, plan *ssa.VectorLoop) ssa.ID {
-	z, f := &o.vectoriser, o.f
-	op := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(b, op, cmm.I64, x, y) }
-	number := func(n int64) ssa.ID { return f.Int(uint64(n)) }
-	length := func(size int) ssa.ID { return op(cmm.Mul, trips, number(int64(size))) }
-	safe := number(1)
-	for _, a := range z.arrays {
-		if a.mayWrap {
-			safe = op(cmm.And, safe, op(cmm.Eq, o.valueAfter(b, a.address, trips), op(cmm.Add, a.first, length(a.size))))
+func (w words) op(op cmm.Op, x, y ssa.ID) ssa.ID       { return w.emit(w.block, op, cmm.I64, x, y) }
+func (w words) by(op cmm.Op, x ssa.ID, k int64) ssa.ID { return w.op(op, x, w.f.Int(uint64(k))) }
+
+// span gives the bytes that an access covers in so many trips: the lowest, less Aux, and how many.
+func (w words) span(x *access, trips ssa.ID) (low, length ssa.ID) {
+	if low, length = x.first, w.by(cmm.Mul, trips, int64(x.From.Size())); x.slope < 0 {
+		low = w.by(cmm.Add, w.op(cmm.Sub, low, length), -x.slope)
+	}
+	return low, length
+}
+
+// apart computes whether two accesses have no byte in common.
+func (w words) apart(x, y *access, trips ssa.ID) ssa.ID {
+	low, length := w.span(x, trips)
+	otherLow, otherLength := w.span(y, trips)
+	distance := w.by(cmm.Add, w.op(cmm.Add, w.op(cmm.Sub, otherLow, low), otherLength), y.Aux-x.Aux-1)
+	return w.op(cmm.GeU, distance, w.by(cmm.Add, w.op(cmm.Add, length, otherLength), -1))
+}
+
+// testArrays computes whether the arrays are apart and unbroken, and the counters small, for so many trips.
+func (z *vectoriser) testArrays(o *Optimizer, b ssa.BlockID, trips ssa.ID) ssa.ID {
+	f, w, safe := o.f, words{o, b}, o.f.Int(1)
+	require := func(cond ssa.ID) { safe = w.op(cmm.And, safe, cond) }
+	for i := range z.accesses {
+		x := &z.accesses[i]
+		if x.first = z.valueAfter(o, b, x.Address(), f.Int(0)); x.mayWrap {
+			last := w.by(cmm.Add, trips, -1)
+			require(w.op(cmm.Eq, z.valueAfter(o, b, x.Address(), last), w.op(cmm.Add, x.first, w.by(cmm.Mul, last, x.slope))))
 		}
 	}
-	for early, late := range z.conflicts {
-		x, y := z.arrays[z.arrayOf(early)], z.arrays[z.arrayOf(late)]
-		distance := op(cmm.Add, op(cmm.Sub, y.first, x.first), number(late.Aux-early.Aux-1))
-		// Arrays that advance together clash only if the later access is just ahead of the earlier.
-		window := number(int64(plan.Lanes()*x.size - 1))
-		if x.size != y.size {
-			distance, window = op(cmm.Add, distance, length(y.size)), op(cmm.Add, length(x.size+y.size), number(-1))
+	for _, c := range z.lanes.small {
+		last := z.valueAfter(o, b, c.phi, w.by(cmm.Add, trips, -1))
+		require(w.by(cmm.LeU, w.op(cmm.Or, c.start, last), math.MaxInt32))
+	}
+	z.conflicts(f, func(early, late *access) {
+		switch {
+		case early.Address() == late.Address():
+		case early.slope != late.slope:
+			require(w.apart(early, late, trips))
+		default: // arrays that advance together clash only if the later access is just ahead of the earlier
+			if early.slope < 0 {
+				early, late = late, early
+			}
+			distance := w.by(cmm.Add, w.op(cmm.Sub, late.first, early.first), late.Aux-early.Aux-1)
+			require(w.by(cmm.GeU, distance, int64(z.lanes.count*early.From.Size()-1)))
 		}
-		safe = op(cmm.And, safe, op(cmm.GeU, distance, window))
-	}
-	for cell, store := range z.threats {
-		a := z.arrays[z.arrayOf(store)]
-		safe = op(cmm.And, safe, op(cmm.Eq, o.overlaps(b, cell, store, a.first, length(a.size)), number(0)))
-	}
+	})
+	z.threats(f, func(cell *ssa.Value, store *access) {
+		low, length := w.span(store, trips)
+		require(w.by(cmm.Eq, o.overlaps(b, cell, &store.Value, low, length), 0))
+	})
 	return safe
 }
 
-func (o *Optimizer) emitVector(b ssa.BlockID, trips ssa.ID, plan *ssa.VectorLoop) ssa.ID {
-	z, f := &o.vectoriser, o.f
-	var operands []ssa.ID
-	for _, size := range plan.Sizes {
-		operands = append(operands, o.emit(b, cmm.Mul, cmm.I64, trips, f.Int(uint64(-size))))
+// tryMovingWords gives a loop that only fills or copies a way round the vector loop, for long arrays.
+// It returns the block that goes on to the vector loop.
+func (z *vectoriser) tryMovingWords(o *Optimizer, b, join ssa.BlockID, trips ssa.ID, newBlock func() ssa.BlockID) ssa.BlockID {
+	f, from, to := o.f, &z.accesses[0], &z.accesses[len(z.accesses)-1]
+	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
+	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope
+	least := int64(leastWordsMoved * cmm.WordSize / to.From.Size())
+	if !o.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 || o.runsBriefly(&z.trips, least) {
+		return b
 	}
-	for _, a := range z.arrays {
-		operands = append(operands, o.emit(b, cmm.Add, cmm.I64, a.first, o.emit(b, cmm.Mul, cmm.I64, trips, f.Int(uint64(a.size)))))
+	long, short := newBlock(), newBlock()
+	cond := words{o, b}.by(cmm.GeU, trips, least)
+	w := words{o, long}
+	start := func(x *access) ssa.ID {
+		low, _ := w.span(x, trips)
+		return w.by(cmm.Add, low, x.Aux)
 	}
-	operands = append(operands, z.lanes.scalars...)
-	v := ssa.Value{Op: ssa.Vector, Stmt: f.Blocks[b].Stmt, Aux: int64(len(f.Vectors))}
-	if f.Vectors = append(f.Vectors, plan); z.sum != 0 {
-		v.Type = cmm.I64
+	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{start(to), to.Args[0], w.by(cmm.DivU, trips, int64(cmm.WordSize/to.From.Size()))}}
+	if copies {
+		v.Op, v.Args[1], cond = ssa.CopyWords, start(from), words{o, b}.op(cmm.And, cond, words{o, b}.apart(from, to, trips))
+	} else {
+		if to.From.IsFloat() {
+			v.Args[1] = f.Append(long, ssa.Value{Op: cmm.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}})
+		}
+		v.Args[1] = w.by(cmm.Mul, w.by(cmm.And, v.Args[1], int64(to.From.Mask())), int64(ssa.Repeated(to.From, 1)[0]))
 	}
-	copy(f.NewList(&v, len(operands)), operands)
-	return f.Append(b, v)
+	f.Append(long, v)
+	f.AddEdge(b, long)
+	f.AddEdge(b, short)
+	f.AddEdge(long, join)
+	f.Blocks[b].Kind, f.Blocks[b].Control, f.Blocks[b].Likely = ssa.If, cond, cmm.Unlikely
+	return short
 }
 
-// enterFrom makes b a way into the loop, after so many trips that have added `total` to the sum.
-func (o *Optimizer) enterFrom(b ssa.BlockID, trips, total ssa.ID) {
-	z, f := &o.vectoriser, o.f
-	header := &f.Blocks[z.l.Header]
+// fillBody puts the vector code in its blocks.
+func (z *vectoriser) fillBody(o *Optimizer, setup, body, done ssa.BlockID, trips ssa.ID) {
+	f, c, w := o.f, &z.lanes, words{o, body}
+	moveCode(f, c.setup, setup)
+	for _, id := range c.code {
+		if v := &f.Values[id]; v.Op != ssa.Lanes {
+			x := &z.accesses[slices.IndexFunc(z.accesses, func(x access) bool { return x.Address() == v.Address() })]
+			setAddress(f, id, w.op(cmm.Add, x.first, w.by(cmm.Mul, z.offset, x.slope/z.unit)))
+		}
+		moveCode(f, []ssa.ID{id}, body)
+	}
+	next := w.by(cmm.Add, z.offset, z.unit*int64(c.count))
+	c.variables[0].next, f.Values[z.offset].Type = next, cmm.I64
+	for _, x := range c.variables {
+		if step := &f.Values[x.next]; step.Block != body {
+			step.Stmt = f.Blocks[body].Stmt
+			moveCode(f, []ssa.ID{x.next}, body)
+		}
+		phi := &f.Values[x.phi]
+		copy(f.NewList(phi, 2), []ssa.ID{x.start, x.next})
+		phi.Block, f.Blocks[body].Phis = body, append(f.Blocks[body].Phis, x.phi)
+	}
+	short := cmm.Lt
+	if z.direction < 0 {
+		short = cmm.Gt
+	}
+	f.AddEdge(setup, body)
+	f.AddEdge(body, body)
+	f.AddEdge(body, done)
+	branch(f, body, w.op(short, next, words{o, setup}.by(cmm.Mul, trips, z.unit)), body, done)
+}
+
+// enterFrom makes b a way into the original loop, after so many trips with these results of the reductions.
+func (z *vectoriser) enterFrom(o *Optimizer, b ssa.BlockID, trips ssa.ID, totals []ssa.ID) {
+	f := o.f
+	header := &f.Blocks[z.Header]
 	var entering []ssa.ID
 	for _, phi := range header.Phis {
-		value := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.l.preheader)]
-		if _, counts := z.l.counterOf(f, phi); counts {
-			value = o.valueAfter(b, phi, trips)
-		} else if phi == z.sum && total != 0 {
-			value = o.emit(b, cmm.Add, cmm.I64, value, total)
+		value := f.Args(&f.Values[phi])[slices.Index(header.Preds, z.preheader)]
+		if at := slices.IndexFunc(z.reductions, func(r reduction) bool { return r.phi == phi }); at >= 0 && totals != nil {
+			value = totals[at]
+		} else if _, counts := z.counterOf(f, phi); counts {
+			value = z.valueAfter(o, b, phi, trips)
 		}
 		entering = append(entering, value)
 	}
@@ -380,4 +367,22 @@ func (o *Optimizer) enterFrom(b ssa.BlockID, trips, total ssa.ID) {
 		f.AppendArg(&f.Values[phi], entering[i])
 	}
 	header.Preds = append(header.Preds, b)
+}
+
+// leaveFrom ends block b with the loop's own test, as it stands after so many trips.
+func (z *vectoriser) leaveFrom(o *Optimizer, b, exit ssa.BlockID, trips ssa.ID, totals []ssa.ID) {
+	f := o.f
+	last := words{o, b}.by(cmm.Add, trips, -1)
+	for _, id := range z.leaving {
+		twin := ssa.Value{Op: ssa.Copy, Type: f.Values[id].Type}
+		if at := slices.IndexFunc(z.reductions, func(r reduction) bool { return r.next == id }); at >= 0 {
+			twin.Args[0] = totals[at]
+		} else {
+			twin.Args[0] = z.valueAfter(o, b, id, last)
+		}
+		o.copier.register(id, f.Append(b, twin))
+	}
+	latch := &f.Blocks[z.latch]
+	branch(f, b, z.valueAfter(o, b, latch.Control, last), latch.Succs[0], latch.Succs[1])
+	addPredLike(f, exit, b, z.latch)
 }

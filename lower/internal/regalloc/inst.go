@@ -22,6 +22,9 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 		a.allocatePlain(operands)
 		return
 	}
+	if in.Op == mach.OpCCall && a.f.HasVectors {
+		a.evictVectors()
+	}
 	c := constraints{destroyed: a.f.Clobbers(in)}
 	hasEarly := false
 	for i := range operands {
@@ -96,6 +99,16 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 		}
 		if !o.Last {
 			a.occupy(o.Reg, o.V, false)
+		}
+	}
+}
+
+// evictVectors precedes a call of C, which keeps at most the low half of a register.
+func (a *Allocator) evictVectors() {
+	for set := a.occupied & abi.Float.Set(); set != 0; set = set.Rest() {
+		if r := set.First(); a.f.VRegs[a.holder[r]].Vector {
+			a.spill(r)
+			a.release(r)
 		}
 	}
 }

@@ -245,8 +245,10 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 	switch {
 	case v.Op == ssa.Result:
 		return nothing
-	case v.Op == ssa.Vector && f.Vectors[v.Aux].Lane.IsFloat() && f.Values[f.Args(v)[i]].Type.IsFloat():
-		return float
+	case v.Op == ssa.Lanes:
+		if op, _ := v.LaneOp(); op != ssa.LaneFromWord && op != ssa.LaneSplat {
+			return float
+		}
 	case v.Op == ssa.ToWord:
 		return pointer
 	case v.Op >= ssa.Call:

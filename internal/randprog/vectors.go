@@ -1,0 +1,231 @@
+package randprog
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+)
+
+// elements writes expressions over arrays of any types, with conversions between them.
+type elements struct {
+	*body
+	arrays  []variable
+	scalars []string // words
+	place   func(a variable) string
+}
+
+// newElements chooses some arrays, each with room for so many elements, at places that may overlap.
+func (b *body) newElements(length int) (e *elements, setup string) {
+	e = &elements{body: b}
+	types := []cmm.Type{cmm.I8, cmm.I8, cmm.I16, cmm.I32, cmm.I32, cmm.I64}
+	for _, t := range b.types {
+		if t.IsFloat() {
+			types = append(types, t, t)
+		}
+	}
+	t := pick(b.generator, types...)
+	for i := range 3 {
+		if b.chance(35) {
+			t = pick(b.generator, types...)
+		}
+		base, size, unit := "mem", memorySize, pick(b.generator, 1, t.Size(), t.Size())
+		if t.IsFloat() {
+			base, size, unit = floatArray(t), memorySize/8*t.Size(), t.Size()
+		}
+		room := size - (length+1)*t.Size()
+		offset := pick(b.generator, b.IntN(20), room*i/2, room*i/2, room*i/2) / unit * unit
+		a := variable{name: b.declare(cmm.I64).name, Type: t}
+		e.arrays = append(e.arrays, a)
+		setup += fmt.Sprintf("%s = %s + %d + (bits64[seeds + %d] & %d);\n", a.name, base, offset, 8*i, pick(b.generator, 0, t.Size()))
+	}
+	scalar := b.declare(cmm.I64).name
+	e.scalars = []string{scalar, "(" + scalar + " & 63)"}
+	return e, setup + scalar + " = " + b.atom(cmm.I64) + ";\n"
+}
+
+// change converts between any two types of number.
+func (e *elements) change(x string, from, to cmm.Type) string {
+	switch {
+	case from == to:
+		return x
+	case from.IsFloat() && to.IsFloat():
+		return apply(cmm.F2F, to, x)
+	case from.IsFloat():
+		via := pick(e.generator, cmm.I32, cmm.I32, cmm.I64)
+		return convert(apply(cmm.F2I, via, x), via, to, e.extension())
+	case to.IsFloat():
+		return apply(cmm.I2F, to, convert(x, from, max(from, cmm.I32), e.extension()))
+	}
+	return convert(x, from, to, e.extension())
+}
+
+func (e *elements) leaf(t cmm.Type) string {
+	a := pick(e.generator, e.arrays...)
+	switch n := e.IntN(12); {
+	case n == 0: // a cell, which a store may reach
+		return e.change(fmt.Sprintf("%s[%s + %d]", a.Type, a.name, e.IntN(8)*a.Size()), a.Type, t)
+	case n == 1:
+		return e.change(pick(e.generator, e.scalars...), cmm.I64, t)
+	case n == 2 || n == 3 && t.IsFloat():
+		return e.constant(t)
+	case n == 3:
+		return literal(t, pick(e.generator, e.IntN(12), e.IntN(300)))
+	}
+	return e.change(e.place(a), a.Type, t)
+}
+
+func (e *elements) value(t cmm.Type, depth int) string {
+	leaf := func() string { return e.leaf(t) }
+	if t.IsFloat() || depth == 0 || e.chance(60) {
+		return e.laneExpr(t, depth, leaf)
+	}
+	x, k := e.value(t, depth-1), pick(e.generator, 0, 127, 128, 255, -1, -128, e.IntN(300))
+	switch e.IntN(5) {
+	case 0:
+		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.GeU), t, x, literal(t, k+e.IntN(3)-1)),
+			pick(e.generator, x+", "+literal(t, k), literal(t, k)+", "+x))
+	case 1:
+		x = apply(cmm.Sub, t, x, leaf())
+		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.Ge), t, x, literal(t, e.IntN(3)-1)),
+			pick(e.generator, x+", -"+x, "-"+x+", "+x))
+	case 2:
+		narrow := e.typeBetween(cmm.I8, t)
+		return convert(convert(x, t, narrow, cmm.Zx), narrow, t, e.extension())
+	case 3:
+		return apply(cmm.Mul, t, x, leaf())
+	}
+	return apply(cmm.Select, t, e.test(), x, apply(pick(e.generator, arithmetic...), t, x, leaf()))
+}
+
+func (e *elements) typeBetween(low, high cmm.Type) cmm.Type { return low + cmm.Type(e.IntN(int(high-low)+1)) }
+
+// workingType is one in which to compute with an array's elements.
+func (e *elements) workingType(a variable) cmm.Type {
+	if a.IsFloat() || e.chance(40) {
+		return a.Type
+	}
+	return e.typeBetween(a.Type, cmm.I64)
+}
+
+func (e *elements) test() string {
+	t := e.workingType(pick(e.generator, e.arrays...))
+	x := e.leaf(t)
+	switch {
+	case t.IsFloat():
+		return apply(e.between(cmm.FEq, cmm.FGe), t, x, e.leaf(t))
+	case e.chance(20):
+		return "(" + e.test() + pick(e.generator, " & ", " | ") + e.test() + ")"
+	case e.chance(25):
+		x = apply(cmm.Sub, t, x, literal(t, e.IntN(256)))
+	}
+	return apply(e.between(cmm.Eq, cmm.GeU), t, x, e.leaf(t))
+}
+
+// update stores into an array, perhaps a value that a branch has chosen.
+func (e *elements) update() string {
+	a := pick(e.generator, e.arrays...)
+	t := e.workingType(a)
+	if e.chance(80) {
+		return assign(e.place(a), e.change(e.value(t, e.IntN(3)), t, a.Type))
+	}
+	v := e.declare(t).name
+	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }", v, e.value(t, 1), e.test(), e.laneExpr(t, 1, func() string { return v }))
+	if e.chance(40) {
+		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(cmm.Ne, cmm.I64, e.scalars[0], "0"), v, e.constant(t))
+	}
+	return text + "\n" + assign(e.place(a), e.change(v, t, a.Type))
+}
+
+// reduce combines a total with a term, in the way that `kind` chooses.
+func (e *elements) reduce(total variable, kind int) string {
+	t := e.workingType(pick(e.generator, e.arrays...))
+	term := e.change(e.value(t, e.IntN(3)), t, total.Type)
+	switch {
+	case kind == 0:
+		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(cmm.Lt, cmm.GeU), total.Type, term, total.name), total.name, term)
+	case kind == 1:
+		return fmt.Sprintf("if %s { %s = %s; }\n", e.test(), total.name, e.constant(total.Type))
+	}
+	op := [...]cmm.Op{2: cmm.And, cmm.Or, cmm.Xor, cmm.Sub, cmm.Add, cmm.Add, cmm.Add, cmm.Add}[kind]
+	if v := e.declare(total.Type).name; e.chance(30) {
+		return fmt.Sprintf("%s = %s; if %s { %s = %s; }\n", v, term, e.test(), total.name, apply(op, total.Type, total.name, v))
+	}
+	next := apply(op, total.Type, total.name, term)
+	if narrow := e.typeBetween(cmm.I8, total.Type); e.chance(15) {
+		next = convert(convert(next, total.Type, narrow, cmm.Zx), narrow, total.Type, e.extension())
+	}
+	return assign(total.name, next)
+}
+
+// vectorLoop is long enough to run as vector code, and mostly simple enough.
+func (b *body) vectorLoop() string {
+	const most = 40
+	if !b.affords(most / 4) {
+		return ""
+	}
+	e, text := b.newElements(most + 4)
+	totals := make([]variable, pick(b.generator, 0, 0, 1, 1, 2))
+	for i := range totals {
+		totals[i] = b.declare(e.typeBetween(cmm.I8, cmm.I64))
+		text += totals[i].name + " = " + pick(b.generator, b.atom(totals[i].Type), b.constant(totals[i].Type)) + ";\n"
+	}
+	text += b.indexLoop(most, true, func(index string) (text string) {
+		e.scalars = append(e.scalars, index, index, fmt.Sprintf("(%s * %d - 20)", index, b.IntN(9)))
+		mirrored := pick(b.generator, "", "", "", e.arrays[0].name)
+		e.place = func(a variable) string {
+			at := index
+			if a.name == mirrored {
+				at = fmt.Sprintf("(%d - %s)", most, index)
+			}
+			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, at, pick(b.generator, 0, 0, 0, 1, 3), a.Size())
+		}
+		for _, total := range totals {
+			for kind, again := b.IntN(10), true; again; again = b.chance(15) {
+				text += e.reduce(total, kind)
+			}
+		}
+		for again := len(totals) == 0 || b.chance(30); again; again = b.chance(20) {
+			text += e.update()
+		}
+		return text
+	})
+	b.locals = append(b.locals, totals...)
+	return text
+}
+
+// fieldGroup does the same to each of some neighbouring fields, with a few exceptions.
+func (b *body) fieldGroup() string {
+	const most = 8
+	e, setup := b.newElements(2 * most)
+	var text strings.Builder
+	for range 1 + b.IntN(3) {
+		a := pick(b.generator, e.arrays...)
+		count := pick(b.generator, 2, 3, 4, min(most, 16/a.Size()))
+		// Each field stands as a mark in one statement, which is then written for every lane.
+		e.place = func(a variable) string {
+			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, pick(b.generator, "@", "@", "@", "@", "(@ ^ 1)", "0"), b.IntN(2)*count, a.Size())
+		}
+		pattern, temporaries, stores := e.value(a.Type, b.IntN(3)), b.chance(60), ""
+		for lane := range count {
+			if b.chance(5) {
+				pattern = e.value(a.Type, 1)
+			}
+			value := strings.ReplaceAll(pattern, "@", fmt.Sprint(lane))
+			if a.IsFloat() && bits.OnesCount(uint(lane)) == 1 && b.chance(30) {
+				value = strings.Replace(value, "%fadd", "%fsub", 1)
+			}
+			if temporaries {
+				text.WriteString(b.introduce(a.Type, value))
+				value = b.locals[len(b.locals)-1].name
+				if b.chance(70) {
+					b.locals = b.locals[:len(b.locals)-1]
+				}
+			}
+			stores += assign(fmt.Sprintf("%s[%s + %d]", a.Type, a.name, lane*a.Size()), value)
+		}
+		text.WriteString(stores)
+	}
+	return setup + text.String()
+}

@@ -1,0 +1,319 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// arrayLoop describes a counted loop that walks along arrays, as if it were one block.
+//
+// It changes some values of the loop so that they tell that story, and restore undoes this:
+//   - A phi that joins two ways through the loop becomes a Select.
+//   - A cell is a place that the loop reads on every trip only because a store to an array might change
+//     it: a global that holds a length, say. Cells, and all that is computed from them alone, count as
+//     being in the preheader. A test must make sure that no store reaches one.
+type arrayLoop struct {
+	*loop
+	trips countedLoop
+
+	moving, fixed []ssa.ID
+	saved         []savedValue
+	sketches      []ssa.ID // values that are in no block, and only describe vector code
+	guards        []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
+
+	accesses   []access
+	direction  int // in which the lanes lie: 1 if the first is the earliest trip, else -1
+	reductions []reduction
+}
+
+type savedValue struct {
+	id ssa.ID
+	ssa.Value
+}
+
+// access is a load or a store that moves by one element on each trip.
+type access struct {
+	savedValue
+	slope   int64
+	mayWrap bool   // its address passes through 32 bits
+	first   ssa.ID // its address on the first trip, less Aux
+}
+
+const (
+	maxVectorCode   = 96
+	maxVectorBlocks = 10
+)
+
+func (a *arrayLoop) change(f *ssa.Func, id ssa.ID) *ssa.Value {
+	a.saved = append(a.saved, savedValue{id, f.Values[id]})
+	return &f.Values[id]
+}
+
+func (a *arrayLoop) restore(f *ssa.Func) {
+	for _, old := range slices.Backward(a.saved) {
+		f.Values[old.id] = old.Value
+	}
+}
+
+// sketch makes an operation on words.
+func (a *arrayLoop) sketch(f *ssa.Func, op cmm.Op, x, y, z ssa.ID) ssa.ID {
+	v := ssa.Value{Op: op, Type: cmm.I64, Block: a.Header, Args: [3]ssa.ID{x, y, z}}
+	if op.IsCondition() {
+		v.From = cmm.I64
+	}
+	at := slices.IndexFunc(a.sketches, func(id ssa.ID) bool { return f.Values[id] == v })
+	if at < 0 {
+		at, a.sketches = len(a.sketches), append(a.sketches, f.NewValue(v))
+	}
+	return a.sketches[at]
+}
+
+// truth is 1 if a condition holds or, if that is not wanted, if it does not.
+func (a *arrayLoop) truth(f *ssa.Func, cond ssa.ID, wanted bool) ssa.ID {
+	if !f.Values[cond].Op.IsCondition() {
+		cond = a.sketch(f, cmm.Ne, cond, f.Int(0), 0)
+	}
+	if wanted {
+		return cond
+	}
+	return a.sketch(f, cmm.Xor, cond, f.Int(1), 0)
+}
+
+// mayVectorise is a quick look for what would rule a loop out.
+func (l *loop) mayVectorise(f *ssa.Func) bool {
+	if l.HasInner || l.latch == ssa.NoBlock || l.End-l.Start > maxVectorBlocks {
+		return false
+	}
+	size := 0
+	for _, id := range l.blocks(f) {
+		b := &f.Blocks[id]
+		if size += len(b.Code) + len(b.Phis); size > maxVectorCode || b.Kind > ssa.If || b.Cold || entersCycle(f, id) ||
+			id != l.latch && l.exitOf(f, b) >= 0 {
+			return false
+		}
+		for _, value := range b.Code {
+			switch v := &f.Values[value]; {
+			case isPure(f, v), f.IsPoll(v), v.Op == ssa.Result: // like memcpy, a vector loop is not preempted
+			case v.Op != ssa.Load && v.Op != ssa.Store, v.Base != ssa.NoBase, v.Aux <= -maxSymbolOffset, v.Aux >= maxSymbolOffset:
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// describe reports whether l is such a loop.
+func (a *arrayLoop) describe(o *Optimizer, l *loop) (ok bool) {
+	f := o.f
+	a.loop, a.moving, a.fixed, a.saved, a.sketches = l, a.moving[:0], a.fixed[:0], a.saved[:0], a.sketches[:0]
+	a.guards, a.accesses, a.reductions = a.guards[:0], a.accesses[:0], a.reductions[:0]
+	for _, id := range l.blocks(f) {
+		if !a.flatten(f, id) {
+			return false
+		}
+	}
+	if a.trips, ok = l.counted(f); !ok || !a.findAccesses(f) {
+		return false
+	}
+	// A counter that is tested for equality may pass through any number on its way.
+	if a.trips.op != cmm.Ne && !a.trips.makeStrict() {
+		return false
+	}
+	header := &f.Blocks[l.Header]
+	back := slices.Index(header.Preds, l.latch)
+	for _, phi := range header.Phis {
+		args := f.Args(&f.Values[phi])
+		_, counts := l.counterOf(f, phi)
+		if next := &f.Values[args[back]]; counts || next.Op == ssa.Result && l.varies(f, args[back]) && f.PassedIn(next) == phi {
+			continue
+		}
+		if !a.findReduction(o, phi, args[1-back], args[back]) {
+			return false
+		}
+	}
+	return true
+}
+
+// flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless.
+func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
+	b, guard := &f.Blocks[id], ssa.ID(0)
+	if !f.Dominates(id, a.latch) {
+		guard = a.edgeGuard(f, b.Preds[0], id)
+		for _, pred := range b.Preds[1:] {
+			guard = a.sketch(f, cmm.Or, guard, a.edgeGuard(f, pred, id), 0)
+		}
+	}
+	a.guards = append(a.guards, guard)
+	for i := 0; id != a.Header && i < len(b.Phis); i++ {
+		if f.Values[b.Phis[i]].Type == cmm.GCPtr || len(b.Preds) < 2 {
+			return false
+		}
+		a.makeChoice(f, b.Phis[i])
+	}
+	for _, value := range b.Code {
+		v := &f.Values[value]
+		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !cannotFault(f, v)) {
+			return false
+		}
+		if a.isFixed(f, v) {
+			a.change(f, value).Block, a.fixed = a.preheader, append(a.fixed, value)
+		} else {
+			a.moving = append(a.moving, value)
+		}
+	}
+	return true
+}
+
+func (a *arrayLoop) isFixed(f *ssa.Func, v *ssa.Value) bool {
+	if v.Op != ssa.Load && !isPure(f, v) || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return a.varies(f, arg) }) {
+		return false
+	}
+	// After a store, an address that came from a cell may be one that the program never reads.
+	return v.Op != ssa.Load || !slices.Contains(a.fixed, v.Address()) ||
+		!slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
+}
+
+func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {
+	b := &f.Blocks[from]
+	guard := a.guards[b.Index-a.Start]
+	switch {
+	case b.Kind == ssa.Goto && guard == 0:
+		return f.Int(1)
+	case b.Kind == ssa.Goto:
+		return guard
+	case guard == 0:
+		return a.truth(f, b.Control, b.Succs[0] == to)
+	}
+	return a.sketch(f, cmm.And, guard, a.truth(f, b.Control, b.Succs[0] == to), 0)
+}
+
+func (a *arrayLoop) makeChoice(f *ssa.Func, phi ssa.ID) {
+	v := f.Values[phi]
+	preds, args := f.Blocks[v.Block].Preds, f.Args(&v)
+	chosen := args[len(args)-1]
+	for i := len(args) - 2; i >= 0; i-- {
+		guard := a.edgeGuard(f, preds[i], v.Block)
+		v.Op, v.Args = cmm.Select, [3]ssa.ID{guard, args[i], chosen}
+		if negation := &f.Values[guard]; negation.Op == cmm.Xor {
+			v.Args = [3]ssa.ID{negation.Args[0], chosen, args[i]}
+		}
+		chosen = f.NewValue(v)
+	}
+	*a.change(f, phi) = v
+}
+
+func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
+	a.direction = 0
+	for _, id := range a.moving {
+		v := f.Values[id]
+		if v.Op != ssa.Load && v.Op != ssa.Store {
+			continue
+		}
+		slope, wraps := a.slope(f, v.Address(), 6)
+		size := int64(v.From.Size())
+		if slope != size && slope != -size {
+			return false
+		}
+		if a.accesses = append(a.accesses, access{savedValue{id, v}, slope, wraps, 0}); a.direction == 0 || v.Op == ssa.Store {
+			a.direction = int(slope / size)
+		}
+	}
+	return len(a.accesses) > 0
+}
+
+func (a *arrayLoop) isAddress(id ssa.ID) bool {
+	return slices.ContainsFunc(a.accesses, func(x access) bool { return x.Address() == id })
+}
+
+// steadyCounter also gives the counter's step, or 0 if that is no constant of 32 bits.
+func (l *loop) steadyCounter(f *ssa.Func, id ssa.ID) (counter, int64) {
+	c, ok := l.counterOf(f, id)
+	if step, known := f.ConstBits(c.step); ok && known && fitsInt32(c.width.Signed(step)) {
+		return c, c.width.Signed(step)
+	}
+	return c, 0
+}
+
+// slope is what a value gains on each trip, or 0 if that is not known.
+func (l *loop) slope(f *ssa.Func, id ssa.ID, depth int) (slope int64, mayWrap bool) {
+	v := &f.Values[id]
+	if c, step := l.steadyCounter(f, id); step != 0 {
+		return step, c.width != cmm.I64
+	}
+	if depth == 0 || v.Op >= cmm.NumOps || !l.varies(f, id) {
+		return 0, false
+	}
+	x, y, sign := v.Args[0], v.Args[1], int64(1)
+	if (v.Op == cmm.Add || v.Op == cmm.Sub) && l.varies(f, y) {
+		if x, y = y, x; v.Op == cmm.Sub {
+			sign = -1
+		}
+	}
+	slope, mayWrap = l.slope(f, x, depth-1)
+	mayWrap = mayWrap || v.Type != cmm.I64
+	switch k, isConst := f.ConstBits(y); {
+	case y != 0 && l.varies(f, y):
+	case v.Op == cmm.Add || v.Op == cmm.Sub:
+		return sign * slope, mayWrap
+	case v.Op == cmm.Neg || v.Op == cmm.Com:
+		return -slope, mayWrap
+	case v.Op == cmm.Shl && isConst && k <= 3:
+		return slope << k, mayWrap
+	case v.Op == cmm.Sx && v.From == cmm.I32, v.Op == cmm.And && isConst && k == cmm.I32.Mask():
+		return slope, true
+	}
+	return 0, false
+}
+
+// conflicts yields the pairs of accesses, in program order, that vectors must not reorder.
+func (a *arrayLoop) conflicts(f *ssa.Func, yield func(early, late *access)) {
+	for i := range a.accesses {
+		for j := i + 1; j < len(a.accesses); j++ {
+			x, y := &a.accesses[i], &a.accesses[j]
+			if (x.Op == ssa.Store || y.Op == ssa.Store) && (x.Address() == y.Address() || mayAlias(f, &x.Value, &y.Value)) {
+				yield(x, y)
+			}
+		}
+	}
+}
+
+// threats yields each cell with each store that might change it.
+func (a *arrayLoop) threats(f *ssa.Func, yield func(cell *ssa.Value, store *access)) {
+	for _, id := range a.fixed {
+		for i := range a.accesses {
+			if cell, store := f.Values[id], &a.accesses[i]; cell.Op == ssa.Load && store.Op == ssa.Store && mayAlias(f, &cell, &store.Value) {
+				yield(&cell, store)
+			}
+		}
+	}
+}
+
+// valueAfter computes, in block b, what a function of the counters is after so many trips.
+func (a *arrayLoop) valueAfter(o *Optimizer, b ssa.BlockID, id, trips ssa.ID) ssa.ID {
+	f := o.f
+	if !a.varies(f, id) {
+		return id
+	}
+	if c, ok := a.counterOf(f, id); ok {
+		if trips == f.Int(0) {
+			return c.start
+		}
+		return o.emit(b, cmm.Add, c.width, c.start, o.emit(b, cmm.Mul, c.width, trips, c.step))
+	}
+	v := f.Values[id]
+	for i, arg := range f.Args(&v) {
+		v.Args[i] = a.valueAfter(o, b, arg, trips)
+	}
+	return f.Append(b, v)
+}
+
+// followsCounters reports whether valueAfter can compute a value.
+func (a *arrayLoop) followsCounters(f *ssa.Func, id ssa.ID, depth int) bool {
+	if _, counts := a.counterOf(f, id); counts || !a.varies(f, id) {
+		return true
+	}
+	v := &f.Values[id]
+	return depth > 0 && isPure(f, v) && !slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !a.followsCounters(f, arg, depth-1) })
+}

@@ -1,0 +1,250 @@
+package opt
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// mask is all ones in the lanes where a value is not 0 or, if negated, where it is.
+func (c *laneCoder) mask(id ssa.ID, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+	f, v := c.f, c.f.Values[id]
+	isTruth := func(id ssa.ID) bool { return c.rangeOf(id, cmm.I64).may <= 1 }
+	switch {
+	case !c.varies(f, id):
+	case v.Op.IsCondition():
+		c.replaced[id] = true
+		return c.compare(v, lane, part)
+	case v.Op == cmm.Xor && v.Args[1] == f.Int(1) && isTruth(v.Args[0]):
+		mask, negated = c.mask(v.Args[0], lane, part)
+		return mask, !negated
+	case (v.Op == cmm.And || v.Op == cmm.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
+		c.replaced[id] = true
+		return c.joinMasks(v, lane, part)
+	}
+	return c.compare(ssa.Value{Op: cmm.Ne, From: cmm.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
+}
+
+// joinMasks makes an Or the negated And of the negations.
+func (c *laneCoder) joinMasks(v ssa.Value, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+	const mostCode = 1 << 10 // masks are not remembered, so shared tests could multiply the work
+	if c.cost++; c.failed || c.cost > mostCode {
+		return c.fail(), false
+	}
+	x, notX := c.mask(v.Args[0], lane, part)
+	y, notY := c.mask(v.Args[1], lane, part)
+	switch negated = v.Op == cmm.Or; {
+	case notX == negated && notY == negated:
+		return c.binary(ssa.LaneAnd, lane, x, y), negated
+	case notX == negated:
+		return c.binary(ssa.LaneAndNot, lane, y, x), negated
+	case notY == negated:
+		return c.binary(ssa.LaneAndNot, lane, x, y), negated
+	}
+	return c.binary(ssa.LaneOr, lane, x, y), !negated
+}
+
+func (c *laneCoder) compare(test ssa.Value, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+	op, x, y, at := test.Op, test.Args[0], test.Args[1], test.From
+	var by ssa.LaneOp
+	switch {
+	case op.IsOverflow():
+		return c.fail(), false
+	case at.IsFloat():
+		if op == cmm.FLt || op == cmm.FLe {
+			op, x, y = op.Swapped(), y, x
+		}
+		by, negated = [...]ssa.LaneOp{cmm.FEq: ssa.LaneEqual, ssa.LaneEqual, cmm.FGt: ssa.LaneGreater, ssa.LaneAtLeast}[op], op == cmm.FNe
+	case op == cmm.Eq || op == cmm.Ne:
+		at, _ = c.laneToCompare(op, at, x, y)
+		by, negated = ssa.LaneEqual, op == cmm.Ne
+	default:
+		var signed bool
+		at, signed = c.laneToCompare(op, at, x, y)
+		if by, negated = greaterFor(signed), relations[op]&equal != 0; negated {
+			op = op.Negated()
+		}
+		if op == cmm.Lt || op == cmm.LtU {
+			x, y = y, x
+		}
+	}
+	parts := func(part int) ssa.ID { return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part)) }
+	return c.resized(parts, integerLike(at), integerLike(lane), part, ssa.LaneWiden, true), negated
+}
+
+// laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
+// for large ones, as they do in a test for a range.
+func (c *laneCoder) laneToCompare(op cmm.Op, t cmm.Type, x, y ssa.ID) (lane cmm.Type, signed bool) {
+	lane, signed = c.laneToOrder(op >= cmm.Lt && op <= cmm.Ge, t, x, y)
+	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane-1
+	if (op < cmm.Lt || op > cmm.Ge) && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
+		known.high <= int64(narrow.Mask()) && known.low >= limit.high-int64(narrow.Mask()) {
+		return narrow, false
+	}
+	return lane, signed
+}
+
+// laneToOrder finds the narrowest lane in which values have the order that they have at type t, and
+// says whether they have it there as signed numbers.
+func (c *laneCoder) laneToOrder(signed bool, t cmm.Type, values ...ssa.ID) (cmm.Type, bool) {
+	lane, known := c.fullLane(), nothing
+	for _, id := range values {
+		lane, known = max(lane, c.natural(id)), known.union(c.rangeOf(id, t))
+	}
+	for lane = min(lane, t); lane < t && widening(known, lane) == 0; {
+		lane++
+	}
+	if lane == cmm.I64 && known.fits(cmm.I32) && !c.has(ssa.LaneGreater, lane) {
+		lane = cmm.I32
+	}
+	return lane, known.fits(lane) && (signed || known.low >= 0)
+}
+
+// extremum is the lesser or the greater of two integers, as they compare at a type.
+type extremum struct {
+	x, y            ssa.ID
+	t               cmm.Type
+	isMax, isSigned bool
+}
+
+func (e extremum) laneOp(signed bool) ssa.LaneOp {
+	op := ssa.LaneMinU
+	if signed {
+		op = ssa.LaneMin
+	}
+	if e.isMax {
+		op++
+	}
+	return op
+}
+
+func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
+	if v.Op != cmm.Select {
+		return e, false
+	}
+	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	op, x, y := test.Op, test.Args[0], test.Args[1]
+	if op < cmm.Lt || op > cmm.GeU {
+		return e, false
+	}
+	if x == no {
+		op, yes, no = op.Negated(), no, yes
+	}
+	e = extremum{x, no, test.From, op == cmm.Gt || op == cmm.Ge || op == cmm.GtU || op == cmm.GeU, op <= cmm.Ge}
+	if x != yes || y == no {
+		return e, x == yes
+	}
+	// x < k+1 is as good as x <= k, and so as x < k.
+	limit, isConst := f.ConstBits(y)
+	k, alsoConst := f.ConstBits(no)
+	step := int64(1)
+	if e.isMax == (relations[op]&equal == 0) {
+		step = -1
+	}
+	a, b := e.t.Signed(limit), e.t.Signed(k)
+	return e, isConst && alsoConst && a == b+step && (a^b >= 0 || e.isSigned && min(a, b) == -1)
+}
+
+// magnitudeOf matches the absolute value of an integer of some type.
+func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t cmm.Type, ok bool) {
+	test, negative, positive := f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	if test.Op < cmm.Lt || test.Op > cmm.Ge {
+		return 0, 0, false
+	}
+	k, isConst := f.ConstBits(test.Args[1])
+	if test.Op >= cmm.Gt {
+		negative, positive = positive, negative
+	}
+	x, t = test.Args[0], test.From
+	negation, difference := &f.Values[negative], &f.Values[x]
+	negates := negation.Op == cmm.Neg && negation.Args[0] == x || negation.Op == cmm.Sub && difference.Op == cmm.Sub &&
+		difference.Type >= t && negation.Args == [3]ssa.ID{difference.Args[1], difference.Args[0]}
+	return x, t, isConst && (k == 0 || t.Signed(k) == -1 && (test.Op == cmm.Gt || test.Op == cmm.Le)) &&
+		positive == x && negates && negation.Type >= t
+}
+
+func (c *laneCoder) choiceRange(v ssa.Value, t cmm.Type) bounds {
+	x, y := c.rangeOf(v.Args[1], t), c.rangeOf(v.Args[2], t)
+	if e, ok := extremumOf(c.f, v); ok && e.t == t && (e.isSigned || min(x.low, y.low) >= 0) {
+		if e.isMax {
+			return between(max(x.low, y.low), max(x.high, y.high))
+		}
+		return between(min(x.low, y.low), min(x.high, y.high))
+	}
+	if _, at, ok := magnitudeOf(c.f, v); ok && at == t && x.fits(cmm.I16) && y.fits(cmm.I16) {
+		return between(0, max(x.high, y.high))
+	}
+	return x.union(y)
+}
+
+func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	if e, ok := extremumOf(c.f, v); ok && lane <= e.t {
+		at, signed := c.laneToOrder(e.isSigned, e.t, e.x, e.y)
+		if at > lane && at <= v.Type {
+			return c.viaWider(id, at, lane, part)
+		}
+		if at <= lane {
+			c.replaced[v.Args[0]] = true
+			return c.binary(e.laneOp(signed || at < lane && e.isSigned), lane, c.vector(e.x, lane, part), c.vector(e.y, lane, part))
+		}
+	}
+	if x, t, ok := magnitudeOf(c.f, v); ok && lane <= t {
+		if magnitude := c.magnitude(x, t, lane, part); magnitude != 0 {
+			c.replaced[v.Args[0]], c.replaced[v.Args[1]], c.replaced[v.Args[2]] = true, true, true
+			return magnitude
+		}
+	}
+	return c.blendBy(v, lane, part)
+}
+
+// magnitude is 0 if the lane is too narrow to find the absolute value in.
+func (c *laneCoder) magnitude(id ssa.ID, t, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	switch {
+	case c.rangeOf(id, t).fits(lane):
+		return c.unary(ssa.LaneAbs, lane, c.vector(id, lane, part), 0)
+	case v.Op == cmm.Sub && v.Type >= t && fitsUnsigned(c.rangeOf(v.Args[0], t).union(c.rangeOf(v.Args[1], t)), lane):
+		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
+		return c.binary(ssa.LaneSub, lane, c.binary(ssa.LaneMaxU, lane, x, y), c.binary(ssa.LaneMinU, lane, x, y))
+	}
+	return 0
+}
+
+func (c *laneCoder) floatChoice(v ssa.Value, part int) ssa.ID {
+	op, ok := floatExtremumOf(c.f, &v)
+	if !ok {
+		return c.blendBy(v, v.Type, part)
+	}
+	return c.binary(op, v.Type, c.vector(v.Args[1], v.Type, part), c.vector(v.Args[2], v.Type, part))
+}
+
+// floatExtremumOf matches a Select that is LaneMin or LaneMax of its arms.
+func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ssa.LaneOp, bool) {
+	test := &f.Values[v.Args[0]]
+	op, arms := test.Op, [3]ssa.ID{v.Args[1], v.Args[2]}
+	if test.Args != arms {
+		op, arms = op.Swapped(), [3]ssa.ID{v.Args[2], v.Args[1]}
+	}
+	if op == cmm.FGt {
+		return ssa.LaneMax, test.Args == arms && test.From == v.Type
+	}
+	return ssa.LaneMin, op == cmm.FLt && test.Args == arms && test.From == v.Type
+}
+
+func (c *laneCoder) blendBy(v ssa.Value, lane cmm.Type, part int) ssa.ID {
+	mask, negated := c.mask(v.Args[0], lane, part)
+	yes, no := v.Args[1], v.Args[2]
+	if negated {
+		yes, no = no, yes
+	}
+	// Where one arm only adds to the other, it is cheaper to choose what is added.
+	for side, arm := range [...]ssa.ID{yes, no} {
+		sum, other := c.f.Values[arm], yes^no^arm
+		if (sum.Op == cmm.Add || sum.Op == cmm.Sub || sum.Op == cmm.Xor || sum.Op == cmm.Or) && sum.Args[0] == other && sum.Type >= lane {
+			c.replaced[arm] = true
+			term := c.binary(ssa.LaneAnd+ssa.LaneOp(side), lane, mask, c.vector(sum.Args[1], lane, part))
+			return c.binary(laneOps[sum.Op], lane, c.vector(other, lane, part), term)
+		}
+	}
+	return c.blend(lane, mask, c.vector(yes, lane, part), c.vector(no, lane, part))
+}

@@ -1,0 +1,405 @@
+package opt
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// laneCoder translates the values of a loop, for several trips at once. A lane holds the low bits of
+// a value, as many as its user needs. The lanes of a wide value fill several vectors, its parts, and
+// those of a narrow one may fill only the low end of one.
+type laneCoder struct {
+	vectorBuilder
+	*arrayLoop
+
+	count     int // of lanes, and of trips
+	vectors   map[lanePart]ssa.ID
+	ranges    map[lanePart]bounds
+	naturals  map[ssa.ID]cmm.Type
+	replaced  map[ssa.ID]bool // the scalars that the vectors stand for
+	variables []vectorVariable
+	small     []counter // these are taken to stay under 2^31, which a test must make sure of
+}
+
+type lanePart struct {
+	id   ssa.ID
+	lane cmm.Type
+	part int
+}
+
+// vectorVariable is a phi of the vector loop.
+type vectorVariable struct{ phi, start, next ssa.ID }
+
+func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int) {
+	c.vectorBuilder.begin(o, l.Header, l.preheader)
+	if c.vectors == nil {
+		c.vectors, c.ranges = map[lanePart]ssa.ID{}, map[lanePart]bounds{}
+		c.naturals, c.replaced = map[ssa.ID]cmm.Type{}, map[ssa.ID]bool{}
+	}
+	clear(c.vectors)
+	clear(c.ranges)
+	clear(c.naturals)
+	clear(c.replaced)
+	c.arrayLoop, c.count, c.variables, c.small = l, count, c.variables[:0], c.small[:0]
+}
+
+func (c *laneCoder) parts(lane cmm.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
+
+// fullLane is the narrowest lane that fills a vector.
+func (c *laneCoder) fullLane() cmm.Type { return laneFor(8 * ssa.VectorSize / c.count) }
+
+// laneFor is the narrowest integer type with so many bits.
+func laneFor(width int) cmm.Type { return cmm.I8 + cmm.Type(bits.Len(uint(max(width, 1)-1)/8)) }
+
+func (c *laneCoder) newVariable(start ssa.ID) *vectorVariable {
+	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: cmm.V128, Block: c.home, Stmt: ssa.NoStmt})
+	c.variables = append(c.variables, vectorVariable{phi: phi, start: start})
+	return &c.variables[len(c.variables)-1]
+}
+
+// vector is a part of a value in lanes of a type.
+func (c *laneCoder) vector(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	key := lanePart{id, lane, part}
+	if !c.varies(c.f, id) {
+		return c.splat(lane, id)
+	}
+	if c.vectors[key] == 0 {
+		c.replaced[id] = true
+		c.vectors[key] = c.translate(id, lane, part)
+	}
+	return c.vectors[key]
+}
+
+// translate works in narrower lanes, and extends the result, if that is known to give the same.
+func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	own := v.Type
+	if v.Op == ssa.Load {
+		own = v.From
+	}
+	switch {
+	case c.failed || lane.IsFloat() != own.IsFloat() || lane.IsFloat() && lane != own:
+		return c.fail()
+	case lane.IsFloat():
+		return c.floatOperation(v, part)
+	case v.Op == ssa.Load:
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, false)
+	}
+	known := c.rangeOf(id, max(lane, cmm.I32))
+	for narrow := max(c.natural(id), c.fullLane()); narrow < lane; narrow++ {
+		if widen := widening(known, narrow); widen != 0 {
+			return c.resized(c.source(id, narrow), narrow, lane, part, widen, false)
+		}
+	}
+	if own < lane {
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, false)
+	}
+	return c.integerOperation(id, lane, part)
+}
+
+// widening is the operation that makes a value of its low bits, or 0 if it does not fit a lane.
+func widening(known bounds, lane cmm.Type) ssa.LaneOp {
+	switch {
+	case fitsUnsigned(known, lane):
+		return ssa.LaneWidenU
+	case known.fits(lane):
+		return ssa.LaneWiden
+	}
+	return 0
+}
+
+func fitsUnsigned(known bounds, lane cmm.Type) bool {
+	return known.low >= 0 && uint64(known.high) <= lane.Mask()
+}
+
+// source gives the parts of a value.
+type source func(part int) ssa.ID
+
+func (c *laneCoder) source(id ssa.ID, lane cmm.Type) source {
+	return func(part int) ssa.ID { return c.vector(id, lane, part) }
+}
+
+// resized is a part of something in lanes of another width. It fits if narrowing changes no signed number.
+func (c *laneCoder) resized(x source, from, to cmm.Type, part int, widen ssa.LaneOp, fits bool) ssa.ID {
+	switch {
+	case from == to:
+		return x(part)
+	case from < to:
+		return c.unary(widen, to-1, c.resized(x, from, to-1, part/2, widen, fits), part%2)
+	}
+	n, wide := 0, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, fits) }
+	if fits {
+		n = 1
+	}
+	return c.lanes(ssa.LaneNarrow, to+1, n, c.pairOfParts(wide, to+1, part))
+}
+
+// pairOfParts is those in wide lanes that make one part in lanes half as wide.
+func (c *laneCoder) pairOfParts(x source, wide cmm.Type, part int) [3]ssa.ID {
+	return [3]ssa.ID{x(2 * part), x(min(2*part+1, c.parts(wide)-1))}
+}
+
+// viaWider computes a value in wider lanes than are wanted.
+func (c *laneCoder) viaWider(id ssa.ID, wide, lane cmm.Type, part int) ssa.ID {
+	parts := func(part int) ssa.ID { return c.integerOperation(id, wide, part) }
+	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, cmm.I32)).fits(lane))
+}
+
+// integerOperation takes a lane that is no wider than the value.
+func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	x, y := v.Args[0], v.Args[1]
+	if v.Op == ssa.Phi {
+		return c.counterLanes(id, lane, part)
+	}
+	k, isConst := c.f.ConstBits(y)
+	switch {
+	case v.Op >= cmm.NumOps:
+	case v.Op == cmm.Select:
+		return c.choice(id, lane, part)
+	case v.Op.IsCondition():
+		mask, negated := c.mask(id, lane, part)
+		if negated {
+			return c.binary(ssa.LaneAndNot, lane, mask, c.repeated(lane, 1))
+		}
+		return c.binary(ssa.LaneAnd, lane, mask, c.repeated(lane, 1))
+	case v.Op == cmm.Sx:
+		return c.signExtension(x, v.From, lane, part)
+	case v.Op == cmm.F2I || v.Op == cmm.Bitcast:
+		return c.fromFloat(id, lane, part)
+	case v.Op == cmm.Com:
+		return c.complement(lane, c.vector(x, lane, part))
+	case v.Op == cmm.Neg:
+		return c.unary(ssa.LaneNeg, lane, c.vector(x, lane, part), 0)
+	case cmm.Shl <= v.Op && v.Op <= cmm.RotR:
+		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
+			return c.shift(id, n, lane, part)
+		}
+	case v.Op == cmm.And && isConst && k&lane.Mask() == lane.Mask():
+		return c.vector(x, lane, part)
+	case v.Op == cmm.Mul && isConst && c.LaneCost(ssa.LaneMul, lane) != 1 && isNearPower(k&lane.Mask()):
+		return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
+	case laneOps[v.Op] != 0:
+		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
+	}
+	return c.fail()
+}
+
+// isNearPower reports whether k is the sum or the difference of two powers of two, or one of them.
+func isNearPower(k uint64) bool {
+	return k > 1 && (bits.OnesCount64(k) <= 2 || isPowerOfTwo(k+k&-k))
+}
+
+func (c *laneCoder) timesNearPower(x ssa.ID, k uint64, lane cmm.Type) ssa.ID {
+	times := func(power uint64) ssa.ID {
+		switch n := bits.TrailingZeros64(power); {
+		case n >= lane.Bits():
+			return c.repeated(lane, 0)
+		case n > 0:
+			return c.unary(ssa.LaneShl, lane, x, n)
+		}
+		return x
+	}
+	switch low := k & -k; {
+	case k == low:
+		return times(k)
+	case isPowerOfTwo(k - low):
+		return c.binary(ssa.LaneAdd, lane, times(k-low), times(low))
+	default:
+		return c.binary(ssa.LaneSub, lane, times(k+low), times(low))
+	}
+}
+
+func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.ID {
+	excess := lane.Bits() - from.Bits()
+	switch {
+	case excess <= 0:
+		return c.vector(x, lane, part)
+	case c.natural(x) >= lane:
+		return c.unary(ssa.LaneShrA, lane, c.unary(ssa.LaneShl, lane, c.vector(x, lane, part), excess), excess)
+	}
+	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, false)
+}
+
+func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	op, known := v.Op, c.rangeOf(v.Args[0], v.Type)
+	switch whole := lane == v.Type; {
+	case op == cmm.Shl && n >= lane.Bits():
+		return c.repeated(lane, 0)
+	case whole && (op == cmm.RotL || op == cmm.RotR):
+		if op == cmm.RotR {
+			n = lane.Bits() - n
+		}
+		x := c.vector(v.Args[0], lane, part)
+		return c.binary(ssa.LaneOr, lane, c.unary(ssa.LaneShl, lane, x, n), c.unary(ssa.LaneShrL, lane, x, lane.Bits()-n))
+	case whole || op == cmm.Shl:
+	case !isShift(op) || n >= lane.Bits():
+		return c.viaWider(id, lane+1, lane, part)
+	case fitsUnsigned(known, lane):
+		op = cmm.ShrL
+	case known.fits(lane) && (op == cmm.ShrA):
+	default:
+		return c.shiftOfLowBits(id, n, lane, part)
+	}
+	return c.unary(laneOps[op], lane, c.vector(v.Args[0], lane, part), n)
+}
+
+// shiftOfLowBits shifts right by less than a lane, which takes only the bits of a lane twice as wide.
+func (c *laneCoder) shiftOfLowBits(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
+	x := c.f.Values[id].Args[0]
+	parts := func(part int) ssa.ID { return c.unary(ssa.LaneShrL, lane+1, c.vector(x, lane+1, part), n) }
+	return c.resized(parts, lane+1, lane, part, 0, false)
+}
+
+func (c *laneCoder) fromFloat(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	switch v := c.f.Values[id]; {
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	case v.Op == cmm.Bitcast:
+		return c.vector(v.Args[0], v.From, part)
+	case v.From.Size() == lane.Size():
+		return c.unary(ssa.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
+	case v.From == cmm.F64:
+		return c.lanes(ssa.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
+	}
+	return c.fail()
+}
+
+func (c *laneCoder) floatOperation(v ssa.Value, part int) ssa.ID {
+	x, lane := v.Args[0], v.Type
+	switch {
+	case v.Op >= cmm.NumOps:
+	case v.Op == cmm.Select:
+		return c.floatChoice(v, part)
+	case v.Op == cmm.Bitcast:
+		return c.vector(x, v.From, part)
+	case v.Op == cmm.F2F:
+		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, false)
+	case v.Op == cmm.I2F && c.rangeOf(x, v.From).fits(cmm.I32):
+		if lane == cmm.F64 {
+			return c.unary(ssa.LaneWideFloat, cmm.I32, c.vector(x, cmm.I32, part/2), part%2)
+		}
+		return c.unary(ssa.LaneToFloat, cmm.I32, c.vector(x, cmm.I32, part), 0)
+	case v.Op == cmm.I2F && lane == cmm.F64:
+		return c.unary(ssa.LaneToFloat, cmm.I64, c.vector(x, cmm.I64, part), 0)
+	case laneOps[v.Op] != 0 && v.Args[1] == 0:
+		return c.unary(laneOps[v.Op], lane, c.vector(x, lane, part), 0)
+	case laneOps[v.Op] != 0:
+		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(v.Args[1], lane, part))
+	}
+	return c.fail()
+}
+
+// counterLanes gives a counter a vector variable for its first part, and adds to that for the rest.
+func (c *laneCoder) counterLanes(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	counter, step := c.steadyCounter(c.f, id)
+	if step == 0 || lane > counter.width {
+		return c.fail()
+	}
+	each, direction := ssa.VectorSize/lane.Size(), int64(c.direction)
+	if part > 0 {
+		return c.binary(ssa.LaneAdd, lane, c.vector(id, lane, 0), c.repeated(lane, uint64(step*direction*int64(part*each))))
+	}
+	var offsets ssa.VectorBits
+	from, isConst := c.f.ConstBits(counter.start)
+	if !isConst {
+		from = 0
+	}
+	for i := range each {
+		offsets.Set(lane, i, from+uint64(step*(direction*int64(i)+max(0, -direction)*int64(c.count-1))))
+	}
+	start := c.f.VectorConst(offsets)
+	if !isConst {
+		start = c.binary(ssa.LaneAdd, lane, c.splat(lane, counter.start), start)
+	}
+	c.cost++ // the step comes last, when the old value has had its uses
+	variable := c.newVariable(start)
+	variable.next = c.f.NewValue(ssa.LanesValue(ssa.LaneAdd, lane, 0, [3]ssa.ID{variable.phi, c.repeated(lane, uint64(step*int64(c.count)))}))
+	return variable.phi
+}
+
+// natural is the narrowest lane in which a value can be computed with no narrowing on the way.
+func (c *laneCoder) natural(id ssa.ID) cmm.Type {
+	v, lane := c.f.Values[id], c.naturals[id]
+	switch {
+	case lane != cmm.Void:
+		return lane
+	case !c.varies(c.f, id) || v.Op == ssa.Phi:
+		return cmm.I8
+	case v.Op == ssa.Load:
+		return integerLike(v.From)
+	case v.Type.IsFloat():
+		return integerLike(v.Type)
+	}
+	for _, arg := range c.f.Args(&v) {
+		lane = max(lane, c.natural(arg))
+	}
+	if v.Op == cmm.ShrL || v.Op == cmm.ShrA {
+		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
+			lane++
+		}
+	}
+	c.naturals[id] = lane
+	return lane
+}
+
+// rangeOf gives the bounds of an integer, read as a signed number of type t.
+func (c *laneCoder) rangeOf(id ssa.ID, t cmm.Type) bounds {
+	if !c.varies(c.f, id) {
+		return evidentBounds(c.f, id, 0, 1).signExtended(t)
+	}
+	key := lanePart{id: id, lane: t}
+	known, ok := c.ranges[key]
+	if !ok {
+		known = c.findRange(id, t).signExtended(t)
+		c.ranges[key] = known
+	}
+	return known
+}
+
+func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
+	v := c.f.Values[id]
+	operand := func(i int) bounds { return c.rangeOf(v.Args[i], t) }
+	switch {
+	case v.Op == ssa.Phi:
+		return c.counterRange(id)
+	case v.Type < t:
+		return c.rangeOf(id, v.Type).zeroExtended(v.Type)
+	case isShift(v.Op):
+		return shiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], cmm.I64))
+	}
+	switch v.Op {
+	case cmm.Add:
+		return operand(0).plus(operand(1), 0)
+	case cmm.Sub:
+		return operand(0).plus(operand(1).complement(), 1)
+	case cmm.Neg:
+		return exactly(0).plus(operand(0).complement(), 1)
+	case cmm.Mul:
+		return operand(0).times(operand(1))
+	case cmm.And:
+		return withBits(operand(0).may&operand(1).may, 0)
+	case cmm.Or, cmm.Xor:
+		return withBits(operand(0).may|operand(1).may, 0)
+	case cmm.Sx:
+		return c.rangeOf(v.Args[0], max(v.From, cmm.I32)).signExtended(v.From)
+	case cmm.Select:
+		return c.choiceRange(v, t)
+	}
+	return evidentBounds(c.f, id, 0, 0)
+}
+
+// counterRange hopes that a wide counter which may be an index is a small number.
+func (c *laneCoder) counterRange(id ssa.ID) bounds {
+	counter, step := c.steadyCounter(c.f, id)
+	start, isConst := c.f.ConstBits(counter.start)
+	if counter.width != cmm.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {
+		return anything
+	}
+	c.small = append(c.small, counter)
+	return between(0, math.MaxInt32)
+}

@@ -1,0 +1,271 @@
+package opt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// reduction is an integer variable that each trip combines with some terms, in an order that does
+// not matter. If the loop reads it in any other way, translating that use fails.
+type reduction struct {
+	phi, start, next ssa.ID
+	op               cmm.Op   // Add, And, Or or Xor; or Select for an extremum
+	order            extremum // without operands
+	flag             ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
+	width            cmm.Type // the terms give only so many of its bits
+	terms            []ssa.ID
+
+	extension ssa.LaneOp // that gives the rest of the bits, or 0 if nothing reads them
+	lane      cmm.Type
+	widen     ssa.LaneOp // from a lane to the width
+	combine   ssa.LaneOp
+	total     ssa.ID // the vector after a trip
+}
+
+// findReduction reports whether a variable is a reduction, and lists it if so.
+func (a *arrayLoop) findReduction(o *Optimizer, phi, start, next ssa.ID) bool {
+	f := o.f
+	r := reduction{phi: phi, start: start, next: next, width: laneFor(int(o.demand[phi]))}
+	if t := f.Values[phi].Type; t != cmm.I64 && t != cmm.I32 {
+		return false
+	}
+	patience, ok := 256, false
+	if r.terms, ok = a.termsOf(f, &r, next, &patience); !ok {
+		v := f.Values[next]
+		if v.Op != cmm.Select || v.Args[1] != phi && v.Args[2] != phi || a.varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != cmm.I64 {
+			return false
+		}
+		r.op, r.flag, r.width = cmm.Or, v.Args[1]^v.Args[2]^phi, cmm.I64
+		r.terms = []ssa.ID{a.truth(f, v.Args[0], v.Args[2] == phi)}
+	}
+	a.reductions = append(a.reductions, r)
+	return len(r.terms) > 0
+}
+
+// termsOf lists what has been combined with the variable to make a value.
+func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, patience *int) ([]ssa.ID, bool) {
+	v := f.Values[id]
+	if *patience--; id == r.phi || *patience < 0 || !a.varies(f, id) || v.Op >= cmm.NumOps {
+		return nil, id == r.phi
+	}
+	op, x, y, width := v.Op, v.Args[0], v.Args[1], v.Type
+	e, isExtremum := extremumOf(f, v)
+	switch kept := int(keepsLowBits(f, &v)); {
+	case kept >= cmm.I8.Bits() && isPowerOfTwo(uint64(kept)) && (op == cmm.Sx || f.Values[y].Aux == int64(laneFor(kept).Mask())):
+		r.width = min(r.width, laneFor(kept), v.Type)
+		return a.termsOf(f, r, x, patience)
+	case isExtremum:
+		x, y, width, e.x, e.y = e.x, e.y, min(width, e.t), 0, 0
+	case op == cmm.Select:
+		r.width = min(r.width, width)
+		return a.chosenTerms(f, r, v, patience)
+	case op == cmm.Sub:
+		op, y = cmm.Add, a.sketch(f, cmm.Neg, y, 0, 0)
+	case op != cmm.Add && op != cmm.And && op != cmm.Or && op != cmm.Xor:
+		return nil, false
+	}
+	for range 2 {
+		before := *r
+		if terms, ok := a.termsOf(f, r, x, patience); ok {
+			if !isExtremum {
+				e = extremum{}
+			}
+			ok = r.op == cmm.NoOp || r.op == op && r.order == e
+			r.op, r.order, r.width = op, e, min(r.width, width)
+			return append(terms, y), ok
+		}
+		*r, x, y = before, y, x
+	}
+	return nil, false
+}
+
+// chosenTerms makes a choice between two sums a sum of choices.
+func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, patience *int) ([]ssa.ID, bool) {
+	yes, ok := a.termsOf(f, r, v.Args[1], patience)
+	no, alsoOK := a.termsOf(f, r, v.Args[2], patience)
+	if !ok || !alsoOK || r.op == cmm.Select {
+		return nil, false
+	}
+	terms, neutral := make([]ssa.ID, max(len(yes), len(no))), f.Int(0)
+	if r.op == cmm.And {
+		neutral = f.Int(math.MaxUint64)
+	}
+	for i := range terms {
+		x, y := neutral, neutral
+		if i < len(yes) {
+			x = yes[i]
+		}
+		if i < len(no) {
+			y = no[i]
+		}
+		if terms[i] = x; x != y {
+			terms[i] = a.sketch(f, cmm.Select, v.Args[0], x, y)
+		}
+	}
+	return terms, true
+}
+
+// accumulate gives a reduction a vector of partial results.
+func (c *laneCoder) accumulate(o *Optimizer, r *reduction) {
+	if int(max(o.demand[r.phi], o.demand[r.next])) > r.width.Bits() {
+		if r.extension = c.extensionOf(r, r.next, 8); r.extension == 0 {
+			c.fail()
+		}
+	}
+	neutral := c.chooseLane(r)
+	var all ssa.ID
+	for _, term := range r.terms {
+		for _, x := range c.partsToCombine(r, term) {
+			if all == 0 {
+				all = x
+			} else {
+				all = c.binary(r.combine, r.lane, all, x)
+			}
+		}
+	}
+	variable := c.newVariable(c.repeated(r.lane, neutral))
+	r.total = c.binary(r.combine, r.lane, variable.phi, all)
+	variable.next, c.replaced[r.next] = r.total, true
+}
+
+// extensionOf is the way in which a value of the variable follows from its low bits, or 0.
+func (c *laneCoder) extensionOf(r *reduction, id ssa.ID, depth int) ssa.LaneOp {
+	v := c.f.Values[id]
+	switch {
+	case id == r.phi:
+		id = r.start
+	case v.Op == cmm.Select && v.Type > r.width && depth > 0:
+		if how := c.extensionOf(r, v.Args[1], depth-1); how == c.extensionOf(r, v.Args[2], depth-1) {
+			return how
+		}
+		return 0
+	}
+	return widening(c.rangeOf(id, cmm.I64), r.width)
+}
+
+// chooseLane settles how the lanes are combined, and returns the number that changes nothing.
+func (c *laneCoder) chooseLane(r *reduction) (neutral uint64) {
+	if r.op == cmm.Add {
+		r.lane, r.combine = r.width, ssa.LaneAdd
+		return 0
+	}
+	t, signed := max(r.width, cmm.I32), false
+	r.lane, signed = c.laneToOrder(r.order.isSigned, t, r.terms...)
+	r.lane, r.combine, r.widen = min(r.lane, r.width), laneOps[r.op], ssa.LaneWidenU
+	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).low < 0 }) {
+		r.widen = ssa.LaneWiden
+	}
+	switch {
+	case r.op == cmm.And:
+		return math.MaxUint64
+	case r.op != cmm.Select:
+		return 0
+	case r.width != r.order.t:
+		c.fail()
+	}
+	if r.combine = r.order.laneOp(signed); !r.order.isMax {
+		neutral = math.MaxUint64
+	}
+	if signed {
+		neutral ^= 1 << (r.lane.Bits() - 1)
+	}
+	return neutral
+}
+
+// partsToCombine lists vectors whose lanes, all together, come to the same as those of a term.
+func (c *laneCoder) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
+	v, t := c.f.Values[term], max(r.lane, cmm.I32)
+	known, narrow := c.rangeOf(term, t), max(c.natural(term), c.fullLane())
+	x, y := term, c.f.Int(1)
+	if v.Op == cmm.Mul && v.Type >= cmm.I32 && c.varies(c.f, term) {
+		x, y = v.Args[0], v.Args[1]
+	}
+	factors := c.rangeOf(x, cmm.I32).union(c.rangeOf(y, cmm.I32))
+	switch {
+	case r.op == cmm.Add && narrow < r.lane && fitsUnsigned(known, cmm.I8):
+		for part := range c.parts(narrow) {
+			parts = append(parts, c.unary(ssa.LaneSumBytes, cmm.I8, c.vector(term, narrow, part), 0))
+		}
+	case r.op == cmm.Add && narrow <= cmm.I16 && factors.fits(cmm.I16) &&
+		(r.lane == cmm.I32 || r.lane == cmm.I64 && known.plus(known, 0).fits(cmm.I32)):
+		c.replaced[term] = true
+		for part := range c.parts(cmm.I16) {
+			sums := c.binary(ssa.LaneDot, cmm.I16, c.vector(x, cmm.I16, part), c.vector(y, cmm.I16, part))
+			if r.lane == cmm.I64 {
+				parts, sums = append(parts, c.unary(ssa.LaneWiden, cmm.I32, sums, 0)), c.unary(ssa.LaneWiden, cmm.I32, sums, 1)
+			}
+			parts = append(parts, sums)
+		}
+	default:
+		for part := range c.parts(r.lane) {
+			parts = append(parts, c.vector(term, r.lane, part))
+		}
+	}
+	return parts
+}
+
+// finish computes in block b, which follows the vector loop, what the variable has become.
+func (c *laneCoder) finish(o *Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
+	f, all := c.f, r.total
+	c.home, c.before, c.code = b, b, c.code[:0]
+	for bytes := min(c.count*r.lane.Size(), ssa.VectorSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
+		all = c.binary(r.combine, r.lane, all, c.unary(ssa.LaneDown, cmm.I8, all, bytes))
+	}
+	all = c.first(r.lane, all)
+	moveCode(f, c.code, b)
+	all = o.emitWidening(b, r.widen, r.lane, all)
+	switch {
+	case r.flag != 0:
+		return o.emitSelect(b, cmm.I64, all, r.flag, r.start)
+	case r.op == cmm.Select:
+		less, wins, loses := cmm.LtU, all, r.start
+		if r.order.isSigned {
+			less = cmm.Lt
+		}
+		if r.order.isMax {
+			wins, loses = loses, wins
+		}
+		all = o.emitSelect(b, cmm.I64, o.emit(b, less, r.width, all, r.start), wins, loses)
+	default:
+		all = o.emit(b, r.op, cmm.I64, r.start, all)
+	}
+	return o.emitWidening(b, r.extension, r.width, all)
+}
+
+func (o *Optimizer) emitWidening(b ssa.BlockID, how ssa.LaneOp, from cmm.Type, id ssa.ID) ssa.ID {
+	switch {
+	case how == 0 || from == cmm.I64:
+		return id
+	case how == ssa.LaneWidenU:
+		return o.emit(b, cmm.And, cmm.I64, id, o.f.Int(from.Mask()))
+	}
+	id = o.emit(b, cmm.Sx, cmm.I64, id, 0)
+	o.f.Values[id].From = from
+	return id
+}
+
+// regroupLanes turns (t op a) op b, where t is carried round an unrolled loop, into t op (a op b).
+func (o *Optimizer) regroupLanes(l *loop, id ssa.ID) bool {
+	f := o.f
+	v := f.Values[id]
+	if v.Op != ssa.Lanes || v.From.IsFloat() {
+		return false
+	}
+	switch op, _ := v.LaneOp(); op {
+	case ssa.LaneAdd, ssa.LaneAnd, ssa.LaneOr, ssa.LaneXor, ssa.LaneMin, ssa.LaneMax, ssa.LaneMinU, ssa.LaneMaxU:
+	default:
+		return false
+	}
+	inner := f.Values[v.Args[0]]
+	if inner.Op != v.Op || inner.Aux != v.Aux || inner.From != v.From || inner.Block != v.Block || o.uses[v.Args[0]] != 1 ||
+		o.readyAt(l, inner.Args[0]) < readyCarried || o.readyAt(l, v.Args[1]) >= readyCarried || f.Values[v.Args[1]].IsConstant() {
+		return false
+	}
+	v.Args[0] = inner.Args[1]
+	rest := o.note(l, f.Append(v.Block, v), 1)
+	f.Values[id].Args = [3]ssa.ID{inner.Args[0], rest}
+	return true
+}
