@@ -44,6 +44,10 @@ func (b *body) methodBody(t cmm.Type, cell string, callees []string) string {
 	for range b.IntN(3) {
 		text += fmt.Sprintf("%sif (%s < %s) { %sreturn (%s); }\n", change(), leaf(), leaf(), change(), value())
 	}
+	if b.chance(40) {
+		text += fmt.Sprintf("switch n { case 0: { %sreturn (%s); } case 2: { %s } default: { %s } }\n",
+			change(), value(), pick(b.generator, change(), "return (y);"), change())
+	}
 	if b.chance(70) {
 		text += fmt.Sprintf("if (n != 0) { (z) = call %s(n - 1, %s, y); }\n", pick(b.generator, callees...), value())
 	}

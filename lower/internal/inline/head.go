@@ -17,6 +17,7 @@ type head struct {
 
 const (
 	headTests  = 3  // on any one way through
+	headCases  = 2  // of a switch
 	headStmts  = 24 // likewise
 	headWeight = 30
 )
@@ -76,7 +77,7 @@ func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
 		case cmm.StmtAssign, cmm.StmtStore, cmm.StmtSetReg:
 			changed = changed || s.Kind != cmm.StmtAssign || slices.Contains(p.Params, s.Local())
 			visit(s)
-		case cmm.StmtIf:
+		case cmm.StmtIf, cmm.StmtSwitch:
 			if w.tests++; changed || w.tests > headTests {
 				return nil
 			}
@@ -90,58 +91,91 @@ func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
 	return nil
 }
 
-// arms returns the ways on from a test. One that goes back is part of a loop, and is given up.
-func (h *headMaker) arms(w way, test *cmm.Stmt) (arms [2]way) {
-	for i, label := range [2]cmm.LabelID{test.Label(), test.Else} {
-		if arms[i] = (way{h.placed[label], w.tests, w.stmts}); arms[i].at < w.at {
-			arms[i].stmts = headStmts
+// follow returns the way on to a label. One that goes back is part of a loop, and is given up.
+func (h *headMaker) follow(w way, label cmm.LabelID) way {
+	if h.placed[label] < w.at {
+		w.stmts = headStmts
+	}
+	w.at = h.placed[label]
+	return w
+}
+
+// quickCases returns the cases of a switch that return with no more tests, unless there are many.
+func (h *headMaker) quickCases(w way, s *cmm.Stmt) (quick []cmm.Case) {
+	w.tests = headTests
+	for _, c := range h.from.Switches[s.Index].Cases {
+		if h.returns(h.follow(w, c.Label)) {
+			if quick = append(quick, c); len(quick) > headCases {
+				return nil
+			}
 		}
 	}
-	return arms
+	return quick
 }
 
 // returns reports whether any quick way on from w returns.
 func (h *headMaker) returns(w way) bool {
-	last := h.straight(&w, func(*cmm.Stmt) {})
-	if last == nil || last.Kind == cmm.StmtReturn {
-		return last != nil
+	switch last := h.straight(&w, func(*cmm.Stmt) {}); {
+	case last == nil:
+		return false
+	case last.Kind == cmm.StmtIf:
+		return h.returns(h.follow(w, last.Label())) || h.returns(h.follow(w, last.Else))
+	case last.Kind == cmm.StmtSwitch:
+		return h.quickCases(w, last) != nil
 	}
-	arms := h.arms(w, last)
-	return h.returns(arms[0]) || h.returns(arms[1])
+	return true
 }
 
 func (h *headMaker) copyWay(w way) {
 	p, out := h.from, &h.out
 	if !h.returns(w) {
-		call := cmm.Call{Target: out.AddExpr(cmm.SymbolExpr(p.Symbol))}
-		for _, param := range out.Params {
-			call.Args = append(call.Args, out.AddExpr(cmm.LocalExpr(out.Locals[param].Type, param)))
-		}
-		h.addCall(cmm.Stmt{Kind: cmm.StmtJump, Pos: p.Pos}, call)
+		h.giveUp()
 		return
 	}
-	last := *h.straight(&w, func(s *cmm.Stmt) {
+	last := h.straight(&w, func(s *cmm.Stmt) {
 		copied := *s
 		if copied.X, copied.Y = h.expr(s.X), h.expr(s.Y); s.Kind == cmm.StmtAssign {
 			copied.Index = int32(h.local(s.Local()))
 		}
 		out.Stmts = append(out.Stmts, copied)
 	})
-	if last.Kind == cmm.StmtReturn {
+	switch last.Kind {
+	case cmm.StmtIf:
+		h.branch(*last, h.expr(last.X), h.follow(w, last.Label()))
+		h.copyWay(h.follow(w, last.Else))
+	case cmm.StmtSwitch:
+		for _, c := range h.quickCases(w, last) {
+			operands := [3]cmm.ExprID{h.expr(last.X), out.AddExpr(cmm.ConstExpr(p.Exprs[last.X].Type.Plain(), c.Value))}
+			h.branch(*last, out.AddExpr(cmm.Expr{Kind: cmm.ExprOp, Op: cmm.Eq, Type: cmm.I64, Args: operands}), h.follow(w, c.Label))
+		}
+		h.giveUp()
+	default:
 		var call cmm.Call
 		for _, arg := range p.Calls[last.Index].Args {
 			call.Args = append(call.Args, h.expr(arg))
 		}
-		h.addCall(last, call)
-		return
+		h.addCall(*last, call)
 	}
-	arms, label := h.arms(w, &last), int32(len(out.Labels))
-	last.X, last.Index, last.Else = h.expr(last.X), label, cmm.LabelID(label+1)
-	out.Labels, out.Stmts = append(out.Labels, cmm.Label{}, cmm.Label{}), append(out.Stmts, last)
-	for i, arm := range arms {
-		out.Stmts = append(out.Stmts, cmm.Stmt{Kind: cmm.StmtLabel, Pos: last.Pos, Index: label + int32(i)})
-		h.copyWay(arm)
+}
+
+// branch copies a way that is taken if the condition holds. What follows is for when it does not.
+func (h *headMaker) branch(at cmm.Stmt, condition cmm.ExprID, taken way) {
+	out := &h.out
+	then := int32(len(out.Labels))
+	at.Kind, at.X, at.Index, at.Else = cmm.StmtIf, condition, then, cmm.LabelID(then+1)
+	out.Labels = append(out.Labels, cmm.Label{}, cmm.Label{})
+	out.Stmts = append(out.Stmts, at, cmm.Stmt{Kind: cmm.StmtLabel, Pos: at.Pos, Index: then})
+	h.copyWay(taken)
+	out.Stmts = append(out.Stmts, cmm.Stmt{Kind: cmm.StmtLabel, Pos: at.Pos, Index: then + 1})
+}
+
+func (h *headMaker) giveUp() {
+	out := &h.out
+	call := cmm.Call{Target: out.AddExpr(cmm.SymbolExpr(out.Symbol))}
+	for _, param := range out.Params {
+		call.Args = append(call.Args, out.AddExpr(cmm.LocalExpr(out.Locals[param].Type, param)))
 	}
+	h.addCall(cmm.Stmt{Kind: cmm.StmtJump, Pos: out.Pos}, call)
 }
 
 func (h *headMaker) addCall(s cmm.Stmt, call cmm.Call) {

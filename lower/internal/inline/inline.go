@@ -73,7 +73,7 @@ func (in *Inliner) mayChange(p *cmm.Proc, f *facts) bool {
 		if s := &p.Stmts[i]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump {
 			call := &p.Calls[s.Index]
 			callee, its := in.plan.callee(p, call)
-			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0) || in.headPays(callee, its)) ||
+			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0, constantsIn(p, call)) || in.headPays(callee, its)) ||
 				callee == nil && in.plan.guess(p, call, f.given) != nil {
 				return true
 			}
@@ -315,7 +315,7 @@ func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLo
 	if !passesExactly(&in.out, call, callee) {
 		return false
 	}
-	whole := in.pays(callee, f, inLoop)
+	whole := in.pays(callee, f, inLoop, constantsIn(&in.out, call))
 	if !whole {
 		if s.Kind != cmm.StmtCall || !in.headPays(callee, f) {
 			return false

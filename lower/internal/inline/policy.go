@@ -7,6 +7,7 @@ const (
 	straightWeight   = 40 // the most that is inlined at a call in no loop
 	inLoopWeight     = 100
 	calledOnceWeight = 400
+	constantBonus    = 40
 	thunkWeight      = 6
 	recursiveWeight  = 200 // what a procedure may reach by taking in copies of itself
 
@@ -68,8 +69,18 @@ func (in *Inliner) allows(callee *cmm.Proc, f *facts) bool {
 	return f.reserved == 0 || f.reserved <= mostReserved && root.facts.selfCalls == 0 && callee.Checks == 0
 }
 
-// pays reports whether to inline all of callee at a call.
-func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
+// constantsIn counts the arguments of a call in p that the callee could be simplified by.
+func constantsIn(p *cmm.Proc, call *cmm.Call) (count int32) {
+	for _, arg := range call.Args {
+		if kind := p.Exprs[arg].Kind; kind == cmm.ExprConst || kind == cmm.ExprSymbol {
+			count++
+		}
+	}
+	return count
+}
+
+// pays reports whether to inline all of callee at a call that passes it so many constants.
+func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool, constants int32) bool {
 	root := &in.active[0]
 	if f.weight > in.budget.left || len(in.active) > deepest || !in.allows(callee, f) {
 		return false
@@ -88,7 +99,7 @@ func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool) bool {
 	case f.callers == 1 && (inLoop || in.plan.module.Symbols[callee.Symbol].Static):
 		return f.weight <= calledOnceWeight
 	case often:
-		return f.weight <= inLoopWeight
+		return f.weight <= inLoopWeight+constants*constantBonus
 	}
 	return f.weight <= min(straightWeight, in.budget.left-in.budget.forLoops)
 }
@@ -121,5 +132,5 @@ func (in *Inliner) guessPays(caller *instance, s cmm.Stmt, callee *cmm.Proc, f *
 	if f.indirect > 0 && (isTail || caller.guessed && f.weight > thunkWeight) {
 		return false
 	}
-	return in.pays(callee, f, inLoop)
+	return in.pays(callee, f, inLoop, 0)
 }
