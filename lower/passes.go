@@ -42,6 +42,8 @@ var passes = []pass{
 	optimisation("vectorise", (*opt.Optimizer).Vectorise),
 	optimisation("forward", (*opt.Optimizer).Forward),
 	optimisation("stride", (*opt.Optimizer).ReduceStrength),
+	optimisation("compact", (*opt.Optimizer).Compact),
+	optimisation("divide", (*opt.Optimizer).DivideByInvariants),
 	optimisation("unroll", (*opt.Optimizer).Unroll),
 	optimisation("reassociate", (*opt.Optimizer).Reassociate),
 	optimisation("schedule", (*opt.Optimizer).Schedule),

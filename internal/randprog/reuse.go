@@ -97,3 +97,31 @@ func (b *body) checkedLoop() string {
 		return text + add(index, cmm.I64)
 	})
 }
+
+// filterLoop keeps some elements, or swaps them to the front.
+func (b *body) filterLoop() string {
+	t, cursor := b.intType(), b.declare(cmm.I64)
+	setup := fmt.Sprintf("%s = %s & 3;\n", cursor.name, b.atom(cmm.I64))
+	text := setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) string {
+		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
+		place := fmt.Sprintf("%s[%s + %d + %s * %d]", t, pick(b.generator, "mem", "left"), b.IntN(2)*t.Size(), cursor.name, t.Size())
+		test := pick(b.generator, apply(b.between(cmm.Lt, cmm.GeU), t, element, b.atom(t)), element+" & 1 == 0")
+		keep := pick(b.generator, assign(place, element), assign(element, place)+assign(place, b.atom(t)))
+		return fmt.Sprintf(pick(b.generator, "if %s {\n%s}\n", "if %s { } else {\n%s}\n"), test, keep+assign(cursor.name, cursor.name+" + 1"))
+	})
+	b.locals = append(b.locals, cursor)
+	return text
+}
+
+// divisionLoop divides by a number that it does not change.
+func (b *body) divisionLoop() string {
+	t := b.intType()
+	divisor := b.counter(t)
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
+	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
+		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, cmm.I64, t, cmm.Zx), literal(t, b.IntN(2)))
+		dividend := pick(b.generator, b.expr(t, 1), multiple, fmt.Sprintf("%s[mem + %s]", t, index))
+		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
+	})
+}

@@ -29,12 +29,14 @@ func (o *Optimizer) ConvertIfs(f *ssa.Func) {
 }
 
 // speculationCost is that of running code that may not be needed. It is over the limit if that is unsafe.
-func speculationCost(f *ssa.Func, code []ssa.ID) (cost int) {
+func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 	for _, id := range code {
 		switch v := &f.Values[id]; {
 		case v.Op == ssa.Copy:
-		case !isPure(f, v) || v.Op.IsDivision() || v.Op == cmm.FQuot || v.Op == cmm.FSqrt || cost > maxSpeculation:
-			return maxSpeculation + 1
+		case !isPure(f, v) || v.Op.IsDivision() || v.Op == cmm.FQuot || v.Op == cmm.FSqrt || cost > limit:
+			return limit + 1
+		case v.Op == cmm.F2I || v.Op == cmm.I2F:
+			cost += 5
 		case v.Op == cmm.Mul || v.Op == cmm.MulHi || v.Op == cmm.MulHiU || v.Type.IsFloat():
 			cost += 2
 		default:
@@ -42,18 +44,6 @@ func speculationCost(f *ssa.Func, code []ssa.ID) (cost int) {
 		}
 	}
 	return cost
-}
-
-func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
-	for _, id := range code {
-		f.Values[id].Block = to
-	}
-	f.Blocks[to].Code = append(f.Blocks[to].Code, code...)
-}
-
-func renamePred(f *ssa.Func, b, from, to ssa.BlockID) {
-	preds := f.Blocks[b].Preds
-	preds[slices.Index(preds, from)] = to
 }
 
 // joinTests makes one branch of two in a row that together test for a range.
@@ -65,7 +55,7 @@ func (o *Optimizer) joinTests(id ssa.BlockID) bool {
 	}
 	for side, succ := range b.Succs {
 		second, shared := &f.Blocks[succ], b.Succs[1-side]
-		if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || speculationCost(f, second.Code) > 2 {
+		if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || speculationCost(f, second.Code, 2) > 2 {
 			continue
 		}
 		out, join := slices.Index(second.Succs, shared), &f.Blocks[shared]
@@ -132,7 +122,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	noBefore, noAccess, noAfter := no.split(f)
 	cost := sharingCost(f, yesAccess, noAccess)
 	for _, code := range [...][]ssa.ID{yesBefore, yesAfter, noBefore, noAfter} {
-		cost += speculationCost(f, code)
+		cost += speculationCost(f, code, maxSpeculation)
 	}
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
@@ -155,6 +145,21 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	}
 	moveCode(f, yesAfter, id)
 	moveCode(f, noAfter, id)
+	o.selectAtJoin(id, yes, no)
+	// A short rest joins at once, so that an enclosing branch sees one block.
+	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation &&
+		len(f.Blocks[join.Succs[0]].Preds) <= maxJoin {
+		renamePred(f, join.Succs[0], yes.join, id)
+		swallow(f, id, join)
+	}
+	return true
+}
+
+// selectAtJoin removes a branch whose arms have lost their code to it.
+func (o *Optimizer) selectAtJoin(id ssa.BlockID, yes, no arm) {
+	f := o.f
+	b, join := &f.Blocks[id], &f.Blocks[yes.join]
+	cond, first, second := b.Control, slices.Index(join.Preds, yes.last), slices.Index(join.Preds, no.last)
 	for _, phi := range join.Phis {
 		if args := f.Args(&f.Values[phi]); args[first] != resolve(f, args[second]) {
 			args[first] = o.emitSelect(id, f.Values[phi].Type, cond, args[first], args[second])
@@ -168,13 +173,6 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 		}
 	}
 	makeGoto(b, yes.join)
-	// A short rest joins at once, so that an enclosing branch sees one block.
-	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation &&
-		len(f.Blocks[join.Succs[0]].Preds) <= maxJoin {
-		renamePred(f, join.Succs[0], yes.join, id)
-		swallow(f, id, join)
-	}
-	return true
 }
 
 // shareWork moves what two short arms both compute to the block that branches.

@@ -163,20 +163,8 @@ func (o *Optimizer) promoteIn(at ssa.BlockID, held ssa.ID) {
 // reloadIfHit ends a block with a test of where a store went. It returns the block that goes on, and the copy there.
 func (o *Optimizer) reloadIfHit(id ssa.BlockID, store ssa.Value, held ssa.ID) (ssa.BlockID, ssa.ID) {
 	f, cell := o.f, &o.promoter.cell
-	reload, rest := f.NewBlock(), f.NewBlock()
-	b, next := &f.Blocks[id], &f.Blocks[rest]
-	next.Kind, next.Likely, next.Control, next.Stmt, next.Table = b.Kind, b.Likely, b.Control, b.Stmt, b.Table
-	next.Succs, next.Preds = append(next.Succs, b.Succs...), append(next.Preds, id)
-	for _, succ := range next.Succs {
-		renamePred(f, succ, id, rest)
-	}
-	b.Likely, b.Table, b.Stmt = cmm.Unlikely, nil, store.Stmt
-	branch(f, id, o.overlaps(id, cell, &store, store.Address(), f.Int(uint64(store.From.Size()))), reload, rest)
-	f.Blocks[reload].Stmt, f.Blocks[reload].Preds = store.Stmt, append(f.Blocks[reload].Preds, id)
-	f.AddEdge(reload, rest)
-	fresh, phi := f.Append(reload, *cell), f.NewPhi(rest, cmm.I64)
-	copy(f.Args(&f.Values[phi]), []ssa.ID{held, fresh})
-	return rest, phi
+	hit := o.overlaps(id, cell, &store, store.Address(), f.Int(uint64(store.From.Size())))
+	return detour(f, id, hit, *cell, held)
 }
 
 // overlaps computes whether a cell lies in the bytes that a store covers from its offset past `first`.

@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -45,9 +47,15 @@ func (s *simplifier) compareWithConst(op cmm.Op, t cmm.Type, a ssa.ID, k uint64)
 		return s.compare(cmm.Ne, t, a, s.int(0))
 	}
 	v := &s.f.Values[a]
-	if v.Op == cmm.Select && v.Type >= t && s.f.Values[v.Args[1]].Op == ssa.Const && s.f.Values[v.Args[2]].Op == ssa.Const {
-		bound := s.int(k)
-		return s.selection(cmm.I64, v.Args[0], s.compare(op, t, v.Args[1], bound), s.compare(op, t, v.Args[2], bound))
+	if v.Type >= t && s.choosesConstants(a, 2) {
+		cond, yes, no, bound := v.Args[0], v.Args[1], v.Args[2], s.int(k)
+		if v.Op == cmm.Add {
+			yes, no = s.constant(v.Type, uint64(s.f.Values[yes].Aux)+1), yes
+		}
+		return s.selection(cmm.I64, cond, s.compare(op, t, yes, bound), s.compare(op, t, no, bound))
+	}
+	if s.isBoolean(a) && op != cmm.Eq && op != cmm.Ne {
+		return s.selection(cmm.I64, a, s.compare(op, t, s.int(1), s.int(k)), s.compare(op, t, s.int(0), s.int(k)))
 	}
 	if op != cmm.Eq && op != cmm.Ne {
 		return 0
@@ -83,6 +91,16 @@ func (s *simplifier) compareWithConst(op cmm.Op, t cmm.Type, a ssa.ID, k uint64)
 		}
 	}
 	return 0
+}
+
+// choosesConstants reports whether a value is one of a few, by selections or by adding a truth.
+func (s *simplifier) choosesConstants(id ssa.ID, depth int) bool {
+	v := &s.f.Values[id]
+	isLeaf := func(arm ssa.ID) bool {
+		return s.f.Values[arm].Op == ssa.Const || s.f.Values[arm].Op.IsCondition() || depth > 1 && s.choosesConstants(arm, depth-1)
+	}
+	return v.Op == cmm.Select && isLeaf(v.Args[1]) && isLeaf(v.Args[2]) ||
+		v.Op == cmm.Add && s.isBoolean(v.Args[0]) && s.f.Values[v.Args[1]].Op == ssa.Const
 }
 
 // interval says that a condition holds just when (subject - low) is at most span, unsigned.
@@ -164,6 +182,9 @@ func (a interval) test() (op cmm.Op, offset, span uint64) {
 
 // withinRange turns the And or the Or of two tests of one value into one test.
 func (s *simplifier) withinRange(op cmm.Op, a, b ssa.ID) ssa.ID {
+	if merged := s.mergeComparisons(op, s.f.Values[a], s.f.Values[b]); merged != 0 {
+		return merged
+	}
 	both, ok := bothHold(s.f, a, op == cmm.And, b, op == cmm.And)
 	if !ok {
 		return 0
@@ -173,6 +194,24 @@ func (s *simplifier) withinRange(op cmm.Op, a, b ssa.ID) ssa.ID {
 		test = test.Negated()
 	}
 	return s.compare(test, both.width, s.withConst(cmm.Add, both.width, both.subject, offset), s.int(span))
+}
+
+// mergeComparisons does the same for two comparisons of the same pair.
+func (s *simplifier) mergeComparisons(op cmm.Op, x, y ssa.Value) ssa.ID {
+	if !isComparison(x.Op) || !isComparison(y.Op) || x.From != y.From {
+		return 0
+	}
+	if x.Args != y.Args {
+		y.Op, y.Args[0], y.Args[1] = y.Op.Swapped(), y.Args[1], y.Args[0]
+	}
+	both := relations[x.Op] & relations[y.Op]
+	if op == cmm.Or {
+		both = relations[x.Op] | relations[y.Op]
+	}
+	if merged := slices.Index(relations[:], both); x.Args == y.Args && merged > 0 {
+		return s.compare(cmm.Op(merged), x.From, x.Args[0], x.Args[1])
+	}
+	return 0
 }
 
 func (s *simplifier) selection(t cmm.Type, cond, a, b ssa.ID) ssa.ID {
@@ -203,6 +242,10 @@ func (s *simplifier) choose(t cmm.Type, cond, a, b ssa.ID) ssa.ID {
 		return s.op(cmm.Add, t, cond, b)
 	case constA && constB && (y-x)&t.Mask() == 1:
 		return s.op(cmm.Add, t, s.withConst(cmm.Xor, cmm.I64, cond, 1), a)
+	case constA && x == 0 && s.isBoolean(b):
+		return s.op(cmm.And, cmm.I64, s.withConst(cmm.Xor, cmm.I64, cond, 1), b)
+	case constB && y == 1 && s.isBoolean(a):
+		return s.op(cmm.Or, cmm.I64, s.withConst(cmm.Xor, cmm.I64, cond, 1), a)
 	case constB && y == 0 && s.isBoolean(a):
 		return s.op(cmm.And, cmm.I64, cond, a)
 	case constA && x == 1 && s.isBoolean(b):

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
-
-// maxJoin is the most predecessors that a block may have for its edges to be edited one at a time.
-const maxJoin = 64
 
 type tidier struct {
 	link  []ssa.BlockID // by block; each step gives it a meaning of its own
@@ -66,11 +62,6 @@ func onlySuccessor(f *ssa.Func, b *ssa.Block) ssa.BlockID {
 	return ssa.NoBlock
 }
 
-func makeGoto(b *ssa.Block, to ssa.BlockID) {
-	b.Kind, b.Control, b.Table, b.Likely = ssa.Goto, 0, nil, cmm.NoGuess
-	b.Succs = append(b.Succs[:0], to)
-}
-
 func (t *tidier) foldBranches(f *ssa.Func) (changed bool) {
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
@@ -96,12 +87,6 @@ func dropStalePreds(f *ssa.Func) {
 			f.RemovePreds(id, stale)
 		}
 	}
-}
-
-// abandon empties a block that has lost its edges, and leaves it for Analyze to find unreachable.
-func abandon(b *ssa.Block) {
-	b.Kind, b.Control = ssa.Exit, 0
-	b.Phis, b.Code, b.Preds, b.Succs = b.Phis[:0], b.Code[:0], b.Preds[:0], b.Succs[:0]
 }
 
 func isEmpty(b *ssa.Block) bool { return b.Kind == ssa.Goto && len(b.Code) == 0 && len(b.Phis) == 0 }
@@ -148,32 +133,6 @@ func bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
 		abandon(b)
 	}
 	return changed
-}
-
-// addPredLike gives b a predecessor that brings the same values as another.
-func addPredLike(f *ssa.Func, id, pred, like ssa.BlockID) {
-	b := &f.Blocks[id]
-	at := slices.Index(b.Preds, like)
-	b.Preds = append(b.Preds, pred)
-	for _, phi := range b.Phis {
-		if v := &f.Values[phi]; v.Op == ssa.Phi {
-			f.AppendArg(v, f.Args(v)[at])
-		}
-	}
-}
-
-func removePred(f *ssa.Func, b, pred ssa.BlockID) {
-	f.RemovePreds(b, func(p ssa.BlockID) bool { return p == pred })
-}
-
-// sameOperands reports whether the phis of b cannot tell two of its predecessors apart.
-func sameOperands(f *ssa.Func, b *ssa.Block, i, j int) bool {
-	for _, id := range b.Phis {
-		if v := &f.Values[id]; v.Op == ssa.Phi && resolve(f, f.Args(v)[i]) != resolve(f, f.Args(v)[j]) {
-			return false
-		}
-	}
-	return true
 }
 
 // mergeCases gives one successor to the cases of a switch that do nothing but go to one place.

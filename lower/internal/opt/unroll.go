@@ -113,12 +113,6 @@ func (o *Optimizer) straighten(l *loop) bool {
 	return true
 }
 
-// lastPred finds the latch of a loop's newest copy.
-func lastPred(f *ssa.Func, header ssa.BlockID) ssa.BlockID {
-	preds := f.Blocks[header].Preds
-	return preds[len(preds)-1]
-}
-
 // unroll puts a loop of several trips in front of l, which runs while none of them can be the last.
 func (o *Optimizer) unroll(l *loop) {
 	f := o.f

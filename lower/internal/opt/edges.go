@@ -1,0 +1,86 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// maxJoin is the most predecessors that a block may have for its edges to be edited one at a time.
+const maxJoin = 64
+
+func makeGoto(b *ssa.Block, to ssa.BlockID) {
+	b.Kind, b.Control, b.Table, b.Likely = ssa.Goto, 0, nil, cmm.NoGuess
+	b.Succs = append(b.Succs[:0], to)
+}
+
+// abandon empties a block that has lost its edges, and leaves it for Analyze to find unreachable.
+func abandon(b *ssa.Block) {
+	b.Kind, b.Control = ssa.Exit, 0
+	b.Phis, b.Code, b.Preds, b.Succs = b.Phis[:0], b.Code[:0], b.Preds[:0], b.Succs[:0]
+}
+
+// addPredLike gives b a predecessor that brings the same values as another.
+func addPredLike(f *ssa.Func, id, pred, like ssa.BlockID) {
+	b := &f.Blocks[id]
+	at := slices.Index(b.Preds, like)
+	b.Preds = append(b.Preds, pred)
+	for _, phi := range b.Phis {
+		if v := &f.Values[phi]; v.Op == ssa.Phi {
+			f.AppendArg(v, f.Args(v)[at])
+		}
+	}
+}
+
+func removePred(f *ssa.Func, b, pred ssa.BlockID) {
+	f.RemovePreds(b, func(p ssa.BlockID) bool { return p == pred })
+}
+
+// sameOperands reports whether the phis of b cannot tell two of its predecessors apart.
+func sameOperands(f *ssa.Func, b *ssa.Block, i, j int) bool {
+	for _, id := range b.Phis {
+		if v := &f.Values[id]; v.Op == ssa.Phi && resolve(f, f.Args(v)[i]) != resolve(f, f.Args(v)[j]) {
+			return false
+		}
+	}
+	return true
+}
+
+func renamePred(f *ssa.Func, b, from, to ssa.BlockID) {
+	preds := f.Blocks[b].Preds
+	preds[slices.Index(preds, from)] = to
+}
+
+func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
+	for _, id := range code {
+		f.Values[id].Block = to
+	}
+	f.Blocks[to].Code = append(f.Blocks[to].Code, code...)
+}
+
+// lastPred finds the latch of a loop's newest copy.
+func lastPred(f *ssa.Func, header ssa.BlockID) ssa.BlockID {
+	preds := f.Blocks[header].Preds
+	return preds[len(preds)-1]
+}
+
+// detour ends a block with an unlikely way round that computes `rare`. It returns an empty block that
+// ends as the first did, and its phi of the two results.
+func detour(f *ssa.Func, id ssa.BlockID, cond ssa.ID, rare ssa.Value, usual ssa.ID) (ssa.BlockID, ssa.ID) {
+	side, rest := f.NewBlock(), f.NewBlock()
+	b, next := &f.Blocks[id], &f.Blocks[rest]
+	next.Kind, next.Likely, next.Control, next.Stmt, next.Table = b.Kind, b.Likely, b.Control, b.Stmt, b.Table
+	next.Succs, next.Preds = append(next.Succs, b.Succs...), append(next.Preds, id)
+	for _, succ := range next.Succs {
+		renamePred(f, succ, id, rest)
+	}
+	next.Index, f.Blocks[side].Index = b.Index, b.Index // so that they count as part of its loops
+	b.Likely, b.Table, b.Stmt = cmm.Unlikely, nil, rare.Stmt
+	branch(f, id, cond, side, rest)
+	f.Blocks[side].Stmt, f.Blocks[side].Preds = rare.Stmt, append(f.Blocks[side].Preds, id)
+	f.AddEdge(side, rest)
+	result, phi := f.Append(side, rare), f.NewPhi(rest, cmm.I64)
+	copy(f.Args(&f.Values[phi]), []ssa.ID{usual, result})
+	return rest, phi
+}

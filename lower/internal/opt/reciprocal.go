@@ -1,0 +1,103 @@
+package opt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// DivideByInvariants turns a division by what a loop does not change into multiplications by its
+// reciprocal. A divisor of 0, and a negative operand of a signed division, still go to the instruction.
+func (o *Optimizer) DivideByInvariants(f *ssa.Func) {
+	if o.f = f; len(f.Loops) == 1 {
+		return
+	}
+	blocks := len(f.Blocks)
+	for l := range o.loops {
+		if !l.HasInner {
+			o.divideIn(l)
+		}
+	}
+	if len(f.Blocks) > blocks {
+		f.Analyze()
+		o.cleanUp()
+	}
+}
+
+func (o *Optimizer) divideIn(l *loop) {
+	const fewTrips, maxDivisions = 4, 8
+	f, divisions := o.f, 0
+	suits := func(id ssa.ID) bool {
+		v := &f.Values[id]
+		return cmm.Quot <= v.Op && v.Op <= cmm.ModU && f.MayTrap(v) && !l.varies(f, v.Args[1]) && divisions < maxDivisions
+	}
+	c, counts := l.counts(f)
+	for _, at := range l.blocks(f) {
+		if b := &f.Blocks[at]; b.Frequency < f.Blocks[l.Header].Frequency/2 || !slices.ContainsFunc(b.Code, suits) {
+			continue
+		}
+		// A loop that is not counted, such as that which probes a table, may well end at once.
+		_, repeats := l.outermostFor(f, f.Blocks[at].Code[slices.IndexFunc(f.Blocks[at].Code, suits)])
+		if l.callsOften(f) || !repeats && (!counts || o.runsBriefly(&c, fewTrips)) {
+			return
+		}
+		for _, id := range o.takeCode(at) {
+			if v := f.Values[id]; suits(id) {
+				var result ssa.ID
+				home, _ := l.outermostFor(f, id)
+				at, result = o.divideByReciprocal(at, v, home)
+				replace(f, id, result)
+				divisions++
+			} else {
+				moveCode(f, []ssa.ID{id}, at)
+			}
+		}
+	}
+}
+
+// outermostFor gives the preheader of the largest loop that keeps a division's divisor, and whether that is not l.
+func (l *loop) outermostFor(f *ssa.Func, division ssa.ID) (preheader ssa.BlockID, outer bool) {
+	preheader = l.preheader
+	defined := f.Values[f.Values[division].Args[1]].Block
+	for id, height := l.Parent, 1; id != 0 && height < maxLoopHeight; id, height = f.Loops[id].Parent, height+1 {
+		if defined == ssa.NoBlock || f.Loops[id].Contains(&f.Blocks[defined]) {
+			break
+		}
+		preheader, outer = f.Blocks[f.Loops[id].Header].Idom, true
+	}
+	return preheader, outer
+}
+
+// divideByReciprocal computes v at the end of a block, and returns the block that goes on.
+func (o *Optimizer) divideByReciprocal(at ssa.BlockID, v ssa.Value, home ssa.BlockID) (ssa.BlockID, ssa.ID) {
+	f := o.f
+	once := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(home, op, cmm.I64, x, y) }
+	each := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(at, op, cmm.I64, x, y) }
+	zero, one, mask := f.Int(0), f.Int(1), f.Int(v.Type.Mask())
+	n, d := each(cmm.And, v.Args[0], mask), once(cmm.And, v.Args[1], mask)
+	unfit := each(cmm.Eq, d, zero)
+	if v.Op == cmm.Quot || v.Op == cmm.Rem {
+		poison := once(cmm.Neg, o.emit(home, cmm.Le, v.Type, d, zero), 0)
+		unfit = o.emit(at, cmm.Lt, v.Type, o.emit(at, cmm.Or, v.Type, n, poison), zero)
+	}
+	reciprocal := once(cmm.DivU, f.Int(math.MaxUint64), once(cmm.Or, d, once(cmm.Eq, d, zero)))
+
+	var result ssa.ID
+	switch isRemainder := v.Op == cmm.Rem || v.Op == cmm.ModU; {
+	case v.Type == cmm.I32 && isRemainder: // the low half of the product is the fraction
+		result = each(cmm.MulHiU, each(cmm.Mul, n, once(cmm.Add, reciprocal, one)), d)
+	case v.Type == cmm.I32:
+		result = each(cmm.MulHiU, each(cmm.Add, n, one), reciprocal)
+	default: // the quotient may be short by 1
+		quotient := each(cmm.MulHiU, n, reciprocal)
+		rest := each(cmm.Sub, n, each(cmm.Mul, quotient, d))
+		if short := each(cmm.GeU, rest, d); isRemainder {
+			result = o.emitSelect(at, cmm.I64, short, each(cmm.Sub, rest, d), rest)
+		} else {
+			result = each(cmm.Add, quotient, short)
+		}
+	}
+	return detour(f, at, unfit, v, result)
+}
