@@ -2,7 +2,7 @@
 //
 // Construction ends each trip of a loop with a Call whose site is a Poll, so that the optimiser
 // sees an ordinary safepoint in straight-line code. [Pruner] removes those at which the collector
-// must not run, and [Guard] makes the rest conditional.
+// must not run and those of sweeps, and [Guard] makes the rest conditional.
 package preempt
 
 import (
@@ -53,6 +53,7 @@ func (p *Pruner) Prune(f *ssa.Func) {
 	if !found {
 		return
 	}
+	p.pruneSweeps()
 	p.findHazards()
 	for _, b := range f.Order {
 		p.findUses(b)
@@ -61,6 +62,24 @@ func (p *Pruner) Prune(f *ssa.Func) {
 	p.reached = grow.Cleared(p.reached, len(f.Blocks))
 	for _, u := range p.uses {
 		p.walkBack(u)
+	}
+}
+
+func (p *Pruner) pruneSweeps() {
+	f := p.f
+	for i := 1; i < len(f.Loops); i++ {
+		if loop := &f.Loops[i]; isSweep(f, loop) {
+			for _, b := range f.Order[loop.Start:loop.End] {
+				p.remove(b)
+			}
+		}
+	}
+}
+
+func (p *Pruner) remove(b ssa.BlockID) {
+	if poll := p.polls[b]; poll != 0 {
+		p.polls[b] = 0
+		p.f.RemovePoll(poll)
 	}
 }
 
@@ -104,7 +123,7 @@ func (p *Pruner) hazardOf(v *ssa.Value, before, after []ssa.ID) hazard {
 		if mask, ok := p.f.ConstBits(v.Args[1]); ok && mask <= tagBits {
 			return harmless
 		}
-	case cmm.Add, cmm.Or, cmm.Xor, cmm.Select, ssa.Phi:
+	case cmm.Add, cmm.Or, cmm.Xor, cmm.Select, ssa.Phi, ssa.Copy:
 	default:
 		return harmless
 	}
@@ -197,8 +216,7 @@ func (p *Pruner) walkBack(u use) {
 }
 
 func (p *Pruner) liveAtEnd(value ssa.ID, b ssa.BlockID) {
-	if poll := p.polls[b]; poll != 0 && (p.f.Values[value].Block != b || value < poll) {
-		p.polls[b] = 0
-		p.f.RemovePoll(poll)
+	if p.f.Values[value].Block != b || value < p.polls[b] {
+		p.remove(b)
 	}
 }
