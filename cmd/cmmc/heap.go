@@ -10,10 +10,10 @@ import (
 
 const (
 	firstCollection  = 192 << 20
-	largeHeapPercent = 40 // little of such a heap holds pointers, so collecting it is cheap
-	heapPerInputByte = 14
+	largeHeapPercent = 40  // little of such a heap holds pointers, so collecting it is cheap
+	heapPerInputByte = 128 // for one huge procedure; what is never touched costs nothing
 	hugePage         = 2 << 20
-	leastHugeHeap    = 2 * hugePage
+	smallSource      = 64 << 10
 )
 
 // prepareHeap suits Go's heap to a process that compiles so many bytes of source once, and ends.
@@ -28,13 +28,13 @@ func prepareHeap(sourceSize int64) {
 		}, struct{}{})
 	}
 	// Small pages would cost a fifth of the compile in faults.
-	size := uintptr(min(heapPerInputByte*sourceSize, firstCollection/2))
-	if size <= leastHugeHeap {
+	if sourceSize <= smallSource {
 		skipToHugePage()
 		restoreLater()
 		return
 	}
 	// The advice outlasts the slice, and the compiler's own data takes its place.
+	size := uintptr(min(heapPerInputByte*sourceSize, firstCollection-8*hugePage))
 	start := skip(size) - size
 	advise(start, size+2*hugePage, unix.MADV_HUGEPAGE)
 	runtime.GC()

@@ -58,7 +58,7 @@ func (p *parser) section(static bool) {
 	p.openBrace()
 	p.recovering(func(p *parser) { p.dataItem(index, static) })
 	p.closeBrace()
-	data.Items = p.kept.items.Keep(p.items...)
+	data.Items = p.kept.items.Take(&p.items)
 	p.resetProc()
 }
 

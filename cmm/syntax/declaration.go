@@ -163,7 +163,7 @@ func (p *parser) procedure(static bool) {
 func (p *parser) keepProc() {
 	proc, kept := &p.kept.procs.Keep(p.proc)[0], &p.kept
 	proc.Locals, proc.Labels = kept.locals.Keep(proc.Locals...), kept.labels.Keep(proc.Labels...)
-	proc.Exprs, proc.Stmts = kept.exprs.Keep(proc.Exprs...), kept.stmts.Keep(proc.Stmts...)
+	proc.Exprs, proc.Stmts = kept.exprs.Take(&p.proc.Exprs), kept.stmts.Take(&p.proc.Stmts)
 	proc.Calls, proc.Switches = kept.calls.Keep(proc.Calls...), kept.switches.Keep(proc.Switches...)
 	p.module.Procs = grow.Append(p.module.Procs, proc)
 	p.resetProc()

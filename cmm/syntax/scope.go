@@ -182,7 +182,7 @@ func (p *parser) resetProc() {
 	}
 	old := &p.proc
 	p.proc = cmm.Proc{
-		Locals: old.Locals[:0], Labels: old.Labels[:0], Exprs: old.Exprs[:1], Stmts: old.Stmts[:0],
+		Locals: old.Locals[:0], Labels: old.Labels[:0], Exprs: append(old.Exprs[:0], cmm.Expr{}), Stmts: old.Stmts[:0],
 		Calls: old.Calls[:0], Switches: old.Switches[:0],
 	}
 	p.localNames, p.labels, p.references = p.localNames[:0], p.labels[:0], p.references[:0]

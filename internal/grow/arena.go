@@ -34,3 +34,13 @@ func (a *Arena[T]) Keep(items ...T) []T {
 	copy(kept, items)
 	return kept
 }
+
+// Take is Keep for scratch space. If that is long, Take does not copy it, but leaves nil in its place.
+func (a *Arena[T]) Take(scratch *[]T) []T {
+	items := *scratch
+	if len(items)*int(unsafe.Sizeof(items[0])) < 2*maxChunk {
+		return a.Keep(items...)
+	}
+	*scratch = nil
+	return items[:len(items):len(items)]
+}

@@ -27,8 +27,9 @@ type Optimizer struct {
 	scheduler  scheduler
 
 	// A pass may leave these for a later one to put right.
-	untidy bool // there are empty blocks
-	stale  bool // there are values that the simplifier has not seen
+	untidy    bool // there are empty blocks
+	stale     bool // there are values that the simplifier has not seen
+	postponed bool // likewise, but only Reassociate is to simplify them
 
 	// removeDead leaves these two describing the function, by value.
 	uses   []int32
@@ -50,7 +51,7 @@ func (o *Optimizer) Simplify(f *ssa.Func) {
 	o.tidy()
 	removeIdlePhis(f)
 	o.countUses()
-	o.simplify()
+	o.simplifyNow()
 	o.promoteSlots()
 }
 
@@ -61,18 +62,31 @@ func (o *Optimizer) cleanUp() {
 	o.simplify()
 }
 
-// simplify repeats while folded branches, or the tags of loop variables, may expose more.
+// hugeProcedure is the number of values from which a walk costs more than it is likely to find.
+const hugeProcedure = 1 << 17
+
+// simplify follows removeDead. A huge procedure, which nearly every pass changes somewhere, waits
+// until the passes on loops are done.
 func (o *Optimizer) simplify() {
+	if o.stale, o.postponed = false, len(o.f.Values) >= hugeProcedure; !o.postponed {
+		o.simplifyNow()
+	}
+}
+
+// simplifyNow repeats while folded branches, or the tags of loop variables, may expose more.
+func (o *Optimizer) simplifyNow() {
 	const maxRounds = 3
+	// A few folds do not pay for another walk of a huge procedure.
+	const blocksPerFold = 512
 	for round, again := 0, true; again && round < maxRounds; round++ {
 		o.simplifier.tags.reset(o.f, round == 0)
 		folded := o.simplifier.run(o.f, o.uses)
-		if again = folded || o.simplifier.tags.improved(); folded {
+		if again = folded*blocksPerFold >= len(o.f.Order) || o.simplifier.tags.improved(); folded > 0 {
 			o.tidy()
 		}
 		o.removeDead()
 	}
-	o.stale = false
+	o.stale, o.postponed = false, false
 }
 
 // takeCode empties a block, for the caller to fill again, and returns what it held.

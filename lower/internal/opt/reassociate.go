@@ -18,7 +18,11 @@ const (
 // Reassociate orders the terms of integer sums, and of Xor, Or and And, in innermost loops. What does
 // not vary is combined in the preheader, and what the last trip computed comes last.
 func (o *Optimizer) Reassociate(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
+	if o.f = f; o.postponed {
+		o.removeDead()
+		o.simplifyNow()
+	}
+	if len(f.Loops) == 1 {
 		return
 	}
 	o.ready = grow.Cleared(o.ready, len(f.Values))

@@ -48,8 +48,8 @@ type blockInfo struct {
 	nextChild        int32
 }
 
-// run reports whether it made the control of some branch constant.
-func (s *simplifier) run(f *ssa.Func, uses []int32) (folded bool) {
+// run returns the number of branches whose control it made constant.
+func (s *simplifier) run(f *ssa.Func, uses []int32) (folded int) {
 	s.f, s.values = f, grow.Emptied(s.values, len(f.Values))
 	s.describeNewValues()
 	live := 0
@@ -65,7 +65,9 @@ func (s *simplifier) run(f *ssa.Func, uses []int32) (folded bool) {
 		s.block = id
 		if s.enterBlock() {
 			s.visitBlock()
-			folded = folded || s.blocks[id].only != ssa.NoBlock
+			if s.blocks[id].only != ssa.NoBlock {
+				folded++
+			}
 		}
 		s.blocks[id].visited = true
 	}
@@ -240,9 +242,17 @@ func (s *simplifier) evaluate(v *ssa.Value) ssa.ID {
 
 func (s *simplifier) bucket(a, b ssa.ID, rest uint64) *ssa.ID {
 	// The buckets in use follow the newer operand, so that those of a huge procedure stay in the cache.
-	const golden, windowBits = 0x9e3779b97f4a7c15, 14
-	hash := (uint64(min(a, b))*golden + rest) * golden >> (64 - windowBits)
-	return &s.table[(hash+uint64(max(a, b)))&uint64(len(s.table)-1)]
+	// A constant says nothing of where a value is, and its many users would crowd one window.
+	const golden, windowBits = 0x9e3779b97f4a7c15, 10
+	newer, older := max(a, b), min(a, b)
+	if s.f.Values[newer].IsConstant() {
+		newer, older = older, newer
+	}
+	hash := (uint64(older)*golden + rest) * golden
+	if newer == 0 || s.f.Values[newer].IsConstant() {
+		return &s.table[(hash>>32+uint64(newer))&uint64(len(s.table)-1)]
+	}
+	return &s.table[(hash>>(64-windowBits)+uint64(newer))&uint64(len(s.table)-1)]
 }
 
 // find returns the available value that computes the same as v, or 0, and the bucket for either.
