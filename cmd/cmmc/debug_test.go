@@ -29,6 +29,8 @@ func debugSession(t *testing.T, source, stop, target, program string, args ...st
 		socket := filepath.Join(t.TempDir(), "s")
 		qemu := testenv.Command(t, target, program, args...)
 		qemu.Args = slices.Insert(qemu.Args, 1, "-g", socket)
+		// qemu's stub garbles its packets when two threads get a signal at once, as Go's do to be preempted.
+		qemu.Env = append(qemu.Env, "GODEBUG=asyncpreemptoff=1")
 		testenv.Check(t, qemu.Start())
 		t.Cleanup(func() { _ = qemu.Wait() }) // it is killed if the session fails
 		for _, err := os.Stat(socket); err != nil && ctx.Err() == nil; _, err = os.Stat(socket) {
@@ -79,9 +81,6 @@ func TestGDBAcrossChunks(t *testing.T) {
 }
 
 func TestGDBInLoadedCode(t *testing.T) {
-	if testenv.Emulated() {
-		t.Skip("debugging a Go program through qemu's stub sometimes hangs")
-	}
 	t.Parallel()
 	// The test binary has no symbol table, in which gdb would find the interface.
 	command := filepath.Join(t.TempDir(), "cmmc")
