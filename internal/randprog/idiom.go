@@ -34,7 +34,7 @@ var (
 		"O(X & Y, 0)", "O(X | Y, 0)", "O(X << N, 0)", "O(X >> N, A)", "O(%shra(X, N), A)", "O(-X, A)", "O(~X, ~Y)", "O(X * S, A)",
 		"X - A < S", "X % C == 0", "%rem(X, P) == 0", "O(X % C, C)", "O(%rem(X, C), S)", "O(X / C, S)", "O(X, X)", "O(X | A, B)",
 		"O(X, Y) & O(Y, X)", "O(X, Y) | O(X, Y)", "O(%select(O(X, Y), -S, %select(O(X, Y), A, B)), 0)", "O(%select(O(X, Y), -1, O(X, Y)), 0)",
-		"O(O(X, Y) + 2, 2)", "O(O(X, Y), 0)", "%select(O(X, Y), 0, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 1)",
+		"O(O(X, Y) + 2, 2)", "O(%bswap(X), %bswap(Y))", "O(%bswap(X), A)", "O(O(X, Y), O(X, Y))", "O(O(X, Y), 0)", "%select(O(X, Y), 0, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 1)",
 		"%select(O(X, Y), 1, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 0)", "O(X, Y) == 0", "%select(O((X & M) + S, Y), O(X & M, Y), 2) != 0", "O(O(X, Y), 1)", "O(X, A) & O(X, B)", "O(X, Y) | O(Y, Z)", "O(%popcnt(X), 8)", "O(%clz(X), 32)",
 	}
 	floatIdioms = []string{

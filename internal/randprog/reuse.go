@@ -125,3 +125,37 @@ func (b *body) divisionLoop() string {
 		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
 	})
 }
+
+// stateMachine branches on a state that most of its ways set to a constant.
+func (b *body) stateMachine() string {
+	t := b.intType()
+	state, states := b.declare(t), 3+b.IntN(3)
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = %s;\n", state.name, b.bound(t, states))
+	text := setup + b.indexLoop(b.trips(15), false, func(index string) string {
+		move := func() string {
+			next := pick(b.generator, literal(t, b.IntN(states)), literal(t, b.IntN(states)), state.name, b.bound(t, states))
+			return assign(state.name, next) + pick(b.generator, "", add(index, cmm.I64), "goto "+pick(b.generator, b.exits...)+";\n")
+		}
+		var cases, tests string
+		for i := range states {
+			arm := fmt.Sprintf("%sif bits8[mem + %s] & %d == 0 {\n%s} else {\n%s}\n",
+				add(literal(t, i), t), index, 1+b.IntN(3), move(), pick(b.generator, "", move(), b.block()))
+			cases += fmt.Sprintf("case %d: {\n%s}\n", i, arm)
+			tests += fmt.Sprintf("if %s == %d {\n%s} else ", state.name, i, arm)
+		}
+		return pick(b.generator, "switch ("+state.name+") {\n"+cases+"default: { }\n}\n", tests+"{ }\n")
+	})
+	b.locals = append(b.locals, state)
+	return text
+}
+
+// libraryCall gives the C library operands that only simplifying shows to be constants.
+func (b *body) libraryCall() string {
+	text, size := b.declare(cmm.I64).name, b.declare(cmm.I64).name
+	setup := fmt.Sprintf("%s = \"a string of more than a word\" + %d; %s = %d;\n", text, b.IntN(9), size, b.IntN(18))
+	if b.chance(30) {
+		return setup + b.receivers([]cmm.Type{cmm.I64}) + `foreign "C" strlen(` + text + ");\n"
+	}
+	return setup + fmt.Sprintf("foreign \"C\" memmove(mem + %d, %s, %s);\n", b.IntN(24), pick(b.generator, text, "mem + 8"), size)
+}

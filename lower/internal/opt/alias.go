@@ -117,18 +117,6 @@ func isNamed(f *ssa.Func, access *ssa.Value) bool {
 	return in != unknownObject && f.Exposure[in-1] == ssa.Named
 }
 
-func allocates(f *ssa.Func, call *ssa.Value) bool {
-	if call.Op != ssa.CCall {
-		return false
-	}
-	target := &f.Values[f.Args(call)[0]]
-	if target.Op != ssa.Symbol {
-		return false
-	}
-	symbol := &f.Module.Symbols[target.Symbol()]
-	return symbol.Kind == cmm.External && (symbol.Name == "malloc" || symbol.Name == "calloc")
-}
-
 // isIndex reports whether id is made of constants, small numbers and counters alone, and so cannot
 // know how far it is to another object.
 func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
@@ -154,49 +142,4 @@ func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
 func isCounter(f *ssa.Func, phi, start, next ssa.ID, patience int) bool {
 	from, _, ok := constOperand(f, resolve(f, next), cmm.Add, cmm.I64)
 	return ok && resolve(f, from) == resolve(f, phi) && isIndex(f, start, patience-1)
-}
-
-// isReadOnly reports whether a load reads a section that never changes.
-func isReadOnly(f *ssa.Func, load *ssa.Value) bool {
-	if load.Base != ssa.NoBase {
-		return false
-	}
-	in := objectOf(f, load.Address())
-	return in > 0 && (f.Module.Data[in-1].Section == cmm.ROData || f.Module.Data[in-1].Section == cmm.RelROData)
-}
-
-// cannotFault reports whether a load lies within an item of the module's data.
-func cannotFault(f *ssa.Func, load *ssa.Value) bool { return itemRead(f, load) != nil }
-
-// itemRead finds the item that a load from a constant address reads: all of a number or an address,
-// or a part of some zeros.
-func itemRead(f *ssa.Func, load *ssa.Value) *cmm.Item {
-	const maxItems = 128
-	address, m := &f.Values[load.Address()], f.Module
-	if address.Op != ssa.Symbol || m.Symbols[address.Symbol()].Kind != cmm.DataSymbol {
-		return nil
-	}
-	items := m.Data[m.Symbols[address.Symbol()].Index].Items
-	found, offset, width := false, address.Aux+load.Aux, int64(load.From.Size())
-	for i := 0; i < min(len(items), maxItems) && offset >= 0; i++ {
-		item, size := &items[i], int64(cmm.WordSize)
-		switch {
-		case item.Kind == cmm.ItemLabel:
-			found = found || item.Symbol == address.Symbol()
-			continue
-		case !found:
-			continue
-		case item.Kind == cmm.ItemNumber:
-			size = int64(item.Type.Size())
-		case item.Kind == cmm.ItemZeros:
-			size = int64(item.Value)
-		case item.Kind != cmm.ItemAddress:
-			return nil
-		}
-		if offset == 0 && size == width || item.Kind == cmm.ItemZeros && offset+width <= size {
-			return item
-		}
-		offset -= size
-	}
-	return nil
 }

@@ -68,7 +68,27 @@ func (s *simplifier) keepFacts(n int) {
 func (s *simplifier) learnFromEdge(from *ssa.Block) {
 	if from.Kind == ssa.If {
 		s.learn(from.Control, from.Succs[0] == s.block, 2)
+	} else if subject, k, ok := equalityOnEdge(s.f, from, s.block); ok {
+		s.record(fact{subject: subject}, exactly(k))
 	}
+}
+
+// equalityOnEdge finds a value that has to be k for a branch to go to one of its successors.
+func equalityOnEdge(f *ssa.Func, from *ssa.Block, to ssa.BlockID) (subject ssa.ID, k uint64, ok bool) {
+	switch test := &f.Values[from.Control]; {
+	case from.Kind == ssa.If && (test.Op == cmm.Eq && from.Succs[0] == to || test.Op == cmm.Ne && from.Succs[1] == to):
+		k, ok = f.ConstBits(test.Args[1])
+		return test.Args[0], k, ok && test.From == cmm.I64
+	case from.Kind != ssa.Switch || len(from.Table.Cases) > maxJoin || from.Table.Default >= 0 && from.Succs[from.Table.Default] == to:
+		return 0, 0, false
+	}
+	cases := 0
+	for _, c := range from.Table.Cases {
+		if from.Succs[c.Succ] == to {
+			k, cases = c.Value, cases+1
+		}
+	}
+	return from.Control, k, cases == 1
 }
 
 // learn takes note of the truth of a condition.

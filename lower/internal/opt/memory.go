@@ -196,14 +196,8 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	f := s.f
 	s.splitAddress(id, 0)
 	v := &f.Values[id]
-	if f.Values[v.Address()].Op == ssa.Symbol && v.From != cmm.V128 && isReadOnly(f, v) {
-		switch item := itemRead(f, v); {
-		case item == nil || item.Kind == cmm.ItemZeros:
-		case item.Kind == cmm.ItemNumber:
-			return s.constant(v.From, item.Value)
-		case v.From == cmm.I64 && item.Value < maxSymbolOffset:
-			return s.symbol(item.Symbol, int64(item.Value))
-		}
+	if known := s.constantLoaded(v); known != 0 {
+		return known
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
 		if s.unchangedSince(s.values[old].state, v) || v.From != cmm.V128 && f.Values[old].From != cmm.V128 && isReadOnly(f, v) {

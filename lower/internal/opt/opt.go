@@ -20,6 +20,7 @@ type Optimizer struct {
 	tidier     tidier
 	copier     copier
 	promoter   promoter
+	machine    machine
 	versioner  versioner
 	forwarder  forwarder
 	slots      slots

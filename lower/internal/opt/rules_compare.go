@@ -19,11 +19,28 @@ func (s *simplifier) comparison(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 			return better
 		}
 	}
+	if op == cmm.Eq || op == cmm.Ne {
+		if better := s.equality(op, t, s.f.Values[a], b); better != 0 {
+			return better
+		}
+	}
 	if t == cmm.I64 {
 		// Extension keeps both orders, if both sides are extended alike.
 		if x, y := s.unextended(a), s.unextended(b); x != 0 && y != 0 {
 			return s.compare(op, cmm.I32, x, y)
 		}
+	}
+	return 0
+}
+
+// equality undoes what an ordering of bytes has put around an Eq or a Ne.
+func (s *simplifier) equality(op cmm.Op, t cmm.Type, a ssa.Value, b ssa.ID) ssa.ID {
+	other := &s.f.Values[b]
+	switch {
+	case a.Op == cmm.Bswap && a.Type == t && (other.Op == cmm.Bswap && other.Type == t || other.Op == ssa.Const):
+		return s.compare(op, t, a.Args[0], s.op(cmm.Bswap, t, b, 0))
+	case (a.Op == cmm.GtU && other.Op == cmm.LtU || a.Op == cmm.Gt && other.Op == cmm.Lt) && a.From == other.From && a.Args == other.Args:
+		return s.compare(op, a.From, a.Args[0], a.Args[1])
 	}
 	return 0
 }

@@ -136,6 +136,10 @@ func (s *simplifier) visitBlock() {
 	}
 	for _, id := range b.Code {
 		v := &f.Values[id]
+		if v.Op == ssa.Result && f.Values[v.Args[0]].Op == ssa.Copy {
+			s.replace(id, s.resultOf(v))
+			continue
+		}
 		if v.Op == ssa.Copy {
 			continue
 		}
@@ -188,6 +192,9 @@ func (s *simplifier) visit(id ssa.ID) ssa.ID {
 	case v.Op == ssa.ToPtr, v.Op == ssa.ToWord, v.Op == ssa.BaseAddress:
 		return s.visitCast(id)
 	case isBarrier(v):
+		if result := s.visitCCall(id); result != 0 {
+			return result
+		}
 		s.memory.barrier()
 	}
 	s.code = append(s.code, id)

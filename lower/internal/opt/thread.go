@@ -7,10 +7,17 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// Thread sends the ways into a small block that decide its branch to a copy without the branch.
+// Thread sends the ways into a small block that decide its branch to a copy without the branch,
+// and the transitions of a state machine to the next state.
 func (o *Optimizer) Thread(f *ssa.Func) {
 	o.f = f
+	o.threadJoins()
+	o.threadMachines()
+}
+
+func (o *Optimizer) threadJoins() {
 	const maxRounds = 3
+	f := o.f
 	for range maxRounds {
 		threaded := false
 		for _, id := range f.Order {

@@ -10,7 +10,7 @@ import (
 // These sizes are in values.
 const (
 	maxStraightTrips = 16
-	maxStraightSize  = 160
+	maxStraightSize  = 256
 	maxSizeForFour   = 24
 	maxSizeForTwo    = 32
 	maxBranchingSize = 20

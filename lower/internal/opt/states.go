@@ -1,0 +1,184 @@
+package opt
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// machine is a loop that branches on a state, which each trip sets to a constant or leaves alone.
+// A trip that knows the next state can go straight to its code, through a copy of the blocks between.
+type machine struct {
+	state       ssa.ID // a phi of the header
+	transitions []transition
+	path        []ssa.BlockID
+}
+
+// transition is an edge on which a phi, which leads to the state, takes a known value.
+type transition struct {
+	from ssa.BlockID
+	phi  ssa.ID
+	next uint64
+	to   ssa.BlockID // the code for that state, or NoBlock
+}
+
+const (
+	maxTransitions  = 64
+	maxPathSize     = 32
+	maxMachineCost  = 800
+	maxMachinePhis  = 16
+	maxMachineDepth = 4
+)
+
+func (o *Optimizer) threadMachines() {
+	f := o.f
+	reached := int32(len(f.Order)) // the start of the last machine, which no other may contain
+	for id := len(f.Loops) - 1; id > 0; id-- {
+		l := &f.Loops[id]
+		if header := &f.Blocks[l.Header]; l.End <= reached && !header.Cold && len(header.Phis) <= maxMachinePhis && o.machine.find(f, l) {
+			o.threadMachine(l)
+			reached = l.Start
+		}
+	}
+	o.finishCopying()
+}
+
+// find reports whether l has a state with three values or more. A flag is better left to selections.
+func (m *machine) find(f *ssa.Func, l *ssa.Loop) bool {
+	for _, m.state = range f.Blocks[l.Header].Phis {
+		if m.transitions = m.transitions[:0]; !m.isTested(f, l) {
+			continue
+		}
+		m.addTransitions(f, l, m.state, 0)
+		states := uint64(0)
+		for _, t := range m.transitions {
+			states |= 1 << (t.next % 64)
+		}
+		if bits.OnesCount64(states) >= 3 {
+			return true
+		}
+	}
+	return false
+}
+
+// isTested looks for a branch on the state among the first blocks of l.
+func (m *machine) isTested(f *ssa.Func, l *ssa.Loop) bool {
+	const reach = 6
+	return slices.ContainsFunc(f.Order[l.Start:min(l.End, l.Start+reach)], func(id ssa.BlockID) bool {
+		_, ok := m.evaluate(f, f.Blocks[id].Control, 0, 2)
+		return ok
+	})
+}
+
+// evaluate computes a value from the state and constants alone.
+func (m *machine) evaluate(f *ssa.Func, id ssa.ID, state uint64, depth int) (uint64, bool) {
+	v := &f.Values[id]
+	if id == m.state || id == 0 || v.Op >= cmm.NumOps || depth == 0 {
+		return state, id == m.state
+	}
+	x, ok := m.evaluate(f, v.Args[0], state, depth-1)
+	y, isConst := f.ConstBits(v.Args[1])
+	if !ok || v.Args[1] != 0 && !isConst || v.Args[2] != 0 {
+		return 0, false
+	}
+	return v.Op.Eval(v.Type, operandType(v), x, y, 0)
+}
+
+func (m *machine) addTransitions(f *ssa.Func, l *ssa.Loop, phi ssa.ID, depth int) {
+	join := f.Values[phi].Block
+	if len(f.Blocks[join].Preds) > maxJoin {
+		return
+	}
+	for i, arg := range f.Args(&f.Values[phi]) {
+		from, v := f.Blocks[join].Preds[i], &f.Values[arg]
+		next, known := f.ConstBits(arg)
+		if arg == m.state {
+			next, known = m.stateIn(f, l, from, join)
+		}
+		switch {
+		case !l.Contains(&f.Blocks[from]) || len(m.transitions) == maxTransitions:
+		case known:
+			m.transitions = append(m.transitions, transition{from: from, phi: phi, next: next})
+		case v.Op == ssa.Phi && v.Block == from && !f.IsHeader(from) && depth < maxMachineDepth:
+			m.addTransitions(f, l, arg, depth+1)
+		}
+	}
+}
+
+// stateIn finds the one state in which an edge can be taken.
+func (m *machine) stateIn(f *ssa.Func, l *ssa.Loop, from, to ssa.BlockID) (uint64, bool) {
+	const patience = 16
+	for steps := 0; to != l.Header || steps == 0; steps++ {
+		b := &f.Blocks[from]
+		if steps == 0 || len(f.Blocks[to].Preds) == 1 {
+			if subject, k, ok := equalityOnEdge(f, b, to); ok && subject == m.state {
+				return k, true
+			}
+		}
+		if from, to = b.Idom, from; steps == patience || from == ssa.NoBlock {
+			break
+		}
+	}
+	return 0, false
+}
+
+// follow lists the blocks from a transition to the last branch that it decides, and returns their size.
+func (m *machine) follow(f *ssa.Func, l *ssa.Loop, t *transition) (size int) {
+	m.path, t.to = m.path[:0], ssa.NoBlock
+	length, restarted := 0, false
+	for at, total := f.Values[t.phi].Block, 0; at != ssa.NoBlock && !slices.Contains(m.path, at); {
+		b := &f.Blocks[at]
+		if total += 1 + len(b.Code); total > maxPathSize || b.Loop != f.Blocks[l.Header].Loop || len(b.Phis) > maxMachinePhis {
+			break
+		}
+		m.path, restarted = append(m.path, at), restarted || at == l.Header
+		if k, ok := m.evaluate(f, b.Control, t.next, 2); ok && restarted {
+			at = successorFor(b, k)
+			length, size, t.to = len(m.path), total, at
+		} else if at = onlyWayOn(f, l, b); length > 0 {
+			break
+		}
+	}
+	m.path = m.path[:length]
+	return size
+}
+
+// onlyWayOn is the one successor of b that stays in l, or NoBlock.
+func onlyWayOn(f *ssa.Func, l *ssa.Loop, b *ssa.Block) ssa.BlockID {
+	stays := func(i int) bool { return l.Contains(&f.Blocks[b.Succs[i]]) }
+	switch {
+	case b.Kind == ssa.Goto, b.Kind == ssa.If && !stays(1):
+		return b.Succs[0]
+	case b.Kind == ssa.If && !stays(0):
+		return b.Succs[1]
+	}
+	return ssa.NoBlock
+}
+
+// threadMachine takes only the transitions that go forward, or that stay in a state. So each new cycle is a loop.
+func (o *Optimizer) threadMachine(l *ssa.Loop) {
+	f, m, cost := o.f, &o.machine, 0
+	for i := range m.transitions {
+		t := &m.transitions[i]
+		size := m.follow(f, l, t)
+		if t.to == ssa.NoBlock || cost+size > maxMachineCost || f.Blocks[t.to].Index <= f.Blocks[t.from].Index && !f.Dominates(t.to, t.from) {
+			continue
+		}
+		cost += size
+		way := t.from
+		for j, id := range m.path {
+			next, only := t.to, ssa.NoBlock
+			if j+1 < len(m.path) {
+				next = m.path[j+1]
+			}
+			if _, decided := m.evaluate(f, f.Blocks[id].Control, t.next, 2); decided && slices.Index(m.path, l.Header) <= j {
+				only = next
+			}
+			twin := o.copier.copyRegion(f, m.path[j:j+1], only)
+			redirect(f, way, id, twin)
+			way = twin
+		}
+	}
+}
