@@ -31,6 +31,7 @@ func (o *Optimizer) Schedule(f *ssa.Func) {
 		o.tidy()
 		o.removeDead()
 	}
+	guessDetours(f)
 	s := &o.scheduler
 	s.values, s.arrived = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.arrived, len(f.Blocks))
 	s.sink(f)
