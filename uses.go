@@ -11,6 +11,9 @@ import (
 
 // findUses lists the different ways in which m calls each name that it does not define.
 func findUses(m *cmm.Module) (uses []loader.Use) {
+	if !slices.ContainsFunc(m.Symbols[1:], func(s cmm.Symbol) bool { return s.Kind == cmm.External }) {
+		return nil
+	}
 	seen := map[string]bool{}
 	var key []byte
 	for _, p := range m.Procs {

@@ -216,9 +216,9 @@ func immSize(m mnemonic, size uint8, k int64) uint8 {
 }
 
 func (e *encoder) template(s *shape) *template {
-	if 4*e.filled >= len(e.templates) {
+	if 3*e.filled >= len(e.templates) {
 		old := e.templates
-		e.templates = make([]template, max(128, 4*len(old)))
+		e.templates = make([]template, max(128, 2*len(old)))
 		for _, t := range old {
 			if t.key != 0 {
 				*e.slot(t.key) = t

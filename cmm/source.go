@@ -167,6 +167,9 @@ func (s *Sources) macroName(e *expansion) string {
 }
 
 func (s *Sources) file(p Pos) *sourceFile {
+	if first := s.files[0]; int(p-first.start) <= len(first.text) { // often the only long one
+		return first
+	}
 	return s.files[sort.Search(len(s.files), func(i int) bool { return s.files[i].start > p })-1]
 }
 

@@ -13,7 +13,7 @@ import (
 
 // formatVersion must grow with each change to the description below, or to a convention on which
 // separately compiled code relies.
-const formatVersion = 2
+const formatVersion = 3
 
 // An object file's first section describes all of the Object but the sections' bytes, which follow
 // it in order. It starts with a mark, the version and a checksum.
@@ -111,19 +111,37 @@ func (c *codec) symbol(s *Symbol) {
 
 func (c *codec) proc(p *Proc) {
 	number(c, &p.Symbol)
-	list(c, &p.Rows, (*codec).row)
+	c.rows(&p.Rows)
 	list(c, &p.Inlined, (*codec).inlinedCall)
 	list(c, &p.Locals, (*codec).local)
 	number(c, &p.Pushed)
 }
 
-func (c *codec) row(r *Row) {
-	number(c, &r.Offset)
-	number(c, &r.File)
-	number(c, &r.Line)
-	number(c, &r.Frame)
-	number(c, &r.Inlined)
-	number(c, &r.Trap)
+// rows gives each row as its difference from the one before, and leaves out the fields that seldom
+// change unless one does.
+func (c *codec) rows(rows *[]Row) {
+	if n := c.length(len(*rows)); c.reading && n > 0 {
+		*rows = make([]Row, n)
+	}
+	last := new(Row)
+	for i := range *rows {
+		r := &(*rows)[i]
+		step, lines := int64(r.Offset-last.Offset)<<1, r.Line-last.Line
+		if r.File != last.File || r.Frame != last.Frame || r.Inlined != last.Inlined || r.Trap != last.Trap {
+			step |= 1
+		}
+		number(c, &step)
+		if number(c, &lines); c.reading {
+			*r = *last
+			r.Offset, r.Line = last.Offset+uint32(step>>1), last.Line+lines
+		}
+		if last = r; step&1 != 0 {
+			number(c, &r.File)
+			number(c, &r.Frame)
+			number(c, &r.Inlined)
+			number(c, &r.Trap)
+		}
+	}
 }
 
 func (c *codec) inlinedCall(call *InlinedCall) {

@@ -7,7 +7,7 @@ import (
 
 // Relocatable returns o as an ELF object file, for a system linker or for [Read].
 func (o *Object) Relocatable() []byte {
-	capacity := 12 * int64(o.rowCount())
+	capacity := 5 * int64(o.rowCount())
 	for id := Text; id < BSS; id++ {
 		capacity += o.Sections[id].size() + 2*relaSize*int64(len(o.Sections[id].Relocs))
 	}

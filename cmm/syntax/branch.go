@@ -92,7 +92,8 @@ type branch struct {
 
 func (p *parser) emitBranch(test cmm.ExprID, b branch) {
 	if test >= 0 {
-		p.emit(cmm.Stmt{Kind: cmm.StmtIf, Likely: b.likely, Pos: b.pos, X: test, Index: int32(b.yes), Else: b.no})
+		s := p.emit(cmm.StmtIf, b.pos, int32(b.yes), test)
+		s.Likely, s.Else = b.likely, b.no
 		return
 	}
 	c := p.conditions[^test]
@@ -123,7 +124,7 @@ func (p *parser) switchStatement() {
 		p.expect(tokRBracket)
 	}
 	index, firstCase, after := len(p.proc.Switches), len(p.cases), cmm.NoLabel
-	p.emit(cmm.Stmt{Kind: cmm.StmtSwitch, Pos: pos, X: p.expr(), Index: int32(index)})
+	p.emit(cmm.StmtSwitch, pos, int32(index), p.expr())
 	p.proc.Switches = append(p.proc.Switches, table)
 	for p.openBrace(); p.tok.kind != tokRBrace; {
 		if p.tok.kind != tokDefault {

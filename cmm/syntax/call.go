@@ -9,8 +9,8 @@ import (
 )
 
 func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) {
-	p.emit(cmm.Stmt{Kind: kind, Pos: pos, Index: int32(len(p.proc.Calls))})
-	p.proc.Calls = grow.Append(p.proc.Calls, *call)
+	p.emit(kind, pos, int32(len(p.proc.Calls)), 0)
+	p.proc.Calls = append(p.proc.Calls, *call)
 }
 
 func (p *parser) emitPrim(prim cmm.Primitive, pos cmm.Pos, call *cmm.Call) {

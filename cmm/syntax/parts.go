@@ -110,16 +110,20 @@ func (p *parser) startHelpers() {
 	if len(l.text)-l.offset < 2*size || l.offset < l.nextCut {
 		return
 	}
-	parts := l.cutIntoParts(size)
-	helpers := min(runtime.GOMAXPROCS(0)-1, len(parts))
+	helpers := runtime.GOMAXPROCS(0) - 1
 	if helpers == 0 {
+		l.nextCut = len(l.text)
+		return
+	}
+	parts := l.cutIntoParts(size)
+	if len(parts) == 0 {
 		return
 	}
 	ahead.parts, ahead.changes = parts, p.changes
 	model := p.newHelper()
 	var left atomic.Int64
 	left.Store(int64(len(parts)))
-	for range helpers {
+	for range min(helpers, len(parts)) {
 		go func() {
 			var helper *parser
 			for i := left.Add(-1); i >= 0 && !parts[i].taken.Swap(true); i = left.Add(-1) {

@@ -117,8 +117,8 @@ func looksLikeRegister(text string) bool {
 }
 
 func (p *parser) newLabel(pos cmm.Pos) cmm.LabelID {
-	p.proc.Labels = grow.Append(p.proc.Labels, cmm.Label{Pos: pos})
-	p.labels = grow.Append(p.labels, labelUse{})
+	grow.Extend(&p.proc.Labels).Pos = pos
+	grow.Extend(&p.labels)
 	return cmm.LabelID(len(p.labels) - 1)
 }
 
@@ -139,7 +139,7 @@ func (p *parser) placeLabel(id cmm.LabelID, pos cmm.Pos) {
 		return
 	}
 	p.labels[id].placed, label.Pos = true, pos
-	p.emit(cmm.Stmt{Kind: cmm.StmtLabel, Pos: pos, Index: int32(id)})
+	p.emit(cmm.StmtLabel, pos, int32(id), 0)
 }
 
 func (p *parser) reportMissingNames() {

@@ -9,10 +9,15 @@ import (
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-func (p *parser) emit(s cmm.Stmt) { p.proc.Stmts = grow.Append(p.proc.Stmts, s) }
+// emit adds a statement, for the caller to complete.
+func (p *parser) emit(kind cmm.StmtKind, pos cmm.Pos, index int32, x cmm.ExprID) *cmm.Stmt {
+	s := grow.Extend(&p.proc.Stmts)
+	s.Kind, s.Pos, s.Index, s.X = kind, pos, index, x
+	return s
+}
 
 func (p *parser) emitGoto(label cmm.LabelID, pos cmm.Pos) {
-	p.emit(cmm.Stmt{Kind: cmm.StmtGoto, Pos: pos, Index: int32(label)})
+	p.emit(cmm.StmtGoto, pos, int32(label), 0)
 }
 
 // block reads statements in braces, and returns the place of the closing one.
@@ -56,7 +61,7 @@ func (p *parser) statement() {
 		p.next()
 		words := p.addConst(tok.pos, cmm.I64, p.integer("the number of words", math.MaxUint64), cmm.Typed)
 		p.expect(tokAssign)
-		p.emit(cmm.Stmt{Kind: cmm.StmtReserve, Pos: tok.pos, X: words, Index: int32(p.local(p.takeName()))})
+		p.emit(cmm.StmtReserve, tok.pos, int32(p.local(p.takeName())), words)
 		p.scopeBody()
 	case tokUnwind:
 		p.unwindHints()
@@ -117,7 +122,7 @@ func (p *parser) reservedStatement() {
 	default:
 		reg := p.names[tok.val]
 		p.expect(tokAssign)
-		p.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: reg.typ, Pos: tok.pos, Index: int32(reg.reg), X: p.expr()})
+		p.emit(cmm.StmtSetReg, tok.pos, int32(reg.reg), p.expr()).Type = reg.typ
 		p.semicolon()
 	}
 }
@@ -133,7 +138,7 @@ func (p *parser) assignment(target token) {
 		p.orderedLoad(order, local, pos)
 		return
 	}
-	p.emit(cmm.Stmt{Kind: cmm.StmtAssign, Pos: pos, Index: int32(local), X: p.expr()})
+	p.emit(cmm.StmtAssign, pos, int32(local), p.expr())
 	p.endAssignment()
 }
 
@@ -202,7 +207,9 @@ func (p *parser) typeStatement(t declaredType, pos cmm.Pos) {
 	if p.tok.kind == tokLBracket {
 		address := p.address()
 		p.expect(tokAssign)
-		p.emit(cmm.Stmt{Kind: cmm.StmtStore, Type: t.typ, Pos: pos, X: address, Y: p.expr(), Index: int32(t.signature)})
+		value := p.expr()
+		s := p.emit(cmm.StmtStore, pos, int32(t.signature), address)
+		s.Type, s.Y = t.typ, value
 		p.endAssignment()
 		return
 	}
@@ -228,7 +235,7 @@ func (p *parser) scopeBody() {
 	if !p.accept(tokSemicolon) {
 		end = p.block()
 	}
-	p.emit(cmm.Stmt{Kind: cmm.StmtEnd, Pos: end})
+	p.emit(cmm.StmtEnd, end, 0, 0)
 }
 
 // unwindHints reads hints for debuggers, which are dropped: the compiler works out its own.

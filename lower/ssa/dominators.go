@@ -29,11 +29,16 @@ type visit struct {
 // Analyze detaches unreachable blocks, and works out the order, dominators, loops and frequencies.
 // Any change to the edges outdates them.
 func (f *Func) Analyze() {
+	f.AnalyzeEdges()
+	f.EstimateFrequencies()
+}
+
+// AnalyzeEdges is Analyze without the frequencies, which need the code of the blocks.
+func (f *Func) AnalyzeEdges() {
 	f.search()
 	f.findDominators()
 	f.findLoops()
 	f.orderBlocks()
-	f.EstimateFrequencies()
 }
 
 // Dominates reports whether every path to b passes through a. A block dominates itself.
@@ -57,7 +62,8 @@ func (f *Func) search() {
 		a.number[b], a.preorder = n, append(a.preorder, b)
 		node := grow.Extend(&a.nodes)
 		node.parent, node.ancestor, node.semi, node.label, node.size = parent, parent, n, n, 1
-		a.stack = append(a.stack, visit{b, int32(len(f.Blocks[b].Succs))})
+		top := grow.Extend(&a.stack)
+		top.block, top.next = b, int32(len(f.Blocks[b].Succs))
 	}
 	for enter(0, 0); len(a.stack) > 0; {
 		top := &a.stack[len(a.stack)-1]

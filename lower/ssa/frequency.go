@@ -47,8 +47,19 @@ func (f *Func) EstimateFrequencies() {
 			loop, trips = &f.Loops[loop.Parent], tripsPerLoop
 		}
 		limit := f.Blocks[loop.Header].Frequency
-		b.Frequency = min(min(max(sum, limit*leastShare), limit)*trips, greatestFrequency)
+		b.Frequency = clamp(clamp(sum, limit*leastShare, limit)*trips, 0, greatestFrequency)
 	}
+}
+
+// clamp is quicker than min and max, which allow for NaN and for negative zero.
+func clamp(x, least, most float32) float32 {
+	switch {
+	case x < least:
+		return least
+	case x > most:
+		return most
+	}
+	return x
 }
 
 // guessOverflow expects that arithmetic does not overflow.

@@ -65,7 +65,7 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
 	named := b.surveyRegisters()
 	b.makeBlocks()
-	f.Analyze()
+	f.AnalyzeEdges()
 	b.lendRegisters(named)
 	b.placePhis()
 
@@ -81,7 +81,6 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 		b.translateBlock()
 		b.fillSuccessorPhis()
 	}
-	// Only now is it known which blocks end in a trap, and so are cold.
 	f.EstimateFrequencies()
 }
 

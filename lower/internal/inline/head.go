@@ -204,3 +204,42 @@ func (h *headMaker) expr(id cmm.ExprID) cmm.ExprID {
 	}
 	return h.out.AddExpr(e)
 }
+
+// givesUp reports whether the constants that a call in p passes lead straight to the whole procedure.
+func (h *head) givesUp(p *cmm.Proc, call *cmm.Call) bool {
+	stmts := h.proc.Stmts
+	for at := 0; ; at++ {
+		s := &stmts[at]
+		if s.Kind != cmm.StmtIf {
+			return s.Kind == cmm.StmtJump
+		}
+		holds, known := h.evaluate(s.X, p, call)
+		if !known {
+			return false
+		}
+		label := s.Label()
+		if holds == 0 {
+			label = s.Else
+		}
+		at = slices.IndexFunc(stmts, func(s cmm.Stmt) bool { return s.Kind == cmm.StmtLabel && s.Label() == label })
+	}
+}
+
+// evaluate computes an expression of the head, which has assigned nothing yet, for a call in p.
+func (h *head) evaluate(id cmm.ExprID, p *cmm.Proc, call *cmm.Call) (value uint64, known bool) {
+	e := &h.proc.Exprs[id]
+	if e.Kind == cmm.ExprLocal {
+		if i := slices.Index(h.proc.Params, e.Local()); i >= 0 && i < len(call.Args) {
+			e = &p.Exprs[call.Args[i]]
+		}
+	} else if e.Kind == cmm.ExprOp && e.Op != cmm.Select {
+		var operands [3]uint64
+		for i, operand := range e.Operands() {
+			if operands[i], known = h.evaluate(operand, p, call); !known {
+				return 0, false
+			}
+		}
+		return e.Op.Eval(e.Type, h.proc.Exprs[e.Args[0]].Type, operands[0], operands[1], operands[2])
+	}
+	return e.Bits(), e.Kind == cmm.ExprConst
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
 )
 
 // Inliner holds the procedure that it last made, whose storage it reuses.
@@ -73,7 +74,7 @@ func (in *Inliner) mayChange(p *cmm.Proc, f *facts) bool {
 		if s := &p.Stmts[i]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtJump {
 			call := &p.Calls[s.Index]
 			callee, its := in.plan.callee(p, call)
-			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0, constantsIn(p, call)) || in.headPays(callee, its)) ||
+			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0, constantsIn(p, call)) || in.headPays(p, call, callee, its)) ||
 				callee == nil && in.plan.guess(p, call, f.given) != nil {
 				return true
 			}
@@ -173,7 +174,8 @@ func (in *Inliner) newLabel() cmm.LabelID {
 
 // emit adds a statement that stands in for part of `at`.
 func (in *Inliner) emit(at cmm.Stmt, kind cmm.StmtKind, index int32, x cmm.ExprID) {
-	in.out.Stmts = append(in.out.Stmts, cmm.Stmt{Kind: kind, Pos: at.Pos, Inlined: at.Inlined, Index: index, X: x})
+	s := grow.Extend(&in.out.Stmts)
+	s.Kind, s.Pos, s.Inlined, s.Index, s.X = kind, at.Pos, at.Inlined, index, x
 }
 
 func (in *Inliner) emitCall(s cmm.Stmt, call cmm.Call) {
@@ -191,7 +193,7 @@ func (in *Inliner) evaluate(at cmm.Stmt, values []cmm.ExprID) (first int) {
 	out := &in.out
 	first = len(out.Locals)
 	for i, value := range values {
-		out.Locals = append(out.Locals, cmm.Local{Type: out.Exprs[value].Type})
+		grow.Extend(&out.Locals).Type = out.Exprs[value].Type
 		in.emit(at, cmm.StmtAssign, int32(first+i), value)
 	}
 	return first
@@ -211,7 +213,9 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 	in.active = append(in.active, it)
 	in.emit(site, cmm.StmtLabel, int32(it.entry), 0)
 	loops, scopes := in.findLoops(p), 0
-	for i, s := range p.Stmts {
+	for i := range p.Stmts {
+		out.Stmts = append(out.Stmts, p.Stmts[i])
+		s := &out.Stmts[len(out.Stmts)-1]
 		s.X, s.Y, s.Inlined = it.expr(s.X), it.expr(s.Y), it.inlined
 		switch s.Kind {
 		case cmm.StmtLabel, cmm.StmtGoto, cmm.StmtIf:
@@ -228,20 +232,20 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 			s.Index = in.copySwitch(&it, p.Switches[s.Index])
 		}
 		if !s.HasCall() {
-			out.Stmts = append(out.Stmts, s)
 			continue
 		}
-		call := p.Calls[s.Index]
+		at, call := *s, p.Calls[s.Index]
+		out.Stmts = out.Stmts[:len(out.Stmts)-1]
 		call.Target, call.Word = it.expr(call.Target), it.expr(call.Word)
 		call.Args, call.Frame = in.shiftExprs(&it, call.Args), in.shiftExprs(&it, call.Frame)
 		call.Results = in.shiftLocals(&it, call.Results)
 		if it.isHead && s.Kind == cmm.StmtJump {
-			s.Pos, s.Inlined = site.Pos, site.Inlined // a backtrace shows the procedure once
+			at.Pos, at.Inlined = site.Pos, site.Inlined // a backtrace shows the procedure once
 		}
-		if it.gathers != cmm.NoOp && in.accumulate(&it, i, s, &call) {
+		if it.gathers != cmm.NoOp && in.accumulate(&it, i, at, &call) {
 			continue
 		}
-		in.copyCall(&it, s, call, it.inLoop || loops[i] > 0, scopes > 0)
+		in.copyCall(&it, at, call, it.inLoop || loops[i] > 0, scopes > 0)
 	}
 	in.active = in.active[:len(in.active)-1]
 }
@@ -317,7 +321,7 @@ func (in *Inliner) inlineCall(caller *instance, s cmm.Stmt, call *cmm.Call, inLo
 	}
 	whole := in.pays(callee, f, inLoop, constantsIn(&in.out, call))
 	if !whole {
-		if s.Kind != cmm.StmtCall || !in.headPays(callee, f) {
+		if s.Kind != cmm.StmtCall || !in.headPays(&in.out, call, callee, f) {
 			return false
 		}
 		callee, f = &f.head.proc, &f.head.facts

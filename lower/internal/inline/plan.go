@@ -44,7 +44,13 @@ func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
 	for i := range m.Procs {
 		plan.survey(int32(i), mentions)
 	}
-	if plan.findEscapes(mentions); len(plan.slots) > 0 {
+	plan.findEscapes(mentions)
+	for i, p := range m.Procs {
+		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || plan.escapes[p.Symbol] {
+			plan.prepareForCallers(p, f)
+		}
+	}
+	if len(plan.slots) > 0 {
 		plan.findTargets()
 		plan.followArguments()
 	}
@@ -106,7 +112,12 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 		}
 	}
 	weigh(p, f)
-	if f.movable = f.movable && f.plain; f.movable && (f.selfCalls > 0 || f.weight > straightWeight) {
+	f.movable = f.movable && f.plain
+}
+
+// prepareForCallers makes what only a procedure that may be inlined needs.
+func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
+	if f.movable && (f.selfCalls > 0 || f.weight > straightWeight) {
 		f.head = plan.findHead(p)
 	}
 	if f.selfCalls > 0 {

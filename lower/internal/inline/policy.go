@@ -106,8 +106,8 @@ func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool, constants int32
 
 // headPays reports whether to inline the head of a callee that is not inlined whole. A recursion takes
 // its own base case whatever the budget, since that saves the larger part of its calls.
-func (in *Inliner) headPays(callee *cmm.Proc, f *facts) bool {
-	if f.head == nil || callee.Checks != in.active[0].proc.Checks {
+func (in *Inliner) headPays(caller *cmm.Proc, call *cmm.Call, callee *cmm.Proc, f *facts) bool {
+	if f.head == nil || callee.Checks != in.active[0].proc.Checks || f.head.givesUp(caller, call) {
 		return false
 	}
 	return callee == in.active[0].proc && f.weight <= recursiveWeight || f.head.weight <= in.budget.left-in.budget.forLoops
