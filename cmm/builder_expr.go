@@ -15,7 +15,7 @@ func (f *ProcBuilder) node(kind ExprKind, op Op, t Type, x, y, z ExprID) ExprID 
 	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
 	b.checker.p = f.p
-	if b.checker.typeExpr(id); !b.checked() {
+	if b.checker.typeOperation(e); !b.checked() {
 		return 0
 	}
 	return id
@@ -37,8 +37,7 @@ func (f *ProcBuilder) operand(v *Value) ExprID {
 	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	v.fill(e)
 	if e.Pos = b.pos; e.Kind == ExprConst && e.Literal == Typed {
-		b.checker.p = f.p
-		if b.checker.typeExpr(id); !b.checked() {
+		if b.checker.checkFit(e); !b.checked() {
 			return 0
 		}
 	}

@@ -124,8 +124,8 @@ func (c *checker) checkProc() {
 	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	c.firstRead = grow.Cleared(c.firstRead, len(p.Locals))
 	c.seesStack, p.ReadsRegisters = false, false
-	for id := ExprID(1); int(id) < len(p.Exprs) && !c.malformed; id++ {
-		c.require(c.checkExpr(id), p.Exprs[id].Pos, "expression")
+	if bad := c.checkExprs(); bad != nil {
+		c.require(false, bad.Pos, "expression")
 	}
 	for i := 0; i < len(p.Stmts) && !c.malformed; i++ {
 		c.require(c.validStmt(&p.Stmts[i]), p.Stmts[i].Pos, "statement")
@@ -140,38 +140,49 @@ func (c *checker) checkProc() {
 	c.checkFlow()
 }
 
-// checkExpr types an expression, records what it reads, and bounds its size. It reports whether the
-// expression is well formed.
-func (c *checker) checkExpr(id ExprID) bool {
-	e := &c.p.Exprs[id]
-	c.sizes[id] = 1
-	switch e.Kind {
-	case ExprLocal:
-		if e.Literal != Typed || !within(e.Local(), c.p.Locals) {
-			return false
-		}
-		if first := &c.firstRead[e.Local()]; *first == 0 {
-			*first = id
-		}
-	case ExprOp, ExprLoad:
-		if !validOperation(e, id) {
-			return false
-		}
-		if c.sizes[id] += c.sizes[e.Args[0]] + c.sizes[e.Args[1]] + c.sizes[e.Args[2]]; c.sizes[id] > MaxExprSize {
-			c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
-			c.malformed = true
-			return false
-		}
-	default:
-		if !c.validLeaf(e) {
-			return false
-		}
-		if e.Kind == ExprReg {
-			c.p.ReadsRegisters, c.seesStack = true, c.seesStack || e.Reg() == Sp
+// checkExprs types the expressions, records what they read, and bounds their sizes. It stops at one
+// that is not well formed, and returns it.
+func (c *checker) checkExprs() *Expr {
+	exprs, locals, sizes := c.p.Exprs, c.p.Locals, c.sizes
+	for id := ExprID(1); int(id) < len(exprs); id++ {
+		e := &exprs[id]
+		sizes[id] = 1
+		switch e.Kind {
+		case ExprLocal:
+			if e.Literal != Typed || !within(e.Local(), locals) {
+				return e
+			}
+			e.Type = locals[e.Local()].Type
+			if first := &c.firstRead[e.Local()]; *first == 0 {
+				*first = id
+			}
+		case ExprOp, ExprLoad:
+			if !validOperation(e, id) {
+				return e
+			}
+			if sizes[id] += sizes[e.Args[0]] + sizes[e.Args[1]] + sizes[e.Args[2]]; sizes[id] > MaxExprSize {
+				c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
+				c.malformed = true
+				return e
+			}
+			c.typeOperation(e)
+		case ExprConst:
+			if !validConst(e) {
+				return e
+			}
+			if e.Literal == Typed {
+				c.checkFit(e)
+			}
+		default:
+			if !c.validGlobal(e) {
+				return e
+			}
+			if e.Kind == ExprReg {
+				c.p.ReadsRegisters, c.seesStack = true, c.seesStack || e.Reg() == Sp
+			}
 		}
 	}
-	c.typeExpr(id)
-	return true
+	return nil
 }
 
 func (c *checker) checkAssigned() {

@@ -16,25 +16,26 @@ import (
 // compatible reports whether a value of one type may stand for the other.
 func compatible(a, b Type) bool { return a.Plain() == b.Plain() || a == Void || b == Void }
 
-func (c *checker) typeExpr(id ExprID) {
-	switch e := &c.p.Exprs[id]; e.Kind {
-	case ExprConst:
-		if e.Literal == Typed && e.Bits() > e.Type.Mask() {
-			c.errorf(e.Pos, "%d does not fit in %s", e.Bits(), e.Type)
-		}
-	case ExprLocal:
-		e.Type = c.p.Locals[e.Local()].Type
-	case ExprLoad:
+// checkFit is for a Typed constant.
+func (c *checker) checkFit(e *Expr) {
+	if e.Bits() > e.Type.Mask() {
+		c.errorf(e.Pos, "%d does not fit in %s", e.Bits(), e.Type)
+	}
+}
+
+// typeOperation is for an ExprOp or an ExprLoad.
+func (c *checker) typeOperation(e *Expr) {
+	if e.Kind == ExprLoad {
 		c.expectWord(e.Args[0], "an address")
-	case ExprOp:
-		e.Literal = Typed
-		if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing == intArith &&
-			x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
-			(y.Literal == Typed || y.Literal == UntypedInt && y.Kind == ExprConst) {
-			e.Type, y.Literal = I64, Typed // the commonest case, in short
-		} else if !c.foldLiterals(e) {
-			e.Type = c.typeOp(e)
-		}
+		return
+	}
+	e.Literal = Typed
+	if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing <= intShift &&
+		x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
+		(y.Literal == Typed || y.isUntypedInt()) {
+		e.Type, y.Literal = I64, Typed // the commonest case, in short
+	} else if !c.foldLiterals(e) {
+		e.Type = c.typeOp(e)
 	}
 }
 

@@ -138,12 +138,13 @@ func validOperation(e *Expr, id ExprID) bool {
 		(e.Op.resultTypes() == nil || slices.Contains(e.Op.resultTypes(), e.Type))
 }
 
-// validLeaf is for any other expression but an ExprLocal.
-func (c *checker) validLeaf(e *Expr) bool {
+func validConst(e *Expr) bool {
+	return e.isUntypedInt() && e.Type == I64 || e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64
+}
+
+// validGlobal reports whether e is a register or a symbol.
+func (c *checker) validGlobal(e *Expr) bool {
 	switch e.Kind {
-	case ExprConst:
-		return e.Literal == Typed && e.Type.valid() || e.Literal == UntypedFloat && e.Type == F64 ||
-			e.isUntypedInt() && e.Type == I64
 	case ExprReg:
 		return e.Literal == Typed && within(e.Args[0], regNames[:]) && e.Type.valid() && compatible(e.Type, e.Reg().Type())
 	case ExprSymbol:

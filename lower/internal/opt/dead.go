@@ -62,24 +62,33 @@ func removeIdlePhis(f *ssa.Func) {
 
 func (o *Optimizer) keepLive(list []ssa.ID) []ssa.ID {
 	f, kept := o.f, list[:0]
+	values, demand, uses := f.Values, o.demand, o.uses
 	for _, id := range list {
-		v := &f.Values[id]
-		if o.demand[id] == 0 || v.Op == ssa.Copy {
+		v := &values[id]
+		if demand[id] == 0 || v.Op == ssa.Copy {
 			continue
 		}
-		if o.demand[id] < 64 && keepsLowBits(f, v) >= o.demand[id] {
+		if demand[id] < 64 && keepsLowBits(f, v) >= demand[id] {
 			replace(f, id, v.Args[0])
+			continue
+		}
+		kept = append(kept, id)
+		if x, y := v.Args[0], v.Args[1]; hasTwoOperands(v) && values[x].Op != ssa.Copy && values[y].Op != ssa.Copy {
+			uses[x]++
+			uses[y]++
 			continue
 		}
 		args := f.Args(v)
 		for i, arg := range args {
 			args[i] = resolve(f, arg)
-			o.uses[args[i]]++
+			uses[args[i]]++
 		}
-		kept = append(kept, id)
 	}
 	return kept
 }
+
+// hasTwoOperands takes a missing operand for value 0, which is cheaper to visit than to test for.
+func hasTwoOperands(v *ssa.Value) bool { return v.Op < ssa.Phi && v.Args[2] == 0 }
 
 // keepsLowBits is the number of low bits in which an extension agrees with its operand.
 func keepsLowBits(f *ssa.Func, v *ssa.Value) uint8 {
@@ -103,15 +112,7 @@ func (o *Optimizer) markDemanded() {
 	for i := len(f.Order) - 1; i >= 0; i-- {
 		b := &f.Blocks[f.Order[i]]
 		o.demand[resolve(f, b.Control)] = 64
-		for j := len(b.Code) - 1; j >= 0; j-- {
-			id := b.Code[j]
-			if v := &f.Values[id]; v.HasEffect() || v.Op.IsDivision() && f.MayTrap(v) {
-				o.demand[id] = 64
-			}
-			if o.demand[id] != 0 {
-				o.demandOperands(id, false)
-			}
-		}
+		o.demandInBlock(b.Code)
 		carries := false
 		for _, pred := range b.Preds {
 			carries = carries || f.Blocks[pred].Index >= b.Index
@@ -126,6 +127,29 @@ func (o *Optimizer) markDemanded() {
 		id := o.work[len(o.work)-1]
 		o.work = o.work[:len(o.work)-1]
 		o.demandOperands(id, true)
+	}
+}
+
+func (o *Optimizer) demandInBlock(code []ssa.ID) {
+	f, values, demand := o.f, o.f.Values, o.demand
+	for j := len(code) - 1; j >= 0; j-- {
+		id := code[j]
+		v := &values[id]
+		if read := &arithmeticReads[v.Op]; read.mostOfSecond != 0 { // the commonest case, in short
+			if width := demand[id]; width != 0 {
+				x, y := resolve(f, v.Args[0]), resolve(f, v.Args[1])
+				first, second := read.widths(v, width)
+				demand[x] = max(demand[x], first)
+				demand[y] = max(demand[y], second)
+			}
+			continue
+		}
+		if v.HasEffect() || v.Op.IsDivision() && f.MayTrap(v) {
+			demand[id] = 64
+		}
+		if demand[id] != 0 {
+			o.demandOperands(id, false)
+		}
 	}
 }
 
@@ -144,9 +168,25 @@ func (o *Optimizer) demandOperands(id ssa.ID, revisit bool) {
 	}
 }
 
+// arithmeticRead bounds the widths that an operation reads, which otherwise are that of its result.
+type arithmeticRead struct{ leastOfFirst, mostOfSecond uint8 }
+
+var arithmeticReads = [1 << 8]arithmeticRead{
+	cmm.Add: {0, 64}, cmm.Sub: {0, 64}, cmm.Mul: {0, 64}, cmm.Neg: {0, 64}, cmm.Or: {0, 64}, cmm.Xor: {0, 64}, cmm.Com: {0, 64},
+	cmm.Shl: {0, 8}, cmm.ShrL: {64, 8}, cmm.ShrA: {64, 8}, cmm.RotL: {64, 8}, cmm.RotR: {64, 8},
+}
+
+func (r *arithmeticRead) widths(v *ssa.Value, width uint8) (first, second uint8) {
+	width = min(max(width, r.leastOfFirst), uint8(v.Type.Bits()))
+	return width, min(width, r.mostOfSecond)
+}
+
 // widthsRead says how many low bits of its first operand, and of the rest, v needs to get the low
 // `width` bits of its result right. Widths are whole bytes, which bounds how often one can grow.
 func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
+	if read := &arithmeticReads[v.Op]; read.mostOfSecond != 0 {
+		return read.widths(v, width)
+	}
 	own := uint8(v.Type.Bits())
 	switch v.Op {
 	case ssa.Phi, ssa.Copy:
@@ -156,12 +196,6 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 			width = min(width, uint8(bits.Len64(mask|1)+7)&^7)
 		}
 		return min(width, own), min(width, own)
-	case cmm.Add, cmm.Sub, cmm.Mul, cmm.Neg, cmm.Or, cmm.Xor, cmm.Com:
-		return min(width, own), min(width, own)
-	case cmm.Shl:
-		return min(width, own), 8
-	case cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
-		return own, 8
 	case cmm.Select:
 		return 64, min(width, own)
 	case ssa.Store:

@@ -28,8 +28,9 @@ type placement struct {
 // It is the last pass.
 func (o *Optimizer) Schedule(f *ssa.Func) {
 	if o.f = f; o.untidy {
-		o.tidy()
-		o.removeDead()
+		if o.tidy(); o.tidier.littered {
+			o.removeDead()
+		}
 	}
 	guessDetours(f)
 	s := &o.scheduler

@@ -11,15 +11,17 @@ import (
 type tidier struct {
 	link  []ssa.BlockID // by block; each step gives it a meaning of its own
 	index []int32
+	// littered is set when a step leaves a copy, or takes away a use.
+	littered bool
 }
 
 // tidy folds constant branches, bypasses empty blocks and merges straight lines. It may leave copies.
 func (o *Optimizer) tidy() {
 	f, t := o.f, &o.tidier
-	if o.untidy = false; len(f.Order) == 1 {
+	if o.untidy, t.littered = false, false; len(f.Order) == 1 {
 		return
 	}
-	if t.foldBranches(f) {
+	if t.littered = t.foldBranches(f); t.littered {
 		f.Analyze()
 	}
 	bypassed := t.bypassEmptyBlocks(f)
@@ -101,14 +103,14 @@ func (t *tidier) bypassEmptyBlocks(f *ssa.Func) (changed bool) {
 			continue
 		}
 		if len(b.Phis) == 0 && !f.IsHeader(id) && len(f.Blocks[b.Succs[0]].Preds) <= maxJoin {
-			changed = bypass(f, id) || changed
+			changed = t.bypass(f, id) || changed
 		}
 	}
 	return changed
 }
 
 // bypass sends the predecessors of an empty block straight to its successor, where they can go.
-func bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
+func (t *tidier) bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
 	b := &f.Blocks[id]
 	to := b.Succs[0]
 	target := &f.Blocks[to]
@@ -122,6 +124,7 @@ func bypass(f *ssa.Func, id ssa.BlockID) (changed bool) {
 			continue
 		case twin >= 0:
 			makeGoto(from, to)
+			t.littered = true
 		default:
 			from.Succs[slices.Index(from.Succs, id)] = to
 			addPredLike(f, to, pred, id)
@@ -168,7 +171,7 @@ func (t *tidier) mergeCases(f *ssa.Func, id ssa.BlockID) (changed bool) {
 	if table.Default >= 0 {
 		table.Default = t.index[table.Default]
 	}
-	b.Succs, b.Table = kept, &table
+	b.Succs, b.Table, t.littered = kept, &table, true
 	return true
 }
 
@@ -188,6 +191,7 @@ func (t *tidier) mergeBlocks(f *ssa.Func) (changed bool) {
 	for _, id := range f.Order {
 		for b := &f.Blocks[id]; b.Kind == ssa.Goto && b.Succs[0] != id && len(f.Blocks[b.Succs[0]].Preds) == 1; {
 			t.link[b.Succs[0]], changed = id, true
+			t.littered = t.littered || len(f.Blocks[b.Succs[0]].Phis) > 0
 			swallow(f, id, &f.Blocks[b.Succs[0]])
 		}
 	}
