@@ -2,6 +2,7 @@ package randprog
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -158,4 +159,44 @@ func (b *body) libraryCall() string {
 		return setup + b.receivers([]cmm.Type{cmm.I64}) + `foreign "C" strlen(` + text + ");\n"
 	}
 	return setup + fmt.Sprintf("foreign \"C\" memmove(mem + %d, %s, %s);\n", b.IntN(24), pick(b.generator, text, "mem + 8"), size)
+}
+
+// membership tests one value against a few constants and ranges.
+func (b *body) membership() string {
+	t, least := b.intType(), pick(b.generator, 0, 9, 200, -4)
+	text := b.introduce(t, apply(cmm.ModU, t, b.atom(t), literal(t, 70))+" + "+literal(t, least-2))
+	x, negated := b.locals[len(b.locals)-1].name, b.chance(30)
+	tests := make([]string, 2+b.IntN(6))
+	for i := range tests {
+		k := literal(t, least+b.IntN(66))
+		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
+		if negated {
+			tests[i] = "!(" + tests[i] + ")"
+		}
+	}
+	return text + fmt.Sprintf("if %s {\n%s}\n", strings.Join(tests, pick(b.generator, " || ", " || ", " && ")),
+		pick(b.generator, b.block(), assign(x, x+" + 1")))
+}
+
+// taggedLoop keeps the tags of its variables, or seems to.
+func (b *body) taggedLoop() string {
+	t := b.intType()
+	setup, add := b.accumulator()
+	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(cmm.I64).name
+	small := func() string { return literal(t, pick(b.generator, 0, 1, 1, 2, 3, 4, 8)) }
+	setup += fmt.Sprintf("%s = %s; %s = (%s << %d) | %s; %s = 0;\n", x, small(), y, b.atom(t), b.IntN(4), small(), word)
+	return setup + b.indexLoop(b.trips(15), false, func(string) (text string) {
+		operand := func() string { return pick(b.generator, x, y, small(), small()) }
+		update := func() string {
+			return assign(pick(b.generator, x, y), pick(b.generator, operand(),
+				apply(pick(b.generator, cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Or, cmm.Xor, cmm.Shl), t, operand(), operand()),
+				apply(cmm.Select, t, x+" == "+small(), operand(), operand())))
+		}
+		for range 1 + b.IntN(3) {
+			test := pick(b.generator, x, y+" & "+literal(t, 1<<b.IntN(4)-1), x+" & "+y+" & 1") + " == " + small()
+			text += fmt.Sprintf("if %s {\n%s%s} else {\n%s}\n", test, add(x, t), update(), pick(b.generator, "", update()))
+		}
+		text += assign(word, apply(cmm.Bitcast, cmm.F64, "%fadd("+apply(cmm.Bitcast, cmm.I64, word)+", 1.5)"))
+		return text + add(y, t)
+	}) + add(word, cmm.I64)
 }

@@ -16,10 +16,11 @@ func (o *Optimizer) Compact(f *ssa.Func) {
 	}
 	changed := false
 	for l := range o.loops {
-		if !l.HasInner {
-			for id := range l.ownBlocks(f) {
-				changed = o.compactAt(l, id) || changed
-			}
+		if l.HasInner || l.latch == ssa.NoBlock {
+			continue
+		}
+		for id := range l.ownBlocks(f) {
+			changed = f.Dominates(id, l.latch) && o.compactAt(l, id) || changed
 		}
 	}
 	if changed {
@@ -100,7 +101,7 @@ func canCompact(f *ssa.Func, l *loop, b *ssa.Block, keeps, skips arm) bool {
 	return appends && cost <= maxCost && !isReadFrom(f, b.Control, cursor, 6)
 }
 
-// isErratic reports whether a condition orders what l has loaded, or tests its lowest bit.
+// isErratic reports whether a condition orders the next element of an array, or tests its lowest bit.
 func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
 	test := &f.Values[cond]
 	isLoaded := func(id ssa.ID) bool {
@@ -108,7 +109,7 @@ func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
 		if v.Op == cmm.Sx {
 			v = &f.Values[v.Args[0]]
 		}
-		return v.Op == ssa.Load && v.Base == ssa.NoBase && l.varies(f, v.Address())
+		return v.Op == ssa.Load && l.isSequential(f, v)
 	}
 	if test.Op == cmm.Eq || test.Op == cmm.Ne {
 		test = &f.Values[test.Args[0]]
@@ -118,4 +119,15 @@ func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
 	}
 	return (cmm.Lt <= test.Op && test.Op <= cmm.GeU || cmm.FLt <= test.Op && test.Op <= cmm.FGe) &&
 		(isLoaded(test.Args[0]) || isLoaded(test.Args[1]))
+}
+
+func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
+	address, _ := addressOf(f, access)
+	return slices.ContainsFunc(address.multiples[:], func(m multiple) bool {
+		if v := &f.Values[m.value]; v.Op == cmm.Sx {
+			m.value = v.Args[0]
+		}
+		_, counts := l.counterOf(f, m.value)
+		return counts
+	})
 }

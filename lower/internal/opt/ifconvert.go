@@ -14,12 +14,20 @@ const maxSpeculation = 9
 func (o *Optimizer) ConvertIfs(f *ssa.Func) {
 	o.f = f
 	changed := false
+	if o.tidier.bypassEmptyBlocks(f) {
+		f.Analyze()
+	}
 	for _, id := range f.Order {
 		for o.joinTests(id) {
 			changed = true
 		}
 	}
+	if changed { // the tests that have gone would count as work
+		f.Analyze()
+		o.removeDead()
+	}
 	for _, id := range slices.Backward(f.Order) {
+		changed = o.joinForSelection(id) || changed
 		changed = o.convertIf(id) || o.tabulate(id) || changed
 	}
 	if changed {
@@ -44,40 +52,6 @@ func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 		}
 	}
 	return cost
-}
-
-// joinTests makes one branch of two in a row that together test for a range.
-func (o *Optimizer) joinTests(id ssa.BlockID) bool {
-	f := o.f
-	b := &f.Blocks[id]
-	if b.Kind != ssa.If {
-		return false
-	}
-	for side, succ := range b.Succs {
-		second, shared := &f.Blocks[succ], b.Succs[1-side]
-		if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || speculationCost(f, second.Code, 2) > 2 {
-			continue
-		}
-		out, join := slices.Index(second.Succs, shared), &f.Blocks[shared]
-		if out < 0 || len(join.Preds) > maxJoin ||
-			!sameOperands(f, join, slices.Index(join.Preds, id), slices.Index(join.Preds, succ)) {
-			continue
-		}
-		both, ok := bothHold(f, b.Control, side == 0, second.Control, out == 1)
-		if !ok {
-			continue
-		}
-		inside := second.Succs[1-out]
-		moveCode(f, second.Code, id)
-		op, offset, span := both.test()
-		b.Control = o.emit(id, op, both.width, o.emit(id, cmm.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
-		b.Succs[0], b.Succs[1], b.Likely = inside, shared, cmm.NoGuess
-		renamePred(f, inside, succ, id)
-		removePred(f, shared, succ)
-		abandon(second)
-		return true
-	}
-	return false
 }
 
 // arm is one way from a branch to a join.

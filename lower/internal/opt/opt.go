@@ -20,6 +20,7 @@ type Optimizer struct {
 	tidier     tidier
 	copier     copier
 	promoter   promoter
+	propagator propagator
 	machine    machine
 	versioner  versioner
 	forwarder  forwarder
@@ -54,6 +55,7 @@ func (o *Optimizer) Simplify(f *ssa.Func) {
 	o.countUses()
 	o.simplifyNow()
 	o.promoteSlots()
+	o.propagate()
 }
 
 // cleanUp follows a pass that has changed the edges.

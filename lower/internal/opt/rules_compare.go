@@ -86,10 +86,10 @@ func (s *simplifier) compareWithConst(op cmm.Op, t cmm.Type, a ssa.ID, k uint64)
 	if k != 0 && isPowerOfTwo(k) && s.values[a].may == k {
 		return s.compare(op.Negated(), t, a, s.int(0))
 	}
-	if v.Type != t || v.Op >= cmm.NumOps || !s.usedOnce(a) {
+	if v.Type < t || v.Op >= cmm.NumOps || !s.usedOnce(a) {
 		return 0
 	}
-	if k == 0 && a == s.remainder.result {
+	if k == 0 && a == s.remainder.result && v.Type == t {
 		return s.divisible(op)
 	}
 	inner, isConst := s.f.ConstBits(v.Args[1])

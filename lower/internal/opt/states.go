@@ -93,11 +93,7 @@ func (m *machine) addTransitions(f *ssa.Func, l *ssa.Loop, phi ssa.ID, depth int
 	}
 	for i, arg := range f.Args(&f.Values[phi]) {
 		from, v := f.Blocks[join].Preds[i], &f.Values[arg]
-		next, known := f.ConstBits(arg)
-		if arg == m.state {
-			next, known = m.stateIn(f, l, from, join)
-		}
-		switch {
+		switch next, known := m.operand(f, l, phi, i, 1); {
 		case !l.Contains(&f.Blocks[from]) || len(m.transitions) == maxTransitions:
 		case known:
 			m.transitions = append(m.transitions, transition{from: from, phi: phi, next: next})
@@ -105,6 +101,20 @@ func (m *machine) addTransitions(f *ssa.Func, l *ssa.Loop, phi ssa.ID, depth int
 			m.addTransitions(f, l, arg, depth+1)
 		}
 	}
+}
+
+// operand finds the one value that a phi's operand can have.
+func (m *machine) operand(f *ssa.Func, l *ssa.Loop, phi ssa.ID, at, depth int) (uint64, bool) {
+	join, arg := f.Values[phi].Block, f.Args(&f.Values[phi])[at]
+	switch v := &f.Values[arg]; {
+	case arg == m.state:
+		return m.stateIn(f, l, f.Blocks[join].Preds[at], join)
+	case v.Op == ssa.Phi && len(f.Args(v)) == 2 && depth > 0: // as where one case falls into another
+		first, known := m.operand(f, l, arg, 0, depth-1)
+		second, alsoKnown := m.operand(f, l, arg, 1, depth-1)
+		return first, known && alsoKnown && first == second && l.Contains(&f.Blocks[v.Block]) && v.Block != l.Header
+	}
+	return f.ConstBits(arg)
 }
 
 // stateIn finds the one state in which an edge can be taken.

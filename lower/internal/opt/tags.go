@@ -73,7 +73,7 @@ func (s *simplifier) sendTags() {
 		}
 		for i, pred := range to.Preds {
 			for _, phi := range to.Phis {
-				if v := &f.Values[phi]; pred == s.block && v.Op == ssa.Phi && resolve(f, f.Args(v)[i]) != phi {
+				if v := &f.Values[phi]; pred == s.block && v.Op == ssa.Phi && !v.Type.IsFloat() && resolve(f, f.Args(v)[i]) != phi {
 					known := s.tagOf(resolve(f, f.Args(v)[i]))
 					s.tags.arrived[phi].ones |= uint8(known.may)
 					s.tags.arrived[phi].zeros |= uint8(^known.must)

@@ -48,6 +48,11 @@ func (o *Optimizer) threadBlock(id ssa.BlockID) bool {
 		b := &f.Blocks[id]
 		k, ok := valueOnEdge(f, b.Control, id, at, 3)
 		if !ok {
+			if copies < maxCopies && bringsTest(f, b, at) {
+				targets[copies], copies = ssa.NoBlock, copies+1
+				pred := b.Preds[at]
+				redirect(f, pred, id, o.copier.copyRegion(f, []ssa.BlockID{id}, ssa.NoBlock))
+			}
 			continue
 		}
 		pred, to := b.Preds[at], successorFor(b, k)
@@ -65,6 +70,17 @@ func (o *Optimizer) threadBlock(id ssa.BlockID) bool {
 		redirect(f, pred, id, twins[twin])
 	}
 	return copies > 0
+}
+
+// bringsTest reports whether a block only branches on a condition that one predecessor has just computed.
+func bringsTest(f *ssa.Func, b *ssa.Block, at int) bool {
+	control := &f.Values[b.Control]
+	if b.Kind != ssa.If || len(b.Code) > 0 || len(b.Preds) < 2 || !slices.Contains(b.Phis, b.Control) ||
+		max(len(f.Blocks[b.Succs[0]].Preds), len(f.Blocks[b.Succs[1]].Preds)) > maxJoin {
+		return false
+	}
+	test := &f.Values[f.Args(control)[at]]
+	return test.Op.IsCondition() && test.Block == b.Preds[at] && f.Blocks[test.Block].Kind == ssa.Goto
 }
 
 // valueOnEdge evaluates a value as a block would that was entered from its predecessor number `at`.
