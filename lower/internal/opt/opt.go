@@ -26,6 +26,7 @@ type Optimizer struct {
 	forwarder  forwarder
 	slots      slots
 	vectoriser vectoriser
+	packer     packer
 	scheduler  scheduler
 
 	// A pass may leave these for a later one to put right.

@@ -111,6 +111,16 @@ func (b *vectorBuilder) lanes(op ssa.LaneOp, lane cmm.Type, n int, args [3]ssa.I
 	return b.add(ssa.LanesValue(op, lane, n, args), cost)
 }
 
+// costOf is that of an operation, or 0 if it cannot be built. It drops the code so far.
+func (b *vectorBuilder) costOf(op ssa.LaneOp, lane cmm.Type, n int) int {
+	b.code, b.cost, b.failed = b.code[:0], 0, false
+	b.lanes(op, lane, n, [3]ssa.ID{b.repeated(lane, 1), b.repeated(lane, 2)})
+	if b.code = b.code[:0]; b.failed {
+		return 0
+	}
+	return b.cost
+}
+
 func (b *vectorBuilder) blend(lane cmm.Type, mask, yes, no ssa.ID) ssa.ID {
 	switch zero := b.repeated(lane, 0); {
 	case no == zero:

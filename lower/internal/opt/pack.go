@@ -1,0 +1,203 @@
+package opt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+const (
+	maxPackedRegion = 256
+	maxSeeds        = 24
+)
+
+// packer turns like operations on neighbouring fields into vector code, within a region: a run of
+// one block with no barrier. From each seed it grows a tree of bundles, which trees may share. Then it
+// keeps the seeds that make the region cheaper.
+type packer struct {
+	vectorBuilder
+	uses []int32
+
+	region  []ssa.ID // the phis come first if it is a whole loop
+	phis    int
+	places  []int32  // by value: one more than its index in the region, which may be left from another region
+	scalars []scalar // by place
+	bundles []bundle
+	seeds   []int
+	stores  []ssa.ID
+
+	entry   ssa.BlockID // the way into a whole loop
+	leaving []ssa.ID    // what only the code after it needs
+}
+
+// Pack is the vectoriser of straight-line code.
+func (o *Optimizer) Pack(f *ssa.Func) {
+	o.f = f
+	p, blocks := &o.packer, len(f.Blocks)
+	p.places = p.places[:0]
+	for _, id := range f.Order {
+		if b := &f.Blocks[id]; !b.Cold && mayPack(f, b) {
+			o.packBlock(id)
+		}
+	}
+	if len(f.Blocks) > blocks {
+		f.Analyze()
+	}
+}
+
+// mayPack is a quick look for two values that could be a seed.
+func mayPack(f *ssa.Func, b *ssa.Block) bool {
+	const lookBack = 4
+	var stores [lookBack]*ssa.Value
+	floats, count := 0, 0
+	for _, id := range b.Code {
+		switch v := &f.Values[id]; {
+		case v.Type.IsFloat():
+			floats++
+		case v.Op == ssa.Store:
+			for _, old := range stores[:min(count, lookBack)] {
+				if sameBase(old, v) {
+					return true
+				}
+			}
+			stores[count%lookBack], count = v, count+1
+		}
+	}
+	return floats > 1
+}
+
+func sameBase(a, b *ssa.Value) bool { return a.Address() == b.Address() && a.Base == b.Base }
+
+func (o *Optimizer) packBlock(id ssa.BlockID) {
+	f, p := o.f, &o.packer
+	p.uses, p.places = o.uses, grow.Padded(p.places, len(f.Values))
+	for rest, whole := o.takeCode(id), true; len(rest) > 0; whole = false {
+		n := slices.IndexFunc(rest[:min(len(rest), maxPackedRegion)], func(id ssa.ID) bool {
+			return isBarrier(&f.Values[id]) || f.MayTrap(&f.Values[id])
+		})
+		if n < 0 {
+			n = min(len(rest), maxPackedRegion)
+		}
+		p.begin(o, id, id)
+		if n < 2 || !p.pack(rest[:n], whole && n == len(rest)) {
+			n = max(n, 1)
+			f.Blocks[id].Code = append(f.Blocks[id].Code, rest[:n]...)
+		}
+		rest = rest[n:]
+	}
+}
+
+// pack reports whether it has appended a better version of the code to its block.
+func (p *packer) pack(code []ssa.ID, isWholeBlock bool) bool {
+	b := &p.f.Blocks[p.home]
+	p.region, p.bundles, p.seeds = p.region[:0], p.bundles[:0], p.seeds[:0]
+	if isWholeBlock && b.Kind == ssa.If && len(b.Preds) == 2 && slices.Contains(b.Preds, p.home) && len(b.Phis) <= maxSeeds {
+		p.region, p.entry = append(p.region, b.Phis...), b.Preds[0]^b.Preds[1]^p.home
+	}
+	p.phis, p.region = len(p.region), append(p.region, code...)
+	p.scalars = grow.Cleared(p.scalars, len(p.region))
+	for at, id := range p.region {
+		p.places[id] = int32(at + 1)
+	}
+	p.seedStores()
+	p.seedPairs()
+	if len(p.seeds) == 0 {
+		return false
+	}
+	p.countLocalUses()
+	best := p.price(p.seeds)
+	for i := len(p.seeds) - 1; i >= 0 && len(p.seeds) > 1; i-- {
+		seed := p.seeds[i]
+		p.seeds = slices.Delete(p.seeds, i, i+1)
+		if price := p.price(p.seeds); price <= best {
+			best = price
+		} else {
+			p.seeds = slices.Insert(p.seeds, i, seed)
+		}
+	}
+	if p.price(nil) <= best {
+		return false
+	}
+	p.price(p.seeds)
+	p.rewrite()
+	return true
+}
+
+// placeOf is the index of a value in the region, or -1.
+func (p *packer) placeOf(id ssa.ID) int {
+	if int(id) < len(p.places) {
+		if at := int(p.places[id]) - 1; at >= 0 && at < len(p.region) && p.region[at] == id {
+			return at
+		}
+	}
+	return -1
+}
+
+// seedStores finds the runs of stores that fill a vector, or that are two floats.
+func (p *packer) seedStores() {
+	f := p.f
+	p.stores = p.stores[:0]
+	for _, id := range p.region {
+		if v := &f.Values[id]; v.Op == ssa.Store && v.From != cmm.V128 && v.Base <= ssa.BaseSp {
+			p.stores = append(p.stores, id)
+		}
+	}
+	slices.SortStableFunc(p.stores, func(a, b ssa.ID) int {
+		x, y := &f.Values[a], &f.Values[b]
+		return cmp.Or(cmp.Compare(x.Address(), y.Address()), cmp.Compare(x.Aux, y.Aux))
+	})
+	for rest := p.stores; len(rest) > 1 && len(p.bundles) < maxSeeds; {
+		run := p.runOfStores(rest)
+		if len(run) < 2 || !p.addStores(run) {
+			run = rest[:1]
+		}
+		rest = rest[len(run):]
+	}
+	// Only now is it known how far each store may sink, which limits how far a load may rise.
+	for i := range len(p.bundles) {
+		if p.growStores(i) {
+			p.seeds = append(p.seeds, i)
+		}
+	}
+}
+
+// runOfStores is as many of the first stores as make a seed. They are of one type, or all of constants.
+func (p *packer) runOfStores(stores []ssa.ID) []ssa.ID {
+	f := p.f
+	first, bytes, alike, constant := &f.Values[stores[0]], 0, true, true
+	for n, id := range stores {
+		v := &f.Values[id]
+		alike, constant = alike && v.From == first.From, constant && f.Values[v.Args[0]].Op == ssa.Const
+		if !sameBase(v, first) || v.Aux != first.Aux+int64(bytes) || !alike && !constant {
+			break
+		}
+		if bytes += v.From.Size(); bytes == ssa.VectorSize {
+			return stores[:n+1]
+		}
+	}
+	if first.From == cmm.F32 && bytes >= 8 && f.Values[stores[1]].From == cmm.F32 {
+		return stores[:2]
+	}
+	return nil
+}
+
+// seedPairs tries each division, square root and float variable with the next of its kind.
+func (p *packer) seedPairs() {
+	const reach = 48
+	for at, id := range p.region {
+		v := p.f.Values[id]
+		if v.Type != cmm.F32 && v.Type != cmm.F64 || v.Op != cmm.FQuot && v.Op != cmm.FSqrt && v.Op != ssa.Phi ||
+			p.scalars[at].bundled || len(p.seeds) == maxSeeds {
+			continue
+		}
+		for next := at + 1; next < min(len(p.region), at+reach); next++ {
+			if w := &p.f.Values[p.region[next]]; w.Op == v.Op && w.Type == v.Type && !p.scalars[next].bundled {
+				p.seeds = append(p.seeds, p.grow(group{ids: [maxLanes]ssa.ID{id, p.region[next]}, count: 2, lane: v.Type}, 0))
+				break
+			}
+		}
+	}
+}
