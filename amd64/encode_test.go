@@ -33,7 +33,7 @@ func patterns(m mnemonic) []string {
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
-		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psrldq,
+		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra, []string{"xi", "xx"}}, {psrldq, psrldq,
 			[]string{"xi"}}, {pshufd, cmpp, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {

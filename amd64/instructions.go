@@ -114,6 +114,7 @@ const (
 	padd
 	psub
 	pmull
+	pmulhuw
 	pmuludq
 	pmaddwd
 	psadbw
@@ -308,7 +309,8 @@ var instructions = withConditionals([numMnemonics]instruction{
 	padd:      {"padd", bySize{x86.APADDB, x86.APADDW, x86.APADDL, x86.APADDQ}, laneSuffix | commutes, 0},
 	psub:      {"psub", bySize{x86.APSUBB, x86.APSUBW, x86.APSUBL, x86.APSUBQ}, laneSuffix, 0},
 	pmull:     {"pmull", bySize{1: x86.APMULLW, 2: x86.APMULLD}, laneSuffix | commutes, 0},
-	pmuludq:   {"pmuludq", wide(x86.APMULULQ, 0), commutes, 0},
+	pmulhuw:   {"pmulhuw", bySize{1: x86.APMULHUW}, commutes, 0},
+	pmuludq:   {"pmuludq", wide(0, x86.APMULULQ), commutes, 0},
 	pmaddwd:   {"pmaddwd", bySize{1: x86.APMADDWL}, commutes, 0},
 	psadbw:    {"psadbw", always(x86.APSADBW), commutes, 0},
 	pand:      {"pand", always(x86.APAND), commutes, 0},

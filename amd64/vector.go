@@ -12,7 +12,7 @@ import (
 // These have the operations that are one two-address instruction, where it exists at the lane's size.
 var (
 	integerLanes = [ssa.NumLaneOps]mnemonic{
-		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull,
+		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull, ssa.LaneMulHigh: pmulhuw, ssa.LaneMulLow: pmuludq,
 		ssa.LaneMin: pmins, ssa.LaneMax: pmaxs, ssa.LaneMinU: pminu, ssa.LaneMaxU: pmaxu,
 		ssa.LaneEqual: pcmpeq, ssa.LaneGreater: pcmpgt,
 		ssa.LaneAnd: pand, ssa.LaneAndNot: pandn, ssa.LaneOr: por, ssa.LaneXor: pxor,
@@ -40,6 +40,12 @@ func (has features) laneMnemonic(op ssa.LaneOp, lane cmm.Type) mnemonic {
 // laneSequences counts the instructions of the other operations, by the type of a lane.
 var laneSequences = [ssa.NumLaneOps][cmm.V128]uint8{
 	ssa.LaneMul:         {cmm.I32: 6},
+	ssa.LaneMin:         {cmm.I32: 4},
+	ssa.LaneMax:         {cmm.I32: 4},
+	ssa.LaneShlBy:       {cmm.I16: 2, 2, 1},
+	ssa.LaneShrLBy:      {cmm.I16: 2, 2, 1},
+	ssa.LaneShrABy:      {cmm.I16: 2, 2},
+	ssa.LaneSaturate:    {cmm.I16: 1, 1},
 	ssa.LaneSqrt:        {cmm.F32: 1, cmm.F64: 1},
 	ssa.LaneEqual:       {cmm.I64: 3, cmm.F32: 1, cmm.F64: 1},
 	ssa.LaneGreater:     {cmm.F32: 1, cmm.F64: 1},
@@ -140,9 +146,20 @@ func (s laneSelector) arithmetic(op ssa.LaneOp, size uint8, x, y mach.VReg, isFl
 	case op == ssa.LaneSqrt:
 		return s.one(sqrtp, size, x)
 	case op == ssa.LaneMul: // the even and the odd lanes apart
-		odd := s.two(pmuludq, 4, s.permute(pshufd, x, shuffle(1, 1, 3, 3)), s.permute(pshufd, y, shuffle(1, 1, 3, 3)))
-		both := s.twoImm(shufp, 4, s.two(pmuludq, 4, x, y), odd, shuffle(0, 2, 0, 2))
+		odd := s.two(pmuludq, 8, s.permute(pshufd, x, shuffle(1, 1, 3, 3)), s.permute(pshufd, y, shuffle(1, 1, 3, 3)))
+		both := s.twoImm(shufp, 4, s.two(pmuludq, 8, x, y), odd, shuffle(0, 2, 0, 2))
 		return s.permute(pshufd, both, shuffle(0, 2, 1, 3))
+	case op >= ssa.LaneShlBy:
+		if size < 8 {
+			y = s.shift(psrl, 8, y, 64-8*int64(size))
+		}
+		return s.two(psll+mnemonic(op-ssa.LaneShlBy), size, x, y)
+	case op == ssa.LaneMin || op == ssa.LaneMax:
+		above := s.two(pcmpgt, size, x, y)
+		if op == ssa.LaneMin {
+			x, y = y, x
+		}
+		return s.two(por, 8, s.two(pand, 8, x, above), s.two(pandn, 8, above, y))
 	case !isFloat:
 		halves := s.two(pcmpeq, 4, x, y)
 		return s.two(pand, 8, halves, s.permute(pshufd, halves, shuffle(1, 0, 3, 2)))
@@ -206,8 +223,8 @@ func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n in
 		return s.shift(psra, 2*size, s.two(unpack, size, x, x), int64(lane.Bits()))
 	case op == ssa.LaneWidenU:
 		return s.two(unpack, size, x, s.RepeatedReg(lane, 0))
-	case op == ssa.LaneNarrow:
-		return s.narrow(lane, x, y, n == 1)
+	case op == ssa.LaneNarrow || op == ssa.LaneSaturate:
+		return s.narrow(lane, x, y, n)
 	case op == ssa.LaneToFloat:
 		return s.one(cvtdq2ps, 8, x)
 	case op == ssa.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range
@@ -225,18 +242,20 @@ func (s laneSelector) doublesToInts(x mach.VReg) mach.VReg {
 }
 
 // narrow first extends the part to keep, unless it fits, so that the packing cannot saturate.
-func (s laneSelector) narrow(lane cmm.Type, x, y mach.VReg, fits bool) mach.VReg {
+func (s laneSelector) narrow(lane cmm.Type, x, y mach.VReg, fit int64) mach.VReg {
 	m, prepare := packssdw, func(x mach.VReg) mach.VReg { return x }
 	switch {
 	case lane == cmm.I64:
 		return s.twoImm(shufp, 4, x, y, shuffle(0, 2, 0, 2))
 	case lane == cmm.F64:
 		m, prepare = unpcklp, func(x mach.VReg) mach.VReg { return s.one(cvtpd2ps, 8, x) }
-	case lane == cmm.I16 && fits:
+	case lane == cmm.I16 && fit == ssa.FitsSigned:
 		m = packsswb
+	case lane == cmm.I16 && fit == ssa.FitsUnsigned:
+		m = packuswb
 	case lane == cmm.I16:
 		m, prepare = packuswb, func(x mach.VReg) mach.VReg { return s.two(pand, 8, x, s.RepeatedReg(lane, math.MaxUint8)) }
-	case !fits:
+	case fit != ssa.FitsSigned:
 		prepare = func(x mach.VReg) mach.VReg { return s.shift(psra, 4, s.shift(psll, 4, x, 16), 16) }
 	}
 	low := prepare(x)

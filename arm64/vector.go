@@ -37,6 +37,8 @@ const (
 	vshl
 	vushr
 	vsshr
+	vushl
+	vsshl
 	vfadd
 	vfsub
 	vfmul
@@ -54,9 +56,10 @@ const (
 	vzip1
 	vzip2
 	vuzp1
+	vuzp2
 	vrev64
 	vext
-	vsxtl // each of these four is followed by its form for the upper half
+	vsxtl // each of these five is followed by its form for the upper half
 	vsxtl2
 	vuxtl
 	vuxtl2
@@ -64,8 +67,12 @@ const (
 	vfcvtl2
 	vsmull
 	vsmull2
+	vumull
+	vumull2
 	vfcvtn
+	vxtn
 	vsqxtn
+	vsqxtun
 	vuaddlp
 	vmovi
 	numSIMD
@@ -105,6 +112,7 @@ var simdInstructions = [numSIMD]struct {
 	vbsl: {"bsl", "dnm", unsized, 0x6e601c00}, vmov: {"mov", "dn", unsized, 0x4ea01c00},
 	vshl: {"shl", "dni", leftShift, 0x4f005400}, vushr: {"ushr", "dni", rightShift, 0x6f000400},
 	vsshr: {"sshr", "dni", rightShift, 0x4f000400},
+	vushl: {"ushl", "dnm", intSized, 0x6e204400}, vsshl: {"sshl", "dnm", intSized, 0x4e204400},
 
 	vfadd: {"fadd", "dnm", floatSized, 0x4e20d400}, vfsub: {"fsub", "dnm", floatSized, 0x4ea0d400},
 	vfmul: {"fmul", "dnm", floatSized, 0x6e20dc00}, vfdiv: {"fdiv", "dnm", floatSized, 0x6e20fc00},
@@ -117,11 +125,13 @@ var simdInstructions = [numSIMD]struct {
 	vdupWord: {"dup", "dw", laneIndex, 0x4e000c00}, vdupLane: {"dup", "dl", laneIndex, 0x4e000400},
 	vzip1: {"zip1", "dnm", intSized, 0x4e003800}, vzip2: {"zip2", "dnm", intSized, 0x4e007800},
 	vuzp1: {"uzp1", "dnm", intSized, 0x4e001800}, vrev64: {"rev64", "dn", intSized, 0x4e200800},
-	vext:  {"ext", "dnmi", byteIndex, 0x6e000000},
+	vuzp2: {"uzp2", "dnm", intSized, 0x4e005800}, vext: {"ext", "dnmi", byteIndex, 0x6e000000},
 	vsxtl: {"sxtl", "Dy", leftShift, 0x0f00a400}, vsxtl2: {"sxtl2", "Dn", leftShift, 0x4f00a400},
 	vuxtl: {"uxtl", "Dy", leftShift, 0x2f00a400}, vuxtl2: {"uxtl2", "Dn", leftShift, 0x6f00a400},
 	vfcvtl: {"fcvtl", "Dy", floatSized, 0x0e617800}, vfcvtl2: {"fcvtl2", "Dn", floatSized, 0x4e617800},
 	vsmull: {"smull", "Dyz", intSized, 0x0e20c000}, vsmull2: {"smull2", "Dnm", intSized, 0x4e20c000},
+	vumull: {"umull", "Dyz", intSized, 0x2e20c000}, vumull2: {"umull2", "Dnm", intSized, 0x6e20c000},
+	vxtn: {"xtn", "xN", intSized, 0x0e212800}, vsqxtun: {"sqxtun", "xN", intSized, 0x2e212800},
 	vfcvtn: {"fcvtn", "xN", floatSized, 0x0e616800}, vsqxtn: {"sqxtn", "xN", intSized, 0x0e214800},
 	vuaddlp: {"uaddlp", "Dn", intSized, 0x6e202800}, vmovi: {"movi", "di", byteValue, 0x4f00e400},
 }
@@ -134,6 +144,8 @@ var (
 		ssa.LaneEqual: vcmeq, ssa.LaneGreater: vcmgt, ssa.LaneGreaterU: vcmhi,
 		ssa.LaneAnd: vand, ssa.LaneAndNot: vbic, ssa.LaneOr: vorr, ssa.LaneXor: veor, ssa.LaneBlend: vbsl,
 		ssa.LaneShl: vshl, ssa.LaneShrL: vushr, ssa.LaneShrA: vsshr,
+		ssa.LaneShlBy: vushl, ssa.LaneShrLBy: vushl, ssa.LaneShrABy: vsshl,
+		ssa.LaneMulHigh: vumull, ssa.LaneMulLow: vumull, ssa.LaneSaturate: vsqxtn,
 		ssa.LaneFromWord: vdupWord, ssa.LaneFirst: vmov, ssa.LaneSplat: vdupWord, ssa.LaneSpread: vdupLane,
 		ssa.LaneZip: vzip1, ssa.LanePick: vzip1, ssa.LaneReverse: vrev64, ssa.LaneDown: vext,
 		ssa.LaneWiden: vsxtl, ssa.LaneWidenU: vuxtl, ssa.LaneNarrow: vuzp1,
@@ -160,9 +172,9 @@ func laneCost(op ssa.LaneOp, lane cmm.Type) int {
 	switch i := simdOf(op, lane); {
 	case i == 0, lane == cmm.I64 && (i == vmul || vsmin <= i && i <= vumax):
 		return 0
-	case op == ssa.LaneReverse, op == ssa.LaneWideFloat:
+	case op == ssa.LaneReverse, op == ssa.LaneWideFloat, op == ssa.LaneShrLBy, op == ssa.LaneShrABy:
 		return 2
-	case i == vfcvtn, op == ssa.LaneSumBytes, op == ssa.LaneDot:
+	case i == vfcvtn, i == vsqxtn, i == vumull, op == ssa.LaneSumBytes, op == ssa.LaneDot:
 		return 3
 	case op == ssa.LaneNarrowToInt:
 		return 5
@@ -194,6 +206,12 @@ func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value
 		return
 	case ssa.LaneAndNot:
 		s.vector(i, size, 0, y, x)
+	case ssa.LaneMulHigh:
+		s.vector(vuzp2, size, 0, s.vector(i, size, 0, x, y), s.vector(vumull2, size, 0, x, y))
+	case ssa.LaneMulLow:
+		s.vector(i, size/2, 0, s.vector(vxtn, size/2, 0, x), s.vector(vxtn, size/2, 0, y))
+	case ssa.LaneShrLBy, ssa.LaneShrABy:
+		s.vector(i, size, 0, x, s.vector(vneg, size, 0, y))
 	case ssa.LanePick:
 		s.pick(x, y, n)
 	case ssa.LaneReverse:
@@ -207,12 +225,15 @@ func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value
 		s.vector(i+simd(n), size, 0, x)
 	case ssa.LaneWideFloat:
 		s.vector(vscvtf, 8, 0, s.vector(i+simd(n), size, 0, x))
-	case ssa.LaneNarrow:
+	case ssa.LaneNarrow, ssa.LaneSaturate:
 		if i == vuzp1 {
 			s.vector(i, size/2, 0, x, y)
-		} else {
-			s.vector(vzip1, 8, 0, s.vector(i, 4, 0, x), s.vector(i, 4, 0, y))
+			break
 		}
+		if n == ssa.FitsUnsigned {
+			i = vsqxtun
+		}
+		s.vector(vzip1, 8, 0, s.vector(i, size/2, 0, x), s.vector(i, size/2, 0, y))
 	case ssa.LaneNarrowToInt:
 		s.vector(vzip1, 8, 0, s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, x)), s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, y)))
 	case ssa.LaneSumBytes:

@@ -82,7 +82,15 @@ func (e *elements) value(t cmm.Type, depth int) string {
 		return e.laneExpr(t, depth, leaf)
 	}
 	x, k := e.value(t, depth-1), pick(e.generator, 0, 127, 128, 255, -1, -128, e.IntN(300))
-	switch e.IntN(5) {
+	switch e.IntN(9) {
+	case 5:
+		return e.clamped(t, x)
+	case 6:
+		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA), t, x, pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
+	case 7:
+		return apply(pick(e.generator, cmm.DivU, cmm.ModU, cmm.Quot), t, x, literal(t, 1+e.IntN(pick(e.generator, 12, 120))))
+	case 8:
+		return apply(cmm.ShrL, t, apply(cmm.Mul, t, x, pick(e.generator, leaf(), literal(t, e.IntN(1<<e.IntN(24))))), literal(t, 14+e.IntN(8)))
 	case 0:
 		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.GeU), t, x, literal(t, k+e.IntN(3)-1)),
 			pick(e.generator, x+", "+literal(t, k), literal(t, k)+", "+x))
@@ -99,7 +107,16 @@ func (e *elements) value(t cmm.Type, depth int) string {
 	return apply(cmm.Select, t, e.test(), x, apply(pick(e.generator, arithmetic...), t, x, leaf()))
 }
 
-func (e *elements) typeBetween(low, high cmm.Type) cmm.Type { return low + cmm.Type(e.IntN(int(high-low)+1)) }
+// clamped holds x between two limits, by a test of x itself or of what the first test has left.
+func (e *elements) clamped(t cmm.Type, x string) string {
+	low, high := literal(t, pick(e.generator, 0, 0, -128, -32768, e.IntN(300))), literal(t, pick(e.generator, 255, 255, 127, 32767, e.IntN(300)))
+	inner := apply(cmm.Select, t, apply(cmm.Gt, t, x, high), high, x)
+	return apply(cmm.Select, t, apply(cmm.Lt, t, pick(e.generator, x, inner), low), low, inner)
+}
+
+func (e *elements) typeBetween(low, high cmm.Type) cmm.Type {
+	return low + cmm.Type(e.IntN(int(high-low)+1))
+}
 
 // workingType is one in which to compute with an array's elements.
 func (e *elements) workingType(a variable) cmm.Type {
@@ -131,6 +148,10 @@ func (e *elements) update() string {
 		return assign(e.place(a), e.change(e.value(t, e.IntN(3)), t, a.Type))
 	}
 	v := e.declare(t).name
+	if other, place := e.laneExpr(t, 1, func() string { return v }), e.place(a); e.chance(40) {
+		return fmt.Sprintf("%s = %s; if %s { %s = %s; } else { %s = %s; }\n", v, e.value(t, 1), e.test(),
+			place, e.change(v, t, a.Type), pick(e.generator, place, place, e.place(a)), e.change(other, t, a.Type))
+	}
 	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }", v, e.value(t, 1), e.test(), e.laneExpr(t, 1, func() string { return v }))
 	if e.chance(40) {
 		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(cmm.Ne, cmm.I64, e.scalars[0], "0"), v, e.constant(t))
@@ -161,11 +182,13 @@ func (e *elements) reduce(total variable, kind int) string {
 
 // vectorLoop is long enough to run as vector code, and mostly simple enough.
 func (b *body) vectorLoop() string {
-	const most = 40
-	if !b.affords(most / 4) {
+	const length = 80
+	if !b.affords(length / 8) {
 		return ""
 	}
-	e, text := b.newElements(most + 4)
+	spacing := pick(b.generator, 1, 1, 1, 2, 2, 4)
+	most := length / spacing
+	e, text := b.newElements(length + 4)
 	totals := make([]variable, pick(b.generator, 0, 0, 1, 1, 2))
 	for i := range totals {
 		totals[i] = b.declare(e.typeBetween(cmm.I8, cmm.I64))
@@ -174,9 +197,12 @@ func (b *body) vectorLoop() string {
 	text += b.indexLoop(most, true, func(index string) (text string) {
 		e.scalars = append(e.scalars, index, index, fmt.Sprintf("(%s * %d - 20)", index, b.IntN(9)))
 		mirrored := pick(b.generator, "", "", "", e.arrays[0].name)
+		spaced := pick(b.generator, "", e.arrays[1].name)
 		e.place = func(a variable) string {
 			at := index
-			if a.name == mirrored {
+			if a.name == spaced {
+				at = fmt.Sprintf("%s * %d", index, spacing)
+			} else if a.name == mirrored {
 				at = fmt.Sprintf("(%d - %s)", most, index)
 			}
 			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, at, pick(b.generator, 0, 0, 0, 1, 3), a.Size())

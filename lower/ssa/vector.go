@@ -21,6 +21,8 @@ const (
 	LaneAdd LaneOp = iota + 1
 	LaneSub
 	LaneMul
+	LaneMulHigh // the upper half of the unsigned product
+	LaneMulLow  // the product of the unsigned low halves
 	LaneDiv
 	LaneSqrt
 	LaneNeg
@@ -41,6 +43,9 @@ const (
 	LaneShl   // by n, which is not 0; so are the next two
 	LaneShrL
 	LaneShrA
+	LaneShlBy // by b, which has the same count, less than their width, in all its lanes; so are the next two
+	LaneShrLBy
+	LaneShrABy
 
 	LaneFromWord // lane 0 is an integer, and the rest are anything
 	LaneFirst    // the low bytes, as a scalar of the value's Type
@@ -51,9 +56,11 @@ const (
 	LaneReverse
 	LaneDown // the bytes from n up, and then anything
 
-	LaneWiden  // half n, in lanes twice as wide; an integer is sign-extended
-	LaneWidenU // zero-extended
-	LaneNarrow // a and then b, in lanes half as wide; n is 1 if they are known to fit as signed numbers
+	LaneWiden    // half n, in lanes twice as wide; an integer is sign-extended
+	LaneWidenU   // zero-extended
+	LaneNarrow   // a and then b, in lanes half as wide; n says how they are known to fit
+	LaneSaturate // as LaneNarrow, but a signed number that does not fit as n says gives the nearest that does;
+	// FitsUnsigned is for lanes of I16 only
 
 	LaneToFloat     // of the same width, as is the next
 	LaneToInt       //
@@ -67,10 +74,17 @@ const (
 	NumLaneOps
 )
 
+// The ways in which a number may fit a narrower lane.
+const (
+	FitsNot = iota
+	FitsSigned
+	FitsUnsigned
+)
+
 var laneOpNames = [NumLaneOps]string{
-	"", "add", "sub", "mul", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
-	"and", "andnot", "or", "xor", "blend", "shl", "shrl", "shra",
-	"fromword", "first", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow",
+	"", "add", "sub", "mul", "mulhigh", "mullow", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
+	"and", "andnot", "or", "xor", "blend", "shl", "shrl", "shra", "shlby", "shrlby", "shraby",
+	"fromword", "first", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow", "saturate",
 	"tofloat", "toint", "widefloat", "narrowtoint", "sumbytes", "dot",
 }
 
@@ -97,6 +111,14 @@ func Repeated(lane cmm.Type, k uint64) VectorBits {
 func (b *VectorBits) Set(lane cmm.Type, index int, k uint64) {
 	at := index * lane.Bits()
 	b[at/64] |= k & lane.Mask() << (at % 64)
+}
+
+// Plus adds lane by lane.
+func (b VectorBits) Plus(lane cmm.Type, c VectorBits) (sum VectorBits) {
+	for at := 0; at < 8*VectorSize; at += lane.Bits() {
+		sum.Set(lane, at/lane.Bits(), b[at/64]>>(at%64)+c[at/64]>>(at%64))
+	}
+	return sum
 }
 
 func (b VectorBits) String() string { return fmt.Sprintf("v128(%#x, %#x)", b[0], b[1]) }

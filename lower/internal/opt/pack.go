@@ -99,9 +99,8 @@ func (p *packer) pack(code []ssa.ID, isWholeBlock bool) bool {
 	}
 	p.phis, p.region = len(p.region), append(p.region, code...)
 	p.scalars = grow.Cleared(p.scalars, len(p.region))
-	for at, id := range p.region {
-		p.places[id] = int32(at + 1)
-	}
+	p.renumber(0, len(p.region))
+	p.meetDivisions()
 	p.seedStores()
 	p.seedPairs()
 	if len(p.seeds) == 0 {
@@ -124,6 +123,12 @@ func (p *packer) pack(code []ssa.ID, isWholeBlock bool) bool {
 	p.price(p.seeds)
 	p.rewrite()
 	return true
+}
+
+func (p *packer) renumber(from, to int) {
+	for at := from; at < to; at++ {
+		p.places[p.region[at]] = int32(at + 1)
+	}
 }
 
 // placeOf is the index of a value in the region, or -1.
@@ -184,20 +189,49 @@ func (p *packer) runOfStores(stores []ssa.ID) []ssa.ID {
 	return nil
 }
 
-// seedPairs tries each division, square root and float variable with the next of its kind.
-func (p *packer) seedPairs() {
-	const reach = 48
-	for at, id := range p.region {
-		v := p.f.Values[id]
-		if v.Type != cmm.F32 && v.Type != cmm.F64 || v.Op != cmm.FQuot && v.Op != cmm.FSqrt && v.Op != ssa.Phi ||
-			p.scalars[at].bundled || len(p.seeds) == maxSeeds {
+// partnerOf finds the place of the next value like a division, a square root or a float variable, or 0.
+func (p *packer) partnerOf(at int) int {
+	const reach = 64
+	v := &p.f.Values[p.region[at]]
+	if v.Type != cmm.F32 && v.Type != cmm.F64 || v.Op != cmm.FQuot && v.Op != cmm.FSqrt && v.Op != ssa.Phi || p.scalars[at].bundled {
+		return 0
+	}
+	for next := at + 1; next < min(len(p.region), at+reach); next++ {
+		if w := &p.f.Values[p.region[next]]; w.Op == v.Op && w.Type == v.Type && !p.scalars[next].bundled {
+			return next
+		}
+	}
+	return 0
+}
+
+// meetDivisions delays the arithmetic that needs a quotient until after its partner, as in the two
+// trips of an unrolled sum.
+func (p *packer) meetDivisions() {
+	for at := p.phis; at < len(p.region); at++ {
+		partner := p.partnerOf(at)
+		if partner == 0 {
 			continue
 		}
-		for next := at + 1; next < min(len(p.region), at+reach); next++ {
-			if w := &p.f.Values[p.region[next]]; w.Op == v.Op && w.Type == v.Type && !p.scalars[next].bundled {
-				p.seeds = append(p.seeds, p.grow(group{ids: [maxLanes]ssa.ID{id, p.region[next]}, count: 2, lane: v.Type}, 0))
-				break
+		late, early := []ssa.ID{p.region[at]}, []ssa.ID(nil)
+		for _, id := range p.region[at+1 : partner+1] {
+			if slices.ContainsFunc(p.f.Args(&p.f.Values[id]), func(arg ssa.ID) bool { return slices.Contains(late, arg) }) {
+				late = append(late, id)
+			} else {
+				early = append(early, id)
 			}
+		}
+		if !slices.ContainsFunc(late, func(id ssa.ID) bool { return id == p.region[partner] || !isPure(p.f, &p.f.Values[id]) }) {
+			copy(p.region[at+1:], append(early, late[1:]...))
+			p.renumber(at+1, partner+1)
+			at += len(early)
+		}
+	}
+}
+
+func (p *packer) seedPairs() {
+	for at, id := range p.region {
+		if partner := p.partnerOf(at); partner != 0 && len(p.seeds) < maxSeeds {
+			p.seeds = append(p.seeds, p.grow(group{ids: [maxLanes]ssa.ID{id, p.region[partner]}, count: 2, lane: p.f.Values[id].Type}, 0))
 		}
 	}
 }

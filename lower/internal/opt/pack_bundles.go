@@ -43,6 +43,7 @@ type bundle struct {
 	op       ssa.LaneOp
 	n        int            // for the operation
 	negated  ssa.VectorBits // the signs that a sum of floats flips in its second operand
+	access   ssa.Value      // the load or the store of all the lanes
 	operands []int
 	cost     int
 	at       int // its code follows that of this place; of a gathered one, no earlier
@@ -53,6 +54,13 @@ type bundle struct {
 }
 
 func (p *packer) addBundle(b bundle) int {
+	if b.kind == loaded || b.kind == stored {
+		last := &p.f.Values[b.ids[b.count-1]]
+		b.access = p.f.Values[b.ids[0]]
+		if b.access.From = transportOf(int(last.Aux-b.access.Aux) + last.From.Size()); b.kind == loaded {
+			b.access.Type = b.access.From
+		}
+	}
 	for _, id := range b.members() {
 		if b.kind != gathered && b.kind != loaded {
 			p.scalars[p.placeOf(id)].bundled = true
@@ -136,7 +144,9 @@ func (p *packer) grow(g group, depth int) int {
 	if b.at = first; first >= 0 && depth < maxPackDepth && len(p.bundles) < maxBundles {
 		switch v := &p.f.Values[g.ids[0]]; {
 		case v.Op == ssa.Load && p.canLoad(&g, first):
-			b.kind, b.cost = loaded, 1
+			if b.kind, b.cost = loaded, 1; g.lane.IsFloat() && p.f.Blocks[p.home].Loop == 0 {
+				b.cost++ // it is slow if a caller has just stored the fields one by one
+			}
 			return p.addBundle(b)
 		case v.Op == ssa.Load && g.count == 2 && g.lane.Size() == 8:
 			if g.ids[0], g.ids[1] = g.ids[1], g.ids[0]; p.canLoad(&g, first) {
@@ -153,12 +163,13 @@ func (p *packer) grow(g group, depth int) int {
 }
 
 // canLoad reports whether a group is loads of neighbours, which can all run at the place of the first.
+// Those from the frame are likely to have been stored a moment ago, one by one, so they stay apart.
 func (p *packer) canLoad(g *group, first int) bool {
 	f := p.f
 	low := &f.Values[g.ids[0]]
 	for i, id := range g.members() {
 		v := &f.Values[id]
-		if v.Op != ssa.Load || v.From != g.lane || !sameBase(v, low) || v.Base > ssa.BaseSp || v.Aux != low.Aux+int64(i*g.lane.Size()) {
+		if v.Op != ssa.Load || v.From != g.lane || !sameBase(v, low) || v.Base != ssa.NoBase || v.Aux != low.Aux+int64(i*g.lane.Size()) {
 			return false
 		}
 		for at, other := range p.region[:p.placeOf(id)] {

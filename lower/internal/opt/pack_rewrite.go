@@ -117,7 +117,7 @@ func (p *packer) price(seeds []int) (price int) {
 		switch b := &p.bundles[i]; {
 		case !b.active:
 		case b.kind == loaded || b.kind == stored:
-			p.need(f.Values[b.ids[0]].Address(), b.at)
+			p.need(b.access.Address(), b.at)
 		case b.kind == gathered:
 			for _, id := range b.members() {
 				if p.laneOf(b, id) == nil {
@@ -218,16 +218,12 @@ func (p *packer) vectorOf(b *bundle) ssa.ID {
 	for i := 0; i < len(b.operands) && b.kind != carried; i++ {
 		args[i] = p.vectorOf(&p.bundles[b.operands[i]])
 	}
-	v := p.f.Values[b.ids[0]]
-	last := &p.f.Values[b.ids[b.count-1]]
-	transport := transportOf(int(last.Aux-v.Aux) + last.From.Size())
-	switch p.stmt = v.Stmt; b.kind {
+	switch p.stmt = p.f.Values[b.ids[0]].Stmt; b.kind {
 	case loaded:
-		v.From, v.Type = transport, transport
-		b.vector = p.add(v, 0)
+		b.vector = p.add(b.access, 0)
 	case stored:
-		v.From, v.Args[0] = transport, args[0]
-		b.vector = p.store(v)
+		b.access.Args[0] = args[0]
+		b.vector = p.store(b.access)
 	case carried:
 		b.vector = p.carry(b)
 	default:

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -10,7 +11,8 @@ import (
 // arrayLoop describes a counted loop that walks along arrays, as if it were one block.
 //
 // It changes some values of the loop so that they tell that story, and restore undoes this:
-//   - A phi that joins two ways through the loop becomes a Select.
+//   - A phi that joins two ways through the loop becomes a Select, and so do the values that
+//     all ways store to one place.
 //   - A cell is a place that the loop reads on every trip only because a store to an array might change
 //     it: a global that holds a length, say. Cells, and all that is computed from them alone, count as
 //     being in the preheader. A test must make sure that no store reaches one.
@@ -21,6 +23,7 @@ type arrayLoop struct {
 	moving, fixed []ssa.ID
 	saved         []savedValue
 	sketches      []ssa.ID // values that are in no block, and only describe vector code
+	skippable     []ssa.ID // stores that have yet to be joined
 	guards        []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
 
 	accesses   []access
@@ -33,13 +36,16 @@ type savedValue struct {
 	ssa.Value
 }
 
-// access is a load or a store that moves by one element on each trip.
+// access is a load or a store that moves by one element on each trip, unless it is spaced.
 type access struct {
 	savedValue
 	slope   int64
 	mayWrap bool   // its address passes through 32 bits
 	first   ssa.ID // its address on the first trip, less Aux
 }
+
+// isSpaced reports whether it is a load of every second or fourth element, upwards.
+func (x access) isSpaced() bool { return x.slope > int64(x.From.Size()) }
 
 const (
 	maxVectorCode   = 96
@@ -108,7 +114,7 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 func (a *arrayLoop) describe(o *Optimizer, l *loop) (ok bool) {
 	f := o.f
 	a.loop, a.moving, a.fixed, a.saved, a.sketches = l, a.moving[:0], a.fixed[:0], a.saved[:0], a.sketches[:0]
-	a.guards, a.accesses, a.reductions = a.guards[:0], a.accesses[:0], a.reductions[:0]
+	a.guards, a.skippable, a.accesses, a.reductions = a.guards[:0], a.skippable[:0], a.accesses[:0], a.reductions[:0]
 	for _, id := range l.blocks(f) {
 		if !a.flatten(f, id) {
 			return false
@@ -150,10 +156,18 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 		if f.Values[b.Phis[i]].Type == cmm.GCPtr || len(b.Preds) < 2 {
 			return false
 		}
-		a.makeChoice(f, b.Phis[i])
+		v := a.choice(f, id, f.Values[b.Phis[i]].Type, f.Args(&f.Values[b.Phis[i]]))
+		*a.change(f, b.Phis[i]) = v
+	}
+	if guard == 0 && len(a.skippable) > 0 && !a.joinStores(f, id) {
+		return false
 	}
 	for _, value := range b.Code {
 		v := &f.Values[value]
+		if guard != 0 && v.Op == ssa.Store {
+			a.skippable = append(a.skippable, value)
+			continue
+		}
 		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !cannotFault(f, v)) {
 			return false
 		}
@@ -189,19 +203,46 @@ func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {
 	return a.sketch(f, cmm.And, guard, a.truth(f, b.Control, b.Succs[0] == to), 0)
 }
 
-func (a *arrayLoop) makeChoice(f *ssa.Func, phi ssa.ID) {
-	v := f.Values[phi]
-	preds, args := f.Blocks[v.Block].Preds, f.Args(&v)
-	chosen := args[len(args)-1]
-	for i := len(args) - 2; i >= 0; i-- {
-		guard := a.edgeGuard(f, preds[i], v.Block)
-		v.Op, v.Args = cmm.Select, [3]ssa.ID{guard, args[i], chosen}
+// choice is a Select that gives the value for the way by which a block was entered.
+func (a *arrayLoop) choice(f *ssa.Func, b ssa.BlockID, t cmm.Type, values []ssa.ID) ssa.Value {
+	v, chosen := ssa.Value{Op: cmm.Select, Type: t, Block: b, Stmt: ssa.NoStmt}, values[len(values)-1]
+	for i := len(values) - 2; i >= 0; i-- {
+		guard := a.edgeGuard(f, f.Blocks[b].Preds[i], b)
+		v.Args = [3]ssa.ID{guard, values[i], chosen}
 		if negation := &f.Values[guard]; negation.Op == cmm.Xor {
-			v.Args = [3]ssa.ID{negation.Args[0], chosen, args[i]}
+			v.Args = [3]ssa.ID{negation.Args[0], chosen, values[i]}
 		}
 		chosen = f.NewValue(v)
 	}
-	*a.change(f, phi) = v
+	return v
+}
+
+// joinStores makes one store of those on the ways into a block, if each way has one, all to the same place.
+func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
+	preds, store := f.Blocks[b].Preds, f.Values[a.skippable[0]]
+	values := make([]ssa.ID, len(preds))
+	for _, id := range a.skippable {
+		v := &f.Values[id]
+		at := slices.Index(preds, v.Block)
+		if at < 0 || values[at] != 0 || f.Blocks[v.Block].Kind != ssa.Goto || v.From != store.From || v.Aux != store.Aux ||
+			!areAlike(f, v.Address(), store.Address(), 4) {
+			return false
+		}
+		values[at] = v.Args[0]
+	}
+	if a.skippable = a.skippable[:0]; slices.Contains(values, 0) {
+		return false
+	}
+	store.Args[0] = f.NewValue(a.choice(f, b, phiType(store.From), values))
+	a.moving = append(a.moving, f.NewValue(store))
+	return true
+}
+
+// areAlike reports whether two values are computed in the same way.
+func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
+	x, y := &f.Values[a], &f.Values[b]
+	return a == b || depth > 0 && x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
 }
 
 func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
@@ -213,11 +254,12 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		}
 		slope, wraps := a.slope(f, v.Address(), 6)
 		size := int64(v.From.Size())
-		if slope != size && slope != -size {
+		spaced := v.Op == ssa.Load && (slope == 2*size || slope == 4*size && size < 4)
+		if slope != size && slope != -size && !spaced {
 			return false
 		}
 		if a.accesses = append(a.accesses, access{savedValue{id, v}, slope, wraps, 0}); a.direction == 0 || v.Op == ssa.Store {
-			a.direction = int(slope / size)
+			a.direction = cmp.Compare(slope, 0)
 		}
 	}
 	return len(a.accesses) > 0
@@ -259,7 +301,9 @@ func (l *loop) slope(f *ssa.Func, id ssa.ID, depth int) (slope int64, mayWrap bo
 		return sign * slope, mayWrap
 	case v.Op == cmm.Neg || v.Op == cmm.Com:
 		return -slope, mayWrap
-	case v.Op == cmm.Shl && isConst && k <= 3:
+	case v.Op == cmm.Mul && isConst && k <= ssa.VectorSize:
+		return slope * int64(k), mayWrap
+	case v.Op == cmm.Shl && isConst && k <= 4:
 		return slope << k, mayWrap
 	case v.Op == cmm.Sx && v.From == cmm.I32, v.Op == cmm.And && isConst && k == cmm.I32.Mask():
 		return slope, true

@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"math"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -68,7 +70,7 @@ func (c *laneCoder) compare(test ssa.Value, lane cmm.Type, part int) (mask ssa.I
 		}
 	}
 	parts := func(part int) ssa.ID { return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part)) }
-	return c.resized(parts, integerLike(at), integerLike(lane), part, ssa.LaneWiden, true), negated
+	return c.resized(parts, integerLike(at), integerLike(lane), part, ssa.LaneWiden, between(-1, 0)), negated
 }
 
 // laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
@@ -162,7 +164,11 @@ func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t cmm.Type, ok bool) {
 		positive == x && negates && negation.Type >= t
 }
 
-func (c *laneCoder) choiceRange(v ssa.Value, t cmm.Type) bounds {
+func (c *laneCoder) choiceRange(id ssa.ID, t cmm.Type) bounds {
+	if _, low, high := c.clampOf(id, 2); t == cmm.I32 && low > math.MinInt32 && high < math.MaxInt32 {
+		return between(low, high)
+	}
+	v := c.f.Values[id]
 	x, y := c.rangeOf(v.Args[1], t), c.rangeOf(v.Args[2], t)
 	if e, ok := extremumOf(c.f, v); ok && e.t == t && (e.isSigned || min(x.low, y.low) >= 0) {
 		if e.isMax {
@@ -178,6 +184,10 @@ func (c *laneCoder) choiceRange(v ssa.Value, t cmm.Type) bounds {
 
 func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	v := c.f.Values[id]
+	if x, low, high := c.clampOf(id, 2); low <= high && between(low, high).fits(cmm.I16) && c.fullLane() <= cmm.I16 && lane <= cmm.I32 {
+		c.replaced[v.Args[0]] = true
+		return c.clamp(x, low, high, lane, part)
+	}
 	if e, ok := extremumOf(c.f, v); ok && lane <= e.t {
 		at, signed := c.laneToOrder(e.isSigned, e.t, e.x, e.y)
 		if at > lane && at <= v.Type {
@@ -194,7 +204,59 @@ func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 			return magnitude
 		}
 	}
+	if wide := min(max(c.natural(v.Args[1]), c.natural(v.Args[2])), c.natural(v.Args[0]), v.Type); wide > lane {
+		return c.viaWider(id, wide, lane, part)
+	}
 	return c.blendBy(v, lane, part)
+}
+
+// clampOf describes the low 32 bits of a value as those of x, held between two signed numbers.
+func (c *laneCoder) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
+	f, v := c.f, c.f.Values[id]
+	if depth > 0 && v.Op == cmm.Select && c.varies(f, id) {
+		arm := 1
+		if f.Values[v.Args[1]].Op == ssa.Const {
+			arm = 2
+		}
+		x, low, high = c.clampOf(v.Args[arm], depth-1)
+		if f.Values[v.Args[0]].Args[0] == x { // it makes no difference whether the other limit has been applied
+			v.Args[arm] = x
+		}
+		e, ok := extremumOf(f, v)
+		k, isConst := f.ConstBits(e.y)
+		limit := e.t.Signed(k)
+		switch {
+		case !ok || !isConst || !e.isSigned || !c.rangeOf(e.x, e.t).fits(cmm.I32) || limit < low || limit > high:
+		case e.isMax:
+			return x, limit, high
+		default:
+			return x, low, limit
+		}
+	}
+	return id, math.MinInt32, math.MaxInt32
+}
+
+// clamp takes limits of 16 bits.
+func (c *laneCoder) clamp(x ssa.ID, low, high int64, lane cmm.Type, part int) ssa.ID {
+	short := func(part int) ssa.ID {
+		if c.rangeOf(x, cmm.I32).fits(cmm.I16) {
+			return c.vector(x, cmm.I16, part)
+		}
+		return c.lanes(ssa.LaneSaturate, cmm.I32, ssa.FitsSigned, c.pairOfParts(c.source(x, cmm.I32), cmm.I32, part))
+	}
+	if lane == cmm.I8 && low == 0 && high == math.MaxUint8 {
+		return c.lanes(ssa.LaneSaturate, cmm.I16, ssa.FitsUnsigned, c.pairOfParts(short, cmm.I16, part))
+	}
+	return c.resized(func(part int) ssa.ID {
+		held := short(part)
+		if low > math.MinInt16 {
+			held = c.binary(ssa.LaneMax, cmm.I16, held, c.repeated(cmm.I16, uint64(low)))
+		}
+		if high < math.MaxInt16 {
+			held = c.binary(ssa.LaneMin, cmm.I16, held, c.repeated(cmm.I16, uint64(high)))
+		}
+		return held
+	}, cmm.I16, lane, part, ssa.LaneWiden, between(low, high))
 }
 
 // magnitude is 0 if the lane is too narrow to find the absolute value in.

@@ -86,16 +86,16 @@ func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	case lane.IsFloat():
 		return c.floatOperation(v, part)
 	case v.Op == ssa.Load:
-		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, false)
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, anything)
 	}
 	known := c.rangeOf(id, max(lane, cmm.I32))
 	for narrow := max(c.natural(id), c.fullLane()); narrow < lane; narrow++ {
 		if widen := widening(known, narrow); widen != 0 {
-			return c.resized(c.source(id, narrow), narrow, lane, part, widen, false)
+			return c.resized(c.source(id, narrow), narrow, lane, part, widen, anything)
 		}
 	}
 	if own < lane {
-		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, false)
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, anything)
 	}
 	return c.integerOperation(id, lane, part)
 }
@@ -122,19 +122,23 @@ func (c *laneCoder) source(id ssa.ID, lane cmm.Type) source {
 	return func(part int) ssa.ID { return c.vector(id, lane, part) }
 }
 
-// resized is a part of something in lanes of another width. It fits if narrowing changes no signed number.
-func (c *laneCoder) resized(x source, from, to cmm.Type, part int, widen ssa.LaneOp, fits bool) ssa.ID {
+// resized is a part of a number in lanes of another width. What is known of it makes narrowing cheaper.
+func (c *laneCoder) resized(x source, from, to cmm.Type, part int, widen ssa.LaneOp, known bounds) ssa.ID {
 	switch {
 	case from == to:
 		return x(part)
 	case from < to:
-		return c.unary(widen, to-1, c.resized(x, from, to-1, part/2, widen, fits), part%2)
+		return c.unary(widen, to-1, c.resized(x, from, to-1, part/2, widen, known), part%2)
 	}
-	n, wide := 0, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, fits) }
-	if fits {
-		n = 1
+	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, known) }
+	switch {
+	case to.IsFloat():
+	case known.fits(to):
+		fit = ssa.FitsSigned
+	case fitsUnsigned(known, to):
+		fit = ssa.FitsUnsigned
 	}
-	return c.lanes(ssa.LaneNarrow, to+1, n, c.pairOfParts(wide, to+1, part))
+	return c.lanes(ssa.LaneNarrow, to+1, fit, c.pairOfParts(wide, to+1, part))
 }
 
 // pairOfParts is those in wide lanes that make one part in lanes half as wide.
@@ -145,7 +149,7 @@ func (c *laneCoder) pairOfParts(x source, wide cmm.Type, part int) [3]ssa.ID {
 // viaWider computes a value in wider lanes than are wanted.
 func (c *laneCoder) viaWider(id ssa.ID, wide, lane cmm.Type, part int) ssa.ID {
 	parts := func(part int) ssa.ID { return c.integerOperation(id, wide, part) }
-	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, cmm.I32)).fits(lane))
+	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, cmm.I32)))
 }
 
 // integerOperation takes a lane that is no wider than the value.
@@ -178,6 +182,9 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
 			return c.shift(id, n, lane, part)
 		}
+		return c.shiftBy(id, lane, part)
+	case v.Op == cmm.Mul && lane == cmm.I64 && !(isConst && isNearPower(k)) && fitsUnsigned(c.rangeOf(x, lane).union(c.rangeOf(y, lane)), cmm.I32):
+		return c.binary(ssa.LaneMulLow, lane, c.vector(x, lane, part), c.vector(y, lane, part))
 	case v.Op == cmm.And && isConst && k&lane.Mask() == lane.Mask():
 		return c.vector(x, lane, part)
 	case v.Op == cmm.Mul && isConst && c.LaneCost(ssa.LaneMul, lane) != 1 && isNearPower(k&lane.Mask()):
@@ -221,12 +228,21 @@ func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.I
 	case c.natural(x) >= lane:
 		return c.unary(ssa.LaneShrA, lane, c.unary(ssa.LaneShl, lane, c.vector(x, lane, part), excess), excess)
 	}
-	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, false)
+	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, anything)
 }
 
 func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	op, known := v.Op, c.rangeOf(v.Args[0], v.Type)
+	if x, factor, rest, ok := c.highProduct(v, n); ok {
+		return c.resized(func(part int) ssa.ID {
+			high := c.binary(ssa.LaneMulHigh, cmm.I16, c.vector(x, cmm.I16, part), c.vector(factor, cmm.I16, part))
+			if rest == 0 {
+				return high
+			}
+			return c.unary(ssa.LaneShrL, cmm.I16, high, rest)
+		}, cmm.I16, lane, part, ssa.LaneWidenU, c.rangeOf(id, v.Type))
+	}
 	switch whole := lane == v.Type; {
 	case op == cmm.Shl && n >= lane.Bits():
 		return c.repeated(lane, 0)
@@ -237,22 +253,68 @@ func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 		x := c.vector(v.Args[0], lane, part)
 		return c.binary(ssa.LaneOr, lane, c.unary(ssa.LaneShl, lane, x, n), c.unary(ssa.LaneShrL, lane, x, lane.Bits()-n))
 	case whole || op == cmm.Shl:
-	case !isShift(op) || n >= lane.Bits():
+	case !isShift(op) || n >= lane.Bits() || widening(known, lane) == 0 && widening(known, lane+1) != 0:
 		return c.viaWider(id, lane+1, lane, part)
 	case fitsUnsigned(known, lane):
 		op = cmm.ShrL
-	case known.fits(lane) && (op == cmm.ShrA):
+	case known.fits(lane) && op == cmm.ShrA:
 	default:
 		return c.shiftOfLowBits(id, n, lane, part)
 	}
 	return c.unary(laneOps[op], lane, c.vector(v.Args[0], lane, part), n)
 }
 
+// highProduct matches a product that is shifted right by n with one of 16-bit numbers that is shifted by
+// 16 and then some. It finds a smaller factor for what was a division of a small number.
+func (c *laneCoder) highProduct(shift ssa.Value, n int) (x, factor ssa.ID, rest int, ok bool) {
+	const half = 16
+	product, t := c.f.Values[shift.Args[0]], shift.Type
+	if shift.Op != cmm.ShrL && shift.Op != cmm.ShrA || product.Op != cmm.Mul || product.Type != t || n > 3*half {
+		return 0, 0, 0, false
+	}
+	x, factor = product.Args[0], product.Args[1]
+	known, by := c.rangeOf(x, t), c.rangeOf(factor, t)
+	if !fitsUnsigned(known, cmm.I16) || by.low <= 0 || by.high >= 1<<n && by.high > math.MaxUint16 || !known.times(by).fits(t) {
+		return 0, 0, 0, false
+	}
+	if n < half {
+		scaled := by.low << (half - n)
+		return x, c.f.Int(uint64(scaled)), 0, by.low == by.high && scaled <= math.MaxUint16 && !fitsUnsigned(known.times(by), cmm.I16)
+	}
+	if fitsUnsigned(by, cmm.I16) || by.low != by.high {
+		return x, factor, n - half, fitsUnsigned(by, cmm.I16) && n < 2*half
+	}
+	divisor := (1<<n + by.low - 1) / by.low
+	divides := func(factor int64, n int) bool {
+		excess := factor*divisor - 1<<n
+		return excess >= 0 && excess < 1<<n/(known.high+1)
+	}
+	for rest = 0; rest < half && divides(by.low, n); rest++ {
+		if k := (1<<(half+rest) + divisor - 1) / divisor; k <= math.MaxUint16 && divides(k, half+rest) {
+			return x, c.f.Int(uint64(k)), rest, true
+		}
+	}
+	return 0, 0, 0, false
+}
+
+// shiftBy takes a count that is the same on every trip.
+func (c *laneCoder) shiftBy(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	switch {
+	case !isShift(v.Op) || c.varies(c.f, v.Args[1]):
+		return c.fail()
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	}
+	count := c.binary(ssa.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
+	return c.binary(laneOps[v.Op]-ssa.LaneShl+ssa.LaneShlBy, lane, c.vector(v.Args[0], lane, part), count)
+}
+
 // shiftOfLowBits shifts right by less than a lane, which takes only the bits of a lane twice as wide.
 func (c *laneCoder) shiftOfLowBits(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 	x := c.f.Values[id].Args[0]
 	parts := func(part int) ssa.ID { return c.unary(ssa.LaneShrL, lane+1, c.vector(x, lane+1, part), n) }
-	return c.resized(parts, lane+1, lane, part, 0, false)
+	return c.resized(parts, lane+1, lane, part, 0, between(0, int64((lane+1).Mask()>>n)))
 }
 
 func (c *laneCoder) fromFloat(id ssa.ID, lane cmm.Type, part int) ssa.ID {
@@ -278,7 +340,7 @@ func (c *laneCoder) floatOperation(v ssa.Value, part int) ssa.ID {
 	case v.Op == cmm.Bitcast:
 		return c.vector(x, v.From, part)
 	case v.Op == cmm.F2F:
-		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, false)
+		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, anything)
 	case v.Op == cmm.I2F && c.rangeOf(x, v.From).fits(cmm.I32):
 		if lane == cmm.F64 {
 			return c.unary(ssa.LaneWideFloat, cmm.I32, c.vector(x, cmm.I32, part/2), part%2)
@@ -338,7 +400,10 @@ func (c *laneCoder) natural(id ssa.ID) cmm.Type {
 	for _, arg := range c.f.Args(&v) {
 		lane = max(lane, c.natural(arg))
 	}
-	if v.Op == cmm.ShrL || v.Op == cmm.ShrA {
+	n, isConst := c.f.ConstBits(v.Args[1])
+	if _, _, _, ok := c.highProduct(v, int(n)); ok && isConst {
+		lane = max(lane, cmm.I16)
+	} else if v.Op == cmm.ShrL || v.Op == cmm.ShrA {
 		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
 			lane++
 		}
@@ -388,7 +453,7 @@ func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
 	case cmm.Sx:
 		return c.rangeOf(v.Args[0], max(v.From, cmm.I32)).signExtended(v.From)
 	case cmm.Select:
-		return c.choiceRange(v, t)
+		return c.choiceRange(id, t)
 	}
 	return evidentBounds(c.f, id, 0, 0)
 }

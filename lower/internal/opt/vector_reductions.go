@@ -179,9 +179,12 @@ func (c *laneCoder) chooseLane(r *reduction) (neutral uint64) {
 func (c *laneCoder) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
 	v, t := c.f.Values[term], max(r.lane, cmm.I32)
 	known, narrow := c.rangeOf(term, t), max(c.natural(term), c.fullLane())
-	x, y := term, c.f.Int(1)
-	if v.Op == cmm.Mul && v.Type >= cmm.I32 && c.varies(c.f, term) {
-		x, y = v.Args[0], v.Args[1]
+	x, y, product := term, c.f.Int(1), term
+	if v.Op == cmm.Sx && v.From == cmm.I32 && v.Type == cmm.I64 {
+		product = v.Args[0]
+	}
+	if m := c.f.Values[product]; m.Op == cmm.Mul && c.varies(c.f, product) {
+		x, y = m.Args[0], m.Args[1]
 	}
 	factors := c.rangeOf(x, cmm.I32).union(c.rangeOf(y, cmm.I32))
 	switch {
@@ -189,13 +192,14 @@ func (c *laneCoder) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
 		for part := range c.parts(narrow) {
 			parts = append(parts, c.unary(ssa.LaneSumBytes, cmm.I8, c.vector(term, narrow, part), 0))
 		}
-	case r.op == cmm.Add && narrow <= cmm.I16 && factors.fits(cmm.I16) &&
-		(r.lane == cmm.I32 || r.lane == cmm.I64 && known.plus(known, 0).fits(cmm.I32)):
-		c.replaced[term] = true
+	case r.op == cmm.Add && narrow <= cmm.I16 && factors.fits(cmm.I16) && r.lane >= cmm.I32 && known.fits(cmm.I32):
+		c.replaced[product] = true
 		for part := range c.parts(cmm.I16) {
 			sums := c.binary(ssa.LaneDot, cmm.I16, c.vector(x, cmm.I16, part), c.vector(y, cmm.I16, part))
-			if r.lane == cmm.I64 {
-				parts, sums = append(parts, c.unary(ssa.LaneWiden, cmm.I32, sums, 0)), c.unary(ssa.LaneWiden, cmm.I32, sums, 1)
+			if r.lane == cmm.I64 { // 2^31 is the one sum of two products that does not fit, but its negation does
+				negated := c.unary(ssa.LaneNeg, cmm.I32, sums, 0)
+				sums = c.binary(ssa.LaneAdd, r.lane, c.unary(ssa.LaneWiden, cmm.I32, negated, 0), c.unary(ssa.LaneWiden, cmm.I32, negated, 1))
+				sums = c.unary(ssa.LaneNeg, r.lane, sums, 0)
 			}
 			parts = append(parts, sums)
 		}
@@ -254,14 +258,23 @@ func (o *Optimizer) regroupLanes(l *loop, id ssa.ID) bool {
 	if v.Op != ssa.Lanes || v.From.IsFloat() {
 		return false
 	}
-	switch op, _ := v.LaneOp(); op {
+	op, _ := v.LaneOp()
+	switch op {
 	case ssa.LaneAdd, ssa.LaneAnd, ssa.LaneOr, ssa.LaneXor, ssa.LaneMin, ssa.LaneMax, ssa.LaneMinU, ssa.LaneMaxU:
 	default:
 		return false
 	}
 	inner := f.Values[v.Args[0]]
-	if inner.Op != v.Op || inner.Aux != v.Aux || inner.From != v.From || inner.Block != v.Block || o.uses[v.Args[0]] != 1 ||
-		o.readyAt(l, inner.Args[0]) < readyCarried || o.readyAt(l, v.Args[1]) >= readyCarried || f.Values[v.Args[1]].IsConstant() {
+	if inner.Op != v.Op || inner.Aux != v.Aux || inner.From != v.From || inner.Block != v.Block ||
+		o.readyAt(l, inner.Args[0]) < readyCarried || o.readyAt(l, v.Args[1]) >= readyCarried {
+		return false
+	}
+	if x, y := &f.Values[inner.Args[1]], &f.Values[v.Args[1]]; op == ssa.LaneAdd && x.Op == ssa.VectorConst && y.Op == x.Op {
+		sum := f.VectorConst(f.Vectors[x.Aux].Plus(v.From, f.Vectors[y.Aux]))
+		f.Values[id].Args = [3]ssa.ID{inner.Args[0], sum}
+		return true
+	}
+	if o.uses[v.Args[0]] != 1 {
 		return false
 	}
 	v.Args[0] = inner.Args[1]

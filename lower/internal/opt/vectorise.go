@@ -21,7 +21,7 @@ type vectoriser struct {
 	lanes   laneCoder
 	leaving []ssa.ID // the values that are used after the loop
 	offset  ssa.ID   // the phi that counts the bytes of the narrowest array
-	unit    int64    // that array's slope
+	unit    int64    // the size of its elements
 }
 
 // Vectorise puts a vector loop in front of each loop that gains by one. The loop itself runs the trips
@@ -53,13 +53,13 @@ func (z *vectoriser) translate(o *Optimizer) bool {
 	f, c := o.f, &z.lanes
 	narrowest, widest := ssa.VectorSize, 1
 	for _, x := range z.accesses {
-		narrowest, widest = min(narrowest, x.From.Size()), max(widest, x.From.Size())
+		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.slope, -x.slope)))
 	}
 	c.begin(o, &z.arrayLoop, min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest))
-	if z.countTests(f) > maxOverlapTests {
+	if c.count*narrowest < 4 || z.countTests(f) > maxOverlapTests {
 		return false
 	}
-	z.unit, z.offset = int64(narrowest*z.direction), c.newVariable(f.Int(0)).phi
+	z.unit, z.offset = int64(narrowest), c.newVariable(f.Int(0)).phi
 	for i := range z.accesses {
 		z.translateAccess(&z.accesses[i])
 	}
@@ -78,7 +78,11 @@ func (z *vectoriser) translate(o *Optimizer) bool {
 // translateAccess leaves the address to addLoop, in the form of the access's own id.
 func (z *vectoriser) translateAccess(x *access) {
 	c, v, lane := &z.lanes, x.Value, x.From
-	bytes, backward := c.count*lane.Size(), x.slope*z.unit < 0
+	if x.isSpaced() {
+		z.translateSpaced(x)
+		return
+	}
+	bytes, backward := c.count*lane.Size(), x.slope*int64(z.direction) < 0
 	if backward && bytes < ssa.VectorSize {
 		c.fail()
 	}
@@ -99,6 +103,27 @@ func (z *vectoriser) translateAccess(x *access) {
 	}
 }
 
+// translateSpaced loads each element together with the gap after it, and drops that.
+func (z *vectoriser) translateSpaced(x *access) {
+	c, v, lane := &z.lanes, x.Value, x.From
+	if z.direction < 0 {
+		c.fail()
+	}
+	c.stmt, c.replaced[x.id] = v.Stmt, true
+	var loads [2]ssa.ID
+	bytes := c.count * int(x.slope)
+	for part := range max(1, bytes/ssa.VectorSize) {
+		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)
+		loads[part] = c.add(v, 1)
+	}
+	if lane.Size() == cmm.WordSize {
+		c.vectors[lanePart{x.id, lane, 0}] = c.binary(ssa.LaneZip, lane, loads[0], loads[1])
+		return
+	}
+	parts := func(part int) ssa.ID { return loads[part] }
+	c.vectors[lanePart{x.id, lane, 0}] = c.resized(parts, laneFor(8*int(x.slope)), integerLike(lane), 0, 0, anything)
+}
+
 // clashes reports whether an access is so far ahead of an earlier one that vectors would reorder them.
 func (z *vectoriser) clashes(early *access, distance int64) bool {
 	return distance*early.slope > 0 && distance/early.slope < int64(z.lanes.count)
@@ -110,7 +135,7 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.conflicts(f, func(early, late *access) {
 		if early.Address() != late.Address() {
 			tests++
-		} else if z.clashes(early, late.Aux-early.Aux) {
+		} else if early.isSpaced() || late.isSpaced() || z.clashes(early, late.Aux-early.Aux) {
 			tests += maxOverlapTests + 1
 		}
 	})
@@ -122,7 +147,8 @@ func (z *vectoriser) addLoop(o *Optimizer) {
 	f, c := o.f, &z.lanes
 	latch := &f.Blocks[z.latch]
 	exit := latch.Succs[z.exitOf(f, latch)]
-	mayFinish := len(f.Blocks[exit].Preds) <= maxJoin && z.findLeaving(o)
+	mayFinish := len(f.Blocks[exit].Preds) <= maxJoin && z.findLeaving(o) &&
+		!slices.ContainsFunc(z.accesses, access.isSpaced) // the last gap may not be there to read
 	copies := ssa.ID(len(f.Values))
 	for _, id := range z.fixed {
 		f.Append(z.preheader, f.Values[id])
@@ -234,7 +260,7 @@ func (w words) by(op cmm.Op, x ssa.ID, k int64) ssa.ID { return w.op(op, x, w.f.
 
 // span gives the bytes that an access covers in so many trips: the lowest, less Aux, and how many.
 func (w words) span(x *access, trips ssa.ID) (low, length ssa.ID) {
-	if low, length = x.first, w.by(cmm.Mul, trips, int64(x.From.Size())); x.slope < 0 {
+	if low, length = x.first, w.by(cmm.Mul, trips, max(x.slope, -x.slope)); x.slope < 0 {
 		low = w.by(cmm.Add, w.op(cmm.Sub, low, length), -x.slope)
 	}
 	return low, length
@@ -266,7 +292,7 @@ func (z *vectoriser) testArrays(o *Optimizer, b ssa.BlockID, trips ssa.ID) ssa.I
 	z.conflicts(f, func(early, late *access) {
 		switch {
 		case early.Address() == late.Address():
-		case early.slope != late.slope:
+		case early.slope != late.slope || early.isSpaced() || late.isSpaced():
 			require(w.apart(early, late, trips))
 		default: // arrays that advance together clash only if the later access is just ahead of the earlier
 			if early.slope < 0 {
@@ -288,7 +314,7 @@ func (z *vectoriser) testArrays(o *Optimizer, b ssa.BlockID, trips ssa.ID) ssa.I
 func (z *vectoriser) tryMovingWords(o *Optimizer, b, join ssa.BlockID, trips ssa.ID, newBlock func() ssa.BlockID) ssa.BlockID {
 	f, from, to := o.f, &z.accesses[0], &z.accesses[len(z.accesses)-1]
 	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
-	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope
+	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope && !from.isSpaced()
 	least := int64(leastWordsMoved * cmm.WordSize / to.From.Size())
 	if !o.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 || o.runsBriefly(&z.trips, least) {
 		return b
@@ -339,14 +365,10 @@ func (z *vectoriser) fillBody(o *Optimizer, setup, body, done ssa.BlockID, trips
 		copy(f.NewList(phi, 2), []ssa.ID{x.start, x.next})
 		phi.Block, f.Blocks[body].Phis = body, append(f.Blocks[body].Phis, x.phi)
 	}
-	short := cmm.Lt
-	if z.direction < 0 {
-		short = cmm.Gt
-	}
 	f.AddEdge(setup, body)
 	f.AddEdge(body, body)
 	f.AddEdge(body, done)
-	branch(f, body, w.op(short, next, words{o, setup}.by(cmm.Mul, trips, z.unit)), body, done)
+	branch(f, body, w.op(cmm.LtU, next, words{o, setup}.by(cmm.Mul, trips, z.unit)), body, done)
 }
 
 // enterFrom makes b a way into the original loop, after so many trips with these results of the reductions.
