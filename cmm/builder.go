@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/callsite"
 	"github.com/cmmc/cmmc/internal/grow"
@@ -119,6 +121,26 @@ func (b *Builder) requireType(t Type) bool {
 func (b *Builder) Symbol(name string) Value {
 	b = b.enter()
 	return b.address(b.symbol(name))
+}
+
+// StaticName returns a new name for a procedure or label that other modules do not see. It is made
+// from hint, which may be any text, and ends in "_info" if hint does.
+func (b *Builder) StaticName(hint string) string {
+	b = b.enter()
+	stem, isInfo := strings.CutSuffix(hint, infoSuffix)
+	if stem = strings.Map(nameRune, stem); !isName(stem + ".") {
+		stem = "_" + stem
+	}
+	for n := len(b.m.Symbols); ; n++ {
+		name := stem + "." + strconv.Itoa(n)
+		if isInfo {
+			name += infoSuffix
+		}
+		if b.symbols[name] == 0 {
+			b.symbols[name] = b.addSymbol(Symbol{Name: name, Static: true})
+			return name
+		}
+	}
 }
 
 func (b *Builder) address(id SymbolID) Value {

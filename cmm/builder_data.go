@@ -59,7 +59,7 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 	d = d.enter()
 	b := d.b
 	for _, v := range constants {
-		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.form.kind == ExprConst, "Numbers needs constants") {
+		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.form.kind == ExprConst, "data needs constants") {
 			return
 		}
 		var e Expr
@@ -75,11 +75,15 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 	}
 }
 
-// Address adds a word that holds the address of a symbol plus offset.
-func (d *DataBuilder) Address(symbol Value, offset int64) {
+// Words adds constants and addresses, a word for each.
+func (d *DataBuilder) Words(values ...Value) {
 	d = d.enter()
-	if d.b.usable(&symbol, nil) && d.b.require(symbol.form.kind == ExprSymbol, "Address needs a symbol") {
-		d.add(Item{Kind: ItemAddress, Type: I64, Symbol: symbol.symbol(), Value: uint64(offset)})
+	for _, v := range values {
+		if v.form.kind != ExprSymbol {
+			d.Numbers(I64, v)
+		} else if d.b.usable(&v, nil) {
+			d.add(Item{Kind: ItemAddress, Type: I64, Symbol: v.symbol(), Value: uint64(v.offset())})
+		}
 	}
 }
 

@@ -33,6 +33,8 @@ func (f *ProcBuilder) operand(v *Value) ExprID {
 			return r.expr
 		}
 		v = new(f.kept(r))
+	} else if v.form.kind == ExprSymbol && v.offset() != 0 {
+		return f.offsetAddress(b.address(v.symbol()), v.offset())
 	}
 	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	v.fill(e)

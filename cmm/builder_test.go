@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/testprogram"
 )
@@ -93,6 +94,31 @@ func TestBuiltControlFlow(t *testing.T) {
 	expectOutput(t, b, "-1; 1, 3, done")
 }
 
+func TestBuiltObjects(t *testing.T) {
+	header, err := cmmc.Parse(nil, cmmc.Source{Text: `#include "Threads.h"`})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := cmm.Extend(header)
+	layout := &cmm.InfoTable{Kind: cmm.InfoPlain, ClosureType: cmm.Constr, Ptrs: 1, NPtrs: 1}
+	info := b.ProcWith(b.StaticName("1st λ_info"), cmm.ProcOptions{Info: layout})
+	info.Return()
+	d := b.Data(cmm.DataSection)
+	d.Label(b.StaticName("printf"))
+	table := d.Label(b.StaticName("printf"))
+	d.Words(cmm.Int(1), cmm.Int(2))
+
+	f := b.Proc("main")
+	x, y := f.Var(cmm.GCPtr, "x"), f.Var(cmm.GCPtr, "y")
+	f.Allocate(cmm.HeapObject{Pointer: x, Tag: 1, Words: []cmm.Value{info.Address(), y, cmm.Float(0.5)}},
+		cmm.HeapObject{Pointer: y, Tag: 2, Words: []cmm.Value{info.Address(), x, table.Plus(8)}})
+	f.Call(b.Symbol("gc_collect"))
+	next := f.Load(cmm.GCPtr, x, 8-1)
+	printer(b, f)("%ld %g", f.Load(cmm.I64, f.Load(cmm.I64, next, 16-2), 0), f.Load(cmm.F64, f.Load(cmm.GCPtr, next, 8-2), 16-1))
+	f.Return(cmm.Int(0))
+	expectOutput(t, b, "2 0.5")
+}
+
 func TestBuiltDataAndCalls(t *testing.T) {
 	b := cmm.NewBuilder()
 	d := b.Data(cmm.DataSection)
@@ -102,7 +128,7 @@ func TestBuiltDataAndCalls(t *testing.T) {
 	numbers := d.Label("")
 	d.Numbers(cmm.F32, cmm.Int(-2), cmm.Float(0.5))
 	pointer := d.Label("pointer")
-	d.Address(numbers, 4)
+	d.Words(numbers.Plus(12).Plus(-8))
 
 	f := b.Proc("main")
 	printf := printer(b, f)

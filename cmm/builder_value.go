@@ -8,7 +8,7 @@ package cmm
 type Value struct { // with no more than four fields at each level, which Go keeps in registers
 	owner   *owner
 	marks   *marks
-	payload uint64 // as in an Expr, or a result for an ExprOp
+	payload uint64 // as in an Expr; a result for an ExprOp, and for an ExprSymbol an offset in its top half
 	form    form
 }
 
@@ -54,6 +54,17 @@ func Register(r Reg) Value {
 // Type is the type of v.
 func (v Value) Type() Type { return v.form.typ }
 
+// Plus is the address of a symbol plus some bytes. Like the symbol, it suits data and any procedure.
+// For any other v it is the zero Value.
+func (v Value) Plus(offset int32) Value {
+	if v.form.kind != ExprSymbol {
+		return Value{}
+	}
+	v.payload += uint64(offset) << 32
+	return v
+}
+
+func (v Value) offset() int64    { return int64(v.payload) >> 32 }
 func (v Value) local() LocalID   { return LocalID(v.payload) }
 func (v Value) symbol() SymbolID { return SymbolID(v.payload) }
 

@@ -10,13 +10,9 @@ import "slices"
 //   - A closure with no free variables is static data.
 func convertClosures(main *function) {
 	findLoops(main.body)
-	c := &converter{}
-	c.procedure(main)
-	for changed := true; changed; {
-		changed = false
-		for _, n := range c.needs {
-			changed = n.satisfy() || changed
-		}
+	for c := (&converter{changed: true}); c.changed; {
+		c.changed = false
+		c.visit(main.body, main)
 	}
 }
 
@@ -33,11 +29,9 @@ func findLoops(n *node) {
 		countTailCalls(fn.body, calls)
 	}
 	countTailCalls(n.last(), calls)
-	if !slices.ContainsFunc(n.functions, func(fn *function) bool { return fn.variable.global || calls[fn] != fn.variable.uses }) {
-		for _, fn := range n.functions {
-			fn.loop = true
-		}
-	}
+	n.loops = !slices.ContainsFunc(n.functions, func(fn *function) bool {
+		return fn.variable.global || calls[fn] != fn.variable.uses
+	})
 }
 
 func countTailCalls(n *node, calls map[*function]int) {
@@ -47,73 +41,52 @@ func countTailCalls(n *node, calls map[*function]int) {
 	case ifNode:
 		countTailCalls(n.operands[1], calls)
 		countTailCalls(n.operands[2], calls)
-	case sequenceNode, letNode, declareNode, letrecNode:
+	case sequenceNode, letNode, letrecNode:
 		countTailCalls(n.last(), calls)
-		for _, fn := range n.functions {
-			if fn.loop {
+		if n.loops {
+			for _, fn := range n.functions {
 				countTailCalls(fn.body, calls)
 			}
 		}
 	}
 }
 
-// need says that a procedure uses a variable's value, or else that it calls or closes a function.
-type need struct {
-	user     *function
-	variable *variable
-	function *function
-}
+// converter finds free variables. It goes over the program until none is new.
+type converter struct{ changed bool }
 
-// satisfy adds to the user's free variables, and reports whether any was new.
-func (n need) satisfy() (changed bool) {
-	wanted := []*variable{n.variable}
-	if n.function != nil {
-		wanted = n.function.free
-	}
-	for _, v := range wanted {
+// need makes the values of some variables available in the procedure for user.
+func (c *converter) need(user *function, variables ...*variable) {
+	for _, v := range variables {
 		static := v.global || v.function != nil && len(v.function.free) == 0
-		if !static && v.owner != n.user && !slices.Contains(n.user.free, v) {
-			n.user.free, v.captured, changed = append(n.user.free, v), true, true
+		if !static && v.owner != user && !slices.Contains(user.free, v) {
+			user.free, v.captured, c.changed = append(user.free, v), true, true
 		}
 	}
-	return changed
 }
 
-type converter struct{ needs []need }
-
-func (c *converter) procedure(fn *function) { c.function(fn, fn) }
-
-// function visits fn, whose code is part of the procedure for owner.
-func (c *converter) function(fn, owner *function) {
-	for _, v := range fn.params {
-		v.owner = owner
-	}
-	c.visit(fn.body, owner)
-}
-
+// visit goes over n, whose code is part of the procedure for owner.
 func (c *converter) visit(n *node, owner *function) {
 	operands := n.operands
-	switch n.kind {
-	case referenceNode, assignNode, defineNode:
-		c.needs = append(c.needs, need{user: owner, variable: n.variable})
-		if fn := n.variable.function; fn != nil {
-			fn.escapes = true
-		}
-	case letNode, declareNode:
+	switch fn := n.callee(); {
+	case fn != nil:
+		c.need(owner, fn.free...)
+		operands = operands[1:]
+	case n.kind == referenceNode || n.kind == assignNode:
+		c.need(owner, n.variable)
+		n.variable.escapes = true
+	case n.kind == letNode:
 		n.variable.owner = owner
-	case callNode:
-		if fn := n.callee(); fn != nil {
-			c.needs, operands = append(c.needs, need{user: owner, function: fn}), operands[1:]
+	}
+	for _, fn := range n.functions {
+		inner := fn
+		if fn.variable.owner = owner; n.loops {
+			inner = owner
 		}
-	case letrecNode:
-		for _, fn := range n.functions {
-			if fn.variable.owner = owner; fn.loop {
-				c.function(fn, owner)
-			} else {
-				c.procedure(fn)
-				c.needs = append(c.needs, need{user: owner, function: fn})
-			}
+		for _, v := range fn.params {
+			v.owner = inner
 		}
+		c.visit(fn.body, inner)
+		c.need(owner, fn.free...)
 	}
 	for _, operand := range operands {
 		c.visit(operand, owner)

@@ -22,9 +22,8 @@ type expander struct {
 
 // classify expands the macros at the head of a form, and returns the result with its keyword, if any.
 func (x *expander) classify(d *datum, s *scope) (*datum, string) {
-	if x.depth++; x.depth > deepest {
-		refuse(d.pos, "expansion goes more than %d deep", deepest)
-	}
+	x.depth++
+	refuseIf(x.depth > deepest, d.pos, "expansion goes more than %d deep", deepest)
 	if d.kind != listDatum || len(d.items) == 0 || d.items[0].kind != symbolDatum {
 		return d, ""
 	}
@@ -32,9 +31,8 @@ func (x *expander) classify(d *datum, s *scope) (*datum, string) {
 	if m.macro != nil {
 		return x.classify(m.macro.expand(d, s), s)
 	}
-	if k, n := keywords[m.keyword], len(d.items)-1; m.keyword != "" && (n < k.least || n > k.most || d.tail != nil) {
-		refuse(d.pos, "malformed %s", m.keyword)
-	}
+	k, n := keywords[m.keyword], len(d.items)-1
+	refuseIf(m.keyword != "" && (n < k.least || n > k.most || d.tail != nil), d.pos, "malformed %s", m.keyword)
 	return d, m.keyword
 }
 
@@ -44,42 +42,33 @@ func (x *expander) restore(depth int) { x.depth = depth }
 func (x *expander) expression(d *datum, s *scope) *node {
 	defer x.restore(x.depth)
 	d, keyword := x.classify(d, s)
-	n := &node{pos: d.pos}
-	switch keyword {
-	case "quote":
-		n.datum = d.items[1]
-	case "if":
-		n.kind, n.operands = ifNode, append(x.expressions(d.items[1:], s), &node{pos: d.pos})[:3]
-	case "set!":
-		n.kind, n.variable, n.operands = assignNode, x.use(d.items[1], s), x.expressions(d.items[2:], s)
-		if n.variable.assigned = true; n.variable.library && d.pos.File != preludeFile {
-			refuse(d.pos, "%s is built in: it can be defined anew, but not assigned", n.variable.name)
-		}
-	case "lambda":
+	refuseIf(keyword == "define" || keyword == "define-syntax", d.pos, "a definition cannot stand here")
+	unspecified := literal(d.pos, unspecifiedValue)
+	switch {
+	case keyword == "quote":
+		return &node{pos: d.pos, datum: d.items[1]}
+	case keyword == "if":
+		return &node{kind: ifNode, pos: d.pos, operands: append(x.expressions(d.items[1:], s), unspecified)[:3]}
+	case keyword == "set!":
+		v := x.use(d.items[1], s)
+		refuseIf(v.library && d.pos.File != preludeFile, d.pos, "%s is built in: it can be defined anew, but not assigned", v.name)
+		v.assigned = true
+		check := &node{kind: referenceNode, pos: d.pos, variable: v} // fails if v has no value yet
+		return sequence(d.pos, check, &node{kind: assignNode, pos: d.pos, variable: v, operands: x.expressions(d.items[2:], s)})
+	case keyword == "lambda":
 		return x.lambda(d, d.items[1], s)
-	case "begin":
-		n.kind, n.operands = sequenceNode, append([]*node{{pos: d.pos}}, x.expressions(d.items[1:], s)...)
-	case "%cmm":
-		if d.pos.File != preludeFile {
-			refuse(d.pos, "only the prelude can call Cmm")
-		}
-		n.kind, n.datum, n.operands = cmmNode, d.items[1], x.expressions(d.items[2:], s)
-	case "define", "define-syntax":
-		refuse(d.pos, "a definition cannot stand here")
-	default:
-		switch {
-		case d.kind == symbolDatum:
-			n.kind, n.variable = referenceNode, x.use(d, s)
-		case d.kind != listDatum:
-			n.datum = d
-		case len(d.items) == 0 || d.tail != nil:
-			refuse(d.pos, "malformed call")
-		default:
-			n.kind, n.operands = callNode, x.expressions(d.items, s)
-			return simplifyCall(n)
-		}
+	case keyword == "begin":
+		return sequence(d.pos, append([]*node{unspecified}, x.expressions(d.items[1:], s)...)...)
+	case keyword == "%cmm":
+		refuseIf(d.pos.File != preludeFile, d.pos, "only the prelude can call Cmm")
+		return &node{kind: cmmNode, pos: d.pos, datum: d.items[1], operands: x.expressions(d.items[2:], s)}
+	case d.kind == symbolDatum:
+		return &node{kind: referenceNode, pos: d.pos, variable: x.use(d, s)}
+	case d.kind != listDatum:
+		return &node{pos: d.pos, datum: d}
 	}
-	return n
+	refuseIf(len(d.items) == 0 || d.tail != nil, d.pos, "malformed call")
+	return simplifyCall(&node{kind: callNode, pos: d.pos, operands: x.expressions(d.items, s)})
 }
 
 func (x *expander) expressions(data []*datum, s *scope) (nodes []*node) {
@@ -91,9 +80,7 @@ func (x *expander) expressions(data []*datum, s *scope) (nodes []*node) {
 
 func (x *expander) use(name *datum, s *scope) *variable {
 	m := s.lookup(name.name)
-	if name.kind != symbolDatum || m.macro != nil || m.keyword != "" {
-		refuse(name.pos, "expected a variable")
-	}
+	refuseIf(name.kind != symbolDatum || m.macro != nil || m.keyword != "", name.pos, "expected a variable")
 	// An unbound name is a global that never gets a value.
 	v := cmp.Or(m.variable, &variable{name: name.name.text, global: true, early: true})
 	x.clock++
@@ -102,12 +89,8 @@ func (x *expander) use(name *datum, s *scope) *variable {
 }
 
 func declare(name *datum, s *scope) *variable {
-	if name.kind != symbolDatum {
-		refuse(name.pos, "expected a name")
-	}
-	if _, ok := s.meanings[name.name]; ok {
-		refuse(name.pos, "%s is bound twice", name.name.text)
-	}
+	refuseIf(name.kind != symbolDatum, name.pos, "expected a name")
+	refuseIf(s.meanings[name.name] != meaning{}, name.pos, "%s is bound twice", name.name.text)
 	v := &variable{name: name.name.text}
 	s.meanings[name.name] = meaning{variable: v}
 	return v
@@ -123,16 +106,13 @@ func (x *expander) lambda(form, params *datum, outer *scope) *node {
 	if fn.variadic = rest != nil; fn.variadic {
 		names = append(slices.Clip(names), rest)
 	}
-	if len(names) >= countMask {
-		refuse(params.pos, "more than %d parameters", countMask-1)
-	}
+	refuseIf(len(names) >= countMask, params.pos, "more than %d parameters", countMask-1)
 	for _, name := range names {
 		fn.params = append(fn.params, declare(name, s))
 	}
 	fn.body = x.body(form, newScope(s))
 	fn.bind(&variable{name: "lambda", uses: 1})
-	self := &node{kind: referenceNode, pos: fn.pos, variable: fn.variable}
-	return &node{kind: letrecNode, pos: fn.pos, functions: []*function{fn}, operands: []*node{self}}
+	return letrec(fn.pos, &node{kind: referenceNode, pos: fn.pos, variable: fn.variable}, fn)
 }
 
 // asLambda returns the function if n is a lambda expression.
@@ -170,7 +150,7 @@ func simplifyCall(call *node) *node {
 		args[1] = apply(args[0], args[1])
 		args = args[1:]
 	}
-	if len(args) == len(p.params) {
+	if len(args) == len(p.params) || p.variadic {
 		return apply(args...)
 	}
 	return call
@@ -178,7 +158,7 @@ func simplifyCall(call *node) *node {
 
 func let(v *variable, value, body *node) *node {
 	if fn := asLambda(value); fn != nil && !v.assigned {
-		return &node{kind: letrecNode, pos: value.pos, functions: []*function{fn.bind(v)}, operands: []*node{body}}
+		return letrec(value.pos, body, fn.bind(v))
 	}
 	return &node{kind: letNode, pos: value.pos, variable: v, operands: []*node{value, body}}
 }
@@ -206,9 +186,8 @@ func (x *expander) scan(forms []*datum, s *scope, global bool) (list []statement
 			name := form.items[1]
 			if name.kind == listDatum && len(name.items) > 0 {
 				name = name.items[0]
-			} else if len(form.items) > 3 {
-				refuse(form.pos, "malformed define")
 			}
+			refuseIf(name == form.items[1] && len(form.items) > 3, form.pos, "malformed define")
 			v := s.meanings[name.name].variable
 			if global && v != nil {
 				v.assigned = true
@@ -251,16 +230,14 @@ func (st statement) isFunction() bool {
 
 func (st statement) define() *node {
 	st.variable.early, st.variable.assigned = true, true
-	return &node{kind: defineNode, pos: st.form.pos, variable: st.variable, operands: []*node{st.value}}
+	return &node{kind: assignNode, pos: st.form.pos, variable: st.variable, operands: []*node{st.value}}
 }
 
 // body expands the body of a lambda. Each run of procedure definitions becomes a letrec, and each
 // other definition a let. A variable that is named before that is declared first, and defined later.
 func (x *expander) body(form *datum, s *scope) *node {
 	list := x.statements(form.items[2:], s, false)
-	if len(list) == 0 || list[len(list)-1].variable != nil {
-		refuse(form.pos, "a body must end with an expression")
-	}
+	refuseIf(len(list) == 0 || list[len(list)-1].variable != nil, form.pos, "a body must end with an expression")
 	for i := range list {
 		if i > 0 && list[i].isFunction() && list[i-1].isFunction() {
 			list[i].start = list[i-1].start
@@ -268,7 +245,7 @@ func (x *expander) body(form *datum, s *scope) *node {
 	}
 	body := list[len(list)-1].value
 	var early []*variable
-	var letrec *node
+	var run *node
 	for _, st := range slices.Backward(list[:len(list)-1]) {
 		v, bound := st.variable, st.end
 		if st.isFunction() {
@@ -276,21 +253,20 @@ func (x *expander) body(form *datum, s *scope) *node {
 		}
 		switch {
 		case v == nil:
-			body = &node{kind: sequenceNode, pos: st.form.pos, operands: []*node{st.value, body}}
+			body = sequence(st.form.pos, st.value, body)
 		case v.uses > 0 && v.firstUse <= bound:
-			early = append(early, v)
-			body = &node{kind: sequenceNode, pos: st.form.pos, operands: []*node{st.define(), body}}
+			body, early = sequence(st.form.pos, st.define(), body), append(early, v)
 		case st.isFunction():
-			if body != letrec {
-				letrec = &node{kind: letrecNode, pos: st.form.pos, operands: []*node{body}}
+			if body != run {
+				run = letrec(st.form.pos, body)
 			}
-			body, letrec.functions = letrec, append(letrec.functions, asLambda(st.value).bind(v))
+			body, run.functions = run, append(run.functions, asLambda(st.value).bind(v))
 		default:
 			body = let(v, st.value, body)
 		}
 	}
 	for _, v := range early {
-		body = &node{kind: declareNode, pos: form.pos, variable: v, operands: []*node{body}}
+		body = let(v, literal(form.pos, unboundValue), body)
 	}
 	return body
 }
@@ -298,17 +274,17 @@ func (x *expander) body(form *datum, s *scope) *node {
 // file expands the top level of a file, and adds it to the body of main. Procedures and constants
 // that are never assigned have their values from the start.
 func (x *expander) file(forms []*datum, s *scope, main *function) {
-	letrec, sequence := main.body, main.body.last()
+	functions, steps := &main.body.functions, &main.body.last().operands
 	for _, st := range x.statements(forms, s, true) {
 		switch v := st.variable; {
 		case v == nil:
-			sequence.operands = append(sequence.operands, st.value)
+			*steps = append(*steps, st.value)
 		case st.isFunction():
-			letrec.functions = append(letrec.functions, asLambda(st.value).bind(v))
+			*functions = append(*functions, asLambda(st.value).bind(v))
 		case !v.assigned && st.value.kind == constantNode && (v.uses == 0 || v.firstUse > st.end):
-			v.constant = st.value
+			v.constant = st.value.datum
 		default:
-			sequence.operands = append(sequence.operands, st.define())
+			*steps = append(*steps, st.define())
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -27,48 +25,41 @@ type generator struct {
 
 	roots      *cmm.DataBuilder // static data that can come to point into the heap
 	leaves     *cmm.DataBuilder // and that cannot
-	lastSymbol static
+	lastSymbol cmm.Value
 }
 
-// symbolKey names something that is made once: a role, for a variable, a datum or a text.
+// symbolKey names something that is made once. The other fields tell apart those of one name.
 type symbolKey struct {
-	role     string
-	variable *variable
-	datum    *datum
-	text     string
+	name, text string
+	variable   *variable
+	datum      *datum
 }
 
-var notInName = regexp.MustCompile(`^\d|\W`)
+func (fn *function) key(role string) symbolKey {
+	return symbolKey{name: fn.variable.name + role, variable: fn.variable}
+}
 
 // once returns the symbol for key. The first time, it arranges for define to be called later.
 func (g *generator) once(key symbolKey, define func(name string)) cmm.Value {
 	if _, ok := g.symbols[key]; !ok {
-		label := key.text
-		if key.variable != nil {
-			label = key.variable.name
-		}
-		name := fmt.Sprintf("%.30s.%d_%s", notInName.ReplaceAllString(label, "_"), len(g.symbols), key.role)
-		g.symbols[key] = g.b.Symbol(name)
-		g.pending = append(g.pending, func() {
-			define(name)
-			g.b.Static(g.symbols[key])
-		})
+		name := g.b.StaticName(key.name)
+		g.symbols[key], g.pending = g.b.Symbol(name), append(g.pending, func() { define(name) })
 	}
 	return g.symbols[key]
 }
 
 func generate(runtime *cmm.Module, main *function, prelude *scope) (*cmm.Module, error) {
 	g := &generator{b: cmm.Extend(runtime), prelude: prelude, symbols: map[symbolKey]cmm.Value{}}
-	g.roots, g.leaves, g.lastSymbol = g.b.Data(cmm.DataSection), g.b.Data(cmm.DataSection), static{bits: falseValue}
+	g.roots, g.leaves, g.lastSymbol = g.b.Data(cmm.DataSection), g.b.Data(cmm.DataSection), word(falseValue)
 	g.roots.Label("roots")
 	p := g.newProcedure("scheme_main", cmm.ProcOptions{}, main)
-	p.f.Jump(g.code(g.builtin("%main")), p.load(g.closure(main)), cmm.Int(0))
+	p.f.Jump(g.code(g.builtin("%main")), g.closure(main), cmm.Int(0))
 	for i := 0; i < len(g.pending); i++ {
 		g.pending[i]()
 	}
 	g.roots.Label("roots_end")
 	g.leaves.Label("last_symbol")
-	emit(g.leaves, g.lastSymbol)
+	g.leaves.Words(g.lastSymbol)
 	return g.b.Finish()
 }
 
@@ -101,7 +92,7 @@ func (p *procedure) site(n *node) cmm.Value {
 
 // code is the procedure for fn: code(parameters, free variables), and in the prelude a site too.
 func (g *generator) code(fn *function) cmm.Value {
-	return g.once(symbolKey{role: "code", variable: fn.variable}, func(name string) {
+	return g.once(fn.key("_code"), func(name string) {
 		p := g.newProcedure(name, cmm.ProcOptions{}, fn)
 		for _, v := range slices.Concat(fn.params, fn.free) {
 			p.locals[v] = p.f.Param(cmm.GCPtr, v.name)
@@ -109,15 +100,15 @@ func (g *generator) code(fn *function) cmm.Value {
 		if fn.inLibrary() {
 			p.caller = p.f.Param(cmm.I64, "site")
 		}
-		p.boxParams(fn)
-		p.compile(fn.body, destination{})
+		p.box(fn.params...)
+		p.compile(fn.body, nil)
 	})
 }
 
 // entry is the info pointer of fn's closures: a table for the collector, and the code for unknown
 // callers, which checks the number of arguments and jumps to fn's procedure.
 func (g *generator) entry(fn *function) cmm.Value {
-	return g.once(symbolKey{role: "info", variable: fn.variable}, func(name string) {
+	return g.once(fn.key("_info"), func(name string) {
 		info := &cmm.InfoTable{Kind: cmm.InfoPlain, ClosureType: cmm.Constr, Ptrs: uint32(len(fn.free))}
 		p := g.newProcedure(name, cmm.ProcOptions{Info: info}, fn)
 		f := p.f
@@ -149,126 +140,99 @@ func (g *generator) entry(fn *function) cmm.Value {
 	})
 }
 
-// destination says what becomes of an expression's value. The zero destination returns it.
-type destination struct {
-	kind            destinationKind
-	result          cmm.Value
-	next, otherwise cmm.LabelRef
+// join is where the paths of an expression meet, with its value. A nil one returns the value.
+type join struct {
+	result cmm.Value
+	label  cmm.LabelRef
 }
 
-type destinationKind uint8
-
-const (
-	toCaller   destinationKind = iota
-	toVariable                 // assign result, and go to next
-	toBranch                   // go to otherwise if the value is #f, and else to next
-)
-
-func (p *procedure) deliver(value cmm.Value, to destination) {
-	switch to.kind {
-	case toCaller:
+func (p *procedure) deliver(value cmm.Value, to *join) {
+	if to == nil {
 		p.f.Return(value)
-	case toVariable:
-		p.f.Set(to.result, value)
-		p.f.Goto(to.next)
-	case toBranch:
-		p.f.Branch(p.f.Op(cmm.Ne, value, word(falseValue)), to.next, to.otherwise)
+		return
 	}
+	p.f.Set(to.result, value)
+	p.f.Goto(to.label)
 }
 
 // value compiles n, and carries on with its value.
 func (p *procedure) value(n *node) cmm.Value {
-	to := destination{kind: toVariable, result: p.f.Var(cmm.GCPtr, ""), next: p.f.NewLabel("next")}
+	to := &join{p.f.Var(cmm.GCPtr, ""), p.f.NewLabel("next")}
 	p.compile(n, to)
-	p.f.Place(to.next)
+	p.f.Place(to.label)
 	return to.result
 }
 
-func (p *procedure) values(nodes []*node) (values []cmm.Value) {
-	for _, n := range nodes {
-		values = append(values, p.value(n))
+func each[T any](list []T, value func(T) cmm.Value) (values []cmm.Value) {
+	for _, item := range list {
+		values = append(values, value(item))
 	}
 	return values
 }
 
-// compile builds the code for n, every path of which leaves for the destination.
-func (p *procedure) compile(n *node, to destination) {
+// compile builds the code for n, every path of which leaves for the join.
+func (p *procedure) compile(n *node, to *join) {
 	p.b.At(n.pos)
 	f, v := p.f, n.variable
 	switch n.kind {
 	case constantNode:
-		p.deliver(p.load(p.constant(n.datum)), to)
+		p.deliver(p.constant(n.datum), to)
 	case referenceNode:
 		p.deliver(p.read(n), to)
-	case assignNode, defineNode:
-		value := p.value(n.last())
-		if n.kind == assignNode {
-			p.read(n) // fails if v has no value yet
-		}
-		switch {
+	case assignNode:
+		switch value := p.value(n.last()); {
 		case v.global:
 			f.Store(cmm.GCPtr, p.global(v), 0, value)
 		case v.boxed():
-			p.store(p.locals[v], cmm.Int(fieldOffset(pairTag, 0)), value, typeOf(n.last()))
+			p.store(p.local(v), cmm.Int(fieldOffset(pairTag, 0)), value, typeOf(n.last()))
 		default:
-			f.Set(p.locals[v], value)
+			f.Set(p.local(v), value)
 		}
 		p.deliver(word(unspecifiedValue), to)
 	case ifNode:
-		test := destination{kind: toBranch, next: f.NewLabel("then"), otherwise: f.NewLabel("else")}
-		p.compile(n.operands[0], test)
-		f.Place(test.next)
-		p.compile(n.operands[1], to)
-		f.Place(test.otherwise)
+		f.If(f.Op(cmm.Ne, p.value(n.operands[0]), word(falseValue)), func() { p.compile(n.operands[1], to) })
 		p.compile(n.operands[2], to)
 	case sequenceNode:
-		p.values(n.operands[:len(n.operands)-1])
+		each(n.operands[:len(n.operands)-1], p.value)
 		p.compile(n.last(), to)
-	case letNode, declareNode:
-		value := word(unboundValue)
-		if n.kind == letNode {
-			value = p.value(n.operands[0])
-		}
-		if v.boxed() {
-			value = p.box(value)
-		}
-		p.locals[v] = f.Var(cmm.GCPtr, v.name)
-		f.Set(p.locals[v], value)
+	case letNode:
+		f.Set(p.local(v), p.value(n.operands[0]))
+		p.box(v)
 		p.compile(n.last(), to)
 	case letrecNode:
 		p.letrec(n, to)
 	case callNode:
 		p.call(n, to)
 	case primitiveNode:
-		p.primitive(n, to)
+		p.deliver(p.primitive(n), to)
 	case cmmNode:
-		p.transfer(p.b.Symbol(n.datum.name.text), p.values(n.operands), to)
+		p.transfer(p.b.Symbol(n.datum.name.text), each(n.operands, p.value), to)
 	}
 }
 
-// box makes the pair whose car holds a boxed variable.
-func (p *procedure) box(value cmm.Value) cmm.Value { return p.list(word(nullValue), value) }
-
-func (p *procedure) boxParams(fn *function) {
-	for _, v := range fn.params {
+// box moves each variable that needs it into the car of a pair.
+func (p *procedure) box(variables ...*variable) {
+	for _, v := range variables {
 		if v.boxed() {
-			p.f.Set(p.locals[v], p.box(p.locals[v]))
+			p.f.Set(p.local(v), p.list(word(nullValue), p.local(v)))
 		}
 	}
 }
 
 func (p *procedure) read(n *node) cmm.Value {
+	var value cmm.Value
 	v := n.variable
-	value := p.locals[v]
 	switch {
 	case v.constant != nil:
-		return p.load(p.constant(v.constant.datum))
+		return p.constant(v.constant)
 	case v.function != nil && len(v.function.free) == 0:
-		return p.load(p.closure(v.function))
+		return p.closure(v.function)
 	case v.global:
 		value = p.f.Load(cmm.GCPtr, p.global(v), 0)
 	case v.boxed():
-		value = p.field(value, pairTag, 0)
+		value = p.field(p.local(v), pairTag, 0)
+	default:
+		value = p.local(v)
 	}
 	if v.early {
 		p.failIf(p.f.Op(cmm.Eq, value, word(unboundValue)), p.site(n), "unbound variable: "+v.name)
@@ -276,66 +240,60 @@ func (p *procedure) read(n *node) cmm.Value {
 	return value
 }
 
-func (p *procedure) letrec(n *node, to destination) {
-	var objects []object
-	var loops []*function
+func (p *procedure) local(v *variable) cmm.Value {
+	if _, ok := p.locals[v]; !ok {
+		p.locals[v] = p.f.Var(cmm.GCPtr, v.name)
+	}
+	return p.locals[v]
+}
+
+func (p *procedure) letrec(n *node, to *join) {
+	var closures []cmm.HeapObject
 	for _, fn := range n.functions {
-		if fn.loop {
-			loops, p.loops[fn] = append(loops, fn), p.f.NewLabel(fn.variable.name)
-			for _, v := range fn.params {
-				p.locals[v] = p.f.Var(cmm.GCPtr, v.name)
-			}
-		} else if fn.escapes && len(fn.free) > 0 {
-			p.locals[fn.variable] = p.f.Var(cmm.GCPtr, fn.variable.name)
+		if n.loops {
+			p.loops[fn] = p.f.NewLabel(fn.variable.name)
+		} else if fn.variable.escapes && len(fn.free) > 0 {
+			words := append([]cmm.Value{p.entry(fn)}, each(fn.free, p.local)...)
+			closures = append(closures, cmm.HeapObject{Pointer: p.local(fn.variable), Tag: closureTag, Words: words})
 		}
 	}
-	for _, fn := range n.functions {
-		if closure, ok := p.locals[fn.variable]; ok {
-			objects = append(objects, object{closure, closureTag, p.entry(fn), p.freeValues(fn)})
-		}
-	}
-	p.allocate(objects...)
+	p.f.Allocate(closures...)
 	p.compile(n.last(), to)
-	for _, fn := range loops {
-		p.f.Place(p.loops[fn])
-		p.boxParams(fn)
-		p.compile(fn.body, to)
+	for _, fn := range n.functions {
+		if n.loops {
+			p.f.Place(p.loops[fn])
+			p.box(fn.params...)
+			p.compile(fn.body, to)
+		}
 	}
 }
 
-func (p *procedure) freeValues(fn *function) (values []cmm.Value) {
-	for _, v := range fn.free {
-		values = append(values, p.locals[v])
-	}
-	return values
-}
-
-func (p *procedure) call(n *node, to destination) {
+func (p *procedure) call(n *node, to *join) {
 	fn := n.callee()
 	if fn == nil {
 		p.callUnknown(n, to)
 		return
 	}
-	args := p.values(n.operands[1:])
+	args := each(n.operands[1:], p.value)
 	p.b.At(n.pos)
 	if fn.variadic {
 		args = append(args[:fn.required()], p.list(word(nullValue), args[fn.required():]...))
 	}
-	if fn.loop {
+	if label, ok := p.loops[fn]; ok {
 		for i, v := range fn.params {
-			p.f.Set(p.locals[v], args[i])
+			p.f.Set(p.local(v), args[i])
 		}
-		p.f.Goto(p.loops[fn])
+		p.f.Goto(label)
 		return
 	}
-	if args = append(args, p.freeValues(fn)...); fn.inLibrary() {
+	if args = append(args, each(fn.free, p.local)...); fn.inLibrary() {
 		args = append(args, p.site(n))
 	}
 	p.transfer(p.code(fn), args, to)
 }
 
-func (p *procedure) callUnknown(n *node, to destination) {
-	values := p.values(n.operands)
+func (p *procedure) callUnknown(n *node, to *join) {
+	values := each(n.operands, p.value)
 	p.b.At(n.pos)
 	closure, args := values[0], values[1:]
 	call := p.f.Op(cmm.Add, p.site(n), cmm.Int(int64(min(len(args), countMask))))
@@ -349,8 +307,8 @@ func (p *procedure) callUnknown(n *node, to destination) {
 }
 
 // transfer calls a Cmm procedure. In tail position that is a jump, which never grows the stack.
-func (p *procedure) transfer(code cmm.Value, args []cmm.Value, to destination) {
-	if to.kind == toCaller {
+func (p *procedure) transfer(code cmm.Value, args []cmm.Value, to *join) {
+	if to == nil {
 		p.f.Jump(code, args...)
 	} else {
 		p.deliver(p.f.Call(code, args...).Result(cmm.GCPtr), to)
@@ -360,7 +318,7 @@ func (p *procedure) transfer(code cmm.Value, args []cmm.Value, to destination) {
 // failIf raises an error, with at most one irritant, if a condition holds.
 func (p *procedure) failIf(condition, site cmm.Value, message string, irritant ...cmm.Value) {
 	p.f.If(condition.Guess(cmm.Unlikely), func() {
-		text, value := p.load(p.text(message)), append(irritant, word(unboundValue))[0]
+		text, value := p.text(message), append(irritant, word(unboundValue))[0]
 		p.f.Call(p.code(p.builtin("%fail")), text, value, site).NeverReturns()
 	})
 }

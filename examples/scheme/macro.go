@@ -55,24 +55,16 @@ type macro struct {
 }
 
 func newMacro(name string, d *datum, s *scope) *macro {
-	if len(d.items) < 2 || !d.items[0].isSymbol("syntax-rules") || d.items[1].kind != listDatum {
-		refuse(d.pos, "expected (syntax-rules (literal ...) rule ...)")
-	}
+	refuseIf(len(d.items) < 2 || !d.items[0].isSymbol("syntax-rules") || d.items[1].kind != listDatum, d.pos, "expected (syntax-rules (literal ...) rule ...)")
 	for _, rule := range d.items[2:] {
-		if len(rule.items) != 2 || len(rule.items[0].items) == 0 {
-			refuse(rule.pos, "expected ((_ pattern ...) template)")
-		}
+		refuseIf(len(rule.items) != 2 || len(rule.items[0].items) == 0, rule.pos, "expected ((_ pattern ...) template)")
 	}
 	return &macro{name, s, d.items[1].items, d.items[2:]}
 }
 
-// match is what a pattern variable stands for: a datum or, under an ellipsis, a match for each turn.
-type match struct {
-	datum *datum
-	turns []match
-}
-
-type matches map[identifier]match
+// matches gives the datum that each pattern variable stands for. Under an ellipsis that is a
+// repeatedDatum, with an item for each turn.
+type matches map[identifier]*datum
 
 // expansion is one use of a macro.
 type expansion struct {
@@ -84,13 +76,13 @@ type expansion struct {
 
 func (m *macro) expand(form *datum, user *scope) *datum {
 	e := expansion{m, user, form.pos, map[identifier]*alias{}}
-	for _, rule := range m.rules {
-		if found := (matches{}); e.match(rule.items[0].from(1), form.from(1), found) {
-			return e.fill(rule.items[1], found)
-		}
-	}
-	refuse(form.pos, "malformed %s", m.name)
-	return nil
+	found := matches{}
+	i := slices.IndexFunc(m.rules, func(rule *datum) bool {
+		clear(found)
+		return e.match(rule.items[0].from(1), form.from(1), found)
+	})
+	refuseIf(i < 0, form.pos, "malformed %s", m.name)
+	return e.fill(m.rules[i].items[1], found)
 }
 
 // longest stops a macro whose operands grow without end.
@@ -109,9 +101,9 @@ func (e expansion) match(pattern, d *datum, found matches) bool {
 	case pattern.isSymbol("_"):
 		return true
 	case pattern.kind == symbolDatum:
-		found[pattern.name] = match{datum: d}
+		found[pattern.name] = d
 		return true
-	case pattern.kind != d.kind || pattern.number != d.number || pattern.name != d.name:
+	case pattern.kind != d.kind || pattern.bits != d.bits || pattern.name != d.name:
 		return false
 	}
 	patterns, next := pattern.items, 0
@@ -133,9 +125,8 @@ func (e expansion) match(pattern, d *datum, found matches) bool {
 }
 
 func (e expansion) matchEach(pattern *datum, data []*datum, found matches) bool {
-	names := slices.DeleteFunc(identifiers(pattern), e.isLiteral)
-	for _, name := range names {
-		found[name] = match{}
+	for _, name := range slices.DeleteFunc(identifiers(pattern), e.isLiteral) {
+		found[name] = &datum{kind: repeatedDatum}
 	}
 	for _, d := range data {
 		turn := matches{}
@@ -143,7 +134,7 @@ func (e expansion) matchEach(pattern *datum, data []*datum, found matches) bool 
 			return false
 		}
 		for name, m := range turn {
-			found[name] = match{turns: append(found[name].turns, m)}
+			found[name].items = append(found[name].items, m)
 		}
 	}
 	return true
@@ -164,13 +155,11 @@ func identifiers(d *datum) (names []identifier) {
 
 // fill copies a template. What is new takes the position of the macro's use, for errors to name.
 func (e expansion) fill(template *datum, found matches) *datum {
-	d := &datum{kind: template.kind, pos: e.pos, number: template.number, name: template.name}
+	d := &datum{kind: template.kind, pos: e.pos, bits: template.bits, name: template.name}
 	if d.kind == symbolDatum {
 		if m, ok := found[d.name]; ok {
-			if m.datum == nil {
-				refuse(template.pos, "%s needs an ellipsis", d.name.text)
-			}
-			return m.datum
+			refuseIf(m.kind == repeatedDatum, template.pos, "%s needs an ellipsis", d.name.text)
+			return m
 		}
 		if e.aliases[d.name] == nil {
 			e.aliases[d.name] = &alias{d.name, e.scope}
@@ -193,20 +182,15 @@ func (e expansion) fill(template *datum, found matches) *datum {
 
 func (e expansion) fillEach(template *datum, found matches) (data []*datum) {
 	repeated := slices.DeleteFunc(identifiers(template), func(name identifier) bool {
-		m, ok := found[name]
-		return !ok || m.datum != nil
+		return found[name] == nil || found[name].kind != repeatedDatum
 	})
-	uneven := func(name identifier) bool { return len(found[name].turns) != len(found[repeated[0]].turns) }
-	if len(repeated) == 0 || slices.ContainsFunc(repeated, uneven) {
-		refuse(template.pos, "an ellipsis needs pattern variables that repeat equally often")
-	}
-	if len(found[repeated[0]].turns) > longest {
-		refuse(e.pos, "an ellipsis repeats more than %d times", longest)
-	}
+	uneven := func(name identifier) bool { return len(found[name].items) != len(found[repeated[0]].items) }
+	refuseIf(len(repeated) == 0 || slices.ContainsFunc(repeated, uneven), template.pos, "an ellipsis needs pattern variables that repeat equally often")
+	refuseIf(len(found[repeated[0]].items) > longest, e.pos, "an ellipsis repeats more than %d times", longest)
 	turn := maps.Clone(found)
-	for i := range found[repeated[0]].turns {
+	for i := range found[repeated[0]].items {
 		for _, name := range repeated {
-			turn[name] = found[name].turns[i]
+			turn[name] = found[name].items[i]
 		}
 		data = append(data, e.fill(template, turn))
 	}

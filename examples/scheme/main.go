@@ -78,7 +78,7 @@ func compile(file, text string, options *cmmc.Options) (_ *cmm.Module, err error
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
-		case cmm.Diagnostic: // from refuse
+		case cmm.Diagnostic: // from refuseIf
 			if problem.File == file {
 				problem.SourceLine = strings.TrimSuffix(strings.Split(text, "\n")[problem.Line-1], "\r")
 			}
@@ -88,8 +88,7 @@ func compile(file, text string, options *cmmc.Options) (_ *cmm.Module, err error
 		}
 	}()
 	start := cmm.Position{File: file, Line: 1, Column: 1}
-	forms := &node{kind: sequenceNode, pos: start, operands: []*node{{pos: start}}}
-	main := &function{pos: start, body: &node{kind: letrecNode, pos: start, operands: []*node{forms}}}
+	main := &function{pos: start, body: letrec(start, sequence(start, literal(start, unspecifiedValue)))}
 	main.bind(&variable{name: "main"})
 
 	core := newScope(nil)
@@ -97,7 +96,7 @@ func compile(file, text string, options *cmmc.Options) (_ *cmm.Module, err error
 		core.meanings[identifier{text: keyword}] = meaning{keyword: keyword}
 	}
 	prelude, x := newScope(core), &expander{}
-	fileName := &node{datum: &datum{kind: stringDatum, name: identifier{text: file}}}
+	fileName := &datum{kind: stringDatum, name: identifier{text: file}}
 	prelude.meanings[identifier{text: "%file"}] = meaning{variable: &variable{global: true, library: true, constant: fileName}}
 	x.file(read(preludeFile, preludeText+primitiveDefinitions()), prelude, main)
 	x.file(read(file, text), newScope(prelude), main)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -21,8 +22,7 @@ const (
 	tagBits        = 3
 	tagMask        = 1<<tagBits - 1
 	integerBits    = 64 - tagBits
-	wordBytes      = 8
-	elementsOffset = 2 * wordBytes
+	elementsOffset = 2 * cmm.WordSize
 )
 
 const (
@@ -50,9 +50,11 @@ func representation() (defines []string) {
 	return defines
 }
 
+func character(code rune) int64 { return int64(code)<<immediateBits + characterTag }
+
 func word(bits int64) cmm.Value { return cmm.Const(cmm.I64, uint64(bits)) }
 
-func fieldOffset(tag int64, index int) int64 { return int64(1+index)*wordBytes - tag }
+func fieldOffset(tag int64, index int) int64 { return int64(1+index)*cmm.WordSize - tag }
 
 func (p *procedure) field(object cmm.Value, tag int64, index int) cmm.Value {
 	return p.f.Load(cmm.GCPtr, object, fieldOffset(tag, index))
@@ -67,151 +69,74 @@ func (p *procedure) store(object, offset, value cmm.Value, t valueType) {
 	}
 }
 
-// object describes something to allocate.
-type object struct {
-	variable cmm.Value // is set to point to it
-	tag      int64
-	info     cmm.Value
-	fields   []cmm.Value
-}
-
-// allocate makes objects, which may refer to each other, with one heap check. The collector may run
-// in that check, so a field that is a pointer must be a GCPtr or static.
-func (p *procedure) allocate(objects ...object) {
-	var bytes int64
-	for _, o := range objects {
-		bytes += fieldOffset(0, len(o.fields))
-	}
-	if bytes == 0 {
-		return
-	}
-	p.f.Prim("HP_CHK_GEN", cmm.Int(bytes))
-	offset := wordBytes - bytes // Hp is the last word in use
-	for _, o := range objects {
-		p.f.Set(o.variable, p.f.Op(cmm.Add, cmm.Register(cmm.Hp), cmm.Int(offset+o.tag)))
-		offset += fieldOffset(0, len(o.fields))
-	}
-	for _, o := range objects {
-		p.f.Store(cmm.I64, o.variable, -o.tag, o.info)
-		for i, value := range o.fields {
-			p.f.Store(cmm.GCPtr, o.variable, fieldOffset(o.tag, i), value)
-		}
-	}
-}
-
 // list allocates (items . tail).
 func (p *procedure) list(tail cmm.Value, items ...cmm.Value) cmm.Value {
-	pairs := make([]object, len(items))
-	for i := len(items) - 1; i >= 0; i-- {
-		pairs[i] = object{p.f.Var(cmm.GCPtr, "pair"), pairTag, p.b.Symbol("pair_info"), []cmm.Value{items[i], tail}}
-		tail = pairs[i].variable
+	pairs := make([]cmm.HeapObject, len(items))
+	for i, item := range slices.Backward(items) {
+		words := []cmm.Value{p.b.Symbol("pair_info"), item, tail}
+		tail = p.f.Var(cmm.GCPtr, "pair")
+		pairs[i] = cmm.HeapObject{Pointer: tail, Tag: pairTag, Words: words}
 	}
-	p.allocate(pairs...)
+	p.f.Allocate(pairs...)
 	return tail
 }
 
-// static is a value that is known before the program runs: a symbol, if any, plus some bits.
-type static struct {
-	symbol cmm.Value
-	bits   int64
-}
-
-func (p *procedure) load(s static) cmm.Value {
-	if s.symbol == (cmm.Value{}) {
-		return word(s.bits)
-	}
-	return p.f.Op(cmm.Add, s.symbol, cmm.Int(s.bits))
-}
-
-func emit(d *cmm.DataBuilder, words ...static) {
-	for _, s := range words {
-		if s.symbol == (cmm.Value{}) {
-			d.Numbers(cmm.I64, word(s.bits))
-		} else {
-			d.Address(s.symbol, s.bits)
-		}
-	}
+// array is the words of a vector or a string.
+func (g *generator) array(elements []cmm.Value) []cmm.Value {
+	return append([]cmm.Value{g.b.Symbol("gc_array_info"), word(int64(len(elements)))}, elements...)
 }
 
 // data makes a static object once, in a block.
-func (g *generator) data(key symbolKey, block *cmm.DataBuilder, tag int64, words func(self cmm.Value) []static) static {
-	return static{g.once(key, func(name string) { emit(block, words(block.Label(name))...) }), tag}
+func (g *generator) data(key symbolKey, block *cmm.DataBuilder, tag int32, words func(self cmm.Value) []cmm.Value) cmm.Value {
+	return g.once(key, func(name string) { block.Words(words(block.Label(name))...) }).Plus(tag)
 }
 
 func (g *generator) global(v *variable) cmm.Value {
-	return g.data(symbolKey{role: "global", variable: v}, g.roots, 0, func(cmm.Value) []static {
-		return []static{{bits: unboundValue}}
-	}).symbol
-}
-
-// closure is the value of a function with no free variables.
-func (g *generator) closure(fn *function) static {
-	return g.data(symbolKey{role: "closure", variable: fn.variable}, g.leaves, closureTag, func(cmm.Value) []static {
-		return []static{{symbol: g.entry(fn)}}
+	return g.data(symbolKey{name: v.name, variable: v}, g.roots, 0, func(cmm.Value) []cmm.Value {
+		return []cmm.Value{word(unboundValue)}
 	})
 }
 
-func (g *generator) array(elements []static) []static {
-	return append([]static{{symbol: g.b.Symbol("gc_array_info")}, {bits: int64(len(elements))}}, elements...)
+// closure is the value of a function with no free variables.
+func (g *generator) closure(fn *function) cmm.Value {
+	return g.data(fn.key("_closure"), g.leaves, closureTag, func(cmm.Value) []cmm.Value { return []cmm.Value{g.entry(fn)} })
 }
 
 // pairs lays out (items . tail) at self.
-func (g *generator) pairs(self cmm.Value, items []static, tail static) (words []static) {
+func (g *generator) pairs(self cmm.Value, items []cmm.Value, tail cmm.Value) (words []cmm.Value) {
 	for _, item := range items {
-		words = append(words, static{symbol: g.b.Symbol("pair_info")}, item, static{self, fieldOffset(0, len(words)+2) + pairTag})
+		words = append(words, g.b.Symbol("pair_info"), item, self.Plus(int32(len(words)+3)*cmm.WordSize+pairTag))
 	}
 	words[len(words)-1] = tail
 	return words
 }
 
-func (g *generator) text(text string) static {
-	return g.data(symbolKey{role: "string", text: text}, g.leaves, stringTag, func(cmm.Value) []static {
-		var characters []static
-		for _, code := range text {
-			characters = append(characters, g.constant(&datum{kind: characterDatum, number: int64(code)}))
-		}
-		return g.array(characters)
+func (g *generator) text(text string) cmm.Value {
+	return g.data(symbolKey{name: "string", text: text}, g.leaves, stringTag, func(cmm.Value) []cmm.Value {
+		return g.array(each([]rune(text), func(code rune) cmm.Value { return word(character(code)) }))
 	})
 }
 
-// symbol makes a Scheme symbol. Each one's cdr is the one before, for string->symbol to search.
-func (g *generator) symbol(name string) static {
-	return g.data(symbolKey{role: "symbol", text: name}, g.leaves, symbolTag, func(self cmm.Value) []static {
-		before := g.lastSymbol
-		g.lastSymbol = static{self, symbolTag}
-		return g.pairs(self, []static{g.text(name)}, before)
-	})
-}
-
-func (g *generator) constant(d *datum) static {
+func (g *generator) constant(d *datum) cmm.Value {
 	switch {
-	case d == nil:
-		return static{bits: unspecifiedValue}
-	case d.kind == integerDatum:
-		return static{bits: d.number<<tagBits + integerTag}
-	case d.kind == characterDatum:
-		return static{bits: d.number<<immediateBits + characterTag}
-	case d.kind == booleanDatum:
-		return static{bits: falseValue + d.number*(trueValue-falseValue)}
+	case d.kind == immediateDatum:
+		return word(d.bits)
 	case d.kind == stringDatum:
 		return g.text(d.name.text)
-	case d.kind == symbolDatum:
-		return g.symbol(d.name.text)
+	case d.kind == symbolDatum: // each one's cdr is the one before, for string->symbol to search
+		return g.data(symbolKey{name: d.name.text + "_symbol"}, g.leaves, symbolTag, func(self cmm.Value) []cmm.Value {
+			before := g.lastSymbol
+			g.lastSymbol = self.Plus(symbolTag)
+			return g.pairs(self, []cmm.Value{g.text(d.name.text)}, before)
+		})
 	case d.kind == vectorDatum:
-		return g.data(symbolKey{role: "vector", datum: d}, g.roots, vectorTag, func(cmm.Value) []static {
-			return g.array(g.constants(d.items))
+		return g.data(symbolKey{name: "vector", datum: d}, g.roots, vectorTag, func(cmm.Value) []cmm.Value {
+			return g.array(each(d.items, g.constant))
 		})
 	case len(d.items) == 0:
-		return static{bits: nullValue}
+		return word(nullValue)
 	}
-	return g.data(symbolKey{role: "list", datum: d}, g.roots, pairTag, func(self cmm.Value) []static {
-		return g.pairs(self, g.constants(d.items), g.constant(d.from(len(d.items))))
+	return g.data(symbolKey{name: "list", datum: d}, g.roots, pairTag, func(self cmm.Value) []cmm.Value {
+		return g.pairs(self, each(d.items, g.constant), g.constant(d.from(len(d.items))))
 	})
-}
-
-func (g *generator) constants(data []*datum) (values []static) {
-	for _, d := range data {
-		values = append(values, g.constant(d))
-	}
-	return values
 }

@@ -29,11 +29,11 @@ var (
 
 // primitive is a procedure whose calls are compiled in line.
 type primitive struct {
-	params []valueType
-	result valueType
-	test   bool // build gives a Cmm condition, not a Scheme value
-	folds  bool // (f a b c) is (f (f a b) c)
-	build  func(use) cmm.Value
+	params   []valueType
+	result   valueType
+	variadic bool // it takes any number of values of any type
+	folds    bool // (f a b c) is (f (f a b) c)
+	build    func(use) cmm.Value
 }
 
 // use is a call of a primitive, whose arguments have the right types.
@@ -47,22 +47,15 @@ func (u use) require(failed cmm.Value, message string, irritant ...cmm.Value) {
 	u.failIf(failed, u.site(u.node), u.node.variable.name+": "+message, irritant...)
 }
 
-func (p *procedure) primitive(n *node, to destination) {
-	prim, u := n.variable.primitive, use{p, n, p.values(n.operands)}
+func (p *procedure) primitive(n *node) cmm.Value {
+	prim, u := n.variable.primitive, use{p, n, each(n.operands, p.value)}
 	p.b.At(n.pos)
 	for i, t := range prim.params {
 		if t != anyType && t != typeOf(n.operands[i]) {
 			u.require(p.testType(cmm.Ne, u.args[i], t), "not "+t.name+":", u.args[i])
 		}
 	}
-	switch result := prim.build(u); {
-	case !prim.test:
-		p.deliver(result, to)
-	case to.kind == toBranch:
-		p.f.Branch(result, to.next, to.otherwise)
-	default:
-		p.deliver(p.f.Op(cmm.Select, result, word(trueValue), word(falseValue)), to)
-	}
+	return prim.build(u)
 }
 
 // typeOf is the type of n's value, if that is plain to see.
@@ -70,7 +63,7 @@ func typeOf(n *node) valueType {
 	switch {
 	case n.kind == primitiveNode:
 		return n.variable.primitive.result
-	case n.kind == constantNode && n.datum != nil && n.datum.kind == integerDatum:
+	case n.kind == constantNode && n.datum.bits&tagMask == integerTag:
 		return integerType
 	}
 	return anyType
@@ -109,6 +102,11 @@ func init() {
 		"cons": {params: []valueType{anyType, anyType}, result: pairType, build: func(u use) cmm.Value {
 			return u.list(u.args[1], u.args[0])
 		}},
+		"vector": {variadic: true, result: vectorType, build: func(u use) cmm.Value {
+			vector := u.f.Var(cmm.GCPtr, "vector")
+			u.f.Allocate(cmm.HeapObject{Pointer: vector, Tag: vectorTag, Words: u.array(u.args)})
+			return vector
+		}},
 		"%line": {result: integerType, build: func(u use) cmm.Value {
 			return u.integer(u.f.Op(cmm.ShrL, u.site(u.node), cmm.Int(countBits)))
 		}},
@@ -125,8 +123,8 @@ func init() {
 		"string?": stringType, "symbol?": symbolType, "%record?": recordType, "procedure?": procedureType,
 		"null?": {mask: -1, tag: nullValue}, "not": {mask: -1, tag: falseValue}, "%unbound?": {mask: -1, tag: unboundValue},
 	} {
-		primitives[name] = &primitive{params: []valueType{anyType}, test: true, build: func(u use) cmm.Value {
-			return u.testType(cmm.Eq, u.args[0], t)
+		primitives[name] = &primitive{params: []valueType{anyType}, build: func(u use) cmm.Value {
+			return u.boolean(u.testType(cmm.Eq, u.args[0], t))
 		}}
 	}
 	for i, name := range []string{"car", "cdr"} {
@@ -143,8 +141,8 @@ func init() {
 }
 
 func comparison(op cmm.Op, t valueType) *primitive {
-	return &primitive{params: []valueType{t, t}, test: true, build: func(u use) cmm.Value {
-		return u.f.Op(op, u.args[0], u.args[1])
+	return &primitive{params: []valueType{t, t}, build: func(u use) cmm.Value {
+		return u.boolean(u.f.Op(op, u.args[0], u.args[1]))
 	}}
 }
 
@@ -177,6 +175,10 @@ func (u use) integer(number cmm.Value) cmm.Value {
 	return u.f.Op(cmm.Add, u.f.Op(cmm.Shl, number, cmm.Int(tagBits)), cmm.Int(integerTag))
 }
 
+func (u use) boolean(condition cmm.Value) cmm.Value {
+	return u.f.Op(cmm.Select, condition, word(trueValue), word(falseValue))
+}
+
 func (u use) checked(prim string, a, b cmm.Value) cmm.Value {
 	results := u.f.Prim(prim, a, b)
 	u.require(results[1], "integer overflow")
@@ -193,7 +195,7 @@ func (u use) divide(op cmm.Op) cmm.Value {
 func primitiveDefinitions() string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(primitives)) {
-		if !strings.ContainsAny(name[:1], "+-*<=>") {
+		if !strings.ContainsAny(name[:1], "+-*<=>") && !primitives[name].variadic {
 			call := "(" + name + " a b c"[:2*len(primitives[name].params)] + ")"
 			text.WriteString("(define " + call + " " + call + ")\n")
 		}

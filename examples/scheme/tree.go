@@ -6,15 +6,13 @@ type nodeKind uint8
 
 // The core language, and the fields that each kind of node uses.
 const (
-	constantNode  nodeKind = iota // datum, or nil for the unspecified value
+	constantNode  nodeKind = iota // datum
 	referenceNode                 // variable
 	assignNode                    // variable; operands: the value
-	defineNode                    // the same, but the variable may have no value yet
 	ifNode                        // operands: test, consequent, alternative
 	sequenceNode                  // operands
 	letNode                       // variable; operands: its value, the body
-	declareNode                   // variable, which starts with no value; operands: the body
-	letrecNode                    // functions; operands: the body
+	letrecNode                    // functions, loops; operands: the body
 	callNode                      // operands: the procedure, the arguments
 	primitiveNode                 // variable, whose primitive is applied; operands
 	cmmNode                       // datum, which names a procedure of runtime.cmm; operands
@@ -26,7 +24,18 @@ type node struct {
 	datum     *datum
 	variable  *variable
 	functions []*function
+	loops     bool // closure conversion has made the functions labels in the procedure around them
 	operands  []*node
+}
+
+func literal(pos cmm.Position, bits int64) *node { return &node{pos: pos, datum: immediate(pos, bits)} }
+
+func sequence(pos cmm.Position, operands ...*node) *node {
+	return &node{kind: sequenceNode, pos: pos, operands: operands}
+}
+
+func letrec(pos cmm.Position, body *node, functions ...*function) *node {
+	return &node{kind: letrecNode, pos: pos, functions: functions, operands: []*node{body}}
 }
 
 // last is the body of a binding form, or the last expression of a sequence.
@@ -53,12 +62,13 @@ type variable struct {
 	assigned  bool
 	early     bool       // it may be used before it has a value
 	function  *function  // its value, if that is always this function
-	constant  *node      // or this constant
+	constant  *datum     // or this constant
 	primitive *primitive // what a call of it does in line
 
 	// Closure conversion sets the rest.
 	owner    *function // whose procedure binds it
 	captured bool
+	escapes  bool // it is used as a value, and not only called
 }
 
 // boxed reports whether v lives in the heap, so that the functions that share it see it change.
@@ -71,11 +81,7 @@ type function struct {
 	params   []*variable
 	variadic bool // the last parameter is a list of the other arguments
 	body     *node
-
-	// Closure conversion sets the rest.
-	loop    bool        // it is a label in the procedure around it
-	escapes bool        // it is used as a value
-	free    []*variable // what it needs from the functions around it
+	free     []*variable // what it needs from the functions around it, by closure conversion
 }
 
 func (fn *function) required() int {
