@@ -19,7 +19,8 @@ const (
 	headTests  = 3  // on any one way through
 	headCases  = 2  // of a switch
 	headStmts  = 24 // likewise
-	headWeight = 30
+	headSteps  = 96 // those and the labels, gotos and copies, of which a plain front end writes many
+	headWeight = 30 // and half as much again for the base case of a recursion, with its type checks
 )
 
 // headMaker lays out the quick ways as a tree, so a head has no loop.
@@ -32,12 +33,12 @@ type headMaker struct {
 
 // way is the state of a walk from the start of a procedure.
 type way struct {
-	at           int32
-	tests, stmts int
+	at                  int32
+	tests, stmts, steps int
 }
 
 // findHead returns the head of p, or nil if no quick way returns.
-func (plan *Plan) findHead(p *cmm.Proc) *head {
+func (plan *Plan) findHead(p *cmm.Proc, recursive bool) *head {
 	plan.placed = grow.Cleared(plan.placed, len(p.Labels))
 	for i := range p.Stmts {
 		if s := &p.Stmts[i]; s.Kind == cmm.StmtLabel {
@@ -54,7 +55,7 @@ func (plan *Plan) findHead(p *cmm.Proc) *head {
 	}
 	h.copyWay(way{})
 	found := &head{proc: h.out}
-	if weigh(&found.proc, &found.facts); found.weight > headWeight {
+	if weigh(&found.proc, &found.facts); found.weight > headWeight && (!recursive || found.weight > headWeight*3/2) {
 		return nil
 	}
 	return found
@@ -65,8 +66,8 @@ func (plan *Plan) findHead(p *cmm.Proc) *head {
 // changed anything, the procedure cannot start again, so it must return without another test.
 func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
 	p, changed := h.from, false
-	for ; w.stmts < headStmts; w.at++ {
-		w.stmts++
+	for ; w.stmts < headStmts && w.steps < headSteps; w.at++ {
+		w.steps++
 		switch s := &p.Stmts[w.at]; s.Kind {
 		case cmm.StmtLabel:
 		case cmm.StmtGoto:
@@ -76,6 +77,9 @@ func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
 			w.at = h.placed[s.Label()]
 		case cmm.StmtAssign, cmm.StmtStore, cmm.StmtSetReg:
 			changed = changed || s.Kind != cmm.StmtAssign || slices.Contains(p.Params, s.Local())
+			if s.Kind != cmm.StmtAssign || len(p.Exprs[s.X].Operands()) > 0 {
+				w.stmts++
+			}
 			visit(s)
 		case cmm.StmtIf, cmm.StmtSwitch:
 			if w.tests++; changed || w.tests > headTests {

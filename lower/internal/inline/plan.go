@@ -118,7 +118,7 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 // prepareForCallers makes what only a procedure that may be inlined needs.
 func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
 	if f.movable && (f.selfCalls > 0 || f.weight > straightWeight) {
-		f.head = plan.findHead(p)
+		f.head = plan.findHead(p, f.selfCalls > 0)
 	}
 	if f.selfCalls > 0 {
 		plan.findAccumulation(p, f)
