@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+
+	"github.com/cmmc/cmmc/cmm"
 )
 
 // Options says how to read, compile and link a program. Each function uses the fields that concern
@@ -45,8 +47,9 @@ type Options struct {
 	// Imports are modules whose procedures and data loaded code can name.
 	Imports []*Module
 
-	interposable bool // the output may go into a shared library
-	whole        bool // the module is all of a program
+	interposable bool         // the output may go into a shared library
+	whole        bool         // the module is all of a program
+	onlyEntry    cmm.SymbolID // as lower.Options.Main
 }
 
 // CPU says which instructions code may use.

@@ -83,7 +83,10 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 		})
 	}
 	program := *o
-	program.whole = len(o.Objects)+len(o.Libraries) == 0
+	program.whole = len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return name != "m" && name != "c" })
+	if program.whole && u.manifest.Threaded == "" && u.symbol("dlopen") == 0 && u.symbol("dlsym") == 0 {
+		program.onlyEntry = u.symbol("main")
+	}
 	err = u.compile(&program)
 	group.Wait()
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
 	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -55,6 +56,7 @@ func (o *Options) compileStart(main *loader.Proc, threaded bool) (runtimePart, e
 	if err == nil {
 		start.Procs = nil // so that backtraces end at main
 		start.Symbols[start.Lookup("fcloseall")].Weak = true
+		start.Symbols[start.Lookup(lower.SealedSymbol)].Weak = true
 	}
 	return runtimePart{object: start}, err
 }

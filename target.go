@@ -19,7 +19,7 @@ func Stages() []string { return append([]string{parseStage}, lower.Stages()...) 
 func (o *Options) backEnd() (*mach.Target, lower.Options) {
 	return targets[o.Target](o.CPU == NativeCPU), lower.Options{
 		Optimize: !o.Unoptimized, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
-		Dump: o.Dump, Interposable: o.interposable, Whole: o.whole,
+		Dump: o.Dump, Interposable: o.interposable, Whole: o.whole, Main: o.onlyEntry,
 	}
 }
 

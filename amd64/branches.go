@@ -147,18 +147,14 @@ func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	b.op1(jmp, 8, scratch1)
 }
 
-func (b *backend) Jump(to mach.Destination)  { b.transfer(jmp, nearJumpOpcode, to) }
-func (b *backend) CallC(to mach.Destination) { b.transfer(call, callOpcode, to) }
-func (b *backend) ReturnToC()                { b.op0(ret) }
-func (b *backend) Syscall()                  { b.op0(syscall) }
-func (b *backend) Trap()                     { b.op0(ud2) }
+func (b *backend) Jump(to mach.Destination) { b.transfer(jmp, nearJumpOpcode, to) }
+func (b *backend) Call(to mach.Destination) { b.transfer(call, callOpcode, to) }
+func (b *backend) Return()                  { b.op0(ret) }
+func (b *backend) Syscall()                 { b.op0(syscall) }
+func (b *backend) Trap()                    { b.op0(ud2) }
 
-func (b *backend) SaveReturn(to mach.Address) { b.op1(pop, 8, b.at(to)) }
-
-func (b *backend) ReturnThrough(from mach.Address) {
-	b.op1(push, 8, b.at(from))
-	b.op0(ret)
-}
+func (b *backend) SaveReturn(to mach.Address)      { b.op1(pop, 8, b.at(to)) }
+func (b *backend) RestoreReturn(from mach.Address) { b.op1(push, 8, b.at(from)) }
 
 func (b *backend) transfer(m mnemonic, directOpcode byte, to mach.Destination) {
 	switch buf := b.buf; {

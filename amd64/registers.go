@@ -47,6 +47,8 @@ var registers = abi.Registers{
 
 	Sp: rbp, SpLim: r15, Hp: r12, BaseReg: r13, MachSp: rsp,
 	Cmm:     abi.Convention{{rbx, r14, rsi, rdi, r8, r9}, abi.Span(xmm0+1, xmm0+6).List()},
+	Sealed:  abi.Convention{{rbx, r14, rsi, rdi, r8, r9, rdx, rcx, r10}, abi.Span(xmm0+1, xmm0+14).List()},
+	Passed:  abi.PassedByDefault,
 	Scratch: r11,
 
 	CArgs:          abi.Convention{{rdi, rsi, rdx, rcx, r8, r9}, abi.Span(xmm0, xmm0+7).List()},

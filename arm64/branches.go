@@ -181,18 +181,14 @@ func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	b.put(inst{op: br, size: 8, n: scratch1})
 }
 
-func (b *backend) Jump(to mach.Destination)  { b.transfer(jump, object.Jump26, br, to) }
-func (b *backend) CallC(to mach.Destination) { b.transfer(call, object.Call26, blr, to) }
-func (b *backend) ReturnToC()                { b.put(inst{op: ret, size: 8}) }
-func (b *backend) Syscall()                  { b.put(inst{op: svc, size: 8}) }
-func (b *backend) Trap()                     { b.put(inst{op: udf, size: 8}) }
+func (b *backend) Jump(to mach.Destination) { b.transfer(jump, object.Jump26, br, to) }
+func (b *backend) Call(to mach.Destination) { b.transfer(call, object.Call26, blr, to) }
+func (b *backend) Return()                  { b.put(inst{op: ret, size: 8}) }
+func (b *backend) Syscall()                 { b.put(inst{op: svc, size: 8}) }
+func (b *backend) Trap()                    { b.put(inst{op: udf, size: 8}) }
 
-func (b *backend) SaveReturn(to mach.Address) { b.Store(to, link) }
-
-func (b *backend) ReturnThrough(from mach.Address) {
-	b.Load(link, from)
-	b.ReturnToC()
-}
+func (b *backend) SaveReturn(to mach.Address)      { b.Store(to, link) }
+func (b *backend) RestoreReturn(from mach.Address) { b.Load(link, from) }
 
 func (b *backend) transfer(direct mnemonic, kind object.RelocKind, indirect mnemonic, to mach.Destination) {
 	switch {

@@ -37,6 +37,8 @@ var registers = abi.Registers{
 
 	BaseReg: 19, Sp: 20, Hp: 21, SpLim: 28, MachSp: sp,
 	Cmm:     abi.Convention{abi.Span(22, 27).List(), abi.Span(v0+8, v0+13).List()},
+	Sealed:  abi.Convention{append(abi.Span(22, 27).List(), abi.Span(0, 8).List()...), abi.Span(v0+8, v0+27).List()},
+	Passed:  abi.PassedByDefault,
 	Scratch: 9,
 
 	CArgs:          abi.Convention{abi.Span(0, 7).List(), abi.Span(v0, v0+7).List()},

@@ -36,12 +36,12 @@ func newTarget(has features) *mach.Target {
 		Registers:    registers,
 		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
-		PrivateEntry: 20, PrivateBody: 24,
-		ProcAlign: 16,
-		FetchLine: 16,
-		Comment:   "//",
-		LaneCost:  laneCost,
-		OpName:    opName,
+		PrivateEntry: 20,
+		ProcAlign:    16,
+		FetchLine:    16,
+		Comment:      "//",
+		LaneCost:     laneCost,
+		OpName:       opName,
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},

@@ -87,3 +87,7 @@ func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 
 // With returns s and r.
 func (s RegSet) With(r Reg) RegSet { return s | 1<<r }
+
+// ShowsFrame reports whether a procedure that names r, once its primitives are expanded, can tell how
+// it was called.
+func (r Reg) ShowsFrame() bool { return r == Sp || r >= MachSp }

@@ -96,7 +96,7 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 	f.Reason = a.reason(row.Trap)
 	if !found {
 		// After a jump to a bad address, the return address is at Sp.
-		if row, found = f.addFrames(a.cCaller - 1); !found {
+		if row, found = f.addFrames(a.link - 1); !found {
 			row.Frame = 0
 		}
 		if !found && a.pc != a.address {
@@ -105,7 +105,11 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		f.InC = a.pc != a.address
 	}
 	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
-		if sp += uintptr(row.Frame); sp > uintptr(len(stack)-cmm.WordSize) {
+		if sp += uintptr(row.Frame &^ object.Unsaved); row.Frame&object.Unsaved != 0 {
+			row, _ = f.addFrames(a.link - 1)
+			continue
+		}
+		if sp > uintptr(len(stack)-cmm.WordSize) {
 			break
 		}
 		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])) - 1)

@@ -57,7 +57,7 @@ func hostHeader() string {
 		"RUN_SELF": field(unsafe.Offsetof(r.self)), "RUN_MACHSP": field(unsafe.Offsetof(r.machSp)),
 		"RUN_STOP": field(unsafe.Offsetof(r.stop)), "RUN_SIGNAL": field(unsafe.Offsetof(r.signal)),
 		"RUN_PC": field(unsafe.Offsetof(r.pc)), "RUN_ADDRESS": field(unsafe.Offsetof(r.address)),
-		"RUN_SP": field(unsafe.Offsetof(r.sp)), "RUN_C_CALLER": field(unsafe.Offsetof(r.cCaller)),
+		"RUN_SP": field(unsafe.Offsetof(r.sp)), "RUN_LINK": field(unsafe.Offsetof(r.link)),
 		"RUN_C_ARGUMENT": field(unsafe.Offsetof(r.cArgument)), "RUN_REGISTERS": field(unsafe.Offsetof(r.registers)),
 		"RUN_TARGET": field(unsafe.Offsetof(r.target)), "RUN_SPLIM": field(unsafe.Offsetof(r.spLim)),
 		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),

@@ -25,7 +25,8 @@ type anchor struct {
 	sp     uintptr
 
 	signal, pc, address uintptr
-	cCaller, cArgument  uintptr // if the call stopped on entry to C
+	link                uintptr // the machine's own return address, if the call stopped in Cmm or on entry to C
+	cArgument           uintptr
 }
 
 // record is what Go and the stubs tell each other about a call. It lies in the thread's mapping.

@@ -6,6 +6,9 @@ import (
 	"github.com/cmmc/cmmc/object"
 )
 
+// SealedSymbol is the standard entry of main, in a program whose own calls are all private.
+const SealedSymbol = "cmmc_sealed"
+
 // assemble joins the compiled procedures and the data into an object.
 func (j *job) assemble() *object.Object {
 	o := &object.Object{Arch: j.target.Arch, Symbols: j.symbols, Procs: make([]object.Proc, len(j.procs)), Debug: j.Debug}
@@ -27,6 +30,10 @@ func (j *job) assemble() *object.Object {
 		symbol.Section, symbol.Offset, symbol.Size = object.Text, start+int64(c.entry), int64(len(c.bytes)-c.entry)
 		files.renumber(c)
 		o.Procs[i] = c.proc
+	}
+	if j.linkage.Sealed {
+		start := o.Symbols[j.Main].Offset - int64(j.procs[j.module.Symbols[j.Main].Index].entry)
+		o.Symbols = append(o.Symbols, object.Symbol{Name: SealedSymbol, Section: object.Text, Offset: start, Code: true})
 	}
 	for _, data := range j.module.Data {
 		o.AddData(data, nil)

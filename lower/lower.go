@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/inline"
+	"github.com/cmmc/cmmc/lower/internal/linkage"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -29,6 +31,9 @@ type Options struct {
 	Interposable bool
 	// Whole says that no other code names the module's data.
 	Whole bool
+	// Main, if set, says that no other Cmm code is linked with the module but that which starts it
+	// there. That code must call SealedSymbol instead, if the object defines it.
+	Main cmm.SymbolID
 
 	// Dump, if set, is asked about each of the Stages, and gets the program after those for which it
 	// returns a writer.
@@ -48,7 +53,7 @@ type job struct {
 	handlers map[string]cmm.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
 	exposure []ssa.Exposure
-	private  []bool // by symbol
+	linkage  *linkage.Plan
 	aligned  []bool // by symbol
 	procs    []compiled
 
@@ -91,20 +96,28 @@ func (j *job) run(m *cmm.Module) (err error) {
 	}
 	j.findHandlers()
 	if j.Optimize {
-		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks)
-		j.private = j.inlining.Private()
+		j.linkage = linkage.New(j.module, j.target, j.Main)
+		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks, j.linkage.Escapes)
 		j.exposure = escape.Survey(j.module, j.Whole)
 	}
 	j.nameSymbols()
 	j.findAligned()
 	j.procs = make([]compiled, len(j.module.Procs))
-	j.compileProcs()
-	for i := range j.procs {
-		if err := j.procs[i].err; err != nil {
-			return err
-		}
+	if !j.Optimize {
+		j.linkage = linkage.Standard(j.module, j.target)
+		return j.compileProcs(j.linkage.Order)
 	}
-	return nil
+	if j.Dump == nil && j.Trace == nil {
+		return j.compileProcs(j.linkage.Order)
+	}
+	// Procedures are shown in the order of the source, so all that callers must know is found first.
+	quiet := *j
+	quiet.Dump, quiet.Trace, quiet.procs = nil, nil, slices.Clone(j.procs)
+	if err := quiet.compileProcs(j.linkage.Order); err != nil {
+		return err
+	}
+	j.linkage.Settle()
+	return j.compileProcs(slices.Sorted(slices.Values(j.linkage.Order)))
 }
 
 func (j *job) dumpFor(stage string) io.Writer {
@@ -117,7 +130,7 @@ func (j *job) dumpFor(stage string) io.Writer {
 // stmtsPerWorker is how much work pays for starting another goroutine.
 const stmtsPerWorker = 400
 
-func (j *job) compileProcs() {
+func (j *job) compileProcs(order []int32) error {
 	stmts := 0
 	for _, p := range j.module.Procs {
 		stmts += len(p.Stmts)
@@ -129,8 +142,9 @@ func (j *job) compileProcs() {
 	var next atomic.Int64
 	work := func() {
 		w := workerFor(j)
-		for i := int(next.Add(1) - 1); i < len(j.procs); i = int(next.Add(1) - 1) {
-			if j.procs[i] = w.compile(i); j.procs[i].err != nil {
+		for n := int(next.Add(1) - 1); n < len(order); n = int(next.Add(1) - 1) {
+			i := order[n]
+			if j.procs[i] = w.compile(int(i)); j.procs[i].err != nil {
 				next.Store(int64(len(j.procs))) // all before this one have been taken, so the first error is found
 				return
 			}
@@ -145,4 +159,10 @@ func (j *job) compileProcs() {
 	}
 	work()
 	others.Wait()
+	for _, i := range order {
+		if err := j.procs[i].err; err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -67,8 +67,11 @@ func Stages() []string {
 }
 
 func (w *worker) construct() {
-	w.ssa.Reset(w.job.module, w.proc, &w.job.target.Registers)
+	w.ssa.Reset(w.job.module, w.proc, w.job.linkage.Registers)
 	w.ssa.Exposure = w.job.exposure
+	if w.emitter.Entry.Private {
+		w.ssa.Allocatable &^= w.ssa.Registers.Link.Set()
+	}
 	_, poll := w.job.handlersOf(w.proc)
 	if w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll}); poll != 0 {
 		w.pruner.Prune(&w.ssa)

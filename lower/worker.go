@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/internal/alloccheck"
 	"github.com/cmmc/cmmc/lower/internal/construct"
@@ -74,8 +75,9 @@ func workerFor(j *job) *worker {
 		w = new(worker)
 		w.optimizer.Machine = opt.Machine{LaneCost: j.target.LaneCost, MovesWords: j.target.MovesWords, Pairs: j.target.Addressing.Pairs}
 		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
+		w.selector.Callee = func(symbol cmm.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }
 	}
-	w.job, w.selector.Indirect, w.emitter.Private = j, j.indirect, j.private
+	w.job, w.selector.Indirect = j, j.indirect
 	w.emitter.NoteCCalls = j.Profile
 	w.selector.KeepLoads, w.selector.Aligned = !j.Optimize, j.aligned
 	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
@@ -87,6 +89,9 @@ func (w *worker) retire() { poolFor(w.job.target).Put(w) }
 func (w *worker) compile(index int) (result compiled) {
 	j := w.job
 	w.index, w.proc = index, j.module.Procs[index]
+	w.emitter.Entry = j.linkage.Entry(int32(index))
+	w.emitter.Unseals = j.linkage.Sealed && w.proc.Symbol == j.Main
+	clobbers := abi.AllRegs
 	fail := func(cause any) compiled {
 		name := j.symbols[w.proc.Symbol].Name
 		return compiled{
@@ -97,6 +102,7 @@ func (w *worker) compile(index int) (result compiled) {
 		if fault := recover(); fault != nil {
 			result = fail(fault)
 		}
+		j.linkage.Done(int32(index), clobbers)
 	}()
 	w.trace(&pass{name: expandStage, leaves: asCmm})
 	for i := range passes {
@@ -114,7 +120,10 @@ func (w *worker) compile(index int) (result compiled) {
 		}
 	}
 	w.pass = "emit"
-	return w.emit()
+	if result = w.emit(); w.emitter.Entry.Private {
+		clobbers = w.emitter.Clobbers()
+	}
+	return result
 }
 
 func (w *worker) show(p *pass) error {

@@ -16,8 +16,10 @@ const (
 	cfaDefine             = 0x0c
 	cfaDefineOffset       = 0x0e
 	cfaDefineByExpression = 0x0f
+	cfaExpression         = 0x10
 	cfaOffsetSigned       = 0x11
 	cfaValueOffSigned     = 0x15
+	cfaValueExpression    = 0x16
 	cfaAdvanceLoc         = 0x40 // plus a distance below 64
 	cfaRestore            = 0xc0 // plus a register
 )
@@ -90,11 +92,13 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 			d.bytes(cfaAdvanceLoc4)
 			d.word(distance)
 		}
-		if frame == UnknownFrame {
-			d.bytes(cfaRestore | returnAddress)
+		if frame == UnknownFrame || frame&Unsaved != 0 {
+			d.bytes(cfaRestore|returnAddress, cfaRestore|d.file.machine.cStack)
 		}
 		frame = r.Frame
-		d.writeFrameSize(frame)
+		if d.writeFrameSize(frame &^ Unsaved); frame&Unsaved != 0 {
+			d.writeUnsaved()
+		}
 	}
 }
 
@@ -131,5 +135,16 @@ func (o *Object) namePushedFrames() {
 		if p.Pushed != 0 {
 			o.addSymbol(Symbol{Name: name, Section: Text, Local: true, Code: true, Offset: s.Offset - 1, Size: 1})
 		}
+	}
+}
+
+// writeUnsaved says that the return address is in the link register, or else on top of the C stack.
+func (d *debugSection) writeUnsaved() {
+	const length = 2
+	if m := d.file.machine; m.cStackBias == 0 {
+		d.bytes(cfaSameValue, m.returnAddress)
+	} else {
+		d.bytes(cfaExpression, m.returnAddress, length, opRegisterBased+m.cStack, 0)
+		d.bytes(cfaValueExpression, m.cStack, length, opRegisterBased+m.cStack, byte(m.cStackBias))
 	}
 }

@@ -118,6 +118,10 @@ const UnknownFrame = -1 << 31
 // LinkFrame stands for the size of a frame whose second word is the address of the next one.
 const LinkFrame = -1
 
+// Unsaved is added to the Frame of a row at which the return address is not yet, or no longer, at that
+// place, but where the machine's own call leaves it.
+const Unsaved = 1
+
 // Row holds from its offset in a procedure to that of the next row. The row of the byte before
 // a return address has the line of the call, and the Frame that holds when Sp points at that address.
 type Row struct {

@@ -40,8 +40,6 @@
 // On entry to a C function, the C stack pointer is its caller's MachSp, and this its return address.
 #define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
 #define FOLLOWS_POINTER_CALL(pc)    (bits16[pc - 2] & 0xf8ff == 0xd0ff)
-// Whether pc is at the private entry of a procedure, which moves the return address to Sp.
-#define IS_PRIVATE_ENTRY(pc)        (bits16[pc] == 0x458f && bits8[pc + 2] == 0)
 // Whether a SIGSEGV came from fetching an instruction: a bit of the page fault's error code.
 #define IS_FETCH(info, context)     (W_[context + 192] & 16 != 0)
 
@@ -79,7 +77,6 @@
 #define CONTEXT_PC(context)         W_[context + 440]
 #define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
 #define FOLLOWS_POINTER_CALL(pc)    (bits32[pc - 4] & 0xfffffc1f == 0xd63f0000)
-#define IS_PRIVATE_ENTRY(pc)        (bits32[pc] == 0xf900029e)
 #define IS_FETCH(info, context)     (SIGNAL_ADDRESS(info) == CONTEXT_PC(context))
 #endif
 

@@ -114,8 +114,9 @@ func (o *outcome) record(result uint64, err error) {
 	}
 }
 
-// outcomes runs a program in each way, up to the first that goes wrong.
-func outcomes(source, target string, limit time.Duration) []outcome {
+// outcomes runs a program in each way, up to the first that goes wrong. A whole program is
+// also run as an executable.
+func outcomes(source, target string, limit time.Duration, whole bool) []outcome {
 	m, err := Parse(source)
 	if err != nil {
 		return []outcome{{Flags: "check", Err: err.Error()}}
@@ -130,8 +131,13 @@ func outcomes(source, target string, limit time.Duration) []outcome {
 			o.record(0, err)
 		}
 		if list = append(list, o); o.Err != "" {
-			break
+			return list
 		}
+	}
+	if whole && gainsWhenWhole(m, source) {
+		o := outcome{Flags: "-O2 --cpu baseline"}
+		o.record(runWhole(m, target, limit))
+		list = append(list, o)
 	}
 	return list
 }
@@ -153,7 +159,7 @@ type Checker func(source string, limit time.Duration) *Failure
 
 // InProcess is the Checker that runs programs in this process, which wrong code may crash.
 func InProcess(source string, limit time.Duration) *Failure {
-	return compare(outcomes(source, runtime.GOARCH, limit))
+	return compare(outcomes(source, runtime.GOARCH, limit, false))
 }
 
 // A right program takes a millisecond. Shrinking meets many that never end, and must be less patient.

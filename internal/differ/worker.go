@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 // request asks for the outcomes of a source, or for that of an object.
@@ -36,7 +37,7 @@ func Serve(in io.Reader, out io.Writer) error {
 
 func (r *request) answer() []outcome {
 	if r.Object == nil {
-		return outcomes(r.Source, r.Target, r.Limit)
+		return outcomes(r.Source, r.Target, r.Limit, !testenv.Emulated())
 	}
 	var o outcome
 	if loaded, err := cmmc.LoadObject(r.Object, nil); err != nil {

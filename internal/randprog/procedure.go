@@ -50,7 +50,7 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 	}
 	b := &body{generator: g, procedure: p, scope: scope{weight: 1}, budget: budget}
 	header, text := b.header()
-	if b.has(knownCalls) && b.room > 0 && b.affords(2) && b.chance(50) {
+	if b.has(knownCalls) && p.style != cmm.CEntry && b.room > 0 && b.affords(2) && b.chance(50) {
 		text += optional(b.call()) // so that the first thing it does is to save its parameters
 	}
 	text += b.initialLocals()
@@ -238,7 +238,7 @@ func (b *body) callee(results []cmm.Type) *procedure {
 
 // target is a procedure's address, which the compiler may not be able to know.
 func (b *body) target(p *procedure) (setup, target string) {
-	if b.has(knownCalls) {
+	if b.has(knownCalls) && !b.has(pointerCalls) {
 		return "", p.name
 	}
 	switch b.IntN(10) {
@@ -283,7 +283,7 @@ func (b *body) call() string {
 			setup, target, results = "bits64[target] = "+p.name+";\n", "try", nil
 		}
 	}
-	if b.chance(5) {
+	if !b.has(knownCalls) && b.chance(5) {
 		args += pick(b.generator, " with (7)", " with (seeds)")
 	}
 	return setup + b.receivers(results) + "call " + target + args + ";\n"

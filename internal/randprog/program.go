@@ -39,11 +39,12 @@ const (
 	stackCuts
 	stackMoves
 	preemption
-	knownCalls // many calls, none to an unknown procedure, so that they can use a private convention
+	knownCalls   // many calls, and nothing that looks at the stack, so that they can use a private convention
+	pointerCalls // with knownCalls: some go through pointers, which only a sealed program can make private
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 12}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -81,7 +82,7 @@ func (g *generator) chooseFeatures() {
 		}
 	}
 	if g.has(knownCalls) {
-		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure) | knownCalls | calls
+		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure|loops|reserves|foreign|division|pointerCalls) | knownCalls | calls
 	}
 	if g.has(preemption) {
 		g.features |= collector | loops

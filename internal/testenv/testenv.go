@@ -43,6 +43,11 @@ func Machine(arch string) string {
 	return map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch]
 }
 
+// Emulator is the start of a command line that runs an executable for arch under qemu.
+func Emulator(arch string) []string { return []string{"qemu-" + Machine(arch), "-L", crossRoot(arch)} }
+
+func crossRoot(arch string) string { return "/usr/" + Machine(arch) + "-linux-gnu" }
+
 // CrossTool returns the path of a GNU tool for arch, such as "gcc", "as" or "objdump".
 func CrossTool(t testing.TB, arch, name string) string {
 	t.Helper()
@@ -91,7 +96,7 @@ func Sysroot(t testing.TB, arch string) string {
 	if arch == runtime.GOARCH && !Emulated() || arch == "amd64" && Emulated() {
 		return "/"
 	}
-	root := "/usr/" + Machine(arch) + "-linux-gnu"
+	root := crossRoot(arch)
 	if _, err := os.Stat(root + "/lib/libc.so.6"); err != nil {
 		Missing(t, "the C library in "+root)
 	}

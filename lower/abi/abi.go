@@ -41,6 +41,9 @@ func (r Reg) Class() Class { return Class(r / FirstFloat) }
 // RegSet is a set of machine registers.
 type RegSet uint64
 
+// AllRegs is the set of every register.
+const AllRegs = ^RegSet(0)
+
 // SetOf makes a set of the given registers.
 func SetOf(regs ...Reg) RegSet {
 	var s RegSet
@@ -101,6 +104,9 @@ func (a *Assigner) Next(t cmm.Type) Reg {
 	return NoReg
 }
 
+// PassedByDefault is Registers.Passed in the standard convention.
+const PassedByDefault cmm.RegSet = 1<<cmm.SpLim | 1<<cmm.Hp
+
 // ReservedCStack is how many bytes above the C stack pointer all Cmm code may use, as under GHC.
 const ReservedCStack = 16 << 10
 
@@ -111,6 +117,8 @@ type Registers struct {
 
 	Sp, SpLim, Hp, BaseReg, MachSp Reg
 	Cmm                            Convention // R1 to R6, and D1 to D6
+	Sealed                         Convention // takes the place of Cmm in a sealed program, and starts as that does
+	Passed                         cmm.RegSet // which of SpLim and Hp every call and exit passes on
 
 	// Scratch is an allocatable integer register that no convention gives a meaning.
 	Scratch Reg

@@ -231,6 +231,13 @@ func (b *Buffer) SetOrigin(o Origin) {
 	*grow.Extend(&b.marks) = mark{o, b.here()}
 }
 
+// SetOriginOfLastByte is SetOrigin from the last byte on, which must not be part of a Ref.
+func (b *Buffer) SetOriginOfLastByte(o Origin) {
+	at := b.here()
+	at.bytes--
+	b.origin, b.marks = o, append(b.marks, mark{o, at})
+}
+
 // Later has emit called after the body of the procedure, with the present origin, for a slow path.
 func (b *Buffer) Later(emit func()) { b.later = append(b.later, deferred{b.origin, emit}) }
 

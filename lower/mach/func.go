@@ -15,6 +15,7 @@ type Func struct {
 	Phis     []Phi
 	PhiArgs  []VReg
 	VRegs    []VRegInfo
+	Callees  []Callee // by the index of the site of an OpCall or an OpJump
 
 	// HasVectors is set if a register may hold a vector. Then each C stack slot has room for one.
 	HasVectors bool
@@ -25,6 +26,20 @@ type Func struct {
 	Roots       []VReg
 	FrameSlots  int32 // the number of each kind
 	CStackSlots int32
+}
+
+// Entry says how a procedure is entered.
+type Entry struct {
+	// Private is set if that is by the machine's own call, and nothing can look at the stack until it
+	// returns. Offset is then the size of the standard entry before the private one, if there is one.
+	Private bool
+	Offset  int32
+}
+
+// Callee is what a caller knows of a procedure.
+type Callee struct {
+	Entry
+	Clobbers abi.RegSet
 }
 
 // Block says which instructions and phis belong to a block.
@@ -84,9 +99,9 @@ type Move struct {
 	To, From Loc
 }
 
-// Safepoint lists the values that live across an OpCall, as Func.Roots[Start:End]. Each is in its
-// slot. That is a frame slot, unless the frame is Explicit: then it is on the C stack, and the call
-// itself copies it into the frame and back.
+// Safepoint lists the values that live across an OpCall and have slots, as Func.Roots[Start:End].
+// Those are frame slots, unless the frame is Explicit: then they are on the C stack, and the call
+// itself copies them into the frame and back. Only across a private call is a value anywhere else.
 type Safepoint struct{ Start, End int32 }
 
 // OperandsOf returns the operands of an instruction.
@@ -98,10 +113,10 @@ func (f *Func) PhisOf(b ssa.BlockID) []Phi { return f.Phis[f.Blocks[b].PhiStart:
 // Clobbers is the set of registers that an instruction destroys, besides its operands.
 func (f *Func) Clobbers(in *Inst) abi.RegSet {
 	switch r := f.SSA.Registers; in.Op {
-	case OpCall:
-		return f.SSA.Allocatable
+	case OpCall, OpJump:
+		return f.Callees[in.Imm].Clobbers
 	case OpCCall:
-		return f.SSA.Allocatable &^ r.CPreserved
+		return ^r.CPreserved
 	case OpSyscall:
 		return r.SyscallClobbers
 	}

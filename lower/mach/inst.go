@@ -28,7 +28,7 @@ const (
 	OpSetBase                 // Base = operand 0
 	OpAdjustSp                // by Imm
 	OpTable                   // operand 0 = the address of the ssa.Func's table numbered Imm
-	OpCall                    // destroys every register
+	OpCall                    // see Func.Clobbers
 	OpCCall                   //
 	OpSyscall                 //
 	OpJump                    // this and the rest end a block

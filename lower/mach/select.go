@@ -15,6 +15,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 	out.SSA, out.Moves, out.HasVectors = f, out.Moves[:0], false
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
+	out.Callees = out.Callees[:0]
 	s.constants.reset(len(f.Loops))
 	hasCasts, size := s.survey()
 	out.Insts, out.Operands = grow.Emptied(out.Insts, size), grow.Emptied(out.Operands, 2*size)
@@ -216,8 +217,12 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	for i, arg := range args {
 		in.Use(s.Passed(arg)).In(regs[i])
 	}
-	if v.Op == ssa.Call {
-		in.Temp(abi.Int).In(s.F.Registers.Scratch)
+	if v.Op == ssa.Call || v.Op == ssa.Jump {
+		callee := s.Callee(in.inst().Symbol)
+		s.out.Callees = grow.Padded(s.out.Callees, len(s.F.Calls))
+		if s.out.Callees[in.inst().Imm] = callee; v.Op == ssa.Call && (!callee.Private || s.F.Frame.Explicit) {
+			in.Temp(abi.Int).In(s.F.Registers.Scratch)
+		}
 	}
 	s.defineResults(in, following)
 	if load != 0 {

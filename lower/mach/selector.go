@@ -17,6 +17,8 @@ type Selector struct {
 	Indirect  []bool // as code.Buffer.Indirect
 	Aligned   []bool // by symbol: it is data of this object, at a multiple of the word size
 	KeepLoads bool   // even an unused load runs, and may fault
+	// Callee describes a procedure, or one reached through a pointer if the symbol is 0.
+	Callee func(cmm.SymbolID) Callee
 
 	out      *Func
 	target   *Target

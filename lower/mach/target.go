@@ -19,9 +19,8 @@ type Target struct {
 	// JumpsThroughMemory is set if a Destination may be any Address, not only a base and an offset.
 	JumpsThroughMemory bool
 
-	// A private procedure starts with a standard entry that calls its private one, PrivateEntry bytes
-	// on. That stores the return address at Sp, and goes on to the body, at PrivateBody.
-	PrivateEntry, PrivateBody int32
+	// PrivateEntry is the size of a standard entry that only calls the private one after it.
+	PrivateEntry int32
 
 	ProcAlign       int
 	FetchLine       int    // a short loop should span as few blocks of this many bytes as it can
@@ -103,12 +102,11 @@ type Backend interface {
 	// follows closely. It may change both scratch registers, of which the first may be index.
 	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	Jump(to Destination)
-	CallC(to Destination) // by the machine's own call, which also serves for a private entry
-	// SaveReturn stores the return address that CallC has just left, and leaves MachSp as before it.
+	Call(to Destination) // the machine's own, for C and for private procedures
+	Return()
+	// SaveReturn stores the return address that Call has left, and leaves MachSp as before that.
 	SaveReturn(to Address)
-	// ReturnThrough goes to the address in memory by the machine's own return.
-	ReturnThrough(from Address)
-	ReturnToC()
+	RestoreReturn(from Address) // undoes SaveReturn
 	Syscall()
 	Trap()
 }

@@ -115,10 +115,10 @@ func emulatedWorker(dir string) ([]string, error) {
 		return nil, nil
 	}
 	info, _ := debug.ReadBuildInfo()
-	worker, machine := filepath.Join(dir, "worker"), testenv.Machine(*target)
+	worker := filepath.Join(dir, "worker")
 	build := exec.Command("go", "build", "-trimpath", "-o", worker, info.Path)
 	build.Env, build.Stderr = append(os.Environ(), "GOARCH="+*target), os.Stderr
-	return []string{"qemu-" + machine, "-L", "/usr/" + machine + "-linux-gnu", worker, "-serve"}, build.Run()
+	return append(testenv.Emulator(*target), worker, "-serve"), build.Run()
 }
 
 func (c *campaign) work(ctx context.Context, check differ.Checker) {

@@ -24,6 +24,7 @@ type Checker struct {
 	phiOf    []int32 // by VReg: one more than its index in Func.Phis
 	claims   claimSet
 	found    []claim
+	crossing []claim
 	complete bool // the claims are all known
 }
 
@@ -153,7 +154,7 @@ func (c *Checker) passInstruction(in *mach.Inst) error {
 		}
 	}
 	if in.Op == mach.OpCall {
-		if err := c.passSafepoint(c.f.Safepoints[in.Imm]); err != nil {
+		if err := c.passSafepoint(c.f.Safepoints[in.Imm], c.f.Callees[in.Imm].Private); err != nil {
 			return err
 		}
 	}
@@ -167,9 +168,16 @@ func (c *Checker) passInstruction(in *mach.Inst) error {
 }
 
 // passSafepoint lets only the roots cross a call, each in its own slot. No other copy is claimed,
-// so none that the collector fails to update is ever read.
-func (c *Checker) passSafepoint(point mach.Safepoint) error {
+// so none that the collector fails to update is ever read. A private call runs no collector, so
+// there a value may cross in a register, and a root need not have reached its slot.
+func (c *Checker) passSafepoint(point mach.Safepoint, private bool) error {
 	roots := c.f.Roots[point.Start:point.End]
+	c.crossing = c.crossing[:0]
+	for r := mach.Loc(0); private && r.IsReg(); r++ {
+		for _, v := range c.claims.take(r) {
+			c.crossing = append(c.crossing, claim{r, v})
+		}
+	}
 	for _, v := range roots {
 		slot := c.f.VRegs[v].Slot
 		switch {
@@ -178,7 +186,11 @@ func (c *Checker) passSafepoint(point mach.Safepoint) error {
 		case c.complete && !c.claims.isLive(v):
 			return fmt.Errorf("root v%d is dead", v)
 		}
-		for _, other := range c.claims.take(slot) {
+		claimed := c.claims.take(slot)
+		if !private || len(claimed) > 0 {
+			c.crossing = append(c.crossing, claim{slot, v})
+		}
+		for _, other := range claimed {
 			if other != v {
 				return fmt.Errorf("v%d crosses the call in the slot of root v%d", other, v)
 			}
@@ -187,9 +199,9 @@ func (c *Checker) passSafepoint(point mach.Safepoint) error {
 	if open, ok := c.claims.first(); ok {
 		return fmt.Errorf("v%d crosses the call in %s, where it is no root", open.value, c.name(open.place))
 	}
-	for _, v := range roots {
-		if slot := c.f.VRegs[v].Slot; !c.claims.add(slot, v) || len(c.claims.at[slot]) > 1 {
-			return fmt.Errorf("two roots share %s", c.name(slot))
+	for _, open := range c.crossing {
+		if !c.claims.add(open.place, open.value) || !open.place.IsReg() && len(c.claims.at[open.place]) > 1 {
+			return fmt.Errorf("two roots share %s", c.name(open.place))
 		}
 	}
 	return nil

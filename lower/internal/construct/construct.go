@@ -174,9 +174,11 @@ func (b *Builder) lendRegisters(named cmm.RegSet) {
 	lends := b.p.Style == cmm.CEntry || len(f.Loops) > 1 || len(b.p.Stmts) > closeCalls*calls
 	b.threaded = 0
 	for _, r := range [...]cmm.Reg{cmm.SpLim, cmm.Hp} {
-		if lends || named.Has(r) {
+		switch {
+		case !b.regs.Passed.Has(r):
+		case lends || named.Has(r):
 			b.threaded = b.threaded.With(r)
-		} else {
+		default:
 			f.Allocatable &^= b.regs.Global(r).Set()
 		}
 	}

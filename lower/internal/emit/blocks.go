@@ -11,7 +11,7 @@ import (
 
 type block struct {
 	firstMove                             int32
-	entryLag, exitLag                     int32
+	entry, exit                           stance
 	forward                               ssa.BlockID // the block itself or, if it has no code, where it leads
 	aside, targeted, startsLoop, endsLoop bool
 	table                                 code.Label // of a Switch that is one jump table, once some copy of it has been emitted
@@ -27,7 +27,7 @@ func (e *Emitter) layOutBlocks() {
 			move++
 		}
 		e.blocks[id].firstMove, e.blocks[id].forward = int32(move), id
-		e.findLags(id)
+		e.findStances(id)
 	}
 	// An empty block on a back edge leads to a header, which is never skipped.
 	for _, id := range slices.Backward(order[1:]) {
@@ -118,34 +118,8 @@ func (e *Emitter) isEmpty(id ssa.BlockID) bool {
 	f, b := e.f, &e.blocks[id]
 	at := f.Blocks[id]
 	if e.ssa.Blocks[id].Kind != ssa.Goto || int(b.firstMove) < len(f.Moves) && f.Moves[b.firstMove].At < at.End ||
-		id == e.frame.opens || b.entryLag != e.blocks[e.ssa.Blocks[id].Succs[0]].entryLag {
+		id == e.frame.opens || b.entry != e.blocks[e.ssa.Blocks[id].Succs[0]].entry {
 		return false
 	}
 	return !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op != mach.OpConst })
-}
-
-// findLags lets a block start with the lag that its hottest predecessor ends with.
-func (e *Emitter) findLags(id ssa.BlockID) {
-	b, lag, best := &e.ssa.Blocks[id], int32(0), float32(-1)
-	for _, pred := range b.Preds {
-		if from := &e.ssa.Blocks[pred]; from.Index < b.Index && from.Frequency > best {
-			lag, best = e.blocks[pred].exitLag, from.Frequency
-		}
-	}
-	if e.blocks[id].entryLag = lag; id == e.frame.opens {
-		lag = -e.frame.callArea
-	}
-	if e.frame.hasCalls || e.ssa.Frame.MovesSp {
-		for i := e.f.Blocks[id].Start; i < e.f.Blocks[id].End; i++ {
-			switch in := &e.f.Insts[i]; {
-			case in.Op == mach.OpCall:
-				lag = e.lagAfterCall(in)
-			case in.Op == mach.OpAdjustSp:
-				lag = lagAfterAdjusting(lag, in.Imm)
-			case in.Op == mach.OpSetBase && in.Base == ssa.BaseSp:
-				lag = 0
-			}
-		}
-	}
-	e.blocks[id].exitLag = lag
 }

@@ -25,7 +25,6 @@ func (e *Emitter) lagAfterCall(in *mach.Inst) int32 {
 }
 
 func (e *Emitter) call(in *mach.Inst) {
-	site, returnAddress := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm]
 	point := e.f.Safepoints[in.Imm]
 	roots := e.f.Roots[point.Start:point.End]
 	if e.ssa.Frame.Explicit {
@@ -33,10 +32,8 @@ func (e *Emitter) call(in *mach.Inst) {
 			e.copyWord(e.belowSp(e.frameSlot(int32(i))), e.slotAddress(e.f.VRegs[v].Slot))
 		}
 	}
-	if !in.HasMemory && e.isPrivate(in.Symbol) && site.StackArgs+site.StackResults == 0 {
-		e.setLag(-returnAddress)
-		e.moveMachSp(e.frame.cExtra)
-		e.callPrivate(in.Symbol)
+	if e.unlink(); e.f.Callees[in.Imm].Private {
+		e.privateCall(in)
 	} else {
 		e.standardCall(in, roots)
 	}
@@ -47,6 +44,36 @@ func (e *Emitter) call(in *mach.Inst) {
 		for i, v := range roots {
 			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
 		}
+	}
+}
+
+// privateDestination is the private entry of a callee.
+func (e *Emitter) privateDestination(in *mach.Inst) mach.Destination {
+	to := e.destination(in)
+	to.Disp += e.f.Callees[in.Imm].Offset
+	return to
+}
+
+func (e *Emitter) privateCall(in *mach.Inst) {
+	returnAddress, stackArgs := e.frame.returnAddress[in.Imm], e.ssa.Calls[in.Imm].StackArgs
+	e.setLag(stackArgs*word - returnAddress)
+	e.moveMachSp(e.frame.cExtra)
+	e.Backend.Call(e.privateDestination(in))
+	if stackArgs > 0 { // as in standardCall
+		e.lag = -returnAddress
+		e.Buffer.SetOriginOfLastByte(e.origin())
+	}
+}
+
+// standardEntry calls the private entry, which follows it.
+func (e *Emitter) standardEntry() {
+	start := len(e.Buffer.Bytes)
+	e.setLag(word)
+	e.Backend.Call(mach.Destination{Address: mach.SymbolAt(e.ssa.Proc.Symbol, e.Entry.Offset)})
+	e.setLag(0)
+	e.Backend.Jump(mach.Destination{Address: e.belowSp(0), Indirect: true})
+	if len(e.Buffer.Bytes)-start != int(e.Target.PrivateEntry) {
+		panic("emit: the target's private entry is not where it says")
 	}
 }
 
@@ -115,24 +142,22 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 
 func (e *Emitter) callC(in *mach.Inst) {
 	e.moveMachSp(e.regs.CStackBias())
-	e.Backend.CallC(e.destination(in))
+	e.Backend.Call(e.destination(in))
 	e.moveMachSp(-e.regs.CStackBias())
 }
 
 func (e *Emitter) leave(in *mach.Inst) {
 	site := &e.ssa.Calls[in.Imm]
-	to := mach.Destination{Address: mach.At(e.regs.Sp, site.StackResults*word), Indirect: true}
-	e.setLag(-site.NewSp)
-	if in.Op == mach.OpJump {
-		to = e.destination(in)
-	}
 	e.moveMachSp(e.frame.cExtra)
+	e.adopt(stance{-site.NewSp, e.Entry.Private})
 	switch {
-	case !e.isPrivate(e.ssa.Proc.Symbol):
-		e.Backend.Jump(to)
-	case in.Op == mach.OpReturn:
-		e.Backend.ReturnThrough(to.Address)
+	case in.Op == mach.OpJump && e.Entry.Private:
+		e.Backend.Jump(e.privateDestination(in))
+	case in.Op == mach.OpJump:
+		e.Backend.Jump(e.destination(in))
+	case e.Entry.Private:
+		e.Backend.Return()
 	default:
-		e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(in.Symbol, e.Target.PrivateBody)})
+		e.Backend.Jump(mach.Destination{Address: mach.At(e.regs.Sp, site.StackResults*word), Indirect: true})
 	}
 }

@@ -2,10 +2,12 @@
 // and builds calls, exits and switches from a target's basic instructions.
 //
 // The Sp register is adjusted only when something can see it. After a call it stays where the
-// callee left it, and `lag`, the distance to the Sp that the program means, goes into each offset.
+// callee left it, and the difference goes into each offset: see stance.
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -22,8 +24,9 @@ type Emitter struct {
 
 	// CheckHandler is the symbol that the procedure's Layout names, if the procedure has Checks.
 	CheckHandler cmm.SymbolID
-	// Private marks the procedures that have a private entry. It may be empty.
-	Private []bool
+	Entry        mach.Entry
+	// Unseals puts a standard entry before a private procedure, and outside it, so that backtraces end there.
+	Unseals bool
 	// NoteCCalls leaves a note on the C stack during each C call, for a profiler.
 	NoteCCalls bool
 
@@ -34,13 +37,14 @@ type Emitter struct {
 	blocks []block // by ssa.BlockID, which is also each block's label
 	layout []ssa.BlockID
 
-	lag       int32
+	stance
 	stmt      int32
 	placed    mach.Placed
 	followsAt int // the length of the code after the target's latest instruction, or -1
 	pointers  []bool
 	table     []byte
 	clusters  []cluster
+	doomed    []bool // by block
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -52,9 +56,13 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.layOutFrame()
 	e.layOutBlocks()
 
-	e.lag, e.stmt = 0, ssa.NoStmt
+	e.stance, e.stmt = stance{}, ssa.NoStmt
 	e.markOrigin()
 	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
+	if e.Unseals {
+		e.standardEntry()
+		e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
+	}
 	if info := e.ssa.Proc.Info; info != nil {
 		table := object.InfoTable(info)
 		e.Buffer.Data(make([]byte, -len(table)&(e.Target.ProcAlign-1)))
@@ -62,9 +70,11 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	}
 	entry := e.Buffer.NewLabel()
 	e.Buffer.Bind(entry)
-	if e.isPrivate(e.ssa.Proc.Symbol) {
-		e.privateEntry()
+	if e.Entry.Offset != 0 {
+		e.standardEntry()
 	}
+	e.linked = e.Entry.Private
+	e.markOrigin()
 	e.prologue()
 	for i, id := range e.layout {
 		next := ssa.NoBlock
@@ -77,21 +87,16 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 }
 
 // markOrigin records the statement and the frame of the instructions that follow.
-func (e *Emitter) markOrigin() {
+func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
+
+func (e *Emitter) origin() code.Origin {
 	frame := e.ssa.Frame.ReturnAddress + e.lag
 	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == cmm.CEntry {
 		frame = object.UnknownFrame
+	} else if e.linked {
+		frame |= object.Unsaved
 	}
-	e.Buffer.SetOrigin(code.Origin{Stmt: e.stmt, Frame: frame})
-}
-
-// setLag moves the Sp register to `lag` bytes below the program's Sp.
-func (e *Emitter) setLag(lag int32) {
-	if lag != e.lag {
-		e.Backend.LoadAddress(e.regs.Sp, mach.At(e.regs.Sp, e.lag-lag))
-		e.lag = lag
-		e.markOrigin()
-	}
+	return code.Origin{Stmt: e.stmt, Frame: frame}
 }
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
@@ -103,8 +108,8 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 		e.Buffer.Bind(code.Label(id))
 		e.followsAt = -1
 	}
-	if e.lag != b.entryLag {
-		e.lag = b.entryLag
+	if e.stance != b.entry {
+		e.stance = b.entry
 		e.markOrigin()
 	}
 	e.emitCode(id, next)
@@ -116,7 +121,7 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
 	f, b := e.f, &e.blocks[id]
 	if id == e.frame.opens {
-		e.setLag(-e.frame.callArea)
+		e.adopt(e.opened(e.stance))
 	}
 	moves := f.Moves[b.firstMove:]
 	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
@@ -220,12 +225,13 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 	case mach.OpCall:
 		e.call(in)
 	case mach.OpCCall:
-		if e.NoteCCalls {
+		if e.unlink(); e.NoteCCalls {
 			e.callCWithNote(in)
 		} else {
 			e.callC(in)
 		}
 	case mach.OpSyscall:
+		e.unlink()
 		e.Backend.Syscall()
 	case mach.OpJump, mach.OpReturn:
 		e.leave(in)
@@ -237,28 +243,18 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		e.markOrigin()
 	case mach.OpGoto:
 		succ := e.ssa.Blocks[id].Succs[0]
-		e.setLag(e.blocks[succ].entryLag)
+		if to := e.blocks[succ].forward; to != next && e.isShortExit(to) {
+			e.followsAt = -1
+			e.emitCode(to, next) // it can leave from any stance
+			return
+		}
+		e.adopt(e.blocks[succ].entry)
 		e.goOn(id, succ, next)
 	case mach.OpPollDue:
 		e.poll(id, next)
 	case mach.OpSwitch:
 		e.emitSwitch(id, operands, next)
 	}
-}
-
-// setLagAfter follows the program as it moves Sp, and moves the register only if it falls far behind.
-func (e *Emitter) setLagAfter(in *mach.Inst) {
-	lag := lagAfterAdjusting(e.lag, in.Imm)
-	e.lag += int32(in.Imm)
-	e.setLag(lag)
-}
-
-func lagAfterAdjusting(lag int32, by int64) int32 {
-	const greatestLag = 1 << 20
-	if sum := int64(lag) + by; -greatestLag < sum && sum < greatestLag {
-		return int32(sum)
-	}
-	return 0
 }
 
 func (e *Emitter) copy(dst, src abi.Reg) {
@@ -273,6 +269,20 @@ func (e *Emitter) goTo(id, next ssa.BlockID) {
 	if e.blocks[id].forward != next {
 		e.Backend.Goto(e.label(id))
 	}
+}
+
+// isShortExit reports whether a block leaves the procedure in so little code that a copy beats a jump.
+func (e *Emitter) isShortExit(id ssa.BlockID) bool {
+	const most = 4
+	f, at := e.f, e.f.Blocks[id]
+	if op := f.Insts[at.End-1].Op; op != mach.OpReturn && op != mach.OpJump || e.ssa.Frame.Explicit {
+		return false
+	}
+	size := at.End - at.Start
+	for i := int(e.blocks[id].firstMove); size <= most && i < len(f.Moves) && f.Moves[i].At < at.End; i++ {
+		size++
+	}
+	return size <= most && !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op < mach.FirstTargetOp })
 }
 
 // goOn ends a block by going to its successor, or with a copy of that.

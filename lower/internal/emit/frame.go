@@ -37,18 +37,24 @@ type frame struct {
 	saved                            abi.RegSet
 
 	// In a uniform frame every call has its return address at callArea, so that Sp moves once, on
-	// entry to the block `opens`.
+	// entry to the block `opens`. There, too, a private procedure saves its return address.
 	uniform bool
 	opens   ssa.BlockID
 
-	hasCalls, hasJumps bool
+	callsOut, hasJumps bool // the first for calls of any kind
+	warmCalls          int
+	calls              []int32 // the sites of the Cmm calls
 	returnAddress      []int32 // from Sp, by call site
 }
 
 func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
-	*fr = frame{locals: source.Low, opens: ssa.NoBlock, returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls))}
+	*fr = frame{
+		locals: source.Low, opens: ssa.NoBlock,
+		calls: fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
+	}
+	e.surveyCalls()
 	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
 	if e.NoteCCalls {
 		fr.cNote, fr.cScratch = fr.cScratch, fr.cScratch+noteSize
@@ -75,47 +81,47 @@ func (e *Emitter) layOutFrame() {
 	fr.callArea = fr.low - word
 	// The stacks of threads are small, so there a call takes only what it needs, unless there are many.
 	p := e.ssa.Proc
-	fr.uniform = !source.Explicit && (p.Checks == 0 || e.warmCalls() >= manyCalls) &&
+	fr.uniform = !source.Explicit && (p.Checks == 0 || fr.warmCalls >= manyCalls) &&
 		(p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
-	for _, id := range e.ssa.Order {
-		e.placeCalls(id)
+	if !fr.uniform && !e.Entry.Private {
+		fr.opens = ssa.NoBlock
+	}
+	for _, index := range fr.calls {
+		site := &e.ssa.Calls[index]
+		fr.returnAddress[index] = e.placeReturnAddress(site, f.Safepoints[index])
+		fr.low = min(fr.low, fr.returnAddress[index]-max(site.StackArgs, site.StackResults)*word)
 	}
 
 	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)
 	if e.ssa.Proc.Style == cmm.CEntry {
 		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
-		if !fr.hasCalls && !fr.hasJumps {
-			fr.saved, fr.cArea = fr.saved&e.changedRegisters(), fr.cSize
+		if len(fr.calls) == 0 && !fr.hasJumps {
+			fr.saved, fr.cArea = fr.saved&(e.Clobbers()|abi.SetOf(e.regs.Sp, e.regs.BaseReg)), fr.cSize
 			return
 		}
 	}
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
 }
 
-func (e *Emitter) warmCalls() (count int) {
-	for _, id := range e.ssa.Order {
-		for i := e.f.Blocks[id].Start; i < e.f.Blocks[id].End && !e.ssa.Blocks[id].Cold; i++ {
-			if e.f.Insts[i].Op == mach.OpCall {
-				count++
-			}
-		}
-	}
-	return count
-}
-
-func (e *Emitter) placeCalls(id ssa.BlockID) {
+// surveyCalls lists the Cmm calls, and finds the block that opens the frame for those that are warm.
+func (e *Emitter) surveyCalls() {
 	f, fr := e.f, &e.frame
-	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
-		switch in := &f.Insts[i]; in.Op {
-		case mach.OpCall:
-			site := &e.ssa.Calls[in.Imm]
-			fr.hasCalls, fr.returnAddress[in.Imm] = true, e.placeReturnAddress(site, f.Safepoints[in.Imm])
-			fr.low = min(fr.low, fr.returnAddress[in.Imm]-max(site.StackArgs, site.StackResults)*word)
-			if fr.uniform && !e.ssa.Blocks[id].Cold {
-				e.openFrameBefore(id)
+	for _, id := range e.ssa.Order {
+		warm := !e.ssa.Blocks[id].Cold
+		for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
+			switch in := &f.Insts[i]; in.Op {
+			case mach.OpCall:
+				if fr.callsOut, fr.calls = true, append(fr.calls, int32(in.Imm)); warm {
+					fr.warmCalls++
+					e.openFrameBefore(id)
+				}
+			case mach.OpCCall, mach.OpSyscall:
+				if fr.callsOut = true; warm && e.Entry.Private {
+					e.openFrameBefore(id)
+				}
+			case mach.OpJump:
+				fr.hasJumps = true
 			}
-		case mach.OpJump:
-			fr.hasJumps = true
 		}
 	}
 }
@@ -148,20 +154,6 @@ func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) i
 	return fr.slots - (slots+1)*word
 }
 
-// changedRegisters is all that a CEntry which calls no Cmm may change.
-func (e *Emitter) changedRegisters() abi.RegSet {
-	set := e.regs.Link.Set() | abi.SetOf(e.regs.Sp, e.regs.BaseReg)
-	for _, o := range e.f.Operands {
-		set |= o.Reg.Set()
-	}
-	for _, m := range e.f.Moves {
-		if m.To.IsReg() {
-			set |= abi.Reg(m.To).Set()
-		}
-	}
-	return set
-}
-
 func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.lag+offset) }
 
 func (e *Emitter) frameSlot(n int32) int32 { return e.frame.slots - (n+1)*word }
@@ -170,7 +162,7 @@ func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
 	if slot.InFrame() {
 		return e.belowSp(e.frameSlot(slot.SlotNumber()))
 	}
-	return mach.At(e.regs.MachSp, e.frame.cSlots+slot.SlotNumber()*e.cSlotSize())
+	return e.onCStack(e.frame.cSlots + slot.SlotNumber()*e.cSlotSize())
 }
 
 func (e *Emitter) cSlotSize() int32 {
@@ -178,6 +170,14 @@ func (e *Emitter) cSlotSize() int32 {
 		return ssa.VectorSize
 	}
 	return word
+}
+
+// onCStack is an offset from where MachSp stands when no return address is on the C stack.
+func (e *Emitter) onCStack(offset int32) mach.Address {
+	if e.linked {
+		offset += e.regs.CStackBias()
+	}
+	return mach.At(e.regs.MachSp, offset)
 }
 
 // LocalsPlace says where the copies of locals start in the procedure just emitted: at an offset
@@ -216,7 +216,7 @@ func (e *Emitter) baseAddress(base ssa.Base, offset int32) mach.Address {
 	case ssa.BaseCParams:
 		offset += fr.cExtra + cEntrySize(fr.cArea, fr.saved) + e.regs.CStackBias()
 	}
-	return mach.At(e.regs.MachSp, offset)
+	return e.onCStack(offset)
 }
 
 func cEntrySize(area int32, saved abi.RegSet) int32 {
@@ -247,12 +247,15 @@ func (e *Emitter) prologue() {
 	case p.Style == cmm.CEntry:
 		e.growCStack(cEntrySize(fr.cArea, fr.saved))
 		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })
-	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&cmm.Preemption != 0 && (fr.hasCalls || fr.hasJumps)):
+	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&cmm.Preemption != 0 && (len(fr.calls) > 0 || fr.hasJumps)):
 		e.checkLimit()
 	case !e.ssa.Frame.MovesSp:
 		e.probe(e.regs.Sp, -fr.low)
 	}
-	e.growCStack(fr.cExtra)
+	if fr.cExtra > 0 {
+		e.unlink()
+		e.growCStack(fr.cExtra)
+	}
 	e.followsAt = -1
 }
 
@@ -263,11 +266,12 @@ func eachSaved(saved abi.RegSet, at int32, visit func(r abi.Reg, at int32)) {
 }
 
 func (e *Emitter) returnToC() {
+	e.unlink()
 	saved, area := e.regs.CPreserved|e.regs.Link.Set(), int32(abi.ReservedCStack)
 	if e.ssa.Proc.Style == cmm.CEntry {
 		saved, area = e.frame.saved, e.frame.cArea
 	}
 	eachSaved(saved, e.frame.cExtra+area, func(r abi.Reg, at int32) { e.Backend.Load(r, mach.At(e.regs.MachSp, at)) })
 	e.moveMachSp(e.frame.cExtra + cEntrySize(area, saved))
-	e.Backend.ReturnToC()
+	e.Backend.Return()
 }

@@ -68,7 +68,7 @@ func (plan *Plan) findTargets() {
 		}
 	}
 	for _, p := range m.Procs {
-		if plan.escapes[p.Symbol] && !grouped[p.Symbol] {
+		if plan.escapes(p.Symbol) && !grouped[p.Symbol] {
 			add(p, 0)
 		}
 	}

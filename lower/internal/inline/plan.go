@@ -10,8 +10,7 @@ import "github.com/cmmc/cmmc/cmm"
 type Plan struct {
 	module  *cmm.Module
 	procs   []facts
-	edges   []edge
-	escapes []bool // by symbol
+	escapes func(cmm.SymbolID) bool // whether its address is taken
 	lacks   func(cmm.Op, cmm.Type) bool
 	targets map[shape][]cmm.SymbolID // of indirect calls
 	slots   map[int64]bool           // see slotOf
@@ -29,8 +28,6 @@ type facts struct {
 	gathers   cmm.Op   // see accumulate.go
 	result    cmm.Type // if it gathers
 	callsMath bool
-	open      bool // it calls what is not known, or puts a word on a frame
-	usesStack bool // for its parameters, its results or the arguments of a jump
 	hasCalls  bool // or jumps, to a known procedure
 	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
 	// change. A movable one can also do without a frame of its own.
@@ -38,15 +35,13 @@ type facts struct {
 }
 
 // NewPlan surveys m, for a target that lacks the given operations.
-func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
-	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}}
-	mentions := make([]int32, len(m.Symbols))
+func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool, escapes func(cmm.SymbolID) bool) *Plan {
+	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}, escapes: escapes}
 	for i := range m.Procs {
-		plan.survey(int32(i), mentions)
+		plan.survey(int32(i))
 	}
-	plan.findEscapes(mentions)
 	for i, p := range m.Procs {
-		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || plan.escapes[p.Symbol] {
+		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || escapes(p.Symbol) {
 			plan.prepareForCallers(p, f)
 		}
 	}
@@ -57,23 +52,14 @@ func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool) *Plan {
 	return plan
 }
 
-func seesFrame(r cmm.Reg) bool { return r == cmm.Sp || r == cmm.MachSp || r >= cmm.R1 }
-
-// survey also counts the mentions of each symbol that are not the target of a call.
-func (plan *Plan) survey(index int32, mentions []int32) {
+func (plan *Plan) survey(index int32) {
 	p, f := plan.module.Procs[index], &plan.procs[index]
-	f.usesStack = overflows(len(p.Params), func(i int) cmm.Type { return p.Locals[p.Params[i]].Type })
-	passesOnStack := func(call *cmm.Call) bool {
-		return overflows(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
-	}
 	f.plain = p.Style == cmm.HighLevel
 	f.movable = len(p.Fields) == 0 && p.CScratch == 0
 	for i := range p.Exprs {
 		switch e := &p.Exprs[i]; e.Kind {
-		case cmm.ExprSymbol:
-			mentions[e.Symbol()]++
 		case cmm.ExprReg:
-			f.plain = f.plain && !seesFrame(e.Reg())
+			f.plain = f.plain && !e.Reg().ShowsFrame()
 		case cmm.ExprFrameLow:
 			f.movable = false
 		}
@@ -83,21 +69,18 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 		case cmm.StmtRawJump:
 			f.plain = false
 		case cmm.StmtSetReg:
-			f.plain = f.plain && !seesFrame(s.Reg())
+			f.plain = f.plain && !s.Reg().ShowsFrame()
 		case cmm.StmtCCall:
 			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
 		case cmm.StmtPush:
 			f.movable = false
 		case cmm.StmtReserve:
 			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
-		case cmm.StmtReturn:
-			f.usesStack = f.usesStack || passesOnStack(&p.Calls[s.Index])
 		case cmm.StmtCall, cmm.StmtJump:
 			call := &p.Calls[s.Index]
 			f.movable = f.movable && len(call.Frame) == 0
-			f.usesStack = f.usesStack || s.Kind == cmm.StmtJump && passesOnStack(call)
 			callee, calleeFacts := plan.callee(p, call)
-			if f.open = f.open || callee == nil || call.Word != 0; callee == nil {
+			if callee == nil {
 				f.indirect++
 				plan.slots[slotOf(p, call)] = true
 				continue
@@ -107,8 +90,6 @@ func (plan *Plan) survey(index int32, mentions []int32) {
 			} else if s.Kind == cmm.StmtCall {
 				f.selfCalls++
 			}
-			mentions[callee.Symbol]--
-			plan.edges = append(plan.edges, edge{index, plan.module.Symbols[callee.Symbol].Index, s.Kind == cmm.StmtJump})
 		}
 	}
 	weigh(p, f)

@@ -57,10 +57,10 @@ func (o *Optimizer) compactAt(l *loop, id ssa.BlockID) bool {
 	return true
 }
 
-// spareAddress sends an access just below the C stack, where nothing is kept. Loads have a word of
-// their own, so that they wait for no store.
+// spareAddress sends an access below the C stack and the return address that a private call may have
+// left there. Loads have a word of their own, so that they wait for no store.
 func (o *Optimizer) spareAddress(b ssa.BlockID, access *ssa.Value) ssa.ID {
-	offset := -cmm.WordSize - access.Aux
+	offset := -2*cmm.WordSize - access.Aux
 	if access.Op == ssa.Load {
 		offset -= cmm.WordSize
 	}

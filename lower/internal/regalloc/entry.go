@@ -154,7 +154,7 @@ func (a *Allocator) chooseForJoin() {
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]
 		return state.useStart == state.useEnd || c.weight < half ||
-			c.weight < nearlyAll && a.nextUse(c.v) > a.calls.after(a.at-1)
+			c.weight < nearlyAll && a.nextUse(c.v) > a.nextSweep(c.v, a.at-1)
 	})
 	var taken abi.RegSet
 	for i := range a.candidates {
@@ -215,7 +215,7 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 		class, state := a.values[c.v].class, &a.values[c.v]
 		idle := c.weight == 0
 		drop := count[class] > 0 || excess[class] > 0 && (idle || !c.isPhi) || state.useStart == state.useEnd ||
-			idle && l.firstCall != 0
+			idle && l.calls[class].firstSweeping != 0
 		if drop {
 			excess[class]--
 			count[class]--
@@ -223,17 +223,15 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 		return drop
 	})
 	slices.Reverse(a.candidates)
-	if l.lastCCall != 0 && l.firstCall == 0 {
-		a.seatAcrossCCall(l)
-	}
+	a.seatAcrossCalls(l)
 	a.seatCandidates()
 }
 
 // weightInLoop estimates what it saves to start each trip with a value in a register.
 func (a *Allocator) weightInLoop(c *candidate, l *loop) float32 {
 	end, weight := l.end, float32(0)
-	if l.firstCall != 0 {
-		end = l.firstCall + 1
+	if call := l.calls[a.values[c.v].class].firstSweeping; call != 0 {
+		end = call + 1
 	}
 	for _, u := range a.comingUses(c.v) {
 		if b := &a.ssa.Blocks[u.block]; u.at < end && b.Cold == a.block.Cold && a.f.Insts[u.at].Op != mach.OpGoto {
@@ -249,20 +247,21 @@ func (a *Allocator) weightInLoop(c *candidate, l *loop) float32 {
 	return weight
 }
 
-// seatAcrossCCall gives the registers that C preserves to the candidates that must outlast its
-// calls. The others of those stay in their slots, to which the calls would send them anyway.
-func (a *Allocator) seatAcrossCCall(l *loop) {
+// seatAcrossCalls gives the registers that a loop's calls keep to the candidates that must outlast
+// them. The others of those stay in their slots, to which the calls would send them anyway.
+func (a *Allocator) seatAcrossCalls(l *loop) {
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]
-		if c.isPhi && a.uses[state.useEnd-1].at <= l.lastCCall {
+		calls := &l.calls[state.class]
+		if calls.lastSparing == 0 || calls.firstSweeping != 0 || c.isPhi && a.uses[state.useEnd-1].at <= calls.lastSparing {
 			return false
 		}
-		if free := a.classOf(c.v) & a.ssa.Registers.CPreserved &^ a.occupied; free.Has(c.from) {
+		if free := a.classOf(c.v) &^ (calls.lost | a.occupied); free.Has(c.from) {
 			a.occupy(c.from, c.v, c.clean)
-		} else if free != 0 && !state.isConstant {
+		} else if free != 0 && (!state.isConstant || free.Len() > 2) {
 			a.occupy(free.First(), c.v, c.clean)
 		} else if c.isPhi {
-			return a.nextUse(c.v) > l.lastCCall
+			return a.nextUse(c.v) > calls.lastSparing
 		}
 		return true
 	})

@@ -22,7 +22,7 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 		a.allocatePlain(operands)
 		return
 	}
-	if in.Op == mach.OpCCall && a.f.HasVectors {
+	if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && a.f.HasVectors {
 		a.evictVectors()
 	}
 	c := constraints{destroyed: a.f.Clobbers(in)}
@@ -103,7 +103,7 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 	}
 }
 
-// evictVectors precedes a call of C, which keeps at most the low half of a register.
+// evictVectors precedes a call, which may reach C. That keeps at most the low half of a register.
 func (a *Allocator) evictVectors() {
 	for set := a.occupied & abi.Float.Set(); set != 0; set = set.Rest() {
 		if r := set.First(); a.f.VRegs[a.holder[r]].Vector {
@@ -197,7 +197,7 @@ func (a *Allocator) placeConstrainedUses(operands []mach.Operand, c *constraints
 		r := set.First()
 		v := a.holder[r]
 		safe := a.classOf(v) &^ (a.occupied | c.destroyed | c.uses)
-		if safe == 0 || a.values[v].isConstant {
+		if safe == 0 || a.values[v].isConstant || a.onlyWaitsForCall(v) {
 			a.spill(r)
 			continue
 		}
@@ -248,8 +248,8 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
 		return phi.wish
 	}
-	if kept := free & a.ssa.Registers.CPreserved; len(a.cCalls) > 0 && kept != 0 && a.outlivesCCall(state) {
-		free = kept
+	if len(a.calls[state.class].sparing) > 0 {
+		free = a.surviving(v, free)
 	}
 	if free.Has(state.wish) && (!state.crossesCall || free&freed == 0) {
 		return state.wish
@@ -295,25 +295,6 @@ func (a *Allocator) argumentWish(state *value) abi.Reg {
 		return abi.NoReg
 	}
 	return state.wish
-}
-
-// onlyWaitsForCall reports whether a call in this block will evict v before it is read again.
-func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
-	call := a.calls.after(a.at)
-	if call >= a.end {
-		return false
-	}
-	for _, u := range a.comingUses(v) {
-		if u.at > a.at {
-			return u.at > call
-		}
-	}
-	return true
-}
-
-// outlivesCCall reports whether a value seems to be needed after the next C call.
-func (a *Allocator) outlivesCCall(state *value) bool {
-	return !state.isConstant && state.useStart < state.useEnd && a.cCalls.after(a.at) < a.uses[state.useEnd-1].at
 }
 
 // evict frees the allowed register whose value is needed last, or is cheapest to get back.

@@ -159,7 +159,7 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
 		if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && !b.Cold {
-			a.noteCall(id, i)
+			a.noteCall(b, i)
 		}
 	}
 	for _, phi := range f.PhisOf(id) {
@@ -207,23 +207,6 @@ func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 			state.flowsTo |= result * mach.VReg(one(o.Last)&one(state.flowsTo == 0))
 		}
 		result = 0
-	}
-}
-
-func (a *Allocator) noteCall(id ssa.BlockID, at int32) {
-	b, isC := &a.ssa.Blocks[id], a.f.Insts[at].Op == mach.OpCCall
-	l := &a.loops[b.Loop]
-	onMostTrips := b.Frequency > a.ssa.Blocks[a.ssa.Loops[b.Loop].Header].Frequency/2
-	if isC {
-		a.cCalls = append(a.cCalls, at)
-		if onMostTrips && l.lastCCall == 0 {
-			l.lastCCall = at
-		}
-	} else {
-		a.calls = append(a.calls, at)
-		if onMostTrips {
-			l.firstCall = at
-		}
 	}
 }
 

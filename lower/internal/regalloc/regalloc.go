@@ -44,7 +44,7 @@ type Allocator struct {
 	slotted  valueSet    // those that hold their slots in entrySlots
 	scan     backwardScan
 
-	calls, cCalls schedule // those that are not cold
+	calls [abi.NumClasses]callsOfClass
 
 	// The state at the present instruction.
 	holder          [abi.NumRegs]mach.VReg
@@ -89,19 +89,6 @@ type held struct {
 	clean bool
 }
 
-// schedule lists instructions that are yet to come, the last first.
-type schedule []int32
-
-// after gives the first of them after `at`, which never goes back.
-func (s *schedule) after(at int32) int32 {
-	for ; len(*s) > 0; *s = (*s)[:len(*s)-1] {
-		if next := (*s)[len(*s)-1]; next > at {
-			return next
-		}
-	}
-	return never
-}
-
 // run is a part of Allocator.saved.
 type run struct{ start, end int32 }
 
@@ -120,17 +107,19 @@ type block struct {
 }
 
 type loop struct {
-	start, end           int32 // instructions
-	pressure             [abi.NumClasses]int32
-	firstCall, lastCCall int32      // that run on most trips; 0 if there is none
-	homes                abi.RegSet // the registers in use at its header
+	start, end int32 // instructions
+	pressure   [abi.NumClasses]int32
+	calls      [abi.NumClasses]loopCalls
+	homes      abi.RegSet // the registers in use at its header
 }
 
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
 func (a *Allocator) Allocate(f *mach.Func) {
 	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Allocatable
 	a.edits, a.saved, a.stamp = a.edits[:0], a.saved[:0], 0
-	a.calls, a.cCalls = a.calls[:0], a.cCalls[:0]
+	for class, calls := range a.calls {
+		a.calls[class] = callsOfClass{calls.sweeping[:0], calls.sparing[:0]}
+	}
 	a.occupied, a.clean, a.spills = 0, 0, false
 	a.analyze()
 	a.saved = slices.Grow(a.saved, 8*len(a.ssa.Order))
