@@ -14,6 +14,7 @@ type block struct {
 	entry, exit                           stance
 	forward                               ssa.BlockID // the block itself or, if it has no code, where it leads
 	aside, targeted, startsLoop, endsLoop bool
+	isLatch                               bool       // see isShortLatch
 	table                                 code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
@@ -53,7 +54,8 @@ func (e *Emitter) layOutBlocks() {
 		b := &e.ssa.Blocks[id]
 		// Only the way out of a Goto, or one way out of an If, can fall through.
 		fallsTo := ssa.NoBlock
-		if i+1 < len(e.layout) && b.Kind != ssa.Switch {
+		e.blocks[id].isLatch = e.isShortLatch(id)
+		if i+1 < len(e.layout) && b.Kind != ssa.Switch && !e.blocks[id].isLatch {
 			fallsTo = e.layout[i+1]
 		}
 		for n, succ := range slices.Backward(b.Succs) {

@@ -6,8 +6,6 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -268,30 +266,6 @@ func (e *Emitter) label(id ssa.BlockID) code.Label { return code.Label(e.blocks[
 func (e *Emitter) goTo(id, next ssa.BlockID) {
 	if e.blocks[id].forward != next {
 		e.Backend.Goto(e.label(id))
-	}
-}
-
-// isShortExit reports whether a block leaves the procedure in so little code that a copy beats a jump.
-func (e *Emitter) isShortExit(id ssa.BlockID) bool {
-	const most = 4
-	f, at := e.f, e.f.Blocks[id]
-	if op := f.Insts[at.End-1].Op; op != mach.OpReturn && op != mach.OpJump || e.ssa.Frame.Explicit {
-		return false
-	}
-	size := at.End - at.Start
-	for i := int(e.blocks[id].firstMove); size <= most && i < len(f.Moves) && f.Moves[i].At < at.End; i++ {
-		size++
-	}
-	return size <= most && !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op < mach.FirstTargetOp })
-}
-
-// goOn ends a block by going to its successor, or with a copy of that.
-func (e *Emitter) goOn(id, succ, next ssa.BlockID) {
-	if to := e.blocks[succ].forward; to != next && !e.ssa.Blocks[id].Cold && e.isDispatch(to) {
-		e.followsAt = -1
-		e.emitCode(to, next)
-	} else {
-		e.goTo(succ, next)
 	}
 }
 

@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -30,19 +28,6 @@ type switchCode struct {
 	table          *code.Label
 	value          abi.Reg
 	index, scratch abi.Reg
-}
-
-// isDispatch reports whether a block is the short head of an interpreter's loop. Those who go to it
-// take a copy instead, which saves a jump and gives each its own prediction.
-func (e *Emitter) isDispatch(id ssa.BlockID) bool {
-	const mostInsts, mostCases, largestProc = 8, 300, 20_000
-	b, insts := &e.ssa.Blocks[id], e.f.Insts[e.f.Blocks[id].Start:e.f.Blocks[id].End]
-	if b.Kind != ssa.Switch || !e.ssa.IsHeader(id) || len(insts) > mostInsts || len(b.Table.Cases) > mostCases ||
-		len(e.f.Insts) > largestProc || slices.ContainsFunc(insts, func(in mach.Inst) bool { return in.Op == mach.OpCall }) {
-		return false
-	}
-	e.findClusters(b.Table.Cases)
-	return len(e.clusters) == 1 && e.clusters[0].cases != nil
 }
 
 func (e *Emitter) emitSwitch(id ssa.BlockID, operands []mach.Operand, next ssa.BlockID) {
