@@ -87,8 +87,8 @@ const (
 // laneSelector emits the instructions of one operation. Each method returns the register of its result.
 type laneSelector struct{ selector }
 
-func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value, args [3]mach.VReg) {
-	s := laneSelector{selector{shared, b.features}}
+func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value) {
+	s, args := laneSelector{selector{shared, b.features}}, shared.Regs(v)
 	op, n := v.LaneOp()
 	switch x, y, size, m := args[0], args[1], sizeOf(v.From), s.laneMnemonic(op, v.From); {
 	case op == ssa.LaneFirst:

@@ -235,15 +235,15 @@ func TestEveryVectorInstruction(t *testing.T) {
 	for i := vadd; i < numSIMD; i++ {
 		about := &simdInstructions[i]
 		for size := uint8(1); size <= 8; size *= 2 {
-			widens, isFloat := strings.ContainsAny(about.operands, "DN"), about.sizing == floatSized
+			widens, isFloat := strings.ContainsAny(about.operands, "DN"), about.sizing == floatSized || about.sizing == factorIndex
 			if size == 8 && (widens || i == vmul || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
 				size > 1 && about.sizing >= byteIndex {
 				continue
 			}
 			limits := []int64{0}
-			if strings.ContainsAny(about.operands, "il") {
+			if strings.ContainsAny(about.operands, "ilk") {
 				width := 8 * int64(size)
-				limits = []int64{1, [...]int64{leftShift: width - 1, width - 1, 16/int64(size) - 1, 15, 255}[about.sizing]}
+				limits = []int64{1, [...]int64{leftShift: width - 1, width - 1, 16/int64(size) - 1, 16/int64(size) - 1, 15, 255}[about.sizing]}
 			}
 			for _, imm := range limits {
 				n, m := v0+30, abi.Reg(0)
@@ -251,7 +251,7 @@ func TestEveryVectorInstruction(t *testing.T) {
 					n = 30
 				} else if i == vmovi {
 					n = 0
-				} else if i == vmov || strings.ContainsAny(about.operands, "mz") {
+				} else if i == vmov || strings.ContainsAny(about.operands, "mzk") {
 					m = n - abi.Reg(7*strings.Count(about.operands, "m"))
 				}
 				b.putVector(i, size, imm, v0+17, n, m)

@@ -42,6 +42,7 @@ const (
 	vfadd
 	vfsub
 	vfmul
+	vfmulLane
 	vfdiv
 	vfsqrt
 	vfneg
@@ -82,19 +83,20 @@ const (
 type sizing uint8
 
 const (
-	unsized    sizing = iota // written with lanes of bytes
-	intSized                 //
-	floatSized               //
-	leftShift                //
-	rightShift               //
-	laneIndex                //
-	byteIndex                // written with lanes of bytes, as is the next
-	byteValue                //
+	unsized     sizing = iota // written with lanes of bytes
+	intSized                  //
+	floatSized                //
+	leftShift                 //
+	rightShift                //
+	laneIndex                 //
+	factorIndex               // of floats
+	byteIndex                 // written with lanes of bytes, as is the next
+	byteValue                 //
 )
 
 // simdInstructions gives operands as letters. d, n and m are vectors; D has lanes twice as wide, and
-// N too; x, y and z are the low halves of d, n and m; w is n as an integer register, l is lane imm of
-// n, and i is imm.
+// N too; x, y and z are the low halves of d, n and m; w is n as an integer register, l and k are lane imm of
+// n and m, and i is imm.
 var simdInstructions = [numSIMD]struct {
 	name, operands string
 	sizing         sizing
@@ -116,8 +118,9 @@ var simdInstructions = [numSIMD]struct {
 
 	vfadd: {"fadd", "dnm", floatSized, 0x4e20d400}, vfsub: {"fsub", "dnm", floatSized, 0x4ea0d400},
 	vfmul: {"fmul", "dnm", floatSized, 0x6e20dc00}, vfdiv: {"fdiv", "dnm", floatSized, 0x6e20fc00},
-	vfsqrt: {"fsqrt", "dn", floatSized, 0x6ea1f800},
-	vfneg:  {"fneg", "dn", floatSized, 0x6ea0f800}, vfabs: {"fabs", "dn", floatSized, 0x4ea0f800},
+	vfmulLane: {"fmul", "dnk", factorIndex, 0x4f809000},
+	vfsqrt:    {"fsqrt", "dn", floatSized, 0x6ea1f800},
+	vfneg:     {"fneg", "dn", floatSized, 0x6ea0f800}, vfabs: {"fabs", "dn", floatSized, 0x4ea0f800},
 	vfcmeq: {"fcmeq", "dnm", floatSized, 0x4e20e400}, vfcmgt: {"fcmgt", "dnm", floatSized, 0x6ea0e400},
 	vfcmge: {"fcmge", "dnm", floatSized, 0x6e20e400},
 	vscvtf: {"scvtf", "dn", floatSized, 0x4e21d800}, vfcvtzs: {"fcvtzs", "dn", floatSized, 0x4ea1b800},
@@ -197,8 +200,13 @@ func (s selector) vector(i simd, size uint8, imm int64, sources ...mach.VReg) ma
 	return dst
 }
 
-func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value, args [3]mach.VReg) {
+func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value) {
 	s := selector{shared, b.features}
+	if s.multiplyByLane(v) {
+		s.RenameResult(dst)
+		return
+	}
+	args := s.Regs(v)
 	op, n := v.LaneOp()
 	switch i, size, x, y := simdOf(op, v.From), sizeOf(v.From), args[0], args[1]; op {
 	case ssa.LaneFirst:
@@ -248,6 +256,21 @@ func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value
 	s.RenameResult(dst)
 }
 
+// multiplyByLane selects a product of floats that spreads one of its factors itself.
+func (s selector) multiplyByLane(v *ssa.Value) bool {
+	if op, _ := v.LaneOp(); op != ssa.LaneMul || !v.From.IsFloat() {
+		return false
+	}
+	for side, factor := range v.Args[:2] {
+		spread := s.Value(factor)
+		if op, lane := spread.LaneOp(); spread.Op == ssa.Lanes && op == ssa.LaneSpread && spread.From == v.From && spread.Block == v.Block {
+			s.vector(vfmulLane, sizeOf(v.From), lane, s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]))
+			return true
+		}
+	}
+	return false
+}
+
 func (s selector) pick(x, y mach.VReg, lanes int64) {
 	switch lanes {
 	case 0:
@@ -285,6 +308,9 @@ func (e *encoder) putVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 		word |= (2*width - k) << 16
 	case laneIndex:
 		word |= (2*k + 1) * uint32(size) << 16
+	case factorIndex:
+		k *= uint32(size / 4)
+		word |= uint32(size/8)<<22 | k>>1<<11 | k&1<<21
 	case byteIndex:
 		word |= k << 11
 	case byteValue:
@@ -302,7 +328,7 @@ func (e *encoder) listVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 	vector := func(r abi.Reg, size, bytes uint8) {
 		text = fmt.Appendf(text, "v%d.%d%c", r&31, bytes/size, letterOf(size))
 	}
-	regs := map[rune]abi.Reg{'d': d, 'D': d, 'x': d, 'n': n, 'N': n, 'y': n, 'm': m, 'z': m}
+	regs := map[rune]abi.Reg{'d': d, 'D': d, 'x': d, 'n': n, 'N': n, 'y': n, 'm': m, 'z': m, 'l': n, 'k': m}
 	for _, letter := range simdInstructions[i].operands {
 		switch text, separator = append(text, separator...), ", "; letter {
 		case 'd', 'n', 'm':
@@ -313,8 +339,8 @@ func (e *encoder) listVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 			vector(regs[letter], size, ssa.VectorSize/2)
 		case 'w':
 			text = appendReg(text, n, size)
-		case 'l':
-			text = fmt.Appendf(text, "v%d.%c[%d]", n&31, letterOf(size), imm)
+		case 'l', 'k':
+			text = fmt.Appendf(text, "v%d.%c[%d]", regs[letter]&31, letterOf(size), imm)
 		default:
 			text = strconv.AppendInt(append(text, '#'), imm, 10)
 		}

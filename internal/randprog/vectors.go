@@ -42,7 +42,8 @@ func (b *body) newElements(length int) (e *elements, setup string) {
 	}
 	scalar := b.declare(cmm.I64).name
 	e.scalars = []string{scalar, "(" + scalar + " & 63)"}
-	return e, setup + scalar + " = " + b.atom(cmm.I64) + ";\n"
+	hidden := fmt.Sprintf("%%shra(bits64[mem + %d], %d)", 8*b.IntN(8), pick(b.generator, 31, 32, 47, 48, 55))
+	return e, setup + scalar + " = " + pick(b.generator, b.atom(cmm.I64), hidden) + ";\n"
 }
 
 // change converts between any two types of number.
@@ -66,7 +67,7 @@ func (e *elements) leaf(t cmm.Type) string {
 	switch n := e.IntN(12); {
 	case n == 0: // a cell, which a store may reach
 		return e.change(fmt.Sprintf("%s[%s + %d]", a.Type, a.name, e.IntN(8)*a.Size()), a.Type, t)
-	case n == 1:
+	case n == 1 || n == 4 && t == cmm.I64:
 		return e.change(pick(e.generator, e.scalars...), cmm.I64, t)
 	case n == 2 || n == 3 && t.IsFloat():
 		return e.constant(t)

@@ -8,8 +8,8 @@ import (
 
 // VectorBackend is the part of a Backend that deals in vectors.
 type VectorBackend interface {
-	// SelectLanes emits instructions for a Lanes value whose operands are in the given registers.
-	SelectLanes(s *Selector, dst VReg, v *ssa.Value, args [3]VReg)
+	// SelectLanes is Select for a Lanes value.
+	SelectLanes(s *Selector, dst VReg, v *ssa.Value)
 
 	MoveVector(dst, src abi.Reg)
 	LoadVector(dst abi.Reg, from Address)
@@ -19,15 +19,19 @@ type VectorBackend interface {
 
 func (s *Selector) selectLanes(id ssa.ID) {
 	v := s.F.Values[id]
-	var args [3]VReg
-	for i, arg := range s.F.Args(&v) {
-		args[i] = s.Reg(arg)
-	}
 	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloat() {
-		s.Emit(OpCopy, 0).Def(VReg(id)).Use(args[0])
+		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.Reg(v.Args[0]))
 	} else {
-		s.backend.SelectLanes(s, VReg(id), &v, args)
+		s.backend.SelectLanes(s, VReg(id), &v)
 	}
+}
+
+// Regs is Reg for each operand of a value.
+func (s *Selector) Regs(v *ssa.Value) (regs [3]VReg) {
+	for i, arg := range s.F.Args(v) {
+		regs[i] = s.Reg(arg)
+	}
+	return regs
 }
 
 // RenameResult makes dst the result of the latest instruction, in place of a register that nothing reads.

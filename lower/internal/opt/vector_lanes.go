@@ -3,6 +3,7 @@ package opt
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -21,7 +22,8 @@ type laneCoder struct {
 	naturals  map[ssa.ID]cmm.Type
 	replaced  map[ssa.ID]bool // the scalars that the vectors stand for
 	variables []vectorVariable
-	small     []counter // these are taken to stay under 2^31, which a test must make sure of
+	hope      bounds // for each unknown word that does not vary
+	hopes     []hope
 }
 
 type lanePart struct {
@@ -30,10 +32,16 @@ type lanePart struct {
 	part int
 }
 
+// hope is what the code takes a counter or a fixed value to stay within. A test must make sure of it.
+type hope struct {
+	id ssa.ID
+	bounds
+}
+
 // vectorVariable is a phi of the vector loop.
 type vectorVariable struct{ phi, start, next ssa.ID }
 
-func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int) {
+func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int, hope bounds) {
 	c.vectorBuilder.begin(o, l.Header, l.preheader)
 	if c.vectors == nil {
 		c.vectors, c.ranges = map[lanePart]ssa.ID{}, map[lanePart]bounds{}
@@ -43,7 +51,7 @@ func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int) {
 	clear(c.ranges)
 	clear(c.naturals)
 	clear(c.replaced)
-	c.arrayLoop, c.count, c.variables, c.small = l, count, c.variables[:0], c.small[:0]
+	c.arrayLoop, c.count, c.variables, c.hope, c.hopes = l, count, c.variables[:0], hope, c.hopes[:0]
 }
 
 func (c *laneCoder) parts(lane cmm.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
@@ -415,7 +423,11 @@ func (c *laneCoder) natural(id ssa.ID) cmm.Type {
 // rangeOf gives the bounds of an integer, read as a signed number of type t.
 func (c *laneCoder) rangeOf(id ssa.ID, t cmm.Type) bounds {
 	if !c.varies(c.f, id) {
-		return evidentBounds(c.f, id, 0, 1).signExtended(t)
+		known := evidentBounds(c.f, id, 0, 1).signExtended(t)
+		if t == cmm.I64 && c.hope != anything && widening(known, cmm.I32) == 0 && !c.f.Values[id].IsConstant() {
+			return c.hopeFor(id, c.hope)
+		}
+		return known
 	}
 	key := lanePart{id: id, lane: t}
 	known, ok := c.ranges[key]
@@ -465,6 +477,12 @@ func (c *laneCoder) counterRange(id ssa.ID) bounds {
 	if counter.width != cmm.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {
 		return anything
 	}
-	c.small = append(c.small, counter)
-	return between(0, math.MaxInt32)
+	return c.hopeFor(id, between(0, math.MaxInt32))
+}
+
+func (c *laneCoder) hopeFor(id ssa.ID, within bounds) bounds {
+	if !slices.Contains(c.hopes, hope{id, within}) {
+		c.hopes = append(c.hopes, hope{id, within})
+	}
+	return within
 }

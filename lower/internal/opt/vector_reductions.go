@@ -110,7 +110,7 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, patience
 
 // accumulate gives a reduction a vector of partial results.
 func (c *laneCoder) accumulate(o *Optimizer, r *reduction) {
-	if int(max(o.demand[r.phi], o.demand[r.next])) > r.width.Bits() {
+	if r.extension = 0; int(max(o.demand[r.phi], o.demand[r.next])) > r.width.Bits() {
 		if r.extension = c.extensionOf(r, r.next, 8); r.extension == 0 {
 			c.fail()
 		}

@@ -55,11 +55,22 @@ func (z *vectoriser) translate(o *Optimizer) bool {
 	for _, x := range z.accesses {
 		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.slope, -x.slope)))
 	}
-	c.begin(o, &z.arrayLoop, min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest))
+	c.count, z.unit = min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest), int64(narrowest)
 	if c.count*narrowest < 4 || z.countTests(f) > maxOverlapTests {
 		return false
 	}
-	z.unit, z.offset = int64(narrowest), c.newVariable(f.Int(0)).phi
+	// A word that is compared with small elements, or scales them, is likely to be small too.
+	small := between(math.MinInt16, math.MaxInt16)
+	if narrowest >= 4 {
+		small = between(0, math.MaxInt32)
+	}
+	return z.tryLanes(o, anything) || narrowest < cmm.WordSize && z.tryLanes(o, small)
+}
+
+func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
+	f, c := o.f, &z.lanes
+	c.begin(o, &z.arrayLoop, c.count, hope)
+	z.offset = c.newVariable(f.Int(0)).phi
 	for i := range z.accesses {
 		z.translateAccess(&z.accesses[i])
 	}
@@ -274,7 +285,7 @@ func (w words) apart(x, y *access, trips ssa.ID) ssa.ID {
 	return w.op(cmm.GeU, distance, w.by(cmm.Add, w.op(cmm.Add, length, otherLength), -1))
 }
 
-// testArrays computes whether the arrays are apart and unbroken, and the counters small, for so many trips.
+// testArrays computes whether the arrays are apart and unbroken, and the hopes hold, for so many trips.
 func (z *vectoriser) testArrays(o *Optimizer, b ssa.BlockID, trips ssa.ID) ssa.ID {
 	f, w, safe := o.f, words{o, b}, o.f.Int(1)
 	require := func(cond ssa.ID) { safe = w.op(cmm.And, safe, cond) }
@@ -285,9 +296,10 @@ func (z *vectoriser) testArrays(o *Optimizer, b ssa.BlockID, trips ssa.ID) ssa.I
 			require(w.op(cmm.Eq, z.valueAfter(o, b, x.Address(), last), w.op(cmm.Add, x.first, w.by(cmm.Mul, last, x.slope))))
 		}
 	}
-	for _, c := range z.lanes.small {
-		last := z.valueAfter(o, b, c.phi, w.by(cmm.Add, trips, -1))
-		require(w.by(cmm.LeU, w.op(cmm.Or, c.start, last), math.MaxInt32))
+	for _, h := range z.lanes.hopes {
+		for _, trip := range [...]ssa.ID{f.Int(0), w.by(cmm.Add, trips, -1)} {
+			require(w.by(cmm.LeU, w.by(cmm.Sub, z.valueAfter(o, b, h.id, trip), h.low), h.high-h.low))
+		}
 	}
 	z.conflicts(f, func(early, late *access) {
 		switch {
