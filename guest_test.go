@@ -35,22 +35,26 @@ abandon(W_ p) { ccall abort() never returns; }
 lose(W_ p) { Sp = p; return (0); }
 section "data" { again: W_ deep; }
 deep(W_ p) { (W_ x) = call (W_[again])(p + 1); return (x ^ p); }
-leave(W_ p) { ccall exit(p) never returns; }`
+leave(W_ p) { ccall exit(p) never returns; }
+INFO_TABLE_RET(plus, RET_SMALL, W_ info, W_ n) return (W_ x) { return (x + n); }
+pushing(W_ p) { jump load(plus_info, 1)(p); }
+past_push(W_ p) { (W_ x) = call pushing(p); return (x + 1); }`
 
 func TestFaults(t *testing.T) {
 	for _, unoptimized := range []bool{true, false} {
 		m := load(t, &cmmc.Options{Unoptimized: unoptimized}, faulty)
 		for name, want := range map[string]string{
-			"quick":   "test.cmm:1: bad address 0x10 in load\n\tcalled from quick at test.cmm:2",
-			"slow":    "test.cmm:1: bad address 0x10 in load\n\tcalled from slow at test.cmm:3",
-			"wild":    "test.cmm:4: jump to bad address 0x10 in wild",
-			"wild_c":  "test.cmm:5: jump to bad address 0x10 in wild_c",
-			"length":  " in a C function called from length",
-			"trap":    "test.cmm:7: assertion failed in trap",
-			"abandon": "test.cmm:8: aborted in abandon",
-			"lose":    "test.cmm:9: bad address 0x10 in lose",
-			"deep":    "test.cmm:11: stack overflow in deep\n\tcalled from deep at test.cmm:11",
-			"leave":   "exit status 16",
+			"quick":     "test.cmm:1: bad address 0x10 in load\n\tcalled from quick at test.cmm:2",
+			"slow":      "test.cmm:1: bad address 0x10 in load\n\tcalled from slow at test.cmm:3",
+			"wild":      "test.cmm:4: jump to bad address 0x10 in wild",
+			"wild_c":    "test.cmm:5: jump to bad address 0x10 in wild_c",
+			"length":    " in a C function called from length",
+			"trap":      "test.cmm:7: assertion failed in trap",
+			"abandon":   "test.cmm:8: aborted in abandon",
+			"lose":      "test.cmm:9: bad address 0x10 in lose",
+			"deep":      "test.cmm:11: stack overflow in deep\n\tcalled from deep at test.cmm:11",
+			"past_push": "\n\tcalled from past_push at test.cmm:15",
+			"leave":     "exit status 16",
 		} {
 			f := lookup[func(uintptr) (int, error)](t, m, name)
 			for range 2 { // the first call of a quick procedure may only grow the stack

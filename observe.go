@@ -37,7 +37,7 @@ func stringLiteral(text string) string {
 }
 
 func (o *Options) compileProfiler() (runtimePart, error) {
-	text := "#define PROFILE_PATH " + stringLiteral(o.Profile) + "\n" + include("profile.cmm")
+	text := "#define PROFILE_PATH " + stringLiteral(o.Profile) + "\n" + include("profile/sampler.cmm")
 	profiler, err := (&Options{Target: o.Target, Verify: o.Verify}).compileRuntime(text)
 	if err != nil {
 		return runtimePart{}, err

@@ -94,17 +94,13 @@ func (b *bench) compare(title string, contenders []contender) {
 			continue
 		}
 		row := []string{c.name, measure.Number(1e3*cost.Wall.Seconds(), 1),
-			measure.Number(1e3*cost.CPU.Seconds(), 1), mebibytes(cost)}
+			measure.Number(1e3*cost.CPU.Seconds(), 1), cost.Mebibytes()}
 		if ours, ok := costs[c.against]; ok {
-			row = append(row, c.against, ratio(cost.Wall, ours.Wall), ratio(cost.CPU, ours.CPU))
+			row = append(row, c.against, measure.Ratio(cost.Wall, ours.Wall), measure.Ratio(cost.CPU, ours.CPU))
 		}
 		table.Row(row...)
 	}
 }
-
-func mebibytes(cost measure.Cost) string { return strconv.FormatInt(cost.Memory>>20, 10) }
-
-func ratio[T ~int64](a, b T) string { return measure.Number(float64(a)/float64(b), 2) }
 
 // genprog writes a generated program, in the language that the file's name gives.
 func (b *bench) genprog(file string, procs, statements int) error {

@@ -25,11 +25,7 @@ func (k kernel) run(line ...string) (measure.Cost, error) {
 	if err != nil {
 		return measure.Cost{}, err
 	}
-	got, cost, err := measure.Run(command(append([]string{"timeout", "300"}, line...)...))
-	if err == nil && got != string(want) {
-		err = fmt.Errorf("%s printed %.200q, not %.200q", line[len(line)-1], got, want)
-	}
-	return cost, err
+	return runPrinting(string(want), line...)
 }
 
 // kernelSet is a group of kernels that has a table of its own.

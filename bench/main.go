@@ -14,14 +14,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/cmmc/cmmc/bench/internal/measure"
 )
 
 // bench is one run of the command.
@@ -65,7 +64,7 @@ func run(args []string, out io.Writer) error {
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {
-		fmt.Fprintln(flags.Output(), "usage: go run . [flags] [kernels|compile|scaling|threads|slices|scheme|instructions]...")
+		fmt.Fprintf(flags.Output(), "usage: go run . [flags] [%s]...\n", strings.Join(slices.Sorted(maps.Keys(suites)), "|"))
 		flags.PrintDefaults()
 	}
 	err := flags.Parse(args)
@@ -132,25 +131,4 @@ func (b *bench) succeeded(err error) bool {
 		b.failures = append(b.failures, err)
 	}
 	return err == nil
-}
-
-func command(args ...string) *exec.Cmd { return exec.Command(args[0], args[1:]...) }
-
-func execute(args ...string) error {
-	_, _, err := measure.Run(command(args...))
-	return err
-}
-
-// timed is a job that runs the command lines one after another.
-func timed(lines ...[]string) measure.Job {
-	return func() (total measure.Cost, err error) {
-		for _, line := range lines {
-			_, cost, err := measure.Run(command(line...))
-			if err != nil {
-				return total, err
-			}
-			total = measure.Cost{Wall: total.Wall + cost.Wall, CPU: total.CPU + cost.CPU, Memory: max(total.Memory, cost.Memory)}
-		}
-		return total, nil
-	}
 }

@@ -11,17 +11,17 @@ import (
 
 // peerCommands returns the commands with which a peer builds a kernel as program, and the files
 // that they read. Cmm never fuses float operations, so C may not either.
-func (b *bench) peerCommands(peer string, k kernel, program string) (commands [][]string, inputs []string) {
+func peerCommands(peer string, k kernel, scratch, program string) (commands [][]string, inputs []string) {
 	if peer != "ghc" {
 		return [][]string{{peer, "-O2", "-ffp-contract=off", k.file(".c"), "-lm", "-o", program}}, []string{k.file(".c")}
 	}
 	const driver = "ghc/Main.hs"
-	object := b.temporary("ghc.o")
+	object := filepath.Join(scratch, "ghc.o")
 	return [][]string{
 		{"ghc", "-v0", "-O2", "-c", k.file(".cmm"), "-o", object},
 		{"objcopy", "--redefine-sym", "main=cmm_main", object},
 		// GHC checks no stack in hand-written Cmm, so main starts on a large one.
-		{"ghc", "-v0", "-outputdir", b.scratch, "-with-rtsopts=-ki256m -kc256m -K1g -V0", driver, object, "-lm", "-o", program},
+		{"ghc", "-v0", "-outputdir", scratch, "-with-rtsopts=-ki256m -kc256m -K1g -V0", driver, object, "-lm", "-o", program},
 	}, []string{k.file(".cmm"), driver}
 }
 
@@ -32,7 +32,7 @@ func (b *bench) peerProgram(peer string, k kernel) (string, error) {
 		return "", err
 	}
 	key := sha256.New()
-	commands, inputs := new(bench).peerCommands(peer, k, "")
+	commands, inputs := peerCommands(peer, k, "", "")
 	fmt.Fprintln(key, version, commands)
 	for _, input := range inputs {
 		text, err := os.ReadFile(input)
@@ -53,7 +53,7 @@ func (b *bench) peerProgram(peer string, k kernel) (string, error) {
 		return "", err
 	}
 	partial := fmt.Sprintf("%s.%d", program, os.Getpid())
-	commands, _ = b.peerCommands(peer, k, partial)
+	commands, _ = peerCommands(peer, k, b.scratch, partial)
 	if _, err := timed(commands...)(); err != nil {
 		return "", err
 	}

@@ -52,8 +52,8 @@ func (b *bench) scaling() error {
 			continue
 		}
 		table.Row(s.name, strconv.Itoa(s.n),
-			measure.Number(1e3*small.CPU.Seconds(), 0), measure.Number(1e3*large.CPU.Seconds(), 0), ratio(large.CPU, small.CPU),
-			mebibytes(small.Cost), mebibytes(large.Cost), ratio(large.Memory, small.Memory))
+			measure.Number(1e3*small.CPU.Seconds(), 0), measure.Number(1e3*large.CPU.Seconds(), 0), measure.Ratio(large.CPU, small.CPU),
+			small.Mebibytes(), large.Mebibytes(), measure.Ratio(large.Memory, small.Memory))
 	}
 	return nil
 }

@@ -120,16 +120,10 @@ func (b *bench) buildThreadPeer(p threadPeer) error {
 	return nil
 }
 
-// checked is a job that runs a command line, which may start with variables and must print want. It
-// runs it twice in a row: in a virtual machine, memory that has lain free costs far more to touch.
-func checked(line []string, want string) measure.Job {
-	once := func() (measure.Cost, error) {
-		got, cost, err := measure.Run(command(slices.Concat([]string{"timeout", "120", "env"}, line)...))
-		if err == nil && got != want+"\n" {
-			err = fmt.Errorf("%s printed %.200q, not %s", line, got, want)
-		}
-		return cost, err
-	}
+// warmed is a job that runs a command line twice in a row: in a virtual machine, memory that has lain
+// free costs far more to touch.
+func warmed(line []string, checksum string) measure.Job {
+	once := func() (measure.Cost, error) { return runPrinting(checksum+"\n", line...) }
 	return func() (measure.Cost, error) {
 		best := measure.Race(2, once)[0]
 		return best.Cost, best.Err
@@ -163,11 +157,11 @@ func (b *bench) threads() error {
 // raceWorkload times each program with the workload, and with nothing to do.
 func (b *bench) raceWorkload(table *measure.Table, w workload, peers []threadPeer) {
 	ours := fmt.Sprintf("CMMC_CAPABILITIES=%d @/", w.cores)
-	jobs := []measure.Job{checked(b.words(ours+w.name+" "+w.n), w.checksum), checked(b.words(ours+"deep 0"), "0")}
+	jobs := []measure.Job{warmed(b.words(ours+w.name+" "+w.n), w.checksum), warmed(b.words(ours+"deep 0"), "0")}
 	for _, p := range peers {
 		if line := p.line(w); line != "" {
-			jobs = append(jobs, checked(b.words(fmt.Sprintf(line, w.name+" "+w.n)), w.checksum),
-				checked(b.words(fmt.Sprintf(line, "deep 0")), "0"))
+			jobs = append(jobs, warmed(b.words(fmt.Sprintf(line, w.name+" "+w.n)), w.checksum),
+				warmed(b.words(fmt.Sprintf(line, "deep 0")), "0"))
 		}
 	}
 	results := measure.Race(b.runs, jobs...)

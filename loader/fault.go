@@ -112,7 +112,10 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 		if sp > uintptr(len(stack)-cmm.WordSize) {
 			break
 		}
-		row, _ = f.addFrames(uintptr(binary.LittleEndian.Uint64(stack[sp:])) - 1)
+		pc := uintptr(binary.LittleEndian.Uint64(stack[sp:]))
+		if row, found = f.addFrames(pc - 1); !found {
+			row.Frame = pushedFrame(pc)
+		}
 	}
 	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
 	return f
@@ -149,47 +152,54 @@ func (a *anchor) reason(trap cmm.Trap) string {
 
 // addFrames adds the procedure at pc, after those inlined there, and returns its row.
 func (f *Fault) addFrames(pc uintptr) (object.Row, bool) {
+	o, p, row := findRow(pc)
+	if p == nil {
+		return row, false
+	}
+	add := func(symbol object.SymbolID, file, line int32) {
+		frame := Frame{Proc: o.Symbols[symbol].Name, Line: int(line)}
+		if int(file) < len(o.Files) {
+			frame.File = o.Files[file]
+		}
+		f.Frames = append(f.Frames, frame)
+	}
+	file, line := row.File, row.Line
+	for inlined := row.Inlined; inlined != 0; {
+		call := p.Inlined[inlined-1]
+		add(call.Callee, file, line)
+		file, line, inlined = call.File, call.Line, call.Parent
+	}
+	add(p.Symbol, file, line)
+	return row, true
+}
+
+// pushedFrame is the size of a frame that returns to the start of the procedure at pc, if it is known.
+func pushedFrame(pc uintptr) int32 {
+	if _, p, row := findRow(pc); p != nil && row.Offset == 0 && p.Pushed > 0 {
+		return p.Pushed
+	}
+	return object.UnknownFrame
+}
+
+// findRow returns the loaded procedure at pc, with its object and row, or else nil and an unknown frame.
+func findRow(pc uintptr) (*object.Object, *object.Proc, object.Row) {
 	for slot, m := range process.modules {
 		r := &process.stubs.ranges[slot]
-		offset := pc - r.start.Load()
-		if offset >= r.size.Load() {
+		offset := int64(pc - r.start.Load())
+		if uintptr(offset) >= r.size.Load() {
 			continue
 		}
 		o := m.image.Object
-		p, row := findRow(o, int64(offset))
-		if p == nil {
+		i := sort.Search(len(o.Procs), func(i int) bool { return o.Symbols[o.Procs[i].Symbol].Offset > offset })
+		if i == 0 {
 			break
 		}
-		add := func(symbol object.SymbolID, file, line int32) {
-			frame := Frame{Proc: o.Symbols[symbol].Name, Line: int(line)}
-			if int(file) < len(o.Files) {
-				frame.File = o.Files[file]
-			}
-			f.Frames = append(f.Frames, frame)
+		p := &o.Procs[i-1]
+		s := &o.Symbols[p.Symbol]
+		row := sort.Search(len(p.Rows), func(i int) bool { return int64(p.Rows[i].Offset) > offset-s.Offset })
+		if row != 0 && offset < s.Offset+s.Size {
+			return o, p, p.Rows[row-1]
 		}
-		file, line := row.File, row.Line
-		for inlined := row.Inlined; inlined != 0; {
-			call := p.Inlined[inlined-1]
-			add(call.Callee, file, line)
-			file, line, inlined = call.File, call.Line, call.Parent
-		}
-		add(p.Symbol, file, line)
-		return row, true
 	}
-	return object.Row{Frame: object.UnknownFrame}, false
-}
-
-// findRow returns the procedure and row at an offset in the code, or nil.
-func findRow(o *object.Object, offset int64) (*object.Proc, object.Row) {
-	i := sort.Search(len(o.Procs), func(i int) bool { return o.Symbols[o.Procs[i].Symbol].Offset > offset })
-	if i == 0 {
-		return nil, object.Row{}
-	}
-	p := &o.Procs[i-1]
-	s := &o.Symbols[p.Symbol]
-	row := sort.Search(len(p.Rows), func(i int) bool { return int64(p.Rows[i].Offset) > offset-s.Offset })
-	if row == 0 || offset >= s.Offset+s.Size {
-		return nil, object.Row{}
-	}
-	return p, p.Rows[row-1]
+	return nil, nil, object.Row{Frame: object.UnknownFrame}
 }

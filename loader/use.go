@@ -3,7 +3,6 @@ package loader
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -107,8 +106,11 @@ func (use *Use) problemWith(p *Proc) string {
 // wanted returns the results that a call for n of them must match. It may ignore the last ones, unless
 // they are on the stack.
 func wanted(results []cmm.Type, n int) []cmm.Type {
-	floats := len(slices.DeleteFunc(slices.Clone(results), func(t cmm.Type) bool { return !t.IsFloat() }))
-	if n > len(results) || max(floats, len(results)-floats) > cmm.ArgRegs {
+	words := make([]word, len(results))
+	for i, t := range results {
+		words[i].typ = t
+	}
+	if n > len(results) || place(words) > 0 {
 		return results
 	}
 	return results[:n]

@@ -35,3 +35,14 @@ func DescribeArguments(p *cmm.Proc) (description uint64) {
 	}
 	return description | stacked<<countShift
 }
+
+// StackWords counts those of a procedure's parameters, or of a call's results, that find no register.
+func StackWords(p *cmm.Proc, locals []cmm.LocalID) int {
+	floats := 0
+	for _, id := range locals {
+		if p.Locals[id].Type.IsFloat() {
+			floats++
+		}
+	}
+	return max(floats-cmm.ArgRegs, 0) + max(len(locals)-floats-cmm.ArgRegs, 0)
+}

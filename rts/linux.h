@@ -1,9 +1,7 @@
 // What the runtime needs to know about Linux: system calls, signals and their contexts.
 #pragma once
 
-#ifndef W_
-#define W_ bits64
-#endif
+#include "basics.h"
 
 #if defined(TARGET_amd64)
 #define SYS_write          1
@@ -39,6 +37,7 @@
 #define CONTEXT_PC(context)         W_[context + 168]
 // On entry to a C function, the C stack pointer is its caller's MachSp, and this its return address.
 #define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
+#define FORGET_C_RETURN()           W_[MachSp] = 0
 #define FOLLOWS_POINTER_CALL(pc)    (bits16[pc - 2] & 0xf8ff == 0xd0ff)
 // Whether a SIGSEGV came from fetching an instruction: a bit of the page fault's error code.
 #define IS_FETCH(info, context)     (W_[context + 192] & 16 != 0)
@@ -76,6 +75,7 @@
 #define CONTEXT_MACHSP(context)     W_[context + 432]
 #define CONTEXT_PC(context)         W_[context + 440]
 #define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
+#define FORGET_C_RETURN()
 #define FOLLOWS_POINTER_CALL(pc)    (bits32[pc - 4] & 0xfffffc1f == 0xd63f0000)
 #define IS_FETCH(info, context)     (SIGNAL_ADDRESS(info) == CONTEXT_PC(context))
 #endif
@@ -113,11 +113,26 @@
 #define MADV_DONTNEED 4
 #define MADV_HUGEPAGE 14
 
-#define O_CLOEXEC         0x80000
+#define AT_FDCWD  (-100)
+#define O_WRONLY  1
+#define O_CREAT   0x40
+#define O_TRUNC   0x200
+#define O_APPEND  0x400
+#define O_CLOEXEC 0x80000
+
+#define FUTEX_CMP_REQUEUE_PRIVATE 132
+#define SC_PAGESIZE               30
+#define SC_PHYS_PAGES             85
+
 #define CLOCK_REALTIME    0
 #define CLOCK_MONOTONIC   1
 #define CLOCK_PROCESS_CPU 2
 #define TFD_TIMER_ABSTIME 1
+#define ITIMER_PROF       2
+#define TIMESPEC_NANOSECONDS(time) (W_[time] * 1000000000 + W_[(time) + 8])
+#define SET_TIMESPEC(time, nanoseconds)  \
+  W_[time] = (nanoseconds) / 1000000000; \
+  W_[(time) + 8] = (nanoseconds) % 1000000000
 
 #define EPOLL_CTL_ADD 1
 #define EPOLL_CTL_MOD 3

@@ -1,5 +1,6 @@
 // Package rts holds the Cmm source that cmmc adds to programs: the start-up code, the report of a
-// fault, the stubs through which Go calls native code, and the headers that programs include.
+// fault, threads and the collector, the profiler, the stubs through which Go calls native code, and
+// the headers that programs include.
 package rts
 
 import (
@@ -12,7 +13,7 @@ import (
 
 // Sources holds the runtime's own files. They are compiled with [Defines].
 //
-//go:embed *.cmm *.h include threads
+//go:embed *.cmm *.h include profile threads
 var Sources embed.FS
 
 // Headers returns the headers that any program may include: those embedded from include/.

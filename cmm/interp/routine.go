@@ -41,7 +41,7 @@ func (s *site) returnSlot() int { return s.floor - len(s.saved) - len(s.doubtful
 func newRoutine(m *module, p *cmm.Proc) *routine {
 	r := &routine{Proc: p, module: m, labels: make([]int, len(p.Labels)), sites: make([]site, len(p.Stmts))}
 	if p.Style != cmm.CEntry {
-		r.incoming = r.stackWords(p.Params) + len(p.Fields)
+		r.incoming = object.StackWords(p, p.Params) + len(p.Fields)
 	}
 	for _, table := range p.Switches {
 		r.switches = append(r.switches, slices.SortedFunc(slices.Values(table.Cases), func(a, b cmm.Case) int {
@@ -54,17 +54,6 @@ func newRoutine(m *module, p *cmm.Proc) *routine {
 }
 
 func (r *routine) name() string { return r.Symbols[r.Symbol].Name }
-
-// stackWords counts the arguments or results that find no register.
-func (r *routine) stackWords(locals []cmm.LocalID) int {
-	floats := 0
-	for _, id := range locals {
-		if r.Locals[id].Type.IsFloat() {
-			floats++
-		}
-	}
-	return max(0, floats-cmm.ArgRegs) + max(0, len(locals)-floats-cmm.ArgRegs)
-}
 
 func (r *routine) placeScopes() {
 	scopes := []site{{top: r.incoming}}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/object"
 )
 
 func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {
@@ -127,7 +128,7 @@ func (b *builder) suspendedCall(c cmm.Call, results []value) {
 	call.Args = b.holdAll(call.Args)
 
 	// The saved stack must start with the caller's frame, not with arguments that have no table.
-	stackArgs := b.stackParams() * cmm.WordSize
+	stackArgs := object.StackWords(b.p, b.p.Params) * cmm.WordSize
 	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), stackArgs))
 	b.saveThreadState()
 	token := b.callC(cmm.I64, b.cFunction(b.layout.Suspend), b.reg(cmm.BaseReg), interruptible)
@@ -140,15 +141,4 @@ func (b *builder) suspendedCall(c cmm.Call, results []value) {
 	finish()
 	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), -stackArgs))
 	b.ret(results...)
-}
-
-// stackParams counts the procedure's parameters that find no register.
-func (b *builder) stackParams() int {
-	floats := 0
-	for _, id := range b.p.Params {
-		if b.p.Locals[id].Type.IsFloat() {
-			floats++
-		}
-	}
-	return max(floats-cmm.ArgRegs, 0) + max(len(b.p.Params)-floats-cmm.ArgRegs, 0)
 }

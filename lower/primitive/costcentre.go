@@ -2,7 +2,7 @@ package primitive
 
 import "github.com/cmmc/cmmc/cmm"
 
-// In a profiled program CCCS is the offset of a node in the table that rts/costcentres.cmm keeps.
+// In a profiled program CCCS is the offset of a node in the table that rts/profile/costcentres.cmm keeps.
 // A node starts with the count of bytes allocated under it.
 const (
 	costCentreTable = "cmmc_cost_centres"

@@ -1,6 +1,8 @@
 package primitive
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/round"
 )
@@ -67,12 +69,7 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 }
 
 func hasStruct(signature *cmm.Export) bool {
-	for _, param := range signature.Params {
-		if param.Struct != nil {
-			return true
-		}
-	}
-	return signature.Result.Struct != nil
+	return signature.Result.Struct != nil || slices.ContainsFunc(signature.Params, func(t cmm.CType) bool { return t.Struct != nil })
 }
 
 // assembleStructs emits a procedure that takes and returns the scalars that C does, and calls body

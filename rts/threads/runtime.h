@@ -24,9 +24,6 @@
 #define CEILING_LOG2(n) (64 - %clz((n) - 1))
 #define INCREASE(place, amount) place = place + (amount)
 #define DECREASE(place, amount) place = place - (amount)
-#define SET_TIMESPEC(time, nanoseconds)      \
-  W_[time] = (nanoseconds) / 1000000000; \
-  W_[(time) + 8] = (nanoseconds) % 1000000000
 #define FAIL(...) ccall fail(__VA_ARGS__) never returns
 
 // Whatever can be waited for has a lock, and a ring of waiters: fibers, or tasks.
@@ -175,8 +172,8 @@
 #define Task_bound_thread(t) W_[(t) + 8]
 #define Task_calling_thread(t) W_[(t) + 16] // the thread whose safe call it is making, or NULL
 #define Task_last_cap(t) W_[(t) + 24]
+#define Task_os_thread(t) ((t) + 48) // past Next and Previous
 #define Task_outer(t) W_[(t) + 56] // the task in whose safe call C called this one, or NULL
-#define Task_os_thread(t) ((t) + 48)
 #define Task_condition(t) ((t) + 64)
 #define TASK_HEADER 128
 #define Task_events(t) ((t) + TASK_HEADER) // 4 KiB for epoll

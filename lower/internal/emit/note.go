@@ -6,7 +6,7 @@ import (
 )
 
 // A C function may hide Sp and BaseReg anywhere, so a profiler that interrupts one searches the C
-// stack for this note of its caller. rts/profile.cmm reads it.
+// stack for this note of its caller. rts/profile/sampler.cmm reads it.
 const (
 	noteMark = iota * word
 	noteSp
