@@ -68,6 +68,14 @@ func failedBuilder() *Builder {
 
 // calledFrom sets the position. A call from this package keeps that of the user's call in progress.
 func (b *Builder) calledFrom(caller *callsite.Site) {
+	if id := caller.ID; id < len(b.places) && b.places[id] != 0 && b.source == (Position{}) {
+		b.pos = b.places[id]
+	} else {
+		b.findPosition(caller)
+	}
+}
+
+func (b *Builder) findPosition(caller *callsite.Site) {
 	if b.err != nil {
 		return
 	}
@@ -78,10 +86,8 @@ func (b *Builder) calledFrom(caller *callsite.Site) {
 	case caller.Package == ownPackage:
 	case b.source == Position{}:
 		b.places = grow.Padded(b.places, caller.ID+1)
-		if b.places[caller.ID] == 0 {
-			b.places[caller.ID] = sources.addPosition(Position{File: caller.File, Line: caller.Line})
-		}
-		b.pos = b.places[caller.ID]
+		b.pos = sources.addPosition(Position{File: caller.File, Line: caller.Line})
+		b.places[caller.ID] = b.pos
 	case b.callerAt(b.pos) != caller || sources.Position(b.pos) != b.source:
 		// Each Go call needs its own Pos, and addPosition would share the last one.
 		b.pos, b.callers = firstSupplied+Pos(len(sources.supplied)), grow.Append(grow.Padded(b.callers, len(sources.supplied)), caller)

@@ -12,7 +12,7 @@ import (
 
 // The limits that [Check] enforces.
 const (
-	MaxFrameSize = 16 << 20 // bytes of one procedure's locals, pushes and reserves
+	maxFrameSize = 16 << 20 // bytes of one procedure's locals, pushes and reserves
 	MaxDataSize  = 1 << 30  // bytes of a module's data
 	MaxAlignment = 4096     // of an ItemAlign
 	MaxExprSize  = 250_000  // operands and operators in one expression

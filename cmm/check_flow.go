@@ -60,7 +60,7 @@ func (c *checker) nestScopes() {
 			inner := f.scopes[current]
 			if s.Kind == StmtReserve {
 				if size := &p.Exprs[s.X]; size.Kind == ExprConst && !size.Type.IsFloat() {
-					words += min(size.Bits(), MaxFrameSize)
+					words += min(size.Bits(), maxFrameSize)
 				}
 				inner.reserved = true
 			} else if inner.pushed, inner.stranded = true, inner.reserved; inner.stranded && p.Checks != 0 {
@@ -81,9 +81,9 @@ func (c *checker) nestScopes() {
 				c.exits = append(c.exits, int32(i))
 			}
 		}
-		if words*WordSize > MaxFrameSize && !tooBig {
+		if words*WordSize > maxFrameSize && !tooBig {
 			tooBig = true
-			c.errorf(s.Pos, "the frame of '%s' takes more than %d MiB", c.name(p), MaxFrameSize>>20)
+			c.errorf(s.Pos, "the frame of '%s' takes more than %d MiB", c.name(p), maxFrameSize>>20)
 		}
 	}
 	c.require(current == 0, p.End, "scope, which has no end")
@@ -118,13 +118,7 @@ func (c *checker) checkBranch(from int32, to LabelID) bool {
 
 // leaves reports whether s is a statement after which code generation expects nothing.
 func (p *Proc) leaves(s *Stmt) bool {
-	switch s.Kind {
-	case StmtGoto, StmtIf, StmtSwitch, StmtJump, StmtRawJump, StmtReturn:
-		return true
-	case StmtPrim:
-		return p.Calls[s.Index].Prim.NeverReturns()
-	}
-	return false
+	return s.IsTransfer() || s.Kind == StmtPrim && p.Calls[s.Index].Prim.NeverReturns()
 }
 
 // stops reports whether control is known, or under GHC's runtime presumed, not to pass a call.

@@ -2,8 +2,11 @@ package cmm
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // infoSuffix ends the symbol of a procedure that has an info table.
@@ -34,9 +37,7 @@ func isName(name string) bool {
 	if name == "" || '0' <= name[0] && name[0] <= '9' || strings.Map(nameRune, name) != name || reservedWords[name] {
 		return false
 	}
-	_, _, isReg := lookupReg(name)
-	numberedReg := len(name) > 1 && strings.IndexByte("RPFDL", name[0]) >= 0 && strings.Trim(name[1:], "0123456789") == ""
-	return !isReg && !numberedReg
+	return !slices.Contains(regNames[:], name) && !spelling.LikeRegister(name)
 }
 
 // namespace hands out distinct names.

@@ -47,7 +47,7 @@ var (
 	}
 )
 
-const maxAlignment = 1 << 31
+const mostPromisedAlignment = 1 << 31
 
 func atomicUpdate(name, args string) primRow {
 	return primRow{name: name, widths: integers, orders: anyOrder, args: args, results: "t"}
@@ -81,10 +81,10 @@ var prims = [NumPrims]primRow{
 	PrimSyscall:     {name: "syscall", args: "wwwwwww", results: "w", optional: 6},
 	PrimTrap:        {name: "trap", args: "i", optional: 1, max: uint64(TrapAssertion)},
 	PrimReturnToC:   {name: "return_to_c", args: "w"},
-	PrimMemcpy:      {name: "memcpy", args: "wwii", max: maxAlignment},
-	PrimMemmove:     {name: "memmove", args: "wwii", max: maxAlignment},
-	PrimMemset:      {name: "memset", args: "wiii", max: maxAlignment},
-	PrimMemcmp:      {name: "memcmp", args: "wwii", results: "c", max: maxAlignment},
+	PrimMemcpy:      {name: "memcpy", args: "wwii", max: mostPromisedAlignment},
+	PrimMemmove:     {name: "memmove", args: "wwii", max: mostPromisedAlignment},
+	PrimMemset:      {name: "memset", args: "wiii", max: mostPromisedAlignment},
+	PrimMemcmp:      {name: "memcmp", args: "wwii", results: "c", max: mostPromisedAlignment},
 
 	PrimPopcnt:      integerPrim("popcnt", "t", "w"),
 	PrimClz:         integerPrim("clz", "t", "w"),

@@ -1,7 +1,6 @@
 package cmm
 
 import (
-	"slices"
 	"strconv"
 )
 
@@ -61,16 +60,6 @@ func (r Reg) Type() Type {
 		return F64
 	}
 	return I64
-}
-
-// lookupReg finds a register by its name, which also gives its type.
-func lookupReg(name string) (r Reg, t Type, ok bool) {
-	if len(name) > 1 && name[0] == 'P' {
-		r, _, ok = lookupReg("R" + name[1:])
-		return r, GCPtr, ok
-	}
-	i := slices.Index(regNames[:], name)
-	return Reg(i), Reg(i).Type(), i >= 0
 }
 
 // InMemory reports whether r is a word of the register table, not a machine register.

@@ -58,6 +58,11 @@ func (s *Stmt) Reg() Reg { return Reg(s.Index) }
 // Label is the label of a StmtLabel, StmtGoto or StmtIf.
 func (s *Stmt) Label() LabelID { return LabelID(s.Index) }
 
+// IsTransfer reports whether s is a branch, a jump or a return, which control does not pass.
+func (s *Stmt) IsTransfer() bool {
+	return StmtGoto <= s.Kind && s.Kind <= StmtSwitch || StmtJump <= s.Kind && s.Kind <= StmtReturn
+}
+
 // HasCall reports whether s has its operands in [Proc.Calls].
 func (s *Stmt) HasCall() bool { return StmtCall <= s.Kind && s.Kind <= StmtPush }
 

@@ -24,10 +24,7 @@ func (p *parser) ordering() (order cmm.Ordering, ok bool) {
 // orderedAccess reads `T[address]`.
 func (p *parser) orderedAccess(prim cmm.Prim, order cmm.Ordering) (cmm.Primitive, cmm.ExprID) {
 	word := p.previous
-	access := cmm.Primitive{Prim: prim, Type: p.typeName().typ, Order: order}
-	if access.Type == cmm.GCPtr {
-		access.Type = cmm.I64
-	}
+	access := cmm.Primitive{Prim: prim, Type: p.typeName().typ.Plain(), Order: order}
 	if !access.Valid() {
 		p.failf(word.pos, "%%%s does not suit this access: loads acquire and stores release, and both take integers", p.text(word))
 	}

@@ -10,8 +10,7 @@ import (
 // leaveArm goes from the end of an arm to the statement after its `if` or `switch`, unless the arm
 // has left by itself. It makes that label when it is first needed.
 func (p *parser) leaveArm(after *cmm.LabelID, pos cmm.Pos) {
-	switch p.proc.Stmts[len(p.proc.Stmts)-1].Kind {
-	case cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch, cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+	if p.proc.Stmts[len(p.proc.Stmts)-1].IsTransfer() {
 		return
 	}
 	if *after == cmm.NoLabel {

@@ -8,15 +8,14 @@ import (
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) {
-	p.emit(kind, pos, int32(len(p.proc.Calls)), 0)
+func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) *cmm.Stmt {
 	p.proc.Calls = append(p.proc.Calls, *call)
+	return p.emit(kind, pos, int32(len(p.proc.Calls)-1), 0)
 }
 
 func (p *parser) emitPrim(prim cmm.Primitive, pos cmm.Pos, call *cmm.Call) {
 	call.Prim, call.Order = prim.Prim, prim.Order
-	p.emitCall(cmm.StmtPrim, pos, call)
-	p.proc.Stmts[len(p.proc.Stmts)-1].Type = prim.Type
+	p.emitCall(cmm.StmtPrim, pos, call).Type = prim.Type
 }
 
 // callStatement reads a call of any kind, with its results.

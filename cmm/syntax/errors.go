@@ -74,14 +74,13 @@ func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
 
 const aName = "a name"
 
+var reservedKinds = map[tokenKind]string{tokType: "type", tokRegister: "register"}
+
 func (p *parser) unexpected(wanted string) {
 	switch p.tok.kind {
 	case tokType, tokRegister:
-		if what := "type"; wanted == aName {
-			if p.tok.kind == tokRegister {
-				what = "register"
-			}
-			p.failf(p.tok.pos, "%s is a %s, and cannot be a name", p.describe(p.tok), what)
+		if wanted == aName {
+			p.failf(p.tok.pos, "%s is a %s, and cannot be a name", p.describe(p.tok), reservedKinds[p.tok.kind])
 		}
 	case tokBadString:
 		p.lostBrace = p.lostBrace || strings.Contains(p.text(p.tok), "}")

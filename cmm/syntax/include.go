@@ -165,17 +165,13 @@ func (s *session) load(name string) (text string, err error) {
 	if text, ok := s.headers[name]; ok {
 		return text, nil
 	}
-	list := &s.result.Files
-	builtin, isBuiltin := strings.CutPrefix(name, BuiltinPrefix)
-	if isBuiltin {
-		list = &s.result.Builtins
+	if builtin, ok := strings.CutPrefix(name, BuiltinPrefix); ok {
 		text, err = s.readBuiltin(builtin)
-	} else {
-		text, err = readHeader(name)
+	} else if text, err = readHeader(name); err == nil {
+		s.filesRead = append(s.filesRead, name)
 	}
 	if err == nil {
 		s.headers[name] = text
-		*list = append(*list, builtin)
 	}
 	return text, err
 }

@@ -1,10 +1,9 @@
 package syntax
 
 import (
-	"strings"
-
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // reference is a use of a name that was not yet a local. It may still become one, since locals
@@ -86,7 +85,7 @@ func (p *parser) resolveReferences(first int) {
 		e, n := &p.proc.Exprs[ref.expr], &p.names[ref.name]
 		switch {
 		case n.local == 0:
-			if n.symbol == 0 && looksLikeRegister(n.text) {
+			if n.symbol == 0 && spelling.LikeRegister(n.text) {
 				p.errorf(e.Pos, "there is no register %s", n.text)
 			}
 			e.Args[0] = cmm.ExprID(p.symbol(n, e.Pos))
@@ -110,10 +109,6 @@ func (p *parser) isCFunction(n *name) bool {
 	}
 	p.leaveToMainParser()
 	return p.imported[n.text] || p.config.InLibrary == nil || p.config.InLibrary(n.text)
-}
-
-func looksLikeRegister(text string) bool {
-	return len(text) > 1 && strings.IndexByte("RPFDL", text[0]) >= 0 && strings.TrimLeft(text[1:], "0123456789") == ""
 }
 
 func (p *parser) newLabel(pos cmm.Pos) cmm.LabelID {
@@ -151,7 +146,7 @@ func (p *parser) reportMissingNames() {
 			p.damaged = true
 			continue
 		}
-		if looksLikeRegister(local.Name) {
+		if spelling.LikeRegister(local.Name) {
 			p.errorf(local.Pos, "there is no register %s", local.Name)
 			continue
 		}

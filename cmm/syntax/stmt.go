@@ -117,6 +117,8 @@ func (p *parser) reservedStatement() {
 	switch p.next(); {
 	case p.tok.kind == tokColon:
 		p.label(tok)
+	case tok.kind == tokType && p.tok.kind == tokAssign:
+		p.failf(tok.pos, "%s is a type, and cannot be a name", p.describe(tok))
 	case tok.kind == tokType:
 		p.typeStatement(p.typeOf(tok), tok.pos)
 	default:

@@ -13,9 +13,8 @@ type File struct {
 
 // Result is a parsed program.
 type Result struct {
-	Module   *cmm.Module
-	Files    []string // the headers that were read from disk, in order
-	Builtins []string // the built-in headers that were included, in order
+	Module *cmm.Module
+	Files  []string // the headers that were read from disk, in order
 }
 
 // Parse reads files into one module, which [cmm.Check] must see next. Each file has its own macros.
@@ -34,21 +33,19 @@ func Parse(files []File, config Config) (*Result, error) {
 	if err := s.errors.Err(); err != nil {
 		return nil, err
 	}
-	result := s.result
-	result.Module = s.module
-	return &result, nil
+	return &Result{s.module, s.filesRead}, nil
 }
 
 // session is what the files of one program share.
 type session struct {
-	config  Config
-	sources *cmm.Sources
-	errors  cmm.Reporter
-	module  *cmm.Module
-	result  Result
-	headers map[string]string
-	part    *part                   // set if this is a helper, which reads only parts of a file
-	globals map[string]cmm.SymbolID // those of the files before this one
+	config    Config
+	sources   *cmm.Sources
+	errors    cmm.Reporter
+	module    *cmm.Module
+	filesRead []string
+	headers   map[string]string
+	part      *part                   // set if this is a helper, which reads only parts of a file
+	globals   map[string]cmm.SymbolID // those of the files before this one
 
 	signatures map[string]cmm.SignatureID
 	unwinding  unwinding

@@ -180,8 +180,8 @@ main() { return (FAR, OWN, PART, TWICE(FLAG), aarch64_HOST_ARCH); }`}
 		t.Error(diff)
 	}
 	result, _ := syntax.Parse([]syntax.File{source}, config)
-	read := [][]string{{"inc/Cmm.h", "src/near.h", "inc/far.h"}, {"lib.h", "part.h"}}
-	if diff := cmp.Diff(read, [][]string{result.Files, result.Builtins}); diff != "" {
+	read := []string{"inc/Cmm.h", "src/near.h", "inc/far.h"}
+	if diff := cmp.Diff(read, result.Files); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -24,6 +24,11 @@ type chain [4]uintptr
 //go:noescape
 func readChain(c *chain)
 
+// equals reads a word at a time. The wider loads of == would stall on what readChain has just stored.
+func (c *chain) equals(other *chain) bool {
+	return (c[0]^other[0])|(c[1]^other[1])|(c[2]^other[2])|(c[3]^other[3]) == 0
+}
+
 type entry struct {
 	chain chain
 	site  *Site
@@ -44,7 +49,7 @@ func Find() *Site {
 	var c chain
 	readChain(&c)
 	slot := &recent[(c[1]+c[2]<<16+c[3]<<32)*0x9e3779b97f4a7c15>>(64-recentBits)]
-	if e := slot.Load(); e != nil && e.chain == c {
+	if e := slot.Load(); e != nil && e.chain.equals(&c) {
 		return e.site
 	}
 	var pc [1]uintptr

@@ -1,4 +1,4 @@
-// Package spelling suggests what a misspelt name was meant to be.
+// Package spelling tells what a name looks like, and what a misspelt one was meant to be.
 package spelling
 
 import (
@@ -55,4 +55,9 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// LikeRegister reports whether a name is spelt as a numbered register is, whether or not there is one.
+func LikeRegister(name string) bool {
+	return len(name) > 1 && strings.IndexByte("RPFDL", name[0]) >= 0 && strings.TrimLeft(name[1:], "0123456789") == ""
 }

@@ -38,7 +38,7 @@ func (b *Builder) makeBlocks() {
 			last = grow.Extend(&b.spans)
 			last.start, last.scope = i, current
 		}
-		last.end, ended = i+1, b.endsBlock(s)
+		last.end, ended = i+1, s.IsTransfer() || b.leaves(s)
 		switch s.Kind {
 		case cmm.StmtLabel:
 			last.start, b.labelBlock[s.Label()] = i+1, ssa.BlockID(len(b.spans)-1)
@@ -53,10 +53,6 @@ func (b *Builder) makeBlocks() {
 		b.addEdges(id)
 	}
 	b.spans = append(b.spans, make([]span, len(f.Blocks)-len(b.spans))...) // the traps of switches
-}
-
-func (b *Builder) endsBlock(s *cmm.Stmt) bool {
-	return s.Kind == cmm.StmtGoto || s.Kind == cmm.StmtIf || s.Kind == cmm.StmtSwitch || b.leaves(s)
 }
 
 // leaves reports whether control goes from s to no other statement.
