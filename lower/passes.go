@@ -46,6 +46,7 @@ var passes = []pass{
 	optimisation("divide", (*opt.Optimizer).DivideByInvariants),
 	optimisation("unroll", (*opt.Optimizer).Unroll),
 	optimisation("reassociate", (*opt.Optimizer).Reassociate),
+	optimisation("stores", (*opt.Optimizer).JoinStores),
 	optimisation("pack", (*opt.Optimizer).Pack),
 	optimisation("schedule", (*opt.Optimizer).Schedule),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},

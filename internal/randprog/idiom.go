@@ -24,7 +24,7 @@ var (
 		"%select(O(X, Y), ~Z, X)", "%select(O(X, Y), Y, -Z)", "%select(O(X, A), 1, Z)", "%select(O(X, Y), -1, Z + 1)",
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
-		"X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
+		"(X + Y) % C", "%rem(X + 1, C)", "X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
 		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "((X & ~M) + S) >> N", "(X >> 8) | (X << 8)",
 	}
 	testIdioms = []string{
@@ -33,7 +33,7 @@ var (
 		"O(X - Y, 0)", "O(X + Y, 0)", "O(X + Y, X)", "O(X - Y, X)", "O(X + A, B)", "O(X + S, X)", "O(X + S, Y + S)", "O(X ^ Y, 0)",
 		"O(X & Y, 0)", "O(X | Y, 0)", "O(X << N, 0)", "O(X >> N, A)", "O(%shra(X, N), A)", "O(-X, A)", "O(~X, ~Y)", "O(X * S, A)",
 		"X - A < S", "X % C == 0", "%rem(X, P) == 0", "O(X % C, C)", "O(%rem(X, C), S)", "O(X / C, S)", "O(X, X)", "O(X | A, B)",
-		"O(X, Y) & O(Y, X)", "O(X, Y) | O(X, Y)", "O(%select(O(X, Y), -S, %select(O(X, Y), A, B)), 0)", "O(%select(O(X, Y), -1, O(X, Y)), 0)",
+		"(X != Y) | (Z != A)", "O(X, Y) & O(Y, X)", "O(X, Y) | O(X, Y)", "O(%select(O(X, Y), -S, %select(O(X, Y), A, B)), 0)", "O(%select(O(X, Y), -1, O(X, Y)), 0)",
 		"O(O(X, Y) + 2, 2)", "O(%bswap(X), %bswap(Y))", "O(%bswap(X), A)", "O(O(X, Y), O(X, Y))", "O(O(X, Y), 0)", "%select(O(X, Y), 0, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 1)",
 		"%select(O(X, Y), 1, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 0)", "O(X, Y) == 0", "%select(O((X & M) + S, Y), O(X & M, Y), 2) != 0", "O(O(X, Y), 1)", "O(X, A) & O(X, B)", "O(X, Y) | O(Y, Z)", "O(%popcnt(X), 8)", "O(%clz(X), 32)",
 	}

@@ -122,7 +122,7 @@ func (b *body) divisionLoop() string {
 	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
 	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
 		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, cmm.I64, t, cmm.Zx), literal(t, b.IntN(2)))
-		dividend := pick(b.generator, b.expr(t, 1), multiple, fmt.Sprintf("%s[mem + %s]", t, index))
+		dividend := pick(b.generator, b.expr(t, 1), multiple, multiple+" + "+divisor.name, b.atom(t)+" + 1", fmt.Sprintf("%s[mem + %s]", t, index))
 		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
 	})
 }
@@ -199,4 +199,28 @@ func (b *body) taggedLoop() string {
 		text += assign(word, apply(cmm.Bitcast, cmm.F64, "%fadd("+apply(cmm.Bitcast, cmm.I64, word)+", 1.5)"))
 		return text + add(y, t)
 	}) + add(word, cmm.I64)
+}
+
+// scatteredWord stores the bytes of a number, or constants, usually side by side in one order or the other.
+func (b *body) scatteredWord() (text string) {
+	t, part := pick(b.generator, cmm.I32, cmm.I64), pick(b.generator, cmm.I8, cmm.I8, cmm.I8, cmm.I16)
+	text = b.introduce(t, b.atom(t))
+	x, count, first := b.locals[len(b.locals)-1].name, pick(b.generator, 2, 3, 4, 4, 5, 8), b.IntN(2)
+	base, _ := b.area(24)
+	reversed, constant := b.chance(40), b.chance(25)
+	for _, i := range b.Perm(count) {
+		place := i
+		if reversed {
+			place = count - 1 - i
+		}
+		if b.chance(4) {
+			place = b.IntN(count + 1)
+		}
+		value := convert(apply(pick(b.generator, cmm.ShrL, cmm.ShrA), t, x, literal(t, (first+i)*part.Bits())), t, part, cmm.Zx)
+		if constant {
+			value = b.constant(part)
+		}
+		text += assign(fmt.Sprintf("%s[%s + %d]", part, base, place*part.Size()), value)
+	}
+	return text
 }

@@ -16,6 +16,7 @@ type Func struct {
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
 	Exposure    []Exposure // of each of Module.Data; nil if all have escaped
+	Hidden      []ID       // blocks from C's allocator that are reached as Indexed data is
 
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
@@ -131,6 +132,7 @@ func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
 	clear(f.vectorIDs)
+	f.Hidden = f.Hidden[:0]
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0
 }
 

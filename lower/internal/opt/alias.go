@@ -22,7 +22,7 @@ func overlap(a int64, aType cmm.Type, b int64, bType cmm.Type) bool {
 
 // mayShareObject takes two addresses, or 0 for one that is a base.
 func mayShareObject(f *ssa.Func, x, y ssa.ID) bool {
-	if f.Exposure != nil && (isOutOfReach(f, x, y) || isOutOfReach(f, y, x)) {
+	if (f.Exposure != nil || len(f.Hidden) > 0) && (isOutOfReach(f, x, y) || isOutOfReach(f, y, x)) {
 		return false
 	}
 	if x == 0 || y == 0 {
@@ -77,46 +77,6 @@ func objectOf(f *ssa.Func, address ssa.ID) object {
 	return unknownObject
 }
 
-// isOutOfReach reports whether an address lies in data that has not escaped, and another cannot.
-func isOutOfReach(f *ssa.Func, address, other ssa.ID) bool {
-	in, _ := hiddenObjectOf(f, address, sumPatience)
-	if in == unknownObject {
-		return false
-	}
-	otherIn, sure := hiddenObjectOf(f, other, sumPatience)
-	return otherIn != in && (sure || f.Exposure[in-1] == ssa.Named)
-}
-
-// hiddenObjectOf finds the data that an address adds to, if it has not escaped. It is not sure that
-// there is none if it meets a value behind which a pass may have put such a sum.
-func hiddenObjectOf(f *ssa.Func, address ssa.ID, patience int) (in object, sure bool) {
-	switch v := &f.Values[resolve(f, address)]; {
-	case v.Op == ssa.Symbol:
-		if in = objectAt(f, v); in != unknownObject && f.Exposure[in-1] != ssa.Escaped {
-			return in, true
-		}
-	case v.Op == ssa.Phi || v.Op == cmm.Select || patience == 0:
-		return unknownObject, isIndex(f, address, indexPatience)
-	case v.Op == cmm.Add || v.Op == cmm.Sub:
-		if in, sure = hiddenObjectOf(f, v.Args[0], patience-1); in != unknownObject {
-			return in, true
-		}
-		second, alsoSure := hiddenObjectOf(f, v.Args[1], patience-1)
-		return second, second != unknownObject || sure && alsoSure
-	}
-	return unknownObject, true
-}
-
-// isNamed reports whether an access is to data that the program reaches only at constant addresses.
-// A pass must leave such an address constant.
-func isNamed(f *ssa.Func, access *ssa.Value) bool {
-	if f.Exposure == nil {
-		return false
-	}
-	in, _ := hiddenObjectOf(f, access.Address(), 1)
-	return in != unknownObject && f.Exposure[in-1] == ssa.Named
-}
-
 // isIndex reports whether id is made of constants, small numbers and counters alone, and so cannot
 // know how far it is to another object.
 func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
@@ -133,13 +93,19 @@ func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
 	case cmm.Add, cmm.Sub, cmm.Mul, cmm.Shl, cmm.ShrL:
 		return isIndex(f, v.Args[1], patience-1) && isIndex(f, v.Args[0], patience-1)
 	case ssa.Phi:
-		args := f.Args(v)
-		return len(args) == 2 && (isCounter(f, id, args[0], args[1], patience) || isCounter(f, id, args[1], args[0], patience))
+		start := startOf(f, resolve(f, id))
+		return start != 0 && isIndex(f, start, patience-1)
 	}
 	return false
 }
 
-func isCounter(f *ssa.Func, phi, start, next ssa.ID, patience int) bool {
-	from, _, ok := constOperand(f, resolve(f, next), cmm.Add, cmm.I64)
-	return ok && resolve(f, from) == resolve(f, phi) && isIndex(f, start, patience-1)
+// startOf gives the first value of a phi that goes on by constant steps, or 0.
+func startOf(f *ssa.Func, phi ssa.ID) ssa.ID {
+	args := f.Args(&f.Values[phi])
+	for i := 0; i < 2 && len(args) == 2; i++ {
+		if from, _, ok := constOperand(f, resolve(f, args[i]), cmm.Add, cmm.I64); ok && resolve(f, from) == phi {
+			return args[1-i]
+		}
+	}
+	return 0
 }

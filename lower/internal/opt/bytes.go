@@ -34,9 +34,7 @@ func (s *simplifier) widerLoad(t cmm.Type, a, b ssa.ID) ssa.ID {
 		return 0
 	}
 	load := p.first
-	for load.From.Size() < int(p.size) {
-		load.From++
-	}
+	load.From = integerOfSize(p.size)
 	load.Type = max(load.From, cmm.I32)
 	if little {
 		return s.build(load)

@@ -26,6 +26,12 @@ func allocates(f *ssa.Func, call *ssa.Value) bool {
 	return name == "malloc" || name == "calloc"
 }
 
+// keepsNoAddress reports whether a call does nothing with the addresses that it gets but reach memory.
+func keepsNoAddress(f *ssa.Func, call *ssa.Value, resultIsUsed bool) bool {
+	name := cFunction(f, call)
+	return name == "free" || !resultIsUsed && (name == "memset" || name == "memcpy" || name == "memmove")
+}
+
 // cArgument is what a call passes as its integer argument number i, or 0.
 func cArgument(f *ssa.Func, call *ssa.Value, i int) ssa.ID {
 	if at := slices.Index(f.Calls[call.Aux].Regs, f.Registers.CArgs[abi.Int][i]); at >= 0 {
@@ -39,6 +45,7 @@ func cArgument(f *ssa.Func, call *ssa.Value, i int) ssa.ID {
 func (s *simplifier) visitCCall(id ssa.ID) ssa.ID {
 	const maxCopied = 2 * cmm.WordSize
 	f, call := s.f, &s.f.Values[id]
+	s.allocates = s.allocates || allocates(f, call)
 	switch cFunction(f, call) {
 	case "strlen":
 		text := cArgument(f, call, 0)
@@ -67,10 +74,7 @@ func (s *simplifier) resultOf(result *ssa.Value) ssa.ID {
 
 // copyBytes moves a first part and a last one, which may overlap or be the same.
 func (s *simplifier) copyBytes(to, from ssa.ID, size int) {
-	t := cmm.I64
-	for t.Size() > size {
-		t--
-	}
+	t := integerOfSize(int64(size))
 	offsets, parts := [...]int64{0, int64(size - t.Size())}, [2]ssa.ID{}
 	for i, offset := range offsets {
 		parts[i] = s.build(ssa.Value{Op: ssa.Load, Type: max(t, cmm.I32), From: t, Aux: offset, Args: [3]ssa.ID{from}})

@@ -6,6 +6,8 @@
 package opt
 
 import (
+	"math/bits"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -45,18 +47,21 @@ type Optimizer struct {
 	remainders []bool  // by block: it heads a loop that a vector loop has left few trips
 	writes     []loopWrites
 	ready      []int32
+	origins    []ssa.ID // by value: the allocation that it points into
 	terms      []term
 }
 
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
 func (o *Optimizer) Simplify(f *ssa.Func) {
-	o.f, o.simplifier.boundsCounters = f, false
+	o.f, o.simplifier.boundsCounters, o.simplifier.allocates = f, false, false
+	o.shortenRemainders()
 	o.tidy()
 	removeIdlePhis(f)
 	o.countUses()
 	o.simplifyNow()
 	o.promoteSlots()
 	o.propagate()
+	o.findHiddenAllocations()
 }
 
 // cleanUp follows a pass that has changed the edges.
@@ -116,6 +121,11 @@ func (o *Optimizer) emitSelect(b ssa.BlockID, t cmm.Type, cond, x, y ssa.ID) ssa
 // emitExtension extends the sign of a 32-bit value.
 func (o *Optimizer) emitExtension(b ssa.BlockID, x ssa.ID) ssa.ID {
 	return o.f.Append(b, ssa.Value{Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x}})
+}
+
+// integerOfSize is the widest integer type of at most so many bytes.
+func integerOfSize(bytes int64) cmm.Type {
+	return min(cmm.I8+cmm.Type(bits.Len64(uint64(bytes))-1), cmm.I64)
 }
 
 // phiType is the type of a phi that takes values of type t.

@@ -93,6 +93,10 @@ func (s *simplifier) orOrdered(t cmm.Type, a, b ssa.ID) ssa.ID {
 	if merged := s.withinRange(cmm.Or, a, b); merged != 0 {
 		return merged
 	}
+	if x, y := s.f.Values[a], s.f.Values[b]; x.Op == cmm.Ne && y.Op == cmm.Ne && x.From == y.From && s.usedOnce(a) && s.usedOnce(b) {
+		differences := s.op(cmm.Or, x.From, s.op(cmm.Xor, x.From, x.Args[0], x.Args[1]), s.op(cmm.Xor, x.From, y.Args[0], y.Args[1]))
+		return s.compare(cmm.Ne, x.From, differences, s.int(0))
+	}
 	if rotated := s.variableRotation(t, a, b); rotated != 0 {
 		return rotated
 	}

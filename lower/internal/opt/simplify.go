@@ -25,6 +25,7 @@ type simplifier struct {
 
 	// boundsCounters is set once Widen has run, which looks for extensions that it would remove.
 	boundsCounters bool
+	allocates      bool // it has seen a call of C's allocator
 
 	facts     []fact
 	scopes    []scope
