@@ -173,7 +173,8 @@ func (o *Optimizer) threadMachine(l *ssa.Loop) {
 	for i := range m.transitions {
 		t := &m.transitions[i]
 		size := m.follow(f, l, t)
-		if t.to == ssa.NoBlock || cost+size > maxMachineCost || f.Blocks[t.to].Index <= f.Blocks[t.from].Index && !f.Dominates(t.to, t.from) {
+		if t.to == ssa.NoBlock || cost+size > maxMachineCost || slices.Contains(m.path, t.from) ||
+			f.Blocks[t.to].Index <= f.Blocks[t.from].Index && !f.Dominates(t.to, t.from) {
 			continue
 		}
 		cost += size
