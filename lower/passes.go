@@ -4,6 +4,7 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
+	"github.com/cmmc/cmmc/lower/internal/regalloc"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -51,7 +52,7 @@ var passes = []pass{
 	optimisation("schedule", (*opt.Optimizer).Schedule),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
-	{name: "allocate", leaves: asAllocated, run: func(w *worker) { w.allocator.Allocate(&w.mach) }},
+	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},
 }
 
 func optimisation(name string, run func(*opt.Optimizer, *ssa.Func)) pass {
@@ -97,6 +98,12 @@ func (w *worker) selectInstructions() {
 		w.ssa.Analyze()
 	}
 	w.selector.Select(&w.ssa, w.job.target, w.emitter.Backend, &w.mach)
+}
+
+func (w *worker) allocate() {
+	if w.allocator.Allocate(&w.mach); len(w.ssa.Values) > hugeProcedure {
+		w.allocator = regalloc.Allocator{}
+	}
 }
 
 // verify checks what a pass has left.
