@@ -16,6 +16,9 @@ func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Fun
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
 	out.Callees = out.Callees[:0]
+	if !target.Addressing.ScaleIsAccess && !s.KeepLoads {
+		s.splitScales()
+	}
 	s.constants.reset(len(f.Loops))
 	hasCasts, size := s.survey()
 	out.Insts, out.Operands = grow.Emptied(out.Insts, size), grow.Emptied(out.Operands, 2*size)

@@ -34,6 +34,7 @@ type Selector struct {
 	checked   []ssa.ID // by block: see Checked
 	casts     castMerger
 	siteTaken []bool
+	code      []ssa.ID
 }
 
 type valueState struct {

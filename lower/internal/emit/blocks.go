@@ -120,7 +120,7 @@ func (e *Emitter) isEmpty(id ssa.BlockID) bool {
 	f, b := e.f, &e.blocks[id]
 	at := f.Blocks[id]
 	if e.ssa.Blocks[id].Kind != ssa.Goto || int(b.firstMove) < len(f.Moves) && f.Moves[b.firstMove].At < at.End ||
-		id == e.frame.opens || b.entry != e.blocks[e.ssa.Blocks[id].Succs[0]].entry {
+		b.entry != b.exit || b.entry != e.blocks[e.ssa.Blocks[id].Succs[0]].entry {
 		return false
 	}
 	return !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op != mach.OpConst })

@@ -42,7 +42,9 @@ type Emitter struct {
 	pointers  []bool
 	table     []byte
 	clusters  []cluster
-	doomed    []bool // by block
+	openings  []opening // by block
+	loopCalls []bool    // by loop: it has a warm call that needs the frame
+	doomed    []bool    // by block
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -118,7 +120,7 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
 	f, b := e.f, &e.blocks[id]
-	if id == e.frame.opens {
+	if e.openings[id].needsOpen {
 		e.adopt(e.opened(e.stance))
 	}
 	moves := f.Moves[b.firstMove:]

@@ -36,10 +36,8 @@ type frame struct {
 	cArea                            int32 // what a CEntry reserves
 	saved                            abi.RegSet
 
-	// In a uniform frame every call has its return address at callArea, so that Sp moves once, on
-	// entry to the block `opens`. There, too, a private procedure saves its return address.
+	// In a uniform frame every call has its return address at callArea, so that Sp moves once.
 	uniform bool
-	opens   ssa.BlockID
 
 	callsOut, hasJumps bool // the first for calls of any kind
 	warmCalls          int
@@ -51,8 +49,8 @@ func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
 	*fr = frame{
-		locals: source.Low, opens: ssa.NoBlock,
-		calls: fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
+		locals: source.Low,
+		calls:  fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
 	}
 	e.surveyCalls()
 	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
@@ -82,10 +80,8 @@ func (e *Emitter) layOutFrame() {
 	// The stacks of threads are small, so there a call takes only what it needs, unless there are many.
 	p := e.ssa.Proc
 	fr.uniform = !source.Explicit && (p.Checks == 0 || fr.warmCalls >= manyCalls) &&
-		(p.Layout == nil || !p.Layout.GHC) && slots <= mostUniformSlots
-	if !fr.uniform && !e.Entry.Private {
-		fr.opens = ssa.NoBlock
-	}
+		(p.Layout == nil || !p.Layout.GHC) && (slots <= mostUniformSlots || e.Entry.Private && fr.warmCalls >= manyCalls)
+	e.findOpenings()
 	for _, index := range fr.calls {
 		site := &e.ssa.Calls[index]
 		fr.returnAddress[index] = e.placeReturnAddress(site, f.Safepoints[index])
@@ -101,40 +97,6 @@ func (e *Emitter) layOutFrame() {
 		}
 	}
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
-}
-
-// surveyCalls lists the Cmm calls, and finds the block that opens the frame for those that are warm.
-func (e *Emitter) surveyCalls() {
-	f, fr := e.f, &e.frame
-	for _, id := range e.ssa.Order {
-		warm := !e.ssa.Blocks[id].Cold
-		for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
-			switch in := &f.Insts[i]; in.Op {
-			case mach.OpCall:
-				if fr.callsOut, fr.calls = true, append(fr.calls, int32(in.Imm)); warm {
-					fr.warmCalls++
-					e.openFrameBefore(id)
-				}
-			case mach.OpCCall, mach.OpSyscall:
-				if fr.callsOut = true; warm && e.Entry.Private {
-					e.openFrameBefore(id)
-				}
-			case mach.OpJump:
-				fr.hasJumps = true
-			}
-		}
-	}
-}
-
-// openFrameBefore moves the opening of the frame up until it dominates a block and is in no loop.
-func (e *Emitter) openFrameBefore(id ssa.BlockID) {
-	opens := &e.frame.opens
-	if *opens == ssa.NoBlock {
-		*opens = id
-	}
-	for !e.ssa.Dominates(*opens, id) || e.ssa.Blocks[*opens].Loop != 0 {
-		*opens = e.ssa.Blocks[*opens].Idom
-	}
 }
 
 func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) int32 {

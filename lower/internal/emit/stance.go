@@ -36,7 +36,7 @@ func (e *Emitter) setLag(lag int32) { e.adopt(stance{lag, e.linked}) }
 // unlink saves the return address, so that the machine can call.
 func (e *Emitter) unlink() { e.adopt(stance{lag: e.lag}) }
 
-// opened is the stance at the start of the block that opens the frame.
+// opened is the stance in which the frame is open.
 func (e *Emitter) opened(before stance) stance {
 	if e.frame.uniform && e.frame.warmCalls > 0 {
 		return stance{lag: -e.frame.callArea}
@@ -44,23 +44,22 @@ func (e *Emitter) opened(before stance) stance {
 	return stance{lag: before.lag}
 }
 
-// findStances lets a block start as its hottest predecessor ends. A block that can be reached without
-// opening the frame prefers such a way in.
+// findStances lets a block start as its hottest predecessor ends, of those that agree with it on
+// whether the frame is open.
 func (e *Emitter) findStances(id ssa.BlockID) {
 	b, fr := &e.ssa.Blocks[id], &e.frame
-	isOpen := func(id ssa.BlockID) bool { return fr.opens != ssa.NoBlock && e.ssa.Dominates(fr.opens, id) }
 	now, best := stance{linked: e.Entry.Private && fr.cExtra == 0}, float32(-2)
 	for _, pred := range b.Preds {
 		from := &e.ssa.Blocks[pred]
 		weight := from.Frequency
-		if len(b.Preds) > 1 && isOpen(pred) && !isOpen(id) {
+		if len(b.Preds) > 1 && e.openings[pred].leavesOpen != e.openings[id].leavesOpen {
 			weight = -1
 		}
 		if from.Index < b.Index && weight > best {
 			now, best = e.blocks[pred].exit, weight
 		}
 	}
-	if e.blocks[id].entry = now; id == fr.opens {
+	if e.blocks[id].entry = now; e.openings[id].needsOpen {
 		now = e.opened(now)
 	}
 	if fr.callsOut || e.ssa.Frame.MovesSp {

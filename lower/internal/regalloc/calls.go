@@ -6,10 +6,14 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// mostCalls bounds how many calls a question may look at.
+const mostCalls = 6
+
 // call is a call of either kind that is not cold, as one class of registers sees it.
 type call struct {
-	at   int32
-	kept abi.RegSet // the registers in which a value can cross it
+	at    int32
+	block ssa.BlockID
+	kept  abi.RegSet // the registers in which a value can cross it
 }
 
 // schedule lists calls that are yet to come, the last first.
@@ -28,40 +32,47 @@ func (s *schedule) after(at int32) int32 {
 // callsOfClass are those that keep no register of a class, and those that keep some.
 type callsOfClass struct{ sweeping, sparing schedule }
 
-// loopCalls describes, for one class, the calls that run on most trips of a loop. 0 means none.
-type loopCalls struct {
-	firstSweeping, lastSparing int32
-	lost                       abi.RegSet // to the sparing ones
-}
-
-// noteCall takes the calls from the last to the first.
-func (a *Allocator) noteCall(b *ssa.Block, at int32) {
-	in := &a.f.Insts[at]
+// noteCall takes the calls from the last to the first. It is given those that the same block's later
+// calls destroy, and adds to them.
+func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
+	b, in := &a.ssa.Blocks[id], &a.f.Insts[at]
 	kept := a.allocatable &^ a.f.Clobbers(in)
 	for _, o := range a.f.OperandsOf(in) {
-		kept &^= o.Reg.Set()
-	}
-	onMostTrips := b.Frequency > a.ssa.Blocks[a.ssa.Loops[b.Loop].Header].Frequency/2
-	for class := range abi.NumClasses {
-		all, inLoop, c := &a.calls[class], &a.loops[b.Loop].calls[class], call{at, kept & class.Set()}
-		if c.kept == 0 {
-			if all.sweeping = append(all.sweeping, c); onMostTrips {
-				inLoop.firstSweeping = at
-			}
-		} else if all.sparing = append(all.sparing, c); onMostTrips {
-			inLoop.lastSparing, inLoop.lost = max(inLoop.lastSparing, at), inLoop.lost|^c.kept
+		if o.Fixed {
+			kept &^= o.Reg.Set()
 		}
+	}
+	for class := range abi.NumClasses {
+		if all, c := &a.calls[class], (call{at, id, kept & class.Set()}); c.kept == 0 {
+			all.sweeping = append(all.sweeping, c)
+		} else {
+			all.sparing = append(all.sparing, c)
+		}
+	}
+	if l := &a.loops[b.Loop]; b.Loop != 0 {
+		l.lastCall = max(l.lastCall, at)
+		for set := a.allocatable &^ kept &^ *lost; set != 0; set = set.Rest() {
+			l.losses[set.First()] += b.Frequency
+		}
+		*lost |= ^kept
 	}
 }
 
-// nextSweep is the first call after `at` that sends v to its slot, wherever it is.
-func (a *Allocator) nextSweep(v mach.VReg, at int32) int32 {
-	return a.calls[a.values[v].class].sweeping.after(at)
+// sweepAhead is a call that sweeps a class, and that most runs of the present block soon come to.
+func (a *Allocator) sweepAhead(id ssa.BlockID, class abi.Class) int32 {
+	calls := &a.calls[class].sweeping
+	calls.after(a.at - 1)
+	for i := len(*calls) - 1; i >= max(0, len(*calls)-mostCalls); i-- {
+		if c := (*calls)[i]; a.ssa.Dominates(id, c.block) && a.ssa.Blocks[c.block].Frequency > a.block.Frequency/2 {
+			return c.at
+		}
+	}
+	return never
 }
 
 // onlyWaitsForCall reports whether a call in this block will evict v before it is read again.
 func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
-	call := a.nextSweep(v, a.at)
+	call := a.calls[a.values[v].class].sweeping.after(a.at)
 	if call >= a.end {
 		return false
 	}
@@ -75,7 +86,6 @@ func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
 
 // surviving narrows a choice of registers to those that outlast the next few calls that v seems to cross.
 func (a *Allocator) surviving(v mach.VReg, choice abi.RegSet) abi.RegSet {
-	const mostCalls = 6
 	state := &a.values[v]
 	calls := &a.calls[state.class].sparing
 	if state.isConstant || state.useStart == state.useEnd || calls.after(a.at) == never {

@@ -20,20 +20,18 @@ func (a *Allocator) joinAfter(id ssa.BlockID) (ssa.BlockID, bool) {
 func (a *Allocator) findEdgeSpills() {
 	for _, id := range a.ssa.Order {
 		join, ok := a.joinAfter(id)
-		if !ok {
+		if !ok || a.blocks[id].exit.dirty == 0 {
 			continue
 		}
-		excused, start := a.newSet(), int32(len(a.saved))
-		entry, exit := &a.blocks[join].entry, &a.blocks[id].exit
-		for set := entry.dirty; set != 0; set = set.Rest() {
-			a.values[a.heldAt(entry, set.First()).v].mark = excused
-		}
-		for set := exit.dirty; set != 0; set = set.Rest() {
-			if h := a.heldAt(exit, set.First()); a.values[h.v].mark != excused {
-				a.chargeSpill(h.v, &a.ssa.Blocks[id])
-				a.saved = append(a.saved, h)
+		entry, exit, start := &a.blocks[join].entry, &a.blocks[id].exit, int32(len(a.saved))
+		a.withHeld(entry, func() {
+			for set := exit.dirty; set != 0; set = set.Rest() {
+				if h := a.heldAt(exit, set.First()); !entry.dirty.Has(a.values[h.v].reg) {
+					a.chargeSpill(h.v, &a.ssa.Blocks[id])
+					a.saved = append(a.saved, h)
+				}
 			}
-		}
+		})
 		a.blocks[id].spills = run{start, int32(len(a.saved))}
 	}
 }
@@ -58,7 +56,7 @@ func (a *Allocator) writeMoves() {
 			f.Moves = append(f.Moves, spills[0])
 		}
 		if join, ok := a.joinAfter(id); ok && !a.blocks[id].edgeWritten {
-			a.withExit(id, func() { a.writeEdge(id, join) })
+			a.withHeld(&a.blocks[id].exit, func() { a.writeEdge(id, join) })
 		} else if b := &a.ssa.Blocks[id]; b.Kind == ssa.If && !a.hoistEdge(id, b.Succs[0], b.Succs[1]) {
 			a.hoistEdge(id, b.Succs[1], b.Succs[0])
 		}
@@ -76,7 +74,7 @@ func (a *Allocator) hoistEdge(id, side, other ssa.BlockID) bool {
 		return false
 	}
 	start := len(f.Moves)
-	a.withExit(side, func() { a.writeEdge(side, join) })
+	a.withHeld(&a.blocks[side].exit, func() { a.writeEdge(side, join) })
 	moves := f.Moves[start:]
 	if len(moves) > mostMoves || len(moves) > 0 && !a.mayPrecedeBranch(moves, id, other) {
 		f.Moves = f.Moves[:start]
@@ -131,8 +129,8 @@ func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
 	}
 	a.edgeArgs(pred, func(phi, arg mach.VReg) {
 		switch state := &a.values[phi]; {
-		case state.wish != abi.NoReg:
-			r.add(arg, mach.Loc(state.wish), source(arg))
+		case state.seat != abi.NoReg:
+			r.add(arg, mach.Loc(state.seat), source(arg))
 		case state.bornInSlot && (!a.values[arg].storedAtDef || a.f.VRegs[arg].Slot != a.f.VRegs[phi].Slot):
 			r.add(arg, a.f.VRegs[phi].Slot, source(arg))
 		}

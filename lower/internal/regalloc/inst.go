@@ -240,9 +240,13 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	if free == 0 {
 		return a.evict(allowed)
 	}
-	if home := a.loopHome(state); free.Has(home) {
+	homes, home := a.loops[a.block.Loop].homes.occupied, a.flowsHome(state)
+	if home == abi.NoReg && free&homes != 0 && state.outlivesBlock != 0 {
+		home = a.home(v)
+	}
+	if free.Has(home) {
 		return home
-	} else if quiet := free &^ a.loops[a.block.Loop].homes; home != abi.NoReg && quiet != 0 {
+	} else if quiet := free &^ homes; home != abi.NoReg && quiet != 0 {
 		free = quiet // another variable's register would make a cycle of moves
 	}
 	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
@@ -266,24 +270,13 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 		}
 	}
 	// Leave the loop's own registers, and those of arguments, for the values that wish for them.
-	if quiet := free &^ a.loops[a.block.Loop].homes; quiet != 0 {
+	if quiet := free &^ homes; quiet != 0 {
 		free = quiet
 	}
 	if unsaved := free &^ a.ssa.Registers.CPreserved; unsaved != 0 {
 		free = unsaved
 	}
 	return free.First()
-}
-
-// loopHome is the register of the loop's variable that a value soon becomes, if there is one.
-func (a *Allocator) loopHome(state *value) abi.Reg {
-	const steps = 4
-	for i := 0; i < steps && a.block.Loop != 0 && state.flowsTo != 0; i++ {
-		if state = &a.values[state.flowsTo]; state.isPhi && a.ssa.Blocks[state.defBlock].Index <= a.block.Index {
-			return state.wish
-		}
-	}
-	return abi.NoReg
 }
 
 // argumentWish is the register in which a call will want a value, or what is made from it.

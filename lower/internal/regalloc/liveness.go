@@ -22,7 +22,7 @@ const never = math.MaxInt32
 // the wishes for registers.
 func (a *Allocator) analyze() {
 	f := a.f
-	a.values = grow.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg})
+	a.values = grow.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg, seat: abi.NoReg})
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
 		a.blocks[i] = block{liveIn: a.blocks[i].liveIn[:0]}
@@ -41,10 +41,7 @@ func (a *Allocator) analyze() {
 		a.scanBackward(id)
 	}
 	for i := len(a.loops) - 1; i > 0; i-- {
-		outer := &a.loops[a.ssa.Loops[i].Parent]
-		for class, pressure := range a.loops[i].pressure {
-			outer.pressure[class] = max(outer.pressure[class], pressure)
-		}
+		a.loops[a.ssa.Loops[i].Parent].include(&a.loops[i])
 	}
 }
 
@@ -152,14 +149,14 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 			}
 		}
 	})
-	pressure := live.count
+	pressure, lost := live.count, abi.RegSet(0)
 	for i := f.Blocks[id].End - 1; i >= f.Blocks[id].Start; i-- {
 		in := &f.Insts[i]
 		a.scanInst(in, live, b.Cold)
 		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
 		if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && !b.Cold {
-			a.noteCall(b, i)
+			a.noteCall(id, i, &lost)
 		}
 	}
 	for _, phi := range f.PhisOf(id) {

@@ -10,7 +10,7 @@
 //	call f           =>    slot0 = rax; call f; rbx = slot0
 //	return v1              return rbx
 //
-// A join starts from the registers of its hottest predecessor, and a loop from the values that it
+// A join starts from what most arrivals bring in registers, and a loop from the values that it
 // uses most; moves on the other edges make up the difference. A spilled value is stored where it
 // is evicted or else once where it is defined, whichever runs less often. Constants are never
 // stored, but made again. Slots are handed out last, when all of that is known.
@@ -35,7 +35,6 @@ type Allocator struct {
 	blocks []block // by ssa.BlockID
 	loops  []loop  // by ssa.LoopID
 	saved  []held
-	stamp  int32
 	spills bool // whether any value needs a slot
 
 	liveness ssa.Liveness
@@ -64,22 +63,30 @@ type Allocator struct {
 const ownSlot mach.Loc = -2
 
 type value struct {
-	useStart, useEnd int32 // in Allocator.uses
-	nextUse          int32 // the first of those that allocation has not passed
-	defBlock         ssa.BlockID
-	mark             int32     // equals a stamp while the value is in the set that the stamp names
-	callsAfter       int32     // liveness: the calls seen when the value became live
-	flowsTo          mach.VReg // a value that would like the same register
-	web              mach.VReg // a union-find link among values that would like the same slot
-	webSlot          mach.Loc  // of the root of a web: the slot that it had last
-	spillCost        float32   // the frequency of the points where it must be stored
+	// Facts, which liveness finds.
+	useStart, useEnd               int32 // in Allocator.uses
+	defBlock                       ssa.BlockID
+	class                          abi.Class
+	outlivesBlock                  uint8 // 1 if it does
+	isPhi, isConstant, crossesCall bool
 
-	reg                                             abi.Reg
-	wish                                            abi.Reg // once a phi's block is entered, the register that it starts in
-	outlivesBlock                                   uint8   // 1 if it does
-	class                                           abi.Class
-	live, isPhi, isConstant                         bool
-	crossesCall, needsSlot, storedAtDef, bornInSlot bool
+	// Advice, on which no right result depends.
+	wish    abi.Reg
+	flowsTo mach.VReg // a value that would like the same register
+
+	// Where a walk stands.
+	reg        abi.Reg
+	live       bool
+	nextUse    int32 // the first use that allocation has not passed
+	callsAfter int32 // liveness: the calls seen when the value became live
+	listed     int32 // see candidateFor
+
+	// Decisions.
+	seat                               abi.Reg // the register in which a phi starts
+	needsSlot, storedAtDef, bornInSlot bool
+	spillCost                          float32   // the frequency of the points where it must be stored
+	web                                mach.VReg // a union-find link among values that would like the same slot
+	webSlot                            mach.Loc  // of the root of a web: the slot that it had last
 }
 
 // held is what a register holds.
@@ -106,17 +113,10 @@ type block struct {
 	edgeWritten bool
 }
 
-type loop struct {
-	start, end int32 // instructions
-	pressure   [abi.NumClasses]int32
-	calls      [abi.NumClasses]loopCalls
-	homes      abi.RegSet // the registers in use at its header
-}
-
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
 func (a *Allocator) Allocate(f *mach.Func) {
 	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Allocatable
-	a.edits, a.saved, a.stamp = a.edits[:0], a.saved[:0], 0
+	a.edits, a.saved = a.edits[:0], a.saved[:0]
 	for class, calls := range a.calls {
 		a.calls[class] = callsOfClass{calls.sweeping[:0], calls.sparing[:0]}
 	}
@@ -135,12 +135,6 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	a.findEdgeSpills()
 	a.assignSlots()
 	a.writeMoves()
-}
-
-// newSet returns a stamp that no value is marked with.
-func (a *Allocator) newSet() int32 {
-	a.stamp++
-	return a.stamp
 }
 
 func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.values[v].class.Set() }

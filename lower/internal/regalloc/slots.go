@@ -140,7 +140,7 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 	b := &f.Blocks[id]
 	for _, phi := range f.PhisOf(id) {
 		if state := &a.values[phi.V]; state.needsSlot {
-			a.assignSlot(phi.V, b.Start, mach.Loc(state.wish))
+			a.assignSlot(phi.V, b.Start, mach.Loc(state.seat))
 		}
 	}
 	for i := b.Start; i < b.End; i++ {

@@ -1,0 +1,151 @@
+package regalloc
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// candidate is a value that a block may start with in a register.
+type candidate struct {
+	v       mach.VReg
+	from    abi.Reg // where it is, or the phi's operand is, in the hottest predecessor that has it
+	clean   bool
+	isPhi   bool    // of this block
+	hottest float32 // the share of that predecessor
+	weight  float32
+}
+
+// candidateFor returns the entry of v, or nil if it has none. It is good until the list is reordered.
+func (a *Allocator) candidateFor(v mach.VReg) *candidate {
+	if i := int(a.values[v].listed); i < len(a.candidates) && a.candidates[i].v == v {
+		return &a.candidates[i]
+	}
+	return nil
+}
+
+func (a *Allocator) addCandidate(v mach.VReg, isPhi bool) *candidate {
+	a.values[v].listed = int32(len(a.candidates))
+	a.candidates = append(a.candidates, candidate{v: v, from: abi.NoReg, clean: !isPhi, isPhi: isPhi})
+	return &a.candidates[len(a.candidates)-1]
+}
+
+func (c *candidate) arrive(r abi.Reg, share float32) {
+	if c.weight += share; r != abi.NoReg && share >= c.hottest {
+		c.from, c.hottest = r, share
+	}
+}
+
+// gatherCandidates lists the phis, and the values that an earlier predecessor has in registers.
+// The weight of each is the share of arrivals that bring it in a register.
+func (a *Allocator) gatherCandidates(id ssa.BlockID) {
+	a.candidates = a.candidates[:0]
+	for _, phi := range a.f.PhisOf(id) {
+		a.addCandidate(phi.V, true)
+	}
+	total := float32(0)
+	for _, pred := range a.block.Preds {
+		if b := &a.ssa.Blocks[pred]; b.Index < a.block.Index {
+			total += b.Frequency
+		}
+	}
+	for _, pred := range a.block.Preds {
+		if a.ssa.Blocks[pred].Index >= a.block.Index {
+			continue
+		}
+		share, exit := a.ssa.Blocks[pred].Frequency/total, &a.blocks[pred].exit
+		for _, h := range a.heldIn(exit.run) {
+			if a.values[h.v].live {
+				c := a.candidateFor(h.v)
+				if c == nil {
+					c = a.addCandidate(h.v, false)
+				}
+				c.arrive(h.reg, share)
+				c.clean = c.clean && h.clean
+			}
+		}
+		if len(a.f.PhisOf(id)) > 0 {
+			a.withHeld(exit, func() {
+				a.edgeArgs(pred, func(phi, arg mach.VReg) {
+					if a.place(arg) != ownSlot {
+						a.candidateFor(phi).arrive(a.values[arg].reg, share)
+					}
+				})
+			})
+		}
+	}
+}
+
+// chooseForJoin keeps a value in a register if that needs few reloads, or none in vain.
+func (a *Allocator) chooseForJoin(id ssa.BlockID) {
+	const nearlyAll, half, some = 0.95, 0.49, 0.2
+	sweeps := [...]int32{a.sweepAhead(id, abi.Int), a.sweepAhead(id, abi.Float)}
+	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+		state := &a.values[c.v]
+		if state.useStart == state.useEnd || c.weight < some {
+			return true
+		}
+		if c.weight >= nearlyAll {
+			return false
+		}
+		next, sweep := a.nextUse(c.v), sweeps[state.class]
+		switch {
+		case next > sweep:
+			return true
+		case next < a.end || a.home(c.v) != abi.NoReg:
+			return false
+		}
+		return c.weight < half || state.isConstant
+	})
+	slices.SortStableFunc(a.candidates, heaviestFirst)
+	var taken abi.RegSet
+	for i := range a.candidates {
+		if c := &a.candidates[i]; !c.isPhi {
+			if c.weight < nearlyAll {
+				if home := a.home(c.v); home != abi.NoReg {
+					c.from = home
+				}
+			}
+			taken |= c.from.Set()
+		}
+	}
+	for i := range a.candidates {
+		if c := &a.candidates[i]; c.isPhi {
+			if home := a.flowsHome(&a.values[c.v]); (a.classOf(c.v) &^ taken).Has(home) {
+				c.from = home
+			}
+			taken |= c.from.Set()
+		}
+	}
+	a.seatCandidates()
+}
+
+func heaviestFirst(x, y candidate) int {
+	return int(one(x.weight < y.weight)) - int(one(x.weight > y.weight))
+}
+
+// seatCandidates gives the candidates registers while there are any: those they have, if they can.
+func (a *Allocator) seatCandidates() {
+	var room [abi.NumClasses]int
+	for class := range abi.NumClasses {
+		room[class] = (a.allocatable & class.Set() &^ a.occupied).Len()
+	}
+	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+		room[a.values[c.v].class]--
+		return room[a.values[c.v].class] < 0
+	})
+	for _, phis := range [...]bool{false, true} {
+		for _, c := range a.candidates {
+			if c.isPhi == phis && (a.classOf(c.v) &^ a.occupied).Has(c.from) {
+				a.occupy(c.from, c.v, c.clean)
+			}
+		}
+	}
+	for _, c := range a.candidates {
+		if a.values[c.v].reg == abi.NoReg {
+			a.occupy(a.take(c.v, a.classOf(c.v)&^a.occupied, 0), c.v, c.clean)
+		}
+	}
+}
