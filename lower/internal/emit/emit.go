@@ -121,6 +121,10 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
 	f, b := e.f, &e.blocks[id]
 	if e.openings[id].needsOpen {
+		if first := f.Insts[f.Blocks[id].Start].Stmt; id != 0 && first != ssa.NoStmt {
+			e.stmt = first // and not that of the block laid out before
+			e.markOrigin()
+		}
 		e.adopt(e.opened(e.stance))
 	}
 	moves := f.Moves[b.firstMove:]
