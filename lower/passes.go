@@ -37,6 +37,7 @@ var passes = []pass{
 	optimisation("thread", (*opt.Optimizer).Thread),
 	optimisation("choose", (*opt.Optimizer).ConvertIfs),
 	optimisation("rotate", (*opt.Optimizer).Rotate),
+	optimisation("straighten", (*opt.Optimizer).Straighten),
 	optimisation("widen", (*opt.Optimizer).Widen),
 	optimisation("hoist", (*opt.Optimizer).Hoist),
 	optimisation("version", (*opt.Optimizer).Version),

@@ -169,7 +169,7 @@ func (b *body) membership() string {
 	tests := make([]string, 2+b.IntN(6))
 	for i := range tests {
 		k := literal(t, least+b.IntN(66))
-		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
+		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, apply(b.between(cmm.Lt, cmm.GeU), t, x, k), x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
 		if negated {
 			tests[i] = "!(" + tests[i] + ")"
 		}

@@ -54,15 +54,35 @@ func (o *Optimizer) joinTests(id ssa.BlockID) bool {
 		if !ok {
 			continue
 		}
-		if both, ok := bothHold(f, f.Blocks[id].Control, side == 1, f.Blocks[next.block].Control, next.side == 1); ok {
-			absorb(f, k, next)
-			op, offset, span := both.test()
-			f.Blocks[id].Control = o.emit(id, op.Negated(), both.width, o.emit(id, cmm.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
+		if o.joinRange(k, next) || o.joinSet(k) {
 			return true
 		}
-		if o.joinSet(k) {
-			return true
+	}
+	return false
+}
+
+// joinRange has a link make the test of a later one as well, if they bound one value.
+func (o *Optimizer) joinRange(k, next link) bool {
+	const reach = 3
+	f, later, more := o.f, next, true
+	for i := 0; i < reach && more; i++ {
+		b, other := &f.Blocks[k.block], &f.Blocks[later.block]
+		both, ok := bothHold(f, b.Control, k.side == 1, other.Control, later.side == 1)
+		if !ok {
+			later, more = nextLink(f, later)
+			continue
 		}
+		if later == next {
+			k = absorb(f, k, next)
+		} else {
+			other.Control = f.Int(uint64(later.side))
+		}
+		op, offset, span := both.test()
+		if k.side == 0 {
+			op = op.Negated()
+		}
+		b.Control = o.emit(k.block, op, both.width, o.emit(k.block, cmm.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
+		return true
 	}
 	return false
 }

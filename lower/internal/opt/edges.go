@@ -65,18 +65,25 @@ func lastPred(f *ssa.Func, header ssa.BlockID) ssa.BlockID {
 	return preds[len(preds)-1]
 }
 
-// detour ends a block with an unlikely way round that computes `rare`. It returns an empty block that
-// ends as the first did, and its phi of the two results.
-func detour(f *ssa.Func, id ssa.BlockID, cond ssa.ID, rare ssa.Value, usual ssa.ID) (ssa.BlockID, ssa.ID) {
-	side, rest := f.NewBlock(), f.NewBlock()
+// splitEnd moves the end of a block to a new one, which counts as part of the same loops.
+func splitEnd(f *ssa.Func, id ssa.BlockID) ssa.BlockID {
+	rest := f.NewBlock()
 	b, next := &f.Blocks[id], &f.Blocks[rest]
-	next.Kind, next.Likely, next.Control, next.Stmt, next.Table = b.Kind, b.Likely, b.Control, b.Stmt, b.Table
+	next.Kind, next.Likely, next.Control, next.Stmt, next.Table, next.Index = b.Kind, b.Likely, b.Control, b.Stmt, b.Table, b.Index
 	next.Succs, next.Preds = append(next.Succs, b.Succs...), append(next.Preds, id)
 	for _, succ := range next.Succs {
 		renamePred(f, succ, id, rest)
 	}
-	next.Index, f.Blocks[side].Index = b.Index, b.Index // so that they count as part of its loops
-	b.Likely, b.Table, b.Stmt = cmm.Unlikely, nil, rare.Stmt
+	makeGoto(b, rest)
+	return rest
+}
+
+// detour ends a block with an unlikely way round that computes `rare`. It returns an empty block that
+// ends as the first did, and its phi of the two results.
+func detour(f *ssa.Func, id ssa.BlockID, cond ssa.ID, rare ssa.Value, usual ssa.ID) (ssa.BlockID, ssa.ID) {
+	side, rest := f.NewBlock(), splitEnd(f, id)
+	b := &f.Blocks[id]
+	b.Likely, b.Stmt, f.Blocks[side].Index = cmm.Unlikely, rare.Stmt, b.Index
 	branch(f, id, cond, side, rest)
 	f.Blocks[side].Stmt, f.Blocks[side].Preds = rare.Stmt, append(f.Blocks[side].Preds, id)
 	f.AddEdge(side, rest)

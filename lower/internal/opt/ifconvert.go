@@ -103,7 +103,11 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 			if f.Args(v)[first] != yesAccess || f.Args(v)[second] != noAccess {
 				cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
 			}
-			if cost > maxSpeculation || steersDispatch(f, phi, b) || keepsBestPlace(f, b, f.Args(v)[first], f.Args(v)[second]) {
+			if keepsBestPlace(f, b, f.Args(v)[first], f.Args(v)[second]) {
+				b.Likely = guessBestStays(f, f.Args(v)[first], f.Args(v)[second])
+				return b.Likely != cmm.NoGuess
+			}
+			if cost > maxSpeculation || steersDispatch(f, phi, b) {
 				return false
 			}
 		}
@@ -259,6 +263,17 @@ func keepsBestPlace(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
 		return v.Op == ssa.Phi && v.Block == f.Loops[b.Loop].Header && !slices.Contains(test.Args[:], id) && isReadFrom(f, b.Control, id, 6)
 	}
 	return b.Loop != 0 && isPlace(x) && isPlace(y)
+}
+
+// guessBestStays expects the arm that keeps the old place, rather than the one that takes the counter.
+func guessBestStays(f *ssa.Func, yes, no ssa.ID) cmm.Likelihood {
+	switch {
+	case startOf(f, yes) != 0:
+		return cmm.Unlikely
+	case startOf(f, no) != 0:
+		return cmm.Likely
+	}
+	return cmm.NoGuess
 }
 
 // isReadFrom reports whether a value is computed from another by a few loads and operations.

@@ -9,6 +9,7 @@ import (
 
 // These sizes are in values.
 const (
+	fewTrips         = 12
 	maxStraightTrips = 16
 	maxStraightSize  = 256
 	maxSizeForFour   = 24
@@ -23,20 +24,35 @@ func (o *Optimizer) Unroll(f *ssa.Func) {
 	if o.f = f; len(f.Loops) == 1 {
 		return
 	}
-	// A second round finds the loops whose inner loops have gone.
-	for round, straightened := 0, true; straightened && round < 2; round++ {
-		straightened = false
-		for l := range o.loops {
-			straightened = o.straighten(l) || straightened
-		}
-		if o.finishCopying(); straightened {
-			o.promoteSlots()
-		}
+	if o.straightenAll(maxStraightTrips) {
+		o.hoistAll()
 	}
 	for l := range o.loops {
 		o.unroll(l)
 	}
 	o.finishCopying()
+}
+
+// Straighten lays out the shortest loops early, so that the passes on loops can work on those around them.
+func (o *Optimizer) Straighten(f *ssa.Func) {
+	if o.f = f; len(f.Loops) > 1 {
+		o.straightenAll(fewTrips)
+	}
+}
+
+// straightenAll takes a second round for the loops whose inner loops have gone.
+func (o *Optimizer) straightenAll(mostTrips int) (changed bool) {
+	for round, again := 0, true; again && round < 2; round++ {
+		again = false
+		for l := range o.loops {
+			again = o.straighten(l, mostTrips) || again
+		}
+		if o.finishCopying(); again {
+			o.promoteSlots()
+			changed = true
+		}
+	}
+	return changed
 }
 
 // finishCopying simplifies what has been copied or left stale, if anything has.
@@ -89,7 +105,7 @@ func (o *Optimizer) removePolls(blocks []ssa.BlockID) {
 }
 
 // straighten peels every trip but the last, which leaves the simplifier to fold the tests.
-func (o *Optimizer) straighten(l *loop) bool {
+func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
 	f := o.f
 	c, ok := l.counted(f)
 	if !ok || l.HasInner {
@@ -100,7 +116,7 @@ func (o *Optimizer) straighten(l *loop) bool {
 		return false
 	}
 	o.removePolls(l.blocks(f))
-	if size := l.copyableSize(f); size == 0 || trips > maxStraightTrips || size*trips > maxStraightSize {
+	if size := l.copyableSize(f); size == 0 || trips > mostTrips || size*trips > maxStraightSize {
 		return false
 	}
 	way := l.preheader
@@ -113,7 +129,7 @@ func (o *Optimizer) straighten(l *loop) bool {
 	return true
 }
 
-// unroll puts a loop of several trips in front of l, which runs while none of them can be the last.
+// unroll puts a loop of several trips in front of l, which runs while only the last of them can end it.
 func (o *Optimizer) unroll(l *loop) {
 	f := o.f
 	c, ok := l.counted(f)
@@ -124,7 +140,7 @@ func (o *Optimizer) unroll(l *loop) {
 	if factor == 1 {
 		return
 	}
-	bound := o.safeBound(l.preheader, &c, c.lead+int64(factor-1)*c.stride)
+	bound := o.safeBound(l.preheader, &c, int64(factor-1)*c.stride)
 	first := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
 	latch := lastPred(f, l.Header)
 	for range factor - 1 {
@@ -135,20 +151,19 @@ func (o *Optimizer) unroll(l *loop) {
 		redirect(f, latch, l.Header, twin)
 		latch = next
 	}
-	o.dropExit(latch, l.Header)
-	for _, way := range [...]ssa.BlockID{l.preheader, latch} {
-		at := slices.Index(f.Blocks[l.Header].Preds, way)
+	// Each way has a block to go to when there is no room, which enters l.
+	for _, way := range [...][2]ssa.BlockID{{l.preheader, splitEnd(f, l.preheader)}, {latch, splitEnd(f, latch)}} {
+		at := slices.Index(f.Blocks[l.Header].Preds, way[1])
 		for i, phi := range f.Blocks[l.Header].Phis {
 			f.AppendArg(&f.Values[f.Blocks[first].Phis[i]], f.Args(&f.Values[phi])[at])
 		}
-		room := o.emit(way, c.op, c.width, f.Args(&f.Values[c.phi])[at], bound)
-		branch(f, way, room, first, l.Header)
-		f.Blocks[first].Preds = append(f.Blocks[first].Preds, way)
+		room := o.emit(way[0], c.op, c.width, f.Args(&f.Values[c.phi])[at], bound)
+		branch(f, way[0], room, first, way[1])
+		f.Blocks[first].Preds = append(f.Blocks[first].Preds, way[0])
 	}
 }
 
 func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
-	const fewTrips = 12
 	f := o.f
 	size := l.copyableSize(f)
 	if size == 0 || int(l.Header) < len(o.remainders) && o.remainders[l.Header] ||
