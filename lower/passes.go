@@ -33,20 +33,20 @@ var passes = []pass{
 		w.proc = w.inliner.Rewrite(w.job.inlining, w.index)
 	}},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
-	optimisation("simplify", (*opt.Optimizer).Simplify),
+	{name: "simplify", optional: true, leaves: asSSA, run: func(w *worker) { w.optimizer.Simplify(&w.ssa) }},
 	optimisation("thread", (*opt.Optimizer).Thread),
-	optimisation("choose", (*opt.Optimizer).ConvertIfs),
-	optimisation("rotate", (*opt.Optimizer).Rotate),
-	optimisation("straighten", (*opt.Optimizer).Straighten),
-	optimisation("widen", (*opt.Optimizer).Widen),
-	optimisation("hoist", (*opt.Optimizer).Hoist),
-	optimisation("version", (*opt.Optimizer).Version),
-	optimisation("vectorise", (*opt.Optimizer).Vectorise),
-	optimisation("forward", (*opt.Optimizer).Forward),
-	optimisation("stride", (*opt.Optimizer).ReduceStrength),
-	optimisation("compact", (*opt.Optimizer).Compact),
-	optimisation("divide", (*opt.Optimizer).DivideByInvariants),
-	optimisation("unroll", (*opt.Optimizer).Unroll),
+	optimisation("choose", (*opt.Optimizer).Choose),
+	loopOptimisation("rotate", (*opt.Optimizer).Rotate),
+	loopOptimisation("straighten", (*opt.Optimizer).Straighten),
+	loopOptimisation("widen", (*opt.Optimizer).Widen),
+	loopOptimisation("hoist", (*opt.Optimizer).Hoist),
+	loopOptimisation("version", (*opt.Optimizer).Version),
+	loopOptimisation("vectorise", (*opt.Optimizer).Vectorise),
+	loopOptimisation("forward", (*opt.Optimizer).Forward),
+	loopOptimisation("stride", (*opt.Optimizer).Stride),
+	loopOptimisation("compact", (*opt.Optimizer).Compact),
+	loopOptimisation("divide", (*opt.Optimizer).Divide),
+	loopOptimisation("unroll", (*opt.Optimizer).Unroll),
 	optimisation("reassociate", (*opt.Optimizer).Reassociate),
 	optimisation("stores", (*opt.Optimizer).JoinStores),
 	optimisation("pack", (*opt.Optimizer).Pack),
@@ -56,8 +56,16 @@ var passes = []pass{
 	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},
 }
 
-func optimisation(name string, run func(*opt.Optimizer, *ssa.Func)) pass {
-	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) { run(&w.optimizer, &w.ssa) }}
+func optimisation(name string, run func(*opt.Optimizer)) pass {
+	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) { run(&w.optimizer) }}
+}
+
+func loopOptimisation(name string, run func(*opt.Optimizer)) pass {
+	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) {
+		if len(w.ssa.Loops) > 1 {
+			run(&w.optimizer)
+		}
+	}}
 }
 
 // Stages lists, in order, the names that Options.Dump is asked about.

@@ -10,11 +10,8 @@ import (
 // Compact takes the branch out of a loop that keeps some elements, as a filter or a partition does:
 // `if (a[j] < x) { b[i] = a[j]; i = i + 1; }`. Such a test is seldom predictable. The accesses
 // of the arm always run, but go to unused memory when the test fails.
-func (o *Optimizer) Compact(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
-	changed := false
+func (o *Optimizer) Compact() {
+	f, changed := o.f, false
 	for l := range o.loops {
 		if l.HasInner || l.latch == ssa.NoBlock {
 			continue
@@ -99,35 +96,4 @@ func canCompact(f *ssa.Func, l *loop, b *ssa.Block, keeps, skips arm) bool {
 		cost, appends = cost+accessCost, appends || v.Op == ssa.Store && isReadFrom(f, v.Address(), cursor, 5)
 	}
 	return appends && cost <= maxCost && !isReadFrom(f, b.Control, cursor, 6)
-}
-
-// isErratic reports whether a condition orders the next element of an array, or tests its lowest bit.
-func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
-	test := &f.Values[cond]
-	isLoaded := func(id ssa.ID) bool {
-		v := &f.Values[id]
-		if v.Op == cmm.Sx {
-			v = &f.Values[v.Args[0]]
-		}
-		return v.Op == ssa.Load && l.isSequential(f, v)
-	}
-	if test.Op == cmm.Eq || test.Op == cmm.Ne {
-		test = &f.Values[test.Args[0]]
-	}
-	if mask, _ := f.ConstBits(test.Args[1]); test.Op == cmm.And {
-		return mask == 1 && isLoaded(test.Args[0])
-	}
-	return (cmm.Lt <= test.Op && test.Op <= cmm.GeU || cmm.FLt <= test.Op && test.Op <= cmm.FGe) &&
-		(isLoaded(test.Args[0]) || isLoaded(test.Args[1]))
-}
-
-func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
-	address, _ := addressOf(f, access)
-	return slices.ContainsFunc(address.multiples[:], func(m multiple) bool {
-		if v := &f.Values[m.value]; v.Op == cmm.Sx {
-			m.value = v.Args[0]
-		}
-		_, counts := l.counterOf(f, m.value)
-		return counts
-	})
 }

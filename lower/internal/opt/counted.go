@@ -132,3 +132,14 @@ func (o *Optimizer) runsBriefly(c *countedLoop, most int64) bool {
 	span := known[c.start].union(known[c.limit].bounds)
 	return uint64(span.high-span.low) <= uint64(most*max(c.stride, -c.stride))
 }
+
+// startOf gives the first value of a phi that goes on by constant steps, or 0.
+func startOf(f *ssa.Func, phi ssa.ID) ssa.ID {
+	args := f.Args(&f.Values[phi])
+	for i := 0; i < 2 && len(args) == 2; i++ {
+		if from, _, ok := constOperand(f, resolve(f, args[i]), cmm.Add, cmm.I64); ok && resolve(f, from) == phi {
+			return args[1-i]
+		}
+	}
+	return 0
+}

@@ -52,13 +52,6 @@ func renamePred(f *ssa.Func, b, from, to ssa.BlockID) {
 	preds[slices.Index(preds, from)] = to
 }
 
-func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
-	for _, id := range code {
-		f.Values[id].Block = to
-	}
-	f.Blocks[to].Code = append(f.Blocks[to].Code, code...)
-}
-
 // lastPred finds the latch of a loop's newest copy.
 func lastPred(f *ssa.Func, header ssa.BlockID) ssa.BlockID {
 	preds := f.Blocks[header].Preds
@@ -90,4 +83,23 @@ func detour(f *ssa.Func, id ssa.BlockID, cond ssa.ID, rare ssa.Value, usual ssa.
 	result, phi := f.Append(side, rare), f.NewPhi(rest, cmm.I64)
 	copy(f.Args(&f.Values[phi]), []ssa.ID{usual, result})
 	return rest, phi
+}
+
+func branch(f *ssa.Func, id ssa.BlockID, cond ssa.ID, yes, no ssa.BlockID) {
+	b := &f.Blocks[id]
+	b.Kind, b.Control, b.Succs = ssa.If, cond, append(b.Succs[:0], yes, no)
+}
+
+// expandIn replaces the values of a block that suit by what expand computes at its end. That may split
+// it, and returns the block that goes on.
+func (o *Optimizer) expandIn(at ssa.BlockID, suits func(ssa.ID) bool, expand func(ssa.BlockID, ssa.Value) (ssa.BlockID, ssa.ID)) {
+	for _, id := range o.takeCode(at) {
+		if !suits(id) {
+			moveCode(o.f, []ssa.ID{id}, at)
+			continue
+		}
+		var result ssa.ID
+		at, result = expand(at, o.f.Values[id])
+		replace(o.f, id, result)
+	}
 }

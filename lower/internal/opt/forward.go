@@ -32,10 +32,7 @@ const (
 
 // Forward replaces the loads in loops that read what each way to them has just read or written, on
 // the trip before if not on this one.
-func (o *Optimizer) Forward(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Forward() {
 	changed := false
 	for l := range o.loops {
 		changed = l.End-l.Start <= maxForwardedBlocks && o.forwardIn(l) || changed
@@ -73,16 +70,6 @@ func (o *Optimizer) forward(l *loop, id ssa.ID, before []ssa.ID) bool {
 	}
 	replaceLoad(f, id, search(true))
 	return true
-}
-
-// replaceLoad makes a load into what it would read after a store of a value.
-func replaceLoad(f *ssa.Func, id, stored ssa.ID) {
-	replace(f, id, stored)
-	if t := f.Values[id].From; t < cmm.I64 {
-		mask := f.Int(t.Mask())
-		v := &f.Values[id]
-		v.Op, v.Type, v.From, v.Args[1], v.Aux = cmm.And, cmm.I64, cmm.Void, mask, 0
-	}
 }
 
 // contentsAfter finds what is at an address after the given start of a block's code, or returns 0.

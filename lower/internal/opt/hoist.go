@@ -7,10 +7,7 @@ import (
 )
 
 // Hoist moves what is the same on every trip of a loop to its preheader.
-func (o *Optimizer) Hoist(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Hoist() {
 	o.hoistAll()
 	o.promoteGlobals()
 }

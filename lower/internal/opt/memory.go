@@ -179,19 +179,6 @@ func (s *simplifier) recordAccess(id ssa.ID) {
 	s.code = append(s.code, id)
 }
 
-// contents is the value that an access has read or written.
-func contents(f *ssa.Func, access ssa.ID) ssa.ID {
-	if v := &f.Values[access]; v.Op == ssa.Store {
-		return v.Args[0]
-	}
-	return access
-}
-
-// holdsOwnType reports whether an access is anything but a store of a float that has another width.
-func holdsOwnType(f *ssa.Func, access *ssa.Value) bool {
-	return access.Op == ssa.Load || !access.From.IsFloat() || f.Values[access.Args[0]].Type == access.From
-}
-
 func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	f := s.f
 	s.splitAddress(id, 0)

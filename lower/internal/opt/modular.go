@@ -7,31 +7,23 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// maxDetours bounds the blocks that a pass adds to a procedure for its divisions.
+const maxDetours = 128
+
 // shortenRemainders takes a remainder by one subtraction where the sum is likely to be less than twice
 // the divisor, as in `(i + 1) % n` or `(a[i] + a[j]) % m`. Other sums go the long way.
 func (o *Optimizer) shortenRemainders() {
-	const most = 32
-	f, shortened := o.f, 0
+	f, blocks := o.f, len(o.f.Blocks)
 	suits := func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return (v.Op == cmm.ModU || v.Op == cmm.Rem) && shortened < most && isModularSum(f, v)
+		return (v.Op == cmm.ModU || v.Op == cmm.Rem) && len(f.Blocks) < blocks+maxDetours && isModularSum(f, v)
 	}
-	for _, at := range f.Order {
-		if b := &f.Blocks[at]; b.Cold || !slices.ContainsFunc(b.Code, suits) {
-			continue
-		}
-		for _, id := range o.takeCode(at) {
-			if !suits(id) {
-				moveCode(f, []ssa.ID{id}, at)
-				continue
-			}
-			var result ssa.ID
-			at, result = o.subtractOnce(at, f.Values[id])
-			replace(f, id, result)
-			shortened++
+	for _, id := range f.Order {
+		if b := &f.Blocks[id]; !b.Cold && slices.ContainsFunc(b.Code, suits) {
+			o.expandIn(id, suits, o.subtractOnce)
 		}
 	}
-	if shortened > 0 {
+	if len(f.Blocks) > blocks {
 		f.Analyze()
 		o.removeDead()
 	}

@@ -34,8 +34,8 @@ type packer struct {
 }
 
 // Pack is the vectoriser of straight-line code.
-func (o *Optimizer) Pack(f *ssa.Func) {
-	o.f = f
+func (o *Optimizer) Pack() {
+	f := o.f
 	p, blocks := &o.packer, len(f.Blocks)
 	p.places = p.places[:0]
 	for _, id := range f.Order {

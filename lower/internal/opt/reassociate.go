@@ -17,8 +17,9 @@ const (
 
 // Reassociate orders the terms of integer sums, and of Xor, Or and And, in innermost loops. What does
 // not vary is combined in the preheader, and what the last trip computed comes last.
-func (o *Optimizer) Reassociate(f *ssa.Func) {
-	if o.f = f; o.postponed {
+func (o *Optimizer) Reassociate() {
+	f := o.f
+	if o.postponed {
 		o.removeDead()
 		o.simplifyNow()
 	}

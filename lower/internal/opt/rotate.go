@@ -8,10 +8,8 @@ import (
 )
 
 // Rotate copies the test at the top of a loop in front of it, which leaves the original at the bottom.
-func (o *Optimizer) Rotate(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Rotate() {
+	f := o.f
 	rotated, onlyTests := false, true
 	for l := range o.loops {
 		if !shouldRotate(f, l) {

@@ -123,12 +123,6 @@ func (s *simplifier) addConst(t cmm.Type, a ssa.ID, k uint64) ssa.ID {
 
 const maxSymbolOffset = 1 << 24
 
-func (s *simplifier) symbol(symbol cmm.SymbolID, offset int64) ssa.ID {
-	id := s.f.SymbolPlus(symbol, int32(offset))
-	s.describeNewValues()
-	return id
-}
-
 func (s *simplifier) addOrdered(t cmm.Type, a, b ssa.ID) ssa.ID {
 	v := &s.f.Values[a]
 	switch x, y := v.Args[0], v.Args[1]; {
@@ -254,31 +248,4 @@ func (s *simplifier) float(v *ssa.Value) ssa.ID {
 		return s.op(cmm.FMul, t, v.Args[0], s.constant(t, t.FloatBits(1/x)))
 	}
 	return 0
-}
-
-// floatPhi gives a twin of floats to a variable of a loop that only holds the bits of one, or returns 0.
-func (s *simplifier) floatPhi(phi ssa.ID) ssa.ID {
-	f, header := s.f, s.f.Values[phi].Block
-	preds := f.Blocks[header].Preds
-	if !f.IsHeader(header) || len(preds) > maxJoin {
-		return 0
-	}
-	for i, pred := range preds {
-		v := &f.Values[resolve(f, f.Args(&f.Values[phi])[i])]
-		isBits := v.Op == cmm.Bitcast && f.Values[resolve(f, v.Args[0])].Type == cmm.F64 && v.From == cmm.F64
-		if repeats := f.Dominates(header, pred); repeats && !isBits || !repeats && !s.blocks[pred].reached {
-			return 0
-		}
-	}
-	twin := f.NewPhi(header, cmm.F64)
-	for i, pred := range preds {
-		arg := resolve(f, f.Args(&f.Values[phi])[i])
-		float := f.Values[arg].Args[0]
-		if !f.Dominates(header, pred) {
-			float = f.Append(pred, ssa.Value{Op: cmm.Bitcast, Type: cmm.F64, From: cmm.I64, Stmt: s.stmt, Args: [3]ssa.ID{arg}})
-		}
-		f.Args(&f.Values[twin])[i] = float
-	}
-	s.describeNewValues()
-	return twin
 }

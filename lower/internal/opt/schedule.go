@@ -26,8 +26,9 @@ type placement struct {
 
 // Schedule moves values to the blocks that need them, and shortens the lives of stepped variables.
 // It is the last pass.
-func (o *Optimizer) Schedule(f *ssa.Func) {
-	if o.f = f; o.untidy {
+func (o *Optimizer) Schedule() {
+	f := o.f
+	if o.untidy {
 		if o.tidy(); o.tidier.littered {
 			o.removeDead()
 		}

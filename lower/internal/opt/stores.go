@@ -32,9 +32,8 @@ func isNarrowStore(v *ssa.Value) bool { return v.Op == ssa.Store && v.From < cmm
 
 // JoinStores makes one store of a few narrow ones in a row that write constants, or the bytes of one
 // value in either order.
-func (o *Optimizer) JoinStores(f *ssa.Func) {
-	o.f = f
-	changed := false
+func (o *Optimizer) JoinStores() {
+	f, changed := o.f, false
 	for _, id := range f.Order {
 		changed = o.joinStores(id) || changed
 	}

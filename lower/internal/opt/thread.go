@@ -9,8 +9,7 @@ import (
 
 // Thread sends the ways into a small block that decide its branch to a copy without the branch,
 // and the transitions of a state machine to the next state.
-func (o *Optimizer) Thread(f *ssa.Func) {
-	o.f = f
+func (o *Optimizer) Thread() {
 	o.threadJoins()
 	o.threadMachines()
 }

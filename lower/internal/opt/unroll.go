@@ -9,21 +9,14 @@ import (
 
 // These sizes are in values.
 const (
-	fewTrips         = 12
-	maxStraightTrips = 16
-	maxStraightSize  = 256
 	maxSizeForFour   = 24
 	maxSizeForTwo    = 32
 	maxBranchingSize = 20
 	sizePerMove      = 4
-	maxUnpolledTrips = 256
 )
 
 // Unroll lays out short counted loops in a straight line, and runs small ones several trips at a time.
-func (o *Optimizer) Unroll(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Unroll() {
 	if o.straightenAll(maxStraightTrips) {
 		o.hoistAll()
 	}
@@ -31,102 +24,6 @@ func (o *Optimizer) Unroll(f *ssa.Func) {
 		o.unroll(l)
 	}
 	o.finishCopying()
-}
-
-// Straighten lays out the shortest loops early, so that the passes on loops can work on those around them.
-func (o *Optimizer) Straighten(f *ssa.Func) {
-	if o.f = f; len(f.Loops) > 1 {
-		o.straightenAll(fewTrips)
-	}
-}
-
-// straightenAll takes a second round for the loops whose inner loops have gone.
-func (o *Optimizer) straightenAll(mostTrips int) (changed bool) {
-	for round, again := 0, true; again && round < 2; round++ {
-		again = false
-		for l := range o.loops {
-			again = o.straighten(l, mostTrips) || again
-		}
-		if o.finishCopying(); again {
-			o.promoteSlots()
-			changed = true
-		}
-	}
-	return changed
-}
-
-// finishCopying simplifies what has been copied or left stale, if anything has.
-func (o *Optimizer) finishCopying() {
-	if o.copier.unrepaired {
-		o.copier.repair(o.f)
-		o.stale = true
-	}
-	if o.stale {
-		o.cleanUp()
-	}
-}
-
-// copyableSize is the size of an innermost loop, or 0 if it should not be copied.
-func (l *loop) copyableSize(f *ssa.Func) (size int) {
-	const maxBlocks = 12
-	if l.HasInner || l.End-l.Start > maxBlocks {
-		return 0
-	}
-	for _, id := range l.blocks(f) {
-		b := &f.Blocks[id]
-		if b.Kind == ssa.Switch || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
-			return len(f.Blocks[succ].Preds) > maxJoin
-		}) {
-			return 0
-		}
-		size += 1 + len(b.Phis)/4
-		for _, value := range b.Code {
-			switch v := &f.Values[value]; {
-			case v.Op >= ssa.Call && !b.Cold && !f.IsPoll(v):
-				return 0
-			case v.Op != ssa.Result:
-				size++
-			}
-		}
-	}
-	return size
-}
-
-// removePolls turns the results of polls into copies, which stay in the code.
-func (o *Optimizer) removePolls(blocks []ssa.BlockID) {
-	f := o.f
-	for _, id := range blocks {
-		code := f.Blocks[id].Code
-		if at := slices.IndexFunc(code, func(value ssa.ID) bool { return f.IsPoll(&f.Values[value]) }); at >= 0 {
-			f.RemovePoll(code[at])
-			o.stale = true
-		}
-	}
-}
-
-// straighten peels every trip but the last, which leaves the simplifier to fold the tests.
-func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
-	f := o.f
-	c, ok := l.counted(f)
-	if !ok || l.HasInner {
-		return false
-	}
-	trips := c.trips(f, maxUnpolledTrips)
-	if trips == 0 {
-		return false
-	}
-	o.removePolls(l.blocks(f))
-	if size := l.copyableSize(f); size == 0 || trips > mostTrips || size*trips > maxStraightSize {
-		return false
-	}
-	way := l.preheader
-	for range trips - 1 {
-		redirect(f, way, l.Header, o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock))
-		way = lastPred(f, l.Header)
-	}
-	latch := &f.Blocks[l.latch]
-	latch.Control, o.stale = f.Int(uint64(1-l.exitOf(f, latch))), true
-	return true
 }
 
 // unroll puts a loop of several trips in front of l, which runs while only the last of them can end it.

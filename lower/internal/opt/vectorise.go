@@ -26,10 +26,9 @@ type vectoriser struct {
 
 // Vectorise puts a vector loop in front of each loop that gains by one. The loop itself runs the trips
 // that are left, and all of them if the arrays turn out to overlap.
-func (o *Optimizer) Vectorise(f *ssa.Func) {
-	if o.f, o.remainders = f, o.remainders[:0]; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Vectorise() {
+	f := o.f
+	o.remainders = o.remainders[:0]
 	z := &o.vectoriser
 	for l := range o.loops {
 		if !l.mayVectorise(f) {
@@ -195,11 +194,6 @@ func (z *vectoriser) addLoop(o *Optimizer) {
 func (z *vectoriser) branchOrStay(o *Optimizer, b ssa.BlockID, cond ssa.ID, next ssa.BlockID) {
 	branch(o.f, b, cond, next, z.Header)
 	o.f.Blocks[next].Preds = append(o.f.Blocks[next].Preds, b)
-}
-
-func branch(f *ssa.Func, id ssa.BlockID, cond ssa.ID, yes, no ssa.BlockID) {
-	b := &f.Blocks[id]
-	b.Kind, b.Control, b.Succs = ssa.If, cond, append(b.Succs[:0], yes, no)
 }
 
 // useCopies makes the vector code, and all from the first copy of a fixed value on, refer to the copies.

@@ -57,11 +57,8 @@ const (
 )
 
 // Version makes copies of loops, so that each can do without some tests.
-func (o *Optimizer) Version(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
-	z := &o.versioner
+func (o *Optimizer) Version() {
+	f, z := o.f, &o.versioner
 	z.Optimizer = o
 	o.addPreheaders()
 	o.writes = findLoopWrites(f, o.writes)
@@ -77,10 +74,10 @@ func (o *Optimizer) Version(f *ssa.Func) {
 }
 
 func (z *versioner) version(l *loop) bool {
-	const fewTrips = 8
+	const leastTrips = 8
 	f := z.f
 	c, ok := l.counts(f)
-	if !ok || !l.hasChecks(f) && c.width != cmm.I32 || z.runsBriefly(&c, fewTrips) || l.hasOtherCycles(f) {
+	if !ok || !l.hasChecks(f) && c.width != cmm.I32 || z.runsBriefly(&c, leastTrips) || l.hasOtherCycles(f) {
 		return false
 	}
 	z.l, z.c = l, c

@@ -8,10 +8,8 @@ import (
 )
 
 // Widen makes 64-bit counters of signed 32-bit ones that index arrays.
-func (o *Optimizer) Widen(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Widen() {
+	f := o.f
 	o.simplifier.boundsCounters = true
 	narrow := false
 	for l := range o.loops {

@@ -161,15 +161,6 @@ func (z *versioner) protect(c cell, trips ssa.ID) bool {
 	return true
 }
 
-// precedes reports whether a value comes before another in the order of the code.
-func precedes(f *ssa.Func, a, b ssa.ID) bool {
-	first, second := &f.Blocks[f.Values[a].Block], &f.Blocks[f.Values[b].Block]
-	if first != second {
-		return first.Index < second.Index
-	}
-	return slices.Index(first.Code, a) < slices.Index(first.Code, b)
-}
-
 // falls reports whether a course goes down. A step that is not constant must go up.
 func (z *versioner) falls(c course) bool {
 	step, ok := z.f.ConstBits(c.step)

@@ -33,16 +33,3 @@ func (o *Optimizer) unswitch(l *loop) {
 		b.Stmt, b.Preds = f.Blocks[id].Stmt, append(b.Preds, l.preheader)
 	}
 }
-
-// enterCopy copies l, and makes an empty block the preheader of the copy.
-func (o *Optimizer) enterCopy(l *loop, preheader ssa.BlockID) {
-	f := o.f
-	ways := len(f.Blocks[l.Header].Preds)
-	twin := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
-	for len(f.Blocks[l.Header].Preds) > ways {
-		redirect(f, lastPred(f, l.Header), l.Header, twin)
-	}
-	addPredLike(f, l.Header, preheader, l.preheader)
-	makeGoto(&f.Blocks[preheader], l.Header)
-	redirect(f, preheader, l.Header, twin)
-}

@@ -13,12 +13,10 @@ type term struct {
 	scale         int64
 }
 
-// ReduceStrength rewrites the addresses in loops. What does not vary is summed in the preheader, and
+// Stride rewrites the addresses in loops. What does not vary is summed in the preheader, and
 // a counter times anything that an address cannot scale by becomes a pointer that steps.
-func (o *Optimizer) ReduceStrength(f *ssa.Func) {
-	if o.f = f; len(f.Loops) == 1 {
-		return
-	}
+func (o *Optimizer) Stride() {
+	f := o.f
 	const maxRewrites = 32
 	for l := range o.loops {
 		if l.HasInner || l.callsOften(f) {

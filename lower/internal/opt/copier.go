@@ -238,3 +238,53 @@ func (c *copier) versionsMeet(f *ssa.Func, id ssa.BlockID) bool {
 		return in != b.Idom && f.Dominates(b.Idom, in) && (f.Blocks[in].Index < end || c.irreducible)
 	})
 }
+
+// finishCopying simplifies what has been copied or left stale, if anything has.
+func (o *Optimizer) finishCopying() {
+	if o.copier.unrepaired {
+		o.copier.repair(o.f)
+		o.stale = true
+	}
+	if o.stale {
+		o.cleanUp()
+	}
+}
+
+// copyableSize is the size of an innermost loop, or 0 if it should not be copied.
+func (l *loop) copyableSize(f *ssa.Func) (size int) {
+	const maxBlocks = 12
+	if l.HasInner || l.End-l.Start > maxBlocks {
+		return 0
+	}
+	for _, id := range l.blocks(f) {
+		b := &f.Blocks[id]
+		if b.Kind == ssa.Switch || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
+			return len(f.Blocks[succ].Preds) > maxJoin
+		}) {
+			return 0
+		}
+		size += 1 + len(b.Phis)/4
+		for _, value := range b.Code {
+			switch v := &f.Values[value]; {
+			case v.Op >= ssa.Call && !b.Cold && !f.IsPoll(v):
+				return 0
+			case v.Op != ssa.Result:
+				size++
+			}
+		}
+	}
+	return size
+}
+
+// enterCopy copies l, and makes an empty block the preheader of the copy.
+func (o *Optimizer) enterCopy(l *loop, preheader ssa.BlockID) {
+	f := o.f
+	ways := len(f.Blocks[l.Header].Preds)
+	twin := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
+	for len(f.Blocks[l.Header].Preds) > ways {
+		redirect(f, lastPred(f, l.Header), l.Header, twin)
+	}
+	addPredLike(f, l.Header, preheader, l.preheader)
+	makeGoto(&f.Blocks[preheader], l.Header)
+	redirect(f, preheader, l.Header, twin)
+}

@@ -1,0 +1,56 @@
+package opt
+
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (s *simplifier) visitBranch(b *ssa.Block) {
+	b.Control = s.current(b.Control)
+	if b.Kind == ssa.Switch {
+		s.visitSwitch(b)
+		return
+	}
+	b.Control = s.truth(b.Control)
+	if x, k, ok := constOperand(s.f, b.Control, cmm.Xor, cmm.I64); ok && k == 1 && s.isBoolean(x) {
+		b.Control, b.Likely = s.truth(x), -b.Likely
+		b.Succs[0], b.Succs[1] = b.Succs[1], b.Succs[0]
+	}
+}
+
+// visitSwitch narrows the range of a switch, and makes a test of one with a single case or run of cases.
+func (s *simplifier) visitSwitch(b *ssa.Block) {
+	low, high := s.values[b.Control].unsigned()
+	table := b.Table
+	if len(table.Cases) == 0 || low == high {
+		return
+	}
+	first, last := table.Cases[0], table.Cases[len(table.Cases)-1]
+	if (low > table.Low || high < table.High) && low <= first.Value && last.Value <= high {
+		narrowed := *table
+		narrowed.Low, narrowed.High = max(low, table.Low), min(high, table.High)
+		b.Table = &narrowed
+	}
+	if len(b.Succs) != 2 {
+		return
+	}
+	inside := first.Succ
+	if table.Default >= 0 {
+		inside = 1 - table.Default
+	}
+	count := uint64(0)
+	for _, c := range table.Cases {
+		if c.Succ == inside {
+			if count++; count == 1 {
+				first = c
+			}
+			last = c
+		}
+	}
+	if count == 0 || last.Value-first.Value != count-1 {
+		return
+	}
+	b.Control = s.compare(cmm.LeU, cmm.I64, s.withConst(cmm.Add, cmm.I64, b.Control, -first.Value), s.int(count-1))
+	b.Kind, b.Table, b.Likely = ssa.If, nil, cmm.NoGuess
+	b.Succs[0], b.Succs[1] = b.Succs[inside], b.Succs[1-inside]
+}
