@@ -27,9 +27,10 @@ type routine struct {
 // site describes the stack while a statement runs. A call's frame lies below floor: its return
 // address, the saved locals, and a word for each doubtful one that says if it has been assigned.
 type site struct {
-	top   int    // where a return finds its address: the innermost pushed frame, or the caller's
-	floor int    // the lowest word in use
-	flags uint32 // of a call's frame table
+	top       int    // where a return finds its address: the innermost pushed frame, or the caller's
+	floor     int    // the lowest word in use
+	flags     uint32 // of a call's frame table
+	inReserve bool
 
 	saved, doubtful []cmm.LocalID
 	returnPoint     uint64 // from the start of the code
@@ -63,15 +64,19 @@ func (r *routine) placeScopes() {
 		case cmm.StmtLabel:
 			r.labels[s.Label()] = i
 		case cmm.StmtPush:
-			if scope.flags&object.FramePinned != 0 {
+			if scope.inReserve {
 				scope.top = scope.floor
 			}
+			scope.flags = object.FramePinned
 			scope.top -= len(r.Calls[s.Index].Frame)
 			scope.floor = min(scope.floor, scope.top)
 			scopes = append(scopes, scope)
 		case cmm.StmtReserve:
 			scope.floor -= int(r.Exprs[s.X].Bits())
-			scope.flags = object.FramePinned
+			if scope.inReserve = true; scope.flags == 0 && r.HasChecks() {
+				scope.flags = object.FrameCopyable
+			}
+			scope.flags |= object.FramePinned
 			scopes = append(scopes, scope)
 		case cmm.StmtEnd:
 			scopes = scopes[:len(scopes)-1]
