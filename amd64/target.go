@@ -45,6 +45,7 @@ func newTarget(has features) *mach.Target {
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
 		PrivateEntry:       16,
+		MostGuesses:        6,
 		ProcAlign:          16,
 		FetchLine:          64,
 		Comment:            "#",

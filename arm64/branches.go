@@ -18,6 +18,7 @@ const (
 	refIfZero
 	refIfBit
 	refAddress
+	refLiteral // loads a whole register from the label
 )
 
 // The opcodes of instructions that mention a label, which golang-asm cannot be left to lay out.
@@ -27,8 +28,10 @@ const (
 	ifZeroOpcode  = 0x34000000
 	ifBitOpcode   = 0x36000000
 	addressOpcode = 0x10000000
+	literalOpcode = 0x58000000
 	nopOpcode     = 0xd503201f
 
+	ofFloat    = 1 << 26 // in literalOpcode
 	unlessZero = 1 << 24 // negates ifZeroOpcode and ifBitOpcode
 )
 
@@ -38,7 +41,7 @@ var refForms = [...]struct {
 	negation    uint32
 }{
 	refJump: {26, 0, 0}, refBranch: {19, 5, 1}, refIfZero: {19, 5, unlessZero}, refIfBit: {14, 5, unlessZero},
-	refAddress: {19, 5, 0},
+	refAddress: {19, 5, 0}, refLiteral: {19, 5, 0},
 }
 
 func reaches(kind code.RefKind, distance int) bool {
@@ -52,6 +55,8 @@ func (*backend) RefSize(r code.Ref, distance int) int {
 		return instSize
 	case r.Kind == refAddress:
 		return 3 * instSize
+	case r.Kind == refLiteral:
+		return 4 * instSize
 	}
 	return 2 * instSize
 }
@@ -68,7 +73,10 @@ func (b *backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
 	switch {
 	case size == instSize:
 		return appendReaching(dst, r.Kind, r.Arg, distance)
-	case r.Kind == refAddress: // only ever forward, over a frame table
+	case r.Kind == refLiteral:
+		address, load := farLiteral(r)
+		return binary.LittleEndian.AppendUint32(b.AppendRef(dst, address, size-instSize, distance), b.encode(&load))
+	case r.Kind == refAddress: // only ever forward, over a frame table or to the constants
 		dst = appendReaching(dst, r.Kind, r.Arg, 0)
 		for _, part := range [...]int{distance &^ 0xfff, distance & 0xfff} {
 			i := inst{op: addImm, size: 8, d: abi.Reg(r.Arg & 31), n: abi.Reg(r.Arg & 31), imm: int64(part)}
@@ -80,10 +88,22 @@ func (b *backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
 	return appendReaching(dst, refJump, jumpOpcode, distance-instSize)
 }
 
-func (*backend) ListRef(r code.Ref, size int, label string) []string {
+// farLiteral is a refLiteral that does not reach, as an address and a load.
+func farLiteral(r code.Ref) (code.Ref, inst) {
+	dst := literalRegister(r.Arg)
+	return code.Ref{Kind: refAddress, Label: r.Label, Arg: addressOpcode | uint32(addressTemp)},
+		inst{op: loadOf[dst.Class()], size: 8, d: dst, n: addressTemp}
+}
+
+func literalRegister(word uint32) abi.Reg { return abi.Reg(word&31) + v0*abi.Reg(word/ofFloat&1) }
+
+func (b *backend) ListRef(r code.Ref, size int, label string) []string {
 	switch {
 	case size == instSize:
 		return []string{refText(r.Kind, r.Arg) + label}
+	case r.Kind == refLiteral:
+		address, load := farLiteral(r)
+		return append(b.ListRef(address, size-instSize, label), b.describe(&load))
 	case r.Kind == refAddress:
 		return []string{
 			refText(r.Kind, r.Arg) + ".",
@@ -104,6 +124,8 @@ func refText(kind code.RefKind, word uint32) string {
 		return "b." + conditionNames[word&15] + " "
 	case refIfZero:
 		return "cb" + sense + string(appendReg(nil, r, size)) + ", "
+	case refLiteral:
+		return "ldr " + registers.Names[literalRegister(word)] + ", "
 	case refIfBit:
 		return fmt.Sprintf("tb%s%s, #%d, ", sense, appendReg(nil, r, size), word>>31<<5|word>>19&31)
 	}
@@ -121,6 +143,12 @@ func (b *backend) Goto(l code.Label) { b.buf.Ref(code.Ref{Kind: refJump, Label: 
 
 func (b *backend) LabelAddress(dst abi.Reg, l code.Label) {
 	b.buf.Ref(code.Ref{Kind: refAddress, Label: l, Arg: addressOpcode | uint32(dst)})
+}
+
+// literal loads a constant from after the code.
+func (b *backend) literal(dst abi.Reg, bits uint64) {
+	word := literalOpcode | uint32(dst.Class())*ofFloat | uint32(dst&31)
+	b.buf.Ref(code.Ref{Kind: refLiteral, Label: b.buf.Constant(bits, 0), Arg: word})
 }
 
 func (b *backend) branchIf(c condition, to code.Label) {

@@ -127,13 +127,13 @@ func (b *backend) Const(dst abi.Reg, t cmm.Type, bits uint64) {
 	case small:
 		b.put(inst{op: fmovImm, size: sizeOf(t), d: dst, imm: int64(double)})
 	default:
-		b.integer(addressTemp, bits)
-		b.put(inst{op: fmovToFloat, size: sizeOf(t), d: dst, n: addressTemp})
+		b.literal(dst, bits)
 	}
 }
 
-// integer starts from all zeros, all ones or a bitmask, and sets the halfwords that differ.
+// integer starts from all zeros, all ones or a bitmask, and sets the halfwords that differ, if they are few.
 func (b *backend) integer(dst abi.Reg, k uint64) {
+	const mostSteps = 2
 	size, ones := uint8(8), uint64(math.MaxUint64)
 	if k <= math.MaxUint32 {
 		size, ones = 4, math.MaxUint32
@@ -147,6 +147,10 @@ func (b *backend) integer(dst abi.Reg, k uint64) {
 		if mask &= ones; cost > 1+halfwordsIn(k^mask) && isBitmask(int64(mask), size) {
 			start, first, cost = mask, orrImm, 1+halfwordsIn(k^mask)
 		}
+	}
+	if cost > mostSteps {
+		b.literal(dst, k)
+		return
 	}
 	if first == orrImm {
 		b.put(inst{op: orrImm, size: size, d: dst, n: zr, imm: int64(start)})

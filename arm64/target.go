@@ -37,6 +37,7 @@ func newTarget(has features) *mach.Target {
 		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
 		PrivateEntry: 20,
+		MostGuesses:  2,
 		ProcAlign:    16,
 		FetchLine:    16,
 		Comment:      "//",

@@ -97,7 +97,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 	j.findHandlers()
 	if j.Optimize {
 		j.linkage = linkage.New(j.module, j.target, j.Main)
-		j.inlining = inline.NewPlan(j.module, j.target.Machine.Lacks, j.linkage.Escapes)
+		j.inlining = inline.NewPlan(j.module, j.target, j.linkage.Escapes)
 		j.exposure = escape.Survey(j.module, j.Whole)
 	}
 	j.nameSymbols()

@@ -22,6 +22,9 @@ type Target struct {
 	// PrivateEntry is the size of a standard entry that only calls the private one after it.
 	PrivateEntry int32
 
+	// MostGuesses is how many tests of a pointer, against the addresses of procedures, beat a call through it.
+	MostGuesses int
+
 	ProcAlign       int
 	FetchLine       int    // a short loop should span as few blocks of this many bytes as it can
 	ListingPrologue string // directives that open a listing

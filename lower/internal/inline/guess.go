@@ -9,10 +9,7 @@ import (
 // An indirect call that has few likely targets tests for each, and inlines it. A guess is always
 // tested, so a wrong one only costs time, and one that is certain loses its test to the optimiser.
 
-const (
-	mostGuesses = 6
-	mostGiven   = 8 // to all the parameters of one procedure
-)
+const mostGiven = 8 // to all the parameters of one procedure
 
 // shape is what an indirect call and the procedures that it is likely to reach have in common.
 type shape struct {
@@ -51,7 +48,7 @@ func (plan *Plan) findTargets() {
 	add := func(p *cmm.Proc, slot int64) {
 		s := shapeOf(len(p.Params), func(i int) cmm.Type { return p.Locals[p.Params[i]].Type })
 		s.slot, grouped[p.Symbol] = slot, true
-		if list := plan.targets[s]; p.Style == cmm.HighLevel && len(list) <= mostGuesses && !slices.Contains(list, p.Symbol) {
+		if list := plan.targets[s]; p.Style == cmm.HighLevel && len(list) <= plan.target.MostGuesses && !slices.Contains(list, p.Symbol) {
 			plan.targets[s] = append(list, p.Symbol)
 		}
 	}
@@ -133,7 +130,7 @@ func (plan *Plan) guess(p *cmm.Proc, call *cmm.Call, known []binding) (targets [
 			targets = plan.targets[s]
 		}
 	}
-	if len(targets) > mostGuesses {
+	if len(targets) > plan.target.MostGuesses {
 		return nil
 	}
 	return targets

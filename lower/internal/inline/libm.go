@@ -23,7 +23,7 @@ func (plan *Plan) mathOp(p *cmm.Proc, call *cmm.Call) cmm.Op {
 		return cmm.NoOp
 	}
 	op := mathFunctions[name]
-	if op >= cmm.FFloor && plan.lacks != nil && plan.lacks(op, t) {
+	if op >= cmm.FFloor && plan.target.Machine.Lacks(op, t) {
 		return cmm.NoOp
 	}
 	return op

@@ -4,14 +4,17 @@
 // and in any order. Each may grow only by a budget in proportion to its own size.
 package inline
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/mach"
+)
 
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
 	module  *cmm.Module
 	procs   []facts
 	escapes func(cmm.SymbolID) bool // whether its address is taken
-	lacks   func(cmm.Op, cmm.Type) bool
+	target  *mach.Target
 	targets map[shape][]cmm.SymbolID // of indirect calls
 	slots   map[int64]bool           // see slotOf
 	placed  []int32
@@ -34,9 +37,9 @@ type facts struct {
 	plain, movable bool
 }
 
-// NewPlan surveys m, for a target that lacks the given operations.
-func NewPlan(m *cmm.Module, lacks func(cmm.Op, cmm.Type) bool, escapes func(cmm.SymbolID) bool) *Plan {
-	plan := &Plan{module: m, lacks: lacks, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}, escapes: escapes}
+// NewPlan surveys m.
+func NewPlan(m *cmm.Module, target *mach.Target, escapes func(cmm.SymbolID) bool) *Plan {
+	plan := &Plan{module: m, target: target, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}, escapes: escapes}
 	for i := range m.Procs {
 		plan.survey(int32(i))
 	}

@@ -65,6 +65,10 @@ func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 		return s.choose(t, a, b, v.Args[2])
 	case cmm.FMul, cmm.FQuot, cmm.FNeg, cmm.Bitcast:
 		return s.float(v)
+	case cmm.FLt:
+		if k, ok := s.f.ConstBits(b); ok && k == 0 && s.isNeverNegative(a, v.From, deepestSign) {
+			return s.int(0)
+		}
 	}
 	if isComparison(v.Op) {
 		return s.comparison(v.Op, v.From, a, b)
@@ -248,4 +252,21 @@ func (s *simplifier) float(v *ssa.Value) ssa.ID {
 		return s.op(cmm.FMul, t, v.Args[0], s.constant(t, t.FloatBits(1/x)))
 	}
 	return 0
+}
+
+const deepestSign = 4
+
+// isNeverNegative reports whether a float cannot be less than 0, as a sum of squares cannot. It may be NaN.
+func (s *simplifier) isNeverNegative(id ssa.ID, t cmm.Type, depth int) bool {
+	switch v := &s.f.Values[id]; {
+	case v.Type != t:
+		return false
+	case v.Op == ssa.Const:
+		return t.Float(uint64(v.Aux)) >= 0
+	case v.Op == cmm.FAbs || v.Op == cmm.FSqrt || v.Op == cmm.FMul && v.Args[0] == v.Args[1]:
+		return true
+	case v.Op == cmm.FAdd || v.Op == cmm.FMul:
+		return depth > 0 && s.isNeverNegative(v.Args[0], t, depth-1) && s.isNeverNegative(v.Args[1], t, depth-1)
+	}
+	return false
 }

@@ -35,6 +35,7 @@ func (a *Allocator) leaveBlock(id ssa.BlockID) {
 			a.edgeArgs(id, func(phi, arg mach.VReg) {
 				if r := a.values[arg].reg; r != abi.NoReg && (!a.values[arg].live || a.values[phi].wish == abi.NoReg) {
 					a.values[phi].wish = r
+					a.blocks[succ].wished |= r.Set()
 				}
 			})
 		}

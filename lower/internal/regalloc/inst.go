@@ -251,6 +251,8 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	}
 	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
 		return phi.wish
+	} else if phi.isPhi && free&^a.blocks[phi.defBlock].wished != 0 {
+		free &^= a.blocks[phi.defBlock].wished // likewise
 	}
 	if len(a.calls[state.class].sparing) > 0 {
 		free = a.surviving(v, free)

@@ -109,7 +109,8 @@ type snapshot struct {
 type block struct {
 	liveIn      valueSet
 	entry, exit snapshot
-	spills      run // that the edge to its successor needs
+	spills      run        // that the edge to its successor needs
+	wished      abi.RegSet // by its phis
 	edgeWritten bool
 }
 
