@@ -42,6 +42,8 @@ var laneSequences = [ssa.NumLaneOps][cmm.V128]uint8{
 	ssa.LaneMul:         {cmm.I32: 6},
 	ssa.LaneMin:         {cmm.I32: 4},
 	ssa.LaneMax:         {cmm.I32: 4},
+	ssa.LaneMinU:        {cmm.I16: 6, 6},
+	ssa.LaneMaxU:        {cmm.I16: 6, 6},
 	ssa.LaneShlBy:       {cmm.I16: 2, 2, 1},
 	ssa.LaneShrLBy:      {cmm.I16: 2, 2, 1},
 	ssa.LaneShrABy:      {cmm.I16: 2, 2},
@@ -99,7 +101,7 @@ func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value
 	case m != 0:
 		s.two(m, size, x, y)
 	case op < ssa.LaneFromWord:
-		s.arithmetic(op, size, x, y, v.From.IsFloat())
+		s.arithmetic(op, v.From, x, y)
 	case op < ssa.LaneWiden:
 		s.rearrange(op, size, x, y, n)
 	default:
@@ -141,8 +143,8 @@ func (s laneSelector) permute(m mnemonic, x mach.VReg, order int64) mach.VReg {
 	return dst
 }
 
-func (s laneSelector) arithmetic(op ssa.LaneOp, size uint8, x, y mach.VReg, isFloat bool) mach.VReg {
-	switch {
+func (s laneSelector) arithmetic(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg) mach.VReg {
+	switch size := sizeOf(lane); {
 	case op == ssa.LaneSqrt:
 		return s.one(sqrtp, size, x)
 	case op == ssa.LaneMul: // the even and the odd lanes apart
@@ -154,21 +156,27 @@ func (s laneSelector) arithmetic(op ssa.LaneOp, size uint8, x, y mach.VReg, isFl
 			y = s.shift(psrl, 8, y, 64-8*int64(size))
 		}
 		return s.two(psll+mnemonic(op-ssa.LaneShlBy), size, x, y)
-	case op == ssa.LaneMin || op == ssa.LaneMax:
-		above := s.two(pcmpgt, size, x, y)
-		if op == ssa.LaneMin {
+	case ssa.LaneMin <= op && op <= ssa.LaneMaxU:
+		a, b := x, y
+		if op >= ssa.LaneMinU {
+			sign := s.RepeatedReg(lane, 1<<(lane.Bits()-1))
+			a, b = s.two(pxor, 8, x, sign), s.two(pxor, 8, y, sign)
+		}
+		above := s.two(pcmpgt, size, a, b)
+		if op == ssa.LaneMin || op == ssa.LaneMinU {
 			x, y = y, x
 		}
 		return s.two(por, 8, s.two(pand, 8, x, above), s.two(pandn, 8, above, y))
-	case !isFloat:
+	case !lane.IsFloat():
 		halves := s.two(pcmpeq, 4, x, y)
 		return s.two(pand, 8, halves, s.permute(pshufd, halves, shuffle(1, 0, 3, 2)))
 	case op == ssa.LaneEqual:
 		return s.twoImm(cmpp, size, x, y, lanesEqual)
 	case op == ssa.LaneGreater:
 		return s.twoImm(cmpp, size, y, x, lanesLess)
+	default:
+		return s.twoImm(cmpp, size, y, x, lanesAtMost)
 	}
-	return s.twoImm(cmpp, size, y, x, lanesAtMost)
 }
 
 func (s laneSelector) rearrange(op ssa.LaneOp, size uint8, x, y mach.VReg, n int64) mach.VReg {

@@ -42,6 +42,7 @@ var passes = []pass{
 	loopOptimisation("hoist", (*opt.Optimizer).Hoist),
 	loopOptimisation("version", (*opt.Optimizer).Version),
 	loopOptimisation("vectorise", (*opt.Optimizer).Vectorise),
+	loopOptimisation("jam", (*opt.Optimizer).Jam),
 	loopOptimisation("forward", (*opt.Optimizer).Forward),
 	loopOptimisation("stride", (*opt.Optimizer).Stride),
 	loopOptimisation("compact", (*opt.Optimizer).Compact),

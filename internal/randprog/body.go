@@ -228,6 +228,7 @@ func init() { // the writers refer back to the table
 		{weight: 3, needs: loops, write: (*body).windowLoop},
 		{weight: 4, needs: loops, write: (*body).checkedLoop},
 		{weight: 4, needs: loops, write: (*body).vectorLoop},
+		{weight: 2, needs: loops, write: (*body).matrixLoop},
 		{weight: 2, needs: memory, write: (*body).fieldGroup},
 		{weight: 2, needs: loops, write: (*body).assembledWord},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},

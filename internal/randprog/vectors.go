@@ -56,6 +56,8 @@ func (e *elements) change(x string, from, to cmm.Type) string {
 	case from.IsFloat():
 		via := pick(e.generator, cmm.I32, cmm.I32, cmm.I64)
 		return convert(apply(cmm.F2I, via, x), via, to, e.extension())
+	case to.IsFloat() && from.Size() == to.Size() && e.chance(10): // with an exponent that makes no NaN
+		return apply(cmm.Bitcast, to, apply(cmm.ShrL, from, x, literal(from, 2)))
 	case to.IsFloat():
 		return apply(cmm.I2F, to, convert(x, from, max(from, cmm.I32), e.extension()))
 	}
@@ -79,6 +81,9 @@ func (e *elements) leaf(t cmm.Type) string {
 
 func (e *elements) value(t cmm.Type, depth int) string {
 	leaf := func() string { return e.leaf(t) }
+	if (t == cmm.I32 || t == cmm.I64) && e.chance(20) {
+		return e.pixel(t)
+	}
 	if t.IsFloat() || depth == 0 || e.chance(60) {
 		return e.laneExpr(t, depth, leaf)
 	}
@@ -87,7 +92,7 @@ func (e *elements) value(t cmm.Type, depth int) string {
 	case 5:
 		return e.clamped(t, x)
 	case 6:
-		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA), t, x, pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
+		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR), t, x, pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
 	case 7:
 		return apply(pick(e.generator, cmm.DivU, cmm.ModU, cmm.Quot), t, x, literal(t, 1+e.IntN(pick(e.generator, 12, 120))))
 	case 8:
@@ -141,6 +146,37 @@ func (e *elements) test() string {
 	return apply(e.between(cmm.Eq, cmm.GeU), t, x, e.leaf(t))
 }
 
+// condition is a test for a branch, perhaps for a few small numbers.
+func (e *elements) condition() string {
+	a, k := pick(e.generator, e.arrays...), e.IntN(100)
+	if a.IsFloat() || e.chance(75) {
+		return e.test()
+	}
+	x := "(" + convert(e.place(a), a.Type, cmm.I64, cmm.Zx) + " & 127)"
+	return fmt.Sprintf("(%s == %d || %[1]s == %[3]d || %[1]s == %[4]d)", x, k, k+1+e.IntN(3), k+e.IntN(70))
+}
+
+// pixel works on small elements at a wide type, as image and sound code does.
+func (e *elements) pixel(t cmm.Type) string {
+	element := func() string {
+		a := pick(e.generator, e.arrays...)
+		if a.Type > cmm.I16 {
+			return apply(cmm.And, t, e.change(e.place(a), a.Type, t), literal(t, 255))
+		}
+		return convert(e.place(a), a.Type, t, pick(e.generator, cmm.Zx, cmm.Zx, cmm.Sx))
+	}
+	x, y := element(), element()
+	switch difference := apply(cmm.Sub, t, x, y); e.IntN(4) {
+	case 0:
+		return apply(cmm.Select, t, apply(cmm.Lt, t, difference, literal(t, 0)), "-"+difference, difference)
+	case 1:
+		return e.clamped(t, apply(cmm.Sub, t, apply(cmm.Mul, t, x, pick(e.generator, literal(t, 3), e.leaf(t))), y))
+	case 2:
+		return apply(cmm.DivU, t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))), literal(t, 3+e.IntN(300)))
+	}
+	return apply(cmm.Mul, t, x, y)
+}
+
 // update stores into an array, perhaps a value that a branch has chosen.
 func (e *elements) update() string {
 	a := pick(e.generator, e.arrays...)
@@ -150,10 +186,10 @@ func (e *elements) update() string {
 	}
 	v := e.declare(t).name
 	if other, place := e.laneExpr(t, 1, func() string { return v }), e.place(a); e.chance(40) {
-		return fmt.Sprintf("%s = %s; if %s { %s = %s; } else { %s = %s; }\n", v, e.value(t, 1), e.test(),
+		return fmt.Sprintf("%s = %s; if %s { %s = %s; } else { %s = %s; }\n", v, e.value(t, 1), e.condition(),
 			place, e.change(v, t, a.Type), pick(e.generator, place, place, e.place(a)), e.change(other, t, a.Type))
 	}
-	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }", v, e.value(t, 1), e.test(), e.laneExpr(t, 1, func() string { return v }))
+	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }", v, e.value(t, 1), e.condition(), e.laneExpr(t, 1, func() string { return v }))
 	if e.chance(40) {
 		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(cmm.Ne, cmm.I64, e.scalars[0], "0"), v, e.constant(t))
 	}
@@ -168,11 +204,11 @@ func (e *elements) reduce(total variable, kind int) string {
 	case kind == 0:
 		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(cmm.Lt, cmm.GeU), total.Type, term, total.name), total.name, term)
 	case kind == 1:
-		return fmt.Sprintf("if %s { %s = %s; }\n", e.test(), total.name, e.constant(total.Type))
+		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, e.constant(total.Type))
 	}
 	op := [...]cmm.Op{2: cmm.And, cmm.Or, cmm.Xor, cmm.Sub, cmm.Add, cmm.Add, cmm.Add, cmm.Add}[kind]
 	if v := e.declare(total.Type).name; e.chance(30) {
-		return fmt.Sprintf("%s = %s; if %s { %s = %s; }\n", v, term, e.test(), total.name, apply(op, total.Type, total.name, v))
+		return fmt.Sprintf("%s = %s; if %s { %s = %s; }\n", v, term, e.condition(), total.name, apply(op, total.Type, total.name, v))
 	}
 	next := apply(op, total.Type, total.name, term)
 	if narrow := e.typeBetween(cmm.I8, total.Type); e.chance(15) {
@@ -205,6 +241,8 @@ func (b *body) vectorLoop() string {
 				at = fmt.Sprintf("%s * %d", index, spacing)
 			} else if a.name == mirrored {
 				at = fmt.Sprintf("(%d - %s)", most, index)
+			} else if b.chance(10) { // by way of 32 bits
+				at = convert(fmt.Sprintf("%%lobits32(%s + (%s & 1))", index, e.scalars[0]), cmm.I32, cmm.I64, b.extension())
 			}
 			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, at, pick(b.generator, 0, 0, 0, 1, 3), a.Size())
 		}
@@ -219,6 +257,44 @@ func (b *body) vectorLoop() string {
 		return text
 	})
 	b.locals = append(b.locals, totals...)
+	return text
+}
+
+// matrixLoop is a nest like that of a product of matrices, whose result may overlap them.
+func (b *body) matrixLoop() string {
+	const side = 9
+	if !b.affords(side * side / 4) {
+		return ""
+	}
+	e, text := b.newElements(side*side + 2)
+	out, row, column, columns, rows := e.arrays[0], b.counter(cmm.I64), b.counter(cmm.I64), b.counter(cmm.I64), b.counter(cmm.I64)
+	sum, total, width := b.declare(out.Type).name, b.declare(out.Type), pick(b.generator, fmt.Sprint(side), columns.name)
+	add := pick(b.generator, cmm.Add, cmm.Sub, cmm.Xor)
+	if out.IsFloat() {
+		add = pick(b.generator, cmm.FAdd, cmm.FSub)
+	}
+	result := fmt.Sprintf("%s[%s + %s * %d]", out.Type, out.name, column.name, out.Size()*pick(b.generator, 1, 1, 1, 0, 2))
+	if b.chance(30) {
+		sum = result
+	}
+	e.scalars = append(e.scalars, row.name, column.name)
+	e.place = func(a variable) string {
+		at := pick(b.generator, row.name, column.name, row.name+" * "+width+" + "+column.name, column.name+" * "+width+" + "+row.name)
+		return fmt.Sprintf("%s[%s + (%s) * %d]", a.Type, a.name, at, a.Size())
+	}
+	count := func(i, n variable, write func() string) string {
+		test := apply(pick(b.generator, cmm.Lt, cmm.LtU, cmm.Ne, cmm.LeU), cmm.I64, i.name, n.name)
+		return i.name + " = 0;\n" + b.loop(test, i.name+" = "+i.name+" + 1;\n", 3, true, write)
+	}
+	for _, n := range []variable{columns, rows} {
+		text += fmt.Sprintf("%s = (%d - bits64[mem + %d] %% 3) >> (bits64[seeds] & %d);\n", n.name, side-1, 8*b.IntN(9), pick(b.generator, 0, 0, 3))
+	}
+	text += total.name + " = " + b.atom(out.Type) + ";\n" + count(column, columns, func() string {
+		return sum + " = " + pick(b.generator, b.constant(out.Type), result, total.name) + ";\n" +
+			count(row, rows, func() string { return assign(sum, apply(add, out.Type, sum, e.value(out.Type, 1))) }) +
+			pick(b.generator, assign(result, sum), assign(result, sum), assign(total.name, apply(add, out.Type, total.name, sum)))
+	})
+	b.locals = append(b.locals, total)
 	return text
 }
 

@@ -25,6 +25,7 @@ type Optimizer struct {
 	forwarder  forwarder
 	slots      slots
 	vectoriser vectoriser
+	jammer     jammer
 	packer     packer
 	scheduler  scheduler
 
@@ -41,7 +42,7 @@ type Optimizer struct {
 	code       []ssa.ID
 	loop       loop
 	heights    []int32 // by loop: the levels of loops within it
-	remainders []bool  // by block: it heads a loop that a vector loop has left few trips
+	remainders []bool  // by block: it heads a loop that the one in front has left few trips
 	writes     []loopWrites
 	ready      []int32
 	origins    []ssa.ID // by value: the allocation that it points into

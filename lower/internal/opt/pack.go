@@ -102,7 +102,7 @@ func (p *packer) pack(code []ssa.ID, isWholeBlock bool) bool {
 	p.renumber(0, len(p.region))
 	p.meetDivisions()
 	p.seedStores()
-	p.seedPairs()
+	p.seedPartners()
 	if len(p.seeds) == 0 {
 		return false
 	}
@@ -145,14 +145,20 @@ func (p *packer) placeOf(id ssa.ID) int {
 func (p *packer) seedStores() {
 	f := p.f
 	p.stores = p.stores[:0]
-	for _, id := range p.region {
+	for at, id := range p.region {
 		if v := &f.Values[id]; v.Op == ssa.Store && v.From != cmm.V128 && v.Base <= ssa.BaseSp {
+			for _, old := range p.stores {
+				if samePlace(&f.Values[old], v) {
+					p.scalars[at].round++
+				}
+			}
 			p.stores = append(p.stores, id)
 		}
 	}
-	slices.SortStableFunc(p.stores, func(a, b ssa.ID) int {
+	slices.SortFunc(p.stores, func(a, b ssa.ID) int {
 		x, y := &f.Values[a], &f.Values[b]
-		return cmp.Or(cmp.Compare(x.Address(), y.Address()), cmp.Compare(x.Aux, y.Aux))
+		return cmp.Or(cmp.Compare(x.Address(), y.Address()), p.scalars[p.placeOf(a)].round-p.scalars[p.placeOf(b)].round,
+			cmp.Compare(x.Aux, y.Aux), cmp.Compare(a, b))
 	})
 	for rest := p.stores; len(rest) > 1 && len(p.bundles) < maxSeeds; {
 		run := p.runOfStores(rest)
@@ -228,10 +234,17 @@ func (p *packer) meetDivisions() {
 	}
 }
 
-func (p *packer) seedPairs() {
+func (p *packer) seedPartners() {
 	for at, id := range p.region {
-		if partner := p.partnerOf(at); partner != 0 && len(p.seeds) < maxSeeds {
-			p.seeds = append(p.seeds, p.grow(group{ids: [maxLanes]ssa.ID{id, p.region[partner]}, count: 2, lane: p.f.Values[id].Type}, 0))
+		g := group{ids: [maxLanes]ssa.ID{id}, count: 1, lane: p.f.Values[id].Type}
+		for next := p.partnerOf(at); next != 0 && g.count*g.lane.Size() < ssa.VectorSize; next = p.partnerOf(next) {
+			g.ids[g.count], g.count = p.region[next], g.count+1
+		}
+		if g.count == 3 {
+			g.ids[2], g.count = 0, 2
+		}
+		if g.count > 1 && len(p.seeds) < maxSeeds {
+			p.seeds = append(p.seeds, p.grow(g, 0))
 		}
 	}
 }

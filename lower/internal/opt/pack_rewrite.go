@@ -11,7 +11,8 @@ import (
 // scalar is what the packer knows of a value of the region.
 type scalar struct {
 	bundled   bool // by other than a load, of which there may be several
-	sinksTo   int  // of a store
+	sinksTo   int  // of a store, as is the next
+	round     int  // how many came before it to the same place
 	localUses int32
 
 	// price fills the rest.

@@ -2,6 +2,7 @@ package opt
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -9,31 +10,17 @@ import (
 )
 
 // arrayLoop describes a counted loop that walks along arrays, as if it were one block.
-//
-// It changes some values of the loop so that they tell that story, and restore undoes this:
-//   - A phi that joins two ways through the loop becomes a Select, and so do the values that
-//     all ways store to one place.
-//   - A cell is a place that the loop reads on every trip only because a store to an array might change
-//     it: a global that holds a length, say. Cells, and all that is computed from them alone, count as
-//     being in the preheader. A test must make sure that no store reaches one.
+// Until restore, a phi that joins two ways through the loop is a Select.
 type arrayLoop struct {
-	*loop
-	trips countedLoop
-
-	moving, fixed []ssa.ID
-	saved         []savedValue
-	sketches      []ssa.ID // values that are in no block, and only describe vector code
-	skippable     []ssa.ID // stores that have yet to be joined
-	guards        []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
+	front
+	moving    []ssa.ID // the values that are not fixed
+	sketches  []ssa.ID // values that are in no block, and only describe vector code
+	skippable []ssa.ID // stores that have yet to be joined
+	guards    []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
 
 	accesses   []access
 	direction  int // in which the lanes lie: 1 if the first is the earliest trip, else -1
 	reductions []reduction
-}
-
-type savedValue struct {
-	id ssa.ID
-	ssa.Value
 }
 
 // access is a load or a store that moves by one element on each trip, unless it is spaced.
@@ -51,17 +38,6 @@ const (
 	maxVectorCode   = 96
 	maxVectorBlocks = 10
 )
-
-func (a *arrayLoop) change(f *ssa.Func, id ssa.ID) *ssa.Value {
-	a.saved = append(a.saved, savedValue{id, f.Values[id]})
-	return &f.Values[id]
-}
-
-func (a *arrayLoop) restore(f *ssa.Func) {
-	for _, old := range slices.Backward(a.saved) {
-		f.Values[old.id] = old.Value
-	}
-}
 
 // sketch makes an operation on words.
 func (a *arrayLoop) sketch(f *ssa.Func, op cmm.Op, x, y, z ssa.ID) ssa.ID {
@@ -101,7 +77,7 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 		}
 		for _, value := range b.Code {
 			switch v := &f.Values[value]; {
-			case isPure(f, v), f.IsPoll(v), v.Op == ssa.Result: // like memcpy, a vector loop is not preempted
+			case isPure(f, v), f.IsPoll(v), v.Op == ssa.Result:
 			case v.Op != ssa.Load && v.Op != ssa.Store, v.Base != ssa.NoBase, v.Aux <= -maxSymbolOffset, v.Aux >= maxSymbolOffset:
 				return false
 			}
@@ -111,35 +87,20 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 }
 
 // describe reports whether l is such a loop.
-func (a *arrayLoop) describe(o *Optimizer, l *loop) (ok bool) {
+func (a *arrayLoop) describe(o *Optimizer, l *loop) bool {
 	f := o.f
-	a.loop, a.moving, a.fixed, a.saved, a.sketches = l, a.moving[:0], a.fixed[:0], a.saved[:0], a.sketches[:0]
-	a.guards, a.skippable, a.accesses, a.reductions = a.guards[:0], a.skippable[:0], a.accesses[:0], a.reductions[:0]
+	a.reset(l)
+	a.moving, a.sketches, a.guards, a.skippable = a.moving[:0], a.sketches[:0], a.guards[:0], a.skippable[:0]
+	a.accesses, a.reductions = a.accesses[:0], a.reductions[:0]
 	for _, id := range l.blocks(f) {
 		if !a.flatten(f, id) {
 			return false
 		}
 	}
-	if a.trips, ok = l.counted(f); !ok || !a.findAccesses(f) {
+	if !a.findVariables(f) || !a.findAccesses(f) {
 		return false
 	}
-	// A counter that is tested for equality may pass through any number on its way.
-	if a.trips.op != cmm.Ne && !a.trips.makeStrict() {
-		return false
-	}
-	header := &f.Blocks[l.Header]
-	back := slices.Index(header.Preds, l.latch)
-	for _, phi := range header.Phis {
-		args := f.Args(&f.Values[phi])
-		_, counts := l.counterOf(f, phi)
-		if next := &f.Values[args[back]]; counts || next.Op == ssa.Result && l.varies(f, args[back]) && f.PassedIn(next) == phi {
-			continue
-		}
-		if !a.findReduction(o, phi, args[1-back], args[back]) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(a.results, func(r result) bool { return !a.findReduction(o, r) })
 }
 
 // flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless.
@@ -168,25 +129,64 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 			a.skippable = append(a.skippable, value)
 			continue
 		}
-		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !cannotFault(f, v)) {
+		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !cannotFault(f, v) && !a.liesBetweenLoads(f, v)) {
 			return false
 		}
-		if a.isFixed(f, v) {
-			a.change(f, value).Block, a.fixed = a.preheader, append(a.fixed, value)
-		} else {
+		// After a store, an address that came from a cell may be one that the program never reads.
+		mayStray := v.Op == ssa.Load && slices.Contains(a.fixed, v.Address()) &&
+			slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
+		if mayStray || !a.fix(f, value) {
 			a.moving = append(a.moving, value)
+			a.spellOutSet(f, value)
 		}
 	}
 	return true
 }
 
-func (a *arrayLoop) isFixed(f *ssa.Func, v *ssa.Value) bool {
-	if v.Op != ssa.Load && !isPure(f, v) || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return a.varies(f, arg) }) {
-		return false
+// liesBetweenLoads reports whether every trip has read a little below an access, and a little above.
+func (a *arrayLoop) liesBetweenLoads(f *ssa.Func, access *ssa.Value) bool {
+	reads := func(side int64) bool {
+		return slices.ContainsFunc(a.moving, func(id ssa.ID) bool {
+			v := &f.Values[id]
+			distance := (v.Aux - access.Aux) * side
+			return v.Op == ssa.Load && v.Address() == access.Address() && v.From == access.From &&
+				distance >= 0 && distance <= ssa.VectorSize && f.Dominates(v.Block, a.latch)
+		})
 	}
-	// After a store, an address that came from a cell may be one that the program never reads.
-	return v.Op != ssa.Load || !slices.Contains(a.fixed, v.Address()) ||
-		!slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
+	return reads(-1) && reads(1)
+}
+
+// spellOutSet turns the test of a bit of a constant into tests for its runs of ones.
+func (a *arrayLoop) spellOutSet(f *ssa.Func, id ssa.ID) {
+	const maxRuns, last = 4, 63
+	shifted, one, ok := constOperand(f, id, cmm.And, cmm.I64)
+	shift := f.Values[shifted]
+	if !ok || one != 1 || shift.Op != cmm.ShrL || shift.Type != cmm.I64 {
+		return
+	}
+	set, isConst := f.ConstBits(shift.Args[0])
+	e, isHeld := extremumOf(f, f.Values[shift.Args[1]])
+	if !isConst || set == 0 || set>>last != 0 || bits.OnesCount64(set&^(set<<1)) > maxRuns ||
+		!isHeld || e != (extremum{x: e.x, y: f.Int(last), t: cmm.I64}) {
+		return
+	}
+	x, offset, isSum := constOperand(f, e.x, cmm.Add, cmm.I64)
+	if !isSum {
+		x, offset = e.x, 0
+	}
+	var member ssa.ID
+	for ; set != 0; set &= set + set&-set {
+		low := uint64(bits.TrailingZeros64(set))
+		test := a.sketch(f, cmm.Eq, x, f.Int(low-offset), 0)
+		if more := uint64(bits.TrailingZeros64(^(set >> low))) - 1; more > 0 {
+			test = a.sketch(f, cmm.LeU, a.sketch(f, cmm.Add, x, f.Int(offset-low), 0), f.Int(more), 0)
+		}
+		if member != 0 {
+			test = a.sketch(f, cmm.Or, member, test, 0)
+		}
+		member = test
+	}
+	*a.change(f, id) = f.Values[member]
 }
 
 func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {
@@ -332,32 +332,4 @@ func (a *arrayLoop) threats(f *ssa.Func, yield func(cell *ssa.Value, store *acce
 			}
 		}
 	}
-}
-
-// valueAfter computes, in block b, what a function of the counters is after so many trips.
-func (a *arrayLoop) valueAfter(o *Optimizer, b ssa.BlockID, id, trips ssa.ID) ssa.ID {
-	f := o.f
-	if !a.varies(f, id) {
-		return id
-	}
-	if c, ok := a.counterOf(f, id); ok {
-		if trips == f.Int(0) {
-			return c.start
-		}
-		return o.emit(b, cmm.Add, c.width, c.start, o.emit(b, cmm.Mul, c.width, trips, c.step))
-	}
-	v := f.Values[id]
-	for i, arg := range f.Args(&v) {
-		v.Args[i] = a.valueAfter(o, b, arg, trips)
-	}
-	return f.Append(b, v)
-}
-
-// followsCounters reports whether valueAfter can compute a value.
-func (a *arrayLoop) followsCounters(f *ssa.Func, id ssa.ID, depth int) bool {
-	if _, counts := a.counterOf(f, id); counts || !a.varies(f, id) {
-		return true
-	}
-	v := &f.Values[id]
-	return depth > 0 && isPure(f, v) && !slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !a.followsCounters(f, arg, depth-1) })
 }

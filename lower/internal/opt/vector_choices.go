@@ -184,7 +184,10 @@ func (c *laneCoder) choiceRange(id ssa.ID, t cmm.Type) bounds {
 
 func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	v := c.f.Values[id]
-	if x, low, high := c.clampOf(id, 2); low <= high && between(low, high).fits(cmm.I16) && c.fullLane() <= cmm.I16 && lane <= cmm.I32 {
+	x, low, high := c.clampOf(id, 2)
+	known := c.rangeOf(x, cmm.I32)
+	if low, high = max(low, min(known.low, 0)), min(high, max(known.high, 0)); x != id && low <= high && between(low, high).fits(cmm.I16) &&
+		c.fullLane() <= cmm.I16 && lane <= cmm.I32 && (c.natural(x) > cmm.I8 || widening(known, cmm.I8) == 0) {
 		c.replaced[v.Args[0]] = true
 		return c.clamp(x, low, high, lane, part)
 	}
@@ -226,7 +229,8 @@ func (c *laneCoder) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
 		k, isConst := f.ConstBits(e.y)
 		limit := e.t.Signed(k)
 		switch {
-		case !ok || !isConst || !e.isSigned || !c.rangeOf(e.x, e.t).fits(cmm.I32) || limit < low || limit > high:
+		case !ok || !isConst || limit < low || limit > high:
+		case !c.rangeOf(e.x, e.t).fits(cmm.I32) || !e.isSigned && min(c.rangeOf(e.x, e.t).low, limit) < 0:
 		case e.isMax:
 			return x, limit, high
 		default:

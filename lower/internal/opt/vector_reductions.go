@@ -11,12 +11,12 @@ import (
 // reduction is an integer variable that each trip combines with some terms, in an order that does
 // not matter. If the loop reads it in any other way, translating that use fails.
 type reduction struct {
-	phi, start, next ssa.ID
-	op               cmm.Op   // Add, And, Or or Xor; or Select for an extremum
-	order            extremum // without operands
-	flag             ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
-	width            cmm.Type // the terms give only so many of its bits
-	terms            []ssa.ID
+	result
+	op    cmm.Op   // Add, And, Or or Xor; or Select for an extremum
+	order extremum // without operands
+	flag  ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
+	width cmm.Type // the terms give only so many of its bits
+	terms []ssa.ID
 
 	extension ssa.LaneOp // that gives the rest of the bits, or 0 if nothing reads them
 	lane      cmm.Type
@@ -26,9 +26,9 @@ type reduction struct {
 }
 
 // findReduction reports whether a variable is a reduction, and lists it if so.
-func (a *arrayLoop) findReduction(o *Optimizer, phi, start, next ssa.ID) bool {
-	f := o.f
-	r := reduction{phi: phi, start: start, next: next, width: laneFor(int(o.demand[phi]))}
+func (a *arrayLoop) findReduction(o *Optimizer, variable result) bool {
+	f, phi, next := o.f, variable.phi, variable.next
+	r := reduction{result: variable, width: laneFor(int(o.demand[phi]))}
 	if t := f.Values[phi].Type; t != cmm.I64 && t != cmm.I32 {
 		return false
 	}
@@ -129,6 +129,9 @@ func (c *laneCoder) accumulate(o *Optimizer, r *reduction) {
 	variable := c.newVariable(c.repeated(r.lane, neutral))
 	r.total = c.binary(r.combine, r.lane, variable.phi, all)
 	variable.next, c.replaced[r.next] = r.total, true
+	if v := &c.f.Values[r.next]; v.Op == cmm.Select {
+		c.replaced[v.Args[0]] = true
+	}
 }
 
 // extensionOf is the way in which a value of the variable follows from its low bits, or 0.
