@@ -47,7 +47,7 @@ func (b *body) windowLoop() string {
 			store := assign(element(other), convert(element(t)+" + "+b.atom(t), t, other, cmm.Zx))
 			switch b.IntN(6) {
 			case 0:
-				text += fmt.Sprintf("if %s {\n%s}\n", b.comparison(0), store)
+				text += fmt.Sprintf("if %s {\n%s}\n", pick(b.generator, b.comparison(0), index+" != 0"), store)
 			case 1:
 				value := b.atom(t)
 				text += fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.comparison(0), assign(element(t), value), assign(element(t), value))
@@ -222,5 +222,28 @@ func (b *body) scatteredWord() (text string) {
 		}
 		text += assign(fmt.Sprintf("%s[%s + %d]", part, base, place*part.Size()), value)
 	}
+	return text
+}
+
+// countingLoop does nothing but count, up to a limit or through the bits of a word.
+func (b *body) countingLoop() string {
+	t, counts := b.intType(), b.intType()
+	x, n := b.declare(t), b.declare(counts)
+	text := fmt.Sprintf("%s = %s; %s = %s;\n", x.name, b.atom(t), n.name, b.atom(counts))
+	count := assign(n.name, n.name+" + "+b.atom(counts))
+	step, test := x.name+" >> 1", pick(b.generator, x.name+" != 0", x.name+" > "+literal(t, b.IntN(8)))
+	switch b.IntN(4) {
+	case 0:
+		step = fmt.Sprintf("%s & (%[1]s - 1)", x.name)
+	case 1:
+		text, test = text+fmt.Sprintf("%s = %[1]s | %s;\n", x.name, Literal(t, 1<<(t.Bits()-1))), x.name+" & 1 == 0"
+	case 2:
+		text += b.indexLoop(b.trips(maxIndex-1), b.chance(80), func(string) string { return count })
+		step = ""
+	}
+	if step != "" {
+		text += b.loop(test, x.name+" = "+step+";\n", b.trips(8), b.chance(70), func() string { return count })
+	}
+	b.locals = append(b.locals, x, n)
 	return text
 }

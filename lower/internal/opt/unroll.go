@@ -72,7 +72,7 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	for _, id := range l.blocks(f) {
 		b := &f.Blocks[id]
 		forks := id != l.latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold
-		if forks && (size > maxBranchingSize || l.exitOf(f, b) >= 0) {
+		if forks && (size > maxBranchingSize || l.isRagged(f, c) || l.exitOf(f, b) >= 0) {
 			return 1
 		}
 	}
@@ -89,6 +89,12 @@ func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 		return 2
 	}
 	return 1
+}
+
+// isRagged guesses that a loop is short because the one around it loads its limit, as for the edges of a node.
+func (l *loop) isRagged(f *ssa.Func, c *countedLoop) bool {
+	limit, outer := &f.Values[c.limit], &loop{Loop: f.Loops[l.Parent]}
+	return l.Parent != 0 && limit.Op == ssa.Load && outer.varies(f, limit.Address())
 }
 
 // safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.
