@@ -7,7 +7,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// A sweep is a small inner loop that calls nothing, and on every trip touches memory a fixed distance
+// A sweep is a small inner loop that calls nothing, and on every trip touches memory a little way
 // on from the last. Like memcpy it ends with its array, so it needs no poll.
 const (
 	mostSweepValues = 200
@@ -37,6 +37,7 @@ func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
 		}
 	}
 	size, moves := 0, false
+	cursor, hasCursor := s.risingCell()
 	for _, b := range f.Order[loop.Start:loop.End] {
 		if size += len(f.Blocks[b].Code); size > mostSweepValues || s.closesAnotherCycle(b) {
 			return false
@@ -47,7 +48,8 @@ func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
 				return false
 			case !moves && (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && f.Dominates(b, s.latch):
 				stride, ok := s.stride(v.Address(), deepestAddress)
-				moves = ok && stride != 0 && -longestStride <= stride && stride <= longestStride
+				moves = ok && stride != 0 && -longestStride <= stride && stride <= longestStride ||
+					hasCursor && s.followsCursor(v.Address(), cursor)
 			}
 		}
 	}
@@ -68,7 +70,7 @@ func (s *sweep) closesAnotherCycle(b ssa.BlockID) bool {
 func (s *sweep) stride(id ssa.ID, depth int) (int64, bool) {
 	f := s.f
 	v := &f.Values[id]
-	if v.IsConstant() || !s.loop.Contains(&f.Blocks[v.Block]) {
+	if s.isFixed(id) {
 		return 0, true
 	}
 	if depth == 0 || v.Type.Plain() != cmm.I64 {
@@ -101,7 +103,10 @@ func (s *sweep) stride(id ssa.ID, depth int) (int64, bool) {
 	return 0, false
 }
 
-func (s *sweep) isFixed(id ssa.ID) bool { return !s.loop.Contains(&s.f.Blocks[s.f.Values[id].Block]) }
+func (s *sweep) isFixed(id ssa.ID) bool {
+	v := &s.f.Values[id]
+	return v.IsConstant() || !s.loop.Contains(&s.f.Blocks[v.Block])
+}
 
 // step is the constant that each trip adds to a phi of the header, if there is one.
 func (s *sweep) step(phi ssa.ID) (sum int64, ok bool) {
