@@ -47,7 +47,7 @@ func (b *backend) Emit(in *mach.Placed) {
 	if m != mov && m != lea {
 		b.flags = flagState{}
 	}
-	if m.has(merges) && !reads(in, in.Reg(0)) {
+	if m.has(merges) && f != formBitScan && !reads(in, in.Reg(0)) {
 		b.zero(in.Reg(0))
 	}
 	switch f {
@@ -88,7 +88,7 @@ func (b *backend) Emit(in *mach.Placed) {
 	case formDivWide:
 		b.divideWide(in.Reg(3), in.Reg(5))
 	case formBitScan:
-		b.bitScan(m, size, in.Reg(0), in.Reg(1), in.Reg(2))
+		b.bitScan(m, size, in.Reg(0), in.Reg(1))
 	case formRepeat:
 		b.op0(rep)
 		b.op0(m)
@@ -179,19 +179,18 @@ func (b *backend) divideWide(divisor, temp abi.Reg) {
 	b.op1(div, 8, divisor)
 }
 
-// bitScan counts zeros with bsf or bsr, which give no answer for 0.
-func (b *backend) bitScan(m mnemonic, size uint8, dst, temp, x abi.Reg) {
+// bitScan counts zeros with bsf or bsr, which leave their result as it was if x is 0. A processor
+// that lacks tzcnt runs that as bsf, and one that has it is faster so.
+func (b *backend) bitScan(m mnemonic, size uint8, dst, x abi.Reg) {
 	width := 8 * int64(size)
-	forZero := width
-	if m == bsr {
-		forZero = width ^ (width - 1)
+	if m == tzcnt {
+		b.op2(mov, 4, dst, b.imm(width))
+		b.op2(m, size, dst, x)
+		return
 	}
-	b.op2(mov, 4, temp, b.imm(forZero))
-	b.op2(m, size, dst, x)
-	b.op2(equal.cmov(), 4, dst, temp)
-	if m == bsr {
-		b.op2(xor, 4, dst, b.imm(width-1))
-	}
+	b.op2(mov, 4, dst, b.imm(width^(width-1)))
+	b.op2(bsr, size, dst, x)
+	b.op2(xor, 4, dst, b.imm(width-1))
 }
 
 // toInt mends the least integer, which the machine gives for NaN and for all that is out of range.

@@ -49,7 +49,6 @@ const (
 	bts
 	btr
 	btc
-	bsf
 	bsr
 	tzcnt
 	lzcnt
@@ -242,7 +241,6 @@ var instructions = withConditionals([numMnemonics]instruction{
 	bts:      {"bts", wide(x86.ABTSL, x86.ABTSQ), intSuffix | byteImm, 0},
 	btr:      {"btr", wide(x86.ABTRL, x86.ABTRQ), intSuffix | byteImm, 0},
 	btc:      {"btc", wide(x86.ABTCL, x86.ABTCQ), intSuffix | byteImm, 0},
-	bsf:      {"bsf", wide(x86.ABSFL, x86.ABSFQ), intSuffix | merges, 0},
 	bsr:      {"bsr", wide(x86.ABSRL, x86.ABSRQ), intSuffix | merges, 0},
 	tzcnt:    {"tzcnt", wide(x86.ATZCNTL, x86.ATZCNTQ), intSuffix | merges, 0},
 	lzcnt:    {"lzcnt", wide(x86.ALZCNTL, x86.ALZCNTQ), intSuffix | merges, 0},

@@ -22,7 +22,7 @@ const (
 	formMulx                      // result, x in rdx, source
 	formDivide                    // rax, rdx, x in rax, divisor; Cond is set if it may be -1
 	formDivWide                   // rax, rdx, low in rax, divisor, high in rdx, temporary
-	formBitScan                   // result, temporary, x
+	formBitScan                   // result, x
 	formRepeat                    // fixed registers
 	formToInt                     // result, x
 

@@ -30,7 +30,7 @@ type flagSetter struct {
 
 func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
 	s := selector{shared, b.features}
-	c := s.Tested(word)
+	c := s.Branched(word)
 	if result := s.Checked(); result != 0 {
 		s.checkedBranch(result, &c)
 		return
@@ -140,7 +140,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	case c.Op == cmm.MulOverflows:
 		f.mnemonic = imul
 	case c.IsZeroTest() && c.Sole && s.testBits(&f):
-	case c.Constant && c.Op <= cmm.GeU && c.Sole && s.compareNarrow(&f, &c):
+	case c.Op <= cmm.GeU && c.Sole && s.compareNarrow(&f, c):
 	case small:
 		f.y, f.imm = 0, c.K
 		if c.K == 0 && (!c.Sole || !s.loads(c.X, size)) {
@@ -177,20 +177,53 @@ func (f *flagSetter) testSelf() {
 	}
 }
 
-// compareNarrow compares a zero-extended load with a constant in place.
-func (s selector) compareNarrow(f *flagSetter, c *mach.Comparison) bool {
-	load := s.Value(c.X)
-	if !s.loads(c.X, 1) || sizeOf(load.From) >= f.size || uint64(c.K) > load.From.Mask() {
+// narrowed is the low bytes of a value, of which another is the extension.
+type narrowed struct {
+	id       ssa.ID
+	t        cmm.Type // Void if there are none
+	isSigned bool
+}
+
+// narrow matches an extension of 8 or 16 bits that costs nothing to skip, in a comparison at type t.
+func (s selector) narrow(id ssa.ID, t cmm.Type) narrowed {
+	switch v := s.Value(id); {
+	case v.Op == ssa.Load && v.From.Size() < 4:
+		return narrowed{id: id, t: v.From}
+	case v.Op == cmm.Sx && v.From.Size() < 4 && v.Type.Size() >= t.Size() && s.Foldable(id):
+		return narrowed{v.Args[0], v.From, true}
+	}
+	switch x, mask, ok := s.WithConstant(id, cmm.And, s.Value(id).Type); {
+	case ok && mask == math.MaxUint8:
+		return narrowed{id: x, t: cmm.I8}
+	case ok && mask == math.MaxUint16:
+		return narrowed{id: x, t: cmm.I16}
+	}
+	return narrowed{}
+}
+
+// compareNarrow compares bytes or halves as they are, and in memory if it can.
+func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
+	x := s.narrow(c.X, c.Type)
+	if x.t == cmm.Void {
 		return false
 	}
-	k := load.From.Signed(uint64(c.K))
-	if load.From == cmm.I16 && !fits8(k) { // a 16-bit immediate stalls the decoder
+	size, y := sizeOf(x.t), narrowed{}
+	if c.Constant {
+		k := x.t.Signed(uint64(c.K))
+		fits := x.isSigned && k == c.K || !x.isSigned && uint64(c.K) <= x.t.Mask()
+		if !fits || !fits8(k) || x.id == c.X && !s.loads(x.id, size) { // a 16-bit immediate stalls the decoder
+			return false
+		}
+		f.imm = k
+	} else if y = s.narrow(c.Y, c.Type); y.t != x.t || y.isSigned != x.isSigned {
 		return false
+	} else if s.loads(x.id, size) {
+		x, y, c.Op = y, x, c.Op.Swapped()
 	}
-	f.size, f.y, f.imm = sizeOf(load.From), 0, k
-	if c.Op >= cmm.Lt && c.Op <= cmm.Ge {
-		f.condition = conditionOf[c.Op-cmm.Lt+cmm.LtU]
+	if !x.isSigned && c.Op >= cmm.Lt && c.Op <= cmm.Ge {
+		c.Op += cmm.LtU - cmm.Lt
 	}
+	f.size, f.x, f.y, f.condition = size, x.id, y.id, conditionOf[c.Op]
 	return true
 }
 

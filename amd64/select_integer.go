@@ -37,7 +37,7 @@ func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
 		if m == popcnt || s.bmi {
 			s.from(s.emit(formUnary, m, size).Def(dst), x, size)
 		} else {
-			s.emit(formBitScan, m-tzcnt+bsf, size).Def(dst).Temp(abi.Int).Use(s.Reg(x))
+			s.emit(formBitScan, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(x))
 		}
 	case cmm.Pdep, cmm.Pext:
 		s.from(s.emit(formTernary, m, size).Def(dst).Use(s.Reg(x)), y, size)

@@ -37,7 +37,7 @@ func (f *flagSetter) finish(in mach.Building) {
 
 func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
 	s := selector{shared, b.features}
-	c := s.Tested(word)
+	c := s.Branched(word)
 	if result := s.Checked(); result != 0 {
 		s.checkedBranch(result, &c)
 	} else if x, bit, when, ok := s.bitTest(&c); ok {

@@ -95,26 +95,34 @@ func (s *Selector) extended(id ssa.ID) (ssa.ID, Extension) {
 
 // noteStep remembers id, which a phi or a jump carries on, if it is a variable plus a constant.
 func (s *Selector) noteStep(id ssa.ID) {
-	if v := &s.F.Values[id]; v.Op == cmm.Add && v.Type == cmm.I64 && s.F.Values[v.Args[1]].Op == ssa.Const {
+	if v := &s.F.Values[id]; v.Op == cmm.Add && s.F.Values[v.Args[1]].Op == ssa.Const {
 		s.values[v.Args[0]].step = id
 	}
 }
 
-// stepped reads through the new value of a variable that has been stepped, if the old one can
-// then die. The two can share a register, and the step needs no move.
-func (s *Selector) stepped(id ssa.ID, offset int32, scale int64) (ssa.ID, int32) {
+// stepOf returns the new value of a variable that has been stepped by k at type t, if reading that
+// instead lets the old one die. The two can then share a register, and the step needs no move.
+func (s *Selector) stepOf(id ssa.ID, t cmm.Type) (next ssa.ID, k int64) {
 	state, home := &s.values[id], s.F.Values[id].Block
 	if state.step == 0 || state.needed || home == ssa.NoBlock || s.F.Blocks[home].Loop != s.block.Loop {
-		return id, offset
+		return 0, 0
 	}
 	step := &s.F.Values[state.step]
 	done := s.values[state.step].position < s.position
 	if step.Block != s.blockID {
 		done = s.F.Dominates(step.Block, s.blockID)
 	}
-	k := s.F.Values[step.Args[1]].Aux
-	if rest := int64(offset) - k*scale; done && k == int64(int8(k)) && rest == int64(int8(rest)) {
-		return state.step, int32(rest)
+	if k, _ = s.Int(step.Args[1], t); !done || step.Type < t || k != int64(int8(k)) {
+		return 0, 0
+	}
+	return state.step, k
+}
+
+// stepped makes an address read through stepOf.
+func (s *Selector) stepped(id ssa.ID, offset int32, scale int64) (ssa.ID, int32) {
+	next, k := s.stepOf(id, cmm.I64)
+	if rest := int64(offset) - k*scale; next != 0 && rest == int64(int8(rest)) {
+		return next, int32(rest)
 	}
 	return id, offset
 }

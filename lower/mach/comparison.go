@@ -30,6 +30,17 @@ func (s *Selector) Tested(word ssa.ID) Comparison {
 	return s.unwrap(Comparison{Op: cmm.Ne, Type: cmm.I64, X: word, Constant: true, Sole: true})
 }
 
+// Branched is Tested for the branch being selected, which reads a stepped counter's new value if it can.
+func (s *Selector) Branched(word ssa.ID) Comparison {
+	c := s.Tested(word)
+	if c.Constant && (c.Op == cmm.Eq || c.Op == cmm.Ne) && c.K == int64(int8(c.K)) {
+		if next, k := s.stepOf(c.X, c.Type); next != 0 {
+			c.X, c.Y, c.K = next, 0, c.K+k
+		}
+	}
+	return c
+}
+
 // Compared describes the condition that is being selected as a value.
 func (s *Selector) Compared(id ssa.ID) Comparison { return s.unwrap(s.comparison(id, true)) }
 

@@ -9,7 +9,8 @@ import (
 // mostCalls bounds how many calls a question may look at.
 const mostCalls = 6
 
-// call is a call of either kind that is not cold, as one class of registers sees it.
+// call is a call of either kind, or an instruction with fixed registers, as one class of registers
+// sees it. Those that are cold are left out.
 type call struct {
 	at    int32
 	block ssa.BlockID
@@ -38,14 +39,20 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 	b, in := &a.ssa.Blocks[id], &a.f.Insts[at]
 	kept := a.allocatable &^ a.f.Clobbers(in)
 	for _, o := range a.f.OperandsOf(in) {
-		if o.Fixed {
+		if o.Fixed && in.Op >= mach.FirstTargetOp {
+			a.loops[b.Loop].contested |= o.Reg.Set()
+		}
+		if o.Fixed && (!o.Role.IsUse() || in.Op < mach.FirstTargetOp) {
 			kept &^= o.Reg.Set()
 		}
+	}
+	if kept == a.allocatable {
+		return
 	}
 	for class := range abi.NumClasses {
 		if all, c := &a.calls[class], (call{at, id, kept & class.Set()}); c.kept == 0 {
 			all.sweeping = append(all.sweeping, c)
-		} else {
+		} else if c.kept != a.allocatable&class.Set() {
 			all.sparing = append(all.sparing, c)
 		}
 	}

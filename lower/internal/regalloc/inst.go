@@ -1,6 +1,8 @@
 package regalloc
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 )
@@ -172,7 +174,7 @@ func (a *Allocator) placeUses(operands []mach.Operand, inUse, blocked abi.RegSet
 		state := &a.values[o.V]
 		if state.reg == abi.NoReg || blocked.Has(state.reg) {
 			allowed := a.classOf(o.V) &^ (inUse | blocked | read)
-			if o.Role == mach.UseOrSlot && a.place(o.V) == ownSlot && (o.Last || allowed&^a.occupied == 0) {
+			if o.Role == mach.UseOrSlot && a.place(o.V) == ownSlot && (o.Last || allowed&^a.occupied == 0 || a.isLastUseForNow(o.V)) {
 				o.Reg = mach.InSlot
 				continue
 			}
@@ -182,6 +184,19 @@ func (a *Allocator) placeUses(operands []mach.Operand, inUse, blocked abi.RegSet
 		read |= o.Reg.Set()
 	}
 	return read
+}
+
+// isLastUseForNow reports whether a register that v got here would be lost before it was read again.
+func (a *Allocator) isLastUseForNow(v mach.VReg) bool {
+	limit := a.loops[a.block.Loop].end
+	if call := a.calls[a.values[v].class].sweeping.after(a.at); call < a.end {
+		limit = call + 1
+	} else if a.home(v) != abi.NoReg {
+		return false
+	}
+	return !slices.ContainsFunc(a.comingUses(v), func(u use) bool {
+		return a.at < u.at && u.at < limit && !a.ssa.Blocks[u.block].Cold
+	})
 }
 
 // placeConstrainedUses saves the values in the instruction's way, and then places all its uses.
@@ -274,6 +289,9 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	// Leave the loop's own registers, and those of arguments, for the values that wish for them.
 	if quiet := free &^ homes; quiet != 0 {
 		free = quiet
+	}
+	if calm := free &^ a.loops[a.block.Loop].contested; calm != 0 {
+		free = calm
 	}
 	if unsaved := free &^ a.ssa.Registers.CPreserved; unsaved != 0 {
 		free = unsaved

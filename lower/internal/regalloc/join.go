@@ -10,12 +10,12 @@ import (
 
 // candidate is a value that a block may start with in a register.
 type candidate struct {
-	v       mach.VReg
-	from    abi.Reg // where it is, or the phi's operand is, in the hottest predecessor that has it
-	clean   bool
-	isPhi   bool    // of this block
-	hottest float32 // the share of that predecessor
-	weight  float32
+	v      mach.VReg
+	from   abi.Reg // where it is, or the phi's operand is, on many arrivals
+	clean  bool
+	isPhi  bool    // of this block
+	votes  float32 // the share of those
+	weight float32
 }
 
 // candidateFor returns the entry of v, or nil if it has none. It is good until the list is reordered.
@@ -33,8 +33,12 @@ func (a *Allocator) addCandidate(v mach.VReg, isPhi bool) *candidate {
 }
 
 func (c *candidate) arrive(r abi.Reg, share float32) {
-	if c.weight += share; r != abi.NoReg && share >= c.hottest {
-		c.from, c.hottest = r, share
+	c.weight += share
+	switch {
+	case r == c.from:
+		c.votes += share
+	case r != abi.NoReg && (share >= c.votes || c.from == abi.NoReg):
+		c.from, c.votes = r, share
 	}
 }
 
@@ -103,7 +107,7 @@ func (a *Allocator) chooseForJoin(id ssa.BlockID) {
 	var taken abi.RegSet
 	for i := range a.candidates {
 		if c := &a.candidates[i]; !c.isPhi {
-			if c.weight < nearlyAll {
+			if c.votes < nearlyAll {
 				if home := a.home(c.v); home != abi.NoReg {
 					c.from = home
 				}

@@ -11,7 +11,8 @@ import (
 type loop struct {
 	start, end int32 // instructions
 	pressure   [abi.NumClasses]int32
-	homes      snapshot // its header's entry, once that is known
+	contested  abi.RegSet // its own instructions, other than calls, insist on these
+	homes      snapshot   // its header's entry, once that is known
 
 	// These describe its warm calls, with those of inner loops.
 	lastCall int32                // 0 if there is none
@@ -82,6 +83,11 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 		}
 		return drop
 	})
+	for i, c := range a.candidates {
+		if l.contested.Has(c.from) && a.values[c.v].wish != c.from {
+			a.candidates[i].from = abi.NoReg
+		}
+	}
 	if slices.Reverse(a.candidates); l.lastCall != 0 {
 		a.seatAcrossCalls(l)
 	}
