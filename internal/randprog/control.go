@@ -39,7 +39,7 @@ func (b *body) flagTest() string {
 	t := b.intType()
 	flag := b.declare(t)
 	arm := func() string {
-		return b.block() + flag.name + " = " + pick(b.generator, literal(t, b.IntN(3)), b.atom(t)) + ";\n"
+		return b.block() + flag.name + " = " + pick(b.generator, literal(t, b.IntN(3)), b.atom(t), convert("("+b.comparison(0)+")", cmm.I64, t, cmm.Zx)) + ";\n"
 	}
 	text := fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.condition(), arm(), arm())
 	b.locals = append(b.locals, flag)
@@ -47,8 +47,8 @@ func (b *body) flagTest() string {
 	if b.chance(30) {
 		return text + b.switchOn(flag.name, t, 3, false)
 	}
-	return text + fmt.Sprintf("if %s {\n%s}\n",
-		apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))), b.block())
+	test := pick(b.generator, flag.name+" != 0", apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))))
+	return text + fmt.Sprintf("if %s {\n%s}\n", test, b.block())
 }
 
 func (b *body) multiway() string {

@@ -64,6 +64,8 @@ func (b *body) windowLoop() string {
 // checkedLoop leaves when an index, which may wrap, passes a limit, which its stores may change.
 func (b *body) checkedLoop() string {
 	t := pick(b.generator, cmm.I32, cmm.I64)
+	defer func(ints []cmm.Type) { b.ints = ints }(b.ints)
+	b.ints = []cmm.Type{t, cmm.I32} // for the counter
 	setup, add := b.accumulator()
 	vector, offset, factor := b.declare(cmm.I64).name, b.declare(t).name, b.declare(t).name
 	small := func(most int) string { return apply(cmm.ModU, t, b.atom(t), literal(t, most)) }
@@ -71,11 +73,12 @@ func (b *body) checkedLoop() string {
 	length := fmt.Sprintf("%s[%s + %d]", t, vector, pick(b.generator, 0, 0, 24, 64))
 	setup += fmt.Sprintf("%s = mem + (%s & 24); %s = %s + %s; %s = %s - %s;\n", vector, b.atom(cmm.I64),
 		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
-	setup += assign(length, small(90)+" + "+Literal(t, pick(b.generator, edge, 0, 30))) + optional("prim %write_barrier();\n")
+	second := b.declare(t).name
+	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, small(90)+" + "+Literal(t, pick(b.generator, edge, 0, 30))) + optional("prim %write_barrier();\n")
 	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
 		moving := func() string {
 			i := convert(index, cmm.I64, t, cmm.Zx)
-			return "(" + pick(b.generator, i, i+" + "+offset, i+" + "+offset, offset+" - "+i, i+" * "+factor+" + "+offset) + ")"
+			return "(" + pick(b.generator, i, i+" + "+offset, second, offset+" - "+i, i+" * "+factor+" + "+offset, "("+i+" << 1) + "+second) + ")"
 		}
 		for range 1 + b.IntN(4) {
 			switch b.IntN(7) {
@@ -85,17 +88,18 @@ func (b *body) checkedLoop() string {
 				text += fmt.Sprintf("if %s (likely: False) goto %s;\n", apply(test, t, pick(b.generator, moving(), moving(), factor), limit), b.exits[len(b.exits)-1])
 			case 3:
 				element := b.intType()
-				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), index, element.Size()), b.atom(element))
+				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), pick(b.generator, index, "(40 - "+index+")"), element.Size()),
+					b.atom(element))
 			case 4:
 				text += fmt.Sprintf("if %s & 1 != 0 {\n%s}\n", factor, assign("bits8[left + "+index+"]", b.atom(cmm.I8)))
 			case 5:
 				text += add(convert(moving(), t, cmm.I64, b.extension()), cmm.I64)
 			default:
-				i := convert(index, cmm.I64, cmm.I32, cmm.Zx) + " + " + convert(factor, t, cmm.I32, cmm.Zx) + " + 1::bits32"
+				i := convert(index, cmm.I64, cmm.I32, cmm.Zx) + pick(b.generator, "", " * 2", " * ("+convert(factor, t, cmm.I32, cmm.Zx)+" & 7)") + " + " + convert(factor, t, cmm.I32, cmm.Zx) + " + 1::bits32"
 				text += add("bits16[mem + "+convert(i, cmm.I32, cmm.I64, b.extension())+" * 2]", cmm.I16)
 			}
 		}
-		return text + add(index, cmm.I64)
+		return text + add(index, cmm.I64) + assign(second, second+" + "+pick(b.generator, factor, literal(t, 1), literal(t, -2)))
 	})
 }
 
