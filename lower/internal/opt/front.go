@@ -66,8 +66,7 @@ func (r *front) fix(f *ssa.Func, id ssa.ID) bool {
 // findVariables reports whether the loop is counted, and lists its other variables. Those that only pass through
 // a poll need nothing done, since like memcpy the new loop is not preempted.
 func (r *front) findVariables(f *ssa.Func) (ok bool) {
-	// A counter that is tested for equality may pass through any number on its way.
-	if r.trips, ok = r.counted(f); !ok || r.trips.op != cmm.Ne && !r.trips.makeStrict() {
+	if r.trips, ok = r.counted(f); !ok || !r.trips.approaches() {
 		return false
 	}
 	header := &f.Blocks[r.Header]
@@ -99,23 +98,24 @@ func (r *front) open(o *Optimizer, least, group int, mayFinish bool) (words, ssa
 	for _, id := range r.fixed {
 		f.Append(r.preheader, f.Values[id])
 	}
-	w := words{o, r.preheader}
-	trips := w.leastTrips(&r.trips, !r.mayFinish)
-	w = r.branchOrStay(w, w.by(cmm.GeU, trips, int64(least)))
+	w, spare := words{o, r.preheader}, int64(1)
+	if r.mayFinish {
+		spare = 0
+	}
+	trips := w.leastTrips(&r.trips, spare)
+	r.preheader = r.newBlock(f) // to which each test that fails leads
+	makeGoto(&f.Blocks[r.preheader], r.Header)
+	renamePred(f, r.Header, w.block, r.preheader)
+	r.require(&w, w.by(cmm.GeU, trips, int64(least)))
 	return w, w.by(cmm.And, trips, int64(-group))
 }
 
-// require ends a block with a test, and returns the one that runs if it passes.
-func (r *front) require(w words, cond ssa.ID) words {
-	r.enterFrom(w, 0)
-	return r.branchOrStay(w, cond)
-}
-
-func (r *front) branchOrStay(w words, cond ssa.ID) words {
-	next := r.newBlock(w.f)
-	branch(w.f, w.block, cond, next, r.Header)
-	w.f.Blocks[next].Preds = append(w.f.Blocks[next].Preds, w.block)
-	return words{w.Optimizer, next}
+// require ends a block with a test, and goes on in the one that runs if it passes.
+func (r *front) require(w *words, cond ssa.ID) {
+	f, next := w.f, r.newBlock(w.f)
+	branch(f, w.block, cond, next, r.preheader)
+	f.Blocks[next].Preds, f.Blocks[r.preheader].Preds = append(f.Blocks[next].Preds, w.block), append(f.Blocks[r.preheader].Preds, w.block)
+	w.block = next
 }
 
 // close ends the block that follows the new loop, once the results are known. The new code is all that
@@ -139,6 +139,13 @@ func (r *front) close(w words, trips ssa.ID, older []ssa.ID) {
 	}
 	w.remainders = grow.Padded(w.remainders, int(r.Header)+1)
 	w.remainders[r.Header] = true
+}
+
+// finishFronts ends a pass that has added some. Simplifying may leave parts of addresses in the new loops.
+func (o *Optimizer) finishFronts() {
+	o.copier.repair(o.f)
+	o.cleanUp()
+	o.hoistAll()
 }
 
 // findLeaving reports whether all that is used after the loop can be had without running a last trip.
@@ -175,16 +182,16 @@ func (r *front) resultOf(next ssa.ID) *result {
 	return nil
 }
 
-// enterFrom makes a block a way into the original loop, after so many trips of the new one, or 0.
+// enterFrom makes a block a way into the original loop, after so many trips of the new one.
 func (r *front) enterFrom(w words, trips ssa.ID) {
 	f := w.f
 	header := &f.Blocks[r.Header]
 	var entering []ssa.ID
 	for _, phi := range header.Phis {
 		value := f.Args(&f.Values[phi])[slices.Index(header.Preds, r.preheader)]
-		if at := slices.IndexFunc(r.results, func(x result) bool { return x.phi == phi }); trips != 0 && at >= 0 {
+		if at := slices.IndexFunc(r.results, func(x result) bool { return x.phi == phi }); at >= 0 {
 			value = r.results[at].last
-		} else if _, counts := r.counterOf(f, phi); trips != 0 && counts {
+		} else if _, counts := r.counterOf(f, phi); counts {
 			value = w.valueAfter(r.loop, phi, trips)
 		}
 		entering = append(entering, value)
@@ -231,18 +238,25 @@ type words struct {
 func (w words) op(op cmm.Op, x, y ssa.ID) ssa.ID       { return w.emit(w.block, op, cmm.I64, x, y) }
 func (w words) by(op cmm.Op, x ssa.ID, k int64) ssa.ID { return w.op(op, x, w.f.Int(uint64(k))) }
 
-// leastTrips is a number of trips that a loop is sure to make, less one if the last is to be spared.
-// Its comparison is strict, or for equality.
-func (w words) leastTrips(c *countedLoop, spareLast bool) ssa.ID {
+// approaches reports whether the counter moves toward the limit.
+func (c countedLoop) approaches() bool { return c.makeStrict() }
+
+// leastTrips is the number of trips of a loop, less `spare`, unless its counter starts past the limit,
+// which gives 0, or wraps, which makes more.
+func (w words) leastTrips(c *countedLoop, spare int64) ssa.ID {
 	f, b := w.f, w.block
 	from, to := c.start, c.limit
 	if c.stride < 0 {
 		from, to = to, from
 	}
-	trips := w.emit(b, cmm.Add, c.width, w.emit(b, cmm.Sub, c.width, to, from), f.Const(c.width, ^uint64(0)))
-	if trips = w.by(cmm.DivU, trips, max(c.stride, -c.stride)); !spareLast {
-		trips = w.by(cmm.Add, trips, 1)
+	distance := w.emit(b, cmm.Sub, c.width, to, from)
+	if relations[c.op]&equal == 0 {
+		distance = w.emit(b, cmm.Add, c.width, distance, f.Const(c.width, ^uint64(0)))
 	}
+	if c.lead == 0 {
+		spare--
+	}
+	trips := w.by(cmm.Add, w.by(cmm.DivU, distance, max(c.stride, -c.stride)), 1-spare)
 	return w.emitSelect(b, cmm.I64, w.emit(b, c.op, c.width, c.start, c.limit), trips, f.Int(0))
 }
 

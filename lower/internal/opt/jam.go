@@ -43,8 +43,7 @@ func (o *Optimizer) Jam() {
 		j.restore(f)
 	}
 	if jammed {
-		o.copier.repair(f)
-		o.cleanUp()
+		o.finishFronts()
 	}
 }
 
@@ -122,8 +121,7 @@ func (j *jammer) countInner(o *Optimizer) bool {
 	f := o.f
 	c, ok := j.inner.counted(f)
 	j.innerTrips = c
-	isExact := c.op == cmm.Lt || c.op == cmm.LtU || c.op == cmm.Ne || c.stride == 1 && (c.op == cmm.Le || c.op == cmm.LeU)
-	return ok && isExact && c.stride > 0 && c.lead != 0 && !j.varies(f, c.start) && !j.varies(f, c.limit) &&
+	return ok && c.approaches() && c.stride > 0 && (c.stride == 1 || c.op != cmm.Ne) && !j.varies(f, c.start) && !j.varies(f, c.limit) &&
 		!o.runsBriefly(&c, fewVectorTrips) && !o.runsBriefly(&j.trips, maxJamFactor-1)
 }
 
@@ -242,17 +240,13 @@ func (j *jammer) corner(w words, id, outer, inner ssa.ID) ssa.ID {
 	return w.op(v.Op, j.corner(w, v.Args[0], outer, inner), j.corner(w, v.Args[1], outer, inner))
 }
 
-// test computes whether so many trips would all take the path, and keep their memory apart.
-func (j *jammer) test(w words, trips ssa.ID) ssa.ID {
+// test requires that so many trips would all take the path, and keep their memory apart.
+func (j *jammer) test(w *words, trips ssa.ID) {
 	const addressBits = 48
-	f, c, zero := w.f, j.innerTrips, w.f.Int(0)
-	inclusive := c.op == cmm.Le || c.op == cmm.LeU
-	if inclusive {
-		c.makeStrict()
-	}
-	lastInner, lastOuter := w.leastTrips(&c, !inclusive), w.by(cmm.Add, trips, -1)
-	safe := w.by(cmm.Ne, lastInner, 0)
-	require := func(cond ssa.ID) { safe = w.op(cmm.And, safe, cond) }
+	f, zero := w.f, w.f.Int(0)
+	lastInner, lastOuter := w.leastTrips(&j.innerTrips, 1), w.by(cmm.Add, trips, -1)
+	require := func(cond ssa.ID) { j.require(w, cond) }
+	require(w.by(cmm.Ne, lastInner, 0))
 	for pair := range slices.Chunk(j.guards, 2) {
 		b, op := &f.Blocks[pair[0]], cmm.Eq
 		if b.Succs[0] == pair[1] {
@@ -261,14 +255,16 @@ func (j *jammer) test(w words, trips ssa.ID) ssa.ID {
 		require(w.by(op, b.Control, 0))
 	}
 	extentOf := func(x *ssa.Value) extent {
-		first := j.corner(w, x.Address(), zero, zero)
-		across := w.op(cmm.Sub, j.corner(w, x.Address(), lastOuter, zero), first)
-		down := w.op(cmm.Sub, j.corner(w, x.Address(), zero, lastInner), first)
+		first := j.corner(*w, x.Address(), zero, zero)
+		across := w.op(cmm.Sub, j.corner(*w, x.Address(), lastOuter, zero), first)
+		down := w.op(cmm.Sub, j.corner(*w, x.Address(), zero, lastInner), first)
 		require(w.by(cmm.LtU, w.op(cmm.Or, across, down), 1<<addressBits))
 		return extent{w.by(cmm.Add, first, x.Aux), w.by(cmm.Add, w.op(cmm.Add, across, down), int64(x.From.Size()))}
 	}
-	j.conflicts(f, func(x, y *ssa.Value) { require(w.apart(extentOf(x), extentOf(y))) })
-	return safe
+	j.conflicts(f, func(x, y *ssa.Value) {
+		first, second := extentOf(x), extentOf(y)
+		require(w.apart(first, second))
+	})
 }
 
 // delayStores moves to the tail each store of the inner loop that nothing else there can see.
@@ -313,7 +309,7 @@ func (j *jammer) copyCode(f *ssa.Func, b ssa.BlockID, code []ssa.ID, from, to in
 func (j *jammer) addNest(o *Optimizer, factor int) {
 	f := o.f
 	w, trips := j.open(o, factor, factor, true)
-	w = j.require(w, j.test(w, trips))
+	j.test(&w, trips)
 	j.delayStores(f)
 	head, body, tail, done := j.newBlock(f), j.newBlock(f), j.newBlock(f), j.newBlock(f)
 	for _, edge := range [...][2]ssa.BlockID{{w.block, head}, {head, body}, {body, body}, {body, tail}, {tail, head}, {tail, done}} {

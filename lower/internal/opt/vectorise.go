@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -31,15 +32,25 @@ func (o *Optimizer) Vectorise() {
 		if !l.mayVectorise(f) {
 			continue
 		}
-		if z.describe(o, l) && !o.runsBriefly(&z.trips, fewVectorTrips) && z.translate(o) {
+		if z.describe(o, l) && !z.isBetterUnrolled(o) && z.translate(o) {
 			z.addLoop(o)
 		}
 		z.restore(f)
 	}
 	if len(o.remainders) > 0 {
-		o.copier.repair(f)
-		o.cleanUp()
+		o.finishFronts()
 	}
+}
+
+// isBetterUnrolled reports whether the loop is very short, or may let a small array of the frame become
+// variables once it is laid out in full.
+func (z *vectoriser) isBetterUnrolled(o *Optimizer) bool {
+	f := o.f
+	return o.runsBriefly(&z.trips, fewVectorTrips) || z.trips.trips(f, maxStraightTrips) > 0 &&
+		slices.ContainsFunc(z.accesses, func(x access) bool {
+			address, _ := addressOf(f, &x.Value)
+			return slices.ContainsFunc(address.multiples[:], func(m multiple) bool { return f.Values[m.value].Op == ssa.BaseAddress })
+		})
 }
 
 // translate makes the body of the vector loop, and reports whether it is worth having.
@@ -129,18 +140,22 @@ func (z *vectoriser) translateSpaced(x *access) {
 	c.vectors[lanePart{x.id, lane, 0}] = c.resized(parts, laneFor(8*int(x.slope)), integerLike(lane), 0, 0, anything)
 }
 
-// clashes reports whether an access is so far ahead of an earlier one that vectors would reorder them.
-func (z *vectoriser) clashes(early *access, distance int64) bool {
-	return distance*early.slope > 0 && distance/early.slope < int64(z.lanes.count)
+// window is how far ahead of an access a later one must be, if it is ahead at all. Vectors would
+// reorder anything nearer, and a load would wait for the parts of it that recent trips have stored.
+func (z *vectoriser) window(early *access) int64 {
+	if early.Op == ssa.Load {
+		return 4 * ssa.VectorSize
+	}
+	return int64(z.lanes.count * early.From.Size())
 }
 
 // countTests is over the limit if some test is sure to fail.
 func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.threats(f, func(*ssa.Value, *access) { tests++ })
 	z.conflicts(f, func(early, late *access) {
-		if early.Address() != late.Address() {
+		if ahead := (late.Aux - early.Aux) * int64(cmp.Compare(early.slope, 0)); early.Address() != late.Address() {
 			tests++
-		} else if early.isSpaced() || late.isSpaced() || z.clashes(early, late.Aux-early.Aux) {
+		} else if early.isSpaced() || late.isSpaced() || ahead > 0 && ahead < z.window(early) {
 			tests += maxOverlapTests + 1
 		}
 	})
@@ -150,8 +165,8 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 func (z *vectoriser) addLoop(o *Optimizer) {
 	f, c := o.f, &z.lanes
 	// The gap after the last of some spaced elements may not be there to read.
-	w, trips := z.open(o, max(c.count, 4), c.count, !slices.ContainsFunc(z.accesses, access.isSpaced))
-	w = z.require(w, z.testArrays(w, trips))
+	w, trips := z.open(o, max(c.count, fewVectorTrips), c.count, !slices.ContainsFunc(z.accesses, access.isSpaced))
+	z.testArrays(&w, trips)
 	body, done, join := z.newBlock(f), z.newBlock(f), z.newBlock(f)
 	z.fillBody(z.tryMovingWords(w, join, trips), body, done, trips)
 	for i := range z.reductions {
@@ -170,10 +185,10 @@ func (x *access) extent(w words, trips ssa.ID) extent {
 	return extent{low, length}
 }
 
-// testArrays computes whether the arrays are apart and unbroken, and the hopes hold, for so many trips.
-func (z *vectoriser) testArrays(w words, trips ssa.ID) ssa.ID {
-	f, safe := w.f, w.f.Int(1)
-	require := func(cond ssa.ID) { safe = w.op(cmm.And, safe, cond) }
+// testArrays requires that the arrays are apart and unbroken, and the hopes hold, for so many trips.
+func (z *vectoriser) testArrays(w *words, trips ssa.ID) {
+	f := w.f
+	require := func(cond ssa.ID) { z.require(w, cond) }
 	for i := range z.accesses {
 		x := &z.accesses[i]
 		if x.first = w.valueAfter(z.loop, x.Address(), f.Int(0)); x.mayWrap {
@@ -190,19 +205,19 @@ func (z *vectoriser) testArrays(w words, trips ssa.ID) ssa.ID {
 		switch {
 		case early.Address() == late.Address():
 		case early.slope != late.slope || early.isSpaced() || late.isSpaced():
-			require(w.apart(early.extent(w, trips), late.extent(w, trips)))
+			require(w.apart(early.extent(*w, trips), late.extent(*w, trips)))
 		default: // arrays that advance together clash only if the later access is just ahead of the earlier
+			window := z.window(early)
 			if early.slope < 0 {
 				early, late = late, early
 			}
 			distance := w.by(cmm.Add, w.op(cmm.Sub, late.first, early.first), late.Aux-early.Aux-1)
-			require(w.by(cmm.GeU, distance, int64(z.lanes.count*early.From.Size()-1)))
+			require(w.by(cmm.GeU, distance, window-1))
 		}
 	})
 	z.threats(f, func(cell *ssa.Value, store *access) {
-		require(w.apart(extent{w.by(cmm.Add, cell.Address(), cell.Aux), f.Int(uint64(cell.From.Size()))}, store.extent(w, trips)))
+		require(w.apart(extent{w.by(cmm.Add, cell.Address(), cell.Aux), f.Int(uint64(cell.From.Size()))}, store.extent(*w, trips)))
 	})
-	return safe
 }
 
 // tryMovingWords gives a loop that only fills or copies a way round the vector loop, for long arrays.
