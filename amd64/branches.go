@@ -112,7 +112,7 @@ func (b *backend) slowPathIf(c condition, slow func(back code.Label)) code.Label
 }
 
 func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
-	if formOf(in.Op) == formBranch {
+	if form(in.Op.Form()) == formBranch {
 		b.begin(in)
 		b.compare(in, 0)
 	}

@@ -39,7 +39,7 @@ func reads(in *mach.Placed, r abi.Reg) bool {
 
 func (b *backend) Emit(in *mach.Placed) {
 	b.begin(in)
-	f, m, size := formOf(in.Op), mnemonicOf(in.Op), in.Size
+	f, m, size := form(in.Op.Form()), mnemonic(in.Op.Mnemonic()), in.Size
 	if f >= formSet {
 		b.emitConditional(in)
 		return
@@ -136,7 +136,7 @@ func (b *backend) store(in *mach.Placed) {
 	if in.Registers() > 0 {
 		value = in.Reg(0)
 	}
-	b.op2(mnemonicOf(in.Op), in.Size, memory, value)
+	b.op2(mnemonic(in.Op.Mnemonic()), in.Size, memory, value)
 }
 
 // trappingDivide divides rdx:rax. A zero divisor raises SIGFPE, which the row table explains.
@@ -214,8 +214,8 @@ func (b *backend) toInt(m mnemonic, size uint8, dst, x abi.Reg) {
 }
 
 func (b *backend) emitAtomic(in *mach.Placed) {
-	m, size := mnemonicOf(in.Op), in.Size
-	switch formOf(in.Op) {
+	m, size := mnemonic(in.Op.Mnemonic()), in.Size
+	switch form(in.Op.Form()) {
 	case formFence:
 		// Any locked instruction orders memory, and this one is faster than mfence.
 		b.op0(lock)

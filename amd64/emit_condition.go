@@ -21,7 +21,7 @@ func (f *flagState) setComparison(in *mach.Placed, first int) *flagState {
 	if in.HasMemory || in.Operands[first].Role == mach.Temp {
 		return f
 	}
-	f.setBy, f.size, f.x, f.imm = mnemonicOf(in.Op), in.Size, in.Operands[first].V, in.Imm
+	f.setBy, f.size, f.x, f.imm = mnemonic(in.Op.Mnemonic()), in.Size, in.Operands[first].V, in.Imm
 	if first+1 < len(in.Operands) {
 		f.y = in.Operands[first+1].V
 	}
@@ -30,7 +30,7 @@ func (f *flagState) setComparison(in *mach.Placed, first int) *flagState {
 
 // setResult describes the flags after m has computed the result of in.
 func (f *flagState) setResult(in *mach.Placed, m mnemonic) {
-	if *f = (flagState{}); in.Op == opcode(formBinary, add) {
+	if *f = (flagState{}); in.Op == mach.TargetOp(formBinary, add) {
 		f.setComparison(in, 1)
 	}
 	f.setBy, f.size, f.result = m, in.Size, in.Operands[0].V
@@ -62,7 +62,7 @@ func (b *backend) compare(in *mach.Placed, first int) {
 		return
 	}
 	b.flags = *wanted
-	switch m := mnemonicOf(in.Op); {
+	switch m := mnemonic(in.Op.Mnemonic()); {
 	case first == in.Registers():
 		b.op2(m, in.Size, memory, immediate)
 	case m == imul3:
@@ -77,7 +77,7 @@ func (b *backend) compare(in *mach.Placed, first int) {
 
 func (b *backend) emitConditional(in *mach.Placed) {
 	c, dst := condition(in.Cond), in.Reg(0)
-	switch f := formOf(in.Op); {
+	switch f := form(in.Op.Form()); {
 	case f == formMove32:
 		b.choose(in, 4)
 	case f == formMove64:

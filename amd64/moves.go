@@ -46,7 +46,7 @@ func (b *backend) Const(dst abi.Reg, t cmm.Type, bits uint64) {
 	case k == 0:
 		b.zero(dst)
 	case dst.Class() == abi.Float:
-		b.op2(fmov, sizeOf(t), dst, b.at(mach.At(labelBase, int32(b.buf.Constant(bits, 0)))))
+		b.op2(fmov, mach.Size(t), dst, b.at(mach.At(labelBase, int32(b.buf.Constant(bits, 0)))))
 	case bits <= math.MaxUint32:
 		b.op2(mov, 4, dst, b.imm(signed(k, 4)))
 	case fits32(k):

@@ -46,8 +46,6 @@ var formNames = [...]string{
 	formBranch: ".branch", formSet: ".set", formMove32: ".select32", formMove64: ".select64",
 }
 
-func opcode(f form, m mnemonic) mach.Opcode { return mach.Opcode(f)<<8 | mach.Opcode(m) }
-func formOf(op mach.Opcode) form            { return form(op >> 8) }
-func mnemonicOf(op mach.Opcode) mnemonic    { return mnemonic(op) }
-
-func opName(op mach.Opcode) string { return instructions[mnemonicOf(op)].name + formNames[formOf(op)] }
+func opName(op mach.Opcode) string {
+	return instructions[mnemonic(op.Mnemonic())].name + formNames[form(op.Form())]
+}

@@ -7,16 +7,10 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// selector chooses the instructions of one value.
+// selector chooses the instructions of each value.
 type selector struct {
-	*mach.Selector
+	mach.TargetSelector[form, mnemonic]
 	features
-}
-
-func sizeOf(t cmm.Type) uint8 { return uint8(t.Size()) }
-
-func (s selector) emit(f form, m mnemonic, size uint8) mach.Building {
-	return s.Emit(opcode(f, m), size)
 }
 
 // mnemonics has the instruction that each operation becomes, if there is an obvious one.
@@ -29,28 +23,10 @@ var mnemonics = [ssa.NumOps]mnemonic{
 	ssa.FetchAdd: add, ssa.FetchAnd: and, ssa.FetchOr: or, ssa.FetchXor: xor,
 }
 
-func (b *backend) Select(shared *mach.Selector, id ssa.ID) {
-	s, v, dst := selector{shared, b.features}, shared.Value(id), mach.VReg(id)
-	switch {
-	case v.Op >= cmm.NumOps:
-		s.memoryOp(id, v)
-	case v.Op.IsCondition():
-		s.conditionValue(id)
-	case v.Op == cmm.Select:
-		s.choice(dst, v)
-	case v.Op.IsFloatArithmetic():
-		s.floatOp(dst, v)
-	case v.Op.IsConversion():
-		s.conversion(dst, v)
-	default:
-		s.integerOp(dst, v)
-	}
-}
-
 // loads reports whether an instruction that reads size bytes of id can take them from memory.
 func (s selector) loads(id ssa.ID, size uint8) bool {
 	v := s.Value(id)
-	return v.Op == ssa.Load && sizeOf(v.From) >= size && s.Foldable(id)
+	return v.Op == ssa.Load && mach.Size(v.From) >= size && s.Foldable(id)
 }
 
 // from finishes an instruction with a source of size bytes that is a register, a slot or memory.
@@ -72,25 +48,25 @@ func (s selector) binary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
 			role = mach.Def
 		}
 	}
-	s.from(s.emit(formBinary, m, size).Operand(role, dst).Use(s.Reg(x)), y, size)
+	s.from(s.Emit(formBinary, m, size).Operand(role, dst).Use(s.Reg(x)), y, size)
 }
 
 func (s selector) binaryImm(m mnemonic, size uint8, dst, x mach.VReg, k int64) {
-	s.emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(x).Imm(k)
+	s.Emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(x).Imm(k)
 }
 
 func (s selector) inPlace(m mnemonic, size uint8, dst, x mach.VReg) {
-	s.emit(formInPlace, m, size).Operand(mach.DefOver, dst).Use(x)
+	s.Emit(formInPlace, m, size).Operand(mach.DefOver, dst).Use(x)
 }
 
 // zeroExtend selects the low size bytes of x.
 func (s selector) zeroExtend(size uint8, dst mach.VReg, x ssa.ID) {
 	m, resultSize := zeroExtension(size)
-	s.from(s.emit(formUnary, m, resultSize).Def(dst), x, size)
+	s.from(s.Emit(formUnary, m, resultSize).Def(dst), x, size)
 }
 
-func (s selector) conversion(dst mach.VReg, v *ssa.Value) {
-	x, size, fromSize := v.Args[0], sizeOf(v.Type), sizeOf(v.From)
+func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
+	x, size, fromSize := v.Args[0], mach.Size(v.Type), mach.Size(v.From)
 	switch v.Op {
 	case cmm.Sx:
 		if fromSize >= size {
@@ -100,26 +76,22 @@ func (s selector) conversion(dst mach.VReg, v *ssa.Value) {
 		m := [...]mnemonic{1: movsb, 2: movsw, 4: movsl}[fromSize]
 		if !s.loads(x, fromSize) {
 			x = s.LowBits(x, v.From.Bits())
-			s.emit(formUnary, m, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x))
+			s.Emit(formUnary, m, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x))
 			return
 		}
-		s.from(s.emit(formUnary, m, size).Def(dst), x, fromSize)
+		s.from(s.Emit(formUnary, m, size).Def(dst), x, fromSize)
 	case cmm.F2F:
-		if size == fromSize {
-			s.Emit(mach.OpCopy, 0).Def(dst).Use(s.Reg(x))
-			return
-		}
-		s.from(s.emit(formUnary, byWidth(v.From, cvtss2sd, cvtsd2ss), size).Def(dst), x, fromSize)
+		s.from(s.Emit(formUnary, byWidth(v.From, cvtss2sd, cvtsd2ss), size).Def(dst), x, fromSize)
 	case cmm.F2I:
-		s.emit(formToInt, byWidth(v.From, cvttss2si, cvttsd2si), size).Def(dst).Use(s.Reg(x))
+		s.Emit(formToInt, byWidth(v.From, cvttss2si, cvttsd2si), size).Def(dst).Use(s.Reg(x))
 	case cmm.I2F:
-		s.from(s.emit(formUnary, byWidth(v.Type, cvtsi2ss, cvtsi2sd), fromSize).Def(dst), x, fromSize)
+		s.from(s.Emit(formUnary, byWidth(v.Type, cvtsi2ss, cvtsi2sd), fromSize).Def(dst), x, fromSize)
 	default:
 		if s.loads(x, size) {
-			s.emit(formUnary, transport[abi.ClassOf(v.Type)], size).Def(dst).Memory(s.MemoryOf(x))
+			s.Emit(formUnary, transport[abi.ClassOf(v.Type)], size).Def(dst).Memory(s.MemoryOf(x))
 			return
 		}
-		s.emit(formUnary, byWidth(v.Type, movd, movq), size).Def(dst).Use(s.Reg(x))
+		s.Emit(formUnary, byWidth(v.Type, movd, movq), size).Def(dst).Use(s.Reg(x))
 	}
 }
 
@@ -133,8 +105,8 @@ func byWidth(t cmm.Type, if32, if64 mnemonic) mnemonic {
 // roundingModes are the immediates of fround, which also keep it from raising the inexact flag.
 var roundingModes = [...]int64{cmm.FRound: 8, cmm.FFloor: 9, cmm.FCeil: 10, cmm.FTrunc: 11}
 
-func (s selector) floatOp(dst mach.VReg, v *ssa.Value) {
-	x, y, size := v.Args[0], v.Args[1], sizeOf(v.Type)
+func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
+	x, y, size := v.Args[0], v.Args[1], mach.Size(v.Type)
 	signBit := uint64(1) << (v.Type.Bits() - 1)
 	switch v.Op {
 	case cmm.FAdd, cmm.FSub, cmm.FMul, cmm.FQuot:
@@ -144,14 +116,14 @@ func (s selector) floatOp(dst mach.VReg, v *ssa.Value) {
 	case cmm.FAbs:
 		s.floatMask(andps, dst, x, s.ConstReg(v.Type, signBit-1))
 	case cmm.FSqrt:
-		s.from(s.emit(formUnary, fsqrt, size).Def(dst), x, size)
+		s.from(s.Emit(formUnary, fsqrt, size).Def(dst), x, size)
 	case cmm.FMA:
 		if s.loads(x, size) {
 			x, y = y, x
 		}
-		s.from(s.emit(formFMA, vfmadd231, size).Operand(mach.DefOver, dst).Use(s.Reg(v.Args[2])).Use(s.Reg(x)), y, size)
+		s.from(s.Emit(formFMA, vfmadd231, size).Operand(mach.DefOver, dst).Use(s.Reg(v.Args[2])).Use(s.Reg(x)), y, size)
 	default:
-		s.from(s.emit(formUnaryImm, fround, size).Def(dst).Imm(roundingModes[v.Op]), x, size)
+		s.from(s.Emit(formUnaryImm, fround, size).Def(dst).Imm(roundingModes[v.Op]), x, size)
 	}
 }
 
@@ -163,7 +135,7 @@ func (s selector) floatBinary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID
 	if m.has(commutes) && s.loads(x, size) {
 		x, y = y, x
 	}
-	s.from(s.emit(formTernary, m-fadd+vfadd, size).Def(dst).Use(s.Reg(x)), y, size)
+	s.from(s.Emit(formTernary, m-fadd+vfadd, size).Def(dst).Use(s.Reg(x)), y, size)
 }
 
 // floatMask keeps both operands in registers, since the instruction would read 16 bytes of memory.
@@ -172,5 +144,5 @@ func (s selector) floatMask(m mnemonic, dst mach.VReg, x ssa.ID, mask mach.VReg)
 	if s.avx {
 		f, m = formTernary, m-fadd+vfadd
 	}
-	s.emit(f, m, 8).Def(dst).Use(s.Reg(x)).Use(mask)
+	s.Emit(f, m, 8).Def(dst).Use(s.Reg(x)).Use(mask)
 }

@@ -28,47 +28,45 @@ type flagSetter struct {
 	folds     bool // its last operand may be a folded load
 }
 
-func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
-	s := selector{shared, b.features}
-	c := s.Branched(word)
-	if result := s.Checked(); result != 0 {
+func (s selector) SelectBranch(c mach.Comparison, result mach.VReg) {
+	if result != 0 {
 		s.checkedBranch(result, &c)
 		return
 	}
 	f := s.flagsFor(c)
-	s.finish(s.emit(formBranch, f.mnemonic, f.size), &f)
+	s.finish(s.Emit(formBranch, f.mnemonic, f.size), &f)
 }
 
 // checkedBranch selects arithmetic and a branch on its overflow.
 func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	m := [...]mnemonic{cmm.AddOverflows: add, cmm.SubOverflows: sub, cmm.MulOverflows: imul}[c.Op]
-	switch size, small := sizeOf(c.Type), c.Constant && fits32(c.K); {
+	switch size, small := mach.Size(c.Type), c.Constant && fits32(c.K); {
 	case small && m == imul:
-		s.emit(formUnaryImm, imul3, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(c.X)).Imm(c.K)
+		s.Emit(formUnaryImm, imul3, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(c.X)).Imm(c.K)
 	case small:
-		s.emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Imm(c.K)
+		s.Emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Imm(c.K)
 	case m == sub:
-		s.emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
+		s.Emit(formChecked, m, size).Operand(mach.DefOver, dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
 	default:
-		s.emit(formChecked, m, size).Def(dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
+		s.Emit(formChecked, m, size).Def(dst).Use(s.Reg(c.X)).Operand(mach.UseOrSlot, s.Reg(c.Y))
 	}
 	when := overflow
 	if c.Negated {
 		when = when.negated()
 	}
-	s.emit(formOnFlags, m, 0).Cond(uint8(when))
+	s.Emit(formOnFlags, m, 0).Cond(uint8(when))
 }
 
-func (s selector) conditionValue(id ssa.ID) {
-	f := s.flagsFor(s.Compared(id))
-	in := s.emit(formSet, f.mnemonic, f.size).Def(mach.VReg(id))
+func (s selector) SelectCondition(dst mach.VReg, c mach.Comparison) {
+	f := s.flagsFor(c)
+	in := s.Emit(formSet, f.mnemonic, f.size).Def(dst)
 	if f.condition >= floatEqual {
 		in.Temp(abi.Int)
 	}
 	s.finish(in, &f)
 }
 
-func (s selector) choice(dst mach.VReg, v *ssa.Value) {
+func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 	word, x, y := v.Args[0], v.Args[1], v.Args[2]
 	c := s.Tested(word)
 	if v.Type.IsFloat() && c.Type == v.Type && !c.Negated && (c.Op == cmm.FLt || c.Op == cmm.FGt) {
@@ -80,7 +78,7 @@ func (s selector) choice(dst mach.VReg, v *ssa.Value) {
 			if c.Op == cmm.FGt {
 				m = fmax
 			}
-			s.floatBinary(m, sizeOf(v.Type), dst, x, y)
+			s.floatBinary(m, mach.Size(v.Type), dst, x, y)
 			return
 		}
 	}
@@ -92,7 +90,7 @@ func (s selector) choice(dst mach.VReg, v *ssa.Value) {
 	if v.Type == cmm.I32 {
 		form = formMove32
 	}
-	s.finish(s.emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
+	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
 }
 
 // finish adds the operands of f to the instruction that reads its flags.
@@ -117,7 +115,7 @@ func (s selector) finish(in mach.Building, f *flagSetter) {
 }
 
 func (s selector) flagsFor(c mach.Comparison) flagSetter {
-	size := sizeOf(c.Type)
+	size := mach.Size(c.Type)
 	swap := c.Op == cmm.FLt || c.Op == cmm.FLe // "below" would hold for NaN
 	if c.Op != cmm.SubOverflows && c.Op <= cmm.FNe && !c.Constant {
 		swap = c.Sole && s.loads(c.X, size)
@@ -207,7 +205,7 @@ func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
 	if x.t == cmm.Void {
 		return false
 	}
-	size, y := sizeOf(x.t), narrowed{}
+	size, y := mach.Size(x.t), narrowed{}
 	if c.Constant {
 		k := x.t.Signed(uint64(c.K))
 		fits := x.isSigned && k == c.K || !x.isSigned && uint64(c.K) <= x.t.Mask()
@@ -233,14 +231,14 @@ func (s selector) testBits(f *flagSetter) bool {
 	if v.Op != cmm.And || !s.Foldable(f.x) {
 		return false
 	}
-	f.mnemonic, f.size = test, min(f.size, sizeOf(v.Type))
+	f.mnemonic, f.size = test, min(f.size, mach.Size(v.Type))
 	f.x, f.y = s.Operands(v)
 	if mask, ok := s.F.ConstBits(f.y); ok {
 		s.testMask(f, mask&(math.MaxUint64>>(64-8*f.size)))
 		return true
 	}
 	for range 2 {
-		if bit := s.Value(f.y); bit.Op == cmm.Shl && sizeOf(bit.Type) == f.size && s.Foldable(f.y) {
+		if bit := s.Value(f.y); bit.Op == cmm.Shl && mach.Size(bit.Type) == f.size && s.Foldable(f.y) {
 			if one, ok := s.Int(bit.Args[0], bit.Type); ok && one == 1 {
 				f.testBit(f.x, s.ShiftCount(bit.Args[1], bit.Type))
 				return true
@@ -257,7 +255,7 @@ func (s selector) testBits(f *flagSetter) bool {
 func (s selector) testMask(f *flagSetter, mask uint64) {
 	switch x := s.Value(f.x); {
 	case mask == 1 && (x.Op == cmm.ShrL || x.Op == cmm.ShrA) && s.Foldable(f.x):
-		f.size = sizeOf(x.Type)
+		f.size = mach.Size(x.Type)
 		if count, ok := s.Int(x.Args[1], x.Type); ok {
 			f.testBit(x.Args[0], 0)
 			f.imm = count & int64(x.Type.Bits()-1)

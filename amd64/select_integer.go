@@ -10,8 +10,8 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
-	m, t, size := mnemonics[v.Op], v.Type, sizeOf(v.Type)
+func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
+	m, t, size := mnemonics[v.Op], v.Type, mach.Size(v.Type)
 	x, y := s.Operands(v)
 	switch v.Op {
 	case cmm.Add:
@@ -31,16 +31,16 @@ func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
 	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
 		s.division(ssa.ID(dst), v)
 	case cmm.DivWide:
-		s.emit(formDivWide, div, 8).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).In(rdx).
+		s.Emit(formDivWide, div, 8).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).In(rdx).
 			Use(s.Reg(y)).In(rax).Use(s.Reg(v.Args[2])).Use(s.Reg(x)).In(rdx).Temp(abi.Int)
 	case cmm.Popcnt, cmm.Clz, cmm.Ctz:
 		if m == popcnt || s.bmi {
-			s.from(s.emit(formUnary, m, size).Def(dst), x, size)
+			s.from(s.Emit(formUnary, m, size).Def(dst), x, size)
 		} else {
-			s.emit(formBitScan, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(x))
+			s.Emit(formBitScan, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(x))
 		}
 	case cmm.Pdep, cmm.Pext:
-		s.from(s.emit(formTernary, m, size).Def(dst).Use(s.Reg(x)), y, size)
+		s.from(s.Emit(formTernary, m, size).Def(dst).Use(s.Reg(x)), y, size)
 	default:
 		panic("amd64: cannot select " + v.Op.String())
 	}
@@ -56,13 +56,13 @@ func (s selector) sum(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.immediate(y, t); ok {
 		s.addImm(t, dst, x, k)
 	} else if !s.scaledSum(t, dst, x, y, 0) {
-		s.binary(add, sizeOf(t), dst, x, y)
+		s.binary(add, mach.Size(t), dst, x, y)
 	}
 }
 
 func (s selector) addImm(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) {
 	if inner := s.Inner(x, cmm.Add, t); inner == nil || !s.scaledSum(t, dst, inner.Args[0], inner.Args[1], k) {
-		s.binaryImm(add, sizeOf(t), dst, s.Reg(x), k)
+		s.binaryImm(add, mach.Size(t), dst, s.Reg(x), k)
 	}
 }
 
@@ -74,12 +74,12 @@ func (s selector) scaledSum(t cmm.Type, dst mach.VReg, x, y ssa.ID, disp int64) 
 			x, index, factor = y, other, otherFactor
 		}
 	}
-	if factor == 1 && (disp == 0 || s.loads(x, sizeOf(t)) || s.loads(y, sizeOf(t))) {
+	if factor == 1 && (disp == 0 || s.loads(x, mach.Size(t)) || s.loads(y, mach.Size(t))) {
 		return false
 	}
 	scale := factor & -factor
 	sum := mach.Memory{Base: s.Reg(x), Index: s.multiple(t, s.Reg(index), factor/scale), Scale: uint8(scale), Disp: int32(disp)}
-	s.emit(formUnary, lea, sizeOf(t)).Def(dst).Memory(sum)
+	s.Emit(formUnary, lea, mach.Size(t)).Def(dst).Memory(sum)
 	return true
 }
 
@@ -108,11 +108,11 @@ func (s selector) multiple(t cmm.Type, x mach.VReg, factor int64) mach.VReg {
 }
 
 func (s selector) leaProduct(t cmm.Type, dst, x mach.VReg, factor int64) {
-	s.emit(formUnary, lea, sizeOf(t)).Def(dst).Memory(mach.Memory{Base: x, Index: x, Scale: uint8(factor - 1)})
+	s.Emit(formUnary, lea, mach.Size(t)).Def(dst).Memory(mach.Memory{Base: x, Index: x, Scale: uint8(factor - 1)})
 }
 
 func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
-	size := sizeOf(t)
+	size := mach.Size(t)
 	if k, ok := s.immediate(y, t); ok && fits32(-k) {
 		s.addImm(t, dst, x, -k)
 	} else if k, ok := s.Int(x, t); ok && k == 0 {
@@ -126,9 +126,9 @@ func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	switch k, constant := s.Int(y, t); {
 	case constant && s.cheapProduct(t, dst, x, k):
 	case constant && fits32(k):
-		s.from(s.emit(formUnaryImm, imul3, sizeOf(t)).Def(dst).Imm(k), x, sizeOf(t))
+		s.from(s.Emit(formUnaryImm, imul3, mach.Size(t)).Def(dst).Imm(k), x, mach.Size(t))
 	default:
-		s.binary(imul, sizeOf(t), dst, x, y)
+		s.binary(imul, mach.Size(t), dst, x, y)
 	}
 }
 
@@ -137,17 +137,17 @@ func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) boo
 	shiftThen := func(m mnemonic, role mach.Role, power int64) {
 		shifted := s.NewReg(abi.Int)
 		s.shiftImm(shl, t, shifted, x, mach.Log2(power))
-		s.emit(formBinary, m, sizeOf(t)).Operand(role, dst).Use(shifted).Use(s.Reg(x))
+		s.Emit(formBinary, m, mach.Size(t)).Operand(role, dst).Use(shifted).Use(s.Reg(x))
 	}
 	switch odd := k >> mach.Log2(k); {
 	case odd == 1:
 		s.shiftImm(shl, t, dst, x, mach.Log2(k))
 	case k == -1:
-		s.inPlace(neg, sizeOf(t), dst, s.Reg(x))
+		s.inPlace(neg, mach.Size(t), dst, s.Reg(x))
 	case isLeaFactor(k):
 		s.leaProduct(t, dst, s.Reg(x), k)
 	case isLeaFactor(odd):
-		s.binaryImm(shl, sizeOf(t), dst, s.multiple(t, s.Reg(x), odd), mach.Log2(k))
+		s.binaryImm(shl, mach.Size(t), dst, s.multiple(t, s.Reg(x), odd), mach.Log2(k))
 	case k%3 == 0 && isLeaFactor(k/3):
 		s.leaProduct(t, dst, s.multiple(t, s.Reg(x), 3), k/3)
 	case k%5 == 0 && isLeaFactor(k/5):
@@ -169,11 +169,11 @@ func (s selector) logic(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	if m == and && s.bmi && (s.bitManipulation(t, dst, x, y) || s.bitManipulation(t, dst, y, x)) {
 		return
 	}
-	s.binary(m, sizeOf(t), dst, x, y)
+	s.binary(m, mach.Size(t), dst, x, y)
 }
 
 func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
-	size, mask := sizeOf(t), uint64(k)&t.Mask()
+	size, mask := mach.Size(t), uint64(k)&t.Mask()
 	switch {
 	case m == and && (mask == math.MaxUint8 || mask == math.MaxUint16 || mask == math.MaxUint32):
 		s.zeroExtend(uint8(bits.Len64(mask)/8), dst, x)
@@ -195,13 +195,13 @@ func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k in
 
 // bitManipulation selects x&y if x is ~z or y-1.
 func (s selector) bitManipulation(t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
-	size := sizeOf(t)
+	size := mach.Size(t)
 	if inverted := s.Inner(x, cmm.Com, t); inverted != nil {
-		s.from(s.emit(formTernary, andn, size).Def(dst).Use(s.Reg(inverted.Args[0])), y, size)
+		s.from(s.Emit(formTernary, andn, size).Def(dst).Use(s.Reg(inverted.Args[0])), y, size)
 		return true
 	}
 	if z, k, ok := s.WithConstant(x, cmm.Add, t); ok && z == y && k == -1 {
-		s.emit(formUnary, blsr, size).Def(dst).Use(s.Reg(y))
+		s.Emit(formUnary, blsr, size).Def(dst).Use(s.Reg(y))
 		return true
 	}
 	return false
@@ -212,11 +212,11 @@ func (s selector) shift(m mnemonic, t cmm.Type, dst mach.VReg, x, count ssa.ID) 
 		s.shiftImm(m, t, dst, x, k)
 		return
 	}
-	size, by := sizeOf(t), s.Reg(s.ShiftCount(count, t))
+	size, by := mach.Size(t), s.Reg(s.ShiftCount(count, t))
 	if s.bmi && m <= sar {
-		s.emit(formTernary, m-shl+shlx, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x)).Use(by)
+		s.Emit(formTernary, m-shl+shlx, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x)).Use(by)
 	} else {
-		s.emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(s.Reg(x)).Use(by).In(rcx)
+		s.Emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(s.Reg(x)).Use(by).In(rcx)
 	}
 }
 
@@ -225,9 +225,9 @@ func (s selector) shiftImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, coun
 		m, count = ror, -count
 	}
 	if count &= int64(t.Bits() - 1); count == 0 {
-		s.zeroExtend(sizeOf(t), dst, x)
+		s.zeroExtend(mach.Size(t), dst, x)
 	} else {
-		s.binaryImm(m, sizeOf(t), dst, s.Reg(x), count)
+		s.binaryImm(m, mach.Size(t), dst, s.Reg(x), count)
 	}
 }
 
@@ -237,7 +237,7 @@ func (s selector) division(id ssa.ID, v *ssa.Value) {
 		return
 	}
 	m := mnemonics[v.Op]
-	in := s.emit(formDivide, m, sizeOf(v.Type))
+	in := s.Emit(formDivide, m, mach.Size(v.Type))
 	for i, result := range [...]mach.VReg{quotient, remainder} {
 		if result == 0 {
 			in.Temp(abi.Int)
@@ -257,8 +257,8 @@ func (s selector) highProduct(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID
 		x, y = y, x // a constant is best made in the fixed register
 	}
 	if m == mulWide && s.bmi {
-		s.from(s.emit(formMulx, mulx, size).Def(dst).Use(s.Passed(x)).In(rdx), y, size)
+		s.from(s.Emit(formMulx, mulx, size).Def(dst).Use(s.Passed(x)).In(rdx), y, size)
 	} else {
-		s.from(s.emit(formMulHigh, m, size).Def(dst).In(rdx).Temp(abi.Int).In(rax).Use(s.Passed(x)).In(rax), y, size)
+		s.from(s.Emit(formMulHigh, m, size).Def(dst).In(rdx).Temp(abi.Int).In(rax).Use(s.Passed(x)).In(rax), y, size)
 	}
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
+func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	switch v.Op {
 	case ssa.Load:
 		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
 	case ssa.Store:
 		if v.From == cmm.V128 {
 			to := s.MemoryOf(id)
-			s.emit(formStore, movups, 8).Use(s.Reg(v.Args[0])).Memory(to)
+			s.Emit(formStore, movups, 8).Use(s.Reg(v.Args[0])).Memory(to)
 		} else if !s.modifyInPlace(id, v) {
 			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
 		}
@@ -23,36 +23,36 @@ func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 		if v.Op == ssa.CopyWords {
 			m, source = movsq, rsi
 		}
-		in := s.emit(formRepeat, m, 8)
+		in := s.Emit(formRepeat, m, 8)
 		for i, r := range [...]abi.Reg{rdi, source, rcx} {
 			in.Use(s.Passed(v.Args[i])).In(r).Temp(abi.Int).In(r)
 		}
 	case ssa.Fence:
 		if cmm.Ordering(v.Aux) == cmm.SeqCst {
-			s.emit(formFence, lock, 8)
+			s.Emit(formFence, lock, 8)
 		}
 	case ssa.Prefetch:
-		s.emit(formTouch, prefetchnta+mnemonic(v.Aux), 8).Memory(s.Match(v.Args[0], 0, 1))
+		s.Emit(formTouch, prefetchnta+mnemonic(v.Aux), 8).Memory(s.Match(v.Args[0], 0, 1))
 	default:
 		s.atomic(id, v)
 	}
 }
 
 func (s selector) load(dst mach.VReg, t cmm.Type, from mach.Memory) {
-	m, size := zeroExtension(sizeOf(t))
+	m, size := zeroExtension(mach.Size(t))
 	if t == cmm.V128 {
 		m, size = movups, 8
 	} else if t.IsFloat() {
 		m = fmov
 	}
-	s.emit(formUnary, m, size).Def(dst).Memory(from)
+	s.Emit(formUnary, m, size).Def(dst).Memory(from)
 }
 
 // store selects an instruction that changes memory of type t by a value.
 func (s selector) store(f form, m mnemonic, t cmm.Type, to mach.Memory, value ssa.ID) {
-	size := sizeOf(t)
+	size := mach.Size(t)
 	if k, ok := s.immediate(value, t); ok {
-		s.emit(f, m, size).Imm(k).Memory(to)
+		s.Emit(f, m, size).Imm(k).Memory(to)
 		return
 	}
 	if m == mov {
@@ -61,18 +61,18 @@ func (s selector) store(f form, m mnemonic, t cmm.Type, to mach.Memory, value ss
 	if s.Value(value).Type.IsFloat() {
 		m = fmov
 	}
-	s.emit(f, m, size).Use(s.Reg(value)).Memory(to)
+	s.Emit(f, m, size).Use(s.Reg(value)).Memory(to)
 }
 
 // modifyInPlace selects a store of what was loaded from the same place, combined with a value.
 func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
-	stored, size := store.Args[0], sizeOf(store.From)
+	stored, size := store.Args[0], mach.Size(store.From)
 	if size < 8 && s.Foldable(stored) {
 		stored = s.LowBits(stored, store.From.Bits())
 	}
 	v := s.Value(stored)
 	m := mnemonics[v.Op]
-	if v.Op >= cmm.NumOps || m < add || m > xor || sizeOf(v.Type) < size || !s.Foldable(stored) {
+	if v.Op >= cmm.NumOps || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
 		return false
 	}
 	isOld := func(id ssa.ID) bool {
@@ -91,9 +91,9 @@ func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
 }
 
 func (s selector) atomic(id ssa.ID, v *ssa.Value) {
-	dst, size, place, value := mach.VReg(id), sizeOf(v.From), s.Match(v.Args[0], 0, v.From.Size()), v.Args[1]
+	dst, size, place, value := mach.VReg(id), mach.Size(v.From), s.Match(v.Args[0], 0, v.From.Size()), v.Args[1]
 	exchange := func(m mnemonic, old mach.VReg) {
-		s.emit(formExchange, m, size).Operand(mach.DefOver, old).Use(s.Reg(value)).Memory(place)
+		s.Emit(formExchange, m, size).Operand(mach.DefOver, old).Use(s.Reg(value)).Memory(place)
 	}
 	switch {
 	case v.Op == ssa.AtomicLoad:
@@ -105,12 +105,12 @@ func (s selector) atomic(id ssa.ID, v *ssa.Value) {
 	case v.Op == ssa.Xchg:
 		exchange(xchg, dst)
 	case v.Op == ssa.CmpXchg:
-		s.emit(formCmpXchg, cmpxchg, size).Def(dst).In(rax).Use(s.Reg(value)).In(rax).Use(s.Reg(v.Args[2])).Memory(place)
+		s.Emit(formCmpXchg, cmpxchg, size).Def(dst).In(rax).Use(s.Reg(value)).In(rax).Use(s.Reg(v.Args[2])).Memory(place)
 	case s.Uses(id) == 0:
 		s.store(formLocked, mnemonics[v.Op], v.From, place, value)
 	case v.Op == ssa.FetchAdd:
 		exchange(xadd, dst)
 	default:
-		s.emit(formCASLoop, mnemonics[v.Op], size).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).Use(s.Reg(value)).Memory(place)
+		s.Emit(formCASLoop, mnemonics[v.Op], size).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).Use(s.Reg(value)).Memory(place)
 	}
 }

@@ -31,7 +31,7 @@ func (has features) laneMnemonic(op ssa.LaneOp, lane cmm.Type) mnemonic {
 		m = floatLanes[op]
 	}
 	isRecent := (m == pmins || m == pmaxs || m == pmull) && lane != cmm.I16 || (m == pminu || m == pmaxu) && lane != cmm.I8
-	if isRecent && !has.sse41 || instructions[m].as.at(sizeOf(lane)) == 0 {
+	if isRecent && !has.sse41 || instructions[m].as.at(mach.Size(lane)) == 0 {
 		return 0
 	}
 	return m
@@ -89,12 +89,14 @@ const (
 // laneSelector emits the instructions of one operation. Each method returns the register of its result.
 type laneSelector struct{ selector }
 
-func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value) {
-	s, args := laneSelector{selector{shared, b.features}}, shared.Regs(v)
+func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) { laneSelector{s}.lanes(dst, v) }
+
+func (s laneSelector) lanes(dst mach.VReg, v *ssa.Value) {
+	args := s.Regs(v)
 	op, n := v.LaneOp()
-	switch x, y, size, m := args[0], args[1], sizeOf(v.From), s.laneMnemonic(op, v.From); {
+	switch x, y, size, m := args[0], args[1], mach.Size(v.From), s.laneMnemonic(op, v.From); {
 	case op == ssa.LaneFirst:
-		s.emit(formUnary, byWidth(v.Type, movd, movq), sizeOf(v.Type)).Def(dst).Use(x)
+		s.Emit(formUnary, byWidth(v.Type, movd, movq), mach.Size(v.Type)).Def(dst).Use(x)
 		return
 	case m.has(byteImm):
 		s.shift(m, size, x, n)
@@ -112,7 +114,7 @@ func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value
 
 func (s laneSelector) one(m mnemonic, size uint8, x mach.VReg) mach.VReg {
 	dst := s.NewVector()
-	s.emit(formUnary, m, size).Def(dst).Use(x)
+	s.Emit(formUnary, m, size).Def(dst).Use(x)
 	return dst
 }
 
@@ -121,13 +123,13 @@ func (s laneSelector) two(m mnemonic, size uint8, x, y mach.VReg) mach.VReg {
 	if m.has(commutes) {
 		role = mach.Def
 	}
-	s.emit(formBinary, m, size).Operand(role, dst).Use(x).Use(y)
+	s.Emit(formBinary, m, size).Operand(role, dst).Use(x).Use(y)
 	return dst
 }
 
 func (s laneSelector) twoImm(m mnemonic, size uint8, x, y mach.VReg, k int64) mach.VReg {
 	dst := s.NewVector()
-	s.emit(formBinaryImm, m, size).Operand(mach.DefOver, dst).Use(x).Use(y).Imm(k)
+	s.Emit(formBinaryImm, m, size).Operand(mach.DefOver, dst).Use(x).Use(y).Imm(k)
 	return dst
 }
 
@@ -139,12 +141,12 @@ func (s laneSelector) shift(m mnemonic, size uint8, x mach.VReg, n int64) mach.V
 
 func (s laneSelector) permute(m mnemonic, x mach.VReg, order int64) mach.VReg {
 	dst := s.NewVector()
-	s.emit(formUnaryImm, m, 4).Def(dst).Use(x).Imm(order)
+	s.Emit(formUnaryImm, m, 4).Def(dst).Use(x).Imm(order)
 	return dst
 }
 
 func (s laneSelector) arithmetic(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg) mach.VReg {
-	switch size := sizeOf(lane); {
+	switch size := mach.Size(lane); {
 	case op == ssa.LaneSqrt:
 		return s.one(sqrtp, size, x)
 	case op == ssa.LaneMul: // the even and the odd lanes apart
@@ -215,7 +217,7 @@ func (s laneSelector) reverse(size uint8, x mach.VReg) mach.VReg {
 }
 
 func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n int64) mach.VReg {
-	size, unpack := sizeOf(lane), punpckl+mnemonic(n)
+	size, unpack := mach.Size(lane), punpckl+mnemonic(n)
 	switch {
 	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == cmm.F32:
 		if n == 1 {

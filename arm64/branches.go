@@ -165,7 +165,7 @@ func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
 	if !when {
 		c = c.negated()
 	}
-	switch bit := uint32(in.Imm); formOf(in.Op) {
+	switch bit := uint32(in.Imm); form(in.Op.Form()) {
 	case formOnFlags:
 		b.branchIf(c, to)
 	case formBranchZero:

@@ -14,8 +14,8 @@ func (b *backend) Emit(in *mach.Placed) {
 	for n, operand := range in.Operands[:min(len(in.Operands), len(r))] {
 		r[n] = operand.Reg
 	}
-	i := inst{op: mnemonicOf(in.Op), size: in.Size, d: r[0], n: r[1], m: r[2], a: r[3], imm: in.Imm, mod: in.Cond}
-	switch f := formOf(in.Op); f {
+	i := inst{op: mnemonic(in.Op.Mnemonic()), size: in.Size, d: r[0], n: r[1], m: r[2], a: r[3], imm: in.Imm, mod: in.Cond}
+	switch f := form(in.Op.Form()); f {
 	case formPlain:
 		if i.op == addImm || i.op == subImm {
 			b.putSum(i)
@@ -100,7 +100,7 @@ type flagState struct {
 
 // compare sets the flags from the operands that start at first.
 func (b *backend) compare(in *mach.Placed, first int) {
-	i := inst{op: mnemonicOf(in.Op), size: in.Size, n: in.Reg(first), imm: in.Imm, mod: in.Cond >> 4}
+	i := inst{op: mnemonic(in.Op.Mnemonic()), size: in.Size, n: in.Reg(first), imm: in.Imm, mod: in.Cond >> 4}
 	wanted := flagState{op: i.op, size: i.size, mod: i.mod, x: in.Operands[first].V, imm: i.imm}
 	if first+1 < len(in.Operands) {
 		i.m, wanted.y = in.Reg(first+1), in.Operands[first+1].V

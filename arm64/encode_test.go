@@ -202,7 +202,7 @@ func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 		b.buf.Bytes = append(b.buf.Bytes, make([]byte, size)...)
 		b.buf.Listf(".zero %d", size)
 	}
-	bit := mach.Placed{Inst: &mach.Inst{Op: opcode(formBranchBit, tst), Imm: 33}, Operands: []mach.Operand{{Reg: 5}}}
+	bit := mach.Placed{Inst: &mach.Inst{Op: mach.TargetOp(formBranchBit, tst), Imm: 33}, Operands: []mach.Operand{{Reg: 5}}}
 	for _, reach := range []int{1 << 15, 1 << 20} {
 		behind, ahead := b.buf.NewLabel(), b.buf.NewLabel()
 		b.buf.Bind(behind)

@@ -125,7 +125,7 @@ func (b *backend) Const(dst abi.Reg, t cmm.Type, bits uint64) {
 	case bits == 0:
 		b.put(inst{op: fzero, size: 8, d: dst})
 	case small:
-		b.put(inst{op: fmovImm, size: sizeOf(t), d: dst, imm: int64(double)})
+		b.put(inst{op: fmovImm, size: mach.Size(t), d: dst, imm: int64(double)})
 	default:
 		b.literal(dst, bits)
 	}

@@ -44,15 +44,11 @@ var formNames = [...]string{
 	formBranch: ".branch", formSet: ".set", formChoice: ".select", formOnFlags: ".flags",
 }
 
-func opcode(f form, m mnemonic) mach.Opcode { return mach.Opcode(f)<<8 | mach.Opcode(m) }
-func formOf(op mach.Opcode) form            { return form(op >> 8) }
-func mnemonicOf(op mach.Opcode) mnemonic    { return mnemonic(op) }
-
 func conditionIn(in *mach.Placed) condition { return condition(in.Cond & 15) }
 
 func opName(op mach.Opcode) string {
-	if formOf(op) == formVector {
-		return simdInstructions[mnemonicOf(op)].name + ".vector"
+	if form(op.Form()) == formVector {
+		return simdInstructions[mnemonic(op.Mnemonic())].name + ".vector"
 	}
-	return instructions[mnemonicOf(op)].name + formNames[min(formOf(op), formChoice)]
+	return instructions[mnemonic(op.Mnemonic())].name + formNames[min(form(op.Form()), formChoice)]
 }

@@ -7,16 +7,10 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// selector chooses the instructions of one value.
+// selector chooses the instructions of each value.
 type selector struct {
-	*mach.Selector
+	mach.TargetSelector[form, mnemonic]
 	features
-}
-
-func sizeOf(t cmm.Type) uint8 { return uint8(t.Size()) }
-
-func (s selector) emit(f form, m mnemonic, size uint8) mach.Building {
-	return s.Emit(opcode(f, m), size)
 }
 
 // plain selects dst = m(sources) at type t.
@@ -25,7 +19,7 @@ func (s selector) plain(m mnemonic, t cmm.Type, dst mach.VReg, sources ...mach.V
 	if m == mov || m == neg || m == mvn {
 		f = formFromM
 	}
-	in := s.emit(f, m, sizeOf(t)).Def(dst)
+	in := s.Emit(f, m, mach.Size(t)).Def(dst)
 	for _, source := range sources {
 		in.Use(source)
 	}
@@ -50,25 +44,7 @@ var mnemonics = [ssa.NumOps]mnemonic{
 	ssa.Xchg: swp, ssa.CmpXchg: cas, ssa.FetchAdd: add, ssa.FetchAnd: and, ssa.FetchOr: orr, ssa.FetchXor: eor,
 }
 
-func (b *backend) Select(shared *mach.Selector, id ssa.ID) {
-	s, v, dst := selector{shared, b.features}, shared.Value(id), mach.VReg(id)
-	switch {
-	case v.Op >= cmm.NumOps:
-		s.memoryOp(id, v)
-	case v.Op.IsCondition():
-		s.conditionValue(id)
-	case v.Op == cmm.Select:
-		s.choice(dst, v)
-	case v.Op.IsFloatArithmetic():
-		s.floatOp(dst, v)
-	case v.Op.IsConversion():
-		s.conversion(dst, v)
-	default:
-		s.integerOp(dst, v)
-	}
-}
-
-func (s selector) floatOp(dst mach.VReg, v *ssa.Value) {
+func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
 	if negated := s.Inner(v.Args[0], cmm.FNeg, v.Type); negated != nil && v.Op == cmm.FMA {
 		s.plain(fmsub, v.Type, dst, s.Reg(negated.Args[0]), s.Reg(v.Args[1]), s.Reg(v.Args[2]))
 		return
@@ -79,15 +55,12 @@ func (s selector) floatOp(dst mach.VReg, v *ssa.Value) {
 	}
 }
 
-func (s selector) conversion(dst mach.VReg, v *ssa.Value) {
+func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	x, m := v.Args[0], fmovToInt
 	fromWidth := mnemonic(v.From.Size() / 8) // the mnemonic for a source of 64 bits follows that for 32
 	switch {
 	case v.Op == cmm.Sx:
 		s.signExtend(dst, v)
-		return
-	case v.Op == cmm.F2F && v.From == v.Type:
-		s.Emit(mach.OpCopy, 0).Def(dst).Use(s.Reg(x))
 		return
 	case v.Op == cmm.F2F:
 		m = fcvtFrom32 + fromWidth
@@ -96,7 +69,7 @@ func (s selector) conversion(dst mach.VReg, v *ssa.Value) {
 	case v.Op == cmm.I2F:
 		m = scvtfFrom32 + fromWidth
 	case s.loads(x, v.Type):
-		s.emit(formAccess, loadOf[abi.ClassOf(v.Type)], sizeOf(v.Type)).Def(dst).Memory(s.MemoryOf(x))
+		s.Emit(formAccess, loadOf[abi.ClassOf(v.Type)], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
 		return
 	case v.Type.IsFloat():
 		m = fmovToFloat
@@ -120,7 +93,7 @@ func (s selector) signExtend(dst mach.VReg, v *ssa.Value) {
 		if v.Type == cmm.I32 {
 			m = ldrs32
 		}
-		s.emit(formAccess, m, sizeOf(v.From)).Def(dst).Memory(s.MemoryOf(x))
+		s.Emit(formAccess, m, mach.Size(v.From)).Def(dst).Memory(s.MemoryOf(x))
 	default:
 		s.bitfield(sxtb+mnemonic(width/16), v.Type, dst, s.LowBits(x, int(width)), 0, width)
 	}

@@ -35,18 +35,16 @@ func (f *flagSetter) finish(in mach.Building) {
 	}
 }
 
-func (b *backend) SelectBranch(shared *mach.Selector, word ssa.ID) {
-	s := selector{shared, b.features}
-	c := s.Branched(word)
-	if result := s.Checked(); result != 0 {
+func (s selector) SelectBranch(c mach.Comparison, result mach.VReg) {
+	if result != 0 {
 		s.checkedBranch(result, &c)
 	} else if x, bit, when, ok := s.bitTest(&c); ok {
-		s.emit(formBranchBit, tst, 8).Use(s.Reg(x)).Imm(bit).Cond(uint8(when))
+		s.Emit(formBranchBit, tst, 8).Use(s.Reg(x)).Imm(bit).Cond(uint8(when))
 	} else if c.IsZeroTest() && s.testedAnd(&c) == nil {
-		s.emit(formBranchZero, cmp, sizeOf(c.Type)).Use(s.Reg(c.X)).Cond(uint8(conditionOf[c.Op]))
+		s.Emit(formBranchZero, cmp, mach.Size(c.Type)).Use(s.Reg(c.X)).Cond(uint8(conditionOf[c.Op]))
 	} else {
 		f := s.flagsFor(c)
-		f.finish(s.emit(formBranch, f.mnemonic, f.size))
+		f.finish(s.Emit(formBranch, f.mnemonic, f.size))
 	}
 }
 
@@ -82,9 +80,9 @@ func (s selector) bitTest(c *mach.Comparison) (x ssa.ID, bit int64, when conditi
 	return x, bit, conditionOf[c.Op], true
 }
 
-func (s selector) conditionValue(id ssa.ID) {
-	f := s.flagsFor(s.Compared(id))
-	f.finish(s.emit(formSet, f.mnemonic, f.size).Def(mach.VReg(id)))
+func (s selector) SelectCondition(dst mach.VReg, c mach.Comparison) {
+	f := s.flagsFor(c)
+	f.finish(s.Emit(formSet, f.mnemonic, f.size).Def(dst))
 }
 
 // arm is a side of a choice: what csel, or one of the three after it, makes of a value or of 0.
@@ -112,7 +110,7 @@ func (s selector) armOf(id ssa.ID, t cmm.Type) arm {
 	return arm{id, csel}
 }
 
-func (s selector) choice(dst mach.VReg, v *ssa.Value) {
+func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 	f, x, y := s.flagsFor(s.Tested(v.Args[0])), s.armOf(v.Args[1], v.Type), s.armOf(v.Args[2], v.Type)
 	if x.by != csel && y.by == csel {
 		x, y, f.condition = y, x, f.condition.negated()
@@ -134,7 +132,7 @@ func (s selector) choose(dst mach.VReg, t cmm.Type, f *flagSetter, x ssa.ID, y a
 	if y.id == 0 {
 		kind |= choiceZeroY
 	}
-	in := s.emit(kind, f.mnemonic, f.size).Def(dst)
+	in := s.Emit(kind, f.mnemonic, f.size).Def(dst)
 	for _, id := range [...]ssa.ID{x, y.id} {
 		if id != 0 {
 			in.Use(s.Reg(id))
@@ -163,7 +161,7 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	if c.Op == cmm.MulOverflows {
 		f := s.productFits(c, dst)
 		f.condition = when
-		f.finish(s.emit(formBranch, f.mnemonic, f.size))
+		f.finish(s.Emit(formBranch, f.mnemonic, f.size))
 		return
 	}
 	m := adds
@@ -178,7 +176,7 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	} else {
 		s.plain(m, c.Type, dst, s.Reg(c.X), s.Reg(c.Y))
 	}
-	s.emit(formOnFlags, m, 0).Cond(uint8(when))
+	s.Emit(formOnFlags, m, 0).Cond(uint8(when))
 }
 
 // flagsFor may select instructions, so it comes before the instruction that reads the flags.
@@ -186,7 +184,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	var f flagSetter
 	switch and := s.testedAnd(&c); {
 	case c.Type.IsFloat():
-		f = flagSetter{mnemonic: fcmpZero, size: sizeOf(c.Type), x: s.Reg(c.X)}
+		f = flagSetter{mnemonic: fcmpZero, size: mach.Size(c.Type), x: s.Reg(c.X)}
 		if k, ok := s.F.ConstBits(c.Y); !ok || k != 0 {
 			f.mnemonic, f.y = fcmp, s.Reg(c.Y)
 		}
@@ -205,7 +203,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 
 // compare may exchange the sides of c.
 func (s selector) compare(c *mach.Comparison) flagSetter {
-	m, size := cmp, sizeOf(c.Type)
+	m, size := cmp, mach.Size(c.Type)
 	if c.Op == cmm.AddOverflows {
 		m = cmn
 	}
@@ -227,10 +225,10 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 
 func (s selector) testBits(v *ssa.Value, t cmm.Type) flagSetter {
 	x, y := s.Operands(v)
-	if k, ok := s.Int(y, t); ok && isBitmask(k, sizeOf(t)) {
-		return flagSetter{mnemonic: tstImm, size: sizeOf(t), x: s.Reg(x), imm: int64(uint64(k) & t.Mask())}
+	if k, ok := s.Int(y, t); ok && isBitmask(k, mach.Size(t)) {
+		return flagSetter{mnemonic: tstImm, size: mach.Size(t), x: s.Reg(x), imm: int64(uint64(k) & t.Mask())}
 	}
-	return flagSetter{mnemonic: tst, size: sizeOf(t), x: s.Reg(x), y: s.Reg(y)}
+	return flagSetter{mnemonic: tst, size: mach.Size(t), x: s.Reg(x), y: s.Reg(y)}
 }
 
 // productFits compares the whole product with its low half, sign-extended. It puts that

@@ -10,7 +10,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-func (s selector) integerOp(dst mach.VReg, v *ssa.Value) {
+func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 	m, t := mnemonics[v.Op], v.Type
 	x, y := s.Operands(v)
 	switch v.Op {
@@ -209,7 +209,7 @@ func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k in
 		s.bitfield(ubfx, t, dst, source.id, source.amount, width)
 	case m == and && mask == math.MaxUint32:
 		s.plain(mov, cmm.I32, dst, s.Reg(x))
-	case isBitmask(k, sizeOf(t)):
+	case isBitmask(k, mach.Size(t)):
 		s.plain(m+withImm, t, dst, s.Reg(x)).Imm(int64(mask))
 	case m == and && mask < math.MaxUint32 && isBitmask(k, 4):
 		s.plain(andImm, cmm.I32, dst, s.Reg(x)).Imm(int64(mask))
@@ -278,7 +278,7 @@ func (s selector) division(id ssa.ID, v *ssa.Value) {
 	if quotient == 0 {
 		quotient = s.NewReg(abi.Int)
 	}
-	s.emit(f, mnemonics[v.Op], sizeOf(v.Type)).Def(quotient).Use(x).Use(y)
+	s.Emit(f, mnemonics[v.Op], mach.Size(v.Type)).Def(quotient).Use(x).Use(y)
 	if remainder != 0 {
 		s.plain(msub, v.Type, remainder, quotient, y, x)
 	}

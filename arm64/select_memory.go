@@ -14,24 +14,24 @@ var orderings = [...]uint8{
 	cmm.SeqCst: acquire | release, cmm.Acquire: acquire, cmm.Release: release, cmm.AcqRel: acquire | release,
 }
 
-func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
+func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	switch v.Op {
 	case ssa.Load:
 		m := loadOf[abi.ClassOf(v.From)]
 		if v.From == cmm.V128 {
 			m = qldr
 		}
-		s.emit(formAccess, m, sizeOf(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
+		s.Emit(formAccess, m, mach.Size(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
 	case ssa.Store:
 		s.store(v.From, s.MemoryOf(id), v.Args[0])
 	case ssa.Fence:
 		if order := orderings[v.Aux]; order == acquire {
-			s.emit(formPlain, dmbLoads, 8)
+			s.Emit(formPlain, dmbLoads, 8)
 		} else if order != 0 {
-			s.emit(formPlain, dmb, 8)
+			s.Emit(formPlain, dmb, 8)
 		}
 	case ssa.Prefetch:
-		s.emit(formPrefetch, prfm, 8).Use(s.Reg(v.Args[0])).Imm(prefetchKinds[v.Aux])
+		s.Emit(formPrefetch, prfm, 8).Use(s.Reg(v.Args[0])).Imm(prefetchKinds[v.Aux])
 	default:
 		s.atomic(mach.VReg(id), v)
 	}
@@ -39,34 +39,34 @@ func (s selector) memoryOp(id ssa.ID, v *ssa.Value) {
 
 func (s selector) store(t cmm.Type, to mach.Memory, value ssa.ID) {
 	if t == cmm.V128 {
-		s.emit(formAccess, qstr, sizeOf(t)).Use(s.Reg(value)).Memory(to)
+		s.Emit(formAccess, qstr, mach.Size(t)).Use(s.Reg(value)).Memory(to)
 		return
 	}
 	if k, ok := s.Int(value, t); ok && k == 0 {
-		s.emit(formAccess, str, sizeOf(t)).Memory(to)
+		s.Emit(formAccess, str, mach.Size(t)).Memory(to)
 		return
 	}
 	value = s.Stored(value, t)
-	s.emit(formAccess, storeOf[abi.ClassOf(s.Value(value).Type)], sizeOf(t)).Use(s.Reg(value)).Memory(to)
+	s.Emit(formAccess, storeOf[abi.ClassOf(s.Value(value).Type)], mach.Size(t)).Use(s.Reg(value)).Memory(to)
 }
 
 func (s selector) atomic(dst mach.VReg, v *ssa.Value) {
-	m, size, order, address := mnemonics[v.Op], sizeOf(v.From), orderings[v.Aux], v.Args[0]
+	m, size, order, address := mnemonics[v.Op], mach.Size(v.From), orderings[v.Aux], v.Args[0]
 	switch {
 	case v.Op == ssa.AtomicLoad && order == 0:
-		s.emit(formAccess, ldr, size).Def(dst).Memory(s.Match(address, 0, int(size)))
+		s.Emit(formAccess, ldr, size).Def(dst).Memory(s.Match(address, 0, int(size)))
 	case v.Op == ssa.AtomicLoad:
 		s.plain(ldar, v.From, dst, s.Reg(address))
 	case v.Op == ssa.AtomicStore && order == 0:
 		s.store(v.From, s.Match(address, 0, int(size)), v.Args[1])
 	case v.Op == ssa.AtomicStore:
-		s.emit(formPlain, stlr, size).Use(s.Reg(v.Args[1])).Use(s.Reg(address))
+		s.Emit(formPlain, stlr, size).Use(s.Reg(v.Args[1])).Use(s.Reg(address))
 	case v.Op == ssa.CmpXchg:
 		f := formCASLoop
 		if s.lse {
 			f = formCAS
 		}
-		s.emit(f, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(address)).Use(s.Reg(v.Args[1])).Use(s.Reg(v.Args[2])).Cond(order)
+		s.Emit(f, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(address)).Use(s.Reg(v.Args[1])).Use(s.Reg(v.Args[2])).Cond(order)
 	case s.lse:
 		value := s.Reg(v.Args[1])
 		if m == and {
@@ -75,6 +75,6 @@ func (s selector) atomic(dst mach.VReg, v *ssa.Value) {
 		m = [...]mnemonic{swp: swp, add: ldadd, and: ldclr, orr: ldset, eor: ldeor}[m]
 		s.plain(m, v.From, dst, s.Reg(address), value).Cond(order)
 	default:
-		s.emit(formLoop, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(address)).Use(s.Reg(v.Args[1])).Cond(order)
+		s.Emit(formLoop, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(address)).Use(s.Reg(v.Args[1])).Cond(order)
 	}
 }

@@ -43,6 +43,9 @@ func newTarget(has features) *mach.Target {
 		Comment:      "//",
 		LaneCost:     laneCost,
 		OpName:       opName,
+		NewChooser: func(s *mach.Selector) mach.Chooser {
+			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}
+		},
 		NewBackend: func(buf *code.Buffer) mach.Backend {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},

@@ -191,7 +191,7 @@ func (s selector) vector(i simd, size uint8, imm int64, sources ...mach.VReg) ma
 	if i == vbsl {
 		role = mach.DefOver
 	}
-	in := s.emit(formVector, mnemonic(i), size).Operand(role, dst).Imm(imm)
+	in := s.Emit(formVector, mnemonic(i), size).Operand(role, dst).Imm(imm)
 	for _, source := range sources {
 		if source != 0 {
 			in.Use(source)
@@ -200,15 +200,14 @@ func (s selector) vector(i simd, size uint8, imm int64, sources ...mach.VReg) ma
 	return dst
 }
 
-func (b *backend) SelectLanes(shared *mach.Selector, dst mach.VReg, v *ssa.Value) {
-	s := selector{shared, b.features}
+func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 	if s.multiplyByLane(v) {
 		s.RenameResult(dst)
 		return
 	}
 	args := s.Regs(v)
 	op, n := v.LaneOp()
-	switch i, size, x, y := simdOf(op, v.From), sizeOf(v.From), args[0], args[1]; op {
+	switch i, size, x, y := simdOf(op, v.From), mach.Size(v.From), args[0], args[1]; op {
 	case ssa.LaneFirst:
 		s.plain(fmovToInt, v.Type, dst, x)
 		return
@@ -264,7 +263,7 @@ func (s selector) multiplyByLane(v *ssa.Value) bool {
 	for side, factor := range v.Args[:2] {
 		spread := s.Value(factor)
 		if op, lane := spread.LaneOp(); spread.Op == ssa.Lanes && op == ssa.LaneSpread && spread.From == v.From && spread.Block == v.Block {
-			s.vector(vfmulLane, sizeOf(v.From), lane, s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]))
+			s.vector(vfmulLane, mach.Size(v.From), lane, s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]))
 			return true
 		}
 	}

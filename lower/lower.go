@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
@@ -71,6 +72,11 @@ func Compile(m *cmm.Module, target *mach.Target, options Options) (*object.Objec
 
 // Listing returns what Compile would, as text for the GNU assembler.
 func Listing(m *cmm.Module, target *mach.Target, options Options) ([]byte, error) {
+	for _, s := range m.Symbols {
+		if !s.Static && code.IsReserved(s.Name) {
+			return nil, m.Sources.Errorf(s.Pos, "the assembler keeps the name '%s' for itself, so in a listing it must be static", s.Name)
+		}
+	}
 	j := &job{Options: options, target: target, listing: true}
 	if err := j.run(m); err != nil {
 		return nil, err

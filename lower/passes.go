@@ -107,7 +107,7 @@ func (w *worker) selectInstructions() {
 	if w.ssa.SplitCriticalEdges(); len(w.ssa.Blocks) > blocks {
 		w.ssa.Analyze()
 	}
-	w.selector.Select(&w.ssa, w.job.target, w.emitter.Backend, &w.mach)
+	w.selector.Select(&w.ssa, w.job.target, &w.mach)
 }
 
 func (w *worker) allocate() {

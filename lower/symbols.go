@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -46,14 +47,17 @@ func (j *job) findAligned() {
 	}
 }
 
-// distinguish renames the static symbols of different files that an assembler would confuse.
+// distinguish renames the static symbols that an assembler would confuse, with each other or its own.
 func (j *job) distinguish(hidden []cmm.SymbolID) {
-	taken := map[string]bool{".text": true, ".data": true, ".bss": true, ".rodata": true}
+	taken := map[string]bool{}
 	for _, s := range j.symbols {
 		taken[s.Name] = taken[s.Name] || !s.Local
 	}
 	for _, id := range hidden {
 		name := &j.symbols[id].Name
+		if code.IsReserved(*name) {
+			*name = "static" + *name
+		}
 		for taken[*name] {
 			*name += "." + strconv.Itoa(int(id))
 		}

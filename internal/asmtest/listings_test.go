@@ -98,3 +98,20 @@ func TestSymbolsSpeltLikeRegistersAndKeywords(t *testing.T) {
 		Name: "names.cmm", Text: `section "data" {` + data + "}\n" + procs + "f() {" + uses + "return (); }",
 	})
 }
+
+func TestNamesThatTheAssemblerKeeps(t *testing.T) {
+	testenv.AnyHost(t)
+	var statics, uses string
+	for _, name := range strings.Fields(". .text .data .bss .rodata .data.rel.ro .L0_1 .Ldata1 .startof. .SIZEOF. _GLOBAL_OFFSET_TABLE_") {
+		statics += "static " + name + " : bits64 " + name + " ;\n"
+		uses += "if bits64[ " + name + " ] != 0 { bits64[ " + name + " ] = \"text\"; }\n"
+		for _, visible := range []string{"\n" + name + " () { return (); }", "f() {\njump " + name + " (); }"} {
+			m, err := cmmc.Parse(nil, cmmc.Source{Name: "names.cmm", Text: visible})
+			testenv.Check(t, err)
+			if _, err := cmmc.Listing(m, nil); err == nil || !strings.HasPrefix(err.Error(), "names.cmm:2:") {
+				t.Errorf("the listing of %q gave %v", visible, err)
+			}
+		}
+	}
+	checkListings(t, cmmc.Source{Name: "names.cmm", Text: `section "data" {` + statics + "}\nf() {" + uses + "return (); }"})
+}

@@ -161,7 +161,7 @@ func (b *Buffer) BeginLoop() {
 // EndLoop pads before a short loop, but only where that makes it span fewer lines of the given
 // size. Padding is run on the way in, which costs a loop of few trips more than it gains.
 func (b *Buffer) EndLoop(target Resolver, line int) {
-	const longest = 64
+	const mostLines = 4
 	padding := &b.refs[b.loop]
 	size := len(b.Bytes) - int(padding.at)
 	for _, r := range b.refs[b.loop:] {
@@ -169,7 +169,7 @@ func (b *Buffer) EndLoop(target Resolver, line int) {
 			size += target.RefSize(r.Ref, 0)
 		}
 	}
-	if limit := (size - 1) % line; size <= longest && limit > 0 {
+	if limit := (size - 1) % line; size <= mostLines*line && limit > 0 {
 		padding.Label, padding.Arg, b.align = Label(line), uint32(limit), max(b.align, line)
 	}
 }

@@ -41,6 +41,15 @@ func (b *Buffer) LabelName(l Label) string {
 // SymbolName is the name of a symbol in a listing.
 func (b *Buffer) SymbolName(symbol cmm.SymbolID) string { return Quote(b.Symbols[symbol].Name) }
 
+// IsReserved reports whether a name means something else to GNU as, or in a listing, even in quotes.
+func IsReserved(name string) bool {
+	switch strings.ToLower(name) {
+	case ".", ".text", ".data", ".bss", ".rodata", ".data.rel.ro", ".note.gnu-stack", ".startof.", ".sizeof.":
+		return true
+	}
+	return strings.HasPrefix(name, ".L") || name == "_GLOBAL_OFFSET_TABLE_"
+}
+
 // NeedsAlias reports whether GNU as would read a part of name as a relocation, even in quotes.
 func NeedsAlias(name string) bool { return strings.Contains(name, "@") }
 
@@ -57,7 +66,7 @@ func Quote(name string) string {
 	plain := func(r rune) bool {
 		return r == '_' || r == '.' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'
 	}
-	if name == "." || name[0] <= '9' && name[0] != '.' || strings.ContainsFunc(name, func(r rune) bool { return !plain(r) }) {
+	if name[0] <= '9' && name[0] != '.' || strings.ContainsFunc(name, func(r rune) bool { return !plain(r) }) {
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(name) + `"`
 	}
 	return name

@@ -10,8 +10,8 @@ import (
 // A branch on overflow has to do the arithmetic, so it also defines the result, wherever the
 // program asks for that.
 
-// Checked returns the register that the branch being selected must define, or 0.
-func (s *Selector) Checked() VReg {
+// checkedResult returns the register that the branch being selected must define, or 0.
+func (s *Selector) checkedResult() VReg {
 	if id := s.checked[s.blockID]; s.values[id].needed {
 		return VReg(id)
 	}

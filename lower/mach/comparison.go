@@ -30,8 +30,8 @@ func (s *Selector) Tested(word ssa.ID) Comparison {
 	return s.unwrap(Comparison{Op: cmm.Ne, Type: cmm.I64, X: word, Constant: true, Sole: true})
 }
 
-// Branched is Tested for the branch being selected, which reads a stepped counter's new value if it can.
-func (s *Selector) Branched(word ssa.ID) Comparison {
+// branched is Tested for the branch being selected, which reads a stepped counter's new value if it can.
+func (s *Selector) branched(word ssa.ID) Comparison {
 	c := s.Tested(word)
 	if c.Constant && (c.Op == cmm.Eq || c.Op == cmm.Ne) && c.K == int64(int8(c.K)) {
 		if next, k := s.stepOf(c.X, c.Type); next != 0 {

@@ -86,7 +86,7 @@ func (s *Selector) defineLoopConstants(succ ssa.BlockID) {
 	}
 	for _, constant := range s.constants.byLoop[header.Loop] {
 		if shared := &s.constants.byID[constant]; shared.loop == header.Loop && shared.definition == 0 {
-			s.Emit(OpConst, 0).Def(shared.v)
+			s.emit(OpConst, 0).Def(shared.v)
 			shared.definition = int32(len(s.out.Insts))
 		}
 	}

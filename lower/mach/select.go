@@ -10,8 +10,8 @@ import (
 )
 
 // Select fills out with the instructions of f, which is analysed and has no critical edges.
-func (s *Selector) Select(f *ssa.Func, target *Target, backend Backend, out *Func) {
-	s.F, s.out, s.target, s.backend = f, out, target, backend
+func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
+	s.F, s.out, s.target = f, out, target
 	out.SSA, out.Moves, out.HasVectors = f, out.Moves[:0], false
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
@@ -125,17 +125,17 @@ func (s *Selector) selectBlock() {
 	start := len(out.Insts)
 	switch b.Kind {
 	case ssa.Goto:
-		s.Emit(OpGoto, 0)
+		s.emit(OpGoto, 0)
 		s.defineLoopConstants(b.Succs[0])
 		start = len(out.Insts) // these are in reverse already
 	case ssa.If:
 		if s.F.Values[b.Control].Op == ssa.PollDue {
-			s.Emit(OpPollDue, 0)
+			s.emit(OpPollDue, 0)
 		} else {
-			s.backend.SelectBranch(s, b.Control)
+			s.Chooser.SelectBranch(s.branched(b.Control), s.checkedResult())
 		}
 	case ssa.Switch:
-		s.Emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
+		s.emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
 	case ssa.Exit:
 	}
 	slices.Reverse(out.Insts[start:])
@@ -148,7 +148,7 @@ func (s *Selector) selectBlock() {
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
 		start = len(out.Insts)
 		if v.Op < cmm.NumOps {
-			s.backend.Select(s, id)
+			s.selectOperation(id, v)
 		} else {
 			s.selectShared(id, b.Code[i+1:])
 		}
@@ -162,25 +162,25 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	switch v := s.F.Values[id]; v.Op {
 	case ssa.Result:
 	case ssa.Copy, ssa.ToPtr, ssa.ToWord:
-		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.Passed(v.Args[0]))
+		s.emit(OpCopy, 0).Def(VReg(id)).Use(s.Passed(v.Args[0]))
 	case ssa.BaseAddress:
-		s.Emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
+		s.emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
 	case ssa.SetBase:
-		s.Emit(OpSetBase, 0).Use(s.Reg(v.Args[0])).inst().Base = v.Base
+		s.emit(OpSetBase, 0).Use(s.Reg(v.Args[0])).inst().Base = v.Base
 	case ssa.AdjustSp:
-		s.Emit(OpAdjustSp, 0).Imm(v.Aux)
+		s.emit(OpAdjustSp, 0).Imm(v.Aux)
 	case ssa.TableAddress:
-		s.Emit(OpTable, 0).Def(VReg(id)).Imm(v.Aux)
+		s.emit(OpTable, 0).Def(VReg(id)).Imm(v.Aux)
 	case ssa.Lanes:
 		s.selectLanes(id)
 	case ssa.Trap:
-		s.Emit(OpTrap, 0).Imm(v.Aux)
+		s.emit(OpTrap, 0).Imm(v.Aux)
 	case ssa.Entry:
-		s.defineResults(s.Emit(OpEntry, 0), following)
+		s.defineResults(s.emit(OpEntry, 0), following)
 	case ssa.Call, ssa.CCall, ssa.Syscall, ssa.Jump, ssa.Return, ssa.ReturnToC:
 		s.selectCall(&v, following)
 	default:
-		s.backend.Select(s, id)
+		s.Chooser.SelectMemory(id, s.Value(id))
 	}
 }
 
@@ -204,7 +204,7 @@ func (s *Selector) defineResults(in Building, following []ssa.ID) {
 
 func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	args, regs := s.F.Args(v), s.F.Calls[v.Aux].Regs
-	in := s.Emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
+	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
 	var load ssa.ID
 	if len(regs) > 0 && regs[0] == abi.NoReg {
 		switch target := &s.F.Values[args[0]]; {

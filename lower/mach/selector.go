@@ -11,9 +11,10 @@ import (
 // instructions only if it has an effect or something has asked for its register, so a target folds
 // an operand into its user simply by not asking.
 //
-//	s.Emit(opAdd, 8).Def(VReg(id)).Use(s.Reg(v.Args[0])).Imm(1)
+//	s.Emit(formBinary, add, 8).Def(VReg(id)).Use(s.Reg(v.Args[0])).Imm(1)
 type Selector struct {
 	F         *ssa.Func
+	Chooser   Chooser
 	Indirect  []bool // as code.Buffer.Indirect
 	Aligned   []bool // by symbol: it is data of this object, at a multiple of the word size
 	KeepLoads bool   // even an unused load runs, and may fault
@@ -22,7 +23,6 @@ type Selector struct {
 
 	out      *Func
 	target   *Target
-	backend  Backend
 	values   []valueState
 	block    *ssa.Block
 	blockID  ssa.BlockID
@@ -31,7 +31,7 @@ type Selector struct {
 	position int32
 
 	constants loopConstants
-	checked   []ssa.ID // by block: see Checked
+	checked   []ssa.ID // by block: what its branch defines: see checked.go
 	casts     castMerger
 	siteTaken []bool
 	code      []ssa.ID
@@ -44,7 +44,7 @@ type valueState struct {
 	step      ssa.ID      // the value plus a constant: see stepped
 	twin      ssa.ID      // see Division
 	checkedIn ssa.BlockID // one more than the latest block whose test of overflow reads it
-	byBranch  bool        // see Checked
+	byBranch  bool        // the result of its branch: see checked.go
 	needed    bool
 	feedsPhi  bool
 	accessed  bool // some instruction has taken its memory operand
@@ -99,8 +99,7 @@ func (s *Selector) Foldable(id ssa.ID) bool {
 // Building adds operands and attributes to the newest instruction.
 type Building struct{ s *Selector }
 
-// Emit starts an instruction. Finish it before starting another.
-func (s *Selector) Emit(op Opcode, size uint8) Building {
+func (s *Selector) emit(op Opcode, size uint8) Building {
 	out := s.out
 	in := grow.Extend(&out.Insts)
 	in.Op, in.Size, in.Stmt, in.First = op, size, s.stmt, int32(len(out.Operands))

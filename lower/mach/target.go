@@ -30,12 +30,14 @@ type Target struct {
 	ListingPrologue string // directives that open a listing
 	Comment         string // starts a comment in a listing
 
-	// MovesWords is set if Backend.Select takes ssa.FillWords and ssa.CopyWords.
+	// MovesWords is set if Chooser.SelectMemory takes ssa.FillWords and ssa.CopyWords.
 	MovesWords bool
 	// LaneCost counts the instructions of an operation on lanes of a type. It is 0 if there are none.
 	LaneCost func(ssa.LaneOp, cmm.Type) int
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string
+	// NewChooser makes a Chooser that adds its instructions to s.
+	NewChooser func(s *Selector) Chooser
 	// NewBackend makes the state that one goroutine needs to write code into buf.
 	NewBackend func(buf *code.Buffer) Backend
 }
@@ -69,16 +71,10 @@ type Destination struct {
 	Indirect bool
 }
 
-// Backend is a target's instruction selection and encoding. It panics on what it cannot encode.
+// Backend is a target's encoding. It panics on what it cannot encode.
 type Backend interface {
 	code.Resolver
 	VectorBackend
-
-	// Select emits instructions for a value that is an operation of package cmm, a Load, a Store,
-	// an atomic, a Fence or a Prefetch. If the value has a result, they define VReg(id).
-	Select(s *Selector, id ssa.ID)
-	// SelectBranch emits instructions of which the last, given to Branch, tests cond against 0.
-	SelectBranch(s *Selector, cond ssa.ID)
 
 	// Emit encodes one of the target's instructions.
 	Emit(in *Placed)

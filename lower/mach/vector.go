@@ -8,9 +8,6 @@ import (
 
 // VectorBackend is the part of a Backend that deals in vectors.
 type VectorBackend interface {
-	// SelectLanes is Select for a Lanes value.
-	SelectLanes(s *Selector, dst VReg, v *ssa.Value)
-
 	MoveVector(dst, src abi.Reg)
 	LoadVector(dst abi.Reg, from Address)
 	StoreVector(to Address, src abi.Reg)
@@ -20,9 +17,9 @@ type VectorBackend interface {
 func (s *Selector) selectLanes(id ssa.ID) {
 	v := s.F.Values[id]
 	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloat() {
-		s.Emit(OpCopy, 0).Def(VReg(id)).Use(s.Reg(v.Args[0]))
+		s.emit(OpCopy, 0).Def(VReg(id)).Use(s.Reg(v.Args[0]))
 	} else {
-		s.backend.SelectLanes(s, VReg(id), &v)
+		s.Chooser.SelectLanes(VReg(id), &v)
 	}
 }
 

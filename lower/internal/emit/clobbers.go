@@ -38,6 +38,9 @@ func (e *Emitter) Clobbers() abi.RegSet {
 		if !e.doomed[id] {
 			set |= changed
 		}
+		if set&e.regs.Allocatable == e.regs.Allocatable {
+			break
+		}
 	}
 	return set
 }

@@ -61,7 +61,9 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
 	if e.Unseals {
 		e.standardEntry()
-		e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
+	}
+	if e.Entry == (mach.Entry{Private: true}) {
+		e.Buffer.Align(e.Target.FetchLine, e.Target.FetchLine)
 	}
 	if info := e.ssa.Proc.Info; info != nil {
 		table := object.InfoTable(info)
