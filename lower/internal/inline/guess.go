@@ -140,11 +140,11 @@ func (plan *Plan) guess(p *cmm.Proc, call *cmm.Call, known []binding) (targets [
 func (in *Inliner) inlineGuesses(it *instance, s cmm.Stmt, call cmm.Call, inLoop bool) bool {
 	out, m := &in.out, in.plan.module
 	guesses := in.plan.guess(out, &call, it.known)
-	done, inlined := cmm.NoLabel, 0
+	done, inlined, args := cmm.NoLabel, 0, call.Args
 	for _, guess := range guesses {
 		callee := m.Proc(guess)
 		if f := in.plan.factsOf(callee); !passesExactly(out, &call, callee) || !in.guessPays(it, s, callee, f, inLoop) ||
-			!returnsFit(callee, out, it.resultsOf(s, &call)) {
+			!returnsFit(callee, out, it.resultsOf(s, &call)) || !agreesOnRoots(callee, out, args, it.resultsOf(s, &call)) {
 			continue
 		}
 		if inlined++; inlined == 1 {
@@ -175,6 +175,23 @@ func (in *Inliner) inlineGuesses(it *instance, s cmm.Stmt, call cmm.Call, inLoop
 		}
 	}
 	return inlined > 0
+}
+
+// agreesOnRoots reports whether callee takes and gives gcptrs where a call does. Otherwise the guess is
+// probably wrong, and its code would hold addresses across safepoints.
+func agreesOnRoots(callee, caller *cmm.Proc, args []cmm.ExprID, results []cmm.LocalID) bool {
+	agree := func(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalID) bool {
+		for i, local := range locals {
+			e := &from.Exprs[values[i]]
+			if e.Type != to.Locals[local].Type && (e.Kind == cmm.ExprLocal || e.Type == cmm.GCPtr) {
+				return false
+			}
+		}
+		return true
+	}
+	return agree(caller, args, callee, callee.Params) && !slices.ContainsFunc(callee.Stmts, func(s cmm.Stmt) bool {
+		return s.Kind == cmm.StmtReturn && !agree(callee, callee.Calls[s.Index].Args, caller, results)
+	})
 }
 
 // hold evaluates an expression once, unless it costs nothing to repeat.

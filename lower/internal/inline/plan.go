@@ -101,7 +101,7 @@ func (plan *Plan) survey(index int32) {
 
 // prepareForCallers makes what only a procedure that may be inlined needs.
 func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
-	if f.movable && (f.selfCalls > 0 || f.weight > straightWeight) {
+	if f.movable && (f.hasCalls || f.indirect > 0 || f.weight > straightWeight) {
 		f.head = plan.findHead(p, f.selfCalls > 0)
 	}
 	if f.selfCalls > 0 {
