@@ -84,6 +84,9 @@ func CStackSlot(n int32) Loc { return firstSlot + Loc(2*n+1) }
 // IsReg reports whether l is a register, in which case it converts to an abi.Reg.
 func (l Loc) IsReg() bool { return uint32(l) < uint32(firstSlot) }
 
+// Set is the set of l if it is a register, and otherwise empty.
+func (l Loc) Set() abi.RegSet { return 1 << uint32(l) }
+
 // InFrame reports whether l, a slot, is a FrameSlot.
 func (l Loc) InFrame() bool { return l&1 == 0 }
 
@@ -106,6 +109,18 @@ type Safepoint struct{ Start, End int32 }
 
 // OperandsOf returns the operands of an instruction.
 func (f *Func) OperandsOf(in *Inst) []Operand { return f.Operands[in.First : in.First+in.Count] }
+
+// RegistersOf returns the registers of an allocated instruction's operands.
+func (f *Func) RegistersOf(in *Inst) (read, written abi.RegSet) {
+	for _, o := range f.OperandsOf(in) {
+		if o.Role.IsUse() {
+			read |= o.Reg.Set()
+		} else {
+			written |= o.Reg.Set()
+		}
+	}
+	return read, written
+}
 
 // PhisOf returns the phis of a block.
 func (f *Func) PhisOf(b ssa.BlockID) []Phi { return f.Phis[f.Blocks[b].PhiStart:f.Blocks[b].PhiEnd] }

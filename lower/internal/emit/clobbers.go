@@ -21,18 +21,12 @@ func (e *Emitter) Clobbers() abi.RegSet {
 	for _, id := range e.ssa.Order {
 		var changed abi.RegSet
 		for ; len(moves) > 0 && moves[0].At < f.Blocks[id].End; moves = moves[1:] {
-			if to := moves[0].To; to.IsReg() {
-				changed |= abi.Reg(to).Set()
-			}
+			changed |= moves[0].To.Set()
 		}
 		for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
 			if in := &f.Insts[i]; in.Op != mach.OpEntry {
-				changed |= f.Clobbers(in)
-				for _, o := range f.OperandsOf(in) {
-					if !o.Role.IsUse() {
-						changed |= o.Reg.Set()
-					}
-				}
+				_, written := f.RegistersOf(in)
+				changed |= written | f.Clobbers(in)
 			}
 		}
 		if !e.doomed[id] {

@@ -30,12 +30,13 @@ type Allocator struct {
 	ssa         *ssa.Func
 	allocatable abi.RegSet
 
-	values []value // by VReg
-	uses   []use
-	blocks []block // by ssa.BlockID
-	loops  []loop  // by ssa.LoopID
-	saved  []held
-	spills bool // whether any value needs a slot
+	values         []value // by VReg
+	uses           []use
+	blocks         []block // by ssa.BlockID
+	loops          []loop  // by ssa.LoopID
+	saved          []held
+	spills         bool // whether any value needs a slot
+	reloadsOnEdges bool // whether a warm edge loads a value or makes a constant that is no phi's operand
 
 	liveness ssa.Liveness
 	grouped  []mach.VReg // the values that a valueSet can hold
@@ -111,6 +112,7 @@ type block struct {
 	entry, exit snapshot
 	spills      run        // that the edge to its successor needs
 	wished      abi.RegSet // by its phis
+	flow        registerFlow
 	edgeWritten bool
 }
 
@@ -121,7 +123,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	for class, calls := range a.calls {
 		a.calls[class] = callsOfClass{calls.sweeping[:0], calls.sparing[:0]}
 	}
-	a.occupied, a.clean, a.spills = 0, 0, false
+	a.occupied, a.clean, a.spills, a.reloadsOnEdges = 0, 0, false, false
 	a.analyze()
 	a.saved = slices.Grow(a.saved, 8*len(a.ssa.Order))
 	for _, id := range a.ssa.Order {
@@ -135,7 +137,9 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	}
 	a.findEdgeSpills()
 	a.assignSlots()
-	a.writeMoves()
+	if a.writeMoves(); a.reloadsOnEdges {
+		a.pruneEdges()
+	}
 }
 
 func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.values[v].class.Set() }
