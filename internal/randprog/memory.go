@@ -2,7 +2,6 @@ package randprog
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -14,15 +13,6 @@ static section "bss" { right: bits8[1024]; }
 `
 
 const hashHiddenData = "x = x + bits64[left + i] * 3 + bits64[right + i] * 5 + bits64[cells] + bits64[cells + 8];\n"
-
-// accumulator introduces a word, and returns a writer of statements that mix values into it.
-func (b *body) accumulator() (setup string, add func(value string, t cmm.Type) string) {
-	setup = b.introduce(cmm.I64, b.atom(cmm.I64))
-	total := b.locals[len(b.locals)-1].name
-	return setup, func(value string, t cmm.Type) string {
-		return assign(total, total+" * 3 + "+convert(value, t, cmm.I64, cmm.Zx))
-	}
-}
 
 // windowLoop reads and writes the neighbours of an element, so that trips hand values on through memory.
 func (b *body) windowLoop() string {
@@ -69,13 +59,16 @@ func (b *body) checkedLoop() string {
 	setup, add := b.accumulator()
 	vector, offset, factor := b.declare(cmm.I64).name, b.declare(t).name, b.declare(t).name
 	small := func(most int) string { return apply(cmm.ModU, t, b.atom(t), literal(t, most)) }
-	edge := pick(b.generator, 0, 0, 0, 0, t.Mask()>>1-20, t.Mask()-20, t.Mask()-2)
+	edge := pick(b.generator, 0, 0, 0, t.Mask()>>1-20, t.Mask()-20, t.Mask()-12)
 	length := fmt.Sprintf("%s[%s + %d]", t, vector, pick(b.generator, 0, 0, 24, 64))
 	setup += fmt.Sprintf("%s = mem + (%s & 24); %s = %s + %s; %s = %s - %s;\n", vector, b.atom(cmm.I64),
 		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
 	second := b.declare(t).name
-	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, small(90)+" + "+Literal(t, pick(b.generator, edge, 0, 30))) + optional("prim %write_barrier();\n")
+	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, pick(b.generator, small(90), small(20))+" + "+Literal(t, pick(b.generator, edge, edge, 50))) + optional("prim %write_barrier();\n")
 	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
+		if b.chance(50) {
+			text = fmt.Sprintf("if %s + %s >= %s (likely: False) goto %s;\n", convert(index, cmm.I64, t, cmm.Zx), offset, length, b.exits[len(b.exits)-1])
+		}
 		moving := func() string {
 			i := convert(index, cmm.I64, t, cmm.Zx)
 			return "(" + pick(b.generator, i, i+" + "+offset, second, offset+" - "+i, i+" * "+factor+" + "+offset, "("+i+" << 1) + "+second) + ")"
@@ -89,7 +82,7 @@ func (b *body) checkedLoop() string {
 			case 3:
 				element := b.intType()
 				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), pick(b.generator, index, "(40 - "+index+")"), element.Size()),
-					b.atom(element))
+					pick(b.generator, b.atom(element), literal(element, 0)))
 			case 4:
 				text += fmt.Sprintf("if %s & 1 != 0 {\n%s}\n", factor, assign("bits8[left + "+index+"]", b.atom(cmm.I8)))
 			case 5:
@@ -118,43 +111,6 @@ func (b *body) filterLoop() string {
 	return text
 }
 
-// divisionLoop divides by a number that it does not change.
-func (b *body) divisionLoop() string {
-	t := b.intType()
-	divisor := b.counter(t)
-	setup, add := b.accumulator()
-	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
-	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
-		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, cmm.I64, t, cmm.Zx), literal(t, b.IntN(2)))
-		dividend := pick(b.generator, b.expr(t, 1), multiple, multiple+" + "+divisor.name, b.atom(t)+" + 1", fmt.Sprintf("%s[mem + %s]", t, index))
-		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
-	})
-}
-
-// stateMachine branches on a state that most of its ways set to a constant.
-func (b *body) stateMachine() string {
-	t := b.intType()
-	state, states := b.declare(t), 3+b.IntN(3)
-	setup, add := b.accumulator()
-	setup += fmt.Sprintf("%s = %s;\n", state.name, b.bound(t, states))
-	text := setup + b.indexLoop(b.trips(15), false, func(index string) string {
-		move := func() string {
-			next := pick(b.generator, literal(t, b.IntN(states)), literal(t, b.IntN(states)), state.name, b.bound(t, states))
-			return assign(state.name, next) + pick(b.generator, "", add(index, cmm.I64), "goto "+pick(b.generator, b.exits...)+";\n")
-		}
-		var cases, tests string
-		for i := range states {
-			arm := fmt.Sprintf("%sif bits8[mem + %s] & %d == 0 {\n%s} else {\n%s}\n",
-				add(literal(t, i), t), index, 1+b.IntN(3), move(), pick(b.generator, "", move(), b.block()))
-			cases += fmt.Sprintf("case %d: {\n%s}\n", i, arm)
-			tests += fmt.Sprintf("if %s == %d {\n%s} else ", state.name, i, arm)
-		}
-		return pick(b.generator, "switch ("+state.name+") {\n"+cases+"default: { }\n}\n", tests+"{ }\n")
-	})
-	b.locals = append(b.locals, state)
-	return text
-}
-
 // libraryCall gives the C library operands that only simplifying shows to be constants.
 func (b *body) libraryCall() string {
 	text, size := b.declare(cmm.I64).name, b.declare(cmm.I64).name
@@ -163,46 +119,6 @@ func (b *body) libraryCall() string {
 		return setup + b.receivers([]cmm.Type{cmm.I64}) + `foreign "C" strlen(` + text + ");\n"
 	}
 	return setup + fmt.Sprintf("foreign \"C\" memmove(mem + %d, %s, %s);\n", b.IntN(24), pick(b.generator, text, "mem + 8"), size)
-}
-
-// membership tests one value against a few constants and ranges.
-func (b *body) membership() string {
-	t, least := b.intType(), pick(b.generator, 0, 9, 200, -4)
-	text := b.introduce(t, apply(cmm.ModU, t, b.atom(t), literal(t, 70))+" + "+literal(t, least-2))
-	x, negated := b.locals[len(b.locals)-1].name, b.chance(30)
-	tests := make([]string, 2+b.IntN(6))
-	for i := range tests {
-		k := literal(t, least+b.IntN(66))
-		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, apply(b.between(cmm.Lt, cmm.GeU), t, x, k), x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
-		if negated {
-			tests[i] = "!(" + tests[i] + ")"
-		}
-	}
-	return text + fmt.Sprintf("if %s {\n%s}\n", strings.Join(tests, pick(b.generator, " || ", " || ", " && ")),
-		pick(b.generator, b.block(), assign(x, x+" + 1")))
-}
-
-// taggedLoop keeps the tags of its variables, or seems to.
-func (b *body) taggedLoop() string {
-	t := b.intType()
-	setup, add := b.accumulator()
-	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(cmm.I64).name
-	small := func() string { return literal(t, pick(b.generator, 0, 1, 1, 2, 3, 4, 8)) }
-	setup += fmt.Sprintf("%s = %s; %s = (%s << %d) | %s; %s = 0;\n", x, small(), y, b.atom(t), b.IntN(4), small(), word)
-	return setup + b.indexLoop(b.trips(15), false, func(string) (text string) {
-		operand := func() string { return pick(b.generator, x, y, small(), small()) }
-		update := func() string {
-			return assign(pick(b.generator, x, y), pick(b.generator, operand(),
-				apply(pick(b.generator, cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Or, cmm.Xor, cmm.Shl), t, operand(), operand()),
-				apply(cmm.Select, t, x+" == "+small(), operand(), operand())))
-		}
-		for range 1 + b.IntN(3) {
-			test := pick(b.generator, x, y+" & "+literal(t, 1<<b.IntN(4)-1), x+" & "+y+" & 1") + " == " + small()
-			text += fmt.Sprintf("if %s {\n%s%s} else {\n%s}\n", test, add(x, t), update(), pick(b.generator, "", update()))
-		}
-		text += assign(word, apply(cmm.Bitcast, cmm.F64, "%fadd("+apply(cmm.Bitcast, cmm.I64, word)+", 1.5)"))
-		return text + add(y, t)
-	}) + add(word, cmm.I64)
 }
 
 // scatteredWord stores the bytes of a number, or constants, usually side by side in one order or the other.
@@ -229,25 +145,19 @@ func (b *body) scatteredWord() (text string) {
 	return text
 }
 
-// countingLoop does nothing but count, up to a limit or through the bits of a word.
-func (b *body) countingLoop() string {
-	t, counts := b.intType(), b.intType()
-	x, n := b.declare(t), b.declare(counts)
-	text := fmt.Sprintf("%s = %s; %s = %s;\n", x.name, b.atom(t), n.name, b.atom(counts))
-	count := assign(n.name, n.name+" + "+b.atom(counts))
-	step, test := x.name+" >> 1", pick(b.generator, x.name+" != 0", x.name+" > "+literal(t, b.IntN(8)))
-	switch b.IntN(4) {
-	case 0:
-		step = fmt.Sprintf("%s & (%[1]s - 1)", x.name)
-	case 1:
-		text, test = text+fmt.Sprintf("%s = %[1]s | %s;\n", x.name, Literal(t, 1<<(t.Bits()-1))), x.name+" & 1 == 0"
-	case 2:
-		text += b.indexLoop(b.trips(maxIndex-1), b.chance(80), func(string) string { return count })
-		step = ""
-	}
-	if step != "" {
-		text += b.loop(test, x.name+" = "+step+";\n", b.trips(8), b.chance(70), func() string { return count })
-	}
-	b.locals = append(b.locals, x, n)
-	return text
+// allocations writes to one block from calloc by a way that may lead to another.
+func (b *body) allocations() string {
+	first, second, pointer := b.declare(cmm.I64).name, b.declare(cmm.I64).name, b.declare(cmm.I64).name
+	setup, add := b.accumulator()
+	const zero = "(bits64[seeds] & ~bits64[seeds + 8] & bits64[seeds + 8])"
+	way := pick(b.generator,
+		fmt.Sprintf("%s = %s + %s;", pointer, first, zero),
+		fmt.Sprintf("%s = %s + (%s - %[2]s + %[4]s);", pointer, first, second, zero),
+		fmt.Sprintf("bits64[%s] = %s; %s = bits64[%[1]s + %[4]s];", first, second, pointer, zero),
+		fmt.Sprintf("%s = %%select(%s, %s, %s);", pointer, b.comparison(0), first, second))
+	b.cost += b.weight * 4 * cCallCost
+	return setup + fmt.Sprintf(`(%[1]s) = foreign "C" calloc(16, 1); (%[2]s) = foreign "C" calloc(16, 1);
+%[3]s bits64[%[2]s + 8] = 5; bits64[%[4]s + 8] = 6;
+%[5]sforeign "C" free(%[1]s); foreign "C" free(%[2]s);
+`, first, second, way, pointer, add("bits64["+second+" + 8]", cmm.I64))
 }
