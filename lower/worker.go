@@ -79,7 +79,7 @@ func workerFor(j *job) *worker {
 		w.selector.Callee = func(symbol cmm.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }
 	}
 	w.job, w.selector.Indirect = j, j.indirect
-	w.emitter.NoteCCalls = j.Profile
+	w.emitter.NoteCCalls, w.allocator.Thorough = j.Profile, j.Optimize
 	w.selector.KeepLoads, w.selector.Aligned = !j.Optimize, j.aligned
 	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
 	return w

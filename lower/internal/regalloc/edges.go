@@ -125,7 +125,7 @@ func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
 	for _, h := range entry {
 		if state := &a.values[h.v]; !state.isPhi || state.defBlock != join {
 			r.add(h.v, mach.Loc(h.reg), source(h.v))
-			a.reloadsOnEdges = a.reloadsOnEdges || state.reg == abi.NoReg && !a.ssa.Blocks[pred].Cold
+			a.reloadsOnEdges = a.reloadsOnEdges || state.reg == abi.NoReg && !a.ssa.Blocks[pred].Cold && a.ssa.Blocks[join].Loop != 0
 		}
 	}
 	a.edgeArgs(pred, func(phi, arg mach.VReg) {

@@ -155,7 +155,7 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 		a.scanInst(in, live, b.Cold)
 		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
-		if (in.Op == mach.OpCall || in.Op == mach.OpCCall || in.Constrained && in.Op >= mach.FirstTargetOp) && !b.Cold {
+		if (in.Op == mach.OpCall || in.Op == mach.OpCCall || in.Constrained && a.Thorough && in.Op >= mach.FirstTargetOp) && !b.Cold {
 			a.noteCall(id, i, &lost)
 		}
 	}

@@ -26,6 +26,9 @@ import (
 
 // Allocator holds scratch space that is reused from one procedure to the next.
 type Allocator struct {
+	// Thorough spends a little time on fixed registers in loops, and on needless reloads.
+	Thorough bool
+
 	f           *mach.Func
 	ssa         *ssa.Func
 	allocatable abi.RegSet
@@ -36,7 +39,7 @@ type Allocator struct {
 	loops          []loop  // by ssa.LoopID
 	saved          []held
 	spills         bool // whether any value needs a slot
-	reloadsOnEdges bool // whether a warm edge loads a value or makes a constant that is no phi's operand
+	reloadsOnEdges bool // whether a warm edge in a loop loads a value or makes a constant that is no phi's operand
 
 	liveness ssa.Liveness
 	grouped  []mach.VReg // the values that a valueSet can hold
@@ -137,7 +140,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	}
 	a.findEdgeSpills()
 	a.assignSlots()
-	if a.writeMoves(); a.reloadsOnEdges {
+	if a.writeMoves(); a.reloadsOnEdges && a.Thorough {
 		a.pruneEdges()
 	}
 }
