@@ -101,8 +101,8 @@ type Buffer struct {
 	later  []deferred
 	grown  []int32 // the total size of the refs before each
 	align  int
-	loop   int // the ref of the latest BeginLoop
-	fence  int // the length of Bytes at the latest label or ref
+	loops  []int // the refs of BeginLoop
+	fence  int   // the length of Bytes at the latest label or ref
 }
 
 type deferred struct {
@@ -115,6 +115,7 @@ func (b *Buffer) Reset(id int) {
 	b.id, b.align, b.fence = id, 1, 0
 	b.Bytes, b.labels, b.refs, b.marks = b.Bytes[:0], b.labels[:0], b.refs[:0], b.marks[:0]
 	b.relocs, b.lines, b.pool, b.later = b.relocs[:0], b.lines[:0], b.pool[:0], b.later[:0]
+	b.loops = b.loops[:0]
 	clear(b.pooled)
 }
 
@@ -150,28 +151,6 @@ func (b *Buffer) IsStraight(size int) bool { return len(b.Bytes)-size >= b.fence
 func (b *Buffer) Align(multiple, limit int) {
 	b.align = max(b.align, multiple)
 	b.Ref(Ref{Kind: refAlign, Label: Label(multiple), Arg: uint32(limit)})
-}
-
-// BeginLoop leaves room for padding before a loop, which EndLoop settles.
-func (b *Buffer) BeginLoop() {
-	b.loop = len(b.refs)
-	b.Align(1, 0)
-}
-
-// EndLoop pads before a short loop, but only where that makes it span fewer lines of the given
-// size. Padding is run on the way in, which costs a loop of few trips more than it gains.
-func (b *Buffer) EndLoop(target Resolver, line int) {
-	const mostLines = 4
-	padding := &b.refs[b.loop]
-	size := len(b.Bytes) - int(padding.at)
-	for _, r := range b.refs[b.loop:] {
-		if r.Kind >= FirstTargetRef {
-			size += target.RefSize(r.Ref, 0)
-		}
-	}
-	if limit := (size - 1) % line; size <= mostLines*line && limit > 0 {
-		padding.Label, padding.Arg, b.align = Label(line), uint32(limit), max(b.align, line)
-	}
 }
 
 // TableEntry adds the 32-bit distance from table to target.

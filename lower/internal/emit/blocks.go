@@ -10,12 +10,13 @@ import (
 )
 
 type block struct {
-	firstMove                             int32
-	entry, exit                           stance
-	forward                               ssa.BlockID // the block itself or, if it has no code, where it leads
-	aside, targeted, startsLoop, endsLoop bool
-	isLatch                               bool       // see isShortLatch
-	table                                 code.Label // of a Switch that is one jump table, once some copy of it has been emitted
+	firstMove                   int32
+	entry, exit                 stance
+	forward                     ssa.BlockID // the block itself or, if it has no code, where it leads
+	aside, targeted, startsLoop bool
+	endsLoops                   uint8
+	isLatch                     bool       // see isShortLatch
+	table                       code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
 // layOutBlocks orders the blocks that have code, with the cold ones last.
@@ -83,14 +84,16 @@ func (e *Emitter) skipsLoop(id ssa.BlockID) bool {
 		})
 }
 
-// shapeLoops aligns the innermost loops. If a loop ends with a test and then a block that only goes
-// back, that block moves in front of the header, so that each trip takes one branch, not two.
+// shapeLoops marks the innermost loops, and small nests, for alignment. If an innermost loop ends with
+// a test and then a block that only goes back, that block moves in front of the header, so that each
+// trip takes one branch, not two.
 func (e *Emitter) shapeLoops() {
+	const smallNest = 16 // blocks
 	for top := 0; top < len(e.layout); top++ {
 		id := e.layout[top]
 		header := &e.ssa.Blocks[id]
 		loop := &e.ssa.Loops[header.Loop]
-		if !e.ssa.IsHeader(id) || loop.HasInner {
+		if !e.ssa.IsHeader(id) || loop.HasInner && loop.End-loop.Start > smallNest {
 			continue
 		}
 		end := top + 1
@@ -98,12 +101,14 @@ func (e *Emitter) shapeLoops() {
 			end++
 		}
 		latch := e.layout[end-1]
-		if b := &e.ssa.Blocks[latch]; latch != id && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) {
+		if b := &e.ssa.Blocks[latch]; !loop.HasInner && latch != id && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) {
 			copy(e.layout[top+1:end], e.layout[top:end-1])
 			e.layout[top] = latch
 		}
-		e.blocks[e.layout[end-1]].endsLoop = true
-		e.blocks[e.layout[top]].startsLoop, top = true, end-1
+		e.blocks[e.layout[end-1]].endsLoops++
+		if e.blocks[e.layout[top]].startsLoop = true; !loop.HasInner {
+			top = end - 1
+		}
 	}
 }
 

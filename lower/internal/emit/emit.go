@@ -42,9 +42,10 @@ type Emitter struct {
 	pointers  []bool
 	table     []byte
 	clusters  []cluster
-	openings  []opening // by block
-	loopCalls []bool    // by loop: it has a warm call that needs the frame
-	doomed    []bool    // by block
+	openings  []opening   // by block
+	loopCalls []bool      // by loop: it has a warm call that needs the frame
+	loops     []code.Loop // that are being emitted
+	doomed    []bool      // by block
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -53,6 +54,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	for range e.ssa.Blocks {
 		e.Buffer.NewLabel()
 	}
+	e.loops = e.loops[:0]
 	e.layOutFrame()
 	e.layOutBlocks()
 
@@ -104,7 +106,7 @@ func (e *Emitter) origin() code.Origin {
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 	b := &e.blocks[id]
 	if b.startsLoop {
-		e.Buffer.BeginLoop()
+		e.loops = append(e.loops, e.Buffer.BeginLoop())
 	}
 	if b.targeted {
 		e.Buffer.Bind(code.Label(id))
@@ -115,8 +117,9 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 		e.markOrigin()
 	}
 	e.emitCode(id, next)
-	if b.endsLoop {
-		e.Buffer.EndLoop(e.Backend, e.Target.FetchLine)
+	for range b.endsLoops {
+		e.Buffer.EndLoop(e.loops[len(e.loops)-1], e.Backend, e.Target.FetchLine)
+		e.loops = e.loops[:len(e.loops)-1]
 	}
 }
 
