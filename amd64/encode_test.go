@@ -34,7 +34,7 @@ func patterns(m mnemonic) []string {
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
 		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra, []string{"xi", "xx"}}, {psrldq, psrldq,
-			[]string{"xi"}}, {pshufd, cmpp, []string{"xxi"}},
+			[]string{"xi"}}, {pmovmskb, pmovmskb, []string{"rx"}}, {pshufd, cmpp, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {
 			return group.patterns

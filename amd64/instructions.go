@@ -157,6 +157,7 @@ const (
 	pshufhw
 	shufp
 	cmpp
+	pmovmskb
 
 	setcc        // plus a condition
 	cmovcc       = setcc + mnemonic(numConditions)
@@ -309,7 +310,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	pmull:     {"pmull", bySize{1: x86.APMULLW, 2: x86.APMULLD}, laneSuffix | commutes, 0},
 	pmulhuw:   {"pmulhuw", bySize{1: x86.APMULHUW}, commutes, 0},
 	pmuludq:   {"pmuludq", wide(0, x86.APMULULQ), commutes, 0},
-	pmaddwd:   {"pmaddwd", bySize{1: x86.APMADDWL}, commutes, 0},
+	pmaddwd:   {"pmaddwd", bySize{1: x86.APMADDWL, 2: x86.APMADDWL}, commutes, 0},
 	psadbw:    {"psadbw", always(x86.APSADBW), commutes, 0},
 	pand:      {"pand", always(x86.APAND), commutes, 0},
 	pandn:     {"pandn", always(x86.APANDN), 0, 0},
@@ -350,6 +351,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	pshuflw:   {"pshuflw", wide(x86.APSHUFLW, 0), byteImm, 0},
 	pshufhw:   {"pshufhw", wide(x86.APSHUFHW, 0), byteImm, 0},
 	shufp:     {"shufp", wide(x86.ASHUFPS, x86.ASHUFPD), packedSuffix | byteImm, 0},
+	pmovmskb:  {"pmovmskb", wide(x86.APMOVMSKB, 0), 0, 0},
 	cmpp:      {"cmpp", wide(x86.ACMPPS, x86.ACMPPD), packedSuffix | byteImm, 0},
 })
 

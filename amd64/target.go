@@ -50,6 +50,7 @@ func newTarget(has features) *mach.Target {
 		FetchLine:          64,
 		Comment:            "#",
 		LaneCost:           has.laneCost,
+		MaskBits:           1,
 		MovesWords:         true,
 		OpName:             opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {

@@ -12,7 +12,7 @@ import (
 // These have the operations that are one two-address instruction, where it exists at the lane's size.
 var (
 	integerLanes = [ssa.NumLaneOps]mnemonic{
-		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull, ssa.LaneMulHigh: pmulhuw, ssa.LaneMulLow: pmuludq,
+		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull, ssa.LaneMulHigh: pmulhuw, ssa.LaneMulShort: pmaddwd, ssa.LaneMulLow: pmuludq,
 		ssa.LaneMin: pmins, ssa.LaneMax: pmaxs, ssa.LaneMinU: pminu, ssa.LaneMaxU: pmaxu,
 		ssa.LaneEqual: pcmpeq, ssa.LaneGreater: pcmpgt,
 		ssa.LaneAnd: pand, ssa.LaneAndNot: pandn, ssa.LaneOr: por, ssa.LaneXor: pxor,
@@ -97,6 +97,9 @@ func (s laneSelector) lanes(dst mach.VReg, v *ssa.Value) {
 	switch x, y, size, m := args[0], args[1], mach.Size(v.From), s.laneMnemonic(op, v.From); {
 	case op == ssa.LaneFirst:
 		s.Emit(formUnary, byWidth(v.Type, movd, movq), mach.Size(v.Type)).Def(dst).Use(x)
+		return
+	case op == ssa.LaneBits:
+		s.Emit(formUnary, pmovmskb, 4).Def(dst).Use(x)
 		return
 	case m.has(byteImm):
 		s.shift(m, size, x, n)

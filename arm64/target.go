@@ -41,6 +41,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign:    16,
 		FetchLine:    16,
 		Comment:      "//",
+		MaskBits:     4,
 		LaneCost:     laneCost,
 		OpName:       opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {

@@ -71,6 +71,7 @@ const (
 	vumull
 	vumull2
 	vfcvtn
+	vshrn
 	vxtn
 	vsqxtn
 	vsqxtun
@@ -134,7 +135,8 @@ var simdInstructions = [numSIMD]struct {
 	vfcvtl: {"fcvtl", "Dy", floatSized, 0x0e617800}, vfcvtl2: {"fcvtl2", "Dn", floatSized, 0x4e617800},
 	vsmull: {"smull", "Dyz", intSized, 0x0e20c000}, vsmull2: {"smull2", "Dnm", intSized, 0x4e20c000},
 	vumull: {"umull", "Dyz", intSized, 0x2e20c000}, vumull2: {"umull2", "Dnm", intSized, 0x6e20c000},
-	vxtn: {"xtn", "xN", intSized, 0x0e212800}, vsqxtun: {"sqxtun", "xN", intSized, 0x2e212800},
+	vshrn: {"shrn", "xNi", rightShift, 0x0f008400},
+	vxtn:  {"xtn", "xN", intSized, 0x0e212800}, vsqxtun: {"sqxtun", "xN", intSized, 0x2e212800},
 	vfcvtn: {"fcvtn", "xN", floatSized, 0x0e616800}, vsqxtn: {"sqxtn", "xN", intSized, 0x0e214800},
 	vuaddlp: {"uaddlp", "Dn", intSized, 0x6e202800}, vmovi: {"movi", "di", byteValue, 0x4f00e400},
 }
@@ -148,7 +150,7 @@ var (
 		ssa.LaneAnd: vand, ssa.LaneAndNot: vbic, ssa.LaneOr: vorr, ssa.LaneXor: veor, ssa.LaneBlend: vbsl,
 		ssa.LaneShl: vshl, ssa.LaneShrL: vushr, ssa.LaneShrA: vsshr,
 		ssa.LaneShlBy: vushl, ssa.LaneShrLBy: vushl, ssa.LaneShrABy: vsshl,
-		ssa.LaneMulHigh: vumull, ssa.LaneMulLow: vumull, ssa.LaneSaturate: vsqxtn,
+		ssa.LaneMulShort: vmul, ssa.LaneMulHigh: vumull, ssa.LaneMulLow: vumull, ssa.LaneSaturate: vsqxtn,
 		ssa.LaneFromWord: vdupWord, ssa.LaneFirst: vmov, ssa.LaneSplat: vdupWord, ssa.LaneSpread: vdupLane,
 		ssa.LaneZip: vzip1, ssa.LanePick: vzip1, ssa.LaneReverse: vrev64, ssa.LaneDown: vext,
 		ssa.LaneWiden: vsxtl, ssa.LaneWidenU: vuxtl, ssa.LaneNarrow: vuzp1,
@@ -210,6 +212,9 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 	switch i, size, x, y := simdOf(op, v.From), mach.Size(v.From), args[0], args[1]; op {
 	case ssa.LaneFirst:
 		s.plain(fmovToInt, v.Type, dst, x)
+		return
+	case ssa.LaneBits:
+		s.plain(fmovToInt, v.Type, dst, s.vector(vshrn, 1, 4, x))
 		return
 	case ssa.LaneAndNot:
 		s.vector(i, size, 0, y, x)

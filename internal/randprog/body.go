@@ -231,6 +231,7 @@ func init() { // the writers refer back to the table
 		{weight: 4, needs: loops, write: (*body).checkedLoop},
 		{weight: 4, needs: loops, write: (*body).vectorLoop},
 		{weight: 2, needs: loops, write: (*body).matrixLoop},
+		{weight: 2, needs: loops, write: (*body).searchLoop},
 		{weight: 2, needs: memory, write: (*body).fieldGroup},
 		{weight: 2, needs: loops, write: (*body).assembledWord},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},

@@ -166,21 +166,34 @@ func (e *elements) pixel(t cmm.Type) string {
 		return convert(e.place(a), a.Type, t, pick(e.generator, cmm.Zx, cmm.Zx, cmm.Sx))
 	}
 	x, y := element(), element()
-	switch difference := apply(cmm.Sub, t, x, y); e.IntN(4) {
+	switch difference := apply(cmm.Sub, t, x, y); e.IntN(6) {
 	case 0:
 		return apply(cmm.Select, t, apply(cmm.Lt, t, difference, literal(t, 0)), "-"+difference, difference)
 	case 1:
 		return e.clamped(t, apply(cmm.Sub, t, apply(cmm.Mul, t, x, pick(e.generator, literal(t, 3), e.leaf(t))), y))
 	case 2:
-		return apply(cmm.DivU, t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))), literal(t, 3+e.IntN(300)))
+		return apply(pick(e.generator, cmm.DivU, cmm.Quot), t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))), literal(t, 3+e.IntN(300)))
 	}
-	return apply(cmm.Mul, t, x, y)
+	return apply(cmm.Mul, t, x, pick(e.generator, y, e.leaf(t)))
+}
+
+// mean stores a quotient of a sum whose range shows only once its loop is laid out.
+func (e *elements) mean() string {
+	a, t := pick(e.generator, e.arrays...), pick(e.generator, cmm.I32, cmm.I64)
+	sum, i, top := e.declare(t).name, e.declare(cmm.I64).name, e.generator.name("top")
+	term := apply(cmm.And, t, e.leaf(t), literal(t, pick(e.generator, 255, 255, 0x3fff)))
+	quotient := apply(pick(e.generator, cmm.DivU, cmm.Quot), t, sum, literal(t, 3+e.IntN(60)))
+	return fmt.Sprintf("%s = %[5]s; %[2]s = 0; %[3]s: %[1]s = %[1]s + %[4]s; %[2]s = %[2]s + 1; if %[2]s < 3 goto %[3]s;\n", sum, i, top, term, literal(t, 0)) +
+		assign(e.place(a), e.change(quotient, t, a.Type))
 }
 
 // update stores into an array, perhaps a value that a branch has chosen.
 func (e *elements) update() string {
 	a := pick(e.generator, e.arrays...)
 	t := e.workingType(a)
+	if e.chance(8) {
+		return e.mean()
+	}
 	if e.chance(80) {
 		return assign(e.place(a), e.change(e.value(t, e.IntN(3)), t, a.Type))
 	}
@@ -258,6 +271,28 @@ func (b *body) vectorLoop() string {
 	})
 	b.locals = append(b.locals, totals...)
 	return text
+}
+
+// searchLoop looks for the first element that passes a test.
+func (b *body) searchLoop() string {
+	const most = 80
+	if !b.affords(most / 8) {
+		return ""
+	}
+	e, text := b.newElements(most + 4)
+	e.arrays = e.arrays[:1+b.IntN(2)]
+	found, done := b.declare(cmm.I64), b.generator.name("found")
+	text += found.name + " = 99;\n" + b.indexLoop(most, true, func(index string) string {
+		e.place = func(a variable) string { return fmt.Sprintf("%s[%s + %s * %d]", a.Type, a.name, index, a.Size()) }
+		a := e.arrays[0]
+		test := e.condition()
+		if !a.IsFloat() && b.chance(60) {
+			test = apply(pick(b.generator, cmm.Eq, cmm.LtU), a.Type, e.place(a)+" & "+literal(a.Type, 63), pick(b.generator, e.leaf(a.Type), literal(a.Type, 2)))
+		}
+		return fmt.Sprintf("if %s { %s = %s; goto %s; }\n", test, found.name, index, done)
+	})
+	b.locals = append(b.locals, found)
+	return text + done + ":;\n"
 }
 
 // matrixLoop is a nest like that of a product of matrices, whose result may overlap them.

@@ -21,8 +21,9 @@ const (
 	LaneAdd LaneOp = iota + 1
 	LaneSub
 	LaneMul
-	LaneMulHigh // the upper half of the unsigned product
-	LaneMulLow  // the product of the unsigned low halves
+	LaneMulHigh  // the upper half of the unsigned product
+	LaneMulShort // of I32, which fit I16, and of which one is not negative
+	LaneMulLow   // the product of the unsigned low halves
 	LaneDiv
 	LaneSqrt
 	LaneNeg
@@ -49,6 +50,7 @@ const (
 
 	LaneFromWord // lane 0 is an integer, and the rest are anything
 	LaneFirst    // the low bytes, as a scalar of the value's Type
+	LaneBits     // a word with some bits for each byte of a mask, as many as the target says
 	LaneSplat    // an integer in every lane
 	LaneSpread   // lane n in every lane, for lanes of 32 bits or more
 	LaneZip      // the low halves of a and b, interleaved
@@ -82,9 +84,9 @@ const (
 )
 
 var laneOpNames = [NumLaneOps]string{
-	"", "add", "sub", "mul", "mulhigh", "mullow", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
+	"", "add", "sub", "mul", "mulhigh", "mulshort", "mullow", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
 	"and", "andnot", "or", "xor", "blend", "shl", "shrl", "shra", "shlby", "shrlby", "shraby",
-	"fromword", "first", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow", "saturate",
+	"fromword", "first", "bits", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow", "saturate",
 	"tofloat", "toint", "widefloat", "narrowtoint", "sumbytes", "dot",
 }
 

@@ -50,6 +50,7 @@ func (r *front) restore(f *ssa.Func) {
 	for _, old := range slices.Backward(r.saved) {
 		f.Values[old.id] = old.Value
 	}
+	r.saved = r.saved[:0]
 }
 
 // fix reports whether a value is the same on every trip, and if so makes it fixed. A load must be one

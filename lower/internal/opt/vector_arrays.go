@@ -29,6 +29,7 @@ type access struct {
 	slope   int64
 	mayWrap bool   // its address passes through 32 bits
 	first   ssa.ID // its address on the first trip, less Aux
+	spread  int64  // of one that stands for several loads: how much greater the Aux of the last is
 }
 
 // isSpaced reports whether it is a load of every second or fourth element, upwards.
@@ -71,8 +72,7 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 	size := 0
 	for _, id := range l.blocks(f) {
 		b := &f.Blocks[id]
-		if size += len(b.Code) + len(b.Phis); size > maxVectorCode || b.Kind > ssa.If || b.Cold || entersCycle(f, id) ||
-			id != l.latch && l.exitOf(f, b) >= 0 {
+		if size += len(b.Code) + len(b.Phis); size > maxVectorCode || b.Kind > ssa.If || b.Cold || entersCycle(f, id) {
 			return false
 		}
 		for _, value := range b.Code {
@@ -86,18 +86,24 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 	return true
 }
 
-// describe reports whether l is such a loop.
-func (a *arrayLoop) describe(o *Optimizer, l *loop) bool {
-	f := o.f
+func (a *arrayLoop) begin(l *loop) {
 	a.reset(l)
 	a.moving, a.sketches, a.guards, a.skippable = a.moving[:0], a.sketches[:0], a.guards[:0], a.skippable[:0]
 	a.accesses, a.reductions = a.accesses[:0], a.reductions[:0]
+}
+
+// describe reports whether l is such a loop.
+func (a *arrayLoop) describe(o *Optimizer, l *loop) bool {
+	f := o.f
+	a.begin(l)
 	for _, id := range l.blocks(f) {
-		if !a.flatten(f, id) {
+		if id != l.latch && l.exitOf(f, &f.Blocks[id]) >= 0 || !a.flatten(f, id) {
 			return false
 		}
 	}
-	if !a.findVariables(f) || !a.findAccesses(f) {
+	// With no array to bound it, a loop must stay preemptible.
+	if !a.findVariables(f) || !a.findAccesses(f) ||
+		len(a.accesses) == 0 && slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.IsPoll(&f.Values[id]) }) {
 		return false
 	}
 	return !slices.ContainsFunc(a.results, func(r result) bool { return !a.findReduction(o, r) })
@@ -246,7 +252,7 @@ func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
 }
 
 func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
-	a.direction = 0
+	a.direction = 1
 	for _, id := range a.moving {
 		v := f.Values[id]
 		if v.Op != ssa.Load && v.Op != ssa.Store {
@@ -258,11 +264,11 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		if slope != size && slope != -size && !spaced {
 			return false
 		}
-		if a.accesses = append(a.accesses, access{savedValue{id, v}, slope, wraps, 0}); a.direction == 0 || v.Op == ssa.Store {
+		if a.accesses = append(a.accesses, access{savedValue: savedValue{id, v}, slope: slope, mayWrap: wraps}); len(a.accesses) == 1 || v.Op == ssa.Store {
 			a.direction = cmp.Compare(slope, 0)
 		}
 	}
-	return len(a.accesses) > 0
+	return true
 }
 
 func (a *arrayLoop) isAddress(id ssa.ID) bool {
@@ -309,27 +315,4 @@ func (l *loop) slope(f *ssa.Func, id ssa.ID, depth int) (slope int64, mayWrap bo
 		return slope, true
 	}
 	return 0, false
-}
-
-// conflicts yields the pairs of accesses, in program order, that vectors must not reorder.
-func (a *arrayLoop) conflicts(f *ssa.Func, yield func(early, late *access)) {
-	for i := range a.accesses {
-		for j := i + 1; j < len(a.accesses); j++ {
-			x, y := &a.accesses[i], &a.accesses[j]
-			if (x.Op == ssa.Store || y.Op == ssa.Store) && (x.Address() == y.Address() || mayAlias(f, &x.Value, &y.Value)) {
-				yield(x, y)
-			}
-		}
-	}
-}
-
-// threats yields each cell with each store that might change it.
-func (a *arrayLoop) threats(f *ssa.Func, yield func(cell *ssa.Value, store *access)) {
-	for _, id := range a.fixed {
-		for i := range a.accesses {
-			if cell, store := f.Values[id], &a.accesses[i]; cell.Op == ssa.Load && store.Op == ssa.Store && mayAlias(f, &cell, &store.Value) {
-				yield(&cell, store)
-			}
-		}
-	}
 }

@@ -9,7 +9,8 @@ import (
 
 // Machine is what the vector passes know of the target.
 type Machine struct {
-	LaneCost   func(ssa.LaneOp, cmm.Type) int // as in mach.Target, as is the next
+	LaneCost   func(ssa.LaneOp, cmm.Type) int // as in mach.Target, as are the next two
+	MaskBits   int
 	MovesWords bool
 	Pairs      bool // as in mach.Addressing
 }

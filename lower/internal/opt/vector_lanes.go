@@ -97,6 +97,9 @@ func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, anything)
 	}
 	known := c.rangeOf(id, max(lane, cmm.I32))
+	if known.low == known.high {
+		return c.repeated(lane, uint64(known.low))
+	}
 	for narrow := max(c.natural(id), c.fullLane()); narrow < lane; narrow++ {
 		if widen := widening(known, narrow); widen != 0 {
 			return c.resized(c.source(id, narrow), narrow, lane, part, widen, anything)
@@ -167,6 +170,9 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 	if v.Op == ssa.Phi {
 		return c.counterLanes(id, lane, part)
 	}
+	if p, ok := c.highProductOf(v); ok {
+		return c.resized(func(part int) ssa.ID { return c.highProduct(p, part) }, cmm.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
+	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
 	case v.Op >= cmm.NumOps:
@@ -191,41 +197,14 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 			return c.shift(id, n, lane, part)
 		}
 		return c.shiftBy(id, lane, part)
-	case v.Op == cmm.Mul && lane == cmm.I64 && !(isConst && isNearPower(k)) && fitsUnsigned(c.rangeOf(x, lane).union(c.rangeOf(y, lane)), cmm.I32):
-		return c.binary(ssa.LaneMulLow, lane, c.vector(x, lane, part), c.vector(y, lane, part))
 	case v.Op == cmm.And && isConst && k&lane.Mask() == lane.Mask():
 		return c.vector(x, lane, part)
-	case v.Op == cmm.Mul && isConst && c.LaneCost(ssa.LaneMul, lane) != 1 && isNearPower(k&lane.Mask()):
-		return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
+	case v.Op == cmm.Mul:
+		return c.product(x, y, lane, part)
 	case laneOps[v.Op] != 0:
 		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
 	}
 	return c.fail()
-}
-
-// isNearPower reports whether k is the sum or the difference of two powers of two, or one of them.
-func isNearPower(k uint64) bool {
-	return k > 1 && (bits.OnesCount64(k) <= 2 || isPowerOfTwo(k+k&-k))
-}
-
-func (c *laneCoder) timesNearPower(x ssa.ID, k uint64, lane cmm.Type) ssa.ID {
-	times := func(power uint64) ssa.ID {
-		switch n := bits.TrailingZeros64(power); {
-		case n >= lane.Bits():
-			return c.repeated(lane, 0)
-		case n > 0:
-			return c.unary(ssa.LaneShl, lane, x, n)
-		}
-		return x
-	}
-	switch low := k & -k; {
-	case k == low:
-		return times(k)
-	case isPowerOfTwo(k - low):
-		return c.binary(ssa.LaneAdd, lane, times(k-low), times(low))
-	default:
-		return c.binary(ssa.LaneSub, lane, times(k+low), times(low))
-	}
 }
 
 func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.ID {
@@ -242,15 +221,6 @@ func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.I
 func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	op, known := v.Op, c.rangeOf(v.Args[0], v.Type)
-	if x, factor, rest, ok := c.highProduct(v, n); ok {
-		return c.resized(func(part int) ssa.ID {
-			high := c.binary(ssa.LaneMulHigh, cmm.I16, c.vector(x, cmm.I16, part), c.vector(factor, cmm.I16, part))
-			if rest == 0 {
-				return high
-			}
-			return c.unary(ssa.LaneShrL, cmm.I16, high, rest)
-		}, cmm.I16, lane, part, ssa.LaneWidenU, c.rangeOf(id, v.Type))
-	}
 	switch whole := lane == v.Type; {
 	case op == cmm.Shl && n >= lane.Bits():
 		return c.repeated(lane, 0)
@@ -270,39 +240,6 @@ func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 		return c.shiftOfLowBits(id, n, lane, part)
 	}
 	return c.unary(laneOps[op], lane, c.vector(v.Args[0], lane, part), n)
-}
-
-// highProduct matches a product that is shifted right by n with one of 16-bit numbers that is shifted by
-// 16 and then some. It finds a smaller factor for what was a division of a small number.
-func (c *laneCoder) highProduct(shift ssa.Value, n int) (x, factor ssa.ID, rest int, ok bool) {
-	const half = 16
-	product, t := c.f.Values[shift.Args[0]], shift.Type
-	if shift.Op != cmm.ShrL && shift.Op != cmm.ShrA || product.Op != cmm.Mul || product.Type != t || n > 3*half {
-		return 0, 0, 0, false
-	}
-	x, factor = product.Args[0], product.Args[1]
-	known, by := c.rangeOf(x, t), c.rangeOf(factor, t)
-	if !fitsUnsigned(known, cmm.I16) || by.low <= 0 || by.high >= 1<<n && by.high > math.MaxUint16 || !known.times(by).fits(t) {
-		return 0, 0, 0, false
-	}
-	if n < half {
-		scaled := by.low << (half - n)
-		return x, c.f.Int(uint64(scaled)), 0, by.low == by.high && scaled <= math.MaxUint16 && !fitsUnsigned(known.times(by), cmm.I16)
-	}
-	if fitsUnsigned(by, cmm.I16) || by.low != by.high {
-		return x, factor, n - half, fitsUnsigned(by, cmm.I16) && n < 2*half
-	}
-	divisor := (1<<n + by.low - 1) / by.low
-	divides := func(factor int64, n int) bool {
-		excess := factor*divisor - 1<<n
-		return excess >= 0 && excess < 1<<n/(known.high+1)
-	}
-	for rest = 0; rest < half && divides(by.low, n); rest++ {
-		if k := (1<<(half+rest) + divisor - 1) / divisor; k <= math.MaxUint16 && divides(k, half+rest) {
-			return x, c.f.Int(uint64(k)), rest, true
-		}
-	}
-	return 0, 0, 0, false
 }
 
 // shiftBy takes a count that is the same on every trip.
@@ -402,16 +339,19 @@ func (c *laneCoder) natural(id ssa.ID) cmm.Type {
 		return cmm.I8
 	case v.Op == ssa.Load:
 		return integerLike(v.From)
+	case v.Op >= cmm.NumOps:
+		return cmm.I64
 	case v.Type.IsFloat():
 		return integerLike(v.Type)
+	}
+	p, isHigh := c.highProductOf(v)
+	if isHigh {
+		v.Args, lane = [3]ssa.ID{p.x, p.y}, cmm.I16
 	}
 	for _, arg := range c.f.Args(&v) {
 		lane = max(lane, c.natural(arg))
 	}
-	n, isConst := c.f.ConstBits(v.Args[1])
-	if _, _, _, ok := c.highProduct(v, int(n)); ok && isConst {
-		lane = max(lane, cmm.I16)
-	} else if v.Op == cmm.ShrL || v.Op == cmm.ShrA {
+	if !isHigh && (v.Op == cmm.ShrL || v.Op == cmm.ShrA) {
 		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
 			lane++
 		}
@@ -441,6 +381,9 @@ func (c *laneCoder) rangeOf(id ssa.ID, t cmm.Type) bounds {
 func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
 	v := c.f.Values[id]
 	operand := func(i int) bounds { return c.rangeOf(v.Args[i], t) }
+	if p, ok := c.highProductOf(v); ok {
+		return c.highProductRange(p)
+	}
 	switch {
 	case v.Op == ssa.Phi:
 		return c.counterRange(id)

@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -19,25 +18,29 @@ const (
 type vectoriser struct {
 	arrayLoop
 	lanes  laneCoder
-	offset ssa.ID // the phi that counts the bytes of the narrowest array
-	unit   int64  // the size of its elements
+	tested []access // the cells and the accesses, as the tests see them
+	offset ssa.ID   // the phi that counts the bytes of the narrowest array
+	unit   int64    // the size of its elements
 }
 
 // Vectorise puts a vector loop in front of each loop that gains by one.
 func (o *Optimizer) Vectorise() {
 	f := o.f
 	o.remainders = o.remainders[:0]
-	z := &o.vectoriser
+	z, changed := &o.vectoriser, false
 	for l := range o.loops {
 		if !l.mayVectorise(f) {
 			continue
 		}
-		if z.describe(o, l) && !z.isBetterUnrolled(o) && z.translate(o) {
+		gains := z.describe(o, l) && !z.isBetterUnrolled(o) && z.translate(o)
+		if gains {
 			z.addLoop(o)
 		}
 		z.restore(f)
+		changed = gains || z.skipAhead(o, l) || changed
+		z.restore(f)
 	}
-	if len(o.remainders) > 0 {
+	if changed {
 		o.finishFronts()
 	}
 }
@@ -60,16 +63,23 @@ func (z *vectoriser) translate(o *Optimizer) bool {
 	for _, x := range z.accesses {
 		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.slope, -x.slope)))
 	}
+	if len(z.accesses) == 0 {
+		narrowest, widest = 4, 4
+	}
 	c.count, z.unit = min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest), int64(narrowest)
 	if c.count*narrowest < 4 || z.countTests(f) > maxOverlapTests {
 		return false
 	}
-	// A word that is compared with small elements, or scales them, is likely to be small too.
-	hopes := []bounds{anything, between(math.MinInt16, math.MaxInt16), between(0, math.MaxInt16)}
-	if narrowest >= 4 {
-		hopes = []bounds{anything, between(0, math.MaxInt32)}
+	return slices.ContainsFunc(z.hopesFor(narrowest), func(hope bounds) bool { return z.tryLanes(o, hope) })
+}
+
+// hopesFor lists the ranges to try for an unknown word. One that is compared with elements of some size,
+// or scales them, is likely to be small too.
+func (z *vectoriser) hopesFor(size int) []bounds {
+	if size >= 4 {
+		return []bounds{anything, between(0, math.MaxInt32)}
 	}
-	return slices.ContainsFunc(hopes, func(hope bounds) bool { return z.tryLanes(o, hope) })
+	return []bounds{anything, between(math.MinInt16, math.MaxInt16), between(0, math.MaxInt16)}
 }
 
 func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
@@ -140,28 +150,6 @@ func (z *vectoriser) translateSpaced(x *access) {
 	c.vectors[lanePart{x.id, lane, 0}] = c.resized(parts, laneFor(8*int(x.slope)), integerLike(lane), 0, 0, anything)
 }
 
-// window is how far ahead of an access a later one must be, if it is ahead at all. Vectors would
-// reorder anything nearer, and a load would wait for the parts of it that recent trips have stored.
-func (z *vectoriser) window(early *access) int64 {
-	if early.Op == ssa.Load {
-		return 4 * ssa.VectorSize
-	}
-	return int64(z.lanes.count * early.From.Size())
-}
-
-// countTests is over the limit if some test is sure to fail.
-func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
-	z.threats(f, func(*ssa.Value, *access) { tests++ })
-	z.conflicts(f, func(early, late *access) {
-		if ahead := (late.Aux - early.Aux) * int64(cmp.Compare(early.slope, 0)); early.Address() != late.Address() {
-			tests++
-		} else if early.isSpaced() || late.isSpaced() || ahead > 0 && ahead < z.window(early) {
-			tests += maxOverlapTests + 1
-		}
-	})
-	return tests
-}
-
 func (z *vectoriser) addLoop(o *Optimizer) {
 	f, c := o.f, &z.lanes
 	// The gap after the last of some spaced elements may not be there to read.
@@ -176,53 +164,12 @@ func (z *vectoriser) addLoop(o *Optimizer) {
 	z.close(words{o, join}, trips, slices.Concat(c.setup, f.Blocks[body].Code))
 }
 
-// extent gives the bytes that an access covers in so many trips.
-func (x *access) extent(w words, trips ssa.ID) extent {
-	low, length := w.by(cmm.Add, x.first, x.Aux), w.by(cmm.Mul, trips, max(x.slope, -x.slope))
-	if x.slope < 0 {
-		low = w.by(cmm.Add, w.op(cmm.Sub, low, length), -x.slope)
-	}
-	return extent{low, length}
-}
-
-// testArrays requires that the arrays are apart and unbroken, and the hopes hold, for so many trips.
-func (z *vectoriser) testArrays(w *words, trips ssa.ID) {
-	f := w.f
-	require := func(cond ssa.ID) { z.require(w, cond) }
-	for i := range z.accesses {
-		x := &z.accesses[i]
-		if x.first = w.valueAfter(z.loop, x.Address(), f.Int(0)); x.mayWrap {
-			last := w.by(cmm.Add, trips, -1)
-			require(w.op(cmm.Eq, w.valueAfter(z.loop, x.Address(), last), w.op(cmm.Add, x.first, w.by(cmm.Mul, last, x.slope))))
-		}
-	}
-	for _, h := range z.lanes.hopes {
-		for _, trip := range [...]ssa.ID{f.Int(0), w.by(cmm.Add, trips, -1)} {
-			require(w.by(cmm.LeU, w.by(cmm.Sub, w.valueAfter(z.loop, h.id, trip), h.low), h.high-h.low))
-		}
-	}
-	z.conflicts(f, func(early, late *access) {
-		switch {
-		case early.Address() == late.Address():
-		case early.slope != late.slope || early.isSpaced() || late.isSpaced():
-			require(w.apart(early.extent(*w, trips), late.extent(*w, trips)))
-		default: // arrays that advance together clash only if the later access is just ahead of the earlier
-			window := z.window(early)
-			if early.slope < 0 {
-				early, late = late, early
-			}
-			distance := w.by(cmm.Add, w.op(cmm.Sub, late.first, early.first), late.Aux-early.Aux-1)
-			require(w.by(cmm.GeU, distance, window-1))
-		}
-	})
-	z.threats(f, func(cell *ssa.Value, store *access) {
-		require(w.apart(extent{w.by(cmm.Add, cell.Address(), cell.Aux), f.Int(uint64(cell.From.Size()))}, store.extent(*w, trips)))
-	})
-}
-
 // tryMovingWords gives a loop that only fills or copies a way round the vector loop, for long arrays.
 // It returns the block that goes on to the vector loop.
 func (z *vectoriser) tryMovingWords(w words, join ssa.BlockID, trips ssa.ID) words {
+	if len(z.accesses) == 0 {
+		return w
+	}
 	f, from, to := w.f, &z.accesses[0], &z.accesses[len(z.accesses)-1]
 	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
 	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope
