@@ -12,6 +12,7 @@ import (
 // not matter. If the loop reads it in any other way, translating that use fails.
 type reduction struct {
 	result
+	seen  ssa.ID   // the phi, or an extension of it that stands for it
 	op    cmm.Op   // Add, And, Or or Xor; or Select for an extremum
 	order extremum // without operands
 	flag  ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
@@ -32,24 +33,50 @@ func (a *arrayLoop) findReduction(o *Optimizer, variable result) bool {
 	if t := f.Values[phi].Type; t != cmm.I64 && t != cmm.I32 {
 		return false
 	}
+	r.seen, next = a.throughExtensions(o, phi, next)
+	if r.seen != phi {
+		r.width = cmm.I64
+	}
 	patience, ok := 256, false
 	if r.terms, ok = a.termsOf(f, &r, next, &patience); !ok {
-		v := f.Values[next]
+		v := f.Values[r.next]
 		if v.Op != cmm.Select || v.Args[1] != phi && v.Args[2] != phi || a.varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != cmm.I64 {
 			return false
 		}
-		r.op, r.flag, r.width = cmm.Or, v.Args[1]^v.Args[2]^phi, cmm.I64
+		r.seen, r.op, r.flag, r.width = phi, cmm.Or, v.Args[1]^v.Args[2]^phi, cmm.I64
 		r.terms = []ssa.ID{a.truth(f, v.Args[0], v.Args[2] == phi)}
 	}
 	a.reductions = append(a.reductions, r)
 	return len(r.terms) > 0
 }
 
+// throughExtensions matches a choice between two narrow numbers by a test of their sign extensions. It
+// gives that of the variable, and the same choice between the extensions; or else what it was given.
+func (a *arrayLoop) throughExtensions(o *Optimizer, phi, next ssa.ID) (ssa.ID, ssa.ID) {
+	f, v := o.f, o.f.Values[next]
+	if v.Op != cmm.Select || !isComparison(f.Values[v.Args[0]].Op) {
+		return phi, next
+	}
+	seen, arms := phi, [2]ssa.ID{}
+	for _, id := range f.Values[v.Args[0]].Args[:2] {
+		x := &f.Values[id]
+		if arm := slices.Index(v.Args[1:], x.Args[0]); x.Op == cmm.Sx && arm >= 0 && int(max(o.demand[phi], o.demand[next])) <= x.From.Bits() {
+			if arms[arm] = id; x.Args[0] == phi {
+				seen = id
+			}
+		}
+	}
+	if seen == phi || arms[0] == 0 || arms[1] == 0 {
+		return phi, next
+	}
+	return seen, a.sketch(f, cmm.Select, v.Args[0], arms[0], arms[1])
+}
+
 // termsOf lists what has been combined with the variable to make a value.
 func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, patience *int) ([]ssa.ID, bool) {
 	v := f.Values[id]
-	if *patience--; id == r.phi || *patience < 0 || !a.varies(f, id) || v.Op >= cmm.NumOps {
-		return nil, id == r.phi
+	if *patience--; id == r.seen || *patience < 0 || !a.varies(f, id) || v.Op >= cmm.NumOps {
+		return nil, id == r.seen
 	}
 	op, x, y, width := v.Op, v.Args[0], v.Args[1], v.Type
 	e, isExtremum := extremumOf(f, v)
@@ -224,20 +251,25 @@ func (c *laneCoder) finish(o *Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
 	all = c.first(r.lane, all)
 	moveCode(f, c.code, b)
 	all = o.emitWidening(b, r.widen, r.lane, all)
+	start := r.start
+	if extension := f.Values[r.seen]; r.seen != r.phi {
+		extension.Args[0] = start
+		start = f.Append(b, extension)
+	}
 	switch {
 	case r.flag != 0:
-		return o.emitSelect(b, cmm.I64, all, r.flag, r.start)
+		return o.emitSelect(b, cmm.I64, all, r.flag, start)
 	case r.op == cmm.Select:
-		less, wins, loses := cmm.LtU, all, r.start
+		less, wins, loses := cmm.LtU, all, start
 		if r.order.isSigned {
 			less = cmm.Lt
 		}
 		if r.order.isMax {
 			wins, loses = loses, wins
 		}
-		all = o.emitSelect(b, cmm.I64, o.emit(b, less, r.width, all, r.start), wins, loses)
+		all = o.emitSelect(b, cmm.I64, o.emit(b, less, r.width, all, start), wins, loses)
 	default:
-		all = o.emit(b, r.op, cmm.I64, r.start, all)
+		all = o.emit(b, r.op, cmm.I64, start, all)
 	}
 	return o.emitWidening(b, r.extension, r.width, all)
 }

@@ -64,21 +64,21 @@ func (z *vectoriser) skipAhead(o *Optimizer, l *loop) bool {
 	w.block = look
 	moveCode(f, c.setup, enter)
 	moveCode(f, c.code, look)
-	stops, bitsEach := c.code[len(c.code)-1], int64(o.MaskBits*lane.Size())
+	stops, atFound := c.code[len(c.code)-1], words{o, found}
+	skipped := atFound.by(cmm.DivU, atFound.op(cmm.Ctz, stops, 0), int64(o.MaskBits*lane.Size()))
 	if isCounted { // the last trip stops too
 		z.trips.start = f.Args(&f.Values[z.trips.phi])[slices.Index(f.Blocks[z.Header].Preds, top)]
 		before := w.leastTrips(&z.trips, 1)
-		last := w.op(cmm.Shl, f.Int(1), w.by(cmm.Mul, before, bitsEach))
-		stops = w.op(cmm.Or, stops, o.emitSelect(look, cmm.I64, w.by(cmm.LtU, before, int64(c.count)), last, f.Int(0)))
+		stops = w.op(cmm.Or, stops, w.by(cmm.LtU, before, int64(c.count)))
+		skipped = o.emitSelect(found, cmm.I64, atFound.op(cmm.LtU, skipped, before), skipped, before)
 	}
 	branch(f, look, stops, found, onward)
 	for _, edge := range [...][2]ssa.BlockID{{top, look}, {look, found}, {look, onward}} {
 		f.Blocks[edge[1]].Preds = append(f.Blocks[edge[1]].Preds, edge[0])
 	}
-	skipped := words{o, found}.by(cmm.DivU, o.emit(found, cmm.Ctz, cmm.I64, stops, 0), bitsEach)
 	back := slices.Index(f.Blocks[z.Header].Preds, z.latch)
 	for _, x := range counters {
-		ahead, there := words{o, onward}.valueAfter(z.loop, x.phi, f.Int(uint64(c.count))), words{o, found}.valueAfter(z.loop, x.phi, skipped)
+		ahead, there := words{o, onward}.valueAfter(z.loop, x.phi, f.Int(uint64(c.count))), atFound.valueAfter(z.loop, x.phi, skipped)
 		f.Args(&f.Values[x.start])[1], f.Args(&f.Values[x.phi])[back] = ahead, there
 	}
 	succs := f.Blocks[z.latch].Succs
