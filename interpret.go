@@ -36,9 +36,9 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	texts := []string{startText("interpreted.cmm", main, u.manifest.Threaded != "")}
+	texts := []string{callingMain("interpreted.cmm", u.firstProc(), main)}
 	if u.manifest.Threaded != "" {
-		texts = append(texts, startText(rts.ThreadsSource, main, false))
+		texts = append(texts, callingMain(rts.ThreadsSource, "main", main))
 	}
 	modules := []*cmm.Module{m}
 	for _, text := range texts {

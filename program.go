@@ -96,6 +96,11 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 		u.prepend("the runtime", part.object)
 		u.manifest.Procs = append(u.manifest.Procs, part.procs...)
 	}
+	start, err := o.start(u.firstProc(), main)
+	if err != nil {
+		return nil, err
+	}
+	u.prepend("the runtime", start)
 	return u, u.checkUses()
 }
 

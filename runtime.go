@@ -6,7 +6,6 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/syntax"
 	"github.com/cmmc/cmmc/loader"
-	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -17,7 +16,7 @@ type runtimePart struct {
 	procs  []loader.Proc // that the program may call
 }
 
-// runtimeParts lists what compiles the start-up code, and the threaded runtime if that is to call main.
+// runtimeParts lists what compiles the parts that only some programs have.
 func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func() (runtimePart, error)) {
 	if threaded {
 		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main) })
@@ -25,12 +24,12 @@ func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func()
 	if o.Profile != "" {
 		parts = append(parts, o.compileProfiler)
 	}
-	return append(parts, func() (runtimePart, error) { return o.compileStart(main, threaded) })
+	return parts
 }
 
 func (o *Options) compileThreads(main *loader.Proc) (runtimePart, error) {
 	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-	text := o.observeThreads() + startText(rts.ThreadsSource, main, false)
+	text := o.observeThreads() + callingMain(rts.ThreadsSource, "main", main)
 	if o.Debug && o.Unoptimized {
 		text = "#define FOR_DEBUGGER\n" + text
 	}
@@ -50,27 +49,9 @@ func describeRuntime(m *cmm.Module) []loader.Proc {
 	return procs
 }
 
-func (o *Options) compileStart(main *loader.Proc, threaded bool) (runtimePart, error) {
-	options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
-	start, err := options.compileRuntime(startText("start.cmm", main, threaded))
-	if err == nil {
-		start.Procs = nil // so that backtraces end at main
-		start.Symbols[start.Lookup("fcloseall")].Weak = true
-		start.Symbols[start.Lookup(lower.SealedSymbol)].Weak = true
-	}
-	return runtimePart{object: start}, err
-}
-
-// startText includes the start-up code in file, and tells it what to call.
-func startText(file string, main *loader.Proc, threaded bool) string {
-	first, statusMask := "main", 0xff
-	if main.Results != nil && len(main.Results) == 0 {
-		statusMask = 0
-	}
-	if threaded {
-		first = rts.ThreadsMain
-	}
-	return fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask, include(file))
+// callingMain includes a file that calls main, or else first, and makes an exit status of the result.
+func callingMain(file, first string, main *loader.Proc) string {
+	return fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask(main), include(file))
 }
 
 func include(name string) string { return fmt.Sprintf("#include %q\n", name) }

@@ -65,9 +65,10 @@ func (b *bench) largeProgram() ([]contender, error) {
 func (b *bench) smallProgram() ([]contender, error) {
 	program := b.temporary("small")
 	contenders := []contender{{"cmmc", "", timed(b.compileCommand("small/sum.cmm", "-o", program), []string{program})}}
+	contenders = append(contenders, contender{"cmmc run", "", timed([]string{b.cmmc, "run", "small/sum.cmm"})})
 	for _, peer := range b.selected("gcc", "clang") {
 		contenders = append(contenders, contender{peer + " -O2", "cmmc",
-			timed([]string{peer, "-O2", "small/sum.c", "-o", program}, []string{program})})
+			timed([]string{peer, "-O2", "small/sum.c", "-o", program}, []string{program})}, contender{peer + " -O2", "cmmc run", nil})
 	}
 	return contenders, nil
 }

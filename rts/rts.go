@@ -16,6 +16,12 @@ import (
 //go:embed *.cmm *.h include profile threads
 var Sources embed.FS
 
+// Compiled holds start.cmm as an object file for each target, since compiling it would take most of
+// the time that a small program does. A test in package cmmc checks the files, and renews them.
+//
+//go:embed compiled
+var Compiled embed.FS
+
 // Headers returns the headers that any program may include: those embedded from include/.
 func Headers() fs.FS {
 	headers, _ := fs.Sub(Sources, "include") // fails only for a malformed name

@@ -39,8 +39,22 @@ func main() {
 		},
 	}
 	r.addFlags(root)
-	root.AddCommand(runCommand(), compileCommand(), checkCommand(), fmtCommand(), explainCommand())
+	addCommands(root, os.Args[1:])
 	os.Exit(r.report(root.ExecuteC()))
+}
+
+// addCommands adds only the one that args start with, if any, to spare a small program the others' flags.
+func addCommands(root *cobra.Command, args []string) {
+	commands := map[string]func() *cobra.Command{
+		"run": runCommand, "compile": compileCommand, "check": checkCommand, "fmt": fmtCommand, "explain": explainCommand,
+	}
+	if len(args) > 0 && commands[args[0]] != nil {
+		root.AddCommand(commands[args[0]]())
+		return
+	}
+	for _, command := range commands {
+		root.AddCommand(command()) // which sorts them
+	}
 }
 
 // release is set by the linker, in a build by internal/cmd/release.
