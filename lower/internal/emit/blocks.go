@@ -101,15 +101,33 @@ func (e *Emitter) shapeLoops() {
 			end++
 		}
 		latch := e.layout[end-1]
-		if b := &e.ssa.Blocks[latch]; !loop.HasInner && latch != id && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) {
+		if b := &e.ssa.Blocks[latch]; latch != id &&
+			(!loop.HasInner && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) || e.isSkippedTo(latch, e.layout[end-2], id)) {
 			copy(e.layout[top+1:end], e.layout[top:end-1])
 			e.layout[top] = latch
 		}
 		e.blocks[e.layout[end-1]].endsLoops++
 		if e.blocks[e.layout[top]].startsLoop = true; !loop.HasInner {
 			top = end - 1
+		} else if e.layout[top] == latch {
+			top++
 		}
 	}
+}
+
+// isSkippedTo reports whether a short latch is often reached by a taken branch, and not from the block before it.
+func (e *Emitter) isSkippedTo(latch, before, header ssa.BlockID) bool {
+	const leastShare = 0.3
+	b, skips := &e.ssa.Blocks[latch], float32(0)
+	if b.Kind != ssa.If || b.Loop != e.ssa.Blocks[header].Loop || !e.isShortLatch(latch) {
+		return false
+	}
+	for _, pred := range b.Preds {
+		if from := &e.ssa.Blocks[pred]; e.blocks[pred].forward == latch && len(from.Preds) == 1 && from.Preds[0] != before {
+			skips += from.Frequency
+		}
+	}
+	return skips > leastShare*e.ssa.Blocks[header].Frequency
 }
 
 func (e *Emitter) leavesLoop(id ssa.BlockID, loop *ssa.Loop) bool {

@@ -149,7 +149,7 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 			e.Backend.Emit(e.place(in))
 			e.followsAt = len(e.Buffer.Bytes)
 		default:
-			e.branch(in, &e.ssa.Blocks[id], next)
+			e.branch(in, id, next)
 		}
 	}
 }
@@ -291,7 +291,8 @@ func (e *Emitter) poll(id, next ssa.BlockID) {
 	}
 }
 
-func (e *Emitter) branch(in *mach.Inst, b *ssa.Block, next ssa.BlockID) {
+func (e *Emitter) branch(in *mach.Inst, id, next ssa.BlockID) {
+	b := &e.ssa.Blocks[id]
 	// The conditional jump takes the side that does not fall through, or else the hotter one.
 	taken, other := b.Succs[0], b.Succs[1]
 	if e.blocks[taken].forward == next ||
@@ -300,5 +301,5 @@ func (e *Emitter) branch(in *mach.Inst, b *ssa.Block, next ssa.BlockID) {
 	}
 	e.Backend.Branch(e.place(in), taken == b.Succs[0], e.label(taken))
 	e.followsAt = -1
-	e.goTo(other, next)
+	e.goOn(id, other, next)
 }

@@ -64,7 +64,7 @@ func (e *Emitter) isDispatch(id ssa.BlockID) bool {
 // goOn ends a block by going to its successor, or with a copy of that.
 func (e *Emitter) goOn(id, succ, next ssa.BlockID) {
 	from, to := &e.ssa.Blocks[id], e.blocks[succ].forward
-	if to != next && !from.Cold && (e.blocks[to].isLatch && from.Loop == e.ssa.Blocks[to].Loop || e.isDispatch(to)) {
+	if to != next && !from.Cold && (e.blocks[to].isLatch && e.ssa.Loops[e.ssa.Blocks[to].Loop].Contains(from) && !e.blocks[id].isLatch || e.isDispatch(to)) {
 		e.followsAt = -1
 		e.emitCode(to, next)
 	} else {
