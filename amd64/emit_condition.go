@@ -1,9 +1,6 @@
 package amd64
 
-import (
-	"github.com/cmmc/cmmc/lower/abi"
-	"github.com/cmmc/cmmc/lower/mach"
-)
+import "github.com/cmmc/cmmc/lower/mach"
 
 // flagState says what the flags describe: an operation on x and y or imm, and its result if it is
 // no comparison. The zero value says nothing.
@@ -111,12 +108,5 @@ func (b *backend) choose(in *mach.Placed, size uint8) {
 		c, x, y = c.negated(), y, x
 	}
 	b.move(size, dst, y)
-	if dst.Class() == abi.Int {
-		b.op2(c.cmov(), size, dst, x)
-		return
-	}
-	keep := b.buf.NewLabel()
-	b.branchIf(c.negated(), keep)
-	b.move(size, dst, x)
-	b.buf.Bind(keep)
+	b.op2(c.cmov(), size, dst, x)
 }

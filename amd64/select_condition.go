@@ -82,8 +82,12 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 			return
 		}
 	}
+	if v.Type.IsFloat() {
+		s.blend(dst, c, v)
+		return
+	}
 	f := s.flagsFor(c)
-	if f.condition >= floatEqual && !v.Type.IsFloat() {
+	if f.condition >= floatEqual {
 		f = flagSetter{mnemonic: test, size: 8, condition: notEqual, x: word, y: word}
 	}
 	form := formMove64
@@ -91,6 +95,40 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 		form = formMove32
 	}
 	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
+}
+
+// blend chooses between floats by a mask, since no conditional move takes them.
+func (s selector) blend(dst mach.VReg, c mach.Comparison, v *ssa.Value) {
+	x, y, mask := v.Args[1], v.Args[2], s.NewReg(abi.Float)
+	if c.Type == v.Type {
+		if c.Op == cmm.FGt || c.Op == cmm.FGe {
+			c.Swap()
+		}
+		if c.Negated != (c.Op == cmm.FNe) {
+			x, y = y, x
+		}
+		test := [...]int64{cmm.FEq: lanesEqual, cmm.FNe: lanesEqual, cmm.FLt: lanesLess, cmm.FLe: lanesAtMost}[c.Op]
+		s.Emit(formBinaryImm, cmpp, mach.Size(c.Type)).Operand(mach.DefOver, mask).Use(s.Reg(c.X)).Use(s.Reg(c.Y)).Imm(test)
+	} else {
+		truth, ones := s.NewReg(abi.Int), s.NewReg(abi.Int)
+		s.SelectCondition(truth, c)
+		s.Emit(formUnaryImm, imul3, 8).Def(ones).Use(truth).Imm(-1)
+		s.Emit(formUnary, movq, 8).Def(mask).Use(ones)
+	}
+	isZero := func(id ssa.ID) bool { bits, ok := s.F.ConstBits(id); return ok && bits == 0 }
+	part := func(m mnemonic, to mach.VReg, id ssa.ID) mach.VReg {
+		s.Emit(formBinary, m, 8).Operand(mach.DefOver, to).Use(mask).Use(s.Reg(id))
+		return to
+	}
+	switch {
+	case isZero(y):
+		part(andps, dst, x)
+	case isZero(x):
+		part(andnps, dst, y)
+	default:
+		yes, no := part(andps, s.NewReg(abi.Float), x), part(andnps, s.NewReg(abi.Float), y)
+		s.Emit(formBinary, orps, 8).Def(dst).Use(yes).Use(no)
+	}
 }
 
 // finish adds the operands of f to the instruction that reads its flags.

@@ -38,7 +38,8 @@ var (
 		"%select(O(X, Y), 1, O(Y, Z))", "%select(O(X, Y), O(Y, Z), 0)", "O(X, Y) == 0", "%select(O((X & M) + S, Y), O(X & M, Y), 2) != 0", "O(O(X, Y), 1)", "O(X, A) & O(X, B)", "O(X, Y) | O(Y, Z)", "O(%popcnt(X), 8)", "O(%clz(X), 32)",
 	}
 	floatIdioms = []string{
-		"%select(%flt(X, Y), X, Y)", "%select(%fge(X, Y), X, Y)", "%select(%fgt(X, A), X, A)", "%fadd(%fmul(X, Y), Z)",
+		"%select(%flt(X, Y), X, Y)", "%select(%fle(X, Y), Z, 0.0)", "%select(%fne(X, Y), 0.0, Z)", "%select(%fgt(X, Y) == 0, Y, Z)",
+		"%select(%fge(X, Y), X, Y)", "%select(%fgt(X, A), X, A)", "%fadd(%fmul(X, Y), Z)",
 		"%fsub(X, X)", "%fadd(X, %fneg(Y))", "%fneg(%fsub(X, Y))", "%fneg(%fmul(X, Y))", "%fadd(%fadd(X, A), B)",
 		"%select(%flt(%fadd(%fmul(X, X), %fmul(Y, Y)), 0.0), X, Y)", "%select(%flt(%fmul(%fabs(X), %fadd(%fmul(Y, Y), A)), 0.0), X, Y)",
 		"%fquot(X, A)", "%fmul(%fneg(X), A)", "%fsub(A, X)", "%select(%flt(X, 0.0), %fneg(X), X)",

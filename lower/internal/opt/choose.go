@@ -7,8 +7,12 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// maxSpeculation is what the two arms of a branch and their selections may cost, in simple operations.
-const maxSpeculation = 9
+// These are what the two arms of a branch and their selections may cost, in simple operations.
+const (
+	maxSpeculation = 9
+	maxForCoinToss = 24
+	unaffordable   = maxForCoinToss + 1
+)
 
 // Choose joins two tests of one value, and computes both arms of a short branch instead of guessing.
 func (o *Optimizer) Choose() {
@@ -65,12 +69,16 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 		return false
 	}
 	cond, first, second := b.Control, slices.Index(join.Preds, yes.last), slices.Index(join.Preds, no.last)
+	limit := maxSpeculation
+	if isCoinToss(f, cond) {
+		limit = maxForCoinToss
+	}
 	shareWork(f, id, &yes, &no)
 	yesBefore, yesAccess, yesAfter := yes.split(f)
 	noBefore, noAccess, noAfter := no.split(f)
 	cost := sharingCost(f, yesAccess, noAccess)
 	for _, code := range [...][]ssa.ID{yesBefore, yesAfter, noBefore, noAfter} {
-		cost += speculationCost(f, code, maxSpeculation)
+		cost += speculationCost(f, code, limit)
 	}
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
@@ -81,12 +89,12 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 				b.Likely = guessBestStays(f, f.Args(v)[first], f.Args(v)[second])
 				return b.Likely != cmm.NoGuess
 			}
-			if cost > maxSpeculation || steersDispatch(f, phi, b) {
+			if cost > limit || steersDispatch(f, phi, b) {
 				return false
 			}
 		}
 	}
-	if cost > maxSpeculation {
+	if cost > limit {
 		return false
 	}
 
@@ -127,12 +135,20 @@ func (o *Optimizer) selectAtJoin(id ssa.BlockID, yes, no arm) {
 	makeGoto(b, yes.join)
 }
 
+// selectionCost is over any limit for a gcptr, and for floats that a counter is likely to choose between.
 func selectionCost(f *ssa.Func, t cmm.Type, cond, a, b ssa.ID) int {
 	test := &f.Values[cond]
 	isExtreme := (test.Op == cmm.FLt || test.Op == cmm.FGt) && test.From == t &&
 		(test.Args[0] == a && test.Args[1] == b || test.Args[0] == b && test.Args[1] == a)
-	if t == cmm.I64 || isExtreme {
-		return 2
+	isRecord := func(id ssa.ID) bool {
+		return f.Values[id].Op == ssa.Phi && f.IsHeader(f.Values[id].Block) && isReadFrom(f, cond, id, 3)
 	}
-	return maxSpeculation + 1
+	switch {
+	case t == cmm.I64 || isExtreme:
+		return 2
+	case isRecord(a) || isRecord(b): // it is seldom beaten
+	case t.IsFloat() && (test.Op >= cmm.FLt && test.Op <= cmm.FGe || isCoinToss(f, cond)):
+		return 4
+	}
+	return unaffordable
 }

@@ -73,15 +73,15 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	case a == b:
 		return 0
 	case x.Op != y.Op || x.From != y.From || x.From.IsFloat() || x.Base != ssa.NoBase || y.Base != ssa.NoBase:
-		return maxSpeculation + 1
-	case x.Op == ssa.Store:
+		return unaffordable
+	case x.Op == ssa.Store && x.Args[0] != y.Args[0]:
 		cost = 2
 	}
 	switch {
 	case sameAddress(f, x, y):
 		return cost
 	case isNamed(f, x) || isNamed(f, y):
-		return maxSpeculation + 1
+		return unaffordable
 	}
 	return cost + 4
 }

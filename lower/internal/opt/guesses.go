@@ -96,26 +96,6 @@ func isPredictable(f *ssa.Func, b *ssa.Block) bool {
 	return v.Op == cmm.Add && f.Values[v.Args[1]].Op == ssa.Const && f.Values[v.Args[0]].Op == ssa.Phi
 }
 
-// isErratic reports whether a condition orders the next element of an array, or tests its lowest bit.
-func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
-	test := &f.Values[cond]
-	isLoaded := func(id ssa.ID) bool {
-		v := &f.Values[id]
-		if v.Op == cmm.Sx {
-			v = &f.Values[v.Args[0]]
-		}
-		return v.Op == ssa.Load && l.isSequential(f, v)
-	}
-	if test.Op == cmm.Eq || test.Op == cmm.Ne {
-		test = &f.Values[test.Args[0]]
-	}
-	if mask, _ := f.ConstBits(test.Args[1]); test.Op == cmm.And {
-		return mask == 1 && isLoaded(test.Args[0])
-	}
-	return (cmm.Lt <= test.Op && test.Op <= cmm.GeU || cmm.FLt <= test.Op && test.Op <= cmm.FGe) &&
-		(isLoaded(test.Args[0]) || isLoaded(test.Args[1]))
-}
-
 func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
 	address, _ := addressOf(f, access)
 	return slices.ContainsFunc(address.multiples[:], func(m multiple) bool {
@@ -125,4 +105,52 @@ func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
 		_, counts := l.counterOf(f, m.value)
 		return counts
 	})
+}
+
+// isErratic reports whether a condition orders the next element of an array, or tests its low bits.
+func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
+	isElement := func(v *ssa.Value) bool { return v.Op == ssa.Load && l.isSequential(f, v) }
+	test := &f.Values[cond]
+	if _, isBit := testedBit(f, cond); !isBit && (test.Op < cmm.Lt || test.Op > cmm.GeU) && (test.Op < cmm.FLt || test.Op > cmm.FGe) {
+		return false
+	}
+	return comesFrom(f, test.Args[0], 3, isElement) || comesFrom(f, test.Args[1], 3, isElement)
+}
+
+// isCoinToss reports whether a condition tests a random number, or a bit that it picks out of what was loaded.
+func isCoinToss(f *ssa.Func, cond ssa.ID) bool {
+	test := &f.Values[cond]
+	if x, isBit := testedBit(f, cond); isBit && (f.Values[x].Op == cmm.ShrL || f.Values[x].Op == cmm.ShrA) {
+		return comesFrom(f, f.Values[x].Args[0], 1, func(v *ssa.Value) bool { return v.Op == ssa.Load })
+	}
+	isRandom := func(v *ssa.Value) bool { // a step of a congruential generator, or of one that shifts
+		_, factor, isProduct := constOperand(f, v.Args[0], cmm.Mul, v.Type)
+		shifted := &f.Values[v.Args[1]]
+		return v.Op == cmm.Add && isProduct && factor >= 1<<20 && shifted.Op == ssa.Const ||
+			v.Op == cmm.Xor && (shifted.Op == cmm.Shl || shifted.Op == cmm.ShrL) && shifted.Args[0] == v.Args[0]
+	}
+	return test.Op.IsCondition() && (comesFrom(f, test.Args[0], 6, isRandom) || comesFrom(f, test.Args[1], 6, isRandom))
+}
+
+// testedBit matches a comparison of `x & 1` for equality.
+func testedBit(f *ssa.Func, cond ssa.ID) (x ssa.ID, ok bool) {
+	test := &f.Values[cond]
+	if test.Op == cmm.Eq || test.Op == cmm.Ne {
+		cond = test.Args[0]
+	}
+	x, mask, ok := constOperand(f, cond, cmm.And, f.Values[cond].Type)
+	return x, ok && mask == 1
+}
+
+// comesFrom follows the first operands of a few operations, in search of a source.
+func comesFrom(f *ssa.Func, id ssa.ID, depth int, isSource func(*ssa.Value) bool) bool {
+	for v := &f.Values[id]; v.Op < cmm.NumOps || v.Op == ssa.Load; v, depth = &f.Values[v.Args[0]], depth-1 {
+		if isSource(v) {
+			return true
+		}
+		if depth == 0 || v.Op == ssa.Load || v.Args[0] == 0 {
+			break
+		}
+	}
+	return false
 }
