@@ -27,11 +27,13 @@ func (b *Builder) claimsHeap(id ssa.BlockID) bool {
 	})
 }
 
-// isBareBackEdge reports whether a block is one arm of a test, and does nothing but go back.
+// isBareBackEdge reports whether a block is one arm of a test, and does nothing but go back. A way out
+// of an inner loop is none, since that loop may lose its polls.
 func (b *Builder) isBareBackEdge(id ssa.BlockID) bool {
 	block, at := &b.f.Blocks[id], b.spans[id]
 	return block.Kind == ssa.Goto && at.end == at.start+1 && b.p.Stmts[at.start].Kind == cmm.StmtGoto &&
-		len(block.Preds) == 1 && b.f.Blocks[block.Preds[0]].Kind == ssa.If && b.f.Blocks[block.Succs[0]].Index < block.Index
+		len(block.Preds) == 1 && b.f.Blocks[block.Preds[0]].Kind == ssa.If && b.f.Blocks[block.Preds[0]].Loop == block.Loop &&
+		b.f.Blocks[block.Succs[0]].Index < block.Index
 }
 
 func (b *Builder) poll() {

@@ -191,7 +191,7 @@ func (r *front) enterFrom(w words, trips ssa.ID) {
 	for _, phi := range header.Phis {
 		value := f.Args(&f.Values[phi])[slices.Index(header.Preds, r.preheader)]
 		if at := slices.IndexFunc(r.results, func(x result) bool { return x.phi == phi }); at >= 0 {
-			value = r.results[at].last
+			value = f.Append(w.block, ssa.Value{Op: ssa.Copy, Type: f.Values[phi].Type, Args: [3]ssa.ID{r.results[at].last}}) // it may be fixed
 		} else if _, counts := r.counterOf(f, phi); counts {
 			value = w.valueAfter(r.loop, phi, trips)
 		}

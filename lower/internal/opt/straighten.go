@@ -82,7 +82,9 @@ func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
 	if trips == 0 {
 		return false
 	}
-	o.removePolls(l.blocks(f))
+	if !f.ClosesOtherCycles(&l.Loop) {
+		o.removePolls(l.blocks(f))
+	}
 	if size := l.copyableSize(f); size == 0 || trips > mostTrips || size*trips > maxStraightSize {
 		return false
 	}

@@ -135,7 +135,7 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 			a.skippable = append(a.skippable, value)
 			continue
 		}
-		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !cannotFault(f, v) && !a.liesBetweenLoads(f, v)) {
+		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !a.canLoadEarly(f, v)) {
 			return false
 		}
 		// After a store, an address that came from a cell may be one that the program never reads.
@@ -147,6 +147,14 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 		}
 	}
 	return true
+}
+
+// canLoadEarly reports whether a load that may be skipped can run on every trip, ahead of the stores
+// that wait for a join.
+func (a *arrayLoop) canLoadEarly(f *ssa.Func, load *ssa.Value) bool {
+	return (cannotFault(f, load) || a.liesBetweenLoads(f, load)) && !slices.ContainsFunc(a.skippable, func(id ssa.ID) bool {
+		return f.Values[id].Block == load.Block && mayAlias(f, &f.Values[id], load)
+	})
 }
 
 // liesBetweenLoads reports whether every trip has read a little below an access, and a little above.

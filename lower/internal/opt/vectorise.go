@@ -172,7 +172,7 @@ func (z *vectoriser) tryMovingWords(w words, join ssa.BlockID, trips ssa.ID) wor
 	}
 	f, from, to := w.f, &z.accesses[0], &z.accesses[len(z.accesses)-1]
 	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
-	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope
+	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope && !from.isSpaced()
 	perWord := int64(cmm.WordSize / to.From.Size())
 	if !w.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 || w.runsBriefly(&z.trips, leastWordsMoved*perWord) {
 		return w

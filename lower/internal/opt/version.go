@@ -184,7 +184,8 @@ func (z *versioner) passFirst(id ssa.BlockID) bool {
 		return true
 	}
 	test := f.Values[control]
-	if (test.Op < cmm.Lt || test.Op > cmm.GeU) && !test.Op.IsOverflow() {
+	// The numbers that do not overflow lie together, but those that do lie on both sides of them.
+	if (test.Op < cmm.Lt || test.Op > cmm.GeU) && (!test.Op.IsOverflow() || z.l.exitOf(f, &f.Blocks[id]) != 0) {
 		return false
 	}
 	for i, arg := range test.Args[:2] {

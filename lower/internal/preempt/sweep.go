@@ -24,7 +24,7 @@ type sweep struct {
 
 // isSweep reports whether a loop is one.
 func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
-	if loop.HasInner {
+	if loop.HasInner || f.ClosesOtherCycles(loop) {
 		return false
 	}
 	s := sweep{f: f, loop: loop, latch: ssa.NoBlock}
@@ -39,7 +39,7 @@ func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
 	size, moves := 0, false
 	cursor, hasCursor := s.risingCell()
 	for _, b := range f.Order[loop.Start:loop.End] {
-		if size += len(f.Blocks[b].Code); size > mostSweepValues || s.closesAnotherCycle(b) {
+		if size += len(f.Blocks[b].Code); size > mostSweepValues {
 			return false
 		}
 		for _, id := range f.Blocks[b].Code {
@@ -54,16 +54,6 @@ func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
 		}
 	}
 	return moves
-}
-
-// closesAnotherCycle reports whether b goes back to somewhere other than the header.
-func (s *sweep) closesAnotherCycle(b ssa.BlockID) bool {
-	for _, id := range s.f.Blocks[b].Succs {
-		if succ := &s.f.Blocks[id]; id != s.loop.Header && succ.Index <= s.f.Blocks[b].Index {
-			return true
-		}
-	}
-	return false
 }
 
 // stride is the constant that each trip adds to a word, if there is one.
