@@ -19,7 +19,7 @@ func (b *body) accumulator() (setup string, add func(value string, t cmm.Type) s
 // stateMachine branches on a state that most of its ways set to a constant.
 func (b *body) stateMachine() string {
 	t := b.intType()
-	state, states := b.declare(t), 3+b.IntN(3)
+	state, states := b.declare(t), 2+b.IntN(4)
 	setup, add := b.accumulator()
 	setup += fmt.Sprintf("%s = %s;\n", state.name, b.bound(t, states))
 	text := setup + b.indexLoop(b.trips(15), false, func(index string) string {
@@ -34,7 +34,8 @@ func (b *body) stateMachine() string {
 			cases += fmt.Sprintf("case %d: {\n%s}\n", i, arm)
 			tests += fmt.Sprintf("if %s == %d {\n%s} else ", state.name, i, arm)
 		}
-		return pick(b.generator, "switch ("+state.name+") {\n"+cases+"default: { }\n}\n", tests+"{ }\n")
+		stop := fmt.Sprintf("if %s == 1 goto %s;\n", state.name, b.exits[len(b.exits)-1])
+		return pick(b.generator, "", "", stop) + pick(b.generator, "switch ("+state.name+") {\n"+cases+"default: { }\n}\n", tests+"{ }\n")
 	})
 	b.locals = append(b.locals, state)
 	return text

@@ -25,7 +25,8 @@ func (o *Optimizer) skipToLastTrip(l *loop) bool {
 		}
 	}
 	entry := slices.Index(b.Preds, l.preheader)
-	skipped, ends := ssa.ID(0), true
+	var skipped ssa.ID
+	ends := true
 	if word == 0 {
 		skipped = o.tripsToLimit(l)
 	} else {

@@ -45,7 +45,8 @@ func (o *Optimizer) threadMachines() {
 	o.finishCopying()
 }
 
-// find reports whether l has a state with three values or more. A flag is better left to selections.
+// find reports whether l has a state with three values or more, or a flag that ends it. Other flags
+// are better left to selections.
 func (m *machine) find(f *ssa.Func, l *ssa.Loop) bool {
 	for _, m.state = range f.Blocks[l.Header].Phis {
 		if m.transitions = m.transitions[:0]; !m.isTested(f, l) {
@@ -56,7 +57,13 @@ func (m *machine) find(f *ssa.Func, l *ssa.Loop) bool {
 		for _, t := range m.transitions {
 			states |= 1 << (t.next % 64)
 		}
-		if bits.OnesCount64(states) >= 3 {
+		if bits.OnesCount64(states) < 3 {
+			m.transitions = slices.DeleteFunc(m.transitions, func(t transition) bool {
+				m.follow(f, l, &t)
+				return t.to == ssa.NoBlock || l.Contains(&f.Blocks[t.to])
+			})
+		}
+		if len(m.transitions) > 0 {
 			return true
 		}
 	}
