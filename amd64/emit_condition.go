@@ -79,6 +79,8 @@ func (b *backend) emitConditional(in *mach.Placed) {
 		b.choose(in, 4)
 	case f == formMove64:
 		b.choose(in, 8)
+	case f >= formAdd32:
+		b.carry(in, f)
 	case c >= floatEqual:
 		first, second, combine := equal, noParity, and
 		if c == floatNotEqual {
@@ -99,6 +101,21 @@ func (b *backend) emitConditional(in *mach.Placed) {
 		b.compare(in, 1)
 		b.op1(c.set(), 1, dst)
 	}
+}
+
+func (b *backend) carry(in *mach.Placed, f form) {
+	size, k, adds := uint8(4<<((f-formAdd32)&1)), int64(0), f < formSub32
+	if condition(in.Cond) == aboveOrEqual { // x + (1 - carry) is x - (-1) - carry
+		k, adds = -1, !adds
+	}
+	b.compare(in, 2)
+	b.move(size, in.Reg(0), in.Reg(1))
+	if adds {
+		b.op2(adc, size, in.Reg(0), b.imm(k))
+	} else {
+		b.op2(sbb, size, in.Reg(0), b.imm(k))
+	}
+	b.flags = flagState{}
 }
 
 func (b *backend) choose(in *mach.Placed, size uint8) {

@@ -23,7 +23,8 @@ func patterns(m mnemonic) []string {
 	}{
 		{mov, mov, []string{"rr", "rm", "mr", "ri", "mi"}}, {movabs, movabs, []string{"ri"}},
 		{lea, lea, []string{"rm"}}, {add, cmp, []string{"rr", "rm", "mr", "ri", "mi"}},
-		{test, test, []string{"rr", "rm", "ri", "mi"}}, {neg, not, []string{"r"}}, {imul3, imul3, []string{"rri", "rmi"}},
+		{test, test, []string{"rr", "rm", "ri", "mi"}}, {adc, sbb, []string{"ri"}},
+		{neg, not, []string{"r"}}, {imul3, imul3, []string{"rri", "rmi"}},
 		{imulWide, div, []string{"r", "m"}}, {cltd, cqto, []string{""}}, {shl, ror, []string{"ri", "rc"}},
 		{shlx, sarx, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
 		{andn, andn, []string{"rrr", "rrm"}}, {pdep, mulx, []string{"rrr", "rrm"}}, {bswap, bswap, []string{"r"}},

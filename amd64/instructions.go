@@ -26,6 +26,8 @@ const (
 	xor
 	cmp
 	test
+	adc
+	sbb
 	neg
 	not
 	imul
@@ -219,6 +221,8 @@ var instructions = withConditionals([numMnemonics]instruction{
 	xor:      {"xor", bySize{x86.AXORB, x86.AXORW, x86.AXORL, x86.AXORQ}, alu | commutes | logical, 0},
 	cmp:      {"cmp", bySize{x86.ACMPB, x86.ACMPW, x86.ACMPL, x86.ACMPQ}, alu | intelOrder, 0},
 	test:     {"test", bySize{x86.ATESTB, x86.ATESTW, x86.ATESTL, x86.ATESTQ}, intSuffix, 0},
+	adc:      {"adc", wide(x86.AADCL, x86.AADCQ), alu, 0},
+	sbb:      {"sbb", wide(x86.ASBBL, x86.ASBBQ), alu, 0},
 	neg:      {"neg", wide(x86.ANEGL, x86.ANEGQ), intSuffix | arithmetic, 0},
 	not:      {"not", wide(x86.ANOTL, x86.ANOTQ), intSuffix, 0},
 	imul:     {"imul", wide(x86.AIMULL, x86.AIMULQ), intSuffix | commutes, 0},

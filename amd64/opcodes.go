@@ -39,11 +39,16 @@ const (
 	formSet    // result; a temporary for floatEqual and floatNotEqual
 	formMove32 // result, x if Cond holds, y if not
 	formMove64
+	formAdd32 // result, x: adds 1 if Cond, which is below or aboveOrEqual, holds
+	formAdd64
+	formSub32
+	formSub64
 )
 
 var formNames = [...]string{
 	formStore: ".store", formCASLoop: ".cas", formLocked: ".lock", formFence: ".fence", formOnFlags: ".flags",
 	formBranch: ".branch", formSet: ".set", formMove32: ".select32", formMove64: ".select64",
+	formAdd32: ".add32", formAdd64: ".add64", formSub32: ".sub32", formSub64: ".sub64",
 }
 
 func opName(op mach.Opcode) string {

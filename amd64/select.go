@@ -48,7 +48,16 @@ func (s selector) binary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
 			role = mach.Def
 		}
 	}
-	s.from(s.Emit(formBinary, m, size).Operand(role, dst).Use(s.Reg(x)), y, size)
+	s.from(s.Emit(formBinary, m, size).Operand(role, dst).Use(s.overwritten(x)), y, size)
+}
+
+// overwritten is Reg for the first operand of a two-address instruction. A number is no dearer to make
+// there than to copy.
+func (s selector) overwritten(id ssa.ID) mach.VReg {
+	if v := s.Value(id); v.Op == ssa.Const && !v.Type.IsFloat() {
+		return s.Passed(id)
+	}
+	return s.Reg(id)
 }
 
 func (s selector) binaryImm(m mnemonic, size uint8, dst, x mach.VReg, k int64) {

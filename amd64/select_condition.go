@@ -66,6 +66,39 @@ func (s selector) SelectCondition(dst mach.VReg, c mach.Comparison) {
 	s.finish(in, &f)
 }
 
+// carry selects x plus or minus y, by adc or sbb, if y is a condition that the carry flag can hold.
+func (s selector) carry(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
+	if !s.Value(y).Op.IsCondition() || !s.Foldable(y) {
+		return false
+	}
+	c := s.Compared(y)
+	f := flagSetter{mnemonic: cmp, size: mach.Size(c.Type), x: c.X, y: c.Y, folds: c.Sole}
+	switch {
+	case c.Op > cmm.GeU || c.Constant && (!fits32(c.K) || !fits32(c.K+1) || c.K == -1):
+		return false
+	case c.IsZeroTest() && s.Value(c.X).Op != cmm.And:
+		f.y, f.imm, f.condition = 0, 1, [...]condition{cmm.Eq: below, cmm.Ne: aboveOrEqual}[c.Op]
+	case c.Op < cmm.LtU:
+		return false
+	case c.Constant:
+		f.y, f.imm, f.condition = 0, c.K, conditionOf[c.Op]
+		if f.condition >= belowOrEqual {
+			f.imm, f.condition = c.K+1, f.condition-belowOrEqual+below
+		}
+	default:
+		if c.Op == cmm.GtU || c.Op == cmm.LeU {
+			c.Swap()
+		}
+		f.x, f.y, f.condition = c.X, c.Y, conditionOf[c.Op]
+	}
+	form := formAdd32 + form(t.Size()/8)
+	if m == sbb {
+		form += formSub32 - formAdd32
+	}
+	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)), &f)
+	return true
+}
+
 func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 	word, x, y := v.Args[0], v.Args[1], v.Args[2]
 	c := s.Tested(word)

@@ -55,7 +55,7 @@ func (s selector) immediate(id ssa.ID, t cmm.Type) (int64, bool) {
 func (s selector) sum(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.immediate(y, t); ok {
 		s.addImm(t, dst, x, k)
-	} else if !s.scaledSum(t, dst, x, y, 0) {
+	} else if !s.carry(adc, t, dst, x, y) && !s.carry(adc, t, dst, y, x) && !s.scaledSum(t, dst, x, y, 0) {
 		s.binary(add, mach.Size(t), dst, x, y)
 	}
 }
@@ -117,7 +117,7 @@ func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 		s.addImm(t, dst, x, -k)
 	} else if k, ok := s.Int(x, t); ok && k == 0 {
 		s.inPlace(neg, size, dst, s.Reg(y))
-	} else {
+	} else if !s.carry(sbb, t, dst, x, y) {
 		s.binary(sub, size, dst, x, y)
 	}
 }
@@ -216,7 +216,7 @@ func (s selector) shift(m mnemonic, t cmm.Type, dst mach.VReg, x, count ssa.ID) 
 	if s.bmi && m <= sar {
 		s.Emit(formTernary, m-shl+shlx, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x)).Use(by)
 	} else {
-		s.Emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(s.Reg(x)).Use(by).In(rcx)
+		s.Emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(s.overwritten(x)).Use(by).In(rcx)
 	}
 }
 

@@ -22,6 +22,7 @@ var (
 		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
 		"%select(O(X, Y), ~Z, X)", "%select(O(X, Y), Y, -Z)", "%select(O(X, A), 1, Z)", "%select(O(X, Y), -1, Z + 1)",
+		"Z + %select(O(X, Y), 1, 0)", "Z - %select(O(X, Y), 1, 0)", "%select(O(X, A), 1, 0) + Z", "Z - %select(O(X, 0), 1, 0)",
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
 		"(X + Y) % C", "%rem(X + 1, C)", "X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
@@ -40,7 +41,7 @@ var (
 	floatIdioms = []string{
 		"%select(%flt(X, Y), X, Y)", "%select(%fle(X, Y), Z, 0.0)", "%select(%fne(X, Y), 0.0, Z)", "%select(%fgt(X, Y) == 0, Y, Z)",
 		"%select(%fge(X, Y), X, Y)", "%select(%fgt(X, A), X, A)", "%fadd(%fmul(X, Y), Z)",
-		"%fsub(X, X)", "%fadd(X, %fneg(Y))", "%fneg(%fsub(X, Y))", "%fneg(%fmul(X, Y))", "%fadd(%fadd(X, A), B)",
+		"%fsub(X, X)", "%fadd(%fneg(X), Y)", "%fsub(X, %fneg(Y))", "%fadd(X, %fneg(Y))", "%fneg(%fsub(X, Y))", "%fneg(%fmul(X, Y))", "%fadd(%fadd(X, A), B)",
 		"%select(%flt(%fadd(%fmul(X, X), %fmul(Y, Y)), 0.0), X, Y)", "%select(%flt(%fmul(%fabs(X), %fadd(%fmul(Y, Y), A)), 0.0), X, Y)",
 		"%fquot(X, A)", "%fmul(%fneg(X), A)", "%fsub(A, X)", "%select(%flt(X, 0.0), %fneg(X), X)",
 	}

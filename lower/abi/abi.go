@@ -77,6 +77,9 @@ func (s RegSet) Has(r Reg) bool { return s&r.Set() != 0 }
 // First is the lowest register of a set that is not empty.
 func (s RegSet) First() Reg { return Reg(bits.TrailingZeros64(uint64(s))) }
 
+// Last is the highest register of a set that is not empty.
+func (s RegSet) Last() Reg { return Reg(bits.Len64(uint64(s)) - 1) }
+
 // Rest is s without its first register.
 func (s RegSet) Rest() RegSet { return s & (s - 1) }
 

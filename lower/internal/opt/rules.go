@@ -65,6 +65,13 @@ func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 		return s.choose(t, a, b, v.Args[2])
 	case cmm.FMul, cmm.FQuot, cmm.FNeg, cmm.Bitcast:
 		return s.float(v)
+	case cmm.FAdd, cmm.FSub:
+		if x, _, ok := s.operands(b, cmm.FNeg, t); ok {
+			return s.op(cmm.FAdd+cmm.FSub-v.Op, t, a, x)
+		}
+		if x, _, ok := s.operands(a, cmm.FNeg, t); ok && v.Op == cmm.FAdd {
+			return s.op(cmm.FSub, t, b, x)
+		}
 	case cmm.FLt:
 		if k, ok := s.f.ConstBits(b); ok && k == 0 && s.isNeverNegative(a, v.From, deepestSign) {
 			return s.int(0)

@@ -205,6 +205,20 @@ func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 		}
 		result = 0
 	}
+	if mach.OpCall <= in.Op && in.Op <= mach.OpJump && len(operands) > 0 && !operands[0].Fixed && !cold {
+		a.wishAside(operands)
+	}
+}
+
+// wishAside keeps the destination of a call, its first operand, out of the way of the others.
+func (a *Allocator) wishAside(operands []mach.Operand) {
+	free := a.allocatable & abi.Int.Set() &^ a.ssa.Registers.CPreserved
+	for _, o := range operands[1:] {
+		free &^= o.Reg.Set()
+	}
+	if state := &a.values[operands[0].V]; operands[0].Last && free != 0 && state.wish == abi.NoReg {
+		state.wish = free.Last() // other values take the first
+	}
 }
 
 // lookahead bounds how many uses a question about a value may read.
