@@ -26,6 +26,12 @@ func allocates(f *ssa.Func, call *ssa.Value) bool {
 	return name == "malloc" || name == "calloc"
 }
 
+// returnsTwice reports whether control may come back to a call later, by a way that the graph lacks.
+func returnsTwice(f *ssa.Func, call *ssa.Value) bool {
+	name := cFunction(f, call)
+	return strings.HasSuffix(name, "setjmp") || name == "getcontext" || name == "vfork"
+}
+
 // keepsNoAddress reports whether a call does nothing with the addresses that it gets but reach memory.
 func keepsNoAddress(f *ssa.Func, call *ssa.Value, resultIsUsed bool) bool {
 	name := cFunction(f, call)

@@ -104,7 +104,7 @@ func (s *slots) find(f *ssa.Func) bool {
 			switch v := &f.Values[value]; {
 			case isReserve(f, v):
 				s.escape(f, v.Aux)
-			case isStackAccess(v) && !s.note(f, v):
+			case isStackAccess(v) && !s.note(f, v), returnsTwice(f, v):
 				return false
 			default:
 				calls, pointers = calls || v.Op == ssa.Call, pointers || v.Op == ssa.ToWord

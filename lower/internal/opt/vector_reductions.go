@@ -66,7 +66,7 @@ func (a *arrayLoop) throughExtensions(o *Optimizer, phi, next ssa.ID) (ssa.ID, s
 			}
 		}
 	}
-	if seen == phi || arms[0] == 0 || arms[1] == 0 {
+	if seen == phi || arms[0] == 0 || arms[1] == 0 || f.Values[arms[0]].From != f.Values[arms[1]].From {
 		return phi, next
 	}
 	return seen, a.sketch(f, cmm.Select, v.Args[0], arms[0], arms[1])
