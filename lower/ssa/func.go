@@ -69,7 +69,7 @@ type CallSite struct {
 	StackArgs, StackResults int32 // in words; the second also for a Return
 	Word                    ID    // a constant for the frame table, or 0
 	NewSp                   int32 // where a Jump or a Return leaves Sp
-	Poll                    bool  // see Func.IsPoll
+	Poll, Shared            bool  // see Func.IsPoll and Func.IsOwnPoll
 	Pinned, Copyable        bool  // see object.FramePinned and object.FrameCopyable
 }
 

@@ -110,16 +110,3 @@ func (f *Func) orderBlocks() {
 		build.next++
 	}
 }
-
-// ClosesOtherCycles reports whether a block of l goes back to somewhere other than its header. A poll
-// there serves that cycle too.
-func (f *Func) ClosesOtherCycles(l *Loop) bool {
-	for _, id := range f.Order[l.Start:l.End] {
-		for _, succ := range f.Blocks[id].Succs {
-			if succ != l.Header && f.Blocks[succ].Index <= f.Blocks[id].Index {
-				return true
-			}
-		}
-	}
-	return false
-}

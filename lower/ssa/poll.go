@@ -6,6 +6,9 @@ import "slices"
 // every long-running cycle keeps one.
 func (f *Func) IsPoll(v *Value) bool { return v.Op == Call && f.Calls[v.Aux].Poll }
 
+// IsOwnPoll reports whether v is a poll that no cycle but its innermost loop relies on.
+func (f *Func) IsOwnPoll(v *Value) bool { return f.IsPoll(v) && !f.Calls[v.Aux].Shared }
+
 // PassedIn returns what went into a call in the register of one of its results.
 func (f *Func) PassedIn(result *Value) ID {
 	call := &f.Values[result.Args[0]]

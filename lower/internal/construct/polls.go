@@ -36,9 +36,17 @@ func (b *Builder) isBareBackEdge(id ssa.BlockID) bool {
 		b.f.Blocks[block.Succs[0]].Index < block.Index
 }
 
+// closesOtherCycle reports whether a block goes back to somewhere other than the header of its loop.
+func (b *Builder) closesOtherCycle(id ssa.BlockID) bool {
+	f, block := b.f, &b.f.Blocks[id]
+	return slices.ContainsFunc(block.Succs, func(succ ssa.BlockID) bool {
+		return f.Blocks[succ].Index <= block.Index && succ != f.Loops[block.Loop].Header || b.isBareBackEdge(succ) && b.closesOtherCycle(succ)
+	})
+}
+
 func (b *Builder) poll() {
 	b.operands = b.operands[:0]
 	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
-	site.Poll = true
+	site.Poll, site.Shared = true, b.closesOtherCycle(b.block)
 	b.receiveRegisters(id)
 }

@@ -82,9 +82,7 @@ func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
 	if trips == 0 {
 		return false
 	}
-	if !f.ClosesOtherCycles(&l.Loop) {
-		o.removePolls(l.blocks(f))
-	}
+	o.removePolls(l.blocks(f))
 	if size := l.copyableSize(f); size == 0 || trips > mostTrips || size*trips > maxStraightSize {
 		return false
 	}
@@ -102,7 +100,7 @@ func (o *Optimizer) removePolls(blocks []ssa.BlockID) {
 	f := o.f
 	for _, id := range blocks {
 		code := f.Blocks[id].Code
-		if at := slices.IndexFunc(code, func(value ssa.ID) bool { return f.IsPoll(&f.Values[value]) }); at >= 0 {
+		if at := slices.IndexFunc(code, func(value ssa.ID) bool { return f.IsOwnPoll(&f.Values[value]) }); at >= 0 {
 			f.RemovePoll(code[at])
 			o.stale = true
 		}

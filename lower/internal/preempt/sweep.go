@@ -24,7 +24,7 @@ type sweep struct {
 
 // isSweep reports whether a loop is one.
 func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
-	if loop.HasInner || f.ClosesOtherCycles(loop) {
+	if loop.HasInner {
 		return false
 	}
 	s := sweep{f: f, loop: loop, latch: ssa.NoBlock}
@@ -44,7 +44,7 @@ func isSweep(f *ssa.Func, loop *ssa.Loop) bool {
 		}
 		for _, id := range f.Blocks[b].Code {
 			switch v := &f.Values[id]; {
-			case v.Op >= ssa.Call && !f.IsPoll(v):
+			case v.Op >= ssa.Call && !f.IsOwnPoll(v):
 				return false
 			case !moves && (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && f.Dominates(b, s.latch):
 				stride, ok := s.stride(v.Address(), deepestAddress)
