@@ -11,9 +11,10 @@ import (
 // The simplifier does so only where one access dominates.
 type forwarder struct {
 	load     ssa.Value
-	certain  bool // the first trip of the loop runs the load
-	building bool // the search has been seen to succeed, and now makes its phis
-	budget   int  // of blocks and accesses
+	address  linear // as the load has it
+	certain  bool   // the first trip of the loop runs the load
+	building bool   // the search has been seen to succeed, and now makes its phis
+	budget   int    // of blocks and accesses
 	joins    []searchedJoin
 }
 
@@ -61,6 +62,7 @@ func (o *Optimizer) forwardIn(l *loop) (changed bool) {
 func (o *Optimizer) forward(l *loop, id ssa.ID, before []ssa.ID) bool {
 	f, w := o.f, &o.forwarder
 	address, ok := addressOf(f, &w.load)
+	w.address = address
 	search := func(building bool) ssa.ID {
 		w.building, w.budget, w.joins = building, forwardBudget, w.joins[:0]
 		return o.contentsAfter(l, w.load.Block, before, &address)
@@ -139,7 +141,8 @@ func (o *Optimizer) contentsOnEdge(l *loop, id ssa.BlockID, at int, address *lin
 	switch {
 	case !ok:
 		return 0
-	case pred != l.preheader || !w.certain || w.load.Base != ssa.NoBase:
+	// An address that a join has chosen may be one that the first trip does not read.
+	case pred != l.preheader || !w.certain || w.load.Base != ssa.NoBase || *address != w.address:
 		return o.contentsAfter(l, pred, f.Blocks[pred].Code, &before)
 	case !w.building:
 		return 1

@@ -162,7 +162,7 @@ func (s *simplifier) unchangedSince(state int32, access *ssa.Value) bool {
 // lastAccess finds the latest load or store in scope with the address of v, and its place in the table.
 func (s *simplifier) lastAccess(v *ssa.Value) (ssa.ID, *ssa.ID) {
 	head := s.bucket(v.Address(), 0, uint64(v.Aux)<<8+uint64(v.Base))
-	for link := s.inScope(head); *link != 0; link = s.inScope(&s.values[*link].next) {
+	for link, n := s.inScope(head), 0; *link != 0 && n < maxChain; link, n = s.inScope(&s.values[*link].next), n+1 {
 		old := &s.f.Values[*link]
 		if (old.Op == ssa.Load || old.Op == ssa.Store) && old.Address() == v.Address() && old.Aux == v.Aux && old.Base == v.Base {
 			return *link, link

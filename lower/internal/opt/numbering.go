@@ -4,6 +4,9 @@ import "github.com/cmmc/cmmc/lower/ssa"
 
 // The simplifier keeps the available values in a hash table, and drops each when it leaves its scope.
 
+// maxChain is how many of a bucket's values, newest first, a search looks at. The users of one value share few buckets.
+const maxChain = 8
+
 func (s *simplifier) bucket(a, b ssa.ID, rest uint64) *ssa.ID {
 	// The buckets in use follow the newer operand, so that those of a huge procedure stay in the cache.
 	// A constant says nothing of where a value is, and its many users would crowd one window.
@@ -22,7 +25,7 @@ func (s *simplifier) bucket(a, b ssa.ID, rest uint64) *ssa.ID {
 // find returns the available value that computes the same as v, or 0, and the bucket for either.
 func (s *simplifier) find(v *ssa.Value) (ssa.ID, *ssa.ID) {
 	head := s.bucket(v.Args[0], v.Args[1], uint64(v.Op)+uint64(v.Aux)<<8+uint64(v.Args[2])<<24)
-	for link := s.inScope(head); *link != 0; link = s.inScope(&s.values[*link].next) {
+	for link, n := s.inScope(head), 0; *link != 0 && n < maxChain; link, n = s.inScope(&s.values[*link].next), n+1 {
 		old := &s.f.Values[*link]
 		if old.Op != v.Op || old.Type != v.Type || old.From != v.From || old.Aux != v.Aux || old.Base != v.Base {
 			continue

@@ -27,7 +27,7 @@ const (
 	maxSlotEdges = 1 << 14 // slots times blocks
 )
 
-// isReserve reports whether v is the address of a `reserve`, which never moves.
+// isReserve reports whether v is the address of a `reserve`. One whose frame may move has escaped at once.
 func isReserve(f *ssa.Func, v *ssa.Value) bool {
 	return v.Op == ssa.BaseAddress && v.Base == ssa.BaseSp && !f.Frame.Explicit
 }

@@ -106,7 +106,10 @@ func (l *loop) isCheck(f *ssa.Func, id ssa.BlockID) bool {
 		return false
 	}
 	out, op := &f.Blocks[b.Succs[exit]], f.Values[b.Control].Op
-	return out.Cold || b.Likely == [...]cmm.Likelihood{cmm.Unlikely, cmm.Likely}[exit] || cmm.LtU <= op && op <= cmm.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
+	if out.Cold || b.Likely == [...]cmm.Likelihood{cmm.Unlikely, cmm.Likely}[exit] {
+		return true
+	}
+	return cmm.LtU <= op && op <= cmm.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
 		slices.ContainsFunc(out.Code, func(value ssa.ID) bool { return f.Values[value].Op >= ssa.Call && f.Values[value].Op <= ssa.Jump })
 }
 
