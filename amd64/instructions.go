@@ -143,6 +143,7 @@ const (
 	andnps
 	orps
 	unpcklp
+	unpckhp
 	cvtdq2ps
 	cvtdq2pd
 	cvtps2pd
@@ -327,7 +328,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	pminu:     {"pminu", bySize{x86.APMINUB, x86.APMINUW, x86.APMINUD}, laneSuffix | commutes, 0},
 	pmaxu:     {"pmaxu", bySize{x86.APMAXUB, x86.APMAXUW, x86.APMAXUD}, laneSuffix | commutes, 0},
 	punpckl:   {"punpckl", bySize{x86.APUNPCKLBW, x86.APUNPCKLWL, x86.APUNPCKLLQ, x86.APUNPCKLQDQ}, laneSuffix, 0},
-	punpckh:   {"punpckh", bySize{x86.APUNPCKHBW, x86.APUNPCKHWL, x86.APUNPCKHLQ}, laneSuffix, 0},
+	punpckh:   {"punpckh", bySize{x86.APUNPCKHBW, x86.APUNPCKHWL, x86.APUNPCKHLQ, x86.APUNPCKHQDQ}, laneSuffix, 0},
 	packsswb:  {"packsswb", always(x86.APACKSSWB), 0, 0},
 	packssdw:  {"packssdw", always(x86.APACKSSLW), 0, 0},
 	packuswb:  {"packuswb", always(x86.APACKUSWB), 0, 0},
@@ -339,6 +340,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	maxp:      {"maxp", wide(x86.AMAXPS, x86.AMAXPD), packedSuffix, 0},
 	andnps:    {"andnps", always(x86.AANDNPS), 0, 0},
 	orps:      {"orps", always(x86.AORPS), commutes, 0},
+	unpckhp:   {"unpckhp", wide(x86.AUNPCKHPS, x86.AUNPCKHPD), packedSuffix, 0},
 	unpcklp:   {"unpcklp", wide(x86.AUNPCKLPS, x86.AUNPCKLPD), packedSuffix, 0},
 	cvtdq2ps:  {"cvtdq2ps", always(x86.ACVTPL2PS), 0, 0},
 	cvtdq2pd:  {"cvtdq2pd", always(x86.ACVTPL2PD), 0, 0},

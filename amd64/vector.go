@@ -47,6 +47,7 @@ var laneSequences = [ssa.NumLaneOps][cmm.V128]uint8{
 	ssa.LaneShlBy:       {cmm.I16: 2, 2, 1},
 	ssa.LaneShrLBy:      {cmm.I16: 2, 2, 1},
 	ssa.LaneShrABy:      {cmm.I16: 2, 2},
+	ssa.LaneUpper:       {cmm.I64: 1},
 	ssa.LaneSaturate:    {cmm.I16: 1, 1},
 	ssa.LaneSqrt:        {cmm.F32: 1, cmm.F64: 1},
 	ssa.LaneEqual:       {cmm.I64: 3, cmm.F32: 1, cmm.F64: 1},
@@ -103,6 +104,8 @@ func (s laneSelector) lanes(dst mach.VReg, v *ssa.Value) {
 		return
 	case m.has(byteImm):
 		s.shift(m, size, x, n)
+	case op == ssa.LaneZip:
+		s.two(m+mnemonic(n), size, x, y)
 	case m != 0:
 		s.two(m, size, x, y)
 	case op < ssa.LaneFromWord:
@@ -238,6 +241,8 @@ func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n in
 		return s.two(unpack, size, x, s.RepeatedReg(lane, 0))
 	case op == ssa.LaneNarrow || op == ssa.LaneSaturate:
 		return s.narrow(lane, x, y, n)
+	case op == ssa.LaneUpper:
+		return s.twoImm(shufp, 4, x, y, shuffle(1, 3, 1, 3))
 	case op == ssa.LaneToFloat:
 		return s.one(cvtdq2ps, 8, x)
 	case op == ssa.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range

@@ -153,7 +153,7 @@ var (
 		ssa.LaneMulShort: vmul, ssa.LaneMulHigh: vumull, ssa.LaneMulLow: vumull, ssa.LaneSaturate: vsqxtn,
 		ssa.LaneFromWord: vdupWord, ssa.LaneFirst: vmov, ssa.LaneSplat: vdupWord, ssa.LaneSpread: vdupLane,
 		ssa.LaneZip: vzip1, ssa.LanePick: vzip1, ssa.LaneReverse: vrev64, ssa.LaneDown: vext,
-		ssa.LaneWiden: vsxtl, ssa.LaneWidenU: vuxtl, ssa.LaneNarrow: vuzp1,
+		ssa.LaneWiden: vsxtl, ssa.LaneWidenU: vuxtl, ssa.LaneNarrow: vuzp1, ssa.LaneUpper: vuzp2,
 		ssa.LaneToFloat: vscvtf, ssa.LaneWideFloat: vsxtl, ssa.LaneSumBytes: vuaddlp, ssa.LaneDot: vsmull,
 	}
 	floatLanes = [ssa.NumLaneOps]simd{
@@ -233,12 +233,12 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 		s.vector(vext, 1, 8, x, x)
 	case ssa.LaneDown:
 		s.vector(i, size, n, x, x)
-	case ssa.LaneWiden, ssa.LaneWidenU:
-		s.vector(i+simd(n), size, 0, x)
+	case ssa.LaneWiden, ssa.LaneWidenU, ssa.LaneZip:
+		s.vector(i+simd(n), size, 0, x, y)
 	case ssa.LaneWideFloat:
 		s.vector(vscvtf, 8, 0, s.vector(i+simd(n), size, 0, x))
-	case ssa.LaneNarrow, ssa.LaneSaturate:
-		if i == vuzp1 {
+	case ssa.LaneNarrow, ssa.LaneUpper, ssa.LaneSaturate:
+		if i == vuzp1 || i == vuzp2 {
 			s.vector(i, size/2, 0, x, y)
 			break
 		}

@@ -213,10 +213,10 @@ func (e *elements) update() string {
 func (e *elements) reduce(total variable, kind int) string {
 	t := e.workingType(pick(e.generator, e.arrays...))
 	term := e.change(e.value(t, e.IntN(3)), t, total.Type)
-	switch {
-	case kind == 0:
+	switch kind {
+	case 0:
 		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(cmm.Lt, cmm.GeU), total.Type, term, total.name), total.name, term)
-	case kind == 1:
+	case 1:
 		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, e.constant(total.Type))
 	}
 	op := [...]cmm.Op{2: cmm.And, cmm.Or, cmm.Xor, cmm.Sub, cmm.Add, cmm.Add, cmm.Add, cmm.Add}[kind]
@@ -236,7 +236,7 @@ func (b *body) vectorLoop() string {
 	if !b.affords(length / 8) {
 		return ""
 	}
-	spacing := pick(b.generator, 1, 1, 1, 2, 2, 4)
+	spacing := pick(b.generator, 1, 1, 2, 2, 2, 4)
 	most := length / spacing
 	e, text := b.newElements(length + 4)
 	totals := make([]variable, pick(b.generator, 0, 0, 1, 1, 2))
@@ -263,6 +263,13 @@ func (b *body) vectorLoop() string {
 			for kind, again := b.IntN(10), true; again; again = b.chance(15) {
 				text += e.reduce(total, kind)
 			}
+		}
+		if a := e.arrays[1]; spaced != "" && b.chance(60) { // both fields of a record
+			x, y, first := b.declare(a.Type).name, e.value(a.Type, 1), b.IntN(2)
+			field := func(n int) string {
+				return fmt.Sprintf("%s[%s + (%s * %d + %d) * %d]", a.Type, a.name, index, spacing, n, a.Size())
+			}
+			return text + x + " = " + y + ";\n" + assign(field(first), e.value(a.Type, 1)) + assign(field(1-first), pick(b.generator, x, x, y))
 		}
 		for again := len(totals) == 0 || b.chance(30); again; again = b.chance(20) {
 			text += e.update()

@@ -53,7 +53,7 @@ const (
 	LaneBits     // a word with some bits for each byte of a mask, as many as the target says
 	LaneSplat    // an integer in every lane
 	LaneSpread   // lane n in every lane, for lanes of 32 bits or more
-	LaneZip      // the low halves of a and b, interleaved
+	LaneZip      // half n of a and of b, interleaved
 	LanePick     // of two lanes: lane n&1 of a, then lane n>>1 of b
 	LaneReverse
 	LaneDown // the bytes from n up, and then anything
@@ -61,6 +61,7 @@ const (
 	LaneWiden    // half n, in lanes twice as wide; an integer is sign-extended
 	LaneWidenU   // zero-extended
 	LaneNarrow   // a and then b, in lanes half as wide; n says how they are known to fit
+	LaneUpper    // as LaneNarrow, but of the upper halves of lanes of I64
 	LaneSaturate // as LaneNarrow, but a signed number that does not fit as n says gives the nearest that does;
 	// FitsUnsigned is for lanes of I16 only
 
@@ -86,7 +87,7 @@ const (
 var laneOpNames = [NumLaneOps]string{
 	"", "add", "sub", "mul", "mulhigh", "mulshort", "mullow", "div", "sqrt", "neg", "abs", "min", "max", "minu", "maxu", "eq", "gt", "gtu", "ge",
 	"and", "andnot", "or", "xor", "blend", "shl", "shrl", "shra", "shlby", "shrlby", "shraby",
-	"fromword", "first", "bits", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow", "saturate",
+	"fromword", "first", "bits", "splat", "spread", "zip", "pick", "reverse", "down", "widen", "widenu", "narrow", "upper", "saturate",
 	"tofloat", "toint", "widefloat", "narrowtoint", "sumbytes", "dot",
 }
 

@@ -29,9 +29,9 @@ type jammer struct {
 // Jam runs a few trips of an outer loop together, where the inner one would wait for a float from its
 // last trip or walk down a column, as in a product of matrices. Pack can then make vectors of them.
 func (o *Optimizer) Jam() {
-	f, j, jammed := o.f, &o.jammer, false
+	f, j, jammed, most := o.f, &o.jammer, false, len(o.f.Values)+maxVectorGrowth
 	for l := range o.loops {
-		if o.heights[l.id] != 1 || l.latch == ssa.NoBlock || l.End-l.Start > maxJammedPath {
+		if len(f.Values) > most || o.heights[l.id] != 1 || l.latch == ssa.NoBlock || l.End-l.Start > maxJammedPath {
 			continue
 		}
 		if j.reset(l); j.findPath(f) && j.findVariables(f) && j.countInner(o) && j.keepsOrder(f) {

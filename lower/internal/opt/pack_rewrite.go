@@ -86,7 +86,7 @@ func (p *packer) activate(index, place int) (cost int) {
 // laneOf is the scalar of the region that a gathered bundle can take from a vector, or nil.
 func (p *packer) laneOf(b *bundle, id ssa.ID) *scalar {
 	at := p.placeOf(id)
-	if at < 0 || !(b.count == 2 && b.lane.Size() == 8 || b.lane.IsFloat() && b.isSplat()) {
+	if isShuffle := b.count == 2 && b.lane.Size() == cmm.WordSize || b.lane.IsFloat() && b.isSplat(); at < 0 || !isShuffle {
 		return nil
 	}
 	if s := &p.scalars[at]; s.owner != nil && s.owner.lane == b.lane && s.owner.at < b.firstUse {

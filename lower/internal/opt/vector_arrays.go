@@ -27,12 +27,13 @@ type arrayLoop struct {
 type access struct {
 	savedValue
 	slope   int64
-	mayWrap bool   // its address passes through 32 bits
-	first   ssa.ID // its address on the first trip, less Aux
-	spread  int64  // of one that stands for several loads: how much greater the Aux of the last is
+	mayWrap bool      // its address passes through 32 bits
+	first   ssa.ID    // its address on the first trip, less Aux
+	records [2]ssa.ID // of a spaced load: the vectors that start at it
+	spread  int64     // of one that stands for several loads: how much greater the Aux of the last is
 }
 
-// isSpaced reports whether it is a load of every second or fourth element, upwards.
+// isSpaced reports whether it is of one field in each record of two or four, upwards.
 func (x access) isSpaced() bool { return x.slope > int64(x.From.Size()) }
 
 const (
@@ -268,7 +269,7 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		}
 		slope, wraps := a.slope(f, v.Address(), 6)
 		size := int64(v.From.Size())
-		spaced := v.Op == ssa.Load && (slope == 2*size || slope == 4*size && size < 4)
+		spaced := slope == 2*size && (v.Op == ssa.Load || size < cmm.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
 		if slope != size && slope != -size && !spaced {
 			return false
 		}

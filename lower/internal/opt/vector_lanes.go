@@ -219,27 +219,44 @@ func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.I
 }
 
 func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
-	v := c.f.Values[id]
-	op, known := v.Op, c.rangeOf(v.Args[0], v.Type)
-	switch whole := lane == v.Type; {
-	case op == cmm.Shl && n >= lane.Bits():
+	switch v := c.f.Values[id]; {
+	case v.Op == cmm.ShrL || v.Op == cmm.ShrA:
+		return c.shiftRight(id, n, lane, part)
+	case v.Op == cmm.Shl && n >= lane.Bits():
 		return c.repeated(lane, 0)
-	case whole && (op == cmm.RotL || op == cmm.RotR):
-		if op == cmm.RotR {
+	case v.Op == cmm.Shl:
+		return c.unary(ssa.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	default:
+		if v.Op == cmm.RotR {
 			n = lane.Bits() - n
 		}
 		x := c.vector(v.Args[0], lane, part)
 		return c.binary(ssa.LaneOr, lane, c.unary(ssa.LaneShl, lane, x, n), c.unary(ssa.LaneShrL, lane, x, lane.Bits()-n))
-	case whole || op == cmm.Shl:
-	case !isShift(op) || n >= lane.Bits() || widening(known, lane) == 0 && widening(known, lane+1) != 0:
-		return c.viaWider(id, lane+1, lane, part)
-	case fitsUnsigned(known, lane):
-		op = cmm.ShrL
-	case known.fits(lane) && op == cmm.ShrA:
-	default:
-		return c.shiftOfLowBits(id, n, lane, part)
 	}
-	return c.unary(laneOps[op], lane, c.vector(v.Args[0], lane, part), n)
+}
+
+// shiftRight works in the narrowest lanes that hold all of the operand, or all the bits that are wanted.
+func (c *laneCoder) shiftRight(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	op, known, result := laneOps[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
+	wide := lane
+	for ; wide < v.Type; wide++ {
+		if n < wide.Bits() && fitsUnsigned(known, wide) {
+			op = ssa.LaneShrL
+			break
+		}
+		if n < wide.Bits() && known.fits(wide) && v.Op == cmm.ShrA {
+			break
+		}
+		if n+lane.Bits() <= wide.Bits() {
+			op, result = ssa.LaneShrL, between(0, int64(wide.Mask()>>n))
+			break
+		}
+	}
+	parts := func(part int) ssa.ID { return c.unary(op, wide, c.vector(v.Args[0], wide, part), n) }
+	return c.resized(parts, wide, lane, part, 0, result)
 }
 
 // shiftBy takes a count that is the same on every trip.
@@ -253,13 +270,6 @@ func (c *laneCoder) shiftBy(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	}
 	count := c.binary(ssa.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
 	return c.binary(laneOps[v.Op]-ssa.LaneShl+ssa.LaneShlBy, lane, c.vector(v.Args[0], lane, part), count)
-}
-
-// shiftOfLowBits shifts right by less than a lane, which takes only the bits of a lane twice as wide.
-func (c *laneCoder) shiftOfLowBits(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
-	x := c.f.Values[id].Args[0]
-	parts := func(part int) ssa.ID { return c.unary(ssa.LaneShrL, lane+1, c.vector(x, lane+1, part), n) }
-	return c.resized(parts, lane+1, lane, part, 0, between(0, int64((lane+1).Mask()>>n)))
 }
 
 func (c *laneCoder) fromFloat(id ssa.ID, lane cmm.Type, part int) ssa.ID {

@@ -49,6 +49,12 @@ func (z *vectoriser) clash(early, late *access) (least, most int64) {
 
 func moveAlike(x, y *access) bool { return x.slope == y.slope && !x.isSpaced() && !y.isSpaced() }
 
+// shareRecord reports whether a spaced access and a later store at its address are of fields of one record.
+func shareRecord(early, late *access) bool {
+	end := max(early.Aux+early.spread+int64(early.From.Size()), late.Aux+int64(late.From.Size()))
+	return late.Op == ssa.Store && early.isSpaced() && late.isSpaced() && end-min(early.Aux, late.Aux) <= late.slope
+}
+
 // countTests is over the limit if some test is sure to fail.
 func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.tested = z.tested[:0]
@@ -63,7 +69,7 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.conflicts(f, func(early, late *access) {
 		if least, most := z.clash(early, late); early.Address() != late.Address() {
 			tests++
-		} else if !moveAlike(early, late) || least <= 0 && 0 <= most {
+		} else if moveAlike(early, late) && least <= 0 && 0 <= most || !moveAlike(early, late) && !shareRecord(early, late) {
 			tests += maxOverlapTests + 1
 		}
 	})

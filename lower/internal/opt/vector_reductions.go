@@ -37,8 +37,9 @@ func (a *arrayLoop) findReduction(o *Optimizer, variable result) bool {
 	if r.seen != phi {
 		r.width = cmm.I64
 	}
-	patience, ok := 256, false
-	if r.terms, ok = a.termsOf(f, &r, next, &patience); !ok {
+	patience := 256
+	terms, ok := a.termsOf(f, &r, next, &patience)
+	if r.terms = terms; !ok {
 		v := f.Values[r.next]
 		if v.Op != cmm.Select || v.Args[1] != phi && v.Args[2] != phi || a.varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != cmm.I64 {
 			return false
@@ -57,19 +58,16 @@ func (a *arrayLoop) throughExtensions(o *Optimizer, phi, next ssa.ID) (ssa.ID, s
 	if v.Op != cmm.Select || !isComparison(f.Values[v.Args[0]].Op) {
 		return phi, next
 	}
-	seen, arms := phi, [2]ssa.ID{}
-	for _, id := range f.Values[v.Args[0]].Args[:2] {
-		x := &f.Values[id]
-		if arm := slices.Index(v.Args[1:], x.Args[0]); x.Op == cmm.Sx && arm >= 0 && int(max(o.demand[phi], o.demand[next])) <= x.From.Bits() {
-			if arms[arm] = id; x.Args[0] == phi {
-				seen = id
-			}
-		}
+	arms := [2]ssa.ID(f.Values[v.Args[0]].Args[:2])
+	if f.Values[arms[0]].Args[0] != v.Args[1] {
+		arms[0], arms[1] = arms[1], arms[0]
 	}
-	if seen == phi || arms[0] == 0 || arms[1] == 0 || f.Values[arms[0]].From != f.Values[arms[1]].From {
+	x, y, own := f.Values[arms[0]], f.Values[arms[1]], slices.Index(v.Args[1:], phi)
+	if own < 0 || x.Op != cmm.Sx || y.Op != cmm.Sx || x.From != y.From || x.Type != y.Type || x.Args[0] != v.Args[1] ||
+		y.Args[0] != v.Args[2] || int(max(o.demand[phi], o.demand[next])) > x.From.Bits() {
 		return phi, next
 	}
-	return seen, a.sketch(f, cmm.Select, v.Args[0], arms[0], arms[1])
+	return arms[own], a.sketch(f, cmm.Select, v.Args[0], arms[0], arms[1])
 }
 
 // termsOf lists what has been combined with the variable to make a value.
@@ -182,9 +180,9 @@ func (c *laneCoder) chooseLane(r *reduction) (neutral uint64) {
 		r.lane, r.combine = r.width, ssa.LaneAdd
 		return 0
 	}
-	t, signed := max(r.width, cmm.I32), false
-	r.lane, signed = c.laneToOrder(r.order.isSigned, t, r.terms...)
-	r.lane, r.combine, r.widen = min(r.lane, r.width), laneOps[r.op], ssa.LaneWidenU
+	t := max(r.width, cmm.I32)
+	lane, signed := c.laneToOrder(r.order.isSigned, t, r.terms...)
+	r.lane, r.combine, r.widen = min(lane, r.width), laneOps[r.op], ssa.LaneWidenU
 	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).low < 0 }) {
 		r.widen = ssa.LaneWiden
 	}

@@ -10,8 +10,9 @@ import (
 
 const (
 	maxOverlapTests = 12
-	fewVectorTrips  = 8   // a loop known to make no more is left to Unroll and Pack
-	leastWordsMoved = 256 // by FillWords or CopyWords, which are slow to start
+	maxVectorGrowth = 1 << 14 // values that a pass adds to one procedure
+	fewVectorTrips  = 8       // a loop known to make no more is left to Unroll and Pack
+	leastWordsMoved = 256     // by FillWords or CopyWords, which are slow to start
 )
 
 // vectoriser puts a vector loop in front of one loop.
@@ -27,9 +28,9 @@ type vectoriser struct {
 func (o *Optimizer) Vectorise() {
 	f := o.f
 	o.remainders = o.remainders[:0]
-	z, changed := &o.vectoriser, false
+	z, changed, most := &o.vectoriser, false, len(f.Values)+maxVectorGrowth
 	for l := range o.loops {
-		if !l.mayVectorise(f) {
+		if len(f.Values) > most || !l.mayVectorise(f) {
 			continue
 		}
 		gains := z.describe(o, l) && !z.isBetterUnrolled(o) && z.translate(o)
@@ -87,6 +88,9 @@ func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
 	c.begin(o, &z.arrayLoop, c.count, hope)
 	z.offset = c.newVariable(f.Int(0)).phi
 	for i := range z.accesses {
+		z.accesses[i].records = [2]ssa.ID{}
+	}
+	for i := range z.accesses {
 		z.translateAccess(&z.accesses[i])
 	}
 	for i := range z.reductions {
@@ -94,66 +98,17 @@ func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
 	}
 	saved := 0
 	for id := range c.replaced {
-		if v := &f.Values[id]; v.Op != ssa.Phi && (v.Op != cmm.Sx || f.Values[v.Args[0]].Op != ssa.Load) {
+		if v := &f.Values[id]; v.Op != cmm.Sx || f.Values[v.Args[0]].Op != ssa.Load {
 			saved += scalarCost(v)
 		}
 	}
 	return !c.failed && 5*c.cost <= 4*saved*c.count
 }
 
-// translateAccess leaves the address to addLoop, in the form of the access's own id.
-func (z *vectoriser) translateAccess(x *access) {
-	c, v, lane := &z.lanes, x.Value, x.From
-	if x.isSpaced() {
-		z.translateSpaced(x)
-		return
-	}
-	bytes, backward := c.count*lane.Size(), x.slope*int64(z.direction) < 0
-	if backward && bytes < ssa.VectorSize {
-		c.fail()
-	}
-	c.stmt, c.replaced[x.id] = v.Stmt, true
-	for part := range c.parts(lane) {
-		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)+min(0, x.slope)*int64(c.count-1)
-		turn, own := func(id ssa.ID) ssa.ID { return id }, part
-		if backward {
-			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ssa.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
-		}
-		if v.Op == ssa.Store {
-			v.Args[0] = turn(c.vector(x.Args[0], lane, own))
-			c.store(v)
-		} else {
-			v.Type = v.From
-			c.vectors[lanePart{x.id, lane, own}] = turn(c.add(v, 1))
-		}
-	}
-}
-
-// translateSpaced loads each element together with the gap after it, and drops that.
-func (z *vectoriser) translateSpaced(x *access) {
-	c, v, lane := &z.lanes, x.Value, x.From
-	if z.direction < 0 {
-		c.fail()
-	}
-	c.stmt, c.replaced[x.id] = v.Stmt, true
-	var loads [2]ssa.ID
-	bytes := c.count * int(x.slope)
-	for part := range max(1, bytes/ssa.VectorSize) {
-		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)
-		loads[part] = c.add(v, 1)
-	}
-	if lane.Size() == cmm.WordSize {
-		c.vectors[lanePart{x.id, lane, 0}] = c.binary(ssa.LaneZip, lane, loads[0], loads[1])
-		return
-	}
-	parts := func(part int) ssa.ID { return loads[part] }
-	c.vectors[lanePart{x.id, lane, 0}] = c.resized(parts, laneFor(8*int(x.slope)), integerLike(lane), 0, 0, anything)
-}
-
 func (z *vectoriser) addLoop(o *Optimizer) {
 	f, c := o.f, &z.lanes
 	// The gap after the last of some spaced elements may not be there to read.
-	w, trips := z.open(o, max(c.count, fewVectorTrips), c.count, !slices.ContainsFunc(z.accesses, access.isSpaced))
+	w, trips := z.open(o, max(c.count, fewVectorTrips), c.count, !slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() }))
 	z.testArrays(&w, trips)
 	body, done, join := z.newBlock(f), z.newBlock(f), z.newBlock(f)
 	z.fillBody(z.tryMovingWords(w, join, trips), body, done, trips)
