@@ -30,7 +30,8 @@ func (b *body) newElements(length int) (e *elements, setup string) {
 		if b.chance(35) {
 			t = pick(b.generator, types...)
 		}
-		base, size, unit := "mem", memorySize, pick(b.generator, 1, t.Size(), t.Size())
+		base, size := b.area((length+1)*t.Size() + 20)
+		unit := pick(b.generator, 1, t.Size(), t.Size())
 		if t.IsFloat() {
 			base, size, unit = floatArray(t), memorySize/8*t.Size(), t.Size()
 		}
