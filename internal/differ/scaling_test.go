@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/testenv"
 )
 
@@ -111,4 +112,26 @@ func work(t *testing.T, compiler, report, target, source string) map[string]floa
 		t.Fatalf("no counts in %s", text)
 	}
 	return byFile
+}
+
+// The optimiser treats a procedure of very many values more lightly, and no random program is one.
+func TestAHugeProcedure(t *testing.T) {
+	testenv.AnyHost(t)
+	const step = "i = 0; l#: if i < 3 + (x & 1) { y = y * 5 + (x ^ @); bits64[cell] = bits64[cell] + y; i = i + 1; goto l#; }" +
+		"if y & 4 == 0 { x = x + bits64[cell]; } else { x = x - #; }\n"
+	program, err := cmmc.Parse(nil, cmmc.Source{
+		Text: `section "data" { cell: bits64 0; }` + procedure("bits64 i;"+each(8000, step)),
+	})
+	testenv.Check(t, err)
+	run := func(options *cmmc.Options) uint64 {
+		m, err := cmmc.Load(program, options)
+		testenv.Check(t, err)
+		defer m.Close()
+		f, err := cmmc.Lookup[func(x, p uint64) uint64](m, "f")
+		testenv.Check(t, err)
+		return f(7, 0)
+	}
+	if got, want := run(&cmmc.Options{Verify: true}), run(&cmmc.Options{Unoptimized: true}); got != want {
+		t.Errorf("got %d, and %d unoptimised", got, want)
+	}
 }
