@@ -61,9 +61,10 @@ func debugSession(t *testing.T, source, stop, target, program string, args ...st
 
 func TestGDB(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
-		const optimized = "testdata/link/optimized.cmm"
+		const optimized, private = "testdata/link/optimized.cmm", "testdata/run/fault-private-leaf.cmm"
 		debugSession(t, debugged, "sum", target, compileAlone(t, target, nil, "-g", "-O0", debugged))
 		debugSession(t, optimized, "putchar", target, compileAlone(t, target, nil, "-g", optimized))
+		debugSession(t, private, "peek", target, compileAlone(t, target, nil, "-g", private))
 	})
 }
 

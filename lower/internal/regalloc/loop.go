@@ -135,6 +135,9 @@ func (a *Allocator) seatAcrossCalls(l *loop) {
 			}
 		}
 		loss, gain := min(l.losses[best], trips), min(c.weight, trips)
+		if state.isConstant {
+			gain = min(2*c.weight, trips) // it is as cheap to make after a call as for a use
+		}
 		if c.isPhi {
 			sweep := a.sweepAhead(a.ssa.Loops[a.block.Loop].Header, state.class)
 			if sweep < l.end && a.nextUse(c.v) > sweep {
