@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -49,9 +50,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign:          16,
 		FetchLine:          64,
 		Comment:            "#",
-		LaneCost:           has.laneCost,
-		MaskBits:           1,
-		MovesWords:         true,
+		Vectors:            ssa.VectorUnit{LaneCost: has.laneCost, MaskBits: 1, MovesWords: true},
 		OpName:             opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}

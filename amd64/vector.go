@@ -12,7 +12,8 @@ import (
 // These have the operations that are one two-address instruction, where it exists at the lane's size.
 var (
 	integerLanes = [ssa.NumLaneOps]mnemonic{
-		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull, ssa.LaneMulHigh: pmulhuw, ssa.LaneMulShort: pmaddwd, ssa.LaneMulLow: pmuludq,
+		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull,
+		ssa.LaneMulHigh: pmulhuw, ssa.LaneMulShort: pmaddwd, ssa.LaneMulLow: pmuludq,
 		ssa.LaneMin: pmins, ssa.LaneMax: pmaxs, ssa.LaneMinU: pminu, ssa.LaneMaxU: pmaxu,
 		ssa.LaneEqual: pcmpeq, ssa.LaneGreater: pcmpgt,
 		ssa.LaneAnd: pand, ssa.LaneAndNot: pandn, ssa.LaneOr: por, ssa.LaneXor: pxor,

@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -41,8 +42,7 @@ func newTarget(has features) *mach.Target {
 		ProcAlign:    16,
 		FetchLine:    16,
 		Comment:      "//",
-		MaskBits:     4,
-		LaneCost:     laneCost,
+		Vectors:      ssa.VectorUnit{LaneCost: laneCost, MaskBits: 4},
 		OpName:       opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}

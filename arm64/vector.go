@@ -267,7 +267,8 @@ func (s selector) multiplyByLane(v *ssa.Value) bool {
 	}
 	for side, factor := range v.Args[:2] {
 		spread := s.Value(factor)
-		if op, lane := spread.LaneOp(); spread.Op == ssa.Lanes && op == ssa.LaneSpread && spread.From == v.From && spread.Block == v.Block {
+		op, lane := spread.LaneOp()
+		if spread.Op == ssa.Lanes && op == ssa.LaneSpread && spread.From == v.From && spread.Block == v.Block {
 			s.vector(vfmulLane, mach.Size(v.From), lane, s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]))
 			return true
 		}

@@ -93,11 +93,13 @@ func (e *elements) value(t cmm.Type, depth int) string {
 	case 5:
 		return e.clamped(t, x)
 	case 6:
-		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR), t, x, pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
+		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR), t, x,
+			pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
 	case 7:
 		return apply(pick(e.generator, cmm.DivU, cmm.ModU, cmm.Quot), t, x, literal(t, 1+e.IntN(pick(e.generator, 12, 120))))
 	case 8:
-		return apply(cmm.ShrL, t, apply(cmm.Mul, t, x, pick(e.generator, leaf(), literal(t, e.IntN(1<<e.IntN(24))))), literal(t, 14+e.IntN(8)))
+		return apply(cmm.ShrL, t, apply(cmm.Mul, t, x, pick(e.generator, leaf(), literal(t, e.IntN(1<<e.IntN(24))))),
+			literal(t, 14+e.IntN(8)))
 	case 0:
 		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.GeU), t, x, literal(t, k+e.IntN(3)-1)),
 			pick(e.generator, x+", "+literal(t, k), literal(t, k)+", "+x))
@@ -116,7 +118,8 @@ func (e *elements) value(t cmm.Type, depth int) string {
 
 // clamped holds x between two limits, by a test of x itself or of what the first test has left.
 func (e *elements) clamped(t cmm.Type, x string) string {
-	low, high := literal(t, pick(e.generator, 0, 0, -128, -32768, e.IntN(300))), literal(t, pick(e.generator, 255, 255, 127, 32767, e.IntN(300)))
+	low := literal(t, pick(e.generator, 0, 0, -128, -32768, e.IntN(300)))
+	high := literal(t, pick(e.generator, 255, 255, 127, 32767, e.IntN(300)))
 	inner := apply(cmm.Select, t, apply(cmm.Gt, t, x, high), high, x)
 	return apply(cmm.Select, t, apply(cmm.Lt, t, pick(e.generator, x, inner), low), low, inner)
 }
@@ -173,7 +176,8 @@ func (e *elements) pixel(t cmm.Type) string {
 	case 1:
 		return e.clamped(t, apply(cmm.Sub, t, apply(cmm.Mul, t, x, pick(e.generator, literal(t, 3), e.leaf(t))), y))
 	case 2:
-		return apply(pick(e.generator, cmm.DivU, cmm.Quot), t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))), literal(t, 3+e.IntN(300)))
+		return apply(pick(e.generator, cmm.DivU, cmm.Quot), t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))),
+			literal(t, 3+e.IntN(300)))
 	}
 	return apply(cmm.Mul, t, x, pick(e.generator, y, e.leaf(t)))
 }
@@ -184,7 +188,8 @@ func (e *elements) mean() string {
 	sum, i, top := e.declare(t).name, e.declare(cmm.I64).name, e.generator.name("top")
 	term := apply(cmm.And, t, e.leaf(t), literal(t, pick(e.generator, 255, 255, 0x3fff)))
 	quotient := apply(pick(e.generator, cmm.DivU, cmm.Quot), t, sum, literal(t, 3+e.IntN(60)))
-	return fmt.Sprintf("%s = %[5]s; %[2]s = 0; %[3]s: %[1]s = %[1]s + %[4]s; %[2]s = %[2]s + 1; if %[2]s < 3 goto %[3]s;\n", sum, i, top, term, literal(t, 0)) +
+	return fmt.Sprintf("%s = %[5]s; %[2]s = 0; %[3]s: %[1]s = %[1]s + %[4]s; %[2]s = %[2]s + 1; if %[2]s < 3 goto %[3]s;\n",
+		sum, i, top, term, literal(t, 0)) +
 		assign(e.place(a), e.change(quotient, t, a.Type))
 }
 
@@ -203,7 +208,8 @@ func (e *elements) update() string {
 		return fmt.Sprintf("%s = %s; if %s { %s = %s; } else { %s = %s; }\n", v, e.value(t, 1), e.condition(),
 			place, e.change(v, t, a.Type), pick(e.generator, place, place, e.place(a)), e.change(other, t, a.Type))
 	}
-	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }", v, e.value(t, 1), e.condition(), e.laneExpr(t, 1, func() string { return v }))
+	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }",
+		v, e.value(t, 1), e.condition(), e.laneExpr(t, 1, func() string { return v }))
 	if e.chance(40) {
 		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(cmm.Ne, cmm.I64, e.scalars[0], "0"), v, e.constant(t))
 	}
@@ -270,7 +276,8 @@ func (b *body) vectorLoop() string {
 			field := func(n int) string {
 				return fmt.Sprintf("%s[%s + (%s * %d + %d) * %d]", a.Type, a.name, index, spacing, n, a.Size())
 			}
-			return text + x + " = " + y + ";\n" + assign(field(first), e.value(a.Type, 1)) + assign(field(1-first), pick(b.generator, x, x, y))
+			return text + x + " = " + y + ";\n" + assign(field(first), e.value(a.Type, 1)) +
+				assign(field(1-first), pick(b.generator, x, x, y))
 		}
 		for again := len(totals) == 0 || b.chance(30); again; again = b.chance(20) {
 			text += e.update()
@@ -295,7 +302,8 @@ func (b *body) searchLoop() string {
 		a := e.arrays[0]
 		test := e.condition()
 		if !a.IsFloat() && b.chance(60) {
-			test = apply(pick(b.generator, cmm.Eq, cmm.LtU), a.Type, e.place(a)+" & "+literal(a.Type, 63), pick(b.generator, e.leaf(a.Type), literal(a.Type, 2)))
+			test = apply(pick(b.generator, cmm.Eq, cmm.LtU), a.Type, e.place(a)+" & "+literal(a.Type, 63),
+				pick(b.generator, e.leaf(a.Type), literal(a.Type, 2)))
 		}
 		return fmt.Sprintf("if %s { %s = %s; goto %s; }\n", test, found.name, index, done)
 	})
@@ -330,7 +338,8 @@ func (b *body) matrixLoop() string {
 		return i.name + " = 0;\n" + b.loop(test, i.name+" = "+i.name+" + 1;\n", 3, true, write)
 	}
 	for _, n := range []variable{columns, rows} {
-		text += fmt.Sprintf("%s = (%d - bits64[mem + %d] %% 3) >> (bits64[seeds] & %d);\n", n.name, side-1, 8*b.IntN(9), pick(b.generator, 0, 0, 3))
+		text += fmt.Sprintf("%s = (%d - bits64[mem + %d] %% 3) >> (bits64[seeds] & %d);\n",
+			n.name, side-1, 8*b.IntN(9), pick(b.generator, 0, 0, 3))
 	}
 	text += total.name + " = " + b.atom(out.Type) + ";\n" + count(column, columns, func() string {
 		return sum + " = " + pick(b.generator, b.constant(out.Type), result, total.name) + ";\n" +
@@ -351,7 +360,8 @@ func (b *body) fieldGroup() string {
 		count := pick(b.generator, 2, 3, 4, min(most, 16/a.Size()))
 		// Each field stands as a mark in one statement, which is then written for every lane.
 		e.place = func(a variable) string {
-			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, pick(b.generator, "@", "@", "@", "@", "(@ ^ 1)", "0"), b.IntN(2)*count, a.Size())
+			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, pick(b.generator, "@", "@", "@", "@", "(@ ^ 1)", "0"),
+				b.IntN(2)*count, a.Size())
 		}
 		pattern, temporaries, stores := e.value(a.Type, b.IntN(3)), b.chance(60), ""
 		for lane := range count {

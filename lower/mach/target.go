@@ -30,12 +30,8 @@ type Target struct {
 	ListingPrologue string // directives that open a listing
 	Comment         string // starts a comment in a listing
 
-	// MovesWords is set if Chooser.SelectMemory takes ssa.FillWords and ssa.CopyWords.
-	MovesWords bool
-	// MaskBits is how many bits ssa.LaneBits gives for each byte.
-	MaskBits int
-	// LaneCost counts the instructions of an operation on lanes of a type. It is 0 if there are none.
-	LaneCost func(ssa.LaneOp, cmm.Type) int
+	Vectors ssa.VectorUnit
+
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string
 	// NewChooser makes a Chooser that adds its instructions to s.

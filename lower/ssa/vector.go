@@ -13,6 +13,13 @@ import (
 // may stand for a vector of which only the low bytes matter.
 const VectorSize = 16
 
+// VectorUnit describes what a target can do with vectors.
+type VectorUnit struct {
+	LaneCost   func(LaneOp, cmm.Type) int // in instructions, or 0 if it lacks the operation on such lanes
+	MaskBits   int                        // that LaneBits gives for each byte
+	MovesWords bool                       // it has FillWords and CopyWords
+}
+
 // LaneOp is what a Lanes value does to its operands, whose lanes are of type From.
 type LaneOp uint8
 
@@ -50,7 +57,7 @@ const (
 
 	LaneFromWord // lane 0 is an integer, and the rest are anything
 	LaneFirst    // the low bytes, as a scalar of the value's Type
-	LaneBits     // a word with some bits for each byte of a mask, as many as the target says
+	LaneBits     // a word with VectorUnit.MaskBits bits for each byte of a mask
 	LaneSplat    // an integer in every lane
 	LaneSpread   // lane n in every lane, for lanes of 32 bits or more
 	LaneZip      // half n of a and of b, interleaved

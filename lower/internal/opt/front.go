@@ -115,7 +115,9 @@ func (r *front) open(o *Optimizer, least, group int, mayFinish bool) (words, ssa
 func (r *front) require(w *words, cond ssa.ID) {
 	f, next := w.f, r.newBlock(w.f)
 	branch(f, w.block, cond, next, r.preheader)
-	f.Blocks[next].Preds, f.Blocks[r.preheader].Preds = append(f.Blocks[next].Preds, w.block), append(f.Blocks[r.preheader].Preds, w.block)
+	for _, succ := range f.Blocks[w.block].Succs {
+		f.Blocks[succ].Preds = append(f.Blocks[succ].Preds, w.block)
+	}
 	w.block = next
 }
 

@@ -158,7 +158,8 @@ func (p *packer) settle(at int) (price int) {
 		p.need(arg, at)
 	}
 	// A target pairs its accesses, or else folds a load into the one instruction that uses it.
-	if p.Pairs && v.From.Size() >= 4 && (v.Op == ssa.Load || v.Op == ssa.Store) || !p.Pairs && v.Op == ssa.Load && p.uses[p.region[at]] == 1 {
+	if p.Pairs && v.From.Size() >= 4 && (v.Op == ssa.Load || v.Op == ssa.Store) ||
+		!p.Pairs && v.Op == ssa.Load && p.uses[p.region[at]] == 1 {
 		return 1
 	}
 	return 2 * scalarCost(v)

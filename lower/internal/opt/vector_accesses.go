@@ -80,13 +80,14 @@ func (z *vectoriser) storeSpaced(x *access) {
 			fields = append(fields, y)
 		}
 	}
-	if len(fields) != 2 || fields[0].From != fields[1].From || max(fields[0].Aux-fields[1].Aux, fields[1].Aux-fields[0].Aux) != int64(lane.Size()) {
+	distance := fields[0].Aux - fields[len(fields)-1].Aux
+	if len(fields) != 2 || fields[0].From != fields[1].From || max(distance, -distance) != int64(lane.Size()) {
 		c.fail()
 	}
 	if c.failed || fields[1].id != x.id {
 		return
 	}
-	if fields[0].Aux > fields[1].Aux {
+	if distance > 0 {
 		slices.Reverse(fields)
 	}
 	both, v := [3]ssa.ID{c.vector(fields[0].Args[0], lane, 0), c.vector(fields[1].Args[0], lane, 0)}, x.Value

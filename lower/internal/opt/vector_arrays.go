@@ -273,7 +273,8 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		if slope != size && slope != -size && !spaced {
 			return false
 		}
-		if a.accesses = append(a.accesses, access{savedValue: savedValue{id, v}, slope: slope, mayWrap: wraps}); len(a.accesses) == 1 || v.Op == ssa.Store {
+		a.accesses = append(a.accesses, access{savedValue: savedValue{id, v}, slope: slope, mayWrap: wraps})
+		if len(a.accesses) == 1 || v.Op == ssa.Store {
 			a.direction = cmp.Compare(slope, 0)
 		}
 	}

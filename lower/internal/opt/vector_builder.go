@@ -9,10 +9,8 @@ import (
 
 // Machine is what the vector passes know of the target.
 type Machine struct {
-	LaneCost   func(ssa.LaneOp, cmm.Type) int // as in mach.Target, as are the next two
-	MaskBits   int
-	MovesWords bool
-	Pairs      bool // as in mach.Addressing
+	ssa.VectorUnit
+	Pairs bool // as in mach.Addressing
 }
 
 // vectorBuilder makes vector code that is in no block yet, so that it can be priced and dropped.

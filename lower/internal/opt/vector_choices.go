@@ -186,7 +186,8 @@ func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	x, low, high := c.clampOf(id, 2)
 	known := c.rangeOf(x, cmm.I32)
-	if low, high = max(low, min(known.low, 0)), min(high, max(known.high, 0)); x != id && low <= high && between(low, high).fits(cmm.I16) &&
+	low, high = max(low, min(known.low, 0)), min(high, max(known.high, 0))
+	if x != id && low <= high && between(low, high).fits(cmm.I16) &&
 		c.fullLane() <= cmm.I16 && lane <= cmm.I32 && (c.natural(x) > cmm.I8 || widening(known, cmm.I8) == 0) {
 		c.replaced[v.Args[0]] = true
 		return c.clamp(x, low, high, lane, part)

@@ -171,7 +171,8 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 		return c.counterLanes(id, lane, part)
 	}
 	if p, ok := c.highProductOf(v); ok {
-		return c.resized(func(part int) ssa.ID { return c.highProduct(p, part) }, cmm.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
+		parts := func(part int) ssa.ID { return c.highProduct(p, part) }
+		return c.resized(parts, cmm.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
 	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
@@ -334,8 +335,8 @@ func (c *laneCoder) counterLanes(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 		start = c.binary(ssa.LaneAdd, lane, c.splat(lane, counter.start), start)
 	}
 	c.cost++ // the step comes last, when the old value has had its uses
-	variable := c.newVariable(start)
-	variable.next = c.f.NewValue(ssa.LanesValue(ssa.LaneAdd, lane, 0, [3]ssa.ID{variable.phi, c.repeated(lane, uint64(step*int64(c.count)))}))
+	variable, stride := c.newVariable(start), c.repeated(lane, uint64(step*int64(c.count)))
+	variable.next = c.f.NewValue(ssa.LanesValue(ssa.LaneAdd, lane, 0, [3]ssa.ID{variable.phi, stride}))
 	return variable.phi
 }
 

@@ -114,7 +114,8 @@ func (z *vectoriser) describeSearch(o *Optimizer, l *loop) (stop ssa.ID, isCount
 		return 0, false
 	}
 	lane := z.accesses[0].From
-	if lane > cmm.I32 || slices.ContainsFunc(z.accesses, func(x access) bool { return x.From != lane || x.slope != int64(lane.Size()) || x.mayWrap }) {
+	isUnlike := func(x access) bool { return x.From != lane || x.slope != int64(lane.Size()) || x.mayWrap }
+	if lane > cmm.I32 || slices.ContainsFunc(z.accesses, isUnlike) {
 		return 0, false
 	}
 	return stop, isCounted

@@ -108,7 +108,8 @@ func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
 func (z *vectoriser) addLoop(o *Optimizer) {
 	f, c := o.f, &z.lanes
 	// The gap after the last of some spaced elements may not be there to read.
-	w, trips := z.open(o, max(c.count, fewVectorTrips), c.count, !slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() }))
+	readsGaps := slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() })
+	w, trips := z.open(o, max(c.count, fewVectorTrips), c.count, !readsGaps)
 	z.testArrays(&w, trips)
 	body, done, join := z.newBlock(f), z.newBlock(f), z.newBlock(f)
 	z.fillBody(z.tryMovingWords(w, join, trips), body, done, trips)
@@ -129,7 +130,8 @@ func (z *vectoriser) tryMovingWords(w words, join ssa.BlockID, trips ssa.ID) wor
 	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
 	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope && !from.isSpaced()
 	perWord := int64(cmm.WordSize / to.From.Size())
-	if !w.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 || w.runsBriefly(&z.trips, leastWordsMoved*perWord) {
+	if !w.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 ||
+		w.runsBriefly(&z.trips, leastWordsMoved*perWord) {
 		return w
 	}
 	long, short := words{w.Optimizer, z.newBlock(f)}, words{w.Optimizer, z.newBlock(f)}
