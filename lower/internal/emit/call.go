@@ -1,13 +1,6 @@
 package emit
 
-import (
-	"encoding/binary"
-
-	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
-)
+import "github.com/cmmc/cmmc/lower/mach"
 
 func (e *Emitter) destination(in *mach.Inst) mach.Destination {
 	switch p := e.place(in); {
@@ -39,7 +32,10 @@ func (e *Emitter) call(in *mach.Inst) {
 	}
 	e.lag, e.followsAt = e.lagAfterCall(in), -1
 	e.markOrigin()
-	e.growCStack(e.frame.cExtra)
+	if !e.f.Callees[in.Imm].Private { // it may have come back on another C stack, and keeps no register
+		e.probe(e.regs.MachSp, e.frame.cExtra)
+	}
+	e.moveMachSp(-e.frame.cExtra)
 	if e.ssa.Frame.Explicit {
 		for i, v := range roots {
 			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
@@ -95,49 +91,6 @@ func (e *Emitter) standardCall(in *mach.Inst, roots []mach.VReg) {
 func (e *Emitter) copyWord(to, from mach.Address) {
 	e.Backend.Load(e.regs.Scratch, from)
 	e.Backend.Store(to, e.regs.Scratch)
-}
-
-func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []mach.VReg) {
-	e.pointers = grow.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
-	for i, v := range roots {
-		if info := &e.f.VRegs[v]; info.Pointer {
-			slot := int32(i)
-			if !e.ssa.Frame.Explicit {
-				slot = info.Slot.SlotNumber()
-			}
-			e.pointers[(e.frameSlot(slot)-returnAddress)/word-1] = true
-		}
-	}
-	var flags uint32
-	var attached []byte
-	constant := &e.ssa.Values[site.Word]
-	if site.Word != 0 {
-		flags, attached = object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
-	}
-	if constant.Op == ssa.Symbol {
-		flags |= object.FrameWordIsDistance
-	}
-	if site.Pinned {
-		flags |= object.FramePinned
-	}
-	if site.Copyable {
-		flags |= object.FrameCopyable
-	}
-	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
-		flags = 0 // GHC reads that field as a table of static references
-	}
-	e.table = object.AppendFrameTable(e.table[:0], e.pointers, flags, attached)
-	e.Buffer.Align(word, word)
-	if constant.Op != ssa.Symbol {
-		e.Buffer.Data(e.table)
-		return
-	}
-	// Code is never relocated, so an address is kept as its distance from the return address.
-	const wordOffset = 3 * word
-	at := len(e.table) - wordOffset
-	e.Buffer.Data(e.table[:at])
-	e.Buffer.Distance(constant.Symbol(), constant.Aux-wordOffset)
-	e.Buffer.Data(e.table[at+word:])
 }
 
 func (e *Emitter) callC(in *mach.Inst) {

@@ -57,7 +57,7 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 		}
 	}
 	if l := &a.loops[b.Loop]; b.Loop != 0 {
-		l.lastCall = max(l.lastCall, at)
+		l.hasCalls = true
 		for set := a.allocatable &^ kept &^ *lost; set != 0; set = set.Rest() {
 			l.losses[set.First()] += b.Frequency
 		}

@@ -15,7 +15,7 @@ type loop struct {
 	homes      snapshot   // its header's entry, once that is known
 
 	// These describe its warm calls, with those of inner loops.
-	lastCall int32                // 0 if there is none
+	hasCalls bool
 	losses   [abi.NumRegs]float32 // how often one destroys each register
 }
 
@@ -24,8 +24,8 @@ func (l *loop) include(inner *loop) {
 	for class, pressure := range inner.pressure {
 		l.pressure[class] = max(l.pressure[class], pressure)
 	}
-	if inner.lastCall != 0 {
-		l.lastCall = max(l.lastCall, inner.lastCall)
+	if inner.hasCalls {
+		l.hasCalls = true
 		for r, loss := range &inner.losses {
 			l.losses[r] += loss
 		}
@@ -88,8 +88,8 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 			a.candidates[i].from = abi.NoReg
 		}
 	}
-	if slices.Reverse(a.candidates); l.lastCall != 0 {
-		a.seatAcrossCalls(l)
+	if slices.Reverse(a.candidates); l.hasCalls {
+		a.seatAcrossCalls(id, l)
 	}
 	a.seatCandidates()
 }
@@ -98,7 +98,7 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 	const mostUses = 256
 	state, weight := &a.values[v], float32(0)
-	a.comingUses(v)
+	a.comingUses(v) // to bring nextUse up to date
 	for _, u := range a.uses[state.nextUse:min(state.useEnd, state.nextUse+mostUses)] {
 		if u.at >= l.end {
 			break
@@ -117,39 +117,45 @@ func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 }
 
 // seatAcrossCalls gives the heaviest candidates the registers that a loop's calls destroy least. One
-// that would be reloaded after calls as often as for its uses stays in its slot.
-func (a *Allocator) seatAcrossCalls(l *loop) {
+// that would be reloaded after calls as often as for its uses stays in its slot. It leaves in the list
+// the phis that any register will suit.
+func (a *Allocator) seatAcrossCalls(id ssa.BlockID, l *loop) {
 	trips := a.block.Frequency
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state, free := &a.values[c.v], a.classOf(c.v)&^a.occupied
 		if free == 0 {
 			return true
 		}
-		best, worst := free.First(), free.First()
-		for set := free; set != 0; set = set.Rest() {
-			r := set.First()
-			if l.losses[r] < l.losses[best] || r == c.from && l.losses[r] == l.losses[best] {
-				best = r
-			} else if l.losses[r] > l.losses[worst] {
-				worst = r
-			}
-		}
-		loss, gain := min(l.losses[best], trips), min(c.weight, trips)
+		best, worst := l.rank(free, c.from)
+		loss, gain := min(l.losses[best], trips), c.weight
 		if state.isConstant {
-			gain = min(2*c.weight, trips) // it is as cheap to make after a call as for a use
+			gain *= 2 // it is as cheap to make after a call as for a use
 		}
 		if c.isPhi {
-			sweep := a.sweepAhead(a.ssa.Loops[a.block.Loop].Header, state.class)
-			if sweep < l.end && a.nextUse(c.v) > sweep {
+			if sweep := a.sweepAhead(id, state.class); sweep < l.end && a.nextUse(c.v) > sweep {
 				return true
 			}
-			if loss >= min(l.losses[worst], trips) || a.uses[state.useEnd-1].at <= a.calls[state.class].sparing.after(a.at-1) {
+			diesFirst := a.uses[state.useEnd-1].at <= a.calls[state.class].sparing.after(a.at-1)
+			if diesFirst || loss >= min(l.losses[worst], trips) {
 				return false
 			}
-		} else if loss > 0 && gain <= loss {
+		} else if loss > 0 && min(gain, trips) <= loss {
 			return true
 		}
 		a.occupy(best, c.v, c.clean)
 		return true
 	})
+}
+
+// rank finds the registers of a set that the loop destroys least and most often.
+func (l *loop) rank(set abi.RegSet, favourite abi.Reg) (best, worst abi.Reg) {
+	for best, worst = set.First(), set.First(); set != 0; set = set.Rest() {
+		r := set.First()
+		if l.losses[r] < l.losses[best] || r == favourite && l.losses[r] == l.losses[best] {
+			best = r
+		} else if l.losses[r] > l.losses[worst] {
+			worst = r
+		}
+	}
+	return best, worst
 }
