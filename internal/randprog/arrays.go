@@ -123,8 +123,9 @@ func (b *body) assembledWord() string {
 	}
 	parts := make([]string, size)
 	for i, place := range b.Perm(size) {
-		parts[i] = apply(cmm.Shl, t, convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, t, cmm.Zx),
-			literal(t, 8*place))
+		own := pick(b.generator, t, t, t, cmm.I32, cmm.I64)
+		part := convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, own, cmm.Zx)
+		parts[i] = convert(apply(cmm.Shl, own, part, literal(own, 8*place)), own, t, cmm.Zx)
 	}
 	return b.introduce(t, strings.Join(parts, " | "))
 }

@@ -116,3 +116,11 @@ func (b *body) membership() string {
 	return text + fmt.Sprintf("if %s {\n%s}\n", strings.Join(tests, pick(b.generator, " || ", " || ", " && ")),
 		pick(b.generator, b.block(), assign(x, x+" + 1")))
 }
+
+// halfRotation rotates the low half of a word, if its masks are in the right places.
+func (b *body) halfRotation() string {
+	mask := func(x string) string { return pick(b.generator, x, "("+x+" & 0xffffffff)", "("+x+" & 0xffffffff)") }
+	x, n := b.atom(cmm.I64), 1+b.IntN(31)
+	return b.introduce(cmm.I64, mask(fmt.Sprintf("(%s %s (%s >> %d))",
+		mask(fmt.Sprintf("(%s << %d)", mask(x), n)), pick(b.generator, "|", "^", "+"), mask(x), 32-n)))
+}

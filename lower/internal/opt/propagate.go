@@ -35,14 +35,13 @@ func (a suffix) known() int { return int(a.count) - 1 }
 
 // union keeps at most a tag of two different values, so that a counter settles at once.
 func (a suffix) union(b suffix) suffix {
-	const tagBits = 3
 	switch {
 	case a.count == 0 || a == b:
 		return b
 	case b.count == 0:
 		return a
 	}
-	return knownBits(a.bits, min(a.known(), b.known(), bits.TrailingZeros64(a.bits^b.bits), tagBits))
+	return knownBits(a.bits, min(a.known(), b.known(), bits.TrailingZeros64(a.bits^b.bits), maxTagBits))
 }
 
 func (o *Optimizer) propagate() {

@@ -38,6 +38,11 @@ func (s *simplifier) lowBits(id ssa.ID, n int) ssa.ID {
 // rewrite returns a better way to compute v, or 0.
 func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 	t, a, b := v.Type, v.Args[0], v.Args[1]
+	if cmm.And <= v.Op && v.Op <= cmm.Xor && s.isChoiceOfTwo(a) && (s.f.Values[b].Op == ssa.Const || s.isChoiceOfTwo(b)) {
+		op, choice := v.Op, s.f.Values[a] // as between the tagged forms of true and false
+		arm := func(i int) ssa.ID { return s.op(op, t, b, s.truncate(choice.Type, choice.Args[i])) }
+		return s.selection(t, choice.Args[0], arm(1), arm(2))
+	}
 	switch v.Op {
 	case cmm.Add:
 		return s.add(t, a, b)

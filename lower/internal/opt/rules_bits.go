@@ -138,7 +138,7 @@ func (s *simplifier) xorOrdered(t cmm.Type, a, b ssa.ID) ssa.ID {
 // disjoint joins two halves that share no bit, so that Or and Xor are alike.
 func (s *simplifier) disjoint(t cmm.Type, a, b ssa.ID) ssa.ID {
 	v := &s.f.Values[a]
-	if v.Op == cmm.Shl && v.Type == t {
+	if v.Op == cmm.Shl {
 		return s.rotation(t, a, b)
 	}
 	if v.Op != cmm.And || v.Type != t || !s.usedOnce(a) || !s.usedOnce(b) {
@@ -169,13 +169,18 @@ func (s *simplifier) factor(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 	return 0
 }
 
-// rotation joins x << n, which is `left`, and x >> (width - n).
+// rotation joins x << n, which is `left`, and x >> (width - n). Programs that keep 32 bits in a word
+// have some of the three operations at 64.
 func (s *simplifier) rotation(t cmm.Type, left, right ssa.ID) ssa.ID {
-	x, n, ok := constOperand(s.f, left, cmm.Shl, t)
-	if y, m, alsoOK := constOperand(s.f, right, cmm.ShrL, t); ok && alsoOK && x == y && n+m == uint64(t.Bits()) && n*m != 0 {
-		return s.withConst(cmm.RotR, t, x, m)
+	leftType, rightType := s.f.Values[left].Type, s.f.Values[right].Type
+	x, n, ok := constOperand(s.f, left, cmm.Shl, leftType)
+	y, m, alsoOK := constOperand(s.f, right, cmm.ShrL, rightType)
+	t = min(t, leftType)
+	if !ok || !alsoOK || n+m != uint64(t.Bits()) || n*m == 0 || s.lowBits(x, t.Bits()) != s.lowBits(y, t.Bits()) ||
+		rightType < t || rightType > t && s.values[y].may > t.Mask() {
+		return 0
 	}
-	return 0
+	return s.withConst(cmm.RotR, t, x, m)
 }
 
 // variableRotation is the same for a count that may be 0, so it holds only for Or.
@@ -222,6 +227,12 @@ func (s *simplifier) shift(op cmm.Op, t cmm.Type, a, count ssa.ID) ssa.ID {
 		return 0
 	}
 	x := v.Args[0]
+	if op == cmm.Shl && v.Op == cmm.Add && n <= maxTagBits && s.usedOnce(a) { // a tagged number is untagged, added to and tagged again
+		if inner := &s.f.Values[x]; (inner.Op == cmm.ShrA || inner.Op == cmm.ShrL) && inner.Type == t && inner.Args[1] == count {
+			addend := v.Args[1]
+			return s.op(cmm.Add, t, s.op(cmm.Shl, t, x, count), s.op(cmm.Shl, t, addend, count))
+		}
+	}
 	m, ok := s.f.ConstBits(v.Args[1])
 	switch {
 	case !ok:

@@ -44,13 +44,14 @@ func (s *simplifier) widerLoad(t cmm.Type, a, b ssa.ID) ssa.ID {
 
 func (s *simplifier) gather(p *pieces, t cmm.Type, id ssa.ID, depth int) bool {
 	v, shift := &s.f.Values[id], uint64(0)
-	if v.Op == cmm.Or && v.Type == t && depth < len(p.list) {
+	if v.Op == cmm.Or && depth < len(p.list) {
+		t = min(t, v.Type)
 		return s.gather(p, t, v.Args[1], depth+1) && s.gather(p, t, v.Args[0], depth+1)
 	}
-	if x, n, ok := constOperand(s.f, id, cmm.Shl, t); ok {
-		id, v, shift = x, &s.f.Values[x], n
+	if x, n, ok := constOperand(s.f, id, cmm.Shl, v.Type); ok {
+		t, id, v, shift = min(t, v.Type), x, &s.f.Values[x], n
 	}
-	if v.Op != ssa.Load || shift%8 != 0 || p.count == len(p.list) || s.values[id].state != s.memory.state || !s.usedOnce(id) ||
+	if v.Op != ssa.Load || int(shift)+v.From.Bits() > t.Bits() || shift%8 != 0 || p.count == len(p.list) || s.values[id].state != s.memory.state || !s.usedOnce(id) ||
 		p.count > 0 && (v.Address() != p.first.Address() || v.Base != p.first.Base) {
 		return false
 	}

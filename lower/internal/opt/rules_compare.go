@@ -110,6 +110,12 @@ func (s *simplifier) compareWithConst(op cmm.Op, t cmm.Type, a ssa.ID, k uint64)
 	return 0
 }
 
+// isChoiceOfTwo reports whether a value selects between constants, for one use.
+func (s *simplifier) isChoiceOfTwo(id ssa.ID) bool {
+	v := &s.f.Values[id]
+	return v.Op == cmm.Select && s.f.Values[v.Args[1]].Op == ssa.Const && s.f.Values[v.Args[2]].Op == ssa.Const && s.usedOnce(id)
+}
+
 // choosesConstants reports whether a value is one of a few, by selections or by adding a truth.
 func (s *simplifier) choosesConstants(id ssa.ID, depth int) bool {
 	v := &s.f.Values[id]

@@ -18,7 +18,10 @@ type tags struct {
 // tag is the set of low bits that can be 1, and of those that can be 0. The zero tag has no values.
 type tag struct{ ones, zeros uint8 }
 
-const mostTaggedEdges = 16
+const (
+	maxTagBits      = 3
+	mostTaggedEdges = 16
+)
 
 // reset starts a walk. After the first of a series, the phis still mean what they did.
 func (t *tags) reset(f *ssa.Func, first bool) {
