@@ -13,7 +13,7 @@ import (
 
 // formatVersion must grow with each change to the description below, or to a convention on which
 // separately compiled code relies.
-const formatVersion = 3
+const formatVersion = 4
 
 // An object file's first section describes all of the Object but the sections' bytes, which follow
 // it in order. It starts with a mark, the version and a checksum.
@@ -91,7 +91,7 @@ func (c *codec) object(o *Object) {
 	list(c, &o.Symbols, (*codec).symbol)
 	list(c, &o.Procs, (*codec).proc)
 	list(c, &o.Files, (*codec).text)
-	list(c, &o.Notes, number)
+	c.bytes(&o.Notes)
 }
 
 func (c *codec) reloc(r *Reloc) {
@@ -204,6 +204,14 @@ func (c *codec) text(s *string) {
 		*s, c.data = string(c.data[:n]), c.data[n:]
 	} else {
 		c.data = append(c.data, *s...)
+	}
+}
+
+func (c *codec) bytes(b *[]byte) {
+	if n := c.length(len(*b)); !c.reading {
+		c.data = append(c.data, *b...)
+	} else if n > 0 {
+		*b, c.data = c.data[:n:n], c.data[n:]
 	}
 }
 

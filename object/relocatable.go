@@ -7,7 +7,7 @@ import (
 
 // Relocatable returns o as an ELF object file, for a system linker or for [Read].
 func (o *Object) Relocatable() []byte {
-	capacity := 5 * int64(o.rowCount())
+	capacity := int64(5*o.rowCount() + 32*len(o.Procs) + len(o.Notes))
 	for id := Text; id < BSS; id++ {
 		capacity += o.Sections[id].size() + 2*relaSize*int64(len(o.Sections[id].Relocs))
 	}

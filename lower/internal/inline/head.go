@@ -49,15 +49,21 @@ func (plan *Plan) findHead(p *cmm.Proc, recursive bool) *head {
 	if !h.returns(way{}) {
 		return nil
 	}
-	h.out = cmm.Proc{Symbol: p.Symbol, Pos: p.Pos, Checks: p.Checks}
+	spare := &plan.spareHead
+	h.out = cmm.Proc{
+		Symbol: p.Symbol, Pos: p.Pos, Checks: p.Checks, Exprs: spare.Exprs[:0], Stmts: spare.Stmts[:0], Calls: spare.Calls[:0],
+	}
 	for _, param := range p.Params {
 		h.out.Params = append(h.out.Params, h.local(param))
 	}
 	h.copyWay(way{})
+	*spare = h.out
 	found := &head{proc: h.out}
 	if weigh(&found.proc, &found.facts); found.weight > headWeight && (!recursive || found.weight > headWeight*3/2) {
 		return nil
 	}
+	own := &found.proc
+	own.Exprs, own.Stmts, own.Calls = slices.Clone(own.Exprs), slices.Clone(own.Stmts), slices.Clone(own.Calls)
 	return found
 }
 

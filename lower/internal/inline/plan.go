@@ -11,13 +11,14 @@ import (
 
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
-	module  *cmm.Module
-	procs   []facts
-	escapes func(cmm.SymbolID) bool // whether its address is taken
-	target  *mach.Target
-	targets map[shape][]cmm.SymbolID // of indirect calls
-	slots   map[int64]bool           // see slotOf
-	placed  []int32
+	module    *cmm.Module
+	procs     []facts
+	escapes   func(cmm.SymbolID) bool // whether its address is taken
+	target    *mach.Target
+	targets   map[shape][]cmm.SymbolID // of indirect calls
+	slots     map[int64]bool           // see slotOf
+	placed    []int32
+	spareHead cmm.Proc // scratch space, as is placed
 }
 
 type facts struct {
