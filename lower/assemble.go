@@ -33,7 +33,9 @@ func (j *job) assemble() *object.Object {
 	}
 	if j.linkage.Sealed {
 		start := o.Symbols[j.Main].Offset - int64(j.procs[j.module.Symbols[j.Main].Index].entry)
-		o.Symbols = append(o.Symbols, object.Symbol{Name: SealedSymbol, Section: object.Text, Offset: start, Code: true})
+		o.Symbols = append(o.Symbols, object.Symbol{
+			Name: SealedSymbol, Section: object.Text, Offset: start, Size: int64(j.target.PrivateEntry), Code: true,
+		})
 	}
 	for _, data := range j.module.Data {
 		o.AddData(data, nil)

@@ -272,3 +272,9 @@ func (w *infoWriter) writeInlined(p *Proc, s *Symbol) {
 	}
 	closeTo(0, s.Size)
 }
+
+// codeEnd is the offset just past the last procedure.
+func (o *Object) codeEnd() int64 {
+	last := &o.Symbols[o.Procs[len(o.Procs)-1].Symbol]
+	return last.Offset + last.Size
+}

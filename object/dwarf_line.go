@@ -31,22 +31,32 @@ func (d *debugSection) writeLines(o *Object) {
 	d.withLength(func() {
 		d.data = append16(d.data, dwarfVersion)
 		d.withLength(func() { d.writeLineHeader(o) })
-		w := lineWriter{debugSection: d, line: 1}
-		d.bytes(lineExtended, 9, lineSetAddress)
-		d.address(0)
+		w := lineWriter{debugSection: d}
+		w.beginSequence(0)
+		var end int64
 		for i := range o.Procs {
-			w.proc(&o.Procs[i], o.Symbols[o.Procs[i].Symbol].Offset)
+			s := &o.Symbols[o.Procs[i].Symbol]
+			if i > 0 && s.Offset > end { // what lies between procedures has no line
+				w.endSequence(end)
+				w.beginSequence(end)
+			}
+			w.proc(&o.Procs[i], s.Offset)
+			end = s.Offset + s.Size
 		}
-		d.bytes(lineAdvancePC)
-		d.unsigned(o.codeEnd() - w.offset)
-		d.bytes(lineExtended, 1, lineEndSequence)
+		w.endSequence(end)
 	})
 }
 
-// codeEnd is the offset just past the last procedure.
-func (o *Object) codeEnd() int64 {
-	last := &o.Symbols[o.Procs[len(o.Procs)-1].Symbol]
-	return last.Offset + last.Size
+func (w *lineWriter) beginSequence(offset int64) {
+	w.offset, w.file, w.line = offset, 0, 1
+	w.bytes(lineExtended, 9, lineSetAddress)
+	w.address(offset)
+}
+
+func (w *lineWriter) endSequence(offset int64) {
+	w.bytes(lineAdvancePC)
+	w.unsigned(offset - w.offset)
+	w.bytes(lineExtended, 1, lineEndSequence)
 }
 
 func (d *debugSection) writeLineHeader(o *Object) {

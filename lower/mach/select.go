@@ -243,8 +243,9 @@ func (s *Selector) ownSite(index int64) int64 {
 }
 
 // jumpsThrough reports whether a transfer of control can read its destination from memory itself.
+// An instruction has one line, which for a call must be its own, as backtraces show it.
 func (s *Selector) jumpsThrough(id ssa.ID, transfer cmm.Op) bool {
 	v := &s.F.Values[id]
 	return v.Op == ssa.Load && v.From == cmm.I64 && s.Foldable(id) && s.target.JumpsThroughMemory &&
-		(v.Base == ssa.NoBase || transfer == ssa.Jump)
+		(transfer == ssa.Jump || v.Base == ssa.NoBase && v.Stmt == s.stmt)
 }

@@ -5,4 +5,10 @@ backtrace
 #> ^#3 .*descend \(\) at .*optimized.cmm:13
 #> ^#22 .*descend \(\) at .*optimized.cmm:13
 #> ^#23 .*main \(\) at .*optimized.cmm:18
+delete
+break optimized.cmm:19
+continue
+next
+backtrace
+#> ^#0 .*cmmc_sealed \(\)$
 kill
