@@ -2,6 +2,7 @@ package cmmc_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/cmmc/cmmc/internal/testenv"
@@ -17,6 +18,9 @@ func TestRelease(t *testing.T) {
 		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "--version")), "cmmc version v1.2.3\n")
 		equal(t, testenv.Output(t, testenv.Command(t, arch, command, "run", "examples/threads.cmm")),
 			testenv.ReadFile(t, "examples/threads.out"))
+		if !strings.Contains(testenv.ReadFile(t, command), "\x00__jit_debug_descriptor\x00") {
+			t.Errorf("%s lacks the symbol by which gdb finds loaded code", command)
+		}
 	}
 	run(t, copyModule(t), nil, "go", "run", "-trimpath", "./internal/cmd/release", "v1.2.3", elsewhere)
 	equal(t, testenv.ReadFile(t, elsewhere+"/SHA256SUMS"), testenv.ReadFile(t, here+"/SHA256SUMS"))

@@ -7,12 +7,14 @@ type HeapObject struct {
 	Words   []Value // its contents, the info pointer first; each takes a word
 }
 
-// Allocate makes objects at Hp, after one HP_CHK_GEN. Their words may be each other's Pointers. The
-// collector may run in that check, so a word that points into the heap must be a GCPtr.
+// Allocate makes objects at Hp, after one HP_CHK_GEN. The collector may run in that check, so a word
+// that points into the heap must be a GCPtr. A word that is one of the Pointers means the new object:
+// for what that variable held before, give a [ProcBuilder.Copy] of it.
 func (f *ProcBuilder) Allocate(objects ...HeapObject) {
 	f = f.enter()
 	var bytes int64
 	for _, o := range objects {
+		f.b.require(len(o.Words) > 0, "an object needs at least its info pointer")
 		bytes += int64(len(o.Words)) * WordSize
 	}
 	if bytes != 0 {

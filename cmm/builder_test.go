@@ -261,6 +261,10 @@ func TestMisusePointsAtTheGoCall(t *testing.T) {
 		onThisLine("power of two", func(b B, _ F) { b.Data(cmm.ROData).Align(3) }),
 		onThisLine("more than 1024 MiB", func(b B, _ F) { b.Data(cmm.BSS).Zeros(1 << 50) }),
 		onThisLine("not one of this module", func(b B, f F) { f.Jump(b.Invoker(7)) }),
+		onThisLine("at least its info", func(_ B, f F) { f.Allocate(cmm.HeapObject{Pointer: f.Var(cmm.GCPtr, "")}) }),
+		onThisLine("zero Value", func(b B, f F) { f.Return(b.Symbol("g").Plus(1 << 30).Plus(1 << 30)) }),
+		onThisLine("takes no arguments", func(b B, f F) { f.Call(f.Declare(f.Param(cmm.I64, ""), b.Signature("S", nil, nil)), one) }),
+		onThisLine("Declare needs", func(b B, f F) { f.Declare(one, b.Signature("S", nil, nil)) }),
 		onThisLine("Delegate.h", func(_ B, f F) { f.CombineDelegates(one, one) }),
 		onThisLine("takes ()", func(b B, f F) { f.StaticDelegate(b.Signature("S", []cmm.Type{cmm.I8}, nil), f.Address()) }),
 	} {

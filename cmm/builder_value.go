@@ -55,9 +55,9 @@ func Register(r Reg) Value {
 func (v Value) Type() Type { return v.form.typ }
 
 // Plus is the address of a symbol plus some bytes. Like the symbol, it suits data and any procedure.
-// For any other v it is the zero Value.
+// For any other v, or past the range of an int32 in all, it is the zero Value.
 func (v Value) Plus(offset int32) Value {
-	if v.form.kind != ExprSymbol {
+	if total := v.offset() + int64(offset); v.form.kind != ExprSymbol || total != int64(int32(total)) {
 		return Value{}
 	}
 	v.payload += uint64(offset) << 32

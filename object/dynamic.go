@@ -45,9 +45,9 @@ type binder struct {
 }
 
 func bind(im *Image, options *ExecutableOptions) (*binding, error) {
-	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.Imports))}
-	b.symbols, b.imports, b.lastVersion = slices.Clone(im.Imports), len(im.Imports), globalVersion
-	for i, id := range im.Imports {
+	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.imports))}
+	b.symbols, b.imports, b.lastVersion = slices.Clone(im.imports), len(im.imports), globalVersion
+	for i, id := range im.imports {
 		name := im.Object.Symbols[id].Name
 		b.pending[name] = append(b.pending[name], i)
 		b.versions = append(b.versions, globalVersion)

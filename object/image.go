@@ -18,20 +18,16 @@ type Image struct {
 	Size  int64 // a whole number of pages
 	// Align is what the image's address must be a multiple of: a page, unless data asks for more.
 	Align int64
-	// Imports are the undefined symbols that the object uses.
-	Imports []SymbolID
 
 	machine *machine
 	needs   []symbolNeeds // by symbol
 	slots   []SymbolID    // the GOT
 	stubs   []SymbolID
+	imports []SymbolID // the undefined symbols that the object uses
 }
 
 // Span is a part of an [Image].
 type Span struct{ Offset, Size int64 }
-
-// End is the offset of the first byte past s.
-func (s Span) End() int64 { return s.Offset + s.Size }
 
 // symbolNeeds holds indices into Image.slots and Image.stubs, which count from 1.
 type symbolNeeds struct {
@@ -51,7 +47,7 @@ func NewImage(o *Object, pageSize int) *Image {
 		}
 		im.Align = max(im.Align, o.alignment(id))
 		im.Spans[id].Offset = round.Up(end, o.alignment(id))
-		end = im.Spans[id].End()
+		end = im.Spans[id].Offset + im.Spans[id].Size
 	}
 	im.Size = round.Up(end, page)
 	return im
@@ -67,7 +63,7 @@ func survey(o *Object) *Image {
 			im.surveyReloc(section, &section.Relocs[i])
 		}
 	}
-	slices.Sort(im.Imports)
+	slices.Sort(im.imports)
 	im.Spans[Text].Size = im.stubOffset(int32(len(im.stubs) + 1))
 	im.Spans[RelROData].Size = im.slotOffset(int32(len(im.slots) + 1))
 	return im
@@ -78,7 +74,7 @@ func (im *Image) surveyReloc(section *Section, r *Reloc) {
 	undefined := im.Object.Symbols[r.Symbol].Section == Undefined
 	if undefined && !needs.imported {
 		needs.imported = true
-		im.Imports = append(im.Imports, r.Symbol)
+		im.imports = append(im.imports, r.Symbol)
 	}
 	wantsStub := undefined && r.Kind.isBranch()
 	if wantsStub && needs.stub == 0 {
@@ -115,7 +111,7 @@ func (im *Image) Offset(id SymbolID) int64 {
 func (im *Image) Load(memory []byte, base uintptr, resolve func(name string) (uintptr, bool)) error {
 	addresses := make([]uintptr, len(im.Object.Symbols))
 	var missing []string
-	for _, id := range im.Imports {
+	for _, id := range im.imports {
 		s := &im.Object.Symbols[id]
 		if address, ok := resolve(s.Name); ok {
 			addresses[id] = address

@@ -55,6 +55,9 @@ func addCommands(root *cobra.Command, args []string) {
 	for _, command := range commands {
 		root.AddCommand(command()) // which sorts them
 	}
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // it was just added
+	completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh or fish") }
 }
 
 // release is set by the linker, in a build by internal/cmd/release.

@@ -99,7 +99,7 @@ func (p *parser) neverReturns(call *cmm.Call) {
 func (p *parser) primName() cmm.Primitive {
 	p.next()
 	p.expect(tokPercent)
-	tok := p.takeName()
+	tok := p.takeOperation()
 	text := p.text(tok)
 	prim, ok := cmm.LookupPrim(text)
 	if _, _, isOp := cmm.LookupOp(text); !ok && isOp {

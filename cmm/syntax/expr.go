@@ -155,7 +155,7 @@ func (p *parser) prefixed() (id cmm.ExprID) {
 
 func (p *parser) backquoted(left cmm.ExprID) cmm.ExprID {
 	p.next()
-	opName := p.takeName()
+	opName := p.takeOperation()
 	p.expect(tokBackquote)
 	right := p.atom()
 	if left|right < 0 {
@@ -221,7 +221,7 @@ func (p *parser) exprList() []cmm.ExprID {
 func (p *parser) machopCall() cmm.ExprID {
 	pos := p.tok.pos
 	p.next()
-	opName := p.takeName()
+	opName := p.takeOperation()
 	var args [3]cmm.ExprID
 	count := 0
 	p.list(func() {

@@ -150,6 +150,14 @@ func (p *parser) take(kind tokenKind, wanted string) token {
 
 func (p *parser) takeName() token { return p.take(tokName, aName) }
 
+// takeOperation returns the name after a %, which a signature may have too.
+func (p *parser) takeOperation() token {
+	if p.tok.kind == tokType {
+		p.tok.kind = tokName
+	}
+	return p.takeName()
+}
+
 func (p *parser) takeString() string { return p.stringValue(p.take(tokString, "a string")) }
 
 // semicolon ends a statement. If the line ends without one, the next line is still read.

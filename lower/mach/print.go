@@ -33,7 +33,7 @@ func (f *Func) Print(target *Target, line ssa.LineWriter) {
 			for ; len(moves) > 0 && moves[0].At == i; moves = moves[1:] {
 				line(in.Stmt, fmt.Sprintf("    %s <- %s (%s)", f.locName(moves[0].To), f.locName(moves[0].From), f.name(moves[0].V)))
 			}
-			text := "  " + f.Describe(in, target)
+			text := "  " + f.describe(in, target)
 			if i+1 == f.Blocks[id].End && len(b.Succs) > 0 {
 				text += " to" + ssa.BlockList(b.Succs)
 			}
@@ -64,8 +64,8 @@ func (f *Func) locName(l Loc) string {
 	return fmt.Sprintf("cstack%d", l.SlotNumber())
 }
 
-// Describe is an instruction as a line of a dump.
-func (f *Func) Describe(in *Inst, target *Target) string {
+// describe is an instruction as a line of a dump.
+func (f *Func) describe(in *Inst, target *Target) string {
 	var results, words []string
 	if in.Op < FirstTargetOp {
 		words = append(words, opNames[in.Op])

@@ -16,8 +16,8 @@ var opNames = [NumOps]string{
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",
 }
 
-// OpName names an operation of this package or of cmm.
-func OpName(op cmm.Op) string {
+// opName names an operation of this package or of cmm.
+func opName(op cmm.Op) string {
 	if op < cmm.NumOps {
 		return op.String()
 	}
@@ -109,7 +109,7 @@ func (f *Func) Describe(id ID) string {
 	if v.Type != cmm.Void {
 		fmt.Fprintf(&text, "%s v%d = ", v.Type, id)
 	}
-	text.WriteString(OpName(v.Op))
+	text.WriteString(opName(v.Op))
 	aux := v.Aux
 	if op, n := v.LaneOp(); v.Op == Lanes {
 		text.WriteString("." + op.String())

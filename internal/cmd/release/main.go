@@ -32,7 +32,8 @@ func release(args []string) error {
 	for _, arch := range []string{"amd64", "arm64"} {
 		name := fmt.Sprintf("cmmc-%s-linux-%s", version, arch)
 		path := filepath.Join(dir, name)
-		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X main.release="+version,
+		// The symbol table stays, since gdb finds loaded code through it.
+		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-w -X main.release="+version,
 			"-o", path, "github.com/cmmc/cmmc/cmd/cmmc")
 		build.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "GOAMD64=v1", "GOARM64=v8.0",
 			"CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off")
