@@ -36,7 +36,7 @@ var shapes = map[string]func(n int) string{
 		return procedure("switch x {" + each(n, "case #: { y = x * @ + bits64[p]; }\n") + "default: { } }")
 	},
 	"loops": func(n int) string {
-		return procedure(each(n, "l#: y = y + bits64[p + x * 8]; x = x + 1; if x < p goto l#;\n"))
+		return procedure(each(n, "x = y; l#: y = y + bits64[p + x * 8]; x = x + 1; if x < p goto l#;\n"))
 	},
 	"nest": func(n int) string {
 		var ends string
