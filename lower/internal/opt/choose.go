@@ -89,7 +89,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 				b.Likely = guessBestStays(f, f.Args(v)[first], f.Args(v)[second])
 				return b.Likely != cmm.NoGuess
 			}
-			if cost > limit || steersDispatch(f, phi, b) {
+			if cost > limit || steersDispatch(f, phi, b) || stepsOnMatch(f, b, f.Args(v)[first], f.Args(v)[second]) {
 				return false
 			}
 		}

@@ -75,6 +75,19 @@ func keepsBestPlace(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
 	return b.Loop != 0 && isPlace(x) && isPlace(y)
 }
 
+// stepsOnMatch reports whether b moves a place on only if what is stored there equals something, as in
+// `if (text[i] == word[k]) k++`. Such a test mostly goes one way, and a selection would make each trip
+// wait for a load.
+func stepsOnMatch(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
+	test := &f.Values[b.Control]
+	steps := func(place, next ssa.ID) bool {
+		from, _, ok := constOperand(f, next, cmm.Add, f.Values[next].Type)
+		return ok && from == place && !slices.Contains(test.Args[:], place) && isReadFrom(f, b.Control, place, 6)
+	}
+	_, isBit := testedBit(f, b.Control)
+	return b.Loop != 0 && (test.Op == cmm.Eq || test.Op == cmm.Ne) && !isBit && (steps(x, y) || steps(y, x))
+}
+
 // guessBestStays expects the arm that keeps the old place, rather than the one that takes the counter.
 func guessBestStays(f *ssa.Func, yes, no ssa.ID) cmm.Likelihood {
 	switch {
