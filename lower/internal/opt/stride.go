@@ -65,8 +65,10 @@ func (o *Optimizer) reduceAddress(l *loop, access ssa.ID) bool {
 		start := o.sum(l.preheader, append(o.terms[:fixed], term{c.start, moving.factor, moving.scale}))
 		step := o.product(l.preheader, term{c.step, moving.factor, moving.scale})
 		next := f.NewValue(ssa.Value{Op: cmm.Add, Type: cmm.I64, Block: f.Values[c.next].Block, Stmt: f.Values[c.next].Stmt})
-		address = l.newPhi(f, cmm.I64, start, next)
-		f.Values[next].Args = [3]ssa.ID{address, step}
+		pointer := l.newPhi(f, cmm.I64, start, next)
+		f.Values[next].Args = [3]ssa.ID{pointer, step}
+		replace(f, address, pointer) // for its other uses too
+		address = pointer
 		o.work = append(o.work, next)
 	case fixed > 1:
 		address = o.emit(block, cmm.Add, cmm.I64, o.sum(l.preheader, o.terms[:fixed]), o.product(block, moving))
