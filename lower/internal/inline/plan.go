@@ -102,7 +102,9 @@ func (plan *Plan) survey(index int32) {
 
 // prepareForCallers makes what only a procedure that may be inlined needs.
 func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
-	if f.movable && (f.hasCalls || f.indirect > 0 || f.weight > straightWeight) {
+	// In a huge module the heads would take more memory than its budget lets callers use.
+	mayBeLeft := f.hasCalls || f.indirect > 0 || f.weight > straightWeight
+	if f.movable && (f.selfCalls > 0 || mayBeLeft && plan.share() > leastShare) {
 		f.head = plan.findHead(p, f.selfCalls > 0)
 	}
 	if f.selfCalls > 0 {

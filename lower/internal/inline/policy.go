@@ -28,8 +28,12 @@ type budget struct {
 	forLoops int32 // the part that only calls in loops may use
 }
 
+func (plan *Plan) share() int32 {
+	return max(leastShare, min(mostShare, moduleBudget/int32(len(plan.procs))))
+}
+
 func (plan *Plan) budgetOf(f *facts) budget {
-	share := max(leastShare, min(mostShare, moduleBudget/int32(len(plan.procs))))
+	share := plan.share()
 	return budget{left: f.weight + share, forLoops: share - max(leastShare, share/straightParts)}
 }
 
