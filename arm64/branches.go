@@ -54,11 +54,17 @@ func (*backend) RefSize(r code.Ref, distance int) int {
 	case r.Kind == refJump || reaches(r.Kind, distance):
 		return instSize
 	case r.Kind == refAddress:
-		return 3 * instSize
+		return farAddressSize(distance)
 	case r.Kind == refLiteral:
-		return 4 * instSize
+		return farAddressSize(distance) + instSize
 	}
 	return 2 * instSize
+}
+
+// farAddressSize allows for an adr, as many additions as it takes to share out the pages, and one for the rest.
+func farAddressSize(distance int) int {
+	const mostCode, mostAdded = 1 << 27, 0xfff
+	return (3 + min(distance, mostCode)>>12/mostAdded) * instSize
 }
 
 func appendReaching(dst []byte, kind code.RefKind, word uint32, distance int) []byte {
@@ -78,7 +84,12 @@ func (b *backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
 		return binary.LittleEndian.AppendUint32(b.AppendRef(dst, address, size-instSize, distance), b.encode(&load))
 	case r.Kind == refAddress: // only ever forward, over a frame table or to the constants
 		dst = appendReaching(dst, r.Kind, r.Arg, 0)
-		for _, part := range [...]int{distance &^ 0xfff, distance & 0xfff} {
+		shares := size/instSize - 2
+		for share := range shares + 1 {
+			part := (distance>>12 + share) / shares << 12
+			if share == shares {
+				part = distance & 0xfff
+			}
 			i := inst{op: addImm, size: 8, d: abi.Reg(r.Arg & 31), n: abi.Reg(r.Arg & 31), imm: int64(part)}
 			dst = binary.LittleEndian.AppendUint32(dst, b.encode(&i))
 		}
@@ -105,11 +116,14 @@ func (b *backend) ListRef(r code.Ref, size int, label string) []string {
 		address, load := farLiteral(r)
 		return append(b.ListRef(address, size-instSize, label), b.describe(&load))
 	case r.Kind == refAddress:
-		return []string{
-			refText(r.Kind, r.Arg) + ".",
-			fmt.Sprintf("add x%d, x%[1]d, #(%s-.+4)>>12, lsl #12", r.Arg&31, label),
-			fmt.Sprintf("add x%d, x%[1]d, #(%s-.+8)&4095", r.Arg&31, label),
+		lines, shares := []string{refText(r.Kind, r.Arg) + "."}, size/instSize-2
+		add := func() string {
+			return fmt.Sprintf("add x%d, x%[1]d, #(((%s-.+%d)", r.Arg&31, label, len(lines)*instSize)
 		}
+		for share := range shares {
+			lines = append(lines, fmt.Sprintf("%s>>12)+%d)/%d, lsl #12", add(), share, shares))
+		}
+		return append(lines, add()+"&4095))")
 	}
 	return []string{refText(r.Kind, r.Arg^refForms[r.Kind].negation) + ".+8", "b " + label}
 }

@@ -198,6 +198,7 @@ func TestAnyOffsetAndConstant(t *testing.T) {
 
 func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 	b := newBackend()
+	b.Const(v0, cmm.F64, math.Float64bits(math.Pi))
 	skip := func(size int) {
 		b.buf.Bytes = append(b.buf.Bytes, make([]byte, size)...)
 		b.buf.Listf(".zero %d", size)
@@ -220,7 +221,7 @@ func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 		b.buf.Bind(ahead)
 		skip(4)
 	}
-	for _, size := range []int{1<<20 - 8, 1<<20 - 4, 1<<20 + 5000} {
+	for _, size := range []int{1<<20 - 8, 1<<20 - 4, 1<<20 + 5000, 1<<24 + 5000} {
 		ahead := b.buf.NewLabel()
 		b.LabelAddress(9, ahead)
 		skip(size)

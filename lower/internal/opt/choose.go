@@ -17,7 +17,7 @@ const (
 // Choose joins two tests of one value, and computes both arms of a short branch instead of guessing.
 func (o *Optimizer) Choose() {
 	f, changed := o.f, false
-	if o.tidier.bypassEmptyBlocks(f) {
+	if o.miscounted = o.tidier.bypassEmptyBlocks(f); o.miscounted {
 		f.Analyze()
 	}
 	for _, id := range f.Order {
@@ -36,6 +36,8 @@ func (o *Optimizer) Choose() {
 	if changed {
 		f.Analyze()
 		o.cleanUp()
+	} else if o.miscounted {
+		o.removeDead()
 	}
 }
 
@@ -73,7 +75,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	if isCoinToss(f, cond) {
 		limit = maxForCoinToss
 	}
-	shareWork(f, id, &yes, &no)
+	o.shareWork(id, &yes, &no)
 	yesBefore, yesAccess, yesAfter := yes.split(f)
 	noBefore, noAccess, noAfter := no.split(f)
 	cost := sharingCost(f, yesAccess, noAccess)

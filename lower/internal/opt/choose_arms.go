@@ -33,7 +33,8 @@ func (a arm) split(f *ssa.Func) (before []ssa.ID, access ssa.ID, after []ssa.ID)
 }
 
 // shareWork moves what two short arms both compute to the block that branches.
-func shareWork(f *ssa.Func, b ssa.BlockID, yes, no *arm) {
+func (o *Optimizer) shareWork(b ssa.BlockID, yes, no *arm) {
+	f := o.f
 	if len(no.code) == 0 || len(yes.code) == 0 || max(len(yes.code), len(no.code)) > 2*maxSpeculation {
 		return
 	}
@@ -62,6 +63,7 @@ func shareWork(f *ssa.Func, b ssa.BlockID, yes, no *arm) {
 			}
 		}
 		replace(f, twin, id) // for a copy that is in no block
+		o.miscounted = true
 	}
 	yes.code, f.Blocks[yes.last].Code, f.Blocks[no.last].Code = kept, kept, no.code
 }

@@ -34,6 +34,9 @@ type Optimizer struct {
 	stale     bool // there are values that the simplifier has not seen
 	postponed bool // likewise, but only Reassociate is to simplify them
 
+	// miscounted says that Choose has changed uses, perhaps for nothing. Later passes need exact counts.
+	miscounted bool
+
 	// removeDead leaves these two describing the function, by value.
 	uses   []int32
 	demand []uint8 // how many of its low bits matter; 0 if it is dead
