@@ -2,8 +2,6 @@ package randprog
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -108,28 +106,6 @@ func (b *body) laneExpr(t cmm.Type, depth int, leaf func() string) string {
 	return apply(pick(b.generator, binary...), t, x, y)
 }
 
-// assembledWord puts a number together from bytes, usually adjacent ones in one order or the other.
-func (b *body) assembledWord() string {
-	t, size, start := pick(b.generator, cmm.I32, cmm.I64), pick(b.generator, 2, 3, 4, 4, 8), b.IntN(64)
-	offsets := make([]int, size)
-	for i := range offsets {
-		offsets[i] = start + i
-	}
-	if b.chance(50) {
-		slices.Reverse(offsets)
-	}
-	if b.chance(20) {
-		offsets[b.IntN(size)] = start + b.IntN(size+1)
-	}
-	parts := make([]string, size)
-	for i, place := range b.Perm(size) {
-		own := pick(b.generator, t, t, t, cmm.I32, cmm.I64)
-		part := convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, own, cmm.Zx)
-		parts[i] = convert(apply(cmm.Shl, own, part, literal(own, 8*place)), own, t, cmm.Zx)
-	}
-	return b.introduce(t, strings.Join(parts, " | "))
-}
-
 // extremeLoop finds the least or the greatest element, or hashes them all.
 func (b *body) extremeLoop() string {
 	t := b.intType()
@@ -144,40 +120,107 @@ func (b *body) extremeLoop() string {
 	})
 }
 
-// chosenAccess has a load, or a store, in each arm of a branch.
-func (b *body) chosenAccess() string {
-	t, test := b.intType(), b.condition()
-	cell := func() string { return fmt.Sprintf("%s[%s]", t, b.address(t, 0)) }
-	x, y := cell(), cell()
-	if b.chance(50) {
-		return fmt.Sprintf("if %s { %s = %s; } else { %s = %s; }\n", test, x, b.atom(t), pick(b.generator, x, y), b.atom(t))
-	}
-	v := b.declare(t)
-	b.locals = append(b.locals, v)
-	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s + %[5]s; }\n", test, v.name, x, y, literal(t, b.IntN(2)))
+// hiddenData is named only in loads and stores: cells at constant addresses, and two arrays.
+const hiddenData = `static section "bss" { cells: bits8[32]; }
+static section "bss" { left: bits8[1024]; }
+static section "bss" { right: bits8[1024]; }
+`
+
+const hashHiddenData = "x = x + bits64[left + i] * 3 + bits64[right + i] * 5 + bits64[cells] + bits64[cells + 8];\n"
+
+// windowLoop reads and writes the neighbours of an element, so that trips hand values on through memory.
+func (b *body) windowLoop() string {
+	t, stride := b.intType(), pick(b.generator, 1, 1, 1, 2, 3)
+	setup, add := b.accumulator()
+	pointer := b.declare(cmm.I64).name
+	setup += fmt.Sprintf("%s = mem + (%s & 8);\n", pointer, b.atom(cmm.I64))
+	bases := [...]string{pick(b.generator, "mem", "left", pointer), pick(b.generator, "mem", "left", "right", pointer)}
+	return setup + b.indexLoop(b.trips(20), false, func(index string) (text string) {
+		element := func(t cmm.Type) string {
+			base := bases[b.IntN(3)/2]
+			switch b.IntN(8) {
+			case 0:
+				return fmt.Sprintf("%s[cells + %d]", t, b.IntN(3)*4)
+			case 1:
+				return fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(3)*t.Size())
+			}
+			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", t, base, index, b.IntN(3), stride*t.Size())
+		}
+		for range 2 + b.IntN(3) {
+			other := pick(b.generator, t, t, t, b.intType())
+			store := assign(element(other), convert(element(t)+" + "+b.atom(t), t, other, cmm.Zx))
+			switch b.IntN(6) {
+			case 0:
+				text += fmt.Sprintf("if %s {\n%s}\n", pick(b.generator, b.comparison(0), index+" != 0"), store)
+			case 1:
+				value := b.atom(t)
+				text += fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.comparison(0), assign(element(t), value), assign(element(t), value))
+			case 2, 3:
+				text += add(element(t), t)
+			default:
+				text += store
+			}
+		}
+		return text
+	})
 }
 
-// mergeStep does some of the same work in each arm of a branch.
-func (b *body) mergeStep() string {
-	t, test := b.intType(), b.condition()
-	cell, common, x, y := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.expr(t, 1), b.atom(t), b.atom(t)
-	text := b.introduce(t, x)
-	v := b.locals[len(b.locals)-1].name
-	arm := func(own string) string {
-		return assign(v, pick(b.generator, common, apply(cmm.Add, t, common, own))) + assign(cell, pick(b.generator, own, v))
-	}
-	return text + fmt.Sprintf("if %s {\n%s} else {\n%s}\n", test, arm(x), arm(y))
+// checkedLoop leaves when an index, which may wrap, passes a limit, which its stores may change.
+func (b *body) checkedLoop() string {
+	t := pick(b.generator, cmm.I32, cmm.I64)
+	defer func(ints []cmm.Type) { b.ints = ints }(b.ints)
+	b.ints = []cmm.Type{t, cmm.I32} // for the counter
+	setup, add := b.accumulator()
+	vector, offset, factor := b.declare(cmm.I64).name, b.declare(t).name, b.declare(t).name
+	small := func(most int) string { return apply(cmm.ModU, t, b.atom(t), literal(t, most)) }
+	edge := pick(b.generator, 0, 0, 0, t.Mask()>>1-20, t.Mask()-20, t.Mask()-12)
+	length := fmt.Sprintf("%s[%s + %d]", t, vector, pick(b.generator, 0, 0, 24, 64))
+	setup += fmt.Sprintf("%s = mem + (%s & 24); %s = %s + %s; %s = %s - %s;\n", vector, b.atom(cmm.I64),
+		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
+	second := b.declare(t).name
+	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, pick(b.generator, small(90), small(20))+" + "+Literal(t, pick(b.generator, edge, edge, 50))) + optional("prim %write_barrier();\n")
+	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
+		if b.chance(50) {
+			text = fmt.Sprintf("if %s + %s >= %s (likely: False) goto %s;\n", convert(index, cmm.I64, t, cmm.Zx), offset, length, b.exits[len(b.exits)-1])
+		}
+		moving := func() string {
+			i := convert(index, cmm.I64, t, cmm.Zx)
+			return "(" + pick(b.generator, i, i+" + "+offset, second, offset+" - "+i, i+" * "+factor+" + "+offset, "("+i+" << 1) + "+second) + ")"
+		}
+		for range 1 + b.IntN(4) {
+			switch b.IntN(7) {
+			case 0, 1, 2:
+				test := pick(b.generator, cmm.GeU, cmm.GeU, cmm.Ge, cmm.Lt, b.between(cmm.Eq, cmm.GeU), cmm.AddOverflows)
+				limit := pick(b.generator, length, length, offset, literal(t, 0), b.atom(t))
+				text += fmt.Sprintf("if %s (likely: False) goto %s;\n", apply(test, t, pick(b.generator, moving(), moving(), factor), limit), b.exits[len(b.exits)-1])
+			case 3:
+				element := b.intType()
+				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), pick(b.generator, index, "(40 - "+index+")"), element.Size()),
+					pick(b.generator, b.atom(element), literal(element, 0)))
+			case 4:
+				text += fmt.Sprintf("if %s & 1 != 0 {\n%s}\n", factor, assign("bits8[left + "+index+"]", b.atom(cmm.I8)))
+			case 5:
+				text += add(convert(moving(), t, cmm.I64, b.extension()), cmm.I64)
+			default:
+				i := convert(index, cmm.I64, cmm.I32, cmm.Zx) + pick(b.generator, "", " * 2", " * ("+convert(factor, t, cmm.I32, cmm.Zx)+" & 7)") + " + " + convert(factor, t, cmm.I32, cmm.Zx) + " + 1::bits32"
+				text += add("bits16[mem + "+convert(i, cmm.I32, cmm.I64, b.extension())+" * 2]", cmm.I16)
+			}
+		}
+		return text + add(index, cmm.I64) + assign(second, second+" + "+pick(b.generator, factor, literal(t, 1), literal(t, -2)))
+	})
 }
 
-// lookup is a switch that only chooses a constant.
-func (b *body) lookup() string {
-	t, first := b.intType(), b.IntN(5)
-	text := fmt.Sprintf("switch (%s %% 19 - %d) {\n", b.atom(cmm.I64), b.IntN(3))
-	v := b.declare(t)
-	for range 4 + b.IntN(5) {
-		text += fmt.Sprintf("case %d: { %s = %s; }\n", first, v.name, pick(b.generator, b.constant(t), literal(t, b.IntN(3))))
-		first += 1 + b.IntN(2)
-	}
-	b.locals = append(b.locals, v)
-	return text + fmt.Sprintf("default: { %s = %s; }\n}\n", v.name, b.constant(t))
+// filterLoop keeps some elements, or swaps them to the front.
+func (b *body) filterLoop() string {
+	t, cursor := b.intType(), b.declare(cmm.I64)
+	setup := fmt.Sprintf("%s = %s & 3;\n", cursor.name, b.atom(cmm.I64))
+	text := setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) string {
+		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
+		place := fmt.Sprintf("%s[%s + %d + %s * %d]", t, pick(b.generator, "mem", "left"), b.IntN(2)*t.Size(), cursor.name, t.Size())
+		test := pick(b.generator, apply(b.between(cmm.Lt, cmm.GeU), t, element, b.atom(t)), element+" & 1 == 0")
+		keep := pick(b.generator, assign(place, element), assign(element, place)+assign(place, b.atom(t)))
+		return fmt.Sprintf(pick(b.generator, "if %s {\n%s}\n", "if %s { } else {\n%s}\n"), test, keep+assign(cursor.name, cursor.name+" + 1"))
+	})
+	b.locals = append(b.locals, cursor)
+	return text
 }

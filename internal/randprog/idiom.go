@@ -94,66 +94,10 @@ func (b *body) meaning(letter rune, t cmm.Type, n int) string {
 	return b.expr(t, 0)
 }
 
-// checkedArithmetic branches on an overflow, and has the result before the branch, under it or after it.
-func (b *body) checkedArithmetic() string {
-	t, kind := b.intType(), b.IntN(3)
-	x, y := b.atom(t), b.operand(t, 0)
-	test := apply(cmm.AddOverflows+cmm.Op(kind), t, x, y) + pick(b.generator, "", " == 0")
-	result := func() string { return b.introduce(t, apply([...]cmm.Op{cmm.Add, cmm.Sub, cmm.Mul}[kind], t, x, y)) }
-	switch b.IntN(3) {
-	case 0:
-		return result() + "if (" + test + ") {\n" + b.block() + "}\n"
-	case 1:
-		return "if (" + test + ") {\n" + b.nested(func() string { return result() + b.statements(1) }) + "}\n"
-	}
-	return "if (" + test + ") {\n" + b.block() + "}\n" + result()
-}
-
-// halfIndexed is an address in the first 32 bytes at base, by an index of 32 bits whose top bit is set.
-func (b *body) halfIndexed(base string, t cmm.Type) string {
-	scale, extend, least := pick(b.generator, 1, t.Size()), "%zx64", int64(1)<<32-4
-	if b.chance(50) {
-		extend, least = "%sx64", -4
-	}
-	return fmt.Sprintf("(%s - %#x) + %s(%%lobits32(%s | -4)) * %d",
-		base, uint64(least*int64(scale)), extend, b.atom(cmm.I64), scale)
-}
-
-// neighbours reads and writes a few adjacent cells, in any order.
-func (b *body) neighbours() (text string) {
-	t := pick(b.generator, cmm.I32, cmm.I64, cmm.I64)
-	base, _ := b.area(4 * t.Size())
-	for range 2 + b.IntN(5) {
-		if cell := fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(4)*t.Size()); b.chance(50) {
-			text += b.introduce(t, cell)
-		} else {
-			text += assign(cell, b.expr(t, b.IntN(2)))
-		}
-	}
-	return text
-}
-
-// gatheringCall defines and calls a procedure that combines the results of calls of itself.
-func (b *body) gatheringCall() string {
-	t, name := b.intType(), b.generator.name("gather")
-	leaf := func() string { return pick(b.generator, "x", "y", b.constant(t), fmt.Sprintf("%s[seeds + n]", t)) }
-	step := func() string {
-		args := fmt.Sprintf("%s(n - 1, %s, %s);", name, leaf(), apply(pick(b.generator, arithmetic...), t, leaf(), leaf()))
-		if b.chance(15) {
-			return "jump " + args
-		}
-		result := pick(b.generator, "x", "y")
-		sum := result
-		for range 1 + b.IntN(2) {
-			term := pick(b.generator, leaf(), apply(cmm.Xor, t, leaf(), leaf()))
-			sum = apply(pick(b.generator, cmm.Add, cmm.Add, cmm.Mul, cmm.Sub), t, pick(b.generator, sum+", "+term, term+", "+sum))
-		}
-		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
-	}
-	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
-	fmt.Fprintf(&b.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
-		name, t, pick(b.generator, "x", "y"), first, step(), step())
-	args, v := b.atom(cmm.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
-	b.locals = append(b.locals, v)
-	return fmt.Sprintf("(%s) = call %s(%s);\n", v.name, name, args)
+// halfRotation rotates the low half of a word, if its masks are in the right places.
+func (b *body) halfRotation() string {
+	mask := func(x string) string { return pick(b.generator, x, "("+x+" & 0xffffffff)", "("+x+" & 0xffffffff)") }
+	x, n := b.atom(cmm.I64), 1+b.IntN(31)
+	return b.introduce(cmm.I64, mask(fmt.Sprintf("(%s %s (%s >> %d))",
+		mask(fmt.Sprintf("(%s << %d)", mask(x), n)), pick(b.generator, "|", "^", "+"), mask(x), 32-n)))
 }

@@ -2,124 +2,11 @@ package randprog
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
-
-// hiddenData is named only in loads and stores: cells at constant addresses, and two arrays.
-const hiddenData = `static section "bss" { cells: bits8[32]; }
-static section "bss" { left: bits8[1024]; }
-static section "bss" { right: bits8[1024]; }
-`
-
-const hashHiddenData = "x = x + bits64[left + i] * 3 + bits64[right + i] * 5 + bits64[cells] + bits64[cells + 8];\n"
-
-// windowLoop reads and writes the neighbours of an element, so that trips hand values on through memory.
-func (b *body) windowLoop() string {
-	t, stride := b.intType(), pick(b.generator, 1, 1, 1, 2, 3)
-	setup, add := b.accumulator()
-	pointer := b.declare(cmm.I64).name
-	setup += fmt.Sprintf("%s = mem + (%s & 8);\n", pointer, b.atom(cmm.I64))
-	bases := [...]string{pick(b.generator, "mem", "left", pointer), pick(b.generator, "mem", "left", "right", pointer)}
-	return setup + b.indexLoop(b.trips(20), false, func(index string) (text string) {
-		element := func(t cmm.Type) string {
-			base := bases[b.IntN(3)/2]
-			switch b.IntN(8) {
-			case 0:
-				return fmt.Sprintf("%s[cells + %d]", t, b.IntN(3)*4)
-			case 1:
-				return fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(3)*t.Size())
-			}
-			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", t, base, index, b.IntN(3), stride*t.Size())
-		}
-		for range 2 + b.IntN(3) {
-			other := pick(b.generator, t, t, t, b.intType())
-			store := assign(element(other), convert(element(t)+" + "+b.atom(t), t, other, cmm.Zx))
-			switch b.IntN(6) {
-			case 0:
-				text += fmt.Sprintf("if %s {\n%s}\n", pick(b.generator, b.comparison(0), index+" != 0"), store)
-			case 1:
-				value := b.atom(t)
-				text += fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.comparison(0), assign(element(t), value), assign(element(t), value))
-			case 2, 3:
-				text += add(element(t), t)
-			default:
-				text += store
-			}
-		}
-		return text
-	})
-}
-
-// checkedLoop leaves when an index, which may wrap, passes a limit, which its stores may change.
-func (b *body) checkedLoop() string {
-	t := pick(b.generator, cmm.I32, cmm.I64)
-	defer func(ints []cmm.Type) { b.ints = ints }(b.ints)
-	b.ints = []cmm.Type{t, cmm.I32} // for the counter
-	setup, add := b.accumulator()
-	vector, offset, factor := b.declare(cmm.I64).name, b.declare(t).name, b.declare(t).name
-	small := func(most int) string { return apply(cmm.ModU, t, b.atom(t), literal(t, most)) }
-	edge := pick(b.generator, 0, 0, 0, t.Mask()>>1-20, t.Mask()-20, t.Mask()-12)
-	length := fmt.Sprintf("%s[%s + %d]", t, vector, pick(b.generator, 0, 0, 24, 64))
-	setup += fmt.Sprintf("%s = mem + (%s & 24); %s = %s + %s; %s = %s - %s;\n", vector, b.atom(cmm.I64),
-		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
-	second := b.declare(t).name
-	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, pick(b.generator, small(90), small(20))+" + "+Literal(t, pick(b.generator, edge, edge, 50))) + optional("prim %write_barrier();\n")
-	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
-		if b.chance(50) {
-			text = fmt.Sprintf("if %s + %s >= %s (likely: False) goto %s;\n", convert(index, cmm.I64, t, cmm.Zx), offset, length, b.exits[len(b.exits)-1])
-		}
-		moving := func() string {
-			i := convert(index, cmm.I64, t, cmm.Zx)
-			return "(" + pick(b.generator, i, i+" + "+offset, second, offset+" - "+i, i+" * "+factor+" + "+offset, "("+i+" << 1) + "+second) + ")"
-		}
-		for range 1 + b.IntN(4) {
-			switch b.IntN(7) {
-			case 0, 1, 2:
-				test := pick(b.generator, cmm.GeU, cmm.GeU, cmm.Ge, cmm.Lt, b.between(cmm.Eq, cmm.GeU), cmm.AddOverflows)
-				limit := pick(b.generator, length, length, offset, literal(t, 0), b.atom(t))
-				text += fmt.Sprintf("if %s (likely: False) goto %s;\n", apply(test, t, pick(b.generator, moving(), moving(), factor), limit), b.exits[len(b.exits)-1])
-			case 3:
-				element := b.intType()
-				text += assign(fmt.Sprintf("%s[mem + %d + %s * %d]", element, b.IntN(48), pick(b.generator, index, "(40 - "+index+")"), element.Size()),
-					pick(b.generator, b.atom(element), literal(element, 0)))
-			case 4:
-				text += fmt.Sprintf("if %s & 1 != 0 {\n%s}\n", factor, assign("bits8[left + "+index+"]", b.atom(cmm.I8)))
-			case 5:
-				text += add(convert(moving(), t, cmm.I64, b.extension()), cmm.I64)
-			default:
-				i := convert(index, cmm.I64, cmm.I32, cmm.Zx) + pick(b.generator, "", " * 2", " * ("+convert(factor, t, cmm.I32, cmm.Zx)+" & 7)") + " + " + convert(factor, t, cmm.I32, cmm.Zx) + " + 1::bits32"
-				text += add("bits16[mem + "+convert(i, cmm.I32, cmm.I64, b.extension())+" * 2]", cmm.I16)
-			}
-		}
-		return text + add(index, cmm.I64) + assign(second, second+" + "+pick(b.generator, factor, literal(t, 1), literal(t, -2)))
-	})
-}
-
-// filterLoop keeps some elements, or swaps them to the front.
-func (b *body) filterLoop() string {
-	t, cursor := b.intType(), b.declare(cmm.I64)
-	setup := fmt.Sprintf("%s = %s & 3;\n", cursor.name, b.atom(cmm.I64))
-	text := setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) string {
-		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
-		place := fmt.Sprintf("%s[%s + %d + %s * %d]", t, pick(b.generator, "mem", "left"), b.IntN(2)*t.Size(), cursor.name, t.Size())
-		test := pick(b.generator, apply(b.between(cmm.Lt, cmm.GeU), t, element, b.atom(t)), element+" & 1 == 0")
-		keep := pick(b.generator, assign(place, element), assign(element, place)+assign(place, b.atom(t)))
-		return fmt.Sprintf(pick(b.generator, "if %s {\n%s}\n", "if %s { } else {\n%s}\n"), test, keep+assign(cursor.name, cursor.name+" + 1"))
-	})
-	b.locals = append(b.locals, cursor)
-	return text
-}
-
-// libraryCall gives the C library operands that only simplifying shows to be constants.
-func (b *body) libraryCall() string {
-	text, size := b.declare(cmm.I64).name, b.declare(cmm.I64).name
-	setup := fmt.Sprintf("%s = \"a string of more than a word\" + %d; %s = %d;\n", text, b.IntN(9), size, b.IntN(18))
-	if b.chance(30) {
-		return setup + b.receivers([]cmm.Type{cmm.I64}) + `foreign "C" strlen(` + text + ");\n"
-	}
-	return setup + fmt.Sprintf("foreign \"C\" memmove(mem + %d, %s, %s);\n", b.IntN(24), pick(b.generator, text, "mem + 8"), size)
-}
 
 // scatteredWord stores the bytes of a number, or constants, usually side by side in one order or the other.
 func (b *body) scatteredWord() (text string) {
@@ -160,4 +47,194 @@ func (b *body) allocations() string {
 %[3]s bits64[%[2]s + 8] = 5; bits64[%[4]s + 8] = 6;
 %[5]sforeign "C" free(%[1]s); foreign "C" free(%[2]s);
 `, first, second, way, pointer, add("bits64["+second+" + 8]", cmm.I64))
+}
+
+func (b *body) store() string {
+	t := pick(b.generator, b.types...)
+	switch {
+	case t.IsFloat() && b.chance(50):
+		return assign(b.floatCell(t), b.value(t))
+	case t.IsFloat():
+		return assign(fmt.Sprintf("%s[%s]", t, b.address(t, 1)), b.exact(t))
+	case t == cmm.GCPtr || b.chance(20):
+		t = pick(b.generator, cmm.I8, cmm.I16, cmm.I32, cmm.I64)
+	}
+	cell := fmt.Sprintf("%s[%s]", t, b.address(t, 1))
+	value := b.operand(t, 2)
+	switch b.IntN(6) {
+	case 0, 1:
+		value = apply(pick(b.generator, arithmetic...), t, cell, value)
+	case 2:
+		value = b.value(b.intType())
+	}
+	b.seen[t] = append(b.seen[t], cell)
+	return cell + " = " + value + ";\n"
+}
+
+func (b *body) conditionalStore() string {
+	t, address := b.intType(), b.address(cmm.I64, 0)
+	other := pick(b.generator, t, b.intType())
+	return fmt.Sprintf("if %s { %s[%s] = %s; } else { %s[%[3]s] = %[6]s; }\n",
+		b.comparison(0), t, address, b.operand(t, 1), other, b.operand(other, 1))
+}
+
+// newPointer points into an area by a way that hides which.
+func (b *body) newPointer() string {
+	p := b.declare(cmm.I64)
+	first, span := b.area(1)
+	second, otherSpan := b.area(1)
+	text := fmt.Sprintf("%s = %%select(%s, %s, %s);\n", p.name, b.comparison(0), first, second)
+	switch p.span = min(span, otherSpan, indexedSpan); b.IntN(4) {
+	case 0:
+		text = fmt.Sprintf("bits64[target] = %s; prim %%prefetch(%[1]s, %d); prim %%read_barrier(); %s = bits64[target];\n",
+			first, b.IntN(4), p.name)
+	case 1:
+		text = p.name + " = bits64[table];\n"
+	}
+	b.locals = append(b.locals, p)
+	return text
+}
+
+func (b *body) allocatedArea() string {
+	p := b.declare(cmm.I64)
+	p.span = indexedSpan
+	b.cost += b.weight * cCallCost
+	return fmt.Sprintf("(%s) = foreign \"C\" calloc(%d, 1);\n%sforeign \"C\" free(%[1]s);\n", p.name, p.span, b.withArea(p))
+}
+
+// withArea writes statements that can use the memory at p, and that see what is left in it.
+func (b *body) withArea(p variable) string {
+	return b.nested(func() string {
+		b.locals, b.inScope = append(b.locals, p), true
+		text := b.statements(2 + b.IntN(4))
+		return text + b.introduce(cmm.I64,
+			fmt.Sprintf("bits64[%s] + bits64[%[1]s + %d]", p.name, b.IntN(min(p.span, 72))&-cmm.WordSize))
+	})
+}
+
+func (b *body) blockMove() string {
+	to, span := b.area(1)
+	most := min(span, pick(b.generator, 9, 33, 100))
+	size := fmt.Sprint(b.IntN(most + 1))
+	if b.chance(25) {
+		size = fmt.Sprintf("%s %% %d", b.atom(cmm.I64), most+1)
+	}
+	switch b.IntN(6) {
+	case 4:
+		return fmt.Sprintf("foreign \"C\" memset(%s, %s, %s);\n", to, b.operand(cmm.I32, 1), size)
+	case 5:
+		return fmt.Sprintf("foreign \"C\" memmove(%s, mem + %d, %s);\n", to, b.IntN(24), size)
+	case 0:
+		return fmt.Sprintf("prim %%memset(%s, %s, %s, 1);\n", to, b.operand(cmm.I64, 1), size)
+	case 1:
+		return fmt.Sprintf("prim %%memmove(%s, mem + %d, %s, 1);\n", to, b.IntN(24), size)
+	case 2:
+		return fmt.Sprintf("prim %%memcpy(%s, mem + %d, %s, 1);\n", to, memorySize-most, size)
+	}
+	order := b.declare(cmm.I32).name
+	return fmt.Sprintf("(%s) = prim %%memcmp(%s, mem + %d, %s, 1);\n", order, to, b.IntN(2)*8, size) +
+		b.introduce(cmm.I64, apply(b.between(cmm.Eq, cmm.Ge), cmm.I64, order, literal(cmm.I32, 0)))
+}
+
+// guardedLoad and guardedDivision fault if the compiler runs them ahead of their test.
+func (b *body) guardedLoad() string {
+	t, p := b.intType(), b.declare(cmm.I64).name
+	return fmt.Sprintf("%s = %%select(%s, mem, 0);\n", p, b.comparison(0)) +
+		b.guarded(p, t, fmt.Sprintf("%s[%s + %d]", t, p, b.IntN(16)))
+}
+
+func (b *body) reserve() string {
+	words := pick(b.generator, 1, 2, 4, 4, 6, 9, 70)
+	p := b.declare(cmm.I64)
+	p.span = words * cmm.WordSize
+	fill := fmt.Sprintf("prim %%memcpy(%s, mem, %d, 8);\n", p.name, p.span)
+	if words <= 4 {
+		fill = ""
+		for i := range words {
+			fill += fmt.Sprintf("bits64[%s + %d] = %s;\n", p.name, i*cmm.WordSize, b.expr(cmm.I64, 0))
+		}
+	}
+	return fmt.Sprintf("reserve %d = %s {\n%s%s}\n", words, p.name, fill, b.withArea(p))
+}
+
+func (b *body) heapStatement() string {
+	switch n := b.IntN(8); {
+	case n < 3:
+		return b.allocation()
+	case n == 3:
+		return assign("bits64["+b.value(cmm.GCPtr)+" + 8]", b.value(cmm.I64))
+	case n == 4:
+		return assign("gcptr["+b.value(cmm.GCPtr)+" + 16]", b.value(cmm.GCPtr))
+	}
+	b.cost += b.weight * collectionCost
+	return "call collect();\n"
+}
+
+func (b *body) allocation() string {
+	value, next := b.value(cmm.I64), b.value(cmm.GCPtr)
+	v, isNew := b.destination(cmm.GCPtr, nil)
+	if isNew {
+		b.locals = append(b.locals, v)
+	}
+	return fmt.Sprintf("Hp = Hp + 24; bits64[Hp - 16] = 0; bits64[Hp - 8] = %s; gcptr[Hp] = %s; %s = Hp - 16;\n",
+		value, next, v.name)
+}
+
+// assembledWord puts a number together from bytes, usually adjacent ones in one order or the other.
+func (b *body) assembledWord() string {
+	t, size, start := pick(b.generator, cmm.I32, cmm.I64), pick(b.generator, 2, 3, 4, 4, 8), b.IntN(64)
+	offsets := make([]int, size)
+	for i := range offsets {
+		offsets[i] = start + i
+	}
+	if b.chance(50) {
+		slices.Reverse(offsets)
+	}
+	if b.chance(20) {
+		offsets[b.IntN(size)] = start + b.IntN(size+1)
+	}
+	parts := make([]string, size)
+	for i, place := range b.Perm(size) {
+		own := pick(b.generator, t, t, t, cmm.I32, cmm.I64)
+		part := convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), cmm.I8, own, cmm.Zx)
+		parts[i] = convert(apply(cmm.Shl, own, part, literal(own, 8*place)), own, t, cmm.Zx)
+	}
+	return b.introduce(t, strings.Join(parts, " | "))
+}
+
+// chosenAccess has a load, or a store, in each arm of a branch.
+func (b *body) chosenAccess() string {
+	t, test := b.intType(), b.condition()
+	cell := func() string { return fmt.Sprintf("%s[%s]", t, b.address(t, 0)) }
+	x, y := cell(), cell()
+	if b.chance(50) {
+		return fmt.Sprintf("if %s { %s = %s; } else { %s = %s; }\n", test, x, b.atom(t), pick(b.generator, x, y), b.atom(t))
+	}
+	v := b.declare(t)
+	b.locals = append(b.locals, v)
+	return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s + %[5]s; }\n", test, v.name, x, y, literal(t, b.IntN(2)))
+}
+
+// halfIndexed is an address in the first 32 bytes at base, by an index of 32 bits whose top bit is set.
+func (b *body) halfIndexed(base string, t cmm.Type) string {
+	scale, extend, least := pick(b.generator, 1, t.Size()), "%zx64", int64(1)<<32-4
+	if b.chance(50) {
+		extend, least = "%sx64", -4
+	}
+	return fmt.Sprintf("(%s - %#x) + %s(%%lobits32(%s | -4)) * %d",
+		base, uint64(least*int64(scale)), extend, b.atom(cmm.I64), scale)
+}
+
+// neighbours reads and writes a few adjacent cells, in any order.
+func (b *body) neighbours() (text string) {
+	t := pick(b.generator, cmm.I32, cmm.I64, cmm.I64)
+	base, _ := b.area(4 * t.Size())
+	for range 2 + b.IntN(5) {
+		if cell := fmt.Sprintf("%s[%s + %d]", t, base, b.IntN(4)*t.Size()); b.chance(50) {
+			text += b.introduce(t, cell)
+		} else {
+			text += assign(cell, b.expr(t, b.IntN(2)))
+		}
+	}
+	return text
 }

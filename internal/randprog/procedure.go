@@ -289,28 +289,6 @@ func (b *body) call() string {
 	return setup + b.receivers(results) + "call " + target + args + ";\n"
 }
 
-// accumulation calls a procedure in the shape of factorial or Fibonacci, whose last call can become
-// a loop only if its operation associates.
-func (b *body) accumulation() string {
-	if !b.affords(16) {
-		return ""
-	}
-	b.cost += b.weight * 64
-	t, name := b.intType(), b.generator.name("fold")
-	inner := &body{generator: b.generator, procedure: &procedure{}, scope: scope{
-		locals: []variable{{name: "n", Type: cmm.I64}, {name: "x", Type: t}},
-	}}
-	base, second := inner.value(t), "a = "+inner.value(t)+";"
-	if b.chance(50) {
-		second = fmt.Sprintf("(a) = call %s(n - 2, %s);", name, inner.value(t))
-	}
-	operands := pick(b.generator, "a, b", "b, a")
-	b.text.WriteString(optional(fmt.Sprintf("%s(bits64 n, %s x) {\n%[2]s a, b;\nif %%lt(n, 2) { return (%s); }\n%s\n(b) = call %[1]s(n - 1, %[5]s);\nreturn (%s);\n}\n",
-		name, t, base, second, inner.value(t), apply(pick(b.generator, arithmetic...), t, operands))))
-	args := b.bound(cmm.I64, 7) + ", " + b.value(t)
-	return b.receivers([]cmm.Type{t}) + "call " + name + "(" + args + ");\n"
-}
-
 // leave writes one of the ways out of the procedure.
 func (b *body) leave() string {
 	var zeros []string
@@ -390,48 +368,4 @@ func (b *body) throughFrame() string {
 func (b *body) statementsThatStay() string {
 	b.exits, b.selfCalls = nil, maxSelfCalls
 	return b.statements(b.IntN(3))
-}
-
-type cFunction struct {
-	name   string
-	params []cmm.Type
-	result cmm.Type
-}
-
-// cFunctions give exact results for any arguments.
-var cFunctions = []cFunction{
-	{"ffsl", []cmm.Type{cmm.I64}, cmm.I32}, {"htons", []cmm.Type{cmm.I16}, cmm.I16}, {"htonl", []cmm.Type{cmm.I32}, cmm.I32},
-	{"sqrt", []cmm.Type{cmm.F64}, cmm.F64}, {"sqrtf", []cmm.Type{cmm.F32}, cmm.F32}, {"fabs", []cmm.Type{cmm.F64}, cmm.F64},
-	{"floor", []cmm.Type{cmm.F64}, cmm.F64}, {"ceilf", []cmm.Type{cmm.F32}, cmm.F32}, {"round", []cmm.Type{cmm.F64}, cmm.F64},
-	{"ldexp", []cmm.Type{cmm.F64, cmm.I32}, cmm.F64}, {"fma", []cmm.Type{cmm.F64, cmm.F64, cmm.F64}, cmm.F64},
-}
-
-const cCallCost = 10
-
-func (b *body) foreignCall() string {
-	b.cost += b.weight * cCallCost
-	switch b.IntN(3) {
-	case 0:
-		f := pick(b.generator, cFunctions...)
-		args := strings.Join(b.values(f.params), ", ")
-		return b.receivers([]cmm.Type{f.result}) + `foreign "C" ` + f.name + "(" + args + ");\n"
-	case 1:
-		// A C call is no safepoint, so the procedure may take and read gcptrs.
-		results := b.typeList(2)
-		p := b.spend(&procedure{style: cmm.CEntry, params: b.typeList(10), results: results[:min(1, len(results))]})
-		args := b.arguments(p)
-		return b.receivers(p.results) + `foreign "C" ` + p.name + args + ";\n"
-	}
-	var format, args string
-	for range b.IntN(pick(b.generator, 4, 24)) {
-		switch t := b.intType(); {
-		case b.chance(45):
-			format, args = format+"%a", args+", "+b.exact(cmm.F64)
-		case t == cmm.I64:
-			format, args = format+"%lx", args+", "+b.expr(t, 0)
-		default:
-			format, args = format+"%x", args+", "+b.expr(t, 0)+pick(b.generator, "", ` "signed"`)
-		}
-	}
-	return fmt.Sprintf("%sforeign \"C\" snprintf(mem + 200, 600, \"%s\"%s);\n", b.receivers([]cmm.Type{cmm.I32}), format, args)
 }

@@ -2,7 +2,6 @@ package randprog
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -11,103 +10,6 @@ const (
 	maxIndex    = 40
 	indexedSpan = 2*maxIndex*cmm.WordSize + 128 // what an address with two indexes and an offset may reach
 )
-
-func (b *body) conditional() string {
-	text := "if " + b.condition() + pick(b.generator, "", "", "", " (likely: True)",
-		" (likely: False)") + " {\n" + b.block() + "}"
-	if b.chance(50) {
-		text += replaceable(" ", " else {\n"+b.block()+"}")
-	}
-	return text + "\n"
-}
-
-// conditionalMove is a branch small enough to become a select.
-func (b *body) conditionalMove() string {
-	v, ok := b.local(func(v variable) bool { return v.span == 0 && !v.counter })
-	if !ok {
-		return ""
-	}
-	text := fmt.Sprintf("if %s { %s = %s; }", b.condition(), v.name, b.expr(v.Type, b.IntN(2)))
-	if b.chance(40) {
-		text += fmt.Sprintf(" else { %s = %s; }", v.name, b.expr(v.Type, b.IntN(2)))
-	}
-	return text + "\n"
-}
-
-// flagTest branches on a value that earlier branches have settled.
-func (b *body) flagTest() string {
-	t := b.intType()
-	flag := b.declare(t)
-	arm := func() string {
-		return b.block() + flag.name + " = " + pick(b.generator, literal(t, b.IntN(3)), b.atom(t), convert("("+b.comparison(0)+")", cmm.I64, t, cmm.Zx)) + ";\n"
-	}
-	text := fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.condition(), arm(), arm())
-	b.locals = append(b.locals, flag)
-	text += b.statements(b.IntN(2))
-	if b.chance(30) {
-		return text + b.switchOn(flag.name, t, 3, false)
-	}
-	test := pick(b.generator, flag.name+" != 0", apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))))
-	return text + fmt.Sprintf("if %s {\n%s}\n", test, b.block())
-}
-
-func (b *body) multiway() string {
-	t, size := b.intType(), pick(b.generator, 2, 4, 8, 16)
-	if b.chance(25) {
-		return b.switchOn(b.value(t), t, size, false)
-	}
-	return b.switchOn(apply(cmm.And, t, b.value(t), literal(t, size-1)), t, size, true)
-}
-
-// switchOn has cases for size values, which are all that x can be if it is bounded.
-func (b *body) switchOn(x string, t cmm.Type, size int, bounded bool) string {
-	var base, stride uint64 = 0, 1
-	if b.chance(35) {
-		base, stride = b.edge(t), pick(b.generator, 1, 1, 2, 7, b.edge(t))
-		x = fmt.Sprintf("(%s * %s + %s)", x, Literal(t, stride), Literal(t, base))
-	}
-	promise, complete := "", bounded && b.chance(40)
-	if bounded && base == 0 && stride == 1 && b.chance(50) {
-		promise = fmt.Sprintf("[0 .. %d] ", size-1)
-	}
-	arms := make([][]string, min(size, 2+b.IntN(5)))
-	taken := map[uint64]bool{}
-	for i := range uint64(size) {
-		if value := (base + i*stride) & t.Mask(); !taken[value] && (complete || i == 0 || b.chance(75)) {
-			taken[value] = true
-			arm := &arms[b.IntN(len(arms))]
-			*arm = append(*arm, fmt.Sprint(value))
-		}
-	}
-	write := b.block
-	if v, ok := b.local(func(v variable) bool { return v.isInteger() && !v.counter }); ok && b.chance(50) {
-		write = func() string { return assign(v.name, b.operand(v.Type, 0)) }
-	}
-	text := "switch " + promise + "(" + x + ") {\n"
-	for _, values := range arms {
-		if len(values) > 0 {
-			text += "case " + strings.Join(values, ", ") + ": {\n" + write() + "}\n"
-		}
-	}
-	if !complete {
-		text += "default: {\n" + write() + "}\n"
-	}
-	return text + "}\n"
-}
-
-func (b *body) earlyExit() string {
-	if len(b.exits) > 0 && b.chance(80) {
-		return fmt.Sprintf("if %s goto %s;\n", b.condition(), pick(b.generator, b.exits...))
-	}
-	if b.isTop() {
-		return ""
-	}
-	test, outer := b.condition(), b.scope
-	b.depth++
-	text := "if " + test + " {\n" + b.leave() + "}\n"
-	b.scope = outer
-	return text
-}
 
 // loop repeats the statements that write gives, at most trips times. With no guard it runs them at
 // least once.
@@ -240,29 +142,61 @@ func (b *body) globalLoop() string {
 	})
 }
 
-// tangle is a set of blocks that branch to one another at random, with several ways in, until their
-// fuel runs out.
-func (b *body) tangle() string {
-	labels := make([]string, 2+b.IntN(4))
-	for i := range labels {
-		labels[i] = b.generator.name("knot")
-	}
-	fuel, done, trips := b.counter(cmm.I64), b.generator.name("done"), b.trips(8)
-	branch := func() string {
-		if b.chance(20) {
-			return optional(fmt.Sprintf("switch (%s & 3) { case 0: goto %s; case 1: goto %s; case 3: goto %s; default: { } }\n",
-				b.atom(cmm.I64), pick(b.generator, labels...), pick(b.generator, labels...), pick(b.generator, labels...)))
+// taggedLoop keeps the tags of its variables, or seems to.
+func (b *body) taggedLoop() string {
+	t := b.intType()
+	setup, add := b.accumulator()
+	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(cmm.I64).name
+	small := func() string { return literal(t, pick(b.generator, 0, 1, 1, 2, 3, 4, 8)) }
+	setup += fmt.Sprintf("%s = %s; %s = (%s << %d) | %s; %s = 0;\n", x, small(), y, b.atom(t), b.IntN(4), small(), word)
+	return setup + b.indexLoop(b.trips(15), false, func(string) (text string) {
+		operand := func() string { return pick(b.generator, x, y, small(), small()) }
+		update := func() string {
+			return assign(pick(b.generator, x, y), pick(b.generator, operand(),
+				apply(pick(b.generator, cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Or, cmm.Xor, cmm.Shl), t, operand(), operand()),
+				apply(cmm.Select, t, x+" == "+small(), operand(), operand())))
 		}
-		return optional(fmt.Sprintf("if %s goto %s;\n", b.condition(), pick(b.generator, labels...)))
+		for range 1 + b.IntN(3) {
+			test := pick(b.generator, x, y+" & "+literal(t, 1<<b.IntN(4)-1), x+" & "+y+" & 1") + " == " + small()
+			text += fmt.Sprintf("if %s {\n%s%s} else {\n%s}\n", test, add(x, t), update(), pick(b.generator, "", update()))
+		}
+		text += assign(word, apply(cmm.Bitcast, cmm.F64, "%fadd("+apply(cmm.Bitcast, cmm.I64, word)+", 1.5)"))
+		return text + add(y, t)
+	}) + add(word, cmm.I64)
+}
+
+// countingLoop does nothing but count, up to a limit or through the bits of a word.
+func (b *body) countingLoop() string {
+	t, counts := b.intType(), b.intType()
+	x, n := b.declare(t), b.declare(counts)
+	text := fmt.Sprintf("%s = %s; %s = %s;\n", x.name, b.atom(t), n.name, b.atom(counts))
+	count := assign(n.name, n.name+" + "+b.atom(counts))
+	step, test := x.name+" >> 1", pick(b.generator, x.name+" != 0", x.name+" > "+literal(t, b.IntN(8)))
+	switch b.IntN(4) {
+	case 0:
+		step = fmt.Sprintf("%s & (%[1]s - 1)", x.name)
+	case 1:
+		text, test = text+fmt.Sprintf("%s = %[1]s | %s;\n", x.name, Literal(t, 1<<(t.Bits()-1))), x.name+" & 1 == 0"
+	case 2:
+		text += b.indexLoop(b.trips(maxIndex-1), b.chance(80), func(string) string { return count })
+		step = ""
 	}
-	b.locals = append(b.locals, fuel)
-	text := fmt.Sprintf("%s = %d;\n", fuel.name, trips+1) + branch()
-	weight := b.weight
-	b.weight *= trips
-	for _, label := range labels {
-		text += optional(fmt.Sprintf("%s:\n%s = %[2]s - 1; if %[2]s == 0 goto %s;\n",
-			label, fuel.name, done) + b.block() + branch())
+	if step != "" {
+		text += b.loop(test, x.name+" = "+step+";\n", b.trips(8), b.chance(70), func() string { return count })
 	}
-	b.weight = weight
-	return text + optional("goto "+pick(b.generator, labels...)+";\n") + done + ":;\n"
+	b.locals = append(b.locals, x, n)
+	return text
+}
+
+// divisionLoop divides by a number that it does not change.
+func (b *body) divisionLoop() string {
+	t := b.intType()
+	divisor := b.counter(t)
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
+	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
+		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, cmm.I64, t, cmm.Zx), literal(t, b.IntN(2)))
+		dividend := pick(b.generator, b.expr(t, 1), multiple, multiple+" + "+divisor.name, b.atom(t)+" + 1", fmt.Sprintf("%s[mem + %s]", t, index))
+		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
+	})
 }

@@ -53,3 +53,50 @@ func (b *body) methodBody(t cmm.Type, cell string, callees []string) string {
 	}
 	return text + change() + "return (" + value() + ");\n"
 }
+
+// accumulation calls a procedure in the shape of factorial or Fibonacci, whose last call can become
+// a loop only if its operation associates.
+func (b *body) accumulation() string {
+	if !b.affords(16) {
+		return ""
+	}
+	b.cost += b.weight * 64
+	t, name := b.intType(), b.generator.name("fold")
+	inner := &body{generator: b.generator, procedure: &procedure{}, scope: scope{
+		locals: []variable{{name: "n", Type: cmm.I64}, {name: "x", Type: t}},
+	}}
+	base, second := inner.value(t), "a = "+inner.value(t)+";"
+	if b.chance(50) {
+		second = fmt.Sprintf("(a) = call %s(n - 2, %s);", name, inner.value(t))
+	}
+	operands := pick(b.generator, "a, b", "b, a")
+	b.text.WriteString(optional(fmt.Sprintf("%s(bits64 n, %s x) {\n%[2]s a, b;\nif %%lt(n, 2) { return (%s); }\n%s\n(b) = call %[1]s(n - 1, %[5]s);\nreturn (%s);\n}\n",
+		name, t, base, second, inner.value(t), apply(pick(b.generator, arithmetic...), t, operands))))
+	args := b.bound(cmm.I64, 7) + ", " + b.value(t)
+	return b.receivers([]cmm.Type{t}) + "call " + name + "(" + args + ");\n"
+}
+
+// gatheringCall defines and calls a procedure that combines the results of calls of itself.
+func (b *body) gatheringCall() string {
+	t, name := b.intType(), b.generator.name("gather")
+	leaf := func() string { return pick(b.generator, "x", "y", b.constant(t), fmt.Sprintf("%s[seeds + n]", t)) }
+	step := func() string {
+		args := fmt.Sprintf("%s(n - 1, %s, %s);", name, leaf(), apply(pick(b.generator, arithmetic...), t, leaf(), leaf()))
+		if b.chance(15) {
+			return "jump " + args
+		}
+		result := pick(b.generator, "x", "y")
+		sum := result
+		for range 1 + b.IntN(2) {
+			term := pick(b.generator, leaf(), apply(cmm.Xor, t, leaf(), leaf()))
+			sum = apply(pick(b.generator, cmm.Add, cmm.Add, cmm.Mul, cmm.Sub), t, pick(b.generator, sum+", "+term, term+", "+sum))
+		}
+		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
+	}
+	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
+	fmt.Fprintf(&b.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
+		name, t, pick(b.generator, "x", "y"), first, step(), step())
+	args, v := b.atom(cmm.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
+	b.locals = append(b.locals, v)
+	return fmt.Sprintf("(%s) = call %s(%s);\n", v.name, name, args)
+}
