@@ -99,7 +99,9 @@ func (o *Optimizer) revealOperands(id ssa.ID) {
 	for i, arg := range f.Args(v) {
 		origin := o.origins[arg]
 		switch {
-		case origin == 0, v.Op == ssa.Load, v.Op == ssa.Store && i == 1, isComparison(v.Op):
+		case origin == 0, v.Op == ssa.Load, v.Op == ssa.Store && i == 1:
+		// A loop that compares two addresses may come to be counted by their distance, which can join any sum.
+		case isComparison(v.Op) && f.Values[v.Args[1-i]].Op == ssa.Const:
 		case origin == o.origins[id] && (v.Op == ssa.Phi || o.origins[v.Args[1-i]] == 0):
 		case v.Op == ssa.CCall && keepsNoAddress(f, v, o.uses[id] > 0):
 		default:
