@@ -20,6 +20,7 @@ const (
 
 	deepest      = 12
 	mostReserved = 64 // words that an inlined procedure may add to a frame
+	fewReserved  = 12 // likewise, if the frame could be one of a recursion through others
 )
 
 // budget is the weight that a procedure may yet take in.
@@ -70,7 +71,10 @@ func (in *Inliner) allows(callee *cmm.Proc, f *facts) bool {
 		return false
 	}
 	// A reserve would make each frame of a recursion larger, and pin the frames of a stack that grows.
-	return f.reserved == 0 || f.reserved <= mostReserved && root.facts.selfCalls == 0 && callee.Checks == 0
+	if f.reserved == 0 || root.facts.selfCalls > 0 || callee.Checks != 0 {
+		return f.reserved == 0
+	}
+	return f.reserved <= fewReserved || f.reserved <= mostReserved && root.facts.callers == 0 && !in.plan.escapes(root.proc.Symbol)
 }
 
 // constantsIn counts the arguments of a call in p that the callee could be simplified by.

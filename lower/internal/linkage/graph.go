@@ -15,6 +15,7 @@ type graph struct {
 	edges      []edge  // by caller
 	mentions   []int32 // by symbol: how often its address is used, other than as the target of a call
 	read       cmm.RegSet
+	getsCode   bool // it may map or look up machine code while it runs
 }
 
 type node struct {
@@ -78,6 +79,8 @@ func (g *graph) surveyStmts(p *cmm.Proc, index int32) {
 			n.seesStack = true
 		case cmm.StmtSetReg:
 			n.seesStack = n.seesStack || s.Reg().ShowsFrame()
+		case cmm.StmtCCall, cmm.StmtPrim:
+			g.getsCode = g.getsCode || g.mayGetCode(p, s)
 		case cmm.StmtCall, cmm.StmtJump, cmm.StmtReturn:
 			call := &p.Calls[s.Index]
 			n.usesStack = n.usesStack ||
@@ -88,6 +91,33 @@ func (g *graph) surveyStmts(p *cmm.Proc, index int32) {
 			}
 		}
 	}
+}
+
+// mayGetCode reports whether a call of C or of the system could give the address of new machine code.
+func (g *graph) mayGetCode(p *cmm.Proc, s *cmm.Stmt) bool {
+	call := &p.Calls[s.Index]
+	mayExecute := func(protection int) bool {
+		const protExec = 4
+		if protection >= len(call.Args) {
+			return false
+		}
+		e := &p.Exprs[call.Args[protection]]
+		return e.Kind != cmm.ExprConst || e.Bits()&protExec != 0
+	}
+	if s.Kind == cmm.StmtPrim {
+		return call.Prim == cmm.PrimSyscall && mayExecute(3)
+	}
+	if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprSymbol {
+		switch g.module.Symbols[target.Symbol()].Name {
+		case "dlsym", "dlvsym":
+			return true
+		case "mmap", "mmap64", "mprotect", "pkey_mprotect":
+			return mayExecute(2)
+		case "syscall":
+			return mayExecute(3)
+		}
+	}
+	return false
 }
 
 func (g *graph) addEdge(from int32, target *cmm.Expr, isJump bool) {
@@ -119,7 +149,7 @@ func (g *graph) overflows(n int, typeOf func(i int) cmm.Type) bool {
 func (g *graph) isSealed() bool {
 	for i, p := range g.module.Procs {
 		n := &g.nodes[i]
-		if isC := p.Style == cmm.CEntry; n.leavesModule || isC && n.jumps || !isC && n.seesStack {
+		if isC := p.Style == cmm.CEntry; n.leavesModule || n.usesPointer && g.getsCode || isC && n.jumps || !isC && n.seesStack {
 			return false
 		}
 	}
