@@ -239,7 +239,7 @@ func (in *Inliner) copyBody(it instance, site cmm.Stmt) {
 		call.Target, call.Word = it.expr(call.Target), it.expr(call.Word)
 		call.Args, call.Frame = in.shiftExprs(&it, call.Args), in.shiftExprs(&it, call.Frame)
 		call.Results = in.shiftLocals(&it, call.Results)
-		if it.isHead && s.Kind == cmm.StmtJump {
+		if it.isHead && at.Kind == cmm.StmtJump {
 			at.Pos, at.Inlined = site.Pos, site.Inlined // a backtrace shows the procedure once
 		}
 		if it.gathers != cmm.NoOp && in.accumulate(&it, i, at, &call) {

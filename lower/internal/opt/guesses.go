@@ -17,11 +17,11 @@ func guessDetours(f *ssa.Func) {
 		if b.Kind != ssa.If || b.Likely != cmm.NoGuess || b.Cold {
 			continue
 		}
-		first, second := summariseArm(f, b.Succs[0]), summariseArm(f, b.Succs[1])
-		if first.join != second.join || first.calls == second.calls {
+		first, second := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
+		if first.join != second.join || first.calls(f) == second.calls(f) {
 			continue
 		}
-		if b.Likely, changed = cmm.Likely, true; first.calls {
+		if b.Likely, changed = cmm.Likely, true; first.calls(f) {
 			b.Likely = cmm.Unlikely
 		}
 	}
@@ -30,20 +30,12 @@ func guessDetours(f *ssa.Func) {
 	}
 }
 
-type armSummary struct {
-	join  ssa.BlockID
-	calls bool
-}
-
-func summariseArm(f *ssa.Func, id ssa.BlockID) armSummary {
-	b := &f.Blocks[id]
-	if len(b.Preds) != 1 || b.Kind != ssa.Goto {
-		return armSummary{join: id}
-	}
-	return armSummary{b.Succs[0], slices.ContainsFunc(b.Code, func(value ssa.ID) bool {
+// calls reports whether an arm makes a call that guessDetours counts.
+func (a arm) calls(f *ssa.Func) bool {
+	return slices.ContainsFunc(a.code, func(value ssa.ID) bool {
 		v := &f.Values[value]
-		return v.Op == ssa.CCall || v.Op == ssa.Call && b.Loop != 0 && !f.IsPoll(v)
-	})}
+		return v.Op == ssa.CCall || v.Op == ssa.Call && f.Blocks[a.last].Loop != 0 && !f.IsPoll(v)
+	})
 }
 
 // steersDispatch reports whether a phi is the program counter of an interpreter. There a guess runs
