@@ -1,0 +1,39 @@
+package cmmc_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/testenv"
+)
+
+func TestFormat4ObjectsLoad(t *testing.T) {
+	for _, variant := range []string{"debug", "optimised", "native"} {
+		t.Run(variant, func(t *testing.T) {
+			file := testenv.ReadFile(t, "testdata/format4/"+runtime.GOARCH+"/library-"+variant+".o")
+			m, err := cmmc.LoadObject([]byte(file), nil)
+			testenv.Check(t, err)
+			defer m.Close()
+			call := func(name string, a int64) int64 {
+				f, err := cmmc.Lookup[func(int64) int64](m, name)
+				testenv.Check(t, err)
+				return f(a)
+			}
+			median, err := cmmc.Lookup[func(a, b, c int64) int64](m, "median")
+			testenv.Check(t, err)
+			got := []int64{call("triangle", 1000), call("bits", 24), call("classify", 2), call("classify", 4), median(9, 2, 5)}
+			if want := []int64{500500, 590302, 55, 101, 5}; !slices.Equal(got, want) {
+				t.Errorf("got %d, want %d", got, want)
+			}
+			quotient, err := cmmc.Lookup[func(a, b int64) (int64, error)](m, "quotient")
+			testenv.Check(t, err)
+			_, err = quotient(1, 0)
+			frames := []cmmc.Frame{{Proc: "divide", File: "library.cmm", Line: 29}, {Proc: "quotient", File: "library.cmm", Line: 32}}
+			if fault := testenv.ErrorAs[*cmmc.Fault](t, err); fault.Reason != "division by zero" || !slices.Equal(fault.Frames, frames) {
+				t.Errorf("got %+v, want a division by zero at %v", fault, frames)
+			}
+		})
+	}
+}
