@@ -24,7 +24,7 @@ const (
 // fastest is the speed at the chart's right edge; a greater one is drawn there.
 const fastest = 2
 
-var colours = map[string]string{"cmmc": "#0072b2", "ghc": "#cc79a7", "gcc": "#e69f00", "clang": "#009e73"}
+var colours = map[string]string{"cmmc": "#0072b2", "ghc": "#cc79a7", "gcc": "#e69f00", "clang": "#009e73", baselineName: "#777"}
 
 // chart draws each kernel's speed as a multiple of the better C compiler's: a bar for cmmc, which
 // comes first among the compilers, and a dot for each peer.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -28,19 +27,22 @@ func (k kernel) run(line ...string) (measure.Cost, error) {
 	return runPrinting(string(want), line...)
 }
 
-// kernelSet is a group of kernels that has a table of its own.
+// kernelSet is a group of programs that has a table of its own.
 type kernelSet struct {
 	title   string
 	kernels []kernel
 }
 
-func (b *bench) kernelSets() ([]kernelSet, error) {
+func (b *bench) kernelSets() ([]kernelSet, error) { return b.programSets("kernel", "kernels", ".cmm") }
+
+// programSets finds the programs in dir that were asked for, those that are held out of tuning first.
+func (b *bench) programSets(noun, dir, extension string) ([]kernelSet, error) {
 	var sets []kernelSet
-	for _, s := range [...]struct{ title, dir string }{{"kernel", "kernels"}, {"held-out kernel", "kernels/heldout"}} {
+	for _, s := range [...]struct{ title, dir string }{{"held-out " + noun, dir + "/heldout"}, {"tuning " + noun, dir}} {
 		set := kernelSet{title: s.title}
-		files, _ := filepath.Glob(s.dir + "/*.cmm") // the pattern is well formed
+		files, _ := filepath.Glob(s.dir + "/*" + extension) // the pattern is well formed
 		for _, file := range files {
-			if k := strings.TrimSuffix(file, ".cmm"); b.only.MatchString(k) {
+			if k := strings.TrimSuffix(file, extension); b.only.MatchString(k) {
 				set.kernels = append(set.kernels, kernel(k))
 			}
 		}
@@ -49,7 +51,7 @@ func (b *bench) kernelSets() ([]kernelSet, error) {
 		}
 	}
 	if sets == nil {
-		return nil, errors.New("no kernel matches")
+		return nil, fmt.Errorf("no %s matches", noun)
 	}
 	return sets, nil
 }
@@ -79,34 +81,33 @@ func (b *bench) kernels() error {
 	if err != nil {
 		return err
 	}
-	peers := b.selected("ghc", "gcc", "clang")
+	peers := b.withBaseline(b.selected("ghc", "gcc", "clang"))
 	compilers, rivals := append([]string{"cmmc"}, peers...), append(slices.Clone(peers), bestC)
 	fmt.Fprintf(b.out, "\nCPU seconds, the least of %d runs, and cmmc's speed as a multiple of each peer's.\n", b.runs)
 	var groups []chartGroup
 	for _, set := range sets {
-		headings := append([]string{set.title}, compilers...)
-		for _, rival := range rivals {
-			headings = append(headings, "× "+rival)
+		var columns []measure.Column
+		for _, compiler := range compilers {
+			columns = append(columns, measure.Figure(compiler, 3))
 		}
-		table := measure.NewTable(b.out, headings...)
+		for _, rival := range rivals {
+			columns = append(columns, measure.Gain("× "+rival))
+		}
+		table := measure.NewSummary(b.out, set.title, columns...)
 		var timings []timing
 		for _, k := range set.kernels {
 			t := b.timeKernel(k, peers)
 			timings = append(timings, t)
-			row := []string{k.name()}
+			var row []float64
 			for _, compiler := range compilers {
-				row = append(row, measure.Number(t.seconds[compiler], 3))
+				row = append(row, t.seconds[compiler])
 			}
 			for _, rival := range rivals {
-				row = append(row, measure.Number(t.speed("cmmc", rival), 2))
+				row = append(row, t.speed("cmmc", rival))
 			}
-			table.Row(row...)
+			table.Row(k.name(), row...)
 		}
-		means := append([]string{"geometric mean"}, make([]string, len(compilers))...)
-		for _, rival := range rivals {
-			means = append(means, measure.Number(meanSpeed(timings, "cmmc", rival), 2))
-		}
-		table.Row(means...)
+		table.Finish()
 		groups = append(groups, chartGroup{set.title + "s", timings})
 	}
 	if b.chart == "" {

@@ -1,5 +1,6 @@
 // Bench measures cmmc beside its peers, and prints Markdown tables. Run it in its own directory:
 //
+//	go run . [flags] real          C libraries, translated to Cmm, beside gcc and clang
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
@@ -25,19 +26,22 @@ import (
 
 // bench is one run of the command.
 type bench struct {
-	out     io.Writer
-	runs    int
-	only    *regexp.Regexp
-	peers   []string
-	cmmc    string
-	flags   []string // for cmmc
-	chart   string
-	scratch string
+	out      io.Writer
+	runs     int
+	only     *regexp.Regexp
+	peers    []string
+	cmmc     string
+	baseline string   // another cmmc command to compare with, or ""
+	keep     string   // the directory for translations and C builds, or ""
+	flags    []string // for cmmc
+	chart    string
+	scratch  string
 	// failures do not stop the run, but do make it fail.
 	failures []error
 }
 
 var suites = map[string]func(*bench) error{
+	"real":         (*bench).realPrograms,
 	"kernels":      (*bench).kernels,
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
@@ -62,6 +66,8 @@ func run(args []string, out io.Writer) error {
 	peers := flags.String("peers", "ghc,gcc,clang,tcc", "the compilers to compare with; tcc only for compile time")
 	extra := flags.String("flags", "", "more flags for cmmc")
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
+	flags.StringVar(&b.baseline, "baseline", "", "another cmmc `program` for real and kernels to compare with; it gets no -flags")
+	flags.StringVar(&b.keep, "keep", "", "a `directory` in which real keeps its Cmm and its C builds between runs")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "usage: go run . [flags] [%s]...\n", strings.Join(slices.Sorted(maps.Keys(suites)), "|"))
@@ -123,6 +129,17 @@ func (b *bench) selected(peers ...string) []string {
 // compileCommand is a command line for cmmc compile.
 func (b *bench) compileCommand(args ...string) []string {
 	return slices.Concat([]string{b.cmmc, "compile"}, b.flags, args)
+}
+
+// baselineName is the name, among the peers, of the command that -baseline gives.
+const baselineName = "baseline"
+
+// withBaseline adds the baseline to the peers, if there is one.
+func (b *bench) withBaseline(peers []string) []string {
+	if b.baseline == "" {
+		return peers
+	}
+	return append(peers, baselineName)
 }
 
 // succeeded notes err, if there is one, as a failure of the run.

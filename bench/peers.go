@@ -9,11 +9,16 @@ import (
 	"github.com/cmmc/cmmc/bench/internal/measure"
 )
 
+// cCommand builds a program's C version. Cmm never fuses float operations, so C may not either.
+func cCommand(compiler string, k kernel, program string) []string {
+	return []string{compiler, "-O2", "-ffp-contract=off", k.file(".c"), "-lm", "-o", program}
+}
+
 // peerCommands returns the commands with which a peer builds a kernel as program, and the files
-// that they read. Cmm never fuses float operations, so C may not either.
+// that they read.
 func peerCommands(peer string, k kernel, scratch, program string) (commands [][]string, inputs []string) {
 	if peer != "ghc" {
-		return [][]string{{peer, "-O2", "-ffp-contract=off", k.file(".c"), "-lm", "-o", program}}, []string{k.file(".c")}
+		return [][]string{cCommand(peer, k, program)}, []string{k.file(".c")}
 	}
 	const driver = "ghc/Main.hs"
 	object := filepath.Join(scratch, "ghc.o")
@@ -27,6 +32,10 @@ func peerCommands(peer string, k kernel, scratch, program string) (commands [][]
 
 // peerProgram builds a kernel with a peer, or finds it in the user's cache.
 func (b *bench) peerProgram(peer string, k kernel) (string, error) {
+	if peer == baselineName {
+		program := b.temporary(k.name() + "." + peer)
+		return program, execute(b.baseline, "compile", k.file(".cmm"), "-o", program)
+	}
 	version, _, err := measure.Run(command(peer, "--version"))
 	if err != nil {
 		return "", err
