@@ -58,7 +58,7 @@ var registers = abi.Registers{
 	CPreserved:     abi.SetOf(rbx, rbp, r12, r13, r14, r15),
 	Link:           abi.NoReg,
 
-	SyscallArgs:     []abi.Reg{rax, rdi, rsi, rdx, r10, r8, r9},
-	SyscallResult:   rax,
+	SyscallArgs:     abi.Convention{{rax, rdi, rsi, rdx, r10, r8, r9}},
+	SyscallResults:  abi.Convention{{rax}},
 	SyscallClobbers: abi.SetOf(rax, rcx, r11),
 }

@@ -48,7 +48,7 @@ var registers = abi.Registers{
 	CPreserved:     abi.Span(19, 28) | abi.Span(v0+8, v0+15),
 	Link:           link,
 
-	SyscallArgs:     []abi.Reg{x8, 0, 1, 2, 3, 4, 5},
-	SyscallResult:   x0,
+	SyscallArgs:     abi.Convention{{x8, 0, 1, 2, 3, 4, 5}},
+	SyscallResults:  abi.Convention{{x0}},
 	SyscallClobbers: x0.Set(),
 }

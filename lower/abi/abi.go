@@ -96,15 +96,24 @@ type Assigner struct {
 	StackWords int32
 }
 
+// NextPort returns the port of the next value, or NoPort if it takes the next stack word.
+func (a *Assigner) NextPort(t cmm.Type) Port {
+	class := ClassOf(t)
+	if a.Used[class] == len(a.Convention[class]) {
+		a.StackWords++
+		return NoPort
+	}
+	a.Used[class]++
+	return NumberedPort(class, a.Used[class]-1)
+}
+
 // Next returns the register of the next value, or NoReg if it takes the next stack word.
 func (a *Assigner) Next(t cmm.Type) Reg {
-	class := ClassOf(t)
-	if regs := a.Convention[class]; a.Used[class] < len(regs) {
-		a.Used[class]++
-		return regs[a.Used[class]-1]
+	port := a.NextPort(t)
+	if port == NoPort {
+		return NoReg
 	}
-	a.StackWords++
-	return NoReg
+	return a.Convention[port.Class()][port.index()]
 }
 
 // PassedByDefault is Registers.Passed in the standard convention.
@@ -132,8 +141,8 @@ type Registers struct {
 	CPreserved      RegSet // what a C function keeps, MachSp aside
 	Link            Reg    // holds the return address on entry from C, or NoReg if the stack does
 
-	SyscallArgs     []Reg // the number, then the arguments
-	SyscallResult   Reg
+	SyscallArgs     Convention // the number, then the arguments
+	SyscallResults  Convention
 	SyscallClobbers RegSet
 }
 

@@ -176,7 +176,7 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	case ssa.Trap:
 		s.emit(OpTrap, 0).Imm(v.Aux)
 	case ssa.Entry:
-		s.defineResults(s.emit(OpEntry, 0), following)
+		s.defineResults(s.emit(OpEntry, 0), s.parameterConvention(), following)
 	case ssa.Call, ssa.CCall, ssa.Syscall, ssa.Jump, ssa.Return, ssa.ReturnToC:
 		s.selectCall(&v, following)
 	default:
@@ -190,23 +190,24 @@ func (s *Selector) Passed(id ssa.ID) VReg {
 	return VReg(id)
 }
 
-func (s *Selector) defineResults(in Building, following []ssa.ID) {
+func (s *Selector) defineResults(in Building, convention *abi.Convention, following []ssa.ID) {
 	for _, id := range following {
 		v := &s.F.Values[id]
 		if v.Op != ssa.Result {
 			break
 		}
 		if s.values[id].needed {
-			in.Def(VReg(id)).In(abi.Reg(v.Aux))
+			in.Def(VReg(id)).In(s.F.Registers.Locate(convention, abi.Port(v.Aux)))
 		}
 	}
 }
 
 func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
-	args, regs := s.F.Args(v), s.F.Calls[v.Aux].Regs
+	args, ports := s.F.Args(v), s.F.Calls[v.Aux].Ports
+	passed, received := s.conventionsOf(v.Op)
 	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
 	var load ssa.ID
-	if len(regs) > 0 && regs[0] == abi.NoReg {
+	if len(ports) > 0 && ports[0] == abi.TargetPort {
 		switch target := &s.F.Values[args[0]]; {
 		case target.Op == ssa.Symbol && target.Aux == 0:
 			in.inst().Symbol = target.Symbol()
@@ -215,10 +216,10 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 		default:
 			in.Use(s.Passed(args[0]))
 		}
-		args, regs = args[1:], regs[1:]
+		args, ports = args[1:], ports[1:]
 	}
 	for i, arg := range args {
-		in.Use(s.Passed(arg)).In(regs[i])
+		in.Use(s.Passed(arg)).In(s.F.Registers.Locate(passed, ports[i]))
 	}
 	if v.Op == ssa.Call || v.Op == ssa.Jump {
 		callee := s.Callee(in.inst().Symbol)
@@ -227,10 +228,32 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 			in.Temp(abi.Int).In(s.F.Registers.Scratch)
 		}
 	}
-	s.defineResults(in, following)
+	s.defineResults(in, received, following)
 	if load != 0 {
 		in.Memory(s.MemoryOf(load))
 	}
+}
+
+// parameterConvention is that by which the procedure is entered.
+func (s *Selector) parameterConvention() *abi.Convention {
+	if s.F.Proc.Style == cmm.CEntry {
+		return &s.F.Registers.CArgs
+	}
+	return &s.F.Registers.Cmm
+}
+
+// conventionsOf gives those of the operands and of the results of a call or an exit.
+func (s *Selector) conventionsOf(op cmm.Op) (passed, received *abi.Convention) {
+	r := s.F.Registers
+	switch op {
+	case ssa.CCall:
+		return &r.CArgs, &r.CResults
+	case ssa.ReturnToC:
+		return &r.CResults, nil
+	case ssa.Syscall:
+		return &r.SyscallArgs, &r.SyscallResults
+	}
+	return &r.Cmm, &r.Cmm
 }
 
 // ownSite returns a call site that no other instruction has, since a pass may have copied a call.

@@ -62,7 +62,7 @@ type Area struct{ Low, High int32 }
 
 // CallSite describes a call or an exit. Offsets are in bytes from Sp.
 type CallSite struct {
-	Regs []abi.Reg // one for each operand; NoReg for the target
+	Ports []abi.Port // one for each operand
 
 	// A Call's frame ends just under FrameEnd, and takes in the reserved words from ScopeLow up.
 	FrameEnd, ScopeLow      int32
@@ -180,11 +180,11 @@ func (f *Func) NewPhi(b BlockID, t cmm.Type) ID {
 	return id
 }
 
-// NewCall adds a call site with no registers yet, and returns its index.
+// NewCall adds a call site with no ports yet, and returns its index.
 func (f *Func) NewCall() int {
 	index := len(f.Calls)
 	f.Calls = slices.Grow(f.Calls, 1)[:index+1]
-	f.Calls[index] = CallSite{Regs: f.Calls[index].Regs[:0]}
+	f.Calls[index] = CallSite{Ports: f.Calls[index].Ports[:0]}
 	return index
 }
 
@@ -192,7 +192,7 @@ func (f *Func) NewCall() int {
 func (f *Func) CopyCall(index int64) int64 {
 	own := f.NewCall()
 	site := f.Calls[index]
-	site.Regs = append(f.Calls[own].Regs, site.Regs...)
+	site.Ports = append(f.Calls[own].Ports, site.Ports...)
 	f.Calls[own] = site
 	return int64(own)
 }

@@ -9,15 +9,15 @@ func (f *Func) IsPoll(v *Value) bool { return v.Op == Call && f.Calls[v.Aux].Pol
 // IsOwnPoll reports whether v is a poll that no cycle but its innermost loop relies on.
 func (f *Func) IsOwnPoll(v *Value) bool { return f.IsPoll(v) && !f.Calls[v.Aux].Shared }
 
-// PassedIn returns what went into a call in the register of one of its results.
+// PassedIn returns what went into a call through the port of one of its results.
 func (f *Func) PassedIn(result *Value) ID {
 	call := &f.Values[result.Args[0]]
-	for i, r := range f.Calls[call.Aux].Regs {
-		if int64(r) == result.Aux {
+	for i, port := range f.Calls[call.Aux].Ports {
+		if int64(port) == result.Aux {
 			return f.Args(call)[i]
 		}
 	}
-	panic("ssa: a call did not take the register of its result")
+	panic("ssa: a call did not take the port of its result")
 }
 
 // RemovePoll takes a poll out of its block, and makes its results copies.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
 )
 
 var opNames = [NumOps]string{
@@ -119,12 +120,12 @@ func (f *Func) Describe(id ID) string {
 		text.WriteString("." + v.From.String())
 	}
 	if v.Op == Result {
-		return text.String() + " " + f.Registers.Names[v.Aux]
+		return text.String() + " " + abi.Port(v.Aux).String()
 	}
 	for i, arg := range f.Args(v) {
 		text.WriteString(" ")
-		if v.Op >= Call && int(f.Calls[v.Aux].Regs[i]) < len(f.Registers.Names) {
-			text.WriteString(f.Registers.Names[f.Calls[v.Aux].Regs[i]] + "=")
+		if v.Op >= Call && f.Calls[v.Aux].Ports[i] != abi.TargetPort {
+			text.WriteString(f.Calls[v.Aux].Ports[i].String() + "=")
 		}
 		text.WriteString(f.Name(arg))
 	}

@@ -29,7 +29,7 @@ const (
 	Copy   // Args[0]; passes make these, and remove them before selection
 	ToPtr  // the word Args[0], from now on a root
 	ToWord // the present address in the pointer Args[0]
-	Result // register Aux after Args[0], an Entry or a call, which it follows among its fellows
+	Result // what comes through the abi.Port Aux from Args[0], an Entry or a call, which it follows among its fellows
 	Lanes  // see LaneOp
 
 	// Memory is at Args[0]+Aux for a Load and Args[1]+Aux for a Store, unless Base is set: then it is

@@ -10,11 +10,11 @@ import (
 type operand struct {
 	value ssa.ID
 	t     cmm.Type
-	reg   abi.Reg
+	port  abi.Port
 }
 
-func (b *Builder) addOperand(value ssa.ID, t cmm.Type, reg abi.Reg) {
-	b.operands = append(b.operands, operand{value, t, reg})
+func (b *Builder) addOperand(value ssa.ID, t cmm.Type, port abi.Port) {
+	b.operands = append(b.operands, operand{value, t, port})
 }
 
 // setArguments evaluates a list of arguments, and returns how many take the stack.
@@ -23,28 +23,28 @@ func (b *Builder) setArguments(convention *abi.Convention, args []cmm.ExprID) in
 	places := abi.Assigner{Convention: convention}
 	for _, arg := range args {
 		t := b.p.Exprs[arg].Type
-		b.addOperand(b.expr(arg), t, places.Next(t))
+		b.addOperand(b.expr(arg), t, places.NextPort(t))
 	}
 	return places.StackWords
 }
 
 func (b *Builder) addStackOperands(words []cmm.ExprID) {
 	for _, word := range words {
-		b.addOperand(b.expr(word), b.p.Exprs[word].Type, abi.NoReg)
+		b.addOperand(b.expr(word), b.p.Exprs[word].Type, abi.NoPort)
 	}
 }
 
 func (b *Builder) addRegisterOperands(set cmm.RegSet) {
 	for ; set != 0; set &= set - 1 {
 		r := firstReg(set)
-		b.addOperand(b.value(b.registerVariable(r)), cmm.I64, b.regs.Global(r))
+		b.addOperand(b.value(b.registerVariable(r)), cmm.I64, abi.GlobalPort(r))
 	}
 }
 
 // storeStackOperands puts the operands that have no register in the words from base+offset up.
 func (b *Builder) storeStackOperands(base ssa.Base, offset int32) {
 	for _, o := range b.operands {
-		if o.reg == abi.NoReg {
+		if o.port == abi.NoPort {
 			b.storeAt(base, offset, max(o.t, cmm.I64), o.value)
 			offset += cmm.WordSize
 		}
@@ -56,35 +56,35 @@ func (b *Builder) transfer(op cmm.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	f, index := b.f, b.f.NewCall()
 	site, inRegisters := &f.Calls[index], b.operands[:0]
 	for _, o := range b.operands {
-		if o.reg != abi.NoReg {
+		if o.port != abi.NoPort {
 			inRegisters = append(inRegisters, o)
 		}
 	}
 	id := b.add(ssa.Value{Op: op, Aux: int64(index)})
 	if target != 0 {
-		site.Regs = append(site.Regs, abi.NoReg)
+		site.Ports = append(site.Ports, abi.TargetPort)
 	}
-	args := f.NewList(&f.Values[id], len(site.Regs)+len(inRegisters))
+	args := f.NewList(&f.Values[id], len(site.Ports)+len(inRegisters))
 	if target != 0 {
 		args[0] = target
 	}
 	for _, o := range inRegisters {
-		args[len(site.Regs)] = o.value
-		site.Regs = append(site.Regs, o.reg)
+		args[len(site.Ports)] = o.value
+		site.Ports = append(site.Ports, o.port)
 	}
 	return id, site
 }
 
-// result is what a register holds after a call or the entry, which is the newest but for results.
-func (b *Builder) result(call ssa.ID, r abi.Reg, t cmm.Type) ssa.ID {
-	if id := b.results[r]; id > call && int(id) < len(b.f.Values) {
-		if v := &b.f.Values[id]; v.Op == ssa.Result && v.Aux == int64(r) {
+// result is what a port holds after a call or the entry, which is the newest but for results.
+func (b *Builder) result(call ssa.ID, port abi.Port, t cmm.Type) ssa.ID {
+	if id := b.results[port]; id > call && int(id) < len(b.f.Values) {
+		if v := &b.f.Values[id]; v.Op == ssa.Result && v.Aux == int64(port) {
 			return id
 		}
 	}
 	t = max(t.Plain(), cmm.I64)
 	id, v := b.f.AppendOp(b.block, ssa.Result, t, b.stmt, call, 0, 0)
-	b.results[r], v.Aux = id, int64(r)
+	b.results[port], v.Aux = id, int64(port)
 	return id
 }
 
@@ -92,7 +92,7 @@ func (b *Builder) receiveRegisters(call ssa.ID) {
 	for set := b.threaded | b.named; set != 0; set &= set - 1 {
 		r := firstReg(set)
 		v := b.registerVariable(r)
-		b.bind(v, b.result(call, b.regs.Global(r), b.typeOf(v)))
+		b.bind(v, b.result(call, abi.GlobalPort(r), b.typeOf(v)))
 	}
 }
 
@@ -102,33 +102,33 @@ func (b *Builder) placeLocals(convention *abi.Convention, locals []cmm.LocalID, 
 	assigner := abi.Assigner{Convention: convention}
 	for i, local := range locals {
 		t := b.p.Locals[local].Type
-		b.addOperand(0, t, b.nextRegister(&assigner, t, places, i))
+		b.addOperand(0, t, b.nextPort(&assigner, t, places, i))
 	}
 	return assigner.StackWords
 }
 
-// nextRegister is where a convention puts value i, or NoReg for the stack. Only C has places.
-func (b *Builder) nextRegister(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Reg {
+// nextPort is where a convention puts value i, or NoPort for the stack. Only C has places.
+func (b *Builder) nextPort(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Port {
 	switch {
 	case len(places) == 0 || places[i] == cmm.InOrder:
 	case places[i] == cmm.OnStack:
 		args.StackWords++
-		return abi.NoReg
+		return abi.NoPort
 	case b.regs.CResultAddress != b.regs.CArgs[abi.Int][0]:
-		return b.regs.CResultAddress
+		return abi.ResultAddressPort
 	}
-	return args.Next(t)
+	return args.NextPort(t)
 }
 
 // receive assigns the locals that placeLocals has placed. Stack words lie from base+offset up.
 func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offset int32) {
 	for i, o := range b.operands {
-		if o.reg != abi.NoReg {
-			b.operands[i].value = b.result(call, o.reg, o.t)
+		if o.port != abi.NoPort {
+			b.operands[i].value = b.result(call, o.port, o.t)
 		}
 	}
 	for i, o := range b.operands {
-		if o.reg == abi.NoReg {
+		if o.port == abi.NoPort {
 			o.value = b.loadAt(base, offset, o.t)
 			offset += cmm.WordSize
 		}
@@ -206,13 +206,13 @@ func (b *Builder) callC(call *cmm.Call) {
 	places := abi.Assigner{Convention: &b.regs.CArgs}
 	for i, arg := range call.Args {
 		t := b.p.Exprs[arg].Type
-		b.addOperand(b.expr(arg), t, b.nextRegister(&places, t, call.Places, i))
+		b.addOperand(b.expr(arg), t, b.nextPort(&places, t, call.Places, i))
 	}
 	target := b.expr(call.Target)
 	b.storeStackOperands(ssa.BaseCArgs, 0)
 	b.f.Frame.CArgWords = max(b.f.Frame.CArgWords, places.StackWords)
-	if r := b.regs.CFloatCount; r != abi.NoReg {
-		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), cmm.I64, r)
+	if b.regs.CFloatCount != abi.NoReg {
+		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), cmm.I64, abi.FloatCountPort)
 	}
 	id, _ := b.transfer(ssa.CCall, target)
 	b.placeLocals(&b.regs.CResults, call.Results, nil)

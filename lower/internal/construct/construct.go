@@ -37,7 +37,7 @@ type Builder struct {
 	stmtStart ssa.ID // the first value made for the present statement
 
 	operands []operand
-	results  [abi.NumRegs]ssa.ID // of the latest call
+	results  [abi.NumPorts]ssa.ID // of the latest call
 }
 
 // variable is a local, or after the locals a global register that is an SSA value.

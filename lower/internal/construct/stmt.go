@@ -2,6 +2,7 @@ package construct
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -133,10 +134,10 @@ func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
 	case cmm.PrimSyscall:
 		b.operands = b.operands[:0]
 		for i, arg := range call.Args {
-			b.addOperand(b.cleanExpr(arg), cmm.I64, b.regs.SyscallArgs[i])
+			b.addOperand(b.cleanExpr(arg), cmm.I64, abi.NumberedPort(abi.Int, i))
 		}
 		id, _ := b.transfer(ssa.Syscall, 0)
-		result = b.result(id, b.regs.SyscallResult, cmm.I64)
+		result = b.result(id, abi.NumberedPort(abi.Int, 0), cmm.I64)
 	default:
 		atomic := ssa.Value{Op: atomicOps[call.Prim], From: t.Plain(), Aux: int64(call.Order)}
 		if atomic.Op != ssa.AtomicStore {

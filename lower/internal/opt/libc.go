@@ -40,7 +40,7 @@ func keepsNoAddress(f *ssa.Func, call *ssa.Value, resultIsUsed bool) bool {
 
 // cArgument is what a call passes as its integer argument number i, or 0.
 func cArgument(f *ssa.Func, call *ssa.Value, i int) ssa.ID {
-	if at := slices.Index(f.Calls[call.Aux].Regs, f.Registers.CArgs[abi.Int][i]); at >= 0 {
+	if at := slices.Index(f.Calls[call.Aux].Ports, abi.NumberedPort(abi.Int, i)); at >= 0 {
 		return f.Args(call)[at]
 	}
 	return 0

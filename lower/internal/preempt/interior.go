@@ -11,6 +11,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -111,7 +112,7 @@ func (p *Pruner) hazardOf(v *ssa.Value, before, after []ssa.ID) hazard {
 		}
 		return harmless
 	case ssa.Result:
-		if v.Aux == int64(p.f.Registers.Hp) && p.f.Values[v.Args[0]].Op != ssa.CCall {
+		if v.Aux == int64(abi.HpPort) && p.f.Values[v.Args[0]].Op != ssa.CCall {
 			return fresh
 		}
 		return harmless

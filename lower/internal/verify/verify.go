@@ -210,7 +210,7 @@ func operandCount(f *ssa.Func, b *ssa.Block, v *ssa.Value) int {
 	case v.Op == ssa.Phi:
 		return len(b.Preds)
 	case v.Op >= ssa.Call:
-		return len(f.Calls[v.Aux].Regs)
+		return len(f.Calls[v.Aux].Ports)
 	case v.Op == ssa.Load:
 		return address
 	case v.Op == ssa.Store:
@@ -252,7 +252,7 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 	case v.Op == ssa.ToWord:
 		return pointer
 	case v.Op >= ssa.Call:
-		if r := f.Calls[v.Aux].Regs[i]; r != abi.NoReg && r.Class() == abi.Float {
+		if f.Calls[v.Aux].Ports[i].Class() == abi.Float {
 			return float
 		}
 	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():
