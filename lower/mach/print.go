@@ -35,7 +35,7 @@ func (f *Func) Print(target *Target, line ssa.LineWriter) {
 			}
 			text := "  " + f.describe(in, target)
 			if i+1 == f.Blocks[id].End && len(b.Succs) > 0 {
-				text += " to" + ssa.BlockList(b.Succs)
+				text += " to" + f.SSA.BlockList(b.Succs)
 			}
 			line(in.Stmt, text)
 		}

@@ -33,6 +33,8 @@ type Func struct {
 	interned  int
 	vectorIDs map[VectorBits]ID
 	analysis  analysis
+
+	valueNames, blockNames []string // only if f was parsed
 }
 
 // Exposure says how a program can reach a block of data.
@@ -132,6 +134,7 @@ func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
 	clear(f.vectorIDs)
+	f.valueNames, f.blockNames = nil, nil
 	f.Hidden = f.Hidden[:0]
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0
 }

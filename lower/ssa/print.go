@@ -2,6 +2,8 @@ package ssa
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -25,15 +27,21 @@ func opName(op cmm.Op) string {
 	return opNames[op]
 }
 
-func (b Base) String() string {
-	return [...]string{"", "Sp", "BaseReg", "MachSp", "callarea", "cargs", "cparams", "cscratch", "framelow", "locals"}[b]
-}
+var baseNames = [...]string{"", "Sp", "BaseReg", "MachSp", "callarea", "cargs", "cparams", "cscratch", "framelow", "locals"}
+
+func (b Base) String() string { return baseNames[b] }
 
 // LineWriter receives a dump one line at a time, with the statement that each line comes from.
 type LineWriter func(stmt int32, text string)
 
-// Print describes the reachable blocks of f.
+// Print writes the reachable blocks of f in the form that [Func.Parse] reads.
 func (f *Func) Print(line LineWriter) {
+	if fields := f.formatFields(&f.Frame); fields != "" {
+		line(NoStmt, "frame"+fields)
+	}
+	for _, table := range f.Tables {
+		line(NoStmt, fmt.Sprintf("data %x", table))
+	}
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		line(NoStmt, f.BlockHeading(id))
@@ -42,31 +50,38 @@ func (f *Func) Print(line LineWriter) {
 				line(f.Values[v].Stmt, "  "+f.Describe(v))
 			}
 		}
-		switch b.Kind {
-		case Goto:
-			line(b.Stmt, "  goto"+BlockList(b.Succs))
-		case If:
-			line(b.Stmt, fmt.Sprintf("  if %s then b%d else b%d", f.Name(b.Control), b.Succs[0], b.Succs[1]))
-		case Switch:
-			text := []byte("  switch " + f.Name(b.Control))
-			for _, c := range b.Table.Cases {
-				text = fmt.Appendf(text, " %d:b%d", c.Value, b.Succs[c.Succ])
-			}
-			if b.Table.Default >= 0 {
-				text = fmt.Appendf(text, " default:b%d", b.Succs[b.Table.Default])
-			}
-			line(b.Stmt, string(text))
-		case Exit:
+		if b.Kind != Exit {
+			line(b.Stmt, "  "+f.describeBranch(b))
 		}
 	}
 }
 
-// BlockHeading is the line that opens a block in a dump.
+var likelihoodNames = map[cmm.Likelihood]string{cmm.Likely: " likely", cmm.Unlikely: " unlikely"}
+
+func (f *Func) describeBranch(b *Block) string {
+	switch b.Kind {
+	case Goto:
+		return "goto" + f.BlockList(b.Succs)
+	case If:
+		return fmt.Sprintf("if %s then %s else %s%s",
+			f.Name(b.Control), f.BlockName(b.Succs[0]), f.BlockName(b.Succs[1]), likelihoodNames[b.Likely])
+	}
+	text := fmt.Appendf(nil, "switch %s to%s range %d %d", f.Name(b.Control), f.BlockList(b.Succs), b.Table.Low, b.Table.High)
+	for _, c := range b.Table.Cases {
+		text = fmt.Appendf(text, " %d:%s", c.Value, f.BlockName(b.Succs[c.Succ]))
+	}
+	if b.Table.Default >= 0 {
+		text = fmt.Appendf(text, " default:%s", f.BlockName(b.Succs[b.Table.Default]))
+	}
+	return string(text)
+}
+
+// BlockHeading is the line that opens a block in a dump. What follows its first comma is a remark.
 func (f *Func) BlockHeading(id BlockID) string {
 	b := &f.Blocks[id]
-	text := fmt.Sprintf("b%d:", id)
+	text := f.BlockName(id) + ":"
 	if len(b.Preds) > 0 {
-		text += " from" + BlockList(b.Preds)
+		text += " from" + f.BlockList(b.Preds)
 	}
 	if b.Loop != 0 {
 		text += fmt.Sprintf(", loop depth %d", f.Loops[b.Loop].Depth)
@@ -77,63 +92,120 @@ func (f *Func) BlockHeading(id BlockID) string {
 	return text
 }
 
-// BlockList names the blocks, each after a space.
-func BlockList(blocks []BlockID) string {
-	var text []byte
-	for _, b := range blocks {
-		text = fmt.Appendf(text, " b%d", b)
+// BlockName is how a block appears in a dump.
+func (f *Func) BlockName(id BlockID) string { return nameOf(f.blockNames, "b", int(id)) }
+
+// nameOf gives the name that a value or a block had in the text that was parsed, or else a numbered one.
+func nameOf(parsed []string, prefix string, id int) string {
+	switch {
+	case id < len(parsed):
+		return parsed[id]
+	case parsed != nil:
+		prefix = "new" + prefix
 	}
-	return string(text)
+	return prefix + strconv.Itoa(id)
+}
+
+// BlockList names the blocks, each after a space.
+func (f *Func) BlockList(blocks []BlockID) string {
+	var text strings.Builder
+	for _, b := range blocks {
+		text.WriteString(" " + f.BlockName(b))
+	}
+	return text.String()
 }
 
 // Name is how a value appears as an operand.
 func (f *Func) Name(id ID) string {
 	switch v := &f.Values[id]; {
-	case v.Op == Symbol && f.Module.Symbols[v.Symbol()].Name == "":
-		return fmt.Sprintf("&data%d%+d", v.Symbol(), v.Aux)
+	case v.Op == Symbol && v.Aux != 0:
+		return fmt.Sprintf("&%s%+d", f.symbolName(v.Symbol()), v.Aux)
 	case v.Op == Symbol:
-		return fmt.Sprintf("&%s%+d", f.Module.Symbols[v.Symbol()].Name, v.Aux)
+		return "&" + f.symbolName(v.Symbol())
 	case v.Op == Const && v.Type.IsFloat():
 		return fmt.Sprintf("%s(%#x)", v.Type, uint64(v.Aux))
 	case v.Op == VectorConst:
 		return f.Vectors[v.Aux].String()
 	case v.Op == Const:
-		return fmt.Sprint(v.Aux)
+		return strconv.FormatInt(v.Aux, 10)
 	}
-	return fmt.Sprintf("v%d", id)
+	return nameOf(f.valueNames, "v", int(id))
+}
+
+var plainName = regexp.MustCompile(`^[\w.$@]+$`)
+
+// symbolName gives the number of a symbol that has no name, and quotes a name that is not one word.
+func (f *Func) symbolName(symbol cmm.SymbolID) string {
+	switch name := f.Module.Symbols[symbol].Name; {
+	case name == "":
+		return fmt.Sprintf("#%d", symbol)
+	case plainName.MatchString(name):
+		return name
+	default:
+		return strconv.Quote(name)
+	}
 }
 
 // Describe is the definition of a value.
 func (f *Func) Describe(id ID) string {
 	v := &f.Values[id]
-	var text strings.Builder
+	text := opName(v.Op)
 	if v.Type != cmm.Void {
-		fmt.Fprintf(&text, "%s v%d = ", v.Type, id)
+		text = fmt.Sprintf("%s %s = %s", v.Type, f.Name(id), text)
 	}
-	text.WriteString(opName(v.Op))
-	aux := v.Aux
-	if op, n := v.LaneOp(); v.Op == Lanes {
-		text.WriteString("." + op.String())
-		aux = n
+	number := v.Aux
+	if v.Op == Lanes {
+		var op LaneOp
+		op, number = v.LaneOp()
+		text += "." + op.String()
 	}
 	if v.From != cmm.Void {
-		text.WriteString("." + v.From.String())
+		text += "." + v.From.String()
 	}
-	if v.Op == Result {
-		return text.String() + " " + abi.Port(v.Aux).String()
+	switch {
+	case v.Op == Result:
+		return text + " " + abi.Port(v.Aux).String()
+	case v.HasCallSite():
+		return text + f.describeCall(v)
+	case v.Op == Load, v.Op == BaseAddress:
+		return text + " " + f.describeAddress(v)
+	case v.Op == Store:
+		return text + " " + f.Name(v.Args[0]) + " " + f.describeAddress(v)
 	}
-	for i, arg := range f.Args(v) {
-		text.WriteString(" ")
-		if v.Op >= Call && f.Calls[v.Aux].Ports[i] != abi.TargetPort {
-			text.WriteString(f.Calls[v.Aux].Ports[i].String() + "=")
-		}
-		text.WriteString(f.Name(arg))
+	for _, arg := range f.Args(v) {
+		text += " " + f.Name(arg)
 	}
 	if v.Base != NoBase {
-		text.WriteString(" " + v.Base.String())
+		text += " " + v.Base.String()
 	}
-	if aux != 0 && v.Op < Call {
-		fmt.Fprintf(&text, " %+d", aux)
+	if number != 0 {
+		text += fmt.Sprintf(" #%d", number)
 	}
-	return text.String()
+	return text
+}
+
+func (f *Func) describeAddress(v *Value) string {
+	base := v.Base.String()
+	if v.Base == NoBase {
+		base = f.Name(v.Address())
+	}
+	switch {
+	case v.Aux > 0:
+		return fmt.Sprintf("[%s + %d]", base, v.Aux)
+	case v.Aux < 0:
+		return fmt.Sprintf("[%s - %d]", base, -v.Aux)
+	}
+	return "[" + base + "]"
+}
+
+func (f *Func) describeCall(v *Value) (text string) {
+	site := &f.Calls[v.Aux]
+	for i, arg := range f.Args(v) {
+		text += " "
+		if port := site.Ports[i]; port != abi.TargetPort {
+			text += port.String() + "="
+		}
+		text += f.Name(arg)
+	}
+	return text + f.formatFields(site)
 }

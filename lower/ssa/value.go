@@ -111,6 +111,9 @@ const NoStmt = -1
 // IsConstant reports whether v is a Const, a Symbol or a VectorConst.
 func (v *Value) IsConstant() bool { return v.Op-Const <= VectorConst-Const }
 
+// HasCallSite reports whether v is a call or an exit, which Func.Calls[v.Aux] describes.
+func (v *Value) HasCallSite() bool { return v.Op >= Call }
+
 // Symbol is the symbol of a Symbol value.
 func (v *Value) Symbol() cmm.SymbolID { return cmm.SymbolID(v.Args[2]) }
 
