@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
 )
@@ -21,8 +23,10 @@ type Options struct {
 	Target      string // "amd64" or "arm64"; by default this machine's
 	CPU         CPU
 	Unoptimized bool // leave out the optional passes
-	Debug       bool // describe the code to debuggers and profilers
-	Verify      bool // check the compiler's work after each pass
+	// Disable names some of the [OptionalPasses], to leave out only those.
+	Disable []string
+	Debug   bool // describe the code to debuggers and profilers
+	Verify  bool // check the compiler's work after each pass
 	// Dump, if set, is asked after each of the [Stages] where to print the program. It returns nil
 	// for a stage that is of no interest.
 	Dump func(stage string) io.Writer
@@ -71,6 +75,11 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
 	if targets[c.Target] == nil {
 		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
+	}
+	for _, pass := range c.Disable {
+		if !slices.Contains(OptionalPasses(), pass) {
+			return nil, fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(OptionalPasses(), ", "))
+		}
 	}
 	if c.CPU > NativeCPU {
 		return nil, fmt.Errorf("unknown CPU %d", c.CPU)

@@ -16,9 +16,12 @@ const parseStage = "parse"
 // Stages lists the stages after which [Options.Dump] can print a program, in order.
 func Stages() []string { return append([]string{parseStage}, lower.Stages()...) }
 
+// OptionalPasses lists the passes that [Options.Disable] can leave out, in order.
+func OptionalPasses() []string { return lower.OptionalPasses() }
+
 func (o *Options) backEnd() (*mach.Target, lower.Options) {
 	return targets[o.Target](o.CPU == NativeCPU), lower.Options{
-		Optimize: !o.Unoptimized, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
+		Optimize: !o.Unoptimized, Disable: o.Disable, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
 		Dump: o.Dump, Interposable: o.interposable, Whole: o.whole, Main: o.onlyEntry,
 	}
 }

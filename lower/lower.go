@@ -23,9 +23,10 @@ import (
 // Options says how to compile.
 type Options struct {
 	Optimize bool
-	Verify   bool // check the program after every pass
-	Debug    bool // without Optimize, keep locals where a debugger can read them
-	Profile  bool // keep cost centres, and let a profiler find the callers of C functions
+	Disable  []string // optional passes to leave out all the same
+	Verify   bool     // check the program after every pass
+	Debug    bool     // without Optimize, keep locals where a debugger can read them
+	Profile  bool     // keep cost centres, and let a profiler find the callers of C functions
 
 	// Interposable is for an object that may go into a shared library, where a program can replace
 	// its visible data with a copy.
@@ -57,6 +58,7 @@ type job struct {
 	linkage  *linkage.Plan
 	aligned  []bool // by symbol
 	procs    []compiled
+	runs     []bool // by index in passes
 
 	printCmm func(*cmm.Proc, func(stmt int32, text string)) // made on first use
 }
@@ -90,6 +92,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 			err = fmt.Errorf("internal error in pass %s: %v", expandStage, fault)
 		}
 	}()
+	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
 	machine.Profiled = j.Profile
 	if j.module, err = primitive.Expand(m, machine); err != nil {

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
@@ -23,6 +25,7 @@ type pass struct {
 	optional bool // -O0 leaves it out
 	leaves   form
 	run      func(w *worker)
+	instead  func(w *worker) // if set, runs where the pass is disabled but the other optional ones are not
 }
 
 // expandStage rewrites the whole module, before the passes take each procedure in turn.
@@ -33,7 +36,7 @@ var passes = []pass{
 		w.proc = w.inliner.Rewrite(w.job.inlining, w.index)
 	}},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
-	{name: "simplify", optional: true, leaves: asSSA, run: func(w *worker) { w.optimizer.Simplify(&w.ssa) }},
+	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).neverSimplify},
 	optimisation("thread", (*opt.Optimizer).Thread),
 	optimisation("choose", (*opt.Optimizer).Choose),
 	loopOptimisation("rotate", (*opt.Optimizer).Rotate),
@@ -78,6 +81,25 @@ func Stages() []string {
 	return stages
 }
 
+// OptionalPasses lists, in order, the names that Options.Disable may hold.
+func OptionalPasses() (names []string) {
+	for _, p := range passes {
+		if p.optional {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}
+
+// choosePasses says which of the passes run.
+func choosePasses(optimize bool, disable []string) []bool {
+	runs := make([]bool, len(passes))
+	for i, p := range passes {
+		runs[i] = !p.optional || optimize && !slices.Contains(disable, p.name)
+	}
+	return runs
+}
+
 func (w *worker) construct() {
 	w.ssa.Reset(w.job.module, w.proc, w.job.linkage.Registers)
 	w.ssa.Exposure = w.job.exposure
@@ -88,6 +110,16 @@ func (w *worker) construct() {
 	if w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll}); poll != 0 {
 		w.pruner.Prune(&w.ssa)
 	}
+}
+
+func (w *worker) simplify() {
+	w.optimizer.NeverSimplify = false
+	w.optimizer.Simplify(&w.ssa)
+}
+
+func (w *worker) neverSimplify() {
+	w.optimizer.NeverSimplify = true
+	w.optimizer.Begin(&w.ssa)
 }
 
 func (w *worker) guardPolls() {

@@ -108,13 +108,17 @@ func (w *worker) compile(index int) (result compiled) {
 	w.trace(&pass{name: expandStage, leaves: asCmm})
 	for i := range passes {
 		p := &passes[i]
-		if w.pass = p.name; j.Optimize || !p.optional {
+		w.pass = p.name
+		if j.runs[i] {
 			p.run(w)
+			w.trace(p)
+		} else if j.Optimize && p.instead != nil {
+			p.instead(w)
 		}
 		if err := w.show(p); err != nil {
 			return compiled{err: err}
 		}
-		if j.Verify && (j.Optimize || !p.optional) {
+		if j.Verify && j.runs[i] {
 			if err := w.verify(p); err != nil {
 				return fail(err)
 			}
@@ -129,9 +133,6 @@ func (w *worker) compile(index int) (result compiled) {
 
 func (w *worker) show(p *pass) error {
 	j := w.job
-	if j.Optimize || !p.optional {
-		w.trace(p)
-	}
 	out := j.dumpFor(p.name)
 	if out == nil {
 		return nil

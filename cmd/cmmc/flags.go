@@ -43,6 +43,8 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
 	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
 	complete(c, "dump", append(cmmc.Stages(), "all"))
+	flags.StringSliceVar(&s.Disable, "disable", nil, "leave out the optional `PASS`: "+strings.Join(cmmc.OptionalPasses(), ", "))
+	complete(c, "disable", cmmc.OptionalPasses())
 	flags.StringArrayVarP(&s.Libraries, "library", "l", nil, "link with the shared library `LIB`")
 	flags.StringArrayVarP(&s.LibraryDirs, "library-dir", "L", nil, "search `DIR` for libraries")
 	return c
@@ -62,6 +64,11 @@ func (s *settings) resolve() error {
 	for _, stage := range s.dumps {
 		if stage != "all" && !slices.Contains(cmmc.Stages(), stage) {
 			return fmt.Errorf("unknown stage %q: want all, %s", stage, strings.Join(cmmc.Stages(), ", "))
+		}
+	}
+	for _, pass := range s.Disable {
+		if !slices.Contains(cmmc.OptionalPasses(), pass) {
+			return fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(cmmc.OptionalPasses(), ", "))
 		}
 	}
 	if s.Sysroot == "" {

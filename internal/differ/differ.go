@@ -7,8 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"regexp"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +41,17 @@ func Ways(target string) []Way {
 		ways = append(ways, Way{"-O2 --cpu native", &cmmc.Options{Verify: true, CPU: cmmc.NativeCPU}})
 	}
 	return ways
+}
+
+// withoutSomePasses is a way that leaves out about a quarter of the optional passes, which the
+// program's text chooses. It shows that no pass relies on another for its safety.
+func withoutSomePasses(source, target string) Way {
+	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(source))), 0))
+	disabled := slices.DeleteFunc(cmmc.OptionalPasses(), func(string) bool { return random.IntN(4) != 0 })
+	return Way{
+		"-O2 --cpu baseline --disable=" + strings.Join(disabled, ","),
+		&cmmc.Options{Target: target, Verify: true, CPU: cmmc.BaselineCPU, Disable: disabled},
+	}
 }
 
 // Parse reads and checks a program.
@@ -95,7 +110,7 @@ type Failure struct {
 
 func (f *Failure) String() string { return f.Flags + ": " + f.Problem }
 
-var particulars = regexp.MustCompile(`(?s)\n.*| in \w+$|\w*\d\w*`)
+var particulars = regexp.MustCompile(`(?s)\n.*| in \w+$| --disable=[\w,]*|\w*\d\w*`)
 
 // Kind is the same for failures that seem to have one cause.
 func (f *Failure) Kind() string { return particulars.ReplaceAllString(f.String(), "") }
@@ -122,7 +137,7 @@ func outcomes(source, target string, limit time.Duration, whole bool) []outcome 
 		return []outcome{{Flags: "check", Err: err.Error()}}
 	}
 	var list []outcome
-	for _, way := range Ways(target) {
+	for _, way := range append(Ways(target), withoutSomePasses(source, target)) {
 		o := outcome{Flags: way.Flags}
 		if way.options == nil || target == runtime.GOARCH {
 			o.record(way.Run(m, limit))

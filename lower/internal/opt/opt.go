@@ -12,6 +12,7 @@ import "github.com/cmmc/cmmc/lower/ssa"
 // Optimizer holds the scratch space of the passes. It serves one goroutine.
 type Optimizer struct {
 	Machine
+	NeverSimplify bool // the other passes then run on their own
 
 	f *ssa.Func
 
@@ -52,9 +53,21 @@ type Optimizer struct {
 	terms      []term
 }
 
+// Begin takes the place of Simplify where that is left out: it does only what the other passes rely on.
+func (o *Optimizer) Begin(f *ssa.Func) {
+	o.reset(f)
+	o.tidy()
+	removeIdlePhis(f)
+	o.removeDead()
+}
+
+func (o *Optimizer) reset(f *ssa.Func) {
+	o.f, o.simplifier.boundsCounters, o.simplifier.allocates = f, false, false
+}
+
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
 func (o *Optimizer) Simplify(f *ssa.Func) {
-	o.f, o.simplifier.boundsCounters, o.simplifier.allocates = f, false, false
+	o.reset(f)
 	o.shortenRemainders()
 	o.tidy()
 	removeIdlePhis(f)
@@ -88,7 +101,7 @@ func (o *Optimizer) simplifyNow() {
 	const maxRounds = 3
 	// A few folds do not pay for another walk of a huge procedure.
 	const blocksPerFold = 512
-	for round, again := 0, true; again && round < maxRounds; round++ {
+	for round, again := 0, !o.NeverSimplify; again && round < maxRounds; round++ {
 		o.simplifier.tags.reset(o.f, round == 0)
 		folded := o.simplifier.run(o.f, o.uses)
 		if again = folded*blocksPerFold >= len(o.f.Order) || o.simplifier.tags.improved(); folded > 0 {

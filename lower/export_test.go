@@ -1,0 +1,49 @@
+package lower
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/internal/verify"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Text prints a procedure.
+func Text(f *ssa.Func) string {
+	var text strings.Builder
+	f.Print(func(_ int32, line string) { text.WriteString(line + "\n") })
+	return text.String()
+}
+
+// Reparse reads the text of a procedure into a new function, and verifies that.
+func Reparse(like *ssa.Func, text string) (*ssa.Func, error) {
+	f := new(ssa.Func)
+	f.Reset(like.Module, like.Proc, like.Registers)
+	if err := f.Parse(text); err != nil {
+		return nil, err
+	}
+	return f, new(verify.Verifier).Begin(f)
+}
+
+// RunPass runs one optional pass on a procedure that is given as SSA, or none if the name is empty,
+// and prints the result.
+func RunPass(name, text string, target *mach.Target) (string, error) {
+	module := &cmm.Module{Symbols: make([]cmm.Symbol, 1)}
+	w := workerFor(&job{Options: Options{Optimize: true}, module: module, target: target})
+	w.ssa.Reset(module, &cmm.Proc{Layout: cmm.DefaultLayout()}, &target.Registers)
+	w.ssa.Exposure = nil
+	if err := w.ssa.Parse(text); err != nil {
+		return "", err
+	}
+	if err := w.verifier.Begin(&w.ssa); err != nil {
+		return "", err
+	}
+	if name != "" {
+		w.optimizer.NeverSimplify = false
+		w.optimizer.Begin(&w.ssa)
+		passes[slices.IndexFunc(passes, func(p pass) bool { return p.name == name })].run(w)
+	}
+	return Text(&w.ssa), w.verifier.Check()
+}
