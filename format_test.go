@@ -3,10 +3,13 @@ package cmmc_test
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/object"
 )
 
 func TestFormat4ObjectsLoad(t *testing.T) {
@@ -35,5 +38,30 @@ func TestFormat4ObjectsLoad(t *testing.T) {
 				t.Errorf("got %+v, want a division by zero at %v", fault, frames)
 			}
 		})
+	}
+}
+
+func TestFormat4ObjectsNeedWhatTheyUse(t *testing.T) {
+	native := map[string]isa.Features{"amd64": isa.POPCNT | isa.AVX | isa.BMI1 | isa.LZCNT, "arm64": isa.LSE}
+	for _, path := range testenv.Glob(t, "testdata/format4/*/*.o") {
+		o, err := object.Read([]byte(testenv.ReadFile(t, path)))
+		testenv.Check(t, err)
+		var want isa.Features
+		if strings.Contains(path, "native") {
+			want = native[string(o.Arch)]
+		}
+		if o.Needs != want {
+			t.Errorf("%s needs %q, want %q", path, o.Needs, want)
+		}
+	}
+}
+
+func TestLoadObjectRefusesLesserCPU(t *testing.T) {
+	o, err := object.Read([]byte(testenv.ReadFile(t, "testdata/format4/"+runtime.GOARCH+"/library-optimised.o")))
+	testenv.Check(t, err)
+	o.Needs = isa.Known // no machine has those of both targets
+	_, err = cmmc.LoadObject(o.Relocatable(), nil)
+	if missing := (isa.Known &^ isa.Host()).String(); err == nil || !strings.HasSuffix(err.Error(), "lacks: "+missing) {
+		t.Errorf("got %v, want a refusal for want of %s", err, missing)
 	}
 }

@@ -56,7 +56,7 @@ type Options struct {
 	onlyEntry    cmm.SymbolID // as lower.Options.Main
 }
 
-// CPU says which instructions code may use.
+// CPU says which instructions code may use. Compiled code records that, and refuses a lesser machine.
 type CPU uint8
 
 // The choices of instructions.
@@ -64,6 +64,8 @@ const (
 	DefaultCPU  CPU = iota // NativeCPU for code that runs in this process, and otherwise BaselineCPU
 	BaselineCPU            // those of any x86-64 or ARMv8.0 processor
 	NativeCPU              // those of this machine
+	X86V2CPU               // those of the level x86-64-v2
+	X86V3CPU               // those of the level x86-64-v3
 )
 
 // complete returns a copy of o with the defaults filled in.
@@ -81,11 +83,14 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 			return nil, fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(OptionalPasses(), ", "))
 		}
 	}
-	if c.CPU > NativeCPU {
+	if c.CPU > X86V3CPU {
 		return nil, fmt.Errorf("unknown CPU %d", c.CPU)
 	}
 	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
 		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
+	}
+	if c.Target != "amd64" && (c.CPU == X86V2CPU || c.CPU == X86V3CPU) {
+		return nil, fmt.Errorf("%s has no levels of x86-64", c.Target)
 	}
 	return &c, nil
 }

@@ -2,9 +2,8 @@
 package amd64
 
 import (
-	"golang.org/x/sys/cpu"
-
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -18,29 +17,18 @@ type features struct {
 	bmi                     bool // BMI1, BMI2 and LZCNT
 }
 
-var (
-	baseline = newTarget(features{})
-	host     = newTarget(features{
-		popcnt: cpu.X86.HasPOPCNT,
-		sse41:  cpu.X86.HasSSE41,
-		avx:    cpu.X86.HasAVX,
-		fma:    cpu.X86.HasAVX && cpu.X86.HasFMA,
-		bmi:    cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && hasLZCNT(),
-	})
-)
-
-// Target describes x86-64: with the extensions of this processor if native is set, else with none.
-// All callers share the result.
-func Target(native bool) *mach.Target {
-	if native {
-		return host
+// Target describes x86-64 with the given extensions.
+func Target(allowed isa.Features) *mach.Target {
+	has := features{
+		popcnt: allowed.Has(isa.POPCNT),
+		sse41:  allowed.Has(isa.SSE41),
+		avx:    allowed.Has(isa.AVX),
+		fma:    allowed.Has(isa.AVX | isa.FMA),
+		bmi:    allowed.Has(isa.BMI1 | isa.BMI2 | isa.LZCNT),
 	}
-	return baseline
-}
-
-func newTarget(has features) *mach.Target {
 	return &mach.Target{
 		Arch:               object.AMD64,
+		Features:           allowed,
 		Registers:          registers,
 		Machine:            primitive.Machine{Lacks: has.lacks, Structs: primitive.SysV},
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},

@@ -2,9 +2,8 @@
 package arm64
 
 import (
-	"golang.org/x/sys/cpu"
-
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -17,23 +16,12 @@ type features struct {
 	lse bool // the atomic instructions of ARMv8.1
 }
 
-var (
-	baseline = newTarget(features{})
-	host     = newTarget(features{lse: cpu.ARM64.HasATOMICS})
-)
-
-// Target describes ARMv8.0: with the extensions of this processor if native is set, else with none.
-// All callers share the result.
-func Target(native bool) *mach.Target {
-	if native {
-		return host
-	}
-	return baseline
-}
-
-func newTarget(has features) *mach.Target {
+// Target describes ARMv8.0 with the given extensions.
+func Target(allowed isa.Features) *mach.Target {
+	has := features{lse: allowed.Has(isa.LSE)}
 	t := &mach.Target{
 		Arch:         object.ARM64,
+		Features:     allowed,
 		Registers:    registers,
 		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},

@@ -111,7 +111,7 @@ func checkArch(o *object.Object) error {
 	if string(o.Arch) != runtime.GOARCH {
 		return fmt.Errorf("cannot run %s code on %s", o.Arch, runtime.GOARCH)
 	}
-	return nil
+	return o.Needs.CheckHost()
 }
 
 func (m *Module) load(o *object.Object, c Config) (err error) {

@@ -107,7 +107,7 @@ func TestVerifyCatchesCorruptAllocations(t *testing.T) {
 	allocate := &passes[slices.IndexFunc(passes, func(p pass) bool { return p.leaves == asAllocated })]
 	sound := allocate.run
 	defer func() { allocate.run = sound }()
-	for _, target := range []*mach.Target{amd64.Target(false), arm64.Target(false)} {
+	for _, target := range []*mach.Target{amd64.Target(0), arm64.Target(0)} {
 		for _, c := range corruptions {
 			allocate.run = func(w *worker) {
 				sound(w)

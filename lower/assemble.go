@@ -9,9 +9,16 @@ import (
 // SealedSymbol is the standard entry of main, in a program whose own calls are all private.
 const SealedSymbol = "cmmc_sealed"
 
+// emptyObject has what holds for all of the compiled code.
+func (j *job) emptyObject() *object.Object {
+	hidesCalls := slices.ContainsFunc(j.procs, func(c compiled) bool { return c.hidesCall })
+	return &object.Object{Arch: j.target.Arch, Debug: j.Debug, Needs: j.target.Features, ShadowStack: !hidesCalls}
+}
+
 // assemble joins the compiled procedures and the data into an object.
 func (j *job) assemble() *object.Object {
-	o := &object.Object{Arch: j.target.Arch, Symbols: j.symbols, Procs: make([]object.Proc, len(j.procs)), Debug: j.Debug}
+	o := j.emptyObject()
+	o.Symbols, o.Procs = j.symbols, make([]object.Proc, len(j.procs))
 	text := &o.Sections[object.Text]
 	size, relocs := 0, 0
 	for i := range j.procs {

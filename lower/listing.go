@@ -128,7 +128,7 @@ func (j *job) list() []byte {
 			text = j.appendItem(text, &data.Items[i])
 		}
 	}
-	return slices.Concat(append(parts, text, []byte("\n\t.section .note.GNU-stack, \"\", %progbits\n"))...)
+	return slices.Concat(append(parts, text, j.emptyObject().ListExtraSections())...)
 }
 
 func (j *job) appendItem(text []byte, item *cmm.Item) []byte {

@@ -28,9 +28,9 @@ const passTests = "../testdata/pass"
 
 func targetNamed(name string) *mach.Target {
 	if name == "arm64" {
-		return arm64.Target(false)
+		return arm64.Target(0)
 	}
-	return amd64.Target(false)
+	return amd64.Target(0)
 }
 
 // expectation is a comment such as "// WANT 2: load".

@@ -56,6 +56,8 @@ type compiled struct {
 	proc   object.Proc // whose files index `files`
 	files  []string
 	err    error
+
+	hidesCall bool // as [emit.Emitter.HidesCall]
 }
 
 // idleWorkers holds a *sync.Pool for each *mach.Target, so that a small module costs no warming up.
@@ -156,11 +158,11 @@ func (w *worker) emit() compiled {
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)
 	if w.job.listing {
-		return compiled{bytes: w.list(entry)}
+		return compiled{bytes: w.list(entry), hidesCall: w.emitter.HidesCall()}
 	}
 	result := compiled{
 		bytes: slices.Clone(w.code.Bytes), relocs: slices.Clone(w.code.Relocs),
-		align: w.code.Align, entry: w.buffer.Offset(entry),
+		align: w.code.Align, entry: w.buffer.Offset(entry), hidesCall: w.emitter.HidesCall(),
 	}
 	w.describe(&result)
 	return result

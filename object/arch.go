@@ -14,6 +14,7 @@ type machine struct {
 	// stub jumps to the address in a slot of the GOT, for which its relocations ask.
 	stub    snippet
 	startup *startup
+	check   *cpuCheck
 
 	// The DWARF numbers of Sp, of the C stack pointer and of the return address.
 	sp, cStack, returnAddress byte
@@ -42,8 +43,8 @@ var machines = map[Arch]*machine{
 			code:   []byte{0xff, 0x25, 0, 0, 0, 0, 0xcc, 0xcc}, // jmp *slot(%rip)
 			relocs: []Reloc{{Offset: 2, Addend: -4, Kind: GOT32}},
 		},
-		startup: &amd64Startup,
-		sp:      6, cStack: 7, returnAddress: 16, cStackBias: 8, offset32: uint32(elf.R_X86_64_32),
+		startup: &amd64Startup, check: &amd64Check,
+		sp: 6, cStack: 7, returnAddress: 16, cStackBias: 8, offset32: uint32(elf.R_X86_64_32),
 	},
 	ARM64: {
 		elf: elf.EM_AARCH64, triple: "aarch64-linux-gnu", interpreter: "/lib/ld-linux-aarch64.so.1", pageSize: 64 << 10,
@@ -64,8 +65,8 @@ var machines = map[Arch]*machine{
 			),
 			relocs: []Reloc{{Kind: GOTPage21}, {Offset: 4, Kind: GOTOffset12}},
 		},
-		startup: &arm64Startup,
-		sp:      20, cStack: 31, returnAddress: 30, offset32: uint32(elf.R_AARCH64_ABS32),
+		startup: &arm64Startup, check: &arm64Check,
+		sp: 20, cStack: 31, returnAddress: 30, offset32: uint32(elf.R_AARCH64_ABS32),
 	},
 }
 

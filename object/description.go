@@ -8,12 +8,16 @@ import (
 	"fmt"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
 // formatVersion must grow with each change to the description below, or to a convention on which
-// separately compiled code relies.
-const formatVersion = 4
+// separately compiled code relies. Every version from oldestFormat on can be read.
+const (
+	formatVersion = 5
+	oldestFormat  = 4
+)
 
 // An object file's first section describes all of the Object but the sections' bytes, which follow
 // it in order. It starts with a mark, the version and a checksum.
@@ -37,14 +41,15 @@ func Read(file []byte) (*Object, error) {
 	if string(file[elfHeaderSize:versionOffset]) != mark {
 		return nil, errors.New("not an object as cmmc writes them; link it with a C compiler")
 	}
-	if version := le.Uint32(file[versionOffset:]); version != formatVersion {
-		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d); compile it again",
-			version, formatVersion)
+	version := le.Uint32(file[versionOffset:])
+	if version < oldestFormat || version > formatVersion {
+		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d to %d); compile it again",
+			version, oldestFormat, formatVersion)
 	}
 	if le.Uint32(file[checksumOffset:]) != checksum(file) {
 		return nil, errDamaged
 	}
-	o, c := new(Object), codec{reading: true, data: file[descriptionOffset:]}
+	o, c := new(Object), codec{version: version, reading: true, data: file[descriptionOffset:]}
 	c.object(o)
 	offset := int64(len(file) - len(c.data))
 	for id := Text; id < BSS && !c.failed; id++ {
@@ -59,11 +64,14 @@ func Read(file []byte) (*Object, error) {
 	if c.failed || !o.valid() {
 		return nil, errDamaged
 	}
+	if version == 4 {
+		o.Needs = o.usedFeatures()
+	}
 	return o, nil
 }
 
 func (o *Object) appendDescription(b []byte) []byte {
-	c := codec{data: append32(append(b, mark...), formatVersion, 0)}
+	c := codec{version: formatVersion, data: append32(append(b, mark...), formatVersion, 0)}
 	c.object(o)
 	return c.data
 }
@@ -72,6 +80,7 @@ func (o *Object) appendDescription(b []byte) []byte {
 // the object.
 type codec struct {
 	data            []byte
+	version         uint32
 	reading, failed bool
 }
 
@@ -92,6 +101,10 @@ func (c *codec) object(o *Object) {
 	list(c, &o.Procs, (*codec).proc)
 	list(c, &o.Files, (*codec).text)
 	c.bytes(&o.Notes)
+	if c.version >= 5 {
+		number(c, &o.Needs)
+		c.flags(&o.ShadowStack)
+	}
 }
 
 func (c *codec) reloc(r *Reloc) {
@@ -232,7 +245,7 @@ func within[T ~int32 | ~int64](n T, limit int) bool { return n >= 0 && int64(n) 
 // valid reports whether every index and offset in o is in range.
 func (o *Object) valid() bool {
 	m := machines[o.Arch]
-	if m == nil || len(o.Symbols) == 0 {
+	if m == nil || len(o.Symbols) == 0 || !isa.Known.Has(o.Needs) {
 		return false
 	}
 	for id := Text; id < NumSections; id++ {

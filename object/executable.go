@@ -35,6 +35,7 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 	})
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
+	e.start = o.checkCPUBefore(e.start)
 	e.image = survey(o)
 	b := new(binding)
 	if !e.static {

@@ -96,6 +96,8 @@ func (l *linker) add(index int, o *Object) error {
 	}
 	l.addProcs(o, ids)
 	l.out.Debug = l.out.Debug || o.Debug
+	l.out.Needs |= o.Needs
+	l.out.ShadowStack = o.ShadowStack && (index == 0 || l.out.ShadowStack)
 	l.out.Notes = append(l.out.Notes, o.Notes...)
 	return nil
 }

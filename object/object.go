@@ -2,7 +2,10 @@
 // it as ELF.
 package object
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/isa"
+)
 
 // Arch names a target.
 type Arch string
@@ -22,6 +25,10 @@ type Object struct {
 	Files    []string // the source files that rows name
 	Debug    bool     // files made from it describe it in DWARF
 	Notes    []byte   // its maker's own; object files keep them, and [Link] joins them in order
+
+	Needs isa.Features // that the code may use
+	// ShadowStack is set if each of the machine's calls has its return, or is one that unwinders know of.
+	ShadowStack bool
 }
 
 // SectionID indexes [Object.Sections].

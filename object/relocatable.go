@@ -3,6 +3,7 @@ package object
 import (
 	"debug/elf"
 	"hash/crc32"
+	"slices"
 )
 
 // Relocatable returns o as an ELF object file, for a system linker or for [Read].
@@ -22,9 +23,16 @@ func (o *Object) Relocatable() []byte {
 		}
 	}
 	debug := f.addDWARF(o)
-	f.reserve(elfSection{name: ".note.GNU-stack", kind: elf.SHT_PROGBITS, align: 1})
+	extras, firstExtra := o.extraSections(), len(f.sections)
+	for _, s := range extras {
+		f.add(s.header, s.data)
+	}
+	o, imports := o.importing(extras)
 
 	needed := make([]bool, len(o.Symbols))
+	for _, id := range imports {
+		needed[id] = true
+	}
 	for id := Text; id < BSS; id++ {
 		for i := range o.Sections[id].Relocs {
 			if r := &o.Sections[id].Relocs[i]; !o.bindsLocally(r) {
@@ -34,14 +42,22 @@ func (o *Object) Relocatable() []byte {
 	}
 	symbols := f.addSymbolTable(o, func(id SymbolID) bool { return needed[id] })
 	for id := Text; id < BSS; id++ {
-		if section := &o.Sections[id]; len(section.Relocs) > 0 {
-			f.addRelocations(f.index[id], symbols, func(b []byte) []byte { return f.appendRelocs(b, o, section, symbols) })
-		}
+		f.relocate(f.index[id], o, &o.Sections[id], symbols)
 	}
 	for _, d := range debug {
-		if len(d.relocations) > 0 {
-			f.addRelocations(d.index, symbols, func(b []byte) []byte { return append(b, d.relocations...) })
+		f.addRelocations(d.index, symbols, d.relocations)
+	}
+	for i, s := range extras {
+		index := firstExtra + i
+		var relocations []byte
+		for _, r := range s.relocs {
+			symbol := uint32(index - 1)
+			if r.symbol != "" {
+				symbol = symbols.numbers[imports[r.symbol]]
+			}
+			relocations = appendRela(relocations, r.offset, symbol, f.machine.relocs[r.kind], 0)
 		}
+		f.addRelocations(index, symbols, relocations)
 	}
 	file := f.finish(elf.ET_REL, 0)
 	le.PutUint32(file[checksumOffset:], checksum(file))
@@ -57,11 +73,43 @@ func (o *Object) bindsLocally(r *Reloc) bool {
 	return s.Section != Undefined && !r.Kind.usesGOT() && (s.Local || r.Kind != Abs64)
 }
 
-func (f *elfFile) addRelocations(section int, symbols symbolTable, appendContents func([]byte) []byte) {
-	f.write(elfSection{
+// importing returns a copy of o that has the symbols which the sections name, and their numbers.
+func (o *Object) importing(extras []extraSection) (*Object, map[string]SymbolID) {
+	extended, imports := *o, map[string]SymbolID{}
+	extended.Symbols = slices.Clip(o.Symbols)
+	for _, s := range extras {
+		for _, r := range s.relocs {
+			if r.symbol == "" {
+				continue
+			}
+			id := extended.Lookup(r.symbol)
+			if id == 0 {
+				id = extended.addSymbol(Symbol{Name: r.symbol})
+			}
+			imports[r.symbol] = id
+		}
+	}
+	return &extended, imports
+}
+
+// relocate writes the relocations of a section, which has that index in f.
+func (f *elfFile) relocate(index int, o *Object, section *Section, symbols symbolTable) {
+	if len(section.Relocs) > 0 {
+		f.write(f.relocationsHeader(index, symbols), func(b []byte) []byte { return f.appendRelocs(b, o, section, symbols) })
+	}
+}
+
+func (f *elfFile) addRelocations(section int, symbols symbolTable, relocations []byte) {
+	if len(relocations) > 0 {
+		f.add(f.relocationsHeader(section, symbols), relocations)
+	}
+}
+
+func (f *elfFile) relocationsHeader(section int, symbols symbolTable) elfSection {
+	return elfSection{
 		name: ".rela" + f.sections[section].name, kind: elf.SHT_RELA, flags: elf.SHF_INFO_LINK,
 		link: symbols.section, info: section, align: 8, entrySize: relaSize,
-	}, appendContents)
+	}
 }
 
 func (f *elfFile) appendRelocs(b []byte, o *Object, section *Section, symbols symbolTable) []byte {

@@ -38,7 +38,7 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	choiceFlag(c, flags, &s.runtime, "runtime", "", "fit GHC's runtime, whose headers -I names", "ghc")
 	choiceFlag(c, flags, &s.level, "optimize", "O", "0 leaves out the optional passes", "0", "2")
 	choiceFlag(c, flags, &s.cpu, "cpu", "", "the instructions to use (default: native for run, else baseline)",
-		"baseline", "native")
+		"baseline", "x86-64-v2", "x86-64-v3", "native")
 	flags.BoolVarP(&s.Debug, "debug", "g", false, "describe the code to debuggers and profilers")
 	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
 	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
@@ -52,7 +52,12 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 
 func (s *settings) resolve() error {
 	s.Unoptimized, s.GHC = s.level == "0", s.runtime == "ghc"
-	s.CPU = map[string]cmmc.CPU{"baseline": cmmc.BaselineCPU, "native": cmmc.NativeCPU}[s.cpu]
+	s.CPU = map[string]cmmc.CPU{
+		"baseline": cmmc.BaselineCPU, "x86-64-v2": cmmc.X86V2CPU, "x86-64-v3": cmmc.X86V3CPU, "native": cmmc.NativeCPU,
+	}[s.cpu]
+	if strings.HasPrefix(s.cpu, "x86-64") && s.Target != "amd64" {
+		return fmt.Errorf("--cpu %s is for amd64, not %s", s.cpu, s.Target)
+	}
 	if s.CPU == cmmc.NativeCPU && s.Target != runtime.GOARCH {
 		return fmt.Errorf("--cpu native describes this machine, which is not %s", s.Target)
 	}

@@ -57,8 +57,8 @@ func (p pinned) ListRef(r code.Ref, size int, label string) []string {
 }
 
 var pinnedTarget = func() *mach.Target {
-	target := *amd64.Target(false)
-	target.NewBackend = func(buf *code.Buffer) mach.Backend { return pinned{amd64.Target(false).NewBackend(buf)} }
+	target := *amd64.Target(0)
+	target.NewBackend = func(buf *code.Buffer) mach.Backend { return pinned{amd64.Target(0).NewBackend(buf)} }
 	return &target
 }()
 

@@ -2,6 +2,7 @@ package mach
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -12,6 +13,7 @@ import (
 // Target describes a machine to the shared lowering.
 type Target struct {
 	Arch       object.Arch
+	Features   isa.Features // the extensions that code may use
 	Registers  abi.Registers
 	Machine    primitive.Machine
 	Addressing Addressing

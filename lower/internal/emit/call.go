@@ -1,6 +1,10 @@
 package emit
 
-import "github.com/cmmc/cmmc/lower/mach"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/mach"
+)
 
 func (e *Emitter) destination(in *mach.Inst) mach.Destination {
 	switch p := e.place(in); {
@@ -59,6 +63,14 @@ func (e *Emitter) privateCall(in *mach.Inst) {
 		e.lag = -returnAddress
 		e.Buffer.SetOriginOfLastByte(e.origin())
 	}
+}
+
+// HidesCall reports whether control may leave the procedure just emitted without a return for the
+// machine's call that reached it. A shadow stack forbids that, and unwinders do not see private calls.
+func (e *Emitter) HidesCall() bool {
+	return e.Entry.Private && slices.ContainsFunc(e.f.Insts, func(in mach.Inst) bool {
+		return in.Op == mach.OpCCall || in.Op == mach.OpReturnToC
+	})
 }
 
 // standardEntry calls the private entry, which follows it.

@@ -1,5 +1,5 @@
 //go:build !amd64
 
-package amd64
+package isa
 
 func hasLZCNT() bool { return false }

@@ -1,4 +1,4 @@
-package amd64
+package isa
 
 // hasLZCNT asks the processor, since x/sys/cpu does not.
 func hasLZCNT() bool
