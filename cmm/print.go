@@ -199,9 +199,10 @@ func (w *printer) infoTable(name string) {
 	case InfoConstr:
 		w.printf("INFO_TABLE_CONSTR(%s, %d, %d, %d, %d, %s) ", name, t.Ptrs, t.NPtrs, t.Tag, t.ClosureType, texts)
 	case InfoFun:
-		if texts += ", " + strconv.Itoa(int(t.FunType)); t.Arity != 0 {
+		if t.Arity != 0 {
 			texts += ", " + strconv.Itoa(int(t.Arity))
 		}
+		texts += ", " + strconv.Itoa(int(t.FunType))
 		w.printf("INFO_TABLE_FUN(%s, %d, %d, %d, %s) ", name, t.Ptrs, t.NPtrs, t.ClosureType, texts)
 	case InfoSelector:
 		w.printf("INFO_TABLE_SELECTOR(%s, %d, %d, %s) ", name, t.Offset, t.ClosureType, texts)

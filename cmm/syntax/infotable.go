@@ -44,8 +44,9 @@ func (p *parser) infoTable(kind cmm.InfoKind) token {
 		info.Description, info.TypeName = text(), text()
 	}
 	if kind == cmm.InfoFun {
-		if info.FunType = field("the argument type"); p.tok.kind == tokComma {
-			info.Arity = field("the arity")
+		info.FunType = field("the arity or the argument type")
+		if p.tok.kind == tokComma { // GHC 9.0 has no arity; later versions put it first
+			info.Arity, info.FunType = info.FunType, field("the argument type")
 		}
 	}
 	p.expect(tokRParen)
