@@ -84,7 +84,7 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	}
 	program := *o
 	program.whole = len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return name != "m" && name != "c" })
-	if program.whole && u.manifest.Threaded == "" && u.symbol("dlopen") == 0 && u.symbol("dlsym") == 0 {
+	if program.whole && u.manifest.Threaded == "" {
 		program.onlyEntry = u.symbol("main")
 	}
 	err = u.compile(&program)

@@ -15,7 +15,7 @@ type graph struct {
 	edges      []edge  // by caller
 	mentions   []int32 // by symbol: how often its address is used, other than as the target of a call
 	read       cmm.RegSet
-	getsCode   bool // it may map or look up machine code while it runs
+	mapsCode   bool // a call may make memory executable
 }
 
 type node struct {
@@ -36,7 +36,7 @@ type edge struct {
 }
 
 func survey(m *cmm.Module, convention *abi.Convention) *graph {
-	g := &graph{module: m, convention: convention, nodes: make([]node, len(m.Procs)), mentions: make([]int32, len(m.Symbols))}
+	g := &graph{module: m, convention: convention, nodes: make([]node, len(m.Procs)), mentions: m.AddressUses()}
 	for i, p := range m.Procs {
 		n := &g.nodes[i]
 		n.firstEdge = int32(len(g.edges))
@@ -46,21 +46,12 @@ func survey(m *cmm.Module, convention *abi.Convention) *graph {
 		g.surveyStmts(p, int32(i))
 		n.endEdge = int32(len(g.edges))
 	}
-	for _, data := range m.Data {
-		for i := range data.Items {
-			if item := &data.Items[i]; item.Kind == cmm.ItemAddress {
-				g.mentions[item.Symbol]++
-			}
-		}
-	}
 	return g
 }
 
 func (g *graph) surveyExprs(p *cmm.Proc, n *node) {
 	for i := range p.Exprs {
 		switch e := &p.Exprs[i]; e.Kind {
-		case cmm.ExprSymbol:
-			g.mentions[e.Symbol()]++
 		case cmm.ExprReg:
 			n.seesStack, g.read = n.seesStack || e.Reg().ShowsFrame(), g.read.With(e.Reg())
 		case cmm.ExprFrameLow:
@@ -80,7 +71,7 @@ func (g *graph) surveyStmts(p *cmm.Proc, index int32) {
 		case cmm.StmtSetReg:
 			n.seesStack = n.seesStack || s.Reg().ShowsFrame()
 		case cmm.StmtCCall, cmm.StmtPrim:
-			g.getsCode = g.getsCode || g.mayGetCode(p, s)
+			g.mapsCode = g.mapsCode || g.mayMapCode(p, s)
 		case cmm.StmtCall, cmm.StmtJump, cmm.StmtReturn:
 			call := &p.Calls[s.Index]
 			n.usesStack = n.usesStack ||
@@ -91,33 +82,6 @@ func (g *graph) surveyStmts(p *cmm.Proc, index int32) {
 			}
 		}
 	}
-}
-
-// mayGetCode reports whether a call of C or of the system could give the address of new machine code.
-func (g *graph) mayGetCode(p *cmm.Proc, s *cmm.Stmt) bool {
-	call := &p.Calls[s.Index]
-	mayExecute := func(protection int) bool {
-		const protExec = 4
-		if protection >= len(call.Args) {
-			return false
-		}
-		e := &p.Exprs[call.Args[protection]]
-		return e.Kind != cmm.ExprConst || e.Bits()&protExec != 0
-	}
-	if s.Kind == cmm.StmtPrim {
-		return call.Prim == cmm.PrimSyscall && mayExecute(3)
-	}
-	if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprSymbol {
-		switch g.module.Symbols[target.Symbol()].Name {
-		case "dlsym", "dlvsym":
-			return true
-		case "mmap", "mmap64", "mprotect", "pkey_mprotect":
-			return mayExecute(2)
-		case "syscall":
-			return mayExecute(3)
-		}
-	}
-	return false
 }
 
 func (g *graph) addEdge(from int32, target *cmm.Expr, isJump bool) {
@@ -131,7 +95,6 @@ func (g *graph) addEdge(from int32, target *cmm.Expr, isJump bool) {
 		return
 	}
 	callee := &g.nodes[symbol.Index]
-	g.mentions[target.Symbol()]--
 	g.edges = append(g.edges, edge{from, symbol.Index, callee.lastCaller, isJump})
 	callee.lastCaller = int32(len(g.edges))
 }
@@ -147,9 +110,12 @@ func (g *graph) overflows(n int, typeOf func(i int) cmm.Type) bool {
 
 // isSealed reports whether a whole program is. What C calls has a stack of its own, and may see that.
 func (g *graph) isSealed() bool {
+	if g.mayMeetOtherCode() {
+		return false
+	}
 	for i, p := range g.module.Procs {
 		n := &g.nodes[i]
-		if isC := p.Style == cmm.CEntry; n.leavesModule || n.usesPointer && g.getsCode || isC && n.jumps || !isC && n.seesStack {
+		if isC := p.Style == cmm.CEntry; n.leavesModule || isC && n.jumps || !isC && n.seesStack {
 			return false
 		}
 	}
