@@ -1,5 +1,7 @@
 package cmm
 
+import "slices"
+
 // ExprID indexes [Proc.Exprs].
 type ExprID int32
 
@@ -92,4 +94,10 @@ func (p *Proc) AddExpr(e Expr) ExprID {
 	}
 	p.Exprs = append(p.Exprs, e)
 	return ExprID(len(p.Exprs) - 1)
+}
+
+// ReadsPointer reports whether an expression reads a GCPtr local.
+func (p *Proc) ReadsPointer(id ExprID) bool {
+	e := &p.Exprs[id]
+	return e.Kind == ExprLocal && e.Type == GCPtr || slices.ContainsFunc(e.Operands(), p.ReadsPointer)
 }

@@ -19,6 +19,7 @@ const (
 	PrimFetchXor           //
 	PrimFence              // ()
 	PrimPrefetch           // (address, locality): locality is a constant from 0 to 3
+	PrimTouch              // (value): the objects that it is computed from live until here
 	PrimSyscall            // (number, up to six words) the kernel's result
 	PrimTrap               // (kind): a constant Trap; does not return
 	PrimReturnToC          // (word) returns from the innermost CEntry, whichever procedure runs

@@ -78,6 +78,7 @@ var prims = [NumPrims]primRow{
 	PrimPrefetch1:   {name: "prefetch1", args: "w"},
 	PrimPrefetch2:   {name: "prefetch2", args: "w"},
 	PrimPrefetch3:   {name: "prefetch3", args: "w"},
+	PrimTouch:       {name: "touch", args: "w"},
 	PrimSyscall:     {name: "syscall", args: "wwwwwww", results: "w", optional: 6},
 	PrimTrap:        {name: "trap", args: "i", optional: 1, max: uint64(TrapAssertion)},
 	PrimReturnToC:   {name: "return_to_c", args: "w"},

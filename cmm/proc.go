@@ -1,5 +1,7 @@
 package cmm
 
+import "slices"
+
 // Proc is a procedure.
 //
 // On entry the stack holds, from Sp upwards: the Params that found no register, the Fields, and
@@ -109,6 +111,16 @@ func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 			visit(table.Default)
 		}
 	}
+}
+
+// Passes reports whether control can go on from s to the next statement.
+func (p *Proc) Passes(s *Stmt) bool {
+	return !p.leaves(s) && (!s.HasCall() || !p.Calls[s.Index].NeverReturns)
+}
+
+// MovesSp reports whether p assigns Sp.
+func (p *Proc) MovesSp() bool {
+	return slices.ContainsFunc(p.Stmts, func(s Stmt) bool { return s.Kind == StmtSetReg && s.Reg() == Sp })
 }
 
 func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }

@@ -97,6 +97,7 @@ type Call struct {
 
 	Safety       Safety
 	NeverReturns bool
+	ReturnsTwice bool    // StmtCCall: as setjmp does; lowering alone sets it
 	Hints        []Hint  // StmtCCall: empty, or one for each argument
 	Places       []Place // StmtCCall: empty, or one for each argument; lowering alone sets it
 

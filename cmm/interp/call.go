@@ -124,6 +124,9 @@ func (m *machine) transfer(address, sp uint64) {
 			m.transfer(m.address(to.routine.checkHandler), sp)
 			return
 		}
+		for _, root := range to.routine.jumpRoots {
+			m.store(cmm.I64, m.slot(root.word), 0)
+		}
 		m.receive(to.routine.Params)
 		for i, id := range to.routine.Fields {
 			m.assign(id, m.load(cmm.I64, m.slot(i)))

@@ -3,6 +3,7 @@ package interp
 import (
 	"encoding/binary"
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -75,6 +76,14 @@ func (m *machine) callC(c *cmm.Call) {
 		panic(exit(m.c.ints[0]))
 	case m.abort:
 		panic(fault("aborted"))
+	}
+	if slices.Contains(m.setjmps, m.c.function) {
+		m.setjmp(c, m.c.ints[0])
+		return
+	}
+	if slices.Contains(m.longjmps, m.c.function) {
+		m.longjmp(m.c.ints[0], uint32(m.c.ints[1]))
+		return
 	}
 	lastCall.Store(&m.c)
 	purego.SyscallN(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves

@@ -126,6 +126,7 @@ func (im *image) bind() {
 		for _, id := range m.ids {
 			m.addresses = append(m.addresses, im.address(id))
 		}
+		im.findJumpFunctions(m)
 	}
 }
 

@@ -37,7 +37,8 @@ type program struct {
 
 	maxLocals, maxScratch int
 	entries               []*cEntry
-	exit, abort           uint64 // C functions that end the run instead of the process
+	exit, abort           uint64   // C functions that end the run instead of the process
+	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
 	flush                 uint64
 
 	fence    atomic.Uint32

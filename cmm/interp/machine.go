@@ -22,6 +22,9 @@ type machine struct {
 	values  []uint64 // operands that have been evaluated and not yet put in place
 	scratch []byte   // stands for the C stack
 	caller  *cFrame  // the call that made this machine, and takes its results
+
+	jumpPoints  map[jumpKey]*jumpPoint
+	jumpBuffers map[uint64]*jumpPoint // by the word that setjmp leaves in a buffer
 }
 
 type variable struct {

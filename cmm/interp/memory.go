@@ -49,7 +49,7 @@ func (m *machine) primitive(c *cmm.Call, t cmm.Type) {
 	switch c.Prim {
 	case cmm.PrimTrap:
 		panic(fault(cmm.Trap(args[0]).String()))
-	case cmm.PrimPrefetch:
+	case cmm.PrimPrefetch, cmm.PrimTouch:
 	case cmm.PrimFence:
 		m.fence.Add(1)
 	case cmm.PrimSyscall:

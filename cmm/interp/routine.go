@@ -21,7 +21,8 @@ type routine struct {
 	checkHandler object.SymbolID // where a failed check on entry goes; 0 if there is no check
 	// doubtful are the locals that some path reads before it assigns them. Only their state needs
 	// to be recorded on entry and kept across calls.
-	doubtful []cmm.LocalID
+	doubtful  []cmm.LocalID
+	jumpRoots []jumpRoot
 }
 
 // site describes the stack while a statement runs. A call's frame lies below floor: its return
@@ -51,6 +52,7 @@ func newRoutine(m *module, p *cmm.Proc) *routine {
 	}
 	r.placeScopes()
 	r.findLiveLocals()
+	r.placeJumpRoots()
 	return r
 }
 
@@ -121,7 +123,7 @@ func (r *routine) findLiveLocals() {
 				}
 				liveOut[previous] = mark
 				work = append(work, previous)
-				if r.Stmts[previous].Kind == cmm.StmtCall {
+				if s := &r.Stmts[previous]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtCCall && r.Calls[s.Index].ReturnsTwice {
 					calls = append(calls, previous)
 				}
 			}
@@ -203,6 +205,9 @@ func (r *routine) framePointers(s *site) []bool {
 	pointers := make([]bool, s.top-s.returnSlot()-1)
 	for i, id := range s.saved {
 		pointers[i] = r.Locals[id].Type == cmm.GCPtr
+	}
+	for _, root := range r.jumpRoots {
+		pointers[root.word-s.returnSlot()-1] = true
 	}
 	return pointers
 }

@@ -72,6 +72,9 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: calls, cmmOnly: true, write: (*body).accumulation},
 		{weight: 3, needs: reserves, compound: true, cmmOnly: true, write: (*body).reserve},
 		{weight: 4, needs: foreign, write: (*body).foreignCall},
+		{weight: 2, needs: foreign | collector, compound: true, cmmOnly: true, write: (*body).nonlocalJump},
+		{weight: 1, needs: frames, cmmOnly: true, write: (*body).markedFrame},
+		{weight: 2, needs: frames | collector, cmmOnly: true, write: (*body).keptObject},
 		{weight: 7, needs: collector, cmmOnly: true, write: (*body).heapStatement},
 		{weight: 6, needs: preemption, cmmOnly: true, write: func(*body) string { return requestPreemption }},
 		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string {

@@ -180,7 +180,7 @@ return ();
 forward(bits64 root, bits64 end) {
 bits64 p;
 p = bits64[root];
-if p == nil { return (); }
+if p == nil || p == 0 { return (); }
 if p < bits64[space] || p >= end { bits64[sum] = bits64[sum] + p + 1; return (); }
 if bits64[p] == 0 {
 Hp = Hp + 24;

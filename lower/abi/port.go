@@ -17,6 +17,7 @@ const (
 	HpPort                        // the global register
 	ResultAddressPort             // where a C function is to store a result in memory
 	FloatCountPort                // how many floats a C call passes in registers
+	KeepPort                      // none: the operand is a pointer that stays a root until the call returns
 
 	firstIntPort   Port = 32
 	firstFloatPort Port = 64
@@ -27,6 +28,7 @@ const (
 
 var portNames = [...]string{
 	TargetPort: "target", SpLimPort: "SpLim", HpPort: "Hp", ResultAddressPort: "resultaddress", FloatCountPort: "floats",
+	KeepPort: "keep",
 }
 
 // NumberedPort is the port of the value of a class that comes after index others of that class.

@@ -28,6 +28,7 @@ const (
 	OpSetBase                 // Base = operand 0
 	OpAdjustSp                // by Imm
 	OpTable                   // operand 0 = the address of the ssa.Func's table numbered Imm
+	OpKeep                    // no code; follows a call, of which its operand must be a root
 	OpCall                    // see Func.Clobbers
 	OpCCall                   //
 	OpSyscall                 //

@@ -203,15 +203,22 @@ func (s *Selector) defineResults(in Building, convention *abi.Convention, follow
 }
 
 func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
-	args, ports := s.F.Args(v), s.F.Calls[v.Aux].Ports
+	args, ports, returnsTwice := s.F.Args(v), s.F.Calls[v.Aux].Ports, s.F.Calls[v.Aux].ReturnsTwice
 	passed, received := s.conventionsOf(v.Op)
+	if returnsTwice {
+		passed, received = s.conventionsOf(ssa.CCall)
+	}
+	var kept []ssa.ID
+	if first := slices.Index(ports, abi.KeepPort); first >= 0 {
+		args, ports, kept = args[:first], ports[:first], args[first:]
+	}
 	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
 	var load ssa.ID
 	if len(ports) > 0 && ports[0] == abi.TargetPort {
 		switch target := &s.F.Values[args[0]]; {
 		case target.Op == ssa.Symbol && target.Aux == 0:
 			in.inst().Symbol = target.Symbol()
-		case s.jumpsThrough(args[0], v.Op):
+		case !returnsTwice && s.jumpsThrough(args[0], v.Op):
 			load = args[0]
 		default:
 			in.Use(s.Passed(args[0]))
@@ -222,7 +229,13 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 		in.Use(s.Passed(arg)).In(s.F.Registers.Locate(passed, ports[i]))
 	}
 	if v.Op == ssa.Call || v.Op == ssa.Jump {
-		callee := s.Callee(in.inst().Symbol)
+		callee := Callee{Clobbers: abi.AllRegs}
+		if !returnsTwice {
+			callee = s.Callee(in.inst().Symbol)
+		}
+		if callee.Private { // no collector can run
+			kept = nil
+		}
 		s.out.Callees = grow.Padded(s.out.Callees, len(s.F.Calls))
 		if s.out.Callees[in.inst().Imm] = callee; v.Op == ssa.Call && (!callee.Private || s.F.Frame.Explicit) {
 			in.Temp(abi.Int).In(s.F.Registers.Scratch)
@@ -231,6 +244,11 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	s.defineResults(in, received, following)
 	if load != 0 {
 		in.Memory(s.MemoryOf(load))
+	}
+	for _, pointer := range kept {
+		if !s.F.Values[pointer].IsConstant() {
+			s.emit(OpKeep, 0).Use(s.Passed(pointer))
+		}
 	}
 }
 

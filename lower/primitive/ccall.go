@@ -41,7 +41,7 @@ func (b *builder) marshal(c cmm.Call) (call cmm.Call, finish func()) {
 	if len(c.Structs) == 0 {
 		return c, finish
 	}
-	call = cmm.Call{Target: b.hold(c.Target), Results: c.Results, NeverReturns: c.NeverReturns}
+	call = cmm.Call{Target: b.hold(c.Target), Results: c.Results, NeverReturns: c.NeverReturns, ReturnsTwice: c.ReturnsTwice}
 	pass := func(place cmm.Place, values ...value) {
 		for _, v := range values {
 			call.Args, call.Places = append(call.Args, v), append(call.Places, place)

@@ -5,6 +5,7 @@
 //   - no global register is InMemory;
 //   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
 //     Results, and so may a CEntry procedure. No procedure has an Export;
+//   - a C call says whether it ReturnsTwice;
 //   - no op is one that the Machine lacks, and intrinsic ops are 32 or 64 bits wide.
 //
 // Expressions may be shared, and those that no statement refers to mean nothing.
@@ -37,9 +38,13 @@ func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
 	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, errors: cmm.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
+	x.jumps = findNonlocalJumps(m)
 	for i, p := range m.Procs {
 		if x.needsRewrite(p) {
 			rewritten := x.rewrite(p)
+			if len(x.jumps.setters) > 0 {
+				x.checkAfterSetjmp(rewritten)
+			}
 			if p.Export != nil {
 				rewritten = x.export(rewritten)
 			}
@@ -57,6 +62,7 @@ type expander struct {
 	structs     StructRule
 	profiled    bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
+	jumps       nonlocalJumps
 	errors      cmm.Reporter
 	globals     map[string]cmm.SymbolID // made on first use
 	pools       map[int32]stackPool     // by the size of their stacks
@@ -116,7 +122,8 @@ func (x *expander) needsRewrite(p *cmm.Proc) bool {
 				return true
 			}
 		case cmm.StmtCCall:
-			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" {
+			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" ||
+				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) {
 				return true
 			}
 		}
@@ -164,7 +171,7 @@ func (b *builder) rewriteCall(s cmm.Stmt, c cmm.Call) {
 	case s.Kind == cmm.StmtPrim && !isCorePrim(&c):
 		b.intrinsic(s.Type, c)
 	case s.Kind == cmm.StmtCCall:
-		b.foreignCall(c)
+		b.nonlocalCall(c)
 	default:
 		b.emitCall(s, c)
 	}

@@ -50,6 +50,11 @@ func (b *builder) smallBlockCall(c *cmm.Call) bool {
 		!isAddress(first) || !isAddress(second) && name != "memset" || len(c.Results) > 0 && b.p.Locals[c.Results[0]].Type != result {
 		return false
 	}
+	for _, arg := range c.Args {
+		if b.p.ReadsPointer(arg) { // the object lives until the call, whatever becomes of its accesses
+			b.prim(cmm.PrimTouch, arg)
+		}
+	}
 	switch first = b.hold(first); name {
 	case "memcmp":
 		first = b.compareMemory(first, second, size)

@@ -64,7 +64,10 @@ type Area struct{ Low, High int32 }
 
 // CallSite describes a call or an exit. Offsets are in bytes from Sp.
 type CallSite struct {
-	Ports []abi.Port // one for each operand
+	Ports []abi.Port // one for each operand; those with KeepPort come last
+
+	// A Call that ReturnsTwice is of C, such as setjmp. Any later safepoint may come before it returns.
+	ReturnsTwice bool
 
 	// A Call's frame ends just under FrameEnd, and takes in the reserved words from ScopeLow up.
 	FrameEnd, ScopeLow      int32

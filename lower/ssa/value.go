@@ -6,7 +6,8 @@
 // result. So truncation is free, zero extension is an And, and there are no 8- or 16-bit values.
 // Likewise a float operation reads its operands at its own width.
 //
-// A GCPtr comes only from ToPtr or a Phi, and goes only to ToWord or a Phi. All arithmetic is on
+// A GCPtr comes only from ToPtr or a Phi, and goes only to ToWord, a Phi or a call that keeps it.
+// All arithmetic is on
 // words. Since the collector changes pointers at a safepoint, neither cast may move across one, or
 // be merged with a cast on its other side; nothing else has to know about the collector.
 package ssa
@@ -165,7 +166,7 @@ func (f *Func) NewList(v *Value, n int) []ID {
 	return f.lists[start:]
 }
 
-// AppendArg adds an operand to the list of a Phi.
+// AppendArg adds an operand to the list of a Phi or a call.
 func (f *Func) AppendArg(v *Value, arg ID) {
 	if start, end := int(v.Args[0]), int(v.Args[0]+v.Args[1]); end != len(f.lists) {
 		v.Args[0] = ID(len(f.lists))

@@ -135,6 +135,10 @@ func (c *Checker) passInstruction(in *mach.Inst) error {
 		return nil
 	}
 	operands := c.f.OperandsOf(in)
+	if in.Op == mach.OpKeep {
+		c.claims.add(mach.Nowhere, operands[0].V)
+		return nil
+	}
 	for _, o := range operands {
 		if o.Role.IsUse() {
 			continue

@@ -13,7 +13,7 @@ import (
 func (c *Checker) checkPlaces() error {
 	f := c.f
 	for i := range f.Insts {
-		if in := &f.Insts[i]; in.Op != mach.OpConst {
+		if in := &f.Insts[i]; in.Op != mach.OpConst && in.Op != mach.OpKeep {
 			if err := c.checkOperands(f.OperandsOf(in), c.wanted[in.First:]); err != nil {
 				return fmt.Errorf("instruction %d: %w", i, err)
 			}

@@ -88,8 +88,10 @@ func (b *Builder) result(call ssa.ID, port abi.Port, t cmm.Type) ssa.ID {
 	return id
 }
 
-func (b *Builder) receiveRegisters(call ssa.ID) {
-	for set := b.threaded | b.named; set != 0; set &= set - 1 {
+func (b *Builder) receiveRegisters(call ssa.ID) { b.receiveSet(call, b.threaded|b.named) }
+
+func (b *Builder) receiveSet(call ssa.ID, set cmm.RegSet) {
+	for ; set != 0; set &= set - 1 {
 		r := firstReg(set)
 		v := b.registerVariable(r)
 		b.bind(v, b.result(call, abi.GlobalPort(r), b.typeOf(v)))
@@ -206,7 +208,9 @@ func (b *Builder) callC(call *cmm.Call) {
 	places := abi.Assigner{Convention: &b.regs.CArgs}
 	for i, arg := range call.Args {
 		t := b.p.Exprs[arg].Type
-		b.addOperand(b.expr(arg), t, b.nextPort(&places, t, call.Places, i))
+		value := b.expr(arg)
+		b.touch(value) // the optimiser may do the function's work in place of the call
+		b.addOperand(value, t, b.nextPort(&places, t, call.Places, i))
 	}
 	target := b.expr(call.Target)
 	b.storeStackOperands(ssa.BaseCArgs, 0)
@@ -214,7 +218,15 @@ func (b *Builder) callC(call *cmm.Call) {
 	if b.regs.CFloatCount != abi.NoReg {
 		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), cmm.I64, abi.FloatCountPort)
 	}
-	id, _ := b.transfer(ssa.CCall, target)
+	var id ssa.ID
+	if call.ReturnsTwice {
+		var site *ssa.CallSite
+		id, site = b.callWithOperands(target)
+		site.ReturnsTwice = true
+		b.receiveSet(id, b.threaded)
+	} else {
+		id, _ = b.transfer(ssa.CCall, target)
+	}
 	b.placeLocals(&b.regs.CResults, call.Results, nil)
 	b.receive(id, call.Results, ssa.NoBase, 0)
 }

@@ -5,6 +5,8 @@
 package construct
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -18,13 +20,15 @@ type Builder struct {
 	p    *cmm.Proc
 	regs *abi.Registers
 
-	spans      []span // by block
-	labelBlock []ssa.BlockID
-	succIndex  []int32
-	scopes     []scope
-	named      cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
-	threaded   cmm.RegSet // the values that every call and exit passes on, whatever it names
-	phis       phiPlacer
+	spans       []span // by block
+	labelBlock  []ssa.BlockID
+	succIndex   []int32
+	scopes      []scope
+	named       cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
+	threaded    cmm.RegSet // the values that every call and exit passes on, whatever it names
+	phis        phiPlacer
+	touches     toucher
+	hasPointers bool
 
 	current  []ssa.ID // by variable
 	undo     []binding
@@ -64,6 +68,7 @@ type Options struct {
 func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
 	named := b.surveyRegisters()
+	b.hasPointers = slices.ContainsFunc(b.p.Locals, func(l cmm.Local) bool { return l.Type == cmm.GCPtr })
 	b.makeBlocks()
 	f.AnalyzeEdges()
 	b.lendRegisters(named)
@@ -81,6 +86,7 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 		b.translateBlock()
 		b.fillSuccessorPhis()
 	}
+	b.touches.finish(f)
 	f.EstimateFrequencies()
 }
 

@@ -27,15 +27,19 @@ func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
 	for _, e := range call.Frame {
 		b.scanExpr(e)
 	}
-	if kind != cmm.StmtCCall && kind != cmm.StmtPrim && kind != cmm.StmtPush {
+	if call.ReturnsTwice || kind != cmm.StmtCCall && kind != cmm.StmtPrim && kind != cmm.StmtPush {
 		for set := b.threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
 			p.read(b.registerVariable(firstReg(set)))
 		}
 	}
+	var received cmm.RegSet
 	if kind == cmm.StmtCall {
-		for set := b.threaded | b.named; set != 0; set &= set - 1 {
-			p.write(b.registerVariable(firstReg(set)))
-		}
+		received = b.threaded | b.named
+	} else if call.ReturnsTwice {
+		received = b.threaded
+	}
+	for ; received != 0; received &= received - 1 {
+		p.write(b.registerVariable(firstReg(received)))
 	}
 	for _, local := range call.Results {
 		p.write(variable(local))

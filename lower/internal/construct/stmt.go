@@ -127,6 +127,8 @@ func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
 		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(call.Order)})
 	case cmm.PrimPrefetch:
 		b.add(ssa.Value{Op: ssa.Prefetch, Args: [3]ssa.ID{b.expr(call.Args[0])}, Aux: int64(b.p.Exprs[call.Args[1]].Bits())})
+	case cmm.PrimTouch:
+		b.touch(b.expr(call.Args[0]))
 	case cmm.PrimTrap:
 		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(b.p.Exprs[call.Args[0]].Bits())})
 	case cmm.PrimReturnToC:

@@ -22,6 +22,10 @@ func (e *Emitter) lagAfterCall(in *mach.Inst) int32 {
 }
 
 func (e *Emitter) call(in *mach.Inst) {
+	if e.ssa.Calls[in.Imm].ReturnsTwice {
+		e.callReturningTwice(in)
+		return
+	}
 	point := e.f.Safepoints[in.Imm]
 	roots := e.f.Roots[point.Start:point.End]
 	if e.ssa.Frame.Explicit {

@@ -13,7 +13,7 @@ import (
 // time that it returns.
 func (e *Emitter) Clobbers() abi.RegSet {
 	f, set := e.f, e.regs.Link.Set()
-	if max(-e.frame.low, e.frame.cSize) >= probeSpacing {
+	if max(-e.frame.low, e.frame.cSize) >= probeSpacing || e.frame.copyWords > 0 {
 		set |= e.regs.Scratch.Set()
 	}
 	e.findDoomed()

@@ -22,7 +22,7 @@ const (
 // frame is where a procedure keeps things on its two stacks.
 //
 // Below Sp lie its scopes and the stack words of its exits, the copies of locals for a debugger,
-// the frame slots, and a return address with the stack arguments of its call. A call that has none
+// those of values for setjmp, the frame slots, and a return address with the stack arguments of its call. A call that has none
 // puts its return address just under the last slot that it needs.
 //
 // Above MachSp lie the stack arguments of C calls, the scratch bytes and the C stack slots. A
@@ -35,6 +35,10 @@ type frame struct {
 	cExtra                           int32 // what the procedure adds to the reserved C stack while it runs
 	cArea                            int32 // what a CEntry reserves
 	saved                            abi.RegSet
+
+	// See setjmp.go. The copies lie just above the frame slots, or else at cCopies.
+	copies                         []savedValue
+	copyWords, cCopyWords, cCopies int32
 
 	// In a uniform frame every call has its return address at callArea, so that Sp moves once.
 	uniform bool
@@ -49,8 +53,8 @@ func (e *Emitter) layOutFrame() {
 	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
 	*fr = frame{
-		locals: source.Low,
-		calls:  fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
+		locals: source.Low, copies: fr.copies[:0],
+		calls: fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
 	}
 	e.surveyCalls()
 	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
@@ -64,7 +68,9 @@ func (e *Emitter) layOutFrame() {
 	} else {
 		fr.locals -= source.LocalWords * word
 	}
-	fr.slots = fr.locals
+	e.findSavedValues()
+	fr.cCopies, fr.cSlots = fr.cSlots, fr.cSlots+fr.cCopyWords*word
+	fr.slots = fr.locals - fr.copyWords*word
 
 	if f.HasVectors && slices.ContainsFunc(f.Roots, func(v mach.VReg) bool { return f.VRegs[v].Vector }) {
 		panic("emit: a vector lives across a call")
@@ -106,7 +112,7 @@ func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) i
 	}
 	slots := point.End - point.Start
 	if !source.Explicit {
-		if slots == 0 && source.LocalWords == 0 {
+		if slots == 0 && fr.slots == source.Low {
 			return site.ScopeLow - word
 		}
 		for _, v := range e.f.Roots[point.Start:point.End] {
@@ -214,6 +220,7 @@ func (e *Emitter) prologue() {
 	case !e.ssa.Frame.MovesSp:
 		e.probe(e.regs.Sp, -fr.low)
 	}
+	e.clearSavedPointers()
 	if fr.cExtra > 0 {
 		e.unlink()
 		e.growCStack(fr.cExtra)

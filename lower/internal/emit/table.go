@@ -21,6 +21,7 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 			e.pointers[(e.frameSlot(slot)-returnAddress)/word-1] = true
 		}
 	}
+	e.eachSavedPointer(func(offset int32) { e.pointers[(offset-returnAddress)/word-1] = true })
 	var flags uint32
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]

@@ -188,12 +188,22 @@ func (in *Inliner) assignAll(at cmm.Stmt, locals []cmm.LocalID, values []cmm.Exp
 	in.assignFrom(at, locals, in.evaluate(at, values))
 }
 
-// evaluate puts values in new locals, and returns the number of the first.
+// touch stands in for the passing of a value, which keeps the objects that it comes from alive.
+func (in *Inliner) touch(at cmm.Stmt, value cmm.ExprID) {
+	if in.out.ReadsPointer(value) {
+		in.exprs = append(in.exprs, value)
+		args := slices.Clip(in.exprs[len(in.exprs)-1:])
+		in.emitCall(cmm.Stmt{Kind: cmm.StmtPrim, Pos: at.Pos, Inlined: at.Inlined}, cmm.Call{Prim: cmm.PrimTouch, Args: args})
+	}
+}
+
+// evaluate puts arguments or results in new locals, and returns the number of the first.
 func (in *Inliner) evaluate(at cmm.Stmt, values []cmm.ExprID) (first int) {
 	out := &in.out
 	first = len(out.Locals)
 	for i, value := range values {
 		grow.Extend(&out.Locals).Type = out.Exprs[value].Type
+		in.touch(at, value)
 		in.emit(at, cmm.StmtAssign, int32(first+i), value)
 	}
 	return first

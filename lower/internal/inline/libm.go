@@ -39,6 +39,7 @@ func (in *Inliner) inlineMath(s cmm.Stmt, call cmm.Call) bool {
 	}
 	x, done := call.Args[0], in.newLabel()
 	t := out.Exprs[x].Type
+	in.touch(s, x)
 	if op == cmm.FSqrt {
 		usual := in.test(s, cmm.FLt, x, out.AddExpr(cmm.ConstExpr(t, 0)), cmm.Unlikely)
 		in.emitCall(s, call)

@@ -34,7 +34,8 @@ type facts struct {
 	callsMath bool
 	hasCalls  bool // or jumps, to a known procedure
 	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
-	// change. A movable one can also do without a frame of its own.
+	// change. A movable one can also do without a frame of its own: it shows none to setjmp, and
+	// marks none for a stack walker.
 	plain, movable bool
 }
 
@@ -75,6 +76,7 @@ func (plan *Plan) survey(index int32) {
 		case cmm.StmtSetReg:
 			f.plain = f.plain && !s.Reg().ShowsFrame()
 		case cmm.StmtCCall:
+			f.movable = f.movable && !p.Calls[s.Index].ReturnsTwice
 			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
 		case cmm.StmtPush:
 			f.movable = false
@@ -82,7 +84,7 @@ func (plan *Plan) survey(index int32) {
 			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
 		case cmm.StmtCall, cmm.StmtJump:
 			call := &p.Calls[s.Index]
-			f.movable = f.movable && len(call.Frame) == 0
+			f.movable = f.movable && len(call.Frame) == 0 && call.Word == 0
 			callee, calleeFacts := plan.callee(p, call)
 			if callee == nil {
 				f.indirect++

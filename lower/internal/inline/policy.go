@@ -50,8 +50,12 @@ func weigh(p *cmm.Proc, f *facts) {
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtStore, cmm.StmtIf, cmm.StmtPrim:
+		case cmm.StmtStore, cmm.StmtIf:
 			weight++
+		case cmm.StmtPrim:
+			if p.Calls[s.Index].Prim != cmm.PrimTouch {
+				weight++
+			}
 		case cmm.StmtSwitch:
 			weight += 3 + len(p.Switches[s.Index].Cases)
 		case cmm.StmtCall, cmm.StmtCCall, cmm.StmtJump:

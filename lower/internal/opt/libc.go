@@ -28,8 +28,7 @@ func allocates(f *ssa.Func, call *ssa.Value) bool {
 
 // returnsTwice reports whether control may come back to a call later, by a way that the graph lacks.
 func returnsTwice(f *ssa.Func, call *ssa.Value) bool {
-	name := cFunction(f, call)
-	return strings.HasSuffix(name, "setjmp") || name == "getcontext" || name == "vfork"
+	return call.Op == ssa.Call && f.Calls[call.Aux].ReturnsTwice
 }
 
 // keepsNoAddress reports whether a call does nothing with the addresses that it gets but reach memory.

@@ -16,7 +16,7 @@ type constraints struct {
 }
 
 func (a *Allocator) allocateInst(in *mach.Inst) {
-	if in.Op == mach.OpConst {
+	if in.Op == mach.OpConst || in.Op == mach.OpKeep {
 		return
 	}
 	operands := a.f.OperandsOf(in)

@@ -184,7 +184,7 @@ func (c *Verifier) checkValue(b *ssa.Block, id ssa.ID) error {
 			return fmt.Errorf("v%d does not dominate its use", arg)
 		}
 		if operand := &f.Values[arg]; kindOf(operand.Type) != operandKind(f, v, i) &&
-			(v.Type != cmm.GCPtr || !operand.IsConstant()) {
+			(operandKind(f, v, i) != pointer || v.Op == ssa.ToWord || !operand.IsConstant()) {
 			return fmt.Errorf("operand %d is a %s", i, operand.Type)
 		}
 	}
@@ -250,6 +250,8 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 			return float
 		}
 	case v.Op == ssa.ToWord:
+		return pointer
+	case v.Op == ssa.Call && f.Calls[v.Aux].Ports[i] == abi.KeepPort:
 		return pointer
 	case v.Op >= ssa.Call:
 		if f.Calls[v.Aux].Ports[i].Class() == abi.Float {
