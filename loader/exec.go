@@ -1,23 +1,20 @@
 package loader
 
 import (
-	"runtime"
 	"strings"
 	"unsafe"
-
-	"github.com/ebitengine/purego"
-	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/object"
 )
 
-// Exec hands the process over to a whole program, as execve would: it resets Go's signal handlers,
-// calls the C function entry(argc, argv), and passes its result to C's exit. It returns only if the
-// program cannot be loaded.
+// Exec hands the process over to a whole program, as execve would: it ends all of Go's threads,
+// calls the C function entry(argc, argv) on the main thread, and passes its result to C's exit. It
+// returns only if the program cannot be loaded.
 func Exec(o *object.Object, entry string, libraryNames, args []string) error {
 	if err := checkArch(o); err != nil {
 		return err
 	}
+	g := surveyGo()
 	var l libraries
 	if err := l.open(libraryNames); err != nil {
 		return err
@@ -30,17 +27,7 @@ func Exec(o *object.Object, entry string, libraryNames, args []string) error {
 	if err != nil {
 		return err
 	}
-	exit, _ := l.lookup("exit")
-	runtime.LockOSThread()
-	for signal := unix.SIGHUP; signal <= unix.SIGSYS; signal++ {
-		var action sigaction
-		if swapAction(signal, nil, &action) == nil && action.handler != ignoreAction && signal != unix.SIGPROF {
-			_ = swapAction(signal, &sigaction{handler: defaultAction}, nil) // SIGKILL and SIGSTOP refuse
-		}
-	}
-	status, _, _ := purego.SyscallN(uintptr(m.pointer(entry)), uintptr(len(args)), addressOf(argv))
-	purego.SyscallN(exit, status)
-	panic("exit returned")
+	return g.handOver(uintptr(m.pointer(entry)), len(args), addressOf(argv))
 }
 
 // cStrings returns a null-terminated array of C strings, outside Go's heap.
