@@ -13,7 +13,7 @@ import (
 
 // Exec compiles m, which defines main, and hands this process over to it, much as [syscall.Exec]
 // does: the program gets args as its argv, a fault ends it with a report on standard error, and
-// main's result is the exit status. Exec returns only if the program cannot start.
+// main's result is the exit status. All goroutines end. Exec returns only if the program cannot start.
 func Exec(m *cmm.Module, options *Options, args []string) error {
 	_, err := guarded(options, NativeCPU, func(o *Options) (struct{}, error) { return struct{}{}, o.exec(m, args) })
 	return err

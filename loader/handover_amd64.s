@@ -67,7 +67,6 @@ main:
 	LEAQ noConstructors<>(SB), CX
 	XORL R8, R8
 	XORL R9, R9
-	XORL BP, BP
 	MOVQ LAUNCH(launch_startMain), AX
 	CALL AX
 	UNDEF

@@ -74,7 +74,6 @@ main:
 	MOVD $noConstructors<>(SB), R3
 	MOVD ZR, R4
 	MOVD ZR, R5
-	MOVD ZR, R29
 	MOVD LAUNCH(launch_startMain), R7
 	CALL (R7)
 	UNDEF
