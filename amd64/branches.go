@@ -51,13 +51,6 @@ func (*backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
 	return binary.LittleEndian.AppendUint32(dst, uint32(distance))
 }
 
-func (*backend) ListRef(r code.Ref, _ int, label string) []string {
-	if r.Kind == refJump {
-		return []string{"jmp " + label}
-	}
-	return []string{"j" + conditions[r.Arg].name + " " + label}
-}
-
 // nops are the forms that Intel's manual recommends, by length, and the last with more prefixes.
 var nops = [...]string{
 	1:  "\x90",
@@ -167,12 +160,8 @@ func (b *backend) transfer(m mnemonic, directOpcode byte, to mach.Destination) {
 	default:
 		buf.Bytes = append(buf.Bytes, directOpcode, 0, 0, 0, 0)
 		buf.Reloc(len(buf.Bytes)-4, object.Branch32, to.Symbol, int64(to.Disp)-4)
-		if buf.Listing {
-			text := buf.AppendSymbol([]byte(instructions[m].name+" "), to.Symbol, to.Disp)
-			if buf.Indirect[to.Symbol] {
-				text = append(text, "@PLT"...)
-			}
-			buf.List(string(text))
+		if buf.Recording {
+			buf.Record(&directTransfer{m, to.Symbol, to.Disp, buf.Indirect[to.Symbol]})
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
+	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/goasm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -45,6 +46,21 @@ func (s *shape) key() uint64 {
 	return uint64(s.mnemonic) | uint64(s.operands[0])<<8 | uint64(s.operands[1])<<16 | uint64(s.operands[2])<<24 |
 		uint64(s.base)<<32 | uint64(s.index)<<40 |
 		uint64(s.size)<<48 | uint64(s.scale)<<52 | uint64(s.dispSize)<<56 | uint64(s.immSize)<<60
+}
+
+// inst is a whole instruction, as it is recorded for a listing.
+type inst struct {
+	shape
+	address mach.Address // of the operand that is memory
+	value   int64        // of the one that is immediate
+}
+
+// directTransfer is a call of, or a jump to, a symbol.
+type directTransfer struct {
+	mnemonic mnemonic
+	symbol   cmm.SymbolID
+	offset   int32
+	indirect bool // the symbol may be in another file
 }
 
 // low is the bits of a register that are not in a prefix.
@@ -107,7 +123,6 @@ type encoder struct {
 	buf     *code.Buffer
 	address mach.Address
 	value   int64
-	text    []byte
 
 	library   *goasm.Assembler
 	templates []template // an open-addressing table
@@ -142,8 +157,8 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	if b == immediate || c == immediate {
 		s.immSize = immSize(m, size, e.value)
 	}
-	if e.buf.Listing {
-		e.list(&s)
+	if e.buf.Recording {
+		e.buf.Record(&inst{s, e.address, e.value})
 	}
 	addressBits := s.takeAddressBits()
 	var first, second byte

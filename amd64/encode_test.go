@@ -103,7 +103,7 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 						mnemonic: m, size: size, operands: operands, base: b.address.Base, index: b.address.Index, scale: b.address.Scale,
 					}
 					if want := b.askLibrary(&s, int64(b.address.Disp), b.value); !bytes.Equal(b.buf.Bytes[start:], want) {
-						t.Fatalf("%s: the library gives %x, and the template %x", b.text, want, b.buf.Bytes[start:])
+						t.Fatalf("%s %+v: the library gives %x, and the template %x", instructions[m].name, s, want, b.buf.Bytes[start:])
 					}
 				}
 			}

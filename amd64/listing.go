@@ -2,15 +2,17 @@ package amd64
 
 import (
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 )
 
-// list writes an instruction in AT&T syntax, in which no symbol can be taken for a register.
-func (e *encoder) list(s *shape) {
-	text := append(e.text[:0], instructions[s.mnemonic].name...)
+// AppendGNU writes an instruction in AT&T syntax, in which no symbol can be taken for a register.
+func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
+	s := &i.shape
+	text = append(text, instructions[s.mnemonic].name...)
 	switch logSize := bits.TrailingZeros8(s.size); {
 	case s.mnemonic.has(intSuffix):
 		text = append(text, "bwlq"[logSize])
@@ -27,50 +29,65 @@ func (e *encoder) list(s *shape) {
 	if s.mnemonic == jmp || s.mnemonic == call {
 		separator = " *"
 	}
-	for i := len(s.operands) - 1; i >= 0; i-- {
-		if s.operands[i] != none {
-			text = e.appendOperand(append(text, separator...), s.operands[i], s.operandSize(i))
+	for n, r := range slices.Backward(s.operands[:]) {
+		if r != none {
+			text = i.appendOperand(append(text, separator...), r, s.operandSize(n), names)
 			separator = ", "
 		}
 	}
-	e.text = text
-	e.buf.List(string(text))
+	return text
 }
 
-func (e *encoder) appendOperand(text []byte, r abi.Reg, size uint8) []byte {
+func (i *inst) appendOperand(text []byte, r abi.Reg, size uint8, names code.Names) []byte {
 	switch {
 	case r == immediate:
-		return code.AppendNumber(append(text, '$'), e.value)
+		return code.AppendNumber(append(text, '$'), i.value)
 	case r == memory:
-		return e.appendAddress(text)
+		return i.appendAddress(text, names)
 	case r >= xmm0:
 		return append(append(text, '%'), registers.Names[r]...)
 	}
 	return append(append(text, '%'), registerNames[bits.TrailingZeros8(size)][r]...)
 }
 
-func (e *encoder) appendAddress(text []byte) []byte {
-	a := &e.address
+func (i *inst) appendAddress(text []byte, names code.Names) []byte {
+	a := &i.address
 	switch a.Base {
 	case labelBase:
-		return append(append(text, e.buf.LabelName(code.Label(a.Disp))...), "(%rip)"...)
+		return append(names.AppendLabel(text, code.Label(a.Disp)), "(%rip)"...)
 	case gotBase:
-		return append(e.buf.AppendSymbol(text, a.Symbol, 0), "@GOTPCREL(%rip)"...)
+		return append(names.AppendSymbol(text, a.Symbol, 0), "@GOTPCREL(%rip)"...)
 	case symbolBase:
-		return append(e.buf.AppendSymbol(text, a.Symbol, a.Disp), "(%rip)"...)
+		return append(names.AppendSymbol(text, a.Symbol, int64(a.Disp)), "(%rip)"...)
 	}
 	if a.Disp != 0 {
 		text = strconv.AppendInt(text, int64(a.Disp), 10)
 	}
 	text = append(text, '(')
 	if a.Base != none {
-		text = e.appendOperand(text, a.Base, 8)
+		text = i.appendOperand(text, a.Base, 8, names)
 	}
 	if a.Index != none {
-		text = e.appendOperand(append(text, ','), a.Index, 8)
+		text = i.appendOperand(append(text, ','), a.Index, 8, names)
 		if a.Scale > 1 {
 			text = append(text, ',', '0'+a.Scale)
 		}
 	}
 	return append(text, ')')
+}
+
+func (t *directTransfer) AppendGNU(text []byte, names code.Names) []byte {
+	text = append(append(text, instructions[t.mnemonic].name...), ' ')
+	text = names.AppendSymbol(text, t.symbol, int64(t.offset))
+	if t.indirect {
+		text = append(text, "@PLT"...)
+	}
+	return text
+}
+
+func (*backend) RefLines(r code.Ref, _ int, label string) []string {
+	if r.Kind == refJump {
+		return []string{"jmp " + label}
+	}
+	return []string{"j" + conditions[r.Arg].name + " " + label}
 }

@@ -2,7 +2,6 @@ package arm64
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -107,44 +106,6 @@ func farLiteral(r code.Ref) (code.Ref, inst) {
 }
 
 func literalRegister(word uint32) abi.Reg { return abi.Reg(word&31) + v0*abi.Reg(word/ofFloat&1) }
-
-func (b *backend) ListRef(r code.Ref, size int, label string) []string {
-	switch {
-	case size == instSize:
-		return []string{refText(r.Kind, r.Arg) + label}
-	case r.Kind == refLiteral:
-		address, load := farLiteral(r)
-		return append(b.ListRef(address, size-instSize, label), b.describe(&load))
-	case r.Kind == refAddress:
-		lines, shares := []string{refText(r.Kind, r.Arg) + "."}, size/instSize-2
-		add := func() string {
-			return fmt.Sprintf("add x%d, x%[1]d, #(((%s-.+%d)", r.Arg&31, label, len(lines)*instSize)
-		}
-		for share := range shares {
-			lines = append(lines, fmt.Sprintf("%s>>12)+%d)/%d, lsl #12", add(), share, shares))
-		}
-		return append(lines, add()+"&4095))")
-	}
-	return []string{refText(r.Kind, r.Arg^refForms[r.Kind].negation) + ".+8", "b " + label}
-}
-
-// refText is the text of an instruction up to its label.
-func refText(kind code.RefKind, word uint32) string {
-	r, size, sense := abi.Reg(word&31), uint8(4<<(word>>31)), [...]string{"z ", "nz "}[word/unlessZero&1]
-	switch kind {
-	case refJump:
-		return "b "
-	case refBranch:
-		return "b." + conditionNames[word&15] + " "
-	case refIfZero:
-		return "cb" + sense + string(appendReg(nil, r, size)) + ", "
-	case refLiteral:
-		return "ldr " + registers.Names[literalRegister(word)] + ", "
-	case refIfBit:
-		return fmt.Sprintf("tb%s%s, #%d, ", sense, appendReg(nil, r, size), word>>31<<5|word>>19&31)
-	}
-	return "adr " + registers.Names[r] + ", "
-}
 
 func (*backend) AppendPadding(dst []byte, size int) []byte {
 	for range size / instSize {

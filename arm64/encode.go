@@ -37,15 +37,14 @@ func (i *inst) logSize() int { return bits.TrailingZeros8(i.size) }
 type encoder struct {
 	buf       *code.Buffer
 	history   history
-	text      []byte
 	library   *goasm.Assembler
 	templates [numMnemonics][5]uint32
 }
 
 func (e *encoder) put(i inst) {
 	word := e.encode(&i)
-	if e.buf.Listing {
-		e.buf.List(e.describe(&i))
+	if e.buf.Recording {
+		e.buf.Record(new(i))
 	}
 	if i.symbol != 0 {
 		e.buf.Reloc(len(e.buf.Bytes), i.reloc, i.symbol, i.imm)

@@ -1,6 +1,7 @@
 package arm64
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"strings"
@@ -139,7 +140,7 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 					b.put(i)
 					// The library takes 0 for a register, and has its own ways to scale an index.
 					if known && about.layout != indexed && (i.imm != 0 || about.layout == plain) && b.askLibrary(&i) != b.encode(&i) {
-						t.Errorf("%s: the library gives %#x, and the template %#x", b.text, b.askLibrary(&i), b.encode(&i))
+						t.Errorf("%s: the library gives %#x, and the template %#x", i.AppendGNU(nil, nil), b.askLibrary(&i), b.encode(&i))
 					}
 				}
 			}
@@ -201,7 +202,7 @@ func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 	b.Const(v0, cmm.F64, math.Float64bits(math.Pi))
 	skip := func(size int) {
 		b.buf.Bytes = append(b.buf.Bytes, make([]byte, size)...)
-		b.buf.Listf(".zero %d", size)
+		b.buf.Record(zeros(size))
 	}
 	bit := mach.Placed{Inst: &mach.Inst{Op: mach.TargetOp(formBranchBit, tst), Imm: 33}, Operands: []mach.Operand{{Reg: 5}}}
 	for _, reach := range []int{1 << 15, 1 << 20} {
@@ -260,4 +261,11 @@ func TestEveryVectorInstruction(t *testing.T) {
 		}
 	}
 	b.check(t)
+}
+
+// zeros stands for so many bytes of code.
+type zeros int
+
+func (n zeros) AppendGNU(text []byte, _ code.Names) []byte {
+	return fmt.Appendf(text, ".zero %d", int(n))
 }

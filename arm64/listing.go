@@ -1,17 +1,20 @@
 package arm64
 
 import (
+	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
 )
 
-func (e *encoder) describe(i *inst) string {
+func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
 	about := &instructions[i.op]
-	text := append(e.text[:0], about.name...)
+	text = append(text, about.name...)
 	atomic := about.layout == ordered || about.layout == orderedCAS
 	if atomic {
 		text = append(text, [...]string{acquire: "a", release: "l", acquire | release: "al"}[i.mod]...)
@@ -23,10 +26,9 @@ func (e *encoder) describe(i *inst) string {
 		text = append(text, ' ')
 	}
 	for _, letter := range []byte(about.operands) {
-		text = e.appendOperand(text, i, letter)
+		text = i.appendOperand(text, letter, names)
 	}
-	e.text = text
-	return string(text)
+	return text
 }
 
 var (
@@ -38,7 +40,7 @@ var (
 )
 
 // appendOperand writes what one letter of instruction.operands stands for.
-func (e *encoder) appendOperand(text []byte, i *inst, letter byte) []byte {
+func (i *inst) appendOperand(text []byte, letter byte, names code.Names) []byte {
 	switch letter {
 	case 'd':
 		return appendReg(text, i.d, i.size)
@@ -74,7 +76,7 @@ func (e *encoder) appendOperand(text []byte, i *inst, letter byte) []byte {
 		return appendUnlessZero(text, shiftNames[shiftLeft], int64(i.mod))
 	case 'O':
 		if i.symbol != 0 {
-			return e.buf.AppendSymbol(append(text, ", :lo12:"...), i.symbol, int32(i.imm))
+			return names.AppendSymbol(append(text, ", :lo12:"...), i.symbol, i.imm)
 		}
 		return appendUnlessZero(text, ", #", i.imm)
 	case 'E':
@@ -87,7 +89,7 @@ func (e *encoder) appendOperand(text []byte, i *inst, letter byte) []byte {
 		}
 		return appendUnlessZero(appendReg(text, i.m, 8), shiftNames[shiftLeft], shift)
 	case 'Y':
-		return e.buf.AppendSymbol(append(text, relocPrefixes[i.reloc]...), i.symbol, int32(i.imm))
+		return names.AppendSymbol(append(text, relocPrefixes[i.reloc]...), i.symbol, i.imm)
 	}
 	return append(text, letter)
 }
@@ -111,4 +113,70 @@ func appendReg(text []byte, r abi.Reg, size uint8) []byte {
 		text = append(text, "wx"[size/8])
 	}
 	return strconv.AppendInt(text, int64(r&31), 10)
+}
+
+func (v *vectorInst) AppendGNU(text []byte, _ code.Names) []byte {
+	i, size, imm, d, n, m := v.op, v.size, v.imm, v.d, v.n, v.m
+	text, separator := append(text, simdInstructions[i].name...), " "
+	letterOf := func(size uint8) byte { return "bhsd"[bits.TrailingZeros8(size)] }
+	vector := func(r abi.Reg, size, bytes uint8) {
+		text = fmt.Appendf(text, "v%d.%d%c", r&31, bytes/size, letterOf(size))
+	}
+	regs := map[rune]abi.Reg{'d': d, 'D': d, 'x': d, 'n': n, 'N': n, 'y': n, 'm': m, 'z': m, 'l': n, 'k': m}
+	for _, letter := range simdInstructions[i].operands {
+		text, separator = append(text, separator...), ", "
+		switch letter {
+		case 'd', 'n', 'm':
+			vector(regs[letter], size, ssa.VectorSize)
+		case 'D', 'N':
+			vector(regs[letter], 2*size, ssa.VectorSize)
+		case 'x', 'y', 'z':
+			vector(regs[letter], size, ssa.VectorSize/2)
+		case 'w':
+			text = appendReg(text, n, size)
+		case 'l', 'k':
+			text = fmt.Appendf(text, "v%d.%c[%d]", regs[letter]&31, letterOf(size), imm)
+		default:
+			text = strconv.AppendInt(append(text, '#'), imm, 10)
+		}
+	}
+	return text
+}
+
+func (b *backend) RefLines(r code.Ref, size int, label string) []string {
+	switch {
+	case size == instSize:
+		return []string{refText(r.Kind, r.Arg) + label}
+	case r.Kind == refLiteral:
+		address, load := farLiteral(r)
+		return append(b.RefLines(address, size-instSize, label), string(load.AppendGNU(nil, nil)))
+	case r.Kind == refAddress:
+		lines, shares := []string{refText(r.Kind, r.Arg) + "."}, size/instSize-2
+		add := func() string {
+			return fmt.Sprintf("add x%d, x%[1]d, #(((%s-.+%d)", r.Arg&31, label, len(lines)*instSize)
+		}
+		for share := range shares {
+			lines = append(lines, fmt.Sprintf("%s>>12)+%d)/%d, lsl #12", add(), share, shares))
+		}
+		return append(lines, add()+"&4095))")
+	}
+	return []string{refText(r.Kind, r.Arg^refForms[r.Kind].negation) + ".+8", "b " + label}
+}
+
+// refText is the text of an instruction up to its label.
+func refText(kind code.RefKind, word uint32) string {
+	r, size, sense := abi.Reg(word&31), uint8(4<<(word>>31)), [...]string{"z ", "nz "}[word/unlessZero&1]
+	switch kind {
+	case refJump:
+		return "b "
+	case refBranch:
+		return "b." + conditionNames[word&15] + " "
+	case refIfZero:
+		return "cb" + sense + string(appendReg(nil, r, size)) + ", "
+	case refLiteral:
+		return "ldr " + registers.Names[literalRegister(word)] + ", "
+	case refIfBit:
+		return fmt.Sprintf("tb%s%s, #%d, ", sense, appendReg(nil, r, size), word>>31<<5|word>>19&31)
+	}
+	return "adr " + registers.Names[r] + ", "
 }

@@ -33,8 +33,8 @@ func (e *encoder) earlier(back int) *inst {
 func (e *encoder) replace(back int, i inst) {
 	*e.earlier(back) = i
 	binary.LittleEndian.PutUint32(e.buf.Bytes[len(e.buf.Bytes)-(back+1)*instSize:], e.encode(&i))
-	if e.buf.Listing {
-		e.buf.Relist(back, e.describe(&i))
+	if e.buf.Recording {
+		e.buf.Rerecord(back, new(i))
 	}
 }
 

@@ -2,9 +2,7 @@ package arm64
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/bits"
-	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -297,6 +295,14 @@ func (b *backend) emitVector(i inst) {
 	b.putVector(simd(i.op), i.size, i.imm, i.d, i.n, i.m)
 }
 
+// vectorInst is an instruction on lanes of a size, as it is recorded for a listing.
+type vectorInst struct {
+	op      simd
+	size    uint8
+	d, n, m abi.Reg
+	imm     int64
+}
+
 func (e *encoder) putVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 	about := &simdInstructions[i]
 	word := about.opcode | uint32(d&31) | uint32(n&31)<<5 | uint32(m&31)<<16
@@ -321,37 +327,10 @@ func (e *encoder) putVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 	case byteValue:
 		word |= k>>5<<16 | k&31<<5
 	}
-	if e.buf.Listing {
-		e.listVector(i, size, imm, d, n, m)
+	if e.buf.Recording {
+		e.buf.Record(&vectorInst{i, size, d, n, m, imm})
 	}
 	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, word)
-}
-
-func (e *encoder) listVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
-	text, separator := append(e.text[:0], simdInstructions[i].name...), " "
-	letterOf := func(size uint8) byte { return "bhsd"[bits.TrailingZeros8(size)] }
-	vector := func(r abi.Reg, size, bytes uint8) {
-		text = fmt.Appendf(text, "v%d.%d%c", r&31, bytes/size, letterOf(size))
-	}
-	regs := map[rune]abi.Reg{'d': d, 'D': d, 'x': d, 'n': n, 'N': n, 'y': n, 'm': m, 'z': m, 'l': n, 'k': m}
-	for _, letter := range simdInstructions[i].operands {
-		switch text, separator = append(text, separator...), ", "; letter {
-		case 'd', 'n', 'm':
-			vector(regs[letter], size, ssa.VectorSize)
-		case 'D', 'N':
-			vector(regs[letter], 2*size, ssa.VectorSize)
-		case 'x', 'y', 'z':
-			vector(regs[letter], size, ssa.VectorSize/2)
-		case 'w':
-			text = appendReg(text, n, size)
-		case 'l', 'k':
-			text = fmt.Appendf(text, "v%d.%c[%d]", regs[letter]&31, letterOf(size), imm)
-		default:
-			text = strconv.AppendInt(append(text, '#'), imm, 10)
-		}
-	}
-	e.text = text
-	e.buf.List(string(text))
 }
 
 func (b *backend) MoveVector(dst, src abi.Reg) {

@@ -2,7 +2,7 @@ package lower
 
 import (
 	"fmt"
-	"math/bits"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,52 +10,37 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/code"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/lower/gas"
 )
 
 // procLister writes a procedure's code, with each source line as a comment where it starts.
 type procLister struct {
 	w     *worker
 	text  []byte
-	entry code.Label
-	stmt  int32
 	shown cmm.Position
 }
 
 func (w *worker) list(entry code.Label) []byte {
 	symbol := &w.job.symbols[w.proc.Symbol]
-	name := code.Quote(symbol.Name)
-	l := procLister{w: w, entry: entry, stmt: -2, text: make([]byte, 0, 12*len(w.code.Bytes))}
-	l.text = appendDeclaration(append(l.text, '\n'), symbol)
+	l := procLister{w: w, text: make([]byte, 0, 12*len(w.code.Bytes))}
+	l.text = gas.AppendDeclaration(append(l.text, '\n'), symbol)
 	if w.code.Align > w.job.target.ProcAlign {
-		l.text = appendAlignment(l.text, uint64(w.code.Align))
+		l.text = gas.AppendAlignment(l.text, uint64(w.code.Align))
 	}
-	w.buffer.WriteListing(w.emitter.Backend, &l)
-	w.traceListing(entry)
-	return fmt.Appendf(l.text, "\t.size %s, .-%[1]s\n", name)
-}
-
-func (w *worker) labelName(label, entry code.Label) string {
-	if label == entry {
-		return w.buffer.SymbolName(w.proc.Symbol)
+	procedure := &gas.Procedure{
+		Names: gas.Names{Symbols: w.job.symbols, Proc: w.index},
+		Items: w.buffer.Items(), Target: w.emitter.Backend, Symbol: w.proc.Symbol, Entry: entry,
 	}
-	return w.buffer.LabelName(label)
-}
-
-func (l *procLister) Label(label code.Label) {
-	l.text = append(append(l.text, l.w.labelName(label, l.entry)...), ":\n"...)
-}
-
-func (l *procLister) Directive(text string) {
-	l.text = append(append(append(l.text, '\t'), text...), '\n')
-}
-
-func (l *procLister) Instruction(stmt int32, text string) {
-	if stmt != l.stmt {
-		l.stmt = stmt
-		l.showSource(l.w.posOf(stmt))
+	stmt := int32(math.MinInt32)
+	for line := range procedure.Lines {
+		if line.Kind == gas.Instruction && line.Stmt != stmt {
+			stmt = line.Stmt
+			l.showSource(w.posOf(stmt))
+		}
+		l.text = line.Append(l.text)
 	}
-	l.Directive(text)
+	w.traceListing(procedure)
+	return fmt.Appendf(l.text, "\t.size %s, .-%[1]s\n", gas.Quote(symbol.Name))
 }
 
 func (l *procLister) showSource(pos cmm.Pos) {
@@ -86,83 +71,16 @@ func printable(text string) string {
 	}, text)
 }
 
-func appendDeclaration(text []byte, symbol *object.Symbol) []byte {
-	name, kind := code.Quote(symbol.Name), "object"
-	if symbol.Code {
-		kind = "function"
-	}
-	if !symbol.Local {
-		text = fmt.Appendf(text, "\t.globl %s\n", name)
-	}
-	if strings.HasPrefix(name, ".L") {
-		return text
-	}
-	return fmt.Appendf(text, "\t.type %s, %%%s\n", name, kind)
-}
-
-func appendAlignment(text []byte, multiple uint64) []byte {
-	return fmt.Appendf(text, "\t.p2align %d\n", bits.TrailingZeros64(multiple))
-}
-
-var sectionDirectives = [object.NumSections]string{
-	object.Text: ".text", object.ROData: ".section .rodata", object.RelROData: `.section .data.rel.ro, "aw"`,
-	object.Data: ".data", object.BSS: ".bss",
-}
-
 func (j *job) list() []byte {
-	prologue := []byte(j.target.ListingPrologue)
-	for id, s := range j.symbols {
-		if code.NeedsAlias(s.Name) {
-			prologue = fmt.Appendf(prologue, "\t.set %s, %s\n", code.Reference(s.Name, cmm.SymbolID(id)), code.Quote(s.Name))
-		}
-	}
+	names := gas.Names{Symbols: j.symbols}
+	prologue := names.AppendAliases([]byte(j.target.ListingPrologue))
 	parts := [][]byte{append(prologue, "\t.text\n"...)}
 	for i := range j.procs {
 		parts = append(parts, j.procs[i].bytes)
 	}
 	var text []byte
 	for _, data := range j.module.Data {
-		text = fmt.Appendf(text, "\n\t%s\n", sectionDirectives[object.SectionOf(data)])
-		text = appendAlignment(text, cmm.WordSize)
-		for i := range data.Items {
-			text = j.appendItem(text, &data.Items[i])
-		}
+		text = names.AppendData(text, data)
 	}
 	return slices.Concat(append(parts, text, j.emptyObject().ListExtraSections())...)
-}
-
-func (j *job) appendItem(text []byte, item *cmm.Item) []byte {
-	switch item.Kind {
-	case cmm.ItemLabel:
-		symbol := &j.symbols[item.Symbol]
-		return fmt.Appendf(appendDeclaration(text, symbol), "%s:\n", code.Quote(symbol.Name))
-	case cmm.ItemNumber:
-		directive := [...]string{1: "byte", 2: "short", 4: "long", 8: "quad"}[item.Type.Size()]
-		return fmt.Appendf(text, "\t.%s %#x\n", directive, item.Value&item.Type.Mask())
-	case cmm.ItemAddress:
-		if text = append(text, "\t.quad "+code.Reference(j.symbols[item.Symbol].Name, item.Symbol)...); item.Value != 0 {
-			text = fmt.Appendf(text, "%+d", int64(item.Value))
-		}
-		return append(text, '\n')
-	case cmm.ItemBytes:
-		return appendString(text, item.Bytes)
-	case cmm.ItemZeros:
-		return fmt.Appendf(text, "\t.zero %d\n", item.Value)
-	}
-	return appendAlignment(text, item.Value)
-}
-
-func appendString(text []byte, bytes string) []byte {
-	text = append(text, "\t.ascii \""...)
-	for _, c := range []byte(bytes) {
-		switch {
-		case c == '\n':
-			text = append(text, `\n`...)
-		case c < ' ' || c > '~' || c == '"' || c == '\\':
-			text = fmt.Appendf(text, `\%03o`, c)
-		default:
-			text = append(text, c)
-		}
-	}
-	return append(text, "\"\n"...)
 }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
@@ -75,7 +75,7 @@ func Compile(m *cmm.Module, target *mach.Target, options Options) (*object.Objec
 // Listing returns what Compile would, as text for the GNU assembler.
 func Listing(m *cmm.Module, target *mach.Target, options Options) ([]byte, error) {
 	for _, s := range m.Symbols {
-		if !s.Static && code.IsReserved(s.Name) {
+		if !s.Static && gas.IsReserved(s.Name) {
 			return nil, m.Sources.Errorf(s.Pos, "the assembler keeps the name '%s' for itself, so in a listing it must be static", s.Name)
 		}
 	}

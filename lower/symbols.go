@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -55,7 +55,7 @@ func (j *job) distinguish(hidden []cmm.SymbolID) {
 	}
 	for _, id := range hidden {
 		name := &j.symbols[id].Name
-		if code.IsReserved(*name) {
+		if gas.IsReserved(*name) {
 			*name = "static" + *name
 		}
 		for taken[*name] {

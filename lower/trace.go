@@ -2,7 +2,7 @@ package lower
 
 import (
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -41,24 +41,19 @@ func (w *worker) trace(p *pass) {
 	w.job.Trace(s)
 }
 
-func (w *worker) traceListing(entry code.Label) {
+func (w *worker) traceListing(procedure *gas.Procedure) {
 	if w.job.Trace == nil {
 		return
 	}
 	s := w.snapshot(ListingStage)
-	w.buffer.WriteListing(w.emitter.Backend, listingTracer{s, w, entry})
+	for line := range procedure.Lines {
+		switch line.Kind {
+		case gas.Label:
+			s.add(ssa.NoStmt, string(line.Text))
+		case gas.Instruction:
+			s.add(line.Stmt, "  "+string(line.Text))
+		case gas.Directive:
+		}
+	}
 	w.job.Trace(s)
 }
-
-// listingTracer keeps the labels and instructions of a listing.
-type listingTracer struct {
-	*Snapshot
-	w     *worker
-	entry code.Label
-}
-
-func (t listingTracer) Label(l code.Label) { t.add(ssa.NoStmt, t.w.labelName(l, t.entry)+":") }
-
-func (t listingTracer) Instruction(stmt int32, text string) { t.add(stmt, "  "+text) }
-
-func (listingTracer) Directive(string) {}

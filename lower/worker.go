@@ -9,6 +9,7 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/alloccheck"
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/emit"
@@ -83,7 +84,7 @@ func workerFor(j *job) *worker {
 	w.job, w.selector.Indirect = j, j.indirect
 	w.emitter.NoteCCalls, w.allocator.Thorough = j.Profile, j.Optimize
 	w.selector.KeepLoads, w.selector.Aligned = !j.Optimize, j.aligned
-	w.buffer.Listing, w.buffer.Symbols, w.buffer.Indirect = j.listing, j.symbols, j.indirect
+	w.buffer.Recording, w.buffer.Indirect = j.listing, j.indirect
 	return w
 }
 
@@ -139,7 +140,7 @@ func (w *worker) show(p *pass) error {
 	if out == nil {
 		return nil
 	}
-	text := fmt.Appendf(nil, "// %s after %s\n", code.Quote(j.symbols[w.proc.Symbol].Name), p.name)
+	text := fmt.Appendf(nil, "// %s after %s\n", gas.Quote(j.symbols[w.proc.Symbol].Name), p.name)
 	w.print(p, func(_ int32, line string) { text = append(append(text, line...), '\n') })
 	_, err := io.WriteString(out, string(text)+"\n")
 	return err
@@ -153,7 +154,7 @@ func (w *worker) posOf(stmt int32) cmm.Pos {
 }
 
 func (w *worker) emit() compiled {
-	w.buffer.Reset(w.index)
+	w.buffer.Reset()
 	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/testenv"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 )
 
 // padding is the byte with which Assemble aligns code, where cmmc has instructions that do nothing.
@@ -75,30 +76,28 @@ func disassemble(t testing.TB, arch string, text []byte, around int) string {
 
 // NewBuffer returns an empty buffer that keeps a listing.
 func NewBuffer() *code.Buffer {
-	buf := &code.Buffer{Listing: true}
-	buf.Reset(0)
+	buf := &code.Buffer{Recording: true}
+	buf.Reset()
 	return buf
 }
 
+// Target lays out and prints refs.
+type Target interface {
+	code.Resolver
+	gas.RefPrinter
+}
+
 // Check fails the test unless GNU as makes the buffer's code of its listing.
-func Check(t testing.TB, arch string, buf *code.Buffer, target code.Resolver, prologue string) {
+func Check(t testing.TB, arch string, buf *code.Buffer, target Target, prologue string) {
 	t.Helper()
 	var finished code.Code
 	buf.Finish(target, &finished)
-	out := lister{buf: buf}
-	out.WriteString(prologue)
-	buf.WriteListing(target, &out)
-	Same(t, arch, finished.Bytes, Text(t, Assemble(t, arch, out.String())))
+	listing, procedure := []byte(prologue), gas.Procedure{Items: buf.Items(), Target: target}
+	for line := range procedure.Lines {
+		listing = line.Append(listing)
+	}
+	Same(t, arch, finished.Bytes, Text(t, Assemble(t, arch, string(listing))))
 }
-
-type lister struct {
-	strings.Builder
-	buf *code.Buffer
-}
-
-func (l *lister) Label(label code.Label)           { l.WriteString(l.buf.LabelName(label) + ":\n") }
-func (l *lister) Instruction(_ int32, text string) { l.Directive(text) }
-func (l *lister) Directive(text string)            { l.WriteString("\t" + text + "\n") }
 
 // Refused fails the test unless encode panics.
 func Refused(t testing.TB, what string, encode func()) {

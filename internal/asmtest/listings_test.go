@@ -49,9 +49,9 @@ func checkListing(t *testing.T, source cmmc.Source, options *cmmc.Options) {
 // be right, and GNU as need not make ours.
 type pinned struct{ mach.Backend }
 
-func (p pinned) ListRef(r code.Ref, size int, label string) []string {
+func (p pinned) RefLines(r code.Ref, size int, label string) []string {
 	if size > 2 {
-		return []string{"{disp32} " + p.Backend.ListRef(r, size, label)[0]}
+		return []string{"{disp32} " + p.Backend.RefLines(r, size, label)[0]}
 	}
 	return []string{fmt.Sprintf(".byte %d, %s-.-1", p.AppendRef(nil, r, size, 0)[0], label)}
 }

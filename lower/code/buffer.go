@@ -23,7 +23,6 @@ const (
 	refTableEntry                // Arg is the label of the table
 
 	// RefRel32 is the last four bytes of an instruction: the distance from their end to the label.
-	// The instruction lists itself.
 	RefRel32
 	FirstTargetRef
 )
@@ -41,8 +40,6 @@ type Resolver interface {
 	RefSize(r Ref, distance int) int
 	// AppendRef encodes r in exactly size bytes, a value that RefSize has given for it.
 	AppendRef(dst []byte, r Ref, size, distance int) []byte
-	// ListRef gives the assembler text of r at that size, one line for each instruction.
-	ListRef(r Ref, size int, label string) []string
 	// AppendPadding adds size bytes that do nothing when run.
 	AppendPadding(dst []byte, size int) []byte
 }
@@ -82,20 +79,17 @@ type poolEntry struct {
 type Buffer struct {
 	Bytes []byte
 
-	// Listing is set when each instruction must also be given to List.
-	Listing bool
-	// Symbols are those of the object; only their names are settled.
-	Symbols []object.Symbol
+	// Recording is set when a listing is wanted. Each instruction must then be given to Record too.
+	Recording bool
 	// Indirect marks the symbols whose address must come from the global offset table.
 	Indirect []bool
 
-	id     int // makes label names unique in a listing
 	origin Origin
 	labels []spot
 	refs   []placedRef
 	marks  []mark
 	relocs []reloc
-	lines  []line
+	items  []Item
 	pool   []poolEntry
 	pooled map[[2]uint64]Label
 	later  []deferred
@@ -110,11 +104,11 @@ type deferred struct {
 	emit   func()
 }
 
-// Reset empties b for the procedure with the given number.
-func (b *Buffer) Reset(id int) {
-	b.id, b.align, b.fence = id, 1, 0
+// Reset empties b for another procedure.
+func (b *Buffer) Reset() {
+	b.align, b.fence = 1, 0
 	b.Bytes, b.labels, b.refs, b.marks = b.Bytes[:0], b.labels[:0], b.refs[:0], b.marks[:0]
-	b.relocs, b.lines, b.pool, b.later = b.relocs[:0], b.lines[:0], b.pool[:0], b.later[:0]
+	b.relocs, b.items, b.pool, b.later = b.relocs[:0], b.items[:0], b.pool[:0], b.later[:0]
 	b.loops = b.loops[:0]
 	clear(b.pooled)
 }
@@ -130,15 +124,15 @@ func (b *Buffer) NewLabel() Label {
 // Bind places l at the end of the code.
 func (b *Buffer) Bind(l Label) {
 	b.labels[l], b.fence = b.here(), len(b.Bytes)
-	if b.Listing {
-		b.lines = append(b.lines, line{kind: labelLine, index: int32(l)})
+	if b.Recording {
+		b.record(Item{Kind: ItemLabel, Ref: Ref{Label: l}})
 	}
 }
 
 // Ref adds code that mentions a label.
 func (b *Buffer) Ref(r Ref) {
-	if b.Listing && r.Kind != RefRel32 {
-		b.lines = append(b.lines, line{kind: refLine, index: int32(len(b.refs)), stmt: b.origin.Stmt})
+	if b.Recording && r.Kind != RefRel32 { // which is part of a recorded instruction
+		b.record(Item{Kind: itemUnsettled, Value: uint64(len(b.refs))})
 	}
 	b.refs = append(b.refs, placedRef{Ref: r, at: int32(len(b.Bytes))})
 	b.fence = len(b.Bytes)
@@ -167,8 +161,8 @@ func (b *Buffer) Reloc(offset int, kind object.RelocKind, symbol cmm.SymbolID, a
 // Data adds bytes that are no instructions. Their number is a multiple of 8.
 func (b *Buffer) Data(data []byte) {
 	b.Bytes = append(b.Bytes, data...)
-	for ; b.Listing && len(data) > 0; data = data[cmm.WordSize:] {
-		b.Listf(".quad %#x", binary.LittleEndian.Uint64(data))
+	for ; b.Recording && len(data) > 0; data = data[cmm.WordSize:] {
+		b.record(Item{Kind: ItemWord, Value: binary.LittleEndian.Uint64(data)})
 	}
 }
 
@@ -176,8 +170,8 @@ func (b *Buffer) Data(data []byte) {
 func (b *Buffer) Distance(symbol cmm.SymbolID, addend int64) {
 	b.Reloc(len(b.Bytes), object.PC32, symbol, addend)
 	b.Bytes = binary.LittleEndian.AppendUint64(b.Bytes, 0)
-	if b.Listing {
-		b.Listf(".long %s%+d-., 0", Reference(b.Symbols[symbol].Name, symbol), addend)
+	if b.Recording {
+		b.record(Item{Kind: ItemDistance, Symbol: symbol, Value: uint64(addend)})
 	}
 }
 

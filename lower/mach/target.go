@@ -5,6 +5,7 @@ import (
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
@@ -74,6 +75,7 @@ type Destination struct {
 // Backend is a target's encoding. It panics on what it cannot encode.
 type Backend interface {
 	code.Resolver
+	gas.RefPrinter
 	VectorBackend
 
 	// Emit encodes one of the target's instructions.
