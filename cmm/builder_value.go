@@ -94,7 +94,7 @@ func (v Value) Hint(hint Hint) Value {
 	return v
 }
 
-// ByValue marks an argument of a C call as the address of a struct, which is passed by value.
+// ByValue marks an argument of a C call as the address of a struct or union, which is passed by value.
 func (v Value) ByValue(s *CStruct) Value {
 	v.marks = new(v.marked())
 	v.marks.byValue = s

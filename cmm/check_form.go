@@ -118,6 +118,9 @@ func validStruct(s *CStruct) bool {
 func validMembers(s *CStruct, budget *int) bool {
 	for _, m := range s.Members {
 		*budget--
+		if m.Bits != 0 && !m.CanBeBitField() {
+			return false
+		}
 		if *budget < 0 || m.Count < 0 || m.Type.valid() == (m.Struct != nil) || m.Struct != nil && !validMembers(m.Struct, budget) {
 			return false
 		}

@@ -9,27 +9,60 @@ import (
 // MaxStructSize is the size in bytes of the largest struct that can be passed by value.
 const MaxStructSize = 4096
 
-// CStruct is a C struct, written `struct{T, T[n], struct{...}}` and laid out as C does.
+// CStruct is a C struct or union, written `struct{T, T[n], T: bits, union{...}}` and laid out as C does.
 type CStruct struct {
 	Members []CMember
+	Union   bool // every member starts at offset 0
 }
 
 // CMember is a member of a [CStruct].
 type CMember struct {
 	Type   Type     // Void if Struct is set
-	Struct *CStruct // a nested struct
+	Struct *CStruct // a nested struct or union
 	Count  int      // the length of an array, or 0 if it is none
+	Bits   int      // the width of a bit-field, whose Type is an integer, or 0 if it is none
+}
+
+// Keyword returns "struct" or "union".
+func (s *CStruct) Keyword() string {
+	if s.Union {
+		return "union"
+	}
+	return "struct"
 }
 
 // Extent returns the size and alignment of s. A size past MaxStructSize is not exact.
-func (s *CStruct) Extent() (size, align int) {
+func (s *CStruct) Extent() (size, align int) { return s.LayOut(func(CMember, int) {}) }
+
+// LayOut is [CStruct.Extent], and also tells place the offset of each member's first byte.
+func (s *CStruct) LayOut(place func(m CMember, offset int)) (size, align int) {
+	const tooLarge = MaxStructSize + 1
 	align = 1
+	end := 0 // in bits, as are start and width
 	for _, m := range s.Members {
-		each, a := m.Extent()
-		size = round.Up(size, a) + each*min(max(m.Count, 1), MaxStructSize+1)
-		size, align = min(size, MaxStructSize+1), max(align, a)
+		elementSize, elementAlign := m.Extent()
+		start, unit := end, 8*elementAlign
+		if s.Union {
+			start = 0
+		}
+		width := m.Bits
+		if width == 0 {
+			width = 8 * elementSize * min(max(m.Count, 1), tooLarge)
+		}
+		// A bit-field follows at once, unless it would cross a boundary of its type.
+		if m.Bits == 0 || start%unit+width > unit {
+			start = round.Up(start, unit)
+		}
+		place(m, start/8)
+		end, align = min(max(end, start+width), 8*tooLarge), max(align, elementAlign)
 	}
-	return round.Up(size, align), align
+	return round.Up(end, 8*align) / 8, align
+}
+
+// CanBeBitField reports whether m's type allows a bit-field of its width.
+func (m CMember) CanBeBitField() bool {
+	isInteger := m.Type.valid() && !m.Type.IsFloat() && m.Type != GCPtr
+	return isInteger && m.Count == 0 && 0 < m.Bits && m.Bits <= m.Type.Bits()
 }
 
 // Extent returns the size and alignment of one element of m.

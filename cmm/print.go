@@ -247,7 +247,7 @@ func (w *printer) exportSignature() {
 }
 
 func (w *printer) cStruct(s *CStruct) {
-	w.list("struct{", len(s.Members), func(i int) {
+	w.list(s.Keyword()+"{", len(s.Members), func(i int) {
 		member := s.Members[i]
 		if member.Struct != nil {
 			w.cStruct(member.Struct)
@@ -256,6 +256,9 @@ func (w *printer) cStruct(s *CStruct) {
 		}
 		if member.Count != 0 {
 			w.printf("[%d]", member.Count)
+		}
+		if member.Bits != 0 {
+			w.printf(": %d", member.Bits)
 		}
 	}, "}")
 }

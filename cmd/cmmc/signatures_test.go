@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 // TestSignatures passes random arguments and results each way between Cmm and C. The C side alone
 // knows where the members of a struct lie, and checks every one.
 func TestSignatures(t *testing.T) {
-	const signatures = 50
+	const signatures = 70
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for seed, compiler := range [][]string{
 			{testenv.CrossTool(t, target, "gcc")},
@@ -26,8 +27,9 @@ func TestSignatures(t *testing.T) {
 			dir := t.TempDir()
 			source := testenv.WriteFile(t, dir, "main.c", cPrelude+g.c.String()+"int main(void) {\n"+g.main.String()+cEnding)
 			testenv.Output(t, exec.Command(compiler[0], append(compiler[1:], "-O1", "-c", source, "-o", source+".o")...))
-			object := compileAlone(t, target, nil, "-c", "--verify",
+			object := compileAlone(t, target, nil, "-c", "--verify", "--header", dir+"/other.h",
 				testenv.WriteFile(t, dir, "other.cmm", "#include \"Cmm.h\"\n"+g.cmm.String()))
+			testenv.Output(t, exec.Command(compiler[0], append(compiler[1:], "-fsyntax-only", dir+"/other.h")...))
 			wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), source+".o", object, "-o", dir+"/program"))
 			wantOutput(t, testenv.Command(t, target, dir+"/program"), fmt.Sprintln(g.checks, "checks"))
 		}
@@ -44,11 +46,13 @@ __attribute__((noinline)) static void expect(int holds, const char *what) {
   if (!holds) printf("wrong: %s\n", what);
 }
 #define EXPECT(condition) expect(condition, #condition)
+// Another member of a union may have left a NaN.
+#define SAME(a, b) (a == b || (a != a && b != b))
 `
 	cEnding = "printf(\"%d checks\\n\", checks);\n}\n"
 )
 
-// A ctype is a scalar, or a struct if it has members.
+// A ctype is a scalar, or a struct or union if it has members.
 type ctype struct {
 	c, cmm, hint string
 	members      []ctype
@@ -76,21 +80,25 @@ func (g *signatureWriter) name(stem string) string {
 func (g *signatureWriter) pick(from []ctype) ctype { return from[g.random.IntN(len(from))] }
 
 func (g *signatureWriter) structOf(from []ctype, depth int) ctype {
-	s := ctype{c: "struct " + g.name("s")}
+	keyword := []string{"struct", "struct", "union"}[g.random.IntN(3)]
+	s := ctype{c: keyword + " " + g.name("s")}
 	var c, cmm []string
 	for i := range 1 + g.random.IntN(3+depth) {
 		m, length := g.pick(from), ""
-		if depth > 0 && g.random.IntN(6) == 0 {
+		if depth > 0 && g.random.IntN(4) == 0 {
 			m = g.structOf(from, depth-1)
 		}
 		if g.random.IntN(5) == 0 {
 			m.count = 1 + g.random.IntN(3)
 			length = fmt.Sprintf("[%d]", m.count)
+		} else if width, isInteger := strings.CutPrefix(m.cmm, "I"); isInteger && g.random.IntN(2) == 0 {
+			most, _ := strconv.Atoi(width)
+			length = fmt.Sprintf(": %d", 1+g.random.IntN(most))
 		}
 		s.members = append(s.members, m)
 		c, cmm = append(c, fmt.Sprintf("%s m%d%s;", m.c, i, length)), append(cmm, m.cmm+length)
 	}
-	s.cmm = "struct{" + strings.Join(cmm, ", ") + "}"
+	s.cmm = keyword + "{" + strings.Join(cmm, ", ") + "}"
 	fmt.Fprintf(&g.c, "%s { %s };\n", s.c, strings.Join(c, " "))
 	return s
 }
@@ -100,7 +108,7 @@ func (g *signatureWriter) anyType(from []ctype) ctype {
 		return g.pick(from)
 	}
 	// Structs of bytes have odd sizes, and those of one float type have rules of their own.
-	kinds := [][]ctype{scalars, scalars, scalars[:3], scalars[4:5], scalars[5:6], scalars[4:7]}
+	kinds := [][]ctype{scalars, scalars, scalars[:3], scalars[4:5], scalars[5:6], scalars[4:7], scalars[4:]}
 	return g.structOf(kinds[g.random.IntN(len(kinds))], 1)
 }
 
@@ -131,8 +139,8 @@ func (g *signatureWriter) sample(t ctype) sample {
 	s := sample{t, g.name("v")}
 	fmt.Fprintf(&g.c, "%s %s;\nconst long %[2]s_size = sizeof %[2]s;\nvoid %[2]s_check(%[1]s *p) {\n", t.c, s.name)
 	for _, path := range t.leaves("") {
-		fmt.Fprintf(&g.main, "{ __typeof__(%s%s) x = (__typeof__(x))%#xull; %[1]s%[2]s = x; }\n", s.name, path, g.random.Uint64())
-		fmt.Fprintf(&g.c, "  EXPECT((*p)%s == %s%[1]s);\n", path, s.name)
+		fmt.Fprintf(&g.main, "{ uint64_t x = %#xull; %s%s = x; }\n", g.random.Uint64(), s.name, path)
+		fmt.Fprintf(&g.c, "  EXPECT(SAME((*p)%s, %s%[1]s));\n", path, s.name)
 		g.checks += 2
 	}
 	g.c.WriteString("}\n")

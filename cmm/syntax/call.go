@@ -209,7 +209,9 @@ func (p *parser) cArgument(call *cmm.Call) {
 	}
 }
 
-func (p *parser) atStruct() bool { return p.atWord("struct") && p.peek() == tokLBrace }
+func (p *parser) atStruct() bool {
+	return (p.atWord("struct") || p.atWord("union")) && p.peek() == tokLBrace
+}
 
 func (p *parser) structType() *cmm.CStruct {
 	pos := p.tok.pos
@@ -221,7 +223,7 @@ func (p *parser) structType() *cmm.CStruct {
 }
 
 func (p *parser) structMembers() *cmm.CStruct {
-	s := new(cmm.CStruct)
+	s := &cmm.CStruct{Union: p.atWord("union")}
 	p.nest()
 	p.next()
 	p.openBrace()
@@ -237,6 +239,12 @@ func (p *parser) structMembers() *cmm.CStruct {
 				p.failf(p.previous.pos, "a member cannot be an empty array")
 			}
 			p.expect(tokRBracket)
+		}
+		if p.accept(tokColon) {
+			member.Bits = int(p.integer("the width of a bit-field", 8*cmm.WordSize))
+			if !member.CanBeBitField() {
+				p.failf(p.previous.pos, "a bit-field is one integer, of at least 1 bit and no wider than its type")
+			}
 		}
 		s.Members = append(s.Members, member)
 	}

@@ -60,7 +60,7 @@ func (f *formatter) wantsSpace(i, first int) bool {
 }
 
 func (f *formatter) opensStruct(brace int) bool {
-	return f.pieces[brace].parens > 0 && f.pieces[brace-1].text == "struct"
+	return f.pieces[brace].parens > 0 && (f.pieces[brace-1].text == "struct" || f.pieces[brace-1].text == "union")
 }
 
 func (f *formatter) closesBackquote(i int) bool {

@@ -25,6 +25,7 @@ if x{y=1;}else if y{y=2;}else{}
 SHOW(x+  y);ASSERT(x)
 (y)=call(W_[a])(x` + "`quot`" + `2 , 1 :: I8)with(3);
 switch[0..7](x){case 1,2:goto again;default:{y=%neg(x);x=y;}}
+ccall h(union {D_,struct{I8:2,I8 : 3}}[x]);
 ccall g(struct{D_,I8[2]}[x],"a long string to fill the line","another long string, for the same end",%add(x,y));
 #if 0
 it's   { not Cmm
@@ -72,6 +73,7 @@ again:
       x = y;
     }
   }
+  ccall h(union{D_, struct{I8: 2, I8: 3}}[x]);
   ccall g(struct{D_, I8[2]}[x], "a long string to fill the line",
       "another long string, for the same end", %add(x, y));
 #if 0

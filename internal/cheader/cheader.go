@@ -85,6 +85,9 @@ func (h *header) typeName(t cmm.CType) string {
 // in this header and in those of other modules.
 func (h *header) define(s *cmm.CStruct) string {
 	name := "cmm" + spell(s)
+	if s.Union {
+		name = "cmm_union" + spell(s)
+	}
 	if !h.defined[name] {
 		h.defined[name] = true
 		var members strings.Builder
@@ -93,11 +96,15 @@ func (h *header) define(s *cmm.CStruct) string {
 			if m.Count > 0 {
 				fmt.Fprintf(&members, "[%d]", m.Count)
 			}
+			if m.Bits > 0 {
+				fmt.Fprintf(&members, " : %d", m.Bits)
+			}
 			members.WriteString(";\n")
 		}
-		fmt.Fprintf(&h.structs, "#ifndef %[1]s\n#define %[1]s %[1]s\nstruct %[1]s {\n%[2]s};\n#endif\n\n", name, members.String())
+		fmt.Fprintf(&h.structs, "#ifndef %[1]s\n#define %[1]s %[1]s\n%[2]s %[1]s {\n%[3]s};\n#endif\n\n",
+			name, s.Keyword(), members.String())
 	}
-	return "struct " + name
+	return s.Keyword() + " " + name
 }
 
 func spell(s *cmm.CStruct) string {
@@ -105,7 +112,7 @@ func spell(s *cmm.CStruct) string {
 	for _, m := range s.Members {
 		switch {
 		case m.Struct != nil:
-			name.WriteString("_s" + spell(m.Struct) + "_e")
+			name.WriteString("_" + m.Struct.Keyword()[:1] + spell(m.Struct) + "_e")
 		case m.Type == cmm.GCPtr:
 			name.WriteString("_p")
 		case m.Type.IsFloat():
@@ -115,6 +122,9 @@ func spell(s *cmm.CStruct) string {
 		}
 		if m.Count > 0 {
 			fmt.Fprintf(&name, "x%d", m.Count)
+		}
+		if m.Bits > 0 {
+			fmt.Fprintf(&name, "w%d", m.Bits)
 		}
 	}
 	return name.String()

@@ -2,7 +2,6 @@ package primitive
 
 import (
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/round"
 )
 
 // StructRule is how a C convention passes structs by value.
@@ -110,8 +109,8 @@ func (c *convention) inRegisters(s *cmm.CStruct) passing {
 	}
 	fields := appendFields(nil, s, 0)
 	switch {
-	case c.rule == AAPCS64 && isHomogeneous(fields):
-		return passing{size: size, pieces: fields}
+	case c.rule == AAPCS64 && isHomogeneous(fields, size):
+		return passing{size: size, pieces: elements(size, fields[0].typ)}
 	case size > maxInRegisters:
 		return passing{size: size}
 	}
@@ -127,37 +126,43 @@ func (c *convention) inRegisters(s *cmm.CStruct) passing {
 	return passing{size: size, pieces: pieces}
 }
 
-func words(size int) (pieces []piece) {
-	for at := 0; at < size; at += cmm.WordSize {
-		pieces = append(pieces, piece{at, min(size-at, cmm.WordSize), cmm.I64})
+func words(size int) []piece { return elements(size, cmm.I64) }
+
+// elements splits size bytes into pieces of one type. The last may be short.
+func elements(size int, t cmm.Type) (pieces []piece) {
+	for at := 0; at < size; at += t.Size() {
+		pieces = append(pieces, piece{at, min(size-at, t.Size()), t})
 	}
 	return pieces
 }
 
-// appendFields appends every scalar in s, which starts at the given offset.
-func appendFields(fields []piece, s *cmm.CStruct, at int) []piece {
-	for _, m := range s.Members {
-		size, align := m.Extent()
-		at = round.Up(at, align)
-		for range max(m.Count, 1) {
-			if m.Struct != nil {
+// appendFields appends every scalar in s, which starts at the given offset. Those of a union overlap.
+// A bit-field counts as its first byte, since it never reaches into the next word.
+func appendFields(fields []piece, s *cmm.CStruct, start int) []piece {
+	s.LayOut(func(m cmm.CMember, offset int) {
+		size, _ := m.Extent()
+		for i := range max(m.Count, 1) {
+			switch at := start + offset + i*size; {
+			case m.Struct != nil:
 				fields = appendFields(fields, m.Struct, at)
-			} else {
+			case m.Bits != 0:
+				fields = append(fields, piece{at, 1, cmm.I8})
+			default:
 				fields = append(fields, piece{at, size, m.Type})
 			}
-			at += size
 		}
-	}
+	})
 	return fields
 }
 
-func isHomogeneous(fields []piece) bool {
+// isHomogeneous is AAPCS64's test, for which members that overlap count once.
+func isHomogeneous(fields []piece, size int) bool {
 	for _, f := range fields {
 		if !f.typ.IsFloat() || f.typ != fields[0].typ {
 			return false
 		}
 	}
-	return len(fields) <= maxHomogeneous
+	return size <= maxHomogeneous*fields[0].size
 }
 
 func onlyFloats(fields []piece, word int) bool {
