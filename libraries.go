@@ -1,30 +1,34 @@
 package cmmc
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/cmmc/cmmc/object"
 )
 
 func (o *Options) libraryPath() object.LibraryPath {
-	return object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
+	path := object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
+	if o.Sysroot == "" {
+		path.Dirs = slices.Concat(path.Dirs,
+			filepath.SplitList(os.Getenv("LIBRARY_PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
+	}
+	return path
 }
 
 // inLibrary returns a test for the names that C libraries define, which reads them when it is first
 // used. Without the target's libc, any name may be one.
 func (o *Options) inLibrary() func(name string) bool {
-	names := sync.OnceValue(func() map[string]bool { return o.libraryPath().Names(object.Arch(o.Target), o.Libraries) })
+	names := sync.OnceValue(o.libraryNames)
 	return func(name string) bool { return names()[name] || len(names()) == 0 }
 }
 
+func (o *Options) libraryNames() map[string]bool {
+	return o.libraryPath().Names(object.Arch(o.Target), o.Libraries)
+}
+
 func (o *Options) libraryFiles() ([]string, error) {
-	var files []string
-	for _, name := range o.Libraries {
-		file, err := o.libraryPath().Find(object.Arch(o.Target), name)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return files, nil
+	return o.libraryPath().Find(object.Arch(o.Target), o.Libraries)
 }

@@ -1,179 +1,9 @@
 package object
 
 import (
+	"cmp"
 	"debug/elf"
-	"fmt"
-	"slices"
-	"strings"
 )
-
-// globalVersion is the version index of a symbol that has none.
-const globalVersion = 1
-
-const (
-	libc = "libc.so.6"
-	libm = "libm.so.6"
-)
-
-// binding is what an executable asks of shared libraries, and offers them.
-type binding struct {
-	needed   []neededLibrary
-	symbols  []SymbolID // the imports, then the exports; ELF counts them from 1
-	imports  int
-	versions []uint16 // for each import
-	// lastVersion is the highest index given to a version.
-	lastVersion uint16
-}
-
-type neededLibrary struct {
-	soname   string
-	versions []neededVersion
-}
-
-type neededVersion struct {
-	name  string
-	hash  uint32
-	index uint16
-}
-
-// binder looks for an image's imports in one library after another.
-type binder struct {
-	binding
-	object  *Object
-	pending map[string][]int // the imports not yet found, as indices into symbols
-	opened  []*library
-}
-
-func bind(im *Image, options *ExecutableOptions) (*binding, error) {
-	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.imports))}
-	b.symbols, b.imports, b.lastVersion = slices.Clone(im.imports), len(im.imports), globalVersion
-	for i, id := range im.imports {
-		name := im.Object.Symbols[id].Name
-		b.pending[name] = append(b.pending[name], i)
-		b.versions = append(b.versions, globalVersion)
-	}
-	for _, name := range options.Libraries {
-		lib, err := options.Path.open(im.machine, name)
-		if err != nil {
-			return nil, err
-		}
-		if strings.Contains(name, "/") && !lib.named {
-			lib.soname = name
-		}
-		if err := b.search(lib, true); err != nil {
-			return nil, err
-		}
-	}
-	b.exportWanted()
-	for _, name := range [...]string{libc, libm} {
-		if len(b.missing()) == 0 && name == libm {
-			break
-		}
-		lib, err := options.Path.open(im.machine, name)
-		if err != nil && options.Path.Sysroot != "" {
-			return nil, fmt.Errorf("%w under %s", err, options.Path.Sysroot)
-		}
-		if err != nil {
-			// Nothing can be checked, so the target's dynamic linker is left to find the rest.
-			b.need(libc)
-			b.need(libm)
-			return &b.binding, nil
-		}
-		if err := b.search(lib, name == libc); err != nil {
-			return nil, err
-		}
-	}
-	if missing := b.missing(); missing != nil {
-		return nil, &UndefinedError{Names: missing, Known: b.known()}
-	}
-	return &b.binding, nil
-}
-
-func (b *binder) search(lib *library, alwaysNeeded bool) error {
-	b.opened = append(b.opened, lib)
-	if alwaysNeeded {
-		b.need(lib.soname)
-	}
-	for s := range lib.all {
-		imports, wanted := b.pending[string(s.name)]
-		if !wanted || !s.defined {
-			continue
-		}
-		if s.kind == elf.STT_TLS {
-			return fmt.Errorf("%s is a thread-local variable of %s, which only a C function can reach", s.name, lib.soname)
-		}
-		version := b.needVersion(lib, s.version)
-		for _, i := range imports {
-			b.versions[i] = version
-		}
-		delete(b.pending, string(s.name))
-	}
-	return nil
-}
-
-func (b *binder) need(soname string) *neededLibrary {
-	i := slices.IndexFunc(b.needed, func(n neededLibrary) bool { return n.soname == soname })
-	if i < 0 {
-		i, b.needed = len(b.needed), append(b.needed, neededLibrary{soname: soname})
-	}
-	return &b.needed[i]
-}
-
-// needVersion returns the executable's index for one of the library's versions.
-func (b *binder) needVersion(lib *library, version uint16) uint16 {
-	needed := b.need(lib.soname)
-	name, hash := lib.version(version)
-	if name == "" {
-		return globalVersion
-	}
-	for _, v := range needed.versions {
-		if v.name == name {
-			return v.index
-		}
-	}
-	b.lastVersion++
-	needed.versions = append(needed.versions, neededVersion{name, hash, b.lastVersion})
-	return b.lastVersion
-}
-
-// exportWanted offers the libraries opened so far the symbols that they use and the program defines.
-func (b *binder) exportWanted() {
-	wanted := map[string]bool{}
-	for _, lib := range b.opened {
-		for s := range lib.all {
-			if !s.defined {
-				wanted[string(s.name)] = true
-			}
-		}
-	}
-	for i, s := range b.object.Symbols {
-		if s.Section != Undefined && !s.Local && wanted[s.Name] {
-			b.symbols = append(b.symbols, SymbolID(i))
-		}
-	}
-}
-
-func (b *binder) missing() []string {
-	var names []string
-	for _, id := range b.symbols[:b.imports] {
-		if s := &b.object.Symbols[id]; !s.Weak && b.pending[s.Name] != nil {
-			names = append(names, s.Name)
-		}
-	}
-	return names
-}
-
-func (b *binder) known() []string {
-	var names []string
-	for _, lib := range b.opened {
-		for s := range lib.all {
-			if s.defined {
-				names = append(names, string(s.name))
-			}
-		}
-	}
-	return names
-}
 
 // dynamicTables are the sections that the dynamic linker, or the static start-up code, reads.
 type dynamicTables struct {
@@ -204,7 +34,7 @@ func (f *elfFile) addDynamicTables(im *Image, b *binding, relocations int64) *dy
 	}))
 	locate(elf.DT_HASH, f.write(elfSection{
 		name: ".hash", kind: elf.SHT_HASH, link: t.symbolsIndex, align: 8, entrySize: 4,
-	}, t.appendHash))
+	}, func(b []byte) []byte { return appendHashTable(b, t.imports+1, t.exportNames(im.Object)) }))
 	if libraries > 0 {
 		locate(elf.DT_VERSYM, f.write(elfSection{
 			name: ".gnu.version", kind: elf.SHT_GNU_VERSYM, link: t.symbolsIndex, align: 2, entrySize: 2,
@@ -237,8 +67,10 @@ func (t *dynamicTables) versionNeeds(names *stringTable) (table []byte, librarie
 	const recordSize = 16 // of Elf64_Verneed and of Elf64_Vernaux; each ends with the distance to the next
 	last := 0
 	for _, lib := range t.needed {
-		soname := names.add(lib.soname)
-		t.addEntry(elf.DT_NEEDED, int64(soname))
+		soname := names.add(cmp.Or(lib.path, lib.soname))
+		if !lib.indirect {
+			t.addEntry(elf.DT_NEEDED, int64(soname))
+		}
 		if len(lib.versions) == 0 {
 			continue
 		}
@@ -246,7 +78,7 @@ func (t *dynamicTables) versionNeeds(names *stringTable) (table []byte, librarie
 		table = append16(table, 1, uint16(len(lib.versions)))
 		table = append32(table, soname, recordSize, uint32(recordSize*(1+len(lib.versions))))
 		for _, v := range lib.versions {
-			table = append32(append16(append32(table, v.hash), 0, v.index), names.add(v.name), recordSize)
+			table = append32(append16(append32(table, elfHash(v.name)), 0, v.index), names.add(v.name), recordSize)
 		}
 		clear(table[len(table)-4:])
 	}
@@ -264,20 +96,31 @@ func (t *dynamicTables) appendVersions(b []byte) []byte {
 	return b
 }
 
-// appendHash chains the exports, which are few, from a single bucket.
-func (t *dynamicTables) appendHash(b []byte) []byte {
-	previousExport := func(number int) uint32 {
-		if number-1 > t.imports {
-			return uint32(number - 1)
-		}
-		return 0
+func (t *dynamicTables) exportNames(o *Object) (names []string) {
+	for _, id := range t.symbols[t.imports:] {
+		names = append(names, o.Symbols[id].Name)
 	}
-	count := len(t.symbols) + 1
-	b = append32(b, 1, uint32(count), previousExport(count))
-	for number := range count {
-		b = append32(b, previousExport(number))
+	return names
+}
+
+// appendHashTable appends a DT_HASH table for names, which are numbered from first.
+func appendHashTable(b []byte, first int, names []string) []byte {
+	buckets, chains := make([]uint32, 2*len(names)+1), make([]uint32, first+len(names))
+	for i, name := range names {
+		bucket := &buckets[elfHash(name)%uint32(len(buckets))]
+		chains[first+i], *bucket = *bucket, uint32(first+i)
 	}
-	return b
+	b = append32(b, uint32(len(buckets)), uint32(len(chains)))
+	return append32(append32(b, buckets...), chains...)
+}
+
+// elfHash is the System V ABI's hash of a name.
+func elfHash(name string) (hash uint32) {
+	for _, c := range []byte(name) {
+		hash = hash<<4 + uint32(c)
+		hash = (hash ^ hash&0xf0000000>>24) & 0x0fffffff
+	}
+	return hash
 }
 
 // fill writes the symbols and relocations, once the image has its addresses.

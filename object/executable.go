@@ -3,7 +3,6 @@ package object
 import (
 	"debug/elf"
 	"fmt"
-	"slices"
 
 	"github.com/cmmc/cmmc/internal/round"
 )
@@ -15,6 +14,10 @@ type ExecutableOptions struct {
 	// Libraries are needed besides libc and libm, and are named as for [LibraryPath.Find].
 	Libraries []string
 	Path      LibraryPath
+	// ByPath makes the program need Libraries by their absolute paths, and not by their names.
+	ByPath bool
+	// CFunctions are the definitions that C can call. The program offers them to all libraries.
+	CFunctions []string
 }
 
 // Executable links objects into a position-independent ELF program, which is static if it uses
@@ -30,9 +33,7 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 	}
 	o.DefineRowTable()
 	o.DefineAtexit()
-	options.Libraries = slices.DeleteFunc(slices.Clone(options.Libraries), func(name string) bool {
-		return name == "c" || name == "m"
-	})
+	options.Libraries = withoutStandard(options.Libraries)
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
 	e.start = o.checkCPUBefore(e.start)

@@ -66,6 +66,10 @@ type Symbol struct {
 	Offset, Size int64
 }
 
+// InLibrary reports whether only a shared library can define s, even if the program has its name too.
+// Such a symbol is undefined and local.
+func (s *Symbol) InLibrary() bool { return s.Section == Undefined && s.Local }
+
 // RelocKind says how to patch an address into a section.
 type RelocKind uint8
 

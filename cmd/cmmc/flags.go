@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -75,10 +74,6 @@ func (s *settings) resolve() error {
 		if !slices.Contains(cmmc.OptionalPasses(), pass) {
 			return fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(cmmc.OptionalPasses(), ", "))
 		}
-	}
-	if s.Sysroot == "" {
-		s.LibraryDirs = slices.Concat(s.LibraryDirs, filepath.SplitList(os.Getenv("LIBRARY_PATH")),
-			filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
 	}
 	if len(s.dumps) > 0 {
 		s.Dump = s.dump

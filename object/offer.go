@@ -1,0 +1,63 @@
+package object
+
+// Offered returns the symbols of o that it shows to ld.so, if it uses the given libraries. These are
+// its C functions, and any other definition that a library uses and no library has. So a Cmm procedure
+// or data that happens to be named malloc or stdout never takes the place of C's.
+func (p LibraryPath) Offered(o *Object, cFunctions, libraries []string) ([]SymbolID, error) {
+	var wanted map[string]bool
+	if len(libraries) > 0 {
+		s := p.newSearch(machines[o.Arch])
+		found, err := s.all(withoutStandard(libraries))
+		if err != nil {
+			return nil, err
+		}
+		wanted = s.wanted(append(found, s.dependencies(found)...))
+	}
+	return o.offered(cFunctions, wanted), nil
+}
+
+// wanted returns the names that libraries use, and that neither they nor the C library define.
+func (s *search) wanted(libraries []*library) map[string]bool {
+	if len(libraries) == 0 {
+		return nil
+	}
+	defined, wanted := map[string]bool{}, map[string]bool{}
+	for _, name := range StandardLibraries {
+		found, _ := s.find(name) // without it, versions still tell most of its names
+		for _, lib := range found {
+			lib.addDefinitions(defined)
+		}
+	}
+	for _, lib := range libraries {
+		lib.addDefinitions(defined)
+	}
+	for _, lib := range libraries {
+		for symbol := range lib.all {
+			if !symbol.defined && symbol.version <= globalVersion && !defined[string(symbol.name)] {
+				wanted[string(symbol.name)] = true
+			}
+		}
+	}
+	return wanted
+}
+
+func (o *Object) offered(cFunctions []string, wanted map[string]bool) (ids []SymbolID) {
+	if len(cFunctions)+len(wanted) == 0 {
+		return nil
+	}
+	isC := make(map[string]bool, len(cFunctions))
+	for _, name := range cFunctions {
+		isC[name] = true
+	}
+	for _, s := range o.Symbols {
+		if s.InLibrary() {
+			delete(isC, s.Name) // or ld.so would bind the import to it
+		}
+	}
+	for i, s := range o.Symbols {
+		if s.Section != Undefined && !s.Local && (isC[s.Name] || wanted[s.Name]) {
+			ids = append(ids, SymbolID(i))
+		}
+	}
+	return ids
+}
