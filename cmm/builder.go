@@ -37,7 +37,8 @@ type Builder struct {
 	places  []Pos            // of those that have none, by their ID
 
 	owner      owner
-	unfinished []*ProcBuilder // those that have late assignments
+	procs      []*ProcBuilder
+	valueLists grow.Arena[Value]
 	exprLists  grow.Arena[ExprID]
 	localLists grow.Arena[LocalID]
 }
@@ -77,10 +78,7 @@ func (b *Builder) Finish() (*Module, error) {
 	b = b.enter()
 	err := b.err
 	if err == nil {
-		for _, f := range b.unfinished {
-			f.insertLateAssignments()
-		}
-		err = Check(b.m)
+		err = b.check()
 	}
 	b.failf("Finish was called already")
 	var list Diagnostics
@@ -91,6 +89,22 @@ func (b *Builder) Finish() (*Module, error) {
 		return nil, list
 	}
 	return b.m, nil
+}
+
+func (b *Builder) check() error {
+	report := Reporter{Sources: b.m.Sources}
+	for _, f := range b.procs {
+		f.checkObjects(&report)
+		f.insertLateAssignments()
+	}
+	if err := cmp.Or(report.Err(), Check(b.m)); err != nil {
+		return err
+	}
+	var graph flowGraph
+	for _, f := range b.procs {
+		f.checkUses(&graph, &report)
+	}
+	return report.Err()
 }
 
 func (b *Builder) failf(format string, args ...any) {

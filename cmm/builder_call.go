@@ -50,7 +50,7 @@ func (f *ProcBuilder) RawJump(target Value, live RegSet) {
 // CCall calls the C function at an address. See [Value.Hint] and [Value.ByValue] for its arguments.
 func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
 	f = f.enter()
-	call := Call{Target: f.operand(&target), Args: f.operands(args)}
+	call := Call{Target: f.operand(&target), Args: f.cOperands(args)}
 	if slices.ContainsFunc(args, func(v Value) bool { return v.marked().hint != NoHint || v.marked().byValue != nil }) {
 		for _, v := range args {
 			marks := v.marked()
@@ -108,7 +108,7 @@ func (s CallSite) addResults(values []Value, types ...Type) []Value {
 	})
 	call.Results = s.f.b.localLists.Make(len(types))
 	for i, t := range types {
-		values[i] = s.f.local(t, "")
+		values[i] = s.f.resultOf(s.stmt, t)
 		call.Results[i] = values[i].local()
 	}
 	return values

@@ -47,10 +47,7 @@ func (f *ProcBuilder) callDelegateHeader(name string, x, y Value) Value {
 // address, and allocates nothing. A delegate of any kind is a GCPtr, and never changes.
 func (f *ProcBuilder) StaticDelegate(signature SignatureID, code Value) Value {
 	f = f.enter()
-	delegate := f.Var(GCPtr, "")
-	f.Set(delegate, f.declared(code, signature))
-	delegate.form.variable = false
-	return delegate
+	return f.assignNew(GCPtr, f.operand(new(f.declared(code, signature))))
 }
 
 // BoundDelegate is the delegate that calls code with target in front of the signature's arguments.

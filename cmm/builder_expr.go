@@ -35,6 +35,9 @@ func (f *ProcBuilder) operand(v *Value) ExprID {
 		v = new(f.kept(r))
 	} else if v.form.kind == ExprSymbol && v.offset() != 0 {
 		return f.offsetAddress(b.address(v.symbol()), v.offset())
+	} else if v.form.kind == ExprLocal && !v.form.variable {
+		f.noteUseOfLocal(v)
+		v = new(f.localValue(v.local()))
 	}
 	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	v.fill(e)
@@ -47,6 +50,16 @@ func (f *ProcBuilder) operand(v *Value) ExprID {
 }
 
 func (f *ProcBuilder) operands(values []Value) []ExprID {
+	for i := range values {
+		if values[i].marked().byValue != nil {
+			f.b.failf("only an argument of CCall can be a struct ByValue")
+		}
+	}
+	return f.cOperands(values)
+}
+
+// cOperands is operands for a list that may have structs.
+func (f *ProcBuilder) cOperands(values []Value) []ExprID {
 	ids := f.b.exprLists.Make(len(values))
 	for i := range values {
 		ids[i] = f.operand(&values[i])
@@ -68,8 +81,7 @@ func (f *ProcBuilder) compute(id ExprID) Value {
 	if e.Kind == ExprOp && !e.Op.IsDivision() {
 		return f.postpone(id, t)
 	}
-	f.emit(StmtAssign, int32(len(f.p.Locals)), id)
-	return f.local(t, "")
+	return f.assignNew(t, id)
 }
 
 // Copy returns the value that a variable or register has now, which later assignments leave alone.

@@ -89,6 +89,7 @@ type loop struct{ test, done LabelID }
 func (f *ProcBuilder) While(condition func() Value, body func()) {
 	f = f.enter()
 	l := loop{f.newLabel(""), f.newLabel("")}
+	f.loops = append(f.loops, l)
 	f.place(l.test)
 	if condition != nil {
 		var holds Value
@@ -97,7 +98,6 @@ func (f *ProcBuilder) While(condition func() Value, body func()) {
 		f.branch(holds, start, l.done)
 		f.place(start)
 	}
-	f.loops = append(f.loops, l)
 	f.run(body)
 	f.loops = f.loops[:len(f.loops)-1]
 	f.goTo(l.test)
@@ -167,11 +167,13 @@ func (f *ProcBuilder) switchOn(x Value, table Switch, arms []Arm) {
 func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
 	f = f.enter()
 	f.b.require(words >= 0, "cannot reserve a negative number of words")
-	address := f.local(I64, "")
+	address := f.resultOf(len(f.p.Stmts), I64)
 	f.emit(StmtReserve, int32(address.local()), f.operand(new(Int(int64(words)))))
+	f.reserves = append(f.reserves, address.local())
 	if body != nil {
 		f.run(func() { body(address) })
 	}
+	f.reserves = f.reserves[:len(f.reserves)-1]
 	f.emit(StmtEnd, 0, 0)
 }
 

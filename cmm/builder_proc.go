@@ -16,6 +16,13 @@ type ProcBuilder struct {
 	owner owner
 	fresh freshResults
 	late  []lateAssignment
+
+	// What Finish needs to check the results and the objects.
+	blockStart int32     // the statement that places the latest label, or -1
+	reserves   []LocalID // the addresses of those that are open
+	uses       []distantUse
+	built      []Stmt // without the late assignments
+	objects    []builtObject
 }
 
 // ProcOptions describes a procedure that is not a plain, high-level one.
@@ -56,7 +63,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		Exprs: append(roomLike(last.Exprs), Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
 		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls),
 	}
-	f := &ProcBuilder{b: b, p: p, name: name}
+	f := &ProcBuilder{b: b, p: p, name: name, blockStart: -1}
 	f.owner = owner{b, f}
 	if !o.Unchecked && o.Style != CEntry {
 		p.Checks |= b.m.Checks
@@ -75,7 +82,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		}
 	}
 	if b.define(p.Symbol, ProcSymbol, len(b.m.Procs)) {
-		b.m.Procs = append(b.m.Procs, p)
+		b.m.Procs, b.procs = append(b.m.Procs, p), append(b.procs, f)
 	}
 	return f
 }
@@ -129,6 +136,17 @@ func (f *ProcBuilder) local(t Type, name string) Value {
 	return f.localValue(LocalID(len(f.p.Locals) - 1))
 }
 
+// resultOf makes a local for the result of the statement with the given index.
+func (f *ProcBuilder) resultOf(stmt int, t Type) Value {
+	return f.local(t, "").builtAt(int32(stmt + 1))
+}
+
+// assignNew makes a result of an expression.
+func (f *ProcBuilder) assignNew(t Type, id ExprID) Value {
+	f.emit(StmtAssign, int32(len(f.p.Locals)), id)
+	return f.resultOf(len(f.p.Stmts)-1, t)
+}
+
 func (f *ProcBuilder) localValue(id LocalID) Value {
 	return Value{owner: &f.owner, payload: uint64(id), form: form{kind: ExprLocal, typ: f.p.Locals[id].Type}}
 }
@@ -141,12 +159,13 @@ func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
 	if !b.usable(&pointer, f) || !b.requireSignature(signature) {
 		return pointer
 	}
+	holder := pointer
 	if pointer.form.kind == ExprOp {
 		f.takeFresh(pointer.result())
-		pointer = f.kept(pointer.result())
+		holder = f.kept(pointer.result())
 	}
-	if b.require(pointer.form.kind == ExprLocal && pointer.Type() == I64, "Declare needs an I64 variable or result") {
-		f.p.Locals[pointer.local()].Signature = signature
+	if b.require(holder.form.kind == ExprLocal && holder.Type() == I64, "Declare needs an I64 variable or result") {
+		f.p.Locals[holder.local()].Signature = signature
 	}
 	return pointer
 }
@@ -158,6 +177,9 @@ func (f *ProcBuilder) emit(kind StmtKind, index int32, x ExprID) *Stmt {
 	}
 	s := grow.Extend(&f.p.Stmts)
 	s.Kind, s.Pos, s.Index, s.X = kind, f.b.pos, index, x
+	if kind == StmtLabel {
+		f.blockStart = int32(len(f.p.Stmts) - 1)
+	}
 	return s
 }
 

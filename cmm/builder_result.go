@@ -11,7 +11,8 @@ import (
 // before the next statement, as most are, it becomes part of the expression that uses it. Only a
 // later or a second use gives it a local, which Finish assigns at the place where it was built.
 
-// result is the payload of the Value of such an operation.
+// result is the payload of the Value of such an operation. That of any other result has its local in
+// place of expr.
 type result struct {
 	expr ExprID
 	stmt int32 // the one that was next when it was built
@@ -61,17 +62,20 @@ func (f *ProcBuilder) kept(r result) Value {
 	p := f.p
 	if e := p.Exprs[r.expr]; e.Kind != ExprLocal {
 		local := f.local(e.Type, "").local()
-		if len(f.late) == 0 {
-			f.b.unfinished = append(f.b.unfinished, f)
-		}
+		p.Locals[local].Pos = e.Pos
 		f.late = grow.Append(f.late, lateAssignment{r, Stmt{Kind: StmtAssign, Pos: e.Pos, Index: int32(local), X: p.AddExpr(e)}})
 		p.Exprs[r.expr] = LocalExpr(e.Type, local)
 		p.Exprs[r.expr].Pos = e.Pos
 	}
+	f.noteUse(r.stmt, p.Locals[p.Exprs[r.expr].Local()].Pos)
 	return f.localValue(p.Exprs[r.expr].Local())
 }
 
 func (f *ProcBuilder) insertLateAssignments() {
+	f.built = f.p.Stmts
+	if len(f.late) == 0 {
+		return
+	}
 	slices.SortFunc(f.late, func(a, b lateAssignment) int { return cmp.Compare(a.expr, b.expr) })
 	stmts, copied := make([]Stmt, 0, len(f.p.Stmts)+len(f.late)), int32(0)
 	for _, late := range f.late {

@@ -1,5 +1,7 @@
 package cmm
 
+import "cmp"
+
 // Value is an operand: a constant, an address, a variable, a register or the result of an operation.
 //
 // An operation happens where it is built, and its Value keeps the result. A variable or register is
@@ -8,7 +10,7 @@ package cmm
 type Value struct { // with no more than four fields at each level, which Go keeps in registers
 	owner   *owner
 	marks   *marks
-	payload uint64 // as in an Expr; a result for an ExprOp, and for an ExprSymbol an offset in its top half
+	payload uint64 // as in an Expr; a result for an ExprOp or for a local that is no variable, and for an ExprSymbol an offset in its top half
 	form    form
 }
 
@@ -30,6 +32,7 @@ type marks struct {
 	guess   Likelihood
 	hint    Hint
 	byValue *CStruct
+	misuse  string // why the value is none
 }
 
 // Int is an integer that takes its type from where it is used, and is otherwise an I64.
@@ -55,10 +58,16 @@ func Register(r Reg) Value {
 func (v Value) Type() Type { return v.form.typ }
 
 // Plus is the address of a symbol plus some bytes. Like the symbol, it suits data and any procedure.
-// For any other v, or past the range of an int32 in all, it is the zero Value.
+// For any other v, or past the range of an int32 in all, it is refused where it is used.
 func (v Value) Plus(offset int32) Value {
-	if total := v.offset() + int64(offset); v.form.kind != ExprSymbol || total != int64(int32(total)) {
-		return Value{}
+	total := v.offset() + int64(offset)
+	switch {
+	case v.form.kind == 0:
+		return v
+	case v.form.kind != ExprSymbol:
+		return Value{marks: &marks{misuse: "Plus needs the address of a symbol; add to any other value with Op(Add, ...)"}}
+	case total != int64(int32(total)):
+		return Value{marks: &marks{misuse: "the offsets of Plus do not fit in 32 bits"}}
 	}
 	v.payload += uint64(offset) << 32
 	return v
@@ -67,6 +76,12 @@ func (v Value) Plus(offset int32) Value {
 func (v Value) offset() int64    { return int64(v.payload) >> 32 }
 func (v Value) local() LocalID   { return LocalID(v.payload) }
 func (v Value) symbol() SymbolID { return SymbolID(v.payload) }
+
+// builtAt makes a local the result that has a value from a place on.
+func (v Value) builtAt(place int32) Value {
+	v.payload = result{ExprID(v.local()), place}.payload()
+	return v
+}
 
 // fill makes e read v, which is no result.
 func (v *Value) fill(e *Expr) {
@@ -105,7 +120,7 @@ func (v Value) ByValue(s *CStruct) Value {
 func (b *Builder) usable(v *Value, f *ProcBuilder) bool {
 	switch owner, marks := v.owner, v.marks; {
 	case v.form.kind == 0:
-		b.failf("the zero Value is not an operand")
+		b.failf("%s", cmp.Or(v.marked().misuse, "the zero Value is not an operand"))
 	case owner != nil && owner.module != b:
 		b.failf("the value belongs to another Builder")
 	case owner != nil && owner.proc != nil && owner.proc != f:

@@ -195,6 +195,9 @@ func (c *checker) checkPrim(s *Stmt, call *Call) {
 			c.mismatch(id, want, "argument %d of %s", i+1, name)
 		}
 	}
+	if call.Prim == PrimCheckNew {
+		c.checkNew(call)
+	}
 	if signature.ConstantLast && given == most {
 		last := call.Args[most-1]
 		if value, ok := c.constant(last); !ok || value > signature.Max {

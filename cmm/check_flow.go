@@ -145,6 +145,11 @@ func (c *checker) checkEnd() {
 	p.Calls = append(p.Calls, Call{Prim: PrimTrap, Args: []ExprID{p.AddExpr(kind)}})
 }
 
+// certainTarget returns where s goes, if it is a test of a constant that holds.
+func (p *Proc) certainTarget(s *Stmt) (label LabelID, certain bool) {
+	return s.Label(), s.Kind == StmtIf && p.Exprs[s.X].Kind == ExprConst && p.Exprs[s.X].Bits() != 0
+}
+
 func (c *checker) reachesEnd() bool {
 	p, f := c.p, &c.flow
 	f.reached = grow.Cleared(f.reached, len(p.Stmts))
@@ -159,9 +164,10 @@ func (c *checker) reachesEnd() bool {
 			continue
 		}
 		f.reached[i] = true
-		switch s := &p.Stmts[i]; {
-		case s.Kind == StmtIf && p.Exprs[s.X].Kind == ExprConst && p.Exprs[s.X].Bits() != 0:
-			branch(s.Label())
+		s := &p.Stmts[i]
+		switch label, certain := p.certainTarget(s); {
+		case certain:
+			branch(label)
 		case p.leaves(s):
 			p.EachTarget(s, branch)
 		case !p.stops(s):

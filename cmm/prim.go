@@ -112,6 +112,7 @@ const (
 	PrimPushUpdateFrame
 	PrimSetHeader
 	PrimBlackhole
+	PrimCheckNew // (info, bytes): the checker compares them, and it does nothing
 
 	// These macros serve GHC's profiled builds, and do nothing.
 	PrimCCSAlloc

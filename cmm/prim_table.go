@@ -158,6 +158,7 @@ var prims = [NumPrims]primRow{
 	PrimPushUpdateFrame:   {name: "PUSH_UPD_FRAME", args: "ww"},
 	PrimSetHeader:         {name: "SET_HDR", args: "wwi"},
 	PrimBlackhole:         {name: "UPD_BH_UPDATABLE", args: "w"},
+	PrimCheckNew:          {name: "CMMC_CHECK_NEW", args: "ww"},
 
 	PrimCCSAlloc:                {name: "CCS_ALLOC", args: "ii"},
 	PrimEnterCCSThunk:           {name: "ENTER_CCS_THUNK", args: "i"},

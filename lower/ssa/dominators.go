@@ -3,6 +3,7 @@ package ssa
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/dominators"
 	"github.com/cmmc/cmmc/internal/grow"
 )
 
@@ -12,14 +13,12 @@ type analysis struct {
 	number    []int32 // by BlockID; 0 if unreachable
 	preorder  []BlockID
 	postorder []BlockID
-	nodes     []treeNode
+	tree      dominators.Tree
 	stack     []visit
 	scratch   []int32
 	loops     []loopBuild
 	work      []BlockID
 }
-
-type treeNode struct{ parent, ancestor, semi, label, idom, size int32 }
 
 type visit struct {
 	block BlockID
@@ -56,12 +55,9 @@ func (f *Func) search() {
 	a := &f.analysis
 	a.number = grow.Cleared(a.number, len(f.Blocks))
 	a.preorder, a.postorder = append(a.preorder[:0], NoBlock), a.postorder[:0]
-	a.nodes = append(grow.Emptied(a.nodes, len(f.Blocks)+1), treeNode{})
+	a.tree.Reset(len(f.Blocks))
 	enter := func(b BlockID, parent int32) {
-		n := int32(len(a.preorder))
-		a.number[b], a.preorder = n, append(a.preorder, b)
-		node := grow.Extend(&a.nodes)
-		node.parent, node.ancestor, node.semi, node.label, node.size = parent, parent, n, n, 1
+		a.number[b], a.preorder = a.tree.Add(parent), append(a.preorder, b)
 		top := grow.Extend(&a.stack)
 		top.block, top.next = b, int32(len(f.Blocks[b].Succs))
 	}
@@ -100,54 +96,19 @@ func (f *Func) detachUnreachable() {
 	}
 }
 
-// findDominators is the Semi-NCA algorithm of Georgiadis.
 func (f *Func) findDominators() {
 	a := &f.analysis
-	nodes, count := a.nodes, int32(len(a.nodes))
-	for n := count - 1; n > 1; n-- {
-		semi := nodes[n].parent
+	for n := int32(len(a.preorder)) - 1; n > 1; n-- {
 		for _, pred := range f.Blocks[a.preorder[n]].Preds {
-			semi = min(semi, a.leastSemi(a.number[pred], n))
+			a.tree.Edge(a.number[pred], n)
 		}
-		nodes[n].semi, nodes[n].label = semi, semi
 	}
-	for n := int32(2); n < count; n++ {
-		idom := nodes[n].parent
-		for idom > nodes[n].semi {
-			idom = nodes[idom].idom
-		}
-		nodes[n].idom = idom
-	}
-	for n := count - 1; n > 1; n-- {
-		nodes[nodes[n].idom].size += nodes[n].size
-	}
-	// From here on, label is the next free number within a node's subtree. Children are numbered in
-	// the order of the code, so that values made in this order lie in memory as passes visit them.
-	nodes[0].label = 0
+	a.tree.Solve()
+	// Children are numbered in the order of the code, so that values made in this order lie in memory
+	// as passes visit them.
 	for _, id := range slices.Backward(a.postorder) {
-		node, b := &nodes[a.number[id]], &f.Blocks[id]
-		b.Idom, b.treeFirst = a.preorder[node.idom], nodes[node.idom].label
-		b.treeLast = b.treeFirst + node.size - 1
-		nodes[node.idom].label += node.size
-		node.label = b.treeFirst + 1
+		b := &f.Blocks[id]
+		idom, first, last := a.tree.Place(a.number[id])
+		b.Idom, b.treeFirst, b.treeLast = a.preorder[idom], first, last
 	}
-}
-
-// leastSemi gives the least semidominator on the tree path from n up through the nodes after
-// `done`, and shortens that path.
-func (a *analysis) leastSemi(n, done int32) int32 {
-	if n <= done {
-		return n
-	}
-	nodes, path := a.nodes, a.scratch[:0]
-	for at := n; nodes[at].ancestor > done; at = nodes[at].ancestor {
-		path = append(path, at)
-	}
-	for i := len(path) - 1; i >= 0; i-- {
-		node := &nodes[path[i]]
-		above := &nodes[node.ancestor]
-		node.label, node.ancestor = min(node.label, above.label), above.ancestor
-	}
-	a.scratch = path
-	return nodes[n].label
 }

@@ -62,6 +62,7 @@
 // Allocates an object of that many bytes, its info pointer included. Every gcptr in it must be
 // stored before the next call or loop. Those first stores need no GC_WRITE.
 #define GC_NEW(object, info, bytes) \
+  CMMC_CHECK_NEW(info, bytes);      \
   HP_CHK_GEN(bytes);                \
   object = Hp + SIZEOF_W - (bytes); \
   SET_INFO(object, info)
