@@ -95,7 +95,7 @@ func (o *Options) load(u *unit) (*Module, error) {
 	}
 	config := loader.Config{
 		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
-		Funcs: o.Funcs, CompileStubs: compileStubs,
+		Funcs: o.Funcs, StackBytes: o.StackSize, CompileStubs: compileStubs,
 	}
 	if config.Libraries, err = o.libraryFiles(); err != nil {
 		return nil, err

@@ -50,6 +50,9 @@ type Options struct {
 	Funcs map[string]any
 	// Imports are modules whose procedures and data loaded code can name.
 	Imports []*Module
+	// StackSize is how many bytes of stack each call of loaded code has: by default 256 MiB. It is
+	// rounded up to a power of two, of at least 64 KiB. Only what is touched takes memory.
+	StackSize int
 
 	interposable bool         // the output may go into a shared library
 	whole        bool         // the module is all of a program

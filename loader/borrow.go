@@ -1,56 +1,72 @@
 package loader
 
 import (
-	"os"
-	"strings"
-	_ "unsafe" // for go:linkname
+	"time"
 
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/rts"
 )
 
 // Telling Go's scheduler of a call costs more than the rest of a short one. So a call that cannot
-// wait borrows its goroutine's processor, as Go code does, and tells the scheduler only when
-// that asks for the processor back. It asks with SIGURG, unless that has been switched off.
-var canBorrow = !strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1")
+// wait borrows its goroutine's processor, as Go code does, and any other enters by cgocall.
+//
+// Either kind is paused if it runs for long: the signal handler saves the machine's state in the
+// call's mapping and returns to Go, which later resumes it. A borrowing call pauses at Go's signal
+// to preempt and at each tick of its OS thread's timer, so it does not depend on that signal.
 
-// borrowedStack is the top of such a call's C stack, from BaseReg: the nursery, which it does not use.
-const borrowedStack = rts.GuardStart //nolint:unused // borrow_*.s uses it
+const (
+	tick = 4 * time.Millisecond
+	// sliceTicks is how long a call that entered by cgocall computes before it lets another.
+	sliceTicks = 3
+	// ourSignal is the value that tells our SIGPROF from a profiler's.
+	ourSignal = 0x636d6d63_7469636b
+)
 
-// leftInterrupted is the result of switchToNative when the signal handler has come back to Go.
-const leftInterrupted = -1
+// Places in a call's mapping. A borrowing call has no use for its nursery, and puts its C stacks there.
+const (
+	savedContext      = 4<<10 + 256
+	savedContextBytes = 32 << 10
+	savedSpills       = 40 << 10
+	resumeStack       = rts.NurseryStart + 64<<10
+	borrowedStack     = rts.GuardStart
 
-// handOverPoint is the C function void(record *) by which the signal handler comes back to Go.
-var handOverPoint uintptr
+	// Generated code moves MachSp by a word or two around a call.
+	spillsBelow = 16
+	spillBytes  = spillsBelow + abi.ReservedCStack
+)
 
-// switchToNative calls the C function enter(BaseReg) on the borrowed stack. If enter is 0 it returns
-// to the signal handler instead, and so to the call.
+// sigreturnPoint is cmmc_sigreturn: see rts/host_context.cmm.
+var sigreturnPoint uintptr
+
+// switchToNative calls the C function stub(BaseReg), on a stack whose top is that far from BaseReg.
 //
 //go:noescape
-func switchToNative(r *record, enter uintptr) int32
+func switchToNative(r *record, stub, stack uintptr) (left int32)
 
-// The runtime promises to keep these names.
-//
-//go:linkname entersyscall runtime.entersyscall
-func entersyscall()
-
-//go:linkname exitsyscall runtime.exitsyscall
-func exitsyscall()
-
-// borrow makes a call that cannot wait, or goes on with one.
-//
-// After an interruption it runs inside the signal handler, on the goroutine's own stack. That is safe
-// because the handler interrupted no Go code, and because nothing here can be preempted.
-//
-//go:nosplit
-//go:norace
-func (r *record) borrow() int32 {
-	r.handOver = handOverPoint
-	left := switchToNative(r, process.stubs.enter)
-	if left == leftInterrupted {
-		entersyscall()
-		left = switchToNative(r, 0)
-		exitsyscall()
+// finishSlices resumes a paused call until it leaves for another reason, which it returns.
+func (r *record) finishSlices(borrows bool) int32 {
+	left := int32(leftPaused)
+	for left == leftPaused {
+		if r.giveWay() {
+			r.pc = 0
+			r.cancelled.Add(1)
+			return leftStopped
+		}
+		if borrows {
+			left = switchToNative(r, process.stubs.resume, resumeStack)
+			continue
+		}
+		longCalls.await(r.runner)
+		r.chores |= resume
+		left = cgocall(process.stubs.enter, r.base())
+		r.chores &^= resume
+		r.runner.endTurn()
 	}
-	r.handOver = 0
 	return left
 }
+
+// giveWay lets Go preempt the goroutine, as the start of any function does that calls another. It
+// reports whether the call's context has ended.
+//
+//go:noinline
+func (r *record) giveWay() bool { return r.ctx != nil && r.ctx.Err() != nil }

@@ -21,15 +21,18 @@ func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.
 //
 //go:norace
 func dispatch(f *function, frame *goFrame) error {
-	r := swapLocal(procPin(), nil)
+	r := f.pool.swapLocal(procPin(), nil)
 	procUnpin()
 	if r == nil {
 		var err error
-		if r, err = sharedThread(); err != nil {
+		if r, err = f.pool.sharedThread(); err != nil {
 			return f.fail(frame, err)
 		}
 	}
 	r.slot = f.module.slot + 1
+	if r.age.Load() != inUse {
+		r.renew()
+	}
 	if f.module.closed.Load() {
 		r.end()
 		return f.fail(frame, fmt.Errorf("cannot call %s: %w", f.name, ErrClosed))
@@ -41,13 +44,10 @@ func dispatch(f *function, frame *goFrame) error {
 		m := &f.params[i]
 		*wordAt(r, m.offset) = *wordAt(frame, m.goOffset) & m.mask
 	}
-	*wordAt(r, returnAt) = uint64(process.stubs.bottomFrame)
+	*wordAt(r, f.returnAt) = uint64(process.stubs.bottomFrame)
 	r.sp, r.target, r.chores = uintptr(unsafe.Pointer(r))+f.sp, f.target, f.chores
-	if !f.borrows {
-		r.chores |= chores(process.publishing.Load())
-	}
 	if f.hasContext {
-		if err := r.watchFor(*(*context.Context)(unsafe.Pointer(frame)), f.module); err != nil {
+		if err := r.watchFor(*(*context.Context)(unsafe.Pointer(frame)), f); err != nil {
 			r.end()
 			return f.fail(frame, err)
 		}
@@ -55,14 +55,20 @@ func dispatch(f *function, frame *goFrame) error {
 	for {
 		var left int32
 		if f.borrows {
-			left = r.borrow()
+			left = switchToNative(r, process.stubs.enter, borrowedStack)
 		} else {
-			left = cgocall(process.stubs.enter, r.base())
+			if f.keepsThread {
+				r.lockOSThread()
+			}
+			left = r.enterByCgocall()
 		}
-		if left == leftReturning {
+		if left == leftPaused {
+			left = r.finishSlices(f.borrows)
+		}
+		if left == leftReturning && r.cancelled.Load() == 0 {
 			break
 		}
-		if err := r.serve(left); err != nil {
+		if err := r.serve(f, left); err != nil {
 			r.end()
 			return f.fail(frame, err)
 		}
@@ -75,11 +81,11 @@ func dispatch(f *function, frame *goFrame) error {
 		}
 		*wordAt(frame, m.goOffset) = value
 	}
-	if r.inner != nil || f.hasContext {
+	if r.inner != nil || f.hasContext || f.keepsThread {
 		r.tidy()
 	}
 	r.slot = 0
-	r = swapLocal(procPin(), r)
+	r = f.pool.swapLocal(procPin(), r)
 	if procUnpin(); r != nil {
 		r.share()
 	}
@@ -131,9 +137,15 @@ func (f *function) setError(frame *goFrame, err error) error {
 }
 
 // serve does what a call has left its code for. It returns nil if the call is to go on.
-func (r *record) serve(left int32) error {
-	if left == leftStopped {
+func (r *record) serve(f *function, left int32) error {
+	switch {
+	case left == leftStopped:
 		return r.stopped()
+	case r.cancelled.Load() != 0:
+		return r.ctx.Err() // the signal may have cut a wait short, so its results are not to be trusted
+	}
+	if !f.module.usesThreadLocals {
+		r.unlockOSThread()
 	}
 	r.chores &^= startThread
 	return r.callGoFor(r)

@@ -51,7 +51,7 @@ func (m *Module) addThunk(name string, f any, compile func(string) (*object.Obje
 	number := thunks.free[last]
 	thunks.free, m.thunks = thunks.free[:last], append(m.thunks, number)
 	t := (*thunks.all.Load())[number]
-	t.callback.Store(&callback{s, (*[2]unsafe.Pointer)(unsafe.Pointer(&f))[1]})
+	t.callback.Store(&callback{s, closureOf(f)})
 	return t.address, nil
 }
 
@@ -127,12 +127,14 @@ func (r *record) callGo(ctx context.Context) error {
 	return r.callThrough(ctx, c, &frame)
 }
 
+type frameWithStack struct {
+	goFrame
+	_ [stackArgsAt - unsafe.Sizeof(goFrame{}) + maxGoStack + 8]byte
+}
+
 //go:noinline
 func (r *record) callWithStack(ctx context.Context, c *callback) error {
-	var frame struct {
-		goFrame
-		_ [stackArgsAt - unsafe.Sizeof(goFrame{}) + maxGoStack + 8]byte
-	}
+	var frame frameWithStack
 	return r.callThrough(ctx, c, &frame.goFrame)
 }
 

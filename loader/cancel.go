@@ -4,20 +4,23 @@ import (
 	"context"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/object"
 )
 
-// watcher stops calls whose contexts have ended. It polls, while there are any, because to register
-// with a context costs more than a short call.
+// watcher stops calls that entered by cgocall, and whose contexts have ended. It polls, while there
+// are any, because to register with a context costs more than a short call. A borrowing call needs
+// no watcher: it looks at its context whenever it pauses.
 var watcher struct {
 	mu    sync.Mutex
 	calls []watched
-	timer *time.Timer
-	armed bool
+	alarm alarm
 }
+
+func init() { watcher.alarm = alarm{delay: time.Millisecond, ring: stopEndedCalls} }
 
 type watched struct {
 	record   *record
@@ -26,14 +29,11 @@ type watched struct {
 	attempts int
 }
 
-const (
-	watchInterval = time.Millisecond
-	// After this many signals in a row that found a call in C, its code is made unexecutable.
-	huntInterval = 8
-)
+// After this many signals in a row that found a call in C, its code is made unexecutable.
+const huntInterval = 8
 
-// watchFor lets ctx stop the call that is about to start, or returns its error.
-func (r *record) watchFor(ctx context.Context, m *Module) error {
+// watchFor lets ctx stop the call of f that is about to start, or returns its error.
+func (r *record) watchFor(ctx context.Context, f *function) error {
 	if ctx == nil {
 		return nil
 	}
@@ -41,9 +41,12 @@ func (r *record) watchFor(ctx context.Context, m *Module) error {
 		return err
 	}
 	r.ctx = ctx
+	if f.borrows {
+		return nil
+	}
 	if done := ctx.Done(); done != nil {
-		r.startWatch(m, done)
-		r.chores |= noteOSThread
+		r.startWatch(f.module, done)
+		r.chores |= isWatched
 	}
 	return nil
 }
@@ -51,21 +54,13 @@ func (r *record) watchFor(ctx context.Context, m *Module) error {
 func (r *record) startWatch(m *Module, done <-chan struct{}) {
 	w := &watcher
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.calls = append(w.calls, watched{record: r, module: m, done: done})
 	r.watch = len(w.calls)
-	if w.timer == nil {
-		w.timer = time.AfterFunc(watchInterval, stopEndedCalls)
-	} else if !w.armed {
-		w.timer.Reset(watchInterval)
-	}
-	w.armed = true
+	w.mu.Unlock()
+	w.alarm.set()
 }
 
 func (r *record) unwatch() {
-	if r.watch == 0 {
-		return
-	}
 	w := &watcher
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -75,11 +70,6 @@ func (r *record) unwatch() {
 	w.calls[last].record.watch = r.watch
 	w.calls[last] = watched{}
 	w.calls = w.calls[:last]
-	r.watch = 0
-	if call.attempts > 0 {
-		r.cancelled.Store(0)
-		r.pthread = 0 // in case it ended, and another took its place
-	}
 	if call.attempts >= huntInterval {
 		call.module.hunt(unix.PROT_READ | unix.PROT_EXEC)
 	}
@@ -90,37 +80,53 @@ func stopEndedCalls() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i := range w.calls {
-		call := &w.calls[i]
-		select {
-		case <-call.done:
+		if call := &w.calls[i]; isClosed(call.done) {
 			call.stop()
-		default:
 		}
 	}
-	if w.armed = len(w.calls) > 0; w.armed {
-		w.timer.Reset(watchInterval)
+	if len(w.calls) > 0 {
+		w.alarm.set()
 	}
 }
 
-// stop sends the call's OS thread a signal, on which the handler ends the call if it is in generated
-// code. SIGURG is the one that Go ignores when it was not expected.
+// stop sends the call's OS thread a signal, which cuts a wait short, and on which the handler ends
+// the call if it is in generated code. See also leave_watched in rts/host_thread.cmm.
 func (call *watched) stop() {
 	r := call.record
+	r.runner.signalling.Store(1)
 	r.cancelled.Add(1)
-	if tid := r.tid.Load(); tid > 0 {
-		// The OS thread may have gone on to other work, or ended; the next attempt will tell.
-		_ = unix.Tgkill(unix.Getpid(), int(tid), unix.SIGURG)
+	tid := r.runner.tid.Load()
+	if tid > 0 {
+		signalThread(tid)
 	}
-	if call.attempts++; call.attempts%huntInterval == 0 {
+	r.runner.signalling.Store(0)
+	if tid <= 0 {
+		return // it is in Go, which looks at the context before it goes on
+	}
+	call.attempts++
+	if call.attempts%huntInterval == 0 {
 		call.module.hunt(unix.PROT_READ)
 	}
+}
+
+// signalThread does not give up Go's processor, since the call spins until it has returned.
+func signalThread(tid int64) {
+	const queued = -1 // SI_QUEUE
+	info := struct {
+		signal, errno, code int32
+		sender, value       uint64
+		_                   [96]byte
+	}{signal: int32(unix.SIGPROF), code: queued, value: ourSignal}
+	// If this fails, the next attempt will tell.
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_TGSIGQUEUEINFO, uintptr(unix.Getpid()), uintptr(tid),
+		uintptr(unix.SIGPROF), uintptr(unsafe.Pointer(&info)), 0, 0)
 }
 
 // hunt sets the access to the code of a running module and its imports.
 func (m *Module) hunt(access int) {
 	seen := map[*Module]bool{m: true}
 	for work := []*Module{m}; len(work) > 0; work = work[1:] {
-		_ = unix.Mprotect(work[0].span(object.Text), access) // whole mappings, so nothing is split
+		_ = unix.Mprotect(work[0].span(object.Text), access) // if this fails, so does only the attempt
 		for _, imported := range work[0].imports {
 			if !seen[imported] {
 				seen[imported], work = true, append(work, imported)

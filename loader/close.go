@@ -45,14 +45,14 @@ func (m *Module) retire() {
 	}
 	process.retired = append(process.retired, m)
 	process.retiredBytes += max(len(m.memory), pageSize)
-	if !process.sweepIsDue {
-		process.sweepIsDue = true
-		time.AfterFunc(sweepDelay, func() {
-			process.mu.Lock()
-			defer process.mu.Unlock()
-			process.sweepIsDue = false
-			sweep()
-		})
+	process.sweeper.set()
+}
+
+func sweepLate() {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if len(process.retired) > 0 {
+		sweep()
 	}
 }
 
@@ -82,6 +82,7 @@ func (m *Module) free() {
 		p.modules[m.slot] = nil
 		p.freeSlots = append(p.freeSlots, m.slot)
 	}
+	delete(p.exporting, m)
 	m.unmap()
 	m.library.close()
 	releaseThunks(m.thunks)

@@ -13,7 +13,7 @@
 #define BASE (goFrame_anchor - const_recordOffset)
 #define ANCHOR(field) (const_recordOffset + field)(R13)
 #define SAVED(n) (const_recordOffset + anchor__size + 8*n)(R13)
-#define STACK_GUARD 16(R14)
+#define STACK_GUARD goroutineHead_stackGuard(R14)
 // A copy of the function's field, in the gap above the goFrame.
 #define HAS_FLOATS goFrame__size(R13)
 
@@ -212,6 +212,15 @@ test:
 done:
 	MOVQ BX, ret_itable+32(FP)
 	MOVQ CX, ret_data+40(FP)
+	RET
+
+TEXT ·readGoroutine(SB), NOSPLIT, $0-16
+	MOVQ head+0(FP), AX
+	MOVUPS (R14), X0
+	MOVUPS X0, goroutineHead_stackLow(AX)
+	MOVQ STACK_GUARD, BX
+	MOVQ BX, goroutineHead_stackGuard(AX)
+	MOVQ SP, sp+8(FP)
 	RET
 
 DATA ·crossCall(SB)/8, $crosscall2(SB)

@@ -14,7 +14,7 @@
 #define ANCHOR(field) (const_recordOffset + field)(R19)
 // The word below the caller's stack pointer holds its saved frame pointer.
 #define SAVED(n) (const_recordOffset + anchor__size + 8*n)(R19)
-#define STACK_GUARD 16(g)
+#define STACK_GUARD goroutineHead_stackGuard(g)
 
 #define STORE_INTS \
 	STP (R0, R1), INT(0); STP (R2, R3), INT(2); \
@@ -195,6 +195,16 @@ test:
 done:
 	MOVD R0, ret_itable+32(FP)
 	MOVD R1, ret_data+40(FP)
+	RET
+
+TEXT ·readGoroutine(SB), NOSPLIT, $0-16
+	MOVD head+0(FP), R0
+	LDP  (g), (R1, R2)
+	STP  (R1, R2), goroutineHead_stackLow(R0)
+	MOVD STACK_GUARD, R1
+	MOVD R1, goroutineHead_stackGuard(R0)
+	MOVD RSP, R1
+	MOVD R1, sp+8(FP)
 	RET
 
 DATA ·crossCall(SB)/8, $crosscall2(SB)

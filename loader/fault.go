@@ -12,7 +12,6 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/object"
-	"github.com/cmmc/cmmc/rts"
 )
 
 // Fault is the error of a call that the processor, or a trap, stopped.
@@ -59,16 +58,13 @@ func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 
 // stopped says why the signal handler ended a call.
 func (r *record) stopped() error {
-	if r.inner != nil || r.sp-uintptr(r.base()) < rts.ThreadSize-keptStack {
-		defer r.trimStack()
-	}
 	switch {
 	case r.pc == process.stubs.failed:
 		return r.takeFailure()
-	case r.pc == process.stubs.exit:
-		return ExitError(int32(r.cArgument))
 	case r.cancelled.Load() != 0:
 		return r.ctx.Err()
+	case r.pc == process.stubs.exit:
+		return ExitError(int32(r.cArgument))
 	}
 	innermost := cmp.Or(r.inner, r)
 	stack := innermost.stack()

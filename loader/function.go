@@ -18,6 +18,7 @@ import (
 type function struct {
 	code   uintptr
 	module *Module
+	pool   *pool
 	target uintptr
 
 	// A quick call runs on the goroutine's stack, in room bytes of it, with MachSp at spill bytes
@@ -37,9 +38,10 @@ type function struct {
 
 	hasContext, hasError bool
 	hasFloats, borrows   bool
+	keepsThread          bool // the C that it calls may depend on its OS thread
 	chores               chores
 	params, results      []move
-	sp                   uintptr // from the record: Sp on entry
+	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
 	name                 string
 }
 
@@ -58,8 +60,6 @@ const (
 	maxPointers = 12
 	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatchPointers.
 	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)
-	// returnAt is the distance from a record to the return address of its call.
-	returnAt = rts.StackTop - recordOffset
 )
 
 // move carries a word between a goFrame and a record.
@@ -100,10 +100,11 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	if err := s.match(p); err != nil {
 		return nil, err
 	}
+	returnAt := rts.StackTop - defaultStackBytes + m.pool.stackBytes - recordOffset
 	f := &function{
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
-		borrows: p.Reach&^CallsOut == 0 && canBorrow, errorAt: s.errorAt,
-		sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
+		borrows: p.Reach&^CallsOut == 0, errorAt: s.errorAt,
+		pool: m.pool, returnAt: returnAt, sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
 	}
 	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
 	if len(s.pointers) > maxPointers {
@@ -112,6 +113,10 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	f.pointerCount = uintptr(copy(f.pointers[:], s.pointers))
 	if p.Reach&UsesThread != 0 {
 		f.chores = startThread
+	}
+	if !f.borrows {
+		f.chores |= noteOSThread
+		f.keepsThread = !p.PlainC
 	}
 	f.planMoves(s, p.Results)
 	if p.QuickStack != 0 {
@@ -122,23 +127,23 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 }
 
 // offset is the distance from a record to w, in a list that has that many words on the stack.
-func (w word) offset(stackWords int) uintptr {
+func (f *function) offset(w word, stackWords int) uintptr {
 	if w.place < registerPlaces {
 		return unsafe.Offsetof(record{}.registers) + uintptr(w.place)*cmm.WordSize
 	}
-	return returnAt - uintptr(stackWords+registerPlaces-w.place)*cmm.WordSize
+	return f.returnAt - uintptr(stackWords+registerPlaces-w.place)*cmm.WordSize
 }
 
 func (f *function) planMoves(s *signature, declared []cmm.Type) {
 	for _, w := range s.params {
-		f.params = append(f.params, move{goOffset: w.goOffset, offset: w.offset(s.stackParams), mask: w.mask})
+		f.params = append(f.params, move{goOffset: w.goOffset, offset: f.offset(w, s.stackParams), mask: w.mask})
 	}
 	for i, w := range s.results {
 		mask := ^uint64(0)
 		if declared != nil {
 			mask = declared[i].Mask()
 		}
-		f.results = append(f.results, move{w.goOffset, w.offset(s.stackResults), mask, w.typ == cmm.Void})
+		f.results = append(f.results, move{w.goOffset, f.offset(w, s.stackResults), mask, w.typ == cmm.Void})
 	}
 }
 

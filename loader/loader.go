@@ -11,6 +11,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -30,6 +31,8 @@ type Proc struct {
 	Optional        int  `json:"-"` // how many of the last Params a call may leave out
 	CEntry          bool `json:",omitempty"`
 	Reach           Reach
+	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
+	PlainC bool `json:",omitempty"`
 	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
 	QuickStack int `json:",omitempty"`
 }
@@ -48,12 +51,13 @@ const (
 // Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
 // and the C library, in that order.
 type Config struct {
-	Procs     []Proc
-	Uses      []Use
-	CalledByC bool // some procedure is a C function
-	Funcs     map[string]any
-	Imports   []*Module
-	Libraries []string // paths, or names for dlopen
+	Procs      []Proc
+	Uses       []Use
+	CalledByC  bool // some procedure is a C function
+	Funcs      map[string]any
+	Imports    []*Module
+	Libraries  []string // paths, or names for dlopen
+	StackBytes int      // of each call, at least; 0 for the default
 	// CompileStubs compiles text that includes files of package rts, for this machine.
 	CompileStubs func(text string) (*object.Object, error)
 }
@@ -67,6 +71,9 @@ type Module struct {
 	imports []*Module
 	thunks  []int
 	library *libraries
+	pool    *pool
+	// usesThreadLocals keeps a call on its OS thread even while it runs a Go function.
+	usesThreadLocals bool
 
 	// These are guarded by process.mu.
 	slot      int  // in process.modules
@@ -84,12 +91,16 @@ var process struct {
 	stubs     *stubs
 	modules   []*Module // each has the range of code at the same index in stubs.ranges
 	freeSlots []int
-	// publishing holds the chore publish, once code that C can call has been loaded.
-	publishing atomic.Uint64
-	retired    []*Module // closed, and not yet freed
+	exporting map[*Module]bool // the modules that have pools of stacks for C
+	retired   []*Module        // closed, and not yet freed
 	// retiredBytes counts the modules retired since the last sweep.
 	retiredBytes int
-	sweepIsDue   bool
+	sweeper      alarm
+}
+
+func init() {
+	process.exporting = make(map[*Module]bool)
+	process.sweeper = alarm{delay: sweepDelay, ring: sweepLate}
 }
 
 // Load maps o, which it takes over.
@@ -120,11 +131,15 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 			return err
 		}
 	}
+	if m.pool, err = poolFor(c.StackBytes); err != nil {
+		return err
+	}
 	for _, imported := range c.Imports {
 		if imported.closed.Load() {
 			return fmt.Errorf("cannot import: %w", ErrClosed)
 		}
 		imported.importers++
+		m.usesThreadLocals = m.usesThreadLocals || imported.usesThreadLocals
 		m.imports = append(m.imports, imported)
 	}
 	if err = m.library.open(c.Libraries); err != nil {
@@ -150,9 +165,7 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 		return err
 	}
 	if c.CalledByC {
-		if err := m.prepareForC(); err != nil {
-			return err
-		}
+		m.prepareForC()
 	}
 	return m.register()
 }
@@ -162,6 +175,9 @@ func (m *Module) resolve(name string) (uintptr, bool) {
 		if id := imported.symbol(name); id != 0 {
 			return imported.address(id), true
 		}
+	}
+	if name == "__errno_location" || strings.HasPrefix(name, "pthread_") {
+		m.usesThreadLocals = true
 	}
 	switch name {
 	case "exit", "_exit", "_Exit", "quick_exit":

@@ -34,9 +34,8 @@ func Map(o *object.Object, libraryNames, args []string) (_ *Mapped, err error) {
 	if m.args, err = cStrings(args); err != nil {
 		return nil, err
 	}
-	var thread []byte
-	m.thread, thread, err = mapThread()
-	m.Argv, m.Thread = addressOf(m.args), addressOf(thread)
+	m.thread, err = mapThread(defaultStackBytes)
+	m.Argv, m.Thread = addressOf(m.args), addressOf(m.thread)
 	return m, err
 }
 

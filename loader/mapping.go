@@ -48,7 +48,7 @@ func mapObject(o *object.Object, resolve func(name string) (uintptr, bool)) (map
 	return m, nil
 }
 
-func (m *mapping) fill(resolve func(name string) (uintptr, bool)) (err error) {
+func (m *mapping) fill(resolve func(name string) (uintptr, bool)) error {
 	if err := m.image.Load(m.memory, addressOf(m.memory), resolve); err != nil {
 		return err
 	}
@@ -63,9 +63,9 @@ func (m *mapping) fill(resolve func(name string) (uintptr, bool)) (err error) {
 		}
 	}
 	if m.image.Object.Debug {
-		m.withdraw, err = announce.Code(m.image, addressOf(m.memory))
+		m.withdraw = announce.Code(m.image, addressOf(m.memory))
 	}
-	return err
+	return nil
 }
 
 // span returns the whole pages of a section that starts on one.

@@ -1,13 +1,11 @@
 package loader
 
 import (
-	"fmt"
 	"iter"
 	"reflect"
 	"sync"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -19,21 +17,13 @@ import (
 // two. Stopping the call leaves the inner threads and C's frames behind, as longjmp would.
 
 // prepareForC makes ready for C to call the module's procedures.
-func (m *Module) prepareForC() error {
-	if process.publishing.Load() == 0 {
-		create, _ := new(libraries).lookup("pthread_key_create")
-		key := process.stubs.key
-		if failure, _, _ := purego.SyscallN(create, uintptr(unsafe.Pointer(key)), 0); int32(failure) != 0 {
-			return fmt.Errorf("cannot make a thread-specific key: %w", unix.Errno(int32(failure)))
-		}
-		*key++
-		process.publishing.Store(uint64(publish))
-	}
+func (m *Module) prepareForC() {
 	for pool := range m.stackPools() {
 		*(*uintptr)(unsafe.Pointer(&pool[primitive.AdoptHookOffset])) = process.stubs.adopt
 		*(*uintptr)(unsafe.Pointer(&pool[primitive.DisownHookOffset])) = process.stubs.disown
+		process.exporting[m] = true
+		janitor.set()
 	}
-	return nil
 }
 
 func (m *mapping) stackPools() iter.Seq[[]byte] {
@@ -49,7 +39,7 @@ func (m *mapping) stackPools() iter.Seq[[]byte] {
 
 func (m *mapping) unmapIdleStacks() {
 	for pool := range m.stackPools() {
-		addresses, size := primitive.IdleStacks(pool)
+		addresses, size := primitive.TakeIdleStacks(pool)
 		for _, address := range addresses {
 			unmapStack(address, size)
 		}
@@ -83,7 +73,16 @@ func callGoBeneathC(r *record) {
 		if err := r.callGo(nil); err != nil { //nolint:staticcheck // nil stands for no context
 			panic(err) // there is no caller to tell
 		}
-	} else if err := r.call.callGoFor(r); err != nil {
+		return
+	}
+	r.call.runner.endTurn()
+	var err error
+	if r.call.cancelled.Load() != 0 {
+		err = r.call.ctx.Err()
+	} else {
+		err = r.call.callGoFor(r)
+	}
+	if err != nil {
 		failures.Store(r.call, err)
 		r.target = process.stubs.failed
 	}

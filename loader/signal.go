@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"fmt"
 	"unsafe"
 
@@ -42,4 +43,15 @@ func ChainHandler(handler uintptr, previous *[32]uintptr) error {
 		}
 	}
 	return nil
+}
+
+// handleTicks gives SIGPROF to handler, which ChainHandler has installed. Where Go is a guest in a C
+// program, that signal has no handler whose flags would serve.
+func handleTicks(handler uintptr, previous *[32]uintptr) error {
+	var action, old sigaction
+	if err := cmp.Or(swapAction(unix.SIGSEGV, nil, &action), swapAction(unix.SIGPROF, nil, &old)); err != nil {
+		return err
+	}
+	previous[unix.SIGPROF], action.handler = old.handler, handler
+	return swapAction(unix.SIGPROF, &action, nil)
 }

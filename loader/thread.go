@@ -1,8 +1,11 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -38,9 +41,11 @@ type record struct {
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
-	// While a call borrows Go's processor: see borrow.go.
-	handOver, handlerSp uintptr
-	goState             [4]uintptr
+	osThread, outer uintptr    // see rts/host_thread.cmm
+	runner          *runner    // kept alive by threads.all
+	goState         [4]uintptr // while the call borrows Go's processor
+	context, errno  uintptr    // while it is paused
+	ticks           int        // since it entered by cgocall
 
 	// While C has called back: see reentry.go.
 	innerSp uintptr // the MachSp of the innermost thread
@@ -50,99 +55,148 @@ type record struct {
 
 	ctx       context.Context // nil, or kept alive by the caller
 	slot      int             // one more than the running module's, or 0
-	pthread   uintptr         // the OS thread of the latest watched call, as C knows it
-	tid       atomic.Int64    // and as the kernel does
 	cancelled atomic.Uint64   // counts the attempts to stop it
-	watch     int             // one more than its index in watcher.calls, or 0
+	watch     int             // one more than its index in watcher.calls
+	isLocked  bool            // it has locked its goroutine to the OS thread
+
+	stackBytes uintptr
+	pool       *pool         // kept alive by threads.pools
+	age        atomic.Uint32 // see idle.go
 }
 
-// chores is what the stub that enters a call has to do first.
+// chores is what the stubs have to do as a call enters and leaves.
 type chores uint64
 
 const (
 	startThread  chores = 1 << iota // fill the register table
-	noteOSThread                    // say where to send the signal that cancels the call
-	publish                         // let code that C calls back find the call
+	noteOSThread                    // keep runner.tid
+	isWatched                       // take care of the signal that cancels the call
+	resume                          // go on from a pause
 )
 
-// threadAlign lets the signal handler find a call from the C stack that it has borrowed.
-const threadAlign = 8 << 20
-
-// threads holds the threads that calls run on.
-var threads struct {
+// A pool holds the idle threads that have one size of stack.
+type pool struct {
 	// Each of Go's processors keeps one at hand. A sync.Pool is slower, and would leave what it
 	// drops mapped until the next collection.
-	local [256]struct {
+	local [maxProcessors]struct {
 		idle *record
 		_    [56]byte
 	}
-
-	mu   sync.Mutex
-	idle []*record
-	all  map[*record][]byte
+	stackBytes uintptr
+	idle       []*record // guarded by threads.mu
 }
 
-const maxIdleThreads = 64
+// threads holds the threads that calls run on.
+var threads struct {
+	mu    sync.Mutex
+	pools [bits.UintSize]*pool // by the logarithm of the stack's size
+	all   map[*record]*runner
+}
 
-//go:linkname procPin runtime.procPin
-func procPin() int
+const (
+	maxProcessors  = 256
+	maxIdleThreads = 64
 
-//go:linkname procUnpin runtime.procUnpin
-func procUnpin()
+	defaultStackBytes = rts.ThreadSize - rts.StackStart
+	minStackBytes     = 64 << 10
+	maxStackBytes     = 16 << 30 // a stack object counts its words in 32 bits
+
+	// threadMappings is how many of the process's mappings a thread takes, at most.
+	threadMappings = 3
+)
+
+// poolFor returns the pool whose stacks have at least that size, or the default for 0.
+func poolFor(stackBytes int) (*pool, error) {
+	if stackBytes < 0 || stackBytes > maxStackBytes {
+		return nil, fmt.Errorf("a stack cannot have %d bytes: the most is %d GiB", stackBytes, maxStackBytes>>30)
+	}
+	class := bits.Len(uint(max(cmp.Or(stackBytes, defaultStackBytes), minStackBytes) - 1))
+	threads.mu.Lock()
+	defer threads.mu.Unlock()
+	if threads.pools[class] == nil {
+		threads.pools[class] = &pool{stackBytes: 1 << class}
+	}
+	return threads.pools[class], nil
+}
 
 // swapLocal exchanges r with the thread that a processor keeps, to which the goroutine is pinned.
 //
 //go:norace
-func swapLocal(processor int, r *record) *record {
-	if uint(processor) < uint(len(threads.local)) {
-		r, threads.local[processor].idle = threads.local[processor].idle, r
+func (p *pool) swapLocal(processor int, r *record) *record {
+	if uint(processor) < maxProcessors {
+		r, p.local[processor].idle = p.local[processor].idle, r
 	}
 	return r
 }
 
 // sharedThread takes an idle thread, or makes one.
-func sharedThread() (*record, error) {
+func (p *pool) sharedThread() (*record, error) {
 	t := &threads
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if last := len(t.idle) - 1; last >= 0 {
-		r := t.idle[last]
-		t.idle = t.idle[:last]
+	if last := len(p.idle) - 1; last >= 0 {
+		r := p.idle[last]
+		p.idle = p.idle[:last]
 		return r, nil
 	}
-	whole, memory, err := mapThread()
+	if err := takeMappings(threadMappings); err != nil {
+		return nil, fmt.Errorf("cannot run more than %d calls at once: %w", len(t.all), err)
+	}
+	memory, err := mapThread(p.stackBytes)
 	if err != nil {
+		returnMappings(threadMappings)
 		return nil, err
 	}
 	r := (*record)(unsafe.Pointer(&memory[recordOffset]))
-	r.self, r.stop = ^addressOf(memory), process.stubs.stop
 	if t.all == nil {
-		t.all = make(map[*record][]byte)
+		t.all = make(map[*record]*runner)
 	}
-	t.all[r] = whole
+	t.all[r] = new(runner)
+	r.self, r.stop, r.runner = ^addressOf(memory), process.stubs.stop, t.all[r]
+	r.pool, r.stackBytes = p, p.stackBytes
+	r.age.Store(trimmed)
 	return r, nil
 }
 
-// mapThread returns a new mapping, and the thread within it.
-func mapThread() (whole, thread []byte, err error) {
-	if whole, err = mapMemory(rts.ThreadSize+threadAlign, unix.MAP_STACK); err != nil {
-		return nil, nil, err
-	}
-	thread = whole[-int(addressOf(whole))&(threadAlign-1):][:rts.ThreadSize]
-	if err := unix.Mprotect(thread[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
-		_ = unix.Munmap(whole)
-		return nil, nil, fmt.Errorf("cannot guard a stack: %w", err)
+func mapThread(stackBytes uintptr) ([]byte, error) {
+	thread, err := mapMemory(int(rts.StackStart+stackBytes), unix.MAP_STACK)
+	if err != nil {
+		return nil, err
 	}
 	// Huge pages would give each thread megabytes of memory. A kernel without them refuses the advice.
-	_ = unix.Madvise(whole, unix.MADV_NOHUGEPAGE)
-	return whole, thread, nil
+	_ = unix.Madvise(thread, unix.MADV_NOHUGEPAGE)
+	if err := unix.Mprotect(thread[rts.GuardStart:rts.StackStart], unix.PROT_NONE); err != nil {
+		_ = unix.Munmap(thread)
+		return nil, fmt.Errorf("cannot guard a stack: %w", err)
+	}
+	return thread, nil
 }
 
-// tidy undoes what a context, and C's calls back, have left in the record.
+// tidy undoes what a context, C's calls back and a lock on the OS thread have left in the record.
 func (r *record) tidy() {
-	r.unwatch()
+	if r.chores&isWatched != 0 {
+		r.unwatch()
+	}
+	if r.cancelled.Load() != 0 {
+		r.cancelled.Store(0)
+	}
+	r.unlockOSThread()
 	r.dropInnerThreads()
-	r.ctx = nil
+	r.ctx, r.chores = nil, 0
+}
+
+func (r *record) lockOSThread() {
+	if !r.isLocked {
+		runtime.LockOSThread()
+		r.isLocked = true
+	}
+}
+
+func (r *record) unlockOSThread() {
+	if r.isLocked {
+		runtime.UnlockOSThread()
+		r.isLocked = false
+	}
 }
 
 // end gives back the thread of a call that has failed.
@@ -153,16 +207,23 @@ func (r *record) end() {
 }
 
 func (r *record) share() {
-	t := &threads
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.idle) < maxIdleThreads {
-		t.idle = append(t.idle, r)
-		return
+	threads.mu.Lock()
+	defer threads.mu.Unlock()
+	if p := r.pool; len(p.idle) < maxIdleThreads {
+		p.idle = append(p.idle, r)
+	} else {
+		r.unmap()
 	}
-	_ = unix.Munmap(t.all[r]) // fails only for memory that is not mapped
-	delete(t.all, r)
 }
+
+// unmap needs threads.mu.
+func (r *record) unmap() {
+	delete(threads.all, r)
+	_ = unix.Munmap(r.memory()) // fails only for memory that is not mapped
+	returnMappings(threadMappings)
+}
+
+func (r *record) memory() []byte { return unsafe.Slice((*byte)(r.base()), rts.StackStart+r.stackBytes) }
 
 // base is the start of the thread's mapping, and its BaseReg.
 func (r *record) base() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(r), -recordOffset) }
@@ -174,7 +235,7 @@ func (r *record) stack() []byte {
 	if r.isInner() {
 		return unsafe.Slice(at[byte](r.mapping.start), r.mapping.size)[primitive.GuardBytes:]
 	}
-	return unsafe.Slice((*byte)(r.base()), rts.ThreadSize)[rts.StackStart:]
+	return r.memory()[rts.StackStart:]
 }
 
 // isInGuard reports whether a fault at address is the thread's stack running into its guard.
@@ -183,14 +244,6 @@ func (r *record) isInGuard(address uintptr) bool {
 		return address-r.mapping.start < primitive.GuardBytes
 	}
 	return overflows(uintptr(r.base()), address)
-}
-
-// keptStack is how much of its stack a thread keeps after a call that was stopped deep in it.
-const keptStack = 1 << 20
-
-func (r *record) trimStack() {
-	stack := r.stack()
-	_ = unix.Madvise(stack[:len(stack)-keptStack], unix.MADV_DONTNEED) // only advice
 }
 
 // runningSlots lists the modules in which calls run.

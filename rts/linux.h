@@ -27,6 +27,9 @@
 #define SYS_epoll_pwait    281
 #define SYS_timerfd_create 283
 #define SYS_timerfd_settime 286
+#define SYS_timer_create   222
+#define SYS_timer_settime  223
+#define SYS_timer_delete   226
 
 #define EPOLL_EVENT_BYTES 12 // it is packed
 
@@ -65,6 +68,9 @@
 #define SYS_epoll_pwait    22
 #define SYS_timerfd_create 85
 #define SYS_timerfd_settime 86
+#define SYS_timer_create   107
+#define SYS_timer_settime  110
+#define SYS_timer_delete   111
 
 #define EPOLL_EVENT_BYTES 16
 

@@ -1,7 +1,8 @@
 package primitive
 
 import (
-	"encoding/binary"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/round"
@@ -44,15 +45,16 @@ const (
 // GuardBytes is the size of the guard at the start of a mapping: the largest page of either target.
 const GuardBytes = 64 << 10
 
-// IdleStacks returns the addresses of the mappings in such a table, and the size of each, for
-// whoever unloads the code to unmap.
-func IdleStacks(table []byte) (addresses []uintptr, size uintptr) {
+// TakeIdleStacks empties such a table, which may be in use. It returns the addresses of the mappings
+// and the size of each, for the caller to unmap.
+func TakeIdleStacks(table []byte) (addresses []uintptr, size uintptr) {
+	word := func(at int) *atomic.Uintptr { return (*atomic.Uintptr)(unsafe.Pointer(&table[at])) }
 	for at := 0; at < poolBytes; at += slotBytes {
-		if address := binary.LittleEndian.Uint64(table[at:]); address != 0 {
-			addresses = append(addresses, uintptr(address))
+		if address := word(at).Swap(0); address != 0 {
+			addresses = append(addresses, address)
 		}
 	}
-	return addresses, uintptr(binary.LittleEndian.Uint64(table[sizeOffset:]))
+	return addresses, word(sizeOffset).Load()
 }
 
 func (p stackPool) part(n int) int     { return GuardBytes + p.stackBytes + n*partBytes }

@@ -17,19 +17,17 @@ var (
 )
 
 // Code announces an image that is loaded at base. Call withdraw once, before unmapping it.
-func Code(image *object.Image, base uintptr) (withdraw func(), err error) {
+func Code(image *object.Image, base uintptr) (withdraw func()) {
 	file := image.DebugFile(base)
 	mutex.Lock()
 	defer mutex.Unlock()
-	if err := extendPerfMap(image, base); err != nil {
-		return nil, err
-	}
+	_ = extendPerfMap(image, base) // without it perf shows addresses, and the code runs all the same
 	entry := register(file)
 	return func() {
 		mutex.Lock()
 		defer mutex.Unlock()
 		entry.unregister()
-	}, nil
+	}
 }
 
 // extendPerfMap adds to the file in which perf looks for the names of code that no file holds. It
@@ -40,7 +38,7 @@ func extendPerfMap(image *object.Image, base uintptr) error {
 		s := &image.Object.Symbols[p.Symbol]
 		lines = fmt.Appendf(lines, "%x %x %s\n", base+uintptr(image.Offset(p.Symbol)), s.Size, s.Name)
 	}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND | syscall.O_NOFOLLOW
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 	if !mapStarted {
 		flags |= os.O_TRUNC // an earlier process may have had this one's number
 	}
