@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
@@ -12,9 +13,13 @@ import (
 
 // Module is code and data loaded into this process. It is safe for concurrent use. A nil or zero
 // Module is closed.
-type Module struct{ loaded *loader.Module }
+//
+// It is closed by Go's collector once nothing refers to it: no function from [Lookup], no module that
+// imports it and no running call. But one whose [Module.Address] was taken, or that calls C which may
+// keep a pointer, stays until [Module.Close].
+type Module struct{ loaded *loader.Handle }
 
-func (m *Module) orClosed() *loader.Module {
+func (m *Module) orClosed() *loader.Handle {
 	if m == nil || m.loaded == nil {
 		return loader.Closed()
 	}
@@ -87,12 +92,6 @@ func (o *Options) load(u *unit) (*Module, error) {
 		return nil, err
 	}
 	linked.DefineRowTable()
-	for i := range u.manifest.Procs {
-		// With no other Cmm to link to, all that a procedure calls out to are Go functions.
-		if p := &u.manifest.Procs[i]; p.Reach&loader.CallsOut != 0 && len(u.objects)+len(o.Imports) > 1 {
-			p.Reach = loader.Anything
-		}
-	}
 	config := loader.Config{
 		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
 		Funcs: o.Funcs, StackBytes: o.StackSize, CompileStubs: compileStubs,
@@ -103,11 +102,30 @@ func (o *Options) load(u *unit) (*Module, error) {
 	for _, imported := range o.Imports {
 		config.Imports = append(config.Imports, imported.orClosed())
 	}
+	widenReach(&config, len(u.objects)+len(o.Imports) == 1)
 	loaded, err := loader.Load(linked, config)
 	if err != nil {
 		return nil, u.locate(err)
 	}
 	return &Module{loaded}, nil
+}
+
+// widenReach allows for what the procedures of one object may do by way of other objects and libraries.
+func widenReach(c *loader.Config, isAlone bool) {
+	c.PlainC = !slices.ContainsFunc(c.Imports, func(h *loader.Handle) bool { return !h.PlainC() })
+	for i := range c.Procs {
+		p := &c.Procs[i]
+		p.PlainC = p.Reach&loader.MayWait == 0 || p.PlainC && len(c.Libraries) == 0
+		c.PlainC = c.PlainC && p.PlainC
+	}
+	if isAlone {
+		return // all that a procedure calls out to are Go functions
+	}
+	for i := range c.Procs {
+		if p := &c.Procs[i]; p.Reach&loader.CallsOut != 0 {
+			p.Reach, p.PlainC = loader.Anything, c.PlainC
+		}
+	}
 }
 
 func compileStubs(text string) (*object.Object, error) {
@@ -133,7 +151,8 @@ func compileStubs(text string) (*object.Object, error) {
 // [Options.Funcs]. If it does not, the function panics with that error.
 func Lookup[F any](m *Module, name string) (F, error) { return loader.Lookup[F](m.orClosed(), name) }
 
-// Address returns the address of a procedure or a data label, to pass to native code.
+// Address returns the address of a procedure or a data label, to pass to native code. The module then
+// stays loaded until it is closed.
 func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Address(name) }
 
 // Close makes later calls fail with [ErrClosed]. Calls that are running finish, and modules that

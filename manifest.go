@@ -51,11 +51,13 @@ func describe(m *cmm.Module) manifest {
 // chooseEntries finds the cheapest way for Go to call each procedure of m, which come first in d.
 func (d *manifest) chooseEntries(m *cmm.Module, compiled *object.Object) {
 	reach, quick, procs := findReach(m), newQuickness(m, compiled), d.Procs
+	isPlainC := findPlainC(reach)
 	for i, p := range m.Procs {
 		if m.Symbols[p.Symbol].Static {
 			continue
 		}
-		if procs[0].Reach = reach[i]; reach[i] == 0 {
+		procs[0].Reach, procs[0].PlainC = reach[i]&loader.Anything, isPlainC(i)
+		if reach[i] == 0 {
 			procs[0].QuickStack = quick.quickStack(int32(i))
 		}
 		procs = procs[1:]

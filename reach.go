@@ -1,11 +1,19 @@
 package cmmc
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
+)
+
+// The loader learns of these kinds of reach by [loader.Proc.PlainC], since objects of earlier
+// versions do not record them.
+const (
+	unknownC  = (loader.Anything + 1) << iota // it calls C that may depend on its OS thread, or keep a pointer
+	callsBack                                 // it calls procedures by way of C's convention
 )
 
 // findReach says what each procedure may come to do, with all that it calls.
@@ -18,7 +26,9 @@ func findReach(m *cmm.Module) []loader.Reach {
 		grown    []int32
 	)
 	for i, p := range m.Procs {
-		if reach[i] = ownReach(m, p); reach[i] != 0 {
+		reach[i] = ownReach(m, p)
+		if reach[i] != 0 {
+			reach[i] |= reachInC(m, p)
 			grown = append(grown, int32(i))
 		}
 		for k := range p.Stmts {
@@ -73,6 +83,37 @@ func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 	return reach
 }
 
+// findPlainC returns the test of whether a procedure reaches no unknown C. One that makes indirect
+// calls may reach any procedure of its module.
+func findPlainC(reach []loader.Reach) func(proc int) bool {
+	anyUnknown := slices.ContainsFunc(reach, func(r loader.Reach) bool { return r&unknownC != 0 })
+	return func(proc int) bool {
+		return !anyUnknown || reach[proc]&(unknownC|callsBack|loader.UsesThread) == 0
+	}
+}
+
+func reachInC(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
+	if slices.ContainsFunc(p.Exprs, func(e cmm.Expr) bool { return e.Kind == cmm.ExprReg && e.Reg() == cmm.MachSp }) {
+		return unknownC // it holds an address on the OS thread's stack
+	}
+	for i := range p.Stmts {
+		s := &p.Stmts[i]
+		if s.Kind == cmm.StmtPrim && p.Calls[s.Index].Prim == cmm.PrimSyscall {
+			return unknownC
+		}
+		if s.Kind != cmm.StmtCCall {
+			continue
+		}
+		switch callee := calleeOf(m, p, s); {
+		case callee.Kind == cmm.ProcSymbol, callee.Name == "qsort", callee.Name == "qsort_r", callee.Name == "bsearch":
+			reach |= callsBack
+		case !briefC()[callee.Name] && !plainC()[callee.Name]:
+			return unknownC
+		}
+	}
+	return reach
+}
+
 var unknownCallee cmm.Symbol
 
 // calleeOf returns the symbol that a call or jump names, or unknownCallee.
@@ -106,6 +147,23 @@ var briefC = sync.OnceValue(func() map[string]bool {
 		exp exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ldexp llrint llround log log10 log1p log2
 		lrint lround modf nearbyint nextafter pow remainder rint round scalbn sin sincos sinh sqrt tan tanh trunc`) {
 		names[name], names[name+"f"] = true, true
+	}
+	return names
+})
+
+// plainC names other C functions that neither depend on their OS thread, errno aside, nor keep a
+// pointer that they are given.
+var plainC = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(`aligned_alloc calloc free malloc posix_memalign realloc strdup strndup
+		mmap mprotect munmap madvise abort exit _exit _Exit quick_exit
+		atof atoi atol atoll strtod strtof strtol strtoll strtoul strtoull rand rand_r random srand srandom drand48
+		isalnum isalpha isdigit islower isspace isupper isxdigit tolower toupper
+		printf fprintf dprintf sprintf snprintf scanf fscanf sscanf perror puts fputs putchar putc fputc
+		getchar getc fgetc fgets getline ungetc fopen fdopen fclose fflush fread fwrite fseek ftell feof ferror
+		open close read write pread pwrite lseek pipe poll getenv getpid getppid getuid sysconf
+		time clock gettimeofday clock_gettime sleep usleep nanosleep sched_yield`) {
+		names[name] = true
 	}
 	return names
 })

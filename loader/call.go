@@ -89,6 +89,7 @@ func dispatch(f *function, frame *goFrame) error {
 	if procUnpin(); r != nil {
 		r.share()
 	}
+	runtime.KeepAlive(f)
 	return f.setError(frame, nil)
 }
 

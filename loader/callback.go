@@ -15,7 +15,7 @@ import (
 // A thunk is the procedure that stands for a Go function: it notes its own number, and leaves for Go.
 type thunk struct {
 	address  uintptr
-	callback atomic.Pointer[callback]
+	callback atomic.Uintptr // a *callback, which its module's Handle keeps alive
 }
 
 type callback struct {
@@ -31,7 +31,7 @@ var thunks struct {
 
 const thunkBatch = 32
 
-func (m *Module) addThunk(name string, f any, compile func(string) (*object.Object, error)) (uintptr, error) {
+func (h *Handle) addThunk(name string, f any, compile func(string) (*object.Object, error)) (uintptr, error) {
 	s, err := newSignature(reflect.TypeOf(f))
 	if err != nil {
 		return 0, fmt.Errorf("cannot bind %s to a Go function: %w", name, err)
@@ -49,9 +49,11 @@ func (m *Module) addThunk(name string, f any, compile func(string) (*object.Obje
 	}
 	last := len(thunks.free) - 1
 	number := thunks.free[last]
-	thunks.free, m.thunks = thunks.free[:last], append(m.thunks, number)
+	thunks.free, h.thunks = thunks.free[:last], append(h.thunks, number)
 	t := (*thunks.all.Load())[number]
-	t.callback.Store(&callback{s, closureOf(f)})
+	c := &callback{s, closureOf(f)}
+	h.callbacks = append(h.callbacks, c)
+	t.callback.Store(uintptr(unsafe.Pointer(c)))
 	return t.address, nil
 }
 
@@ -82,7 +84,7 @@ func compileThunks(compile func(string) (*object.Object, error)) error {
 
 func releaseThunks(numbers []int) {
 	for _, number := range numbers {
-		(*thunks.all.Load())[number].callback.Store(nil)
+		(*thunks.all.Load())[number].callback.Store(0)
 	}
 	thunks.free = append(thunks.free, numbers...)
 }
@@ -116,7 +118,7 @@ func callClosure(closure unsafe.Pointer, frame *goFrame, stackBytes uintptr, err
 
 // callGo runs the Go function that the thread has left for, and makes ready to return its results.
 func (r *record) callGo(ctx context.Context) error {
-	c := (*thunks.all.Load())[r.thunk].callback.Load()
+	c := at[callback]((*thunks.all.Load())[r.thunk].callback.Load())
 	switch {
 	case c == nil:
 		return fmt.Errorf("cannot call a Go function: %w", ErrClosed)

@@ -12,13 +12,6 @@ const (
 	sweepDelay = time.Second
 )
 
-// Closed returns a module that holds nothing.
-func Closed() *Module {
-	m := new(Module)
-	m.closed.Store(true)
-	return m
-}
-
 // Close makes later calls fail with [ErrClosed], and frees the module once no call runs in it and
 // no open module imports it.
 func (m *Module) Close() error {
@@ -28,6 +21,7 @@ func (m *Module) Close() error {
 	if m.closed.Swap(true) {
 		return nil
 	}
+	m.cleanup.Stop()
 	m.library.flush()
 	if m.importers == 0 {
 		m.retire()
@@ -44,7 +38,7 @@ func (m *Module) retire() {
 		return
 	}
 	process.retired = append(process.retired, m)
-	process.retiredBytes += max(len(m.memory), pageSize)
+	process.retiredBytes += max(int(m.image.Size), pageSize)
 	process.sweeper.set()
 }
 
@@ -92,5 +86,5 @@ func (m *Module) free() {
 		}
 	}
 	// Function values keep the Module itself alive.
-	m.mapping, m.procs, m.imports, m.symbols, m.byName = mapping{}, nil, nil, nil, nil
+	m.mapping, m.procs, m.imports, m.symbols, m.byName, m.pinned = mapping{}, nil, nil, nil, nil, nil
 }

@@ -42,6 +42,7 @@ type function struct {
 	chores               chores
 	params, results      []move
 	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
+	handle               *Handle // keeps the module loaded
 	name                 string
 }
 
@@ -73,12 +74,13 @@ type move struct {
 var entryPoint uintptr
 
 // Lookup returns the procedure of that name as a Go function of type F.
-func Lookup[F any](m *Module, name string) (F, error) {
+func Lookup[F any](h *Handle, name string) (F, error) {
 	var none F
-	f, err := m.newFunction(name, reflect.TypeFor[F]())
+	f, err := h.newFunction(name, reflect.TypeFor[F]())
 	if err != nil {
 		return none, fmt.Errorf("cannot look up %s as %T: %w", name, none, err)
 	}
+	f.handle = h
 	return *(*F)(unsafe.Pointer(&f)), nil
 }
 

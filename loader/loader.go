@@ -54,8 +54,9 @@ type Config struct {
 	Procs      []Proc
 	Uses       []Use
 	CalledByC  bool // some procedure is a C function
+	PlainC     bool // that is true of all procedures, in its imports too
 	Funcs      map[string]any
-	Imports    []*Module
+	Imports    []*Handle
 	Libraries  []string // paths, or names for dlopen
 	StackBytes int      // of each call, at least; 0 for the default
 	// CompileStubs compiles text that includes files of package rts, for this machine.
@@ -72,13 +73,16 @@ type Module struct {
 	thunks  []int
 	library *libraries
 	pool    *pool
+	plainC  bool
 	// usesThreadLocals keeps a call on its OS thread even while it runs a Go function.
 	usesThreadLocals bool
 
 	// These are guarded by process.mu.
-	slot      int  // in process.modules
-	importers int  // unfreed modules that import this one
-	callable  bool // a function value has been made for it
+	slot      int     // in process.modules
+	importers int     // unfreed modules that import this one
+	callable  bool    // a function value has been made for it
+	pinned    *Handle // keeps its handle reachable
+	cleanup   runtime.Cleanup
 
 	index   sync.Once
 	symbols map[string]object.SymbolID
@@ -104,18 +108,19 @@ func init() {
 }
 
 // Load maps o, which it takes over.
-func Load(o *object.Object, c Config) (*Module, error) {
+func Load(o *object.Object, c Config) (*Handle, error) {
 	if err := checkArch(o); err != nil {
 		return nil, err
 	}
-	m := &Module{procs: c.Procs, slot: -1, library: &libraries{}}
+	h := &Handle{Module: &Module{procs: c.Procs, plainC: c.PlainC, slot: -1, library: &libraries{}}, imported: slices.Clone(c.Imports)}
 	process.mu.Lock()
 	defer process.mu.Unlock()
-	if err := m.load(o, c); err != nil {
-		m.free()
+	if err := h.load(o, c); err != nil {
+		h.free()
 		return nil, err
 	}
-	return m, nil
+	h.closeWhenDropped()
+	return h, nil
 }
 
 func checkArch(o *object.Object) error {
@@ -125,7 +130,8 @@ func checkArch(o *object.Object) error {
 	return o.Needs.CheckHost()
 }
 
-func (m *Module) load(o *object.Object, c Config) (err error) {
+func (h *Handle) load(o *object.Object, c Config) (err error) {
+	m := h.Module
 	if process.stubs == nil {
 		if process.stubs, err = newStubs(c.CompileStubs); err != nil {
 			return err
@@ -140,7 +146,7 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 		}
 		imported.importers++
 		m.usesThreadLocals = m.usesThreadLocals || imported.usesThreadLocals
-		m.imports = append(m.imports, imported)
+		m.imports = append(m.imports, imported.Module)
 	}
 	if err = m.library.open(c.Libraries); err != nil {
 		return err
@@ -151,7 +157,7 @@ func (m *Module) load(o *object.Object, c Config) (err error) {
 		if !ok {
 			return m.resolve(name)
 		}
-		address, err := m.addThunk(name, f, c.CompileStubs)
+		address, err := h.addThunk(name, f, c.CompileStubs)
 		thunkErr = errors.Join(thunkErr, err)
 		return address, true
 	})
@@ -227,13 +233,6 @@ func (m *Module) symbol(name string) object.SymbolID {
 		m.byName = procsByName(m.procs)
 	})
 	return m.symbols[name]
-}
-
-// Address returns the address of a procedure or a data label that is not static.
-func (m *Module) Address(name string) (uintptr, error) {
-	process.mu.Lock()
-	defer process.mu.Unlock()
-	return m.find(name)
 }
 
 func (m *Module) find(name string) (uintptr, error) {

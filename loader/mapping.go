@@ -1,9 +1,9 @@
 package loader
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,51 +19,64 @@ var pageSize = os.Getpagesize()
 type mapping struct {
 	image    *object.Image
 	memory   []byte
-	whole    []byte // memory, and what was mapped around it for alignment
+	plot     *plot  // where memory lies, if it is shared
+	whole    []byte // or else memory, and what was mapped around it for alignment
 	withdraw func() // from debuggers, if the code was announced to them
 }
 
-// spare keeps a few small mappings, zeroed and writable: unmapping one and faulting in another
-// takes longer than compiling a small module.
-var spare struct {
-	mu     sync.Mutex
-	byPage [5][][]byte
-}
-
-const maxSpare = sweepBytes / 4096
+// ownMappings is how many of the process's mappings an object that has no plot takes, at most.
+const ownMappings = len(zones) + 1
 
 func mapObject(o *object.Object, resolve func(name string) (uintptr, bool)) (mapping, error) {
 	m := mapping{image: object.NewImage(o, pageSize)}
-	size, align := max(int(m.image.Size), pageSize), int(m.image.Align)
-	var err error
-	if m.whole, err = allocate(size + align - pageSize); err != nil {
+	if err := m.allocate(); err != nil {
 		return mapping{}, err
 	}
-	m.memory = m.whole[-int(addressOf(m.whole))&(align-1):][:size]
-	if err := m.fill(resolve); err != nil {
+	err := m.image.Load(m.memory, addressOf(m.memory), resolve)
+	flushCode(addressOf(m.span(object.Text)), uintptr(m.image.Spans[object.Text].Size))
+	if err := cmp.Or(err, m.protect()); err != nil {
 		m.unmap()
 		return mapping{}, err
+	}
+	if o.Debug {
+		m.withdraw = announce.Code(m.image, addressOf(m.memory))
 	}
 	o.Sections = [object.NumSections]object.Section{} // only the symbols and rows are of further use
 	return m, nil
 }
 
-func (m *mapping) fill(resolve func(name string) (uintptr, bool)) error {
-	if err := m.image.Load(m.memory, addressOf(m.memory), resolve); err != nil {
+func (m *mapping) allocate() (err error) {
+	if sizes, fits := zoneSizes(m.image); fits {
+		if m.plot, err = takePlot(sizes); err != nil {
+			return err
+		}
+		m.memory = m.plot.memory
+		spread(m.image)
+		return nil
+	}
+	if err := takeMappings(ownMappings); err != nil {
 		return err
 	}
-	flushCode(addressOf(m.span(object.Text)), uintptr(m.image.Spans[object.Text].Size))
-	for id, access := range [...]int{
-		object.Text: unix.PROT_READ | unix.PROT_EXEC, object.ROData: unix.PROT_READ, object.RelROData: unix.PROT_READ,
-	} {
-		if pages := m.span(object.SectionID(id)); len(pages) > 0 {
-			if err := unix.Mprotect(pages, access); err != nil {
-				return fmt.Errorf("cannot protect the loaded code: %w", err)
-			}
-		}
+	size, align := max(int(m.image.Size), pageSize), int(m.image.Align)
+	if m.whole, err = mapMemory(size+align-pageSize, 0); err != nil {
+		returnMappings(ownMappings)
+		return err
 	}
-	if m.image.Object.Debug {
-		m.withdraw = announce.Code(m.image, addressOf(m.memory))
+	m.memory = m.whole[-int(addressOf(m.whole))&(align-1):][:size]
+	return nil
+}
+
+// protect takes the right to write from all but the last zone.
+func (m *mapping) protect() error {
+	for n, zone := range zones[:len(zones)-1] {
+		start, last := m.image.Spans[zone.first].Offset, m.image.Spans[zones[n+1].first-1]
+		pages := m.memory[start:round.Up(last.Offset+last.Size, int64(pageSize))]
+		if len(pages) == 0 {
+			continue
+		}
+		if err := unix.Mprotect(pages, zone.access); err != nil {
+			return fmt.Errorf("cannot protect the loaded code: %w", err)
+		}
 	}
 	return nil
 }
@@ -85,17 +98,6 @@ func (m *mapping) pointer(name string) unsafe.Pointer {
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-func allocate(size int) ([]byte, error) {
-	spare.mu.Lock()
-	defer spare.mu.Unlock()
-	if pages := size / pageSize; pages < len(spare.byPage) && len(spare.byPage[pages]) > 0 {
-		list := spare.byPage[pages]
-		spare.byPage[pages] = list[:len(list)-1]
-		return list[len(list)-1], nil
-	}
-	return mapMemory(size, 0)
-}
-
 func mapMemory(size, flags int) ([]byte, error) {
 	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE|flags)
@@ -106,21 +108,17 @@ func mapMemory(size, flags int) ([]byte, error) {
 }
 
 func (m *mapping) unmap() {
-	if m.whole == nil {
+	if m.memory == nil {
 		return
 	}
 	if m.withdraw != nil {
 		m.withdraw()
 	}
 	m.unmapIdleStacks()
-	spare.mu.Lock()
-	defer spare.mu.Unlock()
-	pages := len(m.whole) / pageSize
-	if pages < len(spare.byPage) && len(spare.byPage[pages])*pages < maxSpare &&
-		unix.Mprotect(m.whole, unix.PROT_READ|unix.PROT_WRITE) == nil {
-		clear(m.whole)
-		spare.byPage[pages] = append(spare.byPage[pages], m.whole)
+	if m.plot != nil {
+		m.plot.release()
 		return
 	}
 	_ = unix.Munmap(m.whole) // fails only for memory that is not mapped
+	returnMappings(ownMappings)
 }
