@@ -258,7 +258,7 @@ func TestObjectsCarryTheirSignatures(t *testing.T) {
 	wantError(t, err, "test.cmm:1: division by zero in ratio")
 
 	older := bytes.Clone(file)
-	older[bytes.Index(file, []byte("cmmc obj"))+8]-- // the version
+	older[bytes.Index(file, []byte("cmmc obj"))+8] = 3 // the version
 	_, err = cmmc.LoadObject(older, nil)
 	wantError(t, err, "incompatible cmmc")
 	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]

@@ -27,6 +27,7 @@ func Target(allowed isa.Features) *mach.Target {
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
 		PrivateEntry: 20,
 		MostGuesses:  2,
+		AddendSplit:  1 << 12,
 		ProcAlign:    16,
 		FetchLine:    16,
 		Comment:      "//",

@@ -48,6 +48,9 @@ type Layout struct {
 	// ExportStack bytes.
 	Enter, Leave string
 	ExportStack  int32
+	// Unwound is a C function that is called when a C++ exception, pthread_exit or pthread_cancel
+	// leaves Cmm code. No other hook then runs.
+	Unwound string
 
 	// A procedure with Checks starts by comparing the lowest address that it needs with the word at
 	// BaseReg+CheckLimit. If that address is below, it stores a request of three words at

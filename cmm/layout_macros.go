@@ -65,6 +65,7 @@ func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	r.symbol(&l.CheckHandler, "CMM_CHECK_HANDLER")
 	r.symbol(&l.PollHandler, "CMM_POLL_HANDLER")
 	r.symbol(&l.Collector, "CMM_COLLECTOR")
+	r.symbol(&l.Unwound, "CMM_UNWIND_HOOK")
 	r.hooks(&l.Suspend, &l.Resume, "CMM_SUSPEND_HOOK", "CMM_RESUME_HOOK")
 	r.hooks(&l.Enter, &l.Leave, "CMM_ENTER_HOOK", "CMM_LEAVE_HOOK")
 }

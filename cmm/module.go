@@ -33,6 +33,7 @@ type Symbol struct {
 	Name   string // unique among symbols that are not static; empty for a string literal
 	Kind   SymbolKind
 	Static bool  // hidden from other files
+	Weak   bool  // an external symbol whose address may be 0; lowering alone sets it
 	Index  int32 // into Module.Procs or Module.Data
 	Pos    Pos   // the definition, or the first use of an external symbol
 }

@@ -37,6 +37,7 @@ type Proc struct {
 	Inlined     []InlinedCall // Stmt.Inlined counts from 1
 	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder
 	CScratch    int           // bytes of C stack that ExprCScratch points into
+	Personality SymbolID      // the C function that unwinders call as they pass it, or 0
 }
 
 // Style says how a procedure is entered.

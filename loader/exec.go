@@ -19,10 +19,12 @@ func Exec(o *object.Object, entry string, libraryNames, args []string) error {
 	if err := l.open(libraryNames); err != nil {
 		return err
 	}
+	frames := addUnwindTable(o, libraryNames, false)
 	m, err := mapObject(o, l.lookup)
 	if err != nil {
 		return err
 	}
+	m.registerFrames(frames)
 	argv, err := cStrings(args)
 	if err != nil {
 		return err

@@ -151,6 +151,7 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 	if err = m.library.open(c.Libraries); err != nil {
 		return err
 	}
+	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
 	var thunkErr error
 	m.mapping, err = mapObject(o, func(name string) (uintptr, bool) {
 		f, ok := c.Funcs[name]
@@ -167,6 +168,7 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 	if err = errors.Join(thunkErr, err); err != nil {
 		return err
 	}
+	m.registerFrames(frames)
 	if err := firstProblem(c.Uses, func(use Use) string { return m.problem(use, c) }); err != nil {
 		return err
 	}

@@ -19,9 +19,10 @@ var pageSize = os.Getpagesize()
 type mapping struct {
 	image    *object.Image
 	memory   []byte
-	plot     *plot  // where memory lies, if it is shared
-	whole    []byte // or else memory, and what was mapped around it for alignment
-	withdraw func() // from debuggers, if the code was announced to them
+	plot     *plot   // where memory lies, if it is shared
+	whole    []byte  // or else memory, and what was mapped around it for alignment
+	withdraw func()  // from debuggers, if the code was announced to them
+	frames   uintptr // its unwind table, if that is registered
 }
 
 // ownMappings is how many of the process's mappings an object that has no plot takes, at most.
@@ -114,6 +115,7 @@ func (m *mapping) unmap() {
 	if m.withdraw != nil {
 		m.withdraw()
 	}
+	m.deregisterFrames()
 	m.unmapIdleStacks()
 	if m.plot != nil {
 		m.plot.release()

@@ -19,6 +19,7 @@ func (j *job) emptyObject() *object.Object {
 func (j *job) assemble() *object.Object {
 	o := j.emptyObject()
 	o.Symbols, o.Procs = j.symbols, make([]object.Proc, len(j.procs))
+	o.CFrames = make([]object.CFrame, 0, len(j.procs))
 	text := &o.Sections[object.Text]
 	size, relocs := 0, 0
 	for i := range j.procs {
@@ -37,6 +38,9 @@ func (j *job) assemble() *object.Object {
 		symbol.Section, symbol.Offset, symbol.Size = object.Text, start+int64(c.entry), int64(len(c.bytes)-c.entry)
 		files.renumber(c)
 		o.Procs[i] = c.proc
+		if c.cFrame.Symbol != 0 {
+			o.CFrames = append(o.CFrames, c.cFrame)
+		}
 	}
 	if j.linkage.Sealed {
 		start := o.Symbols[j.Main].Offset - int64(j.procs[j.module.Symbols[j.Main].Index].entry)

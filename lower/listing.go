@@ -29,7 +29,7 @@ func (w *worker) list(entry code.Label) []byte {
 	}
 	procedure := &gas.Procedure{
 		Names: gas.Names{Symbols: w.job.symbols, Proc: w.index},
-		Items: w.buffer.Items(), Target: w.emitter.Backend, Symbol: w.proc.Symbol, Entry: entry,
+		Items: w.buffer.Items(), Target: w.emitter.Backend, Symbol: w.proc.Symbol, Entry: entry, CFrame: w.cFrameLister(),
 	}
 	stmt := int32(math.MinInt32)
 	for line := range procedure.Lines {
@@ -74,6 +74,7 @@ func printable(text string) string {
 func (j *job) list() []byte {
 	names := gas.Names{Symbols: j.symbols}
 	prologue := names.AppendAliases([]byte(j.target.ListingPrologue))
+	prologue = j.entryFrames().AppendMacro(prologue)
 	parts := [][]byte{append(prologue, "\t.text\n"...)}
 	for i := range j.procs {
 		parts = append(parts, j.procs[i].bytes)

@@ -94,7 +94,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 	}()
 	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
-	machine.Profiled = j.Profile
+	machine.Profiled, machine.Unwinds = j.Profile, true
 	if j.module, err = primitive.Expand(m, machine); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 // lineTable is the scratch space for a procedure's rows.
 type lineTable struct {
 	rows      []object.Row
+	cStack    []object.CStackRow
 	files     []string
 	fileIndex map[string]int32
 }
@@ -73,6 +74,7 @@ func (w *worker) describe(c *compiled) {
 			Callee: call.Callee, File: file, Line: line, Parent: call.Parent,
 		})
 	}
+	c.cFrame = w.cFrame(c)
 	c.files = slices.Clone(t.files)
 }
 

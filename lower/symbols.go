@@ -16,7 +16,7 @@ func (j *job) nameSymbols() {
 	var hidden []cmm.SymbolID
 	for id := 1; id < len(m.Symbols); id++ {
 		s := &m.Symbols[id]
-		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == cmm.ProcSymbol}
+		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == cmm.ProcSymbol, Weak: s.Weak}
 		j.indirect[id] = s.Kind == cmm.External || j.Interposable && s.Kind == cmm.DataSymbol && !s.Static
 		if s.Name == "" {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)

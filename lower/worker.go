@@ -54,7 +54,8 @@ type compiled struct {
 	align  int
 	entry  int
 	relocs []object.Reloc
-	proc   object.Proc // whose files index `files`
+	proc   object.Proc   // whose files index `files`
+	cFrame object.CFrame // or none
 	files  []string
 	err    error
 

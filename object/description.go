@@ -104,6 +104,7 @@ func (c *codec) object(o *Object) {
 	if c.version >= 5 {
 		number(c, &o.Needs)
 		c.flags(&o.ShadowStack)
+		list(c, &o.CFrames, (*codec).cFrame)
 	}
 }
 
@@ -157,6 +158,25 @@ func (c *codec) rows(rows *[]Row) {
 	}
 }
 
+func (c *codec) cFrame(frame *CFrame) {
+	number(c, &frame.Symbol)
+	number(c, &frame.Personality)
+	number(c, &frame.Saved)
+	var last CStackRow
+	list(c, &frame.Rows, func(c *codec, r *CStackRow) {
+		step, deeper := int64(r.Offset-last.Offset)<<1, r.Depth-last.Depth
+		if r.Saved {
+			step |= 1
+		}
+		number(c, &step)
+		number(c, &deeper)
+		last = CStackRow{last.Offset + uint32(step>>1), CStack{last.Depth + deeper, step&1 != 0}}
+		if c.reading {
+			*r = last
+		}
+	})
+}
+
 func (c *codec) inlinedCall(call *InlinedCall) {
 	number(c, &call.Callee)
 	number(c, &call.File)
@@ -171,7 +191,7 @@ func (c *codec) local(l *Local) {
 	number(c, &l.Offset)
 }
 
-func number[T ~uint8 | ~int32 | ~uint32 | ~int64 | ~int](c *codec, p *T) {
+func number[T ~uint8 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int](c *codec, p *T) {
 	if c.reading {
 		*p = T(c.readNumber())
 	} else {
@@ -267,6 +287,11 @@ func (o *Object) valid() bool {
 	}
 	for i := range o.Procs {
 		if !o.validProc(&o.Procs[i]) {
+			return false
+		}
+	}
+	for _, frame := range o.CFrames {
+		if !within(frame.Symbol, len(o.Symbols)) || !within(frame.Personality, len(o.Symbols)) || len(frame.Rows) == 0 {
 			return false
 		}
 	}

@@ -10,7 +10,9 @@ import (
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
 const (
 	cfaNop                = 0x00
+	cfaAdvanceLoc1        = 0x02
 	cfaAdvanceLoc4        = 0x04
+	cfaOffsetExtended     = 0x05
 	cfaUndefined          = 0x07
 	cfaSameValue          = 0x08
 	cfaDefine             = 0x0c
@@ -21,6 +23,7 @@ const (
 	cfaValueOffSigned     = 0x15
 	cfaValueExpression    = 0x16
 	cfaAdvanceLoc         = 0x40 // plus a distance below 64
+	cfaOffset             = 0x80 // plus a register
 	cfaRestore            = 0xc0 // plus a register
 )
 
@@ -85,13 +88,8 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 		if r.Frame == frame {
 			continue
 		}
-		distance := int64(r.Offset) - offset
-		if offset += distance; distance < 64 {
-			d.bytes(cfaAdvanceLoc | byte(distance))
-		} else {
-			d.bytes(cfaAdvanceLoc4)
-			d.word(distance)
-		}
+		d.advance(int64(r.Offset) - offset)
+		offset = int64(r.Offset)
 		if frame == UnknownFrame || frame&Unsaved != 0 {
 			d.bytes(cfaRestore|returnAddress, cfaRestore|d.file.machine.cStack)
 		}
@@ -99,6 +97,18 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 		if d.writeFrameSize(frame &^ Unsaved); frame&Unsaved != 0 {
 			d.writeUnsaved()
 		}
+	}
+}
+
+func (d *debugSection) advance(distance int64) {
+	switch {
+	case distance < 64:
+		d.bytes(cfaAdvanceLoc | byte(distance))
+	case distance < 256:
+		d.bytes(cfaAdvanceLoc1, byte(distance))
+	default:
+		d.bytes(cfaAdvanceLoc4)
+		d.word(distance)
 	}
 }
 

@@ -54,6 +54,7 @@ type executable struct {
 	start, plan SymbolID
 	page        int64
 	tables      *dynamicTables
+	unwind      unwindTables
 	protected   Span // what is read-only once relocated
 }
 
@@ -77,6 +78,9 @@ func (e *executable) write(b *binding) ([]byte, error) {
 		}
 	}
 	e.tables.fill(e.elfFile, im)
+	if err := e.unwind.fill(e.elfFile, im); err != nil {
+		return nil, err
+	}
 	if e.static {
 		relocs := &e.sections[e.tables.relocs]
 		plan := e.contents(e.index[ROData])[o.Symbols[e.plan].Offset:]
@@ -97,14 +101,14 @@ func (e *executable) layOut(b *binding) {
 		}
 	})
 	e.page = im.machine.pageSize
-	capacity := relocations * relaSize
+	capacity := relocations*relaSize + 96*int64(len(o.CFrames))
 	for id := Text; id < NumSections; id++ {
 		e.page = max(e.page, o.alignment(id))
 		if id != BSS {
 			capacity += im.Spans[id].Size
 		}
 	}
-	segments := 6
+	segments := 7
 	if !e.static {
 		segments += 2
 	}
@@ -119,6 +123,7 @@ func (e *executable) layOut(b *binding) {
 	}
 	e.tables = e.addDynamicTables(im, b, relocations)
 	e.place(ROData, 0)
+	e.unwind = e.addUnwindTables(o)
 	e.addSegment(elf.PT_LOAD, elf.PF_R, elfSection{size: e.end(), align: e.page})
 
 	// A segment may share a page of the file with the one before, but not a page of memory.
@@ -126,6 +131,7 @@ func (e *executable) layOut(b *binding) {
 	text.align = e.page
 	e.addSegment(elf.PT_LOAD, elf.PF_R|elf.PF_X, text)
 	e.layOutWritable(2 * e.page)
+	e.addSegment(elf.PT_GNU_EH_FRAME, elf.PF_R, e.sections[e.unwind.index])
 	e.addSegment(elf.PT_GNU_STACK, elf.PF_R|elf.PF_W, elfSection{align: 16})
 }
 

@@ -33,6 +33,7 @@ type featureSearch struct {
 	code      []byte
 	decode    func(code []byte, at int64) decoded
 	relocated map[int64]bool // by the end of the field
+	tables    map[int64]bool // that have been read
 	seen      []bool
 	pending   []int64
 	needs     isa.Features
@@ -41,7 +42,10 @@ type featureSearch struct {
 // usedFeatures returns the features whose instructions a valid object of format 4 has.
 func (o *Object) usedFeatures() isa.Features {
 	text := &o.Sections[Text]
-	s := featureSearch{code: text.Bytes, decode: decodeAMD64, relocated: map[int64]bool{}, seen: make([]bool, len(text.Bytes))}
+	s := featureSearch{
+		code: text.Bytes, decode: decodeAMD64, relocated: map[int64]bool{}, tables: map[int64]bool{},
+		seen: make([]bool, len(text.Bytes)),
+	}
 	branchBias := int64(4) // amd64 counts from the end of the field
 	if o.Arch == ARM64 {
 		s.decode, branchBias = decodeARM64, 0
@@ -79,7 +83,8 @@ func (s *featureSearch) follow(at int64) {
 			s.reach(label)
 		case in.role == takesAddress:
 			table = label
-		case in.role == jumpsByTable:
+		case in.role == jumpsByTable && !s.tables[table]:
+			s.tables[table] = true
 			s.reachCases(table)
 		}
 		if in.role == jumps || in.role == jumpsByTable || in.role == leaves {
@@ -96,7 +101,7 @@ func (s *featureSearch) isReturnPoint(label int64) bool {
 // reachCases reads a jump table, which ends where a case starts or at a word that leads nowhere.
 func (s *featureSearch) reachCases(table int64) {
 	end := int64(len(s.code))
-	for at := table; within(at, int(end)) && !s.seen[at]; at += 4 {
+	for at := table; within(at, int(end)); at += 4 {
 		target := table + int64(int32(wordAt(s.code, at)))
 		if !within(target, len(s.code)) {
 			return
@@ -104,7 +109,6 @@ func (s *featureSearch) reachCases(table int64) {
 		if target > at {
 			end = min(end, target)
 		}
-		s.seen[at] = true
 		s.reach(target)
 	}
 }

@@ -95,6 +95,10 @@ func (l *linker) add(index int, o *Object) error {
 		}
 	}
 	l.addProcs(o, ids)
+	for _, frame := range o.CFrames {
+		frame.Symbol, frame.Personality = ids[frame.Symbol], ids[frame.Personality]
+		l.out.CFrames = append(l.out.CFrames, frame)
+	}
 	l.out.Debug = l.out.Debug || o.Debug
 	l.out.Needs |= o.Needs
 	l.out.ShadowStack = o.ShadowStack && (index == 0 || l.out.ShadowStack)

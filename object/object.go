@@ -22,6 +22,7 @@ type Object struct {
 	Sections [NumSections]Section
 	Symbols  []Symbol // Symbols[0] is unused
 	Procs    []Proc   // in address order
+	CFrames  []CFrame // in address order
 	Files    []string // the source files that rows name
 	Debug    bool     // files made from it describe it in DWARF
 	Notes    []byte   // its maker's own; object files keep them, and [Link] joins them in order

@@ -8,7 +8,7 @@ import (
 
 // Relocatable returns o as an ELF object file, for a system linker or for [Read].
 func (o *Object) Relocatable() []byte {
-	capacity := int64(5*o.rowCount() + 32*len(o.Procs) + len(o.Notes))
+	capacity := int64(5*o.rowCount() + 128*len(o.Procs) + len(o.Notes))
 	for id := Text; id < BSS; id++ {
 		capacity += o.Sections[id].size() + 2*relaSize*int64(len(o.Sections[id].Relocs))
 	}
@@ -22,6 +22,8 @@ func (o *Object) Relocatable() []byte {
 			copy(f.contents(f.index[id]), o.Sections[id].Bytes)
 		}
 	}
+	frames := o.ehFrame()
+	framesIndex := f.add(ehFrameHeader, frames.data)
 	debug := f.addDWARF(o)
 	extras, firstExtra := o.extraSections(), len(f.sections)
 	for _, s := range extras {
@@ -30,6 +32,9 @@ func (o *Object) Relocatable() []byte {
 	o, imports := o.importing(extras)
 
 	needed := make([]bool, len(o.Symbols))
+	for _, frame := range o.CFrames {
+		needed[frame.Personality] = true
+	}
 	for _, id := range imports {
 		needed[id] = true
 	}
@@ -44,6 +49,7 @@ func (o *Object) Relocatable() []byte {
 	for id := Text; id < BSS; id++ {
 		f.relocate(f.index[id], o, &o.Sections[id], symbols)
 	}
+	f.addRelocations(framesIndex, symbols, frames.relocations(f, o, symbols))
 	for _, d := range debug {
 		f.addRelocations(d.index, symbols, d.relocations)
 	}

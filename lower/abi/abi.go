@@ -146,6 +146,9 @@ type Registers struct {
 	SyscallClobbers RegSet
 }
 
+// EntrySaved is what a raw entry that runs Cmm code keeps for C.
+func (r *Registers) EntrySaved() RegSet { return r.CPreserved | r.Link.Set() }
+
 // CStackBias is MachSp modulo 16 in Cmm code, which is the same as on entry to a C function.
 func (r *Registers) CStackBias() int32 {
 	if r.Link == NoReg {

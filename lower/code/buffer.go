@@ -46,9 +46,10 @@ type Resolver interface {
 
 // Origin says what the instructions being added stand for.
 type Origin struct {
-	Stmt  int32 // as ssa.Value.Stmt
-	Frame int32 // as object.Row.Frame
-	Trap  cmm.Trap
+	Stmt   int32 // as ssa.Value.Stmt
+	Frame  int32 // as object.Row.Frame
+	Trap   cmm.Trap
+	CStack object.CStack
 }
 
 // spot is a place in the code: after so many bytes and so many refs.

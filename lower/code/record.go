@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/object"
 )
 
 // Instruction is one machine instruction as data: its mnemonic and operands, in a type of the target's
@@ -21,8 +22,9 @@ type Names interface {
 
 // Item is a piece of a procedure's code, as a [Buffer] records it for a printer.
 type Item struct {
-	Kind ItemKind
-	Stmt int32 // as Origin.Stmt
+	Kind   ItemKind
+	Stmt   int32 // as Origin.Stmt
+	CStack object.CStack
 
 	Instruction Instruction
 	Ref         Ref // for a label, an alignment or a table entry too
@@ -48,7 +50,7 @@ const (
 )
 
 func (b *Buffer) record(item Item) {
-	item.Stmt = b.origin.Stmt
+	item.Stmt, item.CStack = b.origin.Stmt, b.origin.CStack
 	b.items = append(b.items, item)
 }
 

@@ -48,6 +48,7 @@ type Procedure struct {
 	Target RefPrinter
 	Symbol cmm.SymbolID // names the label Entry, unless it is 0
 	Entry  code.Label
+	CFrame *CFrame // or nil
 }
 
 // Lines yields the listing of p.
@@ -55,6 +56,9 @@ func (p *Procedure) Lines(yield func(Line) bool) {
 	var text []byte
 	for i := range p.Items {
 		item := &p.Items[i]
+		if !p.CFrame.before(item, yield) {
+			return
+		}
 		line := Line{Kind: Directive, Stmt: item.Stmt}
 		switch item.Kind {
 		case code.ItemInstruction:
@@ -77,6 +81,13 @@ func (p *Procedure) Lines(yield func(Line) bool) {
 		if len(text) > 0 && !yield(line) {
 			return
 		}
+		if item.Kind == code.ItemLabel && item.Ref.Label == p.Entry && !p.CFrame.start(yield) {
+			return
+		}
+	}
+	if p.CFrame != nil {
+		p.CFrame.started = false
+		yieldDirectives(yield, ".cfi_endproc")
 	}
 }
 

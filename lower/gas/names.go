@@ -40,6 +40,9 @@ func (n *Names) AppendSymbol(text []byte, symbol cmm.SymbolID, offset int64) []b
 // AppendAliases defines the names that AppendSymbol uses in place of some symbols' own.
 func (n *Names) AppendAliases(text []byte) []byte {
 	for id, s := range n.Symbols {
+		if s.Weak {
+			text = append(text, "\t.weak "+Quote(s.Name)+"\n"...)
+		}
 		if needsAlias(s.Name) {
 			text = append(text, "\t.set "+alias(cmm.SymbolID(id))+", "+Quote(s.Name)+"\n"...)
 		}

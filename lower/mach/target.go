@@ -28,6 +28,9 @@ type Target struct {
 	// MostGuesses is how many tests of a pointer, against the addresses of procedures, beat a call through it.
 	MostGuesses int
 
+	// AddendSplit, if set, is the least addend that may take two instructions: a multiple of it, and the rest.
+	AddendSplit int32
+
 	ProcAlign       int
 	FetchLine       int    // a short loop should span as few blocks of this many bytes as it can
 	ListingPrologue string // directives that open a listing

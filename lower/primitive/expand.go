@@ -29,6 +29,8 @@ type Machine struct {
 	EveryWidth bool
 	// Profiled is set if the profiler will be there, to keep cost centres.
 	Profiled bool
+	// Unwinds is set if C's unwinders can pass through the code.
+	Unwinds bool
 }
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
@@ -36,7 +38,7 @@ type Machine struct {
 func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, errors: cmm.Reporter{Sources: m.Sources}}
+	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: cmm.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
 	x.jumps = findNonlocalJumps(m)
 	for i, p := range m.Procs {
@@ -51,6 +53,9 @@ func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 			out.Procs[i] = rewritten
 		}
 	}
+	if x.unwinds {
+		x.addUnwindHooks()
+	}
 	if err := x.errors.Err(); err != nil {
 		return nil, err
 	}
@@ -61,6 +66,7 @@ type expander struct {
 	m           *cmm.Module
 	structs     StructRule
 	profiled    bool
+	unwinds     bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
 	errors      cmm.Reporter

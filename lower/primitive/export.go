@@ -60,12 +60,16 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 		callee, resultTypes = adaptor.p.Symbol, adaptor.p.Results
 	}
 	locals, results := b.results(resultTypes...)
-	b.asThread(func() { b.call(b.symbol(callee), args, locals) })
+	entry, receipt := b.p, value(0)
+	if x.unwinds && b.layout.Enter == "" {
+		entry, receipt = b.guardEntry(resultTypes)
+	}
+	b.asThread(receipt, func() { b.call(b.symbol(callee), args, locals) })
 	for i, result := range results {
 		results[i] = b.promote(result, signature.Result.Hint)
 	}
 	b.ret(results...)
-	return b.p
+	return entry
 }
 
 func hasStruct(signature *cmm.Export) bool {
@@ -115,8 +119,9 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 }
 
 // asThread runs the statements that body emits, in a CEntry procedure, as a Cmm thread. No local
-// may live across body: the stack is another thread's by the time that this returns.
-func (b *builder) asThread(body func()) {
+// may live across body: the stack is another thread's by the time that this returns. The receipt,
+// if there is one, names the stack meanwhile.
+func (b *builder) asThread(receipt value, body func()) {
 	if b.layout.Enter != "" {
 		b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.cFunction(b.layout.Enter)))
 		b.loadThreadState()
@@ -129,7 +134,13 @@ func (b *builder) asThread(body func()) {
 	mapping := b.takeStack(pool)
 	b.startThread(pool, mapping)
 	b.callHook(pool, AdoptHookOffset, b.reg(cmm.BaseReg), mapping, b.word(pool.size()), b.reg(cmm.MachSp))
+	if receipt != 0 {
+		b.signReceipt(receipt, mapping)
+	}
 	body()
+	if receipt != 0 {
+		b.voidReceipt(receipt)
+	}
 	b.callHook(pool, DisownHookOffset, b.reg(cmm.BaseReg))
 	b.giveStack(pool, b.offset(b.reg(cmm.BaseReg), -pool.registerTable()))
 }

@@ -18,6 +18,7 @@ import (
 type stackPool struct {
 	stackBytes        int
 	slots, take, give cmm.SymbolID
+	personality       cmm.SymbolID // gives back the stack of a call that is unwound
 }
 
 const (
@@ -73,6 +74,11 @@ func (b *builder) stackPool() stackPool {
 	pool.slots = b.addData(StackPoolName, cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
 	pool.take = b.helper("cmmc.take_stack", cmm.CEntry).takeAnyStack(pool)
 	pool.give = b.helper("cmmc.give_stack", cmm.CEntry).giveAnySlot(pool)
+	if b.unwinds {
+		pool.personality = b.personality("cmmc.give_unwound_stack", func(b *builder, context value) {
+			b.giveUnwoundStack(pool, context)
+		})
+	}
 	if b.pools == nil {
 		b.pools = make(map[int32]stackPool)
 	}
@@ -141,8 +147,7 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 	status := b.callC(cmm.I32, b.cFunction("mprotect"),
 		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
 	b.rarely(status, func() {
-		message := cmm.Item{Kind: cmm.ItemBytes, Bytes: "no memory for the stack of an exported Cmm procedure\n\x00"}
-		text := b.symbol(b.addData("cmmc.no_stack", cmm.ROData, cmm.WordSize, message))
+		text := b.cString("no memory for the stack of an exported Cmm procedure\n")
 		b.callC(cmm.Void, b.cFunction("dprintf"), cInt(2), text)
 		b.callC(cmm.Void, b.cFunction("abort"))
 	})

@@ -105,6 +105,7 @@ static gc_write(P_ object, W_ offset, P_ value) {
 #define CMM_RESUME_HOOK cmmc_resume_thread
 #define CMM_ENTER_HOOK cmmc_enter_from_c
 #define CMM_LEAVE_HOOK cmmc_leave_to_c
+#define CMM_UNWIND_HOOK cmmc_unwound
 
 // A thread has no header word, and starts with its Sp and SpLim. A nursery's size is in words.
 #define OFFSET_StgTSO_stackobj (-1)

@@ -117,6 +117,7 @@ func (e *Emitter) callC(in *mach.Inst) {
 
 func (e *Emitter) leave(in *mach.Inst) {
 	site := &e.ssa.Calls[in.Imm]
+	defer e.setCStack(e.cStack) // for the code that follows
 	e.moveMachSp(e.frame.cExtra)
 	e.adopt(stance{-site.NewSp, e.Entry.Private})
 	switch {

@@ -36,6 +36,7 @@ type Emitter struct {
 	layout []ssa.BlockID
 
 	stance
+	cStack    object.CStack // as if no return address were on it
 	stmt      int32
 	placed    mach.Placed
 	followsAt int // the length of the code after the target's latest instruction, or -1
@@ -59,6 +60,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.layOutBlocks()
 
 	e.stance, e.stmt = stance{}, ssa.NoStmt
+	e.cStack = e.cStackOnEntry()
 	e.markOrigin()
 	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
 	if e.Unseals {
@@ -100,7 +102,7 @@ func (e *Emitter) origin() code.Origin {
 	} else if e.linked {
 		frame |= object.Unsaved
 	}
-	return code.Origin{Stmt: e.stmt, Frame: frame}
+	return code.Origin{Stmt: e.stmt, Frame: frame, CStack: e.actualCStack()}
 }
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {

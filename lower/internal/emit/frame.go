@@ -33,7 +33,7 @@ type frame struct {
 	cNote, cScratch, cLocals, cSlots int32 // from MachSp
 	cSize                            int32 // all of those
 	cExtra                           int32 // what the procedure adds to the reserved C stack while it runs
-	cArea                            int32 // what a CEntry reserves
+	cArea                            int32 // what the innermost CEntry reserves
 	saved                            abi.RegSet
 
 	// See setjmp.go. The copies lie just above the frame slots, or else at cCopies.
@@ -95,12 +95,10 @@ func (e *Emitter) layOutFrame() {
 	}
 
 	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)
-	if e.ssa.Proc.Style == cmm.CEntry {
-		fr.saved, fr.cArea = e.regs.CPreserved|e.regs.Link.Set(), abi.ReservedCStack
-		if len(fr.calls) == 0 && !fr.hasJumps {
-			fr.saved, fr.cArea = fr.saved&(e.Clobbers()|abi.SetOf(e.regs.Sp, e.regs.BaseReg)), fr.cSize
-			return
-		}
+	fr.saved, fr.cArea = e.regs.EntrySaved(), abi.ReservedCStack
+	if e.ssa.Proc.Style == cmm.CEntry && len(fr.calls) == 0 && !fr.hasJumps {
+		fr.saved, fr.cArea = fr.saved&(e.Clobbers()|abi.SetOf(e.regs.Sp, e.regs.BaseReg)), fr.cSize
+		return
 	}
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
 }
@@ -191,12 +189,6 @@ func cEntrySize(area int32, saved abi.RegSet) int32 {
 	return round.Up(area+int32(saved.Len())*word, cStackAlign)
 }
 
-func (e *Emitter) moveMachSp(by int32) {
-	if by != 0 {
-		e.Backend.LoadAddress(e.regs.MachSp, mach.At(e.regs.MachSp, by))
-	}
-}
-
 // probe touches each page below a stack pointer, so that a large frame cannot step over a guard.
 func (e *Emitter) probe(stack abi.Reg, size int32) {
 	for depth := int32(probeSpacing); depth <= size; depth += probeSpacing {
@@ -215,6 +207,7 @@ func (e *Emitter) prologue() {
 	case p.Style == cmm.CEntry:
 		e.growCStack(cEntrySize(fr.cArea, fr.saved))
 		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })
+		e.setSaved(true)
 	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&cmm.Preemption != 0 && (len(fr.calls) > 0 || fr.hasJumps)):
 		e.checkLimit()
 	case !e.ssa.Frame.MovesSp:
@@ -236,11 +229,10 @@ func eachSaved(saved abi.RegSet, at int32, visit func(r abi.Reg, at int32)) {
 
 func (e *Emitter) returnToC() {
 	e.unlink()
-	saved, area := e.regs.CPreserved|e.regs.Link.Set(), int32(abi.ReservedCStack)
-	if e.ssa.Proc.Style == cmm.CEntry {
-		saved, area = e.frame.saved, e.frame.cArea
-	}
+	defer e.setCStack(e.cStack) // for the code that follows
+	saved, area := e.frame.saved, e.frame.cArea
 	eachSaved(saved, e.frame.cExtra+area, func(r abi.Reg, at int32) { e.Backend.Load(r, mach.At(e.regs.MachSp, at)) })
+	e.setSaved(false)
 	e.moveMachSp(e.frame.cExtra + cEntrySize(area, saved))
 	e.Backend.Return()
 }
