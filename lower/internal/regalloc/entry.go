@@ -71,7 +71,7 @@ func (a *Allocator) enterBlock(id ssa.BlockID) {
 	}
 	for _, phi := range a.f.PhisOf(id) {
 		state := &a.values[phi.V]
-		if state.wish, state.seat = state.reg, state.reg; state.reg == abi.NoReg && state.useStart < state.useEnd {
+		if state.wish, state.seat = state.reg, state.reg; state.reg == abi.NoReg && state.useStart < state.useEnd+state.keeps {
 			state.needsSlot, state.bornInSlot, a.spills = true, true, true
 		}
 	}

@@ -73,6 +73,7 @@ func (a *Allocator) listUses() {
 	}
 	a.uses = slices.Grow(a.uses[:0], int(total))[:total]
 	uses := a.uses
+	var keeps []use
 	note := func(v mach.VReg, at int32, id ssa.BlockID, isUse bool) {
 		state := &values[v]
 		read, home := one(isUse), state.defBlock
@@ -87,12 +88,21 @@ func (a *Allocator) listUses() {
 			a.values[phi.V].defBlock, a.values[phi.V].isPhi = id, true
 		}
 		for i := b.Start; i < b.End; i++ {
+			if f.Insts[i].Op == mach.OpKeep {
+				keeps = append(keeps, use{i, id})
+				continue
+			}
 			operands := f.OperandsOf(&f.Insts[i])
 			for j := range operands {
 				note(operands[j].V, i, id, operands[j].Role.IsUse())
 			}
 		}
 		a.edgeArgs(id, func(_, arg mach.VReg) { note(arg, b.End-1, id, true) })
+	}
+	for _, keep := range keeps {
+		state := &values[f.OperandsOf(&f.Insts[keep.at])[0].V]
+		uses[state.useEnd+state.keeps] = keep
+		state.keeps, state.outlivesBlock = state.keeps+1, state.outlivesBlock|one(keep.block != state.defBlock)
 	}
 }
 

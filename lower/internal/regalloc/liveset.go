@@ -31,7 +31,7 @@ func (a *Allocator) findLiveSets() {
 		for i, v := range grouped[first:min(n, first+ssa.GroupSize)] {
 			state := &a.values[v]
 			a.liveness.Assign(state.defBlock, 1<<i)
-			for _, u := range a.uses[state.useStart:state.useEnd] {
+			for _, u := range a.uses[state.useStart : state.useEnd+state.keeps] {
 				if u.block != state.defBlock {
 					a.liveness.Read(u.block, 1<<i)
 				}

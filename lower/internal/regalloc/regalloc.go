@@ -69,6 +69,7 @@ const ownSlot mach.Loc = -2
 type value struct {
 	// Facts, which liveness finds.
 	useStart, useEnd               int32 // in Allocator.uses
+	keeps                          int32 // its OpKeeps, which follow those: they make it live, but want no register
 	defBlock                       ssa.BlockID
 	class                          abi.Class
 	outlivesBlock                  uint8 // 1 if it does
