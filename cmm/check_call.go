@@ -122,11 +122,25 @@ func (c *checker) checkArguments(s *Stmt, call *Call, callee *Proc) {
 // cExits are the C functions that need no `never returns`.
 var cExits = []string{"exit", "_exit", "_Exit", "quick_exit", "abort"}
 
+// cPrinters are the variadic functions of the C library that take floats.
+var cPrinters = []string{"printf", "fprintf", "dprintf", "sprintf", "snprintf", "asprintf", "wprintf", "fwprintf", "swprintf", "syslog"}
+
+func (c *checker) checkPrinted(name string, call *Call) {
+	for _, id := range call.Args {
+		if e := &c.p.Exprs[id]; e.Type == F32 && slices.Contains(cPrinters, name) {
+			c.errorf(e.Pos, "%s is variadic, and cannot take a float32; convert with %%f2f64", name)
+		}
+	}
+}
+
 func (c *checker) checkCCall(s *Stmt, call *Call) {
 	c.checkTarget(call)
 	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
 		symbol := &c.m.Symbols[target.Symbol()]
 		call.NeverReturns = call.NeverReturns || symbol.Kind == External && slices.Contains(cExits, symbol.Name)
+		if symbol.Kind == External {
+			c.checkPrinted(symbol.Name, call)
+		}
 	}
 	for i, t := range call.Structs {
 		if t != nil {

@@ -112,10 +112,31 @@ func (b *builder) safeCall(c cmm.Call) {
 	inner.Results, results = stub.results(types...)
 	stub.suspendedCall(inner, results)
 
+	var objects []value
+	for _, arg := range args {
+		objects = b.holdPointers(objects, arg)
+	}
 	b.call(b.symbol(stub.p.Symbol), args, c.Results)
+	for _, object := range objects { // a pinned one must outlive the collections that run while C uses it
+		b.prim(cmm.PrimTouch, object)
+	}
 	if c.NeverReturns {
 		b.trap(cmm.TrapUnreachable)
 	}
+}
+
+// holdPointers appends a copy of each gcptr from which v is computed, other than by loading through it.
+func (b *builder) holdPointers(list []value, v value) []value {
+	e := b.p.Exprs[v]
+	if e.Type == cmm.GCPtr && e.Kind != cmm.ExprReg {
+		return append(list, b.hold(v))
+	}
+	if e.Kind == cmm.ExprOp {
+		for _, operand := range e.Operands() {
+			list = b.holdPointers(list, operand)
+		}
+	}
+	return list
 }
 
 // suspendedCall is the body of a safe call's procedure.
