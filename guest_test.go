@@ -305,14 +305,14 @@ func TestInterruptedCallKeepsItsRegisters(t *testing.T) {
 			fmt.Fprintf(&text, format, i, (i+1)%values)
 		}
 	}
-	text.WriteString("stir(W_ n) {")
+	text.WriteString("after_c(W_ n) { ccall getpid(); jump stir(n); } stir(W_ n) {")
 	each("W_ a%[1]d; D_ x%[1]d; a%[1]d = n + %[2]d; x%[1]d = %%i2f64(a%[1]d);\n")
 	text.WriteString("next:")
 	each("a%[1]d = a%[1]d * 3 + a%[2]d; x%[1]d = %%fmul(%%fadd(x%[1]d, x%[2]d), 0.5);\n")
 	text.WriteString("n = n - 1; if (n != 0) { goto next; } return (a0, x0); }")
-	stir := lookup[func(int) (int, float64)](t, load(t, nil, text.String()), "stir")
+	m := load(t, nil, text.String())
 
-	const rounds = 100_000
+	const rounds = 1_000_000
 	var (
 		ints   [values]int
 		floats [values]float64
@@ -328,16 +328,17 @@ func TestInterruptedCallKeepsItsRegisters(t *testing.T) {
 	}
 	var calls atomic.Int64
 	var group sync.WaitGroup
-	for range 4 {
+	for _, name := range slices.Repeat([]string{"stir", "after_c"}, 3) {
+		stir := lookup[func(int) (int, float64)](t, m, name)
 		group.Go(func() {
-			for calls.Add(1) < 60 {
+			for calls.Add(1) < 12 {
 				if a, x := stir(rounds); a != ints[0] || x != floats[0] {
 					t.Errorf("got %d and %g, want %d and %g", a, x, ints[0], floats[0])
 				}
 			}
 		})
 	}
-	for calls.Load() < 60 {
+	for calls.Load() < 12 {
 		runtime.GC()
 	}
 	group.Wait()
