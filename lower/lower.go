@@ -2,6 +2,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -60,6 +61,9 @@ type job struct {
 	procs    []compiled
 	runs     []bool // by index in passes
 
+	// outlastsErrors compiles every procedure as far as it goes, for a dump.
+	outlastsErrors bool
+
 	printCmm func(*cmm.Proc, func(stmt int32, text string)) // made on first use
 }
 
@@ -92,6 +96,7 @@ func (j *job) run(m *cmm.Module) (err error) {
 			err = fmt.Errorf("internal error in pass %s: %v", expandStage, fault)
 		}
 	}()
+	j.outlastsErrors = j.Dump != nil
 	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
 	machine.Profiled, machine.Unwinds = j.Profile, true
@@ -122,11 +127,12 @@ func (j *job) run(m *cmm.Module) (err error) {
 	// Procedures are shown in the order of the source, so all that callers must know is found first.
 	quiet := *j
 	quiet.Dump, quiet.Trace, quiet.procs = nil, nil, slices.Clone(j.procs)
-	if err := quiet.compileProcs(j.linkage.Order); err != nil {
+	err = quiet.compileProcs(j.linkage.Order)
+	if err != nil && !j.outlastsErrors {
 		return err
 	}
 	j.linkage.Settle()
-	return j.compileProcs(slices.Sorted(slices.Values(j.linkage.Order)))
+	return cmp.Or(j.compileProcs(slices.Sorted(slices.Values(j.linkage.Order))), err)
 }
 
 func (j *job) dumpFor(stage string) io.Writer {
@@ -153,7 +159,10 @@ func (j *job) compileProcs(order []int32) error {
 		w := workerFor(j)
 		for n := int(next.Add(1) - 1); n < len(order); n = int(next.Add(1) - 1) {
 			i := order[n]
-			if j.procs[i] = w.compile(int(i)); j.procs[i].err != nil {
+			j.procs[i] = w.compile(int(i))
+			if j.procs[i].err != nil && j.outlastsErrors {
+				w = workerFor(j) // the other may be in any state
+			} else if j.procs[i].err != nil {
 				next.Store(int64(len(j.procs))) // all before this one have been taken, so the first error is found
 				return
 			}

@@ -50,6 +50,9 @@ func compileCommand() *cobra.Command {
 				return fmt.Errorf("the output would overwrite the input %s", file)
 			}
 		}
+		if s.header != "" && s.header != "-" && filepath.Clean(s.header) == filepath.Clean(output) {
+			return fmt.Errorf("--header would write its declarations to the output, %s", output)
+		}
 		if s.make != "" && filepath.Ext(output) == ".d" {
 			return fmt.Errorf("-MD would write its rules to the output, %s", output)
 		}
@@ -79,8 +82,8 @@ func (s *compileSettings) compile(files []string, build builder, output string, 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(headers, func(header string) bool { return sameFile(header, output) }) {
-		return fmt.Errorf("the output would overwrite the header %s", output)
+	if err := spareHeaders(headers, output, s.header); err != nil {
+		return err
 	}
 	contents, err := build(m, &s.Options)
 	if err != nil {
@@ -109,6 +112,15 @@ func (s *compileSettings) compile(files []string, build builder, output string, 
 		}
 	}
 	return writeFile(output, contents, mode)
+}
+
+func spareHeaders(headers []string, outputs ...string) error {
+	for _, output := range outputs {
+		if slices.ContainsFunc(headers, func(header string) bool { return sameFile(header, output) }) {
+			return fmt.Errorf("the output would overwrite the header %s", output)
+		}
+	}
+	return nil
 }
 
 func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }

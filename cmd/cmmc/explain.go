@@ -29,8 +29,10 @@ func explainCommand() *cobra.Command {
 				return failed(err)
 			}
 		}
+		var headers []string
+		s.Included = func(path string) { headers = append(headers, path) }
 		page, err := cmmc.Explain(&s.Options, sources...)
-		if err != nil {
+		if err = cmp.Or(err, spareHeaders(headers, *output)); err != nil {
 			return failed(err)
 		}
 		return failed(writeFile(*output, page, 0o666))

@@ -1,14 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -26,43 +26,68 @@ func writeFile(path string, contents []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".cmmc-%x", rand.Uint64()))
-	err := os.WriteFile(temporary, contents, mode)
-	if err == nil {
-		err = replace(path, temporary)
+	err := writeUnnamed(path, contents, mode)
+	if errors.Is(err, errors.ErrUnsupported) {
+		err = replace(path, func(temporary string) error { return os.WriteFile(temporary, contents, mode) })
 	}
 	if err != nil {
-		_ = os.Remove(temporary) // it may never have been made
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	return nil
 }
 
-// replace exchanges the two files where it can, since ext4 writes a file to disk before it lets a
-// plain rename put it in another's place.
-func replace(path, temporary string) error {
+// writeUnnamed gives the file a name only when it is complete, so that even SIGKILL leaves nothing
+// behind. It is unsupported on some file systems, and without /proc.
+func writeUnnamed(path string, contents []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, mode)
+	if err != nil {
+		return errors.ErrUnsupported
+	}
+	defer func() { _ = file.Close() }() // a local file system reports errors when it is written to
+	if _, err := file.Write(contents); err != nil {
+		return err
+	}
+	link := func(name string) error {
+		return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
+	}
+	switch err := link(path); {
+	case errors.Is(err, fs.ErrExist):
+		return replace(path, link)
+	case err != nil:
+		return errors.ErrUnsupported
+	}
+	return nil
+}
+
+// replace has create make a file under a temporary name, and puts that in path's place.
+func replace(path string, create func(temporary string) error) error {
+	defer holdSignals()()
+	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".cmmc-%x", rand.Uint64()))
+	defer func() { _ = os.Remove(temporary) }() // the old file, an unfinished one, or none
+	if err := create(temporary); err != nil {
+		return err
+	}
+	// ext4 writes a file to disk before it lets a plain rename put it in another's place.
 	if unix.Renameat2(unix.AT_FDCWD, temporary, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE) != nil {
 		return os.Rename(temporary, path)
 	}
-	return os.Remove(temporary)
+	return nil
 }
 
-// makeRules says that target depends on the files and headers. Each header also gets an empty rule,
-// so that Make goes on after one is deleted.
-func makeRules(target string, files, headers []string) ([]byte, error) {
-	files = slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == "-" })
-	paths := slices.Concat([]string{target}, files, headers)
-	escape := strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, ":", `\:`, "$", "$$")
-	for i, path := range paths {
-		if strings.ContainsAny(path, "\n\r;=|\\") {
-			return nil, fmt.Errorf("a rule for Make cannot name %q", path)
+// holdSignals puts off the signals that would end the command, until release is called.
+func holdSignals() (release func()) {
+	held := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {
+		if !signal.Ignored(s) {
+			signal.Notify(held, s)
 		}
-		paths[i] = escape.Replace(path)
 	}
-	asTarget := strings.NewReplacer("%", `\%`).Replace // or the rule would be a pattern
-	rules := fmt.Appendf(nil, "%s: %s\n", asTarget(paths[0]), strings.Join(paths[1:], " \\\n  "))
-	for _, header := range paths[len(paths)-len(headers):] {
-		rules = fmt.Appendf(rules, "%s:\n", asTarget(header))
+	return func() {
+		signal.Stop(held)
+		select {
+		case s := <-held:
+			_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), s.(unix.Signal)) // a process may signal itself
+		default:
+		}
 	}
-	return rules, nil
 }
