@@ -38,7 +38,7 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 	}
 	texts := []string{callingMain("interpreted.cmm", u.firstProc(), main)}
 	if u.manifest.Threaded != "" {
-		texts = append(texts, callingMain(rts.ThreadsSource, "main", main))
+		texts = append(texts, "#define INTERPRETED\n"+threadFeatures(u.imports())+callingMain(rts.ThreadsSource, "main", main))
 	}
 	modules := []*cmm.Module{m}
 	for _, text := range texts {

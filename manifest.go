@@ -20,10 +20,12 @@ type manifest struct {
 	// A file that was written for the threaded runtime, and one that was not.
 	Threaded, Plain string `json:",omitempty"`
 	CalledByC       bool   `json:",omitempty"` // some procedure is a C function
+	// The exported procedures of a threaded program that can run inside a signal handler.
+	SelfContained []string `json:",omitempty"`
 }
 
 func describe(m *cmm.Module) manifest {
-	d := manifest{Procs: make([]loader.Proc, 0, len(m.Procs))}
+	d := manifest{Procs: make([]loader.Proc, 0, len(m.Procs)), SelfContained: selfContainedExports(m)}
 	for _, p := range m.Procs {
 		switch {
 		case isThreaded(p) && namesNoUserFile(d.Threaded):
@@ -88,6 +90,7 @@ func (d *manifest) merge(notes []byte) error {
 	}
 	d.CalledByC = d.CalledByC || other.CalledByC
 	d.Procs, d.Uses = append(d.Procs, other.Procs...), append(d.Uses, other.Uses...)
+	d.SelfContained = append(d.SelfContained, other.SelfContained...)
 	d.Threaded, d.Plain = cmp.Or(d.Threaded, other.Threaded), cmp.Or(d.Plain, other.Plain)
 	return nil
 }

@@ -71,8 +71,13 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	if err != nil {
 		return nil, err
 	}
+	threaded := u.manifest.Threaded != ""
+	var imports map[string]bool
+	if threaded {
+		imports = u.imports()
+	}
 	var (
-		parts   = o.runtimeParts(main, u.manifest.Threaded != "")
+		parts   = o.runtimeParts(main, threaded, imports)
 		runtime = make([]runtimePart, len(parts))
 		errs    = make([]error, len(parts))
 		group   sync.WaitGroup
@@ -91,6 +96,9 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	group.Wait()
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
+	}
+	if threaded {
+		u.fitToThreads(imports)
 	}
 	for _, part := range runtime {
 		u.prepend("the runtime", part.object)

@@ -18,6 +18,17 @@ const (
 
 // findReach says what each procedure may come to do, with all that it calls.
 func findReach(m *cmm.Module) []loader.Reach {
+	return spreadReach(m, func(m *cmm.Module, p *cmm.Proc) loader.Reach {
+		reach := ownReach(m, p)
+		if reach != 0 {
+			reach |= reachInC(m, p)
+		}
+		return reach
+	})
+}
+
+// spreadReach adds to each procedure's own reach that of all that it calls.
+func spreadReach(m *cmm.Module, own func(*cmm.Module, *cmm.Proc) loader.Reach) []loader.Reach {
 	type call struct{ caller, next int32 } // next counts from 1, in a list of calls of one callee
 	var (
 		reach    = make([]loader.Reach, len(m.Procs))
@@ -26,9 +37,8 @@ func findReach(m *cmm.Module) []loader.Reach {
 		grown    []int32
 	)
 	for i, p := range m.Procs {
-		reach[i] = ownReach(m, p)
+		reach[i] = own(m, p)
 		if reach[i] != 0 {
-			reach[i] |= reachInC(m, p)
 			grown = append(grown, int32(i))
 		}
 		for k := range p.Stmts {
@@ -51,10 +61,14 @@ func findReach(m *cmm.Module) []loader.Reach {
 	return reach
 }
 
-func ownReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
+func ownReach(m *cmm.Module, p *cmm.Proc) loader.Reach {
 	if p.Style != cmm.HighLevel || p.Export != nil || p.Info != nil || p.Checks != 0 {
 		return loader.Anything
 	}
+	return bodyReach(m, p)
+}
+
+func bodyReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
 		case cmm.StmtSetReg, cmm.StmtRawJump, cmm.StmtPush:

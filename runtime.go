@@ -17,9 +17,9 @@ type runtimePart struct {
 }
 
 // runtimeParts lists what compiles the parts that only some programs have.
-func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func() (runtimePart, error)) {
+func (o *Options) runtimeParts(main *loader.Proc, threaded bool, imports map[string]bool) (parts []func() (runtimePart, error)) {
 	if threaded {
-		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main) })
+		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main, imports) })
 	}
 	if o.Profile != "" {
 		parts = append(parts, o.compileProfiler)
@@ -27,9 +27,9 @@ func (o *Options) runtimeParts(main *loader.Proc, threaded bool) (parts []func()
 	return parts
 }
 
-func (o *Options) compileThreads(main *loader.Proc) (runtimePart, error) {
+func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (runtimePart, error) {
 	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-	text := o.observeThreads() + callingMain(rts.ThreadsSource, "main", main)
+	text := o.observeThreads() + threadFeatures(imports) + callingMain(rts.ThreadsSource, "main", main)
 	if o.Debug && o.Unoptimized {
 		text = "#define FOR_DEBUGGER\n" + text
 	}

@@ -62,7 +62,12 @@ func describeUse(p *cmm.Proc, s *cmm.Stmt) loader.Use {
 
 // checkUses checks a whole program's calls from one of its parts to another.
 func (u *unit) checkUses() error {
-	return u.locateUse(loader.CheckUses(append(findUses(u.module), u.manifest.Uses...), u.manifest.Procs))
+	uses := append(findUses(u.module), u.manifest.Uses...)
+	err := loader.CheckUses(uses, u.manifest.Procs)
+	if err == nil && u.manifest.Threaded != "" {
+		err = checkRuntimeResults(uses)
+	}
+	return u.locateUse(err)
 }
 
 // locateUse gives a call that does not fit its callee its place in the source.

@@ -25,11 +25,15 @@
 #define SYS_epoll_create1  291
 #define SYS_epoll_ctl      233
 #define SYS_epoll_pwait    281
-#define SYS_timerfd_create 283
-#define SYS_timerfd_settime 286
 #define SYS_timer_create   222
 #define SYS_timer_settime  223
 #define SYS_timer_delete   226
+#define SYS_munmap         11
+#define SYS_fcntl          72
+#define SYS_getcwd         79
+#define SYS_prctl          157
+#define SYS_tgkill         234
+#define SYS_ppoll          271
 
 #define EPOLL_EVENT_BYTES 12 // it is packed
 
@@ -38,6 +42,7 @@
 #define CONTEXT_SP(context)         W_[context + 120]
 #define CONTEXT_MACHSP(context)     W_[context + 160]
 #define CONTEXT_PC(context)         W_[context + 168]
+#define CONTEXT_MASK(context)       W_[context + 296]
 // On entry to a C function, the C stack pointer is its caller's MachSp, and this its return address.
 #define CONTEXT_RETURN(context)     W_[CONTEXT_MACHSP(context)]
 #define FORGET_C_RETURN()           W_[MachSp] = 0
@@ -66,11 +71,15 @@
 #define SYS_epoll_create1  20
 #define SYS_epoll_ctl      21
 #define SYS_epoll_pwait    22
-#define SYS_timerfd_create 85
-#define SYS_timerfd_settime 86
 #define SYS_timer_create   107
 #define SYS_timer_settime  110
 #define SYS_timer_delete   111
+#define SYS_munmap         215
+#define SYS_fcntl          25
+#define SYS_getcwd         17
+#define SYS_prctl          167
+#define SYS_tgkill         131
+#define SYS_ppoll          73
 
 #define EPOLL_EVENT_BYTES 16
 
@@ -80,6 +89,7 @@
 #define CONTEXT_SP(context)         CONTEXT_X(context, 20)
 #define CONTEXT_MACHSP(context)     W_[context + 432]
 #define CONTEXT_PC(context)         W_[context + 440]
+#define CONTEXT_MASK(context)       W_[context + 40]
 #define CONTEXT_RETURN(context)     CONTEXT_X(context, 30)
 #define FORGET_C_RETURN()
 #define FOLLOWS_POINTER_CALL(pc)    (bits32[pc - 4] & 0xfffffc1f == 0xd63f0000)
@@ -92,8 +102,20 @@
 #define SIGBUS  7
 #define SIGFPE  8
 #define SIGSEGV 11
+#define SIGSTKFLT 16
 #define SIGURG  23
 #define SIGPROF 27
+#define LAST_SIGNAL 64
+
+#define SIG_BLOCK   0
+#define SIG_SETMASK 2
+
+// The C library's sigset_t, of which Linux uses the first word, and its struct sigaction.
+#define SIGSET_WORDS    16
+#define SIGACTION_WORDS 19
+#define Action_handler(action) W_[action]
+#define Action_mask(action)    W_[(action) + 8]
+#define Action_flags(action)   bits32[(action) + 136]
 
 #define SA_SIGINFO  4
 #define SA_RESTORER 0x04000000
@@ -102,6 +124,7 @@
 #define SA_NODEFER  0x40000000
 
 // Fields of siginfo_t. A code that is not positive means that a process sent the signal.
+#define SIGINFO_BYTES 128
 #define SEGV_ACCERR 2
 #define SI_KERNEL   128  // with no address: amd64 gives none for one that no page could have
 #define SIGNAL_CODE(info)    %sx64(bits32[info + 8])
@@ -126,6 +149,16 @@
 #define O_APPEND  0x400
 #define O_CLOEXEC 0x80000
 
+#define F_SETSIG        10
+#define F_GETSIG        11
+#define F_DUPFD_CLOEXEC 1030
+#define POLLNVAL        0x20
+
+#define PR_SET_TIMERSLACK 29
+#define PR_GET_TIMERSLACK 30
+
+#define FUTEX_WAKE_PRIVATE        129
+#define FUTEX_WAIT_BITSET_PRIVATE 137
 #define FUTEX_CMP_REQUEUE_PRIVATE 132
 #define SC_PAGESIZE               30
 #define SC_PHYS_PAGES             85
@@ -133,7 +166,6 @@
 #define CLOCK_REALTIME    0
 #define CLOCK_MONOTONIC   1
 #define CLOCK_PROCESS_CPU 2
-#define TFD_TIMER_ABSTIME 1
 #define ITIMER_PROF       2
 #define TIMESPEC_NANOSECONDS(time) (W_[time] * 1000000000 + W_[(time) + 8])
 #define SET_TIMESPEC(time, nanoseconds)  \
@@ -153,6 +185,7 @@
 #define EPERM  1
 #define ENOENT 2
 #define EBADF  9
+#define ENOMEM 12
 #define EFAULT 14
 #define SYSCALL_FAILED(result) (result > -4096)
 

@@ -36,6 +36,7 @@ const Entry = "cmmc_main"
 // in place of main.
 const (
 	ThreadsCheck  = "cmmc_check_failed"
+	ThreadsEnter  = "cmmc_enter_from_c" // the hook that each exported procedure calls
 	ThreadsSource = "threads.cmm"
 	ThreadsMain   = "cmmc_threads_main"
 )

@@ -1,7 +1,7 @@
 // Lightweight threads and a collected heap. Including this header in every file of a program links
 // the runtime, and makes main its first thread. docs/runtime.md is the guide.
 //
-// Threads. A thread is named by a plain word, which stays safe to use after the thread has ended.
+// Threads. A thread is named by a word below 2^61, which stays safe to use after the thread has ended.
 //
 //   (W_ thread) = call thread_fork(code, arguments...);      up to five integers or gcptrs
 //   (W_ thread) = call thread_self();

@@ -11,6 +11,12 @@
 #include "../linux.h"
 #include "events.h"
 
+// The interpreter's C functions cannot be replaced.
+#ifdef INTERPRETED
+#undef USES_SIGNAL_HANDLERS
+#undef USES_SIGNAL_MASK
+#endif
+
 #pragma cmmc checks()
 
 #define KIB 1024
@@ -60,7 +66,16 @@
 #define Fiber_exception(f) W_[(f) + FIBER_EXCEPTION]
 #define FIBER_LOCAL 96
 #define Fiber_local(f) W_[(f) + FIBER_LOCAL]
-#define FIBER_FIELD_BYTES 104
+#define Fiber_errno(f) CInt[(f) + 104] // this and the next two are for context.cmm
+#define Fiber_errno_address(f) W_[(f) + 112]
+#define Fiber_float_environment(f) ((f) + 120)
+#if defined(USES_FLOAT_ENVIRONMENT)
+#define FIBER_FIELD_BYTES 152
+#elif defined(USES_ERRNO_ADDRESS)
+#define FIBER_FIELD_BYTES 120
+#else
+#define FIBER_FIELD_BYTES 112
+#endif
 #define FIRST_CHUNK_BYTES 112
 #define FIBER_BYTES (CHUNK_HEADER + FIRST_CHUNK_BYTES + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES)
 #define Fiber_first_limit(f) ((f) - FIRST_CHUNK_BYTES)
@@ -87,15 +102,16 @@
 #define FOR_TIMER 5
 
 // A thread's name is the index of its record, under a count of the threads that the record has
-// held. The top bit keeps a name from looking like an address.
+// held. A high bit keeps a name from looking like an address, and those above it are left for tags.
 #define NAME_INDEX_BITS 28
 #define NAME_INDEX(name) ((name) & (1 << NAME_INDEX_BITS) - 1)
-#define FIRST_NAME (1 << 63)
+#define FIRST_NAME (1 << 60)
 
 // A chunk of stack is named by its limit, below which lies this header. All but a fiber's first
 // are blocks of 2^class bytes that end with an underflow frame.
 #define Chunk_class(limit) I8[(limit) - 8]
 #define Chunk_overflows(limit) I8[(limit) - 7]
+#define Chunk_ends_errno_search(limit) I8[(limit) - 6] // older chunks do not hold errno's address
 #define Chunk_depth(limit) I32[(limit) - 4] // its size and that of all older ones, in smallest chunks
 #define CHUNK_HEADER 8
 #define SMALLEST_CHUNK_BITS 9
@@ -138,6 +154,8 @@
 #define Cap_ring(c) W_[(c) - 72]
 #define Cap_free_fibers(c) W_[(c) - 80]
 #define Cap_free_count(c) W_[(c) - 88]
+#define Cap_errno_address(c) W_[(c) - 96] // on its owner's OS thread
+#define CAP_FORKING(c) ((c) - 97) // its owner is waiting for its turn to fork
 #define CAP_BELOW 128
 #define Cap_thread(c) W_[(c) + 872] // CurrentTSO
 #define Cap_nursery_register(c) W_[(c) + 888]
@@ -175,10 +193,27 @@
 #define Task_os_thread(t) ((t) + 48) // past Next and Previous
 #define Task_outer(t) W_[(t) + 56] // the task in whose safe call C called this one, or NULL
 #define Task_condition(t) ((t) + 64)
-#define TASK_HEADER 128
+#define Task_errno_address(t) W_[(t) + 128]
+#define Task_thread_id(t) W_[(t) + 136] // this and the next three are for mask.cmm
+#define Task_next_listed(t) W_[(t) + 144]
+#define TASK_MASK(t) ((t) + 152)
+#define Task_mask(t) W_[TASK_MASK(t)] // the program's mask, as its OS thread has it
+#define Task_mask_is_stale(t) W_[(t) + 160]
+#define TASK_HEADER 192
 #define Task_events(t) ((t) + TASK_HEADER) // 4 KiB for epoll
 #define TASK_BYTES (16 * KIB)             // the rest is its system stack
 #define Task_stack(t) ((t) + TASK_BYTES - WDS(2))
+
+// Lets a raw entry run Cmm on its task's stack. It has no capability yet.
+#define START_ON_TASK(task) START_ON_STACK(Task_stack(task))
+// The same, where a task's stack may be in use. An entry that calls Cmm reserves 16 KiB of C stack
+// for spills, of which the runtime needs only the lowest few words.
+#define START_ON_C_STACK() START_ON_STACK(MachSp + 15 * KIB)
+#define START_ON_STACK(top) \
+  BaseReg = NULL;           \
+  SpLim = NULL;             \
+  Hp = NULL;                \
+  Sp = top
 
 #define ENTER_RUNTIME()      \
   Fiber_sp(CurrentTSO) = Sp; \
@@ -197,6 +232,9 @@
 #define INTERRUPT(c)     \
   Cap_attention(c) = -1; \
   Cap_check_limit(c) = -1
+
+#define CATCH_UP_WITH_MASK(task) \
+  if (Task_mask_is_stale(task) != 0) (likely: False) { call catch_up_with_mask(); }
 
 // Spin locks, which are not taken while there is one capability. None is held across a safepoint.
 // Taking acquires and freeing releases, so that each holder sees all that the last one wrote: that
