@@ -61,6 +61,6 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 		}
 	}
 	status, err := interp.Run(context.Background(),
-		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries}, modules...)
+		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries, Whole: o.linksNothingElse()}, modules...)
 	return int(uint8(status)), u.locate(err)
 }

@@ -88,7 +88,7 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 		})
 	}
 	program := *o
-	program.whole = len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return name != "m" && name != "c" })
+	program.whole = o.linksNothingElse()
 	if program.whole && u.manifest.Threaded == "" {
 		program.onlyEntry = u.symbol("main")
 	}
@@ -147,4 +147,9 @@ func (u *unit) checkThreads() error {
 	}
 	return u.module.Sources.Errorf(pos,
 		"%s has no stack checks, but %s uses threads: include the threads header in every file", plain, threaded)
+}
+
+// linksNothingElse reports whether a program has no code but its own, the runtime and the C library.
+func (o *Options) linksNothingElse() bool {
+	return len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return name != "m" && name != "c" })
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/verify"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -33,10 +34,10 @@ func RunPass(name, text string, target *mach.Target) (string, error) {
 	module := &cmm.Module{Symbols: make([]cmm.Symbol, 1)}
 	w := workerFor(&job{Options: Options{Optimize: true}, module: module, target: target})
 	w.ssa.Reset(module, &cmm.Proc{Layout: cmm.DefaultLayout()}, &target.Registers)
-	w.ssa.Exposure = nil
 	if err := w.ssa.Parse(text); err != nil {
 		return "", err
 	}
+	w.ssa.Program = ssa.Program{Labels: escape.Survey(module, false)}
 	if err := w.verifier.Begin(&w.ssa); err != nil {
 		return "", err
 	}

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/lower/gas"
-	"github.com/cmmc/cmmc/lower/internal/escape"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -55,7 +55,7 @@ type job struct {
 	indirect []bool
 	handlers map[string]cmm.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
-	exposure []ssa.Exposure
+	program  ssa.Program
 	linkage  *linkage.Plan
 	aligned  []bool // by symbol
 	procs    []compiled
@@ -109,10 +109,13 @@ func (j *job) run(m *cmm.Module) (err error) {
 		}
 	}
 	j.findHandlers()
+	if j.Main != 0 {
+		j.program = ssa.DescribeWholeProgram(j.module)
+	}
 	if j.Optimize {
 		j.linkage = linkage.New(j.module, j.target, j.Main)
 		j.inlining = inline.NewPlan(j.module, j.target, j.linkage.Escapes)
-		j.exposure = escape.Survey(j.module, j.Whole)
+		j.program.Labels = escape.Survey(j.module, j.Whole)
 	}
 	j.nameSymbols()
 	j.findAligned()

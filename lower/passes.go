@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/lower/internal/construct"
@@ -102,7 +103,7 @@ func choosePasses(optimize bool, disable []string) []bool {
 
 func (w *worker) construct() {
 	w.ssa.Reset(w.job.module, w.proc, w.job.linkage.Registers)
-	w.ssa.Exposure = w.job.exposure
+	w.ssa.Program = w.job.program
 	if w.emitter.Entry.Private {
 		w.ssa.Allocatable &^= w.ssa.Registers.Link.Set()
 	}
@@ -153,6 +154,8 @@ func (w *worker) verify(p *pass) error {
 	switch {
 	case p.name == "ssa":
 		return w.verifier.Begin(&w.ssa)
+	case p.leaves == asSSA && p.optional:
+		return cmp.Or(w.verifier.Check(), w.optimizer.CheckCounts())
 	case p.leaves == asSSA:
 		return w.verifier.Check()
 	case p.leaves == asInstructions:

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -30,6 +31,7 @@ type module struct {
 	ids       []object.SymbolID
 	used      []bool // some statement takes the symbol's address
 	addresses []uint64
+	labels    []escape.Label
 }
 
 // image builds the program's memory as an object. Its text has the real info tables and frame

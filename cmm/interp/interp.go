@@ -27,6 +27,7 @@ type Config struct {
 	Entry     string
 	Args      []string
 	Libraries []string // searched before the C library
+	Whole     bool     // no other code names the data of the first module
 }
 
 // program is what the machines of one run share.
@@ -34,6 +35,7 @@ type program struct {
 	memory *loader.Mapped
 	code   uint64  // the address of the text
 	places []place // for each word of the text
+	hidden []hiddenData
 
 	maxLocals, maxScratch int
 	entries               []*cEntry
@@ -71,6 +73,9 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 		return 0, err
 	}
 	im.bind()
+	for i, m := range im.modules {
+		im.findHiddenData(m, c.Whole && i == 0)
+	}
 	for _, e := range p.entries {
 		cEntries.Store(addressOf(e), e)
 	}

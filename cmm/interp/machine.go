@@ -43,7 +43,7 @@ func (m *machine) run() {
 		case cmm.StmtSetReg:
 			m.regs[machineRegister(s.Reg())] = m.eval(s.X)
 		case cmm.StmtStore:
-			m.store(s.Type, m.eval(s.X), m.eval(s.Y))
+			m.store(s.Type, m.accessed(s.X, s.Type), m.eval(s.Y))
 		case cmm.StmtGoto:
 			m.branch(s.Label())
 		case cmm.StmtIf:
@@ -109,7 +109,7 @@ func (m *machine) eval(id cmm.ExprID) uint64 {
 	case cmm.ExprOp:
 		return m.apply(e)
 	case cmm.ExprLoad:
-		return m.load(e.Type, m.eval(e.Args[0]))
+		return m.load(e.Type, m.accessed(e.Args[0], e.Type))
 	case cmm.ExprSymbol:
 		return m.routine.addresses[e.Symbol()]
 	case cmm.ExprReg:

@@ -154,7 +154,7 @@ func (g *generator) support(top string) string {
 		more, hash = more+optional(hiddenData), hash+optional(hashHiddenData)
 	}
 	if g.has(memory) {
-		more += optional(constantTable)
+		more += optional(constantTable) + optional(neighbourData)
 	}
 	return optional(more) + fmt.Sprintf(mainSupport, seeds.String(),
 		optional(fmt.Sprintf(fillMemory, fill)), start, optional(fmt.Sprintf(hashMemory, hash)))

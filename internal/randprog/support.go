@@ -7,7 +7,7 @@ const (
 	memorySize = 1024 // of mem, and of doubles; singles has as many elements as doubles
 )
 
-const mainSupport = `section "data" { seeds:%s }
+const mainSupport = `static section "data" { seeds:%s }
 static section "bss" { align 16; sum: bits64; target: bits64; mem: bits8[1024]; doubles: bits8[1024]; singles: bits8[512]; }
 checksum() {
 bits64 i, x;

@@ -48,7 +48,7 @@ func findPartner(f *ssa.Func, first *ssa.Value, following []ssa.ID) int {
 			}
 			return i
 		case first.Op == ssa.Load && v.Op == ssa.Load:
-		case !sameBase, first.Op == ssa.Store && (v.Op == ssa.Store || v.Aux < first.Aux+size && first.Aux < end):
+		case !sameBase, v.Base == ssa.NoBase && !v.IsNeighbour(first), first.Op == ssa.Store && (v.Op == ssa.Store || v.Aux < first.Aux+size && first.Aux < end):
 			return -1
 		default:
 			low, high = min(low, v.Aux), max(high, end)

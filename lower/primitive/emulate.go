@@ -168,7 +168,8 @@ func integerOfSize(size int) cmm.Type {
 }
 
 // round computes FFloor, FCeil, FTrunc or FRound. From `whole` up a float has no fraction, so adding
-// that and taking it away rounds to the nearest. Every result has the sign of x, zeros too.
+// that and taking it away gives a whole number on one side or the other, by the rounding mode. All the
+// other steps are exact. Every result has the sign of x, zeros too.
 func (b *builder) round(op cmm.Op, x value) value {
 	t := b.typeOf(x)
 	bits, whole := integerOfSize(t.Size()), float64(1<<52)
@@ -187,6 +188,12 @@ func (b *builder) round(op cmm.Op, x value) value {
 	switch op {
 	case cmm.FTrunc:
 		r = correct(cmm.FSub, cmm.FGt, size)
+	case cmm.FRound:
+		r = b.hold(correct(cmm.FSub, cmm.FGt, size))
+		fraction, half := b.hold(b.op(cmm.FSub, size, r)), t.FloatBits(0.5)
+		odd := b.resize(cmm.Zx, cmm.I64, b.convert(cmm.Bitcast, bits, b.opConst(cmm.FAdd, r, t.FloatBits(whole))))
+		up := b.op(cmm.Or, b.opConst(cmm.FGt, fraction, half), b.op(cmm.And, b.opConst(cmm.FEq, fraction, half), odd))
+		r = b.op(cmm.FAdd, r, b.convert(cmm.I2F, t, up))
 	case cmm.FFloor:
 		r = b.hold(signed(r))
 		r = correct(cmm.FSub, cmm.FGt, x)
@@ -194,5 +201,5 @@ func (b *builder) round(op cmm.Op, x value) value {
 		r = b.hold(signed(r))
 		r = correct(cmm.FAdd, cmm.FLt, x)
 	}
-	return b.op(cmm.Select, b.opConst(cmm.FLt, size, t.FloatBits(whole)), signed(r), x)
+	return b.op(cmm.Select, b.opConst(cmm.FLt, size, t.FloatBits(whole)), signed(b.op(cmm.FAbs, r)), x)
 }

@@ -15,8 +15,7 @@ type Func struct {
 	Registers   *abi.Registers
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
-	Exposure    []Exposure // of each of Module.Data; nil if all have escaped
-	Hidden      []ID       // blocks from C's allocator that are reached as Indexed data is
+	Program
 
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
@@ -36,16 +35,6 @@ type Func struct {
 
 	valueNames, blockNames []string // only if f was parsed
 }
-
-// Exposure says how a program can reach a block of data.
-type Exposure uint8
-
-// The degrees of exposure.
-const (
-	Escaped Exposure = iota // through any pointer
-	Indexed                 // only by loads and stores that add to one of its labels
-	Named                   // only by those that add a constant
-)
 
 // Frame is what the source says about a procedure's stacks. Offsets are in bytes from Sp.
 type Frame struct {
@@ -138,7 +127,6 @@ func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
 	clear(f.vectorIDs)
 	f.valueNames, f.blockNames = nil, nil
-	f.Hidden = f.Hidden[:0]
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0
 }
 

@@ -126,6 +126,13 @@ func (v *Value) Address() ID {
 	return v.Args[0]
 }
 
+// IsNeighbour reports whether two accesses lie so close that a pass may join them, and so let a fault
+// of one stop both.
+func (v *Value) IsNeighbour(other *Value) bool {
+	const reach = 64
+	return v.Address() == other.Address() && v.Base == other.Base && max(v.Aux-other.Aux, other.Aux-v.Aux) < reach
+}
+
 // HasEffect reports whether v changes memory, a base or control, and so must stay where it is.
 func (v *Value) HasEffect() bool { return v.Op >= Store && v.Op != Phi }
 

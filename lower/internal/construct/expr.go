@@ -79,7 +79,7 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 		return b.op(cmm.Select, widened(e.Type), b.zeroExtend(args[0], operand), args[1], args[2])
 	}
 	if constant {
-		if value, ok := e.Op.Eval(e.Type, operand, bits[0], bits[1], bits[2]); ok {
+		if value, ok := b.f.Fold(e.Op, e.Type, operand, bits[0], bits[1], bits[2]); ok {
 			return b.f.Const(e.Type, value)
 		}
 	}

@@ -12,7 +12,7 @@ func mayAlias(f *ssa.Func, a, b *ssa.Value) bool {
 	if x == y && a.Base == b.Base {
 		return overlap(a.Aux, a.From, b.Aux, b.From)
 	}
-	return mayShareObject(f, x, y)
+	return mayShareObject(f, a, b)
 }
 
 // overlap reports whether values of two types share a byte, at two offsets from one address.
@@ -20,81 +20,77 @@ func overlap(a int64, aType cmm.Type, b int64, bType cmm.Type) bool {
 	return uint64(a-b) < uint64(bType.Size()) || uint64(b-a) < uint64(aType.Size())
 }
 
-// mayShareObject takes two addresses, or 0 for one that is a base.
-func mayShareObject(f *ssa.Func, x, y ssa.ID) bool {
-	if (f.Exposure != nil || len(f.Hidden) > 0) && (isOutOfReach(f, x, y) || isOutOfReach(f, y, x)) {
+// mayShareObject reports whether two accesses at unrelated addresses can touch the same byte. Blocks
+// of data may lie side by side, so a label shows nothing of an address that may have left its block.
+func mayShareObject(f *ssa.Func, a, b *ssa.Value) bool {
+	if isHidden(f, a) != isHidden(f, b) {
 		return false
 	}
-	if x == 0 || y == 0 {
+	first := labelOf(f, a)
+	if first == 0 {
 		return true
 	}
-	first := objectOf(f, x)
-	if first == unknownObject {
-		return true
-	}
-	second := objectOf(f, y)
-	return second == unknownObject || first == second
+	second := labelOf(f, b)
+	return second == 0 || blockOf(f, first) == blockOf(f, second)
 }
 
-// object names a section of data, by one more than its index, or a block from C's allocator, by its
-// negated value.
-type object int32
-
-const unknownObject object = 0
-
-func objectAt(f *ssa.Func, label *ssa.Value) object {
-	if symbol := &f.Module.Symbols[label.Symbol()]; symbol.Kind == cmm.DataSymbol {
-		return object(symbol.Index + 1)
-	}
-	return unknownObject
+// isHidden reports whether an access is to data that the program reaches only at constant addresses.
+// A pass must leave such an address constant.
+func isHidden(f *ssa.Func, access *ssa.Value) bool {
+	address := &f.Values[resolve(f, access.Address())]
+	return address.Op == ssa.Symbol && f.Labels[address.Symbol()].Hidden
 }
 
-const (
-	sumPatience   = 6
-	indexPatience = 4
-	maxSmallIndex = 1 << 16
-)
+// labelOf finds a label in whose block of data an access is sure to lie, or returns 0.
+func labelOf(f *ssa.Func, access *ssa.Value) cmm.SymbolID {
+	const maxTerms = 3
+	address, reach := &f.Values[resolve(f, access.Address())], int64(0)
+	for terms := 0; address.Op == cmm.Add && address.Type == cmm.I64 && terms < maxTerms; terms++ {
+		base, index := resolve(f, address.Args[0]), resolve(f, address.Args[1])
+		if f.Values[index].Op == ssa.Symbol {
+			base, index = index, base
+		}
+		address, reach = &f.Values[base], reach+greatestIndex(f, index, maxTerms)
+	}
+	if address.Op != ssa.Symbol {
+		return 0
+	}
+	first := address.Aux + access.Aux
+	if !f.Labels[address.Symbol()].Holds(first, first+reach+int64(access.From.Size())) {
+		return 0
+	}
+	return address.Symbol()
+}
 
-// objectOf finds what an address points into. Adding an index stays within an object.
-// Any other term may be the distance to another.
-func objectOf(f *ssa.Func, address ssa.ID) object {
-	for range sumPatience {
-		switch v := &f.Values[address]; {
-		case v.Op == ssa.Symbol:
-			return objectAt(f, v)
-		case v.Op == ssa.Result && allocates(f, &f.Values[v.Args[0]]):
-			return object(-address)
-		case v.Op != cmm.Add || v.Type != cmm.I64:
-			return unknownObject
-		case isIndex(f, v.Args[1], indexPatience):
-			address = v.Args[0]
-		case isIndex(f, v.Args[0], indexPatience):
-			address = v.Args[1]
-		default:
-			return unknownObject
+// unboundedIndex is larger than any block of data, and far from overflowing.
+const unboundedIndex = 1 << 48
+
+// greatestIndex bounds a word by its form alone.
+func greatestIndex(f *ssa.Func, id ssa.ID, depth int) int64 {
+	v := &f.Values[resolve(f, id)]
+	greatest := uint64(unboundedIndex)
+	switch {
+	case v.Op == ssa.Const:
+		greatest = uint64(v.Aux)
+	case v.Op == ssa.Load:
+		greatest = v.From.Mask()
+	case v.Op.IsCondition():
+		greatest = 1
+	case v.Op < cmm.NumOps && depth > 0:
+		k, isConst := f.ConstBits(resolve(f, v.Args[1]))
+		switch k &= v.Type.Mask(); {
+		case !isConst:
+		case v.Op == cmm.And:
+			greatest = k
+		case v.Op == cmm.ModU:
+			greatest = k - 1
+		case v.Op == cmm.ShrL:
+			greatest = v.Type.Mask() >> (k % uint64(v.Type.Bits()))
+		case v.Op == cmm.Shl && k < 15:
+			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) << k
+		case v.Op == cmm.Mul && k < 1<<15:
+			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) * k
 		}
 	}
-	return unknownObject
-}
-
-// isIndex reports whether id is made of constants, small numbers and counters alone, and so cannot
-// know how far it is to another object.
-func isIndex(f *ssa.Func, id ssa.ID, patience int) bool {
-	v := &f.Values[resolve(f, id)]
-	if v.Op == ssa.Const || patience == 0 {
-		return v.Op == ssa.Const
-	}
-	switch v.Op {
-	case ssa.Load:
-		return v.From < cmm.I32
-	case cmm.And, cmm.ModU:
-		k, ok := f.ConstBits(v.Args[1])
-		return ok && k < maxSmallIndex
-	case cmm.Add, cmm.Sub, cmm.Mul, cmm.Shl, cmm.ShrL:
-		return isIndex(f, v.Args[1], patience-1) && isIndex(f, v.Args[0], patience-1)
-	case ssa.Phi:
-		start := startOf(f, resolve(f, id))
-		return start != 0 && isIndex(f, start, patience-1)
-	}
-	return false
+	return int64(min(greatest, unboundedIndex))
 }

@@ -17,7 +17,8 @@ const (
 // Choose joins two tests of one value, and computes both arms of a short branch instead of guessing.
 func (o *Optimizer) Choose() {
 	f, changed := o.f, false
-	if o.miscounted = o.tidier.bypassEmptyBlocks(f); o.miscounted {
+	if o.tidier.bypassEmptyBlocks(f) {
+		o.miscounted = true
 		f.Analyze()
 	}
 	for _, id := range f.Order {
@@ -36,8 +37,8 @@ func (o *Optimizer) Choose() {
 	if changed {
 		f.Analyze()
 		o.cleanUp()
-	} else if o.miscounted {
-		o.removeDead()
+	} else {
+		o.refreshCounts()
 	}
 }
 

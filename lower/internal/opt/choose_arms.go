@@ -38,6 +38,8 @@ func (o *Optimizer) shareWork(b ssa.BlockID, yes, no *arm) {
 	if len(no.code) == 0 || len(yes.code) == 0 || max(len(yes.code), len(no.code)) > 2*maxSpeculation {
 		return
 	}
+	changesRounding := func(id ssa.ID) bool { return mayChangeRounding(f, &f.Values[id]) }
+	roundsAlike := !slices.ContainsFunc(yes.code, changesRounding) && !slices.ContainsFunc(no.code, changesRounding)
 	kept := yes.code[:0]
 	for _, id := range yes.code {
 		v := &f.Values[id]
@@ -45,7 +47,7 @@ func (o *Optimizer) shareWork(b ssa.BlockID, yes, no *arm) {
 			w := &f.Values[other]
 			return v.Op == w.Op && v.Type == w.Type && v.From == w.From && v.Args == w.Args && v.Aux == w.Aux
 		})
-		if at < 0 || !isPure(f, v) {
+		if at < 0 || !isPure(f, v) || v.Rounds() && !roundsAlike {
 			kept = append(kept, id)
 			continue
 		}
@@ -82,7 +84,7 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	switch {
 	case sameAddress(f, x, y):
 		return cost
-	case isNamed(f, x) || isNamed(f, y):
+	case isHidden(f, x) || isHidden(f, y):
 		return unaffordable
 	}
 	return cost + 4

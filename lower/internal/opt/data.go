@@ -9,17 +9,17 @@ import (
 
 // isReadOnly reports whether a load reads a section that never changes.
 func isReadOnly(f *ssa.Func, load *ssa.Value) bool {
-	return load.Base == ssa.NoBase && isConstantData(f, objectOf(f, load.Address()))
+	label := labelOf(f, load)
+	return label != 0 && isConstantData(f, label)
 }
 
-func isConstantData(f *ssa.Func, in object) bool {
-	return in > 0 && (f.Module.Data[in-1].Section == cmm.ROData || f.Module.Data[in-1].Section == cmm.RelROData)
+func isConstantData(f *ssa.Func, label cmm.SymbolID) bool {
+	section := blockOf(f, label).Section
+	return section == cmm.ROData || section == cmm.RelROData
 }
 
-// cannotFault reports whether a load lies within an item of the module's data.
-func cannotFault(f *ssa.Func, load *ssa.Value) bool {
-	item, _ := itemAt(f, load.Address(), load.Aux, load.From.Size())
-	return item != nil
+func blockOf(f *ssa.Func, label cmm.SymbolID) *cmm.Data {
+	return f.Module.Data[f.Module.Symbols[label].Index]
 }
 
 // itemAt finds the item that holds all of some bytes at a constant address, and where in it they start.

@@ -14,7 +14,7 @@ func (o *Optimizer) removeDead() {
 	f := o.f
 	removeIdlePhis(f)
 	o.markDemanded()
-	o.uses = grow.Cleared(o.uses, len(f.Values))
+	o.uses, o.miscounted = grow.Cleared(o.uses, len(f.Values)), false
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		b.Code = o.keepLive(b.Code)

@@ -10,12 +10,13 @@ import (
 // forwarder looks back from a load, along every way to it, for the last access to the same place.
 // The simplifier does so only where one access dominates.
 type forwarder struct {
-	load     ssa.Value
-	address  linear // as the load has it
-	certain  bool   // the first trip of the loop runs the load
-	building bool   // the search has been seen to succeed, and now makes its phis
-	budget   int    // of blocks and accesses
-	joins    []searchedJoin
+	load       ssa.Value
+	address    linear // as the load has it
+	certain    bool   // the first trip of the loop runs the load
+	onlyStores bool   // the loop may wait on the load, unless every iteration overwrites its place
+	building   bool   // the search has been seen to succeed, and now makes its phis
+	budget     int    // of blocks and accesses
+	joins      []searchedJoin
 }
 
 type searchedJoin struct {
@@ -46,17 +47,38 @@ func (o *Optimizer) Forward() {
 
 func (o *Optimizer) forwardIn(l *loop) (changed bool) {
 	f, w, tries := o.f, &o.forwarder, 0
+	o.waits.survey(f, l)
+	obstacle := l.firstObstacle(f)
 	for id, certain := range l.ownBlocks(f) {
-		code := f.Blocks[id].Code
+		code, unhindered := f.Blocks[id].Code, f.Blocks[id].Index <= obstacle
 		for i, value := range code[:min(len(code), maxForwardedCode)] {
 			v := &f.Values[value]
-			if certain = certain && !f.MayTrap(v); v.Op == ssa.Load && v.From.Size() <= cmm.WordSize && tries < maxForwardedLoads {
-				w.load, w.certain, tries = *v, certain, tries+1
-				changed = o.forward(l, value, code[:i]) || changed
+			unhindered = unhindered && !keepsLoadsBehind(f, v)
+			if v.Op != ssa.Load || v.From.Size() > cmm.WordSize || tries == maxForwardedLoads {
+				continue
 			}
+			wait := o.waitInPlace(l, value)
+			if wait.isTested {
+				continue
+			}
+			w.onlyStores = wait.loop != 0
+			w.load, w.certain, tries = *v, certain && (unhindered || cannotFault(f, v)), tries+1
+			changed = o.forward(l, value, code[:i]) || changed
 		}
 	}
 	return changed
+}
+
+// waitInPlace says how l may wait on a load. One that moves on at each iteration waits for nothing.
+func (o *Optimizer) waitInPlace(l *loop, load ssa.ID) awaited {
+	wait := o.waits.on(o.f, load)
+	if wait.loop != l.id {
+		return awaited{}
+	}
+	if slope, _ := l.slope(o.f, o.f.Values[load].Address(), 6); slope != 0 {
+		return awaited{}
+	}
+	return wait
 }
 
 func (o *Optimizer) forward(l *loop, id ssa.ID, before []ssa.ID) bool {
@@ -91,11 +113,12 @@ func (o *Optimizer) contentsAfter(l *loop, id ssa.BlockID, code []ssa.ID, addres
 		other, ok := addressOf(f, v)
 		alike := ok && v.Base == w.load.Base && other.multiples == address.multiples
 		switch {
+		case v.Op == ssa.Load && w.onlyStores && l.varies(f, value):
 		case alike && other.offset == address.offset && v.From == w.load.From && holdsOwnType(f, v):
 			return contents(f, value)
 		case v.Op == ssa.Load:
 		case alike && overlap(other.offset, v.From, address.offset, w.load.From),
-			!alike && mayShareObject(f, v.Address(), w.load.Address()):
+			!alike && mayShareObject(f, v, &w.load):
 			return 0
 		}
 		w.budget--
@@ -109,7 +132,7 @@ func (o *Optimizer) contentsAfter(l *loop, id ssa.BlockID, code []ssa.ID, addres
 func (o *Optimizer) contentsAtJoin(l *loop, id ssa.BlockID, address *linear) ssa.ID {
 	f, w := o.f, &o.forwarder
 	if at := slices.IndexFunc(w.joins, func(j searchedJoin) bool { return j.block == id }); at >= 0 {
-		if w.joins[at].address != *address {
+		if w.joins[at].address != *address || w.onlyStores && id == l.Header {
 			return 0
 		}
 		return w.joins[at].phi
@@ -148,6 +171,8 @@ func (o *Optimizer) contentsOnEdge(l *loop, id ssa.BlockID, at int, address *lin
 		return 1
 	}
 	first := w.load
-	first.Args[0], first.Aux = o.emitLinear(pred, &before), 0
+	if !isHidden(f, &first) {
+		first.Args[0], first.Aux = o.emitLinear(pred, &before), 0
+	}
 	return f.Append(pred, first)
 }

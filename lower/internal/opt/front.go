@@ -64,6 +64,11 @@ func (r *front) fix(f *ssa.Func, id ssa.ID) bool {
 	return true
 }
 
+// fixesAwaited reports whether the loop may be waiting on one of its cells.
+func (r *front) fixesAwaited(o *Optimizer) bool {
+	return slices.ContainsFunc(r.fixed, func(id ssa.ID) bool { return o.waits.on(o.f, id).loop == r.id })
+}
+
 // findVariables reports whether the loop is counted, and lists its other variables. Those that only pass through
 // a poll need nothing done, since like memcpy the new loop is not preempted.
 func (r *front) findVariables(f *ssa.Func) (ok bool) {

@@ -25,14 +25,19 @@ func (o *Optimizer) hoistAll() {
 
 func (o *Optimizer) hoistFrom(l *loop) {
 	f := o.f
+	if o.writes[l.id].isListed() {
+		o.waits.survey(f, l)
+	}
+	obstacle := l.firstObstacle(f)
 	for id, certain := range l.ownBlocks(f) {
 		b := &f.Blocks[id]
 		if b.Frequency < f.Blocks[l.preheader].Frequency {
 			continue
 		}
+		certain = certain && b.Index <= obstacle
 		for _, value := range o.takeCode(id) {
 			v, to := &f.Values[value], id
-			if certain = certain && !f.MayTrap(v); o.canHoist(l, v, certain) {
+			if certain = certain && !keepsLoadsBehind(f, v); o.canHoist(l, value, certain) {
 				to = l.preheader
 			}
 			v.Block, f.Blocks[to].Code = to, append(f.Blocks[to].Code, value)
@@ -40,13 +45,17 @@ func (o *Optimizer) hoistFrom(l *loop) {
 	}
 }
 
-// canHoist takes a value, which is certain if the first trip gets that far.
-func (o *Optimizer) canHoist(l *loop, v *ssa.Value, certain bool) bool {
+// canHoist takes a value, which is certain if the first iteration gets that far and has done nothing yet.
+func (o *Optimizer) canHoist(l *loop, id ssa.ID, certain bool) bool {
 	f, writes := o.f, &o.writes[l.id]
-	isCast := v.Op == ssa.ToWord && !writes.hasBarrier
+	v := &f.Values[id]
 	isLoad := v.Op == ssa.Load && v.Base == ssa.NoBase
-	if !isPure(f, v) && !isCast && !isLoad || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.varies(f, arg) }) {
+	if !isLoad && !writes.isPureIn(f, v) || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.varies(f, arg) }) {
 		return false
 	}
-	return !isLoad || writes.isListed() && (certain || cannotFault(f, v)) && (!writes.mayChange(f, v) || isReadOnly(f, v))
+	if !isLoad {
+		return true
+	}
+	return writes.isListed() && (certain || cannotFault(f, v)) && (!writes.mayChange(f, v) || isReadOnly(f, v)) &&
+		o.waits.on(f, id).loop != l.id
 }

@@ -64,12 +64,36 @@ func (o *Optimizer) chooseGlobal(l *loop) bool {
 			}
 			candidates[count] = value
 			count++
-			if gain := l.gainFrom(f, v); gain > best && cannotFault(f, v) {
+			if gain := l.gainFrom(f, v); gain > best && cannotFault(f, v) && !o.mayWaitOn(l, v) {
 				best, o.promoter.cell = gain, *v
 			}
 		}
 	}
 	return best > least
+}
+
+// mayWaitOn reports whether l, or a loop within it, may be waiting for a cell to change.
+func (o *Optimizer) mayWaitOn(l *loop, cell *ssa.Value) bool {
+	f := o.f
+	last, overwrites, awaits := l.lastCertainBlock(f), false, false
+	for _, id := range l.blocks(f) {
+		if f.IsHeader(id) {
+			o.waits.survey(f, loopAt(f, id))
+		}
+		for _, value := range f.Blocks[id].Code {
+			switch effectOn(f, cell, &f.Values[value]) {
+			case writes:
+				overwrites = overwrites || f.Dominates(id, last)
+			case reads:
+				wait := o.waits.on(f, value)
+				if wait.isTested || wait.loop != 0 && wait.loop != l.id {
+					return true
+				}
+				awaits = awaits || wait.loop != 0
+			}
+		}
+	}
+	return awaits && !overwrites
 }
 
 func samePlace(a, b *ssa.Value) bool {

@@ -36,7 +36,7 @@ func (o *Optimizer) Jam() {
 		if len(f.Values) > most || o.heights[l.id] != 1 || l.latch == ssa.NoBlock || l.End-l.Start > maxJammedPath {
 			continue
 		}
-		if j.reset(l); j.findPath(f) && j.findVariables(f) && !j.needsPoll(f) && j.countInner(o) && j.keepsOrder(f) {
+		if j.reset(l); j.findPath(f) && j.findVariables(f) && !j.needsPoll(f) && j.countInner(o) && j.keepsOrder(f) && !j.marksProgress(f) {
 			if factor := j.factor(f); factor > 1 {
 				j.addNest(o, factor)
 				jammed = true
@@ -167,6 +167,15 @@ func (j *jammer) keepsOrder(f *ssa.Func) bool {
 	return tests <= maxOverlapTests && !slices.ContainsFunc(j.results, func(r result) bool { return f.Values[r.phi].Type == cmm.GCPtr })
 }
 
+// marksProgress reports whether each iteration of the outer loop stores to one and the same place.
+// After a fault, that must tell how far the nest has come.
+func (j *jammer) marksProgress(f *ssa.Func) bool {
+	return slices.ContainsFunc(j.accesses, func(id ssa.ID) bool {
+		v := &f.Values[id]
+		return v.Op == ssa.Store && !j.varies(f, v.Address())
+	})
+}
+
 // through reads through the phis that have only one operand on the way.
 func (j *jammer) through(id ssa.ID) ssa.ID {
 	for j.joined[id] != 0 {
@@ -292,18 +301,6 @@ func (j *jammer) test(w *words, trips ssa.ID) {
 	})
 }
 
-// delayStores moves to the tail each store of the inner loop that nothing else there can see.
-func (j *jammer) delayStores(f *ssa.Func) {
-	for at, id := range slices.Backward(j.body) {
-		v := &f.Values[id]
-		if v.Op == ssa.Store && !slices.ContainsFunc(j.accesses, func(other ssa.ID) bool {
-			return other != id && slices.Contains(j.body, other) && f.Values[other].Address() == v.Address()
-		}) {
-			j.body, j.tail = slices.Delete(j.body, at, at+1), slices.Insert(j.tail, 0, id)
-		}
-	}
-}
-
 func (j *jammer) version(id ssa.ID, trip int) ssa.ID {
 	if id = j.through(id); j.versions[id][trip] != 0 {
 		return j.versions[id][trip]
@@ -335,7 +332,6 @@ func (j *jammer) addNest(o *Optimizer, factor int) {
 	f := o.f
 	w, trips := j.open(o, factor, factor, true)
 	j.test(&w, trips)
-	j.delayStores(f)
 	head, body, tail, done := j.newBlock(f), j.newBlock(f), j.newBlock(f), j.newBlock(f)
 	for _, edge := range [...][2]ssa.BlockID{{w.block, head}, {head, body}, {body, body}, {body, tail}, {tail, head}, {tail, done}} {
 		f.AddEdge(edge[0], edge[1])

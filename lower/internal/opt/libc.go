@@ -21,20 +21,9 @@ func cFunction(f *ssa.Func, call *ssa.Value) string {
 	return f.Module.Symbols[target.Symbol()].Name
 }
 
-func allocates(f *ssa.Func, call *ssa.Value) bool {
-	name := cFunction(f, call)
-	return name == "malloc" || name == "calloc"
-}
-
 // returnsTwice reports whether control may come back to a call later, by a way that the graph lacks.
 func returnsTwice(f *ssa.Func, call *ssa.Value) bool {
 	return call.Op == ssa.Call && f.Calls[call.Aux].ReturnsTwice
-}
-
-// keepsNoAddress reports whether a call does nothing with the addresses that it gets but reach memory.
-func keepsNoAddress(f *ssa.Func, call *ssa.Value, resultIsUsed bool) bool {
-	name := cFunction(f, call)
-	return name == "free" || !resultIsUsed && (name == "memset" || name == "memcpy" || name == "memmove")
 }
 
 // cArgument is what a call passes as its integer argument number i, or 0.
@@ -50,11 +39,10 @@ func cArgument(f *ssa.Func, call *ssa.Value, i int) ssa.ID {
 func (s *simplifier) visitCCall(id ssa.ID) ssa.ID {
 	const maxCopied = 2 * cmm.WordSize
 	f, call := s.f, &s.f.Values[id]
-	s.allocates = s.allocates || allocates(f, call)
 	switch cFunction(f, call) {
 	case "strlen":
 		text := cArgument(f, call, 0)
-		if item, at := itemAt(f, text, 0, 1); item != nil && isConstantData(f, objectOf(f, text)) && item.Kind == cmm.ItemBytes {
+		if item, at := itemAt(f, text, 0, 1); item != nil && isConstantData(f, f.Values[text].Symbol()) && item.Kind == cmm.ItemBytes {
 			if length := strings.IndexByte(item.Bytes[at:], 0); length >= 0 {
 				return s.int(uint64(length))
 			}

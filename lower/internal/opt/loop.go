@@ -22,10 +22,12 @@ type loop struct {
 }
 
 // loops gives each loop a preheader, and yields those that may be worth the work, inner ones first.
-// The caller may add values and blocks.
+// The caller may add values and blocks. The counts of uses are fresh when the walk starts.
 func (o *Optimizer) loops(yield func(*loop) bool) {
 	f := o.f
 	o.addPreheaders()
+	o.refreshCounts()
+	o.waits.reset()
 	o.heights = grow.Cleared(o.heights, len(f.Loops))
 	for id := ssa.LoopID(len(f.Loops) - 1); id > 0; id-- {
 		l := &o.loop
@@ -161,4 +163,25 @@ func (l *loop) newPhi(f *ssa.Func, t cmm.Type, start, next ssa.ID) ssa.ID {
 		}
 	}
 	return phi
+}
+
+// lastCertainBlock is the last block that every iteration passes before it goes round again.
+func (l *loop) lastCertainBlock(f *ssa.Func) ssa.BlockID {
+	last := ssa.NoBlock
+	for _, pred := range f.Blocks[l.Header].Preds {
+		if !l.Contains(&f.Blocks[pred]) {
+			continue
+		}
+		if last == ssa.NoBlock {
+			last = pred
+		}
+		last = commonDominator(f, last, pred, l.Header)
+	}
+	return last
+}
+
+// loopAt describes the loop that a block heads. It need not have a preheader.
+func loopAt(f *ssa.Func, header ssa.BlockID) *loop {
+	b := &f.Blocks[header]
+	return &loop{Loop: f.Loops[b.Loop], id: b.Loop, preheader: b.Idom, latch: ssa.NoBlock}
 }

@@ -27,9 +27,11 @@ const maxStoresTracked = 16
 
 // loopWrites lists the stores of a loop, inner loops included, as far as there is room.
 type loopWrites struct {
-	stores     [maxStoresTracked]ssa.ID
-	count      int
-	hasBarrier bool
+	stores          [maxStoresTracked]ssa.ID
+	count           int
+	hasBarrier      bool
+	changesRounding bool
+	height          int // the levels of loops within it
 }
 
 func (w *loopWrites) add(store ssa.ID) {
@@ -40,6 +42,11 @@ func (w *loopWrites) add(store ssa.ID) {
 }
 
 func (w *loopWrites) isListed() bool { return !w.hasBarrier && w.count <= len(w.stores) }
+
+// isPureIn reports whether v gives the same anywhere in the loop, or before it, that its operands are.
+func (w *loopWrites) isPureIn(f *ssa.Func, v *ssa.Value) bool {
+	return isPure(f, v) && (!w.changesRounding || !v.Rounds()) || v.Op == ssa.ToWord && !w.hasBarrier
+}
 
 // mayChange reports whether a listed store can touch what a load reads.
 func (w *loopWrites) mayChange(f *ssa.Func, load *ssa.Value) bool {
@@ -62,7 +69,8 @@ func findLoopWrites(f *ssa.Func, loops []loopWrites) []loopWrites {
 			if v := &f.Values[value]; v.Op == ssa.Store {
 				loops[b.Loop].add(value)
 			} else if isBarrier(v) {
-				loops[b.Loop].hasBarrier = true
+				writes := &loops[b.Loop]
+				writes.hasBarrier, writes.changesRounding = true, writes.changesRounding || mayChangeRounding(f, v)
 			}
 		}
 	}
@@ -74,6 +82,8 @@ func findLoopWrites(f *ssa.Func, loops []loopWrites) []loopWrites {
 		}
 		outer.count += inner.count - listed
 		outer.hasBarrier = outer.hasBarrier || inner.hasBarrier
+		outer.changesRounding = outer.changesRounding || inner.changesRounding
+		outer.height = max(outer.height, inner.height+1)
 	}
 	return loops
 }
@@ -108,9 +118,10 @@ func (s *simplifier) mergeMemory(ways int, way ssa.BlockID) {
 	switch writes := &m.loops[b.Loop]; {
 	case writes.hasBarrier:
 		m.barrier()
-	case !writes.isListed():
+	case !writes.isListed() || writes.height >= maxLoopHeight:
 		m.forget()
 	default:
+		s.waits.survey(f, loopAt(f, s.block))
 		for _, store := range writes.stores[:writes.count] {
 			m.write(store)
 		}
@@ -187,7 +198,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 		return known
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
-		if s.unchangedSince(s.values[old].state, v) || v.From != cmm.V128 && f.Values[old].From != cmm.V128 && isReadOnly(f, v) {
+		if s.unchangedSince(s.values[old].state, v) && !s.mustReread(id, old) || v.From != cmm.V128 && f.Values[old].From != cmm.V128 && isReadOnly(f, v) {
 			if known := s.reinterpret(contents(f, old), f.Values[old].From, v.From); known != 0 {
 				return known
 			}
@@ -198,6 +209,18 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 	}
 	s.recordAccess(id)
 	return id
+}
+
+// mustReread reports whether a loop may be waiting for a load to differ from an older access.
+func (s *simplifier) mustReread(load, old ssa.ID) bool {
+	f := s.f
+	wait := s.waits.on(f, load)
+	if int(load) >= s.firstNew { // no survey has told what it stands for
+		wait = awaited{loop: f.Blocks[s.block].Loop}
+	}
+	from := &f.Values[old]
+	return wait.loop != 0 && !f.Loops[wait.loop].Contains(&f.Blocks[from.Block]) ||
+		wait.isTested && from.Op == ssa.Store && from.Block != s.block
 }
 
 // reinterpret is what a load of type `to` finds where a value was stored as type `from`, or 0.
@@ -220,10 +243,14 @@ func (s *simplifier) visitStore(id ssa.ID) {
 	v.Args[0] = s.lowBits(v.Args[0], v.From.Bits())
 	if old, _ := s.lastAccess(v); old != 0 && v.Base != ssa.BaseLocals {
 		last := &f.Values[old]
-		if last.From == v.From && contents(f, old) == v.Args[0] && s.unchangedSince(s.values[old].state, v) {
+		// After a load, a store of the same value may still fault. In a loop it may answer another writer.
+		isIdle := last.From == v.From && contents(f, old) == v.Args[0] && (last.Op == ssa.Store || !mayFault(f, v)) &&
+			f.Blocks[last.Block].Loop == f.Blocks[s.block].Loop
+		if isIdle && s.unchangedSince(s.values[old].state, v) {
 			return
 		}
-		if last.Op == ssa.Store && last.Block == s.block && last.From.Size() <= v.From.Size() {
+		covers := last.From.Size() == v.From.Size() || last.From.Size() < v.From.Size() && !mayFault(f, v)
+		if last.Op == ssa.Store && last.Block == s.block && covers {
 			s.dropIfUnread(old)
 		}
 	}
@@ -240,7 +267,7 @@ func (s *simplifier) dropIfUnread(store ssa.ID) {
 			s.code = slices.Delete(s.code, i, i+1)
 			return
 		}
-		if v := &f.Values[s.code[i]]; isBarrier(v) || f.MayTrap(v) || v.Op == ssa.Load && mayAlias(f, v, &f.Values[store]) {
+		if v := &f.Values[s.code[i]]; isBarrier(v) || mayFault(f, v) || v.Op == ssa.Load && mayAlias(f, v, &f.Values[store]) {
 			return
 		}
 	}

@@ -29,13 +29,14 @@ type Optimizer struct {
 	jammer     jammer
 	packer     packer
 	scheduler  scheduler
+	waits      waits
 
 	// A pass may leave these for a later one to put right.
 	untidy    bool // there are empty blocks
 	stale     bool // there are values that the simplifier has not seen
 	postponed bool // likewise, but only Reassociate is to simplify them
 
-	// miscounted says that Choose has changed uses, perhaps for nothing. Later passes need exact counts.
+	// miscounted says that uses have changed since they were counted: see counts.go.
 	miscounted bool
 
 	// removeDead leaves these two describing the function, by value.
@@ -49,7 +50,6 @@ type Optimizer struct {
 	remainders []bool  // by block: it heads a loop that the one in front has left few trips
 	writes     []loopWrites
 	ready      []int32
-	origins    []ssa.ID // by value: the allocation that it points into
 	terms      []term
 }
 
@@ -62,7 +62,7 @@ func (o *Optimizer) Begin(f *ssa.Func) {
 }
 
 func (o *Optimizer) reset(f *ssa.Func) {
-	o.f, o.simplifier.boundsCounters, o.simplifier.allocates = f, false, false
+	o.f, o.simplifier.boundsCounters = f, false
 }
 
 // Simplify folds, numbers and removes values, and then branches and blocks. It is the first pass.
@@ -75,7 +75,6 @@ func (o *Optimizer) Simplify(f *ssa.Func) {
 	o.simplifyNow()
 	o.promoteSlots()
 	o.propagate()
-	o.findHiddenAllocations()
 }
 
 // cleanUp follows a pass that has changed the edges.

@@ -36,6 +36,7 @@ type packer struct {
 // Pack is the vectoriser of straight-line code.
 func (o *Optimizer) Pack() {
 	f := o.f
+	o.refreshCounts()
 	p, blocks := &o.packer, len(f.Blocks)
 	p.places = p.places[:0]
 	for _, id := range f.Order {
@@ -85,6 +86,8 @@ func (o *Optimizer) packBlock(id ssa.BlockID) {
 		if n < 2 || !p.pack(rest[:n], whole && n == len(rest)) {
 			n = max(n, 1)
 			f.Blocks[id].Code = append(f.Blocks[id].Code, rest[:n]...)
+		} else {
+			o.miscounted = true
 		}
 		rest = rest[n:]
 	}

@@ -87,7 +87,7 @@ func (p *packer) addStores(run []ssa.ID) bool {
 	_, b.at = p.span(&b.group)
 	for _, store := range run {
 		for _, id := range p.region[p.placeOf(store)+1 : b.at+1] {
-			if v := &f.Values[id]; (v.Op == ssa.Load || v.Op == ssa.Store) && mayAlias(f, v, &f.Values[store]) {
+			if v := &f.Values[id]; (v.Op == ssa.Load || v.Op == ssa.Store) && !canPass(f, &f.Values[store], v) {
 				return false
 			}
 		}
@@ -173,7 +173,7 @@ func (p *packer) canLoad(g *group, first int) bool {
 			return false
 		}
 		for at, other := range p.region[:p.placeOf(id)] {
-			if w := &f.Values[other]; w.Op == ssa.Store && max(at, p.scalars[at].sinksTo) > first && mayAlias(f, v, w) {
+			if w := &f.Values[other]; w.Op == ssa.Store && max(at, p.scalars[at].sinksTo) > first && !canPass(f, w, v) {
 				return false
 			}
 		}

@@ -70,14 +70,14 @@ func (s *simplifier) phiBounds(id ssa.ID) bounds {
 	f := s.f
 	preds := f.Blocks[s.block].Preds
 	known := nothing
-	rises, falls, steps := false, false, uint64(0)
+	steps := uint64(0)
 	for i, arg := range f.Args(&f.Values[id]) {
 		switch x, step, stepped := constOperand(f, arg, cmm.Add, cmm.I64); {
 		case arg == id || !s.mayComeFrom(preds[i]):
 		case s.blocks[preds[i]].visited:
 			known = known.union(s.values[arg].bounds)
-		case stepped && x == id && step+maxSlowStep <= 2*maxSlowStep:
-			rises, falls, steps = rises || int64(step) > 0, falls || int64(step) < 0, steps|step
+		case stepped && x == id:
+			steps |= step
 		default:
 			known = known.union(evidentBounds(f, arg, id, 2))
 		}
@@ -86,23 +86,8 @@ func (s *simplifier) phiBounds(id ssa.ID) bounds {
 		return known.tightened()
 	}
 	aligned := uint64(1)<<bits.TrailingZeros64(steps) - 1
-	counter := bounds{known.may | ^aligned, known.must & aligned, math.MinInt64, math.MaxInt64}
-	if known.low > -counterReach && known.high < counterReach {
-		if counter.low, counter.high = known.low, known.high; rises {
-			counter.high += counterReach
-		}
-		if falls {
-			counter.low -= counterReach
-		}
-	}
-	return counter.tightened()
+	return bounds{known.may | ^aligned, known.must & aligned, math.MinInt64, math.MaxInt64}.tightened()
 }
-
-// A counter that takes steps this small needs years to go this far.
-const (
-	maxSlowStep  = 8
-	counterReach = 1 << 61
-)
 
 // evidentBounds are those that show in the form of a value that is yet to be visited, and that flows
 // into the given phi.

@@ -100,7 +100,7 @@ func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op cmm.Op, x, y ssa.ID) ss
 // note records the time and the uses of a new value.
 func (o *Optimizer) note(l *loop, id ssa.ID, uses int32) ssa.ID {
 	o.ready, o.uses = grow.Padded(o.ready, len(o.f.Values)), grow.Padded(o.uses, len(o.f.Values))
-	o.uses[id] = uses
+	o.uses[id], o.miscounted = uses, true
 	o.time(l, id)
 	return id
 }

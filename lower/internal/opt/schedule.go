@@ -33,6 +33,7 @@ func (o *Optimizer) Schedule() {
 			o.removeDead()
 		}
 	}
+	o.miscounted = true
 	guessDetours(f)
 	s := &o.scheduler
 	s.values, s.arrived = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.arrived, len(f.Blocks))
@@ -53,12 +54,15 @@ func (s *scheduler) sink(f *ssa.Func) {
 			}
 		}
 	}
+	// A value can sink only across what this walk has passed, or round a cycle that is no loop.
+	changesRounding := !f.RoundsToNearest && slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool { return entersCycle(f, id) })
 	for _, id := range slices.Backward(f.Order) {
 		b := &f.Blocks[id]
 		s.use(f, b.Control, id)
 		for _, value := range slices.Backward(b.Code) {
 			v := &f.Values[value]
-			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) {
+			changesRounding = changesRounding || mayChangeRounding(f, v)
+			if to := s.values[value].needed - 1; to != id && to >= 0 && isPure(f, v) && (!changesRounding || !v.Rounds()) {
 				if v.Block = bestBlock(f, id, to); v.Block != id {
 					s.values[value].next, s.arrived[v.Block] = s.arrived[v.Block], value
 				}

@@ -23,15 +23,17 @@ type simplifier struct {
 	stmt  int32
 	depth int // of rules within rules
 
+	firstNew int // the first value that this walk has made
+
 	// boundsCounters is set once Widen has run, which looks for extensions that it would remove.
 	boundsCounters bool
-	allocates      bool // it has seen a call of C's allocator
 
 	facts     []fact
 	scopes    []scope
 	memory    memory
 	remainder remainder
 	tags      tags
+	waits     waits
 }
 
 type valueInfo struct {
@@ -39,7 +41,7 @@ type valueInfo struct {
 	uses  int32 // an estimate, good only for choosing between forms
 	fact  int32 // the newest about this value, counted from 1
 	next  ssa.ID
-	state int32 // of memory, after a Load or a Store; the epoch of a cast or a BaseAddress
+	state int32 // of memory, after a Load or a Store; the epoch of any other value
 }
 
 type blockInfo struct {
@@ -61,6 +63,8 @@ func (s *simplifier) run(f *ssa.Func, uses []int32) (folded int) {
 	s.table = grow.Cleared(s.table, 2<<bits.Len(uint(live+8)))
 	s.facts, s.scopes, s.remainder = s.facts[:0], s.scopes[:0], remainder{}
 	s.memory.reset(f)
+	s.waits.reset()
+	s.firstNew = len(f.Values)
 	s.orderBlocks()
 	for _, id := range s.order {
 		s.block = id
@@ -242,7 +246,7 @@ func (s *simplifier) evaluate(v *ssa.Value) ssa.ID {
 		}
 		operands[i] = k
 	}
-	if k, ok := v.Op.Eval(v.Type, operandType(v), operands[0], operands[1], operands[2]); ok {
+	if k, ok := s.f.Fold(v.Op, v.Type, operandType(v), operands[0], operands[1], operands[2]); ok {
 		return s.constant(v.Type, k)
 	}
 	return 0

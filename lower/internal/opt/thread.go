@@ -100,7 +100,7 @@ func valueOnEdge(f *ssa.Func, id ssa.ID, block ssa.BlockID, at, depth int) (uint
 			return 0, false
 		}
 	}
-	return v.Op.Eval(v.Type, operandType(v), operands[0], operands[1], operands[2])
+	return f.Fold(v.Op, v.Type, operandType(v), operands[0], operands[1], operands[2])
 }
 
 // valueBefore knows constants, and the condition that has just led to an edge.

@@ -90,7 +90,7 @@ func (m *machine) evaluate(f *ssa.Func, id ssa.ID, state uint64, depth int) (uin
 	if !ok || v.Args[1] != 0 && !isConst || v.Args[2] != 0 {
 		return 0, false
 	}
-	return v.Op.Eval(v.Type, operandType(v), x, y, 0)
+	return f.Fold(v.Op, v.Type, operandType(v), x, y, 0)
 }
 
 func (m *machine) addTransitions(f *ssa.Func, l *ssa.Loop, phi ssa.ID, depth int) {

@@ -28,6 +28,7 @@ func (o *Optimizer) tidy() {
 	if t.mergeBlocks(f) || bypassed {
 		f.Analyze()
 	}
+	o.miscounted = true
 }
 
 // successorFor is where a block goes when its control is k, or NoBlock if it cannot be k.

@@ -79,7 +79,7 @@ func isBarrier(v *ssa.Value) bool {
 	return v.HasEffect() && v.Op != ssa.Store && v.Op != ssa.Prefetch
 }
 
-// isPure reports whether v may be computed anywhere that its operands are.
+// isPure reports whether v may be computed anywhere that its operands are, if the rounding mode is the same.
 func isPure(f *ssa.Func, v *ssa.Value) bool {
 	return v.Op < cmm.NumOps && !f.MayTrap(v) || v.Op == ssa.TableAddress
 }

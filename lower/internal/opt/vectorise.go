@@ -33,7 +33,8 @@ func (o *Optimizer) Vectorise() {
 		if len(f.Values) > most || !l.mayVectorise(f) {
 			continue
 		}
-		gains := z.describe(o, l) && !z.isBetterUnrolled(o) && z.translate(o)
+		o.waits.survey(f, l)
+		gains := z.describe(o, l) && !z.fixesAwaited(o) && !z.isBetterUnrolled(o) && z.translate(o)
 		if gains {
 			z.addLoop(o)
 		}

@@ -81,6 +81,7 @@ func (z *versioner) version(l *loop) bool {
 		return false
 	}
 	z.l, z.c = l, c
+	z.waits.survey(f, l)
 	start := progress{code: len(f.Blocks[l.preheader].Code)}
 	z.takeBack(start)
 	for _, z.testsCells = range [...]bool{true, false} {

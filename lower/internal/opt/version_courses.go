@@ -44,7 +44,7 @@ func (z *versioner) trace(id ssa.ID, patience int) (course, bool) {
 			return course{first: z.extended(c.first, cmm.I32, v.Op == cmm.Sx)}, ok
 		}
 		return z.extend(id, c, v.Op == cmm.Sx), true
-	case !isPure(f, &v) && (v.Op != ssa.ToWord || z.writes[z.l.id].hasBarrier):
+	case !z.writes[z.l.id].isPureIn(f, &v):
 		return course{}, false
 	}
 	var operands [3]course
@@ -119,7 +119,7 @@ func (z *versioner) traceLoad(id ssa.ID, patience int) (course, bool) {
 	}
 	load, writes := f.Values[id], &z.writes[l.id]
 	if load.Base != ssa.NoBase || !writes.isListed() || !z.testsCells && writes.mayChange(f, &load) ||
-		f.Blocks[load.Block].Index > z.certain || !f.Dominates(load.Block, l.latch) {
+		f.Blocks[load.Block].Index > z.certain || !f.Dominates(load.Block, l.latch) || z.waits.on(f, id).loop == l.id {
 		return course{}, false
 	}
 	address, ok := z.traceAt(cmm.I64, load.Args[0], patience-1)
@@ -127,6 +127,9 @@ func (z *versioner) traceLoad(id ssa.ID, patience int) (course, bool) {
 		return course{}, false
 	}
 	load.Args[0] = address.first
+	if !cannotFault(f, &load) && slices.ContainsFunc(writes.stores[:writes.count], func(store ssa.ID) bool { return precedes(f, store, id) }) {
+		return course{}, false
+	}
 	c := cell{id, f.Append(l.preheader, load)}
 	z.cells = append(z.cells, c)
 	// Later loads may rest on this one, so it must be what the first trip reads.
