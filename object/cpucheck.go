@@ -1,6 +1,10 @@
 package object
 
-import "github.com/cmmc/cmmc/internal/isa"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/isa"
+)
 
 // cpuCheck is baseline code that ends the process, with a message, on a machine that lacks a feature.
 type cpuCheck struct {
@@ -10,7 +14,7 @@ type cpuCheck struct {
 	code []byte
 	// constructor is a C function that runs into the code. Its symbol is getauxval.
 	constructor snippet
-	// start is a program's first instructions. Its symbols are the code, and the usual start.
+	// start is a static program's first instructions. Its symbols are the code, and the usual start.
 	start snippet
 }
 
@@ -140,11 +144,26 @@ func (o *Object) appendCPUCheck(b []byte) []byte {
 	return append64(b, 0)
 }
 
-// checkCPUBefore returns an entry point that checks the processor, if need be, and goes on to start.
+// cpuConstructor is a C function that checks the processor. Its symbol is getauxval.
+func (o *Object) cpuConstructor() snippet {
+	s := machines[o.Arch].check.constructor
+	s.code = o.appendCPUCheck(slices.Clone(s.code))
+	return s
+}
+
+// addPreinitArray returns a word that points to a check of the processor. The dynamic linker calls
+// that before the constructors of libraries, which might call the program's code.
+func (o *Object) addPreinitArray() SymbolID {
+	getauxval := o.addSymbol(Symbol{Name: "getauxval"})
+	check := o.addSymbol(o.addSnippet("cmmc.check_cpu", o.cpuConstructor(), getauxval))
+	section := &o.Sections[RelROData]
+	offset := section.Append(append64(nil, 0), 8)
+	section.Relocs = append(section.Relocs, Reloc{Offset: offset, Symbol: check, Kind: Abs64})
+	return o.addSymbol(Symbol{Name: ".Lpreinit_array", Section: RelROData, Local: true, Offset: offset})
+}
+
+// checkCPUBefore returns an entry point that checks the processor, and goes on to start.
 func (o *Object) checkCPUBefore(start SymbolID) SymbolID {
-	if o.Needs == 0 {
-		return start
-	}
 	check := o.addSymbol(o.addSnippet("cmmc.check_cpu", snippet{code: o.appendCPUCheck(nil)}))
 	return o.addSymbol(o.addSnippet("cmmc.checked_start", machines[o.Arch].check.start, check, start))
 }

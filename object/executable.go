@@ -3,6 +3,7 @@ package object
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/round"
 )
@@ -36,7 +37,13 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 	options.Libraries = withoutStandard(options.Libraries)
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
-	e.start = o.checkCPUBefore(e.start)
+	switch {
+	case o.Needs == 0:
+	case e.static:
+		e.start = o.checkCPUBefore(e.start)
+	default:
+		e.preinit = o.addPreinitArray()
+	}
 	e.image = survey(o)
 	b := new(binding)
 	if !e.static {
@@ -52,6 +59,7 @@ type executable struct {
 	image       *Image
 	static      bool
 	start, plan SymbolID
+	preinit     SymbolID // or 0
 	page        int64
 	tables      *dynamicTables
 	unwind      unwindTables
@@ -122,6 +130,9 @@ func (e *executable) layOut(b *binding) {
 		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
 	}
 	e.tables = e.addDynamicTables(im, b, relocations)
+	if e.preinit != 0 { // its address comes later
+		e.tables.entries = slices.Insert(e.tables.entries, 0, int64(elf.DT_PREINIT_ARRAY), 0, int64(elf.DT_PREINIT_ARRAYSZ), 8)
+	}
 	e.place(ROData, 0)
 	e.unwind = e.addUnwindTables(o)
 	e.addSegment(elf.PT_LOAD, elf.PF_R, elfSection{size: e.end(), align: e.page})
@@ -152,6 +163,9 @@ func (e *executable) layOutWritable(shift int64) {
 		link: e.sections[e.tables.symbolsIndex].link, align: 8, entrySize: dynamicEntrySize,
 	}, append64(nil, e.tables.entries...))]
 	e.place(RelROData, shift)
+	if e.preinit != 0 {
+		le.PutUint64(e.out[dynamic.offset+8:], uint64(im.Offset(e.preinit)))
+	}
 	e.padTo(boundary)
 	e.place(Data, shift)
 	bss := e.place(BSS, shift)

@@ -30,7 +30,7 @@ func (o *Object) extraSections() []extraSection {
 		sections = append(sections, o.x86Properties())
 	}
 	if o.Needs != 0 {
-		sections = append(sections, o.cpuConstructor()...)
+		sections = append(sections, o.constructorSections()...)
 	}
 	return sections
 }
@@ -66,10 +66,10 @@ func (o *Object) x86Properties() extraSection {
 	}
 }
 
-// cpuConstructor checks the processor before any other constructor, which might call the code.
-func (o *Object) cpuConstructor() []extraSection {
-	constructor := machines[o.Arch].check.constructor
-	code := extraSection{header: sectionHeaders[Text], data: o.appendCPUCheck(slices.Clone(constructor.code))}
+// constructorSections check the processor before any other constructor, which might call the code.
+func (o *Object) constructorSections() []extraSection {
+	constructor := o.cpuConstructor()
+	code := extraSection{header: sectionHeaders[Text], data: constructor.code}
 	code.header.name, code.header.align = ".text.cmmc.check_cpu", 16
 	for _, r := range constructor.relocs {
 		code.relocs = append(code.relocs, extraReloc{r.Offset, r.Kind, "getauxval"})

@@ -88,6 +88,11 @@ func TestLesserCPUIsRefused(t *testing.T) {
 			wantSilence(t, exec.Command(gcc, append([]string{"-B" + dir, "-o", dir + "/program", dir + "/main.o"}, input...)...))
 			check("63\n", dir+"/program")
 		}
+
+		// A library's constructor runs before a program starts, and may call it.
+		wantSilence(t, exec.Command(gcc, "-shared", "-fPIC", "-Dmain=unused", "testdata/link/features.c", "-o", dir+"/early.so"))
+		empty := testenv.WriteFile(t, dir, "empty.cmm", "main() { return (0); }")
+		check("63\n", compileAlone(t, target, nil, empty, joined, "-l", dir+"/early.so"))
 	})
 }
 
