@@ -34,7 +34,7 @@ type outline struct {
 	pieces       []piece
 	macros       map[string]bool // those that the file defines
 	stringizes   bool
-	otherHeaders bool // it includes more than Cmm.h
+	otherHeaders bool // it includes more than Cmm.h, or is a header itself
 	countsLines  bool // its meaning depends on the numbers of its lines
 
 	sources cmm.Sources
@@ -47,7 +47,7 @@ type outline struct {
 // scanOutline reuses the storage of spare, if that is not nil.
 func scanOutline(file File, spare []piece) (*outline, error) {
 	text := plainText(file.Text)
-	o := &outline{macros: map[string]bool{}, open: -1}
+	o := &outline{macros: map[string]bool{}, open: -1, otherHeaders: strings.HasSuffix(file.Name, ".h")}
 	if len(text) > MaxFileSize {
 		return nil, o.sources.Errorf(0, "%s is larger than %d MiB", file.Name, MaxFileSize>>20)
 	}
@@ -225,9 +225,6 @@ func (o *outline) directiveWords() (words [3]string) {
 
 // fixArguments marks the arguments of each macro that could turn them into a string.
 func (o *outline) fixArguments() {
-	if !o.stringizes && !o.otherHeaders {
-		return
-	}
 	for i := 0; i+2 < len(o.pieces); i++ {
 		if o.pieces[i].kind != tokName || !o.mayBeMacro(i) {
 			continue
@@ -253,14 +250,20 @@ func (o *outline) nextToken(i int) int {
 // mayBeMacro reports whether the name at i could be a macro other than those of Cmm.h.
 func (o *outline) mayBeMacro(i int) bool {
 	p, next := &o.pieces[i], o.nextToken(i)
-	if o.macros[p.text] || !o.otherHeaders || next == len(o.pieces) || o.pieces[next].kind != tokLParen {
-		return o.macros[p.text]
+	if o.macros[p.text] {
+		return o.stringizes || o.otherHeaders
+	}
+	if next == len(o.pieces) || o.pieces[next].kind != tokLParen {
+		return false
 	}
 	if _, isInfoTable := infoKinds[p.text]; isInfoTable || strings.Contains(standardHeader, "#define "+p.text+"(") {
 		return false
 	}
 	if p.text == strings.ToUpper(p.text) {
-		return true
+		return true // the file that includes this one may define it, or the command line
+	}
+	if !o.otherHeaders {
+		return false
 	}
 	if p.blocks == 0 {
 		startsParams := i+3 < len(o.pieces) && isWordKind(o.pieces[i+2].kind) && isWordKind(o.pieces[i+3].kind)

@@ -158,3 +158,12 @@ func formatsSafely(t *testing.T, text string) {
 		sameMeaning(t, once, text)
 	}
 }
+
+func TestFormatKeepsArgumentsOfTheIncludersMacros(t *testing.T) {
+	for name, call := range map[string]string{"part.cmm": "SHOW(a+b)", "part.h": "show(a+b)"} {
+		got, err := syntax.Format(syntax.File{Name: name, Text: "f() { " + call + "; }"})
+		if err != nil || !strings.Contains(got, call) {
+			t.Errorf("%s became %q, %v", name, got, err)
+		}
+	}
+}
