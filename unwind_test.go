@@ -25,3 +25,13 @@ func TestExceptionsPassThroughLoadedCode(t *testing.T) {
 		testenv.Check(t, m.Close())
 	}
 }
+
+func TestLongjmpLeavesNoStacksInLoadedCode(t *testing.T) {
+	m := load(t, nil, testenv.ReadFile(t, "testdata/run/export-longjmp.cmm")+`
+		stacks_used() { call repeat(100); return (W_[changes]); }`)
+	stacksUsed, err := cmmc.Lookup[func() int64](m, "stacks_used")
+	testenv.Check(t, err)
+	if n := stacksUsed(); n > 50 {
+		t.Errorf("100 calls had %d stacks", n)
+	}
+}

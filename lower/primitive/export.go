@@ -136,11 +136,14 @@ func (b *builder) asThread(receipt value, body func()) {
 	b.callHook(pool, AdoptHookOffset, b.reg(cmm.BaseReg), mapping, b.word(pool.size()), b.reg(cmm.MachSp))
 	if receipt != 0 {
 		b.signReceipt(receipt, mapping)
+		b.setOwner(pool, mapping, b.reg(cmm.MachSp))
 	}
 	body()
+	mapping = b.offset(b.reg(cmm.BaseReg), -pool.registerTable())
 	if receipt != 0 {
 		b.voidReceipt(receipt)
+		b.setOwner(pool, mapping, b.word(0))
 	}
 	b.callHook(pool, DisownHookOffset, b.reg(cmm.BaseReg))
-	b.giveStack(pool, b.offset(b.reg(cmm.BaseReg), -pool.registerTable()))
+	b.giveStack(pool, mapping)
 }

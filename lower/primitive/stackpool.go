@@ -140,6 +140,7 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 		mapping := b.emptySlot(slot)
 		b.rarely(mapping, func() { b.ret(mapping) })
 	})
+	b.takeWatchedStack(pool)
 	cInt := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
 	mapping := b.callC(cmm.I64, b.cFunction("mmap"),
 		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
@@ -152,6 +153,9 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 		b.callC(cmm.Void, b.cFunction("abort"))
 	})
 	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
+	if b.unwinds { // an interpreter has no C frames to compare
+		b.countStack(pool, mapping)
+	}
 	b.ret(mapping)
 	return b.p.Symbol
 }
@@ -161,6 +165,7 @@ func (b *builder) giveAnySlot(pool stackPool) cmm.SymbolID {
 	b.eachSlot(pool, false, func(slot value) {
 		b.rarely(b.opConst(cmm.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
 	})
+	b.keepIfWatched(pool, mapping)
 	b.callC(cmm.Void, b.cFunction("munmap"), mapping, b.word(pool.size()))
 	b.ret()
 	return b.p.Symbol

@@ -100,6 +100,7 @@ func (b *builder) giveUnwoundStack(pool stackPool, context value) {
 		mapping, check := b.hold(b.load(cmm.I64, receipt)), b.load(cmm.I64, b.offset(receipt, receiptCheck))
 		b.rarely(b.opConst(cmm.Eq, b.op(cmm.Xor, mapping, check), receiptMark), func() {
 			b.voidReceipt(receipt)
+			b.setOwner(pool, mapping, b.word(0))
 			b.callHook(pool, DisownHookOffset, b.offset(mapping, pool.registerTable()))
 			b.callC(cmm.Void, b.symbol(pool.give), mapping)
 		})

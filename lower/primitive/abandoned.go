@@ -1,0 +1,74 @@
+package primitive
+
+import "github.com/cmmc/cmmc/cmm"
+
+// Nothing tells a pool when longjmp leaves a call. But a later call whose C frame overlaps that one's
+// shows that it is gone, unless coroutines take turns on one C stack by copying it. For their sake, and
+// to keep the search short, a pool watches only the mappings that it makes once it has a crowd.
+//
+// Watched mappings are in a list that only grows, so they are never unmapped. The owner word of a
+// mapping is the MachSp of the call that has it, or 0 between calls, or else `spare`.
+const (
+	crowd = 1024
+	spare = 1 // it is watched and idle, and found no slot
+
+	// Less than half of the C stack that each call reserves, and more than the frame of take_stack.
+	overlap = 4096
+
+	// These words follow the loader's hooks in the pool's table.
+	countOffset   = 4 * cmm.WordSize // of mappings
+	watchedOffset = 5 * cmm.WordSize // the first of the list
+)
+
+// These words of a mapping end the page of the nursery's descriptor.
+func (p stackPool) owner() int       { return p.part(2) - cmm.WordSize }
+func (p stackPool) isWatched() int   { return p.part(2) - 2*cmm.WordSize }
+func (p stackPool) nextWatched() int { return p.part(2) - 3*cmm.WordSize }
+
+func (b *builder) setOwner(pool stackPool, mapping, owner value) {
+	b.setField(mapping, int32(pool.owner()), owner)
+}
+
+// takeWatchedStack returns from the procedure with a spare or abandoned mapping, if there is one.
+func (b *builder) takeWatchedStack(pool stackPool) {
+	mapping := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Acquire, b.offset(b.symbol(pool.slots), watchedOffset))
+	b.rarely(mapping, func() {
+		b.repeat(func() value {
+			place := b.offset(mapping, pool.owner())
+			owner := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, place)
+			overlaps := b.opConst(cmm.LtU, b.op(cmm.Sub, owner, b.offset(b.reg(cmm.MachSp), -overlap)), 2*overlap)
+			b.rarely(b.op(cmm.Or, overlaps, b.opConst(cmm.Eq, owner, spare)), func() {
+				found := b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Acquire, place, owner, b.word(0))
+				b.rarely(b.op(cmm.Eq, found, owner), func() { b.ret(mapping) })
+			})
+			b.assign(b.p.Exprs[mapping].Local(), b.field(mapping, int32(pool.nextWatched())))
+			return mapping
+		})
+	})
+}
+
+// countStack counts a new mapping, and watches it if there is a crowd. A loader that is told of calls
+// unmaps stacks itself, so then none is watched.
+func (b *builder) countStack(pool stackPool, mapping value) {
+	table := b.symbol(pool.slots)
+	count := b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.offset(table, countOffset), b.word(1))
+	isCrowded, isUnhooked := b.opConst(cmm.GeU, count, crowd), b.opConst(cmm.Eq, b.field(table, AdoptHookOffset), 0)
+	b.rarely(b.op(cmm.And, isCrowded, isUnhooked), func() {
+		b.setField(mapping, int32(pool.isWatched()), b.word(1))
+		list := b.offset(table, watchedOffset)
+		b.repeat(func() value {
+			first := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, list)
+			b.setField(mapping, int32(pool.nextWatched()), first)
+			return b.op(cmm.Ne, b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Release, list, first, mapping), first)
+		})
+	})
+}
+
+// keepIfWatched returns from the procedure if the mapping is watched, and else stops counting it.
+func (b *builder) keepIfWatched(pool stackPool, mapping value) {
+	b.rarely(b.field(mapping, int32(pool.isWatched())), func() {
+		b.atomic(cmm.PrimXchg, cmm.I64, cmm.Release, b.offset(mapping, pool.owner()), b.word(spare))
+		b.ret()
+	})
+	b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.offset(b.symbol(pool.slots), countOffset), b.word(-1))
+}
