@@ -63,7 +63,21 @@ type Layout struct {
 	CheckHandler             string
 	// A loop in a procedure with Preemption compares Sp with the same word on each trip and, if it
 	// is below, calls PollHandler with no arguments. A runtime asks for that by raising the word.
+	// A loop that is known to run at most 256 times may have no such test, and an unrolled one has one
+	// for all its copies.
 	PollHandler string
+	// A runtime that also names a SavingPollHandler gets faster loops. It promises that while a thread
+	// is stopped by a check or a poll, whatever the plain words of its stack point into stays alive and
+	// in place, as do the objects of the polling frame's gcptrs.
+	//
+	// A loop that calls nothing then saves its registers in at most 1 KiB at BaseReg+SavedRegisters,
+	// and calls this handler with the number of bytes. Those are plain words of the frame too, and must
+	// be back, at the BaseReg of the time, when the handler returns. The frame must not move. Hp and
+	// SpLim hold anything on entry, and go on with their old values, so the handler must give up the rest
+	// of the nursery, and return with an HpLim that makes the next heap check fail. Bit 6 of a request
+	// means only that the procedure has no Preemption.
+	SavingPollHandler string
+	SavedRegisters    int32
 
 	// KeptTagMask marks those of a gcptr's low three bits that the collector never changes. What a
 	// test has shown of them is then still known after a safepoint.

@@ -64,6 +64,8 @@ func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	r.number(&l.KeptTagMask, "CMM_KEPT_TAG_MASK", 1)
 	r.symbol(&l.CheckHandler, "CMM_CHECK_HANDLER")
 	r.symbol(&l.PollHandler, "CMM_POLL_HANDLER")
+	r.symbol(&l.SavingPollHandler, "CMM_SAVING_POLL_HANDLER")
+	r.number(&l.SavedRegisters, "CMM_SAVED_REGISTERS", 1)
 	r.symbol(&l.Collector, "CMM_COLLECTOR")
 	r.symbol(&l.Unwound, "CMM_UNWIND_HOOK")
 	r.hooks(&l.Suspend, &l.Resume, "CMM_SUSPEND_HOOK", "CMM_RESUME_HOOK")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
-	"github.com/cmmc/cmmc/lower/internal/preempt"
 	"github.com/cmmc/cmmc/lower/internal/regalloc"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -56,6 +55,7 @@ var passes = []pass{
 	optimisation("stores", (*opt.Optimizer).JoinStores),
 	optimisation("pack", (*opt.Optimizer).Pack),
 	optimisation("schedule", (*opt.Optimizer).Schedule),
+	loopOptimisation("stripmine", (*opt.Optimizer).StripMine),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},
@@ -108,9 +108,7 @@ func (w *worker) construct() {
 		w.ssa.Allocatable &^= w.ssa.Registers.Link.Set()
 	}
 	_, poll := w.job.handlersOf(w.proc)
-	if w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll}); poll != 0 {
-		w.pruner.Prune(&w.ssa)
-	}
+	w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll})
 }
 
 func (w *worker) simplify() {
@@ -125,7 +123,7 @@ func (w *worker) neverSimplify() {
 
 func (w *worker) guardPolls() {
 	if w.builder.PollHandler != 0 {
-		preempt.Guard(&w.ssa)
+		w.polls.Finish(&w.ssa)
 	}
 }
 

@@ -71,6 +71,7 @@ func (j *job) findHandlers() {
 		if p.HasChecks() {
 			j.findHandler(p.Layout.CheckHandler, p.Pos)
 			j.findHandler(p.Layout.PollHandler, p.Pos)
+			j.findHandler(p.Layout.SavingPollHandler, p.Pos)
 		}
 	}
 }

@@ -37,7 +37,7 @@ type worker struct {
 
 	inliner    inline.Inliner
 	builder    construct.Builder
-	pruner     preempt.Pruner
+	polls      preempt.Finisher
 	optimizer  opt.Optimizer
 	verifier   verify.Verifier
 	selector   mach.Selector
@@ -157,6 +157,9 @@ func (w *worker) posOf(stmt int32) cmm.Pos {
 func (w *worker) emit() compiled {
 	w.buffer.Reset()
 	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
+	if w.ssa.Frame.SavingPolls {
+		w.emitter.SavingPollHandler = w.job.handlers[w.proc.Layout.SavingPollHandler]
+	}
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)
 	if w.job.listing {

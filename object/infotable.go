@@ -38,6 +38,7 @@ const (
 	FrameHasWord                    // the call's own word is at -24
 	FrameWordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
 	FrameCopyable                   // a pinned frame may go on as a copy, if the original is left as it is
+	FrameHoldsRoom                  // the frame of a poll may point into room that a heap check gave, and that has no objects yet
 )
 
 // AppendFrameTable appends the table that lies in front of a call's return point. There is an

@@ -12,7 +12,7 @@ func DescribeArguments(p *cmm.Proc) (description uint64) {
 	onStack := func(t cmm.Type) {
 		if t == cmm.GCPtr && stackShift+stacked < 64 {
 			description |= 1 << (stackShift + stacked)
-		} else if t == cmm.GCPtr {
+		} else if t == cmm.GCPtr && p.Layout.SavingPollHandler == "" { // such a runtime pins the rest
 			description |= unstoppable
 		}
 		stacked++

@@ -7,6 +7,7 @@
 #define SYS_write          1
 #define SYS_mmap           9
 #define SYS_mprotect       10
+#define SYS_brk            12
 #define SYS_rt_sigaction   13
 #define SYS_rt_sigprocmask 14
 #define SYS_nanosleep      35
@@ -54,6 +55,7 @@
 #define SYS_write          64
 #define SYS_mmap           222
 #define SYS_mprotect       226
+#define SYS_brk            214
 #define SYS_rt_sigaction   134
 #define SYS_rt_sigprocmask 135
 #define SYS_nanosleep      101

@@ -102,6 +102,9 @@ type Move struct {
 	To, From Loc
 }
 
+// SpareSlots is how many C stack slots are kept back for moving values round a cycle.
+const SpareSlots = 2
+
 // Safepoint lists the values that live across an OpCall and have slots, as Func.Roots[Start:End].
 // Those are frame slots, unless the frame is Explicit: then they are on the C stack, and the call
 // itself copies them into the frame and back. Only across a private call is a value anywhere else.

@@ -21,24 +21,25 @@ type Opcode uint16
 // The instructions that all targets share. Those from OpCall to OpReturnToC have the index of
 // their ssa.CallSite in Imm. A destination is Symbol, or the Memory, or else operand 0.
 const (
-	OpEntry     Opcode = iota // defines the incoming registers
-	OpConst                   // no code; makes its operand, if any, a live constant that a loop can keep in a register
-	OpCopy                    // operand 0 = operand 1
-	OpAddress                 // operand 0 = the address of the Memory
-	OpSetBase                 // Base = operand 0
-	OpAdjustSp                // by Imm
-	OpTable                   // operand 0 = the address of the ssa.Func's table numbered Imm
-	OpKeep                    // no code; follows a call, of which its operand must be a root
-	OpCall                    // see Func.Clobbers
-	OpCCall                   //
-	OpSyscall                 //
-	OpJump                    // this and the rest end a block
-	OpReturn                  //
-	OpReturnToC               //
-	OpTrap                    // Imm is a cmm.Trap
-	OpGoto                    //
-	OpPollDue                 // to the first successor if the runtime wants a poll taken
-	OpSwitch                  // on operand 0, with two temporaries
+	OpEntry      Opcode = iota // defines the incoming registers
+	OpConst                    // no code; makes its operand, if any, a live constant that a loop can keep in a register
+	OpCopy                     // operand 0 = operand 1
+	OpAddress                  // operand 0 = the address of the Memory
+	OpSetBase                  // Base = operand 0
+	OpAdjustSp                 // by Imm
+	OpTable                    // operand 0 = the address of the ssa.Func's table numbered Imm
+	OpKeep                     // no code; its operand stays in a register or a slot until here
+	OpSavingPoll               // with the scratch register as a temporary
+	OpCall                     // see Func.Clobbers
+	OpCCall                    //
+	OpSyscall                  //
+	OpJump                     // this and the rest end a block
+	OpReturn                   //
+	OpReturnToC                //
+	OpTrap                     // Imm is a cmm.Trap
+	OpGoto                     //
+	OpPollDue                  // to the first successor if the runtime wants a poll taken
+	OpSwitch                   // on operand 0, with two temporaries
 	FirstTargetOp
 )
 

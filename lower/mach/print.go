@@ -11,7 +11,7 @@ import (
 var opNames = [FirstTargetOp]string{
 	OpEntry: "entry", OpConst: "const", OpCopy: "copy", OpAddress: "address", OpSetBase: "set",
 	OpAdjustSp: "adjustsp", OpTable: "table",
-	OpKeep: "keep", OpCall: "call", OpCCall: "ccall", OpSyscall: "syscall", OpJump: "jump",
+	OpKeep: "keep", OpSavingPoll: "savingpoll", OpCall: "call", OpCCall: "ccall", OpSyscall: "syscall", OpJump: "jump",
 	OpReturn: "return", OpReturnToC: "returntoc", OpTrap: "trap", OpGoto: "goto", OpPollDue: "polldue", OpSwitch: "switch",
 }
 

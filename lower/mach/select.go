@@ -173,6 +173,12 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 		s.emit(OpTable, 0).Def(VReg(id)).Imm(v.Aux)
 	case ssa.Lanes:
 		s.selectLanes(id)
+	case ssa.Keep:
+		if !s.F.Values[v.Args[0]].IsConstant() {
+			s.emit(OpKeep, 0).Use(s.Passed(v.Args[0]))
+		}
+	case ssa.SavingPoll:
+		s.emit(OpSavingPoll, 0).Temp(abi.Int).In(s.F.Registers.Scratch)
 	case ssa.Trap:
 		s.emit(OpTrap, 0).Imm(v.Aux)
 	case ssa.Entry:

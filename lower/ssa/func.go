@@ -46,6 +46,12 @@ type Frame struct {
 	LocalWords    int32 // at BaseLocals
 	CArgWords     int32 // the most that a C call passes on the stack
 	Reserves      []Area
+
+	// SavingPolls is set if each cycle that has no poll is to get a SavingPoll. The rest are set only then.
+	SavingPolls    bool
+	NamesHp        bool
+	HoldsRoom      bool // a plain word that is made from Hp may live across a poll of either kind
+	UnplannedPolls bool // a SavingPoll may come between a heap check and the use of its room
 }
 
 // Area is the bytes from Low up to High.
@@ -93,6 +99,7 @@ type Block struct {
 	Phis, Code   []ID
 	Preds, Succs []BlockID
 	Table        *Table
+	Brief        bool // it heads a loop that ends soon, and needs no poll
 
 	// Analyze fills the rest.
 	Index     int32 // in Func.Order, or -1 if the block is unreachable

@@ -15,7 +15,8 @@ var opNames = [NumOps]string{
 	Load: "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
-	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
+	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch",
+	Keep: "keep", SavingPoll: "savingpoll", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",
 }
 

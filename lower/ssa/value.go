@@ -58,7 +58,9 @@ const (
 	FetchOr
 	FetchXor
 	Fence
-	Prefetch // of Args[0], with locality Aux
+	Prefetch   // of Args[0], with locality Aux
+	Keep       // no code; the word Args[0] stays in a register or a slot until here, for a collector to see
+	SavingPoll // stops the thread, and changes no value: see package preempt
 
 	Entry // the first value of the entry block
 	Trap  // ends an Exit block; Aux is a cmm.Trap

@@ -60,7 +60,7 @@
 #pragma cmmc checks(stack, preempt)
 
 // Allocates an object of that many bytes, its info pointer included. Every gcptr in it must be
-// stored before the next call or loop. Those first stores need no GC_WRITE.
+// stored before the next call or heap check. Those first stores need no GC_WRITE.
 #define GC_NEW(object, info, bytes) \
   CMMC_CHECK_NEW(info, bytes);      \
   HP_CHK_GEN(bytes);                \
@@ -100,6 +100,8 @@ static gc_write(P_ object, W_ offset, P_ value) {
 #define CMM_CHECK_REQUEST 152
 #define CMM_CHECK_HANDLER cmmc_check_failed
 #define CMM_POLL_HANDLER cmmc_preempt
+#define CMM_SAVING_POLL_HANDLER cmmc_preempt_saved
+#define CMM_SAVED_REGISTERS 2048
 #define CMM_COLLECTOR cmmc_heap_exhausted
 #define CMM_SUSPEND_HOOK cmmc_suspend_thread
 #define CMM_RESUME_HOOK cmmc_resume_thread

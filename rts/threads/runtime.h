@@ -121,7 +121,7 @@
 #define Underflow_clean(frame) W_[(frame) + 24] // the older chunks refer to nothing young
 #define UNDERFLOW_BYTES 32
 
-// The frame of a thread that was stopped on entry to a procedure. Its stack arguments follow.
+// The frame of a thread that was preempted, and the procedure that continues it. Its stack arguments follow.
 #define Restart_procedure(frame) W_[(frame) + 8]
 #define Restart_arguments(frame) W_[(frame) + 16] // as a failed check describes them
 #define Restart_registers(frame) ((frame) + 24)
@@ -129,6 +129,7 @@
 #define Arguments_register_roots(a) ((a) & 0x3f)
 #define Arguments_unstoppable(a) ((a) & 0x40 != 0)
 #define Arguments_stack_bytes(a) WDS((a) >> 8 & 0xffff)
+#define STACK_ARGUMENTS(words) ((words) << 8)
 #define Arguments_stack_roots(a) ((a) >> 24)
 
 // A growing array of words.
@@ -171,7 +172,8 @@
 #define Cap_dirty_fibers(c) W_[(c) + 1016]
 #define Cap_remembered(c) ((c) + 1024)
 #define Cap_spare_chunks(c, class) W_[(c) + 1048 + WDS(class)]
-#define CAP_BYTES 2048
+#define Cap_saved_registers(c) ((c) + CMM_SAVED_REGISTERS) // 1 KiB
+#define CAP_BYTES 4096
 #define MAX_CAPABILITIES 256
 #define FIRST_CAP (capabilities + CAP_BELOW)
 #define CAPS_END (FIRST_CAP + W_[capability_count] * CAP_BYTES)
@@ -267,6 +269,11 @@
 #define Fixed_reached(object) W_[(object) - 8]
 #define FIXED_HEADER 16
 
+#define SET_NURSERY(c, start, bytes)    \
+  bdescr_start(Cap_nursery(c)) = start; \
+  bdescr_free(Cap_nursery(c)) = start;  \
+  Cap_nursery_words(c) = BYTES_TO_WDS(bytes)
+
 #define YOUNG_BYTES (1 << CMMC_YOUNG_BITS)
 // Each minor collection promotes whatever is alive, so the old space soon reaches any threshold, and
 // fresh pages cost more than a major collection of a small heap does.
@@ -279,4 +286,8 @@
 #define IS_ARRAY(info) (INFO_TYPE_OF(info) - ARR_WORDS <= MUT_ARR_PTRS_FROZEN_CLEAN - ARR_WORDS)
 #define ARRAY_BYTES(array, info) \
   (WDS(2) + %select(IS_BYTE_ARRAY(info), ROUND_UP(ARRAY_COUNT(array), SIZEOF_W), WDS(ARRAY_COUNT(array))))
+#define IS_CONDEMNED(address) ((address) - W_[condemned_start] < W_[condemned_bytes])
+#define IS_IN_RUNTIME_MEMORY(address) \
+  ((address) - (W_[young_start] - W_[region_bytes]) < 5 * W_[region_bytes] + YOUNG_BYTES)
+#define POINTER_TAG GETTAG(%ctz(~W_[immediate_tags])) // one that is not an immediate's
 #define IS_IMMEDIATE(value) (W_[immediate_tags] >> GETTAG(value) & 1 != 0)

@@ -28,6 +28,10 @@ type Builder struct {
 	threaded    cmm.RegSet // the values that every call and exit passes on, whatever it names
 	phis        phiPlacer
 	touches     toucher
+	quietNest   []ssa.LoopID // by loop: the largest quiet loop that it is in, or 0
+	fencesNests bool
+	followsNest []bool // by block: see findHeldRoom
+	fromHp      []bool // by local
 	hasPointers bool
 
 	current  []ssa.ID // by variable
@@ -72,7 +76,9 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.makeBlocks()
 	f.AnalyzeEdges()
 	b.lendRegisters(named)
+	b.findQuietLoops(named)
 	b.placePhis()
+	b.findHeldRoom(named)
 
 	b.current = grow.Cleared(b.current, b.variables())
 	b.undo, b.open = b.undo[:0], b.open[:0]
@@ -86,7 +92,7 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 		b.translateBlock()
 		b.fillSuccessorPhis()
 	}
-	b.touches.finish(f)
+	b.touches.finish(f, b.quietNest)
 	f.EstimateFrequencies()
 }
 
@@ -158,9 +164,12 @@ func (b *Builder) surveyRegisters() (named cmm.RegSet) {
 	}
 	frame.Explicit = named.Has(cmm.Sp) || p.Style == cmm.CEntry
 	b.named = canonicalSet(named)
-	if frame.Explicit || b.named != 0 { // nothing says which of those hold pointers
+	// Nothing says which of the named registers hold pointers, so only a runtime that pins can poll.
+	pins := b.PollHandler != 0 && p.Layout.SavingPollHandler != ""
+	if frame.MovesSp || !pins && (frame.Explicit || b.named != 0) {
 		b.PollHandler = 0
 	}
+	frame.SavingPolls = pins && b.PollHandler != 0
 	if b.ShowLocals {
 		frame.LocalWords = int32(len(p.Locals))
 	}

@@ -63,7 +63,7 @@ func (b *Builder) placePhis() {
 	p, f := &b.phis, b.f
 	p.links, p.variables = append(p.links[:0], link{block: ssa.NoBlock}), p.variables[:0]
 	p.phiEdges, p.first = grow.Cleared(p.phiEdges, len(f.Blocks)), ssa.ID(len(f.Values))
-	if !slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool { return len(f.Blocks[id].Preds) > 1 }) {
+	if !b.hasJoins() {
 		return
 	}
 	p.vars = grow.Cleared(p.vars, b.variables())
@@ -73,7 +73,7 @@ func (b *Builder) placePhis() {
 			b.scanStmt(&b.p.Stmts[i])
 		}
 		if b.polls(id) {
-			b.scanCall(cmm.StmtCall, &cmm.Call{})
+			b.scanPoll()
 		}
 	}
 	p.liveness.Reset(f)
@@ -96,6 +96,10 @@ func (b *Builder) placePhis() {
 			p.links[len(p.links)-1].index = int32(i)
 		}
 	}
+}
+
+func (b *Builder) hasJoins() bool {
+	return slices.ContainsFunc(b.f.Order, func(id ssa.BlockID) bool { return len(b.f.Blocks[id].Preds) > 1 })
 }
 
 func (b *Builder) placeGroup() {

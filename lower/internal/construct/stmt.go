@@ -23,6 +23,10 @@ func (b *Builder) translateBlock() {
 		b.stmt = block.Stmt
 		b.poll()
 	}
+	if b.fencesNests && b.entersQuietNest(b.block) {
+		b.stmt = block.Stmt
+		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(cmm.Relaxed)})
+	}
 	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !isExit(b.f.Values[block.Code[n-1]].Op)) {
 		b.stmt = block.Stmt
 		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(cmm.TrapUnreachable)})

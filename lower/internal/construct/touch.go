@@ -25,6 +25,9 @@ type toucher struct {
 	walked   []ssa.ID // by block: the pointer that last reached its start
 	keeps    []ssa.ID // by call site: the pointer that last reached it
 	blocks   []ssa.BlockID
+
+	quietNest []ssa.LoopID // see Builder
+	crossed   []ssa.ID     // by quiet nest: the pointer that was last kept through it
 }
 
 // read is a point up to which a pointer must live.
@@ -43,9 +46,10 @@ func (b *Builder) touch(id ssa.ID) {
 }
 
 // finish gives the safepoints of f their kept operands.
-func (t *toucher) finish(f *ssa.Func) {
-	t.f = f
-	if len(t.work) > 0 && t.findSafepoints() {
+func (t *toucher) finish(f *ssa.Func, quietNest []ssa.LoopID) {
+	t.f, t.quietNest = f, quietNest
+	if len(t.work) > 0 && (t.findSafepoints() || f.Frame.SavingPolls) {
+		t.crossed = grow.Cleared(t.crossed, len(f.Loops))
 		t.findReads()
 		slices.SortFunc(t.reads, func(x, y read) int { return int(x.pointer - y.pointer) })
 		t.walked, t.keeps = grow.Cleared(t.walked, len(f.Blocks)), grow.Cleared(t.keeps, len(f.Calls))
@@ -103,8 +107,37 @@ func (t *toucher) walkBack(r read) {
 		b := t.blocks[len(t.blocks)-1]
 		t.blocks = t.blocks[:len(t.blocks)-1]
 		for _, pred := range t.f.Blocks[b].Preds {
+			t.keepThroughNest(r, pred)
 			t.keepInBlock(read{r.pointer, pred, t.last[pred]})
 		}
+	}
+}
+
+// keepThroughNest makes a pointer live through the saving polls that a block's nest will get. It is kept
+// at the ways out if there are any, which leaves the loops themselves as they are.
+func (t *toucher) keepThroughNest(r read, id ssa.BlockID) {
+	f := t.f
+	nest, home := t.quietNest[f.Blocks[id].Loop], f.Values[r.pointer].Block
+	loop := &f.Loops[nest]
+	if nest == 0 || t.crossed[nest] == r.pointer || loop.Contains(&f.Blocks[home]) && loop.Contains(&f.Blocks[r.block]) {
+		return
+	}
+	t.crossed[nest] = r.pointer
+	var places []ssa.BlockID
+	for _, inside := range f.Order[loop.Start:loop.End] {
+		for _, succ := range f.Blocks[inside].Succs {
+			if !loop.Contains(&f.Blocks[succ]) && succ != home && f.Dominates(home, succ) {
+				places = append(places, succ)
+			}
+		}
+	}
+	if len(places) == 0 && !loop.Contains(&f.Blocks[home]) {
+		places = append(places, loop.Header)
+	}
+	for _, at := range places {
+		word := f.NewValue(ssa.Value{Op: ssa.ToWord, Type: cmm.I64, Block: at, Stmt: ssa.NoStmt, Args: [3]ssa.ID{r.pointer}})
+		keep := f.NewValue(ssa.Value{Op: ssa.Keep, Block: at, Stmt: ssa.NoStmt, Args: [3]ssa.ID{word}})
+		f.Blocks[at].Code = slices.Insert(f.Blocks[at].Code, 0, word, keep)
 	}
 }
 

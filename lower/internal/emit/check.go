@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 	"github.com/cmmc/cmmc/object"
@@ -33,6 +34,25 @@ func (e *Emitter) checkLimit() {
 		e.Backend.Store(request(1), scratch)
 		e.Backend.Const(scratch, cmm.I64, object.DescribeArguments(e.ssa.Proc))
 		e.Backend.Store(request(2), scratch)
+		if layout.SavingPollHandler != "" {
+			e.clearUnusedArguments()
+		}
 		e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(e.CheckHandler, 0)})
 	})
+}
+
+// clearUnusedArguments keeps a runtime that pins from taking stale registers for addresses.
+func (e *Emitter) clearUnusedArguments() {
+	_, used := e.f.RegistersOf(&e.f.Insts[slices.IndexFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpEntry })])
+	params := 0
+	for _, param := range e.ssa.Proc.Params {
+		if !e.ssa.Proc.Locals[param].Type.IsFloat() {
+			params++
+		}
+	}
+	for i, r := range e.regs.Cmm[abi.Int] {
+		if i >= params && used&r.Set() == 0 {
+			e.Backend.Const(r, cmm.I64, 0)
+		}
+	}
 }

@@ -22,7 +22,9 @@ type Emitter struct {
 
 	// CheckHandler is the symbol that the procedure's Layout names, if the procedure has Checks.
 	CheckHandler cmm.SymbolID
-	Entry        mach.Entry
+	// SavingPollHandler is likewise, if the procedure may have saving polls.
+	SavingPollHandler cmm.SymbolID
+	Entry             mach.Entry
 	// Unseals puts a standard entry before a private procedure, and outside it, so that backtraces end there.
 	Unseals bool
 	// NoteCCalls leaves a note on the C stack during each C call, for a profiler.
@@ -46,6 +48,7 @@ type Emitter struct {
 	openings  []opening   // by block
 	loopCalls []bool      // by loop: it has a warm call that needs the frame
 	loops     []code.Loop // that are being emitted
+	saver     code.Label  // of the code that all saving polls share
 	doomed    []bool      // by block
 }
 
@@ -58,6 +61,9 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.loops = e.loops[:0]
 	e.layOutFrame()
 	e.layOutBlocks()
+	if e.frame.hasSavingPolls {
+		e.saver = e.Buffer.NewLabel()
+	}
 
 	e.stance, e.stmt = stance{}, ssa.NoStmt
 	e.cStack = e.cStackOnEntry()
@@ -88,6 +94,9 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 			next = e.layout[i+1]
 		}
 		e.emitBlock(id, next)
+	}
+	if e.frame.hasSavingPolls {
+		e.saveAndPoll()
 	}
 	return entry
 }
@@ -261,6 +270,8 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		}
 		e.adopt(e.blocks[succ].entry)
 		e.goOn(id, succ, next)
+	case mach.OpSavingPoll:
+		e.savingPoll()
 	case mach.OpPollDue:
 		e.poll(id, next)
 	case mach.OpSwitch:

@@ -44,6 +44,8 @@ type frame struct {
 	uniform bool
 
 	callsOut, hasJumps bool // the first for calls of any kind
+	hasSavingPolls     bool
+	pollReturn         int32 // their return address, under copies of the C stack slots
 	warmCalls          int
 	calls              []int32 // the sites of the Cmm calls
 	returnAddress      []int32 // from Sp, by call site
@@ -92,6 +94,11 @@ func (e *Emitter) layOutFrame() {
 		site := &e.ssa.Calls[index]
 		fr.returnAddress[index] = e.placeReturnAddress(site, f.Safepoints[index])
 		fr.low = min(fr.low, fr.returnAddress[index]-max(site.StackArgs, site.StackResults)*word)
+	}
+
+	if fr.hasSavingPolls {
+		fr.pollReturn = fr.callArea - e.cSlotWords()*word
+		fr.low = min(fr.low, fr.pollReturn)
 	}
 
 	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)

@@ -31,6 +31,8 @@ func (e *Emitter) surveyCalls() {
 				}
 			case mach.OpCCall, mach.OpSyscall:
 				calls, fr.callsOut = calls || e.Entry.Private, true
+			case mach.OpSavingPoll:
+				fr.hasSavingPolls = true
 			case mach.OpJump:
 				fr.hasJumps = true
 			}

@@ -37,6 +37,9 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 	if site.Copyable {
 		flags |= object.FrameCopyable
 	}
+	if site.Poll && e.ssa.Frame.HoldsRoom {
+		flags |= object.FrameHoldsRoom
+	}
 	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
 		flags = 0 // GHC reads that field as a table of static references
 	}

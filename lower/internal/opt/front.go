@@ -69,8 +69,7 @@ func (r *front) fixesAwaited(o *Optimizer) bool {
 	return slices.ContainsFunc(r.fixed, func(id ssa.ID) bool { return o.waits.on(o.f, id).loop == r.id })
 }
 
-// findVariables reports whether the loop is counted, and lists its other variables. Those that only pass through
-// a poll need nothing done, since like memcpy the new loop is not preempted.
+// findVariables reports whether the loop is counted, and lists its other variables.
 func (r *front) findVariables(f *ssa.Func) (ok bool) {
 	if r.trips, ok = r.counted(f); !ok || !r.trips.approaches() {
 		return false
@@ -79,8 +78,7 @@ func (r *front) findVariables(f *ssa.Func) (ok bool) {
 	back := slices.Index(header.Preds, r.latch)
 	for _, phi := range header.Phis {
 		args := f.Args(&f.Values[phi])
-		_, counts := r.counterOf(f, phi)
-		if next := &f.Values[args[back]]; !counts && (next.Op != ssa.Result || !r.varies(f, args[back]) || f.PassedIn(next) != phi) {
+		if _, counts := r.counterOf(f, phi); !counts {
 			r.results = append(r.results, result{phi: phi, start: args[1-back], next: args[back]})
 		}
 	}
@@ -145,8 +143,16 @@ func (r *front) close(w words, trips ssa.ID, older []ssa.ID) {
 			}
 		}
 	}
-	w.remainders = grow.Padded(w.remainders, int(r.Header)+1)
-	w.remainders[r.Header] = true
+	w.markRemainder(r.Header)
+}
+
+func (o *Optimizer) markRemainder(header ssa.BlockID) {
+	o.remainders = grow.Padded(o.remainders, int(header)+1)
+	o.remainders[header] = true
+}
+
+func (o *Optimizer) isRemainder(header ssa.BlockID) bool {
+	return int(header) < len(o.remainders) && o.remainders[header]
 }
 
 // finishFronts ends a pass that has added some. Simplifying may leave parts of addresses in the new loops.

@@ -11,7 +11,6 @@ const (
 	maxJamFactor   = 4
 	maxJammedBlock = 40
 	maxJammedPath  = 8
-	mostUnpolled   = 1 << 22 // trips of the inner loop in one run of a nest that has lost its poll
 )
 
 // jammer describes a nest of two counted loops, with one way through the outer and one block in the inner.
@@ -23,7 +22,6 @@ type jammer struct {
 	guards           []ssa.BlockID // each must go on towards the inner loop
 	head, body, tail []ssa.ID
 	accesses         []ssa.ID
-	polls            bool
 	versions         map[ssa.ID][maxJamFactor]ssa.ID // by trip of the outer loop
 	joined           map[ssa.ID]ssa.ID               // what the phis on the way stand for
 }
@@ -36,7 +34,7 @@ func (o *Optimizer) Jam() {
 		if len(f.Values) > most || o.heights[l.id] != 1 || l.latch == ssa.NoBlock || l.End-l.Start > maxJammedPath {
 			continue
 		}
-		if j.reset(l); j.findPath(f) && j.findVariables(f) && !j.needsPoll(f) && j.countInner(o) && j.keepsOrder(f) && !j.marksProgress(f) {
+		if j.reset(l); j.findPath(f) && j.findVariables(f) && j.countInner(o) && j.keepsOrder(f) && !j.marksProgress(f) {
 			if factor := j.factor(f); factor > 1 {
 				j.addNest(o, factor)
 				jammed = true
@@ -59,7 +57,6 @@ func (j *jammer) findPath(f *ssa.Func) bool {
 		return false
 	}
 	j.guards, j.head, j.body, j.tail, j.accesses = j.guards[:0], j.head[:0], j.body[:0], j.tail[:0], j.accesses[:0]
-	j.polls = false
 	j.versions, j.joined = map[ssa.ID][maxJamFactor]ssa.ID{}, map[ssa.ID]ssa.ID{}
 	for id, list := j.Header, &j.head; ; {
 		b := &f.Blocks[id]
@@ -104,10 +101,6 @@ func mayGainByJamming(f *ssa.Func, inner *ssa.Block) bool {
 func (j *jammer) addCode(f *ssa.Func, b *ssa.Block, list *[]ssa.ID) bool {
 	for _, id := range b.Code {
 		v := &f.Values[id]
-		if list == &j.tail && (f.IsOwnPoll(v) || v.Op == ssa.Result) {
-			j.polls = true
-			continue
-		}
 		isAccess := (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && v.From != cmm.V128
 		if !isAccess && !isPure(f, v) || len(*list) == maxJammedBlock {
 			return false
@@ -121,21 +114,6 @@ func (j *jammer) addCode(f *ssa.Func, b *ssa.Block, list *[]ssa.ID) bool {
 		}
 	}
 	return true
-}
-
-// needsPoll reports whether the nest uses a register that passes through the outer loop's poll.
-func (j *jammer) needsPoll(f *ssa.Func) bool {
-	isPolled := func(id ssa.ID) bool {
-		id = j.through(id)
-		_, counts := j.counterOf(f, id)
-		v := &f.Values[id]
-		return j.varies(f, id) && (v.Op == ssa.Result ||
-			v.Op == ssa.Phi && v.Block == j.Header && !counts && !slices.ContainsFunc(j.results, func(r result) bool { return r.phi == id }))
-	}
-	return j.polls && (slices.ContainsFunc(j.results, func(r result) bool { return isPolled(r.next) }) ||
-		slices.ContainsFunc(slices.Concat(j.head, f.Blocks[j.inner.Header].Phis, j.body, j.tail), func(id ssa.ID) bool {
-			return slices.ContainsFunc(f.Args(&f.Values[id]), isPolled)
-		}))
 }
 
 // countInner reports whether the inner loop makes the same trips each time, and their number can be known.
@@ -278,9 +256,6 @@ func (j *jammer) test(w *words, trips ssa.ID) {
 	lastInner, lastOuter := w.leastTrips(&j.innerTrips, 1), w.by(cmm.Add, trips, -1)
 	require := func(cond ssa.ID) { j.require(w, cond) }
 	require(w.by(cmm.Ne, lastInner, 0))
-	if j.polls {
-		require(w.by(cmm.LtU, w.op(cmm.Or, w.op(cmm.Or, trips, lastInner), w.op(cmm.Mul, trips, lastInner)), mostUnpolled))
-	}
 	for pair := range slices.Chunk(j.guards, 2) {
 		b, op := &f.Blocks[pair[0]], cmm.Eq
 		if b.Succs[0] == pair[1] {

@@ -144,7 +144,7 @@ func (p *packer) settle(at int) (price int) {
 	case s.owner == nil && v.Op == ssa.Phi:
 		s.fate = kept
 		return 0
-	case s.need == never && (s.owner != nil || v.Op != ssa.Store && v.Op != ssa.Prefetch && v.Op != ssa.Result):
+	case s.need == never && (s.owner != nil || v.Op != ssa.Store && v.Op != ssa.Prefetch && v.Op != ssa.Keep && v.Op != ssa.Result):
 		s.fate = dropped
 		return 0
 	case s.owner != nil && v.Type.IsFloat() && (s.owner.at < s.need || v.Op == ssa.Phi):

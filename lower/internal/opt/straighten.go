@@ -82,8 +82,9 @@ func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
 	if trips == 0 {
 		return false
 	}
-	o.removePolls(l.blocks(f))
+	hadPolls := o.removePolls(l.blocks(f))
 	if size := l.copyableSize(f); size == 0 || trips > mostTrips || size*trips > maxStraightSize {
+		f.Frame.UnplannedPolls = f.Frame.UnplannedPolls || hadPolls && f.Frame.SavingPolls
 		return false
 	}
 	way := l.preheader
@@ -96,13 +97,14 @@ func (o *Optimizer) straighten(l *loop, mostTrips int) bool {
 }
 
 // removePolls turns the results of polls into copies, which stay in the code.
-func (o *Optimizer) removePolls(blocks []ssa.BlockID) {
+func (o *Optimizer) removePolls(blocks []ssa.BlockID) (removed bool) {
 	f := o.f
 	for _, id := range blocks {
 		code := f.Blocks[id].Code
 		if at := slices.IndexFunc(code, func(value ssa.ID) bool { return f.IsOwnPoll(&f.Values[value]) }); at >= 0 {
 			f.RemovePoll(code[at])
-			o.stale = true
+			o.stale, removed = true, true
 		}
 	}
+	return removed
 }

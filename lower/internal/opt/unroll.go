@@ -37,6 +37,7 @@ func (o *Optimizer) unroll(l *loop) {
 	if factor == 1 {
 		return
 	}
+	o.markRemainder(l.Header)
 	bound := o.safeBound(l.preheader, &c, int64(factor-1)*c.stride)
 	first := o.copier.copyRegion(f, l.blocks(f), ssa.NoBlock)
 	latch := lastPred(f, l.Header)
@@ -63,7 +64,7 @@ func (o *Optimizer) unroll(l *loop) {
 func (o *Optimizer) unrollFactor(l *loop, c *countedLoop) int {
 	f := o.f
 	size := l.copyableSize(f)
-	if size == 0 || int(l.Header) < len(o.remainders) && o.remainders[l.Header] ||
+	if size == 0 || o.isRemainder(l.Header) ||
 		c.trips(f, fewTrips) > 0 || o.runsBriefly(c, fewTrips) {
 		return 1
 	}

@@ -76,7 +76,7 @@ func resolveChain(f *ssa.Func, id ssa.ID) ssa.ID {
 
 // isBarrier reports whether v may touch any memory, move a base or let the collector run.
 func isBarrier(v *ssa.Value) bool {
-	return v.HasEffect() && v.Op != ssa.Store && v.Op != ssa.Prefetch
+	return v.HasEffect() && v.Op != ssa.Store && v.Op != ssa.Prefetch && v.Op != ssa.Keep
 }
 
 // isPure reports whether v may be computed anywhere that its operands are, if the rounding mode is the same.

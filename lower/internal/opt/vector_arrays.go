@@ -78,7 +78,7 @@ func (l *loop) mayVectorise(f *ssa.Func) bool {
 		}
 		for _, value := range b.Code {
 			switch v := &f.Values[value]; {
-			case isPure(f, v), f.IsPoll(v), v.Op == ssa.Result:
+			case isPure(f, v):
 			case v.Op != ssa.Load && v.Op != ssa.Store, v.Base != ssa.NoBase, v.Aux <= -maxSymbolOffset, v.Aux >= maxSymbolOffset:
 				return false
 			}
@@ -102,9 +102,7 @@ func (a *arrayLoop) describe(o *Optimizer, l *loop) bool {
 			return false
 		}
 	}
-	// With no array to bound it, a loop must stay preemptible.
-	if !a.findVariables(f) || !a.findAccesses(f) ||
-		len(a.accesses) == 0 && slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.IsPoll(&f.Values[id]) }) {
+	if !a.findVariables(f) || !a.findAccesses(f) {
 		return false
 	}
 	return !slices.ContainsFunc(a.results, func(r result) bool { return !a.findReduction(o, r) })

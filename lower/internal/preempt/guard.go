@@ -7,53 +7,58 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// Guard moves each poll into a cold block that runs only when the runtime asks for it.
-func Guard(f *ssa.Func) {
-	blocks := len(f.Blocks)
-	for _, b := range f.Order {
-		for i, id := range slices.Backward(f.Blocks[b].Code) {
-			if f.IsPoll(&f.Values[id]) {
-				guard(f, b, i)
-			}
+// guard moves a preemption point into a cold block that runs only when the runtime asks for it.
+func guard(f *ssa.Func, p *point) {
+	poll := p.poll
+	id, stmt := f.Values[poll].Block, f.Values[poll].Stmt
+	cold, rest := f.NewBlock(), splitAt(f, id, slices.Index(f.Blocks[id].Code, poll))
+	f.AddEdge(id, cold)
+	f.AddEdge(id, rest)
+	f.AddEdge(cold, rest)
+	for _, cursor := range p.cursors {
+		p.kept = append(p.kept, recompute(f, cursor, cold, &f.Loops[p.loop]))
+	}
+	f.Values[poll].Block, f.Blocks[cold].Code = cold, append(f.Blocks[cold].Code, poll)
+
+	following := f.Blocks[rest].Code
+	for ; len(following) > 0; following = following[1:] {
+		value := following[0]
+		v := f.Values[value]
+		if v.Op != ssa.Result {
+			break
 		}
+		// The result keeps its name, and with it its uses, but becomes a phi.
+		unchanged, returned := f.PassedIn(&v), f.Append(cold, v)
+		phi := &f.Values[value]
+		*phi = ssa.Value{Op: ssa.Phi, Type: v.Type, Block: rest, Stmt: ssa.NoStmt}
+		copy(f.NewList(phi, 2), []ssa.ID{unchanged, returned})
+		f.Blocks[rest].Phis = append(f.Blocks[rest].Phis, value)
 	}
-	if len(f.Blocks) > blocks {
-		f.Analyze()
+	for _, value := range p.kept {
+		f.AppendOp(cold, ssa.Keep, cmm.Void, stmt, value, 0, 0)
 	}
+	f.Blocks[rest].Code, f.Blocks[cold].Stmt = following, stmt
+	b := &f.Blocks[id]
+	b.Kind, b.Likely, b.Stmt = ssa.If, cmm.Unlikely, stmt
+	b.Control = f.Append(id, ssa.Value{Op: ssa.PollDue, Type: cmm.I64, Stmt: stmt})
 }
 
-// guard splits a block at the poll that is its value number `at`.
-func guard(f *ssa.Func, id ssa.BlockID, at int) {
-	coldID, restID := f.NewBlock(), f.NewBlock()
+// splitAt takes value number `at` out of a block, and moves all that follows it to a new one. It leaves
+// no edge between the two.
+func splitAt(f *ssa.Func, id ssa.BlockID, at int) ssa.BlockID {
+	restID := f.NewBlock()
 	b, rest := &f.Blocks[id], &f.Blocks[restID]
-	poll, following := b.Code[at], b.Code[at+1:]
 	rest.Kind, rest.Likely, rest.Control, rest.Stmt, rest.Table = b.Kind, b.Likely, b.Control, b.Stmt, b.Table
+	rest.Index = b.Index // so that it counts as part of the same loops
 	rest.Succs, b.Succs = b.Succs, rest.Succs
 	for _, succ := range rest.Succs {
 		preds := f.Blocks[succ].Preds
 		preds[slices.Index(preds, id)] = restID
 	}
-	f.AddEdge(id, coldID)
-	f.AddEdge(id, restID)
-	f.AddEdge(coldID, restID)
-	f.Values[poll].Block, f.Blocks[coldID].Code = coldID, append(f.Blocks[coldID].Code, poll)
-	f.Blocks[coldID].Stmt = f.Values[poll].Stmt
-
-	for _, value := range following {
+	rest.Code = append(rest.Code, b.Code[at+1:]...)
+	for _, value := range rest.Code {
 		f.Values[value].Block = restID
-		v := f.Values[value]
-		if v.Op != ssa.Result || v.Args[0] != poll {
-			rest.Code = append(rest.Code, value)
-			continue
-		}
-		// The result keeps its name, and with it its uses, but becomes a phi.
-		unchanged, returned := f.PassedIn(&v), f.Append(coldID, v)
-		phi := &f.Values[value]
-		*phi = ssa.Value{Op: ssa.Phi, Type: v.Type, Block: restID, Stmt: ssa.NoStmt}
-		copy(f.NewList(phi, 2), []ssa.ID{unchanged, returned})
-		rest.Phis = append(rest.Phis, value)
 	}
-	stmt := f.Values[poll].Stmt
-	b.Code, b.Kind, b.Likely, b.Stmt, b.Table = b.Code[:at], ssa.If, cmm.Unlikely, stmt, nil
-	b.Control = f.Append(id, ssa.Value{Op: ssa.PollDue, Type: cmm.I64, Stmt: stmt})
+	b.Code, b.Kind, b.Likely, b.Control, b.Table = b.Code[:at], ssa.Goto, cmm.NoGuess, 0, nil
+	return restID
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// spareSlots is how many C stack slots are kept back for the resolver.
-const spareSlots = 2
-
 // slotPools tracks the slots in use at a point: those of the frame, then those of the C stack.
 type slotPools [2]slotPool
 
@@ -24,7 +21,7 @@ func (p *slotPools) reset() {
 	for i := range p {
 		p[i] = slotPool{used: p[i].used[:0], owner: p[i].owner[:0]}
 	}
-	for n := range int32(spareSlots) {
+	for n := range int32(mach.SpareSlots) {
 		p[1].claim(n, 0)
 	}
 }

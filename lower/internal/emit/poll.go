@@ -1,0 +1,91 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// savingPoll goes to the code that saveAndPoll emits, with the place to come back to in the scratch register.
+func (e *Emitter) savingPoll() {
+	lag, back := e.lag, e.Buffer.NewLabel()
+	e.setLag(0)
+	e.Backend.LabelAddress(e.regs.Scratch, back)
+	e.Backend.Goto(e.saver)
+	e.Buffer.Bind(back)
+	e.setLag(lag)
+	e.followsAt = -1
+}
+
+// saveAndPoll calls the runtime as cmm.Layout describes, and leaves every register and slot as it was.
+// To the runtime the whole frame is plain words.
+func (e *Emitter) saveAndPoll() {
+	fr, scratch, back := &e.frame, e.regs.Scratch, e.Buffer.NewLabel()
+	eachCSlot := func(visit func(original, saved mach.Address)) {
+		for i := range e.cSlotWords() {
+			visit(e.onCStack(fr.cSlots+(mach.SpareSlots*e.cSlotSize())+i*word), e.belowSp(fr.pollReturn+(i+1)*word))
+		}
+	}
+	e.stance, e.stmt = stance{}, ssa.NoStmt
+	e.markOrigin()
+	e.Buffer.Bind(e.saver)
+	bytes := e.moveSavedRegisters(e.Backend.Store, e.Backend.StoreVector)
+	eachCSlot(func(original, saved mach.Address) { e.copyWord(saved, original) })
+	e.Backend.Const(e.regs.Cmm[abi.Int][0], cmm.I64, uint64(bytes))
+	e.Backend.LabelAddress(scratch, back)
+	e.Backend.Store(e.belowSp(fr.pollReturn), scratch)
+	e.setLag(-fr.pollReturn)
+	e.moveMachSp(fr.cExtra)
+	e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(e.SavingPollHandler, 0)})
+
+	source := &e.ssa.Frame
+	source.HoldsRoom = source.HoldsRoom || source.NamesHp && source.UnplannedPolls
+	e.frameTable(&ssa.CallSite{FrameEnd: source.ReturnAddress, Poll: true, Pinned: true}, fr.pollReturn, nil)
+	e.Buffer.Bind(back)
+	e.probe(e.regs.MachSp, fr.cExtra)
+	e.moveMachSp(-fr.cExtra)
+	eachCSlot(e.copyWord)
+	e.setLag(0)
+	e.moveSavedRegisters(
+		func(from mach.Address, r abi.Reg) { e.Backend.Load(r, from) },
+		func(from mach.Address, r abi.Reg) { e.Backend.LoadVector(r, from) })
+	e.Backend.Jump(mach.Destination{Address: mach.At(scratch, 0)})
+}
+
+// cSlotWords is the size of the C stack slots that can hold a value between instructions.
+func (e *Emitter) cSlotWords() int32 {
+	return max(0, e.f.CStackSlots-mach.SpareSlots) * e.cSlotSize() / word
+}
+
+// moveSavedRegisters visits each register that the procedure uses, with its place in the register table,
+// and returns the size of them all.
+func (e *Emitter) moveSavedRegisters(moveWord, moveVector func(mach.Address, abi.Reg)) (bytes int32) {
+	for set := e.usedRegisters(); set != 0; set = set.Rest() {
+		r, place := set.First(), mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.SavedRegisters+bytes)
+		if r.Class() == abi.Float && e.f.HasVectors {
+			moveVector(place, r)
+			bytes += ssa.VectorSize
+		} else {
+			moveWord(place, r)
+			bytes += word
+		}
+	}
+	return bytes
+}
+
+func (e *Emitter) usedRegisters() abi.RegSet {
+	set := e.regs.Scratch.Set()
+	for i := range e.f.Insts {
+		if in := &e.f.Insts[i]; !slices.Contains([]mach.Opcode{mach.OpConst, mach.OpKeep}, in.Op) {
+			_, written := e.f.RegistersOf(in)
+			set |= written
+		}
+	}
+	for _, m := range e.f.Moves {
+		set |= m.To.Set()
+	}
+	return set & e.ssa.Allocatable
+}
