@@ -75,6 +75,9 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	var imports map[string]bool
 	if threaded {
 		imports = u.imports()
+		if len(o.Libraries) != 0 {
+			imports["dlopen"] = true // in effect
+		}
 	}
 	var (
 		parts   = o.runtimeParts(main, threaded, imports)

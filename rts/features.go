@@ -23,6 +23,8 @@ var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Functions: []string{
 var Features = []Feature{
 	SignalHandlers,
 	{Macro: "USES_SIGNAL_MASK", Functions: []string{"sigprocmask", "pthread_sigmask"}, Replaces: true},
+	// A library may call fork for the program.
+	{Macro: "USES_FORK", Functions: []string{"fork", "__fork", "daemon", "forkpty", "dlopen", "dlmopen", "dlsym", "dlvsym"}},
 	{Macro: "USES_ERRNO_ADDRESS", Functions: []string{"__errno_location"}},
 	{Macro: "USES_FLOAT_ENVIRONMENT", Functions: []string{
 		"fesetround", "fesetenv", "fesetmode", "feupdateenv", "feholdexcept", "feenableexcept", "fedisableexcept",

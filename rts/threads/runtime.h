@@ -11,8 +11,9 @@
 #include "../linux.h"
 #include "events.h"
 
-// The interpreter's C functions cannot be replaced.
+// The interpreter's C functions cannot be replaced, and it cannot run in a child.
 #ifdef INTERPRETED
+#undef USES_FORK
 #undef USES_SIGNAL_HANDLERS
 #undef USES_SIGNAL_MASK
 #endif
