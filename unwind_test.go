@@ -28,10 +28,14 @@ func TestExceptionsPassThroughLoadedCode(t *testing.T) {
 
 func TestLongjmpLeavesNoStacksInLoadedCode(t *testing.T) {
 	m := load(t, nil, testenv.ReadFile(t, "testdata/run/export-longjmp.cmm")+`
-		stacks_used() { call repeat(100); return (W_[changes]); }`)
-	stacksUsed, err := cmmc.Lookup[func() int64](m, "stacks_used")
+		first_is_mapped() {
+			call repeat(2);
+			(CInt error) = ccall msync(W_[latest + 8] & -65536, 1, 1::CInt);
+			return (error == 0::CInt);
+		}`)
+	firstIsMapped, err := cmmc.Lookup[func() bool](m, "first_is_mapped")
 	testenv.Check(t, err)
-	if n := stacksUsed(); n > 50 {
-		t.Errorf("100 calls had %d stacks", n)
+	if firstIsMapped() {
+		t.Error("the stack of the first call outlived the start of the second")
 	}
 }
