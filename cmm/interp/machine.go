@@ -167,14 +167,17 @@ func (m *machine) branch(label cmm.LabelID) {
 }
 
 func (m *machine) selectCase(s *cmm.Stmt) cmm.LabelID {
-	cases := m.routine.switches[s.Index]
-	i, found := slices.BinarySearchFunc(cases, m.eval(s.X), func(c cmm.Case, value uint64) int {
+	cases, table, value := m.routine.switches[s.Index], &m.routine.Switches[s.Index], m.eval(s.X)
+	if table.HasRange && (value < table.Low || value > table.High) {
+		panic(fault("the value of the switch is outside its range"))
+	}
+	i, found := slices.BinarySearchFunc(cases, value, func(c cmm.Case, value uint64) int {
 		return cmp.Compare(c.Value, value)
 	})
 	if found {
 		return cases[i].Label
 	}
-	label := m.routine.Switches[s.Index].Default
+	label := table.Default
 	if label == cmm.NoLabel {
 		panic(fault(cmm.TrapNoCase.String()))
 	}

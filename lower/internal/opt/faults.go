@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/cmmc/cmmc/lower/ssa"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/ssa"
+)
 
 // A fault handler, or a Go caller, sees memory as a fault leaves it. So an access that may fault must
 // find the stores before it done: no pass deletes or delays a store across one, or moves one ahead
@@ -38,6 +42,30 @@ func (l *loop) firstObstacle(f *ssa.Func) int32 {
 		}
 	}
 	return l.End
+}
+
+// isSafeBefore reports whether a load can run in the preheader of l and not fault: it lies in the
+// module's data, or the code that leads there has just reached the same place.
+func (l *loop) isSafeBefore(f *ssa.Func, load *ssa.Value) bool {
+	if cannotFault(f, load) {
+		return true
+	}
+	budget := 96 // of blocks and values
+	for b := &f.Blocks[l.preheader]; budget > 0; b = &f.Blocks[b.Preds[0]] {
+		for _, id := range slices.Backward(b.Code) {
+			v := &f.Values[id]
+			if budget--; budget < 0 || isBarrier(v) {
+				return false
+			}
+			if (v.Op == ssa.Load || v.Op == ssa.Store) && samePlace(v, load) {
+				return true
+			}
+		}
+		if budget--; len(b.Preds) != 1 {
+			break
+		}
+	}
+	return false
 }
 
 // canPass reports whether a store may wait until after an access, so as to be joined with another.

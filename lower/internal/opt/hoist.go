@@ -56,6 +56,6 @@ func (o *Optimizer) canHoist(l *loop, id ssa.ID, certain bool) bool {
 	if !isLoad {
 		return true
 	}
-	return writes.isListed() && (certain || cannotFault(f, v)) && (!writes.mayChange(f, v) || isReadOnly(f, v)) &&
-		o.waits.on(f, id).loop != l.id
+	return writes.isListed() && o.waits.on(f, id).loop != l.id && (!writes.mayChange(f, v) || isReadOnly(f, v)) &&
+		(certain || l.isSafeBefore(f, v))
 }

@@ -137,8 +137,8 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 		if guard != 0 && !isPure(f, v) && (v.Op != ssa.Load || !a.canLoadEarly(f, v)) {
 			return false
 		}
-		// A load that may fault must not run ahead of a store, which may also have changed its address.
-		mayStray := v.Op == ssa.Load && (!cannotFault(f, v) || slices.Contains(a.fixed, v.Address())) &&
+		// After a store, an address that came from a cell may be one that the program never reads.
+		mayStray := v.Op == ssa.Load && slices.Contains(a.fixed, v.Address()) &&
 			slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
 		if mayStray || !a.fix(f, value) {
 			a.moving = append(a.moving, value)

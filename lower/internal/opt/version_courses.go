@@ -127,7 +127,8 @@ func (z *versioner) traceLoad(id ssa.ID, patience int) (course, bool) {
 		return course{}, false
 	}
 	load.Args[0] = address.first
-	if !cannotFault(f, &load) && slices.ContainsFunc(writes.stores[:writes.count], func(store ssa.ID) bool { return precedes(f, store, id) }) {
+	followsStore := slices.ContainsFunc(writes.stores[:writes.count], func(store ssa.ID) bool { return precedes(f, store, id) })
+	if followsStore && !l.isSafeBefore(f, &load) {
 		return course{}, false
 	}
 	c := cell{id, f.Append(l.preheader, load)}

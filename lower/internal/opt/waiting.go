@@ -20,6 +20,7 @@ type waits struct {
 	work    []ssa.ID
 	further []ssa.ID // what the tested values depend on through memory
 	stores  []ssa.ID // of the loop, that nothing awaited is yet known to read
+	sweeps  bool     // the loop has an access whose address moves
 }
 
 type awaited struct {
@@ -65,8 +66,9 @@ func (w *waits) survey(f *ssa.Func, l *loop) {
 	if !loads {
 		return
 	}
-	if l.isShownToEnd(f, w.stores) {
-		w.addFlags(f, l)
+	w.sweeps = l.sweepsMemory(f)
+	if end := w.findCountedExit(f, l); end != ssa.NoBlock {
+		w.addFlags(f, l, end)
 	} else {
 		w.addDecisions(f, l)
 	}
@@ -94,17 +96,26 @@ func (w *waits) mark(f *ssa.Func, l *loop, isTested bool) {
 	}
 }
 
-// addFlags starts from the exits that only a change in memory can open. Cold ones are checks.
-func (w *waits) addFlags(f *ssa.Func, l *loop) {
-	for _, id := range l.blocks(f) {
+// addFlags starts from the other exits of a loop that counts up to one. If it sweeps no memory it may be
+// a wait with a timeout, and they all count. Otherwise only those do that nothing but a change in
+// memory can open, and that are not cold, as checks are.
+func (w *waits) addFlags(f *ssa.Func, l *loop, end ssa.BlockID) {
+	blocks := l.blocks(f)
+	if !slices.ContainsFunc(blocks, func(id ssa.BlockID) bool { return id != end && l.isLeftFrom(f, id) }) {
+		return
+	}
+	for _, id := range blocks {
 		b := &f.Blocks[id]
-		leaves := slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
-			return !l.Contains(&f.Blocks[succ]) && !f.Blocks[succ].Cold
-		})
-		if leaves && l.isSteady(f, b.Control, steadyDepth) {
+		exit := l.exitOf(f, b)
+		isFlag := exit >= 0 && !f.Blocks[b.Succs[exit]].Cold && l.isSteady(f, b.Control, steadyDepth)
+		if id != end && (isFlag || !w.sweeps) {
 			w.work = append(w.work, b.Control)
 		}
 	}
+}
+
+func (l *loop) isLeftFrom(f *ssa.Func, id ssa.BlockID) bool {
+	return slices.ContainsFunc(f.Blocks[id].Succs, func(succ ssa.BlockID) bool { return !l.Contains(&f.Blocks[succ]) })
 }
 
 // addDecisions starts from all that may take control out of a loop. One that has no exit can show
@@ -113,7 +124,7 @@ func (w *waits) addDecisions(f *ssa.Func, l *loop) {
 	hasExit := false
 	for _, id := range l.blocks(f) {
 		b := &f.Blocks[id]
-		hasExit = hasExit || slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return !l.Contains(&f.Blocks[succ]) })
+		hasExit = hasExit || l.isLeftFrom(f, id)
 		w.work = append(w.work, b.Control)
 		for _, value := range b.Code {
 			if v := &f.Values[value]; isBarrier(v) || f.MayTrap(v) {
@@ -126,10 +137,12 @@ func (w *waits) addDecisions(f *ssa.Func, l *loop) {
 	}
 }
 
+// maxComparedStores keeps the survey linear. Beyond it, any store may reach any load.
+const maxComparedStores = 64
+
 // addStoresReadBy follows a dependence through memory.
 func (w *waits) addStoresReadBy(f *ssa.Func, load *ssa.Value) {
-	const mostCompared = 64
-	tooMany := len(w.stores) > mostCompared
+	tooMany := len(w.stores) > maxComparedStores
 	w.stores = slices.DeleteFunc(w.stores, func(store ssa.ID) bool {
 		isRead := tooMany || mayAlias(f, load, &f.Values[store])
 		if isRead {
@@ -139,19 +152,23 @@ func (w *waits) addStoresReadBy(f *ssa.Func, load *ssa.Value) {
 	})
 }
 
-// isShownToEnd reports whether every iteration of l takes a counter nearer to a limit, and tests it.
-// A cycle within l that is no loop may go on for ever, and has no survey of its own.
-func (l *loop) isShownToEnd(f *ssa.Func, stores []ssa.ID) bool {
-	for always := l.lastCertainBlock(f); always != ssa.NoBlock && l.Contains(&f.Blocks[always]); always = f.Blocks[always].Idom {
-		if l.testsCounter(f, &f.Blocks[always], stores) {
-			return !l.hasOtherCycles(f)
+// findCountedExit shows that l ends, by a block in which every iteration tests a counter that it takes
+// nearer to a limit. It returns NoBlock if it cannot. A cycle within l that is no loop may go on for
+// ever, and has no survey of its own.
+func (w *waits) findCountedExit(f *ssa.Func, l *loop) ssa.BlockID {
+	if l.hasOtherCycles(f) {
+		return ssa.NoBlock
+	}
+	for id := l.lastCertainBlock(f); id != ssa.NoBlock && l.Contains(&f.Blocks[id]); id = f.Blocks[id].Idom {
+		if w.testsCounter(f, l, &f.Blocks[id]) {
+			return id
 		}
 	}
-	return false
+	return ssa.NoBlock
 }
 
 // testsCounter reports whether a block leaves l once a counter has reached a limit.
-func (l *loop) testsCounter(f *ssa.Func, b *ssa.Block, stores []ssa.ID) bool {
+func (w *waits) testsCounter(f *ssa.Func, l *loop, b *ssa.Block) bool {
 	exit, test := l.exitOf(f, b), &f.Values[resolve(f, b.Control)]
 	if exit < 0 || !isComparison(test.Op) {
 		return false
@@ -165,12 +182,12 @@ func (l *loop) testsCounter(f *ssa.Func, b *ssa.Block, stores []ssa.ID) bool {
 		op, limit = op.Swapped(), subject
 		c, counts = l.counterUnder(f, resolve(f, test.Args[1]), test.From)
 	}
-	if !counts || !l.isSteady(f, limit, steadyDepth) || l.isAskedToStop(f, limit, stores) {
+	if !counts || !l.isSteady(f, limit, steadyDepth) || l.isMovingLimit(f, limit, w.stores) {
 		return false
 	}
 	step, isConst := f.ConstBits(c.step)
 	if !isConst { // it could be 0
-		return op != cmm.Eq && op != cmm.Ne && l.sweepsMemory(f)
+		return op != cmm.Eq && op != cmm.Ne && w.sweeps
 	}
 	count := countedLoop{counter: c, op: op, stride: c.width.Signed(step)}
 	if count.stride == 0 || !count.approaches() {
@@ -178,7 +195,7 @@ func (l *loop) testsCounter(f *ssa.Func, b *ssa.Block, stores []ssa.ID) bool {
 	}
 	// A counter may pass a limit that it must equal, or never pass one at the end of its range.
 	isStrict := op != cmm.Ne && relations[op]&equal == 0
-	return isStrict || l.sweepsMemory(f)
+	return isStrict || w.sweeps
 }
 
 // counterUnder finds the counter that a value is, give or take a constant, when read at type t.
@@ -190,11 +207,11 @@ func (l *loop) counterUnder(f *ssa.Func, id ssa.ID, t cmm.Type) (counter, bool) 
 	return c, ok && c.width == t
 }
 
-// isAskedToStop reports whether a limit is one that is meant to move: a word of the register table,
+// isMovingLimit reports whether a limit is one that is meant to move: a word of the register table,
 // such as HpLim, or a place that the loop itself writes.
-func (l *loop) isAskedToStop(f *ssa.Func, limit ssa.ID, stores []ssa.ID) bool {
+func (l *loop) isMovingLimit(f *ssa.Func, limit ssa.ID, stores []ssa.ID) bool {
 	v := &f.Values[limit]
-	return v.Op == ssa.Load && l.varies(f, limit) && (v.Base == ssa.BaseRegTable ||
+	return v.Op == ssa.Load && l.varies(f, limit) && (v.Base == ssa.BaseRegTable || len(stores) > maxComparedStores ||
 		slices.ContainsFunc(stores, func(store ssa.ID) bool { return samePlace(v, &f.Values[store]) }))
 }
 
