@@ -28,6 +28,9 @@ func Object(m *cmm.Module, options *Options) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(u.objects) > 1 {
+			u.separateCalls(u.findDefinitions(o, objectParts(u.objects), nil))
+		}
 		linked, err := u.link()
 		if err != nil {
 			return nil, err
@@ -45,11 +48,15 @@ func Executable(m *cmm.Module, options *Options) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		file, err := object.Executable(u.objects, object.ExecutableOptions{
-			Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(),
-		})
-		return file, u.locate(err)
+		return o.linkExecutable(u, false)
 	})
+}
+
+func (o *Options) linkExecutable(u *unit, byPath bool) ([]byte, error) {
+	file, err := object.Executable(u.objects, object.ExecutableOptions{
+		Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(), ByPath: byPath, CFunctions: u.cFunctions,
+	})
+	return file, u.locate(err)
 }
 
 // CHeader returns C declarations of the procedures that m exports to C.

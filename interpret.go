@@ -7,7 +7,9 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/cmm/interp"
+	"github.com/cmmc/cmmc/loader"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -41,15 +43,13 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 		texts = append(texts, "#define INTERPRETED\n"+threadFeatures(u.imports())+callingMain(rts.ThreadsSource, "main", main))
 	}
 	modules := []*cmm.Module{m}
+	var runtimeProcs []loader.Proc
 	for _, text := range texts {
 		part, err := o.parseRuntime(text)
 		if err != nil {
 			return 0, err
 		}
-		modules, u.manifest.Procs = append(modules, part), append(u.manifest.Procs, describeRuntime(part)...)
-	}
-	if err := u.checkUses(); err != nil {
-		return 0, err
+		modules, runtimeProcs = append(modules, part), append(runtimeProcs, describeRuntime(part)...)
 	}
 	machine := primitive.Machine{EveryWidth: true}
 	if runtime.GOARCH == "arm64" {
@@ -60,7 +60,15 @@ func (o *Options) interpret(m *cmm.Module, args []string) (int, error) {
 			return 0, err
 		}
 	}
+	if modules, err = u.bindModules(o, modules, machine); err != nil {
+		return 0, err
+	}
+	u.manifest.addRuntimeProcs(runtimeProcs)
+	if err := u.checkUses(); err != nil {
+		return 0, err
+	}
+	offered := func(image *object.Object) ([]object.SymbolID, error) { return o.offered(u, image) }
 	status, err := interp.Run(context.Background(),
-		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries, Whole: o.linksNothingElse()}, modules...)
+		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse()}, modules...)
 	return int(uint8(status)), u.locate(err)
 }

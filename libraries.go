@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cmmc/cmmc/loader"
 	"github.com/cmmc/cmmc/object"
 )
 
@@ -31,4 +32,18 @@ func (o *Options) libraryNames() map[string]bool {
 
 func (o *Options) libraryFiles() ([]string, error) {
 	return o.libraryPath().Find(object.Arch(o.Target), o.Libraries)
+}
+
+func (o *Options) offered(u *unit, linked *object.Object) ([]object.SymbolID, error) {
+	return o.libraryPath().Offered(linked, u.cFunctions, o.Libraries)
+}
+
+// linkage says how a unit that runs in this process joins its libraries.
+func (o *Options) linkage(u *unit, linked *object.Object) (loader.Linkage, error) {
+	files, err := o.libraryFiles()
+	if err != nil {
+		return loader.Linkage{}, err
+	}
+	offered, err := o.offered(u, linked)
+	return loader.Linkage{Libraries: files, Offered: offered}, err
 }

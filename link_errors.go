@@ -31,6 +31,9 @@ func (u *unit) locate(err error) error {
 		}
 		return r.Err()
 	}
+	if threadLocal, ok := errors.AsType[*object.ThreadLocalError](err); ok {
+		return u.module.Sources.Errorf(u.module.Symbols[u.symbol(threadLocal.Name)].Pos, "%v", err)
+	}
 	if duplicate := (*object.DuplicateError)(nil); errors.As(err, &duplicate) {
 		places := slices.DeleteFunc([]string{u.names[duplicate.First], u.names[duplicate.Second]}, func(s string) bool {
 			return s == ""

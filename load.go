@@ -87,6 +87,14 @@ func (o *Options) load(u *unit) (*Module, error) {
 	if o.isObserved() {
 		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
 	}
+	alone := len(u.objects)+len(o.Imports) == 1
+	own, err := u.separateNames(o, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := u.addNonshared(o, own); err != nil {
+		return nil, err
+	}
 	linked, err := u.link()
 	if err != nil {
 		return nil, err
@@ -96,13 +104,13 @@ func (o *Options) load(u *unit) (*Module, error) {
 		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
 		Funcs: o.Funcs, StackBytes: o.StackSize, CompileStubs: compileStubs,
 	}
-	if config.Libraries, err = o.libraryFiles(); err != nil {
+	if config.Linkage, err = o.linkage(u, linked); err != nil {
 		return nil, err
 	}
 	for _, imported := range o.Imports {
 		config.Imports = append(config.Imports, imported.orClosed())
 	}
-	widenReach(&config, len(u.objects)+len(o.Imports) == 1)
+	widenReach(&config, alone)
 	loaded, err := loader.Load(linked, config)
 	if err != nil {
 		return nil, u.locate(err)

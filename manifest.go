@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -65,6 +66,9 @@ func (d *manifest) chooseEntries(m *cmm.Module, compiled *object.Object) {
 		procs = procs[1:]
 	}
 }
+
+// addRuntimeProcs puts procs first, so that a procedure of the program's hides one of the same name.
+func (d *manifest) addRuntimeProcs(procs []loader.Proc) { d.Procs = slices.Concat(procs, d.Procs) }
 
 func namesNoUserFile(name string) bool {
 	return name == "" || strings.HasPrefix(name, syntax.BuiltinPrefix)

@@ -3,11 +3,14 @@ package cmmc
 import (
 	"cmp"
 	"errors"
+	"os"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -23,12 +26,21 @@ func (o *Options) exec(m *cmm.Module, args []string) error {
 	if len(o.Funcs)+len(o.Imports) != 0 {
 		return errors.New("a whole program can use neither Go functions nor loaded modules")
 	}
-	libraries, err := o.libraryFiles()
+	u, err := o.gatherProgram(m)
 	if err != nil {
 		return err
 	}
-	u, err := o.gatherProgram(m)
-	if err != nil {
+	if o.libraryPath().Interposes(object.Arch(o.Target), u.cFunctions, o.Libraries) {
+		// This process's C library is bound already, so only a new one can use the replacements.
+		file, err := o.linkExecutable(u, true)
+		if err != nil {
+			return err
+		}
+		if err := loader.ExecFile(file, args); !errors.Is(err, syscall.ENOEXEC) { // as under an emulator
+			return err
+		}
+	}
+	if err := o.addDestructors(u); err != nil {
 		return err
 	}
 	linked, err := u.link()
@@ -36,8 +48,20 @@ func (o *Options) exec(m *cmm.Module, args []string) error {
 		return err
 	}
 	linked.DefineRowTable()
-	linked.DefineAtexit()
-	return u.locate(loader.Exec(linked, rts.Entry, libraries, args))
+	linkage, err := o.linkage(u, linked)
+	if err != nil {
+		return err
+	}
+	return u.locate(loader.Exec(linked, rts.Entry, linkage, args))
+}
+
+// addDestructors adds the code that runs the destructors of libraries, if the program may have any.
+func (o *Options) addDestructors(u *unit) error {
+	opens := func(part *object.Object) bool { return part.Lookup("dlopen") != 0 }
+	if len(o.Libraries) == 0 && os.Getenv("LD_PRELOAD") == "" && !slices.ContainsFunc(u.objects, opens) {
+		return nil
+	}
+	return u.addSupport(o, include("destructors.cmm"))
 }
 
 var errGHC = errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")
@@ -56,8 +80,7 @@ func (o *Options) surveyProgram(m *cmm.Module) (*unit, *loader.Proc, error) {
 		return nil, nil, err
 	}
 	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == cmm.External && len(o.Objects) == 0 {
-		return nil, nil, u.module.Sources.Errorf(errno.Pos,
-			"errno is a thread-local variable; C's __errno_location() returns its address")
+		return nil, nil, u.locate(&object.ThreadLocalError{Name: "errno"}) // even without the target's libc
 	}
 	if o.observeThreads() != "" && u.manifest.Threaded == "" {
 		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
@@ -100,18 +123,31 @@ func (o *Options) gatherProgram(m *cmm.Module) (*unit, error) {
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
-	if threaded {
-		u.fitToThreads(imports)
-	}
-	for _, part := range runtime {
-		u.prepend("the runtime", part.object)
-		u.manifest.Procs = append(u.manifest.Procs, part.procs...)
-	}
 	start, err := o.start(u.firstProc(), main)
 	if err != nil {
 		return nil, err
 	}
-	u.prepend("the runtime", start)
+	var objects []*object.Object
+	for _, part := range runtime {
+		objects = append(objects, part.object)
+	}
+	objects = append(objects, start)
+	own, err := u.separateNames(o, objects)
+	if err != nil {
+		return nil, err
+	}
+	if threaded {
+		u.fitToThreads(imports)
+	}
+	for _, part := range objects {
+		u.prepend("the runtime", part)
+	}
+	for _, part := range runtime {
+		u.manifest.addRuntimeProcs(part.procs)
+	}
+	if err := u.addNonshared(o, own); err != nil {
+		return nil, err
+	}
 	return u, u.checkUses()
 }
 

@@ -79,7 +79,7 @@ func bodyReach(m *cmm.Module, p *cmm.Proc) (reach loader.Reach) {
 			if p.Calls[s.Index].Safety != cmm.Unsafe && p.Layout != nil && p.Layout.Suspend != "" {
 				return loader.Anything
 			}
-			if callee := calleeOf(m, p, s); callee.Kind != cmm.External || !briefC()[callee.Name] {
+			if callee := calleeOf(m, p, s); !briefC()[callee.LibraryName()] {
 				reach |= loader.MayWait
 			}
 		case cmm.StmtCall, cmm.StmtJump:

@@ -14,8 +14,10 @@ import (
 type unit struct {
 	module   *cmm.Module // empty if there are only object files
 	manifest manifest
-	objects  []*object.Object
-	names    []string // of the objects, for messages; "" is the module
+	// cFunctions names the C functions of the program proper, once it is ready to run.
+	cFunctions []string
+	objects    []*object.Object
+	names      []string // of the objects, for messages; "" is the module
 }
 
 var errNoModule = errors.New("there is no module to compile")
@@ -27,6 +29,9 @@ func (o *Options) survey(m *cmm.Module) (*unit, error) {
 	}
 	if m == nil {
 		m = emptyModule()
+	}
+	if err := checkAllocator(m); err != nil {
+		return nil, err
 	}
 	u := &unit{module: m, manifest: describe(m)}
 	for _, path := range o.Objects {
@@ -57,6 +62,7 @@ func (o *Options) gather(m *cmm.Module) (*unit, error) {
 }
 
 func (u *unit) compile(o *Options) error {
+	u.module = u.withReplaced(o)
 	compiled, err := o.compile(u.module)
 	u.prepend("", compiled)
 	return err

@@ -30,12 +30,24 @@ const (
 
 // Symbol is a name for an address.
 type Symbol struct {
-	Name   string // unique among symbols that are not static; empty for a string literal
-	Kind   SymbolKind
-	Static bool  // hidden from other files
-	Weak   bool  // an external symbol whose address may be 0; lowering alone sets it
-	Index  int32 // into Module.Procs or Module.Data
-	Pos    Pos   // the definition, or the first use of an external symbol
+	Name string // unique among symbols that are not static; empty for a string literal
+	Kind SymbolKind
+	// Static hides a definition from other files. The compiler also sets it on an external symbol that
+	// only a shared library may define.
+	Static bool
+	// Replaced is set on an external symbol that another part of the program is known to define.
+	Replaced bool
+	Weak     bool  // an external symbol whose address may be 0; lowering alone sets it
+	Index    int32 // into Module.Procs or Module.Data
+	Pos      Pos   // the definition, or the first use of an external symbol
+}
+
+// LibraryName returns the name of s if the compiler may take it for the C library's, and otherwise "".
+func (s *Symbol) LibraryName() string {
+	if s.Kind != External || s.Replaced {
+		return ""
+	}
+	return s.Name
 }
 
 // Proc returns the procedure that id names, or nil.

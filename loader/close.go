@@ -26,7 +26,7 @@ func (m *Module) Close() error {
 	if m.importers == 0 {
 		m.retire()
 	}
-	if p.retiredBytes >= sweepBytes {
+	if p.retiredBytes >= sweepBytes || m.callable && m.library.knowsModule() {
 		sweep()
 	}
 	return nil
@@ -69,8 +69,25 @@ func sweep() {
 	}
 }
 
+// freeUnbound frees the closed modules that no library is bound to any longer.
+func freeUnbound() {
+	bound := process.bound
+	process.bound = nil
+	for _, m := range bound {
+		m.free()
+	}
+}
+
 func (m *Module) free() {
 	p := &process
+	hadLibraries := m.library.handle != 0
+	if !m.library.close() {
+		p.bound = append(p.bound, m)
+		return
+	}
+	if hadLibraries {
+		defer freeUnbound()
+	}
 	if m.slot >= 0 {
 		p.stubs.ranges[m.slot].size.Store(0)
 		p.modules[m.slot] = nil
@@ -78,7 +95,6 @@ func (m *Module) free() {
 	}
 	delete(p.exporting, m)
 	m.unmap()
-	m.library.close()
 	releaseThunks(m.thunks)
 	for _, imported := range m.imports {
 		if imported.importers--; imported.importers == 0 && imported.closed.Load() {

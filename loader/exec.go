@@ -4,30 +4,36 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/ebitengine/purego"
+
 	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/rts"
 )
 
 // Exec hands the process over to a whole program, as execve would: it ends all of Go's threads,
 // calls the C function entry(argc, argv) on the main thread, and passes its result to C's exit. It
 // returns only if the program cannot be loaded.
-func Exec(o *object.Object, entry string, libraryNames, args []string) error {
+func Exec(o *object.Object, entry string, linkage Linkage, args []string) error {
 	if err := checkArch(o); err != nil {
 		return err
 	}
 	g := surveyGo()
-	var l libraries
-	if err := l.open(libraryNames); err != nil {
+	frames := addUnwindTable(o, linkage.Libraries, false)
+	m, err := newMapping(o)
+	if err != nil {
 		return err
 	}
-	frames := addUnwindTable(o, libraryNames, false)
-	m, err := mapObject(o, l.lookup)
-	if err != nil {
+	var l libraries
+	if err := l.bind(&m, linkage, true, func() error { return m.fill(l.resolve) }); err != nil {
 		return err
 	}
 	m.registerFrames(frames)
 	argv, err := cStrings(args)
 	if err != nil {
 		return err
+	}
+	if id := o.Lookup(rts.RunDestructors); id != 0 {
+		purego.SyscallN(cSymbol("__cxa_atexit"), m.address(id), 0, 0)
 	}
 	return g.handOver(uintptr(m.pointer(entry)), len(args), addressOf(argv))
 }

@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 )
 
@@ -76,7 +75,7 @@ func isSocket(fd int) bool {
 
 // handOver calls the C function main(argc, argv) in a process that Go has left. It returns only an error.
 func (g *goState) handOver(main uintptr, argc int, argv uintptr) error {
-	startMain, stackEnd := libcSymbol("__libc_start_main"), libcSymbol("__libc_stack_end")
+	startMain, stackEnd := cSymbol("__libc_start_main"), cSymbol("__libc_stack_end")
 	if startMain == 0 || stackEnd == 0 {
 		return errors.New("a program can be run only with the GNU C library")
 	}
@@ -84,7 +83,7 @@ func (g *goState) handOver(main uintptr, argc int, argv uintptr) error {
 		pid: uintptr(os.Getpid()), stack: *at[uintptr](stackEnd),
 		startMain: startMain, main: main, argc: uintptr(argc), argv: argv,
 	}
-	libcThreads := libcSymbol("__nptl_nthreads")
+	libcThreads := cSymbol("__nptl_nthreads")
 	_ = syscall.Exec("", nil, nil) // fails, but first undoes Go's raising of the limit on open files
 
 	ended := g.endOtherThreads()
@@ -149,14 +148,4 @@ const futexWait, futexWake = 128, 129
 func futex(word *atomic.Uint32, operation uintptr, value uint32, timeout *unix.Timespec) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), operation, uintptr(value),
 		uintptr(unsafe.Pointer(timeout)), 0, 0)
-}
-
-// libcSymbol returns 0 if the C library lacks the name.
-func libcSymbol(name string) uintptr {
-	handle, err := libc()
-	if err != nil {
-		return 0
-	}
-	address, _ := purego.Dlsym(handle, name)
-	return address
 }

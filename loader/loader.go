@@ -51,14 +51,14 @@ const (
 // Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
 // and the C library, in that order.
 type Config struct {
-	Procs      []Proc
-	Uses       []Use
-	CalledByC  bool // some procedure is a C function
-	PlainC     bool // that is true of all procedures, in its imports too
-	Funcs      map[string]any
-	Imports    []*Handle
-	Libraries  []string // paths, or names for dlopen
-	StackBytes int      // of each call, at least; 0 for the default
+	Procs     []Proc
+	Uses      []Use
+	CalledByC bool // some procedure is a C function
+	PlainC    bool // that is true of all procedures, in its imports too
+	Funcs     map[string]any
+	Imports   []*Handle
+	Linkage
+	StackBytes int // of each call, at least; 0 for the default
 	// CompileStubs compiles text that includes files of package rts, for this machine.
 	CompileStubs func(text string) (*object.Object, error)
 }
@@ -97,6 +97,7 @@ var process struct {
 	freeSlots []int
 	exporting map[*Module]bool // the modules that have pools of stacks for C
 	retired   []*Module        // closed, and not yet freed
+	bound     []*Module        // closed, but an open library has their addresses
 	// retiredBytes counts the modules retired since the last sweep.
 	retiredBytes int
 	sweeper      alarm
@@ -148,15 +149,21 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 		m.usesThreadLocals = m.usesThreadLocals || imported.usesThreadLocals
 		m.imports = append(m.imports, imported.Module)
 	}
-	if err = m.library.open(c.Libraries); err != nil {
+	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
+	if m.mapping, err = newMapping(o); err != nil {
 		return err
 	}
-	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
+	return m.library.bind(&m.mapping, c.Linkage, false, func() error { return h.link(c, frames) })
+}
+
+func (h *Handle) link(c Config, frames object.SymbolID) error {
+	m := h.Module
 	var thunkErr error
-	m.mapping, err = mapObject(o, func(name string) (uintptr, bool) {
+	err := m.fill(func(s *object.Symbol) (uintptr, bool) {
+		name := s.Name
 		f, ok := c.Funcs[name]
-		if !ok {
-			return m.resolve(name)
+		if !ok || s.InLibrary() {
+			return m.resolve(s)
 		}
 		address, err := h.addThunk(name, f, c.CompileStubs)
 		thunkErr = errors.Join(thunkErr, err)
@@ -178,9 +185,10 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 	return m.register()
 }
 
-func (m *Module) resolve(name string) (uintptr, bool) {
+func (m *Module) resolve(s *object.Symbol) (uintptr, bool) {
+	name := s.Name
 	for _, imported := range m.imports {
-		if id := imported.symbol(name); id != 0 {
+		if id := imported.symbol(name); id != 0 && !s.InLibrary() {
 			return imported.address(id), true
 		}
 	}
@@ -193,7 +201,7 @@ func (m *Module) resolve(name string) (uintptr, bool) {
 	case "abort":
 		return process.stubs.abort, true
 	}
-	return m.library.lookup(name)
+	return m.library.resolve(s)
 }
 
 func knownNames(c Config) []string {
@@ -235,6 +243,16 @@ func (m *Module) symbol(name string) object.SymbolID {
 		m.byName = procsByName(m.procs)
 	})
 	return m.symbols[name]
+}
+
+// Definition reports whether the module defines a name, and describes it if it is a procedure.
+func (m *Module) Definition(name string) (*Proc, bool) {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if m.closed.Load() || m.symbol(name) == 0 {
+		return nil, false
+	}
+	return m.byName[name], true
 }
 
 func (m *Module) find(name string) (uintptr, error) {

@@ -28,22 +28,40 @@ type mapping struct {
 // ownMappings is how many of the process's mappings an object that has no plot takes, at most.
 const ownMappings = len(zones) + 1
 
-func mapObject(o *object.Object, resolve func(name string) (uintptr, bool)) (mapping, error) {
+func mapObject(o *object.Object, lookup func(name string) (uintptr, bool)) (mapping, error) {
+	m, err := newMapping(o)
+	if err != nil {
+		return mapping{}, err
+	}
+	if err := m.fill(func(s *object.Symbol) (uintptr, bool) { return lookup(s.Name) }); err != nil {
+		m.unmap()
+		return mapping{}, err
+	}
+	return m, nil
+}
+
+// newMapping gives o its addresses, and leaves the memory empty.
+func newMapping(o *object.Object) (mapping, error) {
 	m := mapping{image: object.NewImage(o, pageSize)}
 	if err := m.allocate(); err != nil {
 		return mapping{}, err
 	}
+	return m, nil
+}
+
+// fill makes the code fit to run even if symbols are missing, since a library's constructor may call it.
+func (m *mapping) fill(resolve func(*object.Symbol) (uintptr, bool)) error {
+	o := m.image.Object
 	err := m.image.Load(m.memory, addressOf(m.memory), resolve)
 	flushCode(addressOf(m.span(object.Text)), uintptr(m.image.Spans[object.Text].Size))
 	if err := cmp.Or(err, m.protect()); err != nil {
-		m.unmap()
-		return mapping{}, err
+		return err
 	}
 	if o.Debug {
 		m.withdraw = announce.Code(m.image, addressOf(m.memory))
 	}
 	o.Sections = [object.NumSections]object.Section{} // only the symbols and rows are of further use
-	return m, nil
+	return nil
 }
 
 func (m *mapping) allocate() (err error) {

@@ -28,18 +28,12 @@ var openUnwinder = sync.OnceValue(func() *unwinder {
 	return &unwinder{register, deregister}
 })
 
-func isUnwinderOpen() bool {
-	const ifLoaded = 4 // RTLD_NOLOAD
-	_, err := purego.Dlopen(unwinderLibrary, purego.RTLD_LAZY|ifLoaded)
-	return err == nil
-}
-
 // addUnwindTable gives o a table for registerFrames, or returns 0 if nothing would read it: opening
 // the unwinder takes about as long as compiling a small program.
 func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) object.SymbolID {
 	mayUnwind := len(libraries) > 0 || slices.ContainsFunc(o.Symbols, func(s object.Symbol) bool {
 		return s.Section == object.Undefined && !s.Weak && slices.Contains(leadToUnwinding, s.Name)
-	}) || calledByHost && isUnwinderOpen()
+	}) || calledByHost && isOpen(unwinderLibrary)
 	if !mayUnwind || len(o.CFrames) == 0 || openUnwinder() == nil {
 		return 0
 	}

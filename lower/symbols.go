@@ -13,19 +13,16 @@ import (
 func (j *job) nameSymbols() {
 	m := j.module
 	j.symbols, j.indirect = make([]object.Symbol, len(m.Symbols)), make([]bool, len(m.Symbols))
-	var hidden []cmm.SymbolID
 	for id := 1; id < len(m.Symbols); id++ {
 		s := &m.Symbols[id]
 		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == cmm.ProcSymbol, Weak: s.Weak}
 		j.indirect[id] = s.Kind == cmm.External || j.Interposable && s.Kind == cmm.DataSymbol && !s.Static
 		if s.Name == "" {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
-		} else if s.Static {
-			hidden = append(hidden, cmm.SymbolID(id))
 		}
 	}
-	if j.listing && len(hidden) > 0 {
-		j.distinguish(hidden)
+	if j.listing {
+		j.distinguish()
 	}
 }
 
@@ -48,10 +45,22 @@ func (j *job) findAligned() {
 }
 
 // distinguish renames the static symbols that an assembler would confuse, with each other or its own.
-func (j *job) distinguish(hidden []cmm.SymbolID) {
+// As in an object file, a definition gives way to a C library's function of the same name.
+func (j *job) distinguish() {
 	taken := map[string]bool{}
-	for _, s := range j.symbols {
-		taken[s.Name] = taken[s.Name] || !s.Local
+	for _, s := range j.module.Symbols {
+		taken[s.Name] = taken[s.Name] || s.Kind == cmm.External
+	}
+	var hidden []int
+	for id, s := range j.module.Symbols {
+		if s.Name != "" {
+			j.symbols[id].Local = s.Kind != cmm.External && (s.Static || taken[s.Name])
+		}
+		if s.Name != "" && j.symbols[id].Local {
+			hidden = append(hidden, id)
+		} else {
+			taken[s.Name] = true
+		}
 	}
 	for _, id := range hidden {
 		name := &j.symbols[id].Name
@@ -59,7 +68,7 @@ func (j *job) distinguish(hidden []cmm.SymbolID) {
 			*name = "static" + *name
 		}
 		for taken[*name] {
-			*name += "." + strconv.Itoa(int(id))
+			*name += "." + strconv.Itoa(id)
 		}
 		taken[*name] = true
 	}

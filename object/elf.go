@@ -141,7 +141,7 @@ func (f *elfFile) addSymbolTable(o *Object, needed func(SymbolID) bool) symbolTa
 	table := symbolTable{numbers: make([]uint32, len(o.Symbols))}
 	names := make(stringTable, 1, 16*len(o.Symbols)+1)
 	sections := slices.Clone(f.sections)
-	count, locals := len(sections), 0
+	count, locals, isLocal := len(sections), 0, o.localInELF()
 	header := elfSection{name: ".symtab", kind: elf.SHT_SYMTAB, align: 8, entrySize: symbolSize}
 	table.section = f.write(header, func(b []byte) []byte {
 		b = appendSymbol(b, 0, 0, 0, 0, 0)
@@ -151,9 +151,10 @@ func (f *elfFile) addSymbolTable(o *Object, needed func(SymbolID) bool) symbolTa
 		for _, local := range [...]bool{true, false} {
 			locals = count
 			for i := 1; i < len(o.Symbols); i++ {
-				s := &o.Symbols[i]
+				s := o.Symbols[i]
+				s.Local = isLocal(&s)
 				if s.Local == local && (needed(SymbolID(i)) || s.Section != Undefined && !strings.HasPrefix(s.Name, ".L")) {
-					b = f.appendObjectSymbol(b, names.add(s.Name), s)
+					b = f.appendObjectSymbol(b, names.add(s.Name), &s)
 					table.numbers[i] = uint32(count)
 					count++
 				}
@@ -164,6 +165,18 @@ func (f *elfFile) addSymbolTable(o *Object, needed func(SymbolID) bool) symbolTa
 	stringsIndex := f.add(elfSection{name: ".strtab", kind: elf.SHT_STRTAB, align: 1}, names)
 	f.sections[table.section].link, f.sections[table.section].info = stringsIndex, locals
 	return table
+}
+
+// localInELF returns a test for the symbols that other linkers must not see. ELF has one global symbol
+// for each name, so where a library's and a definition share one, the definition gives way.
+func (o *Object) localInELF() func(*Symbol) bool {
+	inLibrary := map[string]bool{}
+	for i := range o.Symbols {
+		if s := &o.Symbols[i]; s.InLibrary() {
+			inLibrary[s.Name] = true
+		}
+	}
+	return func(s *Symbol) bool { return s.Section != Undefined && (s.Local || inLibrary[s.Name]) }
 }
 
 func (f *elfFile) appendObjectSymbol(b []byte, name uint32, s *Symbol) []byte {

@@ -33,7 +33,6 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 		return nil, fmt.Errorf("the program does not define %s", options.Entry)
 	}
 	o.DefineRowTable()
-	o.DefineAtexit()
 	options.Libraries = withoutStandard(options.Libraries)
 	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
 	e.addStartup(o, entry)
@@ -69,7 +68,7 @@ type executable struct {
 func (e *executable) addStartup(o *Object, entry SymbolID) {
 	code := machines[o.Arch].startup
 	if !e.static {
-		e.start = o.addSymbol(o.addSnippet("_start", code.dynamic, entry, o.addSymbol(Symbol{Name: "__libc_start_main"})))
+		e.start = o.addSymbol(o.addSnippet("_start", code.dynamic, entry, o.addSymbol(Symbol{Name: "__libc_start_main", Local: true})))
 		return
 	}
 	offset := o.Sections[ROData].extend(nil, 8*planWords, 8)

@@ -107,20 +107,17 @@ func (im *Image) Offset(id SymbolID) int64 {
 
 // Load fills memory, which is Size zero bytes that will run at address base, with the relocated
 // image. It asks resolve for the address of each import; those that it lacks, and that are not
-// weak, are reported in an [UndefinedError].
-func (im *Image) Load(memory []byte, base uintptr, resolve func(name string) (uintptr, bool)) error {
+// weak, are 0, and are reported in an [UndefinedError].
+func (im *Image) Load(memory []byte, base uintptr, resolve func(*Symbol) (uintptr, bool)) error {
 	addresses := make([]uintptr, len(im.Object.Symbols))
 	var missing []string
 	for _, id := range im.imports {
 		s := &im.Object.Symbols[id]
-		if address, ok := resolve(s.Name); ok {
+		if address, ok := resolve(s); ok {
 			addresses[id] = address
 		} else if !s.Weak {
 			missing = append(missing, s.Name)
 		}
-	}
-	if missing != nil {
-		return &UndefinedError{Names: missing}
 	}
 	for id := Text; id < BSS; id++ {
 		if err := im.fill(id, memory[im.Spans[id].Offset:]); err != nil {
@@ -134,7 +131,15 @@ func (im *Image) Load(memory []byte, base uintptr, resolve func(name string) (ui
 		}
 		le.PutUint64(memory[offset:], uint64(address)+uint64(addend))
 	})
+	if missing != nil {
+		return &UndefinedError{Names: missing}
+	}
 	return nil
+}
+
+// Imports reports whether the image uses a name that it does not define.
+func (im *Image) Imports(name string) bool {
+	return slices.ContainsFunc(im.imports, func(id SymbolID) bool { return im.Object.Symbols[id].Name == name })
 }
 
 // fill writes a section to out, and applies the relocations that are the same at any address.

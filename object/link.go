@@ -160,3 +160,20 @@ func (o *Object) Lookup(name string) SymbolID {
 	}
 	return 0
 }
+
+// CallInLibrary makes o's C calls of the undefined names that chosen accepts go to a shared library.
+// Other uses of those names stay as they are: only C is reached by the machine's call instruction.
+func (o *Object) CallInLibrary(chosen func(name string) bool) {
+	text, replaced := &o.Sections[Text], map[SymbolID]SymbolID{}
+	for i := range text.Relocs {
+		r := &text.Relocs[i]
+		s := o.Symbols[r.Symbol]
+		if s.Section != Undefined || s.Local || !r.isCall(text.Bytes) || !chosen(s.Name) {
+			continue
+		}
+		if replaced[r.Symbol] == 0 {
+			replaced[r.Symbol] = o.addSymbol(Symbol{Name: s.Name, Local: true})
+		}
+		r.Symbol = replaced[r.Symbol]
+	}
+}

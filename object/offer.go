@@ -1,5 +1,7 @@
 package object
 
+import "slices"
+
 // Offered returns the symbols of o that it shows to ld.so, if it uses the given libraries. These are
 // its C functions, and any other definition that a library uses and no library has. So a Cmm procedure
 // or data that happens to be named malloc or stdout never takes the place of C's.
@@ -22,13 +24,7 @@ func (s *search) wanted(libraries []*library) map[string]bool {
 		return nil
 	}
 	defined, wanted := map[string]bool{}, map[string]bool{}
-	for _, name := range StandardLibraries {
-		found, _ := s.find(name) // without it, versions still tell most of its names
-		for _, lib := range found {
-			lib.addDefinitions(defined)
-		}
-	}
-	for _, lib := range libraries {
+	for _, lib := range append(s.standard(), libraries...) {
 		lib.addDefinitions(defined)
 	}
 	for _, lib := range libraries {
@@ -60,4 +56,39 @@ func (o *Object) offered(cFunctions []string, wanted map[string]bool) (ids []Sym
 		}
 	}
 	return ids
+}
+
+// Interposes reports whether one of cFunctions, or a symbol of the given libraries, takes the place
+// of one of the C library's.
+func (p LibraryPath) Interposes(arch Arch, cFunctions, libraries []string) bool {
+	s, names := p.newSearch(machines[arch]), map[string]bool{}
+	for _, name := range cFunctions {
+		names[name] = true
+	}
+	found, _ := s.all(withoutStandard(libraries)) // linking reports what is missing
+	for _, lib := range found {
+		if !lib.asNeeded && !slices.Contains(StandardLibraries, lib.soname) {
+			lib.addDefinitions(names)
+		}
+	}
+	if len(names) == 0 {
+		return false
+	}
+	for _, lib := range s.standard() {
+		for symbol := range lib.all {
+			if symbol.defined && names[string(symbol.name)] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// standard returns the parts of the C library that can be found.
+func (s *search) standard() (libraries []*library) {
+	for _, name := range StandardLibraries {
+		found, _ := s.find(name)
+		libraries = append(libraries, found...)
+	}
+	return libraries
 }

@@ -9,6 +9,11 @@ var le = binary.LittleEndian
 
 func (k RelocKind) isBranch() bool { return k == Branch32 || k == Jump26 || k == Call26 }
 
+// isCall reports whether r belongs to the machine's call instruction.
+func (r *Reloc) isCall(code []byte) bool {
+	return r.Kind == Call26 || r.Kind == Branch32 && r.Offset > 0 && code[r.Offset-1] == amd64Call
+}
+
 func (k RelocKind) usesGOT() bool { return k == GOT32 || k == GOTPage21 || k == GOTOffset12 }
 
 // width is the number of bytes that k patches.
@@ -54,6 +59,7 @@ func setBits(instruction []byte, low, count int, value int64) {
 }
 
 const (
+	amd64Call = 0xe8
 	amd64Load = 0x8b
 	amd64Lea  = 0x8d
 	arm64Add  = 0x91000000

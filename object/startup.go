@@ -7,8 +7,6 @@ type startup struct {
 	// static relocates the image, protects RelROData, calls the entry point and exits. Its symbols
 	// are the entry point and the plan.
 	static snippet
-	// atexit, which libc.so lacks, jumps to its one symbol, __cxa_atexit.
-	atexit snippet
 }
 
 // planWords is the length of the plan that the static start-up code follows: the image offsets of
@@ -61,14 +59,6 @@ var amd64Startup = startup{
 		},
 		relocs: []Reloc{{Offset: 0x03, Addend: -4, Symbol: 1, Kind: PC32}, {Offset: 0x4d, Addend: -4, Kind: Branch32}},
 	},
-	atexit: snippet{
-		code: []byte{
-			0x31, 0xf6, // xor %esi, %esi
-			0x31, 0xd2, // xor %edx, %edx
-			0xe9, 0, 0, 0, 0, // jmp __cxa_atexit
-		},
-		relocs: []Reloc{{Offset: 5, Addend: -4, Kind: Branch32}},
-	},
 }
 
 var arm64Startup = startup{
@@ -118,14 +108,6 @@ var arm64Startup = startup{
 		),
 		relocs: []Reloc{{Symbol: 1, Kind: Page21}, {Offset: 4, Symbol: 1, Kind: PageOffset12}, {Offset: 0x54, Kind: Call26}},
 	},
-	atexit: snippet{
-		code: words(
-			0xd2800001, // mov x1, #0
-			0xd2800002, // mov x2, #0
-			0x14000000, // b __cxa_atexit
-		),
-		relocs: []Reloc{{Offset: 8, Kind: Jump26}},
-	},
 }
 
 // addSnippet appends s to the code, and returns a local symbol for it that is not yet in o.
@@ -143,15 +125,6 @@ func (o *Object) addSnippet(name string, s snippet, symbols ...SymbolID) Symbol 
 func (o *Object) addSymbol(s Symbol) SymbolID {
 	o.Symbols = append(o.Symbols, s)
 	return SymbolID(len(o.Symbols) - 1)
-}
-
-// DefineAtexit gives a whole program the atexit that it asks for, which libc.so lacks. It is for
-// the result of [Link].
-func (o *Object) DefineAtexit() {
-	if id := o.Lookup("atexit"); id != 0 && o.Symbols[id].Section == Undefined {
-		registrar := o.addSymbol(Symbol{Name: "__cxa_atexit"})
-		o.Symbols[id] = o.addSnippet("atexit", machines[o.Arch].startup.atexit, registrar)
-	}
 }
 
 // needsC reports whether o uses a symbol that only a library can supply.

@@ -31,6 +31,18 @@ func Headers() fs.FS {
 // Entry is the C function int(int argc, char **argv), defined in start.cmm, that runs a program.
 const Entry = "cmmc_main"
 
+// Prefix starts the names that the runtime has for itself.
+const Prefix = "cmmc_"
+
+const (
+	// NonsharedPrefix starts the name under which nonshared.cmm defines each of C's.
+	NonsharedPrefix = "cmmc_c_"
+	// DSOHandle is the address under which nonshared.cmm registers handlers with C.
+	DSOHandle = NonsharedPrefix + "__dso_handle"
+	// RunDestructors is the C function of destructors.cmm.
+	RunDestructors = "cmmc_run_destructors"
+)
+
 // The threaded runtime joins a program whose files name ThreadsCheck as their check handler, as its
 // header makes them do. ThreadsSource is its source, and start.cmm calls its ThreadsMain(argc, argv)
 // in place of main.

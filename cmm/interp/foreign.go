@@ -73,6 +73,7 @@ func (m *machine) callC(c *cmm.Call) {
 	m.c.stack, m.c.stackWords = addressOf(unsafe.SliceData(stacked)), uint64(len(stacked))
 	switch m.c.function {
 	case m.exit:
+		m.runExitHandlers(1)
 		panic(exit(m.c.ints[0]))
 	case m.abort:
 		panic(fault("aborted"))

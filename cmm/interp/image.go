@@ -55,11 +55,11 @@ const (
 )
 
 func newImage(p *program, modules []*cmm.Module) *image {
-	im := &image{program: p, visible: map[string]object.SymbolID{"exit": cExit, "abort": cAbort, "fflush": fflush}}
+	im := &image{program: p, visible: map[string]object.SymbolID{}}
 	im.Arch = object.Arch(runtime.GOARCH)
 	im.Symbols = []object.Symbol{
 		textStart: {Section: object.Text, Local: true}, addressTable: {Section: object.RelROData, Local: true},
-		cExit: {Name: "exit"}, cAbort: {Name: "abort"}, fflush: {Name: "fflush"},
+		cExit: {Name: "exit", Local: true}, cAbort: {Name: "abort", Local: true}, fflush: {Name: "fflush", Local: true},
 	}
 	for _, m := range modules {
 		im.addSymbols(m)
@@ -101,7 +101,7 @@ func (im *image) addSymbols(m *cmm.Module) {
 func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
 	hidden := s.Static || s.Name == ""
 	id, known := im.visible[s.Name]
-	if hidden || !known || s.Kind != cmm.External && id <= fflush {
+	if hidden || !known {
 		id = object.SymbolID(len(im.Symbols))
 		im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/object"
 )
 
 // Config says how to start a program.
@@ -28,6 +29,8 @@ type Config struct {
 	Args      []string
 	Libraries []string // searched before the C library
 	Whole     bool     // no other code names the data of the first module
+	// Offered, if set, chooses the program's symbols that libraries may use.
+	Offered func(*object.Object) ([]object.SymbolID, error)
 }
 
 // program is what the machines of one run share.
@@ -42,6 +45,7 @@ type program struct {
 	exit, abort           uint64   // C functions that end the run instead of the process
 	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
 	flush                 uint64
+	startsThreads         bool
 
 	fence    atomic.Uint32
 	machines atomic.Int32
@@ -64,20 +68,30 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}
-	startsThreads := im.Lookup("pthread_create") != 0
+	p.startsThreads = slices.ContainsFunc(im.Symbols, func(s object.Symbol) bool { return s.Name == "pthread_create" })
 	err := catchFaultsInC()
 	if err != nil {
 		return 0, err
 	}
-	if p.memory, err = loader.Map(&im.Object, c.Libraries, c.Args); err != nil {
+	linkage := loader.Linkage{Libraries: c.Libraries}
+	if c.Offered != nil {
+		if linkage.Offered, err = c.Offered(&im.Object); err != nil {
+			return 0, err
+		}
+	}
+	_, err = loader.Map(&im.Object, linkage, c.Args, func(memory *loader.Mapped) {
+		p.memory = memory
+		im.bind()
+		for i, m := range im.modules {
+			im.findHiddenData(m, c.Whole && i == 0)
+		}
+		for _, e := range p.entries {
+			cEntries.Store(addressOf(e), e)
+		}
+	})
+	if err != nil {
+		p.forgetEntries()
 		return 0, err
-	}
-	im.bind()
-	for i, m := range im.modules {
-		im.findHiddenData(m, c.Whole && i == 0)
-	}
-	for _, e := range p.entries {
-		cEntries.Store(addressOf(e), e)
 	}
 
 	first := &cFrame{ints: [8]uint64{uint64(len(c.Args)), uint64(p.memory.Argv), uint64(p.memory.Thread)}}
@@ -85,18 +99,33 @@ func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) 
 		runtime.LockOSThread() // for errno, and C's other thread-local data
 		defer runtime.UnlockOSThread()
 		if p.activate(p.entries[entry].routine, first) {
+			p.runExitHandlers(0)
 			p.finish(outcome{result: first.ints[0]})
 		}
 	}()
 	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
 	end := <-p.outcome
-	if p.machines.Load() == 0 && !startsThreads { // otherwise C may still be using the memory
-		for _, e := range p.entries {
-			cEntries.Delete(addressOf(e))
-		}
+	if p.machines.Load() == 0 && !p.startsThreads && !p.memory.IsKnownToC() { // otherwise C may still use the memory
 		p.memory.Close()
+		p.forgetEntries()
 	}
 	return end.result, end.err
+}
+
+func (p *program) forgetEntries() {
+	for _, e := range p.entries {
+		cEntries.Delete(addressOf(e))
+	}
+}
+
+// runExitHandlers does what C's exit would, when called by the given number of machines. A
+// library's destructors run only as it is unloaded, so they do not while anything else may be in it.
+func (p *program) runExitHandlers(callers int32) {
+	if p.startsThreads || p.machines.Load() > callers {
+		p.memory.RunHandlers()
+	} else {
+		p.memory.CloseLibraries()
+	}
 }
 
 // finish ends the run, unless it has ended.

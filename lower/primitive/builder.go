@@ -251,15 +251,39 @@ func (b *builder) callC(result cmm.Type, target value, args ...value) value {
 	return values[0]
 }
 
-// cFunction is the address of a C function that the current statement needs.
+// cFunction is the address of a function of the C library that the current statement needs. Only a
+// C function of the program's takes its place.
 func (b *builder) cFunction(name string) value {
+	if id := b.global(name, b.pos); b.mayBeC(id) {
+		return b.symbol(id)
+	}
+	return b.libraryFunction(name)
+}
+
+// libraryFunction is cFunction, except that nothing in the module takes its place.
+func (b *builder) libraryFunction(name string) value {
+	if id := b.global(name, b.pos); b.m.Symbols[id].Kind == cmm.External {
+		return b.symbol(id)
+	}
+	if b.inLibrary[name] == 0 {
+		b.inLibrary[name] = b.addSymbol(cmm.Symbol{Name: name, Static: true, Pos: b.pos})
+	}
+	return b.symbol(b.inLibrary[name])
+}
+
+// hook is the address of a C function of a runtime's.
+func (b *builder) hook(name string) value {
 	id := b.global(name, b.pos)
-	s, p := b.m.Symbols[id], b.m.Proc(id)
-	if s.Kind == cmm.DataSymbol || p != nil && p.Style != cmm.CEntry && p.Export == nil {
+	if !b.mayBeC(id) {
 		b.errors.Errorf(b.pos, "this calls the C function %s, but the program gives that name to something else", name)
-		b.errors.Notef(s.Pos, "%s is defined here; rename it, or make it static", name)
+		b.errors.Notef(b.m.Symbols[id].Pos, "%s is defined here; rename it, or make it static", name)
 	}
 	return b.symbol(id)
+}
+
+func (b *builder) mayBeC(id cmm.SymbolID) bool {
+	p := b.m.Proc(id)
+	return b.m.Symbols[id].Kind == cmm.External || p != nil && (p.Style == cmm.CEntry || p.Export != nil)
 }
 
 func (b *builder) prim(prim cmm.Prim, args ...value) {

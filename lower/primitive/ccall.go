@@ -152,12 +152,12 @@ func (b *builder) suspendedCall(c cmm.Call, results []value) {
 	stackArgs := object.StackWords(b.p, b.p.Params) * cmm.WordSize
 	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), stackArgs))
 	b.saveThreadState()
-	token := b.callC(cmm.I64, b.cFunction(b.layout.Suspend), b.reg(cmm.BaseReg), interruptible)
+	token := b.callC(cmm.I64, b.hook(b.layout.Suspend), b.reg(cmm.BaseReg), interruptible)
 	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, call)
 	if c.NeverReturns {
 		return
 	}
-	b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.cFunction(b.layout.Resume), token))
+	b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.hook(b.layout.Resume), token))
 	b.loadThreadState()
 	finish()
 	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), -stackArgs))

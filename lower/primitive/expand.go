@@ -71,6 +71,7 @@ type expander struct {
 	jumps       nonlocalJumps
 	errors      cmm.Reporter
 	globals     map[string]cmm.SymbolID // made on first use
+	inLibrary   map[string]cmm.SymbolID // C functions whose names the module also defines
 	pools       map[int32]stackPool     // by the size of their stacks
 }
 
@@ -217,7 +218,7 @@ func (b *builder) rewriteExpr(id value) value {
 // global returns the symbol that has the given name in every file.
 func (x *expander) global(name string, pos cmm.Pos) cmm.SymbolID {
 	if x.globals == nil {
-		x.globals = make(map[string]cmm.SymbolID)
+		x.globals, x.inLibrary = map[string]cmm.SymbolID{}, map[string]cmm.SymbolID{}
 		for id, s := range x.m.Symbols {
 			if !s.Static && s.Name != "" {
 				x.globals[s.Name] = cmm.SymbolID(id)

@@ -123,11 +123,11 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 // if there is one, names the stack meanwhile.
 func (b *builder) asThread(receipt value, body func()) {
 	if b.layout.Enter != "" {
-		b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.cFunction(b.layout.Enter)))
+		b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.hook(b.layout.Enter)))
 		b.loadThreadState()
 		body()
 		b.saveThreadState()
-		b.callC(cmm.Void, b.cFunction(b.layout.Leave), b.reg(cmm.BaseReg))
+		b.callC(cmm.Void, b.hook(b.layout.Leave), b.reg(cmm.BaseReg))
 		return
 	}
 	pool := b.stackPool()

@@ -25,11 +25,9 @@ func blockFunction(m *cmm.Module, p *cmm.Proc, c *cmm.Call) string {
 	if len(c.Args) != 3 || target.Kind != cmm.ExprSymbol || !isCoreCCall(p, c) || c.NeverReturns {
 		return ""
 	}
-	switch s := &m.Symbols[target.Symbol()]; s.Name {
+	switch name := m.Symbols[target.Symbol()].LibraryName(); name {
 	case "memcpy", "memmove", "memset", "memcmp":
-		if s.Kind == cmm.External {
-			return s.Name
-		}
+		return name
 	}
 	return ""
 }

@@ -142,10 +142,10 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 	})
 	b.takeWatchedStack(pool)
 	cInt := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
-	mapping := b.callC(cmm.I64, b.cFunction("mmap"),
+	mapping := b.callC(cmm.I64, b.libraryFunction("mmap"),
 		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
 	// If mmap failed, this fails too.
-	status := b.callC(cmm.I32, b.cFunction("mprotect"),
+	status := b.callC(cmm.I32, b.libraryFunction("mprotect"),
 		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
 	b.rarely(status, func() {
 		text := b.cString("no memory for the stack of an exported Cmm procedure\n")
@@ -166,7 +166,7 @@ func (b *builder) giveAnySlot(pool stackPool) cmm.SymbolID {
 		b.rarely(b.opConst(cmm.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
 	})
 	b.keepIfWatched(pool, mapping)
-	b.callC(cmm.Void, b.cFunction("munmap"), mapping, b.word(pool.size()))
+	b.callC(cmm.Void, b.libraryFunction("munmap"), mapping, b.word(pool.size()))
 	b.ret()
 	return b.p.Symbol
 }

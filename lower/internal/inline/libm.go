@@ -18,8 +18,8 @@ func (plan *Plan) mathOp(p *cmm.Proc, call *cmm.Call) cmm.Op {
 		return cmm.NoOp
 	}
 	symbol, t := &plan.module.Symbols[target.Symbol()], p.Exprs[call.Args[0]].Type
-	name, single := strings.CutSuffix(symbol.Name, "f")
-	if !t.IsFloat() || single != (t == cmm.F32) || p.Locals[call.Results[0]].Type != t || symbol.Kind != cmm.External {
+	name, single := strings.CutSuffix(symbol.LibraryName(), "f")
+	if !t.IsFloat() || single != (t == cmm.F32) || p.Locals[call.Results[0]].Type != t {
 		return cmm.NoOp
 	}
 	op := mathFunctions[name]

@@ -9,16 +9,16 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// cFunction is the name of the function in another module that a value calls as C, if it does.
+// cFunction is the name of the C library's function that a value calls, if it does.
 func cFunction(f *ssa.Func, call *ssa.Value) string {
 	if call.Op != ssa.CCall {
 		return ""
 	}
 	target := &f.Values[f.Args(call)[0]]
-	if target.Op != ssa.Symbol || f.Module.Symbols[target.Symbol()].Kind != cmm.External {
+	if target.Op != ssa.Symbol {
 		return ""
 	}
-	return f.Module.Symbols[target.Symbol()].Name
+	return f.Module.Symbols[target.Symbol()].LibraryName()
 }
 
 // returnsTwice reports whether control may come back to a call later, by a way that the graph lacks.
