@@ -38,7 +38,11 @@ const (
 // sigreturnPoint is cmmc_sigreturn: see rts/host_context.cmm.
 var sigreturnPoint uintptr
 
-// switchToNative calls the C function stub(BaseReg), on a stack whose top is that far from BaseReg.
+// cgocallPoint is a C function of BaseReg that goes on to cmmc_enter, with the thread pointer.
+var cgocallPoint uintptr
+
+// switchToNative calls the C function stub(BaseReg, thread pointer), on a stack whose top is that far
+// from BaseReg.
 //
 //go:noescape
 func switchToNative(r *record, stub, stack uintptr) (left int32)
@@ -56,9 +60,9 @@ func (r *record) finishSlices(borrows bool) int32 {
 			left = switchToNative(r, process.stubs.resume, resumeStack)
 			continue
 		}
-		longCalls.await(r.runner)
+		awaitNextSlice(r)
 		r.chores |= resume
-		left = cgocall(process.stubs.enter, r.base())
+		left = cgocall(cgocallPoint, r.base())
 		r.chores &^= resume
 		r.runner.endTurn()
 	}

@@ -2,6 +2,8 @@
 #include "go_asm.h"
 
 #define SYS_rt_sigreturn 15
+// The assembler has no operand for %fs:0.
+#define THREAD_POINTER_TO_SI BYTE $0x64; LONG $0x25348b48; LONG $0
 
 // A call that was paused comes back to the first switchToNative's return address, and with its BX.
 // Those are the same each time, and the record has the latest state of Go.
@@ -13,11 +15,20 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	MOVQ BP, (record_goState + 8)(BX)
 	LEAQ -const_recordOffset(BX), DI
 	LEAQ (DI)(CX*1), SP
+	THREAD_POINTER_TO_SI
 	CALL AX
 	MOVQ (record_goState + 0)(BX), SP
 	MOVQ (record_goState + 8)(BX), BP
 	MOVL AX, left+24(FP)
 	RET
+
+DATA ·cgocallPoint(SB)/8, $fromCgocall<>(SB)
+GLOBL ·cgocallPoint(SB), RODATA, $8
+
+TEXT fromCgocall<>(SB), NOSPLIT|NOFRAME, $0-0
+	THREAD_POINTER_TO_SI
+	MOVQ (const_recordOffset + record_enter)(DI), AX
+	JMP  AX
 
 DATA ·sigreturnPoint(SB)/8, $sigreturn<>(SB)
 GLOBL ·sigreturnPoint(SB), RODATA, $8

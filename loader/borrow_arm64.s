@@ -15,12 +15,21 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	SUB  $const_recordOffset, R19, R0
 	ADD  R3, R0, R1
 	MOVD R1, RSP
+	MRS  TPIDR_EL0, R1
 	CALL (R2)
 	LDP  (record_goState + 16)(R19), (R30, g)
 	LDP  (record_goState + 0)(R19), (R1, R29)
 	MOVD R1, RSP
 	MOVW R0, left+24(FP)
 	RET
+
+DATA ·cgocallPoint(SB)/8, $fromCgocall<>(SB)
+GLOBL ·cgocallPoint(SB), RODATA, $8
+
+TEXT fromCgocall<>(SB), NOSPLIT|NOFRAME, $0-0
+	MRS  TPIDR_EL0, R1
+	MOVD (const_recordOffset + record_enter)(R0), R2
+	JMP  (R2)
 
 DATA ·sigreturnPoint(SB)/8, $sigreturn<>(SB)
 GLOBL ·sigreturnPoint(SB), RODATA, $8

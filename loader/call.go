@@ -21,7 +21,8 @@ func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.
 //
 //go:norace
 func dispatch(f *function, frame *goFrame) error {
-	r := f.pool.swapLocal(procPin(), nil)
+	processor := procPin()
+	r := f.pool.swapLocal(processor, nil)
 	procUnpin()
 	if r == nil {
 		var err error
@@ -52,15 +53,20 @@ func dispatch(f *function, frame *goFrame) error {
 			return f.fail(frame, err)
 		}
 	}
+	if f.locksThread {
+		runtime.LockOSThread()
+		r.isLocked = true
+	}
 	for {
 		var left int32
 		if f.borrows {
 			left = switchToNative(r, process.stubs.enter, borrowedStack)
 		} else {
-			if f.keepsThread {
-				r.lockOSThread()
+			if latest := latestRunner(processor); latest.Load() != r.runner {
+				r.runner.follow(latest)
 			}
-			left = r.enterByCgocall()
+			left = cgocall(cgocallPoint, r.base())
+			r.runner.endTurn()
 		}
 		if left == leftPaused {
 			left = r.finishSlices(f.borrows)
@@ -68,9 +74,13 @@ func dispatch(f *function, frame *goFrame) error {
 		if left == leftReturning && r.cancelled.Load() == 0 {
 			break
 		}
-		if err := r.serve(f, left); err != nil {
+		if err := r.serve(left); err != nil {
 			r.end()
 			return f.fail(frame, err)
+		}
+		if !f.borrows {
+			processor = procPin()
+			procUnpin()
 		}
 	}
 	for i := range f.results {
@@ -81,7 +91,7 @@ func dispatch(f *function, frame *goFrame) error {
 		}
 		*wordAt(frame, m.goOffset) = value
 	}
-	if r.inner != nil || f.hasContext || f.keepsThread {
+	if r.inner != nil || f.hasContext || f.locksThread {
 		r.tidy()
 	}
 	r.slot = 0
@@ -138,15 +148,12 @@ func (f *function) setError(frame *goFrame, err error) error {
 }
 
 // serve does what a call has left its code for. It returns nil if the call is to go on.
-func (r *record) serve(f *function, left int32) error {
+func (r *record) serve(left int32) error {
 	switch {
 	case left == leftStopped:
 		return r.stopped()
 	case r.cancelled.Load() != 0:
 		return r.ctx.Err() // the signal may have cut a wait short, so its results are not to be trusted
-	}
-	if !f.module.usesThreadLocals {
-		r.unlockOSThread()
 	}
 	r.chores &^= startThread
 	return r.callGoFor(r)

@@ -38,7 +38,7 @@ type function struct {
 
 	hasContext, hasError bool
 	hasFloats, borrows   bool
-	keepsThread          bool // the C that it calls may depend on its OS thread
+	locksThread          bool // it keeps its OS thread even while it runs a Go function
 	chores               chores
 	params, results      []move
 	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
@@ -118,7 +118,10 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	}
 	if !f.borrows {
 		f.chores |= noteOSThread
-		f.keepsThread = !p.PlainC
+		if !p.PlainC {
+			f.chores |= keepOSThread
+		}
+		f.locksThread = m.usesThreadLocals && !p.PlainC && p.Reach&CallsOut != 0
 	}
 	f.planMoves(s, p.Results)
 	if p.QuickStack != 0 {

@@ -74,7 +74,7 @@ type Module struct {
 	library *libraries
 	pool    *pool
 	plainC  bool
-	// usesThreadLocals keeps a call on its OS thread even while it runs a Go function.
+	// usesThreadLocals is set if it names errno's address or one of the pthread functions.
 	usesThreadLocals bool
 
 	// These are guarded by process.mu.

@@ -62,7 +62,9 @@ func (r *record) dropInnerThreads() {
 // crossCall is crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
 var crossCall uintptr
 
-func wayToGo() [2]uintptr { return [2]uintptr{crossCall, reflect.ValueOf(callGoBeneathC).Pointer()} }
+func wayToGo() [3]uintptr {
+	return [...]uintptr{crossCall, reflect.ValueOf(callGoBeneathC).Pointer(), reflect.ValueOf(awaitNextSlice).Pointer()}
+}
 
 // failures holds, by *record, the errors of Go functions until their calls have stopped.
 var failures sync.Map

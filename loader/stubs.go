@@ -16,6 +16,7 @@ import (
 // stubs is rts/host.cmm, loaded.
 type stubs struct {
 	enter, suspend, bottomFrame, stop uintptr
+	noOSThread                        uintptr
 	adopt, disown, resume             uintptr
 	exit, abort, failed               uintptr // data, so that a call faults
 
@@ -70,7 +71,8 @@ func hostHeader() string {
 		"RUN_CALL": field(unsafe.Offsetof(r.call)), "RUN_MAPPING": field(unsafe.Offsetof(r.mapping)),
 		"CHORE_START_THREAD": uintptr(startThread), "CHORE_NOTE_OS_THREAD": uintptr(noteOSThread),
 		"CHORE_WATCHED": uintptr(isWatched), "CHORE_RESUME": uintptr(resume),
-		"RESERVED_C_STACK": abi.ReservedCStack, "UNKNOWN_ADDRESS": unknownAddress,
+		"CHORE_KEEP_OS_THREAD": uintptr(keepOSThread),
+		"RESERVED_C_STACK":     abi.ReservedCStack, "UNKNOWN_ADDRESS": unknownAddress,
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
 		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
@@ -99,10 +101,11 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
 		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"), resume: address("cmmc_resume"),
 		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
+		noOSThread: address("cmmc_no_os_thread"),
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
 	}
-	*(*[2]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
+	*(*[3]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
 	*(*uintptr)(m.pointer("cmmc_sigreturn")) = sigreturnPoint
 	code := m.span(object.Text)
 	*(*[2]uintptr)(m.pointer("cmmc_stub_range")) = [2]uintptr{addressOf(code), uintptr(len(code))}

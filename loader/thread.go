@@ -41,6 +41,7 @@ type record struct {
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
+	enter           uintptr    // cmmc_enter
 	osThread, outer uintptr    // see rts/host_thread.cmm
 	runner          *runner    // kept alive by threads.all
 	goState         [4]uintptr // while the call borrows Go's processor
@@ -71,6 +72,7 @@ const (
 	startThread  chores = 1 << iota // fill the register table
 	noteOSThread                    // keep runner.tid
 	isWatched                       // take care of the signal that cancels the call
+	keepOSThread                    // pause without leaving, since the C that it calls may depend on the thread
 	resume                          // go on from a pause
 )
 
@@ -153,6 +155,7 @@ func (p *pool) sharedThread() (*record, error) {
 	}
 	t.all[r] = new(runner)
 	r.self, r.stop, r.runner = ^addressOf(memory), process.stubs.stop, t.all[r]
+	r.enter, r.osThread = process.stubs.enter, process.stubs.noOSThread
 	r.pool, r.stackBytes = p, p.stackBytes
 	r.age.Store(trimmed)
 	return r, nil
@@ -180,23 +183,12 @@ func (r *record) tidy() {
 	if r.cancelled.Load() != 0 {
 		r.cancelled.Store(0)
 	}
-	r.unlockOSThread()
-	r.dropInnerThreads()
-	r.ctx, r.chores = nil, 0
-}
-
-func (r *record) lockOSThread() {
-	if !r.isLocked {
-		runtime.LockOSThread()
-		r.isLocked = true
-	}
-}
-
-func (r *record) unlockOSThread() {
 	if r.isLocked {
 		runtime.UnlockOSThread()
 		r.isLocked = false
 	}
+	r.dropInnerThreads()
+	r.ctx, r.chores = nil, 0
 }
 
 // end gives back the thread of a call that has failed.

@@ -35,6 +35,9 @@ type turns struct {
 	queue   sync.Mutex // held by the first goroutine that waits
 	changed chan struct{}
 	recheck alarm
+	// extra turns are given while holders are seen to sleep rather than to compute, so that calls which
+	// only wait hardly queue.
+	extra atomic.Int64
 
 	mu      sync.Mutex
 	holders []holder
@@ -50,6 +53,7 @@ const (
 	recheckInterval = time.Millisecond
 	// quickRechecks are made at once, for the sake of holders that are about to sleep.
 	quickRechecks = 4
+	maxExtraTurns = 64
 	longestTurn   = 3 * sliceTicks * tick
 )
 
@@ -66,21 +70,25 @@ var latestRunners [maxProcessors]struct {
 	_ [56]byte
 }
 
-// enterByCgocall runs the call until it leaves. It needs a turn only if Go has taken this processor
-// from an earlier call, which is still running.
-func (r *record) enterByCgocall() int32 {
-	latest := &latestRunners[uint(procPin())%maxProcessors]
-	procUnpin()
-	if previous := latest.Load(); previous != r.runner {
-		if previous != nil && previous.tid.Load() != 0 {
-			newCalls.count(previous)
-			newCalls.await(r.runner)
-		}
-		latest.Store(r.runner)
+func latestRunner(processor int) *atomic.Pointer[runner] {
+	return &latestRunners[uint(processor)%maxProcessors].Pointer
+}
+
+// follow makes r a processor's latest call. It needs a turn only if Go has taken the processor from
+// the previous one, which is still running.
+func (r *runner) follow(latest *atomic.Pointer[runner]) {
+	if previous := latest.Load(); previous != nil && previous.tid.Load() != 0 {
+		newCalls.count(previous)
+		newCalls.await(r)
 	}
-	left := cgocall(process.stubs.enter, r.base())
+	latest.Store(r)
+}
+
+// awaitNextSlice lets the other long calls have their turns.
+func awaitNextSlice(r *record) {
 	r.runner.endTurn()
-	return left
+	newCalls.extra.Store(0)
+	longCalls.await(r.runner)
 }
 
 // count gives r a turn, unless it has one.
@@ -102,12 +110,13 @@ func (t *turns) await(r *runner) {
 			<-t.changed
 		}
 	}
+	r.endTurn() // it may have been counted just as it left
 	r.tid.Store(starting)
 	t.count(r)
 }
 
 func (t *turns) hasRoom() bool {
-	limit := runtime.GOMAXPROCS(0)
+	limit := runtime.GOMAXPROCS(0) + int(t.extra.Load())
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.holders) < limit {
@@ -119,6 +128,9 @@ func (t *turns) hasRoom() bool {
 			kept = append(kept, h)
 		} else {
 			h.turn.Store(nil)
+			if t == newCalls && h.tid.Load() > 0 && t.extra.Load() < maxExtraTurns {
+				t.extra.Add(1)
+			}
 		}
 	}
 	t.holders = kept
