@@ -1,6 +1,7 @@
 // Bench measures cmmc beside its peers, and prints Markdown tables. Run it in its own directory:
 //
 //	go run . [flags] real          C libraries, translated to Cmm, beside gcc and clang
+//	go run . [flags] services      threaded programs like servers, beside Go
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
@@ -35,6 +36,7 @@ type bench struct {
 	keep     string   // the directory for translations and C builds, or ""
 	flags    []string // for cmmc
 	chart    string
+	scale    float64
 	scratch  string
 	// failures do not stop the run, but do make it fail.
 	failures []error
@@ -42,6 +44,7 @@ type bench struct {
 
 var suites = map[string]func(*bench) error{
 	"real":         (*bench).realPrograms,
+	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
@@ -68,6 +71,7 @@ func run(args []string, out io.Writer) error {
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
 	flags.StringVar(&b.baseline, "baseline", "", "another cmmc `program` for real and kernels to compare with; it gets no -flags")
 	flags.StringVar(&b.keep, "keep", "", "a `directory` in which real keeps its Cmm and its C builds between runs")
+	flags.Float64Var(&b.scale, "scale", 1, "a `factor` for the size of each service")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "usage: go run . [flags] [%s]...\n", strings.Join(slices.Sorted(maps.Keys(suites)), "|"))
@@ -79,6 +83,9 @@ func run(args []string, out io.Writer) error {
 	}
 	if b.only, err = regexp.Compile(*only); err != nil {
 		return err
+	}
+	if b.scale <= 0 {
+		return errors.New("-scale must be positive")
 	}
 	b.peers, b.flags, b.runs = strings.Split(*peers, ","), strings.Fields(*extra), max(b.runs, 1)
 	names := flags.Args()

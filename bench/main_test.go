@@ -2,34 +2,90 @@ package main
 
 import (
 	"encoding/xml"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/cmmc/cmmc/internal/testenv"
 )
 
 func TestBench(t *testing.T) {
 	dir := t.TempDir()
-	cmmc, chart := filepath.Join(dir, "cmmc"), filepath.Join(dir, "chart.svg")
-	if out, err := exec.Command("go", "build", "-C", "..", "-o", cmmc, "./cmd/cmmc").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	var out strings.Builder
-	err := run([]string{"-cmmc", cmmc, "-runs", "1", "-peers", "", "-only", "kernels/sieve|ten lines|switch cases",
-		"-chart", chart, "kernels", "compile", "scaling"}, &out)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, row := range []string{`sieve +\| +\d\.\d+ `, `cmmc +\| +\d+\.\d `, `switch cases +\| +1000 \| +\d`} {
-		if !regexp.MustCompile(`(?m)^\| ` + row).MatchString(out.String()) {
-			t.Errorf("no row matches %s:\n%s", row, &out)
+	cmmc := filepath.Join(dir, "cmmc")
+	testenv.Output(t, exec.Command("go", "build", "-C", "..", "-o", cmmc, "./cmd/cmmc"))
+	expectRows := func(t *testing.T, args []string, rows ...string) {
+		t.Helper()
+		var out strings.Builder
+		testenv.Check(t, run(append([]string{"-cmmc", cmmc, "-runs", "1"}, args...), &out))
+		text := regexp.MustCompile(` +`).ReplaceAllString(out.String(), " ")
+		for _, row := range rows {
+			if !regexp.MustCompile(`(?m)^\| ` + row).MatchString(text) {
+				t.Errorf("no row matches %s:\n%s", row, &out)
+			}
 		}
 	}
-	if svg, err := os.ReadFile(chart); err != nil || xml.Unmarshal(svg, new(struct{})) != nil ||
-		!strings.Contains(string(svg), ">sieve<") {
-		t.Errorf("the chart is not well formed: %v\n%s", err, svg)
+	const number = ` \d+(\.\d+)? \|`
+
+	t.Run("kernels and compile time", func(t *testing.T) {
+		t.Parallel()
+		chart := filepath.Join(dir, "chart.svg")
+		expectRows(t, []string{"-peers", "", "-baseline", cmmc, "-only", "kernels/sieve|ten lines|switch cases",
+			"-chart", chart, "kernels", "compile", "scaling"},
+			`sieve \|(`+number+`){3}`, `cmmc \|`+number, `switch cases \| 1000 \|`+number)
+		if svg, err := os.ReadFile(chart); err != nil || xml.Unmarshal(svg, new(struct{})) != nil ||
+			!strings.Contains(string(svg), ">sieve<") {
+			t.Errorf("the chart is not well formed: %v\n%s", err, svg)
+		}
+	})
+
+	t.Run("real", func(t *testing.T) {
+		t.Parallel()
+		for _, tool := range []string{"clang", "opt", "time"} {
+			testenv.Tool(t, tool)
+		}
+		if _, err := os.Stat("/usr/include/jsmn.h"); err != nil {
+			testenv.Missing(t, "libjsmn-dev")
+		}
+		expectRows(t, []string{"-peers", "clang", "-baseline", cmmc, "-only", "real/jsmn", "real"},
+			`jsmn \|(`+number+`){10}$`, `worst \| \| \|(`+number+`){8}$`)
+	})
+
+	t.Run("services", func(t *testing.T) {
+		t.Parallel()
+		testenv.Tool(t, "time")
+		var rows []string
+		for _, s := range services {
+			rows = append(rows, s.name+` \|(`+number+`){9}$`)
+		}
+		expectRows(t, []string{"-scale", "0.005", "services"}, rows...)
+	})
+}
+
+func TestKeptFileIsMadeAgainOnlyWhenStale(t *testing.T) {
+	b := &bench{keep: t.TempDir()}
+	made := func() bool {
+		_, seconds, err := b.kept("real/jsmn", ".gcc", func(file string) []string { return []string{"touch", file} })
+		testenv.Check(t, err)
+		return !math.IsNaN(seconds)
+	}
+	first, second := made(), made()
+	testenv.Check(t, os.Chtimes(filepath.Join(b.keep, "jsmn.gcc"), time.Time{}, time.Unix(-1, 0)))
+	if stale := made(); !first || second || !stale {
+		t.Errorf("made at first: %t, again: %t, when stale: %t", first, second, stale)
+	}
+}
+
+func TestDisagreementFails(t *testing.T) {
+	var agreed consensus
+	testenv.Check(t, agreed.check("gcc", "1"))
+	testenv.Check(t, agreed.check("clang", "1"))
+	if err := agreed.check("cmmc", "2"); err == nil || err.Error() != `cmmc printed "2", but gcc printed "1"` {
+		t.Errorf("got %v", err)
 	}
 }
 

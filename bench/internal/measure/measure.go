@@ -13,7 +13,8 @@ import (
 // Cost is what one run of a command took.
 type Cost struct {
 	Wall, CPU time.Duration
-	Memory    int64 // peak resident bytes
+	Memory    int64         // peak resident bytes
+	Pause     time.Duration // the longest, for a program that reports it
 }
 
 // Run runs cmd, which must succeed, and returns its standard output and its cost.
@@ -52,7 +53,7 @@ func Race(runs int, jobs ...Job) []Result {
 			if best := results[i]; best.Err == nil {
 				cost, err := job()
 				if run > 0 {
-					cost = Cost{min(cost.Wall, best.Wall), min(cost.CPU, best.CPU), min(cost.Memory, best.Memory)}
+					cost = Cost{min(cost.Wall, best.Wall), min(cost.CPU, best.CPU), min(cost.Memory, best.Memory), min(cost.Pause, best.Pause)}
 				}
 				results[i] = Result{cost, err}
 			}

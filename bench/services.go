@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/cmmc/cmmc/bench/internal/measure"
+)
+
+// service is a row of the table. services/README.md defines them.
+type service struct {
+	name string
+	n    int
+}
+
+var services = []service{
+	{"cache", 300_000},
+	{"array", 1_000_000},
+	{"buffers", 50_000},
+	{"pipeline", 3_000_000},
+	{"lock", 100_000},
+	{"timeouts", 2_000},
+	{"loopback", 2_000},
+}
+
+// serviceCores is how many cores each runtime is given. Nothing else is set.
+const serviceCores = "2"
+
+func (b *bench) services() error {
+	peer := b.temporary("services-go")
+	if err := execute("env", "CGO_ENABLED=0", "go", "build", "-o", peer, "./services/peer"); err != nil {
+		return err
+	}
+	fmt.Fprintf(b.out, "\nWall seconds, peak MiB and the longest pause in ms on %s cores, each the least of %d runs, and ratios to Go.\n",
+		serviceCores, b.runs)
+	table := measure.NewSummary(b.out, "service",
+		measure.Figure("cmmc s", 2), measure.Figure("Go s", 2), measure.Gain("speed"),
+		measure.Figure("cmmc MiB", 0), measure.Figure("Go MiB", 0), measure.Overhead("memory"),
+		measure.Figure("cmmc ms", 1), measure.Figure("Go ms", 1), measure.Overhead("pause"))
+	for _, s := range services {
+		if b.only.MatchString("services/" + s.name) {
+			row, err := b.raceService(s, peer)
+			b.succeeded(err)
+			table.Row(s.name, row...)
+		}
+	}
+	table.Finish()
+	return nil
+}
+
+func (b *bench) raceService(s service, peer string) ([]float64, error) {
+	program := b.temporary(s.name)
+	if err := execute(b.compileCommand("services/"+s.name+".cmm", "-o", program)...); err != nil {
+		return nil, err
+	}
+	n := strconv.Itoa(int(math.Ceil(float64(s.n) * b.scale)))
+	var agreed consensus
+	job := func(name string, line ...string) measure.Job {
+		return func() (measure.Cost, error) {
+			output, cost, err := b.runAlone(line...)
+			if err != nil {
+				return cost, err
+			}
+			var checksum string
+			if _, err := fmt.Sscan(output, &checksum, &cost.Pause); err != nil {
+				return cost, fmt.Errorf("%s printed %.200q: %w", name, output, err)
+			}
+			return cost, agreed.check(name, checksum)
+		}
+	}
+	results := measure.Race(b.runs,
+		job(s.name+" in Go", "GOMAXPROCS="+serviceCores, peer, s.name, n),
+		job(s.name+" in Cmm", "CMMC_CAPABILITIES="+serviceCores, program, n))
+	for _, result := range results {
+		if result.Err != nil {
+			return nil, result.Err
+		}
+	}
+	theirs, ours := results[0], results[1]
+	mebibytes := func(r measure.Result) float64 { return float64(r.Memory) / (1 << 20) }
+	pause := func(r measure.Result) float64 { return float64(r.Pause) / float64(time.Millisecond) }
+	return []float64{
+		ours.Wall.Seconds(), theirs.Wall.Seconds(), theirs.Wall.Seconds() / ours.Wall.Seconds(),
+		mebibytes(ours), mebibytes(theirs), mebibytes(ours) / mebibytes(theirs),
+		pause(ours), pause(theirs), pause(ours) / pause(theirs),
+	}, nil
+}
