@@ -30,7 +30,11 @@ func TestPrimitivesIgnoreGoFunctionsAndImports(t *testing.T) {
 
 func TestCloseRunsHandlersAndDropsTheRest(t *testing.T) {
 	var ended []int
-	m := load(t, &cmmc.Options{Funcs: map[string]any{"note": func(n int) { ended = append(ended, n) }}}, `
+	note := func(n int) {
+		ended = append(ended, n)
+		load(t, nil, `f() { return (); }`) // a handler may use the package
+	}
+	m := load(t, &cmmc.Options{Funcs: map[string]any{"note": note}}, `
 		export "C" at_end() { call note(1); return (); }
 		export "C" at_fork() { call note(2); return (); }
 		start() { ccall atexit(at_end); ccall at_quick_exit(at_fork); ccall pthread_atfork(at_fork, 0, 0); return (); }`)

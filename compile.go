@@ -35,6 +35,7 @@ func Object(m *cmm.Module, options *Options) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		u.hideFromGlibc(linked)
 		linked.Notes = u.manifest.encode()
 		return linked.Relocatable(), nil
 	})

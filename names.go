@@ -219,7 +219,7 @@ func (u *unit) addSupport(o *Options, source string) error {
 	if err != nil {
 		return err
 	}
-	hideUses(objectPart(support))
+	u.hideUses(objectPart(support))
 	u.objects, u.names = append(u.objects, support), append(u.names, "the runtime")
 	return nil
 }
@@ -244,13 +244,29 @@ func (u *unit) bindModules(o *Options, modules []*cmm.Module, machine primitive.
 	if err != nil {
 		return nil, err
 	}
-	hideUses(modulePart(support))
+	u.hideUses(modulePart(support))
 	support, err = primitive.Expand(support, machine)
 	return append(modules, support), err
 }
 
-func hideUses(p part) {
+// hideUses keeps what a part uses from the program's definitions, but for those that interpose.
+func (u *unit) hideUses(p part) {
 	for s := range p {
-		*s.hidden = *s.hidden || !s.defined
+		interposed := slices.Contains(u.cFunctions, *s.name) && u.mayInterpose(*s.name, cCode)
+		*s.hidden = *s.hidden || !s.defined && !interposed
+	}
+}
+
+// boundByGlibc are the names that glibc leaves to ld.so to bind even for its own use.
+var boundByGlibc = append(strings.Fields(`stdin stdout stderr environ __environ optarg optind opterr optopt
+	timezone daylight tzname signgam getdate_err`), allocator...)
+
+// hideFromGlibc keeps a C linker from offering glibc a procedure or data in place of its own.
+func (u *unit) hideFromGlibc(linked *object.Object) {
+	cFunctions := u.manifest.cFunctions()
+	for i := range linked.Symbols {
+		s := &linked.Symbols[i]
+		s.Hidden = s.Section != object.Undefined && !s.Local &&
+			slices.Contains(boundByGlibc, s.Name) && !slices.Contains(cFunctions, s.Name)
 	}
 }

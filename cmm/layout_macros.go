@@ -24,6 +24,9 @@ func ReadLayout(macros Macros, ghc bool) (*Layout, error) {
 		l.Suspend, l.Resume, l.ThreadAllocLimit = "suspendThread", "resumeThread", 104
 	}
 	profiling := macros.Defined("PROFILING")
+	if ghc && macros.Defined("aarch64_HOST_ARCH") {
+		return nil, errors.New("GHC's runtime for arm64 is not supported: it keeps Sp and Hp in other registers")
+	}
 	if profiling && ghc {
 		return nil, errors.New("GHC's profiling runtime is not supported")
 	}

@@ -69,6 +69,15 @@ func sweep() {
 	}
 }
 
+// closeLibraries lets go of process.mu while the module's handlers run, since they may call Go.
+func (m *Module) closeLibraries() (released bool) {
+	if m.library.knowsModule() {
+		process.mu.Unlock()
+		defer process.mu.Lock()
+	}
+	return m.library.close()
+}
+
 // freeUnbound frees the closed modules that no library is bound to any longer.
 func freeUnbound() {
 	bound := process.bound
@@ -81,7 +90,7 @@ func freeUnbound() {
 func (m *Module) free() {
 	p := &process
 	hadLibraries := m.library.handle != 0
-	if !m.library.close() {
+	if !m.closeLibraries() {
 		p.bound = append(p.bound, m)
 		return
 	}

@@ -193,7 +193,12 @@ func (f *elfFile) appendObjectSymbol(b []byte, name uint32, s *Symbol) []byte {
 		kind = elf.STT_FUNC
 	}
 	section := f.index[s.Section]
-	return appendSymbol(b, name, elf.ST_INFO(binding, kind), section, f.sections[section].address+s.Offset, s.Size)
+	b = appendSymbol(b, name, elf.ST_INFO(binding, kind), section, f.sections[section].address+s.Offset, s.Size)
+	if s.Hidden {
+		const otherOffset = 5 // of st_other
+		b[len(b)-symbolSize+otherOffset] = byte(elf.STV_HIDDEN)
+	}
+	return b
 }
 
 func appendSymbol(b []byte, name uint32, info byte, section int, value, size int64) []byte {

@@ -64,6 +64,7 @@ type Symbol struct {
 	Local        bool
 	Code         bool
 	Weak         bool // if nothing defines it, its address is 0; alone it does not make a program need C
+	Hidden       bool // a C linker keeps it from shared libraries; Read does not restore this
 	Offset, Size int64
 }
 

@@ -88,3 +88,21 @@ func testBinding(t *testing.T, target, source string) {
 		check(command("run", "--interpret"))
 	}
 }
+
+func TestCLinkersKeepNamesFromGlibc(t *testing.T) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
+		dir := t.TempDir()
+		object := compileAlone(t, target, nil, "-c", testenv.WriteFile(t, dir, "names.cmm", `
+			section "data" { stdout: bits64 5; from: bits64 3; to: bits64; }
+			malloc(bits64 n) { return (n + 1); }
+			memcpy(bits64 n) { jump malloc(n); }
+			export "C" main() returns (bits32) {
+				prim %memcpy(to, from, bits64[stdout], 1);
+				(bits64 n) = call memcpy(bits64[to]);
+				foreign "C" printf("%ld\n", n);
+				return (0);
+			}`))
+		wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), object, "-o", dir+"/program"))
+		wantOutput(t, testenv.Command(t, target, dir+"/program"), "4\n")
+	})
+}
