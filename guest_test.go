@@ -312,7 +312,10 @@ func TestInterruptedCallKeepsItsRegisters(t *testing.T) {
 	text.WriteString("n = n - 1; if (n != 0) { goto next; } return (a0, x0); }")
 	m := load(t, nil, text.String())
 
-	const rounds = 1_000_000
+	rounds := 1_000_000
+	if testenv.Emulated() {
+		rounds /= 20
+	}
 	var (
 		ints   [values]int
 		floats [values]float64

@@ -35,6 +35,7 @@ func Exec(o *object.Object, entry string, linkage Linkage, args []string) error 
 	if id := o.Lookup(rts.RunDestructors); id != 0 {
 		purego.SyscallN(cSymbol("__cxa_atexit"), m.address(id), 0, 0)
 	}
+	endTicks()
 	return g.handOver(uintptr(m.pointer(entry)), len(args), addressOf(argv))
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 )
 
@@ -54,4 +55,13 @@ func handleTicks(handler uintptr, previous *[32]uintptr) error {
 	}
 	previous[unix.SIGPROF], action.handler = old.handler, handler
 	return swapAction(unix.SIGPROF, &action, nil)
+}
+
+// endTicks keeps the timers of earlier calls from signalling a program that takes over the process.
+func endTicks() {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if process.stubs != nil {
+		purego.SyscallN(process.stubs.deleteTimers)
+	}
 }

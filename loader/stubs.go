@@ -16,7 +16,7 @@ import (
 // stubs is rts/host.cmm, loaded.
 type stubs struct {
 	enter, suspend, bottomFrame, stop uintptr
-	noOSThread                        uintptr
+	noOSThread, deleteTimers          uintptr
 	adopt, disown, resume             uintptr
 	exit, abort, failed               uintptr // data, so that a call faults
 
@@ -101,7 +101,7 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
 		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"), resume: address("cmmc_resume"),
 		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
-		noOSThread: address("cmmc_no_os_thread"),
+		noOSThread: address("cmmc_no_os_thread"), deleteTimers: address("cmmc_delete_timers"),
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
 	}
