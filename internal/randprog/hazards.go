@@ -98,7 +98,9 @@ func (b *body) narrowNest() string {
 // statement takes an address in its section, no pointer can reach it.
 func (b *body) hiddenCellLoop() string {
 	setup, add := b.accumulator()
-	cell := func() string { return fmt.Sprintf("bits64[%s + %d]", pick(b.generator, "before", "after"), 8*b.IntN(2)) }
+	cell := func() string {
+		return fmt.Sprintf("bits64[%s + %d]", pick(b.generator, "before", "after"), 8*b.IntN(2))
+	}
 	return setup + b.indexLoop(b.trips(15), false, func(string) string {
 		own := cell()
 		return assign(own, own+" + "+b.atom(cmm.I64)) + b.store() +

@@ -170,6 +170,19 @@ func (b *body) heapStatement() string {
 	return "call collect();\n"
 }
 
+// interiorLoop updates an object through a plain word, which may lie outside it, while polls fire.
+func (b *body) interiorLoop() string {
+	object, bias := b.value(cmm.GCPtr), pick(b.generator, "0", "8", b.atom(cmm.I64))
+	offset, address, i := b.declare(cmm.I64).name, b.declare(cmm.I64).name, b.counter(cmm.I64).name
+	top, iterations := b.generator.name("top"), b.trips(40)
+	b.cost += b.weight * iterations
+	return fmt.Sprintf(`%[1]s%[2]s = %[3]s; %[4]s = %[5]s + 8 - %[2]s; %[6]s = %[7]s;
+%[8]s:
+bits64[%[4]s + %[2]s] = bits64[%[4]s + %[2]s] * 3 + %[6]s;
+if %[6]s != 0 { %[6]s = %[6]s - 1; goto %[8]s; }
+`, requestPreemption, offset, bias, address, object, i, b.bound(cmm.I64, iterations), top)
+}
+
 func (b *body) allocation() string {
 	value, next := b.value(cmm.I64), b.value(cmm.GCPtr)
 	v, isNew := b.destination(cmm.GCPtr, nil)

@@ -96,7 +96,7 @@ func (b *body) header() (header, prologue string) {
 		header = "static " + header
 	}
 	header += "(" + declareAll(params) + ")"
-	if b.has(preemption) && b.style == cmm.HighLevel && b.chance(85) {
+	if b.has(preemption|pinning) && b.style == cmm.HighLevel && b.chance(85) {
 		header += optional(" checks(stack, preempt)")
 	}
 	return header, ""

@@ -41,10 +41,11 @@ const (
 	preemption
 	knownCalls   // many calls, and nothing that looks at the stack, so that they can use a private convention
 	pointerCalls // with knownCalls: some go through pointers, which only a sealed program can make private
+	pinning      // preemption by a runtime that moves nothing for it, so that loops get saving polls
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40, 12}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -84,7 +85,10 @@ func (g *generator) chooseFeatures() {
 	if g.has(knownCalls) {
 		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure|loops|reserves|foreign|division|pointerCalls) | knownCalls | calls
 	}
-	if g.has(preemption) {
+	if g.has(pinning) {
+		g.features &^= preemption
+	}
+	if g.has(preemption | pinning) {
 		g.features |= collector | loops
 	}
 	if g.has(longSignatures | lowLevel | frames | collector | stackSwitches | stackCuts | stackMoves) {
@@ -139,7 +143,7 @@ func (g *generator) support(top string) string {
 	for _, part := range []struct {
 		feature
 		text string
-	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}, {preemption, preemptionSupport}} {
+	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}, {preemption, preemptionSupport}, {pinning, pinningSupport}} {
 		if g.has(part.feature) {
 			more += optional(part.text)
 		}

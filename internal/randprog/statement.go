@@ -81,7 +81,8 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: frames, cmmOnly: true, write: (*body).markedFrame},
 		{weight: 2, needs: frames | collector, cmmOnly: true, write: (*body).keptObject},
 		{weight: 7, needs: collector, cmmOnly: true, write: (*body).heapStatement},
-		{weight: 6, needs: preemption, cmmOnly: true, write: func(*body) string { return requestPreemption }},
+		{weight: 6, needs: preemption | pinning, cmmOnly: true, write: func(*body) string { return requestPreemption }},
+		{weight: 3, needs: pinning, cmmOnly: true, write: (*body).interiorLoop},
 		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string {
 			return "if " + b.condition() + " { call throw(); }\n"
 		}},

@@ -124,6 +124,24 @@ jump (bits64[BaseReg + 160]) [*];
 }
 `
 
+// This runtime keeps everything in place when it is asked for control. It spoils all that a poll does not
+// promise to keep, and its polls go on firing until the next check on entry to a procedure.
+const pinningSupport = `#define CMM_POLL_HANDLER polled
+#define CMM_SAVING_POLL_HANDLER saved_and_polled
+#define CMM_SAVED_REGISTERS 2048
+#define CMM_CHECK_HANDLER check_failed
+check_failed {
+bits64[BaseReg + 840] = 0;
+jump (bits64[BaseReg + 160]) [*];
+}
+polled { jump (bits64[Sp]) []; }
+saved_and_polled {
+foreign "C" memset(MachSp + 64, 0xde, 512);
+R1 = 1; R2 = 2; R3 = 3; R4 = 4; R5 = 5; R6 = 6; D1 = 1.0; D2 = 2.0; D3 = 3.0; D4 = 4.0; D5 = 5.0; D6 = 6.0;
+jump (bits64[Sp]) [*];
+}
+`
+
 const startHeap = `Hp = heap - 8; bits64[space] = heap; bits64[BaseReg + 840] = 0;
 `
 

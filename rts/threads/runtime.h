@@ -31,6 +31,8 @@
 #define CEILING_LOG2(n) (64 - %clz((n) - 1))
 #define INCREASE(place, amount) place = place + (amount)
 #define DECREASE(place, amount) place = place - (amount)
+// Marks a call so that neither its caller nor its callee is inlined. Every run compiles the runtime.
+#define OUT_OF_LINE with (0)
 #define FAIL(...) ccall fail(__VA_ARGS__) never returns
 
 // Whatever can be waited for has a lock, and a ring of waiters: fibers, or tasks.
