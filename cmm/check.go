@@ -46,6 +46,9 @@ func Check(m *Module) error {
 		facts[i].reportTo(&report)
 	}
 	top.reportTo(&report)
+	if report.Err() == nil {
+		checkMovedObjects(m, &report)
+	}
 	return report.Err()
 }
 
