@@ -10,15 +10,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // mayImport says what each part of the product may import from the others, as docs/architecture.md
 // describes. A package belongs to the nearest directory that is listed.
 var mayImport = map[string][]string{
 	"cmm":              {},
-	"cmm/syntax":       {"cmm"},
-	"cmm/interp":       {"cmm", "object", "loader", "internal/escape"},
+	"internal/syntax":  {"cmm"},
+	"internal/interp":  {"cmm", "object", "loader", "internal/escape"},
 	"object":           {"cmm"},
 	"rts":              {"cmm"},
 	"lower":            {"cmm", "object", "internal/escape"},
@@ -28,10 +28,10 @@ var mayImport = map[string][]string{
 	"internal/cheader": {"cmm"},
 	"internal/escape":  {"cmm", "object"},
 	"internal/explain": {"cmm", "lower"},
-	"cmd":              {".", "cmm", "cmm/syntax"},
+	"cmd":              {".", "cmm", "internal/syntax"},
 	"examples":         {".", "cmm"},
 	".": {
-		"cmm", "cmm/syntax", "cmm/interp", "object", "rts", "lower", "amd64", "arm64", "loader",
+		"cmm", "internal/syntax", "internal/interp", "object", "rts", "lower", "amd64", "arm64", "loader",
 		"internal/cheader", "internal/explain",
 	},
 }

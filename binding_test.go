@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 func buildLibrary(t *testing.T, target, path, text string, flags ...string) string {

@@ -3,8 +3,8 @@ package cmmc
 import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/cheader"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
-	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/isa"
-	"github.com/cmmc/cmmc/internal/testenv"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 func TestFormat4ObjectsLoad(t *testing.T) {

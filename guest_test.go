@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 var full = flag.Bool("full", false, "run the load tests at full size: 100,000 modules, and a minute of mixed calls")

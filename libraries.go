@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cmmc/cmmc/loader"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 func (o *Options) libraryPath() object.LibraryPath {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
-	"github.com/cmmc/cmmc/object"
 )
 
 // locate gives a linker's error its place in the source.

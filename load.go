@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/loader"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Module is code and data loaded into this process. It is safe for concurrent use. A nil or zero

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
-	"github.com/cmmc/cmmc/loader"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/rts"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/primitive"
-	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 

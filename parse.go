@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/rts"
 )
 

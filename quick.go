@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // quickness finds the procedures that provably end soon, having no loop, recursion or outside call.

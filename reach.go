@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/internal/loader"
 )
 
 // The loader learns of these kinds of reach by [loader.Proc.PlainC], since objects of earlier

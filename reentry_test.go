@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // The first number to sort says what the comparator does.

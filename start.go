@@ -1,9 +1,9 @@
 package cmmc
 
 import (
-	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
-	"github.com/cmmc/cmmc/object"
 	"github.com/cmmc/cmmc/rts"
 )
 

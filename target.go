@@ -7,9 +7,9 @@ import (
 	"github.com/cmmc/cmmc/arm64"
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/object"
 )
 
 var targets = map[string]func(isa.Features) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}

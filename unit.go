@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // unit is what is linked together: a compiled module, object files and perhaps the runtime.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/loader"
+	"github.com/cmmc/cmmc/internal/loader"
 )
 
 // findUses lists the different ways in which m calls each name that it does not define.

@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/object"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/goasm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/object"
 )
 
 // An operand is a register or one of these. The encoder holds the address and the immediate.

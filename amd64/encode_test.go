@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/cmmc/cmmc/internal/asmtest"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/asmtest"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"

@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/asmtest"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/testing/asmtest"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -19,7 +20,7 @@ func newBackend() *backend { return &backend{encoder: encoder{buf: asmtest.NewBu
 
 func (b *backend) check(t *testing.T) {
 	t.Helper()
-	asmtest.Check(t, "arm64", b.buf, b, newTarget(features{lse: true}).ListingPrologue)
+	asmtest.Check(t, "arm64", b.buf, b, Target(isa.LSE).ListingPrologue)
 }
 
 // bitmasks lists every logical immediate of a size, from the definition.

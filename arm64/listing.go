@@ -6,10 +6,10 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 func (i *inst) AppendGNU(text []byte, names code.Names) []byte {

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/object"
 )
 
 func (b *backend) Move(dst, src abi.Reg) {

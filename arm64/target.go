@@ -4,11 +4,11 @@ package arm64
 import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // features are the extensions that code may use.

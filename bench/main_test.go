@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 func TestBench(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
 func ExampleBuilder() {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/syntax"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 const prelude = `#include "Delegate.h"

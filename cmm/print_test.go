@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
-	"github.com/cmmc/cmmc/internal/testenv"
-	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/internal/syntax"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 	"github.com/cmmc/cmmc/rts"
 )
 

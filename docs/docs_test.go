@@ -13,8 +13,8 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/testenv"
-	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
 var example = regexp.MustCompile("(?ms)^```cmm\n(.*?)^```\n(?:\n```output\n(.*?)^```)?")

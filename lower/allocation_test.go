@@ -8,7 +8,7 @@ import (
 	"github.com/cmmc/cmmc/amd64"
 	"github.com/cmmc/cmmc/arm64"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 )

@@ -3,7 +3,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // SealedSymbol is the standard entry of main, in a program whose own calls are all private.

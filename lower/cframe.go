@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
-	"github.com/cmmc/cmmc/object"
 )
 
 // hasCFrame reports whether the C stack under p is known to be as a raw entry lays it out.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/amd64"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"

@@ -12,13 +12,13 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Options says how to compile.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // lineTable is the scratch space for a procedure's rows.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
-	"github.com/cmmc/cmmc/object"
 )
 
 // nameSymbols gives each symbol a name of its own.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/gas"
@@ -20,7 +21,6 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/verify"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // worker compiles one procedure after another, in the same storage.

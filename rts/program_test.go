@@ -8,8 +8,8 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/testenv"
-	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
 // hangLimit is how long a program may run before it is taken to have hung.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/internal/testenv"
-	"github.com/cmmc/cmmc/internal/testprogram"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
 func TestTranslationAgreesWithC(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/internal/asmtest"
 	"github.com/cmmc/cmmc/internal/isa"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/asmtest"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // onCPU runs a program under qemu's model of a processor.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 const debugged = "testdata/link/debug.cmm"

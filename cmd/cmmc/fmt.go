@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/syntax"
 )
 
 type formatting struct{ write, check bool }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/cmm/syntax"
+	"github.com/cmmc/cmmc/internal/syntax"
 )
 
 // parse reads the sources among paths, and adds the object files to the options.

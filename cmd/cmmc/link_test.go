@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // compileAlone compiles with no tool in reach and the given environment, and returns the output's path.

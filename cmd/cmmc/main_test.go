@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 var (

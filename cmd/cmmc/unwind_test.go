@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 const unwind = "testdata/unwind/"

@@ -5,7 +5,7 @@ package escape
 import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 type survey struct {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // browser drives one tab of a headless Chromium, through the DevTools protocol on a pair of pipes.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 const program = `#include "Cmm.h"

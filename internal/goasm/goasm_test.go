@@ -9,7 +9,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
 	"github.com/cmmc/cmmc/internal/goasm"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // Each of these, which today's Go accepts or ignores, is fatal to the library.

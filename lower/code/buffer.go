@@ -9,7 +9,7 @@ import (
 
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Label is a place in the code of one procedure.

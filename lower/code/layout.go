@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Code is a finished procedure.

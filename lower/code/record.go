@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Instruction is one machine instruction as data: its mnemonic and operands, in a type of the target's

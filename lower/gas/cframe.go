@@ -3,8 +3,8 @@ package gas
 import (
 	"fmt"
 
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Entries describes a target's raw entries.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/object"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // AppendDeclaration writes the directives that say what a symbol is, and who can see it.

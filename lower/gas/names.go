@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Names spells the symbols of an object, and the labels of one of its procedures.

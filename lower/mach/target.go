@@ -3,12 +3,12 @@ package mach
 import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Target describes a machine to the shared lowering.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
-	"github.com/cmmc/cmmc/object"
 )
 
 func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {

@@ -20,9 +20,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cmmc/cmmc/internal/differ"
-	"github.com/cmmc/cmmc/internal/randprog"
-	"github.com/cmmc/cmmc/internal/testenv"
+	"github.com/cmmc/cmmc/internal/testing/differ"
+	"github.com/cmmc/cmmc/internal/testing/randprog"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 var (

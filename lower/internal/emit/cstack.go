@@ -2,9 +2,9 @@ package emit
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Saved returns the registers that the innermost raw entry keeps for C, while the procedure just

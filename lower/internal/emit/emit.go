@@ -7,11 +7,11 @@ package emit
 
 import (
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // Emitter holds scratch space that is reused from one procedure to the next.

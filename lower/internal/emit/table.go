@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
-	"github.com/cmmc/cmmc/object"
 )
 
 // frameTable describes the frame of a call to the collector, in front of its return point.

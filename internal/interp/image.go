@@ -1,0 +1,195 @@
+package interp
+
+import (
+	"encoding/binary"
+	"runtime"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// place is what a code address stands for.
+type place struct {
+	routine *routine // nil if the address is no target of a jump
+	call    int      // the statement whose return point this is, or entryPoint
+}
+
+const entryPoint = -1
+
+func (p *program) placeAt(address uint64) place {
+	offset := address - p.code
+	if offset%cmm.WordSize != 0 || offset/cmm.WordSize >= uint64(len(p.places)) {
+		return place{}
+	}
+	return p.places[offset/cmm.WordSize]
+}
+
+// module is a cmm.Module and where its symbols went.
+type module struct {
+	*cmm.Module
+	ids       []object.SymbolID
+	used      []bool // some statement takes the symbol's address
+	addresses []uint64
+	labels    []escape.Label
+}
+
+// image builds the program's memory as an object. Its text has the real info tables and frame
+// tables, each followed by a word that stands for code. Its read-only data starts with a word for
+// each symbol, through which the loader tells the addresses.
+type image struct {
+	*program
+	object.Object
+	modules []*module
+	visible map[string]object.SymbolID
+	current *module
+}
+
+// The symbols that the interpreter itself needs.
+const (
+	textStart object.SymbolID = iota + 1
+	addressTable
+	cExit
+	cAbort
+	fflush
+)
+
+func newImage(p *program, modules []*cmm.Module) *image {
+	im := &image{program: p, visible: map[string]object.SymbolID{}}
+	im.Arch = object.Arch(runtime.GOARCH)
+	im.Symbols = []object.Symbol{
+		textStart: {Section: object.Text, Local: true}, addressTable: {Section: object.RelROData, Local: true},
+		cExit: {Name: "exit", Local: true}, cAbort: {Name: "abort", Local: true}, fflush: {Name: "fflush", Local: true},
+	}
+	for _, m := range modules {
+		im.addSymbols(m)
+	}
+	im.Sections[object.RelROData].Size = int64(len(im.Symbols) * cmm.WordSize)
+	for _, im.current = range im.modules {
+		for _, proc := range im.current.Procs {
+			im.addRoutine(newRoutine(im.current, proc))
+		}
+		for _, data := range im.current.Data {
+			im.AddData(data, im.current.ids)
+		}
+		for id, used := range im.current.used {
+			if used {
+				im.askAddress(im.current.ids[id])
+			}
+		}
+	}
+	for id := cExit; id <= fflush; id++ {
+		im.askAddress(id)
+	}
+	return im
+}
+
+func (im *image) addSymbols(m *cmm.Module) {
+	added := &module{Module: m, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
+	for i, s := range m.Symbols {
+		added.ids[i] = im.addSymbol(s)
+	}
+	for _, p := range m.Procs {
+		if p.HasChecks() && p.Layout.CheckHandler != "" {
+			im.addSymbol(cmm.Symbol{Name: p.Layout.CheckHandler})
+		}
+	}
+	im.modules = append(im.modules, added)
+}
+
+// addSymbol gives one number to all the symbols of a name that files share.
+func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
+	hidden := s.Static || s.Name == ""
+	id, known := im.visible[s.Name]
+	if hidden || !known {
+		id = object.SymbolID(len(im.Symbols))
+		im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
+	}
+	if !hidden {
+		im.visible[s.Name] = id
+	}
+	return id
+}
+
+func (im *image) askAddress(id object.SymbolID) {
+	table := &im.Sections[object.RelROData]
+	table.Relocs = append(table.Relocs, object.Reloc{Offset: int64(id) * cmm.WordSize, Symbol: id, Kind: object.Abs64})
+}
+
+func (p *program) address(id object.SymbolID) uint64 {
+	return *pointer[uint64](uint64(p.memory.Address(addressTable)) + uint64(id)*cmm.WordSize)
+}
+
+// bind learns the addresses, once the object is in memory.
+func (im *image) bind() {
+	im.code = uint64(im.memory.Address(textStart))
+	im.exit, im.abort, im.flush = im.address(cExit), im.address(cAbort), im.address(fflush)
+	for _, m := range im.modules {
+		for _, id := range m.ids {
+			m.addresses = append(m.addresses, im.address(id))
+		}
+		im.findJumpFunctions(m)
+	}
+}
+
+// addText appends whole words to the text, and returns their offset.
+func (im *image) addText(words []byte) int64 {
+	return im.Sections[object.Text].Append(words, cmm.WordSize)
+}
+
+// addPlace returns the offset in the text of the word that now stands for to.
+func (im *image) addPlace(to place) uint64 {
+	offset := im.addText(make([]byte, cmm.WordSize))
+	im.places = append(append(im.places, make([]place, int(offset/cmm.WordSize)-len(im.places))...), to)
+	return uint64(offset)
+}
+
+func (im *image) addRoutine(r *routine) {
+	im.maxLocals, im.maxScratch = max(im.maxLocals, len(r.Locals)), max(im.maxScratch, r.CScratch)
+	if r.HasChecks() && r.Layout.CheckHandler != "" {
+		r.checkHandler = im.visible[r.Layout.CheckHandler]
+		im.askAddress(r.checkHandler)
+	}
+	if r.Info != nil {
+		im.addText(object.InfoTable(r.Info))
+	}
+	symbol := &im.Symbols[r.ids[r.Symbol]]
+	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
+	if r.Style == cmm.CEntry {
+		entry := &cEntry{im.program, r}
+		im.entries = append(im.entries, entry)
+		im.addText(appendThunk(nil, entry))
+	} else {
+		im.addPlace(place{r, entryPoint})
+	}
+	for i := range r.Stmts {
+		s := &r.Stmts[i]
+		r.eachLeaf(s, func(e *cmm.Expr) {
+			if e.Kind == cmm.ExprSymbol {
+				im.current.used[e.Symbol()] = true
+			}
+		})
+		r.lowest = min(r.lowest, r.sites[i].floor-r.outgoing(i))
+		if s.Kind == cmm.StmtCall {
+			im.addFrameTable(r, &r.sites[i], r.Calls[s.Index].Word)
+			r.sites[i].returnPoint = im.addPlace(place{r, i})
+		}
+	}
+}
+
+func (im *image) addFrameTable(r *routine, s *site, attached cmm.ExprID) {
+	const wordOffset = 3 * cmm.WordSize
+	var word []byte
+	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == cmm.ExprSymbol
+	if isSymbol {
+		flags, word = flags|object.FrameHasWord|object.FrameWordIsDistance, make([]byte, cmm.WordSize)
+	} else if attached != 0 {
+		flags, word = flags|object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
+	}
+	im.addText(object.AppendFrameTable(nil, r.framePointers(s), flags, word))
+	if text := &im.Sections[object.Text]; isSymbol {
+		text.Relocs = append(text.Relocs, object.Reloc{
+			Offset: text.Size - wordOffset, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: -wordOffset, Kind: object.PC32,
+		})
+	}
+}

@@ -1,0 +1,219 @@
+// Package interp runs Cmm without generating code, and is the executable definition of the language.
+//
+// A program runs on this process's own memory, so that it can call C and be called by it. Its calls
+// keep GHC's convention on the real Sp stack, with a frame table in front of each return point:
+// stacks can be switched, cut, copied and walked, and a collector can move what gcptrs point at.
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// Config says how to start a program.
+type Config struct {
+	// Entry names a `foreign "C"` procedure. It gets argc, argv, and the address of a new thread's
+	// memory, laid out as package rts describes.
+	Entry     string
+	Args      []string
+	Libraries []string // searched before the C library
+	Whole     bool     // no other code names the data of the first module
+	// Offered, if set, chooses the program's symbols that libraries may use.
+	Offered func(*object.Object) ([]object.SymbolID, error)
+}
+
+// program is what the machines of one run share.
+type program struct {
+	memory *loader.Mapped
+	code   uint64  // the address of the text
+	places []place // for each word of the text
+	hidden []hiddenData
+
+	maxLocals, maxScratch int
+	entries               []*cEntry
+	exit, abort           uint64   // C functions that end the run instead of the process
+	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
+	flush                 uint64
+	startsThreads         bool
+
+	fence    atomic.Uint32
+	machines atomic.Int32
+	stopped  atomic.Bool
+	outcome  chan outcome
+}
+
+type outcome struct {
+	result uint64
+	err    error
+}
+
+// Run links modules, which have been checked and had their primitives expanded, and returns the
+// result of the entry procedure, or the status that the program gave to C's exit. A program that
+// goes wrong gives a [*loader.Fault].
+func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) {
+	p := &program{outcome: make(chan outcome, 1)}
+	im := newImage(p, modules)
+	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
+	if entry < 0 {
+		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
+	}
+	p.startsThreads = slices.ContainsFunc(im.Symbols, func(s object.Symbol) bool { return s.Name == "pthread_create" })
+	err := catchFaultsInC()
+	if err != nil {
+		return 0, err
+	}
+	linkage := loader.Linkage{Libraries: c.Libraries}
+	if c.Offered != nil {
+		if linkage.Offered, err = c.Offered(&im.Object); err != nil {
+			return 0, err
+		}
+	}
+	_, err = loader.Map(&im.Object, linkage, c.Args, func(memory *loader.Mapped) {
+		p.memory = memory
+		im.bind()
+		for i, m := range im.modules {
+			im.findHiddenData(m, c.Whole && i == 0)
+		}
+		for _, e := range p.entries {
+			cEntries.Store(addressOf(e), e)
+		}
+	})
+	if err != nil {
+		p.forgetEntries()
+		return 0, err
+	}
+
+	first := &cFrame{ints: [8]uint64{uint64(len(c.Args)), uint64(p.memory.Argv), uint64(p.memory.Thread)}}
+	go func() {
+		runtime.LockOSThread() // for errno, and C's other thread-local data
+		defer runtime.UnlockOSThread()
+		if p.activate(p.entries[entry].routine, first) {
+			p.runExitHandlers(0)
+			p.finish(outcome{result: first.ints[0]})
+		}
+	}()
+	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
+	end := <-p.outcome
+	if p.machines.Load() == 0 && !p.startsThreads && !p.memory.IsKnownToC() { // otherwise C may still use the memory
+		p.memory.Close()
+		p.forgetEntries()
+	}
+	return end.result, end.err
+}
+
+func (p *program) forgetEntries() {
+	for _, e := range p.entries {
+		cEntries.Delete(addressOf(e))
+	}
+}
+
+// runExitHandlers does what C's exit would, when called by the given number of machines. A
+// library's destructors run only as it is unloaded, so they do not while anything else may be in it.
+func (p *program) runExitHandlers(callers int32) {
+	if p.startsThreads || p.machines.Load() > callers {
+		p.memory.RunHandlers()
+	} else {
+		p.memory.CloseLibraries()
+	}
+}
+
+// finish ends the run, unless it has ended.
+func (p *program) finish(end outcome) {
+	if !p.stopped.Swap(true) {
+		purego.SyscallN(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
+		p.outcome <- end
+	}
+}
+
+// A machine stops by panicking with one of these, or with Go's error for a bad address.
+type (
+	fault string // the reason
+	exit  int32
+	halt  struct{} // the run has ended elsewhere
+)
+
+func (m *machine) poll() {
+	if m.stopped.Load() {
+		panic(halt{})
+	}
+}
+
+// activate runs a procedure that C has called, and reports whether it returned.
+func (p *program) activate(r *routine, caller *cFrame) (returned bool) {
+	m := &machine{program: p, locals: make([]variable, p.maxLocals), caller: caller}
+	p.machines.Add(1)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		cause := recover()
+		var end outcome
+		if cause != nil {
+			end = m.explain(cause)
+		}
+		if p.machines.Add(-1); cause != nil {
+			p.finish(end)
+		}
+	}()
+	m.poll()
+	m.enterFromC(r)
+	m.run()
+	return true
+}
+
+func (m *machine) explain(cause any) outcome {
+	switch cause := cause.(type) {
+	case halt:
+		return outcome{}
+	case exit:
+		return outcome{result: uint64(cause)}
+	case fault:
+		return outcome{err: m.fault(string(cause))}
+	case runtime.Error:
+		// Go gives no address for a fault in the first page, so the machine keeps its own.
+		var withAddress interface{ Addr() uintptr }
+		if errors.As(cause, &withAddress) && m.memory.Overflows(withAddress.Addr()) {
+			return outcome{err: m.fault("stack overflow")}
+		} else if withAddress != nil || cause.Error() == nilDereference {
+			return outcome{err: m.fault(fmt.Sprintf("bad address %#x", m.touched))}
+		}
+	}
+	return outcome{err: fmt.Errorf("internal error in the interpreter: %v", cause)}
+}
+
+const (
+	nilDereference = "runtime error: invalid memory address or nil pointer dereference"
+	maxFrames      = 16
+)
+
+// fault adds the statement that is running, and the calls that led to it.
+func (m *machine) fault(reason string) (f *loader.Fault) {
+	f = &loader.Fault{Reason: reason}
+	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
+	at, sp := place{m.routine, m.at}, m.regs[cmm.Sp]
+	for at.routine != nil && at.call != entryPoint && len(f.Frames) < maxFrames {
+		r := at.routine
+		if r.Style == cmm.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
+			break // the start-up code
+		}
+		position := r.Sources.Position(r.Stmts[at.call].Pos)
+		f.Frames = append(f.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
+		if r.Style == cmm.CEntry {
+			break
+		}
+		sp += uint64(r.incoming * cmm.WordSize)
+		if at = m.placeAt(m.load(cmm.I64, sp)); at.routine != nil && at.call != entryPoint {
+			sp -= uint64(at.routine.sites[at.call].returnSlot() * cmm.WordSize)
+		}
+	}
+	return f
+}

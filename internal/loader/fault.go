@@ -1,0 +1,201 @@
+package loader
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"sort"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/primitive"
+)
+
+// Fault is the error of a call that the processor, or a trap, stopped.
+type Fault struct {
+	Reason string  // such as "division by zero", "stack overflow" or "bad address 0x8"
+	Frames []Frame // the innermost first, up to 64
+	InC    bool    // the fault was in a C function that the first frame called
+}
+
+// Frame is a place in the backtrace of a [Fault].
+type Frame struct {
+	Proc string
+	File string
+	Line int
+}
+
+const maxFrames = 64
+
+func (f *Fault) Error() string {
+	var text strings.Builder
+	for i, frame := range f.Frames {
+		if i == 0 {
+			if f.InC {
+				frame.Proc = "a C function called from " + frame.Proc
+			}
+			fmt.Fprintf(&text, "%s:%d: %s in %s", frame.File, frame.Line, f.Reason, frame.Proc)
+		} else {
+			fmt.Fprintf(&text, "\n\tcalled from %s at %s:%d", frame.Proc, frame.File, frame.Line)
+		}
+	}
+	if text.Len() == 0 && f.InC {
+		return f.Reason + " in a C function"
+	}
+	if text.Len() == 0 {
+		return f.Reason
+	}
+	return text.String()
+}
+
+// ExitError is the error of a call that ended by calling C's exit. Its value is the status.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// stopped says why the signal handler ended a call.
+func (r *record) stopped() error {
+	switch {
+	case r.pc == process.stubs.failed:
+		return r.takeFailure()
+	case r.cancelled.Load() != 0:
+		return r.ctx.Err()
+	case r.pc == process.stubs.exit:
+		return ExitError(int32(r.cArgument))
+	}
+	innermost := cmp.Or(r.inner, r)
+	stack := innermost.stack()
+	f := r.fault(stack, addressOf(stack))
+	if innermost.isInGuard(r.address) || r.innerSp-r.address < cStackReach && r.pc != r.address {
+		f.Reason = stackOverflow
+	}
+	return f
+}
+
+// unknownAddress stands for one that the processor did not report.
+const unknownAddress = 1 << 62
+
+const stackOverflow = "stack overflow"
+
+// cStackReach is how far below MachSp a fault is taken for the end of the C stack.
+const cStackReach = 64 << 10
+
+// fault describes a stop. The stack lay at the given address when it happened.
+func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	f := &Fault{}
+	row, found := f.addFrames(a.pc)
+	f.Reason = a.reason(row.Trap)
+	if !found {
+		// After a jump to a bad address, the return address is at Sp.
+		if row, found = f.addFrames(a.link - 1); !found {
+			row.Frame = 0
+		}
+		if !found && a.pc != a.address {
+			row.Frame = object.UnknownFrame // C may have used Sp for itself
+		}
+		f.InC = a.pc != a.address
+	}
+	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
+		if sp += uintptr(row.Frame &^ object.Unsaved); row.Frame&object.Unsaved != 0 {
+			row, _ = f.addFrames(a.link - 1)
+			continue
+		}
+		if sp > uintptr(len(stack)-cmm.WordSize) {
+			break
+		}
+		pc := uintptr(binary.LittleEndian.Uint64(stack[sp:]))
+		if row, found = f.addFrames(pc - 1); !found {
+			row.Frame = pushedFrame(pc)
+		}
+	}
+	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
+	return f
+}
+
+// withoutWrapper shows an exported procedure once, and not as a body inside a C function.
+func withoutWrapper(frames []Frame) []Frame {
+	for i := range frames {
+		if wrapper := frames[len(frames)-1].Proc; frames[i].Proc == wrapper+primitive.BodySuffix {
+			frames[i].Proc = wrapper
+			return frames[:i+1]
+		}
+	}
+	return frames
+}
+
+func (a *anchor) reason(trap cmm.Trap) string {
+	switch signal := unix.Signal(a.signal); {
+	case trap != cmm.NoTrap:
+		return trap.String()
+	case signal == unix.SIGFPE:
+		return cmm.TrapDivideByZero.String()
+	case signal != unix.SIGSEGV && signal != unix.SIGBUS:
+		return "illegal instruction"
+	case a.pc == process.stubs.abort:
+		return "aborted"
+	case a.address == unknownAddress:
+		return "bad address, outside the address space"
+	case a.pc == a.address:
+		return fmt.Sprintf("jump to bad address %#x", a.address)
+	}
+	return fmt.Sprintf("bad address %#x", a.address)
+}
+
+// addFrames adds the procedure at pc, after those inlined there, and returns its row.
+func (f *Fault) addFrames(pc uintptr) (object.Row, bool) {
+	o, p, row := findRow(pc)
+	if p == nil {
+		return row, false
+	}
+	add := func(symbol object.SymbolID, file, line int32) {
+		frame := Frame{Proc: o.Symbols[symbol].Name, Line: int(line)}
+		if int(file) < len(o.Files) {
+			frame.File = o.Files[file]
+		}
+		f.Frames = append(f.Frames, frame)
+	}
+	file, line := row.File, row.Line
+	for inlined := row.Inlined; inlined != 0; {
+		call := p.Inlined[inlined-1]
+		add(call.Callee, file, line)
+		file, line, inlined = call.File, call.Line, call.Parent
+	}
+	add(p.Symbol, file, line)
+	return row, true
+}
+
+// pushedFrame is the size of a frame that returns to the start of the procedure at pc, if it is known.
+func pushedFrame(pc uintptr) int32 {
+	if _, p, row := findRow(pc); p != nil && row.Offset == 0 && p.Pushed > 0 {
+		return p.Pushed
+	}
+	return object.UnknownFrame
+}
+
+// findRow returns the loaded procedure at pc, with its object and row, or else nil and an unknown frame.
+func findRow(pc uintptr) (*object.Object, *object.Proc, object.Row) {
+	for slot, m := range process.modules {
+		r := &process.stubs.ranges[slot]
+		offset := int64(pc - r.start.Load())
+		if uintptr(offset) >= r.size.Load() {
+			continue
+		}
+		o := m.image.Object
+		i := sort.Search(len(o.Procs), func(i int) bool { return o.Symbols[o.Procs[i].Symbol].Offset > offset })
+		if i == 0 {
+			break
+		}
+		p := &o.Procs[i-1]
+		s := &o.Symbols[p.Symbol]
+		row := sort.Search(len(p.Rows), func(i int) bool { return int64(p.Rows[i].Offset) > offset-s.Offset })
+		if row != 0 && offset < s.Offset+s.Size {
+			return o, p, p.Rows[row-1]
+		}
+	}
+	return nil, nil, object.Row{Frame: object.UnknownFrame}
+}

@@ -1,0 +1,138 @@
+package loader
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// Linkage says how an object joins the shared libraries of the process.
+type Linkage struct {
+	Libraries []string          // paths, or names for dlopen
+	Offered   []object.SymbolID // the definitions that libraries may use
+}
+
+// libraries are the shared libraries of a module.
+type libraries struct {
+	// handle is that of the only library or, if that is not all there is to say to ld.so, of a proxy.
+	handle    uintptr
+	proxy     string   // its path
+	file      *os.File // which stays open, so that a debugger finds nothing else at that path
+	dsoHandle uintptr  // under which the module's handlers are registered with C
+	used      bool
+	refusal   error // why a name that exists was not bound
+}
+
+// bind opens the libraries of a mapping, and calls fill to relocate it. If the libraries can see the
+// mapping, that happens before their constructors run. Libraries that a whole program opens can see it too.
+func (l *libraries) bind(m *mapping, linkage Linkage, isProgram bool, fill func() error) (err error) {
+	o := m.image.Object
+	if id := o.Lookup(rts.DSOHandle); id != 0 {
+		l.dsoHandle = m.address(id)
+	}
+	count, offers := len(linkage.Libraries), len(linkage.Offered) > 0
+	global := isProgram && (count > 0 || offers) && m.image.Imports("dlopen")
+	switch {
+	case global, count > 1, count == 1 && offers, slices.ContainsFunc(askWhoCalls[:], m.image.Imports):
+		err = l.openProxy(m, linkage, global, fill)
+	case count == 1:
+		if l.handle, err = purego.Dlopen(linkage.Libraries[0], purego.RTLD_NOW); err != nil {
+			return fmt.Errorf("cannot load a library: %w", err)
+		}
+		err = fill()
+	default:
+		err = fill()
+	}
+	if l.refusal != nil {
+		return l.refusal
+	}
+	return err
+}
+
+// lookup finds a name as ld.so would for an executable: in preloaded libraries and the host, whose
+// copy of a variable is the one in use, then in the module's libraries, then in the C library.
+func (l *libraries) lookup(name string) (uintptr, bool) { return l.resolve(&object.Symbol{Name: name}) }
+
+// resolve is lookup, but opens no more of the C library for a weak symbol, as an executable would not.
+func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
+	l.used = true
+	if i := slices.Index(askWhoCalls[:], s.Name); i >= 0 && l.proxy != "" {
+		return at[linkMap](l.handle).base + object.ForwarderOffset(i), true
+	}
+	address, found := dlsym(purego.RTLD_DEFAULT, s.Name)
+	if l.handle != 0 && (!found || isInCLibrary(address) && !isAllocator(s.Name)) {
+		if own, ok := dlsym(l.handle, s.Name); ok {
+			address, found = own, true
+		}
+	}
+	for i := 0; !found && !s.Weak && i < len(cLibraries); i++ {
+		if handle, err := cLibraries[i](); err == nil {
+			address, found = dlsym(handle, s.Name)
+		}
+	}
+	if found && isThreadLocal(address) {
+		l.refusal = &object.ThreadLocalError{Name: s.Name}
+		return 0, false
+	}
+	return address, found
+}
+
+// isAllocator reports whether a name is part of malloc. The process has chosen its own, and blocks
+// pass between it and the module, so a library that is opened later must not replace it.
+func isAllocator(name string) bool {
+	switch name {
+	case "malloc", "calloc", "realloc", "reallocarray", "free", "aligned_alloc", "posix_memalign", "memalign",
+		"valloc", "pvalloc", "malloc_usable_size":
+		return true
+	}
+	return false
+}
+
+// flush writes what C's stdout holds, which Go's exit would lose.
+func (l *libraries) flush() {
+	if l.used {
+		flushStdout()()
+	}
+}
+
+var flushStdout = sync.OnceValue(func() func() {
+	fflush, stdout := cSymbol("fflush"), cSymbol("stdout")
+	return func() { purego.SyscallN(fflush, *at[uintptr](stdout)) }
+})
+
+// knowsModule reports whether C holds addresses in the module, until close.
+func (l *libraries) knowsModule() bool { return l.dsoHandle != 0 || l.proxy != "" }
+
+// runHandlers runs the module's atexit handlers, and drops those for quick_exit and fork.
+func (l *libraries) runHandlers() {
+	if l.dsoHandle != 0 {
+		purego.SyscallN(cSymbol("__cxa_finalize"), l.dsoHandle)
+	}
+}
+
+// close runs the module's handlers and the libraries' destructors. It reports whether the module can
+// be unmapped, which it cannot while a library that is bound to it stays open for another user.
+func (l *libraries) close() (released bool) {
+	if l.dsoHandle != 0 || l.handle != 0 {
+		defer l.flush()
+	}
+	l.runHandlers()
+	if l.handle != 0 {
+		_ = purego.Dlclose(l.handle) // fails only for a handle that is not open
+	}
+	l.handle, l.dsoHandle = 0, 0
+	if l.proxy != "" && !isOpen(l.proxy) {
+		l.proxy = ""
+	}
+	if l.proxy == "" && l.file != nil {
+		_ = l.file.Close() // it is only memory
+		l.file = nil
+	}
+	return l.proxy == ""
+}

@@ -1,0 +1,267 @@
+// Package loader maps an object into this process and calls it. Package cmmc is its front door.
+//
+// A call runs on a thread of its own (a Cmm stack and a record, outside Go's heap), entered through
+// the stubs of rts/host.cmm, which all modules share. The same file has the signal handler that
+// turns a fault or a cancellation into a return.
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/spelling"
+)
+
+// ErrClosed is the error for using a module that has been closed.
+var ErrClosed = errors.New("the module is closed")
+
+// Proc describes a procedure to its callers.
+type Proc struct {
+	Name string
+	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
+	Params, Results []cmm.Type
+	Optional        int  `json:"-"` // how many of the last Params a call may leave out
+	CEntry          bool `json:",omitempty"`
+	Reach           Reach
+	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
+	PlainC bool `json:",omitempty"`
+	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
+	QuickStack int `json:",omitempty"`
+}
+
+// Reach is what a procedure, with all that it calls, may do besides computing.
+type Reach uint8
+
+// The kinds of reach.
+const (
+	CallsOut   Reach = 1 << iota // it calls Go functions
+	MayWait                      // it calls C that may block or call back, or makes system calls
+	UsesThread                   // it names a global register
+	Anything   = CallsOut | MayWait | UsesThread
+)
+
+// Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
+// and the C library, in that order.
+type Config struct {
+	Procs     []Proc
+	Uses      []Use
+	CalledByC bool // some procedure is a C function
+	PlainC    bool // that is true of all procedures, in its imports too
+	Funcs     map[string]any
+	Imports   []*Handle
+	Linkage
+	StackBytes int // of each call, at least; 0 for the default
+	// CompileStubs compiles text that includes files of package rts, for this machine.
+	CompileStubs func(text string) (*object.Object, error)
+}
+
+// Module is loaded code and data.
+type Module struct {
+	closed atomic.Bool // entry_*.s reads it
+
+	mapping
+	procs   []Proc
+	imports []*Module
+	thunks  []int
+	library *libraries
+	pool    *pool
+	plainC  bool
+	// usesThreadLocals is set if it names errno's address or one of the pthread functions.
+	usesThreadLocals bool
+
+	// These are guarded by process.mu.
+	slot      int     // in process.modules
+	importers int     // unfreed modules that import this one
+	callable  bool    // a function value has been made for it
+	pinned    *Handle // keeps its handle reachable
+	cleanup   runtime.Cleanup
+
+	index   sync.Once
+	symbols map[string]object.SymbolID
+	byName  map[string]*Proc
+}
+
+// process is what all modules share, as they do the signal handlers.
+var process struct {
+	mu        sync.Mutex
+	stubs     *stubs
+	modules   []*Module // each has the range of code at the same index in stubs.ranges
+	freeSlots []int
+	exporting map[*Module]bool // the modules that have pools of stacks for C
+	retired   []*Module        // closed, and not yet freed
+	bound     []*Module        // closed, but an open library has their addresses
+	// retiredBytes counts the modules retired since the last sweep.
+	retiredBytes int
+	sweeper      alarm
+}
+
+func init() {
+	process.exporting = make(map[*Module]bool)
+	process.sweeper = alarm{delay: sweepDelay, ring: sweepLate}
+}
+
+// Load maps o, which it takes over.
+func Load(o *object.Object, c Config) (*Handle, error) {
+	if err := checkArch(o); err != nil {
+		return nil, err
+	}
+	h := &Handle{Module: &Module{procs: c.Procs, plainC: c.PlainC, slot: -1, library: &libraries{}}, imported: slices.Clone(c.Imports)}
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if err := h.load(o, c); err != nil {
+		h.free()
+		return nil, err
+	}
+	h.closeWhenDropped()
+	return h, nil
+}
+
+func checkArch(o *object.Object) error {
+	if string(o.Arch) != runtime.GOARCH {
+		return fmt.Errorf("cannot run %s code on %s", o.Arch, runtime.GOARCH)
+	}
+	return o.Needs.CheckHost()
+}
+
+func (h *Handle) load(o *object.Object, c Config) (err error) {
+	m := h.Module
+	if process.stubs == nil {
+		if process.stubs, err = newStubs(c.CompileStubs); err != nil {
+			return err
+		}
+	}
+	if m.pool, err = poolFor(c.StackBytes); err != nil {
+		return err
+	}
+	for _, imported := range c.Imports {
+		if imported.closed.Load() {
+			return fmt.Errorf("cannot import: %w", ErrClosed)
+		}
+		imported.importers++
+		m.usesThreadLocals = m.usesThreadLocals || imported.usesThreadLocals
+		m.imports = append(m.imports, imported.Module)
+	}
+	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
+	if m.mapping, err = newMapping(o); err != nil {
+		return err
+	}
+	return m.library.bind(&m.mapping, c.Linkage, false, func() error { return h.link(c, frames) })
+}
+
+func (h *Handle) link(c Config, frames object.SymbolID) error {
+	m := h.Module
+	var thunkErr error
+	err := m.fill(func(s *object.Symbol) (uintptr, bool) {
+		name := s.Name
+		f, ok := c.Funcs[name]
+		if !ok || s.InLibrary() {
+			return m.resolve(s)
+		}
+		address, err := h.addThunk(name, f, c.CompileStubs)
+		thunkErr = errors.Join(thunkErr, err)
+		return address, true
+	})
+	if undefined := (*object.UndefinedError)(nil); errors.As(err, &undefined) {
+		undefined.Known = knownNames(c)
+	}
+	if err = errors.Join(thunkErr, err); err != nil {
+		return err
+	}
+	m.registerFrames(frames)
+	if err := firstProblem(c.Uses, func(use Use) string { return m.problem(use, c) }); err != nil {
+		return err
+	}
+	if c.CalledByC {
+		m.prepareForC()
+	}
+	return m.register()
+}
+
+func (m *Module) resolve(s *object.Symbol) (uintptr, bool) {
+	name := s.Name
+	for _, imported := range m.imports {
+		if id := imported.symbol(name); id != 0 && !s.InLibrary() {
+			return imported.address(id), true
+		}
+	}
+	if name == "__errno_location" || strings.HasPrefix(name, "pthread_") {
+		m.usesThreadLocals = true
+	}
+	switch name {
+	case "exit", "_exit", "_Exit", "quick_exit":
+		return process.stubs.exit, true
+	case "abort":
+		return process.stubs.abort, true
+	}
+	return m.library.resolve(s)
+}
+
+func knownNames(c Config) []string {
+	names := slices.Collect(maps.Keys(c.Funcs))
+	for _, imported := range c.Imports {
+		names = slices.AppendSeq(names, maps.Keys(imported.symbols))
+	}
+	return names
+}
+
+// register tells the signal handler where the module's code lies.
+func (m *Module) register() error {
+	p := &process
+	switch last := len(p.freeSlots) - 1; {
+	case last >= 0:
+		m.slot, p.freeSlots = p.freeSlots[last], p.freeSlots[:last]
+	case len(p.modules) == maxRanges:
+		return fmt.Errorf("more than %d modules are loaded", maxRanges)
+	default:
+		m.slot, p.modules = len(p.modules), append(p.modules, nil)
+	}
+	p.modules[m.slot] = m
+	code, r := m.span(object.Text), &p.stubs.ranges[m.slot]
+	r.start.Store(addressOf(code))
+	r.size.Store(uintptr(len(code)))
+	p.stubs.rangeCount.Store(int64(len(p.modules)))
+	return nil
+}
+
+// symbol returns the visible definition of that name, or 0.
+func (m *Module) symbol(name string) object.SymbolID {
+	m.index.Do(func() {
+		m.symbols = make(map[string]object.SymbolID)
+		for id, s := range m.image.Object.Symbols {
+			if s.Section != object.Undefined && !s.Local {
+				m.symbols[s.Name] = object.SymbolID(id)
+			}
+		}
+		m.byName = procsByName(m.procs)
+	})
+	return m.symbols[name]
+}
+
+// Definition reports whether the module defines a name, and describes it if it is a procedure.
+func (m *Module) Definition(name string) (*Proc, bool) {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if m.closed.Load() || m.symbol(name) == 0 {
+		return nil, false
+	}
+	return m.byName[name], true
+}
+
+func (m *Module) find(name string) (uintptr, error) {
+	if m.closed.Load() {
+		return 0, ErrClosed
+	}
+	id := m.symbol(name)
+	if id == 0 {
+		return 0, fmt.Errorf("the module does not define '%s'%s", name, spelling.DidYouMean(name, maps.Keys(m.symbols)))
+	}
+	return m.address(id), nil
+}

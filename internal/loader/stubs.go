@@ -1,0 +1,130 @@
+package loader
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/abi"
+)
+
+// stubs is rts/host.cmm, loaded.
+type stubs struct {
+	enter, suspend, bottomFrame, stop uintptr
+	noOSThread, deleteTimers          uintptr
+	adopt, disown, resume             uintptr
+	exit, abort, failed               uintptr // data, so that a call faults
+
+	rangeCount *atomic.Int64
+	ranges     *[maxRanges]codeRange
+}
+
+// codeRange is the code of one module, as the signal handler sees it.
+type codeRange struct {
+	start, size atomic.Uintptr
+}
+
+const maxRanges = 1 << 18
+
+// Why a stub returned.
+const (
+	leftReturning = iota
+	leftCalling
+	leftStopped
+	leftPaused
+)
+
+// at points to memory outside Go's heap, or that something else keeps alive.
+func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
+
+// hostHeader gives Cmm the layout of the structures that it shares with Go.
+func hostHeader() string {
+	var (
+		r    record
+		c    codeRange
+		text strings.Builder
+	)
+	field := func(offset uintptr) uintptr { return recordOffset + offset }
+	for name, value := range map[string]uintptr{
+		"RUN_SELF": field(unsafe.Offsetof(r.self)), "RUN_MACHSP": field(unsafe.Offsetof(r.machSp)),
+		"RUN_STOP": field(unsafe.Offsetof(r.stop)), "RUN_SIGNAL": field(unsafe.Offsetof(r.signal)),
+		"RUN_PC": field(unsafe.Offsetof(r.pc)), "RUN_ADDRESS": field(unsafe.Offsetof(r.address)),
+		"RUN_SP": field(unsafe.Offsetof(r.sp)), "RUN_LINK": field(unsafe.Offsetof(r.link)),
+		"RUN_C_ARGUMENT": field(unsafe.Offsetof(r.cArgument)), "RUN_REGISTERS": field(unsafe.Offsetof(r.registers)),
+		"RUN_TARGET": field(unsafe.Offsetof(r.target)), "RUN_SPLIM": field(unsafe.Offsetof(r.spLim)),
+		"RUN_HP": field(unsafe.Offsetof(r.hp)), "RUN_THUNK": field(unsafe.Offsetof(r.thunk)),
+		"RUN_RUNNER": field(unsafe.Offsetof(r.runner)), "RUN_CANCELLED": field(unsafe.Offsetof(r.cancelled)),
+		"RUN_OS_THREAD": field(unsafe.Offsetof(r.osThread)), "RUN_RECORD": recordOffset,
+		"RUN_CHORES": field(unsafe.Offsetof(r.chores)), "RUN_OUTER": field(unsafe.Offsetof(r.outer)),
+		"RUN_CONTEXT": field(unsafe.Offsetof(r.context)), "RUN_ERRNO": field(unsafe.Offsetof(r.errno)),
+		"RUN_TICKS": field(unsafe.Offsetof(r.ticks)), "RUN_STACK_BYTES": field(unsafe.Offsetof(r.stackBytes)),
+		"RUNNER_TID": unsafe.Offsetof(r.runner.tid), "RUNNER_SIGNALLING": unsafe.Offsetof(r.runner.signalling),
+		"SAVED_CONTEXT": savedContext, "SAVED_CONTEXT_BYTES": savedContextBytes, "SAVED_SPILLS": savedSpills,
+		"SPILLS_BELOW": spillsBelow, "SPILL_BYTES": spillBytes, "RESUME_STACK": resumeStack,
+		"TICK_NANOSECONDS": uintptr(tick), "SLICE_TICKS": sliceTicks, "OUR_SIGNAL": ourSignal,
+		"RUN_INNER_SP": field(unsafe.Offsetof(r.innerSp)), "RUN_INNER": field(unsafe.Offsetof(r.inner)),
+		"RUN_CALL": field(unsafe.Offsetof(r.call)), "RUN_MAPPING": field(unsafe.Offsetof(r.mapping)),
+		"CHORE_START_THREAD": uintptr(startThread), "CHORE_NOTE_OS_THREAD": uintptr(noteOSThread),
+		"CHORE_WATCHED": uintptr(isWatched), "CHORE_RESUME": uintptr(resume),
+		"CHORE_KEEP_OS_THREAD": uintptr(keepOSThread),
+		"RESERVED_C_STACK":     abi.ReservedCStack, "UNKNOWN_ADDRESS": unknownAddress,
+		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
+		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
+		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
+		"LEFT_PAUSED": leftPaused,
+	} {
+		fmt.Fprintf(&text, "#define %s %d\n", name, value)
+	}
+	return text.String()
+}
+
+func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
+	if err := checkGoRuntime(); err != nil {
+		return nil, err
+	}
+	o, err := compile(hostHeader() + `#include "host.cmm"`)
+	if err != nil {
+		return nil, err
+	}
+	m, err := mapObject(o, new(libraries).lookup)
+	if err != nil {
+		return nil, err
+	}
+	address := func(name string) uintptr { return uintptr(m.pointer(name)) }
+	s := &stubs{
+		enter: address("cmmc_enter"), suspend: address("cmmc_suspend"),
+		bottomFrame: address("cmmc_return_info"), stop: address("cmmc_stop"),
+		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"), resume: address("cmmc_resume"),
+		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
+		noOSThread: address("cmmc_no_os_thread"), deleteTimers: address("cmmc_delete_timers"),
+		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
+		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
+	}
+	*(*[3]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
+	*(*uintptr)(m.pointer("cmmc_sigreturn")) = sigreturnPoint
+	code := m.span(object.Text)
+	*(*[2]uintptr)(m.pointer("cmmc_stub_range")) = [2]uintptr{addressOf(code), uintptr(len(code))}
+	if err := callC("pthread_key_create", address("cmmc_key"), address("cmmc_end_os_thread")); err != nil {
+		return nil, fmt.Errorf("cannot make a thread-specific key: %w", err)
+	}
+	handler, previous := address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers"))
+	if err := ChainHandler(handler, previous); err != nil {
+		return nil, err
+	}
+	return s, handleTicks(handler, previous)
+}
+
+// callC calls a function of the C library that returns 0 or an error's number.
+func callC(name string, args ...uintptr) error {
+	function, _ := new(libraries).lookup(name)
+	failure, _, _ := purego.SyscallN(function, args...)
+	if int32(failure) != 0 {
+		return unix.Errno(int32(failure))
+	}
+	return nil
+}

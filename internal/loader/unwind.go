@@ -1,0 +1,54 @@
+package loader
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// unwinderLibrary serves C++ exceptions. glibc opens it too, for pthread_exit, pthread_cancel and backtrace.
+const unwinderLibrary = "libgcc_s.so.1"
+
+// leadToUnwinding are the functions of the C library by which a program may come to unwind.
+var leadToUnwinding = []string{"pthread_exit", "pthread_cancel", "thrd_exit", "backtrace", "dlopen", "dlsym"}
+
+type unwinder struct{ register, deregister uintptr }
+
+// openUnwinder returns nil if there is none, and then nothing can unwind.
+var openUnwinder = sync.OnceValue(func() *unwinder {
+	handle, err := purego.Dlopen(unwinderLibrary, purego.RTLD_LAZY)
+	if err != nil {
+		return nil
+	}
+	register, _ := purego.Dlsym(handle, "__register_frame") // every version has both
+	deregister, _ := purego.Dlsym(handle, "__deregister_frame")
+	return &unwinder{register, deregister}
+})
+
+// addUnwindTable gives o a table for registerFrames, or returns 0 if nothing would read it: opening
+// the unwinder takes about as long as compiling a small program.
+func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) object.SymbolID {
+	mayUnwind := len(libraries) > 0 || slices.ContainsFunc(o.Symbols, func(s object.Symbol) bool {
+		return s.Section == object.Undefined && !s.Weak && slices.Contains(leadToUnwinding, s.Name)
+	}) || calledByHost && isOpen(unwinderLibrary)
+	if !mayUnwind || len(o.CFrames) == 0 || openUnwinder() == nil {
+		return 0
+	}
+	return o.AddEHFrame()
+}
+
+func (m *mapping) registerFrames(table object.SymbolID) {
+	if table != 0 {
+		m.frames = m.address(table)
+		purego.SyscallN(openUnwinder().register, m.frames)
+	}
+}
+
+func (m *mapping) deregisterFrames() {
+	if m.frames != 0 {
+		purego.SyscallN(openUnwinder().deregister, m.frames)
+	}
+}

@@ -1,0 +1,381 @@
+package object_test
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"hash/crc32"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+// The symbols of forwarder.
+const (
+	entry object.SymbolID = iota + 1
+	callee
+	pointer
+	text
+)
+
+func words(instructions ...uint32) []byte {
+	code, _ := binary.Append(nil, binary.LittleEndian, instructions)
+	return code
+}
+
+// forwarder defines the C function name, which jumps to target with the address of "42", read
+// through the GOT and a relocated pointer.
+func forwarder(arch object.Arch, name, target string) *object.Object {
+	code := object.Section{
+		// mov pointer@GOTPCREL(%rip), %rdi; mov (%rdi), %rdi; jmp callee
+		Bytes: []byte{0x48, 0x8b, 0x3d, 0, 0, 0, 0, 0x48, 0x8b, 0x3f, 0xe9, 0, 0, 0, 0},
+		Relocs: []object.Reloc{
+			{Offset: 3, Addend: -4, Symbol: pointer, Kind: object.GOT32},
+			{Offset: 11, Addend: -4, Symbol: callee, Kind: object.Branch32},
+		},
+	}
+	if arch == object.ARM64 {
+		code = object.Section{
+			// adrp x0, :got:pointer; ldr x0, [x0, :got_lo12:pointer]; ldr x0, [x0]; b callee
+			Bytes: words(0x90000000, 0xf9400000, 0xf9400000, 0x14000000),
+			Relocs: []object.Reloc{
+				{Symbol: pointer, Kind: object.GOTPage21},
+				{Offset: 4, Symbol: pointer, Kind: object.GOTOffset12},
+				{Offset: 12, Symbol: callee, Kind: object.Jump26},
+			},
+		}
+	}
+	code.Size = int64(len(code.Bytes))
+	o := &object.Object{Arch: arch, Debug: true, Notes: []byte{0, 200}, Files: []string{"dir/é.cmm"}}
+	o.Sections[object.Text] = code
+	o.Sections[object.ROData] = object.Section{Bytes: []byte("142\x00"), Size: 4}
+	o.Sections[object.RelROData] = object.Section{
+		Bytes: make([]byte, 8), Size: 8, Align: 8, Relocs: []object.Reloc{{Addend: 1, Symbol: text, Kind: object.Abs64}},
+	}
+	o.Sections[object.BSS] = object.Section{Size: 1 << 20, Align: 64}
+	o.Symbols = []object.Symbol{
+		entry:   {Name: name, Section: object.Text, Code: true, Size: code.Size},
+		callee:  {Name: target},
+		pointer: {Name: name + "_pointer", Section: object.RelROData, Size: 8},
+		text:    {Name: ".Ltext", Section: object.ROData, Local: true},
+	}
+	o.Procs = []object.Proc{{
+		Symbol: entry,
+		Rows: []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1},
+			{Offset: 8, Line: 4, Frame: object.UnknownFrame}},
+		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
+		Locals:  []object.Local{{Name: "n", Type: cmm.I64, Param: true, Offset: -8}},
+	}}
+	return o
+}
+
+// leaf defines a C function that returns the first byte of its argument or, if it stores, writes
+// to the symbol entry_pointer.
+func leaf(arch object.Arch, name string, stores bool) *object.Object {
+	code := object.Section{Bytes: []byte{0x0f, 0xb6, 0x07, 0xc3}} // movzbl (%rdi), %eax; ret
+	switch {
+	case arch == object.ARM64 && stores: // adrp x1, pointer; add x1, x1, :lo12:pointer; str x0, [x1]; ret
+		code.Bytes = words(0x90000001, 0x91000021, 0xf9000020, 0xd65f03c0)
+		code.Relocs = []object.Reloc{{Symbol: 2, Kind: object.Page21}, {Offset: 4, Symbol: 2, Kind: object.PageOffset12}}
+	case arch == object.ARM64: // ldrb w0, [x0]; ret
+		code.Bytes = words(0x39400000, 0xd65f03c0)
+	case stores: // mov %rdi, pointer(%rip); ret
+		code.Bytes = []byte{0x48, 0x89, 0x3d, 0, 0, 0, 0, 0xc3}
+		code.Relocs = []object.Reloc{{Offset: 3, Addend: -4, Symbol: 2, Kind: object.PC32}}
+	}
+	o := &object.Object{
+		Arch: arch, Symbols: []object.Symbol{{}, {Name: name, Section: object.Text, Code: true}, {Name: "entry_pointer"}},
+	}
+	code.Align = 4
+	o.Sections[object.Text] = code
+	return o
+}
+
+func eachTarget(t *testing.T, test func(*testing.T, object.Arch)) {
+	testenv.EachTarget(t, func(t *testing.T, target string) { test(t, object.Arch(target)) })
+}
+
+func options(t *testing.T, arch object.Arch) object.ExecutableOptions {
+	return object.ExecutableOptions{Entry: "entry", Path: object.LibraryPath{Sysroot: testenv.Sysroot(t, string(arch))}}
+}
+
+func link(t *testing.T, options object.ExecutableOptions, objects ...*object.Object) string {
+	t.Helper()
+	file, err := object.Executable(objects, options)
+	testenv.Check(t, err)
+	return testenv.WriteFile(t, t.TempDir(), "program", file)
+}
+
+func wantStatus(t *testing.T, arch object.Arch, program string, want int, env ...string) {
+	t.Helper()
+	cmd := testenv.Command(t, string(arch), program)
+	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != want {
+		t.Errorf("%s: %v, want status %d\n%s", cmd, err, want, out)
+	}
+}
+
+func openELF(t *testing.T, path string) *elf.File {
+	t.Helper()
+	f, err := elf.Open(path)
+	testenv.Check(t, err)
+	t.Cleanup(func() { f.Close() })
+	return f
+}
+
+func TestDynamicExecutable(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		program := link(t, options(t, arch), forwarder(arch, "entry", "atoi"))
+		wantStatus(t, arch, program, 42)
+		if needed, _ := openELF(t, program).ImportedLibraries(); !cmp.Equal(needed, []string{"libc.so.6"}) {
+			t.Errorf("needs %q", needed)
+		}
+		readelf := exec.Command(testenv.CrossTool(t, string(arch), "readelf"), "-aW", "--debug-dump", program)
+		if out := testenv.Output(t, readelf); strings.Contains(out, "Warning") || strings.Contains(out, "Error") {
+			t.Error(out)
+		}
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "strip"), program))
+		wantStatus(t, arch, program, 42)
+	})
+}
+
+func TestStaticExecutable(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		optional := forwarder(arch, "unused", "fflush")
+		optional.Symbols[callee].Weak = true
+		program := link(t, options(t, arch), forwarder(arch, "entry", "first"), leaf(arch, "first", false), optional)
+		wantStatus(t, arch, program, '4')
+		for _, p := range openELF(t, program).Progs {
+			if p.Type == elf.PT_INTERP || p.Flags&elf.PF_X != 0 && p.Flags&elf.PF_W != 0 {
+				t.Errorf("has the segment %v %v", p.Type, p.Flags)
+			}
+		}
+		if out := testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "strip"), program)); out != "" {
+			t.Error(out)
+		}
+		wantStatus(t, arch, program, '4')
+	})
+}
+
+func TestRelocatedDataIsReadOnly(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		const killed = -1
+		objects := []*object.Object{forwarder(arch, "entry", "store"), leaf(arch, "store", true)}
+		wantStatus(t, arch, link(t, options(t, arch), objects...), killed)
+		wantStatus(t, arch, link(t, options(t, arch), append(objects, forwarder(arch, "unused", "puts"))...), killed)
+	})
+}
+
+func TestSymbolVersionsAreTheSystemLinkers(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		objects := []*object.Object{forwarder(arch, "entry", "atoi")}
+		names := []string{"memcpy", "pow", "exp", "realpath", "pthread_cond_wait", "pthread_create", "stdout"}
+		for _, name := range names {
+			objects = append(objects, forwarder(arch, "calls_"+name, name))
+		}
+		versions := func(program string) map[string]elf.ImportedSymbol {
+			symbols, _ := openELF(t, program).ImportedSymbols()
+			byName := map[string]elf.ImportedSymbol{}
+			for _, s := range symbols {
+				byName[s.Name] = s
+			}
+			return byName
+		}
+		ours := link(t, options(t, arch), objects...)
+		wantStatus(t, arch, ours, 42)
+		whole, _ := object.Link(objects...)
+		theirs := filepath.Join(t.TempDir(), "lib.so")
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared",
+			testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), "-lm", "-o", theirs))
+		for _, name := range names {
+			if got, want := versions(ours)[name], versions(theirs)[name]; got != want || got.Version == "" {
+				t.Errorf("%s is %v, want %v", name, got, want)
+			}
+		}
+	})
+}
+
+func TestLibraries(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		source := testenv.WriteFile(t, t.TempDir(), "twice.c",
+			[]byte("int back(char *); int twice(char *s) { return 2 * back(s); }"))
+		dir := filepath.Dir(source)
+		testenv.Output(t, exec.Command(testenv.CrossTool(t, string(arch), "gcc"), "-shared", "-fPIC",
+			"-Wl,-soname,libtwice.so.10", source, "-o", dir+"/libtwice.so.10"))
+		testenv.WriteFile(t, dir, "libtwice.so", "INPUT(libtwice.so.10)")
+		testenv.WriteFile(t, dir, "libtwice.so.9", "")
+		objects := []*object.Object{forwarder(arch, "entry", "twice"), leaf(arch, "back", false)}
+		o := options(t, arch)
+		o.Libraries = []string{"twice"}
+		if _, err := object.Executable(objects, o); err == nil ||
+			!strings.Contains(err.Error(), "cannot find the shared library libtwice.so") {
+			t.Errorf("without its directory: %v", err)
+		}
+		o.Path.Dirs = []string{dir}
+		for _, name := range []string{"twice", "libtwice.so.10", dir + "/libtwice.so.10"} {
+			o.Libraries = []string{"m", name, "pthread"}
+			wantStatus(t, arch, link(t, o, objects...), 2*'4', "LD_LIBRARY_PATH="+dir)
+		}
+	})
+}
+
+func TestWithoutTheTargetsLibraries(t *testing.T) {
+	arch := object.ARM64
+	if runtime.GOARCH == "arm64" {
+		arch = object.AMD64
+	}
+	object.HideLibraries(t, arch)
+	o := object.ExecutableOptions{Entry: "entry"}
+	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "atoi"), forwarder(arch, "unused", "pow")), 42)
+	wantStatus(t, arch, link(t, o, forwarder(arch, "entry", "putz")), 127)
+	o.Path.Sysroot = t.TempDir()
+	if _, err := object.Executable([]*object.Object{forwarder(arch, "entry", "atoi")}, o); err == nil ||
+		!strings.Contains(err.Error(), "libc.so.6") {
+		t.Errorf("with an empty sysroot: %v", err)
+	}
+}
+
+func TestLinkErrors(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		far := forwarder(arch, "far", "atoi")
+		far.Symbols[pointer].Section, far.Symbols[pointer].Offset = object.BSS, 5<<30
+		far.Sections[object.BSS].Size = 6 << 30
+		other := map[object.Arch]object.Arch{object.AMD64: object.ARM64, object.ARM64: object.AMD64}[arch]
+		for want, o := range map[string]*object.Object{
+			"entry is defined twice":      forwarder(arch, "entry", "atoi"),
+			"undefined: putz":             forwarder(arch, "f", "putz"),
+			"errno is a thread-local":     forwarder(arch, "f", "errno"),
+			"far_pointer is out of reach": far,
+			"cannot link":                 forwarder(other, "f", "atoi"),
+		} {
+			_, err := object.Executable([]*object.Object{forwarder(arch, "entry", "atoi"), o}, options(t, arch))
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	})
+}
+
+func TestBranchReach(t *testing.T) {
+	for offset, reaches := range map[int64]bool{12 + 128<<20 - 4: true, 12 + 128<<20: false} {
+		o := forwarder(object.ARM64, "entry", "far")
+		o.Symbols[callee] = object.Symbol{Name: "far", Section: object.Text, Offset: offset}
+		o.Sections[object.Text].Size = offset + 4
+		image := object.NewImage(o, 4096)
+		if err := image.Load(make([]byte, image.Size), 0, nil); (err == nil) != reaches {
+			t.Errorf("a branch to %#x: %v", offset, err)
+		}
+	}
+}
+
+func TestSystemLinkers(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		gcc := testenv.CrossTool(t, string(arch), "gcc")
+		main := testenv.WriteFile(t, t.TempDir(), "main.c",
+			[]byte("int entry(void); extern char *entry_pointer; int main(void) { return entry() + *entry_pointer; }"))
+		whole, _ := object.Link(forwarder(arch, "entry", "next"), forwarder(arch, "next", "atoi"))
+		ours, dir := testenv.WriteFile(t, t.TempDir(), "a.o", whole.Relocatable()), t.TempDir()
+		testenv.Check(t, os.Symlink(testenv.Tool(t, "ld.lld"), dir+"/ld.lld"))
+		testenv.Output(t, exec.Command(gcc, "-c", main, "-o", dir+"/main.o"))
+		for _, linker := range []string{"bfd", "gold", "lld"} {
+			run := func(args ...string) {
+				if out := testenv.Output(t, exec.Command(gcc, append(args, "-B"+dir, "-fuse-ld="+linker)...)); out != "" {
+					t.Errorf("%s: %s", linker, out)
+				}
+			}
+			run(dir+"/main.o", ours, "-o", dir+"/program")
+			wantStatus(t, arch, dir+"/program", 42+'4')
+			run("-shared", ours, "-o", dir+"/lib.so")
+			run(dir+"/main.o", dir+"/lib.so", "-o", dir+"/program")
+			wantStatus(t, arch, dir+"/program", 42+'4')
+		}
+	})
+}
+
+func TestReadReturnsWhatWasWritten(t *testing.T) {
+	eachTarget(t, func(t *testing.T, arch object.Arch) {
+		o := forwarder(arch, "entry", "atoi")
+		file := o.Relocatable()
+		got, err := object.Read(file)
+		testenv.Check(t, err)
+		if diff := cmp.Diff(o, got, cmpopts.EquateEmpty()); diff != "" {
+			t.Error(diff)
+		}
+		if !bytes.Equal(file, got.Relocatable()) {
+			t.Error("writing it again gives other bytes")
+		}
+	})
+}
+
+func TestReadRefusesOtherFiles(t *testing.T) {
+	const version, checksum, description = 72, 76, 80
+	file := forwarder(object.AMD64, "entry", "atoi").Relocatable()
+	for i := range file {
+		changed := bytes.Clone(file)
+		changed[i] ^= 4
+		_, err := object.Read(changed)
+		if _, errShort := object.Read(file[:i]); err == nil || errShort == nil {
+			t.Fatalf("accepted a file changed or cut at %d", i)
+		}
+		if i == version && !strings.Contains(err.Error(), "incompatible cmmc") {
+			t.Errorf("another version: %v", err)
+		}
+	}
+
+	// Even with a right checksum, what Read accepts must be safe to lay out.
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		changed := bytes.Clone(file)
+		changed[description+random.IntN(200)] = byte(random.Uint32())
+		binary.LittleEndian.PutUint32(changed[checksum:],
+			crc32.ChecksumIEEE(append(changed[:checksum:checksum], changed[description:]...)))
+		if o, err := object.Read(changed); err == nil {
+			object.NewImage(o, 4096).DebugFile(0)
+		}
+	}
+}
+
+func BenchmarkWrite(b *testing.B) {
+	o := forwarder(object.AMD64, "entry", "atoi")
+	o.Debug = false
+	code := &o.Sections[object.Text]
+	code.Bytes = append(code.Bytes, make([]byte, 1<<20)...)
+	for offset := int64(16); offset < 1<<20-2048; offset += 2048 {
+		o.Symbols = append(o.Symbols, object.Symbol{
+			Name: "procedure", Section: object.Text, Local: true, Offset: offset, Size: 2048,
+		})
+		p := object.Proc{Symbol: object.SymbolID(len(o.Symbols) - 1)}
+		for at := int64(0); at < 2048; at += 32 {
+			p.Rows = append(p.Rows, object.Row{Offset: uint32(at), Line: int32((offset + at) / 32)})
+			if at%256 == 0 {
+				code.Relocs = append(code.Relocs, object.Reloc{Offset: offset + at, Symbol: pointer, Kind: object.PC32})
+			}
+		}
+		o.Procs = append(o.Procs, p)
+	}
+	b.Run("object", func(b *testing.B) {
+		for b.Loop() {
+			o.Relocatable()
+		}
+	})
+	for name, o := range map[string]*object.Object{"executable": o, "tiny": forwarder(object.AMD64, "entry", "atoi")} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := object.Executable([]*object.Object{o}, object.ExecutableOptions{Entry: "entry"}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

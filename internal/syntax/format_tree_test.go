@@ -1,0 +1,28 @@
+package syntax_test
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+// Files in testdata are left out, since their layout is often what they test.
+func TestTheProjectsOwnCmmIsFormatted(t *testing.T) {
+	testenv.AnyHost(t)
+	for _, dir := range []string{"bench", "examples", "internal", "rts"} {
+		testenv.Check(t, filepath.WalkDir("../../"+dir, func(path string, _ fs.DirEntry, err error) error {
+			if filepath.Base(path) == "testdata" || strings.HasSuffix(path, "bench/real") { // the latter is C
+				return fs.SkipDir
+			}
+			if extension := filepath.Ext(path); extension == ".cmm" || extension == ".h" {
+				if text := strings.ReplaceAll(testenv.ReadFile(t, path), "\r\n", "\n"); format(t, text) != text {
+					t.Errorf("run: cmmc fmt -w %s", strings.TrimPrefix(path, "../../"))
+				}
+			}
+			return err
+		}))
+	}
+}

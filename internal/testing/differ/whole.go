@@ -1,0 +1,52 @@
+package differ
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+// gainsWhenWhole reports whether a program has a main, and calls that could be sealed.
+func gainsWhenWhole(m *cmm.Module, source string) bool {
+	const withoutCalls = 3 // main, checksum and what that calls
+	return len(m.Procs) > withoutCalls && !strings.Contains(source, "Sp") &&
+		slices.ContainsFunc(m.Symbols, func(s cmm.Symbol) bool { return s.Name == "main" })
+}
+
+// runWhole returns the checksum that main prints, in an executable.
+func runWhole(m *cmm.Module, target string, limit time.Duration) (uint64, error) {
+	file, err := cmmc.Executable(m, &cmmc.Options{Target: target, Verify: true})
+	if err != nil {
+		return 0, err
+	}
+	dir, err := os.MkdirTemp("", "differ")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	command := []string{filepath.Join(dir, "program")}
+	if err := os.WriteFile(command[0], file, 0o700); err != nil {
+		return 0, err
+	}
+	if target != runtime.GOARCH {
+		command = append(testenv.Emulator(target), command...)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	printed, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("%w: %s", err, printed)
+	}
+	return strconv.ParseUint(strings.TrimSpace(string(printed)), 16, 64)
+}
