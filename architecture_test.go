@@ -16,24 +16,26 @@ import (
 // mayImport says what each part of the product may import from the others, as docs/architecture.md
 // describes. A package belongs to the nearest directory that is listed.
 var mayImport = map[string][]string{
-	"cmm":              {},
-	"internal/syntax":  {"cmm"},
-	"internal/interp":  {"cmm", "object", "loader", "internal/escape"},
-	"object":           {"cmm"},
-	"rts":              {"cmm"},
-	"lower":            {"cmm", "object", "internal/escape"},
-	"amd64":            {"cmm", "object", "lower"},
-	"arm64":            {"cmm", "object", "lower"},
-	"loader":           {"cmm", "object", "lower", "rts"},
-	"internal/cheader": {"cmm"},
-	"internal/escape":  {"cmm", "object"},
-	"internal/explain": {"cmm", "lower"},
-	"cmd":              {".", "cmm", "internal/syntax"},
-	"examples":         {".", "cmm"},
-	".": {
-		"cmm", "internal/syntax", "internal/interp", "object", "rts", "lower", "amd64", "arm64", "loader",
-		"internal/cheader", "internal/explain",
+	"internal/ir":      {},
+	"cmm":              {"internal/ir"},
+	"internal/syntax":  {"internal/ir"},
+	"internal/cheader": {"internal/ir"},
+	"internal/object":  {"internal/ir"},
+	"rts":              {"internal/ir"},
+	"internal/escape":  {"internal/ir", "internal/object"},
+	"lower":            {"internal/ir", "internal/object", "internal/escape"},
+	"amd64":            {"internal/ir", "internal/object", "lower"},
+	"arm64":            {"internal/ir", "internal/object", "lower"},
+	"internal/explain": {"internal/ir", "lower"},
+	"internal/loader":  {"internal/ir", "internal/object", "lower", "rts"},
+	"internal/interp":  {"internal/ir", "internal/object", "internal/loader", "internal/escape"},
+	"internal/driver": {
+		"internal/ir", "internal/syntax", "internal/interp", "internal/object", "rts", "lower", "amd64", "arm64",
+		"internal/loader", "internal/cheader", "internal/explain",
 	},
+	".":        {"cmm", "internal/driver", "internal/loader", "internal/syntax"},
+	"cmd":      {".", "cmm", "internal/syntax"},
+	"examples": {".", "cmm"},
 }
 
 // utilities import nothing of ours, and any part may import them.

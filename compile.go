@@ -2,68 +2,53 @@ package cmmc
 
 import (
 	"github.com/cmmc/cmmc/cmm"
-	"github.com/cmmc/cmmc/internal/cheader"
-	"github.com/cmmc/cmmc/internal/object"
-	"github.com/cmmc/cmmc/lower"
-	"github.com/cmmc/cmmc/rts"
+	"github.com/cmmc/cmmc/internal/driver"
+	"github.com/cmmc/cmmc/internal/syntax"
 )
+
+// Source is a file of Cmm.
+type Source struct {
+	Name string // appears in messages, and locates the headers beside the file
+	Text string
+}
+
+func files(sources []Source) []syntax.File {
+	files := make([]syntax.File, len(sources))
+	for i, source := range sources {
+		files[i] = syntax.File(source)
+	}
+	return files
+}
+
+// Parse reads and checks a program. The error for a wrong one is a [cmm.Diagnostics].
+func Parse(options *Options, sources ...Source) (*cmm.Module, error) {
+	return driver.Parse(options.forDriver(), files(sources))
+}
 
 // Listing compiles m to text for the GNU assembler, with the source lines as comments.
 func Listing(m *cmm.Module, options *Options) ([]byte, error) {
-	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
-		if m == nil {
-			return nil, errNoModule
-		}
-		o.interposable = true
-		target, options := o.backEnd()
-		return lower.Listing(m, target, options)
-	})
+	return driver.Listing(m, options.forDriver())
 }
 
 // Object compiles m to an ELF object file, for a system linker, [Options.Objects] or [LoadObject].
 func Object(m *cmm.Module, options *Options) ([]byte, error) {
-	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
-		o.interposable = true
-		u, err := o.gather(m)
-		if err != nil {
-			return nil, err
-		}
-		if len(u.objects) > 1 {
-			u.separateCalls(u.findDefinitions(o, objectParts(u.objects), nil))
-		}
-		linked, err := u.link()
-		if err != nil {
-			return nil, err
-		}
-		u.hideFromGlibc(linked)
-		linked.Notes = u.manifest.encode()
-		return linked.Relocatable(), nil
-	})
+	return driver.Object(m, options.forDriver())
 }
 
 // Executable compiles m, which defines main, to an ELF program. The program is static if it uses
 // no C. If [Options.Objects] holds all of the program, m may be nil.
 func Executable(m *cmm.Module, options *Options) ([]byte, error) {
-	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
-		u, err := o.gatherProgram(m)
-		if err != nil {
-			return nil, err
-		}
-		return o.linkExecutable(u, false)
-	})
-}
-
-func (o *Options) linkExecutable(u *unit, byPath bool) ([]byte, error) {
-	file, err := object.Executable(u.objects, object.ExecutableOptions{
-		Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(), ByPath: byPath, CFunctions: u.cFunctions,
-	})
-	return file, u.locate(err)
+	return driver.Executable(m, options.forDriver())
 }
 
 // CHeader returns C declarations of the procedures that m exports to C.
 func CHeader(m *cmm.Module) (string, error) {
-	if m == nil {
-		return "", errNoModule
-	}
-	return cheader.Text(m)
+	return driver.CHeader(m)
+}
+
+// Explain compiles a program for every target, and returns an HTML page that shows what becomes of
+// each line: in each stage for [Options.Target], and in the code for all. To explain a module that
+// was built, give the text that its String method prints.
+func Explain(options *Options, sources ...Source) ([]byte, error) {
+	return driver.Explain(options.forDriver(), files(sources))
 }

@@ -1,14 +1,9 @@
 package cmmc
 
 import (
-	"errors"
-	"fmt"
-	"runtime"
-	"slices"
-
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/driver"
 	"github.com/cmmc/cmmc/internal/loader"
-	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Module is code and data loaded into this process. It is safe for concurrent use. A nil or zero
@@ -53,91 +48,19 @@ var ErrClosed = loader.ErrClosed
 //
 // A module that includes Threads.h is refused: that runtime needs a process of its own.
 func Load(m *cmm.Module, options *Options) (*Module, error) {
-	return guarded(options, NativeCPU, func(o *Options) (*Module, error) {
-		u, err := o.gather(m)
-		if err != nil {
-			return nil, err
-		}
-		return o.load(u)
-	})
+	return asModule(driver.Load(m, options.forDriver()))
 }
 
 // LoadObject loads a file that [Object], or `cmmc compile -c`, made for this architecture.
 func LoadObject(file []byte, options *Options) (*Module, error) {
-	return guarded(options, NativeCPU, func(o *Options) (*Module, error) {
-		u, err := o.survey(emptyModule())
-		if err != nil {
-			return nil, err
-		}
-		if err := u.addFile("the object", file); err != nil {
-			return nil, err
-		}
-		return o.load(u)
-	})
+	return asModule(driver.LoadObject(file, options.forDriver()))
 }
 
-func (o *Options) load(u *unit) (*Module, error) {
-	if file := u.manifest.Threaded; file != "" {
-		return nil, fmt.Errorf("cannot load %s, which includes Threads.h: "+
-			"the threaded runtime needs a process of its own, from Executable or Exec", file)
-	}
-	if o.GHC {
-		return nil, errGHC
-	}
-	if o.isObserved() {
-		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
-	}
-	alone := len(u.objects)+len(o.Imports) == 1
-	own, err := u.separateNames(o, nil)
+func asModule(loaded *loader.Handle, err error) (*Module, error) {
 	if err != nil {
 		return nil, err
-	}
-	if err := u.addNonshared(o, own); err != nil {
-		return nil, err
-	}
-	linked, err := u.link()
-	if err != nil {
-		return nil, err
-	}
-	linked.DefineRowTable()
-	config := loader.Config{
-		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
-		Funcs: o.Funcs, StackBytes: o.StackSize, CompileStubs: compileStubs,
-	}
-	if config.Linkage, err = o.linkage(u, linked); err != nil {
-		return nil, err
-	}
-	for _, imported := range o.Imports {
-		config.Imports = append(config.Imports, imported.orClosed())
-	}
-	widenReach(&config, alone)
-	loaded, err := loader.Load(linked, config)
-	if err != nil {
-		return nil, u.locate(err)
 	}
 	return &Module{loaded}, nil
-}
-
-// widenReach allows for what the procedures of one object may do by way of other objects and libraries.
-func widenReach(c *loader.Config, isAlone bool) {
-	c.PlainC = !slices.ContainsFunc(c.Imports, func(h *loader.Handle) bool { return !h.PlainC() })
-	for i := range c.Procs {
-		p := &c.Procs[i]
-		p.PlainC = p.Reach&loader.MayWait == 0 || p.PlainC && len(c.Libraries) == 0
-		c.PlainC = c.PlainC && p.PlainC
-	}
-	if isAlone {
-		return // all that a procedure calls out to are Go functions
-	}
-	for i := range c.Procs {
-		if p := &c.Procs[i]; p.Reach&loader.CallsOut != 0 {
-			p.Reach, p.PlainC = loader.Anything, c.PlainC
-		}
-	}
-}
-
-func compileStubs(text string) (*object.Object, error) {
-	return (&Options{Target: runtime.GOARCH}).compileRuntime(text)
 }
 
 // Lookup returns a procedure of m as a Go function of type F, which it checks against the

@@ -1,14 +1,9 @@
 package cmmc
 
 import (
-	"cmp"
-	"fmt"
 	"io"
-	"runtime"
-	"slices"
-	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/driver"
 )
 
 // Options says how to read, compile and link a program. Each function uses the fields that concern
@@ -53,10 +48,6 @@ type Options struct {
 	// StackSize is how many bytes of stack each call of loaded code has: by default 256 MiB. It is
 	// rounded up to a power of two, of at least 64 KiB. Only what is touched takes memory.
 	StackSize int
-
-	interposable bool         // the output may go into a shared library
-	whole        bool         // the module is all of a program
-	onlyEntry    cmm.SymbolID // as lower.Options.Main
 }
 
 // CPU says which instructions code may use. Compiled code records that, and refuses a lesser machine.
@@ -64,50 +55,37 @@ type CPU uint8
 
 // The choices of instructions.
 const (
-	DefaultCPU  CPU = iota // NativeCPU for code that runs in this process, and otherwise BaselineCPU
-	BaselineCPU            // those of any x86-64 or ARMv8.0 processor
-	NativeCPU              // those of this machine
-	X86V2CPU               // those of the level x86-64-v2
-	X86V3CPU               // those of the level x86-64-v3
+	DefaultCPU  = CPU(driver.DefaultCPU)  // NativeCPU for code that runs in this process, and otherwise BaselineCPU
+	BaselineCPU = CPU(driver.BaselineCPU) // those of any x86-64 or ARMv8.0 processor
+	NativeCPU   = CPU(driver.NativeCPU)   // those of this machine
+	X86V2CPU    = CPU(driver.X86V2CPU)    // those of the level x86-64-v2
+	X86V3CPU    = CPU(driver.X86V3CPU)    // those of the level x86-64-v3
 )
 
-// complete returns a copy of o with the defaults filled in.
-func (o *Options) complete(cpu CPU) (*Options, error) {
-	var c Options
-	if o != nil {
-		c = *o
-	}
-	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
-	if targets[c.Target] == nil {
-		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
-	}
-	for _, pass := range c.Disable {
-		if !slices.Contains(OptionalPasses(), pass) {
-			return nil, fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(OptionalPasses(), ", "))
-		}
-	}
-	if c.CPU > X86V3CPU {
-		return nil, fmt.Errorf("unknown CPU %d", c.CPU)
-	}
-	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
-		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
-	}
-	if c.Target != "amd64" && (c.CPU == X86V2CPU || c.CPU == X86V3CPU) {
-		return nil, fmt.Errorf("%s has no levels of x86-64", c.Target)
-	}
-	return &c, nil
+// Stages lists the stages after which [Options.Dump] can print a program, in order.
+func Stages() []string {
+	return driver.Stages()
 }
 
-// guarded runs one of the package's jobs, and turns a fault of the compiler's into an error.
-func guarded[T any](options *Options, cpu CPU, job func(*Options) (T, error)) (result T, err error) {
-	o, err := options.complete(cpu)
-	if err != nil {
-		return result, err
+// OptionalPasses lists the passes that [Options.Disable] can leave out, in order.
+func OptionalPasses() []string {
+	return driver.OptionalPasses()
+}
+
+func (o *Options) forDriver() *driver.Options {
+	if o == nil {
+		return nil
 	}
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("internal error: %v", fault)
-		}
-	}()
-	return job(o)
+	d := &driver.Options{
+		IncludeDirs: o.IncludeDirs, Defines: o.Defines, GHC: o.GHC, Included: o.Included,
+		Target: o.Target, CPU: driver.CPU(o.CPU), Unoptimized: o.Unoptimized, Disable: o.Disable,
+		Debug: o.Debug, Verify: o.Verify, Dump: o.Dump,
+		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
+		Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
+		Funcs: o.Funcs, StackSize: o.StackSize,
+	}
+	for _, imported := range o.Imports {
+		d.Imports = append(d.Imports, imported.orClosed())
+	}
+	return d
 }

@@ -3,7 +3,7 @@ package amd64
 import (
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -117,20 +117,20 @@ func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
 	b.flags = flagState{}
 }
 
-func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label) {
+func (b *backend) BranchConst(op ir.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label) {
 	switch {
 	case bits == 0:
 		b.op2(test, 8, r, r)
 	case fits32(int64(bits)):
 		b.op2(cmp, 8, r, b.imm(int64(bits)))
 	default:
-		b.Const(scratch, cmm.I64, bits)
+		b.Const(scratch, ir.I64, bits)
 		b.op2(cmp, 8, r, scratch)
 	}
 	b.branchIf(conditionOf[op], to)
 }
 
-func (b *backend) BranchMemory(op cmm.Op, r abi.Reg, limit mach.Address, to code.Label) {
+func (b *backend) BranchMemory(op ir.Op, r abi.Reg, limit mach.Address, to code.Label) {
 	b.op2(cmp, 8, r, b.at(limit))
 	b.branchIf(conditionOf[op], to)
 }

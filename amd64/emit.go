@@ -1,7 +1,7 @@
 package amd64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -142,7 +142,7 @@ func (b *backend) store(in *mach.Placed) {
 // trappingDivide divides rdx:rax. A zero divisor raises SIGFPE, which the row table explains.
 func (b *backend) trappingDivide(m mnemonic, size uint8, divisor abi.Reg) {
 	origin := b.buf.Origin()
-	b.buf.MarkTrap(cmm.TrapDivideByZero)
+	b.buf.MarkTrap(ir.TrapDivideByZero)
 	b.op1(m, size, divisor)
 	b.buf.SetOrigin(origin)
 }

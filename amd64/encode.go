@@ -9,8 +9,8 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/goasm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -58,7 +58,7 @@ type inst struct {
 // directTransfer is a call of, or a jump to, a symbol.
 type directTransfer struct {
 	mnemonic mnemonic
-	symbol   cmm.SymbolID
+	symbol   ir.SymbolID
 	offset   int32
 	indirect bool // the symbol may be in another file
 }

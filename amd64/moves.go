@@ -3,7 +3,7 @@ package amd64
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -41,7 +41,7 @@ func (b *backend) zero(r abi.Reg) {
 	}
 }
 
-func (b *backend) Const(dst abi.Reg, t cmm.Type, bits uint64) {
+func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {
 	switch k := int64(bits); {
 	case k == 0:
 		b.zero(dst)

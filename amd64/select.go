@@ -1,7 +1,7 @@
 package amd64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -15,11 +15,11 @@ type selector struct {
 
 // mnemonics has the instruction that each operation becomes, if there is an obvious one.
 var mnemonics = [ssa.NumOps]mnemonic{
-	cmm.Add: add, cmm.Sub: sub, cmm.And: and, cmm.Or: or, cmm.Xor: xor, cmm.Neg: neg, cmm.Com: not,
-	cmm.MulHi: imulWide, cmm.MulHiU: mulWide, cmm.Quot: idiv, cmm.Rem: idiv, cmm.DivU: div, cmm.ModU: div,
-	cmm.Shl: shl, cmm.ShrL: shr, cmm.ShrA: sar, cmm.RotL: rol, cmm.RotR: ror,
-	cmm.Popcnt: popcnt, cmm.Clz: lzcnt, cmm.Ctz: tzcnt, cmm.Pdep: pdep, cmm.Pext: pext, cmm.Bswap: bswap,
-	cmm.FAdd: fadd, cmm.FSub: fsub, cmm.FMul: fmul, cmm.FQuot: fdiv,
+	ir.Add: add, ir.Sub: sub, ir.And: and, ir.Or: or, ir.Xor: xor, ir.Neg: neg, ir.Com: not,
+	ir.MulHi: imulWide, ir.MulHiU: mulWide, ir.Quot: idiv, ir.Rem: idiv, ir.DivU: div, ir.ModU: div,
+	ir.Shl: shl, ir.ShrL: shr, ir.ShrA: sar, ir.RotL: rol, ir.RotR: ror,
+	ir.Popcnt: popcnt, ir.Clz: lzcnt, ir.Ctz: tzcnt, ir.Pdep: pdep, ir.Pext: pext, ir.Bswap: bswap,
+	ir.FAdd: fadd, ir.FSub: fsub, ir.FMul: fmul, ir.FQuot: fdiv,
 	ssa.FetchAdd: add, ssa.FetchAnd: and, ssa.FetchOr: or, ssa.FetchXor: xor,
 }
 
@@ -77,7 +77,7 @@ func (s selector) zeroExtend(size uint8, dst mach.VReg, x ssa.ID) {
 func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	x, size, fromSize := v.Args[0], mach.Size(v.Type), mach.Size(v.From)
 	switch v.Op {
-	case cmm.Sx:
+	case ir.Sx:
 		if fromSize >= size {
 			s.zeroExtend(size, dst, x)
 			return
@@ -89,11 +89,11 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 			return
 		}
 		s.from(s.Emit(formUnary, m, size).Def(dst), x, fromSize)
-	case cmm.F2F:
+	case ir.F2F:
 		s.from(s.Emit(formUnary, byWidth(v.From, cvtss2sd, cvtsd2ss), size).Def(dst), x, fromSize)
-	case cmm.F2I:
+	case ir.F2I:
 		s.Emit(formToInt, byWidth(v.From, cvttss2si, cvttsd2si), size).Def(dst).Use(s.Reg(x))
-	case cmm.I2F:
+	case ir.I2F:
 		s.from(s.Emit(formUnary, byWidth(v.Type, cvtsi2ss, cvtsi2sd), fromSize).Def(dst), x, fromSize)
 	default:
 		if s.loads(x, size) {
@@ -104,7 +104,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	}
 }
 
-func byWidth(t cmm.Type, if32, if64 mnemonic) mnemonic {
+func byWidth(t ir.Type, if32, if64 mnemonic) mnemonic {
 	if t.Size() == 4 {
 		return if32
 	}
@@ -112,21 +112,21 @@ func byWidth(t cmm.Type, if32, if64 mnemonic) mnemonic {
 }
 
 // roundingModes are the immediates of fround, which also keep it from raising the inexact flag.
-var roundingModes = [...]int64{cmm.FRound: 8, cmm.FFloor: 9, cmm.FCeil: 10, cmm.FTrunc: 11}
+var roundingModes = [...]int64{ir.FRound: 8, ir.FFloor: 9, ir.FCeil: 10, ir.FTrunc: 11}
 
 func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
 	x, y, size := v.Args[0], v.Args[1], mach.Size(v.Type)
 	signBit := uint64(1) << (v.Type.Bits() - 1)
 	switch v.Op {
-	case cmm.FAdd, cmm.FSub, cmm.FMul, cmm.FQuot:
+	case ir.FAdd, ir.FSub, ir.FMul, ir.FQuot:
 		s.floatBinary(mnemonics[v.Op], size, dst, x, y)
-	case cmm.FNeg:
+	case ir.FNeg:
 		s.floatMask(xorps, dst, x, s.ConstReg(v.Type, signBit))
-	case cmm.FAbs:
+	case ir.FAbs:
 		s.floatMask(andps, dst, x, s.ConstReg(v.Type, signBit-1))
-	case cmm.FSqrt:
+	case ir.FSqrt:
 		s.from(s.Emit(formUnary, fsqrt, size).Def(dst), x, size)
-	case cmm.FMA:
+	case ir.FMA:
 		if s.loads(x, size) {
 			x, y = y, x
 		}

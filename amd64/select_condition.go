@@ -4,18 +4,18 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 var conditionOf = [...]condition{
-	cmm.Eq: equal, cmm.Ne: notEqual,
-	cmm.Lt: less, cmm.Le: lessOrEqual, cmm.Gt: greater, cmm.Ge: greaterOrEqual,
-	cmm.LtU: below, cmm.LeU: belowOrEqual, cmm.GtU: above, cmm.GeU: aboveOrEqual,
-	cmm.AddOverflows: overflow, cmm.SubOverflows: overflow, cmm.MulOverflows: overflow,
-	cmm.FEq: floatEqual, cmm.FNe: floatNotEqual, cmm.FGt: above, cmm.FGe: aboveOrEqual,
+	ir.Eq: equal, ir.Ne: notEqual,
+	ir.Lt: less, ir.Le: lessOrEqual, ir.Gt: greater, ir.Ge: greaterOrEqual,
+	ir.LtU: below, ir.LeU: belowOrEqual, ir.GtU: above, ir.GeU: aboveOrEqual,
+	ir.AddOverflows: overflow, ir.SubOverflows: overflow, ir.MulOverflows: overflow,
+	ir.FEq: floatEqual, ir.FNe: floatNotEqual, ir.FGt: above, ir.FGe: aboveOrEqual,
 }
 
 // flagSetter is an instruction that sets the flags, and the condition to read from them.
@@ -39,7 +39,7 @@ func (s selector) SelectBranch(c mach.Comparison, result mach.VReg) {
 
 // checkedBranch selects arithmetic and a branch on its overflow.
 func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
-	m := [...]mnemonic{cmm.AddOverflows: add, cmm.SubOverflows: sub, cmm.MulOverflows: imul}[c.Op]
+	m := [...]mnemonic{ir.AddOverflows: add, ir.SubOverflows: sub, ir.MulOverflows: imul}[c.Op]
 	switch size, small := mach.Size(c.Type), c.Constant && fits32(c.K); {
 	case small && m == imul:
 		s.Emit(formUnaryImm, imul3, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(c.X)).Imm(c.K)
@@ -67,18 +67,18 @@ func (s selector) SelectCondition(dst mach.VReg, c mach.Comparison) {
 }
 
 // carry selects x plus or minus y, by adc or sbb, if y is a condition that the carry flag can hold.
-func (s selector) carry(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
+func (s selector) carry(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
 	if !s.Value(y).Op.IsCondition() || !s.Foldable(y) {
 		return false
 	}
 	c := s.Compared(y)
 	f := flagSetter{mnemonic: cmp, size: mach.Size(c.Type), x: c.X, y: c.Y, folds: c.Sole}
 	switch {
-	case c.Op > cmm.GeU || c.Constant && (!fits32(c.K) || !fits32(c.K+1) || c.K == -1):
+	case c.Op > ir.GeU || c.Constant && (!fits32(c.K) || !fits32(c.K+1) || c.K == -1):
 		return false
-	case c.IsZeroTest() && s.Value(c.X).Op != cmm.And:
-		f.y, f.imm, f.condition = 0, 1, [...]condition{cmm.Eq: below, cmm.Ne: aboveOrEqual}[c.Op]
-	case c.Op < cmm.LtU:
+	case c.IsZeroTest() && s.Value(c.X).Op != ir.And:
+		f.y, f.imm, f.condition = 0, 1, [...]condition{ir.Eq: below, ir.Ne: aboveOrEqual}[c.Op]
+	case c.Op < ir.LtU:
 		return false
 	case c.Constant:
 		f.y, f.imm, f.condition = 0, c.K, conditionOf[c.Op]
@@ -86,7 +86,7 @@ func (s selector) carry(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) bool
 			f.imm, f.condition = c.K+1, f.condition-belowOrEqual+below
 		}
 	default:
-		if c.Op == cmm.GtU || c.Op == cmm.LeU {
+		if c.Op == ir.GtU || c.Op == ir.LeU {
 			c.Swap()
 		}
 		f.x, f.y, f.condition = c.X, c.Y, conditionOf[c.Op]
@@ -102,13 +102,13 @@ func (s selector) carry(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) bool
 func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 	word, x, y := v.Args[0], v.Args[1], v.Args[2]
 	c := s.Tested(word)
-	if v.Type.IsFloat() && c.Type == v.Type && !c.Negated && (c.Op == cmm.FLt || c.Op == cmm.FGt) {
+	if v.Type.IsFloat() && c.Type == v.Type && !c.Negated && (c.Op == ir.FLt || c.Op == ir.FGt) {
 		if c.X == y {
 			c.Swap()
 		}
 		if c.X == x && c.Y == y {
 			m := fmin
-			if c.Op == cmm.FGt {
+			if c.Op == ir.FGt {
 				m = fmax
 			}
 			s.floatBinary(m, mach.Size(v.Type), dst, x, y)
@@ -124,7 +124,7 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 		f = flagSetter{mnemonic: test, size: 8, condition: notEqual, x: word, y: word}
 	}
 	form := formMove64
-	if v.Type == cmm.I32 {
+	if v.Type == ir.I32 {
 		form = formMove32
 	}
 	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
@@ -134,13 +134,13 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 func (s selector) blend(dst mach.VReg, c mach.Comparison, v *ssa.Value) {
 	x, y, mask := v.Args[1], v.Args[2], s.NewReg(abi.Float)
 	if c.Type == v.Type {
-		if c.Op == cmm.FGt || c.Op == cmm.FGe {
+		if c.Op == ir.FGt || c.Op == ir.FGe {
 			c.Swap()
 		}
-		if c.Negated != (c.Op == cmm.FNe) {
+		if c.Negated != (c.Op == ir.FNe) {
 			x, y = y, x
 		}
-		test := [...]int64{cmm.FEq: lanesEqual, cmm.FNe: lanesEqual, cmm.FLt: lanesLess, cmm.FLe: lanesAtMost}[c.Op]
+		test := [...]int64{ir.FEq: lanesEqual, ir.FNe: lanesEqual, ir.FLt: lanesLess, ir.FLe: lanesAtMost}[c.Op]
 		s.Emit(formBinaryImm, cmpp, mach.Size(c.Type)).Operand(mach.DefOver, mask).Use(s.Reg(c.X)).Use(s.Reg(c.Y)).Imm(test)
 	} else {
 		truth, ones := s.NewReg(abi.Int), s.NewReg(abi.Int)
@@ -187,8 +187,8 @@ func (s selector) finish(in mach.Building, f *flagSetter) {
 
 func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	size := mach.Size(c.Type)
-	swap := c.Op == cmm.FLt || c.Op == cmm.FLe // "below" would hold for NaN
-	if c.Op != cmm.SubOverflows && c.Op <= cmm.FNe && !c.Constant {
+	swap := c.Op == ir.FLt || c.Op == ir.FLe // "below" would hold for NaN
+	if c.Op != ir.SubOverflows && c.Op <= ir.FNe && !c.Constant {
 		swap = c.Sole && s.loads(c.X, size)
 	}
 	if swap {
@@ -199,17 +199,17 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	switch {
 	case c.Type.IsFloat():
 		f.mnemonic = ucomi
-	case c.Op == cmm.AddOverflows && s.undoSum(&f, &c):
-	case c.Op == cmm.AddOverflows && small && fits32(-c.K):
+	case c.Op == ir.AddOverflows && s.undoSum(&f, &c):
+	case c.Op == ir.AddOverflows && small && fits32(-c.K):
 		f.y, f.imm = 0, -c.K
-	case c.Op == cmm.AddOverflows:
+	case c.Op == ir.AddOverflows:
 		f.mnemonic = add
-	case c.Op == cmm.MulOverflows && small:
+	case c.Op == ir.MulOverflows && small:
 		f.mnemonic, f.y, f.imm, f.folds = imul3, 0, c.K, false
-	case c.Op == cmm.MulOverflows:
+	case c.Op == ir.MulOverflows:
 		f.mnemonic = imul
 	case c.IsZeroTest() && c.Sole && s.testBits(&f):
-	case c.Op <= cmm.GeU && c.Sole && s.compareNarrow(&f, c):
+	case c.Op <= ir.GeU && c.Sole && s.compareNarrow(&f, c):
 	case small:
 		f.y, f.imm = 0, c.K
 		if c.K == 0 && (!c.Sole || !s.loads(c.X, size)) {
@@ -225,7 +225,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 // undoSum uses a sum that is at hand: x+y overflows just when taking y from the result does. That
 // needs no temporary, and no instruction at all if the flags of the addition are still there.
 func (s selector) undoSum(f *flagSetter, c *mach.Comparison) bool {
-	sum := s.Earlier(cmm.Add, c.Type, c.X, c.Y)
+	sum := s.Earlier(ir.Add, c.Type, c.X, c.Y)
 	if sum == 0 {
 		return false
 	}
@@ -249,23 +249,23 @@ func (f *flagSetter) testSelf() {
 // narrowed is the low bytes of a value, of which another is the extension.
 type narrowed struct {
 	id       ssa.ID
-	t        cmm.Type // Void if there are none
+	t        ir.Type // Void if there are none
 	isSigned bool
 }
 
 // narrow matches an extension of 8 or 16 bits that costs nothing to skip, in a comparison at type t.
-func (s selector) narrow(id ssa.ID, t cmm.Type) narrowed {
+func (s selector) narrow(id ssa.ID, t ir.Type) narrowed {
 	switch v := s.Value(id); {
 	case v.Op == ssa.Load && v.From.Size() < 4:
 		return narrowed{id: id, t: v.From}
-	case v.Op == cmm.Sx && v.From.Size() < 4 && v.Type.Size() >= t.Size() && s.Foldable(id):
+	case v.Op == ir.Sx && v.From.Size() < 4 && v.Type.Size() >= t.Size() && s.Foldable(id):
 		return narrowed{v.Args[0], v.From, true}
 	}
-	switch x, mask, ok := s.WithConstant(id, cmm.And, s.Value(id).Type); {
+	switch x, mask, ok := s.WithConstant(id, ir.And, s.Value(id).Type); {
 	case ok && mask == math.MaxUint8:
-		return narrowed{id: x, t: cmm.I8}
+		return narrowed{id: x, t: ir.I8}
 	case ok && mask == math.MaxUint16:
-		return narrowed{id: x, t: cmm.I16}
+		return narrowed{id: x, t: ir.I16}
 	}
 	return narrowed{}
 }
@@ -273,7 +273,7 @@ func (s selector) narrow(id ssa.ID, t cmm.Type) narrowed {
 // compareNarrow compares bytes or halves as they are, and in memory if it can.
 func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
 	x := s.narrow(c.X, c.Type)
-	if x.t == cmm.Void {
+	if x.t == ir.Void {
 		return false
 	}
 	size, y := mach.Size(x.t), narrowed{}
@@ -289,8 +289,8 @@ func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
 	} else if s.loads(x.id, size) {
 		x, y, c.Op = y, x, c.Op.Swapped()
 	}
-	if !x.isSigned && c.Op >= cmm.Lt && c.Op <= cmm.Ge {
-		c.Op += cmm.LtU - cmm.Lt
+	if !x.isSigned && c.Op >= ir.Lt && c.Op <= ir.Ge {
+		c.Op += ir.LtU - ir.Lt
 	}
 	f.size, f.x, f.y, f.condition = size, x.id, y.id, conditionOf[c.Op]
 	return true
@@ -299,7 +299,7 @@ func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
 // testBits selects the comparison of an And with 0.
 func (s selector) testBits(f *flagSetter) bool {
 	v := s.Value(f.x)
-	if v.Op != cmm.And || !s.Foldable(f.x) {
+	if v.Op != ir.And || !s.Foldable(f.x) {
 		return false
 	}
 	f.mnemonic, f.size = test, min(f.size, mach.Size(v.Type))
@@ -309,7 +309,7 @@ func (s selector) testBits(f *flagSetter) bool {
 		return true
 	}
 	for range 2 {
-		if bit := s.Value(f.y); bit.Op == cmm.Shl && mach.Size(bit.Type) == f.size && s.Foldable(f.y) {
+		if bit := s.Value(f.y); bit.Op == ir.Shl && mach.Size(bit.Type) == f.size && s.Foldable(f.y) {
 			if one, ok := s.Int(bit.Args[0], bit.Type); ok && one == 1 {
 				f.testBit(f.x, s.ShiftCount(bit.Args[1], bit.Type))
 				return true
@@ -325,7 +325,7 @@ func (s selector) testBits(f *flagSetter) bool {
 
 func (s selector) testMask(f *flagSetter, mask uint64) {
 	switch x := s.Value(f.x); {
-	case mask == 1 && (x.Op == cmm.ShrL || x.Op == cmm.ShrA) && s.Foldable(f.x):
+	case mask == 1 && (x.Op == ir.ShrL || x.Op == ir.ShrA) && s.Foldable(f.x):
 		f.size = mach.Size(x.Type)
 		if count, ok := s.Int(x.Args[1], x.Type); ok {
 			f.testBit(x.Args[0], 0)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -14,32 +14,32 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 	m, t, size := mnemonics[v.Op], v.Type, mach.Size(v.Type)
 	x, y := s.Operands(v)
 	switch v.Op {
-	case cmm.Add:
+	case ir.Add:
 		s.sum(t, dst, x, y)
-	case cmm.Sub:
+	case ir.Sub:
 		s.difference(t, dst, x, y)
-	case cmm.Mul:
+	case ir.Mul:
 		s.product(t, dst, x, y)
-	case cmm.And, cmm.Or, cmm.Xor:
+	case ir.And, ir.Or, ir.Xor:
 		s.logic(m, t, dst, x, y)
-	case cmm.Neg, cmm.Com, cmm.Bswap:
+	case ir.Neg, ir.Com, ir.Bswap:
 		s.inPlace(m, size, dst, s.Reg(x))
-	case cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
+	case ir.Shl, ir.ShrL, ir.ShrA, ir.RotL, ir.RotR:
 		s.shift(m, t, dst, x, y)
-	case cmm.MulHi, cmm.MulHiU:
+	case ir.MulHi, ir.MulHiU:
 		s.highProduct(m, size, dst, x, y)
-	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
+	case ir.Quot, ir.Rem, ir.DivU, ir.ModU:
 		s.division(ssa.ID(dst), v)
-	case cmm.DivWide:
+	case ir.DivWide:
 		s.Emit(formDivWide, div, 8).Operand(mach.EarlyDef, dst).In(rax).Temp(abi.Int).In(rdx).
 			Use(s.Reg(y)).In(rax).Use(s.Reg(v.Args[2])).Use(s.Reg(x)).In(rdx).Temp(abi.Int)
-	case cmm.Popcnt, cmm.Clz, cmm.Ctz:
+	case ir.Popcnt, ir.Clz, ir.Ctz:
 		if m == popcnt || s.bmi {
 			s.from(s.Emit(formUnary, m, size).Def(dst), x, size)
 		} else {
 			s.Emit(formBitScan, m, size).Operand(mach.EarlyDef, dst).Use(s.Reg(x))
 		}
-	case cmm.Pdep, cmm.Pext:
+	case ir.Pdep, ir.Pext:
 		s.from(s.Emit(formTernary, m, size).Def(dst).Use(s.Reg(x)), y, size)
 	default:
 		panic("amd64: cannot select " + v.Op.String())
@@ -47,12 +47,12 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 }
 
 // immediate returns the value of id if an instruction of type t can hold it.
-func (s selector) immediate(id ssa.ID, t cmm.Type) (int64, bool) {
+func (s selector) immediate(id ssa.ID, t ir.Type) (int64, bool) {
 	k, ok := s.Int(id, t)
 	return k, ok && fits32(k)
 }
 
-func (s selector) sum(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) sum(t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.immediate(y, t); ok {
 		s.addImm(t, dst, x, k)
 	} else if !s.carry(adc, t, dst, x, y) && !s.carry(adc, t, dst, y, x) && !s.scaledSum(t, dst, x, y, 0) {
@@ -60,14 +60,14 @@ func (s selector) sum(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	}
 }
 
-func (s selector) addImm(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) {
-	if inner := s.Inner(x, cmm.Add, t); inner == nil || !s.scaledSum(t, dst, inner.Args[0], inner.Args[1], k) {
+func (s selector) addImm(t ir.Type, dst mach.VReg, x ssa.ID, k int64) {
+	if inner := s.Inner(x, ir.Add, t); inner == nil || !s.scaledSum(t, dst, inner.Args[0], inner.Args[1], k) {
 		s.binaryImm(add, mach.Size(t), dst, s.Reg(x), k)
 	}
 }
 
 // scaledSum selects x+y+disp as one lea, if that saves an instruction.
-func (s selector) scaledSum(t cmm.Type, dst mach.VReg, x, y ssa.ID, disp int64) bool {
+func (s selector) scaledSum(t ir.Type, dst mach.VReg, x, y ssa.ID, disp int64) bool {
 	index, factor := s.scaled(y, t)
 	if factor == 1 {
 		if other, otherFactor := s.scaled(x, t); otherFactor > 1 {
@@ -84,11 +84,11 @@ func (s selector) scaledSum(t cmm.Type, dst mach.VReg, x, y ssa.ID, disp int64) 
 }
 
 // scaled splits id into an index and a factor: 2, 4 or 8, perhaps times 3, 5 or 9; or else 1.
-func (s selector) scaled(id ssa.ID, t cmm.Type) (index ssa.ID, factor int64) {
+func (s selector) scaled(id ssa.ID, t ir.Type) (index ssa.ID, factor int64) {
 	if x, k, ok := s.SmallShift(id, t, 3); ok {
 		return x, 1 << k
 	}
-	x, k, ok := s.WithConstant(id, cmm.Mul, t)
+	x, k, ok := s.WithConstant(id, ir.Mul, t)
 	if scale := k & -k; ok && 2 <= scale && scale <= 8 && (k == scale || isLeaFactor(k/scale)) {
 		return x, k
 	}
@@ -98,7 +98,7 @@ func (s selector) scaled(id ssa.ID, t cmm.Type) (index ssa.ID, factor int64) {
 func isLeaFactor(k int64) bool { return k == 3 || k == 5 || k == 9 }
 
 // multiple returns a register that holds x times 1, 3, 5 or 9.
-func (s selector) multiple(t cmm.Type, x mach.VReg, factor int64) mach.VReg {
+func (s selector) multiple(t ir.Type, x mach.VReg, factor int64) mach.VReg {
 	if factor == 1 {
 		return x
 	}
@@ -107,11 +107,11 @@ func (s selector) multiple(t cmm.Type, x mach.VReg, factor int64) mach.VReg {
 	return dst
 }
 
-func (s selector) leaProduct(t cmm.Type, dst, x mach.VReg, factor int64) {
+func (s selector) leaProduct(t ir.Type, dst, x mach.VReg, factor int64) {
 	s.Emit(formUnary, lea, mach.Size(t)).Def(dst).Memory(mach.Memory{Base: x, Index: x, Scale: uint8(factor - 1)})
 }
 
-func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) difference(t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	size := mach.Size(t)
 	if k, ok := s.immediate(y, t); ok && fits32(-k) {
 		s.addImm(t, dst, x, -k)
@@ -122,7 +122,7 @@ func (s selector) difference(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	}
 }
 
-func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) product(t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	switch k, constant := s.Int(y, t); {
 	case constant && s.cheapProduct(t, dst, x, k):
 	case constant && fits32(k):
@@ -133,7 +133,7 @@ func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 }
 
 // cheapProduct selects x*k if it takes at most two cycles, where imul takes three.
-func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
+func (s selector) cheapProduct(t ir.Type, dst mach.VReg, x ssa.ID, k int64) bool {
 	shiftThen := func(m mnemonic, role mach.Role, power int64) {
 		shifted := s.NewReg(abi.Int)
 		s.shiftImm(shl, t, shifted, x, mach.Log2(power))
@@ -162,7 +162,7 @@ func (s selector) cheapProduct(t cmm.Type, dst mach.VReg, x ssa.ID, k int64) boo
 	return true
 }
 
-func (s selector) logic(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) logic(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.Int(y, t); ok && s.logicImm(m, t, dst, x, k) {
 		return
 	}
@@ -172,7 +172,7 @@ func (s selector) logic(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	s.binary(m, mach.Size(t), dst, x, y)
 }
 
-func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
+func (s selector) logicImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, k int64) bool {
 	size, mask := mach.Size(t), uint64(k)&t.Mask()
 	switch {
 	case m == and && (mask == math.MaxUint8 || mask == math.MaxUint16 || mask == math.MaxUint32):
@@ -194,20 +194,20 @@ func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k in
 }
 
 // bitManipulation selects x&y if x is ~z or y-1.
-func (s selector) bitManipulation(t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
+func (s selector) bitManipulation(t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
 	size := mach.Size(t)
-	if inverted := s.Inner(x, cmm.Com, t); inverted != nil {
+	if inverted := s.Inner(x, ir.Com, t); inverted != nil {
 		s.from(s.Emit(formTernary, andn, size).Def(dst).Use(s.Reg(inverted.Args[0])), y, size)
 		return true
 	}
-	if z, k, ok := s.WithConstant(x, cmm.Add, t); ok && z == y && k == -1 {
+	if z, k, ok := s.WithConstant(x, ir.Add, t); ok && z == y && k == -1 {
 		s.Emit(formUnary, blsr, size).Def(dst).Use(s.Reg(y))
 		return true
 	}
 	return false
 }
 
-func (s selector) shift(m mnemonic, t cmm.Type, dst mach.VReg, x, count ssa.ID) {
+func (s selector) shift(m mnemonic, t ir.Type, dst mach.VReg, x, count ssa.ID) {
 	if k, ok := s.Int(count, t); ok {
 		s.shiftImm(m, t, dst, x, k)
 		return
@@ -220,7 +220,7 @@ func (s selector) shift(m mnemonic, t cmm.Type, dst mach.VReg, x, count ssa.ID) 
 	}
 }
 
-func (s selector) shiftImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, count int64) {
+func (s selector) shiftImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, count int64) {
 	if m == rol {
 		m, count = ror, -count
 	}

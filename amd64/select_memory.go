@@ -1,7 +1,7 @@
 package amd64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -12,7 +12,7 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	case ssa.Load:
 		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
 	case ssa.Store:
-		if v.From == cmm.V128 {
+		if v.From == ir.V128 {
 			to := s.MemoryOf(id)
 			s.Emit(formStore, movups, 8).Use(s.Reg(v.Args[0])).Memory(to)
 		} else if !s.modifyInPlace(id, v) {
@@ -28,7 +28,7 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 			in.Use(s.Passed(v.Args[i])).In(r).Temp(abi.Int).In(r)
 		}
 	case ssa.Fence:
-		if cmm.Ordering(v.Aux) == cmm.SeqCst {
+		if ir.Ordering(v.Aux) == ir.SeqCst {
 			s.Emit(formFence, lock, 8)
 		}
 	case ssa.Prefetch:
@@ -38,9 +38,9 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	}
 }
 
-func (s selector) load(dst mach.VReg, t cmm.Type, from mach.Memory) {
+func (s selector) load(dst mach.VReg, t ir.Type, from mach.Memory) {
 	m, size := zeroExtension(mach.Size(t))
-	if t == cmm.V128 {
+	if t == ir.V128 {
 		m, size = movups, 8
 	} else if t.IsFloat() {
 		m = fmov
@@ -49,7 +49,7 @@ func (s selector) load(dst mach.VReg, t cmm.Type, from mach.Memory) {
 }
 
 // store selects an instruction that changes memory of type t by a value.
-func (s selector) store(f form, m mnemonic, t cmm.Type, to mach.Memory, value ssa.ID) {
+func (s selector) store(f form, m mnemonic, t ir.Type, to mach.Memory, value ssa.ID) {
 	size := mach.Size(t)
 	if k, ok := s.immediate(value, t); ok {
 		s.Emit(f, m, size).Imm(k).Memory(to)
@@ -72,7 +72,7 @@ func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
 	}
 	v := s.Value(stored)
 	m := mnemonics[v.Op]
-	if v.Op >= cmm.NumOps || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
+	if v.Op >= ir.NumOps || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
 		return false
 	}
 	isOld := func(id ssa.ID) bool {
@@ -98,7 +98,7 @@ func (s selector) atomic(id ssa.ID, v *ssa.Value) {
 	switch {
 	case v.Op == ssa.AtomicLoad:
 		s.load(dst, v.From, place)
-	case v.Op == ssa.AtomicStore && cmm.Ordering(v.Aux) == cmm.SeqCst:
+	case v.Op == ssa.AtomicStore && ir.Ordering(v.Aux) == ir.SeqCst:
 		exchange(xchg, s.NewReg(abi.Int))
 	case v.Op == ssa.AtomicStore:
 		s.store(formStore, mov, v.From, place, value)

@@ -2,7 +2,7 @@
 package amd64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
@@ -49,18 +49,18 @@ func Target(allowed isa.Features) *mach.Target {
 	}
 }
 
-func (has features) lacks(op cmm.Op, _ cmm.Type) bool {
+func (has features) lacks(op ir.Op, _ ir.Type) bool {
 	switch op {
-	case cmm.Popcnt:
+	case ir.Popcnt:
 		return !has.popcnt
-	case cmm.Pdep, cmm.Pext:
+	case ir.Pdep, ir.Pext:
 		return !has.bmi
-	case cmm.FMA:
+	case ir.FMA:
 		return !has.fma
-	case cmm.FFloor, cmm.FCeil, cmm.FTrunc, cmm.FRound:
+	case ir.FFloor, ir.FCeil, ir.FTrunc, ir.FRound:
 		return !has.sse41
 	}
-	return op == cmm.Bitrev
+	return op == ir.Bitrev
 }
 
 type backend struct {

@@ -3,7 +3,7 @@ package amd64
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -26,12 +26,12 @@ var (
 )
 
 // laneMnemonic is the one instruction that does an operation, or 0.
-func (has features) laneMnemonic(op ssa.LaneOp, lane cmm.Type) mnemonic {
+func (has features) laneMnemonic(op ssa.LaneOp, lane ir.Type) mnemonic {
 	m := integerLanes[op]
 	if lane.IsFloat() {
 		m = floatLanes[op]
 	}
-	isRecent := (m == pmins || m == pmaxs || m == pmull) && lane != cmm.I16 || (m == pminu || m == pmaxu) && lane != cmm.I8
+	isRecent := (m == pmins || m == pmaxs || m == pmull) && lane != ir.I16 || (m == pminu || m == pmaxu) && lane != ir.I8
 	if isRecent && !has.sse41 || instructions[m].as.at(mach.Size(lane)) == 0 {
 		return 0
 	}
@@ -39,39 +39,39 @@ func (has features) laneMnemonic(op ssa.LaneOp, lane cmm.Type) mnemonic {
 }
 
 // laneSequences counts the instructions of the other operations, by the type of a lane.
-var laneSequences = [ssa.NumLaneOps][cmm.V128]uint8{
-	ssa.LaneMul:         {cmm.I32: 6},
-	ssa.LaneMin:         {cmm.I32: 4},
-	ssa.LaneMax:         {cmm.I32: 4},
-	ssa.LaneMinU:        {cmm.I16: 6, 6},
-	ssa.LaneMaxU:        {cmm.I16: 6, 6},
-	ssa.LaneShlBy:       {cmm.I16: 2, 2, 1},
-	ssa.LaneShrLBy:      {cmm.I16: 2, 2, 1},
-	ssa.LaneShrABy:      {cmm.I16: 2, 2},
-	ssa.LaneUpper:       {cmm.I64: 1},
-	ssa.LaneSaturate:    {cmm.I16: 1, 1},
-	ssa.LaneSqrt:        {cmm.F32: 1, cmm.F64: 1},
-	ssa.LaneEqual:       {cmm.I64: 3, cmm.F32: 1, cmm.F64: 1},
-	ssa.LaneGreater:     {cmm.F32: 1, cmm.F64: 1},
-	ssa.LaneAtLeast:     {cmm.F32: 1, cmm.F64: 1},
-	ssa.LaneFromWord:    {cmm.I8: 1, 1, 1, 1},
-	ssa.LaneFirst:       {cmm.I8: 1, 1, 1, 1, cmm.F32: 1, 1},
-	ssa.LaneSplat:       {cmm.I8: 4, 3, 2, 2},
-	ssa.LaneSpread:      {cmm.I32: 1, 1, cmm.F32: 1, 1},
-	ssa.LanePick:        {cmm.I64: 1, cmm.F64: 1},
-	ssa.LaneReverse:     {cmm.I8: 6, 3, 1, 1, cmm.F32: 1, 1},
-	ssa.LaneDown:        {cmm.I8: 1},
-	ssa.LaneWiden:       {cmm.I8: 2, 2, 2, cmm.F32: 1},
-	ssa.LaneWidenU:      {cmm.I8: 1, 1, 1},
-	ssa.LaneNarrow:      {cmm.I16: 3, 4, 1, cmm.F64: 3},
-	ssa.LaneToFloat:     {cmm.I32: 1},
-	ssa.LaneToInt:       {cmm.F32: 5},
-	ssa.LaneWideFloat:   {cmm.I32: 2},
-	ssa.LaneNarrowToInt: {cmm.F64: 9},
-	ssa.LaneSumBytes:    {cmm.I8: 1},
+var laneSequences = [ssa.NumLaneOps][ir.V128]uint8{
+	ssa.LaneMul:         {ir.I32: 6},
+	ssa.LaneMin:         {ir.I32: 4},
+	ssa.LaneMax:         {ir.I32: 4},
+	ssa.LaneMinU:        {ir.I16: 6, 6},
+	ssa.LaneMaxU:        {ir.I16: 6, 6},
+	ssa.LaneShlBy:       {ir.I16: 2, 2, 1},
+	ssa.LaneShrLBy:      {ir.I16: 2, 2, 1},
+	ssa.LaneShrABy:      {ir.I16: 2, 2},
+	ssa.LaneUpper:       {ir.I64: 1},
+	ssa.LaneSaturate:    {ir.I16: 1, 1},
+	ssa.LaneSqrt:        {ir.F32: 1, ir.F64: 1},
+	ssa.LaneEqual:       {ir.I64: 3, ir.F32: 1, ir.F64: 1},
+	ssa.LaneGreater:     {ir.F32: 1, ir.F64: 1},
+	ssa.LaneAtLeast:     {ir.F32: 1, ir.F64: 1},
+	ssa.LaneFromWord:    {ir.I8: 1, 1, 1, 1},
+	ssa.LaneFirst:       {ir.I8: 1, 1, 1, 1, ir.F32: 1, 1},
+	ssa.LaneSplat:       {ir.I8: 4, 3, 2, 2},
+	ssa.LaneSpread:      {ir.I32: 1, 1, ir.F32: 1, 1},
+	ssa.LanePick:        {ir.I64: 1, ir.F64: 1},
+	ssa.LaneReverse:     {ir.I8: 6, 3, 1, 1, ir.F32: 1, 1},
+	ssa.LaneDown:        {ir.I8: 1},
+	ssa.LaneWiden:       {ir.I8: 2, 2, 2, ir.F32: 1},
+	ssa.LaneWidenU:      {ir.I8: 1, 1, 1},
+	ssa.LaneNarrow:      {ir.I16: 3, 4, 1, ir.F64: 3},
+	ssa.LaneToFloat:     {ir.I32: 1},
+	ssa.LaneToInt:       {ir.F32: 5},
+	ssa.LaneWideFloat:   {ir.I32: 2},
+	ssa.LaneNarrowToInt: {ir.F64: 9},
+	ssa.LaneSumBytes:    {ir.I8: 1},
 }
 
-func (has features) laneCost(op ssa.LaneOp, lane cmm.Type) int {
+func (has features) laneCost(op ssa.LaneOp, lane ir.Type) int {
 	if has.laneMnemonic(op, lane) != 0 {
 		return 1
 	}
@@ -152,7 +152,7 @@ func (s laneSelector) permute(m mnemonic, x mach.VReg, order int64) mach.VReg {
 	return dst
 }
 
-func (s laneSelector) arithmetic(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg) mach.VReg {
+func (s laneSelector) arithmetic(op ssa.LaneOp, lane ir.Type, x, y mach.VReg) mach.VReg {
 	switch size := mach.Size(lane); {
 	case op == ssa.LaneSqrt:
 		return s.one(sqrtp, size, x)
@@ -223,18 +223,18 @@ func (s laneSelector) reverse(size uint8, x mach.VReg) mach.VReg {
 	return s.permute(pshufd, x, shuffle(2, 3, 0, 1))
 }
 
-func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n int64) mach.VReg {
+func (s laneSelector) convert(op ssa.LaneOp, lane ir.Type, x, y mach.VReg, n int64) mach.VReg {
 	size, unpack := mach.Size(lane), punpckl+mnemonic(n)
 	switch {
-	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == cmm.F32:
+	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == ir.F32:
 		if n == 1 {
 			x = s.permute(pshufd, x, shuffle(2, 3, 2, 3))
 		}
-		if lane == cmm.F32 {
+		if lane == ir.F32 {
 			return s.one(cvtps2pd, 8, x)
 		}
 		return s.one(cvtdq2pd, 8, x)
-	case op == ssa.LaneWiden && lane == cmm.I32:
+	case op == ssa.LaneWiden && lane == ir.I32:
 		return s.two(unpack, size, x, s.shift(psra, size, x, 31))
 	case op == ssa.LaneWiden:
 		return s.shift(psra, 2*size, s.two(unpack, size, x, x), int64(lane.Bits()))
@@ -257,22 +257,22 @@ func (s laneSelector) convert(op ssa.LaneOp, lane cmm.Type, x, y mach.VReg, n in
 
 func (s laneSelector) doublesToInts(x mach.VReg) mach.VReg {
 	number := s.two(andps, 8, s.twoImm(cmpp, 8, x, x, lanesEqual), x)
-	return s.one(cvttpd2dq, 8, s.two(minp, 8, number, s.RepeatedReg(cmm.F64, cmm.F64.FloatBits(math.MaxInt32))))
+	return s.one(cvttpd2dq, 8, s.two(minp, 8, number, s.RepeatedReg(ir.F64, ir.F64.FloatBits(math.MaxInt32))))
 }
 
 // narrow first extends the part to keep, unless it fits, so that the packing cannot saturate.
-func (s laneSelector) narrow(lane cmm.Type, x, y mach.VReg, fit int64) mach.VReg {
+func (s laneSelector) narrow(lane ir.Type, x, y mach.VReg, fit int64) mach.VReg {
 	m, prepare := packssdw, func(x mach.VReg) mach.VReg { return x }
 	switch {
-	case lane == cmm.I64:
+	case lane == ir.I64:
 		return s.twoImm(shufp, 4, x, y, shuffle(0, 2, 0, 2))
-	case lane == cmm.F64:
+	case lane == ir.F64:
 		m, prepare = unpcklp, func(x mach.VReg) mach.VReg { return s.one(cvtpd2ps, 8, x) }
-	case lane == cmm.I16 && fit == ssa.FitsSigned:
+	case lane == ir.I16 && fit == ssa.FitsSigned:
 		m = packsswb
-	case lane == cmm.I16 && fit == ssa.FitsUnsigned:
+	case lane == ir.I16 && fit == ssa.FitsUnsigned:
 		m = packuswb
-	case lane == cmm.I16:
+	case lane == ir.I16:
 		m, prepare = packuswb, func(x mach.VReg) mach.VReg { return s.two(pand, 8, x, s.RepeatedReg(lane, math.MaxUint8)) }
 	case fit != ssa.FitsSigned:
 		prepare = func(x mach.VReg) mach.VReg { return s.shift(psra, 4, s.shift(psll, 4, x, 16), 16) }

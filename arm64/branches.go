@@ -3,7 +3,7 @@ package arm64
 import (
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -155,9 +155,9 @@ func (b *backend) Branch(in *mach.Placed, when bool, to code.Label) {
 	b.flags = flagState{}
 }
 
-func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, _ abi.Reg, to code.Label) {
+func (b *backend) BranchConst(op ir.Op, r abi.Reg, bits uint64, _ abi.Reg, to code.Label) {
 	switch k := int64(bits); {
-	case k == 0 && (op == cmm.Eq || op == cmm.Ne):
+	case k == 0 && (op == ir.Eq || op == ir.Ne):
 		b.branchIfZero(conditionOf[op], 8, r, to)
 		return
 	case isAddend(k):
@@ -171,7 +171,7 @@ func (b *backend) BranchConst(op cmm.Op, r abi.Reg, bits uint64, _ abi.Reg, to c
 	b.branchIf(conditionOf[op], to)
 }
 
-func (b *backend) BranchMemory(op cmm.Op, r abi.Reg, limit mach.Address, to code.Label) {
+func (b *backend) BranchMemory(op ir.Op, r abi.Reg, limit mach.Address, to code.Label) {
 	b.Load(valueTemp, limit)
 	b.put(inst{op: cmp, size: 8, n: r, m: valueTemp})
 	b.branchIf(conditionOf[op], to)

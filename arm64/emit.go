@@ -1,7 +1,7 @@
 package arm64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 )
@@ -55,7 +55,7 @@ func (b *backend) trapIfZero(size uint8, r abi.Reg) {
 	b.branchIfZero(equal, size, r, zero)
 	b.buf.Later(func() {
 		b.buf.Bind(zero)
-		b.buf.MarkTrap(cmm.TrapDivideByZero)
+		b.buf.MarkTrap(ir.TrapDivideByZero)
 		b.Trap()
 	})
 }

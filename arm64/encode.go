@@ -10,8 +10,8 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	a64 "github.com/twitchyliquid64/golang-asm/obj/arm64"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/goasm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -27,7 +27,7 @@ type inst struct {
 	size, mod  uint8
 	d, n, m, a abi.Reg
 	reloc      object.RelocKind
-	symbol     cmm.SymbolID
+	symbol     ir.SymbolID
 	imm        int64
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/testing/asmtest"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
@@ -192,15 +192,15 @@ func TestAnyOffsetAndConstant(t *testing.T) {
 		}
 	}
 	for _, k := range asmtest.Limits(64) {
-		b.Const(x0, cmm.I64, uint64(k))
-		b.Const(v0, cmm.F64, uint64(k))
+		b.Const(x0, ir.I64, uint64(k))
+		b.Const(v0, ir.F64, uint64(k))
 	}
 	b.check(t)
 }
 
 func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 	b := newBackend()
-	b.Const(v0, cmm.F64, math.Float64bits(math.Pi))
+	b.Const(v0, ir.F64, math.Float64bits(math.Pi))
 	skip := func(size int) {
 		b.buf.Bytes = append(b.buf.Bytes, make([]byte, size)...)
 		b.buf.Record(zeros(size))

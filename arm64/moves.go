@@ -3,7 +3,7 @@ package arm64
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -112,13 +112,13 @@ func (b *backend) LoadAddress(dst abi.Reg, of mach.Address) {
 	b.addConstant(dst, base, offset)
 }
 
-func (b *backend) Const(dst abi.Reg, t cmm.Type, bits uint64) {
+func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {
 	if dst < v0 {
 		b.integer(dst, bits)
 		return
 	}
 	double := bits
-	if t == cmm.F32 {
+	if t == ir.F32 {
 		double = math.Float64bits(float64(math.Float32frombits(uint32(bits))))
 	}
 	switch _, small := encodeFloat(double); {

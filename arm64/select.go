@@ -1,7 +1,7 @@
 package arm64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -14,7 +14,7 @@ type selector struct {
 }
 
 // plain selects dst = m(sources) at type t.
-func (s selector) plain(m mnemonic, t cmm.Type, dst mach.VReg, sources ...mach.VReg) mach.Building {
+func (s selector) plain(m mnemonic, t ir.Type, dst mach.VReg, sources ...mach.VReg) mach.Building {
 	f := formPlain
 	if m == mov || m == neg || m == mvn {
 		f = formFromM
@@ -27,7 +27,7 @@ func (s selector) plain(m mnemonic, t cmm.Type, dst mach.VReg, sources ...mach.V
 }
 
 // step is plain for an intermediate result, which it returns.
-func (s selector) step(m mnemonic, t cmm.Type, sources ...mach.VReg) mach.VReg {
+func (s selector) step(m mnemonic, t ir.Type, sources ...mach.VReg) mach.VReg {
 	dst := s.NewReg(abi.ClassOf(t))
 	s.plain(m, t, dst, sources...)
 	return dst
@@ -35,17 +35,17 @@ func (s selector) step(m mnemonic, t cmm.Type, sources ...mach.VReg) mach.VReg {
 
 // mnemonics has the instruction that each operation becomes, if there is an obvious one.
 var mnemonics = [ssa.NumOps]mnemonic{
-	cmm.Add: add, cmm.Sub: sub, cmm.And: and, cmm.Or: orr, cmm.Xor: eor, cmm.Neg: neg, cmm.Com: mvn,
-	cmm.MulHi: smulh, cmm.MulHiU: umulh, cmm.Quot: sdiv, cmm.Rem: sdiv, cmm.DivU: udiv, cmm.ModU: udiv,
-	cmm.Shl: lsl, cmm.ShrL: lsr, cmm.ShrA: asr, cmm.RotL: ror, cmm.RotR: ror,
-	cmm.Clz: clz, cmm.Bswap: rev, cmm.Bitrev: rbit,
-	cmm.FAdd: fadd, cmm.FSub: fsub, cmm.FMul: fmul, cmm.FQuot: fdiv, cmm.FNeg: fneg, cmm.FAbs: fabs, cmm.FSqrt: fsqrt,
-	cmm.FMA: fmadd, cmm.FFloor: frintm, cmm.FCeil: frintp, cmm.FTrunc: frintz, cmm.FRound: frintn,
+	ir.Add: add, ir.Sub: sub, ir.And: and, ir.Or: orr, ir.Xor: eor, ir.Neg: neg, ir.Com: mvn,
+	ir.MulHi: smulh, ir.MulHiU: umulh, ir.Quot: sdiv, ir.Rem: sdiv, ir.DivU: udiv, ir.ModU: udiv,
+	ir.Shl: lsl, ir.ShrL: lsr, ir.ShrA: asr, ir.RotL: ror, ir.RotR: ror,
+	ir.Clz: clz, ir.Bswap: rev, ir.Bitrev: rbit,
+	ir.FAdd: fadd, ir.FSub: fsub, ir.FMul: fmul, ir.FQuot: fdiv, ir.FNeg: fneg, ir.FAbs: fabs, ir.FSqrt: fsqrt,
+	ir.FMA: fmadd, ir.FFloor: frintm, ir.FCeil: frintp, ir.FTrunc: frintz, ir.FRound: frintn,
 	ssa.Xchg: swp, ssa.CmpXchg: cas, ssa.FetchAdd: add, ssa.FetchAnd: and, ssa.FetchOr: orr, ssa.FetchXor: eor,
 }
 
 func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
-	if negated := s.Inner(v.Args[0], cmm.FNeg, v.Type); negated != nil && v.Op == cmm.FMA {
+	if negated := s.Inner(v.Args[0], ir.FNeg, v.Type); negated != nil && v.Op == ir.FMA {
 		s.plain(fmsub, v.Type, dst, s.Reg(negated.Args[0]), s.Reg(v.Args[1]), s.Reg(v.Args[2]))
 		return
 	}
@@ -59,14 +59,14 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	x, m := v.Args[0], fmovToInt
 	fromWidth := mnemonic(v.From.Size() / 8) // the mnemonic for a source of 64 bits follows that for 32
 	switch {
-	case v.Op == cmm.Sx:
+	case v.Op == ir.Sx:
 		s.signExtend(dst, v)
 		return
-	case v.Op == cmm.F2F:
+	case v.Op == ir.F2F:
 		m = fcvtFrom32 + fromWidth
-	case v.Op == cmm.F2I:
+	case v.Op == ir.F2I:
 		m = fcvtzsFrom32 + fromWidth
-	case v.Op == cmm.I2F:
+	case v.Op == ir.I2F:
 		m = scvtfFrom32 + fromWidth
 	case s.loads(x, v.Type):
 		s.Emit(formAccess, loadOf[abi.ClassOf(v.Type)], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
@@ -78,7 +78,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 }
 
 // loads reports whether id is a load, as wide as t, that its user can do itself.
-func (s selector) loads(id ssa.ID, t cmm.Type) bool {
+func (s selector) loads(id ssa.ID, t ir.Type) bool {
 	v := s.Value(id)
 	return v.Op == ssa.Load && v.From.Size() == t.Size() && s.Foldable(id)
 }
@@ -90,7 +90,7 @@ func (s selector) signExtend(dst mach.VReg, v *ssa.Value) {
 		s.plain(mov, v.Type, dst, s.Reg(x))
 	case s.loads(x, v.From):
 		m := ldrs64
-		if v.Type == cmm.I32 {
+		if v.Type == ir.I32 {
 			m = ldrs32
 		}
 		s.Emit(formAccess, m, mach.Size(v.From)).Def(dst).Memory(s.MemoryOf(x))

@@ -3,7 +3,7 @@ package arm64
 import (
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -11,11 +11,11 @@ import (
 
 // conditionOf has, for floats, conditions that are false for NaN, but for FNe.
 var conditionOf = [...]condition{
-	cmm.Eq: equal, cmm.Ne: notEqual,
-	cmm.Lt: less, cmm.Le: lessOrEqual, cmm.Gt: greater, cmm.Ge: greaterOrEqual,
-	cmm.LtU: lower, cmm.LeU: lowerOrSame, cmm.GtU: higher, cmm.GeU: higherOrSame,
-	cmm.AddOverflows: overflow, cmm.SubOverflows: overflow, cmm.MulOverflows: notEqual,
-	cmm.FEq: equal, cmm.FNe: notEqual, cmm.FLt: minus, cmm.FLe: lowerOrSame, cmm.FGt: greater, cmm.FGe: greaterOrEqual,
+	ir.Eq: equal, ir.Ne: notEqual,
+	ir.Lt: less, ir.Le: lessOrEqual, ir.Gt: greater, ir.Ge: greaterOrEqual,
+	ir.LtU: lower, ir.LeU: lowerOrSame, ir.GtU: higher, ir.GeU: higherOrSame,
+	ir.AddOverflows: overflow, ir.SubOverflows: overflow, ir.MulOverflows: notEqual,
+	ir.FEq: equal, ir.FNe: notEqual, ir.FLt: minus, ir.FLe: lowerOrSame, ir.FGt: greater, ir.FGe: greaterOrEqual,
 }
 
 // flagSetter is an instruction that sets the flags, and the condition to read from them.
@@ -50,7 +50,7 @@ func (s selector) SelectBranch(c mach.Comparison, result mach.VReg) {
 
 // testedAnd matches the comparison of a foldable And with 0.
 func (s selector) testedAnd(c *mach.Comparison) *ssa.Value {
-	if v := s.Value(c.X); c.IsZeroTest() && v.Op == cmm.And && s.Foldable(c.X) {
+	if v := s.Value(c.X); c.IsZeroTest() && v.Op == ir.And && s.Foldable(c.X) {
 		return v
 	}
 	return nil
@@ -58,8 +58,8 @@ func (s selector) testedAnd(c *mach.Comparison) *ssa.Value {
 
 // bitTest matches a comparison that holds when one bit of x is equal, or notEqual, to 0.
 func (s selector) bitTest(c *mach.Comparison) (x ssa.ID, bit int64, when condition, ok bool) {
-	if c.Constant && (c.K == 0 && (c.Op == cmm.Lt || c.Op == cmm.Ge) || c.K == -1 && (c.Op == cmm.Le || c.Op == cmm.Gt)) {
-		if c.Op == cmm.Lt || c.Op == cmm.Le {
+	if c.Constant && (c.K == 0 && (c.Op == ir.Lt || c.Op == ir.Ge) || c.K == -1 && (c.Op == ir.Le || c.Op == ir.Gt)) {
+		if c.Op == ir.Lt || c.Op == ir.Le {
 			when = notEqual
 		}
 		return c.X, int64(c.Type.Bits() - 1), when, true
@@ -91,20 +91,20 @@ type arm struct {
 	by mnemonic
 }
 
-func (s selector) armOf(id ssa.ID, t cmm.Type) arm {
+func (s selector) armOf(id ssa.ID, t ir.Type) arm {
 	if t.IsFloat() {
 		return arm{id, csel}
 	}
 	if k, ok := s.Int(id, t); ok && -1 <= k && k <= 1 {
 		return arm{0, [...]mnemonic{csinv, csel, csinc}[k+1]}
 	}
-	if x, k, ok := s.WithConstant(id, cmm.Add, t); ok && k == 1 {
+	if x, k, ok := s.WithConstant(id, ir.Add, t); ok && k == 1 {
 		return arm{x, csinc}
 	}
-	if v := s.Inner(id, cmm.Com, t); v != nil {
+	if v := s.Inner(id, ir.Com, t); v != nil {
 		return arm{v.Args[0], csinv}
 	}
-	if v := s.Inner(id, cmm.Neg, t); v != nil {
+	if v := s.Inner(id, ir.Neg, t); v != nil {
 		return arm{v.Args[0], csneg}
 	}
 	return arm{id, csel}
@@ -121,7 +121,7 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 }
 
 // choose selects x, or 0 if there is none, where the condition of f holds, and else y.
-func (s selector) choose(dst mach.VReg, t cmm.Type, f *flagSetter, x ssa.ID, y arm) {
+func (s selector) choose(dst mach.VReg, t ir.Type, f *flagSetter, x ssa.ID, y arm) {
 	kind := formChoice | form(y.by-csel)
 	if t.Size() == 8 {
 		kind |= choiceWide
@@ -142,7 +142,7 @@ func (s selector) choose(dst mach.VReg, t cmm.Type, f *flagSetter, x ssa.ID, y a
 }
 
 // increment selects x+y if y is a condition.
-func (s selector) increment(t cmm.Type, dst mach.VReg, x, y ssa.ID) bool {
+func (s selector) increment(t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
 	if !s.Value(y).Op.IsCondition() || !s.Foldable(y) {
 		return false
 	}
@@ -158,14 +158,14 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	if c.Negated {
 		when = when.negated()
 	}
-	if c.Op == cmm.MulOverflows {
+	if c.Op == ir.MulOverflows {
 		f := s.productFits(c, dst)
 		f.condition = when
 		f.finish(s.Emit(formBranch, f.mnemonic, f.size))
 		return
 	}
 	m := adds
-	if c.Op == cmm.SubOverflows {
+	if c.Op == ir.SubOverflows {
 		m = subs
 	}
 	if c.Constant && isAddend(abs(c.K)) {
@@ -188,7 +188,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 		if k, ok := s.F.ConstBits(c.Y); !ok || k != 0 {
 			f.mnemonic, f.y = fcmp, s.Reg(c.Y)
 		}
-	case c.Op == cmm.MulOverflows:
+	case c.Op == ir.MulOverflows:
 		f = s.productFits(&c, 0)
 	case and != nil:
 		f = s.testBits(and, min(and.Type, c.Type))
@@ -204,7 +204,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 // compare may exchange the sides of c.
 func (s selector) compare(c *mach.Comparison) flagSetter {
 	m, size := cmp, mach.Size(c.Type)
-	if c.Op == cmm.AddOverflows {
+	if c.Op == ir.AddOverflows {
 		m = cmn
 	}
 	if c.Constant && isAddend(abs(c.K)) {
@@ -214,7 +214,7 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 		return flagSetter{mnemonic: m + withImm, size: size, x: s.Reg(c.X), imm: abs(c.K)}
 	}
 	o := operand{id: c.Y}
-	if c.Op <= cmm.GeU && c.Sole {
+	if c.Op <= ir.GeU && c.Sole {
 		if !s.arithmeticOperand(c.X, c.Type).isPlain() {
 			c.Swap()
 		}
@@ -223,7 +223,7 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 	return flagSetter{mnemonic: m + o.variant, size: size, x: s.Reg(c.X), y: s.Reg(o.id), mod: o.mod, imm: o.amount}
 }
 
-func (s selector) testBits(v *ssa.Value, t cmm.Type) flagSetter {
+func (s selector) testBits(v *ssa.Value, t ir.Type) flagSetter {
 	x, y := s.Operands(v)
 	if k, ok := s.Int(y, t); ok && isBitmask(k, mach.Size(t)) {
 		return flagSetter{mnemonic: tstImm, size: mach.Size(t), x: s.Reg(x), imm: int64(uint64(k) & t.Mask())}
@@ -235,16 +235,16 @@ func (s selector) testBits(v *ssa.Value, t cmm.Type) flagSetter {
 // half in low, if there is one.
 func (s selector) productFits(c *mach.Comparison, low mach.VReg) flagSetter {
 	x, y := s.Reg(c.X), s.Reg(c.Y)
-	if c.Type == cmm.I32 {
-		product := s.step(smull, cmm.I32, x, y)
+	if c.Type == ir.I32 {
+		product := s.step(smull, ir.I32, x, y)
 		if low != 0 {
-			s.plain(mov, cmm.I32, low, product)
+			s.plain(mov, ir.I32, low, product)
 		}
 		return flagSetter{mnemonic: cmpExt, size: 8, x: product, y: product, mod: signedExtension + 2}
 	}
 	if low == 0 {
 		low = s.NewReg(abi.Int)
 	}
-	s.plain(mul, cmm.I64, low, x, y)
-	return flagSetter{mnemonic: cmp, size: 8, x: s.step(smulh, cmm.I64, x, y), y: low, mod: shiftArithmetic, imm: 63}
+	s.plain(mul, ir.I64, low, x, y)
+	return flagSetter{mnemonic: cmp, size: 8, x: s.step(smulh, ir.I64, x, y), y: low, mod: shiftArithmetic, imm: 63}
 }

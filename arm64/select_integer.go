@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -14,30 +14,30 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 	m, t := mnemonics[v.Op], v.Type
 	x, y := s.Operands(v)
 	switch v.Op {
-	case cmm.Add, cmm.Sub:
+	case ir.Add, ir.Sub:
 		s.sum(m, t, dst, x, y)
-	case cmm.Mul:
+	case ir.Mul:
 		s.product(t, dst, x, y)
-	case cmm.And, cmm.Or, cmm.Xor:
+	case ir.And, ir.Or, ir.Xor:
 		s.logic(m, t, dst, x, y)
-	case cmm.Neg, cmm.Com, cmm.Clz, cmm.Bswap, cmm.Bitrev:
+	case ir.Neg, ir.Com, ir.Clz, ir.Bswap, ir.Bitrev:
 		s.plain(m, t, dst, s.Reg(x))
-	case cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR:
+	case ir.Shl, ir.ShrL, ir.ShrA, ir.RotL, ir.RotR:
 		s.shift(dst, v)
-	case cmm.MulHi, cmm.MulHiU:
-		if t == cmm.I64 {
+	case ir.MulHi, ir.MulHiU:
+		if t == ir.I64 {
 			s.plain(m, t, dst, s.Reg(x), s.Reg(y))
 		} else {
-			s.plain(lsrImm, cmm.I64, dst, s.step(m-smulh+smull, t, s.Reg(x), s.Reg(y))).Imm(32).Cond(32)
+			s.plain(lsrImm, ir.I64, dst, s.step(m-smulh+smull, t, s.Reg(x), s.Reg(y))).Imm(32).Cond(32)
 		}
-	case cmm.Quot, cmm.Rem, cmm.DivU, cmm.ModU:
+	case ir.Quot, ir.Rem, ir.DivU, ir.ModU:
 		s.division(ssa.ID(dst), v)
-	case cmm.Ctz:
+	case ir.Ctz:
 		s.plain(clz, t, dst, s.step(rbit, t, s.Reg(x)))
-	case cmm.Popcnt:
+	case ir.Popcnt:
 		vector := s.NewReg(abi.Float)
 		s.plain(fmovToFloat, t, vector, s.Reg(x))
-		s.plain(fmovToInt, cmm.I32, dst, s.step(addv, cmm.F64, s.step(cnt, cmm.F64, vector)))
+		s.plain(fmovToInt, ir.I32, dst, s.step(addv, ir.F64, s.step(cnt, ir.F64, vector)))
 	default:
 		panic("arm64: cannot select " + v.Op.String())
 	}
@@ -54,25 +54,25 @@ type operand struct {
 func (o operand) isPlain() bool { return o.variant == 0 && o.amount == 0 }
 
 // leftShift matches x<<k, or a product that means it.
-func (s selector) leftShift(id ssa.ID, t cmm.Type) (x ssa.ID, k int64, ok bool) {
-	if x, k, ok := s.WithConstant(id, cmm.Mul, t); ok && mach.IsPowerOfTwo(k) {
+func (s selector) leftShift(id ssa.ID, t ir.Type) (x ssa.ID, k int64, ok bool) {
+	if x, k, ok := s.WithConstant(id, ir.Mul, t); ok && mach.IsPowerOfTwo(k) {
 		return x, mach.Log2(k), true
 	}
-	x, k, ok = s.WithConstant(id, cmm.Shl, t)
+	x, k, ok = s.WithConstant(id, ir.Shl, t)
 	return x, k & int64(t.Bits()-1), ok
 }
 
 // shiftedOperand matches a shift by a constant; only logical instructions can rotate.
-func (s selector) shiftedOperand(id ssa.ID, t cmm.Type, rotates bool) operand {
+func (s selector) shiftedOperand(id ssa.ID, t ir.Type, rotates bool) operand {
 	if x, k, ok := s.leftShift(id, t); ok {
 		return operand{id: x, mod: shiftLeft, amount: k}
 	}
 	op := s.Value(id).Op
-	if op != cmm.ShrL && op != cmm.ShrA && (!rotates || op != cmm.RotL && op != cmm.RotR) {
+	if op != ir.ShrL && op != ir.ShrA && (!rotates || op != ir.RotL && op != ir.RotR) {
 		return operand{id: id}
 	}
 	x, k, ok := s.WithConstant(id, op, t)
-	if op == cmm.RotL {
+	if op == ir.RotL {
 		k = -k
 	}
 	if k &= int64(t.Bits() - 1); !ok || k == 0 {
@@ -82,7 +82,7 @@ func (s selector) shiftedOperand(id ssa.ID, t cmm.Type, rotates bool) operand {
 }
 
 // arithmeticOperand matches a shift, or an extension and then a short shift to the left.
-func (s selector) arithmeticOperand(id ssa.ID, t cmm.Type) operand {
+func (s selector) arithmeticOperand(id ssa.ID, t ir.Type) operand {
 	if x, k, ok := s.SmallShift(id, t, 4); ok && !s.Foldable(id) {
 		return operand{id: x, amount: k}
 	}
@@ -102,11 +102,11 @@ func (s selector) arithmeticOperand(id ssa.ID, t cmm.Type) operand {
 }
 
 // extension matches the low bits of x, extended to t. Otherwise the width is 0.
-func (s selector) extension(id ssa.ID, t cmm.Type) (x ssa.ID, width int64, isSigned bool) {
-	if v := s.Inner(id, cmm.Sx, t); v != nil && v.From.Size() < t.Size() && !s.loads(v.Args[0], v.From) {
+func (s selector) extension(id ssa.ID, t ir.Type) (x ssa.ID, width int64, isSigned bool) {
+	if v := s.Inner(id, ir.Sx, t); v != nil && v.From.Size() < t.Size() && !s.loads(v.Args[0], v.From) {
 		return v.Args[0], int64(v.From.Bits()), true
 	}
-	if x, mask, ok := s.WithConstant(id, cmm.And, t); ok {
+	if x, mask, ok := s.WithConstant(id, ir.And, t); ok {
 		return x, lowMaskWidth(mask), false
 	}
 	return 0, 0, false
@@ -120,11 +120,11 @@ func lowMaskWidth(mask int64) int64 {
 	return int64(bits.Len64(uint64(mask)))
 }
 
-func (s selector) withOperand(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, y operand) {
+func (s selector) withOperand(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, y operand) {
 	s.plain(m+y.variant, t, dst, s.Reg(x), s.Reg(y.id)).Imm(y.amount).Cond(y.mod)
 }
 
-func (s selector) sum(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) sum(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.Int(y, t); ok && isAddend(abs(k)) {
 		if k < 0 {
 			m = add + sub - m
@@ -157,27 +157,27 @@ func (s selector) sum(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 }
 
 // costlyProduct matches a foldable product that takes a multiplication.
-func (s selector) costlyProduct(id ssa.ID, t cmm.Type) *ssa.Value {
-	if _, k, ok := s.WithConstant(id, cmm.Mul, t); ok && (mach.IsPowerOfTwo(k) || mach.IsPowerOfTwo(k-1)) {
+func (s selector) costlyProduct(id ssa.ID, t ir.Type) *ssa.Value {
+	if _, k, ok := s.WithConstant(id, ir.Mul, t); ok && (mach.IsPowerOfTwo(k) || mach.IsPowerOfTwo(k-1)) {
 		return nil
 	}
-	return s.Inner(id, cmm.Mul, t)
+	return s.Inner(id, ir.Mul, t)
 }
 
-func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) product(t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	k, constant := s.Int(y, t)
 	switch odd := k >> mach.Log2(k); {
 	case !constant:
 		s.plain(mul, t, dst, s.Reg(x), s.Reg(y))
 	case odd == 1:
-		s.shiftImm(cmm.Shl, t, dst, x, mach.Log2(k))
+		s.shiftImm(ir.Shl, t, dst, x, mach.Log2(k))
 	case mach.IsPowerOfTwo(k - 1):
 		s.withOperand(add, t, dst, x, operand{id: x, amount: mach.Log2(k - 1)})
 	case mach.IsPowerOfTwo(1-k) && k < 0:
 		s.withOperand(sub, t, dst, x, operand{id: x, amount: mach.Log2(1 - k)})
 	case mach.IsPowerOfTwo(k+1) && k > 0:
 		shifted := s.NewReg(abi.Int)
-		s.shiftImm(cmm.Shl, t, shifted, x, mach.Log2(k+1))
+		s.shiftImm(ir.Shl, t, shifted, x, mach.Log2(k+1))
 		s.plain(sub, t, dst, shifted, s.Reg(x))
 	case mach.IsPowerOfTwo(odd - 1):
 		multiple := s.NewReg(abi.Int)
@@ -188,31 +188,31 @@ func (s selector) product(t cmm.Type, dst mach.VReg, x, y ssa.ID) {
 	}
 }
 
-func (s selector) logic(m mnemonic, t cmm.Type, dst mach.VReg, x, y ssa.ID) {
+func (s selector) logic(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.Int(y, t); ok && s.logicImm(m, t, dst, x, k) {
 		return
 	}
-	if s.Inner(x, cmm.Com, t) != nil || s.Inner(y, cmm.Com, t) == nil && !s.shiftedOperand(x, t, true).isPlain() {
+	if s.Inner(x, ir.Com, t) != nil || s.Inner(y, ir.Com, t) == nil && !s.shiftedOperand(x, t, true).isPlain() {
 		x, y = y, x
 	}
-	if inverted := s.Inner(y, cmm.Com, t); inverted != nil {
+	if inverted := s.Inner(y, ir.Com, t); inverted != nil {
 		m, y = m+withComplement, inverted.Args[0]
 	}
 	s.withOperand(m, t, dst, x, s.shiftedOperand(y, t, true))
 }
 
-func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k int64) bool {
+func (s selector) logicImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, k int64) bool {
 	mask := uint64(k) & t.Mask()
 	source, width := s.shiftedOperand(x, t, false), lowMaskWidth(k)
 	switch {
 	case m == and && width > 0 && source.mod != shiftLeft && source.amount+width <= int64(t.Bits()):
 		s.bitfield(ubfx, t, dst, source.id, source.amount, width)
 	case m == and && mask == math.MaxUint32:
-		s.plain(mov, cmm.I32, dst, s.Reg(x))
+		s.plain(mov, ir.I32, dst, s.Reg(x))
 	case isBitmask(k, mach.Size(t)):
 		s.plain(m+withImm, t, dst, s.Reg(x)).Imm(int64(mask))
 	case m == and && mask < math.MaxUint32 && isBitmask(k, 4):
-		s.plain(andImm, cmm.I32, dst, s.Reg(x)).Imm(int64(mask))
+		s.plain(andImm, ir.I32, dst, s.Reg(x)).Imm(int64(mask))
 	case m == eor && k == -1:
 		s.plain(mvn, t, dst, s.Reg(x))
 	default:
@@ -221,7 +221,7 @@ func (s selector) logicImm(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, k in
 	return true
 }
 
-func (s selector) bitfield(m mnemonic, t cmm.Type, dst mach.VReg, x ssa.ID, position, width int64) {
+func (s selector) bitfield(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, position, width int64) {
 	s.plain(m, t, dst, s.Reg(x)).Imm(position).Cond(uint8(width))
 }
 
@@ -232,14 +232,14 @@ func (s selector) shift(dst mach.VReg, v *ssa.Value) {
 		return
 	}
 	count := s.Reg(s.ShiftCount(v.Args[1], t))
-	if v.Op == cmm.RotL {
+	if v.Op == ir.RotL {
 		count = s.step(neg, t, count)
 	}
 	s.plain(mnemonics[v.Op], t, dst, s.Reg(x), count)
 }
 
-func (s selector) shiftImm(op cmm.Op, t cmm.Type, dst mach.VReg, x ssa.ID, count int64) {
-	if op == cmm.RotL {
+func (s selector) shiftImm(op ir.Op, t ir.Type, dst mach.VReg, x ssa.ID, count int64) {
+	if op == ir.RotL {
 		count = -count
 	}
 	count &= int64(t.Bits() - 1)
@@ -249,17 +249,17 @@ func (s selector) shiftImm(op cmm.Op, t cmm.Type, dst mach.VReg, x ssa.ID, count
 	switch {
 	case count == 0:
 		s.plain(mov, t, dst, s.Reg(x))
-	case op == cmm.Shl && isSigned:
+	case op == ir.Shl && isSigned:
 		s.bitfield(sbfiz, t, dst, source, count, min(width, rest))
-	case op == cmm.Shl && width > 0:
+	case op == ir.Shl && width > 0:
 		s.bitfield(ubfiz, t, dst, source, count, min(width, rest))
-	case op == cmm.ShrL && width > count && !isSigned:
+	case op == ir.ShrL && width > count && !isSigned:
 		s.bitfield(ubfx, t, dst, source, count, width-count)
-	case op == cmm.ShrA && width > count && isSigned:
+	case op == ir.ShrA && width > count && isSigned:
 		s.bitfield(sbfx, t, dst, source, count, width-count)
-	case op == cmm.ShrL && shiftedLeft && leftCount <= count:
+	case op == ir.ShrL && shiftedLeft && leftCount <= count:
 		s.bitfield(ubfx, t, dst, left, count-leftCount, rest)
-	case op == cmm.ShrA && shiftedLeft && leftCount <= count:
+	case op == ir.ShrA && shiftedLeft && leftCount <= count:
 		s.bitfield(sbfx, t, dst, left, count-leftCount, rest)
 	default:
 		s.bitfield(mnemonics[op]+withImm, t, dst, x, count, rest)

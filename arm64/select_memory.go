@@ -1,7 +1,7 @@
 package arm64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -11,14 +11,14 @@ import (
 var prefetchKinds = [...]int64{1, 4, 2, 0}
 
 var orderings = [...]uint8{
-	cmm.SeqCst: acquire | release, cmm.Acquire: acquire, cmm.Release: release, cmm.AcqRel: acquire | release,
+	ir.SeqCst: acquire | release, ir.Acquire: acquire, ir.Release: release, ir.AcqRel: acquire | release,
 }
 
 func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	switch v.Op {
 	case ssa.Load:
 		m := loadOf[abi.ClassOf(v.From)]
-		if v.From == cmm.V128 {
+		if v.From == ir.V128 {
 			m = qldr
 		}
 		s.Emit(formAccess, m, mach.Size(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
@@ -37,8 +37,8 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	}
 }
 
-func (s selector) store(t cmm.Type, to mach.Memory, value ssa.ID) {
-	if t == cmm.V128 {
+func (s selector) store(t ir.Type, to mach.Memory, value ssa.ID) {
+	if t == ir.V128 {
 		s.Emit(formAccess, qstr, mach.Size(t)).Use(s.Reg(value)).Memory(to)
 		return
 	}
@@ -70,7 +70,7 @@ func (s selector) atomic(dst mach.VReg, v *ssa.Value) {
 	case s.lse:
 		value := s.Reg(v.Args[1])
 		if m == and {
-			value = s.step(mvn, cmm.I64, value)
+			value = s.step(mvn, ir.I64, value)
 		}
 		m = [...]mnemonic{swp: swp, add: ldadd, and: ldclr, orr: ldset, eor: ldeor}[m]
 		s.plain(m, v.From, dst, s.Reg(address), value).Cond(order)

@@ -2,7 +2,7 @@
 package arm64
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
@@ -46,7 +46,7 @@ func Target(allowed isa.Features) *mach.Target {
 	return t
 }
 
-func lacks(op cmm.Op, _ cmm.Type) bool { return op == cmm.Pdep || op == cmm.Pext || op == cmm.DivWide }
+func lacks(op ir.Op, _ ir.Type) bool { return op == ir.Pdep || op == ir.Pext || op == ir.DivWide }
 
 type backend struct {
 	features

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -164,16 +164,16 @@ var (
 	}
 )
 
-func simdOf(op ssa.LaneOp, lane cmm.Type) simd {
+func simdOf(op ssa.LaneOp, lane ir.Type) simd {
 	if lane.IsFloat() {
 		return floatLanes[op]
 	}
 	return integerLanes[op]
 }
 
-func laneCost(op ssa.LaneOp, lane cmm.Type) int {
+func laneCost(op ssa.LaneOp, lane ir.Type) int {
 	switch i := simdOf(op, lane); {
-	case i == 0, lane == cmm.I64 && (i == vmul || vsmin <= i && i <= vumax):
+	case i == 0, lane == ir.I64 && (i == vmul || vsmin <= i && i <= vumax):
 		return 0
 	case op == ssa.LaneReverse, op == ssa.LaneWideFloat, op == ssa.LaneShrLBy, op == ssa.LaneShrABy:
 		return 2
@@ -346,7 +346,7 @@ func (b *backend) LoadVector(dst abi.Reg, from mach.Address) {
 func (b *backend) StoreVector(to mach.Address, src abi.Reg) { b.access(qstr, ssa.VectorSize, src, to) }
 
 func (b *backend) ConstVector(dst abi.Reg, bits ssa.VectorBits) {
-	if bits == ssa.Repeated(cmm.I8, bits[0]) {
+	if bits == ssa.Repeated(ir.I8, bits[0]) {
 		b.putVector(vmovi, 1, int64(uint8(bits[0])), dst, 0, 0)
 		return
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/callsite"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Builder makes a [Module] from Go, with no text:
@@ -25,22 +26,22 @@ import (
 // made does nothing, and the values that it returns are refused where they are used.
 type Builder struct {
 	m         *Module
-	symbols   map[string]SymbolID
+	symbols   map[string]ir.SymbolID
 	delegates map[SignatureID]*delegateType
-	checker   checker
+	checker   ir.Checker
 	err       error
 
 	source  Position         // of the front end, if it gave one
-	pos     Pos              // of the call in progress
+	pos     ir.Pos           // of the call in progress
 	lines   int              // counts the changes of source's line
 	callers []*callsite.Site // the Go calls that have a source, as Sources.supplied is indexed
-	places  []Pos            // of those that have none, by their ID
+	places  []ir.Pos         // of those that have none, by their ID
 
 	owner      owner
 	procs      []*ProcBuilder
 	valueLists grow.Arena[Value]
-	exprLists  grow.Arena[ExprID]
-	localLists grow.Arena[LocalID]
+	exprLists  grow.Arena[ir.ExprID]
+	localLists grow.Arena[ir.LocalID]
 }
 
 // NewBuilder starts an empty module.
@@ -57,17 +58,17 @@ func Extend(m *Module) *Builder {
 
 func (b *Builder) start() {
 	b.m = cmp.Or(b.m, new(Module))
-	b.checker.m, b.owner.module = b.m, b
-	b.symbols, b.delegates = map[string]SymbolID{}, map[SignatureID]*delegateType{}
+	b.checker.M, b.owner.module = b.m, b
+	b.symbols, b.delegates = map[string]ir.SymbolID{}, map[SignatureID]*delegateType{}
 	if b.m.Sources == nil {
-		b.m.Sources = new(Sources)
+		b.m.Sources = new(ir.Sources)
 	}
 	if len(b.m.Symbols) == 0 {
-		b.m.Symbols = make([]Symbol, 1, 8)
+		b.m.Symbols = make([]ir.Symbol, 1, 8)
 	}
 	for id, s := range b.m.Symbols {
 		if s.Name != "" && (!s.Static || b.symbols[s.Name] == 0) {
-			b.symbols[s.Name] = SymbolID(id)
+			b.symbols[s.Name] = ir.SymbolID(id)
 		}
 	}
 }
@@ -92,12 +93,12 @@ func (b *Builder) Finish() (*Module, error) {
 }
 
 func (b *Builder) check() error {
-	report := Reporter{Sources: b.m.Sources}
+	report := ir.Reporter{Sources: b.m.Sources}
 	for _, f := range b.procs {
 		f.checkObjects(&report)
 		f.insertLateAssignments()
 	}
-	if err := cmp.Or(report.Err(), Check(b.m)); err != nil {
+	if err := cmp.Or(report.Err(), ir.Check(b.m)); err != nil {
 		return err
 	}
 	var graph flowGraph
@@ -122,7 +123,7 @@ func (b *Builder) require(holds bool, misuse string) bool {
 }
 
 func (b *Builder) requireType(t Type) bool {
-	if !t.valid() {
+	if !t.Valid() {
 		b.failf("Type(%d) is not the type of a value", uint8(t))
 	}
 	return b.err == nil
@@ -141,52 +142,52 @@ func (b *Builder) Symbol(name string) Value {
 // from hint, which may be any text, and ends in "_info" if hint does.
 func (b *Builder) StaticName(hint string) string {
 	b = b.enter()
-	stem, isInfo := strings.CutSuffix(hint, infoSuffix)
-	if stem = strings.Map(nameRune, stem); !isName(stem + ".") {
+	stem, isInfo := strings.CutSuffix(hint, ir.InfoSuffix)
+	if stem = strings.Map(ir.NameRune, stem); !ir.IsName(stem + ".") {
 		stem = "_" + stem
 	}
 	for n := len(b.m.Symbols); ; n++ {
 		name := stem + "." + strconv.Itoa(n)
 		if isInfo {
-			name += infoSuffix
+			name += ir.InfoSuffix
 		}
 		if b.symbols[name] == 0 {
-			b.symbols[name] = b.addSymbol(Symbol{Name: name, Static: true})
+			b.symbols[name] = b.addSymbol(ir.Symbol{Name: name, Static: true})
 			return name
 		}
 	}
 }
 
-func (b *Builder) address(id SymbolID) Value {
-	return Value{owner: &b.owner, payload: uint64(id), form: form{kind: ExprSymbol, typ: I64}}
+func (b *Builder) address(id ir.SymbolID) Value {
+	return Value{owner: &b.owner, payload: uint64(id), form: form{kind: ir.ExprSymbol, typ: I64}}
 }
 
-func (b *Builder) symbol(name string) SymbolID {
+func (b *Builder) symbol(name string) ir.SymbolID {
 	id := b.symbols[name]
-	if id == 0 && !isName(name) {
+	if id == 0 && !ir.IsName(name) {
 		b.failf("%q cannot be the name of a symbol", name)
 	}
 	if id == 0 && b.err == nil {
-		id = b.addSymbol(Symbol{Name: name})
+		id = b.addSymbol(ir.Symbol{Name: name})
 		b.symbols[name] = id
 	}
 	return id
 }
 
-func (b *Builder) addSymbol(s Symbol) SymbolID {
+func (b *Builder) addSymbol(s ir.Symbol) ir.SymbolID {
 	s.Pos = b.pos
 	b.m.Symbols = append(b.m.Symbols, s)
-	return SymbolID(len(b.m.Symbols) - 1)
+	return ir.SymbolID(len(b.m.Symbols) - 1)
 }
 
 // define gives a symbol its definition, and reports whether it could.
-func (b *Builder) define(id SymbolID, kind SymbolKind, index int) bool {
+func (b *Builder) define(id ir.SymbolID, kind ir.SymbolKind, index int) bool {
 	if b.err != nil {
 		return false
 	}
 	s := &b.m.Symbols[id]
-	if s.Kind != External {
-		report := Reporter{Sources: b.m.Sources}
+	if s.Kind != ir.External {
+		report := ir.Reporter{Sources: b.m.Sources}
 		report.Errorf(b.pos, "'%s' is defined twice", s.Name)
 		report.Notef(s.Pos, "first defined here")
 		b.err = report.Err()
@@ -199,9 +200,9 @@ func (b *Builder) define(id SymbolID, kind SymbolKind, index int) bool {
 // Static hides a procedure or data label, already defined, from other modules.
 func (b *Builder) Static(symbol Value) {
 	b = b.enter()
-	if b.require(symbol.owner == &b.owner && symbol.form.kind == ExprSymbol, "Static needs a symbol of this module") {
+	if b.require(symbol.owner == &b.owner && symbol.form.kind == ir.ExprSymbol, "Static needs a symbol of this module") {
 		s := &b.m.Symbols[symbol.symbol()]
-		s.Static = b.require(s.Kind != External, "Static needs a symbol that is defined")
+		s.Static = b.require(s.Kind != ir.External, "Static needs a symbol that is defined")
 	}
 }
 
@@ -212,21 +213,23 @@ func (b *Builder) Signature(name string, params, results []Type) SignatureID {
 }
 
 func (b *Builder) signature(name string, params, results []Type) SignatureID {
-	if !b.require(allValid(params) && allValid(results), "a signature holds only the types of values") {
+	if !b.require(ir.AllValid(params) && ir.AllValid(results), "a signature holds only the types of values") {
 		return 0
 	}
-	b.m.Signatures = append(b.m.Signatures, Signature{name, slices.Clone(params), slices.Clone(results), b.pos})
+	b.m.Signatures = append(b.m.Signatures, ir.Signature{
+		Name: name, Params: slices.Clone(params), Results: slices.Clone(results), Pos: b.pos,
+	})
 	return SignatureID(len(b.m.Signatures))
 }
 
 func (b *Builder) requireSignature(id SignatureID) bool {
-	return b.require(within(id-1, b.m.Signatures), "the signature is not one of this module")
+	return b.require(ir.Within(id-1, b.m.Signatures), "the signature is not one of this module")
 }
 
 // checked turns the first problem that the checker has found into the builder's error.
 func (b *Builder) checked() bool {
-	if problems := b.checker.problems; len(problems) > 0 {
-		b.failf("%s", problems[0].text)
+	if problems := b.checker.Problems; len(problems) > 0 {
+		b.failf("%s", problems[0].Text)
 	}
 	return b.err == nil
 }

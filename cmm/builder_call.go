@@ -3,6 +3,7 @@ package cmm
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -13,7 +14,7 @@ type CallSite struct {
 	stmt int
 }
 
-func (f *ProcBuilder) emitCall(kind StmtKind, t Type, call *Call) CallSite {
+func (f *ProcBuilder) emitCall(kind ir.StmtKind, t Type, call *ir.Call) CallSite {
 	if f.emit(kind, int32(len(f.p.Calls)), 0).Type = t; f.b.err == nil {
 		f.p.Calls = append(f.p.Calls, *call)
 	}
@@ -23,7 +24,7 @@ func (f *ProcBuilder) emitCall(kind StmtKind, t Type, call *Call) CallSite {
 // Return leaves the procedure with any number of results.
 func (f *ProcBuilder) Return(results ...Value) {
 	f = f.enter()
-	f.emitCall(StmtReturn, Void, &Call{Args: f.operands(results)})
+	f.emitCall(ir.StmtReturn, Void, &ir.Call{Args: f.operands(results)})
 }
 
 // Call calls the Cmm procedure at an address:
@@ -31,34 +32,34 @@ func (f *ProcBuilder) Return(results ...Value) {
 //	sum := f.Call(b.Symbol("add"), x, cmm.Int(1)).Result(cmm.I64)
 func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
 	f = f.enter()
-	return f.emitCall(StmtCall, Void, &Call{Target: f.operand(&target), Args: f.operands(args)})
+	return f.emitCall(ir.StmtCall, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
 }
 
 // Jump makes a tail call, which never grows the stack.
 func (f *ProcBuilder) Jump(target Value, args ...Value) {
 	f = f.enter()
-	f.emitCall(StmtJump, Void, &Call{Target: f.operand(&target), Args: f.operands(args)})
+	f.emitCall(ir.StmtJump, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
 }
 
 // RawJump goes to an address with Sp as it stands, and with the registers of live as arguments.
 func (f *ProcBuilder) RawJump(target Value, live RegSet) {
 	f = f.enter()
-	f.b.require(live>>NumRegs == 0, "the set holds what is no register")
-	f.emitCall(StmtRawJump, Void, &Call{Target: f.operand(&target), Live: live})
+	f.b.require(live>>ir.NumRegs == 0, "the set holds what is no register")
+	f.emitCall(ir.StmtRawJump, Void, &ir.Call{Target: f.operand(&target), Live: live})
 }
 
 // CCall calls the C function at an address. See [Value.Hint] and [Value.ByValue] for its arguments.
 func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
 	f = f.enter()
-	call := Call{Target: f.operand(&target), Args: f.cOperands(args)}
+	call := ir.Call{Target: f.operand(&target), Args: f.cOperands(args)}
 	if slices.ContainsFunc(args, func(v Value) bool { return v.marked().hint != NoHint || v.marked().byValue != nil }) {
 		for _, v := range args {
 			marks := v.marked()
-			f.b.require(validStruct(marks.byValue), "the struct is empty, ill-formed or too large")
+			f.b.require(ir.ValidStruct(marks.byValue), "the struct is empty, ill-formed or too large")
 			call.Hints, call.Structs = append(call.Hints, marks.hint), append(call.Structs, marks.byValue)
 		}
 	}
-	return f.emitCall(StmtCCall, Void, &call)
+	return f.emitCall(ir.StmtCCall, Void, &call)
 }
 
 // Prim runs a primitive or built-in macro, named as in text, and returns all its results:
@@ -67,26 +68,26 @@ func (f *ProcBuilder) CCall(target Value, args ...Value) CallSite {
 //	f.Prim("LOAD_THREAD_STATE")
 func (f *ProcBuilder) Prim(name string, args ...Value) []Value {
 	f = f.enter()
-	prim, ok := LookupPrim(name)
+	prim, ok := ir.LookupPrim(name)
 	if !ok {
-		f.b.failf("unknown primitive '%s'%s", name, spelling.DidYouMean(name, slices.Values(PrimNames())))
+		f.b.failf("unknown primitive '%s'%s", name, spelling.DidYouMean(name, slices.Values(ir.PrimNames())))
 		const mostResults = 3
 		return make([]Value, mostResults) // so that the caller can index it, and reach Finish
 	}
-	call := Call{Prim: prim.Prim, Order: prim.Order, Args: f.operands(args)}
+	call := ir.Call{Prim: prim.Prim, Order: prim.Order, Args: f.operands(args)}
 	types := prim.Signature().Results
-	return f.emitCall(StmtPrim, prim.Type, &call).addResults(make([]Value, len(types)), types...)
+	return f.emitCall(ir.StmtPrim, prim.Type, &call).addResults(make([]Value, len(types)), types...)
 }
 
 // edit returns the call to add to, or a spare one after a misuse.
-func (s CallSite) edit(misuse string, allowed func(*Stmt, *Call) bool) *Call {
+func (s CallSite) edit(misuse string, allowed func(*ir.Stmt, *ir.Call) bool) *ir.Call {
 	if b, p := s.f.b, s.f.p; b.err == nil {
 		stmt := &p.Stmts[s.stmt]
 		if call := &p.Calls[stmt.Index]; b.require(allowed(stmt, call), misuse) {
 			return call
 		}
 	}
-	return new(Call)
+	return new(ir.Call)
 }
 
 // Result returns the one result of the call.
@@ -103,7 +104,7 @@ func (s CallSite) Results(types ...Type) []Value {
 
 // addResults fills values, and returns them.
 func (s CallSite) addResults(values []Value, types ...Type) []Value {
-	call := s.edit("the call has its results already", func(_ *Stmt, c *Call) bool {
+	call := s.edit("the call has its results already", func(_ *ir.Stmt, c *ir.Call) bool {
 		return c.Results == nil && !c.StructResult
 	})
 	call.Results = s.f.b.localLists.Make(len(types))
@@ -119,10 +120,10 @@ func (s CallSite) addResults(values []Value, types ...Type) []Value {
 func (s CallSite) StructResult(t *CStruct, address Value) {
 	f := s.f.enter()
 	s.f = f
-	f.b.require(t != nil && validStruct(t), "the struct is empty, ill-formed or too large")
-	call := s.edit("StructResult must directly follow a CCall that has no other result", func(stmt *Stmt, c *Call) bool {
-		computedSince := address.form.kind == ExprOp && int(address.result().stmt) > s.stmt
-		return stmt.Kind == StmtCCall && s.stmt == len(f.p.Stmts)-1 && !computedSince && c.Results == nil && !c.StructResult
+	f.b.require(t != nil && ir.ValidStruct(t), "the struct is empty, ill-formed or too large")
+	call := s.edit("StructResult must directly follow a CCall that has no other result", func(stmt *ir.Stmt, c *ir.Call) bool {
+		computedSince := address.form.kind == ir.ExprOp && int(address.result().stmt) > s.stmt
+		return stmt.Kind == ir.StmtCCall && s.stmt == len(f.p.Stmts)-1 && !computedSince && c.Results == nil && !c.StructResult
 	})
 	if call.Structs == nil {
 		call.Hints, call.Structs = make([]Hint, len(call.Args)), make([]*CStruct, len(call.Args))
@@ -135,8 +136,8 @@ func (s CallSite) StructResult(t *CStruct, address Value) {
 // Safety lets other threads and the collector run during a C call.
 func (s CallSite) Safety(safety Safety) CallSite {
 	s.f = s.f.enter()
-	s.edit("Safety needs a CCall and a known kind", func(stmt *Stmt, _ *Call) bool {
-		return stmt.Kind == StmtCCall && safety <= Interruptible
+	s.edit("Safety needs a CCall and a known kind", func(stmt *ir.Stmt, _ *ir.Call) bool {
+		return stmt.Kind == ir.StmtCCall && safety <= Interruptible
 	}).Safety = safety
 	return s
 }
@@ -144,12 +145,12 @@ func (s CallSite) Safety(safety Safety) CallSite {
 // With keeps a constant or a symbol in front of the frame table of a Cmm call, for a stack walker.
 func (s CallSite) With(word Value) CallSite {
 	s.f = s.f.enter()
-	s.edit("With needs a Cmm call", func(stmt *Stmt, _ *Call) bool { return stmt.Kind == StmtCall }).Word = s.f.operand(&word)
+	s.edit("With needs a Cmm call", func(stmt *ir.Stmt, _ *ir.Call) bool { return stmt.Kind == ir.StmtCall }).Word = s.f.operand(&word)
 	return s
 }
 
 // NeverReturns promises that control does not come back from the call, and traps if it does.
 func (s CallSite) NeverReturns() {
 	s.f = s.f.enter()
-	s.edit("", func(*Stmt, *Call) bool { return true }).NeverReturns = true
+	s.edit("", func(*ir.Stmt, *ir.Call) bool { return true }).NeverReturns = true
 }

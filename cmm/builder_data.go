@@ -1,9 +1,11 @@
 package cmm
 
+import "github.com/cmmc/cmmc/internal/ir"
+
 // DataBuilder adds items to a block of data, which starts 8-aligned and is packed without padding.
 type DataBuilder struct {
 	b     *Builder
-	data  *Data
+	data  *ir.Data
 	index int
 }
 
@@ -14,7 +16,7 @@ func (b *Builder) Data(section Section) *DataBuilder {
 }
 
 func (b *Builder) data(section Section) *DataBuilder {
-	d := &DataBuilder{b, &Data{Section: section, Pos: b.pos}, len(b.m.Data)}
+	d := &DataBuilder{b, &ir.Data{Section: section, Pos: b.pos}, len(b.m.Data)}
 	if b.require(section <= Text, "unknown section") {
 		b.m.Data = append(b.m.Data, d.data)
 	}
@@ -26,11 +28,11 @@ func (b *Builder) CString(text string) Value {
 	b = b.enter()
 	d := b.data(ROData)
 	address := d.label("")
-	d.add(Item{Kind: ItemBytes, Bytes: text + "\x00"})
+	d.add(ir.Item{Kind: ir.ItemBytes, Bytes: text + "\x00"})
 	return address
 }
 
-func (d *DataBuilder) add(item Item) {
+func (d *DataBuilder) add(item ir.Item) {
 	if item.Pos = d.b.pos; d.b.err == nil {
 		d.data.Items = append(d.data.Items, item)
 	}
@@ -43,14 +45,14 @@ func (d *DataBuilder) Label(name string) Value {
 }
 
 func (d *DataBuilder) label(name string) Value {
-	var id SymbolID
+	var id ir.SymbolID
 	if name != "" {
 		id = d.b.symbol(name)
 	} else if d.b.err == nil {
-		id = d.b.addSymbol(Symbol{Static: true})
+		id = d.b.addSymbol(ir.Symbol{Static: true})
 	}
-	d.b.define(id, DataSymbol, d.index)
-	d.add(Item{Kind: ItemLabel, Symbol: id})
+	d.b.define(id, ir.DataSymbol, d.index)
+	d.add(ir.Item{Kind: ir.ItemLabel, Symbol: id})
 	return d.b.address(id)
 }
 
@@ -59,19 +61,19 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 	d = d.enter()
 	b := d.b
 	for _, v := range constants {
-		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.form.kind == ExprConst, "data needs constants") {
+		if !b.requireType(t) || !b.usable(&v, nil) || !b.require(v.form.kind == ir.ExprConst, "data needs constants") {
 			return
 		}
-		var e Expr
-		if v.fill(&e); !b.checker.canSettle(&e, t) {
+		var e ir.Expr
+		if v.fill(&e); !b.checker.CanSettle(&e, t) {
 			b.failf("cannot store %s as %s", v.Type(), t)
 		}
 		bits := e.Bits()
-		if e.Literal != Typed {
-			bits = b.checker.literalBits(&e, t)
+		if e.Literal != ir.Typed {
+			bits = b.checker.LiteralBits(&e, t)
 		}
 		b.checked()
-		d.add(Item{Kind: ItemNumber, Type: t, Value: bits})
+		d.add(ir.Item{Kind: ir.ItemNumber, Type: t, Value: bits})
 	}
 }
 
@@ -79,10 +81,10 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 func (d *DataBuilder) Words(values ...Value) {
 	d = d.enter()
 	for _, v := range values {
-		if v.form.kind != ExprSymbol {
+		if v.form.kind != ir.ExprSymbol {
 			d.Numbers(I64, v)
 		} else if d.b.usable(&v, nil) {
-			d.add(Item{Kind: ItemAddress, Type: I64, Symbol: v.symbol(), Value: uint64(v.offset())})
+			d.add(ir.Item{Kind: ir.ItemAddress, Type: I64, Symbol: v.symbol(), Value: uint64(v.offset())})
 		}
 	}
 }
@@ -90,7 +92,7 @@ func (d *DataBuilder) Words(values ...Value) {
 // Bytes adds the bytes of text, and no NUL.
 func (d *DataBuilder) Bytes(text string) {
 	d = d.enter()
-	d.add(Item{Kind: ItemBytes, Bytes: text})
+	d.add(ir.Item{Kind: ir.ItemBytes, Bytes: text})
 }
 
 // Zeros adds n zero bytes.
@@ -99,11 +101,11 @@ func (d *DataBuilder) Zeros(n int) {
 	if n < 0 {
 		d.b.failf("cannot add %d bytes", n)
 	}
-	d.add(Item{Kind: ItemZeros, Value: uint64(n)})
+	d.add(ir.Item{Kind: ir.ItemZeros, Value: uint64(n)})
 }
 
 // Align adds zeros up to a multiple of n, a power of two.
 func (d *DataBuilder) Align(n int) {
 	d = d.enter()
-	d.add(Item{Kind: ItemAlign, Value: uint64(n)})
+	d.add(ir.Item{Kind: ir.ItemAlign, Value: uint64(n)})
 }

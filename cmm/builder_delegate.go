@@ -1,6 +1,10 @@
 package cmm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // The layout of delegates, as the header Delegate.h has it.
 const (
@@ -106,11 +110,11 @@ type invoker struct {
 	args     []Value
 }
 
-func (b *Builder) newInvoker(s Signature, suffix string) invoker {
-	names := namespace{taken: map[string]int{}}
-	name := names.claim(s.Name+suffix, "", "")
+func (b *Builder) newInvoker(s ir.Signature, suffix string) invoker {
+	names := ir.Namespace{Taken: map[string]int{}}
+	name := names.Claim(s.Name+suffix, "", "")
 	for b.symbols[name] != 0 {
-		name = names.claim(s.Name+suffix, "", "")
+		name = names.Claim(s.Name+suffix, "", "")
 	}
 	f := invoker{ProcBuilder: b.Proc(name)}
 	b.Static(f.Address())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/dominators"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // A result has a value only where every path has passed the place at which it was built. A place is
@@ -13,11 +14,11 @@ import (
 // distantUse is a use of a result in a later block than its own.
 type distantUse struct {
 	built, used  int32
-	pos, builtAt Pos
+	pos, builtAt ir.Pos
 }
 
 // noteUse records the use of a result that was built at a place, unless that is sure to precede it.
-func (f *ProcBuilder) noteUse(built int32, builtAt Pos) {
+func (f *ProcBuilder) noteUse(built int32, builtAt ir.Pos) {
 	if built <= f.blockStart {
 		f.uses = grow.Append(f.uses, distantUse{built, int32(len(f.p.Stmts)), f.b.pos, builtAt})
 	}
@@ -26,7 +27,7 @@ func (f *ProcBuilder) noteUse(built int32, builtAt Pos) {
 // noteUseOfLocal is noteUse for a result that a statement has put in a local.
 func (f *ProcBuilder) noteUseOfLocal(v *Value) {
 	built := v.result().stmt
-	if s := &f.p.Stmts[built-1]; s.Kind == StmtReserve && !slices.Contains(f.reserves, v.local()) {
+	if s := &f.p.Stmts[built-1]; s.Kind == ir.StmtReserve && !slices.Contains(f.reserves, v.local()) {
 		f.b.failf("the address of a Reserve is used after its body")
 	}
 	f.noteUse(built, f.p.Locals[v.local()].Pos)
@@ -52,7 +53,7 @@ type flowBlock struct {
 type flowEdge struct{ from, to, nextArrival int32 }
 
 // checkUses reports the first use that its result does not dominate. The procedure has been checked.
-func (f *ProcBuilder) checkUses(g *flowGraph, report *Reporter) {
+func (f *ProcBuilder) checkUses(g *flowGraph, report *ir.Reporter) {
 	if len(f.uses) == 0 {
 		return
 	}
@@ -69,11 +70,11 @@ func (f *ProcBuilder) checkUses(g *flowGraph, report *Reporter) {
 }
 
 // build starts a block at each label, and after each statement that control does not pass.
-func (g *flowGraph) build(p *Proc, stmts []Stmt) {
+func (g *flowGraph) build(p *ir.Proc, stmts []ir.Stmt) {
 	g.blockAt, g.placed = grow.Cleared(g.blockAt, len(stmts)+1), grow.Cleared(g.placed, len(p.Labels))
 	block := int32(0)
 	for i := range stmts {
-		if s := &stmts[i]; s.Kind == StmtLabel {
+		if s := &stmts[i]; s.Kind == ir.StmtLabel {
 			block++
 			g.placed[s.Label()] = block
 		} else if !p.Passes(s) {
@@ -87,10 +88,10 @@ func (g *flowGraph) build(p *Proc, stmts []Stmt) {
 		if g.blockAt[i+1] == from {
 			continue
 		}
-		branch := func(label LabelID) { g.addEdge(from, g.placed[label]) }
-		if s.Kind == StmtLabel {
+		branch := func(label ir.LabelID) { g.addEdge(from, g.placed[label]) }
+		if s.Kind == ir.StmtLabel {
 			branch(s.Label())
-		} else if label, certain := p.certainTarget(s); certain {
+		} else if label, certain := p.CertainTarget(s); certain {
 			branch(label)
 		} else {
 			p.EachTarget(s, branch)

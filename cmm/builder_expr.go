@@ -4,52 +4,53 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // node adds an expression and types it. It returns 0 once anything has gone wrong.
-func (f *ProcBuilder) node(kind ExprKind, op Op, t Type, x, y, z ExprID) ExprID {
+func (f *ProcBuilder) node(kind ir.ExprKind, op Op, t Type, x, y, z ir.ExprID) ir.ExprID {
 	b := f.b
 	if b.err != nil {
 		return 0
 	}
-	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	id, e := ir.ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
-	b.checker.p = f.p
-	if b.checker.typeOperation(e); !b.checked() {
+	b.checker.P = f.p
+	if b.checker.TypeOperation(e); !b.checked() {
 		return 0
 	}
 	return id
 }
 
-func (f *ProcBuilder) operand(v *Value) ExprID {
+func (f *ProcBuilder) operand(v *Value) ir.ExprID {
 	b := f.b
 	if !b.usable(v, f) {
 		return 0
 	}
-	if v.form.kind == ExprOp {
+	if v.form.kind == ir.ExprOp {
 		r := v.result()
 		if f.takeFresh(r) {
 			f.p.Exprs[r.expr].Pos = b.pos // for an error in its use
 			return r.expr
 		}
 		v = new(f.kept(r))
-	} else if v.form.kind == ExprSymbol && v.offset() != 0 {
+	} else if v.form.kind == ir.ExprSymbol && v.offset() != 0 {
 		return f.offsetAddress(b.address(v.symbol()), v.offset())
-	} else if v.form.kind == ExprLocal && !v.form.variable {
+	} else if v.form.kind == ir.ExprLocal && !v.form.variable {
 		f.noteUseOfLocal(v)
 		v = new(f.localValue(v.local()))
 	}
-	id, e := ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
+	id, e := ir.ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	v.fill(e)
-	if e.Pos = b.pos; e.Kind == ExprConst && e.Literal == Typed {
-		if b.checker.checkFit(e); !b.checked() {
+	if e.Pos = b.pos; e.Kind == ir.ExprConst && e.Literal == ir.Typed {
+		if b.checker.CheckFit(e); !b.checked() {
 			return 0
 		}
 	}
 	return id
 }
 
-func (f *ProcBuilder) operands(values []Value) []ExprID {
+func (f *ProcBuilder) operands(values []Value) []ir.ExprID {
 	for i := range values {
 		if values[i].marked().byValue != nil {
 			f.b.failf("only an argument of CCall can be a struct ByValue")
@@ -59,7 +60,7 @@ func (f *ProcBuilder) operands(values []Value) []ExprID {
 }
 
 // cOperands is operands for a list that may have structs.
-func (f *ProcBuilder) cOperands(values []Value) []ExprID {
+func (f *ProcBuilder) cOperands(values []Value) []ir.ExprID {
 	ids := f.b.exprLists.Make(len(values))
 	for i := range values {
 		ids[i] = f.operand(&values[i])
@@ -68,17 +69,17 @@ func (f *ProcBuilder) cOperands(values []Value) []ExprID {
 }
 
 // compute returns a value that keeps the result which an expression has here.
-func (f *ProcBuilder) compute(id ExprID) Value {
+func (f *ProcBuilder) compute(id ir.ExprID) Value {
 	if id == 0 {
 		return Value{}
 	}
 	e := &f.p.Exprs[id]
-	if e.Kind == ExprConst {
+	if e.Kind == ir.ExprConst {
 		return literal(e.Type, e.Bits(), e.Literal)
 	}
-	f.b.checker.p = f.p
-	t := f.b.checker.settle(id, Void)
-	if e.Kind == ExprOp && !e.Op.IsDivision() {
+	f.b.checker.P = f.p
+	t := f.b.checker.Settle(id, Void)
+	if e.Kind == ir.ExprOp && !e.Op.IsDivision() {
 		return f.postpone(id, t)
 	}
 	return f.assignNew(t, id)
@@ -87,7 +88,7 @@ func (f *ProcBuilder) compute(id ExprID) Value {
 // Copy returns the value that a variable or register has now, which later assignments leave alone.
 func (f *ProcBuilder) Copy(v Value) Value {
 	f = f.enter()
-	if v.form.kind == ExprOp && f.b.usable(&v, f) {
+	if v.form.kind == ir.ExprOp && f.b.usable(&v, f) {
 		return v
 	}
 	return f.compute(f.operand(&v))
@@ -108,36 +109,36 @@ func (f *ProcBuilder) Convert(op Op, to Type, x Value) Value {
 
 func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 	b := f.b
-	if !b.require(NoOp < op && op < NumOps, "unknown operation") {
+	if !b.require(ir.NoOp < op && op < ir.NumOps, "unknown operation") {
 		return Value{}
 	}
-	var args [3]ExprID
+	var args [3]ir.ExprID
 	switch {
 	case len(operands) != op.Arity():
-		b.failf("%%%s takes %s, but is given %d", op, count(op.Arity(), "operand"), len(operands))
-	case result == Void && op.resultTypes() != nil:
+		b.failf("%%%s takes %s, but is given %d", op, ir.Count(op.Arity(), "operand"), len(operands))
+	case result == Void && op.ResultTypes() != nil:
 		b.failf("%%%s is a conversion; use Convert", op)
-	case result != Void && !slices.Contains(op.resultTypes(), result):
+	case result != Void && !slices.Contains(op.ResultTypes(), result):
 		b.failf("%%%s does not convert to %s", op, result)
 	default:
 		for i := range operands {
 			args[i] = f.operand(&operands[i])
 		}
 	}
-	return f.compute(f.node(ExprOp, op, result, args[0], args[1], args[2]))
+	return f.compute(f.node(ir.ExprOp, op, result, args[0], args[1], args[2]))
 }
 
-func (f *ProcBuilder) offsetAddress(base Value, offset int64) ExprID {
+func (f *ProcBuilder) offsetAddress(base Value, offset int64) ir.ExprID {
 	address := f.operand(&base)
 	if offset == 0 || base.Type().Plain() != I64 {
 		return address
 	}
-	return f.node(ExprOp, Add, Void, address, f.operand(new(Int(offset))), 0)
+	return f.node(ir.ExprOp, Add, Void, address, f.operand(new(Int(offset))), 0)
 }
 
 // Load reads a value of type t at base plus offset bytes.
 func (f *ProcBuilder) Load(t Type, base Value, offset int64) Value {
 	f = f.enter()
 	f.b.requireType(t)
-	return f.compute(f.node(ExprLoad, NoOp, t, f.offsetAddress(base, offset), 0, 0))
+	return f.compute(f.node(ir.ExprLoad, ir.NoOp, t, f.offsetAddress(base, offset), 0, 0))
 }

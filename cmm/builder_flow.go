@@ -1,9 +1,11 @@
 package cmm
 
+import "github.com/cmmc/cmmc/internal/ir"
+
 // LabelRef is a place in a procedure that branches can go to.
 type LabelRef struct {
 	proc *ProcBuilder
-	id   LabelID
+	id   ir.LabelID
 }
 
 // NewLabel makes a label, which [ProcBuilder.Place] must place once. The name may be anything.
@@ -12,14 +14,14 @@ func (f *ProcBuilder) NewLabel(name string) LabelRef {
 	return LabelRef{f, f.newLabel(name)}
 }
 
-func (f *ProcBuilder) newLabel(name string) LabelID {
+func (f *ProcBuilder) newLabel(name string) ir.LabelID {
 	if f.b.err == nil {
-		f.p.Labels = append(f.p.Labels, Label{name, f.b.pos})
+		f.p.Labels = append(f.p.Labels, ir.Label{Name: name, Pos: f.b.pos})
 	}
-	return LabelID(len(f.p.Labels) - 1)
+	return ir.LabelID(len(f.p.Labels) - 1)
 }
 
-func (f *ProcBuilder) own(label LabelRef) LabelID {
+func (f *ProcBuilder) own(label LabelRef) ir.LabelID {
 	f.b.require(label.proc == f, "the label is not one of this procedure")
 	return label.id
 }
@@ -30,7 +32,7 @@ func (f *ProcBuilder) Place(label LabelRef) {
 	f.place(f.own(label))
 }
 
-func (f *ProcBuilder) place(label LabelID) { f.emit(StmtLabel, int32(label), 0) }
+func (f *ProcBuilder) place(label ir.LabelID) { f.emit(ir.StmtLabel, int32(label), 0) }
 
 // Goto goes to a label.
 func (f *ProcBuilder) Goto(label LabelRef) {
@@ -38,7 +40,7 @@ func (f *ProcBuilder) Goto(label LabelRef) {
 	f.goTo(f.own(label))
 }
 
-func (f *ProcBuilder) goTo(label LabelID) { f.emit(StmtGoto, int32(label), 0) }
+func (f *ProcBuilder) goTo(label ir.LabelID) { f.emit(ir.StmtGoto, int32(label), 0) }
 
 // Branch goes to then if the integer condition is not 0, and to otherwise if it is.
 func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
@@ -46,8 +48,8 @@ func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
 	f.branch(condition, f.own(then), f.own(otherwise))
 }
 
-func (f *ProcBuilder) branch(condition Value, then, otherwise LabelID) {
-	s := f.emit(StmtIf, int32(then), f.operand(&condition))
+func (f *ProcBuilder) branch(condition Value, then, otherwise ir.LabelID) {
+	s := f.emit(ir.StmtIf, int32(then), f.operand(&condition))
 	s.Likely, s.Else = condition.marked().guess, otherwise
 }
 
@@ -82,7 +84,7 @@ func (f *ProcBuilder) IfElse(condition Value, then, otherwise func()) {
 	f.place(done)
 }
 
-type loop struct{ test, done LabelID }
+type loop struct{ test, done ir.LabelID }
 
 // While repeats what body builds for as long as what condition builds is not 0. A nil condition
 // always holds.
@@ -130,33 +132,33 @@ type Arm struct {
 // default, it traps.
 func (f *ProcBuilder) Switch(x Value, arms ...Arm) {
 	f = f.enter()
-	f.switchOn(x, Switch{}, arms)
+	f.switchOn(x, ir.Switch{}, arms)
 }
 
 // SwitchWithin is Switch with the unchecked promise that x is from low to high.
 func (f *ProcBuilder) SwitchWithin(low, high uint64, x Value, arms ...Arm) {
 	f = f.enter()
-	f.switchOn(x, Switch{HasRange: true, Low: low, High: high}, arms)
+	f.switchOn(x, ir.Switch{HasRange: true, Low: low, High: high}, arms)
 }
 
-func (f *ProcBuilder) switchOn(x Value, table Switch, arms []Arm) {
-	table.Default = NoLabel
+func (f *ProcBuilder) switchOn(x Value, table ir.Switch, arms []Arm) {
+	table.Default = ir.NoLabel
 	done := f.newLabel("")
 	for _, arm := range arms {
 		label := f.newLabel("")
 		for _, value := range arm.Values {
-			table.Cases = append(table.Cases, Case{value, label, f.b.pos})
+			table.Cases = append(table.Cases, ir.Case{Value: value, Label: label, Pos: f.b.pos})
 		}
 		if len(arm.Values) == 0 {
-			f.b.require(table.Default == NoLabel, "a switch has at most one default arm")
+			f.b.require(table.Default == ir.NoLabel, "a switch has at most one default arm")
 			table.Default = label
 		}
 	}
-	if f.emit(StmtSwitch, int32(len(f.p.Switches)), f.operand(&x)); f.b.err == nil {
+	if f.emit(ir.StmtSwitch, int32(len(f.p.Switches)), f.operand(&x)); f.b.err == nil {
 		f.p.Switches = append(f.p.Switches, table)
 	}
 	for i, arm := range arms {
-		f.place(done + 1 + LabelID(i))
+		f.place(done + 1 + ir.LabelID(i))
 		f.run(arm.Body)
 		f.goTo(done)
 	}
@@ -168,20 +170,20 @@ func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
 	f = f.enter()
 	f.b.require(words >= 0, "cannot reserve a negative number of words")
 	address := f.resultOf(len(f.p.Stmts), I64)
-	f.emit(StmtReserve, int32(address.local()), f.operand(new(Int(int64(words)))))
+	f.emit(ir.StmtReserve, int32(address.local()), f.operand(new(Int(int64(words)))))
 	f.reserves = append(f.reserves, address.local())
 	if body != nil {
 		f.run(func() { body(address) })
 	}
 	f.reserves = f.reserves[:len(f.reserves)-1]
-	f.emit(StmtEnd, 0, 0)
+	f.emit(ir.StmtEnd, 0, 0)
 }
 
 // Push keeps a frame on the stack while body runs: the address of an InfoRet procedure, and then its
 // fields. A return or jump in body ends up in that procedure.
 func (f *ProcBuilder) Push(frame []Value, body func()) {
 	f = f.enter()
-	f.emitCall(StmtPush, Void, &Call{Frame: f.operands(frame)})
+	f.emitCall(ir.StmtPush, Void, &ir.Call{Frame: f.operands(frame)})
 	f.run(body)
-	f.emit(StmtEnd, 0, 0)
+	f.emit(ir.StmtEnd, 0, 0)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -17,7 +18,7 @@ type HeapObject struct {
 // builtObject is an object to compare with its info table, which may be defined later.
 type builtObject struct {
 	words []Value
-	pos   Pos
+	pos   ir.Pos
 }
 
 // Allocate makes objects at Hp, after one HP_CHK_GEN. The collector may run in that check, so a word
@@ -54,7 +55,7 @@ func (f *ProcBuilder) Allocate(objects ...HeapObject) {
 
 func (f *ProcBuilder) validObjects(objects []HeapObject) bool {
 	b := f.b
-	pointers := make([]LocalID, len(objects))
+	pointers := make([]ir.LocalID, len(objects))
 	for i, o := range objects {
 		b.require(len(o.Words) > 0, "an object needs at least its info pointer")
 		b.require(0 <= o.Tag && o.Tag < WordSize, "the Tag of an object must be from 0 to 7")
@@ -73,8 +74,8 @@ func (f *ProcBuilder) validObjects(objects []HeapObject) bool {
 func (f *ProcBuilder) holdWords(words []Value) []Value {
 	held := f.b.valueLists.Keep(words...)
 	for i, word := range words {
-		isComputed := i > 0 && word.Type() == I64 && (word.form.kind == ExprLocal || word.form.kind == ExprOp)
-		isArgument := word.form.kind == ExprReg && R1 <= Reg(word.payload) && Reg(word.payload) < L1
+		isComputed := i > 0 && word.Type() == I64 && (word.form.kind == ir.ExprLocal || word.form.kind == ir.ExprOp)
+		isArgument := word.form.kind == ir.ExprReg && R1 <= Reg(word.payload) && Reg(word.payload) < L1
 		if isComputed || isArgument {
 			held[i] = f.assignNew(word.Type(), f.operand(&word))
 		}
@@ -83,7 +84,7 @@ func (f *ProcBuilder) holdWords(words []Value) []Value {
 }
 
 // checkObjects compares the objects with their info tables.
-func (f *ProcBuilder) checkObjects(report *Reporter) {
+func (f *ProcBuilder) checkObjects(report *ir.Reporter) {
 	for _, o := range f.objects {
 		if mistake := f.fitObject(o.words); mistake != "" {
 			report.Errorf(o.pos, "%s", mistake)
@@ -97,30 +98,30 @@ func (f *ProcBuilder) fitObject(words []Value) (mistake string) {
 	switch {
 	case info.Type() != I64:
 		return fmt.Sprintf("an object starts with an info pointer, and this is a %s", info.Type())
-	case info.form.kind == ExprConst && (info.payload == 0 || f.p.Layout.describesObjects()):
+	case info.form.kind == ir.ExprConst && (info.payload == 0 || f.p.Layout.DescribesObjects()):
 		return "an object starts with an info pointer, and this is a number"
-	case info.form.kind != ExprSymbol:
+	case info.form.kind != ir.ExprSymbol:
 		return ""
 	case info.offset() != 0 && m.Proc(info.symbol()) != nil:
 		return "an object starts with an info pointer, and this has an offset"
 	}
-	table, mistake := m.objectTable(f.p, info.symbol(), uint64(len(words))*WordSize)
+	table, mistake := m.ObjectTable(f.p, info.symbol(), uint64(len(words))*WordSize)
 	switch {
 	case table == nil:
 		return mistake
-	case table.hasFixedSize(f.p.Layout):
+	case table.HasFixedSize(f.p.Layout):
 		return f.fitFields(fields, 0, int(table.Ptrs))
-	case !f.p.Layout.describesObjects():
+	case !f.p.Layout.DescribesObjects():
 		return ""
 	case len(fields) == 0:
 		return "an array needs its count after the info pointer"
 	}
 	elements, pointersEnd := fields[0].payload, len(fields)
-	if table.ClosureType == arrayOfBytes {
+	if table.ClosureType == ir.ArrayOfBytes {
 		elements, pointersEnd = uint64(round.Up(int64(elements), WordSize))/WordSize, 1
 	}
-	if fields[0].form.kind == ExprConst && elements != uint64(len(fields)-1) {
-		return fmt.Sprintf("the count of the array is %d, but it is given %s", fields[0].payload, count(len(fields)-1, "word"))
+	if fields[0].form.kind == ir.ExprConst && elements != uint64(len(fields)-1) {
+		return fmt.Sprintf("the count of the array is %d, but it is given %s", fields[0].payload, ir.Count(len(fields)-1, "word"))
 	}
 	return f.fitFields(fields, 1, pointersEnd)
 }
@@ -130,11 +131,11 @@ func (f *ProcBuilder) fitFields(fields []Value, start, end int) (mistake string)
 	for i, field := range fields {
 		isPointer, t := start <= i && i < end, field.Type()
 		switch {
-		case !isPointer && t == GCPtr && field.form.kind != ExprConst:
+		case !isPointer && t == GCPtr && field.form.kind != ir.ExprConst:
 			return fmt.Sprintf("word %d of the object is a gcptr, but its info table has no pointer there", i+1)
 		case isPointer && t.Plain() != I64:
 			return fmt.Sprintf("word %d of the object is a %s, but its info table has a pointer there", i+1, t)
-		case isPointer && field.form.kind == ExprLocal:
+		case isPointer && field.form.kind == ir.ExprLocal:
 			f.p.Locals[field.local()].Type = GCPtr
 		}
 	}

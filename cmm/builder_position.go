@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/callsite"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // At gives what is built from now on a place in the front end's own source, which listings,
@@ -24,12 +25,12 @@ func (b *Builder) At(source Position) {
 
 // blameCaller moves an error from the front end's source to the Go call that built it.
 func (b *Builder) blameCaller(d *Diagnostic) {
-	if caller := b.callerAt(d.place); caller != nil {
+	if caller := b.callerAt(d.Place); caller != nil {
 		d.Notes = slices.Insert(d.Notes, 0, Diagnostic{
 			Severity: SeverityNote, Position: d.Position, Message: "while building this",
 		})
 		d.Position = Position{File: caller.File, Line: caller.Line}
-		d.place = 0
+		d.Place = 0
 	}
 }
 
@@ -86,18 +87,18 @@ func (b *Builder) findPosition(caller *callsite.Site) {
 	case caller.Package == ownPackage:
 	case b.source == Position{}:
 		b.places = grow.Padded(b.places, caller.ID+1)
-		b.pos = sources.addPosition(Position{File: caller.File, Line: caller.Line})
+		b.pos = sources.AddPosition(Position{File: caller.File, Line: caller.Line})
 		b.places[caller.ID] = b.pos
 	case b.callerAt(b.pos) != caller || sources.Position(b.pos) != b.source:
 		// Each Go call needs its own Pos, and addPosition would share the last one.
-		b.pos, b.callers = firstSupplied+Pos(len(sources.supplied)), grow.Append(grow.Padded(b.callers, len(sources.supplied)), caller)
-		sources.supplied = grow.Append(sources.supplied, b.source)
+		b.pos, b.callers = ir.FirstSupplied+ir.Pos(len(sources.Supplied)), grow.Append(grow.Padded(b.callers, len(sources.Supplied)), caller)
+		sources.Supplied = grow.Append(sources.Supplied, b.source)
 	}
 }
 
 // callerAt returns the Go call that built something at a place in the front end's source, or nil.
-func (b *Builder) callerAt(pos Pos) *callsite.Site {
-	if i := pos - firstSupplied; i < Pos(len(b.callers)) {
+func (b *Builder) callerAt(pos ir.Pos) *callsite.Site {
+	if i := pos - ir.FirstSupplied; i < ir.Pos(len(b.callers)) {
 		return b.callers[i]
 	}
 	return nil

@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // ProcBuilder adds statements to a procedure, in order. Every path must end in a return or a jump.
 type ProcBuilder struct {
 	b     *Builder
-	p     *Proc
+	p     *ir.Proc
 	name  string
 	loops []loop
 	owner owner
@@ -18,10 +19,10 @@ type ProcBuilder struct {
 	late  []lateAssignment
 
 	// What Finish needs to check the results and the objects.
-	blockStart int32     // the statement that places the latest label, or -1
-	reserves   []LocalID // the addresses of those that are open
+	blockStart int32        // the statement that places the latest label, or -1
+	reserves   []ir.LocalID // the addresses of those that are open
 	uses       []distantUse
-	built      []Stmt // without the late assignments
+	built      []ir.Stmt // without the late assignments
 	objects    []builtObject
 }
 
@@ -54,13 +55,13 @@ func (b *Builder) ProcWith(name string, options ProcOptions) *ProcBuilder {
 
 func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 	// The procedure before is the best guess at this one's size.
-	last := new(Proc)
+	last := new(ir.Proc)
 	if n := len(b.m.Procs); n > 0 {
 		last = b.m.Procs[n-1]
 	}
-	p := &Proc{
+	p := &ir.Proc{
 		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Layout: b.m.Layout,
-		Exprs: append(roomLike(last.Exprs), Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
+		Exprs: append(roomLike(last.Exprs), ir.Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
 		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls),
 	}
 	f := &ProcBuilder{b: b, p: p, name: name, blockStart: -1}
@@ -69,10 +70,10 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		p.Checks |= b.m.Checks
 	}
 	if o.Export != nil {
-		p.Export = &Export{slices.Clone(o.Export.Params), o.Export.Result}
+		p.Export = &Export{Params: slices.Clone(o.Export.Params), Result: o.Export.Result}
 	}
 	if o.Info != nil {
-		b.require(strings.HasSuffix(name, infoSuffix), `the name of a procedure with an info table must end in "_info"`)
+		b.require(strings.HasSuffix(name, ir.InfoSuffix), `the name of a procedure with an info table must end in "_info"`)
 		info := *o.Info
 		info.Frame, p.Info = slices.Clone(info.Frame), &info
 		if info.Kind == InfoRet && o.Style == HighLevel {
@@ -81,7 +82,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 			}
 		}
 	}
-	if b.define(p.Symbol, ProcSymbol, len(b.m.Procs)) {
+	if b.define(p.Symbol, ir.ProcSymbol, len(b.m.Procs)) {
 		b.m.Procs, b.procs = append(b.m.Procs, p), append(b.procs, f)
 	}
 	return f
@@ -133,7 +134,7 @@ func (f *ProcBuilder) local(t Type, name string) Value {
 	f.b.requireType(t)
 	l := grow.Extend(&f.p.Locals)
 	l.Name, l.Type, l.Pos = name, t, f.b.pos
-	return f.localValue(LocalID(len(f.p.Locals) - 1))
+	return f.localValue(ir.LocalID(len(f.p.Locals) - 1))
 }
 
 // resultOf makes a local for the result of the statement with the given index.
@@ -142,13 +143,13 @@ func (f *ProcBuilder) resultOf(stmt int, t Type) Value {
 }
 
 // assignNew makes a result of an expression.
-func (f *ProcBuilder) assignNew(t Type, id ExprID) Value {
-	f.emit(StmtAssign, int32(len(f.p.Locals)), id)
+func (f *ProcBuilder) assignNew(t Type, id ir.ExprID) Value {
+	f.emit(ir.StmtAssign, int32(len(f.p.Locals)), id)
 	return f.resultOf(len(f.p.Stmts)-1, t)
 }
 
-func (f *ProcBuilder) localValue(id LocalID) Value {
-	return Value{owner: &f.owner, payload: uint64(id), form: form{kind: ExprLocal, typ: f.p.Locals[id].Type}}
+func (f *ProcBuilder) localValue(id ir.LocalID) Value {
+	return Value{owner: &f.owner, payload: uint64(id), form: form{kind: ir.ExprLocal, typ: f.p.Locals[id].Type}}
 }
 
 // Declare says that a variable, parameter or computed word points to code with a signature, and
@@ -160,24 +161,24 @@ func (f *ProcBuilder) Declare(pointer Value, signature SignatureID) Value {
 		return pointer
 	}
 	holder := pointer
-	if pointer.form.kind == ExprOp {
+	if pointer.form.kind == ir.ExprOp {
 		f.takeFresh(pointer.result())
 		holder = f.kept(pointer.result())
 	}
-	if b.require(holder.form.kind == ExprLocal && holder.Type() == I64, "Declare needs an I64 variable or result") {
+	if b.require(holder.form.kind == ir.ExprLocal && holder.Type() == I64, "Declare needs an I64 variable or result") {
 		f.p.Locals[holder.local()].Signature = signature
 	}
 	return pointer
 }
 
 // emit adds a statement for the caller to complete. After a misuse it is a spare one.
-func (f *ProcBuilder) emit(kind StmtKind, index int32, x ExprID) *Stmt {
+func (f *ProcBuilder) emit(kind ir.StmtKind, index int32, x ir.ExprID) *ir.Stmt {
 	if f.b.err != nil {
-		return new(Stmt)
+		return new(ir.Stmt)
 	}
 	s := grow.Extend(&f.p.Stmts)
 	s.Kind, s.Pos, s.Index, s.X = kind, f.b.pos, index, x
-	if kind == StmtLabel {
+	if kind == ir.StmtLabel {
 		f.blockStart = int32(len(f.p.Stmts) - 1)
 	}
 	return s
@@ -190,9 +191,9 @@ func (f *ProcBuilder) Set(variable, value Value) {
 	if !b.usable(&variable, f) || !b.require(variable.form.variable, "Set needs a variable, a parameter or a register") {
 		return
 	}
-	s := f.emit(StmtAssign, int32(variable.payload), f.operand(&value))
-	if s.Type = variable.Type(); variable.form.kind == ExprReg {
-		s.Kind = StmtSetReg
+	s := f.emit(ir.StmtAssign, int32(variable.payload), f.operand(&value))
+	if s.Type = variable.Type(); variable.form.kind == ir.ExprReg {
+		s.Kind = ir.StmtSetReg
 		if value.Type() == GCPtr && R1 <= s.Reg() && s.Reg() < F1 {
 			s.Type = GCPtr
 		}
@@ -205,6 +206,6 @@ func (f *ProcBuilder) Store(t Type, base Value, offset int64, value Value) {
 	f = f.enter()
 	f.b.requireType(t)
 	address, stored := f.offsetAddress(base, offset), f.operand(&value)
-	s := f.emit(StmtStore, 0, address)
+	s := f.emit(ir.StmtStore, 0, address)
 	s.Type, s.Y = t, stored
 }

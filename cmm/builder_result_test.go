@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
@@ -68,7 +69,7 @@ func TestALongChainOfResults(t *testing.T) {
 	b := cmm.NewBuilder()
 	f := b.Proc("f")
 	x := f.Param(cmm.I64, "x")
-	for range cmm.MaxExprSize {
+	for range ir.MaxExprSize {
 		x = f.Op(cmm.Add, x, cmm.Int(1))
 	}
 	f.Return(x)

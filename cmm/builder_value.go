@@ -1,6 +1,10 @@
 package cmm
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // Value is an operand: a constant, an address, a variable, a register or the result of an operation.
 //
@@ -15,9 +19,9 @@ type Value struct { // with no more than four fields at each level, which Go kee
 }
 
 type form struct {
-	kind     ExprKind
+	kind     ir.ExprKind
 	typ      Type
-	literal  Literal
+	literal  ir.Literal
 	variable bool
 }
 
@@ -36,22 +40,22 @@ type marks struct {
 }
 
 // Int is an integer that takes its type from where it is used, and is otherwise an I64.
-func Int(n int64) Value { return literal(I64, uint64(n), untypedSigned) }
+func Int(n int64) Value { return literal(I64, uint64(n), ir.UntypedSigned) }
 
 // Float is a number that takes its float type from where it is used, and is otherwise an F64.
-func Float(x float64) Value { return literal(F64, F64.FloatBits(x), UntypedFloat) }
+func Float(x float64) Value { return literal(F64, F64.FloatBits(x), ir.UntypedFloat) }
 
 // Const is the constant of type t that has the given bits.
-func Const(t Type, bits uint64) Value { return literal(t, bits, Typed) }
+func Const(t Type, bits uint64) Value { return literal(t, bits, ir.Typed) }
 
-func literal(t Type, bits uint64, written Literal) Value {
-	return Value{payload: bits, form: form{kind: ExprConst, typ: t, literal: written}}
+func literal(t Type, bits uint64, written ir.Literal) Value {
+	return Value{payload: bits, form: form{kind: ir.ExprConst, typ: t, literal: written}}
 }
 
 // Register is a global register, to read or to [ProcBuilder.Set]. A word register that is copied to
 // a GCPtr variable is what text calls Pn.
 func Register(r Reg) Value {
-	return Value{payload: uint64(r), form: form{kind: ExprReg, typ: r.Type(), variable: true}}
+	return Value{payload: uint64(r), form: form{kind: ir.ExprReg, typ: r.Type(), variable: true}}
 }
 
 // Type is the type of v.
@@ -64,7 +68,7 @@ func (v Value) Plus(offset int32) Value {
 	switch {
 	case v.form.kind == 0:
 		return v
-	case v.form.kind != ExprSymbol:
+	case v.form.kind != ir.ExprSymbol:
 		return Value{marks: &marks{misuse: "Plus needs the address of a symbol; add to any other value with Op(Add, ...)"}}
 	case total != int64(int32(total)):
 		return Value{marks: &marks{misuse: "the offsets of Plus do not fit in 32 bits"}}
@@ -73,19 +77,19 @@ func (v Value) Plus(offset int32) Value {
 	return v
 }
 
-func (v Value) offset() int64    { return int64(v.payload) >> 32 }
-func (v Value) local() LocalID   { return LocalID(v.payload) }
-func (v Value) symbol() SymbolID { return SymbolID(v.payload) }
+func (v Value) offset() int64       { return int64(v.payload) >> 32 }
+func (v Value) local() ir.LocalID   { return ir.LocalID(v.payload) }
+func (v Value) symbol() ir.SymbolID { return ir.SymbolID(v.payload) }
 
 // builtAt makes a local the result that has a value from a place on.
 func (v Value) builtAt(place int32) Value {
-	v.payload = result{ExprID(v.local()), place}.payload()
+	v.payload = result{ir.ExprID(v.local()), place}.payload()
 	return v
 }
 
 // fill makes e read v, which is no result.
-func (v *Value) fill(e *Expr) {
-	e.Kind, e.Type, e.Literal, e.Args[0], e.Args[1] = v.form.kind, v.form.typ, v.form.literal, ExprID(v.payload), ExprID(v.payload>>32)
+func (v *Value) fill(e *ir.Expr) {
+	e.Kind, e.Type, e.Literal, e.Args[0], e.Args[1] = v.form.kind, v.form.typ, v.form.literal, ir.ExprID(v.payload), ir.ExprID(v.payload>>32)
 }
 
 func (v Value) marked() marks {
@@ -125,11 +129,11 @@ func (b *Builder) usable(v *Value, f *ProcBuilder) bool {
 		b.failf("the value belongs to another Builder")
 	case owner != nil && owner.proc != nil && owner.proc != f:
 		b.failf("the value belongs to the procedure '%s'", owner.proc.name)
-	case v.form.kind == ExprReg && Reg(v.payload) >= NumRegs:
+	case v.form.kind == ir.ExprReg && Reg(v.payload) >= ir.NumRegs:
 		b.failf("Reg(%d) is not a register", v.payload)
 	case marks != nil && (marks.guess < Unlikely || marks.guess > Likely || marks.hint > HintSigned):
 		b.failf("the value has an unknown guess or hint")
-	case !v.form.typ.valid():
+	case !v.form.typ.Valid():
 		b.requireType(v.form.typ)
 	}
 	return b.err == nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
@@ -21,9 +21,9 @@ seven() { return (1, 2, 3, 4, 5, 6, 7); }
 export "C" exported(CInt n) returns (CInt) { return (n); }
 `
 
-func diagnostics(t *testing.T, err error) cmm.Diagnostics {
+func diagnostics(t *testing.T, err error) ir.Diagnostics {
 	t.Helper()
-	return testenv.ErrorAs[cmm.Diagnostics](t, err)
+	return testenv.ErrorAs[ir.Diagnostics](t, err)
 }
 
 // inProc puts statements where they have a variable of each type.
@@ -120,7 +120,7 @@ func TestRightProgramsPass(t *testing.T) {
 func TestFallingOffAfterACCallTrapsUnderGHC(t *testing.T) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: "f.cmm", Text: `f { foreign "C" barf(); }`}}, syntax.Config{GHC: true})
 	testenv.Check(t, err)
-	if err := cmm.Check(parsed.Module); err != nil || !strings.HasSuffix(parsed.Module.String(), "prim %trap(2);\n}\n") {
+	if err := ir.Check(parsed.Module); err != nil || !strings.HasSuffix(parsed.Module.String(), "prim %trap(2);\n}\n") {
 		t.Errorf("got %v and\n%s", err, parsed.Module)
 	}
 }
@@ -136,7 +136,7 @@ func manyProcs(n int, body string) string {
 func TestErrorsOfALargeModuleComeInOrder(t *testing.T) {
 	testenv.AnyHost(t)
 	_, err := check("test.cmm", manyProcs(20_000, "x = 1.5;"))
-	for i, d := range diagnostics(t, err)[:cmm.MaxErrors] {
+	for i, d := range diagnostics(t, err)[:ir.MaxErrors] {
 		if d.Line != i+1 {
 			t.Fatalf("error %d is on line %d", i+1, d.Line)
 		}
@@ -146,7 +146,7 @@ func TestErrorsOfALargeModuleComeInOrder(t *testing.T) {
 func TestResultsFollowALongChainOfJumps(t *testing.T) {
 	testenv.AnyHost(t)
 	m := mustCheck(t, "test.cmm", manyProcs(50_000, "")+"p50000(bits64 x) { return (0, 1::bits8); }")
-	if got := m.Procs[0].Results; !reflect.DeepEqual(got, []cmm.Type{cmm.I64, cmm.I8}) {
+	if got := m.Procs[0].Results; !reflect.DeepEqual(got, []ir.Type{ir.I64, ir.I8}) {
 		t.Errorf("the results are %v", got)
 	}
 }
@@ -160,7 +160,7 @@ func numbers(v reflect.Value, found []reflect.Value) []reflect.Value {
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if field := v.Type().Field(i); field.IsExported() && field.Type != reflect.TypeFor[cmm.Pos]() && field.Name != "Layout" {
+			if field := v.Type().Field(i); field.IsExported() && field.Type != reflect.TypeFor[ir.Pos]() && field.Name != "Layout" {
 				found = numbers(v.Field(i), found)
 			}
 		}
@@ -190,7 +190,7 @@ func TestDamagedIRNeverPanics(t *testing.T) {
 		} else {
 			field.SetUint(uint64(value))
 		}
-		if cmm.Check(m) != nil {
+		if ir.Check(m) != nil {
 			refused++
 		} else if m.String() == "" {
 			t.Fatal("nothing printed")
@@ -207,7 +207,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.StopTimer()
 		m, _ := parse("test.cmm", text)
 		b.StartTimer()
-		if err := cmm.Check(m); err != nil {
+		if err := ir.Check(m); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,40 +1,34 @@
 package cmm
 
-import (
-	"cmp"
-	"strings"
-)
+import "github.com/cmmc/cmmc/internal/ir"
+
+// Position is a place in a source file. Its fields are:
+//
+//	File   string
+//	Line   int // from 1
+//	Column int // in bytes, from 1
+type Position = ir.Position
+
+// Diagnostics is the error for a wrong program, a slice of [Diagnostic]. Get it from an error with
+// errors.As. Its method Text(colour bool) shows each with its line and a caret.
+type Diagnostics = ir.Diagnostics
+
+// Diagnostic is a message about a place in a program. Its String method gives
+// `file:line:column: error: text`. Its fields are:
+//
+//	Severity Severity
+//	Position
+//	Message      string
+//	SourceLine   string
+//	IncludedFrom []Position // the outermost #include first
+//	Notes        []Diagnostic
+type Diagnostic = ir.Diagnostic
 
 // Severity says what a [Diagnostic] is.
-type Severity string
+type Severity = ir.Severity
 
 // The severities.
 const (
-	SeverityError Severity = "error"
-	SeverityNote  Severity = "note"
+	SeverityError = ir.SeverityError
+	SeverityNote  = ir.SeverityNote
 )
-
-// Diagnostic is a message about a place in a program.
-type Diagnostic struct {
-	Severity Severity `json:"severity"`
-	Position
-	Message      string       `json:"message"`
-	SourceLine   string       `json:"-"`
-	IncludedFrom []Position   `json:"includedFrom,omitempty"` // the outermost #include first
-	Notes        []Diagnostic `json:"notes,omitempty"`
-
-	place Pos
-}
-
-// String gives the first line of d as it is shown: `file:line:column: error: text`.
-func (d Diagnostic) String() string {
-	return d.location() + ": " + string(d.Severity) + ": " + d.Message
-}
-
-func (d Diagnostic) location() string { return cmp.Or(d.Position.String(), "cmmc") }
-
-// Diagnostics is the error for a wrong program. Get it from an error with errors.As.
-type Diagnostics []Diagnostic
-
-// Error gives the diagnostics as [Diagnostics.Text] does, without colour or a final newline.
-func (ds Diagnostics) Error() string { return strings.TrimSuffix(ds.Text(false), "\n") }

@@ -1,4 +1,4 @@
-// Package cmm builds Cmm programs from Go, and holds the form that they are compiled from.
+// Package cmm builds Cmm programs from Go.
 //
 // # Building a program
 //
@@ -27,11 +27,4 @@
 //
 // [Builder.At] gives code a [Position] in the front end's own source, for backtraces and debuggers.
 // The error for a wrong program is [Diagnostics], and points at the Go call responsible.
-//
-// # The form of a module
-//
-// The rest of the package is for the compiler, and for tools that read a [Module]; a front end can
-// ignore it. A procedure is a flat list of statements over mutable, typed locals. Statements,
-// expressions, locals and labels are indices into slices of their [Proc]; symbols are indices into
-// the Module. A module that was made or changed without a builder must pass [Check] before it is compiled.
 package cmm

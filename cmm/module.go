@@ -1,156 +1,78 @@
 package cmm
 
-// Module is a whole program, or the part of one that is compiled together.
-type Module struct {
-	Symbols []Symbol // Symbols[0] is unused, so that a zero SymbolID means none
-	Procs   []*Proc
-	Data    []*Data
-	Sources *Sources
+import "github.com/cmmc/cmmc/internal/ir"
 
-	Signatures []Signature // a SignatureID counts from 1
+// Module is a checked program, or the part of one that is compiled together. Its String method prints it
+// as Cmm that parses back. Its fields are the compiler's, and may change in any release.
+type Module = ir.Module
 
-	// Layout and Checks are those in force at the end of the first source file. A [Builder] gives
-	// them to the procedures that it adds.
-	Layout *Layout
-	Checks Checks
-}
+// Section says where data lives, for [Builder.Data].
+type Section = ir.Section
 
-// SymbolID indexes [Module.Symbols].
-type SymbolID int32
-
-// SymbolKind says what defines a symbol.
-type SymbolKind uint8
-
-// The kinds of symbol.
+// The sections.
 const (
-	External SymbolKind = iota // not defined in this module
-	ProcSymbol
-	DataSymbol
+	DataSection = ir.DataSection
+	ROData      = ir.ROData
+	RelROData   = ir.RelROData // read-only, and may hold addresses
+	BSS         = ir.BSS       // zeros
+	Text        = ir.Text
 )
 
-// Symbol is a name for an address.
-type Symbol struct {
-	Name string // unique among symbols that are not static; empty for a string literal
-	Kind SymbolKind
-	// Static hides a definition from other files. The compiler also sets it on an external symbol that
-	// only a shared library may define.
-	Static bool
-	// Replaced is set on an external symbol that another part of the program is known to define.
-	Replaced bool
-	Weak     bool  // an external symbol whose address may be 0; lowering alone sets it
-	Index    int32 // into Module.Procs or Module.Data
-	Pos      Pos   // the definition, or the first use of an external symbol
-}
+// Style says how a procedure is entered.
+type Style = ir.Style
 
-// LibraryName returns the name of s if the compiler may take it for the C library's, and otherwise "".
-func (s *Symbol) LibraryName() string {
-	if s.Kind != External || s.Replaced {
-		return ""
-	}
-	return s.Name
-}
-
-// Proc returns the procedure that id names, or nil.
-func (m *Module) Proc(id SymbolID) *Proc {
-	if s := &m.Symbols[id]; s.Kind == ProcSymbol {
-		return m.Procs[s.Index]
-	}
-	return nil
-}
-
-// AddressUses counts, for each symbol, the uses of its address other than as the target of a call or
-// of a jump with arguments.
-func (m *Module) AddressUses() []int32 {
-	uses := make([]int32, len(m.Symbols))
-	for _, p := range m.Procs {
-		for i := range p.Exprs {
-			if e := &p.Exprs[i]; e.Kind == ExprSymbol {
-				uses[e.Symbol()]++
-			}
-		}
-		for i := range p.Stmts {
-			if s := &p.Stmts[i]; s.Kind == StmtCall || s.Kind == StmtCCall || s.Kind == StmtJump {
-				if target := &p.Exprs[p.Calls[s.Index].Target]; target.Kind == ExprSymbol {
-					uses[target.Symbol()]--
-				}
-			}
-		}
-	}
-	for _, data := range m.Data {
-		for i := range data.Items {
-			if item := &data.Items[i]; item.Kind == ItemAddress {
-				uses[item.Symbol]++
-			}
-		}
-	}
-	return uses
-}
-
-// SignatureID is 0, or one more than an index into [Module.Signatures].
-type SignatureID int32
-
-// Signature is a declared type of code pointers. Such a pointer is an I64 to all but the checker.
-type Signature struct {
-	Name            string
-	Params, Results []Type
-	Pos             Pos
-}
-
-// Section says where data lives.
-type Section uint8
-
-// The kinds of section.
+// The styles of procedure.
 const (
-	DataSection Section = iota
-	ROData
-	RelROData
-	BSS
-	Text
+	HighLevel = ir.HighLevel // has a parameter list
+	LowLevel  = ir.LowLevel  // has none, and reads R1 and Sp itself
+	CEntry    = ir.CEntry    // a raw entry: C calls it, and it sets BaseReg and Sp itself
 )
 
-// Data is one `section` block: items packed without padding, starting 8-aligned.
-type Data struct {
-	Section Section
-	Items   []Item
-	Pos     Pos
-}
+// Checks is the set of checks that the compiler inserts into a procedure.
+type Checks = ir.Checks
 
-// ItemKind says what an [Item] adds to its section.
-type ItemKind uint8
-
-// The kinds of item.
+// The checks.
 const (
-	ItemLabel   ItemKind = iota // defines Symbol here
-	ItemNumber                  // Value, at the width of Type
-	ItemAddress                 // a word: the address of Symbol plus Value
-	ItemBytes                   // Bytes as they are, a string's final NUL included
-	ItemZeros                   // Value zero bytes
-	ItemAlign                   // zeros up to a multiple of Value, a power of two
+	StackCheck = ir.StackCheck
+	Preemption = ir.Preemption
 )
 
-// Item is one piece of a [Data] block.
-type Item struct {
-	Kind   ItemKind
-	Type   Type
-	Symbol SymbolID
-	Pos    Pos
-	Value  uint64
-	Bytes  string
+// InfoTable is the table that lies in front of a procedure's code. Its fields are:
+//
+//	Kind                  InfoKind
+//	Ptrs, NPtrs           uint32
+//	ClosureType           uint32
+//	Tag                   uint32 // for InfoConstr
+//	FunType, Arity        uint32 // for InfoFun
+//	Offset                uint64 // for InfoSelector
+//	Frame                 []Type // for InfoRet: the fields after the info pointer
+//	Description, TypeName string
+type InfoTable = ir.InfoTable
 
-	Signature SignatureID // that an ItemAddress was declared with
-}
+// InfoKind says which form of INFO_TABLE a procedure has.
+type InfoKind = ir.InfoKind
 
-// MaxSize is the size of an item in bytes, or the most that an alignment can take.
-func (item *Item) MaxSize() uint64 {
-	switch item.Kind {
-	case ItemNumber:
-		return uint64(item.Type.Size())
-	case ItemAddress:
-		return WordSize
-	case ItemZeros:
-		return item.Value
-	case ItemAlign:
-		return min(item.Value, MaxAlignment)
-	}
-	return uint64(len(item.Bytes))
-}
+// The forms of info table.
+const (
+	InfoPlain    = ir.InfoPlain
+	InfoConstr   = ir.InfoConstr
+	InfoFun      = ir.InfoFun
+	InfoSelector = ir.InfoSelector
+	InfoRet      = ir.InfoRet
+)
+
+// Closure types, for [InfoTable]. Cmm.h has the rest.
+const (
+	Constr         = ir.Constr         // a heap object with Ptrs pointers and then NPtrs other words
+	RetSmall       = ir.RetSmall       // a stack frame
+	RetBig         = ir.RetBig         // a stack frame with a bitmap of its own
+	RetFun         = ir.RetFun         // a stack frame whose size is not in its table
+	UnderflowFrame = ir.UnderflowFrame // a stack frame whose first field is the address at which the stack goes on
+	StopFrame      = ir.StopFrame      // the last frame of a stack
+)
+
+// Layout describes a runtime to the compiler: where its tables keep things, and what inserted code calls.
+// It is read from the constants that a source file's headers define. This command shows each protocol:
+//
+//	go doc github.com/cmmc/cmmc/internal/ir Layout
+type Layout = ir.Layout

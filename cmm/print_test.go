@@ -9,14 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/internal/testing/testprogram"
 	"github.com/cmmc/cmmc/rts"
 )
 
-func parse(name, text string) (*cmm.Module, error) {
+func parse(name, text string) (*ir.Module, error) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}},
 		syntax.Config{Headers: rts.Headers(), Target: runtime.GOARCH})
 	if err != nil {
@@ -25,15 +25,15 @@ func parse(name, text string) (*cmm.Module, error) {
 	return parsed.Module, nil
 }
 
-func check(name, text string) (*cmm.Module, error) {
+func check(name, text string) (*ir.Module, error) {
 	m, err := parse(name, text)
 	if err != nil {
 		return nil, err
 	}
-	return m, cmm.Check(m)
+	return m, ir.Check(m)
 }
 
-func mustCheck(t testing.TB, name, text string) *cmm.Module {
+func mustCheck(t testing.TB, name, text string) *ir.Module {
 	t.Helper()
 	m, err := check(name, text)
 	testenv.Check(t, err)
@@ -41,10 +41,10 @@ func mustCheck(t testing.TB, name, text string) *cmm.Module {
 }
 
 // reprint parses the text of m, and shows that checking and printing again change nothing.
-func reprint(t *testing.T, m *cmm.Module) *cmm.Module {
+func reprint(t *testing.T, m *ir.Module) *ir.Module {
 	t.Helper()
 	text := m.String()
-	if err := cmm.Check(m); err != nil || m.String() != text {
+	if err := ir.Check(m); err != nil || m.String() != text {
 		t.Fatalf("checking again changed the module: %v", err)
 	}
 	again := mustCheck(t, "printed.cmm", text)

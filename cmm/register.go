@@ -1,82 +1,33 @@
 package cmm
 
-import (
-	"strconv"
-)
+import "github.com/cmmc/cmmc/internal/ir"
 
-// Reg is a global register.
-type Reg uint8
+// Reg is a global register, for [Register]. R2 is R1 + 1, and so on up to R10, F6 and D6.
+type Reg = ir.Reg
 
-// ArgRegs is how many registers of each class, integer and float, carry arguments and results.
-const ArgRegs = 6
-
-// The global registers. Rn is R1+n-1 for n up to 10, and Pn is Rn read as a GCPtr.
-// Fn and Dn, for n up to 6, are two views of one register.
+// The global registers. docs/machine.md describes them.
 const (
-	Sp Reg = iota
-	SpLim
-	Hp
-	BaseReg
-	MachSp
-	R1
-	F1 = R1 + 10
-	D1 = F1 + ArgRegs
+	Sp             = ir.Sp
+	SpLim          = ir.SpLim
+	Hp             = ir.Hp
+	BaseReg        = ir.BaseReg
+	MachSp         = ir.MachSp
+	R1             = ir.R1
+	F1             = ir.F1
+	D1             = ir.D1
+	L1             = ir.L1
+	HpLim          = ir.HpLim
+	HpAlloc        = ir.HpAlloc
+	CurrentTSO     = ir.CurrentTSO
+	CurrentNursery = ir.CurrentNursery
+	CCCS           = ir.CCCS
 )
 
-// These, and R7 to R10, are words of the register table at BaseReg.
-const (
-	L1 Reg = D1 + ArgRegs + iota
-	HpLim
-	HpAlloc
-	CurrentTSO
-	CurrentNursery
-	CCCS
-	NumRegs
-)
+// ArgRegs is how many integer arguments, and how many float ones, travel in registers.
+const ArgRegs = ir.ArgRegs
 
-var regNames = [NumRegs]string{
-	"Sp", "SpLim", "Hp", "BaseReg", "MachSp",
-	"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R10",
-	"F1", "F2", "F3", "F4", "F5", "F6", "D1", "D2", "D3", "D4", "D5", "D6",
-	"L1", "HpLim", "HpAlloc", "CurrentTSO", "CurrentNursery", "CCCS",
-}
+// RegSet is a set of registers, for [ProcBuilder.RawJump]. Its method With adds one, and Has tests for one.
+type RegSet = ir.RegSet
 
-func (r Reg) String() string { return regNames[r] }
-
-// Name is how r is written when it has type t, which turns Rn into Pn.
-func (r Reg) Name(t Type) string {
-	if t == GCPtr && R1 <= r && r < F1 {
-		return "P" + strconv.Itoa(int(r-R1)+1)
-	}
-	return r.String()
-}
-
-// Type is the type that r has under its own name.
-func (r Reg) Type() Type {
-	switch {
-	case F1 <= r && r < D1:
-		return F32
-	case D1 <= r && r < L1:
-		return F64
-	}
-	return I64
-}
-
-// InMemory reports whether r is a word of the register table, not a machine register.
-func (r Reg) InMemory() bool { return r >= L1 || R1+ArgRegs <= r && r < F1 }
-
-// RegSet is a set of global registers.
-type RegSet uint64
-
-// AllArgRegs is what `[*]` means: R1 to R6 and D1 to D6.
-const AllArgRegs RegSet = (1<<ArgRegs-1)<<R1 | (1<<ArgRegs-1)<<D1
-
-// Has reports whether r is in s.
-func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
-
-// With returns s and r.
-func (s RegSet) With(r Reg) RegSet { return s | 1<<r }
-
-// ShowsFrame reports whether a procedure that names r, once its primitives are expanded, can tell how
-// it was called.
-func (r Reg) ShowsFrame() bool { return r == Sp || r >= MachSp }
+// AllArgRegs holds every register that can carry an argument.
+const AllArgRegs = ir.AllArgRegs

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
@@ -56,7 +56,7 @@ func checkExample(t *testing.T, source cmmc.Source, want string) {
 func TestEveryOperationAndPrimitiveIsDocumented(t *testing.T) {
 	pages := readPage(t, "operations.md") + readPage(t, "ghc.md")
 	variant := regexp.MustCompile(`(_(seqcst|acquire|release|acqrel|relaxed))?(8|16|32|64)f?$|^(prefetch)\d$|^(LDV_|TICK_ALLOC_).*`)
-	for _, name := range append(cmm.OpNames(), cmm.PrimNames()...) {
+	for _, name := range append(ir.OpNames(), ir.PrimNames()...) {
 		family := variant.ReplaceAllString(name, "$4$5")
 		if !regexp.MustCompile("[` ]" + family + "(_ORDER|N|[`(*])").MatchString(pages) {
 			t.Errorf("%s is not documented", name)

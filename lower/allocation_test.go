@@ -7,7 +7,7 @@ import (
 
 	"github.com/cmmc/cmmc/amd64"
 	"github.com/cmmc/cmmc/arm64"
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -99,7 +99,7 @@ func insertBeforeCall(f *mach.Func, moves ...mach.Move) {
 func TestVerifyCatchesCorruptAllocations(t *testing.T) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: "f.cmm", Text: allocated}}, syntax.Config{Target: "amd64"})
 	if err == nil {
-		err = cmm.Check(parsed.Module)
+		err = ir.Check(parsed.Module)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -3,13 +3,13 @@ package lower
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
 )
 
 // hasCFrame reports whether the C stack under p is known to be as a raw entry lays it out.
-func hasCFrame(p *cmm.Proc) bool { return p.Style == cmm.CEntry || p.Layout == nil || !p.Layout.GHC }
+func hasCFrame(p *ir.Proc) bool { return p.Style == ir.CEntry || p.Layout == nil || !p.Layout.GHC }
 
 // cFrame describes the procedure just emitted to C's unwinders.
 func (w *worker) cFrame(c *compiled) object.CFrame {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/verify"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -31,9 +31,9 @@ func Reparse(like *ssa.Func, text string) (*ssa.Func, error) {
 // RunPass runs one optional pass on a procedure that is given as SSA, or none if the name is empty,
 // and prints the result.
 func RunPass(name, text string, target *mach.Target) (string, error) {
-	module := &cmm.Module{Symbols: make([]cmm.Symbol, 1)}
+	module := &ir.Module{Symbols: make([]ir.Symbol, 1)}
 	w := workerFor(&job{Options: Options{Optimize: true}, module: module, target: target})
-	w.ssa.Reset(module, &cmm.Proc{Layout: cmm.DefaultLayout()}, &target.Registers)
+	w.ssa.Reset(module, &ir.Proc{Layout: ir.DefaultLayout()}, &target.Registers)
 	if err := w.ssa.Parse(text); err != nil {
 		return "", err
 	}

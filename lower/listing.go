@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/gas"
 )
@@ -17,7 +17,7 @@ import (
 type procLister struct {
 	w     *worker
 	text  []byte
-	shown cmm.Position
+	shown ir.Position
 }
 
 func (w *worker) list(entry code.Label) []byte {
@@ -43,7 +43,7 @@ func (w *worker) list(entry code.Label) []byte {
 	return fmt.Appendf(l.text, "\t.size %s, .-%[1]s\n", gas.Quote(symbol.Name))
 }
 
-func (l *procLister) showSource(pos cmm.Pos) {
+func (l *procLister) showSource(pos ir.Pos) {
 	const longest = 160
 	sources := l.w.job.module.Sources
 	at := sources.Position(pos)

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/inline"
@@ -36,7 +36,7 @@ type Options struct {
 	Whole bool
 	// Main, if set, says that no other Cmm code is linked with the module but that which starts it
 	// there. That code must call SealedSymbol instead, if the object defines it.
-	Main cmm.SymbolID
+	Main ir.SymbolID
 
 	// Dump, if set, is asked about each of the Stages, and gets the program after those for which it
 	// returns a writer.
@@ -48,12 +48,12 @@ type Options struct {
 // job is the compilation of one module.
 type job struct {
 	Options
-	module   *cmm.Module
+	module   *ir.Module
 	target   *mach.Target
 	listing  bool
 	symbols  []object.Symbol
 	indirect []bool
-	handlers map[string]cmm.SymbolID // of inserted checks, by name
+	handlers map[string]ir.SymbolID // of inserted checks, by name
 	inlining *inline.Plan
 	program  ssa.Program
 	linkage  *linkage.Plan
@@ -64,11 +64,11 @@ type job struct {
 	// outlastsErrors compiles every procedure as far as it goes, for a dump.
 	outlastsErrors bool
 
-	printCmm func(*cmm.Proc, func(stmt int32, text string)) // made on first use
+	printCmm func(*ir.Proc, func(stmt int32, text string)) // made on first use
 }
 
 // Compile returns the code and data of m, which it leaves as it was.
-func Compile(m *cmm.Module, target *mach.Target, options Options) (*object.Object, error) {
+func Compile(m *ir.Module, target *mach.Target, options Options) (*object.Object, error) {
 	j := &job{Options: options, target: target}
 	if err := j.run(m); err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func Compile(m *cmm.Module, target *mach.Target, options Options) (*object.Objec
 }
 
 // Listing returns what Compile would, as text for the GNU assembler.
-func Listing(m *cmm.Module, target *mach.Target, options Options) ([]byte, error) {
+func Listing(m *ir.Module, target *mach.Target, options Options) ([]byte, error) {
 	for _, s := range m.Symbols {
 		if !s.Static && gas.IsReserved(s.Name) {
 			return nil, m.Sources.Errorf(s.Pos, "the assembler keeps the name '%s' for itself, so in a listing it must be static", s.Name)
@@ -90,7 +90,7 @@ func Listing(m *cmm.Module, target *mach.Target, options Options) ([]byte, error
 	return j.list(), nil
 }
 
-func (j *job) run(m *cmm.Module) (err error) {
+func (j *job) run(m *ir.Module) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error in pass %s: %v", expandStage, fault)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cmmc/cmmc/amd64"
 	"github.com/cmmc/cmmc/arm64"
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
@@ -132,16 +132,16 @@ func cmmCases(t *testing.T, pass, text, target string) (cases []passCase) {
 	return cases
 }
 
-func parse(t *testing.T, text string) *cmm.Module {
+func parse(t *testing.T, text string) *ir.Module {
 	t.Helper()
 	parsed, err := syntax.Parse([]syntax.File{{Name: "test.cmm", Text: text}}, syntax.Config{Target: "amd64", Headers: rts.Headers()})
 	testenv.Check(t, err)
-	testenv.Check(t, cmm.Check(parsed.Module))
+	testenv.Check(t, ir.Check(parsed.Module))
 	return parsed.Module
 }
 
 // dump returns the code of each procedure after a stage, by name.
-func dump(t *testing.T, m *cmm.Module, target, stage string, disable ...string) map[string]string {
+func dump(t *testing.T, m *ir.Module, target, stage string, disable ...string) map[string]string {
 	t.Helper()
 	var out bytes.Buffer
 	_, err := lower.Compile(m, targetNamed(target), lower.Options{

@@ -3,7 +3,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -16,7 +16,7 @@ type lineTable struct {
 	fileIndex map[string]int32
 }
 
-func (t *lineTable) locate(sources *cmm.Sources, pos cmm.Pos) (file, line int32) {
+func (t *lineTable) locate(sources *ir.Sources, pos ir.Pos) (file, line int32) {
 	at := sources.Position(pos)
 	if n := len(t.files); n > 0 && t.files[n-1] == at.File {
 		return int32(n - 1), int32(at.Line)
@@ -61,7 +61,7 @@ func (w *worker) describe(c *compiled) {
 	}
 	// Whatever a procedure does to Sp later, its caller is known on entry. Without that, a debugger
 	// cannot step over a call of it.
-	if w.ssa.Frame.MovesSp && w.proc.Style == cmm.HighLevel && w.proc.Info == nil &&
+	if w.ssa.Frame.MovesSp && w.proc.Style == ir.HighLevel && w.proc.Info == nil &&
 		(len(t.rows) == 1 || len(t.rows) > 1 && t.rows[1].Offset > 1) {
 		t.rows = slices.Insert(t.rows, 0, t.rows[0])
 		t.rows[0].Frame, t.rows[1].Offset = w.ssa.Frame.ReturnAddress, 1
@@ -79,17 +79,17 @@ func (w *worker) describe(c *compiled) {
 }
 
 // pushedFrame gives [object.Proc.Pushed].
-func pushedFrame(p *cmm.Proc) int32 {
-	if p.Info == nil || p.Info.Kind != cmm.InfoRet {
+func pushedFrame(p *ir.Proc) int32 {
+	if p.Info == nil || p.Info.Kind != ir.InfoRet {
 		return 0
 	}
 	switch t := p.Info.ClosureType; {
-	case t == cmm.UnderflowFrame && (p.Layout == nil || !p.Layout.GHC):
+	case t == ir.UnderflowFrame && (p.Layout == nil || !p.Layout.GHC):
 		return object.LinkFrame
-	case t == cmm.UnderflowFrame || t == cmm.StopFrame || t == cmm.RetFun:
+	case t == ir.UnderflowFrame || t == ir.StopFrame || t == ir.RetFun:
 		return object.UnknownFrame
 	}
-	return int32(1+len(p.Info.Frame)) * cmm.WordSize
+	return int32(1+len(p.Info.Frame)) * ir.WordSize
 }
 
 func (w *worker) locals() (locals []object.Local) {
@@ -97,8 +97,8 @@ func (w *worker) locals() (locals []object.Local) {
 	for i, local := range w.proc.Locals[:w.ssa.Frame.LocalWords] {
 		if local.Name != "" {
 			locals = append(locals, object.Local{
-				Name: local.Name, Type: local.Type, Param: slices.Contains(w.proc.Params, cmm.LocalID(i)),
-				OnCStack: onCStack, Offset: offset + int32(i)*cmm.WordSize,
+				Name: local.Name, Type: local.Type, Param: slices.Contains(w.proc.Params, ir.LocalID(i)),
+				OnCStack: onCStack, Offset: offset + int32(i)*ir.WordSize,
 			})
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/gas"
 )
@@ -15,8 +15,8 @@ func (j *job) nameSymbols() {
 	j.symbols, j.indirect = make([]object.Symbol, len(m.Symbols)), make([]bool, len(m.Symbols))
 	for id := 1; id < len(m.Symbols); id++ {
 		s := &m.Symbols[id]
-		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == cmm.ProcSymbol, Weak: s.Weak}
-		j.indirect[id] = s.Kind == cmm.External || j.Interposable && s.Kind == cmm.DataSymbol && !s.Static
+		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == ir.ProcSymbol, Weak: s.Weak}
+		j.indirect[id] = s.Kind == ir.External || j.Interposable && s.Kind == ir.DataSymbol && !s.Static
 		if s.Name == "" {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
 		}
@@ -33,9 +33,9 @@ func (j *job) findAligned() {
 		offset := uint64(0)
 		for i := range data.Items {
 			switch item := &data.Items[i]; item.Kind {
-			case cmm.ItemLabel:
-				j.aligned[item.Symbol] = offset%cmm.WordSize == 0
-			case cmm.ItemAlign:
+			case ir.ItemLabel:
+				j.aligned[item.Symbol] = offset%ir.WordSize == 0
+			case ir.ItemAlign:
 				offset += -offset & (item.Value - 1)
 			default:
 				offset += item.MaxSize()
@@ -49,12 +49,12 @@ func (j *job) findAligned() {
 func (j *job) distinguish() {
 	taken := map[string]bool{}
 	for _, s := range j.module.Symbols {
-		taken[s.Name] = taken[s.Name] || s.Kind == cmm.External
+		taken[s.Name] = taken[s.Name] || s.Kind == ir.External
 	}
 	var hidden []int
 	for id, s := range j.module.Symbols {
 		if s.Name != "" {
-			j.symbols[id].Local = s.Kind != cmm.External && (s.Static || taken[s.Name])
+			j.symbols[id].Local = s.Kind != ir.External && (s.Static || taken[s.Name])
 		}
 		if s.Name != "" && j.symbols[id].Local {
 			hidden = append(hidden, id)
@@ -85,27 +85,27 @@ func (j *job) findHandlers() {
 	}
 }
 
-func (j *job) findHandler(name string, use cmm.Pos) {
+func (j *job) findHandler(name string, use ir.Pos) {
 	if name == "" || j.handlers[name] != 0 {
 		return
 	}
 	symbols := j.module.Symbols
-	id := slices.IndexFunc(symbols, func(s cmm.Symbol) bool { return s.Name == name && !s.Static })
+	id := slices.IndexFunc(symbols, func(s ir.Symbol) bool { return s.Name == name && !s.Static })
 	if id < 0 {
 		extended := *j.module
-		id, extended.Symbols = len(symbols), append(slices.Clip(symbols), cmm.Symbol{Name: name, Pos: use})
+		id, extended.Symbols = len(symbols), append(slices.Clip(symbols), ir.Symbol{Name: name, Pos: use})
 		j.module = &extended
 	}
 	if j.handlers == nil {
-		j.handlers = map[string]cmm.SymbolID{}
+		j.handlers = map[string]ir.SymbolID{}
 	}
-	j.handlers[name] = cmm.SymbolID(id)
+	j.handlers[name] = ir.SymbolID(id)
 }
 
 // handlersOf returns what p's entry check and its polls go to, or 0 for those it does not have.
-func (j *job) handlersOf(p *cmm.Proc) (check, poll cmm.SymbolID) {
+func (j *job) handlersOf(p *ir.Proc) (check, poll ir.SymbolID) {
 	if p.HasChecks() {
-		if check = j.handlers[p.Layout.CheckHandler]; p.Checks&cmm.Preemption != 0 {
+		if check = j.handlers[p.Layout.CheckHandler]; p.Checks&ir.Preemption != 0 {
 			poll = j.handlers[p.Layout.PollHandler]
 		}
 	}

@@ -1,7 +1,7 @@
 package lower
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -13,7 +13,7 @@ const ListingStage = "listing"
 type Snapshot struct {
 	Stage string
 	Name  string
-	Proc  *cmm.Proc
+	Proc  *ir.Proc
 	SSA   *ssa.Func // nil unless the stage leaves SSA
 	Lines []Line
 }

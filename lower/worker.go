@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -26,7 +26,7 @@ import (
 // worker compiles one procedure after another, in the same storage.
 type worker struct {
 	job   *job
-	proc  *cmm.Proc
+	proc  *ir.Proc
 	index int // of proc, in the module
 	pass  string
 
@@ -80,7 +80,7 @@ func workerFor(j *job) *worker {
 		w.optimizer.Machine = opt.Machine{VectorUnit: j.target.Vectors, Pairs: j.target.Addressing.Pairs}
 		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
 		w.selector.Chooser = j.target.NewChooser(&w.selector)
-		w.selector.Callee = func(symbol cmm.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }
+		w.selector.Callee = func(symbol ir.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }
 	}
 	w.job, w.selector.Indirect = j, j.indirect
 	w.emitter.NoteCCalls, w.allocator.Thorough = j.Profile, j.Optimize
@@ -147,7 +147,7 @@ func (w *worker) show(p *pass) error {
 	return err
 }
 
-func (w *worker) posOf(stmt int32) cmm.Pos {
+func (w *worker) posOf(stmt int32) ir.Pos {
 	if stmt == ssa.NoStmt || w.proc.Stmts[stmt].Pos == 0 {
 		return w.proc.Pos
 	}

@@ -8,16 +8,16 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Sources holds the runtime's own files. They are compiled with [Defines].
 //
-//go:embed *.cmm *.h include profile threads
+//go:embed *.cmm *.h gc host include os profile report sched
 var Sources embed.FS
 
 // Compiled holds start.cmm as an object file for each target, since compiling it would take most of
-// the time that a small program does. A test in package cmmc checks the files, and renews them.
+// the time that a small program does. A test in internal/driver checks the files, and renews them.
 //
 //go:embed compiled
 var Compiled embed.FS
@@ -67,7 +67,7 @@ const (
 
 // Defines returns the macros that describe the target and a plain thread to [Sources].
 func Defines(target string) []string {
-	l := cmm.DefaultLayout()
+	l := ir.DefaultLayout()
 	defines := []string{"TARGET_" + target}
 	for _, d := range []struct {
 		name  string
@@ -77,12 +77,12 @@ func Defines(target string) []string {
 		{"STACK_START", StackStart}, {"STACK_TOP", StackTop}, {"THREAD_SIZE", ThreadSize},
 		{"THREAD_STACK", l.ThreadStack}, {"STACK_SP", l.StackSp}, {"STACK_SIZE", l.StackSize},
 		{"STACK_WORDS", l.StackWords}, {"NURSERY_FIRST", l.NurseryStart}, {"NURSERY_FREE", l.NurseryFree},
-		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize}, {"CCCS_OFFSET", l.Registers[cmm.CCCS]},
+		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize}, {"CCCS_OFFSET", l.Registers[ir.CCCS]},
 	} {
 		defines = append(defines, fmt.Sprintf("%s=%d", d.name, d.value))
 	}
 	messages := "TRAP_MESSAGES="
-	for trap := range cmm.TrapAssertion + 1 {
+	for trap := range ir.TrapAssertion + 1 {
 		messages += fmt.Sprintf("W_ %q;", trap)
 	}
 	return append(defines, messages)
@@ -91,7 +91,7 @@ func Defines(target string) []string {
 // OptionalArguments is how many of its last arguments a call of a procedure of the runtime may leave out.
 func OptionalArguments(name string) int {
 	if name == "thread_fork" || name == "exception_try" {
-		return cmm.ArgRegs - 1 // those that it passes on
+		return ir.ArgRegs - 1 // those that it passes on
 	}
 	return 0
 }

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 const (
@@ -29,7 +29,7 @@ extern "C" {
 
 // Text returns a header, for C and C++, that declares each `export "C"` procedure of m that is not
 // static.
-func Text(m *cmm.Module) (string, error) {
+func Text(m *ir.Module) (string, error) {
 	identifier := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	h := header{defined: map[string]bool{}}
 	var functions strings.Builder
@@ -63,19 +63,19 @@ type header struct {
 	defined map[string]bool
 }
 
-func (h *header) typeName(t cmm.CType) string {
+func (h *header) typeName(t ir.CType) string {
 	switch {
 	case t.Struct != nil:
 		return h.define(t.Struct)
-	case t.Type == cmm.Void:
+	case t.Type == ir.Void:
 		return "void"
-	case t.Type == cmm.F32:
+	case t.Type == ir.F32:
 		return "float"
-	case t.Type == cmm.F64:
+	case t.Type == ir.F64:
 		return "double"
-	case t.Type == cmm.GCPtr, t.Hint == cmm.HintPtr && t.Type == cmm.I64:
+	case t.Type == ir.GCPtr, t.Hint == ir.HintPtr && t.Type == ir.I64:
 		return "void *"
-	case t.Hint == cmm.HintSigned:
+	case t.Hint == ir.HintSigned:
 		return fmt.Sprintf("int%d_t", t.Type.Bits())
 	}
 	return fmt.Sprintf("uint%d_t", t.Type.Bits())
@@ -83,7 +83,7 @@ func (h *header) typeName(t cmm.CType) string {
 
 // define declares s under a name that spells its members, so that equal structs are one C type,
 // in this header and in those of other modules.
-func (h *header) define(s *cmm.CStruct) string {
+func (h *header) define(s *ir.CStruct) string {
 	name := "cmm" + spell(s)
 	if s.Union {
 		name = "cmm_union" + spell(s)
@@ -92,7 +92,7 @@ func (h *header) define(s *cmm.CStruct) string {
 		h.defined[name] = true
 		var members strings.Builder
 		for i, m := range s.Members {
-			fmt.Fprintf(&members, "  %s m%d", h.typeName(cmm.CType{Type: m.Type, Struct: m.Struct}), i)
+			fmt.Fprintf(&members, "  %s m%d", h.typeName(ir.CType{Type: m.Type, Struct: m.Struct}), i)
 			if m.Count > 0 {
 				fmt.Fprintf(&members, "[%d]", m.Count)
 			}
@@ -107,13 +107,13 @@ func (h *header) define(s *cmm.CStruct) string {
 	return s.Keyword() + " " + name
 }
 
-func spell(s *cmm.CStruct) string {
+func spell(s *ir.CStruct) string {
 	var name strings.Builder
 	for _, m := range s.Members {
 		switch {
 		case m.Struct != nil:
 			name.WriteString("_" + m.Struct.Keyword()[:1] + spell(m.Struct) + "_e")
-		case m.Type == cmm.GCPtr:
+		case m.Type == ir.GCPtr:
 			name.WriteString("_p")
 		case m.Type.IsFloat():
 			fmt.Fprintf(&name, "_f%d", m.Type.Bits())

@@ -3,28 +3,28 @@
 package escape
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
 type survey struct {
-	module      *cmm.Module
+	module      *ir.Module
 	labels      []Label
 	taken       []bool // by block: the program learns its address
 	knowsBounds bool   // it uses one of sectionBounds
 
-	proc *cmm.Proc
+	proc *ir.Proc
 	uses []int32 // by expression
 }
 
 // Survey describes each symbol of m. If m is the whole program, no other code names its labels.
-func Survey(m *cmm.Module, whole bool) []Label {
+func Survey(m *ir.Module, whole bool) []Label {
 	s := survey{module: m, labels: placeLabels(m), taken: make([]bool, len(m.Data))}
 	for _, data := range m.Data {
 		for i := range data.Items {
 			item := &data.Items[i]
-			if item.Kind == cmm.ItemAddress || item.Kind == cmm.ItemLabel && !whole && !m.Symbols[item.Symbol].Static {
+			if item.Kind == ir.ItemAddress || item.Kind == ir.ItemLabel && !whole && !m.Symbols[item.Symbol].Static {
 				s.expose(item.Symbol)
 			}
 		}
@@ -42,7 +42,7 @@ func Survey(m *cmm.Module, whole bool) []Label {
 		}
 	}
 	for id := range m.Symbols {
-		if symbol := &m.Symbols[id]; symbol.Kind == cmm.DataSymbol {
+		if symbol := &m.Symbols[id]; symbol.Kind == ir.DataSymbol {
 			s.labels[id].Unshared = !s.taken[symbol.Index]
 			s.labels[id].Hidden = !s.knowsBounds && hidden[sections[symbol.Index]]
 		}
@@ -56,31 +56,31 @@ var sectionBounds = map[string]bool{
 	"dlsym": true,
 }
 
-func (s *survey) expose(id cmm.SymbolID) {
+func (s *survey) expose(id ir.SymbolID) {
 	switch symbol := &s.module.Symbols[id]; {
-	case symbol.Kind == cmm.DataSymbol:
+	case symbol.Kind == ir.DataSymbol:
 		s.taken[symbol.Index] = true
-	case symbol.Kind == cmm.External && sectionBounds[symbol.Name]:
+	case symbol.Kind == ir.External && sectionBounds[symbol.Name]:
 		s.knowsBounds = true
 	}
 }
 
 // visit counts the uses of each label, and takes off those that only say where to load or store.
-func (s *survey) visit(p *cmm.Proc) {
+func (s *survey) visit(p *ir.Proc) {
 	s.proc = p
 	s.countUses()
 	for i := range p.Exprs {
-		if e := &p.Exprs[i]; e.Kind == cmm.ExprLoad {
+		if e := &p.Exprs[i]; e.Kind == ir.ExprLoad {
 			s.excuse(e.Args[0], e.Type)
 		}
 	}
 	for i := range p.Stmts {
-		if store := &p.Stmts[i]; store.Kind == cmm.StmtStore {
+		if store := &p.Stmts[i]; store.Kind == ir.StmtStore {
 			s.excuse(store.X, store.Type)
 		}
 	}
 	for i := range p.Exprs {
-		if e := &p.Exprs[i]; e.Kind == cmm.ExprSymbol && s.uses[i] > 0 {
+		if e := &p.Exprs[i]; e.Kind == ir.ExprSymbol && s.uses[i] > 0 {
 			s.expose(e.Symbol())
 		}
 	}
@@ -89,7 +89,7 @@ func (s *survey) visit(p *cmm.Proc) {
 func (s *survey) countUses() {
 	p := s.proc
 	s.uses = grow.Cleared(s.uses, max(1, len(p.Exprs)))
-	use := func(ids ...cmm.ExprID) {
+	use := func(ids ...ir.ExprID) {
 		for _, id := range ids {
 			s.uses[id]++
 		}
@@ -109,7 +109,7 @@ func (s *survey) countUses() {
 }
 
 // excuse takes off the use of a label by an access at a constant address within its block.
-func (s *survey) excuse(address cmm.ExprID, t cmm.Type) {
+func (s *survey) excuse(address ir.ExprID, t ir.Type) {
 	label, offset := ConstantAddress(s.proc, address)
 	if label == 0 || label != address && s.uses[address] != 1 {
 		return
@@ -121,13 +121,13 @@ func (s *survey) excuse(address cmm.ExprID, t cmm.Type) {
 
 // ConstantAddress matches an address against a symbol plus a small constant. It returns the
 // expression of the symbol, or 0.
-func ConstantAddress(p *cmm.Proc, address cmm.ExprID) (symbol cmm.ExprID, offset int64) {
+func ConstantAddress(p *ir.Proc, address ir.ExprID) (symbol ir.ExprID, offset int64) {
 	const maxOffset, maxDepth = 1 << 24, 4
 	e := &p.Exprs[address]
-	if e.Kind == cmm.ExprSymbol {
+	if e.Kind == ir.ExprSymbol {
 		return address, 0
 	}
-	if e.Kind != cmm.ExprOp || e.Op != cmm.Add || p.Exprs[e.Args[0]].Kind != cmm.ExprSymbol {
+	if e.Kind != ir.ExprOp || e.Op != ir.Add || p.Exprs[e.Args[0]].Kind != ir.ExprSymbol {
 		return 0, 0
 	}
 	k, ok := constant(p, e.Args[1], maxDepth)
@@ -138,10 +138,10 @@ func ConstantAddress(p *cmm.Proc, address cmm.ExprID) (symbol cmm.ExprID, offset
 }
 
 // constant computes sums and products of constants, as in `WDS(2) + 8`.
-func constant(p *cmm.Proc, id cmm.ExprID, depth int) (value uint64, ok bool) {
+func constant(p *ir.Proc, id ir.ExprID, depth int) (value uint64, ok bool) {
 	e := &p.Exprs[id]
-	if e.Kind != cmm.ExprOp || e.Op != cmm.Add && e.Op != cmm.Mul || depth == 0 {
-		return e.Bits(), e.Kind == cmm.ExprConst
+	if e.Kind != ir.ExprOp || e.Op != ir.Add && e.Op != ir.Mul || depth == 0 {
+		return e.Bits(), e.Kind == ir.ExprConst
 	}
 	x, firstKnown := constant(p, e.Args[0], depth-1)
 	y, secondKnown := constant(p, e.Args[1], depth-1)

@@ -1,6 +1,6 @@
 package escape
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // Label says where in its block of data a symbol stands. It is zero for any other symbol.
 type Label struct {
@@ -17,23 +17,23 @@ type Label struct {
 // Holds reports whether the block has all the bytes from low up to high, counted from the label.
 func (l *Label) Holds(low, high int64) bool { return -l.Before <= low && high <= l.After }
 
-func placeLabels(m *cmm.Module) []Label {
+func placeLabels(m *ir.Module) []Label {
 	const leastPageSize = 4096
 	labels := make([]Label, len(m.Symbols))
 	for _, data := range m.Data {
 		size, protectable := int64(0), false
 		for i := range data.Items {
 			switch item := &data.Items[i]; item.Kind {
-			case cmm.ItemLabel:
+			case ir.ItemLabel:
 				labels[item.Symbol].Before = size
-			case cmm.ItemAlign:
+			case ir.ItemAlign:
 				protectable = protectable || item.Value >= leastPageSize
 			default:
 				size += int64(item.MaxSize())
 			}
 		}
 		for i := range data.Items {
-			if item := &data.Items[i]; item.Kind == cmm.ItemLabel {
+			if item := &data.Items[i]; item.Kind == ir.ItemLabel {
 				label := &labels[item.Symbol]
 				label.After, label.Protectable = size-label.Before, protectable
 			}

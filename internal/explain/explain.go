@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -80,7 +80,7 @@ type column struct {
 
 // Tracer returns the lower.Options.Trace for a listing of m. The page shows the stages of the first
 // target that it is given, and the code of all.
-func (p *Page) Tracer(target string, m *cmm.Module) func(*lower.Snapshot) {
+func (p *Page) Tracer(target string, m *ir.Module) func(*lower.Snapshot) {
 	if p.targets++; p.targets == 1 {
 		p.fileIndex, p.procIndex = map[string]int{}, map[procKey]*procedure{}
 		p.packer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
@@ -117,7 +117,7 @@ func (p *Page) fileAt(row int) *file {
 }
 
 // locate returns the row and column of pos, and adds its file to the page.
-func (p *Page) locate(sources *cmm.Sources, pos cmm.Pos) (row, column int) {
+func (p *Page) locate(sources *ir.Sources, pos ir.Pos) (row, column int) {
 	text, at := sources.Text(pos)
 	i, ok := p.fileIndex[at.File]
 	if !ok {
@@ -145,7 +145,7 @@ func (p *Page) add(name string, first, last int, made *part) {
 type tracer struct {
 	page       *Page
 	target     string
-	sources    *cmm.Sources
+	sources    *ir.Sources
 	showStages bool
 
 	part       part
@@ -189,14 +189,14 @@ func (t *tracer) column(name string, s *lower.Snapshot) column {
 	return c
 }
 
-func (t *tracer) placeOfStmt(p *cmm.Proc, stmt int32) int {
+func (t *tracer) placeOfStmt(p *ir.Proc, stmt int32) int {
 	if stmt == ssa.NoStmt {
 		return 0
 	}
 	return t.placeOf(p, p.Stmts[stmt].Pos, p.Stmts[stmt].Inlined)
 }
 
-func (t *tracer) placeOf(p *cmm.Proc, pos cmm.Pos, inlined int32) int {
+func (t *tracer) placeOf(p *ir.Proc, pos ir.Pos, inlined int32) int {
 	var at place
 	if inlined != 0 {
 		at.Caller = t.placeOf(p, p.Inlined[inlined-1].Pos, p.Inlined[inlined-1].Parent)

@@ -3,7 +3,7 @@ package interp
 import (
 	"fmt"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -11,46 +11,46 @@ import (
 // rest lie just below the return address, the first at Sp.
 
 // slot is the address of a word counted from Sp.
-func (m *machine) slot(word int) uint64 { return m.regs[cmm.Sp] + uint64(word*cmm.WordSize) }
+func (m *machine) slot(word int) uint64 { return m.regs[ir.Sp] + uint64(word*ir.WordSize) }
 
 func (m *machine) storeFrame(words []uint64, address uint64) {
 	for i, word := range words {
-		m.store(cmm.I64, address+uint64(i*cmm.WordSize), word)
+		m.store(ir.I64, address+uint64(i*ir.WordSize), word)
 	}
 }
 
-func (m *machine) call(c *cmm.Call, s *site) {
+func (m *machine) call(c *ir.Call, s *site) {
 	target, args := m.eval(c.Target), m.evalAll(c.Args, nil)
 	frame := m.slot(s.returnSlot())
-	m.store(cmm.I64, frame, m.code+s.returnPoint)
+	m.store(ir.I64, frame, m.code+s.returnPoint)
 	address := frame
 	for _, id := range s.saved {
-		address += cmm.WordSize
-		m.store(cmm.I64, address, m.locals[id].bits)
+		address += ir.WordSize
+		m.store(ir.I64, address, m.locals[id].bits)
 	}
 	for _, id := range s.doubtful {
-		address += cmm.WordSize
+		address += ir.WordSize
 		*pointer[bool](address) = m.locals[id].unassigned
 	}
 	m.transfer(target, m.pass(c.Args, args, frame))
 }
 
 // resume takes over when control comes to a call's return point.
-func (m *machine) resume(c *cmm.Call, s *site) {
+func (m *machine) resume(c *ir.Call, s *site) {
 	m.receive(c.Results)
-	address := m.regs[cmm.Sp]
-	m.regs[cmm.Sp] = m.slot(-s.returnSlot())
+	address := m.regs[ir.Sp]
+	m.regs[ir.Sp] = m.slot(-s.returnSlot())
 	for _, id := range s.saved {
-		address += cmm.WordSize
-		m.locals[id] = variable{bits: m.load(cmm.I64, address)}
+		address += ir.WordSize
+		m.locals[id] = variable{bits: m.load(ir.I64, address)}
 	}
 	for _, id := range s.doubtful {
-		address += cmm.WordSize
+		address += ir.WordSize
 		m.locals[id].unassigned = *pointer[bool](address)
 	}
 }
 
-func (m *machine) jump(c *cmm.Call, top int) {
+func (m *machine) jump(c *ir.Call, top int) {
 	target, values := m.eval(c.Target), m.evalAll(c.Args, c.Frame)
 	top -= len(c.Frame)
 	m.storeFrame(values[len(c.Args):], m.slot(top))
@@ -58,32 +58,32 @@ func (m *machine) jump(c *cmm.Call, top int) {
 }
 
 // rawJump leaves Sp as it stands, except that within a push it points at the pushed frame.
-func (m *machine) rawJump(c *cmm.Call, top int) {
+func (m *machine) rawJump(c *ir.Call, top int) {
 	if top == m.routine.incoming {
 		top = 0
 	}
 	m.transfer(m.eval(c.Target), m.slot(top))
 }
 
-func (m *machine) leave(results []cmm.ExprID, frame uint64) {
-	target := m.load(cmm.I64, frame)
+func (m *machine) leave(results []ir.ExprID, frame uint64) {
+	target := m.load(ir.I64, frame)
 	m.transfer(target, m.pass(results, m.evalAll(results, nil), frame))
 }
 
 // registers hands out the argument registers of each class in order.
-type registers struct{ ints, floats cmm.Reg }
+type registers struct{ ints, floats ir.Reg }
 
-func (r *registers) take(t cmm.Type) (reg cmm.Reg, ok bool) {
+func (r *registers) take(t ir.Type) (reg ir.Reg, ok bool) {
 	if t.IsFloat() {
-		r.floats = min(r.floats, cmm.ArgRegs) + 1
-		return cmm.D1 + r.floats - 1, r.floats <= cmm.ArgRegs
+		r.floats = min(r.floats, ir.ArgRegs) + 1
+		return ir.D1 + r.floats - 1, r.floats <= ir.ArgRegs
 	}
-	r.ints = min(r.ints, cmm.ArgRegs) + 1
-	return cmm.R1 + r.ints - 1, r.ints <= cmm.ArgRegs
+	r.ints = min(r.ints, ir.ArgRegs) + 1
+	return ir.R1 + r.ints - 1, r.ints <= ir.ArgRegs
 }
 
 // pass puts the values of args in registers and below the given frame, and returns the new Sp.
-func (m *machine) pass(args []cmm.ExprID, values []uint64, frame uint64) (sp uint64) {
+func (m *machine) pass(args []ir.ExprID, values []uint64, frame uint64) (sp uint64) {
 	var free registers
 	stacked := values[:0]
 	for i, id := range args {
@@ -93,20 +93,20 @@ func (m *machine) pass(args []cmm.ExprID, values []uint64, frame uint64) (sp uin
 			stacked = append(stacked, values[i])
 		}
 	}
-	sp = frame - uint64(len(stacked)*cmm.WordSize)
+	sp = frame - uint64(len(stacked)*ir.WordSize)
 	m.storeFrame(stacked, sp)
 	return sp
 }
 
 // receive is the reverse of pass, and leaves Sp at the frame.
-func (m *machine) receive(locals []cmm.LocalID) {
+func (m *machine) receive(locals []ir.LocalID) {
 	var free registers
 	for _, id := range locals {
 		if reg, ok := free.take(m.routine.Locals[id].Type); ok {
 			m.assign(id, m.regs[reg])
 		} else {
-			m.assign(id, m.load(cmm.I64, m.regs[cmm.Sp]))
-			m.regs[cmm.Sp] += cmm.WordSize
+			m.assign(id, m.load(ir.I64, m.regs[ir.Sp]))
+			m.regs[ir.Sp] += ir.WordSize
 		}
 	}
 }
@@ -118,20 +118,20 @@ func (m *machine) transfer(address, sp uint64) {
 	if to.routine == nil {
 		panic(badJump(address))
 	}
-	m.regs[cmm.Sp] = sp
+	m.regs[ir.Sp] = sp
 	if to.call == entryPoint {
 		if m.enter(to.routine); to.routine.checkHandler != 0 && m.failsCheck(address) {
 			m.transfer(m.address(to.routine.checkHandler), sp)
 			return
 		}
 		for _, root := range to.routine.jumpRoots {
-			m.store(cmm.I64, m.slot(root.word), 0)
+			m.store(ir.I64, m.slot(root.word), 0)
 		}
 		m.receive(to.routine.Params)
 		for i, id := range to.routine.Fields {
-			m.assign(id, m.load(cmm.I64, m.slot(i)))
+			m.assign(id, m.load(ir.I64, m.slot(i)))
 		}
-		m.regs[cmm.Sp] = sp
+		m.regs[ir.Sp] = sp
 	} else {
 		r := to.routine
 		m.routine, m.at = r, to.call
@@ -142,9 +142,9 @@ func (m *machine) transfer(address, sp uint64) {
 
 // failsCheck makes the check with which a procedure starts, as cmm.Layout describes it.
 func (m *machine) failsCheck(entry uint64) bool {
-	r, table := m.routine, m.regs[cmm.BaseReg]
+	r, table := m.routine, m.regs[ir.BaseReg]
 	lowest := m.slot(r.lowest)
-	if r.lowest == 0 && r.Checks&cmm.Preemption == 0 || lowest >= m.load(cmm.I64, table+uint64(r.Layout.CheckLimit)) {
+	if r.lowest == 0 && r.Checks&ir.Preemption == 0 || lowest >= m.load(ir.I64, table+uint64(r.Layout.CheckLimit)) {
 		return false
 	}
 	m.storeFrame([]uint64{lowest, entry, object.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))

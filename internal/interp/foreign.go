@@ -9,7 +9,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // cFrame holds the registers and stack words of a C call, in either direction. The results replace
@@ -31,19 +31,19 @@ var callCAddress, enterFromCAddress uintptr
 // cPlaces hands out the places of C arguments. It returns nil for the next stack word.
 type cPlaces struct {
 	frame        *cFrame
-	places       []cmm.Place
+	places       []ir.Place
 	ints, floats int
 }
 
-func (p *cPlaces) take(index int, t cmm.Type) *uint64 {
-	place := cmm.InOrder
+func (p *cPlaces) take(index int, t ir.Type) *uint64 {
+	place := ir.InOrder
 	if len(p.places) > 0 {
 		place = p.places[index]
 	}
 	switch {
-	case place == cmm.ResultAddress && runtime.GOARCH == "arm64":
+	case place == ir.ResultAddress && runtime.GOARCH == "arm64":
 		return &p.frame.resultAddress
-	case place == cmm.OnStack:
+	case place == ir.OnStack:
 	case t.IsFloat() && p.floats < len(p.frame.floats):
 		p.floats++
 		return &p.frame.floats[p.floats-1]
@@ -54,14 +54,14 @@ func (p *cPlaces) take(index int, t cmm.Type) *uint64 {
 	return nil
 }
 
-func (m *machine) callC(c *cmm.Call) {
+func (m *machine) callC(c *ir.Call) {
 	m.c.function = m.eval(c.Target)
 	values := m.evalAll(c.Args, nil)
 	stacked := values[:0]
 	args := cPlaces{frame: &m.c, places: c.Places}
 	for i, value := range values {
 		t := m.routine.Exprs[c.Args[i]].Type
-		if len(c.Hints) > 0 && c.Hints[i] == cmm.HintSigned && !t.IsFloat() {
+		if len(c.Hints) > 0 && c.Hints[i] == ir.HintSigned && !t.IsFloat() {
 			value = uint64(t.Signed(value))
 		}
 		if register := args.take(i, t); register != nil {
@@ -90,7 +90,7 @@ func (m *machine) callC(c *cmm.Call) {
 	purego.SyscallN(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
 	m.poll()
 	if c.NeverReturns {
-		panic(fault(cmm.TrapUnreachable.String()))
+		panic(fault(ir.TrapUnreachable.String()))
 	}
 	results := cPlaces{frame: &m.c}
 	for i, id := range c.Results {
@@ -117,13 +117,13 @@ func (m *machine) enterFromC(r *routine) {
 		if register := params.take(i, r.Locals[id].Type); register != nil {
 			m.assign(id, *register)
 		} else {
-			m.assign(id, m.load(cmm.I64, stack))
-			stack += cmm.WordSize
+			m.assign(id, m.load(ir.I64, stack))
+			stack += ir.WordSize
 		}
 	}
 }
 
-func (m *machine) returnToC(values []cmm.ExprID) {
+func (m *machine) returnToC(values []ir.ExprID) {
 	results := cPlaces{frame: m.caller}
 	for i, id := range values {
 		*results.take(i, m.routine.Exprs[id].Type) = m.eval(id)

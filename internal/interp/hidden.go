@@ -1,8 +1,8 @@
 package interp
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -35,7 +35,7 @@ func (im *image) findHiddenData(m *module, whole bool) {
 }
 
 // accessed evaluates the address of a load or a store, which must not stray into hidden data.
-func (m *machine) accessed(address cmm.ExprID, t cmm.Type) uint64 {
+func (m *machine) accessed(address ir.ExprID, t ir.Type) uint64 {
 	at, r := m.eval(address), m.routine
 	for i := range m.hidden {
 		data := &m.hidden[i]

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"runtime"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -19,15 +19,15 @@ const entryPoint = -1
 
 func (p *program) placeAt(address uint64) place {
 	offset := address - p.code
-	if offset%cmm.WordSize != 0 || offset/cmm.WordSize >= uint64(len(p.places)) {
+	if offset%ir.WordSize != 0 || offset/ir.WordSize >= uint64(len(p.places)) {
 		return place{}
 	}
-	return p.places[offset/cmm.WordSize]
+	return p.places[offset/ir.WordSize]
 }
 
 // module is a cmm.Module and where its symbols went.
 type module struct {
-	*cmm.Module
+	*ir.Module
 	ids       []object.SymbolID
 	used      []bool // some statement takes the symbol's address
 	addresses []uint64
@@ -54,7 +54,7 @@ const (
 	fflush
 )
 
-func newImage(p *program, modules []*cmm.Module) *image {
+func newImage(p *program, modules []*ir.Module) *image {
 	im := &image{program: p, visible: map[string]object.SymbolID{}}
 	im.Arch = object.Arch(runtime.GOARCH)
 	im.Symbols = []object.Symbol{
@@ -64,7 +64,7 @@ func newImage(p *program, modules []*cmm.Module) *image {
 	for _, m := range modules {
 		im.addSymbols(m)
 	}
-	im.Sections[object.RelROData].Size = int64(len(im.Symbols) * cmm.WordSize)
+	im.Sections[object.RelROData].Size = int64(len(im.Symbols) * ir.WordSize)
 	for _, im.current = range im.modules {
 		for _, proc := range im.current.Procs {
 			im.addRoutine(newRoutine(im.current, proc))
@@ -84,21 +84,21 @@ func newImage(p *program, modules []*cmm.Module) *image {
 	return im
 }
 
-func (im *image) addSymbols(m *cmm.Module) {
+func (im *image) addSymbols(m *ir.Module) {
 	added := &module{Module: m, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
 	for i, s := range m.Symbols {
 		added.ids[i] = im.addSymbol(s)
 	}
 	for _, p := range m.Procs {
 		if p.HasChecks() && p.Layout.CheckHandler != "" {
-			im.addSymbol(cmm.Symbol{Name: p.Layout.CheckHandler})
+			im.addSymbol(ir.Symbol{Name: p.Layout.CheckHandler})
 		}
 	}
 	im.modules = append(im.modules, added)
 }
 
 // addSymbol gives one number to all the symbols of a name that files share.
-func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
+func (im *image) addSymbol(s ir.Symbol) object.SymbolID {
 	hidden := s.Static || s.Name == ""
 	id, known := im.visible[s.Name]
 	if hidden || !known {
@@ -113,11 +113,11 @@ func (im *image) addSymbol(s cmm.Symbol) object.SymbolID {
 
 func (im *image) askAddress(id object.SymbolID) {
 	table := &im.Sections[object.RelROData]
-	table.Relocs = append(table.Relocs, object.Reloc{Offset: int64(id) * cmm.WordSize, Symbol: id, Kind: object.Abs64})
+	table.Relocs = append(table.Relocs, object.Reloc{Offset: int64(id) * ir.WordSize, Symbol: id, Kind: object.Abs64})
 }
 
 func (p *program) address(id object.SymbolID) uint64 {
-	return *pointer[uint64](uint64(p.memory.Address(addressTable)) + uint64(id)*cmm.WordSize)
+	return *pointer[uint64](uint64(p.memory.Address(addressTable)) + uint64(id)*ir.WordSize)
 }
 
 // bind learns the addresses, once the object is in memory.
@@ -134,13 +134,13 @@ func (im *image) bind() {
 
 // addText appends whole words to the text, and returns their offset.
 func (im *image) addText(words []byte) int64 {
-	return im.Sections[object.Text].Append(words, cmm.WordSize)
+	return im.Sections[object.Text].Append(words, ir.WordSize)
 }
 
 // addPlace returns the offset in the text of the word that now stands for to.
 func (im *image) addPlace(to place) uint64 {
-	offset := im.addText(make([]byte, cmm.WordSize))
-	im.places = append(append(im.places, make([]place, int(offset/cmm.WordSize)-len(im.places))...), to)
+	offset := im.addText(make([]byte, ir.WordSize))
+	im.places = append(append(im.places, make([]place, int(offset/ir.WordSize)-len(im.places))...), to)
 	return uint64(offset)
 }
 
@@ -155,7 +155,7 @@ func (im *image) addRoutine(r *routine) {
 	}
 	symbol := &im.Symbols[r.ids[r.Symbol]]
 	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
-	if r.Style == cmm.CEntry {
+	if r.Style == ir.CEntry {
 		entry := &cEntry{im.program, r}
 		im.entries = append(im.entries, entry)
 		im.addText(appendThunk(nil, entry))
@@ -164,25 +164,25 @@ func (im *image) addRoutine(r *routine) {
 	}
 	for i := range r.Stmts {
 		s := &r.Stmts[i]
-		r.eachLeaf(s, func(e *cmm.Expr) {
-			if e.Kind == cmm.ExprSymbol {
+		r.eachLeaf(s, func(e *ir.Expr) {
+			if e.Kind == ir.ExprSymbol {
 				im.current.used[e.Symbol()] = true
 			}
 		})
 		r.lowest = min(r.lowest, r.sites[i].floor-r.outgoing(i))
-		if s.Kind == cmm.StmtCall {
+		if s.Kind == ir.StmtCall {
 			im.addFrameTable(r, &r.sites[i], r.Calls[s.Index].Word)
 			r.sites[i].returnPoint = im.addPlace(place{r, i})
 		}
 	}
 }
 
-func (im *image) addFrameTable(r *routine, s *site, attached cmm.ExprID) {
-	const wordOffset = 3 * cmm.WordSize
+func (im *image) addFrameTable(r *routine, s *site, attached ir.ExprID) {
+	const wordOffset = 3 * ir.WordSize
 	var word []byte
-	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == cmm.ExprSymbol
+	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == ir.ExprSymbol
 	if isSymbol {
-		flags, word = flags|object.FrameHasWord|object.FrameWordIsDistance, make([]byte, cmm.WordSize)
+		flags, word = flags|object.FrameHasWord|object.FrameWordIsDistance, make([]byte, ir.WordSize)
 	} else if attached != 0 {
 		flags, word = flags|object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 )
@@ -61,7 +61,7 @@ type outcome struct {
 // Run links modules, which have been checked and had their primitives expanded, and returns the
 // result of the entry procedure, or the status that the program gave to C's exit. A program that
 // goes wrong gives a [*loader.Fault].
-func Run(ctx context.Context, c Config, modules ...*cmm.Module) (uint64, error) {
+func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
 	p := &program{outcome: make(chan outcome, 1)}
 	im := newImage(p, modules)
 	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
@@ -199,20 +199,20 @@ const (
 func (m *machine) fault(reason string) (f *loader.Fault) {
 	f = &loader.Fault{Reason: reason}
 	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
-	at, sp := place{m.routine, m.at}, m.regs[cmm.Sp]
+	at, sp := place{m.routine, m.at}, m.regs[ir.Sp]
 	for at.routine != nil && at.call != entryPoint && len(f.Frames) < maxFrames {
 		r := at.routine
-		if r.Style == cmm.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
+		if r.Style == ir.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
 			break // the start-up code
 		}
 		position := r.Sources.Position(r.Stmts[at.call].Pos)
 		f.Frames = append(f.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
-		if r.Style == cmm.CEntry {
+		if r.Style == ir.CEntry {
 			break
 		}
-		sp += uint64(r.incoming * cmm.WordSize)
-		if at = m.placeAt(m.load(cmm.I64, sp)); at.routine != nil && at.call != entryPoint {
-			sp -= uint64(at.routine.sites[at.call].returnSlot() * cmm.WordSize)
+		sp += uint64(r.incoming * ir.WordSize)
+		if at = m.placeAt(m.load(ir.I64, sp)); at.routine != nil && at.call != entryPoint {
+			sp -= uint64(at.routine.sites[at.call].returnSlot() * ir.WordSize)
 		}
 	}
 	return f

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // machine is one call from C into the program. All that outlives a Cmm call is on the Sp stack, so
@@ -12,7 +12,7 @@ import (
 type machine struct {
 	c cFrame // the C call in progress; first, so that its address is the machine's
 	*program
-	regs   [cmm.NumRegs]uint64 // Fn is kept in Dn
+	regs   [ir.NumRegs]uint64 // Fn is kept in Dn
 	locals []variable
 
 	routine *routine
@@ -38,91 +38,91 @@ func (m *machine) run() {
 		r := m.routine
 		s := &r.Stmts[m.at]
 		switch s.Kind {
-		case cmm.StmtAssign:
+		case ir.StmtAssign:
 			m.locals[s.Local()] = variable{bits: m.eval(s.X)}
-		case cmm.StmtSetReg:
+		case ir.StmtSetReg:
 			m.regs[machineRegister(s.Reg())] = m.eval(s.X)
-		case cmm.StmtStore:
+		case ir.StmtStore:
 			m.store(s.Type, m.accessed(s.X, s.Type), m.eval(s.Y))
-		case cmm.StmtGoto:
+		case ir.StmtGoto:
 			m.branch(s.Label())
-		case cmm.StmtIf:
+		case ir.StmtIf:
 			if m.eval(s.X) != 0 {
 				m.branch(s.Label())
 			} else {
 				m.branch(s.Else)
 			}
-		case cmm.StmtSwitch:
+		case ir.StmtSwitch:
 			m.branch(m.selectCase(s))
-		case cmm.StmtCall:
+		case ir.StmtCall:
 			m.call(&r.Calls[s.Index], &r.sites[m.at])
 			continue
-		case cmm.StmtJump:
+		case ir.StmtJump:
 			m.jump(&r.Calls[s.Index], r.sites[m.at].top)
 			continue
-		case cmm.StmtRawJump:
+		case ir.StmtRawJump:
 			m.rawJump(&r.Calls[s.Index], r.sites[m.at].top)
 			continue
-		case cmm.StmtReturn:
-			if r.Style == cmm.CEntry {
+		case ir.StmtReturn:
+			if r.Style == ir.CEntry {
 				m.returnToC(r.Calls[s.Index].Args)
 				return
 			}
 			m.leave(r.Calls[s.Index].Args, m.slot(r.sites[m.at].top))
 			continue
-		case cmm.StmtCCall:
+		case ir.StmtCCall:
 			m.callC(&r.Calls[s.Index])
-		case cmm.StmtPrim:
+		case ir.StmtPrim:
 			call := &r.Calls[s.Index]
-			if call.Prim == cmm.PrimReturnToC {
+			if call.Prim == ir.PrimReturnToC {
 				m.returnToC(call.Args)
 				return
 			}
 			m.primitive(call, s.Type)
-		case cmm.StmtPush:
+		case ir.StmtPush:
 			m.storeFrame(m.evalAll(r.Calls[s.Index].Frame, nil), m.slot(r.sites[m.at].top))
-		case cmm.StmtReserve:
+		case ir.StmtReserve:
 			m.locals[s.Local()] = variable{bits: m.slot(r.sites[m.at].floor)}
 		}
 		m.at++
 	}
 }
 
-func machineRegister(r cmm.Reg) cmm.Reg {
-	if cmm.F1 <= r && r < cmm.D1 {
-		return r - cmm.F1 + cmm.D1
+func machineRegister(r ir.Reg) ir.Reg {
+	if ir.F1 <= r && r < ir.D1 {
+		return r - ir.F1 + ir.D1
 	}
 	return r
 }
 
-func (m *machine) eval(id cmm.ExprID) uint64 {
+func (m *machine) eval(id ir.ExprID) uint64 {
 	e := &m.routine.Exprs[id]
 	switch e.Kind {
-	case cmm.ExprConst:
+	case ir.ExprConst:
 		return e.Bits()
-	case cmm.ExprLocal:
+	case ir.ExprLocal:
 		v := m.locals[e.Local()]
 		if v.unassigned {
 			panic(fault("read of the unassigned local '" + m.routine.Locals[e.Local()].Name + "'"))
 		}
 		return v.bits
-	case cmm.ExprOp:
+	case ir.ExprOp:
 		return m.apply(e)
-	case cmm.ExprLoad:
+	case ir.ExprLoad:
 		return m.load(e.Type, m.accessed(e.Args[0], e.Type))
-	case cmm.ExprSymbol:
+	case ir.ExprSymbol:
 		return m.routine.addresses[e.Symbol()]
-	case cmm.ExprReg:
-		if e.Reg() != cmm.MachSp {
+	case ir.ExprReg:
+		if e.Reg() != ir.MachSp {
 			return m.regs[machineRegister(e.Reg())] & e.Type.Mask()
 		}
-	case cmm.ExprFrameLow:
+	case ir.ExprFrameLow:
 		return m.slot(m.routine.lowest)
 	}
 	return m.cStack()
 }
 
-func (m *machine) apply(e *cmm.Expr) uint64 {
+func (m *machine) apply(e *ir.Expr) uint64 {
 	a, b, c := m.eval(e.Args[0]), uint64(0), uint64(0)
 	if e.Args[1] != 0 {
 		b = m.eval(e.Args[1])
@@ -131,18 +131,18 @@ func (m *machine) apply(e *cmm.Expr) uint64 {
 		}
 	}
 	operand := m.routine.Exprs[e.Args[0]].Type
-	if e.Op == cmm.Select {
+	if e.Op == ir.Select {
 		operand = e.Type
 	}
 	value, ok := e.Op.Eval(e.Type, operand, a, b, c)
 	if !ok {
-		panic(fault(cmm.TrapDivideByZero.String()))
+		panic(fault(ir.TrapDivideByZero.String()))
 	}
 	return value
 }
 
 // evalAll evaluates two lists, and its result lasts until it is next called.
-func (m *machine) evalAll(first, second []cmm.ExprID) []uint64 {
+func (m *machine) evalAll(first, second []ir.ExprID) []uint64 {
 	values := m.values[:0]
 	for _, id := range first {
 		values = append(values, m.eval(id))
@@ -157,29 +157,29 @@ func (m *machine) evalAll(first, second []cmm.ExprID) []uint64 {
 }
 
 // assign cuts bits to the width of the local.
-func (m *machine) assign(id cmm.LocalID, bits uint64) {
+func (m *machine) assign(id ir.LocalID, bits uint64) {
 	m.locals[id] = variable{bits: bits & m.routine.Locals[id].Type.Mask()}
 }
 
-func (m *machine) branch(label cmm.LabelID) {
+func (m *machine) branch(label ir.LabelID) {
 	m.poll()
 	m.at = m.routine.labels[label]
 }
 
-func (m *machine) selectCase(s *cmm.Stmt) cmm.LabelID {
+func (m *machine) selectCase(s *ir.Stmt) ir.LabelID {
 	cases, table, value := m.routine.switches[s.Index], &m.routine.Switches[s.Index], m.eval(s.X)
 	if table.HasRange && (value < table.Low || value > table.High) {
 		panic(fault("the value of the switch is outside its range"))
 	}
-	i, found := slices.BinarySearchFunc(cases, value, func(c cmm.Case, value uint64) int {
+	i, found := slices.BinarySearchFunc(cases, value, func(c ir.Case, value uint64) int {
 		return cmp.Compare(c.Value, value)
 	})
 	if found {
 		return cases[i].Label
 	}
 	label := table.Default
-	if label == cmm.NoLabel {
-		panic(fault(cmm.TrapNoCase.String()))
+	if label == ir.NoLabel {
+		panic(fault(ir.TrapNoCase.String()))
 	}
 	return label
 }

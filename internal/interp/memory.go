@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"unsafe"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // pointer views an address of the program, which Go's collector knows nothing of.
@@ -13,27 +13,27 @@ import (
 //go:nocheckptr
 func pointer[T any](address uint64) *T { return *(**T)(unsafe.Pointer(&address)) }
 
-func (m *machine) load(t cmm.Type, address uint64) uint64 {
+func (m *machine) load(t ir.Type, address uint64) uint64 {
 	m.touched = address
 	switch t {
-	case cmm.I8:
+	case ir.I8:
 		return uint64(*pointer[uint8](address))
-	case cmm.I16:
+	case ir.I16:
 		return uint64(*pointer[uint16](address))
-	case cmm.I32, cmm.F32:
+	case ir.I32, ir.F32:
 		return uint64(*pointer[uint32](address))
 	}
 	return *pointer[uint64](address)
 }
 
-func (m *machine) store(t cmm.Type, address, value uint64) {
+func (m *machine) store(t ir.Type, address, value uint64) {
 	m.touched = address
 	switch t {
-	case cmm.I8:
+	case ir.I8:
 		*pointer[uint8](address) = uint8(value)
-	case cmm.I16:
+	case ir.I16:
 		*pointer[uint16](address) = uint16(value)
-	case cmm.I32, cmm.F32:
+	case ir.I32, ir.F32:
 		*pointer[uint32](address) = uint32(value)
 	default:
 		*pointer[uint64](address) = value
@@ -41,20 +41,20 @@ func (m *machine) store(t cmm.Type, address, value uint64) {
 }
 
 // primitive runs every atomic operation as sequentially consistent, which each ordering allows.
-func (m *machine) primitive(c *cmm.Call, t cmm.Type) {
+func (m *machine) primitive(c *ir.Call, t ir.Type) {
 	var args [7]uint64
 	copy(args[:], m.evalAll(c.Args, nil))
 	m.touched = args[0]
 	var result uint64
 	switch c.Prim {
-	case cmm.PrimTrap:
-		panic(fault(cmm.Trap(args[0]).String()))
-	case cmm.PrimPrefetch, cmm.PrimTouch:
-	case cmm.PrimFence:
+	case ir.PrimTrap:
+		panic(fault(ir.Trap(args[0]).String()))
+	case ir.PrimPrefetch, ir.PrimTouch:
+	case ir.PrimFence:
 		m.fence.Add(1)
-	case cmm.PrimSyscall:
+	case ir.PrimSyscall:
 		result = systemCall(args)
-	case cmm.PrimAtomicLoad:
+	case ir.PrimAtomicLoad:
 		result = atomic.LoadUint64(pointer[uint64](wordOf(args[0]))) >> bitInWord(args[0])
 	default:
 		result = update(t, args[0], func(old uint64) uint64 { return updated(c.Prim, old, args[1]&t.Mask(), args[2]) })
@@ -74,27 +74,27 @@ func systemCall(args [7]uint64) uint64 {
 }
 
 // updated is what an atomic primitive leaves in memory.
-func updated(p cmm.Prim, old, operand, replacement uint64) uint64 {
+func updated(p ir.Prim, old, operand, replacement uint64) uint64 {
 	switch p {
-	case cmm.PrimCmpXchg:
+	case ir.PrimCmpXchg:
 		if old == operand {
 			return replacement
 		}
 		return old
-	case cmm.PrimFetchAdd:
+	case ir.PrimFetchAdd:
 		return old + operand
-	case cmm.PrimFetchAnd:
+	case ir.PrimFetchAnd:
 		return old & operand
-	case cmm.PrimFetchOr:
+	case ir.PrimFetchOr:
 		return old | operand
-	case cmm.PrimFetchXor:
+	case ir.PrimFetchXor:
 		return old ^ operand
 	}
 	return operand
 }
 
 // update changes an aligned value atomically, through the word that holds it, and returns what it was.
-func update(t cmm.Type, address uint64, change func(old uint64) uint64) uint64 {
+func update(t ir.Type, address uint64, change func(old uint64) uint64) uint64 {
 	word, shift := pointer[uint64](wordOf(address)), bitInWord(address)
 	for {
 		whole := atomic.LoadUint64(word)
@@ -105,5 +105,5 @@ func update(t cmm.Type, address uint64, change func(old uint64) uint64) uint64 {
 	}
 }
 
-func wordOf(address uint64) uint64    { return address &^ (cmm.WordSize - 1) }
-func bitInWord(address uint64) uint64 { return address % cmm.WordSize * 8 }
+func wordOf(address uint64) uint64    { return address &^ (ir.WordSize - 1) }
+func bitInWord(address uint64) uint64 { return address % ir.WordSize * 8 }

@@ -4,24 +4,24 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
 // routine is a procedure with its frames laid out. Places on the stack are counted in words from Sp.
 type routine struct {
-	*cmm.Proc
+	*ir.Proc
 	*module
-	labels   []int        // the statement that places each label
-	switches [][]cmm.Case // each sorted by value
-	sites    []site       // one for each statement
+	labels   []int       // the statement that places each label
+	switches [][]ir.Case // each sorted by value
+	sites    []site      // one for each statement
 
 	incoming     int             // the words of arguments and fields that precede the return address
 	lowest       int             // no frame or outgoing argument lies below this
 	checkHandler object.SymbolID // where a failed check on entry goes; 0 if there is no check
 	// doubtful are the locals that some path reads before it assigns them. Only their state needs
 	// to be recorded on entry and kept across calls.
-	doubtful  []cmm.LocalID
+	doubtful  []ir.LocalID
 	jumpRoots []jumpRoot
 }
 
@@ -33,20 +33,20 @@ type site struct {
 	flags     uint32 // of a call's frame table
 	inReserve bool
 
-	saved, doubtful []cmm.LocalID
+	saved, doubtful []ir.LocalID
 	returnPoint     uint64 // from the start of the code
 }
 
 // returnSlot is where a call keeps its return address.
 func (s *site) returnSlot() int { return s.floor - len(s.saved) - len(s.doubtful) - 1 }
 
-func newRoutine(m *module, p *cmm.Proc) *routine {
+func newRoutine(m *module, p *ir.Proc) *routine {
 	r := &routine{Proc: p, module: m, labels: make([]int, len(p.Labels)), sites: make([]site, len(p.Stmts))}
-	if p.Style != cmm.CEntry {
+	if p.Style != ir.CEntry {
 		r.incoming = object.StackWords(p, p.Params) + len(p.Fields)
 	}
 	for _, table := range p.Switches {
-		r.switches = append(r.switches, slices.SortedFunc(slices.Values(table.Cases), func(a, b cmm.Case) int {
+		r.switches = append(r.switches, slices.SortedFunc(slices.Values(table.Cases), func(a, b ir.Case) int {
 			return cmp.Compare(a.Value, b.Value)
 		}))
 	}
@@ -63,9 +63,9 @@ func (r *routine) placeScopes() {
 	for i := range r.Stmts {
 		s, scope := &r.Stmts[i], scopes[len(scopes)-1]
 		switch s.Kind {
-		case cmm.StmtLabel:
+		case ir.StmtLabel:
 			r.labels[s.Label()] = i
-		case cmm.StmtPush:
+		case ir.StmtPush:
 			if scope.inReserve {
 				scope.top = scope.floor
 			}
@@ -73,14 +73,14 @@ func (r *routine) placeScopes() {
 			scope.top -= len(r.Calls[s.Index].Frame)
 			scope.floor = min(scope.floor, scope.top)
 			scopes = append(scopes, scope)
-		case cmm.StmtReserve:
+		case ir.StmtReserve:
 			scope.floor -= int(r.Exprs[s.X].Bits())
 			if scope.inReserve = true; scope.flags == 0 && r.HasChecks() {
 				scope.flags = object.FrameCopyable
 			}
 			scope.flags |= object.FramePinned
 			scopes = append(scopes, scope)
-		case cmm.StmtEnd:
+		case ir.StmtEnd:
 			scopes = scopes[:len(scopes)-1]
 		}
 		r.sites[i] = scope
@@ -90,12 +90,12 @@ func (r *routine) placeScopes() {
 // outgoing bounds the words that a statement writes below its floor.
 func (r *routine) outgoing(i int) int {
 	s, at := &r.Stmts[i], &r.sites[i]
-	if !s.HasCall() || s.Kind == cmm.StmtCCall || s.Kind == cmm.StmtPrim {
+	if !s.HasCall() || s.Kind == ir.StmtCCall || s.Kind == ir.StmtPrim {
 		return 0
 	}
 	c := &r.Calls[s.Index]
-	words := len(c.Frame) + max(0, len(c.Args)-cmm.ArgRegs, len(c.Results)-cmm.ArgRegs)
-	if s.Kind == cmm.StmtCall {
+	words := len(c.Frame) + max(0, len(c.Args)-ir.ArgRegs, len(c.Results)-ir.ArgRegs)
+	if s.Kind == ir.StmtCall {
 		words += at.floor - at.returnSlot()
 	}
 	return words
@@ -108,7 +108,7 @@ func (r *routine) findLiveLocals() {
 	liveIn, liveOut := make([]int, len(r.Stmts)), make([]int, len(r.Stmts)) // the last local, plus one
 	var calls []int
 	for index, work := range reads {
-		local, mark := cmm.LocalID(index), index+1
+		local, mark := ir.LocalID(index), index+1
 		calls = calls[:0]
 		for len(work) > 0 {
 			i := work[len(work)-1]
@@ -123,7 +123,7 @@ func (r *routine) findLiveLocals() {
 				}
 				liveOut[previous] = mark
 				work = append(work, previous)
-				if s := &r.Stmts[previous]; s.Kind == cmm.StmtCall || s.Kind == cmm.StmtCCall && r.Calls[s.Index].ReturnsTwice {
+				if s := &r.Stmts[previous]; s.Kind == ir.StmtCall || s.Kind == ir.StmtCCall && r.Calls[s.Index].ReturnsTwice {
 					calls = append(calls, previous)
 				}
 			}
@@ -142,19 +142,19 @@ func (r *routine) findLiveLocals() {
 	}
 }
 
-func (r *routine) assigns(s *cmm.Stmt, local cmm.LocalID) bool {
+func (r *routine) assigns(s *ir.Stmt, local ir.LocalID) bool {
 	if s.HasCall() {
 		return slices.Contains(r.Calls[s.Index].Results, local)
 	}
-	return (s.Kind == cmm.StmtAssign || s.Kind == cmm.StmtReserve) && s.Local() == local
+	return (s.Kind == ir.StmtAssign || s.Kind == ir.StmtReserve) && s.Local() == local
 }
 
 // reads lists, for each local, the statements that read it.
 func (r *routine) reads() [][]int {
 	reads := make([][]int, len(r.Locals))
 	for i := range r.Stmts {
-		r.eachLeaf(&r.Stmts[i], func(e *cmm.Expr) {
-			if e.Kind == cmm.ExprLocal {
+		r.eachLeaf(&r.Stmts[i], func(e *ir.Expr) {
+			if e.Kind == ir.ExprLocal {
 				reads[e.Local()] = append(reads[e.Local()], i)
 			}
 		})
@@ -163,7 +163,7 @@ func (r *routine) reads() [][]int {
 }
 
 // eachLeaf visits the expressions without operands that s evaluates.
-func (r *routine) eachLeaf(s *cmm.Stmt, visit func(*cmm.Expr)) {
+func (r *routine) eachLeaf(s *ir.Stmt, visit func(*ir.Expr)) {
 	r.eachLeafOf(visit, s.X, s.Y)
 	if s.HasCall() {
 		call := &r.Calls[s.Index]
@@ -173,7 +173,7 @@ func (r *routine) eachLeaf(s *cmm.Stmt, visit func(*cmm.Expr)) {
 	}
 }
 
-func (r *routine) eachLeafOf(visit func(*cmm.Expr), roots ...cmm.ExprID) {
+func (r *routine) eachLeafOf(visit func(*ir.Expr), roots ...ir.ExprID) {
 	for _, id := range roots {
 		if id == 0 {
 			continue
@@ -190,9 +190,9 @@ func (r *routine) predecessors() [][]int {
 	before := make([][]int, len(r.Stmts)+1)
 	for i := range r.Stmts {
 		switch s := &r.Stmts[i]; s.Kind {
-		case cmm.StmtGoto, cmm.StmtIf, cmm.StmtSwitch:
-			r.EachTarget(s, func(label cmm.LabelID) { before[r.labels[label]] = append(before[r.labels[label]], i) })
-		case cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+		case ir.StmtGoto, ir.StmtIf, ir.StmtSwitch:
+			r.EachTarget(s, func(label ir.LabelID) { before[r.labels[label]] = append(before[r.labels[label]], i) })
+		case ir.StmtJump, ir.StmtRawJump, ir.StmtReturn:
 		default:
 			before[i+1] = append(before[i+1], i)
 		}
@@ -204,7 +204,7 @@ func (r *routine) predecessors() [][]int {
 func (r *routine) framePointers(s *site) []bool {
 	pointers := make([]bool, s.top-s.returnSlot()-1)
 	for i, id := range s.saved {
-		pointers[i] = r.Locals[id].Type == cmm.GCPtr
+		pointers[i] = r.Locals[id].Type == ir.GCPtr
 	}
 	for _, root := range r.jumpRoots {
 		pointers[root.word-s.returnSlot()-1] = true

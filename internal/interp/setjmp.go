@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // C's setjmp would record the interpreter's registers and not the program's, so the interpreter does
@@ -26,7 +26,7 @@ type jumpKey struct {
 func (p *program) findJumpFunctions(m *module) {
 	for id, s := range m.Symbols {
 		switch name := strings.TrimPrefix(strings.TrimLeft(s.Name, "_"), "sig"); {
-		case s.Kind != cmm.External || !m.used[id]:
+		case s.Kind != ir.External || !m.used[id]:
 		case name == "setjmp":
 			p.setjmps = append(p.setjmps, m.addresses[id])
 		case name == "longjmp" || name == "longjmp_chk":
@@ -38,8 +38,8 @@ func (p *program) findJumpFunctions(m *module) {
 // placeJumpRoots gives each setjmp words of the frame for its gcptrs, where a collector updates them.
 // They lie below all the scopes, and every call's frame takes them in.
 func (r *routine) placeJumpRoots() {
-	isSetjmp := func(s cmm.Stmt) bool { return s.Kind == cmm.StmtCCall && r.Calls[s.Index].ReturnsTwice }
-	if !slices.ContainsFunc(r.Stmts, isSetjmp) || r.Style == cmm.CEntry || r.MovesSp() {
+	isSetjmp := func(s ir.Stmt) bool { return s.Kind == ir.StmtCCall && r.Calls[s.Index].ReturnsTwice }
+	if !slices.ContainsFunc(r.Stmts, isSetjmp) || r.Style == ir.CEntry || r.MovesSp() {
 		return
 	}
 	floor := 0
@@ -48,7 +48,7 @@ func (r *routine) placeJumpRoots() {
 	}
 	for i, s := range r.Stmts {
 		for _, id := range r.sites[i].saved {
-			if isSetjmp(s) && r.Locals[id].Type == cmm.GCPtr {
+			if isSetjmp(s) && r.Locals[id].Type == ir.GCPtr {
 				floor--
 				r.jumpRoots = append(r.jumpRoots, jumpRoot{i, id, floor})
 			}
@@ -56,7 +56,7 @@ func (r *routine) placeJumpRoots() {
 	}
 	r.lowest = floor
 	for i, s := range r.Stmts {
-		if s.Kind == cmm.StmtCall {
+		if s.Kind == ir.StmtCall {
 			r.sites[i].floor = floor
 		}
 	}
@@ -65,12 +65,12 @@ func (r *routine) placeJumpRoots() {
 // jumpRoot is the word that keeps a gcptr local for the setjmp at a statement.
 type jumpRoot struct {
 	stmt  int
-	local cmm.LocalID
+	local ir.LocalID
 	word  int
 }
 
-func (m *machine) setjmp(c *cmm.Call, buffer uint64) {
-	key := jumpKey{place{m.routine, m.at}, m.regs[cmm.Sp]}
+func (m *machine) setjmp(c *ir.Call, buffer uint64) {
+	key := jumpKey{place{m.routine, m.at}, m.regs[ir.Sp]}
 	point := m.jumpPoints[key]
 	if m.jumpPoints == nil {
 		m.jumpPoints, m.jumpBuffers = map[jumpKey]*jumpPoint{}, map[uint64]*jumpPoint{}
@@ -79,35 +79,35 @@ func (m *machine) setjmp(c *cmm.Call, buffer uint64) {
 		point = &jumpPoint{jumpKey: key}
 		m.jumpPoints[key], m.jumpBuffers[addressOf(point)] = point, point
 	}
-	point.baseReg, point.spLim = m.regs[cmm.BaseReg], m.regs[cmm.SpLim]
+	point.baseReg, point.spLim = m.regs[ir.BaseReg], m.regs[ir.SpLim]
 	point.locals = append(point.locals[:0], m.locals[:len(m.routine.Locals)]...)
 	for _, root := range m.routine.jumpRoots {
 		if v := m.locals[root.local]; root.stmt == m.at && !v.unassigned {
-			m.store(cmm.I64, m.slot(root.word), v.bits)
+			m.store(ir.I64, m.slot(root.word), v.bits)
 		}
 	}
-	m.store(cmm.I64, buffer, addressOf(point))
+	m.store(ir.I64, buffer, addressOf(point))
 	m.assignAll(c.Results, 0)
 }
 
 func (m *machine) longjmp(buffer uint64, value uint32) {
-	point := m.jumpBuffers[m.load(cmm.I64, buffer)]
+	point := m.jumpBuffers[m.load(ir.I64, buffer)]
 	if point == nil {
 		panic(fault("the interpreter can longjmp only to a setjmp of Cmm code, with no C function in between"))
 	}
 	r := point.routine
 	m.routine, m.at = r, point.call
-	m.regs[cmm.Sp], m.regs[cmm.BaseReg], m.regs[cmm.SpLim] = point.sp, point.baseReg, point.spLim
+	m.regs[ir.Sp], m.regs[ir.BaseReg], m.regs[ir.SpLim] = point.sp, point.baseReg, point.spLim
 	copy(m.locals, point.locals)
 	for _, root := range r.jumpRoots {
 		if root.stmt == m.at {
-			m.locals[root.local].bits = m.load(cmm.I64, m.slot(root.word))
+			m.locals[root.local].bits = m.load(ir.I64, m.slot(root.word))
 		}
 	}
 	m.assignAll(r.Calls[r.Stmts[m.at].Index].Results, uint64(max(value, 1)))
 }
 
-func (m *machine) assignAll(locals []cmm.LocalID, bits uint64) {
+func (m *machine) assignAll(locals []ir.LocalID, bits uint64) {
 	for _, id := range locals {
 		m.assign(id, bits)
 	}

@@ -35,7 +35,7 @@ const (
 	spillBytes  = spillsBelow + abi.ReservedCStack
 )
 
-// sigreturnPoint is cmmc_sigreturn: see rts/host_context.cmm.
+// sigreturnPoint is cmmc_sigreturn: see rts/host/context.cmm.
 var sigreturnPoint uintptr
 
 // cgocallPoint is a C function of BaseReg that goes on to cmmc_enter, with the thread pointer.

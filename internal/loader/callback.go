@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -150,7 +150,7 @@ func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) e
 	for i := range c.params {
 		w := &c.params[i]
 		value := *r.word(w)
-		if w.typ == cmm.Void {
+		if w.typ == ir.Void {
 			value = min(value, 1)
 		}
 		*wordAt(frame, w.goOffset) = value
@@ -168,9 +168,9 @@ func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) e
 	if err := callClosure(c.closure, frame, c.goStack, errorAt); err != nil {
 		return err
 	}
-	r.sp += uintptr(c.stackParams) * cmm.WordSize
+	r.sp += uintptr(c.stackParams) * ir.WordSize
 	r.target = *at[uintptr](r.sp)
-	r.sp -= uintptr(c.stackResults) * cmm.WordSize
+	r.sp -= uintptr(c.stackResults) * ir.WordSize
 	if c.stackResults != 0 && r.isInGuard(r.sp) {
 		return &Fault{Reason: stackOverflow}
 	}
@@ -185,5 +185,5 @@ func (r *record) word(w *word) *uint64 {
 	if w.place < registerPlaces {
 		return &r.registers[w.place]
 	}
-	return at[uint64](r.sp + uintptr(w.place-registerPlaces)*cmm.WordSize)
+	return at[uint64](r.sp + uintptr(w.place-registerPlaces)*ir.WordSize)
 }

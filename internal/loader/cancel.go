@@ -90,7 +90,7 @@ func stopEndedCalls() {
 }
 
 // stop sends the call's OS thread a signal, which cuts a wait short, and on which the handler ends
-// the call if it is in generated code. See also leave_watched in rts/host_thread.cmm.
+// the call if it is in generated code. See also leave_watched in rts/host/thread.cmm.
 func (call *watched) stop() {
 	r := call.record
 	r.runner.signalling.Store(1)

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/primitive"
 )
@@ -105,7 +105,7 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 			row, _ = f.addFrames(a.link - 1)
 			continue
 		}
-		if sp > uintptr(len(stack)-cmm.WordSize) {
+		if sp > uintptr(len(stack)-ir.WordSize) {
 			break
 		}
 		pc := uintptr(binary.LittleEndian.Uint64(stack[sp:]))
@@ -128,12 +128,12 @@ func withoutWrapper(frames []Frame) []Frame {
 	return frames
 }
 
-func (a *anchor) reason(trap cmm.Trap) string {
+func (a *anchor) reason(trap ir.Trap) string {
 	switch signal := unix.Signal(a.signal); {
-	case trap != cmm.NoTrap:
+	case trap != ir.NoTrap:
 		return trap.String()
 	case signal == unix.SIGFPE:
-		return cmm.TrapDivideByZero.String()
+		return ir.TrapDivideByZero.String()
 	case signal != unix.SIGSEGV && signal != unix.SIGBUS:
 		return "illegal instruction"
 	case a.pc == process.stubs.abort:

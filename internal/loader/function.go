@@ -7,7 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -27,9 +27,9 @@ type function struct {
 	// If shuffles is set, Rn is the nth of sources, a Go register, under the nth of argMasks.
 	shuffles    bool
 	boolResult  bool
-	sources     [cmm.ArgRegs]uintptr
-	argMasks    [cmm.ArgRegs]uint64
-	resultMasks [cmm.ArgRegs]uint64 // zero past the last result, which makes the error nil
+	sources     [ir.ArgRegs]uintptr
+	argMasks    [ir.ArgRegs]uint64
+	resultMasks [ir.ArgRegs]uint64 // zero past the last result, which makes the error nil
 
 	// Offsets in a goFrame.
 	pointers     [maxPointers]uintptr
@@ -106,7 +106,7 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	f := &function{
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
 		borrows: p.Reach&^CallsOut == 0, errorAt: s.errorAt,
-		pool: m.pool, returnAt: returnAt, sp: returnAt - uintptr(s.stackParams)*cmm.WordSize,
+		pool: m.pool, returnAt: returnAt, sp: returnAt - uintptr(s.stackParams)*ir.WordSize,
 	}
 	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
 	if len(s.pointers) > maxPointers {
@@ -134,12 +134,12 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 // offset is the distance from a record to w, in a list that has that many words on the stack.
 func (f *function) offset(w word, stackWords int) uintptr {
 	if w.place < registerPlaces {
-		return unsafe.Offsetof(record{}.registers) + uintptr(w.place)*cmm.WordSize
+		return unsafe.Offsetof(record{}.registers) + uintptr(w.place)*ir.WordSize
 	}
-	return f.returnAt - uintptr(stackWords+registerPlaces-w.place)*cmm.WordSize
+	return f.returnAt - uintptr(stackWords+registerPlaces-w.place)*ir.WordSize
 }
 
-func (f *function) planMoves(s *signature, declared []cmm.Type) {
+func (f *function) planMoves(s *signature, declared []ir.Type) {
 	for _, w := range s.params {
 		f.params = append(f.params, move{goOffset: w.goOffset, offset: f.offset(w, s.stackParams), mask: w.mask})
 	}
@@ -148,7 +148,7 @@ func (f *function) planMoves(s *signature, declared []cmm.Type) {
 		if declared != nil {
 			mask = declared[i].Mask()
 		}
-		f.results = append(f.results, move{w.goOffset, f.offset(w, s.stackResults), mask, w.typ == cmm.Void})
+		f.results = append(f.results, move{w.goOffset, f.offset(w, s.stackResults), mask, w.typ == ir.Void})
 	}
 }
 
@@ -161,18 +161,18 @@ func (f *function) planQuick(s *signature, stack uintptr) {
 		if f.params[i].goOffset >= stackArgsAt {
 			return
 		}
-		if w.place < cmm.ArgRegs {
+		if w.place < ir.ArgRegs {
 			f.sources[w.place], f.argMasks[w.place] = f.params[i].goOffset, f.params[i].mask
-			f.shuffles = f.shuffles || w.typ == cmm.Void || f.params[i].goOffset != 8*uintptr(w.place)
+			f.shuffles = f.shuffles || w.typ == ir.Void || f.params[i].goOffset != 8*uintptr(w.place)
 		}
 	}
 	for i, w := range s.results {
-		if w.typ == cmm.Void && w.place > 0 {
+		if w.typ == ir.Void && w.place > 0 {
 			return
 		}
-		if w.place < cmm.ArgRegs {
+		if w.place < ir.ArgRegs {
 			f.resultMasks[w.place] = f.results[i].mask
-			f.boolResult = f.boolResult || w.typ == cmm.Void
+			f.boolResult = f.boolResult || w.typ == ir.Void
 		}
 	}
 	// From the top: the frame, the Cmm stack, spills above MachSp, and what calls push below it.

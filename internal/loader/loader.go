@@ -1,7 +1,7 @@
 // Package loader maps an object into this process and calls it. Package cmmc is its front door.
 //
 // A call runs on a thread of its own (a Cmm stack and a record, outside Go's heap), entered through
-// the stubs of rts/host.cmm, which all modules share. The same file has the signal handler that
+// the stubs of rts/host/host.cmm, which all modules share. The same file has the signal handler that
 // turns a fault or a cancellation into a return.
 package loader
 
@@ -15,7 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
@@ -27,7 +27,7 @@ var ErrClosed = errors.New("the module is closed")
 type Proc struct {
 	Name string
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
-	Params, Results []cmm.Type
+	Params, Results []ir.Type
 	Optional        int  `json:"-"` // how many of the last Params a call may leave out
 	CEntry          bool `json:",omitempty"`
 	Reach           Reach

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -27,7 +27,7 @@ type signature struct {
 
 // word is one Cmm argument or result: a Go value, or half of a string or slice.
 type word struct {
-	typ      cmm.Type     // Void for a bool, which suits any integer type
+	typ      ir.Type      // Void for a bool, which suits any integer type
 	lengthOf reflect.Kind // String or Slice, for the second half of one
 	goOffset uintptr      // in a goFrame
 	mask     uint64       // the bits that Go's type has
@@ -35,7 +35,7 @@ type word struct {
 	place int
 }
 
-const registerPlaces = 2 * cmm.ArgRegs
+const registerPlaces = 2 * ir.ArgRegs
 
 var (
 	contextType = reflect.TypeFor[context.Context]()
@@ -71,7 +71,7 @@ func (s *signature) addParams(t reflect.Type) error {
 			s.pointers = append(s.pointers, w.goOffset+8)
 			continue
 		case kind == reflect.String || kind == reflect.Slice:
-			s.params = append(s.params, w, word{typ: cmm.I64, lengthOf: kind, goOffset: w.goOffset + 8, mask: w.mask})
+			s.params = append(s.params, w, word{typ: ir.I64, lengthOf: kind, goOffset: w.goOffset + 8, mask: w.mask})
 		case kind == reflect.Pointer || kind == reflect.UnsafePointer:
 			s.params = append(s.params, w)
 		default:
@@ -120,23 +120,23 @@ func (g *goPlacer) next(size uintptr, float bool) uintptr {
 	return stackArgsAt + g.stack - size
 }
 
-func (g *goPlacer) word(t reflect.Type, typ cmm.Type) word {
+func (g *goPlacer) word(t reflect.Type, typ ir.Type) word {
 	return word{typ: typ, goOffset: g.next(t.Size(), typ.IsFloat()), mask: ^uint64(0) >> (64 - 8*min(t.Size(), 8))}
 }
 
 // scalarType returns the type of a number or bool, and for anything else a word.
-func scalarType(t reflect.Type) (cmm.Type, bool) {
+func scalarType(t reflect.Type) (ir.Type, bool) {
 	switch kind := t.Kind(); {
 	case kind == reflect.Bool:
-		return cmm.Void, true
+		return ir.Void, true
 	case kind == reflect.Float32:
-		return cmm.F32, true
+		return ir.F32, true
 	case kind == reflect.Float64:
-		return cmm.F64, true
+		return ir.F64, true
 	case reflect.Int <= kind && kind <= reflect.Uintptr:
-		return [...]cmm.Type{1: cmm.I8, 2: cmm.I16, 4: cmm.I32, 8: cmm.I64}[t.Size()], true
+		return [...]ir.Type{1: ir.I8, 2: ir.I16, 4: ir.I32, 8: ir.I64}[t.Size()], true
 	}
-	return cmm.I64, false
+	return ir.I64, false
 }
 
 // place applies Cmm's convention, and returns the number of words on the stack.
@@ -145,9 +145,9 @@ func place(words []word) int {
 	for i := range words {
 		used, first := &ints, 0
 		if words[i].typ.IsFloat() {
-			used, first = &floats, cmm.ArgRegs
+			used, first = &floats, ir.ArgRegs
 		}
-		if *used == cmm.ArgRegs {
+		if *used == ir.ArgRegs {
 			used, first = &stack, registerPlaces
 		}
 		words[i].place = first + *used
@@ -168,24 +168,24 @@ func (s *signature) match(p *Proc) error {
 }
 
 // fits takes Void for any integer type.
-func fits(these, those []cmm.Type) bool {
-	return slices.EqualFunc(these, those, func(a, b cmm.Type) bool {
-		return a.IsFloat() == b.IsFloat() && (a == cmm.Void || b == cmm.Void || a.Size() == b.Size())
+func fits(these, those []ir.Type) bool {
+	return slices.EqualFunc(these, those, func(a, b ir.Type) bool {
+		return a.IsFloat() == b.IsFloat() && (a == ir.Void || b == ir.Void || a.Size() == b.Size())
 	})
 }
 
-func typeList(types []cmm.Type, void string) string {
+func typeList(types []ir.Type, void string) string {
 	names := make([]string, len(types))
 	for i, t := range types {
-		if names[i] = t.String(); t == cmm.Void {
+		if names[i] = t.String(); t == ir.Void {
 			names[i] = void
 		}
 	}
 	return strings.Join(names, ", ")
 }
 
-func wordTypes(words []word) []cmm.Type {
-	types := make([]cmm.Type, len(words))
+func wordTypes(words []word) []ir.Type {
+	types := make([]ir.Type, len(words))
 	for i, w := range words {
 		types[i] = w.typ
 	}

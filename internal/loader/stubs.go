@@ -13,7 +13,7 @@ import (
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
-// stubs is rts/host.cmm, loaded.
+// stubs is rts/host/host.cmm, loaded.
 type stubs struct {
 	enter, suspend, bottomFrame, stop uintptr
 	noOSThread, deleteTimers          uintptr
@@ -87,7 +87,7 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	if err := checkGoRuntime(); err != nil {
 		return nil, err
 	}
-	o, err := compile(hostHeader() + `#include "host.cmm"`)
+	o, err := compile(hostHeader() + `#include "host/host.cmm"`)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -35,14 +35,14 @@ type anchor struct {
 // record is what Go and the stubs tell each other about a call. It lies in the thread's mapping.
 type record struct {
 	anchor
-	registers [2 * cmm.ArgRegs]uint64 // R1 to R6, then D1 to D6
+	registers [2 * ir.ArgRegs]uint64 // R1 to R6, then D1 to D6
 	target    uintptr
 	chores    chores
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
 	enter           uintptr    // cmmc_enter
-	osThread, outer uintptr    // see rts/host_thread.cmm
+	osThread, outer uintptr    // see rts/host/thread.cmm
 	runner          *runner    // kept alive by threads.all
 	goState         [4]uintptr // while the call borrows Go's processor
 	context, errno  uintptr    // while it is paused

@@ -4,19 +4,19 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Use is a call of a name that its module does not define, to be checked once the name is bound.
 type Use struct {
 	Name            string
-	AsC             bool       `json:",omitempty"`
-	Returns         bool       `json:",omitempty"` // it comes back, for these Results
-	Params, Results []cmm.Type `json:",omitempty"` // Void is a constant, which suits any integer type
+	AsC             bool      `json:",omitempty"`
+	Returns         bool      `json:",omitempty"` // it comes back, for these Results
+	Params, Results []ir.Type `json:",omitempty"` // Void is a constant, which suits any integer type
 
 	File string
 	Line int
-	Pos  cmm.Pos `json:"-"`
+	Pos  ir.Pos `json:"-"`
 }
 
 // UseError says why a call does not fit what its name is bound to.
@@ -69,8 +69,8 @@ func (m *Module) problem(use Use, c Config) string {
 		s, _ := newSignature(reflect.TypeOf(f)) // it has been bound already
 		params := wordTypes(s.params)
 		for i, t := range params {
-			if t == cmm.Void {
-				params[i] = cmm.I64 // Go's side tests all of a word
+			if t == ir.Void {
+				params[i] = ir.I64 // Go's side tests all of a word
 			}
 		}
 		return use.problemWith(&Proc{Params: params, Results: wordTypes(s.results)})
@@ -105,7 +105,7 @@ func (use *Use) problemWith(p *Proc) string {
 
 // wanted returns the results that a call for n of them must match. It may ignore the last ones, unless
 // they are on the stack.
-func wanted(results []cmm.Type, n int) []cmm.Type {
+func wanted(results []ir.Type, n int) []ir.Type {
 	words := make([]word, len(results))
 	for i, t := range results {
 		words[i].typ = t

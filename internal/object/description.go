@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/round"
 )
@@ -311,7 +311,7 @@ func (o *Object) validProc(p *Proc) bool {
 		}
 	}
 	for _, l := range p.Locals {
-		if l.Type == cmm.Void || l.Type > cmm.F64 {
+		if l.Type == ir.Void || l.Type > ir.F64 {
 			return false
 		}
 	}

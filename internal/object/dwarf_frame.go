@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
@@ -128,7 +128,7 @@ func (d *debugSection) writePushedFrame(size int32) {
 		d.writeFrameSize(size)
 		return
 	}
-	next := binary.AppendUvarint([]byte{opRegisterBased + d.file.machine.sp, cmm.WordSize, opLoad, opPlusUnsigned}, frameBias)
+	next := binary.AppendUvarint([]byte{opRegisterBased + d.file.machine.sp, ir.WordSize, opLoad, opPlusUnsigned}, frameBias)
 	d.bytes(cfaDefineByExpression, byte(len(next)))
 	d.bytes(next...)
 }

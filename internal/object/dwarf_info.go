@@ -4,7 +4,7 @@ import (
 	"debug/dwarf"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Forms, operations and other codes, from chapter 7 of the DWARF 4 standard.
@@ -120,8 +120,8 @@ func (d *debugSection) endChildren(entry, children int64) {
 type infoWriter struct {
 	*debugSection
 	object  *Object
-	types   [cmm.F64 + 1]int64 // where each entry is
-	callees []int64            // by symbol
+	types   [ir.F64 + 1]int64 // where each entry is
+	callees []int64           // by symbol
 }
 
 func (d *debugSection) writeInfo(o *Object, abbreviations, lines int) {
@@ -129,7 +129,7 @@ func (d *debugSection) writeInfo(o *Object, abbreviations, lines int) {
 	d.withLength(func() {
 		d.data = append16(d.data, dwarfVersion)
 		d.startOf(abbreviations)
-		d.bytes(cmm.WordSize, unitEntry)
+		d.bytes(ir.WordSize, unitEntry)
 		d.text("cmmc")
 		d.bytes(languageC99)
 		d.text(o.mainFile())
@@ -157,11 +157,11 @@ func (o *Object) mainFile() string {
 }
 
 func (w *infoWriter) writeTypes() {
-	for t := cmm.I8; t <= cmm.F64; t++ {
+	for t := ir.I8; t <= ir.F64; t++ {
 		encoding := byte(encodingSigned)
 		if t.IsFloat() {
 			encoding = encodingFloat
-		} else if t == cmm.GCPtr {
+		} else if t == ir.GCPtr {
 			encoding = encodingAddress
 		}
 		w.types[t] = w.here()

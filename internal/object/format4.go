@@ -1,7 +1,7 @@
 package object
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 )
 
@@ -94,8 +94,8 @@ func (s *featureSearch) follow(at int64) {
 }
 
 func (s *featureSearch) isReturnPoint(label int64) bool {
-	frameType := wordAt(s.code, label-cmm.WordSize)
-	return frameType == cmm.RetSmall || frameType == cmm.RetBig
+	frameType := wordAt(s.code, label-ir.WordSize)
+	return frameType == ir.RetSmall || frameType == ir.RetBig
 }
 
 // reachCases reads a jump table, which ends where a case starts or at a word that leads nowhere.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -95,8 +95,8 @@ func (im *Image) stubOffset(stub int32) int64 {
 }
 
 func (im *Image) slotOffset(slot int32) int64 {
-	first := round.Up(im.Object.Sections[RelROData].size(), cmm.WordSize)
-	return im.Spans[RelROData].Offset + first + int64(slot-1)*cmm.WordSize
+	first := round.Up(im.Object.Sections[RelROData].size(), ir.WordSize)
+	return im.Spans[RelROData].Offset + first + int64(slot-1)*ir.WordSize
 }
 
 // Offset returns where a defined symbol lies in the image.

@@ -1,6 +1,6 @@
 package object
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 const (
 	standardTableSize = 16 // the layout word, the closure type and the tag
@@ -10,23 +10,23 @@ const (
 
 // InfoTable returns all that lies in front of a procedure's entry, in GHC's layout. It refers to
 // nothing outside itself, and its length is a multiple of 8.
-func InfoTable(t *cmm.InfoTable) []byte {
+func InfoTable(t *ir.InfoTable) []byte {
 	var table []byte
 	layout, tag := halves(t.Ptrs, t.NPtrs), uint32(0)
 	switch t.Kind {
-	case cmm.InfoRet:
+	case ir.InfoRet:
 		pointers := make([]bool, len(t.Frame))
 		for i, field := range t.Frame {
-			pointers[i] = field == cmm.GCPtr
+			pointers[i] = field == ir.GCPtr
 		}
 		return appendFrame(nil, pointers, t.ClosureType, 0, nil)
-	case cmm.InfoConstr:
-		table = append([]byte(t.Description), make([]byte, cmm.WordSize-len(t.Description)%cmm.WordSize)...)
-		table = le.AppendUint64(table, offsetBack(len(table)+cmm.WordSize+standardTableSize))
+	case ir.InfoConstr:
+		table = append([]byte(t.Description), make([]byte, ir.WordSize-len(t.Description)%ir.WordSize)...)
+		table = le.AppendUint64(table, offsetBack(len(table)+ir.WordSize+standardTableSize))
 		tag = t.Tag
-	case cmm.InfoFun:
+	case ir.InfoFun:
 		table = le.AppendUint64(table, halves(t.FunType, t.Arity))
-	case cmm.InfoSelector:
+	case ir.InfoSelector:
 		layout = t.Offset
 	}
 	return le.AppendUint64(le.AppendUint64(table, layout), halves(t.ClosureType, tag))
@@ -45,7 +45,7 @@ const (
 // element of pointers for each word of the frame after the return address. The 32 bits at -4 hold
 // flags, and word, if it is not nil, is the 8 bytes at -24.
 func AppendFrameTable(dst []byte, pointers []bool, flags uint32, word []byte) []byte {
-	return appendFrame(dst, pointers, cmm.RetSmall, flags, word)
+	return appendFrame(dst, pointers, ir.RetSmall, flags, word)
 }
 
 func appendFrame(dst []byte, pointers []bool, closureType, flags uint32, word []byte) []byte {
@@ -59,8 +59,8 @@ func appendFrame(dst []byte, pointers []bool, closureType, flags uint32, word []
 			dst = le.AppendUint64(dst, nonPointers(pointers[i:min(i+64, len(pointers))]))
 		}
 		layout = offsetBack(len(dst) - start + len(word) + standardTableSize)
-		if closureType == cmm.RetSmall {
-			closureType = cmm.RetBig
+		if closureType == ir.RetSmall {
+			closureType = ir.RetBig
 		}
 	}
 	dst = append(dst, word...)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -17,15 +17,15 @@ func TestTableLayouts(t *testing.T) {
 		got  []byte
 		want []uint64
 	}{
-		"plain":    {object.InfoTable(&cmm.InfoTable{Ptrs: 1, NPtrs: 2, ClosureType: 15}), []uint64{2<<32 | 1, 15}},
-		"selector": {object.InfoTable(&cmm.InfoTable{Kind: cmm.InfoSelector, Offset: 3, ClosureType: 22}), []uint64{3, 22}},
-		"function": {object.InfoTable(&cmm.InfoTable{Kind: cmm.InfoFun, FunType: 5, Arity: 1, ClosureType: 8}), []uint64{1<<32 | 5, 0, 8}},
+		"plain":    {object.InfoTable(&ir.InfoTable{Ptrs: 1, NPtrs: 2, ClosureType: 15}), []uint64{2<<32 | 1, 15}},
+		"selector": {object.InfoTable(&ir.InfoTable{Kind: ir.InfoSelector, Offset: 3, ClosureType: 22}), []uint64{3, 22}},
+		"function": {object.InfoTable(&ir.InfoTable{Kind: ir.InfoFun, FunType: 5, Arity: 1, ClosureType: 8}), []uint64{1<<32 | 5, 0, 8}},
 		"constructor": {
-			object.InfoTable(&cmm.InfoTable{Kind: cmm.InfoConstr, Ptrs: 1, Tag: 7, ClosureType: 1, Description: "AAAAAAAA"}),
+			object.InfoTable(&ir.InfoTable{Kind: ir.InfoConstr, Ptrs: 1, Tag: 7, ClosureType: 1, Description: "AAAAAAAA"}),
 			[]uint64{0x4141414141414141, 0, all - 39, 1, 7<<32 | 1},
 		},
 		"frame": {
-			object.InfoTable(&cmm.InfoTable{Kind: cmm.InfoRet, ClosureType: 34, Frame: []cmm.Type{cmm.I64, cmm.GCPtr, cmm.F32}}),
+			object.InfoTable(&ir.InfoTable{Kind: ir.InfoRet, ClosureType: 34, Frame: []ir.Type{ir.I64, ir.GCPtr, ir.F32}}),
 			[]uint64{0b101<<6 | 3, 34},
 		},
 		"largest small frame": {object.AppendFrameTable(nil, make([]bool, 58), 9, nil), []uint64{all&^63 | 58, 9<<32 | 30}},

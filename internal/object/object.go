@@ -3,7 +3,7 @@
 package object
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 )
 
@@ -55,7 +55,7 @@ type Section struct {
 }
 
 // SymbolID indexes [Object.Symbols]. A compiled module keeps the numbers of its cmm symbols.
-type SymbolID = cmm.SymbolID
+type SymbolID = ir.SymbolID
 
 // Symbol is a name for a place in a section.
 type Symbol struct {
@@ -119,7 +119,7 @@ type Proc struct {
 // procedure's return address, which is at Sp+Frame, or else from the C stack pointer.
 type Local struct {
 	Name     string
-	Type     cmm.Type
+	Type     ir.Type
 	Param    bool
 	OnCStack bool
 	Offset   int32
@@ -143,7 +143,7 @@ type Row struct {
 	Line    int32
 	Frame   int32 // the procedure's return address is at Sp+Frame
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
-	Trap    cmm.Trap
+	Trap    ir.Trap
 }
 
 // InlinedCall says whose code a row is, and where that procedure was called.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
@@ -75,7 +75,7 @@ func forwarder(arch object.Arch, name, target string) *object.Object {
 		Rows: []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1},
 			{Offset: 8, Line: 4, Frame: object.UnknownFrame}},
 		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
-		Locals:  []object.Local{{Name: "n", Type: cmm.I64, Param: true, Offset: -8}},
+		Locals:  []object.Local{{Name: "n", Type: ir.I64, Param: true, Offset: -8}},
 	}}
 	return o
 }

@@ -3,7 +3,7 @@ package object
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -25,19 +25,19 @@ func (s *Section) Append(contents []byte, align int64) int64 {
 }
 
 // SectionOf puts data where it asks to be, unless the loader could not write its contents there.
-func SectionOf(data *cmm.Data) SectionID {
-	relocated := slices.ContainsFunc(data.Items, func(item cmm.Item) bool { return item.Kind == cmm.ItemAddress })
-	filled := relocated || slices.ContainsFunc(data.Items, func(item cmm.Item) bool {
-		return item.Kind == cmm.ItemBytes || item.Kind == cmm.ItemNumber
+func SectionOf(data *ir.Data) SectionID {
+	relocated := slices.ContainsFunc(data.Items, func(item ir.Item) bool { return item.Kind == ir.ItemAddress })
+	filled := relocated || slices.ContainsFunc(data.Items, func(item ir.Item) bool {
+		return item.Kind == ir.ItemBytes || item.Kind == ir.ItemNumber
 	})
 	switch {
-	case data.Section == cmm.BSS && !filled:
+	case data.Section == ir.BSS && !filled:
 		return BSS
-	case data.Section == cmm.BSS || data.Section == cmm.DataSection:
+	case data.Section == ir.BSS || data.Section == ir.DataSection:
 		return Data
-	case relocated || data.Section == cmm.RelROData:
+	case relocated || data.Section == ir.RelROData:
 		return RelROData
-	case data.Section == cmm.Text:
+	case data.Section == ir.Text:
 		return Text
 	}
 	return ROData
@@ -45,11 +45,11 @@ func SectionOf(data *cmm.Data) SectionID {
 
 // AddData lays out a block of data, and defines its labels. ids gives the object's number for each
 // of the module's symbols, and is nil if the numbers are the same.
-func (o *Object) AddData(data *cmm.Data, ids []SymbolID) {
+func (o *Object) AddData(data *ir.Data, ids []SymbolID) {
 	section := SectionOf(data)
 	s := &o.Sections[section]
-	s.Append(nil, cmm.WordSize)
-	var word [cmm.WordSize]byte
+	s.Append(nil, ir.WordSize)
+	var word [ir.WordSize]byte
 	open := new(Symbol)
 	for i := range data.Items {
 		item := &data.Items[i]
@@ -58,19 +58,19 @@ func (o *Object) AddData(data *cmm.Data, ids []SymbolID) {
 			symbol = ids[symbol]
 		}
 		switch item.Kind {
-		case cmm.ItemLabel:
+		case ir.ItemLabel:
 			open.Size, open = s.Size-open.Offset, &o.Symbols[symbol]
 			open.Section, open.Offset = section, s.Size
-		case cmm.ItemNumber:
+		case ir.ItemNumber:
 			s.Append(le.AppendUint64(word[:0], item.Value)[:item.Type.Size()], 1)
-		case cmm.ItemAddress:
+		case ir.ItemAddress:
 			offset := s.Append(le.AppendUint64(word[:0], 0), 1)
 			s.Relocs = append(s.Relocs, Reloc{Offset: offset, Addend: int64(item.Value), Symbol: symbol, Kind: Abs64})
-		case cmm.ItemBytes:
+		case ir.ItemBytes:
 			s.Append([]byte(item.Bytes), 1)
-		case cmm.ItemZeros:
+		case ir.ItemZeros:
 			s.Size += int64(item.Value)
-		case cmm.ItemAlign:
+		case ir.ItemAlign:
 			s.Append(nil, int64(item.Value))
 		}
 	}

@@ -1,16 +1,16 @@
 package syntax
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // Later versions of GHC write the atomic loads and stores as `x = %acquire W_[p];` and
 // `%release W_[p] = x;`.
 
-var orderings = map[string]cmm.Ordering{
-	"relaxed": cmm.Relaxed, "acquire": cmm.Acquire, "release": cmm.Release, "seq_cst": cmm.SeqCst,
+var orderings = map[string]ir.Ordering{
+	"relaxed": ir.Relaxed, "acquire": ir.Acquire, "release": ir.Release, "seq_cst": ir.SeqCst,
 }
 
 // ordering reads one if it is there.
-func (p *parser) ordering() (order cmm.Ordering, ok bool) {
+func (p *parser) ordering() (order ir.Ordering, ok bool) {
 	if p.tok.kind != tokPercent || p.peek() != tokName {
 		return 0, false
 	}
@@ -22,24 +22,24 @@ func (p *parser) ordering() (order cmm.Ordering, ok bool) {
 }
 
 // orderedAccess reads `T[address]`.
-func (p *parser) orderedAccess(prim cmm.Prim, order cmm.Ordering) (cmm.Primitive, cmm.ExprID) {
+func (p *parser) orderedAccess(prim ir.Prim, order ir.Ordering) (ir.Primitive, ir.ExprID) {
 	word := p.previous
-	access := cmm.Primitive{Prim: prim, Type: p.typeName().typ.Plain(), Order: order}
+	access := ir.Primitive{Prim: prim, Type: p.typeName().typ.Plain(), Order: order}
 	if !access.Valid() {
 		p.failf(word.pos, "%%%s does not suit this access: loads acquire and stores release, and both take integers", p.text(word))
 	}
 	return access, p.address()
 }
 
-func (p *parser) orderedLoad(order cmm.Ordering, result cmm.LocalID, pos cmm.Pos) {
-	load, address := p.orderedAccess(cmm.PrimAtomicLoad, order)
-	p.emitPrim(load, pos, &cmm.Call{Args: p.kept.operands.Keep(address), Results: p.kept.localIDs.Keep(result)})
+func (p *parser) orderedLoad(order ir.Ordering, result ir.LocalID, pos ir.Pos) {
+	load, address := p.orderedAccess(ir.PrimAtomicLoad, order)
+	p.emitPrim(load, pos, &ir.Call{Args: p.kept.operands.Keep(address), Results: p.kept.localIDs.Keep(result)})
 	p.semicolon()
 }
 
-func (p *parser) orderedStore(order cmm.Ordering, pos cmm.Pos) {
-	store, address := p.orderedAccess(cmm.PrimAtomicStore, order)
+func (p *parser) orderedStore(order ir.Ordering, pos ir.Pos) {
+	store, address := p.orderedAccess(ir.PrimAtomicStore, order)
 	p.expect(tokAssign)
-	p.emitPrim(store, pos, &cmm.Call{Args: p.kept.operands.Keep(address, p.expr())})
+	p.emitPrim(store, pos, &ir.Call{Args: p.kept.operands.Keep(address, p.expr())})
 	p.semicolon()
 }

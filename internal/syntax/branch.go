@@ -3,37 +3,37 @@ package syntax
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // leaveArm goes from the end of an arm to the statement after its `if` or `switch`, unless the arm
 // has left by itself. It makes that label when it is first needed.
-func (p *parser) leaveArm(after *cmm.LabelID, pos cmm.Pos) {
+func (p *parser) leaveArm(after *ir.LabelID, pos ir.Pos) {
 	if p.proc.Stmts[len(p.proc.Stmts)-1].IsTransfer() {
 		return
 	}
-	if *after == cmm.NoLabel {
+	if *after == ir.NoLabel {
 		*after = p.newLabel(pos)
 	}
 	p.emitGoto(*after, pos)
 }
 
 func (p *parser) ifStatement() {
-	after := cmm.NoLabel
+	after := ir.NoLabel
 	for p.ifArm(&after) {
 		if p.tok.kind != tokIf {
 			p.block()
 			break
 		}
 	}
-	if after != cmm.NoLabel {
+	if after != ir.NoLabel {
 		p.placeLabel(after, p.previous.pos)
 	}
 }
 
 // ifArm reads an `if` as far as its `else`, and reports whether it has one.
-func (p *parser) ifArm(after *cmm.LabelID) (hasElse bool) {
+func (p *parser) ifArm(after *ir.LabelID) (hasElse bool) {
 	b := branch{pos: p.tok.pos}
 	p.next()
 	p.conditions = p.conditions[:0]
@@ -66,15 +66,15 @@ func (p *parser) ifArm(after *cmm.LabelID) (hasElse bool) {
 	return hasElse
 }
 
-func (p *parser) likelihood() cmm.Likelihood {
+func (p *parser) likelihood() ir.Likelihood {
 	if !p.accept(tokLParen) {
-		return cmm.NoGuess
+		return ir.NoGuess
 	}
 	p.expectWord("likely")
 	p.expect(tokColon)
-	guess := cmm.Likely
+	guess := ir.Likely
 	if p.acceptWord("False") {
-		guess = cmm.Unlikely
+		guess = ir.Unlikely
 	} else if !p.acceptWord("True") {
 		p.unexpected("'True' or 'False'")
 	}
@@ -84,14 +84,14 @@ func (p *parser) likelihood() cmm.Likelihood {
 
 // branch is where control goes after a test.
 type branch struct {
-	yes, no cmm.LabelID
-	likely  cmm.Likelihood
-	pos     cmm.Pos
+	yes, no ir.LabelID
+	likely  ir.Likelihood
+	pos     ir.Pos
 }
 
-func (p *parser) emitBranch(test cmm.ExprID, b branch) {
+func (p *parser) emitBranch(test ir.ExprID, b branch) {
 	if test >= 0 {
-		s := p.emit(cmm.StmtIf, b.pos, int32(b.yes), test)
+		s := p.emit(ir.StmtIf, b.pos, int32(b.yes), test)
 		s.Likely, s.Else = b.likely, b.no
 		return
 	}
@@ -103,9 +103,9 @@ func (p *parser) emitBranch(test cmm.ExprID, b branch) {
 	// A guess says something of the left side only if the guessed outcome needs both sides.
 	left, second := b, p.newLabel(c.pos)
 	if c.operator == tokAndAnd {
-		left.yes, left.likely = second, max(b.likely, cmm.NoGuess)
+		left.yes, left.likely = second, max(b.likely, ir.NoGuess)
 	} else {
-		left.no, left.likely = second, min(b.likely, cmm.NoGuess)
+		left.no, left.likely = second, min(b.likely, ir.NoGuess)
 	}
 	p.emitBranch(c.left, left)
 	p.placeLabel(second, c.pos)
@@ -115,22 +115,22 @@ func (p *parser) emitBranch(test cmm.ExprID, b branch) {
 func (p *parser) switchStatement() {
 	pos := p.tok.pos
 	p.next()
-	table := cmm.Switch{Default: cmm.NoLabel}
+	table := ir.Switch{Default: ir.NoLabel}
 	if table.HasRange = p.accept(tokLBracket); table.HasRange {
 		table.Low = p.integer("a bound", math.MaxUint64)
 		p.expect(tokDotDot)
 		table.High = p.integer("a bound", math.MaxUint64)
 		p.expect(tokRBracket)
 	}
-	index, firstCase, after := len(p.proc.Switches), len(p.cases), cmm.NoLabel
-	p.emit(cmm.StmtSwitch, pos, int32(index), p.expr())
+	index, firstCase, after := len(p.proc.Switches), len(p.cases), ir.NoLabel
+	p.emit(ir.StmtSwitch, pos, int32(index), p.expr())
 	p.proc.Switches = append(p.proc.Switches, table)
 	for p.openBrace(); p.tok.kind != tokRBrace; {
 		if p.tok.kind != tokDefault {
 			p.caseArm(&after)
 			continue
 		}
-		if table.Default != cmm.NoLabel {
+		if table.Default != ir.NoLabel {
 			p.errorf(p.tok.pos, "this switch has a default already")
 		}
 		p.next()
@@ -139,17 +139,17 @@ func (p *parser) switchStatement() {
 	p.closeBrace()
 	table.Cases, p.cases = p.kept.cases.Keep(p.cases[firstCase:]...), p.cases[:firstCase]
 	p.proc.Switches[index] = table
-	if after != cmm.NoLabel {
+	if after != ir.NoLabel {
 		p.placeLabel(after, p.previous.pos)
 	}
 }
 
-func (p *parser) caseArm(after *cmm.LabelID) {
+func (p *parser) caseArm(after *ir.LabelID) {
 	p.take(tokCase, "'case', 'default' or '}'")
 	first := len(p.cases)
 	for more := true; more; more = p.accept(tokComma) {
 		pos := p.tok.pos
-		p.cases = grow.Append(p.cases, cmm.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
+		p.cases = grow.Append(p.cases, ir.Case{Pos: pos, Value: p.integer("a case", math.MaxUint64)})
 	}
 	end, label := len(p.cases), p.arm(after)
 	for i := first; i < end; i++ {
@@ -158,7 +158,7 @@ func (p *parser) caseArm(after *cmm.LabelID) {
 }
 
 // arm reads what follows the values of a case, and returns the label that they lead to.
-func (p *parser) arm(after *cmm.LabelID) cmm.LabelID {
+func (p *parser) arm(after *ir.LabelID) ir.LabelID {
 	p.expect(tokColon)
 	if p.tok.kind == tokGoto {
 		label := p.gotoTarget()

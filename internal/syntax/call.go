@@ -3,24 +3,24 @@ package syntax
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-func (p *parser) emitCall(kind cmm.StmtKind, pos cmm.Pos, call *cmm.Call) *cmm.Stmt {
+func (p *parser) emitCall(kind ir.StmtKind, pos ir.Pos, call *ir.Call) *ir.Stmt {
 	p.proc.Calls = append(p.proc.Calls, *call)
 	return p.emit(kind, pos, int32(len(p.proc.Calls)-1), 0)
 }
 
-func (p *parser) emitPrim(prim cmm.Primitive, pos cmm.Pos, call *cmm.Call) {
+func (p *parser) emitPrim(prim ir.Primitive, pos ir.Pos, call *ir.Call) {
 	call.Prim, call.Order = prim.Prim, prim.Order
-	p.emitCall(cmm.StmtPrim, pos, call).Type = prim.Type
+	p.emitCall(ir.StmtPrim, pos, call).Type = prim.Type
 }
 
 // callStatement reads a call of any kind, with its results.
 func (p *parser) callStatement() {
-	var call cmm.Call
+	var call ir.Call
 	pos := p.tok.pos
 	p.operands, p.results = p.operands[:0], p.results[:0]
 	if p.tok.kind == tokLParen {
@@ -39,10 +39,10 @@ func (p *parser) callStatement() {
 			call.Word = p.callWord()
 		}
 		p.neverReturns(&call)
-		p.emitCall(cmm.StmtCall, pos, &call)
+		p.emitCall(ir.StmtCall, pos, &call)
 	case tokForeign:
 		p.cCall(&call)
-		p.emitCall(cmm.StmtCCall, pos, &call)
+		p.emitCall(ir.StmtCCall, pos, &call)
 	case tokPrim:
 		prim := p.primName()
 		call.Args = p.exprList()
@@ -53,7 +53,7 @@ func (p *parser) callStatement() {
 	p.semicolon()
 }
 
-func (p *parser) callResult(call *cmm.Call) {
+func (p *parser) callResult(call *ir.Call) {
 	if p.atStruct() {
 		call.StructResult = true
 		p.cArgument(call)
@@ -70,53 +70,53 @@ func (p *parser) callResult(call *cmm.Call) {
 }
 
 // callTarget reads `call` or `jump`, and what it goes to.
-func (p *parser) callTarget(call *cmm.Call) {
+func (p *parser) callTarget(call *ir.Call) {
 	p.next()
 	if call.Target = p.expr(); call.Target == p.signedLoad.expr {
 		call.Signature = p.signedLoad.signature
 	}
 }
 
-func (p *parser) callWord() cmm.ExprID {
+func (p *parser) callWord() ir.ExprID {
 	p.expect(tokLParen)
 	word := p.constant()
 	p.expect(tokRParen)
 	switch {
 	case word.symbol == 0:
-		return p.addConst(word.pos, cmm.I64, p.convert(word, cmm.I64, word.pos).bits, cmm.Typed)
+		return p.addConst(word.pos, ir.I64, p.convert(word, ir.I64, word.pos).bits, ir.Typed)
 	case word.bits != 0:
 		p.errorf(word.pos, "a call's word is a number or a name, not their sum")
 	}
 	return p.symbolExpr(word.symbol, word.pos)
 }
 
-func (p *parser) neverReturns(call *cmm.Call) {
+func (p *parser) neverReturns(call *ir.Call) {
 	if call.NeverReturns = p.acceptWord("never"); call.NeverReturns {
 		p.expectWord("returns")
 	}
 }
 
-func (p *parser) primName() cmm.Primitive {
+func (p *parser) primName() ir.Primitive {
 	p.next()
 	p.expect(tokPercent)
 	tok := p.takeOperation()
 	text := p.text(tok)
-	prim, ok := cmm.LookupPrim(text)
-	if _, _, isOp := cmm.LookupOp(text); !ok && isOp {
+	prim, ok := ir.LookupPrim(text)
+	if _, _, isOp := ir.LookupOp(text); !ok && isOp {
 		p.failf(tok.pos, "%%%s is an expression, not a primitive; write result = %%%[1]s(...);", text)
 	} else if !ok {
-		p.failf(tok.pos, "unknown primitive %%%s%s", text, spelling.DidYouMean(text, slices.Values(cmm.PrimNames())))
+		p.failf(tok.pos, "unknown primitive %%%s%s", text, spelling.DidYouMean(text, slices.Values(ir.PrimNames())))
 	}
 	return prim
 }
 
 func (p *parser) jump() {
-	var call cmm.Call
-	kind, pos := cmm.StmtRawJump, p.tok.pos
+	var call ir.Call
+	kind, pos := ir.StmtRawJump, p.tok.pos
 	p.callTarget(&call)
 	switch {
 	case p.tok.kind == tokLParen:
-		kind, call.Args = cmm.StmtJump, p.exprList()
+		kind, call.Args = ir.StmtJump, p.exprList()
 		if p.tok.kind == tokLParen {
 			call.Frame, call.Args = call.Args, p.exprList()
 		}
@@ -125,15 +125,15 @@ func (p *parser) jump() {
 		p.expect(tokRBracket)
 	default:
 		_ = p.acceptWord("GP_ARG_REGS") || p.acceptWord("SCALAR_ARG_REGS") // later GHC's words for [*]
-		call.Live = cmm.AllArgRegs
+		call.Live = ir.AllArgRegs
 	}
 	p.emitCall(kind, pos, &call)
 	p.semicolon()
 }
 
-func (p *parser) liveRegisters() (live cmm.RegSet) {
+func (p *parser) liveRegisters() (live ir.RegSet) {
 	if p.accept(tokStar) {
-		return cmm.AllArgRegs
+		return ir.AllArgRegs
 	}
 	for more := p.tok.kind != tokRBracket; more; more = p.accept(tokComma) {
 		id := p.take(tokRegister, "a register").val
@@ -152,13 +152,13 @@ func (p *parser) convention() {
 }
 
 var (
-	hints    = map[string]cmm.Hint{`"ptr"`: cmm.HintPtr, `"signed"`: cmm.HintSigned}
-	safeties = map[string]cmm.Safety{`"unsafe"`: cmm.Unsafe, `"safe"`: cmm.Safe, `"interruptible"`: cmm.Interruptible}
+	hints    = map[string]ir.Hint{`"ptr"`: ir.HintPtr, `"signed"`: ir.HintSigned}
+	safeties = map[string]ir.Safety{`"unsafe"`: ir.Unsafe, `"safe"`: ir.Safe, `"interruptible"`: ir.Interruptible}
 )
 
-func (p *parser) hint() cmm.Hint {
+func (p *parser) hint() ir.Hint {
 	if !p.accept(tokString) {
-		return cmm.NoHint
+		return ir.NoHint
 	}
 	hint, ok := hints[p.text(p.previous)]
 	if !ok {
@@ -167,12 +167,12 @@ func (p *parser) hint() cmm.Hint {
 	return hint
 }
 
-func (p *parser) cCall(call *cmm.Call) {
+func (p *parser) cCall(call *ir.Call) {
 	p.convention()
 	if tok := p.tok; p.accept(tokName) {
 		call.Target = p.symbolExpr(0, tok.pos)
 		use := asCFunction
-		if slices.Contains(call.Results, cmm.LocalID(p.names[tok.val].local-1)) {
+		if slices.Contains(call.Results, ir.LocalID(p.names[tok.val].local-1)) {
 			use = asGlobal
 		}
 		p.references = grow.Append(p.references, reference{call.Target, uint32(tok.val), use})
@@ -196,7 +196,7 @@ func (p *parser) cCall(call *cmm.Call) {
 	p.neverReturns(call)
 }
 
-func (p *parser) cArgument(call *cmm.Call) {
+func (p *parser) cArgument(call *ir.Call) {
 	index := len(p.operands)
 	if p.atStruct() {
 		call.Structs = append(grow.Padded(call.Structs, index), p.structType())
@@ -204,7 +204,7 @@ func (p *parser) cArgument(call *cmm.Call) {
 		return
 	}
 	p.operands = append(p.operands, p.expr())
-	if hint := p.hint(); hint != cmm.NoHint {
+	if hint := p.hint(); hint != ir.NoHint {
 		call.Hints = append(grow.Padded(call.Hints, index), hint)
 	}
 }
@@ -213,35 +213,35 @@ func (p *parser) atStruct() bool {
 	return (p.atWord("struct") || p.atWord("union")) && p.peek() == tokLBrace
 }
 
-func (p *parser) structType() *cmm.CStruct {
+func (p *parser) structType() *ir.CStruct {
 	pos := p.tok.pos
 	s := p.structMembers()
-	if size, _ := s.Extent(); size > cmm.MaxStructSize {
-		p.failf(pos, "a struct that is passed by value has at most %d bytes", cmm.MaxStructSize)
+	if size, _ := s.Extent(); size > ir.MaxStructSize {
+		p.failf(pos, "a struct that is passed by value has at most %d bytes", ir.MaxStructSize)
 	}
 	return s
 }
 
-func (p *parser) structMembers() *cmm.CStruct {
-	s := &cmm.CStruct{Union: p.atWord("union")}
+func (p *parser) structMembers() *ir.CStruct {
+	s := &ir.CStruct{Union: p.atWord("union")}
 	p.nest()
 	p.next()
 	p.openBrace()
 	for more := true; more; more = p.accept(tokComma) {
-		var member cmm.CMember
+		var member ir.CMember
 		if p.atStruct() {
 			member.Struct = p.structMembers()
 		} else {
 			member.Type = p.typeName().typ
 		}
 		if p.accept(tokLBracket) {
-			if member.Count = int(p.integer("the length of a member", cmm.MaxStructSize)); member.Count == 0 {
+			if member.Count = int(p.integer("the length of a member", ir.MaxStructSize)); member.Count == 0 {
 				p.failf(p.previous.pos, "a member cannot be an empty array")
 			}
 			p.expect(tokRBracket)
 		}
 		if p.accept(tokColon) {
-			member.Bits = int(p.integer("the width of a bit-field", 8*cmm.WordSize))
+			member.Bits = int(p.integer("the width of a bit-field", 8*ir.WordSize))
 			if !member.CanBeBitField() {
 				p.failf(p.previous.pos, "a bit-field is one integer, of at least 1 bit and no wider than its type")
 			}

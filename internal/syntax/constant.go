@@ -1,15 +1,15 @@
 package syntax
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // constant is a value that is known before the program runs.
 type constant struct {
 	bits    uint64
-	typ     cmm.Type
+	typ     ir.Type
 	untyped bool
-	negated bool         // written with a minus sign, so that it fits only as a signed number
-	symbol  cmm.SymbolID // if it is not 0, bits is an offset from its address
-	pos     cmm.Pos
+	negated bool        // written with a minus sign, so that it fits only as a signed number
+	symbol  ir.SymbolID // if it is not 0, bits is an offset from its address
+	pos     ir.Pos
 }
 
 // constant reads and evaluates an expression, and leaves no trace of it in the procedure.
@@ -26,7 +26,7 @@ func (p *parser) constant() constant {
 func (p *parser) integer(what string, most uint64) uint64 {
 	c := p.constant()
 	switch {
-	case c.symbol != 0 && p.module.Symbols[c.symbol].Kind == cmm.External:
+	case c.symbol != 0 && p.module.Symbols[c.symbol].Kind == ir.External:
 		text := p.module.Symbols[c.symbol].Name
 		p.failf(c.pos, "%s must be a constant integer, and '%s' is no macro%s", what, text,
 			p.didYouMean(text, func(n *name) bool { return n.macro != nil }))
@@ -38,17 +38,17 @@ func (p *parser) integer(what string, most uint64) uint64 {
 	return c.bits
 }
 
-func (p *parser) evaluate(id cmm.ExprID) constant {
+func (p *parser) evaluate(id ir.ExprID) constant {
 	e := p.proc.Exprs[id]
 	switch e.Kind {
-	case cmm.ExprConst:
+	case ir.ExprConst:
 		if e.Bits() > e.Type.Mask() {
 			p.failf(e.Pos, "the number %d does not fit in %s", e.Bits(), e.Type)
 		}
-		return constant{bits: e.Bits(), typ: e.Type, untyped: e.Literal != cmm.Typed}
-	case cmm.ExprSymbol:
-		return constant{typ: cmm.I64, symbol: e.Symbol()}
-	case cmm.ExprOp:
+		return constant{bits: e.Bits(), typ: e.Type, untyped: e.Literal != ir.Typed}
+	case ir.ExprSymbol:
+		return constant{typ: ir.I64, symbol: e.Symbol()}
+	case ir.ExprOp:
 		x := p.evaluate(e.Args[0])
 		y := constant{typ: x.typ, untyped: true}
 		if e.Args[1] != 0 {
@@ -60,32 +60,32 @@ func (p *parser) evaluate(id cmm.ExprID) constant {
 	return constant{}
 }
 
-func (p *parser) evaluateOp(e *cmm.Expr, x, y constant) constant {
-	op, isShift := e.Op, cmm.Shl <= e.Op && e.Op <= cmm.RotR
+func (p *parser) evaluateOp(e *ir.Expr, x, y constant) constant {
+	op, isShift := e.Op, ir.Shl <= e.Op && e.Op <= ir.RotR
 	if x.untyped && !y.untyped && !isShift {
 		x = p.convert(x, y.typ, e.Pos)
 	} else if !isShift {
 		y = p.convert(y, x.typ, e.Pos)
 	}
-	if op == cmm.Add && x.symbol == 0 {
+	if op == ir.Add && x.symbol == 0 {
 		x, y = y, x
 	}
-	if y.symbol != 0 || x.symbol != 0 && op != cmm.Add && op != cmm.Sub {
+	if y.symbol != 0 || x.symbol != 0 && op != ir.Add && op != ir.Sub {
 		p.failf(e.Pos, "a constant can only add a number to an address, or subtract one from it")
 	}
-	if op == cmm.Neg && x.typ.IsFloat() {
-		op = cmm.FNeg
+	if op == ir.Neg && x.typ.IsFloat() {
+		op = ir.FNeg
 	}
-	result := constant{typ: x.typ, untyped: x.untyped && (y.untyped || isShift), symbol: x.symbol, negated: op == cmm.Neg}
+	result := constant{typ: x.typ, untyped: x.untyped && (y.untyped || isShift), symbol: x.symbol, negated: op == ir.Neg}
 	integers := !x.typ.IsFloat() && !y.typ.IsFloat()
 	switch {
-	case op == cmm.Bitcast && x.typ.Size() >= cmm.F32.Size():
+	case op == ir.Bitcast && x.typ.Size() >= ir.F32.Size():
 		result.typ, result.untyped = sameWidth[x.typ], false
-	case integers && (op == cmm.Lobits || op == cmm.Zx || op == cmm.Sx):
+	case integers && (op == ir.Lobits || op == ir.Zx || op == ir.Sx):
 		result.typ, result.untyped = e.Type, false
-	case integers && cmm.Eq <= op && op <= cmm.MulOverflows:
-		result.typ = cmm.I64
-	case integers && op <= cmm.RotR && op != cmm.DivWide, x.typ.IsFloat() && cmm.FAdd <= op && op <= cmm.FSqrt:
+	case integers && ir.Eq <= op && op <= ir.MulOverflows:
+		result.typ = ir.I64
+	case integers && op <= ir.RotR && op != ir.DivWide, x.typ.IsFloat() && ir.FAdd <= op && op <= ir.FSqrt:
 	default:
 		p.failf(e.Pos, "a constant cannot apply %%%s to %s", op.Name(e.Type), x.typ)
 	}
@@ -96,10 +96,10 @@ func (p *parser) evaluateOp(e *cmm.Expr, x, y constant) constant {
 	return result
 }
 
-var sameWidth = [...]cmm.Type{cmm.I32: cmm.F32, cmm.F32: cmm.I32, cmm.I64: cmm.F64, cmm.GCPtr: cmm.F64, cmm.F64: cmm.I64}
+var sameWidth = [...]ir.Type{ir.I32: ir.F32, ir.F32: ir.I32, ir.I64: ir.F64, ir.GCPtr: ir.F64, ir.F64: ir.I64}
 
 // convert gives c the type t, which it has already unless it was written with none.
-func (p *parser) convert(c constant, t cmm.Type, pos cmm.Pos) constant {
+func (p *parser) convert(c constant, t ir.Type, pos ir.Pos) constant {
 	switch {
 	case c.typ.Size() == t.Size() && c.typ.IsFloat() == t.IsFloat():
 	case !c.untyped || c.typ.IsFloat() && !t.IsFloat():
@@ -107,7 +107,7 @@ func (p *parser) convert(c constant, t cmm.Type, pos cmm.Pos) constant {
 	case c.typ.IsFloat():
 		c.bits = t.FloatBits(c.typ.Float(c.bits))
 	case t.IsFloat():
-		c.bits, _ = cmm.I2F.Eval(t, cmm.I64, c.bits, 0, 0)
+		c.bits, _ = ir.I2F.Eval(t, ir.I64, c.bits, 0, 0)
 	case c.bits > t.Mask() && t.Signed(c.bits) != int64(c.bits) && (c.negated || ^c.bits > t.Mask()):
 		p.failf(pos, "the number %d does not fit in %s", int64(c.bits), t)
 	default:

@@ -3,42 +3,42 @@ package syntax
 import (
 	"maps"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-var sectionKinds = map[string]cmm.Section{
-	"data": cmm.DataSection, "rodata": cmm.ROData, "relrodata": cmm.RelROData, "bss": cmm.BSS, "text": cmm.Text,
+var sectionKinds = map[string]ir.Section{
+	"data": ir.DataSection, "rodata": ir.ROData, "relrodata": ir.RelROData, "bss": ir.BSS, "text": ir.Text,
 }
 
 // addData returns a new block with its index.
-func (p *parser) addData(section cmm.Section, pos cmm.Pos) (*cmm.Data, int32) {
-	data := &p.kept.data.Keep(cmm.Data{Section: section, Pos: pos})[0]
+func (p *parser) addData(section ir.Section, pos ir.Pos) (*ir.Data, int32) {
+	data := &p.kept.data.Keep(ir.Data{Section: section, Pos: pos})[0]
 	p.module.Data = grow.Append(p.module.Data, data)
 	return data, int32(len(p.module.Data) - 1)
 }
 
 // stringSymbol returns the address of a string literal, which its uses in one file share.
-func (p *parser) stringSymbol(tok token) cmm.SymbolID {
+func (p *parser) stringSymbol(tok token) ir.SymbolID {
 	n := &p.names[tok.val]
 	if n.symbol == 0 {
-		data, index := p.addData(cmm.ROData, tok.pos)
-		p.nameSymbol(n, cmm.Symbol{Kind: cmm.DataSymbol, Static: true, Index: index, Pos: tok.pos})
-		data.Items = p.kept.items.Keep(cmm.Item{Kind: cmm.ItemLabel, Symbol: n.symbol, Pos: tok.pos}, p.stringItem(tok))
+		data, index := p.addData(ir.ROData, tok.pos)
+		p.nameSymbol(n, ir.Symbol{Kind: ir.DataSymbol, Static: true, Index: index, Pos: tok.pos})
+		data.Items = p.kept.items.Keep(ir.Item{Kind: ir.ItemLabel, Symbol: n.symbol, Pos: tok.pos}, p.stringItem(tok))
 	}
 	return n.symbol
 }
 
-func (p *parser) stringItem(tok token) cmm.Item {
-	return cmm.Item{Kind: cmm.ItemBytes, Pos: tok.pos, Bytes: p.stringValue(tok) + "\x00"}
+func (p *parser) stringItem(tok token) ir.Item {
+	return ir.Item{Kind: ir.ItemBytes, Pos: tok.pos, Bytes: p.stringValue(tok) + "\x00"}
 }
 
-func (p *parser) addItem(item cmm.Item) { p.items = grow.Append(p.items, item) }
+func (p *parser) addItem(item ir.Item) { p.items = grow.Append(p.items, item) }
 
 func (p *parser) addDataLabel(tok token, index int32, static bool) {
-	id := p.defineSymbol(cmm.Symbol{Name: p.text(tok), Kind: cmm.DataSymbol, Static: static, Index: index, Pos: tok.pos})
-	p.addItem(cmm.Item{Kind: cmm.ItemLabel, Symbol: id, Pos: tok.pos})
+	id := p.defineSymbol(ir.Symbol{Name: p.text(tok), Kind: ir.DataSymbol, Static: static, Index: index, Pos: tok.pos})
+	p.addItem(ir.Item{Kind: ir.ItemLabel, Symbol: id, Pos: tok.pos})
 }
 
 func (p *parser) section(static bool) {
@@ -72,7 +72,7 @@ func (p *parser) dataItem(index int32, static bool) {
 	case (tok.kind == tokType || tok.kind == tokRegister) && p.peek() == tokColon:
 		p.unexpected(aName)
 	case p.acceptWord("align"):
-		p.addItem(cmm.Item{Kind: cmm.ItemAlign, Value: p.integer("an alignment", cmm.MaxAlignment), Pos: tok.pos})
+		p.addItem(ir.Item{Kind: ir.ItemAlign, Value: p.integer("an alignment", ir.MaxAlignment), Pos: tok.pos})
 		p.semicolon()
 	case p.accept(tokClosure):
 		p.expect(tokLParen)
@@ -92,27 +92,27 @@ func (p *parser) typedItem() {
 	case !p.accept(tokLBracket):
 		p.addValue(p.convert(p.constant(), t.typ, pos), t.signature)
 		return
-	case t.typ == cmm.I8 && p.accept(tokRBracket):
+	case t.typ == ir.I8 && p.accept(tokRBracket):
 		p.addItem(p.stringItem(p.take(tokString, "a string")))
 		return
 	default:
-		count = p.integer("the length of an array", cmm.MaxDataSize)
+		count = p.integer("the length of an array", ir.MaxDataSize)
 		p.expect(tokRBracket)
 	}
-	p.addItem(cmm.Item{Kind: cmm.ItemZeros, Value: count * uint64(t.typ.Size()), Pos: pos})
+	p.addItem(ir.Item{Kind: ir.ItemZeros, Value: count * uint64(t.typ.Size()), Pos: pos})
 }
 
-func (p *parser) addValue(c constant, signature cmm.SignatureID) {
-	item := cmm.Item{Kind: cmm.ItemNumber, Type: c.typ, Value: c.bits, Pos: c.pos}
+func (p *parser) addValue(c constant, signature ir.SignatureID) {
+	item := ir.Item{Kind: ir.ItemNumber, Type: c.typ, Value: c.bits, Pos: c.pos}
 	if c.symbol != 0 {
-		item.Kind, item.Symbol, item.Signature = cmm.ItemAddress, c.symbol, signature
+		item.Kind, item.Symbol, item.Signature = ir.ItemAddress, c.symbol, signature
 	}
 	p.addItem(item)
 }
 
 // closure reads `CLOSURE(name, info, words...);`, whose info table is named without its `_info`.
 func (p *parser) closure(static bool) {
-	data, index := p.addData(cmm.DataSection, p.tok.pos)
+	data, index := p.addData(ir.DataSection, p.tok.pos)
 	p.items = p.items[:0]
 	defer func() { data.Items = p.kept.items.Keep(p.items...) }() // its label stands even after an error
 	p.next()
@@ -127,7 +127,7 @@ func (p *parser) closure(static bool) {
 
 // closureWords reads the rest of a CLOSURE, after the name of its info table.
 func (p *parser) closureWords(info token) {
-	p.addValue(constant{typ: cmm.I64, symbol: p.symbol(&p.names[info.val], info.pos), pos: info.pos}, 0)
+	p.addValue(constant{typ: ir.I64, symbol: p.symbol(&p.names[info.val], info.pos), pos: info.pos}, 0)
 	for p.accept(tokComma) {
 		p.addValue(p.constant(), 0)
 	}

@@ -3,8 +3,8 @@ package syntax
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 func (p *parser) declaration() {
@@ -79,11 +79,11 @@ func (p *parser) signature() {
 		p.unexpected(aName)
 	}
 	p.next()
-	declared := cmm.Signature{Name: p.text(tok), Pos: tok.pos, Params: p.typeList()}
+	declared := ir.Signature{Name: p.text(tok), Pos: tok.pos, Params: p.typeList()}
 	if p.accept(tokReturn) {
 		declared.Results = p.typeList()
 	}
-	same := func(s cmm.Signature) bool {
+	same := func(s ir.Signature) bool {
 		return s.Name == declared.Name && slices.Equal(s.Params, declared.Params) && slices.Equal(s.Results, declared.Results)
 	}
 	m, n := p.module, &p.names[tok.val]
@@ -97,14 +97,14 @@ func (p *parser) signature() {
 		n.signature = shared
 	default:
 		m.Signatures = append(m.Signatures, declared)
-		n.signature = cmm.SignatureID(len(m.Signatures))
+		n.signature = ir.SignatureID(len(m.Signatures))
 		p.signatures[declared.Name] = n.signature
 	}
-	n.keyword, n.typ = tokType, cmm.I64
+	n.keyword, n.typ = tokType, ir.I64
 	p.semicolon()
 }
 
-func (p *parser) typeList() (types []cmm.Type) {
+func (p *parser) typeList() (types []ir.Type) {
 	p.list(func() {
 		types = append(types, p.typeName().typ)
 		p.accept(tokName)
@@ -116,7 +116,7 @@ func (p *parser) procedure(static bool) {
 	proc, errorsBefore := &p.proc, p.errors.Count()
 	proc.Pos, proc.Checks, proc.Layout = p.tok.pos, p.checks, p.layout
 	p.latestProc = proc.Pos
-	symbol := cmm.Symbol{Kind: cmm.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
+	symbol := ir.Symbol{Kind: ir.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
 	first := p.tok.kind
 	if first != tokName {
 		p.convention()
@@ -127,7 +127,7 @@ func (p *parser) procedure(static bool) {
 	case tokExport:
 		p.exportedSignature()
 	case tokForeign:
-		proc.Style, proc.Checks, proc.Params = cmm.CEntry, 0, p.params()
+		proc.Style, proc.Checks, proc.Params = ir.CEntry, 0, p.params()
 	default:
 		if infoKind, ok := infoKinds[symbol.Name]; ok {
 			tok = p.infoTable(infoKind)
@@ -139,7 +139,7 @@ func (p *parser) procedure(static bool) {
 		if p.accept(tokReturn); p.tok.kind == tokLParen {
 			proc.Params = p.params()
 		} else {
-			proc.Style, proc.Fields = cmm.LowLevel, nil
+			proc.Style, proc.Fields = ir.LowLevel, nil
 		}
 	}
 	if p.acceptWord("checks") {
@@ -174,7 +174,7 @@ func (p *parser) param() {
 	p.results = append(p.results, p.declareParam(p.takeName(), t))
 }
 
-func (p *parser) params() []cmm.LocalID {
+func (p *parser) params() []ir.LocalID {
 	p.results = p.results[:0]
 	p.list(p.param)
 	return p.kept.localIDs.Keep(p.results...)
@@ -194,7 +194,7 @@ func (p *parser) checksAttribute() {
 
 // exportedSignature reads what follows `export "C" name`.
 func (p *parser) exportedSignature() {
-	export := new(cmm.Export)
+	export := new(ir.Export)
 	p.list(func() {
 		ctype, t := p.cType()
 		p.proc.Params = append(p.proc.Params, p.declareParam(p.takeName(), t))
@@ -214,10 +214,10 @@ func (p *parser) exportedSignature() {
 }
 
 // cType reads a type as C sees it, and also returns that of the local that stands for it.
-func (p *parser) cType() (cmm.CType, declaredType) {
+func (p *parser) cType() (ir.CType, declaredType) {
 	if p.atStruct() {
-		return cmm.CType{Struct: p.structType()}, declaredType{typ: cmm.I64}
+		return ir.CType{Struct: p.structType()}, declaredType{typ: ir.I64}
 	}
 	t := p.typeName()
-	return cmm.CType{Type: t.typ}, t
+	return ir.CType{Type: t.typ}, t
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -18,13 +18,13 @@ var branchNames = []string{"elif", "elifdef", "elifndef", "else", "endif"}
 
 // conditional is an #if whose #endif is still to come.
 type conditional struct {
-	pos     cmm.Pos
+	pos     ir.Pos
 	taken   bool // one of its branches has been chosen
 	sawElse bool
 }
 
 // directive obeys the line whose '#' was just read.
-func (pp *preprocessor) directive(hash cmm.Pos) {
+func (pp *preprocessor) directive(hash ir.Pos) {
 	line := pp.lexer.restOfLine(pp.buffer())
 	defer pp.release(line)
 	if len(line) == 0 {
@@ -135,13 +135,13 @@ func (pp *preprocessor) renumber(word token, args []token) {
 		file = pp.stringValue(args[1])
 	}
 	if l := &pp.lexer; l.offset < len(l.text) {
-		pp.addRenumbering(renumbering{l.base + cmm.Pos(l.offset+1), file, int(args[0].val)})
+		pp.addRenumbering(renumbering{l.base + ir.Pos(l.offset+1), file, int(args[0].val)})
 	}
 }
 
 // renumbering is what a #line directive says of the line at pos.
 type renumbering struct {
-	pos  cmm.Pos
+	pos  ir.Pos
 	file string
 	line int
 }
@@ -154,7 +154,7 @@ func (s *session) addRenumbering(r renumbering) {
 	}
 }
 
-var checkNames = map[string]cmm.Checks{"stack": cmm.StackCheck, "preempt": cmm.Preemption}
+var checkNames = map[string]ir.Checks{"stack": ir.StackCheck, "preempt": ir.Preemption}
 
 // pragma obeys `#pragma once` and `#pragma cmmc checks(...)`, and ignores those of other compilers.
 func (pp *preprocessor) pragma(args []token) {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // cInteger is a value in the arithmetic of #if, which is C's on 64 bits.
@@ -24,15 +24,15 @@ func cTruth(holds bool) cInteger {
 // cOperators has C's precedence, and the operations on signed and on unsigned operands.
 var cOperators = [numTokenKinds]struct {
 	precedence       int
-	signed, unsigned cmm.Op
+	signed, unsigned ir.Op
 }{
 	tokQuestion: {precedence: 1}, tokOrOr: {precedence: 2}, tokAndAnd: {precedence: 3},
-	tokPipe: {4, cmm.Or, cmm.Or}, tokCaret: {5, cmm.Xor, cmm.Xor}, tokAmp: {6, cmm.And, cmm.And},
-	tokEq: {7, cmm.Eq, cmm.Eq}, tokNe: {7, cmm.Ne, cmm.Ne},
-	tokLess: {8, cmm.Lt, cmm.LtU}, tokLe: {8, cmm.Le, cmm.LeU}, tokGreater: {8, cmm.Gt, cmm.GtU}, tokGe: {8, cmm.Ge, cmm.GeU},
-	tokShl: {9, cmm.Shl, cmm.Shl}, tokShr: {9, cmm.ShrA, cmm.ShrL},
-	tokPlus: {10, cmm.Add, cmm.Add}, tokMinus: {10, cmm.Sub, cmm.Sub},
-	tokStar: {11, cmm.Mul, cmm.Mul}, tokSlash: {11, cmm.Quot, cmm.DivU}, tokPercent: {11, cmm.Rem, cmm.ModU},
+	tokPipe: {4, ir.Or, ir.Or}, tokCaret: {5, ir.Xor, ir.Xor}, tokAmp: {6, ir.And, ir.And},
+	tokEq: {7, ir.Eq, ir.Eq}, tokNe: {7, ir.Ne, ir.Ne},
+	tokLess: {8, ir.Lt, ir.LtU}, tokLe: {8, ir.Le, ir.LeU}, tokGreater: {8, ir.Gt, ir.GtU}, tokGe: {8, ir.Ge, ir.GeU},
+	tokShl: {9, ir.Shl, ir.Shl}, tokShr: {9, ir.ShrA, ir.ShrL},
+	tokPlus: {10, ir.Add, ir.Add}, tokMinus: {10, ir.Sub, ir.Sub},
+	tokStar: {11, ir.Mul, ir.Mul}, tokSlash: {11, ir.Quot, ir.DivU}, tokPercent: {11, ir.Rem, ir.ModU},
 }
 
 // cEvaluator evaluates the tokens of an #if. After its first problem it sees only tokEOF.
@@ -42,7 +42,7 @@ type cEvaluator struct {
 	depth      int
 	strict     bool // a name that is no macro is a problem, not 0
 	problem    string
-	problemPos cmm.Pos
+	problemPos ir.Pos
 }
 
 func (pp *preprocessor) condition(word token, args []token) bool {
@@ -55,7 +55,7 @@ func (pp *preprocessor) condition(word token, args []token) bool {
 	return value != 0
 }
 
-func (e *cEvaluator) evaluate(tokens []token, pos cmm.Pos) uint64 {
+func (e *cEvaluator) evaluate(tokens []token, pos ir.Pos) uint64 {
 	pp := e.pp
 	pp.pushReplay(replay{tokens: tokens, sealed: true}, pos)
 	e.tok.pos = pos
@@ -126,7 +126,7 @@ func (e *cEvaluator) apply(kind tokenKind, left, right cInteger, live bool) cInt
 	if unsigned {
 		op = cOperators[kind].unsigned
 	}
-	bits, ok := op.Eval(cmm.I64, cmm.I64, left.bits, right.bits, 0)
+	bits, ok := op.Eval(ir.I64, ir.I64, left.bits, right.bits, 0)
 	if !ok && live {
 		e.fail("division by zero")
 	}

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -29,22 +29,22 @@ func (s *session) catch(reason unwinding) {
 	}
 }
 
-func (s *session) errorf(pos cmm.Pos, format string, args ...any) {
+func (s *session) errorf(pos ir.Pos, format string, args ...any) {
 	s.leaveToMainParser()
 	s.errors.Errorf(pos, format, args...)
-	if s.errors.Full() || s.errors.Count() > 100*cmm.MaxErrors {
+	if s.errors.Full() || s.errors.Count() > 100*ir.MaxErrors {
 		s.unwind(toTheEnd)
 	}
 }
 
-func (s *session) fatalf(pos cmm.Pos, format string, args ...any) {
+func (s *session) fatalf(pos ir.Pos, format string, args ...any) {
 	s.errorf(pos, format, args...)
 	s.unwind(toTheEnd)
 }
 
-func (s *session) tooDeep(pos cmm.Pos) { s.fatalf(pos, "this nests more than %d deep", maxNesting) }
+func (s *session) tooDeep(pos ir.Pos) { s.fatalf(pos, "this nests more than %d deep", maxNesting) }
 
-func (s *session) lineOf(pos cmm.Pos) cmm.Position {
+func (s *session) lineOf(pos ir.Pos) ir.Position {
 	at := s.sources.Position(pos)
 	at.Column = 0
 	return at
@@ -65,7 +65,7 @@ func (pp *preprocessor) describe(tok token) string {
 	return "'" + text + "'"
 }
 
-func (p *parser) failf(pos cmm.Pos, format string, args ...any) {
+func (p *parser) failf(pos ir.Pos, format string, args ...any) {
 	if p.misexpanded.Line == 0 || p.lineOf(pos) != p.misexpanded {
 		p.errorf(pos, format, args...)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
@@ -23,12 +23,12 @@ func check(text string) error {
 	if err != nil {
 		return err
 	}
-	return cmm.Check(result.Module)
+	return ir.Check(result.Module)
 }
 
-func diagnostics(t *testing.T, err error) cmm.Diagnostics {
+func diagnostics(t *testing.T, err error) ir.Diagnostics {
 	t.Helper()
-	return testenv.ErrorAs[cmm.Diagnostics](t, err)
+	return testenv.ErrorAs[ir.Diagnostics](t, err)
 }
 
 // In each source, «text» stands just before the place of an error whose message has that text.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -24,62 +24,62 @@ const (
 
 var infixOperators = [numTokenKinds]struct {
 	level uint8
-	op    cmm.Op
+	op    ir.Op
 }{
 	tokOrOr: {level: levelOr}, tokAndAnd: {level: levelAnd},
-	tokEq: {levelCompare, cmm.Eq}, tokNe: {levelCompare, cmm.Ne}, tokLess: {levelCompare, cmm.LtU},
-	tokLe: {levelCompare, cmm.LeU}, tokGreater: {levelCompare, cmm.GtU}, tokGe: {levelCompare, cmm.GeU},
-	tokPipe: {levelBitOr, cmm.Or}, tokCaret: {levelBitXor, cmm.Xor}, tokAmp: {levelBitAnd, cmm.And},
-	tokShl: {levelShift, cmm.Shl}, tokShr: {levelShift, cmm.ShrL},
-	tokPlus: {levelSum, cmm.Add}, tokMinus: {levelSum, cmm.Sub},
-	tokStar: {levelProduct, cmm.Mul}, tokSlash: {levelProduct, cmm.DivU}, tokPercent: {levelProduct, cmm.ModU},
+	tokEq: {levelCompare, ir.Eq}, tokNe: {levelCompare, ir.Ne}, tokLess: {levelCompare, ir.LtU},
+	tokLe: {levelCompare, ir.LeU}, tokGreater: {levelCompare, ir.GtU}, tokGe: {levelCompare, ir.GeU},
+	tokPipe: {levelBitOr, ir.Or}, tokCaret: {levelBitXor, ir.Xor}, tokAmp: {levelBitAnd, ir.And},
+	tokShl: {levelShift, ir.Shl}, tokShr: {levelShift, ir.ShrL},
+	tokPlus: {levelSum, ir.Add}, tokMinus: {levelSum, ir.Sub},
+	tokStar: {levelProduct, ir.Mul}, tokSlash: {levelProduct, ir.DivU}, tokPercent: {levelProduct, ir.ModU},
 }
 
 // condition is a `!`, `&&` or `||`. Until it becomes branches, a negative ExprID stands for it: the
 // complement of its index in parser.conditions.
 type condition struct {
 	operator    tokenKind
-	pos         cmm.Pos
-	left, right cmm.ExprID
+	pos         ir.Pos
+	left, right ir.ExprID
 }
 
 // signedLoad is the last load that was written Signature[address].
 type signedLoad struct {
-	expr      cmm.ExprID
-	signature cmm.SignatureID
+	expr      ir.ExprID
+	signature ir.SignatureID
 }
 
-func (p *parser) addExpr(kind cmm.ExprKind, t cmm.Type, pos cmm.Pos, first, second cmm.ExprID) cmm.ExprID {
+func (p *parser) addExpr(kind ir.ExprKind, t ir.Type, pos ir.Pos, first, second ir.ExprID) ir.ExprID {
 	e := grow.Extend(&p.proc.Exprs)
 	e.Kind, e.Type, e.Pos, e.Args[0], e.Args[1] = kind, t, pos, first, second
-	return cmm.ExprID(len(p.proc.Exprs) - 1)
+	return ir.ExprID(len(p.proc.Exprs) - 1)
 }
 
-func (p *parser) addOp(op cmm.Op, pos cmm.Pos, x, y cmm.ExprID) cmm.ExprID {
+func (p *parser) addOp(op ir.Op, pos ir.Pos, x, y ir.ExprID) ir.ExprID {
 	if x|y < 0 {
 		p.misplacedCondition(min(x, y))
 	}
-	id := p.addExpr(cmm.ExprOp, cmm.Void, pos, x, y)
+	id := p.addExpr(ir.ExprOp, ir.Void, pos, x, y)
 	p.proc.Exprs[id].Op = op
 	return id
 }
 
-func (p *parser) addLoad(t cmm.Type, pos cmm.Pos, address cmm.ExprID) cmm.ExprID {
-	return p.addExpr(cmm.ExprLoad, t, pos, address, 0)
+func (p *parser) addLoad(t ir.Type, pos ir.Pos, address ir.ExprID) ir.ExprID {
+	return p.addExpr(ir.ExprLoad, t, pos, address, 0)
 }
 
-func (p *parser) addCondition(operator tokenKind, pos cmm.Pos, left, right cmm.ExprID) cmm.ExprID {
+func (p *parser) addCondition(operator tokenKind, pos ir.Pos, left, right ir.ExprID) ir.ExprID {
 	p.conditions = append(p.conditions, condition{operator, pos, left, right})
-	return ^cmm.ExprID(len(p.conditions) - 1)
+	return ^ir.ExprID(len(p.conditions) - 1)
 }
 
-func (p *parser) misplacedCondition(id cmm.ExprID) {
+func (p *parser) misplacedCondition(id ir.ExprID) {
 	c := p.conditions[^id]
 	p.failf(c.pos, "'%s' gives no value: it can only join the conditions of an 'if'", spellings[c.operator])
 }
 
 // expr reads an expression that has a value.
-func (p *parser) expr() cmm.ExprID {
+func (p *parser) expr() ir.ExprID {
 	id := p.exprOrCondition()
 	if id < 0 {
 		p.misplacedCondition(id)
@@ -87,17 +87,17 @@ func (p *parser) expr() cmm.ExprID {
 	return id
 }
 
-func (p *parser) exprOrCondition() cmm.ExprID {
+func (p *parser) exprOrCondition() ir.ExprID {
 	start, pos := len(p.proc.Exprs), p.tok.pos
 	id := p.binary(levelOr)
-	if len(p.proc.Exprs)-start > cmm.MaxExprSize {
-		p.fatalf(pos, "this expression has more than %d operators and operands", cmm.MaxExprSize)
+	if len(p.proc.Exprs)-start > ir.MaxExprSize {
+		p.fatalf(pos, "this expression has more than %d operators and operands", ir.MaxExprSize)
 	}
 	return id
 }
 
 // binary reads operands joined by operators of at least the given level.
-func (p *parser) binary(level uint8) cmm.ExprID {
+func (p *parser) binary(level uint8) ir.ExprID {
 	left := p.unary()
 	for {
 		kind, pos := p.tok.kind, p.tok.pos
@@ -107,7 +107,7 @@ func (p *parser) binary(level uint8) cmm.ExprID {
 		}
 		p.next()
 		right := p.binary(operator.level + 1)
-		if operator.op == cmm.NoOp {
+		if operator.op == ir.NoOp {
 			left = p.addCondition(kind, pos, left, right)
 			continue
 		}
@@ -118,8 +118,8 @@ func (p *parser) binary(level uint8) cmm.ExprID {
 	}
 }
 
-func (p *parser) unary() cmm.ExprID {
-	var id cmm.ExprID
+func (p *parser) unary() ir.ExprID {
+	var id ir.ExprID
 	switch tok := p.tok; tok.kind {
 	case tokName:
 		p.next()
@@ -137,15 +137,15 @@ func (p *parser) unary() cmm.ExprID {
 	return id
 }
 
-func (p *parser) prefixed() (id cmm.ExprID) {
+func (p *parser) prefixed() (id ir.ExprID) {
 	tok := p.tok
 	p.nest()
 	p.next()
 	switch tok.kind {
 	case tokMinus:
-		id = p.addOp(cmm.Neg, tok.pos, p.binary(levelProduct), 0)
+		id = p.addOp(ir.Neg, tok.pos, p.binary(levelProduct), 0)
 	case tokTilde:
-		id = p.addOp(cmm.Com, tok.pos, p.unary(), 0)
+		id = p.addOp(ir.Com, tok.pos, p.unary(), 0)
 	default:
 		id = p.addCondition(tokNot, tok.pos, p.binary(levelCompare), 0)
 	}
@@ -153,7 +153,7 @@ func (p *parser) prefixed() (id cmm.ExprID) {
 	return id
 }
 
-func (p *parser) backquoted(left cmm.ExprID) cmm.ExprID {
+func (p *parser) backquoted(left ir.ExprID) ir.ExprID {
 	p.next()
 	opName := p.takeOperation()
 	p.expect(tokBackquote)
@@ -164,10 +164,10 @@ func (p *parser) backquoted(left cmm.ExprID) cmm.ExprID {
 	if p.tok.kind == tokBackquote {
 		p.failf(p.tok.pos, "operators in backquotes do not chain; add parentheses")
 	}
-	return p.machop(opName, opName.pos, [3]cmm.ExprID{left, right}, 2)
+	return p.machop(opName, opName.pos, [3]ir.ExprID{left, right}, 2)
 }
 
-func (p *parser) atom() (id cmm.ExprID) {
+func (p *parser) atom() (id ir.ExprID) {
 	tok := p.tok
 	p.nest()
 	switch tok.kind {
@@ -184,11 +184,11 @@ func (p *parser) atom() (id cmm.ExprID) {
 		id = p.number()
 	case tokString:
 		id = p.symbolExpr(p.stringSymbol(tok), tok.pos)
-		if p.next(); p.tok.kind == tokString && hints[p.text(p.tok)] == cmm.NoHint {
+		if p.next(); p.tok.kind == tokString && hints[p.text(p.tok)] == ir.NoHint {
 			p.failf(p.tok.pos, "neighbouring strings are not joined; write one string, or put a comma between them")
 		}
 	case tokRegister:
-		id = p.addExpr(cmm.ExprReg, p.names[tok.val].typ, tok.pos, cmm.ExprID(p.names[tok.val].reg), 0)
+		id = p.addExpr(ir.ExprReg, p.names[tok.val].typ, tok.pos, ir.ExprID(p.names[tok.val].reg), 0)
 		p.next()
 	case tokType:
 		t := p.typeName()
@@ -204,7 +204,7 @@ func (p *parser) atom() (id cmm.ExprID) {
 }
 
 // address reads `[e]`.
-func (p *parser) address() cmm.ExprID {
+func (p *parser) address() ir.ExprID {
 	p.expect(tokLBracket)
 	id := p.expr()
 	p.expect(tokRBracket)
@@ -212,17 +212,17 @@ func (p *parser) address() cmm.ExprID {
 }
 
 // exprList reads `(e, ...)`.
-func (p *parser) exprList() []cmm.ExprID {
+func (p *parser) exprList() []ir.ExprID {
 	p.operands = p.operands[:0]
 	p.list(func() { p.operands = append(p.operands, p.expr()) })
 	return p.kept.operands.Keep(p.operands...)
 }
 
-func (p *parser) machopCall() cmm.ExprID {
+func (p *parser) machopCall() ir.ExprID {
 	pos := p.tok.pos
 	p.next()
 	opName := p.takeOperation()
-	var args [3]cmm.ExprID
+	var args [3]ir.ExprID
 	count := 0
 	p.list(func() {
 		args[min(count, len(args)-1)] = p.expr()
@@ -231,16 +231,16 @@ func (p *parser) machopCall() cmm.ExprID {
 	return p.machop(opName, pos, args, count)
 }
 
-func (p *parser) machop(opName token, pos cmm.Pos, args [3]cmm.ExprID, count int) cmm.ExprID {
+func (p *parser) machop(opName token, pos ir.Pos, args [3]ir.ExprID, count int) ir.ExprID {
 	text := p.names[opName.val].text
-	op, result, ok := cmm.LookupOp(text)
+	op, result, ok := ir.LookupOp(text)
 	if ok && count == op.Arity() {
 		id := p.addOp(op, pos, args[0], args[1])
 		p.proc.Exprs[id].Type, p.proc.Exprs[id].Args[2] = result, args[2]
 		return id
 	}
 	access, isAccess := infoAccesses[text]
-	switch _, isPrim := cmm.LookupPrim(text); {
+	switch _, isPrim := ir.LookupPrim(text); {
 	case isAccess && count == 1:
 		return p.accessInfo(access, pos, args[0])
 	case isAccess || ok:
@@ -248,8 +248,8 @@ func (p *parser) machop(opName token, pos cmm.Pos, args [3]cmm.ExprID, count int
 	case isPrim:
 		p.errorf(pos, "%%%s is a statement, not an expression; write (result) = prim %%%[1]s(...);", text)
 	default:
-		known := slices.AppendSeq(cmm.OpNames(), maps.Keys(infoAccesses))
+		known := slices.AppendSeq(ir.OpNames(), maps.Keys(infoAccesses))
 		p.errorf(pos, "unknown operation %%%s%s", text, spelling.DidYouMean(text, slices.Values(known)))
 	}
-	return p.addConst(pos, cmm.I64, 0, cmm.UntypedInt)
+	return p.addConst(pos, ir.I64, 0, ir.UntypedInt)
 }

@@ -5,8 +5,8 @@ import (
 	"hash/fnv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // The kinds of piece that are no token. Their text is kept as it is.
@@ -26,7 +26,7 @@ type piece struct {
 	parens   int32 // the other brackets around it
 	partner  int32 // for a bracket, the index of the other one
 	outer    int32 // the index of the opening bracket around it, or -1
-	pos      cmm.Pos
+	pos      ir.Pos
 }
 
 // outline is a file split into pieces, without preprocessing.
@@ -37,7 +37,7 @@ type outline struct {
 	otherHeaders bool // it includes more than Cmm.h, or is a header itself
 	countsLines  bool // its meaning depends on the numbers of its lines
 
-	sources cmm.Sources
+	sources ir.Sources
 	lexer   lexer
 	end     int     // of the last piece
 	open    int32   // the innermost open bracket, or -1
@@ -105,7 +105,7 @@ func (o *outline) digest() uint64 {
 func (o *outline) add(kind tokenKind, start, end int) *piece {
 	text := o.lexer.text
 	p := piece{
-		kind: kind, text: trimLineEnds(text[start:end]), pos: o.lexer.base + cmm.Pos(start),
+		kind: kind, text: trimLineEnds(text[start:end]), pos: o.lexer.base + ir.Pos(start),
 		newlines: int32(strings.Count(text[o.end:start], "\n")), outer: o.open,
 	}
 	p.blocks, p.parens = o.depth()
@@ -161,7 +161,7 @@ func (o *outline) addToken(tok token, start int) error {
 		}
 	case tokRParen, tokRBracket, tokRBrace:
 		if opener < 0 || o.pieces[opener].kind != openers[kind] {
-			r := cmm.Reporter{Sources: &o.sources}
+			r := ir.Reporter{Sources: &o.sources}
 			if r.Errorf(tok.pos, "this '%s' has no '%s' to close", spellings[kind], spellings[openers[kind]]); opener >= 0 {
 				r.Notef(o.pieces[opener].pos, "the innermost open bracket is here")
 			}

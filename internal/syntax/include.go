@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -54,7 +54,7 @@ type suspendedFile struct {
 }
 
 // enterFile reads text before the rest of the current file.
-func (pp *preprocessor) enterFile(file openFile, text string, from cmm.Pos) {
+func (pp *preprocessor) enterFile(file openFile, text string, from ir.Pos) {
 	text = plainText(text)
 	base := pp.sources.AddFile(file.name, text, from)
 	if base == 0 || len(text) > MaxFileSize {
@@ -94,7 +94,7 @@ func (pp *preprocessor) include(word token, args []token) {
 }
 
 // headerName reads the operand of user. A header in quotes may be nearby.
-func (pp *preprocessor) headerName(user string, operand []token, pos cmm.Pos) (header string, nearby bool) {
+func (pp *preprocessor) headerName(user string, operand []token, pos ir.Pos) (header string, nearby bool) {
 	if len(operand) > 0 && operand[0].kind == tokName {
 		operand = pp.appendExpanded(nil, operand)
 	}
@@ -106,7 +106,7 @@ func (pp *preprocessor) headerName(user string, operand []token, pos cmm.Pos) (h
 	return spelled[1 : len(spelled)-1], spelled[0] == '"'
 }
 
-func (pp *preprocessor) includeIfFound(header string, nearby bool, pos cmm.Pos) bool {
+func (pp *preprocessor) includeIfFound(header string, nearby bool, pos ir.Pos) bool {
 	name, text, found := pp.findHeader(header, nearby, pos)
 	file := openFile{name: name, opaque: name == BuiltinPrefix+standardHeaderName}
 	if !found || len(pp.once) > 0 && pp.once[file.key()] {
@@ -124,7 +124,7 @@ func (pp *preprocessor) includeIfFound(header string, nearby bool, pos cmm.Pos) 
 
 // findHeader looks beside the current file if nearby is set, then in the include directories, and
 // last among the built-in headers.
-func (pp *preprocessor) findHeader(header string, nearby bool, pos cmm.Pos) (name, text string, found bool) {
+func (pp *preprocessor) findHeader(header string, nearby bool, pos ir.Pos) (name, text string, found bool) {
 	pp.spend(workPerInclude, pos)
 	var candidates []string
 	switch {

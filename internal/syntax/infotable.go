@@ -3,17 +3,17 @@ package syntax
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
-var infoKinds = map[string]cmm.InfoKind{
-	"INFO_TABLE": cmm.InfoPlain, "INFO_TABLE_CONSTR": cmm.InfoConstr, "INFO_TABLE_FUN": cmm.InfoFun,
-	"INFO_TABLE_SELECTOR": cmm.InfoSelector, "INFO_TABLE_RET": cmm.InfoRet,
+var infoKinds = map[string]ir.InfoKind{
+	"INFO_TABLE": ir.InfoPlain, "INFO_TABLE_CONSTR": ir.InfoConstr, "INFO_TABLE_FUN": ir.InfoFun,
+	"INFO_TABLE_SELECTOR": ir.InfoSelector, "INFO_TABLE_RET": ir.InfoRet,
 }
 
 // infoTable reads the arguments of an INFO_TABLE form, and returns the name among them.
-func (p *parser) infoTable(kind cmm.InfoKind) token {
-	info := &cmm.InfoTable{Kind: kind}
+func (p *parser) infoTable(kind ir.InfoKind) token {
+	info := &ir.InfoTable{Kind: kind}
 	p.expect(tokLParen)
 	tok := p.takeName()
 	field := func(what string) uint32 {
@@ -25,25 +25,25 @@ func (p *parser) infoTable(kind cmm.InfoKind) token {
 		return p.takeString()
 	}
 	switch kind {
-	case cmm.InfoRet:
-	case cmm.InfoSelector:
+	case ir.InfoRet:
+	case ir.InfoSelector:
 		info.Offset = uint64(field("the offset"))
 	default:
 		info.Ptrs, info.NPtrs = field("the number of pointers"), field("the number of other words")
 	}
-	if (kind == cmm.InfoConstr || kind == cmm.InfoFun) && info.Ptrs == 0 && p.lookup("CMM_COLLECTOR").macro == nil {
+	if (kind == ir.InfoConstr || kind == ir.InfoFun) && info.Ptrs == 0 && p.lookup("CMM_COLLECTOR").macro == nil {
 		info.NPtrs = max(info.NPtrs, 1) // GHC's heap objects have at least two words
 	}
-	if kind == cmm.InfoConstr {
+	if kind == ir.InfoConstr {
 		info.Tag = field("the tag")
 	}
 	info.ClosureType = field("the closure type")
-	if kind == cmm.InfoRet {
+	if kind == ir.InfoRet {
 		p.frameFields(info)
 	} else {
 		info.Description, info.TypeName = text(), text()
 	}
-	if kind == cmm.InfoFun {
+	if kind == ir.InfoFun {
 		info.FunType = field("the arity or the argument type")
 		if p.tok.kind == tokComma { // GHC 9.0 has no arity; later versions put it first
 			info.Arity, info.FunType = info.FunType, field("the argument type")
@@ -54,7 +54,7 @@ func (p *parser) infoTable(kind cmm.InfoKind) token {
 	return tok
 }
 
-func (p *parser) frameFields(info *cmm.InfoTable) {
+func (p *parser) frameFields(info *ir.InfoTable) {
 	p.results = p.results[:0]
 	for p.accept(tokComma) && p.tok.kind != tokRParen {
 		if p.param(); len(p.results) > 1 {
@@ -66,9 +66,9 @@ func (p *parser) frameFields(info *cmm.InfoTable) {
 
 // infoAccess is an operation on info tables, which lie just before their code.
 type infoAccess struct {
-	ofObject bool     // first load the operand's info pointer
-	offset   int64    // then add this
-	field    cmm.Type // then, unless it is Void, load this
+	ofObject bool    // first load the operand's info pointer
+	offset   int64   // then add this
+	field    ir.Type // then, unless it is Void, load this
 }
 
 const (
@@ -84,19 +84,19 @@ var infoAccesses = map[string]infoAccess{
 	"GET_ENTRY":    {ofObject: true},
 	"GET_STD_INFO": {ofObject: true, offset: standardInfoOffset},
 	"GET_FUN_INFO": {ofObject: true, offset: funInfoOffset},
-	"INFO_PTRS":    {field: cmm.I32},
-	"INFO_NPTRS":   {offset: 4, field: cmm.I32},
-	"INFO_TYPE":    {offset: 8, field: cmm.I32},
+	"INFO_PTRS":    {field: ir.I32},
+	"INFO_NPTRS":   {offset: 4, field: ir.I32},
+	"INFO_TYPE":    {offset: 8, field: ir.I32},
 }
 
-func (p *parser) accessInfo(access infoAccess, pos cmm.Pos, id cmm.ExprID) cmm.ExprID {
+func (p *parser) accessInfo(access infoAccess, pos ir.Pos, id ir.ExprID) ir.ExprID {
 	if access.ofObject {
-		id = p.addLoad(cmm.I64, pos, id)
+		id = p.addLoad(ir.I64, pos, id)
 	}
 	if access.offset != 0 {
-		id = p.addOp(cmm.Add, pos, id, p.addConst(pos, cmm.I64, uint64(access.offset), cmm.Typed))
+		id = p.addOp(ir.Add, pos, id, p.addConst(pos, ir.I64, uint64(access.offset), ir.Typed))
 	}
-	if access.field != cmm.Void {
+	if access.field != ir.Void {
 		id = p.addLoad(access.field, pos, id)
 	}
 	return id

@@ -1,11 +1,11 @@
 package syntax
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // fileMacros shows a file's macros to [cmm.ReadLayout].
 type fileMacros struct {
 	pp   *preprocessor
-	last cmm.Pos // the last definition that had no value of the kind asked for
+	last ir.Pos // the last definition that had no value of the kind asked for
 }
 
 func (m *fileMacros) Defined(macroName string) bool { return m.pp.lookup(macroName).macro != nil }

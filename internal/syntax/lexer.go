@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -54,14 +54,14 @@ type lexer struct {
 	names       *nameTable
 	text        string
 	offset      int
-	base        cmm.Pos    // of text[0]
+	base        ir.Pos     // of text[0]
 	flags       tokenFlags // for the next token
 	inDirective bool       // the end of the line reads as tokEOF
 	nextCut     int        // the offset from which the rest may be cut into parts again
-	openComment cmm.Pos    // a comment that the text ends in
+	openComment ir.Pos     // a comment that the text ends in
 }
 
-func newLexer(names *nameTable, text string, base cmm.Pos) lexer {
+func newLexer(names *nameTable, text string, base ir.Pos) lexer {
 	return lexer{names: names, text: text, base: base, flags: startsLine}
 }
 
@@ -85,7 +85,7 @@ func (l *lexer) scan(tok *token) {
 			continue
 		}
 		kind := firstKinds[c]
-		tok.flags, tok.pos = flags, l.base+cmm.Pos(i)
+		tok.flags, tok.pos = flags, l.base+ir.Pos(i)
 		switch {
 		case kind == tokName && c != '.':
 			hash, end := hashByte(hashSeed, c), i+1
@@ -128,7 +128,7 @@ func (l *lexer) scan(tok *token) {
 			i = end
 		}
 	}
-	*tok, l.offset = token{kind: tokEOF, flags: flags, pos: l.base + cmm.Pos(len(text))}, len(text)
+	*tok, l.offset = token{kind: tokEOF, flags: flags, pos: l.base + ir.Pos(len(text))}, len(text)
 }
 
 // restOfLine appends the remaining tokens of a directive to line.
@@ -177,7 +177,7 @@ func (l *lexer) skipBlank(i int) int {
 		if length := strings.Index(rest[2:], "*/"); length >= 0 {
 			return i + length + len("/**/")
 		}
-		l.openComment = l.base + cmm.Pos(i)
+		l.openComment = l.base + ir.Pos(i)
 		return len(l.text)
 	case strings.HasPrefix(rest, "//"):
 		return l.lineCommentEnd(i)

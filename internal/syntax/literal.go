@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 func isHex(text string) bool { return len(text) > 1 && text[0] == '0' && text[1]|0x20 == 'x' }
@@ -28,10 +28,10 @@ func (pp *preprocessor) literalText(tok token) string {
 }
 
 // number reads a numeric literal with its optional `::type`.
-func (p *parser) number() cmm.ExprID {
+func (p *parser) number() ir.ExprID {
 	tok := p.tok
 	p.next()
-	t := cmm.Void
+	t := ir.Void
 	if p.tok.kind == tokDoubleColon {
 		p.next()
 		t = p.typeName().typ
@@ -50,29 +50,29 @@ func (p *parser) number() cmm.ExprID {
 		}
 	}
 	switch {
-	case t == cmm.Void:
-		return p.addConst(tok.pos, cmm.I64, value, cmm.UntypedInt)
+	case t == ir.Void:
+		return p.addConst(tok.pos, ir.I64, value, ir.UntypedInt)
 	case t.IsFloat():
 		value = integerAsFloat(t, value)
 	}
-	return p.addConst(tok.pos, t, value, cmm.Typed)
+	return p.addConst(tok.pos, t, value, ir.Typed)
 }
 
-func integerAsFloat(t cmm.Type, value uint64) uint64 {
-	if t == cmm.F32 {
+func integerAsFloat(t ir.Type, value uint64) uint64 {
+	if t == ir.F32 {
 		return t.FloatBits(float64(float32(value))) // going by float64 would round twice
 	}
 	return t.FloatBits(float64(value))
 }
 
-func (p *parser) floatLiteral(tok token, t cmm.Type) cmm.ExprID {
-	literal := cmm.Typed
+func (p *parser) floatLiteral(tok token, t ir.Type) ir.ExprID {
+	literal := ir.Typed
 	switch {
-	case t == cmm.Void:
-		t, literal = cmm.F64, cmm.UntypedFloat
+	case t == ir.Void:
+		t, literal = ir.F64, ir.UntypedFloat
 	case !t.IsFloat():
 		p.errorf(tok.pos, "the number %s is a float, and cannot have type %s", p.describe(tok), t)
-		t = cmm.F64
+		t = ir.F64
 	}
 	// A number that is out of range rounds to infinity.
 	value, err := strconv.ParseFloat(p.text(tok), t.Bits())
@@ -82,8 +82,8 @@ func (p *parser) floatLiteral(tok token, t cmm.Type) cmm.ExprID {
 	return p.addConst(tok.pos, t, t.FloatBits(value), literal)
 }
 
-func (p *parser) addConst(pos cmm.Pos, t cmm.Type, bits uint64, literal cmm.Literal) cmm.ExprID {
-	id := p.addExpr(cmm.ExprConst, t, pos, cmm.ExprID(bits), cmm.ExprID(bits>>32))
+func (p *parser) addConst(pos ir.Pos, t ir.Type, bits uint64, literal ir.Literal) ir.ExprID {
+	id := p.addExpr(ir.ExprConst, t, pos, ir.ExprID(bits), ir.ExprID(bits>>32))
 	p.proc.Exprs[id].Literal = literal
 	return id
 }
@@ -117,7 +117,7 @@ func (pp *preprocessor) stringValue(tok token) string {
 
 // numericEscape reads the escape that text starts with, after its backslash. GHC and C disagree on
 // several, which are refused.
-func (pp *preprocessor) numericEscape(text string, pos cmm.Pos) (c byte, length int) {
+func (pp *preprocessor) numericEscape(text string, pos ir.Pos) (c byte, length int) {
 	if text[0] == 'x' {
 		length = len(text) - len(strings.TrimLeft(text[1:], "0123456789abcdefABCDEF"))
 		value, err := strconv.ParseUint(text[1:length], 16, 8)

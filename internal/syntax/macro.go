@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 type macro struct {
-	name       cmm.Pos
+	name       ir.Pos
 	nameLength int
 	size       int // of the definition, from the name on
 	params     int // -1 if there is no list
@@ -17,7 +17,7 @@ type macro struct {
 	active     bool
 	opaque     bool // built in, so its tokens all stand where it is used
 	body       []token
-	compute    func(pp *preprocessor, use cmm.Pos) token
+	compute    func(pp *preprocessor, use ir.Pos) token
 }
 
 func (pp *preprocessor) define(word token, args []token) {
@@ -226,12 +226,12 @@ func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token 
 
 // expansion is a use of a macro whose tokens have positions of their own.
 type expansion struct {
-	use   cmm.Pos
+	use   ir.Pos
 	macro *macro
 }
 
 // addExpansion returns the position of the macro's name in this use, or 0 if there are too many.
-func (s *session) addExpansion(e expansion) cmm.Pos {
+func (s *session) addExpansion(e expansion) ir.Pos {
 	sources := s.sources
 	if s.part != nil {
 		sources, s.part.expansions = &s.part.sources, append(s.part.expansions, e)
@@ -240,7 +240,7 @@ func (s *session) addExpansion(e expansion) cmm.Pos {
 }
 
 // chooseOptional replaces each `__VA_OPT__(tokens)` in body with those tokens, or with none.
-func (pp *preprocessor) chooseOptional(body []token, keep bool, pos cmm.Pos) []token {
+func (pp *preprocessor) chooseOptional(body []token, keep bool, pos ir.Pos) []token {
 	isOptional := func(tok token) bool { return pp.isWord(tok, "__VA_OPT__") }
 	if !slices.ContainsFunc(body, isOptional) {
 		return body
@@ -280,12 +280,12 @@ func (pp *preprocessor) paste(left *token, right token) bool {
 
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-func (pp *preprocessor) stringize(tokens []token, pos cmm.Pos) uint64 {
+func (pp *preprocessor) stringize(tokens []token, pos ir.Pos) uint64 {
 	return pp.intern(`"` + quoteEscaper.Replace(pp.spell(tokens, pos)) + `"`)
 }
 
 // spell writes tokens as text, with one space wherever they had any.
-func (pp *preprocessor) spell(tokens []token, pos cmm.Pos) string {
+func (pp *preprocessor) spell(tokens []token, pos ir.Pos) string {
 	var b strings.Builder
 	for i, tok := range tokens {
 		if i > 0 && tok.flags&afterSpace != 0 {
@@ -299,13 +299,13 @@ func (pp *preprocessor) spell(tokens []token, pos cmm.Pos) string {
 }
 
 func (pp *preprocessor) defineComputedMacros() {
-	pp.lookup("__LINE__").macro = &macro{compute: func(pp *preprocessor, use cmm.Pos) token {
+	pp.lookup("__LINE__").macro = &macro{compute: func(pp *preprocessor, use ir.Pos) token {
 		return token{kind: tokDecimal, val: uint64(pp.sources.Position(use).Line)}
 	}}
-	pp.lookup("__FILE__").macro = &macro{compute: func(pp *preprocessor, use cmm.Pos) token {
+	pp.lookup("__FILE__").macro = &macro{compute: func(pp *preprocessor, use ir.Pos) token {
 		return token{kind: tokString, val: pp.intern(`"` + quoteEscaper.Replace(pp.sources.Position(use).File) + `"`)}
 	}}
-	pp.lookup("__COUNTER__").macro = &macro{compute: func(pp *preprocessor, _ cmm.Pos) token {
+	pp.lookup("__COUNTER__").macro = &macro{compute: func(pp *preprocessor, _ ir.Pos) token {
 		pp.counter++
 		return token{kind: tokDecimal, val: pp.counter - 1}
 	}}

@@ -4,20 +4,20 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // typeNames has Void for the vector types.
 var typeNames = []struct {
 	text string
-	typ  cmm.Type
+	typ  ir.Type
 }{
-	{"bits8", cmm.I8}, {"bits16", cmm.I16}, {"bits32", cmm.I32}, {"bits64", cmm.I64},
-	{"b8", cmm.I8}, {"b16", cmm.I16}, {"b32", cmm.I32}, {"b64", cmm.I64}, {"gcptr", cmm.GCPtr},
-	{"float32", cmm.F32}, {"float64", cmm.F64}, {"f32", cmm.F32}, {"f64", cmm.F64},
-	{"bits128", cmm.Void}, {"bits256", cmm.Void}, {"bits512", cmm.Void},
-	{"b128", cmm.Void}, {"b256", cmm.Void}, {"b512", cmm.Void},
+	{"bits8", ir.I8}, {"bits16", ir.I16}, {"bits32", ir.I32}, {"bits64", ir.I64},
+	{"b8", ir.I8}, {"b16", ir.I16}, {"b32", ir.I32}, {"b64", ir.I64}, {"gcptr", ir.GCPtr},
+	{"float32", ir.F32}, {"float64", ir.F64}, {"f32", ir.F32}, {"f64", ir.F64},
+	{"bits128", ir.Void}, {"bits256", ir.Void}, {"bits512", ir.Void},
+	{"b128", ir.Void}, {"b256", ir.Void}, {"b512", ir.Void},
 }
 
 // name is a distinct piece of text in a file, with all that it currently stands for, so that one
@@ -27,13 +27,13 @@ type name struct {
 	macro   *macro
 	hash    uint64
 	keyword tokenKind // tokName if it is none
-	typ     cmm.Type  // of a tokType or tokRegister
-	reg     cmm.Reg
+	typ     ir.Type   // of a tokType or tokRegister
+	reg     ir.Reg
 	local   int32 // one more than its LocalID in the current procedure, or 0
 	label   int32 // likewise
-	symbol  cmm.SymbolID
+	symbol  ir.SymbolID
 
-	signature cmm.SignatureID // of a tokType that was declared
+	signature ir.SignatureID // of a tokType that was declared
 }
 
 // nameTable interns text by open addressing.
@@ -68,8 +68,8 @@ var reservedNames = sync.OnceValue(func() *nameTable {
 		n := t.lookup(typeName.text)
 		n.keyword, n.typ = tokType, typeName.typ
 	}
-	for reg := range cmm.NumRegs {
-		for _, typ := range [...]cmm.Type{cmm.GCPtr, reg.Type()} {
+	for reg := range ir.NumRegs {
+		for _, typ := range [...]ir.Type{ir.GCPtr, reg.Type()} {
 			n := t.lookup(reg.Name(typ))
 			n.keyword, n.typ, n.reg = tokRegister, typ, reg
 		}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // parser reads one file by recursive descent, straight into the module.
@@ -17,14 +17,14 @@ type parser struct {
 	hasAhead bool
 	depth    int // of nesting
 	braces   int // that are open
-	layout   *cmm.Layout
+	layout   *ir.Layout
 	imported map[string]bool
 	refused  map[string]bool // variables that were declared outside any procedure
 
 	readAhead readAhead
 
 	// proc is the procedure being read. Its slices are scratch space, which data uses too.
-	proc       cmm.Proc
+	proc       ir.Proc
 	localNames []uint64
 	labels     []labelUse
 	references []reference
@@ -34,30 +34,30 @@ type parser struct {
 	signedLoad signedLoad
 
 	// Stacks for lists that are being read.
-	operands []cmm.ExprID
-	results  []cmm.LocalID
-	cases    []cmm.Case
-	items    []cmm.Item
+	operands []ir.ExprID
+	results  []ir.LocalID
+	cases    []ir.Case
+	items    []ir.Item
 
 	kept struct {
-		procs    grow.Arena[cmm.Proc]
-		locals   grow.Arena[cmm.Local]
-		labels   grow.Arena[cmm.Label]
-		exprs    grow.Arena[cmm.Expr]
-		stmts    grow.Arena[cmm.Stmt]
-		calls    grow.Arena[cmm.Call]
-		switches grow.Arena[cmm.Switch]
-		cases    grow.Arena[cmm.Case]
-		operands grow.Arena[cmm.ExprID]
-		localIDs grow.Arena[cmm.LocalID]
-		items    grow.Arena[cmm.Item]
-		data     grow.Arena[cmm.Data]
+		procs    grow.Arena[ir.Proc]
+		locals   grow.Arena[ir.Local]
+		labels   grow.Arena[ir.Label]
+		exprs    grow.Arena[ir.Expr]
+		stmts    grow.Arena[ir.Stmt]
+		calls    grow.Arena[ir.Call]
+		switches grow.Arena[ir.Switch]
+		cases    grow.Arena[ir.Case]
+		operands grow.Arena[ir.ExprID]
+		localIDs grow.Arena[ir.LocalID]
+		items    grow.Arena[ir.Item]
+		data     grow.Arena[ir.Data]
 	}
 }
 
 func newParser(pp *preprocessor) *parser {
 	return &parser{
-		preprocessor: pp, layout: new(cmm.Layout), proc: cmm.Proc{Exprs: make([]cmm.Expr, 1, 16)},
+		preprocessor: pp, layout: new(ir.Layout), proc: ir.Proc{Exprs: make([]ir.Expr, 1, 16)},
 		imported: map[string]bool{}, refused: map[string]bool{},
 	}
 }
@@ -70,7 +70,7 @@ func (p *parser) parseFile() {
 		p.skipDeclaration()
 	}
 	macros := fileMacros{pp: p.preprocessor}
-	if layout, err := cmm.ReadLayout(&macros, p.config.GHC); err != nil {
+	if layout, err := ir.ReadLayout(&macros, p.config.GHC); err != nil {
 		p.errorf(cmp.Or(macros.last, p.tok.pos), "%v", err)
 	} else {
 		*p.layout = *layout
@@ -171,7 +171,7 @@ func (p *parser) semicolon() {
 	}
 	pos := p.previous.pos
 	if line := p.sources.LineText(pos); before.Column <= len(line) && strings.HasPrefix(line[before.Column-1:], text) {
-		pos += cmm.Pos(len(text))
+		pos += ir.Pos(len(text))
 	}
 	p.errorf(pos, "expected ';' after %s", p.describe(p.previous))
 }
@@ -216,8 +216,8 @@ func (p *parser) declarations() (ok bool) {
 
 // declaredType is a type as it was written.
 type declaredType struct {
-	typ       cmm.Type
-	signature cmm.SignatureID
+	typ       ir.Type
+	signature ir.SignatureID
 }
 
 func (p *parser) typeName() declaredType {
@@ -229,7 +229,7 @@ func (p *parser) typeName() declaredType {
 
 func (p *parser) typeOf(tok token) declaredType {
 	n := &p.names[tok.val]
-	if n.typ == cmm.Void {
+	if n.typ == ir.Void {
 		p.failf(tok.pos, "vector types such as '%s' are not supported", n.text)
 	}
 	return declaredType{n.typ, n.signature}

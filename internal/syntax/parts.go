@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // A long file is read on several cores. The rest of it is cut into parts where a procedure seems to
@@ -34,18 +34,18 @@ type readAhead struct {
 
 // part is a run of declarations, and what a helper has made of it.
 type part struct {
-	from, to cmm.Pos // its declarations are those that start in this range
+	from, to ir.Pos // its declarations are those that start in this range
 	taken    atomic.Bool
 	done     sync.WaitGroup
 
-	start, end cmm.Pos // its first token and the one after it; both 0 if the helper gave up
-	module     cmm.Module
+	start, end ir.Pos // its first token and the one after it; both 0 if the helper gave up
+	module     ir.Module
 	spellings  []string // of each symbol after the first
 	imports    []string
 	work       int
 
 	// The main parser does these again in the module's own sources.
-	sources      cmm.Sources
+	sources      ir.Sources
 	expansions   []expansion
 	renumberings []renumbering
 }
@@ -68,7 +68,7 @@ func (p *parser) atPlainToken() bool {
 	return len(p.replays) == 0 && !p.hasAhead && !p.tok.pos.InMacro()
 }
 
-func (p *parser) readFrom(pos cmm.Pos) {
+func (p *parser) readFrom(pos ir.Pos) {
 	p.lexer.offset, p.lexer.flags = int(pos-p.lexer.base), 0
 	p.next()
 }
@@ -141,7 +141,7 @@ func (p *parser) startHelpers() {
 // cutIntoParts divides the rest of the text, up to any stretch with a #define, and leaves out the
 // first part.
 func (l *lexer) cutIntoParts(size int) []part {
-	var cuts []cmm.Pos
+	var cuts []ir.Pos
 	at := l.offset
 	for at < len(l.text) {
 		start := at
@@ -153,7 +153,7 @@ func (l *lexer) cutIntoParts(size int) []part {
 		if strings.Contains(l.text[start:at], "#define") {
 			break
 		}
-		cuts = append(cuts, l.base+cmm.Pos(at))
+		cuts = append(cuts, l.base+ir.Pos(at))
 	}
 	l.nextCut = l.offset + max(size, (at-l.offset)/mostSearches)
 	parts := make([]part, max(len(cuts)-1, 0))
@@ -186,14 +186,14 @@ func (p *parser) newHelper() *parser {
 func (p *parser) readPart(part *part) bool {
 	defer part.done.Done()
 	defer func() { _ = recover() }() // the main parser will meet whatever this was
-	part.module.Symbols = make([]cmm.Symbol, 1, 64)
+	part.module.Symbols = make([]ir.Symbol, 1, 64)
 	p.part, p.module = part, &part.module
 	p.lexer.offset, p.lexer.flags = int(part.from-p.lexer.base), startsLine
 	if p.next(); !p.atPlainToken() {
 		return false
 	}
 	// What leads up to the first token is the business of the part before.
-	part.sources, part.expansions, part.renumberings = cmm.Sources{}, nil, nil
+	part.sources, part.expansions, part.renumberings = ir.Sources{}, nil, nil
 	start, work := p.tok.pos, p.work
 	for p.tok.kind != tokEOF && (!p.atPlainToken() || p.tok.pos < part.to) {
 		p.declaration()

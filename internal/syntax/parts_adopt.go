@@ -1,8 +1,8 @@
 package syntax
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // adopt adds a part to the module and goes on after it, unless reading it here would give an error.
@@ -26,7 +26,7 @@ func (p *parser) adopt(part *part) bool {
 
 func (p *parser) redefines(part *part) bool {
 	for _, symbol := range part.module.Symbols[1:] {
-		if symbol.Kind != cmm.External && symbol.Name != "" && p.module.Symbols[p.lookup(symbol.Name).symbol].Kind != cmm.External {
+		if symbol.Kind != ir.External && symbol.Name != "" && p.module.Symbols[p.lookup(symbol.Name).symbol].Kind != ir.External {
 			return true
 		}
 	}
@@ -34,7 +34,7 @@ func (p *parser) redefines(part *part) bool {
 }
 
 // adoptSymbols adds the part's symbols and data, and returns the new number of each symbol.
-func (p *parser) adoptSymbols(part *part) []cmm.SymbolID {
+func (p *parser) adoptSymbols(part *part) []ir.SymbolID {
 	m, own := p.module, &part.module
 	// A string that an earlier part has too loses its block.
 	repeated := make([]bool, len(own.Data))
@@ -49,18 +49,18 @@ func (p *parser) adoptSymbols(part *part) []cmm.SymbolID {
 			dataIndex[i], m.Data = int32(len(m.Data)), grow.Append(m.Data, block)
 		}
 	}
-	numbers := make([]cmm.SymbolID, len(own.Symbols))
+	numbers := make([]ir.SymbolID, len(own.Symbols))
 	for i, symbol := range own.Symbols[1:] {
 		switch symbol.Kind {
-		case cmm.ProcSymbol:
+		case ir.ProcSymbol:
 			symbol.Index += int32(len(m.Procs))
-		case cmm.DataSymbol:
+		case ir.DataSymbol:
 			symbol.Index = dataIndex[symbol.Index]
 		}
 		n := p.lookup(part.spellings[i])
 		if n.symbol == 0 {
 			p.nameSymbol(n, symbol)
-		} else if symbol.Kind != cmm.External && symbol.Name != "" {
+		} else if symbol.Kind != ir.External && symbol.Name != "" {
 			m.Symbols[n.symbol] = symbol
 		}
 		numbers[i+1] = n.symbol
@@ -85,7 +85,7 @@ func (p *parser) adoptPositions(part *part) {
 			p.spend(p.work+1, e.use)
 		}
 		if i == 0 {
-			by = shift(start - new(cmm.Sources).AddExpansion(0, 0, 0, 0))
+			by = shift(start - new(ir.Sources).AddExpansion(0, 0, 0, 0))
 		}
 	}
 	for i := range part.module.Symbols {
@@ -103,15 +103,15 @@ func (p *parser) adoptPositions(part *part) {
 }
 
 // shift is how far the positions within macros move.
-type shift cmm.Pos
+type shift ir.Pos
 
-func (by shift) move(pos *cmm.Pos) {
+func (by shift) move(pos *ir.Pos) {
 	if pos.InMacro() {
-		*pos += cmm.Pos(by)
+		*pos += ir.Pos(by)
 	}
 }
 
-func (by shift) moveProc(proc *cmm.Proc) {
+func (by shift) moveProc(proc *ir.Proc) {
 	by.move(&proc.Pos)
 	by.move(&proc.End)
 	for i := range proc.Locals {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Each piece is given a number of its own, and then that of some piece.
@@ -86,7 +86,7 @@ func TestSeveralCoresReadTheSameAsOne(t *testing.T) {
 	}
 }
 
-func places(m *cmm.Module) (all []cmm.Position) {
+func places(m *ir.Module) (all []ir.Position) {
 	for _, p := range m.Procs {
 		for _, e := range p.Exprs {
 			all = append(all, m.Sources.Position(e.Pos))

@@ -1,8 +1,8 @@
 package syntax
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // preprocessor streams the tokens of one file and its headers, with macros expanded.
@@ -19,11 +19,11 @@ type preprocessor struct {
 	buffers      [][]token // spare ones
 	body         []token   // of the macro that is being defined
 	work         int       // the steps that are left
-	checks       cmm.Checks
-	latestProc   cmm.Pos // where the parser last began a procedure
-	changes      int     // counts what makes the same text mean something else, such as directives
+	checks       ir.Checks
+	latestProc   ir.Pos // where the parser last began a procedure
+	changes      int    // counts what makes the same text mean something else, such as directives
 	counter      uint64
-	misexpanded  cmm.Position // the last line on which a macro had the wrong arguments
+	misexpanded  ir.Position // the last line on which a macro had the wrong arguments
 }
 
 // replay is a list of tokens that is read before the rest of the input.
@@ -34,7 +34,7 @@ type replay struct {
 	sealed bool   // its end reads as tokEOF, and its tokens belong to the caller
 }
 
-func (pp *preprocessor) spend(steps int, pos cmm.Pos) {
+func (pp *preprocessor) spend(steps int, pos ir.Pos) {
 	if pp.work -= steps; pp.work < 0 {
 		pp.fatalf(pos, "macros and includes expand to too much text")
 	}
@@ -122,7 +122,7 @@ func (pp *preprocessor) buffer() []token {
 
 func (pp *preprocessor) release(tokens []token) { pp.buffers = append(pp.buffers, tokens[:0]) }
 
-func (pp *preprocessor) pushReplay(r replay, pos cmm.Pos) {
+func (pp *preprocessor) pushReplay(r replay, pos ir.Pos) {
 	if len(pp.replays) >= maxMacroNesting {
 		pp.fatalf(pos, "macros nest more than %d deep", maxMacroNesting)
 	}

@@ -4,24 +4,24 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // emit adds a statement, for the caller to complete.
-func (p *parser) emit(kind cmm.StmtKind, pos cmm.Pos, index int32, x cmm.ExprID) *cmm.Stmt {
+func (p *parser) emit(kind ir.StmtKind, pos ir.Pos, index int32, x ir.ExprID) *ir.Stmt {
 	s := grow.Extend(&p.proc.Stmts)
 	s.Kind, s.Pos, s.Index, s.X = kind, pos, index, x
 	return s
 }
 
-func (p *parser) emitGoto(label cmm.LabelID, pos cmm.Pos) {
-	p.emit(cmm.StmtGoto, pos, int32(label), 0)
+func (p *parser) emitGoto(label ir.LabelID, pos ir.Pos) {
+	p.emit(ir.StmtGoto, pos, int32(label), 0)
 }
 
 // block reads statements in braces, and returns the place of the closing one.
-func (p *parser) block() cmm.Pos {
+func (p *parser) block() ir.Pos {
 	p.nest()
 	p.openBrace()
 	p.recovering((*parser).statement)
@@ -51,17 +51,17 @@ func (p *parser) statement() {
 		p.jump()
 	case tokReturn:
 		p.next()
-		p.emitCall(cmm.StmtReturn, tok.pos, &cmm.Call{Args: p.exprList()})
+		p.emitCall(ir.StmtReturn, tok.pos, &ir.Call{Args: p.exprList()})
 		p.semicolon()
 	case tokPush:
 		p.next()
-		p.emitCall(cmm.StmtPush, tok.pos, &cmm.Call{Frame: p.exprList()})
+		p.emitCall(ir.StmtPush, tok.pos, &ir.Call{Frame: p.exprList()})
 		p.scopeBody()
 	case tokReserve:
 		p.next()
-		words := p.addConst(tok.pos, cmm.I64, p.integer("the number of words", math.MaxUint64), cmm.Typed)
+		words := p.addConst(tok.pos, ir.I64, p.integer("the number of words", math.MaxUint64), ir.Typed)
 		p.expect(tokAssign)
-		p.emit(cmm.StmtReserve, tok.pos, int32(p.local(p.takeName())), words)
+		p.emit(ir.StmtReserve, tok.pos, int32(p.local(p.takeName())), words)
 		p.scopeBody()
 	case tokUnwind:
 		p.unwindHints()
@@ -124,7 +124,7 @@ func (p *parser) reservedStatement() {
 	default:
 		reg := p.names[tok.val]
 		p.expect(tokAssign)
-		p.emit(cmm.StmtSetReg, tok.pos, int32(reg.reg), p.expr()).Type = reg.typ
+		p.emit(ir.StmtSetReg, tok.pos, int32(reg.reg), p.expr()).Type = reg.typ
 		p.semicolon()
 	}
 }
@@ -140,7 +140,7 @@ func (p *parser) assignment(target token) {
 		p.orderedLoad(order, local, pos)
 		return
 	}
-	p.emit(cmm.StmtAssign, pos, int32(local), p.expr())
+	p.emit(ir.StmtAssign, pos, int32(local), p.expr())
 	p.endAssignment()
 }
 
@@ -177,8 +177,8 @@ func (p *parser) skipParentheses() {
 // macroStatement reads the use of a built-in statement macro, after its name.
 func (p *parser) macroStatement(tok token) {
 	text := p.text(tok)
-	if prim, ok := cmm.LookupPrim(text); ok && prim.Prim.IsMacro() {
-		p.emitPrim(prim, tok.pos, &cmm.Call{Args: p.exprList()})
+	if prim, ok := ir.LookupPrim(text); ok && prim.Prim.IsMacro() {
+		p.emitPrim(prim, tok.pos, &ir.Call{Args: p.exprList()})
 		p.semicolon()
 		return
 	}
@@ -186,8 +186,8 @@ func (p *parser) macroStatement(tok token) {
 	if p.skipParentheses(); p.tok.kind == tokLBrace || p.tok.kind == tokReturn {
 		p.misplacedDeclaration(tok)
 	}
-	macros := slices.DeleteFunc(cmm.PrimNames(), func(primName string) bool {
-		prim, _ := cmm.LookupPrim(primName)
+	macros := slices.DeleteFunc(ir.PrimNames(), func(primName string) bool {
+		prim, _ := ir.LookupPrim(primName)
 		return !prim.Prim.IsMacro()
 	})
 	if keyword := p.didYouMean(text, func(n *name) bool { return n.keyword >= tokSection }); keyword != "" {
@@ -205,12 +205,12 @@ func (p *parser) macroStatement(tok token) {
 }
 
 // typeStatement reads a store or a declaration, after its type.
-func (p *parser) typeStatement(t declaredType, pos cmm.Pos) {
+func (p *parser) typeStatement(t declaredType, pos ir.Pos) {
 	if p.tok.kind == tokLBracket {
 		address := p.address()
 		p.expect(tokAssign)
 		value := p.expr()
-		s := p.emit(cmm.StmtStore, pos, int32(t.signature), address)
+		s := p.emit(ir.StmtStore, pos, int32(t.signature), address)
 		s.Type, s.Y = t.typ, value
 		p.endAssignment()
 		return
@@ -224,7 +224,7 @@ func (p *parser) typeStatement(t declaredType, pos cmm.Pos) {
 	p.semicolon()
 }
 
-func (p *parser) gotoTarget() cmm.LabelID {
+func (p *parser) gotoTarget() ir.LabelID {
 	p.next()
 	if p.accept(tokType) || p.accept(tokRegister) {
 		return p.namedLabel(p.previous)
@@ -237,7 +237,7 @@ func (p *parser) scopeBody() {
 	if !p.accept(tokSemicolon) {
 		end = p.block()
 	}
-	p.emit(cmm.StmtEnd, end, 0, 0)
+	p.emit(ir.StmtEnd, end, 0, 0)
 }
 
 // unwindHints reads hints for debuggers, which are dropped: the compiler works out its own.

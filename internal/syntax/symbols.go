@@ -1,39 +1,39 @@
 package syntax
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
-func (s *session) addSymbol(symbol cmm.Symbol) cmm.SymbolID {
+func (s *session) addSymbol(symbol ir.Symbol) ir.SymbolID {
 	s.module.Symbols = grow.Append(s.module.Symbols, symbol)
-	return cmm.SymbolID(len(s.module.Symbols) - 1)
+	return ir.SymbolID(len(s.module.Symbols) - 1)
 }
 
 // symbol returns this file's symbol of the given name, which is external until it is defined.
-func (p *parser) symbol(n *name, use cmm.Pos) cmm.SymbolID {
+func (p *parser) symbol(n *name, use ir.Pos) ir.SymbolID {
 	if n.symbol == 0 {
-		p.nameSymbol(n, cmm.Symbol{Name: n.text, Pos: use})
+		p.nameSymbol(n, ir.Symbol{Name: n.text, Pos: use})
 	}
 	return n.symbol
 }
 
 // nameSymbol adds the symbol that a name, or the text of a string, stands for.
-func (p *parser) nameSymbol(n *name, symbol cmm.Symbol) {
+func (p *parser) nameSymbol(n *name, symbol ir.Symbol) {
 	if n.symbol = p.addSymbol(symbol); p.part != nil {
 		p.part.spellings = append(p.part.spellings, n.text)
 	}
 }
 
-func (p *parser) defineSymbol(definition cmm.Symbol) cmm.SymbolID {
+func (p *parser) defineSymbol(definition ir.Symbol) ir.SymbolID {
 	id := p.symbol(p.lookup(definition.Name), definition.Pos)
 	return p.mergeDefinition(id, definition)
 }
 
 // mergeDefinition defines the symbol id and returns it. A second definition gets one of its own.
-func (s *session) mergeDefinition(id cmm.SymbolID, definition cmm.Symbol) cmm.SymbolID {
+func (s *session) mergeDefinition(id ir.SymbolID, definition ir.Symbol) ir.SymbolID {
 	symbol := &s.module.Symbols[id]
-	if symbol.Kind == cmm.External {
+	if symbol.Kind == ir.External {
 		*symbol = definition
 		return id
 	}
@@ -52,7 +52,7 @@ func (s *session) mergeSymbols(start fileStart) {
 	m := s.module
 	own := m.Symbols[start.symbols:]
 	m.Symbols = m.Symbols[:start.symbols]
-	merged := make([]cmm.SymbolID, len(own))
+	merged := make([]ir.SymbolID, len(own))
 	for i, symbol := range own {
 		id, known := s.globals[symbol.Name]
 		switch {
@@ -60,7 +60,7 @@ func (s *session) mergeSymbols(start fileStart) {
 			if id = s.addSymbol(symbol); !symbol.Static {
 				s.globals[symbol.Name] = id
 			}
-		case symbol.Kind != cmm.External:
+		case symbol.Kind != ir.External:
 			id = s.mergeDefinition(id, symbol)
 		}
 		merged[i] = id
@@ -68,16 +68,16 @@ func (s *session) mergeSymbols(start fileStart) {
 	if len(m.Symbols) == start.symbols+len(own) {
 		return
 	}
-	renumberSymbols(m.Procs[start.procs:], m.Data[start.data:], merged, cmm.SymbolID(start.symbols))
+	renumberSymbols(m.Procs[start.procs:], m.Data[start.data:], merged, ir.SymbolID(start.symbols))
 }
 
 // renumberSymbols gives the symbols from first on, wherever they are used, the numbers in a list.
-func renumberSymbols(procs []*cmm.Proc, data []*cmm.Data, numbers []cmm.SymbolID, first cmm.SymbolID) {
+func renumberSymbols(procs []*ir.Proc, data []*ir.Data, numbers []ir.SymbolID, first ir.SymbolID) {
 	for _, proc := range procs {
 		proc.Symbol = numbers[proc.Symbol-first]
 		for i := range proc.Exprs {
-			if e := &proc.Exprs[i]; e.Kind == cmm.ExprSymbol {
-				e.Args[0] = cmm.ExprID(numbers[e.Symbol()-first])
+			if e := &proc.Exprs[i]; e.Kind == ir.ExprSymbol {
+				e.Args[0] = ir.ExprID(numbers[e.Symbol()-first])
 			}
 		}
 	}

@@ -2,8 +2,8 @@
 package syntax
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // File is a source file. Its name appears in diagnostics, and locates the headers beside it.
@@ -13,7 +13,7 @@ type File struct {
 
 // Result is a parsed program.
 type Result struct {
-	Module *cmm.Module
+	Module *ir.Module
 	Files  []string // the headers that were read from disk, in order
 }
 
@@ -21,11 +21,11 @@ type Result struct {
 // The error for a wrong program is a [cmm.Diagnostics], which also has what the checker finds in
 // the parts that could be read.
 func Parse(files []File, config Config) (*Result, error) {
-	sources := new(cmm.Sources)
+	sources := new(ir.Sources)
 	s := &session{
-		config: config, sources: sources, errors: cmm.Reporter{Sources: sources},
-		module:  &cmm.Module{Sources: sources, Symbols: make([]cmm.Symbol, 1)},
-		headers: map[string]string{}, signatures: map[string]cmm.SignatureID{},
+		config: config, sources: sources, errors: ir.Reporter{Sources: sources},
+		module:  &ir.Module{Sources: sources, Symbols: make([]ir.Symbol, 1)},
+		headers: map[string]string{}, signatures: map[string]ir.SignatureID{},
 	}
 	if s.parseFiles(files) && s.errors.Count() > 0 {
 		s.checkWhatWasRead()
@@ -39,17 +39,17 @@ func Parse(files []File, config Config) (*Result, error) {
 // session is what the files of one program share.
 type session struct {
 	config    Config
-	sources   *cmm.Sources
-	errors    cmm.Reporter
-	module    *cmm.Module
+	sources   *ir.Sources
+	errors    ir.Reporter
+	module    *ir.Module
 	filesRead []string
 	headers   map[string]string
-	part      *part                   // set if this is a helper, which reads only parts of a file
-	globals   map[string]cmm.SymbolID // those of the files before this one
+	part      *part                  // set if this is a helper, which reads only parts of a file
+	globals   map[string]ir.SymbolID // those of the files before this one
 
-	signatures map[string]cmm.SignatureID
+	signatures map[string]ir.SignatureID
 	unwinding  unwinding
-	doubtful   []cmm.Pos // on lines where the checker would only repeat an error
+	doubtful   []ir.Pos // on lines where the checker would only repeat an error
 	tokens     grow.Arena[token]
 	macros     grow.Arena[macro]
 }
@@ -57,7 +57,7 @@ type session struct {
 func (s *session) parseFiles(files []File) (finished bool) {
 	defer s.catch(toTheEnd)
 	if len(files) > 1 {
-		s.globals = map[string]cmm.SymbolID{}
+		s.globals = map[string]ir.SymbolID{}
 	}
 	for _, file := range files {
 		pp := s.preprocess(file)

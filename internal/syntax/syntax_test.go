@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
@@ -25,7 +25,7 @@ func meaning(t *testing.T, config syntax.Config, files ...syntax.File) string {
 	t.Helper()
 	result, err := syntax.Parse(files, config)
 	if err == nil {
-		err = cmm.Check(result.Module)
+		err = ir.Check(result.Module)
 	}
 	testenv.Check(t, err)
 	return result.Module.String()
@@ -144,15 +144,15 @@ func TestStaticIsPerFile(t *testing.T) {
 	}, syntax.Config{})
 	testenv.Check(t, err)
 	m := result.Module
-	returned := func(proc *cmm.Proc) (ids []cmm.SymbolID) {
+	returned := func(proc *ir.Proc) (ids []ir.SymbolID) {
 		for _, arg := range proc.Calls[0].Args {
 			ids = append(ids, proc.Exprs[arg].Symbol())
 		}
 		return append(ids, m.Data[0].Items[1].Symbol)
 	}
 	a, global, shared, b, static := m.Procs[0], m.Procs[1].Symbol, m.Procs[2].Symbol, m.Procs[3], m.Procs[4].Symbol
-	want := [][]cmm.SymbolID{{global, shared, b.Symbol, static}, {static, shared, b.Symbol, static}}
-	if diff := cmp.Diff(want, [][]cmm.SymbolID{returned(a), returned(b)}); diff != "" ||
+	want := [][]ir.SymbolID{{global, shared, b.Symbol, static}, {static, shared, b.Symbol, static}}
+	if diff := cmp.Diff(want, [][]ir.SymbolID{returned(a), returned(b)}); diff != "" ||
 		global == static || m.Proc(b.Symbol) != b {
 		t.Errorf("symbols %v (-want +got):\n%s", m.Symbols, diff)
 	}
@@ -193,11 +193,11 @@ func TestEachFileHasItsLayout(t *testing.T) {
 		{Name: "b.cmm", Text: header + "b { jump a; }"},
 	}, syntax.Config{})
 	testenv.Check(t, err)
-	own := cmm.DefaultLayout()
+	own := ir.DefaultLayout()
 	own.BlockSize, own.Collector = 1<<15, "gc"
 	m := result.Module
-	if diff := cmp.Diff([]*cmm.Layout{own, cmm.DefaultLayout()},
-		[]*cmm.Layout{m.Procs[0].Layout, m.Procs[1].Layout}); diff != "" {
+	if diff := cmp.Diff([]*ir.Layout{own, ir.DefaultLayout()},
+		[]*ir.Layout{m.Procs[0].Layout, m.Procs[1].Layout}); diff != "" {
 		t.Error(diff)
 	}
 }

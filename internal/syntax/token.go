@@ -1,8 +1,6 @@
 package syntax
 
-import (
-	"github.com/cmmc/cmmc/cmm"
-)
+import "github.com/cmmc/cmmc/internal/ir"
 
 type tokenKind uint8
 
@@ -109,6 +107,6 @@ const (
 type token struct {
 	kind  tokenKind
 	flags tokenFlags
-	pos   cmm.Pos
+	pos   ir.Pos
 	val   uint64
 }

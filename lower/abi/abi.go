@@ -4,7 +4,7 @@ package abi
 import (
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Reg is a machine register: 0 to 31 are the integer ones, and 32 to 63 the float ones.
@@ -28,7 +28,7 @@ const (
 )
 
 // ClassOf gives the register file that holds values of type t.
-func ClassOf(t cmm.Type) Class {
+func ClassOf(t ir.Type) Class {
 	if t.IsFloat() {
 		return Float
 	}
@@ -97,7 +97,7 @@ type Assigner struct {
 }
 
 // NextPort returns the port of the next value, or NoPort if it takes the next stack word.
-func (a *Assigner) NextPort(t cmm.Type) Port {
+func (a *Assigner) NextPort(t ir.Type) Port {
 	class := ClassOf(t)
 	if a.Used[class] == len(a.Convention[class]) {
 		a.StackWords++
@@ -108,7 +108,7 @@ func (a *Assigner) NextPort(t cmm.Type) Port {
 }
 
 // Next returns the register of the next value, or NoReg if it takes the next stack word.
-func (a *Assigner) Next(t cmm.Type) Reg {
+func (a *Assigner) Next(t ir.Type) Reg {
 	port := a.NextPort(t)
 	if port == NoPort {
 		return NoReg
@@ -117,7 +117,7 @@ func (a *Assigner) Next(t cmm.Type) Reg {
 }
 
 // PassedByDefault is Registers.Passed in the standard convention.
-const PassedByDefault cmm.RegSet = 1<<cmm.SpLim | 1<<cmm.Hp
+const PassedByDefault ir.RegSet = 1<<ir.SpLim | 1<<ir.Hp
 
 // ReservedCStack is how many bytes above the C stack pointer all Cmm code may use, as under GHC.
 const ReservedCStack = 16 << 10
@@ -130,7 +130,7 @@ type Registers struct {
 	Sp, SpLim, Hp, BaseReg, MachSp Reg
 	Cmm                            Convention // R1 to R6, and D1 to D6
 	Sealed                         Convention // takes the place of Cmm in a sealed program, and starts as that does
-	Passed                         cmm.RegSet // which of SpLim and Hp every call and exit passes on
+	Passed                         ir.RegSet  // which of SpLim and Hp every call and exit passes on
 
 	// Scratch is an allocatable integer register that no convention gives a meaning.
 	Scratch Reg
@@ -152,20 +152,20 @@ func (r *Registers) EntrySaved() RegSet { return r.CPreserved | r.Link.Set() }
 // CStackBias is MachSp modulo 16 in Cmm code, which is the same as on entry to a C function.
 func (r *Registers) CStackBias() int32 {
 	if r.Link == NoReg {
-		return cmm.WordSize
+		return ir.WordSize
 	}
 	return 0
 }
 
 // Global returns the machine register of a global register that is not in memory.
-func (r *Registers) Global(g cmm.Reg) Reg {
+func (r *Registers) Global(g ir.Reg) Reg {
 	switch {
-	case g >= cmm.D1:
-		return r.Cmm[Float][g-cmm.D1]
-	case g >= cmm.F1:
-		return r.Cmm[Float][g-cmm.F1]
-	case g >= cmm.R1:
-		return r.Cmm[Int][g-cmm.R1]
+	case g >= ir.D1:
+		return r.Cmm[Float][g-ir.D1]
+	case g >= ir.F1:
+		return r.Cmm[Float][g-ir.F1]
+	case g >= ir.R1:
+		return r.Cmm[Int][g-ir.R1]
 	}
-	return [...]Reg{cmm.Sp: r.Sp, cmm.SpLim: r.SpLim, cmm.Hp: r.Hp, cmm.BaseReg: r.BaseReg, cmm.MachSp: r.MachSp}[g]
+	return [...]Reg{ir.Sp: r.Sp, ir.SpLim: r.SpLim, ir.Hp: r.Hp, ir.BaseReg: r.BaseReg, ir.MachSp: r.MachSp}[g]
 }

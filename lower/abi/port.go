@@ -3,7 +3,7 @@ package abi
 import (
 	"strconv"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Port is a place through which a call passes a value, such as "the second integer". It names no
@@ -40,18 +40,18 @@ func NumberedPort(class Class, index int) Port {
 }
 
 // GlobalPort is the port of SpLim, Hp or an argument register of Cmm.
-func GlobalPort(g cmm.Reg) Port {
+func GlobalPort(g ir.Reg) Port {
 	switch {
-	case g == cmm.SpLim:
+	case g == ir.SpLim:
 		return SpLimPort
-	case g == cmm.Hp:
+	case g == ir.Hp:
 		return HpPort
-	case g.Type() == cmm.F64:
-		return NumberedPort(Float, int(g-cmm.D1))
-	case g.Type() == cmm.F32:
-		return NumberedPort(Float, int(g-cmm.F1))
+	case g.Type() == ir.F64:
+		return NumberedPort(Float, int(g-ir.D1))
+	case g.Type() == ir.F32:
+		return NumberedPort(Float, int(g-ir.F1))
 	}
-	return NumberedPort(Int, int(g-cmm.R1))
+	return NumberedPort(Int, int(g-ir.R1))
 }
 
 // Class gives the register file that holds the port's value.

@@ -7,8 +7,8 @@ package code
 import (
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -48,7 +48,7 @@ type Resolver interface {
 type Origin struct {
 	Stmt   int32 // as ssa.Value.Stmt
 	Frame  int32 // as object.Row.Frame
-	Trap   cmm.Trap
+	Trap   ir.Trap
 	CStack object.CStack
 }
 
@@ -154,7 +154,7 @@ func (b *Buffer) TableEntry(target, table Label) {
 }
 
 // Reloc asks for a symbol's address at an offset in Bytes that lies after the last Ref.
-func (b *Buffer) Reloc(offset int, kind object.RelocKind, symbol cmm.SymbolID, addend int64) {
+func (b *Buffer) Reloc(offset int, kind object.RelocKind, symbol ir.SymbolID, addend int64) {
 	r := object.Reloc{Offset: int64(offset), Addend: addend, Symbol: symbol, Kind: kind}
 	b.relocs = append(b.relocs, reloc{r, int32(len(b.refs))})
 }
@@ -162,13 +162,13 @@ func (b *Buffer) Reloc(offset int, kind object.RelocKind, symbol cmm.SymbolID, a
 // Data adds bytes that are no instructions. Their number is a multiple of 8.
 func (b *Buffer) Data(data []byte) {
 	b.Bytes = append(b.Bytes, data...)
-	for ; b.Recording && len(data) > 0; data = data[cmm.WordSize:] {
+	for ; b.Recording && len(data) > 0; data = data[ir.WordSize:] {
 		b.record(Item{Kind: ItemWord, Value: binary.LittleEndian.Uint64(data)})
 	}
 }
 
 // Distance adds a word whose low half is the distance from itself to symbol+addend.
-func (b *Buffer) Distance(symbol cmm.SymbolID, addend int64) {
+func (b *Buffer) Distance(symbol ir.SymbolID, addend int64) {
 	b.Reloc(len(b.Bytes), object.PC32, symbol, addend)
 	b.Bytes = binary.LittleEndian.AppendUint64(b.Bytes, 0)
 	if b.Recording {
@@ -216,7 +216,7 @@ func (b *Buffer) SetOriginOfLastByte(o Origin) {
 func (b *Buffer) Later(emit func()) { b.later = append(b.later, deferred{b.origin, emit}) }
 
 // MarkTrap says that the next instruction traps for the given reason.
-func (b *Buffer) MarkTrap(trap cmm.Trap) {
+func (b *Buffer) MarkTrap(trap ir.Trap) {
 	o := b.origin
 	o.Trap = trap
 	b.SetOrigin(o)

@@ -3,7 +3,7 @@ package code
 import (
 	"strconv"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -17,7 +17,7 @@ type Instruction interface {
 // Names spells the labels and symbols that instructions mention.
 type Names interface {
 	AppendLabel(text []byte, l Label) []byte
-	AppendSymbol(text []byte, symbol cmm.SymbolID, offset int64) []byte
+	AppendSymbol(text []byte, symbol ir.SymbolID, offset int64) []byte
 }
 
 // Item is a piece of a procedure's code, as a [Buffer] records it for a printer.
@@ -29,7 +29,7 @@ type Item struct {
 	Instruction Instruction
 	Ref         Ref // for a label, an alignment or a table entry too
 	Size        int // of a ref
-	Symbol      cmm.SymbolID
+	Symbol      ir.SymbolID
 	Value       uint64
 }
 

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -35,29 +35,29 @@ var sectionDirectives = [object.NumSections]string{
 }
 
 // AppendData writes a block of data, in its section.
-func (n *Names) AppendData(text []byte, data *cmm.Data) []byte {
+func (n *Names) AppendData(text []byte, data *ir.Data) []byte {
 	text = fmt.Appendf(text, "\n\t%s\n", sectionDirectives[object.SectionOf(data)])
-	text = AppendAlignment(text, cmm.WordSize)
+	text = AppendAlignment(text, ir.WordSize)
 	for i := range data.Items {
 		text = n.appendItem(text, &data.Items[i])
 	}
 	return text
 }
 
-func (n *Names) appendItem(text []byte, item *cmm.Item) []byte {
+func (n *Names) appendItem(text []byte, item *ir.Item) []byte {
 	switch item.Kind {
-	case cmm.ItemLabel:
+	case ir.ItemLabel:
 		symbol := &n.Symbols[item.Symbol]
 		return fmt.Appendf(AppendDeclaration(text, symbol), "%s:\n", Quote(symbol.Name))
-	case cmm.ItemNumber:
+	case ir.ItemNumber:
 		directive := [...]string{1: "byte", 2: "short", 4: "long", 8: "quad"}[item.Type.Size()]
 		return fmt.Appendf(text, "\t.%s %#x\n", directive, item.Value&item.Type.Mask())
-	case cmm.ItemAddress:
+	case ir.ItemAddress:
 		text = n.AppendSymbol(append(text, "\t.quad "...), item.Symbol, int64(item.Value))
 		return append(text, '\n')
-	case cmm.ItemBytes:
+	case ir.ItemBytes:
 		return appendString(text, item.Bytes)
-	case cmm.ItemZeros:
+	case ir.ItemZeros:
 		return fmt.Appendf(text, "\t.zero %d\n", item.Value)
 	}
 	return AppendAlignment(text, item.Value)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/code"
 )
 
@@ -46,7 +46,7 @@ type Procedure struct {
 	Names
 	Items  []code.Item
 	Target RefPrinter
-	Symbol cmm.SymbolID // names the label Entry, unless it is 0
+	Symbol ir.SymbolID // names the label Entry, unless it is 0
 	Entry  code.Label
 	CFrame *CFrame // or nil
 }

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
 )
@@ -22,7 +22,7 @@ func (n *Names) AppendLabel(text []byte, l code.Label) []byte {
 }
 
 // AppendSymbol writes the address of a symbol plus an offset, as an operand.
-func (n *Names) AppendSymbol(text []byte, symbol cmm.SymbolID, offset int64) []byte {
+func (n *Names) AppendSymbol(text []byte, symbol ir.SymbolID, offset int64) []byte {
 	if name := n.Symbols[symbol].Name; needsAlias(name) {
 		text = append(text, alias(symbol)...)
 	} else {
@@ -44,7 +44,7 @@ func (n *Names) AppendAliases(text []byte) []byte {
 			text = append(text, "\t.weak "+Quote(s.Name)+"\n"...)
 		}
 		if needsAlias(s.Name) {
-			text = append(text, "\t.set "+alias(cmm.SymbolID(id))+", "+Quote(s.Name)+"\n"...)
+			text = append(text, "\t.set "+alias(ir.SymbolID(id))+", "+Quote(s.Name)+"\n"...)
 		}
 	}
 	return text
@@ -53,7 +53,7 @@ func (n *Names) AppendAliases(text []byte) []byte {
 // needsAlias reports whether GNU as would read a part of name as a relocation, even in quotes.
 func needsAlias(name string) bool { return strings.Contains(name, "@") }
 
-func alias(symbol cmm.SymbolID) string { return ".Lalias" + strconv.Itoa(int(symbol)) }
+func alias(symbol ir.SymbolID) string { return ".Lalias" + strconv.Itoa(int(symbol)) }
 
 // IsReserved reports whether a name means something else to GNU as, or in a listing, even in quotes.
 func IsReserved(name string) bool {

@@ -3,7 +3,7 @@ package mach
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -28,7 +28,7 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	v := &s.F.Values[address]
 	if v.Op == ssa.Symbol && !s.Indirect[v.Symbol()] {
 		if total := v.Aux + int64(offset); NearSymbol(total) &&
-			(rules.Symbols || size <= cmm.WordSize && total%int64(size) == 0 && s.isLoneGlobal(address)) {
+			(rules.Symbols || size <= ir.WordSize && total%int64(size) == 0 && s.isLoneGlobal(address)) {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
@@ -81,13 +81,13 @@ func (s *Selector) isLoneGlobal(id ssa.ID) bool {
 // extended looks through the extension of an index from 32 bits.
 func (s *Selector) extended(id ssa.ID) (ssa.ID, Extension) {
 	v := &s.F.Values[id]
-	if v.Type != cmm.I64 || v.Op != cmm.Sx && v.Op != cmm.And || s.values[id].needed || !s.isNear(v) {
+	if v.Type != ir.I64 || v.Op != ir.Sx && v.Op != ir.And || s.values[id].needed || !s.isNear(v) {
 		return id, Whole
 	}
-	if v.Op == cmm.Sx && v.From == cmm.I32 {
+	if v.Op == ir.Sx && v.From == ir.I32 {
 		return v.Args[0], Signed32
 	}
-	if mask, ok := s.F.ConstBits(v.Args[1]); v.Op == cmm.And && ok && mask == math.MaxUint32 {
+	if mask, ok := s.F.ConstBits(v.Args[1]); v.Op == ir.And && ok && mask == math.MaxUint32 {
 		return v.Args[0], Unsigned32
 	}
 	return id, Whole
@@ -95,14 +95,14 @@ func (s *Selector) extended(id ssa.ID) (ssa.ID, Extension) {
 
 // noteStep remembers id, which a phi or a jump carries on, if it is a variable plus a constant.
 func (s *Selector) noteStep(id ssa.ID) {
-	if v := &s.F.Values[id]; v.Op == cmm.Add && s.F.Values[v.Args[1]].Op == ssa.Const {
+	if v := &s.F.Values[id]; v.Op == ir.Add && s.F.Values[v.Args[1]].Op == ssa.Const {
 		s.values[v.Args[0]].step = id
 	}
 }
 
 // stepOf returns the new value of a variable that has been stepped by k at type t, if reading that
 // instead lets the old one die. The two can then share a register, and the step needs no move.
-func (s *Selector) stepOf(id ssa.ID, t cmm.Type) (next ssa.ID, k int64) {
+func (s *Selector) stepOf(id ssa.ID, t ir.Type) (next ssa.ID, k int64) {
 	state, home := &s.values[id], s.F.Values[id].Block
 	if state.step == 0 || state.needed || home == ssa.NoBlock || s.F.Blocks[home].Loop != s.block.Loop {
 		return 0, 0
@@ -120,7 +120,7 @@ func (s *Selector) stepOf(id ssa.ID, t cmm.Type) (next ssa.ID, k int64) {
 
 // stepped makes an address read through stepOf.
 func (s *Selector) stepped(id ssa.ID, offset int32, scale int64) (ssa.ID, int32) {
-	next, k := s.stepOf(id, cmm.I64)
+	next, k := s.stepOf(id, ir.I64)
 	if rest := int64(offset) - k*scale; next != 0 && rest == int64(int8(rest)) {
 		return next, int32(rest)
 	}
@@ -130,7 +130,7 @@ func (s *Selector) stepped(id ssa.ID, offset int32, scale int64) (ssa.ID, int32)
 // isLocalSum reports whether v is a 64-bit sum that is no cheaper to keep than to redo, as one
 // from outside the present loop would be.
 func (s *Selector) isLocalSum(v *ssa.Value) bool {
-	return v.Op == cmm.Add && v.Type == cmm.I64 && s.F.Blocks[v.Block].Loop == s.block.Loop
+	return v.Op == ir.Add && v.Type == ir.I64 && s.F.Blocks[v.Block].Loop == s.block.Loop
 }
 
 // peelOffset moves constants, times scale, from the sum id into offset.
@@ -141,7 +141,7 @@ func (s *Selector) peelOffset(id ssa.ID, offset int32, scale int64) (ssa.ID, int
 		if !s.isLocalSum(v) || s.values[id].feedsPhi {
 			break
 		}
-		k, ok := s.Int(v.Args[1], cmm.I64)
+		k, ok := s.Int(v.Args[1], ir.I64)
 		total := int64(offset) + k*scale
 		if !ok || k != int64(int32(k)) || total != int64(int32(total)) {
 			break
@@ -154,12 +154,12 @@ func (s *Selector) peelOffset(id ssa.ID, offset int32, scale int64) (ssa.ID, int
 // scaled splits id into an index and a scale that the target takes.
 func (s *Selector) scaled(id ssa.ID, size int) (ssa.ID, uint8) {
 	v := &s.F.Values[id]
-	if v.Op != cmm.Shl && v.Op != cmm.Mul || v.Type != cmm.I64 ||
+	if v.Op != ir.Shl && v.Op != ir.Mul || v.Type != ir.I64 ||
 		s.F.Blocks[v.Block].Loop != s.block.Loop && s.values[id].needed {
 		return id, 1
 	}
 	scale, ok := s.F.ConstBits(v.Args[1])
-	if v.Op == cmm.Shl {
+	if v.Op == ir.Shl {
 		scale = 1 << (scale & 63)
 	}
 	if !ok || scale != 2 && scale != 4 && scale != 8 || s.target.Addressing.ScaleIsAccess && int(scale) != size {

@@ -3,7 +3,7 @@ package mach
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -55,13 +55,13 @@ func (s *Selector) giveToBranch(id ssa.ID, block ssa.BlockID) {
 	s.values[id].byBranch, s.values[id].position = true, int32(len(s.F.Blocks[block].Code))
 }
 
-var checkedOps = [...]cmm.Op{cmm.AddOverflows: cmm.Add, cmm.SubOverflows: cmm.Sub, cmm.MulOverflows: cmm.Mul}
+var checkedOps = [...]ir.Op{ir.AddOverflows: ir.Add, ir.SubOverflows: ir.Sub, ir.MulOverflows: ir.Mul}
 
 func (s *Selector) isResultOf(c *Comparison, v *ssa.Value) bool {
 	if v.Type != c.Type {
 		return false
 	}
-	if v.Op == cmm.Add && c.Op == cmm.SubOverflows {
+	if v.Op == ir.Add && c.Op == ir.SubOverflows {
 		k, ok := s.Int(v.Args[1], v.Type)
 		return ok && c.Constant && k == -c.K && v.Args[0] == c.X
 	}

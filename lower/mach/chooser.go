@@ -1,7 +1,7 @@
 package mach
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -25,11 +25,11 @@ func (s *Selector) selectOperation(id ssa.ID, v *ssa.Value) {
 	switch dst := VReg(id); {
 	case v.Op.IsCondition():
 		s.Chooser.SelectCondition(dst, s.Compared(id))
-	case v.Op == cmm.Select:
+	case v.Op == ir.Select:
 		s.Chooser.SelectChoice(dst, v)
 	case v.Op.IsFloatArithmetic():
 		s.Chooser.SelectFloat(dst, v)
-	case v.Op == cmm.F2F && v.From == v.Type:
+	case v.Op == ir.F2F && v.From == v.Type:
 		s.emit(OpCopy, 0).Def(dst).Use(s.Reg(v.Args[0]))
 	case v.Op.IsConversion():
 		s.Chooser.SelectConversion(dst, v)
@@ -39,7 +39,7 @@ func (s *Selector) selectOperation(id ssa.ID, v *ssa.Value) {
 }
 
 // Size is that of a type, as Inst.Size holds it.
-func Size(t cmm.Type) uint8 { return uint8(t.Size()) }
+func Size(t ir.Type) uint8 { return uint8(t.Size()) }
 
 // TargetOp makes one of a target's opcodes: a mnemonic, and a form, counted from 1, that says how
 // the operands become machine instructions.

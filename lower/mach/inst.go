@@ -7,7 +7,7 @@
 package mach
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -85,7 +85,7 @@ type Inst struct {
 	Extension          Extension
 	Base               ssa.Base
 	Disp               int32
-	Symbol             cmm.SymbolID
+	Symbol             ir.SymbolID
 
 	Stmt         int32
 	First, Count int32 // in Func.Operands
@@ -96,7 +96,7 @@ type Inst struct {
 type Memory struct {
 	Base, Index VReg
 	Fixed       ssa.Base
-	Symbol      cmm.SymbolID
+	Symbol      ir.SymbolID
 	Scale       uint8
 	Extension   Extension
 	Disp        int32
@@ -118,14 +118,14 @@ type Address struct {
 	Scale       uint8
 	Extension   Extension
 	Disp        int32
-	Symbol      cmm.SymbolID
+	Symbol      ir.SymbolID
 }
 
 // At is the address base+disp.
 func At(base abi.Reg, disp int32) Address { return Address{Base: base, Index: abi.NoReg, Disp: disp} }
 
 // SymbolAt is the address symbol+disp.
-func SymbolAt(symbol cmm.SymbolID, disp int32) Address {
+func SymbolAt(symbol ir.SymbolID, disp int32) Address {
 	return Address{Base: abi.NoReg, Index: abi.NoReg, Symbol: symbol, Disp: disp}
 }
 

@@ -3,7 +3,7 @@ package mach
 import (
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -16,7 +16,7 @@ func (s *Selector) Operands(v *ssa.Value) (x, y ssa.ID) {
 }
 
 // Inner returns the value id if it is a foldable op of type t, and otherwise nil.
-func (s *Selector) Inner(id ssa.ID, op cmm.Op, t cmm.Type) *ssa.Value {
+func (s *Selector) Inner(id ssa.ID, op ir.Op, t ir.Type) *ssa.Value {
 	if v := s.Value(id); v.Op == op && v.Type == t && s.Foldable(id) {
 		return v
 	}
@@ -24,7 +24,7 @@ func (s *Selector) Inner(id ssa.ID, op cmm.Op, t cmm.Type) *ssa.Value {
 }
 
 // WithConstant matches a foldable op of type t whose second operand is the constant k.
-func (s *Selector) WithConstant(id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k int64, ok bool) {
+func (s *Selector) WithConstant(id ssa.ID, op ir.Op, t ir.Type) (x ssa.ID, k int64, ok bool) {
 	v := s.Inner(id, op, t)
 	if v == nil {
 		return 0, 0, false
@@ -37,10 +37,10 @@ func (s *Selector) WithConstant(id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k i
 // LowBits returns the simplest value that has the same low n bits as id, where n is below 64.
 func (s *Selector) LowBits(id ssa.ID, n int) ssa.ID {
 	v := s.Value(id)
-	if v.Op == cmm.Sx && v.From.Bits() >= n && s.Uses(id) == 1 {
+	if v.Op == ir.Sx && v.From.Bits() >= n && s.Uses(id) == 1 {
 		return v.Args[0]
 	}
-	if v.Op == cmm.And && s.Uses(id) == 1 {
+	if v.Op == ir.And && s.Uses(id) == 1 {
 		if mask, ok := s.F.ConstBits(v.Args[1]); ok && ^mask<<(64-n) == 0 {
 			return v.Args[0]
 		}
@@ -49,19 +49,19 @@ func (s *Selector) LowBits(id ssa.ID, n int) ssa.ID {
 }
 
 // Stored returns the simplest value, of either class, whose store at type t has the effect of id's.
-func (s *Selector) Stored(id ssa.ID, t cmm.Type) ssa.ID {
-	if v := s.Value(id); v.Op == cmm.Bitcast && v.Type.Size() == t.Size() && s.Foldable(id) {
+func (s *Selector) Stored(id ssa.ID, t ir.Type) ssa.ID {
+	if v := s.Value(id); v.Op == ir.Bitcast && v.Type.Size() == t.Size() && s.Foldable(id) {
 		return v.Args[0]
 	}
-	if t.Size() < cmm.WordSize {
+	if t.Size() < ir.WordSize {
 		return s.LowBits(id, t.Bits())
 	}
 	return id
 }
 
 // ShiftCount is LowBits for the count of a shift of type t.
-func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
-	if t == cmm.I64 {
+func (s *Selector) ShiftCount(id ssa.ID, t ir.Type) ssa.ID {
+	if t == ir.I64 {
 		return s.LowBits(id, 6)
 	}
 	return s.LowBits(id, 5)
@@ -70,13 +70,13 @@ func (s *Selector) ShiftCount(id ssa.ID, t cmm.Type) ssa.ID {
 // window is how many values back a pattern may look.
 const window = 16
 
-func computes(v *ssa.Value, op cmm.Op, x, y ssa.ID) bool {
+func computes(v *ssa.Value, op ir.Op, x, y ssa.ID) bool {
 	return v.Op == op && (v.Args == [3]ssa.ID{x, y} || op.Commutes() && v.Args == [3]ssa.ID{y, x})
 }
 
 // Earlier finds x op y shortly before this point in the block, among the values that get a
 // register in any case. It returns 0 if there is none.
-func (s *Selector) Earlier(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+func (s *Selector) Earlier(op ir.Op, t ir.Type, x, y ssa.ID) ssa.ID {
 	for _, id := range s.block.Code[max(0, s.position-window):s.position] {
 		if v, state := s.Value(id), &s.values[id]; computes(v, op, x, y) && v.Type == t && state.needed && !state.byBranch {
 			return id
@@ -89,13 +89,13 @@ func (s *Selector) Earlier(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
 // wanted. Of a quotient and a remainder with the same operands, the earlier gives both.
 func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
 	v, twin := s.Value(id), s.values[id].twin
-	counterpart := [...]cmm.Op{cmm.Quot: cmm.Rem, cmm.Rem: cmm.Quot, cmm.DivU: cmm.ModU, cmm.ModU: cmm.DivU}[v.Op]
+	counterpart := [...]ir.Op{ir.Quot: ir.Rem, ir.Rem: ir.Quot, ir.DivU: ir.ModU, ir.ModU: ir.DivU}[v.Op]
 	other := s.Earlier(counterpart, v.Type, v.Args[0], v.Args[1])
 	if state := &s.values[other]; other != 0 && twin == 0 && state.twin == 0 {
 		state.twin = id
 		return 0, 0
 	}
-	if v.Op == cmm.Quot || v.Op == cmm.DivU {
+	if v.Op == ir.Quot || v.Op == ir.DivU {
 		return VReg(id), VReg(twin)
 	}
 	return VReg(twin), VReg(id)
@@ -103,8 +103,8 @@ func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
 
 // SmallShift matches x<<k for k from 1 to limit, in this loop, however many uses it has: a sum
 // can redo it for nothing.
-func (s *Selector) SmallShift(id ssa.ID, t cmm.Type, limit int64) (x ssa.ID, k int64, ok bool) {
-	if v := s.Value(id); v.Op == cmm.Shl && v.Type == t && s.isNear(v) {
+func (s *Selector) SmallShift(id ssa.ID, t ir.Type, limit int64) (x ssa.ID, k int64, ok bool) {
+	if v := s.Value(id); v.Op == ir.Shl && v.Type == t && s.isNear(v) {
 		k, ok = s.Int(v.Args[1], t)
 		return v.Args[0], k, ok && 1 <= k && k <= limit
 	}

@@ -3,7 +3,7 @@ package mach
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -13,7 +13,7 @@ func (s *Selector) splitScales() {
 	f := s.F
 	splits := func(id ssa.ID) bool {
 		v := &f.Values[id]
-		if v.Op != cmm.Mul || v.Type != cmm.I64 {
+		if v.Op != ir.Mul || v.Type != ir.I64 {
 			return false
 		}
 		k, ok := s.Int(v.Args[1], v.Type)
@@ -33,7 +33,7 @@ func (s *Selector) splitScales() {
 				k := f.Values[product.Args[1]].Aux
 				product.Args[1] = f.Int(uint64(k >> Log2(k)))
 				args := [3]ssa.ID{f.Append(block, product), f.Int(uint64(Log2(k)))}
-				f.Values[id].Op, f.Values[id].Args = cmm.Shl, args
+				f.Values[id].Op, f.Values[id].Args = ir.Shl, args
 			}
 			b.Code = append(b.Code, id)
 		}

@@ -3,8 +3,8 @@ package mach
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -51,8 +51,8 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		if v.IsConstant() {
 			constant = ssa.ID(id)
 		}
-		info.Class, info.Pointer, info.Slot, info.Constant = abi.ClassOf(v.Type), v.Type == cmm.GCPtr, Nowhere, constant
-		info.Vector = v.Type == cmm.V128
+		info.Class, info.Pointer, info.Slot, info.Constant = abi.ClassOf(v.Type), v.Type == ir.GCPtr, Nowhere, constant
+		info.Vector = v.Type == ir.V128
 		hasCasts = hasCasts || info.Pointer
 	}
 	for _, id := range f.Order {
@@ -66,12 +66,12 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		for position, value := range b.Code {
 			v := &f.Values[value]
 			s.countUses(v)
-			out.HasVectors = out.HasVectors || v.From == cmm.V128 || v.Op == ssa.Lanes
+			out.HasVectors = out.HasVectors || v.From == ir.V128 || v.Op == ssa.Lanes
 			s.values[value].effects, s.values[value].position = effects, int32(position)
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
 				effects++
-			} else if v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Mul {
+			} else if v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Mul {
 				s.surveyResult(value, v)
 			}
 		}
@@ -147,7 +147,7 @@ func (s *Selector) selectBlock() {
 		}
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
 		start = len(out.Insts)
-		if v.Op < cmm.NumOps {
+		if v.Op < ir.NumOps {
 			s.selectOperation(id, v)
 		} else {
 			s.selectShared(id, b.Code[i+1:])
@@ -260,14 +260,14 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 
 // parameterConvention is that by which the procedure is entered.
 func (s *Selector) parameterConvention() *abi.Convention {
-	if s.F.Proc.Style == cmm.CEntry {
+	if s.F.Proc.Style == ir.CEntry {
 		return &s.F.Registers.CArgs
 	}
 	return &s.F.Registers.Cmm
 }
 
 // conventionsOf gives those of the operands and of the results of a call or an exit.
-func (s *Selector) conventionsOf(op cmm.Op) (passed, received *abi.Convention) {
+func (s *Selector) conventionsOf(op ir.Op) (passed, received *abi.Convention) {
 	r := s.F.Registers
 	switch op {
 	case ssa.CCall:
@@ -291,8 +291,8 @@ func (s *Selector) ownSite(index int64) int64 {
 
 // jumpsThrough reports whether a transfer of control can read its destination from memory itself.
 // An instruction has one line, which for a call must be its own, as backtraces show it.
-func (s *Selector) jumpsThrough(id ssa.ID, transfer cmm.Op) bool {
+func (s *Selector) jumpsThrough(id ssa.ID, transfer ir.Op) bool {
 	v := &s.F.Values[id]
-	return v.Op == ssa.Load && v.From == cmm.I64 && s.Foldable(id) && s.target.JumpsThroughMemory &&
+	return v.Op == ssa.Load && v.From == ir.I64 && s.Foldable(id) && s.target.JumpsThroughMemory &&
 		(transfer == ssa.Jump || v.Base == ssa.NoBase && v.Stmt == s.stmt)
 }

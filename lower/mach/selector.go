@@ -1,8 +1,8 @@
 package mach
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -19,7 +19,7 @@ type Selector struct {
 	Aligned   []bool // by symbol: it is data of this object, at a multiple of the word size
 	KeepLoads bool   // even an unused load runs, and may fault
 	// Callee describes a procedure, or one reached through a pointer if the symbol is 0.
-	Callee func(cmm.SymbolID) Callee
+	Callee func(ir.SymbolID) Callee
 
 	out      *Func
 	target   *Target
@@ -63,7 +63,7 @@ func (s *Selector) Reg(id ssa.ID) VReg {
 }
 
 // ConstReg returns a register that holds a constant which the SSA form does not mention.
-func (s *Selector) ConstReg(t cmm.Type, bits uint64) VReg {
+func (s *Selector) ConstReg(t ir.Type, bits uint64) VReg {
 	return s.holdConstant(s.NewReg(abi.ClassOf(t)), s.F.Const(t, bits))
 }
 
@@ -81,7 +81,7 @@ func (s *Selector) NewReg(class abi.Class) VReg {
 }
 
 // Int returns the value of an integer constant as an operation of type t sees it, sign-extended.
-func (s *Selector) Int(id ssa.ID, t cmm.Type) (int64, bool) {
+func (s *Selector) Int(id ssa.ID, t ir.Type) (int64, bool) {
 	v := &s.F.Values[id]
 	return t.Signed(uint64(v.Aux)), v.Op == ssa.Const
 }

@@ -1,7 +1,7 @@
 package mach
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -94,14 +94,14 @@ type Backend interface {
 	Move(dst, src abi.Reg) // of one class
 	Load(dst abi.Reg, from Address)
 	Store(to Address, src abi.Reg)
-	Const(dst abi.Reg, t cmm.Type, bits uint64)
+	Const(dst abi.Reg, t ir.Type, bits uint64)
 	LoadAddress(dst abi.Reg, of Address) // a base or any symbol, plus an offset
 	LabelAddress(dst abi.Reg, l code.Label)
 	Goto(l code.Label)
 	// BranchConst compares r with a constant by Eq, Ne, LtU, LeU, GtU or GeU. It may change scratch.
-	BranchConst(op cmm.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
+	BranchConst(op ir.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
 	// BranchMemory compares r with the word at limit by LtU or GeU.
-	BranchMemory(op cmm.Op, r abi.Reg, limit Address, to code.Label)
+	BranchMemory(op ir.Op, r abi.Reg, limit Address, to code.Label)
 	// JumpTable goes to the table's address plus its signed 32-bit entry number index. The table
 	// follows closely. It may change both scratch registers, of which the first may be index.
 	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)

@@ -1,7 +1,7 @@
 package mach
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -42,7 +42,7 @@ func (s *Selector) NewVector() VReg {
 }
 
 // RepeatedReg is ConstReg for a vector with the same bits in every lane.
-func (s *Selector) RepeatedReg(lane cmm.Type, bits uint64) VReg {
+func (s *Selector) RepeatedReg(lane ir.Type, bits uint64) VReg {
 	return s.holdConstant(s.NewVector(), s.F.VectorConst(ssa.Repeated(lane, bits)))
 }
 

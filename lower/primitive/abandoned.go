@@ -1,6 +1,6 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // Nothing tells a pool when longjmp leaves a call. But a later call whose C frame overlaps that one's
 // shows that it is gone, unless coroutines take turns on one C stack by copying it. For their sake, and
@@ -16,14 +16,14 @@ const (
 	overlap = 4096
 
 	// These words follow the loader's hooks in the pool's table.
-	countOffset   = 4 * cmm.WordSize // of mappings
-	watchedOffset = 5 * cmm.WordSize // the first of the list
+	countOffset   = 4 * ir.WordSize // of mappings
+	watchedOffset = 5 * ir.WordSize // the first of the list
 )
 
 // These words of a mapping end the page of the nursery's descriptor.
-func (p stackPool) owner() int       { return p.part(2) - cmm.WordSize }
-func (p stackPool) isWatched() int   { return p.part(2) - 2*cmm.WordSize }
-func (p stackPool) nextWatched() int { return p.part(2) - 3*cmm.WordSize }
+func (p stackPool) owner() int       { return p.part(2) - ir.WordSize }
+func (p stackPool) isWatched() int   { return p.part(2) - 2*ir.WordSize }
+func (p stackPool) nextWatched() int { return p.part(2) - 3*ir.WordSize }
 
 func (b *builder) setOwner(pool stackPool, mapping, owner value) {
 	b.setField(mapping, int32(pool.owner()), owner)
@@ -31,15 +31,15 @@ func (b *builder) setOwner(pool stackPool, mapping, owner value) {
 
 // takeWatchedStack returns from the procedure with a spare or abandoned mapping, if there is one.
 func (b *builder) takeWatchedStack(pool stackPool) {
-	mapping := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Acquire, b.offset(b.symbol(pool.slots), watchedOffset))
+	mapping := b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Acquire, b.offset(b.symbol(pool.slots), watchedOffset))
 	b.rarely(mapping, func() {
 		b.repeat(func() value {
 			place := b.offset(mapping, pool.owner())
-			owner := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, place)
-			overlaps := b.opConst(cmm.LtU, b.op(cmm.Sub, owner, b.offset(b.reg(cmm.MachSp), -overlap)), 2*overlap)
-			b.rarely(b.op(cmm.Or, overlaps, b.opConst(cmm.Eq, owner, spare)), func() {
-				found := b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Acquire, place, owner, b.word(0))
-				b.rarely(b.op(cmm.Eq, found, owner), func() { b.ret(mapping) })
+			owner := b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Relaxed, place)
+			overlaps := b.opConst(ir.LtU, b.op(ir.Sub, owner, b.offset(b.reg(ir.MachSp), -overlap)), 2*overlap)
+			b.rarely(b.op(ir.Or, overlaps, b.opConst(ir.Eq, owner, spare)), func() {
+				found := b.atomic(ir.PrimCmpXchg, ir.I64, ir.Acquire, place, owner, b.word(0))
+				b.rarely(b.op(ir.Eq, found, owner), func() { b.ret(mapping) })
 			})
 			b.assign(b.p.Exprs[mapping].Local(), b.field(mapping, int32(pool.nextWatched())))
 			return mapping
@@ -51,15 +51,15 @@ func (b *builder) takeWatchedStack(pool stackPool) {
 // unmaps stacks itself, so then none is watched.
 func (b *builder) countStack(pool stackPool, mapping value) {
 	table := b.symbol(pool.slots)
-	count := b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.offset(table, countOffset), b.word(1))
-	isCrowded, isUnhooked := b.opConst(cmm.GeU, count, crowd), b.opConst(cmm.Eq, b.field(table, AdoptHookOffset), 0)
-	b.rarely(b.op(cmm.And, isCrowded, isUnhooked), func() {
+	count := b.atomic(ir.PrimFetchAdd, ir.I64, ir.Relaxed, b.offset(table, countOffset), b.word(1))
+	isCrowded, isUnhooked := b.opConst(ir.GeU, count, crowd), b.opConst(ir.Eq, b.field(table, AdoptHookOffset), 0)
+	b.rarely(b.op(ir.And, isCrowded, isUnhooked), func() {
 		b.setField(mapping, int32(pool.isWatched()), b.word(1))
 		list := b.offset(table, watchedOffset)
 		b.repeat(func() value {
-			first := b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, list)
+			first := b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Relaxed, list)
 			b.setField(mapping, int32(pool.nextWatched()), first)
-			return b.op(cmm.Ne, b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Release, list, first, mapping), first)
+			return b.op(ir.Ne, b.atomic(ir.PrimCmpXchg, ir.I64, ir.Release, list, first, mapping), first)
 		})
 	})
 }
@@ -67,8 +67,8 @@ func (b *builder) countStack(pool stackPool, mapping value) {
 // keepIfWatched returns from the procedure if the mapping is watched, and else stops counting it.
 func (b *builder) keepIfWatched(pool stackPool, mapping value) {
 	b.rarely(b.field(mapping, int32(pool.isWatched())), func() {
-		b.atomic(cmm.PrimXchg, cmm.I64, cmm.Release, b.offset(mapping, pool.owner()), b.word(spare))
+		b.atomic(ir.PrimXchg, ir.I64, ir.Release, b.offset(mapping, pool.owner()), b.word(spare))
 		b.ret()
 	})
-	b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.offset(b.symbol(pool.slots), countOffset), b.word(-1))
+	b.atomic(ir.PrimFetchAdd, ir.I64, ir.Relaxed, b.offset(b.symbol(pool.slots), countOffset), b.word(-1))
 }

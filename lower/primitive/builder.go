@@ -1,22 +1,22 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // A value is an expression, which is evaluated anew by each statement that uses it.
-type value = cmm.ExprID
+type value = ir.ExprID
 
 // A builder appends core statements to a procedure.
 type builder struct {
 	*expander
-	p       *cmm.Proc
-	layout  *cmm.Layout
-	pos     cmm.Pos
+	p       *ir.Proc
+	layout  *ir.Layout
+	pos     ir.Pos
 	inlined int32
 
-	stepsFromHp map[cmm.LocalID]bool // in a profiled program
+	stepsFromHp map[ir.LocalID]bool // in a profiled program
 }
 
-func (x *expander) builder(p *cmm.Proc) *builder {
+func (x *expander) builder(p *ir.Proc) *builder {
 	b := &builder{expander: x, p: p, layout: p.Layout, pos: p.Pos}
 	if b.layout == nil {
 		b.layout = defaultLayout()
@@ -25,47 +25,47 @@ func (x *expander) builder(p *cmm.Proc) *builder {
 }
 
 // helper starts a static procedure that serves the current statement.
-func (b *builder) helper(name string, style cmm.Style) *builder {
-	p := &cmm.Proc{Pos: b.pos, End: b.pos, Style: style, Layout: b.p.Layout}
+func (b *builder) helper(name string, style ir.Style) *builder {
+	p := &ir.Proc{Pos: b.pos, End: b.pos, Style: style, Layout: b.p.Layout}
 	b.addProc(name, p)
 	return b.builder(p)
 }
 
 func (b *builder) name() string { return b.m.Symbols[b.p.Symbol].Name }
 
-func (b *builder) typeOf(v value) cmm.Type { return b.p.Exprs[v].Type }
+func (b *builder) typeOf(v value) ir.Type { return b.p.Exprs[v].Type }
 
-func (b *builder) expr(e cmm.Expr) value {
+func (b *builder) expr(e ir.Expr) value {
 	e.Pos = b.pos
 	return b.p.AddExpr(e)
 }
 
-func (b *builder) constant(t cmm.Type, bits uint64) value {
-	return b.expr(cmm.ConstExpr(t.Plain(), bits&t.Mask()))
+func (b *builder) constant(t ir.Type, bits uint64) value {
+	return b.expr(ir.ConstExpr(t.Plain(), bits&t.Mask()))
 }
 
-func (b *builder) word(n int) value { return b.constant(cmm.I64, uint64(n)) }
+func (b *builder) word(n int) value { return b.constant(ir.I64, uint64(n)) }
 
-func (b *builder) symbol(id cmm.SymbolID) value { return b.expr(cmm.SymbolExpr(id)) }
+func (b *builder) symbol(id ir.SymbolID) value { return b.expr(ir.SymbolExpr(id)) }
 
 func (b *builder) named(name string) value { return b.symbol(b.global(name, b.pos)) }
 
-func (b *builder) load(t cmm.Type, address value) value {
-	return b.expr(cmm.Expr{Kind: cmm.ExprLoad, Type: t, Args: [3]value{address}})
+func (b *builder) load(t ir.Type, address value) value {
+	return b.expr(ir.Expr{Kind: ir.ExprLoad, Type: t, Args: [3]value{address}})
 }
 
 // op applies an op that is no conversion.
-func (b *builder) op(op cmm.Op, operands ...value) value {
-	e := cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: b.typeOf(operands[0]).Plain()}
+func (b *builder) op(op ir.Op, operands ...value) value {
+	e := ir.Expr{Kind: ir.ExprOp, Op: op, Type: b.typeOf(operands[0]).Plain()}
 	if !b.supports(op, e.Type) {
 		return b.emulate(op, operands)
 	}
 	switch {
-	case op.IsCondition(), cmm.Popcnt <= op && op <= cmm.Pext:
-		e.Type = cmm.I64
-	case op == cmm.Select:
+	case op.IsCondition(), ir.Popcnt <= op && op <= ir.Pext:
+		e.Type = ir.I64
+	case op == ir.Select:
 		if e.Type = b.typeOf(operands[1]); e.Type != b.typeOf(operands[2]) {
-			e.Type = cmm.I64
+			e.Type = ir.I64
 		}
 	}
 	copy(e.Args[:], operands)
@@ -73,7 +73,7 @@ func (b *builder) op(op cmm.Op, operands ...value) value {
 }
 
 // opConst applies op to v and a constant of v's type.
-func (b *builder) opConst(op cmm.Op, v value, bits uint64) value {
+func (b *builder) opConst(op ir.Op, v value, bits uint64) value {
 	return b.op(op, v, b.constant(b.typeOf(v), bits))
 }
 
@@ -81,20 +81,20 @@ func (b *builder) offset(address value, n int) value {
 	if n == 0 {
 		return address
 	}
-	return b.op(cmm.Add, address, b.word(n))
+	return b.op(ir.Add, address, b.word(n))
 }
 
-func (b *builder) convert(op cmm.Op, t cmm.Type, v value) value {
-	return b.expr(cmm.Expr{Kind: cmm.ExprOp, Op: op, Type: t, Args: [3]value{v}})
+func (b *builder) convert(op ir.Op, t ir.Type, v value) value {
+	return b.expr(ir.Expr{Kind: ir.ExprOp, Op: op, Type: t, Args: [3]value{v}})
 }
 
 // resize cuts the integer v to the width of t, or widens it by extend, which is Zx or Sx.
-func (b *builder) resize(extend cmm.Op, t cmm.Type, v value) value {
+func (b *builder) resize(extend ir.Op, t ir.Type, v value) value {
 	switch from := b.typeOf(v); {
 	case from.Size() < t.Size():
 		return b.convert(extend, t, v)
 	case from.Size() > t.Size():
-		return b.convert(cmm.Lobits, t, v)
+		return b.convert(ir.Lobits, t, v)
 	}
 	return v
 }
@@ -102,8 +102,8 @@ func (b *builder) resize(extend cmm.Op, t cmm.Type, v value) value {
 // known returns the bits of v if it is made of constants alone.
 func (b *builder) known(v value) (bits uint64, ok bool) {
 	e := &b.p.Exprs[v]
-	if e.Kind != cmm.ExprOp || e.Op == cmm.Select {
-		return e.Bits(), e.Kind == cmm.ExprConst
+	if e.Kind != ir.ExprOp || e.Op == ir.Select {
+		return e.Bits(), e.Kind == ir.ExprConst
 	}
 	var operands [3]uint64
 	for i, operand := range e.Operands() {
@@ -114,22 +114,22 @@ func (b *builder) known(v value) (bits uint64, ok bool) {
 	return e.Op.Eval(e.Type, b.typeOf(e.Args[0]), operands[0], operands[1], operands[2])
 }
 
-func (b *builder) newLocal(t cmm.Type) cmm.LocalID {
-	b.p.Locals = append(b.p.Locals, cmm.Local{Type: t, Pos: b.pos})
-	return cmm.LocalID(len(b.p.Locals) - 1)
+func (b *builder) newLocal(t ir.Type) ir.LocalID {
+	b.p.Locals = append(b.p.Locals, ir.Local{Type: t, Pos: b.pos})
+	return ir.LocalID(len(b.p.Locals) - 1)
 }
 
-func (b *builder) local(id cmm.LocalID) value { return b.expr(cmm.LocalExpr(b.p.Locals[id].Type, id)) }
+func (b *builder) local(id ir.LocalID) value { return b.expr(ir.LocalExpr(b.p.Locals[id].Type, id)) }
 
-func (b *builder) param(t cmm.Type) value {
+func (b *builder) param(t ir.Type) value {
 	id := b.newLocal(t)
 	b.p.Params = append(b.p.Params, id)
 	return b.local(id)
 }
 
 // results makes a local of each type, and returns them with the values that read them.
-func (b *builder) results(types ...cmm.Type) ([]cmm.LocalID, []value) {
-	locals, values := make([]cmm.LocalID, len(types)), make([]value, len(types))
+func (b *builder) results(types ...ir.Type) ([]ir.LocalID, []value) {
+	locals, values := make([]ir.LocalID, len(types)), make([]value, len(types))
 	for i, t := range types {
 		locals[i] = b.newLocal(t)
 		values[i] = b.local(locals[i])
@@ -139,7 +139,7 @@ func (b *builder) results(types ...cmm.Type) ([]cmm.LocalID, []value) {
 
 // hold evaluates v now, and returns a value that later statements cannot change.
 func (b *builder) hold(v value) value {
-	if kind := b.p.Exprs[v].Kind; kind == cmm.ExprConst || kind == cmm.ExprSymbol {
+	if kind := b.p.Exprs[v].Kind; kind == ir.ExprConst || kind == ir.ExprSymbol {
 		return v
 	}
 	id := b.newLocal(b.typeOf(v))
@@ -155,66 +155,66 @@ func (b *builder) holdAll(values []value) []value {
 	return held
 }
 
-func (b *builder) emit(s cmm.Stmt) {
+func (b *builder) emit(s ir.Stmt) {
 	s.Pos, s.Inlined = b.pos, b.inlined
 	b.p.Stmts = append(b.p.Stmts, s)
 }
 
-func (b *builder) emitCall(s cmm.Stmt, c cmm.Call) {
+func (b *builder) emitCall(s ir.Stmt, c ir.Call) {
 	s.Index = int32(len(b.p.Calls))
 	b.p.Calls = append(b.p.Calls, c)
 	b.emit(s)
 }
 
-func (b *builder) assign(id cmm.LocalID, v value) {
-	b.emit(cmm.Stmt{Kind: cmm.StmtAssign, Index: int32(id), X: v})
+func (b *builder) assign(id ir.LocalID, v value) {
+	b.emit(ir.Stmt{Kind: ir.StmtAssign, Index: int32(id), X: v})
 }
 
 // deliver assigns values to a statement's results, if it names them.
-func (b *builder) deliver(results []cmm.LocalID, values ...value) {
+func (b *builder) deliver(results []ir.LocalID, values ...value) {
 	for i, id := range results {
 		b.assign(id, values[i])
 	}
 }
 
 func (b *builder) store(address, v value) {
-	b.emit(cmm.Stmt{Kind: cmm.StmtStore, Type: b.typeOf(v), X: address, Y: v})
+	b.emit(ir.Stmt{Kind: ir.StmtStore, Type: b.typeOf(v), X: address, Y: v})
 }
 
-func (b *builder) registerSlot(r cmm.Reg) value {
-	return b.offset(b.reg(cmm.BaseReg), int(b.layout.Registers[r]))
+func (b *builder) registerSlot(r ir.Reg) value {
+	return b.offset(b.reg(ir.BaseReg), int(b.layout.Registers[r]))
 }
 
-func (b *builder) reg(r cmm.Reg) value {
+func (b *builder) reg(r ir.Reg) value {
 	if r.InMemory() {
 		return b.load(r.Type().Plain(), b.registerSlot(r))
 	}
-	return b.expr(cmm.RegExpr(r.Type(), r))
+	return b.expr(ir.RegExpr(r.Type(), r))
 }
 
-func (b *builder) setReg(r cmm.Reg, v value) {
+func (b *builder) setReg(r ir.Reg, v value) {
 	if r.InMemory() {
 		b.store(b.registerSlot(r), v)
 		return
 	}
-	b.emit(cmm.Stmt{Kind: cmm.StmtSetReg, Type: r.Type(), Index: int32(r), X: v})
+	b.emit(ir.Stmt{Kind: ir.StmtSetReg, Type: r.Type(), Index: int32(r), X: v})
 }
 
-func (b *builder) newLabel() cmm.LabelID {
-	b.p.Labels = append(b.p.Labels, cmm.Label{Pos: b.pos})
-	return cmm.LabelID(len(b.p.Labels) - 1)
+func (b *builder) newLabel() ir.LabelID {
+	b.p.Labels = append(b.p.Labels, ir.Label{Pos: b.pos})
+	return ir.LabelID(len(b.p.Labels) - 1)
 }
 
-func (b *builder) place(l cmm.LabelID) { b.emit(cmm.Stmt{Kind: cmm.StmtLabel, Index: int32(l)}) }
+func (b *builder) place(l ir.LabelID) { b.emit(ir.Stmt{Kind: ir.StmtLabel, Index: int32(l)}) }
 
-func (b *builder) branch(condition value, likely cmm.Likelihood, then, otherwise cmm.LabelID) {
-	b.emit(cmm.Stmt{Kind: cmm.StmtIf, X: condition, Likely: likely, Index: int32(then), Else: otherwise})
+func (b *builder) branch(condition value, likely ir.Likelihood, then, otherwise ir.LabelID) {
+	b.emit(ir.Stmt{Kind: ir.StmtIf, X: condition, Likely: likely, Index: int32(then), Else: otherwise})
 }
 
 // rarely runs the statements that body emits if condition holds.
 func (b *builder) rarely(condition value, body func()) {
 	then, done := b.newLabel(), b.newLabel()
-	b.branch(condition, cmm.Unlikely, then, done)
+	b.branch(condition, ir.Unlikely, then, done)
 	b.place(then)
 	body()
 	b.place(done)
@@ -224,30 +224,30 @@ func (b *builder) rarely(condition value, body func()) {
 func (b *builder) repeat(body func() (again value)) {
 	top, done := b.newLabel(), b.newLabel()
 	b.place(top)
-	b.branch(body(), cmm.Unlikely, top, done)
+	b.branch(body(), ir.Unlikely, top, done)
 	b.place(done)
 }
 
-func (b *builder) call(target value, args []value, results []cmm.LocalID) {
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtCall}, cmm.Call{Target: target, Args: args, Results: results})
+func (b *builder) call(target value, args []value, results []ir.LocalID) {
+	b.emitCall(ir.Stmt{Kind: ir.StmtCall}, ir.Call{Target: target, Args: args, Results: results})
 }
 
 // ret returns from a procedure that this package made.
 func (b *builder) ret(values ...value) {
-	b.p.Results = make([]cmm.Type, len(values))
+	b.p.Results = make([]ir.Type, len(values))
 	for i, v := range values {
 		b.p.Results[i] = b.typeOf(v)
 	}
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtReturn}, cmm.Call{Args: values})
+	b.emitCall(ir.Stmt{Kind: ir.StmtReturn}, ir.Call{Args: values})
 }
 
 // callC calls a C function, and returns its result unless that is Void.
-func (b *builder) callC(result cmm.Type, target value, args ...value) value {
-	c, values := cmm.Call{Target: target, Args: args}, []value{0}
-	if result != cmm.Void {
+func (b *builder) callC(result ir.Type, target value, args ...value) value {
+	c, values := ir.Call{Target: target, Args: args}, []value{0}
+	if result != ir.Void {
 		c.Results, values = b.results(result)
 	}
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, c)
+	b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, c)
 	return values[0]
 }
 
@@ -262,11 +262,11 @@ func (b *builder) cFunction(name string) value {
 
 // libraryFunction is cFunction, except that nothing in the module takes its place.
 func (b *builder) libraryFunction(name string) value {
-	if id := b.global(name, b.pos); b.m.Symbols[id].Kind == cmm.External {
+	if id := b.global(name, b.pos); b.m.Symbols[id].Kind == ir.External {
 		return b.symbol(id)
 	}
 	if b.inLibrary[name] == 0 {
-		b.inLibrary[name] = b.addSymbol(cmm.Symbol{Name: name, Static: true, Pos: b.pos})
+		b.inLibrary[name] = b.addSymbol(ir.Symbol{Name: name, Static: true, Pos: b.pos})
 	}
 	return b.symbol(b.inLibrary[name])
 }
@@ -281,19 +281,19 @@ func (b *builder) hook(name string) value {
 	return b.symbol(id)
 }
 
-func (b *builder) mayBeC(id cmm.SymbolID) bool {
+func (b *builder) mayBeC(id ir.SymbolID) bool {
 	p := b.m.Proc(id)
-	return b.m.Symbols[id].Kind == cmm.External || p != nil && (p.Style == cmm.CEntry || p.Export != nil)
+	return b.m.Symbols[id].Kind == ir.External || p != nil && (p.Style == ir.CEntry || p.Export != nil)
 }
 
-func (b *builder) prim(prim cmm.Prim, args ...value) {
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtPrim}, cmm.Call{Prim: prim, Args: args})
+func (b *builder) prim(prim ir.Prim, args ...value) {
+	b.emitCall(ir.Stmt{Kind: ir.StmtPrim}, ir.Call{Prim: prim, Args: args})
 }
 
-func (b *builder) atomic(prim cmm.Prim, t cmm.Type, order cmm.Ordering, args ...value) (old value) {
+func (b *builder) atomic(prim ir.Prim, t ir.Type, order ir.Ordering, args ...value) (old value) {
 	results, values := b.results(t)
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtPrim, Type: t}, cmm.Call{Prim: prim, Order: order, Args: args, Results: results})
+	b.emitCall(ir.Stmt{Kind: ir.StmtPrim, Type: t}, ir.Call{Prim: prim, Order: order, Args: args, Results: results})
 	return values[0]
 }
 
-func (b *builder) trap(kind cmm.Trap) { b.prim(cmm.PrimTrap, b.word(int(kind))) }
+func (b *builder) trap(kind ir.Trap) { b.prim(ir.PrimTrap, b.word(int(kind))) }

@@ -3,22 +3,22 @@ package primitive
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
-func isCoreCCall(p *cmm.Proc, c *cmm.Call) bool {
-	return c.Safety == cmm.Unsafe && len(c.Structs) == 0 &&
-		!slices.ContainsFunc(c.Args, func(arg value) bool { return p.Exprs[arg].Type.Size() < cmm.I32.Size() })
+func isCoreCCall(p *ir.Proc, c *ir.Call) bool {
+	return c.Safety == ir.Unsafe && len(c.Structs) == 0 &&
+		!slices.ContainsFunc(c.Args, func(arg value) bool { return p.Exprs[arg].Type.Size() < ir.I32.Size() })
 }
 
-func (b *builder) foreignCall(c cmm.Call) {
+func (b *builder) foreignCall(c ir.Call) {
 	if b.smallBlockCall(&c) {
 		return
 	}
 	for i, arg := range c.Args {
-		hint := cmm.NoHint
+		hint := ir.NoHint
 		if len(c.Hints) != 0 {
 			hint = c.Hints[i]
 		}
@@ -26,30 +26,30 @@ func (b *builder) foreignCall(c cmm.Call) {
 	}
 	// An exported procedure that the runtime did not start is no thread of its, to be suspended.
 	outsider := b.p.Export != nil && b.layout.Enter == ""
-	if c.Safety != cmm.Unsafe && b.layout.Suspend != "" && !outsider {
+	if c.Safety != ir.Unsafe && b.layout.Suspend != "" && !outsider {
 		b.safeCall(c)
 		return
 	}
 	call, finish := b.marshal(c)
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, call)
+	b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, call)
 	finish()
 }
 
 // marshal turns c into an unsafe call of scalars. After that call, finish stores a struct result.
-func (b *builder) marshal(c cmm.Call) (call cmm.Call, finish func()) {
-	c.Safety, finish = cmm.Unsafe, func() {}
+func (b *builder) marshal(c ir.Call) (call ir.Call, finish func()) {
+	c.Safety, finish = ir.Unsafe, func() {}
 	if len(c.Structs) == 0 {
 		return c, finish
 	}
-	call = cmm.Call{Target: b.hold(c.Target), Results: c.Results, NeverReturns: c.NeverReturns, ReturnsTwice: c.ReturnsTwice}
-	pass := func(place cmm.Place, values ...value) {
+	call = ir.Call{Target: b.hold(c.Target), Results: c.Results, NeverReturns: c.NeverReturns, ReturnsTwice: c.ReturnsTwice}
+	pass := func(place ir.Place, values ...value) {
 		for _, v := range values {
 			call.Args, call.Places = append(call.Args, v), append(call.Places, place)
 		}
 	}
 	used := 0
 	scratch := func(size int) value {
-		address := b.offset(b.expr(cmm.Expr{Kind: cmm.ExprCScratch, Type: cmm.I64}), used)
+		address := b.offset(b.expr(ir.Expr{Kind: ir.ExprCScratch, Type: ir.I64}), used)
 		used += round.Up(size, 16)
 		b.p.CScratch = max(b.p.CScratch, used)
 		return address
@@ -89,11 +89,11 @@ func (b *builder) marshal(c cmm.Call) (call cmm.Call, finish func()) {
 
 // safeCall makes c from a procedure of its own. Calling that leaves the caller's live locals in a
 // frame that a collector can walk.
-func (b *builder) safeCall(c cmm.Call) {
-	stub := b.helper(b.name()+".safe_call", cmm.HighLevel)
+func (b *builder) safeCall(c ir.Call) {
+	stub := b.helper(b.name()+".safe_call", ir.HighLevel)
 	var args []value
 	forward := func(v value) value {
-		if e := b.p.Exprs[v]; e.Kind == cmm.ExprConst || e.Kind == cmm.ExprSymbol {
+		if e := b.p.Exprs[v]; e.Kind == ir.ExprConst || e.Kind == ir.ExprSymbol {
 			return stub.p.AddExpr(e)
 		}
 		args = append(args, v)
@@ -104,7 +104,7 @@ func (b *builder) safeCall(c cmm.Call) {
 	for i, arg := range c.Args {
 		inner.Args[i] = forward(arg)
 	}
-	var types []cmm.Type
+	var types []ir.Type
 	for _, id := range c.Results {
 		types = append(types, b.p.Locals[id].Type.Plain())
 	}
@@ -118,20 +118,20 @@ func (b *builder) safeCall(c cmm.Call) {
 	}
 	b.call(b.symbol(stub.p.Symbol), args, c.Results)
 	for _, object := range objects { // a pinned one must outlive the collections that run while C uses it
-		b.prim(cmm.PrimTouch, object)
+		b.prim(ir.PrimTouch, object)
 	}
 	if c.NeverReturns {
-		b.trap(cmm.TrapUnreachable)
+		b.trap(ir.TrapUnreachable)
 	}
 }
 
 // holdPointers appends a copy of each gcptr from which v is computed, other than by loading through it.
 func (b *builder) holdPointers(list []value, v value) []value {
 	e := b.p.Exprs[v]
-	if e.Type == cmm.GCPtr && e.Kind != cmm.ExprReg {
+	if e.Type == ir.GCPtr && e.Kind != ir.ExprReg {
 		return append(list, b.hold(v))
 	}
-	if e.Kind == cmm.ExprOp {
+	if e.Kind == ir.ExprOp {
 		for _, operand := range e.Operands() {
 			list = b.holdPointers(list, operand)
 		}
@@ -140,26 +140,26 @@ func (b *builder) holdPointers(list []value, v value) []value {
 }
 
 // suspendedCall is the body of a safe call's procedure.
-func (b *builder) suspendedCall(c cmm.Call, results []value) {
+func (b *builder) suspendedCall(c ir.Call, results []value) {
 	interruptible := b.word(0)
-	if c.Safety == cmm.Interruptible {
+	if c.Safety == ir.Interruptible {
 		interruptible = b.word(1)
 	}
 	call, finish := b.marshal(c)
 	call.Args = b.holdAll(call.Args)
 
 	// The saved stack must start with the caller's frame, not with arguments that have no table.
-	stackArgs := object.StackWords(b.p, b.p.Params) * cmm.WordSize
-	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), stackArgs))
+	stackArgs := object.StackWords(b.p, b.p.Params) * ir.WordSize
+	b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), stackArgs))
 	b.saveThreadState()
-	token := b.callC(cmm.I64, b.hook(b.layout.Suspend), b.reg(cmm.BaseReg), interruptible)
-	b.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, call)
+	token := b.callC(ir.I64, b.hook(b.layout.Suspend), b.reg(ir.BaseReg), interruptible)
+	b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, call)
 	if c.NeverReturns {
 		return
 	}
-	b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.hook(b.layout.Resume), token))
+	b.setReg(ir.BaseReg, b.callC(ir.I64, b.hook(b.layout.Resume), token))
 	b.loadThreadState()
 	finish()
-	b.setReg(cmm.Sp, b.offset(b.reg(cmm.Sp), -stackArgs))
+	b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), -stackArgs))
 	b.ret(results...)
 }

@@ -1,8 +1,6 @@
 package primitive
 
-import (
-	"github.com/cmmc/cmmc/cmm"
-)
+import "github.com/cmmc/cmmc/internal/ir"
 
 // StructRule is how a C convention passes structs by value.
 type StructRule uint8
@@ -14,8 +12,8 @@ const (
 )
 
 const (
-	maxInRegisters = 2 * cmm.WordSize // the largest struct that registers carry, homogeneous ones aside
-	maxHomogeneous = 4                // the most floats of one type that AAPCS64 gives a register each
+	maxInRegisters = 2 * ir.WordSize // the largest struct that registers carry, homogeneous ones aside
+	maxHomogeneous = 4               // the most floats of one type that AAPCS64 gives a register each
 	floatArgRegs   = 8
 )
 
@@ -24,20 +22,20 @@ var intArgRegs = [...]int{SysV: 6, AAPCS64: 8}
 // A piece is a run of a struct's bytes that travels as one scalar.
 type piece struct {
 	offset, size int
-	typ          cmm.Type
+	typ          ir.Type
 }
 
 // A passing says how a struct travels: as its pieces, or if it has none as the address of a copy.
 type passing struct {
 	size   int
 	pieces []piece
-	place  cmm.Place
+	place  ir.Place
 }
 
 func (p passing) byAddress() bool { return p.pieces == nil }
 
-func (p passing) types() []cmm.Type {
-	types := make([]cmm.Type, len(p.pieces))
+func (p passing) types() []ir.Type {
+	types := make([]ir.Type, len(p.pieces))
 	for i, piece := range p.pieces {
 		types[i] = piece.typ
 	}
@@ -54,26 +52,26 @@ func newConvention(rule StructRule) *convention {
 	return &convention{rule, intArgRegs[rule], floatArgRegs}
 }
 
-func (c *convention) registersFor(t cmm.Type) *int {
+func (c *convention) registersFor(t ir.Type) *int {
 	if t.IsFloat() {
 		return &c.floats
 	}
 	return &c.ints
 }
 
-func (c *convention) scalar(t cmm.Type) cmm.Place {
+func (c *convention) scalar(t ir.Type) ir.Place {
 	left := c.registersFor(t)
 	if *left == 0 {
-		return cmm.OnStack
+		return ir.OnStack
 	}
 	*left--
-	return cmm.InOrder
+	return ir.InOrder
 }
 
-func (c *convention) result(s *cmm.CStruct) passing {
+func (c *convention) result(s *ir.CStruct) passing {
 	p := c.inRegisters(s)
 	if p.byAddress() {
-		p.place = cmm.ResultAddress
+		p.place = ir.ResultAddress
 		if c.rule == SysV {
 			c.ints--
 		}
@@ -81,15 +79,15 @@ func (c *convention) result(s *cmm.CStruct) passing {
 	return p
 }
 
-func (c *convention) argument(s *cmm.CStruct) passing {
+func (c *convention) argument(s *ir.CStruct) passing {
 	p := c.inRegisters(s)
 	if p.byAddress() && c.rule == AAPCS64 {
-		p.place = c.scalar(cmm.I64)
+		p.place = c.scalar(ir.I64)
 		return p
 	}
 	before, fits := *c, !p.byAddress()
 	for _, piece := range p.pieces {
-		fits = c.scalar(piece.typ) == cmm.InOrder && fits
+		fits = c.scalar(piece.typ) == ir.InOrder && fits
 	}
 	if fits {
 		return p
@@ -98,13 +96,13 @@ func (c *convention) argument(s *cmm.CStruct) passing {
 	if c.rule == SysV {
 		*c = before
 	}
-	return passing{size: p.size, pieces: words(p.size), place: cmm.OnStack}
+	return passing{size: p.size, pieces: words(p.size), place: ir.OnStack}
 }
 
 // inRegisters splits s for registers, or gives no pieces if it is too large for them.
-func (c *convention) inRegisters(s *cmm.CStruct) passing {
+func (c *convention) inRegisters(s *ir.CStruct) passing {
 	size, _ := s.Extent()
-	if size > maxHomogeneous*cmm.WordSize {
+	if size > maxHomogeneous*ir.WordSize {
 		return passing{size: size}
 	}
 	fields := appendFields(nil, s, 0)
@@ -117,19 +115,19 @@ func (c *convention) inRegisters(s *cmm.CStruct) passing {
 	pieces := words(size)
 	for i := range pieces {
 		if c.rule == SysV && onlyFloats(fields, i) {
-			pieces[i].typ = cmm.F64
-			if pieces[i].size == cmm.F32.Size() {
-				pieces[i].typ = cmm.F32
+			pieces[i].typ = ir.F64
+			if pieces[i].size == ir.F32.Size() {
+				pieces[i].typ = ir.F32
 			}
 		}
 	}
 	return passing{size: size, pieces: pieces}
 }
 
-func words(size int) []piece { return elements(size, cmm.I64) }
+func words(size int) []piece { return elements(size, ir.I64) }
 
 // elements splits size bytes into pieces of one type. The last may be short.
-func elements(size int, t cmm.Type) (pieces []piece) {
+func elements(size int, t ir.Type) (pieces []piece) {
 	for at := 0; at < size; at += t.Size() {
 		pieces = append(pieces, piece{at, min(size-at, t.Size()), t})
 	}
@@ -138,15 +136,15 @@ func elements(size int, t cmm.Type) (pieces []piece) {
 
 // appendFields appends every scalar in s, which starts at the given offset. Those of a union overlap.
 // A bit-field counts as its first byte, since it never reaches into the next word.
-func appendFields(fields []piece, s *cmm.CStruct, start int) []piece {
-	s.LayOut(func(m cmm.CMember, offset int) {
+func appendFields(fields []piece, s *ir.CStruct, start int) []piece {
+	s.LayOut(func(m ir.CMember, offset int) {
 		size, _ := m.Extent()
 		for i := range max(m.Count, 1) {
 			switch at := start + offset + i*size; {
 			case m.Struct != nil:
 				fields = appendFields(fields, m.Struct, at)
 			case m.Bits != 0:
-				fields = append(fields, piece{at, 1, cmm.I8})
+				fields = append(fields, piece{at, 1, ir.I8})
 			default:
 				fields = append(fields, piece{at, size, m.Type})
 			}
@@ -167,7 +165,7 @@ func isHomogeneous(fields []piece, size int) bool {
 
 func onlyFloats(fields []piece, word int) bool {
 	for _, f := range fields {
-		if f.offset/cmm.WordSize == word && !f.typ.IsFloat() {
+		if f.offset/ir.WordSize == word && !f.typ.IsFloat() {
 			return false
 		}
 	}
@@ -197,12 +195,12 @@ func (b *builder) storePieces(address value, p passing, values []value) {
 }
 
 // promote widens a narrow integer to the 32 bits that C expects of it.
-func (b *builder) promote(v value, hint cmm.Hint) value {
+func (b *builder) promote(v value, hint ir.Hint) value {
 	switch {
-	case b.typeOf(v).Size() >= cmm.I32.Size():
+	case b.typeOf(v).Size() >= ir.I32.Size():
 		return v
-	case hint == cmm.HintSigned:
-		return b.convert(cmm.Sx, cmm.I32, v)
+	case hint == ir.HintSigned:
+		return b.convert(ir.Sx, ir.I32, v)
 	}
-	return b.convert(cmm.Zx, cmm.I32, v)
+	return b.convert(ir.Zx, ir.I32, v)
 }

@@ -1,6 +1,6 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // In a profiled program CCCS is the offset of a node in the table that rts/profile/costcentres.cmm keeps.
 // A node starts with the count of bytes allocated under it.
@@ -13,14 +13,14 @@ func (b *builder) pushCostCentre(name value) (outer value) {
 	if !b.profiled {
 		return b.word(0)
 	}
-	outer = b.hold(b.reg(cmm.CCCS))
-	b.setReg(cmm.CCCS, b.callC(cmm.I64, b.named("cmmc_push_cost_centre"), outer, name))
+	outer = b.hold(b.reg(ir.CCCS))
+	b.setReg(ir.CCCS, b.callC(ir.I64, b.named("cmmc_push_cost_centre"), outer, name))
 	return outer
 }
 
 func (b *builder) popCostCentre(outer value) {
 	if b.profiled {
-		b.setReg(cmm.CCCS, outer)
+		b.setReg(ir.CCCS, outer)
 	}
 }
 
@@ -28,32 +28,32 @@ func (b *builder) popCostCentre(outer value) {
 func (b *builder) setHp(v value) {
 	if b.profiled && b.isStepFromHp(v) {
 		v = b.hold(v)
-		b.chargeCostCentre(b.op(cmm.Sub, v, b.reg(cmm.Hp)))
+		b.chargeCostCentre(b.op(ir.Sub, v, b.reg(ir.Hp)))
 	}
-	b.setReg(cmm.Hp, v)
+	b.setReg(ir.Hp, v)
 }
 
 func (b *builder) isStepFromHp(v value) bool {
 	e := &b.p.Exprs[v]
-	if e.Kind == cmm.ExprOp {
-		return (e.Op == cmm.Add || e.Op == cmm.Sub) && b.isStepFromHp(e.Args[0]) || e.Op == cmm.Add && b.isStepFromHp(e.Args[1])
+	if e.Kind == ir.ExprOp {
+		return (e.Op == ir.Add || e.Op == ir.Sub) && b.isStepFromHp(e.Args[0]) || e.Op == ir.Add && b.isStepFromHp(e.Args[1])
 	}
-	return e.Kind == cmm.ExprReg && e.Reg() == cmm.Hp || e.Kind == cmm.ExprLocal && b.stepsFromHp[e.Local()]
+	return e.Kind == ir.ExprReg && e.Reg() == ir.Hp || e.Kind == ir.ExprLocal && b.stepsFromHp[e.Local()]
 }
 
 // noteStepFromHp follows a step through a local, which is how the builder of package cmm writes it.
-func (b *builder) noteStepFromHp(local cmm.LocalID, v value) {
+func (b *builder) noteStepFromHp(local ir.LocalID, v value) {
 	if b.stepsFromHp == nil {
-		b.stepsFromHp = map[cmm.LocalID]bool{}
+		b.stepsFromHp = map[ir.LocalID]bool{}
 	}
-	b.stepsFromHp[local] = b.p.Exprs[v].Kind == cmm.ExprOp && b.isStepFromHp(v)
+	b.stepsFromHp[local] = b.p.Exprs[v].Kind == ir.ExprOp && b.isStepFromHp(v)
 }
 
 // chargeCostCentre counts nothing outside all cost centres, so that a program that has none keeps
 // its speed.
 func (b *builder) chargeCostCentre(bytes value) {
-	node := b.hold(b.opConst(cmm.And, b.reg(cmm.CCCS), costCentreMask))
-	b.rarely(b.opConst(cmm.Ne, node, 0), func() {
-		b.atomic(cmm.PrimFetchAdd, cmm.I64, cmm.Relaxed, b.op(cmm.Add, b.named(costCentreTable), node), bytes)
+	node := b.hold(b.opConst(ir.And, b.reg(ir.CCCS), costCentreMask))
+	b.rarely(b.opConst(ir.Ne, node, 0), func() {
+		b.atomic(ir.PrimFetchAdd, ir.I64, ir.Relaxed, b.op(ir.Add, b.named(costCentreTable), node), bytes)
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Machine says what a target offers.
@@ -23,7 +23,7 @@ type Machine struct {
 	// Lacks reports whether the target has no instruction for an intrinsic op, from Popcnt, Pdep,
 	// Pext, Bitrev, DivWide, FMA, FFloor, FCeil, FTrunc and FRound, on operands of type t, which is
 	// 32 or 64 bits wide. If it is nil, the target has them all.
-	Lacks   func(op cmm.Op, t cmm.Type) bool
+	Lacks   func(op ir.Op, t ir.Type) bool
 	Structs StructRule
 	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
 	EveryWidth bool
@@ -35,10 +35,10 @@ type Machine struct {
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
 // the procedures that need no change. Symbols, procedures and data keep their numbers.
-func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
+func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: cmm.Reporter{Sources: m.Sources}}
+	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: ir.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
 	x.jumps = findNonlocalJumps(m)
 	for i, p := range m.Procs {
@@ -63,72 +63,72 @@ func Expand(m *cmm.Module, machine Machine) (*cmm.Module, error) {
 }
 
 type expander struct {
-	m           *cmm.Module
+	m           *ir.Module
 	structs     StructRule
 	profiled    bool
 	unwinds     bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
-	errors      cmm.Reporter
-	globals     map[string]cmm.SymbolID // made on first use
-	inLibrary   map[string]cmm.SymbolID // C functions whose names the module also defines
-	pools       map[int32]stackPool     // by the size of their stacks
+	errors      ir.Reporter
+	globals     map[string]ir.SymbolID // made on first use
+	inLibrary   map[string]ir.SymbolID // C functions whose names the module also defines
+	pools       map[int32]stackPool    // by the size of their stacks
 }
 
-var defaultLayout = sync.OnceValue(cmm.DefaultLayout)
+var defaultLayout = sync.OnceValue(ir.DefaultLayout)
 
 func (x *expander) findUnsupported(machine Machine) {
 	if machine.EveryWidth {
 		return
 	}
-	for _, op := range []cmm.Op{
-		cmm.MulHi, cmm.MulHiU, cmm.RotL, cmm.RotR, cmm.AddOverflows, cmm.SubOverflows, cmm.MulOverflows,
-		cmm.Popcnt, cmm.Clz, cmm.Ctz, cmm.Pdep, cmm.Pext, cmm.Bswap, cmm.Bitrev,
+	for _, op := range []ir.Op{
+		ir.MulHi, ir.MulHiU, ir.RotL, ir.RotR, ir.AddOverflows, ir.SubOverflows, ir.MulOverflows,
+		ir.Popcnt, ir.Clz, ir.Ctz, ir.Pdep, ir.Pext, ir.Bswap, ir.Bitrev,
 	} {
-		x.unsupported[op] = 1<<cmm.I8 | 1<<cmm.I16
+		x.unsupported[op] = 1<<ir.I8 | 1<<ir.I16
 	}
-	for op := cmm.FMSub; op <= cmm.FMax; op++ {
-		x.unsupported[op] = 1<<cmm.F32 | 1<<cmm.F64
+	for op := ir.FMSub; op <= ir.FMax; op++ {
+		x.unsupported[op] = 1<<ir.F32 | 1<<ir.F64
 	}
 	if machine.Lacks == nil {
 		return
 	}
-	ask := func(t cmm.Type, ops ...cmm.Op) {
+	ask := func(t ir.Type, ops ...ir.Op) {
 		for _, op := range ops {
 			if machine.Lacks(op, t) {
 				x.unsupported[op] |= 1 << t
 			}
 		}
 	}
-	for _, t := range []cmm.Type{cmm.I32, cmm.I64} {
-		ask(t, cmm.Popcnt, cmm.Pdep, cmm.Pext, cmm.Bitrev)
+	for _, t := range []ir.Type{ir.I32, ir.I64} {
+		ask(t, ir.Popcnt, ir.Pdep, ir.Pext, ir.Bitrev)
 	}
-	for _, t := range []cmm.Type{cmm.F32, cmm.F64} {
-		ask(t, cmm.FMA, cmm.FFloor, cmm.FCeil, cmm.FTrunc, cmm.FRound)
+	for _, t := range []ir.Type{ir.F32, ir.F64} {
+		ask(t, ir.FMA, ir.FFloor, ir.FCeil, ir.FTrunc, ir.FRound)
 	}
-	ask(cmm.I64, cmm.DivWide)
+	ask(ir.I64, ir.DivWide)
 }
 
-func (x *expander) supports(op cmm.Op, operand cmm.Type) bool {
+func (x *expander) supports(op ir.Op, operand ir.Type) bool {
 	return x.unsupported[op]>>operand.Plain()&1 == 0
 }
 
-func (x *expander) needsRewrite(p *cmm.Proc) bool {
+func (x *expander) needsRewrite(p *ir.Proc) bool {
 	if p.Export != nil {
 		return true
 	}
 	for i := range p.Stmts {
 		s := &p.Stmts[i]
 		switch s.Kind {
-		case cmm.StmtSetReg:
-			if s.Reg().InMemory() || x.profiled && s.Reg() == cmm.Hp {
+		case ir.StmtSetReg:
+			if s.Reg().InMemory() || x.profiled && s.Reg() == ir.Hp {
 				return true
 			}
-		case cmm.StmtPrim:
+		case ir.StmtPrim:
 			if !isCorePrim(&p.Calls[s.Index]) {
 				return true
 			}
-		case cmm.StmtCCall:
+		case ir.StmtCCall:
 			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" ||
 				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) {
 				return true
@@ -138,27 +138,27 @@ func (x *expander) needsRewrite(p *cmm.Proc) bool {
 	for i := range p.Exprs {
 		e := &p.Exprs[i]
 		if x.unsupported[e.Op] != 0 && !x.supports(e.Op, p.Exprs[e.Args[0]].Type) ||
-			e.Kind == cmm.ExprReg && e.Reg().InMemory() {
+			e.Kind == ir.ExprReg && e.Reg().InMemory() {
 			return true
 		}
 	}
 	return false
 }
 
-func (x *expander) rewrite(old *cmm.Proc) *cmm.Proc {
+func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	p := *old
 	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
-	p.Stmts, p.Calls = make([]cmm.Stmt, 0, len(old.Stmts)+16), make([]cmm.Call, 0, len(old.Calls))
+	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
 	b := x.builder(&p)
 	for _, s := range old.Stmts {
 		b.pos, b.inlined = s.Pos, s.Inlined
 		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)
 		switch {
-		case s.Kind == cmm.StmtSetReg && s.Reg().InMemory():
+		case s.Kind == ir.StmtSetReg && s.Reg().InMemory():
 			b.setReg(s.Reg(), s.X)
-		case s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp:
+		case s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp:
 			b.setHp(s.X)
-		case s.Kind == cmm.StmtAssign && x.profiled:
+		case s.Kind == ir.StmtAssign && x.profiled:
 			b.noteStepFromHp(s.Local(), s.X)
 			b.emit(s)
 		case s.HasCall():
@@ -170,14 +170,14 @@ func (x *expander) rewrite(old *cmm.Proc) *cmm.Proc {
 	return &p
 }
 
-func (b *builder) rewriteCall(s cmm.Stmt, c cmm.Call) {
+func (b *builder) rewriteCall(s ir.Stmt, c ir.Call) {
 	c.Target, c.Frame, c.Args = b.rewriteExpr(c.Target), b.rewriteExprs(c.Frame), b.rewriteExprs(c.Args)
 	switch {
-	case s.Kind == cmm.StmtPrim && c.Prim.IsMacro():
+	case s.Kind == ir.StmtPrim && c.Prim.IsMacro():
 		b.macro(c.Prim, c.Args)
-	case s.Kind == cmm.StmtPrim && !isCorePrim(&c):
+	case s.Kind == ir.StmtPrim && !isCorePrim(&c):
 		b.intrinsic(s.Type, c)
-	case s.Kind == cmm.StmtCCall:
+	case s.Kind == ir.StmtCCall:
 		b.nonlocalCall(c)
 	default:
 		b.emitCall(s, c)
@@ -199,7 +199,7 @@ func (b *builder) rewriteExpr(id value) value {
 		return 0
 	}
 	e := b.p.Exprs[id]
-	if e.Kind == cmm.ExprReg && e.Reg().InMemory() {
+	if e.Kind == ir.ExprReg && e.Reg().InMemory() {
 		return b.load(e.Type, b.registerSlot(e.Reg()))
 	}
 	before, operands := e.Args, e.Operands()
@@ -207,7 +207,7 @@ func (b *builder) rewriteExpr(id value) value {
 		operands[i] = b.rewriteExpr(operand)
 	}
 	switch {
-	case e.Kind == cmm.ExprOp && !b.supports(e.Op, b.typeOf(operands[0])):
+	case e.Kind == ir.ExprOp && !b.supports(e.Op, b.typeOf(operands[0])):
 		return b.emulate(e.Op, operands)
 	case e.Args != before:
 		return b.p.AddExpr(e)
@@ -216,37 +216,37 @@ func (b *builder) rewriteExpr(id value) value {
 }
 
 // global returns the symbol that has the given name in every file.
-func (x *expander) global(name string, pos cmm.Pos) cmm.SymbolID {
+func (x *expander) global(name string, pos ir.Pos) ir.SymbolID {
 	if x.globals == nil {
-		x.globals, x.inLibrary = map[string]cmm.SymbolID{}, map[string]cmm.SymbolID{}
+		x.globals, x.inLibrary = map[string]ir.SymbolID{}, map[string]ir.SymbolID{}
 		for id, s := range x.m.Symbols {
 			if !s.Static && s.Name != "" {
-				x.globals[s.Name] = cmm.SymbolID(id)
+				x.globals[s.Name] = ir.SymbolID(id)
 			}
 		}
 	}
 	if x.globals[name] == 0 {
-		x.globals[name] = x.addSymbol(cmm.Symbol{Name: name, Pos: pos})
+		x.globals[name] = x.addSymbol(ir.Symbol{Name: name, Pos: pos})
 	}
 	return x.globals[name]
 }
 
-func (x *expander) addSymbol(s cmm.Symbol) cmm.SymbolID {
+func (x *expander) addSymbol(s ir.Symbol) ir.SymbolID {
 	x.m.Symbols = append(x.m.Symbols, s)
-	return cmm.SymbolID(len(x.m.Symbols) - 1)
+	return ir.SymbolID(len(x.m.Symbols) - 1)
 }
 
 // addProc gives p a static symbol, and adds it to the module.
-func (x *expander) addProc(name string, p *cmm.Proc) {
-	p.Symbol = x.addSymbol(cmm.Symbol{Name: name, Kind: cmm.ProcSymbol, Static: true, Index: int32(len(x.m.Procs)), Pos: p.Pos})
+func (x *expander) addProc(name string, p *ir.Proc) {
+	p.Symbol = x.addSymbol(ir.Symbol{Name: name, Kind: ir.ProcSymbol, Static: true, Index: int32(len(x.m.Procs)), Pos: p.Pos})
 	x.m.Procs = append(x.m.Procs, p)
 }
 
 // addData adds a block with one static label, followed by item.
-func (x *expander) addData(name string, section cmm.Section, align uint64, item cmm.Item) cmm.SymbolID {
-	id := x.addSymbol(cmm.Symbol{Name: name, Kind: cmm.DataSymbol, Static: true, Index: int32(len(x.m.Data))})
-	x.m.Data = append(x.m.Data, &cmm.Data{Section: section, Items: []cmm.Item{
-		{Kind: cmm.ItemAlign, Value: align}, {Kind: cmm.ItemLabel, Symbol: id}, item,
+func (x *expander) addData(name string, section ir.Section, align uint64, item ir.Item) ir.SymbolID {
+	id := x.addSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(x.m.Data))})
+	x.m.Data = append(x.m.Data, &ir.Data{Section: section, Items: []ir.Item{
+		{Kind: ir.ItemAlign, Value: align}, {Kind: ir.ItemLabel, Symbol: id}, item,
 	}})
 	return id
 }

@@ -3,7 +3,7 @@ package primitive
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -11,32 +11,32 @@ import (
 const BodySuffix = ".body"
 
 // export gives body a static name, and returns the C function that takes over its symbol.
-func (x *expander) export(body *cmm.Proc) *cmm.Proc {
+func (x *expander) export(body *ir.Proc) *ir.Proc {
 	signature := body.Export
-	b := x.builder(&cmm.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: cmm.CEntry, Layout: body.Layout})
+	b := x.builder(&ir.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: ir.CEntry, Layout: body.Layout})
 	body.Export = nil
 	x.addProc(b.name()+BodySuffix, body)
 
 	convention := newConvention(x.structs)
 	var args []value
-	receive := func(place cmm.Place, types ...cmm.Type) {
+	receive := func(place ir.Place, types ...ir.Type) {
 		for _, t := range types {
 			args, b.p.ParamPlaces = append(args, b.param(t)), append(b.p.ParamPlaces, place)
 		}
 	}
 	var structs []*passing // for each parameter of body; nil for a scalar
-	receiveStruct := func(p passing, types []cmm.Type) {
+	receiveStruct := func(p passing, types []ir.Type) {
 		if p.byAddress() {
-			types = []cmm.Type{cmm.I64}
+			types = []ir.Type{ir.I64}
 		}
 		receive(p.place, types...)
 		structs = append(structs, &p)
 	}
-	var resultTypes []cmm.Type
+	var resultTypes []ir.Type
 	if s := signature.Result.Struct; s != nil {
 		receiveStruct(convention.result(s), nil)
-	} else if signature.Result.Type != cmm.Void {
-		resultTypes = []cmm.Type{signature.Result.Type}
+	} else if signature.Result.Type != ir.Void {
+		resultTypes = []ir.Type{signature.Result.Type}
 	}
 	for _, param := range signature.Params {
 		if param.Struct != nil {
@@ -50,7 +50,7 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 
 	callee := body.Symbol
 	if hasStruct(signature) {
-		adaptor := b.helper(b.name()+".structs", cmm.HighLevel)
+		adaptor := b.helper(b.name()+".structs", ir.HighLevel)
 		adaptor.p.Checks = body.Checks
 		var params []value
 		for _, arg := range args {
@@ -72,23 +72,23 @@ func (x *expander) export(body *cmm.Proc) *cmm.Proc {
 	return entry
 }
 
-func hasStruct(signature *cmm.Export) bool {
-	return signature.Result.Struct != nil || slices.ContainsFunc(signature.Params, func(t cmm.CType) bool { return t.Struct != nil })
+func hasStruct(signature *ir.Export) bool {
+	return signature.Result.Struct != nil || slices.ContainsFunc(signature.Params, func(t ir.CType) bool { return t.Struct != nil })
 }
 
 // assembleStructs emits a procedure that takes and returns the scalars that C does, and calls body
 // with the structs put together on the stack.
-func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result cmm.CType, params []value) {
-	size := cmm.WordSize // a reserve cannot be empty
+func (b *builder) assembleStructs(body ir.SymbolID, structs []*passing, result ir.CType, params []value) {
+	size := ir.WordSize // a reserve cannot be empty
 	offsets := make([]int, len(structs))
 	for i, p := range structs {
 		if p != nil && !p.byAddress() {
 			offsets[i] = size
-			size += round.Up(p.size, cmm.WordSize)
+			size += round.Up(p.size, ir.WordSize)
 		}
 	}
-	area := b.newLocal(cmm.I64)
-	b.emit(cmm.Stmt{Kind: cmm.StmtReserve, Index: int32(area), X: b.word(size / cmm.WordSize)})
+	area := b.newLocal(ir.I64)
+	b.emit(ir.Stmt{Kind: ir.StmtReserve, Index: int32(area), X: b.word(size / ir.WordSize)})
 	args := make([]value, len(structs))
 	for i, p := range structs {
 		if p == nil || p.byAddress() {
@@ -101,9 +101,9 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 			params = params[len(p.pieces):]
 		}
 	}
-	var locals []cmm.LocalID
+	var locals []ir.LocalID
 	var results []value
-	if result.Type != cmm.Void {
+	if result.Type != ir.Void {
 		locals, results = b.results(result.Type)
 	}
 	b.call(b.symbol(body), args, locals)
@@ -114,7 +114,7 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 	default:
 		results = b.holdAll(b.loadPieces(args[0], *structs[0]))
 	}
-	b.emit(cmm.Stmt{Kind: cmm.StmtEnd})
+	b.emit(ir.Stmt{Kind: ir.StmtEnd})
 	b.ret(results...)
 }
 
@@ -123,27 +123,27 @@ func (b *builder) assembleStructs(body cmm.SymbolID, structs []*passing, result 
 // if there is one, names the stack meanwhile.
 func (b *builder) asThread(receipt value, body func()) {
 	if b.layout.Enter != "" {
-		b.setReg(cmm.BaseReg, b.callC(cmm.I64, b.hook(b.layout.Enter)))
+		b.setReg(ir.BaseReg, b.callC(ir.I64, b.hook(b.layout.Enter)))
 		b.loadThreadState()
 		body()
 		b.saveThreadState()
-		b.callC(cmm.Void, b.hook(b.layout.Leave), b.reg(cmm.BaseReg))
+		b.callC(ir.Void, b.hook(b.layout.Leave), b.reg(ir.BaseReg))
 		return
 	}
 	pool := b.stackPool()
 	mapping := b.takeStack(pool)
 	b.startThread(pool, mapping)
-	b.callHook(pool, AdoptHookOffset, b.reg(cmm.BaseReg), mapping, b.word(pool.size()), b.reg(cmm.MachSp))
+	b.callHook(pool, AdoptHookOffset, b.reg(ir.BaseReg), mapping, b.word(pool.size()), b.reg(ir.MachSp))
 	if receipt != 0 {
 		b.signReceipt(receipt, mapping)
-		b.setOwner(pool, mapping, b.reg(cmm.MachSp))
+		b.setOwner(pool, mapping, b.reg(ir.MachSp))
 	}
 	body()
-	mapping = b.offset(b.reg(cmm.BaseReg), -pool.registerTable())
+	mapping = b.offset(b.reg(ir.BaseReg), -pool.registerTable())
 	if receipt != 0 {
 		b.voidReceipt(receipt)
 		b.setOwner(pool, mapping, b.word(0))
 	}
-	b.callHook(pool, DisownHookOffset, b.reg(cmm.BaseReg))
+	b.callHook(pool, DisownHookOffset, b.reg(ir.BaseReg))
 	b.giveStack(pool, mapping)
 }

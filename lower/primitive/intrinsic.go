@@ -1,24 +1,24 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
-func isCorePrim(c *cmm.Call) bool {
-	return c.Prim < cmm.FirstExpandedPrim && (c.Prim != cmm.PrimTrap || len(c.Args) == 1)
+func isCorePrim(c *ir.Call) bool {
+	return c.Prim < ir.FirstExpandedPrim && (c.Prim != ir.PrimTrap || len(c.Args) == 1)
 }
 
 // opOf gives the op of each primitive that is nothing more.
-var opOf = [cmm.NumPrims]cmm.Op{
-	cmm.PrimPopcnt: cmm.Popcnt, cmm.PrimClz: cmm.Clz, cmm.PrimCtz: cmm.Ctz,
-	cmm.PrimPdep: cmm.Pdep, cmm.PrimPext: cmm.Pext, cmm.PrimBswap: cmm.Bswap, cmm.PrimBitrev: cmm.Bitrev,
-	cmm.PrimRotL: cmm.RotL, cmm.PrimRotR: cmm.RotR, cmm.PrimSelect: cmm.Select, cmm.PrimFSelect: cmm.Select,
-	cmm.PrimSqrt: cmm.FSqrt, cmm.PrimFAbs: cmm.FAbs, cmm.PrimFMA: cmm.FMA,
-	cmm.PrimFloor: cmm.FFloor, cmm.PrimCeil: cmm.FCeil, cmm.PrimTrunc: cmm.FTrunc, cmm.PrimRound: cmm.FRound,
+var opOf = [ir.NumPrims]ir.Op{
+	ir.PrimPopcnt: ir.Popcnt, ir.PrimClz: ir.Clz, ir.PrimCtz: ir.Ctz,
+	ir.PrimPdep: ir.Pdep, ir.PrimPext: ir.Pext, ir.PrimBswap: ir.Bswap, ir.PrimBitrev: ir.Bitrev,
+	ir.PrimRotL: ir.RotL, ir.PrimRotR: ir.RotR, ir.PrimSelect: ir.Select, ir.PrimFSelect: ir.Select,
+	ir.PrimSqrt: ir.FSqrt, ir.PrimFAbs: ir.FAbs, ir.PrimFMA: ir.FMA,
+	ir.PrimFloor: ir.FFloor, ir.PrimCeil: ir.FCeil, ir.PrimTrunc: ir.FTrunc, ir.PrimRound: ir.FRound,
 }
 
 // intrinsic expands a primitive of width t that is no macro.
-func (b *builder) intrinsic(t cmm.Type, c cmm.Call) {
+func (b *builder) intrinsic(t ir.Type, c ir.Call) {
 	args := c.Args
-	if op := opOf[c.Prim]; op != cmm.NoOp {
+	if op := opOf[c.Prim]; op != ir.NoOp {
 		b.deliver(c.Results, b.op(op, args...))
 		return
 	}
@@ -27,104 +27,104 @@ func (b *builder) intrinsic(t cmm.Type, c cmm.Call) {
 		return
 	}
 	switch c.Prim {
-	case cmm.PrimPushCostCentre:
+	case ir.PrimPushCostCentre:
 		b.deliver(c.Results, b.pushCostCentre(args[0]))
-	case cmm.PrimPopCostCentre:
+	case ir.PrimPopCostCentre:
 		b.popCostCentre(args[0])
-	case cmm.PrimTrap:
-		b.trap(cmm.TrapAssertion)
-	case cmm.PrimPrefetch0, cmm.PrimPrefetch1, cmm.PrimPrefetch2, cmm.PrimPrefetch3:
-		b.prim(cmm.PrimPrefetch, args[0], b.word(int(c.Prim-cmm.PrimPrefetch0)))
-	case cmm.PrimFetchSub:
-		b.deliver(c.Results, b.atomic(cmm.PrimFetchAdd, t, c.Order, args[0], b.op(cmm.Neg, args[1])))
-	case cmm.PrimFetchNand:
+	case ir.PrimTrap:
+		b.trap(ir.TrapAssertion)
+	case ir.PrimPrefetch0, ir.PrimPrefetch1, ir.PrimPrefetch2, ir.PrimPrefetch3:
+		b.prim(ir.PrimPrefetch, args[0], b.word(int(c.Prim-ir.PrimPrefetch0)))
+	case ir.PrimFetchSub:
+		b.deliver(c.Results, b.atomic(ir.PrimFetchAdd, t, c.Order, args[0], b.op(ir.Neg, args[1])))
+	case ir.PrimFetchNand:
 		b.deliver(c.Results, b.fetchNand(t, c.Order, b.hold(args[0]), b.hold(args[1])))
-	case cmm.PrimMemcpy:
+	case ir.PrimMemcpy:
 		b.copyMemory("memcpy", args[0], args[1], args[2])
-	case cmm.PrimMemmove:
+	case ir.PrimMemmove:
 		b.copyMemory("memmove", args[0], args[1], args[2])
-	case cmm.PrimMemset:
+	case ir.PrimMemset:
 		b.fillMemory(args[0], args[1], args[2])
-	case cmm.PrimMemcmp:
+	case ir.PrimMemcmp:
 		b.deliver(c.Results, b.compareMemory(args[0], args[1], args[2]))
-	case cmm.PrimFloatToBits:
-		b.deliver(c.Results, b.convert(cmm.Bitcast, integerOfSize(t.Size()), args[0]))
-	case cmm.PrimBitsToFloat:
-		b.deliver(c.Results, b.convert(cmm.Bitcast, t, args[0]))
+	case ir.PrimFloatToBits:
+		b.deliver(c.Results, b.convert(ir.Bitcast, integerOfSize(t.Size()), args[0]))
+	case ir.PrimBitsToFloat:
+		b.deliver(c.Results, b.convert(ir.Bitcast, t, args[0]))
 	default:
 		b.deliver(c.Results, b.arithmetic(c.Prim, t, b.holdAll(args))...)
 	}
 }
 
 // callMath calls the C library's function of that name, or its twin for float32.
-func (b *builder) callMath(name string, t cmm.Type, args []value) value {
-	if t == cmm.F32 {
+func (b *builder) callMath(name string, t ir.Type, args []value) value {
+	if t == ir.F32 {
 		name += "f"
 	}
 	return b.callC(t, b.cFunction(name), args...)
 }
 
-func (b *builder) fetchNand(t cmm.Type, order cmm.Ordering, address, operand value) (old value) {
+func (b *builder) fetchNand(t ir.Type, order ir.Ordering, address, operand value) (old value) {
 	b.repeat(func() value {
-		old = b.atomic(cmm.PrimAtomicLoad, t, cmm.Relaxed, address)
-		found := b.atomic(cmm.PrimCmpXchg, t, order, address, old, b.op(cmm.Com, b.op(cmm.And, old, operand)))
-		return b.op(cmm.Ne, found, old)
+		old = b.atomic(ir.PrimAtomicLoad, t, ir.Relaxed, address)
+		found := b.atomic(ir.PrimCmpXchg, t, order, address, old, b.op(ir.Com, b.op(ir.And, old, operand)))
+		return b.op(ir.Ne, found, old)
 	})
 	return old
 }
 
 // arithmetic computes the results of a primitive that has several.
-func (b *builder) arithmetic(prim cmm.Prim, t cmm.Type, args []value) []value {
+func (b *builder) arithmetic(prim ir.Prim, t ir.Type, args []value) []value {
 	x, y := args[0], args[1]
-	both := func(first, second cmm.Op) []value { return []value{b.op(first, x, y), b.op(second, x, y)} }
+	both := func(first, second ir.Op) []value { return []value{b.op(first, x, y), b.op(second, x, y)} }
 	switch prim {
-	case cmm.PrimMul2:
-		return append(both(cmm.MulOverflows, cmm.MulHi), b.op(cmm.Mul, x, y))
-	case cmm.PrimMulU2:
-		return both(cmm.MulHiU, cmm.Mul)
-	case cmm.PrimQuotRem:
-		return both(cmm.Quot, cmm.Rem)
-	case cmm.PrimQuotRemU:
-		return both(cmm.DivU, cmm.ModU)
-	case cmm.PrimQuotRemU2:
+	case ir.PrimMul2:
+		return append(both(ir.MulOverflows, ir.MulHi), b.op(ir.Mul, x, y))
+	case ir.PrimMulU2:
+		return both(ir.MulHiU, ir.Mul)
+	case ir.PrimQuotRem:
+		return both(ir.Quot, ir.Rem)
+	case ir.PrimQuotRemU:
+		return both(ir.DivU, ir.ModU)
+	case ir.PrimQuotRemU2:
 		quotient := b.hold(b.divideDouble(t, x, y, args[2]))
-		return []value{quotient, b.op(cmm.Sub, y, b.op(cmm.Mul, quotient, args[2]))}
-	case cmm.PrimAdd2:
-		sum := b.op(cmm.Add, x, y)
-		return []value{b.resize(cmm.Zx, t, b.op(cmm.LtU, sum, x)), sum}
-	case cmm.PrimAddC:
-		sum := b.op(cmm.Add, x, y)
-		return []value{sum, b.op(cmm.LtU, sum, x)}
-	case cmm.PrimSubC:
-		return both(cmm.Sub, cmm.LtU)
-	case cmm.PrimAdc:
-		return b.chain(cmm.PrimAddC, t, args)
-	case cmm.PrimSbb:
-		return b.chain(cmm.PrimSubC, t, args)
-	case cmm.PrimAddO:
-		return both(cmm.Add, cmm.AddOverflows)
-	case cmm.PrimSubO:
-		return both(cmm.Sub, cmm.SubOverflows)
-	case cmm.PrimMulO:
-		return both(cmm.Mul, cmm.MulOverflows)
+		return []value{quotient, b.op(ir.Sub, y, b.op(ir.Mul, quotient, args[2]))}
+	case ir.PrimAdd2:
+		sum := b.op(ir.Add, x, y)
+		return []value{b.resize(ir.Zx, t, b.op(ir.LtU, sum, x)), sum}
+	case ir.PrimAddC:
+		sum := b.op(ir.Add, x, y)
+		return []value{sum, b.op(ir.LtU, sum, x)}
+	case ir.PrimSubC:
+		return both(ir.Sub, ir.LtU)
+	case ir.PrimAdc:
+		return b.chain(ir.PrimAddC, t, args)
+	case ir.PrimSbb:
+		return b.chain(ir.PrimSubC, t, args)
+	case ir.PrimAddO:
+		return both(ir.Add, ir.AddOverflows)
+	case ir.PrimSubO:
+		return both(ir.Sub, ir.SubOverflows)
+	case ir.PrimMulO:
+		return both(ir.Mul, ir.MulOverflows)
 	}
-	return []value{b.op(cmm.Mul, x, y), b.opConst(cmm.Ne, b.op(cmm.MulHiU, x, y), 0)} // PrimMulOU
+	return []value{b.op(ir.Mul, x, y), b.opConst(ir.Ne, b.op(ir.MulHiU, x, y), 0)} // PrimMulOU
 }
 
 // chain applies PrimAddC or PrimSubC to two operands, and then to that and a carry, which is 1 if
 // it is not 0.
-func (b *builder) chain(step cmm.Prim, t cmm.Type, args []value) []value {
+func (b *builder) chain(step ir.Prim, t ir.Type, args []value) []value {
 	first := b.holdAll(b.arithmetic(step, t, args))
-	carry := b.resize(cmm.Zx, t, b.opConst(cmm.Ne, args[2], 0))
+	carry := b.resize(ir.Zx, t, b.opConst(ir.Ne, args[2], 0))
 	second := b.arithmetic(step, t, []value{first[0], carry})
-	return []value{second[0], b.op(cmm.Or, first[1], second[1])}
+	return []value{second[0], b.op(ir.Or, first[1], second[1])}
 }
 
-func (b *builder) divideDouble(t cmm.Type, high, low, divisor value) value {
-	if t == cmm.I64 {
-		return b.op(cmm.DivWide, high, low, divisor)
+func (b *builder) divideDouble(t ir.Type, high, low, divisor value) value {
+	if t == ir.I64 {
+		return b.op(ir.DivWide, high, low, divisor)
 	}
-	wide := func(v value) value { return b.convert(cmm.Zx, cmm.I64, v) }
-	dividend := b.op(cmm.Or, b.opConst(cmm.Shl, wide(high), uint64(t.Bits())), wide(low))
-	return b.convert(cmm.Lobits, t, b.op(cmm.DivU, dividend, wide(divisor)))
+	wide := func(v value) value { return b.convert(ir.Zx, ir.I64, v) }
+	dividend := b.op(ir.Or, b.opConst(ir.Shl, wide(high), uint64(t.Bits())), wide(low))
+	return b.convert(ir.Lobits, t, b.op(ir.DivU, dividend, wide(divisor)))
 }

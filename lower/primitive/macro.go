@@ -1,53 +1,53 @@
 package primitive
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // macro expands a built-in statement macro. Those for profiling, and blackholing, which is lazy,
 // expand to nothing.
-func (b *builder) macro(prim cmm.Prim, args []value) {
+func (b *builder) macro(prim ir.Prim, args []value) {
 	switch prim {
-	case cmm.PrimLoadThreadState:
+	case ir.PrimLoadThreadState:
 		b.loadThreadState()
-	case cmm.PrimSaveThreadState:
+	case ir.PrimSaveThreadState:
 		b.saveThreadState()
-	case cmm.PrimOpenNursery:
-		b.openNursery(b.hold(b.reg(cmm.CurrentTSO)))
-	case cmm.PrimCloseNursery:
-		b.closeNursery(b.hold(b.reg(cmm.CurrentTSO)))
-	case cmm.PrimCheckSensibleRegs:
+	case ir.PrimOpenNursery:
+		b.openNursery(b.hold(b.reg(ir.CurrentTSO)))
+	case ir.PrimCloseNursery:
+		b.closeNursery(b.hold(b.reg(ir.CurrentTSO)))
+	case ir.PrimCheckSensibleRegs:
 		if b.layout.Debug {
 			b.checkRegisters()
 		}
-	case cmm.PrimSaveRegs, cmm.PrimRestoreRegs:
-		b.moveArgRegs(prim == cmm.PrimSaveRegs)
-	case cmm.PrimHeapCheck:
+	case ir.PrimSaveRegs, ir.PrimRestoreRegs:
+		b.moveArgRegs(prim == ir.PrimSaveRegs)
+	case ir.PrimHeapCheck:
 		b.heapCheck(b.hold(args[0]))
-	case cmm.PrimStackCheck:
+	case ir.PrimStackCheck:
 		b.stackCheck(b.frameLow())
-	case cmm.PrimStackCheckN:
-		b.stackCheck(b.op(cmm.Sub, b.reg(cmm.Sp), b.hold(args[0])))
-	case cmm.PrimStackCheckNode:
-		b.rarely(b.op(cmm.LtU, b.frameLow(), b.reg(cmm.SpLim)), func() {
-			collector := b.field(b.reg(cmm.BaseReg), b.layout.EnterCollector)
-			b.emitCall(cmm.Stmt{Kind: cmm.StmtJump}, cmm.Call{Target: collector, Args: args})
+	case ir.PrimStackCheckN:
+		b.stackCheck(b.op(ir.Sub, b.reg(ir.Sp), b.hold(args[0])))
+	case ir.PrimStackCheckNode:
+		b.rarely(b.op(ir.LtU, b.frameLow(), b.reg(ir.SpLim)), func() {
+			collector := b.field(b.reg(ir.BaseReg), b.layout.EnterCollector)
+			b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: collector, Args: args})
 		})
-	case cmm.PrimPushUpdateFrame:
+	case ir.PrimPushUpdateFrame:
 		frame, updatee := b.hold(args[0]), b.hold(args[1])
 		b.store(frame, b.named("stg_upd_frame_info"))
-		b.setField(frame, cmm.WordSize, updatee)
-	case cmm.PrimSetHeader:
+		b.setField(frame, ir.WordSize, updatee)
+	case ir.PrimSetHeader:
 		b.store(args[0], args[1])
 	}
 }
 
 func (b *builder) field(object value, offset int32) value {
-	return b.load(cmm.I64, b.offset(object, int(offset)))
+	return b.load(ir.I64, b.offset(object, int(offset)))
 }
 
 // countField reads a field of 32 bits that counts units of the given size, and gives bytes.
 func (b *builder) countField(object value, offset, unit int32) value {
-	count := b.convert(cmm.Zx, cmm.I64, b.load(cmm.I32, b.offset(object, int(offset))))
-	return b.op(cmm.Mul, count, b.word(int(unit)))
+	count := b.convert(ir.Zx, ir.I64, b.load(ir.I32, b.offset(object, int(offset))))
+	return b.op(ir.Mul, count, b.word(int(unit)))
 }
 
 func (b *builder) setField(object value, offset int32, v value) {
@@ -55,65 +55,65 @@ func (b *builder) setField(object value, offset int32, v value) {
 }
 
 func (b *builder) stackOf(thread value) value {
-	if b.layout.ThreadStack == cmm.NoField {
+	if b.layout.ThreadStack == ir.NoField {
 		return thread
 	}
 	return b.hold(b.field(thread, b.layout.ThreadStack))
 }
 
 func (b *builder) stackLimit(stack value) value {
-	if b.layout.StackLimit != cmm.NoField {
+	if b.layout.StackLimit != ir.NoField {
 		return b.field(stack, b.layout.StackLimit)
 	}
 	return b.offset(stack, int(b.layout.StackWords)+int(b.layout.ReservedStack))
 }
 
 func (b *builder) loadThreadState() {
-	thread := b.hold(b.reg(cmm.CurrentTSO))
+	thread := b.hold(b.reg(ir.CurrentTSO))
 	stack := b.stackOf(thread)
-	b.setReg(cmm.Sp, b.field(stack, b.layout.StackSp))
-	b.setReg(cmm.SpLim, b.stackLimit(stack))
-	b.setReg(cmm.HpAlloc, b.word(0))
+	b.setReg(ir.Sp, b.field(stack, b.layout.StackSp))
+	b.setReg(ir.SpLim, b.stackLimit(stack))
+	b.setReg(ir.HpAlloc, b.word(0))
 	b.openNursery(thread)
-	if b.layout.ThreadCostCentre != cmm.NoField {
-		b.setReg(cmm.CCCS, b.field(thread, b.layout.ThreadCostCentre))
+	if b.layout.ThreadCostCentre != ir.NoField {
+		b.setReg(ir.CCCS, b.field(thread, b.layout.ThreadCostCentre))
 	}
 }
 
 func (b *builder) saveThreadState() {
-	thread := b.hold(b.reg(cmm.CurrentTSO))
-	b.setField(b.stackOf(thread), b.layout.StackSp, b.reg(cmm.Sp))
+	thread := b.hold(b.reg(ir.CurrentTSO))
+	b.setField(b.stackOf(thread), b.layout.StackSp, b.reg(ir.Sp))
 	b.closeNursery(thread)
-	if b.layout.ThreadCostCentre != cmm.NoField {
-		b.setField(thread, b.layout.ThreadCostCentre, b.reg(cmm.CCCS))
+	if b.layout.ThreadCostCentre != ir.NoField {
+		b.setField(thread, b.layout.ThreadCostCentre, b.reg(ir.CCCS))
 	}
 }
 
 // openNursery points Hp at the last word in use, and HpLim at the block's last byte.
 func (b *builder) openNursery(thread value) {
-	block := b.hold(b.reg(cmm.CurrentNursery))
+	block := b.hold(b.reg(ir.CurrentNursery))
 	free := b.hold(b.field(block, b.layout.NurseryFree))
 	start := b.hold(b.field(block, b.layout.NurseryStart))
-	b.setReg(cmm.Hp, b.offset(free, -cmm.WordSize))
-	b.setReg(cmm.HpLim, b.heapLimit(block, start))
-	b.chargeAllocation(thread, cmm.Add, b.op(cmm.Sub, free, start))
+	b.setReg(ir.Hp, b.offset(free, -ir.WordSize))
+	b.setReg(ir.HpLim, b.heapLimit(block, start))
+	b.chargeAllocation(thread, ir.Add, b.op(ir.Sub, free, start))
 }
 
 func (b *builder) heapLimit(block, start value) value {
-	return b.offset(b.op(cmm.Add, start, b.countField(block, b.layout.NurseryBlocks, b.layout.BlockSize)), -1)
+	return b.offset(b.op(ir.Add, start, b.countField(block, b.layout.NurseryBlocks, b.layout.BlockSize)), -1)
 }
 
 func (b *builder) closeNursery(thread value) {
-	block := b.hold(b.reg(cmm.CurrentNursery))
-	free := b.offset(b.reg(cmm.Hp), cmm.WordSize)
+	block := b.hold(b.reg(ir.CurrentNursery))
+	free := b.offset(b.reg(ir.Hp), ir.WordSize)
 	b.setField(block, b.layout.NurseryFree, free)
-	b.chargeAllocation(thread, cmm.Sub, b.op(cmm.Sub, free, b.field(block, b.layout.NurseryStart)))
+	b.chargeAllocation(thread, ir.Sub, b.op(ir.Sub, free, b.field(block, b.layout.NurseryStart)))
 }
 
 // chargeAllocation credits the thread with the block's used bytes when it opens, and debits them
 // when it closes, so that the limit falls by what the thread itself allocated.
-func (b *builder) chargeAllocation(thread value, op cmm.Op, used value) {
-	if limit := b.layout.ThreadAllocLimit; limit != cmm.NoField {
+func (b *builder) chargeAllocation(thread value, op ir.Op, used value) {
+	if limit := b.layout.ThreadAllocLimit; limit != ir.NoField {
 		b.setField(thread, limit, b.op(op, b.field(thread, limit), used))
 	}
 }
@@ -122,26 +122,26 @@ func (b *builder) chargeAllocation(thread value, op cmm.Op, used value) {
 // stack and nursery while the limits show that those are in use.
 func (b *builder) checkRegisters() {
 	l := b.layout
-	sp, spLim, hp, hpLim := b.reg(cmm.Sp), b.reg(cmm.SpLim), b.reg(cmm.Hp), b.reg(cmm.HpLim)
-	refuse := func(bad value) { b.rarely(bad, func() { b.trap(cmm.TrapBadRegisters) }) }
-	refuse(b.op(cmm.LtU, b.offset(sp, int(l.ReservedStack)), spLim))
-	if l.StackSize != cmm.NoField {
-		stack := b.stackOf(b.hold(b.reg(cmm.CurrentTSO)))
-		end := b.op(cmm.Add, b.offset(stack, int(l.StackWords)), b.countField(stack, l.StackSize, cmm.WordSize))
-		refuse(b.op(cmm.And, b.op(cmm.Eq, spLim, b.stackLimit(stack)), b.op(cmm.GtU, sp, end)))
+	sp, spLim, hp, hpLim := b.reg(ir.Sp), b.reg(ir.SpLim), b.reg(ir.Hp), b.reg(ir.HpLim)
+	refuse := func(bad value) { b.rarely(bad, func() { b.trap(ir.TrapBadRegisters) }) }
+	refuse(b.op(ir.LtU, b.offset(sp, int(l.ReservedStack)), spLim))
+	if l.StackSize != ir.NoField {
+		stack := b.stackOf(b.hold(b.reg(ir.CurrentTSO)))
+		end := b.op(ir.Add, b.offset(stack, int(l.StackWords)), b.countField(stack, l.StackSize, ir.WordSize))
+		refuse(b.op(ir.And, b.op(ir.Eq, spLim, b.stackLimit(stack)), b.op(ir.GtU, sp, end)))
 	}
 	// A runtime clears HpLim to ask for a switch of threads.
-	refuse(b.op(cmm.And, b.opConst(cmm.Ne, hpLim, 0), b.op(cmm.GtU, hp, hpLim)))
-	block := b.hold(b.reg(cmm.CurrentNursery))
+	refuse(b.op(ir.And, b.opConst(ir.Ne, hpLim, 0), b.op(ir.GtU, hp, hpLim)))
+	block := b.hold(b.reg(ir.CurrentNursery))
 	start := b.hold(b.field(block, l.NurseryStart))
-	refuse(b.op(cmm.And, b.op(cmm.Eq, hpLim, b.heapLimit(block, start)), b.op(cmm.LtU, b.offset(hp, cmm.WordSize), start)))
+	refuse(b.op(ir.And, b.op(ir.Eq, hpLim, b.heapLimit(block, start)), b.op(ir.LtU, b.offset(hp, ir.WordSize), start)))
 }
 
 // moveArgRegs copies the argument registers to or from the register table. Dn covers Fn.
 func (b *builder) moveArgRegs(save bool) {
-	for r := range cmm.NumRegs {
+	for r := range ir.NumRegs {
 		switch {
-		case !cmm.AllArgRegs.Has(r):
+		case !ir.AllArgRegs.Has(r):
 		case save:
 			b.store(b.registerSlot(r), b.reg(r))
 		default:
@@ -164,13 +164,13 @@ func (b *builder) collectWhile(test func() value, prepare func()) {
 
 func (b *builder) heapCheck(bytes value) {
 	b.collectWhile(func() value {
-		b.setHp(b.op(cmm.Add, b.reg(cmm.Hp), bytes))
-		return b.op(cmm.GtU, b.reg(cmm.Hp), b.reg(cmm.HpLim))
-	}, func() { b.setReg(cmm.HpAlloc, bytes) })
+		b.setHp(b.op(ir.Add, b.reg(ir.Hp), bytes))
+		return b.op(ir.GtU, b.reg(ir.Hp), b.reg(ir.HpLim))
+	}, func() { b.setReg(ir.HpAlloc, bytes) })
 }
 
 func (b *builder) stackCheck(lowest value) {
-	b.collectWhile(func() value { return b.op(cmm.LtU, lowest, b.reg(cmm.SpLim)) }, func() {})
+	b.collectWhile(func() value { return b.op(ir.LtU, lowest, b.reg(ir.SpLim)) }, func() {})
 }
 
-func (b *builder) frameLow() value { return b.expr(cmm.Expr{Kind: cmm.ExprFrameLow, Type: cmm.I64}) }
+func (b *builder) frameLow() value { return b.expr(ir.Expr{Kind: ir.ExprFrameLow, Type: ir.I64}) }

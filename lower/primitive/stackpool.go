@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -17,15 +17,15 @@ import (
 // nursery, its descriptor, the thread and the register table.
 type stackPool struct {
 	stackBytes        int
-	slots, take, give cmm.SymbolID
-	personality       cmm.SymbolID // gives back the stack of a call that is unwound
+	slots, take, give ir.SymbolID
+	personality       ir.SymbolID // gives back the stack of a call that is unwound
 }
 
 const (
 	slotBits   = 6
 	slotBytes  = 64 // a cache line
 	poolBytes  = slotBytes << slotBits
-	sizeOffset = cmm.WordSize // the first slot's second word has the size of a mapping
+	sizeOffset = ir.WordSize // the first slot's second word has the size of a mapping
 
 	partBytes = 4096
 
@@ -39,8 +39,8 @@ const StackPoolName = "cmmc.idle_stacks"
 // A loader may put C functions at these offsets in such a table, to be told of each call:
 // adopt(BaseReg, mapping, bytes, MachSp) before it, and disown(BaseReg) after.
 const (
-	AdoptHookOffset  = 2 * cmm.WordSize
-	DisownHookOffset = 3 * cmm.WordSize
+	AdoptHookOffset  = 2 * ir.WordSize
+	DisownHookOffset = 3 * ir.WordSize
 )
 
 // GuardBytes is the size of the guard at the start of a mapping: the largest page of either target.
@@ -71,9 +71,9 @@ func (b *builder) stackPool() stackPool {
 		return pool
 	}
 	pool.stackBytes = round.Up(max(int(b.layout.ExportStack), 1), GuardBytes)
-	pool.slots = b.addData(StackPoolName, cmm.BSS, slotBytes, cmm.Item{Kind: cmm.ItemZeros, Value: poolBytes})
-	pool.take = b.helper("cmmc.take_stack", cmm.CEntry).takeAnyStack(pool)
-	pool.give = b.helper("cmmc.give_stack", cmm.CEntry).giveAnySlot(pool)
+	pool.slots = b.addData(StackPoolName, ir.BSS, slotBytes, ir.Item{Kind: ir.ItemZeros, Value: poolBytes})
+	pool.take = b.helper("cmmc.take_stack", ir.CEntry).takeAnyStack(pool)
+	pool.give = b.helper("cmmc.give_stack", ir.CEntry).giveAnySlot(pool)
 	if b.unwinds {
 		pool.personality = b.personality("cmmc.give_unwound_stack", func(b *builder, context value) {
 			b.giveUnwoundStack(pool, context)
@@ -87,70 +87,70 @@ func (b *builder) stackPool() stackPool {
 }
 
 func (b *builder) callHook(pool stackPool, offset int, args ...value) {
-	hook := b.hold(b.load(cmm.I64, b.offset(b.symbol(pool.slots), offset)))
-	b.rarely(hook, func() { b.callC(cmm.Void, hook, args...) })
+	hook := b.hold(b.load(ir.I64, b.offset(b.symbol(pool.slots), offset)))
+	b.rarely(hook, func() { b.callC(ir.Void, hook, args...) })
 }
 
 func (b *builder) homeSlot(pool stackPool) value {
 	const golden = 0x9e3779b97f4a7c15
-	hash := b.opConst(cmm.Mul, b.opConst(cmm.ShrL, b.reg(cmm.MachSp), 16), golden)
-	return b.op(cmm.Add, b.symbol(pool.slots), b.opConst(cmm.Mul, b.opConst(cmm.ShrL, hash, 64-slotBits), slotBytes))
+	hash := b.opConst(ir.Mul, b.opConst(ir.ShrL, b.reg(ir.MachSp), 16), golden)
+	return b.op(ir.Add, b.symbol(pool.slots), b.opConst(ir.Mul, b.opConst(ir.ShrL, hash, 64-slotBits), slotBytes))
 }
 
 // emptySlot and fillSlot acquire and release, so that a mapping's last user has finished with it
 // before the next begins.
 func (b *builder) emptySlot(slot value) (mapping value) {
-	return b.atomic(cmm.PrimXchg, cmm.I64, cmm.Acquire, slot, b.word(0))
+	return b.atomic(ir.PrimXchg, ir.I64, ir.Acquire, slot, b.word(0))
 }
 
 func (b *builder) fillSlot(slot, mapping value) (occupant value) {
-	return b.atomic(cmm.PrimCmpXchg, cmm.I64, cmm.Release, slot, b.word(0), mapping)
+	return b.atomic(ir.PrimCmpXchg, ir.I64, ir.Release, slot, b.word(0), mapping)
 }
 
 func (b *builder) takeStack(pool stackPool) value {
 	mapping := b.emptySlot(b.homeSlot(pool))
-	b.rarely(b.opConst(cmm.Eq, mapping, 0), func() {
-		b.assign(b.p.Exprs[mapping].Local(), b.callC(cmm.I64, b.symbol(pool.take)))
+	b.rarely(b.opConst(ir.Eq, mapping, 0), func() {
+		b.assign(b.p.Exprs[mapping].Local(), b.callC(ir.I64, b.symbol(pool.take)))
 	})
 	return mapping
 }
 
 func (b *builder) giveStack(pool stackPool, mapping value) {
-	b.rarely(b.fillSlot(b.homeSlot(pool), mapping), func() { b.callC(cmm.Void, b.symbol(pool.give), mapping) })
+	b.rarely(b.fillSlot(b.homeSlot(pool), mapping), func() { b.callC(ir.Void, b.symbol(pool.give), mapping) })
 }
 
 // eachSlot runs the statements that body emits on each slot that is full, or on each that is not.
 // Looking first keeps the cache lines of the others shared.
 func (b *builder) eachSlot(pool stackPool, full bool, body func(slot value)) {
-	cursor := b.newLocal(cmm.I64)
-	slot, test := b.local(cursor), cmm.Eq
+	cursor := b.newLocal(ir.I64)
+	slot, test := b.local(cursor), ir.Eq
 	if full {
-		test = cmm.Ne
+		test = ir.Ne
 	}
 	b.assign(cursor, b.symbol(pool.slots))
 	b.repeat(func() value {
-		b.rarely(b.opConst(test, b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, slot), 0), func() { body(slot) })
+		b.rarely(b.opConst(test, b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Relaxed, slot), 0), func() { body(slot) })
 		b.assign(cursor, b.offset(slot, slotBytes))
-		return b.op(cmm.Ne, slot, b.offset(b.symbol(pool.slots), poolBytes))
+		return b.op(ir.Ne, slot, b.offset(b.symbol(pool.slots), poolBytes))
 	})
 }
 
-func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
+func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 	b.eachSlot(pool, true, func(slot value) {
 		mapping := b.emptySlot(slot)
 		b.rarely(mapping, func() { b.ret(mapping) })
 	})
 	b.takeWatchedStack(pool)
-	cInt := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
-	mapping := b.callC(cmm.I64, b.libraryFunction("mmap"),
+	cInt := func(n int) value { return b.constant(ir.I32, uint64(n)) }
+	mapping := b.callC(ir.I64, b.libraryFunction("mmap"),
 		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
 	// If mmap failed, this fails too.
-	status := b.callC(cmm.I32, b.libraryFunction("mprotect"),
+	status := b.callC(ir.I32, b.libraryFunction("mprotect"),
 		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
 	b.rarely(status, func() {
 		text := b.cString("no memory for the stack of an exported Cmm procedure\n")
-		b.callC(cmm.Void, b.cFunction("dprintf"), cInt(2), text)
-		b.callC(cmm.Void, b.cFunction("abort"))
+		b.callC(ir.Void, b.cFunction("dprintf"), cInt(2), text)
+		b.callC(ir.Void, b.cFunction("abort"))
 	})
 	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
 	if b.unwinds { // an interpreter has no C frames to compare
@@ -160,13 +160,13 @@ func (b *builder) takeAnyStack(pool stackPool) cmm.SymbolID {
 	return b.p.Symbol
 }
 
-func (b *builder) giveAnySlot(pool stackPool) cmm.SymbolID {
-	mapping := b.param(cmm.I64)
+func (b *builder) giveAnySlot(pool stackPool) ir.SymbolID {
+	mapping := b.param(ir.I64)
 	b.eachSlot(pool, false, func(slot value) {
-		b.rarely(b.opConst(cmm.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
+		b.rarely(b.opConst(ir.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
 	})
 	b.keepIfWatched(pool, mapping)
-	b.callC(cmm.Void, b.libraryFunction("munmap"), mapping, b.word(pool.size()))
+	b.callC(ir.Void, b.libraryFunction("munmap"), mapping, b.word(pool.size()))
 	b.ret()
 	return b.p.Symbol
 }
@@ -175,24 +175,24 @@ func (b *builder) giveAnySlot(pool stackPool) cmm.SymbolID {
 func (b *builder) startThread(pool stackPool, mapping value) {
 	l := b.layout
 	at := func(offset int) value { return b.offset(mapping, offset) }
-	count := func(n int) value { return b.constant(cmm.I32, uint64(n)) }
+	count := func(n int) value { return b.constant(ir.I32, uint64(n)) }
 	stack, thread, block := at(GuardBytes), at(GuardBytes), at(pool.descriptor())
-	if l.ThreadStack != cmm.NoField {
+	if l.ThreadStack != ir.NoField {
 		thread = at(pool.thread())
 		b.setField(thread, l.ThreadStack, stack)
 	}
 	b.setField(stack, l.StackSp, at(GuardBytes+pool.stackBytes))
-	if l.StackSize != cmm.NoField {
-		b.setField(stack, l.StackSize, count((pool.stackBytes-int(l.StackWords))/cmm.WordSize))
+	if l.StackSize != ir.NoField {
+		b.setField(stack, l.StackSize, count((pool.stackBytes-int(l.StackWords))/ir.WordSize))
 	}
-	if l.StackLimit != cmm.NoField {
+	if l.StackLimit != ir.NoField {
 		b.setField(stack, l.StackLimit, b.offset(stack, int(l.StackWords)+int(l.ReservedStack)))
 	}
 	b.setField(block, l.NurseryStart, at(pool.nursery()))
 	b.setField(block, l.NurseryFree, at(pool.nursery()))
 	b.setField(block, l.NurseryBlocks, count(partBytes/max(int(l.BlockSize), 1)))
-	b.setReg(cmm.BaseReg, at(pool.registerTable()))
-	b.setReg(cmm.CurrentTSO, thread)
-	b.setReg(cmm.CurrentNursery, block)
+	b.setReg(ir.BaseReg, at(pool.registerTable()))
+	b.setReg(ir.CurrentTSO, thread)
+	b.setReg(ir.CurrentNursery, block)
 	b.loadThreadState()
 }

@@ -3,7 +3,7 @@ package primitive
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // A C++ exception, pthread_exit and pthread_cancel go from a Cmm procedure straight to the caller of
@@ -15,25 +15,25 @@ const (
 )
 
 // personality makes a routine that runs the statements that cleanup emits when a frame is left.
-func (b *builder) personality(name string, cleanup func(b *builder, context value)) cmm.SymbolID {
-	b = b.helper(name, cmm.CEntry)
-	_, actions, _, _, context := b.param(cmm.I32), b.param(cmm.I32), b.param(cmm.I64), b.param(cmm.I64), b.param(cmm.I64)
-	b.rarely(b.opConst(cmm.Ne, b.opConst(cmm.And, actions, cleanupPhase), 0), func() { cleanup(b, context) })
-	b.ret(b.constant(cmm.I32, continueUnwind))
+func (b *builder) personality(name string, cleanup func(b *builder, context value)) ir.SymbolID {
+	b = b.helper(name, ir.CEntry)
+	_, actions, _, _, context := b.param(ir.I32), b.param(ir.I32), b.param(ir.I64), b.param(ir.I64), b.param(ir.I64)
+	b.rarely(b.opConst(ir.Ne, b.opConst(ir.And, actions, cleanupPhase), 0), func() { cleanup(b, context) })
+	b.ret(b.constant(ir.I32, continueUnwind))
 	return b.p.Symbol
 }
 
 // addUnwindHooks gives a personality to the procedures whose runtime asks to be told of unwinding.
 func (x *expander) addUnwindHooks() {
-	personalities := map[string]cmm.SymbolID{}
+	personalities := map[string]ir.SymbolID{}
 	for i, p := range x.m.Procs {
-		if p.Layout == nil || p.Layout.Unwound == "" || p.Style == cmm.CEntry {
+		if p.Layout == nil || p.Layout.Unwound == "" || p.Style == ir.CEntry {
 			continue
 		}
 		hook := p.Layout.Unwound
 		if personalities[hook] == 0 {
 			personalities[hook] = x.builder(p).personality("cmmc.call_unwind_hook", func(b *builder, _ value) {
-				b.callC(cmm.Void, b.cFunction(hook))
+				b.callC(ir.Void, b.cFunction(hook))
 			})
 		}
 		hooked := *p
@@ -46,39 +46,39 @@ func (x *expander) addUnwindHooks() {
 // can have a personality. Its first two stack arguments are a receipt, which the inner one fills in:
 // the mapping, and that xor receiptMark. A signal may start unwinding when they hold anything else.
 const (
-	receiptCheck = cmm.WordSize
+	receiptCheck = ir.WordSize
 	receiptMark  = 0x6b1d_93f4_c2a7_580e
 )
 
 // guardEntry makes the current procedure the inner of the two. It returns the outer, which takes over
 // its symbol, and the address of the receipt.
-func (b *builder) guardEntry(results []cmm.Type) (outer *cmm.Proc, receipt value) {
+func (b *builder) guardEntry(results []ir.Type) (outer *ir.Proc, receipt value) {
 	inner := b.p
-	outer = &cmm.Proc{
-		Symbol: inner.Symbol, Pos: inner.Pos, End: inner.End, Style: cmm.CEntry, Layout: inner.Layout,
+	outer = &ir.Proc{
+		Symbol: inner.Symbol, Pos: inner.Pos, End: inner.End, Style: ir.CEntry, Layout: inner.Layout,
 		ParamPlaces: inner.ParamPlaces, Personality: b.stackPool().personality,
 	}
 	b.addProc(b.name(), inner) // backtraces end there, so it has the same name
 	caller := b.builder(outer)
 	args := []value{caller.word(0), caller.word(0)}
 	for _, id := range inner.Params {
-		args = append(args, caller.promote(caller.param(inner.Locals[id].Type), cmm.NoHint))
+		args = append(args, caller.promote(caller.param(inner.Locals[id].Type), ir.NoHint))
 	}
 	// At a C call, the stack pointer is MachSp rounded up to a multiple of 16.
-	args = append(args, caller.opConst(cmm.And, caller.offset(caller.reg(cmm.MachSp), cmm.WordSize), ^uint64(15)))
+	args = append(args, caller.opConst(ir.And, caller.offset(caller.reg(ir.MachSp), ir.WordSize), ^uint64(15)))
 
-	inner.Params = append([]cmm.LocalID{b.newLocal(cmm.I64), b.newLocal(cmm.I64)}, inner.Params...)
-	receipt = b.param(cmm.I64)
-	inner.ParamPlaces = slices.Concat([]cmm.Place{cmm.OnStack, cmm.OnStack}, inner.ParamPlaces, []cmm.Place{cmm.InOrder})
+	inner.Params = append([]ir.LocalID{b.newLocal(ir.I64), b.newLocal(ir.I64)}, inner.Params...)
+	receipt = b.param(ir.I64)
+	inner.ParamPlaces = slices.Concat([]ir.Place{ir.OnStack, ir.OnStack}, inner.ParamPlaces, []ir.Place{ir.InOrder})
 
 	promoted := slices.Clone(results)
 	for i, t := range promoted {
-		if t.Size() < cmm.I32.Size() {
-			promoted[i] = cmm.I32
+		if t.Size() < ir.I32.Size() {
+			promoted[i] = ir.I32
 		}
 	}
 	locals, values := caller.results(promoted...)
-	caller.emitCall(cmm.Stmt{Kind: cmm.StmtCCall}, cmm.Call{
+	caller.emitCall(ir.Stmt{Kind: ir.StmtCCall}, ir.Call{
 		Target: caller.symbol(inner.Symbol), Args: args, Places: inner.ParamPlaces, Results: locals,
 	})
 	caller.ret(values...)
@@ -87,7 +87,7 @@ func (b *builder) guardEntry(results []cmm.Type) (outer *cmm.Proc, receipt value
 
 func (b *builder) signReceipt(receipt, mapping value) {
 	b.store(receipt, mapping)
-	b.setField(receipt, receiptCheck, b.opConst(cmm.Xor, mapping, receiptMark))
+	b.setField(receipt, receiptCheck, b.opConst(ir.Xor, mapping, receiptMark))
 }
 
 func (b *builder) voidReceipt(receipt value) { b.setField(receipt, receiptCheck, b.word(0)) }
@@ -96,13 +96,13 @@ func (b *builder) voidReceipt(receipt value) { b.setField(receipt, receiptCheck,
 func (b *builder) giveUnwoundStack(pool stackPool, context value) {
 	getCFA := b.findUnwinderFunction("_Unwind_GetCFA")
 	b.rarely(getCFA, func() {
-		receipt := b.callC(cmm.I64, getCFA, context)
-		mapping, check := b.hold(b.load(cmm.I64, receipt)), b.load(cmm.I64, b.offset(receipt, receiptCheck))
-		b.rarely(b.opConst(cmm.Eq, b.op(cmm.Xor, mapping, check), receiptMark), func() {
+		receipt := b.callC(ir.I64, getCFA, context)
+		mapping, check := b.hold(b.load(ir.I64, receipt)), b.load(ir.I64, b.offset(receipt, receiptCheck))
+		b.rarely(b.opConst(ir.Eq, b.op(ir.Xor, mapping, check), receiptMark), func() {
 			b.voidReceipt(receipt)
 			b.setOwner(pool, mapping, b.word(0))
 			b.callHook(pool, DisownHookOffset, b.offset(mapping, pool.registerTable()))
-			b.callC(cmm.Void, b.symbol(pool.give), mapping)
+			b.callC(ir.Void, b.symbol(pool.give), mapping)
 		})
 	})
 }
@@ -112,11 +112,11 @@ func (b *builder) giveUnwoundStack(pool stackPool, context value) {
 func (b *builder) findUnwinderFunction(name string) value {
 	const lazyIfLoaded = 5 // RTLD_LAZY | RTLD_NOLOAD
 	function, dlsym := b.weakAddress(name), b.weakAddress("dlsym")
-	b.rarely(b.op(cmm.And, b.opConst(cmm.Eq, function, 0), b.opConst(cmm.Ne, dlsym, 0)), func() {
-		dlopen := b.callC(cmm.I64, dlsym, b.word(0), b.cString("dlopen"))
+	b.rarely(b.op(ir.And, b.opConst(ir.Eq, function, 0), b.opConst(ir.Ne, dlsym, 0)), func() {
+		dlopen := b.callC(ir.I64, dlsym, b.word(0), b.cString("dlopen"))
 		b.rarely(dlopen, func() {
-			library := b.callC(cmm.I64, dlopen, b.cString("libgcc_s.so.1"), b.constant(cmm.I32, lazyIfLoaded))
-			b.assign(b.p.Exprs[function].Local(), b.callC(cmm.I64, dlsym, library, b.cString(name)))
+			library := b.callC(ir.I64, dlopen, b.cString("libgcc_s.so.1"), b.constant(ir.I32, lazyIfLoaded))
+			b.assign(b.p.Exprs[function].Local(), b.callC(ir.I64, dlsym, library, b.cString(name)))
 		})
 	})
 	return function
@@ -130,13 +130,13 @@ func (b *builder) weakAddress(name string) value {
 	if int(id) >= known {
 		b.m.Symbols[id].Weak = true
 	}
-	item := cmm.Item{Kind: cmm.ItemAddress, Symbol: id}
-	if b.m.Symbols[id].Kind != cmm.External {
-		item = cmm.Item{Kind: cmm.ItemZeros, Value: cmm.WordSize}
+	item := ir.Item{Kind: ir.ItemAddress, Symbol: id}
+	if b.m.Symbols[id].Kind != ir.External {
+		item = ir.Item{Kind: ir.ItemZeros, Value: ir.WordSize}
 	}
-	return b.atomic(cmm.PrimAtomicLoad, cmm.I64, cmm.Relaxed, b.symbol(b.addData("", cmm.RelROData, cmm.WordSize, item)))
+	return b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Relaxed, b.symbol(b.addData("", ir.RelROData, ir.WordSize, item)))
 }
 
 func (b *builder) cString(text string) value {
-	return b.symbol(b.addData("", cmm.ROData, cmm.WordSize, cmm.Item{Kind: cmm.ItemBytes, Bytes: text + "\x00"}))
+	return b.symbol(b.addData("", ir.ROData, ir.WordSize, ir.Item{Kind: ir.ItemBytes, Bytes: text + "\x00"}))
 }

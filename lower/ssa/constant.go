@@ -1,25 +1,25 @@
 package ssa
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Int returns the integer constant with the given bits.
-func (f *Func) Int(bits uint64) ID { return f.Const(cmm.I64, bits) }
+func (f *Func) Int(bits uint64) ID { return f.Const(ir.I64, bits) }
 
 // Const returns the constant with the given bits, which are cut to the width of t.
-func (f *Func) Const(t cmm.Type, bits uint64) ID {
+func (f *Func) Const(t ir.Type, bits uint64) ID {
 	bits &= t.Mask()
 	if !t.IsFloat() {
-		t = cmm.I64
+		t = ir.I64
 	}
 	return f.intern(t, 0, int64(bits))
 }
 
 // SymbolPlus returns the constant address of a symbol plus an offset.
-func (f *Func) SymbolPlus(symbol cmm.SymbolID, offset int32) ID {
-	return f.intern(cmm.I64, symbol, int64(offset))
+func (f *Func) SymbolPlus(symbol ir.SymbolID, offset int32) ID {
+	return f.intern(ir.I64, symbol, int64(offset))
 }
 
 // ConstBits returns the bits of id if it is a Const.
@@ -28,7 +28,7 @@ func (f *Func) ConstBits(id ID) (uint64, bool) {
 	return uint64(v.Aux), v.Op == Const
 }
 
-func (f *Func) intern(t cmm.Type, symbol cmm.SymbolID, aux int64) ID {
+func (f *Func) intern(t ir.Type, symbol ir.SymbolID, aux int64) ID {
 	slot := f.constantSlot(t, symbol, aux)
 	if *slot != 0 {
 		return *slot
@@ -45,7 +45,7 @@ func (f *Func) intern(t cmm.Type, symbol cmm.SymbolID, aux int64) ID {
 	return id
 }
 
-func (f *Func) constantSlot(t cmm.Type, symbol cmm.SymbolID, aux int64) *ID {
+func (f *Func) constantSlot(t ir.Type, symbol ir.SymbolID, aux int64) *ID {
 	hash := (uint64(aux) ^ uint64(aux)>>29 + uint64(symbol)<<20) * 0x9e3779b97f4a7c15 >> 32
 	for mask := uint64(len(f.constants) - 1); ; hash++ {
 		slot := &f.constants[hash&mask]

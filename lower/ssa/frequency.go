@@ -3,7 +3,7 @@ package ssa
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 const (
@@ -25,7 +25,7 @@ func (f *Func) EstimateFrequencies() {
 			succ := &f.Blocks[b.Succs[0]]
 			b.Cold = succ.Index > b.Index && succ.Cold
 		default:
-			if b.Cold = false; b.Kind == If && b.Likely == cmm.NoGuess {
+			if b.Cold = false; b.Kind == If && b.Likely == ir.NoGuess {
 				b.Likely = f.guessOverflow(&f.Values[b.Control])
 			}
 		}
@@ -38,7 +38,7 @@ func (f *Func) EstimateFrequencies() {
 		for _, pred := range b.Preds {
 			if from := &f.Blocks[pred]; from.Index < b.Index {
 				sum += f.edgeFrequency(from, id)
-				warm = warm || !from.Cold && from.guess(id) != cmm.Unlikely
+				warm = warm || !from.Cold && from.guess(id) != ir.Unlikely
 			}
 		}
 		b.Cold = b.Cold || !warm
@@ -63,28 +63,28 @@ func clamp(x, least, most float32) float32 {
 }
 
 // guessOverflow expects that arithmetic does not overflow.
-func (f *Func) guessOverflow(test *Value) cmm.Likelihood {
-	guess := cmm.Unlikely
-	if test.Op == cmm.Eq || test.Op == cmm.Ne {
+func (f *Func) guessOverflow(test *Value) ir.Likelihood {
+	guess := ir.Unlikely
+	if test.Op == ir.Eq || test.Op == ir.Ne {
 		if k, ok := f.ConstBits(test.Args[1]); !ok || k != 0 {
-			return cmm.NoGuess
+			return ir.NoGuess
 		}
-		if test.Op == cmm.Eq {
-			guess = cmm.Likely
+		if test.Op == ir.Eq {
+			guess = ir.Likely
 		}
 		test = &f.Values[test.Args[0]]
 	}
 	if !test.Op.IsOverflow() {
-		return cmm.NoGuess
+		return ir.NoGuess
 	}
 	return guess
 }
 
 // guess says how likely the program thinks the edge from b to succ.
-func (b *Block) guess(succ BlockID) cmm.Likelihood {
+func (b *Block) guess(succ BlockID) ir.Likelihood {
 	switch {
 	case b.Kind != If:
-		return cmm.NoGuess
+		return ir.NoGuess
 	case b.Succs[0] == succ:
 		return b.Likely
 	}
@@ -97,7 +97,7 @@ func (f *Func) edgeFrequency(from *Block, to BlockID) float32 {
 	}
 	target, loop := &f.Blocks[to], &f.Loops[from.Loop]
 	switch {
-	case from.guess(to) == cmm.Unlikely || target.Cold:
+	case from.guess(to) == ir.Unlikely || target.Cold:
 		return from.Frequency * unlikelyShare
 	case !loop.Contains(target):
 		return f.Blocks[loop.Header].Frequency / tripsPerLoop
@@ -105,7 +105,7 @@ func (f *Func) edgeFrequency(from *Block, to BlockID) float32 {
 		return from.Frequency / float32(len(from.Succs))
 	}
 	other := &f.Blocks[from.Succs[0]^from.Succs[1]^to]
-	if from.guess(to) == cmm.Likely || other.Cold || !loop.Contains(other) {
+	if from.guess(to) == ir.Likely || other.Cold || !loop.Contains(other) {
 		return from.Frequency
 	}
 	return from.Frequency / 2

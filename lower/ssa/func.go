@@ -3,15 +3,15 @@ package ssa
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
 // Func is one procedure. Its storage is reused for the next.
 type Func struct {
-	Module      *cmm.Module
-	Proc        *cmm.Proc
+	Module      *ir.Module
+	Proc        *ir.Proc
 	Registers   *abi.Registers
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
@@ -93,7 +93,7 @@ const (
 // Block is straight-line code. No block has the same successor twice.
 type Block struct {
 	Kind         BlockKind
-	Likely       cmm.Likelihood // that an If goes to Succs[0]
+	Likely       ir.Likelihood // that an If goes to Succs[0]
 	Control      ID
 	Stmt         int32 // of the branch
 	Phis, Code   []ID
@@ -125,7 +125,7 @@ type Case struct {
 }
 
 // Reset empties f for another procedure.
-func (f *Func) Reset(m *cmm.Module, p *cmm.Proc, registers *abi.Registers) {
+func (f *Func) Reset(m *ir.Module, p *ir.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
 	f.Allocatable = registers.Allocatable
 	// Appending would copy a huge procedure many times, so slices start at about their final size.
@@ -163,7 +163,7 @@ func (f *Func) Append(b BlockID, v Value) ID {
 }
 
 // AppendOp is Append for the commonest values. It fills the value in place, as [grow.Extend] explains.
-func (f *Func) AppendOp(b BlockID, op cmm.Op, t cmm.Type, stmt int32, x, y, z ID) (ID, *Value) {
+func (f *Func) AppendOp(b BlockID, op ir.Op, t ir.Type, stmt int32, x, y, z ID) (ID, *Value) {
 	id, v := ID(len(f.Values)), grow.Extend(&f.Values)
 	v.Op, v.Type, v.Block, v.Stmt = op, t, b, stmt
 	v.Args[0], v.Args[1], v.Args[2] = x, y, z
@@ -172,7 +172,7 @@ func (f *Func) AppendOp(b BlockID, op cmm.Op, t cmm.Type, stmt int32, x, y, z ID
 }
 
 // NewPhi adds a Phi to block b, with a zero operand for each predecessor.
-func (f *Func) NewPhi(b BlockID, t cmm.Type) ID {
+func (f *Func) NewPhi(b BlockID, t ir.Type) ID {
 	block := &f.Blocks[b]
 	id, v := ID(len(f.Values)), grow.Extend(&f.Values)
 	v.Op, v.Type, v.Block, v.Stmt = Phi, t, b, NoStmt

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
@@ -265,8 +265,8 @@ func lookUp[T ~uint8](p *parser, what, name string, limit T, nameOf func(T) stri
 	return 0
 }
 
-func (p *parser) typeNamed(name string) cmm.Type {
-	return lookUp(p, "type", name, cmm.V128+1, cmm.Type.String)
+func (p *parser) typeNamed(name string) ir.Type {
+	return lookUp(p, "type", name, ir.V128+1, ir.Type.String)
 }
 
 func (p *parser) portNamed(name string) abi.Port {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
@@ -149,7 +149,7 @@ func (p *parser) operand(word string) ID {
 	}
 	if parts := constantPattern.FindStringSubmatch(word); parts != nil {
 		t, low := p.typeNamed(parts[1]), uint64(p.number(parts[2]))
-		if t == cmm.V128 {
+		if t == ir.V128 {
 			return p.f.VectorConst(VectorBits{low, uint64(p.number(parts[3]))})
 		}
 		return p.f.Const(t, low)
@@ -160,21 +160,21 @@ func (p *parser) operand(word string) ID {
 	return p.f.Int(uint64(p.number(word)))
 }
 
-func (p *parser) symbol(name string) cmm.SymbolID {
+func (p *parser) symbol(name string) ir.SymbolID {
 	m := p.f.Module
 	if number, ok := strings.CutPrefix(name, "#"); ok {
 		id := p.number(number)
 		if id <= 0 || id >= int64(len(m.Symbols)) {
 			p.fail("there is no symbol %s", name)
 		}
-		return cmm.SymbolID(id)
+		return ir.SymbolID(id)
 	}
 	if unquoted, err := strconv.Unquote(name); err == nil {
 		name = unquoted
 	}
-	id := slices.IndexFunc(m.Symbols, func(s cmm.Symbol) bool { return s.Name == name })
+	id := slices.IndexFunc(m.Symbols, func(s ir.Symbol) bool { return s.Name == name })
 	if id < 0 {
-		id, m.Symbols = len(m.Symbols), append(m.Symbols, cmm.Symbol{Name: name})
+		id, m.Symbols = len(m.Symbols), append(m.Symbols, ir.Symbol{Name: name})
 	}
-	return cmm.SymbolID(id)
+	return ir.SymbolID(id)
 }

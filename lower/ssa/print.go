@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
@@ -21,8 +21,8 @@ var opNames = [NumOps]string{
 }
 
 // opName names an operation of this package or of cmm.
-func opName(op cmm.Op) string {
-	if op < cmm.NumOps {
+func opName(op ir.Op) string {
+	if op < ir.NumOps {
 		return op.String()
 	}
 	return opNames[op]
@@ -57,7 +57,7 @@ func (f *Func) Print(line LineWriter) {
 	}
 }
 
-var likelihoodNames = map[cmm.Likelihood]string{cmm.Likely: " likely", cmm.Unlikely: " unlikely"}
+var likelihoodNames = map[ir.Likelihood]string{ir.Likely: " likely", ir.Unlikely: " unlikely"}
 
 func (f *Func) describeBranch(b *Block) string {
 	switch b.Kind {
@@ -136,7 +136,7 @@ func (f *Func) Name(id ID) string {
 var plainName = regexp.MustCompile(`^[\w.$@]+$`)
 
 // symbolName gives the number of a symbol that has no name, and quotes a name that is not one word.
-func (f *Func) symbolName(symbol cmm.SymbolID) string {
+func (f *Func) symbolName(symbol ir.SymbolID) string {
 	switch name := f.Module.Symbols[symbol].Name; {
 	case name == "":
 		return fmt.Sprintf("#%d", symbol)
@@ -151,7 +151,7 @@ func (f *Func) symbolName(symbol cmm.SymbolID) string {
 func (f *Func) Describe(id ID) string {
 	v := &f.Values[id]
 	text := opName(v.Op)
-	if v.Type != cmm.Void {
+	if v.Type != ir.Void {
 		text = fmt.Sprintf("%s %s = %s", v.Type, f.Name(id), text)
 	}
 	number := v.Aux
@@ -160,7 +160,7 @@ func (f *Func) Describe(id ID) string {
 		op, number = v.LaneOp()
 		text += "." + op.String()
 	}
-	if v.From != cmm.Void {
+	if v.From != ir.Void {
 		text += "." + v.From.String()
 	}
 	switch {

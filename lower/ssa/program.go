@@ -3,8 +3,8 @@ package ssa
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Program is what a procedure can know of the program around it.
@@ -24,20 +24,20 @@ var changesRounding = []string{"fesetround", "fesetenv", "fesetmode", "feupdatee
 var startsCode = []string{"clone", "syscall", "dlopen", "dlsym", "dlvsym"}
 
 // DescribeWholeProgram says what follows if m is all of a program but for its start and the C library.
-func DescribeWholeProgram(m *cmm.Module) Program {
+func DescribeWholeProgram(m *ir.Module) Program {
 	names := func(functions []string) bool {
-		return slices.ContainsFunc(m.Symbols, func(s cmm.Symbol) bool {
-			return s.Kind == cmm.External && slices.Contains(functions, s.Name)
+		return slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool {
+			return s.Kind == ir.External && slices.Contains(functions, s.Name)
 		})
 	}
 	program := Program{RoundsToNearest: !names(changesRounding), RunsAlone: !names(startsCode)}
 	for _, p := range m.Procs {
-		program.RunsAlone = program.RunsAlone && p.Style != cmm.CEntry
+		program.RunsAlone = program.RunsAlone && p.Style != ir.CEntry
 		for i := range p.Stmts {
 			switch s := &p.Stmts[i]; {
-			case s.Kind == cmm.StmtCCall && p.Exprs[p.Calls[s.Index].Target].Kind != cmm.ExprSymbol:
+			case s.Kind == ir.StmtCCall && p.Exprs[p.Calls[s.Index].Target].Kind != ir.ExprSymbol:
 				program.RoundsToNearest = false
-			case s.Kind == cmm.StmtPrim && p.Calls[s.Index].Prim == cmm.PrimSyscall:
+			case s.Kind == ir.StmtPrim && p.Calls[s.Index].Prim == ir.PrimSyscall:
 				program.RunsAlone = false
 			}
 		}

@@ -5,30 +5,30 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Rounds reports whether the result of v can depend on the rounding mode.
 func (v *Value) Rounds() bool { return rounds(v.Op, v.Type, v.From) }
 
-func rounds(op cmm.Op, result, operand cmm.Type) bool {
+func rounds(op ir.Op, result, operand ir.Type) bool {
 	switch op {
-	case cmm.FAdd, cmm.FSub, cmm.FMul, cmm.FQuot, cmm.FSqrt, cmm.FMA, cmm.FMSub, cmm.FNMAdd, cmm.FNMSub:
+	case ir.FAdd, ir.FSub, ir.FMul, ir.FQuot, ir.FSqrt, ir.FMA, ir.FMSub, ir.FNMAdd, ir.FNMSub:
 		return true
-	case cmm.F2F, cmm.I2F:
-		return result == cmm.F32 || operand.Size() == cmm.WordSize
+	case ir.F2F, ir.I2F:
+		return result == ir.F32 || operand.Size() == ir.WordSize
 	}
 	return false
 }
 
 // Fold is [cmm.Op.Eval] for a compiler. It also fails if the result depends on a rounding mode that
 // the program may have changed.
-func (f *Func) Fold(op cmm.Op, result, operand cmm.Type, a, b, c uint64) (uint64, bool) {
+func (f *Func) Fold(op ir.Op, result, operand ir.Type, a, b, c uint64) (uint64, bool) {
 	value, ok := op.Eval(result, operand, a, b, c)
 	if f.RoundsToNearest || !rounds(op, result, operand) {
 		return value, ok
 	}
-	if op == cmm.I2F {
+	if op == ir.I2F {
 		return value, new(big.Float).SetInt64(operand.Signed(a)).Cmp(big.NewFloat(result.Float(value))) == 0
 	}
 	operands := []float64{operand.Float(a), operand.Float(b), operand.Float(c)}
@@ -36,9 +36,9 @@ func (f *Func) Fold(op cmm.Op, result, operand cmm.Type, a, b, c uint64) (uint64
 }
 
 // isExact reports whether an operation gives the same result in every rounding mode.
-func isExact(op cmm.Op, result float64, operands []float64) bool {
+func isExact(op ir.Op, result float64, operands []float64) bool {
 	isSpecial := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
-	if math.IsNaN(result) || slices.ContainsFunc(operands, isSpecial) || op == cmm.FQuot && operands[1] == 0 {
+	if math.IsNaN(result) || slices.ContainsFunc(operands, isSpecial) || op == ir.FQuot && operands[1] == 0 {
 		return true
 	}
 	if math.IsInf(result, 0) {
@@ -50,24 +50,24 @@ func isExact(op cmm.Op, result float64, operands []float64) bool {
 	}
 	got, exact := new(big.Rat).SetFloat64(result), &x[0]
 	switch op {
-	case cmm.FMul:
+	case ir.FMul:
 		return got.Cmp(exact.Mul(exact, &x[1])) == 0
-	case cmm.FQuot:
+	case ir.FQuot:
 		return got.Cmp(exact.Quo(exact, &x[1])) == 0
-	case cmm.FSqrt:
+	case ir.FSqrt:
 		return got.Mul(got, got).Cmp(exact) == 0
-	case cmm.F2F:
+	case ir.F2F:
 		return got.Cmp(exact) == 0
-	case cmm.FAdd:
+	case ir.FAdd:
 		exact.Add(exact, &x[1])
-	case cmm.FSub:
+	case ir.FSub:
 		exact.Sub(exact, &x[1])
 	default:
 		exact.Mul(exact, &x[1])
-		if op == cmm.FNMAdd || op == cmm.FNMSub {
+		if op == ir.FNMAdd || op == ir.FNMSub {
 			exact.Neg(exact)
 		}
-		if op == cmm.FMSub || op == cmm.FNMSub {
+		if op == ir.FMSub || op == ir.FNMSub {
 			x[2].Neg(&x[2])
 		}
 		exact.Add(exact, &x[2])

@@ -12,7 +12,7 @@
 // be merged with a cast on its other side; nothing else has to know about the collector.
 package ssa
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // ID indexes [Func.Values]. Zero means none.
 type ID int32
@@ -23,9 +23,9 @@ type ID int32
 // work at their Type; and Select tests all 64 bits of its condition.
 const (
 	// Constants stand in no block, and equal ones have one ID.
-	Const       = cmm.NumOps + iota // Aux, of type I64, F32 or F64
-	Symbol                          // the address of Symbol, plus Aux
-	VectorConst                     // Func.Vectors[Aux]
+	Const       = ir.NumOps + iota // Aux, of type I64, F32 or F64
+	Symbol                         // the address of Symbol, plus Aux
+	VectorConst                    // Func.Vectors[Aux]
 
 	Copy   // Args[0]; passes make these, and remove them before selection
 	ToPtr  // the word Args[0], from now on a root
@@ -98,9 +98,9 @@ const (
 
 // Value is an operation and its result.
 type Value struct {
-	Op    cmm.Op
-	Type  cmm.Type // of the result: Void, I32, I64, GCPtr, F32, F64 or V128
-	From  cmm.Type
+	Op    ir.Op
+	Type  ir.Type // of the result: Void, I32, I64, GCPtr, F32, F64 or V128
+	From  ir.Type
 	Base  Base
 	Block BlockID
 	Stmt  int32 // indexes Proc.Stmts, for the source line; NoStmt means the procedure's heading
@@ -118,7 +118,7 @@ func (v *Value) IsConstant() bool { return v.Op-Const <= VectorConst-Const }
 func (v *Value) HasCallSite() bool { return v.Op >= Call }
 
 // Symbol is the symbol of a Symbol value.
-func (v *Value) Symbol() cmm.SymbolID { return cmm.SymbolID(v.Args[2]) }
+func (v *Value) Symbol() ir.SymbolID { return ir.SymbolID(v.Args[2]) }
 
 // Address is the address operand of a Load or a Store, or 0 if it has a Base.
 func (v *Value) Address() ID {
@@ -144,7 +144,7 @@ func (f *Func) MayTrap(v *Value) bool {
 		return false
 	}
 	divisor := v.Args[1]
-	if v.Op == cmm.DivWide {
+	if v.Op == ir.DivWide {
 		divisor = v.Args[2]
 	}
 	bits, ok := f.ConstBits(divisor)

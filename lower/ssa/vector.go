@@ -3,8 +3,8 @@ package ssa
 import (
 	"fmt"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // VectorSize is the size in bytes of a value of type V128.
@@ -15,9 +15,9 @@ const VectorSize = 16
 
 // VectorUnit describes what a target can do with vectors.
 type VectorUnit struct {
-	LaneCost   func(LaneOp, cmm.Type) int // in instructions, or 0 if it lacks the operation on such lanes
-	MaskBits   int                        // that LaneBits gives for each byte
-	MovesWords bool                       // it has FillWords and CopyWords
+	LaneCost   func(LaneOp, ir.Type) int // in instructions, or 0 if it lacks the operation on such lanes
+	MaskBits   int                       // that LaneBits gives for each byte
+	MovesWords bool                      // it has FillWords and CopyWords
 }
 
 // LaneOp is what a Lanes value does to its operands, whose lanes are of type From.
@@ -101,8 +101,8 @@ var laneOpNames = [NumLaneOps]string{
 func (op LaneOp) String() string { return laneOpNames[op] }
 
 // LanesValue is an operation that gives a vector.
-func LanesValue(op LaneOp, lane cmm.Type, n int, args [3]ID) Value {
-	return Value{Op: Lanes, Type: cmm.V128, From: lane, Args: args, Aux: int64(n)<<8 | int64(op)}
+func LanesValue(op LaneOp, lane ir.Type, n int, args [3]ID) Value {
+	return Value{Op: Lanes, Type: ir.V128, From: lane, Args: args, Aux: int64(n)<<8 | int64(op)}
 }
 
 // LaneOp is the operation of a Lanes value, and its number.
@@ -112,19 +112,19 @@ func (v *Value) LaneOp() (op LaneOp, n int64) { return LaneOp(v.Aux), v.Aux >> 8
 type VectorBits [2]uint64
 
 // Repeated has the low bits of k in every lane.
-func Repeated(lane cmm.Type, k uint64) VectorBits {
+func Repeated(lane ir.Type, k uint64) VectorBits {
 	k = k & lane.Mask() * (^uint64(0) / lane.Mask())
 	return VectorBits{k, k}
 }
 
 // Set fills a lane that is zero with the low bits of k.
-func (b *VectorBits) Set(lane cmm.Type, index int, k uint64) {
+func (b *VectorBits) Set(lane ir.Type, index int, k uint64) {
 	at := index * lane.Bits()
 	b[at/64] |= k & lane.Mask() << (at % 64)
 }
 
 // Plus adds lane by lane.
-func (b VectorBits) Plus(lane cmm.Type, c VectorBits) (sum VectorBits) {
+func (b VectorBits) Plus(lane ir.Type, c VectorBits) (sum VectorBits) {
 	for at := 0; at < 8*VectorSize; at += lane.Bits() {
 		sum.Set(lane, at/lane.Bits(), b[at/64]>>(at%64)+c[at/64]>>(at%64))
 	}
@@ -140,7 +140,7 @@ func (f *Func) VectorConst(bits VectorBits) ID {
 		if f.vectorIDs == nil {
 			f.vectorIDs = map[VectorBits]ID{}
 		}
-		id = f.NewValue(Value{Op: VectorConst, Type: cmm.V128, Block: NoBlock, Stmt: NoStmt, Aux: int64(len(f.Vectors))})
+		id = f.NewValue(Value{Op: VectorConst, Type: ir.V128, Block: NoBlock, Stmt: NoStmt, Aux: int64(len(f.Vectors))})
 		f.vectorIDs[bits], *grow.Extend(&f.Vectors) = id, bits
 	}
 	return id

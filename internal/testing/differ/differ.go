@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/interp"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
@@ -55,12 +55,12 @@ func withoutSomePasses(source, target string) Way {
 }
 
 // Parse reads and checks a program.
-func Parse(source string) (*cmm.Module, error) {
+func Parse(source string) (*ir.Module, error) {
 	return cmmc.Parse(nil, cmmc.Source{Name: "program.cmm", Text: source})
 }
 
 // Run returns the checksum of m, which may run for as long as limit.
-func (w Way) Run(m *cmm.Module, limit time.Duration) (uint64, error) {
+func (w Way) Run(m *ir.Module, limit time.Duration) (uint64, error) {
 	if w.options == nil {
 		return interpret(m, limit)
 	}
@@ -82,7 +82,7 @@ func call(loaded *cmmc.Module, limit time.Duration) (uint64, error) {
 	return result, errors.Join(err, loaded.Close())
 }
 
-var startUp = sync.OnceValues(func() (*cmm.Module, error) {
+var startUp = sync.OnceValues(func() (*ir.Module, error) {
 	return Parse(fmt.Sprintf(`foreign "C" start(bits64 argc, bits64 argv, bits64 thread) {
 		BaseReg = thread; Sp = thread + %d;
 		(bits64 result) = call %s();
@@ -90,7 +90,7 @@ var startUp = sync.OnceValues(func() (*cmm.Module, error) {
 	}`, rts.StackTop, randprog.Entry))
 })
 
-func interpret(m *cmm.Module, limit time.Duration) (uint64, error) {
+func interpret(m *ir.Module, limit time.Duration) (uint64, error) {
 	start, err := startUp()
 	if err != nil {
 		return 0, err

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/differ"
 )
 
@@ -30,9 +30,9 @@ func expect(t *testing.T, source string, want uint64) {
 }
 
 // mixedTypes can all hold the numbers below 128.
-var mixedTypes = []cmm.Type{cmm.I64, cmm.F64, cmm.I32, cmm.F32, cmm.I8, cmm.I64}
+var mixedTypes = []ir.Type{ir.I64, ir.F64, ir.I32, ir.F32, ir.I8, ir.I64}
 
-func convert(x string, from, to cmm.Type) string {
+func convert(x string, from, to ir.Type) string {
 	switch {
 	case from == to:
 		return x
@@ -53,7 +53,7 @@ func TestTailCallsWithAnyArguments(t *testing.T) {
 	const laps, longest = 200, 26
 	for seed := range uint64(effort(2, 12, 100)) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		ring := make([][]cmm.Type, longest+2)
+		ring := make([][]ir.Type, longest+2)
 		for i, count := range random.Perm(longest + 1) {
 			for range count {
 				ring[i+1] = append(ring[i+1], mixedTypes[random.IntN(1+int(seed)%len(mixedTypes))])
@@ -75,7 +75,7 @@ func TestTailCallsWithAnyArguments(t *testing.T) {
 			}
 			for j, typ := range params {
 				declared = append(declared, fmt.Sprintf("%s a%d", typ, j))
-				body += fmt.Sprintf("bits64[hash] = bits64[hash] * 31 + %s;\n", convert(fmt.Sprint("a", j), typ, cmm.I64))
+				body += fmt.Sprintf("bits64[hash] = bits64[hash] * 31 + %s;\n", convert(fmt.Sprint("a", j), typ, ir.I64))
 			}
 			arrivals = append(arrivals, values...)
 			var passed []uint64
@@ -126,11 +126,11 @@ func TestOverlappingLoadsAndStores(t *testing.T) {
 					for at := middle - late.Size(); at <= middle+early.Size(); at++ {
 						var model [32]byte
 						body := "prim %memset(p, 0, 32, 8);\n"
-						store := func(base string, typ cmm.Type, at int, text string, value uint64) {
+						store := func(base string, typ ir.Type, at int, text string, value uint64) {
 							body += fmt.Sprintf("%s[%s + %d] = %s;\n", typ, base, at, text)
 							copy(model[at:], binary.LittleEndian.AppendUint64(nil, value)[:typ.Size()])
 						}
-						load := func(base string, typ cmm.Type, at int) {
+						load := func(base string, typ ir.Type, at int) {
 							body += fmt.Sprintf("h = h * 31 + %%sx64(%s[%s + %d]);\n", typ, base, at)
 							want = want*31 + uint64(typ.Signed(binary.LittleEndian.Uint64(model[at:])))
 						}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // The meaning of each operation, worked out on exact numbers and with none of cmm.Op.Eval.
@@ -13,7 +13,7 @@ func number(n int) *big.Int      { return big.NewInt(int64(n)) }
 func power(n int) *big.Int       { return new(big.Int).Lsh(number(1), uint(n)) }
 func unsigned(x uint64) *big.Int { return new(big.Int).SetUint64(x) }
 
-func signed(t cmm.Type, x uint64) *big.Int {
+func signed(t ir.Type, x uint64) *big.Int {
 	n := unsigned(x)
 	if n.Bit(t.Bits()-1) == 1 {
 		n.Sub(n, power(t.Bits()))
@@ -21,8 +21,8 @@ func signed(t cmm.Type, x uint64) *big.Int {
 	return n
 }
 
-func wrap(t cmm.Type, n *big.Int) uint64 { return new(big.Int).Mod(n, power(t.Bits())).Uint64() }
-func high(t cmm.Type, n *big.Int) uint64 { return wrap(t, new(big.Int).Rsh(n, uint(t.Bits()))) }
+func wrap(t ir.Type, n *big.Int) uint64 { return new(big.Int).Mod(n, power(t.Bits())).Uint64() }
+func high(t ir.Type, n *big.Int) uint64 { return wrap(t, new(big.Int).Rsh(n, uint(t.Bits()))) }
 
 func truth(holds bool) uint64 {
 	if holds {
@@ -31,11 +31,11 @@ func truth(holds bool) uint64 {
 	return 0
 }
 
-func overflows(t cmm.Type, n *big.Int) uint64 { return truth(signed(t, wrap(t, n)).Cmp(n) != 0) }
-func carries(t cmm.Type, n *big.Int) uint64   { return truth(unsigned(wrap(t, n)).Cmp(n) != 0) }
+func overflows(t ir.Type, n *big.Int) uint64 { return truth(signed(t, wrap(t, n)).Cmp(n) != 0) }
+func carries(t ir.Type, n *big.Int) uint64   { return truth(unsigned(wrap(t, n)).Cmp(n) != 0) }
 
 // gather builds a value from the bit that source gives for each place.
-func gather(t cmm.Type, source func(place int) uint) uint64 {
+func gather(t ir.Type, source func(place int) uint) uint64 {
 	n := new(big.Int)
 	for i := range t.Bits() {
 		n.SetBit(n, i, source(i))
@@ -53,125 +53,125 @@ func setPlaces(x *big.Int) (places []int) {
 }
 
 // meaning is op's result on operands, the first of which has type t. A divisor is not 0.
-func meaning(op cmm.Op, result, t cmm.Type, x [3]uint64) uint64 {
+func meaning(op ir.Op, result, t ir.Type, x [3]uint64) uint64 {
 	switch {
-	case op == cmm.Select && x[0] != 0:
+	case op == ir.Select && x[0] != 0:
 		return x[1]
-	case op == cmm.Select:
+	case op == ir.Select:
 		return x[2]
-	case op == cmm.Bitcast:
+	case op == ir.Bitcast:
 		return x[0]
 	case t.IsFloat():
 		return floatMeaning(op, result, t, x)
-	case op == cmm.I2F:
+	case op == ir.I2F:
 		return nearest(result, new(big.Rat).SetInt(signed(t, x[0])))
 	case op.IsCondition():
 		return conditionMeaning(op, t, x[0], x[1])
-	case op >= cmm.Popcnt:
+	case op >= ir.Popcnt:
 		return bitMeaning(op, t, unsigned(x[0]), unsigned(x[1]))
 	}
 	return wrap(result, integerMeaning(op, t, x))
 }
 
-func integerMeaning(op cmm.Op, t cmm.Type, x [3]uint64) *big.Int {
+func integerMeaning(op ir.Op, t ir.Type, x [3]uint64) *big.Int {
 	a, b, z := unsigned(x[0]), unsigned(x[1]), new(big.Int)
 	width, count := uint(t.Bits()), uint(x[1]%uint64(t.Bits()))
 	switch op {
-	case cmm.Add:
+	case ir.Add:
 		return z.Add(a, b)
-	case cmm.Sub:
+	case ir.Sub:
 		return z.Sub(a, b)
-	case cmm.Mul:
+	case ir.Mul:
 		return z.Mul(a, b)
-	case cmm.MulHi:
+	case ir.MulHi:
 		return z.Rsh(z.Mul(signed(t, x[0]), signed(t, x[1])), width)
-	case cmm.MulHiU:
+	case ir.MulHiU:
 		return z.Rsh(z.Mul(a, b), width)
-	case cmm.Neg:
+	case ir.Neg:
 		return z.Neg(a)
-	case cmm.And:
+	case ir.And:
 		return z.And(a, b)
-	case cmm.Or:
+	case ir.Or:
 		return z.Or(a, b)
-	case cmm.Xor:
+	case ir.Xor:
 		return z.Xor(a, b)
-	case cmm.Com:
+	case ir.Com:
 		return z.Not(a)
-	case cmm.Quot:
+	case ir.Quot:
 		return z.Quo(signed(t, x[0]), signed(t, x[1]))
-	case cmm.Rem:
+	case ir.Rem:
 		return z.Rem(signed(t, x[0]), signed(t, x[1]))
-	case cmm.DivU:
+	case ir.DivU:
 		return z.Quo(a, b)
-	case cmm.ModU:
+	case ir.ModU:
 		return z.Rem(a, b)
-	case cmm.DivWide:
+	case ir.DivWide:
 		return z.Quo(z.Add(z.Lsh(a, width), b), unsigned(x[2]))
-	case cmm.Shl:
+	case ir.Shl:
 		return z.Lsh(a, count)
-	case cmm.ShrL:
+	case ir.ShrL:
 		return z.Rsh(a, count)
-	case cmm.ShrA:
+	case ir.ShrA:
 		return z.Rsh(signed(t, x[0]), count)
-	case cmm.RotL:
+	case ir.RotL:
 		return z.Rsh(z.Add(z.Lsh(a, width), a), width-count)
-	case cmm.RotR:
+	case ir.RotR:
 		return z.Rsh(z.Add(z.Lsh(a, width), a), count)
-	case cmm.Lobits, cmm.Zx:
+	case ir.Lobits, ir.Zx:
 		return a
-	case cmm.Sx:
+	case ir.Sx:
 		return signed(t, x[0])
 	}
 	panic("no meaning for %" + op.String())
 }
 
-func conditionMeaning(op cmm.Op, t cmm.Type, x, y uint64) uint64 {
+func conditionMeaning(op ir.Op, t ir.Type, x, y uint64) uint64 {
 	a, b, z := signed(t, x), signed(t, y), new(big.Int)
 	switch op {
-	case cmm.AddOverflows:
+	case ir.AddOverflows:
 		return overflows(t, z.Add(a, b))
-	case cmm.SubOverflows:
+	case ir.SubOverflows:
 		return overflows(t, z.Sub(a, b))
-	case cmm.MulOverflows:
+	case ir.MulOverflows:
 		return overflows(t, z.Mul(a, b))
-	case cmm.LtU, cmm.LeU, cmm.GtU, cmm.GeU:
+	case ir.LtU, ir.LeU, ir.GtU, ir.GeU:
 		a, b = unsigned(x), unsigned(y)
 	}
 	return ordered(op, a.Cmp(b))
 }
 
-func ordered(op cmm.Op, order int) uint64 {
+func ordered(op ir.Op, order int) uint64 {
 	switch op {
-	case cmm.Eq, cmm.FEq:
+	case ir.Eq, ir.FEq:
 		return truth(order == 0)
-	case cmm.Ne, cmm.FNe:
+	case ir.Ne, ir.FNe:
 		return truth(order != 0)
-	case cmm.Lt, cmm.LtU, cmm.FLt:
+	case ir.Lt, ir.LtU, ir.FLt:
 		return truth(order < 0)
-	case cmm.Le, cmm.LeU, cmm.FLe:
+	case ir.Le, ir.LeU, ir.FLe:
 		return truth(order <= 0)
-	case cmm.Gt, cmm.GtU, cmm.FGt:
+	case ir.Gt, ir.GtU, ir.FGt:
 		return truth(order > 0)
 	}
 	return truth(order >= 0)
 }
 
-func bitMeaning(op cmm.Op, t cmm.Type, a, mask *big.Int) uint64 {
+func bitMeaning(op ir.Op, t ir.Type, a, mask *big.Int) uint64 {
 	z, last := new(big.Int), t.Bits()-1
 	switch op {
-	case cmm.Popcnt:
+	case ir.Popcnt:
 		return uint64(len(setPlaces(a)))
-	case cmm.Clz:
+	case ir.Clz:
 		return uint64(t.Bits() - a.BitLen())
-	case cmm.Ctz:
+	case ir.Ctz:
 		return uint64(append(setPlaces(a), t.Bits())[0])
-	case cmm.Bswap:
+	case ir.Bswap:
 		return gather(t, func(i int) uint { return a.Bit((last-i)/8*8 + i%8) })
-	case cmm.Bitrev:
+	case ir.Bitrev:
 		return gather(t, func(i int) uint { return a.Bit(last - i) })
 	}
 	for packed, place := range setPlaces(mask) {
-		if op == cmm.Pdep {
+		if op == ir.Pdep {
 			z.SetBit(z, place, a.Bit(packed))
 		} else {
 			z.SetBit(z, packed, a.Bit(place))
@@ -180,8 +180,8 @@ func bitMeaning(op cmm.Op, t cmm.Type, a, mask *big.Int) uint64 {
 	return z.Uint64()
 }
 
-func nearest(t cmm.Type, exact *big.Rat) uint64 {
-	if t == cmm.F32 {
+func nearest(t ir.Type, exact *big.Rat) uint64 {
+	if t == ir.F32 {
 		f, _ := exact.Float32()
 		return uint64(math.Float32bits(f))
 	}
@@ -190,39 +190,39 @@ func nearest(t cmm.Type, exact *big.Rat) uint64 {
 }
 
 // floatMeaning leaves infinities, NaNs and the signs of zeros, which involve no rounding, to Go.
-func floatMeaning(op cmm.Op, result, t cmm.Type, x [3]uint64) uint64 {
+func floatMeaning(op ir.Op, result, t ir.Type, x [3]uint64) uint64 {
 	a, b, c := t.Float(x[0]), t.Float(x[1]), t.Float(x[2])
 	negated := func(i int) uint64 { return t.FloatBits(-t.Float(x[i])) }
 	switch {
-	case op == cmm.FMSub:
-		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], x[1], negated(2)})
-	case op == cmm.FNMAdd:
-		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], negated(1), x[2]})
-	case op == cmm.FNMSub:
-		return floatMeaning(cmm.FMA, result, t, [3]uint64{x[0], negated(1), negated(2)})
-	case op == cmm.FMin:
-		return x[1-floatMeaning(cmm.FLt, cmm.I64, t, x)]
-	case op == cmm.FMax:
-		return x[1-floatMeaning(cmm.FGt, cmm.I64, t, x)]
+	case op == ir.FMSub:
+		return floatMeaning(ir.FMA, result, t, [3]uint64{x[0], x[1], negated(2)})
+	case op == ir.FNMAdd:
+		return floatMeaning(ir.FMA, result, t, [3]uint64{x[0], negated(1), x[2]})
+	case op == ir.FNMSub:
+		return floatMeaning(ir.FMA, result, t, [3]uint64{x[0], negated(1), negated(2)})
+	case op == ir.FMin:
+		return x[1-floatMeaning(ir.FLt, ir.I64, t, x)]
+	case op == ir.FMax:
+		return x[1-floatMeaning(ir.FGt, ir.I64, t, x)]
 	case op.IsCondition() && (math.IsNaN(a) || math.IsNaN(b)):
-		return truth(op == cmm.FNe)
+		return truth(op == ir.FNe)
 	case op.IsCondition():
 		return ordered(op, big.NewFloat(a).Cmp(big.NewFloat(b)))
-	case op == cmm.F2I:
+	case op == ir.F2I:
 		return saturated(result, a)
 	}
 	if exact := exactFloat(op, new(big.Rat).SetFloat64(a), new(big.Rat).SetFloat64(b),
 		new(big.Rat).SetFloat64(c)); exact != nil && exact.Sign() != 0 {
 		return nearest(result, exact)
 	}
-	return result.FloatBits(map[cmm.Op]float64{
-		cmm.FAdd: a + b, cmm.FSub: a - b, cmm.FMul: a * b, cmm.FQuot: a / b, cmm.FNeg: -a, cmm.FAbs: math.Abs(a),
-		cmm.FSqrt: math.Sqrt(a), cmm.FMA: math.FMA(a, b, c), cmm.F2F: a,
-		cmm.FFloor: math.Floor(a), cmm.FCeil: math.Ceil(a), cmm.FTrunc: math.Trunc(a), cmm.FRound: math.RoundToEven(a),
+	return result.FloatBits(map[ir.Op]float64{
+		ir.FAdd: a + b, ir.FSub: a - b, ir.FMul: a * b, ir.FQuot: a / b, ir.FNeg: -a, ir.FAbs: math.Abs(a),
+		ir.FSqrt: math.Sqrt(a), ir.FMA: math.FMA(a, b, c), ir.F2F: a,
+		ir.FFloor: math.Floor(a), ir.FCeil: math.Ceil(a), ir.FTrunc: math.Trunc(a), ir.FRound: math.RoundToEven(a),
 	}[op])
 }
 
-func saturated(t cmm.Type, x float64) uint64 {
+func saturated(t ir.Type, x float64) uint64 {
 	if math.IsNaN(x) {
 		return 0
 	}
@@ -238,37 +238,37 @@ func saturated(t cmm.Type, x float64) uint64 {
 }
 
 // exactFloat is nil if an operand is, or if the result is no finite number.
-func exactFloat(op cmm.Op, a, b, c *big.Rat) *big.Rat {
-	if a == nil || b == nil || c == nil || op == cmm.FQuot && b.Sign() == 0 || op == cmm.FSqrt && a.Sign() <= 0 {
+func exactFloat(op ir.Op, a, b, c *big.Rat) *big.Rat {
+	if a == nil || b == nil || c == nil || op == ir.FQuot && b.Sign() == 0 || op == ir.FSqrt && a.Sign() <= 0 {
 		return nil
 	}
 	z := new(big.Rat)
 	floor := func(x *big.Rat) *big.Int { return new(big.Int).Div(x.Num(), x.Denom()) }
 	switch op {
-	case cmm.FAdd:
+	case ir.FAdd:
 		z.Add(a, b)
-	case cmm.FSub:
+	case ir.FSub:
 		z.Sub(a, b)
-	case cmm.FMul:
+	case ir.FMul:
 		z.Mul(a, b)
-	case cmm.FQuot:
+	case ir.FQuot:
 		z.Quo(a, b)
-	case cmm.FNeg:
+	case ir.FNeg:
 		z.Neg(a)
-	case cmm.FAbs:
+	case ir.FAbs:
 		z.Abs(a)
-	case cmm.FMA:
+	case ir.FMA:
 		z.Add(z.Mul(a, b), c)
-	case cmm.FSqrt:
+	case ir.FSqrt:
 		root := new(big.Float).SetPrec(300).SetRat(a)
 		root.Sqrt(root).Rat(z)
-	case cmm.FFloor:
+	case ir.FFloor:
 		z.SetInt(floor(a))
-	case cmm.FCeil:
+	case ir.FCeil:
 		z.Neg(z.SetInt(floor(z.Neg(a))))
-	case cmm.FTrunc:
+	case ir.FTrunc:
 		z.SetInt(new(big.Int).Quo(a.Num(), a.Denom()))
-	case cmm.FRound:
+	case ir.FRound:
 		n := floor(z.Add(a, big.NewRat(1, 2)))
 		if z.IsInt() && n.Bit(0) == 1 {
 			n.Sub(n, number(1))
@@ -281,49 +281,49 @@ func exactFloat(op cmm.Op, a, b, c *big.Rat) *big.Rat {
 }
 
 // primitiveOps are the primitives that do what an operation does.
-var primitiveOps = map[cmm.Prim]cmm.Op{
-	cmm.PrimPopcnt: cmm.Popcnt, cmm.PrimClz: cmm.Clz, cmm.PrimCtz: cmm.Ctz, cmm.PrimPdep: cmm.Pdep, cmm.PrimPext: cmm.Pext,
-	cmm.PrimBswap: cmm.Bswap, cmm.PrimBitrev: cmm.Bitrev, cmm.PrimRotL: cmm.RotL, cmm.PrimRotR: cmm.RotR,
-	cmm.PrimSelect: cmm.Select, cmm.PrimFSelect: cmm.Select, cmm.PrimSqrt: cmm.FSqrt, cmm.PrimFAbs: cmm.FAbs, cmm.PrimFMA: cmm.FMA,
-	cmm.PrimFloor: cmm.FFloor, cmm.PrimCeil: cmm.FCeil, cmm.PrimTrunc: cmm.FTrunc, cmm.PrimRound: cmm.FRound,
-	cmm.PrimFloatToBits: cmm.Bitcast, cmm.PrimBitsToFloat: cmm.Bitcast,
+var primitiveOps = map[ir.Prim]ir.Op{
+	ir.PrimPopcnt: ir.Popcnt, ir.PrimClz: ir.Clz, ir.PrimCtz: ir.Ctz, ir.PrimPdep: ir.Pdep, ir.PrimPext: ir.Pext,
+	ir.PrimBswap: ir.Bswap, ir.PrimBitrev: ir.Bitrev, ir.PrimRotL: ir.RotL, ir.PrimRotR: ir.RotR,
+	ir.PrimSelect: ir.Select, ir.PrimFSelect: ir.Select, ir.PrimSqrt: ir.FSqrt, ir.PrimFAbs: ir.FAbs, ir.PrimFMA: ir.FMA,
+	ir.PrimFloor: ir.FFloor, ir.PrimCeil: ir.FCeil, ir.PrimTrunc: ir.FTrunc, ir.PrimRound: ir.FRound,
+	ir.PrimFloatToBits: ir.Bitcast, ir.PrimBitsToFloat: ir.Bitcast,
 }
 
-func primitiveMeaning(p cmm.Primitive, x [3]uint64) [3]uint64 {
+func primitiveMeaning(p ir.Primitive, x [3]uint64) [3]uint64 {
 	t, z := p.Type, new(big.Int)
 	if op, ok := primitiveOps[p.Prim]; ok {
 		return [3]uint64{meaning(op, t, t, x)}
 	}
 	a, b, carry := unsigned(x[0]), unsigned(x[1]), unsigned(truth(x[2] != 0))
-	both := func(first, second cmm.Op) [3]uint64 {
+	both := func(first, second ir.Op) [3]uint64 {
 		return [3]uint64{meaning(first, t, t, x), meaning(second, t, t, x)}
 	}
 	switch p.Prim {
-	case cmm.PrimMul2:
+	case ir.PrimMul2:
 		z.Mul(signed(t, x[0]), signed(t, x[1]))
 		return [3]uint64{overflows(t, z), high(t, z), wrap(t, z)}
-	case cmm.PrimMulU2:
-		return both(cmm.MulHiU, cmm.Mul)
-	case cmm.PrimQuotRem:
-		return both(cmm.Quot, cmm.Rem)
-	case cmm.PrimQuotRemU:
-		return both(cmm.DivU, cmm.ModU)
-	case cmm.PrimQuotRemU2:
+	case ir.PrimMulU2:
+		return both(ir.MulHiU, ir.Mul)
+	case ir.PrimQuotRem:
+		return both(ir.Quot, ir.Rem)
+	case ir.PrimQuotRemU:
+		return both(ir.DivU, ir.ModU)
+	case ir.PrimQuotRemU2:
 		z.QuoRem(z.Add(z.Lsh(a, uint(t.Bits())), b), unsigned(x[2]), a)
 		return [3]uint64{wrap(t, z), wrap(t, a)}
-	case cmm.PrimAdd2:
+	case ir.PrimAdd2:
 		return [3]uint64{high(t, z.Add(a, b)), wrap(t, z)}
-	case cmm.PrimAddO:
-		return both(cmm.Add, cmm.AddOverflows)
-	case cmm.PrimSubO:
-		return both(cmm.Sub, cmm.SubOverflows)
-	case cmm.PrimMulO:
-		return both(cmm.Mul, cmm.MulOverflows)
-	case cmm.PrimAddC, cmm.PrimAdc:
+	case ir.PrimAddO:
+		return both(ir.Add, ir.AddOverflows)
+	case ir.PrimSubO:
+		return both(ir.Sub, ir.SubOverflows)
+	case ir.PrimMulO:
+		return both(ir.Mul, ir.MulOverflows)
+	case ir.PrimAddC, ir.PrimAdc:
 		z.Add(z.Add(a, b), carry)
-	case cmm.PrimSubC, cmm.PrimSbb:
+	case ir.PrimSubC, ir.PrimSbb:
 		z.Sub(z.Sub(a, b), carry)
-	case cmm.PrimMulOU:
+	case ir.PrimMulOU:
 		z.Mul(a, b)
 	default:
 		panic("no meaning for %" + p.String())

@@ -9,20 +9,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/differ"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
 )
 
 var (
-	intTypes   = []cmm.Type{cmm.I8, cmm.I16, cmm.I32, cmm.I64}
-	floatTypes = []cmm.Type{cmm.F32, cmm.F64}
+	intTypes   = []ir.Type{ir.I8, ir.I16, ir.I32, ir.I64}
+	floatTypes = []ir.Type{ir.F32, ir.F64}
 )
 
 // operation is a statement that gives r0, r1 and so on their values, and what those must be.
 type operation struct {
 	format            string // with a %s for each operand
-	operands, results []cmm.Type
+	operands, results []ir.Type
 	meaning           func([3]uint64) [3]uint64
 	divides           bool // by its last operand
 }
@@ -37,23 +37,23 @@ func (o operation) String() string {
 
 func holes(count int) string { return "(" + strings.Repeat(", %s", count)[2:] + ")" }
 
-func expression(op cmm.Op, result cmm.Type, operands ...cmm.Type) operation {
+func expression(op ir.Op, result ir.Type, operands ...ir.Type) operation {
 	return operation{
-		format: "r0 = %%" + op.Name(result) + holes(len(operands)), operands: operands, results: []cmm.Type{result},
+		format: "r0 = %%" + op.Name(result) + holes(len(operands)), operands: operands, results: []ir.Type{result},
 		meaning: func(x [3]uint64) [3]uint64 { return [3]uint64{meaning(op, result, operands[0], x)} }, divides: op.IsDivision(),
 	}
 }
 
 // expressions lists op at every type that it has.
-func expressions(op cmm.Op) (list []operation) {
+func expressions(op ir.Op) (list []operation) {
 	for _, t := range slices.Concat(intTypes, floatTypes) {
 		for _, result := range slices.Concat(intTypes, floatTypes) {
-			operands := slices.Repeat([]cmm.Type{t}, op.Arity())
-			candidates := [][]cmm.Type{operands}
-			if cmm.Shl <= op && op <= cmm.RotR {
-				candidates = [][]cmm.Type{{t, cmm.I8}, {t, cmm.I64}}
-			} else if op == cmm.Select {
-				candidates = [][]cmm.Type{{cmm.I8, t, t}, {cmm.I64, t, t}}
+			operands := slices.Repeat([]ir.Type{t}, op.Arity())
+			candidates := [][]ir.Type{operands}
+			if ir.Shl <= op && op <= ir.RotR {
+				candidates = [][]ir.Type{{t, ir.I8}, {t, ir.I64}}
+			} else if op == ir.Select {
+				candidates = [][]ir.Type{{ir.I8, t, t}, {ir.I64, t, t}}
 			}
 			for _, operands := range candidates {
 				if o := expression(op, result, operands...); o.isWellTyped() {
@@ -76,23 +76,23 @@ func (o operation) isWellTyped() bool {
 	return err == nil
 }
 
-func primitive(p cmm.Primitive) operation {
+func primitive(p ir.Primitive) operation {
 	signature := p.Signature()
 	for i, t := range signature.Args {
-		if t == cmm.Void {
-			signature.Args[i] = cmm.I16
+		if t == ir.Void {
+			signature.Args[i] = ir.I16
 		}
 	}
 	return operation{
 		format:   "(" + "r0, r1, r2"[:4*len(signature.Results)-2] + ") = prim %%" + p.String() + holes(len(signature.Args)),
 		operands: signature.Args, results: signature.Results,
 		meaning: func(x [3]uint64) [3]uint64 { return primitiveMeaning(p, x) },
-		divides: cmm.PrimQuotRem <= p.Prim && p.Prim <= cmm.PrimQuotRemU2,
+		divides: ir.PrimQuotRem <= p.Prim && p.Prim <= ir.PrimQuotRemU2,
 	}
 }
 
 // edges lists up to count values at which something changes, the most telling first.
-func edges(t cmm.Type, count int) (values []uint64) {
+func edges(t ir.Type, count int) (values []uint64) {
 	if t.IsFloat() {
 		largest := t.Float(t.FloatBits(math.Inf(1)) - 1)
 		for _, x := range []float64{
@@ -120,7 +120,7 @@ func edges(t cmm.Type, count int) (values []uint64) {
 // row is one choice of operands, with the results that they must give.
 type row struct{ operands, results [3]uint64 }
 
-func (o operation) rows(values func(cmm.Type) []uint64) []row {
+func (o operation) rows(values func(ir.Type) []uint64) []row {
 	rows := []row{{}}
 	for i, t := range o.operands {
 		var longer []row
@@ -145,14 +145,14 @@ type probe struct {
 	name       string
 	fromMemory bool   // and not from a register whose upper bits hold something else
 	test       string // a branch on the result; if empty, its value is kept
-	want       func(t cmm.Type, result uint64) uint64
+	want       func(t ir.Type, result uint64) uint64
 }
 
 var probes = []probe{
 	{name: "as a value"},
-	{name: "as a branch", test: "%s != 0", want: func(_ cmm.Type, x uint64) uint64 { return truth(x != 0) }},
+	{name: "as a branch", test: "%s != 0", want: func(_ ir.Type, x uint64) uint64 { return truth(x != 0) }},
 	{name: "from memory", fromMemory: true},
-	{name: "as a sign", test: "%%lt(%s, 0)", want: func(t cmm.Type, x uint64) uint64 { return x >> (t.Bits() - 1) }},
+	{name: "as a sign", test: "%%lt(%s, 0)", want: func(t ir.Type, x uint64) uint64 { return x >> (t.Bits() - 1) }},
 }
 
 const junk = 0xa5c3e1f09687b4d2
@@ -278,7 +278,7 @@ func (s *sweep) firstWrong(output []uint64) string {
 // Each constant costs a procedure, so fewer values serve as constants.
 func sweepEdges(t *testing.T, o operation) {
 	t.Helper()
-	rows := func(count int) []row { return o.rows(func(t cmm.Type) []uint64 { return edges(t, count) }) }
+	rows := func(count int) []row { return o.rows(func(t ir.Type) []uint64 { return edges(t, count) }) }
 	arity := len(o.operands)
 	s := &sweep{operation: o}
 	s.add(rows([...]int{1: 99, 2: 99, 3: 12}[arity]), 0, probes)
@@ -293,7 +293,7 @@ func sweepEdges(t *testing.T, o operation) {
 }
 
 func TestEveryOperationOnEdgeValues(t *testing.T) {
-	for op := cmm.NoOp + 1; op < cmm.NumOps; op++ {
+	for op := ir.NoOp + 1; op < ir.NumOps; op++ {
 		t.Run(op.String(), func(t *testing.T) {
 			t.Parallel()
 			list := expressions(op)
@@ -308,8 +308,8 @@ func TestEveryOperationOnEdgeValues(t *testing.T) {
 }
 
 func TestEveryIntrinsicOnEdgeValues(t *testing.T) {
-	for _, name := range cmm.PrimNames() {
-		if p, _ := cmm.LookupPrim(name); cmm.PrimPopcnt <= p.Prim && p.Prim <= cmm.PrimMulOU {
+	for _, name := range ir.PrimNames() {
+		if p, _ := ir.LookupPrim(name); ir.PrimPopcnt <= p.Prim && p.Prim <= ir.PrimMulOU {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				sweepEdges(t, primitive(p))
@@ -323,14 +323,14 @@ func TestAllPairsOfBytes(t *testing.T) {
 	for i := range bytes {
 		bytes[i] = uint64(i * 13 % 256)
 	}
-	for op := cmm.NoOp + 1; op < cmm.NumOps; op++ {
+	for op := ir.NoOp + 1; op < ir.NumOps; op++ {
 		for _, o := range expressions(op) {
-			if !slices.Equal(o.operands, []cmm.Type{cmm.I8, cmm.I8}) {
+			if !slices.Equal(o.operands, []ir.Type{ir.I8, ir.I8}) {
 				continue
 			}
 			t.Run(op.String(), func(t *testing.T) {
 				t.Parallel()
-				s, rows := &sweep{operation: o}, o.rows(func(cmm.Type) []uint64 { return bytes })
+				s, rows := &sweep{operation: o}, o.rows(func(ir.Type) []uint64 { return bytes })
 				s.add(rows, 0, probes[:effort(1, 1, 4)])
 				if op.IsDivision() || thorough() {
 					s.add(rows, 0b10, probes[:effort(1, 1, 2)])
@@ -347,20 +347,20 @@ func TestAllPairsOfBytes(t *testing.T) {
 // A comparison must not take its flags from the arithmetic before it, nor move a constant to its
 // other side, where that is right only without overflow.
 func TestComparisonsOfArithmeticThatOverflows(t *testing.T) {
-	for _, op := range []cmm.Op{cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Shl, cmm.ShrA} {
+	for _, op := range []ir.Op{ir.Add, ir.Sub, ir.Mul, ir.And, ir.Shl, ir.ShrA} {
 		for _, typ := range intTypes {
 			t.Run(op.String()+"/"+typ.String(), func(t *testing.T) {
 				t.Parallel()
-				for compare := cmm.Eq; compare <= cmm.GeU; compare++ {
+				for compare := ir.Eq; compare <= ir.GeU; compare++ {
 					s := &sweep{operation: operation{
 						format:   "r0 = %%" + compare.String() + "(%%" + op.String() + "(%s, %s), %s)",
-						operands: []cmm.Type{typ, typ, typ}, results: []cmm.Type{cmm.I64},
+						operands: []ir.Type{typ, typ, typ}, results: []ir.Type{ir.I64},
 						meaning: func(x [3]uint64) [3]uint64 {
-							return [3]uint64{meaning(compare, cmm.I64, typ, [3]uint64{meaning(op, typ, typ, x), x[2]})}
+							return [3]uint64{meaning(compare, ir.I64, typ, [3]uint64{meaning(op, typ, typ, x), x[2]})}
 						},
 					}}
-					s.add(s.rows(func(t cmm.Type) []uint64 { return edges(t, effort(3, 5, 9)) }), 0b100, probes[:2])
-					s.add(s.rows(func(t cmm.Type) []uint64 { return edges(t, effort(1, 4, 9)) }), 0b110, probes[:2])
+					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(3, 5, 9)) }), 0b100, probes[:2])
+					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(1, 4, 9)) }), 0b110, probes[:2])
 					s.check(t)
 				}
 			})

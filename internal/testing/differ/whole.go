@@ -13,19 +13,19 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 // gainsWhenWhole reports whether a program has a main, and calls that could be sealed.
-func gainsWhenWhole(m *cmm.Module, source string) bool {
+func gainsWhenWhole(m *ir.Module, source string) bool {
 	const withoutCalls = 3 // main, checksum and what that calls
 	return len(m.Procs) > withoutCalls && !strings.Contains(source, "Sp") &&
-		slices.ContainsFunc(m.Symbols, func(s cmm.Symbol) bool { return s.Name == "main" })
+		slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.Name == "main" })
 }
 
 // runWhole returns the checksum that main prints, in an executable.
-func runWhole(m *cmm.Module, target string, limit time.Duration) (uint64, error) {
+func runWhole(m *ir.Module, target string, limit time.Duration) (uint64, error) {
 	file, err := cmmc.Executable(m, &cmmc.Options{Target: target, Verify: true})
 	if err != nil {
 		return 0, err

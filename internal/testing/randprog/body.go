@@ -3,26 +3,26 @@ package randprog
 import (
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // variable is a local that holds a value wherever it is in scope.
 type variable struct {
 	name string
-	cmm.Type
+	ir.Type
 	span    int  // if not 0, it points at this many bytes, and its own value reaches no result
 	counter bool // only its loop assigns it
 }
 
-func (v variable) isInteger() bool { return v.Type <= cmm.I64 && v.span == 0 }
+func (v variable) isInteger() bool { return v.Type <= ir.I64 && v.span == 0 }
 
 // scope is what the statement being written can use. A block takes a copy.
 type scope struct {
 	locals  []variable
-	indexes []string              // words from 0 to maxIndex
-	seen    [cmm.F64 + 1][]string // earlier expressions of each type; conditions under Void
-	exits   []string              // labels that leave or repeat enclosing loops
-	weight  int                   // how often the statement may run in one call
+	indexes []string             // words from 0 to maxIndex
+	seen    [ir.F64 + 1][]string // earlier expressions of each type; conditions under Void
+	exits   []string             // labels that leave or repeat enclosing loops
+	weight  int                  // how often the statement may run in one call
 	depth   int
 	inScope bool // of a reserve or a push
 }
@@ -60,7 +60,7 @@ func (b *body) index() (string, bool) {
 }
 
 // declare makes a local, which the caller puts in scope once it is assigned.
-func (b *body) declare(t cmm.Type) variable {
+func (b *body) declare(t ir.Type) variable {
 	v := variable{name: b.generator.name("v"), Type: t}
 	b.declarations.WriteString(optional(t.String() + " " + v.name + "; "))
 	return v
@@ -69,14 +69,14 @@ func (b *body) declare(t cmm.Type) variable {
 func assign(to, value string) string { return optional(to + " = " + value + ";\n") }
 
 // introduce gives a value to a new local.
-func (b *body) introduce(t cmm.Type, value string) string {
+func (b *body) introduce(t ir.Type, value string) string {
 	v := b.declare(t)
 	b.locals = append(b.locals, v)
 	return assign(v.name, value)
 }
 
 // destination is a local to assign: an old one, or a new one that must then be put in scope.
-func (b *body) destination(t cmm.Type, taken []variable) (v variable, isNew bool) {
+func (b *body) destination(t ir.Type, taken []variable) (v variable, isNew bool) {
 	v, ok := b.local(func(v variable) bool {
 		for _, other := range taken {
 			if other.name == v.name {
@@ -92,7 +92,7 @@ func (b *body) destination(t cmm.Type, taken []variable) (v variable, isNew bool
 }
 
 // receivers is the text before a call that has results of these types. Write its operands first.
-func (b *body) receivers(types []cmm.Type) string {
+func (b *body) receivers(types []ir.Type) string {
 	if len(types) == 0 {
 		return ""
 	}
@@ -111,12 +111,12 @@ func (b *body) receivers(types []cmm.Type) string {
 // word is what the checksum sees of a local.
 func word(v variable) string {
 	switch {
-	case v.Type == cmm.GCPtr:
+	case v.Type == ir.GCPtr:
 		return "bits64[" + v.name + " + 8]"
 	case v.IsFloat():
-		return convert(apply(cmm.Bitcast, v.Type, withoutNaN(v.Type, v.name)), v.Type, cmm.I64, cmm.Zx)
+		return convert(apply(ir.Bitcast, v.Type, withoutNaN(v.Type, v.name)), v.Type, ir.I64, ir.Zx)
 	}
-	return convert(v.name, v.Type, cmm.I64, cmm.Zx)
+	return convert(v.name, v.Type, ir.I64, ir.Zx)
 }
 
 // mix is a word that depends on most of the locals.
@@ -139,7 +139,7 @@ func (b *body) observe(first int) string {
 		return ""
 	}
 	for _, v := range b.locals[:first] {
-		if v.Type == cmm.I64 && v.span == 0 && !v.counter && b.chance(60) {
+		if v.Type == ir.I64 && v.span == 0 && !v.counter && b.chance(60) {
 			return assign(v.name, b.mix(v.name, locals))
 		}
 	}
@@ -147,12 +147,12 @@ func (b *body) observe(first int) string {
 }
 
 // primitives are those whose operands can be chosen from their types alone.
-var primitives = func() (list [2][]cmm.Primitive) {
-	for _, name := range cmm.PrimNames() {
-		switch p, _ := cmm.LookupPrim(name); {
-		case p.Prim <= cmm.PrimFence, p.Prim == cmm.PrimFetchSub, p.Prim == cmm.PrimFetchNand:
+var primitives = func() (list [2][]ir.Primitive) {
+	for _, name := range ir.PrimNames() {
+		switch p, _ := ir.LookupPrim(name); {
+		case p.Prim <= ir.PrimFence, p.Prim == ir.PrimFetchSub, p.Prim == ir.PrimFetchNand:
 			list[0] = append(list[0], p)
-		case cmm.PrimPopcnt <= p.Prim && p.Prim <= cmm.PrimMulOU:
+		case ir.PrimPopcnt <= p.Prim && p.Prim <= ir.PrimMulOU:
 			list[1] = append(list[1], p)
 		}
 	}
@@ -162,10 +162,10 @@ var primitives = func() (list [2][]cmm.Primitive) {
 const collectionCost = 8
 
 // accumulator introduces a word, and returns a writer of statements that mix values into it.
-func (b *body) accumulator() (setup string, add func(value string, t cmm.Type) string) {
-	setup = b.introduce(cmm.I64, b.atom(cmm.I64))
+func (b *body) accumulator() (setup string, add func(value string, t ir.Type) string) {
+	setup = b.introduce(ir.I64, b.atom(ir.I64))
 	total := b.locals[len(b.locals)-1].name
-	return setup, func(value string, t cmm.Type) string {
-		return assign(total, total+" * 3 + "+convert(value, t, cmm.I64, cmm.Zx))
+	return setup, func(value string, t ir.Type) string {
+		return assign(total, total+" * 3 + "+convert(value, t, ir.I64, ir.Zx))
 	}
 }

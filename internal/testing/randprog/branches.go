@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 func (b *body) conditional() string {
@@ -34,7 +34,7 @@ func (b *body) flagTest() string {
 	t := b.intType()
 	flag := b.declare(t)
 	arm := func() string {
-		return b.block() + flag.name + " = " + pick(b.generator, literal(t, b.IntN(3)), b.atom(t), convert("("+b.comparison(0)+")", cmm.I64, t, cmm.Zx)) + ";\n"
+		return b.block() + flag.name + " = " + pick(b.generator, literal(t, b.IntN(3)), b.atom(t), convert("("+b.comparison(0)+")", ir.I64, t, ir.Zx)) + ";\n"
 	}
 	text := fmt.Sprintf("if %s {\n%s} else {\n%s}\n", b.condition(), arm(), arm())
 	b.locals = append(b.locals, flag)
@@ -42,7 +42,7 @@ func (b *body) flagTest() string {
 	if b.chance(30) {
 		return text + b.switchOn(flag.name, t, 3, false)
 	}
-	test := pick(b.generator, flag.name+" != 0", apply(b.between(cmm.Eq, cmm.GeU), t, flag.name, literal(t, b.IntN(3))))
+	test := pick(b.generator, flag.name+" != 0", apply(b.between(ir.Eq, ir.GeU), t, flag.name, literal(t, b.IntN(3))))
 	return text + fmt.Sprintf("if %s {\n%s}\n", test, b.block())
 }
 
@@ -51,11 +51,11 @@ func (b *body) multiway() string {
 	if b.chance(25) {
 		return b.switchOn(b.value(t), t, size, false)
 	}
-	return b.switchOn(apply(cmm.And, t, b.value(t), literal(t, size-1)), t, size, true)
+	return b.switchOn(apply(ir.And, t, b.value(t), literal(t, size-1)), t, size, true)
 }
 
 // switchOn has cases for size values, which are all that x can be if it is bounded.
-func (b *body) switchOn(x string, t cmm.Type, size int, bounded bool) string {
+func (b *body) switchOn(x string, t ir.Type, size int, bounded bool) string {
 	var base, stride uint64 = 0, 1
 	if b.chance(35) {
 		base, stride = b.edge(t), pick(b.generator, 1, 1, 2, 7, b.edge(t))
@@ -93,7 +93,7 @@ func (b *body) switchOn(x string, t cmm.Type, size int, bounded bool) string {
 // lookup is a switch that only chooses a constant.
 func (b *body) lookup() string {
 	t, first := b.intType(), b.IntN(5)
-	text := fmt.Sprintf("switch (%s %% 19 - %d) {\n", b.atom(cmm.I64), b.IntN(3))
+	text := fmt.Sprintf("switch (%s %% 19 - %d) {\n", b.atom(ir.I64), b.IntN(3))
 	v := b.declare(t)
 	for range 4 + b.IntN(5) {
 		text += fmt.Sprintf("case %d: { %s = %s; }\n", first, v.name, pick(b.generator, b.constant(t), literal(t, b.IntN(3))))
@@ -106,12 +106,12 @@ func (b *body) lookup() string {
 // membership tests one value against a few constants and ranges.
 func (b *body) membership() string {
 	t, least := b.intType(), pick(b.generator, 0, 9, 200, -4)
-	text := b.introduce(t, apply(cmm.ModU, t, b.atom(t), literal(t, 70))+" + "+literal(t, least-2))
+	text := b.introduce(t, apply(ir.ModU, t, b.atom(t), literal(t, 70))+" + "+literal(t, least-2))
 	x, negated := b.locals[len(b.locals)-1].name, b.chance(30)
 	tests := make([]string, 2+b.IntN(6))
 	for i := range tests {
 		k := literal(t, least+b.IntN(66))
-		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, apply(b.between(cmm.Lt, cmm.GeU), t, x, k), x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
+		tests[i] = pick(b.generator, x+" == "+k, x+" == "+k, apply(b.between(ir.Lt, ir.GeU), t, x, k), x+" - "+k+" < "+literal(t, 1+b.IntN(12)), b.comparison(0))
 		if negated {
 			tests[i] = "!(" + tests[i] + ")"
 		}
@@ -127,7 +127,7 @@ func (b *body) mergeStep() string {
 	text := b.introduce(t, x)
 	v := b.locals[len(b.locals)-1].name
 	arm := func(own string) string {
-		return assign(v, pick(b.generator, common, apply(cmm.Add, t, common, own))) + assign(cell, pick(b.generator, own, v))
+		return assign(v, pick(b.generator, common, apply(ir.Add, t, common, own))) + assign(cell, pick(b.generator, own, v))
 	}
 	return text + fmt.Sprintf("if %s {\n%s} else {\n%s}\n", test, arm(x), arm(y))
 }
@@ -136,8 +136,8 @@ func (b *body) mergeStep() string {
 func (b *body) checkedArithmetic() string {
 	t, kind := b.intType(), b.IntN(3)
 	x, y := b.atom(t), b.operand(t, 0)
-	test := apply(cmm.AddOverflows+cmm.Op(kind), t, x, y) + pick(b.generator, "", " == 0")
-	result := func() string { return b.introduce(t, apply([...]cmm.Op{cmm.Add, cmm.Sub, cmm.Mul}[kind], t, x, y)) }
+	test := apply(ir.AddOverflows+ir.Op(kind), t, x, y) + pick(b.generator, "", " == 0")
+	result := func() string { return b.introduce(t, apply([...]ir.Op{ir.Add, ir.Sub, ir.Mul}[kind], t, x, y)) }
 	switch b.IntN(3) {
 	case 0:
 		return result() + "if (" + test + ") {\n" + b.block() + "}\n"
@@ -170,7 +170,7 @@ func (b *body) stateMachine() string {
 	text := setup + b.indexLoop(b.trips(15), false, func(index string) string {
 		move := func() string {
 			next := pick(b.generator, literal(t, b.IntN(states)), literal(t, b.IntN(states)), state.name, b.bound(t, states))
-			return assign(state.name, next) + pick(b.generator, "", add(index, cmm.I64), "goto "+pick(b.generator, b.exits...)+";\n")
+			return assign(state.name, next) + pick(b.generator, "", add(index, ir.I64), "goto "+pick(b.generator, b.exits...)+";\n")
 		}
 		var cases, tests string
 		for i := range states {
@@ -193,11 +193,11 @@ func (b *body) tangle() string {
 	for i := range labels {
 		labels[i] = b.generator.name("knot")
 	}
-	fuel, done, trips := b.counter(cmm.I64), b.generator.name("done"), b.trips(8)
+	fuel, done, trips := b.counter(ir.I64), b.generator.name("done"), b.trips(8)
 	branch := func() string {
 		if b.chance(20) {
 			return optional(fmt.Sprintf("switch (%s & 3) { case 0: goto %s; case 1: goto %s; case 3: goto %s; default: { } }\n",
-				b.atom(cmm.I64), pick(b.generator, labels...), pick(b.generator, labels...), pick(b.generator, labels...)))
+				b.atom(ir.I64), pick(b.generator, labels...), pick(b.generator, labels...), pick(b.generator, labels...)))
 		}
 		return optional(fmt.Sprintf("if %s goto %s;\n", b.condition(), pick(b.generator, labels...)))
 	}

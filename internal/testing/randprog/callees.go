@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // methodCall defines a table of procedures of one signature, and calls one that the data chooses,
@@ -20,9 +20,9 @@ func (b *body) methodCall() string {
 			cell, methods[i], params, b.methodBody(t, t.String()+"["+cell+"]", methods[:i+1]))
 	}
 	fmt.Fprintf(&b.text, "section \"data\" { %s: bits64 %s; }\n", table, strings.Join(methods, "; bits64 "))
-	target := pick(b.generator, pick(b.generator, methods...), fmt.Sprintf("bits64[%s + %d]", table, b.IntN(len(methods))*cmm.WordSize),
-		fmt.Sprintf("bits64[%s + (%s & %d) * 8]", table, b.atom(cmm.I64), len(methods)-1))
-	args := b.atom(cmm.I64) + " & 3, " + b.atom(t) + ", " + b.atom(t)
+	target := pick(b.generator, pick(b.generator, methods...), fmt.Sprintf("bits64[%s + %d]", table, b.IntN(len(methods))*ir.WordSize),
+		fmt.Sprintf("bits64[%s + (%s & %d) * 8]", table, b.atom(ir.I64), len(methods)-1))
+	args := b.atom(ir.I64) + " & 3, " + b.atom(t) + ", " + b.atom(t)
 	if b.chance(40) {
 		applier := b.generator.name("apply")
 		fmt.Fprintf(&b.text, "%s(%s, bits64 f) { (x) = call f(n, y, x); %s jump f(n, x, y); }\n",
@@ -36,7 +36,7 @@ func (b *body) methodCall() string {
 }
 
 // methodBody has quick ways out, with changes before some tests, and then may call one of callees.
-func (b *body) methodBody(t cmm.Type, cell string, callees []string) string {
+func (b *body) methodBody(t ir.Type, cell string, callees []string) string {
 	leaf := func() string { return pick(b.generator, "x", "y", "z", cell) }
 	value := func() string { return apply(pick(b.generator, arithmetic...), t, leaf(), leaf()) }
 	change := func() string { return pick(b.generator, "", assign(leaf(), value())) }
@@ -63,7 +63,7 @@ func (b *body) accumulation() string {
 	b.cost += b.weight * 64
 	t, name := b.intType(), b.generator.name("fold")
 	inner := &body{generator: b.generator, procedure: &procedure{}, scope: scope{
-		locals: []variable{{name: "n", Type: cmm.I64}, {name: "x", Type: t}},
+		locals: []variable{{name: "n", Type: ir.I64}, {name: "x", Type: t}},
 	}}
 	base, second := inner.value(t), "a = "+inner.value(t)+";"
 	if b.chance(50) {
@@ -72,8 +72,8 @@ func (b *body) accumulation() string {
 	operands := pick(b.generator, "a, b", "b, a")
 	b.text.WriteString(optional(fmt.Sprintf("%s(bits64 n, %s x) {\n%[2]s a, b;\nif %%lt(n, 2) { return (%s); }\n%s\n(b) = call %[1]s(n - 1, %[5]s);\nreturn (%s);\n}\n",
 		name, t, base, second, inner.value(t), apply(pick(b.generator, arithmetic...), t, operands))))
-	args := b.bound(cmm.I64, 7) + ", " + b.value(t)
-	return b.receivers([]cmm.Type{t}) + "call " + name + "(" + args + ");\n"
+	args := b.bound(ir.I64, 7) + ", " + b.value(t)
+	return b.receivers([]ir.Type{t}) + "call " + name + "(" + args + ");\n"
 }
 
 // gatheringCall defines and calls a procedure that combines the results of calls of itself.
@@ -88,15 +88,15 @@ func (b *body) gatheringCall() string {
 		result := pick(b.generator, "x", "y")
 		sum := result
 		for range 1 + b.IntN(2) {
-			term := pick(b.generator, leaf(), apply(cmm.Xor, t, leaf(), leaf()))
-			sum = apply(pick(b.generator, cmm.Add, cmm.Add, cmm.Mul, cmm.Sub), t, pick(b.generator, sum+", "+term, term+", "+sum))
+			term := pick(b.generator, leaf(), apply(ir.Xor, t, leaf(), leaf()))
+			sum = apply(pick(b.generator, ir.Add, ir.Add, ir.Mul, ir.Sub), t, pick(b.generator, sum+", "+term, term+", "+sum))
 		}
 		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
 	}
 	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
 	fmt.Fprintf(&b.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
 		name, t, pick(b.generator, "x", "y"), first, step(), step())
-	args, v := b.atom(cmm.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
+	args, v := b.atom(ir.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
 	b.locals = append(b.locals, v)
 	return fmt.Sprintf("(%s) = call %s(%s);\n", v.name, name, args)
 }

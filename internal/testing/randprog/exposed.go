@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // These statements let a program see its own frames and roots, so that it could tell if inlining or
@@ -12,17 +12,17 @@ import (
 
 // nonlocalJump runs a block, and then goes back by longjmp to the locals that it had before.
 func (b *body) nonlocalJump() string {
-	if b.has(preemption|pinning|stackMoves) || b.style != cmm.HighLevel {
+	if b.has(preemption|pinning|stackMoves) || b.style != ir.HighLevel {
 		return ""
 	}
 	b.selfCalls = maxSelfCalls // another activation would take the buffer
 	b.cost += b.weight * cCallCost
-	buffer, thrower, again := b.generator.name("buffer"), b.generator.name("thrower"), b.declare(cmm.I32).name
+	buffer, thrower, again := b.generator.name("buffer"), b.generator.name("thrower"), b.declare(ir.I32).name
 	longjmp := fmt.Sprintf("foreign \"C\" _longjmp(%s, 1::bits32) never returns;\n", buffer)
 	fmt.Fprintf(&b.text, "section \"bss\" { %s: bits64[64]; }\n%s() {\n%s}\n", buffer, thrower, longjmp)
 	setup, target := "", "_setjmp"
 	if b.chance(20) {
-		target = b.declare(cmm.I64).name
+		target = b.declare(ir.I64).name
 		setup, target = target+" = _setjmp;\n", "("+target+")"
 	}
 	return fmt.Sprintf("%s(%s) = foreign \"C\" %s(%s);\nif %[2]s == 0 {\n%[5]s%s}\n",
@@ -35,8 +35,8 @@ func (b *body) markedFrame() string {
 	fmt.Fprintf(&b.text, "%s(bits64 x) { Sp = Sp + 8 + (bits64[bits64[Sp] - 16] & 63) * 8; return (x + 1); }\n", pop)
 	fmt.Fprintf(&b.text, "%s(bits64 x) { %s(bits64 y) = call %s(x) with (1); return (x * y); }\n",
 		marked, pick(b.generator, "", "if x & 1 == 0 { return (x); } "), pop)
-	argument := b.atom(cmm.I64)
-	return b.receivers([]cmm.Type{cmm.I64}) + "call " + marked + "(" + argument + ");\n"
+	argument := b.atom(ir.I64)
+	return b.receivers([]ir.Type{ir.I64}) + "call " + marked + "(" + argument + ");\n"
 }
 
 // keptSupport is for the object @ of a keptObject. @_is_root looks for it in its caller's frame, as a
@@ -79,5 +79,5 @@ func (b *body) keptObject() string {
 	object := b.generator.name("pinned")
 	b.text.WriteString(strings.ReplaceAll(keptSupport+use+"\nreturn (found);\n}\n", "@", object))
 	b.cost += b.weight * cCallCost
-	return b.receivers([]cmm.Type{cmm.I64}) + "call " + object + "_hold();\n"
+	return b.receivers([]ir.Type{ir.I64}) + "call " + object + "_hold();\n"
 }

@@ -3,7 +3,7 @@ package randprog
 import (
 	"fmt"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // These shapes go wrong if the optimiser assumes more than the language lets it.
@@ -23,9 +23,9 @@ func (b *body) neighbourAccess() string {
 		fmt.Sprintf("after_end - %d", 16-cell),
 		fmt.Sprintf("before + ((after - before) & 255) + %d", cell),
 		fmt.Sprintf("before + %%zx64(%%lobits16(after - before)) + %d", cell),
-		fmt.Sprintf("before + (%s & 3) * 8", b.atom(cmm.I64)))
-	return setup + fmt.Sprintf("bits64[after + %d] = %s; bits64[%s] = %s;\n", cell, b.atom(cmm.I64), way, b.atom(cmm.I64)) +
-		add(fmt.Sprintf("bits64[after + %d]", cell), cmm.I64)
+		fmt.Sprintf("before + (%s & 3) * 8", b.atom(ir.I64)))
+	return setup + fmt.Sprintf("bits64[after + %d] = %s; bits64[%s] = %s;\n", cell, b.atom(ir.I64), way, b.atom(ir.I64)) +
+		add(fmt.Sprintf("bits64[after + %d]", cell), ir.I64)
 }
 
 // waitingLoop spins until another thread, which only runs sem_post, has set a word to 1.
@@ -33,7 +33,7 @@ func (b *body) waitingLoop() string {
 	if b.weight > 1 || !b.chance(10) { // a thread is slow to start, and the interpreter then keeps its memory
 		return ""
 	}
-	p, seen, again := b.declare(cmm.I64).name, b.declare(cmm.I64).name, b.generator.name("wait")
+	p, seen, again := b.declare(ir.I64).name, b.declare(ir.I64).name, b.generator.name("wait")
 	flag := "%zx64(bits32[" + p + "])"
 	loop := pick(b.generator,
 		fmt.Sprintf("if %s == 0 goto %s;", flag, again),
@@ -59,13 +59,13 @@ func (b *body) roundingModes() string {
 	t := b.floatType()
 	setup, add := b.accumulator()
 	x, low, high := b.declare(t).name, b.declare(t).name, b.declare(t).name
-	setup += fmt.Sprintf("%s = %s;\n", x, apply(cmm.I2F, t, b.atom(cmm.I64)+" >> 1 | 1"))
-	value := apply(pick(b.generator, cmm.FAdd, cmm.FSub, cmm.FMul, cmm.FQuot), t,
+	setup += fmt.Sprintf("%s = %s;\n", x, apply(ir.I2F, t, b.atom(ir.I64)+" >> 1 | 1"))
+	value := apply(pick(b.generator, ir.FAdd, ir.FSub, ir.FMul, ir.FQuot), t,
 		pick(b.generator, x, x, Literal(t, t.FloatBits(0.1))), Literal(t, t.FloatBits(pick(b.generator, 0.1, 3, 1e-9))))
-	bits := map[cmm.Type]cmm.Type{cmm.F32: cmm.I32, cmm.F64: cmm.I64}[t]
+	bits := map[ir.Type]ir.Type{ir.F32: ir.I32, ir.F64: ir.I64}[t]
 	b.cost += b.weight * 5 * cCallCost
 	return setup + fmt.Sprintf("%s %s = %s;\n%s %s = %[3]s;\n%[6]s\n", downward, low, value, upward, high, nearest) +
-		"if " + b.comparison(0) + " {\n" + add(apply(cmm.Bitcast, bits, low), bits) + "}\n" + add(apply(cmm.Bitcast, bits, high), bits)
+		"if " + b.comparison(0) + " {\n" + add(apply(ir.Bitcast, bits, low), bits) + "}\n" + add(apply(ir.Bitcast, bits, high), bits)
 }
 
 // narrowNest sums floats over a nest whose counters have 32 bits, as a C front end would write it.
@@ -74,21 +74,21 @@ func (b *body) narrowNest() string {
 	if !b.affords(side * side / 4) {
 		return ""
 	}
-	i, j, n, p := b.counter(cmm.I32).name, b.counter(cmm.I32).name, b.counter(cmm.I32).name, b.declare(cmm.I64).name
-	sum, total := b.declare(cmm.F64).name, b.declare(cmm.F64)
+	i, j, n, p := b.counter(ir.I32).name, b.counter(ir.I32).name, b.counter(ir.I32).name, b.declare(ir.I64).name
+	sum, total := b.declare(ir.F64).name, b.declare(ir.F64)
 	element := func(index string) string {
 		return fmt.Sprintf("float64[%s + %s(%s * %d) * 8]", p, pick(b.generator, "%sx64", "%sx64", "%zx64"), index, 1+b.IntN(3))
 	}
 	count := func(counter string, write func() string) string {
-		return counter + " = 0;\n" + b.loop(apply(cmm.Lt, cmm.I32, counter, n), counter+" = "+counter+" + 1;\n", 3, true, write)
+		return counter + " = 0;\n" + b.loop(apply(ir.Lt, ir.I32, counter, n), counter+" = "+counter+" + 1;\n", 3, true, write)
 	}
 	// The compiler must not see that the loops are short.
-	text := fmt.Sprintf("bits64[target] = %d - %s %% 4; prim %%read_barrier(); %s = bits32[target];\n", side, b.atom(cmm.I64), n) +
+	text := fmt.Sprintf("bits64[target] = %d - %s %% 4; prim %%read_barrier(); %s = bits32[target];\n", side, b.atom(ir.I64), n) +
 		fmt.Sprintf("%s = doubles + (bits64[seeds] & 8); %s = 0;\n", p, total.name) +
 		count(i, func() string {
-			term := apply(pick(b.generator, cmm.FSub, cmm.FMul), cmm.F64, element(i), element(j))
-			return sum + " = 0;\n" + count(j, func() string { return assign(sum, apply(cmm.FAdd, cmm.F64, sum, term)) }) +
-				assign(total.name, apply(cmm.FAdd, cmm.F64, total.name, sum))
+			term := apply(pick(b.generator, ir.FSub, ir.FMul), ir.F64, element(i), element(j))
+			return sum + " = 0;\n" + count(j, func() string { return assign(sum, apply(ir.FAdd, ir.F64, sum, term)) }) +
+				assign(total.name, apply(ir.FAdd, ir.F64, total.name, sum))
 		})
 	b.locals = append(b.locals, total)
 	return text
@@ -103,7 +103,7 @@ func (b *body) hiddenCellLoop() string {
 	}
 	return setup + b.indexLoop(b.trips(15), false, func(string) string {
 		own := cell()
-		return assign(own, own+" + "+b.atom(cmm.I64)) + b.store() +
-			fmt.Sprintf("if %s { %s = 1; } else { %s = 2; }\n", b.condition(), cell(), pick(b.generator, cell(), "bits64[mem]")) + add(cell(), cmm.I64)
+		return assign(own, own+" + "+b.atom(ir.I64)) + b.store() +
+			fmt.Sprintf("if %s { %s = 1; } else { %s = 2; }\n", b.condition(), cell(), pick(b.generator, cell(), "bits64[mem]")) + add(cell(), ir.I64)
 	})
 }

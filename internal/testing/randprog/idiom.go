@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Shapes that optimisers look for, and that chance would seldom write. X, Y and Z are atoms; A and
@@ -48,7 +48,7 @@ var (
 	}
 )
 
-func (b *body) idiom(t cmm.Type, idioms []string) string {
+func (b *body) idiom(t ir.Type, idioms []string) string {
 	n := 1 + b.IntN(t.Bits()-1)
 	meanings := map[rune]string{}
 	var text strings.Builder
@@ -65,7 +65,7 @@ func (b *body) idiom(t cmm.Type, idioms []string) string {
 	return "(" + text.String() + ")"
 }
 
-func (b *body) meaning(letter rune, t cmm.Type, n int) string {
+func (b *body) meaning(letter rune, t ir.Type, n int) string {
 	switch letter {
 	case 'A', 'B':
 		return b.constant(t)
@@ -86,10 +86,10 @@ func (b *body) meaning(letter rune, t cmm.Type, n int) string {
 	case 'T':
 		return literal(t, t.Bits()-1)
 	case 'V':
-		of := pick(b.generator, cmm.I32, cmm.I64, b.intType())
-		return convert(apply(cmm.Shl, of, literal(of, 1), b.atom(of)), of, t, b.extension())
+		of := pick(b.generator, ir.I32, ir.I64, b.intType())
+		return convert(apply(ir.Shl, of, literal(of, 1), b.atom(of)), of, t, b.extension())
 	case 'O':
-		return "%" + b.between(cmm.Eq, cmm.GeU).String()
+		return "%" + b.between(ir.Eq, ir.GeU).String()
 	}
 	return b.expr(t, 0)
 }
@@ -97,7 +97,7 @@ func (b *body) meaning(letter rune, t cmm.Type, n int) string {
 // halfRotation rotates the low half of a word, if its masks are in the right places.
 func (b *body) halfRotation() string {
 	mask := func(x string) string { return pick(b.generator, x, "("+x+" & 0xffffffff)", "("+x+" & 0xffffffff)") }
-	x, n := b.atom(cmm.I64), 1+b.IntN(31)
-	return b.introduce(cmm.I64, mask(fmt.Sprintf("(%s %s (%s >> %d))",
+	x, n := b.atom(ir.I64), 1+b.IntN(31)
+	return b.introduce(ir.I64, mask(fmt.Sprintf("(%s %s (%s >> %d))",
 		mask(fmt.Sprintf("(%s << %d)", mask(x), n)), pick(b.generator, "|", "^", "+"), mask(x), 32-n)))
 }

@@ -3,12 +3,12 @@ package randprog
 import (
 	"fmt"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 const (
 	maxIndex    = 40
-	indexedSpan = 2*maxIndex*cmm.WordSize + 128 // what an address with two indexes and an offset may reach
+	indexedSpan = 2*maxIndex*ir.WordSize + 128 // what an address with two indexes and an offset may reach
 )
 
 // loop repeats the statements that write gives, at most trips times. With no guard it runs them at
@@ -40,14 +40,14 @@ func (b *body) trips(most int) int {
 }
 
 // bound is a value from 0 to most, which may or may not be known when compiling.
-func (b *body) bound(t cmm.Type, most int) string {
+func (b *body) bound(t ir.Type, most int) string {
 	if b.chance(40) {
 		return literal(t, b.IntN(most+1))
 	}
-	return apply(cmm.ModU, t, b.atom(t), literal(t, most+1))
+	return apply(ir.ModU, t, b.atom(t), literal(t, most+1))
 }
 
-func (b *body) counter(t cmm.Type) variable {
+func (b *body) counter(t ir.Type) variable {
 	v := b.declare(t)
 	v.counter = true
 	return v
@@ -55,26 +55,26 @@ func (b *body) counter(t cmm.Type) variable {
 
 // indexLoop counts up or down among the indexes.
 func (b *body) indexLoop(most int, unit bool, write func(index string) string) string {
-	t, step := pick(b.generator, cmm.I64, b.intType()), pick(b.generator, 1, 1, 1, 2, 3)
+	t, step := pick(b.generator, ir.I64, b.intType()), pick(b.generator, 1, 1, 1, 2, 3)
 	if unit {
 		step = 1
 	}
 	i, n := b.counter(t), b.counter(t)
-	first, last, change := literal(t, pick(b.generator, 0, 0, 0, 1, 2)), b.bound(t, most), cmm.Add
-	compare := pick(b.generator, cmm.Lt, cmm.LtU, cmm.LtU, cmm.Le, cmm.LeU)
+	first, last, change := literal(t, pick(b.generator, 0, 0, 0, 1, 2)), b.bound(t, most), ir.Add
+	compare := pick(b.generator, ir.Lt, ir.LtU, ir.LtU, ir.Le, ir.LeU)
 	if b.chance(20) {
-		first, last, change, compare = last, first, cmm.Sub, pick(b.generator, cmm.Gt, cmm.Ge)
+		first, last, change, compare = last, first, ir.Sub, pick(b.generator, ir.Gt, ir.Ge)
 	} else if step == 1 && b.chance(20) {
-		first, compare = literal(t, 0), cmm.Ne
+		first, compare = literal(t, 0), ir.Ne
 	}
 	test := apply(compare, t, i.name, n.name)
 	if b.chance(20) {
 		test = apply(compare.Swapped(), t, n.name, i.name)
 	}
 	b.locals = append(b.locals, n, i)
-	index := convert(i.name, t, cmm.I64, b.extension())
+	index := convert(i.name, t, ir.I64, b.extension())
 	return fmt.Sprintf("%s = %s; %s = %s;\n", i.name, first, n.name, last) +
-		b.loop(test, i.name+" = "+apply(change, t, i.name, literal(t, step))+";\n", most+1, compare == cmm.Ne || b.chance(75),
+		b.loop(test, i.name+" = "+apply(change, t, i.name, literal(t, step))+";\n", most+1, compare == ir.Ne || b.chance(75),
 			func() string {
 				b.indexes = append(b.indexes, index)
 				return write(index)
@@ -90,11 +90,11 @@ func (b *body) wrappingLoop() string {
 	t, trips := b.intType(), b.trips(7)
 	i, n := b.counter(t), b.counter(t)
 	start := pick(b.generator, Literal(t, t.Mask()>>b.IntN(2)-uint64(b.IntN(6))), literal(t, b.IntN(4)), b.atom(t))
-	change, compare, step := cmm.Add, pick(b.generator, cmm.Ne, cmm.Lt, cmm.LtU), literal(t, 1)
+	change, compare, step := ir.Add, pick(b.generator, ir.Ne, ir.Lt, ir.LtU), literal(t, 1)
 	if b.chance(40) {
-		change, compare = cmm.Sub, compare.Swapped()
+		change, compare = ir.Sub, compare.Swapped()
 	}
-	if compare == cmm.Ne {
+	if compare == ir.Ne {
 		step = pick(b.generator, step, b.constant(t))
 	}
 	text := fmt.Sprintf("%s = %s; %s = %s;\n", i.name, start, n.name, apply(change, t, i.name, b.bound(t, trips)+" * "+step))
@@ -104,9 +104,9 @@ func (b *body) wrappingLoop() string {
 }
 
 func (b *body) pointerLoop() string {
-	p, limit, trips, stride := b.counter(cmm.I64), b.declare(cmm.I64).name, b.trips(9), pick(b.generator, 1, 2, 4, 8, 24)
+	p, limit, trips, stride := b.counter(ir.I64), b.declare(ir.I64).name, b.trips(9), pick(b.generator, 1, 2, 4, 8, 24)
 	p.span = 32
-	return fmt.Sprintf("%s = mem + %d; %s = %[1]s + %[4]s * %d;\n", p.name, b.IntN(16), limit, b.bound(cmm.I64, trips), stride) +
+	return fmt.Sprintf("%s = mem + %d; %s = %[1]s + %[4]s * %d;\n", p.name, b.IntN(16), limit, b.bound(ir.I64, trips), stride) +
 		b.loop(p.name+pick(b.generator, " < ", " != ")+limit, fmt.Sprintf("%s = %[1]s + %d;\n", p.name, stride),
 			trips, true, func() string {
 				b.locals = append(b.locals, p)
@@ -117,10 +117,10 @@ func (b *body) pointerLoop() string {
 // cellLoop reads and updates one place on each trip, which may therefore stay in a register.
 func (b *body) cellLoop() string {
 	t := b.intType()
-	cell, setup := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.introduce(cmm.I64, b.atom(cmm.I64))
+	cell, setup := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.introduce(ir.I64, b.atom(ir.I64))
 	total := b.locals[len(b.locals)-1].name
 	return setup + b.indexLoop(b.trips(15), false, func(string) string {
-		text := assign(total, total+" * 3 + "+convert(cell, t, cmm.I64, b.extension()))
+		text := assign(total, total+" * 3 + "+convert(cell, t, ir.I64, b.extension()))
 		if b.chance(30) {
 			text += optional(b.statement())
 		}
@@ -131,14 +131,14 @@ func (b *body) cellLoop() string {
 // globalLoop updates a global on some trips, among stores that may reach part of it.
 func (b *body) globalLoop() string {
 	t, near := b.intType(), b.IntN(24)
-	cell, setup := fmt.Sprintf("%s[mem + %d]", t, near+8), b.introduce(cmm.I64, b.atom(cmm.I64))
+	cell, setup := fmt.Sprintf("%s[mem + %d]", t, near+8), b.introduce(ir.I64, b.atom(ir.I64))
 	total := b.locals[len(b.locals)-1].name
 	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
 		update := func() string { return assign(cell, apply(pick(b.generator, arithmetic...), t, cell, b.operand(t, 1))) }
 		other := b.intType()
 		return update() + assign(fmt.Sprintf("%s[mem + %d + %s]", other, near, index), b.atom(other)) +
 			"if " + b.condition() + " {\n" + update() + b.block() + "}\n" +
-			assign(total, total+" * 3 + "+convert(cell, t, cmm.I64, cmm.Zx))
+			assign(total, total+" * 3 + "+convert(cell, t, ir.I64, ir.Zx))
 	})
 }
 
@@ -146,23 +146,23 @@ func (b *body) globalLoop() string {
 func (b *body) taggedLoop() string {
 	t := b.intType()
 	setup, add := b.accumulator()
-	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(cmm.I64).name
+	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(ir.I64).name
 	small := func() string { return literal(t, pick(b.generator, 0, 1, 1, 2, 3, 4, 8)) }
 	setup += fmt.Sprintf("%s = %s; %s = (%s << %d) | %s; %s = 0;\n", x, small(), y, b.atom(t), b.IntN(4), small(), word)
 	return setup + b.indexLoop(b.trips(15), false, func(string) (text string) {
 		operand := func() string { return pick(b.generator, x, y, small(), small()) }
 		update := func() string {
 			return assign(pick(b.generator, x, y), pick(b.generator, operand(),
-				apply(pick(b.generator, cmm.Add, cmm.Sub, cmm.Mul, cmm.And, cmm.Or, cmm.Xor, cmm.Shl), t, operand(), operand()),
-				apply(cmm.Select, t, x+" == "+small(), operand(), operand())))
+				apply(pick(b.generator, ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Shl), t, operand(), operand()),
+				apply(ir.Select, t, x+" == "+small(), operand(), operand())))
 		}
 		for range 1 + b.IntN(3) {
 			test := pick(b.generator, x, y+" & "+literal(t, 1<<b.IntN(4)-1), x+" & "+y+" & 1") + " == " + small()
 			text += fmt.Sprintf("if %s {\n%s%s} else {\n%s}\n", test, add(x, t), update(), pick(b.generator, "", update()))
 		}
-		text += assign(word, apply(cmm.Bitcast, cmm.F64, "%fadd("+apply(cmm.Bitcast, cmm.I64, word)+", 1.5)"))
+		text += assign(word, apply(ir.Bitcast, ir.F64, "%fadd("+apply(ir.Bitcast, ir.I64, word)+", 1.5)"))
 		return text + add(y, t)
-	}) + add(word, cmm.I64)
+	}) + add(word, ir.I64)
 }
 
 // countingLoop does nothing but count, up to a limit or through the bits of a word.
@@ -195,7 +195,7 @@ func (b *body) divisionLoop() string {
 	setup, add := b.accumulator()
 	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
 	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
-		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, cmm.I64, t, cmm.Zx), literal(t, b.IntN(2)))
+		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, ir.I64, t, ir.Zx), literal(t, b.IntN(2)))
 		dividend := pick(b.generator, b.expr(t, 1), multiple, multiple+" + "+divisor.name, b.atom(t)+" + 1", fmt.Sprintf("%s[mem + %s]", t, index))
 		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
 	})

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // procedure is what a caller must know. Procedures are written when a call wants one.
 type procedure struct {
 	name            string
-	style           cmm.Style
-	params, results []cmm.Type
-	fields          []cmm.Type // it is a return frame if this is not nil
-	pointers        int        // how many of the last parameters point at pointerSpan bytes
-	recursive       bool       // its first parameter bounds the depth
+	style           ir.Style
+	params, results []ir.Type
+	fields          []ir.Type // it is a return frame if this is not nil
+	pointers        int       // how many of the last parameters point at pointerSpan bytes
+	recursive       bool      // its first parameter bounds the depth
 	selfCalls       int
 	cost            int
 }
@@ -30,12 +30,12 @@ const (
 
 func (b *body) isTop() bool { return b.procedure.name == "p1" }
 
-func (g *generator) typeList(short int) []cmm.Type {
+func (g *generator) typeList(short int) []ir.Type {
 	count := g.IntN(short + 1)
 	if g.has(longSignatures) && g.chance(60) {
 		count = pick(g, 5+g.IntN(6), g.IntN(31))
 	}
-	list := make([]cmm.Type, count)
+	list := make([]ir.Type, count)
 	for i := range list {
 		list[i] = pick(g, g.types...)
 	}
@@ -50,7 +50,7 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 	}
 	b := &body{generator: g, procedure: p, scope: scope{weight: 1}, budget: budget}
 	header, text := b.header()
-	if b.has(knownCalls) && p.style != cmm.CEntry && b.room > 0 && b.affords(2) && b.chance(50) {
+	if b.has(knownCalls) && p.style != ir.CEntry && b.room > 0 && b.affords(2) && b.chance(50) {
 		text += optional(b.call()) // so that the first thing it does is to save its parameters
 	}
 	text += b.initialLocals()
@@ -75,34 +75,34 @@ func (b *body) header() (header, prologue string) {
 	b.locals = params
 	header = b.procedure.name
 	switch {
-	case b.style == cmm.LowLevel:
+	case b.style == ir.LowLevel:
 		places, stacked := convention(b.params)
 		for i, v := range params {
 			from := places[i]
 			if from[0] == 'R' {
-				from = convert(from, cmm.I64, v.Type, cmm.Zx)
+				from = convert(from, ir.I64, v.Type, ir.Zx)
 			}
 			prologue += fmt.Sprintf("%s %s; %[2]s = %s;\n", v.Type, v.name, from)
 		}
-		return header, prologue + fmt.Sprintf("Sp = Sp + %d;\n", stacked*cmm.WordSize)
-	case b.style == cmm.CEntry:
+		return header, prologue + fmt.Sprintf("Sp = Sp + %d;\n", stacked*ir.WordSize)
+	case b.style == ir.CEntry:
 		header = `foreign "C" ` + header
 	case b.fields != nil:
 		fields := b.parameters(b.fields)
 		b.locals = append(b.locals, fields...)
-		header = fmt.Sprintf("INFO_TABLE_RET(%s, %d, %s) return ", header, cmm.RetSmall,
-			declareAll(append([]variable{{name: "info", Type: cmm.I64}}, fields...)))
+		header = fmt.Sprintf("INFO_TABLE_RET(%s, %d, %s) return ", header, ir.RetSmall,
+			declareAll(append([]variable{{name: "info", Type: ir.I64}}, fields...)))
 	case b.chance(50):
 		header = "static " + header
 	}
 	header += "(" + declareAll(params) + ")"
-	if b.has(preemption|pinning) && b.style == cmm.HighLevel && b.chance(85) {
+	if b.has(preemption|pinning) && b.style == ir.HighLevel && b.chance(85) {
 		header += optional(" checks(stack, preempt)")
 	}
 	return header, ""
 }
 
-func (g *generator) parameters(types []cmm.Type) (list []variable) {
+func (g *generator) parameters(types []ir.Type) (list []variable) {
 	for _, t := range types {
 		list = append(list, variable{name: g.name("a"), Type: t})
 	}
@@ -118,29 +118,29 @@ func declareAll(variables []variable) string {
 }
 
 // convention says where values of these types travel, and how many words of stack they take.
-func convention(types []cmm.Type) (places []string, stacked int) {
+func convention(types []ir.Type) (places []string, stacked int) {
 	var used [2]int
 	for _, t := range types {
 		class, letter := 0, "R"
 		switch t {
-		case cmm.GCPtr:
+		case ir.GCPtr:
 			letter = "P"
-		case cmm.F32:
+		case ir.F32:
 			class, letter = 1, "F"
-		case cmm.F64:
+		case ir.F64:
 			class, letter = 1, "D"
 		}
-		if used[class]++; used[class] <= cmm.ArgRegs {
+		if used[class]++; used[class] <= ir.ArgRegs {
 			places = append(places, fmt.Sprint(letter, used[class]))
 		} else {
-			places = append(places, fmt.Sprintf("%s[Sp + %d]", t, stacked*cmm.WordSize))
+			places = append(places, fmt.Sprintf("%s[Sp + %d]", t, stacked*ir.WordSize))
 			stacked++
 		}
 	}
 	return places, stacked
 }
 
-func inRegisters(types []cmm.Type) bool {
+func inRegisters(types []ir.Type) bool {
 	_, stacked := convention(types)
 	return stacked == 0
 }
@@ -157,25 +157,25 @@ func (b *body) initialLocals() string {
 	for range count {
 		t := pick(b.generator, b.types...)
 		switch {
-		case t == cmm.GCPtr && b.style != cmm.CEntry:
+		case t == ir.GCPtr && b.style != ir.CEntry:
 			text += optional(b.allocation())
-		case t != cmm.GCPtr && b.chance(70):
+		case t != ir.GCPtr && b.chance(70):
 			text += b.introduce(t, fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, "seeds", "mem"),
-				b.IntN((seedWords-1)*cmm.WordSize)&-t.Size()))
+				b.IntN((seedWords-1)*ir.WordSize)&-t.Size()))
 		default:
 			text += b.introduce(t, b.expr(t, 1))
 		}
 	}
 	if b.has(memory) && b.chance(50) {
-		p := b.declare(cmm.I64)
+		p := b.declare(ir.I64)
 		p.span = indexedSpan
-		text += assign(p.name, "mem + ("+b.atom(cmm.I64)+" & 15)")
+		text += assign(p.name, "mem + ("+b.atom(ir.I64)+" & 15)")
 		b.locals = append(b.locals, p)
 	}
 	return text
 }
 
-func (b *body) values(types []cmm.Type) []string {
+func (b *body) values(types []ir.Type) []string {
 	list := make([]string, len(types))
 	for i, t := range types {
 		list[i] = b.expr(t, pick(b.generator, 0, 0, 0, 1))
@@ -191,7 +191,7 @@ func (b *body) arguments(callee *procedure) string {
 	if callee == b.procedure {
 		args[0] = b.locals[0].name + " - 1"
 	} else if callee.recursive {
-		args[0] = b.bound(cmm.I64, maxRecursion)
+		args[0] = b.bound(ir.I64, maxRecursion)
 	}
 	return "(" + strings.Join(args, ", ") + ")"
 }
@@ -210,10 +210,10 @@ func (b *body) spend(p *procedure) *procedure {
 }
 
 // callee finds or writes a procedure to call. If results is not nil, they are what it must return.
-func (b *body) callee(results []cmm.Type) *procedure {
+func (b *body) callee(results []ir.Type) *procedure {
 	for _, i := range b.Perm(len(b.procs)) {
 		p := b.procs[i]
-		if p.fields == nil && p.style != cmm.CEntry && (results == nil || slices.Equal(p.results, results)) &&
+		if p.fields == nil && p.style != ir.CEntry && (results == nil || slices.Equal(p.results, results)) &&
 			b.affords(p.cost/4) && b.oftenIfKnown(30) {
 			b.cost += b.weight * p.cost
 			return p
@@ -224,14 +224,14 @@ func (b *body) callee(results []cmm.Type) *procedure {
 		p.results = b.typeList(2)
 	}
 	if b.has(lowLevel) && b.chance(50) {
-		p.style = cmm.LowLevel
+		p.style = ir.LowLevel
 	}
 	if b.has(memory|reserves) && b.chance(30) {
 		p.pointers = 1 + b.IntN(2)
-		p.params = append(p.params, slices.Repeat([]cmm.Type{cmm.I64}, p.pointers)...)
+		p.params = append(p.params, slices.Repeat([]ir.Type{ir.I64}, p.pointers)...)
 	}
 	if b.oftenIfKnown(20) && b.affords(recursionFactor*4) {
-		p.recursive, p.params = true, slices.Insert(p.params, 0, cmm.I64)
+		p.recursive, p.params = true, slices.Insert(p.params, 0, ir.I64)
 	}
 	return b.spend(p)
 }
@@ -297,15 +297,15 @@ func (b *body) leave() string {
 	}
 	simplest := "return (" + strings.Join(zeros, ", ") + ");\n"
 	// A procedure whose results show its work may stay free of effects.
-	if len(b.results) > 0 && b.results[0] <= cmm.I64 && b.chance(50) {
-		mixed := convert("("+b.mix("0::bits64", b.locals)+")", cmm.I64, b.results[0], cmm.Zx)
+	if len(b.results) > 0 && b.results[0] <= ir.I64 && b.chance(50) {
+		mixed := convert("("+b.mix("0::bits64", b.locals)+")", ir.I64, b.results[0], ir.Zx)
 		return replaceable(simplest, b.returnValues(append([]string{mixed}, b.values(b.results[1:])...)))
 	}
 	return b.observe(0) + replaceable(simplest, b.exit())
 }
 
 func (b *body) exit() (text string) {
-	if b.inScope || b.style == cmm.CEntry || !b.has(calls) || b.room < -10 {
+	if b.inScope || b.style == ir.CEntry || !b.has(calls) || b.room < -10 {
 		return b.returnValues(b.values(b.results))
 	}
 	switch {
@@ -314,7 +314,7 @@ func (b *body) exit() (text string) {
 	case b.has(frames) && b.chance(50):
 		return b.throughFrame()
 	case b.oftenIfKnown(30):
-		p := b.callee(append([]cmm.Type{}, b.results...))
+		p := b.callee(append([]ir.Type{}, b.results...))
 		setup, target := b.target(p)
 		return setup + "jump " + target + b.arguments(p) + ";\n"
 	}
@@ -322,16 +322,16 @@ func (b *body) exit() (text string) {
 }
 
 func (b *body) returnValues(values []string) string {
-	if b.style != cmm.LowLevel || b.inScope || b.chance(20) {
+	if b.style != ir.LowLevel || b.inScope || b.chance(20) {
 		return "return (" + strings.Join(values, ", ") + ");\n"
 	}
 	places, stacked := convention(b.results)
-	back := b.declare(cmm.I64).name
-	text := fmt.Sprintf("%s = bits64[Sp]; Sp = Sp - %d;\n", back, stacked*cmm.WordSize)
+	back := b.declare(ir.I64).name
+	text := fmt.Sprintf("%s = bits64[Sp]; Sp = Sp - %d;\n", back, stacked*ir.WordSize)
 	var live []string
 	for i, value := range values {
 		if places[i][0] == 'R' {
-			value = convert(value, b.results[i], cmm.I64, b.extension())
+			value = convert(value, b.results[i], ir.I64, b.extension())
 		}
 		if !strings.Contains(places[i], "Sp") {
 			live = append(live, places[i])

@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Entry names the procedure that computes a program's result, a word.
@@ -53,8 +53,8 @@ const maxCost = 4000
 type generator struct {
 	*rand.Rand
 	features feature
-	ints     []cmm.Type // the types in use, with repeats for weight
-	types    []cmm.Type
+	ints     []ir.Type // the types in use, with repeats for weight
+	types    []ir.Type
 
 	room  int // statements left to write
 	names int
@@ -97,10 +97,10 @@ func (g *generator) chooseFeatures() {
 	if g.has(stackMoves) {
 		g.features &^= reserves | stackCuts // both keep addresses of the stack
 	}
-	g.ints = []cmm.Type{cmm.I64}
+	g.ints = []ir.Type{ir.I64}
 	if g.has(narrow) {
 		for range 1 + g.IntN(4) {
-			g.ints = append(g.ints, pick(g, cmm.I8, cmm.I16, cmm.I32, cmm.I32))
+			g.ints = append(g.ints, pick(g, ir.I8, ir.I16, ir.I32, ir.I32))
 		}
 	}
 	g.types = append(g.types, g.ints...)
@@ -110,7 +110,7 @@ func (g *generator) chooseFeatures() {
 		}
 	}
 	if g.has(collector) {
-		g.types = append(g.types, cmm.GCPtr, cmm.GCPtr)
+		g.types = append(g.types, ir.GCPtr, ir.GCPtr)
 	}
 }
 
@@ -119,8 +119,8 @@ func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
-func (g *generator) intType() cmm.Type   { return pick(g, g.ints...) }
-func (g *generator) floatType() cmm.Type { return pick(g, cmm.F32, cmm.F64) }
+func (g *generator) intType() ir.Type   { return pick(g, g.ints...) }
+func (g *generator) floatType() ir.Type { return pick(g, ir.F32, ir.F64) }
 
 func (g *generator) name(prefix string) string {
 	g.names++
@@ -131,7 +131,7 @@ func (g *generator) name(prefix string) string {
 func (g *generator) support(top string) string {
 	var seeds strings.Builder
 	for range seedWords {
-		fmt.Fprintf(&seeds, " bits64 %#x;", g.edge(cmm.I64))
+		fmt.Fprintf(&seeds, " bits64 %#x;", g.edge(ir.I64))
 	}
 	fill, hash, start, more := "", "", "call "+top+"();", ""
 	if g.has(floats) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 type statementKind struct {
@@ -98,7 +98,7 @@ func (b *body) statement() string {
 	for i := range statementKinds {
 		kind := &statementKinds[i]
 		if kind.needs != 0 && (!b.has(kind.needs) || !b.affords(1)) || kind.compound && (b.depth >= maxDepth || b.room < 0) ||
-			kind.cmmOnly && b.style == cmm.CEntry {
+			kind.cmmOnly && b.style == ir.CEntry {
 			continue
 		}
 		if total += kind.weight; b.IntN(total) < kind.weight {
@@ -144,7 +144,7 @@ func (b *body) assignment() string {
 	if isNew {
 		b.locals = append(b.locals, v)
 	} else if v.isInteger() && b.chance(50) {
-		value = apply(pick(b.generator, cmm.Add, cmm.Sub, cmm.Xor), t, v.name, value)
+		value = apply(pick(b.generator, ir.Add, ir.Sub, ir.Xor), t, v.name, value)
 	}
 	return v.name + " = " + value + ";\n"
 }
@@ -167,11 +167,11 @@ func (b *body) rotation() string {
 
 func (b *body) guardedDivision() string {
 	t := b.intType()
-	divisor := apply(cmm.And, t, b.atom(t), literal(t, pick(b.generator, 1, 3, -1, -1)))
+	divisor := apply(ir.And, t, b.atom(t), literal(t, pick(b.generator, 1, 3, -1, -1)))
 	return b.guarded(divisor, t, apply(pick(b.generator, divisions...), t, b.atom(t), divisor))
 }
 
-func (b *body) guarded(guard string, t cmm.Type, value string) string {
+func (b *body) guarded(guard string, t ir.Type, value string) string {
 	text := b.introduce(t, b.atom(t))
 	return text + fmt.Sprintf("if %s != 0 { %s = %s; }\n", guard, b.locals[len(b.locals)-1].name, value)
 }
@@ -189,15 +189,15 @@ func (b *body) primitive() string {
 		switch {
 		case isAtomic && i == 0:
 			args = append(args, fmt.Sprint("mem + ", b.IntN(24)&-p.Type.Size()))
-		case p.Prim == cmm.PrimCmpXchg && i == 1 && b.chance(50):
+		case p.Prim == ir.PrimCmpXchg && i == 1 && b.chance(50):
 			args = append(args, fmt.Sprintf("%s[%s]", t, args[0]))
-		case last && cmm.PrimQuotRem <= p.Prim && p.Prim <= cmm.PrimQuotRemU2:
+		case last && ir.PrimQuotRem <= p.Prim && p.Prim <= ir.PrimQuotRemU2:
 			args = append(args, b.divisor(t, 1))
-		case last && (p.Prim == cmm.PrimAdc || p.Prim == cmm.PrimSbb):
+		case last && (p.Prim == ir.PrimAdc || p.Prim == ir.PrimSbb):
 			args = append(args, b.comparison(0))
-		case p.Prim == cmm.PrimFloatToBits:
+		case p.Prim == ir.PrimFloatToBits:
 			args = append(args, b.exact(t))
-		case t == cmm.Void:
+		case t == ir.Void:
 			args = append(args, b.value(b.intType()))
 		default:
 			args = append(args, b.value(t))

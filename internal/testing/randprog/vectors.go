@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // elements writes expressions over arrays of any types, with conversions between them.
@@ -19,7 +19,7 @@ type elements struct {
 // newElements chooses some arrays, each with room for so many elements, at places that may overlap.
 func (b *body) newElements(length int) (e *elements, setup string) {
 	e = &elements{body: b}
-	types := []cmm.Type{cmm.I8, cmm.I8, cmm.I16, cmm.I32, cmm.I32, cmm.I64}
+	types := []ir.Type{ir.I8, ir.I8, ir.I16, ir.I32, ir.I32, ir.I64}
 	for _, t := range b.types {
 		if t.IsFloat() {
 			types = append(types, t, t)
@@ -37,41 +37,41 @@ func (b *body) newElements(length int) (e *elements, setup string) {
 		}
 		room := size - (length+1)*t.Size()
 		offset := pick(b.generator, b.IntN(20), room*i/2, room*i/2, room*i/2) / unit * unit
-		a := variable{name: b.declare(cmm.I64).name, Type: t}
+		a := variable{name: b.declare(ir.I64).name, Type: t}
 		e.arrays = append(e.arrays, a)
 		setup += fmt.Sprintf("%s = %s + %d + (bits64[seeds + %d] & %d);\n", a.name, base, offset, 8*i, pick(b.generator, 0, t.Size()))
 	}
-	scalar := b.declare(cmm.I64).name
+	scalar := b.declare(ir.I64).name
 	e.scalars = []string{scalar, "(" + scalar + " & 63)"}
 	hidden := fmt.Sprintf("%%shra(bits64[mem + %d], %d)", 8*b.IntN(8), pick(b.generator, 31, 32, 47, 48, 55))
-	return e, setup + scalar + " = " + pick(b.generator, b.atom(cmm.I64), hidden) + ";\n"
+	return e, setup + scalar + " = " + pick(b.generator, b.atom(ir.I64), hidden) + ";\n"
 }
 
 // change converts between any two types of number.
-func (e *elements) change(x string, from, to cmm.Type) string {
+func (e *elements) change(x string, from, to ir.Type) string {
 	switch {
 	case from == to:
 		return x
 	case from.IsFloat() && to.IsFloat():
-		return apply(cmm.F2F, to, x)
+		return apply(ir.F2F, to, x)
 	case from.IsFloat():
-		via := pick(e.generator, cmm.I32, cmm.I32, cmm.I64)
-		return convert(apply(cmm.F2I, via, x), via, to, e.extension())
+		via := pick(e.generator, ir.I32, ir.I32, ir.I64)
+		return convert(apply(ir.F2I, via, x), via, to, e.extension())
 	case to.IsFloat() && from.Size() == to.Size() && e.chance(10): // with an exponent that makes no NaN
-		return apply(cmm.Bitcast, to, apply(cmm.ShrL, from, x, literal(from, 2)))
+		return apply(ir.Bitcast, to, apply(ir.ShrL, from, x, literal(from, 2)))
 	case to.IsFloat():
-		return apply(cmm.I2F, to, convert(x, from, max(from, cmm.I32), e.extension()))
+		return apply(ir.I2F, to, convert(x, from, max(from, ir.I32), e.extension()))
 	}
 	return convert(x, from, to, e.extension())
 }
 
-func (e *elements) leaf(t cmm.Type) string {
+func (e *elements) leaf(t ir.Type) string {
 	a := pick(e.generator, e.arrays...)
 	switch n := e.IntN(12); {
 	case n == 0: // a cell, which a store may reach
 		return e.change(fmt.Sprintf("%s[%s + %d]", a.Type, a.name, e.IntN(8)*a.Size()), a.Type, t)
-	case n == 1 || n == 4 && t == cmm.I64:
-		return e.change(pick(e.generator, e.scalars...), cmm.I64, t)
+	case n == 1 || n == 4 && t == ir.I64:
+		return e.change(pick(e.generator, e.scalars...), ir.I64, t)
 	case n == 2 || n == 3 && t.IsFloat():
 		return e.constant(t)
 	case n == 3:
@@ -80,9 +80,9 @@ func (e *elements) leaf(t cmm.Type) string {
 	return e.change(e.place(a), a.Type, t)
 }
 
-func (e *elements) value(t cmm.Type, depth int) string {
+func (e *elements) value(t ir.Type, depth int) string {
 	leaf := func() string { return e.leaf(t) }
-	if (t == cmm.I32 || t == cmm.I64) && e.chance(20) {
+	if (t == ir.I32 || t == ir.I64) && e.chance(20) {
 		return e.pixel(t)
 	}
 	if t.IsFloat() || depth == 0 || e.chance(60) {
@@ -93,47 +93,47 @@ func (e *elements) value(t cmm.Type, depth int) string {
 	case 5:
 		return e.clamped(t, x)
 	case 6:
-		return apply(pick(e.generator, cmm.Shl, cmm.ShrL, cmm.ShrA, cmm.RotL, cmm.RotR), t, x,
+		return apply(pick(e.generator, ir.Shl, ir.ShrL, ir.ShrA, ir.RotL, ir.RotR), t, x,
 			pick(e.generator, e.scalars[0], literal(t, 1+e.IntN(t.Bits()-1))))
 	case 7:
-		return apply(pick(e.generator, cmm.DivU, cmm.ModU, cmm.Quot), t, x, literal(t, 1+e.IntN(pick(e.generator, 12, 120))))
+		return apply(pick(e.generator, ir.DivU, ir.ModU, ir.Quot), t, x, literal(t, 1+e.IntN(pick(e.generator, 12, 120))))
 	case 8:
-		return apply(cmm.ShrL, t, apply(cmm.Mul, t, x, pick(e.generator, leaf(), literal(t, e.IntN(1<<e.IntN(24))))),
+		return apply(ir.ShrL, t, apply(ir.Mul, t, x, pick(e.generator, leaf(), literal(t, e.IntN(1<<e.IntN(24))))),
 			literal(t, 14+e.IntN(8)))
 	case 0:
-		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.GeU), t, x, literal(t, k+e.IntN(3)-1)),
+		return apply(ir.Select, t, apply(e.between(ir.Lt, ir.GeU), t, x, literal(t, k+e.IntN(3)-1)),
 			pick(e.generator, x+", "+literal(t, k), literal(t, k)+", "+x))
 	case 1:
-		x = apply(cmm.Sub, t, x, leaf())
-		return apply(cmm.Select, t, apply(e.between(cmm.Lt, cmm.Ge), t, x, literal(t, e.IntN(3)-1)),
+		x = apply(ir.Sub, t, x, leaf())
+		return apply(ir.Select, t, apply(e.between(ir.Lt, ir.Ge), t, x, literal(t, e.IntN(3)-1)),
 			pick(e.generator, x+", -"+x, "-"+x+", "+x))
 	case 2:
-		narrow := e.typeBetween(cmm.I8, t)
-		return convert(convert(x, t, narrow, cmm.Zx), narrow, t, e.extension())
+		narrow := e.typeBetween(ir.I8, t)
+		return convert(convert(x, t, narrow, ir.Zx), narrow, t, e.extension())
 	case 3:
-		return apply(cmm.Mul, t, x, leaf())
+		return apply(ir.Mul, t, x, leaf())
 	}
-	return apply(cmm.Select, t, e.test(), x, apply(pick(e.generator, arithmetic...), t, x, leaf()))
+	return apply(ir.Select, t, e.test(), x, apply(pick(e.generator, arithmetic...), t, x, leaf()))
 }
 
 // clamped holds x between two limits, by a test of x itself or of what the first test has left.
-func (e *elements) clamped(t cmm.Type, x string) string {
+func (e *elements) clamped(t ir.Type, x string) string {
 	low := literal(t, pick(e.generator, 0, 0, -128, -32768, e.IntN(300)))
 	high := literal(t, pick(e.generator, 255, 255, 127, 32767, e.IntN(300)))
-	inner := apply(cmm.Select, t, apply(cmm.Gt, t, x, high), high, x)
-	return apply(cmm.Select, t, apply(cmm.Lt, t, pick(e.generator, x, inner), low), low, inner)
+	inner := apply(ir.Select, t, apply(ir.Gt, t, x, high), high, x)
+	return apply(ir.Select, t, apply(ir.Lt, t, pick(e.generator, x, inner), low), low, inner)
 }
 
-func (e *elements) typeBetween(low, high cmm.Type) cmm.Type {
-	return low + cmm.Type(e.IntN(int(high-low)+1))
+func (e *elements) typeBetween(low, high ir.Type) ir.Type {
+	return low + ir.Type(e.IntN(int(high-low)+1))
 }
 
 // workingType is one in which to compute with an array's elements.
-func (e *elements) workingType(a variable) cmm.Type {
+func (e *elements) workingType(a variable) ir.Type {
 	if a.IsFloat() || e.chance(40) {
 		return a.Type
 	}
-	return e.typeBetween(a.Type, cmm.I64)
+	return e.typeBetween(a.Type, ir.I64)
 }
 
 func (e *elements) test() string {
@@ -141,13 +141,13 @@ func (e *elements) test() string {
 	x := e.leaf(t)
 	switch {
 	case t.IsFloat():
-		return apply(e.between(cmm.FEq, cmm.FGe), t, x, e.leaf(t))
+		return apply(e.between(ir.FEq, ir.FGe), t, x, e.leaf(t))
 	case e.chance(20):
 		return "(" + e.test() + pick(e.generator, " & ", " | ") + e.test() + ")"
 	case e.chance(25):
-		x = apply(cmm.Sub, t, x, literal(t, e.IntN(256)))
+		x = apply(ir.Sub, t, x, literal(t, e.IntN(256)))
 	}
-	return apply(e.between(cmm.Eq, cmm.GeU), t, x, e.leaf(t))
+	return apply(e.between(ir.Eq, ir.GeU), t, x, e.leaf(t))
 }
 
 // condition is a test for a branch, perhaps for a few small numbers.
@@ -156,38 +156,38 @@ func (e *elements) condition() string {
 	if a.IsFloat() || e.chance(75) {
 		return e.test()
 	}
-	x := "(" + convert(e.place(a), a.Type, cmm.I64, cmm.Zx) + " & 127)"
+	x := "(" + convert(e.place(a), a.Type, ir.I64, ir.Zx) + " & 127)"
 	return fmt.Sprintf("(%s == %d || %[1]s == %[3]d || %[1]s == %[4]d)", x, k, k+1+e.IntN(3), k+e.IntN(70))
 }
 
 // pixel works on small elements at a wide type, as image and sound code does.
-func (e *elements) pixel(t cmm.Type) string {
+func (e *elements) pixel(t ir.Type) string {
 	element := func() string {
 		a := pick(e.generator, e.arrays...)
-		if a.Type > cmm.I16 {
-			return apply(cmm.And, t, e.change(e.place(a), a.Type, t), literal(t, 255))
+		if a.Type > ir.I16 {
+			return apply(ir.And, t, e.change(e.place(a), a.Type, t), literal(t, 255))
 		}
-		return convert(e.place(a), a.Type, t, pick(e.generator, cmm.Zx, cmm.Zx, cmm.Sx))
+		return convert(e.place(a), a.Type, t, pick(e.generator, ir.Zx, ir.Zx, ir.Sx))
 	}
 	x, y := element(), element()
-	switch difference := apply(cmm.Sub, t, x, y); e.IntN(6) {
+	switch difference := apply(ir.Sub, t, x, y); e.IntN(6) {
 	case 0:
-		return apply(cmm.Select, t, apply(cmm.Lt, t, difference, literal(t, 0)), "-"+difference, difference)
+		return apply(ir.Select, t, apply(ir.Lt, t, difference, literal(t, 0)), "-"+difference, difference)
 	case 1:
-		return e.clamped(t, apply(cmm.Sub, t, apply(cmm.Mul, t, x, pick(e.generator, literal(t, 3), e.leaf(t))), y))
+		return e.clamped(t, apply(ir.Sub, t, apply(ir.Mul, t, x, pick(e.generator, literal(t, 3), e.leaf(t))), y))
 	case 2:
-		return apply(pick(e.generator, cmm.DivU, cmm.Quot), t, apply(cmm.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))),
+		return apply(pick(e.generator, ir.DivU, ir.Quot), t, apply(ir.Mul, t, x, pick(e.generator, y, literal(t, 1+e.IntN(200)))),
 			literal(t, 3+e.IntN(300)))
 	}
-	return apply(cmm.Mul, t, x, pick(e.generator, y, e.leaf(t)))
+	return apply(ir.Mul, t, x, pick(e.generator, y, e.leaf(t)))
 }
 
 // mean stores a quotient of a sum whose range shows only once its loop is laid out.
 func (e *elements) mean() string {
-	a, t := pick(e.generator, e.arrays...), pick(e.generator, cmm.I32, cmm.I64)
-	sum, i, top := e.declare(t).name, e.declare(cmm.I64).name, e.generator.name("top")
-	term := apply(cmm.And, t, e.leaf(t), literal(t, pick(e.generator, 255, 255, 0x3fff)))
-	quotient := apply(pick(e.generator, cmm.DivU, cmm.Quot), t, sum, literal(t, 3+e.IntN(60)))
+	a, t := pick(e.generator, e.arrays...), pick(e.generator, ir.I32, ir.I64)
+	sum, i, top := e.declare(t).name, e.declare(ir.I64).name, e.generator.name("top")
+	term := apply(ir.And, t, e.leaf(t), literal(t, pick(e.generator, 255, 255, 0x3fff)))
+	quotient := apply(pick(e.generator, ir.DivU, ir.Quot), t, sum, literal(t, 3+e.IntN(60)))
 	return fmt.Sprintf("%s = %[5]s; %[2]s = 0; %[3]s: %[1]s = %[1]s + %[4]s; %[2]s = %[2]s + 1; if %[2]s < 3 goto %[3]s;\n",
 		sum, i, top, term, literal(t, 0)) +
 		assign(e.place(a), e.change(quotient, t, a.Type))
@@ -211,7 +211,7 @@ func (e *elements) update() string {
 	text := fmt.Sprintf("%s = %s; if %s { %[1]s = %[4]s; }",
 		v, e.value(t, 1), e.condition(), e.laneExpr(t, 1, func() string { return v }))
 	if e.chance(40) {
-		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(cmm.Ne, cmm.I64, e.scalars[0], "0"), v, e.constant(t))
+		text += fmt.Sprintf(" else { if %s { %s = %s; } }", apply(ir.Ne, ir.I64, e.scalars[0], "0"), v, e.constant(t))
 	}
 	return text + "\n" + assign(e.place(a), e.change(v, t, a.Type))
 }
@@ -222,17 +222,17 @@ func (e *elements) reduce(total variable, kind int) string {
 	term := e.change(e.value(t, e.IntN(3)), t, total.Type)
 	switch kind {
 	case 0:
-		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(cmm.Lt, cmm.GeU), total.Type, term, total.name), total.name, term)
+		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(ir.Lt, ir.GeU), total.Type, term, total.name), total.name, term)
 	case 1:
 		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, e.constant(total.Type))
 	}
-	op := [...]cmm.Op{2: cmm.And, cmm.Or, cmm.Xor, cmm.Sub, cmm.Add, cmm.Add, cmm.Add, cmm.Add}[kind]
+	op := [...]ir.Op{2: ir.And, ir.Or, ir.Xor, ir.Sub, ir.Add, ir.Add, ir.Add, ir.Add}[kind]
 	if v := e.declare(total.Type).name; e.chance(30) {
 		return fmt.Sprintf("%s = %s; if %s { %s = %s; }\n", v, term, e.condition(), total.name, apply(op, total.Type, total.name, v))
 	}
 	next := apply(op, total.Type, total.name, term)
-	if narrow := e.typeBetween(cmm.I8, total.Type); e.chance(15) {
-		next = convert(convert(next, total.Type, narrow, cmm.Zx), narrow, total.Type, e.extension())
+	if narrow := e.typeBetween(ir.I8, total.Type); e.chance(15) {
+		next = convert(convert(next, total.Type, narrow, ir.Zx), narrow, total.Type, e.extension())
 	}
 	return assign(total.name, next)
 }
@@ -248,7 +248,7 @@ func (b *body) vectorLoop() string {
 	e, text := b.newElements(length + 4)
 	totals := make([]variable, pick(b.generator, 0, 0, 1, 1, 2))
 	for i := range totals {
-		totals[i] = b.declare(e.typeBetween(cmm.I8, cmm.I64))
+		totals[i] = b.declare(e.typeBetween(ir.I8, ir.I64))
 		text += totals[i].name + " = " + pick(b.generator, b.atom(totals[i].Type), b.constant(totals[i].Type)) + ";\n"
 	}
 	text += b.indexLoop(most, true, func(index string) (text string) {
@@ -262,7 +262,7 @@ func (b *body) vectorLoop() string {
 			} else if a.name == mirrored {
 				at = fmt.Sprintf("(%d - %s)", most, index)
 			} else if b.chance(10) { // by way of 32 bits
-				at = convert(fmt.Sprintf("%%lobits32(%s + (%s & 1))", index, e.scalars[0]), cmm.I32, cmm.I64, b.extension())
+				at = convert(fmt.Sprintf("%%lobits32(%s + (%s & 1))", index, e.scalars[0]), ir.I32, ir.I64, b.extension())
 			}
 			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, at, pick(b.generator, 0, 0, 0, 1, 3), a.Size())
 		}
@@ -296,13 +296,13 @@ func (b *body) searchLoop() string {
 	}
 	e, text := b.newElements(most + 4)
 	e.arrays = e.arrays[:1+b.IntN(2)]
-	found, done := b.declare(cmm.I64), b.generator.name("found")
+	found, done := b.declare(ir.I64), b.generator.name("found")
 	text += found.name + " = 99;\n" + b.indexLoop(most, true, func(index string) string {
 		e.place = func(a variable) string { return fmt.Sprintf("%s[%s + %s * %d]", a.Type, a.name, index, a.Size()) }
 		a := e.arrays[0]
 		test := e.condition()
 		if !a.IsFloat() && b.chance(60) {
-			test = apply(pick(b.generator, cmm.Eq, cmm.LtU), a.Type, e.place(a)+" & "+literal(a.Type, 63),
+			test = apply(pick(b.generator, ir.Eq, ir.LtU), a.Type, e.place(a)+" & "+literal(a.Type, 63),
 				pick(b.generator, e.leaf(a.Type), literal(a.Type, 2)))
 		}
 		return fmt.Sprintf("if %s { %s = %s; goto %s; }\n", test, found.name, index, done)
@@ -318,11 +318,11 @@ func (b *body) matrixLoop() string {
 		return ""
 	}
 	e, text := b.newElements(side*side + 2)
-	out, row, column, columns, rows := e.arrays[0], b.counter(cmm.I64), b.counter(cmm.I64), b.counter(cmm.I64), b.counter(cmm.I64)
+	out, row, column, columns, rows := e.arrays[0], b.counter(ir.I64), b.counter(ir.I64), b.counter(ir.I64), b.counter(ir.I64)
 	sum, total, width := b.declare(out.Type).name, b.declare(out.Type), pick(b.generator, fmt.Sprint(side), columns.name)
-	add := pick(b.generator, cmm.Add, cmm.Sub, cmm.Xor)
+	add := pick(b.generator, ir.Add, ir.Sub, ir.Xor)
 	if out.IsFloat() {
-		add = pick(b.generator, cmm.FAdd, cmm.FSub)
+		add = pick(b.generator, ir.FAdd, ir.FSub)
 	}
 	result := fmt.Sprintf("%s[%s + %s * %d]", out.Type, out.name, column.name, out.Size()*pick(b.generator, 1, 1, 1, 0, 2))
 	if b.chance(30) {
@@ -334,7 +334,7 @@ func (b *body) matrixLoop() string {
 		return fmt.Sprintf("%s[%s + (%s) * %d]", a.Type, a.name, at, a.Size())
 	}
 	count := func(i, n variable, write func() string) string {
-		test := apply(pick(b.generator, cmm.Lt, cmm.LtU, cmm.Ne, cmm.LeU), cmm.I64, i.name, n.name)
+		test := apply(pick(b.generator, ir.Lt, ir.LtU, ir.Ne, ir.LeU), ir.I64, i.name, n.name)
 		return i.name + " = 0;\n" + b.loop(test, i.name+" = "+i.name+" + 1;\n", 3, true, write)
 	}
 	for _, n := range []variable{columns, rows} {

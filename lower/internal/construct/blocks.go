@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -32,7 +32,7 @@ func (b *Builder) makeBlocks() {
 	current, ended := int32(0), false
 	for i := range int32(len(p.Stmts)) {
 		s, last := &p.Stmts[i], &b.spans[len(b.spans)-1]
-		startsBlock := s.Kind == cmm.StmtLabel && (last.start < i || len(b.spans) == 1)
+		startsBlock := s.Kind == ir.StmtLabel && (last.start < i || len(b.spans) == 1)
 		if ended || startsBlock {
 			f.NewBlock()
 			last = grow.Extend(&b.spans)
@@ -40,11 +40,11 @@ func (b *Builder) makeBlocks() {
 		}
 		last.end, ended = i+1, s.IsTransfer() || b.leaves(s)
 		switch s.Kind {
-		case cmm.StmtLabel:
+		case ir.StmtLabel:
 			last.start, b.labelBlock[s.Label()] = i+1, ssa.BlockID(len(b.spans)-1)
-		case cmm.StmtPush, cmm.StmtReserve:
+		case ir.StmtPush, ir.StmtReserve:
 			current = b.openScope(current, i)
-		case cmm.StmtEnd:
+		case ir.StmtEnd:
 			current = b.scopes[current].parent
 		}
 	}
@@ -56,13 +56,13 @@ func (b *Builder) makeBlocks() {
 }
 
 // leaves reports whether control goes from s to no other statement.
-func (b *Builder) leaves(s *cmm.Stmt) bool {
+func (b *Builder) leaves(s *ir.Stmt) bool {
 	switch s.Kind {
-	case cmm.StmtJump, cmm.StmtRawJump, cmm.StmtReturn:
+	case ir.StmtJump, ir.StmtRawJump, ir.StmtReturn:
 		return true
-	case cmm.StmtCall, cmm.StmtCCall, cmm.StmtPrim:
+	case ir.StmtCall, ir.StmtCCall, ir.StmtPrim:
 		call := &b.p.Calls[s.Index]
-		return call.NeverReturns || s.Kind == cmm.StmtPrim && call.Prim.NeverReturns()
+		return call.NeverReturns || s.Kind == ir.StmtPrim && call.Prim.NeverReturns()
 	}
 	return false
 }
@@ -71,11 +71,11 @@ func (b *Builder) leaves(s *cmm.Stmt) bool {
 func (b *Builder) openScope(parent, stmt int32) int32 {
 	s, inner := &b.p.Stmts[stmt], b.scopes[parent]
 	inner.parent = parent
-	if s.Kind == cmm.StmtPush {
-		inner.low -= int32(len(b.p.Calls[s.Index].Frame)) * cmm.WordSize
+	if s.Kind == ir.StmtPush {
+		inner.low -= int32(len(b.p.Calls[s.Index].Frame)) * ir.WordSize
 		inner.pushed = inner.low
 	} else {
-		inner.low -= int32(b.p.Exprs[s.X].Bits()) * cmm.WordSize
+		inner.low -= int32(b.p.Exprs[s.X].Bits()) * ir.WordSize
 		inner.copyable = b.p.HasChecks() && inner.low < b.scopes[parent].low && holdsCall(b.p.Stmts[stmt+1:])
 	}
 	b.f.Frame.Low = min(b.f.Frame.Low, inner.low)
@@ -84,14 +84,14 @@ func (b *Builder) openScope(parent, stmt int32) int32 {
 }
 
 // holdsCall reports whether the scope whose body starts the statements has a Cmm call in it.
-func holdsCall(stmts []cmm.Stmt) bool {
+func holdsCall(stmts []ir.Stmt) bool {
 	for i, depth := 0, 0; i < len(stmts) && depth >= 0; i++ {
 		switch stmts[i].Kind {
-		case cmm.StmtCall:
+		case ir.StmtCall:
 			return true
-		case cmm.StmtPush, cmm.StmtReserve:
+		case ir.StmtPush, ir.StmtReserve:
 			depth++
-		case cmm.StmtEnd:
+		case ir.StmtEnd:
 			depth--
 		}
 	}
@@ -100,21 +100,21 @@ func holdsCall(stmts []cmm.Stmt) bool {
 
 func (b *Builder) addEdges(id ssa.BlockID) {
 	f, at := b.f, b.spans[id]
-	block, last := &f.Blocks[id], &cmm.Stmt{}
+	block, last := &f.Blocks[id], &ir.Stmt{}
 	if at.start < at.end {
 		last, block.Stmt = &b.p.Stmts[at.end-1], at.end-1
 	}
 	switch {
-	case last.Kind == cmm.StmtGoto:
+	case last.Kind == ir.StmtGoto:
 		f.AddEdge(id, b.labelBlock[last.Label()])
-	case last.Kind == cmm.StmtIf:
+	case last.Kind == ir.StmtIf:
 		then, otherwise := b.labelBlock[last.Label()], b.labelBlock[last.Else]
 		f.AddEdge(id, then)
 		if then != otherwise {
 			block.Kind, block.Likely = ssa.If, last.Likely
 			f.AddEdge(id, otherwise)
 		}
-	case last.Kind == cmm.StmtSwitch:
+	case last.Kind == ir.StmtSwitch:
 		b.addSwitchEdges(id, &b.p.Switches[last.Index], b.p.Exprs[last.X].Type)
 	case b.leaves(last) || int(id)+1 == len(b.spans):
 		block.Kind = ssa.Exit
@@ -123,7 +123,7 @@ func (b *Builder) addEdges(id ssa.BlockID) {
 	}
 }
 
-func (b *Builder) addSwitchEdges(id ssa.BlockID, source *cmm.Switch, t cmm.Type) {
+func (b *Builder) addSwitchEdges(id ssa.BlockID, source *ir.Switch, t ir.Type) {
 	f := b.f
 	succ := func(to ssa.BlockID) int32 {
 		if i := b.succIndex[to]; int(i) < len(f.Blocks[id].Succs) && f.Blocks[id].Succs[i] == to {
@@ -145,12 +145,12 @@ func (b *Builder) addSwitchEdges(id ssa.BlockID, source *cmm.Switch, t cmm.Type)
 	slices.SortFunc(table.Cases, func(x, y ssa.Case) int { return cmp.Compare(x.Value, y.Value) })
 	switch {
 	case len(table.Cases) > 0 && uint64(len(table.Cases)-1) == table.High-table.Low:
-	case source.Default != cmm.NoLabel:
+	case source.Default != ir.NoLabel:
 		table.Default = succ(b.labelBlock[source.Default])
 	default:
 		trap := f.NewBlock()
 		f.Blocks[trap].Kind, f.Blocks[trap].Stmt = ssa.Exit, f.Blocks[id].Stmt
-		f.Append(trap, ssa.Value{Op: ssa.Trap, Stmt: f.Blocks[id].Stmt, Aux: int64(cmm.TrapNoCase)})
+		f.Append(trap, ssa.Value{Op: ssa.Trap, Stmt: f.Blocks[id].Stmt, Aux: int64(ir.TrapNoCase)})
 		table.Default = int32(len(f.Blocks[id].Succs))
 		f.AddEdge(id, trap)
 	}

@@ -1,7 +1,7 @@
 package construct
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -9,16 +9,16 @@ import (
 // operand is a value on its way into or out of a procedure, in a register or else on the stack.
 type operand struct {
 	value ssa.ID
-	t     cmm.Type
+	t     ir.Type
 	port  abi.Port
 }
 
-func (b *Builder) addOperand(value ssa.ID, t cmm.Type, port abi.Port) {
+func (b *Builder) addOperand(value ssa.ID, t ir.Type, port abi.Port) {
 	b.operands = append(b.operands, operand{value, t, port})
 }
 
 // setArguments evaluates a list of arguments, and returns how many take the stack.
-func (b *Builder) setArguments(convention *abi.Convention, args []cmm.ExprID) int32 {
+func (b *Builder) setArguments(convention *abi.Convention, args []ir.ExprID) int32 {
 	b.operands = b.operands[:0]
 	places := abi.Assigner{Convention: convention}
 	for _, arg := range args {
@@ -28,16 +28,16 @@ func (b *Builder) setArguments(convention *abi.Convention, args []cmm.ExprID) in
 	return places.StackWords
 }
 
-func (b *Builder) addStackOperands(words []cmm.ExprID) {
+func (b *Builder) addStackOperands(words []ir.ExprID) {
 	for _, word := range words {
 		b.addOperand(b.expr(word), b.p.Exprs[word].Type, abi.NoPort)
 	}
 }
 
-func (b *Builder) addRegisterOperands(set cmm.RegSet) {
+func (b *Builder) addRegisterOperands(set ir.RegSet) {
 	for ; set != 0; set &= set - 1 {
 		r := firstReg(set)
-		b.addOperand(b.value(b.registerVariable(r)), cmm.I64, abi.GlobalPort(r))
+		b.addOperand(b.value(b.registerVariable(r)), ir.I64, abi.GlobalPort(r))
 	}
 }
 
@@ -45,14 +45,14 @@ func (b *Builder) addRegisterOperands(set cmm.RegSet) {
 func (b *Builder) storeStackOperands(base ssa.Base, offset int32) {
 	for _, o := range b.operands {
 		if o.port == abi.NoPort {
-			b.storeAt(base, offset, max(o.t, cmm.I64), o.value)
-			offset += cmm.WordSize
+			b.storeAt(base, offset, max(o.t, ir.I64), o.value)
+			offset += ir.WordSize
 		}
 	}
 }
 
 // transfer adds a call or an exit that takes the operands which have registers.
-func (b *Builder) transfer(op cmm.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
+func (b *Builder) transfer(op ir.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	f, index := b.f, b.f.NewCall()
 	site, inRegisters := &f.Calls[index], b.operands[:0]
 	for _, o := range b.operands {
@@ -76,13 +76,13 @@ func (b *Builder) transfer(op cmm.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
 }
 
 // result is what a port holds after a call or the entry, which is the newest but for results.
-func (b *Builder) result(call ssa.ID, port abi.Port, t cmm.Type) ssa.ID {
+func (b *Builder) result(call ssa.ID, port abi.Port, t ir.Type) ssa.ID {
 	if id := b.results[port]; id > call && int(id) < len(b.f.Values) {
 		if v := &b.f.Values[id]; v.Op == ssa.Result && v.Aux == int64(port) {
 			return id
 		}
 	}
-	t = max(t.Plain(), cmm.I64)
+	t = max(t.Plain(), ir.I64)
 	id, v := b.f.AppendOp(b.block, ssa.Result, t, b.stmt, call, 0, 0)
 	b.results[port], v.Aux = id, int64(port)
 	return id
@@ -90,7 +90,7 @@ func (b *Builder) result(call ssa.ID, port abi.Port, t cmm.Type) ssa.ID {
 
 func (b *Builder) receiveRegisters(call ssa.ID) { b.receiveSet(call, b.threaded|b.named) }
 
-func (b *Builder) receiveSet(call ssa.ID, set cmm.RegSet) {
+func (b *Builder) receiveSet(call ssa.ID, set ir.RegSet) {
 	for ; set != 0; set &= set - 1 {
 		r := firstReg(set)
 		v := b.registerVariable(r)
@@ -99,7 +99,7 @@ func (b *Builder) receiveSet(call ssa.ID, set cmm.RegSet) {
 }
 
 // placeLocals makes the locals the operands, in the places that a convention gives them.
-func (b *Builder) placeLocals(convention *abi.Convention, locals []cmm.LocalID, places []cmm.Place) (stackWords int32) {
+func (b *Builder) placeLocals(convention *abi.Convention, locals []ir.LocalID, places []ir.Place) (stackWords int32) {
 	b.operands = b.operands[:0]
 	assigner := abi.Assigner{Convention: convention}
 	for i, local := range locals {
@@ -110,10 +110,10 @@ func (b *Builder) placeLocals(convention *abi.Convention, locals []cmm.LocalID, 
 }
 
 // nextPort is where a convention puts value i, or NoPort for the stack. Only C has places.
-func (b *Builder) nextPort(args *abi.Assigner, t cmm.Type, places []cmm.Place, i int) abi.Port {
+func (b *Builder) nextPort(args *abi.Assigner, t ir.Type, places []ir.Place, i int) abi.Port {
 	switch {
-	case len(places) == 0 || places[i] == cmm.InOrder:
-	case places[i] == cmm.OnStack:
+	case len(places) == 0 || places[i] == ir.InOrder:
+	case places[i] == ir.OnStack:
 		args.StackWords++
 		return abi.NoPort
 	case b.regs.CResultAddress != b.regs.CArgs[abi.Int][0]:
@@ -123,7 +123,7 @@ func (b *Builder) nextPort(args *abi.Assigner, t cmm.Type, places []cmm.Place, i
 }
 
 // receive assigns the locals that placeLocals has placed. Stack words lie from base+offset up.
-func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offset int32) {
+func (b *Builder) receive(call ssa.ID, locals []ir.LocalID, base ssa.Base, offset int32) {
 	for i, o := range b.operands {
 		if o.port != abi.NoPort {
 			b.operands[i].value = b.result(call, o.port, o.t)
@@ -132,7 +132,7 @@ func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offs
 	for i, o := range b.operands {
 		if o.port == abi.NoPort {
 			o.value = b.loadAt(base, offset, o.t)
-			offset += cmm.WordSize
+			offset += ir.WordSize
 		}
 		b.assign(locals[i], o.value)
 	}
@@ -140,7 +140,7 @@ func (b *Builder) receive(call ssa.ID, locals []cmm.LocalID, base ssa.Base, offs
 
 func (b *Builder) entry() {
 	p, entry := b.p, b.add(ssa.Value{Op: ssa.Entry})
-	if p.Style == cmm.CEntry {
+	if p.Style == ir.CEntry {
 		b.placeLocals(&b.regs.CArgs, p.Params, p.ParamPlaces)
 		b.receive(entry, p.Params, ssa.BaseCParams, 0)
 		return
@@ -149,23 +149,23 @@ func (b *Builder) entry() {
 	stackWords := b.placeLocals(&b.regs.Cmm, p.Params, nil)
 	b.receive(entry, p.Params, ssa.BaseSp, 0)
 	for i, field := range p.Fields {
-		b.assign(field, b.loadAt(ssa.BaseSp, (stackWords+int32(i))*cmm.WordSize, p.Locals[field].Type))
+		b.assign(field, b.loadAt(ssa.BaseSp, (stackWords+int32(i))*ir.WordSize, p.Locals[field].Type))
 	}
 }
 
-func (b *Builder) call(call *cmm.Call) {
+func (b *Builder) call(call *ir.Call) {
 	var word ssa.ID
 	if call.Word != 0 {
 		word = b.expr(call.Word)
 	}
 	stackArgs := b.setArguments(&b.regs.Cmm, call.Args)
 	target := b.expr(call.Target)
-	b.storeStackOperands(ssa.BaseCallArea, -stackArgs*cmm.WordSize)
+	b.storeStackOperands(ssa.BaseCallArea, -stackArgs*ir.WordSize)
 	id, site := b.callWithOperands(target)
 	site.StackArgs, site.Word = stackArgs, word
 	site.StackResults = b.placeLocals(&b.regs.Cmm, call.Results, nil)
 	b.receiveRegisters(id)
-	b.receive(id, call.Results, ssa.BaseCallArea, -site.StackResults*cmm.WordSize)
+	b.receive(id, call.Results, ssa.BaseCallArea, -site.StackResults*ir.WordSize)
 }
 
 func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
@@ -179,14 +179,14 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 }
 
 // leave translates a jump with arguments, or a return.
-func (b *Builder) leave(op cmm.Op, call *cmm.Call) {
+func (b *Builder) leave(op ir.Op, call *ir.Call) {
 	stackWords := b.setArguments(&b.regs.Cmm, call.Args)
 	b.addStackOperands(call.Frame)
 	var target ssa.ID
 	if op == ssa.Jump {
 		target = b.expr(call.Target)
 	}
-	newSp := b.scopes[b.scope].pushed - (stackWords+int32(len(call.Frame)))*cmm.WordSize
+	newSp := b.scopes[b.scope].pushed - (stackWords+int32(len(call.Frame)))*ir.WordSize
 	b.f.Frame.Low = min(b.f.Frame.Low, newSp)
 	b.storeStackOperands(ssa.BaseSp, newSp)
 	b.addRegisterOperands(b.threaded)
@@ -194,7 +194,7 @@ func (b *Builder) leave(op cmm.Op, call *cmm.Call) {
 	site.NewSp, site.StackResults = newSp, stackWords
 }
 
-func (b *Builder) rawJump(call *cmm.Call) {
+func (b *Builder) rawJump(call *ir.Call) {
 	b.operands = b.operands[:0]
 	b.addRegisterOperands(b.threaded | canonicalSet(call.Live))
 	_, site := b.transfer(ssa.Jump, b.expr(call.Target))
@@ -203,7 +203,7 @@ func (b *Builder) rawJump(call *cmm.Call) {
 	}
 }
 
-func (b *Builder) callC(call *cmm.Call) {
+func (b *Builder) callC(call *ir.Call) {
 	b.operands = b.operands[:0]
 	places := abi.Assigner{Convention: &b.regs.CArgs}
 	for i, arg := range call.Args {
@@ -216,7 +216,7 @@ func (b *Builder) callC(call *cmm.Call) {
 	b.storeStackOperands(ssa.BaseCArgs, 0)
 	b.f.Frame.CArgWords = max(b.f.Frame.CArgWords, places.StackWords)
 	if b.regs.CFloatCount != abi.NoReg {
-		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), cmm.I64, abi.FloatCountPort)
+		b.addOperand(b.f.Int(uint64(places.Used[abi.Float])), ir.I64, abi.FloatCountPort)
 	}
 	var id ssa.ID
 	if call.ReturnsTwice {
@@ -231,7 +231,7 @@ func (b *Builder) callC(call *cmm.Call) {
 	b.receive(id, call.Results, ssa.NoBase, 0)
 }
 
-func (b *Builder) returnToC(values []cmm.ExprID) {
+func (b *Builder) returnToC(values []ir.ExprID) {
 	b.setArguments(&b.regs.CResults, values)
 	b.transfer(ssa.ReturnToC, 0)
 }

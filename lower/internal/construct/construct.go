@@ -7,8 +7,8 @@ package construct
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -17,15 +17,15 @@ import (
 type Builder struct {
 	Options
 	f    *ssa.Func
-	p    *cmm.Proc
+	p    *ir.Proc
 	regs *abi.Registers
 
 	spans       []span // by block
 	labelBlock  []ssa.BlockID
 	succIndex   []int32
 	scopes      []scope
-	named       cmm.RegSet // the argument registers that the procedure names, with Dn as Fn
-	threaded    cmm.RegSet // the values that every call and exit passes on, whatever it names
+	named       ir.RegSet // the argument registers that the procedure names, with Dn as Fn
+	threaded    ir.RegSet // the values that every call and exit passes on, whatever it names
 	phis        phiPlacer
 	touches     toucher
 	quietNest   []ssa.LoopID // by loop: the largest quiet loop that it is in, or 0
@@ -64,15 +64,15 @@ type openBlock struct {
 
 // Options says what to add to a procedure.
 type Options struct {
-	ShowLocals  bool         // each assignment also stores the local where a debugger can find it
-	PollHandler cmm.SymbolID // if set, each trip of a loop ends with a poll that calls it
+	ShowLocals  bool        // each assignment also stores the local where a debugger can find it
+	PollHandler ir.SymbolID // if set, each trip of a loop ends with a poll that calls it
 }
 
 // Build fills f, which has been reset for its procedure.
 func (b *Builder) Build(f *ssa.Func, options Options) {
 	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
 	named := b.surveyRegisters()
-	b.hasPointers = slices.ContainsFunc(b.p.Locals, func(l cmm.Local) bool { return l.Type == cmm.GCPtr })
+	b.hasPointers = slices.ContainsFunc(b.p.Locals, func(l ir.Local) bool { return l.Type == ir.GCPtr })
 	b.makeBlocks()
 	f.AnalyzeEdges()
 	b.lendRegisters(named)
@@ -96,73 +96,73 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 	f.EstimateFrequencies()
 }
 
-func (b *Builder) variables() int { return len(b.p.Locals) + int(cmm.D1) }
+func (b *Builder) variables() int { return len(b.p.Locals) + int(ir.D1) }
 
-func (b *Builder) registerVariable(r cmm.Reg) variable {
+func (b *Builder) registerVariable(r ir.Reg) variable {
 	return variable(len(b.p.Locals)) + variable(canonical(r))
 }
 
 // canonical gives Dn the name Fn, since they are one register.
-func canonical(r cmm.Reg) cmm.Reg {
-	if r >= cmm.D1 {
-		return r - cmm.D1 + cmm.F1
+func canonical(r ir.Reg) ir.Reg {
+	if r >= ir.D1 {
+		return r - ir.D1 + ir.F1
 	}
 	return r
 }
 
 // typeOf is the type of a variable's phis.
-func (b *Builder) typeOf(v variable) cmm.Type {
+func (b *Builder) typeOf(v variable) ir.Type {
 	if int(v) >= len(b.p.Locals) {
-		if v >= b.registerVariable(cmm.F1) {
-			return cmm.F64
+		if v >= b.registerVariable(ir.F1) {
+			return ir.F64
 		}
-		return cmm.I64
+		return ir.I64
 	}
-	return max(b.p.Locals[v].Type, cmm.I64)
+	return max(b.p.Locals[v].Type, ir.I64)
 }
 
 // baseOf gives the base of a register that is never an SSA value.
-func baseOf(r cmm.Reg) ssa.Base {
+func baseOf(r ir.Reg) ssa.Base {
 	switch r {
-	case cmm.Sp:
+	case ir.Sp:
 		return ssa.BaseSp
-	case cmm.BaseReg:
+	case ir.BaseReg:
 		return ssa.BaseRegTable
-	case cmm.MachSp:
+	case ir.MachSp:
 		return ssa.BaseMachSp
 	}
 	return ssa.NoBase
 }
 
 // surveyRegisters finds the global registers that the procedure names, and starts its frame.
-func (b *Builder) surveyRegisters() (named cmm.RegSet) {
+func (b *Builder) surveyRegisters() (named ir.RegSet) {
 	p, frame := b.p, &b.f.Frame
 	incoming := abi.Assigner{Convention: &b.regs.Cmm}
 	for _, param := range p.Params {
 		incoming.Next(p.Locals[param].Type)
 	}
-	if p.Style != cmm.CEntry {
-		frame.ReturnAddress = (incoming.StackWords + int32(len(p.Fields))) * cmm.WordSize
+	if p.Style != ir.CEntry {
+		frame.ReturnAddress = (incoming.StackWords + int32(len(p.Fields))) * ir.WordSize
 	}
 
 	for i := range p.Exprs {
-		if e := &p.Exprs[i]; e.Kind == cmm.ExprReg {
+		if e := &p.Exprs[i]; e.Kind == ir.ExprReg {
 			named = named.With(e.Reg())
 		}
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtSetReg:
+		case ir.StmtSetReg:
 			named = named.With(s.Reg())
-			frame.MovesSp = frame.MovesSp || s.Reg() == cmm.Sp
-		case cmm.StmtRawJump:
+			frame.MovesSp = frame.MovesSp || s.Reg() == ir.Sp
+		case ir.StmtRawJump:
 			named |= p.Calls[s.Index].Live
 			if frame.ReturnAddress > 0 { // it passes on the incoming stack, which must stay whole
-				named = named.With(cmm.Sp)
+				named = named.With(ir.Sp)
 			}
 		}
 	}
-	frame.Explicit = named.Has(cmm.Sp) || p.Style == cmm.CEntry
+	frame.Explicit = named.Has(ir.Sp) || p.Style == ir.CEntry
 	b.named = canonicalSet(named)
 	// Nothing says which of the named registers hold pointers, so only a runtime that pins can poll.
 	pins := b.PollHandler != 0 && p.Layout.SavingPollHandler != ""
@@ -178,17 +178,17 @@ func (b *Builder) surveyRegisters() (named cmm.RegSet) {
 
 // lendRegisters makes SSA values of SpLim and Hp, so that their registers can serve others between
 // calls. If calls are so close that this would gain nothing, it leaves them where they are.
-func (b *Builder) lendRegisters(named cmm.RegSet) {
+func (b *Builder) lendRegisters(named ir.RegSet) {
 	const closeCalls = 16 // statements apart
 	f, calls := b.f, 0
 	for i := range b.p.Stmts {
-		if b.p.Stmts[i].Kind == cmm.StmtCall {
+		if b.p.Stmts[i].Kind == ir.StmtCall {
 			calls++
 		}
 	}
-	lends := b.p.Style == cmm.CEntry || len(f.Loops) > 1 || len(b.p.Stmts) > closeCalls*calls
+	lends := b.p.Style == ir.CEntry || len(f.Loops) > 1 || len(b.p.Stmts) > closeCalls*calls
 	b.threaded = 0
-	for _, r := range [...]cmm.Reg{cmm.SpLim, cmm.Hp} {
+	for _, r := range [...]ir.Reg{ir.SpLim, ir.Hp} {
 		switch {
 		case !b.regs.Passed.Has(r):
 		case lends || named.Has(r):
@@ -200,9 +200,9 @@ func (b *Builder) lendRegisters(named cmm.RegSet) {
 }
 
 // canonicalSet keeps the argument registers of a set, each under its canonical name.
-func canonicalSet(set cmm.RegSet) cmm.RegSet {
-	const group = cmm.RegSet(1)<<cmm.ArgRegs - 1
-	return set&(group<<cmm.R1) | (set>>cmm.F1|set>>cmm.D1)&group<<cmm.F1
+func canonicalSet(set ir.RegSet) ir.RegSet {
+	const group = ir.RegSet(1)<<ir.ArgRegs - 1
+	return set&(group<<ir.R1) | (set>>ir.F1|set>>ir.D1)&group<<ir.F1
 }
 
 // enter restores the variables as they stood at the end of the block's dominator.
@@ -236,21 +236,21 @@ func (b *Builder) value(v variable) ssa.ID {
 	return b.f.Const(b.typeOf(v), 0)
 }
 
-func (b *Builder) readLocal(local cmm.LocalID) ssa.ID {
+func (b *Builder) readLocal(local ir.LocalID) ssa.ID {
 	id := b.value(variable(local))
-	if b.f.Values[id].Type == cmm.GCPtr {
-		return b.add(ssa.Value{Op: ssa.ToWord, Type: cmm.I64, Args: [3]ssa.ID{id}})
+	if b.f.Values[id].Type == ir.GCPtr {
+		return b.add(ssa.Value{Op: ssa.ToWord, Type: ir.I64, Args: [3]ssa.ID{id}})
 	}
 	return id
 }
 
-func (b *Builder) assign(local cmm.LocalID, id ssa.ID) {
+func (b *Builder) assign(local ir.LocalID, id ssa.ID) {
 	t := b.p.Locals[local].Type
 	if b.ShowLocals {
-		b.storeAt(ssa.BaseLocals, int32(local)*cmm.WordSize, t, id)
+		b.storeAt(ssa.BaseLocals, int32(local)*ir.WordSize, t, id)
 	}
-	if t == cmm.GCPtr {
-		id = b.add(ssa.Value{Op: ssa.ToPtr, Type: cmm.GCPtr, Args: [3]ssa.ID{id}})
+	if t == ir.GCPtr {
+		id = b.add(ssa.Value{Op: ssa.ToPtr, Type: ir.GCPtr, Args: [3]ssa.ID{id}})
 	}
 	b.bind(variable(local), id)
 }

@@ -1,33 +1,33 @@
 package construct
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // widened is the type at which an operation on values of type t is done.
-func widened(t cmm.Type) cmm.Type { return max(t.Plain(), cmm.I32) }
+func widened(t ir.Type) ir.Type { return max(t.Plain(), ir.I32) }
 
 // expr translates an expression. The bits of the result above the expression's width are junk.
-func (b *Builder) expr(id cmm.ExprID) ssa.ID {
+func (b *Builder) expr(id ir.ExprID) ssa.ID {
 	e := &b.p.Exprs[id]
 	switch e.Kind {
-	case cmm.ExprLocal:
+	case ir.ExprLocal:
 		return b.readLocal(e.Local())
-	case cmm.ExprConst:
+	case ir.ExprConst:
 		return b.f.Const(e.Type, e.Bits())
-	case cmm.ExprOp:
+	case ir.ExprOp:
 		return b.operation(e)
-	case cmm.ExprSymbol:
+	case ir.ExprSymbol:
 		return b.f.SymbolPlus(e.Symbol(), 0)
-	case cmm.ExprLoad:
+	case ir.ExprLoad:
 		address := b.expr(e.Args[0])
 		id, load := b.f.AppendOp(b.block, ssa.Load, widened(e.Type), b.stmt, 0, 0, 0)
 		load.From, load.Args[0] = e.Type.Plain(), b.address(load, address)
 		return id
-	case cmm.ExprFrameLow:
+	case ir.ExprFrameLow:
 		return b.baseAddress(ssa.BaseFrameLow, 0)
-	case cmm.ExprCScratch:
+	case ir.ExprCScratch:
 		return b.baseAddress(ssa.BaseCScratch, 0)
 	}
 	if base := baseOf(e.Reg()); base != ssa.NoBase {
@@ -37,12 +37,12 @@ func (b *Builder) expr(id cmm.ExprID) ssa.ID {
 }
 
 // cleanExpr is expr with the bits above the width cleared.
-func (b *Builder) cleanExpr(id cmm.ExprID) ssa.ID {
+func (b *Builder) cleanExpr(id ir.ExprID) ssa.ID {
 	return b.zeroExtend(b.expr(id), b.p.Exprs[id].Type)
 }
 
 func (b *Builder) baseAddress(base ssa.Base, offset int64) ssa.ID {
-	return b.add(ssa.Value{Op: ssa.BaseAddress, Type: cmm.I64, Base: base, Aux: offset})
+	return b.add(ssa.Value{Op: ssa.BaseAddress, Type: ir.I64, Base: base, Aux: offset})
 }
 
 // freshBase returns id's value if it is a BaseAddress whose base cannot have changed since.
@@ -62,7 +62,7 @@ func (b *Builder) address(access *ssa.Value, address ssa.ID) ssa.ID {
 	return address
 }
 
-func (b *Builder) operation(e *cmm.Expr) ssa.ID {
+func (b *Builder) operation(e *ir.Expr) ssa.ID {
 	var args [3]ssa.ID
 	var bits [3]uint64
 	constant := true
@@ -75,8 +75,8 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 		bits[i], constant = uint64(v.Aux), constant && v.Op == ssa.Const
 	}
 	operand := b.p.Exprs[e.Args[0]].Type
-	if e.Op == cmm.Select {
-		return b.op(cmm.Select, widened(e.Type), b.zeroExtend(args[0], operand), args[1], args[2])
+	if e.Op == ir.Select {
+		return b.op(ir.Select, widened(e.Type), b.zeroExtend(args[0], operand), args[1], args[2])
 	}
 	if constant {
 		if value, ok := b.f.Fold(e.Op, e.Type, operand, bits[0], bits[1], bits[2]); ok {
@@ -86,26 +86,26 @@ func (b *Builder) operation(e *cmm.Expr) ssa.ID {
 	if e.Op.IsConversion() {
 		return b.convert(e.Op, e.Type, operand, args[0])
 	}
-	if operand < cmm.I32 {
+	if operand < ir.I32 {
 		b.widenOperands(e.Op, operand, &args)
 	}
 	t := widened(operand)
 	switch {
 	case e.Op.IsCondition():
 		return b.compare(e.Op, t, args[0], args[1])
-	case e.Op == cmm.Add || e.Op == cmm.Sub:
+	case e.Op == ir.Add || e.Op == ir.Sub:
 		return b.sum(e.Op, t, args[0], args[1])
 	}
 	return b.op(e.Op, t, args[0], args[1], args[2])
 }
 
-func (b *Builder) op(op cmm.Op, t cmm.Type, x, y, z ssa.ID) ssa.ID {
+func (b *Builder) op(op ir.Op, t ir.Type, x, y, z ssa.ID) ssa.ID {
 	id, _ := b.f.AppendOp(b.block, op, t, b.stmt, x, y, z)
 	return id
 }
 
-func (b *Builder) compare(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
-	id, v := b.f.AppendOp(b.block, op, cmm.I64, b.stmt, x, y, 0)
+func (b *Builder) compare(op ir.Op, t ir.Type, x, y ssa.ID) ssa.ID {
+	id, v := b.f.AppendOp(b.block, op, ir.I64, b.stmt, x, y, 0)
 	v.From = t
 	return id
 }
@@ -114,20 +114,20 @@ func (b *Builder) compare(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
 const maxFoldedOffset = 1 << 30
 
 // sum makes an addition or a subtraction in the form that addresses are matched in.
-func (b *Builder) sum(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+func (b *Builder) sum(op ir.Op, t ir.Type, x, y ssa.ID) ssa.ID {
 	f := b.f
-	if op == cmm.Add && f.Values[x].Op == ssa.Const {
+	if op == ir.Add && f.Values[x].Op == ssa.Const {
 		x, y = y, x
 	}
 	k, ok := f.ConstBits(y)
 	if !ok {
 		return b.op(op, t, x, y, 0)
 	}
-	if op == cmm.Sub {
+	if op == ir.Sub {
 		k = -k
 		y = f.Const(t, k)
 	}
-	if offset := f.Values[x].Aux + int64(k); t == cmm.I64 && -maxFoldedOffset < offset && offset < maxFoldedOffset {
+	if offset := f.Values[x].Aux + int64(k); t == ir.I64 && -maxFoldedOffset < offset && offset < maxFoldedOffset {
 		if v := &f.Values[x]; v.Op == ssa.Symbol {
 			return f.SymbolPlus(v.Symbol(), int32(offset))
 		}
@@ -135,50 +135,50 @@ func (b *Builder) sum(op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
 			return b.baseAddress(v.Base, offset)
 		}
 	}
-	return b.op(cmm.Add, t, x, y, 0)
+	return b.op(ir.Add, t, x, y, 0)
 }
 
 // widenOperands prepares the operands of an 8- or 16-bit operation for one of 32 bits.
-func (b *Builder) widenOperands(op cmm.Op, t cmm.Type, args *[3]ssa.ID) {
+func (b *Builder) widenOperands(op ir.Op, t ir.Type, args *[3]ssa.ID) {
 	switch op {
-	case cmm.Shl, cmm.ShrL, cmm.ShrA:
+	case ir.Shl, ir.ShrL, ir.ShrA:
 		args[1] = b.mask(args[1], uint64(t.Bits()-1))
 		switch op {
-		case cmm.ShrL:
+		case ir.ShrL:
 			args[0] = b.zeroExtend(args[0], t)
-		case cmm.ShrA:
-			args[0] = b.signExtend(args[0], t, cmm.I32)
+		case ir.ShrA:
+			args[0] = b.signExtend(args[0], t, ir.I32)
 		}
-	case cmm.Quot, cmm.Rem, cmm.Lt, cmm.Le, cmm.Gt, cmm.Ge:
-		args[0], args[1] = b.signExtend(args[0], t, cmm.I32), b.signExtend(args[1], t, cmm.I32)
-	case cmm.DivU, cmm.ModU, cmm.Eq, cmm.Ne, cmm.LtU, cmm.LeU, cmm.GtU, cmm.GeU:
+	case ir.Quot, ir.Rem, ir.Lt, ir.Le, ir.Gt, ir.Ge:
+		args[0], args[1] = b.signExtend(args[0], t, ir.I32), b.signExtend(args[1], t, ir.I32)
+	case ir.DivU, ir.ModU, ir.Eq, ir.Ne, ir.LtU, ir.LeU, ir.GtU, ir.GeU:
 		args[0], args[1] = b.zeroExtend(args[0], t), b.zeroExtend(args[1], t)
 	}
 }
 
-func (b *Builder) convert(op cmm.Op, to, from cmm.Type, x ssa.ID) ssa.ID {
+func (b *Builder) convert(op ir.Op, to, from ir.Type, x ssa.ID) ssa.ID {
 	switch {
-	case op == cmm.Lobits || op == cmm.F2F && to == from:
+	case op == ir.Lobits || op == ir.F2F && to == from:
 		return x
-	case op == cmm.Zx:
+	case op == ir.Zx:
 		return b.zeroExtend(x, from)
-	case op == cmm.Sx:
+	case op == ir.Sx:
 		return b.signExtend(x, from, widened(to))
-	case op == cmm.I2F && from < cmm.I32:
-		x = b.signExtend(x, from, cmm.I32)
+	case op == ir.I2F && from < ir.I32:
+		x = b.signExtend(x, from, ir.I32)
 	}
 	x = b.add(ssa.Value{Op: op, Type: widened(to), From: widened(from), Args: [3]ssa.ID{x}})
-	if op == cmm.F2I && to < cmm.I32 {
-		greatest, least := b.f.Int(to.Mask()>>1), b.f.Const(cmm.I32, ^(to.Mask()>>1))
-		x = b.op(cmm.Select, cmm.I32, b.compare(cmm.Gt, cmm.I32, x, greatest), greatest, x)
-		x = b.op(cmm.Select, cmm.I32, b.compare(cmm.Lt, cmm.I32, x, least), least, x)
+	if op == ir.F2I && to < ir.I32 {
+		greatest, least := b.f.Int(to.Mask()>>1), b.f.Const(ir.I32, ^(to.Mask()>>1))
+		x = b.op(ir.Select, ir.I32, b.compare(ir.Gt, ir.I32, x, greatest), greatest, x)
+		x = b.op(ir.Select, ir.I32, b.compare(ir.Lt, ir.I32, x, least), least, x)
 	}
 	return x
 }
 
-func (b *Builder) zeroExtend(x ssa.ID, from cmm.Type) ssa.ID {
+func (b *Builder) zeroExtend(x ssa.ID, from ir.Type) ssa.ID {
 	v := &b.f.Values[x]
-	if from > cmm.I32 || v.Op == ssa.Load && v.From <= from || v.Type == cmm.I32 && from == cmm.I32 {
+	if from > ir.I32 || v.Op == ssa.Load && v.From <= from || v.Type == ir.I32 && from == ir.I32 {
 		return x
 	}
 	return b.mask(x, from.Mask())
@@ -189,12 +189,12 @@ func (b *Builder) mask(x ssa.ID, mask uint64) ssa.ID {
 	if bits, ok := b.f.ConstBits(x); ok {
 		return b.f.Int(bits & mask)
 	}
-	return b.op(cmm.And, cmm.I64, x, b.f.Int(mask), 0)
+	return b.op(ir.And, ir.I64, x, b.f.Int(mask), 0)
 }
 
-func (b *Builder) signExtend(x ssa.ID, from, to cmm.Type) ssa.ID {
+func (b *Builder) signExtend(x ssa.ID, from, to ir.Type) ssa.ID {
 	if bits, ok := b.f.ConstBits(x); ok {
 		return b.f.Const(to, uint64(from.Signed(bits)))
 	}
-	return b.add(ssa.Value{Op: cmm.Sx, Type: to, From: from, Args: [3]ssa.ID{x}})
+	return b.add(ssa.Value{Op: ir.Sx, Type: to, From: from, Args: [3]ssa.ID{x}})
 }

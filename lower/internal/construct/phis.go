@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -175,4 +175,4 @@ func (b *Builder) fillSuccessorPhis() {
 }
 
 // firstReg is the lowest register of a set that is not empty.
-func firstReg(set cmm.RegSet) cmm.Reg { return cmm.Reg(bits.TrailingZeros64(uint64(set))) }
+func firstReg(set ir.RegSet) ir.Reg { return ir.Reg(bits.TrailingZeros64(uint64(set))) }

@@ -3,8 +3,8 @@ package construct
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -29,8 +29,8 @@ func (b *Builder) polls(id ssa.BlockID) bool {
 // on room that an earlier test found. Another thread would take that room, so there is no poll,
 // unless it is a saving one.
 func (b *Builder) claimsHeap(id ssa.BlockID) bool {
-	return slices.ContainsFunc(b.p.Stmts[b.spans[id].start:b.spans[id].end], func(s cmm.Stmt) bool {
-		return s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp
+	return slices.ContainsFunc(b.p.Stmts[b.spans[id].start:b.spans[id].end], func(s ir.Stmt) bool {
+		return s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp
 	})
 }
 
@@ -38,7 +38,7 @@ func (b *Builder) claimsHeap(id ssa.BlockID) bool {
 // of an inner loop is none, since that loop may lose its polls.
 func (b *Builder) isBareBackEdge(id ssa.BlockID) bool {
 	block, at := &b.f.Blocks[id], b.spans[id]
-	return block.Kind == ssa.Goto && at.end == at.start+1 && b.p.Stmts[at.start].Kind == cmm.StmtGoto &&
+	return block.Kind == ssa.Goto && at.end == at.start+1 && b.p.Stmts[at.start].Kind == ir.StmtGoto &&
 		len(block.Preds) == 1 && b.f.Blocks[block.Preds[0]].Kind == ssa.If && b.f.Blocks[block.Preds[0]].Loop == block.Loop &&
 		b.f.Blocks[block.Succs[0]].Index < block.Index
 }
@@ -67,11 +67,11 @@ func (b *Builder) scanPoll() {
 
 // findQuietLoops finds the loops that are left to saving polls: those that call nothing, assign no
 // global register and close no other cycle.
-func (b *Builder) findQuietLoops(named cmm.RegSet) {
+func (b *Builder) findQuietLoops(named ir.RegSet) {
 	f := b.f
 	b.quietNest = grow.Cleared(b.quietNest, len(f.Loops))
 	// A saving poll changes HpLim and may change BaseReg, so neither may be read early for use after one.
-	b.fencesNests = f.Frame.SavingPolls && len(f.Loops) > 1 && (named.Has(cmm.Hp) || named.Has(cmm.BaseReg))
+	b.fencesNests = f.Frame.SavingPolls && len(f.Loops) > 1 && (named.Has(ir.Hp) || named.Has(ir.BaseReg))
 	if !f.Frame.SavingPolls {
 		return
 	}
@@ -96,8 +96,8 @@ func (b *Builder) findQuietLoops(named cmm.RegSet) {
 	}
 }
 
-func (b *Builder) needsOrdinaryPoll(s cmm.Stmt) bool {
-	return s.Kind == cmm.StmtCall || s.Kind == cmm.StmtCCall || s.Kind == cmm.StmtSetReg && !cmm.AllArgRegs.Has(canonical(s.Reg()))
+func (b *Builder) needsOrdinaryPoll(s ir.Stmt) bool {
+	return s.Kind == ir.StmtCall || s.Kind == ir.StmtCCall || s.Kind == ir.StmtSetReg && !ir.AllArgRegs.Has(canonical(s.Reg()))
 }
 
 func (b *Builder) leavesBackwards(l *ssa.Loop) bool {
@@ -115,14 +115,14 @@ func (b *Builder) entersQuietNest(id ssa.BlockID) bool {
 
 // findHeldRoom notes whether a loop may come between a heap check and the use of the room that it gave:
 // by way of a plain local that is made from Hp and outlives its block, or by way of Hp itself.
-func (b *Builder) findHeldRoom(named cmm.RegSet) {
+func (b *Builder) findHeldRoom(named ir.RegSet) {
 	f := b.f
-	if f.Frame.NamesHp = f.Frame.SavingPolls && named.Has(cmm.Hp); !f.Frame.NamesHp || !b.hasJoins() {
+	if f.Frame.NamesHp = f.Frame.SavingPolls && named.Has(ir.Hp); !f.Frame.NamesHp || !b.hasJoins() {
 		return
 	}
 	b.fromHp = grow.Cleared(b.fromHp, len(b.p.Locals))
 	for i := range b.p.Stmts {
-		if s := &b.p.Stmts[i]; s.Kind == cmm.StmtAssign && b.p.Locals[s.Local()].Type == cmm.I64 && b.isFromHp(s.X) {
+		if s := &b.p.Stmts[i]; s.Kind == ir.StmtAssign && b.p.Locals[s.Local()].Type == ir.I64 && b.isFromHp(s.X) {
 			b.fromHp[s.Local()] = true
 			f.Frame.HoldsRoom = f.Frame.HoldsRoom || b.phis.vars[s.Local()].readIn != 0
 		}
@@ -133,9 +133,9 @@ func (b *Builder) findHeldRoom(named cmm.RegSet) {
 		follows := b.quietNest[block.Loop] != 0 || slices.ContainsFunc(block.Preds, func(pred ssa.BlockID) bool { return b.followsNest[pred] })
 		for _, s := range b.p.Stmts[b.spans[id].start:b.spans[id].end] {
 			switch {
-			case s.Kind == cmm.StmtCall, s.Kind == cmm.StmtSetReg && s.Reg() == cmm.Hp && block.Kind == ssa.If:
+			case s.Kind == ir.StmtCall, s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp && block.Kind == ssa.If:
 				follows = false
-			case follows && (s.Kind == cmm.StmtStore || s.Kind == cmm.StmtAssign) && b.isFromHp(s.X):
+			case follows && (s.Kind == ir.StmtStore || s.Kind == ir.StmtAssign) && b.isFromHp(s.X):
 				f.Frame.UnplannedPolls = true
 			}
 		}
@@ -143,14 +143,14 @@ func (b *Builder) findHeldRoom(named cmm.RegSet) {
 	}
 }
 
-func (b *Builder) isFromHp(id cmm.ExprID) bool {
+func (b *Builder) isFromHp(id ir.ExprID) bool {
 	switch e := &b.p.Exprs[id]; e.Kind {
-	case cmm.ExprReg:
-		return e.Reg() == cmm.Hp
-	case cmm.ExprLocal:
+	case ir.ExprReg:
+		return e.Reg() == ir.Hp
+	case ir.ExprLocal:
 		return b.fromHp[e.Local()]
-	case cmm.ExprOp:
-		return (e.Op == cmm.Add || e.Op == cmm.Sub) && b.isFromHp(e.Args[0]) || e.Op == cmm.Add && b.isFromHp(e.Args[1])
+	case ir.ExprOp:
+		return (e.Op == ir.Add || e.Op == ir.Sub) && b.isFromHp(e.Args[0]) || e.Op == ir.Add && b.isFromHp(e.Args[1])
 	}
 	return false
 }

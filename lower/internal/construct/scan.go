@@ -1,24 +1,24 @@
 package construct
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // These tell the phiPlacer which variables a statement reads and writes.
 
-func (b *Builder) scanStmt(s *cmm.Stmt) {
+func (b *Builder) scanStmt(s *ir.Stmt) {
 	p := &b.phis
 	b.scanExpr(s.X)
 	b.scanExpr(s.Y)
 	switch {
-	case s.Kind == cmm.StmtAssign || s.Kind == cmm.StmtReserve:
+	case s.Kind == ir.StmtAssign || s.Kind == ir.StmtReserve:
 		p.write(variable(s.Local()))
-	case s.Kind == cmm.StmtSetReg:
+	case s.Kind == ir.StmtSetReg:
 		p.write(b.registerVariable(s.Reg()))
 	case s.HasCall():
 		b.scanCall(s.Kind, &b.p.Calls[s.Index])
 	}
 }
 
-func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
+func (b *Builder) scanCall(kind ir.StmtKind, call *ir.Call) {
 	p := &b.phis
 	b.scanExpr(call.Target)
 	for _, e := range call.Args {
@@ -27,13 +27,13 @@ func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
 	for _, e := range call.Frame {
 		b.scanExpr(e)
 	}
-	if call.ReturnsTwice || kind != cmm.StmtCCall && kind != cmm.StmtPrim && kind != cmm.StmtPush {
+	if call.ReturnsTwice || kind != ir.StmtCCall && kind != ir.StmtPrim && kind != ir.StmtPush {
 		for set := b.threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
 			p.read(b.registerVariable(firstReg(set)))
 		}
 	}
-	var received cmm.RegSet
-	if kind == cmm.StmtCall {
+	var received ir.RegSet
+	if kind == ir.StmtCall {
 		received = b.threaded | b.named
 	} else if call.ReturnsTwice {
 		received = b.threaded
@@ -46,15 +46,15 @@ func (b *Builder) scanCall(kind cmm.StmtKind, call *cmm.Call) {
 	}
 }
 
-func (b *Builder) scanExpr(id cmm.ExprID) {
+func (b *Builder) scanExpr(id ir.ExprID) {
 	for id != 0 {
 		e := &b.p.Exprs[id]
 		switch e.Kind {
-		case cmm.ExprLocal:
+		case ir.ExprLocal:
 			b.phis.read(variable(e.Local()))
-		case cmm.ExprReg:
+		case ir.ExprReg:
 			b.phis.read(b.registerVariable(e.Reg()))
-		case cmm.ExprLoad, cmm.ExprOp:
+		case ir.ExprLoad, ir.ExprOp:
 			if b.scanExpr(e.Args[1]); e.Args[2] != 0 {
 				b.scanExpr(e.Args[2])
 			}

@@ -1,7 +1,7 @@
 package construct
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -25,55 +25,55 @@ func (b *Builder) translateBlock() {
 	}
 	if b.fencesNests && b.entersQuietNest(b.block) {
 		b.stmt = block.Stmt
-		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(cmm.Relaxed)})
+		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(ir.Relaxed)})
 	}
 	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !isExit(b.f.Values[block.Code[n-1]].Op)) {
 		b.stmt = block.Stmt
-		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(cmm.TrapUnreachable)})
+		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(ir.TrapUnreachable)})
 	}
 }
 
-func isExit(op cmm.Op) bool { return op == ssa.Trap || op >= ssa.Jump && op <= ssa.ReturnToC }
+func isExit(op ir.Op) bool { return op == ssa.Trap || op >= ssa.Jump && op <= ssa.ReturnToC }
 
-func (b *Builder) translate(s *cmm.Stmt) {
+func (b *Builder) translate(s *ir.Stmt) {
 	switch s.Kind {
-	case cmm.StmtAssign:
+	case ir.StmtAssign:
 		b.assign(s.Local(), b.expr(s.X))
-	case cmm.StmtSetReg:
+	case ir.StmtSetReg:
 		b.setRegister(s.Reg(), b.expr(s.X))
-	case cmm.StmtStore:
+	case ir.StmtStore:
 		b.store(s)
-	case cmm.StmtIf, cmm.StmtSwitch:
+	case ir.StmtIf, ir.StmtSwitch:
 		if control := b.cleanExpr(s.X); b.f.Blocks[b.block].Kind != ssa.Goto {
 			b.f.Blocks[b.block].Control = control
 		}
-	case cmm.StmtCall:
+	case ir.StmtCall:
 		b.call(&b.p.Calls[s.Index])
-	case cmm.StmtCCall:
+	case ir.StmtCCall:
 		b.callC(&b.p.Calls[s.Index])
-	case cmm.StmtPrim:
+	case ir.StmtPrim:
 		b.prim(&b.p.Calls[s.Index], s.Type)
-	case cmm.StmtJump:
+	case ir.StmtJump:
 		b.leave(ssa.Jump, &b.p.Calls[s.Index])
-	case cmm.StmtRawJump:
+	case ir.StmtRawJump:
 		b.rawJump(&b.p.Calls[s.Index])
-	case cmm.StmtReturn:
-		if call := &b.p.Calls[s.Index]; b.p.Style == cmm.CEntry {
+	case ir.StmtReturn:
+		if call := &b.p.Calls[s.Index]; b.p.Style == ir.CEntry {
 			b.returnToC(call.Args)
 		} else {
 			b.leave(ssa.Return, call)
 		}
-	case cmm.StmtPush:
+	case ir.StmtPush:
 		b.operands = b.operands[:0]
 		b.addStackOperands(b.p.Calls[s.Index].Frame)
 		b.scope = b.openScope(b.scope, b.stmt)
 		b.storeStackOperands(ssa.BaseSp, b.scopes[b.scope].low)
-	case cmm.StmtReserve:
+	case ir.StmtReserve:
 		high := b.scopes[b.scope].low
 		b.scope = b.openScope(b.scope, b.stmt)
 		b.f.Frame.Reserves = append(b.f.Frame.Reserves, ssa.Area{Low: b.scopes[b.scope].low, High: high})
 		b.assign(s.Local(), b.reservedAddress(&b.scopes[b.scope]))
-	case cmm.StmtEnd:
+	case ir.StmtEnd:
 		b.scope = b.scopes[b.scope].parent
 	}
 }
@@ -85,11 +85,11 @@ func (b *Builder) reservedAddress(s *scope) ssa.ID {
 	if !s.copyable {
 		return address
 	}
-	b.storeAt(ssa.BaseSp, s.low, cmm.I64, address)
-	return b.add(ssa.Value{Op: ssa.AtomicLoad, Type: cmm.I64, From: cmm.I64, Aux: int64(cmm.Relaxed), Args: [3]ssa.ID{address}})
+	b.storeAt(ssa.BaseSp, s.low, ir.I64, address)
+	return b.add(ssa.Value{Op: ssa.AtomicLoad, Type: ir.I64, From: ir.I64, Aux: int64(ir.Relaxed), Args: [3]ssa.ID{address}})
 }
 
-func (b *Builder) setRegister(r cmm.Reg, value ssa.ID) {
+func (b *Builder) setRegister(r ir.Reg, value ssa.ID) {
 	base := baseOf(r)
 	if base == ssa.NoBase {
 		b.bind(b.registerVariable(r), value)
@@ -100,7 +100,7 @@ func (b *Builder) setRegister(r cmm.Reg, value ssa.ID) {
 	}
 }
 
-func (b *Builder) store(s *cmm.Stmt) {
+func (b *Builder) store(s *ir.Stmt) {
 	store := ssa.Value{Op: ssa.Store, From: s.Type.Plain()}
 	store.Args[1] = b.address(&store, b.expr(s.X))
 	store.Args[0] = b.expr(s.Y)
@@ -110,40 +110,40 @@ func (b *Builder) store(s *cmm.Stmt) {
 	b.add(store)
 }
 
-func (b *Builder) storeAt(base ssa.Base, offset int32, t cmm.Type, value ssa.ID) {
+func (b *Builder) storeAt(base ssa.Base, offset int32, t ir.Type, value ssa.ID) {
 	b.add(ssa.Value{Op: ssa.Store, From: t.Plain(), Base: base, Aux: int64(offset), Args: [3]ssa.ID{value}})
 }
 
-func (b *Builder) loadAt(base ssa.Base, offset int32, t cmm.Type) ssa.ID {
+func (b *Builder) loadAt(base ssa.Base, offset int32, t ir.Type) ssa.ID {
 	return b.add(ssa.Value{Op: ssa.Load, Type: widened(t), From: t.Plain(), Base: base, Aux: int64(offset)})
 }
 
-var atomicOps = [...]cmm.Op{
-	cmm.PrimAtomicLoad: ssa.AtomicLoad, cmm.PrimAtomicStore: ssa.AtomicStore, cmm.PrimXchg: ssa.Xchg,
-	cmm.PrimCmpXchg: ssa.CmpXchg, cmm.PrimFetchAdd: ssa.FetchAdd, cmm.PrimFetchAnd: ssa.FetchAnd,
-	cmm.PrimFetchOr: ssa.FetchOr, cmm.PrimFetchXor: ssa.FetchXor,
+var atomicOps = [...]ir.Op{
+	ir.PrimAtomicLoad: ssa.AtomicLoad, ir.PrimAtomicStore: ssa.AtomicStore, ir.PrimXchg: ssa.Xchg,
+	ir.PrimCmpXchg: ssa.CmpXchg, ir.PrimFetchAdd: ssa.FetchAdd, ir.PrimFetchAnd: ssa.FetchAnd,
+	ir.PrimFetchOr: ssa.FetchOr, ir.PrimFetchXor: ssa.FetchXor,
 }
 
-func (b *Builder) prim(call *cmm.Call, t cmm.Type) {
+func (b *Builder) prim(call *ir.Call, t ir.Type) {
 	var result ssa.ID
 	switch call.Prim {
-	case cmm.PrimFence:
+	case ir.PrimFence:
 		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(call.Order)})
-	case cmm.PrimPrefetch:
+	case ir.PrimPrefetch:
 		b.add(ssa.Value{Op: ssa.Prefetch, Args: [3]ssa.ID{b.expr(call.Args[0])}, Aux: int64(b.p.Exprs[call.Args[1]].Bits())})
-	case cmm.PrimTouch:
+	case ir.PrimTouch:
 		b.touch(b.expr(call.Args[0]))
-	case cmm.PrimTrap:
+	case ir.PrimTrap:
 		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(b.p.Exprs[call.Args[0]].Bits())})
-	case cmm.PrimReturnToC:
+	case ir.PrimReturnToC:
 		b.returnToC(call.Args)
-	case cmm.PrimSyscall:
+	case ir.PrimSyscall:
 		b.operands = b.operands[:0]
 		for i, arg := range call.Args {
-			b.addOperand(b.cleanExpr(arg), cmm.I64, abi.NumberedPort(abi.Int, i))
+			b.addOperand(b.cleanExpr(arg), ir.I64, abi.NumberedPort(abi.Int, i))
 		}
 		id, _ := b.transfer(ssa.Syscall, 0)
-		result = b.result(id, abi.NumberedPort(abi.Int, 0), cmm.I64)
+		result = b.result(id, abi.NumberedPort(abi.Int, 0), ir.I64)
 	default:
 		atomic := ssa.Value{Op: atomicOps[call.Prim], From: t.Plain(), Aux: int64(call.Order)}
 		if atomic.Op != ssa.AtomicStore {

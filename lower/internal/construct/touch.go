@@ -3,8 +3,8 @@ package construct
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -89,7 +89,7 @@ func (t *toucher) findReads() {
 		for i, arg := range f.Args(v) {
 			t.add(arg)
 			switch operand := &f.Values[arg]; {
-			case operand.Type != cmm.GCPtr || operand.IsConstant():
+			case operand.Type != ir.GCPtr || operand.IsConstant():
 			case v.Op == ssa.Phi:
 				pred := f.Blocks[v.Block].Preds[i]
 				t.reads = append(t.reads, read{arg, pred, t.last[pred]})
@@ -135,7 +135,7 @@ func (t *toucher) keepThroughNest(r read, id ssa.BlockID) {
 		places = append(places, loop.Header)
 	}
 	for _, at := range places {
-		word := f.NewValue(ssa.Value{Op: ssa.ToWord, Type: cmm.I64, Block: at, Stmt: ssa.NoStmt, Args: [3]ssa.ID{r.pointer}})
+		word := f.NewValue(ssa.Value{Op: ssa.ToWord, Type: ir.I64, Block: at, Stmt: ssa.NoStmt, Args: [3]ssa.ID{r.pointer}})
 		keep := f.NewValue(ssa.Value{Op: ssa.Keep, Block: at, Stmt: ssa.NoStmt, Args: [3]ssa.ID{word}})
 		f.Blocks[at].Code = slices.Insert(f.Blocks[at].Code, 0, word, keep)
 	}

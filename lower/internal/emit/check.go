@@ -3,7 +3,7 @@ package emit
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -25,14 +25,14 @@ func (e *Emitter) checkLimit() {
 		tested = scratch
 		e.Backend.LoadAddress(scratch, e.belowSp(low))
 	}
-	e.Backend.BranchMemory(cmm.LtU, tested, mach.At(e.regs.BaseReg, layout.CheckLimit), failed)
+	e.Backend.BranchMemory(ir.LtU, tested, mach.At(e.regs.BaseReg, layout.CheckLimit), failed)
 	e.Buffer.Later(func() {
 		request := func(n int32) mach.Address { return mach.At(e.regs.BaseReg, layout.CheckRequest+n*word) }
 		e.Buffer.Bind(failed)
 		e.Backend.Store(request(0), tested)
 		e.Backend.LoadAddress(scratch, mach.SymbolAt(e.ssa.Proc.Symbol, 0))
 		e.Backend.Store(request(1), scratch)
-		e.Backend.Const(scratch, cmm.I64, object.DescribeArguments(e.ssa.Proc))
+		e.Backend.Const(scratch, ir.I64, object.DescribeArguments(e.ssa.Proc))
 		e.Backend.Store(request(2), scratch)
 		if layout.SavingPollHandler != "" {
 			e.clearUnusedArguments()
@@ -52,7 +52,7 @@ func (e *Emitter) clearUnusedArguments() {
 	}
 	for i, r := range e.regs.Cmm[abi.Int] {
 		if i >= params && used&r.Set() == 0 {
-			e.Backend.Const(r, cmm.I64, 0)
+			e.Backend.Const(r, ir.I64, 0)
 		}
 	}
 }

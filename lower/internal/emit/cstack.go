@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -12,7 +12,7 @@ import (
 func (e *Emitter) Saved() abi.RegSet { return e.frame.saved }
 
 func (e *Emitter) cStackOnEntry() object.CStack {
-	if e.ssa.Proc.Style == cmm.CEntry {
+	if e.ssa.Proc.Style == ir.CEntry {
 		return object.CStack{Depth: e.regs.CStackBias()}
 	}
 	return object.CStack{Depth: e.regs.CStackBias() + cEntrySize(e.frame.cArea, e.frame.saved), Saved: true}

@@ -6,7 +6,7 @@
 package emit
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -21,9 +21,9 @@ type Emitter struct {
 	Buffer  *code.Buffer
 
 	// CheckHandler is the symbol that the procedure's Layout names, if the procedure has Checks.
-	CheckHandler cmm.SymbolID
+	CheckHandler ir.SymbolID
 	// SavingPollHandler is likewise, if the procedure may have saving polls.
-	SavingPollHandler cmm.SymbolID
+	SavingPollHandler ir.SymbolID
 	Entry             mach.Entry
 	// Unseals puts a standard entry before a private procedure, and outside it, so that backtraces end there.
 	Unseals bool
@@ -106,7 +106,7 @@ func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
 
 func (e *Emitter) origin() code.Origin {
 	frame := e.ssa.Frame.ReturnAddress + e.lag
-	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == cmm.CEntry {
+	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
 		frame = object.UnknownFrame
 	} else if e.linked {
 		frame |= object.Unsaved
@@ -258,7 +258,7 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 	case mach.OpReturnToC:
 		e.returnToC()
 	case mach.OpTrap:
-		e.Buffer.MarkTrap(cmm.Trap(in.Imm))
+		e.Buffer.MarkTrap(ir.Trap(in.Imm))
 		e.Backend.Trap()
 		e.markOrigin()
 	case mach.OpGoto:
@@ -296,10 +296,10 @@ func (e *Emitter) goTo(id, next ssa.BlockID) {
 func (e *Emitter) poll(id, next ssa.BlockID) {
 	succs, limit := e.ssa.Blocks[id].Succs, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit)
 	if onward := e.blocks[succs[1]].forward; onward == next || e.isDispatch(onward) {
-		e.Backend.BranchMemory(cmm.LtU, e.regs.Sp, limit, e.label(succs[0]))
+		e.Backend.BranchMemory(ir.LtU, e.regs.Sp, limit, e.label(succs[0]))
 		e.goOn(id, succs[1], next)
 	} else {
-		e.Backend.BranchMemory(cmm.GeU, e.regs.Sp, limit, e.label(succs[1]))
+		e.Backend.BranchMemory(ir.GeU, e.regs.Sp, limit, e.label(succs[1]))
 		e.goTo(succs[0], next)
 	}
 }

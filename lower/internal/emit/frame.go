@@ -3,8 +3,8 @@ package emit
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	word             = cmm.WordSize
+	word             = ir.WordSize
 	cStackAlign      = 16
 	probeSpacing     = 4096
 	manyCalls        = 4
@@ -103,7 +103,7 @@ func (e *Emitter) layOutFrame() {
 
 	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)
 	fr.saved, fr.cArea = e.regs.EntrySaved(), abi.ReservedCStack
-	if e.ssa.Proc.Style == cmm.CEntry && len(fr.calls) == 0 && !fr.hasJumps {
+	if e.ssa.Proc.Style == ir.CEntry && len(fr.calls) == 0 && !fr.hasJumps {
 		fr.saved, fr.cArea = fr.saved&(e.Clobbers()|abi.SetOf(e.regs.Sp, e.regs.BaseReg)), fr.cSize
 		return
 	}
@@ -211,11 +211,11 @@ func (e *Emitter) growCStack(size int32) {
 func (e *Emitter) prologue() {
 	fr, p := &e.frame, e.ssa.Proc
 	switch {
-	case p.Style == cmm.CEntry:
+	case p.Style == ir.CEntry:
 		e.growCStack(cEntrySize(fr.cArea, fr.saved))
 		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })
 		e.setSaved(true)
-	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&cmm.Preemption != 0 && (len(fr.calls) > 0 || fr.hasJumps)):
+	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&ir.Preemption != 0 && (len(fr.calls) > 0 || fr.hasJumps)):
 		e.checkLimit()
 	case !e.ssa.Frame.MovesSp:
 		e.probe(e.regs.Sp, -fr.low)

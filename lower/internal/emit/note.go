@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
@@ -27,7 +27,7 @@ func (e *Emitter) callCWithNote(in *mach.Inst) {
 	e.Backend.Store(field(noteBaseReg), e.regs.BaseReg)
 	e.Backend.LabelAddress(scratch, back)
 	e.Backend.Store(field(notePC), scratch)
-	e.Backend.Const(scratch, cmm.I64, markOfNote)
+	e.Backend.Const(scratch, ir.I64, markOfNote)
 	e.Backend.Store(field(noteMark), scratch)
 	e.Backend.Load(scratch, field(noteScratch))
 	e.callC(in)

@@ -3,7 +3,7 @@ package emit
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -34,7 +34,7 @@ func (e *Emitter) saveAndPoll() {
 	e.Buffer.Bind(e.saver)
 	bytes := e.moveSavedRegisters(e.Backend.Store, e.Backend.StoreVector)
 	eachCSlot(func(original, saved mach.Address) { e.copyWord(saved, original) })
-	e.Backend.Const(e.regs.Cmm[abi.Int][0], cmm.I64, uint64(bytes))
+	e.Backend.Const(e.regs.Cmm[abi.Int][0], ir.I64, uint64(bytes))
 	e.Backend.LabelAddress(scratch, back)
 	e.Backend.Store(e.belowSp(fr.pollReturn), scratch)
 	e.setLag(-fr.pollReturn)

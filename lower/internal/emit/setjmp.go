@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
@@ -27,7 +27,7 @@ func (e *Emitter) findSavedValues() {
 		}
 	}
 	// Without a frame that stays put there are no Cmm calls afterwards, so the C stack will do.
-	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == cmm.CEntry {
+	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
 		fr.cCopyWords = int32(len(fr.copies))
 	} else {
 		fr.copyWords = int32(len(fr.copies))
@@ -55,7 +55,7 @@ func (e *Emitter) eachSavedPointer(visit func(offset int32)) {
 // clearSavedPointers keeps a collection that comes before the copying from finding garbage.
 func (e *Emitter) clearSavedPointers() {
 	e.eachSavedPointer(func(offset int32) {
-		e.Backend.Const(e.regs.Scratch, cmm.I64, 0)
+		e.Backend.Const(e.regs.Scratch, ir.I64, 0)
 		e.Backend.Store(e.belowSp(offset), e.regs.Scratch)
 	})
 }

@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -64,7 +64,7 @@ func continues(a, b ssa.Case) bool { return a.Value+1 == b.Value && a.Succ == b.
 
 func (s *switchCode) target(succ int32) code.Label { return s.label(s.block.Succs[succ]) }
 
-func (s *switchCode) compare(op cmm.Op, bits uint64, to code.Label) {
+func (s *switchCode) compare(op ir.Op, bits uint64, to code.Label) {
 	s.Backend.BranchConst(op, s.value, bits, s.scratch, to)
 }
 
@@ -73,7 +73,7 @@ func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.Block
 	if len(clusters) > mostLinearTests {
 		middle, upper := len(clusters)/2, s.Buffer.NewLabel()
 		split := clusters[middle].low
-		s.compare(cmm.GeU, split, upper)
+		s.compare(ir.GeU, split, upper)
 		s.search(clusters[:middle], low, split-1, ssa.NoBlock)
 		s.Buffer.Bind(upper)
 		s.search(clusters[middle:], split, high, next)
@@ -87,11 +87,11 @@ func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.Block
 		case certain:
 			s.goTo(s.block.Succs[c.succ], next)
 		case c.low == c.high:
-			s.compare(cmm.Eq, c.low, s.target(c.succ))
+			s.compare(ir.Eq, c.low, s.target(c.succ))
 		case c.low <= low:
-			s.compare(cmm.LeU, c.high, s.target(c.succ))
+			s.compare(ir.LeU, c.high, s.target(c.succ))
 		default:
-			s.Backend.BranchConst(cmm.LeU, s.offsetFrom(c.low), c.high-c.low, s.scratch, s.target(c.succ))
+			s.Backend.BranchConst(ir.LeU, s.offsetFrom(c.low), c.high-c.low, s.scratch, s.target(c.succ))
 		}
 		if certain || c.cases != nil && len(s.clusters) == 1 {
 			return
@@ -111,7 +111,7 @@ func (s *switchCode) offsetFrom(low uint64) abi.Reg {
 	case less == int64(int32(less)):
 		s.Backend.LoadAddress(s.index, mach.At(s.value, int32(less)))
 	default:
-		s.Backend.Const(s.index, cmm.I64, uint64(less))
+		s.Backend.Const(s.index, ir.I64, uint64(less))
 		s.Backend.LoadAddress(s.index, mach.Address{Base: s.index, Index: s.value, Scale: 1})
 	}
 	return s.index
@@ -124,7 +124,7 @@ func (s *switchCode) jumpTable(c cluster, certain bool) {
 		if outside = s.target(max(s.block.Table.Default, 0)); !alone {
 			outside = s.Buffer.NewLabel()
 		}
-		s.Backend.BranchConst(cmm.GtU, index, c.high-c.low, s.scratch, outside)
+		s.Backend.BranchConst(ir.GtU, index, c.high-c.low, s.scratch, outside)
 	}
 	if alone && *s.table != 0 {
 		s.Backend.JumpTable(index, s.index, s.scratch, *s.table)
@@ -156,8 +156,8 @@ func (e *Emitter) tableAddress(dst abi.Reg, table []byte) {
 	label := e.Buffer.NewLabel()
 	e.Backend.LabelAddress(dst, label)
 	e.Buffer.Later(func() {
-		e.Buffer.Align(cmm.WordSize, cmm.WordSize)
+		e.Buffer.Align(ir.WordSize, ir.WordSize)
 		e.Buffer.Bind(label)
-		e.Buffer.Data(append(table, make([]byte, -len(table)&(cmm.WordSize-1))...))
+		e.Buffer.Data(append(table, make([]byte, -len(table)&(ir.WordSize-1))...))
 	})
 }

@@ -3,7 +3,7 @@ package inline
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // An indirect call that has few likely targets tests for each, and inlines it. A guess is always
@@ -19,11 +19,11 @@ type shape struct {
 
 // binding says that a local probably points to a procedure.
 type binding struct {
-	local  cmm.LocalID
-	target cmm.SymbolID
+	local  ir.LocalID
+	target ir.SymbolID
 }
 
-func shapeOf(n int, typeOf func(i int) cmm.Type) (s shape) {
+func shapeOf(n int, typeOf func(i int) ir.Type) (s shape) {
 	for i := range n {
 		s.params = s.params<<4 | uint64(typeOf(i).Plain())
 	}
@@ -31,9 +31,9 @@ func shapeOf(n int, typeOf func(i int) cmm.Type) (s shape) {
 }
 
 // slotOf is the constant offset, if any, at which a call in p loads its target.
-func slotOf(p *cmm.Proc, call *cmm.Call) int64 {
-	if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprLoad {
-		if sum := &p.Exprs[target.Args[0]]; sum.Kind == cmm.ExprOp && sum.Op == cmm.Add && p.Exprs[sum.Args[1]].Kind == cmm.ExprConst {
+func slotOf(p *ir.Proc, call *ir.Call) int64 {
+	if target := &p.Exprs[call.Target]; target.Kind == ir.ExprLoad {
+		if sum := &p.Exprs[target.Args[0]]; sum.Kind == ir.ExprOp && sum.Op == ir.Add && p.Exprs[sum.Args[1]].Kind == ir.ExprConst {
 			return int64(p.Exprs[sum.Args[1]].Bits())
 		}
 	}
@@ -43,12 +43,12 @@ func slotOf(p *cmm.Proc, call *cmm.Call) int64 {
 // findTargets groups the procedures whose address is taken by shape.
 func (plan *Plan) findTargets() {
 	m := plan.module
-	plan.targets = map[shape][]cmm.SymbolID{}
+	plan.targets = map[shape][]ir.SymbolID{}
 	grouped := make([]bool, len(m.Symbols))
-	add := func(p *cmm.Proc, slot int64) {
-		s := shapeOf(len(p.Params), func(i int) cmm.Type { return p.Locals[p.Params[i]].Type })
+	add := func(p *ir.Proc, slot int64) {
+		s := shapeOf(len(p.Params), func(i int) ir.Type { return p.Locals[p.Params[i]].Type })
 		s.slot, grouped[p.Symbol] = slot, true
-		if list := plan.targets[s]; p.Style == cmm.HighLevel && len(list) <= plan.target.MostGuesses && !slices.Contains(list, p.Symbol) {
+		if list := plan.targets[s]; p.Style == ir.HighLevel && len(list) <= plan.target.MostGuesses && !slices.Contains(list, p.Symbol) {
 			plan.targets[s] = append(list, p.Symbol)
 		}
 	}
@@ -56,10 +56,10 @@ func (plan *Plan) findTargets() {
 		offset := int64(0)
 		for i := range data.Items {
 			item := &data.Items[i]
-			if item.Kind == cmm.ItemAddress && m.Proc(item.Symbol) != nil && plan.slots[offset] {
+			if item.Kind == ir.ItemAddress && m.Proc(item.Symbol) != nil && plan.slots[offset] {
 				add(m.Proc(item.Symbol), offset)
 			}
-			if offset += cmm.WordSize; item.Kind == cmm.ItemLabel {
+			if offset += ir.WordSize; item.Kind == ir.ItemLabel {
 				offset = 0
 			}
 		}
@@ -93,15 +93,15 @@ func (plan *Plan) followArguments() {
 }
 
 // bind adds to list the procedures that a call in p passes to params, knowing those in p's own locals.
-func (plan *Plan) bind(list []binding, p *cmm.Proc, call *cmm.Call, known []binding, params []cmm.LocalID) []binding {
+func (plan *Plan) bind(list []binding, p *ir.Proc, call *ir.Call, known []binding, params []ir.LocalID) []binding {
 	for i, param := range params {
-		add := func(target cmm.SymbolID) {
+		add := func(target ir.SymbolID) {
 			if b := (binding{param, target}); len(list) < mostGiven && !slices.Contains(list, b) {
 				list = append(list, b)
 			}
 		}
 		arg := &p.Exprs[call.Args[i]]
-		if arg.Kind == cmm.ExprSymbol && plan.module.Proc(arg.Symbol()) != nil {
+		if arg.Kind == ir.ExprSymbol && plan.module.Proc(arg.Symbol()) != nil {
 			add(arg.Symbol())
 		}
 		for _, b := range known {
@@ -114,9 +114,9 @@ func (plan *Plan) bind(list []binding, p *cmm.Proc, call *cmm.Call, known []bind
 }
 
 // guess lists the likely targets of an indirect call in p, or none if there are too many.
-func (plan *Plan) guess(p *cmm.Proc, call *cmm.Call, known []binding) (targets []cmm.SymbolID) {
+func (plan *Plan) guess(p *ir.Proc, call *ir.Call, known []binding) (targets []ir.SymbolID) {
 	target := &p.Exprs[call.Target]
-	if target.Kind == cmm.ExprSymbol {
+	if target.Kind == ir.ExprSymbol {
 		return nil
 	}
 	for _, b := range known {
@@ -125,7 +125,7 @@ func (plan *Plan) guess(p *cmm.Proc, call *cmm.Call, known []binding) (targets [
 		}
 	}
 	if targets == nil {
-		s := shapeOf(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
+		s := shapeOf(len(call.Args), func(i int) ir.Type { return p.Exprs[call.Args[i]].Type })
 		if targets = plan.targets[shape{s.params, slotOf(p, call)}]; targets == nil {
 			targets = plan.targets[s]
 		}
@@ -137,10 +137,10 @@ func (plan *Plan) guess(p *cmm.Proc, call *cmm.Call, known []binding) (targets [
 }
 
 // inlineGuesses puts the likely targets of an indirect call in front of it, and reports whether any paid.
-func (in *Inliner) inlineGuesses(it *instance, s cmm.Stmt, call cmm.Call, inLoop bool) bool {
+func (in *Inliner) inlineGuesses(it *instance, s ir.Stmt, call ir.Call, inLoop bool) bool {
 	out, m := &in.out, in.plan.module
 	guesses := in.plan.guess(out, &call, it.known)
-	done, inlined, args := cmm.NoLabel, 0, call.Args
+	done, inlined, args := ir.NoLabel, 0, call.Args
 	for _, guess := range guesses {
 		callee := m.Proc(guess)
 		if f := in.plan.factsOf(callee); !passesExactly(out, &call, callee) || !in.guessPays(it, s, callee, f, inLoop) ||
@@ -155,23 +155,23 @@ func (in *Inliner) inlineGuesses(it *instance, s cmm.Stmt, call cmm.Call, inLoop
 				call.Args[i] = in.hold(s, arg)
 			}
 		}
-		likely := cmm.NoGuess
+		likely := ir.NoGuess
 		if inlined == len(guesses) {
-			likely = cmm.Likely
+			likely = ir.Likely
 		}
-		next := in.test(s, cmm.Eq, call.Target, out.AddExpr(cmm.SymbolExpr(guess)), likely)
+		next := in.test(s, ir.Eq, call.Target, out.AddExpr(ir.SymbolExpr(guess)), likely)
 		body := in.instantiate(callee, in.plan.factsOf(callee))
 		body.guessed = true
 		in.splice(it, s, &call, body, inLoop)
-		if s.Kind == cmm.StmtCall {
-			in.emit(s, cmm.StmtGoto, int32(done), 0)
+		if s.Kind == ir.StmtCall {
+			in.emit(s, ir.StmtGoto, int32(done), 0)
 		}
-		in.emit(s, cmm.StmtLabel, int32(next), 0)
+		in.emit(s, ir.StmtLabel, int32(next), 0)
 	}
 	if inlined > 0 {
 		in.keepCall(it, s, call)
-		if s.Kind == cmm.StmtCall {
-			in.emit(s, cmm.StmtLabel, int32(done), 0)
+		if s.Kind == ir.StmtCall {
+			in.emit(s, ir.StmtLabel, int32(done), 0)
 		}
 	}
 	return inlined > 0
@@ -179,26 +179,26 @@ func (in *Inliner) inlineGuesses(it *instance, s cmm.Stmt, call cmm.Call, inLoop
 
 // agreesOnRoots reports whether callee takes and gives gcptrs where a call does. Otherwise the guess is
 // probably wrong, and its code would hold addresses across safepoints.
-func agreesOnRoots(callee, caller *cmm.Proc, args []cmm.ExprID, results []cmm.LocalID) bool {
-	agree := func(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalID) bool {
+func agreesOnRoots(callee, caller *ir.Proc, args []ir.ExprID, results []ir.LocalID) bool {
+	agree := func(from *ir.Proc, values []ir.ExprID, to *ir.Proc, locals []ir.LocalID) bool {
 		for i, local := range locals {
 			e := &from.Exprs[values[i]]
-			if e.Type != to.Locals[local].Type && (e.Kind == cmm.ExprLocal || e.Type == cmm.GCPtr) {
+			if e.Type != to.Locals[local].Type && (e.Kind == ir.ExprLocal || e.Type == ir.GCPtr) {
 				return false
 			}
 		}
 		return true
 	}
-	return agree(caller, args, callee, callee.Params) && !slices.ContainsFunc(callee.Stmts, func(s cmm.Stmt) bool {
-		return s.Kind == cmm.StmtReturn && !agree(callee, callee.Calls[s.Index].Args, caller, results)
+	return agree(caller, args, callee, callee.Params) && !slices.ContainsFunc(callee.Stmts, func(s ir.Stmt) bool {
+		return s.Kind == ir.StmtReturn && !agree(callee, callee.Calls[s.Index].Args, caller, results)
 	})
 }
 
 // hold evaluates an expression once, unless it costs nothing to repeat.
-func (in *Inliner) hold(at cmm.Stmt, id cmm.ExprID) cmm.ExprID {
+func (in *Inliner) hold(at ir.Stmt, id ir.ExprID) ir.ExprID {
 	out := &in.out
 	if len(out.Exprs[id].Operands()) == 0 {
 		return id
 	}
-	return out.AddExpr(cmm.LocalExpr(out.Exprs[id].Type, cmm.LocalID(in.evaluate(at, []cmm.ExprID{id}))))
+	return out.AddExpr(ir.LocalExpr(out.Exprs[id].Type, ir.LocalID(in.evaluate(at, []ir.ExprID{id}))))
 }

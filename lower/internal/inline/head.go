@@ -3,8 +3,8 @@ package inline
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // head is the quick ways through a procedure, such as the base case of a recursion or an allocation
@@ -12,7 +12,7 @@ import (
 // whole one.
 type head struct {
 	facts
-	proc cmm.Proc
+	proc ir.Proc
 }
 
 const (
@@ -25,10 +25,10 @@ const (
 
 // headMaker lays out the quick ways as a tree, so a head has no loop.
 type headMaker struct {
-	from   *cmm.Proc
+	from   *ir.Proc
 	placed []int32 // by label, its statement
-	out    cmm.Proc
-	locals []cmm.LocalID // of from, each at the index of its copy
+	out    ir.Proc
+	locals []ir.LocalID // of from, each at the index of its copy
 }
 
 // way is the state of a walk from the start of a procedure.
@@ -38,10 +38,10 @@ type way struct {
 }
 
 // findHead returns the head of p, or nil if no quick way returns.
-func (plan *Plan) findHead(p *cmm.Proc, recursive bool) *head {
+func (plan *Plan) findHead(p *ir.Proc, recursive bool) *head {
 	plan.placed = grow.Cleared(plan.placed, len(p.Labels))
 	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == cmm.StmtLabel {
+		if s := &p.Stmts[i]; s.Kind == ir.StmtLabel {
 			plan.placed[s.Label()] = int32(i)
 		}
 	}
@@ -50,7 +50,7 @@ func (plan *Plan) findHead(p *cmm.Proc, recursive bool) *head {
 		return nil
 	}
 	spare := &plan.spareHead
-	h.out = cmm.Proc{
+	h.out = ir.Proc{
 		Symbol: p.Symbol, Pos: p.Pos, Checks: p.Checks, Exprs: spare.Exprs[:0], Stmts: spare.Stmts[:0], Calls: spare.Calls[:0],
 	}
 	for _, param := range p.Params {
@@ -70,29 +70,29 @@ func (plan *Plan) findHead(p *cmm.Proc, recursive bool) *head {
 // straight follows w through statements that do not test or return, and shows each to visit. It
 // returns the statement that it stops at, or nil if the way is too long or too slow. Once the way has
 // changed anything, the procedure cannot start again, so it must return without another test.
-func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
+func (h *headMaker) straight(w *way, visit func(s *ir.Stmt)) *ir.Stmt {
 	p, changed := h.from, false
 	for ; w.stmts < headStmts && w.steps < headSteps; w.at++ {
 		w.steps++
 		switch s := &p.Stmts[w.at]; s.Kind {
-		case cmm.StmtLabel:
-		case cmm.StmtGoto:
+		case ir.StmtLabel:
+		case ir.StmtGoto:
 			if h.placed[s.Label()] < w.at {
 				return nil
 			}
 			w.at = h.placed[s.Label()]
-		case cmm.StmtAssign, cmm.StmtStore, cmm.StmtSetReg:
-			changed = changed || s.Kind != cmm.StmtAssign || slices.Contains(p.Params, s.Local())
-			if s.Kind != cmm.StmtAssign || len(p.Exprs[s.X].Operands()) > 0 {
+		case ir.StmtAssign, ir.StmtStore, ir.StmtSetReg:
+			changed = changed || s.Kind != ir.StmtAssign || slices.Contains(p.Params, s.Local())
+			if s.Kind != ir.StmtAssign || len(p.Exprs[s.X].Operands()) > 0 {
 				w.stmts++
 			}
 			visit(s)
-		case cmm.StmtIf, cmm.StmtSwitch:
+		case ir.StmtIf, ir.StmtSwitch:
 			if w.tests++; changed || w.tests > headTests {
 				return nil
 			}
 			return s
-		case cmm.StmtReturn:
+		case ir.StmtReturn:
 			return s
 		default:
 			return nil
@@ -102,7 +102,7 @@ func (h *headMaker) straight(w *way, visit func(s *cmm.Stmt)) *cmm.Stmt {
 }
 
 // follow returns the way on to a label. One that goes back is part of a loop, and is given up.
-func (h *headMaker) follow(w way, label cmm.LabelID) way {
+func (h *headMaker) follow(w way, label ir.LabelID) way {
 	if h.placed[label] < w.at {
 		w.stmts = headStmts
 	}
@@ -111,7 +111,7 @@ func (h *headMaker) follow(w way, label cmm.LabelID) way {
 }
 
 // quickCases returns the cases of a switch that return with no more tests, unless there are many.
-func (h *headMaker) quickCases(w way, s *cmm.Stmt) (quick []cmm.Case) {
+func (h *headMaker) quickCases(w way, s *ir.Stmt) (quick []ir.Case) {
 	w.tests = headTests
 	for _, c := range h.from.Switches[s.Index].Cases {
 		if h.returns(h.follow(w, c.Label)) {
@@ -125,12 +125,12 @@ func (h *headMaker) quickCases(w way, s *cmm.Stmt) (quick []cmm.Case) {
 
 // returns reports whether any quick way on from w returns.
 func (h *headMaker) returns(w way) bool {
-	switch last := h.straight(&w, func(*cmm.Stmt) {}); {
+	switch last := h.straight(&w, func(*ir.Stmt) {}); {
 	case last == nil:
 		return false
-	case last.Kind == cmm.StmtIf:
+	case last.Kind == ir.StmtIf:
 		return h.returns(h.follow(w, last.Label())) || h.returns(h.follow(w, last.Else))
-	case last.Kind == cmm.StmtSwitch:
+	case last.Kind == ir.StmtSwitch:
 		return h.quickCases(w, last) != nil
 	}
 	return true
@@ -142,25 +142,25 @@ func (h *headMaker) copyWay(w way) {
 		h.giveUp()
 		return
 	}
-	last := h.straight(&w, func(s *cmm.Stmt) {
+	last := h.straight(&w, func(s *ir.Stmt) {
 		copied := *s
-		if copied.X, copied.Y = h.expr(s.X), h.expr(s.Y); s.Kind == cmm.StmtAssign {
+		if copied.X, copied.Y = h.expr(s.X), h.expr(s.Y); s.Kind == ir.StmtAssign {
 			copied.Index = int32(h.local(s.Local()))
 		}
 		out.Stmts = append(out.Stmts, copied)
 	})
 	switch last.Kind {
-	case cmm.StmtIf:
+	case ir.StmtIf:
 		h.branch(*last, h.expr(last.X), h.follow(w, last.Label()))
 		h.copyWay(h.follow(w, last.Else))
-	case cmm.StmtSwitch:
+	case ir.StmtSwitch:
 		for _, c := range h.quickCases(w, last) {
-			operands := [3]cmm.ExprID{h.expr(last.X), out.AddExpr(cmm.ConstExpr(p.Exprs[last.X].Type.Plain(), c.Value))}
-			h.branch(*last, out.AddExpr(cmm.Expr{Kind: cmm.ExprOp, Op: cmm.Eq, Type: cmm.I64, Args: operands}), h.follow(w, c.Label))
+			operands := [3]ir.ExprID{h.expr(last.X), out.AddExpr(ir.ConstExpr(p.Exprs[last.X].Type.Plain(), c.Value))}
+			h.branch(*last, out.AddExpr(ir.Expr{Kind: ir.ExprOp, Op: ir.Eq, Type: ir.I64, Args: operands}), h.follow(w, c.Label))
 		}
 		h.giveUp()
 	default:
-		var call cmm.Call
+		var call ir.Call
 		for _, arg := range p.Calls[last.Index].Args {
 			call.Args = append(call.Args, h.expr(arg))
 		}
@@ -169,45 +169,45 @@ func (h *headMaker) copyWay(w way) {
 }
 
 // branch copies a way that is taken if the condition holds. What follows is for when it does not.
-func (h *headMaker) branch(at cmm.Stmt, condition cmm.ExprID, taken way) {
+func (h *headMaker) branch(at ir.Stmt, condition ir.ExprID, taken way) {
 	out := &h.out
 	then := int32(len(out.Labels))
-	at.Kind, at.X, at.Index, at.Else = cmm.StmtIf, condition, then, cmm.LabelID(then+1)
-	out.Labels = append(out.Labels, cmm.Label{}, cmm.Label{})
-	out.Stmts = append(out.Stmts, at, cmm.Stmt{Kind: cmm.StmtLabel, Pos: at.Pos, Index: then})
+	at.Kind, at.X, at.Index, at.Else = ir.StmtIf, condition, then, ir.LabelID(then+1)
+	out.Labels = append(out.Labels, ir.Label{}, ir.Label{})
+	out.Stmts = append(out.Stmts, at, ir.Stmt{Kind: ir.StmtLabel, Pos: at.Pos, Index: then})
 	h.copyWay(taken)
-	out.Stmts = append(out.Stmts, cmm.Stmt{Kind: cmm.StmtLabel, Pos: at.Pos, Index: then + 1})
+	out.Stmts = append(out.Stmts, ir.Stmt{Kind: ir.StmtLabel, Pos: at.Pos, Index: then + 1})
 }
 
 func (h *headMaker) giveUp() {
 	out := &h.out
-	call := cmm.Call{Target: out.AddExpr(cmm.SymbolExpr(out.Symbol))}
+	call := ir.Call{Target: out.AddExpr(ir.SymbolExpr(out.Symbol))}
 	for _, param := range out.Params {
-		call.Args = append(call.Args, out.AddExpr(cmm.LocalExpr(out.Locals[param].Type, param)))
+		call.Args = append(call.Args, out.AddExpr(ir.LocalExpr(out.Locals[param].Type, param)))
 	}
-	h.addCall(cmm.Stmt{Kind: cmm.StmtJump, Pos: out.Pos}, call)
+	h.addCall(ir.Stmt{Kind: ir.StmtJump, Pos: out.Pos}, call)
 }
 
-func (h *headMaker) addCall(s cmm.Stmt, call cmm.Call) {
+func (h *headMaker) addCall(s ir.Stmt, call ir.Call) {
 	s.Index = int32(len(h.out.Calls))
 	h.out.Stmts, h.out.Calls = append(h.out.Stmts, s), append(h.out.Calls, call)
 }
 
-func (h *headMaker) local(id cmm.LocalID) cmm.LocalID {
+func (h *headMaker) local(id ir.LocalID) ir.LocalID {
 	i := slices.Index(h.locals, id)
 	if i < 0 {
 		i, h.locals, h.out.Locals = len(h.locals), append(h.locals, id), append(h.out.Locals, h.from.Locals[id])
 	}
-	return cmm.LocalID(i)
+	return ir.LocalID(i)
 }
 
-func (h *headMaker) expr(id cmm.ExprID) cmm.ExprID {
+func (h *headMaker) expr(id ir.ExprID) ir.ExprID {
 	if id == 0 {
 		return 0
 	}
 	e := h.from.Exprs[id]
-	if e.Kind == cmm.ExprLocal {
-		e.Args[0] = cmm.ExprID(h.local(e.Local()))
+	if e.Kind == ir.ExprLocal {
+		e.Args[0] = ir.ExprID(h.local(e.Local()))
 	}
 	for i, operand := range e.Operands() {
 		e.Args[i] = h.expr(operand)
@@ -216,12 +216,12 @@ func (h *headMaker) expr(id cmm.ExprID) cmm.ExprID {
 }
 
 // givesUp reports whether the constants that a call in p passes lead straight to the whole procedure.
-func (h *head) givesUp(p *cmm.Proc, call *cmm.Call) bool {
+func (h *head) givesUp(p *ir.Proc, call *ir.Call) bool {
 	stmts := h.proc.Stmts
 	for at := 0; ; at++ {
 		s := &stmts[at]
-		if s.Kind != cmm.StmtIf {
-			return s.Kind == cmm.StmtJump
+		if s.Kind != ir.StmtIf {
+			return s.Kind == ir.StmtJump
 		}
 		holds, known := h.evaluate(s.X, p, call)
 		if !known {
@@ -231,18 +231,18 @@ func (h *head) givesUp(p *cmm.Proc, call *cmm.Call) bool {
 		if holds == 0 {
 			label = s.Else
 		}
-		at = slices.IndexFunc(stmts, func(s cmm.Stmt) bool { return s.Kind == cmm.StmtLabel && s.Label() == label })
+		at = slices.IndexFunc(stmts, func(s ir.Stmt) bool { return s.Kind == ir.StmtLabel && s.Label() == label })
 	}
 }
 
 // evaluate computes an expression of the head, which has assigned nothing yet, for a call in p.
-func (h *head) evaluate(id cmm.ExprID, p *cmm.Proc, call *cmm.Call) (value uint64, known bool) {
+func (h *head) evaluate(id ir.ExprID, p *ir.Proc, call *ir.Call) (value uint64, known bool) {
 	e := &h.proc.Exprs[id]
-	if e.Kind == cmm.ExprLocal {
+	if e.Kind == ir.ExprLocal {
 		if i := slices.Index(h.proc.Params, e.Local()); i >= 0 && i < len(call.Args) {
 			e = &p.Exprs[call.Args[i]]
 		}
-	} else if e.Kind == cmm.ExprOp && e.Op != cmm.Select {
+	} else if e.Kind == ir.ExprOp && e.Op != ir.Select {
 		var operands [3]uint64
 		for i, operand := range e.Operands() {
 			if operands[i], known = h.evaluate(operand, p, call); !known {
@@ -251,5 +251,5 @@ func (h *head) evaluate(id cmm.ExprID, p *cmm.Proc, call *cmm.Call) (value uint6
 		}
 		return e.Op.Eval(e.Type, h.proc.Exprs[e.Args[0]].Type, operands[0], operands[1], operands[2])
 	}
-	return e.Bits(), e.Kind == cmm.ExprConst
+	return e.Bits(), e.Kind == ir.ExprConst
 }

@@ -5,20 +5,20 @@
 package inline
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
-	module    *cmm.Module
+	module    *ir.Module
 	procs     []facts
-	escapes   func(cmm.SymbolID) bool // whether its address is taken
+	escapes   func(ir.SymbolID) bool // whether its address is taken
 	target    *mach.Target
-	targets   map[shape][]cmm.SymbolID // of indirect calls
-	slots     map[int64]bool           // see slotOf
+	targets   map[shape][]ir.SymbolID // of indirect calls
+	slots     map[int64]bool          // see slotOf
 	placed    []int32
-	spareHead cmm.Proc // scratch space, as is placed
+	spareHead ir.Proc // scratch space, as is placed
 }
 
 type facts struct {
@@ -29,8 +29,8 @@ type facts struct {
 	callers   int32 // call sites in other procedures
 	selfCalls int32
 	head      *head
-	gathers   cmm.Op   // see accumulate.go
-	result    cmm.Type // if it gathers
+	gathers   ir.Op   // see accumulate.go
+	result    ir.Type // if it gathers
 	callsMath bool
 	hasCalls  bool // or jumps, to a known procedure
 	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
@@ -40,7 +40,7 @@ type facts struct {
 }
 
 // NewPlan surveys m.
-func NewPlan(m *cmm.Module, target *mach.Target, escapes func(cmm.SymbolID) bool) *Plan {
+func NewPlan(m *ir.Module, target *mach.Target, escapes func(ir.SymbolID) bool) *Plan {
 	plan := &Plan{module: m, target: target, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}, escapes: escapes}
 	for i := range m.Procs {
 		plan.survey(int32(i))
@@ -59,30 +59,30 @@ func NewPlan(m *cmm.Module, target *mach.Target, escapes func(cmm.SymbolID) bool
 
 func (plan *Plan) survey(index int32) {
 	p, f := plan.module.Procs[index], &plan.procs[index]
-	f.plain = p.Style == cmm.HighLevel
+	f.plain = p.Style == ir.HighLevel
 	f.movable = len(p.Fields) == 0 && p.CScratch == 0
 	for i := range p.Exprs {
 		switch e := &p.Exprs[i]; e.Kind {
-		case cmm.ExprReg:
+		case ir.ExprReg:
 			f.plain = f.plain && !e.Reg().ShowsFrame()
-		case cmm.ExprFrameLow:
+		case ir.ExprFrameLow:
 			f.movable = false
 		}
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtRawJump:
+		case ir.StmtRawJump:
 			f.plain = false
-		case cmm.StmtSetReg:
+		case ir.StmtSetReg:
 			f.plain = f.plain && !s.Reg().ShowsFrame()
-		case cmm.StmtCCall:
+		case ir.StmtCCall:
 			f.movable = f.movable && !p.Calls[s.Index].ReturnsTwice
-			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != cmm.NoOp
-		case cmm.StmtPush:
+			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != ir.NoOp
+		case ir.StmtPush:
 			f.movable = false
-		case cmm.StmtReserve:
+		case ir.StmtReserve:
 			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
-		case cmm.StmtCall, cmm.StmtJump:
+		case ir.StmtCall, ir.StmtJump:
 			call := &p.Calls[s.Index]
 			f.movable = f.movable && len(call.Frame) == 0 && call.Word == 0
 			callee, calleeFacts := plan.callee(p, call)
@@ -93,7 +93,7 @@ func (plan *Plan) survey(index int32) {
 			}
 			if f.hasCalls = true; callee != p {
 				calleeFacts.callers++
-			} else if s.Kind == cmm.StmtCall {
+			} else if s.Kind == ir.StmtCall {
 				f.selfCalls++
 			}
 		}
@@ -103,7 +103,7 @@ func (plan *Plan) survey(index int32) {
 }
 
 // prepareForCallers makes what only a procedure that may be inlined needs.
-func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
+func (plan *Plan) prepareForCallers(p *ir.Proc, f *facts) {
 	// In a huge module the heads would take more memory than its budget lets callers use.
 	mayBeLeft := f.hasCalls || f.indirect > 0 || f.weight > straightWeight
 	if f.movable && (f.selfCalls > 0 || mayBeLeft && plan.share() > leastShare) {
@@ -115,21 +115,21 @@ func (plan *Plan) prepareForCallers(p *cmm.Proc, f *facts) {
 }
 
 // callee returns the procedure that a call in p names, or nil.
-func (plan *Plan) callee(p *cmm.Proc, call *cmm.Call) (*cmm.Proc, *facts) {
-	if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprSymbol {
-		if symbol := &plan.module.Symbols[target.Symbol()]; symbol.Kind == cmm.ProcSymbol {
+func (plan *Plan) callee(p *ir.Proc, call *ir.Call) (*ir.Proc, *facts) {
+	if target := &p.Exprs[call.Target]; target.Kind == ir.ExprSymbol {
+		if symbol := &plan.module.Symbols[target.Symbol()]; symbol.Kind == ir.ProcSymbol {
 			return plan.module.Procs[symbol.Index], &plan.procs[symbol.Index]
 		}
 	}
 	return nil, nil
 }
 
-func (plan *Plan) factsOf(p *cmm.Proc) *facts {
+func (plan *Plan) factsOf(p *ir.Proc) *facts {
 	return &plan.procs[plan.module.Symbols[p.Symbol].Index]
 }
 
 // fits reports whether values can be assigned to the locals of another procedure as they are.
-func fits(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalID) bool {
+func fits(from *ir.Proc, values []ir.ExprID, to *ir.Proc, locals []ir.LocalID) bool {
 	if len(values) < len(locals) {
 		return false
 	}
@@ -142,9 +142,9 @@ func fits(from *cmm.Proc, values []cmm.ExprID, to *cmm.Proc, locals []cmm.LocalI
 }
 
 // returnsFit reports whether every return of callee gives what the results take.
-func returnsFit(callee, caller *cmm.Proc, results []cmm.LocalID) bool {
+func returnsFit(callee, caller *ir.Proc, results []ir.LocalID) bool {
 	for i := range callee.Stmts {
-		if s := &callee.Stmts[i]; s.Kind == cmm.StmtReturn && !fits(callee, callee.Calls[s.Index].Args, caller, results) {
+		if s := &callee.Stmts[i]; s.Kind == ir.StmtReturn && !fits(callee, callee.Calls[s.Index].Args, caller, results) {
 			return false
 		}
 	}

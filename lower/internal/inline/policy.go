@@ -1,6 +1,6 @@
 package inline
 
-import "github.com/cmmc/cmmc/cmm"
+import "github.com/cmmc/cmmc/internal/ir"
 
 // A procedure's weight is roughly the number of its instructions.
 const (
@@ -40,25 +40,25 @@ func (plan *Plan) budgetOf(f *facts) budget {
 
 // weigh sets f.weight. Variables, labels and ways out on failure count for nothing, since front ends
 // make many and no instructions that run come of them.
-func weigh(p *cmm.Proc, f *facts) {
+func weigh(p *ir.Proc, f *facts) {
 	weight := 0
 	for i := range p.Exprs {
 		e := &p.Exprs[i]
-		if e.Kind == cmm.ExprLoad || e.Kind == cmm.ExprOp && (e.Op != cmm.Add || p.Exprs[e.Args[1]].Kind != cmm.ExprConst) {
+		if e.Kind == ir.ExprLoad || e.Kind == ir.ExprOp && (e.Op != ir.Add || p.Exprs[e.Args[1]].Kind != ir.ExprConst) {
 			weight++
 		}
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtStore, cmm.StmtIf:
+		case ir.StmtStore, ir.StmtIf:
 			weight++
-		case cmm.StmtPrim:
-			if p.Calls[s.Index].Prim != cmm.PrimTouch {
+		case ir.StmtPrim:
+			if p.Calls[s.Index].Prim != ir.PrimTouch {
 				weight++
 			}
-		case cmm.StmtSwitch:
+		case ir.StmtSwitch:
 			weight += 3 + len(p.Switches[s.Index].Cases)
-		case cmm.StmtCall, cmm.StmtCCall, cmm.StmtJump:
+		case ir.StmtCall, ir.StmtCCall, ir.StmtJump:
 			if call := &p.Calls[s.Index]; !call.NeverReturns {
 				weight += 3 + len(call.Args)
 			}
@@ -69,7 +69,7 @@ func weigh(p *cmm.Proc, f *facts) {
 }
 
 // allows reports whether callee's statements can stand in the procedure in hand.
-func (in *Inliner) allows(callee *cmm.Proc, f *facts) bool {
+func (in *Inliner) allows(callee *ir.Proc, f *facts) bool {
 	root := &in.active[0]
 	if !f.movable || callee.Checks != root.proc.Checks || callee.Layout != root.proc.Layout && callee.Checks != 0 {
 		return false
@@ -82,9 +82,9 @@ func (in *Inliner) allows(callee *cmm.Proc, f *facts) bool {
 }
 
 // constantsIn counts the arguments of a call in p that the callee could be simplified by.
-func constantsIn(p *cmm.Proc, call *cmm.Call) (count int32) {
+func constantsIn(p *ir.Proc, call *ir.Call) (count int32) {
 	for _, arg := range call.Args {
-		if kind := p.Exprs[arg].Kind; kind == cmm.ExprConst || kind == cmm.ExprSymbol {
+		if kind := p.Exprs[arg].Kind; kind == ir.ExprConst || kind == ir.ExprSymbol {
 			count++
 		}
 	}
@@ -92,7 +92,7 @@ func constantsIn(p *cmm.Proc, call *cmm.Call) (count int32) {
 }
 
 // pays reports whether to inline all of callee at a call that passes it so many constants.
-func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool, constants int32) bool {
+func (in *Inliner) pays(callee *ir.Proc, f *facts, inLoop bool, constants int32) bool {
 	root := &in.active[0]
 	if f.weight > in.budget.left || len(in.active) > deepest || !in.allows(callee, f) {
 		return false
@@ -118,7 +118,7 @@ func (in *Inliner) pays(callee *cmm.Proc, f *facts, inLoop bool, constants int32
 
 // headPays reports whether to inline the head of a callee that is not inlined whole. A recursion takes
 // its own base case whatever the budget, since that saves the larger part of its calls.
-func (in *Inliner) headPays(caller *cmm.Proc, call *cmm.Call, callee *cmm.Proc, f *facts) bool {
+func (in *Inliner) headPays(caller *ir.Proc, call *ir.Call, callee *ir.Proc, f *facts) bool {
 	if f.head == nil || callee.Checks != in.active[0].proc.Checks || f.head.givesUp(caller, call) {
 		return false
 	}
@@ -139,8 +139,8 @@ func (f *facts) recursionDepth() (depth int) {
 
 // guessPays reports whether to test for callee at an indirect call or jump, and inline it. One that
 // makes indirect calls of its own would be followed by as many tests again, so it has to be tiny.
-func (in *Inliner) guessPays(caller *instance, s cmm.Stmt, callee *cmm.Proc, f *facts, inLoop bool) bool {
-	isTail := s.Kind == cmm.StmtJump && caller.exit == cmm.NoLabel
+func (in *Inliner) guessPays(caller *instance, s ir.Stmt, callee *ir.Proc, f *facts, inLoop bool) bool {
+	isTail := s.Kind == ir.StmtJump && caller.exit == ir.NoLabel
 	if f.indirect > 0 && (isTail || caller.guessed && f.weight > thunkWeight) {
 		return false
 	}

@@ -3,18 +3,18 @@ package linkage
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
 // graph is what the procedures of a module do with their stacks, and which of them call which.
 type graph struct {
-	module     *cmm.Module
+	module     *ir.Module
 	convention *abi.Convention
 	nodes      []node
 	edges      []edge  // by caller
 	mentions   []int32 // by symbol: how often its address is used, other than as the target of a call
-	read       cmm.RegSet
+	read       ir.RegSet
 	mapsCode   bool // a call may make memory executable
 }
 
@@ -35,13 +35,13 @@ type edge struct {
 	isJump     bool
 }
 
-func survey(m *cmm.Module, convention *abi.Convention) *graph {
+func survey(m *ir.Module, convention *abi.Convention) *graph {
 	g := &graph{module: m, convention: convention, nodes: make([]node, len(m.Procs)), mentions: m.AddressUses()}
 	for i, p := range m.Procs {
 		n := &g.nodes[i]
 		n.firstEdge = int32(len(g.edges))
-		n.seesStack = p.Style != cmm.HighLevel || len(p.Fields) > 0 || p.Checks != 0
-		n.usesStack = g.overflows(len(p.Params), func(i int) cmm.Type { return p.Locals[p.Params[i]].Type })
+		n.seesStack = p.Style != ir.HighLevel || len(p.Fields) > 0 || p.Checks != 0
+		n.usesStack = g.overflows(len(p.Params), func(i int) ir.Type { return p.Locals[p.Params[i]].Type })
 		g.surveyExprs(p, n)
 		g.surveyStmts(p, int32(i))
 		n.endEdge = int32(len(g.edges))
@@ -49,48 +49,48 @@ func survey(m *cmm.Module, convention *abi.Convention) *graph {
 	return g
 }
 
-func (g *graph) surveyExprs(p *cmm.Proc, n *node) {
+func (g *graph) surveyExprs(p *ir.Proc, n *node) {
 	for i := range p.Exprs {
 		switch e := &p.Exprs[i]; e.Kind {
-		case cmm.ExprReg:
+		case ir.ExprReg:
 			n.seesStack, g.read = n.seesStack || e.Reg().ShowsFrame(), g.read.With(e.Reg())
-		case cmm.ExprFrameLow:
+		case ir.ExprFrameLow:
 			n.seesStack = true
 		}
 	}
 }
 
-func (g *graph) surveyStmts(p *cmm.Proc, index int32) {
+func (g *graph) surveyStmts(p *ir.Proc, index int32) {
 	n := &g.nodes[index]
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case cmm.StmtRawJump:
+		case ir.StmtRawJump:
 			n.seesStack, n.jumps = true, true
-		case cmm.StmtPush:
+		case ir.StmtPush:
 			n.seesStack = true
-		case cmm.StmtSetReg:
+		case ir.StmtSetReg:
 			n.seesStack = n.seesStack || s.Reg().ShowsFrame()
-		case cmm.StmtCCall, cmm.StmtPrim:
+		case ir.StmtCCall, ir.StmtPrim:
 			g.mapsCode = g.mapsCode || g.mayMapCode(p, s)
-		case cmm.StmtCall, cmm.StmtJump, cmm.StmtReturn:
+		case ir.StmtCall, ir.StmtJump, ir.StmtReturn:
 			call := &p.Calls[s.Index]
 			n.usesStack = n.usesStack ||
-				s.Kind != cmm.StmtCall && g.overflows(len(call.Args), func(i int) cmm.Type { return p.Exprs[call.Args[i]].Type })
-			if s.Kind != cmm.StmtReturn {
-				n.seesStack, n.jumps = n.seesStack || len(call.Frame) > 0 || call.Word != 0, n.jumps || s.Kind == cmm.StmtJump
-				g.addEdge(index, &p.Exprs[call.Target], s.Kind == cmm.StmtJump)
+				s.Kind != ir.StmtCall && g.overflows(len(call.Args), func(i int) ir.Type { return p.Exprs[call.Args[i]].Type })
+			if s.Kind != ir.StmtReturn {
+				n.seesStack, n.jumps = n.seesStack || len(call.Frame) > 0 || call.Word != 0, n.jumps || s.Kind == ir.StmtJump
+				g.addEdge(index, &p.Exprs[call.Target], s.Kind == ir.StmtJump)
 			}
 		}
 	}
 }
 
-func (g *graph) addEdge(from int32, target *cmm.Expr, isJump bool) {
-	if target.Kind != cmm.ExprSymbol {
+func (g *graph) addEdge(from int32, target *ir.Expr, isJump bool) {
+	if target.Kind != ir.ExprSymbol {
 		g.nodes[from].usesPointer = true
 		return
 	}
 	symbol := &g.module.Symbols[target.Symbol()]
-	if symbol.Kind != cmm.ProcSymbol {
+	if symbol.Kind != ir.ProcSymbol {
 		g.nodes[from].leavesModule = true
 		return
 	}
@@ -100,7 +100,7 @@ func (g *graph) addEdge(from int32, target *cmm.Expr, isJump bool) {
 }
 
 // overflows reports whether values of the given types need the stack.
-func (g *graph) overflows(n int, typeOf func(i int) cmm.Type) bool {
+func (g *graph) overflows(n int, typeOf func(i int) ir.Type) bool {
 	places := abi.Assigner{Convention: g.convention}
 	for i := range n {
 		places.Next(typeOf(i))
@@ -115,11 +115,11 @@ func (g *graph) isSealed() bool {
 	}
 	for i, p := range g.module.Procs {
 		n := &g.nodes[i]
-		if isC := p.Style == cmm.CEntry; n.leavesModule || isC && n.jumps || !isC && n.seesStack {
+		if isC := p.Style == ir.CEntry; n.leavesModule || isC && n.jumps || !isC && n.seesStack {
 			return false
 		}
 	}
-	isCode := func(data *cmm.Data) bool { return data.Section == cmm.Text }
+	isCode := func(data *ir.Data) bool { return data.Section == ir.Text }
 	return !slices.ContainsFunc(g.module.Data, isCode)
 }
 

@@ -11,7 +11,7 @@ package linkage
 import (
 	"sync"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 )
@@ -23,7 +23,7 @@ type Plan struct {
 	// Order lists the procedures with callees first, as far as cycles allow.
 	Order []int32
 
-	module   *cmm.Module
+	module   *ir.Module
 	target   *mach.Target
 	mentions []int32 // see graph
 	procs    []procedure
@@ -38,7 +38,7 @@ type procedure struct {
 }
 
 // Standard returns the plan in which no procedure is private.
-func Standard(m *cmm.Module, target *mach.Target) *Plan {
+func Standard(m *ir.Module, target *mach.Target) *Plan {
 	plan := &Plan{Registers: &target.Registers, module: m, target: target, Order: make([]int32, len(m.Procs))}
 	for i := range plan.Order {
 		plan.Order[i] = int32(i)
@@ -47,7 +47,7 @@ func Standard(m *cmm.Module, target *mach.Target) *Plan {
 }
 
 // New plans m. If main is not 0, no other Cmm code is linked with m but that which starts it there.
-func New(m *cmm.Module, target *mach.Target, main cmm.SymbolID) *Plan {
+func New(m *ir.Module, target *mach.Target, main ir.SymbolID) *Plan {
 	plan, g := Standard(m, target), survey(m, &target.Registers.Cmm)
 	plan.mentions, plan.Sealed = g.mentions, main != 0 && m.Procs[m.Symbols[main].Index].Info == nil && g.isSealed()
 	if !plan.Sealed && len(g.edges) == 0 {
@@ -85,7 +85,7 @@ func (plan *Plan) orderByHeight(g *graph) {
 }
 
 // Escapes reports whether a symbol's address is used other than as the target of a call.
-func (plan *Plan) Escapes(symbol cmm.SymbolID) bool { return plan.mentions[symbol] > 0 }
+func (plan *Plan) Escapes(symbol ir.SymbolID) bool { return plan.mentions[symbol] > 0 }
 
 // Entry says how a procedure is entered, but not what it clobbers.
 func (plan *Plan) Entry(index int32) (entry mach.Entry) {
@@ -97,9 +97,9 @@ func (plan *Plan) Entry(index int32) (entry mach.Entry) {
 
 // Callee says how a procedure calls a symbol, or a pointer if that is 0. It waits until a private
 // callee is Done, unless that may come later in the Order.
-func (plan *Plan) Callee(caller int32, symbol cmm.SymbolID) mach.Callee {
+func (plan *Plan) Callee(caller int32, symbol ir.SymbolID) mach.Callee {
 	callee := mach.Callee{Entry: mach.Entry{Private: plan.Sealed}, Clobbers: abi.AllRegs}
-	if s := &plan.module.Symbols[symbol]; s.Kind == cmm.ProcSymbol && plan.Entry(s.Index).Private {
+	if s := &plan.module.Symbols[symbol]; s.Kind == ir.ProcSymbol && plan.Entry(s.Index).Private {
 		callee.Entry = plan.Entry(s.Index)
 		if p := &plan.procs[s.Index]; p.height < plan.procs[caller].height {
 			p.compiled.Wait()

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Code that a program gets while it runs follows the standard convention. A sealed program links with
@@ -30,19 +30,19 @@ var mappers = map[string]protection{
 }
 
 // libcName is a symbol's name without the underscores of the C library's aliases.
-func libcName(s *cmm.Symbol) string {
-	if s.Kind != cmm.External {
+func libcName(s *ir.Symbol) string {
+	if s.Kind != ir.External {
 		return ""
 	}
 	return strings.TrimLeft(s.Name, "_")
 }
 
 // mayMapCode reports whether a call of C or of the system could make memory executable.
-func (g *graph) mayMapCode(p *cmm.Proc, s *cmm.Stmt) bool {
+func (g *graph) mayMapCode(p *ir.Proc, s *ir.Stmt) bool {
 	call, name := &p.Calls[s.Index], ""
-	if call.Prim == cmm.PrimSyscall {
+	if call.Prim == ir.PrimSyscall {
 		name = "syscall"
-	} else if target := &p.Exprs[call.Target]; target.Kind == cmm.ExprSymbol {
+	} else if target := &p.Exprs[call.Target]; target.Kind == ir.ExprSymbol {
 		name = libcName(&g.module.Symbols[target.Symbol()])
 	}
 	asks, maps := mappers[name]
@@ -50,7 +50,7 @@ func (g *graph) mayMapCode(p *cmm.Proc, s *cmm.Stmt) bool {
 		return false
 	}
 	e := &p.Exprs[call.Args[asks.argument]]
-	return e.Kind != cmm.ExprConst || e.Bits()&asks.execute != 0
+	return e.Kind != ir.ExprConst || e.Bits()&asks.execute != 0
 }
 
 // mayMeetOtherCode reports whether the module may call new code as Cmm, or be called by it.
@@ -63,8 +63,8 @@ func (g *graph) mayMeetOtherCode() bool {
 		}
 		if g.mentions[id] > 0 {
 			_, maps := mappers[name] // and a call through its address may ask for anything
-			p := g.module.Proc(cmm.SymbolID(id))
-			mapsCode, givesAddress = mapsCode || maps, givesAddress || p != nil && p.Style != cmm.CEntry
+			p := g.module.Proc(ir.SymbolID(id))
+			mapsCode, givesAddress = mapsCode || maps, givesAddress || p != nil && p.Style != ir.CEntry
 		}
 	}
 	return mapsCode && (givesAddress || slices.ContainsFunc(g.nodes, func(n node) bool { return n.usesPointer }))

@@ -1,7 +1,7 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -16,7 +16,7 @@ func mayAlias(f *ssa.Func, a, b *ssa.Value) bool {
 }
 
 // overlap reports whether values of two types share a byte, at two offsets from one address.
-func overlap(a int64, aType cmm.Type, b int64, bType cmm.Type) bool {
+func overlap(a int64, aType ir.Type, b int64, bType ir.Type) bool {
 	return uint64(a-b) < uint64(bType.Size()) || uint64(b-a) < uint64(aType.Size())
 }
 
@@ -42,10 +42,10 @@ func isHidden(f *ssa.Func, access *ssa.Value) bool {
 }
 
 // labelOf finds a label in whose block of data an access is sure to lie, or returns 0.
-func labelOf(f *ssa.Func, access *ssa.Value) cmm.SymbolID {
+func labelOf(f *ssa.Func, access *ssa.Value) ir.SymbolID {
 	const maxTerms = 3
 	address, reach := &f.Values[resolve(f, access.Address())], int64(0)
-	for terms := 0; address.Op == cmm.Add && address.Type == cmm.I64 && terms < maxTerms; terms++ {
+	for terms := 0; address.Op == ir.Add && address.Type == ir.I64 && terms < maxTerms; terms++ {
 		base, index := resolve(f, address.Args[0]), resolve(f, address.Args[1])
 		if f.Values[index].Op == ssa.Symbol {
 			base, index = index, base
@@ -76,19 +76,19 @@ func greatestIndex(f *ssa.Func, id ssa.ID, depth int) int64 {
 		greatest = v.From.Mask()
 	case v.Op.IsCondition():
 		greatest = 1
-	case v.Op < cmm.NumOps && depth > 0:
+	case v.Op < ir.NumOps && depth > 0:
 		k, isConst := f.ConstBits(resolve(f, v.Args[1]))
 		switch k &= v.Type.Mask(); {
 		case !isConst:
-		case v.Op == cmm.And:
+		case v.Op == ir.And:
 			greatest = k
-		case v.Op == cmm.ModU:
+		case v.Op == ir.ModU:
 			greatest = k - 1
-		case v.Op == cmm.ShrL:
+		case v.Op == ir.ShrL:
 			greatest = v.Type.Mask() >> (k % uint64(v.Type.Bits()))
-		case v.Op == cmm.Shl && k < 15:
+		case v.Op == ir.Shl && k < 15:
 			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) << k
-		case v.Op == cmm.Mul && k < 1<<15:
+		case v.Op == ir.Mul && k < 1<<15:
 			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) * k
 		}
 	}

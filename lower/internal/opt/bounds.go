@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -58,20 +58,20 @@ func (b bounds) unsigned() (low, high uint64) {
 }
 
 // fits reports whether the value is the sign extension of its low bits.
-func (b bounds) fits(t cmm.Type) bool {
+func (b bounds) fits(t ir.Type) bool {
 	return b.low == t.Signed(uint64(b.low)) && b.high == t.Signed(uint64(b.high))
 }
 
-func (b bounds) zeroExtended(t cmm.Type) bounds {
-	if t == cmm.I64 || b.may&^t.Mask() == 0 {
+func (b bounds) zeroExtended(t ir.Type) bounds {
+	if t == ir.I64 || b.may&^t.Mask() == 0 {
 		return b
 	}
 	may, must := b.may&t.Mask(), b.must&t.Mask()
 	return bounds{may, must, int64(must), int64(may)}
 }
 
-func (b bounds) signExtended(t cmm.Type) bounds {
-	if t == cmm.I64 || b.fits(t) {
+func (b bounds) signExtended(t ir.Type) bounds {
+	if t == ir.I64 || b.fits(t) {
 		return b
 	}
 	half := int64(t.Mask() >> 1)
@@ -113,11 +113,11 @@ func atMost(high uint64) bounds {
 }
 
 // symbolBounds says that what the module defines is not at 0, and that procedures are at even addresses.
-func symbolBounds(kind cmm.SymbolKind) bounds {
+func symbolBounds(kind ir.SymbolKind) bounds {
 	switch kind {
-	case cmm.ProcSymbol:
+	case ir.ProcSymbol:
 		return bounds{math.MaxInt64 - 1, 0, 2, math.MaxInt64 - 1}
-	case cmm.DataSymbol:
+	case ir.DataSymbol:
 		return between(1, math.MaxInt64)
 	}
 	return anything
@@ -130,7 +130,7 @@ func (s *simplifier) boundsOf(v *ssa.Value) bounds {
 		return anything
 	case v.Op.IsCondition():
 		return bounds{may: 1, high: 1}
-	case (v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.Xor) &&
+	case (v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Xor) &&
 		(s.values[v.Args[0]].bounds == anything || s.values[v.Args[1]].bounds == anything):
 		return anything.zeroExtended(v.Type)
 	}
@@ -141,51 +141,51 @@ func (s *simplifier) boundsOf(v *ssa.Value) bounds {
 func (s *simplifier) wideBounds(v *ssa.Value) bounds {
 	a, b, t := s.values[v.Args[0]].bounds, s.values[v.Args[1]].bounds, v.Type
 	switch v.Op {
-	case cmm.Add:
-		if t == cmm.I32 && b.low == b.high {
+	case ir.Add:
+		if t == ir.I32 && b.low == b.high {
 			b = exactly(uint64(t.Signed(b.may)))
 		}
 		return a.plus(b, 0)
-	case cmm.Sub:
+	case ir.Sub:
 		return a.plus(b.complement(), 1)
-	case cmm.Neg:
+	case ir.Neg:
 		return exactly(0).plus(a.complement(), 1)
-	case cmm.Com:
+	case ir.Com:
 		return a.complement()
-	case cmm.Mul:
+	case ir.Mul:
 		return a.times(b)
-	case cmm.And:
+	case ir.And:
 		return withBits(a.may&b.may, a.must&b.must)
-	case cmm.Or:
+	case ir.Or:
 		return withBits(a.may|b.may, a.must|b.must)
-	case cmm.Xor:
+	case ir.Xor:
 		return withBits((a.may|b.may)&^(a.must&b.must), a.must&^b.may|b.must&^a.may)
-	case cmm.Shl, cmm.ShrL, cmm.ShrA:
+	case ir.Shl, ir.ShrL, ir.ShrA:
 		return shiftBounds(v.Op, t, a, b)
-	case cmm.DivU, cmm.ModU, cmm.Quot, cmm.Rem:
+	case ir.DivU, ir.ModU, ir.Quot, ir.Rem:
 		return divisionBounds(v.Op, t, a, b)
-	case cmm.Sx:
+	case ir.Sx:
 		return a.signExtended(v.From)
-	case cmm.Popcnt, cmm.Clz, cmm.Ctz:
+	case ir.Popcnt, ir.Clz, ir.Ctz:
 		return between(0, int64(t.Bits()))
-	case cmm.Select:
+	case ir.Select:
 		return b.union(s.values[v.Args[2]].bounds)
 	}
 	return anything
 }
 
-func shiftBounds(op cmm.Op, t cmm.Type, a, count bounds) bounds {
+func shiftBounds(op ir.Op, t ir.Type, a, count bounds) bounds {
 	n, known := count.may&uint64(t.Bits()-1), count.low == count.high
 	switch {
-	case op == cmm.Shl && known:
+	case op == ir.Shl && known:
 		shifted := bounds{a.may << n, a.must << n, math.MinInt64, math.MaxInt64}
 		if a.magnitudeBits()+int(n) < 64 {
 			shifted.low, shifted.high = a.low<<n, a.high<<n
 		}
 		return shifted.tightened()
-	case op == cmm.Shl:
+	case op == ir.Shl:
 		return withBits(math.MaxUint64<<bits.TrailingZeros64(a.may), 0)
-	case op == cmm.ShrA:
+	case op == ir.ShrA:
 		if a = a.signExtended(t); known {
 			return bounds{uint64(int64(a.may) >> n), uint64(int64(a.must) >> n), a.low >> n, a.high >> n}
 		}
@@ -199,11 +199,11 @@ func shiftBounds(op cmm.Op, t cmm.Type, a, count bounds) bounds {
 	return atMost(high)
 }
 
-func divisionBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
-	if op == cmm.DivU || op == cmm.ModU {
+func divisionBounds(op ir.Op, t ir.Type, a, b bounds) bounds {
+	if op == ir.DivU || op == ir.ModU {
 		_, dividend := a.zeroExtended(t).unsigned()
 		least, most := b.zeroExtended(t).unsigned()
-		if op == cmm.DivU {
+		if op == ir.DivU {
 			return atMost(dividend / max(least, 1))
 		}
 		return atMost(min(dividend, most-1))
@@ -211,7 +211,7 @@ func divisionBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
 	switch a, b = a.signExtended(t), b.signExtended(t); {
 	case b.low <= 0:
 		return anything
-	case op == cmm.Quot:
+	case op == ir.Quot:
 		return between(min(a.low/b.low, 0), max(a.high/b.low, 0))
 	}
 	return between(max(min(a.low, 0), 1-b.high), min(max(a.high, 0), b.high-1))

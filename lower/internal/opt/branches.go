@@ -1,7 +1,7 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -12,7 +12,7 @@ func (s *simplifier) visitBranch(b *ssa.Block) {
 		return
 	}
 	b.Control = s.truth(b.Control)
-	if x, k, ok := constOperand(s.f, b.Control, cmm.Xor, cmm.I64); ok && k == 1 && s.isBoolean(x) {
+	if x, k, ok := constOperand(s.f, b.Control, ir.Xor, ir.I64); ok && k == 1 && s.isBoolean(x) {
 		b.Control, b.Likely = s.truth(x), -b.Likely
 		b.Succs[0], b.Succs[1] = b.Succs[1], b.Succs[0]
 	}
@@ -50,7 +50,7 @@ func (s *simplifier) visitSwitch(b *ssa.Block) {
 	if count == 0 || last.Value-first.Value != count-1 {
 		return
 	}
-	b.Control = s.compare(cmm.LeU, cmm.I64, s.withConst(cmm.Add, cmm.I64, b.Control, -first.Value), s.int(count-1))
-	b.Kind, b.Table, b.Likely = ssa.If, nil, cmm.NoGuess
+	b.Control = s.compare(ir.LeU, ir.I64, s.withConst(ir.Add, ir.I64, b.Control, -first.Value), s.int(count-1))
+	b.Kind, b.Table, b.Likely = ssa.If, nil, ir.NoGuess
 	b.Succs[0], b.Succs[1] = b.Succs[inside], b.Succs[1-inside]
 }

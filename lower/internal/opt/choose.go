@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -47,11 +47,11 @@ func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 	for _, id := range code {
 		switch v := &f.Values[id]; {
 		case v.Op == ssa.Copy:
-		case !isPure(f, v) || v.Op.IsDivision() || v.Op == cmm.FQuot || v.Op == cmm.FSqrt || cost > limit:
+		case !isPure(f, v) || v.Op.IsDivision() || v.Op == ir.FQuot || v.Op == ir.FSqrt || cost > limit:
 			return limit + 1
-		case v.Op == cmm.F2I || v.Op == cmm.I2F:
+		case v.Op == ir.F2I || v.Op == ir.I2F:
 			cost += 5
-		case v.Op == cmm.Mul || v.Op == cmm.MulHi || v.Op == cmm.MulHiU || v.Type.IsFloat():
+		case v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloat():
 			cost += 2
 		default:
 			cost++
@@ -63,7 +63,7 @@ func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 	f := o.f
 	b := &f.Blocks[id]
-	if b.Kind != ssa.If || b.Likely != cmm.NoGuess || b.Cold {
+	if b.Kind != ssa.If || b.Likely != ir.NoGuess || b.Cold {
 		return false
 	}
 	yes, no := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
@@ -90,7 +90,7 @@ func (o *Optimizer) convertIf(id ssa.BlockID) bool {
 			}
 			if keepsBestPlace(f, b, f.Args(v)[first], f.Args(v)[second]) {
 				b.Likely = guessBestStays(f, f.Args(v)[first], f.Args(v)[second])
-				return b.Likely != cmm.NoGuess
+				return b.Likely != ir.NoGuess
 			}
 			if cost > limit || steersDispatch(f, phi, b) || stepsOnMatch(f, b, f.Args(v)[first], f.Args(v)[second]) {
 				return false
@@ -139,18 +139,18 @@ func (o *Optimizer) selectAtJoin(id ssa.BlockID, yes, no arm) {
 }
 
 // selectionCost is over any limit for a gcptr, and for floats that a counter is likely to choose between.
-func selectionCost(f *ssa.Func, t cmm.Type, cond, a, b ssa.ID) int {
+func selectionCost(f *ssa.Func, t ir.Type, cond, a, b ssa.ID) int {
 	test := &f.Values[cond]
-	isExtreme := (test.Op == cmm.FLt || test.Op == cmm.FGt) && test.From == t &&
+	isExtreme := (test.Op == ir.FLt || test.Op == ir.FGt) && test.From == t &&
 		(test.Args[0] == a && test.Args[1] == b || test.Args[0] == b && test.Args[1] == a)
 	isRecord := func(id ssa.ID) bool {
 		return f.Values[id].Op == ssa.Phi && f.IsHeader(f.Values[id].Block) && isReadFrom(f, cond, id, 3)
 	}
 	switch {
-	case t == cmm.I64 || isExtreme:
+	case t == ir.I64 || isExtreme:
 		return 2
 	case isRecord(a) || isRecord(b): // it is seldom beaten
-	case t.IsFloat() && (test.Op >= cmm.FLt && test.Op <= cmm.FGe || isCoinToss(f, cond)):
+	case t.IsFloat() && (test.Op >= ir.FLt && test.Op <= ir.FGe || isCoinToss(f, cond)):
 		return 4
 	}
 	return unaffordable

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -99,11 +99,11 @@ func (o *Optimizer) shareAccess(b ssa.BlockID, yes, no ssa.ID) {
 	f := o.f
 	x, y, cond := f.Values[yes], f.Values[no], f.Blocks[b].Control
 	if args := f.Args(&x); !sameAddress(f, &x, &y) {
-		other := o.emit(b, cmm.Add, cmm.I64, y.Address(), f.Int(uint64(y.Aux-x.Aux)))
-		args[len(args)-1] = o.emitSelect(b, cmm.I64, cond, x.Address(), other)
+		other := o.emit(b, ir.Add, ir.I64, y.Address(), f.Int(uint64(y.Aux-x.Aux)))
+		args[len(args)-1] = o.emitSelect(b, ir.I64, cond, x.Address(), other)
 	}
 	if x.Op == ssa.Store {
-		x.Args[0] = o.emitSelect(b, cmm.I64, cond, x.Args[0], y.Args[0])
+		x.Args[0] = o.emitSelect(b, ir.I64, cond, x.Args[0], y.Args[0])
 	}
 	f.Values[yes] = x
 	replace(f, no, yes)
@@ -113,7 +113,7 @@ func (o *Optimizer) shareAccess(b ssa.BlockID, yes, no ssa.ID) {
 // computeAlike is value numbering for two arms, neither of which dominates the other.
 func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
 	x, y := &f.Values[a], &f.Values[b]
-	return a == b || x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+	return a == b || x.Op < ir.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
 		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
 		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) &&
 		computeAlike(f, x.Args[1], y.Args[1])

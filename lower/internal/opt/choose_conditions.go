@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -33,7 +33,7 @@ func absorb(f *ssa.Func, k, next link) link {
 	b, second := &f.Blocks[k.block], &f.Blocks[next.block]
 	shared, onward := second.Succs[next.side], second.Succs[1-next.side]
 	moveCode(f, second.Code, k.block)
-	b.Succs[0], b.Succs[1], b.Likely = shared, onward, cmm.NoGuess
+	b.Succs[0], b.Succs[1], b.Likely = shared, onward, ir.NoGuess
 	renamePred(f, onward, next.block, k.block)
 	removePred(f, shared, next.block)
 	abandon(second)
@@ -81,7 +81,7 @@ func (o *Optimizer) joinRange(k, next link) bool {
 		if k.side == 0 {
 			op = op.Negated()
 		}
-		b.Control = o.emit(k.block, op, both.width, o.emit(k.block, cmm.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
+		b.Control = o.emit(k.block, op, both.width, o.emit(k.block, ir.Add, both.width, both.subject, f.Int(offset)), f.Int(span))
 		return true
 	}
 	return false
@@ -125,10 +125,10 @@ func (o *Optimizer) joinSet(k link) bool {
 		k = absorb(f, k, next)
 	}
 	id, t, top := k.block, first.width, f.Int(63)
-	index := o.emit(id, cmm.Add, t, first.subject, f.Const(t, -set.low))
-	index = o.emitSelect(id, cmm.I64, o.emit(id, cmm.LtU, t, index, top), index, top)
-	bit := o.emit(id, cmm.And, cmm.I64, o.emit(id, cmm.ShrL, cmm.I64, f.Int(set.members), index), f.Int(1))
-	f.Blocks[id].Control = o.emit(id, cmm.Ne, cmm.I64, bit, f.Int(0))
+	index := o.emit(id, ir.Add, t, first.subject, f.Const(t, -set.low))
+	index = o.emitSelect(id, ir.I64, o.emit(id, ir.LtU, t, index, top), index, top)
+	bit := o.emit(id, ir.And, ir.I64, o.emit(id, ir.ShrL, ir.I64, f.Int(set.members), index), f.Int(1))
+	f.Blocks[id].Control = o.emit(id, ir.Ne, ir.I64, bit, f.Int(0))
 	return true
 }
 
@@ -138,10 +138,10 @@ func (o *Optimizer) joinForSelection(id ssa.BlockID) bool {
 	const maxCode, maxSelections = 2, 2
 	f := o.f
 	b := &f.Blocks[id]
-	for side := 0; side < 2 && b.Kind == ssa.If && b.Likely == cmm.NoGuess && !b.Cold && b.Loop != 0; side++ {
+	for side := 0; side < 2 && b.Kind == ssa.If && b.Likely == ir.NoGuess && !b.Cold && b.Loop != 0; side++ {
 		k := link{id, side}
 		next, ok := nextLink(f, k)
-		if !ok || f.Blocks[next.block].Likely != cmm.NoGuess {
+		if !ok || f.Blocks[next.block].Likely != ir.NoGuess {
 			continue
 		}
 		second := &f.Blocks[next.block]
@@ -155,11 +155,11 @@ func (o *Optimizer) joinForSelection(id ssa.BlockID) bool {
 			continue
 		}
 		leaves := func(k link) ssa.ID {
-			return o.emit(id, [...]cmm.Op{cmm.Ne, cmm.Eq}[k.side], cmm.I64, f.Blocks[k.block].Control, f.Int(0))
+			return o.emit(id, [...]ir.Op{ir.Ne, ir.Eq}[k.side], ir.I64, f.Blocks[k.block].Control, f.Int(0))
 		}
 		moveCode(f, second.Code, id)
 		second.Code = second.Code[:0]
-		b.Control = o.emit(id, cmm.Or, cmm.I64, leaves(k), leaves(next))
+		b.Control = o.emit(id, ir.Or, ir.I64, leaves(k), leaves(next))
 		absorb(f, k, next)
 		return true
 	}
@@ -171,7 +171,7 @@ func selectsFewWords(f *ssa.Func, a, b arm, most int) bool {
 	first, second := slices.Index(join.Preds, a.last), slices.Index(join.Preds, b.last)
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
-			if most--; most < 0 || v.Type != cmm.I64 {
+			if most--; most < 0 || v.Type != ir.I64 {
 				return false
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -33,9 +33,9 @@ func (o *Optimizer) tabulate(id ssa.BlockID) bool {
 	for _, c := range table.Cases {
 		rows[c.Value-first] = places[c.Succ]
 	}
-	index := o.emit(id, cmm.Add, cmm.I64, b.Control, f.Int(-first))
+	index := o.emit(id, ir.Add, ir.I64, b.Control, f.Int(-first))
 	if table.Default >= 0 {
-		index = o.emitSelect(id, cmm.I64, o.emit(id, cmm.GtU, cmm.I64, index, f.Int(span)), f.Int(span+1), index)
+		index = o.emitSelect(id, ir.I64, o.emit(id, ir.GtU, ir.I64, index, f.Int(span)), f.Int(span+1), index)
 	}
 	for _, phi := range phis {
 		entry := o.lookUp(id, index, phi, rows)
@@ -79,7 +79,7 @@ func agreeAt(f *ssa.Func, phi ssa.ID, places []int) bool {
 
 func areIntegersAt(f *ssa.Func, phi ssa.ID, places []int) bool {
 	v := &f.Values[phi]
-	return v.Type == cmm.I64 && !slices.ContainsFunc(places, func(at int) bool {
+	return v.Type == ir.I64 && !slices.ContainsFunc(places, func(at int) bool {
 		return f.Values[f.Args(v)[at]].Op != ssa.Const
 	})
 }
@@ -91,7 +91,7 @@ func (o *Optimizer) lookUp(b ssa.BlockID, index, phi ssa.ID, rows []int) ssa.ID 
 	for _, at := range rows {
 		all |= uint64(f.Values[args[at]].Aux)
 	}
-	t := cmm.I8
+	t := ir.I8
 	for all > t.Mask() {
 		t++
 	}
@@ -100,8 +100,8 @@ func (o *Optimizer) lookUp(b ssa.BlockID, index, phi ssa.ID, rows []int) ssa.ID 
 		data = binary.LittleEndian.AppendUint64(data, uint64(f.Values[args[at]].Aux))[:len(data)+t.Size()]
 	}
 	stmt := f.Blocks[b].Stmt
-	table := f.Append(b, ssa.Value{Op: ssa.TableAddress, Type: cmm.I64, Stmt: stmt, Aux: int64(len(f.Tables))})
+	table := f.Append(b, ssa.Value{Op: ssa.TableAddress, Type: ir.I64, Stmt: stmt, Aux: int64(len(f.Tables))})
 	f.Tables = append(f.Tables, data)
-	address := o.emit(b, cmm.Add, cmm.I64, table, o.product(b, term{value: index, scale: int64(t.Size())}))
-	return f.Append(b, ssa.Value{Op: ssa.Load, Type: max(t, cmm.I32), From: t, Stmt: stmt, Args: [3]ssa.ID{address}})
+	address := o.emit(b, ir.Add, ir.I64, table, o.product(b, term{value: index, scale: int64(t.Size())}))
+	return f.Append(b, ssa.Value{Op: ssa.Load, Type: max(t, ir.I32), From: t, Stmt: stmt, Args: [3]ssa.ID{address}})
 }

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -29,7 +29,7 @@ func (o *Optimizer) Compact() {
 func (o *Optimizer) compactAt(l *loop, id ssa.BlockID) bool {
 	f := o.f
 	b := &f.Blocks[id]
-	if b.Kind != ssa.If || b.Likely != cmm.NoGuess {
+	if b.Kind != ssa.If || b.Likely != ir.NoGuess {
 		return false
 	}
 	yes, no := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
@@ -46,7 +46,7 @@ func (o *Optimizer) compactAt(l *loop, id ssa.BlockID) bool {
 			if keeps.last == no.last {
 				slices.Reverse(choices[:])
 			}
-			setAddress(f, value, o.emitSelect(id, cmm.I64, b.Control, choices[0], choices[1]))
+			setAddress(f, value, o.emitSelect(id, ir.I64, b.Control, choices[0], choices[1]))
 		}
 		moveCode(f, []ssa.ID{value}, id)
 	}
@@ -57,11 +57,11 @@ func (o *Optimizer) compactAt(l *loop, id ssa.BlockID) bool {
 // spareAddress sends an access below the C stack and the return address that a private call may have
 // left there. Loads have a word of their own, so that they wait for no store.
 func (o *Optimizer) spareAddress(b ssa.BlockID, access *ssa.Value) ssa.ID {
-	offset := -2*cmm.WordSize - access.Aux
+	offset := -2*ir.WordSize - access.Aux
 	if access.Op == ssa.Load {
-		offset -= cmm.WordSize
+		offset -= ir.WordSize
 	}
-	return o.f.Append(b, ssa.Value{Op: ssa.BaseAddress, Type: cmm.I64, Base: ssa.BaseMachSp, Stmt: access.Stmt, Aux: offset})
+	return o.f.Append(b, ssa.Value{Op: ssa.BaseAddress, Type: ir.I64, Base: ssa.BaseMachSp, Stmt: access.Stmt, Aux: offset})
 }
 
 func canCompact(f *ssa.Func, l *loop, b *ssa.Block, keeps, skips arm) bool {
@@ -75,10 +75,10 @@ func canCompact(f *ssa.Func, l *loop, b *ssa.Block, keeps, skips arm) bool {
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[kept] != f.Args(v)[skipped] {
 			stepped, old := &f.Values[f.Args(v)[kept]], f.Args(v)[skipped]
-			if cost += 2; v.Type != cmm.I64 {
+			if cost += 2; v.Type != ir.I64 {
 				return false
 			}
-			if stepped.Op == cmm.Add && stepped.Args[0] == old && f.Values[stepped.Args[1]].Op == ssa.Const {
+			if stepped.Op == ir.Add && stepped.Args[0] == old && f.Values[stepped.Args[1]].Op == ssa.Const {
 				cursor = old
 			}
 		}
@@ -90,7 +90,7 @@ func canCompact(f *ssa.Func, l *loop, b *ssa.Block, keeps, skips arm) bool {
 			cost += speculationCost(f, keeps.code[i:i+1], maxCost)
 			continue
 		}
-		if v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant() || v.From.Size() > cmm.WordSize || max(v.Aux, -v.Aux) > maxOffset {
+		if v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant() || v.From.Size() > ir.WordSize || max(v.Aux, -v.Aux) > maxOffset {
 			return false
 		}
 		cost, appends = cost+accessCost, appends || v.Op == ssa.Store && isReadFrom(f, v.Address(), cursor, 5)

@@ -1,14 +1,14 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // counter is a phi of a loop's header to which each trip adds the same.
 type counter struct {
 	phi, start, next, step ssa.ID
-	width                  cmm.Type
+	width                  ir.Type
 }
 
 func (l *loop) counterOf(f *ssa.Func, id ssa.ID) (counter, bool) {
@@ -29,7 +29,7 @@ func (l *loop) counterOf(f *ssa.Func, id ssa.ID) (counter, bool) {
 		}
 	}
 	next := &f.Values[c.next]
-	if next.Op != cmm.Add || next.Args[0] != id && next.Args[1] != id {
+	if next.Op != ir.Add || next.Args[0] != id && next.Args[1] != id {
 		return c, false
 	}
 	c.step, c.width = next.Args[0]^next.Args[1]^id, next.Type
@@ -38,16 +38,16 @@ func (l *loop) counterOf(f *ssa.Func, id ssa.ID) (counter, bool) {
 
 // newCounter adds a word to l, which steps at the end of its one latch.
 func (l *loop) newCounter(f *ssa.Func, start, step ssa.ID) counter {
-	next := f.Append(l.latch, ssa.Value{Op: cmm.Add, Type: cmm.I64, Stmt: f.Blocks[l.latch].Stmt})
-	phi := l.newPhi(f, cmm.I64, start, next)
+	next := f.Append(l.latch, ssa.Value{Op: ir.Add, Type: ir.I64, Stmt: f.Blocks[l.latch].Stmt})
+	phi := l.newPhi(f, ir.I64, start, next)
 	f.Values[next].Args = [3]ssa.ID{phi, step}
-	return counter{phi, start, next, step, cmm.I64}
+	return counter{phi, start, next, step, ir.I64}
 }
 
 // countedLoop goes round again while `counter + lead` compares by op with a limit that does not vary.
 type countedLoop struct {
 	counter
-	op           cmm.Op
+	op           ir.Op
 	limit        ssa.ID
 	stride, lead int64
 }
@@ -72,7 +72,7 @@ func (l *loop) counts(f *ssa.Func) (c countedLoop, ok bool) {
 		op = op.Negated()
 	}
 	counterIn := func(id ssa.ID) (counter, bool) {
-		if v := &f.Values[id]; v.Op == cmm.Add {
+		if v := &f.Values[id]; v.Op == ir.Add {
 			id = v.Args[0]
 		}
 		return l.counterOf(f, id)
@@ -98,7 +98,7 @@ func (c *countedLoop) trips(f *ssa.Func, most int) int {
 	at, known := f.ConstBits(c.start)
 	limit, alsoKnown := f.ConstBits(c.limit)
 	for n := 1; known && alsoKnown && n <= most; n++ {
-		if again, _ := c.op.Eval(cmm.I64, c.width, at+uint64(c.lead), limit, 0); again == 0 {
+		if again, _ := c.op.Eval(ir.I64, c.width, at+uint64(c.lead), limit, 0); again == 0 {
 			return n
 		}
 		at += uint64(c.stride)
@@ -109,14 +109,14 @@ func (c *countedLoop) trips(f *ssa.Func, most int) int {
 // makeStrict sets op to a strict comparison that implies it, if the counter moves toward the limit.
 func (c *countedLoop) makeStrict() bool {
 	switch up := c.stride > 0; {
-	case up && (c.op == cmm.Lt || c.op == cmm.Le):
-		c.op = cmm.Lt
-	case up && (c.op == cmm.LtU || c.op == cmm.LeU || c.op == cmm.Ne):
-		c.op = cmm.LtU
-	case !up && (c.op == cmm.Gt || c.op == cmm.Ge):
-		c.op = cmm.Gt
-	case !up && (c.op == cmm.GtU || c.op == cmm.GeU || c.op == cmm.Ne):
-		c.op = cmm.GtU
+	case up && (c.op == ir.Lt || c.op == ir.Le):
+		c.op = ir.Lt
+	case up && (c.op == ir.LtU || c.op == ir.LeU || c.op == ir.Ne):
+		c.op = ir.LtU
+	case !up && (c.op == ir.Gt || c.op == ir.Ge):
+		c.op = ir.Gt
+	case !up && (c.op == ir.GtU || c.op == ir.GeU || c.op == ir.Ne):
+		c.op = ir.GtU
 	default:
 		return false
 	}
@@ -137,7 +137,7 @@ func (o *Optimizer) runsBriefly(c *countedLoop, most int64) bool {
 func startOf(f *ssa.Func, phi ssa.ID) ssa.ID {
 	args := f.Args(&f.Values[phi])
 	for i := 0; i < 2 && len(args) == 2; i++ {
-		if from, _, ok := constOperand(f, resolve(f, args[i]), cmm.Add, cmm.I64); ok && resolve(f, from) == phi {
+		if from, _, ok := constOperand(f, resolve(f, args[i]), ir.Add, ir.I64); ok && resolve(f, from) == phi {
 			return args[1-i]
 		}
 	}

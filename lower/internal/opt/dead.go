@@ -3,8 +3,8 @@ package opt
 import (
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -92,10 +92,10 @@ func hasTwoOperands(v *ssa.Value) bool { return v.Op < ssa.Phi && v.Args[2] == 0
 
 // keepsLowBits is the number of low bits in which an extension agrees with its operand.
 func keepsLowBits(f *ssa.Func, v *ssa.Value) uint8 {
-	if v.Op == cmm.Sx {
+	if v.Op == ir.Sx {
 		return uint8(v.From.Bits())
 	}
-	if v.Op != cmm.And {
+	if v.Op != ir.And {
 		return 0
 	}
 	if mask, ok := f.ConstBits(v.Args[1]); ok {
@@ -172,8 +172,8 @@ func (o *Optimizer) demandOperands(id ssa.ID, revisit bool) {
 type arithmeticRead struct{ leastOfFirst, mostOfSecond uint8 }
 
 var arithmeticReads = [1 << 8]arithmeticRead{
-	cmm.Add: {0, 64}, cmm.Sub: {0, 64}, cmm.Mul: {0, 64}, cmm.Neg: {0, 64}, cmm.Or: {0, 64}, cmm.Xor: {0, 64}, cmm.Com: {0, 64},
-	cmm.Shl: {0, 8}, cmm.ShrL: {64, 8}, cmm.ShrA: {64, 8}, cmm.RotL: {64, 8}, cmm.RotR: {64, 8},
+	ir.Add: {0, 64}, ir.Sub: {0, 64}, ir.Mul: {0, 64}, ir.Neg: {0, 64}, ir.Or: {0, 64}, ir.Xor: {0, 64}, ir.Com: {0, 64},
+	ir.Shl: {0, 8}, ir.ShrL: {64, 8}, ir.ShrA: {64, 8}, ir.RotL: {64, 8}, ir.RotR: {64, 8},
 }
 
 func (r *arithmeticRead) widths(v *ssa.Value, width uint8) (first, second uint8) {
@@ -191,17 +191,17 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 	switch v.Op {
 	case ssa.Phi, ssa.Copy:
 		return width, width
-	case cmm.And:
+	case ir.And:
 		if mask, ok := f.ConstBits(v.Args[1]); ok {
 			width = min(width, uint8(bits.Len64(mask|1)+7)&^7)
 		}
 		return min(width, own), min(width, own)
-	case cmm.Select:
+	case ir.Select:
 		return 64, min(width, own)
 	case ssa.Store:
 		return uint8(v.From.Bits()), 64
 	}
-	if v.Op < cmm.NumOps {
+	if v.Op < ir.NumOps {
 		read := uint8(operandType(v).Bits())
 		return read, read
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -32,7 +32,7 @@ func (o *Optimizer) divideIn(l *loop) {
 	isLong := counts && !o.runsBriefly(&c, 4)
 	suits := func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return cmm.Quot <= v.Op && v.Op <= cmm.ModU && f.MayTrap(v) && !l.varies(f, v.Args[1]) && len(f.Blocks) < blocks+mostBlocks &&
+		return ir.Quot <= v.Op && v.Op <= ir.ModU && f.MayTrap(v) && !l.varies(f, v.Args[1]) && len(f.Blocks) < blocks+mostBlocks &&
 			(isLong || l.outermostFor(f, v.Args[1]) != l.preheader)
 	}
 	for _, id := range l.blocks(f) {
@@ -59,30 +59,30 @@ func (l *loop) outermostFor(f *ssa.Func, value ssa.ID) ssa.BlockID {
 // divideByReciprocal computes v at the end of a block, and returns the block that goes on.
 func (o *Optimizer) divideByReciprocal(at ssa.BlockID, v ssa.Value, home ssa.BlockID) (ssa.BlockID, ssa.ID) {
 	f := o.f
-	once := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(home, op, cmm.I64, x, y) }
-	each := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(at, op, cmm.I64, x, y) }
+	once := func(op ir.Op, x, y ssa.ID) ssa.ID { return o.emit(home, op, ir.I64, x, y) }
+	each := func(op ir.Op, x, y ssa.ID) ssa.ID { return o.emit(at, op, ir.I64, x, y) }
 	zero, one, mask := f.Int(0), f.Int(1), f.Int(v.Type.Mask())
-	n, d := each(cmm.And, v.Args[0], mask), once(cmm.And, v.Args[1], mask)
-	unfit := each(cmm.Eq, d, zero)
-	if v.Op == cmm.Quot || v.Op == cmm.Rem {
-		poison := once(cmm.Neg, o.emit(home, cmm.Le, v.Type, d, zero), 0)
-		unfit = o.emit(at, cmm.Lt, v.Type, o.emit(at, cmm.Or, v.Type, n, poison), zero)
+	n, d := each(ir.And, v.Args[0], mask), once(ir.And, v.Args[1], mask)
+	unfit := each(ir.Eq, d, zero)
+	if v.Op == ir.Quot || v.Op == ir.Rem {
+		poison := once(ir.Neg, o.emit(home, ir.Le, v.Type, d, zero), 0)
+		unfit = o.emit(at, ir.Lt, v.Type, o.emit(at, ir.Or, v.Type, n, poison), zero)
 	}
-	reciprocal := once(cmm.DivU, f.Int(math.MaxUint64), once(cmm.Or, d, once(cmm.Eq, d, zero)))
+	reciprocal := once(ir.DivU, f.Int(math.MaxUint64), once(ir.Or, d, once(ir.Eq, d, zero)))
 
 	var result ssa.ID
-	switch isRemainder := v.Op == cmm.Rem || v.Op == cmm.ModU; {
-	case v.Type == cmm.I32 && isRemainder: // the low half of the product is the fraction
-		result = each(cmm.MulHiU, each(cmm.Mul, n, once(cmm.Add, reciprocal, one)), d)
-	case v.Type == cmm.I32:
-		result = each(cmm.MulHiU, each(cmm.Add, n, one), reciprocal)
+	switch isRemainder := v.Op == ir.Rem || v.Op == ir.ModU; {
+	case v.Type == ir.I32 && isRemainder: // the low half of the product is the fraction
+		result = each(ir.MulHiU, each(ir.Mul, n, once(ir.Add, reciprocal, one)), d)
+	case v.Type == ir.I32:
+		result = each(ir.MulHiU, each(ir.Add, n, one), reciprocal)
 	default: // the quotient may be short by 1
-		quotient := each(cmm.MulHiU, n, reciprocal)
-		rest := each(cmm.Sub, n, each(cmm.Mul, quotient, d))
-		if short := each(cmm.GeU, rest, d); isRemainder {
-			result = o.emitSelect(at, cmm.I64, short, each(cmm.Sub, rest, d), rest)
+		quotient := each(ir.MulHiU, n, reciprocal)
+		rest := each(ir.Sub, n, each(ir.Mul, quotient, d))
+		if short := each(ir.GeU, rest, d); isRemainder {
+			result = o.emitSelect(at, ir.I64, short, each(ir.Sub, rest, d), rest)
 		} else {
-			result = each(cmm.Add, quotient, short)
+			result = each(ir.Add, quotient, short)
 		}
 	}
 	return detour(f, at, unfit, v, result)

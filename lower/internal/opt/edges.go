@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -11,7 +11,7 @@ import (
 const maxJoin = 64
 
 func makeGoto(b *ssa.Block, to ssa.BlockID) {
-	b.Kind, b.Control, b.Table, b.Likely = ssa.Goto, 0, nil, cmm.NoGuess
+	b.Kind, b.Control, b.Table, b.Likely = ssa.Goto, 0, nil, ir.NoGuess
 	b.Succs = append(b.Succs[:0], to)
 }
 
@@ -76,11 +76,11 @@ func splitEnd(f *ssa.Func, id ssa.BlockID) ssa.BlockID {
 func detour(f *ssa.Func, id ssa.BlockID, cond ssa.ID, rare ssa.Value, usual ssa.ID) (ssa.BlockID, ssa.ID) {
 	side, rest := f.NewBlock(), splitEnd(f, id)
 	b := &f.Blocks[id]
-	b.Likely, b.Stmt, f.Blocks[side].Index = cmm.Unlikely, rare.Stmt, b.Index
+	b.Likely, b.Stmt, f.Blocks[side].Index = ir.Unlikely, rare.Stmt, b.Index
 	branch(f, id, cond, side, rest)
 	f.Blocks[side].Stmt, f.Blocks[side].Preds = rare.Stmt, append(f.Blocks[side].Preds, id)
 	f.AddEdge(side, rest)
-	result, phi := f.Append(side, rare), f.NewPhi(rest, cmm.I64)
+	result, phi := f.Append(side, rare), f.NewPhi(rest, ir.I64)
 	copy(f.Args(&f.Values[phi]), []ssa.ID{usual, result})
 	return rest, phi
 }

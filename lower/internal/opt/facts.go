@@ -3,8 +3,8 @@ package opt
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -23,16 +23,16 @@ const (
 	above      = lessAbove | moreAbove
 )
 
-var relations = [cmm.NumOps]relation{
-	cmm.Eq: equal, cmm.Ne: less | more,
-	cmm.Lt: less, cmm.Le: less | equal, cmm.Gt: more, cmm.Ge: more | equal,
-	cmm.LtU: below, cmm.LeU: below | equal, cmm.GtU: above, cmm.GeU: above | equal,
+var relations = [ir.NumOps]relation{
+	ir.Eq: equal, ir.Ne: less | more,
+	ir.Lt: less, ir.Le: less | equal, ir.Gt: more, ir.Ge: more | equal,
+	ir.LtU: below, ir.LeU: below | equal, ir.GtU: above, ir.GeU: above | equal,
 }
 
 // fact is something that a branch has shown about a value, in the blocks that the edge dominates.
 type fact struct {
 	subject, other ssa.ID
-	width          cmm.Type
+	width          ir.Type
 	relation       relation
 	previous       int32  // about the same subject
 	before         bounds // of the subject
@@ -76,9 +76,9 @@ func (s *simplifier) learnFromEdge(from *ssa.Block) {
 // equalityOnEdge finds a value that has to be k for a branch to go to one of its successors.
 func equalityOnEdge(f *ssa.Func, from *ssa.Block, to ssa.BlockID) (subject ssa.ID, k uint64, ok bool) {
 	switch test := &f.Values[from.Control]; {
-	case from.Kind == ssa.If && (test.Op == cmm.Eq && from.Succs[0] == to || test.Op == cmm.Ne && from.Succs[1] == to):
+	case from.Kind == ssa.If && (test.Op == ir.Eq && from.Succs[0] == to || test.Op == ir.Ne && from.Succs[1] == to):
 		k, ok = f.ConstBits(test.Args[1])
-		return test.Args[0], k, ok && test.From == cmm.I64
+		return test.Args[0], k, ok && test.From == ir.I64
 	case from.Kind != ssa.Switch || len(from.Table.Cases) > maxJoin || from.Table.Default >= 0 && from.Succs[from.Table.Default] == to:
 		return 0, 0, false
 	}
@@ -109,12 +109,12 @@ func (s *simplifier) learn(cond ssa.ID, holds bool, depth int) {
 		}
 		s.learnComparison(op, v.From, a, b)
 		s.learnComparison(op.Swapped(), v.From, b, a)
-		if x, mask, masked := constOperand(s.f, a, cmm.And, cmm.I64); masked && op == cmm.Eq && v.From == cmm.I64 {
+		if x, mask, masked := constOperand(s.f, a, ir.And, ir.I64); masked && op == ir.Eq && v.From == ir.I64 {
 			if k, ok := s.f.ConstBits(b); ok {
 				s.learnBits(x, mask, k&mask)
 			}
 		}
-	case depth > 0 && (op == cmm.And && holds || op == cmm.Or && !holds):
+	case depth > 0 && (op == ir.And && holds || op == ir.Or && !holds):
 		s.learn(a, holds, depth-1)
 		s.learn(b, holds, depth-1)
 	}
@@ -131,50 +131,50 @@ func (s *simplifier) record(news fact, known bounds) {
 	info.fact, info.bounds = int32(len(s.facts)), info.intersect(known)
 }
 
-func (s *simplifier) learnComparison(op cmm.Op, t cmm.Type, a, b ssa.ID) {
+func (s *simplifier) learnComparison(op ir.Op, t ir.Type, a, b ssa.ID) {
 	s.record(fact{subject: a, other: b, width: t, relation: relations[op]},
 		impliedBounds(op, t, s.values[a].bounds, s.values[b].bounds))
 }
 
 // impliedBounds are those that `a op b` gives a.
-func impliedBounds(op cmm.Op, t cmm.Type, a, b bounds) bounds {
-	switch signed := cmm.Lt <= op && op <= cmm.Ge; {
+func impliedBounds(op ir.Op, t ir.Type, a, b bounds) bounds {
+	switch signed := ir.Lt <= op && op <= ir.Ge; {
 	case signed && a.fits(t):
 		b = b.signExtended(t)
 	case a.may&^t.Mask() != 0:
 		return anything
 	case !signed:
 		b = b.zeroExtended(t)
-	case (op == cmm.Gt || op == cmm.Ge) && b.signExtended(t).low >= 0:
+	case (op == ir.Gt || op == ir.Ge) && b.signExtended(t).low >= 0:
 		return between(b.signExtended(t).low, int64(t.Mask()>>1))
 	default:
 		return anything
 	}
 	switch {
-	case op == cmm.Eq:
+	case op == ir.Eq:
 		return b
-	case op == cmm.Ne && b.low == b.high && b.low == a.low:
+	case op == ir.Ne && b.low == b.high && b.low == a.low:
 		return between(a.low+1, a.high)
-	case op == cmm.Ne && b.low == b.high && b.low == a.high:
+	case op == ir.Ne && b.low == b.high && b.low == a.high:
 		return between(a.low, a.high-1)
-	case op == cmm.Lt:
+	case op == ir.Lt:
 		return between(math.MinInt64, b.high-1)
-	case op == cmm.Le:
+	case op == ir.Le:
 		return between(math.MinInt64, b.high)
-	case op == cmm.LtU && b.low >= 0:
+	case op == ir.LtU && b.low >= 0:
 		return between(0, b.high-1)
-	case op == cmm.LeU && b.low >= 0:
+	case op == ir.LeU && b.low >= 0:
 		return between(0, b.high)
-	case op == cmm.Gt, op == cmm.GtU && a.low >= 0:
+	case op == ir.Gt, op == ir.GtU && a.low >= 0:
 		return between(b.low+1, math.MaxInt64)
-	case op == cmm.Ge, op == cmm.GeU && a.low >= 0:
+	case op == ir.Ge, op == ir.GeU && a.low >= 0:
 		return between(b.low, math.MaxInt64)
 	}
 	return anything
 }
 
 // relate says how a can compare with b at type t.
-func (s *simplifier) relate(t cmm.Type, a, b ssa.ID) relation {
+func (s *simplifier) relate(t ir.Type, a, b ssa.ID) relation {
 	if a == b {
 		return equal
 	}
@@ -184,7 +184,7 @@ func (s *simplifier) relate(t cmm.Type, a, b ssa.ID) relation {
 
 const maxFactsRecalled = 8
 
-func (s *simplifier) recall(t cmm.Type, a, b ssa.ID) relation {
+func (s *simplifier) recall(t ir.Type, a, b ssa.ID) relation {
 	possible := unrelated
 	for at, n := s.values[a].fact, 0; at != 0 && n < maxFactsRecalled; at, n = s.facts[at-1].previous, n+1 {
 		if known := &s.facts[at-1]; known.other == b && known.width == t {
@@ -195,11 +195,11 @@ func (s *simplifier) recall(t cmm.Type, a, b ssa.ID) relation {
 }
 
 // recallLarger finds that an index is within a limit because a larger one was.
-func (s *simplifier) recallLarger(t cmm.Type, index, limit ssa.ID) relation {
+func (s *simplifier) recallLarger(t ir.Type, index, limit ssa.ID) relation {
 	possible := unrelated
 	for at, n := s.values[limit].fact, 0; at != 0 && n < maxFactsRecalled; at, n = s.facts[at-1].previous, n+1 {
 		known := &s.facts[at-1]
-		if known.width != t || t != cmm.I64 || !s.isJustBelow(index, known.other) {
+		if known.width != t || t != ir.I64 || !s.isJustBelow(index, known.other) {
 			continue
 		}
 		if known.relation&below == 0 {
@@ -215,7 +215,7 @@ func (s *simplifier) recallLarger(t cmm.Type, index, limit ssa.ID) relation {
 // isJustBelow reports whether b is a plus a positive constant, and neither is negative.
 func (s *simplifier) isJustBelow(a, b ssa.ID) bool {
 	split := func(id ssa.ID) (ssa.ID, uint64) {
-		if x, k, ok := constOperand(s.f, id, cmm.Add, cmm.I64); ok {
+		if x, k, ok := constOperand(s.f, id, ir.Add, ir.I64); ok {
 			return x, k
 		}
 		return id, 0
@@ -225,7 +225,7 @@ func (s *simplifier) isJustBelow(a, b ssa.ID) bool {
 	return x == y && int64(second-first) > 0 && s.values[a].low >= 0 && s.values[b].low >= 0
 }
 
-func relateBounds(t cmm.Type, a, b bounds) relation {
+func relateBounds(t ir.Type, a, b bounds) relation {
 	possible := unrelated
 	if (a.must&^b.may|b.must&^a.may)&t.Mask() != 0 {
 		possible &^= equal

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -54,7 +54,7 @@ func (o *Optimizer) forwardIn(l *loop) (changed bool) {
 		for i, value := range code[:min(len(code), maxForwardedCode)] {
 			v := &f.Values[value]
 			unhindered = unhindered && !keepsLoadsBehind(f, v)
-			if v.Op != ssa.Load || v.From.Size() > cmm.WordSize || tries == maxForwardedLoads {
+			if v.Op != ssa.Load || v.From.Size() > ir.WordSize || tries == maxForwardedLoads {
 				continue
 			}
 			wait := o.waitInPlace(l, value)

@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -110,8 +110,8 @@ func (r *front) open(o *Optimizer, least, group int, mayFinish bool) (words, ssa
 	r.preheader = r.newBlock(f) // to which each test that fails leads
 	makeGoto(&f.Blocks[r.preheader], r.Header)
 	renamePred(f, r.Header, w.block, r.preheader)
-	r.require(&w, w.by(cmm.GeU, trips, int64(least)))
-	return w, w.by(cmm.And, trips, int64(-group))
+	r.require(&w, w.by(ir.GeU, trips, int64(least)))
+	return w, w.by(ir.And, trips, int64(-group))
 }
 
 // require ends a block with a test, and goes on in the one that runs if it passes.
@@ -218,7 +218,7 @@ func (r *front) enterFrom(w words, trips ssa.ID) {
 
 // leaveFrom ends a block with the loop's own test, as it stands after so many trips.
 func (r *front) leaveFrom(w words, trips ssa.ID) {
-	f, last := w.f, w.by(cmm.Add, trips, -1)
+	f, last := w.f, w.by(ir.Add, trips, -1)
 	for _, id := range r.leaving {
 		twin := ssa.Value{Op: ssa.Copy, Type: f.Values[id].Type}
 		if x := r.resultOf(id); x != nil {
@@ -249,8 +249,8 @@ type words struct {
 	block ssa.BlockID
 }
 
-func (w words) op(op cmm.Op, x, y ssa.ID) ssa.ID       { return w.emit(w.block, op, cmm.I64, x, y) }
-func (w words) by(op cmm.Op, x ssa.ID, k int64) ssa.ID { return w.op(op, x, w.f.Int(uint64(k))) }
+func (w words) op(op ir.Op, x, y ssa.ID) ssa.ID       { return w.emit(w.block, op, ir.I64, x, y) }
+func (w words) by(op ir.Op, x ssa.ID, k int64) ssa.ID { return w.op(op, x, w.f.Int(uint64(k))) }
 
 // approaches reports whether the counter moves toward the limit.
 func (c countedLoop) approaches() bool { return c.makeStrict() }
@@ -263,15 +263,15 @@ func (w words) leastTrips(c *countedLoop, spare int64) ssa.ID {
 	if c.stride < 0 {
 		from, to = to, from
 	}
-	distance := w.emit(b, cmm.Sub, c.width, to, from)
+	distance := w.emit(b, ir.Sub, c.width, to, from)
 	if relations[c.op]&equal == 0 {
-		distance = w.emit(b, cmm.Add, c.width, distance, f.Const(c.width, ^uint64(0)))
+		distance = w.emit(b, ir.Add, c.width, distance, f.Const(c.width, ^uint64(0)))
 	}
 	if c.lead == 0 {
 		spare--
 	}
-	trips := w.by(cmm.Add, w.by(cmm.DivU, distance, max(c.stride, -c.stride)), 1-spare)
-	return w.emitSelect(b, cmm.I64, w.emit(b, c.op, c.width, c.start, c.limit), trips, f.Int(0))
+	trips := w.by(ir.Add, w.by(ir.DivU, distance, max(c.stride, -c.stride)), 1-spare)
+	return w.emitSelect(b, ir.I64, w.emit(b, c.op, c.width, c.start, c.limit), trips, f.Int(0))
 }
 
 // valueAfter computes what a function of a loop's counters is after so many trips.
@@ -284,7 +284,7 @@ func (w words) valueAfter(l *loop, id, trips ssa.ID) ssa.ID {
 		if trips == f.Int(0) {
 			return c.start
 		}
-		return w.emit(w.block, cmm.Add, c.width, c.start, w.emit(w.block, cmm.Mul, c.width, trips, c.step))
+		return w.emit(w.block, ir.Add, c.width, c.start, w.emit(w.block, ir.Mul, c.width, trips, c.step))
 	}
 	v := f.Values[id]
 	for i, arg := range f.Args(&v) {
@@ -298,6 +298,6 @@ type extent struct{ low, length ssa.ID }
 
 // apart computes whether two extents, which are not empty, have no byte in common.
 func (w words) apart(x, y extent) ssa.ID {
-	distance := w.by(cmm.Add, w.op(cmm.Add, w.op(cmm.Sub, y.low, x.low), y.length), -1)
-	return w.op(cmm.GeU, distance, w.by(cmm.Add, w.op(cmm.Add, x.length, y.length), -1))
+	distance := w.by(ir.Add, w.op(ir.Add, w.op(ir.Sub, y.low, x.low), y.length), -1)
+	return w.op(ir.GeU, distance, w.by(ir.Add, w.op(ir.Add, x.length, y.length), -1))
 }

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -14,15 +14,15 @@ func guessDetours(f *ssa.Func) {
 	changed := false
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
-		if b.Kind != ssa.If || b.Likely != cmm.NoGuess || b.Cold {
+		if b.Kind != ssa.If || b.Likely != ir.NoGuess || b.Cold {
 			continue
 		}
 		first, second := armOf(f, id, b.Succs[0]), armOf(f, id, b.Succs[1])
 		if first.join != second.join || first.calls(f) == second.calls(f) {
 			continue
 		}
-		if b.Likely, changed = cmm.Likely, true; first.calls(f) {
-			b.Likely = cmm.Unlikely
+		if b.Likely, changed = ir.Likely, true; first.calls(f) {
+			b.Likely = ir.Unlikely
 		}
 	}
 	if changed {
@@ -73,38 +73,38 @@ func keepsBestPlace(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
 func stepsOnMatch(f *ssa.Func, b *ssa.Block, x, y ssa.ID) bool {
 	test := &f.Values[b.Control]
 	steps := func(place, next ssa.ID) bool {
-		from, _, ok := constOperand(f, next, cmm.Add, f.Values[next].Type)
+		from, _, ok := constOperand(f, next, ir.Add, f.Values[next].Type)
 		return ok && from == place && !slices.Contains(test.Args[:], place) && isReadFrom(f, b.Control, place, 6)
 	}
 	_, isBit := testedBit(f, b.Control)
-	return b.Loop != 0 && (test.Op == cmm.Eq || test.Op == cmm.Ne) && !isBit && (steps(x, y) || steps(y, x))
+	return b.Loop != 0 && (test.Op == ir.Eq || test.Op == ir.Ne) && !isBit && (steps(x, y) || steps(y, x))
 }
 
 // guessBestStays expects the arm that keeps the old place, rather than the one that takes the counter.
-func guessBestStays(f *ssa.Func, yes, no ssa.ID) cmm.Likelihood {
+func guessBestStays(f *ssa.Func, yes, no ssa.ID) ir.Likelihood {
 	switch {
 	case startOf(f, yes) != 0:
-		return cmm.Unlikely
+		return ir.Unlikely
 	case startOf(f, no) != 0:
-		return cmm.Likely
+		return ir.Likely
 	}
-	return cmm.NoGuess
+	return ir.NoGuess
 }
 
 // isPredictable spots a counter that is tested for one value, as when it wraps round.
 func isPredictable(f *ssa.Func, b *ssa.Block) bool {
 	test := &f.Values[b.Control]
-	if test.Op != cmm.Eq && test.Op != cmm.Ne {
+	if test.Op != ir.Eq && test.Op != ir.Ne {
 		return false
 	}
 	v := &f.Values[test.Args[0]]
-	return v.Op == cmm.Add && f.Values[v.Args[1]].Op == ssa.Const && f.Values[v.Args[0]].Op == ssa.Phi
+	return v.Op == ir.Add && f.Values[v.Args[1]].Op == ssa.Const && f.Values[v.Args[0]].Op == ssa.Phi
 }
 
 func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
 	address, _ := addressOf(f, access)
 	return slices.ContainsFunc(address.multiples[:], func(m multiple) bool {
-		if v := &f.Values[m.value]; v.Op == cmm.Sx {
+		if v := &f.Values[m.value]; v.Op == ir.Sx {
 			m.value = v.Args[0]
 		}
 		_, counts := l.counterOf(f, m.value)
@@ -116,7 +116,7 @@ func (l *loop) isSequential(f *ssa.Func, access *ssa.Value) bool {
 func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
 	isElement := func(v *ssa.Value) bool { return v.Op == ssa.Load && l.isSequential(f, v) }
 	test := &f.Values[cond]
-	if _, isBit := testedBit(f, cond); !isBit && (test.Op < cmm.Lt || test.Op > cmm.GeU) && (test.Op < cmm.FLt || test.Op > cmm.FGe) {
+	if _, isBit := testedBit(f, cond); !isBit && (test.Op < ir.Lt || test.Op > ir.GeU) && (test.Op < ir.FLt || test.Op > ir.FGe) {
 		return false
 	}
 	return comesFrom(f, test.Args[0], 3, isElement) || comesFrom(f, test.Args[1], 3, isElement)
@@ -125,14 +125,14 @@ func isErratic(f *ssa.Func, l *loop, cond ssa.ID) bool {
 // isCoinToss reports whether a condition tests a random number, or a bit that it picks out of what was loaded.
 func isCoinToss(f *ssa.Func, cond ssa.ID) bool {
 	test := &f.Values[cond]
-	if x, isBit := testedBit(f, cond); isBit && (f.Values[x].Op == cmm.ShrL || f.Values[x].Op == cmm.ShrA) {
+	if x, isBit := testedBit(f, cond); isBit && (f.Values[x].Op == ir.ShrL || f.Values[x].Op == ir.ShrA) {
 		return comesFrom(f, f.Values[x].Args[0], 1, func(v *ssa.Value) bool { return v.Op == ssa.Load })
 	}
 	isRandom := func(v *ssa.Value) bool { // a step of a congruential generator, or of one that shifts
-		_, factor, isProduct := constOperand(f, v.Args[0], cmm.Mul, v.Type)
+		_, factor, isProduct := constOperand(f, v.Args[0], ir.Mul, v.Type)
 		shifted := &f.Values[v.Args[1]]
-		return v.Op == cmm.Add && isProduct && factor >= 1<<20 && shifted.Op == ssa.Const ||
-			v.Op == cmm.Xor && (shifted.Op == cmm.Shl || shifted.Op == cmm.ShrL) && shifted.Args[0] == v.Args[0]
+		return v.Op == ir.Add && isProduct && factor >= 1<<20 && shifted.Op == ssa.Const ||
+			v.Op == ir.Xor && (shifted.Op == ir.Shl || shifted.Op == ir.ShrL) && shifted.Args[0] == v.Args[0]
 	}
 	return test.Op.IsCondition() && (comesFrom(f, test.Args[0], 6, isRandom) || comesFrom(f, test.Args[1], 6, isRandom))
 }
@@ -140,16 +140,16 @@ func isCoinToss(f *ssa.Func, cond ssa.ID) bool {
 // testedBit matches a comparison of `x & 1` for equality.
 func testedBit(f *ssa.Func, cond ssa.ID) (x ssa.ID, ok bool) {
 	test := &f.Values[cond]
-	if test.Op == cmm.Eq || test.Op == cmm.Ne {
+	if test.Op == ir.Eq || test.Op == ir.Ne {
 		cond = test.Args[0]
 	}
-	x, mask, ok := constOperand(f, cond, cmm.And, f.Values[cond].Type)
+	x, mask, ok := constOperand(f, cond, ir.And, f.Values[cond].Type)
 	return x, ok && mask == 1
 }
 
 // comesFrom follows the first operands of a few operations, in search of a source.
 func comesFrom(f *ssa.Func, id ssa.ID, depth int, isSource func(*ssa.Value) bool) bool {
-	for v := &f.Values[id]; v.Op < cmm.NumOps || v.Op == ssa.Load; v, depth = &f.Values[v.Args[0]], depth-1 {
+	for v := &f.Values[id]; v.Op < ir.NumOps || v.Op == ssa.Load; v, depth = &f.Values[v.Args[0]], depth-1 {
 		if isSource(v) {
 			return true
 		}

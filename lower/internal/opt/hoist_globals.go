@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -147,7 +147,7 @@ func (o *Optimizer) promote(l *loop) {
 		b := &f.Blocks[id]
 		held := p.atExit[b.Preds[0]]
 		if len(b.Preds) > 1 {
-			held = f.NewPhi(id, cmm.I64)
+			held = f.NewPhi(id, ir.I64)
 			p.phis = append(p.phis, held)
 		}
 		o.promoteIn(id, held)
@@ -170,7 +170,7 @@ func (o *Optimizer) promoteIn(at ssa.BlockID, held ssa.ID) {
 		case does == reads:
 			replace(f, id, held)
 		case does == writes:
-			held = o.emit(at, cmm.And, cmm.I64, f.Values[id].Args[0], f.Int(p.cell.From.Mask()))
+			held = o.emit(at, ir.And, ir.I64, f.Values[id].Args[0], f.Int(p.cell.From.Mask()))
 		case does == clobbers:
 			held = 0
 		case does == mayHit && held != 0:
@@ -193,8 +193,8 @@ func (o *Optimizer) reloadIfHit(id ssa.BlockID, store ssa.Value, held ssa.ID) (s
 
 // overlaps computes whether a cell lies in the bytes that a store covers from its offset past `first`.
 func (o *Optimizer) overlaps(b ssa.BlockID, cell, store *ssa.Value, first, length ssa.ID) ssa.ID {
-	op := func(op cmm.Op, x, y ssa.ID) ssa.ID { return o.emit(b, op, cmm.I64, x, y) }
+	op := func(op ir.Op, x, y ssa.ID) ssa.ID { return o.emit(b, op, ir.I64, x, y) }
 	tail := int64(cell.From.Size() - 1)
-	end := op(cmm.Add, cell.Address(), o.f.Int(uint64(cell.Aux-store.Aux+tail)))
-	return op(cmm.LtU, op(cmm.Sub, end, first), op(cmm.Add, length, o.f.Int(uint64(tail))))
+	end := op(ir.Add, cell.Address(), o.f.Int(uint64(cell.Aux-store.Aux+tail)))
+	return op(ir.LtU, op(ir.Sub, end, first), op(ir.Add, length, o.f.Int(uint64(tail))))
 }

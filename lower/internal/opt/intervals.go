@@ -1,14 +1,14 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // interval says that a condition holds just when (subject - low) is at most span, unsigned.
 type interval struct {
 	subject   ssa.ID
-	width     cmm.Type
+	width     ir.Type
 	low, span uint64
 }
 
@@ -24,26 +24,26 @@ func intervalOf(f *ssa.Func, cond ssa.ID, holds bool) (interval, bool) {
 		op = op.Negated()
 	}
 	least := uint64(0)
-	if cmm.Lt <= op && op <= cmm.Ge {
+	if ir.Lt <= op && op <= ir.Ge {
 		least = mask>>1 + 1
 	}
 	var low, end uint64
 	switch op {
-	case cmm.Eq:
+	case ir.Eq:
 		low, end = k, k+1
-	case cmm.Ne:
+	case ir.Ne:
 		low, end = k+1, k
-	case cmm.Lt, cmm.LtU:
+	case ir.Lt, ir.LtU:
 		low, end = least, k
-	case cmm.Le, cmm.LeU:
+	case ir.Le, ir.LeU:
 		low, end = least, k+1
-	case cmm.Gt, cmm.GtU:
+	case ir.Gt, ir.GtU:
 		low, end = k+1, least
 	default:
 		low, end = k, least
 	}
 	r := interval{v.Args[0], v.From, low & mask, (end - low - 1) & mask}
-	if x, offset, shifted := constOperand(f, r.subject, cmm.Add, v.From); shifted {
+	if x, offset, shifted := constOperand(f, r.subject, ir.Add, v.From); shifted {
 		r.subject, r.low = x, (r.low-offset)&mask
 	}
 	return r, ok && r.span != mask
@@ -74,10 +74,10 @@ func bothHold(f *ssa.Func, a ssa.ID, aHolds bool, b ssa.ID, bHolds bool) (interv
 }
 
 // test gives the comparison of (subject + offset) with span that holds within the interval.
-func (a interval) test() (op cmm.Op, offset, span uint64) {
+func (a interval) test() (op ir.Op, offset, span uint64) {
 	mask := a.width.Mask()
 	if a.span > mask/2 { // test for the gap, whose constants are smaller
-		return cmm.GtU, -(a.low + a.span + 1) & mask, mask - a.span - 1
+		return ir.GtU, -(a.low + a.span + 1) & mask, mask - a.span - 1
 	}
-	return cmm.LeU, -a.low & mask, a.span
+	return ir.LeU, -a.low & mask, a.span
 }

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -94,14 +94,14 @@ func (j *jammer) findPath(f *ssa.Func) bool {
 func mayGainByJamming(f *ssa.Func, inner *ssa.Block) bool {
 	return slices.ContainsFunc(inner.Code, func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return v.Type.IsFloat() || v.Op == cmm.Mul
+		return v.Type.IsFloat() || v.Op == ir.Mul
 	})
 }
 
 func (j *jammer) addCode(f *ssa.Func, b *ssa.Block, list *[]ssa.ID) bool {
 	for _, id := range b.Code {
 		v := &f.Values[id]
-		isAccess := (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && v.From != cmm.V128
+		isAccess := (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && v.From != ir.V128
 		if !isAccess && !isPure(f, v) || len(*list) == maxJammedBlock {
 			return false
 		}
@@ -121,7 +121,7 @@ func (j *jammer) countInner(o *Optimizer) bool {
 	f := o.f
 	c, ok := j.inner.counted(f)
 	j.innerTrips = c
-	return ok && c.approaches() && c.stride > 0 && (c.stride == 1 || c.op != cmm.Ne) && !j.varies(f, c.start) && !j.varies(f, c.limit) &&
+	return ok && c.approaches() && c.stride > 0 && (c.stride == 1 || c.op != ir.Ne) && !j.varies(f, c.start) && !j.varies(f, c.limit) &&
 		!o.runsBriefly(&c, fewVectorTrips) && !o.runsBriefly(&j.trips, maxJamFactor-1)
 }
 
@@ -142,7 +142,7 @@ func (j *jammer) keepsOrder(f *ssa.Func) bool {
 			tests += maxOverlapTests
 		}
 	})
-	return tests <= maxOverlapTests && !slices.ContainsFunc(j.results, func(r result) bool { return f.Values[r.phi].Type == cmm.GCPtr })
+	return tests <= maxOverlapTests && !slices.ContainsFunc(j.results, func(r result) bool { return f.Values[r.phi].Type == ir.GCPtr })
 }
 
 // marksProgress reports whether each iteration of the outer loop stores to one and the same place.
@@ -192,19 +192,19 @@ func (j *jammer) degree(f *ssa.Func, id ssa.ID, depth int) int {
 	if !j.varies(f, id) {
 		return 0
 	}
-	if c, ok := j.counterOf(f, id); ok && c.width == cmm.I64 {
+	if c, ok := j.counterOf(f, id); ok && c.width == ir.I64 {
 		return 1
 	}
-	if depth == 0 || v.Type != cmm.I64 {
+	if depth == 0 || v.Type != ir.I64 {
 		return unknown
 	}
-	if c, ok := j.inner.counterOf(f, id); ok && c.width == cmm.I64 && !j.varies(f, c.step) {
+	if c, ok := j.inner.counterOf(f, id); ok && c.width == ir.I64 && !j.varies(f, c.step) {
 		return max(1, j.degree(f, c.start, depth-1))
 	}
 	switch {
-	case v.Op == cmm.Add || v.Op == cmm.Sub:
+	case v.Op == ir.Add || v.Op == ir.Sub:
 		return max(j.degree(f, v.Args[0], depth-1), j.degree(f, v.Args[1], depth-1))
-	case v.Op == cmm.Mul || v.Op == cmm.Shl && !j.varies(f, v.Args[1]):
+	case v.Op == ir.Mul || v.Op == ir.Shl && !j.varies(f, v.Args[1]):
 		return j.degree(f, v.Args[0], depth-1) + j.degree(f, v.Args[1], depth-1)
 	}
 	return unknown
@@ -243,7 +243,7 @@ func (j *jammer) corner(w words, id, outer, inner ssa.ID) ssa.ID {
 		return w.valueAfter(j.loop, id, outer)
 	}
 	if c, ok := j.inner.counterOf(f, id); ok {
-		return w.op(cmm.Add, j.corner(w, c.start, outer, inner), w.op(cmm.Mul, inner, c.step))
+		return w.op(ir.Add, j.corner(w, c.start, outer, inner), w.op(ir.Mul, inner, c.step))
 	}
 	v := f.Values[id]
 	return w.op(v.Op, j.corner(w, v.Args[0], outer, inner), j.corner(w, v.Args[1], outer, inner))
@@ -253,22 +253,22 @@ func (j *jammer) corner(w words, id, outer, inner ssa.ID) ssa.ID {
 func (j *jammer) test(w *words, trips ssa.ID) {
 	const addressBits = 48
 	f, zero := w.f, w.f.Int(0)
-	lastInner, lastOuter := w.leastTrips(&j.innerTrips, 1), w.by(cmm.Add, trips, -1)
+	lastInner, lastOuter := w.leastTrips(&j.innerTrips, 1), w.by(ir.Add, trips, -1)
 	require := func(cond ssa.ID) { j.require(w, cond) }
-	require(w.by(cmm.Ne, lastInner, 0))
+	require(w.by(ir.Ne, lastInner, 0))
 	for pair := range slices.Chunk(j.guards, 2) {
-		b, op := &f.Blocks[pair[0]], cmm.Eq
+		b, op := &f.Blocks[pair[0]], ir.Eq
 		if b.Succs[0] == pair[1] {
-			op = cmm.Ne
+			op = ir.Ne
 		}
 		require(w.by(op, b.Control, 0))
 	}
 	extentOf := func(x *ssa.Value) extent {
 		first := j.corner(*w, x.Address(), zero, zero)
-		across := w.op(cmm.Sub, j.corner(*w, x.Address(), lastOuter, zero), first)
-		down := w.op(cmm.Sub, j.corner(*w, x.Address(), zero, lastInner), first)
-		require(w.by(cmm.LtU, w.op(cmm.Or, across, down), 1<<addressBits))
-		return extent{w.by(cmm.Add, first, x.Aux), w.by(cmm.Add, w.op(cmm.Add, across, down), int64(x.From.Size()))}
+		across := w.op(ir.Sub, j.corner(*w, x.Address(), lastOuter, zero), first)
+		down := w.op(ir.Sub, j.corner(*w, x.Address(), zero, lastInner), first)
+		require(w.by(ir.LtU, w.op(ir.Or, across, down), 1<<addressBits))
+		return extent{w.by(ir.Add, first, x.Aux), w.by(ir.Add, w.op(ir.Add, across, down), int64(x.From.Size()))}
 	}
 	j.conflicts(f, func(x, y *ssa.Value) {
 		first, second := extentOf(x), extentOf(y)
@@ -311,21 +311,21 @@ func (j *jammer) addNest(o *Optimizer, factor int) {
 	for _, edge := range [...][2]ssa.BlockID{{w.block, head}, {head, body}, {body, body}, {body, tail}, {tail, head}, {tail, done}} {
 		f.AddEdge(edge[0], edge[1])
 	}
-	newVariable := func(b ssa.BlockID, t cmm.Type, start ssa.ID) ssa.ID {
+	newVariable := func(b ssa.BlockID, t ir.Type, start ssa.ID) ssa.ID {
 		phi := f.NewPhi(b, t)
 		f.Args(&f.Values[phi])[0] = start
 		return phi
 	}
 	setNext := func(phi, next ssa.ID) { f.Args(&f.Values[phi])[1] = next }
 
-	count := newVariable(head, cmm.I64, f.Int(0))
+	count := newVariable(head, ir.I64, f.Int(0))
 	for _, phi := range f.Blocks[j.Header].Phis {
 		if c, counts := j.counterOf(f, phi); counts {
 			j.define(phi, 0, newVariable(head, f.Values[phi].Type, c.start))
 			for trip := 1; trip < factor; trip++ {
-				j.define(phi, trip, o.emit(head, cmm.Add, c.width, j.version(phi, trip-1), c.step))
+				j.define(phi, trip, o.emit(head, ir.Add, c.width, j.version(phi, trip-1), c.step))
 			}
-			setNext(j.version(phi, 0), o.emit(head, cmm.Add, c.width, j.version(phi, factor-1), c.step))
+			setNext(j.version(phi, 0), o.emit(head, ir.Add, c.width, j.version(phi, factor-1), c.step))
 		}
 	}
 	j.copyCode(f, head, j.head, 0, factor)
@@ -336,12 +336,12 @@ func (j *jammer) addNest(o *Optimizer, factor int) {
 		start := f.Args(&f.Values[phi])[1-back]
 		c, counts := j.inner.counterOf(f, phi)
 		slope, mayWrap := j.slope(f, start, 6)
-		isShared[phi] = counts && !j.varies(f, c.step) && (!j.varies(f, start) || slope != 0 && !mayWrap && c.width == cmm.I64)
+		isShared[phi] = counts && !j.varies(f, c.step) && (!j.varies(f, start) || slope != 0 && !mayWrap && c.width == ir.I64)
 		for trip := range factor {
 			if trip == 0 || !isShared[phi] {
 				j.define(phi, trip, newVariable(body, f.Values[phi].Type, j.version(start, trip)))
 			} else {
-				j.define(phi, trip, words{o, body}.by(cmm.Add, j.version(phi, 0), int64(trip)*slope))
+				j.define(phi, trip, words{o, body}.by(ir.Add, j.version(phi, 0), int64(trip)*slope))
 			}
 		}
 	}
@@ -353,7 +353,7 @@ func (j *jammer) addNest(o *Optimizer, factor int) {
 	}
 	again := j.version(inner.Control, 0)
 	if inner.Succs[0] != j.inner.Header {
-		again = words{o, body}.by(cmm.Eq, again, 0)
+		again = words{o, body}.by(ir.Eq, again, 0)
 	}
 	branch(f, body, again, body, tail)
 
@@ -371,8 +371,8 @@ func (j *jammer) addNest(o *Optimizer, factor int) {
 		}
 	}
 	w = words{o, tail}
-	next := w.by(cmm.Add, count, int64(factor))
+	next := w.by(ir.Add, count, int64(factor))
 	setNext(count, next)
-	branch(f, tail, w.op(cmm.LtU, next, trips), head, done)
+	branch(f, tail, w.op(ir.LtU, next, trips), head, done)
 	j.close(words{o, done}, trips, nil)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -37,12 +37,12 @@ func cArgument(f *ssa.Func, call *ssa.Value, i int) ssa.ID {
 // visitCCall does the work of a function whose operands have turned out to be constants, and returns
 // its result, or 0.
 func (s *simplifier) visitCCall(id ssa.ID) ssa.ID {
-	const maxCopied = 2 * cmm.WordSize
+	const maxCopied = 2 * ir.WordSize
 	f, call := s.f, &s.f.Values[id]
 	switch cFunction(f, call) {
 	case "strlen":
 		text := cArgument(f, call, 0)
-		if item, at := itemAt(f, text, 0, 1); item != nil && isConstantData(f, f.Values[text].Symbol()) && item.Kind == cmm.ItemBytes {
+		if item, at := itemAt(f, text, 0, 1); item != nil && isConstantData(f, f.Values[text].Symbol()) && item.Kind == ir.ItemBytes {
 			if length := strings.IndexByte(item.Bytes[at:], 0); length >= 0 {
 				return s.int(uint64(length))
 			}
@@ -70,7 +70,7 @@ func (s *simplifier) copyBytes(to, from ssa.ID, size int) {
 	t := integerOfSize(int64(size))
 	offsets, parts := [...]int64{0, int64(size - t.Size())}, [2]ssa.ID{}
 	for i, offset := range offsets {
-		parts[i] = s.build(ssa.Value{Op: ssa.Load, Type: max(t, cmm.I32), From: t, Aux: offset, Args: [3]ssa.ID{from}})
+		parts[i] = s.build(ssa.Value{Op: ssa.Load, Type: max(t, ir.I32), From: t, Aux: offset, Args: [3]ssa.ID{from}})
 	}
 	for i, offset := range offsets {
 		s.build(ssa.Value{Op: ssa.Store, From: t, Aux: offset, Args: [3]ssa.ID{parts[i], to}})

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -31,17 +31,17 @@ func (s *linear) add(f *ssa.Func, id ssa.ID, scale int64, depth int) bool {
 		s.offset += scale * v.Aux
 		return true
 	}
-	if depth == 0 || v.Type != cmm.I64 || v.Op >= cmm.NumOps {
+	if depth == 0 || v.Type != ir.I64 || v.Op >= ir.NumOps {
 		return s.insert(id, scale)
 	}
 	switch k, isConst := f.ConstBits(v.Args[1]); {
-	case v.Op == cmm.Add:
+	case v.Op == ir.Add:
 		return s.add(f, v.Args[0], scale, depth-1) && s.add(f, v.Args[1], scale, depth-1)
-	case v.Op == cmm.Sub:
+	case v.Op == ir.Sub:
 		return s.add(f, v.Args[0], scale, depth-1) && s.add(f, v.Args[1], -scale, depth-1)
-	case v.Op == cmm.Shl && isConst:
+	case v.Op == ir.Shl && isConst:
 		return s.add(f, v.Args[0], scale<<(k&63), depth-1)
-	case v.Op == cmm.Mul && isConst:
+	case v.Op == ir.Mul && isConst:
 		return s.add(f, v.Args[0], scale*int64(k), depth-1)
 	}
 	return s.insert(id, scale)
@@ -90,7 +90,7 @@ func (o *Optimizer) emitLinear(b ssa.BlockID, s *linear) ssa.ID {
 	total := o.f.Int(uint64(s.offset))
 	for _, m := range s.multiples {
 		if m.scale != 0 {
-			total = o.emit(b, cmm.Add, cmm.I64, o.product(b, term{value: m.value, scale: m.scale}), total)
+			total = o.emit(b, ir.Add, ir.I64, o.product(b, term{value: m.value, scale: m.scale}), total)
 		}
 	}
 	return total

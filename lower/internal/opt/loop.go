@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -154,7 +154,7 @@ func (l *loop) callsOften(f *ssa.Func) bool {
 }
 
 // newPhi adds a variable to l.
-func (l *loop) newPhi(f *ssa.Func, t cmm.Type, start, next ssa.ID) ssa.ID {
+func (l *loop) newPhi(f *ssa.Func, t ir.Type, start, next ssa.ID) ssa.ID {
 	phi := f.NewPhi(l.Header, t)
 	args := f.Args(&f.Values[phi])
 	for i, pred := range f.Blocks[l.Header].Preds {

@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -198,7 +198,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 		return known
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
-		if s.unchangedSince(s.values[old].state, v) && !s.mustReread(id, old) || v.From != cmm.V128 && f.Values[old].From != cmm.V128 && isReadOnly(f, v) {
+		if s.unchangedSince(s.values[old].state, v) && !s.mustReread(id, old) || v.From != ir.V128 && f.Values[old].From != ir.V128 && isReadOnly(f, v) {
 			if known := s.reinterpret(contents(f, old), f.Values[old].From, v.From); known != 0 {
 				return known
 			}
@@ -224,14 +224,14 @@ func (s *simplifier) mustReread(load, old ssa.ID) bool {
 }
 
 // reinterpret is what a load of type `to` finds where a value was stored as type `from`, or 0.
-func (s *simplifier) reinterpret(value ssa.ID, from, to cmm.Type) ssa.ID {
+func (s *simplifier) reinterpret(value ssa.ID, from, to ir.Type) ssa.ID {
 	switch {
 	case !from.IsFloat() && !to.IsFloat():
 		return s.truncate(to, value)
 	case from == to && s.f.Values[value].Type == to:
 		return value
 	case from != to && from.Size() == to.Size():
-		return s.build(ssa.Value{Op: cmm.Bitcast, Type: to, From: from, Args: [3]ssa.ID{value}})
+		return s.build(ssa.Value{Op: ir.Bitcast, Type: to, From: from, Args: [3]ssa.ID{value}})
 	}
 	return 0
 }
@@ -297,15 +297,15 @@ func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
 	if offset := v.Aux; v.Op == ssa.Symbol && offset != 0 {
 		return s.symbol(v.Symbol(), 0), offset
 	}
-	if depth == 0 || v.Type != cmm.I64 || v.Op != cmm.Add && v.Op != cmm.Shl && v.Op != cmm.Mul {
+	if depth == 0 || v.Type != ir.I64 || v.Op != ir.Add && v.Op != ir.Shl && v.Op != ir.Mul {
 		return id, 0
 	}
 	op, a, b := v.Op, v.Args[0], v.Args[1]
 	k, isConst := s.f.ConstBits(b)
-	if isConst && k+maxSymbolOffset >= 2*maxSymbolOffset || !isConst && op != cmm.Add || op == cmm.Shl && k > 16 {
+	if isConst && k+maxSymbolOffset >= 2*maxSymbolOffset || !isConst && op != ir.Add || op == ir.Shl && k > 16 {
 		return id, 0
 	}
-	if op == cmm.Add && isConst {
+	if op == ir.Add && isConst {
 		rest, offset := s.withoutOffset(a, depth)
 		return rest, offset + int64(k)
 	}
@@ -314,12 +314,12 @@ func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
 	switch {
 	case x == a && y == b:
 		return id, 0
-	case op == cmm.Add:
+	case op == ir.Add:
 		offset += second
-	case op == cmm.Shl:
+	case op == ir.Shl:
 		offset <<= k
 	default:
 		offset *= int64(k)
 	}
-	return s.op(op, cmm.I64, x, y), offset
+	return s.op(op, ir.I64, x, y), offset
 }

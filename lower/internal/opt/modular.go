@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -16,7 +16,7 @@ func (o *Optimizer) shortenRemainders() {
 	f, blocks := o.f, len(o.f.Blocks)
 	suits := func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return (v.Op == cmm.ModU || v.Op == cmm.Rem) && len(f.Blocks) < blocks+maxDetours && isModularSum(f, v)
+		return (v.Op == ir.ModU || v.Op == ir.Rem) && len(f.Blocks) < blocks+maxDetours && isModularSum(f, v)
 	}
 	for _, id := range f.Order {
 		if b := &f.Blocks[id]; !b.Cold && slices.ContainsFunc(b.Code, suits) {
@@ -31,12 +31,12 @@ func (o *Optimizer) shortenRemainders() {
 
 func (o *Optimizer) subtractOnce(at ssa.BlockID, v ssa.Value) (ssa.BlockID, ssa.ID) {
 	t, sum, divisor := v.Type, v.Args[0], v.Args[1]
-	rest := o.emitSelect(at, t, o.emit(at, cmm.GeU, t, sum, divisor), o.emit(at, cmm.Sub, t, sum, divisor), sum)
+	rest := o.emitSelect(at, t, o.emit(at, ir.GeU, t, sum, divisor), o.emit(at, ir.Sub, t, sum, divisor), sum)
 	limit := divisor
-	if v.Op == cmm.Rem { // no negative number may pass for a large one
-		limit = o.emitSelect(at, t, o.emit(at, cmm.LtU, t, divisor, o.f.Int(t.Mask()>>2)), divisor, o.f.Int(0))
+	if v.Op == ir.Rem { // no negative number may pass for a large one
+		limit = o.emitSelect(at, t, o.emit(at, ir.LtU, t, divisor, o.f.Int(t.Mask()>>2)), divisor, o.f.Int(0))
 	}
-	return detour(o.f, at, o.emit(at, cmm.GeU, t, rest, limit), v, rest)
+	return detour(o.f, at, o.emit(at, ir.GeU, t, rest, limit), v, rest)
 }
 
 // isModularSum guesses whether a remainder is that of two residues. A constant divisor is cheap, so it
@@ -45,7 +45,7 @@ func isModularSum(f *ssa.Func, v *ssa.Value) bool {
 	const leastModulus = 1 << 15
 	sum, divisor := &f.Values[v.Args[0]], v.Args[1]
 	k, isConst := f.ConstBits(divisor)
-	if sum.Op != cmm.Add || isConst && (k < leastModulus || isPowerOfTwo(k)) {
+	if sum.Op != ir.Add || isConst && (k < leastModulus || isPowerOfTwo(k)) {
 		return false
 	}
 	a, b := termKindOf(f, sum.Args[0]), termKindOf(f, sum.Args[1])
@@ -72,15 +72,15 @@ const (
 
 func termKindOf(f *ssa.Func, id ssa.ID) termKind {
 	switch v := &f.Values[id]; {
-	case v.Op == ssa.Const && v.Aux == 1, v.Op == ssa.Load && v.From == cmm.I8:
+	case v.Op == ssa.Const && v.Aux == 1, v.Op == ssa.Load && v.From == ir.I8:
 		return tinyTerm
 	case v.Op == ssa.Load:
 		return loadedTerm
 	case v.Op == ssa.Phi && startOf(f, id) != 0:
 		return counterTerm
-	case v.Op == ssa.Phi, v.Op == ssa.Result, v.Op == cmm.ModU, v.Op == cmm.Rem, v.Op == ssa.Copy:
+	case v.Op == ssa.Phi, v.Op == ssa.Result, v.Op == ir.ModU, v.Op == ir.Rem, v.Op == ssa.Copy:
 		return variableTerm
-	case v.Op == cmm.Sx, v.Op == cmm.And && f.Values[v.Args[0]].Op == ssa.Load:
+	case v.Op == ir.Sx, v.Op == ir.And && f.Values[v.Args[0]].Op == ssa.Load:
 		return termKindOf(f, v.Args[0])
 	}
 	return computedTerm

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -149,7 +149,7 @@ func (p *packer) seedStores() {
 	f := p.f
 	p.stores = p.stores[:0]
 	for at, id := range p.region {
-		if v := &f.Values[id]; v.Op == ssa.Store && v.From != cmm.V128 && v.Base <= ssa.BaseSp {
+		if v := &f.Values[id]; v.Op == ssa.Store && v.From != ir.V128 && v.Base <= ssa.BaseSp {
 			for _, old := range p.stores {
 				if samePlace(&f.Values[old], v) {
 					p.scalars[at].round++
@@ -192,7 +192,7 @@ func (p *packer) runOfStores(stores []ssa.ID) []ssa.ID {
 			return stores[:n+1]
 		}
 	}
-	if first.From == cmm.F32 && bytes >= 8 && f.Values[stores[1]].From == cmm.F32 {
+	if first.From == ir.F32 && bytes >= 8 && f.Values[stores[1]].From == ir.F32 {
 		return stores[:2]
 	}
 	return nil
@@ -202,7 +202,7 @@ func (p *packer) runOfStores(stores []ssa.ID) []ssa.ID {
 func (p *packer) partnerOf(at int) int {
 	const reach = 64
 	v := &p.f.Values[p.region[at]]
-	if v.Type != cmm.F32 && v.Type != cmm.F64 || v.Op != cmm.FQuot && v.Op != cmm.FSqrt && v.Op != ssa.Phi || p.scalars[at].bundled {
+	if v.Type != ir.F32 && v.Type != ir.F64 || v.Op != ir.FQuot && v.Op != ir.FSqrt && v.Op != ssa.Phi || p.scalars[at].bundled {
 		return 0
 	}
 	for next := at + 1; next < min(len(p.region), at+reach); next++ {

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -17,7 +17,7 @@ const (
 type group struct {
 	ids   [maxLanes]ssa.ID
 	count int
-	lane  cmm.Type
+	lane  ir.Type
 }
 
 func (g *group) members() []ssa.ID { return g.ids[:g.count] }
@@ -109,7 +109,7 @@ func (p *packer) growStores(index int) bool {
 		k, isConst := f.ConstBits(v.Args[0])
 		values.ids[i], constant = v.Args[0], constant && isConst
 		for n := range v.From.Size() {
-			bits.Set(cmm.I8, int(v.Aux-first)+n, k>>(8*n))
+			bits.Set(ir.I8, int(v.Aux-first)+n, k>>(8*n))
 		}
 	}
 	var operand int
@@ -193,12 +193,12 @@ func (p *packer) growPhis(b bundle, depth int) int {
 }
 
 // operationOf gives what a value does in a lane, and its operands.
-func (p *packer) operationOf(id ssa.ID, lane cmm.Type) (op ssa.LaneOp, n int, operands []ssa.ID) {
+func (p *packer) operationOf(id ssa.ID, lane ir.Type) (op ssa.LaneOp, n int, operands []ssa.ID) {
 	v := &p.f.Values[id]
-	if v.Op >= cmm.NumOps || v.Type.IsFloat() != lane.IsFloat() || v.Type < lane || v.Type > lane && lane.IsFloat() {
+	if v.Op >= ir.NumOps || v.Type.IsFloat() != lane.IsFloat() || v.Type < lane || v.Type > lane && lane.IsFloat() {
 		return 0, 0, nil
 	}
-	if v.Op == cmm.Select && lane.IsFloat() {
+	if v.Op == ir.Select && lane.IsFloat() {
 		if op, ok := floatExtremumOf(p.f, v); ok {
 			return op, 0, v.Args[1:]
 		}
@@ -206,7 +206,7 @@ func (p *packer) operationOf(id ssa.ID, lane cmm.Type) (op ssa.LaneOp, n int, op
 	if !isShift(v.Op) {
 		return laneOps[v.Op], 0, p.f.Args(v)
 	}
-	if k, ok := p.f.ConstBits(v.Args[1]); ok && 0 < k && k < uint64(lane.Bits()) && (v.Type == lane || v.Op == cmm.Shl) {
+	if k, ok := p.f.ConstBits(v.Args[1]); ok && 0 < k && k < uint64(lane.Bits()) && (v.Type == lane || v.Op == ir.Shl) {
 		return laneOps[v.Op], int(k), v.Args[:1]
 	}
 	return 0, 0, nil
@@ -271,7 +271,7 @@ func (p *packer) likeness(a, b ssa.ID, depth int) int {
 		return 0
 	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < ssa.VectorSize:
 		return 8
-	case x.Op >= cmm.NumOps || depth == 0:
+	case x.Op >= ir.NumOps || depth == 0:
 		return 2
 	}
 	best := p.likeness(x.Args[0], y.Args[0], depth-1)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -86,7 +86,7 @@ func (p *packer) activate(index, place int) (cost int) {
 // laneOf is the scalar of the region that a gathered bundle can take from a vector, or nil.
 func (p *packer) laneOf(b *bundle, id ssa.ID) *scalar {
 	at := p.placeOf(id)
-	if isShuffle := b.count == 2 && b.lane.Size() == cmm.WordSize || b.lane.IsFloat() && b.isSplat(); at < 0 || !isShuffle {
+	if isShuffle := b.count == 2 && b.lane.Size() == ir.WordSize || b.lane.IsFloat() && b.isSplat(); at < 0 || !isShuffle {
 		return nil
 	}
 	if s := &p.scalars[at]; s.owner != nil && s.owner.lane == b.lane && s.owner.at < b.firstUse {
@@ -249,7 +249,7 @@ func (p *packer) carry(b *bundle) ssa.ID {
 	for i, phi := range b.members() {
 		start.ids[i] = f.Args(&f.Values[phi])[in]
 	}
-	first, phi := p.gather(&start), f.NewPhi(p.home, cmm.V128)
+	first, phi := p.gather(&start), f.NewPhi(p.home, ir.V128)
 	f.Args(&f.Values[phi])[in] = first
 	return phi
 }

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -34,13 +34,13 @@ func (s *simplifier) visitPhi(id ssa.ID, earlier []ssa.ID) {
 			return
 		}
 	}
-	if v.Type == cmm.I32 || v.Type == cmm.I64 {
+	if v.Type == ir.I32 || v.Type == ir.I64 {
 		s.values[id].bounds = s.phiBounds(id)
 		if tested := s.testedBounds(id); tested != anything {
 			s.narrow(id, tested)
 		}
 	}
-	if s.tags.mask != 0 && (v.Type == cmm.I64 || v.Type == cmm.GCPtr) {
+	if s.tags.mask != 0 && (v.Type == ir.I64 || v.Type == ir.GCPtr) {
 		s.receiveTag(id)
 	}
 }
@@ -58,7 +58,7 @@ func (s *simplifier) samePhi(id, other ssa.ID) bool {
 			continue
 		}
 		a, b := &f.Values[arg], &f.Values[theirs[i]]
-		if a.Op != cmm.Add || b.Op != cmm.Add || a.Type != b.Type || a.Args[0] != id ||
+		if a.Op != ir.Add || b.Op != ir.Add || a.Type != b.Type || a.Args[0] != id ||
 			b.Args[0] != other || resolve(f, a.Args[1]) != resolve(f, b.Args[1]) {
 			return false
 		}
@@ -72,7 +72,7 @@ func (s *simplifier) phiBounds(id ssa.ID) bounds {
 	known := nothing
 	steps := uint64(0)
 	for i, arg := range f.Args(&f.Values[id]) {
-		switch x, step, stepped := constOperand(f, arg, cmm.Add, cmm.I64); {
+		switch x, step, stepped := constOperand(f, arg, ir.Add, ir.I64); {
 		case arg == id || !s.mayComeFrom(preds[i]):
 		case s.blocks[preds[i]].visited:
 			known = known.union(s.values[arg].bounds)
@@ -105,15 +105,15 @@ func evidentBounds(f *ssa.Func, id, phi ssa.ID, depth int) bounds {
 		return exactly(uint64(v.Aux))
 	case v.Op == ssa.Load:
 		return anything.zeroExtended(v.From)
-	case v.Op == cmm.And && masked:
+	case v.Op == ir.And && masked:
 		return withBits(mask&v.Type.Mask(), 0)
-	case v.Op == cmm.Sx:
+	case v.Op == ir.Sx:
 		return anything.signExtended(v.From).zeroExtended(v.Type)
 	case v.Op.IsCondition():
 		return withBits(1, 0)
-	case v.Op == cmm.Select && depth > 0 && v.Type == cmm.I64:
+	case v.Op == ir.Select && depth > 0 && v.Type == ir.I64:
 		return evidentUnion(f, v.Args[1:], phi, depth-1)
-	case v.Op < cmm.NumOps:
+	case v.Op < ir.NumOps:
 		return anything.zeroExtended(v.Type)
 	}
 	return anything
@@ -153,13 +153,13 @@ func (s *simplifier) testedBounds(phi ssa.ID) bounds {
 	if limit == next {
 		op, subject, limit = op.Swapped(), limit, subject
 	}
-	from, step, stepped := constOperand(f, next, cmm.Add, t)
+	from, step, stepped := constOperand(f, next, ir.Add, t)
 	if !stepped || from != phi || subject != next || t.Signed(step) <= 0 {
 		return anything
 	}
 	// A limit that is yet to be visited may be anything.
 	ends := s.values[resolve(f, limit)].signExtended(t)
-	if op == cmm.Eq || op == cmm.Ne || relations[op]&moreAbove != 0 || op >= cmm.LtU && ends.low < 0 || ends.high <= 0 {
+	if op == ir.Eq || op == ir.Ne || relations[op]&moreAbove != 0 || op >= ir.LtU && ends.low < 0 || ends.high <= 0 {
 		return anything
 	}
 	if relations[op]&equal == 0 {
@@ -180,17 +180,17 @@ func (s *simplifier) floatPhi(phi ssa.ID) ssa.ID {
 	}
 	for i, pred := range preds {
 		v := &f.Values[resolve(f, f.Args(&f.Values[phi])[i])]
-		isBits := v.Op == cmm.Bitcast && f.Values[resolve(f, v.Args[0])].Type == cmm.F64 && v.From == cmm.F64
+		isBits := v.Op == ir.Bitcast && f.Values[resolve(f, v.Args[0])].Type == ir.F64 && v.From == ir.F64
 		if repeats := f.Dominates(header, pred); repeats && !isBits || !repeats && !s.blocks[pred].reached {
 			return 0
 		}
 	}
-	twin := f.NewPhi(header, cmm.F64)
+	twin := f.NewPhi(header, ir.F64)
 	for i, pred := range preds {
 		arg := resolve(f, f.Args(&f.Values[phi])[i])
 		float := f.Values[arg].Args[0]
 		if !f.Dominates(header, pred) {
-			float = f.Append(pred, ssa.Value{Op: cmm.Bitcast, Type: cmm.F64, From: cmm.I64, Stmt: s.stmt, Args: [3]ssa.ID{arg}})
+			float = f.Append(pred, ssa.Value{Op: ir.Bitcast, Type: ir.F64, From: ir.I64, Stmt: s.stmt, Args: [3]ssa.ID{arg}})
 		}
 		f.Args(&f.Values[twin])[i] = float
 	}

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -67,11 +67,11 @@ func testsTagOfVariable(f *ssa.Func) bool {
 	var isVariable func(id ssa.ID, depth int) bool
 	isVariable = func(id ssa.ID, depth int) bool {
 		v := &f.Values[id]
-		if v.Op == cmm.And || v.Op == cmm.Or {
+		if v.Op == ir.And || v.Op == ir.Or {
 			return depth > 0 && (isVariable(v.Args[0], depth-1) || isVariable(v.Args[1], depth-1))
 		}
 		return v.Op == ssa.Phi && f.IsHeader(v.Block) && slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool {
-			return f.Values[arg].Op == ssa.Const || depth < 2 && f.Values[arg].Op < cmm.NumOps
+			return f.Values[arg].Op == ssa.Const || depth < 2 && f.Values[arg].Op < ir.NumOps
 		})
 	}
 	return slices.ContainsFunc(f.Order, func(id ssa.BlockID) bool {
@@ -80,7 +80,7 @@ func testsTagOfVariable(f *ssa.Func) bool {
 		if b.Kind == ssa.Switch || b.Kind == ssa.If && !test.Op.IsCondition() {
 			return isVariable(b.Control, 2)
 		}
-		return (test.Op == cmm.Eq || test.Op == cmm.Ne) && f.Values[test.Args[1]].Op == ssa.Const && isVariable(test.Args[0], 2)
+		return (test.Op == ir.Eq || test.Op == ir.Ne) && f.Values[test.Args[1]].Op == ssa.Const && isVariable(test.Args[0], 2)
 	})
 }
 
@@ -131,7 +131,7 @@ func (p *propagator) of(f *ssa.Func, id ssa.ID) suffix {
 }
 
 func (p *propagator) evaluate(f *ssa.Func, v *ssa.Value) suffix {
-	if v.Op >= cmm.NumOps || v.Type.IsFloat() {
+	if v.Op >= ir.NumOps || v.Type.IsFloat() {
 		return unknownBits
 	}
 	a, b, c := p.of(f, v.Args[0]), p.of(f, v.Args[1]), p.of(f, v.Args[2])
@@ -141,23 +141,23 @@ func (p *propagator) evaluate(f *ssa.Func, v *ssa.Value) suffix {
 	case !ok:
 	case min(both, c.known()) == 64:
 		return knownBits(k, 64)
-	case v.Op == cmm.Select && a.known() < 64:
+	case v.Op == ir.Select && a.known() < 64:
 		return knownBits(b.bits&v.Type.Mask(), b.union(c).known())
-	case v.Op == cmm.Select && a.bits != 0:
+	case v.Op == ir.Select && a.bits != 0:
 		return knownBits(k, b.known())
-	case v.Op == cmm.Select:
+	case v.Op == ir.Select:
 		return knownBits(k, c.known())
-	case v.Op == cmm.And && b.known() == 64 && b.bits>>a.known() == 0:
+	case v.Op == ir.And && b.known() == 64 && b.bits>>a.known() == 0:
 		return knownBits(k, 64)
-	case v.Op == cmm.Or && b.known() == 64:
+	case v.Op == ir.Or && b.known() == 64:
 		return knownBits(k, max(both, bits.TrailingZeros64(^b.bits)))
-	case v.Op == cmm.Mul: // the zeros at the end of each factor make up for unknown bits of the other
+	case v.Op == ir.Mul: // the zeros at the end of each factor make up for unknown bits of the other
 		return knownBits(k, min(a.known()+min(b.known(), bits.TrailingZeros64(b.bits)), b.known()+min(a.known(), bits.TrailingZeros64(a.bits)), 64))
-	case v.Op == cmm.Add || v.Op == cmm.Sub || v.Op == cmm.And || v.Op == cmm.Or || v.Op == cmm.Xor:
+	case v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.And || v.Op == ir.Or || v.Op == ir.Xor:
 		return knownBits(k, both)
-	case v.Op == cmm.Shl && b.known() == 64:
+	case v.Op == ir.Shl && b.known() == 64:
 		return knownBits(k, min(a.known()+int(b.bits)&(t.Bits()-1), 64))
-	case (v.Op == cmm.Eq || v.Op == cmm.Ne) && bits.TrailingZeros64((a.bits^b.bits)&t.Mask()) < both:
+	case (v.Op == ir.Eq || v.Op == ir.Ne) && bits.TrailingZeros64((a.bits^b.bits)&t.Mask()) < both:
 		return knownBits(k, 64)
 	}
 	return unknownBits

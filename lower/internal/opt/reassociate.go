@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -80,14 +80,14 @@ func (o *Optimizer) time(l *loop, id ssa.ID) {
 	for _, arg := range o.f.Args(v) {
 		latest = max(latest, o.readyAt(l, arg))
 	}
-	if v.Op == ssa.Load || v.Op == cmm.Mul || v.Op == cmm.MulHi || v.Op == cmm.MulHiU || v.Type.IsFloat() {
+	if v.Op == ssa.Load || v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloat() {
 		latency = 4
 	}
 	o.ready[id] = latest + latency
 }
 
 // emitTimed adds an operation that will have one use, in the preheader if it can go there.
-func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op cmm.Op, x, y ssa.ID) ssa.ID {
+func (o *Optimizer) emitTimed(l *loop, at *ssa.Value, op ir.Op, x, y ssa.ID) ssa.ID {
 	f, b := o.f, at.Block
 	if !l.varies(f, x) && !l.varies(f, y) {
 		b = l.preheader
@@ -106,9 +106,9 @@ func (o *Optimizer) note(l *loop, id ssa.ID, uses int32) ssa.ID {
 }
 
 // isPart reports whether id is an operation that only `whole` uses, and that can be taken apart.
-func (o *Optimizer) isPart(id ssa.ID, op cmm.Op, whole *ssa.Value) bool {
+func (o *Optimizer) isPart(id ssa.ID, op ir.Op, whole *ssa.Value) bool {
 	v := &o.f.Values[id]
-	return (v.Op == op || op == cmm.Add && v.Op == cmm.Sub) && v.Type == whole.Type && v.Block == whole.Block && o.uses[id] == 1
+	return (v.Op == op || op == ir.Add && v.Op == ir.Sub) && v.Type == whole.Type && v.Block == whole.Block && o.uses[id] == 1
 }
 
 // distribute turns (h*a + x) * b, where h is carried and x is not, into h*(a*b) + x*b. So an
@@ -116,21 +116,21 @@ func (o *Optimizer) isPart(id ssa.ID, op cmm.Op, whole *ssa.Value) bool {
 func (o *Optimizer) distribute(l *loop, id ssa.ID) bool {
 	f := o.f
 	v := f.Values[id]
-	sum, outer, ok := constOperand(f, id, cmm.Mul, v.Type)
-	if !ok || !o.isPart(sum, cmm.Add, &v) || f.Values[sum].Op != cmm.Add {
+	sum, outer, ok := constOperand(f, id, ir.Mul, v.Type)
+	if !ok || !o.isPart(sum, ir.Add, &v) || f.Values[sum].Op != ir.Add {
 		return false
 	}
 	late, early := f.Values[sum].Args[0], f.Values[sum].Args[1]
 	if o.readyAt(l, late) < o.readyAt(l, early) {
 		late, early = early, late
 	}
-	h, inner, ok := constOperand(f, late, cmm.Mul, v.Type)
-	if !ok || !o.isPart(late, cmm.Mul, &v) || o.readyAt(l, h) < readyCarried || o.readyAt(l, early) >= readyCarried {
+	h, inner, ok := constOperand(f, late, ir.Mul, v.Type)
+	if !ok || !o.isPart(late, ir.Mul, &v) || o.readyAt(l, h) < readyCarried || o.readyAt(l, early) >= readyCarried {
 		return false
 	}
-	first := o.emitTimed(l, &v, cmm.Mul, early, v.Args[1])
-	second := o.emitTimed(l, &v, cmm.Mul, h, f.Const(v.Type, inner*outer))
-	f.Values[id].Op, f.Values[id].Args = cmm.Add, [3]ssa.ID{first, second}
+	first := o.emitTimed(l, &v, ir.Mul, early, v.Args[1])
+	second := o.emitTimed(l, &v, ir.Mul, h, f.Const(v.Type, inner*outer))
+	f.Values[id].Op, f.Values[id].Args = ir.Add, [3]ssa.ID{first, second}
 	return true
 }
 
@@ -140,10 +140,10 @@ func (o *Optimizer) reorder(l *loop, id ssa.ID) bool {
 	f := o.f
 	v := f.Values[id]
 	family := v.Op
-	if family == cmm.Sub {
-		family = cmm.Add
+	if family == ir.Sub {
+		family = ir.Add
 	}
-	if family != cmm.Add && family != cmm.Xor && family != cmm.Or && family != cmm.And {
+	if family != ir.Add && family != ir.Xor && family != ir.Or && family != ir.And {
 		return false
 	}
 	for side, part := range v.Args[:2] {
@@ -170,37 +170,37 @@ func (o *Optimizer) reorder(l *loop, id ssa.ID) bool {
 	return false
 }
 
-func signsOf(op cmm.Op) [2]int64 {
-	if op == cmm.Sub {
+func signsOf(op ir.Op) [2]int64 {
+	if op == ir.Sub {
 		return [2]int64{1, -1}
 	}
 	return [2]int64{1, 1}
 }
 
 // combination gives the operation whose result, times sign, joins two terms with scales of 1 or -1.
-func combination(family cmm.Op, a, b term) (op cmm.Op, x, y ssa.ID, sign int64) {
+func combination(family ir.Op, a, b term) (op ir.Op, x, y ssa.ID, sign int64) {
 	switch {
 	case a.scale == b.scale:
 		return family, b.value, a.value, a.scale
 	case a.scale > 0:
-		return cmm.Sub, a.value, b.value, 1
+		return ir.Sub, a.value, b.value, 1
 	}
-	return cmm.Sub, b.value, a.value, 1
+	return ir.Sub, b.value, a.value, 1
 }
 
 // extreme is a minimum or a maximum: `fresh` if `fresh op kept`, else `kept`, which is ready later.
 type extreme struct {
-	op          cmm.Op
-	width       cmm.Type
+	op          ir.Op
+	width       ir.Type
 	fresh, kept ssa.ID
 }
 
 func (o *Optimizer) extremeOf(l *loop, v *ssa.Value) (e extreme, ok bool) {
-	if v.Op != cmm.Select || v.Type.IsFloat() {
+	if v.Op != ir.Select || v.Type.IsFloat() {
 		return e, false
 	}
 	test := &o.f.Values[v.Args[0]]
-	if e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]}); e.op < cmm.Lt || e.op > cmm.GeU || o.uses[v.Args[0]] != 1 {
+	if e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]}); e.op < ir.Lt || e.op > ir.GeU || o.uses[v.Args[0]] != 1 {
 		return e, false
 	}
 	if o.readyAt(l, e.fresh) > o.readyAt(l, e.kept) {

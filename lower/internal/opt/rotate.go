@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -39,16 +39,16 @@ func (o *Optimizer) Rotate() {
 // can add for nothing, where a phi for the sum would cost an instruction and a register.
 func (o *Optimizer) recomputeAddresses() {
 	f := o.f
-	isStranded := func(id ssa.ID, op cmm.Op, user ssa.BlockID) bool {
+	isStranded := func(id ssa.ID, op ir.Op, user ssa.BlockID) bool {
 		v := &f.Values[id]
-		return v.Op == op && v.Type == cmm.I64 && v.Block != user && o.copier.hasCopied(id)
+		return v.Op == op && v.Type == ir.I64 && v.Block != user && o.copier.hasCopied(id)
 	}
 	for _, id := range f.Order {
 		for _, value := range o.takeCode(id) {
-			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && isStranded(v.Address(), cmm.Add, id) {
+			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && isStranded(v.Address(), ir.Add, id) {
 				sum := f.Values[v.Address()]
 				for i, term := range sum.Args[:2] {
-					if isStranded(term, cmm.Shl, id) {
+					if isStranded(term, ir.Shl, id) {
 						sum.Args[i] = f.Append(id, f.Values[term])
 					}
 				}

@@ -1,13 +1,13 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // pieces are loads from one address, shifted into place in a wider number.
 type pieces struct {
-	list [cmm.WordSize]struct {
+	list [ir.WordSize]struct {
 		offset     int64
 		size, byte int64
 	}
@@ -18,7 +18,7 @@ type pieces struct {
 
 // widerLoad reads in one go a number that a and b put together from adjacent loads, in either order
 // of bytes.
-func (s *simplifier) widerLoad(t cmm.Type, a, b ssa.ID) ssa.ID {
+func (s *simplifier) widerLoad(t ir.Type, a, b ssa.ID) ssa.ID {
 	var p pieces
 	if !s.gather(&p, t, b, 0) || !s.gather(&p, t, a, 0) || !isPowerOfTwo(uint64(p.size)) || p.size > int64(t.Size()) {
 		return 0
@@ -35,20 +35,20 @@ func (s *simplifier) widerLoad(t cmm.Type, a, b ssa.ID) ssa.ID {
 	}
 	load := p.first
 	load.From = integerOfSize(p.size)
-	load.Type = max(load.From, cmm.I32)
+	load.Type = max(load.From, ir.I32)
 	if little {
 		return s.build(load)
 	}
-	return s.op(cmm.Bswap, load.Type, s.build(load), 0)
+	return s.op(ir.Bswap, load.Type, s.build(load), 0)
 }
 
-func (s *simplifier) gather(p *pieces, t cmm.Type, id ssa.ID, depth int) bool {
+func (s *simplifier) gather(p *pieces, t ir.Type, id ssa.ID, depth int) bool {
 	v, shift := &s.f.Values[id], uint64(0)
-	if v.Op == cmm.Or && depth < len(p.list) {
+	if v.Op == ir.Or && depth < len(p.list) {
 		t = min(t, v.Type)
 		return s.gather(p, t, v.Args[1], depth+1) && s.gather(p, t, v.Args[0], depth+1)
 	}
-	if x, n, ok := constOperand(s.f, id, cmm.Shl, v.Type); ok {
+	if x, n, ok := constOperand(s.f, id, ir.Shl, v.Type); ok {
 		t, id, v, shift = min(t, v.Type), x, &s.f.Values[x], n
 	}
 	if v.Op != ssa.Load || int(shift)+v.From.Bits() > t.Bits() || shift%8 != 0 || p.count == len(p.list) || s.values[id].state != s.memory.state || !s.usedOnce(id) ||

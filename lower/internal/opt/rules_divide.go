@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -12,14 +12,14 @@ import (
 type remainder struct {
 	result, dividend ssa.ID
 	divisor          uint64
-	width            cmm.Type
+	width            ir.Type
 }
 
-func (s *simplifier) divide(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
-	signed, isRemainder := op == cmm.Quot || op == cmm.Rem, op == cmm.Rem || op == cmm.ModU
+func (s *simplifier) divide(op ir.Op, t ir.Type, a, b ssa.ID) ssa.ID {
+	signed, isRemainder := op == ir.Quot || op == ir.Rem, op == ir.Rem || op == ir.ModU
 	either := s.values[a].may | s.values[b].may
 	if signed && either>>(t.Bits()-1)&1 == 0 {
-		return s.op(op+cmm.DivU-cmm.Quot, t, a, b)
+		return s.op(op+ir.DivU-ir.Quot, t, a, b)
 	}
 	d, ok := s.f.ConstBits(b)
 	switch d &= t.Mask(); {
@@ -27,14 +27,14 @@ func (s *simplifier) divide(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 		return s.divideByVariable(op, t, a, b)
 	case d == 0:
 		return 0
-	case op == cmm.ModU && isPowerOfTwo(d):
-		return s.withConst(cmm.And, t, a, d-1)
+	case op == ir.ModU && isPowerOfTwo(d):
+		return s.withConst(ir.And, t, a, d-1)
 	case isRemainder:
 		if _, most := s.values[a].unsigned(); !signed && most < d {
 			return a
 		}
 		oldest := ssa.ID(len(s.f.Values))
-		result := s.op(cmm.Sub, t, a, s.op(cmm.Mul, t, s.op(op-1, t, a, b), b))
+		result := s.op(ir.Sub, t, a, s.op(ir.Mul, t, s.op(op-1, t, a, b), b))
 		if result >= oldest && (!signed || isPowerOfTwo(d)) {
 			s.remainder = remainder{result, a, d, t}
 		}
@@ -45,15 +45,15 @@ func (s *simplifier) divide(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
 	return s.unsignedQuotient(s.truncate(t, a), d)
 }
 
-func (s *simplifier) divideByVariable(op cmm.Op, t cmm.Type, a, b ssa.ID) ssa.ID {
-	if op == cmm.Rem || op == cmm.ModU { // within a block, selection gets both from one instruction
+func (s *simplifier) divideByVariable(op ir.Op, t ir.Type, a, b ssa.ID) ssa.ID {
+	if op == ir.Rem || op == ir.ModU { // within a block, selection gets both from one instruction
 		quotient, _ := s.find(&ssa.Value{Op: op - 1, Type: t, Args: [3]ssa.ID{a, b}})
 		if quotient != 0 && s.f.Values[quotient].Block != s.block {
-			return s.op(cmm.Sub, t, a, s.op(cmm.Mul, t, quotient, b))
+			return s.op(ir.Sub, t, a, s.op(ir.Mul, t, quotient, b))
 		}
 	}
-	if t == cmm.I64 && (s.values[a].may|s.values[b].may)>>32 == 0 {
-		return s.op(op, cmm.I32, a, b)
+	if t == ir.I64 && (s.values[a].may|s.values[b].may)>>32 == 0 {
+		return s.op(op, ir.I32, a, b)
 	}
 	return 0
 }
@@ -74,52 +74,52 @@ func reciprocal(d, most uint64, shift int) (m uint64, ok bool) {
 }
 
 func (s *simplifier) unsignedQuotient(a ssa.ID, d uint64) ssa.ID {
-	const t = cmm.I64
+	const t = ir.I64
 	if isPowerOfTwo(d) {
-		return s.withConst(cmm.ShrL, t, a, uint64(bits.TrailingZeros64(d)))
+		return s.withConst(ir.ShrL, t, a, uint64(bits.TrailingZeros64(d)))
 	}
 	_, most := s.values[a].unsigned()
 	if most/2 < d {
-		return s.compare(cmm.GeU, t, a, s.int(d))
+		return s.compare(ir.GeU, t, a, s.int(d))
 	}
 	size, length := bits.Len64(most), bits.Len64(d)
 	for shift := size + length - 1; size <= 32 && shift <= min(size+length, 63); shift++ {
 		if m, ok := reciprocal(d, most, shift); ok && bits.Len64(m)+size <= 64 {
-			return s.withConst(cmm.ShrL, t, s.withConst(cmm.Mul, t, a, m), uint64(shift))
+			return s.withConst(ir.ShrL, t, s.withConst(ir.Mul, t, a, m), uint64(shift))
 		}
 	}
 	for _, shift := range [...]int{64, 63 + length} {
 		if m, ok := reciprocal(d, most, shift); ok {
-			return s.withConst(cmm.ShrL, t, s.withConst(cmm.MulHiU, t, a, m), uint64(shift-64))
+			return s.withConst(ir.ShrL, t, s.withConst(ir.MulHiU, t, a, m), uint64(shift-64))
 		}
 	}
 	if zeros := uint64(bits.TrailingZeros64(d)); zeros > 0 {
-		return s.withConst(cmm.DivU, t, s.withConst(cmm.ShrL, t, a, zeros), d>>zeros)
+		return s.withConst(ir.DivU, t, s.withConst(ir.ShrL, t, a, zeros), d>>zeros)
 	}
 	// The reciprocal has 65 bits: its top one adds a, by way of an average that cannot overflow.
 	m, _ := bits.Div64(1<<length-d, 0, d)
-	part := s.withConst(cmm.MulHiU, t, a, m+1)
-	average := s.op(cmm.Add, t, s.withConst(cmm.ShrL, t, s.op(cmm.Sub, t, a, part), 1), part)
-	return s.withConst(cmm.ShrL, t, average, uint64(length-1))
+	part := s.withConst(ir.MulHiU, t, a, m+1)
+	average := s.op(ir.Add, t, s.withConst(ir.ShrL, t, s.op(ir.Sub, t, a, part), 1), part)
+	return s.withConst(ir.ShrL, t, average, uint64(length-1))
 }
 
-func (s *simplifier) signedQuotient(t cmm.Type, a ssa.ID, divisor int64) ssa.ID {
+func (s *simplifier) signedQuotient(t ir.Type, a ssa.ID, divisor int64) ssa.ID {
 	width := uint64(t.Bits())
 	d := uint64(divisor)
 	switch {
 	case divisor == t.Signed(1<<(width-1)):
-		return s.compare(cmm.Eq, t, a, s.int(d))
+		return s.compare(ir.Eq, t, a, s.int(d))
 	case divisor < 0:
-		return s.op(cmm.Neg, t, s.withConst(cmm.Quot, t, a, -d), 0)
+		return s.op(ir.Neg, t, s.withConst(ir.Quot, t, a, -d), 0)
 	case d == 1:
 		return s.truncate(t, a)
 	case d == 2:
-		return s.withConst(cmm.ShrA, t, s.op(cmm.Add, t, a, s.withConst(cmm.ShrL, t, a, width-1)), 1)
+		return s.withConst(ir.ShrA, t, s.op(ir.Add, t, a, s.withConst(ir.ShrL, t, a, width-1)), 1)
 	}
-	sign, length := s.withConst(cmm.ShrA, t, a, width-1), bits.Len64(d)
+	sign, length := s.withConst(ir.ShrA, t, a, width-1), bits.Len64(d)
 	if isPowerOfTwo(d) {
 		n := uint64(length - 1)
-		return s.withConst(cmm.ShrA, t, s.op(cmm.Add, t, a, s.withConst(cmm.ShrL, t, sign, width-n)), n)
+		return s.withConst(ir.ShrA, t, s.op(ir.Add, t, a, s.withConst(ir.ShrL, t, sign, width-n)), n)
 	}
 	shift := int(width) - 2 + length
 	m, ok := reciprocal(d, 1<<(width-1), shift)
@@ -128,25 +128,25 @@ func (s *simplifier) signedQuotient(t cmm.Type, a ssa.ID, divisor int64) ssa.ID 
 		m, _ = reciprocal(d, 1<<(width-1), shift)
 	}
 	var floor ssa.ID
-	if t == cmm.I32 {
-		product := s.withConst(cmm.Mul, cmm.I64, s.signExtend(cmm.I64, t, a), m)
-		floor = s.withConst(cmm.ShrA, cmm.I64, product, uint64(shift))
+	if t == ir.I32 {
+		product := s.withConst(ir.Mul, ir.I64, s.signExtend(ir.I64, t, a), m)
+		floor = s.withConst(ir.ShrA, ir.I64, product, uint64(shift))
 	} else {
-		floor = s.withConst(cmm.MulHi, t, a, m)
+		floor = s.withConst(ir.MulHi, t, a, m)
 		if int64(m) < 0 {
-			floor = s.op(cmm.Add, t, floor, a)
+			floor = s.op(ir.Add, t, floor, a)
 		}
-		floor = s.withConst(cmm.ShrA, t, floor, uint64(shift-64))
+		floor = s.withConst(ir.ShrA, t, floor, uint64(shift-64))
 	}
-	return s.op(cmm.Sub, t, floor, sign)
+	return s.op(ir.Sub, t, floor, sign)
 }
 
 // divisible compares the latest remainder with 0 by op, without computing it. Multiplying by the
 // inverse of an odd divisor maps its multiples, and nothing else, to the least numbers.
-func (s *simplifier) divisible(op cmm.Op) ssa.ID {
+func (s *simplifier) divisible(op ir.Op) ssa.ID {
 	r := s.remainder
 	if isPowerOfTwo(r.divisor) {
-		return s.compare(op, r.width, s.withConst(cmm.And, r.width, r.dividend, r.divisor-1), s.int(0))
+		return s.compare(op, r.width, s.withConst(ir.And, r.width, r.dividend, r.divisor-1), s.int(0))
 	}
 	zeros := uint64(bits.TrailingZeros64(r.divisor))
 	odd := r.divisor >> zeros
@@ -154,10 +154,10 @@ func (s *simplifier) divisible(op cmm.Op) ssa.ID {
 	for range 5 {
 		inverse *= 2 - odd*inverse
 	}
-	test := cmm.LeU
-	if op == cmm.Ne {
-		test = cmm.GtU
+	test := ir.LeU
+	if op == ir.Ne {
+		test = ir.GtU
 	}
-	rank := s.withConst(cmm.RotR, r.width, s.withConst(cmm.Mul, r.width, r.dividend, inverse), zeros)
+	rank := s.withConst(ir.RotR, r.width, s.withConst(ir.Mul, r.width, r.dividend, inverse), zeros)
 	return s.compare(test, r.width, rank, s.int(r.width.Mask()/r.divisor))
 }

@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -128,7 +128,7 @@ func offsetOperand(f *ssa.Func, v *ssa.Value) int {
 }
 
 func isSmallStep(f *ssa.Func, v *ssa.Value) bool {
-	if v.Op != cmm.Add || v.Type != cmm.I64 {
+	if v.Op != ir.Add || v.Type != ir.I64 {
 		return false
 	}
 	k, ok := f.ConstBits(v.Args[1])
@@ -145,7 +145,7 @@ func (s *scheduler) orderBlock(f *ssa.Func, id ssa.BlockID, code []ssa.ID) {
 	for _, value := range code {
 		switch v := &f.Values[value]; {
 		case v.Block != id:
-		case v.Op == cmm.Add && s.values[value].handedOn && f.Values[v.Args[0]].Op == ssa.Phi &&
+		case v.Op == ir.Add && s.values[value].handedOn && f.Values[v.Args[0]].Op == ssa.Phi &&
 			f.Values[v.Args[1]].Block != id && len(s.waiting) < maxWaiting:
 			s.values[value].isDeferred, s.waiting = true, append(s.waiting, value)
 		default:
@@ -184,7 +184,7 @@ func (s *scheduler) place(f *ssa.Func, id ssa.ID) {
 		return
 	}
 	base := &s.values[v.Args[offset]]
-	isStep := v.Op == cmm.Add && s.values[id].handedOn && !f.Values[v.Args[0]].IsConstant()
+	isStep := v.Op == ir.Add && s.values[id].handedOn && !f.Values[v.Args[0]].IsConstant()
 	step := int64(0)
 	if isStep {
 		step = f.Values[v.Args[1]].Aux
@@ -199,7 +199,7 @@ func (s *scheduler) place(f *ssa.Func, id ssa.ID) {
 
 // rebase makes a value use another that is `step` more than its operand.
 func rebase(f *ssa.Func, id ssa.ID, operand int, on ssa.ID, step int64) {
-	if v := &f.Values[id]; v.Op == cmm.Add {
+	if v := &f.Values[id]; v.Op == ir.Add {
 		rest := f.Int(uint64(f.Values[v.Args[1]].Aux - step))
 		f.Values[id].Args = [3]ssa.ID{on, rest}
 	} else if fitsInt32(v.Aux - step) {

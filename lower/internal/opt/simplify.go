@@ -3,8 +3,8 @@ package opt
 import (
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -187,7 +187,7 @@ func (s *simplifier) current(id ssa.ID) ssa.ID {
 // visit returns the value to use in place of id. If that is id itself, it joins the block's code.
 func (s *simplifier) visit(id ssa.ID) ssa.ID {
 	switch v := &s.f.Values[id]; {
-	case v.Op < cmm.NumOps:
+	case v.Op < ir.NumOps:
 		return s.visitOperation(id)
 	case v.Op == ssa.Load:
 		return s.visitLoad(id)
@@ -223,7 +223,7 @@ func (s *simplifier) visitOperation(id ssa.ID) ssa.ID {
 		better := s.rewrite(v)
 		s.depth--
 		if better != 0 {
-			if s.f.Values[better].Op < cmm.NumOps && better > id && s.f.Values[better].Block == s.block {
+			if s.f.Values[better].Op < ir.NumOps && better > id && s.f.Values[better].Block == s.block {
 				s.narrow(better, known)
 			}
 			return better

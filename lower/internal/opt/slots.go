@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -17,7 +17,7 @@ type slots struct {
 
 type slot struct {
 	offset int64
-	t      cmm.Type
+	t      ir.Type
 	mixed  bool // it overlaps another, so it stays in memory
 }
 
@@ -133,7 +133,7 @@ func (s *slots) note(f *ssa.Func, v *ssa.Value) bool {
 	if !slices.ContainsFunc(f.Frame.Reserves, func(area ssa.Area) bool { return int64(area.Low) <= v.Aux && v.Aux < int64(area.High) }) {
 		return true
 	}
-	place := slot{v.Aux, v.From, v.From.Size() > cmm.WordSize || !holdsOwnType(f, v)}
+	place := slot{v.Aux, v.From, v.From.Size() > ir.WordSize || !holdsOwnType(f, v)}
 	listed := false
 	for i := range s.places {
 		switch other := &s.places[i]; {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -22,13 +22,13 @@ func partOf(f *ssa.Func, id ssa.ID) part {
 	switch n, isConst := f.ConstBits(value.Args[1]); {
 	case value.Op == ssa.Const:
 		p.source = 0
-	case (value.Op == cmm.ShrL || value.Op == cmm.ShrA) && isConst && n%8 == 0 && int64(n/8)+p.size <= int64(value.Type.Size()):
+	case (value.Op == ir.ShrL || value.Op == ir.ShrA) && isConst && n%8 == 0 && int64(n/8)+p.size <= int64(value.Type.Size()):
 		p.source, p.byte = value.Args[0], int64(n/8)
 	}
 	return p
 }
 
-func isNarrowStore(v *ssa.Value) bool { return v.Op == ssa.Store && v.From < cmm.I64 }
+func isNarrowStore(v *ssa.Value) bool { return v.Op == ssa.Store && v.From < ir.I64 }
 
 // JoinStores makes one store of a few narrow ones in a row that write constants, or the bytes of one
 // value in either order.
@@ -53,7 +53,7 @@ func (o *Optimizer) joinStores(id ssa.BlockID) (changed bool) {
 	if stores < 2 {
 		return false
 	}
-	run := make([]part, 0, cmm.WordSize)
+	run := make([]part, 0, ir.WordSize)
 	flush := func() {
 		for len(run) > 0 {
 			n := o.emitJoined(id, run)
@@ -95,7 +95,7 @@ func (o *Optimizer) emitJoined(b ssa.BlockID, run []part) int {
 			little = little && (p.source == 0 || p.byte-low.byte == at)
 			big = big && p.size == 1 && low.byte-p.byte == at
 		}
-		if size > cmm.WordSize || !isPowerOfTwo(uint64(size)) || covered != 1<<size-1 || !little && (!big || size < 4) {
+		if size > ir.WordSize || !isPowerOfTwo(uint64(size)) || covered != 1<<size-1 || !little && (!big || size < 4) {
 			continue
 		}
 		store := f.Values[low.store]
@@ -106,7 +106,7 @@ func (o *Optimizer) emitJoined(b ssa.BlockID, run []part) int {
 		case little:
 			store.Args[0] = o.shiftedRight(b, low.source, low.byte)
 		default:
-			store.Args[0] = o.emit(b, cmm.Bswap, store.From, o.shiftedRight(b, low.source, low.byte+1-size), 0)
+			store.Args[0] = o.emit(b, ir.Bswap, store.From, o.shiftedRight(b, low.source, low.byte+1-size), 0)
 		}
 		f.Append(b, store)
 		return n
@@ -119,5 +119,5 @@ func (o *Optimizer) shiftedRight(b ssa.BlockID, x ssa.ID, bytes int64) ssa.ID {
 	if bytes == 0 {
 		return x
 	}
-	return o.emit(b, cmm.ShrL, cmm.I64, x, o.f.Int(uint64(8*bytes)))
+	return o.emit(b, ir.ShrL, ir.I64, x, o.f.Int(uint64(8*bytes)))
 }

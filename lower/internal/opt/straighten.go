@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -42,7 +42,7 @@ func (l *loop) startsDifferently(f *ssa.Func) bool {
 		}
 		on := func(trip int64) uint64 {
 			at := f.Values[c.start].Aux + trip*f.Values[c.step].Aux
-			holds, _ := test.Op.Eval(cmm.I64, test.From, uint64(at), uint64(f.Values[test.Args[1]].Aux), 0)
+			holds, _ := test.Op.Eval(ir.I64, test.From, uint64(at), uint64(f.Values[test.Args[1]].Aux), 0)
 			return holds
 		}
 		size := l.copyableSize(f)

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -61,17 +61,17 @@ func (o *Optimizer) reduceAddress(l *loop, access ssa.ID) bool {
 	moving := o.terms[fixed]
 	scalable := moving.factor == 0 && slices.Contains([]int64{1, 2, 4, 8}, moving.scale)
 	switch c, counts := l.counterOf(f, moving.value); {
-	case counts && c.width == cmm.I64 && !scalable:
+	case counts && c.width == ir.I64 && !scalable:
 		start := o.sum(l.preheader, append(o.terms[:fixed], term{c.start, moving.factor, moving.scale}))
 		step := o.product(l.preheader, term{c.step, moving.factor, moving.scale})
-		next := f.NewValue(ssa.Value{Op: cmm.Add, Type: cmm.I64, Block: f.Values[c.next].Block, Stmt: f.Values[c.next].Stmt})
-		pointer := l.newPhi(f, cmm.I64, start, next)
+		next := f.NewValue(ssa.Value{Op: ir.Add, Type: ir.I64, Block: f.Values[c.next].Block, Stmt: f.Values[c.next].Stmt})
+		pointer := l.newPhi(f, ir.I64, start, next)
 		f.Values[next].Args = [3]ssa.ID{pointer, step}
 		replace(f, address, pointer) // for its other uses too
 		address = pointer
 		o.work = append(o.work, next)
 	case fixed > 1:
-		address = o.emit(block, cmm.Add, cmm.I64, o.sum(l.preheader, o.terms[:fixed]), o.product(block, moving))
+		address = o.emit(block, ir.Add, ir.I64, o.sum(l.preheader, o.terms[:fixed]), o.product(block, moving))
 	default:
 		return false
 	}
@@ -92,7 +92,7 @@ func (o *Optimizer) placeSteps() {
 func (o *Optimizer) expand(l *loop, t term, depth int) {
 	f := o.f
 	v := &f.Values[t.value]
-	if depth == 0 || v.Type != cmm.I64 || v.Op >= cmm.NumOps || !l.varies(f, t.value) {
+	if depth == 0 || v.Type != ir.I64 || v.Op >= ir.NumOps || !l.varies(f, t.value) {
 		o.terms = append(o.terms, t)
 		return
 	}
@@ -101,17 +101,17 @@ func (o *Optimizer) expand(l *loop, t term, depth int) {
 		a, b = b, a
 	}
 	switch k, isConst := f.ConstBits(b); {
-	case v.Op == cmm.Add && !l.varies(f, b):
+	case v.Op == ir.Add && !l.varies(f, b):
 		o.expand(l, term{a, t.factor, t.scale}, depth-1)
 		o.expand(l, term{b, t.factor, t.scale}, depth-1)
-	case v.Op == cmm.Sub && l.varies(f, a) != l.varies(f, b):
+	case v.Op == ir.Sub && l.varies(f, a) != l.varies(f, b):
 		o.expand(l, term{a, t.factor, t.scale}, depth-1)
 		o.expand(l, term{b, t.factor, -t.scale}, depth-1)
-	case v.Op == cmm.Shl && isConst:
+	case v.Op == ir.Shl && isConst:
 		o.expand(l, term{a, t.factor, t.scale << (k & 63)}, depth-1)
-	case v.Op == cmm.Mul && isConst:
+	case v.Op == ir.Mul && isConst:
 		o.expand(l, term{a, t.factor, t.scale * int64(k)}, depth-1)
-	case v.Op == cmm.Mul && t.factor == 0 && !l.varies(f, b):
+	case v.Op == ir.Mul && t.factor == 0 && !l.varies(f, b):
 		o.expand(l, term{a, b, t.scale}, depth-1)
 	default:
 		o.terms = append(o.terms, t)
@@ -120,10 +120,10 @@ func (o *Optimizer) expand(l *loop, t term, depth int) {
 
 func (o *Optimizer) product(b ssa.BlockID, t term) ssa.ID {
 	if t.factor != 0 {
-		t.value = o.emit(b, cmm.Mul, cmm.I64, t.value, t.factor)
+		t.value = o.emit(b, ir.Mul, ir.I64, t.value, t.factor)
 	}
 	if t.scale != 1 {
-		t.value = o.emit(b, cmm.Mul, cmm.I64, t.value, o.f.Int(uint64(t.scale)))
+		t.value = o.emit(b, ir.Mul, ir.I64, t.value, o.f.Int(uint64(t.scale)))
 	}
 	return t.value
 }
@@ -138,7 +138,7 @@ func (o *Optimizer) sum(b ssa.BlockID, terms []term) (total ssa.ID) {
 			if part := o.product(b, t); total == 0 {
 				total = part
 			} else {
-				total = o.emit(b, cmm.Add, cmm.I64, total, part)
+				total = o.emit(b, ir.Add, ir.I64, total, part)
 			}
 		}
 	}

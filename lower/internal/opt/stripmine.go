@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -39,12 +39,12 @@ func (o *Optimizer) StripMine() {
 // stopsAtLimit reports whether the loop ends once its counter comes to a limit that lies on its way.
 func (c *countedLoop) stopsAtLimit() bool {
 	switch c.op {
-	case cmm.Lt, cmm.LtU:
+	case ir.Lt, ir.LtU:
 		return c.stride > 0
-	case cmm.Gt, cmm.GtU:
+	case ir.Gt, ir.GtU:
 		return c.stride < 0
 	}
-	return c.op == cmm.Ne && (c.stride == 1 || c.stride == -1)
+	return c.op == ir.Ne && (c.stride == 1 || c.stride == -1)
 }
 
 func (l *loop) isSmallAndQuiet(f *ssa.Func) bool {
@@ -89,30 +89,30 @@ func (o *Optimizer) stripMine(l *loop, c *countedLoop) {
 
 	// If the end of the strip wraps round, the test fails at once, and the strip is one iteration.
 	start, length := f.Args(&f.Values[c.phi])[entry], c.stride*stripIterations
-	if c.width == cmm.I32 && length != int64(int32(length)) {
+	if c.width == ir.I32 && length != int64(int32(length)) {
 		length = c.stride
 	}
-	end := o.emit(top, cmm.Add, c.width, start, f.Const(c.width, uint64(length)))
+	end := o.emit(top, ir.Add, c.width, start, f.Const(c.width, uint64(length)))
 	var isShort ssa.ID
 	switch {
-	case c.op != cmm.Ne:
+	case c.op != ir.Ne:
 		isShort = o.emit(top, c.op, c.width, end, c.limit)
 	case c.stride > 0:
-		isShort = o.emit(top, cmm.GtU, c.width, o.emit(top, cmm.Sub, c.width, c.limit, start), f.Int(stripIterations))
+		isShort = o.emit(top, ir.GtU, c.width, o.emit(top, ir.Sub, c.width, c.limit, start), f.Int(stripIterations))
 	default:
-		isShort = o.emit(top, cmm.GtU, c.width, o.emit(top, cmm.Sub, c.width, start, c.limit), f.Int(stripIterations))
+		isShort = o.emit(top, ir.GtU, c.width, o.emit(top, ir.Sub, c.width, start, c.limit), f.Int(stripIterations))
 	}
 	stripTest := test
-	stripTest.Args[slices.Index(test.Args[:], c.limit)] = o.emitSelect(top, cmm.I64, isShort, end, c.limit)
+	stripTest.Args[slices.Index(test.Args[:], c.limit)] = o.emitSelect(top, ir.I64, isShort, end, c.limit)
 	latch.Control, latch.Succs[out] = f.Append(l.latch, stripTest), done
 
 	renamePred(f, exit, l.latch, done)
 	f.Blocks[done].Preds, f.Blocks[again].Preds = append(f.Blocks[done].Preds, l.latch), append(f.Blocks[again].Preds, done)
 	if out == 0 {
 		branch(f, done, f.Append(done, test), exit, again)
-		f.Blocks[done].Likely = cmm.Likely
+		f.Blocks[done].Likely = ir.Likely
 	} else {
 		branch(f, done, f.Append(done, test), again, exit)
-		f.Blocks[done].Likely = cmm.Unlikely
+		f.Blocks[done].Likely = ir.Unlikely
 	}
 }

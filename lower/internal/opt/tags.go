@@ -1,8 +1,8 @@
 package opt
 
 import (
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -28,7 +28,7 @@ func (t *tags) reset(f *ssa.Func, first bool) {
 	if t.mask, t.loopPhis = 0, t.loopPhis[:0]; f.Proc.Layout == nil || f.Proc.Layout.KeptTagMask == 0 {
 		return
 	}
-	t.mask = uint64(f.Proc.Layout.KeptTagMask) & (cmm.WordSize - 1)
+	t.mask = uint64(f.Proc.Layout.KeptTagMask) & (ir.WordSize - 1)
 	if t.arrived, t.proven = t.proven, t.arrived; first {
 		t.proven = t.proven[:0]
 	}
@@ -103,7 +103,7 @@ func (s *simplifier) receiveTag(phi ssa.ID) {
 func (s *simplifier) learnBits(id ssa.ID, mask, k uint64) {
 	known := withBits(k|^mask, k&mask)
 	s.record(fact{subject: id}, known)
-	if x, offset, ok := constOperand(s.f, id, cmm.Add, cmm.I64); ok && isPowerOfTwo(mask+1) {
+	if x, offset, ok := constOperand(s.f, id, ir.Add, ir.I64); ok && isPowerOfTwo(mask+1) {
 		id, known = x, withBits((k-offset)|^mask, (k-offset)&mask)
 		s.record(fact{subject: id}, known)
 	}

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -90,7 +90,7 @@ func valueOnEdge(f *ssa.Func, id ssa.ID, block ssa.BlockID, at, depth int) (uint
 		return valueBefore(f, id, f.Blocks[block].Preds[at], block)
 	case v.Op == ssa.Phi:
 		return valueBefore(f, f.Args(v)[at], f.Blocks[block].Preds[at], block)
-	case v.Op >= cmm.NumOps || depth == 0:
+	case v.Op >= ir.NumOps || depth == 0:
 		return 0, false
 	}
 	var operands [3]uint64

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -82,7 +82,7 @@ func (m *machine) isTested(f *ssa.Func, l *ssa.Loop) bool {
 // evaluate computes a value from the state and constants alone.
 func (m *machine) evaluate(f *ssa.Func, id ssa.ID, state uint64, depth int) (uint64, bool) {
 	v := &f.Values[id]
-	if id == m.state || id == 0 || v.Op >= cmm.NumOps || depth == 0 {
+	if id == m.state || id == 0 || v.Op >= ir.NumOps || depth == 0 {
 		return state, id == m.state
 	}
 	x, ok := m.evaluate(f, v.Args[0], state, depth-1)

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -101,10 +101,10 @@ func (l *loop) isRagged(f *ssa.Func, c *countedLoop) bool {
 // safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.
 func (o *Optimizer) safeBound(b ssa.BlockID, c *countedLoop, margin int64) ssa.ID {
 	f := o.f
-	never := map[cmm.Op]uint64{cmm.Lt: c.width.Mask()/2 + 1, cmm.Gt: c.width.Mask() / 2, cmm.GtU: c.width.Mask()}[c.op]
-	bound := o.emit(b, cmm.Add, c.width, c.limit, f.Const(c.width, uint64(-margin)))
+	never := map[ir.Op]uint64{ir.Lt: c.width.Mask()/2 + 1, ir.Gt: c.width.Mask() / 2, ir.GtU: c.width.Mask()}[c.op]
+	bound := o.emit(b, ir.Add, c.width, c.limit, f.Const(c.width, uint64(-margin)))
 	wraps := o.emit(b, c.op, c.width, c.limit, f.Const(c.width, never+uint64(margin)))
-	return o.emitSelect(b, cmm.I64, wraps, f.Int(never), bound)
+	return o.emitSelect(b, ir.I64, wraps, f.Int(never), bound)
 }
 
 // dropExit makes a latch always go round.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -16,21 +16,21 @@ func (o *Optimizer) takeCode(id ssa.BlockID) []ssa.ID {
 }
 
 // emit adds an operation at the end of a block.
-func (o *Optimizer) emit(b ssa.BlockID, op cmm.Op, t cmm.Type, x, y ssa.ID) ssa.ID {
+func (o *Optimizer) emit(b ssa.BlockID, op ir.Op, t ir.Type, x, y ssa.ID) ssa.ID {
 	v := ssa.Value{Op: op, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x, y}}
 	if op.IsCondition() {
-		v.Type, v.From = cmm.I64, t
+		v.Type, v.From = ir.I64, t
 	}
 	return o.f.Append(b, v)
 }
 
-func (o *Optimizer) emitSelect(b ssa.BlockID, t cmm.Type, cond, x, y ssa.ID) ssa.ID {
-	return o.f.Append(b, ssa.Value{Op: cmm.Select, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{cond, x, y}})
+func (o *Optimizer) emitSelect(b ssa.BlockID, t ir.Type, cond, x, y ssa.ID) ssa.ID {
+	return o.f.Append(b, ssa.Value{Op: ir.Select, Type: t, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{cond, x, y}})
 }
 
 // emitExtension extends the sign of a 32-bit value.
 func (o *Optimizer) emitExtension(b ssa.BlockID, x ssa.ID) ssa.ID {
-	return o.f.Append(b, ssa.Value{Op: cmm.Sx, Type: cmm.I64, From: cmm.I32, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x}})
+	return o.f.Append(b, ssa.Value{Op: ir.Sx, Type: ir.I64, From: ir.I32, Stmt: o.f.Blocks[b].Stmt, Args: [3]ssa.ID{x}})
 }
 
 func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
@@ -41,12 +41,12 @@ func moveCode(f *ssa.Func, code []ssa.ID, to ssa.BlockID) {
 }
 
 // integerOfSize is the widest integer type of at most so many bytes.
-func integerOfSize(bytes int64) cmm.Type {
-	return min(cmm.I8+cmm.Type(bits.Len64(uint64(bytes))-1), cmm.I64)
+func integerOfSize(bytes int64) ir.Type {
+	return min(ir.I8+ir.Type(bits.Len64(uint64(bytes))-1), ir.I64)
 }
 
 // phiType is the type of a phi that takes values of type t.
-func phiType(t cmm.Type) cmm.Type { return max(t, cmm.I64) }
+func phiType(t ir.Type) ir.Type { return max(t, ir.I64) }
 
 // replace makes every use of id mean `by`.
 func replace(f *ssa.Func, id, by ssa.ID) {
@@ -81,13 +81,13 @@ func isBarrier(v *ssa.Value) bool {
 
 // isPure reports whether v may be computed anywhere that its operands are, if the rounding mode is the same.
 func isPure(f *ssa.Func, v *ssa.Value) bool {
-	return v.Op < cmm.NumOps && !f.MayTrap(v) || v.Op == ssa.TableAddress
+	return v.Op < ir.NumOps && !f.MayTrap(v) || v.Op == ssa.TableAddress
 }
 
-func isComparison(op cmm.Op) bool { return cmm.Eq <= op && op <= cmm.GeU }
+func isComparison(op ir.Op) bool { return ir.Eq <= op && op <= ir.GeU }
 
 // operandType is the type at which an operation of package cmm reads its first operand.
-func operandType(v *ssa.Value) cmm.Type {
+func operandType(v *ssa.Value) ir.Type {
 	if v.Op.IsCondition() || v.Op.IsConversion() {
 		return v.From
 	}
@@ -95,7 +95,7 @@ func operandType(v *ssa.Value) cmm.Type {
 }
 
 // constOperand matches id against `x op constant` at type t.
-func constOperand(f *ssa.Func, id ssa.ID, op cmm.Op, t cmm.Type) (x ssa.ID, k uint64, ok bool) {
+func constOperand(f *ssa.Func, id ssa.ID, op ir.Op, t ir.Type) (x ssa.ID, k uint64, ok bool) {
 	v := &f.Values[id]
 	if v.Op != op || v.Type != t {
 		return 0, 0, false
@@ -113,10 +113,10 @@ func setAddress(f *ssa.Func, access, address ssa.ID) {
 // replaceLoad makes a load into what it would read after a store of a value.
 func replaceLoad(f *ssa.Func, id, stored ssa.ID) {
 	replace(f, id, stored)
-	if t := f.Values[id].From; t < cmm.I64 {
+	if t := f.Values[id].From; t < ir.I64 {
 		mask := f.Int(t.Mask())
 		v := &f.Values[id]
-		v.Op, v.Type, v.From, v.Args[1], v.Aux = cmm.And, cmm.I64, cmm.Void, mask, 0
+		v.Op, v.Type, v.From, v.Args[1], v.Aux = ir.And, ir.I64, ir.Void, mask, 0
 	}
 }
 
@@ -136,7 +136,7 @@ func holdsOwnType(f *ssa.Func, access *ssa.Value) bool {
 // isReadFrom reports whether a value is computed from another by a few loads and operations.
 func isReadFrom(f *ssa.Func, id, source ssa.ID, depth int) bool {
 	v := &f.Values[id]
-	return id == source || depth > 0 && (v.Op < cmm.NumOps || v.Op == ssa.Load) &&
+	return id == source || depth > 0 && (v.Op < ir.NumOps || v.Op == ssa.Load) &&
 		slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return isReadFrom(f, arg, source, depth-1) })
 }
 

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -49,7 +49,7 @@ func (z *vectoriser) loadSpaced(x *access) {
 		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)
 		x.records[part] = c.add(v, 1)
 	}
-	if lane.Size() == cmm.WordSize {
+	if lane.Size() == ir.WordSize {
 		c.vectors[lanePart{x.id, lane, 0}] = c.lanes(ssa.LaneZip, lane, skip/lane.Size(), [3]ssa.ID{first.records[0], first.records[1]})
 		return
 	}

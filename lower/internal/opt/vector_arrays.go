@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -42,10 +42,10 @@ const (
 )
 
 // sketch makes an operation on words.
-func (a *arrayLoop) sketch(f *ssa.Func, op cmm.Op, x, y, z ssa.ID) ssa.ID {
-	v := ssa.Value{Op: op, Type: cmm.I64, Block: a.Header, Args: [3]ssa.ID{x, y, z}}
+func (a *arrayLoop) sketch(f *ssa.Func, op ir.Op, x, y, z ssa.ID) ssa.ID {
+	v := ssa.Value{Op: op, Type: ir.I64, Block: a.Header, Args: [3]ssa.ID{x, y, z}}
 	if op.IsCondition() {
-		v.From = cmm.I64
+		v.From = ir.I64
 	}
 	at := slices.IndexFunc(a.sketches, func(id ssa.ID) bool { return f.Values[id] == v })
 	if at < 0 {
@@ -57,12 +57,12 @@ func (a *arrayLoop) sketch(f *ssa.Func, op cmm.Op, x, y, z ssa.ID) ssa.ID {
 // truth is 1 if a condition holds or, if that is not wanted, if it does not.
 func (a *arrayLoop) truth(f *ssa.Func, cond ssa.ID, wanted bool) ssa.ID {
 	if !f.Values[cond].Op.IsCondition() {
-		cond = a.sketch(f, cmm.Ne, cond, f.Int(0), 0)
+		cond = a.sketch(f, ir.Ne, cond, f.Int(0), 0)
 	}
 	if wanted {
 		return cond
 	}
-	return a.sketch(f, cmm.Xor, cond, f.Int(1), 0)
+	return a.sketch(f, ir.Xor, cond, f.Int(1), 0)
 }
 
 // mayVectorise is a quick look for what would rule a loop out.
@@ -114,12 +114,12 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 	if !f.Dominates(id, a.latch) {
 		guard = a.edgeGuard(f, b.Preds[0], id)
 		for _, pred := range b.Preds[1:] {
-			guard = a.sketch(f, cmm.Or, guard, a.edgeGuard(f, pred, id), 0)
+			guard = a.sketch(f, ir.Or, guard, a.edgeGuard(f, pred, id), 0)
 		}
 	}
 	a.guards = append(a.guards, guard)
 	for i := 0; id != a.Header && i < len(b.Phis); i++ {
-		if f.Values[b.Phis[i]].Type == cmm.GCPtr || len(b.Preds) < 2 {
+		if f.Values[b.Phis[i]].Type == ir.GCPtr || len(b.Preds) < 2 {
 			return false
 		}
 		v := a.choice(f, id, f.Values[b.Phis[i]].Type, f.Args(&f.Values[b.Phis[i]]))
@@ -172,30 +172,30 @@ func (a *arrayLoop) liesBetweenLoads(f *ssa.Func, access *ssa.Value) bool {
 // spellOutSet turns the test of a bit of a constant into tests for its runs of ones.
 func (a *arrayLoop) spellOutSet(f *ssa.Func, id ssa.ID) {
 	const maxRuns, last = 4, 63
-	shifted, one, ok := constOperand(f, id, cmm.And, cmm.I64)
+	shifted, one, ok := constOperand(f, id, ir.And, ir.I64)
 	shift := f.Values[shifted]
-	if !ok || one != 1 || shift.Op != cmm.ShrL || shift.Type != cmm.I64 {
+	if !ok || one != 1 || shift.Op != ir.ShrL || shift.Type != ir.I64 {
 		return
 	}
 	set, isConst := f.ConstBits(shift.Args[0])
 	e, isHeld := extremumOf(f, f.Values[shift.Args[1]])
 	if !isConst || set == 0 || set>>last != 0 || bits.OnesCount64(set&^(set<<1)) > maxRuns ||
-		!isHeld || e != (extremum{x: e.x, y: f.Int(last), t: cmm.I64}) {
+		!isHeld || e != (extremum{x: e.x, y: f.Int(last), t: ir.I64}) {
 		return
 	}
-	x, offset, isSum := constOperand(f, e.x, cmm.Add, cmm.I64)
+	x, offset, isSum := constOperand(f, e.x, ir.Add, ir.I64)
 	if !isSum {
 		x, offset = e.x, 0
 	}
 	var member ssa.ID
 	for ; set != 0; set &= set + set&-set {
 		low := uint64(bits.TrailingZeros64(set))
-		test := a.sketch(f, cmm.Eq, x, f.Int(low-offset), 0)
+		test := a.sketch(f, ir.Eq, x, f.Int(low-offset), 0)
 		if more := uint64(bits.TrailingZeros64(^(set >> low))) - 1; more > 0 {
-			test = a.sketch(f, cmm.LeU, a.sketch(f, cmm.Add, x, f.Int(offset-low), 0), f.Int(more), 0)
+			test = a.sketch(f, ir.LeU, a.sketch(f, ir.Add, x, f.Int(offset-low), 0), f.Int(more), 0)
 		}
 		if member != 0 {
-			test = a.sketch(f, cmm.Or, member, test, 0)
+			test = a.sketch(f, ir.Or, member, test, 0)
 		}
 		member = test
 	}
@@ -213,16 +213,16 @@ func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {
 	case guard == 0:
 		return a.truth(f, b.Control, b.Succs[0] == to)
 	}
-	return a.sketch(f, cmm.And, guard, a.truth(f, b.Control, b.Succs[0] == to), 0)
+	return a.sketch(f, ir.And, guard, a.truth(f, b.Control, b.Succs[0] == to), 0)
 }
 
 // choice is a Select that gives the value for the way by which a block was entered.
-func (a *arrayLoop) choice(f *ssa.Func, b ssa.BlockID, t cmm.Type, values []ssa.ID) ssa.Value {
-	v, chosen := ssa.Value{Op: cmm.Select, Type: t, Block: b, Stmt: ssa.NoStmt}, values[len(values)-1]
+func (a *arrayLoop) choice(f *ssa.Func, b ssa.BlockID, t ir.Type, values []ssa.ID) ssa.Value {
+	v, chosen := ssa.Value{Op: ir.Select, Type: t, Block: b, Stmt: ssa.NoStmt}, values[len(values)-1]
 	for i := len(values) - 2; i >= 0; i-- {
 		guard := a.edgeGuard(f, f.Blocks[b].Preds[i], b)
 		v.Args = [3]ssa.ID{guard, values[i], chosen}
-		if negation := &f.Values[guard]; negation.Op == cmm.Xor {
+		if negation := &f.Values[guard]; negation.Op == ir.Xor {
 			v.Args = [3]ssa.ID{negation.Args[0], chosen, values[i]}
 		}
 		chosen = f.NewValue(v)
@@ -254,7 +254,7 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 // areAlike reports whether two values are computed in the same way.
 func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
 	x, y := &f.Values[a], &f.Values[b]
-	return a == b || depth > 0 && x.Op < cmm.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+	return a == b || depth > 0 && x.Op < ir.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
 		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
 }
 
@@ -267,7 +267,7 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		}
 		slope, wraps := a.slope(f, v.Address(), 6)
 		size := int64(v.From.Size())
-		spaced := slope == 2*size && (v.Op == ssa.Load || size < cmm.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
+		spaced := slope == 2*size && (v.Op == ssa.Load || size < ir.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
 		if slope != size && slope != -size && !spaced {
 			return false
 		}
@@ -296,30 +296,30 @@ func (l *loop) steadyCounter(f *ssa.Func, id ssa.ID) (counter, int64) {
 func (l *loop) slope(f *ssa.Func, id ssa.ID, depth int) (slope int64, mayWrap bool) {
 	v := &f.Values[id]
 	if c, step := l.steadyCounter(f, id); step != 0 {
-		return step, c.width != cmm.I64
+		return step, c.width != ir.I64
 	}
-	if depth == 0 || v.Op >= cmm.NumOps || !l.varies(f, id) {
+	if depth == 0 || v.Op >= ir.NumOps || !l.varies(f, id) {
 		return 0, false
 	}
 	x, y, sign := v.Args[0], v.Args[1], int64(1)
-	if (v.Op == cmm.Add || v.Op == cmm.Sub) && l.varies(f, y) {
-		if x, y = y, x; v.Op == cmm.Sub {
+	if (v.Op == ir.Add || v.Op == ir.Sub) && l.varies(f, y) {
+		if x, y = y, x; v.Op == ir.Sub {
 			sign = -1
 		}
 	}
 	slope, mayWrap = l.slope(f, x, depth-1)
-	mayWrap = mayWrap || v.Type != cmm.I64
+	mayWrap = mayWrap || v.Type != ir.I64
 	switch k, isConst := f.ConstBits(y); {
 	case y != 0 && l.varies(f, y):
-	case v.Op == cmm.Add || v.Op == cmm.Sub:
+	case v.Op == ir.Add || v.Op == ir.Sub:
 		return sign * slope, mayWrap
-	case v.Op == cmm.Neg || v.Op == cmm.Com:
+	case v.Op == ir.Neg || v.Op == ir.Com:
 		return -slope, mayWrap
-	case v.Op == cmm.Mul && isConst && k <= ssa.VectorSize:
+	case v.Op == ir.Mul && isConst && k <= ssa.VectorSize:
 		return slope * int64(k), mayWrap
-	case v.Op == cmm.Shl && isConst && k <= 4:
+	case v.Op == ir.Shl && isConst && k <= 4:
 		return slope << k, mayWrap
-	case v.Op == cmm.Sx && v.From == cmm.I32, v.Op == cmm.And && isConst && k == cmm.I32.Mask():
+	case v.Op == ir.Sx && v.From == ir.I32, v.Op == ir.And && isConst && k == ir.I32.Mask():
 		return slope, true
 	}
 	return 0, false

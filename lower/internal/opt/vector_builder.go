@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -32,10 +32,10 @@ func (b *vectorBuilder) begin(o *Optimizer, home, before ssa.BlockID) {
 
 func (b *vectorBuilder) fail() ssa.ID {
 	b.failed = true
-	return b.repeated(cmm.I8, 0)
+	return b.repeated(ir.I8, 0)
 }
 
-func (b *vectorBuilder) has(op ssa.LaneOp, lane cmm.Type) bool { return b.LaneCost(op, lane) > 0 }
+func (b *vectorBuilder) has(op ssa.LaneOp, lane ir.Type) bool { return b.LaneCost(op, lane) > 0 }
 
 // add appends a value that costs so much, unless it is a Lanes that is there already.
 func (b *vectorBuilder) add(v ssa.Value, cost int) ssa.ID {
@@ -56,12 +56,12 @@ func (b *vectorBuilder) add(v ssa.Value, cost int) ssa.ID {
 	return (*list)[len(*list)-1]
 }
 
-func (b *vectorBuilder) repeated(lane cmm.Type, k uint64) ssa.ID {
+func (b *vectorBuilder) repeated(lane ir.Type, k uint64) ssa.ID {
 	return b.f.VectorConst(ssa.Repeated(lane, k))
 }
 
 // splat has a scalar in every lane.
-func (b *vectorBuilder) splat(lane cmm.Type, id ssa.ID) ssa.ID {
+func (b *vectorBuilder) splat(lane ir.Type, id ssa.ID) ssa.ID {
 	if k, ok := b.f.ConstBits(id); ok {
 		return b.repeated(lane, k)
 	}
@@ -72,9 +72,9 @@ func (b *vectorBuilder) splat(lane cmm.Type, id ssa.ID) ssa.ID {
 }
 
 // first is the scalar of type t in the low bytes of a vector.
-func (b *vectorBuilder) first(t cmm.Type, x ssa.ID) ssa.ID {
+func (b *vectorBuilder) first(t ir.Type, x ssa.ID) ssa.ID {
 	v, cost := ssa.LanesValue(ssa.LaneFirst, t, 0, [3]ssa.ID{x}), 1
-	if v.Type = max(t, cmm.I32); t.IsFloat() {
+	if v.Type = max(t, ir.I32); t.IsFloat() {
 		cost = 0
 	}
 	return b.add(v, cost)
@@ -82,24 +82,24 @@ func (b *vectorBuilder) first(t cmm.Type, x ssa.ID) ssa.ID {
 
 // store adds a Store of as much of a vector as its type says.
 func (b *vectorBuilder) store(v ssa.Value) ssa.ID {
-	if v.From != cmm.V128 {
+	if v.From != ir.V128 {
 		v.Args[0] = b.first(v.From, v.Args[0])
 	}
 	return b.add(v, 1)
 }
 
-func (b *vectorBuilder) unary(op ssa.LaneOp, lane cmm.Type, x ssa.ID, n int) ssa.ID {
+func (b *vectorBuilder) unary(op ssa.LaneOp, lane ir.Type, x ssa.ID, n int) ssa.ID {
 	return b.lanes(op, lane, n, [3]ssa.ID{x})
 }
 
-func (b *vectorBuilder) binary(op ssa.LaneOp, lane cmm.Type, x, y ssa.ID) ssa.ID {
+func (b *vectorBuilder) binary(op ssa.LaneOp, lane ir.Type, x, y ssa.ID) ssa.ID {
 	return b.lanes(op, lane, 0, [3]ssa.ID{x, y})
 }
 
 // slowness is what a division or a square root costs beyond an instruction, for any number of lanes.
 const slowness = 4
 
-func (b *vectorBuilder) lanes(op ssa.LaneOp, lane cmm.Type, n int, args [3]ssa.ID) ssa.ID {
+func (b *vectorBuilder) lanes(op ssa.LaneOp, lane ir.Type, n int, args [3]ssa.ID) ssa.ID {
 	cost := b.LaneCost(op, lane)
 	if cost == 0 {
 		return b.emulate(op, lane, n, args[0], args[1], args[2])
@@ -111,7 +111,7 @@ func (b *vectorBuilder) lanes(op ssa.LaneOp, lane cmm.Type, n int, args [3]ssa.I
 }
 
 // costOf is that of an operation, or 0 if it cannot be built. It drops the code so far.
-func (b *vectorBuilder) costOf(op ssa.LaneOp, lane cmm.Type, n int) int {
+func (b *vectorBuilder) costOf(op ssa.LaneOp, lane ir.Type, n int) int {
 	b.code, b.cost, b.failed = b.code[:0], 0, false
 	b.lanes(op, lane, n, [3]ssa.ID{b.repeated(lane, 1), b.repeated(lane, 2)})
 	if b.code = b.code[:0]; b.failed {
@@ -120,7 +120,7 @@ func (b *vectorBuilder) costOf(op ssa.LaneOp, lane cmm.Type, n int) int {
 	return b.cost
 }
 
-func (b *vectorBuilder) blend(lane cmm.Type, mask, yes, no ssa.ID) ssa.ID {
+func (b *vectorBuilder) blend(lane ir.Type, mask, yes, no ssa.ID) ssa.ID {
 	switch zero := b.repeated(lane, 0); {
 	case no == zero:
 		return b.binary(ssa.LaneAnd, lane, mask, yes)
@@ -130,11 +130,11 @@ func (b *vectorBuilder) blend(lane cmm.Type, mask, yes, no ssa.ID) ssa.ID {
 	return b.lanes(ssa.LaneBlend, lane, 0, [3]ssa.ID{mask, yes, no})
 }
 
-func (b *vectorBuilder) complement(lane cmm.Type, x ssa.ID) ssa.ID {
+func (b *vectorBuilder) complement(lane ir.Type, x ssa.ID) ssa.ID {
 	return b.binary(ssa.LaneXor, lane, x, b.repeated(lane, lane.Mask()))
 }
 
-func (b *vectorBuilder) emulate(op ssa.LaneOp, lane cmm.Type, n int, x, y, z ssa.ID) ssa.ID {
+func (b *vectorBuilder) emulate(op ssa.LaneOp, lane ir.Type, n int, x, y, z ssa.ID) ssa.ID {
 	sign := uint64(1) << (lane.Bits() - 1)
 	with := func(op ssa.LaneOp, x ssa.ID, k uint64) ssa.ID { return b.binary(op, lane, x, b.repeated(lane, k)) }
 	switch {
@@ -155,16 +155,16 @@ func (b *vectorBuilder) emulate(op ssa.LaneOp, lane cmm.Type, n int, x, y, z ssa
 	case op == ssa.LaneAbs:
 		negative := b.binary(ssa.LaneGreater, lane, b.repeated(lane, 0), x)
 		return b.binary(ssa.LaneSub, lane, b.binary(ssa.LaneXor, lane, x, negative), negative)
-	case op == ssa.LaneShl && lane == cmm.I8:
-		return with(ssa.LaneAnd, b.unary(op, cmm.I16, x, n), lane.Mask()<<n)
-	case op == ssa.LaneShrL && lane == cmm.I8:
-		return with(ssa.LaneAnd, b.unary(op, cmm.I16, x, n), lane.Mask()>>n)
+	case op == ssa.LaneShl && lane == ir.I8:
+		return with(ssa.LaneAnd, b.unary(op, ir.I16, x, n), lane.Mask()<<n)
+	case op == ssa.LaneShrL && lane == ir.I8:
+		return with(ssa.LaneAnd, b.unary(op, ir.I16, x, n), lane.Mask()>>n)
 	case op == ssa.LaneShrA:
 		return with(ssa.LaneSub, with(ssa.LaneXor, b.unary(ssa.LaneShrL, lane, x, n), sign>>n), sign>>n)
-	case op == ssa.LaneMul && lane == cmm.I8: // the even and the odd bytes apart
-		low := b.repeated(cmm.I16, lane.Mask())
-		odd := b.binary(op, cmm.I16, b.unary(ssa.LaneShrL, cmm.I16, x, lane.Bits()), b.binary(ssa.LaneAndNot, lane, low, y))
-		return b.binary(ssa.LaneOr, lane, b.binary(ssa.LaneAnd, lane, b.binary(op, cmm.I16, x, y), low), odd)
+	case op == ssa.LaneMul && lane == ir.I8: // the even and the odd bytes apart
+		low := b.repeated(ir.I16, lane.Mask())
+		odd := b.binary(op, ir.I16, b.unary(ssa.LaneShrL, ir.I16, x, lane.Bits()), b.binary(ssa.LaneAndNot, lane, low, y))
+		return b.binary(ssa.LaneOr, lane, b.binary(ssa.LaneAnd, lane, b.binary(op, ir.I16, x, y), low), odd)
 	}
 	return b.fail()
 }
@@ -177,31 +177,31 @@ func greaterFor(signed bool) ssa.LaneOp {
 }
 
 // laneOps has the operations that are the same on each lane as on a scalar of its width.
-var laneOps = [cmm.NumOps]ssa.LaneOp{
-	cmm.Add: ssa.LaneAdd, cmm.Sub: ssa.LaneSub, cmm.Mul: ssa.LaneMul, cmm.Neg: ssa.LaneNeg,
-	cmm.And: ssa.LaneAnd, cmm.Or: ssa.LaneOr, cmm.Xor: ssa.LaneXor,
-	cmm.Shl: ssa.LaneShl, cmm.ShrL: ssa.LaneShrL, cmm.ShrA: ssa.LaneShrA,
-	cmm.FAdd: ssa.LaneAdd, cmm.FSub: ssa.LaneSub, cmm.FMul: ssa.LaneMul, cmm.FQuot: ssa.LaneDiv,
-	cmm.FSqrt: ssa.LaneSqrt, cmm.FNeg: ssa.LaneNeg, cmm.FAbs: ssa.LaneAbs,
+var laneOps = [ir.NumOps]ssa.LaneOp{
+	ir.Add: ssa.LaneAdd, ir.Sub: ssa.LaneSub, ir.Mul: ssa.LaneMul, ir.Neg: ssa.LaneNeg,
+	ir.And: ssa.LaneAnd, ir.Or: ssa.LaneOr, ir.Xor: ssa.LaneXor,
+	ir.Shl: ssa.LaneShl, ir.ShrL: ssa.LaneShrL, ir.ShrA: ssa.LaneShrA,
+	ir.FAdd: ssa.LaneAdd, ir.FSub: ssa.LaneSub, ir.FMul: ssa.LaneMul, ir.FQuot: ssa.LaneDiv,
+	ir.FSqrt: ssa.LaneSqrt, ir.FNeg: ssa.LaneNeg, ir.FAbs: ssa.LaneAbs,
 }
 
-func isShift(op cmm.Op) bool { return op == cmm.Shl || op == cmm.ShrL || op == cmm.ShrA }
+func isShift(op ir.Op) bool { return op == ir.Shl || op == ir.ShrL || op == ir.ShrA }
 
 // scalarCost is what vectorBuilder would charge for an operation on one lane.
 func scalarCost(v *ssa.Value) int {
-	if v.Op == cmm.FQuot || v.Op == cmm.FSqrt {
+	if v.Op == ir.FQuot || v.Op == ir.FSqrt {
 		return 1 + slowness
 	}
 	return 1
 }
 
 // transportOf is the type that moves so many bytes, at least 4, to or from a vector register.
-func transportOf(bytes int) cmm.Type { return cmm.F32 + cmm.Type(min(bytes, ssa.VectorSize)/8) }
+func transportOf(bytes int) ir.Type { return ir.F32 + ir.Type(min(bytes, ssa.VectorSize)/8) }
 
 // integerLike is the integer type as wide as t.
-func integerLike(t cmm.Type) cmm.Type {
+func integerLike(t ir.Type) ir.Type {
 	if t.IsFloat() {
-		return t - cmm.F32 + cmm.I32
+		return t - ir.F32 + ir.I32
 	}
 	return t
 }

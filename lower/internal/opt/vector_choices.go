@@ -3,38 +3,38 @@ package opt
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // mask is all ones in the lanes where a value is not 0 or, if negated, where it is.
-func (c *laneCoder) mask(id ssa.ID, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+func (c *laneCoder) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	f, v := c.f, c.f.Values[id]
-	isTruth := func(id ssa.ID) bool { return c.rangeOf(id, cmm.I64).may <= 1 }
+	isTruth := func(id ssa.ID) bool { return c.rangeOf(id, ir.I64).may <= 1 }
 	switch {
 	case !c.varies(f, id):
 	case v.Op.IsCondition():
 		c.replaced[id] = true
 		return c.compare(v, lane, part)
-	case v.Op == cmm.Xor && v.Args[1] == f.Int(1) && isTruth(v.Args[0]):
+	case v.Op == ir.Xor && v.Args[1] == f.Int(1) && isTruth(v.Args[0]):
 		mask, negated = c.mask(v.Args[0], lane, part)
 		return mask, !negated
-	case (v.Op == cmm.And || v.Op == cmm.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
+	case (v.Op == ir.And || v.Op == ir.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
 		c.replaced[id] = true
 		return c.joinMasks(v, lane, part)
 	}
-	return c.compare(ssa.Value{Op: cmm.Ne, From: cmm.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
+	return c.compare(ssa.Value{Op: ir.Ne, From: ir.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
 }
 
 // joinMasks makes an Or the negated And of the negations.
-func (c *laneCoder) joinMasks(v ssa.Value, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+func (c *laneCoder) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	const mostCode = 1 << 10 // masks are not remembered, so shared tests could multiply the work
 	if c.cost++; c.failed || c.cost > mostCode {
 		return c.fail(), false
 	}
 	x, notX := c.mask(v.Args[0], lane, part)
 	y, notY := c.mask(v.Args[1], lane, part)
-	switch negated = v.Op == cmm.Or; {
+	switch negated = v.Op == ir.Or; {
 	case notX == negated && notY == negated:
 		return c.binary(ssa.LaneAnd, lane, x, y), negated
 	case notX == negated:
@@ -45,27 +45,27 @@ func (c *laneCoder) joinMasks(v ssa.Value, lane cmm.Type, part int) (mask ssa.ID
 	return c.binary(ssa.LaneOr, lane, x, y), !negated
 }
 
-func (c *laneCoder) compare(test ssa.Value, lane cmm.Type, part int) (mask ssa.ID, negated bool) {
+func (c *laneCoder) compare(test ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	op, x, y, at := test.Op, test.Args[0], test.Args[1], test.From
 	var by ssa.LaneOp
 	switch {
 	case op.IsOverflow():
 		return c.fail(), false
 	case at.IsFloat():
-		if op == cmm.FLt || op == cmm.FLe {
+		if op == ir.FLt || op == ir.FLe {
 			op, x, y = op.Swapped(), y, x
 		}
-		by, negated = [...]ssa.LaneOp{cmm.FEq: ssa.LaneEqual, ssa.LaneEqual, cmm.FGt: ssa.LaneGreater, ssa.LaneAtLeast}[op], op == cmm.FNe
-	case op == cmm.Eq || op == cmm.Ne:
+		by, negated = [...]ssa.LaneOp{ir.FEq: ssa.LaneEqual, ssa.LaneEqual, ir.FGt: ssa.LaneGreater, ssa.LaneAtLeast}[op], op == ir.FNe
+	case op == ir.Eq || op == ir.Ne:
 		at, _ = c.laneToCompare(op, at, x, y)
-		by, negated = ssa.LaneEqual, op == cmm.Ne
+		by, negated = ssa.LaneEqual, op == ir.Ne
 	default:
 		var signed bool
 		at, signed = c.laneToCompare(op, at, x, y)
 		if by, negated = greaterFor(signed), relations[op]&equal != 0; negated {
 			op = op.Negated()
 		}
-		if op == cmm.Lt || op == cmm.LtU {
+		if op == ir.Lt || op == ir.LtU {
 			x, y = y, x
 		}
 	}
@@ -75,10 +75,10 @@ func (c *laneCoder) compare(test ssa.Value, lane cmm.Type, part int) (mask ssa.I
 
 // laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
 // for large ones, as they do in a test for a range.
-func (c *laneCoder) laneToCompare(op cmm.Op, t cmm.Type, x, y ssa.ID) (lane cmm.Type, signed bool) {
-	lane, signed = c.laneToOrder(op >= cmm.Lt && op <= cmm.Ge, t, x, y)
+func (c *laneCoder) laneToCompare(op ir.Op, t ir.Type, x, y ssa.ID) (lane ir.Type, signed bool) {
+	lane, signed = c.laneToOrder(op >= ir.Lt && op <= ir.Ge, t, x, y)
 	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane-1
-	if (op < cmm.Lt || op > cmm.Ge) && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
+	if (op < ir.Lt || op > ir.Ge) && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
 		known.high <= int64(narrow.Mask()) && known.low >= limit.high-int64(narrow.Mask()) {
 		return narrow, false
 	}
@@ -87,7 +87,7 @@ func (c *laneCoder) laneToCompare(op cmm.Op, t cmm.Type, x, y ssa.ID) (lane cmm.
 
 // laneToOrder finds the narrowest lane in which values have the order that they have at type t, and
 // says whether they have it there as signed numbers.
-func (c *laneCoder) laneToOrder(signed bool, t cmm.Type, values ...ssa.ID) (cmm.Type, bool) {
+func (c *laneCoder) laneToOrder(signed bool, t ir.Type, values ...ssa.ID) (ir.Type, bool) {
 	lane, known := c.fullLane(), nothing
 	for _, id := range values {
 		lane, known = max(lane, c.natural(id)), known.union(c.rangeOf(id, t))
@@ -95,8 +95,8 @@ func (c *laneCoder) laneToOrder(signed bool, t cmm.Type, values ...ssa.ID) (cmm.
 	for lane = min(lane, t); lane < t && widening(known, lane) == 0; {
 		lane++
 	}
-	if lane == cmm.I64 && known.fits(cmm.I32) && !c.has(ssa.LaneGreater, lane) {
-		lane = cmm.I32
+	if lane == ir.I64 && known.fits(ir.I32) && !c.has(ssa.LaneGreater, lane) {
+		lane = ir.I32
 	}
 	return lane, known.fits(lane) && (signed || known.low >= 0)
 }
@@ -104,7 +104,7 @@ func (c *laneCoder) laneToOrder(signed bool, t cmm.Type, values ...ssa.ID) (cmm.
 // extremum is the lesser or the greater of two integers, as they compare at a type.
 type extremum struct {
 	x, y            ssa.ID
-	t               cmm.Type
+	t               ir.Type
 	isMax, isSigned bool
 }
 
@@ -120,18 +120,18 @@ func (e extremum) laneOp(signed bool) ssa.LaneOp {
 }
 
 func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
-	if v.Op != cmm.Select {
+	if v.Op != ir.Select {
 		return e, false
 	}
 	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
 	op, x, y := test.Op, test.Args[0], test.Args[1]
-	if op < cmm.Lt || op > cmm.GeU {
+	if op < ir.Lt || op > ir.GeU {
 		return e, false
 	}
 	if x == no {
 		op, yes, no = op.Negated(), no, yes
 	}
-	e = extremum{x, no, test.From, op == cmm.Gt || op == cmm.Ge || op == cmm.GtU || op == cmm.GeU, op <= cmm.Ge}
+	e = extremum{x, no, test.From, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op <= ir.Ge}
 	if x != yes || y == no {
 		return e, x == yes
 	}
@@ -147,25 +147,25 @@ func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
 }
 
 // magnitudeOf matches the absolute value of an integer of some type.
-func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t cmm.Type, ok bool) {
+func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t ir.Type, ok bool) {
 	test, negative, positive := f.Values[v.Args[0]], v.Args[1], v.Args[2]
-	if test.Op < cmm.Lt || test.Op > cmm.Ge {
+	if test.Op < ir.Lt || test.Op > ir.Ge {
 		return 0, 0, false
 	}
 	k, isConst := f.ConstBits(test.Args[1])
-	if test.Op >= cmm.Gt {
+	if test.Op >= ir.Gt {
 		negative, positive = positive, negative
 	}
 	x, t = test.Args[0], test.From
 	negation, difference := &f.Values[negative], &f.Values[x]
-	negates := negation.Op == cmm.Neg && negation.Args[0] == x || negation.Op == cmm.Sub && difference.Op == cmm.Sub &&
+	negates := negation.Op == ir.Neg && negation.Args[0] == x || negation.Op == ir.Sub && difference.Op == ir.Sub &&
 		difference.Type >= t && negation.Args == [3]ssa.ID{difference.Args[1], difference.Args[0]}
-	return x, t, isConst && (k == 0 || t.Signed(k) == -1 && (test.Op == cmm.Gt || test.Op == cmm.Le)) &&
+	return x, t, isConst && (k == 0 || t.Signed(k) == -1 && (test.Op == ir.Gt || test.Op == ir.Le)) &&
 		positive == x && negates && negation.Type >= t
 }
 
-func (c *laneCoder) choiceRange(id ssa.ID, t cmm.Type) bounds {
-	if _, low, high := c.clampOf(id, 2); t == cmm.I32 && low > math.MinInt32 && high < math.MaxInt32 {
+func (c *laneCoder) choiceRange(id ssa.ID, t ir.Type) bounds {
+	if _, low, high := c.clampOf(id, 2); t == ir.I32 && low > math.MinInt32 && high < math.MaxInt32 {
 		return between(low, high)
 	}
 	v := c.f.Values[id]
@@ -176,19 +176,19 @@ func (c *laneCoder) choiceRange(id ssa.ID, t cmm.Type) bounds {
 		}
 		return between(min(x.low, y.low), min(x.high, y.high))
 	}
-	if _, at, ok := magnitudeOf(c.f, v); ok && at == t && x.fits(cmm.I16) && y.fits(cmm.I16) {
+	if _, at, ok := magnitudeOf(c.f, v); ok && at == t && x.fits(ir.I16) && y.fits(ir.I16) {
 		return between(0, max(x.high, y.high))
 	}
 	return x.union(y)
 }
 
-func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	x, low, high := c.clampOf(id, 2)
-	known := c.rangeOf(x, cmm.I32)
+	known := c.rangeOf(x, ir.I32)
 	low, high = max(low, min(known.low, 0)), min(high, max(known.high, 0))
-	if x != id && low <= high && between(low, high).fits(cmm.I16) &&
-		c.fullLane() <= cmm.I16 && lane <= cmm.I32 && (c.natural(x) > cmm.I8 || widening(known, cmm.I8) == 0) {
+	if x != id && low <= high && between(low, high).fits(ir.I16) &&
+		c.fullLane() <= ir.I16 && lane <= ir.I32 && (c.natural(x) > ir.I8 || widening(known, ir.I8) == 0) {
 		c.replaced[v.Args[0]] = true
 		return c.clamp(x, low, high, lane, part)
 	}
@@ -217,7 +217,7 @@ func (c *laneCoder) choice(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 // clampOf describes the low 32 bits of a value as those of x, held between two signed numbers.
 func (c *laneCoder) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
 	f, v := c.f, c.f.Values[id]
-	if depth > 0 && v.Op == cmm.Select && c.varies(f, id) {
+	if depth > 0 && v.Op == ir.Select && c.varies(f, id) {
 		arm := 1
 		if f.Values[v.Args[1]].Op == ssa.Const {
 			arm = 2
@@ -231,7 +231,7 @@ func (c *laneCoder) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
 		limit := e.t.Signed(k)
 		switch {
 		case !ok || !isConst || limit < low || limit > high:
-		case !c.rangeOf(e.x, e.t).fits(cmm.I32) || !e.isSigned && min(c.rangeOf(e.x, e.t).low, limit) < 0:
+		case !c.rangeOf(e.x, e.t).fits(ir.I32) || !e.isSigned && min(c.rangeOf(e.x, e.t).low, limit) < 0:
 		case e.isMax:
 			return x, limit, high
 		default:
@@ -242,35 +242,35 @@ func (c *laneCoder) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
 }
 
 // clamp takes limits of 16 bits.
-func (c *laneCoder) clamp(x ssa.ID, low, high int64, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) clamp(x ssa.ID, low, high int64, lane ir.Type, part int) ssa.ID {
 	short := func(part int) ssa.ID {
-		if c.rangeOf(x, cmm.I32).fits(cmm.I16) {
-			return c.vector(x, cmm.I16, part)
+		if c.rangeOf(x, ir.I32).fits(ir.I16) {
+			return c.vector(x, ir.I16, part)
 		}
-		return c.lanes(ssa.LaneSaturate, cmm.I32, ssa.FitsSigned, c.pairOfParts(c.source(x, cmm.I32), cmm.I32, part))
+		return c.lanes(ssa.LaneSaturate, ir.I32, ssa.FitsSigned, c.pairOfParts(c.source(x, ir.I32), ir.I32, part))
 	}
-	if lane == cmm.I8 && low == 0 && high == math.MaxUint8 {
-		return c.lanes(ssa.LaneSaturate, cmm.I16, ssa.FitsUnsigned, c.pairOfParts(short, cmm.I16, part))
+	if lane == ir.I8 && low == 0 && high == math.MaxUint8 {
+		return c.lanes(ssa.LaneSaturate, ir.I16, ssa.FitsUnsigned, c.pairOfParts(short, ir.I16, part))
 	}
 	return c.resized(func(part int) ssa.ID {
 		held := short(part)
 		if low > math.MinInt16 {
-			held = c.binary(ssa.LaneMax, cmm.I16, held, c.repeated(cmm.I16, uint64(low)))
+			held = c.binary(ssa.LaneMax, ir.I16, held, c.repeated(ir.I16, uint64(low)))
 		}
 		if high < math.MaxInt16 {
-			held = c.binary(ssa.LaneMin, cmm.I16, held, c.repeated(cmm.I16, uint64(high)))
+			held = c.binary(ssa.LaneMin, ir.I16, held, c.repeated(ir.I16, uint64(high)))
 		}
 		return held
-	}, cmm.I16, lane, part, ssa.LaneWiden, between(low, high))
+	}, ir.I16, lane, part, ssa.LaneWiden, between(low, high))
 }
 
 // magnitude is 0 if the lane is too narrow to find the absolute value in.
-func (c *laneCoder) magnitude(id ssa.ID, t, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) magnitude(id ssa.ID, t, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	switch {
 	case c.rangeOf(id, t).fits(lane):
 		return c.unary(ssa.LaneAbs, lane, c.vector(id, lane, part), 0)
-	case v.Op == cmm.Sub && v.Type >= t && fitsUnsigned(c.rangeOf(v.Args[0], t).union(c.rangeOf(v.Args[1], t)), lane):
+	case v.Op == ir.Sub && v.Type >= t && fitsUnsigned(c.rangeOf(v.Args[0], t).union(c.rangeOf(v.Args[1], t)), lane):
 		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
 		return c.binary(ssa.LaneSub, lane, c.binary(ssa.LaneMaxU, lane, x, y), c.binary(ssa.LaneMinU, lane, x, y))
 	}
@@ -292,13 +292,13 @@ func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ssa.LaneOp, bool) {
 	if test.Args != arms {
 		op, arms = op.Swapped(), [3]ssa.ID{v.Args[2], v.Args[1]}
 	}
-	if op == cmm.FGt {
+	if op == ir.FGt {
 		return ssa.LaneMax, test.Args == arms && test.From == v.Type
 	}
-	return ssa.LaneMin, op == cmm.FLt && test.Args == arms && test.From == v.Type
+	return ssa.LaneMin, op == ir.FLt && test.Args == arms && test.From == v.Type
 }
 
-func (c *laneCoder) blendBy(v ssa.Value, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
 	mask, negated := c.mask(v.Args[0], lane, part)
 	yes, no := v.Args[1], v.Args[2]
 	if negated {
@@ -307,7 +307,7 @@ func (c *laneCoder) blendBy(v ssa.Value, lane cmm.Type, part int) ssa.ID {
 	// Where one arm only adds to the other, it is cheaper to choose what is added.
 	for side, arm := range [...]ssa.ID{yes, no} {
 		sum, other := c.f.Values[arm], yes^no^arm
-		if (sum.Op == cmm.Add || sum.Op == cmm.Sub || sum.Op == cmm.Xor || sum.Op == cmm.Or) && sum.Args[0] == other && sum.Type >= lane {
+		if (sum.Op == ir.Add || sum.Op == ir.Sub || sum.Op == ir.Xor || sum.Op == ir.Or) && sum.Args[0] == other && sum.Type >= lane {
 			c.replaced[arm] = true
 			term := c.binary(ssa.LaneAnd+ssa.LaneOp(side), lane, mask, c.vector(sum.Args[1], lane, part))
 			return c.binary(laneOps[sum.Op], lane, c.vector(other, lane, part), term)

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -19,7 +19,7 @@ type laneCoder struct {
 	count     int // of lanes, and of trips
 	vectors   map[lanePart]ssa.ID
 	ranges    map[lanePart]bounds
-	naturals  map[ssa.ID]cmm.Type
+	naturals  map[ssa.ID]ir.Type
 	replaced  map[ssa.ID]bool // the scalars that the vectors stand for
 	variables []vectorVariable
 	hope      bounds // for each unknown word that does not vary
@@ -28,7 +28,7 @@ type laneCoder struct {
 
 type lanePart struct {
 	id   ssa.ID
-	lane cmm.Type
+	lane ir.Type
 	part int
 }
 
@@ -45,7 +45,7 @@ func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int, hope bounds) {
 	c.vectorBuilder.begin(o, l.Header, l.preheader)
 	if c.vectors == nil {
 		c.vectors, c.ranges = map[lanePart]ssa.ID{}, map[lanePart]bounds{}
-		c.naturals, c.replaced = map[ssa.ID]cmm.Type{}, map[ssa.ID]bool{}
+		c.naturals, c.replaced = map[ssa.ID]ir.Type{}, map[ssa.ID]bool{}
 	}
 	clear(c.vectors)
 	clear(c.ranges)
@@ -54,22 +54,22 @@ func (c *laneCoder) begin(o *Optimizer, l *arrayLoop, count int, hope bounds) {
 	c.arrayLoop, c.count, c.variables, c.hope, c.hopes = l, count, c.variables[:0], hope, c.hopes[:0]
 }
 
-func (c *laneCoder) parts(lane cmm.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
+func (c *laneCoder) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
 
 // fullLane is the narrowest lane that fills a vector.
-func (c *laneCoder) fullLane() cmm.Type { return laneFor(8 * ssa.VectorSize / c.count) }
+func (c *laneCoder) fullLane() ir.Type { return laneFor(8 * ssa.VectorSize / c.count) }
 
 // laneFor is the narrowest integer type with so many bits.
-func laneFor(width int) cmm.Type { return cmm.I8 + cmm.Type(bits.Len(uint(max(width, 1)-1)/8)) }
+func laneFor(width int) ir.Type { return ir.I8 + ir.Type(bits.Len(uint(max(width, 1)-1)/8)) }
 
 func (c *laneCoder) newVariable(start ssa.ID) *vectorVariable {
-	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: cmm.V128, Block: c.home, Stmt: ssa.NoStmt})
+	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: ir.V128, Block: c.home, Stmt: ssa.NoStmt})
 	c.variables = append(c.variables, vectorVariable{phi: phi, start: start})
 	return &c.variables[len(c.variables)-1]
 }
 
 // vector is a part of a value in lanes of a type.
-func (c *laneCoder) vector(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) vector(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	key := lanePart{id, lane, part}
 	if !c.varies(c.f, id) {
 		return c.splat(lane, id)
@@ -82,7 +82,7 @@ func (c *laneCoder) vector(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 }
 
 // translate works in narrower lanes, and extends the result, if that is known to give the same.
-func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	own := v.Type
 	if v.Op == ssa.Load {
@@ -96,7 +96,7 @@ func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	case v.Op == ssa.Load:
 		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, anything)
 	}
-	known := c.rangeOf(id, max(lane, cmm.I32))
+	known := c.rangeOf(id, max(lane, ir.I32))
 	if known.low == known.high {
 		return c.repeated(lane, uint64(known.low))
 	}
@@ -112,7 +112,7 @@ func (c *laneCoder) translate(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 }
 
 // widening is the operation that makes a value of its low bits, or 0 if it does not fit a lane.
-func widening(known bounds, lane cmm.Type) ssa.LaneOp {
+func widening(known bounds, lane ir.Type) ssa.LaneOp {
 	switch {
 	case fitsUnsigned(known, lane):
 		return ssa.LaneWidenU
@@ -122,19 +122,19 @@ func widening(known bounds, lane cmm.Type) ssa.LaneOp {
 	return 0
 }
 
-func fitsUnsigned(known bounds, lane cmm.Type) bool {
+func fitsUnsigned(known bounds, lane ir.Type) bool {
 	return known.low >= 0 && uint64(known.high) <= lane.Mask()
 }
 
 // source gives the parts of a value.
 type source func(part int) ssa.ID
 
-func (c *laneCoder) source(id ssa.ID, lane cmm.Type) source {
+func (c *laneCoder) source(id ssa.ID, lane ir.Type) source {
 	return func(part int) ssa.ID { return c.vector(id, lane, part) }
 }
 
 // resized is a part of a number in lanes of another width. What is known of it makes narrowing cheaper.
-func (c *laneCoder) resized(x source, from, to cmm.Type, part int, widen ssa.LaneOp, known bounds) ssa.ID {
+func (c *laneCoder) resized(x source, from, to ir.Type, part int, widen ssa.LaneOp, known bounds) ssa.ID {
 	switch {
 	case from == to:
 		return x(part)
@@ -153,18 +153,18 @@ func (c *laneCoder) resized(x source, from, to cmm.Type, part int, widen ssa.Lan
 }
 
 // pairOfParts is those in wide lanes that make one part in lanes half as wide.
-func (c *laneCoder) pairOfParts(x source, wide cmm.Type, part int) [3]ssa.ID {
+func (c *laneCoder) pairOfParts(x source, wide ir.Type, part int) [3]ssa.ID {
 	return [3]ssa.ID{x(2 * part), x(min(2*part+1, c.parts(wide)-1))}
 }
 
 // viaWider computes a value in wider lanes than are wanted.
-func (c *laneCoder) viaWider(id ssa.ID, wide, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) viaWider(id ssa.ID, wide, lane ir.Type, part int) ssa.ID {
 	parts := func(part int) ssa.ID { return c.integerOperation(id, wide, part) }
-	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, cmm.I32)))
+	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, ir.I32)))
 }
 
 // integerOperation takes a lane that is no wider than the value.
-func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) integerOperation(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	x, y := v.Args[0], v.Args[1]
 	if v.Op == ssa.Phi {
@@ -172,12 +172,12 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 	}
 	if p, ok := c.highProductOf(v); ok {
 		parts := func(part int) ssa.ID { return c.highProduct(p, part) }
-		return c.resized(parts, cmm.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
+		return c.resized(parts, ir.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
 	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
-	case v.Op >= cmm.NumOps:
-	case v.Op == cmm.Select:
+	case v.Op >= ir.NumOps:
+	case v.Op == ir.Select:
 		return c.choice(id, lane, part)
 	case v.Op.IsCondition():
 		mask, negated := c.mask(id, lane, part)
@@ -185,22 +185,22 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 			return c.binary(ssa.LaneAndNot, lane, mask, c.repeated(lane, 1))
 		}
 		return c.binary(ssa.LaneAnd, lane, mask, c.repeated(lane, 1))
-	case v.Op == cmm.Sx:
+	case v.Op == ir.Sx:
 		return c.signExtension(x, v.From, lane, part)
-	case v.Op == cmm.F2I || v.Op == cmm.Bitcast:
+	case v.Op == ir.F2I || v.Op == ir.Bitcast:
 		return c.fromFloat(id, lane, part)
-	case v.Op == cmm.Com:
+	case v.Op == ir.Com:
 		return c.complement(lane, c.vector(x, lane, part))
-	case v.Op == cmm.Neg:
+	case v.Op == ir.Neg:
 		return c.unary(ssa.LaneNeg, lane, c.vector(x, lane, part), 0)
-	case cmm.Shl <= v.Op && v.Op <= cmm.RotR:
+	case ir.Shl <= v.Op && v.Op <= ir.RotR:
 		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
 			return c.shift(id, n, lane, part)
 		}
 		return c.shiftBy(id, lane, part)
-	case v.Op == cmm.And && isConst && k&lane.Mask() == lane.Mask():
+	case v.Op == ir.And && isConst && k&lane.Mask() == lane.Mask():
 		return c.vector(x, lane, part)
-	case v.Op == cmm.Mul:
+	case v.Op == ir.Mul:
 		return c.product(x, y, lane, part)
 	case laneOps[v.Op] != 0:
 		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
@@ -208,7 +208,7 @@ func (c *laneCoder) integerOperation(id ssa.ID, lane cmm.Type, part int) ssa.ID 
 	return c.fail()
 }
 
-func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) signExtension(x ssa.ID, from, lane ir.Type, part int) ssa.ID {
 	excess := lane.Bits() - from.Bits()
 	switch {
 	case excess <= 0:
@@ -219,18 +219,18 @@ func (c *laneCoder) signExtension(x ssa.ID, from, lane cmm.Type, part int) ssa.I
 	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, anything)
 }
 
-func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
 	switch v := c.f.Values[id]; {
-	case v.Op == cmm.ShrL || v.Op == cmm.ShrA:
+	case v.Op == ir.ShrL || v.Op == ir.ShrA:
 		return c.shiftRight(id, n, lane, part)
-	case v.Op == cmm.Shl && n >= lane.Bits():
+	case v.Op == ir.Shl && n >= lane.Bits():
 		return c.repeated(lane, 0)
-	case v.Op == cmm.Shl:
+	case v.Op == ir.Shl:
 		return c.unary(ssa.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
 	case lane < v.Type:
 		return c.viaWider(id, v.Type, lane, part)
 	default:
-		if v.Op == cmm.RotR {
+		if v.Op == ir.RotR {
 			n = lane.Bits() - n
 		}
 		x := c.vector(v.Args[0], lane, part)
@@ -239,7 +239,7 @@ func (c *laneCoder) shift(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
 }
 
 // shiftRight works in the narrowest lanes that hold all of the operand, or all the bits that are wanted.
-func (c *laneCoder) shiftRight(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	op, known, result := laneOps[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
 	wide := lane
@@ -248,7 +248,7 @@ func (c *laneCoder) shiftRight(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID
 			op = ssa.LaneShrL
 			break
 		}
-		if n < wide.Bits() && known.fits(wide) && v.Op == cmm.ShrA {
+		if n < wide.Bits() && known.fits(wide) && v.Op == ir.ShrA {
 			break
 		}
 		if n+lane.Bits() <= wide.Bits() {
@@ -261,7 +261,7 @@ func (c *laneCoder) shiftRight(id ssa.ID, n int, lane cmm.Type, part int) ssa.ID
 }
 
 // shiftBy takes a count that is the same on every trip.
-func (c *laneCoder) shiftBy(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	switch {
 	case !isShift(v.Op) || c.varies(c.f, v.Args[1]):
@@ -273,15 +273,15 @@ func (c *laneCoder) shiftBy(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 	return c.binary(laneOps[v.Op]-ssa.LaneShl+ssa.LaneShlBy, lane, c.vector(v.Args[0], lane, part), count)
 }
 
-func (c *laneCoder) fromFloat(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	switch v := c.f.Values[id]; {
 	case lane < v.Type:
 		return c.viaWider(id, v.Type, lane, part)
-	case v.Op == cmm.Bitcast:
+	case v.Op == ir.Bitcast:
 		return c.vector(v.Args[0], v.From, part)
 	case v.From.Size() == lane.Size():
 		return c.unary(ssa.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
-	case v.From == cmm.F64:
+	case v.From == ir.F64:
 		return c.lanes(ssa.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
 	}
 	return c.fail()
@@ -290,20 +290,20 @@ func (c *laneCoder) fromFloat(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 func (c *laneCoder) floatOperation(v ssa.Value, part int) ssa.ID {
 	x, lane := v.Args[0], v.Type
 	switch {
-	case v.Op >= cmm.NumOps:
-	case v.Op == cmm.Select:
+	case v.Op >= ir.NumOps:
+	case v.Op == ir.Select:
 		return c.floatChoice(v, part)
-	case v.Op == cmm.Bitcast:
+	case v.Op == ir.Bitcast:
 		return c.vector(x, v.From, part)
-	case v.Op == cmm.F2F:
+	case v.Op == ir.F2F:
 		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, anything)
-	case v.Op == cmm.I2F && c.rangeOf(x, v.From).fits(cmm.I32):
-		if lane == cmm.F64 {
-			return c.unary(ssa.LaneWideFloat, cmm.I32, c.vector(x, cmm.I32, part/2), part%2)
+	case v.Op == ir.I2F && c.rangeOf(x, v.From).fits(ir.I32):
+		if lane == ir.F64 {
+			return c.unary(ssa.LaneWideFloat, ir.I32, c.vector(x, ir.I32, part/2), part%2)
 		}
-		return c.unary(ssa.LaneToFloat, cmm.I32, c.vector(x, cmm.I32, part), 0)
-	case v.Op == cmm.I2F && lane == cmm.F64:
-		return c.unary(ssa.LaneToFloat, cmm.I64, c.vector(x, cmm.I64, part), 0)
+		return c.unary(ssa.LaneToFloat, ir.I32, c.vector(x, ir.I32, part), 0)
+	case v.Op == ir.I2F && lane == ir.F64:
+		return c.unary(ssa.LaneToFloat, ir.I64, c.vector(x, ir.I64, part), 0)
 	case laneOps[v.Op] != 0 && v.Args[1] == 0:
 		return c.unary(laneOps[v.Op], lane, c.vector(x, lane, part), 0)
 	case laneOps[v.Op] != 0:
@@ -313,7 +313,7 @@ func (c *laneCoder) floatOperation(v ssa.Value, part int) ssa.ID {
 }
 
 // counterLanes gives a counter a vector variable for its first part, and adds to that for the rest.
-func (c *laneCoder) counterLanes(id ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	counter, step := c.steadyCounter(c.f, id)
 	if step == 0 || lane > counter.width {
 		return c.fail()
@@ -341,28 +341,28 @@ func (c *laneCoder) counterLanes(id ssa.ID, lane cmm.Type, part int) ssa.ID {
 }
 
 // natural is the narrowest lane in which a value can be computed with no narrowing on the way.
-func (c *laneCoder) natural(id ssa.ID) cmm.Type {
+func (c *laneCoder) natural(id ssa.ID) ir.Type {
 	v, lane := c.f.Values[id], c.naturals[id]
 	switch {
-	case lane != cmm.Void:
+	case lane != ir.Void:
 		return lane
 	case !c.varies(c.f, id) || v.Op == ssa.Phi:
-		return cmm.I8
+		return ir.I8
 	case v.Op == ssa.Load:
 		return integerLike(v.From)
-	case v.Op >= cmm.NumOps:
-		return cmm.I64
+	case v.Op >= ir.NumOps:
+		return ir.I64
 	case v.Type.IsFloat():
 		return integerLike(v.Type)
 	}
 	p, isHigh := c.highProductOf(v)
 	if isHigh {
-		v.Args, lane = [3]ssa.ID{p.x, p.y}, cmm.I16
+		v.Args, lane = [3]ssa.ID{p.x, p.y}, ir.I16
 	}
 	for _, arg := range c.f.Args(&v) {
 		lane = max(lane, c.natural(arg))
 	}
-	if !isHigh && (v.Op == cmm.ShrL || v.Op == cmm.ShrA) {
+	if !isHigh && (v.Op == ir.ShrL || v.Op == ir.ShrA) {
 		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
 			lane++
 		}
@@ -372,10 +372,10 @@ func (c *laneCoder) natural(id ssa.ID) cmm.Type {
 }
 
 // rangeOf gives the bounds of an integer, read as a signed number of type t.
-func (c *laneCoder) rangeOf(id ssa.ID, t cmm.Type) bounds {
+func (c *laneCoder) rangeOf(id ssa.ID, t ir.Type) bounds {
 	if !c.varies(c.f, id) {
 		known := evidentBounds(c.f, id, 0, 1).signExtended(t)
-		if t == cmm.I64 && c.hope != anything && widening(known, cmm.I32) == 0 && !c.f.Values[id].IsConstant() {
+		if t == ir.I64 && c.hope != anything && widening(known, ir.I32) == 0 && !c.f.Values[id].IsConstant() {
 			return c.hopeFor(id, c.hope)
 		}
 		return known
@@ -389,7 +389,7 @@ func (c *laneCoder) rangeOf(id ssa.ID, t cmm.Type) bounds {
 	return known
 }
 
-func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
+func (c *laneCoder) findRange(id ssa.ID, t ir.Type) bounds {
 	v := c.f.Values[id]
 	operand := func(i int) bounds { return c.rangeOf(v.Args[i], t) }
 	if p, ok := c.highProductOf(v); ok {
@@ -401,24 +401,24 @@ func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
 	case v.Type < t:
 		return c.rangeOf(id, v.Type).zeroExtended(v.Type)
 	case isShift(v.Op):
-		return shiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], cmm.I64))
+		return shiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], ir.I64))
 	}
 	switch v.Op {
-	case cmm.Add:
+	case ir.Add:
 		return operand(0).plus(operand(1), 0)
-	case cmm.Sub:
+	case ir.Sub:
 		return operand(0).plus(operand(1).complement(), 1)
-	case cmm.Neg:
+	case ir.Neg:
 		return exactly(0).plus(operand(0).complement(), 1)
-	case cmm.Mul:
+	case ir.Mul:
 		return operand(0).times(operand(1))
-	case cmm.And:
+	case ir.And:
 		return withBits(operand(0).may&operand(1).may, 0)
-	case cmm.Or, cmm.Xor:
+	case ir.Or, ir.Xor:
 		return withBits(operand(0).may|operand(1).may, 0)
-	case cmm.Sx:
-		return c.rangeOf(v.Args[0], max(v.From, cmm.I32)).signExtended(v.From)
-	case cmm.Select:
+	case ir.Sx:
+		return c.rangeOf(v.Args[0], max(v.From, ir.I32)).signExtended(v.From)
+	case ir.Select:
 		return c.choiceRange(id, t)
 	}
 	return evidentBounds(c.f, id, 0, 0)
@@ -428,7 +428,7 @@ func (c *laneCoder) findRange(id ssa.ID, t cmm.Type) bounds {
 func (c *laneCoder) counterRange(id ssa.ID) bounds {
 	counter, step := c.steadyCounter(c.f, id)
 	start, isConst := c.f.ConstBits(counter.start)
-	if counter.width != cmm.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {
+	if counter.width != ir.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {
 		return anything
 	}
 	return c.hopeFor(id, between(0, math.MaxInt32))

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -78,21 +78,21 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 
 // extent gives the bytes that an access covers in so many trips.
 func (x *access) extent(w words, trips ssa.ID) extent {
-	low, run := w.by(cmm.Add, x.first, x.Aux), w.by(cmm.Mul, w.by(cmm.Add, trips, -1), max(x.slope, -x.slope))
+	low, run := w.by(ir.Add, x.first, x.Aux), w.by(ir.Mul, w.by(ir.Add, trips, -1), max(x.slope, -x.slope))
 	if x.slope < 0 {
-		low = w.op(cmm.Sub, low, run)
+		low = w.op(ir.Sub, low, run)
 	}
-	return extent{low, w.by(cmm.Add, run, x.spread+int64(x.From.Size()))}
+	return extent{low, w.by(ir.Add, run, x.spread+int64(x.From.Size()))}
 }
 
 // holds computes whether a word is as hoped.
 func (w words) holds(h hope, x ssa.ID) ssa.ID {
-	return w.by(cmm.LeU, w.by(cmm.Sub, x, h.low), h.high-h.low)
+	return w.by(ir.LeU, w.by(ir.Sub, x, h.low), h.high-h.low)
 }
 
 // testArrays requires that the arrays are unbroken and apart, and that the hopes hold, for so many trips.
 func (z *vectoriser) testArrays(w *words, trips ssa.ID) {
-	f, last := w.f, w.by(cmm.Add, trips, -1)
+	f, last := w.f, w.by(ir.Add, trips, -1)
 	for _, list := range [...][]access{z.accesses, z.tested} {
 		for i := range list {
 			list[i].first = w.valueAfter(z.loop, list[i].Address(), f.Int(0))
@@ -100,7 +100,7 @@ func (z *vectoriser) testArrays(w *words, trips ssa.ID) {
 	}
 	for _, x := range z.tested {
 		if x.mayWrap {
-			z.require(w, w.op(cmm.Eq, w.valueAfter(z.loop, x.Address(), last), w.op(cmm.Add, x.first, w.by(cmm.Mul, last, x.slope))))
+			z.require(w, w.op(ir.Eq, w.valueAfter(z.loop, x.Address(), last), w.op(ir.Add, x.first, w.by(ir.Mul, last, x.slope))))
 		}
 	}
 	for _, h := range z.lanes.hopes {
@@ -112,7 +112,7 @@ func (z *vectoriser) testArrays(w *words, trips ssa.ID) {
 		switch least, most := z.clash(early, late); {
 		case early.Address() == late.Address():
 		case moveAlike(early, late):
-			z.require(w, w.by(cmm.GtU, w.by(cmm.Sub, w.op(cmm.Sub, late.first, early.first), least), most-least))
+			z.require(w, w.by(ir.GtU, w.by(ir.Sub, w.op(ir.Sub, late.first, early.first), least), most-least))
 		default:
 			z.require(w, w.apart(early.extent(*w, trips), late.extent(*w, trips)))
 		}

@@ -5,20 +5,20 @@ import (
 	"math/big"
 	"math/bits"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // product multiplies in the cheapest way that the ranges of the factors allow.
-func (c *laneCoder) product(x, y ssa.ID, lane cmm.Type, part int) ssa.ID {
+func (c *laneCoder) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
 	op := ssa.LaneMul
 	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane) != 1 {
-		switch a, b := c.rangeOf(x, max(lane, cmm.I32)), c.rangeOf(y, max(lane, cmm.I32)); {
-		case lane == cmm.I32 && a.union(b).fits(cmm.I16) && max(a.low, b.low) >= 0:
+		switch a, b := c.rangeOf(x, max(lane, ir.I32)), c.rangeOf(y, max(lane, ir.I32)); {
+		case lane == ir.I32 && a.union(b).fits(ir.I16) && max(a.low, b.low) >= 0:
 			op = ssa.LaneMulShort
 		case isConst && isNearPower(k&lane.Mask()):
 			return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
-		case lane == cmm.I64 && fitsUnsigned(a.union(b), cmm.I32):
+		case lane == ir.I64 && fitsUnsigned(a.union(b), ir.I32):
 			op = ssa.LaneMulLow
 		}
 	}
@@ -30,7 +30,7 @@ func isNearPower(k uint64) bool {
 	return k > 1 && (bits.OnesCount64(k) <= 2 || isPowerOfTwo(k+k&-k))
 }
 
-func (c *laneCoder) timesNearPower(x ssa.ID, k uint64, lane cmm.Type) ssa.ID {
+func (c *laneCoder) timesNearPower(x ssa.ID, k uint64, lane ir.Type) ssa.ID {
 	times := func(power uint64) ssa.ID {
 		switch n := bits.TrailingZeros64(power); {
 		case n >= lane.Bits():
@@ -60,17 +60,17 @@ const shortBits = 16
 
 func (c *laneCoder) highProductOf(v ssa.Value) (p highProduct, ok bool) {
 	f, n := c.f, 0
-	if k, isConst := f.ConstBits(v.Args[1]); isConst && (v.Op == cmm.ShrL || v.Op == cmm.ShrA) && f.Values[v.Args[0]].Type == v.Type {
+	if k, isConst := f.ConstBits(v.Args[1]); isConst && (v.Op == ir.ShrL || v.Op == ir.ShrA) && f.Values[v.Args[0]].Type == v.Type {
 		v, n = f.Values[v.Args[0]], int(k)&(v.Type.Bits()-1)
 	}
-	if v.Op != cmm.Mul {
+	if v.Op != ir.Mul {
 		return c.smallQuotient(v, n)
 	}
 	x, y := c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], v.Type)
 	switch whole := x.times(y); {
-	case n == 0 || !fitsUnsigned(x, cmm.I16) || y.low < 0 || whole.low < 0 || !whole.fits(v.Type) || fitsUnsigned(whole, cmm.I16):
+	case n == 0 || !fitsUnsigned(x, ir.I16) || y.low < 0 || whole.low < 0 || !whole.fits(v.Type) || fitsUnsigned(whole, ir.I16):
 		return p, false
-	case fitsUnsigned(y, cmm.I16) && shortBits <= n && n < 2*shortBits:
+	case fitsUnsigned(y, ir.I16) && shortBits <= n && n < 2*shortBits:
 		return highProduct{v.Args[0], v.Args[1], n - shortBits}, true
 	case y.low != y.high:
 		return p, false
@@ -83,25 +83,25 @@ func (c *laneCoder) highProductOf(v ssa.Value) (p highProduct, ok bool) {
 // smallQuotient matches what a division by a constant has become, before its last shift by n.
 func (c *laneCoder) smallQuotient(v ssa.Value, n int) (p highProduct, ok bool) {
 	f, t, high := c.f, v.Type, v
-	at := func(id ssa.ID, op cmm.Op) bool { return f.Values[id].Op == op && f.Values[id].Type == t }
+	at := func(id ssa.ID, op ir.Op) bool { return f.Values[id].Op == op && f.Values[id].Type == t }
 	var excess ssa.ID // x + high, or half that, gives the factor one more bit
-	if v.Op == cmm.Add {
+	if v.Op == ir.Add {
 		product, other := v.Args[0], v.Args[1]
-		if !at(product, cmm.MulHi) && !at(product, cmm.MulHiU) {
+		if !at(product, ir.MulHi) && !at(product, ir.MulHiU) {
 			product, other = other, product
 		}
 		high, excess = f.Values[product], other
-		if difference, k, halves := constOperand(f, other, cmm.ShrL, t); halves && k == 1 && at(difference, cmm.Sub) &&
-			f.Values[difference].Args[1] == product && high.Op == cmm.MulHiU {
+		if difference, k, halves := constOperand(f, other, ir.ShrL, t); halves && k == 1 && at(difference, ir.Sub) &&
+			f.Values[difference].Args[1] == product && high.Op == ir.MulHiU {
 			excess, n = f.Values[difference].Args[0], n+1
 		}
 	}
 	k, isConst := f.ConstBits(high.Args[1])
-	if high.Op != cmm.MulHi && high.Op != cmm.MulHiU || high.Type != t || !isConst || excess != 0 && excess != high.Args[0] {
+	if high.Op != ir.MulHi && high.Op != ir.MulHiU || high.Type != t || !isConst || excess != 0 && excess != high.Args[0] {
 		return p, false
 	}
 	factor := new(big.Int).SetUint64(k & t.Mask())
-	if high.Op == cmm.MulHi {
+	if high.Op == ir.MulHi {
 		factor.SetInt64(t.Signed(k))
 	}
 	if excess != 0 {
@@ -113,9 +113,9 @@ func (c *laneCoder) smallQuotient(v ssa.Value, n int) (p highProduct, ok bool) {
 func power(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 // divideAgain finds a factor of 16 bits that does the same for x as `factor` and a shift by n, if those divide.
-func (c *laneCoder) divideAgain(x ssa.ID, t cmm.Type, factor *big.Int, n int) (p highProduct, ok bool) {
+func (c *laneCoder) divideAgain(x ssa.ID, t ir.Type, factor *big.Int, n int) (p highProduct, ok bool) {
 	known := c.rangeOf(x, t)
-	if !fitsUnsigned(known, cmm.I16) || factor.Sign() <= 0 {
+	if !fitsUnsigned(known, ir.I16) || factor.Sign() <= 0 {
 		return p, false
 	}
 	// inverse is 2^n/k rounded up, which is exact for x if its excess cannot add up to a unit.
@@ -133,14 +133,14 @@ func (c *laneCoder) divideAgain(x ssa.ID, t cmm.Type, factor *big.Int, n int) (p
 }
 
 func (c *laneCoder) highProduct(p highProduct, part int) ssa.ID {
-	high := c.binary(ssa.LaneMulHigh, cmm.I16, c.vector(p.x, cmm.I16, part), c.vector(p.y, cmm.I16, part))
+	high := c.binary(ssa.LaneMulHigh, ir.I16, c.vector(p.x, ir.I16, part), c.vector(p.y, ir.I16, part))
 	if p.shift == 0 {
 		return high
 	}
-	return c.unary(ssa.LaneShrL, cmm.I16, high, p.shift)
+	return c.unary(ssa.LaneShrL, ir.I16, high, p.shift)
 }
 
 func (c *laneCoder) highProductRange(p highProduct) bounds {
-	largest := func(id ssa.ID) int64 { return min(c.rangeOf(id, cmm.I32).high, math.MaxUint16) }
+	largest := func(id ssa.ID) int64 { return min(c.rangeOf(id, ir.I32).high, math.MaxUint16) }
 	return between(0, largest(p.x)*largest(p.y)>>(shortBits+p.shift))
 }

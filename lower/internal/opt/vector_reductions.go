@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -13,14 +13,14 @@ import (
 type reduction struct {
 	result
 	seen  ssa.ID   // the phi, or an extension of it that stands for it
-	op    cmm.Op   // Add, And, Or or Xor; or Select for an extremum
+	op    ir.Op    // Add, And, Or or Xor; or Select for an extremum
 	order extremum // without operands
 	flag  ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
-	width cmm.Type // the terms give only so many of its bits
+	width ir.Type  // the terms give only so many of its bits
 	terms []ssa.ID
 
 	extension ssa.LaneOp // that gives the rest of the bits, or 0 if nothing reads them
-	lane      cmm.Type
+	lane      ir.Type
 	widen     ssa.LaneOp // from a lane to the width
 	combine   ssa.LaneOp
 	total     ssa.ID // the vector after a trip
@@ -30,21 +30,21 @@ type reduction struct {
 func (a *arrayLoop) findReduction(o *Optimizer, variable result) bool {
 	f, phi, next := o.f, variable.phi, variable.next
 	r := reduction{result: variable, width: laneFor(int(o.demand[phi]))}
-	if t := f.Values[phi].Type; t != cmm.I64 && t != cmm.I32 {
+	if t := f.Values[phi].Type; t != ir.I64 && t != ir.I32 {
 		return false
 	}
 	r.seen, next = a.throughExtensions(o, phi, next)
 	if r.seen != phi {
-		r.width = cmm.I64
+		r.width = ir.I64
 	}
 	patience := 256
 	terms, ok := a.termsOf(f, &r, next, &patience)
 	if r.terms = terms; !ok {
 		v := f.Values[r.next]
-		if v.Op != cmm.Select || v.Args[1] != phi && v.Args[2] != phi || a.varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != cmm.I64 {
+		if v.Op != ir.Select || v.Args[1] != phi && v.Args[2] != phi || a.varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != ir.I64 {
 			return false
 		}
-		r.seen, r.op, r.flag, r.width = phi, cmm.Or, v.Args[1]^v.Args[2]^phi, cmm.I64
+		r.seen, r.op, r.flag, r.width = phi, ir.Or, v.Args[1]^v.Args[2]^phi, ir.I64
 		r.terms = []ssa.ID{a.truth(f, v.Args[0], v.Args[2] == phi)}
 	}
 	a.reductions = append(a.reductions, r)
@@ -55,7 +55,7 @@ func (a *arrayLoop) findReduction(o *Optimizer, variable result) bool {
 // gives that of the variable, and the same choice between the extensions; or else what it was given.
 func (a *arrayLoop) throughExtensions(o *Optimizer, phi, next ssa.ID) (ssa.ID, ssa.ID) {
 	f, v := o.f, o.f.Values[next]
-	if v.Op != cmm.Select || !isComparison(f.Values[v.Args[0]].Op) {
+	if v.Op != ir.Select || !isComparison(f.Values[v.Args[0]].Op) {
 		return phi, next
 	}
 	arms := [2]ssa.ID(f.Values[v.Args[0]].Args[:2])
@@ -63,33 +63,33 @@ func (a *arrayLoop) throughExtensions(o *Optimizer, phi, next ssa.ID) (ssa.ID, s
 		arms[0], arms[1] = arms[1], arms[0]
 	}
 	x, y, own := f.Values[arms[0]], f.Values[arms[1]], slices.Index(v.Args[1:], phi)
-	if own < 0 || x.Op != cmm.Sx || y.Op != cmm.Sx || x.From != y.From || x.Type != y.Type || x.Args[0] != v.Args[1] ||
+	if own < 0 || x.Op != ir.Sx || y.Op != ir.Sx || x.From != y.From || x.Type != y.Type || x.Args[0] != v.Args[1] ||
 		y.Args[0] != v.Args[2] || int(max(o.demand[phi], o.demand[next])) > x.From.Bits() {
 		return phi, next
 	}
-	return arms[own], a.sketch(f, cmm.Select, v.Args[0], arms[0], arms[1])
+	return arms[own], a.sketch(f, ir.Select, v.Args[0], arms[0], arms[1])
 }
 
 // termsOf lists what has been combined with the variable to make a value.
 func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, patience *int) ([]ssa.ID, bool) {
 	v := f.Values[id]
-	if *patience--; id == r.seen || *patience < 0 || !a.varies(f, id) || v.Op >= cmm.NumOps {
+	if *patience--; id == r.seen || *patience < 0 || !a.varies(f, id) || v.Op >= ir.NumOps {
 		return nil, id == r.seen
 	}
 	op, x, y, width := v.Op, v.Args[0], v.Args[1], v.Type
 	e, isExtremum := extremumOf(f, v)
 	switch kept := int(keepsLowBits(f, &v)); {
-	case kept >= cmm.I8.Bits() && isPowerOfTwo(uint64(kept)) && (op == cmm.Sx || f.Values[y].Aux == int64(laneFor(kept).Mask())):
+	case kept >= ir.I8.Bits() && isPowerOfTwo(uint64(kept)) && (op == ir.Sx || f.Values[y].Aux == int64(laneFor(kept).Mask())):
 		r.width = min(r.width, laneFor(kept), v.Type)
 		return a.termsOf(f, r, x, patience)
 	case isExtremum:
 		x, y, width, e.x, e.y = e.x, e.y, min(width, e.t), 0, 0
-	case op == cmm.Select:
+	case op == ir.Select:
 		r.width = min(r.width, width)
 		return a.chosenTerms(f, r, v, patience)
-	case op == cmm.Sub:
-		op, y = cmm.Add, a.sketch(f, cmm.Neg, y, 0, 0)
-	case op != cmm.Add && op != cmm.And && op != cmm.Or && op != cmm.Xor:
+	case op == ir.Sub:
+		op, y = ir.Add, a.sketch(f, ir.Neg, y, 0, 0)
+	case op != ir.Add && op != ir.And && op != ir.Or && op != ir.Xor:
 		return nil, false
 	}
 	for range 2 {
@@ -98,7 +98,7 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, patience *int)
 			if !isExtremum {
 				e = extremum{}
 			}
-			ok = r.op == cmm.NoOp || r.op == op && r.order == e
+			ok = r.op == ir.NoOp || r.op == op && r.order == e
 			r.op, r.order, r.width = op, e, min(r.width, width)
 			return append(terms, y), ok
 		}
@@ -111,11 +111,11 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, patience *int)
 func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, patience *int) ([]ssa.ID, bool) {
 	yes, ok := a.termsOf(f, r, v.Args[1], patience)
 	no, alsoOK := a.termsOf(f, r, v.Args[2], patience)
-	if !ok || !alsoOK || r.op == cmm.Select {
+	if !ok || !alsoOK || r.op == ir.Select {
 		return nil, false
 	}
 	terms, neutral := make([]ssa.ID, max(len(yes), len(no))), f.Int(0)
-	if r.op == cmm.And {
+	if r.op == ir.And {
 		neutral = f.Int(math.MaxUint64)
 	}
 	for i := range terms {
@@ -127,7 +127,7 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, patience
 			y = no[i]
 		}
 		if terms[i] = x; x != y {
-			terms[i] = a.sketch(f, cmm.Select, v.Args[0], x, y)
+			terms[i] = a.sketch(f, ir.Select, v.Args[0], x, y)
 		}
 	}
 	return terms, true
@@ -154,7 +154,7 @@ func (c *laneCoder) accumulate(o *Optimizer, r *reduction) {
 	variable := c.newVariable(c.repeated(r.lane, neutral))
 	r.total = c.binary(r.combine, r.lane, variable.phi, all)
 	variable.next, c.replaced[r.next] = r.total, true
-	if v := &c.f.Values[r.next]; v.Op == cmm.Select {
+	if v := &c.f.Values[r.next]; v.Op == ir.Select {
 		c.replaced[v.Args[0]] = true
 	}
 }
@@ -165,31 +165,31 @@ func (c *laneCoder) extensionOf(r *reduction, id ssa.ID, depth int) ssa.LaneOp {
 	switch {
 	case id == r.phi:
 		id = r.start
-	case v.Op == cmm.Select && v.Type > r.width && depth > 0:
+	case v.Op == ir.Select && v.Type > r.width && depth > 0:
 		if how := c.extensionOf(r, v.Args[1], depth-1); how == c.extensionOf(r, v.Args[2], depth-1) {
 			return how
 		}
 		return 0
 	}
-	return widening(c.rangeOf(id, cmm.I64), r.width)
+	return widening(c.rangeOf(id, ir.I64), r.width)
 }
 
 // chooseLane settles how the lanes are combined, and returns the number that changes nothing.
 func (c *laneCoder) chooseLane(r *reduction) (neutral uint64) {
-	if r.op == cmm.Add {
+	if r.op == ir.Add {
 		r.lane, r.combine = r.width, ssa.LaneAdd
 		return 0
 	}
-	t := max(r.width, cmm.I32)
+	t := max(r.width, ir.I32)
 	lane, signed := c.laneToOrder(r.order.isSigned, t, r.terms...)
 	r.lane, r.combine, r.widen = min(lane, r.width), laneOps[r.op], ssa.LaneWidenU
 	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).low < 0 }) {
 		r.widen = ssa.LaneWiden
 	}
 	switch {
-	case r.op == cmm.And:
+	case r.op == ir.And:
 		return math.MaxUint64
-	case r.op != cmm.Select:
+	case r.op != ir.Select:
 		return 0
 	case r.width != r.order.t:
 		c.fail()
@@ -205,28 +205,28 @@ func (c *laneCoder) chooseLane(r *reduction) (neutral uint64) {
 
 // partsToCombine lists vectors whose lanes, all together, come to the same as those of a term.
 func (c *laneCoder) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
-	v, t := c.f.Values[term], max(r.lane, cmm.I32)
+	v, t := c.f.Values[term], max(r.lane, ir.I32)
 	known, narrow := c.rangeOf(term, t), max(c.natural(term), c.fullLane())
 	x, y, product := term, c.f.Int(1), term
-	if v.Op == cmm.Sx && v.From == cmm.I32 && v.Type == cmm.I64 {
+	if v.Op == ir.Sx && v.From == ir.I32 && v.Type == ir.I64 {
 		product = v.Args[0]
 	}
-	if m := c.f.Values[product]; m.Op == cmm.Mul && c.varies(c.f, product) {
+	if m := c.f.Values[product]; m.Op == ir.Mul && c.varies(c.f, product) {
 		x, y = m.Args[0], m.Args[1]
 	}
-	factors := c.rangeOf(x, cmm.I32).union(c.rangeOf(y, cmm.I32))
+	factors := c.rangeOf(x, ir.I32).union(c.rangeOf(y, ir.I32))
 	switch {
-	case r.op == cmm.Add && narrow < r.lane && fitsUnsigned(known, cmm.I8):
+	case r.op == ir.Add && narrow < r.lane && fitsUnsigned(known, ir.I8):
 		for part := range c.parts(narrow) {
-			parts = append(parts, c.unary(ssa.LaneSumBytes, cmm.I8, c.vector(term, narrow, part), 0))
+			parts = append(parts, c.unary(ssa.LaneSumBytes, ir.I8, c.vector(term, narrow, part), 0))
 		}
-	case r.op == cmm.Add && narrow <= cmm.I16 && factors.fits(cmm.I16) && r.lane >= cmm.I32 && known.fits(cmm.I32):
+	case r.op == ir.Add && narrow <= ir.I16 && factors.fits(ir.I16) && r.lane >= ir.I32 && known.fits(ir.I32):
 		c.replaced[product] = true
-		for part := range c.parts(cmm.I16) {
-			sums := c.binary(ssa.LaneDot, cmm.I16, c.vector(x, cmm.I16, part), c.vector(y, cmm.I16, part))
-			if r.lane == cmm.I64 { // 2^31 is the one sum of two products that does not fit, but its negation does
-				negated := c.unary(ssa.LaneNeg, cmm.I32, sums, 0)
-				sums = c.binary(ssa.LaneAdd, r.lane, c.unary(ssa.LaneWiden, cmm.I32, negated, 0), c.unary(ssa.LaneWiden, cmm.I32, negated, 1))
+		for part := range c.parts(ir.I16) {
+			sums := c.binary(ssa.LaneDot, ir.I16, c.vector(x, ir.I16, part), c.vector(y, ir.I16, part))
+			if r.lane == ir.I64 { // 2^31 is the one sum of two products that does not fit, but its negation does
+				negated := c.unary(ssa.LaneNeg, ir.I32, sums, 0)
+				sums = c.binary(ssa.LaneAdd, r.lane, c.unary(ssa.LaneWiden, ir.I32, negated, 0), c.unary(ssa.LaneWiden, ir.I32, negated, 1))
 				sums = c.unary(ssa.LaneNeg, r.lane, sums, 0)
 			}
 			parts = append(parts, sums)
@@ -244,7 +244,7 @@ func (c *laneCoder) finish(o *Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
 	f, all := c.f, r.total
 	c.home, c.before, c.code = b, b, c.code[:0]
 	for bytes := min(c.count*r.lane.Size(), ssa.VectorSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
-		all = c.binary(r.combine, r.lane, all, c.unary(ssa.LaneDown, cmm.I8, all, bytes))
+		all = c.binary(r.combine, r.lane, all, c.unary(ssa.LaneDown, ir.I8, all, bytes))
 	}
 	all = c.first(r.lane, all)
 	moveCode(f, c.code, b)
@@ -256,30 +256,30 @@ func (c *laneCoder) finish(o *Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
 	}
 	switch {
 	case r.flag != 0:
-		return o.emitSelect(b, cmm.I64, all, r.flag, start)
-	case r.op == cmm.Select:
-		less, wins, loses := cmm.LtU, all, start
+		return o.emitSelect(b, ir.I64, all, r.flag, start)
+	case r.op == ir.Select:
+		less, wins, loses := ir.LtU, all, start
 		if r.order.isSigned {
-			less = cmm.Lt
+			less = ir.Lt
 		}
 		if r.order.isMax {
 			wins, loses = loses, wins
 		}
-		all = o.emitSelect(b, cmm.I64, o.emit(b, less, r.width, all, start), wins, loses)
+		all = o.emitSelect(b, ir.I64, o.emit(b, less, r.width, all, start), wins, loses)
 	default:
-		all = o.emit(b, r.op, cmm.I64, start, all)
+		all = o.emit(b, r.op, ir.I64, start, all)
 	}
 	return o.emitWidening(b, r.extension, r.width, all)
 }
 
-func (o *Optimizer) emitWidening(b ssa.BlockID, how ssa.LaneOp, from cmm.Type, id ssa.ID) ssa.ID {
+func (o *Optimizer) emitWidening(b ssa.BlockID, how ssa.LaneOp, from ir.Type, id ssa.ID) ssa.ID {
 	switch {
-	case how == 0 || from == cmm.I64:
+	case how == 0 || from == ir.I64:
 		return id
 	case how == ssa.LaneWidenU:
-		return o.emit(b, cmm.And, cmm.I64, id, o.f.Int(from.Mask()))
+		return o.emit(b, ir.And, ir.I64, id, o.f.Int(from.Mask()))
 	}
-	id = o.emit(b, cmm.Sx, cmm.I64, id, 0)
+	id = o.emit(b, ir.Sx, ir.I64, id, 0)
 	o.f.Values[id].From = from
 	return id
 }

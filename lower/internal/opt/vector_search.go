@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -51,26 +51,26 @@ func (z *vectoriser) skipAhead(o *Optimizer, l *loop) bool {
 			first := w.valueAfter(z.loop, v.Address(), f.Int(0))
 			setAddress(f, id, first)
 			// The trip before has read the element before, so its page is there.
-			within := w.by(cmm.And, w.by(cmm.Add, first, v.Aux-int64(lane.Size())), pageSize-1)
-			safe = w.op(cmm.And, safe, w.by(cmm.LeU, within, int64(pageSize-ssa.VectorSize-lane.Size())))
+			within := w.by(ir.And, w.by(ir.Add, first, v.Aux-int64(lane.Size())), pageSize-1)
+			safe = w.op(ir.And, safe, w.by(ir.LeU, within, int64(pageSize-ssa.VectorSize-lane.Size())))
 		}
 	}
 	for _, h := range c.hopes {
-		safe = w.op(cmm.And, safe, w.holds(h, h.id))
+		safe = w.op(ir.And, safe, w.holds(h, h.id))
 	}
 	branch(f, top, safe, look, z.Header)
-	f.Blocks[top].Likely = cmm.Likely
+	f.Blocks[top].Likely = ir.Likely
 
 	w.block = look
 	moveCode(f, c.setup, enter)
 	moveCode(f, c.code, look)
 	stops, atFound := c.code[len(c.code)-1], words{o, found}
-	skipped := atFound.by(cmm.DivU, atFound.op(cmm.Ctz, stops, 0), int64(o.MaskBits*lane.Size()))
+	skipped := atFound.by(ir.DivU, atFound.op(ir.Ctz, stops, 0), int64(o.MaskBits*lane.Size()))
 	if isCounted { // the last trip stops too
 		z.trips.start = f.Args(&f.Values[z.trips.phi])[slices.Index(f.Blocks[z.Header].Preds, top)]
 		before := w.leastTrips(&z.trips, 1)
-		stops = w.op(cmm.Or, stops, w.by(cmm.LtU, before, int64(c.count)))
-		skipped = o.emitSelect(found, cmm.I64, atFound.op(cmm.LtU, skipped, before), skipped, before)
+		stops = w.op(ir.Or, stops, w.by(ir.LtU, before, int64(c.count)))
+		skipped = o.emitSelect(found, ir.I64, atFound.op(ir.LtU, skipped, before), skipped, before)
 	}
 	branch(f, look, stops, found, onward)
 	for _, edge := range [...][2]ssa.BlockID{{top, look}, {look, found}, {look, onward}} {
@@ -102,7 +102,7 @@ func (z *vectoriser) describeSearch(o *Optimizer, l *loop) (stop ssa.ID, isCount
 		if out := l.exitOf(f, &f.Blocks[id]); out >= 0 && (id != l.latch || !isCounted) {
 			leaves := z.edgeGuard(f, id, f.Blocks[id].Succs[out])
 			if stop != 0 {
-				leaves = z.sketch(f, cmm.Or, stop, leaves, 0)
+				leaves = z.sketch(f, ir.Or, stop, leaves, 0)
 			}
 			stop = leaves
 		}
@@ -115,7 +115,7 @@ func (z *vectoriser) describeSearch(o *Optimizer, l *loop) (stop ssa.ID, isCount
 	}
 	lane := z.accesses[0].From
 	isUnlike := func(x access) bool { return x.From != lane || x.slope != int64(lane.Size()) || x.mayWrap }
-	if lane > cmm.I32 || slices.ContainsFunc(z.accesses, isUnlike) {
+	if lane > ir.I32 || slices.ContainsFunc(z.accesses, isUnlike) {
 		return 0, false
 	}
 	return stop, isCounted
@@ -132,8 +132,8 @@ func (z *vectoriser) trySearch(o *Optimizer, stop ssa.ID, hoped bounds) bool {
 	if negated {
 		mask = c.complement(lane, mask)
 	}
-	bits := ssa.LanesValue(ssa.LaneBits, cmm.I8, 0, [3]ssa.ID{mask})
-	bits.Type = cmm.I64
+	bits := ssa.LanesValue(ssa.LaneBits, ir.I8, 0, [3]ssa.ID{mask})
+	bits.Type = ir.I64
 	return o.f.Values[c.add(bits, 1)].Block == c.home && !c.failed && c.cost <= maxSearchedCost && len(c.variables) == 0 &&
 		!slices.ContainsFunc(c.hopes, func(h hope) bool { return z.varies(o.f, h.id) })
 }

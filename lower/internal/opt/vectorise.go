@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -99,7 +99,7 @@ func (z *vectoriser) tryLanes(o *Optimizer, hope bounds) bool {
 	}
 	saved := 0
 	for id := range c.replaced {
-		if v := &f.Values[id]; v.Op != cmm.Sx || f.Values[v.Args[0]].Op != ssa.Load {
+		if v := &f.Values[id]; v.Op != ir.Sx || f.Values[v.Args[0]].Op != ssa.Load {
 			saved += scalarCost(v)
 		}
 	}
@@ -130,7 +130,7 @@ func (z *vectoriser) tryMovingWords(w words, join ssa.BlockID, trips ssa.ID) wor
 	f, from, to := w.f, &z.accesses[0], &z.accesses[len(z.accesses)-1]
 	fills := len(z.accesses) == 1 && !z.varies(f, to.Args[0])
 	copies := len(z.accesses) == 2 && to.Args[0] == from.id && to.slope == from.slope && !from.isSpaced()
-	perWord := int64(cmm.WordSize / to.From.Size())
+	perWord := int64(ir.WordSize / to.From.Size())
 	if !w.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 ||
 		w.runsBriefly(&z.trips, leastWordsMoved*perWord) {
 		return w
@@ -141,20 +141,20 @@ func (z *vectoriser) tryMovingWords(w words, join ssa.BlockID, trips ssa.ID) wor
 		f.AddEdge(w.block, short.block)
 		f.Blocks[w.block].Kind, f.Blocks[w.block].Control = ssa.If, cond
 	}
-	choose(w, w.by(cmm.GeU, trips, leastWordsMoved*perWord), long.block)
-	f.Blocks[w.block].Likely = cmm.Unlikely
+	choose(w, w.by(ir.GeU, trips, leastWordsMoved*perWord), long.block)
+	f.Blocks[w.block].Likely = ir.Unlikely
 	target := to.extent(long, trips)
-	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{target.low, to.Args[0], long.by(cmm.DivU, trips, perWord)}}
+	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{target.low, to.Args[0], long.by(ir.DivU, trips, perWord)}}
 	if copies {
 		source, apart := from.extent(long, trips), z.newBlock(f)
 		choose(long, long.apart(source, target), apart)
 		v.Op, v.Args[1], long.block = ssa.CopyWords, source.low, apart
 	} else {
 		if to.From.IsFloat() {
-			bits := ssa.Value{Op: cmm.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
+			bits := ssa.Value{Op: ir.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
 			v.Args[1] = f.Append(long.block, bits)
 		}
-		v.Args[1] = long.by(cmm.Mul, long.by(cmm.And, v.Args[1], int64(to.From.Mask())), int64(ssa.Repeated(to.From, 1)[0]))
+		v.Args[1] = long.by(ir.Mul, long.by(ir.And, v.Args[1], int64(to.From.Mask())), int64(ssa.Repeated(to.From, 1)[0]))
 	}
 	f.Append(long.block, v)
 	f.AddEdge(long.block, join)
@@ -168,12 +168,12 @@ func (z *vectoriser) fillBody(setup words, body, done ssa.BlockID, trips ssa.ID)
 	for _, id := range c.code {
 		if v := &f.Values[id]; v.Op != ssa.Lanes {
 			x := &z.accesses[slices.IndexFunc(z.accesses, func(x access) bool { return x.Address() == v.Address() })]
-			setAddress(f, id, w.op(cmm.Add, x.first, w.by(cmm.Mul, z.offset, x.slope/z.unit)))
+			setAddress(f, id, w.op(ir.Add, x.first, w.by(ir.Mul, z.offset, x.slope/z.unit)))
 		}
 		moveCode(f, []ssa.ID{id}, body)
 	}
-	next := w.by(cmm.Add, z.offset, z.unit*int64(c.count))
-	c.variables[0].next, f.Values[z.offset].Type = next, cmm.I64
+	next := w.by(ir.Add, z.offset, z.unit*int64(c.count))
+	c.variables[0].next, f.Values[z.offset].Type = next, ir.I64
 	for _, x := range c.variables {
 		if step := &f.Values[x.next]; step.Block != body {
 			step.Stmt = f.Blocks[body].Stmt
@@ -186,5 +186,5 @@ func (z *vectoriser) fillBody(setup words, body, done ssa.BlockID, trips ssa.ID)
 	f.AddEdge(setup.block, body)
 	f.AddEdge(body, body)
 	f.AddEdge(body, done)
-	branch(f, body, w.op(cmm.LtU, next, setup.by(cmm.Mul, trips, z.unit)), body, done)
+	branch(f, body, w.op(ir.LtU, next, setup.by(ir.Mul, trips, z.unit)), body, done)
 }

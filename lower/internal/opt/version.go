@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -77,7 +77,7 @@ func (z *versioner) version(l *loop) bool {
 	const leastTrips = 8
 	f := z.f
 	c, ok := l.counts(f)
-	if !ok || !l.hasChecks(f) && c.width != cmm.I32 || z.runsBriefly(&c, leastTrips) || l.hasOtherCycles(f) {
+	if !ok || !l.hasChecks(f) && c.width != ir.I32 || z.runsBriefly(&c, leastTrips) || l.hasOtherCycles(f) {
 		return false
 	}
 	z.l, z.c = l, c
@@ -107,10 +107,10 @@ func (l *loop) isCheck(f *ssa.Func, id ssa.BlockID) bool {
 		return false
 	}
 	out, op := &f.Blocks[b.Succs[exit]], f.Values[b.Control].Op
-	if out.Cold || b.Likely == [...]cmm.Likelihood{cmm.Unlikely, cmm.Likely}[exit] {
+	if out.Cold || b.Likely == [...]ir.Likelihood{ir.Unlikely, ir.Likely}[exit] {
 		return true
 	}
-	return cmm.LtU <= op && op <= cmm.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
+	return ir.LtU <= op && op <= ir.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
 		slices.ContainsFunc(out.Code, func(value ssa.ID) bool { return f.Values[value].Op >= ssa.Call && f.Values[value].Op <= ssa.Jump })
 }
 
@@ -133,13 +133,13 @@ func (z *versioner) attempt(step func() bool) bool {
 	return ok
 }
 
-func (z *versioner) require(op cmm.Op, t cmm.Type, x, y ssa.ID) {
+func (z *versioner) require(op ir.Op, t ir.Type, x, y ssa.ID) {
 	z.requireThat(z.emit(z.l.preheader, op, t, x, y), true)
 }
 
 func (z *versioner) requireThat(cond ssa.ID, holds bool) {
 	if !holds {
-		cond = z.emit(z.l.preheader, cmm.Eq, cmm.I64, cond, z.f.Int(0))
+		cond = z.emit(z.l.preheader, ir.Eq, ir.I64, cond, z.f.Int(0))
 	}
 	z.guards = append(z.guards, guard{cond, len(z.f.Blocks[z.l.preheader].Code)})
 }
@@ -160,7 +160,7 @@ func (z *versioner) plan() ssa.ID {
 		passed := l.isCheck(f, id) && z.attempt(func() bool { return z.passFirst(id) })
 		open = open && (passed || l.exitOf(f, b) < 0)
 	}
-	if z.c.width == cmm.I32 {
+	if z.c.width == ir.I32 {
 		z.findIndexes()
 	}
 	if len(z.checks)+len(z.indexes) == 0 {
@@ -182,14 +182,14 @@ func (z *versioner) plan() ssa.ID {
 func (z *versioner) passFirst(id ssa.BlockID) bool {
 	f, k := z.f, check{block: id, operand: -1}
 	control := f.Blocks[id].Control
-	if whole, ok := z.traceAt(cmm.I32, control, tracePatience); ok && whole.step == 0 {
+	if whole, ok := z.traceAt(ir.I32, control, tracePatience); ok && whole.step == 0 {
 		z.requireThat(whole.first, z.l.exitOf(f, &f.Blocks[id]) == 1)
 		z.checks = append(z.checks, k)
 		return true
 	}
 	test := f.Values[control]
 	// The numbers that do not overflow lie together, but those that do lie on both sides of them.
-	if (test.Op < cmm.Lt || test.Op > cmm.GeU) && (!test.Op.IsOverflow() || z.l.exitOf(f, &f.Blocks[id]) != 0) {
+	if (test.Op < ir.Lt || test.Op > ir.GeU) && (!test.Op.IsOverflow() || z.l.exitOf(f, &f.Blocks[id]) != 0) {
 		return false
 	}
 	for i, arg := range test.Args[:2] {
@@ -222,11 +222,11 @@ func (z *versioner) passLast(trips ssa.ID) {
 	for i := range z.checks {
 		if k := &z.checks[i]; k.operand >= 0 {
 			test := z.f.Values[z.f.Blocks[k.block].Control]
-			z.pass(k, z.lastOf(k.courses[k.operand], trips, test.From, test.Op < cmm.LtU || test.Op > cmm.GeU))
+			z.pass(k, z.lastOf(k.courses[k.operand], trips, test.From, test.Op < ir.LtU || test.Op > ir.GeU))
 		}
 	}
 	for _, x := range z.indexes {
-		z.lastOf(x.course, trips, cmm.I32, x.signed)
+		z.lastOf(x.course, trips, ir.I32, x.signed)
 	}
 }
 
@@ -242,9 +242,9 @@ func (z *versioner) findIndexes() {
 			address, _ := addressOf(f, v)
 			for _, m := range address.multiples {
 				// A zero extension that some trips skip may well wrap on those.
-				if term := &f.Values[m.value]; term.Op == cmm.Sx || f.Dominates(id, z.l.latch) && term.Op != ssa.Load {
+				if term := &f.Values[m.value]; term.Op == ir.Sx || f.Dominates(id, z.l.latch) && term.Op != ssa.Load {
 					z.attempt(func() bool {
-						c, ok := z.traceAt(cmm.I64, m.value, tracePatience)
+						c, ok := z.traceAt(ir.I64, m.value, tracePatience)
 						return ok && c.step != 0
 					})
 				}
@@ -262,8 +262,8 @@ func (z *versioner) countTrips() ssa.ID {
 	if !ok || limit.step != 0 || !strict.makeStrict() {
 		return 0
 	}
-	signed, stride := c.op < cmm.LtU, max(c.stride, -c.stride)
-	tested := z.extended(z.fold(cmm.Add, c.start, f.Int(uint64(c.lead))), c.width, signed)
+	signed, stride := c.op < ir.LtU, max(c.stride, -c.stride)
+	tested := z.extended(z.fold(ir.Add, c.start, f.Int(uint64(c.lead))), c.width, signed)
 	from, to, spare := tested, z.extended(limit.first, c.width, signed), stride-1
 	if c.stride < 0 {
 		from, to = to, from
@@ -271,11 +271,11 @@ func (z *versioner) countTrips() ssa.ID {
 	if relations[c.op]&equal != 0 {
 		spare++
 	}
-	distance := z.fold(cmm.Add, z.fold(cmm.Sub, to, from), f.Int(uint64(spare)))
-	z.require(cmm.LtU, cmm.I64, distance, f.Int(courseLimit))
-	trips := z.fold(cmm.DivU, distance, f.Int(uint64(stride)))
+	distance := z.fold(ir.Add, z.fold(ir.Sub, to, from), f.Int(uint64(spare)))
+	z.require(ir.LtU, ir.I64, distance, f.Int(courseLimit))
+	trips := z.fold(ir.DivU, distance, f.Int(uint64(stride)))
 	if spare > 0 { // the counter could step over the limit
-		z.require(c.op.Negated(), c.width, z.fold(cmm.Add, tested, z.fold(cmm.Mul, trips, f.Int(uint64(c.stride)))), limit.first)
+		z.require(c.op.Negated(), c.width, z.fold(ir.Add, tested, z.fold(ir.Mul, trips, f.Int(uint64(c.stride)))), limit.first)
 	}
 	return trips
 }
@@ -294,7 +294,7 @@ func (z *versioner) split() {
 		f.Blocks[next].Stmt = f.Blocks[slow].Stmt
 		f.Blocks[next].Preds, f.Blocks[slow].Preds = append(f.Blocks[next].Preds, at), append(f.Blocks[slow].Preds, at)
 		branch(f, at, g.test, next, slow)
-		f.Blocks[at].Likely = cmm.Likely
+		f.Blocks[at].Likely = ir.Likely
 		at, done = next, g.after
 	}
 	moveCode(f, code[done:], at)
@@ -313,7 +313,7 @@ func (z *versioner) relieve(trips ssa.ID) {
 	for _, c := range z.cells {
 		replace(f, c.load, c.twin)
 	}
-	if z.c.width == cmm.I32 && len(z.indexes) > 0 {
+	if z.c.width == ir.I32 && len(z.indexes) > 0 {
 		z.countInWords(trips)
 	}
 }
@@ -321,14 +321,14 @@ func (z *versioner) relieve(trips ssa.ID) {
 // countInWords gives the loop a 64-bit counter, from which it computes the indexes that it can.
 func (z *versioner) countInWords(trips ssa.ID) {
 	f, l, stride := z.f, z.l, z.f.Int(uint64(z.c.stride))
-	wide, op := l.newCounter(f, z.start, stride), cmm.Le
+	wide, op := l.newCounter(f, z.start, stride), ir.Le
 	if z.c.stride < 0 {
-		op = cmm.Ge
+		op = ir.Ge
 	}
 	if l.exitOf(f, &f.Blocks[l.latch]) == 0 {
 		op = op.Negated()
 	}
-	f.Blocks[l.latch].Control = z.emit(l.latch, op, cmm.I64, wide.next, z.fold(cmm.Add, z.start, z.fold(cmm.Mul, trips, stride)))
+	f.Blocks[l.latch].Control = z.emit(l.latch, op, ir.I64, wide.next, z.fold(ir.Add, z.start, z.fold(ir.Mul, trips, stride)))
 
 	code := z.takeCode(l.Header)
 	for _, x := range z.indexes {
@@ -342,13 +342,13 @@ func (z *versioner) countInWords(trips ssa.ID) {
 		var origin linear
 		scale := f.Int(uint64(int64(step) / z.c.stride))
 		if !isConst {
-			scale = z.fold(cmm.Mul, x.step, scale)
+			scale = z.fold(ir.Mul, x.step, scale)
 		}
-		first := z.fold(cmm.Sub, x.first, z.fold(cmm.Mul, z.start, scale))
+		first := z.fold(ir.Sub, x.first, z.fold(ir.Mul, z.start, scale))
 		if origin.add(f, first, 1, 2*linearDepth) {
 			first = z.emitLinear(l.preheader, &origin)
 		}
-		replace(f, x.value, z.emit(l.Header, cmm.Add, cmm.I64, z.emit(l.Header, cmm.Mul, cmm.I64, wide.phi, scale), first))
+		replace(f, x.value, z.emit(l.Header, ir.Add, ir.I64, z.emit(l.Header, ir.Mul, ir.I64, wide.phi, scale), first))
 	}
 	moveCode(f, code, l.Header)
 	if f.Values[z.c.phi].Op == ssa.Phi && z.demand[z.c.phi] <= 32 {

@@ -3,7 +3,7 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -20,7 +20,7 @@ const tracePatience = 7
 func (z *versioner) trace(id ssa.ID, patience int) (course, bool) {
 	f := z.f
 	v := f.Values[id]
-	_, mask, _ := constOperand(f, id, cmm.And, cmm.I64)
+	_, mask, _ := constOperand(f, id, ir.And, ir.I64)
 	switch {
 	case !z.l.varies(f, id):
 		return course{first: id}, true
@@ -35,15 +35,15 @@ func (z *versioner) trace(id ssa.ID, patience int) (course, bool) {
 		if id != z.c.phi {
 			first = z.extended(c.start, c.width, true)
 		}
-		return course{first, z.extended(c.step, c.width, true), c.width == cmm.I32}, true
+		return course{first, z.extended(c.step, c.width, true), c.width == ir.I32}, true
 	case v.Op == ssa.Load:
 		return z.traceLoad(id, patience)
-	case isExtensionOf(&v, v.Args[0]) || mask == cmm.I32.Mask() && f.Values[v.Args[1]].Op == ssa.Const:
+	case isExtensionOf(&v, v.Args[0]) || mask == ir.I32.Mask() && f.Values[v.Args[1]].Op == ssa.Const:
 		c, ok := z.trace(v.Args[0], patience-1)
 		if !ok || c.step == 0 {
-			return course{first: z.extended(c.first, cmm.I32, v.Op == cmm.Sx)}, ok
+			return course{first: z.extended(c.first, ir.I32, v.Op == ir.Sx)}, ok
 		}
-		return z.extend(id, c, v.Op == cmm.Sx), true
+		return z.extend(id, c, v.Op == ir.Sx), true
 	case !z.writes[z.l.id].isPureIn(f, &v):
 		return course{}, false
 	}
@@ -51,7 +51,7 @@ func (z *versioner) trace(id ssa.ID, patience int) (course, bool) {
 	moves := false
 	for i, arg := range f.Args(&v) {
 		c, ok := z.traceAt(v.Type, arg, patience-1)
-		if !ok || c.step != 0 && v.Op != cmm.Add && v.Op != cmm.Sub && v.Op != cmm.Mul && v.Op != cmm.Shl {
+		if !ok || c.step != 0 && v.Op != ir.Add && v.Op != ir.Sub && v.Op != ir.Mul && v.Op != ir.Shl {
 			return c, false
 		}
 		operands[i], v.Args[i], moves = c, c.first, moves || c.step != 0
@@ -63,15 +63,15 @@ func (z *versioner) trace(id ssa.ID, patience int) (course, bool) {
 }
 
 // traceAt is trace for a value that is read at type t.
-func (z *versioner) traceAt(t cmm.Type, id ssa.ID, patience int) (c course, ok bool) {
+func (z *versioner) traceAt(t ir.Type, id ssa.ID, patience int) (c course, ok bool) {
 	if !z.attempt(func() bool { c, ok = z.trace(id, patience); return ok }) {
 		return c, false
 	}
-	if !c.narrow || t != cmm.I64 {
+	if !c.narrow || t != ir.I64 {
 		return c, true
 	}
 	if counter, isPhi := z.l.counterOf(z.f, id); isPhi { // its start may have high bits
-		z.require(cmm.Eq, cmm.I64, counter.start, c.first)
+		z.require(ir.Eq, ir.I64, counter.start, c.first)
 	}
 	return z.extend(id, c, false), true
 }
@@ -81,21 +81,21 @@ func (z *versioner) extend(id ssa.ID, c course, signed bool) course {
 		return z.indexes[at].course
 	}
 	c.narrow = false
-	z.require(cmm.Eq, cmm.I64, z.extended(c.first, cmm.I32, signed), c.first)
+	z.require(ir.Eq, ir.I64, z.extended(c.first, ir.I32, signed), c.first)
 	z.indexes = append(z.indexes, index{id, c, signed})
 	return c
 }
 
-func (z *versioner) combine(op cmm.Op, t cmm.Type, a, b course) (course, bool) {
+func (z *versioner) combine(op ir.Op, t ir.Type, a, b course) (course, bool) {
 	f := z.f
-	if op == cmm.Shl {
+	if op == ir.Shl {
 		count, ok := f.ConstBits(b.first)
 		if !ok || b.step != 0 {
 			return a, false
 		}
-		op, b.first = cmm.Mul, f.Int(1<<(count%uint64(t.Bits())))
+		op, b.first = ir.Mul, f.Int(1<<(count%uint64(t.Bits())))
 	}
-	if op == cmm.Mul && a.step != 0 && b.step != 0 {
+	if op == ir.Mul && a.step != 0 && b.step != 0 {
 		return a, false
 	}
 	for _, c := range [...]*course{&a, &b} {
@@ -103,9 +103,9 @@ func (z *versioner) combine(op cmm.Op, t cmm.Type, a, b course) (course, bool) {
 			c.first, c.step = z.extended(c.first, t, true), f.Int(0)
 		}
 	}
-	result := course{first: z.fold(op, a.first, b.first), narrow: t == cmm.I32}
-	if op == cmm.Mul {
-		op, a.step, b.step = cmm.Add, z.fold(op, a.step, b.first), z.fold(op, b.step, a.first)
+	result := course{first: z.fold(op, a.first, b.first), narrow: t == ir.I32}
+	if op == ir.Mul {
+		op, a.step, b.step = ir.Add, z.fold(op, a.step, b.first), z.fold(op, b.step, a.first)
 	}
 	result.step = z.fold(op, a.step, b.step)
 	return result, true
@@ -122,7 +122,7 @@ func (z *versioner) traceLoad(id ssa.ID, patience int) (course, bool) {
 		f.Blocks[load.Block].Index > z.certain || !f.Dominates(load.Block, l.latch) || z.waits.on(f, id).loop == l.id {
 		return course{}, false
 	}
-	address, ok := z.traceAt(cmm.I64, load.Args[0], patience-1)
+	address, ok := z.traceAt(ir.I64, load.Args[0], patience-1)
 	if !ok || address.step != 0 {
 		return course{}, false
 	}
@@ -149,7 +149,7 @@ func (z *versioner) protect(c cell, trips ssa.ID) bool {
 		if store.Base != ssa.NoBase {
 			return false
 		}
-		address, ok := z.traceAt(cmm.I64, store.Address(), tracePatience)
+		address, ok := z.traceAt(ir.I64, store.Address(), tracePatience)
 		if !ok {
 			return false
 		}
@@ -159,7 +159,7 @@ func (z *versioner) protect(c cell, trips ssa.ID) bool {
 				low, high = high, low
 			}
 		}
-		length, twin := z.fold(cmm.Add, z.fold(cmm.Sub, high, low), f.Int(uint64(store.From.Size()))), f.Values[c.twin]
+		length, twin := z.fold(ir.Add, z.fold(ir.Sub, high, low), f.Int(uint64(store.From.Size()))), f.Values[c.twin]
 		z.requireThat(z.overlaps(z.l.preheader, &twin, &store, low, length), false)
 	}
 	return true
@@ -175,24 +175,24 @@ func (z *versioner) falls(c course) bool {
 func (z *versioner) advance(c course, trips ssa.ID) ssa.ID {
 	size := c.step
 	if z.falls(c) {
-		size = z.fold(cmm.Sub, z.f.Int(0), size)
+		size = z.fold(ir.Sub, z.f.Int(0), size)
 	}
 	if k, ok := z.f.ConstBits(size); !ok || k >= courseLimit {
-		z.require(cmm.LtU, cmm.I64, size, z.f.Int(courseLimit))
+		z.require(ir.LtU, ir.I64, size, z.f.Int(courseLimit))
 	}
-	return z.fold(cmm.Add, c.first, z.fold(cmm.Mul, trips, c.step))
+	return z.fold(ir.Add, c.first, z.fold(ir.Mul, trips, c.step))
 }
 
 // lastOf is advance for a value that must not wrap on the way, as a signed or an unsigned t.
-func (z *versioner) lastOf(c course, trips ssa.ID, t cmm.Type, signed bool) ssa.ID {
+func (z *versioner) lastOf(c course, trips ssa.ID, t ir.Type, signed bool) ssa.ID {
 	c.first = z.extended(c.first, t, signed)
-	last, order := z.advance(c, trips), cmm.LeU
+	last, order := z.advance(c, trips), ir.LeU
 	if signed {
-		order = cmm.Le
+		order = ir.Le
 	}
 	switch {
-	case t == cmm.I32:
-		z.require(cmm.Eq, cmm.I64, z.extended(last, t, signed), last)
+	case t == ir.I32:
+		z.require(ir.Eq, ir.I64, z.extended(last, t, signed), last)
 	case z.falls(c):
 		z.require(order, t, last, c.first)
 	default:
@@ -202,13 +202,13 @@ func (z *versioner) lastOf(c course, trips ssa.ID, t cmm.Type, signed bool) ssa.
 }
 
 // extended is the word that holds the same number as the low bits of a value.
-func (z *versioner) extended(id ssa.ID, from cmm.Type, signed bool) ssa.ID {
+func (z *versioner) extended(id ssa.ID, from ir.Type, signed bool) ssa.ID {
 	f := z.f
 	switch k, isConst := f.ConstBits(id); {
-	case from == cmm.I64 || id == 0:
+	case from == ir.I64 || id == 0:
 		return id
 	case !signed:
-		return z.fold(cmm.And, id, f.Int(from.Mask()))
+		return z.fold(ir.And, id, f.Int(from.Mask()))
 	case isConst:
 		return f.Int(uint64(from.Signed(k)))
 	}
@@ -216,12 +216,12 @@ func (z *versioner) extended(id ssa.ID, from cmm.Type, signed bool) ssa.ID {
 }
 
 // fold adds an operation on words to the preheader, unless its result is plain.
-func (z *versioner) fold(op cmm.Op, a, b ssa.ID) ssa.ID {
+func (z *versioner) fold(op ir.Op, a, b ssa.ID) ssa.ID {
 	x, aKnown := z.f.ConstBits(a)
 	y, bKnown := z.f.ConstBits(b)
-	if aKnown && bKnown || op == cmm.Mul && (aKnown && x == 0 || bKnown && y == 0) {
-		k, _ := op.Eval(cmm.I64, cmm.I64, x, y, 0)
+	if aKnown && bKnown || op == ir.Mul && (aKnown && x == 0 || bKnown && y == 0) {
+		k, _ := op.Eval(ir.I64, ir.I64, x, y, 0)
 		return z.f.Int(k)
 	}
-	return z.emit(z.l.preheader, op, cmm.I64, a, b)
+	return z.emit(z.l.preheader, op, ir.I64, a, b)
 }

@@ -3,8 +3,8 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -187,20 +187,20 @@ func (w *waits) testsCounter(f *ssa.Func, l *loop, b *ssa.Block) bool {
 	}
 	step, isConst := f.ConstBits(c.step)
 	if !isConst { // it could be 0
-		return op != cmm.Eq && op != cmm.Ne && w.sweeps
+		return op != ir.Eq && op != ir.Ne && w.sweeps
 	}
 	count := countedLoop{counter: c, op: op, stride: c.width.Signed(step)}
 	if count.stride == 0 || !count.approaches() {
 		return false
 	}
 	// A counter may pass a limit that it must equal, or never pass one at the end of its range.
-	isStrict := op != cmm.Ne && relations[op]&equal == 0
+	isStrict := op != ir.Ne && relations[op]&equal == 0
 	return isStrict || w.sweeps
 }
 
 // counterUnder finds the counter that a value is, give or take a constant, when read at type t.
-func (l *loop) counterUnder(f *ssa.Func, id ssa.ID, t cmm.Type) (counter, bool) {
-	if v := &f.Values[id]; v.Op == cmm.Add && !l.varies(f, resolve(f, v.Args[1])) {
+func (l *loop) counterUnder(f *ssa.Func, id ssa.ID, t ir.Type) (counter, bool) {
+	if v := &f.Values[id]; v.Op == ir.Add && !l.varies(f, resolve(f, v.Args[1])) {
 		id = resolve(f, v.Args[0])
 	}
 	c, ok := l.counterOf(f, id)
@@ -234,6 +234,6 @@ func (l *loop) isSteady(f *ssa.Func, id ssa.ID, depth int) bool {
 		return true
 	}
 	v := &f.Values[id]
-	return depth > 0 && (v.Op < cmm.NumOps || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
+	return depth > 0 && (v.Op < ir.NumOps || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
 		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !l.isSteady(f, arg, depth-1) })
 }

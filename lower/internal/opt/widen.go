@@ -3,7 +3,7 @@ package opt
 import (
 	"math"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -13,7 +13,7 @@ func (o *Optimizer) Widen() {
 	o.simplifier.boundsCounters = true
 	narrow := false
 	for l := range o.loops {
-		if c, ok := l.counted(f); ok && c.width == cmm.I32 {
+		if c, ok := l.counted(f); ok && c.width == ir.I32 {
 			narrow = true
 			o.widenCounter(l, c)
 		}
@@ -36,7 +36,7 @@ func (o *Optimizer) widenCounter(l *loop, c countedLoop) {
 			if v := &f.Values[value]; isExtensionOf(v, c.phi) {
 				replace(f, value, wide.phi)
 			} else if isExtensionOf(v, c.next) {
-				v.Op, v.From, v.Args = cmm.Add, cmm.Void, [3]ssa.ID{wide.phi, wide.step}
+				v.Op, v.From, v.Args = ir.Add, ir.Void, [3]ssa.ID{wide.phi, wide.step}
 			}
 		}
 	}
@@ -44,14 +44,14 @@ func (o *Optimizer) widenCounter(l *loop, c countedLoop) {
 	if l.exitOf(f, latch) == 0 {
 		c.op = c.op.Negated()
 	}
-	latch.Control = o.emit(l.latch, c.op, cmm.I64, wide.next, o.emitExtension(l.preheader, c.limit))
+	latch.Control = o.emit(l.latch, c.op, ir.I64, wide.next, o.emitExtension(l.preheader, c.limit))
 	if o.demand[c.phi] <= 32 {
 		replace(f, c.phi, wide.phi)
 	}
 }
 
 func isExtensionOf(v *ssa.Value, id ssa.ID) bool {
-	return v.Op == cmm.Sx && v.Args[0] == id && v.From == cmm.I32 && v.Type == cmm.I64
+	return v.Op == ir.Sx && v.Args[0] == id && v.From == ir.I32 && v.Type == ir.I64
 }
 
 // extends reports whether l sign-extends a value.
@@ -69,15 +69,15 @@ func (l *loop) extends(f *ssa.Func, id ssa.ID) bool {
 // cannotWrap holds if the counter steps by one, and both the start and each test keep it off the end
 // of its range.
 func (l *loop) cannotWrap(f *ssa.Func, c *countedLoop) bool {
-	strict, loose, end := cmm.Lt, cmm.Le, int64(math.MaxInt32)
+	strict, loose, end := ir.Lt, ir.Le, int64(math.MaxInt32)
 	if c.stride == -1 {
-		strict, loose, end = cmm.Gt, cmm.Ge, math.MinInt32
+		strict, loose, end = ir.Gt, ir.Ge, math.MinInt32
 	} else if c.stride != 1 {
 		return false
 	}
-	staysOff := func(op cmm.Op, limit ssa.ID) bool {
+	staysOff := func(op ir.Op, limit ssa.ID) bool {
 		k, known := f.ConstBits(limit)
-		return op == strict || op == loose && known && cmm.I32.Signed(k) != end
+		return op == strict || op == loose && known && ir.I32.Signed(k) != end
 	}
 	if !staysOff(c.op, c.limit) {
 		return false
@@ -92,7 +92,7 @@ func (l *loop) cannotWrap(f *ssa.Func, c *countedLoop) bool {
 	}
 	guard := &f.Blocks[entry.Preds[0]]
 	test := &f.Values[guard.Control]
-	if !isComparison(test.Op) || test.From != cmm.I32 {
+	if !isComparison(test.Op) || test.From != ir.I32 {
 		return false
 	}
 	op := test.Op

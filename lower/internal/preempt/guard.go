@@ -3,7 +3,7 @@ package preempt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -35,12 +35,12 @@ func guard(f *ssa.Func, p *point) {
 		f.Blocks[rest].Phis = append(f.Blocks[rest].Phis, value)
 	}
 	for _, value := range p.kept {
-		f.AppendOp(cold, ssa.Keep, cmm.Void, stmt, value, 0, 0)
+		f.AppendOp(cold, ssa.Keep, ir.Void, stmt, value, 0, 0)
 	}
 	f.Blocks[rest].Code, f.Blocks[cold].Stmt = following, stmt
 	b := &f.Blocks[id]
-	b.Kind, b.Likely, b.Stmt = ssa.If, cmm.Unlikely, stmt
-	b.Control = f.Append(id, ssa.Value{Op: ssa.PollDue, Type: cmm.I64, Stmt: stmt})
+	b.Kind, b.Likely, b.Stmt = ssa.If, ir.Unlikely, stmt
+	b.Control = f.Append(id, ssa.Value{Op: ssa.PollDue, Type: ir.I64, Stmt: stmt})
 }
 
 // splitAt takes value number `at` out of a block, and moves all that follows it to a new one. It leaves
@@ -59,6 +59,6 @@ func splitAt(f *ssa.Func, id ssa.BlockID, at int) ssa.BlockID {
 	for _, value := range rest.Code {
 		f.Values[value].Block = restID
 	}
-	b.Code, b.Kind, b.Likely, b.Control, b.Table = b.Code[:at], ssa.Goto, cmm.NoGuess, 0, nil
+	b.Code, b.Kind, b.Likely, b.Control, b.Table = b.Code[:at], ssa.Goto, ir.NoGuess, 0, nil
 	return restID
 }

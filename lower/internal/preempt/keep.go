@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -56,28 +56,28 @@ func (k *keeper) visit(id ssa.ID) {
 	case v.Op >= ssa.FillWords && v.Op <= ssa.FetchXor:
 		k.need(v.Args[0], id)
 	}
-	if access == 0 || v.Type != cmm.I64 {
+	if access == 0 || v.Type != ir.I64 {
 		return
 	}
 	switch v.Op {
-	case cmm.Add:
+	case ir.Add:
 		if k.f.Values[v.Args[0]].Op != ssa.Symbol && k.f.Values[v.Args[1]].Op != ssa.Symbol {
 			k.need(v.Args[0], access)
 			k.need(v.Args[1], access)
 		}
-	case cmm.Sub, ssa.Copy:
+	case ir.Sub, ssa.Copy:
 		k.need(v.Args[0], access)
-	case cmm.And:
+	case ir.And:
 		if mask, _ := k.f.ConstBits(v.Args[1]); int64(mask) < 0 {
 			k.need(v.Args[0], access)
 		}
-	case cmm.Select:
+	case ir.Select:
 		k.need(v.Args[1], access)
 		k.need(v.Args[2], access)
 	case ssa.Phi:
 		k.visitPhi(id, access)
 	case ssa.Load, ssa.AtomicLoad:
-		if v.From == cmm.I64 {
+		if v.From == ir.I64 {
 			k.keep(id, access)
 			k.noteCursor(id)
 		}
@@ -114,10 +114,10 @@ func (k *keeper) isStepFrom(id, phi ssa.ID) bool {
 	const mostSteps = 8
 	for range mostSteps {
 		v := &k.f.Values[id]
-		if v.Op != cmm.Add && v.Op != cmm.Sub {
+		if v.Op != ir.Add && v.Op != ir.Sub {
 			break
 		}
-		if id = v.Args[0]; id == phi || v.Op == cmm.Add && v.Args[1] == phi {
+		if id = v.Args[0]; id == phi || v.Op == ir.Add && v.Args[1] == phi {
 			return true
 		}
 	}
@@ -176,7 +176,7 @@ func isFixed(f *ssa.Func, id ssa.ID, loop *ssa.Loop, depth int) bool {
 	if v.IsConstant() || !loop.Contains(&f.Blocks[v.Block]) {
 		return true
 	}
-	return depth > 0 && (v.Op == cmm.Add || v.Op == ssa.ToWord) &&
+	return depth > 0 && (v.Op == ir.Add || v.Op == ssa.ToWord) &&
 		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !isFixed(f, arg, loop, depth-1) })
 }
 

@@ -12,8 +12,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -133,27 +133,27 @@ func splitBulkMove(f *ssa.Func, id ssa.BlockID, at int) {
 	for _, edge := range [...][2]ssa.BlockID{{id, body}, {body, latch}, {body, rest}, {latch, body}} {
 		f.AddEdge(edge[0], edge[1])
 	}
-	compute := func(b ssa.BlockID, op cmm.Op, x, y, z ssa.ID) ssa.ID {
-		value, v := f.AppendOp(b, op, cmm.I64, move.Stmt, x, y, z)
+	compute := func(b ssa.BlockID, op ir.Op, x, y, z ssa.ID) ssa.ID {
+		value, v := f.AppendOp(b, op, ir.I64, move.Stmt, x, y, z)
 		if op.IsCondition() {
-			v.From = cmm.I64
+			v.From = ir.I64
 		}
 		return value
 	}
 	stepping := func(start ssa.ID, step int64) ssa.ID {
-		phi := f.NewPhi(body, cmm.I64)
-		next := compute(latch, cmm.Add, phi, f.Int(uint64(step)), 0)
+		phi := f.NewPhi(body, ir.I64)
+		next := compute(latch, ir.Add, phi, f.Int(uint64(step)), 0)
 		copy(f.Args(&f.Values[phi]), []ssa.ID{start, next})
 		return phi
 	}
-	move.Args[0] = stepping(move.Args[0], mostWordsMoved*cmm.WordSize)
+	move.Args[0] = stepping(move.Args[0], mostWordsMoved*ir.WordSize)
 	if move.Op == ssa.CopyWords {
-		move.Args[1] = stepping(move.Args[1], mostWordsMoved*cmm.WordSize)
+		move.Args[1] = stepping(move.Args[1], mostWordsMoved*ir.WordSize)
 	}
 	left, most := stepping(move.Args[2], -mostWordsMoved), f.Int(mostWordsMoved)
-	move.Args[2] = compute(body, cmm.Select, compute(body, cmm.GtU, left, most, 0), most, left)
+	move.Args[2] = compute(body, ir.Select, compute(body, ir.GtU, left, most, 0), most, left)
 	f.Append(body, move)
-	more := compute(body, cmm.GtU, left, most, 0)
+	more := compute(body, ir.GtU, left, most, 0)
 	b := &f.Blocks[body]
 	b.Kind, b.Control, b.Stmt, f.Blocks[latch].Stmt = ssa.If, more, move.Stmt, move.Stmt
 }

@@ -1,7 +1,7 @@
 package verify
 
 import (
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -29,7 +29,7 @@ func staleAddress(f *ssa.Func) ssa.ID {
 				switch v := &f.Values[value]; v.Op {
 				case ssa.ToWord:
 					derived[value] = true
-				case cmm.Add, cmm.Sub, cmm.And:
+				case ir.Add, ir.Sub, ir.And:
 					for _, from := range carriedOperands(f, v, derived) {
 						inherit(value, from, id, points.before[value])
 					}
@@ -48,9 +48,9 @@ func staleAddress(f *ssa.Func) ssa.ID {
 func carriedOperands(f *ssa.Func, v *ssa.Value, derived []bool) []ssa.ID {
 	mask, _ := f.ConstBits(v.Args[1])
 	switch {
-	case v.Type != cmm.I64, v.Op == cmm.Sub && derived[v.Args[1]], v.Op == cmm.And && int64(mask) >= 0:
+	case v.Type != ir.I64, v.Op == ir.Sub && derived[v.Args[1]], v.Op == ir.And && int64(mask) >= 0:
 		return nil
-	case v.Op == cmm.Add:
+	case v.Op == ir.Add:
 		return v.Args[:2]
 	}
 	return v.Args[:1]

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -127,7 +127,7 @@ func (c *Verifier) checkListing(id ssa.BlockID) error {
 		switch {
 		case c.position[value] != 0 || v.Block != id:
 			return fmt.Errorf("v%d is listed twice, or belongs to another block", value)
-		case (v.Op == ssa.Phi) != (place < 0), v.Op == cmm.Lobits, v.Op == cmm.Zx,
+		case (v.Op == ssa.Phi) != (place < 0), v.Op == ir.Lobits, v.Op == ir.Zx,
 			(v.Op == ssa.Entry) != (id == 0 && place == 0),
 			leaves(v) && (b.Kind != ssa.Exit || place != len(b.Code)-1),
 			v.Op == ssa.Result && !followsCall(f, b.Code[:place], v.Args[0]):
@@ -169,7 +169,7 @@ func (c *Verifier) checkValue(b *ssa.Block, id ssa.ID) error {
 	if len(args) != operandCount(f, b, v) {
 		return errors.New("wrong number of operands")
 	}
-	if v.Type == cmm.I8 || v.Type == cmm.I16 || v.Type == cmm.GCPtr && v.Op != ssa.Phi && v.Op != ssa.ToPtr {
+	if v.Type == ir.I8 || v.Type == ir.I16 || v.Type == ir.GCPtr && v.Op != ssa.Phi && v.Op != ssa.ToPtr {
 		return errors.New("wrong type")
 	}
 	if (v.Op == ssa.Load || v.Op == ssa.Store) && v.Aux != int64(int32(v.Aux)) {
@@ -205,7 +205,7 @@ func operandCount(f *ssa.Func, b *ssa.Block, v *ssa.Value) int {
 		address = 0
 	}
 	switch {
-	case v.Op < cmm.NumOps:
+	case v.Op < ir.NumOps:
 		return v.Op.Arity()
 	case v.Op == ssa.Phi:
 		return len(b.Preds)
@@ -229,11 +229,11 @@ const (
 	float
 )
 
-func kindOf(t cmm.Type) kind {
+func kindOf(t ir.Type) kind {
 	switch {
-	case t == cmm.Void:
+	case t == ir.Void:
 		return nothing
-	case t == cmm.GCPtr:
+	case t == ir.GCPtr:
 		return pointer
 	case t.IsFloat():
 		return float
@@ -259,7 +259,7 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 		}
 	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():
 		return kindOf(v.From)
-	case v.Op == ssa.Phi, v.Op < cmm.NumOps && (v.Op != cmm.Select || i > 0):
+	case v.Op == ssa.Phi, v.Op < ir.NumOps && (v.Op != ir.Select || i > 0):
 		return kindOf(v.Type)
 	}
 	return word

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/internal/verify"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -18,23 +18,23 @@ type sample struct {
 
 func newSample() *sample {
 	s := new(sample)
-	s.Reset(new(cmm.Module), new(cmm.Proc), new(abi.Registers))
+	s.Reset(new(ir.Module), new(ir.Proc), new(abi.Registers))
 	entry, arm, join := s.NewBlock(), s.NewBlock(), s.NewBlock()
-	add := func(b ssa.BlockID, op cmm.Op, t cmm.Type, args ...ssa.ID) ssa.ID {
+	add := func(b ssa.BlockID, op ir.Op, t ir.Type, args ...ssa.ID) ssa.ID {
 		v := ssa.Value{Op: op, Type: t}
 		if copy(v.Args[:], args); op >= ssa.Call {
 			v.Aux = int64(s.NewCall())
 		}
 		return s.Append(b, v)
 	}
-	word := add(entry, ssa.Result, cmm.I64, add(entry, ssa.Entry, cmm.Void))
-	s.pointer = add(entry, ssa.ToPtr, cmm.GCPtr, word)
-	s.early = add(entry, cmm.Add, cmm.I64, add(entry, ssa.ToWord, cmm.I64, s.pointer), s.Int(8))
-	add(arm, ssa.Call, cmm.Void)
-	s.inArm = add(arm, cmm.Neg, cmm.I64, word)
-	s.late = add(join, ssa.ToWord, cmm.I64, s.pointer)
-	s.load = add(join, ssa.Load, cmm.I64, s.late)
-	add(join, ssa.Return, cmm.Void)
+	word := add(entry, ssa.Result, ir.I64, add(entry, ssa.Entry, ir.Void))
+	s.pointer = add(entry, ssa.ToPtr, ir.GCPtr, word)
+	s.early = add(entry, ir.Add, ir.I64, add(entry, ssa.ToWord, ir.I64, s.pointer), s.Int(8))
+	add(arm, ssa.Call, ir.Void)
+	s.inArm = add(arm, ir.Neg, ir.I64, word)
+	s.late = add(join, ssa.ToWord, ir.I64, s.pointer)
+	s.load = add(join, ssa.Load, ir.I64, s.late)
+	add(join, ssa.Return, ir.Void)
 	s.Blocks[entry].Kind, s.Blocks[entry].Control, s.Blocks[join].Kind = ssa.If, word, ssa.Exit
 	s.AddEdge(entry, arm)
 	s.AddEdge(entry, join)

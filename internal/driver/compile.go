@@ -1,0 +1,68 @@
+package driver
+
+import (
+	"github.com/cmmc/cmmc/internal/cheader"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// Listing compiles m to text for the GNU assembler, with the source lines as comments.
+func Listing(m *ir.Module, options *Options) ([]byte, error) {
+	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		if m == nil {
+			return nil, errNoModule
+		}
+		o.interposable = true
+		target, options := o.backEnd()
+		return lower.Listing(m, target, options)
+	})
+}
+
+// Object compiles m to an ELF object file.
+func Object(m *ir.Module, options *Options) ([]byte, error) {
+	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		o.interposable = true
+		u, err := o.gather(m)
+		if err != nil {
+			return nil, err
+		}
+		if len(u.objects) > 1 {
+			u.separateCalls(u.findDefinitions(o, objectParts(u.objects), nil))
+		}
+		linked, err := u.link()
+		if err != nil {
+			return nil, err
+		}
+		u.hideFromGlibc(linked)
+		linked.Notes = u.manifest.encode()
+		return linked.Relocatable(), nil
+	})
+}
+
+// Executable compiles a whole program to an ELF executable.
+func Executable(m *ir.Module, options *Options) ([]byte, error) {
+	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
+		u, err := o.gatherProgram(m)
+		if err != nil {
+			return nil, err
+		}
+		return o.linkExecutable(u, false)
+	})
+}
+
+func (o *Options) linkExecutable(u *unit, byPath bool) ([]byte, error) {
+	file, err := object.Executable(u.objects, object.ExecutableOptions{
+		Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(), ByPath: byPath, CFunctions: u.cFunctions,
+	})
+	return file, u.locate(err)
+}
+
+// CHeader returns C declarations of the procedures that m exports to C.
+func CHeader(m *ir.Module) (string, error) {
+	if m == nil {
+		return "", errNoModule
+	}
+	return cheader.Text(m)
+}

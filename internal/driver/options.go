@@ -1,0 +1,95 @@
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
+)
+
+// Options holds the fields of cmmc.Options, which describes them, and what a job finds out.
+type Options struct {
+	IncludeDirs []string
+	Defines     []string
+	GHC         bool
+	Included    func(path string)
+	Target      string
+	CPU         CPU
+	Unoptimized bool
+	Disable     []string
+	Debug       bool
+	Verify      bool
+	Dump        func(stage string) io.Writer
+	Profile     string
+	Timeline    string
+	Statistics  bool
+	Objects     []string
+	Libraries   []string
+	LibraryDirs []string
+	Sysroot     string
+	Funcs       map[string]any
+	Imports     []*loader.Handle
+	StackSize   int
+
+	interposable bool        // the output may go into a shared library
+	whole        bool        // the module is all of a program
+	onlyEntry    ir.SymbolID // as lower.Options.Main
+}
+
+// CPU is cmmc.CPU.
+type CPU uint8
+
+// The choices of instructions.
+const (
+	DefaultCPU CPU = iota
+	BaselineCPU
+	NativeCPU
+	X86V2CPU
+	X86V3CPU
+)
+
+// complete returns a copy of o with the defaults filled in.
+func (o *Options) complete(cpu CPU) (*Options, error) {
+	var c Options
+	if o != nil {
+		c = *o
+	}
+	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
+	if targets[c.Target] == nil {
+		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
+	}
+	for _, pass := range c.Disable {
+		if !slices.Contains(OptionalPasses(), pass) {
+			return nil, fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(OptionalPasses(), ", "))
+		}
+	}
+	if c.CPU > X86V3CPU {
+		return nil, fmt.Errorf("unknown CPU %d", c.CPU)
+	}
+	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
+		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
+	}
+	if c.Target != "amd64" && (c.CPU == X86V2CPU || c.CPU == X86V3CPU) {
+		return nil, fmt.Errorf("%s has no levels of x86-64", c.Target)
+	}
+	return &c, nil
+}
+
+// guarded runs one of the package's jobs, and turns a fault of the compiler's into an error.
+func guarded[T any](options *Options, cpu CPU, job func(*Options) (T, error)) (result T, err error) {
+	o, err := options.complete(cpu)
+	if err != nil {
+		return result, err
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal error: %v", fault)
+		}
+	}()
+	return job(o)
+}

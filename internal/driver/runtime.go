@@ -1,0 +1,75 @@
+package driver
+
+import (
+	"fmt"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/syntax"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// runtimePart is code that a whole program gets from package rts.
+type runtimePart struct {
+	object *object.Object
+	procs  []loader.Proc // that the program may call
+}
+
+// runtimeParts lists what compiles the parts that only some programs have.
+func (o *Options) runtimeParts(main *loader.Proc, threaded bool, imports map[string]bool) (parts []func() (runtimePart, error)) {
+	if threaded {
+		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main, imports) })
+	}
+	if o.Profile != "" {
+		parts = append(parts, o.compileProfiler)
+	}
+	return parts
+}
+
+func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (runtimePart, error) {
+	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
+	text := o.observeThreads() + threadFeatures(imports) + callingMain(rts.ThreadsSource, "main", main)
+	if o.Debug && o.Unoptimized {
+		text = "#define FOR_DEBUGGER\n" + text
+	}
+	m, err := options.parseRuntime(text)
+	if err != nil {
+		return runtimePart{}, err
+	}
+	compiled, err := options.compile(m)
+	return runtimePart{compiled, describeRuntime(m)}, err
+}
+
+func describeRuntime(m *ir.Module) []loader.Proc {
+	procs := describe(m).Procs
+	for i := range procs {
+		procs[i].Optional = rts.OptionalArguments(procs[i].Name)
+	}
+	return procs
+}
+
+// callingMain includes a file that calls main, or else first, and makes an exit status of the result.
+func callingMain(file, first string, main *loader.Proc) string {
+	return fmt.Sprintf("#define MAIN %s\n#define STATUS_MASK %d\n%s", first, statusMask(main), include(file))
+}
+
+func include(name string) string { return fmt.Sprintf("#include %q\n", name) }
+
+// compileRuntime compiles text that includes files of package rts.
+func (o *Options) compileRuntime(text string) (*object.Object, error) {
+	m, err := o.parseRuntime(text)
+	if err != nil {
+		return nil, err
+	}
+	return o.compile(m)
+}
+
+func (o *Options) parseRuntime(text string) (*ir.Module, error) {
+	parsed, err := syntax.Parse([]syntax.File{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
+		syntax.Config{Target: o.Target, Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Module, ir.Check(parsed.Module)
+}

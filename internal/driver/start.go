@@ -1,0 +1,63 @@
+package driver
+
+import (
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// start returns the start-up code of a program, which calls first.
+func (o *Options) start(first string, main *loader.Proc) (*object.Object, error) {
+	obtain := o.readStart
+	if o.Profile != "" {
+		obtain = o.compileStart
+	}
+	start, err := obtain()
+	if err != nil {
+		return nil, err
+	}
+	start.Symbols[start.Lookup("main")].Name = first
+	mask := start.Symbols[start.Lookup("cmmc_status_mask")]
+	start.Sections[mask.Section].Bytes[mask.Offset] = statusMask(main)
+	return start, nil
+}
+
+func startFile(target string) string { return "compiled/start_" + target + ".o" }
+
+func (o *Options) readStart() (*object.Object, error) {
+	file, err := rts.Compiled.ReadFile(startFile(o.Target))
+	if err != nil {
+		return nil, err
+	}
+	return object.Read(file)
+}
+
+func (o *Options) compileStart() (*object.Object, error) {
+	options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
+	start, err := options.compileRuntime(include("start.cmm"))
+	if err != nil {
+		return nil, err
+	}
+	start.Procs, start.Files = nil, nil // so that backtraces end at main
+	for _, name := range []string{"fcloseall", lower.SealedSymbol} {
+		start.Symbols[start.Lookup(name)].Weak = true
+	}
+	return start, nil
+}
+
+// firstProc is main, or the procedure by which the threaded runtime takes over and calls it.
+func (u *unit) firstProc() string {
+	if u.manifest.Threaded != "" {
+		return rts.ThreadsMain
+	}
+	return "main"
+}
+
+// statusMask gives the bits of main's result that are the exit status.
+func statusMask(main *loader.Proc) byte {
+	if main.Results != nil && len(main.Results) == 0 {
+		return 0
+	}
+	return 0xff
+}

@@ -1,0 +1,171 @@
+package driver
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// This file fits the threaded runtime to what a program asks of the C library.
+
+// imports returns the names that the program uses and does not define.
+func (u *unit) imports() map[string]bool {
+	used, defined := map[string]bool{}, map[string]bool{}
+	for _, s := range u.module.Symbols {
+		if s.Kind == ir.External {
+			used[s.Name] = true
+		} else if !s.Static {
+			defined[s.Name] = true
+		}
+	}
+	for _, o := range u.objects {
+		for _, s := range o.Symbols {
+			if s.Section == object.Undefined {
+				used[s.Name] = true
+			} else if !s.Local {
+				defined[s.Name] = true
+			}
+		}
+	}
+	maps.DeleteFunc(used, func(name string, _ bool) bool { return defined[name] })
+	return used
+}
+
+// threadFeatures is the text that turns on the parts of the runtime that the imports call for.
+func threadFeatures(imports map[string]bool) string {
+	var text strings.Builder
+	for _, f := range rts.Features {
+		if f.NeededBy(imports) {
+			text.WriteString("#define " + f.Macro + "\n")
+		}
+	}
+	return text.String()
+}
+
+// fitToThreads points the program's objects at the runtime's versions of C functions, and lists their
+// exported procedures if one may become a signal handler.
+func (u *unit) fitToThreads(imports map[string]bool) {
+	for _, f := range rts.Features {
+		if !f.Replaces {
+			continue
+		}
+		for _, o := range u.objects {
+			for i, s := range o.Symbols {
+				if s.Section == object.Undefined && imports[s.Name] && slices.Contains(f.Functions, s.Name) {
+					o.Symbols[i].Name = rts.ReplacementPrefix + s.Name
+				}
+			}
+		}
+	}
+	if rts.SignalHandlers.NeededBy(imports) {
+		u.listExports()
+	}
+}
+
+// listExports gives each object a part of the table that rts/sched/handler.cmm describes.
+func (u *unit) listExports() {
+	// Static procedures may share a name, and then all must be self-contained for one to count so.
+	needThread := map[string]int{}
+	for _, name := range u.manifest.SelfContained {
+		needThread[name]--
+	}
+	exports := make([][]object.SymbolID, len(u.objects))
+	for i, o := range u.objects {
+		exports[i] = exportedProcs(o)
+		for _, id := range exports[i] {
+			needThread[o.Symbols[id].Name]++
+		}
+	}
+	name := rts.ExportTable
+	for i, o := range u.objects {
+		table := &o.Sections[object.RelROData]
+		addWord := func(low byte, symbol object.SymbolID) {
+			offset := table.Append([]byte{low, ir.WordSize - 1: 0}, ir.WordSize)
+			if symbol != 0 {
+				table.Relocs = append(table.Relocs, object.Reloc{Offset: offset, Symbol: symbol, Kind: object.Abs64})
+			}
+		}
+		o.Symbols = append(o.Symbols, object.Symbol{Name: name, Section: object.RelROData, Offset: table.Append(nil, ir.WordSize)})
+		for _, id := range exports[i] {
+			addWord(0, id)
+			if needThread[o.Symbols[id].Name] == 0 {
+				addWord(1, 0)
+			} else {
+				addWord(0, 0)
+			}
+		}
+		addWord(0, 0)
+		var next object.SymbolID
+		if i+1 < len(u.objects) {
+			name, next = rts.ExportTable+"."+strconv.Itoa(i+1), object.SymbolID(len(o.Symbols))
+			o.Symbols = append(o.Symbols, object.Symbol{Name: name})
+		}
+		addWord(0, next)
+	}
+}
+
+// exportedProcs finds the procedures that call the runtime's hook for an entry from C.
+func exportedProcs(o *object.Object) (procs []object.SymbolID) {
+	for _, r := range o.Sections[object.Text].Relocs {
+		if o.Symbols[r.Symbol].Name == rts.ThreadsEnter {
+			after := sort.Search(len(o.Procs), func(i int) bool { return o.Symbols[o.Procs[i].Symbol].Offset > r.Offset })
+			if after > 0 {
+				procs = append(procs, o.Procs[after-1].Symbol)
+			}
+		}
+	}
+	return slices.Compact(procs)
+}
+
+// selfContainedExports names the exported procedures that, with all that they call, use neither the
+// heap nor the threaded runtime.
+func selfContainedExports(m *ir.Module) (names []string) {
+	isThreadedExport := func(p *ir.Proc) bool { return p.Export != nil && isThreaded(p) }
+	if !slices.ContainsFunc(m.Procs, isThreadedExport) {
+		return nil
+	}
+	reach := spreadReach(m, func(m *ir.Module, p *ir.Proc) loader.Reach {
+		if p.Style != ir.HighLevel || slices.ContainsFunc(p.Exprs, func(e ir.Expr) bool { return e.Type == ir.GCPtr }) {
+			return loader.Anything
+		}
+		return bodyReach(m, p)
+	})
+	for i, p := range m.Procs {
+		if isThreadedExport(p) && reach[i]&^loader.MayWait == 0 {
+			names = append(names, m.Symbols[p.Symbol].Name)
+		}
+	}
+	return names
+}
+
+// checkRuntimeResults refuses a call of the threaded runtime that asks for results which it cannot give.
+func checkRuntimeResults(uses []loader.Use) error {
+	for _, use := range uses {
+		floats := 0
+		for _, t := range use.Results {
+			if t.IsFloat() {
+				floats++
+			}
+		}
+		integers := len(use.Results) - floats
+		switch use.Name {
+		case "exception_try", "coroutine_resume":
+			if integers > 2 || integers == 1 && floats > 0 || floats > ir.ArgRegs {
+				return &loader.UseError{Use: use, Problem: "returns one integer of its code's and then a flag: " +
+					"take both, with up to six floats, as in (D_ x, W_ value, W_ flag)"}
+			}
+		case "coroutine_yield", "mvar_take", "mvar_try_take":
+			if integers > 2 || floats > 0 {
+				return &loader.UseError{Use: use, Problem: "passes on one word or gcptr, and no floats"}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+package ir
+
+import "strings"
+
+func (c *Checker) checkData() {
+	var size uint64
+	for _, d := range c.M.Data {
+		size += WordSize
+		for i := range d.Items {
+			item := &d.Items[i]
+			if size += min(item.MaxSize(), MaxDataSize); size > MaxDataSize {
+				c.errorf(item.Pos, "data takes more than %d MiB", MaxDataSize>>20)
+				return
+			}
+			switch {
+			case item.Kind == ItemAlign && (item.Value == 0 || item.Value&(item.Value-1) != 0 || item.Value > MaxAlignment):
+				c.errorf(item.Pos, "alignment must be a power of two from 1 to %d", MaxAlignment)
+			case item.Kind == ItemNumber && item.Value > item.Type.Mask():
+				c.errorf(item.Pos, "%d does not fit in %s", item.Value, item.Type)
+			case d.Section == BSS && !item.isZero():
+				c.errorf(item.Pos, `a "bss" section holds only zeros; use "data"`)
+			case item.Kind == ItemAddress && item.Signature != 0:
+				c.checkPointsTo(item.Signature, item.Symbol, item.Pos)
+			}
+		}
+	}
+}
+
+func (item *Item) isZero() bool {
+	return item.Kind != ItemAddress && (item.Kind != ItemNumber || item.Value == 0) && strings.Trim(item.Bytes, "\x00") == ""
+}

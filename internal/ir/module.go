@@ -1,0 +1,156 @@
+package ir
+
+// Module is a whole program, or the part of one that is compiled together.
+type Module struct {
+	Symbols []Symbol // Symbols[0] is unused, so that a zero SymbolID means none
+	Procs   []*Proc
+	Data    []*Data
+	Sources *Sources
+
+	Signatures []Signature // a SignatureID counts from 1
+
+	// Layout and Checks are those in force at the end of the first source file. A [Builder] gives
+	// them to the procedures that it adds.
+	Layout *Layout
+	Checks Checks
+}
+
+// SymbolID indexes [Module.Symbols].
+type SymbolID int32
+
+// SymbolKind says what defines a symbol.
+type SymbolKind uint8
+
+// The kinds of symbol.
+const (
+	External SymbolKind = iota // not defined in this module
+	ProcSymbol
+	DataSymbol
+)
+
+// Symbol is a name for an address.
+type Symbol struct {
+	Name string // unique among symbols that are not static; empty for a string literal
+	Kind SymbolKind
+	// Static hides a definition from other files. The compiler also sets it on an external symbol that
+	// only a shared library may define.
+	Static bool
+	// Replaced is set on an external symbol that another part of the program is known to define.
+	Replaced bool
+	Weak     bool  // an external symbol whose address may be 0; lowering alone sets it
+	Index    int32 // into Module.Procs or Module.Data
+	Pos      Pos   // the definition, or the first use of an external symbol
+}
+
+// LibraryName returns the name of s if the compiler may take it for the C library's, and otherwise "".
+func (s *Symbol) LibraryName() string {
+	if s.Kind != External || s.Replaced {
+		return ""
+	}
+	return s.Name
+}
+
+// Proc returns the procedure that id names, or nil.
+func (m *Module) Proc(id SymbolID) *Proc {
+	if s := &m.Symbols[id]; s.Kind == ProcSymbol {
+		return m.Procs[s.Index]
+	}
+	return nil
+}
+
+// AddressUses counts, for each symbol, the uses of its address other than as the target of a call or
+// of a jump with arguments.
+func (m *Module) AddressUses() []int32 {
+	uses := make([]int32, len(m.Symbols))
+	for _, p := range m.Procs {
+		for i := range p.Exprs {
+			if e := &p.Exprs[i]; e.Kind == ExprSymbol {
+				uses[e.Symbol()]++
+			}
+		}
+		for i := range p.Stmts {
+			if s := &p.Stmts[i]; s.Kind == StmtCall || s.Kind == StmtCCall || s.Kind == StmtJump {
+				if target := &p.Exprs[p.Calls[s.Index].Target]; target.Kind == ExprSymbol {
+					uses[target.Symbol()]--
+				}
+			}
+		}
+	}
+	for _, data := range m.Data {
+		for i := range data.Items {
+			if item := &data.Items[i]; item.Kind == ItemAddress {
+				uses[item.Symbol]++
+			}
+		}
+	}
+	return uses
+}
+
+// SignatureID is 0, or one more than an index into [Module.Signatures].
+type SignatureID int32
+
+// Signature is a declared type of code pointers. Such a pointer is an I64 to all but the checker.
+type Signature struct {
+	Name            string
+	Params, Results []Type
+	Pos             Pos
+}
+
+// Section says where data lives.
+type Section uint8
+
+// The kinds of section.
+const (
+	DataSection Section = iota
+	ROData
+	RelROData
+	BSS
+	Text
+)
+
+// Data is one `section` block: items packed without padding, starting 8-aligned.
+type Data struct {
+	Section Section
+	Items   []Item
+	Pos     Pos
+}
+
+// ItemKind says what an [Item] adds to its section.
+type ItemKind uint8
+
+// The kinds of item.
+const (
+	ItemLabel   ItemKind = iota // defines Symbol here
+	ItemNumber                  // Value, at the width of Type
+	ItemAddress                 // a word: the address of Symbol plus Value
+	ItemBytes                   // Bytes as they are, a string's final NUL included
+	ItemZeros                   // Value zero bytes
+	ItemAlign                   // zeros up to a multiple of Value, a power of two
+)
+
+// Item is one piece of a [Data] block.
+type Item struct {
+	Kind   ItemKind
+	Type   Type
+	Symbol SymbolID
+	Pos    Pos
+	Value  uint64
+	Bytes  string
+
+	Signature SignatureID // that an ItemAddress was declared with
+}
+
+// MaxSize is the size of an item in bytes, or the most that an alignment can take.
+func (item *Item) MaxSize() uint64 {
+	switch item.Kind {
+	case ItemNumber:
+		return uint64(item.Type.Size())
+	case ItemAddress:
+		return WordSize
+	case ItemZeros:
+		return item.Value
+	case ItemAlign:
+		return min(item.Value, MaxAlignment)
+	}
+	return uint64(len(item.Bytes))
+}

@@ -1,0 +1,153 @@
+package ir
+
+import "strings"
+
+// Prim is a primitive that is a statement: it has an effect, or several results.
+type Prim uint8
+
+// The primitives that reach code generation and the interpreter. An atomic one works at the width
+// of its Stmt.Type, and those that change memory give the old value.
+const (
+	NoPrim            Prim = iota
+	PrimAtomicLoad         // (address) value
+	PrimAtomicStore        // (address, value)
+	PrimXchg               // (address, value) old
+	PrimCmpXchg            // (address, expected, new) old
+	PrimFetchAdd           // (address, value) old; likewise the next three
+	PrimFetchAnd           //
+	PrimFetchOr            //
+	PrimFetchXor           //
+	PrimFence              // ()
+	PrimPrefetch           // (address, locality): locality is a constant from 0 to 3
+	PrimTouch              // (value): the objects that it is computed from live until here
+	PrimSyscall            // (number, up to six words) the kernel's result
+	PrimTrap               // (kind): a constant Trap; does not return
+	PrimReturnToC          // (word) returns from the innermost CEntry, whichever procedure runs
+	FirstExpandedPrim      // lowering rewrites those from here on as other statements
+)
+
+// The intrinsics, which compute at the width of their Stmt.Type. See prim_table.go for their types.
+const (
+	PrimFetchSub Prim = FirstExpandedPrim + iota
+	PrimFetchNand
+	PrimPrefetch0
+	PrimPrefetch1
+	PrimPrefetch2
+	PrimPrefetch3
+	PrimMemcpy
+	PrimMemmove
+	PrimMemset
+	PrimMemcmp
+
+	PrimPopcnt
+	PrimClz
+	PrimCtz
+	PrimPdep
+	PrimPext
+	PrimBswap
+	PrimBitrev
+	PrimRotL
+	PrimRotR
+	PrimSelect
+	PrimFSelect
+	PrimSqrt
+	PrimFAbs
+	PrimFMA
+	PrimFloor
+	PrimCeil
+	PrimTrunc
+	PrimRound
+	PrimFloatToBits
+	PrimBitsToFloat
+
+	PrimMul2      // (a, b) overflowed, high, low: signed
+	PrimMulU2     // (a, b) high, low
+	PrimQuotRem   // (a, b) quotient, remainder: signed
+	PrimQuotRemU  // (a, b) quotient, remainder
+	PrimQuotRemU2 // (high, low, divisor) quotient, remainder
+	PrimAdd2      // (a, b) high, low
+	PrimAddC      // (a, b) sum, carry
+	PrimSubC      // (a, b) difference, borrow
+	PrimAdc       // (a, b, carry) sum, carry
+	PrimSbb       // (a, b, borrow) difference, borrow
+	PrimAddO      // (a, b) sum, overflowed: signed, as are the next two
+	PrimSubO
+	PrimMulO
+	PrimMulOU // (a, b) product, overflowed: unsigned
+
+	// These call the C library's function of the same name.
+	PrimPow
+	PrimSin
+	PrimCos
+	PrimTan
+	PrimSinh
+	PrimCosh
+	PrimTanh
+	PrimAsin
+	PrimAcos
+	PrimAtan
+	PrimAsinh
+	PrimAcosh
+	PrimAtanh
+	PrimLog
+	PrimLog1p
+	PrimExp
+	PrimExpM1
+
+	PrimPushCostCentre // (name) outer
+	PrimPopCostCentre  // (outer)
+
+	// The built-in statement macros, which are written NAME(arguments).
+	PrimLoadThreadState
+	PrimSaveThreadState
+	PrimOpenNursery
+	PrimCloseNursery
+	PrimCheckSensibleRegs
+	PrimSaveRegs
+	PrimRestoreRegs
+	PrimHeapCheck
+	PrimStackCheck
+	PrimStackCheckN
+	PrimStackCheckNode
+	PrimPushUpdateFrame
+	PrimSetHeader
+	PrimBlackhole
+	PrimCheckNew // (info, bytes): the checker compares them, and it does nothing
+
+	// These macros serve GHC's profiled builds, and do nothing.
+	PrimCCSAlloc
+	PrimEnterCCSThunk
+	PrimLDVEnter
+	PrimLDVRecordCreate
+	PrimTickAllocPrim
+	PrimTickAllocPAP
+	PrimTickAllocUpdatableThunk
+
+	NumPrims
+)
+
+// IsMacro reports whether p is written NAME(arguments), without `prim %`.
+func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }
+
+// CFunction is the name of the C library's function on doubles that p stands for, or "".
+func (p Prim) CFunction() string {
+	if p < PrimPow || p > PrimExpM1 {
+		return ""
+	}
+	return strings.ToLower(prims[p].name)
+}
+
+// NeverReturns reports whether control stops at p.
+func (p Prim) NeverReturns() bool { return p == PrimTrap || p == PrimReturnToC }
+
+// Ordering is the memory order of an atomic primitive, as C11 defines it.
+type Ordering uint8
+
+// The orderings.
+const (
+	SeqCst Ordering = iota
+	Relaxed
+	Acquire
+	Release
+	AcqRel
+)

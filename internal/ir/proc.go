@@ -1,0 +1,135 @@
+package ir
+
+import "slices"
+
+// Proc is a procedure.
+//
+// On entry the stack holds, from Sp upwards: the Params that found no register, the Fields, and
+// the return address. Sp keeps that value unless the procedure assigns it. Calls build their
+// frames below the current Sp, and a return or a jump with arguments expects the same three things
+// at the current Sp, and pops the first two.
+type Proc struct {
+	Symbol SymbolID
+	Pos    Pos
+	End    Pos // the closing brace
+	Style  Style
+	Checks Checks
+	Params []LocalID
+	Fields []LocalID  // the frame of a high-level INFO_TABLE_RET, info pointer first
+	Info   *InfoTable // nil if there is none
+	Layout *Layout    // the runtime that its file was written for
+	Export *Export    // nil unless it is written `export "C"`
+
+	// Check sets Results to the types of what the procedure returns, following its jumps. It is nil
+	// if no return can be found.
+	Results []Type
+	// Check also says whether any expression is a global register.
+	ReadsRegisters bool
+
+	Locals   []Local
+	Labels   []Label
+	Exprs    []Expr // Exprs[0] is unused, so that a zero ExprID means none
+	Stmts    []Stmt
+	Calls    []Call
+	Switches []Switch
+
+	// Lowering alone sets the rest.
+	Inlined     []InlinedCall // Stmt.Inlined counts from 1
+	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder
+	CScratch    int           // bytes of C stack that ExprCScratch points into
+	Personality SymbolID      // the C function that unwinders call as they pass it, or 0
+}
+
+// Style says how a procedure is entered.
+type Style uint8
+
+// The styles of procedure.
+const (
+	HighLevel Style = iota // has a parameter list
+	LowLevel               // has none, and reads R1 and Sp itself
+	// CEntry is written `foreign "C" f(params) { ... }`. C calls it, and `return` goes back to C.
+	// The global registers hold nothing on entry: it sets BaseReg and Sp before it calls or jumps.
+	CEntry
+)
+
+// Checks is the set of checks that the compiler inserts into a procedure.
+type Checks uint8
+
+// The checks.
+const (
+	StackCheck Checks = 1 << iota
+	Preemption
+)
+
+// LocalID indexes [Proc.Locals].
+type LocalID int32
+
+// Local is a variable of a procedure.
+type Local struct {
+	Name string
+	Type Type
+	Pos  Pos
+
+	Signature SignatureID // of the code that it points to, if declared
+}
+
+// LabelID indexes [Proc.Labels].
+type LabelID int32
+
+// NoLabel stands for a missing label.
+const NoLabel LabelID = -1
+
+// Label is a target of branches. One StmtLabel places it.
+type Label struct {
+	Name string // empty if the compiler made it
+	Pos  Pos
+}
+
+// InlinedCall records a call that was replaced by its callee's statements.
+type InlinedCall struct {
+	Callee SymbolID
+	Pos    Pos
+	Parent int32 // as Stmt.Inlined, for the call itself
+}
+
+// HasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
+func (p *Proc) HasChecks() bool { return p.Checks != 0 && p.Style == HighLevel && p.Layout != nil }
+
+// EachTarget visits the labels to which s may branch.
+func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
+	switch s.Kind {
+	case StmtGoto:
+		visit(s.Label())
+	case StmtIf:
+		visit(s.Label())
+		visit(s.Else)
+	case StmtSwitch:
+		table := &p.Switches[s.Index]
+		for _, k := range table.Cases {
+			visit(k.Label)
+		}
+		if table.Default != NoLabel {
+			visit(table.Default)
+		}
+	}
+}
+
+// Passes reports whether control can go on from s to the next statement.
+func (p *Proc) Passes(s *Stmt) bool {
+	return !p.leaves(s) && (!s.HasCall() || !p.Calls[s.Index].NeverReturns)
+}
+
+// MovesSp reports whether p assigns Sp.
+func (p *Proc) MovesSp() bool {
+	return slices.ContainsFunc(p.Stmts, func(s Stmt) bool { return s.Kind == StmtSetReg && s.Reg() == Sp })
+}
+
+func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }
+
+func (p *Proc) localTypes(ids []LocalID) []Type {
+	types := make([]Type, len(ids))
+	for i, id := range ids {
+		types[i] = p.Locals[id].Type
+	}
+	return types
+}

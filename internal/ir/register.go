@@ -1,0 +1,80 @@
+package ir
+
+import "strconv"
+
+// Reg is a global register.
+type Reg uint8
+
+// ArgRegs is how many registers of each class, integer and float, carry arguments and results.
+const ArgRegs = 6
+
+// The global registers. Rn is R1+n-1 for n up to 10, and Pn is Rn read as a GCPtr.
+// Fn and Dn, for n up to 6, are two views of one register.
+const (
+	Sp Reg = iota
+	SpLim
+	Hp
+	BaseReg
+	MachSp
+	R1
+	F1 = R1 + 10
+	D1 = F1 + ArgRegs
+)
+
+// These, and R7 to R10, are words of the register table at BaseReg.
+const (
+	L1 Reg = D1 + ArgRegs + iota
+	HpLim
+	HpAlloc
+	CurrentTSO
+	CurrentNursery
+	CCCS
+	NumRegs
+)
+
+var regNames = [NumRegs]string{
+	"Sp", "SpLim", "Hp", "BaseReg", "MachSp",
+	"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R10",
+	"F1", "F2", "F3", "F4", "F5", "F6", "D1", "D2", "D3", "D4", "D5", "D6",
+	"L1", "HpLim", "HpAlloc", "CurrentTSO", "CurrentNursery", "CCCS",
+}
+
+func (r Reg) String() string { return regNames[r] }
+
+// Name is how r is written when it has type t, which turns Rn into Pn.
+func (r Reg) Name(t Type) string {
+	if t == GCPtr && R1 <= r && r < F1 {
+		return "P" + strconv.Itoa(int(r-R1)+1)
+	}
+	return r.String()
+}
+
+// Type is the type that r has under its own name.
+func (r Reg) Type() Type {
+	switch {
+	case F1 <= r && r < D1:
+		return F32
+	case D1 <= r && r < L1:
+		return F64
+	}
+	return I64
+}
+
+// InMemory reports whether r is a word of the register table, not a machine register.
+func (r Reg) InMemory() bool { return r >= L1 || R1+ArgRegs <= r && r < F1 }
+
+// RegSet is a set of global registers.
+type RegSet uint64
+
+// AllArgRegs is what `[*]` means: R1 to R6 and D1 to D6.
+const AllArgRegs RegSet = (1<<ArgRegs-1)<<R1 | (1<<ArgRegs-1)<<D1
+
+// Has reports whether r is in s.
+func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
+
+// With returns s and r.
+func (s RegSet) With(r Reg) RegSet { return s | 1<<r }
+
+// ShowsFrame reports whether a procedure that names r, once its primitives are expanded, can tell how
+// it was called.
+func (r Reg) ShowsFrame() bool { return r == Sp || r >= MachSp }

@@ -1,0 +1,296 @@
+// The runtime's data, and the rules that all its parts keep.
+//
+// A *fiber* is a thread or a coroutine. A *capability* is the right to run threads: a register
+// table, a run queue and a nursery. A *task* is an OS thread, which needs a capability to run them.
+//
+// A thread's stack has no spare room, and the runtime has no checks. So an entry point saves Sp and
+// moves to its task's *system stack* before it calls anything. Nothing there is a root: the world
+// stops only at lock_scheduler(), and whoever may reach that keeps its gcptrs in a fiber.
+#pragma once
+#include "../include/Threads.h"
+#include "../os/linux/linux.h"
+#include "../profile/events.h"
+
+// The interpreter's C functions cannot be replaced, and it cannot run in a child.
+#ifdef INTERPRETED
+#undef USES_FORK
+#undef USES_SIGNAL_HANDLERS
+#undef USES_SIGNAL_MASK
+#endif
+
+#pragma cmmc checks()
+
+#define KIB 1024
+#define MIB (1024 * KIB)
+#define HUGE_PAGE_BITS 21
+#define HUGE_PAGE (1 << HUGE_PAGE_BITS)
+
+#define MIN(a, b) %select((a) < (b), a, b)
+#define MAX(a, b) %select((a) > (b), a, b)
+#define ROUND_UP(n, unit) ((n) + (unit) - 1 & -(unit))
+#define CEILING_LOG2(n) (64 - %clz((n) - 1))
+#define INCREASE(place, amount) place = place + (amount)
+#define DECREASE(place, amount) place = place - (amount)
+// Marks a call so that neither its caller nor its callee is inlined. Every run compiles the runtime.
+#define OUT_OF_LINE with (0)
+#define FAIL(...) ccall fail(__VA_ARGS__) never returns
+
+// Whatever can be waited for has a lock, and a ring of waiters: fibers, or tasks.
+#define Waiters(object) W_[(object) + 16]
+#define Lock(object) ((object) + 24)
+#define WAITABLE_WORDS 4
+#define Next(waiter) W_[(waiter) + 32]
+#define Previous(waiter) W_[(waiter) + 40]
+
+// A fiber's record never moves, and follows the first chunk of its stack. Its Sp and limit are
+// those of the stack that it holds now: a thread may be in a coroutine, which then holds the stack
+// that resumed it. The limit is always up to date, and Sp whenever that stack is not running.
+#define Fiber_sp(f) W_[f]
+#define Fiber_limit(f) W_[(f) + 8]
+#define Fiber_wait(f) I8[(f) + 25]
+#define Fiber_reached(f) I8[(f) + 25] // coroutines, which never wait, during a major collection
+#define Fiber_value_is_root(f) I8[(f) + 26]
+#define Fiber_state(f) I8[(f) + 27]
+#define Fiber_flags(f) I32[(f) + 28] // the next four, any of which rules out a direct switch
+#define Fiber_clean(f) I8[(f) + 28]  // it refers to nothing young, and is in no list of dirty fibers
+#define Fiber_bound(f) I8[(f) + 29]
+#define Fiber_killed(f) I8[(f) + 30] // Fiber_exception is yet to be thrown
+#define Fiber_shielded(f) I8[(f) + 31]
+#define Fiber_deadline(f) Next(f) // a sleeper is in the timers' heap, and in no ring
+#define Fiber_timer_index(f) Previous(f)
+#define FIBER_VALUE 48
+#define Fiber_value(f) W_[(f) + FIBER_VALUE] // what it will resume with, or waits to put
+#define FIBER_AWAITED 56
+#define Fiber_awaited(f) W_[(f) + FIBER_AWAITED]
+#define Fiber_name(f) W_[(f) + 64]
+#define Fiber_next_dirty(f) W_[(f) + 72]
+#define Fiber_task(f) W_[(f) + 80]
+#define FIBER_EXCEPTION 88
+#define Fiber_exception(f) W_[(f) + FIBER_EXCEPTION]
+#define FIBER_LOCAL 96
+#define Fiber_local(f) W_[(f) + FIBER_LOCAL]
+#define Fiber_errno(f) CInt[(f) + 104] // this and the next two are for context.cmm
+#define Fiber_errno_address(f) W_[(f) + 112]
+#define Fiber_float_environment(f) ((f) + 120)
+#if defined(USES_FLOAT_ENVIRONMENT)
+#define FIBER_FIELD_BYTES 152
+#elif defined(USES_ERRNO_ADDRESS)
+#define FIBER_FIELD_BYTES 120
+#else
+#define FIBER_FIELD_BYTES 112
+#endif
+#define FIRST_CHUNK_BYTES 112
+#define FIBER_BYTES (CHUNK_HEADER + FIRST_CHUNK_BYTES + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES)
+#define Fiber_first_limit(f) ((f) - FIRST_CHUNK_BYTES)
+#define FIBER_OF_FIRST_LIMIT(limit) ((limit) + FIRST_CHUNK_BYTES)
+// Fiber_sp follows it, so a coroutine's base frame is a link to the stack of its resumer.
+#define Fiber_base_frame(f) ((f) - WDS(1))
+#define FIBER_OF_BASE_FRAME(frame) ((frame) + WDS(1))
+
+// Fiber_state.
+#define FREE 0
+#define THREAD 1
+#define DYING_THREAD 2 // a kill has been thrown in it
+#define SUSPENDED 3    // this and the rest are coroutines
+#define RESUMED 4
+#define FINISHED 5
+#define IS_THREAD(f) (Fiber_state(f) - THREAD <= DYING_THREAD - THREAD)
+
+// Fiber_wait.
+#define NOT_WAITING 0
+#define TO_TAKE 1
+#define TO_PUT 2
+#define TO_JOIN 3
+#define FOR_DESCRIPTOR 4
+#define FOR_TIMER 5
+
+// A thread's name is the index of its record, under a count of the threads that the record has
+// held. A high bit keeps a name from looking like an address, and those above it are left for tags.
+#define NAME_INDEX_BITS 28
+#define NAME_INDEX(name) ((name) & (1 << NAME_INDEX_BITS) - 1)
+#define FIRST_NAME (1 << 60)
+
+// A chunk of stack is named by its limit, below which lies this header. All but a fiber's first
+// are blocks of 2^class bytes that end with an underflow frame.
+#define Chunk_class(limit) I8[(limit) - 8]
+#define Chunk_overflows(limit) I8[(limit) - 7]
+#define Chunk_ends_errno_search(limit) I8[(limit) - 6] // older chunks do not hold errno's address
+#define Chunk_depth(limit) I32[(limit) - 4] // its size and that of all older ones, in smallest chunks
+#define CHUNK_HEADER 8
+#define SMALLEST_CHUNK_BITS 9
+#define Chunk_underflow(limit) ((limit) - CHUNK_HEADER + (1 << Chunk_class(limit)) - UNDERFLOW_BYTES)
+#define Underflow_sp(frame) W_[(frame) + 8]
+#define Underflow_limit(frame) W_[(frame) + 16]
+#define Underflow_clean(frame) W_[(frame) + 24] // the older chunks refer to nothing young
+#define UNDERFLOW_BYTES 32
+
+// The frame of a thread that was preempted, and the procedure that continues it. Its stack arguments follow.
+#define Restart_procedure(frame) W_[(frame) + 8]
+#define Restart_arguments(frame) W_[(frame) + 16] // as a failed check describes them
+#define Restart_registers(frame) ((frame) + 24)
+#define RESTART_BYTES WDS(15)
+#define Arguments_register_roots(a) ((a) & 0x3f)
+#define Arguments_unstoppable(a) ((a) & 0x40 != 0)
+#define Arguments_stack_bytes(a) WDS((a) >> 8 & 0xffff)
+#define STACK_ARGUMENTS(words) ((words) << 8)
+#define Arguments_stack_roots(a) ((a) >> 24)
+
+// A growing array of words.
+#define Vector_items(v) W_[v]
+#define Vector_count(v) W_[(v) + 8]
+#define Vector_capacity(v) W_[(v) + 16]
+#define Vector_item(v, index) W_[Vector_items(v) + WDS(index)]
+#define VECTOR_WORDS 3
+
+// A capability is named by its BaseReg.
+#define Cap_check_limit(c) W_[(c) + CMM_CHECK_LIMIT]
+#define Cap_young_region(c) W_[(c) + CMMC_YOUNG_REGION]
+#define CAP_ATTENTION(c) ((c) - 24)
+#define Cap_attention(c) W_[CAP_ATTENTION(c)] // all ones when the scheduler is wanted, and otherwise 0
+#define Cap_system_stack(c) W_[(c) - 32]
+#define Cap_careful(c) I16[(c) - 40] // the next two, either of which rules out a direct switch
+#define Cap_parallel(c) I8[(c) - 40] // there are other capabilities, so locks count
+#define Cap_bound(c) I8[(c) - 39]    // its task runs one thread only
+#define Cap_queue_lock(c) ((c) - 38)
+#define Cap_head(c) W_[(c) - 48] // the run queue: a ring, and two positions that may wrap
+#define Cap_tail(c) W_[(c) - 56]
+#define Cap_mask(c) W_[(c) - 64]
+#define Cap_ring(c) W_[(c) - 72]
+#define Cap_free_fibers(c) W_[(c) - 80]
+#define Cap_free_count(c) W_[(c) - 88]
+#define Cap_errno_address(c) W_[(c) - 96] // on its owner's OS thread
+#define CAP_FORKING(c) ((c) - 97) // its owner is waiting for its turn to fork
+#define CAP_BELOW 128
+#define Cap_thread(c) W_[(c) + 872] // CurrentTSO
+#define Cap_nursery_register(c) W_[(c) + 888]
+#define Cap_nursery(c) ((c) + 928)
+#define Cap_nursery_words(c) I32[Cap_nursery(c) + OFFSET_bdescr_blocks]
+#define Cap_state(c) ((c) + 952)
+#define Cap_task(c) W_[(c) + 960] // its owner, or NULL
+#define Cap_expired(c) W_[(c) + 976] // a time slice has ended
+#define Cap_fair_head(c) W_[(c) + 984]
+#define Cap_calls(c) W_[(c) + 992] // summed over all: the safe calls that are running C
+#define Cap_loosenings(c) W_[(c) + 1000]
+#define Cap_loosenings_seen(c) W_[(c) + 1008]
+#define Cap_dirty_fibers(c) W_[(c) + 1016]
+#define Cap_remembered(c) ((c) + 1024)
+#define Cap_spare_chunks(c, class) W_[(c) + 1048 + WDS(class)]
+#define Cap_saved_registers(c) ((c) + CMM_SAVED_REGISTERS) // 1 KiB
+#define CAP_BYTES 4096
+#define MAX_CAPABILITIES 256
+#define FIRST_CAP (capabilities + CAP_BELOW)
+#define CAPS_END (FIRST_CAP + W_[capability_count] * CAP_BYTES)
+
+#define Queue_slot(c, position) W_[Cap_ring(c) + WDS((position) & Cap_mask(c))]
+#define Queue_length(c) (Cap_tail(c) - Cap_head(c))
+
+// The word at Cap_state. Only OWNED may be touching the heap.
+#define IDLE 0   // it has no task and no work
+#define OWNED 1  // a task is running it
+#define PAUSED 2 // its task is waiting for the scheduler's lock
+#define LOOSE 3  // its task went into C, and any task may take it
+#define SEIZED 4 // it was loose when the world stopped
+
+#define Task_granted(t) W_[t] // the capability that it has been handed
+#define Task_bound_thread(t) W_[(t) + 8]
+#define Task_calling_thread(t) W_[(t) + 16] // the thread whose safe call it is making, or NULL
+#define Task_last_cap(t) W_[(t) + 24]
+#define Task_os_thread(t) ((t) + 48) // past Next and Previous
+#define Task_outer(t) W_[(t) + 56] // the task in whose safe call C called this one, or NULL
+#define Task_condition(t) ((t) + 64)
+#define Task_errno_address(t) W_[(t) + 128]
+#define Task_thread_id(t) W_[(t) + 136] // this and the next three are for mask.cmm
+#define Task_next_listed(t) W_[(t) + 144]
+#define TASK_MASK(t) ((t) + 152)
+#define Task_mask(t) W_[TASK_MASK(t)] // the program's mask, as its OS thread has it
+#define Task_mask_is_stale(t) W_[(t) + 160]
+#define TASK_HEADER 192
+#define Task_events(t) ((t) + TASK_HEADER) // 4 KiB for epoll
+#define TASK_BYTES (16 * KIB)             // the rest is its system stack
+#define Task_stack(t) ((t) + TASK_BYTES - WDS(2))
+
+// Lets a raw entry run Cmm on its task's stack. It has no capability yet.
+#define START_ON_TASK(task) START_ON_STACK(Task_stack(task))
+// The same, where a task's stack may be in use. An entry that calls Cmm reserves 16 KiB of C stack
+// for spills, of which the runtime needs only the lowest few words.
+#define START_ON_C_STACK() START_ON_STACK(MachSp + 15 * KIB)
+#define START_ON_STACK(top) \
+  BaseReg = NULL;           \
+  SpLim = NULL;             \
+  Hp = NULL;                \
+  Sp = top
+
+#define ENTER_RUNTIME()      \
+  Fiber_sp(CurrentTSO) = Sp; \
+  SAVE_COST_CENTRES();       \
+  Sp = Cap_system_stack(BaseReg)
+
+// Moves the current thread to another stack, without losing a request for attention.
+#define CHANGE_STACK(sp, limit)     \
+  Sp = sp;                          \
+  SpLim = limit;                    \
+  Fiber_limit(CurrentTSO) = SpLim;  \
+  Cap_check_limit(BaseReg) = SpLim | Cap_attention(BaseReg)
+
+// Makes the next check on a capability fail. Its owner may overwrite the limit before seeing it, so
+// this is only a hint, needs no barrier, and is repeated by whoever depends on it.
+#define INTERRUPT(c)     \
+  Cap_attention(c) = -1; \
+  Cap_check_limit(c) = -1
+
+#define CATCH_UP_WITH_MASK(task) \
+  if (Task_mask_is_stale(task) != 0) (likely: False) { call catch_up_with_mask(); }
+
+// Spin locks, which are not taken while there is one capability. None is held across a safepoint.
+// Taking acquires and freeing releases, so that each holder sees all that the last one wrote: that
+// includes a parked thread's stack, and the objects that an MVar's value leads to.
+#define LOCK(lock) if (Cap_parallel(BaseReg) != 0) (likely: False) { ccall spin_lock(lock); }
+#define UNLOCK(lock) if (Cap_parallel(BaseReg) != 0) (likely: False) { prim %store_release8(lock, 0); }
+
+// Lists a fiber for the next minor collection. Only whoever may run or wake the fiber does so.
+#define MARK_DIRTY(c, fiber)                       \
+  if (Fiber_clean(fiber) != 0) (likely: False) {   \
+    Fiber_clean(fiber) = 0;                        \
+    Fiber_next_dirty(fiber) = Cap_dirty_fibers(c); \
+    Cap_dirty_fibers(c) = fiber;                   \
+  }
+
+#define MVar_value_slot(m) ((m) + 8)
+#define MVar_full(m) I8[(m) + 25]
+#define MVar_holds_pointer(m) I8[(m) + 26]
+
+// A region of address space that is handed out in blocks of 2^class bytes.
+#define Space_start(s) W_[s]
+#define Space_low(s) W_[(s) + 8]   // small blocks are cut from here upwards
+#define Space_high(s) W_[(s) + 16] // and huge ones from here downwards
+#define Space_used(s) W_[(s) + 32]
+#define Space_free(s, class) ((s) + 40 + WDS(VECTOR_WORDS) * (class))
+#define SPACE_WORDS (5 + 64 * VECTOR_WORDS)
+
+// A fixed object is large or pinned. It follows this header, in a block of its own.
+#define Fixed_bytes(object) W_[(object) - 16] // this header included
+#define Fixed_reached(object) W_[(object) - 8]
+#define FIXED_HEADER 16
+
+#define SET_NURSERY(c, start, bytes)    \
+  bdescr_start(Cap_nursery(c)) = start; \
+  bdescr_free(Cap_nursery(c)) = start;  \
+  Cap_nursery_words(c) = BYTES_TO_WDS(bytes)
+
+#define YOUNG_BYTES (1 << CMMC_YOUNG_BITS)
+// Each minor collection promotes whatever is alive, so the old space soon reaches any threshold, and
+// fresh pages cost more than a major collection of a small heap does.
+#define LEAST_MAJOR_THRESHOLD (4 * MIB)
+#define OLD_BYTES (W_[old_next] - W_[old_start] + W_[fixed_bytes])
+
+#define INFO_TYPE_OF(info) %zx64(I32[(info) - 8])
+#define IS_BYTE_ARRAY(info) (INFO_TYPE_OF(info) == ARR_WORDS)
+#define IS_POINTER_ARRAY(info) (INFO_TYPE_OF(info) - MUT_ARR_PTRS_CLEAN <= MUT_ARR_PTRS_FROZEN_CLEAN - MUT_ARR_PTRS_CLEAN)
+#define IS_ARRAY(info) (INFO_TYPE_OF(info) - ARR_WORDS <= MUT_ARR_PTRS_FROZEN_CLEAN - ARR_WORDS)
+#define ARRAY_BYTES(array, info) \
+  (WDS(2) + %select(IS_BYTE_ARRAY(info), ROUND_UP(ARRAY_COUNT(array), SIZEOF_W), WDS(ARRAY_COUNT(array))))
+#define IS_CONDEMNED(address) ((address) - W_[condemned_start] < W_[condemned_bytes])
+#define IS_IN_RUNTIME_MEMORY(address) \
+  ((address) - (W_[young_start] - W_[region_bytes]) < 5 * W_[region_bytes] + YOUNG_BYTES)
+#define POINTER_TAG GETTAG(%ctz(~W_[immediate_tags])) // one that is not an immediate's
+#define IS_IMMEDIATE(value) (W_[immediate_tags] >> GETTAG(value) & 1 != 0)
