@@ -18,6 +18,9 @@
 #undef USES_SIGNAL_MASK
 #endif
 
+#include "../gc/heap.h"
+#include "stack.h"
+
 #pragma cmmc checks()
 
 #define KIB 1024
@@ -109,31 +112,6 @@
 #define NAME_INDEX_BITS 28
 #define NAME_INDEX(name) ((name) & (1 << NAME_INDEX_BITS) - 1)
 #define FIRST_NAME (1 << 60)
-
-// A chunk of stack is named by its limit, below which lies this header. All but a fiber's first
-// are blocks of 2^class bytes that end with an underflow frame.
-#define Chunk_class(limit) I8[(limit) - 8]
-#define Chunk_overflows(limit) I8[(limit) - 7]
-#define Chunk_ends_errno_search(limit) I8[(limit) - 6] // older chunks do not hold errno's address
-#define Chunk_depth(limit) I32[(limit) - 4] // its size and that of all older ones, in smallest chunks
-#define CHUNK_HEADER 8
-#define SMALLEST_CHUNK_BITS 9
-#define Chunk_underflow(limit) ((limit) - CHUNK_HEADER + (1 << Chunk_class(limit)) - UNDERFLOW_BYTES)
-#define Underflow_sp(frame) W_[(frame) + 8]
-#define Underflow_limit(frame) W_[(frame) + 16]
-#define Underflow_clean(frame) W_[(frame) + 24] // the older chunks refer to nothing young
-#define UNDERFLOW_BYTES 32
-
-// The frame of a thread that was preempted, and the procedure that continues it. Its stack arguments follow.
-#define Restart_procedure(frame) W_[(frame) + 8]
-#define Restart_arguments(frame) W_[(frame) + 16] // as a failed check describes them
-#define Restart_registers(frame) ((frame) + 24)
-#define RESTART_BYTES WDS(15)
-#define Arguments_register_roots(a) ((a) & 0x3f)
-#define Arguments_unstoppable(a) ((a) & 0x40 != 0)
-#define Arguments_stack_bytes(a) WDS((a) >> 8 & 0xffff)
-#define STACK_ARGUMENTS(words) ((words) << 8)
-#define Arguments_stack_roots(a) ((a) >> 24)
 
 // A growing array of words.
 #define Vector_items(v) W_[v]
@@ -247,50 +225,6 @@
 #define LOCK(lock) if (Cap_parallel(BaseReg) != 0) (likely: False) { ccall spin_lock(lock); }
 #define UNLOCK(lock) if (Cap_parallel(BaseReg) != 0) (likely: False) { prim %store_release8(lock, 0); }
 
-// Lists a fiber for the next minor collection. Only whoever may run or wake the fiber does so.
-#define MARK_DIRTY(c, fiber)                       \
-  if (Fiber_clean(fiber) != 0) (likely: False) {   \
-    Fiber_clean(fiber) = 0;                        \
-    Fiber_next_dirty(fiber) = Cap_dirty_fibers(c); \
-    Cap_dirty_fibers(c) = fiber;                   \
-  }
-
 #define MVar_value_slot(m) ((m) + 8)
 #define MVar_full(m) I8[(m) + 25]
 #define MVar_holds_pointer(m) I8[(m) + 26]
-
-// A region of address space that is handed out in blocks of 2^class bytes.
-#define Space_start(s) W_[s]
-#define Space_low(s) W_[(s) + 8]   // small blocks are cut from here upwards
-#define Space_high(s) W_[(s) + 16] // and huge ones from here downwards
-#define Space_used(s) W_[(s) + 32]
-#define Space_free(s, class) ((s) + 40 + WDS(VECTOR_WORDS) * (class))
-#define SPACE_WORDS (5 + 64 * VECTOR_WORDS)
-
-// A fixed object is large or pinned. It follows this header, in a block of its own.
-#define Fixed_bytes(object) W_[(object) - 16] // this header included
-#define Fixed_reached(object) W_[(object) - 8]
-#define FIXED_HEADER 16
-
-#define SET_NURSERY(c, start, bytes)    \
-  bdescr_start(Cap_nursery(c)) = start; \
-  bdescr_free(Cap_nursery(c)) = start;  \
-  Cap_nursery_words(c) = BYTES_TO_WDS(bytes)
-
-#define YOUNG_BYTES (1 << CMMC_YOUNG_BITS)
-// Each minor collection promotes whatever is alive, so the old space soon reaches any threshold, and
-// fresh pages cost more than a major collection of a small heap does.
-#define LEAST_MAJOR_THRESHOLD (4 * MIB)
-#define OLD_BYTES (W_[old_next] - W_[old_start] + W_[fixed_bytes])
-
-#define INFO_TYPE_OF(info) %zx64(I32[(info) - 8])
-#define IS_BYTE_ARRAY(info) (INFO_TYPE_OF(info) == ARR_WORDS)
-#define IS_POINTER_ARRAY(info) (INFO_TYPE_OF(info) - MUT_ARR_PTRS_CLEAN <= MUT_ARR_PTRS_FROZEN_CLEAN - MUT_ARR_PTRS_CLEAN)
-#define IS_ARRAY(info) (INFO_TYPE_OF(info) - ARR_WORDS <= MUT_ARR_PTRS_FROZEN_CLEAN - ARR_WORDS)
-#define ARRAY_BYTES(array, info) \
-  (WDS(2) + %select(IS_BYTE_ARRAY(info), ROUND_UP(ARRAY_COUNT(array), SIZEOF_W), WDS(ARRAY_COUNT(array))))
-#define IS_CONDEMNED(address) ((address) - W_[condemned_start] < W_[condemned_bytes])
-#define IS_IN_RUNTIME_MEMORY(address) \
-  ((address) - (W_[young_start] - W_[region_bytes]) < 5 * W_[region_bytes] + YOUNG_BYTES)
-#define POINTER_TAG GETTAG(%ctz(~W_[immediate_tags])) // one that is not an immediate's
-#define IS_IMMEDIATE(value) (W_[immediate_tags] >> GETTAG(value) & 1 != 0)

@@ -1,0 +1,27 @@
+// The layout of stacks.
+#pragma once
+
+// A chunk of stack is named by its limit, below which lies this header. All but a fiber's first
+// are blocks of 2^class bytes that end with an underflow frame.
+#define Chunk_class(limit) I8[(limit) - 8]
+#define Chunk_overflows(limit) I8[(limit) - 7]
+#define Chunk_ends_errno_search(limit) I8[(limit) - 6] // older chunks do not hold errno's address
+#define Chunk_depth(limit) I32[(limit) - 4] // its size and that of all older ones, in smallest chunks
+#define CHUNK_HEADER 8
+#define SMALLEST_CHUNK_BITS 9
+#define Chunk_underflow(limit) ((limit) - CHUNK_HEADER + (1 << Chunk_class(limit)) - UNDERFLOW_BYTES)
+#define Underflow_sp(frame) W_[(frame) + 8]
+#define Underflow_limit(frame) W_[(frame) + 16]
+#define Underflow_clean(frame) W_[(frame) + 24] // the older chunks refer to nothing young
+#define UNDERFLOW_BYTES 32
+
+// The frame of a thread that was preempted, and the procedure that continues it. Its stack arguments follow.
+#define Restart_procedure(frame) W_[(frame) + 8]
+#define Restart_arguments(frame) W_[(frame) + 16] // as a failed check describes them
+#define Restart_registers(frame) ((frame) + 24)
+#define RESTART_BYTES WDS(15)
+#define Arguments_register_roots(a) ((a) & 0x3f)
+#define Arguments_unstoppable(a) ((a) & 0x40 != 0)
+#define Arguments_stack_bytes(a) WDS((a) >> 8 & 0xffff)
+#define STACK_ARGUMENTS(words) ((words) << 8)
+#define Arguments_stack_roots(a) ((a) >> 24)
