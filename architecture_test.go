@@ -13,6 +13,8 @@ import (
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
+const modulePath = "github.com/cmmc/cmmc"
+
 // mayImport says what each part of the product may import from the others, as docs/architecture.md
 // describes. A package belongs to the nearest directory that is listed.
 var mayImport = map[string][]string{

@@ -28,7 +28,7 @@ type Builder struct {
 	m         *Module
 	symbols   map[string]ir.SymbolID
 	delegates map[SignatureID]*delegateType
-	checker   ir.Checker
+	typer     ir.Typer
 	err       error
 
 	source  Position         // of the front end, if it gave one
@@ -58,7 +58,7 @@ func Extend(m *Module) *Builder {
 
 func (b *Builder) start() {
 	b.m = cmp.Or(b.m, new(Module))
-	b.checker.M, b.owner.module = b.m, b
+	b.typer, b.owner.module = ir.NewTyper(b.m), b
 	b.symbols, b.delegates = map[string]ir.SymbolID{}, map[SignatureID]*delegateType{}
 	if b.m.Sources == nil {
 		b.m.Sources = new(ir.Sources)
@@ -223,13 +223,13 @@ func (b *Builder) signature(name string, params, results []Type) SignatureID {
 }
 
 func (b *Builder) requireSignature(id SignatureID) bool {
-	return b.require(ir.Within(id-1, b.m.Signatures), "the signature is not one of this module")
+	return b.require(id > 0 && int(id) <= len(b.m.Signatures), "the signature is not one of this module")
 }
 
-// checked turns the first problem that the checker has found into the builder's error.
+// checked turns the first mistake that the typer has found into the builder's error.
 func (b *Builder) checked() bool {
-	if problems := b.checker.Problems; len(problems) > 0 {
-		b.failf("%s", problems[0].Text)
+	if err := b.typer.Err(); err != nil {
+		b.failf("%v", err)
 	}
 	return b.err == nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 func expectFinish(t *testing.T, b *cmm.Builder, message string) {
@@ -16,7 +17,7 @@ func expectFinish(t *testing.T, b *cmm.Builder, message string) {
 		if err != nil {
 			t.Error(err)
 		}
-	} else if d := diagnostics(t, err)[0]; !strings.Contains(d.Message, message) || !strings.HasSuffix(d.File, "_test.go") {
+	} else if d := testenv.ErrorAs[cmm.Diagnostics](t, err)[0]; !strings.Contains(d.Message, message) || !strings.HasSuffix(d.File, "_test.go") {
 		t.Errorf("got %v, want %q", err, message)
 	}
 }

@@ -65,12 +65,10 @@ func (d *DataBuilder) Numbers(t Type, constants ...Value) {
 			return
 		}
 		var e ir.Expr
-		if v.fill(&e); !b.checker.CanSettle(&e, t) {
+		v.fill(&e)
+		bits, ok := b.typer.BitsAs(&e, t)
+		if !ok {
 			b.failf("cannot store %s as %s", v.Type(), t)
-		}
-		bits := e.Bits()
-		if e.Literal != ir.Typed {
-			bits = b.checker.LiteralBits(&e, t)
 		}
 		b.checked()
 		d.add(ir.Item{Kind: ir.ItemNumber, Type: t, Value: bits})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // node adds an expression and types it. It returns 0 once anything has gone wrong.
@@ -15,8 +16,8 @@ func (f *ProcBuilder) node(kind ir.ExprKind, op Op, t Type, x, y, z ir.ExprID) i
 	}
 	id, e := ir.ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	e.Kind, e.Op, e.Type, e.Pos, e.Args[0], e.Args[1], e.Args[2] = kind, op, t, b.pos, x, y, z
-	b.checker.P = f.p
-	if b.checker.TypeOperation(e); !b.checked() {
+	b.typer.Operation(f.p, e)
+	if !b.checked() {
 		return 0
 	}
 	return id
@@ -42,8 +43,10 @@ func (f *ProcBuilder) operand(v *Value) ir.ExprID {
 	}
 	id, e := ir.ExprID(len(f.p.Exprs)), grow.Extend(&f.p.Exprs)
 	v.fill(e)
-	if e.Pos = b.pos; e.Kind == ir.ExprConst && e.Literal == ir.Typed {
-		if b.checker.CheckFit(e); !b.checked() {
+	e.Pos = b.pos
+	if e.Kind == ir.ExprConst && e.Literal == ir.Typed {
+		b.typer.Constant(e)
+		if !b.checked() {
 			return 0
 		}
 	}
@@ -77,8 +80,7 @@ func (f *ProcBuilder) compute(id ir.ExprID) Value {
 	if e.Kind == ir.ExprConst {
 		return literal(e.Type, e.Bits(), e.Literal)
 	}
-	f.b.checker.P = f.p
-	t := f.b.checker.Settle(id, Void)
+	t := f.b.typer.Settle(f.p, id)
 	if e.Kind == ir.ExprOp && !e.Op.IsDivision() {
 		return f.postpone(id, t)
 	}
@@ -115,7 +117,7 @@ func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 	var args [3]ir.ExprID
 	switch {
 	case len(operands) != op.Arity():
-		b.failf("%%%s takes %s, but is given %d", op, ir.Count(op.Arity(), "operand"), len(operands))
+		b.failf("%%%s takes %s, but is given %d", op, spelling.Count(op.Arity(), "operand"), len(operands))
 	case result == Void && op.ResultTypes() != nil:
 		b.failf("%%%s is a conversion; use Convert", op)
 	case result != Void && !slices.Contains(op.ResultTypes(), result):

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // HeapObject describes something for [ProcBuilder.Allocate] to make.
@@ -121,7 +122,7 @@ func (f *ProcBuilder) fitObject(words []Value) (mistake string) {
 		elements, pointersEnd = uint64(round.Up(int64(elements), WordSize))/WordSize, 1
 	}
 	if fields[0].form.kind == ir.ExprConst && elements != uint64(len(fields)-1) {
-		return fmt.Sprintf("the count of the array is %d, but it is given %s", fields[0].payload, ir.Count(len(fields)-1, "word"))
+		return fmt.Sprintf("the count of the array is %d, but it is given %s", fields[0].payload, spelling.Count(len(fields)-1, "word"))
 	}
 	return f.fitFields(fields, 1, pointersEnd)
 }

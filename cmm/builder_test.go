@@ -10,6 +10,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
@@ -57,7 +58,7 @@ func finish(t *testing.T, b *cmm.Builder) *cmm.Module {
 func expectOutput(t *testing.T, b *cmm.Builder, want string) {
 	t.Helper()
 	m := finish(t, b)
-	for _, m := range []*cmm.Module{m, reprint(t, m)} {
+	for _, m := range []*cmm.Module{m, testprogram.Reprint(t, m)} {
 		if diff := cmp.Diff(want, testprogram.Output(t, m)); diff != "" {
 			t.Errorf("%s\n%s", diff, m)
 		}
@@ -179,7 +180,7 @@ func TestBuiltFramesAndLowLevelCode(t *testing.T) {
 }
 
 func TestBuiltDelegatesOnTopOfText(t *testing.T) {
-	b := cmm.Extend(mustCheck(t, "helpers.cmm", `#include "Delegate.h"
+	b := cmm.Extend(testprogram.Parse(t, "helpers.cmm", `#include "Delegate.h"
 		static say(P_ name, W_ x) { ccall printf("%s", name); return (x + 1); }
 		static Unary_invoke() { return (); }`))
 	unary := b.Signature("Unary", []cmm.Type{cmm.I64}, []cmm.Type{cmm.I64})
@@ -199,7 +200,7 @@ func TestBuiltDelegatesOnTopOfText(t *testing.T) {
 }
 
 func TestBuiltCodeGetsTheRuntimeOfItsText(t *testing.T) {
-	b := cmm.Extend(mustCheck(t, "runtime.cmm", "#define CMM_CHECK_HANDLER grow\n#pragma cmmc checks(stack)\n"))
+	b := cmm.Extend(testprogram.Parse(t, "runtime.cmm", "#define CMM_CHECK_HANDLER grow\n#pragma cmmc checks(stack)\n"))
 	b.Proc("checked").Return()
 	b.ProcWith("bare", cmm.ProcOptions{Unchecked: true}).Return()
 	want := "#define CMM_CHECK_HANDLER grow\n\nchecked() checks(stack) {\n  return ();\n}\n\nbare() {\n  return ();\n}\n"
@@ -279,7 +280,7 @@ func TestMisusePointsAtTheGoCall(t *testing.T) {
 			c.build(b, f)
 			f.Return()
 			_, err := b.Finish()
-			d := diagnostics(t, err)[0]
+			d := testenv.ErrorAs[cmm.Diagnostics](t, err)[0]
 			if !strings.HasSuffix(d.File, "builder_test.go") || d.Line != c.line || !strings.Contains(d.Message, c.message) ||
 				source.Line != 0 && d.Notes[0].Position != source {
 				t.Errorf("line %d: got %v, want %q", c.line, err, c.message)

@@ -32,7 +32,7 @@ const statementsPerWorker = 4096
 //
 // Checking a module again changes nothing.
 func Check(m *Module) error {
-	top := Checker{M: m}
+	top := checker{m: m}
 	facts := make([]procFacts, len(m.Procs))
 	if top.validateModule(); !top.malformed {
 		top.checkData()
@@ -59,9 +59,9 @@ func checkProcs(m *Module, facts []procFacts) {
 	}
 	var next atomic.Int64
 	work := func() {
-		c := Checker{M: m}
+		c := checker{m: m}
 		for i := next.Add(1) - 1; int(i) < len(facts); i = next.Add(1) - 1 {
-			c.P, c.procFacts = m.Procs[i], procFacts{}
+			c.p, c.procFacts = m.Procs[i], procFacts{}
 			c.checkProc()
 			facts[i] = c.procFacts
 		}
@@ -74,10 +74,10 @@ func checkProcs(m *Module, facts []procFacts) {
 	helpers.Wait()
 }
 
-// Checker checks one procedure at a time. Its slices are scratch space that procedures share.
-type Checker struct {
-	M *Module
-	P *Proc
+// checker checks one procedure at a time. Its slices are scratch space that procedures share.
+type checker struct {
+	m *Module
+	p *Proc
 	procFacts
 
 	sizes     []int32 // of each expression's tree
@@ -89,7 +89,7 @@ type Checker struct {
 
 // procFacts is what checking a procedure alone finds out.
 type procFacts struct {
-	Problems  []problem
+	problems  []problem
 	malformed bool
 	exits     []int32 // the returns and jumps that lead back to the caller
 	demands   []demand
@@ -97,32 +97,32 @@ type procFacts struct {
 
 type problem struct {
 	pos, notePos Pos
-	Text, note   string
+	text, note   string
 }
 
 func (f *procFacts) reportTo(r *Reporter) {
-	for _, p := range f.Problems {
-		r.Errorf(p.pos, "%s", p.Text)
+	for _, p := range f.problems {
+		r.Errorf(p.pos, "%s", p.text)
 		if p.notePos != 0 {
 			r.Notef(p.notePos, "%s", p.note)
 		}
 	}
 }
 
-func (c *Checker) errorf(pos Pos, format string, args ...any) *problem {
-	if len(c.Problems) >= MaxErrors {
+func (c *checker) errorf(pos Pos, format string, args ...any) *problem {
+	if len(c.problems) >= MaxErrors {
 		return new(problem)
 	}
-	c.Problems = append(c.Problems, problem{pos: pos, Text: fmt.Sprintf(format, args...)})
-	return &c.Problems[len(c.Problems)-1]
+	c.problems = append(c.problems, problem{pos: pos, text: fmt.Sprintf(format, args...)})
+	return &c.problems[len(c.problems)-1]
 }
 
 func (p *problem) notef(pos Pos, format string, args ...any) {
 	p.notePos, p.note = pos, fmt.Sprintf(format, args...)
 }
 
-func (c *Checker) checkProc() {
-	p := c.P
+func (c *checker) checkProc() {
+	p := c.p
 	c.sizes = grow.Cleared(c.sizes, len(p.Exprs))
 	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	c.firstRead = grow.Cleared(c.firstRead, len(p.Locals))
@@ -145,14 +145,14 @@ func (c *Checker) checkProc() {
 
 // checkExprs types the expressions, records what they read, and bounds their sizes. It stops at one
 // that is not well formed, and returns it.
-func (c *Checker) checkExprs() *Expr {
-	exprs, locals, sizes := c.P.Exprs, c.P.Locals, c.sizes
+func (c *checker) checkExprs() *Expr {
+	exprs, locals, sizes := c.p.Exprs, c.p.Locals, c.sizes
 	for id := ExprID(1); int(id) < len(exprs); id++ {
 		e := &exprs[id]
 		sizes[id] = 1
 		switch e.Kind {
 		case ExprLocal:
-			if e.Literal != Typed || !Within(e.Local(), locals) {
+			if e.Literal != Typed || !within(e.Local(), locals) {
 				return e
 			}
 			e.Type = locals[e.Local()].Type
@@ -168,28 +168,28 @@ func (c *Checker) checkExprs() *Expr {
 				c.malformed = true
 				return e
 			}
-			c.TypeOperation(e)
+			c.typeOperation(e)
 		case ExprConst:
 			if !validConst(e) {
 				return e
 			}
 			if e.Literal == Typed {
-				c.CheckFit(e)
+				c.checkFit(e)
 			}
 		default:
 			if !c.validGlobal(e) {
 				return e
 			}
 			if e.Kind == ExprReg {
-				c.P.ReadsRegisters, c.seesStack = true, c.seesStack || e.Reg() == Sp
+				c.p.ReadsRegisters, c.seesStack = true, c.seesStack || e.Reg() == Sp
 			}
 		}
 	}
 	return nil
 }
 
-func (c *Checker) checkAssigned() {
-	p := c.P
+func (c *checker) checkAssigned() {
+	p := c.p
 	for _, list := range [][]LocalID{p.Params, p.Fields} {
 		for _, id := range list {
 			c.assigned[id] = true
@@ -203,21 +203,11 @@ func (c *Checker) checkAssigned() {
 	}
 }
 
-func (c *Checker) name(p *Proc) string { return c.M.Symbols[p.Symbol].Name }
+func (c *checker) name(p *Proc) string { return c.m.Symbols[p.Symbol].Name }
 
 func (l *Local) describe() string {
 	if l.Name == "" {
 		return "a variable"
 	}
 	return "'" + l.Name + "'"
-}
-
-func Count(n int, noun string) string {
-	switch n {
-	case 0:
-		return "no " + noun + "s"
-	case 1:
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

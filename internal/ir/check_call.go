@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-func (c *Checker) checkCall(s *Stmt, call *Call) {
+func (c *checker) checkCall(s *Stmt, call *Call) {
 	for _, id := range call.Results {
 		c.assigned[id] = true
 	}
@@ -26,20 +28,20 @@ func (c *Checker) checkCall(s *Stmt, call *Call) {
 		return // its literals wait for the types that callers expect
 	}
 	for _, id := range call.Args {
-		c.Settle(id, Void)
+		c.settle(id, Void)
 	}
 }
 
 // checkFrames compares pushed words with the fields of the high-level frames that they name.
-func (c *Checker) checkFrames(words []ExprID) {
+func (c *checker) checkFrames(words []ExprID) {
 	for rest := words; len(rest) > 0; {
 		owner := c.procAt(rest[0])
 		if owner == nil || len(owner.Fields) == 0 {
 			break
 		}
 		if len(rest) < len(owner.Fields) {
-			c.errorf(c.P.Exprs[rest[0]].Pos, "the frame of '%s' has %s, but is given %d", c.name(owner),
-				Count(len(owner.Fields)-1, "field"), len(rest)-1).notef(owner.Pos, "defined here")
+			c.errorf(c.p.Exprs[rest[0]].Pos, "the frame of '%s' has %s, but is given %d", c.name(owner),
+				spelling.Count(len(owner.Fields)-1, "field"), len(rest)-1).notef(owner.Pos, "defined here")
 			break
 		}
 		for i, id := range owner.Fields[1:] {
@@ -50,37 +52,37 @@ func (c *Checker) checkFrames(words []ExprID) {
 		rest = rest[len(owner.Fields):]
 	}
 	for _, id := range words {
-		c.Settle(id, Void)
+		c.settle(id, Void)
 	}
 }
 
 // procAt returns the procedure of this module that an expression names, or nil.
-func (c *Checker) procAt(id ExprID) *Proc {
-	if e := &c.P.Exprs[id]; e.Kind == ExprSymbol {
-		return c.M.Proc(e.Symbol())
+func (c *checker) procAt(id ExprID) *Proc {
+	if e := &c.p.Exprs[id]; e.Kind == ExprSymbol {
+		return c.m.Proc(e.Symbol())
 	}
 	return nil
 }
 
 // checkIsCode refuses data as the target of a call or jump.
-func (c *Checker) checkIsCode(id SymbolID, pos Pos) {
-	if s := &c.M.Symbols[id]; s.Kind == DataSymbol && c.M.Data[s.Index].Section != Text {
+func (c *checker) checkIsCode(id SymbolID, pos Pos) {
+	if s := &c.m.Symbols[id]; s.Kind == DataSymbol && c.m.Data[s.Index].Section != Text {
 		c.errorf(pos, "'%s' is data, not a procedure", cmp.Or(s.Name, "a string")).notef(s.Pos, "defined here")
 	}
 }
 
-func (c *Checker) checkTarget(call *Call) {
-	if target := &c.P.Exprs[call.Target]; target.Kind == ExprSymbol {
+func (c *checker) checkTarget(call *Call) {
+	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
 		c.checkIsCode(target.Symbol(), target.Pos)
 	}
 }
 
-func (c *Checker) checkTransfer(s *Stmt, call *Call) {
+func (c *checker) checkTransfer(s *Stmt, call *Call) {
 	c.checkTarget(call)
 	if call.Word != 0 {
 		c.expectWord(call.Word, "the word of a call")
-		if _, ok := c.constant(call.Word); !ok && c.P.Exprs[call.Word].Kind != ExprSymbol {
-			c.errorf(c.P.Exprs[call.Word].Pos, "the word of a call must be a constant or a symbol")
+		if _, ok := c.constant(call.Word); !ok && c.p.Exprs[call.Word].Kind != ExprSymbol {
+			c.errorf(c.p.Exprs[call.Word].Pos, "the word of a call must be a constant or a symbol")
 		}
 	}
 	callee, signature := c.procAt(call.Target), c.signatureOf(call)
@@ -96,17 +98,17 @@ func (c *Checker) checkTransfer(s *Stmt, call *Call) {
 		}
 		if s.Kind == StmtCall {
 			if c.demands == nil {
-				c.demands = make([]demand, 0, len(c.P.Calls))
+				c.demands = make([]demand, 0, len(c.p.Calls))
 			}
-			c.demands = append(c.demands, demand{pos: s.Pos, callee: callee, types: c.P.localTypes(call.Results)})
+			c.demands = append(c.demands, demand{pos: s.Pos, callee: callee, types: c.p.localTypes(call.Results)})
 		}
 	}
 }
 
-func (c *Checker) checkArguments(s *Stmt, call *Call, callee *Proc) {
+func (c *checker) checkArguments(s *Stmt, call *Call, callee *Proc) {
 	name := c.name(callee)
 	if len(call.Args) != len(callee.Params) {
-		c.errorf(s.Pos, "'%s' takes %s, but is given %d", name, Count(len(callee.Params), "argument"), len(call.Args)).
+		c.errorf(s.Pos, "'%s' takes %s, but is given %d", name, spelling.Count(len(callee.Params), "argument"), len(call.Args)).
 			notef(callee.Pos, "'%s' is defined here", name)
 		return
 	}
@@ -125,18 +127,18 @@ var cExits = []string{"exit", "_exit", "_Exit", "quick_exit", "abort"}
 // cPrinters are the variadic functions of the C library that take floats.
 var cPrinters = []string{"printf", "fprintf", "dprintf", "sprintf", "snprintf", "asprintf", "wprintf", "fwprintf", "swprintf", "syslog"}
 
-func (c *Checker) checkPrinted(name string, call *Call) {
+func (c *checker) checkPrinted(name string, call *Call) {
 	for _, id := range call.Args {
-		if e := &c.P.Exprs[id]; e.Type == F32 && slices.Contains(cPrinters, name) {
+		if e := &c.p.Exprs[id]; e.Type == F32 && slices.Contains(cPrinters, name) {
 			c.errorf(e.Pos, "%s is variadic, and cannot take a float32; convert with %%f2f64", name)
 		}
 	}
 }
 
-func (c *Checker) checkCCall(s *Stmt, call *Call) {
+func (c *checker) checkCCall(s *Stmt, call *Call) {
 	c.checkTarget(call)
-	if target := &c.P.Exprs[call.Target]; target.Kind == ExprSymbol {
-		symbol := &c.M.Symbols[target.Symbol()]
+	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
+		symbol := &c.m.Symbols[target.Symbol()]
 		call.NeverReturns = call.NeverReturns || symbol.Kind == External && slices.Contains(cExits, symbol.Name)
 		if symbol.Kind == External {
 			c.checkPrinted(symbol.Name, call)
@@ -162,7 +164,7 @@ func (c *Checker) checkCCall(s *Stmt, call *Call) {
 	}
 }
 
-func (c *Checker) checkCallOfExport(s *Stmt, call *Call, callee *Proc) *problem {
+func (c *checker) checkCallOfExport(s *Stmt, call *Call, callee *Proc) *problem {
 	x, name := callee.Export, "'"+c.name(callee)+"'"
 	given := make([]*CStruct, len(call.Args))
 	copy(given, call.Structs)
@@ -174,19 +176,19 @@ func (c *Checker) checkCallOfExport(s *Stmt, call *Call, callee *Proc) *problem 
 }
 
 // checkResultLocals compares the variables that receive results, if there are any, with types.
-func (c *Checker) checkResultLocals(s *Stmt, call *Call, giver string, types []Type) *problem {
+func (c *checker) checkResultLocals(s *Stmt, call *Call, giver string, types []Type) *problem {
 	if len(call.Results) != 0 && len(call.Results) != len(types) {
-		return c.errorf(s.Pos, "%s gives %s, not %d", giver, Count(len(types), "result"), len(call.Results))
+		return c.errorf(s.Pos, "%s gives %s, not %d", giver, spelling.Count(len(types), "result"), len(call.Results))
 	}
 	for i, id := range call.Results {
-		if local := &c.P.Locals[id]; !compatible(local.Type, types[i]) {
+		if local := &c.p.Locals[id]; !compatible(local.Type, types[i]) {
 			return c.errorf(s.Pos, "result %d of %s is %s, but %s is %s", i+1, giver, types[i], local.describe(), local.Type)
 		}
 	}
 	return new(problem)
 }
 
-func (c *Checker) checkPrim(s *Stmt, call *Call) {
+func (c *checker) checkPrim(s *Stmt, call *Call) {
 	prim := Primitive{call.Prim, s.Type, call.Order}
 	name, signature := prim.String(), prim.Signature()
 	if !call.Prim.IsMacro() {
@@ -196,10 +198,10 @@ func (c *Checker) checkPrim(s *Stmt, call *Call) {
 	c.checkResultLocals(s, call, name, signature.Results)
 	given, most := len(call.Args), len(signature.Args)
 	if least := most - signature.Optional; given < least {
-		c.errorf(s.Pos, "%s needs %s, but is given %d", name, Count(least, "argument"), given)
+		c.errorf(s.Pos, "%s needs %s, but is given %d", name, spelling.Count(least, "argument"), given)
 		return
 	} else if given > most {
-		c.errorf(s.Pos, "%s takes %s, but is given %d", name, Count(most, "argument"), given)
+		c.errorf(s.Pos, "%s takes %s, but is given %d", name, spelling.Count(most, "argument"), given)
 		return
 	}
 	for i, id := range call.Args {
@@ -215,13 +217,13 @@ func (c *Checker) checkPrim(s *Stmt, call *Call) {
 	if signature.ConstantLast && given == most {
 		last := call.Args[most-1]
 		if value, ok := c.constant(last); !ok || value > signature.Max {
-			c.errorf(c.P.Exprs[last].Pos, "the last argument of %s must be a constant from 0 to %d", name, signature.Max)
+			c.errorf(c.p.Exprs[last].Pos, "the last argument of %s must be a constant from 0 to %d", name, signature.Max)
 		}
 	}
 }
 
-func (c *Checker) checkReturn(s *Stmt, call *Call) {
-	if c.P.Style == CEntry && len(call.Args) > 1 {
+func (c *checker) checkReturn(s *Stmt, call *Call) {
+	if c.p.Style == CEntry && len(call.Args) > 1 {
 		c.errorf(s.Pos, "a C function has at most one result")
 	}
 }

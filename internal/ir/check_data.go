@@ -2,9 +2,9 @@ package ir
 
 import "strings"
 
-func (c *Checker) checkData() {
+func (c *checker) checkData() {
 	var size uint64
-	for _, d := range c.M.Data {
+	for _, d := range c.m.Data {
 		size += WordSize
 		for i := range d.Items {
 			item := &d.Items[i]

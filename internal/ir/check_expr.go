@@ -16,21 +16,21 @@ import (
 // compatible reports whether a value of one type may stand for the other.
 func compatible(a, b Type) bool { return a.Plain() == b.Plain() || a == Void || b == Void }
 
-// CheckFit is for a Typed constant.
-func (c *Checker) CheckFit(e *Expr) {
+// checkFit is for a Typed constant.
+func (c *checker) checkFit(e *Expr) {
 	if e.Bits() > e.Type.Mask() {
 		c.errorf(e.Pos, "%d does not fit in %s", e.Bits(), e.Type)
 	}
 }
 
-// TypeOperation is for an ExprOp or an ExprLoad.
-func (c *Checker) TypeOperation(e *Expr) {
+// typeOperation is for an ExprOp or an ExprLoad.
+func (c *checker) typeOperation(e *Expr) {
 	if e.Kind == ExprLoad {
 		c.expectWord(e.Args[0], "an address")
 		return
 	}
 	e.Literal = Typed
-	if x, y := &c.P.Exprs[e.Args[0]], &c.P.Exprs[e.Args[1]]; ops[e.Op].typing <= intShift &&
+	if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing <= intShift &&
 		x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
 		(y.Literal == Typed || y.isUntypedInt()) {
 		e.Type, y.Literal = I64, Typed // the commonest case, in short
@@ -50,8 +50,8 @@ func (e *Expr) becomeConst(t Type, bits uint64, literal Literal) {
 }
 
 // foldLiterals computes an operation on untyped integers, or the minus sign of a float literal.
-func (c *Checker) foldLiterals(e *Expr) bool {
-	if x := &c.P.Exprs[e.Args[0]]; x.Kind != ExprConst {
+func (c *checker) foldLiterals(e *Expr) bool {
+	if x := &c.p.Exprs[e.Args[0]]; x.Kind != ExprConst {
 		return false
 	} else if e.Op == Neg && x.Type.IsFloat() {
 		negated, _ := FNeg.Eval(x.Type, x.Type, x.Bits(), 0, 0)
@@ -63,10 +63,10 @@ func (c *Checker) foldLiterals(e *Expr) bool {
 	}
 	var values [2]uint64
 	for i, id := range e.Operands() {
-		if !c.P.Exprs[id].isUntypedInt() {
+		if !c.p.Exprs[id].isUntypedInt() {
 			return false
 		}
-		values[i] = c.P.Exprs[id].Bits()
+		values[i] = c.p.Exprs[id].Bits()
 	}
 	value, ok := e.Op.Eval(I64, I64, values[0], values[1], 0)
 	if ok && e.Op == Neg {
@@ -88,7 +88,7 @@ func typedOperands(e *Expr) []ExprID {
 	return e.Operands()
 }
 
-func (c *Checker) typeOp(e *Expr) Type {
+func (c *checker) typeOp(e *Expr) Type {
 	switch rule := ops[e.Op].typing; rule {
 	case intShift:
 		c.expectInteger(e.Args[1], "a shift count")
@@ -97,7 +97,7 @@ func (c *Checker) typeOp(e *Expr) Type {
 		return c.unify(e, rule == floatArith).Plain()
 	case choice:
 		c.expectInteger(e.Args[0], "a condition")
-		return c.unify(e, c.P.Exprs[e.Args[1]].Type.IsFloat() || c.P.Exprs[e.Args[2]].Type.IsFloat())
+		return c.unify(e, c.p.Exprs[e.Args[1]].Type.IsFloat() || c.p.Exprs[e.Args[2]].Type.IsFloat())
 	case intToWord, floatToWord:
 		c.settleOperands(e, rule == floatToWord)
 		return I64
@@ -120,23 +120,23 @@ func (c *Checker) typeOp(e *Expr) Type {
 }
 
 // settleOperands types the operands of an operation whose result says nothing about them.
-func (c *Checker) settleOperands(e *Expr, float bool) Type {
+func (c *checker) settleOperands(e *Expr, float bool) Type {
 	t := c.unify(e, float)
 	if e.Literal != Typed {
 		e.Literal = Typed
 		for _, id := range e.Operands() {
-			c.Settle(id, t)
+			c.settle(id, t)
 		}
 	}
 	return t
 }
 
 // unify returns the one type of e's operands. If none has a type yet, e is left untyped too.
-func (c *Checker) unify(e *Expr, float bool) Type {
+func (c *checker) unify(e *Expr, float bool) Type {
 	operands := typedOperands(e)
 	common, untyped := Void, false
 	for _, id := range operands {
-		switch x := &c.P.Exprs[id]; {
+		switch x := &c.p.Exprs[id]; {
 		case x.Type == Void:
 			return Void
 		case x.Type.IsFloat() != float && (!float || !c.canBeFloat(x)):
@@ -163,16 +163,16 @@ func (c *Checker) unify(e *Expr, float bool) Type {
 		return I64
 	case untyped:
 		for _, id := range operands {
-			c.Settle(id, common)
+			c.settle(id, common)
 		}
 	}
 	return common
 }
 
 // canBeFloat reports whether an untyped expression can take a float type.
-func (c *Checker) canBeFloat(e *Expr) bool {
+func (c *checker) canBeFloat(e *Expr) bool {
 	if e.Literal == UntypedInt && e.Op == Select {
-		return c.P.Exprs[e.Args[1]].isUntypedInt() && c.P.Exprs[e.Args[2]].isUntypedInt()
+		return c.p.Exprs[e.Args[1]].isUntypedInt() && c.p.Exprs[e.Args[2]].isUntypedInt()
 	}
 	return e.Literal == UntypedFloat || e.isUntypedInt()
 }
@@ -183,7 +183,7 @@ var floatTwins = map[Op]Op{
 	Lt: FLt, Le: FLe, Gt: FGt, Ge: FGe, LtU: FLt, LeU: FLe, GtU: FGt, GeU: FGe,
 }
 
-func (c *Checker) wrongClass(e *Expr, got Type) {
+func (c *checker) wrongClass(e *Expr, got Type) {
 	switch twin, ok := floatTwins[e.Op]; {
 	case ok:
 		c.errorf(e.Pos, "%s takes integers, not %s; use %%%s", e.operator(), got, twin)
@@ -219,8 +219,8 @@ func conversionHint(from, to Type) string {
 	return "; convert with %" + op.Name(to)
 }
 
-func (c *Checker) typeBitcast(e *Expr) Type {
-	switch t := c.Settle(e.Args[0], Void); t {
+func (c *checker) typeBitcast(e *Expr) Type {
+	switch t := c.settle(e.Args[0], Void); t {
 	case I32:
 		return F32
 	case I64, GCPtr:
@@ -235,8 +235,8 @@ func (c *Checker) typeBitcast(e *Expr) Type {
 	return Void
 }
 
-// CanSettle reports whether settle would give e the type want without an error of class.
-func (c *Checker) CanSettle(e *Expr, want Type) bool {
+// canSettle reports whether settle would give e the type want without an error of class.
+func (c *checker) canSettle(e *Expr, want Type) bool {
 	switch {
 	case e.Literal == Typed:
 		return compatible(e.Type, want)
@@ -246,29 +246,29 @@ func (c *Checker) CanSettle(e *Expr, want Type) bool {
 	return e.Literal != UntypedFloat
 }
 
-// Settle gives an untyped expression the type want if it can have it, and otherwise, or if want is
+// settle gives an untyped expression the type want if it can have it, and otherwise, or if want is
 // Void, a word or a float64. It returns the expression's type.
-func (c *Checker) Settle(id ExprID, want Type) Type {
-	e := &c.P.Exprs[id]
+func (c *checker) settle(id ExprID, want Type) Type {
+	e := &c.p.Exprs[id]
 	if e.Literal == Typed {
 		return e.Type
 	}
-	if want == Void || !c.CanSettle(e, want) {
+	if want == Void || !c.canSettle(e, want) {
 		want = e.Type
 	}
 	want = want.Plain()
 	if e.Kind == ExprConst {
-		e.becomeConst(want, c.LiteralBits(e, want), Typed)
+		e.becomeConst(want, c.literalBits(e, want), Typed)
 		return want
 	}
 	e.Type, e.Literal = want, Typed
 	for _, operand := range typedOperands(e) {
-		c.Settle(operand, want)
+		c.settle(operand, want)
 	}
 	return want
 }
 
-func (c *Checker) LiteralBits(e *Expr, t Type) uint64 {
+func (c *checker) literalBits(e *Expr, t Type) uint64 {
 	bits := e.Bits()
 	negative := e.Literal >= UntypedSigned && int64(bits) < 0
 	switch {
@@ -299,35 +299,35 @@ func (c *Checker) LiteralBits(e *Expr, t Type) uint64 {
 }
 
 // fits settles an expression to want, and reports whether it then has that type.
-func (c *Checker) fits(id ExprID, want Type) bool { return compatible(c.Settle(id, want), want) }
+func (c *checker) fits(id ExprID, want Type) bool { return compatible(c.settle(id, want), want) }
 
 // mismatch reports that an expression, which what describes, does not have the type want.
-func (c *Checker) mismatch(id ExprID, want Type, what string, args ...any) *problem {
-	e := &c.P.Exprs[id]
+func (c *checker) mismatch(id ExprID, want Type, what string, args ...any) *problem {
+	e := &c.p.Exprs[id]
 	return c.errorf(e.Pos, "%s must be %s, not %s%s", fmt.Sprintf(what, args...), want, e.Type, conversionHint(e.Type, want))
 }
 
-func (c *Checker) expectWord(id ExprID, what string) {
+func (c *checker) expectWord(id ExprID, what string) {
 	if !c.fits(id, I64) {
 		c.mismatch(id, I64, "%s", what)
 	}
 }
 
-func (c *Checker) expectInteger(id ExprID, what string) Type {
-	t := c.Settle(id, Void)
+func (c *checker) expectInteger(id ExprID, what string) Type {
+	t := c.settle(id, Void)
 	if t.IsFloat() {
-		c.errorf(c.P.Exprs[id].Pos, "%s must be an integer, not %s", what, t)
+		c.errorf(c.p.Exprs[id].Pos, "%s must be an integer, not %s", what, t)
 		return Void
 	}
 	return t
 }
 
 // constant turns a typed expression into the constant that it always gives, if there is one.
-func (c *Checker) constant(id ExprID) (value uint64, ok bool) {
-	e := &c.P.Exprs[id]
+func (c *checker) constant(id ExprID) (value uint64, ok bool) {
+	e := &c.p.Exprs[id]
 	if e.Kind != ExprOp {
 		return e.Bits(), e.Kind == ExprConst
-	} else if len(c.Problems) > 0 {
+	} else if len(c.problems) > 0 {
 		return 0, true // it may be ill-typed, and the module is refused anyway
 	}
 	var values [3]uint64
@@ -336,7 +336,7 @@ func (c *Checker) constant(id ExprID) (value uint64, ok bool) {
 			return 0, false
 		}
 	}
-	if value, ok = e.Op.Eval(e.Type, c.P.Exprs[typedOperands(e)[0]].Type, values[0], values[1], values[2]); ok {
+	if value, ok = e.Op.Eval(e.Type, c.p.Exprs[typedOperands(e)[0]].Type, values[0], values[1], values[2]); ok {
 		e.becomeConst(e.Type, value, Typed)
 	}
 	return value, ok

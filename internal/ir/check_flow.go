@@ -22,13 +22,13 @@ type scope struct {
 	words              uint64
 }
 
-func (c *Checker) checkFlow() {
+func (c *checker) checkFlow() {
 	if c.nestScopes(); c.malformed {
 		return
 	}
 	sound := true
-	for i := range c.P.Stmts {
-		c.P.EachTarget(&c.P.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
+	for i := range c.p.Stmts {
+		c.p.EachTarget(&c.p.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
 	}
 	if sound {
 		c.checkEnd()
@@ -36,8 +36,8 @@ func (c *Checker) checkFlow() {
 }
 
 // nestScopes finds the scopes, the places of labels and the exits, and bounds the frame.
-func (c *Checker) nestScopes() {
-	p, f := c.P, &c.flow
+func (c *checker) nestScopes() {
+	p, f := c.p, &c.flow
 	f.labels = grow.Cleared(f.labels, len(p.Labels))
 	f.scopes = append(f.scopes[:0], scope{start: -1, end: int32(len(p.Stmts)), words: uint64(len(p.Locals))})
 	current, tooBig := int32(0), false
@@ -88,7 +88,7 @@ func (c *Checker) nestScopes() {
 }
 
 // leavesExport reports whether s gives C its result, whatever the procedure has done with Sp.
-func (c *Checker) leavesExport(s *Stmt, scope int32) bool {
+func (c *checker) leavesExport(s *Stmt, scope int32) bool {
 	return s.Kind == StmtReturn && !c.flow.scopes[scope].pushed
 }
 
@@ -99,15 +99,15 @@ func (l *Label) describe() string {
 	return "the label '" + l.Name + "'"
 }
 
-func (c *Checker) checkBranch(from int32, to LabelID) bool {
+func (c *checker) checkBranch(from int32, to LabelID) bool {
 	at := c.flow.labels[to]
 	inner := &c.flow.scopes[at.scope]
-	switch label := &c.P.Labels[to]; {
+	switch label := &c.p.Labels[to]; {
 	case !at.placed:
-		c.errorf(c.P.Stmts[from].Pos, "branch to %s, which is never placed", label.describe())
+		c.errorf(c.p.Stmts[from].Pos, "branch to %s, which is never placed", label.describe())
 	case from <= inner.start || from > inner.end:
-		c.errorf(c.P.Stmts[from].Pos, "branch to %s enters a push or reserve", label.describe()).
-			notef(c.P.Stmts[inner.start].Pos, "the scope begins here")
+		c.errorf(c.p.Stmts[from].Pos, "branch to %s enters a push or reserve", label.describe()).
+			notef(c.p.Stmts[inner.start].Pos, "the scope begins here")
 	default:
 		return true
 	}
@@ -125,8 +125,8 @@ func (p *Proc) stops(s *Stmt) bool {
 }
 
 // checkEnd refuses a procedure whose end can be reached, and otherwise puts a trap there.
-func (c *Checker) checkEnd() {
-	p := c.P
+func (c *checker) checkEnd() {
+	p := c.p
 	if n := len(p.Stmts); n > 0 && p.leaves(&p.Stmts[n-1]) {
 		return
 	}
@@ -148,8 +148,8 @@ func (p *Proc) CertainTarget(s *Stmt) (label LabelID, certain bool) {
 	return s.Label(), s.Kind == StmtIf && p.Exprs[s.X].Kind == ExprConst && p.Exprs[s.X].Bits() != 0
 }
 
-func (c *Checker) reachesEnd() bool {
-	p, f := c.P, &c.flow
+func (c *checker) reachesEnd() bool {
+	p, f := c.p, &c.flow
 	f.reached = grow.Cleared(f.reached, len(p.Stmts))
 	branch := func(label LabelID) { f.pending = append(f.pending, f.labels[label].stmt) }
 	for f.pending = append(f.pending[:0], 0); len(f.pending) > 0; {

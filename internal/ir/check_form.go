@@ -9,7 +9,7 @@ import (
 // This file refuses IR that neither the parser nor the builder would make: an index out of range,
 // an unknown kind, or a form that only lowering may use.
 
-func (c *Checker) require(holds bool, pos Pos, what string) bool {
+func (c *checker) require(holds bool, pos Pos, what string) bool {
 	if !holds && !c.malformed {
 		c.malformed = true
 		c.errorf(pos, "ill-formed IR: bad %s", what)
@@ -17,7 +17,7 @@ func (c *Checker) require(holds bool, pos Pos, what string) bool {
 	return holds
 }
 
-func Within[I ~int32, T any](i I, list []T) bool { return uint(i) < uint(len(list)) }
+func within[I ~int32, T any](i I, list []T) bool { return uint(i) < uint(len(list)) }
 
 func (t Type) Valid() bool { return I8 <= t && t <= F64 }
 
@@ -25,14 +25,14 @@ func AllValid(types []Type) bool {
 	return !slices.ContainsFunc(types, func(t Type) bool { return !t.Valid() })
 }
 
-func (c *Checker) isSymbol(id SymbolID) bool { return id != 0 && Within(id, c.M.Symbols) }
+func (c *checker) isSymbol(id SymbolID) bool { return id != 0 && within(id, c.m.Symbols) }
 
-func (c *Checker) isSignature(id SignatureID) bool { return id == 0 || Within(id-1, c.M.Signatures) }
+func (c *checker) isSignature(id SignatureID) bool { return id == 0 || within(id-1, c.m.Signatures) }
 
-func (c *Checker) isExpr(id ExprID) bool { return id != 0 && Within(id, c.P.Exprs) }
+func (c *checker) isExpr(id ExprID) bool { return id != 0 && within(id, c.p.Exprs) }
 
-func (c *Checker) validateModule() {
-	m := c.M
+func (c *checker) validateModule() {
+	m := c.m
 	if !c.require(!slices.Contains(m.Procs, nil) && !slices.Contains(m.Data, nil), 0, "procedure or data block") {
 		return
 	}
@@ -67,7 +67,7 @@ func (c *Checker) validateModule() {
 }
 
 // validateHeader covers all that the checking of other procedures reads.
-func (c *Checker) validateHeader(p *Proc) {
+func (c *checker) validateHeader(p *Proc) {
 	for i := range p.Locals {
 		l := &p.Locals[i]
 		c.require(l.Type.Valid() && c.isSignature(l.Signature), l.Pos, "local")
@@ -75,7 +75,7 @@ func (c *Checker) validateHeader(p *Proc) {
 	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	for _, list := range [][]LocalID{p.Params, p.Fields} {
 		for _, id := range list {
-			if c.require(Within(id, p.Locals) && !c.assigned[id], p.Pos, "parameter") {
+			if c.require(within(id, p.Locals) && !c.assigned[id], p.Pos, "parameter") {
 				c.assigned[id] = true
 			}
 		}
@@ -146,46 +146,46 @@ func validConst(e *Expr) bool {
 }
 
 // validGlobal reports whether e is a register or a symbol.
-func (c *Checker) validGlobal(e *Expr) bool {
+func (c *checker) validGlobal(e *Expr) bool {
 	switch e.Kind {
 	case ExprReg:
-		return e.Literal == Typed && Within(e.Args[0], regNames[:]) && e.Type.Valid() && compatible(e.Type, e.Reg().Type())
+		return e.Literal == Typed && within(e.Args[0], regNames[:]) && e.Type.Valid() && compatible(e.Type, e.Reg().Type())
 	case ExprSymbol:
 		return e.Literal == Typed && e.Type == I64 && c.isSymbol(e.Symbol())
 	}
 	return false
 }
 
-func (c *Checker) validStmt(s *Stmt) bool {
-	p := c.P
+func (c *checker) validStmt(s *Stmt) bool {
+	p := c.p
 	if s.Inlined != 0 || s.Likely < Unlikely || s.Likely > Likely {
 		return false
 	}
 	switch s.Kind {
 	case StmtLabel, StmtGoto:
-		return Within(s.Label(), p.Labels)
+		return within(s.Label(), p.Labels)
 	case StmtAssign, StmtReserve:
-		return Within(s.Local(), p.Locals) && c.isExpr(s.X)
+		return within(s.Local(), p.Locals) && c.isExpr(s.X)
 	case StmtSetReg:
-		return Within(s.Index, regNames[:]) && c.isExpr(s.X)
+		return within(s.Index, regNames[:]) && c.isExpr(s.X)
 	case StmtStore:
 		return s.Type.Valid() && c.isExpr(s.X) && c.isExpr(s.Y) && c.isSignature(SignatureID(s.Index))
 	case StmtIf:
-		return c.isExpr(s.X) && Within(s.Label(), p.Labels) && Within(s.Else, p.Labels)
+		return c.isExpr(s.X) && within(s.Label(), p.Labels) && within(s.Else, p.Labels)
 	case StmtSwitch:
-		if !c.isExpr(s.X) || !Within(s.Index, p.Switches) {
+		if !c.isExpr(s.X) || !within(s.Index, p.Switches) {
 			return false
 		}
 		table := &p.Switches[s.Index]
-		return (table.Default == NoLabel || Within(table.Default, p.Labels)) &&
-			!slices.ContainsFunc(table.Cases, func(k Case) bool { return !Within(k.Label, p.Labels) })
+		return (table.Default == NoLabel || within(table.Default, p.Labels)) &&
+			!slices.ContainsFunc(table.Cases, func(k Case) bool { return !within(k.Label, p.Labels) })
 	case StmtEnd:
 		return true
 	}
-	return s.HasCall() && Within(s.Index, p.Calls) && c.validCall(s, &p.Calls[s.Index])
+	return s.HasCall() && within(s.Index, p.Calls) && c.validCall(s, &p.Calls[s.Index])
 }
 
-func (c *Checker) validCall(s *Stmt, call *Call) bool {
+func (c *checker) validCall(s *Stmt, call *Call) bool {
 	for _, list := range [][]ExprID{call.Args, call.Frame} {
 		for _, id := range list {
 			if !c.isExpr(id) {
@@ -194,7 +194,7 @@ func (c *Checker) validCall(s *Stmt, call *Call) bool {
 		}
 	}
 	for _, id := range call.Results {
-		if !Within(id, c.P.Locals) {
+		if !within(id, c.p.Locals) {
 			return false
 		}
 	}

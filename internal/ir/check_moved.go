@@ -189,7 +189,7 @@ func (f *moveFlow) makesSmallArray(name string, args []ExprID) bool {
 	if len(args) < 2 {
 		return false
 	}
-	count, known := (&Checker{M: f.m, P: f.p}).constant(args[1])
+	count, known := (&checker{m: f.m, p: f.p}).constant(args[1])
 	return known && (name == "gc_new_bytes" && count <= largestMovingArray || name == "gc_new_array" && count <= largestMovingArray/WordSize)
 }
 

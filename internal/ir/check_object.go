@@ -3,6 +3,8 @@ package ir
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // The closure types whose objects are not sized by Ptrs and NPtrs alone, or not under every runtime.
@@ -45,7 +47,7 @@ func (m *Module) ObjectTable(p *Proc, info SymbolID, bytes uint64) (*InfoTable, 
 	t := owner.Info
 	if want := (1 + uint64(t.Ptrs) + uint64(t.NPtrs)) * WordSize; t.HasFixedSize(p.Layout) && cmp.Or(bytes, want) != want {
 		return nil, fmt.Sprintf("the object has %d bytes, but '%s' describes %d: the info pointer, %s and %s",
-			bytes, name, want, Count(int(t.Ptrs), "pointer"), Count(int(t.NPtrs), "other word"))
+			bytes, name, want, spelling.Count(int(t.Ptrs), "pointer"), spelling.Count(int(t.NPtrs), "other word"))
 	}
 	return t, ""
 }
@@ -53,8 +55,8 @@ func (m *Module) ObjectTable(p *Proc, info SymbolID, bytes uint64) (*InfoTable, 
 func (d *Data) isString() bool { return len(d.Items) == 2 && d.Items[1].Kind == ItemBytes }
 
 // checkNew compares the operands of a PrimCheckNew.
-func (c *Checker) checkNew(call *Call) {
-	info := &c.P.Exprs[call.Args[0]]
+func (c *checker) checkNew(call *Call) {
+	info := &c.p.Exprs[call.Args[0]]
 	if info.Kind != ExprSymbol {
 		return
 	}
@@ -62,7 +64,7 @@ func (c *Checker) checkNew(call *Call) {
 	if !known {
 		bytes = 0
 	}
-	if _, mistake := c.M.ObjectTable(c.P, info.Symbol(), bytes); mistake != "" {
-		c.errorf(info.Pos, "%s", mistake).notef(c.M.Symbols[info.Symbol()].Pos, "defined here")
+	if _, mistake := c.m.ObjectTable(c.p, info.Symbol(), bytes); mistake != "" {
+		c.errorf(info.Pos, "%s", mistake).notef(c.m.Symbols[info.Symbol()].Pos, "defined here")
 	}
 }

@@ -1,6 +1,10 @@
 package ir
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/cmmc/cmmc/internal/spelling"
+)
 
 // Results are not declared, so they are checked from the places that expect some: each such demand
 // goes to the returns of its procedure, and of all that the procedure jumps to. A procedure is
@@ -21,7 +25,7 @@ type exit struct {
 }
 
 type resultChecker struct {
-	*Checker
+	*checker
 	facts   []procFacts
 	example []exit // by procedure: one of the exits that it reaches
 	visited []bool
@@ -30,10 +34,10 @@ type resultChecker struct {
 	calls   map[*Proc][]*demand
 }
 
-func (c *Checker) checkResults(facts []procFacts) {
-	r := resultChecker{Checker: c, facts: facts, example: make([]exit, len(facts)), visited: make([]bool, len(facts))}
+func (c *checker) checkResults(facts []procFacts) {
+	r := resultChecker{checker: c, facts: facts, example: make([]exit, len(facts)), visited: make([]bool, len(facts))}
 	r.findExamples()
-	for _, p := range c.M.Procs {
+	for _, p := range c.m.Procs {
 		if p.Export != nil {
 			r.meet(&demand{pos: p.Pos, callee: p, types: p.Export.results(), by: "its declaration"})
 		}
@@ -46,21 +50,21 @@ func (c *Checker) checkResults(facts []procFacts) {
 	for i := range c.demands {
 		r.meet(&c.demands[i])
 	}
-	for i, p := range c.M.Procs {
+	for i, p := range c.m.Procs {
 		r.settleReturns(p, r.example[i])
 	}
-	for i, p := range c.M.Procs {
+	for i, p := range c.m.Procs {
 		if p.Results = nil; r.example[i].proc != nil {
 			p.Results = r.types(r.example[i])
 		}
 	}
 }
 
-func (r *resultChecker) index(p *Proc) int32 { return r.M.Symbols[p.Symbol].Index }
+func (r *resultChecker) index(p *Proc) int32 { return r.m.Symbols[p.Symbol].Index }
 
 // follow returns where an exit statement of p leads: to a procedure, to an exit, or to neither.
 func (r *resultChecker) follow(p *Proc, stmt int32) (*Proc, exit) {
-	r.P = p
+	r.p = p
 	s := &p.Stmts[stmt]
 	call := &p.Calls[s.Index]
 	if s.Kind == StmtReturn || r.signatureOf(call) != nil {
@@ -72,7 +76,7 @@ func (r *resultChecker) follow(p *Proc, stmt int32) (*Proc, exit) {
 // findExamples prefers a return with no untyped literal, since it says the most.
 func (r *resultChecker) findExamples() {
 	jumpers := make([][]int32, len(r.facts))
-	for i, p := range r.M.Procs {
+	for i, p := range r.m.Procs {
 		for _, stmt := range r.facts[i].exits {
 			if callee, x := r.follow(p, stmt); callee != nil {
 				jumpers[r.index(callee)] = append(jumpers[r.index(callee)], int32(i))
@@ -106,7 +110,7 @@ func (x exit) untyped() bool {
 }
 
 func (r *resultChecker) types(x exit) []Type {
-	r.P = x.proc
+	r.p = x.proc
 	if x.stmt.Kind != StmtReturn {
 		return r.signatureOf(x.call()).Results
 	}
@@ -129,7 +133,7 @@ func fitRegisters(types []Type) bool {
 func (r *resultChecker) meet(d *demand) {
 	start := r.index(d.callee)
 	example := r.example[start]
-	if example.proc == nil || len(r.Problems) >= MaxErrors {
+	if example.proc == nil || len(r.problems) >= MaxErrors {
 		return
 	}
 	if d.by == "" && len(d.types) == 0 {
@@ -153,7 +157,7 @@ func (r *resultChecker) meet(d *demand) {
 		}
 		r.visited[i] = true
 		for _, stmt := range r.facts[i].exits {
-			if callee, x := r.follow(r.M.Procs[i], stmt); callee != nil {
+			if callee, x := r.follow(r.m.Procs[i], stmt); callee != nil {
 				r.pending = append(r.pending, r.index(callee))
 			} else if x.proc != nil && !r.agrees(d, x) {
 				return
@@ -167,18 +171,18 @@ func (r *resultChecker) settleExit(x exit, want []Type) bool {
 	if x.stmt.Kind != StmtReturn {
 		return sameTypes(r.types(x), want)
 	}
-	r.P = x.proc
+	r.p = x.proc
 	args := x.call().Args
 	if len(args) != len(want) {
 		return false
 	}
 	for i, id := range args {
-		if !r.CanSettle(&x.proc.Exprs[id], want[i]) {
+		if !r.canSettle(&x.proc.Exprs[id], want[i]) {
 			return false
 		}
 	}
 	for i, id := range args {
-		r.Settle(id, want[i])
+		r.settle(id, want[i])
 	}
 	return true
 }
@@ -190,7 +194,7 @@ func (r *resultChecker) agrees(d *demand, x exit) bool {
 	name, by, got := r.name(d.callee), cmp.Or(d.by, "the call"), r.types(x)
 	var p *problem
 	if len(got) != len(d.types) {
-		p = r.errorf(d.pos, "'%s' returns %s, but %s expects %d", name, Count(len(got), "result"), by, len(d.types))
+		p = r.errorf(d.pos, "'%s' returns %s, but %s expects %d", name, spelling.Count(len(got), "result"), by, len(d.types))
 	} else {
 		p = r.errorf(d.pos, "'%s' returns %s, but %s expects %s", name, typeList(got), by, typeList(d.types))
 	}
@@ -215,7 +219,7 @@ func (r *resultChecker) settleReturns(p *Proc, example exit) {
 		}
 		if !r.settleExit(x, want) {
 			for _, id := range x.call().Args {
-				r.Settle(id, Void)
+				r.settle(id, Void)
 			}
 		}
 	}

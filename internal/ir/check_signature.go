@@ -3,19 +3,21 @@ package ir
 import (
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-func (c *Checker) signature(id SignatureID) *Signature {
+func (c *checker) signature(id SignatureID) *Signature {
 	if id == 0 {
 		return nil
 	}
-	return &c.M.Signatures[id-1]
+	return &c.m.Signatures[id-1]
 }
 
 // signatureOf returns the signature that the target of a call or jump was declared with, or nil.
-func (c *Checker) signatureOf(call *Call) *Signature {
-	if target := &c.P.Exprs[call.Target]; target.Kind == ExprLocal && call.Signature == 0 {
-		return c.signature(c.P.Locals[target.Local()].Signature)
+func (c *checker) signatureOf(call *Call) *Signature {
+	if target := &c.p.Exprs[call.Target]; target.Kind == ExprLocal && call.Signature == 0 {
+		return c.signature(c.p.Locals[target.Local()].Signature)
 	}
 	return c.signature(call.Signature)
 }
@@ -31,15 +33,15 @@ func typeList(types []Type) string {
 }
 
 // checkPointer checks a value that goes to a place declared with a signature. A plain word passes.
-func (c *Checker) checkPointer(want SignatureID, id ExprID) {
+func (c *checker) checkPointer(want SignatureID, id ExprID) {
 	if want == 0 {
 		return
 	}
-	switch e := &c.P.Exprs[id]; {
+	switch e := &c.p.Exprs[id]; {
 	case e.Kind == ExprSymbol:
 		c.checkPointsTo(want, e.Symbol(), e.Pos)
 	case e.Kind == ExprLocal:
-		local, to := &c.P.Locals[e.Local()], c.signature(want)
+		local, to := &c.p.Locals[e.Local()], c.signature(want)
 		from := c.signature(local.Signature)
 		if from != nil && (!sameTypes(from.Params, to.Params) || !sameTypes(from.Results, to.Results)) {
 			c.errorf(e.Pos, "%s has the signature '%s', which differs from '%s'", local.describe(), from.Name, to.Name).
@@ -51,9 +53,9 @@ func (c *Checker) checkPointer(want SignatureID, id ExprID) {
 	}
 }
 
-func (c *Checker) checkPointsTo(want SignatureID, id SymbolID, pos Pos) {
+func (c *checker) checkPointsTo(want SignatureID, id SymbolID, pos Pos) {
 	c.checkIsCode(id, pos)
-	signature, p := c.signature(want), c.M.Proc(id)
+	signature, p := c.signature(want), c.m.Proc(id)
 	if p == nil || p.Style == LowLevel {
 		return
 	}
@@ -71,10 +73,10 @@ func (c *Checker) checkPointsTo(want SignatureID, id SymbolID, pos Pos) {
 	}
 }
 
-func (c *Checker) checkCallThrough(signature *Signature, s *Stmt, call *Call) {
-	name, before := "the signature '"+signature.Name+"'", len(c.Problems)
+func (c *checker) checkCallThrough(signature *Signature, s *Stmt, call *Call) {
+	name, before := "the signature '"+signature.Name+"'", len(c.problems)
 	if len(call.Args) != len(signature.Params) {
-		c.errorf(s.Pos, "%s takes %s, but is given %d", name, Count(len(signature.Params), "argument"), len(call.Args))
+		c.errorf(s.Pos, "%s takes %s, but is given %d", name, spelling.Count(len(signature.Params), "argument"), len(call.Args))
 	} else {
 		for i, id := range call.Args {
 			if !c.fits(id, signature.Params[i]) {
@@ -86,7 +88,7 @@ func (c *Checker) checkCallThrough(signature *Signature, s *Stmt, call *Call) {
 		c.errorf(s.Pos, "%s has results on the stack, which a call cannot ignore", name)
 	}
 	c.checkResultLocals(s, call, name, signature.Results)
-	for i := before; i < len(c.Problems); i++ {
-		c.Problems[i].notef(signature.Pos, "declared here")
+	for i := before; i < len(c.problems); i++ {
+		c.problems[i].notef(signature.Pos, "declared here")
 	}
 }

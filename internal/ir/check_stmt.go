@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-func (c *Checker) checkStmt(s *Stmt) {
-	p := c.P
+func (c *checker) checkStmt(s *Stmt) {
+	p := c.p
 	switch s.Kind {
 	case StmtAssign:
 		local := &p.Locals[s.Local()]
@@ -40,12 +40,12 @@ func (c *Checker) checkStmt(s *Stmt) {
 	}
 }
 
-func (c *Checker) cannotAssign(s *Stmt, target string) *problem {
-	got := c.P.Exprs[s.X].Type
+func (c *checker) cannotAssign(s *Stmt, target string) *problem {
+	got := c.p.Exprs[s.X].Type
 	return c.errorf(s.Pos, "cannot assign %s to %s, which is %s%s", got, target, s.Type, conversionHint(got, s.Type))
 }
 
-func (c *Checker) checkSetReg(s *Stmt) {
+func (c *checker) checkSetReg(s *Stmt) {
 	r := s.Reg()
 	if s.Type != GCPtr || r.Type() != I64 {
 		s.Type = r.Type()
@@ -58,9 +58,9 @@ func (c *Checker) checkSetReg(s *Stmt) {
 	}
 }
 
-func (c *Checker) checkStore(s *Stmt) {
+func (c *checker) checkStore(s *Stmt) {
 	c.expectWord(s.X, "an address")
-	value := &c.P.Exprs[s.Y]
+	value := &c.p.Exprs[s.Y]
 	want := s.Type
 	if !want.IsFloat() {
 		want = Void // a store cuts a word down to its width
@@ -68,13 +68,13 @@ func (c *Checker) checkStore(s *Stmt) {
 			value.becomeConst(s.Type.Plain(), value.Bits()&s.Type.Mask(), Typed)
 		}
 	}
-	if got := c.Settle(s.Y, want); !compatible(got, s.Type) && (got.IsFloat() || s.Type.IsFloat()) {
+	if got := c.settle(s.Y, want); !compatible(got, s.Type) && (got.IsFloat() || s.Type.IsFloat()) {
 		c.errorf(s.Pos, "cannot store %s as %s%s", got, s.Type, conversionHint(got, s.Type))
 	}
 	c.checkPointer(SignatureID(s.Index), s.Y)
 }
 
-func (c *Checker) checkSwitch(s *Stmt, table *Switch) {
+func (c *checker) checkSwitch(s *Stmt, table *Switch) {
 	t := c.expectInteger(s.X, "the value of a switch")
 	if table.HasRange && table.Low > table.High {
 		c.errorf(s.Pos, "the range of the switch is empty: %d is above %d", table.Low, table.High)
@@ -85,7 +85,7 @@ func (c *Checker) checkSwitch(s *Stmt, table *Switch) {
 		}
 	}
 	byValue := func(a, b Case) int { return cmp.Compare(a.Value, b.Value) }
-	if c.P.Layout != nil && c.P.Layout.GHC { // whose runtime lists a value twice in one arm
+	if c.p.Layout != nil && c.p.Layout.GHC { // whose runtime lists a value twice in one arm
 		slices.SortStableFunc(table.Cases, byValue)
 		table.Cases = slices.CompactFunc(table.Cases, func(a, b Case) bool { return a.Value == b.Value && a.Label == b.Label })
 	}

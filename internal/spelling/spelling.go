@@ -1,7 +1,9 @@
-// Package spelling tells what a name looks like, and what a misspelt one was meant to be.
+// Package spelling helps to word diagnostics: what a name looks like, what a misspelt one was meant
+// to be, and plurals.
 package spelling
 
 import (
+	"fmt"
 	"iter"
 	"strings"
 )
@@ -60,4 +62,15 @@ func editDistance(a, b string) int {
 // LikeRegister reports whether a name is spelt as a numbered register is, whether or not there is one.
 func LikeRegister(name string) bool {
 	return len(name) > 1 && strings.IndexByte("RPFDL", name[0]) >= 0 && strings.TrimLeft(name[1:], "0123456789") == ""
+}
+
+// Count gives a number of things in words, such as "no results" or "1 argument".
+func Count(n int, noun string) string {
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

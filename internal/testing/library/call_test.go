@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"bytes"
@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
@@ -48,11 +46,11 @@ func lookup[F any](t testing.TB, m *cmmc.Module, name string) F {
 	return f
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
+	return value
 }
 
 func wantError(t *testing.T, err error, text string) {
@@ -159,13 +157,13 @@ func TestSlicesAreNotCopied(t *testing.T) {
 	spans := lookup[func([]int32, string, *int) (uintptr, int, uintptr, int, uintptr)](t, m, "spans")
 	for range 2 {
 		a, n, b, k, p := spans(numbers, text, pointer)
-		equal(t, []uintptr{a, uintptr(n), b, uintptr(k), p},
+		testenv.Equal(t, []uintptr{a, uintptr(n), b, uintptr(k), p},
 			[]uintptr{address(unsafe.Pointer(&numbers[0])), 3, address(unsafe.Pointer(unsafe.StringData(text))),
 				5, address(unsafe.Pointer(pointer))})
 	}
 	last := lookup[func(ctx context.Context, a, b, c, d, e, f []int32) (uintptr, int, int)](t, m, "last")
 	d, j, h := last(t.Context(), nil, nil, nil, numbers[1:], nil, numbers)
-	equal(t, []int{int(d), j, h, int(numbers[1])}, []int{int(address(unsafe.Pointer(&numbers[1]))), 2, 3, 7})
+	testenv.Equal(t, []int{int(d), j, h, int(numbers[1])}, []int{int(address(unsafe.Pointer(&numbers[1]))), 2, 3, 7})
 }
 
 // Nothing but the call refers to the slice while the collector runs.
@@ -179,7 +177,7 @@ func TestArgumentsStayAlive(t *testing.T) {
 	}}}, `first(W_ p, W_ n) { call collect(); return (I8[p]); }`)
 	first := lookup[func([]byte) byte](t, m, "first")
 	for range 5 {
-		equal(t, first(bytes.Repeat([]byte{1}, 4096)), 1)
+		testenv.Equal(t, first(bytes.Repeat([]byte{1}, 4096)), 1)
 	}
 }
 
@@ -197,7 +195,7 @@ func TestCallsAllocateNothing(t *testing.T) {
 	for _, name := range []string{"quick", "slow", "calls_go", "calls_c"} {
 		plain := lookup[func([]byte, float64) (int, float64)](t, m, name)
 		stoppable := lookup[func(context.Context, []byte, float64) (int, float64, error)](t, m, name)
-		equal(t, testing.AllocsPerRun(1000, func() {
+		testenv.Equal(t, testing.AllocsPerRun(1000, func() {
 			plain(data, math.Pi)
 			if _, _, err := stoppable(ctx, data, math.Pi); err != nil {
 				t.Fatal(err)
@@ -229,8 +227,8 @@ func TestLookupChecks(t *testing.T) {
 	wantError(t, lookupError[func(map[int]int)](m, "scale"), "cannot have type map")
 	wantError(t, lookupError[func() string](m, "scale"), "cannot have type string")
 
-	equal(t, lookup[func(int) int](t, m, "double")(21), 42)
-	equal(t, lookup[func(uintptr) int](t, m, "read")(must(m.Address("counter"))), 5)
+	testenv.Equal(t, lookup[func(int) int](t, m, "double")(21), 42)
+	testenv.Equal(t, lookup[func(uintptr) int](t, m, "read")(must(m.Address("counter"))), 5)
 }
 
 func TestLoadErrors(t *testing.T) {
@@ -288,16 +286,16 @@ func TestCallbacks(t *testing.T) {
 		greet(W_ p, W_ n) { jump fill(p, n, "hello", 5); }
 		blow(W_ p) { call explode(p); return (); }`)
 	depth = lookup[func(context.Context, int) (int, error)](t, m, "depth")
-	equal(t, must(depth(context.WithValue(t.Context(), key{}, 100), 0)), 100)
+	testenv.Equal(t, must(depth(context.WithValue(t.Context(), key{}, 100), 0)), 100)
 	if _, err := depth(context.WithValue(t.Context(), key{}, 50), 0); !errors.Is(err, errDeep) {
 		t.Errorf("got %v, want the callback's error", err)
 	}
 
 	buffer := make([]byte, 4)
-	equal(t, lookup[func([]byte) int](t, m, "greet")(buffer), 4)
-	equal(t, string(buffer), "hell")
+	testenv.Equal(t, lookup[func([]byte) int](t, m, "greet")(buffer), 4)
+	testenv.Equal(t, string(buffer), "hell")
 
-	defer func() { equal(t, recover(), 13) }()
+	defer func() { testenv.Equal(t, recover(), 13) }()
 	lookup[func(*int)](t, m, "blow")(new(13))
 }
 
@@ -309,9 +307,9 @@ func TestCloseKeepsWhatIsInUse(t *testing.T) {
 		churn(t, 300)
 	}}}, `f(W_ x) { call close(); jump next(x + W_[step]); }`)
 	next, f := lookup[func(int) (int, error)](t, base, "next"), lookup[func(int) (int, error)](t, user, "f")
-	equal(t, must(next(1)), 4)
+	testenv.Equal(t, must(next(1)), 4)
 	base.Close()
-	equal(t, must(f(1)), 7)
+	testenv.Equal(t, must(f(1)), 7)
 	churn(t, 300)
 
 	_, errNext := next(1)
@@ -367,7 +365,7 @@ func TestCallsOutAreChecked(t *testing.T) {
 		ahead, errAhead := cmmc.LoadObject(must(cmmc.Object(program, nil)), options)
 		for _, err := range []error{errNow, errAhead} {
 			if want == "" {
-				equal(t, err, nil)
+				testenv.Equal(t, err, nil)
 			} else {
 				wantError(t, err, want)
 				wantError(t, err, "test.cmm:1:")
@@ -383,7 +381,7 @@ func TestNilIsAnError(t *testing.T) {
 		_, errAddress := m.Address("f")
 		_, errImport := cmmc.Load(parse(t, ""), &cmmc.Options{Imports: []*cmmc.Module{m}})
 		for _, err := range []error{lookupError[func()](m, "f"), errAddress, errImport} {
-			equal(t, errors.Is(err, cmmc.ErrClosed), true)
+			testenv.Equal(t, errors.Is(err, cmmc.ErrClosed), true)
 		}
 	}
 	_, errListing := cmmc.Listing(nil, nil)
@@ -397,7 +395,7 @@ func TestLoadObjectLinksObjects(t *testing.T) {
 		must(cmmc.Object(parse(t, "three() { ccall getpid(); return (3); }"), nil)))
 	m := must(cmmc.LoadObject(must(cmmc.Object(parse(t, "f() { jump three(); }"), nil)), &cmmc.Options{Objects: []string{path}}))
 	defer m.Close()
-	equal(t, lookup[func() int](t, m, "f")(), 3)
+	testenv.Equal(t, lookup[func() int](t, m, "f")(), 3)
 }
 
 func TestThreadsAreNotLoaded(t *testing.T) {

@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"os"
@@ -118,7 +118,7 @@ func TestOldGlibcStat(t *testing.T) {
 func TestLoadSeesTheHostsCopies(t *testing.T) {
 	testenv.Rebuilds(t)
 	dir := t.TempDir()
-	build := exec.Command(testenv.Tool(t, "go"), "build", "-buildmode=c-archive", "-o", dir+"/peek.a", "./testdata/link/peek")
+	build := exec.Command(testenv.Tool(t, "go"), "build", "-buildmode=c-archive", "-o", dir+"/peek.a", "../../../testdata/link/peek")
 	build.Env = append(os.Environ(), "CGO_ENABLED=1")
 	testenv.Output(t, build)
 	main := testenv.WriteFile(t, dir, "main.c", `#include <unistd.h>

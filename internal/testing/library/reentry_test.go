@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"context"
@@ -59,8 +59,8 @@ func subtract(_ context.Context, a, b int) (int32, error) { return int32(a - b),
 func expectSorts(t *testing.T, sort sorter) {
 	t.Helper()
 	numbers := []int{30, 10, 50, 20, 40}
-	equal(t, sort(t.Context(), numbers), nil)
-	equal(t, numbers, []int{10, 20, 30, 40, 50})
+	testenv.Equal(t, sort(t.Context(), numbers), nil)
+	testenv.Equal(t, numbers, []int{10, 20, 30, 40, 50})
 }
 
 func TestFaultsBeneathC(t *testing.T) {
@@ -136,14 +136,14 @@ func TestGoBeneathC(t *testing.T) {
 				t.Errorf("got %v, want the callback's error", err)
 			}
 			func() {
-				defer func() { equal(t, recover() == any(errOrder), true) }()
+				defer func() { testenv.Equal(t, recover() == any(errOrder), true) }()
 				t.Error(sort(t.Context(), []int{101, 101}))
 			}()
-			equal(t, sort(t.Context(), slices.Repeat([]int{103}, 3)), nil)
+			testenv.Equal(t, sort(t.Context(), slices.Repeat([]int{103}, 3)), nil)
 			defer expectSorts(t, sort)
 			t.Error(sort(t.Context(), []int{102, 102}))
 		})
 	}
 	group.Wait()
-	equal(t, lookup[func(int) int](t, m, "on_new_thread")(-9), -9)
+	testenv.Equal(t, lookup[func(int) int](t, m, "on_new_thread")(-9), -9)
 }

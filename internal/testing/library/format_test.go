@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"runtime"
@@ -15,7 +15,7 @@ import (
 func TestFormat4ObjectsLoad(t *testing.T) {
 	for _, variant := range []string{"debug", "optimised", "native"} {
 		t.Run(variant, func(t *testing.T) {
-			file := testenv.ReadFile(t, "testdata/format4/"+runtime.GOARCH+"/library-"+variant+".o")
+			file := testenv.ReadFile(t, "../../../testdata/format4/"+runtime.GOARCH+"/library-"+variant+".o")
 			m, err := cmmc.LoadObject([]byte(file), nil)
 			testenv.Check(t, err)
 			defer m.Close()
@@ -43,7 +43,7 @@ func TestFormat4ObjectsLoad(t *testing.T) {
 
 func TestFormat4ObjectsNeedWhatTheyUse(t *testing.T) {
 	native := map[string]isa.Features{"amd64": isa.POPCNT | isa.AVX | isa.BMI1 | isa.LZCNT, "arm64": isa.LSE}
-	for _, path := range testenv.Glob(t, "testdata/format4/*/*.o") {
+	for _, path := range testenv.Glob(t, "../../../testdata/format4/*/*.o") {
 		o, err := object.Read([]byte(testenv.ReadFile(t, path)))
 		testenv.Check(t, err)
 		var want isa.Features
@@ -57,7 +57,7 @@ func TestFormat4ObjectsNeedWhatTheyUse(t *testing.T) {
 }
 
 func TestLoadObjectRefusesLesserCPU(t *testing.T) {
-	o, err := object.Read([]byte(testenv.ReadFile(t, "testdata/format4/"+runtime.GOARCH+"/library-optimised.o")))
+	o, err := object.Read([]byte(testenv.ReadFile(t, "../../../testdata/format4/"+runtime.GOARCH+"/library-optimised.o")))
 	testenv.Check(t, err)
 	o.Needs = isa.Known // no machine has those of both targets
 	_, err = cmmc.LoadObject(o.Relocatable(), nil)

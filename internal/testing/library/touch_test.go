@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"fmt"

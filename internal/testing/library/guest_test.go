@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"context"
@@ -62,7 +62,7 @@ func TestFaults(t *testing.T) {
 				wantError(t, err, want)
 			}
 		}
-		equal(t, lookup[func(*int) int](t, m, "quick")(new(41)), 42)
+		testenv.Equal(t, lookup[func(*int) int](t, m, "quick")(new(41)), 42)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestFaultPanicsWithNoErrorResult(t *testing.T) {
 	quick := lookup[func(*int) int](t, load(t, nil, faulty), "quick")
 	for range 2 {
 		func() {
-			defer func() { equal(t, recover().(*cmmc.Fault).Reason, "bad address 0x0") }()
+			defer func() { testenv.Equal(t, recover().(*cmmc.Fault).Reason, "bad address 0x0") }()
 			quick(nil)
 		}()
 	}
@@ -121,7 +121,7 @@ func TestLoopDoesNotStallGo(t *testing.T) {
 	spin := lookup[func(*flags) int](t, m, "spin")
 	for _, processors := range []int{1, 4} {
 		previous := runtime.GOMAXPROCS(processors)
-		equal(t, spin(endAfterCollection(7)), 7)
+		testenv.Equal(t, spin(endAfterCollection(7)), 7)
 		runtime.GOMAXPROCS(previous)
 	}
 }
@@ -142,7 +142,7 @@ func TestContextStopsOneCall(t *testing.T) {
 		}
 	}
 	other.end.Store(1)
-	equal(t, <-otherEnded, nil)
+	testenv.Equal(t, <-otherEnded, nil)
 }
 
 func TestNoPageIsWritableAndExecutable(t *testing.T) {
@@ -205,7 +205,7 @@ func TestClosingFreesTheStacksOfCallbacks(t *testing.T) {
 		m := load(t, nil, `
 			export "C" twice(W_ n) returns (W_) { return (2 * n); }
 			run(W_ n) { (n) = ccall twice(n); return (n); }`)
-		equal(t, lookup[func(int) int](t, m, "run")(21), 42)
+		testenv.Equal(t, lookup[func(int) int](t, m, "run")(21), 42)
 		m.Close()
 	}
 	if _, after := footprint(); after > mappings+count/2 {
@@ -383,7 +383,7 @@ func TestCompilersOwnCallsAreNotQuick(t *testing.T) {
 	f := lookup[func(a, b, c float64) float64](t, m, "f")
 	var group sync.WaitGroup
 	for range 200 {
-		group.Go(func() { equal(t, f(2, 3, f(1, 1, 1)), 8) })
+		group.Go(func() { testenv.Equal(t, f(2, 3, f(1, 1, 1)), 8) })
 	}
 	group.Wait()
 }
@@ -400,7 +400,7 @@ func TestLoopAroundCDoesNotStallGo(t *testing.T) {
 			if (done == 0) { goto again; }
 			return (done);
 		}`)
-	equal(t, lookup[func(*flags) int](t, m, "fill")(endAfterCollection(7)), 7)
+	testenv.Equal(t, lookup[func(*flags) int](t, m, "fill")(endAfterCollection(7)), 7)
 }
 
 func TestResultsOfGoOverflowTheStack(t *testing.T) {

@@ -1,4 +1,4 @@
-package cmmc_test
+package distribution_test
 
 import (
 	"regexp"
@@ -17,7 +17,7 @@ func TestTutorial(t *testing.T) {
 	dir := t.TempDir()
 	env := append(isolatedGo(t.TempDir()), "GOPROXY="+serveModule(t, copyModule(t))+","+serveDependencies(t), "GONOPROXY=none")
 	fileName := regexp.MustCompile(`^// (\w+\.\w+)\n`)
-	page := strings.ReplaceAll(testenv.ReadFile(t, "docs/tutorial.md"), "\r\n", "\n")
+	page := strings.ReplaceAll(testenv.ReadFile(t, root+"/docs/tutorial.md"), "\r\n", "\n")
 	commands := 0
 	for _, block := range regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
 		if name := fileName.FindStringSubmatch(block[1]); name != nil {
@@ -35,6 +35,6 @@ func TestTutorial(t *testing.T) {
 			commands++
 		}
 	}
-	equal(t, commands, strings.Count(page, "\n$ "))
-	equal(t, run(t, dir, nil, "gofmt", "-l", "."), "")
+	testenv.Equal(t, commands, strings.Count(page, "\n$ "))
+	testenv.Equal(t, run(t, dir, nil, "gofmt", "-l", "."), "")
 }

@@ -1,4 +1,4 @@
-package cmm_test
+package ir_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/internal/testing/testprogram"
 )
 
 const prelude = `#include "Delegate.h"
@@ -20,6 +21,14 @@ real(W_ x) { return (1.5); }
 seven() { return (1, 2, 3, 4, 5, 6, 7); }
 export "C" exported(CInt n) returns (CInt) { return (n); }
 `
+
+func check(name, text string) (*ir.Module, error) {
+	m, err := testprogram.ParseUnchecked(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return m, ir.Check(m)
+}
 
 func diagnostics(t *testing.T, err error) ir.Diagnostics {
 	t.Helper()
@@ -113,7 +122,7 @@ func TestRightProgramsPass(t *testing.T) {
 		"g() { Sp = W_[cell]; return (1, 2); } h() { (D_ d) = call g(); return (); }",
 		"g(W_ x) { if (x == 0) { return (0); } return (1::I8, 2.5); }",
 	} {
-		reprint(t, mustCheck(t, "test.cmm", prelude+program))
+		testprogram.Reprint(t, testprogram.Parse(t, "test.cmm", prelude+program))
 	}
 }
 
@@ -145,7 +154,7 @@ func TestErrorsOfALargeModuleComeInOrder(t *testing.T) {
 
 func TestResultsFollowALongChainOfJumps(t *testing.T) {
 	testenv.AnyHost(t)
-	m := mustCheck(t, "test.cmm", manyProcs(50_000, "")+"p50000(bits64 x) { return (0, 1::bits8); }")
+	m := testprogram.Parse(t, "test.cmm", manyProcs(50_000, "")+"p50000(bits64 x) { return (0, 1::bits8); }")
 	if got := m.Procs[0].Results; !reflect.DeepEqual(got, []ir.Type{ir.I64, ir.I8}) {
 		t.Errorf("the results are %v", got)
 	}
@@ -182,7 +191,7 @@ func TestDamagedIRNeverPanics(t *testing.T) {
 	text, random, refused := testenv.ReadFile(t, "testdata/forms.cmm"), rand.New(rand.NewPCG(1, 2)), 0
 	const trials = 3000
 	for range trials {
-		m, _ := parse("forms.cmm", text)
+		m, _ := testprogram.ParseUnchecked("forms.cmm", text)
 		fields := numbers(reflect.ValueOf(m), nil)
 		value := []int64{-1, 0, 1, 2, 3, 5, 9, 14, 40, 200}[random.IntN(10)]
 		if field := fields[random.IntN(len(fields))]; field.CanInt() {
@@ -205,7 +214,7 @@ func BenchmarkCheck(b *testing.B) {
 	text := manyProcs(500, strings.Repeat("x = x * 3 + bits64[x + 8]; if (x < 5) { x = x ^ 1; }", 20))
 	for b.Loop() {
 		b.StopTimer()
-		m, _ := parse("test.cmm", text)
+		m, _ := testprogram.ParseUnchecked("test.cmm", text)
 		b.StartTimer()
 		if err := ir.Check(m); err != nil {
 			b.Fatal(err)

@@ -1,4 +1,4 @@
-package cmmc_test
+package distribution_test
 
 import (
 	"os"
@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	root        = "../../.."
 	modulePath  = "github.com/cmmc/cmmc"
 	testVersion = "v0.0.1"
 	userProgram = `package main
@@ -39,16 +40,18 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 // copyModule returns a directory with the files that a release of this tree would have.
 func copyModule(t *testing.T) string {
 	dir := t.TempDir()
-	for _, path := range must(zip.CheckDir(".")).Valid {
-		testenv.WriteFile(t, dir, path, testenv.ReadFile(t, path))
+	files, err := zip.CheckDir(root)
+	testenv.Check(t, err)
+	for _, path := range files.Valid {
+		testenv.WriteFile(t, dir, strings.TrimPrefix(path, root), testenv.ReadFile(t, path))
 	}
 	return dir
 }
 
 // serveDependencies returns the module cache as a proxy, so that a test needs no network.
 func serveDependencies(t *testing.T) string {
-	run(t, ".", nil, "go", "mod", "download")
-	return "file://" + run(t, ".", nil, "go", "env", "GOMODCACHE") + "/cache/download"
+	run(t, root, nil, "go", "mod", "download")
+	return "file://" + run(t, root, nil, "go", "env", "GOMODCACHE") + "/cache/download"
 }
 
 // serveModule returns a proxy that has the module in dir.
@@ -93,14 +96,14 @@ func TestInstall(t *testing.T) {
 			env = append(env, isolatedGo(dir)...)
 			run(t, dir, env, "go", "install", modulePath+"/cmd/cmmc@"+testVersion)
 			command := filepath.Join(dir, "cmmc")
-			equal(t, run(t, ".", nil, command, "--version"), "cmmc version "+testVersion)
-			equal(t, run(t, ".", nil, command, "run", "examples/threads.cmm")+"\n", testenv.ReadFile(t, "examples/threads.out"))
+			testenv.Equal(t, run(t, root, nil, command, "--version"), "cmmc version "+testVersion)
+			testenv.Equal(t, run(t, root, nil, command, "run", "examples/threads.cmm")+"\n", testenv.ReadFile(t, root+"/examples/threads.out"))
 
 			user := filepath.Join(dir, "user")
 			testenv.WriteFile(t, user, "main.go", userProgram)
 			run(t, user, env, "go", "mod", "init", "example.com/user")
 			run(t, user, env, "go", "get", modulePath+"@"+testVersion)
-			equal(t, run(t, user, env, "go", "run", "."), "5")
+			testenv.Equal(t, run(t, user, env, "go", "run", "."), "5")
 		})
 	}
 }
@@ -109,5 +112,5 @@ func TestInstall(t *testing.T) {
 func TestWithRaceDetector(t *testing.T) {
 	testenv.Rebuilds(t)
 	testenv.Tool(t, "gcc")
-	run(t, ".", []string{"CGO_ENABLED=1"}, "go", "test", "-vet=off", "-race", "-short", "-skip", "MemoryFlat", ".")
+	run(t, root, []string{"CGO_ENABLED=1"}, "go", "test", "-vet=off", "-race", "-short", "-skip", "MemoryFlat", ".", "./internal/testing/library")
 }

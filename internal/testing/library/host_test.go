@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 // These tests show that the library leaves its Go host working, whatever that does to the process.
 
@@ -139,7 +139,7 @@ func TestLongCallsHoldNoOSThread(t *testing.T) {
 				spin := lookup[spinner](t, loadSpinners(t, func() { gathered.Done(); gathered.Wait() }), name)
 				var f flags
 				for range calls {
-					group.Go(func() { equal(t, must(spin(context.Background(), &f)), 7) })
+					group.Go(func() { testenv.Equal(t, must(spin(context.Background(), &f)), 7) })
 				}
 				for f.begun.Load() < calls {
 					time.Sleep(time.Millisecond)
@@ -175,7 +175,7 @@ func TestCallsInCLetOthersStart(t *testing.T) {
 		meet := lookup[func(int) error](t, m, name)
 		var group sync.WaitGroup
 		for range calls {
-			group.Go(func() { equal(t, meet(calls), nil) })
+			group.Go(func() { testenv.Equal(t, meet(calls), nil) })
 		}
 		group.Wait()
 	}
@@ -206,8 +206,8 @@ func TestPausedCallKeepsItsThreadLocals(t *testing.T) {
 	for range calls {
 		group.Go(func() {
 			same, errno := sameErrno(&f)
-			equal(t, same, true)
-			equal(t, errno, 1234)
+			testenv.Equal(t, same, true)
+			testenv.Equal(t, errno, 1234)
 		})
 	}
 	for f.begun.Load() < calls {
@@ -226,9 +226,9 @@ func TestSetuidBesideCalls(t *testing.T) {
 		var group sync.WaitGroup
 		end := time.Now().Add(500 * time.Millisecond)
 		for _, job := range []func(){
-			func() { equal(t, sum(column), len(column)) },
-			func() { equal(t, sum(column), len(column)) },
-			func() { equal(t, syscall.Setuid(os.Getuid()), nil) },
+			func() { testenv.Equal(t, sum(column), len(column)) },
+			func() { testenv.Equal(t, sum(column), len(column)) },
+			func() { testenv.Equal(t, syscall.Setuid(os.Getuid()), nil) },
 			runtime.GC,
 		} {
 			group.Go(func() {
@@ -251,7 +251,7 @@ func TestProfilerTracerAndChildrenBesideCalls(t *testing.T) {
 		trace.Stop()
 		pprof.StopCPUProfile()
 		f.end.Store(1)
-		equal(t, <-ended, nil)
+		testenv.Equal(t, <-ended, nil)
 	})
 }
 
@@ -323,8 +323,8 @@ func TestOtherCallsAreNotWoken(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 				_, err := naps(ctx, -1)
 				cancel()
-				equal(t, errors.Is(err, context.DeadlineExceeded), true)
-				equal(t, must(naps(t.Context(), 20)), 0)
+				testenv.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+				testenv.Equal(t, must(naps(t.Context(), 20)), 0)
 			}
 		})
 	}
@@ -335,7 +335,7 @@ func TestSynctestBubbles(t *testing.T) {
 	inChild(t, func() {
 		inBubble := func(t *testing.T) {
 			m := loadWaits(t)
-			equal(t, must(lookup[func(context.Context, int) (int, error)](t, m, "naps")(t.Context(), 20)), 0)
+			testenv.Equal(t, must(lookup[func(context.Context, int) (int, error)](t, m, "naps")(t.Context(), 20)), 0)
 			expectSpinnersGiveWay(t, loadSpinners(t, func() {}))
 			ctx, cancel := context.WithCancel(t.Context())
 			var f flags
@@ -346,7 +346,7 @@ func TestSynctestBubbles(t *testing.T) {
 				cancel()
 			}()
 			_, err := lookup[spinner](t, m, "returns")(ctx, &f)
-			equal(t, errors.Is(err, context.Canceled), true)
+			testenv.Equal(t, errors.Is(err, context.Canceled), true)
 		}
 		synctest.Test(t, inBubble)
 		inBubble(t)
@@ -378,7 +378,7 @@ func TestModulesShareMappings(t *testing.T) {
 	}
 	for i := 1; i < len(modules); i += 2 {
 		sum, letter := lookup[func(int) (int, byte)](t, modules[i], "f")(i)
-		equal(t, []int{sum, int(letter)}, []int{i + 1, 'x'})
+		testenv.Equal(t, []int{sum, int(letter)}, []int{i + 1, 'x'})
 		modules[i].Close()
 	}
 }
@@ -401,14 +401,14 @@ func TestDroppedModulesAreFreed(t *testing.T) {
 	address := must(loadCounter(counter).Address("next"))
 	byAddress := lookup[func(uintptr) int](t, load(t, nil, `f(W_ p) { jump (p)(); }`), "f")
 	twice := lookup[func() int](t, loadCounter(`twice() { call collect(); call next(); jump next(); }`, loadCounter(counter)), "twice")
-	equal(t, twice(), 42)
+	testenv.Equal(t, twice(), 42)
 	eventually(t, "both modules are freed", func() bool {
 		runtime.GC()
 		return freed.Load() >= 2
 	})
 	churn(t, 300)
-	equal(t, byAddress(address), 41)
-	equal(t, freed.Load(), 2)
+	testenv.Equal(t, byAddress(address), 41)
+	testenv.Equal(t, freed.Load(), 2)
 }
 
 func TestIdleMemoryIsGivenBack(t *testing.T) {
@@ -451,10 +451,10 @@ func TestStackSize(t *testing.T) {
 		if room := lookup[func() int](t, m, "room")(); room < size-4096 || room > 2*size {
 			t.Errorf("a stack of %d bytes has room for %d", size, room)
 		}
-		equal(t, lookup[func(a, b, c, d, e, f, g int) int](t, m, "last")(1, 2, 3, 4, 5, 6, 7), 7)
+		testenv.Equal(t, lookup[func(a, b, c, d, e, f, g int) int](t, m, "last")(1, 2, 3, 4, 5, 6, 7), 7)
 	}
 	deep := lookup[func(int) (int, error)](t, load(t, &cmmc.Options{StackSize: 1}, text), "deep")
-	equal(t, must(deep(1000)), 1000)
+	testenv.Equal(t, must(deep(1000)), 1000)
 	_, err := deep(100_000)
 	wantError(t, err, "stack overflow")
 	_, err = cmmc.Load(parse(t, text), &cmmc.Options{StackSize: -1})
@@ -489,6 +489,6 @@ func TestDebugNeedsNoPerfMap(t *testing.T) {
 		os.Remove(path)
 		testenv.Check(t, os.Mkdir(path, 0o700))
 		defer os.Remove(path)
-		equal(t, lookup[func() int](t, load(t, &cmmc.Options{Debug: true}, `f() { return (3); }`), "f")(), 3)
+		testenv.Equal(t, lookup[func() int](t, load(t, &cmmc.Options{Debug: true}, `f() { return (3); }`), "f")(), 3)
 	})
 }

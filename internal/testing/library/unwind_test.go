@@ -1,4 +1,4 @@
-package cmmc_test
+package library_test
 
 import (
 	"os/exec"
@@ -12,9 +12,9 @@ import (
 func TestExceptionsPassThroughLoadedCode(t *testing.T) {
 	library := t.TempDir() + "/library.so"
 	testenv.Output(t, exec.Command(testenv.CrossTool(t, runtime.GOARCH, "g++"), "-shared", "-fPIC",
-		"testdata/unwind/library.cc", "-o", library))
+		"../../../testdata/unwind/library.cc", "-o", library))
 	for range 2 { // the second must not meet the table of the first
-		m := load(t, &cmmc.Options{Libraries: []string{library}}, testenv.ReadFile(t, "testdata/unwind/program.cmm"))
+		m := load(t, &cmmc.Options{Libraries: []string{library}}, testenv.ReadFile(t, "../../../testdata/unwind/program.cmm"))
 		caught, err := cmmc.Lookup[func() int64](m, "caught")
 		testenv.Check(t, err)
 		for range 3 {
@@ -27,7 +27,7 @@ func TestExceptionsPassThroughLoadedCode(t *testing.T) {
 }
 
 func TestLongjmpLeavesNoStacksInLoadedCode(t *testing.T) {
-	m := load(t, nil, testenv.ReadFile(t, "testdata/run/export-longjmp.cmm")+`
+	m := load(t, nil, testenv.ReadFile(t, "../../../testdata/run/export-longjmp.cmm")+`
 		first_is_mapped() {
 			call repeat(2);
 			(CInt error) = ccall msync(W_[latest + 8] & -65536, 1, 1::CInt);
