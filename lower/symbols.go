@@ -13,10 +13,19 @@ import (
 func (j *job) nameSymbols() {
 	m := j.module
 	j.symbols, j.indirect = make([]object.Symbol, len(m.Symbols)), make([]bool, len(m.Symbols))
+	// A definition that shares its name with a C function of a primitive is local to the object. Nothing
+	// can replace it, and GNU tools give the local symbols of one section a single entry in the GOT.
+	var inLibrary []string
+	for id := range m.Symbols {
+		if s := &m.Symbols[id]; s.Kind == ir.External && s.Static {
+			inLibrary = append(inLibrary, s.Name)
+		}
+	}
 	for id := 1; id < len(m.Symbols); id++ {
 		s := &m.Symbols[id]
+		replaceable := j.Interposable && s.Kind == ir.DataSymbol && !s.Static && !slices.Contains(inLibrary, s.Name)
 		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == ir.ProcSymbol, Weak: s.Weak}
-		j.indirect[id] = s.Kind == ir.External || j.Interposable && s.Kind == ir.DataSymbol && !s.Static
+		j.indirect[id] = s.Kind == ir.External || replaceable
 		if s.Name == "" {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
 		}

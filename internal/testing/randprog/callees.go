@@ -16,16 +16,16 @@ func (b *body) methodCall() string {
 	for i := range methods {
 		methods[i] = b.generator.name("method")
 		cell := b.generator.name("cell")
-		fmt.Fprintf(&b.text, "section \"data\" { %s: bits64 0; }\n%s(%s) {\n%s}\n",
+		b.addDefinitions("section \"data\" { %s: bits64 0; }\n%s(%s) {\n%s}\n",
 			cell, methods[i], params, b.methodBody(t, t.String()+"["+cell+"]", methods[:i+1]))
 	}
-	fmt.Fprintf(&b.text, "section \"data\" { %s: bits64 %s; }\n", table, strings.Join(methods, "; bits64 "))
+	b.addDefinitions("section \"data\" { %s: bits64 %s; }\n", table, strings.Join(methods, "; bits64 "))
 	target := pick(b.generator, pick(b.generator, methods...), fmt.Sprintf("bits64[%s + %d]", table, b.IntN(len(methods))*ir.WordSize),
 		fmt.Sprintf("bits64[%s + (%s & %d) * 8]", table, b.atom(ir.I64), len(methods)-1))
 	args := b.atom(ir.I64) + " & 3, " + b.atom(t) + ", " + b.atom(t)
 	if b.chance(40) {
 		applier := b.generator.name("apply")
-		fmt.Fprintf(&b.text, "%s(%s, bits64 f) { (x) = call f(n, y, x); %s jump f(n, x, y); }\n",
+		b.addDefinitions("%s(%s, bits64 f) { (x) = call f(n, y, x); %s jump f(n, x, y); }\n",
 			applier, params, pick(b.generator, "", "if (x < y) { f = "+methods[0]+"; }"))
 		target, args = applier, args+", "+target
 	}
@@ -94,7 +94,7 @@ func (b *body) gatheringCall() string {
 		return fmt.Sprintf("(%s) = call %s ", result, args) + pick(b.generator, "return ("+sum+");", "x = "+sum+"; return (x);")
 	}
 	first := pick(b.generator, "", fmt.Sprintf("(y) = call %s(n / 2, y, x);", name))
-	fmt.Fprintf(&b.text, "%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
+	b.addDefinitions("%s(bits64 n, %s x, %[2]s y) { if (n == 0) { return (%s); } %s if (x < y) { %s } %s }\n",
 		name, t, pick(b.generator, "x", "y"), first, step(), step())
 	args, v := b.atom(ir.I64)+" & 7, "+b.atom(t)+", "+b.atom(t), b.declare(t)
 	b.locals = append(b.locals, v)

@@ -19,7 +19,7 @@ func (b *body) nonlocalJump() string {
 	b.cost += b.weight * cCallCost
 	buffer, thrower, again := b.generator.name("buffer"), b.generator.name("thrower"), b.declare(ir.I32).name
 	longjmp := fmt.Sprintf("foreign \"C\" _longjmp(%s, 1::bits32) never returns;\n", buffer)
-	fmt.Fprintf(&b.text, "section \"bss\" { %s: bits64[64]; }\n%s() {\n%s}\n", buffer, thrower, longjmp)
+	b.addDefinitions("section \"bss\" { %s: bits64[64]; }\n%s() {\n%s}\n", buffer, thrower, longjmp)
 	setup, target := "", "_setjmp"
 	if b.chance(20) {
 		target = b.declare(ir.I64).name
@@ -32,8 +32,8 @@ func (b *body) nonlocalJump() string {
 // markedFrame calls a small procedure whose marked frame is popped by its callee.
 func (b *body) markedFrame() string {
 	marked, pop := b.generator.name("marked"), b.generator.name("pop")
-	fmt.Fprintf(&b.text, "%s(bits64 x) { Sp = Sp + 8 + (bits64[bits64[Sp] - 16] & 63) * 8; return (x + 1); }\n", pop)
-	fmt.Fprintf(&b.text, "%s(bits64 x) { %s(bits64 y) = call %s(x) with (1); return (x * y); }\n",
+	b.addDefinitions("%s(bits64 x) { Sp = Sp + 8 + (bits64[bits64[Sp] - 16] & 63) * 8; return (x + 1); }\n", pop)
+	b.addDefinitions("%s(bits64 x) { %s(bits64 y) = call %s(x) with (1); return (x * y); }\n",
 		marked, pick(b.generator, "", "if x & 1 == 0 { return (x); } "), pop)
 	argument := b.atom(ir.I64)
 	return b.receivers([]ir.Type{ir.I64}) + "call " + marked + "(" + argument + ");\n"
@@ -77,7 +77,7 @@ func (b *body) keptObject() string {
 		`(unused) = foreign "C" fabs(float64[p + 16]);`, `foreign "C" memcmp(p, @, 8);`)
 	use = pick(b.generator, search+use, search+use, search+use, "(found) = call @_loop(p, 2, 0);", "(found, q) = call @_give(p);")
 	object := b.generator.name("pinned")
-	b.text.WriteString(strings.ReplaceAll(keptSupport+use+"\nreturn (found);\n}\n", "@", object))
+	b.addDefinitions("%s", strings.ReplaceAll(keptSupport+use+"\nreturn (found);\n}\n", "@", object))
 	b.cost += b.weight * cCallCost
 	return b.receivers([]ir.Type{ir.I64}) + "call " + object + "_hold();\n"
 }

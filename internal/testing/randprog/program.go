@@ -127,6 +127,11 @@ func (g *generator) name(prefix string) string {
 	return fmt.Sprint(prefix, g.names)
 }
 
+// addDefinitions adds procedures or data to the program, which shrinking may drop.
+func (g *generator) addDefinitions(format string, args ...any) {
+	g.text.WriteString(optional(fmt.Sprintf(format, args...)))
+}
+
 // support is the text that every program with these features shares.
 func (g *generator) support(top string) string {
 	var seeds strings.Builder
