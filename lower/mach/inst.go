@@ -43,6 +43,9 @@ const (
 	FirstTargetOp
 )
 
+// IsShared reports whether op is one that all targets have.
+func (op Opcode) IsShared() bool { return op < FirstTargetOp }
+
 // Role says what an instruction does with an operand.
 type Role uint8
 

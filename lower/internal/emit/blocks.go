@@ -9,14 +9,17 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// block is what the emitter knows of a block of the SSA form.
 type block struct {
-	firstMove                   int32
-	entry, exit                 stance
-	forward                     ssa.BlockID // the block itself or, if it has no code, where it leads
-	aside, targeted, startsLoop bool
-	endsLoops                   uint8
-	isLatch                     bool       // see isShortLatch
-	table                       code.Label // of a Switch that is one jump table, once some copy of it has been emitted
+	firstMove   int32 // in mach.Func.Moves
+	entry, exit frameState
+	forward     ssa.BlockID // the block itself or, if it has no code, where it leads
+	outOfLine   bool        // it comes after all the others
+	targeted    bool        // a branch goes to it
+	startsLoop  bool
+	endsLoops   uint8
+	isLatch     bool       // see isShortLatch
+	table       code.Label // of a Switch that is one jump table, once some copy of it has been emitted
 }
 
 // layOutBlocks orders the blocks that have code, with the cold ones last.
@@ -28,8 +31,9 @@ func (e *Emitter) layOutBlocks() {
 		for move < len(f.Moves) && f.Moves[move].At < f.Blocks[id].Start {
 			move++
 		}
-		e.blocks[id].firstMove, e.blocks[id].forward = int32(move), id
-		e.findStances(id)
+		e.blocks[id].firstMove = int32(move)
+		e.blocks[id].forward = id
+		e.findFrameStates(id)
 	}
 	// An empty block on a back edge leads to a header, which is never skipped.
 	for _, id := range slices.Backward(order[1:]) {
@@ -39,28 +43,38 @@ func (e *Emitter) layOutBlocks() {
 	}
 	e.layout = e.layout[:0]
 	for _, id := range order {
-		if b := &e.blocks[id]; b.forward == id {
-			if b.aside = e.ssa.Blocks[id].Cold || e.skipsLoop(id); !b.aside {
-				e.layout = append(e.layout, id)
-			}
+		b := &e.blocks[id]
+		if b.forward != id {
+			continue
+		}
+		b.outOfLine = e.ssa.Blocks[id].Cold || e.skipsLoop(id)
+		if !b.outOfLine {
+			e.layout = append(e.layout, id)
 		}
 	}
 	e.shapeLoops()
 	for _, id := range order {
-		if e.blocks[id].aside {
+		if e.blocks[id].outOfLine {
 			e.layout = append(e.layout, id)
 		}
 	}
+	e.markBranchTargets()
+}
+
+// markBranchTargets finds the blocks that need a label, since not all their predecessors fall into them.
+func (e *Emitter) markBranchTargets() {
 	for i, id := range e.layout {
 		b := &e.ssa.Blocks[id]
-		// Only the way out of a Goto, or one way out of an If, can fall through.
+		// Only the successor of a Goto, or one successor of an If, can be fallen into.
 		fallsTo := ssa.NoBlock
 		e.blocks[id].isLatch = e.isShortLatch(id)
 		if i+1 < len(e.layout) && b.Kind != ssa.Switch && !e.blocks[id].isLatch {
 			fallsTo = e.layout[i+1]
 		}
 		for n, succ := range slices.Backward(b.Succs) {
-			if to := e.blocks[succ].forward; to != fallsTo || n == 0 && e.ssa.Values[b.Control].Op == ssa.PollDue {
+			to := e.blocks[succ].forward
+			takesPoll := n == 0 && e.ssa.Values[b.Control].Op == ssa.PollDue
+			if to != fallsTo || takesPoll {
 				e.blocks[to].targeted = true
 			} else {
 				fallsTo = ssa.NoBlock
@@ -70,7 +84,7 @@ func (e *Emitter) layOutBlocks() {
 }
 
 // skipsLoop reports whether a block only makes the moves for not running the loop that has just
-// been laid out. In line, it would cost the loop's own way out a jump.
+// been laid out. In line, it would cost the loop's own exit a jump.
 func (e *Emitter) skipsLoop(id ssa.BlockID) bool {
 	b, n := &e.ssa.Blocks[id], len(e.layout)
 	if n < 2 || b.Kind != ssa.Goto || e.f.Blocks[id].End-e.f.Blocks[id].Start > 1 || len(b.Preds) > 1 {
@@ -86,7 +100,7 @@ func (e *Emitter) skipsLoop(id ssa.BlockID) bool {
 
 // shapeLoops marks the innermost loops, and small nests, for alignment. If an innermost loop ends with
 // a test and then a block that only goes back, that block moves in front of the header, so that each
-// trip takes one branch, not two.
+// iteration takes one branch, not two.
 func (e *Emitter) shapeLoops() {
 	const smallNest = 16 // blocks
 	for top := 0; top < len(e.layout); top++ {
@@ -101,18 +115,27 @@ func (e *Emitter) shapeLoops() {
 			end++
 		}
 		latch := e.layout[end-1]
-		if b := &e.ssa.Blocks[latch]; latch != id &&
-			(!loop.HasInner && b.Kind == ssa.Goto && e.leavesLoop(e.layout[end-2], loop) || e.isSkippedTo(latch, e.layout[end-2], id)) {
+		if latch != id && e.belongsBeforeHeader(latch, e.layout[end-2], loop) {
 			copy(e.layout[top+1:end], e.layout[top:end-1])
 			e.layout[top] = latch
 		}
 		e.blocks[e.layout[end-1]].endsLoops++
-		if e.blocks[e.layout[top]].startsLoop = true; !loop.HasInner {
+		e.blocks[e.layout[top]].startsLoop = true
+		if !loop.HasInner {
 			top = end - 1
 		} else if e.layout[top] == latch {
 			top++
 		}
 	}
+}
+
+// belongsBeforeHeader reports whether a loop takes fewer branches if its last block comes first.
+func (e *Emitter) belongsBeforeHeader(latch, before ssa.BlockID, loop *ssa.Loop) bool {
+	onlyGoesBack := e.ssa.Blocks[latch].Kind == ssa.Goto
+	if !loop.HasInner && onlyGoesBack && e.leavesLoop(before, loop) {
+		return true
+	}
+	return e.isSkippedTo(latch, before, loop.Header)
 }
 
 // isSkippedTo reports whether a short latch is often reached by a taken branch, and not from the block before it.
@@ -142,8 +165,11 @@ func (e *Emitter) isCycleEntry(b *ssa.Block) bool {
 func (e *Emitter) isEmpty(id ssa.BlockID) bool {
 	f, b := e.f, &e.blocks[id]
 	at := f.Blocks[id]
-	if e.ssa.Blocks[id].Kind != ssa.Goto || int(b.firstMove) < len(f.Moves) && f.Moves[b.firstMove].At < at.End ||
-		b.entry != b.exit || b.entry != e.blocks[e.ssa.Blocks[id].Succs[0]].entry {
+	hasMoves := int(b.firstMove) < len(f.Moves) && f.Moves[b.firstMove].At < at.End
+	if e.ssa.Blocks[id].Kind != ssa.Goto || hasMoves {
+		return false
+	}
+	if b.entry != b.exit || b.entry != e.blocks[e.ssa.Blocks[id].Succs[0]].entry {
 		return false
 	}
 	return !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool { return in.Op != mach.OpConst })

@@ -17,7 +17,7 @@ func (e *Emitter) destination(in *mach.Inst) mach.Destination {
 	}
 }
 
-func (e *Emitter) lagAfterCall(in *mach.Inst) int32 {
+func (e *Emitter) pendingSpAfterCall(in *mach.Inst) int32 {
 	return e.ssa.Calls[in.Imm].StackResults*word - e.frame.returnAddress[in.Imm]
 }
 
@@ -33,12 +33,14 @@ func (e *Emitter) call(in *mach.Inst) {
 			e.copyWord(e.belowSp(e.frameSlot(int32(i))), e.slotAddress(e.f.VRegs[v].Slot))
 		}
 	}
-	if e.unlink(); e.f.Callees[in.Imm].Private {
+	e.saveReturnAddress()
+	if e.f.Callees[in.Imm].Private {
 		e.privateCall(in)
 	} else {
 		e.standardCall(in, roots)
 	}
-	e.lag, e.followsAt = e.lagAfterCall(in), -1
+	e.pendingSp = e.pendingSpAfterCall(in)
+	e.followsAt = -1
 	e.markOrigin()
 	if !e.f.Callees[in.Imm].Private { // it may have come back on another C stack, and keeps no register
 		e.probe(e.regs.MachSp, e.frame.cExtra)
@@ -60,11 +62,11 @@ func (e *Emitter) privateDestination(in *mach.Inst) mach.Destination {
 
 func (e *Emitter) privateCall(in *mach.Inst) {
 	returnAddress, stackArgs := e.frame.returnAddress[in.Imm], e.ssa.Calls[in.Imm].StackArgs
-	e.setLag(stackArgs*word - returnAddress)
+	e.setPendingSp(stackArgs*word - returnAddress)
 	e.moveMachSp(e.frame.cExtra)
 	e.Backend.Call(e.privateDestination(in))
 	if stackArgs > 0 { // as in standardCall
-		e.lag = -returnAddress
+		e.pendingSp = -returnAddress
 		e.Buffer.SetOriginOfLastByte(e.origin())
 	}
 }
@@ -80,9 +82,9 @@ func (e *Emitter) HidesCall() bool {
 // standardEntry calls the private entry, which follows it.
 func (e *Emitter) standardEntry() {
 	start := len(e.Buffer.Bytes)
-	e.setLag(word)
+	e.setPendingSp(word)
 	e.Backend.Call(mach.Destination{Address: mach.SymbolAt(e.ssa.Proc.Symbol, e.Entry.Offset)})
-	e.setLag(0)
+	e.setPendingSp(0)
 	e.Backend.Jump(mach.Destination{Address: e.belowSp(0), Indirect: true})
 	if len(e.Buffer.Bytes)-start != int(e.Target.PrivateEntry) {
 		panic("emit: the target's private entry is not where it says")
@@ -90,15 +92,16 @@ func (e *Emitter) standardEntry() {
 }
 
 func (e *Emitter) standardCall(in *mach.Inst, roots []mach.VReg) {
-	site, returnAddress, back := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm], e.Buffer.NewLabel()
+	site, returnAddress := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm]
+	back := e.Buffer.NewLabel()
 	e.Backend.LabelAddress(e.regs.Scratch, back)
 	e.Backend.Store(e.belowSp(returnAddress), e.regs.Scratch)
-	e.setLag(site.StackArgs*word - returnAddress)
+	e.setPendingSp(site.StackArgs*word - returnAddress)
 	e.moveMachSp(e.frame.cExtra)
 	e.Backend.Jump(e.destination(in))
 
 	// Whoever walks the stack looks up the byte before a return address.
-	e.lag = -returnAddress
+	e.pendingSp = -returnAddress
 	e.markOrigin()
 	e.frameTable(site, returnAddress, roots)
 	e.Buffer.Bind(back)
@@ -119,7 +122,7 @@ func (e *Emitter) leave(in *mach.Inst) {
 	site := &e.ssa.Calls[in.Imm]
 	defer e.setCStack(e.cStack) // for the code that follows
 	e.moveMachSp(e.frame.cExtra)
-	e.adopt(stance{-site.NewSp, e.Entry.Private})
+	e.setFrameState(frameState{pendingSp: -site.NewSp, returnUnsaved: e.Entry.Private})
 	switch {
 	case in.Op == mach.OpJump && e.Entry.Private:
 		e.Backend.Jump(e.privateDestination(in))

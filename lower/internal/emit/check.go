@@ -14,11 +14,23 @@ import (
 // cannot move that frame, so a loop in it would otherwise grow the stack at each call.
 const pinnedRoom = 512
 
+// needsCheck reports whether the procedure starts with a check: it uses the stack, or it could be part
+// of a cycle of calls and jumps that must be preempted.
+func (e *Emitter) needsCheck() bool {
+	fr := &e.frame
+	if e.CheckHandler == 0 {
+		return false
+	}
+	mayCycle := len(fr.calls) > 0 || fr.hasJumps
+	return fr.low < 0 || mayCycle && e.ssa.Proc.Checks&ir.Preemption != 0
+}
+
 // checkLimit emits the check with which a procedure starts, as cmm.Layout describes it.
 func (e *Emitter) checkLimit() {
 	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()
-	if slices.ContainsFunc(e.ssa.Calls, func(site ssa.CallSite) bool { return site.Pinned && !site.Copyable && !site.Poll }) {
+	isImmovable := func(site ssa.CallSite) bool { return site.Pinned && !site.Copyable && !site.Poll }
+	if slices.ContainsFunc(e.ssa.Calls, isImmovable) {
 		low -= pinnedRoom
 	}
 	if low < 0 {
@@ -43,7 +55,8 @@ func (e *Emitter) checkLimit() {
 
 // clearUnusedArguments keeps a runtime that pins from taking stale registers for addresses.
 func (e *Emitter) clearUnusedArguments() {
-	_, used := e.f.RegistersOf(&e.f.Insts[slices.IndexFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpEntry })])
+	entry := slices.IndexFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpEntry })
+	_, used := e.f.RegistersOf(&e.f.Insts[entry])
 	params := 0
 	for _, param := range e.ssa.Proc.Params {
 		if !e.ssa.Proc.Locals[param].Type.IsFloat() {
@@ -51,7 +64,7 @@ func (e *Emitter) clearUnusedArguments() {
 		}
 	}
 	for i, r := range e.regs.Cmm[abi.Int] {
-		if i >= params && used&r.Set() == 0 {
+		if i >= params && !used.Has(r) {
 			e.Backend.Const(r, ir.I64, 0)
 		}
 	}

@@ -16,7 +16,7 @@ func (e *Emitter) Clobbers() abi.RegSet {
 	if max(-e.frame.low, e.frame.cSize) >= probeSpacing || e.frame.copyWords > 0 {
 		set |= e.regs.Scratch.Set()
 	}
-	e.findDoomed()
+	e.findTrappingBlocks()
 	moves := f.Moves
 	for _, id := range e.ssa.Order {
 		var changed abi.RegSet
@@ -29,7 +29,7 @@ func (e *Emitter) Clobbers() abi.RegSet {
 				changed |= written | f.Clobbers(in)
 			}
 		}
-		if !e.doomed[id] {
+		if !e.mustTrap[id] {
 			set |= changed
 		}
 		if set&e.regs.Allocatable == e.regs.Allocatable {
@@ -39,14 +39,14 @@ func (e *Emitter) Clobbers() abi.RegSet {
 	return set
 }
 
-// findDoomed marks the blocks that can only go on to a trap, such as one after a call of exit.
-func (e *Emitter) findDoomed() {
-	e.doomed = grow.Cleared(e.doomed, len(e.f.Blocks))
+// findTrappingBlocks marks the blocks that can only go on to a trap, such as one after a call of exit.
+func (e *Emitter) findTrappingBlocks() {
+	e.mustTrap = grow.Cleared(e.mustTrap, len(e.f.Blocks))
 	for _, id := range slices.Backward(e.ssa.Order) {
 		if b := &e.ssa.Blocks[id]; b.Kind == ssa.Exit {
-			e.doomed[id] = e.f.Insts[e.f.Blocks[id].End-1].Op == mach.OpTrap
+			e.mustTrap[id] = e.f.Insts[e.f.Blocks[id].End-1].Op == mach.OpTrap
 		} else {
-			e.doomed[id] = !slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return !e.doomed[succ] })
+			e.mustTrap[id] = !slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return !e.mustTrap[succ] })
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (e *Emitter) cStackOnEntry() object.CStack {
 
 func (e *Emitter) actualCStack() object.CStack {
 	state := e.cStack
-	if e.linked {
+	if e.returnUnsaved {
 		state.Depth += e.regs.CStackBias()
 	}
 	return state

@@ -2,7 +2,7 @@
 // and builds calls, exits and switches from a target's basic instructions.
 //
 // The Sp register is adjusted only when something can see it. After a call it stays where the
-// callee left it, and the difference goes into each offset: see stance.
+// callee left it, and the difference goes into each offset: see frameState.
 package emit
 
 import (
@@ -37,19 +37,19 @@ type Emitter struct {
 	blocks []block // by ssa.BlockID, which is also each block's label
 	layout []ssa.BlockID
 
-	stance
-	cStack    object.CStack // as if no return address were on it
-	stmt      int32
-	placed    mach.Placed
-	followsAt int // the length of the code after the target's latest instruction, or -1
-	pointers  []bool
-	table     []byte
-	clusters  []cluster
-	openings  []opening   // by block
-	loopCalls []bool      // by loop: it has a warm call that needs the frame
-	loops     []code.Loop // that are being emitted
-	saver     code.Label  // of the code that all saving polls share
-	doomed    []bool      // by block
+	frameState
+	cStack         object.CStack // as if no return address were on it
+	stmt           int32
+	placed         mach.Placed
+	followsAt      int // the length of the code after the target's latest instruction, or -1
+	pointers       []bool
+	table          []byte
+	clusters       []cluster
+	frameNeeds     []frameNeed // by block
+	loopCalls      []bool      // by loop: it has a call that needs the frame, and is not cold
+	loops          []code.Loop // that are being emitted
+	savingPollStub code.Label  // of the code that all saving polls share
+	mustTrap       []bool      // by block
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -62,10 +62,11 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.layOutFrame()
 	e.layOutBlocks()
 	if e.frame.hasSavingPolls {
-		e.saver = e.Buffer.NewLabel()
+		e.savingPollStub = e.Buffer.NewLabel()
 	}
 
-	e.stance, e.stmt = stance{}, ssa.NoStmt
+	e.frameState = frameState{}
+	e.stmt = ssa.NoStmt
 	e.cStack = e.cStackOnEntry()
 	e.markOrigin()
 	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
@@ -85,7 +86,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	if e.Entry.Offset != 0 {
 		e.standardEntry()
 	}
-	e.linked = e.Entry.Private
+	e.returnUnsaved = e.Entry.Private
 	e.markOrigin()
 	e.prologue()
 	for i, id := range e.layout {
@@ -105,10 +106,10 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
 
 func (e *Emitter) origin() code.Origin {
-	frame := e.ssa.Frame.ReturnAddress + e.lag
+	frame := e.ssa.Frame.ReturnAddress + e.pendingSp
 	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
 		frame = object.UnknownFrame
-	} else if e.linked {
+	} else if e.returnUnsaved {
 		frame |= object.Unsaved
 	}
 	return code.Origin{Stmt: e.stmt, Frame: frame, CStack: e.actualCStack()}
@@ -123,8 +124,8 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 		e.Buffer.Bind(code.Label(id))
 		e.followsAt = -1
 	}
-	if e.stance != b.entry {
-		e.stance = b.entry
+	if e.frameState != b.entry {
+		e.frameState = b.entry
 		e.markOrigin()
 	}
 	e.emitCode(id, next)
@@ -136,12 +137,12 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
 	f, b := e.f, &e.blocks[id]
-	if e.openings[id].needsOpen {
+	if e.frameNeeds[id].atStart {
 		if first := f.Insts[f.Blocks[id].Start].Stmt; id != 0 && first != ssa.NoStmt {
 			e.stmt = first // and not that of the block laid out before
 			e.markOrigin()
 		}
-		e.adopt(e.opened(e.stance))
+		e.setFrameState(e.withFrame(e.frameState))
 	}
 	moves := f.Moves[b.firstMove:]
 	for i := f.Blocks[id].Start; i < f.Blocks[id].End; i++ {
@@ -154,7 +155,7 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 			e.move(&moves[0])
 		}
 		switch {
-		case in.Op < mach.FirstTargetOp:
+		case in.Op.IsShared():
 			e.emitShared(in, id, next)
 		case i+1 < f.Blocks[id].End:
 			e.Backend.Emit(e.place(in))
@@ -201,7 +202,9 @@ func (e *Emitter) moveVector(m *mach.Move) {
 // place resolves the memory operand of an instruction.
 func (e *Emitter) place(in *mach.Inst) *mach.Placed {
 	p := &e.placed
-	p.Inst, p.Operands, p.Follows = in, e.f.OperandsOf(in), e.followsAt == len(e.Buffer.Bytes)
+	p.Inst = in
+	p.Operands = e.f.OperandsOf(in)
+	p.Follows = e.followsAt == len(e.Buffer.Bytes)
 	if !in.HasMemory {
 		for i := range p.Operands {
 			if o := &p.Operands[i]; o.Reg == mach.InSlot {
@@ -235,23 +238,24 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		e.Backend.LoadAddress(operands[0].Reg, e.baseAddress(in.Base, in.Disp))
 	case mach.OpSetBase:
 		if in.Base == ssa.BaseSp {
-			e.lag = 0
+			e.pendingSp = 0
 		}
 		e.Backend.Move(e.baseAddress(in.Base, 0).Base, operands[0].Reg)
 	case mach.OpAdjustSp:
-		e.setLagAfter(in)
+		e.adjustSp(in)
 	case mach.OpTable:
 		e.tableAddress(operands[0].Reg, e.ssa.Tables[in.Imm])
 	case mach.OpCall:
 		e.call(in)
 	case mach.OpCCall:
-		if e.unlink(); e.NoteCCalls {
+		e.saveReturnAddress()
+		if e.NoteCCalls {
 			e.callCWithNote(in)
 		} else {
 			e.callC(in)
 		}
 	case mach.OpSyscall:
-		e.unlink()
+		e.saveReturnAddress()
 		e.Backend.Syscall()
 	case mach.OpJump, mach.OpReturn:
 		e.leave(in)
@@ -265,11 +269,11 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 		succ := e.ssa.Blocks[id].Succs[0]
 		if to := e.blocks[succ].forward; to != next && e.isShortExit(to) {
 			e.followsAt = -1
-			e.emitCode(to, next) // it can leave from any stance
+			e.emitCode(to, next) // it can leave from any frame state
 			return
 		}
-		e.adopt(e.blocks[succ].entry)
-		e.goOn(id, succ, next)
+		e.setFrameState(e.blocks[succ].entry)
+		e.goToOrDuplicate(id, succ, next)
 	case mach.OpSavingPoll:
 		e.savingPoll()
 	case mach.OpPollDue:
@@ -295,9 +299,9 @@ func (e *Emitter) goTo(id, next ssa.BlockID) {
 
 func (e *Emitter) poll(id, next ssa.BlockID) {
 	succs, limit := e.ssa.Blocks[id].Succs, mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.CheckLimit)
-	if onward := e.blocks[succs[1]].forward; onward == next || e.isDispatch(onward) {
+	if onward := e.blocks[succs[1]].forward; onward == next || e.isShortDispatch(onward) {
 		e.Backend.BranchMemory(ir.LtU, e.regs.Sp, limit, e.label(succs[0]))
-		e.goOn(id, succs[1], next)
+		e.goToOrDuplicate(id, succs[1], next)
 	} else {
 		e.Backend.BranchMemory(ir.GeU, e.regs.Sp, limit, e.label(succs[1]))
 		e.goTo(succs[0], next)
@@ -308,11 +312,11 @@ func (e *Emitter) branch(in *mach.Inst, id, next ssa.BlockID) {
 	b := &e.ssa.Blocks[id]
 	// The conditional jump takes the side that does not fall through, or else the hotter one.
 	taken, other := b.Succs[0], b.Succs[1]
-	if e.blocks[taken].forward == next ||
-		e.blocks[other].forward != next && e.ssa.Blocks[other].Frequency > e.ssa.Blocks[taken].Frequency {
+	otherIsHotter := e.ssa.Blocks[other].Frequency > e.ssa.Blocks[taken].Frequency
+	if e.blocks[taken].forward == next || e.blocks[other].forward != next && otherIsHotter {
 		taken, other = other, taken
 	}
 	e.Backend.Branch(e.place(in), taken == b.Succs[0], e.label(taken))
 	e.followsAt = -1
-	e.goOn(id, other, next)
+	e.goToOrDuplicate(id, other, next)
 }

@@ -19,22 +19,30 @@ const (
 	mostUniformSlots = 24
 )
 
-// frame is where a procedure keeps things on its two stacks.
+// frame is where a procedure keeps things on its two stacks, from high addresses to low:
 //
-// Below Sp lie its scopes and the stack words of its exits, the copies of locals for a debugger,
-// those of values for setjmp, the frame slots, and a return address with the stack arguments of its call. A call that has none
-// puts its return address just under the last slot that it needs.
+//	Sp      scopes, and the stack words of exits           the registers that a CEntry keeps for C
+//	        copies of locals for a debugger                C stack slots
+//	        copies of values for setjmp                    copies for setjmp, and of locals
+//	        frame slots                                    scratch bytes, and the profiler's note
+//	        a call's return address                MachSp  the stack arguments of C calls
+//	        its stack arguments and results
 //
-// Above MachSp lie the stack arguments of C calls, the scratch bytes and the C stack slots. A
-// CEntry keeps C's registers above those.
+// A call without stack arguments may put its return address just under the last slot that it needs.
 type frame struct {
-	locals, slots, callArea, low int32 // from Sp; slots is the end of slot 0
+	// These count from Sp.
+	locals   int32
+	slots    int32 // the end of slot 0
+	callArea int32 // the return address of a call that needs the whole frame
+	low      int32 // the lowest word of all
 
-	cNote, cScratch, cLocals, cSlots int32 // from MachSp
-	cSize                            int32 // all of those
-	cExtra                           int32 // what the procedure adds to the reserved C stack while it runs
-	cArea                            int32 // what the innermost CEntry reserves
-	saved                            abi.RegSet
+	// These count from MachSp.
+	cNote, cScratch, cLocals, cSlots int32
+
+	cSize  int32 // all of those
+	cExtra int32 // what the procedure adds to the reserved C stack while it runs
+	cArea  int32 // what the innermost CEntry reserves
+	saved  abi.RegSet
 
 	// See setjmp.go. The copies lie just above the frame slots, or else at cCopies.
 	copies                         []savedValue
@@ -43,35 +51,35 @@ type frame struct {
 	// In a uniform frame every call has its return address at callArea, so that Sp moves once.
 	uniform bool
 
-	callsOut, hasJumps bool // the first for calls of any kind
-	hasSavingPolls     bool
-	pollReturn         int32 // their return address, under copies of the C stack slots
-	warmCalls          int
-	calls              []int32 // the sites of the Cmm calls
-	returnAddress      []int32 // from Sp, by call site
+	callsOut       bool // it has a call of any kind
+	hasJumps       bool
+	hasSavingPolls bool
+	pollReturn     int32   // their return address, under copies of the C stack slots
+	hotCalls       int     // the Cmm calls that are not cold
+	calls          []int32 // the sites of the Cmm calls
+	returnAddress  []int32 // from Sp, by call site
 }
 
 func (e *Emitter) layOutFrame() {
-	f, source := e.f, &e.ssa.Frame
 	fr := &e.frame
 	*fr = frame{
-		locals: source.Low, copies: fr.copies[:0],
-		calls: fr.calls[:0], returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
+		copies:        fr.copies[:0],
+		calls:         fr.calls[:0],
+		returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
 	}
 	e.surveyCalls()
-	fr.cScratch = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
-	if e.NoteCCalls {
-		fr.cNote, fr.cScratch = fr.cScratch, fr.cScratch+noteSize
-	}
-	fr.cLocals = fr.cScratch + round.Up(int32(e.ssa.Proc.CScratch), word)
-	fr.cSlots = fr.cLocals
-	if source.Explicit {
-		fr.cSlots += source.LocalWords * word
-	} else {
+	e.findSavedValues()
+	e.layOutCmmStack()
+	e.layOutCStack()
+	e.shrinkWrap()
+}
+
+func (e *Emitter) layOutCmmStack() {
+	f, fr, source := e.f, &e.frame, &e.ssa.Frame
+	fr.locals = source.Low
+	if !source.Explicit {
 		fr.locals -= source.LocalWords * word
 	}
-	e.findSavedValues()
-	fr.cCopies, fr.cSlots = fr.cSlots, fr.cSlots+fr.cCopyWords*word
 	fr.slots = fr.locals - fr.copyWords*word
 
 	if f.HasVectors && slices.ContainsFunc(f.Roots, func(v mach.VReg) bool { return f.VRegs[v].Vector }) {
@@ -85,28 +93,54 @@ func (e *Emitter) layOutFrame() {
 	}
 	fr.low = fr.slots - slots*word
 	fr.callArea = fr.low - word
-	// The stacks of threads are small, so there a call takes only what it needs, unless there are many.
-	p := e.ssa.Proc
-	fr.uniform = !source.Explicit && (p.Checks == 0 || fr.warmCalls >= manyCalls) &&
-		(p.Layout == nil || !p.Layout.GHC) && (slots <= mostUniformSlots || e.Entry.Private && fr.warmCalls >= manyCalls)
-	e.findOpenings()
+	fr.uniform = e.wantsUniformFrame(slots)
 	for _, index := range fr.calls {
 		site := &e.ssa.Calls[index]
 		fr.returnAddress[index] = e.placeReturnAddress(site, f.Safepoints[index])
 		fr.low = min(fr.low, fr.returnAddress[index]-max(site.StackArgs, site.StackResults)*word)
 	}
-
 	if fr.hasSavingPolls {
 		fr.pollReturn = fr.callArea - e.cSlotWords()*word
 		fr.low = min(fr.low, fr.pollReturn)
 	}
+}
 
-	fr.cSize = round.Up(fr.cSlots+f.CStackSlots*e.cSlotSize(), cStackAlign)
-	fr.saved, fr.cArea = e.regs.EntrySaved(), abi.ReservedCStack
-	if e.ssa.Proc.Style == ir.CEntry && len(fr.calls) == 0 && !fr.hasJumps {
-		fr.saved, fr.cArea = fr.saved&(e.Clobbers()|abi.SetOf(e.regs.Sp, e.regs.BaseReg)), fr.cSize
+// wantsUniformFrame weighs the moves of Sp that a uniform frame saves against the stack that it wastes.
+func (e *Emitter) wantsUniformFrame(slots int32) bool {
+	p := e.ssa.Proc
+	callsOften := e.frame.hotCalls >= manyCalls
+	switch {
+	case e.ssa.Frame.Explicit, p.Layout != nil && p.Layout.GHC:
+		return false
+	case p.Checks != 0 && !callsOften: // the stacks of threads are small
+		return false
+	}
+	return slots <= mostUniformSlots || e.Entry.Private && callsOften
+}
+
+func (e *Emitter) layOutCStack() {
+	fr, source := &e.frame, &e.ssa.Frame
+	fr.cNote = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
+	fr.cScratch = fr.cNote
+	if e.NoteCCalls {
+		fr.cScratch += noteSize
+	}
+	fr.cLocals = fr.cScratch + round.Up(int32(e.ssa.Proc.CScratch), word)
+	fr.cCopies = fr.cLocals
+	if source.Explicit {
+		fr.cCopies += source.LocalWords * word
+	}
+	fr.cSlots = fr.cCopies + fr.cCopyWords*word
+	fr.cSize = round.Up(fr.cSlots+e.f.CStackSlots*e.cSlotSize(), cStackAlign)
+
+	fr.saved = e.regs.EntrySaved()
+	runsNoOtherCmm := e.ssa.Proc.Style == ir.CEntry && len(fr.calls) == 0 && !fr.hasJumps
+	if runsNoOtherCmm {
+		fr.saved &= e.Clobbers() | abi.SetOf(e.regs.Sp, e.regs.BaseReg)
+		fr.cArea = fr.cSize
 		return
 	}
+	fr.cArea = abi.ReservedCStack
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
 }
 
@@ -127,7 +161,7 @@ func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) i
 	return fr.slots - (slots+1)*word
 }
 
-func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.lag+offset) }
+func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.pendingSp+offset) }
 
 func (e *Emitter) frameSlot(n int32) int32 { return e.frame.slots - (n+1)*word }
 
@@ -147,7 +181,7 @@ func (e *Emitter) cSlotSize() int32 {
 
 // onCStack is an offset from where MachSp stands when no return address is on the C stack.
 func (e *Emitter) onCStack(offset int32) mach.Address {
-	if e.linked {
+	if e.returnUnsaved {
 		offset += e.regs.CStackBias()
 	}
 	return mach.At(e.regs.MachSp, offset)
@@ -215,27 +249,28 @@ func (e *Emitter) prologue() {
 		e.growCStack(cEntrySize(fr.cArea, fr.saved))
 		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })
 		e.setSaved(true)
-	case e.CheckHandler != 0 && (fr.low < 0 || p.Checks&ir.Preemption != 0 && (len(fr.calls) > 0 || fr.hasJumps)):
+	case e.needsCheck():
 		e.checkLimit()
 	case !e.ssa.Frame.MovesSp:
 		e.probe(e.regs.Sp, -fr.low)
 	}
 	e.clearSavedPointers()
 	if fr.cExtra > 0 {
-		e.unlink()
+		e.saveReturnAddress()
 		e.growCStack(fr.cExtra)
 	}
 	e.followsAt = -1
 }
 
 func eachSaved(saved abi.RegSet, at int32, visit func(r abi.Reg, at int32)) {
-	for ; saved != 0; saved, at = saved.Rest(), at+word {
+	for ; saved != 0; saved = saved.Rest() {
 		visit(saved.First(), at)
+		at += word
 	}
 }
 
 func (e *Emitter) returnToC() {
-	e.unlink()
+	e.saveReturnAddress()
 	defer e.setCStack(e.cStack) // for the code that follows
 	saved, area := e.frame.saved, e.frame.cArea
 	eachSaved(saved, e.frame.cExtra+area, func(r abi.Reg, at int32) { e.Backend.Load(r, mach.At(e.regs.MachSp, at)) })

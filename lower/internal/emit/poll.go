@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -11,12 +9,12 @@ import (
 
 // savingPoll goes to the code that saveAndPoll emits, with the place to come back to in the scratch register.
 func (e *Emitter) savingPoll() {
-	lag, back := e.lag, e.Buffer.NewLabel()
-	e.setLag(0)
+	pendingSp, back := e.pendingSp, e.Buffer.NewLabel()
+	e.setPendingSp(0)
 	e.Backend.LabelAddress(e.regs.Scratch, back)
-	e.Backend.Goto(e.saver)
+	e.Backend.Goto(e.savingPollStub)
 	e.Buffer.Bind(back)
-	e.setLag(lag)
+	e.setPendingSp(pendingSp)
 	e.followsAt = -1
 }
 
@@ -29,15 +27,16 @@ func (e *Emitter) saveAndPoll() {
 			visit(e.onCStack(fr.cSlots+(mach.SpareSlots*e.cSlotSize())+i*word), e.belowSp(fr.pollReturn+(i+1)*word))
 		}
 	}
-	e.stance, e.stmt = stance{}, ssa.NoStmt
+	e.frameState = frameState{}
+	e.stmt = ssa.NoStmt
 	e.markOrigin()
-	e.Buffer.Bind(e.saver)
+	e.Buffer.Bind(e.savingPollStub)
 	bytes := e.moveSavedRegisters(e.Backend.Store, e.Backend.StoreVector)
 	eachCSlot(func(original, saved mach.Address) { e.copyWord(saved, original) })
 	e.Backend.Const(e.regs.Cmm[abi.Int][0], ir.I64, uint64(bytes))
 	e.Backend.LabelAddress(scratch, back)
 	e.Backend.Store(e.belowSp(fr.pollReturn), scratch)
-	e.setLag(-fr.pollReturn)
+	e.setPendingSp(-fr.pollReturn)
 	e.moveMachSp(fr.cExtra)
 	e.Backend.Jump(mach.Destination{Address: mach.SymbolAt(e.SavingPollHandler, 0)})
 
@@ -48,7 +47,7 @@ func (e *Emitter) saveAndPoll() {
 	e.probe(e.regs.MachSp, fr.cExtra)
 	e.moveMachSp(-fr.cExtra)
 	eachCSlot(e.copyWord)
-	e.setLag(0)
+	e.setPendingSp(0)
 	e.moveSavedRegisters(
 		func(from mach.Address, r abi.Reg) { e.Backend.Load(r, from) },
 		func(from mach.Address, r abi.Reg) { e.Backend.LoadVector(r, from) })
@@ -79,7 +78,7 @@ func (e *Emitter) moveSavedRegisters(moveWord, moveVector func(mach.Address, abi
 func (e *Emitter) usedRegisters() abi.RegSet {
 	set := e.regs.Scratch.Set()
 	for i := range e.f.Insts {
-		if in := &e.f.Insts[i]; !slices.Contains([]mach.Opcode{mach.OpConst, mach.OpKeep}, in.Op) {
+		if in := &e.f.Insts[i]; in.Op != mach.OpConst && in.Op != mach.OpKeep {
 			_, written := e.f.RegistersOf(in)
 			set |= written
 		}

@@ -68,7 +68,7 @@ func (e *Emitter) callReturningTwice(in *mach.Inst) {
 			}
 		}
 	}
-	e.adopt(stance{lag: e.lagAfterCall(in)})
+	e.setFrameState(frameState{pendingSp: e.pendingSpAfterCall(in)})
 	each(func(slot, copied mach.Address) { e.copyWord(copied, slot) })
 	e.callC(in)
 	each(e.copyWord)

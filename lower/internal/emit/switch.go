@@ -33,7 +33,10 @@ type switchCode struct {
 func (e *Emitter) emitSwitch(id ssa.BlockID, operands []mach.Operand, next ssa.BlockID) {
 	b := &e.ssa.Blocks[id]
 	e.findClusters(b.Table.Cases)
-	s := switchCode{e, b, &e.blocks[id].table, operands[0].Reg, operands[1].Reg, operands[2].Reg}
+	s := switchCode{
+		Emitter: e, block: b, table: &e.blocks[id].table,
+		value: operands[0].Reg, index: operands[1].Reg, scratch: operands[2].Reg,
+	}
 	s.search(e.clusters, b.Table.Low, b.Table.High, next)
 }
 
@@ -121,7 +124,8 @@ func (s *switchCode) jumpTable(c cluster, certain bool) {
 	index, alone := s.offsetFrom(c.low), len(s.clusters) == 1
 	var outside code.Label
 	if !certain {
-		if outside = s.target(max(s.block.Table.Default, 0)); !alone {
+		outside = s.target(max(s.block.Table.Default, 0))
+		if !alone {
 			outside = s.Buffer.NewLabel()
 		}
 		s.Backend.BranchConst(ir.GtU, index, c.high-c.low, s.scratch, outside)
@@ -145,7 +149,8 @@ func (s *switchCode) writeTable(c cluster) {
 	for value, cases := c.low, c.cases; len(cases) > 0; value++ {
 		succ := max(s.block.Table.Default, 0)
 		if cases[0].Value == value {
-			succ, cases = cases[0].Succ, cases[1:]
+			succ = cases[0].Succ
+			cases = cases[1:]
 		}
 		s.Buffer.TableEntry(s.target(succ), *s.table)
 	}

@@ -26,7 +26,8 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []ma
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]
 	if site.Word != 0 {
-		flags, attached = object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
+		flags = object.FrameHasWord
+		attached = binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
 	}
 	if constant.Op == ssa.Symbol {
 		flags |= object.FrameWordIsDistance

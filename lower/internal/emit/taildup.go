@@ -7,7 +7,8 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// Some blocks are so short that those who go to them take a copy in place of the jump.
+// Tail duplication: a jump to a very short block is replaced by a copy of that block. That is done for
+// exits, for the latches of loops, and for the dispatch of an interpreter.
 
 const (
 	longestExit     = 4
@@ -23,7 +24,7 @@ func (e *Emitter) isShort(id ssa.BlockID, most int32) bool {
 		size++
 	}
 	return size <= most && !slices.ContainsFunc(f.Insts[at.Start:at.End-1], func(in mach.Inst) bool {
-		return in.Op < mach.FirstTargetOp && in.Op != mach.OpCopy && in.Op != mach.OpConst
+		return in.Op.IsShared() && in.Op != mach.OpCopy && in.Op != mach.OpConst
 	})
 }
 
@@ -41,30 +42,33 @@ func (e *Emitter) isShortLatch(id ssa.BlockID) bool {
 		return false
 	}
 	header := e.ssa.Loops[b.Loop].Header
-	return slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
+	goesBack := slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
 		to := e.blocks[succ].forward
 		return to == header || e.blocks[to].startsLoop && e.ssa.Blocks[to].Loop == b.Loop
-	}) &&
-		e.isShort(id, longestLatch)
+	})
+	return goesBack && e.isShort(id, longestLatch)
 }
 
-// isDispatch reports whether a block is the short head of an interpreter's loop. Copies of it also
+// isShortDispatch reports whether a block is the short header of an interpreter's loop. Copies of it also
 // give each instruction its own prediction.
-func (e *Emitter) isDispatch(id ssa.BlockID) bool {
+func (e *Emitter) isShortDispatch(id ssa.BlockID) bool {
 	const mostCases, largestProc = 300, 20_000
 	b, insts := &e.ssa.Blocks[id], e.f.Insts[e.f.Blocks[id].Start:e.f.Blocks[id].End]
-	if b.Kind != ssa.Switch || !e.ssa.IsHeader(id) || len(insts) > longestDispatch || len(b.Table.Cases) > mostCases ||
-		len(e.f.Insts) > largestProc || slices.ContainsFunc(insts, func(in mach.Inst) bool { return in.Op == mach.OpCall }) {
+	if b.Kind != ssa.Switch || !e.ssa.IsHeader(id) || len(insts) > longestDispatch || len(b.Table.Cases) > mostCases {
+		return false
+	}
+	if len(e.f.Insts) > largestProc || slices.ContainsFunc(insts, func(in mach.Inst) bool { return in.Op == mach.OpCall }) {
 		return false
 	}
 	e.findClusters(b.Table.Cases)
 	return len(e.clusters) == 1 && e.clusters[0].cases != nil
 }
 
-// goOn ends a block by going to its successor, or with a copy of that.
-func (e *Emitter) goOn(id, succ, next ssa.BlockID) {
+// goToOrDuplicate ends a block by going to its successor, or with a copy of that.
+func (e *Emitter) goToOrDuplicate(id, succ, next ssa.BlockID) {
 	from, to := &e.ssa.Blocks[id], e.blocks[succ].forward
-	if to != next && !from.Cold && (e.blocks[to].isLatch && e.ssa.Loops[e.ssa.Blocks[to].Loop].Contains(from) && !e.blocks[id].isLatch || e.isDispatch(to)) {
+	toOwnLatch := e.blocks[to].isLatch && !e.blocks[id].isLatch && e.ssa.Loops[e.ssa.Blocks[to].Loop].Contains(from)
+	if to != next && !from.Cold && (toOwnLatch || e.isShortDispatch(to)) {
 		e.followsAt = -1
 		e.emitCode(to, next)
 	} else {
