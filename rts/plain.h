@@ -1,6 +1,6 @@
 // The thread on which a plain program, or a call from Go, starts. rts.go lays out its mapping.
 #pragma once
-#include "os/linux/linux.h"
+#include "os/os.h"
 
 #define THREAD_OBJECT  2048
 #define NURSERY_OBJECT 3072

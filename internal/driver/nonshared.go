@@ -8,7 +8,7 @@ import (
 	"github.com/cmmc/cmmc/rts"
 )
 
-// The names that rts/nonshared.cmm can supply: those that every glibc keeps out of libc.so.6, and
+// The names that rts/os/linux/nonshared.cmm can supply: those that every glibc keeps out of libc.so.6, and
 // those that it did before version 2.33.
 var (
 	neverShared = []string{"atexit", "at_quick_exit", "pthread_atfork", "__pthread_atfork", "__stack_chk_fail_local", "__dso_handle"}
@@ -36,5 +36,5 @@ func (o *Options) supplyNonshared(parts []part, own definitions) string {
 	if source.Len() == 0 {
 		return ""
 	}
-	return source.String() + include("nonshared.cmm")
+	return source.String() + include("os/linux/nonshared.cmm")
 }

@@ -59,7 +59,7 @@ func (o *Options) addDestructors(u *unit) error {
 	if len(o.Libraries) == 0 && os.Getenv("LD_PRELOAD") == "" && !slices.ContainsFunc(u.objects, opens) {
 		return nil
 	}
-	return u.addSupport(o, include("destructors.cmm"))
+	return u.addSupport(o, include("os/linux/destructors.cmm"))
 }
 
 var errGHC = errors.New("code for GHC's runtime runs only inside a Haskell program: compile it to an object")

@@ -61,9 +61,9 @@ func (r *record) finishSlices(borrows bool) int32 {
 			continue
 		}
 		awaitNextSlice(r)
-		r.chores |= resume
+		r.flags |= resume
 		left = cgocall(cgocallPoint, r.base())
-		r.chores &^= resume
+		r.flags &^= resume
 		r.runner.endTurn()
 	}
 	return left

@@ -46,7 +46,7 @@ func dispatch(f *function, frame *goFrame) error {
 		*wordAt(r, m.offset) = *wordAt(frame, m.goOffset) & m.mask
 	}
 	*wordAt(r, f.returnAt) = uint64(process.stubs.bottomFrame)
-	r.sp, r.target, r.chores = uintptr(unsafe.Pointer(r))+f.sp, f.target, f.chores
+	r.sp, r.target, r.flags = uintptr(unsafe.Pointer(r))+f.sp, f.target, f.flags
 	if f.hasContext {
 		if err := r.watchFor(*(*context.Context)(unsafe.Pointer(frame)), f); err != nil {
 			r.end()
@@ -155,6 +155,6 @@ func (r *record) serve(left int32) error {
 	case r.cancelled.Load() != 0:
 		return r.ctx.Err() // the signal may have cut a wait short, so its results are not to be trusted
 	}
-	r.chores &^= startThread
+	r.flags &^= startThread
 	return r.callGoFor(r)
 }

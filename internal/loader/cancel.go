@@ -46,7 +46,7 @@ func (r *record) watchFor(ctx context.Context, f *function) error {
 	}
 	if done := ctx.Done(); done != nil {
 		r.startWatch(f.module, done)
-		r.chores |= isWatched
+		r.flags |= isWatched
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ type function struct {
 	hasContext, hasError bool
 	hasFloats, borrows   bool
 	locksThread          bool // it keeps its OS thread even while it runs a Go function
-	chores               chores
+	flags                callFlags
 	params, results      []move
 	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
 	handle               *Handle // keeps the module loaded
@@ -114,12 +114,12 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	}
 	f.pointerCount = uintptr(copy(f.pointers[:], s.pointers))
 	if p.Reach&UsesThread != 0 {
-		f.chores = startThread
+		f.flags = startThread
 	}
 	if !f.borrows {
-		f.chores |= noteOSThread
+		f.flags |= noteOSThread
 		if !p.PlainC {
-			f.chores |= keepOSThread
+			f.flags |= keepOSThread
 		}
 		f.locksThread = m.usesThreadLocals && !p.PlainC && p.Reach&CallsOut != 0
 	}

@@ -37,7 +37,7 @@ type record struct {
 	anchor
 	registers [2 * ir.ArgRegs]uint64 // R1 to R6, then D1 to D6
 	target    uintptr
-	chores    chores
+	flags     callFlags
 	spLim, hp uintptr
 	thunk     int // which Go function the call has left to run
 
@@ -65,15 +65,15 @@ type record struct {
 	age        atomic.Uint32 // see idle.go
 }
 
-// chores is what the stubs have to do as a call enters and leaves.
-type chores uint64
+// callFlags says what the stubs have to do as a call enters and leaves.
+type callFlags uint64
 
 const (
-	startThread  chores = 1 << iota // fill the register table
-	noteOSThread                    // keep runner.tid
-	isWatched                       // take care of the signal that cancels the call
-	keepOSThread                    // pause without leaving, since the C that it calls may depend on the thread
-	resume                          // go on from a pause
+	startThread  callFlags = 1 << iota // fill the register table
+	noteOSThread                       // keep runner.tid
+	isWatched                          // take care of the signal that cancels the call
+	keepOSThread                       // pause without leaving, since the C that it calls may depend on the thread
+	resume                             // go on from a pause
 )
 
 // A pool holds the idle threads that have one size of stack.
@@ -177,7 +177,7 @@ func mapThread(stackBytes uintptr) ([]byte, error) {
 
 // tidy undoes what a context, C's calls back and a lock on the OS thread have left in the record.
 func (r *record) tidy() {
-	if r.chores&isWatched != 0 {
+	if r.flags&isWatched != 0 {
 		r.unwatch()
 	}
 	if r.cancelled.Load() != 0 {
@@ -188,7 +188,7 @@ func (r *record) tidy() {
 		r.isLocked = false
 	}
 	r.dropInnerThreads()
-	r.ctx, r.chores = nil, 0
+	r.ctx, r.flags = nil, 0
 }
 
 // end gives back the thread of a call that has failed.

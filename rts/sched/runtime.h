@@ -8,7 +8,6 @@
 // stops only at lock_scheduler(), and whoever may reach that keeps its gcptrs in a fiber.
 #pragma once
 #include "../include/Threads.h"
-#include "../os/linux/linux.h"
 #include "../profile/events.h"
 
 // The interpreter's C functions cannot be replaced, and it cannot run in a child.
@@ -22,6 +21,10 @@
 #include "stack.h"
 
 #pragma cmmc checks()
+
+#define OS_WITH_FILES
+#define OS_WITH_THREADS
+#include "../os/os.h"
 
 #define KIB 1024
 #define MIB (1024 * KIB)
