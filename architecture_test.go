@@ -18,22 +18,23 @@ const modulePath = "github.com/cmmc/cmmc"
 // mayImport says what each part of the product may import from the others, as docs/architecture.md
 // describes. A package belongs to the nearest directory that is listed.
 var mayImport = map[string][]string{
-	"internal/ir":      {},
-	"cmm":              {"internal/ir"},
-	"internal/syntax":  {"internal/ir"},
-	"internal/cheader": {"internal/ir"},
-	"internal/object":  {"internal/ir"},
-	"rts":              {"internal/ir"},
-	"internal/escape":  {"internal/ir", "internal/object"},
-	"lower":            {"internal/ir", "internal/object", "internal/escape"},
-	"amd64":            {"internal/ir", "internal/object", "lower"},
-	"arm64":            {"internal/ir", "internal/object", "lower"},
-	"internal/explain": {"internal/ir", "lower"},
-	"internal/loader":  {"internal/ir", "internal/object", "lower", "rts"},
-	"internal/interp":  {"internal/ir", "internal/object", "internal/loader", "internal/escape"},
+	"internal/ir":        {},
+	"cmm":                {"internal/ir"},
+	"internal/syntax":    {"internal/ir"},
+	"internal/cheader":   {"internal/ir"},
+	"internal/object":    {"internal/ir"},
+	"rts":                {"internal/ir"},
+	"internal/escape":    {"internal/ir", "internal/object"},
+	"internal/callgraph": {"internal/ir", "internal/escape"},
+	"lower":              {"internal/ir", "internal/object", "internal/escape", "internal/callgraph"},
+	"amd64":              {"internal/ir", "internal/object", "lower"},
+	"arm64":              {"internal/ir", "internal/object", "lower"},
+	"internal/explain":   {"internal/ir", "lower"},
+	"internal/loader":    {"internal/ir", "internal/object", "lower", "rts"},
+	"internal/interp":    {"internal/ir", "internal/object", "internal/loader", "internal/escape"},
 	"internal/driver": {
 		"internal/ir", "internal/syntax", "internal/interp", "internal/object", "rts", "lower", "amd64", "arm64",
-		"internal/loader", "internal/cheader", "internal/explain",
+		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph",
 	},
 	".":        {"cmm", "internal/driver", "internal/loader", "internal/syntax"},
 	"cmd":      {".", "cmm", "internal/syntax"},
@@ -41,7 +42,7 @@ var mayImport = map[string][]string{
 }
 
 // utilities import nothing of ours, and any part may import them.
-var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/round", "internal/spelling"}
+var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/libc", "internal/round", "internal/spelling"}
 
 // forTests is the part that holds every other package under internal. It may import anything.
 const forTests = "internal"

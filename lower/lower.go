@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
@@ -113,8 +114,9 @@ func (j *job) run(m *ir.Module) (err error) {
 		j.program = ssa.DescribeWholeProgram(j.module)
 	}
 	if j.Optimize {
-		j.linkage = linkage.New(j.module, j.target, j.Main)
-		j.inlining = inline.NewPlan(j.module, j.target, j.linkage.Escapes)
+		graph := callgraph.New(j.module)
+		j.linkage = linkage.New(graph, j.target, j.Main)
+		j.inlining = inline.NewPlan(graph, j.target)
 		j.program.Labels = escape.Survey(j.module, j.Whole)
 	}
 	j.nameSymbols()

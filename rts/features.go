@@ -1,11 +1,12 @@
 package rts
 
-import "slices"
+import "github.com/cmmc/cmmc/internal/libc"
 
-// Feature is a part of the threaded runtime that a program gets only if it names one of Functions.
+// Feature is a part of the threaded runtime that a program gets only if it names a C function
+// with one of Traits.
 type Feature struct {
-	Macro     string
-	Functions []string
+	Macro  string
+	Traits libc.Traits
 	// Replaces says that the program is to call the runtime's versions, named with [ReplacementPrefix].
 	Replaces bool
 }
@@ -17,22 +18,23 @@ const ReplacementPrefix = "cmmc_"
 const ExportTable = "cmmc_exports"
 
 // SignalHandlers lets exported procedures handle signals.
-var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Functions: []string{"sigaction", "signal"}, Replaces: true}
+var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Traits: libc.SetsSignalHandler, Replaces: true}
 
 // Features lists them all.
 var Features = []Feature{
 	SignalHandlers,
-	{Macro: "USES_SIGNAL_MASK", Functions: []string{"sigprocmask", "pthread_sigmask"}, Replaces: true},
-	// A library may call fork for the program.
-	{Macro: "USES_FORK", Functions: []string{"fork", "__fork", "daemon", "forkpty", "dlopen", "dlmopen", "dlsym", "dlvsym"}},
-	{Macro: "USES_ERRNO_ADDRESS", Functions: []string{"__errno_location"}},
-	{Macro: "USES_FLOAT_ENVIRONMENT", Functions: []string{
-		"fesetround", "fesetenv", "fesetmode", "feupdateenv", "feholdexcept", "feenableexcept", "fedisableexcept",
-		"fetestexcept", "fegetexceptflag",
-	}},
+	{Macro: "USES_SIGNAL_MASK", Traits: libc.SetsSignalMask, Replaces: true},
+	{Macro: "USES_FORK", Traits: libc.Forks},
+	{Macro: "USES_ERRNO_ADDRESS", Traits: libc.GivesErrno},
+	{Macro: "USES_FLOAT_ENVIRONMENT", Traits: libc.UsesFloatEnvironment},
 }
 
 // NeededBy reports whether a program with these imports gets the feature.
 func (f Feature) NeededBy(imports map[string]bool) bool {
-	return slices.ContainsFunc(f.Functions, func(name string) bool { return imports[name] })
+	for name := range imports {
+		if libc.Is(name, f.Traits) {
+			return true
+		}
+	}
+	return false
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
@@ -53,16 +54,15 @@ func describe(m *ir.Module) manifest {
 
 // chooseEntries finds the cheapest way for Go to call each procedure of m, which come first in d.
 func (d *manifest) chooseEntries(m *ir.Module, compiled *object.Object) {
-	reach, quick, procs := findReach(m), newQuickness(m, compiled), d.Procs
-	isPlainC := findPlainC(reach)
+	g := callgraph.New(m)
+	reach, procs := findReach(g), d.Procs
+	isPlainC, quickStacks := findPlainC(reach), findQuickStacks(g, reach, compiled)
 	for i, p := range m.Procs {
 		if m.Symbols[p.Symbol].Static {
 			continue
 		}
 		procs[0].Reach, procs[0].PlainC = reach[i]&loader.Anything, isPlainC(i)
-		if reach[i] == 0 {
-			procs[0].QuickStack = quick.quickStack(int32(i))
-		}
+		procs[0].QuickStack = quickStacks[i]
 		procs = procs[1:]
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
@@ -165,19 +166,16 @@ func (u *unit) separateRuntime(runtime []part, own definitions) error {
 	return nil
 }
 
-// allocator names the functions that a program may replace in glibc, all together.
-var allocator = []string{"malloc", "calloc", "realloc", "free"}
-
 // mayInterpose reports whether the runtime may call the program's function in place of C's. The
 // threaded runtime cannot call an export, which would enter that runtime again. An allocator must
 // serve all callers, though, and checkAllocator sees that it is made of raw entries.
 func (u *unit) mayInterpose(name string, d definition) bool {
-	return d == cCode && (u.manifest.Threaded == "" || slices.Contains(allocator, name))
+	return d == cCode && (u.manifest.Threaded == "" || libc.Is(name, libc.CoreAllocator))
 }
 
 func checkAllocator(m *ir.Module) error {
 	for _, p := range m.Procs {
-		if s := &m.Symbols[p.Symbol]; p.Export != nil && !s.Static && isThreaded(p) && slices.Contains(allocator, s.Name) {
+		if s := &m.Symbols[p.Symbol]; p.Export != nil && !s.Static && isThreaded(p) && libc.Is(s.Name, libc.CoreAllocator) {
 			return m.Sources.Errorf(p.Pos, `this replaces C's %s, which the threaded runtime needs before it can run an export; `+
 				`make it a raw entry, foreign "C" %[1]s(...), or make it static`, s.Name)
 		}
@@ -257,16 +255,12 @@ func (u *unit) hideUses(p part) {
 	}
 }
 
-// boundByGlibc are the names that glibc leaves to ld.so to bind even for its own use.
-var boundByGlibc = append(strings.Fields(`stdin stdout stderr environ __environ optarg optind opterr optopt
-	timezone daylight tzname signgam getdate_err`), allocator...)
-
 // hideFromGlibc keeps a C linker from offering glibc a procedure or data in place of its own.
 func (u *unit) hideFromGlibc(linked *object.Object) {
 	cFunctions := u.manifest.cFunctions()
 	for i := range linked.Symbols {
 		s := &linked.Symbols[i]
 		s.Hidden = s.Section != object.Undefined && !s.Local &&
-			slices.Contains(boundByGlibc, s.Name) && !slices.Contains(cFunctions, s.Name)
+			libc.Is(s.Name, libc.BoundVariable|libc.CoreAllocator) && !slices.Contains(cFunctions, s.Name)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/rts"
@@ -58,7 +60,7 @@ func (u *unit) fitToThreads(imports map[string]bool) {
 		}
 		for _, o := range u.objects {
 			for i, s := range o.Symbols {
-				if s.Section == object.Undefined && imports[s.Name] && slices.Contains(f.Functions, s.Name) {
+				if s.Section == object.Undefined && imports[s.Name] && libc.Is(s.Name, f.Traits) {
 					o.Symbols[i].Name = rts.ReplacementPrefix + s.Name
 				}
 			}
@@ -104,7 +106,8 @@ func (u *unit) listExports() {
 		addWord(0, 0)
 		var next object.SymbolID
 		if i+1 < len(u.objects) {
-			name, next = rts.ExportTable+"."+strconv.Itoa(i+1), object.SymbolID(len(o.Symbols))
+			name = rts.ExportTable + "." + strconv.Itoa(i+1)
+			next = object.SymbolID(len(o.Symbols))
 			o.Symbols = append(o.Symbols, object.Symbol{Name: name})
 		}
 		addWord(0, next)
@@ -131,12 +134,15 @@ func selfContainedExports(m *ir.Module) (names []string) {
 	if !slices.ContainsFunc(m.Procs, isThreadedExport) {
 		return nil
 	}
-	reach := spreadReach(m, func(m *ir.Module, p *ir.Proc) loader.Reach {
-		if p.Style != ir.HighLevel || slices.ContainsFunc(p.Exprs, func(e ir.Expr) bool { return e.Type == ir.GCPtr }) {
-			return loader.Anything
+	g := callgraph.New(m)
+	reach := make([]loader.Reach, len(m.Procs))
+	for i, p := range m.Procs {
+		reach[i] = bodyReach(p, g.Nodes[i].Traits)
+		if slices.ContainsFunc(p.Exprs, func(e ir.Expr) bool { return e.Type == ir.GCPtr }) {
+			reach[i] = loader.Anything
 		}
-		return bodyReach(m, p)
-	})
+	}
+	callgraph.Propagate(g, reach, callgraph.AnyEdge)
 	for i, p := range m.Procs {
 		if isThreadedExport(p) && reach[i]&^loader.MayWait == 0 {
 			names = append(names, m.Symbols[p.Symbol].Name)

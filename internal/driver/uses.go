@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 )
@@ -22,8 +23,9 @@ func findUses(m *ir.Module) (uses []loader.Use) {
 			if s.Kind != ir.StmtCall && s.Kind != ir.StmtJump && s.Kind != ir.StmtCCall {
 				continue
 			}
-			callee := calleeOf(m, p, s)
-			if callee == &unknownCallee || callee.Kind != ir.External {
+			target := callgraph.Target(p, &p.Calls[s.Index])
+			callee := &m.Symbols[target]
+			if target == 0 || callee.Kind != ir.External {
 				continue
 			}
 			use := describeUse(p, s)
@@ -33,8 +35,10 @@ func findUses(m *ir.Module) (uses []loader.Use) {
 			}
 			if !seen[string(key)] {
 				at := m.Sources.Position(s.Pos)
-				use.Name, use.Pos, use.File, use.Line = callee.Name, s.Pos, at.File, at.Line
-				seen[string(key)], uses = true, append(uses, use)
+				use.Name, use.Pos = callee.Name, s.Pos
+				use.File, use.Line = at.File, at.Line
+				seen[string(key)] = true
+				uses = append(uses, use)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ package escape
 import (
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/object"
 )
 
@@ -12,7 +13,7 @@ type survey struct {
 	module      *ir.Module
 	labels      []Label
 	taken       []bool // by block: the program learns its address
-	knowsBounds bool   // it uses one of sectionBounds
+	knowsBounds bool   // it can learn where its sections lie
 
 	proc *ir.Proc
 	uses []int32 // by expression
@@ -50,17 +51,11 @@ func Survey(m *ir.Module, whole bool) []Label {
 	return s.labels
 }
 
-// sectionBounds are the names by which a program can learn where its sections lie.
-var sectionBounds = map[string]bool{
-	"__data_start": true, "data_start": true, "_edata": true, "edata": true, "__bss_start": true, "_end": true, "end": true,
-	"dlsym": true,
-}
-
 func (s *survey) expose(id ir.SymbolID) {
 	switch symbol := &s.module.Symbols[id]; {
 	case symbol.Kind == ir.DataSymbol:
 		s.taken[symbol.Index] = true
-	case symbol.Kind == ir.External && sectionBounds[symbol.Name]:
+	case symbol.Kind == ir.External && libc.Is(symbol.Name, libc.RevealsSections):
 		s.knowsBounds = true
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -68,7 +69,7 @@ func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}
-	p.startsThreads = slices.ContainsFunc(im.Symbols, func(s object.Symbol) bool { return s.Name == "pthread_create" })
+	p.startsThreads = slices.ContainsFunc(im.Symbols, func(s object.Symbol) bool { return libc.Is(s.Name, libc.StartsThread) })
 	err := catchFaultsInC()
 	if err != nil {
 		return 0, err

@@ -2,9 +2,9 @@ package interp
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 )
 
 // C's setjmp would record the interpreter's registers and not the program's, so the interpreter does
@@ -25,11 +25,11 @@ type jumpKey struct {
 // findJumpFunctions notes the addresses of the C functions that a module sets and jumps with.
 func (p *program) findJumpFunctions(m *module) {
 	for id, s := range m.Symbols {
-		switch name := strings.TrimPrefix(strings.TrimLeft(s.Name, "_"), "sig"); {
-		case s.Kind != ir.External || !m.used[id]:
-		case name == "setjmp":
+		switch function := libc.Lookup(s.Name); {
+		case s.Kind != ir.External || !m.used[id] || !function.Is(libc.UsesJumpBuffer):
+		case function.Is(libc.ReturnsTwice):
 			p.setjmps = append(p.setjmps, m.addresses[id])
-		case name == "longjmp" || name == "longjmp_chk":
+		case function.Is(libc.JumpsBack):
 			p.longjmps = append(p.longjmps, m.addresses[id])
 		}
 	}

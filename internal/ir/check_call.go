@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -121,15 +122,9 @@ func (c *checker) checkArguments(s *Stmt, call *Call, callee *Proc) {
 	}
 }
 
-// cExits are the C functions that need no `never returns`.
-var cExits = []string{"exit", "_exit", "_Exit", "quick_exit", "abort"}
-
-// cPrinters are the variadic functions of the C library that take floats.
-var cPrinters = []string{"printf", "fprintf", "dprintf", "sprintf", "snprintf", "asprintf", "wprintf", "fwprintf", "swprintf", "syslog"}
-
 func (c *checker) checkPrinted(name string, call *Call) {
 	for _, id := range call.Args {
-		if e := &c.p.Exprs[id]; e.Type == F32 && slices.Contains(cPrinters, name) {
+		if e := &c.p.Exprs[id]; e.Type == F32 && libc.Is(name, libc.PrintsFloats) {
 			c.errorf(e.Pos, "%s is variadic, and cannot take a float32; convert with %%f2f64", name)
 		}
 	}
@@ -139,7 +134,7 @@ func (c *checker) checkCCall(s *Stmt, call *Call) {
 	c.checkTarget(call)
 	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
 		symbol := &c.m.Symbols[target.Symbol()]
-		call.NeverReturns = call.NeverReturns || symbol.Kind == External && slices.Contains(cExits, symbol.Name)
+		call.NeverReturns = call.NeverReturns || symbol.Kind == External && libc.Is(symbol.Name, libc.NeverReturns)
 		if symbol.Kind == External {
 			c.checkPrinted(symbol.Name, call)
 		}

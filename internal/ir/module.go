@@ -58,34 +58,6 @@ func (m *Module) Proc(id SymbolID) *Proc {
 	return nil
 }
 
-// AddressUses counts, for each symbol, the uses of its address other than as the target of a call or
-// of a jump with arguments.
-func (m *Module) AddressUses() []int32 {
-	uses := make([]int32, len(m.Symbols))
-	for _, p := range m.Procs {
-		for i := range p.Exprs {
-			if e := &p.Exprs[i]; e.Kind == ExprSymbol {
-				uses[e.Symbol()]++
-			}
-		}
-		for i := range p.Stmts {
-			if s := &p.Stmts[i]; s.Kind == StmtCall || s.Kind == StmtCCall || s.Kind == StmtJump {
-				if target := &p.Exprs[p.Calls[s.Index].Target]; target.Kind == ExprSymbol {
-					uses[target.Symbol()]--
-				}
-			}
-		}
-	}
-	for _, data := range m.Data {
-		for i := range data.Items {
-			if item := &data.Items[i]; item.Kind == ItemAddress {
-				uses[item.Symbol]++
-			}
-		}
-	}
-	return uses
-}
-
 // SignatureID is 0, or one more than an index into [Module.Signatures].
 type SignatureID int32
 

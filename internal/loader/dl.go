@@ -21,7 +21,7 @@ var cLibraries = func() (open []func() (uintptr, error)) {
 	return open
 }()
 
-var libc = cLibraries[0]
+var openLibc = cLibraries[0]
 
 func dlsym(handle uintptr, name string) (uintptr, bool) {
 	address, err := purego.Dlsym(handle, name)
@@ -48,7 +48,7 @@ var dladdr1 = sync.OnceValue(func() uintptr { return cSymbol("dladdr1") })
 func fileAt(address uintptr) uintptr {
 	const wantLinkMap = 2 // RTLD_DL_LINKMAP
 	// dladdr reads every symbol of the file, so libc's functions, which lie before its dynamic section, go without.
-	if handle, err := libc(); err == nil {
+	if handle, err := openLibc(); err == nil {
 		if c := at[linkMap](handle); c.base != 0 && c.base <= address && address < c.dynamic {
 			return handle
 		}

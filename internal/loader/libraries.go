@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
@@ -66,7 +67,8 @@ func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
 		return at[linkMap](l.handle).base + object.ForwarderOffset(i), true
 	}
 	address, found := dlsym(purego.RTLD_DEFAULT, s.Name)
-	if l.handle != 0 && (!found || isInCLibrary(address) && !isAllocator(s.Name)) {
+	// Blocks of malloc pass between the process and the module, so a later library must not replace it.
+	if l.handle != 0 && (!found || isInCLibrary(address) && !libc.Is(s.Name, libc.Allocator)) {
 		if own, ok := dlsym(l.handle, s.Name); ok {
 			address, found = own, true
 		}
@@ -81,17 +83,6 @@ func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
 		return 0, false
 	}
 	return address, found
-}
-
-// isAllocator reports whether a name is part of malloc. The process has chosen its own, and blocks
-// pass between it and the module, so a library that is opened later must not replace it.
-func isAllocator(name string) bool {
-	switch name {
-	case "malloc", "calloc", "realloc", "reallocarray", "free", "aligned_alloc", "posix_memalign", "memalign",
-		"valloc", "pvalloc", "malloc_usable_size":
-		return true
-	}
-	return false
 }
 
 // flush writes what C's stdout holds, which Go's exit would lose.

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
@@ -192,13 +193,13 @@ func (m *Module) resolve(s *object.Symbol) (uintptr, bool) {
 			return imported.address(id), true
 		}
 	}
-	if name == "__errno_location" || strings.HasPrefix(name, "pthread_") {
+	if libc.Is(name, libc.GivesErrno) || strings.HasPrefix(name, "pthread_") {
 		m.usesThreadLocals = true
 	}
-	switch name {
-	case "exit", "_exit", "_Exit", "quick_exit":
+	switch {
+	case libc.Is(name, libc.Exits):
 		return process.stubs.exit, true
-	case "abort":
+	case name == "abort":
 		return process.stubs.abort, true
 	}
 	return m.library.resolve(s)

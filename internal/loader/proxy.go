@@ -74,7 +74,7 @@ func (l *libraries) openProxy(m *mapping, linkage Linkage, global bool, fill fun
 
 // openHandle finds a library whose dlopen has yet to return.
 func openHandle(path string) uintptr {
-	handle, _ := libc() // the process started with it
+	handle, _ := openLibc() // the process started with it
 	for unix.BytePtrToString(at[linkMap](handle).path) != path {
 		handle = at[linkMap](handle).next
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
@@ -11,9 +12,6 @@ import (
 
 // unwinderLibrary serves C++ exceptions. glibc opens it too, for pthread_exit, pthread_cancel and backtrace.
 const unwinderLibrary = "libgcc_s.so.1"
-
-// leadToUnwinding are the functions of the C library by which a program may come to unwind.
-var leadToUnwinding = []string{"pthread_exit", "pthread_cancel", "thrd_exit", "backtrace", "dlopen", "dlsym"}
 
 type unwinder struct{ register, deregister uintptr }
 
@@ -32,7 +30,7 @@ var openUnwinder = sync.OnceValue(func() *unwinder {
 // the unwinder takes about as long as compiling a small program.
 func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) object.SymbolID {
 	mayUnwind := len(libraries) > 0 || slices.ContainsFunc(o.Symbols, func(s object.Symbol) bool {
-		return s.Section == object.Undefined && !s.Weak && slices.Contains(leadToUnwinding, s.Name)
+		return s.Section == object.Undefined && !s.Weak && libc.Is(s.Name, libc.Unwinds)
 	}) || calledByHost && isOpen(unwinderLibrary)
 	if !mayUnwind || len(o.CFrames) == 0 || openUnwinder() == nil {
 		return 0

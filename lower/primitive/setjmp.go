@@ -3,16 +3,13 @@ package primitive
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 )
 
-// The C functions that can return a second time, and those that make them do so.
-var (
-	returnTwice = []string{"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork", "__vfork"}
-	jumpBack    = []string{"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext", "swapcontext"}
-)
-
-// nonlocalJumps is what a module does with those functions.
+// nonlocalJumps is what a module does with the C functions that can return a second time, and with those
+// that make them do so.
 type nonlocalJumps struct {
 	setters  []ir.SymbolID // its symbols that return twice
 	indirect bool          // it takes the address of one, so any C call through a pointer may be one
@@ -25,15 +22,14 @@ func findNonlocalJumps(m *ir.Module) (jumps nonlocalJumps) {
 	jumpsBack := false
 	for id := range m.Symbols {
 		if s := &m.Symbols[id]; s.Kind == ir.External {
-			jumpsBack = jumpsBack || slices.Contains(jumpBack, s.Name)
-			if slices.Contains(returnTwice, s.Name) {
+			jumpsBack = jumpsBack || libc.Is(s.Name, libc.JumpsBack)
+			if libc.Is(s.Name, libc.ReturnsTwice) {
 				jumps.setters = append(jumps.setters, ir.SymbolID(id))
 			}
 		}
 	}
 	if len(jumps.setters) > 0 {
-		mentions := m.AddressUses()
-		jumps.indirect = slices.ContainsFunc(jumps.setters, func(id ir.SymbolID) bool { return mentions[id] > 0 })
+		jumps.indirect = slices.ContainsFunc(jumps.setters, callgraph.New(m).AddressTaken)
 	}
 	if jumpsBack || len(jumps.setters) > 0 {
 		jumps.passesHp = slices.ContainsFunc(m.Procs, movesHp)

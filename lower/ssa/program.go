@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 )
 
 // Program is what a procedure can know of the program around it.
@@ -17,20 +18,14 @@ type Program struct {
 	RunsAlone bool
 }
 
-// These C functions change the rounding mode, or give machine code that may.
-var changesRounding = []string{"fesetround", "fesetenv", "fesetmode", "feupdateenv", "dlopen", "dlsym", "dlvsym"}
-
-// These can run any address as a thread or as a signal handler.
-var startsCode = []string{"clone", "syscall", "dlopen", "dlsym", "dlvsym"}
-
 // DescribeWholeProgram says what follows if m is all of a program but for its start and the C library.
 func DescribeWholeProgram(m *ir.Module) Program {
-	names := func(functions []string) bool {
+	names := func(traits libc.Traits) bool {
 		return slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool {
-			return s.Kind == ir.External && slices.Contains(functions, s.Name)
+			return s.Kind == ir.External && libc.Is(s.Name, traits)
 		})
 	}
-	program := Program{RoundsToNearest: !names(changesRounding), RunsAlone: !names(startsCode)}
+	program := Program{RoundsToNearest: !names(libc.ChangesRounding), RunsAlone: !names(libc.StartsCode)}
 	for _, p := range m.Procs {
 		program.RunsAlone = program.RunsAlone && p.Style != ir.CEntry
 		for i := range p.Stmts {

@@ -65,7 +65,7 @@ func (plan *Plan) findTargets() {
 		}
 	}
 	for _, p := range m.Procs {
-		if plan.escapes(p.Symbol) && !grouped[p.Symbol] {
+		if plan.graph.AddressTaken(p.Symbol) && !grouped[p.Symbol] {
 			add(p, 0)
 		}
 	}

@@ -5,6 +5,7 @@
 package inline
 
 import (
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
@@ -13,7 +14,7 @@ import (
 type Plan struct {
 	module    *ir.Module
 	procs     []facts
-	escapes   func(ir.SymbolID) bool // whether its address is taken
+	graph     *callgraph.Graph
 	target    *mach.Target
 	targets   map[shape][]ir.SymbolID // of indirect calls
 	slots     map[int64]bool          // see slotOf
@@ -39,14 +40,15 @@ type facts struct {
 	plain, movable bool
 }
 
-// NewPlan surveys m.
-func NewPlan(m *ir.Module, target *mach.Target, escapes func(ir.SymbolID) bool) *Plan {
-	plan := &Plan{module: m, target: target, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}, escapes: escapes}
+// NewPlan surveys the module of g.
+func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
+	m := g.Module
+	plan := &Plan{module: m, graph: g, target: target, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}}
 	for i := range m.Procs {
 		plan.survey(int32(i))
 	}
 	for i, p := range m.Procs {
-		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || escapes(p.Symbol) {
+		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || g.AddressTaken(p.Symbol) {
 			plan.prepareForCallers(p, f)
 		}
 	}
@@ -59,47 +61,32 @@ func NewPlan(m *ir.Module, target *mach.Target, escapes func(ir.SymbolID) bool) 
 
 func (plan *Plan) survey(index int32) {
 	p, f := plan.module.Procs[index], &plan.procs[index]
-	f.plain = p.Style == ir.HighLevel
-	f.movable = len(p.Fields) == 0 && p.CScratch == 0
-	for i := range p.Exprs {
-		switch e := &p.Exprs[i]; e.Kind {
-		case ir.ExprReg:
-			f.plain = f.plain && !e.Reg().ShowsFrame()
-		case ir.ExprFrameLow:
-			f.movable = false
+	traits := plan.graph.Nodes[index].Traits
+	f.plain = !traits.Has(callgraph.SeesConvention)
+	f.movable = !traits.Has(callgraph.SeesStack|callgraph.CallsSetjmp) && p.CScratch == 0
+	for _, e := range plan.graph.Callees(index) {
+		f.hasCalls = true
+		if e.To != index {
+			plan.procs[e.To].callers++
+		} else if e.Kind == callgraph.Call {
+			f.selfCalls++
 		}
 	}
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; s.Kind {
-		case ir.StmtRawJump:
-			f.plain = false
-		case ir.StmtSetReg:
-			f.plain = f.plain && !s.Reg().ShowsFrame()
 		case ir.StmtCCall:
-			f.movable = f.movable && !p.Calls[s.Index].ReturnsTwice
 			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != ir.NoOp
-		case ir.StmtPush:
-			f.movable = false
 		case ir.StmtReserve:
 			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
 		case ir.StmtCall, ir.StmtJump:
 			call := &p.Calls[s.Index]
-			f.movable = f.movable && len(call.Frame) == 0 && call.Word == 0
-			callee, calleeFacts := plan.callee(p, call)
-			if callee == nil {
+			if callee, _ := plan.callee(p, call); callee == nil {
 				f.indirect++
 				plan.slots[slotOf(p, call)] = true
-				continue
-			}
-			if f.hasCalls = true; callee != p {
-				calleeFacts.callers++
-			} else if s.Kind == ir.StmtCall {
-				f.selfCalls++
 			}
 		}
 	}
 	weigh(p, f)
-	f.movable = f.movable && f.plain
 }
 
 // prepareForCallers makes what only a procedure that may be inlined needs.
@@ -116,10 +103,8 @@ func (plan *Plan) prepareForCallers(p *ir.Proc, f *facts) {
 
 // callee returns the procedure that a call in p names, or nil.
 func (plan *Plan) callee(p *ir.Proc, call *ir.Call) (*ir.Proc, *facts) {
-	if target := &p.Exprs[call.Target]; target.Kind == ir.ExprSymbol {
-		if symbol := &plan.module.Symbols[target.Symbol()]; symbol.Kind == ir.ProcSymbol {
-			return plan.module.Procs[symbol.Index], &plan.procs[symbol.Index]
-		}
+	if symbol := &plan.module.Symbols[callgraph.Target(p, call)]; symbol.Kind == ir.ProcSymbol {
+		return plan.module.Procs[symbol.Index], &plan.procs[symbol.Index]
 	}
 	return nil, nil
 }

@@ -78,7 +78,7 @@ func (in *Inliner) allows(callee *ir.Proc, f *facts) bool {
 	if f.reserved == 0 || root.facts.selfCalls > 0 || callee.Checks != 0 {
 		return f.reserved == 0
 	}
-	return f.reserved <= fewReserved || f.reserved <= mostReserved && root.facts.callers == 0 && !in.plan.escapes(root.proc.Symbol)
+	return f.reserved <= fewReserved || f.reserved <= mostReserved && root.facts.callers == 0 && !in.plan.graph.AddressTaken(root.proc.Symbol)
 }
 
 // constantsIn counts the arguments of a call in p that the callee could be simplified by.

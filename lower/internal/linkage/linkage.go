@@ -11,6 +11,7 @@ package linkage
 import (
 	"sync"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -23,11 +24,10 @@ type Plan struct {
 	// Order lists the procedures with callees first, as far as cycles allow.
 	Order []int32
 
-	module   *ir.Module
-	target   *mach.Target
-	mentions []int32 // see graph
-	procs    []procedure
-	settled  bool
+	module  *ir.Module
+	target  *mach.Target
+	procs   []procedure
+	settled bool
 }
 
 type procedure struct {
@@ -46,21 +46,25 @@ func Standard(m *ir.Module, target *mach.Target) *Plan {
 	return plan
 }
 
-// New plans m. If main is not 0, no other Cmm code is linked with m but that which starts it there.
-func New(m *ir.Module, target *mach.Target, main ir.SymbolID) *Plan {
-	plan, g := Standard(m, target), survey(m, &target.Registers.Cmm)
-	plan.mentions, plan.Sealed = g.mentions, main != 0 && m.Procs[m.Symbols[main].Index].Info == nil && g.isSealed()
-	if !plan.Sealed && len(g.edges) == 0 {
+// New plans the module of g. If main is not 0, no other Cmm code is linked with it but that which starts
+// it there.
+func New(g *callgraph.Graph, target *mach.Target, main ir.SymbolID) *Plan {
+	m := g.Module
+	plan := Standard(m, target)
+	plan.Sealed = main != 0 && m.Proc(main).Info == nil && isSealed(g)
+	if !plan.Sealed && !g.HasEdges() {
 		return plan
 	}
 	plan.procs = make([]procedure, len(m.Procs))
 	if plan.Sealed {
 		sealed := target.Registers
-		sealed.Cmm, sealed.Passed = sealed.Sealed, sealed.Passed&g.read
+		sealed.Cmm = sealed.Sealed
+		sealed.Passed &= g.ReadRegisters
 		plan.Registers = &sealed
 	}
-	for i, private := range g.findPrivate(plan.Sealed) {
-		if plan.procs[i].private = private; private {
+	for i, found := range findObstacles(g, &target.Registers.Cmm, plan.Sealed) {
+		if found == 0 {
+			plan.procs[i].private = true
 			plan.procs[i].compiled.Add(1)
 		}
 	}
@@ -69,27 +73,26 @@ func New(m *ir.Module, target *mach.Target, main ir.SymbolID) *Plan {
 }
 
 // orderByHeight puts off each procedure for as long as it can, so that few have to wait for a callee.
-func (plan *Plan) orderByHeight(g *graph) {
-	heights := g.findHeights()
-	starts := make([]int32, len(heights)+2)
-	for _, height := range heights {
-		starts[height+1]++
+func (plan *Plan) orderByHeight(g *callgraph.Graph) {
+	starts := make([]int32, len(g.Nodes)+2)
+	for i := range g.Nodes {
+		starts[g.Nodes[i].Height+1]++
 	}
 	for i := range starts[1:] {
 		starts[i+1] += starts[i]
 	}
-	for i, height := range heights {
-		plan.Order[starts[height]], plan.procs[i].height = int32(i), height
+	for i := range g.Nodes {
+		height := g.Nodes[i].Height
+		plan.procs[i].height = height
+		plan.Order[starts[height]] = int32(i)
 		starts[height]++
 	}
 }
 
-// Escapes reports whether a symbol's address is used other than as the target of a call.
-func (plan *Plan) Escapes(symbol ir.SymbolID) bool { return plan.mentions[symbol] > 0 }
-
 // Entry says how a procedure is entered, but not what it clobbers.
 func (plan *Plan) Entry(index int32) (entry mach.Entry) {
-	if entry.Private = plan.procs != nil && plan.procs[index].private; entry.Private && !plan.Sealed {
+	entry.Private = plan.procs != nil && plan.procs[index].private
+	if entry.Private && !plan.Sealed {
 		entry.Offset = plan.target.PrivateEntry
 	}
 	return entry
