@@ -42,7 +42,7 @@ var mayImport = map[string][]string{
 }
 
 // utilities import nothing of ours, and any part may import them.
-var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/libc", "internal/round", "internal/spelling"}
+var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/libc", "internal/round", "internal/spelling", "internal/wire"}
 
 // forTests is the part that holds every other package under internal. It may import anything.
 const forTests = "internal"

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -159,7 +158,7 @@ func (b *backend) transfer(m mnemonic, directOpcode byte, to mach.Destination) {
 		b.op1(m, 8, to.Base)
 	default:
 		buf.Bytes = append(buf.Bytes, directOpcode, 0, 0, 0, 0)
-		buf.Reloc(len(buf.Bytes)-4, object.Branch32, to.Symbol, int64(to.Disp)-4)
+		buf.Reloc(len(buf.Bytes)-4, relocBranch, to.Symbol, int64(to.Disp)-4)
 		if buf.Recording {
 			buf.Record(&directTransfer{m, to.Symbol, to.Disp, buf.Indirect[to.Symbol]})
 		}

@@ -192,7 +192,7 @@ func (e *encoder) relocate(at int) {
 	}
 	kind := object.PC32
 	if a.Base == gotBase {
-		kind = object.GOT32
+		kind = relocGOT
 	}
 	clear(buf.Bytes[at : at+4])
 	buf.Reloc(at, kind, a.Symbol, int64(a.Disp)-int64(len(buf.Bytes)-at))

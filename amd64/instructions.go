@@ -76,6 +76,9 @@ const (
 	pop
 	syscall
 	ud2
+	hlt
+	cpuid
+	xgetbv
 	rep
 	stosq
 	movsq
@@ -276,6 +279,9 @@ var instructions = withConditionals([numMnemonics]instruction{
 	rep:     {"rep", always(x86.AREP), 0, 0},
 	stosq:   {"stosq", always(x86.ASTOSQ), 0, 0},
 	movsq:   {"movsq", always(x86.AMOVSQ), 0, 0},
+	hlt:     {"hlt", always(x86.AHLT), 0, 0},
+	cpuid:   {"cpuid", always(x86.ACPUID), 0, 0},
+	xgetbv:  {"xgetbv", always(x86.AXGETBV), 0, 0},
 	ud2:     {"ud2", always(x86.AUD2), 0, 0},
 
 	fmov:      {"mov", wide(x86.AMOVSS, x86.AMOVSD), floatSuffix, 0},

@@ -4,7 +4,6 @@ package amd64
 import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -27,7 +26,7 @@ func Target(allowed isa.Features) *mach.Target {
 		bmi:    allowed.Has(isa.BMI1 | isa.BMI2 | isa.LZCNT),
 	}
 	return &mach.Target{
-		Arch:               object.AMD64,
+		Platform:           Linux,
 		Features:           allowed,
 		Registers:          registers,
 		Machine:            primitive.Machine{Lacks: has.lacks, Structs: primitive.SysV},

@@ -121,9 +121,11 @@ func (b *backend) LabelAddress(dst abi.Reg, l code.Label) {
 }
 
 // literal loads a constant from after the code.
-func (b *backend) literal(dst abi.Reg, bits uint64) {
+func (b *backend) literal(dst abi.Reg, bits uint64) { b.loadLiteral(dst, b.buf.Constant(bits, 0)) }
+
+func (b *backend) loadLiteral(dst abi.Reg, from code.Label) {
 	word := literalOpcode | uint32(dst.Class())*ofFloat | uint32(dst&31)
-	b.buf.Ref(code.Ref{Kind: refLiteral, Label: b.buf.Constant(bits, 0), Arg: word})
+	b.buf.Ref(code.Ref{Kind: refLiteral, Label: from, Arg: word})
 }
 
 func (b *backend) branchIf(c condition, to code.Label) {
@@ -184,8 +186,8 @@ func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	b.put(inst{op: br, size: 8, n: scratch1})
 }
 
-func (b *backend) Jump(to mach.Destination) { b.transfer(jump, object.Jump26, br, to) }
-func (b *backend) Call(to mach.Destination) { b.transfer(call, object.Call26, blr, to) }
+func (b *backend) Jump(to mach.Destination) { b.transfer(jump, relocJump, br, to) }
+func (b *backend) Call(to mach.Destination) { b.transfer(call, relocCall, blr, to) }
 func (b *backend) Return()                  { b.put(inst{op: ret, size: 8}) }
 func (b *backend) Syscall()                 { b.put(inst{op: svc, size: 8}) }
 func (b *backend) Trap()                    { b.put(inst{op: udf, size: 8}) }

@@ -119,6 +119,8 @@ const (
 	dmb
 	dmbLoads
 	prfm
+	ldpAfter
+	stpBefore
 
 	adrp
 	addLow
@@ -204,6 +206,8 @@ const (
 	signExtendsTo32 = 1 << 22
 	stepsAfter      = 1 << 10
 	stepsBefore     = 3 << 10
+	pairStepsAfter  = 3 << 23
+	pairStepsBefore = 1 << 23
 	loadsVector     = 1 << 22
 	pairOfDoubles   = 0xc4000000
 )
@@ -320,6 +324,9 @@ var instructions = withAccesses([numMnemonics]instruction{
 	dmb:      {"dmb ish", "", plain, bySize{}, 0xd5033bbf},
 	dmbLoads: {"dmb ishld", "", plain, bySize{}, 0xd50339bf},
 	prfm:     {"prfm", "#T, [N]", plain, bySize{}, 0xf9800000},
+
+	ldpAfter:  {"ldp", "d, a, [N], #i", paired, wide(0, a64.ALDP), pairStepsAfter},
+	stpBefore: {"stp", "d, a, [N, #i]!", paired, wide(0, a64.ASTP), pairStepsBefore},
 
 	adrp:   {"adrp", "d, Y", symbolic, bySize{}, 0x90000000},
 	addLow: {"add", "d, n, Y", symbolic, bySize{}, 0x91000000},

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"strconv"
 
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -35,7 +34,7 @@ var (
 	shiftNames     = [...]string{", lsl #", ", lsr #", ", asr #", ", ror #"}
 	extensionNames = [...]string{"uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"}
 	relocPrefixes  = [...]string{
-		object.PageOffset12: ":lo12:", object.GOTPage21: ":got:", object.GOTOffset12: ":got_lo12:", object.Call26: "",
+		relocPageOffset: ":lo12:", relocGOTPage: ":got:", relocGOTOffset: ":got_lo12:", relocCall: "",
 	}
 )
 

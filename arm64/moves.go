@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 )
@@ -52,8 +51,8 @@ func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 	case a.Index != abi.NoReg:
 		i.op, i.m, i.mod, i.imm = op+indexedMode, a.Index, min(a.Scale-1, 1), int64(a.Extension)
 	case a.Symbol != 0:
-		b.put(inst{op: adrp, size: 8, d: addressTemp, reloc: object.Page21, symbol: a.Symbol, imm: i.imm})
-		i.n, i.symbol, i.reloc = addressTemp, a.Symbol, object.AccessOffset12+object.RelocKind(i.logSize())
+		b.put(inst{op: adrp, size: 8, d: addressTemp, reloc: relocPage, symbol: a.Symbol, imm: i.imm})
+		i.n, i.symbol, i.reloc = addressTemp, a.Symbol, accessRelocs[i.logSize()]
 	case b.pair(i):
 		return
 	case isScaledOffset(i.imm, size):
@@ -99,17 +98,25 @@ func (b *backend) LoadAddress(dst abi.Reg, of mach.Address) {
 	case of.Symbol == 0:
 		base = of.Base
 	case b.buf.Indirect[of.Symbol]:
-		b.put(inst{op: adrp, size: 8, d: dst, reloc: object.GOTPage21, symbol: of.Symbol})
-		b.put(inst{op: ldrLow, size: 8, d: dst, n: dst, reloc: object.GOTOffset12, symbol: of.Symbol})
+		b.loadFromGOT(dst, of.Symbol)
 	default:
 		var near int64
 		if mach.NearSymbol(offset) {
 			near, offset = offset, 0
 		}
-		b.put(inst{op: adrp, size: 8, d: dst, reloc: object.Page21, symbol: of.Symbol, imm: near})
-		b.put(inst{op: addLow, size: 8, d: dst, n: dst, reloc: object.PageOffset12, symbol: of.Symbol, imm: near})
+		b.symbolAddress(dst, of.Symbol, near)
 	}
 	b.addConstant(dst, base, offset)
+}
+
+func (b *backend) loadFromGOT(dst abi.Reg, symbol ir.SymbolID) {
+	b.put(inst{op: adrp, size: 8, d: dst, reloc: relocGOTPage, symbol: symbol})
+	b.put(inst{op: ldrLow, size: 8, d: dst, n: dst, reloc: relocGOTOffset, symbol: symbol})
+}
+
+func (b *backend) symbolAddress(dst abi.Reg, symbol ir.SymbolID, offset int64) {
+	b.put(inst{op: adrp, size: 8, d: dst, reloc: relocPage, symbol: symbol, imm: offset})
+	b.put(inst{op: addLow, size: 8, d: dst, n: dst, reloc: relocPageOffset, symbol: symbol, imm: offset})
 }
 
 func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {

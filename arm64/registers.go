@@ -9,6 +9,12 @@ import (
 // The registers that have a role. An encoding takes the low five bits.
 const (
 	x0 abi.Reg = 0
+	x1 abi.Reg = 1
+	x2 abi.Reg = 2
+	x3 abi.Reg = 3
+	x4 abi.Reg = 4
+	x5 abi.Reg = 5
+	x6 abi.Reg = 6
 	x8 abi.Reg = 8
 
 	// Never allocated: the first serves addresses and constants, the second values.

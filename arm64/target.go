@@ -4,7 +4,6 @@ package arm64
 import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -20,7 +19,7 @@ type features struct {
 func Target(allowed isa.Features) *mach.Target {
 	has := features{lse: allowed.Has(isa.LSE)}
 	t := &mach.Target{
-		Arch:         object.ARM64,
+		Platform:     Linux,
 		Features:     allowed,
 		Registers:    registers,
 		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},

@@ -116,7 +116,7 @@ func TestVerifyCatchesCorruptAllocations(t *testing.T) {
 			_, err := Compile(parsed.Module, target, Options{Verify: true})
 			if (err == nil) != (c.report == "") ||
 				err != nil && (!strings.Contains(err.Error(), c.report) || strings.Contains(err.Error(), "runtime error")) {
-				t.Errorf("%s, %s: got %v, want a report with %q", target.Arch, c.name, err, c.report)
+				t.Errorf("%s, %s: got %v, want a report with %q", target.Platform.Arch.Name, c.name, err, c.report)
 			}
 		}
 	}

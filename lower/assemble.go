@@ -12,7 +12,7 @@ const SealedSymbol = "cmmc_sealed"
 // emptyObject has what holds for all of the compiled code.
 func (j *job) emptyObject() *object.Object {
 	hidesCalls := slices.ContainsFunc(j.procs, func(c compiled) bool { return c.hidesCall })
-	return &object.Object{Arch: j.target.Arch, Debug: j.Debug, Needs: j.target.Features, ShadowStack: !hidesCalls}
+	return &object.Object{Platform: j.target.Platform, Debug: j.Debug, Needs: j.target.Features, ShadowStack: !hidesCalls}
 }
 
 // assemble joins the compiled procedures and the data into an object.

@@ -47,5 +47,5 @@ func (w *worker) cFrameLister() *gas.CFrame {
 
 func (j *job) entryFrames() gas.Entries {
 	regs := &j.target.Registers
-	return gas.Entries{Arch: j.target.Arch, Depth: regs.CStackBias(), Saved: object.SavedRegisters(regs.EntrySaved())}
+	return gas.Entries{Arch: &j.target.Platform.Arch, Depth: regs.CStackBias(), Saved: object.SavedRegisters(regs.EntrySaved())}
 }

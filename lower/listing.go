@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/gas"
 )
@@ -83,5 +84,5 @@ func (j *job) list() []byte {
 	for _, data := range j.module.Data {
 		text = names.AppendData(text, data)
 	}
-	return slices.Concat(append(parts, text, j.emptyObject().ListExtraSections())...)
+	return slices.Concat(append(parts, text, elf.ListExtraSections(j.emptyObject()))...)
 }

@@ -3,7 +3,7 @@ package driver
 import (
 	"github.com/cmmc/cmmc/internal/cheader"
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -37,7 +37,7 @@ func Object(m *ir.Module, options *Options) ([]byte, error) {
 		}
 		u.hideFromGlibc(linked)
 		linked.Notes = u.manifest.encode()
-		return linked.Relocatable(), nil
+		return elf.Relocatable(linked), nil
 	})
 }
 
@@ -53,7 +53,7 @@ func Executable(m *ir.Module, options *Options) ([]byte, error) {
 }
 
 func (o *Options) linkExecutable(u *unit, byPath bool) ([]byte, error) {
-	file, err := object.Executable(u.objects, object.ExecutableOptions{
+	file, err := elf.Executable(u.objects, elf.ExecutableOptions{
 		Entry: rts.Entry, Libraries: o.Libraries, Path: o.libraryPath(), ByPath: byPath, CFunctions: u.cFunctions,
 	})
 	return file, u.locate(err)

@@ -46,10 +46,8 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 		}
 		modules, runtimeProcs = append(modules, part), append(runtimeProcs, describeRuntime(part)...)
 	}
-	machine := primitive.Machine{EveryWidth: true}
-	if runtime.GOARCH == "arm64" {
-		machine.Structs = primitive.AAPCS64
-	}
+	host := targets[runtime.GOARCH](0)
+	machine := primitive.Machine{EveryWidth: true, Structs: host.Machine.Structs}
 	for i := range modules {
 		if modules[i], err = primitive.Expand(modules[i], machine); err != nil {
 			return 0, err
@@ -63,7 +61,9 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 		return 0, err
 	}
 	offered := func(image *object.Object) ([]object.SymbolID, error) { return o.offered(u, image) }
-	status, err := interp.Run(context.Background(),
-		interp.Config{Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse()}, modules...)
+	config := interp.Config{
+		Platform: host.Platform, Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse(),
+	}
+	status, err := interp.Run(context.Background(), config, modules...)
 	return int(uint8(status)), u.locate(err)
 }

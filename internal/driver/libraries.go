@@ -8,10 +8,11 @@ import (
 
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
-func (o *Options) libraryPath() object.LibraryPath {
-	path := object.LibraryPath{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
+func (o *Options) libraryPath() sharedlib.Path {
+	path := sharedlib.Path{Dirs: o.LibraryDirs, Sysroot: o.Sysroot}
 	if o.Sysroot == "" {
 		path.Dirs = slices.Concat(path.Dirs,
 			filepath.SplitList(os.Getenv("LIBRARY_PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
@@ -27,11 +28,11 @@ func (o *Options) inLibrary() func(name string) bool {
 }
 
 func (o *Options) libraryNames() map[string]bool {
-	return o.libraryPath().Names(object.Arch(o.Target), o.Libraries)
+	return o.libraryPath().Names(o.platform(), o.Libraries)
 }
 
 func (o *Options) libraryFiles() ([]string, error) {
-	return o.libraryPath().Find(object.Arch(o.Target), o.Libraries)
+	return o.libraryPath().Find(o.platform(), o.Libraries)
 }
 
 func (o *Options) offered(u *unit, linked *object.Object) ([]object.SymbolID, error) {

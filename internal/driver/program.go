@@ -11,6 +11,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -28,7 +29,7 @@ func (o *Options) exec(m *ir.Module, args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.libraryPath().Interposes(object.Arch(o.Target), u.cFunctions, o.Libraries) {
+	if o.libraryPath().Interposes(o.platform(), u.cFunctions, o.Libraries) {
 		// This process's C library is bound already, so only a new one can use the replacements.
 		file, err := o.linkExecutable(u, true)
 		if err != nil {
@@ -78,7 +79,7 @@ func (o *Options) surveyProgram(m *ir.Module) (*unit, *loader.Proc, error) {
 		return nil, nil, err
 	}
 	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == ir.External && len(o.Objects) == 0 {
-		return nil, nil, u.locate(&object.ThreadLocalError{Name: "errno"}) // even without the target's libc
+		return nil, nil, u.locate(&sharedlib.ThreadLocalError{Name: "errno"}) // even without the target's libc
 	}
 	if o.observeThreads() != "" && u.manifest.Threaded == "" {
 		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")

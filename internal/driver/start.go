@@ -30,7 +30,7 @@ func (o *Options) readStart() (*object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return object.Read(file)
+	return readObject(file)
 }
 
 func (o *Options) compileStart() (*object.Object, error) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
@@ -16,7 +17,7 @@ func TestCompiledStartIsCurrent(t *testing.T) {
 	for target := range targets {
 		start, err := (&Options{Target: target, Verify: true}).compileStart()
 		testenv.Check(t, err)
-		path, want := filepath.Join("../../rts", startFile(target)), start.Relocatable()
+		path, want := filepath.Join("../../rts", startFile(target)), elf.Relocatable(start)
 		if *update {
 			testenv.Check(t, os.WriteFile(path, want, 0o666))
 		}

@@ -8,11 +8,17 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
 var targets = map[string]func(isa.Features) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}
+
+func (o *Options) platform() *object.Platform { return o.machine().Platform }
+
+// readObject reads an object file for any of the targets.
+func readObject(file []byte) (*object.Object, error) { return elf.Read(file, amd64.Linux, arm64.Linux) }
 
 // machines holds the *mach.Target of each machineKey, since idle workers are kept by target.
 var machines sync.Map

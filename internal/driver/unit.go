@@ -73,7 +73,7 @@ func (u *unit) prepend(name string, o *object.Object) {
 }
 
 func (u *unit) addFile(name string, file []byte) error {
-	o, err := object.Read(file)
+	o, err := readObject(file)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"encoding/binary"
-	"runtime"
 	"slices"
 	"sync"
 	"unsafe"
@@ -41,7 +40,7 @@ func (p *cPlaces) take(index int, t ir.Type) *uint64 {
 		place = p.places[index]
 	}
 	switch {
-	case place == ir.ResultAddress && runtime.GOARCH == "arm64":
+	case place == ir.ResultAddress && hasResultRegister:
 		return &p.frame.resultAddress
 	case place == ir.OnStack:
 	case t.IsFloat() && p.floats < len(p.frame.floats):
@@ -154,8 +153,8 @@ var callback = sync.OnceValue(func() uintptr {
 })
 
 // appendThunk appends machine code that C can call to reach the entry.
-func appendThunk(code []byte, entry *cEntry) []byte {
-	code = append(code, thunkCode[:]...)
+func (im *image) appendThunk(code []byte, entry *cEntry) []byte {
+	code = append(code, im.Platform.Arch.Thunk().Code...)
 	for _, word := range []uint64{uint64(enterFromCAddress), uint64(callback()), addressOf(entry)} {
 		code = binary.LittleEndian.AppendUint64(code, word)
 	}

@@ -2,8 +2,5 @@ package interp
 
 const cIntRegs = 8
 
-var thunkCode = [16]byte{
-	0x90, 0x00, 0x00, 0x10, // adr x16, the words after this code
-	0x11, 0x02, 0x40, 0xf9, // ldr x17, [x16]
-	0x20, 0x02, 0x1f, 0xd6, // br x17
-}
+// hasResultRegister is set if the address for a large result is no ordinary argument.
+const hasResultRegister = true

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"encoding/binary"
-	"runtime"
 
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/ir"
@@ -54,9 +53,9 @@ const (
 	fflush
 )
 
-func newImage(p *program, modules []*ir.Module) *image {
+func newImage(p *program, platform *object.Platform, modules []*ir.Module) *image {
 	im := &image{program: p, visible: map[string]object.SymbolID{}}
-	im.Arch = object.Arch(runtime.GOARCH)
+	im.Platform = platform
 	im.Symbols = []object.Symbol{
 		textStart: {Section: object.Text, Local: true}, addressTable: {Section: object.RelROData, Local: true},
 		cExit: {Name: "exit", Local: true}, cAbort: {Name: "abort", Local: true}, fflush: {Name: "fflush", Local: true},
@@ -158,7 +157,7 @@ func (im *image) addRoutine(r *routine) {
 	if r.Style == ir.CEntry {
 		entry := &cEntry{im.program, r}
 		im.entries = append(im.entries, entry)
-		im.addText(appendThunk(nil, entry))
+		im.addText(im.appendThunk(nil, entry))
 	} else {
 		im.addPlace(place{r, entryPoint})
 	}

@@ -24,6 +24,7 @@ import (
 
 // Config says how to start a program.
 type Config struct {
+	Platform *object.Platform // this machine's
 	// Entry names a `foreign "C"` procedure. It gets argc, argv, and the address of a new thread's
 	// memory, laid out as package rts describes.
 	Entry     string
@@ -64,7 +65,7 @@ type outcome struct {
 // goes wrong gives a [*loader.Fault].
 func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
 	p := &program{outcome: make(chan outcome, 1)}
-	im := newImage(p, modules)
+	im := newImage(p, c.Platform, modules)
 	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)

@@ -10,12 +10,12 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
-	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
 // cLibraries open the parts of the C library, when a program first needs each. They are never closed.
 var cLibraries = func() (open []func() (uintptr, error)) {
-	for _, name := range object.StandardLibraries {
+	for _, name := range sharedlib.Standard {
 		open = append(open, sync.OnceValues(func() (uintptr, error) { return purego.Dlopen(name, purego.RTLD_LAZY) }))
 	}
 	return open
@@ -68,7 +68,7 @@ func isInCLibrary(address uintptr) bool {
 		return false
 	}
 	name := filepath.Base(unix.BytePtrToString(at[linkMap](handle).path))
-	return slices.Contains(object.StandardLibraries, name) || strings.HasPrefix(name, "linux-vdso")
+	return slices.Contains(sharedlib.Standard, name) || strings.HasPrefix(name, "linux-vdso")
 }
 
 // isThreadLocal reports whether dlsym gave the calling thread's copy of a variable: an address that is

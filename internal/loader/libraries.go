@@ -10,6 +10,8 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -64,7 +66,7 @@ func (l *libraries) lookup(name string) (uintptr, bool) { return l.resolve(&obje
 func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
 	l.used = true
 	if i := slices.Index(askWhoCalls[:], s.Name); i >= 0 && l.proxy != "" {
-		return at[linkMap](l.handle).base + object.ForwarderOffset(i), true
+		return at[linkMap](l.handle).base + elf.ForwarderOffset(i), true
 	}
 	address, found := dlsym(purego.RTLD_DEFAULT, s.Name)
 	// Blocks of malloc pass between the process and the module, so a later library must not replace it.
@@ -79,7 +81,7 @@ func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
 		}
 	}
 	if found && isThreadLocal(address) {
-		l.refusal = &object.ThreadLocalError{Name: s.Name}
+		l.refusal = &sharedlib.ThreadLocalError{Name: s.Name}
 		return 0, false
 	}
 	return address, found

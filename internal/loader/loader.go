@@ -126,8 +126,8 @@ func Load(o *object.Object, c Config) (*Handle, error) {
 }
 
 func checkArch(o *object.Object) error {
-	if string(o.Arch) != runtime.GOARCH {
-		return fmt.Errorf("cannot run %s code on %s", o.Arch, runtime.GOARCH)
+	if o.Platform.Arch.Name != runtime.GOARCH {
+		return fmt.Errorf("cannot run %s code on %s", o.Platform.Arch.Name, runtime.GOARCH)
 	}
 	return o.Needs.CheckHost()
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
-	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
 // ld.so knows nothing of a mapping, so a proxy stands for it: a small shared library that needs the
@@ -32,8 +33,8 @@ var proxyConstructor = sync.OnceValue(func() uintptr { return purego.NewCallback
 
 func (l *libraries) openProxy(m *mapping, linkage Linkage, global bool, fill func() error) error {
 	o := m.image.Object
-	proxy := object.Proxy{
-		Arch: o.Arch, Needed: slices.Concat(linkage.Libraries, object.StandardLibraries[:1]), Constructor: proxyConstructor(),
+	proxy := elf.Proxy{
+		Platform: o.Platform, Needed: slices.Concat(linkage.Libraries, sharedlib.Standard[:1]), Constructor: proxyConstructor(),
 	}
 	for _, id := range linkage.Offered {
 		proxy.Names, proxy.Addresses = append(proxy.Names, o.Symbols[id].Name), append(proxy.Addresses, m.address(id))

@@ -8,6 +8,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/dwarf"
 )
 
 // unwinderLibrary serves C++ exceptions. glibc opens it too, for pthread_exit, pthread_cancel and backtrace.
@@ -35,7 +36,7 @@ func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) obj
 	if !mayUnwind || len(o.CFrames) == 0 || openUnwinder() == nil {
 		return 0
 	}
-	return o.AddEHFrame()
+	return dwarf.AddEHFrame(o)
 }
 
 func (m *mapping) registerFrames(table object.SymbolID) {

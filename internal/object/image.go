@@ -19,7 +19,8 @@ type Image struct {
 	// Align is what the image's address must be a multiple of: a page, unless data asks for more.
 	Align int64
 
-	machine *machine
+	arch    *Arch
+	stub    Snippet
 	needs   []symbolNeeds // by symbol
 	slots   []SymbolID    // the GOT
 	stubs   []SymbolID
@@ -37,7 +38,7 @@ type symbolNeeds struct {
 
 // NewImage lays o out for pages of the given size.
 func NewImage(o *Object, pageSize int) *Image {
-	im := survey(o)
+	im := Survey(o)
 	page := int64(pageSize)
 	var end int64
 	im.Align = page
@@ -45,20 +46,20 @@ func NewImage(o *Object, pageSize int) *Image {
 		if id != BSS {
 			end = round.Up(end, page)
 		}
-		im.Align = max(im.Align, o.alignment(id))
-		im.Spans[id].Offset = round.Up(end, o.alignment(id))
+		im.Align = max(im.Align, o.Alignment(id))
+		im.Spans[id].Offset = round.Up(end, o.Alignment(id))
 		end = im.Spans[id].Offset + im.Spans[id].Size
 	}
 	im.Size = round.Up(end, page)
 	return im
 }
 
-// survey finds the imports, slots and stubs that o needs, and the size of each span.
-func survey(o *Object) *Image {
-	im := &Image{Object: o, machine: machines[o.Arch], needs: make([]symbolNeeds, len(o.Symbols))}
+// Survey finds the imports, slots and stubs that o needs, and the size of each span. Its caller places them.
+func Survey(o *Object) *Image {
+	im := &Image{Object: o, arch: &o.Platform.Arch, stub: o.Platform.Arch.Stub(), needs: make([]symbolNeeds, len(o.Symbols))}
 	for id := Text; id < NumSections; id++ {
 		section := &o.Sections[id]
-		im.Spans[id].Size = section.size()
+		im.Spans[id].Size = section.Len()
 		for i := range section.Relocs {
 			im.surveyReloc(section, &section.Relocs[i])
 		}
@@ -76,26 +77,29 @@ func (im *Image) surveyReloc(section *Section, r *Reloc) {
 		needs.imported = true
 		im.imports = append(im.imports, r.Symbol)
 	}
-	wantsStub := undefined && r.Kind.isBranch()
+	relocation := &im.arch.Relocations[r.Kind]
+	wantsStub := undefined && relocation.IsBranch
 	if wantsStub && needs.stub == 0 {
 		im.stubs = append(im.stubs, r.Symbol)
 		needs.stub = int32(len(im.stubs))
 	}
-	if needs.slot == 0 && (wantsStub || r.Kind.usesGOT() && (undefined || !r.loadsAddress(section.Bytes))) {
+	wantsSlot := wantsStub || relocation.UsesGOT && (undefined || !im.arch.CanRelax(r, section.Bytes))
+	if wantsSlot && needs.slot == 0 {
 		im.slots = append(im.slots, r.Symbol)
 		needs.slot = int32(len(im.slots))
 	}
 }
 
-func (o *Object) alignment(id SectionID) int64 { return max(o.Sections[id].Align, 16) }
+// Alignment is what the address of a section must be a multiple of.
+func (o *Object) Alignment(id SectionID) int64 { return max(o.Sections[id].Align, 16) }
 
 func (im *Image) stubOffset(stub int32) int64 {
-	first := round.Up(im.Object.Sections[Text].size(), 16)
-	return im.Spans[Text].Offset + first + int64(stub-1)*int64(len(im.machine.stub.code))
+	first := round.Up(im.Object.Sections[Text].Len(), 16)
+	return im.Spans[Text].Offset + first + int64(stub-1)*int64(len(im.stub.Code))
 }
 
 func (im *Image) slotOffset(slot int32) int64 {
-	first := round.Up(im.Object.Sections[RelROData].size(), ir.WordSize)
+	first := round.Up(im.Object.Sections[RelROData].Len(), ir.WordSize)
 	return im.Spans[RelROData].Offset + first + int64(slot-1)*ir.WordSize
 }
 
@@ -120,11 +124,11 @@ func (im *Image) Load(memory []byte, base uintptr, resolve func(*Symbol) (uintpt
 		}
 	}
 	for id := Text; id < BSS; id++ {
-		if err := im.fill(id, memory[im.Spans[id].Offset:]); err != nil {
+		if err := im.Fill(id, memory[im.Spans[id].Offset:]); err != nil {
 			return err
 		}
 	}
-	im.eachAddress(func(offset int64, symbol SymbolID, addend int64) {
+	im.EachAddress(func(offset int64, symbol SymbolID, addend int64) {
 		address := addresses[symbol]
 		if !im.needs[symbol].imported {
 			address = base + uintptr(im.Offset(symbol))
@@ -137,32 +141,50 @@ func (im *Image) Load(memory []byte, base uintptr, resolve func(*Symbol) (uintpt
 	return nil
 }
 
+// Imported returns the undefined symbols that the image uses, in order.
+func (im *Image) Imported() []SymbolID { return im.imports }
+
+// IsImported reports whether id is one of those.
+func (im *Image) IsImported(id SymbolID) bool { return im.needs[id].imported }
+
+// StubSymbols returns a symbol for each stub, named as other linkers name theirs.
+func (im *Image) StubSymbols() (symbols []Symbol) {
+	for _, id := range im.stubs {
+		symbols = append(symbols, Symbol{
+			Name: im.Object.Symbols[id].Name + "@plt", Section: Text, Local: true, Code: true,
+			Offset: im.stubOffset(im.needs[id].stub) - im.Spans[Text].Offset, Size: int64(len(im.stub.Code)),
+		})
+	}
+	return symbols
+}
+
 // Imports reports whether the image uses a name that it does not define.
 func (im *Image) Imports(name string) bool {
 	return slices.ContainsFunc(im.imports, func(id SymbolID) bool { return im.Object.Symbols[id].Name == name })
 }
 
-// fill writes a section to out, and applies the relocations that are the same at any address.
-func (im *Image) fill(id SectionID, out []byte) error {
+// Fill writes a section to out, and applies the relocations that are the same at any address.
+func (im *Image) Fill(id SectionID, out []byte) error {
 	section, start := &im.Object.Sections[id], im.Spans[id].Offset
 	copy(out, section.Bytes)
 	for i := range section.Relocs {
 		r := &section.Relocs[i]
-		kind, needs, target := r.Kind, im.needs[r.Symbol], im.Offset(r.Symbol)
+		relocation := &im.arch.Relocations[r.Kind]
+		needs, target := im.needs[r.Symbol], im.Offset(r.Symbol)
 		switch {
-		case kind == Abs64:
+		case r.Kind == Abs64:
 			continue
-		case kind.usesGOT() && !needs.imported && r.loadsAddress(section.Bytes):
-			kind = r.relax(out)
-		case kind.usesGOT():
+		case !needs.imported && im.arch.Relaxes(r, section.Bytes):
+			relocation = &im.arch.Relocations[im.arch.Relax(r, out)]
+		case relocation.UsesGOT:
 			target = im.slotOffset(needs.slot)
-		case kind.isBranch() && needs.imported:
+		case relocation.IsBranch && needs.imported:
 			target = im.stubOffset(needs.stub)
 		case needs.imported:
 			return fmt.Errorf("%s must be defined in the program, which uses its distance", im.Object.Symbols[r.Symbol].Name)
 		}
-		if !kind.patch(out[r.Offset:], start+r.Offset, target+r.Addend) {
-			return kind.outOfReach(im.Object.Symbols[r.Symbol].Name)
+		if err := relocation.Apply(out[r.Offset:], start+r.Offset, target+r.Addend, im.Object.Symbols[r.Symbol].Name); err != nil {
+			return err
 		}
 	}
 	if id == Text {
@@ -176,18 +198,19 @@ func (im *Image) fillStubs(text []byte) error {
 		needs := im.needs[symbol]
 		offset := im.stubOffset(needs.stub)
 		stub := text[offset-im.Spans[Text].Offset:]
-		copy(stub, im.machine.stub.code)
-		for _, r := range im.machine.stub.relocs {
-			if !r.Kind.patch(stub[r.Offset:], offset+r.Offset, im.slotOffset(needs.slot)+r.Addend) {
-				return r.Kind.outOfReach(im.Object.Symbols[symbol].Name)
+		copy(stub, im.stub.Code)
+		for _, r := range im.stub.Relocs {
+			target, name := im.slotOffset(needs.slot)+r.Addend, im.Object.Symbols[symbol].Name
+			if err := im.arch.Relocations[r.Kind].Apply(stub[r.Offset:], offset+r.Offset, target, name); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// eachAddress visits the words that hold an absolute address, known only once the image is loaded.
-func (im *Image) eachAddress(visit func(offset int64, symbol SymbolID, addend int64)) {
+// EachAddress visits the words that hold an absolute address, known only once the image is loaded.
+func (im *Image) EachAddress(visit func(offset int64, symbol SymbolID, addend int64)) {
 	for id := Text; id < BSS; id++ {
 		for _, r := range im.Object.Sections[id].Relocs {
 			if r.Kind == Abs64 {

@@ -36,8 +36,8 @@ func Link(objects ...*Object) (*Object, error) {
 	}
 	l := newLinker(objects)
 	for i, o := range objects {
-		if o.Arch != l.out.Arch {
-			return nil, fmt.Errorf("cannot link %s code with %s code", o.Arch, l.out.Arch)
+		if o.Platform != l.out.Platform {
+			return nil, fmt.Errorf("cannot link %s code with %s code", o.Platform.Arch.Name, l.out.Platform.Arch.Name)
 		}
 		if err := l.add(i, o); err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func newLinker(objects []*Object) *linker {
 		symbols += len(o.Symbols)
 		procs += len(o.Procs)
 	}
-	out := &Object{Arch: objects[0].Arch, Symbols: make([]Symbol, 1, symbols+1), Procs: make([]Proc, 0, procs)}
+	out := &Object{Platform: objects[0].Platform, Symbols: make([]Symbol, 1, symbols+1), Procs: make([]Proc, 0, procs)}
 	for id := Text; id < NumSections; id++ {
 		var bytes int64
 		relocs := 0
@@ -75,16 +75,17 @@ func (l *linker) add(index int, o *Object) error {
 	var starts [NumSections]int64
 	for id := Text; id < NumSections; id++ {
 		s := &o.Sections[id]
-		starts[id] = l.out.Sections[id].extend(s.Bytes, s.size(), s.Align)
+		starts[id] = l.out.Sections[id].Extend(s.Bytes, s.Len(), s.Align)
 	}
 	ids := make([]SymbolID, len(o.Symbols))
 	for i := 1; i < len(o.Symbols); i++ {
 		s := o.Symbols[i]
 		s.Offset += starts[s.Section]
-		var err error
-		if ids[i], err = l.addSymbol(index, s); err != nil {
+		id, err := l.addSymbol(index, s)
+		if err != nil {
 			return err
 		}
+		ids[i] = id
 	}
 	for id := Text; id < NumSections; id++ {
 		section := &l.out.Sections[id]
@@ -107,16 +108,15 @@ func (l *linker) add(index int, o *Object) error {
 }
 
 func (l *linker) addSymbol(index int, s Symbol) (SymbolID, error) {
-	id, known := SymbolID(len(l.out.Symbols)), false
+	var id SymbolID
 	if !s.Local {
-		if earlier, ok := l.globals[s.Name]; ok {
-			id, known = earlier, true
-		} else {
+		id = l.globals[s.Name]
+	}
+	if id == 0 {
+		id = l.out.AddSymbol(s)
+		if !s.Local {
 			l.globals[s.Name] = id
 		}
-	}
-	if !known {
-		l.out.Symbols = append(l.out.Symbols, s)
 		l.origin = append(l.origin, index)
 		return id, nil
 	}
@@ -168,11 +168,11 @@ func (o *Object) CallInLibrary(chosen func(name string) bool) {
 	for i := range text.Relocs {
 		r := &text.Relocs[i]
 		s := o.Symbols[r.Symbol]
-		if s.Section != Undefined || s.Local || !r.isCall(text.Bytes) || !chosen(s.Name) {
+		if s.Section != Undefined || s.Local || !o.Platform.Arch.IsCall(r, text.Bytes) || !chosen(s.Name) {
 			continue
 		}
 		if replaced[r.Symbol] == 0 {
-			replaced[r.Symbol] = o.addSymbol(Symbol{Name: s.Name, Local: true})
+			replaced[r.Symbol] = o.AddSymbol(Symbol{Name: s.Name, Local: true})
 		}
 		r.Symbol = replaced[r.Symbol]
 	}

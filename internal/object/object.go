@@ -1,5 +1,6 @@
-// Package object holds compiled code as sections, symbols and relocations, and reads and writes
-// it as ELF.
+// Package object holds compiled code as sections, symbols and relocations, and links it. It knows
+// no instruction set and no file format: a [Platform] describes those, and the packages beneath this
+// one read and write files.
 package object
 
 import (
@@ -7,18 +8,9 @@ import (
 	"github.com/cmmc/cmmc/internal/isa"
 )
 
-// Arch names a target.
-type Arch string
-
-// The targets.
-const (
-	AMD64 Arch = "amd64"
-	ARM64 Arch = "arm64"
-)
-
 // Object is position-independent code and data whose addresses are not yet fixed.
 type Object struct {
-	Arch     Arch
+	Platform *Platform
 	Sections [NumSections]Section
 	Symbols  []Symbol // Symbols[0] is unused
 	Procs    []Proc   // in address order
@@ -72,35 +64,6 @@ type Symbol struct {
 // Such a symbol is undefined and local.
 func (s *Symbol) InLibrary() bool { return s.Section == Undefined && s.Local }
 
-// RelocKind says how to patch an address into a section.
-type RelocKind uint8
-
-// The relocations, which mean what the ELF ones beside them do.
-const (
-	Abs64        RelocKind = iota + 1 // R_X86_64_64, R_AARCH64_ABS64
-	PC32                              // R_X86_64_PC32, R_AARCH64_PREL32
-	Branch32                          // R_X86_64_PLT32
-	GOT32                             // R_X86_64_GOTPCREL
-	Page21                            // R_AARCH64_ADR_PREL_PG_HI21
-	PageOffset12                      // R_AARCH64_ADD_ABS_LO12_NC
-	GOTPage21                         // R_AARCH64_ADR_GOT_PAGE
-	GOTOffset12                       // R_AARCH64_LD64_GOT_LO12_NC
-	Jump26                            // R_AARCH64_JUMP26
-	Call26                            // R_AARCH64_CALL26
-
-	// AccessOffset12 is R_AARCH64_LDST8_ABS_LO12_NC. The next three are for 16, 32 and 64 bits.
-	AccessOffset12
-	numRelocKinds = AccessOffset12 + 4
-)
-
-// Reloc asks for the address of Symbol, plus Addend, at Offset in its section.
-type Reloc struct {
-	Offset int64
-	Addend int64
-	Symbol SymbolID
-	Kind   RelocKind
-}
-
 // Proc describes a procedure's instructions to fault reports, debuggers and profilers.
 type Proc struct {
 	Symbol  SymbolID // gives the address and size of the code
@@ -151,4 +114,27 @@ type InlinedCall struct {
 	Callee     SymbolID
 	File, Line int32
 	Parent     int32 // as Row.Inlined, for the call itself, which comes earlier in Proc.Inlined
+}
+
+// AddSymbol adds s to o, and returns its number.
+func (o *Object) AddSymbol(s Symbol) SymbolID {
+	o.Symbols = append(o.Symbols, s)
+	return SymbolID(len(o.Symbols) - 1)
+}
+
+// FileName returns one of o.Files, or "" for code that was built with no source at all.
+func (o *Object) FileName(file int32) string {
+	if len(o.Files) == 0 {
+		return ""
+	}
+	return o.Files[file]
+}
+
+// RowCount is the number of rows in all procedures.
+func (o *Object) RowCount() int {
+	n := 0
+	for i := range o.Procs {
+		n += len(o.Procs[i].Rows)
+	}
+	return n
 }

@@ -1,5 +1,7 @@
 package object
 
+import "github.com/cmmc/cmmc/internal/wire"
+
 // rowTableSymbol names the read-only table from which a program finds its own procedures and
 // lines. An executable that refers to it gets one. All offsets count from the table's start.
 //
@@ -38,15 +40,15 @@ func (o *Object) DefineRowTable() {
 
 func (o *Object) rowTable() []byte {
 	head := rowTableHeaderSize + rowTableProcSize*len(o.Procs)
-	table := make([]byte, head, 2*head+10*o.rowCount())
+	table := make([]byte, head, 2*head+10*o.RowCount())
 	le.PutUint32(table[4:], uint32(len(o.Procs)))
 	addName := func(name string) int64 {
-		table = appendString(table, name)
+		table = wire.AppendString(table, name)
 		return int64(len(table) - len(name) - 1)
 	}
 	files := make([]int64, max(len(o.Files), 1))
 	for i := range files {
-		files[i] = addName(o.fileName(int32(i)))
+		files[i] = addName(o.FileName(int32(i)))
 	}
 	names := make([]int64, len(o.Symbols))
 	nameOf := func(id SymbolID) int64 {
@@ -62,7 +64,7 @@ func (o *Object) rowTable() []byte {
 		for _, c := range p.Inlined {
 			callee := nameOf(c.Callee)
 			calls = append(calls, int64(len(table)))
-			table = appendSigned(table, callee, files[c.File], int64(c.Line), calls[c.Parent])
+			table = wire.AppendSigned(table, callee, files[c.File], int64(c.Line), calls[c.Parent])
 		}
 		name, s := nameOf(p.Symbol), &o.Symbols[p.Symbol]
 		for k, field := range [...]int64{s.Offset, s.Size, name, int64(len(table)), int64(len(p.Rows))} {
@@ -70,38 +72,10 @@ func (o *Object) rowTable() []byte {
 		}
 		var offset uint32
 		for _, r := range p.Rows {
-			table = appendSigned(table, int64(r.Offset-offset), files[r.File], int64(r.Line),
+			table = wire.AppendSigned(table, int64(r.Offset-offset), files[r.File], int64(r.Line),
 				int64(r.Frame), int64(r.Trap), calls[r.Inlined])
 			offset = r.Offset
 		}
 	}
 	return table
-}
-
-func (o *Object) rowCount() int {
-	n := 0
-	for i := range o.Procs {
-		n += len(o.Procs[i].Rows)
-	}
-	return n
-}
-
-// fileName allows for code that was built with no source at all.
-func (o *Object) fileName(file int32) string {
-	if len(o.Files) == 0 {
-		return ""
-	}
-	return o.Files[file]
-}
-
-// appendSigned appends each value in signed LEB128.
-func appendSigned(b []byte, values ...int64) []byte {
-	for _, v := range values {
-		for !fitsSigned(v, 7) {
-			b = append(b, byte(v)|0x80)
-			v >>= 7
-		}
-		b = append(b, byte(v)&0x7f)
-	}
-	return b
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/cmmc/cmmc/internal/round"
 )
 
-func (s *Section) size() int64 { return max(s.Size, int64(len(s.Bytes))) }
+// Len is the size of the section.
+func (s *Section) Len() int64 { return max(s.Size, int64(len(s.Bytes))) }
 
-// extend adds size bytes that begin with contents, and returns their offset.
-func (s *Section) extend(contents []byte, size, align int64) int64 {
-	start := round.Up(s.size(), align)
+// Extend adds size bytes that begin with contents, and returns their offset.
+func (s *Section) Extend(contents []byte, size, align int64) int64 {
+	start := round.Up(s.Len(), align)
 	if len(contents) > 0 {
 		s.Bytes = append(append(s.Bytes, make([]byte, start-int64(len(s.Bytes)))...), contents...)
 	}
@@ -21,7 +22,7 @@ func (s *Section) extend(contents []byte, size, align int64) int64 {
 
 // Append adds contents at the next multiple of align, and returns their offset.
 func (s *Section) Append(contents []byte, align int64) int64 {
-	return s.extend(contents, int64(len(contents)), align)
+	return s.Extend(contents, int64(len(contents)), align)
 }
 
 // SectionOf puts data where it asks to be, unless the loader could not write its contents there.
@@ -59,7 +60,8 @@ func (o *Object) AddData(data *ir.Data, ids []SymbolID) {
 		}
 		switch item.Kind {
 		case ir.ItemLabel:
-			open.Size, open = s.Size-open.Offset, &o.Symbols[symbol]
+			open.Size = s.Size - open.Offset
+			open = &o.Symbols[symbol]
 			open.Section, open.Offset = section, s.Size
 		case ir.ItemNumber:
 			s.Append(le.AppendUint64(word[:0], item.Value)[:item.Type.Size()], 1)

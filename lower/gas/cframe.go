@@ -9,7 +9,7 @@ import (
 
 // Entries describes a target's raw entries.
 type Entries struct {
-	Arch  object.Arch
+	Arch  *object.Arch
 	Depth int32                 // of the C stack, at the first instruction
 	Saved object.SavedRegisters // by one that runs Cmm code
 }

@@ -13,7 +13,7 @@ import (
 
 // Target describes a machine to the shared lowering.
 type Target struct {
-	Arch       object.Arch
+	Platform   *object.Platform
 	Features   isa.Features // the extensions that code may use
 	Registers  abi.Registers
 	Machine    primitive.Machine

@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/amd64"
+	"github.com/cmmc/cmmc/arm64"
 	"github.com/cmmc/cmmc/internal/isa"
-	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
@@ -44,11 +46,11 @@ func TestFormat4ObjectsLoad(t *testing.T) {
 func TestFormat4ObjectsNeedWhatTheyUse(t *testing.T) {
 	native := map[string]isa.Features{"amd64": isa.POPCNT | isa.AVX | isa.BMI1 | isa.LZCNT, "arm64": isa.LSE}
 	for _, path := range testenv.Glob(t, "../../../testdata/format4/*/*.o") {
-		o, err := object.Read([]byte(testenv.ReadFile(t, path)))
+		o, err := elf.Read([]byte(testenv.ReadFile(t, path)), amd64.Linux, arm64.Linux)
 		testenv.Check(t, err)
 		var want isa.Features
 		if strings.Contains(path, "native") {
-			want = native[string(o.Arch)]
+			want = native[o.Platform.Arch.Name]
 		}
 		if o.Needs != want {
 			t.Errorf("%s needs %q, want %q", path, o.Needs, want)
@@ -57,10 +59,10 @@ func TestFormat4ObjectsNeedWhatTheyUse(t *testing.T) {
 }
 
 func TestLoadObjectRefusesLesserCPU(t *testing.T) {
-	o, err := object.Read([]byte(testenv.ReadFile(t, "../../../testdata/format4/"+runtime.GOARCH+"/library-optimised.o")))
+	o, err := elf.Read([]byte(testenv.ReadFile(t, "../../../testdata/format4/"+runtime.GOARCH+"/library-optimised.o")), amd64.Linux, arm64.Linux)
 	testenv.Check(t, err)
 	o.Needs = isa.Known // no machine has those of both targets
-	_, err = cmmc.LoadObject(o.Relocatable(), nil)
+	_, err = cmmc.LoadObject(elf.Relocatable(o), nil)
 	if missing := (isa.Known &^ isa.Host()).String(); err == nil || !strings.HasSuffix(err.Error(), "lacks: "+missing) {
 		t.Errorf("got %v, want a refusal for want of %s", err, missing)
 	}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/elf"
 )
 
 var (
@@ -18,7 +19,7 @@ var (
 
 // Code announces an image that is loaded at base. Call withdraw once, before unmapping it.
 func Code(image *object.Image, base uintptr) (withdraw func()) {
-	file := image.DebugFile(base)
+	file := elf.DebugFile(image, base)
 	mutex.Lock()
 	defer mutex.Unlock()
 	_ = extendPerfMap(image, base) // without it perf shows addresses, and the code runs all the same

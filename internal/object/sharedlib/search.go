@@ -1,4 +1,6 @@
-package object
+// Package sharedlib finds ELF shared libraries as a C toolchain and the dynamic linker would, and binds
+// a program's imports to them.
+package sharedlib
 
 import (
 	"cmp"
@@ -9,41 +11,45 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 const libc = "libc.so.6"
 
-// StandardLibraries make up the C library, and need no -l. Since glibc 2.34, all but the first two are empty.
-var StandardLibraries = []string{libc, "libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1"}
+// Standard make up the C library, and need no -l. Since glibc 2.34, all but the first two are empty.
+var Standard = []string{libc, "libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1"}
 
-func withoutStandard(names []string) []string {
+// WithoutStandard returns the names that do not stand for the C library.
+func WithoutStandard(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "c" || name == "m" })
 }
 
-// LibraryPath says where a target's shared libraries are.
-type LibraryPath struct {
+// Path says where a target's shared libraries are.
+type Path struct {
 	Dirs    []string // searched first
 	Sysroot string   // the root of the target's files, if it is not this machine's own
 }
 
-// Find returns the absolute paths of the shared libraries for arch that names stand for, in order.
+// Find returns the absolute paths of the shared libraries for a platform that names stand for, in order.
 // A name is what follows -l for a C compiler, or a file's whole name, such as libz.so.1, or a path.
 // It may lead to a linker script.
-func (p LibraryPath) Find(arch Arch, names []string) (files []string, err error) {
-	if names = withoutStandard(names); len(names) == 0 {
+func (p Path) Find(platform *object.Platform, names []string) (files []string, err error) {
+	names = WithoutStandard(names)
+	if len(names) == 0 {
 		return nil, nil
 	}
-	libraries, err := p.newSearch(machines[arch]).all(names)
+	libraries, err := p.newSearch(platform).all(names)
 	for _, lib := range libraries {
 		files = append(files, lib.path)
 	}
 	return files, err
 }
 
-// Names returns what the C library and the given ones for arch define. It passes over any that it cannot find.
-func (p LibraryPath) Names(arch Arch, libraries []string) map[string]bool {
-	s, names := p.newSearch(machines[arch]), map[string]bool{}
-	for _, name := range slices.Concat(StandardLibraries, libraries) {
+// Names returns what the C library and the given ones for a platform define. It passes over any that it cannot find.
+func (p Path) Names(platform *object.Platform, libraries []string) map[string]bool {
+	s, names := p.newSearch(platform), map[string]bool{}
+	for _, name := range slices.Concat(Standard, libraries) {
 		found, _ := s.find(name)
 		for _, lib := range found {
 			lib.addDefinitions(names)
@@ -54,25 +60,26 @@ func (p LibraryPath) Names(arch Arch, libraries []string) map[string]bool {
 
 // search finds libraries for one target.
 type search struct {
-	machine *machine
-	dirs    []string
-	sysroot string // absolute, or empty
+	platform *object.Platform
+	dirs     []string
+	sysroot  string // absolute, or empty
 	// scripts holds the linker scripts that the current name has led to. Each is read once, which
 	// also ends a cycle.
 	scripts []fs.FileInfo
 }
 
-func (p LibraryPath) newSearch(m *machine) *search {
-	s := &search{machine: m, dirs: slices.Clone(p.Dirs)}
+func (p Path) newSearch(platform *object.Platform) *search {
+	s := &search{platform: platform, dirs: slices.Clone(p.Dirs)}
 	if p.Sysroot != "" {
 		s.sysroot = absolute(p.Sysroot)
 	}
-	for _, dir := range [...]string{"/usr/local/lib/" + m.triple, "/usr/local/lib64", "/usr/local/lib",
-		"/lib/" + m.triple, "/usr/lib/" + m.triple, "/lib64", "/usr/lib64", "/lib", "/usr/lib"} {
+	triple := platform.OS.Triple
+	for _, dir := range [...]string{"/usr/local/lib/" + triple, "/usr/local/lib64", "/usr/local/lib",
+		"/lib/" + triple, "/usr/lib/" + triple, "/lib64", "/usr/lib64", "/lib", "/usr/lib"} {
 		s.dirs = append(s.dirs, filepath.Join(s.sysroot, dir))
 	}
 	if p.Sysroot == "" {
-		s.dirs = append(s.dirs, "/usr/"+m.triple+"/lib") // where cross toolchains keep theirs
+		s.dirs = append(s.dirs, "/usr/"+triple+"/lib") // where cross toolchains keep theirs
 	}
 	return s
 }
@@ -149,13 +156,13 @@ func (s *search) byName(name string) ([]*library, error) {
 			}
 		}
 	}
-	return nil, cmp.Or(scriptErr, fmt.Errorf("cannot find the shared library %s for %s", file, s.machine.triple))
+	return nil, cmp.Or(scriptErr, fmt.Errorf("cannot find the shared library %s for %s", file, s.platform.OS.Triple))
 }
 
 // open returns the shared library at path, or those that a linker script there names.
 func (s *search) open(path string) ([]*library, error) {
 	file := s.resolve(path)
-	lib, err := readLibrary(s.machine, file)
+	lib, err := readLibrary(s.platform, file)
 	if err == nil {
 		if !lib.named {
 			lib.soname = filepath.Base(path)
@@ -172,18 +179,19 @@ func (s *search) open(path string) ([]*library, error) {
 // them or standard, in the order in which ld.so loads them.
 func (s *search) dependencies(libraries []*library) []*library {
 	all, seen := slices.Clone(libraries), map[string]bool{}
-	for _, name := range StandardLibraries {
+	for _, name := range Standard {
 		seen[name] = true
 	}
 	for _, lib := range libraries {
 		seen[lib.soname] = true
 	}
 	for i := 0; i < len(all); i++ {
-		inner := search{machine: s.machine, sysroot: s.sysroot, dirs: slices.Concat(all[i].runPath, s.dirs)}
+		inner := search{platform: s.platform, sysroot: s.sysroot, dirs: slices.Concat(all[i].runPath, s.dirs)}
 		for _, name := range all[i].dependencies {
 			if !seen[name] {
 				found, _ := inner.find(name) // the system that runs the program may have it
-				seen[name], all = true, append(all, found...)
+				seen[name] = true
+				all = append(all, found...)
 			}
 		}
 	}
@@ -215,7 +223,8 @@ func (s *search) resolve(path string) string {
 			done = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return ""
 		}
 		if strings.HasPrefix(target, "/") {

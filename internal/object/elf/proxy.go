@@ -1,15 +1,17 @@
-package object
+package elf
 
 import (
 	"debug/elf"
 
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // Proxy is a shared library that stands for an image which was mapped without ld.so. Through it,
 // ld.so binds other libraries to the image's symbols.
 type Proxy struct {
-	Arch      Arch
+	Platform  *object.Platform
 	Needed    []string
 	Names     []string  // that it defines
 	Addresses []uintptr // of Names
@@ -23,7 +25,7 @@ type Proxy struct {
 
 const (
 	proxySegments = 4
-	forwarderSize = 32
+	forwarderSize = object.MaxForwarder + 8
 )
 
 // ForwarderOffset is where the function for Proxy.Forwarded[i] lies in the library.
@@ -31,30 +33,13 @@ func ForwarderOffset(i int) uintptr {
 	return uintptr(elfHeaderSize + proxySegments*segmentHeaderSize + i*forwarderSize)
 }
 
-// forwarders call the address in the word that follows them.
-var forwarders = map[Arch][]byte{
-	AMD64: {
-		0x50,                    // push %rax, which aligns the stack
-		0xff, 0x15, 17, 0, 0, 0, // call *word(%rip)
-		0x59,              // pop %rcx
-		0xc3,              // ret
-		forwarderSize - 9: 0,
-	},
-	ARM64: words(
-		0xa9bf7bfd, // stp x29, x30, [sp, #-16]!
-		0x580000b0, // ldr x16, word
-		0xd63f0200, // blr x16
-		0xa8c17bfd, // ldp x29, x30, [sp], #16
-		0xd65f03c0, // ret
-		0,
-	),
-}
-
 // File returns the library as an ELF file.
 func (p *Proxy) File() []byte {
-	f := newELF(&Object{Arch: p.Arch}, proxySegments, 0)
-	for _, function := range p.Forwarded {
-		f.out = append64(append(f.out, forwarders[p.Arch]...), int64(function))
+	f := newWriter(&object.Object{Platform: p.Platform}, proxySegments, 0)
+	forwarder := p.Platform.Arch.Forwarder().Code
+	for i, function := range p.Forwarded {
+		f.padTo(int64(ForwarderOffset(i)))
+		f.out = wire.Append64(append(f.out, forwarder...), int64(function))
 	}
 	var entries []int64
 	names, symbols := stringTable{0}, make([]byte, symbolSize)
@@ -67,17 +52,18 @@ func (p *Proxy) File() []byte {
 	}
 	addTable := func(tag elf.DynTag, contents []byte) {
 		f.padTo(round.Up(f.end(), 8))
-		entries, f.out = append(entries, int64(tag), f.end()), append(f.out, contents...)
+		entries = append(entries, int64(tag), f.end())
+		f.out = append(f.out, contents...)
 	}
 	addTable(elf.DT_STRTAB, names)
 	addTable(elf.DT_SYMTAB, symbols)
 	addTable(elf.DT_HASH, appendHashTable(nil, 1, p.Names))
-	addTable(elf.DT_INIT_ARRAY, append64(nil, int64(p.Constructor)))
+	addTable(elf.DT_INIT_ARRAY, wire.Append64(nil, int64(p.Constructor)))
 	entries = append(entries, int64(elf.DT_STRSZ), int64(len(names)), int64(elf.DT_SYMENT), symbolSize,
 		int64(elf.DT_INIT_ARRAYSZ), 8, int64(elf.DT_FLAGS_1), int64(elf.DF_1_INITFIRST), int64(elf.DT_NULL), 0)
 
-	page, start, size := f.machine.pageSize, f.end(), 8*int64(len(entries))
-	f.out = append64(f.out, entries...)
+	page, start, size := p.Platform.OS.PageSize, f.end(), 8*int64(len(entries))
+	f.out = wire.Append64(f.out, entries...)
 	f.segments = []elfSegment{
 		{elf.PT_LOAD, elf.PF_R | elf.PF_X, 0, 0, start, start, page},
 		{elf.PT_LOAD, elf.PF_R | elf.PF_W, start, start + page, size, size, page},

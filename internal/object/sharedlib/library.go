@@ -1,13 +1,20 @@
-package object
+package sharedlib
 
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/object"
 )
+
+var le = binary.LittleEndian
+
+const dynamicEntrySize = 16 // of Elf64_Dyn
 
 // library holds the raw tables of a shared library. debug/elf would build a record and a string
 // for each of libc's thousands of symbols, which takes longer than compiling a small program.
@@ -20,14 +27,14 @@ type library struct {
 	symbols, names, versions, nodes []byte
 }
 
-func readLibrary(m *machine, path string) (*library, error) {
+func readLibrary(platform *object.Platform, path string) (*library, error) {
 	f, err := elf.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the shared library %s: %w", path, err)
 	}
 	defer f.Close()
-	if f.Type != elf.ET_DYN || f.Class != elf.ELFCLASS64 || f.Machine != m.elf {
-		return nil, fmt.Errorf("%s is not a shared library for %s", path, m.triple)
+	if f.Type != elf.ET_DYN || f.Class != elf.ELFCLASS64 || f.Machine != platform.ELF.Machine {
+		return nil, fmt.Errorf("%s is not a shared library for %s", path, platform.OS.Triple)
 	}
 	read := func(s *elf.Section) (data []byte) {
 		if s != nil && err == nil {
@@ -81,8 +88,8 @@ const hiddenVersion = 0x8000
 
 // all yields the symbols that a new program can use, and those that the library itself wants.
 func (l *library) all(yield func(librarySymbol) bool) {
-	for i := 1; i < len(l.symbols)/symbolSize; i++ {
-		entry := l.symbols[i*symbolSize:]
+	for i := 1; i < len(l.symbols)/elf.Sym64Size; i++ {
+		entry := l.symbols[i*elf.Sym64Size:]
 		s := librarySymbol{name: l.name(le.Uint32(entry)), kind: elf.ST_TYPE(entry[4]), defined: le.Uint16(entry[6:]) != 0}
 		if 2*i+2 <= len(l.versions) {
 			s.version = le.Uint16(l.versions[2*i:])
@@ -105,7 +112,7 @@ func (l *library) addDefinitions(names map[string]bool) {
 // version returns the name of a version that the library defines; "" is none.
 func (l *library) version(index uint16) string {
 	const nodeSize = 20 // Elf64_Verdef
-	for node := l.nodes; index > globalVersion && len(node) >= nodeSize; {
+	for node := l.nodes; index > GlobalVersion && len(node) >= nodeSize; {
 		aux, next := int(le.Uint32(node[12:])), int(le.Uint32(node[16:]))
 		if le.Uint16(node[4:]) == index && aux+4 <= len(node) {
 			return string(l.name(le.Uint32(node[aux:])))

@@ -1,15 +1,18 @@
-package object
+// Package stored keeps an object in a file, so that cmmc can read back all that it knew of it.
+//
+// A file has a header of the container's own, then the mark, the version and a checksum, then a
+// description of all but the sections' bytes, and then those, each at a multiple of 16.
+package stored
 
 import (
-	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
-	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // formatVersion must grow with each change to the description below, or to a convention on which
@@ -19,40 +22,38 @@ const (
 	oldestFormat  = 4
 )
 
-// An object file's first section describes all of the Object but the sections' bytes, which follow
-// it in order. It starts with a mark, the version and a checksum.
 const (
 	mark              = "cmmc obj"
-	versionOffset     = elfHeaderSize + len(mark)
+	versionOffset     = len(mark)
 	checksumOffset    = versionOffset + 4
 	descriptionOffset = checksumOffset + 4
 )
 
+var le = binary.LittleEndian
+
 var errDamaged = errors.New("the object is damaged; compile it again")
 
-// Read returns the object from which [Object.Relocatable] made file. It keeps parts of file.
-func Read(file []byte) (*Object, error) {
-	if !bytes.HasPrefix(file, []byte(elf.ELFMAG)) {
-		return nil, errors.New("not an object file")
-	}
-	if len(file) < descriptionOffset {
+// Read returns the object whose mark is at start in file, if it is for one of the platforms.
+func Read(file []byte, start int, platforms []*object.Platform) (*object.Object, error) {
+	if len(file) < start+descriptionOffset {
 		return nil, errDamaged
 	}
-	if string(file[elfHeaderSize:versionOffset]) != mark {
+	header := file[start:]
+	if string(header[:versionOffset]) != mark {
 		return nil, errors.New("not an object as cmmc writes them; link it with a C compiler")
 	}
-	version := le.Uint32(file[versionOffset:])
+	version := le.Uint32(header[versionOffset:])
 	if version < oldestFormat || version > formatVersion {
 		return nil, fmt.Errorf("the object is from an incompatible cmmc (format %d, not %d to %d); compile it again",
 			version, oldestFormat, formatVersion)
 	}
-	if le.Uint32(file[checksumOffset:]) != checksum(file) {
+	if le.Uint32(header[checksumOffset:]) != checksum(file, start) {
 		return nil, errDamaged
 	}
-	o, c := new(Object), codec{version: version, reading: true, data: file[descriptionOffset:]}
+	o, c := new(object.Object), codec{version: version, reading: true, platforms: platforms, data: header[descriptionOffset:]}
 	c.object(o)
 	offset := int64(len(file) - len(c.data))
-	for id := Text; id < BSS && !c.failed; id++ {
+	for id := object.Text; id < object.BSS && !c.failed; id++ {
 		offset = round.Up(offset, 16)
 		size := o.Sections[id].Size
 		if size < 0 || size > int64(len(file))-offset {
@@ -61,17 +62,26 @@ func Read(file []byte) (*Object, error) {
 		o.Sections[id].Bytes = file[offset : offset+size : offset+size]
 		offset += size
 	}
-	if c.failed || !o.valid() {
+	if c.failed || !valid(o) {
 		return nil, errDamaged
 	}
 	if version == 4 {
-		o.Needs = o.usedFeatures()
+		o.Needs = usedFeatures(o)
 	}
 	return o, nil
 }
 
-func (o *Object) appendDescription(b []byte) []byte {
-	c := codec{version: formatVersion, data: append32(append(b, mark...), formatVersion, 0)}
+// Seal writes the checksum of a finished file, whose mark is at start.
+func Seal(file []byte, start int) { le.PutUint32(file[start+checksumOffset:], checksum(file, start)) }
+
+// checksum covers all of an object file but the checksum itself.
+func checksum(file []byte, start int) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(file[:start+checksumOffset]), crc32.IEEETable, file[start+descriptionOffset:])
+}
+
+// Append appends the mark, the version, room for the checksum, and the description of o.
+func Append(b []byte, o *object.Object) []byte {
+	c := codec{version: formatVersion, data: wire.Append32(append(b, mark...), formatVersion, 0)}
 	c.object(o)
 	return c.data
 }
@@ -82,14 +92,15 @@ type codec struct {
 	data            []byte
 	version         uint32
 	reading, failed bool
+	platforms       []*object.Platform // that may be read
 }
 
-func (c *codec) object(o *Object) {
-	c.text((*string)(&o.Arch))
+func (c *codec) object(o *object.Object) {
+	c.platform(&o.Platform)
 	c.flags(&o.Debug)
-	for id := Text; id < NumSections; id++ {
+	for id := object.Text; id < object.NumSections; id++ {
 		s := &o.Sections[id]
-		if size := s.size(); c.reading {
+		if size := s.Len(); c.reading {
 			number(c, &s.Size)
 		} else {
 			number(c, &size)
@@ -108,14 +119,28 @@ func (c *codec) object(o *Object) {
 	}
 }
 
-func (c *codec) reloc(r *Reloc) {
+// platform transfers the name of the architecture, which so far decides the rest.
+func (c *codec) platform(p **object.Platform) {
+	var name string
+	if !c.reading {
+		name = (*p).Arch.Name
+	}
+	c.text(&name)
+	for _, platform := range c.platforms {
+		if platform.Arch.Name == name {
+			*p = platform
+		}
+	}
+}
+
+func (c *codec) reloc(r *object.Reloc) {
 	number(c, &r.Offset)
 	number(c, &r.Addend)
 	number(c, &r.Symbol)
 	number(c, &r.Kind)
 }
 
-func (c *codec) symbol(s *Symbol) {
+func (c *codec) symbol(s *object.Symbol) {
 	c.text(&s.Name)
 	number(c, &s.Section)
 	c.flags(&s.Local, &s.Code, &s.Weak)
@@ -123,7 +148,7 @@ func (c *codec) symbol(s *Symbol) {
 	number(c, &s.Size)
 }
 
-func (c *codec) proc(p *Proc) {
+func (c *codec) proc(p *object.Proc) {
 	number(c, &p.Symbol)
 	c.rows(&p.Rows)
 	list(c, &p.Inlined, (*codec).inlinedCall)
@@ -133,11 +158,12 @@ func (c *codec) proc(p *Proc) {
 
 // rows gives each row as its difference from the one before, and leaves out the fields that seldom
 // change unless one does.
-func (c *codec) rows(rows *[]Row) {
-	if n := c.length(len(*rows)); c.reading && n > 0 {
-		*rows = make([]Row, n)
+func (c *codec) rows(rows *[]object.Row) {
+	n := c.length(len(*rows))
+	if c.reading && n > 0 {
+		*rows = make([]object.Row, n)
 	}
-	last := new(Row)
+	last := new(object.Row)
 	for i := range *rows {
 		r := &(*rows)[i]
 		step, lines := int64(r.Offset-last.Offset)<<1, r.Line-last.Line
@@ -145,11 +171,13 @@ func (c *codec) rows(rows *[]Row) {
 			step |= 1
 		}
 		number(c, &step)
-		if number(c, &lines); c.reading {
+		number(c, &lines)
+		if c.reading {
 			*r = *last
 			r.Offset, r.Line = last.Offset+uint32(step>>1), last.Line+lines
 		}
-		if last = r; step&1 != 0 {
+		last = r
+		if step&1 != 0 {
 			number(c, &r.File)
 			number(c, &r.Frame)
 			number(c, &r.Inlined)
@@ -158,33 +186,33 @@ func (c *codec) rows(rows *[]Row) {
 	}
 }
 
-func (c *codec) cFrame(frame *CFrame) {
+func (c *codec) cFrame(frame *object.CFrame) {
 	number(c, &frame.Symbol)
 	number(c, &frame.Personality)
 	number(c, &frame.Saved)
-	var last CStackRow
-	list(c, &frame.Rows, func(c *codec, r *CStackRow) {
+	var last object.CStackRow
+	list(c, &frame.Rows, func(c *codec, r *object.CStackRow) {
 		step, deeper := int64(r.Offset-last.Offset)<<1, r.Depth-last.Depth
 		if r.Saved {
 			step |= 1
 		}
 		number(c, &step)
 		number(c, &deeper)
-		last = CStackRow{last.Offset + uint32(step>>1), CStack{last.Depth + deeper, step&1 != 0}}
+		last = object.CStackRow{Offset: last.Offset + uint32(step>>1), CStack: object.CStack{Depth: last.Depth + deeper, Saved: step&1 != 0}}
 		if c.reading {
 			*r = last
 		}
 	})
 }
 
-func (c *codec) inlinedCall(call *InlinedCall) {
+func (c *codec) inlinedCall(call *object.InlinedCall) {
 	number(c, &call.Callee)
 	number(c, &call.File)
 	number(c, &call.Line)
 	number(c, &call.Parent)
 }
 
-func (c *codec) local(l *Local) {
+func (c *codec) local(l *object.Local) {
 	c.text(&l.Name)
 	number(c, &l.Type)
 	c.flags(&l.Param, &l.OnCStack)
@@ -216,7 +244,8 @@ func (c *codec) flags(flags ...*bool) {
 			bits |= 1 << i
 		}
 	}
-	if number(c, &bits); c.reading {
+	number(c, &bits)
+	if c.reading {
 		for i, flag := range flags {
 			*flag = bits>>i&1 != 0
 		}
@@ -225,7 +254,8 @@ func (c *codec) flags(flags ...*bool) {
 
 // length transfers the length of something that takes at least a byte for each element.
 func (c *codec) length(n int) int {
-	if number(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+	number(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
 		c.failed = true
 		return 0
 	}
@@ -233,7 +263,8 @@ func (c *codec) length(n int) int {
 }
 
 func (c *codec) text(s *string) {
-	if n := c.length(len(*s)); c.reading {
+	n := c.length(len(*s))
+	if c.reading {
 		*s, c.data = string(c.data[:n]), c.data[n:]
 	} else {
 		c.data = append(c.data, *s...)
@@ -241,7 +272,8 @@ func (c *codec) text(s *string) {
 }
 
 func (c *codec) bytes(b *[]byte) {
-	if n := c.length(len(*b)); !c.reading {
+	n := c.length(len(*b))
+	if !c.reading {
 		c.data = append(c.data, *b...)
 	} else if n > 0 {
 		*b, c.data = c.data[:n:n], c.data[n:]
@@ -249,71 +281,11 @@ func (c *codec) bytes(b *[]byte) {
 }
 
 func list[T any](c *codec, elements *[]T, transfer func(*codec, *T)) {
-	if n := c.length(len(*elements)); c.reading && n > 0 {
+	n := c.length(len(*elements))
+	if c.reading && n > 0 {
 		*elements = make([]T, n)
 	}
 	for i := 0; i < len(*elements) && !c.failed; i++ {
 		transfer(c, &(*elements)[i])
 	}
-}
-
-// maxSection bounds sizes well below where sums of them could overflow.
-const maxSection = 1 << 40
-
-func within[T ~int32 | ~int64](n T, limit int) bool { return n >= 0 && int64(n) < int64(limit) }
-
-// valid reports whether every index and offset in o is in range.
-func (o *Object) valid() bool {
-	m := machines[o.Arch]
-	if m == nil || len(o.Symbols) == 0 || !isa.Known.Has(o.Needs) {
-		return false
-	}
-	for id := Text; id < NumSections; id++ {
-		s := &o.Sections[id]
-		if !within(s.Size, maxSection) || !within(s.Align, maxSection) || s.Align&(s.Align-1) != 0 {
-			return false
-		}
-		for _, r := range s.Relocs {
-			known := r.Kind < numRelocKinds && m.relocs[r.Kind] != 0
-			if !known || !within(r.Symbol, len(o.Symbols)) || !within(r.Offset, len(s.Bytes)-int(r.Kind.width())+1) {
-				return false
-			}
-		}
-	}
-	for _, s := range o.Symbols {
-		if s.Section >= NumSections || !within(s.Offset, int(o.Sections[s.Section].Size)+1) {
-			return false
-		}
-	}
-	for i := range o.Procs {
-		if !o.validProc(&o.Procs[i]) {
-			return false
-		}
-	}
-	for _, frame := range o.CFrames {
-		if !within(frame.Symbol, len(o.Symbols)) || !within(frame.Personality, len(o.Symbols)) || len(frame.Rows) == 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func (o *Object) validProc(p *Proc) bool {
-	files := max(len(o.Files), 1)
-	for _, r := range p.Rows {
-		if !within(r.File, files) || !within(r.Inlined, len(p.Inlined)+1) {
-			return false
-		}
-	}
-	for i, c := range p.Inlined {
-		if !within(c.Callee, len(o.Symbols)) || !within(c.File, files) || !within(c.Parent, i+1) {
-			return false
-		}
-	}
-	for _, l := range p.Locals {
-		if l.Type == ir.Void || l.Type > ir.F64 {
-			return false
-		}
-	}
-	return within(p.Symbol, len(o.Symbols))
 }

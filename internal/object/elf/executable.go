@@ -1,20 +1,23 @@
-package object
+package elf
 
 import (
 	"debug/elf"
 	"fmt"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // ExecutableOptions says how to link a program.
 type ExecutableOptions struct {
 	// Entry names the C function, int entry(int argc, char **argv), whose result is the exit status.
 	Entry string
-	// Libraries are needed besides libc and libm, and are named as for [LibraryPath.Find].
+	// Libraries are needed besides libc and libm, and are named as for [sharedlib.Path.Find].
 	Libraries []string
-	Path      LibraryPath
+	Path      sharedlib.Path
 	// ByPath makes the program need Libraries by their absolute paths, and not by their names.
 	ByPath bool
 	// CFunctions are the definitions that C can call. The program offers them to all libraries.
@@ -22,31 +25,32 @@ type ExecutableOptions struct {
 }
 
 // Executable links objects into a position-independent ELF program, which is static if it uses
-// nothing from a library. Its errors include [DuplicateError] and [UndefinedError].
-func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
-	o, err := Link(objects...)
+// nothing from a library. Its errors include [object.DuplicateError] and [object.UndefinedError].
+func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, error) {
+	o, err := object.Link(objects...)
 	if err != nil {
 		return nil, err
 	}
 	entry := o.Lookup(options.Entry)
-	if entry == 0 || o.Symbols[entry].Section != Text {
+	if entry == 0 || o.Symbols[entry].Section != object.Text {
 		return nil, fmt.Errorf("the program does not define %s", options.Entry)
 	}
 	o.DefineRowTable()
-	options.Libraries = withoutStandard(options.Libraries)
-	e := &executable{static: len(options.Libraries) == 0 && !o.needsC()}
+	options.Libraries = sharedlib.WithoutStandard(options.Libraries)
+	e := &executable{static: len(options.Libraries) == 0 && !needsC(o)}
 	e.addStartup(o, entry)
 	switch {
 	case o.Needs == 0:
 	case e.static:
-		e.start = o.checkCPUBefore(e.start)
+		e.start = checkCPUBefore(o, e.start)
 	default:
-		e.preinit = o.addPreinitArray()
+		e.preinit = addPreinitArray(o)
 	}
-	e.image = survey(o)
-	b := new(binding)
+	e.image = object.Survey(o)
+	b := new(sharedlib.Binding)
 	if !e.static {
-		if b, err = bind(e.image, &options); err != nil {
+		b, err = options.Path.Bind(e.image, options.Libraries, options.CFunctions, options.ByPath)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -54,44 +58,58 @@ func Executable(objects []*Object, options ExecutableOptions) ([]byte, error) {
 }
 
 type executable struct {
-	*elfFile
-	image       *Image
+	*writer
+	image       *object.Image
 	static      bool
-	start, plan SymbolID
-	preinit     SymbolID // or 0
+	start, plan object.SymbolID
+	preinit     object.SymbolID // or 0
 	page        int64
 	tables      *dynamicTables
 	unwind      unwindTables
-	protected   Span // what is read-only once relocated
+	protected   object.Span // what is read-only once relocated
 }
 
-func (e *executable) addStartup(o *Object, entry SymbolID) {
-	code := machines[o.Arch].startup
+// needsC reports whether o uses a symbol that only a library can supply.
+func needsC(o *object.Object) bool {
+	for id := object.Text; id < object.NumSections; id++ {
+		for _, r := range o.Sections[id].Relocs {
+			if s := &o.Symbols[r.Symbol]; s.Section == object.Undefined && !s.Weak {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addStartup adds the code that a C toolchain would take from its own object files.
+func (e *executable) addStartup(o *object.Object, entry object.SymbolID) {
+	system := &o.Platform.OS
 	if !e.static {
-		e.start = o.addSymbol(o.addSnippet("_start", code.dynamic, entry, o.addSymbol(Symbol{Name: "__libc_start_main", Local: true})))
+		startMain := o.AddSymbol(object.Symbol{Name: "__libc_start_main", Local: true})
+		e.start = o.AddSnippet("_start", system.DynamicStart(), entry, startMain)
 		return
 	}
-	offset := o.Sections[ROData].extend(nil, 8*planWords, 8)
-	e.plan = o.addSymbol(Symbol{Name: ".Lplan", Section: ROData, Local: true, Offset: offset})
-	e.start = o.addSymbol(o.addSnippet("_start", code.static, entry, e.plan))
+	offset := o.Sections[object.ROData].Extend(nil, object.PlanSize, 8)
+	e.plan = o.AddSymbol(object.Symbol{Name: ".Lplan", Section: object.ROData, Local: true, Offset: offset})
+	e.start = o.AddSnippet("_start", system.StaticStart(), entry, e.plan)
 }
 
-func (e *executable) write(b *binding) ([]byte, error) {
+func (e *executable) write(b *sharedlib.Binding) ([]byte, error) {
 	im, o := e.image, e.image.Object
 	e.layOut(b)
-	for id := Text; id < BSS; id++ {
-		if err := im.fill(id, e.contents(e.index[id])); err != nil {
+	for id := object.Text; id < object.BSS; id++ {
+		if err := im.Fill(id, e.contents(e.index[id])); err != nil {
 			return nil, err
 		}
 	}
-	e.tables.fill(e.elfFile, im)
-	if err := e.unwind.fill(e.elfFile, im); err != nil {
+	e.tables.fill(e.writer, im)
+	if err := e.unwind.fill(e.writer, im); err != nil {
 		return nil, err
 	}
 	if e.static {
 		relocs := &e.sections[e.tables.relocs]
-		plan := e.contents(e.index[ROData])[o.Symbols[e.plan].Offset:]
-		append64(plan[:0], im.Offset(e.plan), relocs.address, relocs.address+relocs.size, e.protected.Offset, e.protected.Size)
+		plan := e.contents(e.index[object.ROData])[o.Symbols[e.plan].Offset:]
+		wire.Append64(plan[:0], im.Offset(e.plan), relocs.address, relocs.address+relocs.size, e.protected.Offset, e.protected.Size)
 	}
 	e.describe(im, *o)
 	return e.finish(elf.ET_DYN, im.Offset(e.start)), nil
@@ -99,19 +117,19 @@ func (e *executable) write(b *binding) ([]byte, error) {
 
 // layOut reserves the loaded sections, in three segments: headers, tables and ROData; code; and
 // all that is written to.
-func (e *executable) layOut(b *binding) {
+func (e *executable) layOut(b *sharedlib.Binding) {
 	im, o := e.image, e.image.Object
 	var relocations int64
-	im.eachAddress(func(_ int64, symbol SymbolID, _ int64) {
-		if !e.static || !im.needs[symbol].imported {
+	im.EachAddress(func(_ int64, symbol object.SymbolID, _ int64) {
+		if !e.static || !im.IsImported(symbol) {
 			relocations++
 		}
 	})
-	e.page = im.machine.pageSize
+	e.page = o.Platform.OS.PageSize
 	capacity := relocations*relaSize + 96*int64(len(o.CFrames))
-	for id := Text; id < NumSections; id++ {
-		e.page = max(e.page, o.alignment(id))
-		if id != BSS {
+	for id := object.Text; id < object.NumSections; id++ {
+		e.page = max(e.page, o.Alignment(id))
+		if id != object.BSS {
 			capacity += im.Spans[id].Size
 		}
 	}
@@ -119,25 +137,25 @@ func (e *executable) layOut(b *binding) {
 	if !e.static {
 		segments += 2
 	}
-	e.elfFile = newELF(o, segments, capacity+e.page)
+	e.writer = newWriter(o, segments, capacity+e.page)
 	if !e.static {
 		headers := elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8}
 		e.addSegment(elf.PT_PHDR, elf.PF_R, headers)
 		interpreter := e.add(elfSection{
 			name: ".interp", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, address: e.end(), align: 1,
-		}, appendString(nil, im.machine.interpreter))
+		}, wire.AppendString(nil, o.Platform.OS.Interpreter))
 		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
 	}
 	e.tables = e.addDynamicTables(im, b, relocations)
 	if e.preinit != 0 { // its address comes later
 		e.tables.entries = slices.Insert(e.tables.entries, 0, int64(elf.DT_PREINIT_ARRAY), 0, int64(elf.DT_PREINIT_ARRAYSZ), 8)
 	}
-	e.place(ROData, 0)
+	e.place(object.ROData, 0)
 	e.unwind = e.addUnwindTables(o)
 	e.addSegment(elf.PT_LOAD, elf.PF_R, elfSection{size: e.end(), align: e.page})
 
 	// A segment may share a page of the file with the one before, but not a page of memory.
-	text := e.place(Text, e.page)
+	text := e.place(object.Text, e.page)
 	text.align = e.page
 	e.addSegment(elf.PT_LOAD, elf.PF_R|elf.PF_X, text)
 	e.layOutWritable(2 * e.page)
@@ -149,9 +167,9 @@ func (e *executable) layOut(b *binding) {
 // that become read-only end at a page boundary.
 func (e *executable) layOutWritable(shift int64) {
 	im := e.image
-	align := im.Object.alignment(RelROData)
+	align := im.Object.Alignment(object.RelROData)
 	dynamicSize := 8 * int64(len(e.tables.entries))
-	size := round.Up(dynamicSize, align) + round.Up(im.Spans[RelROData].Size, align)
+	size := round.Up(dynamicSize, align) + round.Up(im.Spans[object.RelROData].Size, align)
 	if e.static {
 		size = round.Up(size, e.page) // the start-up code does not know the kernel's page size
 	}
@@ -160,17 +178,17 @@ func (e *executable) layOutWritable(shift int64) {
 	dynamic := e.sections[e.add(elfSection{
 		name: ".dynamic", kind: elf.SHT_DYNAMIC, flags: elf.SHF_ALLOC | elf.SHF_WRITE, address: e.end() + shift,
 		link: e.sections[e.tables.symbolsIndex].link, align: 8, entrySize: dynamicEntrySize,
-	}, append64(nil, e.tables.entries...))]
-	e.place(RelROData, shift)
+	}, wire.Append64(nil, e.tables.entries...))]
+	e.place(object.RelROData, shift)
 	if e.preinit != 0 {
 		le.PutUint64(e.out[dynamic.offset+8:], uint64(im.Offset(e.preinit)))
 	}
 	e.padTo(boundary)
-	e.place(Data, shift)
-	bss := e.place(BSS, shift)
+	e.place(object.Data, shift)
+	bss := e.place(object.BSS, shift)
 
 	start := dynamic.offset
-	e.protected = Span{Offset: dynamic.address, Size: size}
+	e.protected = object.Span{Offset: dynamic.address, Size: size}
 	e.segments = append(e.segments, elfSegment{
 		kind: elf.PT_LOAD, flags: elf.PF_R | elf.PF_W, offset: start, address: start + shift,
 		fileSize: e.end() - start, memorySize: bss.offset + bss.size - start, align: e.page,
@@ -180,9 +198,9 @@ func (e *executable) layOutWritable(shift int64) {
 }
 
 // place reserves one of the object's sections, at its file offset plus shift.
-func (e *executable) place(id SectionID, shift int64) elfSection {
+func (e *executable) place(id object.SectionID, shift int64) elfSection {
 	header, span := sectionHeaders[id], &e.image.Spans[id]
-	header.size, header.align = span.Size, e.image.Object.alignment(id)
+	header.size, header.align = span.Size, e.image.Object.Alignment(id)
 	e.padTo(round.Up(e.end(), header.align))
 	header.address = e.end() + shift
 	span.Offset = header.address

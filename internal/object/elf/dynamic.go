@@ -1,13 +1,17 @@
-package object
+package elf
 
 import (
 	"cmp"
 	"debug/elf"
+
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // dynamicTables are the sections that the dynamic linker, or the static start-up code, reads.
 type dynamicTables struct {
-	*binding
+	*sharedlib.Binding
 	symbolNames          []uint32
 	symbolsIndex, relocs int // sections
 	entries              []int64
@@ -15,9 +19,9 @@ type dynamicTables struct {
 
 // addDynamicTables adds the tables, which lie at their file offsets. Those that hold addresses are
 // left for fill.
-func (f *elfFile) addDynamicTables(im *Image, b *binding, relocations int64) *dynamicTables {
-	t, names := &dynamicTables{binding: b}, stringTable{0}
-	for _, id := range b.symbols {
+func (f *writer) addDynamicTables(im *object.Image, b *sharedlib.Binding, relocations int64) *dynamicTables {
+	t, names := &dynamicTables{Binding: b}, stringTable{0}
+	for _, id := range b.Symbols {
 		t.symbolNames = append(t.symbolNames, names.add(im.Object.Symbols[id].Name))
 	}
 	needs, libraries := t.versionNeeds(&names)
@@ -27,14 +31,14 @@ func (f *elfFile) addDynamicTables(im *Image, b *binding, relocations int64) *dy
 		t.addEntry(tag, s.address)
 		return index
 	}
-	count := int64(len(b.symbols) + 1)
+	count := int64(len(b.Symbols) + 1)
 	namesIndex := locate(elf.DT_STRTAB, f.add(elfSection{name: ".dynstr", kind: elf.SHT_STRTAB, align: 1}, names))
 	t.symbolsIndex = locate(elf.DT_SYMTAB, f.reserve(elfSection{
 		name: ".dynsym", kind: elf.SHT_DYNSYM, size: count * symbolSize, link: namesIndex, info: 1, align: 8, entrySize: symbolSize,
 	}))
 	locate(elf.DT_HASH, f.write(elfSection{
 		name: ".hash", kind: elf.SHT_HASH, link: t.symbolsIndex, align: 8, entrySize: 4,
-	}, func(b []byte) []byte { return appendHashTable(b, t.imports+1, t.exportNames(im.Object)) }))
+	}, func(b []byte) []byte { return appendHashTable(b, t.Imports+1, t.exportNames(im.Object)) }))
 	if libraries > 0 {
 		locate(elf.DT_VERSYM, f.write(elfSection{
 			name: ".gnu.version", kind: elf.SHT_GNU_VERSYM, link: t.symbolsIndex, align: 2, entrySize: 2,
@@ -66,19 +70,19 @@ func (t *dynamicTables) addEntry(tag elf.DynTag, value int64) {
 func (t *dynamicTables) versionNeeds(names *stringTable) (table []byte, libraries int) {
 	const recordSize = 16 // of Elf64_Verneed and of Elf64_Vernaux; each ends with the distance to the next
 	last := 0
-	for _, lib := range t.needed {
-		soname := names.add(cmp.Or(lib.path, lib.soname))
-		if !lib.indirect {
+	for _, lib := range t.Needed {
+		soname := names.add(cmp.Or(lib.Path, lib.Soname))
+		if !lib.Indirect {
 			t.addEntry(elf.DT_NEEDED, int64(soname))
 		}
-		if len(lib.versions) == 0 {
+		if len(lib.Versions) == 0 {
 			continue
 		}
 		libraries, last = libraries+1, len(table)
-		table = append16(table, 1, uint16(len(lib.versions)))
-		table = append32(table, soname, recordSize, uint32(recordSize*(1+len(lib.versions))))
-		for _, v := range lib.versions {
-			table = append32(append16(append32(table, elfHash(v.name)), 0, v.index), names.add(v.name), recordSize)
+		table = wire.Append16(table, 1, uint16(len(lib.Versions)))
+		table = wire.Append32(table, soname, recordSize, uint32(recordSize*(1+len(lib.Versions))))
+		for _, v := range lib.Versions {
+			table = wire.Append32(wire.Append16(wire.Append32(table, elfHash(v.Name)), 0, v.Index), names.add(v.Name), recordSize)
 		}
 		clear(table[len(table)-4:])
 	}
@@ -89,15 +93,15 @@ func (t *dynamicTables) versionNeeds(names *stringTable) (table []byte, librarie
 }
 
 func (t *dynamicTables) appendVersions(b []byte) []byte {
-	b = append16(append16(b, 0), t.versions...)
-	for range t.symbols[t.imports:] {
-		b = append16(b, globalVersion)
+	b = wire.Append16(wire.Append16(b, 0), t.Versions...)
+	for range t.Symbols[t.Imports:] {
+		b = wire.Append16(b, sharedlib.GlobalVersion)
 	}
 	return b
 }
 
-func (t *dynamicTables) exportNames(o *Object) (names []string) {
-	for _, id := range t.symbols[t.imports:] {
+func (t *dynamicTables) exportNames(o *object.Object) (names []string) {
+	for _, id := range t.Symbols[t.Imports:] {
 		names = append(names, o.Symbols[id].Name)
 	}
 	return names
@@ -110,8 +114,8 @@ func appendHashTable(b []byte, first int, names []string) []byte {
 		bucket := &buckets[elfHash(name)%uint32(len(buckets))]
 		chains[first+i], *bucket = *bucket, uint32(first+i)
 	}
-	b = append32(b, uint32(len(buckets)), uint32(len(chains)))
-	return append32(append32(b, buckets...), chains...)
+	b = wire.Append32(b, uint32(len(buckets)), uint32(len(chains)))
+	return wire.Append32(wire.Append32(b, buckets...), chains...)
 }
 
 // elfHash is the System V ABI's hash of a name.
@@ -124,23 +128,23 @@ func elfHash(name string) (hash uint32) {
 }
 
 // fill writes the symbols and relocations, once the image has its addresses.
-func (t *dynamicTables) fill(f *elfFile, im *Image) {
+func (t *dynamicTables) fill(f *writer, im *object.Image) {
 	numbers := make([]uint32, len(im.Object.Symbols))
 	b := f.contents(t.symbolsIndex)[:symbolSize]
-	for i, id := range t.symbols {
+	for i, id := range t.Symbols {
 		numbers[id] = uint32(i + 1)
 		b = f.appendObjectSymbol(b, t.symbolNames[i], &im.Object.Symbols[id])
 	}
 	b = f.contents(t.relocs)[:0]
-	im.eachAddress(func(offset int64, symbol SymbolID, addend int64) {
+	im.EachAddress(func(offset int64, symbol object.SymbolID, addend int64) {
 		switch {
-		case !im.needs[symbol].imported:
-			b = appendRela(b, offset, 0, f.machine.relative, im.Offset(symbol)+addend)
+		case !im.IsImported(symbol):
+			b = appendRela(b, offset, 0, f.platform.ELF.Relative, im.Offset(symbol)+addend)
 		case numbers[symbol] == 0: // a weak symbol in a static program
 		case addend == 0:
-			b = appendRela(b, offset, numbers[symbol], f.machine.globalData, 0)
+			b = appendRela(b, offset, numbers[symbol], f.platform.ELF.GlobalData, 0)
 		default:
-			b = appendRela(b, offset, numbers[symbol], f.machine.relocs[Abs64], addend)
+			b = appendRela(b, offset, numbers[symbol], f.platform.ELF.Types[object.Abs64], addend)
 		}
 	})
 }

@@ -1,10 +1,12 @@
-package object
+package dwarf
 
 import (
 	"debug/dwarf"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // Forms, operations and other codes, from chapter 7 of the DWARF 4 standard.
@@ -88,7 +90,7 @@ var abbreviations = [...]struct {
 // childless is added to a kind of entry that may have children, for one that has none.
 const childless = len(abbreviations)
 
-func (d *debugSection) writeAbbreviations() {
+func (d *debugSection) writeAbbreviations(*object.Object) {
 	for code := unitEntry; code < len(abbreviations); code++ {
 		a := &abbreviations[code]
 		d.abbreviation(code, a.tag, a.children, a.attributes)
@@ -119,23 +121,23 @@ func (d *debugSection) endChildren(entry, children int64) {
 // infoWriter writes the one compilation unit of an object.
 type infoWriter struct {
 	*debugSection
-	object  *Object
+	object  *object.Object
 	types   [ir.F64 + 1]int64 // where each entry is
 	callees []int64           // by symbol
 }
 
-func (d *debugSection) writeInfo(o *Object, abbreviations, lines int) {
+func (d *debugSection) writeInfo(o *object.Object) {
 	w := &infoWriter{debugSection: d, object: o, callees: make([]int64, len(o.Symbols))}
 	d.withLength(func() {
-		d.data = append16(d.data, dwarfVersion)
-		d.startOf(abbreviations)
+		d.data = wire.Append16(d.data, dwarfVersion)
+		d.startOf(abbreviationSection)
 		d.bytes(ir.WordSize, unitEntry)
 		d.text("cmmc")
 		d.bytes(languageC99)
-		d.text(o.mainFile())
-		d.startOf(lines)
+		d.text(mainFile(o))
+		d.startOf(lineSection)
 		d.address(0)
-		d.word(o.codeEnd())
+		d.word(codeEnd(o))
 		w.writeTypes()
 		for i := range o.Procs {
 			w.writeCallees(&o.Procs[i])
@@ -146,14 +148,14 @@ func (d *debugSection) writeInfo(o *Object, abbreviations, lines int) {
 }
 
 // mainFile is the file of main, which a debugger lists first, or else the first file.
-func (o *Object) mainFile() string {
+func mainFile(o *object.Object) string {
 	main := o.Lookup("main")
 	for i := range o.Procs {
 		if p := &o.Procs[i]; p.Symbol == main && len(p.Rows) > 0 {
-			return o.fileName(p.Rows[0].File)
+			return o.FileName(p.Rows[0].File)
 		}
 	}
-	return o.fileName(0)
+	return o.FileName(0)
 }
 
 func (w *infoWriter) writeTypes() {
@@ -171,7 +173,7 @@ func (w *infoWriter) writeTypes() {
 	}
 }
 
-func (w *infoWriter) writeCallees(p *Proc) {
+func (w *infoWriter) writeCallees(p *object.Proc) {
 	for _, call := range p.Inlined {
 		if w.callees[call.Callee] == 0 {
 			w.callees[call.Callee] = w.here()
@@ -182,9 +184,9 @@ func (w *infoWriter) writeCallees(p *Proc) {
 	}
 }
 
-func (w *infoWriter) writeProc(p *Proc) {
+func (w *infoWriter) writeProc(p *object.Proc) {
 	s := &w.object.Symbols[p.Symbol]
-	var first Row
+	var first object.Row
 	if len(p.Rows) > 0 {
 		first = p.Rows[0]
 	}
@@ -213,18 +215,18 @@ func (w *infoWriter) place(file, line int32) {
 	w.unsigned(int64(line))
 }
 
-func (w *infoWriter) writeLocal(l *Local) {
+func (w *infoWriter) writeLocal(l *object.Local) {
 	entry := byte(localEntry)
 	if l.Param {
 		entry = paramEntry
 	}
-	location := appendSigned([]byte{opFrameBased}, int64(l.Offset)-frameBias)
+	location := wire.AppendSigned([]byte{opFrameBased}, int64(l.Offset)-frameBias)
 	if l.OnCStack {
 		// This gives the procedure's own C stack pointer, during a C call too.
-		m := w.file.machine
-		location = appendSigned([]byte{opRegisterBased + m.cStack}, -m.cStackBias)
-		location = append(location, opLiteral+byte(m.cStackBias), opOr, opSigned)
-		location = append(appendSigned(location, int64(l.Offset)), opPlus)
+		arch := w.arch
+		location = wire.AppendSigned([]byte{opRegisterBased + arch.DWARF.CStack}, -arch.CStackBias)
+		location = append(location, opLiteral+byte(arch.CStackBias), opOr, opSigned)
+		location = append(wire.AppendSigned(location, int64(l.Offset)), opPlus)
 	}
 	w.bytes(entry)
 	w.text(l.Name)
@@ -234,7 +236,7 @@ func (w *infoWriter) writeLocal(l *Local) {
 }
 
 // writeInlined writes an entry for each unbroken run of an inlined call's code.
-func (w *infoWriter) writeInlined(p *Proc, s *Symbol) {
+func (w *infoWriter) writeInlined(p *object.Proc, s *object.Symbol) {
 	type run struct {
 		call                   int32
 		start, entry, children int64
@@ -274,7 +276,7 @@ func (w *infoWriter) writeInlined(p *Proc, s *Symbol) {
 }
 
 // codeEnd is the offset just past the last procedure.
-func (o *Object) codeEnd() int64 {
+func codeEnd(o *object.Object) int64 {
 	last := &o.Symbols[o.Procs[len(o.Procs)-1].Symbol]
 	return last.Offset + last.Size
 }

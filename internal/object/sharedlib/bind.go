@@ -1,4 +1,4 @@
-package object
+package sharedlib
 
 import (
 	"debug/elf"
@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/cmmc/cmmc/internal/object"
 )
 
-// globalVersion is the version index of a symbol that has none.
-const globalVersion = 1
+// GlobalVersion is the version index of a symbol that has none.
+const GlobalVersion = 1
 
 // ThreadLocalError reports the use of a library's thread-local variable.
 type ThreadLocalError struct{ Name string }
@@ -21,46 +23,50 @@ func (e *ThreadLocalError) Error() string {
 	return e.Name + " is a thread-local variable, which only a C function can reach"
 }
 
-// binding is what an executable asks of shared libraries, and offers them.
-type binding struct {
-	needed   []neededLibrary
-	symbols  []SymbolID // the imports, then the exports; ELF counts them from 1
-	imports  int
-	versions []uint16 // for each import
+// Binding is what an executable asks of shared libraries, and offers them.
+type Binding struct {
+	Needed   []NeededLibrary
+	Symbols  []object.SymbolID // the imports, then the exports; ELF counts them from 1
+	Imports  int
+	Versions []uint16 // for each import
 	// lastVersion is the highest index given to a version.
 	lastVersion uint16
 }
 
-type neededLibrary struct {
-	soname   string
-	path     string // by which it is loaded, if not by its soname
-	indirect bool   // another library loads it
-	versions []neededVersion
+// NeededLibrary is one that the dynamic linker must load.
+type NeededLibrary struct {
+	Soname   string
+	Path     string // by which it is loaded, if not by its soname
+	Indirect bool   // another library loads it
+	Versions []NeededVersion
 }
 
-type neededVersion struct {
-	name  string
-	index uint16
+// NeededVersion is a version of a library's symbols, and the executable's index for it.
+type NeededVersion struct {
+	Name  string
+	Index uint16
 }
 
 // binder looks for an image's imports in one library after another, in the order of ld.so.
 type binder struct {
-	binding
-	object  *Object
+	Binding
+	object  *object.Object
 	pending map[string][]int // the imports not yet found, as indices into symbols
 	opened  []*library
 }
 
-func bind(im *Image, options *ExecutableOptions) (*binding, error) {
-	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.imports))}
-	b.symbols, b.imports, b.lastVersion = slices.Clone(im.imports), len(im.imports), globalVersion
-	for i, id := range im.imports {
+// Bind finds the imports of an executable in the named libraries and in the C library. It offers them
+// cFunctions. With byPath, the executable needs the named ones by their paths, and not by their sonames.
+func (p Path) Bind(im *object.Image, names, cFunctions []string, byPath bool) (*Binding, error) {
+	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.Imported()))}
+	b.Symbols, b.Imports, b.lastVersion = slices.Clone(im.Imported()), len(im.Imported()), GlobalVersion
+	for i, id := range im.Imported() {
 		name := im.Object.Symbols[id].Name
 		b.pending[name] = append(b.pending[name], i)
-		b.versions = append(b.versions, globalVersion)
+		b.Versions = append(b.Versions, GlobalVersion)
 	}
-	s := options.Path.newSearch(im.machine)
-	libraries, err := s.all(options.Libraries)
+	s := p.newSearch(im.Object.Platform)
+	libraries, err := s.all(names)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +77,8 @@ func bind(im *Image, options *ExecutableOptions) (*binding, error) {
 		if err := b.search(lib); err != nil {
 			return nil, err
 		}
-		if i := b.neededIndex(lib.soname); i >= 0 && options.ByPath {
-			b.needed[i].path = lib.path
+		if i := b.neededIndex(lib.soname); i >= 0 && byPath {
+			b.Needed[i].Path = lib.path
 		}
 	}
 	hasLibc, err := b.searchStandard(s)
@@ -81,19 +87,19 @@ func bind(im *Image, options *ExecutableOptions) (*binding, error) {
 	}
 	dependencies := s.dependencies(libraries)
 	if !hasLibc {
-		b.assumeStandard(im.Object.Arch)
+		b.assumeStandard()
 	} else if err := b.searchDependencies(dependencies); err != nil {
 		return nil, err
 	}
 	wanted := s.wanted(append(libraries, dependencies...))
-	b.symbols = append(b.symbols, im.Object.offered(options.CFunctions, wanted)...)
-	return &b.binding, nil
+	b.Symbols = append(b.Symbols, offered(im.Object, cFunctions, wanted)...)
+	return &b.Binding, nil
 }
 
 // searchStandard searches libc, and as much more of the C library as the imports need.
 func (b *binder) searchStandard(s *search) (hasLibc bool, _ error) {
 	b.need(libc)
-	for _, name := range StandardLibraries {
+	for _, name := range Standard {
 		if name != libc && len(b.missing()) == 0 {
 			break
 		}
@@ -115,14 +121,14 @@ func (b *binder) searchStandard(s *search) (hasLibc bool, _ error) {
 
 // searchDependencies is the last search, after which what is missing is an error.
 func (b *binder) searchDependencies(dependencies []*library) error {
-	direct := len(b.needed)
+	direct := len(b.Needed)
 	for _, lib := range dependencies {
 		if err := b.search(lib); err != nil {
 			return err
 		}
 	}
-	for i := direct; i < len(b.needed); i++ {
-		b.needed[i].indirect = true
+	for i := direct; i < len(b.Needed); i++ {
+		b.Needed[i].Indirect = true
 	}
 	missing := b.missing()
 	if missing == nil {
@@ -132,34 +138,18 @@ func (b *binder) searchDependencies(dependencies []*library) error {
 	for _, lib := range b.opened {
 		lib.addDefinitions(known)
 	}
-	return &UndefinedError{Names: missing, Known: slices.Sorted(maps.Keys(known))}
-}
-
-// revisedInAMD64 gives the versions of the functions whose oldest one, which ld.so takes when none is
-// named, has another interface. Every glibc for arm64 is newer than these changes.
-var revisedInAMD64 = [...]struct{ version, names string }{
-	{"GLIBC_2.3", "realpath"},
-	{"GLIBC_2.3.2", `pthread_cond_init pthread_cond_destroy pthread_cond_signal pthread_cond_broadcast
-		pthread_cond_wait pthread_cond_timedwait`},
-	{"GLIBC_2.3.3", "nftw nftw64 timer_create timer_delete timer_gettime timer_settime timer_getoverrun"},
-	{"GLIBC_2.3.4", `regexec sched_getaffinity sched_setaffinity pthread_getaffinity_np pthread_setaffinity_np
-		pthread_attr_getaffinity_np pthread_attr_setaffinity_np`},
-	{"GLIBC_2.14", "memcpy"},
-	{"GLIBC_2.15", "posix_spawn posix_spawnp"},
+	return &object.UndefinedError{Names: missing, Known: slices.Sorted(maps.Keys(known))}
 }
 
 // assumeStandard leaves the target's dynamic linker to find the imports, which cannot be checked.
-func (b *binder) assumeStandard(arch Arch) {
-	for _, name := range StandardLibraries {
+func (b *binder) assumeStandard() {
+	for _, name := range Standard {
 		b.need(name)
 	}
-	if arch != AMD64 {
-		return
-	}
-	for _, revision := range revisedInAMD64 {
-		for name := range strings.FieldsSeq(revision.names) {
+	for _, revision := range b.object.Platform.OS.Revised {
+		for name := range strings.FieldsSeq(revision.Names) {
 			for _, i := range b.pending[name] {
-				b.versions[i] = b.needVersion(libc, revision.version)
+				b.Versions[i] = b.needVersion(libc, revision.Version)
 			}
 		}
 	}
@@ -177,7 +167,7 @@ func (b *binder) search(lib *library) error {
 		}
 		version := b.needVersion(lib.soname, lib.version(s.version))
 		for _, i := range imports {
-			b.versions[i] = version
+			b.Versions[i] = version
 		}
 		delete(b.pending, string(s.name))
 	}
@@ -185,36 +175,37 @@ func (b *binder) search(lib *library) error {
 }
 
 func (b *binder) neededIndex(soname string) int {
-	return slices.IndexFunc(b.needed, func(n neededLibrary) bool { return n.soname == soname })
+	return slices.IndexFunc(b.Needed, func(n NeededLibrary) bool { return n.Soname == soname })
 }
 
-func (b *binder) need(soname string) *neededLibrary {
+func (b *binder) need(soname string) *NeededLibrary {
 	i := b.neededIndex(soname)
 	if i < 0 {
-		i, b.needed = len(b.needed), append(b.needed, neededLibrary{soname: soname})
+		i = len(b.Needed)
+		b.Needed = append(b.Needed, NeededLibrary{Soname: soname})
 	}
-	return &b.needed[i]
+	return &b.Needed[i]
 }
 
 // needVersion returns the executable's index for one of a library's versions.
 func (b *binder) needVersion(soname, version string) uint16 {
 	needed := b.need(soname)
 	if version == "" {
-		return globalVersion
+		return GlobalVersion
 	}
-	for _, v := range needed.versions {
-		if v.name == version {
-			return v.index
+	for _, v := range needed.Versions {
+		if v.Name == version {
+			return v.Index
 		}
 	}
 	b.lastVersion++
-	needed.versions = append(needed.versions, neededVersion{version, b.lastVersion})
+	needed.Versions = append(needed.Versions, NeededVersion{version, b.lastVersion})
 	return b.lastVersion
 }
 
 func (b *binder) missing() []string {
 	var names []string
-	for _, id := range b.symbols[:b.imports] {
+	for _, id := range b.Symbols[:b.Imports] {
 		if s := &b.object.Symbols[id]; !s.Weak && b.pending[s.Name] != nil {
 			names = append(names, s.Name)
 		}

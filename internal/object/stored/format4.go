@@ -1,8 +1,9 @@
-package object
+package stored
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
+	"github.com/cmmc/cmmc/internal/object"
 )
 
 // Objects of format 4 do not say which features they need, so this file reads that from their code.
@@ -21,7 +22,7 @@ type decoded struct {
 type instructionRole uint8
 
 const (
-	goesOn       instructionRole = iota
+	fallsThrough instructionRole = iota
 	branches                     // to the label, or else to the next instruction
 	jumps                        // to the label
 	takesAddress                 // of a return point, or of data
@@ -40,24 +41,24 @@ type featureSearch struct {
 }
 
 // usedFeatures returns the features whose instructions a valid object of format 4 has.
-func (o *Object) usedFeatures() isa.Features {
-	text := &o.Sections[Text]
+func usedFeatures(o *object.Object) isa.Features {
+	text := &o.Sections[object.Text]
 	s := featureSearch{
 		code: text.Bytes, decode: decodeAMD64, relocated: map[int64]bool{}, tables: map[int64]bool{},
 		seen: make([]bool, len(text.Bytes)),
 	}
 	branchBias := int64(4) // amd64 counts from the end of the field
-	if o.Arch == ARM64 {
+	if o.Platform.Arch.Name == "arm64" {
 		s.decode, branchBias = decodeARM64, 0
 	}
 	for _, symbol := range o.Symbols {
-		if symbol.Code && symbol.Section == Text {
+		if symbol.Code && symbol.Section == object.Text {
 			s.reach(symbol.Offset)
 		}
 	}
 	for _, r := range text.Relocs {
-		s.relocated[r.Offset+r.Kind.width()] = true
-		if callee := &o.Symbols[r.Symbol]; r.Kind.isBranch() && callee.Code && callee.Section == Text {
+		s.relocated[r.Offset+r.Kind.Width()] = true
+		if callee := &o.Symbols[r.Symbol]; o.Platform.Arch.Relocations[r.Kind].IsBranch && callee.Code && callee.Section == object.Text {
 			s.reach(callee.Offset + r.Addend + branchBias) // it may be a private entry
 		}
 	}

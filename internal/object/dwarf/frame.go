@@ -1,10 +1,12 @@
-package object
+package dwarf
 
 import (
 	"cmp"
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/wire"
 )
 
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
@@ -34,33 +36,33 @@ const frameBias = 1 << 48
 
 // writeFrames writes the unwind table. The caller's Sp is the address of the return address, and
 // its C stack pointer is the callee's.
-func (d *debugSection) writeFrames(o *Object) {
-	m := d.file.machine
+func (d *debugSection) writeFrames(o *object.Object) {
+	arch := d.arch
 	d.frameEntry(func() {
 		const version, codeAlignment, dataAlignment = 3, 1, 1
 		d.word(-1)
-		d.bytes(version, 0, codeAlignment, dataAlignment, m.returnAddress, cfaDefine, m.sp)
+		d.bytes(version, 0, codeAlignment, dataAlignment, arch.DWARF.ReturnAddress, cfaDefine, arch.DWARF.Sp)
 		d.unsigned(frameBias)
-		d.bytes(cfaSameValue, m.cStack, cfaOffsetSigned, m.returnAddress)
+		d.bytes(cfaSameValue, arch.DWARF.CStack, cfaOffsetSigned, arch.DWARF.ReturnAddress)
 		d.signed(-frameBias)
-		d.bytes(cfaValueOffSigned, m.sp)
+		d.bytes(cfaValueOffSigned, arch.DWARF.Sp)
 		d.signed(-frameBias)
 	})
 	describe := func(start, size int64, body func()) {
 		d.frameEntry(func() {
-			d.startOf(d.index)
+			d.startOf(frameSection)
 			d.address(start)
-			d.data = append64(d.data, size)
+			d.data = wire.Append64(d.data, size)
 			body()
 		})
 	}
-	procs := make([]*Proc, len(o.Symbols))
+	procs := make([]*object.Proc, len(o.Symbols))
 	for i := range o.Procs {
 		procs[o.Procs[i].Symbol] = &o.Procs[i]
 	}
-	startUp := &Proc{Rows: []Row{{Frame: UnknownFrame}}} // where a backtrace ends
+	startUp := &object.Proc{Rows: []object.Row{{Frame: object.UnknownFrame}}} // where a backtrace ends
 	for i, s := range o.Symbols {
-		if !s.Code || s.Section != Text || s.Size == 0 {
+		if !s.Code || s.Section != object.Text || s.Size == 0 {
 			continue
 		}
 		p := cmp.Or(procs[i], startUp)
@@ -73,14 +75,15 @@ func (d *debugSection) writeFrames(o *Object) {
 
 func (d *debugSection) frameEntry(body func()) {
 	d.withLength(func() {
-		for body(); d.here()%8 != 0; {
+		body()
+		for d.here()%8 != 0 {
 			d.bytes(cfaNop)
 		}
 	})
 }
 
-func (d *debugSection) writeFrameRows(rows []Row) {
-	returnAddress := d.file.machine.returnAddress
+func (d *debugSection) writeFrameRows(rows []object.Row) {
+	returnAddress := d.arch.DWARF.ReturnAddress
 	var offset int64
 	var frame int32
 	for i := range rows {
@@ -90,11 +93,12 @@ func (d *debugSection) writeFrameRows(rows []Row) {
 		}
 		d.advance(int64(r.Offset) - offset)
 		offset = int64(r.Offset)
-		if frame == UnknownFrame || frame&Unsaved != 0 {
-			d.bytes(cfaRestore|returnAddress, cfaRestore|d.file.machine.cStack)
+		if frame == object.UnknownFrame || frame&object.Unsaved != 0 {
+			d.bytes(cfaRestore|returnAddress, cfaRestore|d.arch.DWARF.CStack)
 		}
 		frame = r.Frame
-		if d.writeFrameSize(frame &^ Unsaved); frame&Unsaved != 0 {
+		d.writeFrameSize(frame &^ object.Unsaved)
+		if frame&object.Unsaved != 0 {
 			d.writeUnsaved()
 		}
 	}
@@ -113,8 +117,8 @@ func (d *debugSection) advance(distance int64) {
 }
 
 func (d *debugSection) writeFrameSize(frame int32) {
-	if frame == UnknownFrame {
-		d.bytes(cfaUndefined, d.file.machine.returnAddress)
+	if frame == object.UnknownFrame {
+		d.bytes(cfaUndefined, d.arch.DWARF.ReturnAddress)
 	} else {
 		d.bytes(cfaDefineOffset)
 		d.unsigned(frameBias + int64(frame))
@@ -124,26 +128,26 @@ func (d *debugSection) writeFrameSize(frame int32) {
 // writePushedFrame describes the byte before a procedure, which a debugger looks up when it finds the
 // procedure's address on a stack.
 func (d *debugSection) writePushedFrame(size int32) {
-	if size != LinkFrame {
+	if size != object.LinkFrame {
 		d.writeFrameSize(size)
 		return
 	}
-	next := binary.AppendUvarint([]byte{opRegisterBased + d.file.machine.sp, ir.WordSize, opLoad, opPlusUnsigned}, frameBias)
+	next := binary.AppendUvarint([]byte{opRegisterBased + d.arch.DWARF.Sp, ir.WordSize, opLoad, opPlusUnsigned}, frameBias)
 	d.bytes(cfaDefineByExpression, byte(len(next)))
 	d.bytes(next...)
 }
 
-// namePushedFrames gives a symbol to each byte that writePushedFrame describes. A link may lead to a
+// NamePushedFrames gives a symbol to each byte that writePushedFrame describes. A link may lead to a
 // lower address, which gdb takes for a corrupt stack unless the frame has the name of GCC's links.
-func (o *Object) namePushedFrames() {
+func NamePushedFrames(o *object.Object) {
 	for _, p := range o.Procs {
 		s := o.Symbols[p.Symbol]
 		name := s.Name + ".frame"
-		if p.Pushed == LinkFrame {
+		if p.Pushed == object.LinkFrame {
 			name = "__morestack"
 		}
 		if p.Pushed != 0 {
-			o.addSymbol(Symbol{Name: name, Section: Text, Local: true, Code: true, Offset: s.Offset - 1, Size: 1})
+			o.AddSymbol(object.Symbol{Name: name, Section: object.Text, Local: true, Code: true, Offset: s.Offset - 1, Size: 1})
 		}
 	}
 }
@@ -151,10 +155,10 @@ func (o *Object) namePushedFrames() {
 // writeUnsaved says that the return address is in the link register, or else on top of the C stack.
 func (d *debugSection) writeUnsaved() {
 	const length = 2
-	if m := d.file.machine; m.cStackBias == 0 {
-		d.bytes(cfaSameValue, m.returnAddress)
+	if arch := d.arch; arch.CStackBias == 0 {
+		d.bytes(cfaSameValue, arch.DWARF.ReturnAddress)
 	} else {
-		d.bytes(cfaExpression, m.returnAddress, length, opRegisterBased+m.cStack, 0)
-		d.bytes(cfaValueExpression, m.cStack, length, opRegisterBased+m.cStack, byte(m.cStackBias))
+		d.bytes(cfaExpression, arch.DWARF.ReturnAddress, length, opRegisterBased+arch.DWARF.CStack, 0)
+		d.bytes(cfaValueExpression, arch.DWARF.CStack, length, opRegisterBased+arch.DWARF.CStack, byte(arch.CStackBias))
 	}
 }

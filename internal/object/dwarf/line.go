@@ -1,6 +1,11 @@
-package object
+package dwarf
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/wire"
+)
 
 // Line number instructions, from section 7.21 of the DWARF 4 standard.
 const (
@@ -27,9 +32,9 @@ type lineWriter struct {
 	file, line int32
 }
 
-func (d *debugSection) writeLines(o *Object) {
+func (d *debugSection) writeLines(o *object.Object) {
 	d.withLength(func() {
-		d.data = append16(d.data, dwarfVersion)
+		d.data = wire.Append16(d.data, dwarfVersion)
 		d.withLength(func() { d.writeLineHeader(o) })
 		w := lineWriter{debugSection: d}
 		w.beginSequence(0)
@@ -59,19 +64,19 @@ func (w *lineWriter) endSequence(offset int64) {
 	w.bytes(lineExtended, 1, lineEndSequence)
 }
 
-func (d *debugSection) writeLineHeader(o *Object) {
+func (d *debugSection) writeLineHeader(o *object.Object) {
 	const minInstruction, operations, isStatement = 1, 1, 1
 	d.bytes(minInstruction, operations, isStatement, lineBase&0xff, lineRange, firstOpcode)
 	d.bytes(0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1) // the operands of each standard opcode
 	d.bytes(0)                                  // no directories
 	for i := range max(len(o.Files), 1) {
-		d.text(cmp.Or(o.fileName(int32(i)), "<unknown>"))
+		d.text(cmp.Or(o.FileName(int32(i)), "<unknown>"))
 		d.bytes(0, 0, 0) // directory, time and length
 	}
 	d.bytes(0)
 }
 
-func (w *lineWriter) proc(p *Proc, start int64) {
+func (w *lineWriter) proc(p *object.Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
 		switch {
@@ -87,7 +92,7 @@ func (w *lineWriter) proc(p *Proc, start int64) {
 	}
 }
 
-func (w *lineWriter) row(offset int64, r *Row) {
+func (w *lineWriter) row(offset int64, r *object.Row) {
 	if r.File != w.file {
 		w.bytes(lineSetFile)
 		w.unsigned(int64(r.File) + 1)

@@ -1,21 +1,25 @@
-package object
+package sharedlib
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/object"
+)
 
 // Offered returns the symbols of o that it shows to ld.so, if it uses the given libraries. These are
 // its C functions, and any other definition that a library uses and no library has. So a Cmm procedure
 // or data that happens to be named malloc or stdout never takes the place of C's.
-func (p LibraryPath) Offered(o *Object, cFunctions, libraries []string) ([]SymbolID, error) {
+func (p Path) Offered(o *object.Object, cFunctions, libraries []string) ([]object.SymbolID, error) {
 	var wanted map[string]bool
 	if len(libraries) > 0 {
-		s := p.newSearch(machines[o.Arch])
-		found, err := s.all(withoutStandard(libraries))
+		s := p.newSearch(o.Platform)
+		found, err := s.all(WithoutStandard(libraries))
 		if err != nil {
 			return nil, err
 		}
 		wanted = s.wanted(append(found, s.dependencies(found)...))
 	}
-	return o.offered(cFunctions, wanted), nil
+	return offered(o, cFunctions, wanted), nil
 }
 
 // wanted returns the names that libraries use, and that neither they nor the C library define.
@@ -29,7 +33,7 @@ func (s *search) wanted(libraries []*library) map[string]bool {
 	}
 	for _, lib := range libraries {
 		for symbol := range lib.all {
-			if !symbol.defined && symbol.version <= globalVersion && !defined[string(symbol.name)] {
+			if !symbol.defined && symbol.version <= GlobalVersion && !defined[string(symbol.name)] {
 				wanted[string(symbol.name)] = true
 			}
 		}
@@ -37,7 +41,7 @@ func (s *search) wanted(libraries []*library) map[string]bool {
 	return wanted
 }
 
-func (o *Object) offered(cFunctions []string, wanted map[string]bool) (ids []SymbolID) {
+func offered(o *object.Object, cFunctions []string, wanted map[string]bool) (ids []object.SymbolID) {
 	if len(cFunctions)+len(wanted) == 0 {
 		return nil
 	}
@@ -51,8 +55,8 @@ func (o *Object) offered(cFunctions []string, wanted map[string]bool) (ids []Sym
 		}
 	}
 	for i, s := range o.Symbols {
-		if s.Section != Undefined && !s.Local && (isC[s.Name] || wanted[s.Name]) {
-			ids = append(ids, SymbolID(i))
+		if s.Section != object.Undefined && !s.Local && (isC[s.Name] || wanted[s.Name]) {
+			ids = append(ids, object.SymbolID(i))
 		}
 	}
 	return ids
@@ -60,14 +64,14 @@ func (o *Object) offered(cFunctions []string, wanted map[string]bool) (ids []Sym
 
 // Interposes reports whether one of cFunctions, or a symbol of the given libraries, takes the place
 // of one of the C library's.
-func (p LibraryPath) Interposes(arch Arch, cFunctions, libraries []string) bool {
-	s, names := p.newSearch(machines[arch]), map[string]bool{}
+func (p Path) Interposes(platform *object.Platform, cFunctions, libraries []string) bool {
+	s, names := p.newSearch(platform), map[string]bool{}
 	for _, name := range cFunctions {
 		names[name] = true
 	}
-	found, _ := s.all(withoutStandard(libraries)) // linking reports what is missing
+	found, _ := s.all(WithoutStandard(libraries)) // linking reports what is missing
 	for _, lib := range found {
-		if !lib.asNeeded && !slices.Contains(StandardLibraries, lib.soname) {
+		if !lib.asNeeded && !slices.Contains(Standard, lib.soname) {
 			lib.addDefinitions(names)
 		}
 	}
@@ -86,7 +90,7 @@ func (p LibraryPath) Interposes(arch Arch, cFunctions, libraries []string) bool 
 
 // standard returns the parts of the C library that can be found.
 func (s *search) standard() (libraries []*library) {
-	for _, name := range StandardLibraries {
+	for _, name := range Standard {
 		found, _ := s.find(name)
 		libraries = append(libraries, found...)
 	}
