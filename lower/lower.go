@@ -118,6 +118,8 @@ func (j *job) run(m *ir.Module) (err error) {
 		j.linkage = linkage.New(graph, j.target, j.Main)
 		j.inlining = inline.NewPlan(graph, j.target)
 		j.program.Labels = escape.Survey(j.module, j.Whole)
+		world := callgraph.World{Whole: j.Whole, Closed: j.linkage.Sealed && j.program.RunsAlone}
+		j.program.Summaries = callgraph.NewSummaries(graph, j.program.Labels, world)
 	}
 	j.nameSymbols()
 	j.findAligned()

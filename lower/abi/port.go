@@ -62,6 +62,11 @@ func (p Port) Class() Class {
 	return Int
 }
 
+// IntegerNumber is the position of a numbered port among those of the integers. It fails for any other.
+func (p Port) IntegerNumber() (number int, ok bool) {
+	return p.index(), firstIntPort <= p && p < firstFloatPort
+}
+
 // index is the position of a numbered port among those of its class.
 func (p Port) index() int { return int(p - NumberedPort(p.Class(), 0)) }
 

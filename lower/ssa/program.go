@@ -3,6 +3,7 @@ package ssa
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/libc"
@@ -11,6 +12,8 @@ import (
 // Program is what a procedure can know of the program around it.
 type Program struct {
 	Labels []escape.Label // by symbol; only the optimiser needs them
+	// Summaries says what calls may do, or is nil. See [Func.SummaryOf].
+	Summaries *callgraph.Summaries
 
 	// RoundsToNearest says that nothing can change the rounding mode.
 	RoundsToNearest bool
