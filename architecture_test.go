@@ -31,7 +31,7 @@ var mayImport = map[string][]string{
 	"arm64":              {"internal/ir", "internal/object", "lower"},
 	"internal/explain":   {"internal/ir", "lower"},
 	"internal/loader":    {"internal/ir", "internal/object", "lower", "rts"},
-	"internal/interp":    {"internal/ir", "internal/object", "internal/loader", "internal/escape"},
+	"internal/interp":    {"internal/ir", "internal/object", "internal/loader", "internal/escape", "lower"},
 	"internal/driver": {
 		"internal/ir", "internal/syntax", "internal/interp", "internal/object", "rts", "lower", "amd64", "arm64",
 		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph",

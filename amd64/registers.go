@@ -46,19 +46,15 @@ var registers = abi.Registers{
 	Allocatable: (abi.Span(rax, r15) | abi.Span(xmm0, xmm0+15)) &^ abi.SetOf(rsp, rbp, r13),
 
 	Sp: rbp, SpLim: r15, Hp: r12, BaseReg: r13, MachSp: rsp,
-	Cmm:     abi.Convention{{rbx, r14, rsi, rdi, r8, r9}, abi.Span(xmm0+1, xmm0+6).List()},
-	Sealed:  abi.Convention{{rbx, r14, rsi, rdi, r8, r9, rdx, rcx, r10}, abi.Span(xmm0+1, xmm0+14).List()},
+	Cmm:     abi.CmmConvention([...]abi.Reg{rbx, r14, rsi, rdi, r8, r9}, [6]abi.Reg(abi.Span(xmm0+1, xmm0+6).List())),
+	Sealed:  abi.InRegisters([]abi.Reg{rbx, r14, rsi, rdi, r8, r9, rdx, rcx, r10}, abi.Span(xmm0+1, xmm0+14).List()),
 	Passed:  abi.PassedByDefault,
 	Scratch: r11,
 
-	CArgs:          abi.Convention{{rdi, rsi, rdx, rcx, r8, r9}, abi.Span(xmm0, xmm0+7).List()},
-	CResults:       abi.Convention{{rax, rdx}, {xmm0, xmm0 + 1}},
-	CResultAddress: rdi,
-	CFloatCount:    rax,
-	CPreserved:     abi.SetOf(rbx, rbp, r12, r13, r14, r15),
-	Link:           abi.NoReg,
+	C:    systemV,
+	Link: abi.NoReg,
 
-	SyscallArgs:     abi.Convention{{rax, rdi, rsi, rdx, r10, r8, r9}},
-	SyscallResults:  abi.Convention{{rax}},
+	SyscallArgs:     abi.InRegisters([]abi.Reg{rax, rdi, rsi, rdx, r10, r8, r9}, nil),
+	SyscallResults:  abi.InRegisters([]abi.Reg{rax}, nil),
 	SyscallClobbers: abi.SetOf(rax, rcx, r11),
 }

@@ -2,7 +2,6 @@ package amd64
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -97,7 +96,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 		s.from(s.Emit(formUnary, byWidth(v.Type, cvtsi2ss, cvtsi2sd), fromSize).Def(dst), x, fromSize)
 	default:
 		if s.loads(x, size) {
-			s.Emit(formUnary, transport[abi.ClassOf(v.Type)], size).Def(dst).Memory(s.MemoryOf(x))
+			s.Emit(formUnary, transport[v.Type.Class()], size).Def(dst).Memory(s.MemoryOf(x))
 			return
 		}
 		s.Emit(formUnary, byWidth(v.Type, movd, movq), size).Def(dst).Use(s.Reg(x))

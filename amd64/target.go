@@ -29,7 +29,7 @@ func Target(allowed isa.Features) *mach.Target {
 		Platform:           Linux,
 		Features:           allowed,
 		Registers:          registers,
-		Machine:            primitive.Machine{Lacks: has.lacks, Structs: primitive.SysV},
+		Machine:            primitive.Machine{Lacks: has.lacks, C: &registers.C},
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
 		PrivateEntry:       16,

@@ -42,19 +42,15 @@ var registers = abi.Registers{
 	Allocatable: ^abi.SetOf(addressTemp, valueTemp, platform, 19, 20, frame, sp),
 
 	BaseReg: 19, Sp: 20, Hp: 21, SpLim: 28, MachSp: sp,
-	Cmm:     abi.Convention{abi.Span(22, 27).List(), abi.Span(v0+8, v0+13).List()},
-	Sealed:  abi.Convention{append(abi.Span(22, 27).List(), abi.Span(0, 8).List()...), abi.Span(v0+8, v0+27).List()},
+	Cmm:     abi.CmmConvention([6]abi.Reg(abi.Span(22, 27).List()), [6]abi.Reg(abi.Span(v0+8, v0+13).List())),
+	Sealed:  abi.InRegisters(append(abi.Span(22, 27).List(), abi.Span(0, 8).List()...), abi.Span(v0+8, v0+27).List()),
 	Passed:  abi.PassedByDefault,
 	Scratch: 9,
 
-	CArgs:          abi.Convention{abi.Span(0, 7).List(), abi.Span(v0, v0+7).List()},
-	CResults:       abi.Convention{{0, 1}, abi.Span(v0, v0+3).List()},
-	CResultAddress: x8,
-	CFloatCount:    abi.NoReg,
-	CPreserved:     abi.Span(19, 28) | abi.Span(v0+8, v0+15),
-	Link:           link,
+	C:    aapcs64,
+	Link: link,
 
-	SyscallArgs:     abi.Convention{{x8, 0, 1, 2, 3, 4, 5}},
-	SyscallResults:  abi.Convention{{x0}},
+	SyscallArgs:     abi.InRegisters([]abi.Reg{x8, 0, 1, 2, 3, 4, 5}, nil),
+	SyscallResults:  abi.InRegisters([]abi.Reg{x0}, nil),
 	SyscallClobbers: x0.Set(),
 }

@@ -2,7 +2,6 @@ package arm64
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -28,7 +27,7 @@ func (s selector) plain(m mnemonic, t ir.Type, dst mach.VReg, sources ...mach.VR
 
 // step is plain for an intermediate result, which it returns.
 func (s selector) step(m mnemonic, t ir.Type, sources ...mach.VReg) mach.VReg {
-	dst := s.NewReg(abi.ClassOf(t))
+	dst := s.NewReg(t.Class())
 	s.plain(m, t, dst, sources...)
 	return dst
 }
@@ -69,7 +68,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	case v.Op == ir.I2F:
 		m = scvtfFrom32 + fromWidth
 	case s.loads(x, v.Type):
-		s.Emit(formAccess, loadOf[abi.ClassOf(v.Type)], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
+		s.Emit(formAccess, loadOf[v.Type.Class()], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
 		return
 	case v.Type.IsFloat():
 		m = fmovToFloat

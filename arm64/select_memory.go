@@ -2,7 +2,6 @@ package arm64
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -17,7 +16,7 @@ var orderings = [...]uint8{
 func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	switch v.Op {
 	case ssa.Load:
-		m := loadOf[abi.ClassOf(v.From)]
+		m := loadOf[v.From.Class()]
 		if v.From == ir.V128 {
 			m = qldr
 		}
@@ -47,7 +46,7 @@ func (s selector) store(t ir.Type, to mach.Memory, value ssa.ID) {
 		return
 	}
 	value = s.Stored(value, t)
-	s.Emit(formAccess, storeOf[abi.ClassOf(s.Value(value).Type)], mach.Size(t)).Use(s.Reg(value)).Memory(to)
+	s.Emit(formAccess, storeOf[s.Value(value).Type.Class()], mach.Size(t)).Use(s.Reg(value)).Memory(to)
 }
 
 func (s selector) atomic(dst mach.VReg, v *ssa.Value) {

@@ -22,7 +22,7 @@ func Target(allowed isa.Features) *mach.Target {
 		Platform:     Linux,
 		Features:     allowed,
 		Registers:    registers,
-		Machine:      primitive.Machine{Lacks: lacks, Structs: primitive.AAPCS64},
+		Machine:      primitive.Machine{Lacks: lacks, C: &registers.C},
 		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
 		PrivateEntry: 20,
 		MostGuesses:  2,

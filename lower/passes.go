@@ -57,6 +57,7 @@ var passes = []pass{
 	optimisation("schedule", (*opt.Optimizer).Schedule),
 	loopOptimisation("stripmine", (*opt.Optimizer).StripMine),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
+	{name: "conventions", leaves: asSSA, run: func(w *worker) { w.conventions.Lower(&w.ssa) }},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},
 }

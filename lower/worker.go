@@ -13,6 +13,7 @@ import (
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/alloccheck"
 	"github.com/cmmc/cmmc/lower/internal/construct"
+	"github.com/cmmc/cmmc/lower/internal/convention"
 	"github.com/cmmc/cmmc/lower/internal/emit"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/opt"
@@ -35,15 +36,16 @@ type worker struct {
 	buffer code.Buffer
 	code   code.Code
 
-	inliner    inline.Inliner
-	builder    construct.Builder
-	polls      preempt.Finisher
-	optimizer  opt.Optimizer
-	verifier   verify.Verifier
-	selector   mach.Selector
-	allocator  regalloc.Allocator
-	allocation alloccheck.Checker
-	emitter    emit.Emitter
+	inliner     inline.Inliner
+	builder     construct.Builder
+	polls       preempt.Finisher
+	optimizer   opt.Optimizer
+	conventions convention.Lowerer
+	verifier    verify.Verifier
+	selector    mach.Selector
+	allocator   regalloc.Allocator
+	allocation  alloccheck.Checker
+	emitter     emit.Emitter
 
 	lines lineTable
 }

@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
@@ -46,8 +45,8 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 		}
 		modules, runtimeProcs = append(modules, part), append(runtimeProcs, describeRuntime(part)...)
 	}
-	host := targets[runtime.GOARCH](0)
-	machine := primitive.Machine{EveryWidth: true, Structs: host.Machine.Structs}
+	host := Host()
+	machine := primitive.Machine{EveryWidth: true, C: &host.Registers.C}
 	for i := range modules {
 		if modules[i], err = primitive.Expand(modules[i], machine); err != nil {
 			return 0, err
@@ -62,7 +61,7 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 	}
 	offered := func(image *object.Object) ([]object.SymbolID, error) { return o.offered(u, image) }
 	config := interp.Config{
-		Platform: host.Platform, Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse(),
+		Target: host, Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse(),
 	}
 	status, err := interp.Run(context.Background(), config, modules...)
 	return int(uint8(status)), u.locate(err)

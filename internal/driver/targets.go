@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"runtime"
 	"sync"
 
 	"github.com/cmmc/cmmc/amd64"
@@ -14,6 +15,9 @@ import (
 )
 
 var targets = map[string]func(isa.Features) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}
+
+// Host describes the machine that this process runs on, without its extensions.
+func Host() *mach.Target { return targets[runtime.GOARCH](0) }
 
 func (o *Options) platform() *object.Platform { return o.machine().Platform }
 

@@ -4,11 +4,10 @@ import (
 	"fmt"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/abi"
 )
 
-// This file is the calling convention: arguments and results take R1 to R6 and D1 to D6, and the
-// rest lie just below the return address, the first at Sp.
+// This file makes calls, jumps and returns, by [ir.CmmPlacement].
 
 // slot is the address of a word counted from Sp.
 func (m *machine) slot(word int) uint64 { return m.regs[ir.Sp] + uint64(word*ir.WordSize) }
@@ -70,25 +69,13 @@ func (m *machine) leave(results []ir.ExprID, frame uint64) {
 	m.transfer(target, m.pass(results, m.evalAll(results, nil), frame))
 }
 
-// registers hands out the argument registers of each class in order.
-type registers struct{ ints, floats ir.Reg }
-
-func (r *registers) take(t ir.Type) (reg ir.Reg, ok bool) {
-	if t.IsFloat() {
-		r.floats = min(r.floats, ir.ArgRegs) + 1
-		return ir.D1 + r.floats - 1, r.floats <= ir.ArgRegs
-	}
-	r.ints = min(r.ints, ir.ArgRegs) + 1
-	return ir.R1 + r.ints - 1, r.ints <= ir.ArgRegs
-}
-
 // pass puts the values of args in registers and below the given frame, and returns the new Sp.
 func (m *machine) pass(args []ir.ExprID, values []uint64, frame uint64) (sp uint64) {
-	var free registers
+	list := ir.CmmPlacement.Assign()
 	stacked := values[:0]
 	for i, id := range args {
-		if reg, ok := free.take(m.routine.Exprs[id].Type); ok {
-			m.regs[reg] = values[i]
+		if at := list.Next(m.routine.Exprs[id].Type); !at.OnStack {
+			m.regs[at.Reg()] = values[i]
 		} else {
 			stacked = append(stacked, values[i])
 		}
@@ -100,10 +87,10 @@ func (m *machine) pass(args []ir.ExprID, values []uint64, frame uint64) (sp uint
 
 // receive is the reverse of pass, and leaves Sp at the frame.
 func (m *machine) receive(locals []ir.LocalID) {
-	var free registers
+	list := ir.CmmPlacement.Assign()
 	for _, id := range locals {
-		if reg, ok := free.take(m.routine.Locals[id].Type); ok {
-			m.assign(id, m.regs[reg])
+		if at := list.Next(m.routine.Locals[id].Type); !at.OnStack {
+			m.assign(id, m.regs[at.Reg()])
 		} else {
 			m.assign(id, m.load(ir.I64, m.regs[ir.Sp]))
 			m.regs[ir.Sp] += ir.WordSize
@@ -147,7 +134,7 @@ func (m *machine) failsCheck(entry uint64) bool {
 	if r.lowest == 0 && r.Checks&ir.Preemption == 0 || lowest >= m.load(ir.I64, table+uint64(r.Layout.CheckLimit)) {
 		return false
 	}
-	m.storeFrame([]uint64{lowest, entry, object.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))
+	m.storeFrame([]uint64{lowest, entry, abi.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))
 	return true
 }
 

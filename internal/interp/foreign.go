@@ -27,43 +27,32 @@ type cFrame struct {
 // register: it builds a cFrame, and calls the thunk's callback with that and the thunk's key.
 var callCAddress, enterFromCAddress uintptr
 
-// cPlaces hands out the places of C arguments. It returns nil for the next stack word.
-type cPlaces struct {
-	frame        *cFrame
-	places       []ir.Place
-	ints, floats int
-}
-
-func (p *cPlaces) take(index int, t ir.Type) *uint64 {
-	place := ir.InOrder
-	if len(p.places) > 0 {
-		place = p.places[index]
-	}
+// register is where a C call has the value with the given index, as the next of its list. It returns
+// nil for the next stack word.
+func (f *cFrame) register(list *ir.Assigner, t ir.Type, places []ir.Place, index int) *uint64 {
+	at, isArgument := list.NextAt(t, places, index)
 	switch {
-	case place == ir.ResultAddress && hasResultRegister:
-		return &p.frame.resultAddress
-	case place == ir.OnStack:
-	case t.IsFloat() && p.floats < len(p.frame.floats):
-		p.floats++
-		return &p.frame.floats[p.floats-1]
-	case !t.IsFloat() && p.ints < cIntRegs:
-		p.ints++
-		return &p.frame.ints[p.ints-1]
+	case !isArgument:
+		return &f.resultAddress
+	case at.OnStack:
+		return nil
+	case at.Class == ir.FloatClass:
+		return &f.floats[at.Index]
 	}
-	return nil
+	return &f.ints[at.Index]
 }
 
 func (m *machine) callC(c *ir.Call) {
 	m.c.function = m.eval(c.Target)
 	values := m.evalAll(c.Args, nil)
 	stacked := values[:0]
-	args := cPlaces{frame: &m.c, places: c.Places}
+	args := m.cConvention.Args.Assign()
 	for i, value := range values {
 		t := m.routine.Exprs[c.Args[i]].Type
 		if len(c.Hints) > 0 && c.Hints[i] == ir.HintSigned && !t.IsFloat() {
 			value = uint64(t.Signed(value))
 		}
-		if register := args.take(i, t); register != nil {
+		if register := m.c.register(&args, t, c.Places, i); register != nil {
 			*register = value
 		} else {
 			stacked = append(stacked, value)
@@ -91,9 +80,9 @@ func (m *machine) callC(c *ir.Call) {
 	if c.NeverReturns {
 		panic(fault(ir.TrapUnreachable.String()))
 	}
-	results := cPlaces{frame: &m.c}
+	results := m.cConvention.Results.Assign()
 	for i, id := range c.Results {
-		m.assign(id, *results.take(i, m.routine.Locals[id].Type))
+		m.assign(id, *m.c.register(&results, m.routine.Locals[id].Type, nil, i))
 	}
 }
 
@@ -111,9 +100,9 @@ func (m *machine) cStack() uint64 {
 
 func (m *machine) enterFromC(r *routine) {
 	m.enter(r)
-	params, stack := cPlaces{frame: m.caller, places: r.ParamPlaces}, m.caller.stack
+	params, stack := m.cConvention.Args.Assign(), m.caller.stack
 	for i, id := range r.Params {
-		if register := params.take(i, r.Locals[id].Type); register != nil {
+		if register := m.caller.register(&params, r.Locals[id].Type, r.ParamPlaces, i); register != nil {
 			m.assign(id, *register)
 		} else {
 			m.assign(id, m.load(ir.I64, stack))
@@ -123,9 +112,9 @@ func (m *machine) enterFromC(r *routine) {
 }
 
 func (m *machine) returnToC(values []ir.ExprID) {
-	results := cPlaces{frame: m.caller}
+	results := m.cConvention.Results.Assign()
 	for i, id := range values {
-		*results.take(i, m.routine.Exprs[id].Type) = m.eval(id)
+		*m.caller.register(&results, m.routine.Exprs[id].Type, nil, i) = m.eval(id)
 	}
 }
 

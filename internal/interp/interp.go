@@ -20,11 +20,13 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
 )
 
 // Config says how to start a program.
 type Config struct {
-	Platform *object.Platform // this machine's
+	Target *mach.Target // this machine, for its platform and its C convention
 	// Entry names a `foreign "C"` procedure. It gets argc, argv, and the address of a new thread's
 	// memory, laid out as package rts describes.
 	Entry     string
@@ -41,6 +43,8 @@ type program struct {
 	code   uint64  // the address of the text
 	places []place // for each word of the text
 	hidden []hiddenData
+
+	cConvention *abi.CConvention
 
 	maxLocals, maxScratch int
 	entries               []*cEntry
@@ -64,8 +68,8 @@ type outcome struct {
 // result of the entry procedure, or the status that the program gave to C's exit. A program that
 // goes wrong gives a [*loader.Fault].
 func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
-	p := &program{outcome: make(chan outcome, 1)}
-	im := newImage(p, c.Platform, modules)
+	p := &program{cConvention: &c.Target.Registers.C, outcome: make(chan outcome, 1)}
+	im := newImage(p, c.Target.Platform, modules)
 	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)

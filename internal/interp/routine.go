@@ -43,7 +43,7 @@ func (s *site) returnSlot() int { return s.floor - len(s.saved) - len(s.doubtful
 func newRoutine(m *module, p *ir.Proc) *routine {
 	r := &routine{Proc: p, module: m, labels: make([]int, len(p.Labels)), sites: make([]site, len(p.Stmts))}
 	if p.Style != ir.CEntry {
-		r.incoming = object.StackWords(p, p.Params) + len(p.Fields)
+		r.incoming = ir.CmmPlacement.StackWordsOfLocals(p, p.Params) + len(p.Fields)
 	}
 	for _, table := range p.Switches {
 		r.switches = append(r.switches, slices.SortedFunc(slices.Values(table.Cases), func(a, b ir.Case) int {
@@ -94,7 +94,7 @@ func (r *routine) outgoing(i int) int {
 		return 0
 	}
 	c := &r.Calls[s.Index]
-	words := len(c.Frame) + max(0, len(c.Args)-ir.ArgRegs, len(c.Results)-ir.ArgRegs)
+	words := len(c.Frame) + max(ir.CmmPlacement.StackWordsOfExprs(r.Proc, c.Args), ir.CmmPlacement.StackWordsOfLocals(r.Proc, c.Results))
 	if s.Kind == ir.StmtCall {
 		words += at.floor - at.returnSlot()
 	}

@@ -121,15 +121,6 @@ func (r *resultChecker) types(x exit) []Type {
 	return types
 }
 
-// fitRegisters reports whether values of these types all travel in registers.
-func fitRegisters(types []Type) bool {
-	floats := 0
-	for _, t := range types {
-		floats += int(truth(t.IsFloat()))
-	}
-	return max(floats, len(types)-floats) <= ArgRegs
-}
-
 func (r *resultChecker) meet(d *demand) {
 	start := r.index(d.callee)
 	example := r.example[start]
@@ -137,7 +128,7 @@ func (r *resultChecker) meet(d *demand) {
 		return
 	}
 	if d.by == "" && len(d.types) == 0 {
-		if !fitRegisters(r.types(example)) {
+		if CmmPlacement.StackWordsOfTypes(r.types(example)) > 0 {
 			r.errorf(d.pos, "'%s' returns results on the stack, which a call cannot ignore", r.name(d.callee)).
 				notef(example.stmt.Pos, "returned here")
 		}

@@ -84,7 +84,7 @@ func (c *checker) checkCallThrough(signature *Signature, s *Stmt, call *Call) {
 			}
 		}
 	}
-	if s.Kind == StmtCall && len(call.Results) == 0 && !fitRegisters(signature.Results) {
+	if s.Kind == StmtCall && len(call.Results) == 0 && CmmPlacement.StackWordsOfTypes(signature.Results) > 0 {
 		c.errorf(s.Pos, "%s has results on the stack, which a call cannot ignore", name)
 	}
 	c.checkResultLocals(s, call, name, signature.Results)

@@ -1,6 +1,9 @@
 package ir
 
-import "strconv"
+import (
+	"math/bits"
+	"strconv"
+)
 
 // Reg is a global register.
 type Reg uint8
@@ -63,6 +66,29 @@ func (r Reg) Type() Type {
 // InMemory reports whether r is a word of the register table, not a machine register.
 func (r Reg) InMemory() bool { return r >= L1 || R1+ArgRegs <= r && r < F1 }
 
+// ArgReg is the register for the argument of a class that has index others before it.
+func ArgReg(class Class, index int) Reg {
+	if class == FloatClass {
+		return D1 + Reg(index)
+	}
+	return R1 + Reg(index)
+}
+
+// IsArg reports whether r is one of R1 to R6, F1 to F6 and D1 to D6.
+func (r Reg) IsArg() bool { return r >= R1 && !r.InMemory() }
+
+// ArgIndex is n-1 for Rn, Fn and Dn.
+func (r Reg) ArgIndex() int {
+	switch r.Type() {
+	case F32:
+		return int(r - F1)
+	case F64:
+		return int(r - D1)
+	default:
+		return int(r - R1)
+	}
+}
+
 // RegSet is a set of global registers.
 type RegSet uint64
 
@@ -71,6 +97,15 @@ const AllArgRegs RegSet = (1<<ArgRegs-1)<<R1 | (1<<ArgRegs-1)<<D1
 
 // Has reports whether r is in s.
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
+
+// All yields the registers of s in order.
+func (s RegSet) All(yield func(Reg) bool) {
+	for ; s != 0; s &= s - 1 {
+		if !yield(Reg(bits.TrailingZeros64(uint64(s)))) {
+			return
+		}
+	}
+}
 
 // With returns s and r.
 func (s RegSet) With(r Reg) RegSet { return s | 1<<r }

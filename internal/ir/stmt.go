@@ -135,5 +135,13 @@ type Place uint8
 const (
 	InOrder       Place = iota // the next register of its class, or else the next stack word
 	OnStack                    // the next stack word
-	ResultAddress              // the register for the address of a result in memory
+	ResultAddress              // the register for the address of a result in memory, where that is no argument's
 )
+
+// PlaceAt is the place of the value with the given index, in a list of places that may be left out.
+func PlaceAt(places []Place, index int) Place {
+	if len(places) == 0 {
+		return InOrder
+	}
+	return places[index]
+}

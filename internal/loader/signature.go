@@ -141,19 +141,18 @@ func scalarType(t reflect.Type) (ir.Type, bool) {
 
 // place applies Cmm's convention, and returns the number of words on the stack.
 func place(words []word) int {
-	var ints, floats, stack int
+	list := ir.CmmPlacement.Assign()
 	for i := range words {
-		used, first := &ints, 0
-		if words[i].typ.IsFloat() {
-			used, first = &floats, ir.ArgRegs
+		switch at := list.Next(words[i].typ); {
+		case at.OnStack:
+			words[i].place = registerPlaces + at.Index
+		case at.Class == ir.FloatClass:
+			words[i].place = ir.ArgRegs + at.Index
+		default:
+			words[i].place = at.Index
 		}
-		if *used == ir.ArgRegs {
-			used, first = &stack, registerPlaces
-		}
-		words[i].place = first + *used
-		*used++
 	}
-	return stack
+	return list.StackWords()
 }
 
 // match checks s against what is known of p.

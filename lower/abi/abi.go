@@ -18,22 +18,14 @@ const (
 )
 
 // Class is a register file.
-type Class uint8
+type Class = ir.Class
 
 // The register files.
 const (
-	Int Class = iota
-	Float
-	NumClasses
+	Int        = ir.IntClass
+	Float      = ir.FloatClass
+	NumClasses = ir.NumClasses
 )
-
-// ClassOf gives the register file that holds values of type t.
-func ClassOf(t ir.Type) Class {
-	if t.IsFloat() {
-		return Float
-	}
-	return Int
-}
 
 // Class gives the register file of r.
 func (r Reg) Class() Class { return Class(r / FirstFloat) }
@@ -68,8 +60,8 @@ func (s RegSet) List() []Reg {
 // Set is the set of r alone, and empty for NoReg.
 func (r Reg) Set() RegSet { return 1 << r }
 
-// Set is the set of all registers of the class.
-func (c Class) Set() RegSet { return 0xffffffff << (32 * c) }
+// AllOf is the set of all registers of a class.
+func AllOf(c Class) RegSet { return 0xffffffff << (32 * c) }
 
 // Has reports whether r is in s.
 func (s RegSet) Has(r Reg) bool { return s&r.Set() != 0 }
@@ -85,36 +77,6 @@ func (s RegSet) Rest() RegSet { return s & (s - 1) }
 
 // Len counts the registers of s.
 func (s RegSet) Len() int { return bits.OnesCount64(uint64(s)) }
-
-// Convention lists the registers that carry values of each class, in order.
-type Convention [NumClasses][]Reg
-
-// Assigner hands out the places of a list of arguments or results.
-type Assigner struct {
-	Convention *Convention
-	Used       [NumClasses]int
-	StackWords int32
-}
-
-// NextPort returns the port of the next value, or NoPort if it takes the next stack word.
-func (a *Assigner) NextPort(t ir.Type) Port {
-	class := ClassOf(t)
-	if a.Used[class] == len(a.Convention[class]) {
-		a.StackWords++
-		return NoPort
-	}
-	a.Used[class]++
-	return NumberedPort(class, a.Used[class]-1)
-}
-
-// Next returns the register of the next value, or NoReg if it takes the next stack word.
-func (a *Assigner) Next(t ir.Type) Reg {
-	port := a.NextPort(t)
-	if port == NoPort {
-		return NoReg
-	}
-	return a.Convention[port.Class()][port.index()]
-}
 
 // PassedByDefault is Registers.Passed in the standard convention.
 const PassedByDefault ir.RegSet = 1<<ir.SpLim | 1<<ir.Hp
@@ -135,11 +97,8 @@ type Registers struct {
 	// Scratch is an allocatable integer register that no convention gives a meaning.
 	Scratch Reg
 
-	CArgs, CResults Convention
-	CResultAddress  Reg    // where the address of a result in memory is passed; may be the first of CArgs
-	CFloatCount     Reg    // where a variadic callee expects the number of float arguments, or NoReg
-	CPreserved      RegSet // what a C function keeps, MachSp aside
-	Link            Reg    // holds the return address on entry from C, or NoReg if the stack does
+	C    CConvention
+	Link Reg // holds the return address on entry from C, or NoReg if the stack does
 
 	SyscallArgs     Convention // the number, then the arguments
 	SyscallResults  Convention
@@ -147,7 +106,7 @@ type Registers struct {
 }
 
 // EntrySaved is what a raw entry that runs Cmm code keeps for C.
-func (r *Registers) EntrySaved() RegSet { return r.CPreserved | r.Link.Set() }
+func (r *Registers) EntrySaved() RegSet { return r.C.Preserved | r.Link.Set() }
 
 // CStackBias is MachSp modulo 16 in Cmm code, which is the same as on entry to a C function.
 func (r *Registers) CStackBias() int32 {
@@ -159,13 +118,8 @@ func (r *Registers) CStackBias() int32 {
 
 // Global returns the machine register of a global register that is not in memory.
 func (r *Registers) Global(g ir.Reg) Reg {
-	switch {
-	case g >= ir.D1:
-		return r.Cmm[Float][g-ir.D1]
-	case g >= ir.F1:
-		return r.Cmm[Float][g-ir.F1]
-	case g >= ir.R1:
-		return r.Cmm[Int][g-ir.R1]
+	if g.IsArg() {
+		return r.Cmm.Regs[g.Type().Class()][g.ArgIndex()]
 	}
 	return [...]Reg{ir.Sp: r.Sp, ir.SpLim: r.SpLim, ir.Hp: r.Hp, ir.BaseReg: r.BaseReg, ir.MachSp: r.MachSp}[g]
 }

@@ -134,7 +134,7 @@ func (f *Func) Clobbers(in *Inst) abi.RegSet {
 	case OpCall, OpJump:
 		return f.Callees[in.Imm].Clobbers
 	case OpCCall:
-		return ^r.CPreserved
+		return ^r.C.Preserved
 	case OpSyscall:
 		return r.SyscallClobbers
 	}

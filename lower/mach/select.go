@@ -43,7 +43,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
 // survey counts uses and effects, describes the registers, and copies the phis.
 func (s *Selector) survey() (hasCasts bool, size int) {
 	f, out := s.F, s.out
-	s.values, s.siteTaken = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.siteTaken, len(f.Calls))
+	s.values = grow.Cleared(s.values, len(f.Values))
 	s.checked = grow.Cleared(s.checked, len(f.Blocks))
 	out.VRegs = grow.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
@@ -51,7 +51,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		if v.IsConstant() {
 			constant = ssa.ID(id)
 		}
-		info.Class, info.Pointer, info.Slot, info.Constant = abi.ClassOf(v.Type), v.Type == ir.GCPtr, Nowhere, constant
+		info.Class, info.Pointer, info.Slot, info.Constant = v.Type.Class(), v.Type == ir.GCPtr, Nowhere, constant
 		info.Vector = v.Type == ir.V128
 		hasCasts = hasCasts || info.Pointer
 	}
@@ -182,7 +182,7 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	case ssa.Trap:
 		s.emit(OpTrap, 0).Imm(v.Aux)
 	case ssa.Entry:
-		s.defineResults(s.emit(OpEntry, 0), s.parameterConvention(), following)
+		s.defineResults(s.emit(OpEntry, 0), s.F.ParameterConvention(), following)
 	case ssa.Call, ssa.CCall, ssa.Syscall, ssa.Jump, ssa.Return, ssa.ReturnToC:
 		s.selectCall(&v, following)
 	default:
@@ -210,15 +210,12 @@ func (s *Selector) defineResults(in Building, convention *abi.Convention, follow
 
 func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	args, ports, returnsTwice := s.F.Args(v), s.F.Calls[v.Aux].Ports, s.F.Calls[v.Aux].ReturnsTwice
-	passed, received := s.conventionsOf(v.Op)
-	if returnsTwice {
-		passed, received = s.conventionsOf(ssa.CCall)
-	}
+	passed, received := s.F.ConventionsOf(v)
 	var kept []ssa.ID
 	if first := slices.Index(ports, abi.KeepPort); first >= 0 {
 		args, ports, kept = args[:first], ports[:first], args[first:]
 	}
-	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(s.ownSite(v.Aux))
+	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(v.Aux)
 	var load ssa.ID
 	if len(ports) > 0 && ports[0] == abi.TargetPort {
 		switch target := &s.F.Values[args[0]]; {
@@ -256,37 +253,6 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 			s.emit(OpKeep, 0).Use(s.Passed(pointer))
 		}
 	}
-}
-
-// parameterConvention is that by which the procedure is entered.
-func (s *Selector) parameterConvention() *abi.Convention {
-	if s.F.Proc.Style == ir.CEntry {
-		return &s.F.Registers.CArgs
-	}
-	return &s.F.Registers.Cmm
-}
-
-// conventionsOf gives those of the operands and of the results of a call or an exit.
-func (s *Selector) conventionsOf(op ir.Op) (passed, received *abi.Convention) {
-	r := s.F.Registers
-	switch op {
-	case ssa.CCall:
-		return &r.CArgs, &r.CResults
-	case ssa.ReturnToC:
-		return &r.CResults, nil
-	case ssa.Syscall:
-		return &r.SyscallArgs, &r.SyscallResults
-	}
-	return &r.Cmm, &r.Cmm
-}
-
-// ownSite returns a call site that no other instruction has, since a pass may have copied a call.
-func (s *Selector) ownSite(index int64) int64 {
-	if !s.siteTaken[index] {
-		s.siteTaken[index] = true
-		return index
-	}
-	return s.F.CopyCall(index)
 }
 
 // jumpsThrough reports whether a transfer of control can read its destination from memory itself.

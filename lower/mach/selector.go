@@ -33,7 +33,6 @@ type Selector struct {
 	constants loopConstants
 	checked   []ssa.ID // by block: what its branch defines: see checked.go
 	casts     castMerger
-	siteTaken []bool
 	code      []ssa.ID
 }
 
@@ -64,7 +63,7 @@ func (s *Selector) Reg(id ssa.ID) VReg {
 
 // ConstReg returns a register that holds a constant which the SSA form does not mention.
 func (s *Selector) ConstReg(t ir.Type, bits uint64) VReg {
-	return s.holdConstant(s.NewReg(abi.ClassOf(t)), s.F.Const(t, bits))
+	return s.holdConstant(s.NewReg(t.Class()), s.F.Const(t, bits))
 }
 
 func (s *Selector) holdConstant(v VReg, constant ssa.ID) VReg {

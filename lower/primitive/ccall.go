@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
@@ -54,7 +53,7 @@ func (b *builder) marshal(c ir.Call) (call ir.Call, finish func()) {
 		b.p.CScratch = max(b.p.CScratch, used)
 		return address
 	}
-	convention := newConvention(b.structs)
+	convention := newClassifier(b.cConvention)
 	for i, arg := range b.holdAll(c.Args) {
 		switch s := c.Structs[i]; {
 		case s == nil:
@@ -149,7 +148,7 @@ func (b *builder) suspendedCall(c ir.Call, results []value) {
 	call.Args = b.holdAll(call.Args)
 
 	// The saved stack must start with the caller's frame, not with arguments that have no table.
-	stackArgs := object.StackWords(b.p, b.p.Params) * ir.WordSize
+	stackArgs := ir.CmmPlacement.StackWordsOfLocals(b.p, b.p.Params) * ir.WordSize
 	b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), stackArgs))
 	b.saveThreadState()
 	token := b.callC(ir.I64, b.hook(b.layout.Suspend), b.reg(ir.BaseReg), interruptible)

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/abi"
 )
 
 // Machine says what a target offers.
@@ -23,8 +24,8 @@ type Machine struct {
 	// Lacks reports whether the target has no instruction for an intrinsic op, from Popcnt, Pdep,
 	// Pext, Bitrev, DivWide, FMA, FFloor, FCeil, FTrunc and FRound, on operands of type t, which is
 	// 32 or 64 bits wide. If it is nil, the target has them all.
-	Lacks   func(op ir.Op, t ir.Type) bool
-	Structs StructRule
+	Lacks func(op ir.Op, t ir.Type) bool
+	C     *abi.CConvention
 	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
 	EveryWidth bool
 	// Profiled is set if the profiler will be there, to keep cost centres.
@@ -38,7 +39,7 @@ type Machine struct {
 func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{m: &out, structs: machine.Structs, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: ir.Reporter{Sources: m.Sources}}
+	x := &expander{m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: ir.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
 	x.jumps = findNonlocalJumps(m)
 	for i, p := range m.Procs {
@@ -64,7 +65,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 
 type expander struct {
 	m           *ir.Module
-	structs     StructRule
+	cConvention *abi.CConvention
 	profiled    bool
 	unwinds     bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses

@@ -17,7 +17,7 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 	body.Export = nil
 	x.addProc(b.name()+BodySuffix, body)
 
-	convention := newConvention(x.structs)
+	convention := newClassifier(x.cConvention)
 	var args []value
 	receive := func(place ir.Place, types ...ir.Type) {
 		for _, t := range types {

@@ -26,7 +26,7 @@ func (f *Func) formatFields(r record) string {
 			continue
 		}
 		switch x := value.Interface().(type) {
-		case []abi.Port: // these stand with the operands
+		case []abi.Port: // describeCall writes these
 		case bool:
 			words = append(words, field.Name)
 		case ID:

@@ -36,7 +36,8 @@ type Func struct {
 	valueNames, blockNames []string // only if f was parsed
 }
 
-// Frame is what the source says about a procedure's stacks. Offsets are in bytes from Sp.
+// Frame is what the source says about a procedure's stacks. Offsets are in bytes from Sp. Until
+// conventions are lowered, Sp lies above the parameters on the stack, unless the frame is Explicit.
 type Frame struct {
 	// Explicit is set if the procedure names Sp. Then only a call may put anything below Sp.
 	Explicit      bool
@@ -44,7 +45,7 @@ type Frame struct {
 	ReturnAddress int32
 	Low           int32 // scopes and the stack words of exits reach down to here; at most 0
 	LocalWords    int32 // at BaseLocals
-	CArgWords     int32 // the most that a C call passes on the stack
+	CArgWords     int32 // the most that a C call passes on the stack; lowering fills it
 	Reserves      []Area
 
 	// SavingPolls is set if each cycle that has no poll is to get a SavingPoll. The rest are set only then.
@@ -56,22 +57,6 @@ type Frame struct {
 
 // Area is the bytes from Low up to High.
 type Area struct{ Low, High int32 }
-
-// CallSite describes a call or an exit. Offsets are in bytes from Sp.
-type CallSite struct {
-	Ports []abi.Port // one for each operand; those with KeepPort come last
-
-	// A Call that ReturnsTwice is of C, such as setjmp. Any later safepoint may come before it returns.
-	ReturnsTwice bool
-
-	// A Call's frame ends just under FrameEnd, and takes in the reserved words from ScopeLow up.
-	FrameEnd, ScopeLow      int32
-	StackArgs, StackResults int32 // in words; the second also for a Return
-	Word                    ID    // a constant for the frame table, or 0
-	NewSp                   int32 // where a Jump or a Return leaves Sp
-	Poll, Shared            bool  // see Func.IsPoll and Func.IsOwnPoll
-	Pinned, Copyable        bool  // see object.FramePinned and object.FrameCopyable
-}
 
 // BlockID indexes [Func.Blocks].
 type BlockID int32
@@ -179,21 +164,4 @@ func (f *Func) NewPhi(b BlockID, t ir.Type) ID {
 	f.NewList(v, len(block.Preds))
 	block.Phis = append(block.Phis, id)
 	return id
-}
-
-// NewCall adds a call site with no ports yet, and returns its index.
-func (f *Func) NewCall() int {
-	index := len(f.Calls)
-	f.Calls = slices.Grow(f.Calls, 1)[:index+1]
-	f.Calls[index] = CallSite{Ports: f.Calls[index].Ports[:0]}
-	return index
-}
-
-// CopyCall adds a call site like the one at an index, and returns its own index.
-func (f *Func) CopyCall(index int64) int64 {
-	own := f.NewCall()
-	site := f.Calls[index]
-	site.Ports = append(f.Calls[own].Ports, site.Ports...)
-	f.Calls[own] = site
-	return int64(own)
 }

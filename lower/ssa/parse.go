@@ -270,5 +270,9 @@ func (p *parser) typeNamed(name string) ir.Type {
 }
 
 func (p *parser) portNamed(name string) abi.Port {
-	return lookUp(p, "port", name, abi.NumPorts, abi.Port.String)
+	port, ok := abi.ParsePort(name)
+	if !ok {
+		p.fail("there is no port %q", name)
+	}
+	return port
 }

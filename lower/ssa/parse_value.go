@@ -117,7 +117,7 @@ var portPattern = regexp.MustCompile(`^(\w+)=(.*)`)
 func (p *parser) call(v *Value) {
 	var site CallSite
 	var args []ID
-	for len(p.words) > 0 && p.peek() != "{" {
+	for len(p.words) > 0 && p.peek() != "{" && p.peek() != "->" {
 		port, word := abi.TargetPort, p.next()
 		if parts := portPattern.FindStringSubmatch(word); parts != nil {
 			port, word = p.portNamed(parts[1]), parts[2]
@@ -125,6 +125,11 @@ func (p *parser) call(v *Value) {
 		site.Ports, args = append(site.Ports, port), append(args, p.operand(word))
 	}
 	p.fields(&site)
+	if p.accept("->") {
+		for len(p.words) > 0 {
+			site.Results = append(site.Results, p.portNamed(p.next()))
+		}
+	}
 	copy(p.f.NewList(v, len(args)), args)
 	v.Aux = int64(p.f.NewCall())
 	p.f.Calls[v.Aux] = site

@@ -208,5 +208,12 @@ func (f *Func) describeCall(v *Value) (text string) {
 		}
 		text += f.Name(arg)
 	}
-	return text + f.formatFields(site)
+	text += f.formatFields(site)
+	if len(site.Results) > 0 {
+		text += " ->"
+	}
+	for _, port := range site.Results {
+		text += " " + port.String()
+	}
+	return text
 }

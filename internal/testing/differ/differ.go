@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/internal/driver"
 	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
@@ -95,12 +96,13 @@ func interpret(m *ir.Module, limit time.Duration) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if m, err = primitive.Expand(m, primitive.Machine{EveryWidth: true}); err != nil {
+	host := driver.Host()
+	if m, err = primitive.Expand(m, primitive.Machine{EveryWidth: true, C: &host.Registers.C}); err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	return interp.Run(ctx, interp.Config{Entry: "start"}, start, m)
+	return interp.Run(ctx, interp.Config{Target: host, Entry: "start"}, start, m)
 }
 
 // Failure is a way in which a program did not give the interpreter's result.

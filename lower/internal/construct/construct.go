@@ -1,7 +1,7 @@
 // Package construct turns a procedure, checked and with its primitives expanded, into SSA form.
 //
 // It makes the control-flow graph, places the phis that are live, and then translates the blocks
-// in a walk of the dominator tree. The calling conventions become explicit on the way.
+// in a walk of the dominator tree. It knows no calling convention: see [ssa.CallSite].
 package construct
 
 import (
@@ -16,9 +16,8 @@ import (
 // Builder holds scratch space that is reused from one procedure to the next.
 type Builder struct {
 	Options
-	f    *ssa.Func
-	p    *ir.Proc
-	regs *abi.Registers
+	f *ssa.Func
+	p *ir.Proc
 
 	spans       []span // by block
 	labelBlock  []ssa.BlockID
@@ -44,8 +43,9 @@ type Builder struct {
 	scope     int32
 	stmtStart ssa.ID // the first value made for the present statement
 
-	operands []operand
-	results  [abi.NumPorts]ssa.ID // of the latest call
+	operands   []operand
+	frameWords []ssa.ID
+	params     []abi.Port
 }
 
 // variable is a local, or after the locals a global register that is an SSA value.
@@ -70,7 +70,9 @@ type Options struct {
 
 // Build fills f, which has been reset for its procedure.
 func (b *Builder) Build(f *ssa.Func, options Options) {
-	b.f, b.p, b.regs, b.Options = f, f.Proc, f.Registers, options
+	b.f = f
+	b.p = f.Proc
+	b.Options = options
 	named := b.surveyRegisters()
 	b.hasPointers = slices.ContainsFunc(b.p.Locals, func(l ir.Local) bool { return l.Type == ir.GCPtr })
 	b.makeBlocks()
@@ -104,8 +106,8 @@ func (b *Builder) registerVariable(r ir.Reg) variable {
 
 // canonical gives Dn the name Fn, since they are one register.
 func canonical(r ir.Reg) ir.Reg {
-	if r >= ir.D1 {
-		return r - ir.D1 + ir.F1
+	if r.Type() == ir.F64 {
+		return ir.F1 + ir.Reg(r.ArgIndex())
 	}
 	return r
 }
@@ -113,12 +115,15 @@ func canonical(r ir.Reg) ir.Reg {
 // typeOf is the type of a variable's phis.
 func (b *Builder) typeOf(v variable) ir.Type {
 	if int(v) >= len(b.p.Locals) {
-		if v >= b.registerVariable(ir.F1) {
+		if r := ir.Reg(int(v) - len(b.p.Locals)); r.Type().IsFloat() {
 			return ir.F64
 		}
 		return ir.I64
 	}
-	return max(b.p.Locals[v].Type, ir.I64)
+	if t := b.p.Locals[v].Type; t != ir.GCPtr {
+		return wholeRegister(t)
+	}
+	return ir.GCPtr
 }
 
 // baseOf gives the base of a register that is never an SSA value.
@@ -137,14 +142,10 @@ func baseOf(r ir.Reg) ssa.Base {
 // surveyRegisters finds the global registers that the procedure names, and starts its frame.
 func (b *Builder) surveyRegisters() (named ir.RegSet) {
 	p, frame := b.p, &b.f.Frame
-	incoming := abi.Assigner{Convention: &b.regs.Cmm}
-	for _, param := range p.Params {
-		incoming.Next(p.Locals[param].Type)
-	}
+	stackParams := 0 // as a procedure sees them that names Sp
 	if p.Style != ir.CEntry {
-		frame.ReturnAddress = (incoming.StackWords + int32(len(p.Fields))) * ir.WordSize
+		stackParams = ir.CmmPlacement.StackWordsOfLocals(p, p.Params)
 	}
-
 	for i := range p.Exprs {
 		if e := &p.Exprs[i]; e.Kind == ir.ExprReg {
 			named = named.With(e.Reg())
@@ -157,12 +158,16 @@ func (b *Builder) surveyRegisters() (named ir.RegSet) {
 			frame.MovesSp = frame.MovesSp || s.Reg() == ir.Sp
 		case ir.StmtRawJump:
 			named |= p.Calls[s.Index].Live
-			if frame.ReturnAddress > 0 { // it passes on the incoming stack, which must stay whole
+			if stackParams+len(p.Fields) > 0 { // it passes on the incoming stack, which must stay whole
 				named = named.With(ir.Sp)
 			}
 		}
 	}
 	frame.Explicit = named.Has(ir.Sp) || p.Style == ir.CEntry
+	frame.ReturnAddress = int32(len(p.Fields)) * ir.WordSize
+	if frame.Explicit {
+		frame.ReturnAddress += int32(stackParams) * ir.WordSize
+	}
 	b.named = canonicalSet(named)
 	// Nothing says which of the named registers hold pointers, so only a runtime that pins can poll.
 	pins := b.PollHandler != 0 && p.Layout.SavingPollHandler != ""
@@ -190,19 +195,23 @@ func (b *Builder) lendRegisters(named ir.RegSet) {
 	b.threaded = 0
 	for _, r := range [...]ir.Reg{ir.SpLim, ir.Hp} {
 		switch {
-		case !b.regs.Passed.Has(r):
+		case !f.Registers.Passed.Has(r):
 		case lends || named.Has(r):
 			b.threaded = b.threaded.With(r)
 		default:
-			f.Allocatable &^= b.regs.Global(r).Set()
+			f.Allocatable &^= f.Registers.Global(r).Set()
 		}
 	}
 }
 
 // canonicalSet keeps the argument registers of a set, each under its canonical name.
-func canonicalSet(set ir.RegSet) ir.RegSet {
-	const group = ir.RegSet(1)<<ir.ArgRegs - 1
-	return set&(group<<ir.R1) | (set>>ir.F1|set>>ir.D1)&group<<ir.F1
+func canonicalSet(set ir.RegSet) (canonicals ir.RegSet) {
+	for r := range set.All {
+		if r.IsArg() {
+			canonicals = canonicals.With(canonical(r))
+		}
+	}
+	return canonicals
 }
 
 // enter restores the variables as they stood at the end of the block's dominator.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -173,6 +172,3 @@ func (b *Builder) fillSuccessorPhis() {
 		}
 	}
 }
-
-// firstReg is the lowest register of a set that is not empty.
-func firstReg(set ir.RegSet) ir.Reg { return ir.Reg(bits.TrailingZeros64(uint64(set))) }

@@ -55,13 +55,13 @@ func (b *Builder) poll() {
 	b.operands = b.operands[:0]
 	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
 	site.Poll, site.Shared = true, b.closesOtherCycle(b.block)
-	b.receiveSet(id, b.threaded)
+	b.receiveRegisters(id, b.threaded)
 }
 
 func (b *Builder) scanPoll() {
-	for set := b.threaded; set != 0; set &= set - 1 {
-		b.phis.read(b.registerVariable(firstReg(set)))
-		b.phis.write(b.registerVariable(firstReg(set)))
+	for r := range b.threaded.All {
+		b.phis.read(b.registerVariable(r))
+		b.phis.write(b.registerVariable(r))
 	}
 }
 

@@ -28,8 +28,8 @@ func (b *Builder) scanCall(kind ir.StmtKind, call *ir.Call) {
 		b.scanExpr(e)
 	}
 	if call.ReturnsTwice || kind != ir.StmtCCall && kind != ir.StmtPrim && kind != ir.StmtPush {
-		for set := b.threaded | canonicalSet(call.Live); set != 0; set &= set - 1 {
-			p.read(b.registerVariable(firstReg(set)))
+		for r := range (b.threaded | canonicalSet(call.Live)).All {
+			p.read(b.registerVariable(r))
 		}
 	}
 	var received ir.RegSet
@@ -38,8 +38,8 @@ func (b *Builder) scanCall(kind ir.StmtKind, call *ir.Call) {
 	} else if call.ReturnsTwice {
 		received = b.threaded
 	}
-	for ; received != 0; received &= received - 1 {
-		p.write(b.registerVariable(firstReg(received)))
+	for r := range received.All {
+		p.write(b.registerVariable(r))
 	}
 	for _, local := range call.Results {
 		p.write(variable(local))

@@ -64,10 +64,10 @@ func (b *Builder) translate(s *ir.Stmt) {
 			b.leave(ssa.Return, call)
 		}
 	case ir.StmtPush:
-		b.operands = b.operands[:0]
-		b.addStackOperands(b.p.Calls[s.Index].Frame)
+		words := b.p.Calls[s.Index].Frame
+		b.evaluateFrame(words)
 		b.scope = b.openScope(b.scope, b.stmt)
-		b.storeStackOperands(ssa.BaseSp, b.scopes[b.scope].low)
+		b.storeFrame(words, b.scopes[b.scope].low)
 	case ir.StmtReserve:
 		high := b.scopes[b.scope].low
 		b.scope = b.openScope(b.scope, b.stmt)
@@ -140,10 +140,11 @@ func (b *Builder) prim(call *ir.Call, t ir.Type) {
 	case ir.PrimSyscall:
 		b.operands = b.operands[:0]
 		for i, arg := range call.Args {
-			b.addOperand(b.cleanExpr(arg), ir.I64, abi.NumberedPort(abi.Int, i))
+			b.addOperand(b.cleanExpr(arg), abi.NumberedPort(abi.Int, i))
 		}
-		id, _ := b.transfer(ssa.Syscall, 0)
-		result = b.result(id, abi.NumberedPort(abi.Int, 0), ir.I64)
+		id, site := b.transfer(ssa.Syscall, 0)
+		site.Results = append(site.Results, abi.NumberedPort(abi.Int, 0))
+		result = b.result(id, site.Results[0], ir.I64)
 	default:
 		atomic := ssa.Value{Op: atomicOps[call.Prim], From: t.Plain(), Aux: int64(call.Order)}
 		if atomic.Op != ssa.AtomicStore {

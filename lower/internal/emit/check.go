@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -44,7 +43,7 @@ func (e *Emitter) checkLimit() {
 		e.Backend.Store(request(0), tested)
 		e.Backend.LoadAddress(scratch, mach.SymbolAt(e.ssa.Proc.Symbol, 0))
 		e.Backend.Store(request(1), scratch)
-		e.Backend.Const(scratch, ir.I64, object.DescribeArguments(e.ssa.Proc))
+		e.Backend.Const(scratch, ir.I64, abi.DescribeArguments(e.ssa.Proc))
 		e.Backend.Store(request(2), scratch)
 		if layout.SavingPollHandler != "" {
 			e.clearUnusedArguments()
@@ -57,14 +56,12 @@ func (e *Emitter) checkLimit() {
 func (e *Emitter) clearUnusedArguments() {
 	entry := slices.IndexFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpEntry })
 	_, used := e.f.RegistersOf(&e.f.Insts[entry])
-	params := 0
+	params := e.regs.Cmm.Assign()
 	for _, param := range e.ssa.Proc.Params {
-		if !e.ssa.Proc.Locals[param].Type.IsFloat() {
-			params++
-		}
+		params.Next(e.ssa.Proc.Locals[param].Type)
 	}
-	for i, r := range e.regs.Cmm[abi.Int] {
-		if i >= params && !used.Has(r) {
+	for i, r := range e.regs.Cmm.Regs[abi.Int] {
+		if i >= params.RegistersUsed(abi.Int) && !used.Has(r) {
 			e.Backend.Const(r, ir.I64, 0)
 		}
 	}

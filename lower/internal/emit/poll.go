@@ -33,7 +33,7 @@ func (e *Emitter) saveAndPoll() {
 	e.Buffer.Bind(e.savingPollStub)
 	bytes := e.moveSavedRegisters(e.Backend.Store, e.Backend.StoreVector)
 	eachCSlot(func(original, saved mach.Address) { e.copyWord(saved, original) })
-	e.Backend.Const(e.regs.Cmm[abi.Int][0], ir.I64, uint64(bytes))
+	e.Backend.Const(e.regs.Cmm.Regs[abi.Int][0], ir.I64, uint64(bytes))
 	e.Backend.LabelAddress(scratch, back)
 	e.Backend.Store(e.belowSp(fr.pollReturn), scratch)
 	e.setPendingSp(-fr.pollReturn)

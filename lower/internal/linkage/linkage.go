@@ -62,7 +62,7 @@ func New(g *callgraph.Graph, target *mach.Target, main ir.SymbolID) *Plan {
 		sealed.Passed &= g.ReadRegisters
 		plan.Registers = &sealed
 	}
-	for i, found := range findObstacles(g, &target.Registers.Cmm, plan.Sealed) {
+	for i, found := range findObstacles(g, plan.Sealed) {
 		if found == 0 {
 			plan.procs[i].private = true
 			plan.procs[i].compiled.Add(1)

@@ -6,7 +6,6 @@ import (
 	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/libc"
-	"github.com/cmmc/cmmc/lower/abi"
 )
 
 // leavesModule is the ways to call a symbol that is no procedure here.
@@ -43,7 +42,7 @@ const (
 	needsStandardEntry
 )
 
-func findObstacles(g *callgraph.Graph, convention *abi.Convention, sealed bool) []obstacles {
+func findObstacles(g *callgraph.Graph, sealed bool) []obstacles {
 	found := make([]obstacles, len(g.Nodes))
 	for i := range g.Nodes {
 		if seesStack(g, i) || !sealed && g.Nodes[i].Traits.Has(leavesModule|callgraph.CallsPointer) {
@@ -55,7 +54,7 @@ func findObstacles(g *callgraph.Graph, convention *abi.Convention, sealed bool) 
 	}
 	callgraph.Propagate(g, found, callgraph.AnyEdge)
 	for i, p := range g.Module.Procs {
-		if found[i] == 0 && (!g.IsCalled(int32(i)) || g.AddressUses(p.Symbol) != 0 || passesOnStack(p, convention)) {
+		if found[i] == 0 && (!g.IsCalled(int32(i)) || g.AddressUses(p.Symbol) != 0 || passesOnStack(p)) {
 			found[i] = needsStandardEntry
 		}
 	}
@@ -64,24 +63,14 @@ func findObstacles(g *callgraph.Graph, convention *abi.Convention, sealed bool) 
 }
 
 // passesOnStack reports whether the parameters of p, its results or the arguments of a jump need the stack.
-func passesOnStack(p *ir.Proc, convention *abi.Convention) bool {
-	params := abi.Assigner{Convention: convention}
-	for _, param := range p.Params {
-		params.Next(p.Locals[param].Type)
-	}
-	if params.StackWords > 0 {
+func passesOnStack(p *ir.Proc) bool {
+	if ir.CmmPlacement.StackWordsOfLocals(p, p.Params) > 0 {
 		return true
 	}
 	for i := range p.Stmts {
 		s := &p.Stmts[i]
-		if s.Kind != ir.StmtJump && s.Kind != ir.StmtReturn {
-			continue
-		}
-		values := abi.Assigner{Convention: convention}
-		for _, arg := range p.Calls[s.Index].Args {
-			values.Next(p.Exprs[arg].Type)
-		}
-		if values.StackWords > 0 {
+		leaves := s.Kind == ir.StmtJump || s.Kind == ir.StmtReturn
+		if leaves && ir.CmmPlacement.StackWordsOfExprs(p, p.Calls[s.Index].Args) > 0 {
 			return true
 		}
 	}

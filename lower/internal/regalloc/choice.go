@@ -51,7 +51,7 @@ func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 			return state.wish
 		}
 	}
-	return avoiding(avoiding(avoiding(free, l.homes.occupied), l.contested), a.ssa.Registers.CPreserved).First()
+	return avoiding(avoiding(avoiding(free, l.homes.occupied), l.contested), a.ssa.Registers.C.Preserved).First()
 }
 
 // avoiding takes the registers that others want out of a choice, unless that leaves none.

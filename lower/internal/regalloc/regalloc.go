@@ -146,7 +146,9 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	}
 }
 
-func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.allocatable & a.values[v].class.Set() }
+func (a *Allocator) classOf(v mach.VReg) abi.RegSet {
+	return a.allocatable & abi.AllOf(a.values[v].class)
+}
 
 func (a *Allocator) occupy(r abi.Reg, v mach.VReg, clean bool) {
 	a.holder[r], a.values[v].reg = v, r

@@ -59,7 +59,7 @@ func (r *resolver) resolve(out []mach.Move, f *mach.Func) []mach.Move {
 		}
 		// What is left are cycles. Setting one source aside unwinds the whole of its cycle.
 		busy, aside := r.busy, cycleSlot
-		if free := r.registers & f.VRegs[m.V].Class.Set() &^ busy; free != 0 {
+		if free := r.registers & abi.AllOf(f.VRegs[m.V].Class) &^ busy; free != 0 {
 			aside, r.busy = mach.Loc(free.First()), busy|free.First().Set()
 		}
 		out = r.emit(out, mach.Move{At: r.at, V: m.V, To: aside, From: m.From}, f)
@@ -96,7 +96,7 @@ func (r *resolver) emit(out []mach.Move, m mach.Move, f *mach.Func) []mach.Move 
 	if m.To.IsReg() || m.From.IsReg() {
 		return append(out, m)
 	}
-	class := r.registers & f.VRegs[m.V].Class.Set()
+	class := r.registers & abi.AllOf(f.VRegs[m.V].Class)
 	free := class &^ r.busy
 	if free != 0 {
 		via := mach.Loc(free.First())

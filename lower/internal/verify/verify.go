@@ -254,7 +254,8 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 	case v.Op == ssa.Call && f.Calls[v.Aux].Ports[i] == abi.KeepPort:
 		return pointer
 	case v.Op >= ssa.Call:
-		if f.Calls[v.Aux].Ports[i].Class() == abi.Float {
+		port := f.Calls[v.Aux].Ports[i]
+		if port.Class() == abi.Float || port.InMemory() && f.Values[f.Args(v)[i]].Type.IsFloat() {
 			return float
 		}
 	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():

@@ -1,6 +1,0 @@
-package interp
-
-const cIntRegs = 8
-
-// hasResultRegister is set if the address for a large result is no ordinary argument.
-const hasResultRegister = true
