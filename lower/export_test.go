@@ -42,8 +42,9 @@ func RunPass(name, text string, target *mach.Target) (string, error) {
 		return "", err
 	}
 	if name != "" {
-		w.optimizer.NeverSimplify = false
-		w.optimizer.Begin(&w.ssa)
+		w.optimizer.Begin(&w.ssa, nil)
+		w.simplify() // with no simplifier, this only tidies
+		w.beginOptimising()
 		passes[slices.IndexFunc(passes, func(p pass) bool { return p.name == name })].run(w)
 	}
 	return Text(&w.ssa), w.verifier.Check()

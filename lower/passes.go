@@ -6,6 +6,9 @@ import (
 
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/internal/opt/scalar"
+	"github.com/cmmc/cmmc/lower/internal/opt/vector"
 	"github.com/cmmc/cmmc/lower/internal/regalloc"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -36,42 +39,43 @@ var passes = []pass{
 		w.proc = w.inliner.Rewrite(w.job.inlining, w.index)
 	}},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
-	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).neverSimplify},
-	optimisation("thread", (*opt.Optimizer).Thread),
-	optimisation("choose", (*opt.Optimizer).Choose),
-	loopOptimisation("rotate", (*opt.Optimizer).Rotate),
-	loopOptimisation("straighten", (*opt.Optimizer).Straighten),
-	loopOptimisation("widen", (*opt.Optimizer).Widen),
-	loopOptimisation("hoist", (*opt.Optimizer).Hoist),
-	loopOptimisation("version", (*opt.Optimizer).Version),
-	loopOptimisation("vectorise", (*opt.Optimizer).Vectorise),
-	loopOptimisation("jam", (*opt.Optimizer).Jam),
-	loopOptimisation("forward", (*opt.Optimizer).Forward),
-	loopOptimisation("stride", (*opt.Optimizer).Stride),
-	loopOptimisation("compact", (*opt.Optimizer).Compact),
-	loopOptimisation("divide", (*opt.Optimizer).Divide),
-	loopOptimisation("unroll", (*opt.Optimizer).Unroll),
-	optimisation("reassociate", (*opt.Optimizer).Reassociate),
-	optimisation("stores", (*opt.Optimizer).JoinStores),
-	optimisation("pack", (*opt.Optimizer).Pack),
-	optimisation("schedule", (*opt.Optimizer).Schedule),
-	loopOptimisation("stripmine", (*opt.Optimizer).StripMine),
+	optimisation("remainder", opt.Pass{Run: scalar.ShortenRemainders}),
+	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).simplify},
+	optimisation("promote", opt.Pass{Run: scalar.PromoteSlots}),
+	optimisation("sccp", opt.Pass{Run: scalar.SCCP}),
+	optimisation("thread", opt.Pass{Run: scalar.ThreadJumps}),
+	optimisation("choose", opt.Pass{Run: scalar.IfConvert}),
+	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate}),
+	loopOptimisation("straighten", opt.Pass{Run: loop.Straighten}),
+	loopOptimisation("widen", opt.Pass{Run: loop.Widen, Starts: opt.Widened}),
+	loopOptimisation("hoist", opt.Pass{Run: loop.LICM}),
+	loopOptimisation("globals", opt.Pass{Run: loop.PromoteGlobals}),
+	loopOptimisation("version", opt.Pass{Run: loop.Version}),
+	loopOptimisation("vectorise", opt.Pass{Run: vector.Vectorise}),
+	loopOptimisation("jam", opt.Pass{Run: loop.UnrollAndJam}),
+	loopOptimisation("forward", opt.Pass{Run: loop.Forward}),
+	loopOptimisation("stride", opt.Pass{Run: loop.ReduceStrength, CleanUp: opt.CleanLater}),
+	loopOptimisation("compact", opt.Pass{Run: scalar.Compact}),
+	loopOptimisation("divide", opt.Pass{Run: loop.Divide}),
+	loopOptimisation("unroll", opt.Pass{Run: loop.Unroll}),
+	loopOptimisation("reassociate", opt.Pass{Run: scalar.Reassociate, Needs: opt.NeedsSimplified}),
+	optimisation("stores", opt.Pass{Run: scalar.MergeStores}),
+	optimisation("pack", opt.Pass{Run: vector.SLP, Needs: opt.NeedsNoDeadCode, CleanUp: opt.CleanNever}),
+	optimisation("schedule", opt.Pass{Run: scalar.Schedule, Needs: opt.NeedsTidyGraph, CleanUp: opt.CleanNever}),
+	loopOptimisation("stripmine", opt.Pass{Run: loop.StripMine, CleanUp: opt.CleanNever}),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
 	{name: "conventions", leaves: asSSA, run: func(w *worker) { w.conventions.Lower(&w.ssa) }},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},
 }
 
-func optimisation(name string, run func(*opt.Optimizer)) pass {
-	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) { run(&w.optimizer) }}
+func optimisation(name string, p opt.Pass) pass {
+	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) { w.optimizer.Run(&p) }}
 }
 
-func loopOptimisation(name string, run func(*opt.Optimizer)) pass {
-	return pass{name: name, optional: true, leaves: asSSA, run: func(w *worker) {
-		if len(w.ssa.Loops) > 1 {
-			run(&w.optimizer)
-		}
-	}}
+func loopOptimisation(name string, p opt.Pass) pass {
+	p.OnlyLoops = true
+	return optimisation(name, p)
 }
 
 // Stages lists, in order, the names that Options.Dump is asked about.
@@ -110,17 +114,18 @@ func (w *worker) construct() {
 	}
 	_, poll := w.job.handlersOf(w.proc)
 	w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll})
+	w.beginOptimising()
 }
 
-func (w *worker) simplify() {
-	w.optimizer.NeverSimplify = false
-	w.optimizer.Simplify(&w.ssa)
+func (w *worker) beginOptimising() {
+	var simplifier opt.Simplifier
+	if w.job.Optimize && !slices.Contains(w.job.Disable, "simplify") {
+		simplifier = scalar.SimplifierOf(&w.optimizer)
+	}
+	w.optimizer.Begin(&w.ssa, simplifier)
 }
 
-func (w *worker) neverSimplify() {
-	w.optimizer.NeverSimplify = true
-	w.optimizer.Begin(&w.ssa)
-}
+func (w *worker) simplify() { w.optimizer.Simplify() }
 
 func (w *worker) guardPolls() {
 	if w.builder.PollHandler != 0 {
@@ -133,7 +138,7 @@ const hugeProcedure = 1 << 18
 
 func (w *worker) selectInstructions() {
 	if len(w.ssa.Values) > hugeProcedure {
-		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{Machine: w.optimizer.Machine}
+		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{Target: w.optimizer.Target}
 	}
 	blocks := len(w.ssa.Blocks)
 	if w.ssa.SplitCriticalEdges(); len(w.ssa.Blocks) > blocks {
@@ -154,7 +159,7 @@ func (w *worker) verify(p *pass) error {
 	case p.name == "ssa":
 		return w.verifier.Begin(&w.ssa)
 	case p.leaves == asSSA && p.optional:
-		return cmp.Or(w.verifier.Check(), w.optimizer.CheckCounts())
+		return cmp.Or(w.verifier.Check(), w.optimizer.Analyses.Check())
 	case p.leaves == asSSA:
 		return w.verifier.Check()
 	case p.leaves == asInstructions:

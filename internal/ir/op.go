@@ -101,6 +101,9 @@ func (op Op) IsConversion() bool { return Lobits <= op && op <= Bitcast }
 // IsCondition reports whether op gives a truth value.
 func (op Op) IsCondition() bool { return Eq <= op && op <= FGe }
 
+// IsComparison reports whether op compares integers.
+func (op Op) IsComparison() bool { return Eq <= op && op <= GeU }
+
 // IsDivision reports whether op traps when its last operand is 0.
 func (op Op) IsDivision() bool { return Quot <= op && op <= DivWide }
 

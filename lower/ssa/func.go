@@ -85,6 +85,7 @@ type Block struct {
 	Preds, Succs []BlockID
 	Table        *Table
 	Brief        bool // it heads a loop that ends soon, and needs no poll
+	Remainder    bool // it heads a loop to which a faster one in front leaves few iterations
 
 	// Analyze fills the rest.
 	Index     int32 // in Func.Order, or -1 if the block is unreachable

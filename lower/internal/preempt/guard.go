@@ -46,19 +46,10 @@ func guard(f *ssa.Func, p *point) {
 // splitAt takes value number `at` out of a block, and moves all that follows it to a new one. It leaves
 // no edge between the two.
 func splitAt(f *ssa.Func, id ssa.BlockID, at int) ssa.BlockID {
-	restID := f.NewBlock()
-	b, rest := &f.Blocks[id], &f.Blocks[restID]
-	rest.Kind, rest.Likely, rest.Control, rest.Stmt, rest.Table = b.Kind, b.Likely, b.Control, b.Stmt, b.Table
-	rest.Index = b.Index // so that it counts as part of the same loops
-	rest.Succs, b.Succs = b.Succs, rest.Succs
-	for _, succ := range rest.Succs {
-		preds := f.Blocks[succ].Preds
-		preds[slices.Index(preds, id)] = restID
-	}
-	rest.Code = append(rest.Code, b.Code[at+1:]...)
-	for _, value := range rest.Code {
-		f.Values[value].Block = restID
-	}
-	b.Code, b.Kind, b.Likely, b.Control, b.Table = b.Code[:at], ssa.Goto, ir.NoGuess, 0, nil
-	return restID
+	rest := f.SplitEnd(id)
+	f.RemoveEdge(id, rest)
+	b := &f.Blocks[id]
+	f.MoveCode(b.Code[at+1:], rest)
+	b.Code = b.Code[:at]
+	return rest
 }

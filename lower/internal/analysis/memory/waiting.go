@@ -1,0 +1,242 @@
+package memory
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Waits finds the loads that a loop may be waiting on. A signal handler, another thread or another
+// process may change what they read, so they must run on every iteration: no pass may take their
+// values from before the loop, or from an earlier iteration.
+//
+// A loop that is not shown to end may wait on whatever decides any of its branches. Taking all the
+// branches, and not only the exits, covers control dependence. A loop that ends may still watch a
+// flag that ends it early.
+type Waits struct {
+	marks   []Awaited // by value
+	work    []ssa.ID
+	further []ssa.ID // what the tested values depend on through memory
+	stores  []ssa.ID // of the loop, that nothing awaited is yet known to read
+	scans   bool     // the loop has an access whose address moves
+}
+
+type Awaited struct {
+	Loop ssa.LoopID // the last to be surveyed that depends on the value, or 0
+	// isTested says that the value itself decides a branch, and not just what it points at. One that is
+	// not tested, and that every iteration overwrites, is the loop's own cursor: no other writer can
+	// count on being seen there.
+	IsTested bool
+}
+
+func (w *Waits) Reset() { w.marks = w.marks[:0] }
+
+// On says how a loop was last found to wait on a load.
+func (w *Waits) On(f *ssa.Func, load ssa.ID) Awaited {
+	if int(load) >= len(w.marks) || w.marks[load].Loop == 0 || !hasOtherWriters(f, &f.Values[load]) {
+		return Awaited{}
+	}
+	return w.marks[load]
+}
+
+// hasOtherWriters reports whether a value is a load of memory that may change while the procedure runs.
+func hasOtherWriters(f *ssa.Func, v *ssa.Value) bool {
+	if v.Op != ssa.Load {
+		return false
+	}
+	label := labelOf(f, v)
+	return label == 0 || !IsConstantData(f, label) && (!f.RunsAlone || !f.Labels[label].Unshared || f.Labels[label].Protectable)
+}
+
+// Survey marks the values that l may wait on, in its inner loops too.
+func (w *Waits) Survey(f *ssa.Func, l *loops.Loop) {
+	w.marks, w.stores = grow.Padded(w.marks, len(f.Values)), w.stores[:0]
+	loads := false
+	for _, id := range l.Blocks(f) {
+		for _, value := range f.Blocks[id].Code {
+			v := &f.Values[value]
+			loads = loads || v.Op == ssa.Load
+			if v.Op == ssa.Store {
+				w.stores = append(w.stores, value)
+			}
+		}
+	}
+	if !loads {
+		return
+	}
+	w.scans = scansMemory(f, l)
+	if end := w.findCountedExit(f, l); end != ssa.NoBlock {
+		w.addFlags(f, l, end)
+	} else {
+		w.addDecisions(f, l)
+	}
+	for isTested := true; len(w.work) > 0; isTested = false {
+		w.mark(f, l, isTested)
+		w.work, w.further = w.further, w.work
+	}
+}
+
+// mark follows the work list as far as the loads.
+func (w *Waits) mark(f *ssa.Func, l *loops.Loop, isTested bool) {
+	for len(w.work) > 0 {
+		id := f.Resolve(w.work[len(w.work)-1])
+		w.work = w.work[:len(w.work)-1]
+		if id == 0 || !l.Varies(f, id) || w.marks[id].Loop == l.ID {
+			continue
+		}
+		w.marks[id] = Awaited{l.ID, isTested}
+		if v := &f.Values[id]; v.Op == ssa.Load {
+			w.further = append(w.further, v.Address())
+			w.addStoresReadBy(f, v)
+		} else {
+			w.work = append(w.work, f.Args(v)...)
+		}
+	}
+}
+
+// addFlags starts from the other exits of a loop that counts up to one. If it scans no memory it may be
+// a wait with a timeout, and they all count. Otherwise only those do that nothing but a change in
+// memory can open, and that are not cold, as checks are.
+func (w *Waits) addFlags(f *ssa.Func, l *loops.Loop, end ssa.BlockID) {
+	blocks := l.Blocks(f)
+	hasOtherExit := false
+	for id := range l.ExitingBlocks(f) {
+		hasOtherExit = hasOtherExit || id != end
+	}
+	if !hasOtherExit {
+		return
+	}
+	for _, id := range blocks {
+		b := &f.Blocks[id]
+		exit := l.ExitOf(f, b)
+		isFlag := exit >= 0 && !f.Blocks[b.Succs[exit]].Cold && isSteady(f, l, b.Control, steadyDepth)
+		if id != end && (isFlag || !w.scans) {
+			w.work = append(w.work, b.Control)
+		}
+	}
+}
+
+// addDecisions starts from all that may take control out of a loop. One that has no exit can show
+// what it has read only by its stores.
+func (w *Waits) addDecisions(f *ssa.Func, l *loops.Loop) {
+	hasExit := false
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		hasExit = hasExit || l.IsLeftFrom(f, id)
+		w.work = append(w.work, b.Control)
+		for _, value := range b.Code {
+			if v := &f.Values[value]; v.IsBarrier() || f.MayTrap(v) {
+				w.work = append(w.work, value)
+			}
+		}
+	}
+	if !hasExit {
+		w.work, w.stores = append(w.work, w.stores...), w.stores[:0]
+	}
+}
+
+// maxComparedStores keeps the survey linear. Beyond it, any store may reach any load.
+const maxComparedStores = 64
+
+// addStoresReadBy follows a dependence through memory.
+func (w *Waits) addStoresReadBy(f *ssa.Func, load *ssa.Value) {
+	tooMany := len(w.stores) > maxComparedStores
+	w.stores = slices.DeleteFunc(w.stores, func(store ssa.ID) bool {
+		isRead := tooMany || MayAlias(f, load, &f.Values[store])
+		if isRead {
+			w.further = append(w.further, store)
+		}
+		return isRead
+	})
+}
+
+// findCountedExit shows that l ends, by a block in which every iteration tests a counter that it takes
+// nearer to a limit. It returns NoBlock if it cannot. A cycle within l that is no loop may go on for
+// ever, and has no survey of its own.
+func (w *Waits) findCountedExit(f *ssa.Func, l *loops.Loop) ssa.BlockID {
+	if l.HasOtherCycles(f) {
+		return ssa.NoBlock
+	}
+	for id := l.LastCertainBlock(f); id != ssa.NoBlock && l.Contains(&f.Blocks[id]); id = f.Blocks[id].Idom {
+		if w.testsCounter(f, l, &f.Blocks[id]) {
+			return id
+		}
+	}
+	return ssa.NoBlock
+}
+
+// testsCounter reports whether a block leaves l once a counter has reached a limit.
+func (w *Waits) testsCounter(f *ssa.Func, l *loops.Loop, b *ssa.Block) bool {
+	exit, test := l.ExitOf(f, b), &f.Values[f.Resolve(b.Control)]
+	if exit < 0 || !test.Op.IsComparison() {
+		return false
+	}
+	op, subject, limit := test.Op, f.Resolve(test.Args[0]), f.Resolve(test.Args[1])
+	if exit == 0 {
+		op = op.Negated()
+	}
+	c, counts := counterUnder(f, l, subject, test.From)
+	if !counts {
+		op, limit = op.Swapped(), subject
+		c, counts = counterUnder(f, l, f.Resolve(test.Args[1]), test.From)
+	}
+	if !counts || !isSteady(f, l, limit, steadyDepth) || isMovingLimit(f, l, limit, w.stores) {
+		return false
+	}
+	step, isConst := f.ConstBits(c.Step)
+	if !isConst { // it could be 0
+		return op != ir.Eq && op != ir.Ne && w.scans
+	}
+	count := scev.CountedLoop{InductionVariable: c, Op: op, Stride: c.Width.Signed(step)}
+	if count.Stride == 0 || !count.Approaches() {
+		return false
+	}
+	// A counter may pass a limit that it must equal, or never pass one at the end of its range.
+	isStrict := op != ir.Ne && ranges.OfComparison[op]&ranges.Equal == 0
+	return isStrict || w.scans
+}
+
+// counterUnder finds the counter that a value is, give or take a constant, when read at type t.
+func counterUnder(f *ssa.Func, l *loops.Loop, id ssa.ID, t ir.Type) (scev.InductionVariable, bool) {
+	if v := &f.Values[id]; v.Op == ir.Add && !l.Varies(f, f.Resolve(v.Args[1])) {
+		id = f.Resolve(v.Args[0])
+	}
+	c, ok := scev.InductionOf(f, l, id)
+	return c, ok && c.Width == t
+}
+
+// isMovingLimit reports whether a limit is one that is meant to move: a word of the register table,
+// such as HpLim, or a place that the loop itself writes.
+func isMovingLimit(f *ssa.Func, l *loops.Loop, limit ssa.ID, stores []ssa.ID) bool {
+	v := &f.Values[limit]
+	return v.Op == ssa.Load && l.Varies(f, limit) && (v.Base == ssa.BaseRegTable || len(stores) > maxComparedStores ||
+		slices.ContainsFunc(stores, func(store ssa.ID) bool { return v.SamePlace(&f.Values[store]) }))
+}
+
+// scansMemory reports whether l has an access whose address moves.
+func scansMemory(f *ssa.Func, l *loops.Loop) bool {
+	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool {
+		return slices.ContainsFunc(f.Blocks[id].Code, func(value ssa.ID) bool {
+			v := &f.Values[value]
+			return (v.Op == ssa.Load || v.Op == ssa.Store) && !isSteady(f, l, v.Address(), steadyDepth)
+		})
+	})
+}
+
+const steadyDepth = 6
+
+// isSteady reports whether a value is the same on every iteration, as long as memory is.
+func isSteady(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
+	id = f.Resolve(id)
+	if !l.Varies(f, id) {
+		return true
+	}
+	v := &f.Values[id]
+	return depth > 0 && (v.Op < ir.NumOps || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
+		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !isSteady(f, l, arg, depth-1) })
+}

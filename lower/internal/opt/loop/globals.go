@@ -1,0 +1,196 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// globalPromoter keeps a copy of a global in a register while a loop updates it, so that no iteration waits for
+// the store of the one before. The stores stay, so memory is always right. The copy is read afresh
+// after a barrier, and after a store through a pointer that turns out to reach the global.
+type globalPromoter struct {
+	*opt.Optimizer
+
+	cell   ssa.Value // a load of the global
+	atExit []ssa.ID  // by block
+	phis   []ssa.ID
+}
+
+const (
+	maxPromotions     = 3 // in one loop
+	maxPromotedBlocks = 256
+)
+
+// PromoteGlobals is scalar promotion: it keeps in registers the globals that loops update.
+func PromoteGlobals(o *opt.Optimizer) ssa.Change {
+	f, p := o.Func, opt.Scratch[globalPromoter](o)
+	p.Optimizer = o
+	for range maxPromotions {
+		promoted := false
+		for l := range o.Loops {
+			// Of loops with inner ones, only an interpreter's is likely to be the hottest.
+			if l.End-l.Start > maxPromotedBlocks || l.HasInner && (promoted || !dispatches(f, l)) || !p.chooseGlobal(l) {
+				continue
+			}
+			p.promote(l)
+			promoted = true
+		}
+		if !promoted {
+			break
+		}
+		o.Invalidate(ssa.ChangedGraph)
+		o.Commit(ssa.ChangedUses)
+		f.RemoveIdlePhis() // most of the new ones are, and blocks that lose theirs can be merged
+		o.Commit(ssa.ChangedAll &^ ssa.ChangedGraph)
+	}
+	return ssa.Unchanged
+}
+
+func dispatches(f *ssa.Func, l *loops.Loop) bool {
+	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool { return f.Blocks[id].Kind == ssa.Switch && f.Blocks[id].Loop == l.ID })
+}
+
+// chooseGlobal sets the cell to the global that l gains most by, and reports whether there is one.
+func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
+	const maxCandidates = 8
+	f := p.Func
+	var candidates [maxCandidates]ssa.ID
+	count, least := 0, f.Blocks[l.Header].Frequency/8
+	best := least
+	for _, id := range l.Blocks(f) {
+		for _, value := range f.Blocks[id].Code {
+			v := &f.Values[value]
+			if v.Op != ssa.Load || v.From.IsFloat() || f.Values[v.Address()].Op != ssa.Symbol || count == maxCandidates ||
+				slices.ContainsFunc(candidates[:count], func(seen ssa.ID) bool { return v.SamePlace(&f.Values[seen]) }) {
+				continue
+			}
+			candidates[count] = value
+			count++
+			if gain := gainFrom(f, l, v); gain > best && memory.CannotFault(f, v) && !mayWaitOn(p.Optimizer, l, v) {
+				best, p.cell = gain, *v
+			}
+		}
+	}
+	return best > least
+}
+
+// mayWaitOn reports whether l, or a loop within it, may be waiting for a cell to change.
+func mayWaitOn(o *opt.Optimizer, l *loops.Loop, cell *ssa.Value) bool {
+	f := o.Func
+	last, overwrites, awaits := l.LastCertainBlock(f), false, false
+	for _, id := range l.Blocks(f) {
+		if f.IsHeader(id) {
+			o.Waits.Survey(f, loops.At(f, id))
+		}
+		for _, value := range f.Blocks[id].Code {
+			switch effectOn(f, cell, &f.Values[value]) {
+			case writes:
+				overwrites = overwrites || f.Dominates(id, last)
+			case reads:
+				wait := o.Waits.On(f, value)
+				if wait.IsTested || wait.Loop != 0 && wait.Loop != l.ID {
+					return true
+				}
+				awaits = awaits || wait.Loop != 0
+			}
+		}
+	}
+	return awaits && !overwrites
+}
+
+// effect is what a value means for the copy of a global.
+type effect uint8
+
+const (
+	ignores effect = iota
+	reads
+	writes
+	mayHit
+	clobbers
+)
+
+func effectOn(f *ssa.Func, cell, v *ssa.Value) effect {
+	switch {
+	case v.Op == ssa.Load && v.SamePlace(cell):
+		return reads
+	case v.IsBarrier():
+		return clobbers
+	case v.Op != ssa.Store || !memory.MayAlias(f, v, cell):
+		return ignores
+	case v.SamePlace(cell):
+		return writes
+	case v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant():
+		return clobbers
+	}
+	return mayHit
+}
+
+// gainFrom weighs the waits that a copy of a cell would save against the tests and loads that it needs.
+func gainFrom(f *ssa.Func, l *loops.Loop, cell *ssa.Value) float32 {
+	var often [clobbers + 1]float32
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		for _, value := range b.Code {
+			often[effectOn(f, cell, &f.Values[value])] += b.Frequency
+		}
+	}
+	return min(often[reads], often[writes]) - often[mayHit]/2 - 2*often[clobbers]
+}
+
+func (p *globalPromoter) promote(l *loops.Loop) {
+	f := p.Func
+	p.atExit, p.phis = grow.Padded(p.atExit, len(f.Blocks)), p.phis[:0]
+	p.atExit[l.Preheader] = f.Append(l.Preheader, p.cell)
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		held := p.atExit[b.Preds[0]]
+		if len(b.Preds) > 1 {
+			held = f.NewPhi(id, ir.I64)
+			p.phis = append(p.phis, held)
+		}
+		p.promoteIn(id, held)
+	}
+	for _, phi := range p.phis {
+		for i, pred := range f.Blocks[f.Values[phi].Block].Preds {
+			f.Args(&f.Values[phi])[i] = p.atExit[pred]
+		}
+	}
+}
+
+// promoteIn follows the copy through a block, which it may split. The copy is 0 while it is out of date.
+func (p *globalPromoter) promoteIn(at ssa.BlockID, held ssa.ID) {
+	f := p.Func
+	for _, id := range p.TakeCode(at) {
+		f.Values[id].Block, f.Blocks[at].Code = at, append(f.Blocks[at].Code, id)
+		switch does := effectOn(f, &p.cell, &f.Values[id]); {
+		case does == reads && held == 0:
+			held = id
+		case does == reads:
+			f.Replace(id, held)
+		case does == writes:
+			held = f.Emit(at, ir.And, ir.I64, f.Values[id].Args[0], f.Int(p.cell.From.Mask()))
+		case does == clobbers:
+			held = 0
+		case does == mayHit && held != 0:
+			at, held = p.reloadIfHit(at, f.Values[id], held)
+		}
+	}
+	if held == 0 {
+		held = f.Append(at, p.cell)
+	}
+	p.atExit = grow.Padded(p.atExit, len(f.Blocks))
+	p.atExit[at] = held
+}
+
+// reloadIfHit ends a block with a test of where a store went. It returns the block that goes on, and the copy there.
+func (p *globalPromoter) reloadIfHit(id ssa.BlockID, store ssa.Value, held ssa.ID) (ssa.BlockID, ssa.ID) {
+	f, cell := p.Func, &p.cell
+	hit := emitOverlap(f, id, cell, &store, store.Address(), f.Int(uint64(store.From.Size())))
+	return f.Detour(id, hit, *cell, held)
+}

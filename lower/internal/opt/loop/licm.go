@@ -1,0 +1,74 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// LICM (loop-invariant code motion) moves what is the same on every iteration of a loop to its preheader.
+func LICM(o *opt.Optimizer) ssa.Change {
+	o.PrepareLoops()
+	writes, moved := o.Analyses.LoopWrites(), false
+	for l := range o.Loops {
+		if !l.CallsOften(o.Func) {
+			moved = hoistFrom(o, l, &writes[l.ID]) || moved
+		}
+
+	}
+
+	return (ssa.MovedValues | ssa.ChangedMemory).If(moved)
+}
+
+// CommitAndHoist ends a pass that has made new loops, where simplifying may leave invariant parts of addresses.
+func CommitAndHoist(o *opt.Optimizer, changed bool) ssa.Change {
+	if !changed {
+		return ssa.Unchanged
+	}
+
+	o.Commit(ssa.ChangedAll)
+	return LICM(o)
+}
+
+func hoistFrom(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites) (moved bool) {
+	f := o.Func
+	if writes.IsListed() {
+		o.Waits.Survey(f, l)
+	}
+	obstacle := memory.FirstObstacle(f, l)
+	for id, certain := range l.OwnBlocks(f) {
+		b := &f.Blocks[id]
+		if b.Frequency < f.Blocks[l.Preheader].Frequency {
+			continue
+		}
+		certain = certain && b.Index <= obstacle
+		for _, value := range o.TakeCode(id) {
+			v, to := &f.Values[value], id
+			certain = certain && !memory.KeepsLoadsBehind(f, v)
+			if canHoist(o, l, writes, value, certain) {
+				to = l.Preheader
+				moved = true
+			}
+			v.Block, f.Blocks[to].Code = to, append(f.Blocks[to].Code, value)
+		}
+	}
+	return moved
+}
+
+// canHoist takes a value, which is certain if the first iteration gets that far and has done nothing yet.
+func canHoist(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites, id ssa.ID, certain bool) bool {
+	f := o.Func
+	v := &f.Values[id]
+	isLoad := v.Op == ssa.Load && v.Base == ssa.NoBase
+	if !isLoad && !writes.IsPureIn(f, v) || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.Varies(f, arg) }) {
+		return false
+	}
+	if !isLoad {
+		return true
+	}
+	return writes.IsListed() && o.Waits.On(f, id).Loop != l.ID && (!writes.MayChange(f, v) || memory.IsReadOnly(f, v)) &&
+		(certain || memory.IsSafeBefore(f, l, v))
+}

@@ -1,0 +1,76 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Rotate copies the test at the top of a loop in front of it, which leaves the original at the bottom.
+func Rotate(o *opt.Optimizer) ssa.Change {
+	f := o.Func
+	rotated, onlyTests := false, true
+	for l := range o.Loops {
+		if !shouldRotate(f, l) {
+			continue
+		}
+		header, only := &f.Blocks[l.Header], ssa.NoBlock
+		if k, ok := opt.ValueOnEdge(f, header.Control, l.Header, slices.Index(header.Preds, l.Preheader), 1); ok {
+			only = header.SuccessorFor(k)
+		}
+		rotated, onlyTests = true, onlyTests && len(header.Code) == 1
+		f.Redirect(l.Preheader, l.Header, o.Cloner.CloneRegion(f, l.Blocks(f)[:1], only))
+	}
+	if !rotated {
+		return ssa.Unchanged
+	}
+	if onlyTests {
+		return ssa.ChangedGraph | ssa.ChangedUses
+	}
+	recomputeAddresses(o)
+	return ssa.ChangedAll
+}
+
+// recomputeAddresses gives loads and stores their own copy of a sum from a rotated header. An access
+// can add for nothing, where a phi for the sum would cost an instruction and a register.
+func recomputeAddresses(o *opt.Optimizer) {
+	f := o.Func
+	isStranded := func(id ssa.ID, op ir.Op, user ssa.BlockID) bool {
+		v := &f.Values[id]
+		return v.Op == op && v.Type == ir.I64 && v.Block != user && o.Cloner.HasCloned(id)
+	}
+	for _, id := range f.Order {
+		for _, value := range o.TakeCode(id) {
+			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && isStranded(v.Address(), ir.Add, id) {
+				sum := f.Values[v.Address()]
+				for i, term := range sum.Args[:2] {
+					if isStranded(term, ir.Shl, id) {
+						sum.Args[i] = f.Append(id, f.Values[term])
+					}
+				}
+				f.SetAddress(value, f.Append(id, sum))
+			}
+			f.Blocks[id].Code = append(f.Blocks[id].Code, value)
+		}
+	}
+}
+
+func shouldRotate(f *ssa.Func, l *loops.Loop) bool {
+	const maxCode, maxPhis = 24, 64
+	header := &f.Blocks[l.Header]
+	exit := l.ExitOf(f, header)
+	if exit < 0 || len(header.Code) > maxCode || len(header.Phis) > maxPhis ||
+		len(f.Blocks[header.Succs[exit]].Preds) > ssa.MaxJoin {
+		return false
+	}
+	for _, pred := range header.Preds {
+		latch := &f.Blocks[pred]
+		if at := l.ExitOf(f, latch); pred == l.Header || pred != l.Preheader && at >= 0 && !f.Blocks[latch.Succs[at]].Cold {
+			return false
+		}
+	}
+	return true
+}

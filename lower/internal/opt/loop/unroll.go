@@ -1,0 +1,102 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// These sizes are in values.
+const (
+	maxSizeForFour   = 24
+	maxSizeForTwo    = 32
+	maxBranchingSize = 20
+	sizePerMove      = 4
+)
+
+// Unroll lays out short counted loops in a straight line, and runs small ones several iterations at a time.
+func Unroll(o *opt.Optimizer) ssa.Change {
+	if straightenAll(o, MaxStraightIterations) {
+		o.Invalidate(LICM(o))
+	}
+	for l := range o.Loops {
+		unroll(o, l)
+	}
+	return ssa.ChangedAll.If(o.Cloner.NeedsRepair())
+}
+
+// unroll puts a loop of several iterations in front of l, which runs while only the last of them can end it.
+func unroll(o *opt.Optimizer, l *loops.Loop) {
+	f := o.Func
+	c, ok := scev.CountedLoopOf(f, l)
+	if !ok || !c.MakeStrict() {
+		return
+	}
+	factor := unrollFactor(o, l, &c)
+	if factor == 1 {
+		return
+	}
+	f.Blocks[l.Header].Remainder = true
+	bound := safeBound(f, l.Preheader, &c, int64(factor-1)*c.Stride)
+	first, latch := cloneBody(o, l)
+	for range factor - 1 {
+		removePolls(f, []ssa.BlockID{latch})
+		f.FoldBranch(latch, l.Header)
+		latch = Peel(o, l, latch)
+	}
+	// Before the new loop, and at its end, l takes over if there is no room for another round.
+	for _, g := range [...]Guard{guardEdge(f, l.Preheader), guardEdge(f, latch)} {
+		incoming := f.Incoming(l.Header, g.fallback)
+		room := f.Emit(g.Block, c.Op, c.Width, incoming[slices.Index(f.Blocks[l.Header].Phis, c.Phi)], bound)
+		g.enterIf(room, first, incoming)
+	}
+}
+
+func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) int {
+	f := o.Func
+	size := CopyableSize(f, l)
+	if size == 0 || f.Blocks[l.Header].Remainder ||
+		c.IterationCount(f, fewIterations) > 0 || o.RunsBriefly(c, fewIterations) {
+		return 1
+	}
+	// A branch that may go either way costs more than the test that unrolling saves, unless it stays
+	// within a very small loop.
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		forks := id != l.Latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold
+		if forks && (size > maxBranchingSize || isRagged(f, l, c) || l.ExitOf(f, b) >= 0) {
+			return 1
+		}
+	}
+	// A variable that takes over the value of another costs a move on each iteration that is not unrolled.
+	for _, phi := range f.Blocks[l.Header].Phis {
+		if scev.IsPassedOn(f, l, phi) {
+			size -= min(size/8, sizePerMove)
+		}
+	}
+	switch {
+	case size <= maxSizeForFour:
+		return 4
+	case size <= maxSizeForTwo:
+		return 2
+	}
+	return 1
+}
+
+// isRagged guesses that a loop is short because the one around it loads its limit, as for the edges of a node.
+func isRagged(f *ssa.Func, l *loops.Loop, c *scev.CountedLoop) bool {
+	limit, outer := &f.Values[c.Limit], &loops.Loop{Loop: f.Loops[l.Parent]}
+	return l.Parent != 0 && limit.Op == ssa.Load && outer.Varies(f, limit.Address())
+}
+
+// safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.
+func safeBound(f *ssa.Func, b ssa.BlockID, c *scev.CountedLoop, margin int64) ssa.ID {
+	never := map[ir.Op]uint64{ir.Lt: c.Width.Mask()/2 + 1, ir.Gt: c.Width.Mask() / 2, ir.GtU: c.Width.Mask()}[c.Op]
+	bound := f.Emit(b, ir.Add, c.Width, c.Limit, f.Const(c.Width, uint64(-margin)))
+	wraps := f.Emit(b, c.Op, c.Width, c.Limit, f.Const(c.Width, never+uint64(margin)))
+	return f.EmitSelect(b, ir.I64, wraps, f.Int(never), bound)
+}

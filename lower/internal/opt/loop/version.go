@@ -1,0 +1,352 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// versioner puts guards in front of a counted loop, which show that its bounds checks will pass and
+// its 32-bit indexes will not wrap. A copy of the loop as it was runs if a guard fails.
+//
+// The guards are first computed at the end of the preheader, where they can be taken back.
+type versioner struct {
+	*opt.Optimizer
+	writes  []memory.LoopWrites
+	l       *loops.Loop
+	c       scev.CountedLoop
+	start   ssa.ID // of the counter, as a signed word
+	certain int32  // the first iteration reaches the end of the loop's blocks up to this index, if it enters them
+	// testsCells allows loads that a store of the loop might change, behind a guard that none does.
+	testsCells bool
+
+	guards  []condition
+	checks  []check
+	cells   []cell
+	indexes []index
+}
+
+// condition must hold once so many values of the preheader have run.
+type condition struct {
+	test  ssa.ID
+	after int
+}
+
+// check is a branch out of the loop, one of whose operands may move.
+type check struct {
+	block       ssa.BlockID
+	operand     int
+	recurrences [2]recurrence
+}
+
+// cell is a load that gives the same on every iteration, and its copy in the preheader.
+type cell struct{ load, twin ssa.ID }
+
+// index is the extension of a 32-bit value, which follows a recurrence in all 64 bits unless it wraps.
+type index struct {
+	value ssa.ID
+	recurrence
+	signed bool
+}
+
+const (
+	maxVersionedSize = 160
+	maxGuards        = 32
+	// Neither the iterations nor a step reach this, so that their product is far from wrapping.
+	recurrenceLimit = 1 << 30
+)
+
+// Version makes copies of loops, so that each can do without some tests.
+func Version(o *opt.Optimizer) ssa.Change {
+	f, z := o.Func, opt.Scratch[versioner](o)
+	z.Optimizer = o
+	o.PrepareLoops()
+	z.writes = o.Analyses.LoopWrites()
+	for l := range o.Loops {
+		if size := CopyableSize(f, l); size > 0 && size <= maxVersionedSize && !z.version(l) && size <= maxUnswitchedSize {
+			unswitch(o, l)
+		}
+	}
+	return CommitAndHoist(o, o.Cloner.NeedsRepair())
+}
+
+func (z *versioner) version(l *loops.Loop) bool {
+	const leastIterations = 8
+	f := z.Func
+	c, ok := scev.CountedUpTo(f, l)
+	if !ok || !hasChecks(f, l) && c.Width != ir.I32 || z.RunsBriefly(&c, leastIterations) || l.HasOtherCycles(f) {
+		return false
+	}
+	z.l, z.c = l, c
+	z.Waits.Survey(f, l)
+	start := progress{code: len(f.Blocks[l.Preheader].Code)}
+	z.takeBack(start)
+	for _, z.testsCells = range [...]bool{true, false} {
+		if iterations := z.plan(); iterations != 0 {
+			z.split()
+			z.relieve(iterations)
+			return true
+		}
+		z.takeBack(start)
+	}
+	return false
+}
+
+func hasChecks(f *ssa.Func, l *loops.Loop) bool {
+	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool { return isCheck(f, l, id) })
+}
+
+// isCheck reports whether every iteration ends a block with an exit that only a faulty program takes.
+func isCheck(f *ssa.Func, l *loops.Loop, id ssa.BlockID) bool {
+	b := &f.Blocks[id]
+	exit := l.ExitOf(f, b)
+	if exit < 0 || id == l.Latch || !f.Dominates(id, l.Latch) {
+		return false
+	}
+	out, op := &f.Blocks[b.Succs[exit]], f.Values[b.Control].Op
+	if out.Cold || b.Likely == [...]ir.Likelihood{ir.Unlikely, ir.Likely}[exit] {
+		return true
+	}
+	return ir.LtU <= op && op <= ir.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
+		slices.ContainsFunc(out.Code, func(value ssa.ID) bool { return f.Values[value].Op >= ssa.Call && f.Values[value].Op <= ssa.Jump })
+}
+
+// progress is the lengths of all that planning adds to.
+type progress struct{ code, guards, checks, cells, indexes int }
+
+func (z *versioner) takeBack(to progress) {
+	b := &z.Func.Blocks[z.l.Preheader]
+	b.Code, z.guards, z.checks = b.Code[:to.code], z.guards[:to.guards], z.checks[:to.checks]
+	z.cells, z.indexes = z.cells[:to.cells], z.indexes[:to.indexes]
+}
+
+// attempt keeps what a step of planning adds only if it succeeds.
+func (z *versioner) attempt(step func() bool) bool {
+	before := progress{len(z.Func.Blocks[z.l.Preheader].Code), len(z.guards), len(z.checks), len(z.cells), len(z.indexes)}
+	ok := step() && len(z.guards)+2*len(z.checks)+len(z.indexes) <= maxGuards
+	if !ok {
+		z.takeBack(before)
+	}
+	return ok
+}
+
+func (z *versioner) require(op ir.Op, t ir.Type, x, y ssa.ID) {
+	z.requireThat(z.Func.Emit(z.l.Preheader, op, t, x, y), true)
+}
+
+func (z *versioner) requireThat(cond ssa.ID, holds bool) {
+	if !holds {
+		cond = z.Func.Emit(z.l.Preheader, ir.Eq, ir.I64, cond, z.Func.Int(0))
+	}
+	z.guards = append(z.guards, condition{cond, len(z.Func.Blocks[z.l.Preheader].Code)})
+}
+
+// plan computes the guards, and returns how often the loop goes round again, or 0 if it gains nothing.
+// The guards for the first iteration come first, since they show that the loads of later checks will run.
+func (z *versioner) plan() ssa.ID {
+	f, l := z.Func, z.l
+	z.start = z.extended(z.c.Start, z.c.Width, true)
+	open := true
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		if open = open && !slices.ContainsFunc(b.Code, func(value ssa.ID) bool { return f.MayTrap(&f.Values[value]) }); open {
+			z.certain = b.Index
+		} else if id == l.Header {
+			z.certain = -1
+		}
+		passed := isCheck(f, l, id) && z.attempt(func() bool { return z.passFirst(id) })
+		open = open && (passed || l.ExitOf(f, b) < 0)
+	}
+	if z.c.Width == ir.I32 {
+		z.findIndexes()
+	}
+	if len(z.checks)+len(z.indexes) == 0 {
+		return 0
+	}
+	iterations := z.countIterations()
+	for i := 0; i < len(z.cells) && iterations != 0; i++ {
+		if !z.protect(z.cells[i], iterations) || len(z.guards) > 2*maxGuards {
+			return 0
+		}
+	}
+	if iterations != 0 {
+		z.passLast(iterations)
+	}
+	return iterations
+}
+
+// passFirst requires that a check passes on the first iteration, if its ends can answer for the others.
+func (z *versioner) passFirst(id ssa.BlockID) bool {
+	f, k := z.Func, check{block: id, operand: -1}
+	control := f.Blocks[id].Control
+	if whole, ok := z.traceAt(ir.I32, control, maxTraceDepth); ok && whole.step == 0 {
+		z.requireThat(whole.first, z.l.ExitOf(f, &f.Blocks[id]) == 1)
+		z.checks = append(z.checks, k)
+		return true
+	}
+	test := f.Values[control]
+	// The numbers that do not overflow lie together, but those that do lie on both sides of them.
+	if (test.Op < ir.Lt || test.Op > ir.GeU) && (!test.Op.IsOverflow() || z.l.ExitOf(f, &f.Blocks[id]) != 0) {
+		return false
+	}
+	for i, arg := range test.Args[:2] {
+		c, ok := z.traceAt(test.From, arg, maxTraceDepth)
+		if !ok || c.step != 0 && k.operand >= 0 {
+			return false
+		}
+		if k.recurrences[i] = c; c.step != 0 {
+			k.operand = i
+		}
+	}
+	if k.operand < 0 {
+		return false
+	}
+	z.pass(&k, k.recurrences[k.operand].first)
+	z.checks = append(z.checks, k)
+	return true
+}
+
+// pass requires that a check passes for one value of its moving operand.
+func (z *versioner) pass(k *check, value ssa.ID) {
+	b := &z.Func.Blocks[k.block]
+	test, args := z.Func.Values[b.Control], [...]ssa.ID{k.recurrences[0].first, k.recurrences[1].first}
+	args[k.operand] = value
+	z.requireThat(z.Func.Emit(z.l.Preheader, test.Op, test.From, args[0], args[1]), z.l.ExitOf(z.Func, b) == 1)
+}
+
+// passLast requires that the checks pass on the last iteration, and that nothing wraps on the way.
+func (z *versioner) passLast(iterations ssa.ID) {
+	for i := range z.checks {
+		if k := &z.checks[i]; k.operand >= 0 {
+			test := z.Func.Values[z.Func.Blocks[k.block].Control]
+			z.pass(k, z.lastOf(k.recurrences[k.operand], iterations, test.From, test.Op < ir.LtU || test.Op > ir.GeU))
+		}
+	}
+	for _, x := range z.indexes {
+		z.lastOf(x.recurrence, iterations, ir.I32, x.signed)
+	}
+}
+
+// findIndexes traces the addresses that are made from 32-bit values.
+func (z *versioner) findIndexes() {
+	f := z.Func
+	for id := range z.l.OwnBlocks(f) {
+		for _, value := range f.Blocks[id].Code {
+			v := &f.Values[value]
+			if v.Op != ssa.Load && v.Op != ssa.Store {
+				continue
+			}
+			address, _ := scev.AddressOf(f, v)
+			for _, m := range address.Multiples {
+				// A zero extension that some iterations skip may well wrap on those.
+				if term := &f.Values[m.Value]; term.Op == ir.Sx || f.Dominates(id, z.l.Latch) && term.Op != ssa.Load {
+					z.attempt(func() bool {
+						c, ok := z.traceAt(ir.I64, m.Value, maxTraceDepth)
+						return ok && c.step != 0
+					})
+				}
+			}
+		}
+	}
+}
+
+// countIterations gives the number of iterations after the first, or 0 if the limit may change. For a 64-bit
+// counter it may be too many.
+func (z *versioner) countIterations() ssa.ID {
+	f, c := z.Func, &z.c
+	limit, ok := z.trace(c.Limit, maxTraceDepth)
+	strict := *c
+	if !ok || limit.step != 0 || !strict.MakeStrict() {
+		return 0
+	}
+	signed, stride := c.Op < ir.LtU, max(c.Stride, -c.Stride)
+	tested := z.extended(z.fold(ir.Add, c.Start, f.Int(uint64(c.Lead))), c.Width, signed)
+	from, to, spare := tested, z.extended(limit.first, c.Width, signed), stride-1
+	if c.Stride < 0 {
+		from, to = to, from
+	}
+	if ranges.OfComparison[c.Op]&ranges.Equal != 0 {
+		spare++
+	}
+	distance := z.fold(ir.Add, z.fold(ir.Sub, to, from), f.Int(uint64(spare)))
+	z.require(ir.LtU, ir.I64, distance, f.Int(recurrenceLimit))
+	iterations := z.fold(ir.DivU, distance, f.Int(uint64(stride)))
+	if spare > 0 { // the counter could step over the limit
+		z.require(c.Op.Negated(), c.Width, z.fold(ir.Add, tested, z.fold(ir.Mul, iterations, f.Int(uint64(c.Stride)))), limit.first)
+	}
+	return iterations
+}
+
+// split makes blocks of the guards, each of which leads on, or else to a copy of the loop.
+func (z *versioner) split() {
+	f, l := z.Func, z.l
+	g := guardClone(z.Optimizer, l, f.Blocks[l.Header].Stmt)
+	g.likely = ir.Likely
+	code, done := z.TakeCode(g.Block), 0
+	for _, c := range z.guards {
+		f.MoveCode(code[done:c.after], g.Block)
+		g.Require(c.test)
+		done = c.after
+	}
+	f.MoveCode(code[done:], g.Block)
+	enterLoop(f, l, g.Block)
+}
+
+// relieve takes out of the loop what the guards have settled.
+func (z *versioner) relieve(iterations ssa.ID) {
+	f, l := z.Func, z.l
+	for _, k := range z.checks {
+		b := &f.Blocks[k.block]
+		b.Control = f.Int(uint64(l.ExitOf(f, b)))
+	}
+	for _, c := range z.cells {
+		f.Replace(c.load, c.twin)
+	}
+	if z.c.Width == ir.I32 && len(z.indexes) > 0 {
+		z.countInWords(iterations)
+	}
+}
+
+// countInWords gives the loop a 64-bit counter, from which it computes the indexes that it can.
+func (z *versioner) countInWords(iterations ssa.ID) {
+	f, l, stride := z.Func, z.l, z.Func.Int(uint64(z.c.Stride))
+	wide, op := scev.NewInduction(f, l, z.start, stride), ir.Le
+	if z.c.Stride < 0 {
+		op = ir.Ge
+	}
+	if l.ExitOf(f, &f.Blocks[l.Latch]) == 0 {
+		op = op.Negated()
+	}
+	f.Blocks[l.Latch].Control = f.Emit(l.Latch, op, ir.I64, wide.Next, z.fold(ir.Add, z.start, z.fold(ir.Mul, iterations, stride)))
+
+	code := z.TakeCode(l.Header)
+	for _, x := range z.indexes {
+		step, isConst := f.ConstBits(x.step)
+		if !isConst {
+			step = 1
+		}
+		if int64(step)%z.c.Stride != 0 {
+			continue
+		}
+		var origin scev.Linear
+		scale := f.Int(uint64(int64(step) / z.c.Stride))
+		if !isConst {
+			scale = z.fold(ir.Mul, x.step, scale)
+		}
+		first := z.fold(ir.Sub, x.first, z.fold(ir.Mul, z.start, scale))
+		if origin.Add(f, first, 1, 2*scev.LinearDepth) {
+			first = scev.EmitLinear(f, l.Preheader, &origin)
+		}
+		f.Replace(x.value, f.Emit(l.Header, ir.Add, ir.I64, f.Emit(l.Header, ir.Mul, ir.I64, wide.Phi, scale), first))
+	}
+	f.MoveCode(code, l.Header)
+	if f.Values[z.c.Phi].Op == ssa.Phi && z.Analyses.Uses().Demand[z.c.Phi] <= 32 {
+		f.Replace(z.c.Phi, wide.Phi)
+	}
+}

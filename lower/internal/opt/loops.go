@@ -1,0 +1,65 @@
+package opt
+
+import (
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Loops yields the loops that may be worth the work, inner ones first. It starts with PrepareLoops. The
+// caller may add values and blocks, and must not commit or invalidate before the walk is over.
+func (o *Optimizer) Loops(yield func(*loops.Loop) bool) {
+	f := o.Func
+	o.PrepareLoops()
+	o.Waits.Reset()
+	forest := o.Analyses.Loops()
+	for id := len(forest) - 1; id > 0; id-- {
+		header := &f.Blocks[forest[id].Header]
+		if forest[id].Height >= loops.MaxHeight || header.Cold || len(header.Preds) > ssa.MaxJoin {
+			continue
+		}
+
+		o.current = forest[id]
+		o.current.FindLatch(f) // work on an inner loop may have split it, or added another
+		if !yield(&o.current) {
+			return
+		}
+
+	}
+
+}
+
+// PrepareLoops gives each loop a preheader, and sees that no dead code is left.
+func (o *Optimizer) PrepareLoops() {
+	f := o.Func
+	blocks := len(f.Blocks)
+	for i := 1; i < len(f.Loops); i++ {
+		l := &f.Loops[i]
+		above := &f.Blocks[f.Blocks[l.Header].Idom]
+		if above.Kind != ssa.Goto || above.Succs[0] != l.Header {
+			f.InsertPreheader(l)
+		}
+
+	}
+
+	if len(f.Blocks) > blocks {
+		o.Invalidate(ssa.ChangedGraph)
+		o.pending |= ssa.ChangedGraph
+	}
+
+	o.removeAnyDead()
+}
+
+// RunsBriefly reports whether the bounds that the simplifier last found allow no more than `most` iterations.
+func (o *Optimizer) RunsBriefly(c *scev.CountedLoop, most int64) bool {
+	if o.simplifier == nil {
+		return false
+	}
+	start, knowsStart := o.simplifier.LastBounds(c.Start)
+	limit, knowsLimit := o.simplifier.LastBounds(c.Limit)
+	if !knowsStart || !knowsLimit {
+		return false
+	}
+	span := start.Union(limit)
+	return uint64(span.High-span.Low) <= uint64(most*max(c.Stride, -c.Stride))
+}

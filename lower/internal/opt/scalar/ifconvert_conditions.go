@@ -1,0 +1,181 @@
+package scalar
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/branches"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// link is a test that leaves a chain of them, on one side, for a place that they share.
+type link struct {
+	block ssa.BlockID
+	side  int
+}
+
+// nextLink finds the test after k that goes where k does, with the same values and little work.
+func nextLink(f *ssa.Func, k link) (link, bool) {
+	const maxWork = 2
+	b := &f.Blocks[k.block]
+	id, shared := b.Succs[1-k.side], b.Succs[k.side]
+	second, join := &f.Blocks[id], &f.Blocks[shared]
+	if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || len(join.Preds) > ssa.MaxJoin ||
+		speculationCost(f, second.Code, maxWork) > maxWork {
+		return k, false
+	}
+	next := link{id, slices.Index(second.Succs, shared)}
+	return next, next.side >= 0 && f.SameOperands(join, slices.Index(join.Preds, k.block), slices.Index(join.Preds, id))
+}
+
+// absorb makes one block of two links, which still needs its condition for going to the shared place.
+func absorb(f *ssa.Func, k, next link) link {
+	b, second := &f.Blocks[k.block], &f.Blocks[next.block]
+	shared, onward := second.Succs[next.side], second.Succs[1-next.side]
+	f.MoveCode(second.Code, k.block)
+	f.SetBranch(k.block, b.Control, shared, onward)
+	b.Likely = ir.NoGuess
+	f.RenamePred(onward, next.block, k.block)
+	f.RemovePred(shared, next.block)
+	second.Abandon()
+	return link{k.block, 0}
+}
+
+// interval is that in which a link goes to the shared place.
+func (k link) interval(f *ssa.Func) (ranges.Interval, bool) {
+	return ranges.IntervalOf(f, f.Blocks[k.block].Control, k.side == 0)
+}
+
+// joinTests makes one branch of several in a row that test a value for a range or a small set.
+func joinTests(f *ssa.Func, id ssa.BlockID) bool {
+	for side := 0; side < 2 && f.Blocks[id].Kind == ssa.If; side++ {
+		k := link{id, side}
+		next, ok := nextLink(f, k)
+		if !ok {
+			continue
+		}
+		if joinRange(f, k, next) || joinSet(f, k) {
+			return true
+		}
+	}
+	return false
+}
+
+// joinRange has a link make the test of a later one as well, if they bound one value.
+func joinRange(f *ssa.Func, k, next link) bool {
+	const reach = 3
+	later, more := next, true
+	for i := 0; i < reach && more; i++ {
+		b, other := &f.Blocks[k.block], &f.Blocks[later.block]
+		both, ok := ranges.BothHold(f, b.Control, k.side == 1, other.Control, later.side == 1)
+		if !ok {
+			later, more = nextLink(f, later)
+			continue
+		}
+		if later == next {
+			k = absorb(f, k, next)
+		} else {
+			other.Control = f.Int(uint64(later.side))
+		}
+		op, offset, span := both.Test()
+		if k.side == 0 {
+			op = op.Negated()
+		}
+		b.Control = f.Emit(k.block, op, both.Width, f.Emit(k.block, ir.Add, both.Width, both.Subject, f.Int(offset)), f.Int(span))
+		return true
+	}
+	return false
+}
+
+// smallSet has the members from `low` up that its bits say. The top bit stands for all other values.
+type smallSet struct{ low, members uint64 }
+
+func (s smallSet) with(r ranges.Interval) (smallSet, bool) {
+	const most, greatest = 62, 1 << 30
+	if s.members == 0 {
+		s.low = r.Low
+	}
+	low := min(s.low, r.Low)
+	if r.Low > greatest || r.Span > most || r.Low+r.Span-low > most || s.low+uint64(bits.Len64(s.members))-low > most+1 {
+		return s, false
+	}
+	return smallSet{low, s.members<<(s.low-low) | (2<<r.Span-1)<<(r.Low-low)}, true
+}
+
+// joinSet tests a bit in place of three links or more.
+func joinSet(f *ssa.Func, k link) bool {
+	const fewestLinks, mostLinks = 3, 32
+	set, links := smallSet{}, 0
+	first, _ := k.interval(f)
+	for at, more := k, true; more && links < mostLinks; links++ {
+		r, ok := at.interval(f)
+		if !ok || r.Subject != first.Subject || r.Width != first.Width {
+			break
+		}
+		if set, ok = set.with(r); !ok {
+			break
+		}
+		at, more = nextLink(f, at)
+	}
+	if links < fewestLinks {
+		return false
+	}
+	for range links - 1 {
+		next, _ := nextLink(f, k)
+		k = absorb(f, k, next)
+	}
+	id, t, top := k.block, first.Width, f.Int(63)
+	index := f.Emit(id, ir.Add, t, first.Subject, f.Const(t, -set.low))
+	index = f.EmitSelect(id, ir.I64, f.Emit(id, ir.LtU, t, index, top), index, top)
+	bit := f.Emit(id, ir.And, ir.I64, f.Emit(id, ir.ShrL, ir.I64, f.Int(set.members), index), f.Int(1))
+	f.Blocks[id].Control = f.Emit(id, ir.Ne, ir.I64, bit, f.Int(0))
+	return true
+}
+
+// joinForSelection makes one condition of two if the branch on it can then go, as in
+// `if (a < b && c < d) { n = n + 1; }`.
+func joinForSelection(f *ssa.Func, id ssa.BlockID) bool {
+	const maxCode, maxSelections = 2, 2
+	b := &f.Blocks[id]
+	for side := 0; side < 2 && b.Kind == ssa.If && b.Likely == ir.NoGuess && !b.Cold && b.Loop != 0; side++ {
+		k := link{id, side}
+		next, ok := nextLink(f, k)
+		if !ok || f.Blocks[next.block].Likely != ir.NoGuess {
+			continue
+		}
+		second := &f.Blocks[next.block]
+		shared, onward := branches.Arm{Last: id, Join: b.Succs[side]}, branches.ArmOf(f, next.block, second.Succs[1-next.side])
+		if s := &f.Blocks[shared.Join]; s.Kind == ssa.Goto && len(s.Preds) == 2 && len(s.Phis) == 0 && shared.Join != onward.Join {
+			shared = branches.Arm{Last: shared.Join, Join: s.Succs[0], Code: s.Code}
+		}
+		if shared.Join != onward.Join || len(f.Blocks[shared.Join].Preds) > ssa.MaxJoin ||
+			speculationCost(f, shared.Code, maxCode)+speculationCost(f, onward.Code, maxCode) > maxCode ||
+			!selectsFewWords(f, shared, onward, maxSelections) {
+			continue
+		}
+		leaves := func(k link) ssa.ID {
+			return f.Emit(id, [...]ir.Op{ir.Ne, ir.Eq}[k.side], ir.I64, f.Blocks[k.block].Control, f.Int(0))
+		}
+		f.MoveCode(second.Code, id)
+		second.Code = second.Code[:0]
+		b.Control = f.Emit(id, ir.Or, ir.I64, leaves(k), leaves(next))
+		absorb(f, k, next)
+		return true
+	}
+	return false
+}
+
+func selectsFewWords(f *ssa.Func, a, b branches.Arm, most int) bool {
+	join := &f.Blocks[a.Join]
+	first, second := slices.Index(join.Preds, a.Last), slices.Index(join.Preds, b.Last)
+	for _, phi := range join.Phis {
+		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
+			if most--; most < 0 || v.Type != ir.I64 {
+				return false
+			}
+		}
+	}
+	return true
+}

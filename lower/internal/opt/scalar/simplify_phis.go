@@ -1,0 +1,160 @@
+package scalar
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+func (s *simplifier) visitPhi(id ssa.ID, earlier []ssa.ID) {
+	f := s.f
+	v := &f.Values[id]
+	if v.Op != ssa.Phi {
+		return
+	}
+	args, preds := f.Args(v), f.Blocks[s.block].Preds
+	only, several := ssa.ID(0), false
+	for i := range args {
+		args[i] = f.Resolve(args[i])
+		if args[i] != id && args[i] != only && s.mayComeFrom(preds[i]) {
+			only, several = args[i], only != 0
+		}
+	}
+	if only != 0 && !several {
+		s.replace(id, only)
+		return
+	}
+	const neighbours = 8
+	for _, other := range earlier[max(0, len(earlier)-neighbours):] {
+		if s.samePhi(id, other) {
+			s.replace(id, other)
+			return
+		}
+	}
+	if v.Type == ir.I32 || v.Type == ir.I64 {
+		s.values[id].Bounds = s.phiBounds(id)
+		if tested := s.testedBounds(id); tested != ranges.Anything {
+			s.narrow(id, tested)
+		}
+	}
+	if s.tags.mask != 0 && (v.Type == ir.I64 || v.Type == ir.GCPtr) {
+		s.receiveTag(id)
+	}
+}
+
+// samePhi also recognises two counters that start and step alike.
+func (s *simplifier) samePhi(id, other ssa.ID) bool {
+	f := s.f
+	v, w := &f.Values[id], &f.Values[other]
+	if w.Op != ssa.Phi || v.Type != w.Type {
+		return false
+	}
+	theirs := f.Args(w)
+	for i, arg := range f.Args(v) {
+		if arg == f.Resolve(theirs[i]) {
+			continue
+		}
+		a, b := &f.Values[arg], &f.Values[theirs[i]]
+		if a.Op != ir.Add || b.Op != ir.Add || a.Type != b.Type || a.Args[0] != id ||
+			b.Args[0] != other || f.Resolve(a.Args[1]) != f.Resolve(b.Args[1]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *simplifier) phiBounds(id ssa.ID) ranges.Bounds {
+	f := s.f
+	preds := f.Blocks[s.block].Preds
+	known := ranges.Nothing
+	steps := uint64(0)
+	for i, arg := range f.Args(&f.Values[id]) {
+		switch x, step, stepped := f.ConstOperand(arg, ir.Add, ir.I64); {
+		case arg == id || !s.mayComeFrom(preds[i]):
+		case s.blocks[preds[i]].visited:
+			known = known.Union(s.values[arg].Bounds)
+		case stepped && x == id:
+			steps |= step
+		default:
+			known = known.Union(ranges.EvidentBounds(f, arg, id, 2))
+		}
+	}
+	if steps == 0 {
+		return known.Tightened()
+	}
+	aligned := uint64(1)<<bits.TrailingZeros64(steps) - 1
+	return ranges.Bounds{May: known.May | ^aligned, Must: known.Must & aligned, Low: math.MinInt64, High: math.MaxInt64}.Tightened()
+}
+
+// testedBounds are those of a variable of a loop that rises from 0 or more, and that the test at the
+// loop's end stops before it can wrap.
+func (s *simplifier) testedBounds(phi ssa.ID) ranges.Bounds {
+	f := s.f
+	preds, args := f.Blocks[s.block].Preds, f.Args(&f.Values[phi])
+	if !s.phase.HasWidened() || len(preds) != 2 {
+		return ranges.Anything
+	}
+	back := slices.IndexFunc(preds, func(pred ssa.BlockID) bool { return f.Dominates(s.block, pred) })
+	if back < 0 || f.Blocks[preds[back]].Kind != ssa.If || !s.blocks[preds[1-back]].visited {
+		return ranges.Anything
+	}
+	latch, next, start := &f.Blocks[preds[back]], args[back], s.values[args[1-back]].Bounds
+	test := &f.Values[latch.Control]
+	if !test.Op.IsComparison() {
+		return ranges.Anything
+	}
+	op, t, subject, limit := test.Op, test.From, test.Args[0], test.Args[1]
+	if latch.Succs[0] != s.block {
+		op = op.Negated()
+	}
+	if limit == next {
+		op, subject, limit = op.Swapped(), limit, subject
+	}
+	from, step, stepped := f.ConstOperand(next, ir.Add, t)
+	if !stepped || from != phi || subject != next || t.Signed(step) <= 0 {
+		return ranges.Anything
+	}
+	// A limit that is yet to be visited may be anything.
+	ends := s.values[f.Resolve(limit)].SignExtended(t)
+	if op == ir.Eq || op == ir.Ne || ranges.OfComparison[op]&ranges.MoreAbove != 0 || op >= ir.LtU && ends.Low < 0 || ends.High <= 0 {
+		return ranges.Anything
+	}
+	if ranges.OfComparison[op]&ranges.Equal == 0 {
+		ends.High--
+	}
+	if high := max(start.High, ends.High); start.Low >= 0 && high <= int64(t.Mask()>>1)-t.Signed(step) {
+		return ranges.Between(start.Low, high)
+	}
+	return ranges.Anything
+}
+
+// floatPhi gives a twin of floats to a variable of a loop that only holds the bits of one, or returns 0.
+func (s *simplifier) floatPhi(phi ssa.ID) ssa.ID {
+	f, header := s.f, s.f.Values[phi].Block
+	preds := f.Blocks[header].Preds
+	if !f.IsHeader(header) || len(preds) > ssa.MaxJoin {
+		return 0
+	}
+	for i, pred := range preds {
+		v := &f.Values[f.Resolve(f.Args(&f.Values[phi])[i])]
+		isBits := v.Op == ir.Bitcast && f.Values[f.Resolve(v.Args[0])].Type == ir.F64 && v.From == ir.F64
+		if repeats := f.Dominates(header, pred); repeats && !isBits || !repeats && !s.blocks[pred].reached {
+			return 0
+		}
+	}
+	twin := f.NewPhi(header, ir.F64)
+	for i, pred := range preds {
+		arg := f.Resolve(f.Args(&f.Values[phi])[i])
+		float := f.Values[arg].Args[0]
+		if !f.Dominates(header, pred) {
+			float = f.Append(pred, ssa.Value{Op: ir.Bitcast, Type: ir.F64, From: ir.I64, Stmt: s.stmt, Args: [3]ssa.ID{arg}})
+		}
+		f.Args(&f.Values[twin])[i] = float
+	}
+	s.describeNewValues()
+	return twin
+}

@@ -1,0 +1,184 @@
+package vector
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+const leastWordsMoved = 256 // by FillWords or CopyWords, which are slow to start
+
+// vectoriser puts a vector loop in front of one loop.
+type vectoriser struct {
+	arrayLoop
+	lanes  laneTranslator
+	tested []access // the cells and the accesses, as the tests see them
+	offset ssa.ID   // the phi that counts the bytes of the narrowest array
+	unit   int64    // the size of its elements
+}
+
+// Vectorise puts a vector loop in front of each loop that gains by one.
+func Vectorise(o *opt.Optimizer) ssa.Change {
+	f := o.Func
+	z := opt.Scratch[vectoriser](o)
+	changed, most := false, len(f.Values)+loop.MaxVectorGrowth
+	for l := range o.Loops {
+		if len(f.Values) > most || !mayVectorise(f, l) {
+			continue
+		}
+		o.Waits.Survey(f, l)
+		gains := z.describe(o, l) && !z.FixesAwaited(o) && !z.isBetterUnrolled(o) && z.translate(o)
+		if gains {
+			z.addLoop(o)
+		}
+		z.Restore(f)
+		changed = gains || z.skipAhead(o, l) || changed
+		z.Restore(f)
+	}
+	return loop.CommitAndHoist(o, changed)
+}
+
+// isBetterUnrolled reports whether the loop is very short, or may let a small array of the frame become
+// variables once it is laid out in full.
+func (z *vectoriser) isBetterUnrolled(o *opt.Optimizer) bool {
+	f := o.Func
+	return o.RunsBriefly(&z.Induction, loop.FewVectorIterations) || z.Induction.IterationCount(f, loop.MaxStraightIterations) > 0 &&
+		slices.ContainsFunc(z.accesses, func(x access) bool {
+			address, _ := scev.AddressOf(f, &x.Value)
+			return slices.ContainsFunc(address.Multiples[:], func(m scev.Multiple) bool { return f.Values[m.Value].Op == ssa.BaseAddress })
+		})
+}
+
+// translate makes the body of the vector loop, and reports whether it is worth having.
+func (z *vectoriser) translate(o *opt.Optimizer) bool {
+	f, c := o.Func, &z.lanes
+	narrowest, widest := ssa.VectorSize, 1
+	for _, x := range z.accesses {
+		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.slope, -x.slope)))
+	}
+	if len(z.accesses) == 0 {
+		narrowest, widest = 4, 4
+	}
+	c.count, z.unit = min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest), int64(narrowest)
+	if c.count*narrowest < 4 || z.countTests(f) > loop.MaxOverlapTests {
+		return false
+	}
+	return slices.ContainsFunc(z.rangesToAssume(narrowest), func(assumed ranges.Bounds) bool { return z.tryLanes(o, assumed) })
+}
+
+// rangesToAssume lists the ranges to try for an unknown word. One that is compared with elements of some size,
+// or scales them, is likely to be small too.
+func (z *vectoriser) rangesToAssume(size int) []ranges.Bounds {
+	if size >= 4 {
+		return []ranges.Bounds{ranges.Anything, ranges.Between(0, math.MaxInt32)}
+	}
+	return []ranges.Bounds{ranges.Anything, ranges.Between(math.MinInt16, math.MaxInt16), ranges.Between(0, math.MaxInt16)}
+}
+
+func (z *vectoriser) tryLanes(o *opt.Optimizer, assumed ranges.Bounds) bool {
+	f, c := o.Func, &z.lanes
+	c.begin(o, &z.arrayLoop, c.count, assumed)
+	z.offset = c.newVariable(f.Int(0)).phi
+	for i := range z.accesses {
+		z.accesses[i].records = [2]ssa.ID{}
+	}
+	for i := range z.accesses {
+		z.translateAccess(&z.accesses[i])
+	}
+	for i := range z.reductions {
+		c.accumulate(o, &z.reductions[i])
+	}
+	saved := 0
+	for id := range c.replaced {
+		if v := &f.Values[id]; v.Op != ir.Sx || f.Values[v.Args[0]].Op != ssa.Load {
+			saved += scalarCost(v)
+		}
+	}
+	return !c.failed && 5*c.cost <= 4*saved*c.count
+}
+
+func (z *vectoriser) addLoop(o *opt.Optimizer) {
+	f, c := o.Func, &z.lanes
+	// The gap after the last of some spaced elements may not be there to read.
+	readsGaps := slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() })
+	iterations := z.Open(o, max(c.count, loop.FewVectorIterations), c.count, !readsGaps)
+	z.testArrays(iterations)
+	body, done, join := z.NewBlock(f), z.NewBlock(f), z.NewBlock(f)
+	z.fillBody(z.tryMovingWords(o, z.Guard.Words, join, iterations), body, done, iterations)
+	for i := range z.reductions {
+		z.Variables[i].Last = c.finish(o, done, &z.reductions[i])
+	}
+	f.AddEdge(done, join)
+	z.Close(o, f.WordsAt(join), iterations, slices.Concat(c.setup, f.Blocks[body].Code))
+}
+
+// tryMovingWords gives a loop that only fills or copies a bypass of the vector loop, for long arrays.
+// It returns the block that goes on to the vector loop.
+func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.BlockID, iterations ssa.ID) ssa.Words {
+	if len(z.accesses) == 0 {
+		return w
+	}
+	f, from, to := w.Func, &z.accesses[0], &z.accesses[len(z.accesses)-1]
+	fills := len(z.accesses) == 1 && !z.Varies(f, to.Args[0])
+	copies := len(z.accesses) == 2 && to.Args[0] == from.ID && to.slope == from.slope && !from.isSpaced()
+	perWord := int64(ir.WordSize / to.From.Size())
+	if !o.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 ||
+		o.RunsBriefly(&z.Induction, leastWordsMoved*perWord) {
+		return w
+	}
+	long, short := f.WordsAt(z.NewBlock(f)), f.WordsAt(z.NewBlock(f))
+	choose := func(w ssa.Words, cond ssa.ID, yes ssa.BlockID) {
+		f.Branch(w.Block, cond, yes, short.Block)
+	}
+	choose(w, w.OpConst(ir.GeU, iterations, leastWordsMoved*perWord), long.Block)
+	f.Blocks[w.Block].Likely = ir.Unlikely
+	target := to.extent(long, iterations)
+	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{target.Low, to.Args[0], long.OpConst(ir.DivU, iterations, perWord)}}
+	if copies {
+		source, disjoint := from.extent(long, iterations), z.NewBlock(f)
+		choose(long, loop.EmitDisjoint(long, source, target), disjoint)
+		v.Op, v.Args[1], long.Block = ssa.CopyWords, source.Low, disjoint
+	} else {
+		if to.From.IsFloat() {
+			bits := ssa.Value{Op: ir.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
+			v.Args[1] = f.Append(long.Block, bits)
+		}
+		v.Args[1] = long.OpConst(ir.Mul, long.OpConst(ir.And, v.Args[1], int64(to.From.Mask())), int64(ssa.Repeated(to.From, 1)[0]))
+	}
+	f.Append(long.Block, v)
+	f.AddEdge(long.Block, join)
+	return short
+}
+
+// fillBody puts the vector code in its blocks.
+func (z *vectoriser) fillBody(setup ssa.Words, body, done ssa.BlockID, iterations ssa.ID) {
+	f, c := setup.Func, &z.lanes
+	w := f.WordsAt(body)
+	f.MoveCode(c.setup, setup.Block)
+	for _, id := range c.code {
+		if v := &f.Values[id]; v.Op != ssa.Lanes {
+			x := &z.accesses[slices.IndexFunc(z.accesses, func(x access) bool { return x.Address() == v.Address() })]
+			f.SetAddress(id, w.Op(ir.Add, x.first, w.OpConst(ir.Mul, z.offset, x.slope/z.unit)))
+		}
+		f.MoveCode([]ssa.ID{id}, body)
+	}
+	next := w.OpConst(ir.Add, z.offset, z.unit*int64(c.count))
+	c.variables[0].next, f.Values[z.offset].Type = next, ir.I64
+	for _, x := range c.variables {
+		if step := &f.Values[x.next]; step.Block != body {
+			step.Stmt = f.Blocks[body].Stmt
+			f.MoveCode([]ssa.ID{x.next}, body)
+		}
+		phi := &f.Values[x.phi]
+		copy(f.NewList(phi, 2), []ssa.ID{x.start, x.next})
+		phi.Block, f.Blocks[body].Phis = body, append(f.Blocks[body].Phis, x.phi)
+	}
+	f.AddEdge(setup.Block, body)
+	f.Branch(body, w.Op(ir.LtU, next, setup.OpConst(ir.Mul, iterations, z.unit)), body, done)
+}

@@ -1,0 +1,289 @@
+package vector
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// arrayLoop describes a counted loop that walks along arrays, as if it were one block.
+// Until restore, a phi that joins two paths through the loop is a Select.
+type arrayLoop struct {
+	loop.FastLoop
+	moving    []ssa.ID // the values that are not fixed
+	sketches  []ssa.ID // values that are in no block, and only describe vector code
+	skippable []ssa.ID // stores that have yet to be joined
+	guards    []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
+
+	accesses   []access
+	direction  int // in which the lanes lie: 1 if the first is the earliest iteration, else -1
+	reductions []reduction
+}
+
+// access is a load or a store that moves by one element on each iteration, unless it is spaced.
+type access struct {
+	loop.SavedValue
+	slope   int64
+	mayWrap bool      // its address passes through 32 bits
+	first   ssa.ID    // its address on the first iteration, less Aux
+	records [2]ssa.ID // of a spaced load: the vectors that start at it
+	spread  int64     // of one that stands for several loads: how much greater the Aux of the last is
+}
+
+// isSpaced reports whether it is of one field in each record of two or four, upwards.
+func (x access) isSpaced() bool { return x.slope > int64(x.From.Size()) }
+
+const (
+	maxVectorCode   = 96
+	maxVectorBlocks = 10
+)
+
+// sketch makes an operation on words.
+func (a *arrayLoop) sketch(f *ssa.Func, op ir.Op, x, y, z ssa.ID) ssa.ID {
+	v := ssa.Value{Op: op, Type: ir.I64, Block: a.Header, Args: [3]ssa.ID{x, y, z}}
+	if op.IsCondition() {
+		v.From = ir.I64
+	}
+	at := slices.IndexFunc(a.sketches, func(id ssa.ID) bool { return f.Values[id] == v })
+	if at < 0 {
+		at, a.sketches = len(a.sketches), append(a.sketches, f.NewValue(v))
+	}
+	return a.sketches[at]
+}
+
+// truth is 1 if a condition holds or, if that is not wanted, if it does not.
+func (a *arrayLoop) truth(f *ssa.Func, cond ssa.ID, wanted bool) ssa.ID {
+	if !f.Values[cond].Op.IsCondition() {
+		cond = a.sketch(f, ir.Ne, cond, f.Int(0), 0)
+	}
+	if wanted {
+		return cond
+	}
+	return a.sketch(f, ir.Xor, cond, f.Int(1), 0)
+}
+
+// mayVectorise is a quick look for what would rule a loop out.
+func mayVectorise(f *ssa.Func, l *loops.Loop) bool {
+	if l.HasInner || l.Latch == ssa.NoBlock || l.End-l.Start > maxVectorBlocks {
+		return false
+	}
+	size := 0
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		if size += len(b.Code) + len(b.Phis); size > maxVectorCode || b.Kind > ssa.If || b.Cold || f.EntersCycle(id) {
+			return false
+		}
+		for _, value := range b.Code {
+			switch v := &f.Values[value]; {
+			case f.IsPure(v):
+			case v.Op != ssa.Load && v.Op != ssa.Store, v.Base != ssa.NoBase, v.Aux <= -opt.MaxSymbolOffset, v.Aux >= opt.MaxSymbolOffset:
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (a *arrayLoop) begin(l *loops.Loop) {
+	a.Reset(l)
+	a.moving, a.sketches, a.guards, a.skippable = a.moving[:0], a.sketches[:0], a.guards[:0], a.skippable[:0]
+	a.accesses, a.reductions = a.accesses[:0], a.reductions[:0]
+}
+
+// describe reports whether l is such a loop.
+func (a *arrayLoop) describe(o *opt.Optimizer, l *loops.Loop) bool {
+	f := o.Func
+	a.begin(l)
+	for _, id := range l.Blocks(f) {
+		if id != l.Latch && l.ExitOf(f, &f.Blocks[id]) >= 0 || !a.flatten(f, id) {
+			return false
+		}
+	}
+	if !a.FindVariables(f) || !a.findAccesses(f) {
+		return false
+	}
+	return !slices.ContainsFunc(a.Variables, func(r loop.Variable) bool { return !a.findReduction(o, r) })
+}
+
+// flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless.
+func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
+	b, guard := &f.Blocks[id], ssa.ID(0)
+	if !f.Dominates(id, a.Latch) {
+		guard = a.edgeGuard(f, b.Preds[0], id)
+		for _, pred := range b.Preds[1:] {
+			guard = a.sketch(f, ir.Or, guard, a.edgeGuard(f, pred, id), 0)
+		}
+	}
+	a.guards = append(a.guards, guard)
+	for i := 0; id != a.Header && i < len(b.Phis); i++ {
+		if f.Values[b.Phis[i]].Type == ir.GCPtr || len(b.Preds) < 2 {
+			return false
+		}
+		v := a.choice(f, id, f.Values[b.Phis[i]].Type, f.Args(&f.Values[b.Phis[i]]))
+		*a.Change(f, b.Phis[i]) = v
+	}
+	if guard == 0 && len(a.skippable) > 0 && !a.joinStores(f, id) {
+		return false
+	}
+	for _, value := range b.Code {
+		v := &f.Values[value]
+		if guard != 0 && v.Op == ssa.Store {
+			a.skippable = append(a.skippable, value)
+			continue
+		}
+		if guard != 0 && !f.IsPure(v) && (v.Op != ssa.Load || !a.canLoadEarly(f, v)) {
+			return false
+		}
+		// After a store, an address that came from a cell may be one that the program never reads.
+		mayStray := v.Op == ssa.Load && slices.Contains(a.Fixed, v.Address()) &&
+			slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
+		if mayStray || !a.Fix(f, value) {
+			a.moving = append(a.moving, value)
+			a.spellOutSet(f, value)
+		}
+	}
+	return true
+}
+
+// canLoadEarly reports whether a load that may be skipped can run on every iteration, ahead of the stores
+// that wait for a join.
+func (a *arrayLoop) canLoadEarly(f *ssa.Func, load *ssa.Value) bool {
+	return (memory.CannotFault(f, load) || a.liesBetweenLoads(f, load)) && !slices.ContainsFunc(a.skippable, func(id ssa.ID) bool {
+		return f.Values[id].Block == load.Block && memory.MayAlias(f, &f.Values[id], load)
+	})
+}
+
+// liesBetweenLoads reports whether every iteration has read a little below an access, and a little above.
+func (a *arrayLoop) liesBetweenLoads(f *ssa.Func, access *ssa.Value) bool {
+	reads := func(side int64) bool {
+		return slices.ContainsFunc(a.moving, func(id ssa.ID) bool {
+			v := &f.Values[id]
+			distance := (v.Aux - access.Aux) * side
+			return v.Op == ssa.Load && v.Address() == access.Address() && v.From == access.From &&
+				distance >= 0 && distance <= ssa.VectorSize && f.Dominates(v.Block, a.Latch)
+		})
+	}
+	return reads(-1) && reads(1)
+}
+
+// spellOutSet turns the test of a bit of a constant into tests for its runs of ones.
+func (a *arrayLoop) spellOutSet(f *ssa.Func, id ssa.ID) {
+	const maxRuns, last = 4, 63
+	shifted, one, ok := f.ConstOperand(id, ir.And, ir.I64)
+	shift := f.Values[shifted]
+	if !ok || one != 1 || shift.Op != ir.ShrL || shift.Type != ir.I64 {
+		return
+	}
+	set, isConst := f.ConstBits(shift.Args[0])
+	e, isHeld := extremumOf(f, f.Values[shift.Args[1]])
+	if !isConst || set == 0 || set>>last != 0 || bits.OnesCount64(set&^(set<<1)) > maxRuns ||
+		!isHeld || e != (extremum{x: e.x, y: f.Int(last), t: ir.I64}) {
+		return
+	}
+	x, offset, isSum := f.ConstOperand(e.x, ir.Add, ir.I64)
+	if !isSum {
+		x, offset = e.x, 0
+	}
+	var member ssa.ID
+	for ; set != 0; set &= set + set&-set {
+		low := uint64(bits.TrailingZeros64(set))
+		test := a.sketch(f, ir.Eq, x, f.Int(low-offset), 0)
+		if more := uint64(bits.TrailingZeros64(^(set >> low))) - 1; more > 0 {
+			test = a.sketch(f, ir.LeU, a.sketch(f, ir.Add, x, f.Int(offset-low), 0), f.Int(more), 0)
+		}
+		if member != 0 {
+			test = a.sketch(f, ir.Or, member, test, 0)
+		}
+		member = test
+	}
+	*a.Change(f, id) = f.Values[member]
+}
+
+func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {
+	b := &f.Blocks[from]
+	guard := a.guards[b.Index-a.Start]
+	switch {
+	case b.Kind == ssa.Goto && guard == 0:
+		return f.Int(1)
+	case b.Kind == ssa.Goto:
+		return guard
+	case guard == 0:
+		return a.truth(f, b.Control, b.Succs[0] == to)
+	}
+	return a.sketch(f, ir.And, guard, a.truth(f, b.Control, b.Succs[0] == to), 0)
+}
+
+// choice is a Select that gives the value for the edge by which a block was entered.
+func (a *arrayLoop) choice(f *ssa.Func, b ssa.BlockID, t ir.Type, values []ssa.ID) ssa.Value {
+	v, chosen := ssa.Value{Op: ir.Select, Type: t, Block: b, Stmt: ssa.NoStmt}, values[len(values)-1]
+	for i := len(values) - 2; i >= 0; i-- {
+		guard := a.edgeGuard(f, f.Blocks[b].Preds[i], b)
+		v.Args = [3]ssa.ID{guard, values[i], chosen}
+		if negation := &f.Values[guard]; negation.Op == ir.Xor {
+			v.Args = [3]ssa.ID{negation.Args[0], chosen, values[i]}
+		}
+		chosen = f.NewValue(v)
+	}
+	return v
+}
+
+// joinStores makes one store of those on the edges into a block, if each has one, all to the same place.
+func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
+	preds, store := f.Blocks[b].Preds, f.Values[a.skippable[0]]
+	values := make([]ssa.ID, len(preds))
+	for _, id := range a.skippable {
+		v := &f.Values[id]
+		at := slices.Index(preds, v.Block)
+		if at < 0 || values[at] != 0 || f.Blocks[v.Block].Kind != ssa.Goto || v.From != store.From || v.Aux != store.Aux ||
+			!areAlike(f, v.Address(), store.Address(), 4) {
+			return false
+		}
+		values[at] = v.Args[0]
+	}
+	if a.skippable = a.skippable[:0]; slices.Contains(values, 0) {
+		return false
+	}
+	store.Args[0] = f.NewValue(a.choice(f, b, ssa.PhiType(store.From), values))
+	a.moving = append(a.moving, f.NewValue(store))
+	return true
+}
+
+// areAlike reports whether two values are computed in the same way.
+func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
+	x, y := &f.Values[a], &f.Values[b]
+	return a == b || depth > 0 && x.Op < ir.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
+}
+
+func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
+	a.direction = 1
+	for _, id := range a.moving {
+		v := f.Values[id]
+		if v.Op != ssa.Load && v.Op != ssa.Store {
+			continue
+		}
+		slope, wraps := scev.SlopeOf(f, a.Loop, v.Address(), 6)
+		size := int64(v.From.Size())
+		spaced := slope == 2*size && (v.Op == ssa.Load || size < ir.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
+		if slope != size && slope != -size && !spaced {
+			return false
+		}
+		a.accesses = append(a.accesses, access{SavedValue: loop.SavedValue{ID: id, Value: v}, slope: slope, mayWrap: wraps})
+		if len(a.accesses) == 1 || v.Op == ssa.Store {
+			a.direction = cmp.Compare(slope, 0)
+		}
+	}
+	return true
+}
+
+func (a *arrayLoop) isAddress(id ssa.ID) bool {
+	return slices.ContainsFunc(a.accesses, func(x access) bool { return x.Address() == id })
+}

@@ -1,0 +1,318 @@
+package vector
+
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// mask is all ones in the lanes where a value is not 0 or, if negated, where it is.
+func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, negated bool) {
+	f, v := c.f, c.f.Values[id]
+	isTruth := func(id ssa.ID) bool { return c.rangeOf(id, ir.I64).May <= 1 }
+	switch {
+	case !c.Varies(f, id):
+	case v.Op.IsCondition():
+		c.replaced[id] = true
+		return c.compare(v, lane, part)
+	case v.Op == ir.Xor && v.Args[1] == f.Int(1) && isTruth(v.Args[0]):
+		mask, negated = c.mask(v.Args[0], lane, part)
+		return mask, !negated
+	case (v.Op == ir.And || v.Op == ir.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
+		c.replaced[id] = true
+		return c.joinMasks(v, lane, part)
+	}
+	return c.compare(ssa.Value{Op: ir.Ne, From: ir.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
+}
+
+// joinMasks makes an Or the negated And of the negations.
+func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
+	const mostCode = 1 << 10 // masks are not remembered, so shared tests could multiply the work
+	if c.cost++; c.failed || c.cost > mostCode {
+		return c.fail(), false
+	}
+	x, notX := c.mask(v.Args[0], lane, part)
+	y, notY := c.mask(v.Args[1], lane, part)
+	switch negated = v.Op == ir.Or; {
+	case notX == negated && notY == negated:
+		return c.binary(ssa.LaneAnd, lane, x, y), negated
+	case notX == negated:
+		return c.binary(ssa.LaneAndNot, lane, y, x), negated
+	case notY == negated:
+		return c.binary(ssa.LaneAndNot, lane, x, y), negated
+	}
+	return c.binary(ssa.LaneOr, lane, x, y), !negated
+}
+
+func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
+	op, x, y, at := test.Op, test.Args[0], test.Args[1], test.From
+	var by ssa.LaneOp
+	switch {
+	case op.IsOverflow():
+		return c.fail(), false
+	case at.IsFloat():
+		if op == ir.FLt || op == ir.FLe {
+			op, x, y = op.Swapped(), y, x
+		}
+		by, negated = [...]ssa.LaneOp{ir.FEq: ssa.LaneEqual, ssa.LaneEqual, ir.FGt: ssa.LaneGreater, ssa.LaneAtLeast}[op], op == ir.FNe
+	case op == ir.Eq || op == ir.Ne:
+		at, _ = c.laneToCompare(op, at, x, y)
+		by, negated = ssa.LaneEqual, op == ir.Ne
+	default:
+		var signed bool
+		at, signed = c.laneToCompare(op, at, x, y)
+		if by, negated = greaterFor(signed), ranges.OfComparison[op]&ranges.Equal != 0; negated {
+			op = op.Negated()
+		}
+		if op == ir.Lt || op == ir.LtU {
+			x, y = y, x
+		}
+	}
+	parts := func(part int) ssa.ID { return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part)) }
+	return c.resized(parts, integerLike(at), integerLike(lane), part, ssa.LaneWiden, ranges.Between(-1, 0)), negated
+}
+
+// laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
+// for large ones, as they do in a test for a range.
+func (c *laneTranslator) laneToCompare(op ir.Op, t ir.Type, x, y ssa.ID) (lane ir.Type, signed bool) {
+	lane, signed = c.laneToOrder(op >= ir.Lt && op <= ir.Ge, t, x, y)
+	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane-1
+	if (op < ir.Lt || op > ir.Ge) && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
+		known.High <= int64(narrow.Mask()) && known.Low >= limit.High-int64(narrow.Mask()) {
+		return narrow, false
+	}
+	return lane, signed
+}
+
+// laneToOrder finds the narrowest lane in which values have the order that they have at type t, and
+// says whether they have it there as signed numbers.
+func (c *laneTranslator) laneToOrder(signed bool, t ir.Type, values ...ssa.ID) (ir.Type, bool) {
+	lane, known := c.fullLane(), ranges.Nothing
+	for _, id := range values {
+		lane, known = max(lane, c.natural(id)), known.Union(c.rangeOf(id, t))
+	}
+	for lane = min(lane, t); lane < t && widening(known, lane) == 0; {
+		lane++
+	}
+	if lane == ir.I64 && known.Fits(ir.I32) && !c.has(ssa.LaneGreater, lane) {
+		lane = ir.I32
+	}
+	return lane, known.Fits(lane) && (signed || known.Low >= 0)
+}
+
+// extremum is the lesser or the greater of two integers, as they compare at a type.
+type extremum struct {
+	x, y            ssa.ID
+	t               ir.Type
+	isMax, isSigned bool
+}
+
+func (e extremum) laneOp(signed bool) ssa.LaneOp {
+	op := ssa.LaneMinU
+	if signed {
+		op = ssa.LaneMin
+	}
+	if e.isMax {
+		op++
+	}
+	return op
+}
+
+func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
+	if v.Op != ir.Select {
+		return e, false
+	}
+	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	op, x, y := test.Op, test.Args[0], test.Args[1]
+	if op < ir.Lt || op > ir.GeU {
+		return e, false
+	}
+	if x == no {
+		op, yes, no = op.Negated(), no, yes
+	}
+	e = extremum{x, no, test.From, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op <= ir.Ge}
+	if x != yes || y == no {
+		return e, x == yes
+	}
+	// x < k+1 is as good as x <= k, and so as x < k.
+	limit, isConst := f.ConstBits(y)
+	k, alsoConst := f.ConstBits(no)
+	step := int64(1)
+	if e.isMax == (ranges.OfComparison[op]&ranges.Equal == 0) {
+		step = -1
+	}
+	a, b := e.t.Signed(limit), e.t.Signed(k)
+	return e, isConst && alsoConst && a == b+step && (a^b >= 0 || e.isSigned && min(a, b) == -1)
+}
+
+// magnitudeOf matches the absolute value of an integer of some type.
+func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t ir.Type, ok bool) {
+	test, negative, positive := f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	if test.Op < ir.Lt || test.Op > ir.Ge {
+		return 0, 0, false
+	}
+	k, isConst := f.ConstBits(test.Args[1])
+	if test.Op >= ir.Gt {
+		negative, positive = positive, negative
+	}
+	x, t = test.Args[0], test.From
+	negation, difference := &f.Values[negative], &f.Values[x]
+	negates := negation.Op == ir.Neg && negation.Args[0] == x || negation.Op == ir.Sub && difference.Op == ir.Sub &&
+		difference.Type >= t && negation.Args == [3]ssa.ID{difference.Args[1], difference.Args[0]}
+	return x, t, isConst && (k == 0 || t.Signed(k) == -1 && (test.Op == ir.Gt || test.Op == ir.Le)) &&
+		positive == x && negates && negation.Type >= t
+}
+
+func (c *laneTranslator) choiceRange(id ssa.ID, t ir.Type) ranges.Bounds {
+	if _, low, high := c.clampOf(id, 2); t == ir.I32 && low > math.MinInt32 && high < math.MaxInt32 {
+		return ranges.Between(low, high)
+	}
+	v := c.f.Values[id]
+	x, y := c.rangeOf(v.Args[1], t), c.rangeOf(v.Args[2], t)
+	if e, ok := extremumOf(c.f, v); ok && e.t == t && (e.isSigned || min(x.Low, y.Low) >= 0) {
+		if e.isMax {
+			return ranges.Between(max(x.Low, y.Low), max(x.High, y.High))
+		}
+		return ranges.Between(min(x.Low, y.Low), min(x.High, y.High))
+	}
+	if _, at, ok := magnitudeOf(c.f, v); ok && at == t && x.Fits(ir.I16) && y.Fits(ir.I16) {
+		return ranges.Between(0, max(x.High, y.High))
+	}
+	return x.Union(y)
+}
+
+func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	x, low, high := c.clampOf(id, 2)
+	known := c.rangeOf(x, ir.I32)
+	low, high = max(low, min(known.Low, 0)), min(high, max(known.High, 0))
+	if x != id && low <= high && ranges.Between(low, high).Fits(ir.I16) &&
+		c.fullLane() <= ir.I16 && lane <= ir.I32 && (c.natural(x) > ir.I8 || widening(known, ir.I8) == 0) {
+		c.replaced[v.Args[0]] = true
+		return c.clamp(x, low, high, lane, part)
+	}
+	if e, ok := extremumOf(c.f, v); ok && lane <= e.t {
+		at, signed := c.laneToOrder(e.isSigned, e.t, e.x, e.y)
+		if at > lane && at <= v.Type {
+			return c.viaWider(id, at, lane, part)
+		}
+		if at <= lane {
+			c.replaced[v.Args[0]] = true
+			return c.binary(e.laneOp(signed || at < lane && e.isSigned), lane, c.vector(e.x, lane, part), c.vector(e.y, lane, part))
+		}
+	}
+	if x, t, ok := magnitudeOf(c.f, v); ok && lane <= t {
+		if magnitude := c.magnitude(x, t, lane, part); magnitude != 0 {
+			c.replaced[v.Args[0]], c.replaced[v.Args[1]], c.replaced[v.Args[2]] = true, true, true
+			return magnitude
+		}
+	}
+	if wide := min(max(c.natural(v.Args[1]), c.natural(v.Args[2])), c.natural(v.Args[0]), v.Type); wide > lane {
+		return c.viaWider(id, wide, lane, part)
+	}
+	return c.blendBy(v, lane, part)
+}
+
+// clampOf describes the low 32 bits of a value as those of x, held between two signed numbers.
+func (c *laneTranslator) clampOf(id ssa.ID, depth int) (x ssa.ID, low, high int64) {
+	f, v := c.f, c.f.Values[id]
+	if depth > 0 && v.Op == ir.Select && c.Varies(f, id) {
+		arm := 1
+		if f.Values[v.Args[1]].Op == ssa.Const {
+			arm = 2
+		}
+		x, low, high = c.clampOf(v.Args[arm], depth-1)
+		if f.Values[v.Args[0]].Args[0] == x { // it makes no difference whether the other limit has been applied
+			v.Args[arm] = x
+		}
+		e, ok := extremumOf(f, v)
+		k, isConst := f.ConstBits(e.y)
+		limit := e.t.Signed(k)
+		switch {
+		case !ok || !isConst || limit < low || limit > high:
+		case !c.rangeOf(e.x, e.t).Fits(ir.I32) || !e.isSigned && min(c.rangeOf(e.x, e.t).Low, limit) < 0:
+		case e.isMax:
+			return x, limit, high
+		default:
+			return x, low, limit
+		}
+	}
+	return id, math.MinInt32, math.MaxInt32
+}
+
+// clamp takes limits of 16 bits.
+func (c *laneTranslator) clamp(x ssa.ID, low, high int64, lane ir.Type, part int) ssa.ID {
+	short := func(part int) ssa.ID {
+		if c.rangeOf(x, ir.I32).Fits(ir.I16) {
+			return c.vector(x, ir.I16, part)
+		}
+		return c.lanes(ssa.LaneSaturate, ir.I32, ssa.FitsSigned, c.pairOfParts(c.source(x, ir.I32), ir.I32, part))
+	}
+	if lane == ir.I8 && low == 0 && high == math.MaxUint8 {
+		return c.lanes(ssa.LaneSaturate, ir.I16, ssa.FitsUnsigned, c.pairOfParts(short, ir.I16, part))
+	}
+	return c.resized(func(part int) ssa.ID {
+		held := short(part)
+		if low > math.MinInt16 {
+			held = c.binary(ssa.LaneMax, ir.I16, held, c.repeated(ir.I16, uint64(low)))
+		}
+		if high < math.MaxInt16 {
+			held = c.binary(ssa.LaneMin, ir.I16, held, c.repeated(ir.I16, uint64(high)))
+		}
+		return held
+	}, ir.I16, lane, part, ssa.LaneWiden, ranges.Between(low, high))
+}
+
+// magnitude is 0 if the lane is too narrow to find the absolute value in.
+func (c *laneTranslator) magnitude(id ssa.ID, t, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	switch {
+	case c.rangeOf(id, t).Fits(lane):
+		return c.unary(ssa.LaneAbs, lane, c.vector(id, lane, part), 0)
+	case v.Op == ir.Sub && v.Type >= t && fitsUnsigned(c.rangeOf(v.Args[0], t).Union(c.rangeOf(v.Args[1], t)), lane):
+		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
+		return c.binary(ssa.LaneSub, lane, c.binary(ssa.LaneMaxU, lane, x, y), c.binary(ssa.LaneMinU, lane, x, y))
+	}
+	return 0
+}
+
+func (c *laneTranslator) floatChoice(v ssa.Value, part int) ssa.ID {
+	op, ok := floatExtremumOf(c.f, &v)
+	if !ok {
+		return c.blendBy(v, v.Type, part)
+	}
+	return c.binary(op, v.Type, c.vector(v.Args[1], v.Type, part), c.vector(v.Args[2], v.Type, part))
+}
+
+// floatExtremumOf matches a Select that is LaneMin or LaneMax of its arms.
+func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ssa.LaneOp, bool) {
+	test := &f.Values[v.Args[0]]
+	op, arms := test.Op, [3]ssa.ID{v.Args[1], v.Args[2]}
+	if test.Args != arms {
+		op, arms = op.Swapped(), [3]ssa.ID{v.Args[2], v.Args[1]}
+	}
+	if op == ir.FGt {
+		return ssa.LaneMax, test.Args == arms && test.From == v.Type
+	}
+	return ssa.LaneMin, op == ir.FLt && test.Args == arms && test.From == v.Type
+}
+
+func (c *laneTranslator) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
+	mask, negated := c.mask(v.Args[0], lane, part)
+	yes, no := v.Args[1], v.Args[2]
+	if negated {
+		yes, no = no, yes
+	}
+	// Where one arm only adds to the other, it is cheaper to choose what is added.
+	for side, arm := range [...]ssa.ID{yes, no} {
+		sum, other := c.f.Values[arm], yes^no^arm
+		if (sum.Op == ir.Add || sum.Op == ir.Sub || sum.Op == ir.Xor || sum.Op == ir.Or) && sum.Args[0] == other && sum.Type >= lane {
+			c.replaced[arm] = true
+			term := c.binary(ssa.LaneAnd+ssa.LaneOp(side), lane, mask, c.vector(sum.Args[1], lane, part))
+			return c.binary(laneOps[sum.Op], lane, c.vector(other, lane, part), term)
+		}
+	}
+	return c.blend(lane, mask, c.vector(yes, lane, part), c.vector(no, lane, part))
+}

@@ -1,0 +1,445 @@
+package vector
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// laneTranslator translates the values of a loop, for several iterations at once. A lane holds the low bits of
+// a value, as many as its user needs. The lanes of a wide value fill several vectors, its parts, and
+// those of a narrow one may fill only the low end of one.
+type laneTranslator struct {
+	vectorBuilder
+	*arrayLoop
+
+	count       int // of lanes, and of iterations
+	vectors     map[lanePart]ssa.ID
+	ranges      map[lanePart]ranges.Bounds
+	naturals    map[ssa.ID]ir.Type
+	replaced    map[ssa.ID]bool // the scalars that the vectors stand for
+	variables   []vectorVariable
+	assumed     ranges.Bounds // for each unknown word that does not vary
+	assumptions []assumption
+}
+
+type lanePart struct {
+	id   ssa.ID
+	lane ir.Type
+	part int
+}
+
+// assumption is what the code takes a counter or a fixed value to stay within. A test must make sure of it.
+type assumption struct {
+	id ssa.ID
+	ranges.Bounds
+}
+
+// vectorVariable is a phi of the vector loop.
+type vectorVariable struct{ phi, start, next ssa.ID }
+
+func (c *laneTranslator) begin(o *opt.Optimizer, l *arrayLoop, count int, assumed ranges.Bounds) {
+	c.vectorBuilder.begin(o, l.Header, l.Preheader)
+	if c.vectors == nil {
+		c.vectors, c.ranges = map[lanePart]ssa.ID{}, map[lanePart]ranges.Bounds{}
+		c.naturals, c.replaced = map[ssa.ID]ir.Type{}, map[ssa.ID]bool{}
+	}
+	clear(c.vectors)
+	clear(c.ranges)
+	clear(c.naturals)
+	clear(c.replaced)
+	c.arrayLoop, c.count, c.variables, c.assumed, c.assumptions = l, count, c.variables[:0], assumed, c.assumptions[:0]
+}
+
+func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
+
+// fullLane is the narrowest lane that fills a vector.
+func (c *laneTranslator) fullLane() ir.Type { return laneFor(8 * ssa.VectorSize / c.count) }
+
+// laneFor is the narrowest integer type with so many bits.
+func laneFor(width int) ir.Type { return ir.I8 + ir.Type(bits.Len(uint(max(width, 1)-1)/8)) }
+
+func (c *laneTranslator) newVariable(start ssa.ID) *vectorVariable {
+	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: ir.V128, Block: c.home, Stmt: ssa.NoStmt})
+	c.variables = append(c.variables, vectorVariable{phi: phi, start: start})
+	return &c.variables[len(c.variables)-1]
+}
+
+// vector is a part of a value in lanes of a type.
+func (c *laneTranslator) vector(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	key := lanePart{id, lane, part}
+	if !c.Varies(c.f, id) {
+		return c.splat(lane, id)
+	}
+	if c.vectors[key] == 0 {
+		c.replaced[id] = true
+		c.vectors[key] = c.translate(id, lane, part)
+	}
+	return c.vectors[key]
+}
+
+// translate works in narrower lanes, and extends the result, if that is known to give the same.
+func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	own := v.Type
+	if v.Op == ssa.Load {
+		own = v.From
+	}
+	switch {
+	case c.failed || lane.IsFloat() != own.IsFloat() || lane.IsFloat() && lane != own:
+		return c.fail()
+	case lane.IsFloat():
+		return c.floatOperation(v, part)
+	case v.Op == ssa.Load:
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
+	}
+	known := c.rangeOf(id, max(lane, ir.I32))
+	if known.Low == known.High {
+		return c.repeated(lane, uint64(known.Low))
+	}
+	for narrow := max(c.natural(id), c.fullLane()); narrow < lane; narrow++ {
+		if widen := widening(known, narrow); widen != 0 {
+			return c.resized(c.source(id, narrow), narrow, lane, part, widen, ranges.Anything)
+		}
+	}
+	if own < lane {
+		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
+	}
+	return c.integerOperation(id, lane, part)
+}
+
+// widening is the operation that makes a value of its low bits, or 0 if it does not fit a lane.
+func widening(known ranges.Bounds, lane ir.Type) ssa.LaneOp {
+	switch {
+	case fitsUnsigned(known, lane):
+		return ssa.LaneWidenU
+	case known.Fits(lane):
+		return ssa.LaneWiden
+	}
+	return 0
+}
+
+func fitsUnsigned(known ranges.Bounds, lane ir.Type) bool {
+	return known.Low >= 0 && uint64(known.High) <= lane.Mask()
+}
+
+// source gives the parts of a value.
+type source func(part int) ssa.ID
+
+func (c *laneTranslator) source(id ssa.ID, lane ir.Type) source {
+	return func(part int) ssa.ID { return c.vector(id, lane, part) }
+}
+
+// resized is a part of a number in lanes of another width. What is known of it makes narrowing cheaper.
+func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ssa.LaneOp, known ranges.Bounds) ssa.ID {
+	switch {
+	case from == to:
+		return x(part)
+	case from < to:
+		return c.unary(widen, to-1, c.resized(x, from, to-1, part/2, widen, known), part%2)
+	}
+	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, known) }
+	switch {
+	case to.IsFloat():
+	case known.Fits(to):
+		fit = ssa.FitsSigned
+	case fitsUnsigned(known, to):
+		fit = ssa.FitsUnsigned
+	}
+	return c.lanes(ssa.LaneNarrow, to+1, fit, c.pairOfParts(wide, to+1, part))
+}
+
+// pairOfParts is those in wide lanes that make one part in lanes half as wide.
+func (c *laneTranslator) pairOfParts(x source, wide ir.Type, part int) [3]ssa.ID {
+	return [3]ssa.ID{x(2 * part), x(min(2*part+1, c.parts(wide)-1))}
+}
+
+// viaWider computes a value in wider lanes than are wanted.
+func (c *laneTranslator) viaWider(id ssa.ID, wide, lane ir.Type, part int) ssa.ID {
+	parts := func(part int) ssa.ID { return c.integerOperation(id, wide, part) }
+	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, ir.I32)))
+}
+
+// integerOperation takes a lane that is no wider than the value.
+func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	x, y := v.Args[0], v.Args[1]
+	if v.Op == ssa.Phi {
+		return c.counterLanes(id, lane, part)
+	}
+	if p, ok := c.highProductOf(v); ok {
+		parts := func(part int) ssa.ID { return c.highProduct(p, part) }
+		return c.resized(parts, ir.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
+	}
+	k, isConst := c.f.ConstBits(y)
+	switch {
+	case v.Op >= ir.NumOps:
+	case v.Op == ir.Select:
+		return c.choice(id, lane, part)
+	case v.Op.IsCondition():
+		mask, negated := c.mask(id, lane, part)
+		if negated {
+			return c.binary(ssa.LaneAndNot, lane, mask, c.repeated(lane, 1))
+		}
+		return c.binary(ssa.LaneAnd, lane, mask, c.repeated(lane, 1))
+	case v.Op == ir.Sx:
+		return c.signExtension(x, v.From, lane, part)
+	case v.Op == ir.F2I || v.Op == ir.Bitcast:
+		return c.fromFloat(id, lane, part)
+	case v.Op == ir.Com:
+		return c.complement(lane, c.vector(x, lane, part))
+	case v.Op == ir.Neg:
+		return c.unary(ssa.LaneNeg, lane, c.vector(x, lane, part), 0)
+	case ir.Shl <= v.Op && v.Op <= ir.RotR:
+		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
+			return c.shift(id, n, lane, part)
+		}
+		return c.shiftBy(id, lane, part)
+	case v.Op == ir.And && isConst && k&lane.Mask() == lane.Mask():
+		return c.vector(x, lane, part)
+	case v.Op == ir.Mul:
+		return c.product(x, y, lane, part)
+	case laneOps[v.Op] != 0:
+		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
+	}
+	return c.fail()
+}
+
+func (c *laneTranslator) signExtension(x ssa.ID, from, lane ir.Type, part int) ssa.ID {
+	excess := lane.Bits() - from.Bits()
+	switch {
+	case excess <= 0:
+		return c.vector(x, lane, part)
+	case c.natural(x) >= lane:
+		return c.unary(ssa.LaneShrA, lane, c.unary(ssa.LaneShl, lane, c.vector(x, lane, part), excess), excess)
+	}
+	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, ranges.Anything)
+}
+
+func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
+	switch v := c.f.Values[id]; {
+	case v.Op == ir.ShrL || v.Op == ir.ShrA:
+		return c.shiftRight(id, n, lane, part)
+	case v.Op == ir.Shl && n >= lane.Bits():
+		return c.repeated(lane, 0)
+	case v.Op == ir.Shl:
+		return c.unary(ssa.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	default:
+		if v.Op == ir.RotR {
+			n = lane.Bits() - n
+		}
+		x := c.vector(v.Args[0], lane, part)
+		return c.binary(ssa.LaneOr, lane, c.unary(ssa.LaneShl, lane, x, n), c.unary(ssa.LaneShrL, lane, x, lane.Bits()-n))
+	}
+}
+
+// shiftRight works in the narrowest lanes that hold all of the operand, or all the bits that are wanted.
+func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	op, known, result := laneOps[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
+	wide := lane
+	for ; wide < v.Type; wide++ {
+		if n < wide.Bits() && fitsUnsigned(known, wide) {
+			op = ssa.LaneShrL
+			break
+		}
+		if n < wide.Bits() && known.Fits(wide) && v.Op == ir.ShrA {
+			break
+		}
+		if n+lane.Bits() <= wide.Bits() {
+			op, result = ssa.LaneShrL, ranges.Between(0, int64(wide.Mask()>>n))
+			break
+		}
+	}
+	parts := func(part int) ssa.ID { return c.unary(op, wide, c.vector(v.Args[0], wide, part), n) }
+	return c.resized(parts, wide, lane, part, 0, result)
+}
+
+// shiftBy takes a count that is the same on every iteration.
+func (c *laneTranslator) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	v := c.f.Values[id]
+	switch {
+	case !isShift(v.Op) || c.Varies(c.f, v.Args[1]):
+		return c.fail()
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	}
+	count := c.binary(ssa.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
+	return c.binary(laneOps[v.Op]-ssa.LaneShl+ssa.LaneShlBy, lane, c.vector(v.Args[0], lane, part), count)
+}
+
+func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	switch v := c.f.Values[id]; {
+	case lane < v.Type:
+		return c.viaWider(id, v.Type, lane, part)
+	case v.Op == ir.Bitcast:
+		return c.vector(v.Args[0], v.From, part)
+	case v.From.Size() == lane.Size():
+		return c.unary(ssa.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
+	case v.From == ir.F64:
+		return c.lanes(ssa.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
+	}
+	return c.fail()
+}
+
+func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
+	x, lane := v.Args[0], v.Type
+	switch {
+	case v.Op >= ir.NumOps:
+	case v.Op == ir.Select:
+		return c.floatChoice(v, part)
+	case v.Op == ir.Bitcast:
+		return c.vector(x, v.From, part)
+	case v.Op == ir.F2F:
+		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, ranges.Anything)
+	case v.Op == ir.I2F && c.rangeOf(x, v.From).Fits(ir.I32):
+		if lane == ir.F64 {
+			return c.unary(ssa.LaneWideFloat, ir.I32, c.vector(x, ir.I32, part/2), part%2)
+		}
+		return c.unary(ssa.LaneToFloat, ir.I32, c.vector(x, ir.I32, part), 0)
+	case v.Op == ir.I2F && lane == ir.F64:
+		return c.unary(ssa.LaneToFloat, ir.I64, c.vector(x, ir.I64, part), 0)
+	case laneOps[v.Op] != 0 && v.Args[1] == 0:
+		return c.unary(laneOps[v.Op], lane, c.vector(x, lane, part), 0)
+	case laneOps[v.Op] != 0:
+		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(v.Args[1], lane, part))
+	}
+	return c.fail()
+}
+
+// counterLanes gives a counter a vector variable for its first part, and adds to that for the rest.
+func (c *laneTranslator) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
+	if step == 0 || lane > counter.Width {
+		return c.fail()
+	}
+	each, direction := ssa.VectorSize/lane.Size(), int64(c.direction)
+	if part > 0 {
+		return c.binary(ssa.LaneAdd, lane, c.vector(id, lane, 0), c.repeated(lane, uint64(step*direction*int64(part*each))))
+	}
+	var offsets ssa.VectorBits
+	from, isConst := c.f.ConstBits(counter.Start)
+	if !isConst {
+		from = 0
+	}
+	for i := range each {
+		offsets.Set(lane, i, from+uint64(step*(direction*int64(i)+max(0, -direction)*int64(c.count-1))))
+	}
+	start := c.f.VectorConst(offsets)
+	if !isConst {
+		start = c.binary(ssa.LaneAdd, lane, c.splat(lane, counter.Start), start)
+	}
+	c.cost++ // the step comes last, when the old value has had its uses
+	variable, stride := c.newVariable(start), c.repeated(lane, uint64(step*int64(c.count)))
+	variable.next = c.f.NewValue(ssa.LanesValue(ssa.LaneAdd, lane, 0, [3]ssa.ID{variable.phi, stride}))
+	return variable.phi
+}
+
+// natural is the narrowest lane in which a value can be computed with no narrowing on the way.
+func (c *laneTranslator) natural(id ssa.ID) ir.Type {
+	v, lane := c.f.Values[id], c.naturals[id]
+	switch {
+	case lane != ir.Void:
+		return lane
+	case !c.Varies(c.f, id) || v.Op == ssa.Phi:
+		return ir.I8
+	case v.Op == ssa.Load:
+		return integerLike(v.From)
+	case v.Op >= ir.NumOps:
+		return ir.I64
+	case v.Type.IsFloat():
+		return integerLike(v.Type)
+	}
+	p, isHigh := c.highProductOf(v)
+	if isHigh {
+		v.Args, lane = [3]ssa.ID{p.x, p.y}, ir.I16
+	}
+	for _, arg := range c.f.Args(&v) {
+		lane = max(lane, c.natural(arg))
+	}
+	if !isHigh && (v.Op == ir.ShrL || v.Op == ir.ShrA) {
+		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
+			lane++
+		}
+	}
+	c.naturals[id] = lane
+	return lane
+}
+
+// rangeOf gives the bounds of an integer, read as a signed number of type t.
+func (c *laneTranslator) rangeOf(id ssa.ID, t ir.Type) ranges.Bounds {
+	if !c.Varies(c.f, id) {
+		known := ranges.EvidentBounds(c.f, id, 0, 1).SignExtended(t)
+		if t == ir.I64 && c.assumed != ranges.Anything && widening(known, ir.I32) == 0 && !c.f.Values[id].IsConstant() {
+			return c.assume(id, c.assumed)
+		}
+		return known
+	}
+	key := lanePart{id: id, lane: t}
+	known, ok := c.ranges[key]
+	if !ok {
+		known = c.findRange(id, t).SignExtended(t)
+		c.ranges[key] = known
+	}
+	return known
+}
+
+func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
+	v := c.f.Values[id]
+	operand := func(i int) ranges.Bounds { return c.rangeOf(v.Args[i], t) }
+	if p, ok := c.highProductOf(v); ok {
+		return c.highProductRange(p)
+	}
+	switch {
+	case v.Op == ssa.Phi:
+		return c.counterRange(id)
+	case v.Type < t:
+		return c.rangeOf(id, v.Type).ZeroExtended(v.Type)
+	case isShift(v.Op):
+		return ranges.ShiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], ir.I64))
+	}
+	switch v.Op {
+	case ir.Add:
+		return operand(0).Plus(operand(1), 0)
+	case ir.Sub:
+		return operand(0).Plus(operand(1).Complement(), 1)
+	case ir.Neg:
+		return ranges.Exactly(0).Plus(operand(0).Complement(), 1)
+	case ir.Mul:
+		return operand(0).Times(operand(1))
+	case ir.And:
+		return ranges.WithBits(operand(0).May&operand(1).May, 0)
+	case ir.Or, ir.Xor:
+		return ranges.WithBits(operand(0).May|operand(1).May, 0)
+	case ir.Sx:
+		return c.rangeOf(v.Args[0], max(v.From, ir.I32)).SignExtended(v.From)
+	case ir.Select:
+		return c.choiceRange(id, t)
+	}
+	return ranges.EvidentBounds(c.f, id, 0, 0)
+}
+
+// counterRange assumes that a wide counter which may be an index is a small number.
+func (c *laneTranslator) counterRange(id ssa.ID) ranges.Bounds {
+	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
+	start, isConst := c.f.ConstBits(counter.Start)
+	if counter.Width != ir.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {
+		return ranges.Anything
+	}
+	return c.assume(id, ranges.Between(0, math.MaxInt32))
+}
+
+func (c *laneTranslator) assume(id ssa.ID, within ranges.Bounds) ranges.Bounds {
+	if !slices.Contains(c.assumptions, assumption{id, within}) {
+		c.assumptions = append(c.assumptions, assumption{id, within})
+	}
+	return within
+}

@@ -1,0 +1,124 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
+	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// addMerged lets a load stand for others near it, as long as no store comes between them.
+func addMerged(list []access, x access) []access {
+	const nearby = 128
+	for i := len(list) - 1; i >= 0 && x.Op == ssa.Load && list[i].Op == ssa.Load; i-- {
+		old := &list[i]
+		low, high := min(old.Aux, x.Aux), max(old.Aux+old.spread, x.Aux)
+		if old.Address() == x.Address() && old.From == x.From && high-low <= nearby {
+			old.Aux, old.spread = low, high-low
+			return list
+		}
+	}
+	return append(list, x)
+}
+
+// conflicts yields the pairs of accesses, in program order, that vectors must not reorder. A cell comes first.
+func (z *vectoriser) conflicts(f *ssa.Func, yield func(early, late *access)) {
+	for i := range z.tested {
+		for j := i + 1; j < len(z.tested); j++ {
+			x, y := &z.tested[i], &z.tested[j]
+			if (x.Op == ssa.Store || y.Op == ssa.Store) && (x.Address() == y.Address() || memory.MayAlias(f, &x.Value, &y.Value)) {
+				yield(x, y)
+			}
+		}
+	}
+}
+
+// clash gives the distances from one address to that of a later access, which moves alike, at which they
+// clash. If the later is ahead at all, it must be far ahead: vectors would reorder anything nearer, and a
+// load would wait for the parts of it that recent iterations have stored.
+func (z *vectoriser) clash(early, late *access) (least, most int64) {
+	least, most = 1, int64(z.lanes.count*early.From.Size())-1
+	if early.Op == ssa.Load {
+		most = 4*ssa.VectorSize - 1
+	}
+	if early.slope < 0 {
+		least, most = -most, -least
+	}
+	return least + early.Aux - late.Aux - late.spread, most + early.Aux + early.spread - late.Aux
+}
+
+func moveAlike(x, y *access) bool { return x.slope == y.slope && !x.isSpaced() && !y.isSpaced() }
+
+// shareRecord reports whether a spaced access and a later store at its address are of fields of one record.
+func shareRecord(early, late *access) bool {
+	end := max(early.Aux+early.spread+int64(early.From.Size()), late.Aux+int64(late.From.Size()))
+	return late.Op == ssa.Store && early.isSpaced() && late.isSpaced() && end-min(early.Aux, late.Aux) <= late.slope
+}
+
+// countTests is over the limit if some test is sure to fail.
+func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
+	z.tested = z.tested[:0]
+	for _, id := range z.Fixed {
+		if v := f.Values[id]; v.Op == ssa.Load {
+			z.tested = addMerged(z.tested, access{SavedValue: loop.SavedValue{ID: id, Value: v}})
+		}
+	}
+	for _, x := range z.accesses {
+		z.tested = addMerged(z.tested, x)
+	}
+	z.conflicts(f, func(early, late *access) {
+		if least, most := z.clash(early, late); early.Address() != late.Address() {
+			tests++
+		} else if moveAlike(early, late) && least <= 0 && 0 <= most || !moveAlike(early, late) && !shareRecord(early, late) {
+			tests += loop.MaxOverlapTests + 1
+		}
+	})
+	return tests
+}
+
+// extent gives the bytes that an access covers in so many iterations.
+func (x *access) extent(w ssa.Words, iterations ssa.ID) loop.Extent {
+	low, run := w.OpConst(ir.Add, x.first, x.Aux), w.OpConst(ir.Mul, w.OpConst(ir.Add, iterations, -1), max(x.slope, -x.slope))
+	if x.slope < 0 {
+		low = w.Op(ir.Sub, low, run)
+	}
+	return loop.Extent{Low: low, Length: w.OpConst(ir.Add, run, x.spread+int64(x.From.Size()))}
+}
+
+// emitAssumption computes whether a word is as assumed.
+func emitAssumption(w ssa.Words, h assumption, x ssa.ID) ssa.ID {
+	return w.OpConst(ir.LeU, w.OpConst(ir.Sub, x, h.Low), h.High-h.Low)
+}
+
+// testArrays requires that the arrays are unbroken and apart, and that the assumptions hold, for so many iterations.
+func (z *vectoriser) testArrays(iterations ssa.ID) {
+	w := &z.Guard.Words // which moves on with each test
+	f, last := w.Func, w.OpConst(ir.Add, iterations, -1)
+	for _, list := range [...][]access{z.accesses, z.tested} {
+		for i := range list {
+			list[i].first = scev.EmitValueAfter(*w, z.Loop, list[i].Address(), f.Int(0))
+		}
+	}
+	for _, x := range z.tested {
+		if x.mayWrap {
+			z.Guard.Require(w.Op(ir.Eq, scev.EmitValueAfter(*w, z.Loop, x.Address(), last), w.Op(ir.Add, x.first, w.OpConst(ir.Mul, last, x.slope))))
+		}
+	}
+	for _, h := range z.lanes.assumptions {
+		for _, iteration := range slices.Compact([]ssa.ID{scev.EmitValueAfter(*w, z.Loop, h.id, f.Int(0)), scev.EmitValueAfter(*w, z.Loop, h.id, last)}) {
+			z.Guard.Require(emitAssumption(*w, h, iteration))
+		}
+	}
+	z.conflicts(f, func(early, late *access) {
+		switch least, most := z.clash(early, late); {
+		case early.Address() == late.Address():
+		case moveAlike(early, late):
+			z.Guard.Require(w.OpConst(ir.GtU, w.OpConst(ir.Sub, w.Op(ir.Sub, late.first, early.first), least), most-least))
+		default:
+			z.Guard.Require(loop.EmitDisjoint(*w, early.extent(*w, iterations), late.extent(*w, iterations)))
+		}
+	})
+}

@@ -1,0 +1,147 @@
+package vector
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// product multiplies in the cheapest way that the ranges of the factors allow.
+func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
+	op := ssa.LaneMul
+	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane) != 1 {
+		switch a, b := c.rangeOf(x, max(lane, ir.I32)), c.rangeOf(y, max(lane, ir.I32)); {
+		case lane == ir.I32 && a.Union(b).Fits(ir.I16) && max(a.Low, b.Low) >= 0:
+			op = ssa.LaneMulShort
+		case isConst && isNearPower(k&lane.Mask()):
+			return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
+		case lane == ir.I64 && fitsUnsigned(a.Union(b), ir.I32):
+			op = ssa.LaneMulLow
+		}
+	}
+	return c.binary(op, lane, c.vector(x, lane, part), c.vector(y, lane, part))
+}
+
+// isNearPower reports whether k is the sum or the difference of two powers of two, or one of them.
+func isNearPower(k uint64) bool {
+	return k > 1 && (bits.OnesCount64(k) <= 2 || ranges.IsPowerOfTwo(k+k&-k))
+}
+
+func (c *laneTranslator) timesNearPower(x ssa.ID, k uint64, lane ir.Type) ssa.ID {
+	times := func(power uint64) ssa.ID {
+		switch n := bits.TrailingZeros64(power); {
+		case n >= lane.Bits():
+			return c.repeated(lane, 0)
+		case n > 0:
+			return c.unary(ssa.LaneShl, lane, x, n)
+		}
+		return x
+	}
+	switch low := k & -k; {
+	case k == low:
+		return times(k)
+	case ranges.IsPowerOfTwo(k - low):
+		return c.binary(ssa.LaneAdd, lane, times(k-low), times(low))
+	default:
+		return c.binary(ssa.LaneSub, lane, times(k+low), times(low))
+	}
+}
+
+// highProduct is the upper half of the product of two numbers of 16 bits, shifted right some more.
+type highProduct struct {
+	x, y  ssa.ID
+	shift int
+}
+
+const shortBits = 16
+
+func (c *laneTranslator) highProductOf(v ssa.Value) (p highProduct, ok bool) {
+	f, n := c.f, 0
+	if k, isConst := f.ConstBits(v.Args[1]); isConst && (v.Op == ir.ShrL || v.Op == ir.ShrA) && f.Values[v.Args[0]].Type == v.Type {
+		v, n = f.Values[v.Args[0]], int(k)&(v.Type.Bits()-1)
+	}
+	if v.Op != ir.Mul {
+		return c.smallQuotient(v, n)
+	}
+	x, y := c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], v.Type)
+	switch whole := x.Times(y); {
+	case n == 0 || !fitsUnsigned(x, ir.I16) || y.Low < 0 || whole.Low < 0 || !whole.Fits(v.Type) || fitsUnsigned(whole, ir.I16):
+		return p, false
+	case fitsUnsigned(y, ir.I16) && shortBits <= n && n < 2*shortBits:
+		return highProduct{v.Args[0], v.Args[1], n - shortBits}, true
+	case y.Low != y.High:
+		return p, false
+	case n < shortBits && y.Low <= math.MaxUint16>>(shortBits-n):
+		return highProduct{v.Args[0], f.Int(uint64(y.Low << (shortBits - n))), 0}, true
+	}
+	return c.divideAgain(v.Args[0], v.Type, big.NewInt(y.Low), n)
+}
+
+// smallQuotient matches what a division by a constant has become, before its last shift by n.
+func (c *laneTranslator) smallQuotient(v ssa.Value, n int) (p highProduct, ok bool) {
+	f, t, high := c.f, v.Type, v
+	at := func(id ssa.ID, op ir.Op) bool { return f.Values[id].Op == op && f.Values[id].Type == t }
+	var excess ssa.ID // x + high, or half that, gives the factor one more bit
+	if v.Op == ir.Add {
+		product, other := v.Args[0], v.Args[1]
+		if !at(product, ir.MulHi) && !at(product, ir.MulHiU) {
+			product, other = other, product
+		}
+		high, excess = f.Values[product], other
+		if difference, k, halves := f.ConstOperand(other, ir.ShrL, t); halves && k == 1 && at(difference, ir.Sub) &&
+			f.Values[difference].Args[1] == product && high.Op == ir.MulHiU {
+			excess, n = f.Values[difference].Args[0], n+1
+		}
+	}
+	k, isConst := f.ConstBits(high.Args[1])
+	if high.Op != ir.MulHi && high.Op != ir.MulHiU || high.Type != t || !isConst || excess != 0 && excess != high.Args[0] {
+		return p, false
+	}
+	factor := new(big.Int).SetUint64(k & t.Mask())
+	if high.Op == ir.MulHi {
+		factor.SetInt64(t.Signed(k))
+	}
+	if excess != 0 {
+		factor.Add(factor, power(t.Bits()))
+	}
+	return c.divideAgain(high.Args[0], t, factor, n+t.Bits())
+}
+
+func power(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
+
+// divideAgain finds a factor of 16 bits that does the same for x as `factor` and a shift by n, if those divide.
+func (c *laneTranslator) divideAgain(x ssa.ID, t ir.Type, factor *big.Int, n int) (p highProduct, ok bool) {
+	known := c.rangeOf(x, t)
+	if !fitsUnsigned(known, ir.I16) || factor.Sign() <= 0 {
+		return p, false
+	}
+	// inverse is 2^n/k rounded up, which is exact for x if its excess cannot add up to a unit.
+	inverse := func(k *big.Int, n int) (*big.Int, bool) {
+		rounded, excess := new(big.Int).DivMod(new(big.Int).Neg(power(n)), k, new(big.Int))
+		return rounded.Neg(rounded), excess.Mul(excess, big.NewInt(known.High)).Cmp(power(n)) < 0
+	}
+	divisor, divides := inverse(factor, n)
+	for shift := 0; divides && shift < shortBits; shift++ {
+		if k, isExact := inverse(divisor, shortBits+shift); isExact && k.BitLen() <= shortBits {
+			return highProduct{x, c.f.Int(k.Uint64()), shift}, true
+		}
+	}
+	return p, false
+}
+
+func (c *laneTranslator) highProduct(p highProduct, part int) ssa.ID {
+	high := c.binary(ssa.LaneMulHigh, ir.I16, c.vector(p.x, ir.I16, part), c.vector(p.y, ir.I16, part))
+	if p.shift == 0 {
+		return high
+	}
+	return c.unary(ssa.LaneShrL, ir.I16, high, p.shift)
+}
+
+func (c *laneTranslator) highProductRange(p highProduct) ranges.Bounds {
+	largest := func(id ssa.ID) int64 { return min(c.rangeOf(id, ir.I32).High, math.MaxUint16) }
+	return ranges.Between(0, largest(p.x)*largest(p.y)>>(shortBits+p.shift))
+}
