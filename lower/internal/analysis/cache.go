@@ -100,6 +100,7 @@ func (c *Cache) Invalidate(change ssa.Change) {
 }
 
 // HasUses reports whether the uses are up to date, and cover even the values that a pass made and dropped.
+// The pass manager takes that to mean that no code is dead.
 func (c *Cache) HasUses() bool {
 	return c.uses.isValid && len(c.uses.result.Count) == len(c.f.Values)
 }

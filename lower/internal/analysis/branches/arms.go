@@ -9,6 +9,7 @@ type Arm struct {
 	Code []ssa.ID
 }
 
+// ArmOf describes the path from a branch through one of its successors. It is empty if that is the join.
 func ArmOf(f *ssa.Func, from, to ssa.BlockID) Arm {
 	b := &f.Blocks[to]
 	if b.Kind != ssa.Goto || len(b.Preds) != 1 || len(b.Phis) > 0 {

@@ -33,7 +33,7 @@ func GuessDetours(f *ssa.Func) {
 	}
 }
 
-// calls reports whether an arm makes a call that guessDetours counts.
+// calls reports whether an arm makes a call that GuessDetours counts.
 func (a Arm) calls(f *ssa.Func) bool {
 	return slices.ContainsFunc(a.Code, func(value ssa.ID) bool {
 		v := &f.Values[value]

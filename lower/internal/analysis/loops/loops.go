@@ -24,6 +24,7 @@ type Loop struct {
 	Height    int32       // the levels of loops within it; only in a Forest
 }
 
+// HasOtherCycles reports whether l holds a cycle that is no natural loop.
 func (l *Loop) HasOtherCycles(f *ssa.Func) bool {
 	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool { return f.EntersCycle(id) })
 }
@@ -112,6 +113,7 @@ func At(f *ssa.Func, header ssa.BlockID) *Loop {
 	return &Loop{Loop: f.Loops[b.Loop], ID: b.Loop, Preheader: b.Idom, Latch: ssa.NoBlock}
 }
 
+// IsLeftFrom reports whether a block has a successor outside l.
 func (l *Loop) IsLeftFrom(f *ssa.Func, id ssa.BlockID) bool {
 	return slices.ContainsFunc(f.Blocks[id].Succs, func(succ ssa.BlockID) bool { return !l.Contains(&f.Blocks[succ]) })
 }

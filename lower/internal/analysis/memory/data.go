@@ -11,6 +11,7 @@ func IsReadOnly(f *ssa.Func, load *ssa.Value) bool {
 	return label != 0 && IsConstantData(f, label)
 }
 
+// IsConstantData reports whether a label is in a section that never changes.
 func IsConstantData(f *ssa.Func, label ir.SymbolID) bool {
 	section := blockOf(f, label).Section
 	return section == ir.ROData || section == ir.RelROData

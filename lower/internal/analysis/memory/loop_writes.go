@@ -7,6 +7,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// MaxStoresTracked is how many stores are listed for a loop, or replayed at a join.
 const MaxStoresTracked = 16
 
 // LoopWrites lists the stores of a loop, inner loops included, as far as there is room.
@@ -25,6 +26,7 @@ func (w *LoopWrites) add(store ssa.ID) {
 	w.Count++
 }
 
+// IsListed reports whether Stores holds all that the loop may write.
 func (w *LoopWrites) IsListed() bool { return !w.HasBarrier && w.Count <= len(w.Stores) }
 
 // IsPureIn reports whether v gives the same anywhere in the loop, or before it, that its operands are.
@@ -37,6 +39,7 @@ func (w *LoopWrites) MayChange(f *ssa.Func, load *ssa.Value) bool {
 	return slices.ContainsFunc(w.Stores[:w.Count], func(store ssa.ID) bool { return MayAlias(f, load, &f.Values[store]) })
 }
 
+// FindLoopWrites describes each loop of f, by its number, in the storage given.
 func FindLoopWrites(f *ssa.Func, loops []LoopWrites) []LoopWrites {
 	loops = grow.Cleared(loops, len(f.Loops))
 	for _, id := range f.Order {

@@ -26,6 +26,7 @@ type Waits struct {
 	scans   bool     // the loop has an access whose address moves
 }
 
+// Awaited says how a loop may wait on a value.
 type Awaited struct {
 	Loop ssa.LoopID // the last to be surveyed that depends on the value, or 0
 	// isTested says that the value itself decides a branch, and not just what it points at. One that is
@@ -34,6 +35,7 @@ type Awaited struct {
 	IsTested bool
 }
 
+// Reset forgets every survey.
 func (w *Waits) Reset() { w.marks = w.marks[:0] }
 
 // On says how a loop was last found to wait on a load.

@@ -14,17 +14,21 @@ type Bounds struct {
 	Low, High int64
 }
 
+// These are the bounds of an unknown value, and of none.
 var (
 	Anything = Bounds{May: math.MaxUint64, Low: math.MinInt64, High: math.MaxInt64}
 	Nothing  = Bounds{Must: math.MaxUint64, Low: math.MaxInt64, High: math.MinInt64}
 )
 
+// Exactly is the bounds of a constant.
 func Exactly(k uint64) Bounds { return Bounds{k, k, int64(k), int64(k)} }
 
+// Between is the bounds of a signed number from low to high.
 func Between(low, high int64) Bounds { return Bounds{math.MaxUint64, 0, low, high}.Tightened() }
 
 const signBit = 1 << 63
 
+// WithBits is the bounds of a number that has all the bits of `must`, and none outside `may`.
 func WithBits(may, must uint64) Bounds {
 	return Bounds{may, must, int64(must | may&signBit), int64(may&^signBit | must&signBit)}
 }
@@ -42,14 +46,17 @@ func (b Bounds) Tightened() Bounds {
 	return b
 }
 
+// Union holds for a value that is within either.
 func (b Bounds) Union(c Bounds) Bounds {
 	return Bounds{b.May | c.May, b.Must & c.Must, min(b.Low, c.Low), max(b.High, c.High)}
 }
 
+// Intersect holds for a value that is within both.
 func (b Bounds) Intersect(c Bounds) Bounds {
 	return Bounds{b.May & c.May, b.Must | c.Must, max(b.Low, c.Low), min(b.High, c.High)}.Tightened()
 }
 
+// Unsigned gives the range of the value as an unsigned number.
 func (b Bounds) Unsigned() (low, high uint64) {
 	if b.Low < 0 && b.High >= 0 {
 		return b.Must, b.May
@@ -62,6 +69,7 @@ func (b Bounds) Fits(t ir.Type) bool {
 	return b.Low == t.Signed(uint64(b.Low)) && b.High == t.Signed(uint64(b.High))
 }
 
+// ZeroExtended is the bounds after the bits above t are cleared.
 func (b Bounds) ZeroExtended(t ir.Type) Bounds {
 	if t == ir.I64 || b.May&^t.Mask() == 0 {
 		return b
@@ -70,6 +78,7 @@ func (b Bounds) ZeroExtended(t ir.Type) Bounds {
 	return Bounds{may, must, int64(must), int64(may)}
 }
 
+// SignExtended is the bounds after the bits above t are filled with its sign.
 func (b Bounds) SignExtended(t ir.Type) Bounds {
 	if t == ir.I64 || b.Fits(t) {
 		return b
@@ -78,8 +87,10 @@ func (b Bounds) SignExtended(t ir.Type) Bounds {
 	return Bounds{uint64(t.Signed(b.May)), uint64(t.Signed(b.Must)), -half - 1, half}.Tightened()
 }
 
+// Complement is the bounds after every bit is flipped.
 func (b Bounds) Complement() Bounds { return Bounds{^b.Must, ^b.May, ^b.High, ^b.Low} }
 
+// Plus is the bounds of a sum, with a carry of 0 or 1.
 func (b Bounds) Plus(c Bounds, carry uint64) Bounds {
 	most, least := b.May+c.May+carry, b.Must+c.Must+carry
 	known := ^((b.May ^ b.Must) | (c.May ^ c.Must) | (most ^ b.May ^ c.May ^ least ^ b.Must ^ c.Must))
@@ -91,10 +102,12 @@ func (b Bounds) Plus(c Bounds, carry uint64) Bounds {
 	return sum.Tightened()
 }
 
+// MagnitudeBits is how many bits the value needs besides its sign.
 func (b Bounds) MagnitudeBits() int {
 	return bits.Len64(uint64(b.Low^b.Low>>63) | uint64(b.High^b.High>>63))
 }
 
+// Times is the bounds of a product.
 func (b Bounds) Times(c Bounds) Bounds {
 	product := Anything
 	product.May <<= bits.TrailingZeros64(b.May) + bits.TrailingZeros64(c.May)
@@ -105,6 +118,7 @@ func (b Bounds) Times(c Bounds) Bounds {
 	return product.Tightened()
 }
 
+// AtMost is the bounds of an unsigned number up to high.
 func AtMost(high uint64) Bounds {
 	if high > math.MaxInt64 {
 		return Anything
@@ -123,6 +137,7 @@ func SymbolBounds(kind ir.SymbolKind) Bounds {
 	return Anything
 }
 
+// ShiftBounds is the bounds of a shift at type t. It may be wrong about the bits above t.
 func ShiftBounds(op ir.Op, t ir.Type, a, count Bounds) Bounds {
 	n, known := count.May&uint64(t.Bits()-1), count.Low == count.High
 	switch {
@@ -148,6 +163,7 @@ func ShiftBounds(op ir.Op, t ir.Type, a, count Bounds) Bounds {
 	return AtMost(high)
 }
 
+// DivisionBounds is the bounds of a quotient or a remainder at type t. It may be wrong about the bits above t.
 func DivisionBounds(op ir.Op, t ir.Type, a, b Bounds) Bounds {
 	if op == ir.DivU || op == ir.ModU {
 		_, dividend := a.ZeroExtended(t).Unsigned()

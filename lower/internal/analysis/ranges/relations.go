@@ -9,6 +9,7 @@ import (
 // Relation is a set of the ways in which two integers can compare, as signed and as unsigned.
 type Relation uint8
 
+// The outcomes, and the usual sets of them.
 const (
 	Equal      Relation = 1 << iota
 	lessBelow           // less if signed, below if unsigned
@@ -21,6 +22,7 @@ const (
 	above      = lessAbove | MoreAbove
 )
 
+// OfComparison gives the outcomes for which each comparison holds.
 var OfComparison = [ir.NumOps]Relation{
 	ir.Eq: Equal, ir.Ne: Less | more,
 	ir.Lt: Less, ir.Le: Less | Equal, ir.Gt: more, ir.Ge: more | Equal,
@@ -64,6 +66,7 @@ func ImpliedBounds(op ir.Op, t ir.Type, a, b Bounds) Bounds {
 	return Anything
 }
 
+// RelateBounds says how two values can compare at type t, by their bounds alone.
 func RelateBounds(t ir.Type, a, b Bounds) Relation {
 	possible := Unrelated
 	if (a.Must&^b.May|b.Must&^a.May)&t.Mask() != 0 {

@@ -9,7 +9,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// CanExpand reports whether valueAfter can compute a value.
+// CanExpand reports whether EmitValueAfter can compute a value.
 func CanExpand(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
 	if _, counts := InductionOf(f, l, id); counts || !l.Varies(f, id) {
 		return true
@@ -74,6 +74,7 @@ type Term struct {
 	Scale         int64
 }
 
+// EmitProduct computes a term at the end of a block.
 func EmitProduct(f *ssa.Func, b ssa.BlockID, t Term) ssa.ID {
 	if t.Factor != 0 {
 		t.Value = f.Emit(b, ir.Mul, ir.I64, t.Value, t.Factor)

@@ -16,6 +16,7 @@ type InductionVariable struct {
 	Width                  ir.Type
 }
 
+// InductionOf reports whether a value is an induction variable of l.
 func InductionOf(f *ssa.Func, l *loops.Loop, id ssa.ID) (InductionVariable, bool) {
 	v := &f.Values[id]
 	if v.Op != ssa.Phi || v.Block != l.Header {
@@ -57,6 +58,7 @@ type CountedLoop struct {
 	Stride, Lead int64
 }
 
+// CountedLoopOf reports whether the latch of l tests an induction variable against an invariant limit.
 func CountedLoopOf(f *ssa.Func, l *loops.Loop) (CountedLoop, bool) {
 	c, ok := CountedUpTo(f, l)
 	return c, ok && !l.Varies(f, c.Limit)
@@ -160,6 +162,7 @@ func IsPassedOn(f *ssa.Func, l *loops.Loop, phi ssa.ID) bool {
 	})
 }
 
+// IsExtensionOf reports whether v extends the sign of a 32-bit value to a word.
 func IsExtensionOf(v *ssa.Value, id ssa.ID) bool {
 	return v.Op == ir.Sx && v.Args[0] == id && v.From == ir.I32 && v.Type == ir.I64
 }

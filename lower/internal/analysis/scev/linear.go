@@ -13,6 +13,7 @@ type Linear struct {
 	Offset int64
 }
 
+// Multiples are the terms of a [Linear], those of newer values first.
 type Multiples [4]Multiple
 
 // Multiple is unused if its value is 0.
@@ -21,6 +22,7 @@ type Multiple struct {
 	scale int64
 }
 
+// LinearDepth is how many operations deep an address is taken apart.
 const LinearDepth = 5
 
 // Add adds a multiple of a word, taken apart as far as depth allows, and reports whether there was room.

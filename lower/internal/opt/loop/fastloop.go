@@ -21,12 +21,12 @@ const (
 // all of them if a test before the two fails.
 //
 // A cell is a place that the loop reads on every iteration only because a store might change it: a global
-// that holds a length, say. Until restore, cells and all that is computed from them alone are fixed:
+// that holds a length, say. Until Restore, cells and all that is computed from them alone are fixed:
 // they count as being in the preheader. The test must make sure that no store reaches one.
 type FastLoop struct {
 	*loops.Loop
 	Induction scev.CountedLoop
-	Guard     Guard // from open on
+	Guard     Guard // from Open on
 
 	Fixed     []ssa.ID
 	saved     []SavedValue
@@ -38,24 +38,27 @@ type FastLoop struct {
 	copies    ssa.ID // the first of those of the fixed values
 }
 
+// SavedValue is a value as it was before Change.
 type SavedValue struct {
 	ID ssa.ID
 	ssa.Value
 }
 
-// Variable is a variable, other than a counter, and its value after the new loop.
+// Variable is a phi that is no induction variable, and its value after the new loop.
 type Variable struct{ Phi, Start, Next, Last ssa.ID }
 
+// Reset turns to another loop.
 func (r *FastLoop) Reset(l *loops.Loop) {
 	r.Loop, r.Fixed, r.saved, r.Variables = l, r.Fixed[:0], r.saved[:0], r.Variables[:0]
 }
 
-// Change lets a value tell another story until restore.
+// Change lets a value stand for something else until Restore.
 func (r *FastLoop) Change(f *ssa.Func, id ssa.ID) *ssa.Value {
 	r.saved = append(r.saved, SavedValue{id, f.Values[id]})
 	return &f.Values[id]
 }
 
+// Restore undoes every Change and Fix.
 func (r *FastLoop) Restore(f *ssa.Func) {
 	for _, old := range slices.Backward(r.saved) {
 		f.Values[old.ID] = old.Value
@@ -81,7 +84,8 @@ func (r *FastLoop) FixesAwaited(o *opt.Optimizer) bool {
 
 // FindVariables reports whether the loop is counted, and lists its other variables.
 func (r *FastLoop) FindVariables(f *ssa.Func) (ok bool) {
-	if r.Induction, ok = scev.CountedLoopOf(f, r.Loop); !ok || !r.Induction.Approaches() {
+	r.Induction, ok = scev.CountedLoopOf(f, r.Loop)
+	if !ok || !r.Induction.Approaches() {
 		return false
 	}
 	header := &f.Blocks[r.Header]
@@ -95,6 +99,7 @@ func (r *FastLoop) FindVariables(f *ssa.Func) (ok bool) {
 	return true
 }
 
+// NewBlock adds a block, which counts as part of the loop's test in the source.
 func (r *FastLoop) NewBlock(f *ssa.Func) ssa.BlockID {
 	id := f.NewBlock()
 	f.Blocks[id].Stmt = f.Blocks[r.Latch].Stmt
@@ -123,7 +128,7 @@ func (r *FastLoop) Open(o *opt.Optimizer, least, group int, mayFinish bool) ssa.
 }
 
 // Close ends the block that follows the new loop, once the results are known. The new code is all that
-// was made since open, and the values given.
+// was made since Open, and the values given.
 func (r *FastLoop) Close(o *opt.Optimizer, w ssa.Words, iterations ssa.ID, older []ssa.ID) {
 	f := w.Func
 	r.enterFrom(w, iterations)

@@ -45,7 +45,6 @@ func guardClone(o *opt.Optimizer, l *loops.Loop, stmt int32) Guard {
 	for len(f.Blocks[l.Header].Preds) > preds {
 		f.Redirect(f.LastPred(l.Header), l.Header, clone)
 	}
-
 	f.Blocks[g.fallback].MakeGoto(clone)
 	f.AddPredWith(clone, g.fallback, f.Incoming(l.Header, l.Preheader))
 	return g
@@ -91,9 +90,9 @@ func cloneBody(o *opt.Optimizer, l *loops.Loop) (header, latch ssa.BlockID) {
 
 // Peel puts a copy of one iteration on an edge into l, and returns the block that now leads there.
 func Peel(o *opt.Optimizer, l *loops.Loop, pred ssa.BlockID) ssa.BlockID {
-	header, _ := cloneBody(o, l)
+	header, latch := cloneBody(o, l)
 	o.Func.Redirect(pred, l.Header, header)
-	return o.Func.LastPred(l.Header)
+	return latch
 }
 
 // CopyableSize is the size of an innermost loop, or 0 if it should not be copied.

@@ -31,7 +31,7 @@ type jammer struct {
 }
 
 // UnrollAndJam runs a few iterations of an outer loop together, where the inner one would wait for a float from its
-// last iteration or walk down a column, as in a product of matrices. Pack can then make vectors of them.
+// last iteration or walk down a column, as in a product of matrices. SLP can then make vectors of them.
 func UnrollAndJam(o *opt.Optimizer) ssa.Change {
 	f, j := o.Func, opt.Scratch[jammer](o)
 	jammed, most := false, len(f.Values)+MaxVectorGrowth

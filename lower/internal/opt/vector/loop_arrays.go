@@ -15,7 +15,7 @@ import (
 )
 
 // arrayLoop describes a counted loop that walks along arrays, as if it were one block.
-// Until restore, a phi that joins two paths through the loop is a Select.
+// Until Restore, a phi that joins two paths through the loop is a Select.
 type arrayLoop struct {
 	loop.FastLoop
 	moving    []ssa.ID // the values that are not fixed
