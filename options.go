@@ -62,6 +62,11 @@ const (
 	X86V3CPU    = CPU(driver.X86V3CPU)    // those of the level x86-64-v3
 )
 
+// Targets lists the values of [Options.Target].
+func Targets() []string {
+	return driver.Targets()
+}
+
 // Stages lists the stages after which [Options.Dump] can print a program, in order.
 func Stages() []string {
 	return driver.Stages()

@@ -8,7 +8,8 @@ import (
 )
 
 var linux = object.OS{
-	Name: "linux", Triple: "x86_64-linux-gnu", Interpreter: "/lib64/ld-linux-x86-64.so.2", PageSize: 4 << 10,
+	Macros: []string{"__linux__", "linux_HOST_OS"},
+	Triple: "x86_64-linux-gnu", Interpreter: "/lib64/ld-linux-x86-64.so.2", PageSize: 4 << 10,
 	Revised:      revised,
 	DynamicStart: snippet((*backend).dynamicStart),
 	StaticStart:  snippet((*backend).staticStart),

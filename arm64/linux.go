@@ -8,7 +8,8 @@ import (
 )
 
 var linux = object.OS{
-	Name: "linux", Triple: "aarch64-linux-gnu", Interpreter: "/lib/ld-linux-aarch64.so.1", PageSize: 64 << 10,
+	Macros: []string{"__linux__", "linux_HOST_OS"},
+	Triple: "aarch64-linux-gnu", Interpreter: "/lib/ld-linux-aarch64.so.1", PageSize: 64 << 10,
 	DynamicStart: snippet((*backend).dynamicStart),
 	StaticStart:  snippet((*backend).staticStart),
 	CPUCheck: object.CPUCheck{

@@ -97,7 +97,7 @@ func insertBeforeCall(f *mach.Func, moves ...mach.Move) {
 }
 
 func TestVerifyCatchesCorruptAllocations(t *testing.T) {
-	parsed, err := syntax.Parse([]syntax.File{{Name: "f.cmm", Text: allocated}}, syntax.Config{Target: "amd64"})
+	parsed, err := syntax.Parse([]syntax.File{{Name: "f.cmm", Text: allocated}}, syntax.Config{Predefined: amd64.Linux.Macros()})
 	if err == nil {
 		err = ir.Check(parsed.Module)
 	}

@@ -134,7 +134,7 @@ func cmmCases(t *testing.T, pass, text, target string) (cases []passCase) {
 
 func parse(t *testing.T, text string) *ir.Module {
 	t.Helper()
-	parsed, err := syntax.Parse([]syntax.File{{Name: "test.cmm", Text: text}}, syntax.Config{Target: "amd64", Headers: rts.Headers()})
+	parsed, err := syntax.Parse([]syntax.File{{Name: "test.cmm", Text: text}}, syntax.Config{Predefined: amd64.Linux.Macros(), Headers: rts.Headers()})
 	testenv.Check(t, err)
 	testenv.Check(t, ir.Check(parsed.Module))
 	return parsed.Module

@@ -33,7 +33,7 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	s.Target, s.level = runtime.GOARCH, "2"
 	flags.StringArrayVarP(&s.IncludeDirs, "include-dir", "I", nil, "search `DIR` for headers")
 	flags.StringArrayVarP(&s.Defines, "define", "D", nil, "define the macro `NAME[=VALUE]`")
-	choiceFlag(c, flags, &s.Target, "target", "", "the architecture", "amd64", "arm64")
+	choiceFlag(c, flags, &s.Target, "target", "", "the architecture", cmmc.Targets()...)
 	choiceFlag(c, flags, &s.runtime, "runtime", "", "fit GHC's runtime, whose headers -I names", "ghc")
 	choiceFlag(c, flags, &s.level, "optimize", "O", "0 leaves out the optional passes", "0", "2")
 	choiceFlag(c, flags, &s.cpu, "cpu", "", "the instructions to use (default: native for run, else baseline)",

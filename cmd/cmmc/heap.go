@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -36,7 +34,7 @@ func prepareHeap(sourceSize int64) {
 	// The advice outlasts the slice, and the compiler's own data takes its place.
 	size := uintptr(min(heapPerInputByte*sourceSize, firstCollection-8*hugePage))
 	start := skip(size) - size
-	advise(start, size+2*hugePage, unix.MADV_HUGEPAGE)
+	askForHugePages(start, size+2*hugePage)
 	runtime.GC()
 	restoreLater()
 }
@@ -44,7 +42,7 @@ func prepareHeap(sourceSize int64) {
 // skipToHugePage moves the end of the heap, without touching it, into a fresh huge page.
 func skipToHugePage() {
 	const large = 40 << 10 // Go puts an object of this size at the end
-	advise(skip(-skip(large)%hugePage+large)&^(hugePage-1), hugePage, unix.MADV_HUGEPAGE)
+	askForHugePages(skip(-skip(large)%hugePage+large)&^(hugePage-1), hugePage)
 }
 
 // skip allocates garbage, and returns where it ends.
@@ -56,8 +54,3 @@ func skip(size uintptr) uintptr {
 }
 
 var garbage []byte // a local would be on the stack
-
-// advise gives the kernel a hint, which changes no contents and which it may refuse.
-func advise(start, size, advice uintptr) {
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, size, advice)
-}

@@ -2,8 +2,6 @@ package driver
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/cmmc/cmmc/internal/explain"
 	"github.com/cmmc/cmmc/internal/syntax"
@@ -20,11 +18,12 @@ func Explain(options *Options, sources []syntax.File) ([]byte, error) {
 		if err := o.explainOn(&page, sources); err != nil {
 			return nil, err
 		}
-		for _, name := range slices.Sorted(maps.Keys(targets)) {
-			other := *o
-			if other.Target, other.CPU, other.Dump = name, BaselineCPU, nil; name == o.Target {
+		for _, name := range Targets() {
+			if name == o.Target {
 				continue
 			}
+			other := *o
+			other.Target, other.CPU, other.Dump = name, BaselineCPU, nil
 			if err := other.explainOn(&page, sources); err != nil {
 				return nil, err
 			}

@@ -14,7 +14,7 @@ import (
 
 // Interpret runs a whole program without generating code, and returns its exit status.
 func Interpret(m *ir.Module, options *Options, args []string) (int, error) {
-	return guarded(options, NativeCPU, func(o *Options) (int, error) { return o.interpret(m, args) })
+	return runningHere(options, func(o *Options) (int, error) { return o.interpret(m, args) })
 }
 
 func (o *Options) interpret(m *ir.Module, args []string) (int, error) {

@@ -13,7 +13,7 @@ import (
 
 // Load compiles m into this process.
 func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
-	return guarded(options, NativeCPU, func(o *Options) (*loader.Handle, error) {
+	return runningHere(options, func(o *Options) (*loader.Handle, error) {
 		u, err := o.gather(m)
 		if err != nil {
 			return nil, err
@@ -24,7 +24,7 @@ func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
 
 // LoadObject loads an object file into this process.
 func LoadObject(file []byte, options *Options) (*loader.Handle, error) {
-	return guarded(options, NativeCPU, func(o *Options) (*loader.Handle, error) {
+	return runningHere(options, func(o *Options) (*loader.Handle, error) {
 		u, err := o.survey(emptyModule())
 		if err != nil {
 			return nil, err

@@ -60,24 +60,23 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 		c = *o
 	}
 	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
-	if targets[c.Target] == nil {
-		return nil, fmt.Errorf("unknown target %q: want amd64 or arm64", c.Target)
+	if err := c.checkTarget(); err != nil {
+		return nil, err
 	}
 	for _, pass := range c.Disable {
 		if !slices.Contains(OptionalPasses(), pass) {
 			return nil, fmt.Errorf("unknown optional pass %q: want %s", pass, strings.Join(OptionalPasses(), ", "))
 		}
 	}
-	if c.CPU > X86V3CPU {
-		return nil, fmt.Errorf("unknown CPU %d", c.CPU)
-	}
-	if c.Target != runtime.GOARCH && c.CPU == NativeCPU {
-		return nil, fmt.Errorf("%s code is not native to this %s machine", c.Target, runtime.GOARCH)
-	}
-	if c.Target != "amd64" && (c.CPU == X86V2CPU || c.CPU == X86V3CPU) {
-		return nil, fmt.Errorf("%s has no levels of x86-64", c.Target)
-	}
 	return &c, nil
+}
+
+// runningHere is guarded for a job that runs code in this process.
+func runningHere[T any](options *Options, job func(*Options) (T, error)) (result T, err error) {
+	if err := loader.CheckHost(); err != nil {
+		return result, err
+	}
+	return guarded(options, NativeCPU, job)
 }
 
 // guarded runs one of the package's jobs, and turns a fault of the compiler's into an error.

@@ -13,7 +13,7 @@ func Parse(options *Options, files []syntax.File) (*ir.Module, error) {
 	return guarded(options, BaselineCPU, func(o *Options) (*ir.Module, error) {
 		parsed, err := syntax.Parse(files, syntax.Config{
 			IncludeDirs: o.IncludeDirs, Defines: append(o.profileDefines(), o.Defines...),
-			Target: o.Target, GHC: o.GHC, Headers: rts.Headers(),
+			Predefined: o.platform().Macros(), GHC: o.GHC, Headers: rts.Headers(),
 			InLibrary: o.inLibrary(),
 		})
 		if err != nil {

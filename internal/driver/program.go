@@ -17,7 +17,7 @@ import (
 
 // Exec compiles a whole program and hands this process over to it.
 func Exec(m *ir.Module, options *Options, args []string) error {
-	_, err := guarded(options, NativeCPU, func(o *Options) (struct{}, error) { return struct{}{}, o.exec(m, args) })
+	_, err := runningHere(options, func(o *Options) (struct{}, error) { return struct{}{}, o.exec(m, args) })
 	return err
 }
 

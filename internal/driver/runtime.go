@@ -67,7 +67,7 @@ func (o *Options) compileRuntime(text string) (*object.Object, error) {
 
 func (o *Options) parseRuntime(text string) (*ir.Module, error) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: syntax.BuiltinPrefix + "runtime", Text: text}},
-		syntax.Config{Target: o.Target, Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
+		syntax.Config{Predefined: o.platform().Macros(), Defines: append(rts.Defines(o.Target), o.profileDefines()...), Headers: rts.Sources})
 	if err != nil {
 		return nil, err
 	}

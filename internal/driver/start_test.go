@@ -14,7 +14,7 @@ import (
 var update = flag.Bool("update", false, "renew the objects in rts/compiled")
 
 func TestCompiledStartIsCurrent(t *testing.T) {
-	for target := range targets {
+	for _, target := range Targets() {
 		start, err := (&Options{Target: target, Verify: true}).compileStart()
 		testenv.Check(t, err)
 		path, want := filepath.Join("../../rts", startFile(target)), elf.Relocatable(start)

@@ -1,7 +1,10 @@
 package driver
 
 import (
+	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cmmc/cmmc/amd64"
@@ -14,15 +17,72 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-var targets = map[string]func(isa.Features) *mach.Target{"amd64": amd64.Target, "arm64": arm64.Target}
+// target is what a target's package offers.
+type target struct {
+	platform *object.Platform
+	describe func(isa.Features) *mach.Target
+	levels   []CPU // that it has, besides the baseline
+}
+
+// targets is the only list of them.
+var targets = []target{
+	{amd64.Linux, amd64.Target, []CPU{X86V2CPU, X86V3CPU}},
+	{arm64.Linux, arm64.Target, nil},
+}
+
+// findTarget returns nil for an unknown name.
+func findTarget(name string) *target {
+	for i := range targets {
+		if targets[i].platform.Arch.Name == name {
+			return &targets[i]
+		}
+	}
+	return nil
+}
+
+// Targets lists the values of [Options.Target].
+func Targets() (names []string) {
+	for _, t := range targets {
+		names = append(names, t.platform.Arch.Name)
+	}
+	return names
+}
 
 // Host describes the machine that this process runs on, without its extensions.
-func Host() *mach.Target { return targets[runtime.GOARCH](0) }
+func Host() *mach.Target { return findTarget(runtime.GOARCH).describe(0) }
 
-func (o *Options) platform() *object.Platform { return o.machine().Platform }
+func (o *Options) platform() *object.Platform { return findTarget(o.Target).platform }
 
 // readObject reads an object file for any of the targets.
-func readObject(file []byte) (*object.Object, error) { return elf.Read(file, amd64.Linux, arm64.Linux) }
+func readObject(file []byte) (*object.Object, error) {
+	var platforms []*object.Platform
+	for _, t := range targets {
+		platforms = append(platforms, t.platform)
+	}
+	return elf.Read(file, platforms...)
+}
+
+// checkTarget refuses an unknown target, and a CPU that is not one of the target's.
+func (o *Options) checkTarget() error {
+	t := findTarget(o.Target)
+	if t == nil {
+		return fmt.Errorf("unknown target %q: want %s", o.Target, strings.Join(Targets(), " or "))
+	}
+	switch o.CPU {
+	case BaselineCPU:
+	case NativeCPU:
+		if o.Target != runtime.GOARCH {
+			return fmt.Errorf("%s code is not native to this %s machine", o.Target, runtime.GOARCH)
+		}
+	case X86V2CPU, X86V3CPU:
+		if !slices.Contains(t.levels, o.CPU) {
+			return fmt.Errorf("%s has no levels of x86-64", o.Target)
+		}
+	default:
+		return fmt.Errorf("unknown CPU %d", o.CPU)
+	}
+	return nil
+}
 
 // machines holds the *mach.Target of each machineKey, since idle workers are kept by target.
 var machines sync.Map
@@ -36,7 +96,7 @@ func (o *Options) machine() *mach.Target {
 	key := machineKey{o.Target, o.CPU.features()}
 	target, ok := machines.Load(key)
 	if !ok {
-		target, _ = machines.LoadOrStore(key, targets[key.target](key.features))
+		target, _ = machines.LoadOrStore(key, findTarget(key.target).describe(key.features))
 	}
 	return target.(*mach.Target)
 }

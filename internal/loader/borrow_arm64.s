@@ -1,3 +1,5 @@
+//go:build linux
+
 // See borrow_amd64.s, which this follows.
 
 #include "textflag.h"

@@ -1,3 +1,5 @@
+//go:build linux
+
 package loader
 
 // How many registers Go passes arguments and results in.

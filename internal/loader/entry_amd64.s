@@ -1,3 +1,5 @@
+//go:build linux
+
 // The code of the function values that Lookup returns. Go calls it by its register convention:
 // DX is the function, R14 the goroutine, and X15 zero.
 

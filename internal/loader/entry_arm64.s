@@ -1,3 +1,5 @@
+//go:build linux
+
 // The code of the function values that Lookup returns. Go calls it by its register convention:
 // R26 is the function. See entry_amd64.s, which this follows.
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 package loader
 
 import (
@@ -14,12 +16,6 @@ import (
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/rts"
 )
-
-// Linkage says how an object joins the shared libraries of the process.
-type Linkage struct {
-	Libraries []string          // paths, or names for dlopen
-	Offered   []object.SymbolID // the definitions that libraries may use
-}
 
 // libraries are the shared libraries of a module.
 type libraries struct {

@@ -1,14 +1,12 @@
-// Package loader maps an object into this process and calls it. Package cmmc is its front door.
-//
-// A call runs on a thread of its own (a Cmm stack and a record, outside Go's heap), entered through
-// the stubs of rts/host/host.cmm, which all modules share. The same file has the signal handler that
-// turns a fault or a cancellation into a return.
+//go:build linux
+
 package loader
 
 import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,49 +18,6 @@ import (
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
-
-// ErrClosed is the error for using a module that has been closed.
-var ErrClosed = errors.New("the module is closed")
-
-// Proc describes a procedure to its callers.
-type Proc struct {
-	Name string
-	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
-	Params, Results []ir.Type
-	Optional        int  `json:"-"` // how many of the last Params a call may leave out
-	CEntry          bool `json:",omitempty"`
-	Reach           Reach
-	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
-	PlainC bool `json:",omitempty"`
-	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
-	QuickStack int `json:",omitempty"`
-}
-
-// Reach is what a procedure, with all that it calls, may do besides computing.
-type Reach uint8
-
-// The kinds of reach.
-const (
-	CallsOut   Reach = 1 << iota // it calls Go functions
-	MayWait                      // it calls C that may block or call back, or makes system calls
-	UsesThread                   // it names a global register
-	Anything   = CallsOut | MayWait | UsesThread
-)
-
-// Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
-// and the C library, in that order.
-type Config struct {
-	Procs     []Proc
-	Uses      []Use
-	CalledByC bool // some procedure is a C function
-	PlainC    bool // that is true of all procedures, in its imports too
-	Funcs     map[string]any
-	Imports   []*Handle
-	Linkage
-	StackBytes int // of each call, at least; 0 for the default
-	// CompileStubs compiles text that includes files of package rts, for this machine.
-	CompileStubs func(text string) (*object.Object, error)
-}
 
 // Module is loaded code and data.
 type Module struct {
@@ -124,6 +79,9 @@ func Load(o *object.Object, c Config) (*Handle, error) {
 	h.closeWhenDropped()
 	return h, nil
 }
+
+// CheckHost returns an error if this system cannot run Cmm.
+func CheckHost() error { return nil }
 
 func checkArch(o *object.Object) error {
 	if o.Platform.Arch.Name != runtime.GOARCH {
@@ -265,4 +223,32 @@ func (m *Module) find(name string) (uintptr, error) {
 		return 0, fmt.Errorf("the module does not define '%s'%s", name, spelling.DidYouMean(name, maps.Keys(m.symbols)))
 	}
 	return m.address(id), nil
+}
+
+func (m *Module) problem(use Use, c Config) string {
+	if m.symbol(use.Name) != 0 {
+		return use.problemWith(m.byName[use.Name])
+	}
+	if f, ok := c.Funcs[use.Name]; ok {
+		if use.AsC {
+			return "is a Go function, not a C one: use 'call'"
+		}
+		s, _ := newSignature(reflect.TypeOf(f)) // it has been bound already
+		params := wordTypes(s.params)
+		for i, t := range params {
+			if t == ir.Void {
+				params[i] = ir.I64 // Go's side tests all of a word
+			}
+		}
+		return use.problemWith(&Proc{Params: params, Results: wordTypes(s.results)})
+	}
+	for _, imported := range m.imports {
+		if imported.symbol(use.Name) != 0 {
+			return use.problemWith(imported.byName[use.Name])
+		}
+	}
+	if len(c.Libraries) == 0 { // which may hold Cmm
+		return use.problemWith(&Proc{CEntry: true})
+	}
+	return ""
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 package loader
 
 import (
@@ -5,8 +7,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -164,23 +164,6 @@ func (s *signature) match(p *Proc) error {
 		return fmt.Errorf("the procedure returns (%s), not (%s)", typeList(p.Results, ""), typeList(results, "bool"))
 	}
 	return nil
-}
-
-// fits takes Void for any integer type.
-func fits(these, those []ir.Type) bool {
-	return slices.EqualFunc(these, those, func(a, b ir.Type) bool {
-		return a.IsFloat() == b.IsFloat() && (a == ir.Void || b == ir.Void || a.Size() == b.Size())
-	})
-}
-
-func typeList(types []ir.Type, void string) string {
-	names := make([]string, len(types))
-	for i, t := range types {
-		if names[i] = t.String(); t == ir.Void {
-			names[i] = void
-		}
-	}
-	return strings.Join(names, ", ")
 }
 
 func wordTypes(words []word) []ir.Type {

@@ -2,7 +2,8 @@ package loader
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -58,34 +59,6 @@ func firstProblem(uses []Use, problemOf func(Use) string) error {
 	return nil
 }
 
-func (m *Module) problem(use Use, c Config) string {
-	if m.symbol(use.Name) != 0 {
-		return use.problemWith(m.byName[use.Name])
-	}
-	if f, ok := c.Funcs[use.Name]; ok {
-		if use.AsC {
-			return "is a Go function, not a C one: use 'call'"
-		}
-		s, _ := newSignature(reflect.TypeOf(f)) // it has been bound already
-		params := wordTypes(s.params)
-		for i, t := range params {
-			if t == ir.Void {
-				params[i] = ir.I64 // Go's side tests all of a word
-			}
-		}
-		return use.problemWith(&Proc{Params: params, Results: wordTypes(s.results)})
-	}
-	for _, imported := range m.imports {
-		if imported.symbol(use.Name) != 0 {
-			return use.problemWith(imported.byName[use.Name])
-		}
-	}
-	if len(c.Libraries) == 0 { // which may hold Cmm
-		return use.problemWith(&Proc{CEntry: true})
-	}
-	return ""
-}
-
 func (use *Use) problemWith(p *Proc) string {
 	switch {
 	case p == nil:
@@ -106,12 +79,32 @@ func (use *Use) problemWith(p *Proc) string {
 // wanted returns the results that a call for n of them must match. It may ignore the last ones, unless
 // they are on the stack.
 func wanted(results []ir.Type, n int) []ir.Type {
-	words := make([]word, len(results))
-	for i, t := range results {
-		words[i].typ = t
+	floats := 0
+	for _, t := range results {
+		if t.IsFloat() {
+			floats++
+		}
 	}
-	if n > len(results) || place(words) > 0 {
+	if n > len(results) || max(floats, len(results)-floats) > ir.ArgRegs {
 		return results
 	}
 	return results[:n]
+}
+
+// fits takes Void for any integer type.
+func fits(these, those []ir.Type) bool {
+	return slices.EqualFunc(these, those, func(a, b ir.Type) bool {
+		return a.IsFloat() == b.IsFloat() && (a == ir.Void || b == ir.Void || a.Size() == b.Size())
+	})
+}
+
+func typeList(types []ir.Type, void string) string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.String()
+		if t == ir.Void {
+			names[i] = void
+		}
+	}
+	return strings.Join(names, ", ")
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/isa"
 )
@@ -13,9 +14,15 @@ type Platform struct {
 	ELF  ELF
 }
 
+// Macros lists the preprocessor's names for the platform.
+func (p *Platform) Macros() []string {
+	return slices.Concat(p.Arch.Macros, p.OS.Macros, []string{"__ELF__"})
+}
+
 // Arch is what the linker and the debugging formats need to know of an instruction set.
 type Arch struct {
-	Name string // as GOARCH spells it
+	Name   string   // as GOARCH spells it
+	Macros []string // that C compilers and GHC define for it
 
 	// Relocations is indexed by RelocKind.
 	Relocations []Relocation
@@ -54,10 +61,10 @@ type DWARFRegisters struct {
 
 // OS is what a program needs to know of an operating system, on one architecture.
 type OS struct {
-	Name        string // as GOOS spells it
-	Triple      string // which names the directories of libraries
-	Interpreter string // the dynamic linker
-	PageSize    int64  // the largest that a kernel may use
+	Macros      []string // that C compilers and GHC define for it
+	Triple      string   // which names the directories of libraries
+	Interpreter string   // the dynamic linker
+	PageSize    int64    // the largest that a kernel may use
 	// Revised lists the C library's functions whose oldest version has another interface. The dynamic
 	// linker takes the oldest when a program names none.
 	Revised []Revision

@@ -9,7 +9,7 @@ import (
 type Config struct {
 	IncludeDirs []string
 	Defines     []string // NAME or NAME=VALUE
-	Target      string   // "amd64" or "arm64" defines the macros that name that target
+	Predefined  []string // the macros that name the target, each of which is 1
 	GHC         bool     // the program is for GHC's runtime
 	Headers     fs.FS    // more built-in headers, beside Cmm.h
 	// InLibrary reports whether a C library defines a name. If it does, a C call of that name goes
@@ -32,13 +32,7 @@ func (c *Config) commandLine() string {
 
 func (c *Config) predefined() string {
 	text := "#define SIZEOF_StgHeader 8\n#define SIZEOF_StgInfoTable 16\n"
-	flags := "__CMMC__ __linux__ __ELF__ __LP64__ linux_HOST_OS"
-	switch c.Target {
-	case "amd64":
-		flags += " __x86_64__ x86_64_HOST_ARCH __SSE__ __SSE2__"
-	case "arm64":
-		flags += " __aarch64__ aarch64_HOST_ARCH"
-	}
+	flags := strings.Join(append([]string{"__CMMC__", "__LP64__"}, c.Predefined...), " ")
 	if c.GHC {
 		flags += " __ASSEMBLER__ __GLASGOW_HASKELL_TH__ __IO_MANAGER_MIO__"
 	}

@@ -168,7 +168,7 @@ func TestHeaders(t *testing.T) {
 		"inc/part.h": file("#error a built-in header must get its own part"),
 	})
 	config := syntax.Config{
-		IncludeDirs: []string{"inc"}, Defines: []string{"FLAG", "TWICE(x)=x+x", `NEAR="near.h"`}, Target: "arm64",
+		IncludeDirs: []string{"inc"}, Defines: []string{"FLAG", "TWICE(x)=x+x", `NEAR="near.h"`}, Predefined: []string{"aarch64_HOST_ARCH"},
 		Headers: fstest.MapFS{"lib.h": file(`#include "part.h"`), "part.h": file("#define PART 3")},
 	}
 	source := syntax.File{Name: "src/a.cmm", Text: header + `#include NEAR

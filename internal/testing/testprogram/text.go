@@ -1,11 +1,11 @@
 package testprogram
 
 import (
-	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/cmmc/cmmc/internal/driver"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/syntax"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
@@ -15,7 +15,7 @@ import (
 // ParseUnchecked returns the module of a text, before its types are checked.
 func ParseUnchecked(name, text string) (*ir.Module, error) {
 	parsed, err := syntax.Parse([]syntax.File{{Name: name, Text: text}},
-		syntax.Config{Headers: rts.Headers(), Target: runtime.GOARCH})
+		syntax.Config{Headers: rts.Headers(), Predefined: driver.Host().Platform.Macros()})
 	if err != nil {
 		return nil, err
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package announce tells debuggers and perf about code that is loaded into this process.
 package announce
 

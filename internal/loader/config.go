@@ -1,0 +1,64 @@
+// Package loader maps an object into this process and calls it. Package cmmc is its front door.
+//
+// A call runs on a thread of its own (a Cmm stack and a record, outside Go's heap), entered through
+// the stubs of rts/host/host.cmm, which all modules share. The same file has the signal handler that
+// turns a fault or a cancellation into a return.
+//
+// All that needs Linux. Elsewhere the package has only its types, and the errors of unsupported.go.
+package loader
+
+import (
+	"errors"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// ErrClosed is the error for using a module that has been closed.
+var ErrClosed = errors.New("the module is closed")
+
+// Proc describes a procedure to its callers.
+type Proc struct {
+	Name string
+	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
+	Params, Results []ir.Type
+	Optional        int  `json:"-"` // how many of the last Params a call may leave out
+	CEntry          bool `json:",omitempty"`
+	Reach           Reach
+	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
+	PlainC bool `json:",omitempty"`
+	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
+	QuickStack int `json:",omitempty"`
+}
+
+// Reach is what a procedure, with all that it calls, may do besides computing.
+type Reach uint8
+
+// The kinds of reach.
+const (
+	CallsOut   Reach = 1 << iota // it calls Go functions
+	MayWait                      // it calls C that may block or call back, or makes system calls
+	UsesThread                   // it names a global register
+	Anything   = CallsOut | MayWait | UsesThread
+)
+
+// Config says how to load an object. A symbol that it lacks is sought in Funcs, Imports, Libraries
+// and the C library, in that order.
+type Config struct {
+	Procs     []Proc
+	Uses      []Use
+	CalledByC bool // some procedure is a C function
+	PlainC    bool // that is true of all procedures, in its imports too
+	Funcs     map[string]any
+	Imports   []*Handle
+	Linkage
+	StackBytes int // of each call, at least; 0 for the default
+	// CompileStubs compiles text that includes files of package rts, for this machine.
+	CompileStubs func(text string) (*object.Object, error)
+}
+
+// Linkage says how an object joins the shared libraries of the process.
+type Linkage struct {
+	Libraries []string          // paths, or names for dlopen
+	Offered   []object.SymbolID // the definitions that libraries may use
+}

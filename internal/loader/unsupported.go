@@ -1,0 +1,46 @@
+//go:build !linux
+
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// CheckHost returns an error if this system cannot run Cmm.
+func CheckHost() error {
+	return fmt.Errorf("%w: Cmm runs only on Linux; on %s it can be checked and compiled", errors.ErrUnsupported, runtime.GOOS)
+}
+
+// Handle stands for a loaded module. Here every module is closed.
+type Handle struct{}
+
+// Closed returns a module that holds nothing.
+func Closed() *Handle { return new(Handle) }
+
+// Load fails on this system.
+func Load(*object.Object, Config) (*Handle, error) { return nil, CheckHost() }
+
+// Exec fails on this system.
+func Exec(*object.Object, string, Linkage, []string) error { return CheckHost() }
+
+// ExecFile fails on this system.
+func ExecFile([]byte, []string) error { return CheckHost() }
+
+// Lookup fails, as for any closed module.
+func Lookup[F any](*Handle, string) (none F, _ error) { return none, ErrClosed }
+
+// Address fails, as for any closed module.
+func (*Handle) Address(string) (uintptr, error) { return 0, ErrClosed }
+
+// Definition finds nothing.
+func (*Handle) Definition(string) (*Proc, bool) { return nil, false }
+
+// PlainC is false.
+func (*Handle) PlainC() bool { return false }
+
+// Close has nothing to free.
+func (*Handle) Close() error { return nil }
