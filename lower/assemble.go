@@ -43,12 +43,13 @@ func (j *job) assemble() *object.Object {
 		}
 	}
 	if j.linkage.Sealed {
-		start := o.Symbols[j.Main].Offset - int64(j.procs[j.module.Symbols[j.Main].Index].entry)
+		main := slices.IndexFunc(j.procs, func(c compiled) bool { return c.proc.Symbol == j.Main })
+		start := o.Symbols[j.Main].Offset - int64(j.procs[main].entry)
 		o.Symbols = append(o.Symbols, object.Symbol{
 			Name: SealedSymbol, Section: object.Text, Offset: start, Size: int64(j.target.PrivateEntry), Code: true,
 		})
 	}
-	for _, data := range j.module.Data {
+	for _, data := range j.data {
 		o.AddData(data, nil)
 	}
 	return o

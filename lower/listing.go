@@ -81,7 +81,7 @@ func (j *job) list() []byte {
 		parts = append(parts, j.procs[i].bytes)
 	}
 	var text []byte
-	for _, data := range j.module.Data {
+	for _, data := range j.data {
 		text = names.AppendData(text, data)
 	}
 	return slices.Concat(append(parts, text, elf.ListExtraSections(j.emptyObject()))...)

@@ -33,7 +33,7 @@ type Options struct {
 	// Interposable is for an object that may go into a shared library, where a program can replace
 	// its visible data with a copy.
 	Interposable bool
-	// Whole says that no other code names the module's data.
+	// Whole says that no other code names the module's data, or any procedure but main and the C functions.
 	Whole bool
 	// Main, if set, says that no other Cmm code is linked with the module but that which starts it
 	// there. That code must call SealedSymbol instead, if the object defines it.
@@ -58,9 +58,10 @@ type job struct {
 	inlining *inline.Plan
 	program  ssa.Program
 	linkage  *linkage.Plan
-	aligned  []bool // by symbol
-	procs    []compiled
-	runs     []bool // by index in passes
+	aligned  []bool     // by symbol
+	procs    []compiled // by index in the module, until dropUnused
+	data     []*ir.Data // the blocks that are kept
+	runs     []bool     // by index in passes
 
 	// outlastsErrors compiles every procedure as far as it goes, for a dump.
 	outlastsErrors bool
@@ -74,6 +75,7 @@ func Compile(m *ir.Module, target *mach.Target, options Options) (*object.Object
 	if err := j.run(m); err != nil {
 		return nil, err
 	}
+	j.dropUnused()
 	return j.assemble(), nil
 }
 
@@ -88,6 +90,7 @@ func Listing(m *ir.Module, target *mach.Target, options Options) ([]byte, error)
 	if err := j.run(m); err != nil {
 		return nil, err
 	}
+	j.dropUnused()
 	return j.list(), nil
 }
 

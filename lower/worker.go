@@ -165,7 +165,7 @@ func (w *worker) emit() compiled {
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)
 	if w.job.listing {
-		return compiled{bytes: w.list(entry), hidesCall: w.emitter.HidesCall()}
+		return compiled{bytes: w.list(entry), relocs: slices.Clone(w.code.Relocs), hidesCall: w.emitter.HidesCall()}
 	}
 	result := compiled{
 		bytes: slices.Clone(w.code.Bytes), relocs: slices.Clone(w.code.Relocs),

@@ -42,7 +42,8 @@ type linkSymbol struct {
 func objectPart(o *object.Object) part {
 	return func(yield func(linkSymbol) bool) {
 		for i := 1; i < len(o.Symbols); i++ {
-			if s := &o.Symbols[i]; !yield(linkSymbol{&s.Name, &s.Local, s.Section != object.Undefined}) {
+			s := &o.Symbols[i]
+			if !s.Dropped() && !yield(linkSymbol{&s.Name, &s.Local, s.Section != object.Undefined}) {
 				return
 			}
 		}
@@ -195,7 +196,8 @@ func (d *manifest) cFunctions() (names []string) {
 
 // separateNames keeps apart the names of the program's objects, and of those that the runtime will add.
 func (u *unit) separateNames(o *Options, runtime []*object.Object) (definitions, error) {
-	own := u.findDefinitions(o, objectParts(u.objects), objectParts(runtime))
+	// The module also has the definitions that the optimiser has dropped.
+	own := u.findDefinitions(o, append(objectParts(u.objects), modulePart(u.module)), objectParts(runtime))
 	u.cFunctions = u.manifest.cFunctions()
 	if len(u.objects)+len(o.Funcs)+len(o.Imports) > 1 {
 		u.separateCalls(own)

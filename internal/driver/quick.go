@@ -39,6 +39,9 @@ func findQuickStacks(g *callgraph.Graph, reach []loader.Reach, compiled *object.
 			continue
 		}
 		sizes[proc] = size
+		if compiled.Symbols[p.Symbol].Dropped() {
+			continue
+		}
 		deepest, known := calleeStack(g.Module, compiled, p.Symbol, stacks)
 		if stack := frames[p.Symbol] + deepest; known && stack <= maxQuickStack {
 			stacks[proc] = stack

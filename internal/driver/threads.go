@@ -29,7 +29,7 @@ func (u *unit) imports() map[string]bool {
 	}
 	for _, o := range u.objects {
 		for _, s := range o.Symbols {
-			if s.Section == object.Undefined {
+			if s.Section == object.Undefined && !s.Dropped() {
 				used[s.Name] = true
 			} else if !s.Local {
 				defined[s.Name] = true
@@ -60,7 +60,7 @@ func (u *unit) fitToThreads(imports map[string]bool) {
 		}
 		for _, o := range u.objects {
 			for i, s := range o.Symbols {
-				if s.Section == object.Undefined && imports[s.Name] && libc.Is(s.Name, f.Traits) {
+				if s.Section == object.Undefined && !s.Dropped() && imports[s.Name] && libc.Is(s.Name, f.Traits) {
 					o.Symbols[i].Name = rts.ReplacementPrefix + s.Name
 				}
 			}

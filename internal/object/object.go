@@ -62,7 +62,13 @@ type Symbol struct {
 
 // InLibrary reports whether only a shared library can define s, even if the program has its name too.
 // Such a symbol is undefined and local.
-func (s *Symbol) InLibrary() bool { return s.Section == Undefined && s.Local }
+func (s *Symbol) InLibrary() bool { return s.Section == Undefined && s.Local && !s.Dropped() }
+
+// Drop leaves s nothing but its name, which a backtrace through inlined code may still show.
+func (s *Symbol) Drop() { *s = Symbol{Name: s.Name, Local: true, Code: true} }
+
+// Dropped reports whether s is the name of a definition that was left out. Nothing refers to it.
+func (s *Symbol) Dropped() bool { return s.Section == Undefined && s.Local && s.Code }
 
 // Proc describes a procedure's instructions to fault reports, debuggers and profilers.
 type Proc struct {

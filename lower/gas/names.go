@@ -43,7 +43,7 @@ func (n *Names) AppendAliases(text []byte) []byte {
 		if s.Weak {
 			text = append(text, "\t.weak "+Quote(s.Name)+"\n"...)
 		}
-		if needsAlias(s.Name) {
+		if needsAlias(s.Name) && !s.Dropped() {
 			text = append(text, "\t.set "+alias(ir.SymbolID(id))+", "+Quote(s.Name)+"\n"...)
 		}
 	}

@@ -1,0 +1,161 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
+	"github.com/cmmc/cmmc/internal/object"
+)
+
+// This file drops the procedures and the data that nothing refers to once the code is final, as when
+// every call of a procedure has been inlined. It marks what can be reached by relocations from the
+// symbols that other code may name.
+
+type marker struct {
+	*job
+	marked []bool // by symbol
+	blocks []bool // by index in the module's Data
+	work   []ir.SymbolID
+	// A pointer to one block may be stepped into its neighbours, so these stay or go together.
+	neighbours [object.NumSections][]int32
+	sections   []object.SectionID // by block
+}
+
+// dropUnused settles j.procs and j.data, and leaves only its name to each symbol that is not needed.
+func (j *job) dropUnused() {
+	m := j.module
+	if !j.Optimize {
+		j.data = m.Data
+		return
+	}
+	k := marker{job: j, marked: make([]bool, len(m.Symbols)), blocks: make([]bool, len(m.Data))}
+	k.groupData()
+	for id := range m.Symbols {
+		if k.isRoot(&m.Symbols[id]) {
+			k.mark(ir.SymbolID(id))
+		}
+	}
+	k.markBlocksOf(object.Text)
+	k.follow()
+	k.keepUnknownImports()
+	for id := range m.Symbols {
+		s := &m.Symbols[id]
+		if s.Kind == ir.ProcSymbol && !k.marked[id] || s.Kind == ir.DataSymbol && !k.blocks[s.Index] {
+			j.symbols[id].Drop()
+		}
+	}
+	procs := j.procs[:0]
+	for i, p := range m.Procs {
+		if k.marked[p.Symbol] {
+			procs = append(procs, j.procs[i])
+		}
+	}
+	j.procs, j.data = procs, nil
+	for i, data := range m.Data {
+		if k.blocks[i] {
+			j.data = append(j.data, data)
+		}
+	}
+}
+
+func (k *marker) isRoot(s *ir.Symbol) bool {
+	switch {
+	case s.Kind == ir.External:
+		return false
+	case s.Kind == ir.ProcSymbol && k.module.Procs[s.Index].Style == ir.CEntry:
+		return true
+	case s.Static || s.Name == "":
+		return false
+	}
+	return !k.Whole || s.Name == "main"
+}
+
+func (k *marker) groupData() {
+	k.sections = make([]object.SectionID, len(k.module.Data))
+	for i, data := range k.module.Data {
+		if section := object.SectionOf(data); section == object.Text || !k.standsAlone(data) {
+			k.sections[i] = section
+			k.neighbours[section] = append(k.neighbours[section], int32(i))
+		}
+	}
+}
+
+// standsAlone reports whether a block is a string literal, or lies where no pointer reaches.
+func (k *marker) standsAlone(data *ir.Data) bool {
+	return slices.ContainsFunc(data.Items, func(item ir.Item) bool {
+		return item.Kind == ir.ItemLabel && (k.module.Symbols[item.Symbol].Name == "" || k.program.Labels[item.Symbol].Hidden)
+	})
+}
+
+func (k *marker) mark(id ir.SymbolID) {
+	if !k.marked[id] {
+		k.marked[id] = true
+		k.work = append(k.work, id)
+	}
+}
+
+func (k *marker) follow() {
+	for len(k.work) > 0 {
+		s := &k.module.Symbols[k.work[len(k.work)-1]]
+		k.work = k.work[:len(k.work)-1]
+		switch {
+		case s.Kind == ir.ProcSymbol:
+			k.mark(k.module.Procs[s.Index].Personality)
+			for _, r := range k.procs[s.Index].relocs {
+				k.mark(r.Symbol)
+			}
+		case s.Kind == ir.DataSymbol:
+			k.markBlock(s.Index)
+			k.markBlocksOf(k.sections[s.Index])
+		case libc.Is(s.Name, libc.RevealsSections):
+			for section := range object.NumSections {
+				k.markBlocksOf(section)
+			}
+		}
+	}
+}
+
+func (k *marker) markBlocksOf(section object.SectionID) {
+	for _, block := range k.neighbours[section] {
+		k.markBlock(block)
+	}
+	k.neighbours[section] = nil
+}
+
+func (k *marker) markBlock(block int32) {
+	if k.blocks[block] {
+		return
+	}
+	k.blocks[block] = true
+	items := k.module.Data[block].Items
+	for i := range items {
+		if items[i].Kind == ir.ItemAddress {
+			k.mark(items[i].Symbol)
+		}
+	}
+}
+
+// keepUnknownImports keeps a use of each name that may be misspelt, so that linking reports it whether or
+// not the program is optimised.
+func (k *marker) keepUnknownImports() {
+	m := k.module
+	isUnchecked := func(id ir.SymbolID) bool {
+		s := &m.Symbols[id]
+		return s.Kind == ir.External && !k.marked[id] && libc.Lookup(s.Name) == libc.Function{}
+	}
+	for i, p := range m.Procs {
+		usesOne := func(r object.Reloc) bool { return isUnchecked(r.Symbol) }
+		if !k.marked[p.Symbol] && slices.ContainsFunc(k.procs[i].relocs, usesOne) {
+			k.mark(p.Symbol)
+			k.follow()
+		}
+	}
+	for i, data := range m.Data {
+		namesOne := func(item ir.Item) bool { return item.Kind == ir.ItemAddress && isUnchecked(item.Symbol) }
+		if !k.blocks[i] && slices.ContainsFunc(data.Items, namesOne) {
+			k.markBlock(int32(i))
+			k.follow()
+		}
+	}
+}
