@@ -24,14 +24,6 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	MOVL AX, left+24(FP)
 	RET
 
-DATA ·cgocallPoint(SB)/8, $fromCgocall<>(SB)
-GLOBL ·cgocallPoint(SB), RODATA, $8
-
-TEXT fromCgocall<>(SB), NOSPLIT|NOFRAME, $0-0
-	THREAD_POINTER_TO_SI
-	MOVQ (const_recordOffset + record_enter)(DI), AX
-	JMP  AX
-
 DATA ·sigreturnPoint(SB)/8, $sigreturn<>(SB)
 GLOBL ·sigreturnPoint(SB), RODATA, $8
 

@@ -25,14 +25,6 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	MOVW R0, left+24(FP)
 	RET
 
-DATA ·cgocallPoint(SB)/8, $fromCgocall<>(SB)
-GLOBL ·cgocallPoint(SB), RODATA, $8
-
-TEXT fromCgocall<>(SB), NOSPLIT|NOFRAME, $0-0
-	MRS  TPIDR_EL0, R1
-	MOVD (const_recordOffset + record_enter)(R0), R2
-	JMP  (R2)
-
 DATA ·sigreturnPoint(SB)/8, $sigreturn<>(SB)
 GLOBL ·sigreturnPoint(SB), RODATA, $8
 

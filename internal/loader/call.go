@@ -93,7 +93,7 @@ func dispatch(f *function, frame *goFrame) error {
 		}
 		*wordAt(frame, m.goOffset) = value
 	}
-	if r.inner != nil || f.hasContext || f.locksThread {
+	if r.inner != nil || f.hasContext || f.locksThread || r.floatMode != 0 {
 		r.tidy()
 	}
 	r.slot = 0

@@ -224,6 +224,3 @@ TEXT ·readGoroutine(SB), NOSPLIT, $0-16
 	MOVQ BX, goroutineHead_stackGuard(AX)
 	MOVQ SP, sp+8(FP)
 	RET
-
-DATA ·crossCall(SB)/8, $crosscall2(SB)
-GLOBL ·crossCall(SB), RODATA, $8

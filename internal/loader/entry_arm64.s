@@ -209,9 +209,6 @@ TEXT ·readGoroutine(SB), NOSPLIT, $0-16
 	MOVD R1, sp+8(FP)
 	RET
 
-DATA ·crossCall(SB)/8, $crosscall2(SB)
-GLOBL ·crossCall(SB), RODATA, $8
-
 // flushCode cleans the data cache and invalidates the instruction cache, by the line sizes that
 // CTR_EL0 gives.
 TEXT ·flushCode(SB), NOSPLIT, $0-16

@@ -61,7 +61,7 @@ func (r *record) dropInnerThreads() {
 	}
 }
 
-// crossCall is crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
+// crossCall leads to crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
 var crossCall uintptr
 
 func wayToGo() [3]uintptr {

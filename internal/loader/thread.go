@@ -49,6 +49,7 @@ type record struct {
 	goState         [4]uintptr // while the call borrows Go's processor
 	context, errno  uintptr    // while it is paused
 	ticks           int        // since it entered by cgocall
+	floatMode       uint64     // while Go runs, or 0 for the default: see cgocall_amd64.s
 
 	// While C has called back: see reentry.go.
 	innerSp uintptr // the MachSp of the innermost thread
@@ -190,7 +191,7 @@ func (r *record) tidy() {
 		r.isLocked = false
 	}
 	r.dropInnerThreads()
-	r.ctx, r.flags = nil, 0
+	r.ctx, r.flags, r.floatMode = nil, 0, 0
 }
 
 // end gives back the thread of a call that has failed.
