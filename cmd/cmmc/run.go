@@ -57,9 +57,12 @@ func checkCommand() *cobra.Command {
 	c := s.newCommand("check [flags] FILE.cmm...", "Report a program's mistakes, and write nothing")
 	c.RunE = func(_ *cobra.Command, files []string) error {
 		m, err := s.parse(files)
-		if err == nil && (s.Dump != nil || s.Verify || len(s.Objects) > 0) {
-			_, err = cmmc.Object(m, &s.Options)
+		if err != nil {
+			return failed(err)
 		}
+		// Some mistakes show only as code is generated, and none of them needs the optimiser.
+		s.Unoptimized = s.Unoptimized || s.Dump == nil && !s.Verify
+		_, err = cmmc.Object(m, &s.Options)
 		return failed(err)
 	}
 	return c
