@@ -82,7 +82,7 @@ func Defines(target string) []string {
 		defines = append(defines, fmt.Sprintf("%s=%d", d.name, d.value))
 	}
 	messages := "TRAP_MESSAGES="
-	for trap := range ir.TrapAssertion + 1 {
+	for trap := range ir.NumTraps {
 		messages += fmt.Sprintf("W_ %q;", trap)
 	}
 	return append(defines, messages)

@@ -33,6 +33,24 @@ func TestUnwindingPassesThroughObjects(t *testing.T) {
 	})
 }
 
+func TestACallWhoseStackWasTakenOverDoesNotReturn(t *testing.T) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
+		withCount := func(count string) *exec.Cmd {
+			program := t.TempDir() + "/program"
+			object := compileAlone(t, target, nil, "-c", "-DCMM_EXPORT_STACK_COUNT="+count, unwind+"through.cmm")
+			wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), unwind+"copied.c", object, "-o", program))
+			cmd := testenv.Command(t, target, program)
+			cmd.Dir = t.TempDir() // for a core dump
+			return cmd
+		}
+		wantOutput(t, withCount("2"), "0 finished\n1 finished\n")
+		output, err := withCount("0").CombinedOutput()
+		if err == nil || !strings.HasPrefix(string(output), "the stack of a suspended call") {
+			t.Errorf("got %v, want an abort:\n%s", err, output)
+		}
+	})
+}
+
 func TestExceptionsPassThroughPrograms(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		library := t.TempDir() + "/library.so"

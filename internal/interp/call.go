@@ -133,7 +133,10 @@ func (m *machine) transfer(address, sp uint64) {
 func (m *machine) failsCheck(entry uint64) bool {
 	r, table := m.routine, m.regs[ir.BaseReg]
 	lowest := m.slot(r.lowest)
-	if r.lowest == 0 && r.Checks&ir.Preemption == 0 || lowest >= m.load(ir.I64, table+uint64(r.Layout.CheckLimit)) {
+	if r.FixedFrame {
+		lowest -= ir.FixedFrameRoom
+	}
+	if r.lowest == 0 && !r.FixedFrame && r.Checks&ir.Preemption == 0 || lowest >= m.load(ir.I64, table+uint64(r.Layout.CheckLimit)) {
 		return false
 	}
 	m.storeFrame([]uint64{lowest, entry, abi.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))

@@ -62,6 +62,9 @@ func (r *routine) name() string { return r.Symbols[r.Symbol].Name }
 
 func (r *routine) placeScopes() {
 	scopes := []site{{top: r.incoming}}
+	if r.FixedFrame {
+		scopes[0].flags = object.FramePinned
+	}
 	for i := range r.Stmts {
 		s, scope := &r.Stmts[i], scopes[len(scopes)-1]
 		switch s.Kind {

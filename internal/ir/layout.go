@@ -45,9 +45,10 @@ type Layout struct {
 	// An exported procedure runs BaseReg = Enter(), loads the state of that table's CurrentTSO, runs,
 	// saves the state and calls Leave(BaseReg). Both are C functions, and the thread must finish on
 	// the C stack that it started on. Without them it runs as a thread of its own, on a stack of
-	// ExportStack bytes.
-	Enter, Leave string
-	ExportStack  int32
+	// ExportStack bytes. Beyond ExportStackCount of those, the stacks of calls that seem to have been left
+	// by longjmp are used again.
+	Enter, Leave                  string
+	ExportStack, ExportStackCount int32
 	// Unwound is a C function that is called when a C++ exception, pthread_exit or pthread_cancel
 	// leaves Cmm code. No other hook then runs.
 	Unwound string
@@ -94,8 +95,8 @@ func DefaultLayout() *Layout {
 		StackSize: 8, StackSp: 16, StackWords: 24, StackLimit: NoField, ReservedStack: 21 * WordSize,
 		NurseryStart: 0, NurseryFree: 8, NurseryBlocks: 48, BlockSize: 4096,
 		Collector: "stg_gc_noregs", EnterCollector: -16,
-		ExportStack: 256 << 20,
-		CheckLimit:  840, CheckRequest: 152,
+		ExportStack: 256 << 20, ExportStackCount: 1024,
+		CheckLimit: 840, CheckRequest: 152,
 	}
 	for _, r := range tableRegisters() {
 		l.Registers[r.reg] = r.offset

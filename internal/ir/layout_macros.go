@@ -62,6 +62,7 @@ func (l *Layout) eachMacro(r layoutVisitor, profiling bool) {
 	r.number(&l.BlockSize, "BLOCK_SIZE", 1)
 	r.number(&l.EnterCollector, "OFFSET_stgGCEnter1", 1)
 	r.number(&l.ExportStack, "CMM_EXPORT_STACK_BYTES", 1)
+	r.number(&l.ExportStackCount, "CMM_EXPORT_STACK_COUNT", 1)
 	r.number(&l.CheckLimit, "CMM_CHECK_LIMIT", 1)
 	r.number(&l.CheckRequest, "CMM_CHECK_REQUEST", 1)
 	r.number(&l.KeptTagMask, "CMM_KEPT_TAG_MASK", 1)

@@ -25,6 +25,8 @@ type Proc struct {
 	Results []Type
 	// Check also says whether any expression is a global register.
 	ReadsRegisters bool
+	// FixedFrame forbids a runtime to move the frame, since longjmp may come back to it. Lowering alone sets it.
+	FixedFrame bool
 
 	Locals   []Local
 	Labels   []Label
@@ -51,6 +53,10 @@ const (
 	// The global registers hold nothing on entry: it sets BaseReg and Sp before it calls or jumps.
 	CEntry
 )
+
+// FixedFrameRoom is the stack that the check of a procedure with a FixedFrame asks for on behalf of its
+// callees, so that they can longjmp from the same chunk.
+const FixedFrameRoom = 4096
 
 // Checks is the set of checks that the compiler inserts into a procedure.
 type Checks uint8

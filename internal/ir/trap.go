@@ -11,6 +11,8 @@ const (
 	TrapNoCase
 	TrapBadRegisters // CHECK_SENSIBLE_REGS failed
 	TrapAssertion
+	TrapLongjmp // setjmp returned again to a thread that its runtime has moved
+	NumTraps
 )
 
 var trapMessages = [...]string{
@@ -20,6 +22,7 @@ var trapMessages = [...]string{
 	TrapNoCase:       "no case of the switch matches",
 	TrapBadRegisters: "Sp or Hp is outside its bounds",
 	TrapAssertion:    "assertion failed",
+	TrapLongjmp:      "longjmp came from a safe call, another chunk of stack or another OS thread than setjmp",
 }
 
 // String says what went wrong, as the user is told.

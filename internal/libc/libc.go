@@ -41,6 +41,7 @@ const (
 	StartsCode // it can run any address as a thread or a signal handler
 	StartsThread
 	Forks
+	Execs // it replaces the program of the process
 	SetsSignalHandler
 	SetsSignalMask
 

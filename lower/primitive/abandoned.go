@@ -4,12 +4,12 @@ import "github.com/cmmc/cmmc/internal/ir"
 
 // Nothing tells a pool when longjmp leaves a call. But a later call whose C frame overlaps that one's
 // shows that it is gone, unless coroutines take turns on one C stack by copying it. For their sake, and
-// to keep the search short, a pool watches only the mappings that it makes once it has a crowd.
+// to keep the search short, a pool watches only the mappings that it makes once it has a crowd. A mapping
+// counts its takeovers, so that a call which was not gone after all ends the process instead of returning.
 //
 // Watched mappings are in a list that only grows, so they are never unmapped. The owner word of a
 // mapping is the MachSp of the call that has it, or 0 between calls, or else `spare`.
 const (
-	crowd = 1024
 	spare = 1 // it is watched and idle, and found no slot
 
 	// Less than half of the C stack that each call reserves, and more than the frame of take_stack.
@@ -24,9 +24,22 @@ const (
 func (p stackPool) owner() int       { return p.part(2) - ir.WordSize }
 func (p stackPool) isWatched() int   { return p.part(2) - 2*ir.WordSize }
 func (p stackPool) nextWatched() int { return p.part(2) - 3*ir.WordSize }
+func (p stackPool) takeovers() int   { return p.part(2) - 4*ir.WordSize }
 
 func (b *builder) setOwner(pool stackPool, mapping, owner value) {
 	b.setField(mapping, int32(pool.owner()), owner)
+}
+
+// noteTakeovers keeps the count of a mapping in the receipt of a call that starts.
+func (b *builder) noteTakeovers(pool stackPool, mapping, receipt value) {
+	b.setField(receipt, receiptTakeovers, b.field(mapping, int32(pool.takeovers())))
+}
+
+// checkTakeovers ends the process if the call's stack has been given to another since then.
+func (b *builder) checkTakeovers(pool stackPool, mapping, receipt value) {
+	b.rarely(b.op(ir.Ne, b.field(receipt, receiptTakeovers), b.field(mapping, int32(pool.takeovers()))), func() {
+		b.abort("the stack of a suspended call of an exported Cmm procedure was given to another; raise CMM_EXPORT_STACK_COUNT\n")
+	})
 }
 
 // takeWatchedStack returns from the procedure with a spare or abandoned mapping, if there is one.
@@ -39,7 +52,10 @@ func (b *builder) takeWatchedStack(pool stackPool) {
 			overlaps := b.opConst(ir.LtU, b.op(ir.Sub, owner, b.offset(b.reg(ir.MachSp), -overlap)), 2*overlap)
 			b.rarely(b.op(ir.Or, overlaps, b.opConst(ir.Eq, owner, spare)), func() {
 				found := b.atomic(ir.PrimCmpXchg, ir.I64, ir.Acquire, place, owner, b.word(0))
-				b.rarely(b.op(ir.Eq, found, owner), func() { b.ret(mapping) })
+				b.rarely(b.op(ir.Eq, found, owner), func() {
+					b.setField(mapping, int32(pool.takeovers()), b.offset(b.field(mapping, int32(pool.takeovers())), 1))
+					b.ret(mapping)
+				})
 			})
 			b.assign(b.p.Exprs[mapping].Local(), b.field(mapping, int32(pool.nextWatched())))
 			return mapping
@@ -52,7 +68,7 @@ func (b *builder) takeWatchedStack(pool stackPool) {
 func (b *builder) countStack(pool stackPool, mapping value) {
 	table := b.symbol(pool.slots)
 	count := b.atomic(ir.PrimFetchAdd, ir.I64, ir.Relaxed, b.offset(table, countOffset), b.word(1))
-	isCrowded, isUnhooked := b.opConst(ir.GeU, count, crowd), b.opConst(ir.Eq, b.field(table, AdoptHookOffset), 0)
+	isCrowded, isUnhooked := b.opConst(ir.GeU, count, uint64(pool.crowd)), b.opConst(ir.Eq, b.field(table, AdoptHookOffset), 0)
 	b.rarely(b.op(ir.And, isCrowded, isUnhooked), func() {
 		b.setField(mapping, int32(pool.isWatched()), b.word(1))
 		list := b.offset(table, watchedOffset)

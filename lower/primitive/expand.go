@@ -46,7 +46,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 		if x.needsRewrite(p) {
 			rewritten := x.rewrite(p)
 			if len(x.jumps.setters) > 0 {
-				x.checkAfterSetjmp(rewritten)
+				x.checkLostLocals(p)
 			}
 			if p.Export != nil {
 				rewritten = x.export(rewritten)
@@ -73,7 +73,7 @@ type expander struct {
 	errors      ir.Reporter
 	globals     map[string]ir.SymbolID // made on first use
 	inLibrary   map[string]ir.SymbolID // C functions whose names the module also defines
-	pools       map[int32]stackPool    // by the size of their stacks
+	pools       map[poolShape]stackPool
 }
 
 var defaultLayout = sync.OnceValue(ir.DefaultLayout)
@@ -131,7 +131,7 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 			}
 		case ir.StmtCCall:
 			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" ||
-				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) {
+				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) || x.jumps.leavesWitness(p) || x.stopsProfiler(p, c) {
 				return true
 			}
 		}
@@ -178,6 +178,8 @@ func (b *builder) rewriteCall(s ir.Stmt, c ir.Call) {
 		b.macro(c.Prim, c.Args)
 	case s.Kind == ir.StmtPrim && !isCorePrim(&c):
 		b.intrinsic(s.Type, c)
+	case s.Kind == ir.StmtCCall && b.stopsProfiler(b.p, &c):
+		b.callWithoutProfiler(c)
 	case s.Kind == ir.StmtCCall:
 		b.nonlocalCall(c)
 	default:

@@ -136,11 +136,13 @@ func (b *builder) asThread(receipt value, body func()) {
 	b.callHook(pool, AdoptHookOffset, b.reg(ir.BaseReg), mapping, b.word(pool.size()), b.reg(ir.MachSp))
 	if receipt != 0 {
 		b.signReceipt(receipt, mapping)
+		b.noteTakeovers(pool, mapping, receipt)
 		b.setOwner(pool, mapping, b.reg(ir.MachSp))
 	}
 	body()
 	mapping = b.offset(b.reg(ir.BaseReg), -pool.registerTable())
 	if receipt != 0 {
+		b.checkTakeovers(pool, mapping, receipt)
 		b.voidReceipt(receipt)
 		b.setOwner(pool, mapping, b.word(0))
 	}

@@ -16,6 +16,8 @@ type nonlocalJumps struct {
 	// passesHp is set if Hp goes by way of the register table, since longjmp would put back an old
 	// value, and the objects made since would be overwritten.
 	passesHp bool
+	// guarded holds the scheduled procedures in which a safepoint may follow a setjmp.
+	guarded map[ir.SymbolID]bool
 }
 
 func findNonlocalJumps(m *ir.Module) (jumps nonlocalJumps) {
@@ -30,9 +32,10 @@ func findNonlocalJumps(m *ir.Module) (jumps nonlocalJumps) {
 	}
 	if len(jumps.setters) > 0 {
 		jumps.indirect = slices.ContainsFunc(jumps.setters, callgraph.New(m).AddressTaken)
+		jumps.findGuarded(m)
 	}
 	if jumpsBack || len(jumps.setters) > 0 {
-		jumps.passesHp = slices.ContainsFunc(m.Procs, movesHp)
+		jumps.passesHp = len(jumps.guarded) > 0 || slices.ContainsFunc(m.Procs, movesHp)
 	}
 	return jumps
 }
@@ -51,9 +54,14 @@ func (j *nonlocalJumps) returnsTwice(p *ir.Proc, c *ir.Call) bool {
 }
 
 // savesHp reports whether the C calls of p leave Hp in the register table. A raw entry may have no
-// table, and a thread allocates nothing between setjmp and longjmp.
+// table, and a thread allocates nothing unless a safepoint follows a setjmp.
 func (j *nonlocalJumps) savesHp(p *ir.Proc) bool {
-	return j.passesHp && p.Style != ir.CEntry && !isScheduled(p)
+	return j.passesHp && p.Style != ir.CEntry && (!isScheduled(p) || len(j.guarded) > 0)
+}
+
+// leavesWitness reports whether the C calls of p say where their thread is: see setjmp_check.go.
+func (j *nonlocalJumps) leavesWitness(p *ir.Proc) bool {
+	return len(j.guarded) > 0 && p.Style != ir.CEntry
 }
 
 // isScheduled reports whether a runtime may move p's stack at a safepoint, or resume it on another
@@ -70,51 +78,23 @@ func (b *builder) nonlocalCall(c ir.Call) {
 	if savesHp {
 		b.store(b.registerSlot(ir.Hp), b.reg(ir.Hp))
 	}
-	b.foreignCall(c)
-	if savesHp && c.ReturnsTwice {
-		b.setReg(ir.Hp, b.load(ir.I64, b.registerSlot(ir.Hp)))
+	leavesWitness := b.jumps.leavesWitness(b.p) && !suspends(b.p, &c)
+	if leavesWitness {
+		b.store(b.witnessSlot(), b.witness())
 	}
-}
-
-// checkAfterSetjmp refuses the safepoints that a second return could not undo, in an expanded procedure.
-func (x *expander) checkAfterSetjmp(p *ir.Proc) {
-	var reason string
-	switch {
-	case isScheduled(p):
-		reason = "the runtime may move the thread here; keep setjmp and its C calls in a procedure with checks() that calls no Cmm"
-	case p.Style == ir.CEntry || p.MovesSp():
-		reason = "a raw entry, or a procedure that assigns Sp, has no frame that lasts; move setjmp to an ordinary procedure"
-	default:
+	b.foreignCall(c)
+	if c.NeverReturns {
 		return
 	}
-	polls := p.HasChecks() && p.Checks&ir.Preemption != 0
-	placed := make([]int, len(p.Labels))
-	var pending []int
-	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == ir.StmtLabel {
-			placed[s.Label()] = i
-		} else if s.Kind == ir.StmtCCall && p.Calls[s.Index].ReturnsTwice {
-			pending = append(pending, i)
-		}
+	guarded := c.ReturnsTwice && b.jumps.guarded[b.p.Symbol]
+	if guarded {
+		b.p.FixedFrame = true
+		b.checkWitness()
 	}
-	reached := make([]bool, len(p.Stmts))
-	for len(pending) > 0 {
-		i := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if i == len(p.Stmts) || reached[i] {
-			continue
-		}
-		reached[i] = true
-		s, loops := &p.Stmts[i], false
-		p.EachTarget(s, func(label ir.LabelID) {
-			pending, loops = append(pending, placed[label]), loops || placed[label] < i
-		})
-		if s.Kind == ir.StmtCall || loops && polls {
-			x.errors.Errorf(s.Pos, "longjmp could not come back past this: %s", reason)
-			return
-		}
-		if p.Passes(s) {
-			pending = append(pending, i+1)
-		}
+	if leavesWitness {
+		b.store(b.witnessSlot(), b.word(0))
+	}
+	if savesHp && c.ReturnsTwice && (guarded || !isScheduled(b.p)) {
+		b.setReg(ir.Hp, b.load(ir.I64, b.registerSlot(ir.Hp)))
 	}
 }

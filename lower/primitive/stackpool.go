@@ -16,9 +16,15 @@ import (
 // A mapping holds, from its lowest address: a guard, the stack object, and then a page each for the
 // nursery, its descriptor, the thread and the register table.
 type stackPool struct {
-	stackBytes        int
+	poolShape
 	slots, take, give ir.SymbolID
 	personality       ir.SymbolID // gives back the stack of a call that is unwound
+}
+
+// poolShape is what the files that share a pool agree on.
+type poolShape struct {
+	stackBytes int
+	crowd      int // see abandoned.go
 }
 
 const (
@@ -66,11 +72,12 @@ func (p stackPool) registerTable() int { return p.part(3) + partBytes/2 } // som
 func (p stackPool) size() int          { return p.part(4) }
 
 func (b *builder) stackPool() stackPool {
-	pool, ok := b.pools[b.layout.ExportStack]
+	shape := poolShape{round.Up(max(int(b.layout.ExportStack), 1), GuardBytes), int(b.layout.ExportStackCount)}
+	pool, ok := b.pools[shape]
 	if ok {
 		return pool
 	}
-	pool.stackBytes = round.Up(max(int(b.layout.ExportStack), 1), GuardBytes)
+	pool.poolShape = shape
 	pool.slots = b.addData(StackPoolName, ir.BSS, slotBytes, ir.Item{Kind: ir.ItemZeros, Value: poolBytes})
 	pool.take = b.helper("cmmc.take_stack", ir.CEntry).takeAnyStack(pool)
 	pool.give = b.helper("cmmc.give_stack", ir.CEntry).giveAnySlot(pool)
@@ -80,9 +87,9 @@ func (b *builder) stackPool() stackPool {
 		})
 	}
 	if b.pools == nil {
-		b.pools = make(map[int32]stackPool)
+		b.pools = make(map[poolShape]stackPool)
 	}
-	b.pools[b.layout.ExportStack] = pool
+	b.pools[shape] = pool
 	return pool
 }
 
@@ -147,17 +154,18 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 	// If mmap failed, this fails too.
 	status := b.callC(ir.I32, b.libraryFunction("mprotect"),
 		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
-	b.rarely(status, func() {
-		text := b.cString("no memory for the stack of an exported Cmm procedure\n")
-		b.callC(ir.Void, b.cFunction("dprintf"), cInt(2), text)
-		b.callC(ir.Void, b.cFunction("abort"))
-	})
+	b.rarely(status, func() { b.abort("no memory for the stack of an exported Cmm procedure\n") })
 	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
 	if b.unwinds { // an interpreter has no C frames to compare
 		b.countStack(pool, mapping)
 	}
 	b.ret(mapping)
 	return b.p.Symbol
+}
+
+func (b *builder) abort(message string) {
+	b.callC(ir.Void, b.cFunction("dprintf"), b.constant(ir.I32, 2), b.cString(message))
+	b.callC(ir.Void, b.cFunction("abort"))
 }
 
 func (b *builder) giveAnySlot(pool stackPool) ir.SymbolID {

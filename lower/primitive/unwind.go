@@ -43,11 +43,13 @@ func (x *expander) addUnwindHooks() {
 }
 
 // The call of an exported procedure that has a stack from the pool has two frames, so that the outer
-// can have a personality. Its first two stack arguments are a receipt, which the inner one fills in:
-// the mapping, and that xor receiptMark. A signal may start unwinding when they hold anything else.
+// can have a personality. Its first three stack arguments are a receipt, which the inner one fills in:
+// the mapping, that xor receiptMark, and its count of takeovers. A signal may start unwinding when they
+// hold anything else.
 const (
-	receiptCheck = ir.WordSize
-	receiptMark  = 0x6b1d_93f4_c2a7_580e
+	receiptCheck     = ir.WordSize
+	receiptTakeovers = 2 * ir.WordSize
+	receiptMark      = 0x6b1d_93f4_c2a7_580e
 )
 
 // guardEntry makes the current procedure the inner of the two. It returns the outer, which takes over
@@ -60,16 +62,16 @@ func (b *builder) guardEntry(results []ir.Type) (outer *ir.Proc, receipt value) 
 	}
 	b.addProc(b.name(), inner) // backtraces end there, so it has the same name
 	caller := b.builder(outer)
-	args := []value{caller.word(0), caller.word(0)}
+	args := []value{caller.word(0), caller.word(0), caller.word(0)}
 	for _, id := range inner.Params {
 		args = append(args, caller.promote(caller.param(inner.Locals[id].Type), ir.NoHint))
 	}
 	// At a C call, the stack pointer is MachSp rounded up to a multiple of 16.
 	args = append(args, caller.opConst(ir.And, caller.offset(caller.reg(ir.MachSp), ir.WordSize), ^uint64(15)))
 
-	inner.Params = append([]ir.LocalID{b.newLocal(ir.I64), b.newLocal(ir.I64)}, inner.Params...)
+	inner.Params = append([]ir.LocalID{b.newLocal(ir.I64), b.newLocal(ir.I64), b.newLocal(ir.I64)}, inner.Params...)
 	receipt = b.param(ir.I64)
-	inner.ParamPlaces = slices.Concat([]ir.Place{ir.OnStack, ir.OnStack}, inner.ParamPlaces, []ir.Place{ir.InOrder})
+	inner.ParamPlaces = slices.Concat([]ir.Place{ir.OnStack, ir.OnStack, ir.OnStack}, inner.ParamPlaces, []ir.Place{ir.InOrder})
 
 	promoted := slices.Clone(results)
 	for i, t := range promoted {
@@ -99,6 +101,7 @@ func (b *builder) giveUnwoundStack(pool stackPool, context value) {
 		receipt := b.callC(ir.I64, getCFA, context)
 		mapping, check := b.hold(b.load(ir.I64, receipt)), b.load(ir.I64, b.offset(receipt, receiptCheck))
 		b.rarely(b.opConst(ir.Eq, b.op(ir.Xor, mapping, check), receiptMark), func() {
+			b.checkTakeovers(pool, mapping, receipt)
 			b.voidReceipt(receipt)
 			b.setOwner(pool, mapping, b.word(0))
 			b.callHook(pool, DisownHookOffset, b.offset(mapping, pool.registerTable()))

@@ -151,8 +151,9 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 	scope := b.scopes[b.scope]
 	inPush := scope.pushed != b.f.Frame.ReturnAddress
 	site.FrameEnd, site.ScopeLow = scope.pushed, scope.low
-	site.Pinned = inPush || scope.low != scope.pushed
-	site.Copyable = scope.copyable && !inPush
+	immovable := inPush || b.f.Proc.FixedFrame
+	site.Pinned = immovable || scope.low != scope.pushed
+	site.Copyable = scope.copyable && !immovable
 	return id, site
 }
 

@@ -29,7 +29,9 @@ func (e *Emitter) checkLimit() {
 	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()
 	isImmovable := func(site ssa.CallSite) bool { return site.Pinned && !site.Copyable && !site.Poll }
-	if slices.ContainsFunc(e.ssa.Calls, isImmovable) {
+	if e.ssa.Proc.FixedFrame {
+		low -= ir.FixedFrameRoom
+	} else if slices.ContainsFunc(e.ssa.Calls, isImmovable) {
 		low -= pinnedRoom
 	}
 	if low < 0 {

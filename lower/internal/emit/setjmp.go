@@ -26,7 +26,7 @@ func (e *Emitter) findSavedValues() {
 			}
 		}
 	}
-	// Without a frame that stays put there are no Cmm calls afterwards, so the C stack will do.
+	// Without a frame that stays put, no copy is read after a Cmm call, so the C stack will do.
 	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
 		fr.cCopyWords = int32(len(fr.copies))
 	} else {
