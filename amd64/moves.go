@@ -15,7 +15,7 @@ func (b *backend) Move(dst, src abi.Reg) { b.move(8, dst, src) }
 func (b *backend) move(size uint8, dst, src abi.Reg) {
 	switch {
 	case dst == src:
-	case dst.Class() == abi.Float:
+	case classOf(dst) == abi.Float:
 		b.op2(movaps, 8, dst, src)
 	default:
 		b.op2(mov, size, dst, src)
@@ -26,15 +26,15 @@ func (b *backend) move(size uint8, dst, src abi.Reg) {
 var transport = [abi.NumClasses]mnemonic{abi.Int: mov, abi.Float: fmov}
 
 func (b *backend) Load(dst abi.Reg, from mach.Address) {
-	b.op2(transport[dst.Class()], 8, dst, b.at(from))
+	b.op2(transport[classOf(dst)], 8, dst, b.at(from))
 }
 
 func (b *backend) Store(to mach.Address, src abi.Reg) {
-	b.op2(transport[src.Class()], 8, b.at(to), src)
+	b.op2(transport[classOf(src)], 8, b.at(to), src)
 }
 
 func (b *backend) zero(r abi.Reg) {
-	if r.Class() == abi.Float {
+	if classOf(r) == abi.Float {
 		b.op2(xorps, 8, r, r)
 	} else {
 		b.op2(xor, 4, r, r)
@@ -45,7 +45,7 @@ func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {
 	switch k := int64(bits); {
 	case k == 0:
 		b.zero(dst)
-	case dst.Class() == abi.Float:
+	case classOf(dst) == abi.Float:
 		b.op2(fmov, mach.Size(t), dst, b.at(mach.At(labelBase, int32(b.buf.Constant(bits, 0)))))
 	case bits <= math.MaxUint32:
 		b.op2(mov, 4, dst, b.imm(signed(k, 4)))

@@ -21,8 +21,15 @@ const (
 	r14
 	r15
 
-	xmm0 = abi.FirstFloat
+	xmm0 abi.Reg = 32
 )
+
+func classOf(r abi.Reg) abi.Class {
+	if r >= xmm0 {
+		return abi.Float
+	}
+	return abi.Int
+}
 
 // registerNames is indexed by the logarithm of the size.
 var registerNames = [4][16]string{
@@ -43,6 +50,7 @@ func allNames() (names [abi.NumRegs]string) {
 
 var registers = abi.Registers{
 	Names:       allNames(),
+	Classes:     [...]abi.RegSet{abi.Int: abi.Span(rax, r15), abi.Float: abi.Span(xmm0, xmm0+15)},
 	Allocatable: (abi.Span(rax, r15) | abi.Span(xmm0, xmm0+15)) &^ abi.SetOf(rsp, rbp, r13),
 
 	Sp: rbp, SpLim: r15, Hp: r12, BaseReg: r13, MachSp: rsp,

@@ -53,7 +53,7 @@ func (s selector) binary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
 // overwritten is Reg for the first operand of a two-address instruction. A number is no dearer to make
 // there than to copy.
 func (s selector) overwritten(id ssa.ID) mach.VReg {
-	if v := s.Value(id); v.Op == ssa.Const && !v.Type.IsFloat() {
+	if v := s.Value(id); v.Op == ssa.Const && !v.Type.IsFloatOrVector() {
 		return s.Passed(id)
 	}
 	return s.Reg(id)

@@ -102,7 +102,7 @@ func (s selector) carry(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool 
 func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 	word, x, y := v.Args[0], v.Args[1], v.Args[2]
 	c := s.Tested(word)
-	if v.Type.IsFloat() && c.Type == v.Type && !c.Negated && (c.Op == ir.FLt || c.Op == ir.FGt) {
+	if v.Type.IsFloatOrVector() && c.Type == v.Type && !c.Negated && (c.Op == ir.FLt || c.Op == ir.FGt) {
 		if c.X == y {
 			c.Swap()
 		}
@@ -115,7 +115,7 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 			return
 		}
 	}
-	if v.Type.IsFloat() {
+	if v.Type.IsFloatOrVector() {
 		s.blend(dst, c, v)
 		return
 	}

@@ -42,7 +42,7 @@ func (s selector) load(dst mach.VReg, t ir.Type, from mach.Memory) {
 	m, size := zeroExtension(mach.Size(t))
 	if t == ir.V128 {
 		m, size = movups, 8
-	} else if t.IsFloat() {
+	} else if t.IsFloatOrVector() {
 		m = fmov
 	}
 	s.Emit(formUnary, m, size).Def(dst).Memory(from)
@@ -58,7 +58,7 @@ func (s selector) store(f form, m mnemonic, t ir.Type, to mach.Memory, value ssa
 	if m == mov {
 		value = s.Stored(value, t)
 	}
-	if s.Value(value).Type.IsFloat() {
+	if s.Value(value).Type.IsFloatOrVector() {
 		m = fmov
 	}
 	s.Emit(f, m, size).Use(s.Reg(value)).Memory(to)

@@ -39,7 +39,7 @@ func (has features) laneMnemonic(op ssa.LaneOp, lane ir.Type) mnemonic {
 }
 
 // laneSequences counts the instructions of the other operations, by the type of a lane.
-var laneSequences = [ssa.NumLaneOps][ir.V128]uint8{
+var laneSequences = [ssa.NumLaneOps][ir.NumScalars]uint8{
 	ssa.LaneMul:         {ir.I32: 6},
 	ssa.LaneMin:         {ir.I32: 4},
 	ssa.LaneMax:         {ir.I32: 4},

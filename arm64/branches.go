@@ -102,7 +102,7 @@ func (b *backend) AppendRef(dst []byte, r code.Ref, size, distance int) []byte {
 func farLiteral(r code.Ref) (code.Ref, inst) {
 	dst := literalRegister(r.Arg)
 	return code.Ref{Kind: refAddress, Label: r.Label, Arg: addressOpcode | uint32(addressTemp)},
-		inst{op: loadOf[dst.Class()], size: 8, d: dst, n: addressTemp}
+		inst{op: loadOf[classOf(dst)], size: 8, d: dst, n: addressTemp}
 }
 
 func literalRegister(word uint32) abi.Reg { return abi.Reg(word&31) + v0*abi.Reg(word/ofFloat&1) }
@@ -124,7 +124,7 @@ func (b *backend) LabelAddress(dst abi.Reg, l code.Label) {
 func (b *backend) literal(dst abi.Reg, bits uint64) { b.loadLiteral(dst, b.buf.Constant(bits, 0)) }
 
 func (b *backend) loadLiteral(dst abi.Reg, from code.Label) {
-	word := literalOpcode | uint32(dst.Class())*ofFloat | uint32(dst&31)
+	word := literalOpcode | uint32(classOf(dst))*ofFloat | uint32(dst&31)
 	b.buf.Ref(code.Ref{Kind: refLiteral, Label: from, Arg: word})
 }
 

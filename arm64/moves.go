@@ -32,7 +32,7 @@ func (b *backend) Load(dst abi.Reg, from mach.Address) {
 		b.Move(sp, valueTemp)
 		return
 	}
-	b.access(loadOf[dst.Class()], 8, dst, from)
+	b.access(loadOf[classOf(dst)], 8, dst, from)
 }
 
 func (b *backend) Store(to mach.Address, src abi.Reg) {
@@ -40,7 +40,7 @@ func (b *backend) Store(to mach.Address, src abi.Reg) {
 		b.Move(valueTemp, sp)
 		src = valueTemp
 	}
-	b.access(storeOf[src.Class()], 8, src, to)
+	b.access(storeOf[classOf(src)], 8, src, to)
 }
 
 // access loads or stores r at any address. An index is scaled by 1 or by size, and has no offset.

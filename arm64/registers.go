@@ -25,9 +25,16 @@ const (
 	frame    abi.Reg = 29
 	link     abi.Reg = 30
 	sp       abi.Reg = 31
-	v0               = abi.FirstFloat
+	v0       abi.Reg = 32
 	zr               = abi.NumRegs + sp
 )
+
+func classOf(r abi.Reg) abi.Class {
+	if v0 <= r && r < abi.NumRegs {
+		return abi.Float
+	}
+	return abi.Int
+}
 
 func allNames() (names [abi.NumRegs]string) {
 	for n := range v0 {
@@ -39,6 +46,7 @@ func allNames() (names [abi.NumRegs]string) {
 
 var registers = abi.Registers{
 	Names:       allNames(),
+	Classes:     [...]abi.RegSet{abi.Int: abi.Span(x0, sp), abi.Float: abi.Span(v0, v0+31)},
 	Allocatable: ^abi.SetOf(addressTemp, valueTemp, platform, 19, 20, frame, sp),
 
 	BaseReg: 19, Sp: 20, Hp: 21, SpLim: 28, MachSp: sp,

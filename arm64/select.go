@@ -70,7 +70,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	case s.loads(x, v.Type):
 		s.Emit(formAccess, loadOf[v.Type.Class()], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
 		return
-	case v.Type.IsFloat():
+	case v.Type.IsFloatOrVector():
 		m = fmovToFloat
 	}
 	s.plain(m, v.Type, dst, s.Reg(x))

@@ -92,7 +92,7 @@ type arm struct {
 }
 
 func (s selector) armOf(id ssa.ID, t ir.Type) arm {
-	if t.IsFloat() {
+	if t.IsFloatOrVector() {
 		return arm{id, csel}
 	}
 	if k, ok := s.Int(id, t); ok && -1 <= k && k <= 1 {

@@ -260,7 +260,7 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 
 // multiplyByLane selects a product of floats that spreads one of its factors itself.
 func (s selector) multiplyByLane(v *ssa.Value) bool {
-	if op, _ := v.LaneOp(); op != ssa.LaneMul || !v.From.IsFloat() {
+	if op, _ := v.LaneOp(); op != ssa.LaneMul || !v.From.IsFloatOrVector() {
 		return false
 	}
 	for side, factor := range v.Args[:2] {

@@ -56,17 +56,17 @@ var corruptions = []struct {
 	}},
 	{"a reserved register", "no register", func(f *mach.Func) { firstOperands(f, mach.OpSwitch)[1].Reg = f.SSA.Registers.Sp }},
 	{"a register of the wrong class", "no register", func(f *mach.Func) {
-		firstOperands(f, mach.OpSwitch)[1].Reg = abi.FirstFloat
+		firstOperands(f, mach.OpSwitch)[1].Reg = f.SSA.Registers.Classes[abi.Float].First()
 	}},
 	{"a slot for a register", "from a slot", func(f *mach.Func) { firstOperands(f, mach.OpSwitch)[0].Reg = mach.InSlot }},
-	{"a slot outside the frame", "slot", func(f *mach.Func) { f.FrameSlots-- }},
+	{"a slot outside the frame", "slot", func(f *mach.Func) { f.Slots[mach.FrameWord]-- }},
 	{"no spills", "pass allocate", func(f *mach.Func) {
 		f.Moves = slices.DeleteFunc(f.Moves, func(m mach.Move) bool { return !m.To.IsReg() })
 	}},
 	{"registers kept across a call", "overwritten", func(f *mach.Func) { f.Moves = slices.DeleteFunc(f.Moves, isReload) }},
 	{"a reload of another slot", "pass allocate", func(f *mach.Func) {
 		m := firstMove(f, func(m mach.Move) bool { return isReload(m) && f.VRegs[m.V].Pointer })
-		m.From = mach.FrameSlot((m.From.SlotNumber() + 1) % f.FrameSlots)
+		m.From = mach.Slot(mach.FrameWord, (m.From.SlotNumber()+1)%f.Slots[mach.FrameWord])
 	}},
 	{"a phi that does not swap", "pass allocate", func(f *mach.Func) {
 		phi := f.Phis[slices.IndexFunc(f.Phis, func(phi mach.Phi) bool { return f.VRegs[phi.V].Pointer })]
@@ -74,16 +74,16 @@ var corruptions = []struct {
 	}},
 	{"a lost root", "no root", func(f *mach.Func) { f.Safepoints[0].End-- }},
 	{"a dead root", "is dead", func(f *mach.Func) {
-		dead, slot := firstOperands(f, mach.OpCall)[0], mach.FrameSlot(f.FrameSlots)
-		f.VRegs[dead.V].Slot, f.FrameSlots = slot, f.FrameSlots+1
+		dead, slot := firstOperands(f, mach.OpCall)[0], mach.Slot(mach.FrameWord, f.Slots[mach.FrameWord])
+		f.VRegs[dead.V].Slot, f.Slots[mach.FrameWord] = slot, f.Slots[mach.FrameWord]+1
 		insertBeforeCall(f, mach.Move{V: dead.V, To: slot, From: mach.Loc(dead.Reg)})
 		f.Roots = append(f.Roots[:f.Safepoints[0].End], dead.V)
 		f.Safepoints[0].End++
 	}},
 	{"a copy of a pointer that the collector misses", "no root", func(f *mach.Func) {
-		m, slot := firstMove(f, func(m mach.Move) bool { return isReload(m) && f.VRegs[m.V].Pointer }), mach.FrameSlot(f.FrameSlots)
+		m, slot := firstMove(f, func(m mach.Move) bool { return isReload(m) && f.VRegs[m.V].Pointer }), mach.Slot(mach.FrameWord, f.Slots[mach.FrameWord])
 		v, home, scratch := m.V, m.From, mach.Loc(f.SSA.Registers.Scratch)
-		m.From, f.FrameSlots = slot, f.FrameSlots+1
+		m.From, f.Slots[mach.FrameWord] = slot, f.Slots[mach.FrameWord]+1
 		insertBeforeCall(f, mach.Move{V: v, To: scratch, From: home}, mach.Move{V: v, To: slot, From: scratch})
 	}},
 }

@@ -16,7 +16,7 @@ import (
 func win64() *mach.Target {
 	target := amd64.Target(0)
 	c := &target.Registers.C
-	c.Args = abi.InRegisters([]abi.Reg{1, 2, 8, 9}, abi.Span(abi.FirstFloat, abi.FirstFloat+3).List())
+	c.Args = abi.InRegisters([]abi.Reg{1, 2, 8, 9}, c.Args.Regs[abi.Float][:4])
 	c.Args.SharedPositions = true
 	c.Args.ShadowWords = 4
 	c.FloatCount = abi.NoReg

@@ -19,8 +19,6 @@ func (c *checker) require(holds bool, pos Pos, what string) bool {
 
 func within[I ~int32, T any](i I, list []T) bool { return uint(i) < uint(len(list)) }
 
-func (t Type) Valid() bool { return I8 <= t && t <= F64 }
-
 func AllValid(types []Type) bool {
 	return !slices.ContainsFunc(types, func(t Type) bool { return !t.Valid() })
 }

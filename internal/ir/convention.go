@@ -12,7 +12,7 @@ const (
 
 // Class gives the register file that holds values of type t.
 func (t Type) Class() Class {
-	if t.IsFloat() {
+	if t.IsFloatOrVector() {
 		return FloatClass
 	}
 	return IntClass

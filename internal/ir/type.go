@@ -1,9 +1,15 @@
 package ir
 
-// Type is the type of a value. Integers have no sign; operators do.
+import (
+	"math/bits"
+	"strconv"
+)
+
+// Type is the type of a value: a number of lanes, all of one kind and width. A scalar has one lane.
+// Integers have no sign; operators do.
 type Type uint8
 
-// The types of Cmm. GCPtr is a word that a collector may read and update.
+// The scalar types, which are those of Cmm. GCPtr is a word that a collector may read and update.
 const (
 	Void Type = iota
 	I8
@@ -13,30 +19,116 @@ const (
 	GCPtr
 	F32
 	F64
-	V128 // no program has one: the optimiser makes them
+	NumScalars
 )
+
+// A Type has that of its lanes in its low bits, and above them the logarithm of their number.
+const (
+	laneBits = 4
+	laneMask = 1<<laneBits - 1
+)
+
+// V128 is a vector of 16 bytes. No program has one. The optimiser makes them, and each of its
+// operations says as which lanes it reads them.
+const V128 = I8 | 4<<laneBits
 
 // WordSize is the size in bytes of an address and of a stack slot.
 const WordSize = 8
 
-var types = [...]struct {
+// LaneKind says what the bits of a lane mean.
+type LaneKind uint8
+
+// The kinds of lane.
+const (
+	NoLanes LaneKind = iota
+	IntegerLanes
+	PointerLanes
+	FloatLanes
+)
+
+var scalars = [laneMask + 1]struct {
 	name string
+	kind LaneKind
 	size int
 }{
-	Void: {"void", 0}, I8: {"bits8", 1}, I16: {"bits16", 2}, I32: {"bits32", 4}, I64: {"bits64", 8},
-	GCPtr: {"gcptr", 8}, F32: {"float32", 4}, F64: {"float64", 8}, V128: {"v128", 16},
+	Void:  {"void", NoLanes, 0},
+	I8:    {"bits8", IntegerLanes, 1},
+	I16:   {"bits16", IntegerLanes, 2},
+	I32:   {"bits32", IntegerLanes, 4},
+	I64:   {"bits64", IntegerLanes, 8},
+	GCPtr: {"gcptr", PointerLanes, 8},
+	F32:   {"float32", FloatLanes, 4},
+	F64:   {"float64", FloatLanes, 8},
 }
 
-func (t Type) String() string { return types[t].name }
+// ValueTypes lists the types that a program's values can have.
+var ValueTypes = [...]Type{I8, I16, I32, I64, GCPtr, F32, F64}
+
+// VectorOf is the type with so many lanes of a scalar type. The count is a power of two.
+func VectorOf(lane Type, count int) Type {
+	return lane | Type(bits.TrailingZeros(uint(count)))<<laneBits
+}
+
+// IntegerOfSize is the narrowest integer type with at least so many bytes, or else I64.
+func IntegerOfSize(bytes int) Type {
+	switch {
+	case bytes <= 1:
+		return I8
+	case bytes <= 2:
+		return I16
+	case bytes <= 4:
+		return I32
+	}
+	return I64
+}
+
+// Lane is the type of each of t's lanes.
+func (t Type) Lane() Type { return t & laneMask }
+
+// Lanes counts the lanes of t.
+func (t Type) Lanes() int { return 1 << (t >> laneBits) }
+
+// Kind is that of t's lanes.
+func (t Type) Kind() LaneKind { return scalars[t.Lane()].kind }
+
+func (t Type) String() string {
+	switch {
+	case t == V128:
+		return "v128"
+	case t.IsVector():
+		return t.Lane().String() + "x" + strconv.Itoa(t.Lanes())
+	}
+	return scalars[t].name
+}
 
 // Size is the width of t in bytes.
-func (t Type) Size() int { return types[t].size }
+func (t Type) Size() int { return scalars[t.Lane()].size << (t >> laneBits) }
 
 // Bits is the width of t in bits.
 func (t Type) Bits() int { return 8 * t.Size() }
 
-// IsFloat reports whether t is F32 or F64, or a V128, which shares their registers.
-func (t Type) IsFloat() bool { return t >= F32 }
+// Valid reports whether t is one of the [ValueTypes].
+func (t Type) Valid() bool { return t != Void && t < NumScalars }
+
+// IsVector reports whether t has more than one lane.
+func (t Type) IsVector() bool { return t > laneMask }
+
+// IsFloat reports whether t is F32 or F64.
+func (t Type) IsFloat() bool { return t == F32 || t == F64 }
+
+// IsFloatOrVector reports whether values of type t live in the registers of [FloatClass].
+func (t Type) IsFloatOrVector() bool { return t.IsFloat() || t.IsVector() }
+
+// IsNarrow reports whether t is I8 or I16, on which machines have few operations.
+func (t Type) IsNarrow() bool { return t == I8 || t == I16 }
+
+// AtLeast is the integer type least if t is a narrower one, and otherwise t.
+func (t Type) AtLeast(least Type) Type {
+	if t.Kind() == FloatLanes || t.Size() >= least.Size() {
+		return t
+	}
+	return least
+}
 
 // Plain is t without the collector's interest in it: I64 for a GCPtr, and otherwise t.
 func (t Type) Plain() Type {

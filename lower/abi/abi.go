@@ -7,14 +7,14 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// Reg is a machine register: 0 to 31 are the integer ones, and 32 to 63 the float ones.
+// Reg is a machine register. A target shares out the numbers among its classes as it likes, so one with
+// 16 integer registers has room for 32 vector registers and a class of masks.
 type Reg uint8
 
 // Register numbers.
 const (
-	FirstFloat Reg = 32
-	NumRegs        = 64
-	NoReg      Reg = 255
+	NumRegs     = 64
+	NoReg   Reg = 255
 )
 
 // Class is a register file.
@@ -26,9 +26,6 @@ const (
 	Float      = ir.FloatClass
 	NumClasses = ir.NumClasses
 )
-
-// Class gives the register file of r.
-func (r Reg) Class() Class { return Class(r / FirstFloat) }
 
 // RegSet is a set of machine registers.
 type RegSet uint64
@@ -60,9 +57,6 @@ func (s RegSet) List() []Reg {
 // Set is the set of r alone, and empty for NoReg.
 func (r Reg) Set() RegSet { return 1 << r }
 
-// AllOf is the set of all registers of a class.
-func AllOf(c Class) RegSet { return 0xffffffff << (32 * c) }
-
 // Has reports whether r is in s.
 func (s RegSet) Has(r Reg) bool { return s&r.Set() != 0 }
 
@@ -87,6 +81,7 @@ const ReservedCStack = 16 << 10
 // Registers describes a target's registers.
 type Registers struct {
 	Names       [NumRegs]string
+	Classes     [NumClasses]RegSet
 	Allocatable RegSet // has SpLim and Hp, but not Sp, BaseReg or MachSp
 
 	Sp, SpLim, Hp, BaseReg, MachSp Reg
@@ -103,6 +98,16 @@ type Registers struct {
 	SyscallArgs     Convention // the number, then the arguments
 	SyscallResults  Convention
 	SyscallClobbers RegSet
+}
+
+// ClassOf gives the register file that a register is in.
+func (r *Registers) ClassOf(reg Reg) Class {
+	for class := range NumClasses {
+		if r.Classes[class].Has(reg) {
+			return class
+		}
+	}
+	panic("abi: a register is of no class")
 }
 
 // EntrySaved is what a raw entry that runs Cmm code keeps for C.

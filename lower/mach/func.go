@@ -17,15 +17,14 @@ type Func struct {
 	VRegs    []VRegInfo
 	Callees  []Callee // by the index of the site of an OpCall or an OpJump
 
-	// HasVectors is set if a register may hold a vector. Then each C stack slot has room for one.
+	// HasVectors is set if a register may hold a vector.
 	HasVectors bool
 
 	// The register allocator fills the rest.
-	Moves       []Move      // in the order in which they run
-	Safepoints  []Safepoint // by the index of the call site
-	Roots       []VReg
-	FrameSlots  int32 // the number of each kind
-	CStackSlots int32
+	Moves      []Move      // in the order in which they run
+	Safepoints []Safepoint // by the index of the call site
+	Roots      []VReg
+	Slots      [NumSlotKinds]int32 // how many there are of each kind
 }
 
 // Entry says how a procedure is entered.
@@ -69,29 +68,14 @@ type VRegInfo struct {
 // Loc is where a value is: a register, a slot, or, for a constant, Nowhere.
 type Loc int32
 
-// The places, other than registers. Slots of both kinds are numbered from 0.
-const (
-	Nowhere   Loc = -1
-	firstSlot Loc = abi.NumRegs
-)
-
-// FrameSlot is a word of the frame below Sp, which survives calls.
-func FrameSlot(n int32) Loc { return firstSlot + Loc(2*n) }
-
-// CStackSlot is a word of the C stack, which survives only C calls.
-func CStackSlot(n int32) Loc { return firstSlot + Loc(2*n+1) }
+// Nowhere is the place of a constant that has none. [Slot] gives the other places that are no registers.
+const Nowhere Loc = -1
 
 // IsReg reports whether l is a register, in which case it converts to an abi.Reg.
 func (l Loc) IsReg() bool { return uint32(l) < uint32(firstSlot) }
 
 // Set is the set of l if it is a register, and otherwise empty.
 func (l Loc) Set() abi.RegSet { return 1 << uint32(l) }
-
-// InFrame reports whether l, a slot, is a FrameSlot.
-func (l Loc) InFrame() bool { return l&1 == 0 }
-
-// SlotNumber is the number of l, a slot, among those of its kind.
-func (l Loc) SlotNumber() int32 { return int32(l-firstSlot) >> 1 }
 
 // Move copies a value just before instruction At. At least one side is a register. From Nowhere
 // makes the constant of V. The moves for a phi stand before the OpGoto of each predecessor, or
@@ -101,9 +85,6 @@ type Move struct {
 	V        VReg
 	To, From Loc
 }
-
-// SpareSlots is how many C stack slots are kept back for moving values round a cycle.
-const SpareSlots = 2
 
 // Safepoint lists the values that live across an OpCall and have slots, as Func.Roots[Start:End].
 // Those are frame slots, unless the frame is Explicit: then they are on the C stack, and the call

@@ -52,16 +52,18 @@ func (f *Func) name(v VReg) string {
 	return fmt.Sprintf("v%d", v)
 }
 
+var slotNames = [NumSlotKinds]string{
+	FrameWord: "frame", CStackWord: "cstack", FrameVector: "framevector", CStackVector: "cstackvector",
+}
+
 func (f *Func) locName(l Loc) string {
 	switch {
 	case l == Nowhere:
 		return "constant"
 	case l.IsReg():
 		return f.SSA.Registers.Names[l]
-	case l.InFrame():
-		return fmt.Sprintf("frame%d", l.SlotNumber())
 	}
-	return fmt.Sprintf("cstack%d", l.SlotNumber())
+	return fmt.Sprint(slotNames[l.SlotKind()], l.SlotNumber())
 }
 
 // describe is an instruction as a line of a dump.

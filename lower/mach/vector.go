@@ -16,7 +16,7 @@ type VectorBackend interface {
 
 func (s *Selector) selectLanes(id ssa.ID) {
 	v := s.F.Values[id]
-	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloat() {
+	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloatOrVector() {
 		s.emit(OpCopy, 0).Def(VReg(id)).Use(s.Reg(v.Args[0]))
 	} else {
 		s.Chooser.SelectLanes(VReg(id), &v)
@@ -46,8 +46,17 @@ func (s *Selector) RepeatedReg(lane ir.Type, bits uint64) VReg {
 	return s.holdConstant(s.NewVector(), s.F.VectorConst(ssa.Repeated(lane, bits)))
 }
 
-// MovesVector reports whether a move copies 16 bytes. One with no value parks whatever a register holds.
+// MovesVector reports whether a move copies 16 bytes. A load or a store copies as many as its slot has.
 func (f *Func) MovesVector(m *Move) bool {
-	r := min(uint32(m.To), uint32(m.From))
-	return f.HasVectors && (f.VRegs[m.V].Vector || m.V == 0 && abi.Reg(r).Class() == abi.Float)
+	if !f.HasVectors {
+		return false
+	}
+	register, slot := m.To, m.From
+	if !m.To.IsReg() {
+		register, slot = m.From, m.To
+	}
+	if slot.IsReg() || slot == Nowhere {
+		return f.VRegs[m.V].Vector
+	}
+	return slot.SlotKind().Size() == ssa.VectorSize && f.SSA.Registers.ClassOf(abi.Reg(register)) == abi.Float
 }

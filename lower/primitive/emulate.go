@@ -163,16 +163,12 @@ func (b *builder) divideWide(high, low, divisor value) value {
 	return join(first, digit(lower(low)))
 }
 
-func integerOfSize(size int) ir.Type {
-	return [...]ir.Type{1: ir.I8, 2: ir.I16, 4: ir.I32, 8: ir.I64}[size]
-}
-
 // round computes FFloor, FCeil, FTrunc or FRound. From `whole` up a float has no fraction, so adding
 // that and taking it away gives a whole number on one side or the other, by the rounding mode. All the
 // other steps are exact. Every result has the sign of x, zeros too.
 func (b *builder) round(op ir.Op, x value) value {
 	t := b.typeOf(x)
-	bits, whole := integerOfSize(t.Size()), float64(1<<52)
+	bits, whole := ir.IntegerOfSize(t.Size()), float64(1<<52)
 	if t == ir.F32 {
 		whole = 1 << 23
 	}

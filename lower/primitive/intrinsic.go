@@ -48,7 +48,7 @@ func (b *builder) intrinsic(t ir.Type, c ir.Call) {
 	case ir.PrimMemcmp:
 		b.deliver(c.Results, b.compareMemory(args[0], args[1], args[2]))
 	case ir.PrimFloatToBits:
-		b.deliver(c.Results, b.convert(ir.Bitcast, integerOfSize(t.Size()), args[0]))
+		b.deliver(c.Results, b.convert(ir.Bitcast, ir.IntegerOfSize(t.Size()), args[0]))
 	case ir.PrimBitsToFloat:
 		b.deliver(c.Results, b.convert(ir.Bitcast, t, args[0]))
 	default:

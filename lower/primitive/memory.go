@@ -16,7 +16,7 @@ func cover(size int) (t ir.Type, offsets []int) {
 	for at := 0; at < size; at += each {
 		offsets = append(offsets, min(at, size-each))
 	}
-	return integerOfSize(each), offsets
+	return ir.IntegerOfSize(each), offsets
 }
 
 // blockFunction is the name of the function of <string.h> that c calls, if a primitive does the same.

@@ -7,7 +7,7 @@ import (
 )
 
 // PhiType is the type of a phi that takes values of type t.
-func PhiType(t ir.Type) ir.Type { return max(t, ir.I64) }
+func PhiType(t ir.Type) ir.Type { return t.AtLeast(ir.I64) }
 
 // IsBarrier reports whether v may touch any memory, move a base or let the collector run.
 func (v *Value) IsBarrier() bool {
@@ -52,7 +52,7 @@ func (f *Func) Contents(access ID) ID {
 
 // HoldsOwnType reports whether an access is anything but a store of a float that has another width.
 func (f *Func) HoldsOwnType(access *Value) bool {
-	return access.Op == Load || !access.From.IsFloat() || f.Values[access.Args[0]].Type == access.From
+	return access.Op == Load || !access.From.IsFloatOrVector() || f.Values[access.Args[0]].Type == access.From
 }
 
 // IsReadFrom reports whether a value is computed from another by a few loads and operations.

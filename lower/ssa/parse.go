@@ -266,7 +266,10 @@ func lookUp[T ~uint8](p *parser, what, name string, limit T, nameOf func(T) stri
 }
 
 func (p *parser) typeNamed(name string) ir.Type {
-	return lookUp(p, "type", name, ir.V128+1, ir.Type.String)
+	if name == ir.V128.String() {
+		return ir.V128
+	}
+	return lookUp(p, "type", name, ir.NumScalars, ir.Type.String)
 }
 
 func (p *parser) portNamed(name string) abi.Port {

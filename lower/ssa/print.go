@@ -123,7 +123,7 @@ func (f *Func) Name(id ID) string {
 		return fmt.Sprintf("&%s%+d", f.symbolName(v.Symbol()), v.Aux)
 	case v.Op == Symbol:
 		return "&" + f.symbolName(v.Symbol())
-	case v.Op == Const && v.Type.IsFloat():
+	case v.Op == Const && v.Type.IsFloatOrVector():
 		return fmt.Sprintf("%s(%#x)", v.Type, uint64(v.Aux))
 	case v.Op == VectorConst:
 		return f.Vectors[v.Aux].String()

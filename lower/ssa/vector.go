@@ -9,7 +9,7 @@ import (
 
 // VectorSize is the size in bytes of a value of type V128.
 //
-// Such a value is a VectorConst, a Load, a Phi or a Lanes, and never lives across a Call. A scalar float
+// Such a value is a VectorConst, a Load, a Phi or a Lanes. A scalar float
 // may stand for a vector of which only the low bytes matter.
 const VectorSize = 16
 

@@ -24,7 +24,7 @@ type claimSet struct {
 }
 
 func (s *claimSet) reset(f *mach.Func) {
-	s.at = grow.Cleared(s.at, int(mach.CStackSlot(max(f.FrameSlots, f.CStackSlots))))
+	s.at = grow.Cleared(s.at, int(mach.Slot(0, slices.Max(f.Slots[:]))))
 	s.live, s.places, s.values = grow.Cleared(s.live, len(f.VRegs)), s.places[:0], s.values[:0]
 }
 

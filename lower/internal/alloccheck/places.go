@@ -19,6 +19,12 @@ func (c *Checker) checkPlaces() error {
 			}
 		}
 	}
+	for v := range f.VRegs {
+		info := &f.VRegs[v]
+		if info.Slot != mach.Nowhere && info.Slot.SlotKind() != info.SlotKind(info.Slot.InFrame()) {
+			return fmt.Errorf("v%d does not have the size of %s", v, c.name(info.Slot))
+		}
+	}
 	for i, m := range f.Moves {
 		if i > 0 && m.At < f.Moves[i-1].At || int(m.At) >= len(f.Insts) || !c.isPossible(m) {
 			return fmt.Errorf("instruction %d: no move can go from %s to %s here", m.At, c.name(m.From), c.name(m.To))
@@ -33,11 +39,11 @@ func (c *Checker) exists(place mach.Loc) bool {
 		return c.f.SSA.Allocatable.Has(abi.Reg(place))
 	case place == mach.Nowhere:
 		return false
-	case place.InFrame():
-		return place.SlotNumber() < c.f.FrameSlots
 	}
-	return place.SlotNumber() < c.f.CStackSlots
+	return place.SlotNumber() < c.f.Slots[place.SlotKind()]
 }
+
+func (c *Checker) classOf(r abi.Reg) abi.Class { return c.f.SSA.Registers.ClassOf(r) }
 
 func (c *Checker) isPossible(m mach.Move) bool {
 	switch {
@@ -46,7 +52,7 @@ func (c *Checker) isPossible(m mach.Move) bool {
 	case m.From == mach.Nowhere:
 		return m.To.IsReg()
 	case m.To.IsReg() && m.From.IsReg():
-		return c.exists(m.From) && abi.Reg(m.To).Class() == abi.Reg(m.From).Class()
+		return c.exists(m.From) && c.classOf(abi.Reg(m.To)) == c.classOf(abi.Reg(m.From))
 	}
 	return c.exists(m.From) && (m.To.IsReg() || m.From.IsReg())
 }
@@ -64,7 +70,7 @@ func (c *Checker) checkOperands(operands, wanted []mach.Operand) error {
 				return fmt.Errorf("v%d cannot be read from a slot", o.V)
 			}
 			continue
-		case o.Reg >= abi.NumRegs || !c.exists(mach.Loc(o.Reg)) || o.Reg.Class() != c.f.VRegs[o.V].Class:
+		case o.Reg >= abi.NumRegs || !c.exists(mach.Loc(o.Reg)) || c.classOf(o.Reg) != c.f.VRegs[o.V].Class:
 			return fmt.Errorf("v%d has no register that can hold it", o.V)
 		}
 		for j, other := range operands {

@@ -6,7 +6,7 @@ import (
 )
 
 // widened is the type at which an operation on values of type t is done.
-func widened(t ir.Type) ir.Type { return max(t.Plain(), ir.I32) }
+func widened(t ir.Type) ir.Type { return t.Plain().AtLeast(ir.I32) }
 
 // expr translates an expression. The bits of the result above the expression's width are junk.
 func (b *Builder) expr(id ir.ExprID) ssa.ID {

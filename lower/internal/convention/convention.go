@@ -250,7 +250,7 @@ func (l *Lowerer) reserveStack(call *ssa.Value, words int) stackArea {
 
 func (l *Lowerer) store(call *ssa.Value, arg ssa.ID, area stackArea, at ir.Location) {
 	t := l.f.Values[arg].Type
-	if !t.IsFloat() {
+	if t.Class() == abi.Int {
 		t = ir.I64
 	}
 	store := ssa.Value{

@@ -26,12 +26,9 @@ func (e *Emitter) call(in *mach.Inst) {
 		e.callReturningTwice(in)
 		return
 	}
-	point := e.f.Safepoints[in.Imm]
-	roots := e.f.Roots[point.Start:point.End]
+	roots := e.rootsOf(int32(in.Imm))
 	if e.ssa.Frame.Explicit {
-		for i, v := range roots {
-			e.copyWord(e.belowSp(e.frameSlot(int32(i))), e.slotAddress(e.f.VRegs[v].Slot))
-		}
+		e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.belowSp(offset), e.slotAddress(v.Slot)) })
 	}
 	e.saveReturnAddress()
 	if e.f.Callees[in.Imm].Private {
@@ -47,9 +44,7 @@ func (e *Emitter) call(in *mach.Inst) {
 	}
 	e.moveMachSp(-e.frame.cExtra)
 	if e.ssa.Frame.Explicit {
-		for i, v := range roots {
-			e.copyWord(e.slotAddress(e.f.VRegs[v].Slot), e.belowSp(e.frameSlot(int32(i))))
-		}
+		e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.slotAddress(v.Slot), e.belowSp(offset)) })
 	}
 }
 

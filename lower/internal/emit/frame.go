@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
@@ -82,21 +80,17 @@ func (e *Emitter) layOutCmmStack() {
 	}
 	fr.slots = fr.locals - fr.copyWords*word
 
-	if f.HasVectors && slices.ContainsFunc(f.Roots, func(v mach.VReg) bool { return f.VRegs[v].Vector }) {
-		panic("emit: a vector lives across a call")
-	}
-	slots := f.FrameSlots
+	fr.low = fr.slots - f.SlotBytes(mach.FrameWord) - f.SlotBytes(mach.FrameVector)
 	if source.Explicit {
-		for _, point := range f.Safepoints {
-			slots = max(slots, point.End-point.Start)
+		for _, site := range fr.calls {
+			fr.low = min(fr.low, e.lowestRoot(site))
 		}
 	}
-	fr.low = fr.slots - slots*word
 	fr.callArea = fr.low - word
-	fr.uniform = e.wantsUniformFrame(slots)
+	fr.uniform = e.wantsUniformFrame((fr.slots - fr.low) / word)
 	for _, index := range fr.calls {
 		site := &e.ssa.Calls[index]
-		fr.returnAddress[index] = e.placeReturnAddress(site, f.Safepoints[index])
+		fr.returnAddress[index] = e.placeReturnAddress(index)
 		fr.low = min(fr.low, fr.returnAddress[index]-max(site.StackArgs, site.StackResults)*word)
 	}
 	if fr.hasSavingPolls {
@@ -131,7 +125,7 @@ func (e *Emitter) layOutCStack() {
 		fr.cCopies += source.LocalWords * word
 	}
 	fr.cSlots = fr.cCopies + fr.cCopyWords*word
-	fr.cSize = round.Up(fr.cSlots+e.f.CStackSlots*e.cSlotSize(), cStackAlign)
+	fr.cSize = round.Up(fr.cSlots+e.cSlotBytes(), cStackAlign)
 
 	fr.saved = e.regs.EntrySaved()
 	runsNoOtherCmm := e.ssa.Proc.Style == ir.CEntry && len(fr.calls) == 0 && !fr.hasJumps
@@ -144,40 +138,19 @@ func (e *Emitter) layOutCStack() {
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
 }
 
-func (e *Emitter) placeReturnAddress(site *ssa.CallSite, point mach.Safepoint) int32 {
-	fr, source := &e.frame, &e.ssa.Frame
+func (e *Emitter) placeReturnAddress(index int32) int32 {
+	fr, source, site := &e.frame, &e.ssa.Frame, &e.ssa.Calls[index]
 	if fr.uniform || site.StackArgs > 0 || site.StackResults > 0 {
 		return fr.callArea
 	}
-	slots := point.End - point.Start
-	if !source.Explicit {
-		if slots == 0 && fr.slots == source.Low {
-			return site.ScopeLow - word
-		}
-		for _, v := range e.f.Roots[point.Start:point.End] {
-			slots = max(slots, e.f.VRegs[v].Slot.SlotNumber()+1)
-		}
+	lowest := e.lowestRoot(index)
+	if needsOnlyScopes := lowest == source.Low && !source.Explicit; needsOnlyScopes {
+		return site.ScopeLow - word
 	}
-	return fr.slots - (slots+1)*word
+	return lowest - word
 }
 
 func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.pendingSp+offset) }
-
-func (e *Emitter) frameSlot(n int32) int32 { return e.frame.slots - (n+1)*word }
-
-func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
-	if slot.InFrame() {
-		return e.belowSp(e.frameSlot(slot.SlotNumber()))
-	}
-	return e.onCStack(e.frame.cSlots + slot.SlotNumber()*e.cSlotSize())
-}
-
-func (e *Emitter) cSlotSize() int32 {
-	if e.f.HasVectors {
-		return ssa.VectorSize
-	}
-	return word
-}
 
 // onCStack is an offset from where MachSp stands when no return address is on the C stack.
 func (e *Emitter) onCStack(offset int32) mach.Address {

@@ -24,7 +24,7 @@ func (e *Emitter) saveAndPoll() {
 	fr, scratch, back := &e.frame, e.regs.Scratch, e.Buffer.NewLabel()
 	eachCSlot := func(visit func(original, saved mach.Address)) {
 		for i := range e.cSlotWords() {
-			visit(e.onCStack(fr.cSlots+(mach.SpareSlots*e.cSlotSize())+i*word), e.belowSp(fr.pollReturn+(i+1)*word))
+			visit(e.onCStack(fr.cSlots+e.spareSlotBytes()+i*word), e.belowSp(fr.pollReturn+(i+1)*word))
 		}
 	}
 	e.frameState = frameState{}
@@ -56,7 +56,7 @@ func (e *Emitter) saveAndPoll() {
 
 // cSlotWords is the size of the C stack slots that can hold a value between instructions.
 func (e *Emitter) cSlotWords() int32 {
-	return max(0, e.f.CStackSlots-mach.SpareSlots) * e.cSlotSize() / word
+	return (e.cSlotBytes() - e.spareSlotBytes()) / word
 }
 
 // moveSavedRegisters visits each register that the procedure uses, with its place in the register table,
@@ -64,7 +64,7 @@ func (e *Emitter) cSlotWords() int32 {
 func (e *Emitter) moveSavedRegisters(moveWord, moveVector func(mach.Address, abi.Reg)) (bytes int32) {
 	for set := e.usedRegisters(); set != 0; set = set.Rest() {
 		r, place := set.First(), mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.SavedRegisters+bytes)
-		if r.Class() == abi.Float && e.f.HasVectors {
+		if e.regs.ClassOf(r) == abi.Float && e.f.HasVectors {
 			moveVector(place, r)
 			bytes += ssa.VectorSize
 		} else {

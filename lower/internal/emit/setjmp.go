@@ -10,19 +10,23 @@ import (
 // first, and from which it takes them back after every return. In the frame, the collector updates
 // the copies of pointers.
 
-// savedValue is a value that lives across the call with the given site.
+// savedValue is a word of a value that lives across the call with the given site.
 type savedValue struct {
-	site int32
-	v    mach.VReg
+	site   int32
+	v      mach.VReg
+	offset int32 // within the value
 }
 
-// findSavedValues gives each its word, in the order of frame.copies.
+// findSavedValues gives each its copy, in the order of frame.copies.
 func (e *Emitter) findSavedValues() {
 	fr := &e.frame
 	for _, index := range fr.calls {
-		if point := e.f.Safepoints[index]; e.ssa.Calls[index].ReturnsTwice {
-			for _, v := range e.f.Roots[point.Start:point.End] {
-				fr.copies = append(fr.copies, savedValue{index, v})
+		if !e.ssa.Calls[index].ReturnsTwice {
+			continue
+		}
+		for _, v := range e.rootsOf(index) {
+			for offset := int32(0); offset < e.f.VRegs[v].Slot.SlotKind().Size(); offset += word {
+				fr.copies = append(fr.copies, savedValue{site: index, v: v, offset: offset})
 			}
 		}
 	}
@@ -64,7 +68,9 @@ func (e *Emitter) callReturningTwice(in *mach.Inst) {
 	each := func(visit func(slot, copied mach.Address)) {
 		for i, saved := range e.frame.copies {
 			if int64(saved.site) == in.Imm {
-				visit(e.slotAddress(e.f.VRegs[saved.v].Slot), e.copyAddress(i))
+				slot := e.slotAddress(e.f.VRegs[saved.v].Slot)
+				slot.Disp += saved.offset
+				visit(slot, e.copyAddress(i))
 			}
 		}
 	}

@@ -12,16 +12,13 @@ import (
 // frameTable describes the frame of a call to the collector, in front of its return point.
 func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []mach.VReg) {
 	e.pointers = grow.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
-	for i, v := range roots {
-		if info := &e.f.VRegs[v]; info.Pointer {
-			slot := int32(i)
-			if !e.ssa.Frame.Explicit {
-				slot = info.Slot.SlotNumber()
-			}
-			e.pointers[(e.frameSlot(slot)-returnAddress)/word-1] = true
+	markPointer := func(offset int32) { e.pointers[(offset-returnAddress)/word-1] = true }
+	e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) {
+		if v.Pointer {
+			markPointer(offset)
 		}
-	}
-	e.eachSavedPointer(func(offset int32) { e.pointers[(offset-returnAddress)/word-1] = true })
+	})
+	e.eachSavedPointer(markPointer)
 	var flags uint32
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]

@@ -50,9 +50,9 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 		return
 	}
 	for class := range abi.NumClasses {
-		if all, c := &a.calls[class], (call{at, id, kept & abi.AllOf(class)}); c.kept == 0 {
+		if all, c := &a.calls[class], (call{at, id, kept & a.ssa.Registers.Classes[class]}); c.kept == 0 {
 			all.sweeping = append(all.sweeping, c)
-		} else if c.kept != a.allocatable&abi.AllOf(class) {
+		} else if c.kept != a.allocatable&a.ssa.Registers.Classes[class] {
 			all.sparing = append(all.sparing, c)
 		}
 	}

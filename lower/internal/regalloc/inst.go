@@ -107,7 +107,7 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 
 // evictVectors precedes a call, which may reach C. That keeps at most the low half of a register.
 func (a *Allocator) evictVectors() {
-	for set := a.occupied & abi.AllOf(abi.Float); set != 0; set = set.Rest() {
+	for set := a.occupied & a.ssa.Registers.Classes[abi.Float]; set != 0; set = set.Rest() {
 		if r := set.First(); a.f.VRegs[a.holder[r]].Vector {
 			a.spill(r)
 			a.release(r)

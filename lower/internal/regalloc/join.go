@@ -134,7 +134,7 @@ func heaviestFirst(x, y candidate) int {
 func (a *Allocator) seatCandidates() {
 	var room [abi.NumClasses]int
 	for class := range abi.NumClasses {
-		room[class] = (a.allocatable & abi.AllOf(class) &^ a.occupied).Len()
+		room[class] = (a.allocatable & a.ssa.Registers.Classes[class] &^ a.occupied).Len()
 	}
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		room[a.values[c.v].class]--

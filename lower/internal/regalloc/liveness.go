@@ -222,7 +222,7 @@ func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 
 // wishAside keeps the destination of a call, its first operand, out of the way of the others.
 func (a *Allocator) wishAside(operands []mach.Operand) {
-	free := a.allocatable & abi.AllOf(abi.Int) &^ a.ssa.Registers.C.Preserved
+	free := a.allocatable & a.ssa.Registers.Classes[abi.Int] &^ a.ssa.Registers.C.Preserved
 	for _, o := range operands[1:] {
 		free &^= o.Reg.Set()
 	}

@@ -73,7 +73,7 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 	})
 	slices.SortStableFunc(a.candidates, func(x, y candidate) int { return heaviestFirst(y, x) })
 	for class := range abi.NumClasses {
-		excess[class] += l.pressure[class] - int32((a.allocatable & abi.AllOf(class)).Len())
+		excess[class] += l.pressure[class] - int32((a.allocatable & a.ssa.Registers.Classes[class]).Len())
 	}
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]

@@ -147,7 +147,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 }
 
 func (a *Allocator) classOf(v mach.VReg) abi.RegSet {
-	return a.allocatable & abi.AllOf(a.values[v].class)
+	return a.allocatable & a.ssa.Registers.Classes[a.values[v].class]
 }
 
 func (a *Allocator) occupy(r abi.Reg, v mach.VReg, clean bool) {

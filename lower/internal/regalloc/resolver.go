@@ -21,7 +21,11 @@ type placeUse struct {
 	writer  int32 // one more than an index into moves; 0 once that move is made
 }
 
-var cycleSlot, parkingSlot = mach.CStackSlot(0), mach.CStackSlot(1)
+// The numbers of the spare slots.
+const (
+	cycleSlot = iota
+	parkingSlot
+)
 
 func (r *resolver) begin(at int32, registers, busy abi.RegSet) {
 	r.at, r.registers, r.busy, r.moves = at, registers, busy, r.moves[:0]
@@ -32,7 +36,7 @@ func (r *resolver) add(v mach.VReg, to, from mach.Loc) {
 		return
 	}
 	r.moves = append(r.moves, mach.Move{At: r.at, V: v, To: to, From: from})
-	for int(max(to, from, parkingSlot)) >= len(r.places) {
+	for int(max(to, from, mach.Slot(mach.CStackVector, parkingSlot))) >= len(r.places) {
 		r.places = append(r.places, placeUse{})
 	}
 	r.places[to].writer = int32(len(r.moves))
@@ -58,8 +62,8 @@ func (r *resolver) resolve(out []mach.Move, f *mach.Func) []mach.Move {
 			continue
 		}
 		// What is left are cycles. Setting one source aside unwinds the whole of its cycle.
-		busy, aside := r.busy, cycleSlot
-		if free := r.registers & abi.AllOf(f.VRegs[m.V].Class) &^ busy; free != 0 {
+		busy, aside := r.busy, mach.Slot(f.SpareKind(), cycleSlot)
+		if free := r.registers & f.SSA.Registers.Classes[f.VRegs[m.V].Class] &^ busy; free != 0 {
 			aside, r.busy = mach.Loc(free.First()), busy|free.First().Set()
 		}
 		out = r.emit(out, mach.Move{At: r.at, V: m.V, To: aside, From: m.From}, f)
@@ -96,14 +100,14 @@ func (r *resolver) emit(out []mach.Move, m mach.Move, f *mach.Func) []mach.Move 
 	if m.To.IsReg() || m.From.IsReg() {
 		return append(out, m)
 	}
-	class := r.registers & abi.AllOf(f.VRegs[m.V].Class)
+	class := r.registers & f.SSA.Registers.Classes[f.VRegs[m.V].Class]
 	free := class &^ r.busy
 	if free != 0 {
 		via := mach.Loc(free.First())
 		return append(out, mach.Move{At: r.at, V: m.V, To: via, From: m.From}, mach.Move{At: r.at, V: m.V, To: m.To, From: via})
 	}
-	via := mach.Loc(class.First())
-	return append(out, mach.Move{At: r.at, To: parkingSlot, From: via},
+	via, parked := mach.Loc(class.First()), mach.Slot(f.SpareKind(), parkingSlot)
+	return append(out, mach.Move{At: r.at, To: parked, From: via},
 		mach.Move{At: r.at, V: m.V, To: via, From: m.From}, mach.Move{At: r.at, V: m.V, To: m.To, From: via},
-		mach.Move{At: r.at, To: via, From: parkingSlot})
+		mach.Move{At: r.at, To: via, From: parked})
 }

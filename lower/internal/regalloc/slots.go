@@ -8,8 +8,8 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// slotPools tracks the slots in use at a point: those of the frame, then those of the C stack.
-type slotPools [2]slotPool
+// slotPools tracks the slots in use at a point.
+type slotPools [mach.NumSlotKinds]slotPool
 
 type slotPool struct {
 	used  []uint64
@@ -17,21 +17,16 @@ type slotPool struct {
 	least int32 // no word of used before this one has a free slot
 }
 
-func (p *slotPools) reset() {
+func (p *slotPools) reset(spares mach.SlotKind) {
 	for i := range p {
 		p[i] = slotPool{used: p[i].used[:0], owner: p[i].owner[:0]}
 	}
 	for n := range int32(mach.SpareSlots) {
-		p[1].claim(n, 0)
+		p[spares].claim(n, 0)
 	}
 }
 
-func (p *slotPools) of(slot mach.Loc) *slotPool {
-	if slot.InFrame() {
-		return &p[0]
-	}
-	return &p[1]
-}
+func (p *slotPools) of(slot mach.Loc) *slotPool { return &p[slot.SlotKind()] }
 
 func (p *slotPool) isFree(n int32) bool { return int(n) >= len(p.owner) || p.used[n/64]>>(n%64)&1 == 0 }
 
@@ -76,16 +71,18 @@ func (p *slotPool) appendOwners(roots []mach.VReg) []mach.VReg {
 func (a *Allocator) assignSlots() {
 	f := a.f
 	f.Safepoints, f.Roots, a.defSpills = grow.Cleared(f.Safepoints, len(a.ssa.Calls)), f.Roots[:0], a.defSpills[:0]
-	a.slots.reset()
+	a.slots.reset(f.SpareKind())
 	if a.spills {
-		a.entrySlots.reset()
+		a.entrySlots.reset(f.SpareKind())
 		a.slotted = nil
 		a.joinWebs()
 		for _, id := range a.ssa.Order {
 			a.assignSlotsIn(id)
 		}
 	}
-	f.FrameSlots, f.CStackSlots = int32(len(a.slots[0].owner)), int32(len(a.slots[1].owner))
+	for kind := range a.slots {
+		f.Slots[kind] = int32(len(a.slots[kind].owner))
+	}
 }
 
 // joinWebs links each phi with its operands, so that they try for one slot and need no moves.
@@ -157,7 +154,9 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 		}
 		if in.Op == mach.OpCall {
 			start := len(f.Roots)
-			f.Roots = a.slots[1].appendOwners(a.slots[0].appendOwners(f.Roots))
+			for kind := range a.slots {
+				f.Roots = a.slots[kind].appendOwners(f.Roots)
+			}
 			f.Safepoints[in.Imm] = mach.Safepoint{Start: int32(start), End: int32(len(f.Roots))}
 		}
 		for j := 0; defines != 0 && j < len(operands); j++ {
@@ -172,12 +171,9 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 func (a *Allocator) assignSlot(v mach.VReg, at int32, from mach.Loc) {
 	state, web := &a.values[v], &a.values[a.webOf(v)]
 	slot := web.webSlot
-	if slot == 0 || !a.slots.of(slot).isFree(slot.SlotNumber()) {
-		if web.crossesCall && !a.ssa.Frame.Explicit {
-			slot = mach.FrameSlot(a.slots[0].lowestFree())
-		} else {
-			slot = mach.CStackSlot(a.slots[1].lowestFree())
-		}
+	kind := a.f.VRegs[v].SlotKind(web.crossesCall && !a.ssa.Frame.Explicit)
+	if slot == 0 || slot.SlotKind() != kind || !a.slots[kind].isFree(slot.SlotNumber()) {
+		slot = mach.Slot(kind, a.slots[kind].lowestFree())
 	}
 	a.slots.of(slot).claim(slot.SlotNumber(), v)
 	a.f.VRegs[v].Slot, web.webSlot = slot, slot

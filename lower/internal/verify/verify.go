@@ -235,7 +235,7 @@ func kindOf(t ir.Type) kind {
 		return nothing
 	case t == ir.GCPtr:
 		return pointer
-	case t.IsFloat():
+	case t.IsFloatOrVector():
 		return float
 	}
 	return word
@@ -255,7 +255,7 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 		return pointer
 	case v.Op >= ssa.Call:
 		port := f.Calls[v.Aux].Ports[i]
-		if port.Class() == abi.Float || port.InMemory() && f.Values[f.Args(v)[i]].Type.IsFloat() {
+		if port.Class() == abi.Float || port.InMemory() && f.Values[f.Args(v)[i]].Type.IsFloatOrVector() {
 			return float
 		}
 	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():

@@ -66,7 +66,7 @@ func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
 	for _, id := range l.Blocks(f) {
 		for _, value := range f.Blocks[id].Code {
 			v := &f.Values[value]
-			if v.Op != ssa.Load || v.From.IsFloat() || f.Values[v.Address()].Op != ssa.Symbol || count == maxCandidates ||
+			if v.Op != ssa.Load || v.From.IsFloatOrVector() || f.Values[v.Address()].Op != ssa.Symbol || count == maxCandidates ||
 				slices.ContainsFunc(candidates[:count], func(seen ssa.ID) bool { return v.SamePlace(&f.Values[seen]) }) {
 				continue
 			}

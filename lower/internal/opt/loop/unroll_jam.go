@@ -98,7 +98,7 @@ func (j *jammer) findPath(f *ssa.Func) bool {
 func mayGainByJamming(f *ssa.Func, inner *ssa.Block) bool {
 	return slices.ContainsFunc(inner.Code, func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return v.Type.IsFloat() || v.Op == ir.Mul
+		return v.Type.IsFloatOrVector() || v.Op == ir.Mul
 	})
 }
 
@@ -219,7 +219,7 @@ func (j *jammer) factor(f *ssa.Func) int {
 	variables, waits := 0, false
 	for _, phi := range f.Blocks[j.inner.Header].Phis {
 		if _, counts := scev.InductionOf(f, &j.inner, phi); !counts {
-			variables, waits = variables+1, waits || f.Values[phi].Type.IsFloat()
+			variables, waits = variables+1, waits || f.Values[phi].Type.IsFloatOrVector()
 		}
 	}
 	for _, id := range j.body {

@@ -68,7 +68,7 @@ func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 			return limit + 1
 		case v.Op == ir.F2I || v.Op == ir.I2F:
 			cost += 5
-		case v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloat():
+		case v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloatOrVector():
 			cost += 2
 		default:
 			cost++
@@ -166,7 +166,7 @@ func selectionCost(f *ssa.Func, t ir.Type, cond, a, b ssa.ID) int {
 	case t == ir.I64 || isExtreme:
 		return 2
 	case isRecord(a) || isRecord(b): // it is seldom beaten
-	case t.IsFloat() && (test.Op >= ir.FLt && test.Op <= ir.FGe || branches.IsCoinToss(f, cond)):
+	case t.IsFloatOrVector() && (test.Op >= ir.FLt && test.Op <= ir.FGe || branches.IsCoinToss(f, cond)):
 		return 4
 	}
 	return unaffordable

@@ -63,7 +63,7 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	switch {
 	case a == b:
 		return 0
-	case x.Op != y.Op || x.From != y.From || x.From.IsFloat() || x.Base != ssa.NoBase || y.Base != ssa.NoBase:
+	case x.Op != y.Op || x.From != y.From || x.From.IsFloatOrVector() || x.Base != ssa.NoBase || y.Base != ssa.NoBase:
 		return unaffordable
 	case x.Op == ssa.Store && x.Args[0] != y.Args[0]:
 		cost = 2

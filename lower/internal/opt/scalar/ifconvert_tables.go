@@ -103,5 +103,5 @@ func lookUp(f *ssa.Func, b ssa.BlockID, index, phi ssa.ID, rows []int) ssa.ID {
 	table := f.Append(b, ssa.Value{Op: ssa.TableAddress, Type: ir.I64, Stmt: stmt, Aux: int64(len(f.Tables))})
 	f.Tables = append(f.Tables, data)
 	address := f.Emit(b, ir.Add, ir.I64, table, scev.EmitProduct(f, b, scev.Term{Value: index, Scale: int64(t.Size())}))
-	return f.Append(b, ssa.Value{Op: ssa.Load, Type: max(t, ir.I32), From: t, Stmt: stmt, Args: [3]ssa.ID{address}})
+	return f.Append(b, ssa.Value{Op: ssa.Load, Type: t.AtLeast(ir.I32), From: t, Stmt: stmt, Args: [3]ssa.ID{address}})
 }

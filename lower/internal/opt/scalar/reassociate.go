@@ -74,7 +74,7 @@ func (r *reassociator) time(l *loops.Loop, id ssa.ID) {
 	for _, arg := range r.Func.Args(v) {
 		latest = max(latest, r.readyAt(l, arg))
 	}
-	if v.Op == ssa.Load || v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloat() {
+	if v.Op == ssa.Load || v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloatOrVector() {
 		latency = 4
 	}
 	r.ready[id] = latest + latency
@@ -190,7 +190,7 @@ type extreme struct {
 }
 
 func (r *reassociator) extremeOf(l *loops.Loop, v *ssa.Value) (e extreme, ok bool) {
-	if v.Op != ir.Select || v.Type.IsFloat() {
+	if v.Op != ir.Select || v.Type.IsFloatOrVector() {
 		return e, false
 	}
 	test := &r.Func.Values[v.Args[0]]
@@ -237,7 +237,7 @@ func (r *reassociator) makeRoom() {
 func (r *reassociator) regroupLanes(l *loops.Loop, id ssa.ID) bool {
 	f := r.Func
 	v := f.Values[id]
-	if v.Op != ssa.Lanes || v.From.IsFloat() {
+	if v.Op != ssa.Lanes || v.From.IsFloatOrVector() {
 		return false
 	}
 	op, _ := v.LaneOp()

@@ -245,7 +245,7 @@ func (s *simplifier) float(v *ssa.Value) ssa.ID {
 		if a.Op != v.Op || a.Type.Size() != t.Size() {
 			return 0
 		}
-		if !t.IsFloat() {
+		if !t.IsFloatOrVector() {
 			return s.truncate(t, a.Args[0])
 		}
 		if s.f.Values[a.Args[0]].Type == t {

@@ -36,7 +36,7 @@ func (s *simplifier) widerLoad(t ir.Type, a, b ssa.ID) ssa.ID {
 	}
 	load := p.first
 	load.From = integerOfSize(p.size)
-	load.Type = max(load.From, ir.I32)
+	load.Type = load.From.AtLeast(ir.I32)
 	if little {
 		return s.build(load)
 	}

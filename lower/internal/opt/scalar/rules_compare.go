@@ -167,7 +167,7 @@ func (s *simplifier) choose(t ir.Type, cond, a, b ssa.ID) ssa.ID {
 		if k == 0 {
 			a = b
 		}
-		if t.IsFloat() {
+		if t.IsFloatOrVector() {
 			return a
 		}
 		return s.truncate(t, a)
@@ -175,7 +175,7 @@ func (s *simplifier) choose(t ir.Type, cond, a, b ssa.ID) ssa.ID {
 	if truth := s.truth(cond); truth != cond && (f.Values[truth].Op.IsCondition() || !s.isBoolean(cond)) {
 		return s.selection(t, truth, a, b)
 	}
-	if t.IsFloat() || !s.isBoolean(cond) {
+	if t.IsFloatOrVector() || !s.isBoolean(cond) {
 		return 0
 	}
 	x, constA := f.ConstBits(a)

@@ -135,7 +135,7 @@ func (p *propagator) of(f *ssa.Func, id ssa.ID) suffix {
 }
 
 func (p *propagator) evaluate(f *ssa.Func, v *ssa.Value) suffix {
-	if v.Op >= ir.NumOps || v.Type.IsFloat() {
+	if v.Op >= ir.NumOps || v.Type.IsFloatOrVector() {
 		return unknownBits
 	}
 	a, b, c := p.of(f, v.Args[0]), p.of(f, v.Args[1]), p.of(f, v.Args[2])

@@ -9,7 +9,7 @@ import (
 // boundsOf derives the bounds of an operation from those of its operands.
 func (s *simplifier) boundsOf(v *ssa.Value) ranges.Bounds {
 	switch {
-	case v.Type.IsFloat():
+	case v.Type.IsFloatOrVector():
 		return ranges.Anything
 	case v.Op.IsCondition():
 		return ranges.Bounds{May: 1, High: 1}

@@ -33,7 +33,7 @@ func (s *simplifier) visitCCall(id ssa.ID) ssa.ID {
 
 // resultOf is what a program receives from a call that visitCCall has replaced.
 func (s *simplifier) resultOf(result *ssa.Value) ssa.ID {
-	if result.Type.IsFloat() { // the program has the signature wrong
+	if result.Type.IsFloatOrVector() { // the program has the signature wrong
 		return s.constant(result.Type, 0)
 	}
 	return s.f.Resolve(result.Args[0])
@@ -44,7 +44,7 @@ func (s *simplifier) copyBytes(to, from ssa.ID, size int) {
 	t := integerOfSize(int64(size))
 	offsets, parts := [...]int64{0, int64(size - t.Size())}, [2]ssa.ID{}
 	for i, offset := range offsets {
-		parts[i] = s.build(ssa.Value{Op: ssa.Load, Type: max(t, ir.I32), From: t, Aux: offset, Args: [3]ssa.ID{from}})
+		parts[i] = s.build(ssa.Value{Op: ssa.Load, Type: t.AtLeast(ir.I32), From: t, Aux: offset, Args: [3]ssa.ID{from}})
 	}
 	for i, offset := range offsets {
 		s.build(ssa.Value{Op: ssa.Store, From: t, Aux: offset, Args: [3]ssa.ID{parts[i], to}})

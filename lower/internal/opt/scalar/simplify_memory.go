@@ -148,7 +148,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 			}
 		}
 	}
-	if !v.From.IsFloat() {
+	if !v.From.IsFloatOrVector() {
 		s.values[id].Bounds = ranges.Anything.ZeroExtended(v.From)
 	}
 	s.recordAccess(id)
@@ -170,7 +170,7 @@ func (s *simplifier) mustReread(load, old ssa.ID) bool {
 // reinterpret is what a load of type `to` finds where a value was stored as type `from`, or 0.
 func (s *simplifier) reinterpret(value ssa.ID, from, to ir.Type) ssa.ID {
 	switch {
-	case !from.IsFloat() && !to.IsFloat():
+	case !from.IsFloatOrVector() && !to.IsFloatOrVector():
 		return s.truncate(to, value)
 	case from == to && s.f.Values[value].Type == to:
 		return value

@@ -79,7 +79,7 @@ func (s *simplifier) sendTags() {
 		}
 		for i, pred := range to.Preds {
 			for _, phi := range to.Phis {
-				if v := &f.Values[phi]; pred == s.block && v.Op == ssa.Phi && !v.Type.IsFloat() && f.Resolve(f.Args(v)[i]) != phi {
+				if v := &f.Values[phi]; pred == s.block && v.Op == ssa.Phi && !v.Type.IsFloatOrVector() && f.Resolve(f.Args(v)[i]) != phi {
 					known := s.tagOf(f.Resolve(f.Args(v)[i]))
 					s.tags.arrived[phi].ones |= uint8(known.May)
 					s.tags.arrived[phi].zeros |= uint8(^known.Must)

@@ -124,5 +124,5 @@ func shiftedRight(f *ssa.Func, b ssa.BlockID, x ssa.ID, bytes int64) ssa.ID {
 
 // integerOfSize is the widest integer type of at most so many bytes.
 func integerOfSize(bytes int64) ir.Type {
-	return min(ir.I8+ir.Type(bits.Len64(uint64(bytes))-1), ir.I64)
+	return ir.IntegerOfSize(1 << (bits.Len64(uint64(bytes)) - 1))
 }

@@ -71,7 +71,7 @@ func (b *vectorBuilder) splat(lane ir.Type, id ssa.ID) ssa.ID {
 // first is the scalar of type t in the low bytes of a vector.
 func (b *vectorBuilder) first(t ir.Type, x ssa.ID) ssa.ID {
 	v, cost := ssa.LanesValue(ssa.LaneFirst, t, 0, [3]ssa.ID{x}), 1
-	if v.Type = max(t, ir.I32); t.IsFloat() {
+	if v.Type = t.AtLeast(ir.I32); t.IsFloatOrVector() {
 		cost = 0
 	}
 	return b.add(v, cost)
@@ -193,11 +193,19 @@ func scalarCost(v *ssa.Value) int {
 }
 
 // transportOf is the type that moves so many bytes, at least 4, to or from a vector register.
-func transportOf(bytes int) ir.Type { return ir.F32 + ir.Type(min(bytes, ssa.VectorSize)/8) }
+func transportOf(bytes int) ir.Type {
+	switch {
+	case bytes >= ir.V128.Size():
+		return ir.V128
+	case bytes >= ir.F64.Size():
+		return ir.F64
+	}
+	return ir.F32
+}
 
 // integerLike is the integer type as wide as t.
 func integerLike(t ir.Type) ir.Type {
-	if t.IsFloat() {
+	if t.IsFloatOrVector() {
 		return t - ir.F32 + ir.I32
 	}
 	return t

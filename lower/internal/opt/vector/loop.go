@@ -145,7 +145,7 @@ func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.Bloc
 		choose(long, loop.EmitDisjoint(long, source, target), disjoint)
 		v.Op, v.Args[1], long.Block = ssa.CopyWords, source.Low, disjoint
 	} else {
-		if to.From.IsFloat() {
+		if to.From.IsFloatOrVector() {
 			bits := ssa.Value{Op: ir.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
 			v.Args[1] = f.Append(long.Block, bits)
 		}

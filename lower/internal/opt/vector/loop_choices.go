@@ -52,7 +52,7 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 	switch {
 	case op.IsOverflow():
 		return c.fail(), false
-	case at.IsFloat():
+	case at.IsFloatOrVector():
 		if op == ir.FLt || op == ir.FLe {
 			op, x, y = op.Swapped(), y, x
 		}

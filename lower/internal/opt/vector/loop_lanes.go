@@ -2,7 +2,6 @@ package vector
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -63,7 +62,7 @@ func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Si
 func (c *laneTranslator) fullLane() ir.Type { return laneFor(8 * ssa.VectorSize / c.count) }
 
 // laneFor is the narrowest integer type with so many bits.
-func laneFor(width int) ir.Type { return ir.I8 + ir.Type(bits.Len(uint(max(width, 1)-1)/8)) }
+func laneFor(width int) ir.Type { return ir.IntegerOfSize((width + 7) / 8) }
 
 func (c *laneTranslator) newVariable(start ssa.ID) *vectorVariable {
 	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: ir.V128, Block: c.home, Stmt: ssa.NoStmt})
@@ -99,7 +98,7 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	case v.Op == ssa.Load:
 		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
 	}
-	known := c.rangeOf(id, max(lane, ir.I32))
+	known := c.rangeOf(id, lane.AtLeast(ir.I32))
 	if known.Low == known.High {
 		return c.repeated(lane, uint64(known.Low))
 	}
@@ -146,7 +145,7 @@ func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ssa
 	}
 	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, known) }
 	switch {
-	case to.IsFloat():
+	case to.IsFloatOrVector():
 	case known.Fits(to):
 		fit = ssa.FitsSigned
 	case fitsUnsigned(known, to):
@@ -163,7 +162,7 @@ func (c *laneTranslator) pairOfParts(x source, wide ir.Type, part int) [3]ssa.ID
 // viaWider computes a value in wider lanes than are wanted.
 func (c *laneTranslator) viaWider(id ssa.ID, wide, lane ir.Type, part int) ssa.ID {
 	parts := func(part int) ssa.ID { return c.integerOperation(id, wide, part) }
-	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, max(wide, ir.I32)))
+	return c.resized(parts, wide, lane, part, 0, c.rangeOf(id, wide.AtLeast(ir.I32)))
 }
 
 // integerOperation takes a lane that is no wider than the value.
@@ -355,7 +354,7 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 		return integerLike(v.From)
 	case v.Op >= ir.NumOps:
 		return ir.I64
-	case v.Type.IsFloat():
+	case v.Type.IsFloatOrVector():
 		return integerLike(v.Type)
 	}
 	p, isHigh := c.highProductOf(v)
@@ -420,7 +419,7 @@ func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 	case ir.Or, ir.Xor:
 		return ranges.WithBits(operand(0).May|operand(1).May, 0)
 	case ir.Sx:
-		return c.rangeOf(v.Args[0], max(v.From, ir.I32)).SignExtended(v.From)
+		return c.rangeOf(v.Args[0], v.From.AtLeast(ir.I32)).SignExtended(v.From)
 	case ir.Select:
 		return c.choiceRange(id, t)
 	}

@@ -14,7 +14,7 @@ import (
 func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
 	op := ssa.LaneMul
 	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane) != 1 {
-		switch a, b := c.rangeOf(x, max(lane, ir.I32)), c.rangeOf(y, max(lane, ir.I32)); {
+		switch a, b := c.rangeOf(x, lane.AtLeast(ir.I32)), c.rangeOf(y, lane.AtLeast(ir.I32)); {
 		case lane == ir.I32 && a.Union(b).Fits(ir.I16) && max(a.Low, b.Low) >= 0:
 			op = ssa.LaneMulShort
 		case isConst && isNearPower(k&lane.Mask()):

@@ -184,7 +184,7 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 		r.lane, r.combine = r.width, ssa.LaneAdd
 		return 0
 	}
-	t := max(r.width, ir.I32)
+	t := r.width.AtLeast(ir.I32)
 	lane, signed := c.laneToOrder(r.order.isSigned, t, r.terms...)
 	r.lane, r.combine, r.widen = min(lane, r.width), laneOps[r.op], ssa.LaneWidenU
 	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).Low < 0 }) {
@@ -209,7 +209,7 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 
 // partsToCombine lists vectors whose lanes, all together, come to the same as those of a term.
 func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
-	v, t := c.f.Values[term], max(r.lane, ir.I32)
+	v, t := c.f.Values[term], r.lane.AtLeast(ir.I32)
 	known, narrow := c.rangeOf(term, t), max(c.natural(term), c.fullLane())
 	x, y, product := term, c.f.Int(1), term
 	if v.Op == ir.Sx && v.From == ir.I32 && v.Type == ir.I64 {

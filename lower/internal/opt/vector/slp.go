@@ -54,7 +54,7 @@ func mayPack(f *ssa.Func, b *ssa.Block) bool {
 	floats, count := 0, 0
 	for _, id := range b.Code {
 		switch v := &f.Values[id]; {
-		case v.Type.IsFloat():
+		case v.Type.IsFloatOrVector():
 			floats++
 		case v.Op == ssa.Store:
 			for _, old := range stores[:min(count, lookBack)] {

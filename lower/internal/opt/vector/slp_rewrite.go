@@ -147,7 +147,7 @@ func (p *slpVectoriser) settle(at int) (price int) {
 	case s.need == never && (s.owner != nil || v.Op != ssa.Store && v.Op != ssa.Prefetch && v.Op != ssa.Keep && v.Op != ssa.Result):
 		s.fate = dropped
 		return 0
-	case s.owner != nil && v.Type.IsFloat() && (s.owner.at < s.need || v.Op == ssa.Phi):
+	case s.owner != nil && v.Type.IsFloatOrVector() && (s.owner.at < s.need || v.Op == ssa.Phi):
 		if s.fate = extracted; s.need == afterLoop {
 			return 0
 		}

@@ -1,0 +1,67 @@
+package emit
+
+import "github.com/cmmc/cmmc/lower/mach"
+
+// In the frame the slots run down from frame.slots, words first. On the C stack they run up from
+// frame.cSlots, vectors first, so that the spare slots are always the lowest.
+
+func (e *Emitter) frameSlotOffset(slot mach.Loc) int32 {
+	top := e.frame.slots
+	if slot.SlotKind() == mach.FrameVector {
+		top -= e.f.SlotBytes(mach.FrameWord)
+	}
+	return top - (slot.SlotNumber()+1)*slot.SlotKind().Size()
+}
+
+func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
+	if slot.InFrame() {
+		return e.belowSp(e.frameSlotOffset(slot))
+	}
+	bottom := e.frame.cSlots
+	if slot.SlotKind() == mach.CStackWord {
+		bottom += e.f.SlotBytes(mach.CStackVector)
+	}
+	return e.onCStack(bottom + slot.SlotNumber()*slot.SlotKind().Size())
+}
+
+func (e *Emitter) cSlotBytes() int32 {
+	return e.f.SlotBytes(mach.CStackWord) + e.f.SlotBytes(mach.CStackVector)
+}
+
+func (e *Emitter) spareSlotBytes() int32 { return mach.SpareSlots * e.f.SpareKind().Size() }
+
+func (e *Emitter) rootsOf(site int32) []mach.VReg {
+	point := e.f.Safepoints[site]
+	return e.f.Roots[point.Start:point.End]
+}
+
+// eachRoot visits the values that cross a call, with the offset from Sp at which each does so. That is
+// its slot, unless the frame is Explicit: then the call copies them there, one under another.
+func (e *Emitter) eachRoot(roots []mach.VReg, visit func(v *mach.VRegInfo, offset int32)) {
+	offset := e.frame.slots
+	for _, root := range roots {
+		v := &e.f.VRegs[root]
+		if e.ssa.Frame.Explicit {
+			offset -= v.Slot.SlotKind().Size()
+		} else {
+			offset = e.frameSlotOffset(v.Slot)
+		}
+		visit(v, offset)
+	}
+}
+
+// lowestRoot is the offset from Sp down to which a call needs the frame's slots.
+func (e *Emitter) lowestRoot(site int32) int32 {
+	lowest := e.frame.slots
+	e.eachRoot(e.rootsOf(site), func(_ *mach.VRegInfo, offset int32) { lowest = min(lowest, offset) })
+	return lowest
+}
+
+// copyValue copies as much memory as v's slot has.
+func (e *Emitter) copyValue(v *mach.VRegInfo, to, from mach.Address) {
+	for range v.Slot.SlotKind().Size() / word {
+		e.copyWord(to, from)
+		to.Disp += word
+		from.Disp += word
+	}
+}
