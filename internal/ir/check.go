@@ -48,6 +48,7 @@ func Check(m *Module) error {
 	top.reportTo(&report)
 	if report.Err() == nil {
 		checkMovedObjects(m, &report)
+		checkStacks(m, &report)
 	}
 	return report.Err()
 }

@@ -58,7 +58,7 @@ func checkMovedObjects(m *Module, report *Reporter) {
 }
 
 func (c *moveChecker) summarise(p *Proc) moveSummary {
-	if p.Layout == nil || p.Layout.Collector != threadsCollector || !p.HasChecks() {
+	if !usesThreads(p) {
 		return moveSummary{}
 	}
 	if summary, ok := c.summaries[p]; ok {
@@ -207,6 +207,10 @@ func (f *moveFlow) check(states []moveState) moveSummary {
 			f.report.Errorf(s.Pos, "'%s' is a plain word, and the object that it points into may have moved since it was set: "+
 				"keep a gcptr, and add the offset after the last call or heap check", name)
 		}
+		if f.lendsMovingObject(s, state) {
+			f.report.Errorf(s.Pos, "C gets an address in an object that may move during this safe call: "+
+				"make the object with gc_new_pinned, or use a reserve")
+		}
 		var exit moveSummary
 		switch s.Kind {
 		case StmtReturn:
@@ -222,6 +226,22 @@ func (f *moveFlow) check(states []moveState) moveSummary {
 		summary = moveSummary{summary.collects && (state.collected || exit.collects), summary.returnsMoving && exit.returnsMoving}
 	}
 	return summary
+}
+
+// lendsMovingObject reports whether a statement is a safe call with an address inside an object that can move.
+// A struct argument is copied before the call.
+func (f *moveFlow) lendsMovingObject(s *Stmt, state moveState) bool {
+	if s.Kind != StmtCCall || f.p.Calls[s.Index].Safety == Unsafe {
+		return false
+	}
+	call := &f.p.Calls[s.Index]
+	for i, arg := range call.Args {
+		copied := len(call.Structs) > 0 && call.Structs[i] != nil && (i > 0 || !call.StructResult)
+		if moving, _ := f.origin(arg, state); moving && !copied && f.p.Exprs[arg].Type != GCPtr {
+			return true
+		}
+	}
+	return false
 }
 
 // staleAccess gives the bits of the stale locals that a statement loads or stores through.
