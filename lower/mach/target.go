@@ -25,8 +25,9 @@ type Target struct {
 	// PrivateEntry is the size of a standard entry that only calls the private one after it.
 	PrivateEntry int32
 
-	// MostGuesses is how many tests of a pointer, against the addresses of procedures, beat a call through it.
-	MostGuesses int
+	// IndirectCallCost is what a call through a pointer costs over inlined code, with its return and its
+	// misses, in tests of a pointer against the address of a procedure.
+	IndirectCallCost int
 
 	// AddendSplit, if set, is the least addend that may take two instructions: a multiple of it, and the rest.
 	AddendSplit int32

@@ -6,13 +6,13 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// A procedure gathers if it only reads memory, and returns the result of a call of itself plus, or
+// A procedure accumulates if it only reads memory, and returns the result of a call of itself plus, or
 // times, something else. That call becomes a loop, which keeps a total for the returns to include.
 
-// findAccumulation sets f.gathers. A recursion that only counts is left alone: if it missed its base
+// findAccumulation sets f.accumulates. A recursion that only counts is left alone: if it missed its base
 // case it would spin for ever, where it should overflow the stack.
 func (plan *Plan) findAccumulation(p *ir.Proc, f *facts) {
-	if f.head == nil || p.Checks != 0 || f.weight > recursiveWeight {
+	if f.fastPaths == nil || p.Checks != 0 || f.weight > recursiveWeight {
 		return
 	}
 	op, result, sites, follows := ir.NoOp, ir.Void, int32(0), false
@@ -30,7 +30,7 @@ func (plan *Plan) findAccumulation(p *ir.Proc, f *facts) {
 			if callee, _ := plan.callee(p, call); callee != p || !passesExactly(p, call, p) {
 				return
 			}
-			if sum := gathered(p, i); sum != 0 && (op == ir.NoOp || op == p.Exprs[sum].Op) {
+			if sum := accumulatedTerm(p, i); sum != 0 && (op == ir.NoOp || op == p.Exprs[sum].Op) {
 				op, sites = p.Exprs[sum].Op, sites+1
 				follows = follows || slices.ContainsFunc(call.Args, func(arg ir.ExprID) bool { return p.Exprs[arg].Kind == ir.ExprLoad })
 			}
@@ -39,14 +39,14 @@ func (plan *Plan) findAccumulation(p *ir.Proc, f *facts) {
 		}
 	}
 	if op != ir.NoOp && !result.IsFloat() && result != ir.GCPtr && (follows || f.selfCalls > sites) {
-		f.gathers, f.result = op, result
+		f.accumulates, f.result = op, result
 		f.selfCalls -= sites
 	}
 }
 
-// gathered finds the sum or product that is returned straight after statement i, if that is a call
+// accumulatedTerm finds the sum or product that is returned straight after statement i, if that is a call
 // whose result is just one of the terms.
-func gathered(p *ir.Proc, i int) ir.ExprID {
+func accumulatedTerm(p *ir.Proc, i int) ir.ExprID {
 	if p.Stmts[i].Kind != ir.StmtCall || len(p.Calls[p.Stmts[i].Index].Results) != 1 {
 		return 0
 	}
@@ -99,14 +99,14 @@ func countTerms(p *ir.Proc, id ir.ExprID, op ir.Op, local ir.LocalID, depth int)
 // startTotal comes before the entry of an instance, which is where its loop returns to.
 func (in *Inliner) startTotal(it *instance, site ir.Stmt) {
 	f := it.facts
-	if f.gathers == ir.NoOp {
+	if f.accumulates == ir.NoOp {
 		return
 	}
 	out, identity := &in.out, uint64(0)
-	if f.gathers == ir.Mul {
+	if f.accumulates == ir.Mul {
 		identity = 1
 	}
-	it.gathers, it.total = f.gathers, ir.LocalID(len(out.Locals))
+	it.accumulates, it.total = f.accumulates, ir.LocalID(len(out.Locals))
 	out.Locals = append(out.Locals, ir.Local{Type: f.result})
 	in.emit(site, ir.StmtAssign, int32(it.total), out.AddExpr(ir.ConstExpr(f.result, identity)))
 }
@@ -117,11 +117,11 @@ func (in *Inliner) accumulate(it *instance, i int, s ir.Stmt, call *ir.Call) boo
 	t := out.Locals[it.total].Type
 	total := out.AddExpr(ir.LocalExpr(t, it.total))
 	if s.Kind == ir.StmtReturn {
-		call.Args[0] = out.AddExpr(ir.Expr{Kind: ir.ExprOp, Op: it.gathers, Type: t, Args: [3]ir.ExprID{total, call.Args[0]}})
+		call.Args[0] = out.AddExpr(ir.Expr{Kind: ir.ExprOp, Op: it.accumulates, Type: t, Args: [3]ir.ExprID{total, call.Args[0]}})
 		return false
 	}
-	sum := gathered(it.proc, i)
-	if s.Kind == ir.StmtCall && (sum == 0 || it.proc.Exprs[sum].Op != it.gathers) {
+	sum := accumulatedTerm(it.proc, i)
+	if s.Kind == ir.StmtCall && (sum == 0 || it.proc.Exprs[sum].Op != it.accumulates) {
 		return false
 	}
 	args := in.evaluate(s, call.Args)

@@ -6,160 +6,57 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// An indirect call that has few likely targets tests for each, and inlines it. A guess is always
-// tested, so a wrong one only costs time, and one that is certain loses its test to the optimiser.
+// This is indirect call promotion. An indirect call tests for its likeliest targets (see targets.go) and
+// inlines them. A wrong guess only costs time, and one that is certain loses its test to the optimiser.
+//
+//	call (f)(x);   becomes   if (f == g) { the body of g } else { call (f)(x); }
 
-const mostGiven = 8 // to all the parameters of one procedure
+// nearlyCertain is the probability from which the code after a test is laid out as cold.
+const nearlyCertain = 0.95
 
-// shape is what an indirect call and the procedures that it is likely to reach have in common.
-type shape struct {
-	params uint64 // their types, four bits each
-	slot   int64  // the offset of a method in its table, or 0
+// jumpShare is the part of the cost of an indirect call that an indirect jump has. It saves no values,
+// builds no frame and needs no return.
+const jumpShare = 0.25
+
+// testPays reports whether a test is worth making that saves, on average, the given part of an indirect
+// call. Every call pays for the test, and the copy of the body crowds the caches.
+func (plan *Plan) testPays(saved float64, weight int32) bool {
+	return saved*float64(plan.target.IndirectCallCost) >= 1+float64(weight)/inLoopWeight
 }
 
-// binding says that a local probably points to a procedure.
-type binding struct {
-	local  ir.LocalID
-	target ir.SymbolID
-}
-
-func shapeOf(n int, typeOf func(i int) ir.Type) (s shape) {
-	for i := range n {
-		s.params = s.params<<4 | uint64(typeOf(i).Plain())
+// canGuess reports whether a candidate fits an indirect call, and is worth inlining there.
+func (in *Inliner) canGuess(it *instance, s ir.Stmt, call *ir.Call, guess candidate, inLoop bool) bool {
+	out, callee := &in.out, in.plan.module.Proc(guess.target)
+	f, results := in.plan.factsOf(callee), it.resultsOf(s, call)
+	saved := guess.probability
+	if it.isTailCall(s) {
+		saved *= jumpShare
 	}
-	return s
-}
-
-// slotOf is the constant offset, if any, at which a call in p loads its target.
-func slotOf(p *ir.Proc, call *ir.Call) int64 {
-	if target := &p.Exprs[call.Target]; target.Kind == ir.ExprLoad {
-		if sum := &p.Exprs[target.Args[0]]; sum.Kind == ir.ExprOp && sum.Op == ir.Add && p.Exprs[sum.Args[1]].Kind == ir.ExprConst {
-			return int64(p.Exprs[sum.Args[1]].Bits())
-		}
-	}
-	return 0
-}
-
-// findTargets groups the procedures whose address is taken by shape.
-func (plan *Plan) findTargets() {
-	m := plan.module
-	plan.targets = map[shape][]ir.SymbolID{}
-	grouped := make([]bool, len(m.Symbols))
-	add := func(p *ir.Proc, slot int64) {
-		s := shapeOf(len(p.Params), func(i int) ir.Type { return p.Locals[p.Params[i]].Type })
-		s.slot, grouped[p.Symbol] = slot, true
-		if list := plan.targets[s]; p.Style == ir.HighLevel && len(list) <= plan.target.MostGuesses && !slices.Contains(list, p.Symbol) {
-			plan.targets[s] = append(list, p.Symbol)
-		}
-	}
-	for _, data := range m.Data {
-		offset := int64(0)
-		for i := range data.Items {
-			item := &data.Items[i]
-			if item.Kind == ir.ItemAddress && m.Proc(item.Symbol) != nil && plan.slots[offset] {
-				add(m.Proc(item.Symbol), offset)
-			}
-			if offset += ir.WordSize; item.Kind == ir.ItemLabel {
-				offset = 0
-			}
-		}
-	}
-	for _, p := range m.Procs {
-		if plan.graph.AddressTaken(p.Symbol) && !grouped[p.Symbol] {
-			add(p, 0)
-		}
-	}
-}
-
-// followArguments finds the procedures that each parameter is given, directly or by way of others.
-func (plan *Plan) followArguments() {
-	work := slices.Clone(plan.module.Procs)
-	for len(work) > 0 {
-		p := work[len(work)-1]
-		work = work[:len(work)-1]
-		given := plan.factsOf(p).given
-		for i := range p.Calls {
-			call := &p.Calls[i]
-			callee, f := plan.callee(p, call)
-			if !passesExactly(p, call, callee) {
-				continue
-			}
-			before := len(f.given)
-			if f.given = plan.bind(f.given, p, call, given, callee.Params); len(f.given) > before {
-				work = append(work, callee)
-			}
-		}
-	}
-}
-
-// bind adds to list the procedures that a call in p passes to params, knowing those in p's own locals.
-func (plan *Plan) bind(list []binding, p *ir.Proc, call *ir.Call, known []binding, params []ir.LocalID) []binding {
-	for i, param := range params {
-		add := func(target ir.SymbolID) {
-			if b := (binding{param, target}); len(list) < mostGiven && !slices.Contains(list, b) {
-				list = append(list, b)
-			}
-		}
-		arg := &p.Exprs[call.Args[i]]
-		if arg.Kind == ir.ExprSymbol && plan.module.Proc(arg.Symbol()) != nil {
-			add(arg.Symbol())
-		}
-		for _, b := range known {
-			if isLocal(arg, b.local) {
-				add(b.target)
-			}
-		}
-	}
-	return list
-}
-
-// guess lists the likely targets of an indirect call in p, or none if there are too many.
-func (plan *Plan) guess(p *ir.Proc, call *ir.Call, known []binding) (targets []ir.SymbolID) {
-	target := &p.Exprs[call.Target]
-	if target.Kind == ir.ExprSymbol {
-		return nil
-	}
-	for _, b := range known {
-		if isLocal(target, b.local) {
-			targets = append(targets, b.target)
-		}
-	}
-	if targets == nil {
-		s := shapeOf(len(call.Args), func(i int) ir.Type { return p.Exprs[call.Args[i]].Type })
-		if targets = plan.targets[shape{s.params, slotOf(p, call)}]; targets == nil {
-			targets = plan.targets[s]
-		}
-	}
-	if len(targets) > plan.target.MostGuesses {
-		return nil
-	}
-	return targets
+	return passesExactly(out, call, callee) && in.plan.testPays(saved, f.weight) &&
+		in.guessPays(it, s, callee, f, inLoop) &&
+		returnsFit(callee, out, results) && agreesOnRoots(callee, out, call.Args, results)
 }
 
 // inlineGuesses puts the likely targets of an indirect call in front of it, and reports whether any paid.
-func (in *Inliner) inlineGuesses(it *instance, s ir.Stmt, call ir.Call, inLoop bool) bool {
-	out, m := &in.out, in.plan.module
-	guesses := in.plan.guess(out, &call, it.known)
-	done, inlined, args := ir.NoLabel, 0, call.Args
-	for _, guess := range guesses {
-		callee := m.Proc(guess)
-		if f := in.plan.factsOf(callee); !passesExactly(out, &call, callee) || !in.guessPays(it, s, callee, f, inLoop) ||
-			!returnsFit(callee, out, it.resultsOf(s, &call)) || !agreesOnRoots(callee, out, args, it.resultsOf(s, &call)) {
+func (in *Inliner) inlineGuesses(it *instance, s ir.Stmt, original ir.Call, inLoop bool) bool {
+	out, call := &in.out, original
+	done := ir.NoLabel
+	untested := 1.0 // the probability of passing all the tests so far
+	for _, guess := range in.plan.likelyTargets(out, &original, it.known) {
+		if !in.canGuess(it, s, &original, guess, inLoop) {
 			continue
 		}
-		if inlined++; inlined == 1 {
+		if done == ir.NoLabel {
 			done = in.newLabel()
-			call.Target = in.hold(s, call.Target)
-			call.Args = slices.Clone(call.Args)
-			for i, arg := range call.Args {
-				call.Args[i] = in.hold(s, arg)
-			}
+			in.holdOperands(s, &call)
 		}
 		likely := ir.NoGuess
-		if inlined == len(guesses) {
+		if guess.probability >= nearlyCertain*untested {
 			likely = ir.Likely
 		}
-		next := in.test(s, ir.Eq, call.Target, out.AddExpr(ir.SymbolExpr(guess)), likely)
+		untested -= guess.probability
+		next := in.test(s, ir.Eq, call.Target, out.AddExpr(ir.SymbolExpr(guess.target)), likely)
+		callee := in.plan.module.Proc(guess.target)
 		body := in.instantiate(callee, in.plan.factsOf(callee))
 		body.guessed = true
 		in.splice(it, s, &call, body, inLoop)
@@ -168,13 +65,23 @@ func (in *Inliner) inlineGuesses(it *instance, s ir.Stmt, call ir.Call, inLoop b
 		}
 		in.emit(s, ir.StmtLabel, int32(next), 0)
 	}
-	if inlined > 0 {
-		in.keepCall(it, s, call)
-		if s.Kind == ir.StmtCall {
-			in.emit(s, ir.StmtLabel, int32(done), 0)
-		}
+	if done == ir.NoLabel {
+		return false
 	}
-	return inlined > 0
+	in.keepCall(it, s, call)
+	if s.Kind == ir.StmtCall {
+		in.emit(s, ir.StmtLabel, int32(done), 0)
+	}
+	return true
+}
+
+// holdOperands evaluates the target and the arguments of a call once, for all its guesses.
+func (in *Inliner) holdOperands(at ir.Stmt, call *ir.Call) {
+	call.Target = in.hold(at, call.Target)
+	call.Args = slices.Clone(call.Args)
+	for i, arg := range call.Args {
+		call.Args[i] = in.hold(at, arg)
+	}
 }
 
 // agreesOnRoots reports whether callee takes and gives gcptrs where a call does. Otherwise the guess is

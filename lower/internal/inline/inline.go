@@ -29,16 +29,16 @@ type instance struct {
 	inlined               int32
 
 	// A return assigns the results and goes to `exit`, unless that is NoLabel: then it is a return
-	// of the whole procedure. Instances from `group` on have the same way out.
-	results []ir.LocalID
-	exit    ir.LabelID
-	group   int
-	inLoop  bool
-	guessed bool // it is, or is within, a guess at an indirect call
-	isHead  bool
+	// of the whole procedure. Instances from `group` on have the same exit.
+	results   []ir.LocalID
+	exit      ir.LabelID
+	group     int
+	inLoop    bool
+	guessed   bool // it is, or is within, a guess at an indirect call
+	isPartial bool
 
-	gathers ir.Op // into total: see accumulate.go
-	total   ir.LocalID
+	accumulates ir.Op // into total: see accumulate.go
+	total       ir.LocalID
 }
 
 // Rewrite returns procedure number `index` with its worthwhile calls inlined. The result is good
@@ -74,8 +74,11 @@ func (in *Inliner) mayChange(p *ir.Proc, f *facts) bool {
 		if s := &p.Stmts[i]; s.Kind == ir.StmtCall || s.Kind == ir.StmtJump {
 			call := &p.Calls[s.Index]
 			callee, its := in.plan.callee(p, call)
-			if callee == p || callee != nil && (in.pays(callee, its, loops[i] > 0, constantsIn(p, call)) || in.headPays(p, call, callee, its)) ||
-				callee == nil && in.plan.guess(p, call, f.given) != nil {
+			if callee == nil {
+				if len(in.plan.likelyTargets(p, call, f.given)) > 0 {
+					return true
+				}
+			} else if callee == p || in.pays(callee, its, loops[i] > 0, constantsIn(p, call)) || in.partialPays(p, call, callee, its) {
 				return true
 			}
 		}
@@ -180,7 +183,8 @@ func (in *Inliner) emit(at ir.Stmt, kind ir.StmtKind, index int32, x ir.ExprID) 
 
 func (in *Inliner) emitCall(s ir.Stmt, call ir.Call) {
 	s.Index = int32(len(in.out.Calls))
-	in.out.Stmts, in.out.Calls = append(in.out.Stmts, s), append(in.out.Calls, call)
+	in.out.Stmts = append(in.out.Stmts, s)
+	in.out.Calls = append(in.out.Calls, call)
 }
 
 // assignAll assigns all the locals at once. Values beyond them are only evaluated.
@@ -233,7 +237,8 @@ func (in *Inliner) copyBody(it instance, site ir.Stmt) {
 		case ir.StmtAssign:
 			s.Index += it.locals
 		case ir.StmtReserve:
-			s.Index, scopes = s.Index+it.locals, scopes+1
+			s.Index += it.locals
+			scopes++
 		case ir.StmtPush:
 			scopes++
 		case ir.StmtEnd:
@@ -249,10 +254,10 @@ func (in *Inliner) copyBody(it instance, site ir.Stmt) {
 		call.Target, call.Word = it.expr(call.Target), it.expr(call.Word)
 		call.Args, call.Frame = in.shiftExprs(&it, call.Args), in.shiftExprs(&it, call.Frame)
 		call.Results = in.shiftLocals(&it, call.Results)
-		if it.isHead && at.Kind == ir.StmtJump {
+		if it.isPartial && at.Kind == ir.StmtJump {
 			at.Pos, at.Inlined = site.Pos, site.Inlined // a backtrace shows the procedure once
 		}
-		if it.gathers != ir.NoOp && in.accumulate(&it, i, at, &call) {
+		if it.accumulates != ir.NoOp && in.accumulate(&it, i, at, &call) {
 			continue
 		}
 		in.copyCall(&it, at, call, it.inLoop || loops[i] > 0, scopes > 0)
@@ -272,17 +277,27 @@ func (in *Inliner) copySwitch(it *instance, table ir.Switch) int32 {
 }
 
 func (in *Inliner) copyCall(it *instance, s ir.Stmt, call ir.Call, inLoop, inScope bool) {
-	isJump := s.Kind == ir.StmtJump && !inScope
-	switch {
-	case s.Kind == ir.StmtCCall && in.inlineMath(s, call):
-	case isJump && in.loopBack(it, s, &call):
-	case (isJump || s.Kind == ir.StmtCall) && !it.isHead && (in.inlineCall(it, s, &call, inLoop) || in.inlineGuesses(it, s, call, inLoop)):
-	default:
+	if !in.replaceCall(it, s, call, inLoop, inScope) {
 		in.keepCall(it, s, call)
 	}
 }
 
-// keepCall copies a statement that is not inlined. One that leaves goes by the instance's way out.
+// replaceCall reports whether it has put something better in the place of a statement.
+func (in *Inliner) replaceCall(it *instance, s ir.Stmt, call ir.Call, inLoop, inScope bool) bool {
+	isJump := s.Kind == ir.StmtJump && !inScope
+	if s.Kind == ir.StmtCCall {
+		return in.inlineMath(s, call)
+	}
+	if isJump && in.loopBack(it, s, &call) {
+		return true
+	}
+	if !isJump && s.Kind != ir.StmtCall || it.isPartial {
+		return false
+	}
+	return in.inlineCall(it, s, &call, inLoop) || in.inlineGuesses(it, s, call, inLoop)
+}
+
+// keepCall copies a statement that is not inlined. One that leaves goes by the instance's exit.
 func (in *Inliner) keepCall(it *instance, s ir.Stmt, call ir.Call) {
 	switch {
 	case s.Kind != ir.StmtJump && s.Kind != ir.StmtReturn || it.exit == ir.NoLabel:
@@ -316,6 +331,9 @@ func (in *Inliner) loopBack(it *instance, s ir.Stmt, call *ir.Call) bool {
 	return false
 }
 
+// isTailCall reports whether s is still a jump out of the whole procedure.
+func (it *instance) isTailCall(s ir.Stmt) bool { return s.Kind == ir.StmtJump && it.exit == ir.NoLabel }
+
 // resultsOf is the locals that take what the callee of a call or a jump returns.
 func (it *instance) resultsOf(s ir.Stmt, call *ir.Call) []ir.LocalID {
 	if s.Kind == ir.StmtCall {
@@ -331,16 +349,16 @@ func (in *Inliner) inlineCall(caller *instance, s ir.Stmt, call *ir.Call, inLoop
 	}
 	whole := in.pays(callee, f, inLoop, constantsIn(&in.out, call))
 	if !whole {
-		if s.Kind != ir.StmtCall || !in.headPays(&in.out, call, callee, f) {
+		if s.Kind != ir.StmtCall || !in.partialPays(&in.out, call, callee, f) {
 			return false
 		}
-		callee, f = &f.head.proc, &f.head.facts
+		callee, f = &f.fastPaths.proc, &f.fastPaths.facts
 	}
 	if !returnsFit(callee, &in.out, caller.resultsOf(s, call)) {
 		return false
 	}
 	body := in.instantiate(callee, f)
-	body.isHead, body.guessed = !whole, caller.guessed
+	body.isPartial, body.guessed = !whole, caller.guessed
 	in.splice(caller, s, call, body, inLoop)
 	return true
 }
@@ -355,7 +373,9 @@ func (in *Inliner) splice(caller *instance, s ir.Stmt, call *ir.Call, it instanc
 		it.exit, it.group = in.newLabel(), len(in.active)
 	}
 	params := in.shiftLocals(&it, it.proc.Params)
-	it.inLoop, it.inlined, it.known = inLoop, int32(len(out.Inlined)), in.plan.bind(nil, out, call, caller.known, params)
+	it.inLoop = inLoop
+	it.inlined = int32(len(out.Inlined))
+	it.known = in.plan.bind(nil, out, call, caller.known, params)
 	in.assignAll(s, params, call.Args)
 	in.copyBody(it, s)
 	if s.Kind == ir.StmtCall {

@@ -23,7 +23,8 @@ func (plan *Plan) mathOp(p *ir.Proc, call *ir.Call) ir.Op {
 		return ir.NoOp
 	}
 	op := mathFunctions[name]
-	if op >= ir.FFloor && plan.target.Machine.Lacks(op, t) {
+	rounds := op == ir.FFloor || op == ir.FCeil || op == ir.FTrunc
+	if rounds && plan.target.Machine.Lacks(op, t) {
 		return ir.NoOp
 	}
 	return op

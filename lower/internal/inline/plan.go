@@ -12,28 +12,31 @@ import (
 
 // Plan is what every rewrite needs to know about the whole module.
 type Plan struct {
-	module    *ir.Module
-	procs     []facts
-	graph     *callgraph.Graph
-	target    *mach.Target
-	targets   map[shape][]ir.SymbolID // of indirect calls
-	slots     map[int64]bool          // see slotOf
-	placed    []int32
-	spareHead ir.Proc // scratch space, as is placed
+	module  *ir.Module
+	procs   []facts
+	graph   *callgraph.Graph
+	target  *mach.Target
+	targets map[shape][]candidate // of indirect calls
+	uses    []float64             // by symbol: the weighted uses of its address
+	slots   map[int64]bool        // see slotOf
+
+	// Scratch space.
+	placed []int32
+	spare  ir.Proc
 }
 
 type facts struct {
-	weight    int32
-	reserved  int32 // words
-	indirect  int32 // calls and jumps
-	given     []binding
-	callers   int32 // call sites in other procedures
-	selfCalls int32
-	head      *head
-	gathers   ir.Op   // see accumulate.go
-	result    ir.Type // if it gathers
-	callsMath bool
-	hasCalls  bool // or jumps, to a known procedure
+	weight      int32
+	reserved    int32 // words
+	indirect    int32 // calls and jumps
+	given       []binding
+	callers     int32 // call sites in other procedures
+	selfCalls   int32
+	fastPaths   *fastPaths
+	accumulates ir.Op   // see accumulate.go
+	result      ir.Type // if it accumulates
+	callsMath   bool
+	hasCalls    bool // or jumps, to a known procedure
 	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
 	// change. A movable one can also do without a frame of its own: it shows none to setjmp, and
 	// marks none for a stack walker.
@@ -53,6 +56,7 @@ func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
 		}
 	}
 	if len(plan.slots) > 0 {
+		plan.weighUses()
 		plan.findTargets()
 		plan.followArguments()
 	}
@@ -91,10 +95,10 @@ func (plan *Plan) survey(index int32) {
 
 // prepareForCallers makes what only a procedure that may be inlined needs.
 func (plan *Plan) prepareForCallers(p *ir.Proc, f *facts) {
-	// In a huge module the heads would take more memory than its budget lets callers use.
+	// In a huge module the fast paths would take more memory than its budget lets callers use.
 	mayBeLeft := f.hasCalls || f.indirect > 0 || f.weight > straightWeight
 	if f.movable && (f.selfCalls > 0 || mayBeLeft && plan.share() > leastShare) {
-		f.head = plan.findHead(p, f.selfCalls > 0)
+		f.fastPaths = plan.findFastPaths(p, f.selfCalls > 0)
 	}
 	if f.selfCalls > 0 {
 		plan.findAccumulation(p, f)

@@ -38,7 +38,7 @@ func (plan *Plan) budgetOf(f *facts) budget {
 	return budget{left: f.weight + share, forLoops: share - max(leastShare, share/straightParts)}
 }
 
-// weigh sets f.weight. Variables, labels and ways out on failure count for nothing, since front ends
+// weigh sets f.weight. Variables, labels and exits on failure count for nothing, since front ends
 // make many and no instructions that run come of them.
 func weigh(p *ir.Proc, f *facts) {
 	weight := 0
@@ -116,13 +116,13 @@ func (in *Inliner) pays(callee *ir.Proc, f *facts, inLoop bool, constants int32)
 	return f.weight <= min(straightWeight, in.budget.left-in.budget.forLoops)
 }
 
-// headPays reports whether to inline the head of a callee that is not inlined whole. A recursion takes
+// partialPays reports whether to inline the fast paths of a callee that is not inlined whole. A recursion takes
 // its own base case whatever the budget, since that saves the larger part of its calls.
-func (in *Inliner) headPays(caller *ir.Proc, call *ir.Call, callee *ir.Proc, f *facts) bool {
-	if f.head == nil || callee.Checks != in.active[0].proc.Checks || f.head.givesUp(caller, call) {
+func (in *Inliner) partialPays(caller *ir.Proc, call *ir.Call, callee *ir.Proc, f *facts) bool {
+	if f.fastPaths == nil || callee.Checks != in.active[0].proc.Checks || f.fastPaths.leadsToWhole(caller, call) {
 		return false
 	}
-	return callee == in.active[0].proc && f.weight <= recursiveWeight || f.head.weight <= in.budget.left-in.budget.forLoops
+	return callee == in.active[0].proc && f.weight <= recursiveWeight || f.fastPaths.weight <= in.budget.left-in.budget.forLoops
 }
 
 // recursionDepth is how many levels of itself a procedure takes in.
@@ -130,7 +130,8 @@ func (f *facts) recursionDepth() (depth int) {
 	total, level := f.weight, f.weight
 	for ; depth < 3; depth++ {
 		level *= min(f.selfCalls, recursiveWeight)
-		if total += level; total > recursiveWeight {
+		total += level
+		if total > recursiveWeight {
 			break
 		}
 	}
@@ -140,8 +141,7 @@ func (f *facts) recursionDepth() (depth int) {
 // guessPays reports whether to test for callee at an indirect call or jump, and inline it. One that
 // makes indirect calls of its own would be followed by as many tests again, so it has to be tiny.
 func (in *Inliner) guessPays(caller *instance, s ir.Stmt, callee *ir.Proc, f *facts, inLoop bool) bool {
-	isTail := s.Kind == ir.StmtJump && caller.exit == ir.NoLabel
-	if f.indirect > 0 && (isTail || caller.guessed && f.weight > thunkWeight) {
+	if f.indirect > 0 && (caller.isTailCall(s) || caller.guessed && f.weight > thunkWeight) {
 		return false
 	}
 	return in.pays(callee, f, inLoop, 0)
