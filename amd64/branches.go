@@ -134,6 +134,12 @@ func (b *backend) BranchMemory(op ir.Op, r abi.Reg, limit mach.Address, to code.
 	b.branchIf(conditionOf[op], to)
 }
 
+func (b *backend) BranchBit(mask uint64, index, scratch abi.Reg, to code.Label) {
+	b.Const(scratch, ir.I64, mask)
+	b.op2(bt, 8, scratch, index)
+	b.branchIf(below, to)
+}
+
 func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label) {
 	b.LabelAddress(scratch2, table)
 	b.op2(movsl, 8, scratch1, b.at(mach.Address{Base: scratch2, Index: index, Scale: 4}))

@@ -9,7 +9,11 @@ import (
 
 // begin gives the encoder an instruction's memory operand and immediate.
 func (b *backend) begin(in *mach.Placed) {
-	b.at(in.Memory)
+	if in.Pooled != 0 {
+		b.pooled(in.Pooled)
+	} else {
+		b.at(in.Memory)
+	}
 	b.imm(in.Imm)
 	if !in.Follows {
 		b.flags = flagState{}
@@ -40,7 +44,7 @@ func reads(in *mach.Placed, r abi.Reg) bool {
 func (b *backend) Emit(in *mach.Placed) {
 	b.begin(in)
 	f, m, size := form(in.Op.Form()), mnemonic(in.Op.Mnemonic()), in.Size
-	if f >= formSet {
+	if f.isConditional() {
 		b.emitConditional(in)
 		return
 	}
@@ -83,6 +87,8 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.op1(m, size, source(in, 3))
 	case formMulx:
 		b.op3(m, size, in.Reg(0), in.Reg(0), source(in, 2)) // the high half is written last
+	case formMulxBoth:
+		b.op3(m, size, in.Reg(0), in.Reg(1), source(in, 3))
 	case formDivide:
 		b.divide(m, size, in.Reg(3), in.Cond != 0)
 	case formDivWide:
@@ -97,7 +103,7 @@ func (b *backend) Emit(in *mach.Placed) {
 	default:
 		b.emitAtomic(in)
 	}
-	if f <= formTernary && m.has(arithmetic|logical) {
+	if f.isOneOperation() && m.has(arithmetic|logical) {
 		b.flags.setResult(in, m)
 	}
 }

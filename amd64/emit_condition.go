@@ -27,7 +27,8 @@ func (f *flagState) setComparison(in *mach.Placed, first int) *flagState {
 
 // setResult describes the flags after m has computed the result of in.
 func (f *flagState) setResult(in *mach.Placed, m mnemonic) {
-	if *f = (flagState{}); in.Op == mach.TargetOp(formBinary, add) {
+	*f = flagState{}
+	if in.Op == mach.TargetOp(formBinary, add) {
 		f.setComparison(in, 1)
 	}
 	f.setBy, f.size, f.result = m, in.Size, in.Operands[0].V
@@ -43,7 +44,7 @@ func (f *flagState) answers(wanted *flagState, c condition) bool {
 	case f.setBy == add && wanted.setBy == cmp:
 		// Taking an addend from the sum overflows, or borrows, just when the addition did.
 		isAddend := wanted.y == f.y && wanted.imm == f.imm || wanted.y == f.x
-		return c <= aboveOrEqual && f.x != 0 && f.size == wanted.size && wanted.x == f.result && isAddend
+		return c.isOverflowOrCarry() && f.x != 0 && f.size == wanted.size && wanted.x == f.result && isAddend
 	case wanted.setBy != test || wanted.x != f.result || wanted.y != f.result:
 		return false
 	case c == equal || c == notEqual:
@@ -73,15 +74,29 @@ func (b *backend) compare(in *mach.Placed, first int) {
 }
 
 func (b *backend) emitConditional(in *mach.Placed) {
-	c, dst := condition(in.Cond), in.Reg(0)
-	switch f := form(in.Op.Form()); {
-	case f == formMove32:
+	switch form(in.Op.Form()) {
+	case formMove32:
 		b.choose(in, 4)
-	case f == formMove64:
+	case formMove64:
 		b.choose(in, 8)
-	case f >= formAdd32:
-		b.carry(in, f)
-	case c >= floatEqual:
+	case formAdd32:
+		b.carry(in, adc, 4)
+	case formAdd64:
+		b.carry(in, adc, 8)
+	case formSub32:
+		b.carry(in, sbb, 4)
+	case formSub64:
+		b.carry(in, sbb, 8)
+	default:
+		b.set(in)
+	}
+}
+
+// set makes 1 or 0 of a condition.
+func (b *backend) set(in *mach.Placed) {
+	c, dst := condition(in.Cond), in.Reg(0)
+	switch {
+	case c.readsParity():
 		first, second, combine := equal, noParity, and
 		if c == floatNotEqual {
 			first, second, combine = notEqual, parity, or
@@ -103,27 +118,32 @@ func (b *backend) emitConditional(in *mach.Placed) {
 	}
 }
 
-func (b *backend) carry(in *mach.Placed, f form) {
-	size, k, adds := uint8(4<<((f-formAdd32)&1)), int64(0), f < formSub32
+// carry adds a condition, if m is adc, or subtracts it, if m is sbb.
+func (b *backend) carry(in *mach.Placed, m mnemonic, size uint8) {
+	k := int64(0)
 	if condition(in.Cond) == aboveOrEqual { // x + (1 - carry) is x - (-1) - carry
-		k, adds = -1, !adds
+		k, m = -1, [...]mnemonic{adc: sbb, sbb: adc}[m]
 	}
 	b.compare(in, 2)
 	b.move(size, in.Reg(0), in.Reg(1))
-	if adds {
-		b.op2(adc, size, in.Reg(0), b.imm(k))
-	} else {
-		b.op2(sbb, size, in.Reg(0), b.imm(k))
-	}
+	b.op2(m, size, in.Reg(0), b.imm(k))
 	b.flags = flagState{}
 }
 
 func (b *backend) choose(in *mach.Placed, size uint8) {
 	c, dst, x, y := condition(in.Cond), in.Reg(0), in.Reg(1), in.Reg(2)
-	b.compare(in, 3)
-	if dst == x {
-		c, x, y = c.negated(), y, x
+	if !in.ReadsFlags {
+		b.compare(in, 3)
 	}
-	b.move(size, dst, y)
-	b.op2(c.cmov(), size, dst, x)
+	switch {
+	case c == floatEqual:
+		b.move(size, dst, x)
+		b.op2(notEqual.cmov(), size, dst, y)
+		b.op2(parity.cmov(), size, dst, y)
+	case dst == x:
+		b.op2(c.negated().cmov(), size, dst, y)
+	default:
+		b.move(size, dst, y)
+		b.op2(c.cmov(), size, dst, x)
+	}
 }

@@ -95,7 +95,7 @@ const (
 	fmax
 	andps
 	xorps
-	vfadd // these are in the order of those above
+	vfadd
 	vfsub
 	vfmul
 	vfdiv
@@ -413,6 +413,27 @@ var conditions = [numConditions]struct {
 func (c condition) negated() condition { return c ^ 1 }
 func (c condition) set() mnemonic      { return setcc + mnemonic(c) }
 func (c condition) cmov() mnemonic     { return cmovcc + mnemonic(c) }
+
+// readsParity reports whether c is one of the two conditions on floats that take two flags.
+func (c condition) readsParity() bool { return c >= floatEqual }
+
+// isOverflowOrCarry reports whether c reads only one of those two flags.
+func (c condition) isOverflowOrCarry() bool { return c <= aboveOrEqual }
+
+// unsigned is the condition that orders numbers as c does, but without their signs.
+func (c condition) unsigned() condition {
+	switch c {
+	case less:
+		return below
+	case lessOrEqual:
+		return belowOrEqual
+	case greater:
+		return above
+	case greaterOrEqual:
+		return aboveOrEqual
+	}
+	return c
+}
 
 func withConditionals(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	for c, info := range conditions {

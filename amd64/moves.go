@@ -46,7 +46,7 @@ func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {
 	case k == 0:
 		b.zero(dst)
 	case classOf(dst) == abi.Float:
-		b.op2(fmov, mach.Size(t), dst, b.at(mach.At(labelBase, int32(b.buf.Constant(bits, 0)))))
+		b.op2(fmov, mach.Size(t), dst, b.pooled(bits))
 	case bits <= math.MaxUint32:
 		b.op2(mov, 4, dst, b.imm(signed(k, 4)))
 	case fits32(k):
@@ -54,6 +54,19 @@ func (b *backend) Const(dst abi.Reg, t ir.Type, bits uint64) {
 	default:
 		b.op2(movabs, 8, dst, b.imm(k))
 	}
+}
+
+func (b *backend) ConstKeepingFlags(dst abi.Reg, t ir.Type, bits uint64) {
+	if bits == 0 && classOf(dst) == abi.Int {
+		b.op2(mov, 4, dst, b.imm(0))
+	} else {
+		b.Const(dst, t, bits)
+	}
+}
+
+// pooled makes a constant the memory operand of the next instruction. It fills 16 aligned bytes with zeros.
+func (b *backend) pooled(bits uint64) abi.Reg {
+	return b.at(mach.At(labelBase, int32(b.buf.Constant(bits, 0))))
 }
 
 func (b *backend) LoadAddress(dst abi.Reg, of mach.Address) {

@@ -18,8 +18,9 @@ const (
 	formFMA                       // result, addend, x, source
 	formStore                     // a register or else Imm, into memory
 	formTouch                     // memory alone
-	formMulHigh                   // rdx, rax, x in rax, source
+	formMulHigh                   // high half in rdx, low half in rax, x in rax, source
 	formMulx                      // result, x in rdx, source
+	formMulxBoth                  // high half, low half, x in rdx, source
 	formDivide                    // rax, rdx, x in rax, divisor; Cond is set if it may be -1
 	formDivWide                   // rax, rdx, low in rax, divisor, high in rdx, temporary
 	formBitScan                   // result, x
@@ -37,13 +38,19 @@ const (
 	// memory and Imm. A mnemonic with a result has a temporary for it before them.
 	formBranch
 	formSet    // result; a temporary for floatEqual and floatNotEqual
-	formMove32 // result, x if Cond holds, y if not
+	formMove32 // result, x if Cond holds, y if not; with no more operands, it reads the flags as they are
 	formMove64
 	formAdd32 // result, x: adds 1 if Cond, which is below or aboveOrEqual, holds
 	formAdd64
 	formSub32
 	formSub64
 )
+
+// isOneOperation reports whether a form ends with its mnemonic applied to the result.
+func (f form) isOneOperation() bool { return f <= formTernary }
+
+// isConditional reports whether a form computes a result from a comparison.
+func (f form) isConditional() bool { return f >= formSet }
 
 var formNames = [...]string{
 	formStore: ".store", formCASLoop: ".cas", formLocked: ".lock", formFence: ".fence", formOnFlags: ".flags",

@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"math"
+
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -40,7 +42,7 @@ func (s selector) from(in mach.Building, id ssa.ID, size uint8) mach.Building {
 func (s selector) binary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
 	role := mach.DefOver
 	if m.has(commutes) {
-		if s.loads(x, size) || s.Value(x).IsConstant() {
+		if s.loads(x, size) || s.IsConstant(x) {
 			x, y = y, x
 		}
 		if !s.loads(y, size) {
@@ -95,6 +97,10 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	case ir.I2F:
 		s.from(s.Emit(formUnary, byWidth(v.Type, cvtsi2ss, cvtsi2sd), fromSize).Def(dst), x, fromSize)
 	default:
+		if v.Type.IsFloat() && s.isFloatLogic(x, v.Type, mostLogicDepth) {
+			s.floatLogic(dst, x, v.Type)
+			return
+		}
 		if s.loads(x, size) {
 			s.Emit(formUnary, transport[v.Type.Class()], size).Def(dst).Memory(s.MemoryOf(x))
 			return
@@ -103,7 +109,7 @@ func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	}
 }
 
-func byWidth(t ir.Type, if32, if64 mnemonic) mnemonic {
+func byWidth[T form | mnemonic](t ir.Type, if32, if64 T) T {
 	if t.Size() == 4 {
 		return if32
 	}
@@ -120,9 +126,9 @@ func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
 	case ir.FAdd, ir.FSub, ir.FMul, ir.FQuot:
 		s.floatBinary(mnemonics[v.Op], size, dst, x, y)
 	case ir.FNeg:
-		s.floatMask(xorps, dst, x, s.ConstReg(v.Type, signBit))
+		s.floatBits(xorps, dst, s.Reg(x), mach.UseOrSlot, s.ConstReg(v.Type, signBit))
 	case ir.FAbs:
-		s.floatMask(andps, dst, x, s.ConstReg(v.Type, signBit-1))
+		s.floatBits(andps, dst, s.Reg(x), mach.UseOrSlot, s.ConstReg(v.Type, signBit-1))
 	case ir.FSqrt:
 		s.from(s.Emit(formUnary, fsqrt, size).Def(dst), x, size)
 	case ir.FMA:
@@ -131,7 +137,12 @@ func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
 		}
 		s.from(s.Emit(formFMA, vfmadd231, size).Operand(mach.DefOver, dst).Use(s.Reg(v.Args[2])).Use(s.Reg(x)), y, size)
 	default:
-		s.from(s.Emit(formUnaryImm, fround, size).Def(dst).Imm(roundingModes[v.Op]), x, size)
+		in := s.Emit(formUnaryImm, fround, size).Def(dst).Imm(roundingModes[v.Op])
+		if s.IsConstant(x) { // an instruction that reads the constant pool can have no immediate
+			in.Use(s.Reg(x))
+		} else {
+			s.from(in, x, size)
+		}
 	}
 }
 
@@ -143,14 +154,70 @@ func (s selector) floatBinary(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID
 	if m.has(commutes) && s.loads(x, size) {
 		x, y = y, x
 	}
-	s.from(s.Emit(formTernary, m-fadd+vfadd, size).Def(dst).Use(s.Reg(x)), y, size)
+	s.from(s.Emit(formTernary, threeAddress[m], size).Def(dst).Use(s.Reg(x)), y, size)
 }
 
-// floatMask keeps both operands in registers, since the instruction would read 16 bytes of memory.
-func (s selector) floatMask(m mnemonic, dst mach.VReg, x ssa.ID, mask mach.VReg) {
-	f := formBinary
-	if s.avx {
-		f, m = formTernary, m-fadd+vfadd
+// threeAddress gives the AVX form of an instruction on floats.
+var threeAddress = [numMnemonics]mnemonic{
+	fadd: vfadd, fsub: vfsub, fmul: vfmul, fdiv: vfdiv, fmin: vfmin, fmax: vfmax, andps: vandps, xorps: vxorps,
+}
+
+// wholeRegisterRole is that of a float in an instruction that would read 16 bytes of memory. The constant
+// pool has them, and a slot does not.
+func (s selector) wholeRegisterRole(id ssa.ID) mach.Role {
+	if s.IsConstant(id) {
+		return mach.UseOrSlot
 	}
-	s.Emit(f, m, 8).Def(dst).Use(s.Reg(x)).Use(mask)
+	return mach.Use
+}
+
+// floatBits selects dst = x m y, where m works on all the bits of two registers.
+func (s selector) floatBits(m mnemonic, dst, x mach.VReg, role mach.Role, y mach.VReg) {
+	f := formBinary
+	if s.avx && threeAddress[m] != 0 {
+		f, m = formTernary, threeAddress[m]
+	}
+	s.Emit(f, m, 8).Def(dst).Use(x).Operand(role, y)
+}
+
+// mostLogicDepth is enough to copy a sign.
+const mostLogicDepth = 2
+
+var floatLogicOf = [ssa.NumOps]mnemonic{ir.And: andps, ir.Or: orps, ir.Xor: xorps}
+
+// isFloatLogic reports whether id is made by And, Or and Xor from constants and the bits of floats of
+// type t. Doing that in float registers saves two slow moves.
+func (s selector) isFloatLogic(id ssa.ID, t ir.Type, depth int) bool {
+	v := s.Value(id)
+	if depth == 0 || floatLogicOf[v.Op] == 0 || v.Type.Size() < t.Size() || !s.IsNear(v) {
+		return false
+	}
+	for _, arg := range v.Args[:2] {
+		operand := s.Value(arg)
+		isFloat := operand.Op == ir.Bitcast && operand.From == t
+		if !isFloat && operand.Op != ssa.Const && !s.isFloatLogic(arg, t, depth-1) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s selector) floatLogic(dst mach.VReg, id ssa.ID, t ir.Type) {
+	m := floatLogicOf[s.Value(id).Op]
+	x, y := s.Operands(s.Value(id))
+	role := s.wholeRegisterRole(y)
+	s.floatBits(m, dst, s.asFloat(x, t), role, s.asFloat(y, t))
+}
+
+// asFloat returns a float register with the bits of an operand of float logic.
+func (s selector) asFloat(id ssa.ID, t ir.Type) mach.VReg {
+	switch v := s.Value(id); v.Op {
+	case ssa.Const:
+		return s.ConstReg(t, uint64(v.Aux)&(math.MaxUint64>>(64-t.Bits())))
+	case ir.Bitcast:
+		return s.Reg(v.Args[0])
+	}
+	dst := s.NewReg(abi.Float)
+	s.floatLogic(dst, id, t)
+	return dst
 }

@@ -54,13 +54,13 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	if c.Negated {
 		when = when.negated()
 	}
-	s.Emit(formOnFlags, m, 0).Cond(uint8(when))
+	s.Emit(formOnFlags, m, 0).ReadsFlags().Cond(uint8(when))
 }
 
 func (s selector) SelectCondition(dst mach.VReg, c mach.Comparison) {
 	f := s.flagsFor(c)
 	in := s.Emit(formSet, f.mnemonic, f.size).Def(dst)
-	if f.condition >= floatEqual {
+	if f.condition.readsParity() {
 		in.Temp(abi.Int)
 	}
 	s.finish(in, &f)
@@ -82,8 +82,11 @@ func (s selector) carry(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool 
 		return false
 	case c.Constant:
 		f.y, f.imm, f.condition = 0, c.K, conditionOf[c.Op]
-		if f.condition >= belowOrEqual {
-			f.imm, f.condition = c.K+1, f.condition-belowOrEqual+below
+		switch f.condition {
+		case belowOrEqual:
+			f.imm, f.condition = c.K+1, below
+		case above:
+			f.imm, f.condition = c.K+1, aboveOrEqual
 		}
 	default:
 		if c.Op == ir.GtU || c.Op == ir.LeU {
@@ -91,9 +94,9 @@ func (s selector) carry(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool 
 		}
 		f.x, f.y, f.condition = c.X, c.Y, conditionOf[c.Op]
 	}
-	form := formAdd32 + form(t.Size()/8)
+	form := byWidth(t, formAdd32, formAdd64)
 	if m == sbb {
-		form += formSub32 - formAdd32
+		form = byWidth(t, formSub32, formSub64)
 	}
 	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)), &f)
 	return true
@@ -120,14 +123,19 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 		return
 	}
 	f := s.flagsFor(c)
-	if f.condition >= floatEqual {
-		f = flagSetter{mnemonic: test, size: 8, condition: notEqual, x: word, y: word}
+	role := mach.Def
+	if f.condition == floatNotEqual {
+		f.condition, x, y = floatEqual, y, x
 	}
-	form := formMove64
-	if v.Type == ir.I32 {
-		form = formMove32
+	if f.condition == floatEqual {
+		role = mach.DefOver // it reads y twice
 	}
-	s.finish(s.Emit(form, f.mnemonic, f.size).Def(dst).Use(s.Reg(x)).Use(s.Reg(y)), &f)
+	in := s.Emit(byWidth(v.Type, formMove32, formMove64), f.mnemonic, f.size).Operand(role, dst).Use(s.Reg(x)).Use(s.Reg(y))
+	if s.FollowsChoice(v) {
+		in.Cond(uint8(f.condition)).ReadsFlags()
+	} else {
+		s.finish(in, &f)
+	}
 }
 
 // blend chooses between floats by a mask, since no conditional move takes them.
@@ -150,7 +158,7 @@ func (s selector) blend(dst mach.VReg, c mach.Comparison, v *ssa.Value) {
 	}
 	isZero := func(id ssa.ID) bool { bits, ok := s.F.ConstBits(id); return ok && bits == 0 }
 	part := func(m mnemonic, to mach.VReg, id ssa.ID) mach.VReg {
-		s.Emit(formBinary, m, 8).Operand(mach.DefOver, to).Use(mask).Use(s.Reg(id))
+		s.Emit(formBinary, m, 8).Operand(mach.DefOver, to).Use(mask).Operand(s.wholeRegisterRole(id), s.Reg(id))
 		return to
 	}
 	switch {
@@ -284,15 +292,20 @@ func (s selector) compareNarrow(f *flagSetter, c mach.Comparison) bool {
 			return false
 		}
 		f.imm = k
-	} else if y = s.narrow(c.Y, c.Type); y.t != x.t || y.isSigned != x.isSigned {
-		return false
-	} else if s.loads(x.id, size) {
-		x, y, c.Op = y, x, c.Op.Swapped()
-	}
-	if !x.isSigned && c.Op >= ir.Lt && c.Op <= ir.Ge {
-		c.Op += ir.LtU - ir.Lt
+	} else {
+		y = s.narrow(c.Y, c.Type)
+		if y.t != x.t || y.isSigned != x.isSigned {
+			return false
+		}
+		if s.loads(x.id, size) {
+			x, y = y, x
+			c.Op = c.Op.Swapped()
+		}
 	}
 	f.size, f.x, f.y, f.condition = size, x.id, y.id, conditionOf[c.Op]
+	if !x.isSigned {
+		f.condition = f.condition.unsigned()
+	}
 	return true
 }
 

@@ -19,7 +19,9 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 	case ir.Sub:
 		s.difference(t, dst, x, y)
 	case ir.Mul:
-		s.product(t, dst, x, y)
+		if t != ir.I64 || s.IsConstant(y) || !s.wholeProduct(ssa.ID(dst), v) {
+			s.product(t, dst, x, y)
+		}
 	case ir.And, ir.Or, ir.Xor:
 		s.logic(m, t, dst, x, y)
 	case ir.Neg, ir.Com, ir.Bswap:
@@ -27,7 +29,9 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 	case ir.Shl, ir.ShrL, ir.ShrA, ir.RotL, ir.RotR:
 		s.shift(m, t, dst, x, y)
 	case ir.MulHi, ir.MulHiU:
-		s.highProduct(m, size, dst, x, y)
+		if t != ir.I64 || s.IsConstant(y) || !s.wholeProduct(ssa.ID(dst), v) {
+			s.wideProduct(m, size, dst, 0, x, y)
+		}
 	case ir.Quot, ir.Rem, ir.DivU, ir.ModU:
 		s.division(ssa.ID(dst), v)
 	case ir.DivWide:
@@ -68,17 +72,20 @@ func (s selector) addImm(t ir.Type, dst mach.VReg, x ssa.ID, k int64) {
 
 // scaledSum selects x+y+disp as one lea, if that saves an instruction.
 func (s selector) scaledSum(t ir.Type, dst mach.VReg, x, y ssa.ID, disp int64) bool {
+	if s.InFrame(y) {
+		x, y = y, x
+	}
 	index, factor := s.scaled(y, t)
 	if factor == 1 {
 		if other, otherFactor := s.scaled(x, t); otherFactor > 1 {
 			x, index, factor = y, other, otherFactor
 		}
 	}
-	if factor == 1 && (disp == 0 || s.loads(x, mach.Size(t)) || s.loads(y, mach.Size(t))) {
+	if factor == 1 && !s.InFrame(x) && (disp == 0 || s.loads(x, mach.Size(t)) || s.loads(y, mach.Size(t))) {
 		return false
 	}
 	scale := factor & -factor
-	sum := mach.Memory{Base: s.Reg(x), Index: s.multiple(t, s.Reg(index), factor/scale), Scale: uint8(scale), Disp: int32(disp)}
+	sum := s.Indexed(x, s.multiple(t, s.Reg(index), factor/scale), uint8(scale), int32(disp))
 	s.Emit(formUnary, lea, mach.Size(t)).Def(dst).Memory(sum)
 	return true
 }
@@ -207,14 +214,17 @@ func (s selector) bitManipulation(t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
 	return false
 }
 
+// anyCountShifts take their count in any register.
+var anyCountShifts = [numMnemonics]mnemonic{shl: shlx, shr: shrx, sar: sarx}
+
 func (s selector) shift(m mnemonic, t ir.Type, dst mach.VReg, x, count ssa.ID) {
 	if k, ok := s.Int(count, t); ok {
 		s.shiftImm(m, t, dst, x, k)
 		return
 	}
 	size, by := mach.Size(t), s.Reg(s.ShiftCount(count, t))
-	if s.bmi && m <= sar {
-		s.Emit(formTernary, m-shl+shlx, size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x)).Use(by)
+	if s.bmi && anyCountShifts[m] != 0 {
+		s.Emit(formTernary, anyCountShifts[m], size).Def(dst).Operand(mach.UseOrSlot, s.Reg(x)).Use(by)
 	} else {
 		s.Emit(formBinary, m, size).Operand(mach.DefOver, dst).Use(s.overwritten(x)).Use(by).In(rcx)
 	}
@@ -224,7 +234,8 @@ func (s selector) shiftImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, count
 	if m == rol {
 		m, count = ror, -count
 	}
-	if count &= int64(t.Bits() - 1); count == 0 {
+	count &= int64(t.Bits() - 1)
+	if count == 0 {
 		s.zeroExtend(mach.Size(t), dst, x)
 	} else {
 		s.binaryImm(m, mach.Size(t), dst, s.Reg(x), count)
@@ -252,13 +263,39 @@ func (s selector) division(id ssa.ID, v *ssa.Value) {
 	}
 }
 
-func (s selector) highProduct(m mnemonic, size uint8, dst mach.VReg, x, y ssa.ID) {
-	if s.Value(y).IsConstant() {
+// wholeProduct selects both halves of a product by one instruction, if the program wants both.
+func (s selector) wholeProduct(id ssa.ID, v *ssa.Value) bool {
+	counterparts := []ir.Op{ir.Mul}
+	if v.Op == ir.Mul {
+		counterparts = []ir.Op{ir.MulHiU, ir.MulHi}
+	}
+	twin, covered := s.Twin(id, counterparts...)
+	if twin == 0 {
+		return covered
+	}
+	high, low := id, twin
+	if v.Op == ir.Mul {
+		high, low = twin, id
+	}
+	s.wideProduct(mnemonics[s.Value(high).Op], 8, mach.VReg(high), mach.VReg(low), v.Args[0], v.Args[1])
+	return true
+}
+
+// wideProduct selects the high half of a product, and the low half unless that is 0.
+func (s selector) wideProduct(m mnemonic, size uint8, high, low mach.VReg, x, y ssa.ID) {
+	if s.IsConstant(y) {
 		x, y = y, x // a constant is best made in the fixed register
 	}
-	if m == mulWide && s.bmi {
-		s.from(s.Emit(formMulx, mulx, size).Def(dst).Use(s.Passed(x)).In(rdx), y, size)
-	} else {
-		s.from(s.Emit(formMulHigh, m, size).Def(dst).In(rdx).Temp(abi.Int).In(rax).Use(s.Passed(x)).In(rax), y, size)
+	var in mach.Building
+	switch hasMulx := m == mulWide && s.bmi; {
+	case hasMulx && low == 0:
+		in = s.Emit(formMulx, mulx, size).Def(high).Use(s.Passed(x)).In(rdx)
+	case hasMulx:
+		in = s.Emit(formMulxBoth, mulx, size).Def(high).Def(low).Use(s.Passed(x)).In(rdx)
+	case low == 0:
+		in = s.Emit(formMulHigh, m, size).Def(high).In(rdx).Temp(abi.Int).In(rax).Use(s.Passed(x)).In(rax)
+	default:
+		in = s.Emit(formMulHigh, m, size).Def(high).In(rdx).Def(low).In(rax).Use(s.Passed(x)).In(rax)
 	}
+	s.from(in, y, size)
 }

@@ -179,6 +179,12 @@ func (b *backend) BranchMemory(op ir.Op, r abi.Reg, limit mach.Address, to code.
 	b.branchIf(conditionOf[op], to)
 }
 
+func (b *backend) BranchBit(mask uint64, index, scratch abi.Reg, to code.Label) {
+	b.integer(scratch, mask)
+	b.put(inst{op: lsr, size: 8, d: scratch, n: scratch, m: index})
+	b.buf.Ref(code.Ref{Kind: refIfBit, Label: to, Arg: ifBitOpcode | unlessZero | uint32(scratch)})
+}
+
 func (b *backend) JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label) {
 	b.LabelAddress(scratch2, table)
 	b.access(ldrs64, 4, scratch1, mach.Address{Base: scratch2, Index: index, Scale: 4})

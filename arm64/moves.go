@@ -90,6 +90,8 @@ func (b *backend) addConstant(dst, src abi.Reg, k int64) {
 	b.Move(dst, src)
 }
 
+func (b *backend) ConstKeepingFlags(dst abi.Reg, t ir.Type, bits uint64) { b.Const(dst, t, bits) }
+
 func (b *backend) LoadAddress(dst abi.Reg, of mach.Address) {
 	base, offset := dst, int64(of.Disp)
 	switch {

@@ -176,7 +176,7 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	} else {
 		s.plain(m, c.Type, dst, s.Reg(c.X), s.Reg(c.Y))
 	}
-	s.Emit(formOnFlags, m, 0).Cond(uint8(when))
+	s.Emit(formOnFlags, m, 0).ReadsFlags().Cond(uint8(when))
 }
 
 // flagsFor may select instructions, so it comes before the instruction that reads the flags.

@@ -86,6 +86,7 @@ func workerFor(j *job) *worker {
 	}
 	w.job, w.selector.Indirect = j, j.indirect
 	w.emitter.NoteCCalls, w.allocator.Thorough = j.Profile, j.Optimize
+	w.emitter.Optimize = j.Optimize
 	w.selector.KeepLoads, w.selector.Aligned = !j.Optimize, j.aligned
 	w.buffer.Recording, w.buffer.Indirect = j.listing, j.indirect
 	return w

@@ -32,6 +32,9 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 			return Memory{Symbol: v.Symbol(), Disp: int32(total)}
 		}
 	}
+	if s.isFrameAddress(v) && isFrameOffset(v.Aux+int64(offset)) {
+		return Memory{Fixed: v.Base, Disp: int32(v.Aux) + offset}
+	}
 	if !s.isLocalSum(v) || s.F.Values[v.Args[1]].Op == ssa.Const || !rules.IndexAndDisp && s.values[address].needed {
 		address, offset = s.stepped(address, offset, 1)
 		return Memory{Base: s.Reg(address), Disp: offset}
@@ -55,13 +58,28 @@ func (s *Selector) Match(address ssa.ID, offset int32, size int) Memory {
 	}
 	var extension Extension
 	if rules.ExtendsIndex {
-		if index, extension = s.extended(index); extension == Whole && scale == 1 {
-			if other, how := s.extended(base); how != Whole {
-				base, index, extension = index, other, how
-			}
+		index, extension = s.extended(index)
+		if other, how := s.extended(base); how != Whole && extension == Whole && scale == 1 {
+			base, index, extension = index, other, how
 		}
 	}
-	return Memory{Base: s.Reg(base), Index: s.Reg(index), Scale: scale, Extension: extension, Disp: offset}
+	if scale == 1 && extension == Whole && s.InFrame(index) {
+		base, index = index, base
+	}
+	m := s.Indexed(base, s.Reg(index), scale, offset)
+	m.Extension = extension
+	return m
+}
+
+// InFrame reports whether a value is an address in the frame, which needs no register of its own as a base.
+func (s *Selector) InFrame(id ssa.ID) bool { return s.isFrameAddress(s.Value(id)) }
+
+// Indexed returns the address base + index*scale + offset.
+func (s *Selector) Indexed(base ssa.ID, index VReg, scale uint8, offset int32) Memory {
+	if v := s.Value(base); s.isFrameAddress(v) && s.target.Addressing.IndexAndDisp && isFrameOffset(v.Aux+int64(offset)) {
+		return Memory{Fixed: v.Base, Index: index, Scale: scale, Disp: int32(v.Aux) + offset}
+	}
+	return Memory{Base: s.Reg(base), Index: index, Scale: scale, Disp: offset}
 }
 
 // isLoneGlobal reports whether an aligned symbol is used too little here to be worth a register.
@@ -81,7 +99,7 @@ func (s *Selector) isLoneGlobal(id ssa.ID) bool {
 // extended looks through the extension of an index from 32 bits.
 func (s *Selector) extended(id ssa.ID) (ssa.ID, Extension) {
 	v := &s.F.Values[id]
-	if v.Type != ir.I64 || v.Op != ir.Sx && v.Op != ir.And || s.values[id].needed || !s.isNear(v) {
+	if v.Type != ir.I64 || v.Op != ir.Sx && v.Op != ir.And || s.values[id].needed || !s.IsNear(v) {
 		return id, Whole
 	}
 	if v.Op == ir.Sx && v.From == ir.I32 {
@@ -112,7 +130,8 @@ func (s *Selector) stepOf(id ssa.ID, t ir.Type) (next ssa.ID, k int64) {
 	if step.Block != s.blockID {
 		done = s.F.Dominates(step.Block, s.blockID)
 	}
-	if k, _ = s.Int(step.Args[1], t); !done || step.Type < t || k != int64(int8(k)) {
+	k, _ = s.Int(step.Args[1], t)
+	if !done || step.Type < t || k != int64(int8(k)) {
 		return 0, 0
 	}
 	return state.step, k

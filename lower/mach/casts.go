@@ -63,17 +63,17 @@ func (c *castMerger) share(f *Func, dst, src VReg) bool {
 }
 
 // findEpochs names an epoch by the number of the call that starts it, or by the negated number of
-// the join. It starts from the hope that joins agree, and repeats until no hope is left to lose.
+// the join. It assumes optimistically that joins agree, and iterates to a fixed point.
 func (c *castMerger) findEpochs(f *Func) {
 	blocks := f.SSA.Blocks
 	c.entryEpoch, c.exitEpoch = grow.Cleared(c.entryEpoch, len(blocks)), grow.Cleared(c.exitEpoch, len(blocks))
-	const patience = 8
+	const mostOptimisticRounds = 8
 	for round, changed := 0, true; changed; round++ {
 		changed = false
 		for _, id := range f.SSA.Order {
 			own := -int32(id) - 1
 			epoch := c.joinEpochs(blocks[id].Preds, own)
-			if c.entryEpoch[id] == own || round > patience && len(blocks[id].Preds) > 1 {
+			if c.entryEpoch[id] == own || round > mostOptimisticRounds && len(blocks[id].Preds) > 1 {
 				epoch = own
 			}
 			if epoch == c.entryEpoch[id] {

@@ -47,13 +47,16 @@ func (s *Selector) shareInLoop(v VReg, constant ssa.ID) VReg {
 		if shared.definition != 0 {
 			s.out.Insts[shared.definition-1].Count = 0
 		}
-	} else if loop = s.firstHome(v); len(c.byLoop[loop]) < maxLoopConstants {
-		shared.v = s.NewReg(s.out.VRegs[v].Class)
-		s.out.VRegs[shared.v].Constant, s.out.VRegs[shared.v].Vector = constant, s.out.VRegs[v].Vector
 	} else {
-		return v
+		loop = s.firstHome(v)
+		if len(c.byLoop[loop]) >= maxLoopConstants {
+			return v
+		}
+		shared.v = s.NewReg(s.out.VRegs[v].Class)
+		s.out.VRegs[shared.v] = s.out.VRegs[v]
 	}
-	shared.loop, shared.definition, c.byLoop[loop] = loop, 0, append(c.byLoop[loop], constant)
+	shared.loop, shared.definition = loop, 0
+	c.byLoop[loop] = append(c.byLoop[loop], constant)
 	return shared.v
 }
 
@@ -68,16 +71,17 @@ func (s *Selector) firstHome(v VReg) ssa.LoopID {
 
 // loopAround returns a loop, not far out, that holds both the given one and the present block.
 func (s *Selector) loopAround(loop ssa.LoopID) ssa.LoopID {
-	const patience = 4
-	for range patience {
-		if loop = s.F.Loops[loop].Parent; loop == 0 || s.F.Loops[loop].Contains(s.block) {
+	const mostLevels = 4
+	for range mostLevels {
+		loop = s.F.Loops[loop].Parent
+		if loop == 0 || s.F.Loops[loop].Contains(s.block) {
 			return loop
 		}
 	}
 	return 0
 }
 
-// defineLoopConstants makes a loop's constants live, if this block is its only way in. Otherwise
+// defineLoopConstants makes a loop's constants live, if this block is its preheader. Otherwise
 // they have no definition, and are made where they are used.
 func (s *Selector) defineLoopConstants(succ ssa.BlockID) {
 	header := &s.F.Blocks[succ]

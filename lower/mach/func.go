@@ -56,8 +56,8 @@ type Phi struct {
 
 // VRegInfo describes a virtual register.
 type VRegInfo struct {
-	// Constant is set if the value can be made anew at any point. Unless an OpConst defines the
-	// register, nothing does.
+	// Constant is set if the value can be rematerialised at any point: it is a constant, or an address
+	// in a frame that stays put. Unless an OpConst defines the register, nothing does.
 	Constant ssa.ID
 	Slot     Loc // where the allocator keeps it when it has no register, if it ever does
 	Class    abi.Class
@@ -104,6 +104,15 @@ func (f *Func) RegistersOf(in *Inst) (read, written abi.RegSet) {
 		}
 	}
 	return read, written
+}
+
+// Pooled returns the bits of v if it is a constant that an instruction can read from the constant pool:
+// a float other than 0, which a register gets from there too.
+func (f *Func) Pooled(v VReg) (bits uint64, ok bool) {
+	if info := &f.VRegs[v]; info.Class == abi.Float {
+		bits, ok = f.SSA.ConstBits(info.Constant)
+	}
+	return bits, ok && bits != 0
 }
 
 // PhisOf returns the phis of a block.

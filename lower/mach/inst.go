@@ -1,9 +1,8 @@
 // Package mach is the form of a procedure as machine instructions, and the contract between the
 // shared lowering and a target.
 //
-// An instruction here may stand for several of the machine's. It must not leave anything in the
-// flags for the next one, since the register allocator puts moves between any two. The exception is
-// a branch with no operands: only stores can come before that, and they keep the flags.
+// An instruction here may stand for several of the machine's. The register allocator puts moves
+// between any two, and those may change the flags, unless the second instruction ReadsFlags.
 package mach
 
 import (
@@ -52,7 +51,7 @@ type Role uint8
 // The roles. A fixed register of a Temp or EarlyDef is shared only with a Use fixed to the same.
 const (
 	Use       Role = iota
-	UseOrSlot      // may be read from its spill slot, where it has 8 bytes; at most one for each instruction
+	UseOrSlot      // may be read from its spill slot of 8 bytes, or from the constant pool; at most one for each instruction
 	Def            // may share a register with any use
 	DefOver        // may share a register with the first use only
 	EarlyDef       // shares a register with no use
@@ -62,7 +61,7 @@ const (
 // IsUse reports whether the instruction reads the operand.
 func (r Role) IsUse() bool { return r <= UseOrSlot }
 
-// InSlot is the Reg of a UseOrSlot operand that was left in its slot.
+// InSlot is the Reg of a UseOrSlot operand that was left in its slot, or in the constant pool.
 const InSlot abi.Reg = 254
 
 // Operand is a register that an instruction reads or writes.
@@ -81,6 +80,7 @@ type Inst struct {
 	Cond uint8
 	// Constrained is set if an operand is Fixed, an EarlyDef or a Temp, or a result that is not the first.
 	Constrained bool
+	ReadsFlags  bool // as the instruction before it left them
 
 	// The memory operand, if there is one. Its base and index registers are the last operands.
 	HasMemory, HasBase bool
@@ -96,6 +96,7 @@ type Inst struct {
 }
 
 // Memory is an address before allocation: Base or Fixed or Symbol, plus Index*Scale, plus Disp.
+// A Symbol has no index.
 type Memory struct {
 	Base, Index VReg
 	Fixed       ssa.Base

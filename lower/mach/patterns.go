@@ -85,26 +85,54 @@ func (s *Selector) Earlier(op ir.Op, t ir.Type, x, y ssa.ID) ssa.ID {
 	return 0
 }
 
-// Division says which results the division being selected must give; a register is 0 if it is not
-// wanted. Of a quotient and a remainder with the same operands, the earlier gives both.
-func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
-	v, twin := s.Value(id), s.values[id].twin
-	counterpart := [...]ir.Op{ir.Quot: ir.Rem, ir.Rem: ir.Quot, ir.DivU: ir.ModU, ir.ModU: ir.DivU}[v.Op]
-	other := s.Earlier(counterpart, v.Type, v.Args[0], v.Args[1])
-	if state := &s.values[other]; other != 0 && twin == 0 && state.twin == 0 {
-		state.twin = id
-		return 0, 0
+// Twin pairs two operations on the same operands that one instruction computes, such as a quotient and
+// a remainder. The earlier gives both results: for the later, Twin returns `covered`, and for the
+// earlier it returns the later.
+func (s *Selector) Twin(id ssa.ID, counterparts ...ir.Op) (later ssa.ID, covered bool) {
+	if twin := s.values[id].twin; twin != 0 {
+		return twin, false
 	}
-	if v.Op == ir.Quot || v.Op == ir.DivU {
+	v := s.Value(id)
+	for _, op := range counterparts {
+		if earlier := s.Earlier(op, v.Type, v.Args[0], v.Args[1]); earlier != 0 && s.values[earlier].twin == 0 {
+			s.values[earlier].twin = id
+			return 0, true
+		}
+	}
+	return 0, false
+}
+
+// Division says which results the division being selected must give; a register is 0 if it is not wanted.
+func (s *Selector) Division(id ssa.ID) (quotient, remainder VReg) {
+	op := s.Value(id).Op
+	twin, covered := s.Twin(id, [...]ir.Op{ir.Quot: ir.Rem, ir.Rem: ir.Quot, ir.DivU: ir.ModU, ir.ModU: ir.DivU}[op])
+	switch {
+	case covered:
+		return 0, 0
+	case op == ir.Quot || op == ir.DivU:
 		return VReg(id), VReg(twin)
 	}
 	return VReg(twin), VReg(id)
 }
 
+// FollowsChoice reports whether the Select being selected comes directly after one on the same condition,
+// whose comparison is then still in the flags.
+func (s *Selector) FollowsChoice(v *ssa.Value) bool {
+	if s.position == 0 {
+		return false
+	}
+	previous := s.block.Code[s.position-1]
+	if !sharesCondition(s.Value(previous), v) {
+		return false
+	}
+	s.values[previous].needed = true
+	return true
+}
+
 // SmallShift matches x<<k for k from 1 to limit, in this loop, however many uses it has: a sum
 // can redo it for nothing.
 func (s *Selector) SmallShift(id ssa.ID, t ir.Type, limit int64) (x ssa.ID, k int64, ok bool) {
-	if v := s.Value(id); v.Op == ir.Shl && v.Type == t && s.isNear(v) {
+	if v := s.Value(id); v.Op == ir.Shl && v.Type == t && s.IsNear(v) {
 		k, ok = s.Int(v.Args[1], t)
 		return v.Args[0], k, ok && 1 <= k && k <= limit
 	}
@@ -117,7 +145,7 @@ func IsPowerOfTwo(k int64) bool { return k > 0 && k&(k-1) == 0 }
 // Log2 is the exponent of the greatest power of two that divides k.
 func Log2(k int64) int64 { return int64(bits.TrailingZeros64(uint64(k))) }
 
-// isNear reports whether v is in this block or this loop, so that redoing it keeps nothing alive for long.
-func (s *Selector) isNear(v *ssa.Value) bool {
+// IsNear reports whether v is in this block or this loop, so that redoing it keeps nothing alive for long.
+func (s *Selector) IsNear(v *ssa.Value) bool {
 	return v.Block == s.blockID || s.block.Loop != 0 && s.F.Blocks[v.Block].Loop == s.block.Loop
 }

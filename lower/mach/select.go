@@ -16,8 +16,9 @@ func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
 	out.Callees = out.Callees[:0]
-	if !target.Addressing.ScaleIsAccess && !s.KeepLoads {
-		s.splitScales()
+	s.fixedFrame = !s.KeepLoads && hasFixedFrame(f)
+	if !s.KeepLoads {
+		s.prepare()
 	}
 	s.constants.reset(len(f.Loops))
 	hasCasts, size := s.survey()
@@ -47,20 +48,19 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 	s.checked = grow.Cleared(s.checked, len(f.Blocks))
 	out.VRegs = grow.Emptied(out.VRegs, len(f.Values))[:len(f.Values)]
 	for id := range f.Values {
-		v, info, constant := &f.Values[id], &out.VRegs[id], ssa.ID(0)
-		if v.IsConstant() {
-			constant = ssa.ID(id)
+		v, info := &f.Values[id], &out.VRegs[id]
+		info.Constant = 0
+		if v.IsConstant() || s.isFrameAddress(v) {
+			info.Constant = ssa.ID(id)
 		}
-		info.Class, info.Pointer, info.Slot, info.Constant = v.Type.Class(), v.Type == ir.GCPtr, Nowhere, constant
+		info.Class, info.Slot = v.Type.Class(), Nowhere
+		info.Pointer = v.Type == ir.GCPtr
 		info.Vector = v.Type == ir.V128
 		hasCasts = hasCasts || info.Pointer
 	}
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		s.surveyPhis(id)
-		if s.target.Addressing.Pairs && !s.KeepLoads {
-			gatherPairs(f, b.Code)
-		}
 		effects := int32(0)
 		size += len(b.Code) + 1
 		for position, value := range b.Code {
@@ -73,6 +73,8 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 				effects++
 			} else if v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Mul {
 				s.surveyResult(value, v)
+			} else if v.Op == ir.Select && position > 0 && sharesCondition(s.Value(b.Code[position-1]), v) {
+				s.values[v.Args[0]].uses-- // one comparison serves both
 			}
 		}
 		if b.Kind == ssa.If {
@@ -92,7 +94,8 @@ func (s *Selector) countUses(v *ssa.Value) {
 		return
 	}
 	for _, arg := range s.F.Args(v) {
-		if s.values[arg].uses++; v.Op == ssa.Jump {
+		s.values[arg].uses++
+		if v.Op == ssa.Jump {
 			s.noteStep(arg)
 		}
 	}
@@ -142,7 +145,7 @@ func (s *Selector) selectBlock() {
 
 	for i, id := range slices.Backward(b.Code) {
 		v := &s.F.Values[id]
-		if state := &s.values[id]; state.byBranch || !state.needed && (!s.KeepLoads || v.Op != ssa.Load || state.accessed) {
+		if !s.needsInstructions(id, v) {
 			continue
 		}
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
@@ -158,13 +161,23 @@ func (s *Selector) selectBlock() {
 	}
 }
 
+func (s *Selector) needsInstructions(id ssa.ID, v *ssa.Value) bool {
+	state := &s.values[id]
+	if state.needed {
+		return !state.byBranch
+	}
+	return s.KeepLoads && v.Op == ssa.Load && !state.accessed
+}
+
 func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	switch v := s.F.Values[id]; v.Op {
 	case ssa.Result:
 	case ssa.Copy, ssa.ToPtr, ssa.ToWord:
 		s.emit(OpCopy, 0).Def(VReg(id)).Use(s.Passed(v.Args[0]))
 	case ssa.BaseAddress:
-		s.emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
+		if !s.IsConstant(id) {
+			s.emit(OpAddress, 0).Def(VReg(id)).Memory(Memory{Fixed: v.Base, Disp: int32(v.Aux)})
+		}
 	case ssa.SetBase:
 		s.emit(OpSetBase, 0).Use(s.Reg(v.Args[0])).inst().Base = v.Base
 	case ssa.AdjustSp:
@@ -174,7 +187,7 @@ func (s *Selector) selectShared(id ssa.ID, following []ssa.ID) {
 	case ssa.Lanes:
 		s.selectLanes(id)
 	case ssa.Keep:
-		if !s.F.Values[v.Args[0]].IsConstant() {
+		if !s.IsConstant(v.Args[0]) {
 			s.emit(OpKeep, 0).Use(s.Passed(v.Args[0]))
 		}
 	case ssa.SavingPoll:
@@ -240,7 +253,8 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 			kept = nil
 		}
 		s.out.Callees = grow.Padded(s.out.Callees, len(s.F.Calls))
-		if s.out.Callees[in.inst().Imm] = callee; v.Op == ssa.Call && (!callee.Private || s.F.Frame.Explicit) {
+		s.out.Callees[in.inst().Imm] = callee
+		if v.Op == ssa.Call && (!callee.Private || s.F.Frame.Explicit) {
 			in.Temp(abi.Int).In(s.F.Registers.Scratch)
 		}
 	}
@@ -249,7 +263,7 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 		in.Memory(s.MemoryOf(load))
 	}
 	for _, pointer := range kept {
-		if !s.F.Values[pointer].IsConstant() {
+		if !s.IsConstant(pointer) {
 			s.emit(OpKeep, 0).Use(s.Passed(pointer))
 		}
 	}

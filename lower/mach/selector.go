@@ -21,6 +21,8 @@ type Selector struct {
 	// Callee describes a procedure, or one reached through a pointer if the symbol is 0.
 	Callee func(ir.SymbolID) Callee
 
+	fixedFrame bool // see hasFixedFrame
+
 	out      *Func
 	target   *Target
 	values   []valueState
@@ -41,7 +43,7 @@ type valueState struct {
 	effects   int32       // how many effects precede the value in its block
 	position  int32       // in its block
 	step      ssa.ID      // the value plus a constant: see stepped
-	twin      ssa.ID      // see Division
+	twin      ssa.ID      // see Twin
 	checkedIn ssa.BlockID // one more than the latest block whose test of overflow reads it
 	byBranch  bool        // the result of its branch: see checked.go
 	needed    bool
@@ -52,10 +54,13 @@ type valueState struct {
 // Value returns an SSA value.
 func (s *Selector) Value(id ssa.ID) *ssa.Value { return &s.F.Values[id] }
 
+// IsConstant reports whether a value is rematerialised: made where it is used, and never spilled.
+func (s *Selector) IsConstant(id ssa.ID) bool { return s.out.VRegs[id].Constant != 0 }
+
 // Reg returns the register that holds a value.
 func (s *Selector) Reg(id ssa.ID) VReg {
 	s.values[id].needed = true
-	if s.block.Loop != 0 && s.F.Values[id].IsConstant() {
+	if s.block.Loop != 0 && s.IsConstant(id) {
 		return s.shareInLoop(VReg(id), id)
 	}
 	return VReg(id)
@@ -67,7 +72,8 @@ func (s *Selector) ConstReg(t ir.Type, bits uint64) VReg {
 }
 
 func (s *Selector) holdConstant(v VReg, constant ssa.ID) VReg {
-	if s.out.VRegs[v].Constant = constant; s.block.Loop != 0 {
+	s.out.VRegs[v].Constant = constant
+	if s.block.Loop != 0 {
 		return s.shareInLoop(v, constant)
 	}
 	return v
@@ -140,6 +146,12 @@ func (b Building) In(r abi.Reg) Building {
 // Imm sets the immediate.
 func (b Building) Imm(imm int64) Building {
 	b.inst().Imm = imm
+	return b
+}
+
+// ReadsFlags says that the instruction reads the flags that the one before it leaves.
+func (b Building) ReadsFlags() Building {
+	b.inst().ReadsFlags = true
 	return b
 }
 

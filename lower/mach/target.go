@@ -62,6 +62,8 @@ type Placed struct {
 	Operands []Operand
 	// Memory is the instruction's memory operand, or the slot of its operand that is InSlot.
 	Memory Address
+	// Pooled, unless it is 0, is the constant that the operand which is InSlot stands for.
+	Pooled uint64
 	// Follows is set if the last code in the buffer is that of the previous Emit, with no label since.
 	Follows bool
 }
@@ -89,13 +91,14 @@ type Backend interface {
 	Branch(in *Placed, when bool, to code.Label)
 
 	// The shared code builds frames, calls and switches from the rest. They take registers of either
-	// class where that makes sense, MachSp included, and any offset. All but Store may change the
-	// flags, and none changes an allocatable register that it is not given.
+	// class where that makes sense, MachSp included, and any offset. None changes an allocatable
+	// register that it is not given. Const and the branches may change the flags.
 
 	Move(dst, src abi.Reg) // of one class
 	Load(dst abi.Reg, from Address)
 	Store(to Address, src abi.Reg)
 	Const(dst abi.Reg, t ir.Type, bits uint64)
+	ConstKeepingFlags(dst abi.Reg, t ir.Type, bits uint64)
 	LoadAddress(dst abi.Reg, of Address) // a base or any symbol, plus an offset
 	LabelAddress(dst abi.Reg, l code.Label)
 	Goto(l code.Label)
@@ -103,8 +106,10 @@ type Backend interface {
 	BranchConst(op ir.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
 	// BranchMemory compares r with the word at limit by LtU or GeU.
 	BranchMemory(op ir.Op, r abi.Reg, limit Address, to code.Label)
+	// BranchBit branches if the mask has the bit whose number, below 64, is in index. It may change scratch.
+	BranchBit(mask uint64, index, scratch abi.Reg, to code.Label)
 	// JumpTable goes to the table's address plus its signed 32-bit entry number index. The table
-	// follows closely. It may change both scratch registers, of which the first may be index.
+	// comes later. It may change both scratch registers, of which the first may be index.
 	JumpTable(index, scratch1, scratch2 abi.Reg, table code.Label)
 	Jump(to Destination)
 	Call(to Destination) // the machine's own, for C and for private procedures

@@ -179,7 +179,7 @@ func (b *builder) round(op ir.Op, x value) value {
 	size := b.hold(b.op(ir.FAbs, x))
 	r := b.hold(b.opConst(ir.FSub, b.opConst(ir.FAdd, size, t.FloatBits(whole)), t.FloatBits(whole)))
 	correct := func(step, beyond ir.Op, bound value) value {
-		return b.op(step, r, b.convert(ir.I2F, t, b.op(beyond, r, bound)))
+		return b.op(step, r, b.op(ir.Select, b.op(beyond, r, bound), b.constant(t, t.FloatBits(1)), b.constant(t, 0)))
 	}
 	switch op {
 	case ir.FTrunc:

@@ -66,7 +66,10 @@ func (c *Checker) checkOperands(operands, wanted []mach.Operand) error {
 		case want.Fixed && o.Reg != want.Reg:
 			return fmt.Errorf("v%d must be in %s", o.V, c.name(mach.Loc(want.Reg)))
 		case o.Reg == mach.InSlot:
-			if inSlots++; o.Role != mach.UseOrSlot || inSlots > 1 || c.placeOf(o).IsReg() || !c.exists(c.placeOf(o)) {
+			inSlots++
+			_, pooled := c.f.Pooled(o.V)
+			hasSlot := !c.placeOf(o).IsReg() && c.exists(c.placeOf(o))
+			if o.Role != mach.UseOrSlot || inSlots > 1 || !hasSlot && !pooled {
 				return fmt.Errorf("v%d cannot be read from a slot", o.V)
 			}
 			continue

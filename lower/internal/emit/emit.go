@@ -27,15 +27,18 @@ type Emitter struct {
 	Entry             mach.Entry
 	// Unseals puts a standard entry before a private procedure, and outside it, so that backtraces end there.
 	Unseals bool
+	// Optimize orders the blocks by their frequencies, and aligns loops.
+	Optimize bool
 	// NoteCCalls leaves a note on the C stack during each C call, for a profiler.
 	NoteCCalls bool
 
-	f      *mach.Func
-	ssa    *ssa.Func
-	regs   *abi.Registers
-	frame  frame
-	blocks []block // by ssa.BlockID, which is also each block's label
-	layout []ssa.BlockID
+	f         *mach.Func
+	ssa       *ssa.Func
+	regs      *abi.Registers
+	frame     frame
+	blocks    []block // by ssa.BlockID, which is also each block's label
+	layout    []ssa.BlockID
+	placement placement
 
 	frameState
 	cStack         object.CStack // as if no return address were on it
@@ -117,7 +120,7 @@ func (e *Emitter) origin() code.Origin {
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 	b := &e.blocks[id]
-	if b.startsLoop {
+	for range b.startsLoops {
 		e.loops = append(e.loops, e.Buffer.BeginLoop())
 	}
 	if b.targeted {
@@ -171,18 +174,27 @@ func (e *Emitter) move(m *mach.Move) {
 	case e.f.MovesVector(m):
 		e.moveVector(m)
 	case m.From == mach.Nowhere:
-		constant := &e.ssa.Values[e.f.VRegs[m.V].Constant]
-		if constant.Op == ssa.Symbol {
-			e.Backend.LoadAddress(abi.Reg(m.To), mach.SymbolAt(constant.Symbol(), int32(constant.Aux)))
-		} else {
-			e.Backend.Const(abi.Reg(m.To), constant.Type, uint64(constant.Aux))
-		}
+		e.rematerialise(m)
 	case !m.From.IsReg():
 		e.Backend.Load(abi.Reg(m.To), e.slotAddress(m.From))
 	case !m.To.IsReg():
 		e.Backend.Store(e.slotAddress(m.To), abi.Reg(m.From))
 	default:
 		e.Backend.Move(abi.Reg(m.To), abi.Reg(m.From))
+	}
+}
+
+func (e *Emitter) rematerialise(m *mach.Move) {
+	dst, v := abi.Reg(m.To), &e.ssa.Values[e.f.VRegs[m.V].Constant]
+	switch {
+	case v.Op == ssa.Symbol:
+		e.Backend.LoadAddress(dst, mach.SymbolAt(v.Symbol(), int32(v.Aux)))
+	case v.Op == ssa.BaseAddress:
+		e.Backend.LoadAddress(dst, e.baseAddress(v.Base, int32(v.Aux)))
+	case e.f.Insts[m.At].ReadsFlags:
+		e.Backend.ConstKeepingFlags(dst, v.Type, uint64(v.Aux))
+	default:
+		e.Backend.Const(dst, v.Type, uint64(v.Aux))
 	}
 }
 
@@ -205,19 +217,24 @@ func (e *Emitter) place(in *mach.Inst) *mach.Placed {
 	p.Inst = in
 	p.Operands = e.f.OperandsOf(in)
 	p.Follows = e.followsAt == len(e.Buffer.Bytes)
+	p.Pooled = 0
 	if !in.HasMemory {
 		for i := range p.Operands {
 			if o := &p.Operands[i]; o.Reg == mach.InSlot {
-				p.Memory = e.slotAddress(e.f.VRegs[o.V].Slot)
+				if bits, ok := e.f.Pooled(o.V); ok {
+					p.Pooled = bits
+				} else {
+					p.Memory = e.slotAddress(e.f.VRegs[o.V].Slot)
+				}
 			}
 		}
 		return p
 	}
 	if in.Base != ssa.NoBase {
 		p.Memory = e.baseAddress(in.Base, in.Disp)
-		return p
+	} else {
+		p.Memory = mach.SymbolAt(in.Symbol, in.Disp)
 	}
-	p.Memory = mach.SymbolAt(in.Symbol, in.Disp)
 	last := len(p.Operands) - 1
 	if in.Scale != 0 {
 		p.Memory.Index, p.Memory.Scale, p.Memory.Extension = p.Reg(last), in.Scale, in.Extension

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
@@ -8,18 +10,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-const (
-	leastTableRuns  = 5 // fewer are found sooner by comparing
-	entriesPerCase  = 4 // the sparsest table
-	mostLinearTests = 3
-)
-
-// cluster is a run of values that one test handles: all go to one place, or through one table.
-type cluster struct {
-	low, high uint64
-	succ      int32
-	cases     []ssa.Case // of a table
-}
+const mostLinearTests = 3
 
 // switchCode emits a binary search over clusters.
 type switchCode struct {
@@ -33,37 +24,31 @@ type switchCode struct {
 func (e *Emitter) emitSwitch(id ssa.BlockID, operands []mach.Operand, next ssa.BlockID) {
 	b := &e.ssa.Blocks[id]
 	e.findClusters(b.Table.Cases)
-	s := switchCode{
-		Emitter: e, block: b, table: &e.blocks[id].table,
-		value: operands[0].Reg, index: operands[1].Reg, scratch: operands[2].Reg,
+	s := switchCode{e, b, &e.blocks[id].table, operands[0].Reg, operands[1].Reg, operands[2].Reg}
+	if len(e.clusters) > 1 || len(e.clusters) == 1 && e.clusters[0].kind != rangeCluster {
+		s.testUsualCase()
 	}
 	s.search(e.clusters, b.Table.Low, b.Table.High, next)
 }
 
-func (e *Emitter) findClusters(cases []ssa.Case) {
-	e.clusters = e.clusters[:0]
-	for len(cases) > 0 {
-		dense, runs := 1, 1
-		for ; dense < len(cases) && cases[dense].Value-cases[0].Value < uint64(entriesPerCase*(dense+2)); dense++ {
-			if !continues(cases[dense-1], cases[dense]) {
-				runs++
-			}
+// testUsualCase first tests for a range of values that most runs take, if there is one.
+func (s *switchCode) testUsualCase() {
+	const leastShare = 0.7
+	table := s.block.Table
+	usual := int32(slices.IndexFunc(s.block.Succs, func(succ ssa.BlockID) bool {
+		return s.ssa.Blocks[succ].Frequency > leastShare*s.block.Frequency
+	}))
+	if usual < 0 || usual == table.Default {
+		return
+	}
+	isUsual := func(c ssa.Case) bool { return c.Succ == usual }
+	if first := slices.IndexFunc(table.Cases, isUsual); first >= 0 {
+		cases := table.Cases[first:]
+		if n := rangeLength(cases); !slices.ContainsFunc(cases[n:], isUsual) {
+			s.testRange(cluster{cases: cases[:n]}, table.Low)
 		}
-		if runs >= leastTableRuns {
-			e.clusters = append(e.clusters, cluster{low: cases[0].Value, high: cases[dense-1].Value, cases: cases[:dense]})
-			cases = cases[dense:]
-			continue
-		}
-		run := 1
-		for run < len(cases) && continues(cases[run-1], cases[run]) {
-			run++
-		}
-		e.clusters = append(e.clusters, cluster{low: cases[0].Value, high: cases[run-1].Value, succ: cases[0].Succ})
-		cases = cases[run:]
 	}
 }
-
-func continues(a, b ssa.Case) bool { return a.Value+1 == b.Value && a.Succ == b.Succ }
 
 func (s *switchCode) target(succ int32) code.Label { return s.label(s.block.Succs[succ]) }
 
@@ -75,7 +60,7 @@ func (s *switchCode) compare(op ir.Op, bits uint64, to code.Label) {
 func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.BlockID) {
 	if len(clusters) > mostLinearTests {
 		middle, upper := len(clusters)/2, s.Buffer.NewLabel()
-		split := clusters[middle].low
+		split := clusters[middle].low()
 		s.compare(ir.GeU, split, upper)
 		s.search(clusters[:middle], low, split-1, ssa.NoBlock)
 		s.Buffer.Bind(upper)
@@ -83,27 +68,80 @@ func (s *switchCode) search(clusters []cluster, low, high uint64, next ssa.Block
 		return
 	}
 	for i, c := range clusters {
-		certain := c.low <= low && high <= c.high || s.block.Table.Default < 0 && i == len(clusters)-1
+		isLast := i == len(clusters)-1
+		certain := c.low() <= low && high <= c.high() || s.block.Table.Default < 0 && isLast
 		switch {
-		case c.cases != nil:
-			s.jumpTable(c, certain)
-		case certain:
-			s.goTo(s.block.Succs[c.succ], next)
-		case c.low == c.high:
-			s.compare(ir.Eq, c.low, s.target(c.succ))
-		case c.low <= low:
-			s.compare(ir.LeU, c.high, s.target(c.succ))
-		default:
-			s.Backend.BranchConst(ir.LeU, s.offsetFrom(c.low), c.high-c.low, s.scratch, s.target(c.succ))
-		}
-		if certain || c.cases != nil && len(s.clusters) == 1 {
+		case c.kind == rangeCluster && certain:
+			s.goTo(s.block.Succs[c.cases[0].Succ], next)
 			return
+		case c.kind == rangeCluster:
+			s.testRange(c, low)
+		case certain:
+			s.dispatch(c, s.offsetFrom(c.origin), next)
+			return
+		case isLast:
+			s.dispatch(c, s.checkedIndex(c, s.target(s.block.Table.Default)), next)
+			return
+		default:
+			outside := s.Buffer.NewLabel()
+			s.dispatch(c, s.checkedIndex(c, outside), ssa.NoBlock)
+			s.Buffer.Bind(outside)
 		}
-		if c.low <= low {
-			low = c.high + 1
+		if c.low() <= low {
+			low = c.high() + 1
 		}
 	}
 	s.goTo(s.block.Succs[s.block.Table.Default], next)
+}
+
+// testRange sends on the values of a range cluster, given that the value is at least low.
+func (s *switchCode) testRange(c cluster, low uint64) {
+	switch to := s.target(c.cases[0].Succ); {
+	case c.low() == c.high():
+		s.compare(ir.Eq, c.low(), to)
+	case c.low() <= low:
+		s.compare(ir.LeU, c.high(), to)
+	default:
+		s.Backend.BranchConst(ir.LeU, s.offsetFrom(c.low()), c.high()-c.low(), s.scratch, to)
+	}
+}
+
+// checkedIndex returns a register with the value less the cluster's origin, or leaves if it is out of range.
+func (s *switchCode) checkedIndex(c cluster, outside code.Label) abi.Reg {
+	index := s.offsetFrom(c.origin)
+	s.Backend.BranchConst(ir.GtU, index, c.high()-c.origin, s.scratch, outside)
+	return index
+}
+
+// dispatch sends on every value from the origin of a cluster to its last case.
+func (s *switchCode) dispatch(c cluster, index abi.Reg, next ssa.BlockID) {
+	if c.kind == tableCluster {
+		s.jumpTable(c, index)
+	} else {
+		s.testBits(c, index, next)
+	}
+}
+
+func (s *switchCode) testBits(c cluster, index abi.Reg, next ssa.BlockID) {
+	otherwise := s.block.Table.Default
+	if otherwise < 0 {
+		otherwise = c.cases[0].Succ
+	}
+	var tested uint64
+	for _, first := range c.cases {
+		if first.Succ == otherwise || tested>>(first.Value-c.origin)&1 != 0 {
+			continue
+		}
+		var mask uint64
+		for _, other := range c.cases {
+			if other.Succ == first.Succ {
+				mask |= 1 << (other.Value - c.origin)
+			}
+		}
+		s.Backend.BranchBit(mask, index, s.scratch, s.target(first.Succ))
+		tested |= mask
+	}
+	s.goTo(s.block.Succs[otherwise], next)
 }
 
 // offsetFrom returns a register that holds the value less `low`.
@@ -120,39 +158,27 @@ func (s *switchCode) offsetFrom(low uint64) abi.Reg {
 	return s.index
 }
 
-func (s *switchCode) jumpTable(c cluster, certain bool) {
-	index, alone := s.offsetFrom(c.low), len(s.clusters) == 1
-	var outside code.Label
-	if !certain {
-		outside = s.target(max(s.block.Table.Default, 0))
-		if !alone {
-			outside = s.Buffer.NewLabel()
-		}
-		s.Backend.BranchConst(ir.GtU, index, c.high-c.low, s.scratch, outside)
+// jumpTable places its table after the code, where it takes no room among the instructions that are fetched.
+func (s *switchCode) jumpTable(c cluster, index abi.Reg) {
+	if isShared := len(s.clusters) == 1; !isShared || *s.table == 0 {
+		*s.table = s.Buffer.NewLabel()
+		e, block, label := s.Emitter, s.block, *s.table
+		s.Buffer.Later(func() { e.writeJumpTable(block, c, label) })
 	}
-	if alone && *s.table != 0 {
-		s.Backend.JumpTable(index, s.index, s.scratch, *s.table)
-		return
-	}
-	*s.table = s.Buffer.NewLabel()
 	s.Backend.JumpTable(index, s.index, s.scratch, *s.table)
-	s.writeTable(c)
-	if !certain && !alone {
-		s.Buffer.Bind(outside)
-	}
 }
 
-func (s *switchCode) writeTable(c cluster) {
+func (e *Emitter) writeJumpTable(b *ssa.Block, c cluster, table code.Label) {
 	const entrySize = 4
-	s.Buffer.Align(entrySize, entrySize)
-	s.Buffer.Bind(*s.table)
-	for value, cases := c.low, c.cases; len(cases) > 0; value++ {
-		succ := max(s.block.Table.Default, 0)
+	e.Buffer.Align(entrySize, entrySize)
+	e.Buffer.Bind(table)
+	cases := c.cases
+	for value := c.origin; len(cases) > 0; value++ {
+		succ := max(b.Table.Default, 0)
 		if cases[0].Value == value {
-			succ = cases[0].Succ
-			cases = cases[1:]
+			succ, cases = cases[0].Succ, cases[1:]
 		}
-		s.Buffer.TableEntry(s.target(succ), *s.table)
+		e.Buffer.TableEntry(e.label(b.Succs[succ]), table)
 	}
 }
 

@@ -44,7 +44,7 @@ func (e *Emitter) isShortLatch(id ssa.BlockID) bool {
 	header := e.ssa.Loops[b.Loop].Header
 	goesBack := slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool {
 		to := e.blocks[succ].forward
-		return to == header || e.blocks[to].startsLoop && e.ssa.Blocks[to].Loop == b.Loop
+		return to == header || e.blocks[to].startsLoops > 0 && e.ssa.Blocks[to].Loop == b.Loop
 	})
 	return goesBack && e.isShort(id, longestLatch)
 }
@@ -61,7 +61,7 @@ func (e *Emitter) isShortDispatch(id ssa.BlockID) bool {
 		return false
 	}
 	e.findClusters(b.Table.Cases)
-	return len(e.clusters) == 1 && e.clusters[0].cases != nil
+	return len(e.clusters) == 1 && e.clusters[0].kind == tableCluster
 }
 
 // goToOrDuplicate ends a block by going to its successor, or with a copy of that.

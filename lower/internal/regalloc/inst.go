@@ -174,7 +174,7 @@ func (a *Allocator) placeUses(operands []mach.Operand, inUse, blocked abi.RegSet
 		state := &a.values[o.V]
 		if state.reg == abi.NoReg || blocked.Has(state.reg) {
 			allowed := a.classOf(o.V) &^ (inUse | blocked | read)
-			if o.Role == mach.UseOrSlot && a.place(o.V) == ownSlot && (o.Last || allowed&^a.occupied == 0 || a.isLastUseForNow(o.V)) {
+			if o.Role == mach.UseOrSlot && a.isInMemory(o.V) && (o.Last || allowed&^a.occupied == 0 || a.isLastUseForNow(o.V)) {
 				o.Reg = mach.InSlot
 				continue
 			}
@@ -184,6 +184,15 @@ func (a *Allocator) placeUses(operands []mach.Operand, inUse, blocked abi.RegSet
 		read |= o.Reg.Set()
 	}
 	return read
+}
+
+// isInMemory reports whether v has no register, and an instruction could read it where it is.
+func (a *Allocator) isInMemory(v mach.VReg) bool {
+	if a.place(v) == mach.Nowhere {
+		_, pooled := a.f.Pooled(v)
+		return pooled
+	}
+	return a.place(v) == ownSlot
 }
 
 // isLastUseForNow reports whether a register that v got here would be lost before it was read again.
