@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )

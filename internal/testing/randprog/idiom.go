@@ -22,6 +22,8 @@ var (
 		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",
 		"%select(O(X, Y), ~Z, X)", "%select(O(X, Y), Y, -Z)", "%select(O(X, A), 1, Z)", "%select(O(X, Y), -1, Z + 1)",
+		"%select(X < Y, Z, A) - %select(X < Y, 0, X * S)", "%select(X & M == Y, Y, Z + X) ^ %select(X & M == Y, B, Y) ^ %select(X & M == Y, Z, 0)",
+		"%mulhiu(X, Y) ^ X * Y", "X * Y - %mulhi(Y, X)",
 		"Z + %select(O(X, Y), 1, 0)", "Z - %select(O(X, Y), 1, 0)", "%select(O(X, A), 1, 0) + Z", "Z - %select(O(X, 0), 1, 0)",
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
@@ -44,6 +46,7 @@ var (
 		"%select(%fge(X, Y), X, Y)", "%select(%fgt(X, A), X, A)", "%fadd(%fmul(X, Y), Z)",
 		"%fsub(X, X)", "%fadd(%fneg(X), Y)", "%fsub(X, %fneg(Y))", "%fadd(X, %fneg(Y))", "%fneg(%fsub(X, Y))", "%fneg(%fmul(X, Y))", "%fadd(%fadd(X, A), B)",
 		"%select(%flt(%fadd(%fmul(X, X), %fmul(Y, Y)), 0.0), X, Y)", "%select(%flt(%fmul(%fabs(X), %fadd(%fmul(Y, Y), A)), 0.0), X, Y)",
+		"%w2f_bitcast(%f2w_bitcast(%select(%feq(X, X), X, 0.5)) & %f2w_bitcast(A) | %f2w_bitcast(%select(%feq(Y, Y), Y, 0.5)) ^ %f2w_bitcast(B))",
 		"%fquot(X, A)", "%fmul(%fneg(X), A)", "%fsub(A, X)", "%select(%flt(X, 0.0), %fneg(X), X)",
 	}
 )

@@ -1,0 +1,41 @@
+package lower_test
+
+import (
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/lower"
+)
+
+var (
+	listedProcedure = regexp.MustCompile(`(?ms)^(\w+):\n(.*?)^\t\.size`)
+	listingNoise    = regexp.MustCompile(`(?m)^\t(?:#|//|\.?cfi_).*\n`)
+)
+
+// TestMachineCode checks what selection, allocation and layout make of the procedures in testdata/code.
+func TestMachineCode(t *testing.T) {
+	testenv.AnyHost(t)
+	for _, file := range testenv.Glob(t, "../testdata/code/*.cmm") {
+		for _, target := range testenv.Targets {
+			t.Run(filepath.Base(file)+"/"+target, func(t *testing.T) {
+				text := testenv.ReadFile(t, file)
+				listing, err := lower.Listing(parse(t, text), targetNamed(target), lower.Options{Optimize: true, Verify: true})
+				testenv.Check(t, err)
+				code := map[string]string{}
+				for _, parts := range listedProcedure.FindAllStringSubmatch(string(listing), -1) {
+					code[parts[1]] = listingNoise.ReplaceAllString(parts[2], "")
+				}
+				for _, parts := range commentedProcedure.FindAllStringSubmatch(text, -1) {
+					name := parts[2]
+					for _, e := range expectationsIn(parts[1], target) {
+						if code[name] == "" || !e.holds(code[name], "") {
+							t.Errorf("%s fails %q:\n%s", name, e.text, code[name])
+						}
+					}
+				}
+			})
+		}
+	}
+}
