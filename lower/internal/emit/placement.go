@@ -203,7 +203,7 @@ func (e *Emitter) bestLastBlock(blocks []ssa.BlockID, open *openLoop) int {
 	gain := func(i int) float32 {
 		_, exit := e.bestSuccessor(blocks[i], e.ssa.Loops[open.id].Parent)
 		lost := e.fallThrough(blocks[i], blocks[(i+1)%len(blocks)])
-		if e.ssa.Blocks[blocks[i]].Kind == ssa.Goto {
+		if exit == 0 { // the block would end with a jump
 			lost *= jumpCost
 		}
 		return exit - lost
