@@ -25,7 +25,8 @@ func Survey(m *ir.Module, whole bool) []Label {
 	for _, data := range m.Data {
 		for i := range data.Items {
 			item := &data.Items[i]
-			if item.Kind == ir.ItemAddress || item.Kind == ir.ItemLabel && !whole && !m.Symbols[item.Symbol].Static {
+			isVisible := item.Kind == ir.ItemLabel && !whole && !m.Symbols[item.Symbol].Static
+			if item.Kind == ir.ItemAddress || isVisible {
 				s.expose(item.Symbol)
 			}
 		}

@@ -9,8 +9,8 @@ type Traits uint64
 
 // The promises. A name that the table lacks makes none, and neither does one that the program replaces.
 const (
-	// Brief functions take no lock, make no system call, call nothing of the program's and need little
-	// stack.
+	// Brief functions take no lock, make no system call, call nothing of the program's, need little
+	// stack and leave the rounding mode as it was.
 	Brief Traits = 1 << iota
 	// AnyThread functions neither depend on their OS thread, errno aside, nor keep a pointer.
 	AnyThread

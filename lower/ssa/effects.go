@@ -14,13 +14,16 @@ func (f *Func) Callee(call *Value) ir.SymbolID {
 	return 0
 }
 
-// CFunction is the row of the C library's function that v calls. It is zero if v calls none.
-func (f *Func) CFunction(v *Value) libc.Function {
+// CFunctionName is the name of the C library's function that v calls, or "".
+func (f *Func) CFunctionName(v *Value) string {
 	if v.Op != CCall {
-		return libc.Function{}
+		return ""
 	}
-	return libc.Lookup(f.Module.Symbols[f.Callee(v)].LibraryName())
+	return f.Module.Symbols[f.Callee(v)].LibraryName()
 }
+
+// CFunction is the row of that function in the table.
+func (f *Func) CFunction(v *Value) libc.Function { return libc.Lookup(f.CFunctionName(v)) }
 
 // SummaryOf says what a value that has a call site may do. It says nothing of the words that the call
 // itself puts on the stack, or takes from there.

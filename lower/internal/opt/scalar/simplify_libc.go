@@ -13,7 +13,7 @@ import (
 func (s *simplifier) visitCCall(id ssa.ID) ssa.ID {
 	const maxCopied = 2 * ir.WordSize
 	f, call := s.f, &s.f.Values[id]
-	switch memory.CFunction(f, call) {
+	switch f.CFunctionName(call) {
 	case "strlen":
 		text := memory.CArgument(f, call, 0)
 		if item, at := memory.ItemAt(f, text, 0, 1); item != nil && memory.IsConstantData(f, f.Values[text].Symbol()) && item.Kind == ir.ItemBytes {
