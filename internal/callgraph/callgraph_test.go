@@ -145,7 +145,7 @@ func describe(m *ir.Module, all *callgraph.Summaries, name string) string {
 
 func TestSummaries(t *testing.T) {
 	const anything = "counter other buffer pointer synchronises"
-	parsed, err := syntax.Parse([]syntax.File{{Name: "test.cmm", Text: program}}, syntax.Config{Target: "amd64", Headers: rts.Headers()})
+	parsed, err := syntax.Parse([]syntax.File{{Name: "test.cmm", Text: program}}, syntax.Config{Headers: rts.Headers()})
 	testenv.Check(t, err)
 	testenv.Check(t, ir.Check(parsed.Module))
 	m, err := primitive.Expand(parsed.Module, primitive.Machine{})
