@@ -34,7 +34,9 @@ func (o *Options) readStart() (*object.Object, error) {
 }
 
 func (o *Options) compileStart() (*object.Object, error) {
-	options := Options{Target: o.Target, Unoptimized: true, Profile: o.Profile, Verify: o.Verify}
+	// Every executable has this code, so it is compiled for size: with the private convention, and with
+	// no pass that would copy code.
+	options := Options{Target: o.Target, Disable: OptionalPasses(), Profile: o.Profile, Verify: o.Verify}
 	start, err := options.compileRuntime(include("start.cmm"))
 	if err != nil {
 		return nil, err

@@ -1,6 +1,9 @@
 package dwarf
 
 import (
+	"math"
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/wire"
 )
@@ -16,7 +19,13 @@ const (
 type EHFrame struct {
 	debugSection
 	Relocs  []object.Reloc
-	entries []int64 // the offset of the entry of each CFrame
+	entries []ehEntry
+}
+
+// ehEntry says at what offset the FDE that starts with a procedure is.
+type ehEntry struct {
+	symbol object.SymbolID
+	offset int64
 }
 
 // commonFrame is what the procedures that share a CIE have in common.
@@ -28,36 +37,90 @@ type commonFrame struct {
 
 const ehDataAlignment = -8
 
-// NewEHFrame describes the CFrames of o.
+// NewEHFrame describes each of the CFrames of o by an entry of its own, as other linkers expect.
 func NewEHFrame(o *object.Object) *EHFrame {
-	n := len(o.CFrames)
-	e := &EHFrame{Relocs: make([]object.Reloc, 0, n), entries: make([]int64, n)}
-	e.arch = &o.Platform.Arch
-	e.data = make([]byte, 0, 64*n)
-	commons := map[commonFrame]int64{}
+	return newEHFrame(o, func([]object.CFrame) int { return 1 })
+}
+
+// NewLinkedEHFrame is for an object that is linked no further. Most procedures leave the C stack as they
+// find it, and need no more than an entry's header, so neighbours share an entry.
+func NewLinkedEHFrame(o *object.Object) *EHFrame {
+	undescribed := undescribedCode(o)
+	return newEHFrame(o, func(frames []object.CFrame) int {
+		const mostRows = 128 // an unwinder reads an entry from its start
+		first := &frames[0]
+		limit := int64(math.MaxInt64)
+		if i, _ := slices.BinarySearch(undescribed, o.Symbols[first.Symbol].Offset); i < len(undescribed) {
+			limit = undescribed[i]
+		}
+		n, rows := 1, len(first.Rows)
+		for ; n < len(frames) && first.Personality == 0; n++ {
+			next := &frames[n]
+			rows += len(next.Rows)
+			if next.Personality != 0 || next.Saved != first.Saved || rows > mostRows || o.Symbols[next.Symbol].Offset >= limit {
+				break
+			}
+		}
+		return n
+	})
+}
+
+// undescribedCode returns, in order, where the procedures that have no CFrame start. No entry may cover one.
+func undescribedCode(o *object.Object) (starts []int64) {
+	described := make([]bool, len(o.Symbols))
 	for i := range o.CFrames {
-		frame := &o.CFrames[i]
-		common := commonFrame{frame.Personality, frame.Saved, frame.Rows[0].CStack}
+		described[o.CFrames[i].Symbol] = true
+	}
+	for id, s := range o.Symbols {
+		if s.Code && s.Section == object.Text && !described[id] {
+			starts = append(starts, s.Offset)
+		}
+	}
+	slices.Sort(starts)
+	return starts
+}
+
+// newEHFrame asks sharing how many of the frames that are left go into the next entry.
+func newEHFrame(o *object.Object, sharing func([]object.CFrame) int) *EHFrame {
+	e := &EHFrame{Relocs: make([]object.Reloc, 0, len(o.CFrames))}
+	e.arch = &o.Platform.Arch
+	e.data = make([]byte, 0, 64*len(o.CFrames))
+	commons := map[commonFrame]int64{}
+	for frames := o.CFrames; len(frames) > 0; {
+		n := sharing(frames)
+		common := commonFrame{frames[0].Personality, frames[0].Saved, frames[0].Rows[0].CStack}
 		start, ok := commons[common]
 		if !ok {
 			start = e.here()
 			commons[common] = start
 			e.frameEntry(func() { e.writeCommon(common) })
 		}
-		e.entries[i] = e.here()
-		e.frameEntry(func() {
-			e.word(e.here() - start)
-			e.pointer(frame.Symbol)
-			e.word(o.Symbols[frame.Symbol].Size)
-			e.unsigned(0) // the length of the augmentation
-			for k := 1; k < len(frame.Rows); k++ {
-				before, row := frame.Rows[k-1], frame.Rows[k]
-				e.advance(int64(row.Offset - before.Offset))
-				e.writeChange(frame.Saved, before.CStack, row.CStack)
-			}
-		})
+		e.entries = append(e.entries, ehEntry{frames[0].Symbol, e.here()})
+		e.frameEntry(func() { e.writeEntry(o, start, frames[:n]) })
+		frames = frames[n:]
 	}
 	return e
+}
+
+// writeEntry writes the FDE of frames, whose CIE is at the offset common.
+func (e *EHFrame) writeEntry(o *object.Object, common int64, frames []object.CFrame) {
+	first, last := &frames[0], &o.Symbols[frames[len(frames)-1].Symbol]
+	offset, state := o.Symbols[first.Symbol].Offset, first.Rows[0].CStack
+	e.word(e.here() - common)
+	e.pointer(first.Symbol)
+	e.word(last.Offset + last.Size - offset)
+	e.unsigned(0) // the length of the augmentation
+	for i := range frames {
+		for _, row := range frames[i].Rows {
+			if row.CStack == state {
+				continue
+			}
+			at := o.Symbols[frames[i].Symbol].Offset + int64(row.Offset)
+			e.advance(at - offset)
+			e.writeChange(first.Saved, state, row.CStack)
+			offset, state = at, row.CStack
+		}
+	}
 }
 
 func (e *EHFrame) pointer(symbol object.SymbolID) {
@@ -116,7 +179,7 @@ func (e *EHFrame) writeSaved(register byte, offset int64) {
 // AddEHFrame appends the unwind table to the read-only data of a linked object, in the form that
 // __register_frame takes, and returns its symbol.
 func AddEHFrame(o *object.Object) object.SymbolID {
-	e, section := NewEHFrame(o), &o.Sections[object.ROData]
+	e, section := NewLinkedEHFrame(o), &o.Sections[object.ROData]
 	start := section.Append(wire.Append32(e.data, 0), 8)
 	for _, r := range e.Relocs {
 		r.Offset += start
@@ -136,8 +199,8 @@ func (e *EHFrame) AppendIndex(b []byte, im *object.Image, index, frames int64) [
 	const version = 1
 	b = append(b, version, pointerFromHere32, pointerUnsigned32, pointerFromHeader32)
 	b = wire.Append32(b, uint32(frames-(index+4)), uint32(len(e.entries)))
-	for i, entry := range e.entries {
-		b = wire.Append32(b, uint32(im.Offset(im.Object.CFrames[i].Symbol)-index), uint32(frames+entry-index))
+	for _, entry := range e.entries {
+		b = wire.Append32(b, uint32(im.Offset(entry.symbol)-index), uint32(frames+entry.offset-index))
 	}
 	return b
 }

@@ -13,6 +13,7 @@ import (
 const (
 	cfaNop                = 0x00
 	cfaAdvanceLoc1        = 0x02
+	cfaAdvanceLoc2        = 0x03
 	cfaAdvanceLoc4        = 0x04
 	cfaOffsetExtended     = 0x05
 	cfaUndefined          = 0x07
@@ -110,6 +111,9 @@ func (d *debugSection) advance(distance int64) {
 		d.bytes(cfaAdvanceLoc | byte(distance))
 	case distance < 256:
 		d.bytes(cfaAdvanceLoc1, byte(distance))
+	case distance < 1<<16:
+		d.bytes(cfaAdvanceLoc2)
+		d.data = wire.Append16(d.data, uint16(distance))
 	default:
 		d.bytes(cfaAdvanceLoc4)
 		d.word(distance)

@@ -33,7 +33,7 @@ type unwindTables struct {
 
 // addUnwindTables adds the tables, which lie at their file offsets. Their addresses are left for fill.
 func (f *writer) addUnwindTables(o *object.Object) unwindTables {
-	t := unwindTables{EHFrame: dwarf.NewEHFrame(o)}
+	t := unwindTables{EHFrame: dwarf.NewLinkedEHFrame(o)}
 	t.index = f.reserve(elfSection{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, align: 4, size: t.IndexSize()})
 	t.frames = f.add(ehFrameHeader, wire.Append32(t.Bytes(), 0))
 	for _, i := range [...]int{t.index, t.frames} {
