@@ -68,6 +68,9 @@ func (m *machine) callC(c *ir.Call) {
 	case m.abort:
 		panic(fault("aborted"))
 	}
+	if slices.Contains(m.contextSwitches, m.c.function) {
+		panic(fault("the interpreter cannot call vfork, getcontext or their kin"))
+	}
 	if slices.Contains(m.setjmps, m.c.function) {
 		m.setjmp(c, m.c.ints[0])
 		return

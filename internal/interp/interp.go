@@ -33,6 +33,7 @@ type program struct {
 	entries               []*cEntry
 	exit, abort           uint64   // C functions that end the run instead of the process
 	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
+	contextSwitches       []uint64 // C functions that would save or replace the interpreter's own registers
 	flush                 uint64
 	startsThreads         bool
 

@@ -28,7 +28,9 @@ type jumpKey struct {
 func (p *program) findJumpFunctions(m *module) {
 	for id, s := range m.Symbols {
 		switch function := libc.Lookup(s.Name); {
-		case s.Kind != ir.External || !m.used[id] || !function.Is(libc.UsesJumpBuffer):
+		case s.Kind != ir.External || !m.used[id] || !function.Is(libc.ReturnsTwice|libc.JumpsBack):
+		case !function.Is(libc.UsesJumpBuffer):
+			p.contextSwitches = append(p.contextSwitches, m.addresses[id])
 		case function.Is(libc.ReturnsTwice):
 			p.setjmps = append(p.setjmps, m.addresses[id])
 		case function.Is(libc.JumpsBack):

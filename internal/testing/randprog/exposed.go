@@ -12,7 +12,7 @@ import (
 
 // nonlocalJump runs a block, and then goes back by longjmp to the locals that it had before.
 func (b *body) nonlocalJump() string {
-	if b.has(preemption|pinning|stackMoves) || b.style != ir.HighLevel {
+	if b.has(stackMoves) || b.style != ir.HighLevel {
 		return ""
 	}
 	b.selfCalls = maxSelfCalls // another activation would take the buffer
