@@ -246,8 +246,9 @@ func (e *Emitter) returnToC() {
 	e.saveReturnAddress()
 	defer e.setCStack(e.cStack) // for the code that follows
 	saved, area := e.frame.saved, e.frame.cArea
-	if e.frame.callsOut && e.regs.CStackBias() != 0 {
+	if e.ssa.Proc.Style == ir.CEntry && e.frame.callsOut && e.regs.CStackBias() != 0 {
 		// The report of a fault in C searches the C stack for a return address, and must not find an old one.
+		// Other procedures leave that word alone: %return_to_c may be pausing a C function that will return.
 		e.Backend.Store(mach.At(e.regs.MachSp, 0), e.regs.MachSp)
 	}
 	eachSaved(saved, e.frame.cExtra+area, func(r abi.Reg, at int32) { e.Backend.Load(r, mach.At(e.regs.MachSp, at)) })
