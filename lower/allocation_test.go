@@ -72,13 +72,13 @@ var corruptions = []struct {
 		phi := f.Phis[slices.IndexFunc(f.Phis, func(phi mach.Phi) bool { return f.VRegs[phi.V].Pointer })]
 		f.PhiArgs[phi.Args+1] = phi.V
 	}},
-	{"a lost root", "no root", func(f *mach.Func) { f.Safepoints[0].End-- }},
+	{"a lost root", "no root", func(f *mach.Func) { f.RootRuns[0].End-- }},
 	{"a dead root", "is dead", func(f *mach.Func) {
 		dead, slot := firstOperands(f, mach.OpCall)[0], mach.Slot(mach.FrameWord, f.Slots[mach.FrameWord])
 		f.VRegs[dead.V].Slot, f.Slots[mach.FrameWord] = slot, f.Slots[mach.FrameWord]+1
 		insertBeforeCall(f, mach.Move{V: dead.V, To: slot, From: mach.Loc(dead.Reg)})
-		f.Roots = append(f.Roots[:f.Safepoints[0].End], dead.V)
-		f.Safepoints[0].End++
+		f.Roots = append(f.Roots[:f.RootRuns[0].End], dead.V)
+		f.RootRuns[0].End++
 	}},
 	{"a copy of a pointer that the collector misses", "no root", func(f *mach.Func) {
 		m, slot := firstMove(f, func(m mach.Move) bool { return isReload(m) && f.VRegs[m.V].Pointer }), mach.Slot(mach.FrameWord, f.Slots[mach.FrameWord])

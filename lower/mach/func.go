@@ -1,6 +1,8 @@
 package mach
 
 import (
+	"iter"
+
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -21,8 +23,9 @@ type Func struct {
 	HasVectors bool
 
 	// The register allocator fills the rest.
-	Moves      []Move      // in the order in which they run
-	Safepoints []Safepoint // by the index of the call site
+	Moves      []Move // in the order in which they run
+	Safepoints []Run  // by the index of the call site: see RootsOf
+	RootRuns   []Run  // in Roots; the values of each have slots of one kind, in order
 	Roots      []VReg
 	Slots      [NumSlotKinds]int32 // how many there are of each kind
 }
@@ -86,10 +89,32 @@ type Move struct {
 	To, From Loc
 }
 
-// Safepoint lists the values that live across an OpCall and have slots, as Func.Roots[Start:End].
-// Those are frame slots, unless the frame is Explicit: then they are on the C stack, and the call
-// itself copies them into the frame and back. Only across a private call is a value anywhere else.
-type Safepoint struct{ Start, End int32 }
+// Run is a part of a slice.
+type Run struct{ Start, End int32 }
+
+// IsEmpty reports whether the run has no elements.
+func (r Run) IsEmpty() bool { return r.Start == r.End }
+
+// RunsOfRoots returns the runs, in Func.Roots, that make up RootsOf a site. Calls may share a run.
+func (f *Func) RunsOfRoots(site int32) []Run {
+	point := f.Safepoints[site]
+	return f.RootRuns[point.Start:point.End]
+}
+
+// RootsOf visits the values that live across an OpCall and have slots. Those are frame slots, unless the
+// frame is Explicit: then they are on the C stack, and the call itself copies them into the frame and back.
+// Only across a private call is a value anywhere else.
+func (f *Func) RootsOf(site int32) iter.Seq[VReg] {
+	return func(yield func(VReg) bool) {
+		for _, run := range f.RunsOfRoots(site) {
+			for _, v := range f.Roots[run.Start:run.End] {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // OperandsOf returns the operands of an instruction.
 func (f *Func) OperandsOf(in *Inst) []Operand { return f.Operands[in.First : in.First+in.Count] }

@@ -45,6 +45,9 @@ const (
 // IsShared reports whether op is one that all targets have.
 func (op Opcode) IsShared() bool { return op < FirstTargetOp }
 
+// HasDestination reports whether op is a call or a jump.
+func (op Opcode) HasDestination() bool { return op == OpCall || op == OpCCall || op == OpJump }
+
 // Role says what an instruction does with an operand.
 type Role uint8
 
@@ -60,6 +63,9 @@ const (
 
 // IsUse reports whether the instruction reads the operand.
 func (r Role) IsUse() bool { return r <= UseOrSlot }
+
+// IsEarly reports whether the instruction writes the operand before it has read all its uses.
+func (r Role) IsEarly() bool { return r == EarlyDef || r == Temp }
 
 // InSlot is the Reg of a UseOrSlot operand that was left in its slot, or in the constant pool.
 const InSlot abi.Reg = 254

@@ -120,7 +120,7 @@ func (b Building) Operand(role Role, v VReg) Building {
 	operand := &out.Operands[len(out.Operands)-1]
 	operand.V, operand.Role = v, role
 	in := b.inst()
-	if role >= EarlyDef || !role.IsUse() && in.Count > 0 {
+	if role.IsEarly() || !role.IsUse() && in.Count > 0 {
 		in.Constrained = true
 	}
 	in.Count++

@@ -46,7 +46,8 @@ func (c *Checker) Check() error {
 	c.complete = false
 	for again := true; again; {
 		var err error
-		if again, err = c.sweep(); err != nil {
+		again, err = c.visitStale()
+		if err != nil {
 			return err
 		}
 	}
@@ -56,12 +57,12 @@ func (c *Checker) Check() error {
 		}
 	}
 	c.complete, c.stale = true, grow.Filled(c.stale, len(f.Blocks), true)
-	_, err := c.sweep()
+	_, err := c.visitStale()
 	return err
 }
 
-// sweep visits each block whose successors have new claims, and reports whether any block changed.
-func (c *Checker) sweep() (changed bool, err error) {
+// visitStale visits each block whose successors have new claims, and reports whether any block changed.
+func (c *Checker) visitStale() (changed bool, err error) {
 	for _, id := range slices.Backward(c.f.SSA.Order) {
 		if !c.stale[id] {
 			continue
@@ -71,7 +72,8 @@ func (c *Checker) sweep() (changed bool, err error) {
 		if err := c.walk(id); err != nil {
 			return false, err
 		}
-		if c.found = c.claims.drain(c.found[:0]); len(c.found) > len(c.entry[id]) {
+		c.found = c.claims.drain(c.found[:0])
+		if len(c.found) > len(c.entry[id]) {
 			c.entry[id], changed = slices.Clone(c.found), true
 			for _, pred := range c.f.SSA.Blocks[id].Preds {
 				c.stale[pred] = true
@@ -158,7 +160,7 @@ func (c *Checker) passInstruction(in *mach.Inst) error {
 		}
 	}
 	if in.Op == mach.OpCall {
-		if err := c.passSafepoint(c.f.Safepoints[in.Imm], c.f.Callees[in.Imm].Private); err != nil {
+		if err := c.passSafepoint(int32(in.Imm), c.f.Callees[in.Imm].Private); err != nil {
 			return err
 		}
 	}
@@ -174,15 +176,14 @@ func (c *Checker) passInstruction(in *mach.Inst) error {
 // passSafepoint lets only the roots cross a call, each in its own slot. No other copy is claimed,
 // so none that the collector fails to update is ever read. A private call runs no collector, so
 // there a value may cross in a register, and a root need not have reached its slot.
-func (c *Checker) passSafepoint(point mach.Safepoint, private bool) error {
-	roots := c.f.Roots[point.Start:point.End]
+func (c *Checker) passSafepoint(site int32, private bool) error {
 	c.crossing = c.crossing[:0]
 	for r := mach.Loc(0); private && r.IsReg(); r++ {
 		for _, v := range c.claims.take(r) {
 			c.crossing = append(c.crossing, claim{r, v})
 		}
 	}
-	for _, v := range roots {
+	for v := range c.f.RootsOf(site) {
 		slot := c.f.VRegs[v].Slot
 		switch {
 		case slot.IsReg() || !c.exists(slot) || slot.InFrame() == c.f.SSA.Frame.Explicit:

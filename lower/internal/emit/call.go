@@ -26,15 +26,15 @@ func (e *Emitter) call(in *mach.Inst) {
 		e.callReturningTwice(in)
 		return
 	}
-	roots := e.rootsOf(int32(in.Imm))
+	site := int32(in.Imm)
 	if e.ssa.Frame.Explicit {
-		e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.belowSp(offset), e.slotAddress(v.Slot)) })
+		e.eachRoot(site, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.belowSp(offset), e.slotAddress(v.Slot)) })
 	}
 	e.saveReturnAddress()
 	if e.f.Callees[in.Imm].Private {
 		e.privateCall(in)
 	} else {
-		e.standardCall(in, roots)
+		e.standardCall(in)
 	}
 	e.pendingSp = e.pendingSpAfterCall(in)
 	e.followsAt = -1
@@ -44,7 +44,7 @@ func (e *Emitter) call(in *mach.Inst) {
 	}
 	e.moveMachSp(-e.frame.cExtra)
 	if e.ssa.Frame.Explicit {
-		e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.slotAddress(v.Slot), e.belowSp(offset)) })
+		e.eachRoot(site, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.slotAddress(v.Slot), e.belowSp(offset)) })
 	}
 }
 
@@ -86,7 +86,7 @@ func (e *Emitter) standardEntry() {
 	}
 }
 
-func (e *Emitter) standardCall(in *mach.Inst, roots []mach.VReg) {
+func (e *Emitter) standardCall(in *mach.Inst) {
 	site, returnAddress := &e.ssa.Calls[in.Imm], e.frame.returnAddress[in.Imm]
 	back := e.Buffer.NewLabel()
 	e.Backend.LabelAddress(e.regs.Scratch, back)
@@ -98,7 +98,7 @@ func (e *Emitter) standardCall(in *mach.Inst, roots []mach.VReg) {
 	// Whoever walks the stack looks up the byte before a return address.
 	e.pendingSp = -returnAddress
 	e.markOrigin()
-	e.frameTable(site, returnAddress, roots)
+	e.frameTable(site, returnAddress, int32(in.Imm))
 	e.Buffer.Bind(back)
 }
 

@@ -42,7 +42,7 @@ func (e *Emitter) saveAndPoll() {
 
 	source := &e.ssa.Frame
 	source.HoldsRoom = source.HoldsRoom || source.NamesHp && source.UnplannedPolls
-	e.frameTable(&ssa.CallSite{FrameEnd: source.ReturnAddress, Poll: true, Pinned: true}, fr.pollReturn, nil)
+	e.frameTable(&ssa.CallSite{FrameEnd: source.ReturnAddress, Poll: true, Pinned: true}, fr.pollReturn, noRoots)
 	e.Buffer.Bind(back)
 	e.probe(e.regs.MachSp, fr.cExtra)
 	e.moveMachSp(-fr.cExtra)

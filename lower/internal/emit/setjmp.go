@@ -24,7 +24,7 @@ func (e *Emitter) findSavedValues() {
 		if !e.ssa.Calls[index].ReturnsTwice {
 			continue
 		}
-		for _, v := range e.rootsOf(index) {
+		for v := range e.f.RootsOf(index) {
 			for offset := int32(0); offset < e.f.VRegs[v].Slot.SlotKind().Size(); offset += word {
 				fr.copies = append(fr.copies, savedValue{site: index, v: v, offset: offset})
 			}

@@ -30,16 +30,11 @@ func (e *Emitter) cSlotBytes() int32 {
 
 func (e *Emitter) spareSlotBytes() int32 { return mach.SpareSlots * e.f.SpareKind().Size() }
 
-func (e *Emitter) rootsOf(site int32) []mach.VReg {
-	point := e.f.Safepoints[site]
-	return e.f.Roots[point.Start:point.End]
-}
-
 // eachRoot visits the values that cross a call, with the offset from Sp at which each does so. That is
 // its slot, unless the frame is Explicit: then the call copies them there, one under another.
-func (e *Emitter) eachRoot(roots []mach.VReg, visit func(v *mach.VRegInfo, offset int32)) {
+func (e *Emitter) eachRoot(site int32, visit func(v *mach.VRegInfo, offset int32)) {
 	offset := e.frame.slots
-	for _, root := range roots {
+	for root := range e.f.RootsOf(site) {
 		v := &e.f.VRegs[root]
 		if e.ssa.Frame.Explicit {
 			offset -= v.Slot.SlotKind().Size()
@@ -53,7 +48,14 @@ func (e *Emitter) eachRoot(roots []mach.VReg, visit func(v *mach.VRegInfo, offse
 // lowestRoot is the offset from Sp down to which a call needs the frame's slots.
 func (e *Emitter) lowestRoot(site int32) int32 {
 	lowest := e.frame.slots
-	e.eachRoot(e.rootsOf(site), func(_ *mach.VRegInfo, offset int32) { lowest = min(lowest, offset) })
+	if e.ssa.Frame.Explicit {
+		e.eachRoot(site, func(_ *mach.VRegInfo, offset int32) { lowest = offset })
+		return lowest
+	}
+	for _, run := range e.f.RunsOfRoots(site) {
+		last := e.f.Roots[run.End-1]
+		lowest = min(lowest, e.frameSlotOffset(e.f.VRegs[last].Slot))
+	}
 	return lowest
 }
 

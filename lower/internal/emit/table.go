@@ -9,15 +9,20 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// noRoots stands for the site of a call that the allocator has not seen.
+const noRoots = -1
+
 // frameTable describes the frame of a call to the collector, in front of its return point.
-func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, roots []mach.VReg) {
+func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, rootsOf int32) {
 	e.pointers = grow.Cleared(e.pointers, int(site.FrameEnd-returnAddress)/word-1)
 	markPointer := func(offset int32) { e.pointers[(offset-returnAddress)/word-1] = true }
-	e.eachRoot(roots, func(v *mach.VRegInfo, offset int32) {
-		if v.Pointer {
-			markPointer(offset)
-		}
-	})
+	if rootsOf != noRoots {
+		e.eachRoot(rootsOf, func(v *mach.VRegInfo, offset int32) {
+			if v.Pointer {
+				markPointer(offset)
+			}
+		})
+	}
 	e.eachSavedPointer(markPointer)
 	var flags uint32
 	var attached []byte

@@ -31,7 +31,15 @@ func (s *schedule) after(at int32) int32 {
 }
 
 // callsOfClass are those that keep no register of a class, and those that keep some.
-type callsOfClass struct{ sweeping, sparing schedule }
+type callsOfClass struct{ clobberingAll, preservingSome schedule }
+
+// isCallLike reports whether an instruction is worth planning for, as it destroys particular registers.
+func (a *Allocator) isCallLike(in *mach.Inst) bool {
+	if in.Op.IsShared() {
+		return in.Op == mach.OpCall || in.Op == mach.OpCCall
+	}
+	return in.Constrained && a.Thorough
+}
 
 // noteCall takes the calls from the last to the first. It is given those that the same block's later
 // calls destroy, and adds to them.
@@ -39,10 +47,10 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 	b, in := &a.ssa.Blocks[id], &a.f.Insts[at]
 	kept := a.allocatable &^ a.f.Clobbers(in)
 	for _, o := range a.f.OperandsOf(in) {
-		if o.Fixed && in.Op >= mach.FirstTargetOp {
+		if o.Fixed && !in.Op.IsShared() {
 			a.loops[b.Loop].contested |= o.Reg.Set()
 		}
-		if o.Fixed && (!o.Role.IsUse() || in.Op < mach.FirstTargetOp) {
+		if o.Fixed && (!o.Role.IsUse() || in.Op.IsShared()) {
 			kept &^= o.Reg.Set()
 		}
 	}
@@ -50,10 +58,11 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 		return
 	}
 	for class := range abi.NumClasses {
-		if all, c := &a.calls[class], (call{at, id, kept & a.ssa.Registers.Classes[class]}); c.kept == 0 {
-			all.sweeping = append(all.sweeping, c)
-		} else if c.kept != a.allocatable&a.ssa.Registers.Classes[class] {
-			all.sparing = append(all.sparing, c)
+		all, c := &a.calls[class], call{at, id, kept & a.byClass[class]}
+		if c.kept == 0 {
+			all.clobberingAll = append(all.clobberingAll, c)
+		} else if c.kept != a.byClass[class] {
+			all.preservingSome = append(all.preservingSome, c)
 		}
 	}
 	if l := &a.loops[b.Loop]; b.Loop != 0 {
@@ -65,9 +74,9 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 	}
 }
 
-// sweepAhead is a call that sweeps a class, and that most runs of the present block soon come to.
-func (a *Allocator) sweepAhead(id ssa.BlockID, class abi.Class) int32 {
-	calls := &a.calls[class].sweeping
+// clobberAhead is a call that destroys all the registers of a class, and that most runs of the present block soon come to.
+func (a *Allocator) clobberAhead(id ssa.BlockID, class abi.Class) int32 {
+	calls := &a.calls[class].clobberingAll
 	calls.after(a.at - 1)
 	for i := len(*calls) - 1; i >= max(0, len(*calls)-mostCalls); i-- {
 		if c := (*calls)[i]; a.ssa.Dominates(id, c.block) && a.ssa.Blocks[c.block].Frequency > a.block.Frequency/2 {
@@ -79,7 +88,7 @@ func (a *Allocator) sweepAhead(id ssa.BlockID, class abi.Class) int32 {
 
 // onlyWaitsForCall reports whether a call in this block will evict v before it is read again.
 func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
-	call := a.calls[a.values[v].class].sweeping.after(a.at)
+	call := a.calls[a.values[v].class].clobberingAll.after(a.at)
 	if call >= a.end {
 		return false
 	}
@@ -94,8 +103,8 @@ func (a *Allocator) onlyWaitsForCall(v mach.VReg) bool {
 // surviving narrows a choice of registers to those that outlast the next few calls that v seems to cross.
 func (a *Allocator) surviving(v mach.VReg, choice abi.RegSet) abi.RegSet {
 	state := &a.values[v]
-	calls := &a.calls[state.class].sparing
-	if state.isConstant || state.useStart == state.useEnd || calls.after(a.at) == never {
+	calls := &a.calls[state.class].preservingSome
+	if state.isConstant || state.isUnused() || calls.after(a.at) == never {
 		return choice
 	}
 	end := a.uses[state.useEnd-1].at

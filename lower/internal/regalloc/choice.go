@@ -9,49 +9,48 @@ import (
 // that the instruction has just freed, since on a two-address machine any other costs a move.
 func (a *Allocator) take(v mach.VReg, allowed, freed abi.RegSet) abi.Reg {
 	state, l := &a.values[v], &a.loops[a.block.Loop]
-	if wish := a.argumentWish(state); (allowed & a.occupied).Has(wish) && a.onlyWaitsForCall(a.holder[wish]) {
-		a.spill(wish)
-		a.release(wish)
+	if hint := a.argumentHint(state); (allowed & a.occupied).Has(hint) && a.onlyWaitsForCall(a.holder[hint]) {
+		a.spill(hint)
+		a.release(hint)
 	}
 	free := allowed &^ a.occupied
 	if free == 0 {
 		return a.evict(allowed)
 	}
 
-	// A variable that misses its own register avoids another's, which would make a cycle of moves.
-	home := a.flowsHome(state)
-	if home == abi.NoReg && free&l.homes.occupied != 0 && state.outlivesBlock != 0 {
-		home = a.home(v)
+	// A loop's variable that misses its own register avoids another's, which would make a cycle of moves.
+	own := a.loopPhiReg(state)
+	if own == abi.NoReg && free&l.header.occupied != 0 && state.outlivesBlock {
+		own = a.headerReg(v)
 	}
-	if free.Has(home) {
-		return home
-	} else if home != abi.NoReg {
-		free = avoiding(free, l.homes.occupied)
+	if free.Has(own) {
+		return own
 	}
-	if phi := &a.values[state.flowsTo]; phi.isPhi && free.Has(phi.wish) {
-		return phi.wish
-	} else if phi.isPhi {
-		free = avoiding(free, a.blocks[phi.defBlock].wished)
+	if own != abi.NoReg {
+		free = avoiding(free, l.header.occupied)
+	}
+	if phi := &a.values[state.flowsTo]; phi.isPhi {
+		if free.Has(phi.hint) {
+			return phi.hint
+		}
+		free = avoiding(free, a.blocks[phi.defBlock].phiHints)
 	}
 
-	if len(a.calls[state.class].sparing) > 0 {
+	if len(a.calls[state.class].preservingSome) > 0 {
 		free = a.surviving(v, free)
 	}
-	if free.Has(state.wish) && (!state.crossesCall || free&freed == 0) {
-		return state.wish
+	if free.Has(state.hint) && (!state.crossesCall || free&freed == 0) {
+		return state.hint
 	}
 	if free&freed != 0 {
 		return (free & freed).First()
 	}
-	for range lookahead {
-		if state.flowsTo == 0 {
-			break
-		}
-		if state = &a.values[state.flowsTo]; free.Has(state.wish) {
-			return state.wish
-		}
+	if hint := a.laterHint(state, free); hint != abi.NoReg {
+		return hint
 	}
-	return avoiding(avoiding(avoiding(free, l.homes.occupied), l.contested), a.ssa.Registers.C.Preserved).First()
+	free = avoiding(free, l.header.occupied)
+	free = avoiding(free, l.contested)
+	return avoiding(free, a.ssa.Registers.C.Preserved).First()
 }
 
 // avoiding takes the registers that others want out of a choice, unless that leaves none.
@@ -60,17 +59,6 @@ func avoiding(choice, wanted abi.RegSet) abi.RegSet {
 		return rest
 	}
 	return choice
-}
-
-// argumentWish is the register in which a call will want a value, or what is made from it.
-func (a *Allocator) argumentWish(state *value) abi.Reg {
-	if state.wish == abi.NoReg {
-		state = &a.values[state.flowsTo]
-	}
-	if state.isPhi {
-		return abi.NoReg
-	}
-	return state.wish
 }
 
 // evict frees the allowed register whose value is needed last, or is cheapest to get back.
@@ -95,4 +83,42 @@ func (a *Allocator) evict(allowed abi.RegSet) abi.Reg {
 	a.spill(best)
 	a.release(best)
 	return best
+}
+
+// lookahead bounds how many uses a question about a value may read.
+const lookahead = 16
+
+// comingUses returns the first few uses of v from the present instruction on.
+func (a *Allocator) comingUses(v mach.VReg) []use {
+	state := &a.values[v]
+	for state.nextUse < state.useEnd && a.uses[state.nextUse].at < a.at {
+		state.nextUse++
+	}
+	return a.uses[state.nextUse:min(state.useEnd, state.nextUse+lookahead)]
+}
+
+// nextUse is the next instruction, in order, that reads v and is not cold.
+func (a *Allocator) nextUse(v mach.VReg) int32 {
+	for _, u := range a.comingUses(v) {
+		if a.block.Cold || !a.ssa.Blocks[u.block].Cold {
+			return u.at
+		}
+	}
+	return never
+}
+
+// distance estimates how long it is until v is read again. The operands of the present instruction
+// are the nearest.
+func (a *Allocator) distance(v mach.VReg) int64 {
+	const beyondLoop = 1 << 24
+	next, l := a.nextUse(v), &a.loops[a.block.Loop]
+	if next < l.end {
+		return int64(next - a.at)
+	}
+	if state := &a.values[v]; a.block.Loop != 0 && state.nextUse > state.useStart {
+		if previous := a.uses[state.nextUse-1]; previous.at >= l.start && !a.ssa.Blocks[previous.block].Cold {
+			return int64(l.end - a.at + previous.at - l.start)
+		}
+	}
+	return int64(next-a.at) + beyondLoop
 }

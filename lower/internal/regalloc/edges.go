@@ -32,7 +32,7 @@ func (a *Allocator) findEdgeSpills() {
 				}
 			}
 		})
-		a.blocks[id].spills = run{start, int32(len(a.saved))}
+		a.blocks[id].spills = span{start, int32(len(a.saved))}
 	}
 }
 
@@ -57,9 +57,17 @@ func (a *Allocator) writeMoves() {
 		}
 		if join, ok := a.joinAfter(id); ok && !a.blocks[id].edgeWritten {
 			a.withHeld(&a.blocks[id].exit, func() { a.writeEdge(id, join) })
-		} else if b := &a.ssa.Blocks[id]; b.Kind == ssa.If && !a.hoistEdge(id, b.Succs[0], b.Succs[1]) {
-			a.hoistEdge(id, b.Succs[1], b.Succs[0])
+		} else if a.ssa.Blocks[id].Kind == ssa.If {
+			a.hoistEitherEdge(id)
 		}
+	}
+}
+
+func (a *Allocator) hoistEitherEdge(id ssa.BlockID) {
+	succs := a.ssa.Blocks[id].Succs
+	hoisted := a.hoistEdge(id, succs[0], succs[1])
+	if !hoisted {
+		a.hoistEdge(id, succs[1], succs[0])
 	}
 }
 
@@ -94,7 +102,7 @@ func (a *Allocator) mayPrecedeBranch(moves []mach.Move, id, other ssa.BlockID) b
 	for _, o := range f.OperandsOf(&f.Insts[f.Blocks[id].End-1]) {
 		needed |= o.Reg.Set()
 	}
-	for _, h := range a.heldIn(a.blocks[id].exit.run) {
+	for _, h := range a.heldIn(a.blocks[id].exit.span) {
 		if a.values[h.v].live {
 			needed |= h.reg.Set()
 		}
@@ -114,7 +122,7 @@ func (a *Allocator) settle(v mach.VReg, l mach.Loc) mach.Loc {
 }
 
 func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
-	r, entry := &a.resolver, a.heldIn(a.blocks[join].entry.run)
+	r, entry := &a.resolver, a.heldIn(a.blocks[join].entry.span)
 	r.begin(a.f.Blocks[pred].End-1, a.allocatable, a.blocks[join].entry.occupied)
 	source := func(v mach.VReg) mach.Loc { return a.settle(v, a.place(v)) }
 	for _, h := range a.heldIn(a.blocks[pred].spills) {
@@ -130,8 +138,8 @@ func (a *Allocator) writeEdge(pred, join ssa.BlockID) {
 	}
 	a.edgeArgs(pred, func(phi, arg mach.VReg) {
 		switch state := &a.values[phi]; {
-		case state.seat != abi.NoReg:
-			r.add(arg, mach.Loc(state.seat), source(arg))
+		case state.phiReg != abi.NoReg:
+			r.add(arg, mach.Loc(state.phiReg), source(arg))
 		case state.bornInSlot && (!a.values[arg].storedAtDef || a.f.VRegs[arg].Slot != a.f.VRegs[phi].Slot):
 			r.add(arg, a.f.VRegs[phi].Slot, source(arg))
 		}

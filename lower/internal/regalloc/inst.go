@@ -16,21 +16,19 @@ type constraints struct {
 }
 
 func (a *Allocator) allocateInst(in *mach.Inst) {
-	if in.Op == mach.OpConst || in.Op == mach.OpKeep {
-		return
-	}
 	operands := a.f.OperandsOf(in)
-	if in.Op >= mach.FirstTargetOp && !in.Constrained {
+	switch {
+	case in.Op == mach.OpConst || in.Op == mach.OpKeep:
+	case !in.Op.IsShared() && !in.Constrained:
 		a.allocatePlain(operands)
-		return
+	default:
+		a.allocateConstrained(in, operands)
 	}
-	if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && a.f.HasVectors {
-		a.evictVectors()
-	}
+}
+
+func (a *Allocator) constraintsOf(in *mach.Inst, operands []mach.Operand) constraints {
 	c := constraints{destroyed: a.f.Clobbers(in)}
-	hasEarly := false
-	for i := range operands {
-		o := &operands[i]
+	for _, o := range operands {
 		if o.Role.IsUse() {
 			r := a.values[o.V].reg.Set()
 			c.inUse |= r
@@ -40,17 +38,23 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 			if o.Fixed {
 				c.uses |= o.Reg.Set()
 			}
-			continue
-		}
-		hasEarly = hasEarly || o.Role >= mach.EarlyDef
-		if o.Fixed {
+		} else if o.Fixed {
 			c.defs |= o.Reg.Set()
-			if o.Role >= mach.DefOver {
+			if o.Role != mach.Def {
 				c.early |= o.Reg.Set()
 			}
 		}
 	}
 	c.destroyed |= c.defs
+	return c
+}
+
+// allocateConstrained takes any instruction: it places the uses, then the early results, then the others.
+func (a *Allocator) allocateConstrained(in *mach.Inst, operands []mach.Operand) {
+	if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && a.f.HasVectors {
+		a.evictVectors()
+	}
+	c := a.constraintsOf(in, operands)
 	var read abi.RegSet
 	if c.uses|c.destroyed == 0 {
 		read = a.placeUses(operands, c.inUse, 0)
@@ -59,42 +63,23 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 	}
 
 	written := c.defs
-	if hasEarly {
-		for i := range operands {
-			if o := &operands[i]; o.Role >= mach.EarlyDef && !o.Fixed {
-				o.Reg = a.take(o.V, a.classOf(o.V)&^(read|written), 0)
-				written |= o.Reg.Set()
-			}
-		}
-	}
-	var first, others, freed abi.RegSet
-	seen := false
 	for i := range operands {
-		if o := &operands[i]; o.Role.IsUse() {
-			if seen {
-				others |= o.Reg.Set()
-			} else {
-				first, seen = o.Reg.Set(), true
-			}
-			if r := a.values[o.V].reg; o.Last && r != abi.NoReg {
-				freed |= r.Set()
-				a.release(r)
-			}
+		if o := &operands[i]; o.Role.IsEarly() && !o.Fixed {
+			o.Reg = a.take(o.V, a.classOf(o.V)&^(read|written), 0)
+			written |= o.Reg.Set()
 		}
 	}
+	first, freed := a.releaseDying(operands)
 	a.releaseAll(c.destroyed)
-	if first&freed != 0 {
-		freed = first
-	}
 	for i := range operands {
 		o := &operands[i]
 		if o.Role.IsUse() {
 			continue
 		}
-		if !o.Fixed && o.Role < mach.EarlyDef {
+		if !o.Fixed && !o.Role.IsEarly() {
 			allowed := a.classOf(o.V) &^ written
 			if o.Role == mach.DefOver {
-				allowed &^= others &^ first
+				allowed &^= read &^ first
 			}
 			o.Reg = a.take(o.V, allowed, freed)
 			written |= o.Reg.Set()
@@ -103,6 +88,30 @@ func (a *Allocator) allocateInst(in *mach.Inst) {
 			a.occupy(o.Reg, o.V, false)
 		}
 	}
+}
+
+// releaseDying frees the registers of the values whose last use this is. It returns the register of the first
+// use, and those of the freed ones that the result had best take.
+func (a *Allocator) releaseDying(operands []mach.Operand) (first, freed abi.RegSet) {
+	uses := 0
+	for i := range operands {
+		o := &operands[i]
+		if !o.Role.IsUse() {
+			continue
+		}
+		if uses == 0 {
+			first = o.Reg.Set()
+		}
+		if r := a.values[o.V].reg; o.Last && r != abi.NoReg {
+			freed |= r.Set()
+			a.release(r)
+		}
+		uses++
+	}
+	if first&freed != 0 {
+		freed = first
+	}
+	return first, freed
 }
 
 // evictVectors precedes a call, which may reach C. That keeps at most the low half of a register.
@@ -115,7 +124,7 @@ func (a *Allocator) evictVectors() {
 	}
 }
 
-// allocatePlain is allocateInst in short, for the commonest instructions: at most one result, which
+// allocatePlain is allocateConstrained in short, for the commonest instructions: at most one result, which
 // comes first, and no constraints.
 func (a *Allocator) allocatePlain(operands []mach.Operand) {
 	if len(operands) == 0 {
@@ -125,40 +134,27 @@ func (a *Allocator) allocatePlain(operands []mach.Operand) {
 	if !result.Role.IsUse() {
 		uses = operands[1:]
 	}
-	var read, freed abi.RegSet
+	var read abi.RegSet
 	missing := false
 	for i := range uses {
 		o := &uses[i]
 		o.Reg = a.values[o.V].reg
-		read, missing = read|o.Reg.Set(), missing || o.Reg == abi.NoReg
+		read |= o.Reg.Set()
+		missing = missing || o.Reg == abi.NoReg
 	}
 	if missing {
 		read = a.placeUses(uses, read, 0)
 	}
-	for i := range uses {
-		o := &uses[i]
-		state, dies := &a.values[o.V], abi.RegSet(0)
-		now, held := state.reg, state.reg.Set()
-		if o.Last { // written so that it needs no branch
-			now, dies = abi.NoReg, held
-		}
-		state.reg, freed = now, freed|dies
-	}
-	if a.occupied &^= freed; result.Role.IsUse() {
+	first, freed := a.releaseDying(uses)
+	if result.Role.IsUse() {
 		return
 	}
-	var first abi.RegSet
-	if len(uses) > 0 {
-		first = uses[0].Reg.Set()
-	}
 	allowed := a.classOf(result.V)
-	if first&freed != 0 {
-		freed = first
-	}
 	if result.Role == mach.DefOver {
 		allowed &^= read &^ first
 	}
-	if result.Reg = a.take(result.V, allowed, freed); !result.Last {
+	result.Reg = a.take(result.V, allowed, freed)
+	if !result.Last {
 		a.occupy(result.Reg, result.V, false)
 	}
 }
@@ -198,9 +194,9 @@ func (a *Allocator) isInMemory(v mach.VReg) bool {
 // isLastUseForNow reports whether a register that v got here would be lost before it was read again.
 func (a *Allocator) isLastUseForNow(v mach.VReg) bool {
 	limit := a.loops[a.block.Loop].end
-	if call := a.calls[a.values[v].class].sweeping.after(a.at); call < a.end {
+	if call := a.calls[a.values[v].class].clobberingAll.after(a.at); call < a.end {
 		limit = call + 1
-	} else if a.home(v) != abi.NoReg {
+	} else if a.headerReg(v) != abi.NoReg {
 		return false
 	}
 	return !slices.ContainsFunc(a.comingUses(v), func(u use) bool {

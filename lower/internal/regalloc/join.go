@@ -1,6 +1,7 @@
 package regalloc
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/lower/abi"
@@ -60,7 +61,7 @@ func (a *Allocator) gatherCandidates(id ssa.BlockID) {
 			continue
 		}
 		share, exit := a.ssa.Blocks[pred].Frequency/total, &a.blocks[pred].exit
-		for _, h := range a.heldIn(exit.run) {
+		for _, h := range a.heldIn(exit.span) {
 			if a.values[h.v].live {
 				c := a.candidateFor(h.v)
 				if c == nil {
@@ -82,34 +83,46 @@ func (a *Allocator) gatherCandidates(id ssa.BlockID) {
 	}
 }
 
+// Shares of the arrivals at a join.
+const (
+	nearlyAll = 0.95
+	half      = 0.49
+	some      = 0.2
+)
+
 // chooseForJoin keeps a value in a register if that needs few reloads, or none in vain.
 func (a *Allocator) chooseForJoin(id ssa.BlockID) {
-	const nearlyAll, half, some = 0.95, 0.49, 0.2
-	sweeps := [...]int32{a.sweepAhead(id, abi.Int), a.sweepAhead(id, abi.Float)}
+	clobbers := [...]int32{a.clobberAhead(id, abi.Int), a.clobberAhead(id, abi.Float)}
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]
-		if state.useStart == state.useEnd || c.weight < some {
+		if state.isUnused() || c.weight < some {
 			return true
 		}
 		if c.weight >= nearlyAll {
 			return false
 		}
-		next, sweep := a.nextUse(c.v), sweeps[state.class]
+		next := a.nextUse(c.v)
 		switch {
-		case next > sweep:
+		case next > clobbers[state.class]:
 			return true
-		case next < a.end || a.home(c.v) != abi.NoReg:
+		case next < a.end || a.headerReg(c.v) != abi.NoReg:
 			return false
 		}
 		return c.weight < half || state.isConstant
 	})
 	slices.SortStableFunc(a.candidates, heaviestFirst)
+	a.preferHeaderRegs()
+	a.assignCandidates()
+}
+
+// preferHeaderRegs steers values that arrive in several registers to those in which the next iteration wants them.
+func (a *Allocator) preferHeaderRegs() {
 	var taken abi.RegSet
 	for i := range a.candidates {
 		if c := &a.candidates[i]; !c.isPhi {
 			if c.votes < nearlyAll {
-				if home := a.home(c.v); home != abi.NoReg {
-					c.from = home
+				if reg := a.headerReg(c.v); reg != abi.NoReg {
+					c.from = reg
 				}
 			}
 			taken |= c.from.Set()
@@ -117,24 +130,21 @@ func (a *Allocator) chooseForJoin(id ssa.BlockID) {
 	}
 	for i := range a.candidates {
 		if c := &a.candidates[i]; c.isPhi {
-			if home := a.flowsHome(&a.values[c.v]); (a.classOf(c.v) &^ taken).Has(home) {
-				c.from = home
+			if reg := a.loopPhiReg(&a.values[c.v]); (a.classOf(c.v) &^ taken).Has(reg) {
+				c.from = reg
 			}
 			taken |= c.from.Set()
 		}
 	}
-	a.seatCandidates()
 }
 
-func heaviestFirst(x, y candidate) int {
-	return int(one(x.weight < y.weight)) - int(one(x.weight > y.weight))
-}
+func heaviestFirst(x, y candidate) int { return cmp.Compare(y.weight, x.weight) }
 
-// seatCandidates gives the candidates registers while there are any: those they have, if they can.
-func (a *Allocator) seatCandidates() {
+// assignCandidates gives the candidates registers while there are any: those they have, if they can.
+func (a *Allocator) assignCandidates() {
 	var room [abi.NumClasses]int
 	for class := range abi.NumClasses {
-		room[class] = (a.allocatable & a.ssa.Registers.Classes[class] &^ a.occupied).Len()
+		room[class] = (a.byClass[class] &^ a.occupied).Len()
 	}
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		room[a.values[c.v].class]--

@@ -18,21 +18,23 @@ type use struct {
 
 const never = math.MaxInt32
 
-// analyze finds each value's uses and the blocks in which it is live, marks last uses, and gathers
-// the wishes for registers.
+// analyze finds each value's uses and the blocks in which it is live, marks last uses, and gathers hints.
 func (a *Allocator) analyze() {
 	f := a.f
-	a.values = grow.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, wish: abi.NoReg, seat: abi.NoReg})
+	a.values = grow.Filled(a.values, len(f.VRegs), value{defBlock: ssa.NoBlock, reg: abi.NoReg, hint: abi.NoReg, phiReg: abi.NoReg})
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
-		a.blocks[i] = block{liveIn: a.blocks[i].liveIn[:0]}
+		old := a.blocks[i].liveIn
+		a.blocks[i] = block{liveIn: valueSet{old.pages[:0], old.last[:0]}}
 	}
 	a.loops = grow.Cleared(a.loops, len(a.ssa.Loops))
 	for i, l := range a.ssa.Loops {
-		a.loops[i].start, a.loops[i].end = f.Blocks[l.Header].Start, f.Blocks[a.ssa.Order[l.End-1]].End
+		a.loops[i].start = f.Blocks[l.Header].Start
+		a.loops[i].end = f.Blocks[a.ssa.Order[l.End-1]].End
 	}
-	a.grouped, a.marked = a.grouped[:0], nil
+	a.live.marked, a.live.count = &noValues, [abi.NumClasses]int32{}
 	a.scan = backwardScan{values: a.values, undefined: a.scan.undefined}
+	a.reserveUses()
 	a.listUses()
 	if len(a.ssa.Order) > 1 {
 		a.findLiveSets()
@@ -54,55 +56,61 @@ func (a *Allocator) edgeArgs(id ssa.BlockID, visit func(phi, arg mach.VReg)) {
 	}
 }
 
-func (a *Allocator) listUses() {
-	f := a.f
-	values := a.values
+// reserveUses gives each value an empty part of Allocator.uses with room for all its uses.
+func (a *Allocator) reserveUses() {
+	f, values := a.f, a.values
 	for i := range f.Operands {
 		values[f.Operands[i].V].useEnd++ // a definition leaves a gap, which is cheaper than a test
 	}
 	for _, v := range f.PhiArgs {
-		a.values[v].useEnd++
+		values[v].useEnd++
 	}
 	total := int32(0)
-	for v := range a.values {
-		state := &a.values[v]
+	for v := range values {
+		state := &values[v]
 		count := state.useEnd
 		state.useStart, state.nextUse, state.useEnd = total, total, total
-		state.isConstant, state.class = f.VRegs[v].Constant != 0, f.VRegs[v].Class
+		state.isConstant = f.VRegs[v].Constant != 0
+		state.class = f.VRegs[v].Class
 		total += count
 	}
 	a.uses = slices.Grow(a.uses[:0], int(total))[:total]
-	uses := a.uses
+}
+
+func (a *Allocator) listUses() {
+	f, values, uses := a.f, a.values, a.uses
 	var keeps []use
-	note := func(v mach.VReg, at int32, id ssa.BlockID, isUse bool) {
+	addUse := func(v mach.VReg, u use) {
 		state := &values[v]
-		read, home := one(isUse), state.defBlock
-		if uses[state.useEnd] = (use{at, id}); !isUse {
-			home = id
-		}
-		state.useEnd, state.defBlock, state.outlivesBlock = state.useEnd+int32(read), home, one(home != id)
+		uses[state.useEnd] = u
+		state.useEnd++
+		state.outlivesBlock = state.defBlock != u.block // the uses in its own block come first
 	}
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
 		for _, phi := range f.PhisOf(id) {
-			a.values[phi.V].defBlock, a.values[phi.V].isPhi = id, true
+			values[phi.V].defBlock, values[phi.V].isPhi = id, true
 		}
 		for i := b.Start; i < b.End; i++ {
 			if f.Insts[i].Op == mach.OpKeep {
 				keeps = append(keeps, use{i, id})
 				continue
 			}
-			operands := f.OperandsOf(&f.Insts[i])
-			for j := range operands {
-				note(operands[j].V, i, id, operands[j].Role.IsUse())
+			for _, o := range f.OperandsOf(&f.Insts[i]) {
+				if o.Role.IsUse() {
+					addUse(o.V, use{i, id})
+				} else {
+					values[o.V].defBlock = id
+				}
 			}
 		}
-		a.edgeArgs(id, func(_, arg mach.VReg) { note(arg, b.End-1, id, true) })
+		a.edgeArgs(id, func(_, arg mach.VReg) { addUse(arg, use{b.End - 1, id}) })
 	}
 	for _, keep := range keeps {
 		state := &values[f.OperandsOf(&f.Insts[keep.at])[0].V]
 		uses[state.useEnd+state.keeps] = keep
-		state.keeps, state.outlivesBlock = state.keeps+1, state.outlivesBlock|one(keep.block != state.defBlock)
+		state.keeps++
+		state.outlivesBlock = state.outlivesBlock || keep.block != state.defBlock
 	}
 }
 
@@ -117,55 +125,54 @@ type backwardScan struct {
 
 func (s *backwardScan) add(v mach.VReg) {
 	state := &s.values[v]
-	wasLive, since := state.live, state.callsAfter
-	if !wasLive {
-		since = s.calls
+	if state.live {
+		return
 	}
-	state.live, state.callsAfter = true, since
-	if s.count[state.class] += int32(one(!wasLive)); state.defBlock == ssa.NoBlock {
+	state.live, state.callsAfter = true, s.calls
+	s.count[state.class]++
+	if state.defBlock == ssa.NoBlock {
 		s.undefined = append(s.undefined, v)
 	}
 }
 
 func (s *backwardScan) remove(v mach.VReg) {
 	if state := &s.values[v]; state.live {
-		state.live, state.crossesCall = false, state.crossesCall || state.callsAfter != s.calls
+		state.live = false
+		state.crossesCall = state.crossesCall || state.callsAfter != s.calls
 		s.count[state.class]--
 	}
 }
 
 // addLiveOut goes from the start of the block scanned last to the end of b.
 func (a *Allocator) addLiveOut(b *ssa.Block) {
-	var first valueSet
+	l, first := &a.live, &noValues
 	if len(b.Succs) > 0 {
-		first = a.blocks[b.Succs[0]].liveIn
+		first = &a.blocks[b.Succs[0]].liveIn
 	}
-	a.without(a.marked, first, a.scan.remove)
+	l.without(l.marked, first, a.scan.remove)
 	for _, succ := range b.Succs {
-		a.without(a.blocks[succ].liveIn, a.marked, a.scan.add)
-		a.marked = first
+		l.without(&a.blocks[succ].liveIn, l.marked, a.scan.add)
+		l.marked = first
 	}
 }
 
 func (a *Allocator) scanBackward(id ssa.BlockID) {
-	f, b := a.f, &a.ssa.Blocks[id]
-	live := &a.scan
+	f, b, live := a.f, &a.ssa.Blocks[id], &a.scan
 	a.addLiveOut(b)
 	a.edgeArgs(id, func(phi, arg mach.VReg) {
-		if state := &a.values[arg]; state.defBlock != ssa.NoBlock {
+		if a.values[arg].defBlock != ssa.NoBlock {
 			live.add(arg)
-			if state.flowsTo == 0 || a.ssa.Blocks[b.Succs[0]].Index <= b.Index && !b.Cold {
-				state.flowsTo = phi
-			}
+			a.hintPhiOperand(b, phi, arg)
 		}
 	})
-	pressure, lost := live.count, abi.RegSet(0)
+	pressure := live.count
+	var lost abi.RegSet
 	for i := f.Blocks[id].End - 1; i >= f.Blocks[id].Start; i-- {
 		in := &f.Insts[i]
-		a.scanInst(in, live, b.Cold)
+		a.scanInst(in, b.Cold)
 		pressure[abi.Int] = max(pressure[abi.Int], live.count[abi.Int]+live.scratch)
 		pressure[abi.Float] = max(pressure[abi.Float], live.count[abi.Float])
-		if (in.Op == mach.OpCall || in.Op == mach.OpCCall || in.Constrained && a.Thorough && in.Op >= mach.FirstTargetOp) && !b.Cold {
+		if !b.Cold && a.isCallLike(in) {
 			a.noteCall(id, i, &lost)
 		}
 	}
@@ -176,27 +183,29 @@ func (a *Allocator) scanBackward(id ssa.BlockID) {
 		a.values[v].callsAfter = live.calls // it is made anew after each
 		live.remove(v)
 	}
-	a.marked, live.undefined = a.blocks[id].liveIn, live.undefined[:0]
-	if l := &a.loops[b.Loop]; !b.Cold {
-		l.pressure = [...]int32{max(l.pressure[0], pressure[0]), max(l.pressure[1], pressure[1])}
+	live.undefined = live.undefined[:0]
+	a.live.marked = &a.blocks[id].liveIn
+	if !b.Cold {
+		a.loops[b.Loop].addPressure(pressure)
 	}
 }
 
-func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
-	operands := a.f.OperandsOf(in)
-	var result mach.VReg
+func (a *Allocator) scanInst(in *mach.Inst, cold bool) {
+	live, operands := &a.scan, a.f.OperandsOf(in)
+	var result mach.VReg // that may take the register of a use
 	live.scratch = 0
 	for i := range operands {
 		o := &operands[i]
 		o.Last = !a.values[o.V].live
-		if !o.Role.IsUse() {
-			if o.Last && in.Op >= mach.FirstTargetOp {
-				live.scratch++
-			}
-			live.remove(o.V)
-			if !o.Fixed && (o.Role == mach.Def || o.Role == mach.DefOver) {
-				result = o.V
-			}
+		if o.Role.IsUse() {
+			continue
+		}
+		if o.Last && !in.Op.IsShared() {
+			live.scratch++
+		}
+		live.remove(o.V)
+		if !o.Fixed && !o.Role.IsEarly() {
+			result = o.V
 		}
 	}
 	if in.Op == mach.OpCall {
@@ -209,62 +218,13 @@ func (a *Allocator) scanInst(in *mach.Inst, live *backwardScan, cold bool) {
 		}
 		live.add(o.V)
 		if state := &a.values[o.V]; o.Fixed && !cold {
-			state.wish = o.Reg
-		} else {
-			state.flowsTo |= result * mach.VReg(one(o.Last)&one(state.flowsTo == 0))
+			state.hint = o.Reg
+		} else if o.Last && state.flowsTo == 0 {
+			state.flowsTo = result
 		}
 		result = 0
 	}
-	if mach.OpCall <= in.Op && in.Op <= mach.OpJump && len(operands) > 0 && !operands[0].Fixed && !cold {
-		a.wishAside(operands)
+	if in.Op.HasDestination() && len(operands) > 0 && !operands[0].Fixed && !cold {
+		a.hintDestination(operands)
 	}
-}
-
-// wishAside keeps the destination of a call, its first operand, out of the way of the others.
-func (a *Allocator) wishAside(operands []mach.Operand) {
-	free := a.allocatable & a.ssa.Registers.Classes[abi.Int] &^ a.ssa.Registers.C.Preserved
-	for _, o := range operands[1:] {
-		free &^= o.Reg.Set()
-	}
-	if state := &a.values[operands[0].V]; operands[0].Last && free != 0 && state.wish == abi.NoReg {
-		state.wish = free.Last() // other values take the first
-	}
-}
-
-// lookahead bounds how many uses a question about a value may read.
-const lookahead = 16
-
-// comingUses returns the first few uses of v from the present instruction on.
-func (a *Allocator) comingUses(v mach.VReg) []use {
-	state := &a.values[v]
-	for state.nextUse < state.useEnd && a.uses[state.nextUse].at < a.at {
-		state.nextUse++
-	}
-	return a.uses[state.nextUse:min(state.useEnd, state.nextUse+lookahead)]
-}
-
-// nextUse is the next instruction, in order, that reads v and is not cold.
-func (a *Allocator) nextUse(v mach.VReg) int32 {
-	for _, u := range a.comingUses(v) {
-		if a.block.Cold || !a.ssa.Blocks[u.block].Cold {
-			return u.at
-		}
-	}
-	return never
-}
-
-// distance estimates how long it is until v is read again. The operands of the present instruction
-// are the nearest.
-func (a *Allocator) distance(v mach.VReg) int64 {
-	const beyondLoop = 1 << 24
-	next, l := a.nextUse(v), &a.loops[a.block.Loop]
-	if next < l.end {
-		return int64(next - a.at)
-	}
-	if state := &a.values[v]; a.block.Loop != 0 && state.nextUse > state.useStart {
-		if previous := a.uses[state.nextUse-1]; previous.at >= l.start && !a.ssa.Blocks[previous.block].Cold {
-			return int64(l.end - a.at + previous.at - l.start)
-		}
-	}
-	return int64(next-a.at) + beyondLoop
 }

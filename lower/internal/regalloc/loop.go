@@ -9,21 +9,25 @@ import (
 )
 
 type loop struct {
-	start, end int32 // instructions
-	pressure   [abi.NumClasses]int32
-	contested  abi.RegSet // its own instructions, other than calls, insist on these
-	homes      snapshot   // its header's entry, once that is known
+	start, end int32                 // instructions
+	pressure   [abi.NumClasses]int32 // the most values that are live at once
+	contested  abi.RegSet            // its own instructions, other than calls, insist on these
+	header     snapshot              // what the registers hold on entry to its header, once that is known
 
 	// These describe its warm calls, with those of inner loops.
 	hasCalls bool
 	losses   [abi.NumRegs]float32 // how often one destroys each register
 }
 
+func (l *loop) addPressure(pressure [abi.NumClasses]int32) {
+	for class, n := range pressure {
+		l.pressure[class] = max(l.pressure[class], n)
+	}
+}
+
 // include adds what is known of an inner loop.
 func (l *loop) include(inner *loop) {
-	for class, pressure := range inner.pressure {
-		l.pressure[class] = max(l.pressure[class], pressure)
-	}
+	l.addPressure(inner.pressure)
 	if inner.hasCalls {
 		l.hasCalls = true
 		for r, loss := range &inner.losses {
@@ -32,22 +36,11 @@ func (l *loop) include(inner *loop) {
 	}
 }
 
-// home is the register in which each trip of the present loop starts with v, if there is one.
-func (a *Allocator) home(v mach.VReg) abi.Reg {
-	for _, h := range a.heldIn(a.loops[a.block.Loop].homes.run) {
+// headerReg is the register in which each iteration of the present loop starts with v, if there is one.
+func (a *Allocator) headerReg(v mach.VReg) abi.Reg {
+	for _, h := range a.heldIn(a.loops[a.block.Loop].header.span) {
 		if h.v == v && (!a.values[v].isPhi || a.values[v].defBlock != a.ssa.Loops[a.block.Loop].Header) {
 			return h.reg
-		}
-	}
-	return abi.NoReg
-}
-
-// flowsHome is the register of the loop's variable that a value soon becomes, if there is one.
-func (a *Allocator) flowsHome(state *value) abi.Reg {
-	const steps = 6
-	for i := 0; i < steps && a.block.Loop != 0 && state.flowsTo != 0; i++ {
-		if state = &a.values[state.flowsTo]; state.isPhi && a.ssa.Blocks[state.defBlock].Index <= a.block.Index {
-			return state.seat
 		}
 	}
 	return abi.NoReg
@@ -60,41 +53,61 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 		c := &a.candidates[i]
 		c.weight = a.weightInLoop(c.v, c.isPhi, l)
 	}
+	a.addLoadedCandidates(id, l)
+
+	// The pressure counts every value that is live in the loop, but those that are no candidates stay in their slots.
 	var excess [abi.NumClasses]int32
-	a.without(a.blocks[id].liveIn, nil, func(v mach.VReg) {
-		if a.candidateFor(v) != nil {
-			return
-		}
-		if weight := a.weightInLoop(v, false, l); weight == 0 {
-			excess[a.values[v].class]-- // it stays in its slot
-		} else {
-			a.addCandidate(v, false).weight = weight
-		}
-	})
-	slices.SortStableFunc(a.candidates, func(x, y candidate) int { return heaviestFirst(y, x) })
 	for class := range abi.NumClasses {
-		excess[class] += l.pressure[class] - int32((a.allocatable & a.ssa.Registers.Classes[class]).Len())
+		excess[class] = l.pressure[class] - a.live.count[class] - int32(a.byClass[class].Len())
 	}
+	for _, c := range a.candidates {
+		if !c.isPhi {
+			excess[a.values[c.v].class]++
+		}
+	}
+	slices.SortStableFunc(a.candidates, func(x, y candidate) int { return heaviestFirst(y, x) })
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state := &a.values[c.v]
-		drop := excess[state.class] > 0 && (c.weight == 0 || !c.isPhi) || state.useStart == state.useEnd
+		drop := excess[state.class] > 0 && (c.weight == 0 || !c.isPhi) || state.isUnused()
 		if drop {
 			excess[state.class]--
 		}
 		return drop
 	})
 	for i, c := range a.candidates {
-		if l.contested.Has(c.from) && a.values[c.v].wish != c.from {
+		if l.contested.Has(c.from) && a.values[c.v].hint != c.from {
 			a.candidates[i].from = abi.NoReg
 		}
 	}
-	if slices.Reverse(a.candidates); l.hasCalls {
-		a.seatAcrossCalls(id, l)
+	slices.Reverse(a.candidates)
+	if l.hasCalls {
+		a.assignAcrossCalls(id, l)
 	}
-	a.seatCandidates()
+	a.assignCandidates()
 }
 
-// weightInLoop estimates what it saves to start each trip with a value in a register.
+// addLoadedCandidates adds the values that a loop uses and that arrive in no register. It searches the live
+// values or the loop, whichever is smaller.
+func (a *Allocator) addLoadedCandidates(id ssa.BlockID, l *loop) {
+	consider := func(v mach.VReg) {
+		if a.values[v].live && a.candidateFor(v) == nil {
+			if weight := a.weightInLoop(v, false, l); weight > 0 {
+				a.addCandidate(v, false).weight = weight
+			}
+		}
+	}
+	if a.live.count[abi.Int]+a.live.count[abi.Float] <= l.end-l.start {
+		a.live.without(&a.blocks[id].liveIn, &noValues, consider)
+		return
+	}
+	for i := l.start; i < l.end; i++ {
+		for _, o := range a.f.OperandsOf(&a.f.Insts[i]) {
+			consider(o.V)
+		}
+	}
+}
+
+// weightInLoop estimates what it saves to start each iteration with a value in a register.
 func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 	const mostUses = 256
 	state, weight := &a.values[v], float32(0)
@@ -116,30 +129,30 @@ func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 	return weight
 }
 
-// seatAcrossCalls gives the heaviest candidates the registers that a loop's calls destroy least. One
+// assignAcrossCalls gives the heaviest candidates the registers that a loop's calls destroy least. One
 // that would be reloaded after calls as often as for its uses stays in its slot. It leaves in the list
 // the phis that any register will suit.
-func (a *Allocator) seatAcrossCalls(id ssa.BlockID, l *loop) {
-	trips := a.block.Frequency
+func (a *Allocator) assignAcrossCalls(id ssa.BlockID, l *loop) {
+	iterations := a.block.Frequency
 	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
 		state, free := &a.values[c.v], a.classOf(c.v)&^a.occupied
 		if free == 0 {
 			return true
 		}
 		best, worst := l.rank(free, c.from)
-		loss, gain := min(l.losses[best], trips), c.weight
+		loss, gain := min(l.losses[best], iterations), c.weight
 		if state.isConstant {
 			gain *= 2 // it is as cheap to make after a call as for a use
 		}
 		if c.isPhi {
-			if sweep := a.sweepAhead(id, state.class); sweep < l.end && a.nextUse(c.v) > sweep {
+			if call := a.clobberAhead(id, state.class); call < l.end && a.nextUse(c.v) > call {
 				return true
 			}
-			diesFirst := a.uses[state.useEnd-1].at <= a.calls[state.class].sparing.after(a.at-1)
-			if diesFirst || loss >= min(l.losses[worst], trips) {
+			diesFirst := a.uses[state.useEnd-1].at <= a.calls[state.class].preservingSome.after(a.at-1)
+			if diesFirst || loss >= min(l.losses[worst], iterations) {
 				return false
 			}
-		} else if loss > 0 && min(gain, trips) <= loss {
+		} else if loss > 0 && min(gain, iterations) <= loss {
 			return true
 		}
 		a.occupy(best, c.v, c.clean)
@@ -149,7 +162,8 @@ func (a *Allocator) seatAcrossCalls(id ssa.BlockID, l *loop) {
 
 // rank finds the registers of a set that the loop destroys least and most often.
 func (l *loop) rank(set abi.RegSet, favourite abi.Reg) (best, worst abi.Reg) {
-	for best, worst = set.First(), set.First(); set != 0; set = set.Rest() {
+	best, worst = set.First(), set.First()
+	for ; set != 0; set = set.Rest() {
 		r := set.First()
 		if l.losses[r] < l.losses[best] || r == favourite && l.losses[r] == l.losses[best] {
 			best = r

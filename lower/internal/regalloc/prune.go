@@ -15,7 +15,7 @@ import (
 type registerFlow struct {
 	read, written abi.RegSet // the first before any write
 	lastRead      abi.RegSet // by its last instruction
-	moves         run        // in Func.Moves: those before that
+	moves         span       // in Func.Moves: those before that
 	live          abi.RegSet // on entry
 }
 
@@ -24,21 +24,31 @@ func (a *Allocator) pruneEdges() {
 	for _, id := range a.ssa.Order {
 		next = a.summarise(id, next)
 	}
-	const patience = 8 // a round for each level of loops
-	for round, changed := 0, true; changed; round++ {
-		if changed = false; round == patience {
-			return
-		}
-		for _, id := range slices.Backward(a.ssa.Order) {
-			flow := &a.blocks[id].flow
-			live := flow.read | a.passMoves(id, false)&^flow.written
-			flow.live, changed = live, changed || live != flow.live
-		}
+	if !a.findLiveRegisters() {
+		return
 	}
 	for _, id := range a.ssa.Order {
 		a.passMoves(id, true)
 	}
 	a.f.Moves = slices.DeleteFunc(a.f.Moves, func(m mach.Move) bool { return m.To == mach.Nowhere })
+}
+
+// findLiveRegisters reports whether it reached a fixed point, which takes a round for each level of loops.
+func (a *Allocator) findLiveRegisters() bool {
+	const mostRounds = 8
+	for range mostRounds {
+		changed := false
+		for _, id := range slices.Backward(a.ssa.Order) {
+			flow := &a.blocks[id].flow
+			live := flow.read | a.passMoves(id, false)&^flow.written
+			changed = changed || live != flow.live
+			flow.live = live
+		}
+		if !changed {
+			return true
+		}
+	}
+	return false
 }
 
 // summarise takes the index of the block's first move, and returns that of the next block's.
@@ -48,11 +58,13 @@ func (a *Allocator) summarise(id ssa.BlockID, next int32) int32 {
 	last := f.Blocks[id].End - 1
 	for i := f.Blocks[id].Start; i < last; i++ {
 		for ; int(next) < len(f.Moves) && f.Moves[next].At == i; next++ {
-			read, written = read|f.Moves[next].From.Set()&^written, written|f.Moves[next].To.Set()
+			read |= f.Moves[next].From.Set() &^ written
+			written |= f.Moves[next].To.Set()
 		}
 		in := &f.Insts[i]
 		uses, defs := f.RegistersOf(in)
-		read, written = read|uses&^written, written|defs|f.Clobbers(in)
+		read |= uses &^ written
+		written |= defs | f.Clobbers(in)
 	}
 	flow.read, flow.written, flow.moves.start = read, written, next
 	flow.lastRead, _ = f.RegistersOf(&f.Insts[last])

@@ -1,19 +1,26 @@
 // Package regalloc gives each operand of a mach.Func a register.
 //
-// It needs SSA form with no critical edges. It promises that every operand has a register that
-// obeys its role, and that the moves it adds keep each value where its uses look for it.
+// It needs SSA form with no critical edges, blocks in an order in which each follows its dominator and
+// each loop is in one piece, and the frequency of each block.
 //
-// It walks the blocks once, in order, tracking what each register holds. When it runs out it
-// evicts the value whose next use is farthest, which splits that value's range there:
+// It promises that every operand has a register that obeys its role, that the moves it adds keep each
+// value where its uses look for it, and that each call lists the slots that live across it. Package
+// alloccheck proves that of a result. Frequencies and hints decide only how good the code is.
 //
 //	v1 = add a, b          rax = add rdi, rsi
 //	call f           =>    slot0 = rax; call f; rbx = slot0
 //	return v1              return rbx
 //
-// A join starts from what most arrivals bring in registers, and a loop from the values that it
-// uses most; moves on the other edges make up the difference. A spilled value is stored where it
-// is evicted or else once where it is defined, whichever runs less often. Constants are never
-// stored, but made again. Slots are handed out last, when all of that is known.
+// The method is linear scan over SSA with live-range splitting, in these steps:
+//
+//  1. Liveness analysis finds each value's uses, and gathers hints (liveness.go, liveset.go, hints.go).
+//  2. One walk over the blocks tracks what each register holds (inst.go). When it runs out, it evicts the
+//     value whose next use is farthest, which is Belady's rule (choice.go). A join starts from what most
+//     of its predecessors hold (join.go), and a loop from the values that it uses most (loop.go).
+//  3. Slots are coloured (slots.go). A spilled value is stored either where it is evicted or once where it
+//     is defined, whichever runs less often. A constant is never stored: it is rematerialised.
+//  4. Parallel moves on the edges make up the differences between blocks (edges.go, resolver.go), and those
+//     that nothing reads are dropped (prune.go).
 package regalloc
 
 import (
@@ -32,35 +39,33 @@ type Allocator struct {
 	f           *mach.Func
 	ssa         *ssa.Func
 	allocatable abi.RegSet
+	byClass     [abi.NumClasses]abi.RegSet // the allocatable registers
 
-	values         []value // by VReg
-	uses           []use
-	blocks         []block // by ssa.BlockID
-	loops          []loop  // by ssa.LoopID
-	saved          []held
-	spills         bool // whether any value needs a slot
-	reloadsOnEdges bool // whether a warm edge in a loop loads a value or makes a constant that is no phi's operand
+	values []value // by VReg
+	uses   []use
+	blocks []block // by ssa.BlockID
+	loops  []loop  // by ssa.LoopID
+	saved  []held  // the contents of every snapshot
+	calls  [abi.NumClasses]callsOfClass
 
-	liveness ssa.Liveness
-	grouped  []mach.VReg // the values that a valueSet can hold
-	marked   valueSet    // those whose `live` is set
-	slotted  valueSet    // those that hold their slots in entrySlots
-	scan     backwardScan
-
-	calls [abi.NumClasses]callsOfClass
+	live liveSets
+	scan backwardScan
 
 	// The state at the present instruction.
-	holder          [abi.NumRegs]mach.VReg
-	occupied, clean abi.RegSet // a clean register's value is in its slot too
-	at, end         int32      // the instruction, and the end of its block
-	block           *ssa.Block
-	facts           *block
+	holder   [abi.NumRegs]mach.VReg
+	occupied abi.RegSet
+	clean    abi.RegSet // hold a value that is in its slot too, or is a constant
+	at, end  int32      // the instruction, and the end of its block
+	block    *ssa.Block
 
-	edits             []mach.Move // within blocks, in order; they name slots as ownSlot
-	defSpills         []mach.Move
-	candidates        []candidate
-	resolver          resolver
-	slots, entrySlots slotPools // the second as they are at the start of the block
+	edits      []mach.Move // within blocks, in order; they name slots as ownSlot
+	defSpills  []mach.Move // the stores that follow definitions
+	candidates []candidate
+	resolver   resolver
+	slots      slotState
+
+	spills         bool // whether any value needs a slot
+	reloadsOnEdges bool // whether a warm edge loads a value, or makes a constant, that is no phi's operand
 }
 
 // ownSlot stands for the slot of a move's value until slots are assigned.
@@ -68,16 +73,18 @@ const ownSlot mach.Loc = -2
 
 type value struct {
 	// Facts, which liveness finds.
-	useStart, useEnd               int32 // in Allocator.uses
-	keeps                          int32 // its OpKeeps, which follow those: they make it live, but want no register
-	defBlock                       ssa.BlockID
-	class                          abi.Class
-	outlivesBlock                  uint8 // 1 if it does
-	isPhi, isConstant, crossesCall bool
+	useStart, useEnd int32 // in Allocator.uses
+	keeps            int32 // its OpKeeps, which follow those: they make it live, but want no register
+	defBlock         ssa.BlockID
+	class            abi.Class
+	outlivesBlock    bool
+	isPhi            bool
+	isConstant       bool
+	crossesCall      bool
 
-	// Advice, on which no right result depends.
-	wish    abi.Reg
-	flowsTo mach.VReg // a value that would like the same register
+	// Hints, on which no right result depends.
+	hint    abi.Reg
+	flowsTo mach.VReg // a value with which it should be coalesced
 
 	// Where a walk stands.
 	reg        abi.Reg
@@ -87,12 +94,16 @@ type value struct {
 	listed     int32 // see candidateFor
 
 	// Decisions.
-	seat                               abi.Reg // the register in which a phi starts
-	needsSlot, storedAtDef, bornInSlot bool
-	spillCost                          float32   // the frequency of the points where it must be stored
-	web                                mach.VReg // a union-find link among values that would like the same slot
-	webSlot                            mach.Loc  // of the root of a web: the slot that it had last
+	phiReg      abi.Reg // the register in which a phi starts
+	needsSlot   bool
+	storedAtDef bool
+	bornInSlot  bool      // it is a phi that starts in no register
+	spillCost   float32   // the frequency of the points where it must be stored
+	web         mach.VReg // a union-find link among values that should share a slot
+	webSlot     mach.Loc  // of the root of a web: the slot that it had last
 }
+
+func (v *value) isUnused() bool { return v.useStart == v.useEnd }
 
 // held is what a register holds.
 type held struct {
@@ -101,12 +112,12 @@ type held struct {
 	clean bool
 }
 
-// run is a part of Allocator.saved.
-type run struct{ start, end int32 }
+// span is a part of a slice.
+type span struct{ start, end int32 }
 
 // snapshot is what the registers hold at the start or the end of a block.
 type snapshot struct {
-	run
+	span     // in Allocator.saved
 	occupied abi.RegSet
 	dirty    abi.RegSet // not clean and, before a join, live there other than as the operand of a phi
 }
@@ -114,25 +125,20 @@ type snapshot struct {
 type block struct {
 	liveIn      valueSet
 	entry, exit snapshot
-	spills      run        // that the edge to its successor needs
-	wished      abi.RegSet // by its phis
+	spills      span       // in Allocator.saved: the stores that the edge to its successor needs
+	phiHints    abi.RegSet // of its phis
 	flow        registerFlow
 	edgeWritten bool
 }
 
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
 func (a *Allocator) Allocate(f *mach.Func) {
-	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Allocatable
-	a.edits, a.saved = a.edits[:0], a.saved[:0]
-	for class, calls := range a.calls {
-		a.calls[class] = callsOfClass{calls.sweeping[:0], calls.sparing[:0]}
-	}
-	a.occupied, a.clean, a.spills, a.reloadsOnEdges = 0, 0, false, false
+	a.reset(f)
 	a.analyze()
-	a.saved = slices.Grow(a.saved, 8*len(a.ssa.Order))
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
-		a.block, a.facts, a.at, a.end = &a.ssa.Blocks[id], &a.blocks[id], b.Start, b.End
+		a.block = &a.ssa.Blocks[id]
+		a.at, a.end = b.Start, b.End
 		a.enterBlock(id)
 		for ; a.at < b.End; a.at++ {
 			a.allocateInst(&f.Insts[a.at])
@@ -141,14 +147,26 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	}
 	a.findEdgeSpills()
 	a.assignSlots()
-	if a.writeMoves(); a.reloadsOnEdges && a.Thorough {
+	a.writeMoves()
+	if a.reloadsOnEdges && a.Thorough {
 		a.pruneEdges()
 	}
 }
 
-func (a *Allocator) classOf(v mach.VReg) abi.RegSet {
-	return a.allocatable & a.ssa.Registers.Classes[a.values[v].class]
+func (a *Allocator) reset(f *mach.Func) {
+	a.f, a.ssa, a.allocatable = f, f.SSA, f.SSA.Allocatable
+	a.edits = a.edits[:0]
+	a.saved = slices.Grow(a.saved[:0], 8*len(a.ssa.Order))
+	for class, calls := range a.calls {
+		a.calls[class] = callsOfClass{calls.clobberingAll[:0], calls.preservingSome[:0]}
+		a.byClass[class] = a.allocatable & a.ssa.Registers.Classes[class]
+	}
+	a.occupied, a.clean = 0, 0
+	a.spills, a.reloadsOnEdges = false, false
 }
+
+// classOf is the registers that can hold v.
+func (a *Allocator) classOf(v mach.VReg) abi.RegSet { return a.byClass[a.values[v].class] }
 
 func (a *Allocator) occupy(r abi.Reg, v mach.VReg, clean bool) {
 	a.holder[r], a.values[v].reg = v, r
@@ -196,7 +214,7 @@ func (a *Allocator) place(v mach.VReg) mach.Loc {
 	return ownSlot
 }
 
-// moveTo makes the free register r the home of v.
+// moveTo puts v in the free register r.
 func (a *Allocator) moveTo(r abi.Reg, v mach.VReg) {
 	a.edits = append(a.edits, mach.Move{At: a.at, V: v, To: mach.Loc(r), From: a.place(v)})
 	clean := true

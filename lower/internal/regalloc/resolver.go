@@ -64,13 +64,15 @@ func (r *resolver) resolve(out []mach.Move, f *mach.Func) []mach.Move {
 		// What is left are cycles. Setting one source aside unwinds the whole of its cycle.
 		busy, aside := r.busy, mach.Slot(f.SpareKind(), cycleSlot)
 		if free := r.registers & f.SSA.Registers.Classes[f.VRegs[m.V].Class] &^ busy; free != 0 {
-			aside, r.busy = mach.Loc(free.First()), busy|free.First().Set()
+			aside = mach.Loc(free.First())
+			r.busy |= aside.Set()
 		}
 		out = r.emit(out, mach.Move{At: r.at, V: m.V, To: aside, From: m.From}, f)
 		r.doneReading(m.From)
 		m.From = aside
 		r.places[aside].readers++
-		out, r.busy = r.drain(out, f), busy
+		out = r.drain(out, f)
+		r.busy = busy
 	}
 	return out
 }
@@ -90,7 +92,8 @@ func (r *resolver) drain(out []mach.Move, f *mach.Func) []mach.Move {
 
 func (r *resolver) doneReading(l mach.Loc) {
 	p := &r.places[l]
-	if p.readers--; p.readers == 0 && p.writer != 0 {
+	p.readers--
+	if p.readers == 0 && p.writer != 0 {
 		r.ready = append(r.ready, p.writer-1)
 	}
 }

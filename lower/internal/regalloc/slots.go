@@ -1,87 +1,34 @@
 package regalloc
 
 import (
-	"math/bits"
-
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
-
-// slotPools tracks the slots in use at a point.
-type slotPools [mach.NumSlotKinds]slotPool
-
-type slotPool struct {
-	used  []uint64
-	owner []mach.VReg
-	least int32 // no word of used before this one has a free slot
-}
-
-func (p *slotPools) reset(spares mach.SlotKind) {
-	for i := range p {
-		p[i] = slotPool{used: p[i].used[:0], owner: p[i].owner[:0]}
-	}
-	for n := range int32(mach.SpareSlots) {
-		p[spares].claim(n, 0)
-	}
-}
-
-func (p *slotPools) of(slot mach.Loc) *slotPool { return &p[slot.SlotKind()] }
-
-func (p *slotPool) isFree(n int32) bool { return int(n) >= len(p.owner) || p.used[n/64]>>(n%64)&1 == 0 }
-
-func (p *slotPool) claim(n int32, v mach.VReg) {
-	for int(n) >= len(p.owner) {
-		if p.owner = append(p.owner, 0); len(p.owner) > 64*len(p.used) {
-			p.used = append(p.used, 0)
-		}
-	}
-	p.used[n/64] |= 1 << (n % 64)
-	p.owner[n] = v
-}
-
-func (p *slotPool) free(n int32) {
-	p.used[n/64] &^= 1 << (n % 64)
-	p.least = min(p.least, n/64)
-}
-
-func (p *slotPool) lowestFree() int32 {
-	for ; int(p.least) < len(p.used); p.least++ {
-		if word := p.used[p.least]; word != ^uint64(0) {
-			return 64*p.least + int32(bits.TrailingZeros64(^word))
-		}
-	}
-	return 64 * p.least
-}
-
-func (p *slotPool) appendOwners(roots []mach.VReg) []mach.VReg {
-	for i, word := range p.used {
-		for ; word != 0; word &= word - 1 {
-			if v := p.owner[64*i+bits.TrailingZeros64(word)]; v != 0 {
-				roots = append(roots, v)
-			}
-		}
-	}
-	return roots
-}
 
 // assignSlots colours the spilled values in the order of their definitions, which for SSA form
 // needs no more slots than are ever live at once. It also lists the roots of each call, and the
 // stores that follow definitions.
 func (a *Allocator) assignSlots() {
 	f := a.f
-	f.Safepoints, f.Roots, a.defSpills = grow.Cleared(f.Safepoints, len(a.ssa.Calls)), f.Roots[:0], a.defSpills[:0]
+	f.Safepoints = grow.Cleared(f.Safepoints, len(a.ssa.Calls))
+	f.RootRuns, f.Roots = f.RootRuns[:0], f.Roots[:0]
+	a.defSpills = a.defSpills[:0]
 	a.slots.reset(f.SpareKind())
 	if a.spills {
-		a.entrySlots.reset(f.SpareKind())
-		a.slotted = nil
 		a.joinWebs()
+		previous := &noValues
 		for _, id := range a.ssa.Order {
+			live := &a.blocks[id].liveIn
+			a.changeLiveSlots(previous, live)
+			a.slots.checkpoint()
 			a.assignSlotsIn(id)
+			a.slots.rollBack()
+			previous = live
 		}
 	}
-	for kind := range a.slots {
-		f.Slots[kind] = int32(len(a.slots[kind].owner))
+	for kind := range a.slots.pools {
+		f.Slots[kind] = int32(len(a.slots.pools[kind].owner))
 	}
 }
 
@@ -111,56 +58,48 @@ func (a *Allocator) webOf(v mach.VReg) mach.VReg {
 	return v
 }
 
+// changeLiveSlots goes from the slots in use at the start of one block to those at the start of another.
+func (a *Allocator) changeLiveSlots(from, to *valueSet) {
+	a.live.without(from, to, func(v mach.VReg) {
+		if slot := a.f.VRegs[v].Slot; slot != mach.Nowhere {
+			a.slots.setOwner(slot, noOwner)
+		}
+	})
+	a.live.without(to, from, func(v mach.VReg) {
+		if slot := a.f.VRegs[v].Slot; slot != mach.Nowhere {
+			a.slots.setOwner(slot, v)
+		}
+	})
+}
+
 func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
-	f := a.f
-	entry, live := &a.entrySlots, a.blocks[id].liveIn
-	a.without(a.slotted, live, func(v mach.VReg) {
-		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
-			entry.of(slot).free(slot.SlotNumber())
-		}
-	})
-	a.without(live, a.slotted, func(v mach.VReg) {
-		if slot := f.VRegs[v].Slot; slot != mach.Nowhere {
-			entry.of(slot).claim(slot.SlotNumber(), v)
-		}
-	})
-	a.slotted = live
-	for i := range a.slots {
-		pool := &a.slots[i]
-		clear(pool.used[copy(pool.used, entry[i].used):])
-		copy(pool.owner, entry[i].owner)
-		pool.least = 0
-	}
-	b := &f.Blocks[id]
+	f, b := a.f, &a.f.Blocks[id]
 	for _, phi := range f.PhisOf(id) {
 		if state := &a.values[phi.V]; state.needsSlot {
-			a.assignSlot(phi.V, b.Start, mach.Loc(state.seat))
+			a.assignSlot(phi.V, b.Start, mach.Loc(state.phiReg))
 		}
 	}
 	for i := b.Start; i < b.End; i++ {
 		in := &f.Insts[i]
-		operands := f.OperandsOf(in)
-		var frees, defines uint8
-		for j := range operands {
-			o := &operands[j]
-			spilled := one(a.values[o.V].needsSlot)
-			frees, defines = frees|spilled&one(o.Last), defines|spilled&one(!o.Role.IsUse())
-		}
-		for j := 0; frees != 0 && j < len(operands); j++ {
-			if o := &operands[j]; one(o.Last)&one(a.values[o.V].needsSlot) != 0 {
-				slot := f.VRegs[o.V].Slot
-				a.slots.of(slot).free(slot.SlotNumber())
+		operands, definesSpilled := f.OperandsOf(in), false
+		for _, o := range operands {
+			if !a.values[o.V].needsSlot {
+				continue
+			}
+			if !o.Role.IsUse() {
+				definesSpilled = true
+			} else if o.Last {
+				a.slots.setOwner(f.VRegs[o.V].Slot, noOwner)
 			}
 		}
 		if in.Op == mach.OpCall {
-			start := len(f.Roots)
-			for kind := range a.slots {
-				f.Roots = a.slots[kind].appendOwners(f.Roots)
-			}
-			f.Safepoints[in.Imm] = mach.Safepoint{Start: int32(start), End: int32(len(f.Roots))}
+			f.Safepoints[in.Imm] = a.slots.listRoots(f)
 		}
-		for j := 0; defines != 0 && j < len(operands); j++ {
-			if o := &operands[j]; !o.Role.IsUse() && a.values[o.V].needsSlot {
+		if !definesSpilled {
+			continue
+		}
+		for _, o := range operands {
+			if !o.Role.IsUse() && a.values[o.V].needsSlot {
 				a.assignSlot(o.V, i+1, mach.Loc(o.Reg))
 			}
 		}
@@ -172,10 +111,10 @@ func (a *Allocator) assignSlot(v mach.VReg, at int32, from mach.Loc) {
 	state, web := &a.values[v], &a.values[a.webOf(v)]
 	slot := web.webSlot
 	kind := a.f.VRegs[v].SlotKind(web.crossesCall && !a.ssa.Frame.Explicit)
-	if slot == 0 || slot.SlotKind() != kind || !a.slots[kind].isFree(slot.SlotNumber()) {
-		slot = mach.Slot(kind, a.slots[kind].lowestFree())
+	if slot == 0 || slot.SlotKind() != kind || !a.slots.isFree(slot) {
+		slot = a.slots.lowestFree(kind)
 	}
-	a.slots.of(slot).claim(slot.SlotNumber(), v)
+	a.slots.setOwner(slot, v)
 	a.f.VRegs[v].Slot, web.webSlot = slot, slot
 	state.storedAtDef = state.bornInSlot || state.spillCost >= a.ssa.Blocks[state.defBlock].Frequency
 	if state.storedAtDef && !state.bornInSlot {

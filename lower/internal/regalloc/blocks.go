@@ -3,25 +3,25 @@ package regalloc
 import (
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/lower/abi"
-	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-func (a *Allocator) heldIn(r run) []held { return a.saved[r.start:r.end] }
+func (a *Allocator) heldIn(r span) []held { return a.saved[r.start:r.end] }
 
 func (a *Allocator) heldAt(s *snapshot, r abi.Reg) held {
 	return a.saved[int(s.start)+(s.occupied&(r.Set()-1)).Len()]
 }
 
-// save also returns the registers whose values are marked as live.
+// save takes a snapshot, and returns the registers whose values are marked as live.
 func (a *Allocator) save(s *snapshot) (live abi.RegSet) {
-	s.start, s.occupied, s.dirty = int32(len(a.saved)), a.occupied, a.occupied&^a.clean
+	s.start = int32(len(a.saved))
+	s.occupied, s.dirty = a.occupied, a.occupied&^a.clean
 	for set := a.occupied; set != 0; set = set.Rest() {
 		r := set.First()
 		v := a.holder[r]
 		*grow.Extend(&a.saved) = held{v, r, a.clean.Has(r)}
-		if with := live | r.Set(); a.values[v].live {
-			live = with
+		if a.values[v].live {
+			live |= r.Set()
 		}
 	}
 	s.end = int32(len(a.saved))
@@ -32,16 +32,12 @@ func (a *Allocator) leaveBlock(id ssa.BlockID) {
 	if succ, ok := a.joinAfter(id); ok {
 		a.markLiveIn(succ)
 		if !a.block.Cold && a.ssa.Blocks[succ].Index > a.block.Index {
-			a.edgeArgs(id, func(phi, arg mach.VReg) {
-				if r := a.values[arg].reg; r != abi.NoReg && (!a.values[arg].live || a.values[phi].wish == abi.NoReg) {
-					a.values[phi].wish = r
-					a.blocks[succ].wished |= r.Set()
-				}
-			})
+			a.hintPhis(id, succ)
 		}
 	}
-	live := a.save(&a.facts.exit)
-	a.facts.exit.dirty &= live
+	exit := &a.blocks[id].exit
+	live := a.save(exit)
+	exit.dirty &= live
 	a.releaseAll(a.occupied)
 }
 
@@ -56,7 +52,7 @@ func (a *Allocator) enterBlock(id ssa.BlockID) {
 	}
 	a.markLiveIn(id)
 	if !a.isJoin(id) {
-		for _, h := range a.heldIn(a.blocks[a.block.Preds[0]].exit.run) {
+		for _, h := range a.heldIn(a.blocks[a.block.Preds[0]].exit.span) {
 			if a.values[h.v].live {
 				a.occupy(h.reg, h.v, h.clean)
 			}
@@ -71,18 +67,20 @@ func (a *Allocator) enterBlock(id ssa.BlockID) {
 	}
 	for _, phi := range a.f.PhisOf(id) {
 		state := &a.values[phi.V]
-		if state.wish, state.seat = state.reg, state.reg; state.reg == abi.NoReg && state.useStart < state.useEnd+state.keeps {
+		state.hint, state.phiReg = state.reg, state.reg
+		if state.reg == abi.NoReg && state.useStart < state.useEnd+state.keeps {
 			state.needsSlot, state.bornInSlot, a.spills = true, true, true
 		}
 	}
-	if a.save(&a.facts.entry); a.ssa.IsHeader(id) {
-		a.loops[a.block.Loop].homes = a.facts.entry
+	a.save(&a.blocks[id].entry)
+	if a.ssa.IsHeader(id) {
+		a.loops[a.block.Loop].header = a.blocks[id].entry
 	}
 }
 
 // withHeld runs visit while the values are in the registers of a snapshot. None may be in any other.
 func (a *Allocator) withHeld(s *snapshot, visit func()) {
-	all := a.heldIn(s.run)
+	all := a.heldIn(s.span)
 	for _, h := range all {
 		a.values[h.v].reg = h.reg
 	}
