@@ -109,3 +109,15 @@ func (op Op) IsDivision() bool { return Quot <= op && op <= DivWide }
 
 // IsOverflow reports whether op asks if signed arithmetic overflows.
 func (op Op) IsOverflow() bool { return AddOverflows <= op && op <= MulOverflows }
+
+// IsSignedComparison reports whether op orders signed integers.
+func (op Op) IsSignedComparison() bool { return Lt <= op && op <= Ge }
+
+// IsUnsignedComparison reports whether op orders unsigned integers.
+func (op Op) IsUnsignedComparison() bool { return LtU <= op && op <= GeU }
+
+// IsShiftOrRotation reports whether op takes a count as its second operand.
+func (op Op) IsShiftOrRotation() bool { return Shl <= op && op <= RotR }
+
+// IsBitwise reports whether op is And, Or or Xor.
+func (op Op) IsBitwise() bool { return op == And || op == Or || op == Xor }

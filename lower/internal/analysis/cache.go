@@ -10,6 +10,7 @@ import (
 
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/uses"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -25,6 +26,7 @@ type Cache struct {
 
 	uses   cached[uses.Info]
 	loops  cached[loops.Forest]
+	ranges cached[ranges.Info]
 	writes cached[[]memory.LoopWrites]
 }
 
@@ -39,6 +41,14 @@ func (c *Cache) Uses() *uses.Info {
 
 // An edit of the graph that changes a use says so as well.
 const usesDependOn = ssa.ChangedUses | ssa.ChangedValues | ssa.ChangedBranches
+
+// Ranges gives the known bits and the range of each value.
+func (c *Cache) Ranges() *ranges.Info {
+	if c.renew(&c.ranges.validity, usesDependOn|ssa.ChangedGraph) {
+		c.ranges.result.Compute(c.f)
+	}
+	return &c.ranges.result
+}
 
 // Loops describes each loop.
 func (c *Cache) Loops() loops.Forest {
@@ -93,7 +103,6 @@ func (c *Cache) Invalidate(change ssa.Change) {
 		if v.isValid {
 			kept = append(kept, v)
 		}
-
 	}
 
 	c.valid = kept
@@ -119,7 +128,6 @@ func (c *Cache) Check() error {
 		if !slices.Equal(now, c.loops.result) {
 			return errors.New("the loops have changed since they were described")
 		}
-
 	}
 
 	if c.HasUses() {

@@ -2,6 +2,7 @@ package opt
 
 import (
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -24,9 +25,7 @@ func (o *Optimizer) Loops(yield func(*loops.Loop) bool) {
 		if !yield(&o.current) {
 			return
 		}
-
 	}
-
 }
 
 // PrepareLoops gives each loop a preheader, and sees that no dead code is left.
@@ -39,7 +38,6 @@ func (o *Optimizer) PrepareLoops() {
 		if above.Kind != ssa.Goto || above.Succs[0] != l.Header {
 			f.InsertPreheader(l)
 		}
-
 	}
 
 	if len(f.Blocks) > blocks {
@@ -50,16 +48,9 @@ func (o *Optimizer) PrepareLoops() {
 	o.removeAnyDead()
 }
 
-// RunsBriefly reports whether the bounds that the simplifier last found allow no more than `most` iterations.
+// RunsBriefly reports whether the evident bounds of a loop's ends allow no more than `most` iterations.
 func (o *Optimizer) RunsBriefly(c *scev.CountedLoop, most int64) bool {
-	if o.simplifier == nil {
-		return false
-	}
-	start, knowsStart := o.simplifier.LastBounds(c.Start)
-	limit, knowsLimit := o.simplifier.LastBounds(c.Limit)
-	if !knowsStart || !knowsLimit {
-		return false
-	}
-	span := start.Union(limit)
+	const depth = 3
+	span := ranges.Evident(o.Func, c.Start, depth).Union(ranges.Evident(o.Func, c.Limit, depth))
 	return uint64(span.High-span.Low) <= uint64(most*max(c.Stride, -c.Stride))
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/analysis"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
-	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -72,20 +71,22 @@ type Phase uint8
 
 // The phases, in order.
 const (
-	Early   Phase = iota
-	Widened       // the sign extensions of induction variables have served to widen them, and may go
+	Early      Phase = iota
+	Widened          // the sign extensions of induction variables have served to widen them, and may go
+	Vectorised       // divisions by constants are no longer needed as such, and become multiplications
 )
 
 // HasWidened reports whether p is Widened or later.
 func (p Phase) HasWidened() bool { return p >= Widened }
+
+// HasVectorised reports whether p is Vectorised or later.
+func (p Phase) HasVectorised() bool { return p >= Vectorised }
 
 // Simplifier folds and numbers values.
 type Simplifier interface {
 	// Walk simplifies each value once, given an estimate of its uses. It returns the number of branches
 	// that it has made constant, and whether the next walk of the series would know more.
 	Walk(f *ssa.Func, uses []int32, phase Phase, isFirst bool) (folded int, learnt bool)
-	// LastBounds gives what the last walk found of a value, if it saw it.
-	LastBounds(id ssa.ID) (ranges.Bounds, bool)
 }
 
 // Scratch gives a pass its own storage, as it left it for the last procedure.
@@ -94,7 +95,6 @@ func Scratch[T any](o *Optimizer) *T {
 		if s, ok := held.(*T); ok {
 			return s
 		}
-
 	}
 
 	s := new(T)
@@ -144,7 +144,6 @@ func (o *Optimizer) Run(p *Pass) {
 	case CleanNever:
 		o.Invalidate(change)
 	}
-
 }
 
 func (o *Optimizer) provide(need Need) {
@@ -158,9 +157,7 @@ func (o *Optimizer) provide(need Need) {
 		if littered := o.tidy(); littered {
 			o.removeDead()
 		}
-
 	}
-
 }
 
 // Invalidate brings the order, dominators and loops up to date with a change, restores SSA form after
@@ -205,7 +202,6 @@ func (o *Optimizer) Commit(change ssa.Change) {
 	} else {
 		o.pending |= ssa.ChangedValues
 	}
-
 }
 
 // tidy reports whether it has left a Copy or dead code.
@@ -236,7 +232,6 @@ func (o *Optimizer) simplify() {
 
 		o.removeDead()
 	}
-
 }
 
 // removeAnyDead is removeDead, unless nothing has changed since that last ran.
@@ -244,5 +239,4 @@ func (o *Optimizer) removeAnyDead() {
 	if !o.Analyses.HasUses() {
 		o.removeDead()
 	}
-
 }

@@ -1,4 +1,8 @@
-// Package ranges is the arithmetic of known bits, of ranges, and of the outcomes of comparisons.
+// Package ranges finds the known bits and the range of integers, and the outcomes of comparisons.
+//
+// [Bounds] is the lattice and [OfOperation] its one transfer function. There are three ways to apply it:
+// [Evident] looks a few operands deep, [Info] solves a whole procedure with its loops, and the simplifier
+// applies it as it walks, adding what each branch has shown.
 package ranges
 
 import (
@@ -14,14 +18,18 @@ type Bounds struct {
 	Low, High int64
 }
 
-// These are the bounds of an unknown value, and of none.
+// These are the bounds of an unknown value, of none, and of a truth.
 var (
 	Anything = Bounds{May: math.MaxUint64, Low: math.MinInt64, High: math.MaxInt64}
 	Nothing  = Bounds{Must: math.MaxUint64, Low: math.MaxInt64, High: math.MinInt64}
+	Boolean  = Bounds{May: 1, High: 1}
 )
 
 // Exactly is the bounds of a constant.
 func Exactly(k uint64) Bounds { return Bounds{k, k, int64(k), int64(k)} }
+
+// IsExact reports whether the value is a constant, which is then both May and Must.
+func (b Bounds) IsExact() bool { return b.May == b.Must }
 
 // Between is the bounds of a signed number from low to high.
 func Between(low, high int64) Bounds { return Bounds{math.MaxUint64, 0, low, high}.Tightened() }
@@ -126,8 +134,8 @@ func AtMost(high uint64) Bounds {
 	return Between(0, int64(high))
 }
 
-// SymbolBounds says that what the module defines is not at 0, and that procedures are at even addresses.
-func SymbolBounds(kind ir.SymbolKind) Bounds {
+// ofSymbol says that what the module defines is not at 0, and that procedures are at even addresses.
+func ofSymbol(kind ir.SymbolKind) Bounds {
 	switch kind {
 	case ir.ProcSymbol:
 		return Bounds{math.MaxInt64 - 1, 0, 2, math.MaxInt64 - 1}
@@ -139,7 +147,7 @@ func SymbolBounds(kind ir.SymbolKind) Bounds {
 
 // ShiftBounds is the bounds of a shift at type t. It may be wrong about the bits above t.
 func ShiftBounds(op ir.Op, t ir.Type, a, count Bounds) Bounds {
-	n, known := count.May&uint64(t.Bits()-1), count.Low == count.High
+	n, known := count.May&uint64(t.Bits()-1), count.IsExact()
 	switch {
 	case op == ir.Shl && known:
 		shifted := Bounds{a.May << n, a.Must << n, math.MinInt64, math.MaxInt64}
@@ -150,7 +158,8 @@ func ShiftBounds(op ir.Op, t ir.Type, a, count Bounds) Bounds {
 	case op == ir.Shl:
 		return WithBits(math.MaxUint64<<bits.TrailingZeros64(a.May), 0)
 	case op == ir.ShrA:
-		if a = a.SignExtended(t); known {
+		a = a.SignExtended(t)
+		if known {
 			return Bounds{uint64(int64(a.May) >> n), uint64(int64(a.Must) >> n), a.Low >> n, a.High >> n}
 		}
 		return Between(min(a.Low, 0), max(a.High, 0))
@@ -173,7 +182,8 @@ func DivisionBounds(op ir.Op, t ir.Type, a, b Bounds) Bounds {
 		}
 		return AtMost(min(dividend, most-1))
 	}
-	switch a, b = a.SignExtended(t), b.SignExtended(t); {
+	a, b = a.SignExtended(t), b.SignExtended(t)
+	switch {
 	case b.Low <= 0:
 		return Anything
 	case op == ir.Quot:

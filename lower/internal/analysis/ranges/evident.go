@@ -5,41 +5,39 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// EvidentBounds are those that show in the form of a value that is yet to be visited, and that flows
-// into the given phi.
-func EvidentBounds(f *ssa.Func, id, phi ssa.ID, depth int) Bounds {
-	id = f.Resolve(id)
-	v := &f.Values[id]
-	if v.Op == ssa.Phi {
-		if args := f.Args(v); depth > 0 && len(args) <= 4 {
-			return evidentUnion(f, args, phi, depth-1)
-		}
-		return Anything
-	}
-	switch mask, masked := f.ConstBits(v.Args[1]); {
-	case v.Op == ssa.Const:
-		return Exactly(uint64(v.Aux))
-	case v.Op == ssa.Load:
-		return Anything.ZeroExtended(v.From)
-	case v.Op == ir.And && masked:
-		return WithBits(mask&v.Type.Mask(), 0)
-	case v.Op == ir.Sx:
-		return Anything.SignExtended(v.From).ZeroExtended(v.Type)
-	case v.Op.IsCondition():
-		return WithBits(1, 0)
+// Evident gives the bounds that show in a value and its operands, to a depth. It needs no table, so it
+// serves for a few questions about code that is being edited.
+func Evident(f *ssa.Func, id ssa.ID, depth int) Bounds { return EvidentInto(f, id, 0, depth) }
+
+// EvidentInto is Evident for a value that flows into a phi. It leaves out the paths on which the value is
+// that phi itself, since they add nothing to the phi's bounds.
+func EvidentInto(f *ssa.Func, id, phi ssa.ID, depth int) Bounds {
+	const mostArms = 4
+	v := &f.Values[f.Resolve(id)]
+	switch {
+	case v.Op == ssa.Phi && depth > 0 && len(f.Args(v)) <= mostArms:
+		return evidentUnion(f, f.Args(v), phi, depth-1)
 	case v.Op == ir.Select && depth > 0 && v.Type == ir.I64:
 		return evidentUnion(f, v.Args[1:], phi, depth-1)
-	case v.Op < ir.NumOps:
-		return Anything.ZeroExtended(v.Type)
+	case v.Op >= ir.NumOps:
+		return OfLeaf(f, v)
 	}
-	return Anything
+	operands := [3]Bounds{Anything, Anything, Anything}
+	for i, arg := range f.Args(v) {
+		if depth > 0 {
+			operands[i] = Evident(f, arg, depth-1)
+		} else {
+			operands[i] = OfLeaf(f, &f.Values[arg])
+		}
+	}
+	return OfOperation(v, &operands[0], &operands[1], &operands[2])
 }
 
 func evidentUnion(f *ssa.Func, ids []ssa.ID, phi ssa.ID, depth int) Bounds {
 	known := Nothing
 	for _, id := range ids {
 		if id != phi {
-			known = known.Union(EvidentBounds(f, id, phi, depth))
+			known = known.Union(EvidentInto(f, id, phi, depth))
 		}
 	}
 	return known

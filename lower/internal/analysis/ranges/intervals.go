@@ -24,7 +24,7 @@ func IntervalOf(f *ssa.Func, cond ssa.ID, holds bool) (Interval, bool) {
 		op = op.Negated()
 	}
 	least := uint64(0)
-	if ir.Lt <= op && op <= ir.Ge {
+	if op.IsSignedComparison() {
 		least = mask>>1 + 1
 	}
 	var low, end uint64

@@ -29,9 +29,20 @@ var OfComparison = [ir.NumOps]Relation{
 	ir.LtU: Below, ir.LeU: Below | Equal, ir.GtU: above, ir.GeU: above | Equal,
 }
 
+// OfRelation gives the bounds of a comparison whose operands can compare only in the given ways.
+func OfRelation(op ir.Op, possible Relation) Bounds {
+	switch {
+	case possible&OfComparison[op] == 0:
+		return Exactly(0)
+	case possible&^OfComparison[op] == 0:
+		return Exactly(1)
+	}
+	return Boolean
+}
+
 // ImpliedBounds are those that `a op b` gives a.
 func ImpliedBounds(op ir.Op, t ir.Type, a, b Bounds) Bounds {
-	switch signed := ir.Lt <= op && op <= ir.Ge; {
+	switch signed := op.IsSignedComparison(); {
 	case signed && a.Fits(t):
 		b = b.SignExtended(t)
 	case a.May&^t.Mask() != 0:

@@ -64,6 +64,8 @@ func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
 	for _, id := range code {
 		switch v := &f.Values[id]; {
 		case v.Op == ssa.Copy:
+		case opt.IsDivisionByConstant(f, v):
+			cost += 4
 		case !f.IsPure(v) || v.Op.IsDivision() || v.Op == ir.FQuot || v.Op == ir.FSqrt || cost > limit:
 			return limit + 1
 		case v.Op == ir.F2I || v.Op == ir.I2F:

@@ -1,7 +1,6 @@
 package scalar
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -89,22 +88,8 @@ func joinRange(f *ssa.Func, k, next link) bool {
 	return false
 }
 
-// smallSet has the members from `low` up that its bits say. The top bit stands for all other values.
-type smallSet struct{ low, members uint64 }
-
-func (s smallSet) with(r ranges.Interval) (smallSet, bool) {
-	const most, greatest = 62, 1 << 30
-	if s.members == 0 {
-		s.low = r.Low
-	}
-	low := min(s.low, r.Low)
-	if r.Low > greatest || r.Span > most || r.Low+r.Span-low > most || s.low+uint64(bits.Len64(s.members))-low > most+1 {
-		return s, false
-	}
-	return smallSet{low, s.members<<(s.low-low) | (2<<r.Span-1)<<(r.Low-low)}, true
-}
-
-// joinSet tests a bit in place of three links or more.
+// joinSet makes one branch of three links or more that test for the members of a small set. LowerBitTests
+// later makes one test of its condition.
 func joinSet(f *ssa.Func, k link) bool {
 	const fewestLinks, mostLinks = 3, 32
 	set, links := smallSet{}, 0
@@ -114,7 +99,8 @@ func joinSet(f *ssa.Func, k link) bool {
 		if !ok || r.Subject != first.Subject || r.Width != first.Width {
 			break
 		}
-		if set, ok = set.with(r); !ok {
+		set, ok = set.with(r)
+		if !ok {
 			break
 		}
 		at, more = nextLink(f, at)
@@ -126,11 +112,16 @@ func joinSet(f *ssa.Func, k link) bool {
 		next, _ := nextLink(f, k)
 		k = absorb(f, k, next)
 	}
-	id, t, top := k.block, first.Width, f.Int(63)
-	index := f.Emit(id, ir.Add, t, first.Subject, f.Const(t, -set.low))
-	index = f.EmitSelect(id, ir.I64, f.Emit(id, ir.LtU, t, index, top), index, top)
-	bit := f.Emit(id, ir.And, ir.I64, f.Emit(id, ir.ShrL, ir.I64, f.Int(set.members), index), f.Int(1))
-	f.Blocks[id].Control = f.Emit(id, ir.Ne, ir.I64, bit, f.Int(0))
+	var member ssa.ID
+	for low, span := range set.runs {
+		index := f.Emit(k.block, ir.Add, first.Width, first.Subject, f.Const(first.Width, -low))
+		test := f.Emit(k.block, ir.LeU, first.Width, index, f.Int(span))
+		if member != 0 {
+			test = f.Emit(k.block, ir.Or, ir.I64, member, test)
+		}
+		member = test
+	}
+	f.Blocks[k.block].Control = member
 	return true
 }
 
@@ -172,7 +163,8 @@ func selectsFewWords(f *ssa.Func, a, b branches.Arm, most int) bool {
 	first, second := slices.Index(join.Preds, a.Last), slices.Index(join.Preds, b.Last)
 	for _, phi := range join.Phis {
 		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
-			if most--; most < 0 || v.Type != ir.I64 {
+			most--
+			if most < 0 || v.Type != ir.I64 {
 				return false
 			}
 		}

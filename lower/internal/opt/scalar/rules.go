@@ -21,9 +21,9 @@ func (s *simplifier) normalise(v *ssa.Value) {
 	}
 	t := v.OperandType()
 	switch {
-	case ir.Shl <= v.Op && v.Op <= ir.RotR:
+	case v.Op.IsShiftOrRotation():
 		v.Args[0], v.Args[1] = s.lowBits(v.Args[0], t.Bits()), s.lowBits(v.Args[1], bits.Len(uint(t.Bits()-1)))
-	case t < ir.I64 && v.Op != ir.Select:
+	case !t.IsFloat() && t.Size() < ir.WordSize && v.Op != ir.Select:
 		for i, arg := range f.Args(v) {
 			v.Args[i] = s.lowBits(arg, t.Bits())
 		}
@@ -41,7 +41,7 @@ func (s *simplifier) lowBits(id ssa.ID, n int) ssa.ID {
 // rewrite returns a better way to compute v, or 0.
 func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 	t, a, b := v.Type, v.Args[0], v.Args[1]
-	if ir.And <= v.Op && v.Op <= ir.Xor && s.isChoiceOfTwo(a) && (s.f.Values[b].Op == ssa.Const || s.isChoiceOfTwo(b)) {
+	if v.Op.IsBitwise() && s.isChoiceOfTwo(a) && (s.f.Values[b].Op == ssa.Const || s.isChoiceOfTwo(b)) {
 		op, choice := v.Op, s.f.Values[a] // as between the tagged forms of true and false
 		arm := func(i int) ssa.ID { return s.op(op, t, b, s.truncate(choice.Type, choice.Args[i])) }
 		return s.selection(t, choice.Args[0], arm(1), arm(2))
@@ -62,7 +62,7 @@ func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 	case ir.Xor:
 		return s.xor(t, a, b)
 	case ir.Quot, ir.Rem, ir.DivU, ir.ModU:
-		return s.divide(v.Op, t, a, b)
+		return s.divide(*v)
 	case ir.Shl, ir.ShrL, ir.ShrA, ir.RotL, ir.RotR:
 		return s.shift(v.Op, t, a, b)
 	case ir.Sx:
@@ -73,9 +73,14 @@ func (s *simplifier) rewrite(v *ssa.Value) ssa.ID {
 		return s.choose(t, a, b, v.Args[2])
 	case ir.FMul, ir.FQuot, ir.FNeg, ir.Bitcast:
 		return s.float(v)
+	case ir.F2F:
+		return s.narrowFloat(t, a)
 	case ir.FAdd, ir.FSub:
 		if x, _, ok := s.operands(b, ir.FNeg, t); ok {
-			return s.op(ir.FAdd+ir.FSub-v.Op, t, a, x)
+			if v.Op == ir.FAdd {
+				return s.op(ir.FSub, t, a, x)
+			}
+			return s.op(ir.FAdd, t, a, x)
 		}
 		if x, _, ok := s.operands(a, ir.FNeg, t); ok && v.Op == ir.FAdd {
 			return s.op(ir.FSub, t, b, x)
@@ -100,7 +105,10 @@ func (s *simplifier) operands(id ssa.ID, op ir.Op, t ir.Type) (a, b ssa.ID, ok b
 // otherOperand matches id against a commutative operation on `known` and something else.
 func (s *simplifier) otherOperand(id ssa.ID, op ir.Op, t ir.Type, known ssa.ID) (ssa.ID, bool) {
 	a, b, ok := s.operands(id, op, t)
-	return a ^ b ^ known, ok && (a == known || b == known)
+	if a == known {
+		return b, ok
+	}
+	return a, ok && b == known
 }
 
 // inEitherOrder tries a rule on the operands of a commutative operation in both orders.
@@ -204,7 +212,8 @@ func (s *simplifier) multiply(t ir.Type, a, b ssa.ID) ssa.ID {
 	if x, inner, ok := s.f.ConstOperand(a, ir.Mul, t); ok && s.usedOnce(a) {
 		return s.withConst(ir.Mul, t, x, inner*k)
 	}
-	switch k &= t.Mask(); {
+	k &= t.Mask()
+	switch {
 	case ranges.IsPowerOfTwo(k):
 		return s.withConst(ir.Shl, t, a, uint64(bits.TrailingZeros64(k)))
 	case k == t.Mask():
@@ -263,6 +272,23 @@ func (s *simplifier) float(v *ssa.Value) ssa.ID {
 	}
 	if fraction, exponent := math.Frexp(x); v.Op == ir.FQuot && math.Abs(fraction) == 0.5 && -100 < exponent && exponent < 100 {
 		return s.op(ir.FMul, t, v.Args[0], s.constant(t, t.FloatBits(1/x)))
+	}
+	return 0
+}
+
+// narrowFloat drops the conversions round an operation that gives the same result in single precision.
+func (s *simplifier) narrowFloat(t ir.Type, wide ssa.ID) ssa.ID {
+	v := s.f.Values[wide]
+	if t != ir.F32 || v.Type != ir.F64 {
+		return 0
+	}
+	switch v.Op {
+	case ir.FAbs, ir.FNeg, ir.FSqrt, ir.FFloor, ir.FCeil, ir.FTrunc:
+		from := &s.f.Values[v.Args[0]]
+		isRoundedHere := v.Op != ir.FSqrt || s.values[wide].state == s.memory.epoch
+		if from.Op == ir.F2F && from.From == ir.F32 && isRoundedHere {
+			return s.op(v.Op, t, from.Args[0], 0)
+		}
 	}
 	return 0
 }

@@ -9,11 +9,8 @@ import (
 )
 
 func (s *simplifier) comparison(op ir.Op, t ir.Type, a, b ssa.ID) ssa.ID {
-	switch possible := s.relate(t, a, b); {
-	case possible&ranges.OfComparison[op] == 0:
-		return s.int(0)
-	case possible&^ranges.OfComparison[op] == 0:
-		return s.int(1)
+	if outcome := ranges.OfRelation(op, s.relate(t, a, b)); outcome.IsExact() {
+		return s.int(outcome.May)
 	}
 	if k, ok := s.f.ConstBits(b); ok {
 		if better := s.compareWithConst(op, t, a, k&t.Mask()); better != 0 {
@@ -90,9 +87,6 @@ func (s *simplifier) compareWithConst(op ir.Op, t ir.Type, a ssa.ID, k uint64) s
 	if v.Type < t || v.Op >= ir.NumOps || !s.usedOnce(a) {
 		return 0
 	}
-	if k == 0 && a == s.remainder.result && v.Type == t {
-		return s.divisible(op)
-	}
 	inner, isConst := s.f.ConstBits(v.Args[1])
 	switch x := v.Args[0]; {
 	case v.Op == ir.Add && isConst:
@@ -103,6 +97,8 @@ func (s *simplifier) compareWithConst(op ir.Op, t ir.Type, a ssa.ID, k uint64) s
 		return s.compare(op, t, x, v.Args[1])
 	case v.Op == ir.Neg:
 		return s.compare(op, t, x, s.constant(t, -k))
+	case (v.Op == ir.ModU || v.Op == ir.Rem) && v.Type == t && isConst && k == 0:
+		return s.divisible(op, *v, inner&t.Mask())
 	case v.Op == ir.And && isConst && k == 0:
 		if y, n, ok := s.f.ConstOperand(x, ir.ShrL, t); ok && n < 31 && inner < 1<<(31-n) && s.usedOnce(x) {
 			return s.compare(op, t, s.withConst(ir.And, t, y, inner<<n), s.int(0))

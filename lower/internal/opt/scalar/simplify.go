@@ -33,12 +33,11 @@ type simplifier struct {
 
 	phase opt.Phase
 
-	facts     []fact
-	scopes    []scope
-	memory    memoryHistory
-	remainder remainder
-	tags      tags
-	waits     memory.Waits
+	facts  []fact
+	scopes []scope
+	memory memoryHistory
+	tags   tags
+	waits  memory.Waits
 }
 
 type valueInfo struct {
@@ -68,7 +67,7 @@ func (s *simplifier) Walk(f *ssa.Func, uses []int32, phase opt.Phase, isFirst bo
 		live += int(min(n, 1))
 	}
 	s.table = grow.Cleared(s.table, 2<<bits.Len(uint(live+8)))
-	s.facts, s.scopes, s.remainder = s.facts[:0], s.scopes[:0], remainder{}
+	s.facts, s.scopes = s.facts[:0], s.scopes[:0]
 	s.memory.reset(f)
 	s.waits.Reset()
 	s.firstNew = len(f.Values)
@@ -86,25 +85,15 @@ func (s *simplifier) Walk(f *ssa.Func, uses []int32, phase opt.Phase, isFirst bo
 	return folded, s.tags.improved()
 }
 
-// LastBounds is as [opt.Simplifier] says.
-func (s *simplifier) LastBounds(id ssa.ID) (ranges.Bounds, bool) {
-	if int(id) >= len(s.values) {
-		return ranges.Anything, false
-	}
-	return s.values[id].Bounds, true
-}
-
 func (s *simplifier) describeNewValues() {
 	for id := len(s.values); id < len(s.f.Values); id++ {
-		switch v, info := &s.f.Values[id], grow.Extend(&s.values); {
-		case v.Op == ssa.Const:
-			info.Bounds = ranges.Exactly(uint64(v.Aux))
-		case v.Op == ssa.Symbol && v.Aux == 0:
-			info.Bounds = ranges.SymbolBounds(s.f.Module.Symbols[v.Symbol()].Kind)
-		default:
-			info.Bounds = ranges.Anything
-		}
+		grow.Extend(&s.values).Bounds = ranges.OfLeaf(s.f, &s.f.Values[id])
 	}
+}
+
+// narrow adds to what is known of a value everywhere.
+func (s *simplifier) narrow(id ssa.ID, known ranges.Bounds) {
+	s.values[id].Bounds = s.values[id].Intersect(known)
 }
 
 // orderBlocks lists the dominator tree in a preorder that also has every forward edge go forward.
@@ -182,7 +171,8 @@ func (s *simplifier) visitBlock() {
 		s.sendTags()
 	}
 	info := &s.blocks[s.block]
-	info.reached, info.only, info.state, info.epoch = true, f.OnlySuccessor(b), s.memory.state, s.memory.epoch
+	info.reached, info.only = true, f.OnlySuccessor(b)
+	info.state, info.epoch = s.memory.state, s.memory.epoch
 }
 
 func (s *simplifier) replace(id, by ssa.ID) {
@@ -229,7 +219,7 @@ func (s *simplifier) visitOperation(id ssa.ID) ssa.ID {
 	if folded := s.evaluate(v); folded != 0 {
 		return folded
 	}
-	known := s.boundsOf(v)
+	known := ranges.OfOperation(v, &s.values[v.Args[0]].Bounds, &s.values[v.Args[1]].Bounds, &s.values[v.Args[2]].Bounds)
 	if known.Low == known.High && !s.f.MayTrap(v) {
 		return s.int(uint64(known.Low))
 	}
@@ -283,7 +273,8 @@ func (s *simplifier) visitCast(id ssa.ID) ssa.ID {
 	if old != 0 && s.values[old].state == epoch {
 		return old
 	}
-	if s.values[id].state = epoch; v.Op == ssa.ToWord && s.tags.mask != 0 {
+	s.values[id].state = epoch
+	if v.Op == ssa.ToWord && s.tags.mask != 0 {
 		s.values[id].Bounds = s.tagOf(v.Args[0])
 	}
 	s.publish(id, old, link)

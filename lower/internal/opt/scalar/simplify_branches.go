@@ -41,7 +41,8 @@ func (s *simplifier) visitSwitch(b *ssa.Block) {
 	count := uint64(0)
 	for _, c := range table.Cases {
 		if c.Succ == inside {
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				first = c
 			}
 			last = c

@@ -80,7 +80,7 @@ func (s *simplifier) phiBounds(id ssa.ID) ranges.Bounds {
 		case stepped && x == id:
 			steps |= step
 		default:
-			known = known.Union(ranges.EvidentBounds(f, arg, id, 2))
+			known = known.Union(ranges.EvidentInto(f, arg, id, 2))
 		}
 	}
 	if steps == 0 {
@@ -120,7 +120,7 @@ func (s *simplifier) testedBounds(phi ssa.ID) ranges.Bounds {
 	}
 	// A limit that is yet to be visited may be anything.
 	ends := s.values[f.Resolve(limit)].SignExtended(t)
-	if op == ir.Eq || op == ir.Ne || ranges.OfComparison[op]&ranges.MoreAbove != 0 || op >= ir.LtU && ends.Low < 0 || ends.High <= 0 {
+	if op == ir.Eq || op == ir.Ne || ranges.OfComparison[op]&ranges.MoreAbove != 0 || op.IsUnsignedComparison() && ends.Low < 0 || ends.High <= 0 {
 		return ranges.Anything
 	}
 	if ranges.OfComparison[op]&ranges.Equal == 0 {

@@ -26,11 +26,13 @@ const (
 
 // reset starts a walk. After the first of a series, the phis still mean what they did.
 func (t *tags) reset(f *ssa.Func, first bool) {
-	if t.mask, t.loopPhis = 0, t.loopPhis[:0]; f.Proc.Layout == nil || f.Proc.Layout.KeptTagMask == 0 {
+	t.mask, t.loopPhis = 0, t.loopPhis[:0]
+	if f.Proc.Layout == nil || f.Proc.Layout.KeptTagMask == 0 {
 		return
 	}
 	t.mask = uint64(f.Proc.Layout.KeptTagMask) & (ir.WordSize - 1)
-	if t.arrived, t.proven = t.proven, t.arrived; first {
+	t.arrived, t.proven = t.proven, t.arrived
+	if first {
 		t.proven = t.proven[:0]
 	}
 	t.arrived = grow.Cleared(t.arrived, len(f.Values))

@@ -2,7 +2,6 @@ package vector
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -48,10 +47,15 @@ const (
 
 // sketch makes an operation on words.
 func (a *arrayLoop) sketch(f *ssa.Func, op ir.Op, x, y, z ssa.ID) ssa.ID {
-	v := ssa.Value{Op: op, Type: ir.I64, Block: a.Header, Args: [3]ssa.ID{x, y, z}}
+	v := ssa.Value{Op: op, Type: ir.I64, Args: [3]ssa.ID{x, y, z}}
 	if op.IsCondition() {
 		v.From = ir.I64
 	}
+	return a.sketchValue(f, v)
+}
+
+func (a *arrayLoop) sketchValue(f *ssa.Func, v ssa.Value) ssa.ID {
+	v.Block = a.Header
 	at := slices.IndexFunc(a.sketches, func(id ssa.ID) bool { return f.Values[id] == v })
 	if at < 0 {
 		at, a.sketches = len(a.sketches), append(a.sketches, f.NewValue(v))
@@ -147,7 +151,6 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 			slices.ContainsFunc(a.moving, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Store })
 		if mayStray || !a.Fix(f, value) {
 			a.moving = append(a.moving, value)
-			a.spellOutSet(f, value)
 		}
 	}
 	return true
@@ -172,39 +175,6 @@ func (a *arrayLoop) liesBetweenLoads(f *ssa.Func, access *ssa.Value) bool {
 		})
 	}
 	return reads(-1) && reads(1)
-}
-
-// spellOutSet turns the test of a bit of a constant into tests for its runs of ones.
-func (a *arrayLoop) spellOutSet(f *ssa.Func, id ssa.ID) {
-	const maxRuns, last = 4, 63
-	shifted, one, ok := f.ConstOperand(id, ir.And, ir.I64)
-	shift := f.Values[shifted]
-	if !ok || one != 1 || shift.Op != ir.ShrL || shift.Type != ir.I64 {
-		return
-	}
-	set, isConst := f.ConstBits(shift.Args[0])
-	e, isHeld := extremumOf(f, f.Values[shift.Args[1]])
-	if !isConst || set == 0 || set>>last != 0 || bits.OnesCount64(set&^(set<<1)) > maxRuns ||
-		!isHeld || e != (extremum{x: e.x, y: f.Int(last), t: ir.I64}) {
-		return
-	}
-	x, offset, isSum := f.ConstOperand(e.x, ir.Add, ir.I64)
-	if !isSum {
-		x, offset = e.x, 0
-	}
-	var member ssa.ID
-	for ; set != 0; set &= set + set&-set {
-		low := uint64(bits.TrailingZeros64(set))
-		test := a.sketch(f, ir.Eq, x, f.Int(low-offset), 0)
-		if more := uint64(bits.TrailingZeros64(^(set >> low))) - 1; more > 0 {
-			test = a.sketch(f, ir.LeU, a.sketch(f, ir.Add, x, f.Int(offset-low), 0), f.Int(more), 0)
-		}
-		if member != 0 {
-			test = a.sketch(f, ir.Or, member, test, 0)
-		}
-		member = test
-	}
-	*a.Change(f, id) = f.Values[member]
 }
 
 func (a *arrayLoop) edgeGuard(f *ssa.Func, from, to ssa.BlockID) ssa.ID {

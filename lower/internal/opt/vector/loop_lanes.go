@@ -98,6 +98,9 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	case v.Op == ssa.Load:
 		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
 	}
+	if product := c.expandDivision(v); product != 0 {
+		return c.vector(product, lane, part)
+	}
 	known := c.rangeOf(id, lane.AtLeast(ir.I32))
 	if known.Low == known.High {
 		return c.repeated(lane, uint64(known.Low))
@@ -195,7 +198,7 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		return c.complement(lane, c.vector(x, lane, part))
 	case v.Op == ir.Neg:
 		return c.unary(ssa.LaneNeg, lane, c.vector(x, lane, part), 0)
-	case ir.Shl <= v.Op && v.Op <= ir.RotR:
+	case v.Op.IsShiftOrRotation():
 		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
 			return c.shift(id, n, lane, part)
 		}
@@ -357,6 +360,9 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 	case v.Type.IsFloatOrVector():
 		return integerLike(v.Type)
 	}
+	if product := c.expandDivision(v); product != 0 {
+		return c.natural(product)
+	}
 	p, isHigh := c.highProductOf(v)
 	if isHigh {
 		v.Args, lane = [3]ssa.ID{p.x, p.y}, ir.I16
@@ -376,7 +382,7 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 // rangeOf gives the bounds of an integer, read as a signed number of type t.
 func (c *laneTranslator) rangeOf(id ssa.ID, t ir.Type) ranges.Bounds {
 	if !c.Varies(c.f, id) {
-		known := ranges.EvidentBounds(c.f, id, 0, 1).SignExtended(t)
+		known := ranges.Evident(c.f, id, 1).SignExtended(t)
 		if t == ir.I64 && c.assumed != ranges.Anything && widening(known, ir.I32) == 0 && !c.f.Values[id].IsConstant() {
 			return c.assume(id, c.assumed)
 		}
@@ -393,7 +399,6 @@ func (c *laneTranslator) rangeOf(id ssa.ID, t ir.Type) ranges.Bounds {
 
 func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 	v := c.f.Values[id]
-	operand := func(i int) ranges.Bounds { return c.rangeOf(v.Args[i], t) }
 	if p, ok := c.highProductOf(v); ok {
 		return c.highProductRange(p)
 	}
@@ -404,26 +409,22 @@ func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 		return c.rangeOf(id, v.Type).ZeroExtended(v.Type)
 	case isShift(v.Op):
 		return ranges.ShiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], ir.I64))
+	case opt.IsDivisionByConstant(c.f, &v):
+		return ranges.DivisionBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], v.Type))
 	}
 	switch v.Op {
-	case ir.Add:
-		return operand(0).Plus(operand(1), 0)
-	case ir.Sub:
-		return operand(0).Plus(operand(1).Complement(), 1)
-	case ir.Neg:
-		return ranges.Exactly(0).Plus(operand(0).Complement(), 1)
-	case ir.Mul:
-		return operand(0).Times(operand(1))
-	case ir.And:
-		return ranges.WithBits(operand(0).May&operand(1).May, 0)
-	case ir.Or, ir.Xor:
-		return ranges.WithBits(operand(0).May|operand(1).May, 0)
+	case ir.Add, ir.Sub, ir.Neg, ir.Mul, ir.And, ir.Or, ir.Xor: // their low bits depend only on those of the operands
+		a, b := c.rangeOf(v.Args[0], t), ranges.Anything
+		if v.Args[1] != 0 {
+			b = c.rangeOf(v.Args[1], t)
+		}
+		return ranges.OfLowBits(&v, &a, &b, &ranges.Anything)
 	case ir.Sx:
 		return c.rangeOf(v.Args[0], v.From.AtLeast(ir.I32)).SignExtended(v.From)
 	case ir.Select:
 		return c.choiceRange(id, t)
 	}
-	return ranges.EvidentBounds(c.f, id, 0, 0)
+	return ranges.Evident(c.f, id, 0)
 }
 
 // counterRange assumes that a wide counter which may be an index is a small number.

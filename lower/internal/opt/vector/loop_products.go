@@ -2,11 +2,11 @@ package vector
 
 import (
 	"math"
-	"math/big"
 	"math/bits"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -65,7 +65,7 @@ func (c *laneTranslator) highProductOf(v ssa.Value) (p highProduct, ok bool) {
 		v, n = f.Values[v.Args[0]], int(k)&(v.Type.Bits()-1)
 	}
 	if v.Op != ir.Mul {
-		return c.smallQuotient(v, n)
+		return p, false
 	}
 	x, y := c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], v.Type)
 	switch whole := x.Times(y); {
@@ -78,59 +78,20 @@ func (c *laneTranslator) highProductOf(v ssa.Value) (p highProduct, ok bool) {
 	case n < shortBits && y.Low <= math.MaxUint16>>(shortBits-n):
 		return highProduct{v.Args[0], f.Int(uint64(y.Low << (shortBits - n))), 0}, true
 	}
-	return c.divideAgain(v.Args[0], v.Type, big.NewInt(y.Low), n)
-}
-
-// smallQuotient matches what a division by a constant has become, before its last shift by n.
-func (c *laneTranslator) smallQuotient(v ssa.Value, n int) (p highProduct, ok bool) {
-	f, t, high := c.f, v.Type, v
-	at := func(id ssa.ID, op ir.Op) bool { return f.Values[id].Op == op && f.Values[id].Type == t }
-	var excess ssa.ID // x + high, or half that, gives the factor one more bit
-	if v.Op == ir.Add {
-		product, other := v.Args[0], v.Args[1]
-		if !at(product, ir.MulHi) && !at(product, ir.MulHiU) {
-			product, other = other, product
-		}
-		high, excess = f.Values[product], other
-		if difference, k, halves := f.ConstOperand(other, ir.ShrL, t); halves && k == 1 && at(difference, ir.Sub) &&
-			f.Values[difference].Args[1] == product && high.Op == ir.MulHiU {
-			excess, n = f.Values[difference].Args[0], n+1
-		}
-	}
-	k, isConst := f.ConstBits(high.Args[1])
-	if high.Op != ir.MulHi && high.Op != ir.MulHiU || high.Type != t || !isConst || excess != 0 && excess != high.Args[0] {
-		return p, false
-	}
-	factor := new(big.Int).SetUint64(k & t.Mask())
-	if high.Op == ir.MulHi {
-		factor.SetInt64(t.Signed(k))
-	}
-	if excess != 0 {
-		factor.Add(factor, power(t.Bits()))
-	}
-	return c.divideAgain(high.Args[0], t, factor, n+t.Bits())
-}
-
-func power(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
-
-// divideAgain finds a factor of 16 bits that does the same for x as `factor` and a shift by n, if those divide.
-func (c *laneTranslator) divideAgain(x ssa.ID, t ir.Type, factor *big.Int, n int) (p highProduct, ok bool) {
-	known := c.rangeOf(x, t)
-	if !fitsUnsigned(known, ir.I16) || factor.Sign() <= 0 {
-		return p, false
-	}
-	// inverse is 2^n/k rounded up, which is exact for x if its excess cannot add up to a unit.
-	inverse := func(k *big.Int, n int) (*big.Int, bool) {
-		rounded, excess := new(big.Int).DivMod(new(big.Int).Neg(power(n)), k, new(big.Int))
-		return rounded.Neg(rounded), excess.Mul(excess, big.NewInt(known.High)).Cmp(power(n)) < 0
-	}
-	divisor, divides := inverse(factor, n)
-	for shift := 0; divides && shift < shortBits; shift++ {
-		if k, isExact := inverse(divisor, shortBits+shift); isExact && k.BitLen() <= shortBits {
-			return highProduct{x, c.f.Int(k.Uint64()), shift}, true
-		}
-	}
 	return p, false
+}
+
+// expandDivision sketches a division by a constant as a product, with the shortest factor that the range of
+// the dividend allows. It returns 0 for any other value.
+func (c *laneTranslator) expandDivision(v ssa.Value) ssa.ID {
+	if !opt.IsDivisionByConstant(c.f, &v) {
+		return 0
+	}
+	dividend := c.rangeOf(v.Args[0], ir.I64)
+	if narrow := c.rangeOf(v.Args[0], v.Type); dividend.May&^v.Type.Mask() == 0 {
+		dividend = narrow.ZeroExtended(v.Type)
+	}
+	return opt.ExpandDivision(c.f, v, dividend, func(step ssa.Value) ssa.ID { return c.sketchValue(c.f, step) })
 }
 
 func (c *laneTranslator) highProduct(p highProduct, part int) ssa.ID {
