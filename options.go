@@ -25,6 +25,9 @@ type Options struct {
 	// Dump, if set, is asked after each of the [Stages] where to print the program. It returns nil
 	// for a stage that is of no interest.
 	Dump func(stage string) io.Writer
+	// Remark, if set, is told what the optimiser did at each loop and call, or why not. It is called on
+	// the goroutine that compiles, in the order of the source.
+	Remark func(Remark)
 
 	// Profile names a file to which a whole program writes a pprof profile as it runs. It also makes
 	// Parse define PROFILING, and the compiler keep cost centres.
@@ -88,6 +91,9 @@ func (o *Options) forDriver() *driver.Options {
 		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
 		Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
 		Funcs: o.Funcs, StackSize: o.StackSize,
+	}
+	if o.Remark != nil {
+		d.Remark = func(r driver.Remark) { o.Remark(Remark(r)) }
 	}
 	for _, imported := range o.Imports {
 		d.Imports = append(d.Imports, imported.orClosed())

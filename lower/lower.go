@@ -44,6 +44,8 @@ type Options struct {
 	Dump func(stage string) io.Writer
 	// Trace, if set, gets each procedure in turn, after every stage that runs and in the listing.
 	Trace func(*Snapshot)
+	// Remark, if set, gets the remarks of the passes, once all procedures are compiled.
+	Remark func(Remark)
 }
 
 // job is the compilation of one module.
@@ -76,6 +78,7 @@ func Compile(m *ir.Module, target *mach.Target, options Options) (*object.Object
 		return nil, err
 	}
 	j.dropUnused()
+	j.reportRemarks()
 	return j.assemble(), nil
 }
 
@@ -91,6 +94,7 @@ func Listing(m *ir.Module, target *mach.Target, options Options) ([]byte, error)
 		return nil, err
 	}
 	j.dropUnused()
+	j.reportRemarks()
 	return j.list(), nil
 }
 

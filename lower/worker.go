@@ -61,6 +61,7 @@ type compiled struct {
 	files  []string
 	err    error
 
+	remarks   []Remark
 	hidesCall bool // as [emit.Emitter.HidesCall]
 }
 
@@ -112,6 +113,7 @@ func (w *worker) compile(index int) (result compiled) {
 		}
 		j.linkage.Done(int32(index), clobbers)
 	}()
+	w.beginRemarks()
 	w.trace(&pass{name: expandStage, leaves: asCmm})
 	for i := range passes {
 		p := &passes[i]
@@ -135,6 +137,7 @@ func (w *worker) compile(index int) (result compiled) {
 	if result = w.emit(); w.emitter.Entry.Private {
 		clobbers = w.emitter.Clobbers()
 	}
+	result.remarks = w.locateRemarks()
 	return result
 }
 

@@ -20,6 +20,7 @@ type settings struct {
 	cmmc.Options
 	level, cpu, runtime string
 	dumps               []string
+	remarks             bool
 }
 
 // newCommand returns a command that takes Cmm files, with the flags for reading them.
@@ -40,6 +41,7 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 		"baseline", "x86-64-v2", "x86-64-v3", "native")
 	flags.BoolVarP(&s.Debug, "debug", "g", false, "describe the code to debuggers and profilers")
 	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
+	flags.BoolVar(&s.remarks, "remarks", false, "say what the optimiser did at each loop and call, or why not")
 	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
 	complete(c, "dump", append(cmmc.Stages(), "all"))
 	flags.StringSliceVar(&s.Disable, "disable", nil, "leave out the optional `PASS`: "+strings.Join(cmmc.OptionalPasses(), ", "))
@@ -77,6 +79,9 @@ func (s *settings) resolve() error {
 	}
 	if len(s.dumps) > 0 {
 		s.Dump = s.dump
+	}
+	if s.remarks {
+		s.Remark = func(r cmmc.Remark) { fmt.Fprintln(os.Stderr, r) }
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func checkCommand() *cobra.Command {
 			return failed(err)
 		}
 		// Some mistakes show only as code is generated, and none of them needs the optimiser.
-		s.Unoptimized = s.Unoptimized || s.Dump == nil && !s.Verify
+		s.Unoptimized = s.Unoptimized || s.Dump == nil && !s.Verify && !s.remarks
 		_, err = cmmc.Object(m, &s.Options)
 		return failed(err)
 	}

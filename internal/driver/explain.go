@@ -23,7 +23,7 @@ func Explain(options *Options, sources []syntax.File) ([]byte, error) {
 				continue
 			}
 			other := *o
-			other.Target, other.CPU, other.Dump = name, BaselineCPU, nil
+			other.Target, other.CPU, other.Dump, other.Remark = name, BaselineCPU, nil, nil
 			if err := other.explainOn(&page, sources); err != nil {
 				return nil, err
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/lower"
 )
 
 // Options holds the fields of cmmc.Options, which describes them, and what a job finds out.
@@ -25,6 +26,7 @@ type Options struct {
 	Debug       bool
 	Verify      bool
 	Dump        func(stage string) io.Writer
+	Remark      func(Remark)
 	Profile     string
 	Timeline    string
 	Statistics  bool
@@ -40,6 +42,9 @@ type Options struct {
 	whole        bool        // the module is all of a program
 	onlyEntry    ir.SymbolID // as lower.Options.Main
 }
+
+// Remark is cmmc.Remark.
+type Remark = lower.Remark
 
 // CPU is cmmc.CPU.
 type CPU uint8

@@ -124,7 +124,7 @@ func OptionalPasses() []string { return lower.OptionalPasses() }
 func (o *Options) backEnd() (*mach.Target, lower.Options) {
 	return o.machine(), lower.Options{
 		Optimize: !o.Unoptimized, Disable: o.Disable, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
-		Dump: o.Dump, Interposable: o.interposable, Whole: o.whole, Main: o.onlyEntry,
+		Dump: o.Dump, Remark: o.Remark, Interposable: o.interposable, Whole: o.whole, Main: o.onlyEntry,
 	}
 }
 

@@ -15,6 +15,7 @@ type Func struct {
 	Registers   *abi.Registers
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
+	Remarks     *Remarks // or nil; Reset keeps them
 	Program
 
 	Values  []Value // Values[0] is unused

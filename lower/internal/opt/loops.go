@@ -16,7 +16,8 @@ func (o *Optimizer) Loops(yield func(*loops.Loop) bool) {
 	forest := o.Analyses.Loops()
 	for id := len(forest) - 1; id > 0; id-- {
 		header := &f.Blocks[forest[id].Header]
-		if forest[id].Height >= loops.MaxHeight || header.Cold || len(header.Preds) > ssa.MaxJoin {
+		if reason := whyLeftAlone(&forest[id], header); reason != "" {
+			o.Missed(&forest[id], "optimised", reason)
 			continue
 		}
 
@@ -26,6 +27,18 @@ func (o *Optimizer) Loops(yield func(*loops.Loop) bool) {
 			return
 		}
 	}
+}
+
+func whyLeftAlone(l *loops.Loop, header *ssa.Block) string {
+	switch {
+	case l.Height >= loops.MaxHeight:
+		return "the loop has too many levels of others inside it"
+	case header.Cold:
+		return "the loop is on a path that rarely runs"
+	case len(header.Preds) > ssa.MaxJoin:
+		return "too many branches lead back to the top of the loop"
+	}
+	return ""
 }
 
 // PrepareLoops gives each loop a preheader, and sees that no dead code is left.

@@ -38,6 +38,7 @@ func PromoteGlobals(o *opt.Optimizer) ssa.Change {
 			if l.End-l.Start > maxPromotedBlocks || l.HasInner && (promoted || !dispatches(f, l)) || !p.chooseGlobal(l) {
 				continue
 			}
+			o.Did(l, "promoted", "kept a global that the loop updates in a register")
 			p.promote(l)
 			promoted = true
 		}

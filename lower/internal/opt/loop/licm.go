@@ -14,10 +14,11 @@ func LICM(o *opt.Optimizer) ssa.Change {
 	o.PrepareLoops()
 	writes, moved := o.Analyses.LoopWrites(), false
 	for l := range o.Loops {
-		if !l.CallsOften(o.Func) {
-			moved = hoistFrom(o, l, &writes[l.ID]) || moved
+		if l.CallsOften(o.Func) {
+			o.Missed(l, "hoisted", "the loop makes a call, which would force what was hoisted out of its register")
+			continue
 		}
-
+		moved = hoistFrom(o, l, &writes[l.ID]) || moved
 	}
 
 	return (ssa.MovedValues | ssa.ChangedMemory).If(moved)
@@ -51,6 +52,7 @@ func hoistFrom(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites) (move
 			if canHoist(o, l, writes, value, certain) {
 				to = l.Preheader
 				moved = true
+				remarkOnHoisted(o, l, v)
 			}
 			v.Block, f.Blocks[to].Code = to, append(f.Blocks[to].Code, value)
 		}
@@ -69,6 +71,25 @@ func canHoist(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites, id ssa
 	if !isLoad {
 		return true
 	}
-	return writes.IsListed() && o.Waits.On(f, id).Loop != l.ID && (!writes.MayChange(f, v) || memory.IsReadOnly(f, v)) &&
-		(certain || memory.IsSafeBefore(f, l, v))
+	var obstacle string
+	switch {
+	case !writes.IsListed() || writes.MayChange(f, v) && !memory.IsReadOnly(f, v):
+		obstacle = "a store or a call in the loop may change what this load reads"
+	case o.Waits.On(f, id).Loop == l.ID:
+		obstacle = "the loop may be waiting for another thread to change what this load reads"
+	case !certain && !memory.IsSafeBefore(f, l, v):
+		obstacle = "this load may fault, and the first iteration may not reach it"
+	default:
+		return true
+	}
+	f.Remarks.Missed(v.Stmt, "hoisted", obstacle)
+	return false
+}
+
+func remarkOnHoisted(o *opt.Optimizer, l *loops.Loop, v *ssa.Value) {
+	if v.Op == ssa.Load {
+		o.Func.Remarks.Done(v.Stmt, "hoisted", "hoisted this load out of its loop")
+	} else {
+		o.Did(l, "hoisted", "hoisted arithmetic that is the same on every iteration")
+	}
 }

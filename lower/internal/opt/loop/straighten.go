@@ -26,8 +26,10 @@ func Straighten(o *opt.Optimizer) ssa.Change {
 	change := ssa.Unchanged
 	for l := range o.Loops {
 		if skipToLastIteration(o.Func, l) {
+			o.Did(l, "removed", "removed the loop, and computed its result directly")
 			change |= ssa.ChangedValues | ssa.ChangedBranches
 		} else if startsDifferently(o.Func, l) {
+			o.Did(l, "peeled", "peeled the first iteration, which branches differently from the rest")
 			Peel(o, l, l.Preheader)
 			change = ssa.ChangedAll
 		}
@@ -100,6 +102,7 @@ func straighten(o *opt.Optimizer, l *loops.Loop, mostIterations int) (change ssa
 		f.Frame.UnplannedPolls = f.Frame.UnplannedPolls || hadPolls && f.Frame.SavingPolls
 		return (ssa.ChangedAll &^ ssa.ChangedGraph).If(hadPolls), false
 	}
+	o.Did(l, "unrolled", "unrolled the loop in full: it has %d iterations", iterations)
 	pred := l.Preheader
 	for range iterations - 1 {
 		pred = Peel(o, l, pred)

@@ -34,12 +34,15 @@ func unroll(o *opt.Optimizer, l *loops.Loop) {
 	f := o.Func
 	c, ok := scev.CountedLoopOf(f, l)
 	if !ok || !c.MakeStrict() {
+		o.Missed(l, "unrolled", opt.NotCounted)
 		return
 	}
-	factor := unrollFactor(o, l, &c)
+	factor, obstacle := unrollFactor(o, l, &c)
 	if factor == 1 {
+		o.Missed(l, "unrolled", obstacle)
 		return
 	}
+	o.Did(l, "unrolled", "unrolled the loop to run %d iterations at a time", factor)
 	f.Blocks[l.Header].Remainder = true
 	bound := safeBound(f, l.Preheader, &c, int64(factor-1)*c.Stride)
 	first, latch := cloneBody(o, l)
@@ -56,12 +59,18 @@ func unroll(o *opt.Optimizer, l *loops.Loop) {
 	}
 }
 
-func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) int {
+func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor int, obstacle string) {
 	f := o.Func
 	size := CopyableSize(f, l)
-	if size == 0 || f.Blocks[l.Header].Remainder ||
-		c.IterationCount(f, fewIterations) > 0 || o.RunsBriefly(c, fewIterations) {
-		return 1
+	switch {
+	case l.HasInner:
+		return 1, opt.HasInnerLoop
+	case size == 0:
+		return 1, "the loop has a call, a switch or too many branches"
+	case f.Blocks[l.Header].Remainder:
+		return 1, "a faster loop in front leaves it few iterations"
+	case c.IterationCount(f, fewIterations) > 0 || o.RunsBriefly(c, fewIterations):
+		return 1, opt.RunsBriefly
 	}
 	// A branch that may go either way costs more than the test that unrolling saves, unless it stays
 	// within a very small loop.
@@ -69,7 +78,7 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) int {
 		b := &f.Blocks[id]
 		forks := id != l.Latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold
 		if forks && (size > maxBranchingSize || isRagged(f, l, c) || l.ExitOf(f, b) >= 0) {
-			return 1
+			return 1, "the loop has a branch that may go either way"
 		}
 	}
 	// A variable that takes over the value of another costs a move on each iteration that is not unrolled.
@@ -80,11 +89,11 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) int {
 	}
 	switch {
 	case size <= maxSizeForFour:
-		return 4
+		return 4, ""
 	case size <= maxSizeForTwo:
-		return 2
+		return 2, ""
 	}
-	return 1
+	return 1, opt.TooLarge
 }
 
 // isRagged guesses that a loop is short because the one around it loads its limit, as for the edges of a node.

@@ -20,6 +20,7 @@ func unswitch(o *opt.Optimizer, l *loops.Loop) {
 	if at < 0 {
 		return
 	}
+	o.Did(l, "unswitched", "made a copy of the loop for each side of a branch that always goes the same way")
 	id := l.Blocks(f)[at]
 	test, likely := f.Blocks[id].Control, f.Blocks[id].Likely
 	f.Blocks[id].Control = f.Int(0)

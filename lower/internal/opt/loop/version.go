@@ -89,6 +89,7 @@ func (z *versioner) version(l *loops.Loop) bool {
 	z.takeBack(start)
 	for _, z.testsCells = range [...]bool{true, false} {
 		if iterations := z.plan(); iterations != 0 {
+			z.Did(l, "versioned", "moved checks of bounds or of 32-bit indexes in front of the loop")
 			z.split()
 			z.relieve(iterations)
 			return true

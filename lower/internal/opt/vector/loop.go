@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
@@ -29,19 +30,42 @@ func Vectorise(o *opt.Optimizer) ssa.Change {
 	z := opt.Scratch[vectoriser](o)
 	changed, most := false, len(f.Values)+loop.MaxVectorGrowth
 	for l := range o.Loops {
-		if len(f.Values) > most || !mayVectorise(f, l) {
+		if len(f.Values) > most {
+			o.Missed(l, "vectorised", "the procedure has grown too much by its other vector loops")
+			continue
+		}
+		if obstacle := obviousObstacle(f, l); obstacle != "" {
+			o.Missed(l, "vectorised", obstacle)
 			continue
 		}
 		o.Waits.Survey(f, l)
-		gains := z.describe(o, l) && !z.FixesAwaited(o) && !z.isBetterUnrolled(o) && z.translate(o)
+		obstacle := z.plan(o, l)
+		gains := obstacle == ""
 		if gains {
+			o.Did(l, "vectorised", "vectorised the loop to run %d iterations at a time", z.lanes.count)
 			z.addLoop(o)
+		} else {
+			o.Missed(l, "vectorised", obstacle)
 		}
 		z.Restore(f)
 		changed = gains || z.skipAhead(o, l) || changed
 		z.Restore(f)
 	}
 	return loop.CommitAndHoist(o, changed)
+}
+
+// plan makes the body of the vector loop, or else says why there is to be none.
+func (z *vectoriser) plan(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
+	if obstacle := z.describe(o, l); obstacle != "" {
+		return obstacle
+	}
+	switch {
+	case z.FixesAwaited(o):
+		return "the loop may be waiting for another thread"
+	case z.isBetterUnrolled(o):
+		return opt.RunsBriefly
+	}
+	return z.translate(o)
 }
 
 // isBetterUnrolled reports whether the loop is very short, or may let a small array of the frame become
@@ -55,8 +79,8 @@ func (z *vectoriser) isBetterUnrolled(o *opt.Optimizer) bool {
 		})
 }
 
-// translate makes the body of the vector loop, and reports whether it is worth having.
-func (z *vectoriser) translate(o *opt.Optimizer) bool {
+// translate is plan, for a loop that has been described.
+func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 	f, c := o.Func, &z.lanes
 	narrowest, widest := ssa.VectorSize, 1
 	for _, x := range z.accesses {
@@ -66,10 +90,17 @@ func (z *vectoriser) translate(o *opt.Optimizer) bool {
 		narrowest, widest = 4, 4
 	}
 	c.count, z.unit = min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest), int64(narrowest)
-	if c.count*narrowest < 4 || z.countTests(f) > loop.MaxOverlapTests {
-		return false
+	switch {
+	case c.count*narrowest < 4:
+		return "the sizes of its elements differ too much"
+	case z.countTests(f) > loop.MaxOverlapTests:
+		return "too many of its arrays may overlap"
+	case slices.ContainsFunc(z.rangesToAssume(narrowest), func(assumed ranges.Bounds) bool { return z.tryLanes(o, assumed) }):
+		return ""
+	case c.failed:
+		return "one of its operations has no vector form on this target"
 	}
-	return slices.ContainsFunc(z.rangesToAssume(narrowest), func(assumed ranges.Bounds) bool { return z.tryLanes(o, assumed) })
+	return "the vector code would be no faster"
 }
 
 // rangesToAssume lists the ranges to try for an unknown word. One that is compared with elements of some size,

@@ -74,26 +74,40 @@ func (a *arrayLoop) truth(f *ssa.Func, cond ssa.ID, wanted bool) ssa.ID {
 	return a.sketch(f, ir.Xor, cond, f.Int(1), 0)
 }
 
-// mayVectorise is a quick look for what would rule a loop out.
-func mayVectorise(f *ssa.Func, l *loops.Loop) bool {
-	if l.HasInner || l.Latch == ssa.NoBlock || l.End-l.Start > maxVectorBlocks {
-		return false
+// obviousObstacle is a quick look for what would rule a loop out. It gives the reason, or "".
+func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
+	const branches = "the loop has a switch, or too many branches"
+	switch {
+	case l.HasInner:
+		return opt.HasInnerLoop
+	case l.Latch == ssa.NoBlock || l.End-l.Start > maxVectorBlocks:
+		return branches
 	}
 	size := 0
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
-		if size += len(b.Code) + len(b.Phis); size > maxVectorCode || b.Kind > ssa.If || b.Cold || f.EntersCycle(id) {
-			return false
+		size += len(b.Code) + len(b.Phis)
+		switch {
+		case size > maxVectorCode:
+			return opt.TooLarge
+		case b.Kind > ssa.If || f.EntersCycle(id):
+			return branches
+		case b.Cold:
+			return "the loop has a path that rarely runs"
 		}
 		for _, value := range b.Code {
 			switch v := &f.Values[value]; {
 			case f.IsPure(v):
-			case v.Op != ssa.Load && v.Op != ssa.Store, v.Base != ssa.NoBase, v.Aux <= -opt.MaxSymbolOffset, v.Aux >= opt.MaxSymbolOffset:
-				return false
+			case v.Op >= ssa.Call:
+				return opt.MakesCall
+			case v.Op != ssa.Load && v.Op != ssa.Store:
+				return "the loop has an operation that may trap, or must keep its order"
+			case v.Base != ssa.NoBase, v.Aux <= -opt.MaxSymbolOffset, v.Aux >= opt.MaxSymbolOffset:
+				return "the loop uses a cell of the stack or of the runtime, or a huge offset"
 			}
 		}
 	}
-	return true
+	return ""
 }
 
 func (a *arrayLoop) begin(l *loops.Loop) {
@@ -102,19 +116,27 @@ func (a *arrayLoop) begin(l *loops.Loop) {
 	a.accesses, a.reductions = a.accesses[:0], a.reductions[:0]
 }
 
-// describe reports whether l is such a loop.
-func (a *arrayLoop) describe(o *opt.Optimizer, l *loops.Loop) bool {
+// describe says why l is no such loop, or gives "" if it is.
+func (a *arrayLoop) describe(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
 	f := o.Func
 	a.begin(l)
 	for _, id := range l.Blocks(f) {
-		if id != l.Latch && l.ExitOf(f, &f.Blocks[id]) >= 0 || !a.flatten(f, id) {
-			return false
+		if id != l.Latch && l.ExitOf(f, &f.Blocks[id]) >= 0 {
+			return "the loop can end part way through an iteration"
+		}
+		if !a.flatten(f, id) {
+			return "the loop has a load or a store that only some iterations may run"
 		}
 	}
-	if !a.FindVariables(f) || !a.findAccesses(f) {
-		return false
+	switch {
+	case !a.FindVariables(f):
+		return opt.NotCounted
+	case !a.findAccesses(f):
+		return "a load or a store does not move by one element on each iteration"
+	case slices.ContainsFunc(a.Variables, func(r loop.Variable) bool { return !a.findReduction(o, r) }):
+		return "each iteration needs a value from the one before, which is no integer sum, minimum or the like"
 	}
-	return !slices.ContainsFunc(a.Variables, func(r loop.Variable) bool { return !a.findReduction(o, r) })
+	return ""
 }
 
 // flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless.

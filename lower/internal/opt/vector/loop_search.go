@@ -42,6 +42,7 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 		return false
 	}
 	z.Restore(f)
+	o.Did(l, "vectorised", "vectorised the search to pass %d elements at a time", c.count)
 	for pred, iteration := l.Preheader, 0; iteration < peeledSearchIterations; iteration++ {
 		pred = loop.Peel(o, l, pred)
 	}

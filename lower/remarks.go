@@ -1,0 +1,68 @@
+package lower
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Remark is cmmc.Remark, which describes it.
+type Remark struct {
+	Position  ir.Position
+	Procedure string
+	InlinedAt []ir.Position
+	Topic     string
+	Done      bool
+	Text      string
+}
+
+func (w *worker) beginRemarks() {
+	w.ssa.Remarks = nil
+	if w.job.Remark != nil || w.job.Trace != nil {
+		w.ssa.Remarks = new(ssa.Remarks)
+	}
+}
+
+// locateRemarks gives those of the procedure just compiled, in the order of its source.
+func (w *worker) locateRemarks() (remarks []Remark) {
+	sources := w.job.module.Sources
+	for _, r := range w.ssa.Remarks.Summary() {
+		remark := Remark{
+			Position: sources.Position(w.posOf(r.Stmt)), Procedure: w.job.symbols[w.proc.Symbol].Name,
+			Topic: r.Topic, Done: r.Done, Text: r.Text,
+		}
+		if r.Stmt != ssa.NoStmt {
+			for call := w.proc.Stmts[r.Stmt].Inlined; call != 0; call = w.proc.Inlined[call-1].Parent {
+				remark.InlinedAt = append(remark.InlinedAt, sources.Position(w.proc.Inlined[call-1].Pos))
+			}
+		}
+		remarks = append(remarks, remark)
+	}
+	slices.SortStableFunc(remarks, func(a, b Remark) int {
+		return slices.CompareFunc(a.path(), b.path(), func(p, q ir.Position) int {
+			return cmp.Or(cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
+		})
+	})
+	return remarks
+}
+
+// path leads from the procedure's own source, through the inlined calls, to the remark.
+func (r *Remark) path() []ir.Position {
+	path := append([]ir.Position{r.Position}, r.InlinedAt...)
+	slices.Reverse(path)
+	return path
+}
+
+// reportRemarks takes the procedures that are kept, in the order of the module.
+func (j *job) reportRemarks() {
+	if j.Remark == nil {
+		return
+	}
+	for i := range j.procs {
+		for _, remark := range j.procs[i].remarks {
+			j.Remark(remark)
+		}
+	}
+}
