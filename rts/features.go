@@ -1,12 +1,17 @@
 package rts
 
-import "github.com/cmmc/cmmc/internal/libc"
+import (
+	"slices"
 
-// Feature is a part of the threaded runtime that a program gets only if it names a C function
-// with one of Traits.
+	"github.com/cmmc/cmmc/internal/libc"
+)
+
+// Feature is a part of the threaded runtime that a program gets only if it names one of
+// Functions, or a C function with one of Traits. That keeps the others' compile time short.
 type Feature struct {
-	Macro  string
-	Traits libc.Traits
+	Macro     string
+	Functions []string
+	Traits    libc.Traits
 	// Replaces says that the program is to call the runtime's versions, named with [ReplacementPrefix].
 	Replaces bool
 }
@@ -22,6 +27,24 @@ var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Traits: libc.SetsSig
 
 // Features lists them all.
 var Features = []Feature{
+	{Macro: "USES_TIMERS", Functions: []string{"thread_sleep", "time_now"}},
+	{Macro: "USES_KILLS", Functions: []string{"thread_kill", "thread_shield"}},
+	{Macro: "USES_MUTEXES", Functions: []string{"mutex_new", "mutex_lock", "mutex_lock_within", "mutex_unlock"}},
+	{Macro: "USES_CHANNELS", Functions: []string{
+		"channel_new", "channel_new_word", "channel_put", "channel_take", "channel_close", "channel_put_within", "channel_take_within",
+	}},
+	{Macro: "USES_DESCRIPTORS", Functions: []string{
+		"io_wait_readable", "io_wait_writable", "io_close", "io_wait_readable_within", "io_wait_writable_within",
+		"select_readable", "select_writable",
+	}},
+	{Macro: "USES_TIMEOUTS", Functions: []string{
+		"mvar_take_within", "mvar_put_within", "thread_join_within", "channel_put_within", "channel_take_within",
+		"io_wait_readable_within", "io_wait_writable_within",
+	}},
+	{Macro: "USES_SELECT", Functions: []string{
+		"select_new", "select_take", "select_put", "select_join", "select_readable", "select_writable", "select_after",
+		"select_at", "select_clear", "select_wait", "select_result",
+	}},
 	SignalHandlers,
 	{Macro: "USES_SIGNAL_MASK", Traits: libc.SetsSignalMask, Replaces: true},
 	{Macro: "USES_FORK", Traits: libc.Forks},
@@ -32,7 +55,7 @@ var Features = []Feature{
 // NeededBy reports whether a program with these imports gets the feature.
 func (f Feature) NeededBy(imports map[string]bool) bool {
 	for name := range imports {
-		if libc.Is(name, f.Traits) {
+		if libc.Is(name, f.Traits) || slices.Contains(f.Functions, name) {
 			return true
 		}
 	}

@@ -20,7 +20,7 @@ func TestObservingThreads(t *testing.T) {
 			"--timeline", timeline, "--stats", threadsToObserve)
 		for _, capabilities := range []string{"1", "2"} {
 			cmd := testenv.Command(t, target, executable)
-			cmd.Env = []string{"CMMC_CAPABILITIES=" + capabilities}
+			cmd.Env = []string{"CMMC_CAPABILITIES=" + capabilities, "CMMC_MEMORY=512M"} // qemu is slow with more
 			statistics := testenv.Output(t, cmd)
 			checkThreadsProfile(t, profile)
 			slices := checkTimeline(t, timeline)

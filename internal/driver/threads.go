@@ -167,7 +167,8 @@ func checkRuntimeResults(uses []loader.Use) error {
 				return &loader.UseError{Use: use, Problem: "returns one integer of its code's and then a flag: " +
 					"take both, with up to six floats, as in (D_ x, W_ value, W_ flag)"}
 			}
-		case "coroutine_yield", "mvar_take", "mvar_try_take":
+		case "coroutine_yield", "mvar_take", "mvar_try_take", "mvar_take_within", "channel_take", "channel_take_within",
+			"select_result":
 			if integers > 2 || floats > 0 {
 				return &loader.UseError{Use: use, Problem: "passes on one word or gcptr, and no floats"}
 			}

@@ -15,6 +15,9 @@ const (
 var mayCollect = []string{
 	"gc_new_array", "gc_new_bytes", "gc_new_pinned", "gc_collect", "mvar_new", "mvar_new_word", "mvar_put", "mvar_take",
 	"coroutine_new", "thread_fork", "thread_yield", "thread_sleep", "thread_join", "io_wait_readable", "io_wait_writable",
+	"channel_new", "channel_new_word", "channel_put", "channel_take", "mutex_new", "mutex_lock", "select_new", "select_wait",
+	"mvar_put_within", "mvar_take_within", "channel_put_within", "channel_take_within", "mutex_lock_within",
+	"thread_join_within", "io_wait_readable_within", "io_wait_writable_within",
 }
 
 // moveChecker refuses an access through a plain word whose object may have moved. It knows only what

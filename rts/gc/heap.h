@@ -1,13 +1,8 @@
 // The heap's data, and what the scheduler needs to know of the collector.
 #pragma once
 
-// Lists a fiber for the next minor collection. Only whoever may run or wake the fiber does so.
-#define MARK_DIRTY(c, fiber)                       \
-  if (Fiber_clean(fiber) != 0) (likely: False) {   \
-    Fiber_clean(fiber) = 0;                        \
-    Fiber_next_dirty(fiber) = Cap_dirty_fibers(c); \
-    Cap_dirty_fibers(c) = fiber;                   \
-  }
+// Lists a fiber for the next minor collection. A killer may do so at the same time as its victim.
+#define MARK_DIRTY(c, fiber) if (Fiber_clean(fiber) != 0) (likely: False) { ccall list_dirty_fiber(c, fiber); }
 
 // A region of address space that is handed out in blocks of 2^class bytes.
 #define Space_start(s) W_[s]

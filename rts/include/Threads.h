@@ -9,7 +9,7 @@
 //   call thread_join(thread);
 //   call thread_sleep(nanoseconds);
 //   call thread_kill(thread, P_ exception);
-//   (W_ was) = call thread_shield(on);                       postpones kills
+//   (W_ was) = call thread_shield(level);                    postpones kills
 //   call thread_bind();                                      to this OS thread
 //   call thread_set_local(P_ value);
 //   (P_ value) = call thread_local();
@@ -29,10 +29,47 @@
 //   (value, W_ threw) = call exception_try(code, arguments...);
 //   jump exception_throw(P_ exception);
 //
+// Channels and mutexes. A status is WAIT_DONE, WAIT_TIMED_OUT or WAIT_CLOSED.
+//
+//   (P_ channel) = call channel_new(capacity);               for gcptrs
+//   (P_ channel) = call channel_new_word(capacity);          for plain words
+//   (W_ status) = call channel_put(channel, value);
+//   (value, W_ status) = call channel_take(channel);
+//   call channel_close(channel);
+//   (P_ mutex) = call mutex_new();
+//   call mutex_lock(mutex);
+//   call mutex_unlock(mutex);
+//
+// Waiting for at most so many nanoseconds.
+//
+//   (value, W_ status) = call mvar_take_within(mvar, limit);
+//   (W_ status) = call mvar_put_within(mvar, value, limit);
+//   (value, W_ status) = call channel_take_within(channel, limit);
+//   (W_ status) = call channel_put_within(channel, value, limit);
+//   (W_ status) = call mutex_lock_within(mutex, limit);
+//   (W_ status) = call thread_join_within(thread, limit);
+//   (W_ nanoseconds) = call time_now();
+//
+// Waiting for the first of several cases, which count from 0.
+//
+//   (P_ select) = call select_new(count);
+//   call select_take(select, index, mvar_or_channel);
+//   call select_put(select, index, mvar_or_channel, value);
+//   call select_join(select, index, thread);
+//   call select_readable(select, index, descriptor);
+//   call select_writable(select, index, descriptor);
+//   call select_after(select, index, nanoseconds);           from the start of each wait
+//   call select_at(select, index, time);
+//   call select_clear(select, index);
+//   (W_ index) = call select_wait(select);
+//   (value, W_ status) = call select_result(select);
+//
 // Descriptors. An error is 0, or minus an errno.
 //
 //   (W_ error) = call io_wait_readable(W_ descriptor);
 //   (W_ error) = call io_wait_writable(W_ descriptor);
+//   (W_ error) = call io_wait_readable_within(W_ descriptor, limit);
+//   (W_ error) = call io_wait_writable_within(W_ descriptor, limit);
 //   (W_ error) = call io_close(W_ descriptor);
 //
 // The heap. See also GC_NEW and GC_WRITE below.
@@ -58,6 +95,15 @@
 #include "Cmm.h"
 
 #pragma cmmc checks(stack, preempt)
+
+#define WAIT_DONE 1
+#define WAIT_TIMED_OUT 0
+#define WAIT_CLOSED (-1)
+
+// The levels of thread_shield.
+#define THREAD_UNSHIELDED 0
+#define THREAD_SHIELDED 1
+#define THREAD_SHIELDED_BETWEEN_WAITS 2
 
 // Allocates an object of that many bytes, its info pointer included. Every gcptr in it must be
 // stored before the next call or heap check. Those first stores need no GC_WRITE.

@@ -25,17 +25,17 @@
 //
 // threads.h
 //   error = OS_START_THREAD(place, entry, argument) *       the error is a positive CInt
-//   OS_JOIN_THREAD(thread) *, OS_DETACH_THREAD(thread) *
+//   OS_JOIN_THREAD(thread) *, OS_DETACH_THREAD(thread) *, thread = OS_CURRENT_THREAD() *
 //   error = OS_NEW_KEY(place, destructor) *, value = OS_GET_KEY(key) *, OS_SET_KEY(key, value) *
 //   address = OS_ERRNO_ADDRESS() *
 //   id = OS_THREAD_ID(), id = OS_PROCESS_ID()
 //   OS_YIELD(), OS_EXIT(status), OS_AT_FORK(before, in_parent, in_child) *
+//   error = OS_FENCE_OTHER_THREADS()         as if each had run a full fence, after OS_PREPARE_FENCES()
 //   OS_WAIT(word, value)                     sleeps if the 32 bits hold the value; may return early
 //   os_wait_until(word, value, deadline)     the same, until a time on OS_MONOTONIC_CLOCK
 //   os_wait_until_exactly(word, value, deadline)            and not a moment longer
 //   OS_WAKE(word)                            wakes one OS thread that waits there
 //   OS_LOCK *, busy = OS_TRY_LOCK *, OS_UNLOCK *            of OS_MUTEX_WORDS, which start as zeros
-//   OS_AWAIT(condition, mutex) *, OS_SIGNAL(condition) *    of as many
 //   OS_NEW_SEMAPHORE *, OS_POST *, interrupted = OS_TAKE *  of as many
 //
 // clocks.h
@@ -55,7 +55,7 @@
 //   Action_handler, Action_mask, Action_flags               of C's struct sigaction, SIGACTION_WORDS long
 //   SIGNAL_ADDRESS(info), SIGNAL_VALUE(info), SIGNAL_IS_FAULT(info) and its kin
 //   CONTEXT_PC(context) and its kin          the registers of the code that was interrupted
-//   os_use_signal_stack(stack, bytes)
+//   os_use_signal_stack(stack, bytes), os_drop_signal_stack()
 //   os_handle_signal(signal, handler, flags) on that stack, with OS_NESTING or SA_RESTART
 //   former = os_change_mask(how, signals) *  bit n - 1 stands for signal n
 //   OS_UNBLOCK_SIGNALS(address), OS_SIGNAL_THREAD(process, thread, signal)

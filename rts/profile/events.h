@@ -37,6 +37,7 @@
 #define SAFE_CALLS 5
 #define CHUNKS 6
 #define ALLOCATED_BYTES 7
+#define VISITS 10 // after Cap_timespec
 
 #ifdef STATISTICS
 #define TALLY(cap, counter, amount) INCREASE(Observation(cap, counter), amount)

@@ -15,6 +15,7 @@
 #define SYS_getpid         39
 #define SYS_gettid         186
 #define SYS_madvise        28
+#define SYS_membarrier     324
 #define SYS_mmap           9
 #define SYS_mprotect       10
 #define SYS_munmap         11
@@ -47,6 +48,7 @@
 #define SYS_getpid         172
 #define SYS_gettid         178
 #define SYS_madvise        233
+#define SYS_membarrier     283
 #define SYS_mmap           222
 #define SYS_mprotect       226
 #define SYS_munmap         215
@@ -71,4 +73,5 @@
 #define EBADF  9
 #define ENOMEM 12
 #define EFAULT 14
+#define ETIMEDOUT 110
 #define OS_FAILED(result) ((result) > -4096)

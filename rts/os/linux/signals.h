@@ -108,6 +108,17 @@ static return_from_signal {
 #endif
 
 #ifdef OS_WITH_THREADS
+#define SS_DISABLE 2
+
+static os_drop_signal_stack() {
+  W_ fields;
+  reserve 3 = fields {
+    W_[fields + 8] = SS_DISABLE;
+    prim %syscall(SYS_sigaltstack, fields, 0);
+  }
+  return ();
+}
+
 // Going through C spares the signals that C needs itself.
 static os_change_mask(W_ how, W_ signals) {
   W_ sets, former;

@@ -3,6 +3,7 @@
 
 #define OS_START_THREAD(place, entry, argument) foreign "C" pthread_create(place, 0, entry, argument)
 #define OS_JOIN_THREAD(thread) foreign "C" pthread_join(thread, 0)
+#define OS_CURRENT_THREAD() foreign "C" pthread_self()
 #define OS_DETACH_THREAD(thread) foreign "C" pthread_detach(thread)
 #define OS_NEW_KEY(place, destructor) foreign "C" pthread_key_create(place, destructor)
 #define OS_GET_KEY(key) foreign "C" pthread_getspecific(bits32[key])
@@ -15,12 +16,15 @@
 #define OS_YIELD() prim %syscall(SYS_sched_yield)
 #define OS_EXIT(status) prim %syscall(SYS_exit_group, status)
 
+#define MEMBARRIER_PRIVATE_EXPEDITED 8
+#define MEMBARRIER_REGISTER_PRIVATE_EXPEDITED 16
+#define OS_PREPARE_FENCES() prim %syscall(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0)
+#define OS_FENCE_OTHER_THREADS() prim %syscall(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)
+
 #define OS_MUTEX_WORDS 8
 #define OS_LOCK(mutex) foreign "C" pthread_mutex_lock(mutex)
 #define OS_TRY_LOCK(mutex) foreign "C" pthread_mutex_trylock(mutex)
 #define OS_UNLOCK(mutex) foreign "C" pthread_mutex_unlock(mutex)
-#define OS_AWAIT(condition, mutex) foreign "C" pthread_cond_wait(condition, mutex)
-#define OS_SIGNAL(condition) foreign "C" pthread_cond_signal(condition)
 #define OS_NEW_SEMAPHORE(semaphore) foreign "C" sem_init(semaphore, 0, 0)
 #define OS_POST(semaphore) foreign "C" sem_post(semaphore)
 #define OS_TAKE(semaphore) foreign "C" sem_wait(semaphore)
