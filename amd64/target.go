@@ -33,7 +33,7 @@ func Target(allowed isa.Features) *mach.Target {
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
 		PrivateEntry:       16,
-		IndirectCallCost:   20,
+		Costs:              costs,
 		ProcAlign:          16,
 		FetchLine:          64,
 		Comment:            "#",

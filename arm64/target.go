@@ -19,19 +19,19 @@ type features struct {
 func Target(allowed isa.Features) *mach.Target {
 	has := features{lse: allowed.Has(isa.LSE)}
 	t := &mach.Target{
-		Platform:         Linux,
-		Features:         allowed,
-		Registers:        registers,
-		Machine:          primitive.Machine{Lacks: lacks, C: &registers.C},
-		Addressing:       mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
-		PrivateEntry:     20,
-		IndirectCallCost: 8,
-		AddendSplit:      1 << 12,
-		ProcAlign:        16,
-		FetchLine:        16,
-		Comment:          "//",
-		Vectors:          ssa.VectorUnit{LaneCost: laneCost, MaskBits: 4},
-		OpName:           opName,
+		Platform:     Linux,
+		Features:     allowed,
+		Registers:    registers,
+		Machine:      primitive.Machine{Lacks: lacks, C: &registers.C},
+		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
+		PrivateEntry: 20,
+		Costs:        costs,
+		AddendSplit:  1 << 12,
+		ProcAlign:    16,
+		FetchLine:    16,
+		Comment:      "//",
+		Vectors:      ssa.VectorUnit{LaneCost: laneCost, MaskBits: 4},
+		OpName:       opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}
 		},

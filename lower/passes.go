@@ -42,6 +42,7 @@ var passes = []pass{
 	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).simplify},
 	optimisation("promote", opt.Pass{Run: scalar.PromoteSlots}),
 	loopOptimisation("sccp", opt.Pass{Run: scalar.SCCP}),
+	optimisation("predict", opt.Pass{Run: scalar.Predict}),
 	optimisation("thread", opt.Pass{Run: scalar.ThreadJumps}),
 	optimisation("choose", opt.Pass{Run: scalar.IfConvert}),
 	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate}),

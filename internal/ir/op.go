@@ -116,6 +116,11 @@ func (op Op) IsSignedComparison() bool { return Lt <= op && op <= Ge }
 // IsUnsignedComparison reports whether op orders unsigned integers.
 func (op Op) IsUnsignedComparison() bool { return LtU <= op && op <= GeU }
 
+// IsOrdering reports whether op asks which of two integers or floats is the greater.
+func (op Op) IsOrdering() bool {
+	return op.IsSignedComparison() || op.IsUnsignedComparison() || op == FLt || op == FLe || op == FGt || op == FGe
+}
+
 // IsShiftOrRotation reports whether op takes a count as its second operand.
 func (op Op) IsShiftOrRotation() bool { return Shl <= op && op <= RotR }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/cost"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -25,9 +26,7 @@ type Target struct {
 	// PrivateEntry is the size of a standard entry that only calls the private one after it.
 	PrivateEntry int32
 
-	// IndirectCallCost is what a call through a pointer costs over inlined code, with its return and its
-	// misses, in tests of a pointer against the address of a procedure.
-	IndirectCallCost int
+	Costs cost.Model
 
 	// AddendSplit, if set, is the least addend that may take two instructions: a multiple of it, and the rest.
 	AddendSplit int32

@@ -68,7 +68,7 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 	for _, id := range region {
 		from, twin := &f.Blocks[id], c.blocks[id].newest
 		b := &f.Blocks[twin]
-		b.Kind, b.Likely, b.Control, b.Stmt, b.Table = from.Kind, from.Likely, mapped(from.Control), from.Stmt, from.Table
+		b.Kind, b.Bias, b.Control, b.Stmt, b.Table = from.Kind, from.Bias, mapped(from.Control), from.Stmt, from.Table
 		if b.Succs = append(b.Succs, from.Succs...); only != NoBlock {
 			b.MakeGoto(only)
 		}

@@ -18,6 +18,8 @@ type analysis struct {
 	scratch   []int32
 	loops     []loopBuild
 	work      []BlockID
+	flows     []loopFlow // by LoopID
+	exits     []exitFlow
 }
 
 type visit struct {

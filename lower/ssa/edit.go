@@ -73,12 +73,12 @@ func (f *Func) RenameSucc(b, from, to BlockID) {
 // SwapSuccs goes with negating the control of an If.
 func (b *Block) SwapSuccs() {
 	b.Succs[0], b.Succs[1] = b.Succs[1], b.Succs[0]
-	b.Likely = -b.Likely
+	b.Bias = b.Negated()
 }
 
 // MakeGoto ends b with a jump. Its old and new successors still have to hear of it.
 func (b *Block) MakeGoto(to BlockID) {
-	b.Kind, b.Control, b.Table, b.Likely = Goto, 0, nil, ir.NoGuess
+	b.Kind, b.Control, b.Table, b.Bias = Goto, 0, nil, Bias{}
 	b.Succs = append(b.Succs[:0], to)
 }
 
@@ -133,7 +133,7 @@ func (f *Func) Redirect(pred, original, twin BlockID) {
 func (f *Func) SplitEnd(id BlockID) BlockID {
 	rest := f.NewBlock()
 	b, next := &f.Blocks[id], &f.Blocks[rest]
-	next.Kind, next.Likely, next.Control, next.Stmt, next.Table, next.Index = b.Kind, b.Likely, b.Control, b.Stmt, b.Table, b.Index
+	next.Kind, next.Bias, next.Control, next.Stmt, next.Table, next.Index = b.Kind, b.Bias, b.Control, b.Stmt, b.Table, b.Index
 	next.Succs, next.Preds = append(next.Succs, b.Succs...), append(next.Preds, id)
 	for _, succ := range next.Succs {
 		f.RenamePred(succ, id, rest)
@@ -169,7 +169,7 @@ func (f *Func) Absorb(id BlockID, next *Block) {
 		f.Values[v].Block = id
 	}
 	b.Code, b.Succs = append(b.Code, next.Code...), append(b.Succs[:0], next.Succs...)
-	b.Kind, b.Likely, b.Control, b.Stmt, b.Table = next.Kind, next.Likely, next.Control, next.Stmt, next.Table
+	b.Kind, b.Bias, b.Control, b.Stmt, b.Table = next.Kind, next.Bias, next.Control, next.Stmt, next.Table
 	next.Abandon()
 }
 

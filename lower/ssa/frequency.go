@@ -3,51 +3,156 @@ package ssa
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
+// Block frequencies follow from the probabilities of branches, after Wu and Larus. One unit of flow starts
+// at the header of each loop. If a share s of it leaves the loop, that runs 1/s iterations for each entry.
+
 const (
-	tripsPerLoop      = 8
-	unlikelyShare     = 1.0 / 256
+	mostIterations    = 1 << 12
 	leastShare        = 1.0 / (1 << 20) // of the loop's header, so that long chains do not reach 0
 	greatestFrequency = 1e30
+	mostLevels        = 8 // an edge that leaves more loops at once is not scaled by the rest
 )
 
-// EstimateFrequencies is the last step of Analyze, which also depends on the blocks that trap.
+// loopFlow is what the estimate knows of a loop.
+type loopFlow struct {
+	exits     int32   // its own blocks that may well leave it
+	firstExit int32   // in analysis.exits
+	scale     float32 // runs of its header for each run of the enclosing loop's
+}
+
+// exitFlow is flow along an edge that leaves a loop. It waits until the loop's iterations are known.
+type exitFlow struct {
+	to     BlockID
+	levels int32
+	flow   float32
+}
+
+// EstimateFrequencies is the last step of Analyze. It sets the Frequency and the Cold of each block.
 func (f *Func) EstimateFrequencies() {
+	a := &f.analysis
+	a.flows, a.exits = grow.Cleared(a.flows, len(f.Loops)), a.exits[:0]
+	f.surveyBranches()
+
+	// At first each frequency is relative to the header of the block's own loop.
+	f.Blocks[0].Frequency = 1
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		b.Cold = id != 0 && (b.leadsToTrap || !f.hasWarmPred(id))
+		b.Frequency = clamp(b.Frequency, leastShare, 1)
+		if f.IsHeader(id) {
+			a.flows[b.Loop].scale, a.flows[b.Loop].firstExit = b.Frequency, int32(len(a.exits))
+			b.Frequency = 1
+		}
+		f.spreadFlow(b)
+		for loop := b.Loop; loop != 0 && f.Loops[loop].End == b.Index+1; loop = f.Loops[loop].Parent {
+			f.finishLoop(loop)
+		}
+	}
+
+	for _, id := range f.Order {
+		b := &f.Blocks[id]
+		if b.Loop == 0 {
+			continue
+		}
+		loop := &f.Loops[b.Loop]
+		if loop.Header == id {
+			b.Frequency = a.flows[b.Loop].scale
+			loop = &f.Loops[loop.Parent]
+		}
+		b.Frequency = clamp(b.Frequency*f.Blocks[loop.Header].Frequency, 0, greatestFrequency)
+	}
+}
+
+// surveyBranches finds the blocks that must lead to a trap, and counts the exits of each loop.
+func (f *Func) surveyBranches() {
 	for _, id := range slices.Backward(f.Order) {
 		b := &f.Blocks[id]
-		b.Frequency = 0
+		b.Frequency, b.leadsToTrap = 0, false
 		switch b.Kind {
 		case Exit:
-			b.Cold = len(b.Code) > 0 && f.Values[b.Code[len(b.Code)-1]].Op == Trap
+			b.leadsToTrap = len(b.Code) > 0 && f.Values[b.Code[len(b.Code)-1]].Op == Trap
 		case Goto:
-			succ := &f.Blocks[b.Succs[0]]
-			b.Cold = succ.Index > b.Index && succ.Cold
+			b.leadsToTrap = f.Blocks[b.Succs[0]].Index > b.Index && f.leadsToTrap(b.Succs[0])
 		default:
-			if b.Cold = false; b.Kind == If && b.Likely == ir.NoGuess {
+			if b.Kind == If && b.Likely == ir.NoGuess && !b.Measured {
 				b.Likely = f.guessOverflow(&f.Values[b.Control])
+			}
+			if f.mayWellLeaveLoop(b) {
+				f.analysis.flows[b.Loop].exits++
 			}
 		}
 	}
-	entry := &f.Blocks[0]
-	entry.Frequency, entry.Cold = 1, false
-	for _, id := range f.Order[1:] {
-		b := &f.Blocks[id]
-		sum, warm := float32(0), false
-		for _, pred := range b.Preds {
-			if from := &f.Blocks[pred]; from.Index < b.Index {
-				sum += f.edgeFrequency(from, id)
-				warm = warm || !from.Cold && from.guess(id) != ir.Unlikely
-			}
+}
+
+func (f *Func) leadsToTrap(id BlockID) bool { return f.Blocks[id].leadsToTrap }
+
+func (f *Func) mayWellLeaveLoop(b *Block) bool {
+	for i, succ := range b.Succs {
+		if f.leavesLoop(b, i) && !b.avoids(succ) && !f.leadsToTrap(succ) {
+			return true
 		}
-		b.Cold = b.Cold || !warm
-		loop, trips := &f.Loops[b.Loop], float32(1)
-		if f.IsHeader(id) {
-			loop, trips = &f.Loops[loop.Parent], tripsPerLoop
+	}
+	return false
+}
+
+func (f *Func) hasWarmPred(id BlockID) bool {
+	b := &f.Blocks[id]
+	for _, pred := range b.Preds {
+		from := &f.Blocks[pred]
+		if from.Index < b.Index && !from.Cold && !from.avoids(id) {
+			return true
 		}
-		limit := f.Blocks[loop.Header].Frequency
-		b.Frequency = clamp(clamp(sum, limit*leastShare, limit)*trips, 0, greatestFrequency)
+	}
+	return false
+}
+
+// spreadFlow shares the frequency of a block among its successors.
+func (f *Func) spreadFlow(b *Block) {
+	if b.Kind == Goto {
+		f.addFlow(b.Index, b.Succs[0], b.Frequency)
+		return
+	}
+	total := f.totalWeight(b)
+	for i, succ := range b.Succs {
+		flow := b.Frequency * f.edgeWeight(b, i) / total
+		if f.leavesLoop(b, i) {
+			f.analysis.exits = append(f.analysis.exits, exitFlow{to: succ, flow: flow})
+		} else {
+			f.addFlow(b.Index, succ, flow)
+		}
+	}
+}
+
+// addFlow drops flow that goes back from a place in the order.
+func (f *Func) addFlow(from int32, to BlockID, flow float32) {
+	b := &f.Blocks[to]
+	if b.Index > from {
+		b.Frequency += flow
+	}
+}
+
+// finishLoop finds the iterations of a loop, and passes what leaves it to the loop around it.
+func (f *Func) finishLoop(id LoopID) {
+	a, loop := &f.analysis, &f.Loops[id]
+	exits, leaving := a.exits[a.flows[id].firstExit:], float32(0)
+	for _, exit := range exits {
+		leaving += exit.flow
+	}
+	a.flows[id].scale /= clamp(leaving, 1.0/mostIterations, 1)
+
+	a.exits = a.exits[:a.flows[id].firstExit]
+	for _, exit := range exits {
+		exit.flow = float32(exit.flow * a.flows[id].scale) // not fused, so that every host computes the same
+		exit.levels++
+		if f.Loops[loop.Parent].Contains(&f.Blocks[exit.to]) || exit.levels == mostLevels {
+			f.addFlow(loop.End-1, exit.to, exit.flow)
+		} else {
+			a.exits = append(a.exits, exit)
+		}
 	}
 }
 
@@ -60,53 +165,4 @@ func clamp(x, least, most float32) float32 {
 		return most
 	}
 	return x
-}
-
-// guessOverflow expects that arithmetic does not overflow.
-func (f *Func) guessOverflow(test *Value) ir.Likelihood {
-	guess := ir.Unlikely
-	if test.Op == ir.Eq || test.Op == ir.Ne {
-		if k, ok := f.ConstBits(test.Args[1]); !ok || k != 0 {
-			return ir.NoGuess
-		}
-		if test.Op == ir.Eq {
-			guess = ir.Likely
-		}
-		test = &f.Values[test.Args[0]]
-	}
-	if !test.Op.IsOverflow() {
-		return ir.NoGuess
-	}
-	return guess
-}
-
-// guess says how likely the program thinks the edge from b to succ.
-func (b *Block) guess(succ BlockID) ir.Likelihood {
-	switch {
-	case b.Kind != If:
-		return ir.NoGuess
-	case b.Succs[0] == succ:
-		return b.Likely
-	}
-	return -b.Likely
-}
-
-func (f *Func) edgeFrequency(from *Block, to BlockID) float32 {
-	if from.Kind == Goto {
-		return from.Frequency
-	}
-	target, loop := &f.Blocks[to], &f.Loops[from.Loop]
-	switch {
-	case from.guess(to) == ir.Unlikely || target.Cold:
-		return from.Frequency * unlikelyShare
-	case !loop.Contains(target):
-		return f.Blocks[loop.Header].Frequency / tripsPerLoop
-	case from.Kind == Switch:
-		return from.Frequency / float32(len(from.Succs))
-	}
-	other := &f.Blocks[from.Succs[0]^from.Succs[1]^to]
-	if from.guess(to) == ir.Likely || other.Cold || !loop.Contains(other) {
-		return from.Frequency
-	}
-	return from.Frequency / 2
 }

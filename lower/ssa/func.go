@@ -78,8 +78,8 @@ const (
 
 // Block is straight-line code. No block has the same successor twice.
 type Block struct {
-	Kind         BlockKind
-	Likely       ir.Likelihood // that an If goes to Succs[0]
+	Kind BlockKind
+	Bias
 	Control      ID
 	Stmt         int32 // of the branch
 	Phis, Code   []ID
@@ -95,6 +95,7 @@ type Block struct {
 	Frequency float32 // estimated runs for each entry to the procedure
 	Cold      bool    // reached only against the program's guess, or on the way to a trap
 
+	leadsToTrap         bool
 	treeFirst, treeLast int32 // the span of its subtree in a preorder of the dominator tree
 }
 

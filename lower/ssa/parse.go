@@ -221,6 +221,9 @@ func (p *parser) conditional() {
 			b.Likely = likelihood
 		}
 	}
+	if p.accept("chance") {
+		b.Probability = (float32(p.number(p.next())) + 0.5) / 100
+	}
 }
 
 func (p *parser) multiway() {

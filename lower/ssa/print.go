@@ -59,13 +59,21 @@ func (f *Func) Print(line LineWriter) {
 
 var likelihoodNames = map[ir.Likelihood]string{ir.Likely: " likely", ir.Unlikely: " unlikely"}
 
+// describe gives what is stated, or else the probability as a percentage.
+func (b Bias) describe() string {
+	if b.Likely != ir.NoGuess || b.Probability == 0 {
+		return likelihoodNames[b.Likely]
+	}
+	return fmt.Sprintf(" chance %d", min(max(int(b.Probability*100), 1), 99))
+}
+
 func (f *Func) describeBranch(b *Block) string {
 	switch b.Kind {
 	case Goto:
 		return "goto" + f.BlockList(b.Succs)
 	case If:
 		return fmt.Sprintf("if %s then %s else %s%s",
-			f.Name(b.Control), f.BlockName(b.Succs[0]), f.BlockName(b.Succs[1]), likelihoodNames[b.Likely])
+			f.Name(b.Control), f.BlockName(b.Succs[0]), f.BlockName(b.Succs[1]), b.describe())
 	}
 	text := fmt.Appendf(nil, "switch %s to%s range %d %d", f.Name(b.Control), f.BlockList(b.Succs), b.Table.Low, b.Table.High)
 	for _, c := range b.Table.Cases {

@@ -21,7 +21,7 @@ const jumpShare = 0.25
 // testPays reports whether a test is worth making that saves, on average, the given part of an indirect
 // call. Every call pays for the test, and the copy of the body crowds the caches.
 func (plan *Plan) testPays(saved float64, weight int32) bool {
-	return saved*float64(plan.target.IndirectCallCost) >= 1+float64(weight)/inLoopWeight
+	return saved*float64(plan.target.Costs.IndirectCall) >= 1+float64(weight)/inLoopWeight
 }
 
 // canGuess reports whether a candidate fits an indirect call, and is worth inlining there.

@@ -61,9 +61,13 @@ func (o *Optimizer) PrepareLoops() {
 	o.removeAnyDead()
 }
 
-// RunsBriefly reports whether the evident bounds of a loop's ends allow no more than `most` iterations.
+// RunsBriefly reports whether a loop makes no more than `most` iterations, by a profile of its latch or by
+// the evident bounds of its ends.
 func (o *Optimizer) RunsBriefly(c *scev.CountedLoop, most int64) bool {
 	const depth = 3
+	if c.Measured != 0 && c.Measured <= float32(most) {
+		return true
+	}
 	span := ranges.Evident(o.Func, c.Start, depth).Union(ranges.Evident(o.Func, c.Limit, depth))
 	return uint64(span.High-span.Low) <= uint64(most*max(c.Stride, -c.Stride))
 }

@@ -113,6 +113,12 @@ func At(f *ssa.Func, header ssa.BlockID) *Loop {
 	return &Loop{Loop: f.Loops[b.Loop], ID: b.Loop, Preheader: b.Idom, Latch: ssa.NoBlock}
 }
 
+// Around describes the innermost loop of a block, or else the whole procedure. It need not have a preheader.
+func Around(f *ssa.Func, b *ssa.Block) Loop {
+	loop := f.Loops[b.Loop]
+	return Loop{Loop: loop, ID: b.Loop, Preheader: f.Blocks[loop.Header].Idom, Latch: ssa.NoBlock}
+}
+
 // IsLeftFrom reports whether a block has a successor outside l.
 func (l *Loop) IsLeftFrom(f *ssa.Func, id ssa.BlockID) bool {
 	return slices.ContainsFunc(f.Blocks[id].Succs, func(succ ssa.BlockID) bool { return !l.Contains(&f.Blocks[succ]) })

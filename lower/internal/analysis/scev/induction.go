@@ -56,6 +56,7 @@ type CountedLoop struct {
 	Op           ir.Op
 	Limit        ssa.ID
 	Stride, Lead int64
+	Measured     float32 // the mean number of iterations in a profile, or 0
 }
 
 // CountedLoopOf reports whether the latch of l tests an induction variable against an invariant limit.
@@ -93,6 +94,9 @@ func CountedUpTo(f *ssa.Func, l *loops.Loop) (c CountedLoop, ok bool) {
 	}
 	step, ok := f.ConstBits(c.Step)
 	c.Op, c.Limit, c.Stride = op, limit, c.Width.Signed(step)
+	if latch.Measured {
+		c.Measured = 1 / f.Probability(latch, exit)
+	}
 	if subject == c.Next {
 		c.Lead = c.Stride
 	}

@@ -16,6 +16,12 @@ func ConstantInductionOf(f *ssa.Func, l *loops.Loop, id ssa.ID) (InductionVariab
 	return c, 0
 }
 
+// StepOf is what a value gains on each iteration, or 0 if that is no known constant.
+func StepOf(f *ssa.Func, l *loops.Loop, id ssa.ID) int64 {
+	step, _ := SlopeOf(f, l, id, 2)
+	return step
+}
+
 // SlopeOf is what a value gains on each iteration, or 0 if that is not known.
 func SlopeOf(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) (slope int64, mayWrap bool) {
 	v := &f.Values[id]

@@ -21,14 +21,17 @@ import (
 // Guard is a chain of tests. Code for the next test goes at the end of its block.
 type Guard struct {
 	ssa.Words
-	fallback ssa.BlockID   // to which each test that fails leads
-	stmt     int32         // of the new blocks
-	likely   ir.Likelihood // that a test passes
+	fallback ssa.BlockID // to which each test that fails leads
+	stmt     int32       // of the new blocks
+	bias     ssa.Bias    // towards passing a test
 }
+
+// mostlyEnters is the bias of a test that leads into a loop.
+var mostlyEnters = ssa.Bias{Probability: 0.875}
 
 // guardOriginal starts a guard in the preheader of l, and makes the fallback the new preheader.
 func guardOriginal(f *ssa.Func, l *loops.Loop, stmt int32) Guard {
-	g := Guard{Words: f.WordsAt(l.Preheader), stmt: stmt}
+	g := Guard{Words: f.WordsAt(l.Preheader), stmt: stmt, bias: mostlyEnters}
 	g.fallback = g.newBlock()
 	enterLoop(f, l, g.fallback)
 	return g
@@ -65,13 +68,14 @@ func (g *Guard) newBlock() ssa.BlockID {
 func (g *Guard) Require(cond ssa.ID) {
 	next := g.newBlock()
 	g.Func.Branch(g.Block, cond, next, g.fallback)
-	g.Func.Blocks[g.Block].Likely = g.likely
+	g.Func.Blocks[g.Block].Bias = g.bias
 	g.Block = next
 }
 
 // enterIf ends a guard from guardEdge with its one test, which gives the phis of a header their values.
 func (g *Guard) enterIf(cond ssa.ID, header ssa.BlockID, incoming []ssa.ID) {
 	g.Func.SetBranch(g.Block, cond, header, g.fallback)
+	g.Func.Blocks[g.Block].Bias = mostlyEnters
 	g.Func.AddPredWith(header, g.Block, incoming)
 }
 

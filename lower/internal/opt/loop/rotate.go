@@ -22,7 +22,15 @@ func Rotate(o *opt.Optimizer) ssa.Change {
 			only = header.SuccessorFor(k)
 		}
 		rotated, onlyTests = true, onlyTests && len(header.Code) == 1
-		f.Redirect(l.Preheader, l.Header, o.Cloner.CloneRegion(f, l.Blocks(f)[:1], only))
+		exit := l.ExitOf(f, header)
+		guard := o.Cloner.CloneRegion(f, l.Blocks(f)[:1], only)
+		f.Redirect(l.Preheader, l.Header, guard)
+		if b := &f.Blocks[guard]; b.Kind == ssa.If && b.Bias == (ssa.Bias{}) {
+			b.Bias = mostlyEnters
+			if exit == 0 {
+				b.Bias = mostlyEnters.Negated()
+			}
+		}
 	}
 	if !rotated {
 		return ssa.Unchanged

@@ -77,7 +77,7 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor 
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
 		forks := id != l.Latch && b.Kind == ssa.If && !f.Blocks[b.Succs[0]].Cold && !f.Blocks[b.Succs[1]].Cold
-		if forks && (size > maxBranchingSize || isRagged(f, l, c) || l.ExitOf(f, b) >= 0) {
+		if forks && (size > maxBranchingSize || l.ExitOf(f, b) >= 0) {
 			return 1, "the loop has a branch that may go either way"
 		}
 	}
@@ -94,12 +94,6 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor 
 		return 2, ""
 	}
 	return 1, opt.TooLarge
-}
-
-// isRagged guesses that a loop is short because the one around it loads its limit, as for the edges of a node.
-func isRagged(f *ssa.Func, l *loops.Loop, c *scev.CountedLoop) bool {
-	limit, outer := &f.Values[c.Limit], &loops.Loop{Loop: f.Loops[l.Parent]}
-	return l.Parent != 0 && limit.Op == ssa.Load && outer.Varies(f, limit.Address())
 }
 
 // safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.

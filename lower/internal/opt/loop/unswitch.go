@@ -22,11 +22,11 @@ func unswitch(o *opt.Optimizer, l *loops.Loop) {
 	}
 	o.Did(l, "unswitched", "made a copy of the loop for each side of a branch that always goes the same way")
 	id := l.Blocks(f)[at]
-	test, likely := f.Blocks[id].Control, f.Blocks[id].Likely
+	test, bias := f.Blocks[id].Control, f.Blocks[id].Bias
 	f.Blocks[id].Control = f.Int(0)
 	g := guardClone(o, l, f.Blocks[id].Stmt)
 	f.Blocks[id].Control = f.Int(1)
-	g.likely = likely
+	g.bias = bias
 	g.Require(test)
 	enterLoop(f, l, g.Block)
 }

@@ -288,7 +288,7 @@ func (z *versioner) countIterations() ssa.ID {
 func (z *versioner) split() {
 	f, l := z.Func, z.l
 	g := guardClone(z.Optimizer, l, f.Blocks[l.Header].Stmt)
-	g.likely = ir.Likely
+	g.bias.Likely = ir.Likely
 	code, done := z.TakeCode(g.Block), 0
 	for _, c := range z.guards {
 		f.MoveCode(code[done:c.after], g.Block)

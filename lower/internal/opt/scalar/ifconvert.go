@@ -9,30 +9,26 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// These are what the two arms of a branch and their selections may cost, in simple operations.
-const (
-	maxSpeculation = 9
-	maxForCoinToss = 24
-	unaffordable   = maxForCoinToss + 1
-)
+// shortArm is the length of code that is searched for what two arms have in common.
+const shortArm = 9
 
 // ifConverter is the state of IfConvert.
 type ifConverter struct {
-	f      *ssa.Func
+	*opt.Optimizer
 	change ssa.Change // also of a conversion that was begun and given up
 }
 
 // IfConvert joins two tests of one value, and computes both arms of a short branch instead of guessing.
 func IfConvert(o *opt.Optimizer) ssa.Change {
 	f := o.Func
-	c := ifConverter{f: f}
+	c := ifConverter{Optimizer: o}
 	if o.Tidier.BypassEmptyBlocks(f) {
 		o.Invalidate(ssa.ChangedGraph | ssa.ChangedUses)
 	}
 
 	changed := false
 	for _, id := range f.Order {
-		for joinTests(o.Func, id) {
+		for joinTests(o, id) {
 			changed = true
 		}
 
@@ -44,7 +40,7 @@ func IfConvert(o *opt.Optimizer) ssa.Change {
 	}
 
 	for _, id := range slices.Backward(f.Order) {
-		changed = joinForSelection(o.Func, id) || changed
+		changed = joinForSelection(o, id) || changed
 		changed = c.convertIf(id) || tabulate(o.Func, id) || changed
 	}
 
@@ -59,64 +55,29 @@ func IfConvert(o *opt.Optimizer) ssa.Change {
 	return c.change
 }
 
-// speculationCost is that of running code that may not be needed. It is over the limit if that is unsafe.
-func speculationCost(f *ssa.Func, code []ssa.ID, limit int) (cost int) {
-	for _, id := range code {
-		switch v := &f.Values[id]; {
-		case v.Op == ssa.Copy:
-		case opt.IsDivisionByConstant(f, v):
-			cost += 4
-		case !f.IsPure(v) || v.Op.IsDivision() || v.Op == ir.FQuot || v.Op == ir.FSqrt || cost > limit:
-			return limit + 1
-		case v.Op == ir.F2I || v.Op == ir.I2F:
-			cost += 5
-		case v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloatOrVector():
-			cost += 2
-		default:
-			cost++
-		}
-	}
-	return cost
-}
-
 func (c *ifConverter) convertIf(id ssa.BlockID) bool {
-	f := c.f
+	f := c.Func
 	b := &f.Blocks[id]
 	if b.Kind != ssa.If || b.Likely != ir.NoGuess || b.Cold {
 		return false
 	}
 	yes, no := branches.ArmOf(f, id, b.Succs[0]), branches.ArmOf(f, id, b.Succs[1])
 	join := &f.Blocks[yes.Join]
-	if yes.Join != no.Join || len(join.Preds) > ssa.MaxJoin || branches.IsPredictable(f, b) {
+	if yes.Join != no.Join || len(join.Preds) > ssa.MaxJoin {
 		return false
-	}
-	cond, first, second := b.Control, slices.Index(join.Preds, yes.Last), slices.Index(join.Preds, no.Last)
-	limit := maxSpeculation
-	if branches.IsCoinToss(f, cond) {
-		limit = maxForCoinToss
 	}
 	c.shareWork(id, &yes, &no)
 	yesBefore, yesAccess, yesAfter := splitAtAccess(f, yes)
 	noBefore, noAccess, noAfter := splitAtAccess(f, no)
-	cost := sharingCost(f, yesAccess, noAccess)
-	for _, code := range [...][]ssa.ID{yesBefore, yesAfter, noBefore, noAfter} {
-		cost += speculationCost(f, code, limit)
-	}
-	for _, phi := range join.Phis {
-		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
-			if f.Args(v)[first] != yesAccess || f.Args(v)[second] != noAccess {
-				cost += selectionCost(f, v.Type, cond, f.Args(v)[first], f.Args(v)[second])
-			}
-			if branches.KeepsBestPlace(f, b, f.Args(v)[first], f.Args(v)[second]) {
-				b.Likely = branches.GuessBestStays(f, f.Args(v)[first], f.Args(v)[second])
-				return b.Likely != ir.NoGuess
-			}
-			if cost > limit || branches.SteersDispatch(f, phi, b) || branches.StepsOnMatch(f, b, f.Args(v)[first], f.Args(v)[second]) {
-				return false
-			}
+	extra := sharingCost(c.Optimizer, yesAccess, noAccess)
+	for phi, operands := range choices(f, yes, no) {
+		if operands != [2]ssa.ID{yesAccess, noAccess} {
+			extra += selectionCost(c.Optimizer, f.Values[phi].Type, b.Control, operands[0], operands[1])
 		}
 	}
-	if cost > limit {
+	yesCost := speculationCost(c.Optimizer, yesBefore) + speculationCost(c.Optimizer, yesAfter)
+	noCost := speculationCost(c.Optimizer, noBefore) + speculationCost(c.Optimizer, noAfter)
+	if !selectionPays(c.Optimizer, id, yes, no, yesCost, noCost, extra) {
 		return false
 	}
 
@@ -129,7 +90,7 @@ func (c *ifConverter) convertIf(id ssa.BlockID) bool {
 	f.MoveCode(noAfter, id)
 	selectAtJoin(f, id, yes, no)
 	// A short rest joins at once, so that an enclosing branch sees one block.
-	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) < maxSpeculation &&
+	if len(join.Preds) == 1 && join.Kind == ssa.Goto && len(join.Code) <= shortArm &&
 		len(f.Blocks[join.Succs[0]].Preds) <= ssa.MaxJoin {
 		f.RenamePred(join.Succs[0], yes.Join, id)
 		f.Absorb(id, join)
@@ -154,22 +115,4 @@ func selectAtJoin(f *ssa.Func, id ssa.BlockID, yes, no branches.Arm) {
 		}
 	}
 	b.MakeGoto(yes.Join)
-}
-
-// selectionCost is over any limit for a gcptr, and for floats that a counter is likely to choose between.
-func selectionCost(f *ssa.Func, t ir.Type, cond, a, b ssa.ID) int {
-	test := &f.Values[cond]
-	isExtreme := (test.Op == ir.FLt || test.Op == ir.FGt) && test.From == t &&
-		(test.Args[0] == a && test.Args[1] == b || test.Args[0] == b && test.Args[1] == a)
-	isRecord := func(id ssa.ID) bool {
-		return f.Values[id].Op == ssa.Phi && f.IsHeader(f.Values[id].Block) && f.IsReadFrom(cond, id, 3)
-	}
-	switch {
-	case t == ir.I64 || isExtreme:
-		return 2
-	case isRecord(a) || isRecord(b): // it is seldom beaten
-	case t.IsFloatOrVector() && (test.Op >= ir.FLt && test.Op <= ir.FGe || branches.IsCoinToss(f, cond)):
-		return 4
-	}
-	return unaffordable
 }

@@ -6,12 +6,13 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/branches"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // splitAtAccess finds the first load or store of an arm, or 0.
 func splitAtAccess(f *ssa.Func, a branches.Arm) (before []ssa.ID, access ssa.ID, after []ssa.ID) {
-	for i, id := range a.Code[:min(len(a.Code), maxSpeculation)] {
+	for i, id := range a.Code[:min(len(a.Code), shortArm)] {
 		if op := f.Values[id].Op; op == ssa.Load || op == ssa.Store {
 			return a.Code[:i], id, a.Code[i+1:]
 		}
@@ -21,8 +22,8 @@ func splitAtAccess(f *ssa.Func, a branches.Arm) (before []ssa.ID, access ssa.ID,
 
 // shareWork moves what two short arms both compute to the block that branches.
 func (c *ifConverter) shareWork(b ssa.BlockID, yes, no *branches.Arm) {
-	f := c.f
-	if len(no.Code) == 0 || len(yes.Code) == 0 || max(len(yes.Code), len(no.Code)) > 2*maxSpeculation {
+	f := c.Func
+	if len(no.Code) == 0 || len(yes.Code) == 0 || max(len(yes.Code), len(no.Code)) > 2*shortArm {
 		return
 	}
 	changesRounding := func(id ssa.ID) bool { return memory.MayChangeRounding(f, &f.Values[id]) }
@@ -58,7 +59,8 @@ func (c *ifConverter) shareWork(b ssa.BlockID, yes, no *branches.Arm) {
 }
 
 // sharingCost is that of making one access to memory of the two in the arms, if they have any.
-func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
+func sharingCost(o *opt.Optimizer, a, b ssa.ID) (cost int) {
+	f := o.Func
 	x, y := &f.Values[a], &f.Values[b]
 	switch {
 	case a == b:
@@ -66,7 +68,7 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	case x.Op != y.Op || x.From != y.From || x.From.IsFloatOrVector() || x.Base != ssa.NoBase || y.Base != ssa.NoBase:
 		return unaffordable
 	case x.Op == ssa.Store && x.Args[0] != y.Args[0]:
-		cost = 2
+		cost = o.Costs.Select
 	}
 	switch {
 	case sameAddress(f, x, y):
@@ -74,7 +76,7 @@ func sharingCost(f *ssa.Func, a, b ssa.ID) (cost int) {
 	case memory.IsHidden(f, x) || memory.IsHidden(f, y):
 		return unaffordable
 	}
-	return cost + 4
+	return cost + 2*o.Costs.Select // one address may need an addition
 }
 
 func sameAddress(f *ssa.Func, x, y *ssa.Value) bool {
@@ -100,7 +102,7 @@ func shareAccess(f *ssa.Func, b ssa.BlockID, yes, no ssa.ID) {
 func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
 	x, y := &f.Values[a], &f.Values[b]
 	return a == b || x.Op < ir.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
-		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= maxSpeculation &&
+		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= shortArm &&
 		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) &&
 		computeAlike(f, x.Args[1], y.Args[1])
 }

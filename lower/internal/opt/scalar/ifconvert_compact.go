@@ -5,7 +5,6 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/branches"
-	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -20,13 +19,14 @@ func Compact(o *opt.Optimizer) ssa.Change {
 			continue
 		}
 		for id := range l.OwnBlocks(f) {
-			changed = f.Dominates(id, l.Latch) && compactAt(f, l, id) || changed
+			changed = f.Dominates(id, l.Latch) && compactAt(o, id) || changed
 		}
 	}
 	return ssa.ChangedAll.If(changed)
 }
 
-func compactAt(f *ssa.Func, l *loops.Loop, id ssa.BlockID) bool {
+func compactAt(o *opt.Optimizer, id ssa.BlockID) bool {
+	f := o.Func
 	b := &f.Blocks[id]
 	if b.Kind != ssa.If || b.Likely != ir.NoGuess {
 		return false
@@ -36,7 +36,10 @@ func compactAt(f *ssa.Func, l *loops.Loop, id ssa.BlockID) bool {
 	if len(yes.Code) == 0 {
 		keeps, skips = no, yes
 	}
-	if yes.Join != no.Join || len(skips.Code) > 0 || !canCompact(f, l, b, keeps, skips) {
+	if yes.Join != no.Join || len(skips.Code) > 0 || len(f.Blocks[yes.Join].Preds) > ssa.MaxJoin {
+		return false
+	}
+	if !selectionPays(o, id, yes, no, speculatedAccessCost(o, yes), speculatedAccessCost(o, no), redirectionCost(o, b, keeps, skips)) {
 		return false
 	}
 	for _, value := range keeps.Code {
@@ -63,36 +66,50 @@ func spareAddress(f *ssa.Func, b ssa.BlockID, access *ssa.Value) ssa.ID {
 	return f.Append(b, ssa.Value{Op: ssa.BaseAddress, Type: ir.I64, Base: ssa.BaseMachSp, Stmt: access.Stmt, Aux: offset})
 }
 
-func canCompact(f *ssa.Func, l *loops.Loop, b *ssa.Block, keeps, skips branches.Arm) bool {
-	const maxCost, accessCost, maxOffset = 20, 3, 128
-	join := &f.Blocks[keeps.Join]
-	if len(keeps.Code) > maxCost || len(join.Preds) > ssa.MaxJoin || !branches.IsErratic(f, l, b.Control) {
-		return false
+// speculatedAccessCost is speculationCost for an arm whose loads and stores can be sent elsewhere.
+func speculatedAccessCost(o *opt.Optimizer, a branches.Arm) (total int) {
+	const maxOffset = 128
+	f := o.Func
+	if len(a.Code) > maxArm {
+		return unaffordable
 	}
-	cost, cursor := 0, ssa.ID(0)
-	kept, skipped := slices.Index(join.Preds, keeps.Last), slices.Index(join.Preds, skips.Last)
-	for _, phi := range join.Phis {
-		if v := &f.Values[phi]; f.Args(v)[kept] != f.Args(v)[skipped] {
-			stepped, old := &f.Values[f.Args(v)[kept]], f.Args(v)[skipped]
-			if cost += 2; v.Type != ir.I64 {
-				return false
-			}
-			if stepped.Op == ir.Add && stepped.Args[0] == old && f.Values[stepped.Args[1]].Op == ssa.Const {
-				cursor = old
-			}
+	for i, id := range a.Code {
+		switch v := &f.Values[id]; {
+		case v.Op != ssa.Load && v.Op != ssa.Store:
+			total += speculationCost(o, a.Code[i:i+1])
+		case v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant() || v.From.Size() > ir.WordSize || max(v.Aux, -v.Aux) > maxOffset:
+			return unaffordable
+		default:
+			total += o.Costs.Of(f, v).Slots
+		}
+	}
+	return total
+}
+
+// redirectionCost is that of selecting the addresses and the results of an arm. It is unaffordable unless
+// the arm stores at a place that it then steps, and the condition does not depend on that place: any other
+// store may be one that later iterations wait for.
+func redirectionCost(o *opt.Optimizer, b *ssa.Block, keeps, skips branches.Arm) (total int) {
+	f, cursor := o.Func, ssa.ID(0)
+	for phi, operands := range choices(f, keeps, skips) {
+		if f.Values[phi].Type != ir.I64 {
+			return unaffordable
+		}
+		total += o.Costs.Select
+		from, _, isStepped := f.ConstOperand(operands[0], ir.Add, f.Values[operands[0]].Type)
+		if isStepped && from == operands[1] {
+			cursor = from
 		}
 	}
 	appends := false
-	for i, id := range keeps.Code {
-		v := &f.Values[id]
-		if v.Op != ssa.Load && v.Op != ssa.Store {
-			cost += speculationCost(f, keeps.Code[i:i+1], maxCost)
-			continue
+	for _, id := range keeps.Code[:min(len(keeps.Code), maxArm)] {
+		if v := &f.Values[id]; v.Op == ssa.Load || v.Op == ssa.Store {
+			total += o.Costs.Select
+			appends = appends || v.Op == ssa.Store && cursor != 0 && f.IsReadFrom(v.Address(), cursor, pathDepth)
 		}
-		if v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant() || v.From.Size() > ir.WordSize || max(v.Aux, -v.Aux) > maxOffset {
-			return false
-		}
-		cost, appends = cost+accessCost, appends || v.Op == ssa.Store && f.IsReadFrom(v.Address(), cursor, 5)
 	}
-	return appends && cost <= maxCost && !f.IsReadFrom(b.Control, cursor, 6)
+	if !appends || f.IsReadFrom(b.Control, cursor, pathDepth) {
+		return unaffordable
+	}
+	return total
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/branches"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -16,13 +17,14 @@ type link struct {
 }
 
 // nextLink finds the test after k that goes where k does, with the same values and little work.
-func nextLink(f *ssa.Func, k link) (link, bool) {
+func nextLink(o *opt.Optimizer, k link) (link, bool) {
+	f := o.Func
 	const maxWork = 2
 	b := &f.Blocks[k.block]
 	id, shared := b.Succs[1-k.side], b.Succs[k.side]
 	second, join := &f.Blocks[id], &f.Blocks[shared]
 	if second.Kind != ssa.If || len(second.Preds) != 1 || len(second.Phis) > 0 || len(join.Preds) > ssa.MaxJoin ||
-		speculationCost(f, second.Code, maxWork) > maxWork {
+		speculationCost(o, second.Code) > maxWork {
 		return k, false
 	}
 	next := link{id, slices.Index(second.Succs, shared)}
@@ -33,13 +35,32 @@ func nextLink(f *ssa.Func, k link) (link, bool) {
 func absorb(f *ssa.Func, k, next link) link {
 	b, second := &f.Blocks[k.block], &f.Blocks[next.block]
 	shared, onward := second.Succs[next.side], second.Succs[1-next.side]
+	b.Bias = eitherBias(k.bias(f), next.bias(f))
 	f.MoveCode(second.Code, k.block)
 	f.SetBranch(k.block, b.Control, shared, onward)
-	b.Likely = ir.NoGuess
 	f.RenamePred(onward, next.block, k.block)
 	f.RemovePred(shared, next.block)
 	second.Abandon()
 	return link{k.block, 0}
+}
+
+// bias is that of a link towards the shared place.
+func (k link) bias(f *ssa.Func) ssa.Bias {
+	if k.side == 0 {
+		return f.Blocks[k.block].Bias
+	}
+	return f.Blocks[k.block].Negated()
+}
+
+// eitherBias is that of a branch that is taken if either of two in a row would be. Guesses are not added
+// up, since two tests of one value are far from independent.
+func eitherBias(first, second ssa.Bias) ssa.Bias {
+	if !first.Measured || !second.Measured {
+		return ssa.Bias{}
+	}
+	const nearlyAlways = 1 - 1.0/(1<<20)
+	neither := float32((1 - first.Probability) * (1 - second.Probability))
+	return ssa.Bias{Measured: true, Probability: min(1-neither, nearlyAlways)}
 }
 
 // interval is that in which a link goes to the shared place.
@@ -48,14 +69,15 @@ func (k link) interval(f *ssa.Func) (ranges.Interval, bool) {
 }
 
 // joinTests makes one branch of several in a row that test a value for a range or a small set.
-func joinTests(f *ssa.Func, id ssa.BlockID) bool {
+func joinTests(o *opt.Optimizer, id ssa.BlockID) bool {
+	f := o.Func
 	for side := 0; side < 2 && f.Blocks[id].Kind == ssa.If; side++ {
 		k := link{id, side}
-		next, ok := nextLink(f, k)
+		next, ok := nextLink(o, k)
 		if !ok {
 			continue
 		}
-		if joinRange(f, k, next) || joinSet(f, k) {
+		if joinRange(o, k, next) || joinSet(o, k) {
 			return true
 		}
 	}
@@ -63,14 +85,15 @@ func joinTests(f *ssa.Func, id ssa.BlockID) bool {
 }
 
 // joinRange has a link make the test of a later one as well, if they bound one value.
-func joinRange(f *ssa.Func, k, next link) bool {
+func joinRange(o *opt.Optimizer, k, next link) bool {
+	f := o.Func
 	const reach = 3
 	later, more := next, true
 	for i := 0; i < reach && more; i++ {
 		b, other := &f.Blocks[k.block], &f.Blocks[later.block]
 		both, ok := ranges.BothHold(f, b.Control, k.side == 1, other.Control, later.side == 1)
 		if !ok {
-			later, more = nextLink(f, later)
+			later, more = nextLink(o, later)
 			continue
 		}
 		if later == next {
@@ -90,7 +113,8 @@ func joinRange(f *ssa.Func, k, next link) bool {
 
 // joinSet makes one branch of three links or more that test for the members of a small set. LowerBitTests
 // later makes one test of its condition.
-func joinSet(f *ssa.Func, k link) bool {
+func joinSet(o *opt.Optimizer, k link) bool {
+	f := o.Func
 	const fewestLinks, mostLinks = 3, 32
 	set, links := smallSet{}, 0
 	first, _ := k.interval(f)
@@ -103,13 +127,13 @@ func joinSet(f *ssa.Func, k link) bool {
 		if !ok {
 			break
 		}
-		at, more = nextLink(f, at)
+		at, more = nextLink(o, at)
 	}
 	if links < fewestLinks {
 		return false
 	}
 	for range links - 1 {
-		next, _ := nextLink(f, k)
+		next, _ := nextLink(o, k)
 		k = absorb(f, k, next)
 	}
 	var member ssa.ID
@@ -127,12 +151,13 @@ func joinSet(f *ssa.Func, k link) bool {
 
 // joinForSelection makes one condition of two if the branch on it can then go, as in
 // `if (a < b && c < d) { n = n + 1; }`.
-func joinForSelection(f *ssa.Func, id ssa.BlockID) bool {
+func joinForSelection(o *opt.Optimizer, id ssa.BlockID) bool {
+	f := o.Func
 	const maxCode, maxSelections = 2, 2
 	b := &f.Blocks[id]
 	for side := 0; side < 2 && b.Kind == ssa.If && b.Likely == ir.NoGuess && !b.Cold && b.Loop != 0; side++ {
 		k := link{id, side}
-		next, ok := nextLink(f, k)
+		next, ok := nextLink(o, k)
 		if !ok || f.Blocks[next.block].Likely != ir.NoGuess {
 			continue
 		}
@@ -142,7 +167,7 @@ func joinForSelection(f *ssa.Func, id ssa.BlockID) bool {
 			shared = branches.Arm{Last: shared.Join, Join: s.Succs[0], Code: s.Code}
 		}
 		if shared.Join != onward.Join || len(f.Blocks[shared.Join].Preds) > ssa.MaxJoin ||
-			speculationCost(f, shared.Code, maxCode)+speculationCost(f, onward.Code, maxCode) > maxCode ||
+			speculationCost(o, shared.Code)+speculationCost(o, onward.Code) > maxCode ||
 			!selectsFewWords(f, shared, onward, maxSelections) {
 			continue
 		}
@@ -159,14 +184,10 @@ func joinForSelection(f *ssa.Func, id ssa.BlockID) bool {
 }
 
 func selectsFewWords(f *ssa.Func, a, b branches.Arm, most int) bool {
-	join := &f.Blocks[a.Join]
-	first, second := slices.Index(join.Preds, a.Last), slices.Index(join.Preds, b.Last)
-	for _, phi := range join.Phis {
-		if v := &f.Values[phi]; f.Args(v)[first] != f.Args(v)[second] {
-			most--
-			if most < 0 || v.Type != ir.I64 {
-				return false
-			}
+	for phi := range choices(f, a, b) {
+		most--
+		if most < 0 || f.Values[phi].Type != ir.I64 {
+			return false
 		}
 	}
 	return true

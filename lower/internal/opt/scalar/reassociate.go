@@ -70,14 +70,11 @@ func (r *reassociator) readyAt(l *loops.Loop, id ssa.ID) int32 {
 }
 
 func (r *reassociator) time(l *loops.Loop, id ssa.ID) {
-	v, latest, latency := &r.Func.Values[id], int32(0), int32(1)
+	v, latest := &r.Func.Values[id], int32(0)
 	for _, arg := range r.Func.Args(v) {
 		latest = max(latest, r.readyAt(l, arg))
 	}
-	if v.Op == ssa.Load || v.Op == ir.Mul || v.Op == ir.MulHi || v.Op == ir.MulHiU || v.Type.IsFloatOrVector() {
-		latency = 4
-	}
-	r.ready[id] = latest + latency
+	r.ready[id] = latest + int32(r.Costs.Of(r.Func, v).Latency)
 }
 
 // emitTimed adds an operation that will have one use, in the preheader if it can go there.

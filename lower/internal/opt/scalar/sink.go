@@ -31,7 +31,7 @@ type placement struct {
 // Schedule moves values to the blocks that need them, and shortens the lives of stepped variables.
 func Schedule(o *opt.Optimizer) ssa.Change {
 	f := o.Func
-	branches.GuessDetours(f)
+	branches.MarkDetours(f)
 	s := opt.Scratch[scheduler](o)
 	s.values, s.arrived = grow.Cleared(s.values, len(f.Values)), grow.Cleared(s.arrived, len(f.Blocks))
 	s.sink(f)

@@ -93,8 +93,8 @@ func (b *vectorBuilder) binary(op ssa.LaneOp, lane ir.Type, x, y ssa.ID) ssa.ID 
 	return b.lanes(op, lane, 0, [3]ssa.ID{x, y})
 }
 
-// slowness is what a division or a square root costs beyond an instruction, for any number of lanes.
-const slowness = 4
+// slowness is the instructions that a division or a square root costs beyond one, for any number of lanes.
+func (b *vectorBuilder) slowness() int { return b.Costs.FloatDivide.Slots/b.Costs.Float.Slots - 1 }
 
 func (b *vectorBuilder) lanes(op ssa.LaneOp, lane ir.Type, n int, args [3]ssa.ID) ssa.ID {
 	cost := b.LaneCost(op, lane)
@@ -102,7 +102,7 @@ func (b *vectorBuilder) lanes(op ssa.LaneOp, lane ir.Type, n int, args [3]ssa.ID
 		return b.emulate(op, lane, n, args[0], args[1], args[2])
 	}
 	if op == ssa.LaneDiv || op == ssa.LaneSqrt {
-		cost += slowness
+		cost += b.slowness()
 	}
 	return b.add(ssa.LanesValue(op, lane, n, args), cost)
 }
@@ -185,9 +185,9 @@ var laneOps = [ir.NumOps]ssa.LaneOp{
 func isShift(op ir.Op) bool { return op == ir.Shl || op == ir.ShrL || op == ir.ShrA }
 
 // scalarCost is what vectorBuilder would charge for an operation on one lane.
-func scalarCost(v *ssa.Value) int {
+func (b *vectorBuilder) scalarCost(v *ssa.Value) int {
 	if v.Op == ir.FQuot || v.Op == ir.FSqrt {
-		return 1 + slowness
+		return 1 + b.slowness()
 	}
 	return 1
 }

@@ -128,7 +128,7 @@ func (z *vectoriser) tryLanes(o *opt.Optimizer, assumed ranges.Bounds) bool {
 	saved := 0
 	for id := range c.replaced {
 		if v := &f.Values[id]; v.Op != ir.Sx || f.Values[v.Args[0]].Op != ssa.Load {
-			saved += scalarCost(v)
+			saved += c.scalarCost(v)
 		}
 	}
 	return !c.failed && 5*c.cost <= 4*saved*c.count

@@ -162,7 +162,7 @@ func (p *slpVectoriser) settle(at int) (price int) {
 		!p.Pairs && v.Op == ssa.Load && p.uses[p.region[at]] == 1 {
 		return 1
 	}
-	return 2 * scalarCost(v)
+	return 2 * p.scalarCost(v)
 }
 
 // rewrite appends the region to its block as it was last priced.
