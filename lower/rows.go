@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -67,7 +68,7 @@ func (w *worker) describe(c *compiled) {
 		t.rows[0].Frame, t.rows[1].Offset = w.ssa.Frame.ReturnAddress, 1
 	}
 	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
-	c.proc.Pushed = pushedFrame(w.proc)
+	c.proc.Pushed = frame.PushedSize(w.proc)
 	for _, call := range w.proc.Inlined {
 		file, line := t.locate(sources, call.Pos)
 		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{
@@ -76,20 +77,6 @@ func (w *worker) describe(c *compiled) {
 	}
 	c.cFrame = w.cFrame(c)
 	c.files = slices.Clone(t.files)
-}
-
-// pushedFrame gives [object.Proc.Pushed].
-func pushedFrame(p *ir.Proc) int32 {
-	if p.Info == nil || p.Info.Kind != ir.InfoRet {
-		return 0
-	}
-	switch t := p.Info.ClosureType; {
-	case t == ir.UnderflowFrame && (p.Layout == nil || !p.Layout.GHC):
-		return object.LinkFrame
-	case t == ir.UnderflowFrame || t == ir.StopFrame || t == ir.RetFun:
-		return object.UnknownFrame
-	}
-	return int32(1+len(p.Info.Frame)) * ir.WordSize
 }
 
 func (w *worker) locals() (locals []object.Local) {

@@ -2,10 +2,5 @@
 #pragma once
 
 #ifndef W_
-#define W_              bits64
-#define RET_SMALL       30
-#define UPDATE_FRAME    33
-#define CATCH_FRAME     34
-#define UNDERFLOW_FRAME 35
-#define STOP_FRAME      36
+#define W_ bits64
 #endif

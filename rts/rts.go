@@ -65,7 +65,7 @@ const (
 	StackTop = ThreadSize - 64
 )
 
-// Defines returns the macros that describe the target and a plain thread to [Sources].
+// Defines returns the macros that describe the target, frames and a plain thread to [Sources].
 func Defines(target string) []string {
 	l := ir.DefaultLayout()
 	defines := []string{"TARGET_" + target}
@@ -80,6 +80,9 @@ func Defines(target string) []string {
 		{"NURSERY_BLOCKS", l.NurseryBlocks}, {"NURSERY_BLOCK_SIZE", l.BlockSize}, {"CCCS_OFFSET", l.Registers[ir.CCCS]},
 	} {
 		defines = append(defines, fmt.Sprintf("%s=%d", d.name, d.value))
+	}
+	for _, c := range frameConstants {
+		defines = append(defines, c.name+"="+c.text())
 	}
 	messages := "TRAP_MESSAGES="
 	for trap := range ir.NumTraps {

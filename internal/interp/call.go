@@ -5,8 +5,8 @@ package interp
 import (
 	"fmt"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/abi"
 )
 
 // This file makes calls, jumps and returns, by [ir.CmmPlacement].
@@ -139,7 +139,10 @@ func (m *machine) failsCheck(entry uint64) bool {
 	if r.lowest == 0 && !r.FixedFrame && r.Checks&ir.Preemption == 0 || lowest >= m.load(ir.I64, table+uint64(r.Layout.CheckLimit)) {
 		return false
 	}
-	m.storeFrame([]uint64{lowest, entry, abi.DescribeArguments(r.Proc)}, table+uint64(r.Layout.CheckRequest))
+	request := table + uint64(r.Layout.CheckRequest)
+	m.store(ir.I64, request+frame.RequestLowestAt, lowest)
+	m.store(ir.I64, request+frame.RequestProcedureAt, entry)
+	m.store(ir.I64, request+frame.RequestArgumentsAt, frame.DescribeArguments(r.Proc))
 	return true
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cmmc/cmmc/internal/escape"
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
@@ -152,7 +153,7 @@ func (im *image) addRoutine(r *routine) {
 		im.askAddress(r.checkHandler)
 	}
 	if r.Info != nil {
-		im.addText(object.InfoTable(r.Info))
+		im.addText(frame.InfoTable(r.Info))
 	}
 	symbol := &im.Symbols[r.ids[r.Symbol]]
 	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
@@ -179,18 +180,19 @@ func (im *image) addRoutine(r *routine) {
 }
 
 func (im *image) addFrameTable(r *routine, s *site, attached ir.ExprID) {
-	const wordOffset = 3 * ir.WordSize
 	var word []byte
 	flags, isSymbol := s.flags, attached != 0 && r.Exprs[attached].Kind == ir.ExprSymbol
 	if isSymbol {
-		flags, word = flags|object.FrameHasWord|object.FrameWordIsDistance, make([]byte, ir.WordSize)
+		flags |= frame.HasWord | frame.WordIsDistance
+		word = make([]byte, ir.WordSize)
 	} else if attached != 0 {
-		flags, word = flags|object.FrameHasWord, binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
+		flags |= frame.HasWord
+		word = binary.LittleEndian.AppendUint64(nil, r.Exprs[attached].Bits())
 	}
-	im.addText(object.AppendFrameTable(nil, r.framePointers(s), flags, word))
+	im.addText(frame.AppendTable(nil, r.framePointers(s), flags, word))
 	if text := &im.Sections[object.Text]; isSymbol {
 		text.Relocs = append(text.Relocs, object.Reloc{
-			Offset: text.Size - wordOffset, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: -wordOffset, Kind: object.PC32,
+			Offset: text.Size + frame.WordAt, Symbol: r.ids[r.Exprs[attached].Symbol()], Addend: frame.WordAt, Kind: object.PC32,
 		})
 	}
 }

@@ -3,6 +3,7 @@
 package interp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/loader"
@@ -189,21 +191,41 @@ const (
 func (m *machine) fault(reason string) (f *loader.Fault) {
 	f = &loader.Fault{Reason: reason}
 	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
-	at, sp := place{m.routine, m.at}, m.regs[ir.Sp]
-	for at.routine != nil && at.call != entryPoint && len(f.Frames) < maxFrames {
-		r := at.routine
-		if r.Style == ir.CEntry && len(f.Frames) > 0 && m.caller.stack == 0 {
-			break // the start-up code
-		}
-		position := r.Sources.Position(r.Stmts[at.call].Pos)
-		f.Frames = append(f.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
-		if r.Style == ir.CEntry {
-			break
-		}
-		sp += uint64(r.incoming * ir.WordSize)
-		if at = m.placeAt(m.load(ir.I64, sp)); at.routine != nil && at.call != entryPoint {
-			sp -= uint64(at.routine.sites[at.call].returnSlot() * ir.WordSize)
-		}
+	if m.routine != nil {
+		trace := &backtrace{machine: m, found: f}
+		frame.Walk(trace, m.regs[ir.Sp], trace.add(place{m.routine, m.at}, 0), 0)
 	}
 	return f
+}
+
+// backtrace is the stack of a machine, as [frame.Walk] sees it.
+type backtrace struct {
+	*machine
+	found *loader.Fault
+}
+
+func (b *backtrace) Word(address uint64) (uint64, bool) { return b.load(ir.I64, address), true }
+
+func (b *backtrace) Visit(returnAddress uint64) int32 {
+	at := b.placeAt(returnAddress)
+	switch {
+	case at.routine == nil || len(b.found.Frames) == maxFrames:
+		return frame.Unknown
+	case at.call == entryPoint:
+		return cmp.Or(frame.PushedSize(at.routine.Proc), frame.Unknown)
+	case at.routine.Style == ir.CEntry && b.caller.stack == 0: // the start-up code
+		return frame.Unknown
+	}
+	return b.add(at, at.routine.sites[at.call].returnSlot())
+}
+
+// add lists a statement, and gives the size of a frame of its procedure that starts at the given word.
+func (b *backtrace) add(at place, start int) int32 {
+	r := at.routine
+	position := r.Sources.Position(r.Stmts[at.call].Pos)
+	b.found.Frames = append(b.found.Frames, loader.Frame{Proc: r.name(), File: position.File, Line: position.Line})
+	if r.Style == ir.CEntry {
+		return frame.Unknown
+	}
+	return int32(r.incoming-start) * ir.WordSize
 }

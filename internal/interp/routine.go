@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 )
@@ -63,7 +64,7 @@ func (r *routine) name() string { return r.Symbols[r.Symbol].Name }
 func (r *routine) placeScopes() {
 	scopes := []site{{top: r.incoming}}
 	if r.FixedFrame {
-		scopes[0].flags = object.FramePinned
+		scopes[0].flags = frame.Pinned
 	}
 	for i := range r.Stmts {
 		s, scope := &r.Stmts[i], scopes[len(scopes)-1]
@@ -74,16 +75,16 @@ func (r *routine) placeScopes() {
 			if scope.inReserve {
 				scope.top = scope.floor
 			}
-			scope.flags = object.FramePinned
+			scope.flags = frame.Pinned
 			scope.top -= len(r.Calls[s.Index].Frame)
 			scope.floor = min(scope.floor, scope.top)
 			scopes = append(scopes, scope)
 		case ir.StmtReserve:
 			scope.floor -= int(r.Exprs[s.X].Bits())
 			if scope.inReserve = true; scope.flags == 0 && r.HasChecks() {
-				scope.flags = object.FrameCopyable
+				scope.flags = frame.Copyable
 			}
-			scope.flags |= object.FramePinned
+			scope.flags |= frame.Pinned
 			scopes = append(scopes, scope)
 		case ir.StmtEnd:
 			scopes = scopes[:len(scopes)-1]

@@ -31,6 +31,8 @@ const (
 	RetBig   = 31 // a stack frame with a bitmap of its own
 	RetFun   = 32 // a stack frame whose size is not in its table
 
+	UpdateFrame    = 33 // a stack frame like a RetSmall, as is the next
+	CatchFrame     = 34
 	UnderflowFrame = 35 // a stack frame whose first field is the address at which the stack goes on
 	StopFrame      = 36 // the last frame of a stack
 )

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/primitive"
@@ -52,30 +53,41 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 	row, found := f.addFrames(a.pc)
 	f.Reason = a.reason(row.Trap)
 	if !found {
-		// After a jump to a bad address, the return address is at Sp.
-		if row, found = f.addFrames(a.link - 1); !found {
-			row.Frame = 0
-		}
-		if !found && a.pc != a.address {
-			row.Frame = object.UnknownFrame // C may have used Sp for itself
-		}
 		f.InC = a.pc != a.address
+		row, found = f.addFrames(a.link - 1)
 	}
-	for sp := a.sp - stackAddress; row.Frame != object.UnknownFrame && len(f.Frames) < maxFrames; {
-		if sp += uintptr(row.Frame &^ object.Unsaved); row.Frame&object.Unsaved != 0 {
-			row, _ = f.addFrames(a.link - 1)
-			continue
-		}
-		if sp > uintptr(len(stack)-ir.WordSize) {
-			break
-		}
-		pc := uintptr(binary.LittleEndian.Uint64(stack[sp:]))
-		if row, found = f.addFrames(pc - 1); !found {
-			row.Frame = pushedFrame(pc)
-		}
+	if !found && !f.InC {
+		row.Frame = 0 // after a jump to a bad address, the return address is at Sp
 	}
+	trace := &backtrace{fault: f, stack: stack, stackAddress: uint64(stackAddress)}
+	frame.Walk(trace, uint64(a.sp), row.Frame, uint64(a.link))
 	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
 	return f
+}
+
+// backtrace is a copy of a stack, as [frame.Walk] sees it.
+type backtrace struct {
+	fault        *Fault
+	stack        []byte
+	stackAddress uint64
+}
+
+func (b *backtrace) Word(address uint64) (uint64, bool) {
+	offset := address - b.stackAddress
+	if offset > uint64(len(b.stack)-ir.WordSize) {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(b.stack[offset:]), true
+}
+
+func (b *backtrace) Visit(returnAddress uint64) int32 {
+	if len(b.fault.Frames) >= maxFrames {
+		return frame.Unknown
+	}
+	if row, found := b.fault.addFrames(uintptr(returnAddress) - 1); found {
+		return row.Frame
+	}
+	return pushedFrame(uintptr(returnAddress))
 }
 
 // withoutWrapper shows an exported procedure once, and not as a body inside a C function.
@@ -132,10 +144,10 @@ func (f *Fault) addFrames(pc uintptr) (object.Row, bool) {
 
 // pushedFrame is the size of a frame that returns to the start of the procedure at pc, if it is known.
 func pushedFrame(pc uintptr) int32 {
-	if _, p, row := findRow(pc); p != nil && row.Offset == 0 && p.Pushed > 0 {
+	if _, p, row := findRow(pc); p != nil && row.Offset == 0 && p.Pushed != 0 {
 		return p.Pushed
 	}
-	return object.UnknownFrame
+	return frame.Unknown
 }
 
 // findRow returns the loaded procedure at pc, with its object and row, or else nil and an unknown frame.
@@ -158,5 +170,5 @@ func findRow(pc uintptr) (*object.Object, *object.Proc, object.Row) {
 			return o, p, p.Rows[row-1]
 		}
 	}
-	return nil, nil, object.Row{Frame: object.UnknownFrame}
+	return nil, nil, object.Row{Frame: frame.Unknown}
 }

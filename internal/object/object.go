@@ -76,8 +76,8 @@ type Proc struct {
 	Rows    []Row    // by increasing offset; the first is at 0
 	Inlined []InlinedCall
 	Locals  []Local // only for debuggers
-	// Pushed is not 0 if frames are pushed that return to the procedure's start. It is their size in
-	// bytes, LinkFrame, or UnknownFrame if a stack ends there.
+	// Pushed is not 0 if frames are pushed that return to the procedure's start. It is their size, as
+	// package frame gives it.
 	Pushed int32
 	// Stack bounds the bytes that the procedure itself uses below Sp, and on either side of the C
 	// stack pointer. Only the compiler knows it: files do not keep it.
@@ -94,23 +94,13 @@ type Local struct {
 	Offset   int32
 }
 
-// UnknownFrame is the Frame of a row at which the return address cannot be found.
-const UnknownFrame = -1 << 31
-
-// LinkFrame stands for the size of a frame whose second word is the address of the next one.
-const LinkFrame = -1
-
-// Unsaved is added to the Frame of a row at which the return address is not yet, or no longer, at that
-// place, but where the machine's own call leaves it.
-const Unsaved = 1
-
 // Row holds from its offset in a procedure to that of the next row. The row of the byte before
 // a return address has the line of the call, and the Frame that holds when Sp points at that address.
 type Row struct {
 	Offset  uint32
 	File    int32 // indexes Object.Files
 	Line    int32
-	Frame   int32 // the procedure's return address is at Sp+Frame
+	Frame   int32 // the procedure's return address is at Sp+Frame, unless that is frame.Unknown or frame.Unsaved
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 	Trap    ir.Trap
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/cmmc/cmmc/amd64"
 	"github.com/cmmc/cmmc/arm64"
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
@@ -85,7 +86,7 @@ func forwarder(arch string, name, target string) *object.Object {
 	o.Procs = []object.Proc{{
 		Symbol: entry,
 		Rows: []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1},
-			{Offset: 8, Line: 4, Frame: object.UnknownFrame}},
+			{Offset: 8, Line: 4, Frame: frame.Unknown}},
 		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
 		Locals:  []object.Local{{Name: "n", Type: ir.I64, Param: true, Offset: -8}},
 	}}

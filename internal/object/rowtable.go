@@ -3,6 +3,7 @@ package object
 import (
 	"math/bits"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/wire"
 )
 
@@ -114,7 +115,7 @@ func (w *rowWriter) addProc(p *Proc) int {
 	w.unsigned(w.names[p.Symbol], largeOrder)
 	w.unsigned(int64(record-calls), smallOrder)
 	if len(p.Rows) == 0 {
-		w.addRows([]Row{{Frame: UnknownFrame}}, size)
+		w.addRows([]Row{{Frame: frame.Unknown}}, size)
 	} else {
 		w.addRows(p.Rows, size)
 	}

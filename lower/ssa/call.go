@@ -34,7 +34,7 @@ type CallSite struct {
 	Word               ID    // a constant for the frame table, or 0
 	NewSp              int32 // where a Jump or a Return leaves Sp; lowering moves that below its arguments
 	Poll, Shared       bool  // see Func.IsPoll and Func.IsOwnPoll
-	Pinned, Copyable   bool  // see object.FramePinned and object.FrameCopyable
+	Pinned, Copyable   bool  // see frame.Pinned and frame.Copyable
 
 	// Lowering fills these, which count words. The second is also for a Return.
 	StackArgs, StackResults int32

@@ -2,18 +2,21 @@
 // A frame is named by the address of its return address. The first is at Sp.
 #pragma once
 #include "Cmm.h"
+#include "FrameTable.h"
 
-#define FRAME_TYPE(frame) %zx64(I32[W_[frame] - 8])
+#define FRAME_TYPE(frame) %zx64(I32[W_[frame] + CMM_FRAME_TYPE_AT])
+#define FRAME_FLAGS(frame) I32[W_[frame] + CMM_FRAME_FLAGS_AT]
 
 // Whether the frame must stay where it is, and the frames after it too.
-#define FRAME_IS_PINNED(frame) (I32[W_[frame] - 4] & 1 != 0)
+#define FRAME_IS_PINNED(frame) (FRAME_FLAGS(frame) & CMM_FRAME_PINNED != 0)
 
 // Whether the frame can go on as a copy, as long as the original is left as it is.
-#define FRAME_CAN_BE_COPIED(frame) (I32[W_[frame] - 4] & 9 != 1)
+#define FRAME_CAN_BE_COPIED(frame) \
+  (FRAME_FLAGS(frame) & (CMM_FRAME_PINNED | CMM_FRAME_COPYABLE) != CMM_FRAME_PINNED)
 
 // The number of words after the return address, and the address of their bitmap's first word.
-#define FRAME_SMALL_LAYOUT(frame) W_[W_[frame] - 16]
-#define FRAME_BIG_LAYOUT(frame) (W_[frame] + %sx64(I32[W_[frame] - 16]))
+#define FRAME_SMALL_LAYOUT(frame) W_[W_[frame] + CMM_FRAME_LAYOUT_AT]
+#define FRAME_BIG_LAYOUT(frame) (W_[frame] + %sx64(I32[W_[frame] + CMM_FRAME_LAYOUT_AT]))
 
 // The frame that this one returns to.
 static frame_next(W_ frame) {

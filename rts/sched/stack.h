@@ -10,7 +10,7 @@
 #define CHUNK_HEADER 8
 #define SMALLEST_CHUNK_BITS 9
 #define Chunk_underflow(limit) ((limit) - CHUNK_HEADER + (1 << Chunk_class(limit)) - UNDERFLOW_BYTES)
-#define Underflow_sp(frame) W_[(frame) + 8]
+#define Underflow_sp(frame) W_[(frame) + LINK_OFFSET]
 #define Underflow_limit(frame) W_[(frame) + 16]
 #define Underflow_clean(frame) W_[(frame) + 24] // the older chunks refer to nothing young
 #define UNDERFLOW_BYTES 32
@@ -20,8 +20,9 @@
 #define Restart_arguments(frame) W_[(frame) + 16] // as a failed check describes them
 #define Restart_registers(frame) ((frame) + 24)
 #define RESTART_BYTES WDS(15)
-#define Arguments_register_roots(a) ((a) & 0x3f)
-#define Arguments_unstoppable(a) ((a) & 0x40 != 0)
-#define Arguments_stack_bytes(a) WDS((a) >> 8 & 0xffff)
-#define STACK_ARGUMENTS(words) ((words) << 8)
-#define Arguments_stack_roots(a) ((a) >> 24)
+#define Arguments_register_roots(a) ((a) & ARGUMENTS_UNSTOPPABLE - 1)
+#define Arguments_unstoppable(a) ((a) & ARGUMENTS_UNSTOPPABLE != 0)
+#define Arguments_stack_bytes(a) \
+  WDS(((a) & (1 << ARGUMENTS_ROOTS_SHIFT) - 1) >> ARGUMENTS_WORDS_SHIFT)
+#define STACK_ARGUMENTS(words) ((words) << ARGUMENTS_WORDS_SHIFT)
+#define Arguments_stack_roots(a) ((a) >> ARGUMENTS_ROOTS_SHIFT)

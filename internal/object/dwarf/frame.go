@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/wire"
 )
@@ -61,7 +61,7 @@ func (d *debugSection) writeFrames(o *object.Object) {
 	for i := range o.Procs {
 		procs[o.Procs[i].Symbol] = &o.Procs[i]
 	}
-	startUp := &object.Proc{Rows: []object.Row{{Frame: object.UnknownFrame}}} // where a backtrace ends
+	startUp := &object.Proc{Rows: []object.Row{{Frame: frame.Unknown}}} // where a backtrace ends
 	for i, s := range o.Symbols {
 		if !s.Code || s.Section != object.Text || s.Size == 0 {
 			continue
@@ -86,20 +86,20 @@ func (d *debugSection) frameEntry(body func()) {
 func (d *debugSection) writeFrameRows(rows []object.Row) {
 	returnAddress := d.arch.DWARF.ReturnAddress
 	var offset int64
-	var frame int32
+	var size int32
 	for i := range rows {
 		r := &rows[i]
-		if r.Frame == frame {
+		if r.Frame == size {
 			continue
 		}
 		d.advance(int64(r.Offset) - offset)
 		offset = int64(r.Offset)
-		if frame == object.UnknownFrame || frame&object.Unsaved != 0 {
+		if size == frame.Unknown || size&frame.Unsaved != 0 {
 			d.bytes(cfaRestore|returnAddress, cfaRestore|d.arch.DWARF.CStack)
 		}
-		frame = r.Frame
-		d.writeFrameSize(frame &^ object.Unsaved)
-		if frame&object.Unsaved != 0 {
+		size = r.Frame
+		d.writeFrameSize(size &^ frame.Unsaved)
+		if size&frame.Unsaved != 0 {
 			d.writeUnsaved()
 		}
 	}
@@ -120,23 +120,23 @@ func (d *debugSection) advance(distance int64) {
 	}
 }
 
-func (d *debugSection) writeFrameSize(frame int32) {
-	if frame == object.UnknownFrame {
+func (d *debugSection) writeFrameSize(size int32) {
+	if size == frame.Unknown {
 		d.bytes(cfaUndefined, d.arch.DWARF.ReturnAddress)
 	} else {
 		d.bytes(cfaDefineOffset)
-		d.unsigned(frameBias + int64(frame))
+		d.unsigned(frameBias + int64(size))
 	}
 }
 
 // writePushedFrame describes the byte before a procedure, which a debugger looks up when it finds the
 // procedure's address on a stack.
 func (d *debugSection) writePushedFrame(size int32) {
-	if size != object.LinkFrame {
+	if size != frame.Link {
 		d.writeFrameSize(size)
 		return
 	}
-	next := binary.AppendUvarint([]byte{opRegisterBased + d.arch.DWARF.Sp, ir.WordSize, opLoad, opPlusUnsigned}, frameBias)
+	next := binary.AppendUvarint([]byte{opRegisterBased + d.arch.DWARF.Sp, frame.LinkOffset, opLoad, opPlusUnsigned}, frameBias)
 	d.bytes(cfaDefineByExpression, byte(len(next)))
 	d.bytes(next...)
 }
@@ -147,7 +147,7 @@ func NamePushedFrames(o *object.Object) {
 	for _, p := range o.Procs {
 		s := o.Symbols[p.Symbol]
 		name := s.Name + ".frame"
-		if p.Pushed == object.LinkFrame {
+		if p.Pushed == frame.Link {
 			name = "__morestack"
 		}
 		if p.Pushed != 0 {

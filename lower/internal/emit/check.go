@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
@@ -40,13 +41,13 @@ func (e *Emitter) checkLimit() {
 	}
 	e.Backend.BranchMemory(ir.LtU, tested, mach.At(e.regs.BaseReg, layout.CheckLimit), failed)
 	e.Buffer.Later(func() {
-		request := func(n int32) mach.Address { return mach.At(e.regs.BaseReg, layout.CheckRequest+n*word) }
+		request := func(offset int32) mach.Address { return mach.At(e.regs.BaseReg, layout.CheckRequest+offset) }
 		e.Buffer.Bind(failed)
-		e.Backend.Store(request(0), tested)
+		e.Backend.Store(request(frame.RequestLowestAt), tested)
 		e.Backend.LoadAddress(scratch, mach.SymbolAt(e.ssa.Proc.Symbol, 0))
-		e.Backend.Store(request(1), scratch)
-		e.Backend.Const(scratch, ir.I64, abi.DescribeArguments(e.ssa.Proc))
-		e.Backend.Store(request(2), scratch)
+		e.Backend.Store(request(frame.RequestProcedureAt), scratch)
+		e.Backend.Const(scratch, ir.I64, frame.DescribeArguments(e.ssa.Proc))
+		e.Backend.Store(request(frame.RequestArgumentsAt), scratch)
 		if layout.SavingPollHandler != "" {
 			e.clearUnusedArguments()
 		}

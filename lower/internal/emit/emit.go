@@ -6,6 +6,7 @@
 package emit
 
 import (
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -35,7 +36,7 @@ type Emitter struct {
 	f         *mach.Func
 	ssa       *ssa.Func
 	regs      *abi.Registers
-	frame     frame
+	frame     frameLayout
 	blocks    []block // by ssa.BlockID, which is also each block's label
 	layout    []ssa.BlockID
 	placement placement
@@ -80,7 +81,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 		e.Buffer.Align(e.Target.FetchLine, e.Target.FetchLine)
 	}
 	if info := e.ssa.Proc.Info; info != nil {
-		table := object.InfoTable(info)
+		table := frame.InfoTable(info)
 		e.Buffer.Data(make([]byte, -len(table)&(e.Target.ProcAlign-1)))
 		e.Buffer.Data(table)
 	}
@@ -109,13 +110,13 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
 
 func (e *Emitter) origin() code.Origin {
-	frame := e.ssa.Frame.ReturnAddress + e.pendingSp
+	size := e.ssa.Frame.ReturnAddress + e.pendingSp
 	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
-		frame = object.UnknownFrame
+		size = frame.Unknown
 	} else if e.returnUnsaved {
-		frame |= object.Unsaved
+		size |= frame.Unsaved
 	}
-	return code.Origin{Stmt: e.stmt, Frame: frame, CStack: e.actualCStack()}
+	return code.Origin{Stmt: e.stmt, Frame: size, CStack: e.actualCStack()}
 }
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {

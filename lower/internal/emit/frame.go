@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
@@ -17,7 +18,7 @@ const (
 	mostUniformSlots = 24
 )
 
-// frame is where a procedure keeps things on its two stacks, from high addresses to low:
+// frameLayout is where a procedure keeps things on its two stacks, from high addresses to low:
 //
 //	Sp      scopes, and the stack words of exits           the registers that a CEntry keeps for C
 //	        copies of locals for a debugger                C stack slots
@@ -27,7 +28,7 @@ const (
 //	        its stack arguments and results
 //
 // A call without stack arguments may put its return address just under the last slot that it needs.
-type frame struct {
+type frameLayout struct {
 	// These count from Sp.
 	locals   int32
 	slots    int32 // the end of slot 0
@@ -60,7 +61,7 @@ type frame struct {
 
 func (e *Emitter) layOutFrame() {
 	fr := &e.frame
-	*fr = frame{
+	*fr = frameLayout{
 		copies:        fr.copies[:0],
 		calls:         fr.calls[:0],
 		returnAddress: grow.Cleared(fr.returnAddress, len(e.ssa.Calls)),
@@ -117,7 +118,7 @@ func (e *Emitter) layOutCStack() {
 	fr.cNote = e.regs.CStackBias() + round.Up(source.CArgWords*word, cStackAlign)
 	fr.cScratch = fr.cNote
 	if e.NoteCCalls {
-		fr.cScratch += noteSize
+		fr.cScratch += frame.NoteSize
 	}
 	fr.cLocals = fr.cScratch + round.Up(int32(e.ssa.Proc.CScratch), word)
 	fr.cCopies = fr.cLocals

@@ -1,36 +1,24 @@
 package emit
 
 import (
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-// A C function may hide Sp and BaseReg anywhere, so a profiler that interrupts one searches the C
-// stack for this note of its caller. rts/profile/sampler.cmm reads it.
-const (
-	noteMark = iota * word
-	noteSp
-	noteBaseReg
-	notePC
-	noteScratch
-	_
-	noteSize
-)
-
-const markOfNote = 0x5e70_4e9c_a11c_33c7
-
+// callCWithNote leaves the note that package frame describes, for a profiler.
 func (e *Emitter) callCWithNote(in *mach.Inst) {
 	field := func(offset int32) mach.Address { return mach.At(e.regs.MachSp, e.frame.cNote+offset) }
 	scratch, back := e.regs.Scratch, e.Buffer.NewLabel()
-	e.Backend.Store(field(noteScratch), scratch)
-	e.Backend.Store(field(noteSp), e.regs.Sp)
-	e.Backend.Store(field(noteBaseReg), e.regs.BaseReg)
+	e.Backend.Store(field(frame.NoteScratchAt), scratch)
+	e.Backend.Store(field(frame.NoteSpAt), e.regs.Sp)
+	e.Backend.Store(field(frame.NoteBaseRegAt), e.regs.BaseReg)
 	e.Backend.LabelAddress(scratch, back)
-	e.Backend.Store(field(notePC), scratch)
-	e.Backend.Const(scratch, ir.I64, markOfNote)
-	e.Backend.Store(field(noteMark), scratch)
-	e.Backend.Load(scratch, field(noteScratch))
+	e.Backend.Store(field(frame.NotePCAt), scratch)
+	e.Backend.Const(scratch, ir.I64, frame.NoteMark)
+	e.Backend.Store(field(frame.NoteMarkAt), scratch)
+	e.Backend.Load(scratch, field(frame.NoteScratchAt))
 	e.callC(in)
 	e.Buffer.Bind(back)
-	e.Backend.Store(field(noteMark), e.regs.BaseReg)
+	e.Backend.Store(field(frame.NoteMarkAt), e.regs.BaseReg)
 }

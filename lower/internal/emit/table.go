@@ -3,8 +3,8 @@ package emit
 import (
 	"encoding/binary"
 
+	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -28,34 +28,33 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, rootsOf in
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]
 	if site.Word != 0 {
-		flags = object.FrameHasWord
+		flags = frame.HasWord
 		attached = binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
 	}
 	if constant.Op == ssa.Symbol {
-		flags |= object.FrameWordIsDistance
+		flags |= frame.WordIsDistance
 	}
 	if site.Pinned {
-		flags |= object.FramePinned
+		flags |= frame.Pinned
 	}
 	if site.Copyable {
-		flags |= object.FrameCopyable
+		flags |= frame.Copyable
 	}
 	if site.Poll && e.ssa.Frame.HoldsRoom {
-		flags |= object.FrameHoldsRoom
+		flags |= frame.HoldsRoom
 	}
 	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
 		flags = 0 // GHC reads that field as a table of static references
 	}
-	e.table = object.AppendFrameTable(e.table[:0], e.pointers, flags, attached)
+	e.table = frame.AppendTable(e.table[:0], e.pointers, flags, attached)
 	e.Buffer.Align(word, word)
 	if constant.Op != ssa.Symbol {
 		e.Buffer.Data(e.table)
 		return
 	}
 	// Code is never relocated, so an address is kept as its distance from the return address.
-	const wordOffset = 3 * word
-	at := len(e.table) - wordOffset
+	at := len(e.table) + frame.WordAt
 	e.Buffer.Data(e.table[:at])
-	e.Buffer.Distance(constant.Symbol(), constant.Aux-wordOffset)
+	e.Buffer.Distance(constant.Symbol(), constant.Aux+frame.WordAt)
 	e.Buffer.Data(e.table[at+word:])
 }
