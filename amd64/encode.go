@@ -72,9 +72,11 @@ func (s *shape) takeAddressBits() (bits byte) {
 	if s.base > r15 || s.index == none && s.base&low == rsp { // which alone needs a SIB byte
 		return 0
 	}
-	bits, s.base = byte(s.base&low), s.base&^low
+	bits = byte(s.base & low)
+	s.base &^= low
 	if s.index != none {
-		bits, s.index = bits|byte(s.index&low)<<3, s.index&^low
+		bits |= byte(s.index&low) << 3
+		s.index &^= low
 	}
 	return bits
 }
@@ -94,10 +96,12 @@ func (s *shape) sharesRegisters() bool {
 // takeRegisterBits is like takeAddressBits, for the operands.
 func (s *shape) takeRegisterBits() (first, second byte) {
 	if a := s.operands[0]; a != memory {
-		first, s.operands[0] = byte(a&low), a&^low|firstProbe
+		first = byte(a & low)
+		s.operands[0] = a&^low | firstProbe
 	}
 	if b := s.operands[1]; b != memory {
-		second, s.operands[1] = byte(b&low), b&^low|secondProbe
+		second = byte(b & low)
+		s.operands[1] = b&^low | secondProbe
 	}
 	return first, second
 }
@@ -151,7 +155,8 @@ func (e *encoder) op2(m mnemonic, size uint8, a, b abi.Reg) { e.op3(m, size, a, 
 func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	var s shape // filled in place, since a copy of it would stall
 	s.mnemonic, s.size, s.operands[0], s.operands[1], s.operands[2] = m, size, a, b, c
-	if a == memory || b == memory || c == memory {
+	hasMemory := a == memory || b == memory || c == memory
+	if hasMemory {
 		s.base, s.index, s.scale, s.dispSize = e.address.Base, e.address.Index, e.address.Scale, dispSize(&e.address)
 	}
 	if b == immediate || c == immediate {
@@ -177,6 +182,9 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	binary.LittleEndian.PutUint32(out[dispAt:], uint32(e.address.Disp))
 	binary.LittleEndian.PutUint64(out[immAt:], uint64(e.value))
 	e.buf.Bytes = out[:immAt+int(s.immSize)]
+	if m == lea && s.base != labelBase || !hasMemory && m.isHarmless() {
+		e.buf.Harmless += int32(len(e.buf.Bytes) - start)
+	}
 	if s.base >= labelBase && s.base != none {
 		e.relocate(dispAt)
 	}
@@ -281,7 +289,8 @@ func (e *encoder) newTemplate(s *shape) (t template) {
 	}
 	var head [8]byte
 	t.length = uint8(copy(head[:], encoded[:length]))
-	if t.bytes = binary.LittleEndian.Uint64(head[:]); s.sharesRegisters() {
+	t.bytes = binary.LittleEndian.Uint64(head[:])
+	if s.sharesRegisters() {
 		t.removeProbes(s)
 	}
 	return t
@@ -297,7 +306,8 @@ func (t *template) removeProbes(s *shape) {
 		if s.operands[i] == memory {
 			continue
 		}
-		if t.shifts[i] = modRM + 3; t.bytes>>t.shifts[i]&low != probe {
+		t.shifts[i] = modRM + 3
+		if t.bytes>>t.shifts[i]&low != probe {
 			t.shifts[i] = modRM
 		}
 		t.bytes ^= probe << t.shifts[i]

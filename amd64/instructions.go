@@ -179,13 +179,14 @@ const (
 	laneSuffix                     // b, w, d or q
 	packedSuffix                   // s or d
 	commutes
-	shortImm   // has a form with an 8-bit immediate
-	byteImm    // has no other
-	shifts     // takes its count in cl, or as an immediate, with a form of its own for 1
-	intelOrder // golang-asm takes the first operand as the source
-	merges     // waits for the old value of its result, on some processors or all
-	arithmetic // sets the zero and sign flags by its result
-	logical    // sets the flags as a test of its result would
+	shortImm    // has a form with an 8-bit immediate
+	byteImm     // has no other
+	shifts      // takes its count in cl, or as an immediate, with a form of its own for 1
+	intelOrder  // golang-asm takes the first operand as the source
+	merges      // waits for the old value of its result, on some processors or all
+	arithmetic  // sets the zero and sign flags by its result
+	conditional // setcc or cmovcc
+	logical     // sets the flags as a test of its result would
 )
 
 // instruction describes a mnemonic to the encoder and to the listing.
@@ -369,6 +370,18 @@ var instructions = withConditionals([numMnemonics]instruction{
 
 func (m mnemonic) has(t trait) bool { return instructions[m].traits&t != 0 }
 
+// isHarmless reports whether m is sure neither to fault nor to branch, when it has no memory operand.
+// Float arithmetic faults in a program that unmasks its exceptions.
+func (m mnemonic) isHarmless() bool {
+	switch m {
+	case div, idiv, push, pop, cvtsi2ss, cvtsi2sd:
+		return false
+	case movaps, movd, movq, xorps, pand, por, pxor, pshufd:
+		return true
+	}
+	return m.has(intSuffix | laneSuffix | conditional)
+}
+
 // condition is a state of the flags, by its number in an encoding. Bit 0 negates it.
 type condition uint8
 
@@ -437,8 +450,8 @@ func (c condition) unsigned() condition {
 
 func withConditionals(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	for c, info := range conditions {
-		table[condition(c).set()] = instruction{name: "set" + info.name, as: bySize{info.set}}
-		table[condition(c).cmov()] = instruction{name: "cmov" + info.name, as: wide(info.cmov32, info.cmov64)}
+		table[condition(c).set()] = instruction{name: "set" + info.name, as: bySize{info.set}, traits: conditional}
+		table[condition(c).cmov()] = instruction{name: "cmov" + info.name, as: wide(info.cmov32, info.cmov64), traits: conditional}
 	}
 	return &table
 }

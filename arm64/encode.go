@@ -49,6 +49,9 @@ func (e *encoder) put(i inst) {
 	if i.symbol != 0 {
 		e.buf.Reloc(len(e.buf.Bytes), i.reloc, i.symbol, i.imm)
 	}
+	if i.op.isHarmless() {
+		e.buf.Harmless += instSize
+	}
 	e.history.add(&i, len(e.buf.Bytes))
 	e.buf.Bytes = binary.LittleEndian.AppendUint32(e.buf.Bytes, word)
 }
@@ -72,7 +75,8 @@ func (i *inst) fields() uint32 {
 	case extended:
 		field, fits = mod<<13|k<<10, uint64(i.imm) <= 4
 	case addend:
-		if field, fits = k<<10, isAddend(i.imm); k >= 1<<12 {
+		field, fits = k<<10, isAddend(i.imm)
+		if k >= 1<<12 {
 			field = 1<<22 | k>>2
 		}
 	case bitmask:
@@ -81,7 +85,8 @@ func (i *inst) fields() uint32 {
 		field, fits = mod/16<<21|k<<5, uint64(i.imm) <= math.MaxUint16 && uint64(mod) < width
 	case extract, insert:
 		fits = uint64(i.imm) < width && mod > 0 && uint64(k+mod) <= width
-		if field = k<<16 | (k+mod-1)<<10; layout == insert {
+		field = k<<16 | (k+mod-1)<<10
+		if layout == insert {
 			field = -k&uint32(width-1)<<16 | (mod-1)<<10
 		}
 	case rotation:

@@ -378,6 +378,25 @@ func (m mnemonic) mode() mnemonic { return (m - ldr) % numModes }
 // isBarrier reports whether nothing may be merged across m: an atomic, a transfer or a part of an address.
 func (m mnemonic) isBarrier() bool { return ldar <= m && m < ldr }
 
+// isHarmless reports whether m is sure neither to fault nor to branch.
+func (m mnemonic) isHarmless() bool {
+	switch instructions[m].layout {
+	case shifted, extended, bitmask, halfword, extract, insert, rotation, choice, truth:
+		return true
+	}
+	switch m { // but not addImm or subImm, which a later access may take the place of
+	case mov, cmpImm, cmnImm, mul, madd, msub, lsl, lsr, asr, ror, adrp, addLow:
+		return true
+	}
+	return false
+}
+
+// isAccess reports whether m is a plain load or store, in any mode.
+func (m mnemonic) isAccess() bool { return m >= ldr }
+
+// extendsTo64 reports whether m loads a narrow signed value into a whole register, in any mode.
+func (m mnemonic) extendsTo64() bool { return m >= ldrs64 }
+
 // stores reports whether m, a load or a store in any mode, is a store.
 func (m mnemonic) stores() bool { return instructions[m].name[0] == 's' }
 

@@ -18,7 +18,7 @@ func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
 	if atomic {
 		text = append(text, [...]string{acquire: "a", release: "l", acquire | release: "al"}[i.mod]...)
 	}
-	if (atomic || i.op >= ldr) && i.size < 4 || i.op >= ldrs64 {
+	if (atomic || i.op.isAccess()) && i.size < 4 || i.op.extendsTo64() {
 		text = append(text, "bhw"[i.logSize()])
 	}
 	if about.operands != "" {

@@ -153,7 +153,8 @@ func (b *backend) integer(dst abi.Reg, k uint64) {
 	}
 	cost := max(1, halfwordsIn(k^start))
 	for _, mask := range [...]uint64{k, k&math.MaxUint32 | k<<32, k>>32 | k&^math.MaxUint32} {
-		if mask &= ones; cost > 1+halfwordsIn(k^mask) && isBitmask(int64(mask), size) {
+		mask &= ones
+		if cost > 1+halfwordsIn(k^mask) && isBitmask(int64(mask), size) {
 			start, first, cost = mask, orrImm, 1+halfwordsIn(k^mask)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -40,14 +41,19 @@ func (w *worker) describe(c *compiled) {
 	t.rows, t.files = t.rows[:0], t.files[:0]
 	var row, previous object.Row
 	located := int32(ssa.NoStmt - 1)
+	if w.job.Whole && w.job.Optimize && !w.job.Debug && !w.job.Profile {
+		skipHarmless(w.code.Marks)
+	}
 	for _, mark := range w.code.Marks {
 		if mark.Stmt != located {
 			located, row.Inlined = mark.Stmt, 0
-			if row.File, row.Line = t.locate(sources, w.posOf(located)); located != ssa.NoStmt {
+			row.File, row.Line = t.locate(sources, w.posOf(located))
+			if located != ssa.NoStmt {
 				row.Inlined = w.proc.Stmts[located].Inlined
 			}
 		}
-		if row.Frame, row.Trap = mark.Frame, mark.Trap; row == previous && len(t.rows) > 0 {
+		row.Frame, row.Trap = mark.Frame, mark.Trap
+		if row == previous && len(t.rows) > 0 {
 			continue
 		}
 		previous = row
@@ -77,6 +83,17 @@ func (w *worker) describe(c *compiled) {
 	}
 	c.cFrame = w.cFrame(c)
 	c.files = slices.Clone(t.files)
+}
+
+// skipHarmless gives the code that can neither fault nor branch the statement of the code after it, so
+// that it needs no row of its own. Only a signal from outside can stop the program there, and its report
+// is then what it would have been a few instructions later.
+func skipHarmless(marks []code.Mark) {
+	for i := len(marks) - 2; i >= 0; i-- {
+		if marks[i].Harmless {
+			marks[i].Stmt = marks[i+1].Stmt
+		}
+	}
 }
 
 func (w *worker) locals() (locals []object.Local) {

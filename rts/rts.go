@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -84,11 +85,11 @@ func Defines(target string) []string {
 	for _, c := range frameConstants {
 		defines = append(defines, c.name+"="+c.text())
 	}
-	messages := "TRAP_MESSAGES="
-	for trap := range ir.NumTraps {
-		messages += fmt.Sprintf("W_ %q;", trap)
+	var messages []string // of each trap but the first, which is none
+	for trap := ir.Trap(1); trap < ir.NumTraps; trap++ {
+		messages = append(messages, trap.String())
 	}
-	return append(defines, messages)
+	return append(defines, `TRAP_MESSAGES="`+strings.Join(messages, `\0`)+`"`)
 }
 
 // OptionalArguments is how many of its last arguments a call of a procedure of the runtime may leave out.

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
@@ -42,6 +44,8 @@ func (o *Options) compileStart() (*object.Object, error) {
 		return nil, err
 	}
 	start.Procs, start.Files = nil, nil // so that backtraces end at main
+	// Only the raw entries, which have yet to save C's registers, call C. Nothing unwinds through the rest.
+	start.CFrames = slices.DeleteFunc(start.CFrames, func(f object.CFrame) bool { return f.Rows[0].Saved })
 	for _, name := range []string{"fcloseall", lower.SealedSymbol} {
 		start.Symbols[start.Lookup(name)].Weak = true
 	}

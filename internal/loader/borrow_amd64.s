@@ -4,8 +4,6 @@
 #include "go_asm.h"
 
 #define SYS_rt_sigreturn 15
-// The assembler has no operand for %fs:0.
-#define THREAD_POINTER_TO_SI BYTE $0x64; LONG $0x25348b48; LONG $0
 
 // A call that was paused comes back to the first switchToNative's return address, and with its BX.
 // Those are the same each time, and the record has the latest state of Go.
@@ -17,7 +15,7 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	MOVQ BP, (record_goState + 8)(BX)
 	LEAQ -const_recordOffset(BX), DI
 	LEAQ (DI)(CX*1), SP
-	THREAD_POINTER_TO_SI
+	MOVQ 0(FS), SI // the thread pointer
 	CALL AX
 	MOVQ (record_goState + 0)(BX), SP
 	MOVQ (record_goState + 8)(BX), BP

@@ -43,7 +43,7 @@ DATA ·cgocallPoint(SB)/8, $fromCgocall<>(SB)
 GLOBL ·cgocallPoint(SB), RODATA, $8
 
 TEXT fromCgocall<>(SB), NOSPLIT|NOFRAME, $0-0
-	BYTE $0x64; LONG $0x25348b48; LONG $0 // MOVQ %fs:0, SI, for which the assembler has no operand
+	MOVQ 0(FS), SI // the thread pointer
 	MOVQ RECORD(record_enter), AX
 	TESTQ $const_keepOSThread, RECORD(record_flags)
 	JNE  unknownC

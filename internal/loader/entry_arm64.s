@@ -7,6 +7,9 @@
 #include "funcdata.h"
 #include "go_asm.h"
 
+// The assembler has no IC, which is SYS with these fields: op1, CRn, CRm and op2.
+#define IC_IVAU (3<<16 | 7<<12 | 5<<8 | 1<<5)
+
 // FRAME is the distance from a goFrame up to the stack pointer on entry.
 #define FRAME (goFrame__size + const_frameGap)
 #define INT(n) (goFrame_ints + 8*n)(R19)
@@ -236,7 +239,7 @@ cleaned:
 invalidate:
 	CMP  R1, R0
 	BHS  done
-	WORD $0xd50b7520 // IC IVAU, R0
+	SYS  $IC_IVAU, R0
 	ADD  R3, R0
 	JMP  invalidate
 

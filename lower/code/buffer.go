@@ -64,6 +64,7 @@ type placedRef struct {
 type mark struct {
 	Origin
 	spot
+	harmless int32 // as Buffer.Harmless, at the spot
 }
 
 type reloc struct {
@@ -79,6 +80,9 @@ type poolEntry struct {
 // Buffer is the code of one procedure. Its storage is reused for the next.
 type Buffer struct {
 	Bytes []byte
+	// Harmless counts the bytes of instructions that can neither fault nor branch. A target adds those
+	// of which it is sure.
+	Harmless int32
 
 	// Recording is set when a listing is wanted. Each instruction must then be given to Record too.
 	Recording bool
@@ -107,7 +111,7 @@ type deferred struct {
 
 // Reset empties b for another procedure.
 func (b *Buffer) Reset() {
-	b.align, b.fence = 1, 0
+	b.align, b.fence, b.Harmless = 1, 0, 0
 	b.Bytes, b.labels, b.refs, b.marks = b.Bytes[:0], b.labels[:0], b.refs[:0], b.marks[:0]
 	b.relocs, b.items, b.pool, b.later = b.relocs[:0], b.items[:0], b.pool[:0], b.later[:0]
 	b.loops = b.loops[:0]
@@ -202,14 +206,15 @@ func (b *Buffer) SetOrigin(o Origin) {
 	if n := len(b.marks); n > 0 && b.marks[n-1].spot == b.here() {
 		b.marks = b.marks[:n-1]
 	}
-	*grow.Extend(&b.marks) = mark{o, b.here()}
+	*grow.Extend(&b.marks) = mark{o, b.here(), b.Harmless}
 }
 
 // SetOriginOfLastByte is SetOrigin from the last byte on, which must not be part of a Ref.
 func (b *Buffer) SetOriginOfLastByte(o Origin) {
 	at := b.here()
 	at.bytes--
-	b.origin, b.marks = o, append(b.marks, mark{o, at})
+	b.origin = o
+	b.marks = append(b.marks, mark{o, at, b.Harmless})
 }
 
 // Later has emit called after the body of the procedure, with the present origin, for a slow path.

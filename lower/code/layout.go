@@ -20,6 +20,8 @@ type Code struct {
 type Mark struct {
 	Offset int32
 	Origin
+	// Harmless is set if the code always runs on into that of the next mark, with no fault or branch.
+	Harmless bool
 }
 
 // patientRounds bounds the layout: after so many rounds every ref takes its longest form, since a
@@ -43,16 +45,23 @@ func (b *Buffer) Finish(target Resolver, c *Code) {
 	for i := range b.refs {
 		r := &b.refs[i]
 		c.Bytes = append(c.Bytes, b.Bytes[copied:r.at]...)
-		c.Bytes, copied = b.appendRef(target, c.Bytes, r), r.at
+		c.Bytes = b.appendRef(target, c.Bytes, r)
+		copied = r.at
 	}
 	c.Bytes = append(c.Bytes, b.Bytes[copied:]...)
 	for _, r := range b.relocs {
 		r.Offset += int64(b.grown[r.refs])
 		c.Relocs = append(c.Relocs, r.Reloc)
 	}
-	for _, m := range b.marks {
-		c.Marks = append(c.Marks, Mark{m.bytes + b.grown[m.refs], m.Origin})
+	for i := range b.marks {
+		m := &b.marks[i]
+		harmless := i+1 < len(b.marks) && m.isHarmlessUntil(&b.marks[i+1])
+		c.Marks = append(c.Marks, Mark{m.bytes + b.grown[m.refs], m.Origin, harmless})
 	}
+}
+
+func (m *mark) isHarmlessUntil(next *mark) bool {
+	return next.refs == m.refs && next.bytes-m.bytes == next.harmless-m.harmless
 }
 
 // Offset is where a label stands in the finished code.
@@ -86,7 +95,8 @@ func (b *Buffer) growRefs(target Resolver, round int) (again bool) {
 		r := &b.refs[i]
 		switch {
 		case r.Kind == refAlign:
-			if r.size = -(r.at + total) & (int32(r.Label) - 1); r.size > int32(r.Arg) {
+			r.size = -(r.at + total) & (int32(r.Label) - 1)
+			if r.size > int32(r.Arg) {
 				r.size = 0
 			}
 		case r.Kind < FirstTargetRef:

@@ -115,7 +115,8 @@ func (s *search) openInput(path, name string) ([]*library, error) {
 		}
 		return found, err
 	}
-	if name = s.scriptPath(path, name); filepath.IsAbs(name) {
+	name = s.scriptPath(path, name)
+	if filepath.IsAbs(name) {
 		return s.open(name)
 	}
 	for _, dir := range [...]string{filepath.Dir(path), "."} {
