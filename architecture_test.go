@@ -1,6 +1,7 @@
 package cmmc_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -55,19 +56,33 @@ func partOf(dir string) string {
 	return dir
 }
 
-func TestImportsRunOneWay(t *testing.T) {
+// eachGoFile visits the module's Go files.
+func eachGoFile(t *testing.T, mode parser.Mode, visit func(name string, file *ast.File, positions *token.FileSet)) {
 	testenv.AnyHost(t)
 	testenv.Check(t, filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
-		from := partOf(path.Dir(name))
 		switch {
 		case err != nil:
 			return err
 		case name == "bench" || path.Base(name) == "testdata" || name == ".git":
 			return fs.SkipDir
-		case from == forTests || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+		case path.Ext(name) != ".go":
 			return nil
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, name, nil, mode)
+		if err == nil {
+			visit(name, file, positions)
+		}
+		return err
+	}))
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	eachGoFile(t, parser.ImportsOnly, func(name string, file *ast.File, _ *token.FileSet) {
+		from := partOf(path.Dir(name))
+		if from == forTests || strings.HasSuffix(name, "_test.go") {
+			return
+		}
 		for _, spec := range file.Imports {
 			dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), modulePath)
 			to := partOf(path.Clean("./" + dir))
@@ -75,6 +90,39 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s, but %s may not depend on %s", name, spec.Path.Value, from, to)
 			}
 		}
-		return err
-	}))
+	})
+}
+
+// mayHaveEffectsInHeaders lists the parts that TestHeadersOnlyDeclare does not cover yet.
+var mayHaveEffectsInHeaders = []string{"lower/internal/opt/", "lower/internal/analysis/"}
+
+// The header of an if or a switch may declare variables, or catch an error. Any other statement is
+// easier to see on a line of its own.
+func TestHeadersOnlyDeclare(t *testing.T) {
+	eachGoFile(t, parser.SkipObjectResolution, func(name string, file *ast.File, positions *token.FileSet) {
+		if slices.ContainsFunc(mayHaveEffectsInHeaders, func(part string) bool { return strings.HasPrefix(name, part) }) {
+			return
+		}
+		for node := range ast.Preorder(file) {
+			var header ast.Stmt
+			switch node := node.(type) {
+			case *ast.IfStmt:
+				header = node.Init
+			case *ast.SwitchStmt:
+				header = node.Init
+			}
+			if header != nil && !declaresOrCatches(header) {
+				t.Errorf("%s: give this statement a line of its own", positions.Position(header.Pos()))
+			}
+		}
+	})
+}
+
+func declaresOrCatches(s ast.Stmt) bool {
+	assignment, ok := s.(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	last, isName := assignment.Lhs[len(assignment.Lhs)-1].(*ast.Ident)
+	return assignment.Tok == token.DEFINE || isName && last.Name == "err"
 }

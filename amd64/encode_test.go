@@ -56,7 +56,8 @@ func (b *backend) example(m mnemonic, size uint8, pattern string, n int) (operan
 		r := abi.Reg((n*(2*i+1) + i) % 17 % 16)
 		switch letter {
 		case 'r':
-			if operands[i] = r; r == rsp && m != lea {
+			operands[i] = r
+			if r == rsp && m != lea {
 				operands[i] = rax
 			}
 		case 'x':

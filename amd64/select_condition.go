@@ -74,11 +74,11 @@ func (s selector) carry(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool 
 	c := s.Compared(y)
 	f := flagSetter{mnemonic: cmp, size: mach.Size(c.Type), x: c.X, y: c.Y, folds: c.Sole}
 	switch {
-	case c.Op > ir.GeU || c.Constant && (!fits32(c.K) || !fits32(c.K+1) || c.K == -1):
+	case !c.Op.IsComparison() || c.Constant && (!fits32(c.K) || !fits32(c.K+1) || c.K == -1):
 		return false
 	case c.IsZeroTest() && s.Value(c.X).Op != ir.And:
 		f.y, f.imm, f.condition = 0, 1, [...]condition{ir.Eq: below, ir.Ne: aboveOrEqual}[c.Op]
-	case c.Op < ir.LtU:
+	case !c.Op.IsUnsignedComparison():
 		return false
 	case c.Constant:
 		f.y, f.imm, f.condition = 0, c.K, conditionOf[c.Op]
@@ -196,7 +196,8 @@ func (s selector) finish(in mach.Building, f *flagSetter) {
 func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	size := mach.Size(c.Type)
 	swap := c.Op == ir.FLt || c.Op == ir.FLe // "below" would hold for NaN
-	if c.Op != ir.SubOverflows && c.Op <= ir.FNe && !c.Constant {
+	canSwap := c.Op.IsComparison() || c.Op == ir.AddOverflows || c.Op == ir.MulOverflows || c.Op == ir.FEq || c.Op == ir.FNe
+	if canSwap && !c.Constant {
 		swap = c.Sole && s.loads(c.X, size)
 	}
 	if swap {
@@ -217,7 +218,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	case c.Op == ir.MulOverflows:
 		f.mnemonic = imul
 	case c.IsZeroTest() && c.Sole && s.testBits(&f):
-	case c.Op <= ir.GeU && c.Sole && s.compareNarrow(&f, c):
+	case c.Op.IsComparison() && c.Sole && s.compareNarrow(&f, c):
 	case small:
 		f.y, f.imm = 0, c.K
 		if c.K == 0 && (!c.Sole || !s.loads(c.X, size)) {
@@ -237,7 +238,8 @@ func (s selector) undoSum(f *flagSetter, c *mach.Comparison) bool {
 	if sum == 0 {
 		return false
 	}
-	if f.x = sum; c.Constant && fits32(c.K) {
+	f.x = sum
+	if c.Constant && fits32(c.K) {
 		f.y, f.imm = 0, c.K
 	}
 	return true

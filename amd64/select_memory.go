@@ -72,7 +72,7 @@ func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
 	}
 	v := s.Value(stored)
 	m := mnemonics[v.Op]
-	if v.Op >= ir.NumOps || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
+	if !v.Op.IsLanguageOp() || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
 		return false
 	}
 	isOld := func(id ssa.ID) bool {

@@ -112,7 +112,8 @@ func example(op mnemonic, size uint8, regs [4]abi.Reg) inst {
 		{&i.a, "a", false},
 	} {
 		if strings.ContainsAny(instructions[op].operands, field.letters) {
-			if *field.reg = regs[n]; (fmov <= op && op <= addv || fldr <= op && op < ldrs32) && !field.isInt {
+			*field.reg = regs[n]
+			if (fmov <= op && op <= addv || fldr <= op && op < ldrs32) && !field.isInt {
 				*field.reg += v0
 			}
 		}

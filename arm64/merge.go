@@ -51,7 +51,7 @@ func (e *encoder) pair(second inst) bool {
 			return true
 		}
 		if second.n != registers.Sp && second.n != sp || second.op.stores() || first.op.isBarrier() || first.mentions(second.d) ||
-			first.d == second.n || first.op >= ldr && (first.op.stores() || first.op.mode() > indexedMode) {
+			first.d == second.n || first.op.isAccess() && (first.op.stores() || first.op.mode() > indexedMode) {
 			return false
 		}
 	}
@@ -87,7 +87,7 @@ func (e *encoder) putSum(sum inst) {
 			continue
 		}
 		mode := i.op.mode()
-		if i.op < ldr || mode > unscaledMode || i.symbol != 0 || i.d == sum.d || i.imm != 0 && i.imm != step {
+		if !i.op.isAccess() || mode > unscaledMode || i.symbol != 0 || i.d == sum.d || i.imm != 0 && i.imm != step {
 			break
 		}
 		stepping := inst{op: i.op - mode + preIndexMode, size: i.size, d: i.d, n: i.n, imm: step}

@@ -70,7 +70,8 @@ func (s selector) bitTest(c *mach.Comparison) (x ssa.ID, bit int64, when conditi
 	}
 	x, y := s.Operands(v)
 	mask, constant := s.F.ConstBits(y)
-	if mask &= v.Type.Mask() & c.Type.Mask(); !constant || bits.OnesCount64(mask) != 1 {
+	mask &= v.Type.Mask() & c.Type.Mask()
+	if !constant || bits.OnesCount64(mask) != 1 {
 		return 0, 0, 0, false
 	}
 	bit = int64(bits.TrailingZeros64(mask))
@@ -195,7 +196,8 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	default:
 		f = s.compare(&c)
 	}
-	if f.condition = conditionOf[c.Op]; c.Negated {
+	f.condition = conditionOf[c.Op]
+	if c.Negated {
 		f.condition = f.condition.negated()
 	}
 	return f
@@ -214,7 +216,7 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 		return flagSetter{mnemonic: m + withImm, size: size, x: s.Reg(c.X), imm: abs(c.K)}
 	}
 	o := operand{id: c.Y}
-	if c.Op <= ir.GeU && c.Sole {
+	if c.Op.IsComparison() && c.Sole {
 		if !s.arithmeticOperand(c.X, c.Type).isPlain() {
 			c.Swap()
 		}

@@ -75,7 +75,8 @@ func (s selector) shiftedOperand(id ssa.ID, t ir.Type, rotates bool) operand {
 	if op == ir.RotL {
 		k = -k
 	}
-	if k &= int64(t.Bits() - 1); !ok || k == 0 {
+	k &= int64(t.Bits() - 1)
+	if !ok || k == 0 {
 		return operand{id: id}
 	}
 	return operand{id: x, mod: uint8(mnemonics[op]-lsl) / 2, amount: k}

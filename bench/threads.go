@@ -181,7 +181,8 @@ func (b *bench) raceWorkload(table *measure.Table, w workload, peers []threadPee
 	time, size := next()
 	times, sizes, counted := []float64{time}, []float64{size}, []bool{false}
 	for _, p := range peers {
-		if time, size = math.NaN(), math.NaN(); p.line(w) != "" {
+		time, size = math.NaN(), math.NaN()
+		if p.line(w) != "" {
 			time, size = next()
 		}
 		times, sizes, counted = append(times, time), append(sizes, size), append(counted, p.counts(w))

@@ -143,7 +143,8 @@ func (b *Builder) Symbol(name string) Value {
 func (b *Builder) StaticName(hint string) string {
 	b = b.enter()
 	stem, isInfo := strings.CutSuffix(hint, ir.InfoSuffix)
-	if stem = strings.Map(ir.NameRune, stem); !ir.IsName(stem + ".") {
+	stem = strings.Map(ir.NameRune, stem)
+	if !ir.IsName(stem + ".") {
 		stem = "_" + stem
 	}
 	for n := len(b.m.Symbols); ; n++ {

@@ -15,7 +15,8 @@ type CallSite struct {
 }
 
 func (f *ProcBuilder) emitCall(kind ir.StmtKind, t Type, call *ir.Call) CallSite {
-	if f.emit(kind, int32(len(f.p.Calls)), 0).Type = t; f.b.err == nil {
+	f.emit(kind, int32(len(f.p.Calls)), 0).Type = t
+	if f.b.err == nil {
 		f.p.Calls = append(f.p.Calls, *call)
 	}
 	return CallSite{f, len(f.p.Stmts) - 1}

@@ -33,7 +33,8 @@ func (b *Builder) CString(text string) Value {
 }
 
 func (d *DataBuilder) add(item ir.Item) {
-	if item.Pos = d.b.pos; d.b.err == nil {
+	item.Pos = d.b.pos
+	if d.b.err == nil {
 		d.data.Items = append(d.data.Items, item)
 	}
 }

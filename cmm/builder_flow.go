@@ -154,7 +154,8 @@ func (f *ProcBuilder) switchOn(x Value, table ir.Switch, arms []Arm) {
 			table.Default = label
 		}
 	}
-	if f.emit(ir.StmtSwitch, int32(len(f.p.Switches)), f.operand(&x)); f.b.err == nil {
+	f.emit(ir.StmtSwitch, int32(len(f.p.Switches)), f.operand(&x))
+	if f.b.err == nil {
 		f.p.Switches = append(f.p.Switches, table)
 	}
 	for i, arm := range arms {

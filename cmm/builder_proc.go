@@ -192,7 +192,8 @@ func (f *ProcBuilder) Set(variable, value Value) {
 		return
 	}
 	s := f.emit(ir.StmtAssign, int32(variable.payload), f.operand(&value))
-	if s.Type = variable.Type(); variable.form.kind == ir.ExprReg {
+	s.Type = variable.Type()
+	if variable.form.kind == ir.ExprReg {
 		s.Kind = ir.StmtSetReg
 		if value.Type() == GCPtr && R1 <= s.Reg() && s.Reg() < F1 {
 			s.Type = GCPtr

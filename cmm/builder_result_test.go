@@ -30,7 +30,8 @@ func buildAtRandom(b *cmm.Builder, random *rand.Rand) uint64 {
 			f.Set(variable.Value, x.Value)
 			variable.bits = x.bits
 		case 1:
-			if f.If(f.Op(cmm.LtU, x.Value, y.Value), func() { f.Set(variable.Value, y.Value) }); x.bits < y.bits {
+			f.If(f.Op(cmm.LtU, x.Value, y.Value), func() { f.Set(variable.Value, y.Value) })
+			if x.bits < y.bits {
 				variable.bits = y.bits
 			}
 		case 2:

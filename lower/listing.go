@@ -48,7 +48,8 @@ func (l *procLister) showSource(pos ir.Pos) {
 	const longest = 160
 	sources := l.w.job.module.Sources
 	at := sources.Position(pos)
-	if at.Column = 0; at == l.shown || at.Line == 0 {
+	at.Column = 0
+	if at == l.shown || at.Line == 0 {
 		return
 	}
 	l.text = append(append(append(l.text, '\t'), l.w.job.target.Comment...), ' ')

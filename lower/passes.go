@@ -143,14 +143,16 @@ func (w *worker) selectInstructions() {
 		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{Target: w.optimizer.Target}
 	}
 	blocks := len(w.ssa.Blocks)
-	if w.ssa.SplitCriticalEdges(); len(w.ssa.Blocks) > blocks {
+	w.ssa.SplitCriticalEdges()
+	if len(w.ssa.Blocks) > blocks {
 		w.ssa.Analyze()
 	}
 	w.selector.Select(&w.ssa, w.job.target, &w.mach)
 }
 
 func (w *worker) allocate() {
-	if w.allocator.Allocate(&w.mach); len(w.ssa.Values) > hugeProcedure {
+	w.allocator.Allocate(&w.mach)
+	if len(w.ssa.Values) > hugeProcedure {
 		w.allocator = regalloc.Allocator{}
 	}
 }

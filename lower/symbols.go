@@ -114,7 +114,8 @@ func (j *job) findHandler(name string, use ir.Pos) {
 // handlersOf returns what p's entry check and its polls go to, or 0 for those it does not have.
 func (j *job) handlersOf(p *ir.Proc) (check, poll ir.SymbolID) {
 	if p.HasChecks() {
-		if check = j.handlers[p.Layout.CheckHandler]; p.Checks&ir.Preemption != 0 {
+		check = j.handlers[p.Layout.CheckHandler]
+		if p.Checks&ir.Preemption != 0 {
 			poll = j.handlers[p.Layout.PollHandler]
 		}
 	}

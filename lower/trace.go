@@ -35,7 +35,8 @@ func (w *worker) trace(p *pass) {
 		return
 	}
 	s := w.snapshot(p.name)
-	if w.print(p, s.add); p.leaves == asSSA {
+	w.print(p, s.add)
+	if p.leaves == asSSA {
 		s.SSA = &w.ssa
 	}
 	w.job.Trace(s)

@@ -134,7 +134,8 @@ func (w *worker) compile(index int) (result compiled) {
 		}
 	}
 	w.pass = "emit"
-	if result = w.emit(); w.emitter.Entry.Private {
+	result = w.emit()
+	if w.emitter.Entry.Private {
 		clobbers = w.emitter.Clobbers()
 	}
 	result.remarks = w.locateRemarks()

@@ -53,7 +53,8 @@ func holdConnections(t *testing.T, address string, count int) {
 		go func() { _, _ = c.Write(message) }() // a failure shows as a short read
 		reply := make([]byte, len(message))
 		_, err := io.ReadFull(c, reply)
-		if testenv.Check(t, err); !bytes.Equal(reply, message) {
+		testenv.Check(t, err)
+		if !bytes.Equal(reply, message) {
 			t.Fatalf("sent %.40q, and got %.40q", message, reply)
 		}
 	}

@@ -79,7 +79,8 @@ func (c *converter) visit(n *node, owner *function) {
 	}
 	for _, fn := range n.functions {
 		inner := fn
-		if fn.variable.owner = owner; n.loops {
+		fn.variable.owner = owner
+		if n.loops {
 			inner = owner
 		}
 		for _, v := range fn.params {

@@ -103,7 +103,8 @@ func (x *expander) lambda(form, params *datum, outer *scope) *node {
 	if params.kind != listDatum {
 		names, rest = nil, params
 	}
-	if fn.variadic = rest != nil; fn.variadic {
+	fn.variadic = rest != nil
+	if fn.variadic {
 		names = append(slices.Clip(names), rest)
 	}
 	refuseIf(len(names) >= countMask, params.pos, "more than %d parameters", countMask-1)
@@ -194,7 +195,8 @@ func (x *expander) scan(forms []*datum, s *scope, global bool) (list []statement
 			} else {
 				v = declare(name, s)
 			}
-			if v.global, v.library = global, global && form.pos.File == preludeFile; v.library {
+			v.global, v.library = global, global && form.pos.File == preludeFile
+			if v.library {
 				v.primitive = primitives[v.name]
 			}
 			list = append(list, statement{variable: v, form: form})

@@ -286,7 +286,8 @@ func (p *procedure) call(n *node, to *join) {
 		p.f.Goto(label)
 		return
 	}
-	if args = append(args, each(fn.free, p.local)...); fn.inLibrary() {
+	args = append(args, each(fn.free, p.local)...)
+	if fn.inLibrary() {
 		args = append(args, p.site(n))
 	}
 	p.transfer(p.code(fn), args, to)

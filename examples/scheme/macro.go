@@ -114,9 +114,12 @@ func (e expansion) match(pattern, d *datum, found matches) bool {
 				return false
 			}
 			i, next = i+1, end
-		} else if next++; next > len(d.items) || !e.match(patterns[i], d.items[next-1], found) {
+			continue
+		}
+		if next == len(d.items) || !e.match(patterns[i], d.items[next], found) {
 			return false
 		}
+		next++
 	}
 	if pattern.tail != nil {
 		return e.match(pattern.tail, d.from(next), found)

@@ -38,7 +38,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: scheme [flags] FILE")
 		flag.PrintDefaults()
 	}
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)
 	}

@@ -91,8 +91,9 @@ func (b *browser) evaluate(expression string) string {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails json.RawMessage
 	}
-	if b.call("Runtime.evaluate", fields{"expression": expression, "returnByValue": true},
-		&reply); reply.ExceptionDetails != nil {
+	b.call("Runtime.evaluate", fields{"expression": expression, "returnByValue": true},
+		&reply)
+	if reply.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", expression, reply.ExceptionDetails)
 	}
 	return string(reply.Result.Value)

@@ -81,7 +81,8 @@ type column struct {
 // Tracer returns the lower.Options.Trace for a listing of m. The page shows the stages of the first
 // target that it is given, and the code of all.
 func (p *Page) Tracer(target string, m *ir.Module) func(*lower.Snapshot) {
-	if p.targets++; p.targets == 1 {
+	p.targets++
+	if p.targets == 1 {
 		p.fileIndex, p.procIndex = map[string]int{}, map[procKey]*procedure{}
 		p.packer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
 	}
@@ -173,7 +174,8 @@ func (t *tracer) trace(s *lower.Snapshot) {
 func (t *tracer) finish(s *lower.Snapshot) {
 	first, _ := t.page.locate(t.sources, s.Proc.Pos)
 	last, _ := t.page.locate(t.sources, cmp.Or(s.Proc.End, s.Proc.Pos))
-	if t.part.Code = t.column(t.target, s); t.showStages {
+	t.part.Code = t.column(t.target, s)
+	if t.showStages {
 		t.part.Graph = draw(t.blocks, t.loops)
 	}
 	t.page.add(s.Name, first, last, &t.part)

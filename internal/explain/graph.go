@@ -135,7 +135,8 @@ func (l *layout) assignRows() {
 			firstOfRun = len(l.rows)
 		}
 		firstWithRoom = max(firstWithRoom, firstOfRun)
-		if b.row = max(b.row, firstWithRoom); b.row < len(l.rows) && len(l.rows[b.row].blocks) == blocksPerRow {
+		b.row = max(b.row, firstWithRoom)
+		if b.row < len(l.rows) && len(l.rows[b.row].blocks) == blocksPerRow {
 			b.row, firstWithRoom = len(l.rows), len(l.rows)
 		}
 		if b.row == len(l.rows) {
@@ -182,7 +183,8 @@ func (l *layout) reserveRoutes() {
 				continue
 			}
 			s := side.spans[to]
-			if l.rows[under].tracks++; s == nil {
+			l.rows[under].tracks++
+			if s == nil {
 				s = &span{firstGap: above, lastGap: above}
 				side.spans[to] = s
 				l.rows[above].tracks++
@@ -204,7 +206,8 @@ func (s *lanes) assign(blocks int) {
 	}
 	slices.SortStableFunc(spans, func(a, b *span) int { return a.lastGap - b.lastGap })
 	for i, next := range spans {
-		switch next.lane = slices.IndexFunc(s.busyUntil, func(gap int) bool { return gap < next.firstGap }); {
+		next.lane = slices.IndexFunc(s.busyUntil, func(gap int) bool { return gap < next.firstGap })
+		switch {
 		case next.lane >= 0:
 		case len(s.busyUntil) == mostLanes:
 			next.lane = i % mostLanes

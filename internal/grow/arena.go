@@ -16,7 +16,8 @@ func (a *Arena[T]) Make(n int) []T {
 	if n == 0 {
 		return nil
 	}
-	if a.used += n; n > len(a.free) {
+	a.used += n
+	if n > len(a.free) {
 		most := maxChunk / int(unsafe.Sizeof(a.free[0]))
 		if n > most/4 {
 			return make([]T, n)

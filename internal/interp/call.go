@@ -109,7 +109,8 @@ func (m *machine) transfer(address, sp uint64) {
 	}
 	m.regs[ir.Sp] = sp
 	if to.call == entryPoint {
-		if m.enter(to.routine); to.routine.checkHandler != 0 && m.failsCheck(address) {
+		m.enter(to.routine)
+		if to.routine.checkHandler != 0 && m.failsCheck(address) {
 			m.transfer(m.address(to.routine.checkHandler), sp)
 			return
 		}

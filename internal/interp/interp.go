@@ -152,7 +152,8 @@ func (p *program) activate(r *routine, caller *cFrame) (returned bool) {
 		if cause != nil {
 			end = m.explain(cause)
 		}
-		if p.machines.Add(-1); cause != nil {
+		p.machines.Add(-1)
+		if cause != nil {
 			p.finish(end)
 		}
 	}()

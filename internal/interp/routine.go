@@ -81,7 +81,8 @@ func (r *routine) placeScopes() {
 			scopes = append(scopes, scope)
 		case ir.StmtReserve:
 			scope.floor -= int(r.Exprs[s.X].Bits())
-			if scope.inReserve = true; scope.flags == 0 && r.HasChecks() {
+			scope.inReserve = true
+			if scope.flags == 0 && r.HasChecks() {
 				scope.flags = frame.Copyable
 			}
 			scope.flags |= frame.Pinned

@@ -34,7 +34,8 @@ const statementsPerWorker = 4096
 func Check(m *Module) error {
 	top := checker{m: m}
 	facts := make([]procFacts, len(m.Procs))
-	if top.validateModule(); !top.malformed {
+	top.validateModule()
+	if !top.malformed {
 		top.checkData()
 		checkProcs(m, facts)
 		if !top.malformed && !slices.ContainsFunc(facts, func(f procFacts) bool { return f.malformed }) {
@@ -164,7 +165,8 @@ func (c *checker) checkExprs() *Expr {
 			if !validOperation(e, id) {
 				return e
 			}
-			if sizes[id] += sizes[e.Args[0]] + sizes[e.Args[1]] + sizes[e.Args[2]]; sizes[id] > MaxExprSize {
+			sizes[id] += sizes[e.Args[0]] + sizes[e.Args[1]] + sizes[e.Args[2]]
+			if sizes[id] > MaxExprSize {
 				c.errorf(e.Pos, "expression has more than %d operands and operators", MaxExprSize)
 				c.malformed = true
 				return e

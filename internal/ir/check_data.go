@@ -8,7 +8,8 @@ func (c *checker) checkData() {
 		size += WordSize
 		for i := range d.Items {
 			item := &d.Items[i]
-			if size += min(item.MaxSize(), MaxDataSize); size > MaxDataSize {
+			size += min(item.MaxSize(), MaxDataSize)
+			if size > MaxDataSize {
 				c.errorf(item.Pos, "data takes more than %d MiB", MaxDataSize>>20)
 				return
 			}

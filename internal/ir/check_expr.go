@@ -274,7 +274,8 @@ func (c *checker) literalBits(e *Expr, t Type) uint64 {
 	switch {
 	case e.Literal == UntypedFloat:
 		x := math.Float64frombits(bits)
-		if bits = t.FloatBits(x); math.IsInf(t.Float(bits), 0) && !math.IsInf(x, 0) {
+		bits = t.FloatBits(x)
+		if math.IsInf(t.Float(bits), 0) && !math.IsInf(x, 0) {
 			c.errorf(e.Pos, "%g does not fit in %s", x, t)
 		}
 		return bits
@@ -332,11 +333,13 @@ func (c *checker) constant(id ExprID) (value uint64, ok bool) {
 	}
 	var values [3]uint64
 	for i, operand := range e.Operands() {
-		if values[i], ok = c.constant(operand); !ok {
+		values[i], ok = c.constant(operand)
+		if !ok {
 			return 0, false
 		}
 	}
-	if value, ok = e.Op.Eval(e.Type, c.p.Exprs[typedOperands(e)[0]].Type, values[0], values[1], values[2]); ok {
+	value, ok = e.Op.Eval(e.Type, c.p.Exprs[typedOperands(e)[0]].Type, values[0], values[1], values[2])
+	if ok {
 		e.becomeConst(e.Type, value, Typed)
 	}
 	return value, ok

@@ -23,7 +23,8 @@ type scope struct {
 }
 
 func (c *checker) checkFlow() {
-	if c.nestScopes(); c.malformed {
+	c.nestScopes()
+	if c.malformed {
 		return
 	}
 	sound := true
@@ -61,7 +62,10 @@ func (c *checker) nestScopes() {
 					words += min(size.Bits(), maxFrameSize)
 				}
 				inner.reserved = true
-			} else if inner.pushed, inner.stranded = true, inner.reserved; inner.stranded && p.Checks != 0 {
+			} else {
+				inner.pushed, inner.stranded = true, inner.reserved
+			}
+			if s.Kind == StmtPush && inner.stranded && p.Checks != 0 {
 				c.errorf(s.Pos, "a push inside a reserve leaves a stack that the runtime cannot walk").
 					notef(p.Stmts[inner.start].Pos, "the enclosing scope begins here")
 			}

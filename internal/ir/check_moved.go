@@ -86,7 +86,8 @@ func (f *moveFlow) solve() []moveState {
 	states[0].reached = true
 	for len(pending) > 0 {
 		i := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; i == len(p.Stmts) {
+		pending = pending[:len(pending)-1]
+		if i == len(p.Stmts) {
 			continue
 		}
 		s := &p.Stmts[i]
@@ -125,7 +126,8 @@ func (f *moveFlow) step(s *Stmt, state moveState) moveState {
 
 func (f *moveFlow) assign(state moveState, local LocalID, moving, stale bool) moveState {
 	if moving && f.bitOf(local) == 0 && len(f.tracked) < 64 {
-		if f.tracked = append(f.tracked, local); f.p.Locals[local].Type != GCPtr {
+		f.tracked = append(f.tracked, local)
+		if f.p.Locals[local].Type != GCPtr {
 			f.plain |= f.bitOf(local)
 		}
 	}

@@ -54,7 +54,8 @@ func (c *checker) checkResults(facts []procFacts) {
 		r.settleReturns(p, r.example[i])
 	}
 	for i, p := range c.m.Procs {
-		if p.Results = nil; r.example[i].proc != nil {
+		p.Results = nil
+		if r.example[i].proc != nil {
 			p.Results = r.types(r.example[i])
 		}
 	}

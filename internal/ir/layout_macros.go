@@ -105,7 +105,8 @@ func (r *layoutReader) symbol(field *string, name string) {
 		return
 	}
 	var ok bool
-	if *field, ok = r.macros.Name(name); !ok {
+	*field, ok = r.macros.Name(name)
+	if !ok {
 		r.err = fmt.Errorf("the macro %s describes the runtime, and must be the name of a procedure", name)
 	}
 }

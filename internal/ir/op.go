@@ -92,6 +92,15 @@ const (
 	NumOps
 )
 
+// IsLanguageOp reports whether op is one of this package, and not one that a later stage adds.
+func (op Op) IsLanguageOp() bool { return op < NumOps }
+
+// IsIntegerArithmetic reports whether op is arithmetic, logic or a shift, on integers.
+func (op Op) IsIntegerArithmetic() bool { return Add <= op && op <= RotR }
+
+// CountsOrPacksBits reports whether op gives an I64 from the bits of an integer of any width.
+func (op Op) CountsOrPacksBits() bool { return Popcnt <= op && op <= Pext }
+
 // IsFloatArithmetic reports whether op gives a float from floats of the same type.
 func (op Op) IsFloatArithmetic() bool { return FAdd <= op && op <= FMax }
 

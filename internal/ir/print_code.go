@@ -271,7 +271,8 @@ func constantText(t Type, bits uint64, withType bool) string {
 	case t.IsFloat() && (math.IsNaN(x) || math.IsInf(x, 0)):
 		return "%bitcast(0x" + strconv.FormatUint(bits, 16) + "::bits" + strconv.Itoa(t.Bits()) + ")"
 	case t.IsFloat():
-		if text = strconv.FormatFloat(x, 'g', -1, 64); !strings.ContainsAny(text, ".e") {
+		text = strconv.FormatFloat(x, 'g', -1, 64)
+		if !strings.ContainsAny(text, ".e") {
 			text += ".0"
 		}
 	case bits < small || t == I64 && -bits < small:

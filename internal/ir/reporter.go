@@ -34,7 +34,8 @@ func (r *Reporter) Errorf(pos Pos, format string, args ...any) {
 // Add reports an error that another Reporter made from the same Sources.
 func (r *Reporter) Add(d Diagnostic) {
 	r.count++
-	if r.dropped = r.Full(); !r.dropped {
+	r.dropped = r.Full()
+	if !r.dropped {
 		r.list = append(r.list, d)
 	}
 }

@@ -59,7 +59,8 @@ func (s *Sources) AddFile(name, text string, includedFrom Pos) Pos {
 		return 0
 	}
 	f := &sourceFile{name: name, text: text, start: start, includedFrom: includedFrom}
-	if s.files = append(s.files, f); len(text) > longFile {
+	s.files = append(s.files, f)
+	if len(text) > longFile {
 		go f.indexOnce.Do(f.indexLines)
 	}
 	s.fileBytes = start + Pos(len(text))
@@ -108,7 +109,8 @@ func (s *Sources) Position(p Pos) Position {
 	if s == nil || p == 0 {
 		return Position{}
 	}
-	if p = s.outermost(p); p >= FirstSupplied {
+	p = s.outermost(p)
+	if p >= FirstSupplied {
 		return s.Supplied[p-FirstSupplied]
 	}
 	f := s.file(p)
@@ -125,7 +127,8 @@ func (s *Sources) LineText(p Pos) string {
 	if s == nil || p == 0 {
 		return ""
 	}
-	if p = s.outermost(p); p >= FirstSupplied {
+	p = s.outermost(p)
+	if p >= FirstSupplied {
 		return ""
 	}
 	f := s.file(p)
@@ -143,7 +146,8 @@ func (s *Sources) Text(p Pos) (text string, at Position) {
 	if s == nil || p == 0 {
 		return "", Position{}
 	}
-	if p = s.outermost(p); p >= FirstSupplied {
+	p = s.outermost(p)
+	if p >= FirstSupplied {
 		return "", Position{}
 	}
 	f := s.file(p)
@@ -175,7 +179,8 @@ func (s *Sources) file(p Pos) *sourceFile {
 
 // includer returns the #include that brought in the file of Position(p), or 0.
 func (s *Sources) includer(p Pos) Pos {
-	if p = s.outermost(p); p == 0 || p >= FirstSupplied {
+	p = s.outermost(p)
+	if p == 0 || p >= FirstSupplied {
 		return 0
 	}
 	return s.file(p).includedFrom

@@ -98,7 +98,8 @@ func dispatch(f *function, frame *goFrame) error {
 	}
 	r.slot = 0
 	r = f.pool.swapLocal(procPin(), r)
-	if procUnpin(); r != nil {
+	procUnpin()
+	if r != nil {
 		r.share()
 	}
 	runtime.KeepAlive(f)

@@ -108,7 +108,8 @@ func (m *Module) free() {
 	m.unmap()
 	releaseThunks(m.thunks)
 	for _, imported := range m.imports {
-		if imported.importers--; imported.importers == 0 && imported.closed.Load() {
+		imported.importers--
+		if imported.importers == 0 && imported.closed.Load() {
 			imported.retire()
 		}
 	}

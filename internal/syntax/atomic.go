@@ -14,7 +14,8 @@ func (p *parser) ordering() (order ir.Ordering, ok bool) {
 	if p.tok.kind != tokPercent || p.peek() != tokName {
 		return 0, false
 	}
-	if order, ok = orderings[p.text(p.ahead)]; ok {
+	order, ok = orderings[p.text(p.ahead)]
+	if ok {
 		p.next()
 		p.next()
 	}

@@ -59,7 +59,8 @@ func (p *parser) ifArm(after *ir.LabelID) (hasElse bool) {
 	p.emitBranch(test, b)
 	p.placeLabel(b.yes, b.pos)
 	end := p.block()
-	if hasElse = p.accept(tokElse); hasElse {
+	hasElse = p.accept(tokElse)
+	if hasElse {
 		p.leaveArm(after, end)
 	}
 	p.placeLabel(b.no, end)
@@ -116,7 +117,8 @@ func (p *parser) switchStatement() {
 	pos := p.tok.pos
 	p.next()
 	table := ir.Switch{Default: ir.NoLabel}
-	if table.HasRange = p.accept(tokLBracket); table.HasRange {
+	table.HasRange = p.accept(tokLBracket)
+	if table.HasRange {
 		table.Low = p.integer("a bound", math.MaxUint64)
 		p.expect(tokDotDot)
 		table.High = p.integer("a bound", math.MaxUint64)

@@ -72,7 +72,8 @@ func (p *parser) callResult(call *ir.Call) {
 // callTarget reads `call` or `jump`, and what it goes to.
 func (p *parser) callTarget(call *ir.Call) {
 	p.next()
-	if call.Target = p.expr(); call.Target == p.signedLoad.expr {
+	call.Target = p.expr()
+	if call.Target == p.signedLoad.expr {
 		call.Signature = p.signedLoad.signature
 	}
 }
@@ -91,7 +92,8 @@ func (p *parser) callWord() ir.ExprID {
 }
 
 func (p *parser) neverReturns(call *ir.Call) {
-	if call.NeverReturns = p.acceptWord("never"); call.NeverReturns {
+	call.NeverReturns = p.acceptWord("never")
+	if call.NeverReturns {
 		p.expectWord("returns")
 	}
 }
@@ -189,7 +191,8 @@ func (p *parser) cCall(call *ir.Call) {
 	}
 	if p.accept(tokString) {
 		var ok bool
-		if call.Safety, ok = safeties[p.text(p.previous)]; !ok {
+		call.Safety, ok = safeties[p.text(p.previous)]
+		if !ok {
 			p.errorf(p.previous.pos, `expected "safe", "unsafe" or "interruptible", but found %s`, p.describe(p.previous))
 		}
 	}
@@ -235,7 +238,8 @@ func (p *parser) structMembers() *ir.CStruct {
 			member.Type = p.typeName().typ
 		}
 		if p.accept(tokLBracket) {
-			if member.Count = int(p.integer("the length of a member", ir.MaxStructSize)); member.Count == 0 {
+			member.Count = int(p.integer("the length of a member", ir.MaxStructSize))
+			if member.Count == 0 {
 				p.failf(p.previous.pos, "a member cannot be an empty array")
 			}
 			p.expect(tokRBracket)

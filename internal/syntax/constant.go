@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/cmmc/cmmc/internal/ir"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // constant is a value that is known before the program runs.
 type constant struct {
@@ -60,8 +64,10 @@ func (p *parser) evaluate(id ir.ExprID) constant {
 	return constant{}
 }
 
+var constantFloatOps = []ir.Op{ir.FAdd, ir.FSub, ir.FMul, ir.FQuot, ir.FNeg, ir.FAbs, ir.FSqrt}
+
 func (p *parser) evaluateOp(e *ir.Expr, x, y constant) constant {
-	op, isShift := e.Op, ir.Shl <= e.Op && e.Op <= ir.RotR
+	op, isShift := e.Op, e.Op.IsShiftOrRotation()
 	if x.untyped && !y.untyped && !isShift {
 		x = p.convert(x, y.typ, e.Pos)
 	} else if !isShift {
@@ -83,14 +89,15 @@ func (p *parser) evaluateOp(e *ir.Expr, x, y constant) constant {
 		result.typ, result.untyped = sameWidth[x.typ], false
 	case integers && (op == ir.Lobits || op == ir.Zx || op == ir.Sx):
 		result.typ, result.untyped = e.Type, false
-	case integers && ir.Eq <= op && op <= ir.MulOverflows:
+	case integers && (op.IsComparison() || op.IsOverflow()):
 		result.typ = ir.I64
-	case integers && op <= ir.RotR && op != ir.DivWide, x.typ.IsFloat() && ir.FAdd <= op && op <= ir.FSqrt:
+	case integers && op.IsIntegerArithmetic() && op != ir.DivWide, x.typ.IsFloat() && slices.Contains(constantFloatOps, op):
 	default:
 		p.failf(e.Pos, "a constant cannot apply %%%s to %s", op.Name(e.Type), x.typ)
 	}
 	var ok bool
-	if result.bits, ok = op.Eval(result.typ, x.typ, x.bits, y.bits, 0); !ok {
+	result.bits, ok = op.Eval(result.typ, x.typ, x.bits, y.bits, 0)
+	if !ok {
 		p.failf(e.Pos, "this constant divides by zero")
 	}
 	return result

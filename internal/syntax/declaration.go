@@ -25,7 +25,8 @@ func (p *parser) declaration() {
 		if p.peek() == tokLParen {
 			p.unexpected(aName)
 		}
-		if p.next(); p.tok.kind == tokName && p.peek() == tokLParen {
+		p.next()
+		if p.tok.kind == tokName && p.peek() == tokLParen {
 			p.failf(pos, "a procedure does not declare the types of its results; start with its name")
 		}
 		for p.tok.kind == tokName {
@@ -65,7 +66,8 @@ func (p *parser) importOrExport() {
 }
 
 func (p *parser) addImport(text string) {
-	if p.imported[text] = true; p.part != nil {
+	p.imported[text] = true
+	if p.part != nil {
 		p.part.imports = append(p.part.imports, text)
 	}
 }
@@ -136,7 +138,8 @@ func (p *parser) procedure(static bool) {
 			p.failf(tok.pos, "expected a procedure or a section, but found %s%s", p.describe(tok),
 				p.didYouMean(symbol.Name, func(n *name) bool { return n.keyword >= tokSection }))
 		}
-		if p.accept(tokReturn); p.tok.kind == tokLParen {
+		p.accept(tokReturn)
+		if p.tok.kind == tokLParen {
 			proc.Params = p.params()
 		} else {
 			proc.Style, proc.Fields = ir.LowLevel, nil
@@ -204,7 +207,8 @@ func (p *parser) exportedSignature() {
 	if p.acceptWord("returns") {
 		p.expect(tokLParen)
 		var t declaredType
-		if export.Result, t = p.cType(); export.Result.Struct != nil {
+		export.Result, t = p.cType()
+		if export.Result.Struct != nil {
 			p.proc.Params = slices.Insert(p.proc.Params, 0, p.declareParam(p.takeName(), t))
 		}
 		export.Result.Hint = p.hint()

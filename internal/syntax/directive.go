@@ -108,7 +108,8 @@ func (pp *preprocessor) enterBranch(word token, args []token) bool {
 func (pp *preprocessor) skipBranches() {
 	var line []token
 	for depth := 0; pp.lexer.skipToDirective(); {
-		if line = pp.lexer.restOfLine(line[:0]); len(line) == 0 {
+		line = pp.lexer.restOfLine(line[:0])
+		if len(line) == 0 {
 			continue
 		}
 		switch text := pp.text(line[0]); {

@@ -92,7 +92,8 @@ func (e *cEvaluator) expect(kind tokenKind) {
 // binary evaluates operators of at least the given precedence. Live is false in an operand that
 // short-circuiting leaves out.
 func (e *cEvaluator) binary(precedence int, live bool) cInteger {
-	if e.depth++; e.depth > maxNesting {
+	e.depth++
+	if e.depth > maxNesting {
 		e.fail("too much nesting")
 	}
 	left := e.unary(live)
@@ -104,7 +105,8 @@ func (e *cEvaluator) binary(precedence int, live bool) cInteger {
 		case tokQuestion:
 			yes := e.binary(1, live && holds)
 			e.expect(tokColon)
-			if left = e.binary(1, live && !holds); holds {
+			left = e.binary(1, live && !holds)
+			if holds {
 				left.bits = yes.bits
 			}
 			left.unsigned = left.unsigned || yes.unsigned
@@ -142,7 +144,8 @@ func (e *cEvaluator) unary(live bool) (value cInteger) {
 		return value
 	case tokPlus, tokMinus, tokTilde, tokNot:
 		e.next()
-		switch value = e.binary(cOperators[tokStar].precedence+1, live); tok.kind {
+		value = e.binary(cOperators[tokStar].precedence+1, live)
+		switch tok.kind {
 		case tokMinus:
 			value.bits = -value.bits
 		case tokTilde:
@@ -191,7 +194,8 @@ func (e *cEvaluator) defined() cInteger {
 		e.fail("expected a name after 'defined'")
 	}
 	value := cTruth(e.pp.isDefined(e.tok))
-	if e.next(); parenthesised {
+	e.next()
+	if parenthesised {
 		e.expect(tokRParen)
 	}
 	return value

@@ -73,7 +73,8 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 			before, after, found := strings.Cut(rest, "«")
 			text += before
 			var message string
-			if message, rest, _ = strings.Cut(after, "»"); found {
+			message, rest, _ = strings.Cut(after, "»")
+			if found {
 				places = append(places, fmt.Sprintf("a.cmm:%d:%d", 1+strings.Count(text, "\n"), len(text)-strings.LastIndex(text, "\n")))
 				messages = append(messages, message)
 			}
@@ -238,7 +239,8 @@ func TestMutatedPrograms(t *testing.T) {
 		}
 		text := strings.Join(pieces, "")
 		survives(t, text)
-		if formatsSafely(t, text); t.Failed() {
+		formatsSafely(t, text)
+		if t.Failed() {
 			t.Fatal(text)
 		}
 	}

@@ -184,7 +184,8 @@ func (p *parser) atom() (id ir.ExprID) {
 		id = p.number()
 	case tokString:
 		id = p.symbolExpr(p.stringSymbol(tok), tok.pos)
-		if p.next(); p.tok.kind == tokString && hints[p.text(p.tok)] == ir.NoHint {
+		p.next()
+		if p.tok.kind == tokString && hints[p.text(p.tok)] == ir.NoHint {
 			p.failf(p.tok.pos, "neighbouring strings are not joined; write one string, or put a comma between them")
 		}
 	case tokRegister:

@@ -116,7 +116,7 @@ func (f *formatter) item(i int) int {
 		f.continueLine(i, true)
 	case p.kind == pieceComment:
 		f.startLine(i, indentOf(p.blocks), f.blankBefore(i))
-	case p.kind == tokSemicolon && i > 0 && f.pieces[i-1].kind < pieceComment && (!f.countsLines || p.newlines == 0):
+	case p.kind == tokSemicolon && i > 0 && f.pieces[i-1].isToken() && (!f.countsLines || p.newlines == 0):
 		f.continueLine(i, false)
 	default:
 		return f.clause(i)
@@ -233,10 +233,11 @@ func (f *formatter) keepOnOneLine(first, body int) bool {
 	}
 	width := indentOf(head.blocks)
 	for i := first; i <= closer; i++ {
-		if width += len(f.pieces[i].text); i > first && space(i) {
+		width += len(f.pieces[i].text)
+		if i > first && space(i) {
 			width++
 		}
-		if f.pieces[i].kind >= pieceComment || width > lineWidth || i > first && f.mustBreak(i) {
+		if !f.pieces[i].isToken() || width > lineWidth || i > first && f.mustBreak(i) {
 			return false
 		}
 	}
@@ -258,7 +259,7 @@ func (f *formatter) mustBreak(i int) bool {
 	}
 	// A macro's argument may hold statements, whose lines are kept.
 	endsStatement := right.parens > 0 && (left.kind == tokSemicolon || left.kind == tokLBrace && !f.opensStruct(i-1))
-	return f.countsLines || left.kind >= pieceComment || right.kind == pieceComment || endsStatement
+	return f.countsLines || !left.isToken() || right.kind == pieceComment || endsStatement
 }
 
 // lineEnd is the index of the first piece from i to end that goes on a later line than the last.
@@ -274,14 +275,16 @@ func (f *formatter) lineEnd(i, end, first int) int {
 		}
 		// A break early in the line is a last resort.
 		if cost, ok := f.breakCost(i, first); ok && (cost <= bestCost || width < lineWidth/3) {
-			if best, bestCost = i, cost; width < lineWidth/3 {
+			best, bestCost = i, cost
+			if width < lineWidth/3 {
 				bestCost = math.MaxInt32
 			}
 		}
 		if f.pieces[i].kind == pieceComment {
 			continue
 		}
-		if width += len(f.pieces[i].text); f.spaceBefore(i, first) {
+		width += len(f.pieces[i].text)
+		if f.spaceBefore(i, first) {
 			width++
 		}
 		if width > lineWidth && best >= 0 {

@@ -29,6 +29,8 @@ type piece struct {
 	pos      ir.Pos
 }
 
+func (p *piece) isToken() bool { return p.kind != pieceComment && p.kind != pieceDirective }
+
 // outline is a file split into pieces, without preprocessing.
 type outline struct {
 	pieces       []piece
@@ -52,7 +54,8 @@ func scanOutline(file File, spare []piece) (*outline, error) {
 		return nil, o.sources.Errorf(0, "%s is larger than %d MiB", file.Name, MaxFileSize>>20)
 	}
 	o.lexer = newLexer(newNameTable(), text, o.sources.AddFile(file.Name, text, 0))
-	if o.pieces = spare[:0]; spare == nil {
+	o.pieces = spare[:0]
+	if spare == nil {
 		o.pieces = make([]piece, 0, estimatePieces(o.lexer))
 	}
 	for {
@@ -162,7 +165,8 @@ func (o *outline) addToken(tok token, start int) error {
 	case tokRParen, tokRBracket, tokRBrace:
 		if opener < 0 || o.pieces[opener].kind != openers[kind] {
 			r := ir.Reporter{Sources: &o.sources}
-			if r.Errorf(tok.pos, "this '%s' has no '%s' to close", spellings[kind], spellings[openers[kind]]); opener >= 0 {
+			r.Errorf(tok.pos, "this '%s' has no '%s' to close", spellings[kind], spellings[openers[kind]])
+			if opener >= 0 {
 				r.Notef(o.pieces[opener].pos, "the innermost open bracket is here")
 			}
 			return r.Err()

@@ -7,7 +7,7 @@ import "strings"
 func (f *formatter) spaceBefore(i, first int) bool {
 	left, right := &f.pieces[i-1], &f.pieces[i]
 	switch {
-	case left.kind >= pieceComment || right.kind >= pieceComment:
+	case !left.isToken() || !right.isToken():
 		return true
 	case right.fixed || left.kind == tokIllegal || right.kind == tokIllegal:
 		return right.spaced
@@ -98,11 +98,11 @@ func (f *formatter) breakCost(i, first int) (cost int32, allowed bool) {
 	const perBracket = levelProduct + 2
 	left, right := &f.pieces[i-1], &f.pieces[i]
 	switch {
-	case right.kind >= pieceComment || !f.spaceBefore(i, first):
+	case !right.isToken() || !f.spaceBefore(i, first):
 		return 0, false
 	case left.kind == tokComma:
 		return perBracket * right.parens, true
-	case left.kind < pieceComment && infixOperators[left.kind].level != 0:
+	case left.isToken() && infixOperators[left.kind].level != 0:
 		return perBracket*right.parens + int32(infixOperators[left.kind].level), true
 	}
 	return 0, false

@@ -57,7 +57,8 @@ func (p *parser) infoTable(kind ir.InfoKind) token {
 func (p *parser) frameFields(info *ir.InfoTable) {
 	p.results = p.results[:0]
 	for p.accept(tokComma) && p.tok.kind != tokRParen {
-		if p.param(); len(p.results) > 1 {
+		p.param()
+		if len(p.results) > 1 {
 			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
 		}
 	}

@@ -12,7 +12,8 @@ const byteOrderMark = "\xef\xbb\xbf"
 
 // plainText drops a byte-order mark, and ends every line with LF alone.
 func plainText(text string) string {
-	if text = strings.TrimPrefix(text, byteOrderMark); strings.Contains(text, "\r") {
+	text = strings.TrimPrefix(text, byteOrderMark)
+	if strings.Contains(text, "\r") {
 		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}
 	return text
@@ -295,7 +296,8 @@ func (l *lexer) setText(tok *token, kind tokenKind, start, end int) {
 		}
 		text = string(joined)
 	}
-	if tok.kind, l.offset = kind, end; kind == tokNumber {
+	tok.kind, l.offset = kind, end
+	if kind == tokNumber {
 		tok.val, l.names.numbers = uint64(len(l.names.numbers)), grow.Append(l.names.numbers, text)
 	} else {
 		tok.val = l.names.intern(text)

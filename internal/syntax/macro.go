@@ -31,7 +31,8 @@ func (pp *preprocessor) define(word token, args []token) {
 	}
 	if len(body) > 0 && body[0].kind == tokLParen && body[0].flags&afterSpace == 0 {
 		var ok bool
-		if body, ok = pp.bindParams(&m, body[1:]); !ok {
+		body, ok = pp.bindParams(&m, body[1:])
+		if !ok {
 			pp.errorf(args[1].pos, "a macro's parameters are at most %d different names, with commas between them", maxMacroParams)
 			return
 		}
@@ -56,7 +57,8 @@ func (pp *preprocessor) bindParams(m *macro, tokens []token) (body []token, ok b
 		// The variadic parameter is `...`, `name ...` or `name...`, which reads as one name.
 		last := &list[end-1]
 		var text string
-		switch text, m.variadic = strings.CutSuffix(pp.text(*last), "..."); {
+		text, m.variadic = strings.CutSuffix(pp.text(*last), "...")
+		switch {
 		case !m.variadic:
 		case text != "":
 			last.val = pp.intern(text)
@@ -100,7 +102,8 @@ func (pp *preprocessor) bindName(tok token, params []uint64) {
 			tok.kind, tok.val = tokParam, uint64(index)
 		}
 		pp.body = append(pp.body, tok)
-		if text = text[length:]; text == "" {
+		text = text[length:]
+		if text == "" {
 			return
 		}
 		pp.body = append(pp.body, token{kind: tokPaste, pos: tok.pos})
@@ -112,7 +115,8 @@ func (pp *preprocessor) expand(m *macro, use token) bool {
 	var args [][]token
 	if m.params >= 0 {
 		var next token
-		if pp.readUnexpanded(&next); next.kind != tokLParen {
+		pp.readUnexpanded(&next)
+		if next.kind != tokLParen {
 			if next.kind != tokEOF {
 				pp.pushReplay(replay{tokens: append(pp.buffer(), next)}, use.pos)
 			}
@@ -143,7 +147,8 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 		case tokEOF:
 			pp.fatalf(use.pos, "the arguments of macro '%s' have no closing ')'", pp.text(use))
 		case tokLParen:
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				pp.tooDeep(tok.pos)
 			}
 		case tokRParen:
@@ -173,7 +178,8 @@ func (pp *preprocessor) arguments(m *macro, use token, args [][]token) (_ [][]to
 func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token {
 	start := use.pos
 	if !m.opaque {
-		if start = pp.addExpansion(expansion{use: use.pos, macro: m}); start == 0 {
+		start = pp.addExpansion(expansion{use: use.pos, macro: m})
+		if start == 0 {
 			pp.spend(pp.work+1, use.pos)
 		}
 	}
@@ -202,7 +208,8 @@ func (pp *preprocessor) substitute(m *macro, use token, args [][]token) []token 
 			out = append(out, tok)
 		case pasting && m.variadic && int(tok.val) == m.params-1 && i >= 2 && body[i-2].kind == tokComma:
 			// GNU C drops the comma of `, ## __VA_ARGS__` if there is nothing after it.
-			if pasting = false; len(args[tok.val]) == 0 {
+			pasting = false
+			if len(args[tok.val]) == 0 {
 				out, mark = out[:mark-1], mark-1
 			}
 			out = append(out, args[tok.val]...)
@@ -255,7 +262,8 @@ func (pp *preprocessor) chooseOptional(body []token, keep bool, pos ir.Pos) []to
 		case depth > 0 && tok.kind == tokLParen:
 			depth++
 		case depth > 0 && tok.kind == tokRParen:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				continue
 			}
 		}
@@ -271,7 +279,8 @@ func (pp *preprocessor) paste(left *token, right token) bool {
 	l := newLexer(pp.nameTable, pp.text(*left)+pp.text(right), 0)
 	pp.spend(len(l.text), left.pos)
 	var joined token
-	if l.scan(&joined); joined.kind == tokEOF || l.offset < len(l.text) {
+	l.scan(&joined)
+	if joined.kind == tokEOF || l.offset < len(l.text) {
 		return false
 	}
 	left.kind, left.val, left.flags = joined.kind, joined.val, left.flags&^neverExpand

@@ -190,7 +190,8 @@ func (p *parser) closeBrace() {
 func (p *parser) list(item func()) {
 	p.expect(tokLParen)
 	for p.tok.kind != tokRParen {
-		if item(); !p.accept(tokComma) && p.tok.kind != tokRParen {
+		item()
+		if !p.accept(tokComma) && p.tok.kind != tokRParen {
 			p.unexpected("',' or ')'")
 		}
 	}
@@ -199,7 +200,8 @@ func (p *parser) list(item func()) {
 
 // nest counts a level of recursion, which the caller takes off p.depth again.
 func (p *parser) nest() {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.tooDeep(p.tok.pos)
 	}
 }
@@ -207,7 +209,8 @@ func (p *parser) nest() {
 func (p *parser) declarations() (ok bool) {
 	defer p.catch(toRecoveryPoint)
 	for p.tok.kind != tokEOF {
-		if p.damaged = false; !p.takePart() {
+		p.damaged = false
+		if !p.takePart() {
 			p.declaration()
 		}
 	}

@@ -87,8 +87,10 @@ func (p *parser) takePart() bool {
 	}
 	for len(ahead.parts) > 0 && ahead.parts[0].from <= p.tok.pos {
 		next := &ahead.parts[0]
-		if ahead.parts = ahead.parts[1:]; next.taken.Swap(true) {
-			if next.done.Wait(); next.start == p.tok.pos && p.adopt(next) {
+		ahead.parts = ahead.parts[1:]
+		if next.taken.Swap(true) {
+			next.done.Wait()
+			if next.start == p.tok.pos && p.adopt(next) {
 				return true
 			}
 		}
@@ -147,7 +149,8 @@ func (l *lexer) cutIntoParts(size int) []part {
 		start := at
 		at = min(start+size, len(l.text))
 		before, _, found := strings.Cut(l.text[at:], procedureEnd)
-		if at += len(before); found {
+		at += len(before)
+		if found {
 			at += len(procedureEnd)
 		}
 		if strings.Contains(l.text[start:at], "#define") {
@@ -170,7 +173,8 @@ func (p *parser) newHelper() *parser {
 	s := &session{config: p.config}
 	for i := range names.names {
 		n := &names.names[i]
-		if n.symbol = 0; n.macro != nil {
+		n.symbol = 0
+		if n.macro != nil {
 			n.macro = &s.macros.Keep(*n.macro)[0]
 		}
 	}
@@ -189,7 +193,8 @@ func (p *parser) readPart(part *part) bool {
 	part.module.Symbols = make([]ir.Symbol, 1, 64)
 	p.part, p.module = part, &part.module
 	p.lexer.offset, p.lexer.flags = int(part.from-p.lexer.base), startsLine
-	if p.next(); !p.atPlainToken() {
+	p.next()
+	if !p.atPlainToken() {
 		return false
 	}
 	// What leads up to the first token is the business of the part before.

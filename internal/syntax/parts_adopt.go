@@ -17,7 +17,8 @@ func (p *parser) adopt(part *part) bool {
 		p.addImport(text)
 	}
 	renumberSymbols(own.Procs, own.Data, p.adoptSymbols(part), 0)
-	if p.module.Procs = append(p.module.Procs, own.Procs...); len(own.Procs) > 0 {
+	p.module.Procs = append(p.module.Procs, own.Procs...)
+	if len(own.Procs) > 0 {
 		p.latestProc = own.Procs[len(own.Procs)-1].Pos
 	}
 	p.readFrom(part.end)

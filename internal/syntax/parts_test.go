@@ -80,7 +80,8 @@ func TestSeveralCoresReadTheSameAsOne(t *testing.T) {
 		if !reflect.DeepEqual(places(want.Module), places(got.Module)) {
 			t.Errorf("seed %d: the positions differ", seed)
 		}
-		if want.Module.Sources, got.Module.Sources = nil, nil; !reflect.DeepEqual(want, got) {
+		want.Module.Sources, got.Module.Sources = nil, nil
+		if !reflect.DeepEqual(want, got) {
 			t.Errorf("seed %d: the modules differ", seed)
 		}
 	}

@@ -35,7 +35,8 @@ type replay struct {
 }
 
 func (pp *preprocessor) spend(steps int, pos ir.Pos) {
-	if pp.work -= steps; pp.work < 0 {
+	pp.work -= steps
+	if pp.work < 0 {
 		pp.fatalf(pos, "macros and includes expand to too much text")
 	}
 }

@@ -20,7 +20,8 @@ func (p *parser) repairProc() {
 	p.doubtUndeclared()
 	all := make([]ir.LocalID, len(proc.Locals))
 	for id := range proc.Locals {
-		if all[id] = ir.LocalID(id); proc.Locals[id].Type == ir.Void {
+		all[id] = ir.LocalID(id)
+		if proc.Locals[id].Type == ir.Void {
 			proc.Locals[id].Type = ir.I64
 		}
 	}

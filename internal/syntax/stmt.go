@@ -114,7 +114,8 @@ func (p *parser) label(tok token) {
 // reservedStatement reads one that starts with a type or a register, whose names labels may have too.
 func (p *parser) reservedStatement() {
 	tok := p.tok
-	switch p.next(); {
+	p.next()
+	switch {
 	case p.tok.kind == tokColon:
 		p.label(tok)
 	case tok.kind == tokType && p.tok.kind == tokAssign:
@@ -162,7 +163,8 @@ func (p *parser) refuseLoop(first token) {
 
 func (p *parser) skipParentheses() {
 	for depth := 0; p.tok.kind != tokEOF && p.tok.kind != tokLBrace && p.tok.kind != tokRBrace; {
-		switch p.next(); p.previous.kind {
+		p.next()
+		switch p.previous.kind {
 		case tokLParen:
 			depth++
 		case tokRParen:
@@ -183,7 +185,8 @@ func (p *parser) macroStatement(tok token) {
 		return
 	}
 	p.refuseLoop(tok)
-	if p.skipParentheses(); p.tok.kind == tokLBrace || p.tok.kind == tokReturn {
+	p.skipParentheses()
+	if p.tok.kind == tokLBrace || p.tok.kind == tokReturn {
 		p.misplacedDeclaration(tok)
 	}
 	macros := slices.DeleteFunc(ir.PrimNames(), func(primName string) bool {
@@ -248,7 +251,8 @@ func (p *parser) unwindHints() {
 		if !p.acceptWord("UnwindReturnReg") {
 			p.take(tokRegister, "a register")
 		}
-		if p.expect(tokAssign); !p.accept(tokReturn) {
+		p.expect(tokAssign)
+		if !p.accept(tokReturn) {
 			p.expr()
 		}
 	}

@@ -20,7 +20,8 @@ func (p *parser) symbol(n *name, use ir.Pos) ir.SymbolID {
 
 // nameSymbol adds the symbol that a name, or the text of a string, stands for.
 func (p *parser) nameSymbol(n *name, symbol ir.Symbol) {
-	if n.symbol = p.addSymbol(symbol); p.part != nil {
+	n.symbol = p.addSymbol(symbol)
+	if p.part != nil {
 		p.part.spellings = append(p.part.spellings, n.text)
 	}
 }
@@ -57,7 +58,8 @@ func (s *session) mergeSymbols(start fileStart) {
 		id, known := s.globals[symbol.Name]
 		switch {
 		case symbol.Static || !known:
-			if id = s.addSymbol(symbol); !symbol.Static {
+			id = s.addSymbol(symbol)
+			if !symbol.Static {
 				s.globals[symbol.Name] = id
 			}
 		case symbol.Kind != ir.External:

@@ -42,6 +42,12 @@ const (
 	FirstTargetOp
 )
 
+// callOpcodes gives the instruction for each value that has a call site.
+var callOpcodes = [ssa.NumOps]Opcode{
+	ssa.Call: OpCall, ssa.CCall: OpCCall, ssa.Syscall: OpSyscall,
+	ssa.Jump: OpJump, ssa.Return: OpReturn, ssa.ReturnToC: OpReturnToC,
+}
+
 // IsShared reports whether op is one that all targets have.
 func (op Opcode) IsShared() bool { return op < FirstTargetOp }
 

@@ -69,7 +69,7 @@ func (f *Func) locName(l Loc) string {
 // describe is an instruction as a line of a dump.
 func (f *Func) describe(in *Inst, target *Target) string {
 	var results, words []string
-	if in.Op < FirstTargetOp {
+	if in.Op.IsShared() {
 		words = append(words, opNames[in.Op])
 	} else {
 		words = append(words, fmt.Sprintf("%s.%d", target.OpName(in.Op), in.Size))

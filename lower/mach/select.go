@@ -87,7 +87,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 }
 
 func (s *Selector) countUses(v *ssa.Value) {
-	if v.Op < ssa.Phi { // a missing operand is value 0, which is cheaper to count than to test for
+	if !v.HasList() { // a missing operand is value 0, which is cheaper to count than to test for
 		s.values[v.Args[0]].uses++
 		s.values[v.Args[1]].uses++
 		s.values[v.Args[2]].uses++
@@ -150,7 +150,7 @@ func (s *Selector) selectBlock() {
 		}
 		s.stmt, s.effects, s.position = v.Stmt, s.values[id].effects, int32(i)
 		start = len(out.Insts)
-		if v.Op < ir.NumOps {
+		if v.Op.IsLanguageOp() {
 			s.selectOperation(id, v)
 		} else {
 			s.selectShared(id, b.Code[i+1:])
@@ -228,7 +228,7 @@ func (s *Selector) selectCall(v *ssa.Value, following []ssa.ID) {
 	if first := slices.Index(ports, abi.KeepPort); first >= 0 {
 		args, ports, kept = args[:first], ports[:first], args[first:]
 	}
-	in := s.emit(OpCall+Opcode(v.Op-ssa.Call), 0).Imm(v.Aux)
+	in := s.emit(callOpcodes[v.Op], 0).Imm(v.Aux)
 	var load ssa.ID
 	if len(ports) > 0 && ports[0] == abi.TargetPort {
 		switch target := &s.F.Values[args[0]]; {

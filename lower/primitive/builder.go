@@ -61,10 +61,11 @@ func (b *builder) op(op ir.Op, operands ...value) value {
 		return b.emulate(op, operands)
 	}
 	switch {
-	case op.IsCondition(), ir.Popcnt <= op && op <= ir.Pext:
+	case op.IsCondition(), op.CountsOrPacksBits():
 		e.Type = ir.I64
 	case op == ir.Select:
-		if e.Type = b.typeOf(operands[1]); e.Type != b.typeOf(operands[2]) {
+		e.Type = b.typeOf(operands[1])
+		if e.Type != b.typeOf(operands[2]) {
 			e.Type = ir.I64
 		}
 	}
@@ -107,7 +108,8 @@ func (b *builder) known(v value) (bits uint64, ok bool) {
 	}
 	var operands [3]uint64
 	for i, operand := range e.Operands() {
-		if operands[i], ok = b.known(operand); !ok {
+		operands[i], ok = b.known(operand)
+		if !ok {
 			return 0, false
 		}
 	}

@@ -88,7 +88,7 @@ func (x *expander) findUnsupported(machine Machine) {
 	} {
 		x.unsupported[op] = 1<<ir.I8 | 1<<ir.I16
 	}
-	for op := ir.FMSub; op <= ir.FMax; op++ {
+	for _, op := range [...]ir.Op{ir.FMSub, ir.FNMAdd, ir.FNMSub, ir.FMin, ir.FMax} {
 		x.unsupported[op] = 1<<ir.F32 | 1<<ir.F64
 	}
 	if machine.Lacks == nil {

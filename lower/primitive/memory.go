@@ -53,7 +53,8 @@ func (b *builder) smallBlockCall(c *ir.Call) bool {
 			b.prim(ir.PrimTouch, arg)
 		}
 	}
-	switch first = b.hold(first); name {
+	first = b.hold(first)
+	switch name {
 	case "memcmp":
 		first = b.compareMemory(first, second, size)
 	case "memset":

@@ -69,7 +69,8 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 		from, twin := &f.Blocks[id], c.blocks[id].newest
 		b := &f.Blocks[twin]
 		b.Kind, b.Bias, b.Control, b.Stmt, b.Table = from.Kind, from.Bias, mapped(from.Control), from.Stmt, from.Table
-		if b.Succs = append(b.Succs, from.Succs...); only != NoBlock {
+		b.Succs = append(b.Succs, from.Succs...)
+		if only != NoBlock {
 			b.MakeGoto(only)
 		}
 		for i, succ := range b.Succs {
@@ -97,10 +98,10 @@ func (c *Cloner) copyValues(f *Func, id BlockID) {
 	}
 	for _, value := range from.Code {
 		v := f.Values[value]
-		if args := f.Args(&v); v.Op > Phi {
+		if args := f.Args(&v); v.HasCallSite() {
 			copy(f.NewList(&v, len(args)), args)
 		}
-		if v.Op >= Call {
+		if v.HasCallSite() {
 			v.Aux = f.CopyCall(v.Aux)
 		}
 		c.Register(value, f.Append(twin, v))

@@ -39,7 +39,8 @@ func (f *Func) intern(t ir.Type, symbol ir.SymbolID, aux int64) ID {
 		v.Op, v.Args[2] = Symbol, ID(symbol)
 	}
 	*slot = id
-	if f.interned++; 2*f.interned > len(f.constants) {
+	f.interned++
+	if 2*f.interned > len(f.constants) {
 		f.growConstants()
 	}
 	return id

@@ -84,7 +84,8 @@ func (f *Func) CommonDominator(common, in, home BlockID) BlockID {
 		return in
 	}
 	for steps := 0; !f.Dominates(common, in); steps++ {
-		if common = f.Blocks[common].Idom; steps == maxSteps {
+		common = f.Blocks[common].Idom
+		if steps == maxSteps {
 			common = home
 		}
 	}

@@ -16,7 +16,7 @@ func (v *Value) IsBarrier() bool {
 
 // IsPure reports whether v may be computed anywhere that its operands are, if the rounding mode is the same.
 func (f *Func) IsPure(v *Value) bool {
-	return v.Op < ir.NumOps && !f.MayTrap(v) || v.Op == TableAddress
+	return v.Op.IsLanguageOp() && !f.MayTrap(v) || v.Op == TableAddress
 }
 
 // OperandType is the type at which an operation of package cmm reads its first operand.
@@ -58,6 +58,6 @@ func (f *Func) HoldsOwnType(access *Value) bool {
 // IsReadFrom reports whether a value is computed from another by a few loads and operations.
 func (f *Func) IsReadFrom(id, source ID, depth int) bool {
 	v := &f.Values[id]
-	return id == source || depth > 0 && (v.Op < ir.NumOps || v.Op == Load) &&
+	return id == source || depth > 0 && (v.Op.IsLanguageOp() || v.Op == Load) &&
 		slices.ContainsFunc(f.Args(v), func(arg ID) bool { return f.IsReadFrom(arg, source, depth-1) })
 }

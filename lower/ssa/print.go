@@ -22,7 +22,7 @@ var opNames = [NumOps]string{
 
 // opName names an operation of this package or of cmm.
 func opName(op ir.Op) string {
-	if op < ir.NumOps {
+	if op.IsLanguageOp() {
 		return op.String()
 	}
 	return opNames[op]

@@ -51,7 +51,8 @@ func (f *Func) RemoveIdlePhis() {
 		for _, id := range f.Blocks[f.Loops[i].Header].Phis {
 			only, several := ID(0), f.Values[id].Op != Phi
 			for _, arg := range f.Args(&f.Values[id]) {
-				if arg = f.Resolve(arg); arg != id && arg != only {
+				arg = f.Resolve(arg)
+				if arg != id && arg != only {
 					only, several = arg, several || only != 0
 				}
 			}

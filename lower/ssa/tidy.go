@@ -96,7 +96,8 @@ func (t *Tidier) bypass(f *Func, id BlockID) (changed bool) {
 		}
 		changed = true
 	}
-	if b.Preds = kept; len(kept) == 0 && id != 0 {
+	b.Preds = kept
+	if len(kept) == 0 && id != 0 {
 		f.RemovePred(to, id)
 		b.Abandon()
 	}

@@ -117,6 +117,15 @@ func (v *Value) IsConstant() bool { return v.Op-Const <= VectorConst-Const }
 // HasCallSite reports whether v is a call or an exit, which Func.Calls[v.Aux] describes.
 func (v *Value) HasCallSite() bool { return v.Op >= Call }
 
+// HasList reports whether v keeps its operands in a list: see [Func.Args].
+func (v *Value) HasList() bool { return v.Op >= Phi }
+
+// IsAtomic reports whether v is an atomic access of the address Args[0].
+func (v *Value) IsAtomic() bool { return AtomicLoad <= v.Op && v.Op <= FetchXor }
+
+// IsExit reports whether op ends an Exit block.
+func IsExit(op ir.Op) bool { return op == Trap || op == Jump || op == Return || op == ReturnToC }
+
 // Symbol is the symbol of a Symbol value.
 func (v *Value) Symbol() ir.SymbolID { return ir.SymbolID(v.Args[2]) }
 
@@ -155,7 +164,7 @@ func (f *Func) MayTrap(v *Value) bool {
 // the next value is added.
 func (f *Func) Args(v *Value) []ID {
 	switch {
-	case v.Op >= Phi:
+	case v.HasList():
 		return f.lists[v.Args[0]:][:v.Args[1]]
 	case v.Args[0] == 0:
 		return nil

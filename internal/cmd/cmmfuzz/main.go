@@ -151,7 +151,8 @@ func (c *campaign) isNew(failure *differ.Failure) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := c.kinds[failure.Kind()]
-	if c.kinds[failure.Kind()] = true; len(c.kinds) >= *kinds {
+	c.kinds[failure.Kind()] = true
+	if len(c.kinds) >= *kinds {
 		c.stop()
 	}
 	return !known

@@ -126,7 +126,8 @@ type outcome struct {
 }
 
 func (o *outcome) record(result uint64, err error) {
-	if o.Result = result; err != nil {
+	o.Result = result
+	if err != nil {
 		o.Err = err.Error()
 	}
 }
@@ -147,7 +148,8 @@ func outcomes(source, target string, limit time.Duration, whole bool) []outcome 
 			o.Object, err = cmmc.Object(m, way.options)
 			o.record(0, err)
 		}
-		if list = append(list, o); o.Err != "" {
+		list = append(list, o)
+		if o.Err != "" {
 			return list
 		}
 	}

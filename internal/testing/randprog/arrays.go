@@ -26,8 +26,9 @@ func (b *body) arrayLoop() string {
 	}
 	setup += b.introduce(t, b.atom(t))
 	total := b.locals[len(b.locals)-1].name
-	return setup + b.indexLoop(b.trips(maxIndex-1), true, func(index string) (text string) {
-		if a.index = index; b.chance(15) {
+	return setup + b.indexLoop(b.iterations(maxIndex-1), true, func(index string) (text string) {
+		a.index = index
+		if b.chance(15) {
 			a.index = fmt.Sprintf("(%d - %s)", maxIndex, index)
 		}
 		for range pick(b.generator, 1, 1, 2) {
@@ -111,7 +112,7 @@ func (b *body) extremeLoop() string {
 	t := b.intType()
 	text := b.introduce(t, b.atom(t))
 	best := b.locals[len(b.locals)-1].name
-	return text + b.indexLoop(b.trips(maxIndex-1), true, func(index string) string {
+	return text + b.indexLoop(b.iterations(maxIndex-1), true, func(index string) string {
 		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
 		if b.chance(30) {
 			return assign(best, best+" * "+b.constant(t)+" + "+element)
@@ -128,14 +129,14 @@ static section "bss" { right: bits8[1024]; }
 
 const hashHiddenData = "x = x + bits64[left + i] * 3 + bits64[right + i] * 5 + bits64[cells] + bits64[cells + 8];\n"
 
-// windowLoop reads and writes the neighbours of an element, so that trips hand values on through memory.
+// windowLoop reads and writes the neighbours of an element, so that iterations hand values on through memory.
 func (b *body) windowLoop() string {
 	t, stride := b.intType(), pick(b.generator, 1, 1, 1, 2, 3)
 	setup, add := b.accumulator()
 	pointer := b.declare(ir.I64).name
 	setup += fmt.Sprintf("%s = mem + (%s & 8);\n", pointer, b.atom(ir.I64))
 	bases := [...]string{pick(b.generator, "mem", "left", pointer), pick(b.generator, "mem", "left", "right", pointer)}
-	return setup + b.indexLoop(b.trips(20), false, func(index string) (text string) {
+	return setup + b.indexLoop(b.iterations(20), false, func(index string) (text string) {
 		element := func(t ir.Type) string {
 			base := bases[b.IntN(3)/2]
 			switch b.IntN(8) {
@@ -179,7 +180,7 @@ func (b *body) checkedLoop() string {
 		offset, small(9), Literal(t, edge), factor, small(5), literal(t, b.IntN(2)))
 	second := b.declare(t).name
 	setup += assign(second, small(9)+" + "+Literal(t, edge)) + assign(length, pick(b.generator, small(90), small(20))+" + "+Literal(t, pick(b.generator, edge, edge, 50))) + optional("prim %write_barrier();\n")
-	return setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) (text string) {
+	return setup + b.indexLoop(b.iterations(maxIndex-1), false, func(index string) (text string) {
 		if b.chance(50) {
 			text = fmt.Sprintf("if %s + %s >= %s (likely: False) goto %s;\n", convert(index, ir.I64, t, ir.Zx), offset, length, b.exits[len(b.exits)-1])
 		}
@@ -214,7 +215,7 @@ func (b *body) checkedLoop() string {
 func (b *body) filterLoop() string {
 	t, cursor := b.intType(), b.declare(ir.I64)
 	setup := fmt.Sprintf("%s = %s & 3;\n", cursor.name, b.atom(ir.I64))
-	text := setup + b.indexLoop(b.trips(maxIndex-1), false, func(index string) string {
+	text := setup + b.indexLoop(b.iterations(maxIndex-1), false, func(index string) string {
 		element := fmt.Sprintf("%s[mem + %s * %d]", t, index, t.Size())
 		place := fmt.Sprintf("%s[%s + %d + %s * %d]", t, pick(b.generator, "mem", "left"), b.IntN(2)*t.Size(), cursor.name, t.Size())
 		test := pick(b.generator, apply(b.between(ir.Lt, ir.GeU), t, element, b.atom(t)), element+" & 1 == 0")

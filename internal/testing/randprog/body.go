@@ -44,7 +44,8 @@ func (b *body) local(suits func(variable) bool) (found variable, ok bool) {
 	}
 	for i := len(b.locals) - 1; i >= 0 && (i >= from || count == 0); i-- {
 		if suits(b.locals[i]) {
-			if count++; b.IntN(count) == 0 {
+			count++
+			if b.IntN(count) == 0 {
 				found = b.locals[i]
 			}
 		}

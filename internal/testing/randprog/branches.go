@@ -167,7 +167,7 @@ func (b *body) stateMachine() string {
 	state, states := b.declare(t), 2+b.IntN(4)
 	setup, add := b.accumulator()
 	setup += fmt.Sprintf("%s = %s;\n", state.name, b.bound(t, states))
-	text := setup + b.indexLoop(b.trips(15), false, func(index string) string {
+	text := setup + b.indexLoop(b.iterations(15), false, func(index string) string {
 		move := func() string {
 			next := pick(b.generator, literal(t, b.IntN(states)), literal(t, b.IntN(states)), state.name, b.bound(t, states))
 			return assign(state.name, next) + pick(b.generator, "", add(index, ir.I64), "goto "+pick(b.generator, b.exits...)+";\n")
@@ -193,7 +193,7 @@ func (b *body) tangle() string {
 	for i := range labels {
 		labels[i] = b.generator.name("knot")
 	}
-	fuel, done, trips := b.counter(ir.I64), b.generator.name("done"), b.trips(8)
+	fuel, done, iterations := b.counter(ir.I64), b.generator.name("done"), b.iterations(8)
 	branch := func() string {
 		if b.chance(20) {
 			return optional(fmt.Sprintf("switch (%s & 3) { case 0: goto %s; case 1: goto %s; case 3: goto %s; default: { } }\n",
@@ -202,9 +202,9 @@ func (b *body) tangle() string {
 		return optional(fmt.Sprintf("if %s goto %s;\n", b.condition(), pick(b.generator, labels...)))
 	}
 	b.locals = append(b.locals, fuel)
-	text := fmt.Sprintf("%s = %d;\n", fuel.name, trips+1) + branch()
+	text := fmt.Sprintf("%s = %d;\n", fuel.name, iterations+1) + branch()
 	weight := b.weight
-	b.weight *= trips
+	b.weight *= iterations
 	for _, label := range labels {
 		text += optional(fmt.Sprintf("%s:\n%s = %[2]s - 1; if %[2]s == 0 goto %s;\n",
 			label, fuel.name, done) + b.block() + branch())

@@ -101,7 +101,7 @@ func (b *body) hiddenCellLoop() string {
 	cell := func() string {
 		return fmt.Sprintf("bits64[%s + %d]", pick(b.generator, "before", "after"), 8*b.IntN(2))
 	}
-	return setup + b.indexLoop(b.trips(15), false, func(string) string {
+	return setup + b.indexLoop(b.iterations(15), false, func(string) string {
 		own := cell()
 		return assign(own, own+" + "+b.atom(ir.I64)) + b.store() +
 			fmt.Sprintf("if %s { %s = 1; } else { %s = 2; }\n", b.condition(), cell(), pick(b.generator, cell(), "bits64[mem]")) + add(cell(), ir.I64)

@@ -11,12 +11,12 @@ const (
 	indexedSpan = 2*maxIndex*ir.WordSize + 128 // what an address with two indexes and an offset may reach
 )
 
-// loop repeats the statements that write gives, at most trips times. With no guard it runs them at
+// loop repeats the statements that write gives, at most iterations times. With no guard it runs them at
 // least once.
-func (b *body) loop(test, step string, trips int, guard bool, write func() string) string {
+func (b *body) loop(test, step string, iterations int, guard bool, write func() string) string {
 	top, next, done := b.generator.name("top"), b.generator.name("next"), b.generator.name("done")
 	inside := b.nested(func() string {
-		b.weight *= max(1, trips)
+		b.weight *= max(1, iterations)
 		b.exits = append(b.exits, next, done)
 		return write()
 	}) + optional(next+":\n") + step
@@ -31,8 +31,8 @@ func (b *body) loop(test, step string, trips int, guard bool, write func() strin
 
 func (b *body) loopBody() string { return b.statements(1 + b.IntN(4)) }
 
-// trips is a count that the budget allows, of at most most.
-func (b *body) trips(most int) int {
+// iterations is a count that the budget allows, of at most most.
+func (b *body) iterations(most int) int {
 	for most > 1 && !b.affords(most) {
 		most /= 2
 	}
@@ -82,12 +82,12 @@ func (b *body) indexLoop(most int, unit bool, write func(index string) string) s
 }
 
 func (b *body) countedLoop() string {
-	return b.indexLoop(b.trips(pick(b.generator, 3, 4, 7, 15)), false, func(string) string { return b.loopBody() })
+	return b.indexLoop(b.iterations(pick(b.generator, 3, 4, 7, 15)), false, func(string) string { return b.loopBody() })
 }
 
 // wrappingLoop counts across the limits of its counter's type.
 func (b *body) wrappingLoop() string {
-	t, trips := b.intType(), b.trips(7)
+	t, iterations := b.intType(), b.iterations(7)
 	i, n := b.counter(t), b.counter(t)
 	start := pick(b.generator, Literal(t, t.Mask()>>b.IntN(2)-uint64(b.IntN(6))), literal(t, b.IntN(4)), b.atom(t))
 	change, compare, step := ir.Add, pick(b.generator, ir.Ne, ir.Lt, ir.LtU), literal(t, 1)
@@ -97,29 +97,29 @@ func (b *body) wrappingLoop() string {
 	if compare == ir.Ne {
 		step = pick(b.generator, step, b.constant(t))
 	}
-	text := fmt.Sprintf("%s = %s; %s = %s;\n", i.name, start, n.name, apply(change, t, i.name, b.bound(t, trips)+" * "+step))
+	text := fmt.Sprintf("%s = %s; %s = %s;\n", i.name, start, n.name, apply(change, t, i.name, b.bound(t, iterations)+" * "+step))
 	b.locals = append(b.locals, n, i)
 	return text + b.loop(apply(compare, t, i.name, n.name),
-		i.name+" = "+apply(change, t, i.name, step)+";\n", trips, true, b.loopBody)
+		i.name+" = "+apply(change, t, i.name, step)+";\n", iterations, true, b.loopBody)
 }
 
 func (b *body) pointerLoop() string {
-	p, limit, trips, stride := b.counter(ir.I64), b.declare(ir.I64).name, b.trips(9), pick(b.generator, 1, 2, 4, 8, 24)
+	p, limit, iterations, stride := b.counter(ir.I64), b.declare(ir.I64).name, b.iterations(9), pick(b.generator, 1, 2, 4, 8, 24)
 	p.span = 32
-	return fmt.Sprintf("%s = mem + %d; %s = %[1]s + %[4]s * %d;\n", p.name, b.IntN(16), limit, b.bound(ir.I64, trips), stride) +
+	return fmt.Sprintf("%s = mem + %d; %s = %[1]s + %[4]s * %d;\n", p.name, b.IntN(16), limit, b.bound(ir.I64, iterations), stride) +
 		b.loop(p.name+pick(b.generator, " < ", " != ")+limit, fmt.Sprintf("%s = %[1]s + %d;\n", p.name, stride),
-			trips, true, func() string {
+			iterations, true, func() string {
 				b.locals = append(b.locals, p)
 				return b.store() + b.loopBody()
 			})
 }
 
-// cellLoop reads and updates one place on each trip, which may therefore stay in a register.
+// cellLoop reads and updates one place on each iteration, which may therefore stay in a register.
 func (b *body) cellLoop() string {
 	t := b.intType()
 	cell, setup := fmt.Sprintf("%s[%s]", t, b.address(t, 0)), b.introduce(ir.I64, b.atom(ir.I64))
 	total := b.locals[len(b.locals)-1].name
-	return setup + b.indexLoop(b.trips(15), false, func(string) string {
+	return setup + b.indexLoop(b.iterations(15), false, func(string) string {
 		text := assign(total, total+" * 3 + "+convert(cell, t, ir.I64, b.extension()))
 		if b.chance(30) {
 			text += optional(b.statement())
@@ -128,12 +128,12 @@ func (b *body) cellLoop() string {
 	})
 }
 
-// globalLoop updates a global on some trips, among stores that may reach part of it.
+// globalLoop updates a global on some iterations, among stores that may reach part of it.
 func (b *body) globalLoop() string {
 	t, near := b.intType(), b.IntN(24)
 	cell, setup := fmt.Sprintf("%s[mem + %d]", t, near+8), b.introduce(ir.I64, b.atom(ir.I64))
 	total := b.locals[len(b.locals)-1].name
-	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
+	return setup + b.indexLoop(b.iterations(15), false, func(index string) string {
 		update := func() string { return assign(cell, apply(pick(b.generator, arithmetic...), t, cell, b.operand(t, 1))) }
 		other := b.intType()
 		return update() + assign(fmt.Sprintf("%s[mem + %d + %s]", other, near, index), b.atom(other)) +
@@ -149,7 +149,7 @@ func (b *body) taggedLoop() string {
 	x, y, word := b.declare(t).name, b.declare(t).name, b.declare(ir.I64).name
 	small := func() string { return literal(t, pick(b.generator, 0, 1, 1, 2, 3, 4, 8)) }
 	setup += fmt.Sprintf("%s = %s; %s = (%s << %d) | %s; %s = 0;\n", x, small(), y, b.atom(t), b.IntN(4), small(), word)
-	return setup + b.indexLoop(b.trips(15), false, func(string) (text string) {
+	return setup + b.indexLoop(b.iterations(15), false, func(string) (text string) {
 		operand := func() string { return pick(b.generator, x, y, small(), small()) }
 		update := func() string {
 			return assign(pick(b.generator, x, y), pick(b.generator, operand(),
@@ -178,11 +178,11 @@ func (b *body) countingLoop() string {
 	case 1:
 		text, test = text+fmt.Sprintf("%s = %[1]s | %s;\n", x.name, Literal(t, 1<<(t.Bits()-1))), x.name+" & 1 == 0"
 	case 2:
-		text += b.indexLoop(b.trips(maxIndex-1), b.chance(80), func(string) string { return count })
+		text += b.indexLoop(b.iterations(maxIndex-1), b.chance(80), func(string) string { return count })
 		step = ""
 	}
 	if step != "" {
-		text += b.loop(test, x.name+" = "+step+";\n", b.trips(8), b.chance(70), func() string { return count })
+		text += b.loop(test, x.name+" = "+step+";\n", b.iterations(8), b.chance(70), func() string { return count })
 	}
 	b.locals = append(b.locals, x, n)
 	return text
@@ -194,7 +194,7 @@ func (b *body) divisionLoop() string {
 	divisor := b.counter(t)
 	setup, add := b.accumulator()
 	setup += fmt.Sprintf("%s = %s;\n", divisor.name, b.divisor(t, 1))
-	return setup + b.indexLoop(b.trips(15), false, func(index string) string {
+	return setup + b.indexLoop(b.iterations(15), false, func(index string) string {
 		multiple := fmt.Sprintf("%s * %s - %s", divisor.name, convert(index, ir.I64, t, ir.Zx), literal(t, b.IntN(2)))
 		dividend := pick(b.generator, b.expr(t, 1), multiple, multiple+" + "+divisor.name, b.atom(t)+" + 1", fmt.Sprintf("%s[mem + %s]", t, index))
 		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)

@@ -84,7 +84,8 @@ func (b *body) newPointer() string {
 	first, span := b.area(1)
 	second, otherSpan := b.area(1)
 	text := fmt.Sprintf("%s = %%select(%s, %s, %s);\n", p.name, b.comparison(0), first, second)
-	switch p.span = min(span, otherSpan, indexedSpan); b.IntN(4) {
+	p.span = min(span, otherSpan, indexedSpan)
+	switch b.IntN(4) {
 	case 0:
 		text = fmt.Sprintf("bits64[target] = %s; prim %%prefetch(%[1]s, %d); prim %%read_barrier(); %s = bits64[target];\n",
 			first, b.IntN(4), p.name)
@@ -174,7 +175,7 @@ func (b *body) heapStatement() string {
 func (b *body) interiorLoop() string {
 	object, bias := b.value(ir.GCPtr), pick(b.generator, "0", "8", b.atom(ir.I64))
 	offset, address, i := b.declare(ir.I64).name, b.declare(ir.I64).name, b.counter(ir.I64).name
-	top, iterations := b.generator.name("top"), b.trips(40)
+	top, iterations := b.generator.name("top"), b.iterations(40)
 	b.cost += b.weight * iterations
 	return fmt.Sprintf(`%[1]s%[2]s = %[3]s; %[4]s = %[5]s + 8 - %[2]s; %[6]s = %[7]s;
 %[8]s:

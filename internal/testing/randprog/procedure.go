@@ -56,7 +56,8 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 	text += b.initialLocals()
 	text += b.statements(size)
 	text += b.leave()
-	if p.cost++; p.recursive {
+	p.cost++
+	if p.recursive {
 		p.cost *= recursionFactor
 	}
 	g.text.WriteString(optional(header + " {\n" + b.declarations.String() + "\n" + text + "}\n"))
@@ -68,7 +69,8 @@ func (g *generator) define(p *procedure, budget, size int) *procedure {
 func (b *body) header() (header, prologue string) {
 	params := b.parameters(b.params)
 	for i := range params {
-		if params[i].counter = b.recursive && i == 0; i >= len(params)-b.pointers {
+		params[i].counter = b.recursive && i == 0
+		if i >= len(params)-b.pointers {
 			params[i].span = pointerSpan
 		}
 	}
@@ -130,7 +132,8 @@ func convention(types []ir.Type) (places []string, stacked int) {
 		case ir.F64:
 			class, letter = 1, "D"
 		}
-		if used[class]++; used[class] <= ir.ArgRegs {
+		used[class]++
+		if used[class] <= ir.ArgRegs {
 			places = append(places, fmt.Sprint(letter, used[class]))
 		} else {
 			places = append(places, fmt.Sprintf("%s[Sp + %d]", t, stacked*ir.WordSize))

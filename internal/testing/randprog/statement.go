@@ -101,7 +101,8 @@ func (b *body) statement() string {
 			kind.cmmOnly && b.style == ir.CEntry {
 			continue
 		}
-		if total += kind.weight; b.IntN(total) < kind.weight {
+		total += kind.weight
+		if b.IntN(total) < kind.weight {
 			chosen = kind
 		}
 	}

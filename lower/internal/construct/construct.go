@@ -65,7 +65,7 @@ type openBlock struct {
 // Options says what to add to a procedure.
 type Options struct {
 	ShowLocals  bool        // each assignment also stores the local where a debugger can find it
-	PollHandler ir.SymbolID // if set, each trip of a loop ends with a poll that calls it
+	PollHandler ir.SymbolID // if set, each iteration of a loop ends with a poll that calls it
 }
 
 // Build fills f, which has been reset for its procedure.

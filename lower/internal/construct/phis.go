@@ -80,7 +80,8 @@ func (b *Builder) placePhis() {
 	p.group = p.group[:0]
 	for v := range variable(len(p.vars)) {
 		if facts := p.vars[v]; facts.readIn != 0 && facts.assignedIn != 0 {
-			if p.group = append(p.group, v); len(p.group) == ssa.GroupSize {
+			p.group = append(p.group, v)
+			if len(p.group) == ssa.GroupSize {
 				b.placeGroup()
 			}
 		}

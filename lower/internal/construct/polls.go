@@ -117,7 +117,8 @@ func (b *Builder) entersQuietNest(id ssa.BlockID) bool {
 // by way of a plain local that is made from Hp and outlives its block, or by way of Hp itself.
 func (b *Builder) findHeldRoom(named ir.RegSet) {
 	f := b.f
-	if f.Frame.NamesHp = f.Frame.SavingPolls && named.Has(ir.Hp); !f.Frame.NamesHp || !b.hasJoins() {
+	f.Frame.NamesHp = f.Frame.SavingPolls && named.Has(ir.Hp)
+	if !f.Frame.NamesHp || !b.hasJoins() {
 		return
 	}
 	b.fromHp = grow.Cleared(b.fromHp, len(b.p.Locals))

@@ -55,7 +55,8 @@ func (b *Builder) scanExpr(id ir.ExprID) {
 		case ir.ExprReg:
 			b.phis.read(b.registerVariable(e.Reg()))
 		case ir.ExprLoad, ir.ExprOp:
-			if b.scanExpr(e.Args[1]); e.Args[2] != 0 {
+			b.scanExpr(e.Args[1])
+			if e.Args[2] != 0 {
 				b.scanExpr(e.Args[2])
 			}
 			id = e.Args[0]

@@ -27,13 +27,11 @@ func (b *Builder) translateBlock() {
 		b.stmt = block.Stmt
 		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(ir.Relaxed)})
 	}
-	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !isExit(b.f.Values[block.Code[n-1]].Op)) {
+	if n := len(block.Code); block.Kind == ssa.Exit && (n == 0 || !ssa.IsExit(b.f.Values[block.Code[n-1]].Op)) {
 		b.stmt = block.Stmt
 		b.add(ssa.Value{Op: ssa.Trap, Aux: int64(ir.TrapUnreachable)})
 	}
 }
-
-func isExit(op ir.Op) bool { return op == ssa.Trap || op >= ssa.Jump && op <= ssa.ReturnToC }
 
 func (b *Builder) translate(s *ir.Stmt) {
 	switch s.Kind {

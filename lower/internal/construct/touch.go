@@ -66,7 +66,8 @@ func (t *toucher) findSafepoints() (found bool) {
 	t.previous, t.last = grow.Cleared(t.previous, len(f.Values)), grow.Cleared(t.last, len(f.Blocks))
 	for _, b := range f.Order {
 		for _, id := range f.Blocks[b].Code {
-			if t.previous[id] = t.last[b]; f.Values[id].Op == ssa.Call {
+			t.previous[id] = t.last[b]
+			if f.Values[id].Op == ssa.Call {
 				t.last[b], found = id, true
 			}
 		}

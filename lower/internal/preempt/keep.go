@@ -53,7 +53,7 @@ func (k *keeper) visit(id ssa.ID) {
 	case v.Op == ssa.CopyWords:
 		k.need(v.Args[0], id)
 		k.need(v.Args[1], id)
-	case v.Op >= ssa.FillWords && v.Op <= ssa.FetchXor:
+	case v.Op == ssa.FillWords || v.IsAtomic():
 		k.need(v.Args[0], id)
 	}
 	if access == 0 || v.Type != ir.I64 {
@@ -117,7 +117,8 @@ func (k *keeper) isStepFrom(id, phi ssa.ID) bool {
 		if v.Op != ir.Add && v.Op != ir.Sub {
 			break
 		}
-		if id = v.Args[0]; id == phi || v.Op == ir.Add && v.Args[1] == phi {
+		id = v.Args[0]
+		if id == phi || v.Op == ir.Add && v.Args[1] == phi {
 			return true
 		}
 	}

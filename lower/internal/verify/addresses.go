@@ -67,7 +67,8 @@ func findSafepoints(f *ssa.Func) *safepoints {
 	s := &safepoints{f, make([]int32, len(f.Values)), make([]int32, len(f.Blocks)), make([]ssa.ID, len(f.Blocks))}
 	for _, id := range f.Order {
 		for _, value := range f.Blocks[id].Code {
-			if s.before[value] = s.inBlock[id]; f.Values[value].Op == ssa.Call {
+			s.before[value] = s.inBlock[id]
+			if f.Values[value].Op == ssa.Call {
 				s.inBlock[id]++
 			}
 		}

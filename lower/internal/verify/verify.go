@@ -88,7 +88,7 @@ func (c *Verifier) checkEdges() error {
 	return nil
 }
 
-func leaves(v *ssa.Value) bool { return v.Op == ssa.Trap || v.Op >= ssa.Jump }
+func leaves(v *ssa.Value) bool { return ssa.IsExit(v.Op) }
 
 func (c *Verifier) checkShape(id ssa.BlockID) error {
 	b := &c.f.Blocks[id]
@@ -205,11 +205,11 @@ func operandCount(f *ssa.Func, b *ssa.Block, v *ssa.Value) int {
 		address = 0
 	}
 	switch {
-	case v.Op < ir.NumOps:
+	case v.Op.IsLanguageOp():
 		return v.Op.Arity()
 	case v.Op == ssa.Phi:
 		return len(b.Preds)
-	case v.Op >= ssa.Call:
+	case v.HasCallSite():
 		return len(f.Calls[v.Aux].Ports)
 	case v.Op == ssa.Load:
 		return address
@@ -253,14 +253,14 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 		return pointer
 	case v.Op == ssa.Call && f.Calls[v.Aux].Ports[i] == abi.KeepPort:
 		return pointer
-	case v.Op >= ssa.Call:
+	case v.HasCallSite():
 		port := f.Calls[v.Aux].Ports[i]
 		if port.Class() == abi.Float || port.InMemory() && f.Values[f.Args(v)[i]].Type.IsFloatOrVector() {
 			return float
 		}
 	case v.Op == ssa.Store && i == 0, v.Op.IsCondition(), v.Op.IsConversion():
 		return kindOf(v.From)
-	case v.Op == ssa.Phi, v.Op < ir.NumOps && (v.Op != ir.Select || i > 0):
+	case v.Op == ssa.Phi, v.Op.IsLanguageOp() && (v.Op != ir.Select || i > 0):
 		return kindOf(v.Type)
 	}
 	return word

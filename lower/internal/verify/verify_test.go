@@ -22,7 +22,8 @@ func newSample() *sample {
 	entry, arm, join := s.NewBlock(), s.NewBlock(), s.NewBlock()
 	add := func(b ssa.BlockID, op ir.Op, t ir.Type, args ...ssa.ID) ssa.ID {
 		v := ssa.Value{Op: op, Type: t}
-		if copy(v.Args[:], args); op >= ssa.Call {
+		copy(v.Args[:], args)
+		if op >= ssa.Call {
 			v.Aux = int64(s.NewCall())
 		}
 		return s.Append(b, v)
