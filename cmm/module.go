@@ -72,7 +72,5 @@ const (
 )
 
 // Layout describes a runtime to the compiler: where its tables keep things, and what inserted code calls.
-// It is read from the constants that a source file's headers define. This command shows each protocol:
-//
-//	go doc github.com/cmmc/cmmc/internal/ir Layout
+// It is read from the constants that a source file's headers define, which docs/own-runtime.md lists.
 type Layout = ir.Layout

@@ -2,8 +2,8 @@ package frame
 
 import "github.com/cmmc/cmmc/internal/ir"
 
-// A procedure whose check fails leaves a request for the runtime: see [ir.Layout]. These are the offsets
-// of its fields.
+// A procedure whose check fails leaves a request for the runtime: see docs/own-runtime.md. These are the
+// offsets of its fields.
 const (
 	RequestLowestAt = iota * ir.WordSize
 	RequestProcedureAt

@@ -7,6 +7,7 @@ import (
 
 // Layout describes a runtime to the compiler: where its tables keep things, and what inserted
 // code calls. Each source file has its own, read from the constants that its headers define.
+// docs/own-runtime.md gives each protocol.
 type Layout struct {
 	// GHC is set when the code must fit GHC's runtime.
 	GHC bool
@@ -53,30 +54,14 @@ type Layout struct {
 	// leaves Cmm code. No other hook then runs.
 	Unwound string
 
-	// A procedure with Checks starts by comparing the lowest address that it needs with the word at
-	// BaseReg+CheckLimit. If that address is below, it stores a request of three words at
-	// BaseReg+CheckRequest and jumps to CheckHandler, with its arguments untouched. The words are
-	// that address, the procedure's own address, and a description of its arguments: bits 0 to 5
-	// mark the gcptrs among R1 to R6, bits 8 to 23 count the stack words above Sp that precede the
-	// return address, and bits 24 and up mark the gcptrs among those words. Bit 6 forbids stopping the
-	// thread there: the procedure has no Preemption, or a gcptr for which there is no bit.
+	// A procedure with Checks compares the lowest address that it needs with the word at BaseReg+CheckLimit.
+	// If that address is below, it stores a request at BaseReg+CheckRequest and jumps to CheckHandler.
 	CheckLimit, CheckRequest int32
 	CheckHandler             string
-	// A loop in a procedure with Preemption compares Sp with the same word on each trip and, if it
-	// is below, calls PollHandler with no arguments. A runtime asks for that by raising the word.
-	// A loop that is known to run at most 256 times may have no such test, and an unrolled one has one
-	// for all its copies.
+	// A loop in a procedure with Preemption compares Sp with the same word, and calls PollHandler if it is below.
 	PollHandler string
-	// A runtime that also names a SavingPollHandler gets faster loops. It promises that while a thread
-	// is stopped by a check or a poll, whatever the plain words of its stack point into stays alive and
-	// in place, as do the objects of the polling frame's gcptrs.
-	//
-	// A loop that calls nothing then saves its registers in at most 1 KiB at BaseReg+SavedRegisters,
-	// and calls this handler with the number of bytes. Those are plain words of the frame too, and must
-	// be back, at the BaseReg of the time, when the handler returns. The frame must not move. Hp and
-	// SpLim hold anything on entry, and go on with their old values, so the handler must give up the rest
-	// of the nursery, and return with an HpLim that makes the next heap check fail. Bit 6 of a request
-	// means only that the procedure has no Preemption.
+	// With a SavingPollHandler, a loop that calls nothing saves its registers at BaseReg+SavedRegisters and
+	// calls that instead. The runtime then pins what a stopped thread's plain words point into.
 	SavingPollHandler string
 	SavedRegisters    int32
 
