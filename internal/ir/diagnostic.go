@@ -23,7 +23,7 @@ type Diagnostic struct {
 	IncludedFrom []Position   `json:"includedFrom,omitempty"` // the outermost #include first
 	Notes        []Diagnostic `json:"notes,omitempty"`
 
-	Place Pos
+	Place Pos `json:"-"`
 }
 
 // String gives the first line of d as it is shown: `file:line:column: error: text`.
