@@ -18,13 +18,13 @@ import (
 
 func TestEchoServer(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
-		connections := 10_000
+		connections := testenv.MoreInCI(1_500, 10_000)
 		if target != runtime.GOARCH {
 			connections = 200
 		}
 		var limit syscall.Rlimit
-		if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || limit.Cur < 11_000 {
-			testenv.Missing(t, "a limit of 11,000 open files")
+		if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || limit.Cur < uint64(connections)+1000 {
+			testenv.Missing(t, fmt.Sprintf("a limit of %d open files", connections+1000))
 		}
 		server := build(t, target, "../examples/echo.cmm", false)
 		for _, capabilities := range []string{"1", "2"} {

@@ -9,7 +9,7 @@ import (
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
-var runs = flag.Int("runs", 120, "how many random programs to run on this machine; other targets get a tenth")
+var runs = flag.Int("runs", testenv.MoreInCI(40, 120), "how many random programs to run on this machine; other targets get a tenth")
 
 // Each seed runs on 1, 2 or 8 capabilities, and three in four under the collector's stress mode.
 func TestRandomPrograms(t *testing.T) {

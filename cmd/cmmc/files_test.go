@@ -27,7 +27,7 @@ type mark struct {
 	line       int
 }
 
-var markPattern = regexp.MustCompile(`// (ERROR|FAULT|STDERR|STATUS|ARGS|FLAGS|SKIP)(?:: *(.*?))?\s*$`)
+var markPattern = regexp.MustCompile(`// (ERROR|FAULT|STDERR|STATUS|ARGS|FLAGS|SKIP|SLOW)(?:: *(.*?))?\s*$`)
 
 func eachFile(t *testing.T, test func(*testing.T, testFile), patterns ...string) {
 	t.Parallel()
@@ -62,14 +62,18 @@ func (f testFile) command(args ...string) []string {
 // A mode is a way to run a program.
 type mode struct{ way, level, target string }
 
-// allModes leaves executables to the native host, which in CI compiles them for both targets: that is
-// many times faster than compiling under an emulator.
+// allModes leaves executables to the native host, which in CI compiles them for both targets and at both
+// levels: that is many times faster than compiling under an emulator.
 func allModes() []mode {
 	modes := []mode{{"run", "-O0", runtime.GOARCH}, {"run", "-O2", runtime.GOARCH}, {"interpret", "", runtime.GOARCH}}
-	for _, target := range testenv.Targets {
-		if !testenv.Emulated() && (target == runtime.GOARCH || testenv.InCI()) {
+	switch {
+	case testenv.Emulated():
+	case testenv.InCI() || *full:
+		for _, target := range testenv.Targets {
 			modes = append(modes, mode{"executable", "-O0", target}, mode{"executable", "-O2", target})
 		}
+	default:
+		modes = append(modes, mode{"executable", "-O2", runtime.GOARCH})
 	}
 	return modes
 }
@@ -81,7 +85,11 @@ func (f testFile) runIn(t *testing.T, modes []mode) {
 			if testenv.Emulated() || m.target != runtime.GOARCH {
 				names = append(names, "emulated", "emulated-"+m.way)
 			}
-			for _, skip := range f.words("SKIP") {
+			skips := f.words("SKIP")
+			if !testenv.InCI() && !*full {
+				skips = append(skips, f.words("SLOW")...)
+			}
+			for _, skip := range skips {
 				if slices.Contains(names, skip) {
 					t.Skip("the file says so")
 				}
@@ -144,7 +152,7 @@ func TestKernels(t *testing.T) {
 		t.Skip("slow")
 	case *full:
 		modes = allModes()
-	case testenv.Emulated():
+	case testenv.Emulated() || !testenv.InCI():
 		modes = modes[:1]
 	}
 	eachFile(t, func(t *testing.T, f testFile) { f.runIn(t, modes) }, "bench/kernels/*.cmm", "bench/kernels/*/*.cmm")

@@ -52,7 +52,7 @@ func (h haskell) link(args ...string) string {
 // GHC's debugging runtime checks the heap and every frame at each collection.
 func TestHaskellExample(t *testing.T) {
 	h, want := findGHC(t), testenv.ReadFile(t, "examples/haskell/Main.out")
-	for _, level := range []string{"-O0", "-O2"} {
+	for _, level := range testenv.MoreInCI([]string{"-O2"}, []string{"-O0", "-O2"}) {
 		program := h.link("-debug", "-threaded", "examples/haskell/Main.hs", h.compile(level, "examples/haskell/List.cmm"))
 		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A256k"), want)
 		wantOutput(t, exec.Command(program, "+RTS", "-DS", "-A8m"), want)

@@ -20,7 +20,7 @@ import (
 
 var (
 	update = flag.Bool("update", false, "rewrite the golden listings, and the expected text in scripts")
-	full   = flag.Bool("full", false, "run the kernels in every mode, the interpreter included")
+	full   = flag.Bool("full", false, "run the programs and the kernels in every mode")
 )
 
 // The test binary is also the command, so that it serves under an emulator too.

@@ -14,7 +14,7 @@ import (
 // TestSignatures passes random arguments and results each way between Cmm and C. The C side alone
 // knows where the members of a struct lie, and checks every one.
 func TestSignatures(t *testing.T) {
-	const signatures = 70
+	signatures := testenv.MoreInCI(25, 70)
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		for seed, compiler := range [][]string{
 			{testenv.CrossTool(t, target, "gcc")},

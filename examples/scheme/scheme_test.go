@@ -62,9 +62,13 @@ func TestPrograms(t *testing.T) {
 			if testenv.Emulated() {
 				return
 			}
-			for _, target := range testenv.Targets {
+			settings := []string{"CMMC_CAPABILITIES=2"}
+			if testenv.InCI() || filepath.Base(file) != "tail.scm" { // which allocates millions of times
+				settings = append(settings, "CMMC_GC_STRESS=1")
+			}
+			for _, target := range testenv.MoreInCI([]string{runtime.GOARCH}, testenv.Targets) {
 				executable := compiled(t, target, file)
-				for _, setting := range []string{"CMMC_CAPABILITIES=2", "CMMC_GC_STRESS=1"} {
+				for _, setting := range settings {
 					check(target+" with "+setting, with(testenv.Command(t, target, executable), setting))
 				}
 			}
@@ -103,7 +107,7 @@ func TestRunTimeErrors(t *testing.T) {
 			t.Parallel()
 			file := source(t, text)
 			checkFailure(t, scheme(t, file), file+want)
-			if !testenv.Emulated() {
+			if testenv.InCI() && !testenv.Emulated() {
 				checkFailure(t, testenv.Command(t, "arm64", compiled(t, "arm64", file)), file+want)
 			}
 		})

@@ -72,7 +72,11 @@ func checkListings(t *testing.T, source cmmc.Source) {
 
 func TestListingsAssembleToTheSameCode(t *testing.T) {
 	testenv.AnyHost(t)
-	for _, path := range testenv.Glob(t, "../../../testdata/run/*.cmm", "../../../bench/kernels/*.cmm") {
+	step := testenv.MoreInCI(4, 1)
+	for i, path := range testenv.Glob(t, "../../../testdata/run/*.cmm", "../../../bench/kernels/*.cmm") {
+		if i%step != 0 {
+			continue
+		}
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".cmm"), func(t *testing.T) {
 			t.Parallel()
 			checkListings(t, cmmc.Source{Name: path, Text: testenv.ReadFile(t, path)})

@@ -89,8 +89,9 @@ func agree(t *testing.T, source string) {
 func sweep(t *testing.T, shapes []string, constants func(width int) []int64) {
 	t.Helper()
 	testenv.AnyHost(t)
-	for _, shape := range shapes {
-		for _, width := range []int{32, 64} {
+	widths := []int{32, 64}
+	for i, shape := range shapes {
+		for _, width := range testenv.MoreInCI(widths[i%2:][:1], widths) {
 			t.Run(fmt.Sprint(width, " ", shape), func(t *testing.T) {
 				t.Parallel()
 				agree(t, program(shape, width, constants(width)))

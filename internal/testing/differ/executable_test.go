@@ -61,6 +61,9 @@ func TestBranchesNearTheEndOfTheirReach(t *testing.T) {
 		{"arm64", []string{bit}, 1<<13 - 22, 1<<13 - 20},                  // tbz reaches 32 KiB
 		{"arm64", []string{compare, zero, float}, 1<<18 - 30, 1<<18 - 30}, // b.cond and cbz, 1 MiB
 	} {
+		if c.last > 1<<17 && !testenv.InCI() && !*full {
+			continue // a mebibyte of code takes seconds
+		}
 		for _, test := range c.tests[:min(len(c.tests), effort(1, 1+(1<<17)/(c.last+1), 9))] {
 			var source, calls string
 			var want uint64

@@ -36,7 +36,7 @@ func checkSeed(t *testing.T, seed uint64) {
 
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
-	count, deadline := uint64(effort(30, 500, 5000)), time.Now()
+	count, deadline := uint64(effort(30, testenv.MoreInCI(150, 500), 5000)), time.Now()
 	if testenv.InCI() && !testenv.Emulated() {
 		deadline = deadline.Add(time.Minute)
 	}
@@ -51,7 +51,7 @@ func TestRandomPrograms(t *testing.T) {
 // and spoils the old space.
 func TestRootsSurviveAMovingCollector(t *testing.T) {
 	t.Parallel()
-	for seed, left := uint64(1<<32), effort(10, 150, 2000); left > 0; seed++ {
+	for seed, left := uint64(1<<32), effort(10, testenv.MoreInCI(30, 150), 2000); left > 0; seed++ {
 		if strings.Count(randprog.Generate(seed).Source(), "call collect();") >= 2 {
 			checkSeed(t, seed)
 			left--

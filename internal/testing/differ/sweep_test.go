@@ -12,6 +12,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/differ"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
 var (
@@ -283,7 +284,7 @@ func sweepEdges(t *testing.T, o operation) {
 	s := &sweep{operation: o}
 	s.add(rows([...]int{1: 99, 2: 99, 3: 12}[arity]), 0, probes)
 	if arity > 1 {
-		some := rows([...]int{2: effort(4, 14, 99), 3: effort(2, 5, 10)}[arity])
+		some := rows([...]int{2: effort(4, testenv.MoreInCI(8, 14), 99), 3: effort(2, testenv.MoreInCI(3, 5), 10)}[arity])
 		for i := range arity {
 			s.add(some, 1<<i, probes[:effort(2, 3, 4)])
 		}
@@ -319,7 +320,7 @@ func TestEveryIntrinsicOnEdgeValues(t *testing.T) {
 }
 
 func TestAllPairsOfBytes(t *testing.T) {
-	bytes := make([]uint64, effort(40, 256, 256))
+	bytes := make([]uint64, effort(40, testenv.MoreInCI(64, 256), 256))
 	for i := range bytes {
 		bytes[i] = uint64(i * 13 % 256)
 	}
@@ -359,8 +360,8 @@ func TestComparisonsOfArithmeticThatOverflows(t *testing.T) {
 							return [3]uint64{meaning(compare, ir.I64, typ, [3]uint64{meaning(op, typ, typ, x), x[2]})}
 						},
 					}}
-					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(3, 5, 9)) }), 0b100, probes[:2])
-					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(1, 4, 9)) }), 0b110, probes[:2])
+					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(3, testenv.MoreInCI(3, 5), 9)) }), 0b100, probes[:2])
+					s.add(s.rows(func(t ir.Type) []uint64 { return edges(t, effort(1, testenv.MoreInCI(2, 4), 9)) }), 0b110, probes[:2])
 					s.check(t)
 				}
 			})

@@ -19,6 +19,14 @@ func OtherTarget() string { return Targets[1-slices.Index(Targets, runtime.GOARC
 // InCI reports whether every tool must be present, and the slowest tests should run too.
 func InCI() bool { return os.Getenv("CI") != "" }
 
+// MoreInCI chooses how much a slow test tries: enough for a run after each change, or all of it in CI.
+func MoreInCI[T any](usually, inCI T) T {
+	if InCI() {
+		return inCI
+	}
+	return usually
+}
+
 // Missing ends a test that cannot run for want of what it names.
 func Missing(t testing.TB, what string) {
 	t.Helper()
