@@ -10,27 +10,17 @@ import (
 // versions was computed last. Only blocks that are older than the last repair may be copied.
 type Cloner struct {
 	values    []copiedValue
-	blocks    []copiedBlock
+	blocks    []BlockID // by block: its copy in the region being copied, or 0
 	originals []ID
 	uses      []pendingUse
-	versions  []BlockID
-	path      []BlockID
-	newPhis   []ID
+	updater   Updater
 
-	unrepaired, irreducible bool
+	unrepaired bool
 }
 
 type copiedValue struct {
 	newest, older ID    // of an original, and of a copy: together they list the copies
 	uses          int32 // a list in Cloner.uses, counted from 1
-}
-
-type copiedBlock struct {
-	newest BlockID // its copy in the region being copied, or 0
-
-	// While one value is repaired, these hold its versions.
-	defines, receives ID // that value, if the next two are about it
-	atExit, atEntry   ID
 }
 
 type pendingUse struct {
@@ -47,7 +37,7 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 	c.blocks, c.values = grow.Padded(c.blocks, len(f.Blocks)), grow.Padded(c.values, len(f.Values))
 	c.unrepaired = true
 	for _, id := range region {
-		c.blocks[id].newest = f.NewBlock()
+		c.blocks[id] = f.NewBlock()
 	}
 	first := ID(len(f.Values))
 	for _, id := range region {
@@ -66,7 +56,7 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 		}
 	}
 	for _, id := range region {
-		from, twin := &f.Blocks[id], c.blocks[id].newest
+		from, twin := &f.Blocks[id], c.blocks[id]
 		b := &f.Blocks[twin]
 		b.Kind, b.Bias, b.Control, b.Stmt, b.Table = from.Kind, from.Bias, mapped(from.Control), from.Stmt, from.Table
 		b.Succs = append(b.Succs, from.Succs...)
@@ -75,8 +65,8 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 		}
 		for i, succ := range b.Succs {
 			at, to := slices.Index(f.Blocks[succ].Preds, id), succ
-			if succ != region[0] && c.blocks[succ].newest != 0 {
-				to = c.blocks[succ].newest
+			if succ != region[0] && c.blocks[succ] != 0 {
+				to = c.blocks[succ]
 			}
 			b.Succs[i], f.Blocks[to].Preds = to, append(f.Blocks[to].Preds, twin)
 			for j, phi := range f.Blocks[to].Phis {
@@ -84,15 +74,15 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 			}
 		}
 	}
-	entry := c.blocks[region[0]].newest
+	entry := c.blocks[region[0]]
 	for _, id := range region {
-		c.blocks[id].newest = 0
+		c.blocks[id] = 0
 	}
 	return entry
 }
 
 func (c *Cloner) copyValues(f *Func, id BlockID) {
-	from, twin := &f.Blocks[id], c.blocks[id].newest
+	from, twin := &f.Blocks[id], c.blocks[id]
 	for _, phi := range from.Phis {
 		c.Register(phi, f.NewPhi(twin, f.Values[phi].Type))
 	}
@@ -127,7 +117,8 @@ func (c *Cloner) HasCloned(id ID) bool {
 // Repair analyses f, and gives each use of a copied value the version that reaches it.
 func (c *Cloner) Repair(f *Func) {
 	f.Analyze()
-	c.blocks, c.values = grow.Cleared(c.blocks, len(f.Blocks)), grow.Padded(c.values, len(f.Values))
+	c.updater.Begin(f)
+	c.values = grow.Padded(c.values, len(f.Values))
 	c.findUses(f)
 	for _, id := range c.originals {
 		if c.values[id].uses != 0 {
@@ -138,7 +129,7 @@ func (c *Cloner) Repair(f *Func) {
 }
 
 func (c *Cloner) findUses(f *Func) {
-	c.uses, c.irreducible = c.uses[:0], false
+	c.uses = c.uses[:0]
 	note := func(value, user ID, operand int, block BlockID) {
 		if info := &c.values[value]; info.newest != 0 && f.Values[value].Block != block {
 			c.uses = append(c.uses, pendingUse{user, int32(operand), block, info.uses})
@@ -147,7 +138,6 @@ func (c *Cloner) findUses(f *Func) {
 	}
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
-		c.irreducible = c.irreducible || f.EntersCycle(id)
 		for _, phi := range b.Phis {
 			for i, arg := range f.Args(&f.Values[phi]) {
 				note(arg, phi, i, b.Preds[i])
@@ -163,11 +153,11 @@ func (c *Cloner) findUses(f *Func) {
 }
 
 func (c *Cloner) repairValue(f *Func, id ID) {
-	c.versions = c.versions[:0]
+	u := &c.updater
+	u.NewVariable(PhiType(f.Values[id].Type))
 	define := func(version ID) {
 		if in := f.Values[version].Block; f.Blocks[in].Index >= 0 {
-			c.versions = append(c.versions, in)
-			c.blocks[in].defines, c.blocks[in].atExit = id, version
+			u.Define(in, version)
 		}
 	}
 	define(id)
@@ -176,57 +166,13 @@ func (c *Cloner) repairValue(f *Func, id ID) {
 	}
 	for at := c.values[id].uses; at != 0; at = c.uses[at-1].next {
 		use := c.uses[at-1]
-		if version := c.versionAtExit(f, id, use.block); use.user == 0 {
+		if version := u.AtExit(use.block); use.user == 0 {
 			f.Blocks[use.block].Control = version
 		} else {
 			f.Args(&f.Values[use.user])[use.operand] = version
 		}
 	}
-	for len(c.newPhis) > 0 {
-		phi := c.newPhis[len(c.newPhis)-1]
-		c.newPhis = c.newPhis[:len(c.newPhis)-1]
-		for i, pred := range f.Blocks[f.Values[phi].Block].Preds {
-			version := c.versionAtExit(f, id, pred)
-			f.Args(&f.Values[phi])[i] = version
-		}
-	}
-}
-
-// versionAtExit climbs the dominator tree to a definition, or to a join that needs a new phi.
-func (c *Cloner) versionAtExit(f *Func, id ID, at BlockID) (version ID) {
-	for c.path = c.path[:0]; version == 0; at = f.Blocks[at].Idom {
-		switch info := &c.blocks[at]; {
-		case info.defines == id:
-			version = info.atExit
-		case info.receives == id:
-			version = info.atEntry
-		case c.versionsMeet(f, at):
-			version = f.NewPhi(at, PhiType(f.Values[id].Type))
-			c.newPhis = append(c.newPhis, version)
-			fallthrough
-		default:
-			c.path = append(c.path, at)
-		}
-	}
-	for _, at := range c.path {
-		c.blocks[at].receives, c.blocks[at].atEntry = id, version
-	}
-	return version
-}
-
-// versionsMeet reports whether a definition may lie between a join and its dominator.
-func (c *Cloner) versionsMeet(f *Func, id BlockID) bool {
-	b := &f.Blocks[id]
-	if len(b.Preds) < 2 {
-		return false
-	}
-	end := b.Index
-	if f.IsHeader(id) {
-		end = f.Loops[b.Loop].End
-	}
-	return slices.ContainsFunc(c.versions, func(in BlockID) bool {
-		return in != b.Idom && f.Dominates(b.Idom, in) && (f.Blocks[in].Index < end || c.irreducible)
-	})
+	u.FinishVariable()
 }
 
 // NeedsRepair reports whether anything has been copied since the last repair.

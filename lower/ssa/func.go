@@ -59,6 +59,12 @@ type Frame struct {
 // Area is the bytes from Low up to High.
 type Area struct{ Low, High int32 }
 
+// IsEmpty reports whether a has no byte.
+func (a Area) IsEmpty() bool { return a.Low == a.High }
+
+// Overlaps reports whether two areas have a byte in common.
+func (a Area) Overlaps(b Area) bool { return a.Low < b.High && b.Low < a.High }
+
 // BlockID indexes [Func.Blocks].
 type BlockID int32
 

@@ -37,7 +37,7 @@ const (
 	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.
 	Load         // a narrow integer is zero-extended
 	TableAddress // of Func.Tables[Aux], which never changes
-	BaseAddress  // Base+Aux, as Base stands at this point
+	BaseAddress  // Base+Aux, as Base stands at this point; for a reserve, the optimiser keeps Aux at its start
 	PollDue      // whether the runtime wants a poll taken; only ever the Control of its own block
 	Store        // of Args[0]
 	SetBase      // Base = Args[0]

@@ -27,7 +27,7 @@ type Cache struct {
 	uses   cached[uses.Info]
 	loops  cached[loops.Forest]
 	ranges cached[ranges.Info]
-	writes cached[[]memory.LoopWrites]
+	memory cached[memory.SSA]
 }
 
 // Uses gives the counts of uses and the demanded bits.
@@ -59,13 +59,13 @@ func (c *Cache) Loops() loops.Forest {
 	return c.loops.result
 }
 
-// LoopWrites says what each loop stores, by [ssa.LoopID].
-func (c *Cache) LoopWrites() []memory.LoopWrites {
-	if c.renew(&c.writes.validity, ssa.ChangedGraph|ssa.ChangedMemory) {
-		c.writes.result = memory.FindLoopWrites(c.f, c.writes.result)
+// Memory gives memory SSA, and the alias oracle.
+func (c *Cache) Memory() *memory.SSA {
+	if c.renew(&c.memory.validity, ssa.ChangedAll) {
+		c.memory.result.Compute(c.f)
 	}
 
-	return c.writes.result
+	return &c.memory.result
 }
 
 type cached[T any] struct {

@@ -1,5 +1,8 @@
-// Package memory says which accesses may alias or fault, what loops write, and which loads a loop may be
-// waiting on. These are the limits on moving, merging and deleting loads and stores.
+// Package memory says what memory holds, and so limits the moving, merging and deleting of loads and stores.
+//
+// A [Location] describes the bytes of an access, and is the one alias oracle. [Reserves] is the escape analysis
+// of the stack, on which it rests. [SSA] links each point of a procedure to the writes that reach it. The other
+// files hold the rules of the language on faults, on waiting and on the rounding mode.
 package memory
 
 import (
@@ -7,33 +10,99 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// MayAlias reports whether two loads or stores can touch the same byte. Operands that they share
-// must have the same value for both.
-func MayAlias(f *ssa.Func, a, b *ssa.Value) bool {
-	x, y := f.Resolve(a.Address()), f.Resolve(b.Address())
-	if x == y && a.Base == b.Base {
-		return Overlap(a.Aux, a.From, b.Aux, b.From)
+// Memory has no types, so two accesses are apart only if their addresses show it:
+//
+//	[p + 0] and [p + 8]          the same address operand, and offsets that do not overlap
+//	[table + (i & 7)] and [n]    sure to lie in different blocks of data
+//	[n] and [p]                  if no pointer reaches the section of n
+//	[Sp - 16] and [n]            the procedure's own frame, and data
+//	[buffer + i] and [p]         if buffer is a reserve that has not escaped
+
+// Location is the bytes that a load or a store touches.
+type Location struct {
+	address      ssa.ID
+	base         ssa.Base
+	region       region
+	label        ir.SymbolID // in whose block of data it is sure to lie, or 0
+	offset, size int64
+	span         ssa.Area // the offsets from Sp within which it is sure to lie, if that is not empty
+}
+
+// region is a part of memory that shares no byte with the others.
+type region uint8
+
+const (
+	exposed      region = iota // any pointer may reach it
+	hiddenData                 // see IsHidden
+	privateStack               // see Reserves
+	// exposedOrPrivate is for an address that is newer than the escape analysis, and may lead to a reserve.
+	exposedOrPrivate
+)
+
+// locate describes an access without the escape analysis, so that all of the stack counts as exposed.
+func locate(f *ssa.Func, access *ssa.Value) Location {
+	at := Location{address: f.Resolve(access.Address()), base: access.Base, offset: access.Aux, size: int64(access.From.Size())}
+	switch {
+	case at.base == ssa.NoBase:
+		at.label = labelOf(f, access)
+		if IsHidden(f, access) {
+			at.region = hiddenData
+		}
+	case at.base == ssa.BaseSp && !f.Frame.Explicit:
+		at.span = ssa.Area{Low: int32(at.offset), High: int32(at.offset + at.size)}
 	}
-	return MayShareObject(f, a, b)
+	return at
+}
+
+// IsPrivate reports whether a location is in a reserve that has not escaped, which no other code can see.
+func (a *Location) IsPrivate() bool { return a.region == privateStack }
+
+// IsInFrame reports whether a location is sure to lie in the procedure's own frame.
+func (a *Location) IsInFrame() bool { return !a.span.IsEmpty() }
+
+// Covers reports whether a has every byte of b. An address that they share must have the same value for both.
+func (a *Location) Covers(b *Location) bool {
+	return a.address == b.address && a.base == b.base && a.offset <= b.offset && b.offset+b.size <= a.offset+a.size
+}
+
+// MayAlias reports whether two locations can have a byte in common. An address that they share must have the
+// same value for both.
+func (a *Location) MayAlias(f *ssa.Func, b *Location) bool {
+	if a.address == b.address && a.base == b.base {
+		return a.offset < b.offset+b.size && b.offset < a.offset+a.size
+	}
+	return a.MayShareObject(f, b)
+}
+
+// MayShareObject is MayAlias that takes no account of how the addresses are related. Blocks of data may lie
+// side by side, so a label shows nothing of an address that may have left its block.
+func (a *Location) MayShareObject(f *ssa.Func, b *Location) bool {
+	switch {
+	case a.IsInFrame() && b.IsInFrame():
+		return a.span.Overlaps(b.span)
+	case a.region == exposedOrPrivate || b.region == exposedOrPrivate:
+		return a.region != hiddenData && b.region != hiddenData
+	case a.region != b.region:
+		return false
+	case a.label != 0 && b.label != 0:
+		return blockOf(f, a.label) == blockOf(f, b.label)
+	case a.label != 0:
+		return !b.IsInFrame()
+	case b.label != 0:
+		return !a.IsInFrame()
+	}
+	return true
+}
+
+// MayAlias is [Location.MayAlias] for a pass that has no use for the escape analysis.
+func MayAlias(f *ssa.Func, a, b *ssa.Value) bool {
+	x, y := locate(f, a), locate(f, b)
+	return x.MayAlias(f, &y)
 }
 
 // Overlap reports whether values of two types share a byte, at two offsets from one address.
 func Overlap(a int64, aType ir.Type, b int64, bType ir.Type) bool {
 	return uint64(a-b) < uint64(bType.Size()) || uint64(b-a) < uint64(aType.Size())
-}
-
-// MayShareObject reports whether two accesses at unrelated addresses can touch the same byte. Blocks
-// of data may lie side by side, so a label shows nothing of an address that may have left its block.
-func MayShareObject(f *ssa.Func, a, b *ssa.Value) bool {
-	if IsHidden(f, a) != IsHidden(f, b) {
-		return false
-	}
-	first := labelOf(f, a)
-	if first == 0 {
-		return true
-	}
-	second := labelOf(f, b)
-	return second == 0 || blockOf(f, first) == blockOf(f, second)
 }
 
 // IsHidden reports whether an access is to data that the program reaches only at constant addresses.

@@ -11,8 +11,11 @@ import (
 // find the stores before it done: no pass deletes or delays a store across one, or moves one ahead
 // of a store.
 
-// CannotFault reports whether a load lies within the module's data.
+// CannotFault reports whether a load lies within the module's data, or the procedure's frame.
 func CannotFault(f *ssa.Func, load *ssa.Value) bool {
+	if load.Base == ssa.BaseSp {
+		return !f.Frame.Explicit
+	}
 	label := labelOf(f, load)
 	return label != 0 && !f.Labels[label].Protectable
 }
@@ -55,14 +58,16 @@ func IsSafeBefore(f *ssa.Func, l *loops.Loop, load *ssa.Value) bool {
 	for b := &f.Blocks[l.Preheader]; budget > 0; b = &f.Blocks[b.Preds[0]] {
 		for _, id := range slices.Backward(b.Code) {
 			v := &f.Values[id]
-			if budget--; budget < 0 || v.IsBarrier() {
+			budget--
+			if budget < 0 || v.IsBarrier() {
 				return false
 			}
 			if (v.Op == ssa.Load || v.Op == ssa.Store) && v.SamePlace(load) {
 				return true
 			}
 		}
-		if budget--; len(b.Preds) != 1 {
+		budget--
+		if len(b.Preds) != 1 {
 			break
 		}
 	}

@@ -92,11 +92,15 @@ func (w *Waits) mark(f *ssa.Func, l *loops.Loop, isTested bool) {
 			continue
 		}
 		w.marks[id] = Awaited{l.ID, isTested}
-		if v := &f.Values[id]; v.Op == ssa.Load {
+		v := &f.Values[id]
+		if v.Op == ssa.Load {
 			w.further = append(w.further, v.Address())
 			w.addStoresReadBy(f, v)
-		} else {
-			w.work = append(w.work, f.Args(v)...)
+			continue
+		}
+		w.work = append(w.work, f.Args(v)...)
+		if v.IsBarrier() { // it may read any of them
+			w.further, w.stores = append(w.further, w.stores...), w.stores[:0]
 		}
 	}
 }

@@ -16,12 +16,14 @@ import (
 type forwarder struct {
 	*opt.Optimizer
 
+	memory     *memory.SSA
 	load       ssa.Value
-	address    scev.Linear // as the load has it
-	certain    bool        // the first iteration of the loop runs the load
-	onlyStores bool        // the loop may wait on the load, unless every iteration overwrites its place
-	building   bool        // the search has been seen to succeed, and now makes its phis
-	budget     int         // of blocks and accesses
+	location   memory.Location // of the load
+	address    scev.Linear     // as the load has it
+	certain    bool            // the first iteration of the loop runs the load
+	onlyStores bool            // the loop may wait on the load, unless every iteration overwrites its place
+	building   bool            // the search has been seen to succeed, and now makes its phis
+	budget     int             // of blocks and accesses
 	joins      []searchedJoin
 }
 
@@ -43,6 +45,8 @@ const (
 func Forward(o *opt.Optimizer) ssa.Change {
 	w := opt.Scratch[forwarder](o)
 	w.Optimizer = o
+	o.PrepareLoops()
+	w.memory = o.Analyses.Memory()
 	changed := false
 	for l := range o.Loops {
 		changed = l.End-l.Start <= maxForwardedBlocks && w.forwardIn(l) || changed
@@ -89,7 +93,7 @@ func (w *forwarder) waitInPlace(l *loops.Loop, load ssa.ID) memory.Awaited {
 func (w *forwarder) forward(l *loops.Loop, id ssa.ID, before []ssa.ID) bool {
 	f := w.Func
 	address, ok := scev.AddressOf(f, &w.load)
-	w.address = address
+	w.address, w.location = address, w.memory.Locate(&w.load)
 	search := func(building bool) ssa.ID {
 		w.building, w.budget, w.joins = building, forwardBudget, w.joins[:0]
 		return w.contentsAfter(l, w.load.Block, before, &address)
@@ -104,13 +108,14 @@ func (w *forwarder) forward(l *loops.Loop, id ssa.ID, before []ssa.ID) bool {
 // contentsAfter finds what is at an address after the given start of a block's code, or returns 0.
 func (w *forwarder) contentsAfter(l *loops.Loop, id ssa.BlockID, code []ssa.ID, address *scev.Linear) ssa.ID {
 	f := w.Func
-	if w.budget--; w.budget < 0 || len(code) > maxForwardedCode {
+	w.budget--
+	if w.budget < 0 || len(code) > maxForwardedCode {
 		return 0
 	}
 	for _, value := range slices.Backward(code) {
 		v := &f.Values[value]
 		if v.Op != ssa.Load && v.Op != ssa.Store {
-			if v.IsBarrier() {
+			if v.IsBarrier() && w.memory.MayWrite(v, &w.location) {
 				return 0
 			}
 			continue
@@ -123,7 +128,7 @@ func (w *forwarder) contentsAfter(l *loops.Loop, id ssa.BlockID, code []ssa.ID, 
 			return f.Contents(value)
 		case v.Op == ssa.Load:
 		case alike && memory.Overlap(other.Offset, v.From, address.Offset, w.load.From),
-			!alike && memory.MayShareObject(f, v, &w.load):
+			!alike && w.mayShareObject(v):
 			return 0
 		}
 		w.budget--
@@ -132,6 +137,11 @@ func (w *forwarder) contentsAfter(l *loops.Loop, id ssa.BlockID, code []ssa.ID, 
 		return w.contentsOnEdge(l, id, 0, address)
 	}
 	return w.contentsAtJoin(l, id, address)
+}
+
+func (w *forwarder) mayShareObject(store *ssa.Value) bool {
+	written := w.memory.Locate(store)
+	return written.MayShareObject(w.Func, &w.location)
 }
 
 func (w *forwarder) contentsAtJoin(l *loops.Loop, id ssa.BlockID, address *scev.Linear) ssa.ID {

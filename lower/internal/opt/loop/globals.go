@@ -13,10 +13,11 @@ import (
 
 // globalPromoter keeps a copy of a global in a register while a loop updates it, so that no iteration waits for
 // the store of the one before. The stores stay, so memory is always right. The copy is read afresh
-// after a barrier, and after a store through a pointer that turns out to reach the global.
+// after a call that may write it, and after a store through a pointer that turns out to reach the global.
 type globalPromoter struct {
 	*opt.Optimizer
 
+	memory *memory.SSA
 	cell   ssa.Value // a load of the global
 	atExit []ssa.ID  // by block
 	phis   []ssa.ID
@@ -33,6 +34,8 @@ func PromoteGlobals(o *opt.Optimizer) ssa.Change {
 	p.Optimizer = o
 	for range maxPromotions {
 		promoted := false
+		o.PrepareLoops()
+		p.memory = o.Analyses.Memory()
 		for l := range o.Loops {
 			// Of loops with inner ones, only an interpreter's is likely to be the hottest.
 			if l.End-l.Start > maxPromotedBlocks || l.HasInner && (promoted || !dispatches(f, l)) || !p.chooseGlobal(l) {
@@ -73,7 +76,7 @@ func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
 			}
 			candidates[count] = value
 			count++
-			if gain := gainFrom(f, l, v); gain > best && memory.CannotFault(f, v) && !mayWaitOn(p.Optimizer, l, v) {
+			if gain := p.gainFrom(l, v); gain > best && memory.CannotFault(f, v) && !p.mayWaitOn(l, v) {
 				best, p.cell = gain, *v
 			}
 		}
@@ -82,19 +85,19 @@ func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
 }
 
 // mayWaitOn reports whether l, or a loop within it, may be waiting for a cell to change.
-func mayWaitOn(o *opt.Optimizer, l *loops.Loop, cell *ssa.Value) bool {
-	f := o.Func
+func (p *globalPromoter) mayWaitOn(l *loops.Loop, cell *ssa.Value) bool {
+	f := p.Func
 	last, overwrites, awaits := l.LastCertainBlock(f), false, false
 	for _, id := range l.Blocks(f) {
 		if f.IsHeader(id) {
-			o.Waits.Survey(f, loops.At(f, id))
+			p.Waits.Survey(f, loops.At(f, id))
 		}
 		for _, value := range f.Blocks[id].Code {
-			switch effectOn(f, cell, &f.Values[value]) {
+			switch p.effectOn(cell, &f.Values[value]) {
 			case writes:
 				overwrites = overwrites || f.Dominates(id, last)
 			case reads:
-				wait := o.Waits.On(f, value)
+				wait := p.Waits.On(f, value)
 				if wait.IsTested || wait.Loop != 0 && wait.Loop != l.ID {
 					return true
 				}
@@ -116,29 +119,36 @@ const (
 	clobbers
 )
 
-func effectOn(f *ssa.Func, cell, v *ssa.Value) effect {
+func (p *globalPromoter) effectOn(cell, v *ssa.Value) effect {
 	switch {
 	case v.Op == ssa.Load && v.SamePlace(cell):
 		return reads
-	case v.IsBarrier():
-		return clobbers
-	case v.Op != ssa.Store || !memory.MayAlias(f, v, cell):
+	case v.Op != ssa.Store && !v.IsBarrier():
 		return ignores
+	}
+
+	at := p.memory.Locate(cell)
+	switch {
+	case !p.memory.MayWrite(v, &at):
+		return ignores
+	case v.Op != ssa.Store:
+		return clobbers
 	case v.SamePlace(cell):
 		return writes
-	case v.Base != ssa.NoBase || f.Values[v.Address()].IsConstant():
+	case v.Base != ssa.NoBase || p.Func.Values[v.Address()].IsConstant():
 		return clobbers
 	}
 	return mayHit
 }
 
 // gainFrom weighs the waits that a copy of a cell would save against the tests and loads that it needs.
-func gainFrom(f *ssa.Func, l *loops.Loop, cell *ssa.Value) float32 {
+func (p *globalPromoter) gainFrom(l *loops.Loop, cell *ssa.Value) float32 {
+	f := p.Func
 	var often [clobbers + 1]float32
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
 		for _, value := range b.Code {
-			often[effectOn(f, cell, &f.Values[value])] += b.Frequency
+			often[p.effectOn(cell, &f.Values[value])] += b.Frequency
 		}
 	}
 	return min(often[reads], often[writes]) - often[mayHit]/2 - 2*often[clobbers]
@@ -169,7 +179,7 @@ func (p *globalPromoter) promoteIn(at ssa.BlockID, held ssa.ID) {
 	f := p.Func
 	for _, id := range p.TakeCode(at) {
 		f.Values[id].Block, f.Blocks[at].Code = at, append(f.Blocks[at].Code, id)
-		switch does := effectOn(f, &p.cell, &f.Values[id]); {
+		switch does := p.effectOn(&p.cell, &f.Values[id]); {
 		case does == reads && held == 0:
 			held = id
 		case does == reads:

@@ -12,13 +12,13 @@ import (
 // LICM (loop-invariant code motion) moves what is the same on every iteration of a loop to its preheader.
 func LICM(o *opt.Optimizer) ssa.Change {
 	o.PrepareLoops()
-	writes, moved := o.Analyses.LoopWrites(), false
+	mem, moved := o.Analyses.Memory(), false
 	for l := range o.Loops {
 		if l.CallsOften(o.Func) {
 			o.Missed(l, "hoisted", "the loop makes a call, which would force what was hoisted out of its register")
 			continue
 		}
-		moved = hoistFrom(o, l, &writes[l.ID]) || moved
+		moved = hoistFrom(o, l, mem) || moved
 	}
 
 	return (ssa.MovedValues | ssa.ChangedMemory).If(moved)
@@ -34,11 +34,9 @@ func CommitAndHoist(o *opt.Optimizer, changed bool) ssa.Change {
 	return LICM(o)
 }
 
-func hoistFrom(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites) (moved bool) {
+func hoistFrom(o *opt.Optimizer, l *loops.Loop, mem *memory.SSA) (moved bool) {
 	f := o.Func
-	if writes.IsListed() {
-		o.Waits.Survey(f, l)
-	}
+	o.Waits.Survey(f, l)
 	obstacle := memory.FirstObstacle(f, l)
 	for id, certain := range l.OwnBlocks(f) {
 		b := &f.Blocks[id]
@@ -49,7 +47,7 @@ func hoistFrom(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites) (move
 		for _, value := range o.TakeCode(id) {
 			v, to := &f.Values[value], id
 			certain = certain && !memory.KeepsLoadsBehind(f, v)
-			if canHoist(o, l, writes, value, certain) {
+			if canHoist(o, l, mem, value, certain) {
 				to = l.Preheader
 				moved = true
 				remarkOnHoisted(o, l, v)
@@ -61,21 +59,23 @@ func hoistFrom(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites) (move
 }
 
 // canHoist takes a value, which is certain if the first iteration gets that far and has done nothing yet.
-func canHoist(o *opt.Optimizer, l *loops.Loop, writes *memory.LoopWrites, id ssa.ID, certain bool) bool {
+func canHoist(o *opt.Optimizer, l *loops.Loop, mem *memory.SSA, id ssa.ID, certain bool) bool {
 	f := o.Func
 	v := &f.Values[id]
-	isLoad := v.Op == ssa.Load && v.Base == ssa.NoBase
-	if !isLoad && !writes.IsPureIn(f, v) || slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.Varies(f, arg) }) {
+	if slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return l.Varies(f, arg) }) {
 		return false
 	}
-	if !isLoad {
-		return true
+	if v.Op != ssa.Load {
+		return mem.Loop(l.ID).IsPureIn(f, v)
 	}
+
 	var obstacle string
-	switch {
-	case !writes.IsListed() || writes.MayChange(f, v) && !memory.IsReadOnly(f, v):
+	switch at := mem.Locate(v); {
+	case v.Base != ssa.NoBase && !at.IsPrivate():
+		return false
+	case mem.LoopMayWrite(l.ID, &at) && !memory.IsReadOnly(f, v):
 		obstacle = "a store or a call in the loop may change what this load reads"
-	case o.Waits.On(f, id).Loop == l.ID:
+	case o.Waits.On(f, id).Loop == l.ID && !at.IsPrivate():
 		obstacle = "the loop may be waiting for another thread to change what this load reads"
 	case !certain && !memory.IsSafeBefore(f, l, v):
 		obstacle = "this load may fault, and the first iteration may not reach it"

@@ -76,9 +76,7 @@ func straightenAll(o *opt.Optimizer, mostIterations int) (changed bool) {
 		}
 
 		// Indexes into a reserve may have become constants.
-		if promoted := scalar.PromoteSlots(o); promoted != ssa.Unchanged {
-			o.Commit(promoted)
-		}
+		o.Commit(scalar.PromoteSlots(o))
 
 		changed = true
 	}

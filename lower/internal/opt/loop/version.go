@@ -18,7 +18,7 @@ import (
 // The guards are first computed at the end of the preheader, where they can be taken back.
 type versioner struct {
 	*opt.Optimizer
-	writes  []memory.LoopWrites
+	memory  *memory.SSA
 	l       *loops.Loop
 	c       scev.CountedLoop
 	start   ssa.ID // of the counter, as a signed word
@@ -67,7 +67,7 @@ func Version(o *opt.Optimizer) ssa.Change {
 	f, z := o.Func, opt.Scratch[versioner](o)
 	z.Optimizer = o
 	o.PrepareLoops()
-	z.writes = o.Analyses.LoopWrites()
+	z.memory = o.Analyses.Memory()
 	for l := range o.Loops {
 		if size := CopyableSize(f, l); size > 0 && size <= maxVersionedSize && !z.version(l) && size <= maxUnswitchedSize {
 			unswitch(o, l)

@@ -46,7 +46,7 @@ func (z *versioner) trace(id ssa.ID, depth int) (recurrence, bool) {
 			return recurrence{first: z.extended(c.first, ir.I32, v.Op == ir.Sx)}, ok
 		}
 		return z.extend(id, c, v.Op == ir.Sx), true
-	case !z.writes[z.l.ID].IsPureIn(f, &v):
+	case !z.memory.Loop(z.l.ID).IsPureIn(f, &v):
 		return recurrence{}, false
 	}
 	var operands [3]recurrence
@@ -119,8 +119,10 @@ func (z *versioner) traceLoad(id ssa.ID, depth int) (recurrence, bool) {
 	if at := slices.IndexFunc(z.cells, func(c cell) bool { return c.load == id }); at >= 0 {
 		return recurrence{first: z.cells[at].twin}, true
 	}
-	load, writes := f.Values[id], &z.writes[l.ID]
-	if load.Base != ssa.NoBase || !writes.IsListed() || !z.testsCells && writes.MayChange(f, &load) ||
+	const maxStores = 16 // each may need a guard
+	load, writes := f.Values[id], z.memory.Loop(l.ID)
+	at := z.memory.Locate(&load)
+	if load.Base != ssa.NoBase || writes.HasBarrier || len(writes.Writers) > maxStores || !z.testsCells && z.memory.LoopMayWrite(l.ID, &at) ||
 		f.Blocks[load.Block].Index > z.certain || !f.Dominates(load.Block, l.Latch) || z.Waits.On(f, id).Loop == l.ID {
 		return recurrence{}, false
 	}
@@ -129,7 +131,7 @@ func (z *versioner) traceLoad(id ssa.ID, depth int) (recurrence, bool) {
 		return recurrence{}, false
 	}
 	load.Args[0] = address.first
-	followsStore := slices.ContainsFunc(writes.Stores[:writes.Count], func(store ssa.ID) bool { return f.Precedes(store, id) })
+	followsStore := slices.ContainsFunc(writes.Writers, func(store ssa.ID) bool { return f.Precedes(store, id) })
 	if followsStore && !memory.IsSafeBefore(f, l, &load) {
 		return recurrence{}, false
 	}
@@ -142,10 +144,10 @@ func (z *versioner) traceLoad(id ssa.ID, depth int) (recurrence, bool) {
 // protect requires that no store reaches a cell in the iterations after the first, or if that is 0, before
 // the first iteration has read it. It reports whether it could.
 func (z *versioner) protect(c cell, iterations ssa.ID) bool {
-	f, writes := z.Func, &z.writes[z.l.ID]
-	for _, id := range writes.Stores[:writes.Count] {
+	f, at := z.Func, z.memory.Locate(&z.Func.Values[c.load])
+	for _, id := range z.memory.Loop(z.l.ID).Writers {
 		store := f.Values[id]
-		if !memory.MayAlias(f, &f.Values[c.load], &store) || iterations == 0 && !f.Precedes(id, c.load) {
+		if !z.memory.MayWrite(&store, &at) || iterations == 0 && !f.Precedes(id, c.load) {
 			continue
 		}
 		if store.Base != ssa.NoBase {

@@ -1,152 +1,273 @@
 package scalar
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// slotPromoter makes variables of the places in a `reserve` whose address the procedure has no other use for.
+// This is scalar replacement of aggregates (SROA). It cuts a `reserve` that is only reached at constant offsets
+// into slices, at both ends of every access, and makes an SSA variable of each slice. An access to several
+// slices takes its value apart, or puts it together:
+//
+//	store bits32 a [Sp - 8]
+//	store bits32 b [Sp - 4]        =>      x = a & 0xffffffff | b << 32
+//	x = load bits64 [Sp - 8]
+//
+// The variable of an integer slice has its bytes at the low end, and may have anything above them.
+
 type slotPromoter struct {
-	places  []slot
-	escaped []ssa.Area
-	held    []ssa.ID // for each block in order, the contents of each place at its end
+	f        *ssa.Func
+	updater  ssa.Updater
+	accesses []stackAccess
+	slices   []slice
+	bounds   []int32 // of the slices of one group of accesses
+
+	isPromoted []bool // by value
+	entries    []sliceInBlock
+	exits      []sliceInBlock
 }
 
-type slot struct {
-	offset int64
-	t      ir.Type
-	mixed  bool // it overlaps another, so it stays in memory
+type stackAccess struct {
+	ssa.Area
+	id ssa.ID
 }
 
-const (
-	maxSlots     = 64
-	maxReserves  = 64
-	maxSlotEdges = 1 << 14 // slots times blocks
-)
-
-// isReserve reports whether v is the address of a `reserve`. One whose frame may move has escaped at once.
-func isReserve(f *ssa.Func, v *ssa.Value) bool {
-	return v.Op == ssa.BaseAddress && v.Base == ssa.BaseSp && !f.Frame.Explicit
+type slice struct {
+	ssa.Area
+	t       ir.Type     // I64, or the float as which it is accessed
+	block   ssa.BlockID // one more than the block in which it was last seen
+	current ssa.ID      // its contents there
 }
 
-// PromoteSlots is scalar replacement of aggregates: it turns the cells of a `reserve` into SSA values.
+// sliceInBlock is the contents of a slice at one end of a block.
+type sliceInBlock struct {
+	slice int
+	block ssa.BlockID
+	value ssa.ID
+}
+
+// PromoteSlots turns the cells of a `reserve` into SSA values. It works in rounds, since a cell may have held
+// the address of another reserve.
 func PromoteSlots(o *opt.Optimizer) ssa.Change {
-	f, s := o.Func, opt.Scratch[slotPromoter](o)
-	if n := len(f.Frame.Reserves); n == 0 || n > maxReserves || sharesStack(f) || !s.find(f) {
-		return ssa.Unchanged
-	}
-	count := len(s.places)
-	s.held = grow.Cleared(s.held, len(f.Order)*count)
-	heldAfter := func(id ssa.BlockID) []ssa.ID { return s.held[int(f.Blocks[id].Index)*count:][:count] }
-	for _, id := range f.Order {
-		b, held := &f.Blocks[id], heldAfter(id)
-		for i, place := range s.places {
-			switch len(b.Preds) {
-			case 0:
-				held[i] = f.Const(place.t, 0)
-			case 1:
-				held[i] = heldAfter(b.Preds[0])[i]
-			default:
-				held[i] = f.NewPhi(id, ssa.PhiType(place.t))
-			}
+	const maxRounds = 3
+	s := opt.Scratch[slotPromoter](o)
+	s.f = o.Func
+	for round := 0; round < maxRounds && len(s.f.Frame.Reserves) > 0 && s.findSlices(o); round++ {
+		s.entries, s.exits = s.entries[:0], s.exits[:0]
+		for _, id := range s.f.Order {
+			s.rewriteBlock(id, o.TakeCode(id))
 		}
-		b.Code = slices.DeleteFunc(b.Code, func(value ssa.ID) bool { return s.follow(f, value, held) })
+		s.connectBlocks()
+		o.Commit(ssa.ChangedValues | ssa.ChangedMemory)
 	}
+	return ssa.Unchanged
+}
+
+// findSlices chooses the accesses to promote, and reports whether there are any.
+func (s *slotPromoter) findSlices(o *opt.Optimizer) bool {
+	// Each slice may need a visit to each block.
+	const leastSlices, mostVisits = 64, 1 << 20
+	f, mem := s.f, o.Analyses.Memory()
+	s.accesses, s.slices = s.accesses[:0], s.slices[:0]
 	for _, id := range f.Order {
-		if b := &f.Blocks[id]; len(b.Preds) > 1 {
-			for i, phi := range b.Phis[len(b.Phis)-count:] {
-				for at, pred := range b.Preds {
-					f.Args(&f.Values[phi])[at] = heldAfter(pred)[i]
-				}
-			}
-		}
-	}
-	return ssa.ChangedValues | ssa.ChangedMemory
-}
-
-// sharesStack reports whether the memory of a reserve may at other times hold words for a caller or a callee.
-func sharesStack(f *ssa.Func) bool {
-	return f.Frame.Explicit || f.Frame.ReturnAddress != 0 ||
-		slices.ContainsFunc(f.Calls, func(site ssa.CallSite) bool { return site.FrameEnd != 0 || site.NewSp != 0 })
-}
-
-// follow carries out an access to a slot on what they hold, and reports whether it can go.
-func (s *slotPromoter) follow(f *ssa.Func, id ssa.ID, held []ssa.ID) bool {
-	v := &f.Values[id]
-	if !isStackAccess(v) {
-		return false
-	}
-	at := slices.Index(s.places, slot{offset: v.Aux, t: v.From})
-	switch {
-	case at < 0:
-	case v.Op == ssa.Store:
-		held[at] = v.Args[0]
-		return true
-	default:
-		f.ReplaceLoad(id, held[at])
-	}
-	return false
-}
-
-func isStackAccess(v *ssa.Value) bool {
-	return v.Base == ssa.BaseSp && (v.Op == ssa.Load || v.Op == ssa.Store)
-}
-
-// find lists the places that can become variables, and reports whether there are any.
-func (s *slotPromoter) find(f *ssa.Func) bool {
-	s.places, s.escaped = s.places[:0], s.escaped[:0]
-	calls, pointers := false, false
-	for _, id := range f.Order {
-		for _, value := range f.Blocks[id].Code {
+		for _, value := range mem.Accesses(&f.Blocks[id]) {
 			switch v := &f.Values[value]; {
-			case isReserve(f, v):
-				s.escape(f, v.Aux)
-			case isStackAccess(v) && !s.note(f, v), memory.ReturnsTwice(f, v):
+			case v.Op == ssa.Call && mem.HoldsPointers(): // a cell may hold the address in a gcptr across it, and a variable may not
 				return false
-			default:
-				calls, pointers = calls || v.Op == ssa.Call, pointers || v.Op == ssa.ToWord
+			case v.Base == ssa.BaseSp && (v.Op == ssa.Load || v.Op == ssa.Store):
+				s.accesses = append(s.accesses, stackAccess{areaOf(v), value})
 			}
 		}
 	}
-	s.places = slices.DeleteFunc(s.places, func(place slot) bool {
-		return place.mixed || slices.ContainsFunc(s.escaped, func(area ssa.Area) bool {
-			return place.offset < int64(area.High) && int64(area.Low) < place.offset+int64(place.t.Size())
-		})
-	})
-	// A slot may hold the address in a gcptr across a safepoint, and a variable may not.
-	return len(s.places) > 0 && len(s.places)*len(f.Order) <= maxSlotEdges && (!calls || !pointers)
+
+	slices.SortFunc(s.accesses, func(a, b stackAccess) int { return cmp.Compare(a.Low, b.Low) })
+	s.isPromoted = grow.Cleared(s.isPromoted, len(f.Values))
+	for rest := s.accesses; len(rest) > 0 && len(s.slices) < max(leastSlices, mostVisits/len(f.Order)); {
+		group, span := overlappingGroup(rest)
+		rest = rest[len(group):]
+		if mem.IsUnaddressed(span) && !slices.ContainsFunc(group, s.needsMemory) {
+			s.addSlices(group)
+		}
+	}
+	return len(s.slices) > 0
 }
 
-func (s *slotPromoter) escape(f *ssa.Func, offset int64) {
-	for _, area := range f.Frame.Reserves {
-		if int64(area.Low) <= offset && offset < int64(area.High) && !slices.Contains(s.escaped, area) {
-			s.escaped = append(s.escaped, area)
+func areaOf(access *ssa.Value) ssa.Area {
+	return ssa.Area{Low: int32(access.Aux), High: int32(access.Aux) + int32(access.From.Size())}
+}
+
+// overlappingGroup gives the first of some sorted accesses, and all that a chain of overlaps connects with it.
+func overlappingGroup(accesses []stackAccess) ([]stackAccess, ssa.Area) {
+	span, count := accesses[0].Area, 1
+	for ; count < len(accesses) && accesses[count].Low < span.High; count++ {
+		span.High = max(span.High, accesses[count].High)
+	}
+	return accesses[:count], span
+}
+
+func (s *slotPromoter) needsMemory(a stackAccess) bool {
+	v := &s.f.Values[a.id]
+	return v.From.Size() > ir.WordSize || !s.f.HoldsOwnType(v)
+}
+
+func (s *slotPromoter) addSlices(group []stackAccess) {
+	s.bounds = s.bounds[:0]
+	for _, a := range group {
+		s.bounds, s.isPromoted[a.id] = append(s.bounds, a.Low, a.High), true
+	}
+	slices.Sort(s.bounds)
+	s.bounds = slices.Compact(s.bounds)
+	for i, high := range s.bounds[1:] {
+		s.slices = append(s.slices, slice{Area: ssa.Area{Low: s.bounds[i], High: high}, t: ir.I64})
+	}
+	for _, a := range group {
+		first, end := s.slicesOf(a.Area)
+		if t := s.f.Values[a.id].From; t.IsFloat() && end == first+1 {
+			s.slices[first].t = t
 		}
 	}
 }
 
-// note reports whether there was room to take account of an access.
-func (s *slotPromoter) note(f *ssa.Func, v *ssa.Value) bool {
-	if !slices.ContainsFunc(f.Frame.Reserves, func(area ssa.Area) bool { return int64(area.Low) <= v.Aux && v.Aux < int64(area.High) }) {
-		return true
+func (s *slotPromoter) slicesOf(area ssa.Area) (first, end int) {
+	first, _ = slices.BinarySearchFunc(s.slices, area.Low, func(part slice, low int32) int { return cmp.Compare(part.Low, low) })
+	end = first + 1
+	for s.slices[end-1].High < area.High {
+		end++
 	}
-	place := slot{v.Aux, v.From, v.From.Size() > ir.WordSize || !f.HoldsOwnType(v)}
-	listed := false
-	for i := range s.places {
-		switch other := &s.places[i]; {
-		case other.offset == place.offset && other.t == place.t:
-			listed, other.mixed = true, other.mixed || place.mixed
-		case memory.Overlap(other.offset, other.t, place.offset, place.t):
-			other.mixed, place.mixed = true, true
+	return first, end
+}
+
+func (s *slotPromoter) rewriteBlock(b ssa.BlockID, code []ssa.ID) {
+	f := s.f
+	for _, id := range code {
+		if !s.isPromoted[id] {
+			f.Blocks[b].Code = append(f.Blocks[b].Code, id)
+			continue
+		}
+		start, access := len(f.Blocks[b].Code), f.Values[id]
+		if access.Op == ssa.Store {
+			s.store(b, &access)
+		} else {
+			f.Replace(id, s.load(b, &access))
+		}
+		for _, added := range f.Blocks[b].Code[start:] {
+			f.Values[added].Stmt = access.Stmt
 		}
 	}
-	if !listed {
-		s.places = append(s.places, place)
+}
+
+func (s *slotPromoter) store(b ssa.BlockID, store *ssa.Value) {
+	f, value := s.f, store.Args[0]
+	first, end := s.slicesOf(areaOf(store))
+	isWhole := end == first+1 && s.slices[first].t == store.From
+	if !isWhole && store.From.IsFloat() {
+		value = bitsOfFloat(f, b, value, store.From)
 	}
-	return len(s.places) <= maxSlots
+	for i := first; i < end; i++ {
+		part, contents := &s.slices[i], value
+		if !isWhole {
+			contents = shiftedRight(f, b, value, int64(part.Low)-store.Aux)
+		}
+		if !isWhole && part.t.IsFloat() {
+			contents = floatOfBits(f, b, contents, part.t)
+		}
+		part.block, part.current = b+1, contents
+		s.exits = append(s.exits, sliceInBlock{i, b, contents})
+	}
+}
+
+func (s *slotPromoter) load(b ssa.BlockID, load *ssa.Value) ssa.ID {
+	f, w := s.f, s.f.WordsAt(b)
+	first, end := s.slicesOf(areaOf(load))
+	if end == first+1 && s.slices[first].t == load.From {
+		return s.contents(b, first)
+	}
+
+	var word ssa.ID
+	for i := first; i < end; {
+		low, bits := s.slices[i].Low, s.bitsOf(b, i)
+		i++
+		for i < end && s.continues(b, i, bits, low) {
+			i++
+		}
+		bits = w.Op(ir.And, bits, f.Int(^uint64(0)>>(64-8*(s.slices[i-1].High-low))))
+		if word == 0 {
+			word = bits
+		} else {
+			word = w.Op(ir.Or, word, w.OpConst(ir.Shl, bits, 8*(int64(low)-load.Aux)))
+		}
+	}
+	if load.From.IsFloat() {
+		return floatOfBits(f, b, word, load.From)
+	}
+	return word
+}
+
+// continues reports whether a slice holds the very bytes that a value has there, if the value starts at `low`.
+// That is so if one store has written both, and it keeps a copied word from being cut up and joined again.
+func (s *slotPromoter) continues(b ssa.BlockID, i int, bits ssa.ID, low int32) bool {
+	source, shift := unshifted(s.f, bits)
+	own, ownShift := unshifted(s.f, s.contents(b, i))
+	return own == source && ownShift == shift+8*uint64(s.slices[i].Low-low)
+}
+
+func unshifted(f *ssa.Func, id ssa.ID) (source ssa.ID, shift uint64) {
+	if x, k, ok := f.ConstOperand(id, ir.ShrL, ir.I64); ok && k < 64 {
+		return x, k
+	}
+	return id, 0
+}
+
+func (s *slotPromoter) bitsOf(b ssa.BlockID, i int) ssa.ID {
+	if t := s.slices[i].t; t.IsFloat() {
+		return bitsOfFloat(s.f, b, s.contents(b, i), t)
+	}
+	return s.contents(b, i)
+}
+
+// contents is what a slice holds now. What it holds at the start of the block is a copy, which connectBlocks completes.
+func (s *slotPromoter) contents(b ssa.BlockID, i int) ssa.ID {
+	part := &s.slices[i]
+	if part.block != b+1 {
+		unset := s.f.Const(part.t, 0)
+		part.block, part.current = b+1, s.f.NewValue(ssa.Value{Op: ssa.Copy, Type: part.t, Block: b, Args: [3]ssa.ID{unset}})
+		s.entries = append(s.entries, sliceInBlock{i, b, part.current})
+	}
+	return part.current
+}
+
+// connectBlocks gives each slice its contents at the start of the blocks that read it. It starts out as 0.
+func (s *slotPromoter) connectBlocks() {
+	f, u := s.f, &s.updater
+	bySlice := func(a, b sliceInBlock) int { return cmp.Compare(a.slice, b.slice) }
+	slices.SortStableFunc(s.entries, bySlice)
+	slices.SortStableFunc(s.exits, bySlice)
+	u.Begin(f)
+	entries, exits := s.entries, s.exits
+	for i, part := range s.slices {
+		u.NewVariable(part.t)
+		u.Define(0, f.Const(part.t, 0))
+		for ; len(exits) > 0 && exits[0].slice == i; exits = exits[1:] {
+			u.Define(exits[0].block, exits[0].value)
+		}
+		for ; len(entries) > 0 && entries[0].slice == i; entries = entries[1:] {
+			if read := entries[0]; read.block != 0 {
+				f.Replace(read.value, u.AtEntry(read.block))
+			}
+		}
+		u.FinishVariable()
+	}
+}
+
+func bitsOfFloat(f *ssa.Func, b ssa.BlockID, x ssa.ID, t ir.Type) ssa.ID {
+	return f.Append(b, ssa.Value{Op: ir.Bitcast, Type: ir.IntegerOfSize(t.Size()), From: t, Args: [3]ssa.ID{x}})
+}
+
+func floatOfBits(f *ssa.Func, b ssa.BlockID, x ssa.ID, t ir.Type) ssa.ID {
+	return f.Append(b, ssa.Value{Op: ir.Bitcast, Type: t, From: ir.IntegerOfSize(t.Size()), Args: [3]ssa.ID{x}})
 }

@@ -285,7 +285,7 @@ func (s *simplifier) narrowFloat(t ir.Type, wide ssa.ID) ssa.ID {
 	switch v.Op {
 	case ir.FAbs, ir.FNeg, ir.FSqrt, ir.FFloor, ir.FCeil, ir.FTrunc:
 		from := &s.f.Values[v.Args[0]]
-		isRoundedHere := v.Op != ir.FSqrt || s.values[wide].state == s.memory.epoch
+		isRoundedHere := v.Op != ir.FSqrt || s.values[wide].epoch == s.memory.epoch
 		if from.Op == ir.F2F && from.From == ir.F32 && isRoundedHere {
 			return s.op(v.Op, t, from.Args[0], 0)
 		}

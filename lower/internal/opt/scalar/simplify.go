@@ -35,9 +35,9 @@ type simplifier struct {
 
 	facts  []fact
 	scopes []scope
-	memory memoryHistory
+	memory memoryCursor
 	tags   tags
-	waits  memory.Waits
+	preds  []ssa.BlockID // that lead forward to the present block
 }
 
 type valueInfo struct {
@@ -45,13 +45,14 @@ type valueInfo struct {
 	uses  int32 // an estimate, good only for choosing between forms
 	fact  int32 // the newest about this value, counted from 1
 	next  ssa.ID
-	state int32 // of memory, after a Load or a Store; the epoch of any other value
+	state memory.State // after a Load or a Store
+	epoch int32
 }
 
 type blockInfo struct {
 	visited, reached bool
 	only             ssa.BlockID // the successor that a folded branch takes, or NoBlock
-	state, epoch     int32       // at its end
+	epoch            int32       // at its end
 	nextChild        int32
 }
 
@@ -69,7 +70,6 @@ func (s *simplifier) Walk(f *ssa.Func, uses []int32, phase opt.Phase, isFirst bo
 	s.table = grow.Cleared(s.table, 2<<bits.Len(uint(live+8)))
 	s.facts, s.scopes = s.facts[:0], s.scopes[:0]
 	s.memory.reset(f)
-	s.waits.Reset()
 	s.firstNew = len(f.Values)
 	s.orderBlocks()
 	for _, id := range s.order {
@@ -119,20 +119,20 @@ func (s *simplifier) mayComeFrom(pred ssa.BlockID) bool {
 // enterBlock sets up what is known on entry to the block, and reports whether it can be reached.
 func (s *simplifier) enterBlock() bool {
 	f := s.f
-	edges, last := 0, ssa.NoBlock
+	s.preds = s.preds[:0]
 	for _, pred := range f.Blocks[s.block].Preds {
 		if s.mayComeFrom(pred) && !f.Dominates(s.block, pred) {
-			edges, last = edges+1, pred
+			s.preds = append(s.preds, pred)
 		}
 	}
-	if edges == 0 && s.block != 0 {
+	if len(s.preds) == 0 && s.block != 0 {
 		return false
 	}
 	s.openScope()
-	if edges == 1 && s.blocks[last].visited {
-		s.learnFromEdge(&f.Blocks[last])
+	if len(s.preds) == 1 && s.blocks[s.preds[0]].visited {
+		s.learnFromEdge(&f.Blocks[s.preds[0]])
 	}
-	s.mergeMemory(edges, last)
+	s.enterMemory(s.preds)
 	return true
 }
 
@@ -172,7 +172,8 @@ func (s *simplifier) visitBlock() {
 	}
 	info := &s.blocks[s.block]
 	info.reached, info.only = true, f.OnlySuccessor(b)
-	info.state, info.epoch = s.memory.state, s.memory.epoch
+	info.epoch = s.memory.epoch
+	s.memory.Leave(s.block, s.memory.state)
 }
 
 func (s *simplifier) replace(id, by ssa.ID) {
@@ -205,7 +206,8 @@ func (s *simplifier) visit(id ssa.ID) ssa.ID {
 		if result := s.visitCCall(id); result != 0 {
 			return result
 		}
-		s.memory.barrier()
+		s.memory.state = s.memory.Define(s.memory.state, id)
+		s.memory.newEpoch()
 	}
 	s.code = append(s.code, id)
 	return id
@@ -265,15 +267,15 @@ func (s *simplifier) visitCast(id ssa.ID) ssa.ID {
 		if v.Op == ssa.ToWord && from.IsConstant() {
 			return v.Args[0]
 		}
-		if (from.Op == ssa.ToPtr || from.Op == ssa.ToWord) && s.values[v.Args[0]].state == epoch {
+		if (from.Op == ssa.ToPtr || from.Op == ssa.ToWord) && s.values[v.Args[0]].epoch == epoch {
 			return from.Args[0]
 		}
 	}
 	old, link := s.find(v)
-	if old != 0 && s.values[old].state == epoch {
+	if old != 0 && s.values[old].epoch == epoch {
 		return old
 	}
-	s.values[id].state = epoch
+	s.values[id].epoch = epoch
 	if v.Op == ssa.ToWord && s.tags.mask != 0 {
 		s.values[id].Bounds = s.tagOf(v.Args[0])
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
@@ -12,106 +13,52 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// memoryHistory is the history of writes, as a tree of states. A load can reuse the last access to its
-// address if no store between their two states may overlap it.
-type memoryHistory struct {
-	states []memoryState
-	state  int32
-	epoch  int32 // the same at two points if no barrier lies between them
-	loops  []memory.LoopWrites
+// The simplifier reuses a load, or forwards a store, if it finds an access to the same address that dominates
+// the present one, and memory SSA shows that no write between them may touch it.
+
+// memoryCursor is what the simplifier knows of memory at the present value.
+type memoryCursor struct {
+	memory.SSA
+	state memory.State
+	epoch int32 // the same at two points if no barrier lies between them
+	last  int32 // of all epochs so far
+
+	waits    memory.Waits
+	surveyed []bool // by loop: waits knows it
 }
 
-// memoryState follows `before` by one store that may have run. Without a store it has no past.
-type memoryState struct {
-	store  ssa.ID
-	before int32
+func (m *memoryCursor) reset(f *ssa.Func) {
+	m.Begin(f)
+	m.waits.Reset()
+	m.surveyed, m.last = grow.Cleared(m.surveyed, len(f.Loops)), 0
 }
 
-func (m *memoryHistory) reset(f *ssa.Func) {
-	m.states = append(m.states[:0], memoryState{})
-	m.loops = memory.FindLoopWrites(f, m.loops)
+func (m *memoryCursor) newEpoch() {
+	m.last++
+	m.epoch = m.last
 }
 
-func (m *memoryHistory) write(store ssa.ID) {
-	m.states = append(m.states, memoryState{store, m.state})
-	m.state = int32(len(m.states) - 1)
-}
-
-func (m *memoryHistory) forget() { m.write(0) }
-
-func (m *memoryHistory) barrier() {
-	m.forget()
-	m.epoch = m.state
-}
-
-// mergeMemory sets the state on entry to a block, given how many edges enter it and one of them.
-func (s *simplifier) mergeMemory(edges int, last ssa.BlockID) {
+// enterMemory sets the state and the epoch at the start of a block, given the predecessors that lead to it.
+func (s *simplifier) enterMemory(preds []ssa.BlockID) {
 	f, m := s.f, &s.memory
-	if edges == 0 || !s.blocks[last].visited {
-		m.barrier()
+	m.state = m.Enter(s.block, preds)
+	if len(preds) == 0 || f.IsHeader(s.block) && m.Loop(f.Blocks[s.block].Loop).HasBarrier {
+		m.newEpoch()
 		return
 	}
-	b := &f.Blocks[s.block]
-	m.state, m.epoch = s.blocks[last].state, s.blocks[last].epoch
-	if edges > 1 {
-		s.joinMemory(b)
-	}
-	if !f.IsHeader(s.block) {
-		return
-	}
-	switch writes := &m.loops[b.Loop]; {
-	case writes.HasBarrier:
-		m.barrier()
-	case !writes.IsListed() || writes.Height >= loops.MaxHeight:
-		m.forget()
-	default:
-		s.waits.Survey(f, loops.At(f, s.block))
-		for _, store := range writes.Stores[:writes.Count] {
-			m.write(store)
-		}
+	m.epoch = s.blocks[preds[0]].epoch
+	if slices.ContainsFunc(preds, func(pred ssa.BlockID) bool { return !s.blocks[pred].visited || s.blocks[pred].epoch != m.epoch }) {
+		m.newEpoch()
 	}
 }
 
-// joinMemory replays the stores of every path from the dominator.
-func (s *simplifier) joinMemory(b *ssa.Block) {
-	m := &s.memory
-	common, budget := s.blocks[b.Idom].state, memory.MaxStoresTracked
-	m.state = common
-	for _, pred := range b.Preds {
-		from := &s.blocks[pred]
-		if !s.mayComeFrom(pred) || s.f.Dominates(s.block, pred) {
-			continue
-		}
-		if !from.visited || from.epoch != m.epoch {
-			m.barrier()
-			return
-		}
-		for at := from.state; at != common && budget >= 0; at = m.states[at].before {
-			if budget--; m.states[at].store == 0 {
-				budget = -1
-			}
-			m.write(m.states[at].store)
-		}
+// isUnchangedSince reports whether the bytes of an access are as an older access left them.
+func (s *simplifier) isUnchangedSince(old ssa.ID, access *ssa.Value) bool {
+	if s.values[old].state == s.memory.state {
+		return true
 	}
-	if budget < 0 {
-		m.forget()
-	}
-}
-
-// unchangedSince reports whether the bytes of an access are as they were in an earlier state.
-func (s *simplifier) unchangedSince(state int32, access *ssa.Value) bool {
-	at := s.memory.state
-	for range 2 * memory.MaxStoresTracked {
-		if at == state {
-			return true
-		}
-		step := s.memory.states[at]
-		if step.store == 0 || memory.MayAlias(s.f, &s.f.Values[step.store], access) {
-			break
-		}
-		at = step.before
-	}
-	return false
+	at := s.memory.Locate(access)
+	return s.memory.IsUnchanged(&at, s.values[old].state, s.memory.state)
 }
 
 // lastAccess finds the latest load or store in scope with the address of v, and its place in the table.
@@ -130,7 +77,7 @@ func (s *simplifier) lastAccess(v *ssa.Value) (ssa.ID, *ssa.ID) {
 func (s *simplifier) recordAccess(id ssa.ID) {
 	old, link := s.lastAccess(&s.f.Values[id])
 	s.publish(id, old, link)
-	s.values[id].state = s.memory.state
+	s.values[id].state, s.values[id].epoch = s.memory.state, s.memory.epoch
 	s.code = append(s.code, id)
 }
 
@@ -142,7 +89,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 		return known
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
-		if s.unchangedSince(s.values[old].state, v) && !s.mustReread(id, old) || v.From != ir.V128 && f.Values[old].From != ir.V128 && memory.IsReadOnly(f, v) {
+		if s.isUnchangedSince(old, v) && !s.mustReread(id, old) || v.From != ir.V128 && f.Values[old].From != ir.V128 && memory.IsReadOnly(f, v) {
 			if known := s.reinterpret(f.Contents(old), f.Values[old].From, v.From); known != 0 {
 				return known
 			}
@@ -157,14 +104,39 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 
 // mustReread reports whether a loop may be waiting for a load to differ from an older access.
 func (s *simplifier) mustReread(load, old ssa.ID) bool {
-	f := s.f
-	wait := s.waits.On(f, load)
-	if int(load) >= s.firstNew { // no survey has told what it stands for
-		wait = memory.Awaited{Loop: f.Blocks[s.block].Loop}
+	f, m := s.f, &s.memory
+	from, loop := &f.Values[old], f.Blocks[s.block].Loop
+	isInside := func(loop ssa.LoopID) bool { return f.Loops[loop].Contains(&f.Blocks[from.Block]) }
+	followsCall := s.values[old].epoch != m.epoch
+	isDistantStore := from.Op == ssa.Store && (followsCall || from.Block != s.block && !m.Loop(loop).HasBarrier)
+	if loop == 0 || isInside(loop) && !isDistantStore {
+		return false
 	}
-	from := &f.Values[old]
-	return wait.Loop != 0 && !f.Loops[wait.Loop].Contains(&f.Blocks[from.Block]) ||
-		wait.IsTested && from.Op == ssa.Store && from.Block != s.block
+	if at := m.Locate(&f.Values[load]); at.IsPrivate() {
+		return false
+	}
+	if int(load) >= s.firstNew { // no survey can tell what it stands for
+		return !isInside(loop)
+	}
+
+	unsurveyed := s.surveyWaits(loop)
+	wait := m.waits.On(f, load)
+	return unsurveyed != 0 && !isInside(unsurveyed) || wait.Loop != 0 && !isInside(wait.Loop) || wait.IsTested && isDistantStore
+}
+
+// surveyWaits surveys a loop and those around it, from the outside in. It returns the innermost one that is too
+// deep a nest for that, or 0.
+func (s *simplifier) surveyWaits(loop ssa.LoopID) (unsurveyed ssa.LoopID) {
+	f, m := s.f, &s.memory
+	if loop == 0 || m.Loop(loop).Height >= loops.MaxHeight {
+		return loop
+	}
+	unsurveyed = s.surveyWaits(f.Loops[loop].Parent)
+	if !m.surveyed[loop] {
+		m.surveyed[loop] = true
+		m.waits.Survey(f, loops.At(f, f.Loops[loop].Header))
+	}
+	return unsurveyed
 }
 
 // reinterpret is what a load of type `to` finds where a value was stored as type `from`, or 0.
@@ -188,9 +160,10 @@ func (s *simplifier) visitStore(id ssa.ID) {
 	if old, _ := s.lastAccess(v); old != 0 && v.Base != ssa.BaseLocals {
 		last := &f.Values[old]
 		// After a load, a store of the same value may still fault. In a loop it may answer another writer.
+		// After a call, it may be the first store since a reserve was closed and opened again.
 		isIdle := last.From == v.From && f.Contents(old) == v.Args[0] && (last.Op == ssa.Store || !memory.MayFault(f, v)) &&
 			f.Blocks[last.Block].Loop == f.Blocks[s.block].Loop
-		if isIdle && s.unchangedSince(s.values[old].state, v) {
+		if isIdle && s.values[old].epoch == s.memory.epoch && s.isUnchangedSince(old, v) {
 			return
 		}
 		covers := last.From.Size() == v.From.Size() || last.From.Size() < v.From.Size() && !memory.MayFault(f, v)
@@ -198,7 +171,7 @@ func (s *simplifier) visitStore(id ssa.ID) {
 			s.dropIfUnread(old)
 		}
 	}
-	s.memory.write(id)
+	s.memory.state = s.memory.Define(s.memory.state, id)
 	s.recordAccess(id)
 }
 
@@ -227,7 +200,7 @@ func (s *simplifier) splitAddress(id ssa.ID, operand int) {
 	base, offset := ssa.NoBase, f.Values[id].Aux
 	address, k := s.withoutOffset(address, 4)
 	offset += k
-	if v := &f.Values[address]; v.Op == ssa.BaseAddress && (s.values[address].state == s.memory.epoch || isReserve(f, v)) {
+	if v := &f.Values[address]; v.Op == ssa.BaseAddress && (s.values[address].epoch == s.memory.epoch || memory.IsReserveAddress(f, v)) {
 		address, base, offset = 0, v.Base, offset+v.Aux
 	}
 	if v := &f.Values[id]; -1<<30 < offset && offset < 1<<30 {

@@ -60,10 +60,10 @@ func (s *simplifier) publish(id, old ssa.ID, link *ssa.ID) {
 
 func (s *simplifier) number(id ssa.ID) ssa.ID {
 	old, link := s.find(&s.f.Values[id])
-	if old != 0 && (s.values[old].state == s.memory.epoch || !memory.FollowsRounding(s.f, &s.f.Values[id])) {
+	if old != 0 && (s.values[old].epoch == s.memory.epoch || !memory.FollowsRounding(s.f, &s.f.Values[id])) {
 		return old
 	}
-	s.values[id].state = s.memory.epoch
+	s.values[id].epoch = s.memory.epoch
 	s.publish(id, old, link)
 	s.code = append(s.code, id)
 	return id
