@@ -23,16 +23,13 @@ var services = []service{
 	{"lock", 100_000},
 	{"timeouts", 2_000},
 	{"loopback", 2_000},
+	{"foreign", 5_000},
 }
 
 // serviceCores is how many cores each runtime is given. Nothing else is set.
 const serviceCores = "2"
 
 func (b *bench) services() error {
-	peer := b.temporary("services-go")
-	if err := execute("env", "CGO_ENABLED=0", "go", "build", "-o", peer, "./services/peer"); err != nil {
-		return err
-	}
 	fmt.Fprintf(b.out, "\nWall seconds, peak MiB and the longest pause in ms on %s cores, each the least of %d runs, and ratios to Go.\n",
 		serviceCores, b.runs)
 	table := measure.NewSummary(b.out, "service",
@@ -41,7 +38,7 @@ func (b *bench) services() error {
 		measure.Figure("cmmc ms", 1), measure.Figure("Go ms", 1), measure.Overhead("pause"))
 	for _, s := range services {
 		if b.only.MatchString("services/" + s.name) {
-			row, err := b.raceService(s, peer)
+			row, err := b.raceService(s)
 			b.succeeded(err)
 			table.Row(s.name, row...)
 		}
@@ -50,8 +47,15 @@ func (b *bench) services() error {
 	return nil
 }
 
-func (b *bench) raceService(s service, peer string) ([]float64, error) {
-	program := b.temporary(s.name)
+func (b *bench) raceService(s service) ([]float64, error) {
+	program, peer := b.temporary(s.name), b.temporary("services-go")
+	cgo := "CGO_ENABLED=0" // which takes less memory
+	if s.name == "foreign" {
+		cgo = "CGO_ENABLED=1"
+	}
+	if err := execute("env", cgo, "go", "build", "-o", peer, "./services/peer"); err != nil {
+		return nil, err
+	}
 	if err := execute(b.compileCommand("services/"+s.name+".cmm", "-o", program)...); err != nil {
 		return nil, err
 	}

@@ -2,26 +2,17 @@
 // prints that, and then the longest gap in nanoseconds between the ticks of a thread that sleeps 1 ms.
 #include "Threads.h"
 
-#define CLOCK_MONOTONIC 1
 #define MILLISECOND 1000000
+#define QUEUE_LENGTH 64 // of a busy channel
 
 // Steps a linear congruential generator, and gives the top bits of its state.
 #define DRAW(number, state)                                \
   state = state * 6364136223846793005 + 1442695040888963407; \
   number = state >> 33
 
-static now() {
-  W_ time, nanoseconds;
-  reserve 2 = time {
-    ccall clock_gettime(CLOCK_MONOTONIC, time);
-    nanoseconds = W_[time] * 1000 * MILLISECOND + W_[time + 8];
-  }
-  return (nanoseconds);
-}
-
 static tick(W_ last, W_ longest, P_ stop, P_ report) {
   call thread_sleep(MILLISECOND);
-  (W_ time) = call now();
+  (W_ time) = call time_now();
   if (time - last > longest) { longest = time - last; }
   (W_ unused, W_ stopped) = call mvar_try_take(stop);
   if (stopped != 0) { jump mvar_put(report, longest); }
@@ -59,7 +50,7 @@ main(W_ argc, W_ argv) {
   (W_ n) = ccall atol(W_[argv + 8]);
   (P_ stop) = call mvar_new_word();
   (P_ report) = call mvar_new_word();
-  (W_ start) = call now();
+  (W_ start) = call time_now();
   call thread_fork(tick, start, 0, stop, report);
   (W_ checksum) = call service(n);
   call mvar_put(stop, 0);

@@ -161,10 +161,11 @@
 #define Cap_parallel(c) I8[(c) - 40] // there are other capabilities, so spin locks count
 #define Cap_bound(c) I8[(c) - 39]    // its task runs one thread only
 #define Cap_index(c) I8[(c) - 38]
+#define Cap_index_and_bias(c) I16[(c) - 38]
 #define CAP_BIAS(c) ((c) - 37) // this and the next five are its lock
 #define Cap_bias(c) I8[CAP_BIAS(c)]
-#define CAP_ENTRIES(c) ((c) - 36)
-#define Cap_entries(c) I32[CAP_ENTRIES(c)] // counts each entry and each exit
+#define CAP_INSIDE(c) ((c) - 59)
+#define Cap_entries(c) I32[(c) - 36]
 #define Cap_entries_alone(c) I16[(c) - 58]
 #define CAP_VISITOR(c) ((c) - 60)
 #define Cap_head(c) W_[(c) - 48] // the run queue: a ring, and two positions that may wrap
@@ -229,6 +230,13 @@
 #define MUST_HAND_OVER() \
   (Waiters(returning_tasks) != NULL && (Cap_reserved(BaseReg) == 0 || !HAS_THREADS(BaseReg)))
 
+// Only a killer needs to know where a thread is.
+#ifdef USES_KILLS
+#define SET_HOME(thread, c) Fiber_home(thread) = Cap_index(c)
+#else
+#define SET_HOME(thread, c)
+#endif
+
 #ifdef USES_TIMERS
 #define WAKE_SLEEPERS() if (Cap_first_deadline(BaseReg) != NO_DEADLINE) { call wake_sleepers(); }
 #define REMIND_TICKER() if (Cap_first_deadline(BaseReg) < W_[ticker_wakes_at]) { call remind_ticker(); }
@@ -267,6 +275,7 @@
 #define Task_call_site(t) W_[(t) + 80] // these two are for a safe call that is expected to block
 #define Task_call_began(t) W_[(t) + 88]
 #define Task_time(t) ((t) + 96) // room to read the clock
+#define Task_inner(t) W_[(t) + 112] // the last task that had this one as its outer, or NULL
 #define Task_errno_address(t) W_[(t) + 128]
 #define Task_thread_id(t) W_[(t) + 136] // this and the rest of the header are for mask.cmm
 #define TASK_NEXT_LISTED(t) ((t) + 144)

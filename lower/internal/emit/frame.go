@@ -13,7 +13,7 @@ import (
 const (
 	word             = ir.WordSize
 	cStackAlign      = 16
-	probeSpacing     = 4096
+	probeSpacing     = 4096 - 64 // a line short of a page, or all probes would compete for one set of the cache
 	manyCalls        = 4
 	mostUniformSlots = 24
 )
