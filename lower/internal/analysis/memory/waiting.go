@@ -6,7 +6,6 @@ import (
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
-	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -120,7 +119,7 @@ func (w *Waits) addFlags(f *ssa.Func, l *loops.Loop, end ssa.BlockID) {
 	for _, id := range blocks {
 		b := &f.Blocks[id]
 		exit := l.ExitOf(f, b)
-		isFlag := exit >= 0 && !f.Blocks[b.Succs[exit]].Cold && isSteady(f, l, b.Control, steadyDepth)
+		isFlag := exit >= 0 && !f.Blocks[b.Succs[exit]].Cold && scev.IsSteady(f, l, b.Control)
 		if id != end && (isFlag || !w.scans) {
 			w.work = append(w.work, b.Control)
 		}
@@ -178,42 +177,18 @@ func (w *Waits) findCountedExit(f *ssa.Func, l *loops.Loop) ssa.BlockID {
 
 // testsCounter reports whether a block leaves l once a counter has reached a limit.
 func (w *Waits) testsCounter(f *ssa.Func, l *loops.Loop, b *ssa.Block) bool {
-	exit, test := l.ExitOf(f, b), &f.Values[f.Resolve(b.Control)]
-	if exit < 0 || !test.Op.IsComparison() {
+	c, counts := scev.ExitTestOf(f, l, b)
+	if !counts || !scev.IsSteady(f, l, c.Limit) || isMovingLimit(f, l, c.Limit, w.stores) {
 		return false
 	}
-	op, subject, limit := test.Op, f.Resolve(test.Args[0]), f.Resolve(test.Args[1])
-	if exit == 0 {
-		op = op.Negated()
+	if f.Values[c.Step].Op != ssa.Const { // it could be 0
+		return c.Op != ir.Eq && c.Op != ir.Ne && w.scans
 	}
-	c, counts := counterUnder(f, l, subject, test.From)
-	if !counts {
-		op, limit = op.Swapped(), subject
-		c, counts = counterUnder(f, l, f.Resolve(test.Args[1]), test.From)
-	}
-	if !counts || !isSteady(f, l, limit, steadyDepth) || isMovingLimit(f, l, limit, w.stores) {
-		return false
-	}
-	step, isConst := f.ConstBits(c.Step)
-	if !isConst { // it could be 0
-		return op != ir.Eq && op != ir.Ne && w.scans
-	}
-	count := scev.CountedLoop{InductionVariable: c, Op: op, Stride: c.Width.Signed(step)}
-	if count.Stride == 0 || !count.Approaches() {
+	if c.Stride == 0 || !c.Approaches() {
 		return false
 	}
 	// A counter may pass a limit that it must equal, or never pass one at the end of its range.
-	isStrict := op != ir.Ne && ranges.OfComparison[op]&ranges.Equal == 0
-	return isStrict || w.scans
-}
-
-// counterUnder finds the counter that a value is, give or take a constant, when read at type t.
-func counterUnder(f *ssa.Func, l *loops.Loop, id ssa.ID, t ir.Type) (scev.InductionVariable, bool) {
-	if v := &f.Values[id]; v.Op == ir.Add && !l.Varies(f, f.Resolve(v.Args[1])) {
-		id = f.Resolve(v.Args[0])
-	}
-	c, ok := scev.InductionOf(f, l, id)
-	return c, ok && c.Width == t
+	return c.Op != ir.Ne && !c.IncludesLimit() || w.scans
 }
 
 // isMovingLimit reports whether a limit is one that is meant to move: a word of the register table,
@@ -229,20 +204,7 @@ func scansMemory(f *ssa.Func, l *loops.Loop) bool {
 	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool {
 		return slices.ContainsFunc(f.Blocks[id].Code, func(value ssa.ID) bool {
 			v := &f.Values[value]
-			return (v.Op == ssa.Load || v.Op == ssa.Store) && !isSteady(f, l, v.Address(), steadyDepth)
+			return (v.Op == ssa.Load || v.Op == ssa.Store) && !scev.IsSteady(f, l, v.Address())
 		})
 	})
-}
-
-const steadyDepth = 6
-
-// isSteady reports whether a value is the same on every iteration, as long as memory is.
-func isSteady(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
-	id = f.Resolve(id)
-	if !l.Varies(f, id) {
-		return true
-	}
-	v := &f.Values[id]
-	return depth > 0 && (v.Op < ir.NumOps || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
-		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !isSteady(f, l, arg, depth-1) })
 }

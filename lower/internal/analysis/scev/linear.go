@@ -36,17 +36,12 @@ func (s *Linear) Add(f *ssa.Func, id ssa.ID, scale int64, depth int) bool {
 	if depth == 0 || v.Type != ir.I64 || v.Op >= ir.NumOps {
 		return s.insert(id, scale)
 	}
-	switch k, isConst := f.ConstBits(v.Args[1]); {
-	case v.Op == ir.Add:
-		return s.Add(f, v.Args[0], scale, depth-1) && s.Add(f, v.Args[1], scale, depth-1)
-	case v.Op == ir.Sub:
-		return s.Add(f, v.Args[0], scale, depth-1) && s.Add(f, v.Args[1], -scale, depth-1)
-	case v.Op == ir.Shl && isConst:
-		return s.Add(f, v.Args[0], scale<<(k&63), depth-1)
-	case v.Op == ir.Mul && isConst:
-		return s.Add(f, v.Args[0], scale*int64(k), depth-1)
+	x, y, offset, isLinear := linearParts(f, v)
+	if !isLinear || x.Factor != 0 {
+		return s.insert(id, scale)
 	}
-	return s.insert(id, scale)
+	s.Offset += scale * offset
+	return s.Add(f, x.Value, scale*x.Scale, depth-1) && s.Add(f, y.Value, scale*y.Scale, depth-1)
 }
 
 func (m *Multiples) insert(id ssa.ID, scale int64) bool {

@@ -84,7 +84,7 @@ func (w *forwarder) waitInPlace(l *loops.Loop, load ssa.ID) memory.Awaited {
 	if wait.Loop != l.ID {
 		return memory.Awaited{}
 	}
-	if slope, _ := scev.SlopeOf(w.Func, l, w.Func.Values[load].Address(), 6); slope != 0 {
+	if scev.StepOf(w.Func, l, w.Func.Values[load].Address()) != 0 {
 		return memory.Awaited{}
 	}
 	return wait

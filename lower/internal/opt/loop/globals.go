@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/opt"
@@ -202,6 +203,7 @@ func (p *globalPromoter) promoteIn(at ssa.BlockID, held ssa.ID) {
 // reloadIfHit ends a block with a test of where a store went. It returns the block that goes on, and the copy there.
 func (p *globalPromoter) reloadIfHit(id ssa.BlockID, store ssa.Value, held ssa.ID) (ssa.BlockID, ssa.ID) {
 	f, cell := p.Func, &p.cell
-	hit := emitOverlap(f, id, cell, &store, store.Address(), f.Int(uint64(store.From.Size())))
+	w := f.WordsAt(id)
+	hit := w.OpConst(ir.Eq, dependence.EmitMisses(w, store, *cell, store.Address(), f.Int(0)), 0)
 	return f.Detour(id, hit, *cell, held)
 }

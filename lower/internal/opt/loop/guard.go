@@ -6,7 +6,6 @@ package loop
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -123,21 +122,4 @@ func CopyableSize(f *ssa.Func, l *loops.Loop) (size int) {
 		}
 	}
 	return size
-}
-
-// Extent is a run of bytes.
-type Extent struct{ Low, Length ssa.ID }
-
-// EmitDisjoint computes whether two extents, which are not empty, have no byte in common.
-func EmitDisjoint(w ssa.Words, x, y Extent) ssa.ID {
-	distance := w.OpConst(ir.Add, w.Op(ir.Add, w.Op(ir.Sub, y.Low, x.Low), y.Length), -1)
-	return w.Op(ir.GeU, distance, w.OpConst(ir.Add, w.Op(ir.Add, x.Length, y.Length), -1))
-}
-
-// emitOverlap computes whether a cell lies in the bytes that a store covers from its offset past `first`.
-func emitOverlap(f *ssa.Func, b ssa.BlockID, cell, store *ssa.Value, first, length ssa.ID) ssa.ID {
-	op := func(op ir.Op, x, y ssa.ID) ssa.ID { return f.Emit(b, op, ir.I64, x, y) }
-	tail := int64(cell.From.Size() - 1)
-	end := op(ir.Add, cell.Address(), f.Int(uint64(cell.Aux-store.Aux+tail)))
-	return op(ir.LtU, op(ir.Sub, end, first), op(ir.Add, length, f.Int(uint64(tail))))
 }

@@ -60,12 +60,11 @@ func unlessZero(f *ssa.Func, l *loops.Loop, skipped ssa.ID, t ir.Type, later, fi
 // iterationsToLimit is the number of iterations before the last of a loop that counts by ones, or 0.
 func iterationsToLimit(f *ssa.Func, l *loops.Loop) ssa.ID {
 	c, ok := scev.CountedLoopOf(f, l)
-	if strict := c; !ok || c.Stride*c.Stride != 1 || !strict.MakeStrict() || ranges.OfComparison[c.Op]&ranges.Equal != 0 {
+	if !ok || !c.CannotSkipLimit() {
 		return 0
 	}
-	first := f.Emit(l.Preheader, ir.Add, c.Width, c.Start, f.Const(c.Width, uint64(c.Lead)))
-	distance := f.Emit(l.Preheader, ir.Mul, c.Width, f.Emit(l.Preheader, ir.Sub, c.Width, c.Limit, first), c.Step)
-	return f.EmitSelect(l.Preheader, ir.I64, f.Emit(l.Preheader, c.Op, c.Width, first, c.Limit), distance, f.Int(0))
+	repeats, _ := scev.EmitRepeats(f.WordsAt(l.Preheader), c)
+	return repeats
 }
 
 // skipBits advances a word that loses a bit on each iteration. It returns the iterations skipped, or 0, and

@@ -49,43 +49,53 @@ func ReduceStrength(o *opt.Optimizer) ssa.Change {
 }
 
 func (s *strengthReducer) reduceAddress(l *loops.Loop, access ssa.ID) bool {
-	const maxTerms = 6
 	f := s.f
 	address, block := f.Values[access].Address(), f.Values[access].Block
-	s.terms = s.terms[:0]
 	if address == 0 || !l.Varies(f, address) {
 		return false
 	}
-	s.expand(l, scev.Term{Value: address, Scale: 1}, 5)
-	fixed := 0
-	for i, t := range s.terms {
-		if !l.Varies(f, t.Value) {
-			s.terms[i], s.terms[fixed] = s.terms[fixed], t
-			fixed++
+	sum := scev.Decompose(f, l, address, ir.I64)
+	var moving scev.Part
+	s.terms = s.terms[:0]
+	for _, part := range sum.Parts() {
+		switch {
+		case part.Role == scev.Invariant:
+			s.terms = append(s.terms, part.Term)
+		case moving.Value != 0:
+			return false
+		default:
+			moving = part
 		}
 	}
-	if len(s.terms) > maxTerms || fixed == 0 || len(s.terms) != fixed+1 {
+	if len(s.terms) == 0 || moving.Value == 0 {
 		return false
 	}
-	moving := s.terms[fixed]
 	scalable := moving.Factor == 0 && slices.Contains([]int64{1, 2, 4, 8}, moving.Scale)
-	switch c, counts := scev.InductionOf(f, l, moving.Value); {
-	case counts && c.Width == ir.I64 && !scalable:
-		start := scev.EmitSum(f, l.Preheader, append(s.terms[:fixed], scev.Term{Value: c.Start, Factor: moving.Factor, Scale: moving.Scale}))
-		step := scev.EmitProduct(f, l.Preheader, scev.Term{Value: c.Step, Factor: moving.Factor, Scale: moving.Scale})
-		next := f.NewValue(ssa.Value{Op: ir.Add, Type: ir.I64, Block: f.Values[c.Next].Block, Stmt: f.Values[c.Next].Stmt})
-		pointer := l.NewPhi(f, ir.I64, start, next)
-		f.Values[next].Args = [3]ssa.ID{pointer, step}
+	switch {
+	case moving.Role == scev.Induction && !scalable:
+		pointer := s.newPointer(l, address, moving.Value)
 		f.Replace(address, pointer) // for its other uses too
 		address = pointer
-		s.steps = append(s.steps, next)
-	case fixed > 1:
-		address = f.Emit(block, ir.Add, ir.I64, scev.EmitSum(f, l.Preheader, s.terms[:fixed]), scev.EmitProduct(f, block, moving))
+	case len(s.terms) > 1 || sum.Offset != 0:
+		fixed := scev.EmitSum(f, l.Preheader, s.terms, sum.Offset)
+		address = f.Emit(block, ir.Add, ir.I64, fixed, scev.EmitProduct(f, block, moving.Term))
 	default:
 		return false
 	}
 	f.SetAddress(access, address)
 	return true
+}
+
+// newPointer makes an induction variable of an affine address. It steps where the counter does.
+func (s *strengthReducer) newPointer(l *loops.Loop, address, counter ssa.ID) ssa.ID {
+	f := s.f
+	recurrence, _ := (&scev.Expander{Func: f, Loop: l}).AddRecOf(address, ir.I64)
+	c, _ := scev.InductionOf(f, l, counter)
+	next := f.NewValue(ssa.Value{Op: ir.Add, Type: ir.I64, Block: f.Values[c.Next].Block, Stmt: f.Values[c.Next].Stmt})
+	pointer := l.NewPhi(f, ir.I64, recurrence.Start, next)
+	f.Values[next].Args = [3]ssa.ID{pointer, recurrence.Step}
+	s.steps = append(s.steps, next)
+	return pointer
 }
 
 // placeSteps lists the additions that reduceAddress has made for its new counters.
@@ -95,34 +105,4 @@ func (s *strengthReducer) placeSteps() {
 		b.Code = append(b.Code, next)
 	}
 	s.steps = s.steps[:0]
-}
-
-// expand adds the terms of a sum to s.terms. It leaves whole any part with nothing fixed in it.
-func (s *strengthReducer) expand(l *loops.Loop, t scev.Term, depth int) {
-	f := s.f
-	v := &f.Values[t.Value]
-	if depth == 0 || v.Type != ir.I64 || v.Op >= ir.NumOps || !l.Varies(f, t.Value) {
-		s.terms = append(s.terms, t)
-		return
-	}
-	a, b := v.Args[0], v.Args[1]
-	if v.Op.Commutes() && !l.Varies(f, a) {
-		a, b = b, a
-	}
-	switch k, isConst := f.ConstBits(b); {
-	case v.Op == ir.Add && !l.Varies(f, b):
-		s.expand(l, scev.Term{Value: a, Factor: t.Factor, Scale: t.Scale}, depth-1)
-		s.expand(l, scev.Term{Value: b, Factor: t.Factor, Scale: t.Scale}, depth-1)
-	case v.Op == ir.Sub && l.Varies(f, a) != l.Varies(f, b):
-		s.expand(l, scev.Term{Value: a, Factor: t.Factor, Scale: t.Scale}, depth-1)
-		s.expand(l, scev.Term{Value: b, Factor: t.Factor, Scale: -t.Scale}, depth-1)
-	case v.Op == ir.Shl && isConst:
-		s.expand(l, scev.Term{Value: a, Factor: t.Factor, Scale: t.Scale << (k & 63)}, depth-1)
-	case v.Op == ir.Mul && isConst:
-		s.expand(l, scev.Term{Value: a, Factor: t.Factor, Scale: t.Scale * int64(k)}, depth-1)
-	case v.Op == ir.Mul && t.Factor == 0 && !l.Varies(f, b):
-		s.expand(l, scev.Term{Value: a, Factor: b, Scale: t.Scale}, depth-1)
-	default:
-		s.terms = append(s.terms, t)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
@@ -142,8 +143,9 @@ func (j *jammer) keepsOrder(f *ssa.Func) bool {
 		}
 	}
 	tests := 0
-	j.conflicts(f, func(x, y *ssa.Value) {
-		if tests++; x.Address() == y.Address() || j.degree(f, x.Address(), 8) > 1 || j.degree(f, y.Address(), 8) > 1 {
+	j.conflicts(f, func(x, y *dependence.Access) {
+		tests++
+		if x.Address() == y.Address() || !j.isAffine(f, x.Address()) || !j.isAffine(f, y.Address()) {
 			tests += MaxOverlapTests
 		}
 	})
@@ -168,51 +170,24 @@ func (j *jammer) through(id ssa.ID) ssa.ID {
 }
 
 // conflicts yields the pairs of accesses that different iterations must not have in common.
-func (j *jammer) conflicts(f *ssa.Func, yield func(x, y *ssa.Value)) {
+func (j *jammer) conflicts(f *ssa.Func, yield func(x, y *dependence.Access)) {
 	for i, first := range j.accesses {
+		x := dependence.AccessOf(f, j.Loop, first)
 		for _, second := range j.accesses[i:] {
-			x, y := f.Values[first], f.Values[second]
-			if x.Op != ssa.Store && y.Op != ssa.Store || slices.Contains(j.epilogue, first) && slices.Contains(j.epilogue, second) {
+			if slices.Contains(j.epilogue, first) && slices.Contains(j.epilogue, second) {
 				continue
 			}
-			if x.Address() != y.Address() {
-				if memory.MayAlias(f, &x, &y) {
-					yield(&x, &y)
-				}
-				continue
-			}
-			// Each iteration may have fields of its own.
-			slope, mayWrap := scev.SlopeOf(f, j.Loop, x.Address(), 6)
-			if mayWrap || max(slope, -slope) < max(x.Aux+int64(x.From.Size()), y.Aux+int64(y.From.Size()))-min(x.Aux, y.Aux) {
+			y := dependence.AccessOf(f, j.Loop, second)
+			kind := dependence.Between(f, &x, &y)
+			if kind != dependence.None && (kind != dependence.SameIteration || x.MayWrap) {
 				yield(&x, &y)
 			}
 		}
 	}
 }
 
-// degree is that of a word as a polynomial in the iterations of the two loops, or more than 1 if it is none.
-func (j *jammer) degree(f *ssa.Func, id ssa.ID, depth int) int {
-	const unknown = 2
-	v := &f.Values[id]
-	if !j.Varies(f, id) {
-		return 0
-	}
-	if c, ok := scev.InductionOf(f, j.Loop, id); ok && c.Width == ir.I64 {
-		return 1
-	}
-	if depth == 0 || v.Type != ir.I64 {
-		return unknown
-	}
-	if c, ok := scev.InductionOf(f, &j.inner, id); ok && c.Width == ir.I64 && !j.Varies(f, c.Step) {
-		return max(1, j.degree(f, c.Start, depth-1))
-	}
-	switch {
-	case v.Op == ir.Add || v.Op == ir.Sub:
-		return max(j.degree(f, v.Args[0], depth-1), j.degree(f, v.Args[1], depth-1))
-	case v.Op == ir.Mul || v.Op == ir.Shl && !j.Varies(f, v.Args[1]):
-		return j.degree(f, v.Args[0], depth-1) + j.degree(f, v.Args[1], depth-1)
-	}
-	return unknown
+func (j *jammer) isAffine(f *ssa.Func, address ssa.ID) bool {
+	return scev.IsAffineInNest(f, j.Loop, &j.inner, address)
 }
 
 // factor is how many iterations to run together.
@@ -227,9 +202,9 @@ func (j *jammer) factor(f *ssa.Func) int {
 		switch v := &f.Values[id]; {
 		case v.Op == ssa.Store:
 			waits = true // it is to one place throughout
-		case v.Op == ssa.Load && j.inner.Varies(f, v.Address()) && j.degree(f, v.Address(), 8) == 1:
-			slope, _ := scev.SlopeOf(f, &j.inner, v.Address(), 6)
-			waits = waits || slope == 0 || slope > ssa.VectorSize
+		case v.Op == ssa.Load && j.inner.Varies(f, v.Address()) && j.isAffine(f, v.Address()):
+			step := scev.StepOf(f, &j.inner, v.Address())
+			waits = waits || step == 0 || step > ssa.VectorSize
 		}
 	}
 	switch {
@@ -239,19 +214,6 @@ func (j *jammer) factor(f *ssa.Func) int {
 		return 2
 	}
 	return maxJamFactor
-}
-
-// corner computes an address of degree 1 after so many iterations of each loop.
-func (j *jammer) corner(w ssa.Words, id, outer, inner ssa.ID) ssa.ID {
-	f := w.Func
-	if _, ok := scev.InductionOf(f, j.Loop, id); ok || !j.Varies(f, id) {
-		return scev.EmitValueAfter(w, j.Loop, id, outer)
-	}
-	if c, ok := scev.InductionOf(f, &j.inner, id); ok {
-		return w.Op(ir.Add, j.corner(w, c.Start, outer, inner), w.Op(ir.Mul, inner, c.Step))
-	}
-	v := f.Values[id]
-	return w.Op(v.Op, j.corner(w, v.Args[0], outer, inner), j.corner(w, v.Args[1], outer, inner))
 }
 
 // test requires that so many iterations would all take the path, and keep their memory apart.
@@ -269,16 +231,19 @@ func (j *jammer) test(iterations ssa.ID) {
 		}
 		require(w.OpConst(op, b.Control, 0))
 	}
-	extentOf := func(x *ssa.Value) Extent {
-		first := j.corner(*w, x.Address(), zero, zero)
-		across := w.Op(ir.Sub, j.corner(*w, x.Address(), lastOuter, zero), first)
-		down := w.Op(ir.Sub, j.corner(*w, x.Address(), zero, lastInner), first)
+	extentOf := func(x *dependence.Access) dependence.Extent {
+		corner := func(outer, inner ssa.ID) ssa.ID {
+			at := scev.Iteration{Loop: j.Loop, Count: outer, Inner: &scev.Iteration{Loop: &j.inner, Count: inner}}
+			return at.Emit(*w, x.Address())
+		}
+		first := corner(zero, zero)
+		across, down := w.Op(ir.Sub, corner(lastOuter, zero), first), w.Op(ir.Sub, corner(zero, lastInner), first)
 		require(w.OpConst(ir.LtU, w.Op(ir.Or, across, down), 1<<addressBits))
-		return Extent{w.OpConst(ir.Add, first, x.Aux), w.OpConst(ir.Add, w.Op(ir.Add, across, down), int64(x.From.Size()))}
+		return x.EmitExtent(*w, first, w.Op(ir.Add, across, down))
 	}
-	j.conflicts(f, func(x, y *ssa.Value) {
+	j.conflicts(f, func(x, y *dependence.Access) {
 		first, second := extentOf(x), extentOf(y)
-		require(EmitDisjoint(*w, first, second))
+		require(dependence.EmitDisjoint(*w, first, second))
 	})
 }
 
@@ -341,13 +306,13 @@ func (j *jammer) addNest(o *opt.Optimizer, factor int) {
 	for _, phi := range inner.Phis {
 		start := f.Args(&f.Values[phi])[1-back]
 		c, counts := scev.InductionOf(f, &j.inner, phi)
-		slope, mayWrap := scev.SlopeOf(f, j.Loop, start, 6)
-		isShared[phi] = counts && !j.Varies(f, c.Step) && (!j.Varies(f, start) || slope != 0 && !mayWrap && c.Width == ir.I64)
+		across := scev.EvolutionOf(f, j.Loop, start)
+		isShared[phi] = counts && !j.Varies(f, c.Step) && (!j.Varies(f, start) || across.Step != 0 && !across.MayWrap && c.Width == ir.I64)
 		for iteration := range factor {
 			if iteration == 0 || !isShared[phi] {
 				j.define(phi, iteration, newVariable(body, f.Values[phi].Type, j.version(start, iteration)))
 			} else {
-				j.define(phi, iteration, f.WordsAt(body).OpConst(ir.Add, j.version(phi, 0), int64(iteration)*slope))
+				j.define(phi, iteration, f.WordsAt(body).OpConst(ir.Add, j.version(phi, 0), int64(iteration)*across.Step))
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
-	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -26,6 +25,9 @@ type versioner struct {
 	// testsCells allows loads that a store of the loop might change, behind a guard that none does.
 	testsCells bool
 
+	expander    scev.Expander
+	unhoistable []ssa.ID
+
 	guards  []condition
 	checks  []check
 	cells   []cell
@@ -42,7 +44,7 @@ type condition struct {
 type check struct {
 	block       ssa.BlockID
 	operand     int
-	recurrences [2]recurrence
+	recurrences [2]scev.AddRec
 }
 
 // cell is a load that gives the same on every iteration, and its copy in the preheader.
@@ -50,9 +52,8 @@ type cell struct{ load, twin ssa.ID }
 
 // index is the extension of a 32-bit value, which follows a recurrence in all 64 bits unless it wraps.
 type index struct {
-	value ssa.ID
-	recurrence
-	signed bool
+	scev.Extension
+	scev.AddRec
 }
 
 const (
@@ -84,6 +85,7 @@ func (z *versioner) version(l *loops.Loop) bool {
 		return false
 	}
 	z.l, z.c = l, c
+	z.expander = scev.Expander{Func: f, Loop: l, Hoist: z.hoist, Extend: z.extend}
 	z.Waits.Survey(f, l)
 	start := progress{code: len(f.Blocks[l.Preheader].Code)}
 	z.takeBack(start)
@@ -152,7 +154,7 @@ func (z *versioner) requireThat(cond ssa.ID, holds bool) {
 // The guards for the first iteration come first, since they show that the loads of later checks will run.
 func (z *versioner) plan() ssa.ID {
 	f, l := z.Func, z.l
-	z.start = z.extended(z.c.Start, z.c.Width, true)
+	z.start = z.expander.Extended(z.c.Start, z.c.Width, true)
 	open := true
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
@@ -161,6 +163,7 @@ func (z *versioner) plan() ssa.ID {
 		} else if id == l.Header {
 			z.certain = -1
 		}
+		z.unhoistable = z.unhoistable[:0] // more loads may be certain now
 		passed := isCheck(f, l, id) && z.attempt(func() bool { return z.passFirst(id) })
 		open = open && (passed || l.ExitOf(f, b) < 0)
 	}
@@ -186,8 +189,9 @@ func (z *versioner) plan() ssa.ID {
 func (z *versioner) passFirst(id ssa.BlockID) bool {
 	f, k := z.Func, check{block: id, operand: -1}
 	control := f.Blocks[id].Control
-	if whole, ok := z.traceAt(ir.I32, control, maxTraceDepth); ok && whole.step == 0 {
-		z.requireThat(whole.first, z.l.ExitOf(f, &f.Blocks[id]) == 1)
+	whole := z.hoist(control)
+	if whole != 0 {
+		z.requireThat(whole, z.l.ExitOf(f, &f.Blocks[id]) == 1)
 		z.checks = append(z.checks, k)
 		return true
 	}
@@ -197,18 +201,19 @@ func (z *versioner) passFirst(id ssa.BlockID) bool {
 		return false
 	}
 	for i, arg := range test.Args[:2] {
-		c, ok := z.traceAt(test.From, arg, maxTraceDepth)
-		if !ok || c.step != 0 && k.operand >= 0 {
+		c, ok := z.recurrenceOf(arg, test.From)
+		if !ok || c.Step != 0 && k.operand >= 0 {
 			return false
 		}
-		if k.recurrences[i] = c; c.step != 0 {
+		k.recurrences[i] = c
+		if c.Step != 0 {
 			k.operand = i
 		}
 	}
 	if k.operand < 0 {
 		return false
 	}
-	z.pass(&k, k.recurrences[k.operand].first)
+	z.pass(&k, k.recurrences[k.operand].Start)
 	z.checks = append(z.checks, k)
 	return true
 }
@@ -216,7 +221,7 @@ func (z *versioner) passFirst(id ssa.BlockID) bool {
 // pass requires that a check passes for one value of its moving operand.
 func (z *versioner) pass(k *check, value ssa.ID) {
 	b := &z.Func.Blocks[k.block]
-	test, args := z.Func.Values[b.Control], [...]ssa.ID{k.recurrences[0].first, k.recurrences[1].first}
+	test, args := z.Func.Values[b.Control], [...]ssa.ID{k.recurrences[0].Start, k.recurrences[1].Start}
 	args[k.operand] = value
 	z.requireThat(z.Func.Emit(z.l.Preheader, test.Op, test.From, args[0], args[1]), z.l.ExitOf(z.Func, b) == 1)
 }
@@ -230,7 +235,7 @@ func (z *versioner) passLast(iterations ssa.ID) {
 		}
 	}
 	for _, x := range z.indexes {
-		z.lastOf(x.recurrence, iterations, ir.I32, x.signed)
+		z.lastOf(x.AddRec, iterations, ir.I32, x.Signed)
 	}
 }
 
@@ -248,8 +253,8 @@ func (z *versioner) findIndexes() {
 				// A zero extension that some iterations skip may well wrap on those.
 				if term := &f.Values[m.Value]; term.Op == ir.Sx || f.Dominates(id, z.l.Latch) && term.Op != ssa.Load {
 					z.attempt(func() bool {
-						c, ok := z.traceAt(ir.I64, m.Value, maxTraceDepth)
-						return ok && c.step != 0
+						c, ok := z.recurrenceOf(m.Value, ir.I64)
+						return ok && c.Step != 0
 					})
 				}
 			}
@@ -257,29 +262,17 @@ func (z *versioner) findIndexes() {
 	}
 }
 
-// countIterations gives the number of iterations after the first, or 0 if the limit may change. For a 64-bit
-// counter it may be too many.
+// countIterations gives the number of iterations after the first, or 0 if the limit may change.
 func (z *versioner) countIterations() ssa.ID {
-	f, c := z.Func, &z.c
-	limit, ok := z.trace(c.Limit, maxTraceDepth)
-	strict := *c
-	if !ok || limit.step != 0 || !strict.MakeStrict() {
+	c := z.c
+	c.Limit = z.hoist(c.Limit)
+	if c.Limit == 0 || !c.Approaches() {
 		return 0
 	}
-	signed, stride := c.Op < ir.LtU, max(c.Stride, -c.Stride)
-	tested := z.extended(z.fold(ir.Add, c.Start, f.Int(uint64(c.Lead))), c.Width, signed)
-	from, to, spare := tested, z.extended(limit.first, c.Width, signed), stride-1
-	if c.Stride < 0 {
-		from, to = to, from
-	}
-	if ranges.OfComparison[c.Op]&ranges.Equal != 0 {
-		spare++
-	}
-	distance := z.fold(ir.Add, z.fold(ir.Sub, to, from), f.Int(uint64(spare)))
-	z.require(ir.LtU, ir.I64, distance, f.Int(recurrenceLimit))
-	iterations := z.fold(ir.DivU, distance, f.Int(uint64(stride)))
-	if spare > 0 { // the counter could step over the limit
-		z.require(c.Op.Negated(), c.Width, z.fold(ir.Add, tested, z.fold(ir.Mul, iterations, f.Int(uint64(c.Stride)))), limit.first)
+	iterations, isExact := scev.EmitRepeats(z.Func.WordsAt(z.l.Preheader), c)
+	z.require(ir.LtU, ir.I64, iterations, z.Func.Int(recurrenceLimit))
+	if isExact != 0 {
+		z.requireThat(isExact, true)
 	}
 	return iterations
 }
@@ -328,7 +321,7 @@ func (z *versioner) countInWords(iterations ssa.ID) {
 
 	code := z.TakeCode(l.Header)
 	for _, x := range z.indexes {
-		step, isConst := f.ConstBits(x.step)
+		step, isConst := f.ConstBits(x.Step)
 		if !isConst {
 			step = 1
 		}
@@ -338,13 +331,13 @@ func (z *versioner) countInWords(iterations ssa.ID) {
 		var origin scev.Linear
 		scale := f.Int(uint64(int64(step) / z.c.Stride))
 		if !isConst {
-			scale = z.fold(ir.Mul, x.step, scale)
+			scale = z.fold(ir.Mul, x.Step, scale)
 		}
-		first := z.fold(ir.Sub, x.first, z.fold(ir.Mul, z.start, scale))
+		first := z.fold(ir.Sub, x.Start, z.fold(ir.Mul, z.start, scale))
 		if origin.Add(f, first, 1, 2*scev.LinearDepth) {
 			first = scev.EmitLinear(f, l.Preheader, &origin)
 		}
-		f.Replace(x.value, f.Emit(l.Header, ir.Add, ir.I64, f.Emit(l.Header, ir.Mul, ir.I64, wide.Phi, scale), first))
+		f.Replace(x.Value, f.Emit(l.Header, ir.Add, ir.I64, f.Emit(l.Header, ir.Mul, ir.I64, wide.Phi, scale), first))
 	}
 	f.MoveCode(code, l.Header)
 	if f.Values[z.c.Phi].Op == ssa.Phi && z.Analyses.Uses().Demand[z.c.Phi] <= 32 {

@@ -4,141 +4,106 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// recurrence is a value that starts at `first` and grows by `step` on each iteration of a loop. Both are computed
-// in the preheader. The step is 0 for a value that does not move.
-type recurrence struct {
-	first, step ssa.ID
-	narrow      bool // this holds only for the low 32 bits
+// recurrenceOf finds the recurrence of a value that is read at type t, given that the guards hold.
+func (z *versioner) recurrenceOf(id ssa.ID, t ir.Type) (r scev.AddRec, ok bool) {
+	ok = z.attempt(func() bool {
+		r, ok = z.expander.AddRecOf(id, t)
+		return ok
+	})
+	return r, ok
 }
 
-const maxTraceDepth = 7
+// extend makes an index of an extension. It requires that its first value fits; passLast does the rest.
+func (z *versioner) extend(e scev.Extension) (scev.AddRec, bool) {
+	at := slices.IndexFunc(z.indexes, func(x index) bool { return x.Value == e.Value })
+	if at >= 0 {
+		return z.indexes[at].AddRec, true
+	}
+	r, ok := z.recurrenceOf(e.Operand, ir.I32)
+	if !ok || r.Step == 0 {
+		return r, false
+	}
+	counter, isPhi := scev.InductionOf(z.Func, z.l, e.Value)
+	if isPhi { // its start may have high bits
+		z.require(ir.Eq, ir.I64, counter.Start, r.Start)
+	}
+	z.require(ir.Eq, ir.I64, z.expander.Extended(r.Start, ir.I32, e.Signed), r.Start)
+	z.indexes = append(z.indexes, index{e, r})
+	return r, true
+}
 
-// trace finds the recurrence of a value, given that the guards hold.
-func (z *versioner) trace(id ssa.ID, depth int) (recurrence, bool) {
+// hoist computes in the preheader a value that the guards can keep from changing, or gives 0.
+func (z *versioner) hoist(id ssa.ID) (hoisted ssa.ID) {
+	f := z.Func
+	if !z.l.Varies(f, id) {
+		return id
+	}
+	if !scev.IsSteady(f, z.l, id) || slices.Contains(z.unhoistable, id) {
+		return 0
+	}
+	ok := z.attempt(func() bool {
+		hoisted = z.hoistSteady(id)
+		return hoisted != 0
+	})
+	if !ok {
+		z.unhoistable = append(z.unhoistable, id)
+		return 0
+	}
+	return hoisted
+}
+
+func (z *versioner) hoistSteady(id ssa.ID) ssa.ID {
 	f := z.Func
 	v := f.Values[id]
-	_, mask, _ := f.ConstOperand(id, ir.And, ir.I64)
-	switch {
-	case !z.l.Varies(f, id):
-		return recurrence{first: id}, true
-	case depth == 0:
-		return recurrence{}, false
-	case v.Op == ssa.Phi:
-		c, ok := scev.InductionOf(f, z.l, id)
-		if !ok {
-			return recurrence{}, false
-		}
-		first := z.start
-		if id != z.c.Phi {
-			first = z.extended(c.Start, c.Width, true)
-		}
-		return recurrence{first, z.extended(c.Step, c.Width, true), c.Width == ir.I32}, true
-	case v.Op == ssa.Load:
-		return z.traceLoad(id, depth)
-	case scev.IsExtensionOf(&v, v.Args[0]) || mask == ir.I32.Mask() && f.Values[v.Args[1]].Op == ssa.Const:
-		c, ok := z.trace(v.Args[0], depth-1)
-		if !ok || c.step == 0 {
-			return recurrence{first: z.extended(c.first, ir.I32, v.Op == ir.Sx)}, ok
-		}
-		return z.extend(id, c, v.Op == ir.Sx), true
-	case !z.memory.Loop(z.l.ID).IsPureIn(f, &v):
-		return recurrence{}, false
+	if v.Op == ssa.Load {
+		return z.hoistLoad(id)
 	}
-	var operands [3]recurrence
-	moves := false
+	if !z.memory.Loop(z.l.ID).IsPureIn(f, &v) {
+		return 0
+	}
 	for i, arg := range f.Args(&v) {
-		c, ok := z.traceAt(v.Type, arg, depth-1)
-		if !ok || c.step != 0 && v.Op != ir.Add && v.Op != ir.Sub && v.Op != ir.Mul && v.Op != ir.Shl {
-			return c, false
-		}
-		operands[i], v.Args[i], moves = c, c.first, moves || c.step != 0
-	}
-	if !moves {
-		return recurrence{first: f.Append(z.l.Preheader, v)}, true
-	}
-	return z.combine(v.Op, v.Type, operands[0], operands[1])
-}
-
-// traceAt is trace for a value that is read at type t.
-func (z *versioner) traceAt(t ir.Type, id ssa.ID, depth int) (c recurrence, ok bool) {
-	if !z.attempt(func() bool { c, ok = z.trace(id, depth); return ok }) {
-		return c, false
-	}
-	if !c.narrow || t != ir.I64 {
-		return c, true
-	}
-	if counter, isPhi := scev.InductionOf(z.Func, z.l, id); isPhi { // its start may have high bits
-		z.require(ir.Eq, ir.I64, counter.Start, c.first)
-	}
-	return z.extend(id, c, false), true
-}
-
-func (z *versioner) extend(id ssa.ID, c recurrence, signed bool) recurrence {
-	if at := slices.IndexFunc(z.indexes, func(x index) bool { return x.value == id }); at >= 0 {
-		return z.indexes[at].recurrence
-	}
-	c.narrow = false
-	z.require(ir.Eq, ir.I64, z.extended(c.first, ir.I32, signed), c.first)
-	z.indexes = append(z.indexes, index{id, c, signed})
-	return c
-}
-
-func (z *versioner) combine(op ir.Op, t ir.Type, a, b recurrence) (recurrence, bool) {
-	f := z.Func
-	if op == ir.Shl {
-		count, ok := f.ConstBits(b.first)
-		if !ok || b.step != 0 {
-			return a, false
-		}
-		op, b.first = ir.Mul, f.Int(1<<(count%uint64(t.Bits())))
-	}
-	if op == ir.Mul && a.step != 0 && b.step != 0 {
-		return a, false
-	}
-	for _, c := range [...]*recurrence{&a, &b} {
-		if c.step == 0 {
-			c.first, c.step = z.extended(c.first, t, true), f.Int(0)
+		v.Args[i] = z.hoist(arg)
+		if v.Args[i] == 0 {
+			return 0
 		}
 	}
-	result := recurrence{first: z.fold(op, a.first, b.first), narrow: t == ir.I32}
-	if op == ir.Mul {
-		op, a.step, b.step = ir.Add, z.fold(op, a.step, b.first), z.fold(op, b.step, a.first)
-	}
-	result.step = z.fold(op, a.step, b.step)
-	return result, true
+	return f.Append(z.l.Preheader, v)
 }
 
-// traceLoad makes a cell of a load that the first iteration is certain to run, from a place that does not move.
-func (z *versioner) traceLoad(id ssa.ID, depth int) (recurrence, bool) {
+// hoistLoad makes a cell of a load that the first iteration is certain to run, from a place that does not move.
+func (z *versioner) hoistLoad(id ssa.ID) ssa.ID {
 	f, l := z.Func, z.l
 	if at := slices.IndexFunc(z.cells, func(c cell) bool { return c.load == id }); at >= 0 {
-		return recurrence{first: z.cells[at].twin}, true
+		return z.cells[at].twin
 	}
 	const maxStores = 16 // each may need a guard
 	load, writes := f.Values[id], z.memory.Loop(l.ID)
 	at := z.memory.Locate(&load)
 	if load.Base != ssa.NoBase || writes.HasBarrier || len(writes.Writers) > maxStores || !z.testsCells && z.memory.LoopMayWrite(l.ID, &at) ||
 		f.Blocks[load.Block].Index > z.certain || !f.Dominates(load.Block, l.Latch) || z.Waits.On(f, id).Loop == l.ID {
-		return recurrence{}, false
+		return 0
 	}
-	address, ok := z.traceAt(ir.I64, load.Args[0], depth-1)
-	if !ok || address.step != 0 {
-		return recurrence{}, false
+	load.Args[0] = z.hoist(load.Args[0])
+	if load.Args[0] == 0 {
+		return 0
 	}
-	load.Args[0] = address.first
 	followsStore := slices.ContainsFunc(writes.Writers, func(store ssa.ID) bool { return f.Precedes(store, id) })
 	if followsStore && !memory.IsSafeBefore(f, l, &load) {
-		return recurrence{}, false
+		return 0
 	}
 	c := cell{id, f.Append(l.Preheader, load)}
 	z.cells = append(z.cells, c)
 	// Later loads may rest on this one, so it must be what the first iteration reads.
-	return recurrence{first: c.twin}, z.protect(c, 0)
+	if !z.protect(c, 0) {
+		return 0
+	}
+	return c.twin
 }
 
 // protect requires that no store reaches a cell in the iterations after the first, or if that is 0, before
@@ -153,70 +118,56 @@ func (z *versioner) protect(c cell, iterations ssa.ID) bool {
 		if store.Base != ssa.NoBase {
 			return false
 		}
-		address, ok := z.traceAt(ir.I64, store.Address(), maxTraceDepth)
+		address, ok := z.recurrenceOf(store.Address(), ir.I64)
 		if !ok {
 			return false
 		}
-		low, high := address.first, address.first
-		if address.step != 0 && iterations != 0 {
-			if high = z.advance(address, iterations); z.falls(address) {
+		low, high := address.Start, address.Start
+		if address.Step != 0 && iterations != 0 {
+			high = z.advance(address, iterations)
+			if z.falls(address) {
 				low, high = high, low
 			}
 		}
-		length, twin := z.fold(ir.Add, z.fold(ir.Sub, high, low), f.Int(uint64(store.From.Size()))), f.Values[c.twin]
-		z.requireThat(emitOverlap(f, z.l.Preheader, &twin, &store, low, length), false)
+		z.requireThat(dependence.EmitMisses(f.WordsAt(z.l.Preheader), store, f.Values[c.twin], low, z.fold(ir.Sub, high, low)), true)
 	}
 	return true
 }
 
 // falls reports whether a recurrence goes down. A step that is not constant must go up.
-func (z *versioner) falls(c recurrence) bool {
-	step, ok := z.Func.ConstBits(c.step)
+func (z *versioner) falls(c scev.AddRec) bool {
+	step, ok := z.Func.ConstBits(c.Step)
 	return ok && int64(step) < 0
 }
 
 // advance is where a recurrence stands after so many iterations.
-func (z *versioner) advance(c recurrence, iterations ssa.ID) ssa.ID {
-	size := c.step
+func (z *versioner) advance(c scev.AddRec, iterations ssa.ID) ssa.ID {
+	size := c.Step
 	if z.falls(c) {
 		size = z.fold(ir.Sub, z.Func.Int(0), size)
 	}
 	if k, ok := z.Func.ConstBits(size); !ok || k >= recurrenceLimit {
 		z.require(ir.LtU, ir.I64, size, z.Func.Int(recurrenceLimit))
 	}
-	return z.fold(ir.Add, c.first, z.fold(ir.Mul, iterations, c.step))
+	return z.fold(ir.Add, c.Start, z.fold(ir.Mul, iterations, c.Step))
 }
 
 // lastOf is advance for a value that must not wrap on the way, as a signed or an unsigned t.
-func (z *versioner) lastOf(c recurrence, iterations ssa.ID, t ir.Type, signed bool) ssa.ID {
-	c.first = z.extended(c.first, t, signed)
+func (z *versioner) lastOf(c scev.AddRec, iterations ssa.ID, t ir.Type, signed bool) ssa.ID {
+	c.Start = z.expander.Extended(c.Start, t, signed)
 	last, order := z.advance(c, iterations), ir.LeU
 	if signed {
 		order = ir.Le
 	}
 	switch {
 	case t == ir.I32:
-		z.require(ir.Eq, ir.I64, z.extended(last, t, signed), last)
+		z.require(ir.Eq, ir.I64, z.expander.Extended(last, t, signed), last)
 	case z.falls(c):
-		z.require(order, t, last, c.first)
+		z.require(order, t, last, c.Start)
 	default:
-		z.require(order, t, c.first, last)
+		z.require(order, t, c.Start, last)
 	}
 	return last
-}
-
-// extended is the word that holds the same number as the low bits of a value.
-func (z *versioner) extended(id ssa.ID, from ir.Type, signed bool) ssa.ID {
-	f := z.Func
-	switch k, isConst := f.ConstBits(id); {
-	case from == ir.I64 || id == 0:
-		return id
-	case !signed:
-		return z.fold(ir.And, id, f.Int(from.Mask()))
-	case isConst:
-		return f.Int(uint64(from.Signed(k)))
-	}
-	return f.EmitExtension(z.l.Preheader, id)
 }
 
 // fold adds an operation on words to the preheader, unless its result is plain.

@@ -1,8 +1,6 @@
 package loop
 
 import (
-	"math"
-
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
@@ -28,15 +26,15 @@ func Widen(o *opt.Optimizer) ssa.Change {
 // its sign extensions and in its test.
 func widenCounter(o *opt.Optimizer, l *loops.Loop, c scev.CountedLoop) {
 	f := o.Func
-	if l.HasInner || c.Lead == 0 || !cannotWrap(f, l, &c) || !signExtends(f, l, c.Phi) {
+	if l.HasInner || !c.CannotWrap(f, l) || !signExtends(f, l, c.Phi) {
 		return
 	}
 	wide := scev.NewInduction(f, l, f.EmitExtension(l.Preheader, c.Start), f.Int(uint64(c.Stride)))
 	for _, id := range l.Blocks(f) {
 		for _, value := range f.Blocks[id].Code {
-			if v := &f.Values[value]; scev.IsExtensionOf(v, c.Phi) {
+			if v := &f.Values[value]; isExtensionOf(v, c.Phi) {
 				f.Replace(value, wide.Phi)
-			} else if scev.IsExtensionOf(v, c.Next) {
+			} else if isExtensionOf(v, c.Next) {
 				v.Op, v.From, v.Args = ir.Add, ir.Void, [3]ssa.ID{wide.Phi, wide.Step}
 			}
 		}
@@ -55,7 +53,7 @@ func widenCounter(o *opt.Optimizer, l *loops.Loop, c scev.CountedLoop) {
 func signExtends(f *ssa.Func, l *loops.Loop, id ssa.ID) bool {
 	for _, b := range l.Blocks(f) {
 		for _, value := range f.Blocks[b].Code {
-			if scev.IsExtensionOf(&f.Values[value], id) {
+			if isExtensionOf(&f.Values[value], id) {
 				return true
 			}
 		}
@@ -63,39 +61,6 @@ func signExtends(f *ssa.Func, l *loops.Loop, id ssa.ID) bool {
 	return false
 }
 
-// cannotWrap holds if the counter steps by one, and both the start and each test keep it off the end
-// of its range.
-func cannotWrap(f *ssa.Func, l *loops.Loop, c *scev.CountedLoop) bool {
-	strict, loose, end := ir.Lt, ir.Le, int64(math.MaxInt32)
-	if c.Stride == -1 {
-		strict, loose, end = ir.Gt, ir.Ge, math.MinInt32
-	} else if c.Stride != 1 {
-		return false
-	}
-	staysOff := func(op ir.Op, limit ssa.ID) bool {
-		k, known := f.ConstBits(limit)
-		return op == strict || op == loose && known && ir.I32.Signed(k) != end
-	}
-	if !staysOff(c.Op, c.Limit) {
-		return false
-	}
-	if staysOff(loose, c.Start) {
-		return true
-	}
-	// Rotation has left the same test in front of the loop.
-	entry := &f.Blocks[l.Preheader]
-	if len(entry.Preds) != 1 || f.Blocks[entry.Preds[0]].Kind != ssa.If {
-		return false
-	}
-	guard := &f.Blocks[entry.Preds[0]]
-	test := &f.Values[guard.Control]
-	if !test.Op.IsComparison() || test.From != ir.I32 {
-		return false
-	}
-	op := test.Op
-	if guard.Succs[1] == l.Preheader {
-		op = op.Negated()
-	}
-	return test.Args[0] == c.Start && staysOff(op, test.Args[1]) ||
-		test.Args[1] == c.Start && staysOff(op.Swapped(), test.Args[0])
+func isExtensionOf(v *ssa.Value, id ssa.ID) bool {
+	return v.Op == ir.Sx && v.Args[0] == id && v.From == ir.I32 && v.Type == ir.I64
 }

@@ -48,7 +48,11 @@ func speculationCost(o *opt.Optimizer, code []ssa.ID) (total int) {
 		if v.Op != ssa.Copy && !f.IsPure(v) {
 			return unaffordable
 		}
-		total += o.Costs.Of(f, v).Slots
+		cost := o.Costs.Of(f, v)
+		total += cost.Slots
+		if cost.Latency > o.Costs.Load.Latency { // the selection waits for it, and little else would
+			total += o.Costs.Waiting(cost.Latency)
+		}
 	}
 	return total
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -102,34 +104,14 @@ func (s *simplifier) testedBounds(phi ssa.ID) ranges.Bounds {
 	if back < 0 || f.Blocks[preds[back]].Kind != ssa.If || !s.blocks[preds[1-back]].visited {
 		return ranges.Anything
 	}
-	latch, next, start := &f.Blocks[preds[back]], args[back], s.values[args[1-back]].Bounds
-	test := &f.Values[latch.Control]
-	if !test.Op.IsComparison() {
-		return ranges.Anything
-	}
-	op, t, subject, limit := test.Op, test.From, test.Args[0], test.Args[1]
-	if latch.Succs[0] != s.block {
-		op = op.Negated()
-	}
-	if limit == next {
-		op, subject, limit = op.Swapped(), limit, subject
-	}
-	from, step, stepped := f.ConstOperand(next, ir.Add, t)
-	if !stepped || from != phi || subject != next || t.Signed(step) <= 0 {
+	l := loops.Around(f, &f.Blocks[s.block])
+	l.Preheader = preds[1-back]
+	c, counts := scev.ExitTestOf(f, &l, &f.Blocks[preds[back]])
+	if !counts || c.Phi != phi {
 		return ranges.Anything
 	}
 	// A limit that is yet to be visited may be anything.
-	ends := s.values[f.Resolve(limit)].SignExtended(t)
-	if op == ir.Eq || op == ir.Ne || ranges.OfComparison[op]&ranges.MoreAbove != 0 || op.IsUnsignedComparison() && ends.Low < 0 || ends.High <= 0 {
-		return ranges.Anything
-	}
-	if ranges.OfComparison[op]&ranges.Equal == 0 {
-		ends.High--
-	}
-	if high := max(start.High, ends.High); start.Low >= 0 && high <= int64(t.Mask()>>1)-t.Signed(step) {
-		return ranges.Between(start.Low, high)
-	}
-	return ranges.Anything
+	return c.Bounds(s.values[args[1-back]].Bounds, s.values[c.Limit].Bounds)
 }
 
 // floatPhi gives a twin of floats to a variable of a loop that only holds the bits of one, or returns 0.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
@@ -84,7 +85,7 @@ func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 	f, c := o.Func, &z.lanes
 	narrowest, widest := ssa.VectorSize, 1
 	for _, x := range z.accesses {
-		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.slope, -x.slope)))
+		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.Step, -x.Step)))
 	}
 	if len(z.accesses) == 0 {
 		narrowest, widest = 4, 4
@@ -157,7 +158,7 @@ func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.Bloc
 	}
 	f, from, to := w.Func, &z.accesses[0], &z.accesses[len(z.accesses)-1]
 	fills := len(z.accesses) == 1 && !z.Varies(f, to.Args[0])
-	copies := len(z.accesses) == 2 && to.Args[0] == from.ID && to.slope == from.slope && !from.isSpaced()
+	copies := len(z.accesses) == 2 && to.Args[0] == from.ID && to.Step == from.Step && !from.isSpaced()
 	perWord := int64(ir.WordSize / to.From.Size())
 	if !o.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 ||
 		o.RunsBriefly(&z.Induction, leastWordsMoved*perWord) {
@@ -173,7 +174,7 @@ func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.Bloc
 	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{target.Low, to.Args[0], long.OpConst(ir.DivU, iterations, perWord)}}
 	if copies {
 		source, disjoint := from.extent(long, iterations), z.NewBlock(f)
-		choose(long, loop.EmitDisjoint(long, source, target), disjoint)
+		choose(long, dependence.EmitDisjoint(long, source, target), disjoint)
 		v.Op, v.Args[1], long.Block = ssa.CopyWords, source.Low, disjoint
 	} else {
 		if to.From.IsFloatOrVector() {
@@ -195,7 +196,7 @@ func (z *vectoriser) fillBody(setup ssa.Words, body, done ssa.BlockID, iteration
 	for _, id := range c.code {
 		if v := &f.Values[id]; v.Op != ssa.Lanes {
 			x := &z.accesses[slices.IndexFunc(z.accesses, func(x access) bool { return x.Address() == v.Address() })]
-			f.SetAddress(id, w.Op(ir.Add, x.first, w.OpConst(ir.Mul, z.offset, x.slope/z.unit)))
+			f.SetAddress(id, w.Op(ir.Add, x.first, w.OpConst(ir.Mul, z.offset, x.Step/z.unit)))
 		}
 		f.MoveCode([]ssa.ID{id}, body)
 	}

@@ -11,7 +11,7 @@ import (
 // translateAccess leaves each load and store with the address of the original, for the caller to replace.
 func (z *vectoriser) translateAccess(x *access) {
 	c, v, lane := &z.lanes, x.Value, x.From
-	bytes, backward := c.count*lane.Size(), x.slope*int64(z.direction) < 0
+	bytes, backward := c.count*lane.Size(), x.Step*int64(z.direction) < 0
 	switch c.stmt, c.replaced[x.ID] = v.Stmt, true; {
 	case backward && (bytes < ssa.VectorSize || x.isSpaced()):
 		c.fail()
@@ -23,7 +23,7 @@ func (z *vectoriser) translateAccess(x *access) {
 		return
 	}
 	for part := range c.parts(lane) {
-		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)+min(0, x.slope)*int64(c.count-1)
+		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)+min(0, x.Step)*int64(c.count-1)
 		turn, own := func(id ssa.ID) ssa.ID { return id }, part
 		if backward {
 			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ssa.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
@@ -40,12 +40,12 @@ func (z *vectoriser) translateAccess(x *access) {
 
 // loadSpaced loads whole records, unless that has been done for an earlier field, and drops the rest of each.
 func (z *vectoriser) loadSpaced(x *access) {
-	c, v, lane, record := &z.lanes, x.Value, x.From, laneFor(8*int(x.slope))
+	c, v, lane, record := &z.lanes, x.Value, x.From, laneFor(8*int(x.Step))
 	first := &z.accesses[slices.IndexFunc(z.accesses, func(y access) bool {
 		return y.Op == ssa.Load && y.Address() == x.Address() && y.From == x.From &&
-			y.Aux <= x.Aux && x.Aux-y.Aux < x.slope && (x.Aux-y.Aux)%int64(lane.Size()) == 0 && (y.ID == x.ID || y.records[0] != 0)
+			y.Aux <= x.Aux && x.Aux-y.Aux < x.Step && (x.Aux-y.Aux)%int64(lane.Size()) == 0 && (y.ID == x.ID || y.records[0] != 0)
 	})]
-	bytes, skip := c.count*int(x.slope), int(x.Aux-first.Aux)
+	bytes, skip := c.count*int(x.Step), int(x.Aux-first.Aux)
 	for part := 0; first == x && part < max(1, bytes/ssa.VectorSize); part++ {
 		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)
 		x.records[part] = c.add(v, 1)
@@ -92,7 +92,7 @@ func (z *vectoriser) storeSpaced(x *access) {
 		slices.Reverse(fields)
 	}
 	both, v := [3]ssa.ID{c.vector(fields[0].Args[0], lane, 0), c.vector(fields[1].Args[0], lane, 0)}, x.Value
-	bytes := c.count * int(x.slope)
+	bytes := c.count * int(x.Step)
 	for half := range max(1, bytes/ssa.VectorSize) {
 		v.From, v.Aux, v.Args[0] = transportOf(bytes), fields[0].Aux+int64(half*ssa.VectorSize), c.lanes(ssa.LaneZip, lane, half, both)
 		c.store(v)

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
-	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -29,16 +29,14 @@ type arrayLoop struct {
 
 // access is a load or a store that moves by one element on each iteration, unless it is spaced.
 type access struct {
-	loop.SavedValue
-	slope   int64
-	mayWrap bool      // its address passes through 32 bits
+	dependence.Access
+	ID      ssa.ID
 	first   ssa.ID    // its address on the first iteration, less Aux
 	records [2]ssa.ID // of a spaced load: the vectors that start at it
-	spread  int64     // of one that stands for several loads: how much greater the Aux of the last is
 }
 
 // isSpaced reports whether it is of one field in each record of two or four, upwards.
-func (x access) isSpaced() bool { return x.slope > int64(x.From.Size()) }
+func (x access) isSpaced() bool { return x.Step > int64(x.From.Size()) }
 
 const (
 	maxVectorCode   = 96
@@ -262,13 +260,14 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 		if v.Op != ssa.Load && v.Op != ssa.Store {
 			continue
 		}
-		slope, wraps := scev.SlopeOf(f, a.Loop, v.Address(), 6)
+		x := access{Access: dependence.AccessOf(f, a.Loop, id), ID: id}
+		slope := x.Step
 		size := int64(v.From.Size())
 		spaced := slope == 2*size && (v.Op == ssa.Load || size < ir.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
 		if slope != size && slope != -size && !spaced {
 			return false
 		}
-		a.accesses = append(a.accesses, access{SavedValue: loop.SavedValue{ID: id, Value: v}, slope: slope, mayWrap: wraps})
+		a.accesses = append(a.accesses, x)
 		if len(a.accesses) == 1 || v.Op == ssa.Store {
 			a.direction = cmp.Compare(slope, 0)
 		}

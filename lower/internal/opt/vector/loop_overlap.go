@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
+	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
 	"github.com/cmmc/cmmc/lower/ssa"
@@ -15,9 +15,9 @@ func addMerged(list []access, x access) []access {
 	const nearby = 128
 	for i := len(list) - 1; i >= 0 && x.Op == ssa.Load && list[i].Op == ssa.Load; i-- {
 		old := &list[i]
-		low, high := min(old.Aux, x.Aux), max(old.Aux+old.spread, x.Aux)
+		low, high := min(old.Aux, x.Aux), max(old.Aux+old.Spread, x.Aux)
 		if old.Address() == x.Address() && old.From == x.From && high-low <= nearby {
-			old.Aux, old.spread = low, high-low
+			old.Aux, old.Spread = low, high-low
 			return list
 		}
 	}
@@ -29,7 +29,7 @@ func (z *vectoriser) conflicts(f *ssa.Func, yield func(early, late *access)) {
 	for i := range z.tested {
 		for j := i + 1; j < len(z.tested); j++ {
 			x, y := &z.tested[i], &z.tested[j]
-			if (x.Op == ssa.Store || y.Op == ssa.Store) && (x.Address() == y.Address() || memory.MayAlias(f, &x.Value, &y.Value)) {
+			if dependence.Between(f, &x.Access, &y.Access) != dependence.None {
 				yield(x, y)
 			}
 		}
@@ -44,18 +44,22 @@ func (z *vectoriser) clash(early, late *access) (least, most int64) {
 	if early.Op == ssa.Load {
 		most = 4*ssa.VectorSize - 1
 	}
-	if early.slope < 0 {
+	if early.Step < 0 {
 		least, most = -most, -least
 	}
-	return least + early.Aux - late.Aux - late.spread, most + early.Aux + early.spread - late.Aux
+	return least + early.Aux - late.Aux - late.Spread, most + early.Aux + early.Spread - late.Aux
 }
 
-func moveAlike(x, y *access) bool { return x.slope == y.slope && !x.isSpaced() && !y.isSpaced() }
+func moveAlike(x, y *access) bool { return x.Step == y.Step && !x.isSpaced() && !y.isSpaced() }
 
-// shareRecord reports whether a spaced access and a later store at its address are of fields of one record.
-func shareRecord(early, late *access) bool {
-	end := max(early.Aux+early.spread+int64(early.From.Size()), late.Aux+int64(late.From.Size()))
-	return late.Op == ssa.Store && early.isSpaced() && late.isSpaced() && end-min(early.Aux, late.Aux) <= late.slope
+// keepsOrder reports whether vectors can run two accesses that have one address.
+func (z *vectoriser) keepsOrder(f *ssa.Func, early, late *access) bool {
+	if moveAlike(early, late) {
+		least, most := z.clash(early, late)
+		return least > 0 || most < 0
+	}
+	return late.Op == ssa.Store && early.isSpaced() && late.isSpaced() &&
+		dependence.Between(f, &early.Access, &late.Access) == dependence.SameIteration
 }
 
 // countTests is over the limit if some test is sure to fail.
@@ -63,16 +67,16 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.tested = z.tested[:0]
 	for _, id := range z.Fixed {
 		if v := f.Values[id]; v.Op == ssa.Load {
-			z.tested = addMerged(z.tested, access{SavedValue: loop.SavedValue{ID: id, Value: v}})
+			z.tested = addMerged(z.tested, access{Access: dependence.Access{Value: v}, ID: id})
 		}
 	}
 	for _, x := range z.accesses {
 		z.tested = addMerged(z.tested, x)
 	}
 	z.conflicts(f, func(early, late *access) {
-		if least, most := z.clash(early, late); early.Address() != late.Address() {
+		if early.Address() != late.Address() {
 			tests++
-		} else if moveAlike(early, late) && least <= 0 && 0 <= most || !moveAlike(early, late) && !shareRecord(early, late) {
+		} else if !z.keepsOrder(f, early, late) {
 			tests += loop.MaxOverlapTests + 1
 		}
 	})
@@ -80,12 +84,12 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 }
 
 // extent gives the bytes that an access covers in so many iterations.
-func (x *access) extent(w ssa.Words, iterations ssa.ID) loop.Extent {
-	low, run := w.OpConst(ir.Add, x.first, x.Aux), w.OpConst(ir.Mul, w.OpConst(ir.Add, iterations, -1), max(x.slope, -x.slope))
-	if x.slope < 0 {
-		low = w.Op(ir.Sub, low, run)
+func (x *access) extent(w ssa.Words, iterations ssa.ID) dependence.Extent {
+	low, travel := x.first, w.OpConst(ir.Mul, w.OpConst(ir.Add, iterations, -1), max(x.Step, -x.Step))
+	if x.Step < 0 {
+		low = w.Op(ir.Sub, low, travel)
 	}
-	return loop.Extent{Low: low, Length: w.OpConst(ir.Add, run, x.spread+int64(x.From.Size()))}
+	return x.EmitExtent(w, low, travel)
 }
 
 // emitAssumption computes whether a word is as assumed.
@@ -103,8 +107,8 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 		}
 	}
 	for _, x := range z.tested {
-		if x.mayWrap {
-			z.Guard.Require(w.Op(ir.Eq, scev.EmitValueAfter(*w, z.Loop, x.Address(), last), w.Op(ir.Add, x.first, w.OpConst(ir.Mul, last, x.slope))))
+		if x.MayWrap {
+			z.Guard.Require(w.Op(ir.Eq, scev.EmitValueAfter(*w, z.Loop, x.Address(), last), w.Op(ir.Add, x.first, w.OpConst(ir.Mul, last, x.Step))))
 		}
 	}
 	for _, h := range z.lanes.assumptions {
@@ -118,7 +122,7 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 		case moveAlike(early, late):
 			z.Guard.Require(w.OpConst(ir.GtU, w.OpConst(ir.Sub, w.Op(ir.Sub, late.first, early.first), least), most-least))
 		default:
-			z.Guard.Require(loop.EmitDisjoint(*w, early.extent(*w, iterations), late.extent(*w, iterations)))
+			z.Guard.Require(dependence.EmitDisjoint(*w, early.extent(*w, iterations), late.extent(*w, iterations)))
 		}
 	})
 }
