@@ -25,9 +25,9 @@ func TestObservingThreads(t *testing.T) {
 			checkThreadsProfile(t, profile)
 			slices := checkTimeline(t, timeline)
 			for _, want := range []string{
-				capabilities + "  capabilities", "3  threads", `[1-9]\d*  switches`, `[1-9]\d*  safe calls`, `8\d{6}  bytes allocated`,
-				fmt.Sprint(slices["minor collection"], "  minor collections, .*"), fmt.Sprint(slices["major collection"],
-					"  major collections, .*"),
+				capabilities + "  capabilities", "3  threads", `[1-9]\d*  switches`, `[1-9]\d*  safe calls`, `(8|9|1\d)\d{6}  bytes allocated`,
+				fmt.Sprint(slices["minor collection"], "  minor pauses, .*"), fmt.Sprint(slices["major collection"],
+					"  major pauses, .*"),
 			} {
 				if !regexp.MustCompile("(?m)^ +" + want + "$").MatchString(statistics) {
 					t.Errorf("no line %q in\n%s", want, statistics)

@@ -83,6 +83,16 @@
 //   (W_ minor, W_ major, W_ live_bytes) = call gc_counts();
 //   (W_ stable) = call stable_new(P_ object);                P_[stable] is the object
 //   call stable_free(stable);
+//   (W_ hash) = call gc_identity_hash(P_ object);
+//
+// Weak references and finalisers.
+//
+//   (P_ weak) = call weak_new(P_ object);
+//   (P_ weak) = call ephemeron_new(P_ key, P_ value);
+//   (P_ key) = call weak_get(weak);                          NULL once it has died
+//   (P_ value) = call ephemeron_value(weak);
+//   (P_ finalizer) = call finalizer_new(P_ object, code, W_ argument);
+//   (W_ cancelled) = call finalizer_cancel(finalizer);
 //
 // Settings.
 //
@@ -113,16 +123,22 @@
   object = Hp + SIZEOF_W - (bytes); \
   SET_INFO(object, info)
 
-// Young objects lie in one aligned region, whose number is kept below the register table.
+// Young objects lie in one aligned region, whose number is kept below the register table. So is the range of
+// the values whose stores the collector must hear of.
 #define CMMC_YOUNG_BITS 28
 #define CMMC_YOUNG_REGION (-16)
+#define CMMC_WATCHED_START (-104)
+#define CMMC_WATCHED_BYTES (-112)
 #define CMMC_IS_YOUNG(address) ((address) >> CMMC_YOUNG_BITS == W_[BaseReg + CMMC_YOUNG_REGION])
+#define CMMC_IS_WATCHED(value) ((value) - W_[BaseReg + CMMC_WATCHED_START] < W_[BaseReg + CMMC_WATCHED_BYTES])
+#define CMMC_BARRIER(address, value)                                       \
+  if (CMMC_IS_WATCHED(value) && !CMMC_IS_YOUNG(address)) (likely: False) { \
+    ccall cmmc_log_store(BaseReg, address);                                \
+  }
 
 // Stores a gcptr in an object that may have lived through a collection.
-#define GC_WRITE(address, value)                                       \
-  if (CMMC_IS_YOUNG(value) && !CMMC_IS_YOUNG(address)) (likely: False) { \
-    ccall cmmc_remember(BaseReg, address);                             \
-  }                                                                    \
+#define GC_WRITE(address, value) \
+  CMMC_BARRIER(address, value)   \
   P_[address] = value
 
 // GC_WRITE for code from the Go builder, which has no macros. It is inlined.

@@ -13,11 +13,13 @@
 //
 // memory.h
 //   start = OS_MAP(bytes)                    zeros that take memory only once touched, or an error
+//   start = OS_RESERVE(bytes)                addresses that fault, and that no limit on memory counts
+//   error = OS_COMMIT(start, bytes)          makes some of those as OS_MAP would have
 //   OS_UNMAP(start, bytes)
 //   OS_FORBID(start, bytes)                  any access now faults
 //   OS_ALLOW_EXECUTION(start, bytes)
 //   OS_DISCARD(start, bytes)                 gives the pages back; they read as zeros afterwards
-//   OS_PREFER_HUGE_PAGES(start, bytes)
+//   OS_PREFER_HUGE_PAGES(start, bytes), OS_AVOID_HUGE_PAGES(start, bytes)
 //   end = OS_PROGRAM_BREAK()
 //   bytes = OS_PAGE_BYTES() *, count = OS_PHYSICAL_PAGES() *
 //   OS_PROBE(readable, address)              sets a variable to whether the word can be read
@@ -35,6 +37,7 @@
 //   os_wait_until(word, value, deadline)     the same, until a time on OS_MONOTONIC_CLOCK
 //   os_wait_until_exactly(word, value, deadline)            and not a moment longer
 //   OS_WAKE(word)                            wakes one OS thread that waits there
+//   OS_WAKE_SOME(word, count)                or up to so many
 //   OS_LOCK *, busy = OS_TRY_LOCK *, OS_UNLOCK *            of OS_MUTEX_WORDS, which start as zeros
 //   OS_NEW_SEMAPHORE *, OS_POST *, interrupted = OS_TAKE *  of as many
 //
@@ -68,6 +71,10 @@
 //   descriptor = OS_CREATE(path), descriptor = OS_APPEND(path), length = OS_DIRECTORY(place, bytes)
 //   descriptor = os_claim_descriptor(descriptor, mark), intact = os_is_own_descriptor(descriptor, mark)
 //
+// limits.h
+//   bytes = os_memory_limit() *              that of the process's container, or all ones
+//   count = os_descriptor_limit()
+//
 // poll.h
 //   A *poller* is a set of descriptors. Each that is armed gives one event, and is then armed no more.
 //   poller = os_new_poller()                 marked with POLLER_MARK, or an error
@@ -86,4 +93,5 @@
 #include "linux/threads.h"
 #include "linux/signals.h"
 #include "linux/files.h"
+#include "linux/limits.h"
 #include "linux/poll.h"

@@ -68,7 +68,6 @@
 #define Fiber_limit(f) W_[(f) + 8]
 #define FIBER_WAIT(f) ((f) + 25)
 #define Fiber_wait(f) I8[FIBER_WAIT(f)]
-#define Fiber_reached(f) I8[(f) + 25] // coroutines, which never wait, during a major collection
 #define Fiber_value_is_root(f) I8[(f) + 26]
 #define Fiber_state(f) I8[(f) + 27]
 #define Fiber_flags(f) I32[(f) + 28] // the next four, any of which rules out a direct switch
@@ -188,9 +187,7 @@
 #define Cap_calls(c) W_[(c) + 992] // summed over all: the safe calls that are running C
 #define Cap_loosenings(c) W_[(c) + 1000]
 #define Cap_loosenings_seen(c) W_[(c) + 1008]
-#define Cap_dirty_fibers(c) W_[(c) + 1016]
-#define Cap_remembered(c) ((c) + 1024)
-#define Cap_spare_chunks(c, class) W_[(c) + 1048 + WDS(class)]
+// heap.h has the offsets from 1016 to 2047.
 #define Cap_saved_registers(c) ((c) + CMM_SAVED_REGISTERS) // 1 KiB
 #define Cap_busy_threads(c) ((c) + 3568) // a waitable, of which only the ring is used
 #define Cap_first_deadline(c) W_[(c) + 3592]

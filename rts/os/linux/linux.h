@@ -23,6 +23,8 @@
 #define SYS_openat         257
 #define SYS_ppoll          271
 #define SYS_prctl          157
+#define SYS_prlimit64      302
+#define SYS_read           0
 #define SYS_rt_sigaction   13
 #define SYS_rt_sigprocmask 14
 #define SYS_rt_sigreturn   15
@@ -56,6 +58,8 @@
 #define SYS_openat         56
 #define SYS_ppoll          73
 #define SYS_prctl          167
+#define SYS_prlimit64      261
+#define SYS_read           63
 #define SYS_rt_sigaction   134
 #define SYS_rt_sigprocmask 135
 #define SYS_sched_yield    124

@@ -36,7 +36,8 @@
 #define PR_GET_TIMERSLACK 30
 
 #define OS_WAIT(word, value) prim %syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, 0)
-#define OS_WAKE(word) prim %syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1)
+#define OS_WAKE_SOME(word, count) prim %syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count)
+#define OS_WAKE(word) OS_WAKE_SOME(word, 1)
 
 #ifdef OS_WITH_THREADS
 static os_wait_until(W_ word, W_ value, W_ deadline) {
