@@ -150,3 +150,17 @@ func TestLibrariesInTheWorkingDirectory(t *testing.T) {
 	t.Setenv("LIBRARY_PATH", ".")
 	succeed(t, "compile", "-lzero", "main.cmm")
 }
+
+// Only an instruction that can stop the program needs its line in the table for backtraces.
+func TestLinesThatCannotFaultTakeNoRoom(t *testing.T) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
+		size := func(separator string) int {
+			text := "main(bits64 x, bits64 y) {" + strings.Repeat("x = x ^ y; y = y * x;"+separator, 4000) + "return (y); }"
+			source := testenv.WriteFile(t, t.TempDir(), "lines.cmm", text)
+			return len(testenv.ReadFile(t, compileAlone(t, target, nil, source)))
+		}
+		if lines, line := size("\n"), size(" "); lines > line+64 {
+			t.Errorf("%d bytes from many lines, and %d from one", lines, line)
+		}
+	})
+}
