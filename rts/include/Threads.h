@@ -153,7 +153,9 @@ static gc_write(P_ object, W_ offset, P_ value) {
 #define ARRAY_DATA(array) ((array) + WDS(2))
 #define ARRAY_SLOT(array, index) (ARRAY_DATA(array) + WDS(index))
 
-#define DELEGATE_ALLOCATE(object, bytes) GC_NEW(object, 0, bytes)
+#define DELEGATE_ALLOCATE(object, bytes) \
+  call cmmc_check_delegate_tags();       \
+  GC_NEW(object, 0, bytes)
 
 // The rest describes the runtime to the compiler.
 
