@@ -90,7 +90,7 @@ const firstProbe, secondProbe = 1, 2
 func (s *shape) sharesRegisters() bool {
 	second, third := s.operands[1], s.operands[2]
 	return second != none && second != immediate && (third == none || third == immediate) &&
-		s.size != 1 && s.operandSize(1) != 1 && s.mnemonic != blsr
+		s.size != 1 && s.operandSize(1) != 1 && !s.mnemonic.has(resultInPrefix)
 }
 
 // takeRegisterBits is like takeAddressBits, for the operands.

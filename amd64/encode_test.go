@@ -26,7 +26,7 @@ func patterns(m mnemonic) []string {
 		{test, test, []string{"rr", "rm", "ri", "mi"}}, {adc, sbb, []string{"ri"}},
 		{neg, not, []string{"r"}}, {imul3, imul3, []string{"rri", "rmi"}},
 		{imulWide, div, []string{"r", "m"}}, {cltd, cqto, []string{""}}, {shl, ror, []string{"ri", "rc"}},
-		{shlx, sarx, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
+		{shlx, bzhi, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
 		{andn, andn, []string{"rrr", "rrm"}}, {pdep, mulx, []string{"rrr", "rrm"}}, {bswap, bswap, []string{"r"}},
 		{xchg, cmpxchg, []string{"mr"}}, {lock, lock, nil}, {prefetchnta, prefetcht0, []string{"m"}},
 		{jmp, call, []string{"r", "m"}}, {push, pop, []string{"m"}}, {ret, ud2, []string{""}},

@@ -46,6 +46,7 @@ const (
 	shlx
 	shrx
 	sarx
+	bzhi
 	rorx
 	bt
 	bts
@@ -57,6 +58,8 @@ const (
 	popcnt
 	andn
 	blsr
+	blsi
+	blsmsk
 	pdep
 	pext
 	mulx
@@ -179,14 +182,15 @@ const (
 	laneSuffix                     // b, w, d or q
 	packedSuffix                   // s or d
 	commutes
-	shortImm    // has a form with an 8-bit immediate
-	byteImm     // has no other
-	shifts      // takes its count in cl, or as an immediate, with a form of its own for 1
-	intelOrder  // golang-asm takes the first operand as the source
-	merges      // waits for the old value of its result, on some processors or all
-	arithmetic  // sets the zero and sign flags by its result
-	conditional // setcc or cmovcc
-	logical     // sets the flags as a test of its result would
+	shortImm       // has a form with an 8-bit immediate
+	byteImm        // has no other
+	shifts         // takes its count in cl, or as an immediate, with a form of its own for 1
+	intelOrder     // golang-asm takes the first operand as the source
+	merges         // waits for the old value of its result, on some processors or all
+	arithmetic     // sets the zero and sign flags by its result
+	conditional    // setcc or cmovcc
+	logical        // sets the flags as a test of its result would
+	resultInPrefix // names its result in the VEX prefix, and not in the ModRM byte
 )
 
 // instruction describes a mnemonic to the encoder and to the listing.
@@ -246,6 +250,7 @@ var instructions = withConditionals([numMnemonics]instruction{
 	shlx:     {"shlx", wide(x86.ASHLXL, x86.ASHLXQ), intSuffix, 0},
 	shrx:     {"shrx", wide(x86.ASHRXL, x86.ASHRXQ), intSuffix, 0},
 	sarx:     {"sarx", wide(x86.ASARXL, x86.ASARXQ), intSuffix, 0},
+	bzhi:     {"bzhi", wide(x86.ABZHIL, x86.ABZHIQ), intSuffix | arithmetic, 0},
 	rorx:     {"rorx", wide(x86.ARORXL, x86.ARORXQ), intSuffix | byteImm, 0},
 	bt:       {"bt", wide(x86.ABTL, x86.ABTQ), intSuffix | byteImm, 0},
 	bts:      {"bts", wide(x86.ABTSL, x86.ABTSQ), intSuffix | byteImm, 0},
@@ -256,7 +261,9 @@ var instructions = withConditionals([numMnemonics]instruction{
 	lzcnt:    {"lzcnt", wide(x86.ALZCNTL, x86.ALZCNTQ), intSuffix | merges, 0},
 	popcnt:   {"popcnt", wide(x86.APOPCNTL, x86.APOPCNTQ), intSuffix | merges, 0},
 	andn:     {"andn", wide(x86.AANDNL, x86.AANDNQ), intSuffix | logical, 0},
-	blsr:     {"blsr", wide(x86.ABLSRL, x86.ABLSRQ), intSuffix | arithmetic, 0},
+	blsr:     {"blsr", wide(x86.ABLSRL, x86.ABLSRQ), intSuffix | arithmetic | resultInPrefix, 0},
+	blsi:     {"blsi", wide(x86.ABLSIL, x86.ABLSIQ), intSuffix | arithmetic | resultInPrefix, 0},
+	blsmsk:   {"blsmsk", wide(x86.ABLSMSKL, x86.ABLSMSKQ), intSuffix | resultInPrefix, 0},
 	pdep:     {"pdep", wide(x86.APDEPL, x86.APDEPQ), intSuffix, 0},
 	pext:     {"pext", wide(x86.APEXTL, x86.APEXTQ), intSuffix, 0},
 	mulx:     {"mulx", wide(x86.AMULXL, x86.AMULXQ), intSuffix, 0},

@@ -173,7 +173,7 @@ func (s selector) logic(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.Int(y, t); ok && s.logicImm(m, t, dst, x, k) {
 		return
 	}
-	if m == and && s.bmi && (s.bitManipulation(t, dst, x, y) || s.bitManipulation(t, dst, y, x)) {
+	if s.bmi && (s.bitManipulation(m, t, dst, x, y) || s.bitManipulation(m, t, dst, y, x)) {
 		return
 	}
 	s.binary(m, mach.Size(t), dst, x, y)
@@ -200,18 +200,56 @@ func (s selector) logicImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, k int
 	return true
 }
 
-// bitManipulation selects x&y if x is ~z or y-1.
-func (s selector) bitManipulation(t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
+// bitManipulation selects x m y as one instruction of BMI1 or BMI2, if x has the shape for one.
+func (s selector) bitManipulation(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) bool {
 	size := mach.Size(t)
-	if inverted := s.Inner(x, ir.Com, t); inverted != nil {
+	decremented, k, isSum := s.WithConstant(x, ir.Add, t)
+	isOneLess := isSum && k == -1 && decremented == y
+	inverted, negated, width := s.Inner(x, ir.Com, t), s.Inner(x, ir.Neg, t), s.widthOfMask(x, t)
+	switch {
+	case m == xor && isOneLess:
+		s.Emit(formUnary, blsmsk, size).Def(dst).Use(s.Reg(y))
+	case m != and:
+		return false
+	case width != 0:
+		count := s.boundedCount(width, t)
+		s.Emit(formTernary, bzhi, size).Def(dst).Use(s.Reg(y)).Use(count)
+	case inverted != nil:
 		s.from(s.Emit(formTernary, andn, size).Def(dst).Use(s.Reg(inverted.Args[0])), y, size)
-		return true
-	}
-	if z, k, ok := s.WithConstant(x, ir.Add, t); ok && z == y && k == -1 {
+	case isOneLess:
 		s.Emit(formUnary, blsr, size).Def(dst).Use(s.Reg(y))
-		return true
+	case negated != nil && negated.Args[0] == y:
+		s.Emit(formUnary, blsi, size).Def(dst).Use(s.Reg(y))
+	default:
+		return false
 	}
-	return false
+	return true
+}
+
+// widthOfMask returns n if id is (1<<n)-1 or ~(-1<<n), and otherwise 0.
+func (s selector) widthOfMask(id ssa.ID, t ir.Type) ssa.ID {
+	shifted, k, isSum := s.WithConstant(id, ir.Add, t)
+	wanted := int64(1)
+	if inverted := s.Inner(id, ir.Com, t); inverted != nil {
+		shifted, wanted = inverted.Args[0], -1
+	} else if !isSum || k != -1 {
+		return 0
+	}
+	shift := s.Inner(shifted, ir.Shl, t)
+	if shift == nil {
+		return 0
+	}
+	if bits, ok := s.Int(shift.Args[0], t); !ok || bits != wanted {
+		return 0
+	}
+	return shift.Args[1]
+}
+
+// boundedCount returns a register with a shift's count modulo the width of t, which bzhi does not take by itself.
+func (s selector) boundedCount(count ssa.ID, t ir.Type) mach.VReg {
+	bounded := s.NewReg(abi.Int)
+	s.binaryImm(and, 4, bounded, s.Reg(s.ShiftCount(count, t)), int64(t.Bits()-1))
+	return bounded
 }
 
 // anyCountShifts take their count in any register.

@@ -3,8 +3,13 @@ package lower_test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/cmmc/cmmc/amd64"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 	"github.com/cmmc/cmmc/lower"
 )
@@ -21,7 +26,14 @@ func TestMachineCode(t *testing.T) {
 		for _, target := range testenv.Targets {
 			t.Run(filepath.Base(file)+"/"+target, func(t *testing.T) {
 				text := testenv.ReadFile(t, file)
-				listing, err := lower.Listing(parse(t, text), targetNamed(target), lower.Options{Optimize: true, Verify: true})
+				m, machine, options := parse(t, text), targetNamed(target), lower.Options{Optimize: true, Verify: true}
+				if strings.Contains(text, "// WITH: x86-64-v3") && target == "amd64" {
+					machine = amd64.Target(isa.X86V3)
+				}
+				if strings.Contains(text, "// WITH: sealed") {
+					options.Main = ir.SymbolID(slices.IndexFunc(m.Symbols, func(s ir.Symbol) bool { return s.Name == "main" }))
+				}
+				listing, err := lower.Listing(m, machine, options)
 				testenv.Check(t, err)
 				code := map[string]string{}
 				for _, parts := range listedProcedure.FindAllStringSubmatch(string(listing), -1) {

@@ -18,8 +18,8 @@ type Graph struct {
 	// BottomUp lists the procedures so that each strongly connected component is contiguous, and comes
 	// after those that it calls.
 	BottomUp []int32
-	// ReadRegisters are the global registers that any procedure reads.
-	ReadRegisters ir.RegSet
+	// These are the global registers that any procedure reads, and those that any assigns.
+	ReadRegisters, SetRegisters ir.RegSet
 
 	edges       []Edge  // by caller, in the order of its statements
 	addressUses []int32 // by symbol, other than as the target of a call or a jump

@@ -98,6 +98,7 @@ func (s *scanner) scanStmt(index int32) {
 		p.EachTarget(stmt, func(label ir.LabelID) { s.note(Loops, s.placed[label]) })
 	case ir.StmtSetReg:
 		s.traits |= SetsRegister
+		s.SetRegisters = s.SetRegisters.With(stmt.Reg())
 		s.note(SeesConvention, stmt.Reg().ShowsFrame())
 	case ir.StmtRawJump:
 		s.traits |= SeesConvention | JumpsRaw | Jumps

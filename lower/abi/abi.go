@@ -82,7 +82,7 @@ const ReservedCStack = 16 << 10
 type Registers struct {
 	Names       [NumRegs]string
 	Classes     [NumClasses]RegSet
-	Allocatable RegSet // has SpLim and Hp, but not Sp, BaseReg or MachSp
+	Allocatable RegSet // has SpLim and Hp, but not Sp or MachSp; has BaseReg only in a sealed program that never names it
 
 	Sp, SpLim, Hp, BaseReg, MachSp Reg
 	Cmm                            Convention // R1 to R6, and D1 to D6

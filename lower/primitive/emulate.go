@@ -164,8 +164,8 @@ func (b *builder) divideWide(high, low, divisor value) value {
 }
 
 // round computes FFloor, FCeil, FTrunc or FRound. From `whole` up a float has no fraction, so adding
-// that and taking it away gives a whole number on one side or the other, by the rounding mode. All the
-// other steps are exact. Every result has the sign of x, zeros too.
+// that and taking it away gives a whole number on one side or the other, by the rounding mode. A larger x,
+// or a NaN, has 0 added instead. All the other steps are exact. Every result has the sign of x, zeros too.
 func (b *builder) round(op ir.Op, x value) value {
 	t := b.typeOf(x)
 	bits, whole := ir.IntegerOfSize(t.Size()), float64(1<<52)
@@ -176,26 +176,31 @@ func (b *builder) round(op ir.Op, x value) value {
 	signed := func(v value) value {
 		return b.convert(ir.Bitcast, t, b.op(ir.Or, b.convert(ir.Bitcast, bits, v), sign))
 	}
-	size := b.hold(b.op(ir.FAbs, x))
-	r := b.hold(b.opConst(ir.FSub, b.opConst(ir.FAdd, size, t.FloatBits(whole)), t.FloatBits(whole)))
-	correct := func(step, beyond ir.Op, bound value) value {
-		return b.op(step, r, b.op(ir.Select, b.op(beyond, r, bound), b.constant(t, t.FloatBits(1)), b.constant(t, 0)))
+	onlyIf := func(condition value, k float64) value {
+		return b.op(ir.Select, condition, b.constant(t, t.FloatBits(k)), b.constant(t, 0))
 	}
+	size := b.hold(b.op(ir.FAbs, x))
+	addend := b.hold(onlyIf(b.opConst(ir.FLt, size, t.FloatBits(whole)), whole))
+	near := func(v, by value) value { return b.hold(b.op(ir.FSub, b.op(ir.FAdd, v, by), by)) }
+	down := func(v, by value) value {
+		r := near(v, by)
+		return b.op(ir.FSub, r, onlyIf(b.op(ir.FGt, r, v), 1))
+	}
+	var r value
 	switch op {
+	case ir.FFloor:
+		r = down(x, b.hold(signed(addend)))
+	case ir.FCeil:
+		r = near(x, b.hold(signed(addend)))
+		r = b.op(ir.FAdd, r, onlyIf(b.op(ir.FLt, r, x), 1))
 	case ir.FTrunc:
-		r = correct(ir.FSub, ir.FGt, size)
+		r = down(size, addend)
 	case ir.FRound:
-		r = b.hold(correct(ir.FSub, ir.FGt, size))
+		r = b.hold(down(size, addend))
 		fraction, half := b.hold(b.op(ir.FSub, size, r)), t.FloatBits(0.5)
-		odd := b.resize(ir.Zx, ir.I64, b.convert(ir.Bitcast, bits, b.opConst(ir.FAdd, r, t.FloatBits(whole))))
+		odd := b.resize(ir.Zx, ir.I64, b.convert(ir.Bitcast, bits, b.op(ir.FAdd, r, addend)))
 		up := b.op(ir.Or, b.opConst(ir.FGt, fraction, half), b.op(ir.And, b.opConst(ir.FEq, fraction, half), odd))
 		r = b.op(ir.FAdd, r, b.convert(ir.I2F, t, up))
-	case ir.FFloor:
-		r = b.hold(signed(r))
-		r = correct(ir.FSub, ir.FGt, x)
-	case ir.FCeil:
-		r = b.hold(signed(r))
-		r = correct(ir.FAdd, ir.FLt, x)
 	}
-	return b.op(ir.Select, b.opConst(ir.FLt, size, t.FloatBits(whole)), signed(b.op(ir.FAbs, r)), x)
+	return signed(b.op(ir.FAbs, r))
 }

@@ -12,6 +12,9 @@ const BodySuffix = ".body"
 
 // export gives body a static name, and returns the C function that takes over its symbol.
 func (x *expander) export(body *ir.Proc) *ir.Proc {
+	if x.needsNoThread(body) {
+		return x.exportDirectly(body)
+	}
 	signature := body.Export
 	b := x.builder(&ir.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: ir.CEntry, Layout: body.Layout})
 	body.Export = nil
@@ -70,6 +73,39 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 	}
 	b.ret(results...)
 	return entry
+}
+
+// needsNoThread reports whether an exported procedure only computes, loads and stores. It then has no use for
+// a stack or a register table of its own.
+func (x *expander) needsNoThread(p *ir.Proc) bool {
+	if hasStruct(p.Export) || p.Checks != 0 || x.profiled || x.builder(p).layout.Enter != "" {
+		return false
+	}
+	needsThread := func(s ir.Stmt) bool {
+		switch s.Kind {
+		case ir.StmtLabel, ir.StmtAssign, ir.StmtStore, ir.StmtGoto, ir.StmtIf, ir.StmtSwitch, ir.StmtPrim, ir.StmtReturn:
+			return false
+		}
+		return true
+	}
+	showsThread := func(e ir.Expr) bool { return e.Kind == ir.ExprReg || e.Kind == ir.ExprFrameLow }
+	return !slices.ContainsFunc(p.Stmts, needsThread) && !slices.ContainsFunc(p.Exprs, showsThread)
+}
+
+// exportDirectly makes a raw entry of such a procedure, which is a copy that it may change.
+func (x *expander) exportDirectly(p *ir.Proc) *ir.Proc {
+	b, signature, convention := x.builder(p), p.Export, newClassifier(x.cConvention)
+	p.Style, p.Export, p.ParamPlaces = ir.CEntry, nil, nil
+	for _, param := range signature.Params {
+		p.ParamPlaces = append(p.ParamPlaces, convention.scalar(param.Type))
+	}
+	for _, s := range p.Stmts {
+		if s.Kind == ir.StmtReturn && signature.Result.Type != ir.Void {
+			result := b.promote(p.Calls[s.Index].Args[0], signature.Result.Hint)
+			p.Calls[s.Index].Args, p.Results = []value{result}, []ir.Type{b.typeOf(result)}
+		}
+	}
+	return p
 }
 
 func hasStruct(signature *ir.Export) bool {

@@ -156,8 +156,8 @@ func (e *EHFrame) writeCommon(common commonFrame) {
 
 func (e *EHFrame) writeChange(saved object.SavedRegisters, from, to object.CStack) {
 	if from.Depth != to.Depth {
-		e.bytes(cfaDefineOffset)
-		e.unsigned(int64(to.Depth))
+		e.bytes(cfaDefineFactoredOffset) // a byte shorter at the depth of the reserved C stack
+		e.signed(int64(to.Depth) / ehDataAlignment)
 	}
 	switch {
 	case to.Saved && !from.Saved:

@@ -11,23 +11,24 @@ import (
 
 // Call frame instructions, from section 7.23 of the DWARF 4 standard.
 const (
-	cfaNop                = 0x00
-	cfaAdvanceLoc1        = 0x02
-	cfaAdvanceLoc2        = 0x03
-	cfaAdvanceLoc4        = 0x04
-	cfaOffsetExtended     = 0x05
-	cfaUndefined          = 0x07
-	cfaSameValue          = 0x08
-	cfaDefine             = 0x0c
-	cfaDefineOffset       = 0x0e
-	cfaDefineByExpression = 0x0f
-	cfaExpression         = 0x10
-	cfaOffsetSigned       = 0x11
-	cfaValueOffSigned     = 0x15
-	cfaValueExpression    = 0x16
-	cfaAdvanceLoc         = 0x40 // plus a distance below 64
-	cfaOffset             = 0x80 // plus a register
-	cfaRestore            = 0xc0 // plus a register
+	cfaNop                  = 0x00
+	cfaAdvanceLoc1          = 0x02
+	cfaAdvanceLoc2          = 0x03
+	cfaAdvanceLoc4          = 0x04
+	cfaOffsetExtended       = 0x05
+	cfaUndefined            = 0x07
+	cfaSameValue            = 0x08
+	cfaDefine               = 0x0c
+	cfaDefineOffset         = 0x0e
+	cfaDefineFactoredOffset = 0x13
+	cfaDefineByExpression   = 0x0f
+	cfaExpression           = 0x10
+	cfaOffsetSigned         = 0x11
+	cfaValueOffSigned       = 0x15
+	cfaValueExpression      = 0x16
+	cfaAdvanceLoc           = 0x40 // plus a distance below 64
+	cfaOffset               = 0x80 // plus a register
+	cfaRestore              = 0xc0 // plus a register
 )
 
 // frameBias is added to the address of a procedure's return address to give its canonical frame

@@ -18,6 +18,7 @@ var (
 		"X << (Y & T)", "%shra(X, Y & M)", "(X >> N) & M", "(X & M) << N", "(X << N) >> N", "%shra(X << N, N)",
 		"(X << N) >> K", "%shra(X << K, N)", "(X >> N) << N", "(X << N) << K", "(X >> N) >> S", "%shra(%shra(X, N), K)",
 		"X & (X - 1)", "X & (-X)", "X ^ (X - 1)", "X & ~Y", "X | ~Y", "~(X ^ Y)", "~X + 1", "X | (P << Y)", "X ^ V", "X & ~(P << Y)",
+		"X & ((1 << Y) - 1)", "X & ~(-1 << Y)",
 		"(X & Y) ^ (~X & Z)", "(X & Y) ^ (X & Z) ^ (Y & Z)", "(X & M) | (Y & ~M)", "(X & A) | B", "(X | A) & B", "(X ^ A) ^ B",
 		"(X ^ %shra(X, T)) - %shra(X, T)", "%select(%lt(X, 0), -X, X)", "%select(O(X, Y), X, Y)", "%select(O(X, A), A, X)",
 		"%select(O(X, Y), Z + 1, Z)", "%select(O(X, Y), X - Y, Y - X)", "%select(X == A, A, X)",

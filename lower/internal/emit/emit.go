@@ -6,6 +6,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
@@ -58,7 +60,7 @@ type Emitter struct {
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
 func (e *Emitter) Emit(f *mach.Func) code.Label {
-	e.f, e.ssa, e.regs = f, f.SSA, &e.Target.Registers
+	e.f, e.ssa, e.regs = f, f.SSA, f.SSA.Registers
 	for range e.ssa.Blocks {
 		e.Buffer.NewLabel()
 	}
@@ -77,7 +79,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	if e.Unseals {
 		e.standardEntry()
 	}
-	if e.Entry == (mach.Entry{Private: true}) {
+	if e.Entry == (mach.Entry{Private: true}) && e.callsItself() {
 		e.Buffer.Align(e.Target.FetchLine, e.Target.FetchLine)
 	}
 	if info := e.ssa.Proc.Info; info != nil {
@@ -104,6 +106,11 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 		e.saveAndPoll()
 	}
 	return entry
+}
+
+// callsItself reports whether the procedure's entry is in effect the head of a loop.
+func (e *Emitter) callsItself() bool {
+	return slices.ContainsFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpCall && in.Symbol == e.ssa.Proc.Symbol })
 }
 
 // markOrigin records the statement and the frame of the instructions that follow.

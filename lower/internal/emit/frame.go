@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
@@ -131,12 +133,27 @@ func (e *Emitter) layOutCStack() {
 	fr.saved = e.regs.EntrySaved()
 	runsNoOtherCmm := e.ssa.Proc.Style == ir.CEntry && len(fr.calls) == 0 && !fr.hasJumps
 	if runsNoOtherCmm {
-		fr.saved &= e.Clobbers() | abi.SetOf(e.regs.Sp, e.regs.BaseReg)
-		fr.cArea = fr.cSize
+		fr.saved &= e.Clobbers() | e.basesSet()
+		if e.usesCStack() {
+			fr.cArea = fr.cSize
+		}
 		return
 	}
 	fr.cArea = abi.ReservedCStack
 	fr.cExtra = max(0, fr.cSize-abi.ReservedCStack)
+}
+
+// basesSet is the registers of Sp and BaseReg, if the procedure changes either.
+func (e *Emitter) basesSet() abi.RegSet {
+	if slices.ContainsFunc(e.f.Insts, func(in mach.Inst) bool { return in.Op == mach.OpSetBase || in.Op == mach.OpAdjustSp }) {
+		return abi.SetOf(e.regs.Sp, e.regs.BaseReg)
+	}
+	return 0
+}
+
+func (e *Emitter) usesCStack() bool {
+	spills := slices.ContainsFunc(e.f.Moves, func(m mach.Move) bool { return !m.To.IsReg() })
+	return spills || e.frame.callsOut || e.frame.cSlots > e.frame.cScratch
 }
 
 func (e *Emitter) placeReturnAddress(index int32) int32 {

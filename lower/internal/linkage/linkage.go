@@ -60,6 +60,9 @@ func New(g *callgraph.Graph, target *mach.Target, main ir.SymbolID) *Plan {
 		sealed := target.Registers
 		sealed.Cmm = sealed.Sealed
 		sealed.Passed &= g.ReadRegisters
+		if named := g.ReadRegisters | g.SetRegisters; !named.Has(ir.BaseReg) {
+			sealed.Allocatable |= sealed.BaseReg.Set()
+		}
 		plan.Registers = &sealed
 	}
 	for i, found := range findObstacles(g, plan.Sealed) {

@@ -61,6 +61,7 @@ func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 		all, c := &a.calls[class], call{at, id, kept & a.byClass[class]}
 		if c.kept == 0 {
 			all.clobberingAll = append(all.clobberingAll, c)
+			a.blocks[id].firstClobber[class] = at
 		} else if c.kept != a.byClass[class] {
 			all.preservingSome = append(all.preservingSome, c)
 		}

@@ -86,33 +86,40 @@ func (a *Allocator) gatherCandidates(id ssa.BlockID) {
 // Shares of the arrivals at a join.
 const (
 	nearlyAll = 0.95
-	half      = 0.49
-	some      = 0.2
+	few       = 0.1
 )
 
-// chooseForJoin keeps a value in a register if that needs few reloads, or none in vain.
+// chooseForJoin chooses the values that a join starts with in registers.
 func (a *Allocator) chooseForJoin(id ssa.BlockID) {
-	clobbers := [...]int32{a.clobberAhead(id, abi.Int), a.clobberAhead(id, abi.Float)}
-	a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
-		state := &a.values[c.v]
-		if state.isUnused() || c.weight < some {
-			return true
-		}
-		if c.weight >= nearlyAll {
-			return false
-		}
-		next := a.nextUse(c.v)
-		switch {
-		case next > clobbers[state.class]:
-			return true
-		case next < a.end || a.headerReg(c.v) != abi.NoReg:
-			return false
-		}
-		return c.weight < half || state.isConstant
-	})
+	for class := range abi.NumClasses {
+		a.candidates = slices.DeleteFunc(a.candidates, func(c candidate) bool {
+			return a.values[c.v].class == class && !a.isWorthRegister(id, &c)
+		})
+	}
 	slices.SortStableFunc(a.candidates, heaviestFirst)
 	a.preferHeaderRegs()
 	a.assignCandidates()
+}
+
+// isWorthRegister weighs the reloads on the edges that lack a value against the later reload that they
+// save, and the stores on the other edges.
+func (a *Allocator) isWorthRegister(join ssa.BlockID, c *candidate) bool {
+	state := &a.values[c.v]
+	switch {
+	case state.isUnused() || c.weight < few:
+		return false
+	case c.weight >= nearlyAll:
+		return true
+	case !a.Thorough || a.block.Cold:
+		return a.nextUse(c.v) < min(a.end, a.blocks[join].firstClobber[state.class])
+	}
+	a.forecastFrom(join, state.class)
+	saving := a.chanceOfRead(c.v)
+	if !c.clean {
+		saving += float32(c.weight * (1 - min(1, a.forecast.clobbered))) // not fused, so that every host agrees
+	}
+	const margin = 0.01 // a tie goes to the register, which serves every later read too
+	return saving+margin >= 1-c.weight
 }
 
 // preferHeaderRegs steers values that arrive in several registers to those in which the next iteration wants them.

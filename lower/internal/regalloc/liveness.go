@@ -25,7 +25,7 @@ func (a *Allocator) analyze() {
 	a.blocks = slices.Grow(a.blocks[:0], len(f.Blocks))[:len(f.Blocks)]
 	for i := range a.blocks {
 		old := a.blocks[i].liveIn
-		a.blocks[i] = block{liveIn: valueSet{old.pages[:0], old.last[:0]}}
+		a.blocks[i] = block{liveIn: valueSet{old.pages[:0], old.last[:0]}, firstClobber: [...]int32{never, never}}
 	}
 	a.loops = grow.Cleared(a.loops, len(a.ssa.Loops))
 	for i, l := range a.ssa.Loops {

@@ -15,8 +15,9 @@
 //
 //  1. Liveness analysis finds each value's uses, and gathers hints (liveness.go, liveset.go, hints.go).
 //  2. One walk over the blocks tracks what each register holds (inst.go). When it runs out, it evicts the
-//     value whose next use is farthest, which is Belady's rule (choice.go). A join starts from what most
-//     of its predecessors hold (join.go), and a loop from the values that it uses most (loop.go).
+//     value whose next use is farthest, which is Belady's rule (choice.go). A join starts from what its
+//     predecessors hold and its successors will read (join.go, forecast.go), and a loop from the values that it
+//     uses most (loop.go).
 //  3. Slots are coloured (slots.go). A spilled value is stored either where it is evicted or once where it
 //     is defined, whichever runs less often. A constant is never stored: it is rematerialised.
 //  4. Parallel moves on the edges make up the differences between blocks (edges.go, resolver.go), and those
@@ -61,6 +62,7 @@ type Allocator struct {
 	edits      []mach.Move // within blocks, in order; they name slots as ownSlot
 	defSpills  []mach.Move // the stores that follow definitions
 	candidates []candidate
+	forecast   forecast
 	resolver   resolver
 	slots      slotState
 
@@ -129,6 +131,9 @@ type block struct {
 	phiHints    abi.RegSet // of its phis
 	flow        registerFlow
 	edgeWritten bool
+
+	firstClobber [abi.NumClasses]int32 // its first call that destroys all the registers of a class, or never
+	reached      arrival
 }
 
 // Allocate assigns the operands of f, and fills in its moves, slots and safepoints.
@@ -162,6 +167,7 @@ func (a *Allocator) reset(f *mach.Func) {
 		a.byClass[class] = a.allocatable & a.ssa.Registers.Classes[class]
 	}
 	a.occupied, a.clean = 0, 0
+	a.forecast = forecast{from: ssa.NoBlock, frontier: a.forecast.frontier}
 	a.spills, a.reloadsOnEdges = false, false
 }
 
