@@ -29,7 +29,7 @@ func patterns(m mnemonic) []string {
 		{shlx, bzhi, []string{"rrr", "rmr"}}, {rorx, rorx, []string{"rri"}}, {bt, btc, []string{"rr", "ri"}},
 		{andn, andn, []string{"rrr", "rrm"}}, {pdep, mulx, []string{"rrr", "rrm"}}, {bswap, bswap, []string{"r"}},
 		{xchg, cmpxchg, []string{"mr"}}, {lock, lock, nil}, {prefetchnta, prefetcht0, []string{"m"}},
-		{jmp, call, []string{"r", "m"}}, {push, pop, []string{"m"}}, {ret, ud2, []string{""}},
+		{jmp, call, []string{"r", "m"}}, {push, pop, []string{"m"}}, {ret, xgetbv, []string{""}},
 		{rep, rep, nil}, {stosq, movsq, []string{""}}, {fmov, fmov, []string{"xm", "mx"}},
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
