@@ -43,6 +43,23 @@ var mayImport = map[string][]string{
 	"examples": {".", "cmm"},
 }
 
+// layersOfLower lists the packages under lower from the bottom up. One may import only those of lower
+// layers. A package belongs to the nearest directory that is listed.
+var layersOfLower = [][]string{
+	{"abi", "code"},
+	{"ssa", "primitive", "gas"},
+	{"cost", "internal/analysis/loops", "internal/analysis/ranges", "internal/analysis/uses"},
+	{"mach", "internal/analysis/scev"},
+	{"internal/analysis/branches", "internal/analysis/memory"},
+	{"internal/analysis"},
+	{"internal/opt"},
+	{"internal/opt/scalar"},
+	{"internal/opt/loop"},
+	{"internal/opt/vector"},
+	{"internal"}, // the other stages, which only the pass table joins
+	{"."},
+}
+
 // utilities import nothing of ours, and any part may import them.
 var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/libc", "internal/round", "internal/spelling", "internal/wire"}
 
@@ -93,16 +110,35 @@ func TestImportsRunOneWay(t *testing.T) {
 	})
 }
 
-// mayHaveEffectsInHeaders lists the parts that TestHeadersOnlyDeclare does not cover yet.
-var mayHaveEffectsInHeaders = []string{"lower/internal/opt/", "lower/internal/analysis/"}
+func layerOf(dir string) int {
+	for {
+		layer := slices.IndexFunc(layersOfLower, func(dirs []string) bool { return slices.Contains(dirs, dir) })
+		if layer >= 0 {
+			return layer
+		}
+		dir = path.Dir(dir)
+	}
+}
+
+func TestLowerIsLayered(t *testing.T) {
+	eachGoFile(t, parser.ImportsOnly, func(name string, file *ast.File, _ *token.FileSet) {
+		from, isInLower := strings.CutPrefix(name, "lower/")
+		if !isInLower || strings.HasSuffix(name, "_test.go") {
+			return
+		}
+		for _, spec := range file.Imports {
+			to, isOfLower := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), modulePath+"/lower/")
+			if isOfLower && layerOf(to) >= layerOf(path.Dir(from)) {
+				t.Errorf("%s imports %s, which is not of a lower layer", name, spec.Path.Value)
+			}
+		}
+	})
+}
 
 // The header of an if or a switch may declare variables, or catch an error. Any other statement is
 // easier to see on a line of its own.
 func TestHeadersOnlyDeclare(t *testing.T) {
 	eachGoFile(t, parser.SkipObjectResolution, func(name string, file *ast.File, positions *token.FileSet) {
-		if slices.ContainsFunc(mayHaveEffectsInHeaders, func(part string) bool { return strings.HasPrefix(name, part) }) {
-			return
-		}
 		for node := range ast.Preorder(file) {
 			var header ast.Stmt
 			switch node := node.(type) {

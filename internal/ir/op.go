@@ -125,9 +125,12 @@ func (op Op) IsSignedComparison() bool { return Lt <= op && op <= Ge }
 // IsUnsignedComparison reports whether op orders unsigned integers.
 func (op Op) IsUnsignedComparison() bool { return LtU <= op && op <= GeU }
 
+// IsIntegerOrdering reports whether op asks which of two integers is the greater.
+func (op Op) IsIntegerOrdering() bool { return op.IsSignedComparison() || op.IsUnsignedComparison() }
+
 // IsOrdering reports whether op asks which of two integers or floats is the greater.
 func (op Op) IsOrdering() bool {
-	return op.IsSignedComparison() || op.IsUnsignedComparison() || op == FLt || op == FLe || op == FGt || op == FGe
+	return op.IsIntegerOrdering() || op == FLt || op == FLe || op == FGt || op == FGe
 }
 
 // IsShiftOrRotation reports whether op takes a count as its second operand.

@@ -56,4 +56,4 @@ func keepLive(f *ssa.Func, info *uses.Info, list []ssa.ID) []ssa.ID {
 }
 
 // hasTwoOperands takes a missing operand for value 0, which is cheaper to visit than to test for.
-func hasTwoOperands(v *ssa.Value) bool { return v.Op < ssa.Phi && v.Args[2] == 0 }
+func hasTwoOperands(v *ssa.Value) bool { return !v.HasList() && v.Args[2] == 0 }

@@ -3,7 +3,6 @@ package opt
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -15,13 +14,14 @@ func ValueOnEdge(f *ssa.Func, id ssa.ID, block ssa.BlockID, at, depth int) (uint
 		return valueBefore(f, id, f.Blocks[block].Preds[at], block)
 	case v.Op == ssa.Phi:
 		return valueBefore(f, f.Args(v)[at], f.Blocks[block].Preds[at], block)
-	case v.Op >= ir.NumOps || depth == 0:
+	case !v.Op.IsLanguageOp() || depth == 0:
 		return 0, false
 	}
 	var operands [3]uint64
 	for i, arg := range f.Args(v) {
 		var ok bool
-		if operands[i], ok = ValueOnEdge(f, arg, block, at, depth-1); !ok {
+		operands[i], ok = ValueOnEdge(f, arg, block, at, depth-1)
+		if !ok {
 			return 0, false
 		}
 	}

@@ -54,6 +54,6 @@ func readsNewData(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
 	if v.Op == ssa.Load {
 		return l.Varies(f, v.Address())
 	}
-	return depth > 0 && v.Op < ir.NumOps && l.Varies(f, id) &&
+	return depth > 0 && v.Op.IsLanguageOp() && l.Varies(f, id) &&
 		slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return readsNewData(f, l, arg, depth-1) })
 }

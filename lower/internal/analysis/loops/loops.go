@@ -85,7 +85,8 @@ func (l *Loop) NewPhi(f *ssa.Func, t ir.Type, start, next ssa.ID) ssa.ID {
 	phi := f.NewPhi(l.Header, t)
 	args := f.Args(&f.Values[phi])
 	for i, pred := range f.Blocks[l.Header].Preds {
-		if args[i] = next; pred == l.Preheader {
+		args[i] = next
+		if pred == l.Preheader {
 			args[i] = start
 		}
 	}

@@ -147,9 +147,10 @@ func greatestIndex(f *ssa.Func, id ssa.ID, depth int) int64 {
 		greatest = v.From.Mask()
 	case v.Op.IsCondition():
 		greatest = 1
-	case v.Op < ir.NumOps && depth > 0:
+	case v.Op.IsLanguageOp() && depth > 0:
 		k, isConst := f.ConstBits(f.Resolve(v.Args[1]))
-		switch k &= v.Type.Mask(); {
+		k &= v.Type.Mask()
+		switch {
 		case !isConst:
 		case v.Op == ir.And:
 			greatest = k

@@ -238,7 +238,7 @@ func (r *Reserves) originOf(id ssa.ID, depth int) origin {
 	case v.IsConstant(), v.Op == ssa.Load, v.Op.IsComparison():
 	case v.Op == ssa.BaseAddress:
 		found = r.originOfAddress(v)
-	case depth == 0 || v.Op >= ir.NumOps:
+	case depth == 0 || !v.Op.IsLanguageOp():
 		return unknownOrigin
 	default:
 		for _, arg := range r.f.Args(v) {

@@ -19,7 +19,7 @@ func EvidentInto(f *ssa.Func, id, phi ssa.ID, depth int) Bounds {
 		return evidentUnion(f, f.Args(v), phi, depth-1)
 	case v.Op == ir.Select && depth > 0 && v.Type == ir.I64:
 		return evidentUnion(f, v.Args[1:], phi, depth-1)
-	case v.Op >= ir.NumOps:
+	case !v.Op.IsLanguageOp():
 		return OfLeaf(f, v)
 	}
 	operands := [3]Bounds{Anything, Anything, Anything}

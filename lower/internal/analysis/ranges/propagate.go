@@ -34,7 +34,7 @@ func (r *Info) Compute(f *ssa.Func) {
 	r.reached = grow.Cleared(r.reached, len(f.Blocks))
 	for id := range f.Values {
 		r.values[id] = Nothing
-		if v := &f.Values[id]; id == 0 || v.Op >= ir.NumOps && v.Op != ssa.Phi {
+		if v := &f.Values[id]; id == 0 || !v.Op.IsLanguageOp() && v.Op != ssa.Phi {
 			r.values[id] = OfLeaf(f, v)
 		}
 	}
@@ -56,7 +56,7 @@ func (r *Info) walk(f *ssa.Func) (again bool) {
 			continue
 		}
 		for _, value := range b.Code {
-			if v := &f.Values[value]; v.Op < ir.NumOps {
+			if v := &f.Values[value]; v.Op.IsLanguageOp() {
 				r.values[value] = r.evaluate(f, v)
 			}
 		}

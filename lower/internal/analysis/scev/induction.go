@@ -94,6 +94,6 @@ func isSteady(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
 		return true
 	}
 	v := &f.Values[id]
-	return depth > 0 && (v.Op < ir.NumOps || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
+	return depth > 0 && (v.Op.IsLanguageOp() || v.Op == ssa.Load || v.Op == ssa.ToWord) &&
 		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !isSteady(f, l, arg, depth-1) })
 }

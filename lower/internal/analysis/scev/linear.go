@@ -33,7 +33,7 @@ func (s *Linear) Add(f *ssa.Func, id ssa.ID, scale int64, depth int) bool {
 		s.Offset += scale * v.Aux
 		return true
 	}
-	if depth == 0 || v.Type != ir.I64 || v.Op >= ir.NumOps {
+	if depth == 0 || v.Type != ir.I64 || !v.Op.IsLanguageOp() {
 		return s.insert(id, scale)
 	}
 	x, y, offset, isLinear := linearParts(f, v)

@@ -62,7 +62,7 @@ func ExtensionOf(f *ssa.Func, l *loops.Loop, id ssa.ID) (Extension, bool) {
 		c, ok := InductionOf(f, l, id)
 		return Extension{id, id, false}, ok && c.Width == ir.I32
 	}
-	return Extension{id, id, false}, v.Op < ir.NumOps && v.Type == ir.I32
+	return Extension{id, id, false}, v.Op.IsLanguageOp() && v.Type == ir.I32
 }
 
 // Role says how the value of a term moves.

@@ -60,7 +60,8 @@ func (u *Info) demandOperands(f *ssa.Func, id ssa.ID, revisit bool) {
 	v := &f.Values[id]
 	first, rest := widthsRead(f, v, u.Demand[id])
 	for _, arg := range f.Args(v) {
-		if arg = f.Resolve(arg); u.Demand[arg] < first {
+		arg = f.Resolve(arg)
+		if u.Demand[arg] < first {
 			u.Demand[arg] = first
 			if revisit {
 				u.work = append(u.work, arg)
@@ -103,7 +104,7 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 	case ssa.Store:
 		return uint8(v.From.Bits()), 64
 	}
-	if v.Op < ir.NumOps {
+	if v.Op.IsLanguageOp() {
 		read := uint8(v.OperandType().Bits())
 		return read, read
 	}

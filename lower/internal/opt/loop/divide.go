@@ -32,7 +32,7 @@ func divideIn(o *opt.Optimizer, l *loops.Loop) {
 	isLong := counts && !o.RunsBriefly(&c, 4)
 	suits := func(id ssa.ID) bool {
 		v := &f.Values[id]
-		return ir.Quot <= v.Op && v.Op <= ir.ModU && f.MayTrap(v) && !l.Varies(f, v.Args[1]) && len(f.Blocks) < blocks+mostBlocks &&
+		return v.Op.IsDivision() && v.Op != ir.DivWide && f.MayTrap(v) && !l.Varies(f, v.Args[1]) && len(f.Blocks) < blocks+mostBlocks &&
 			(isLong || outermostFor(f, l, v.Args[1]) != l.Preheader)
 	}
 	for _, id := range l.Blocks(f) {

@@ -41,7 +41,7 @@ func isSmallAndQuiet(f *ssa.Func, l *loops.Loop) bool {
 	size := 0
 	for _, id := range l.Blocks(f) {
 		code := f.Blocks[id].Code
-		if slices.ContainsFunc(code, func(value ssa.ID) bool { return f.Values[value].Op >= ssa.Call }) {
+		if slices.ContainsFunc(code, func(value ssa.ID) bool { return f.Values[value].HasCallSite() }) {
 			return false
 		}
 		size += len(code)

@@ -79,7 +79,8 @@ func (j *jammer) findPath(f *ssa.Func) bool {
 		case b == inner:
 			next, list = b.OtherSucc(id), &j.epilogue
 		case b.Kind == ssa.If && list == &j.prologue && !j.Varies(f, b.Control):
-			if j.guards = append(j.guards, id); !f.Dominates(next, j.inner.Header) || len(f.Blocks[next].Preds) > 1 {
+			j.guards = append(j.guards, id)
+			if !f.Dominates(next, j.inner.Header) || len(f.Blocks[next].Preds) > 1 {
 				next = b.Succs[1]
 			}
 			j.guards = append(j.guards, next)
@@ -248,7 +249,8 @@ func (j *jammer) test(iterations ssa.ID) {
 }
 
 func (j *jammer) version(id ssa.ID, iteration int) ssa.ID {
-	if id = j.through(id); j.versions[id][iteration] != 0 {
+	id = j.through(id)
+	if j.versions[id][iteration] != 0 {
 		return j.versions[id][iteration]
 	}
 	return id
@@ -334,7 +336,8 @@ func (j *jammer) addNest(o *opt.Optimizer, factor int) {
 	for iteration := range factor {
 		j.copyCode(f, epilogue, j.epilogue, iteration, iteration+1)
 		for i, r := range j.Variables {
-			if j.Variables[i].Last = j.version(r.Next, iteration); iteration+1 < factor {
+			j.Variables[i].Last = j.version(r.Next, iteration)
+			if iteration+1 < factor {
 				j.define(r.Phi, iteration+1, j.Variables[i].Last)
 			} else {
 				setNext(j.version(r.Phi, 0), j.Variables[i].Last)

@@ -116,8 +116,12 @@ func isCheck(f *ssa.Func, l *loops.Loop, id ssa.BlockID) bool {
 	if out.Cold || b.Likely == [...]ir.Likelihood{ir.Unlikely, ir.Likely}[exit] {
 		return true
 	}
-	return ir.LtU <= op && op <= ir.GeU && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
-		slices.ContainsFunc(out.Code, func(value ssa.ID) bool { return f.Values[value].Op >= ssa.Call && f.Values[value].Op <= ssa.Jump })
+	return op.IsUnsignedComparison() && out.Kind == ssa.Exit && len(out.Phis) == 0 &&
+		slices.ContainsFunc(out.Code, func(value ssa.ID) bool { return isCallOrJump(f.Values[value].Op) })
+}
+
+func isCallOrJump(op ir.Op) bool {
+	return op == ssa.Call || op == ssa.CCall || op == ssa.Syscall || op == ssa.Jump
 }
 
 // progress is the lengths of all that planning adds to.
@@ -158,7 +162,8 @@ func (z *versioner) plan() ssa.ID {
 	open := true
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
-		if open = open && !slices.ContainsFunc(b.Code, func(value ssa.ID) bool { return f.MayTrap(&f.Values[value]) }); open {
+		open = open && !slices.ContainsFunc(b.Code, func(value ssa.ID) bool { return f.MayTrap(&f.Values[value]) })
+		if open {
 			z.certain = b.Index
 		} else if id == l.Header {
 			z.certain = -1
@@ -197,7 +202,7 @@ func (z *versioner) passFirst(id ssa.BlockID) bool {
 	}
 	test := f.Values[control]
 	// The numbers that do not overflow lie together, but those that do lie on both sides of them.
-	if (test.Op < ir.Lt || test.Op > ir.GeU) && (!test.Op.IsOverflow() || z.l.ExitOf(f, &f.Blocks[id]) != 0) {
+	if !test.Op.IsIntegerOrdering() && (!test.Op.IsOverflow() || z.l.ExitOf(f, &f.Blocks[id]) != 0) {
 		return false
 	}
 	for i, arg := range test.Args[:2] {
@@ -231,7 +236,7 @@ func (z *versioner) passLast(iterations ssa.ID) {
 	for i := range z.checks {
 		if k := &z.checks[i]; k.operand >= 0 {
 			test := z.Func.Values[z.Func.Blocks[k.block].Control]
-			z.pass(k, z.lastOf(k.recurrences[k.operand], iterations, test.From, test.Op < ir.LtU || test.Op > ir.GeU))
+			z.pass(k, z.lastOf(k.recurrences[k.operand], iterations, test.From, !test.Op.IsUnsignedComparison()))
 		}
 	}
 	for _, x := range z.indexes {

@@ -104,7 +104,7 @@ func carriedWait(o *opt.Optimizer, b *ssa.Block, yes, no branches.Arm) (cycles i
 			if loads && latency > cycles && isChosen(f, &l, id, yes, no) {
 				cycles = latency
 			}
-		case depth > 0 && l.Varies(f, id) && (v.Op < ir.NumOps || v.Op == ssa.Load):
+		case depth > 0 && l.Varies(f, id) && (v.Op.IsLanguageOp() || v.Op == ssa.Load):
 			for _, arg := range f.Args(v) {
 				visit(arg, latency+o.Costs.Of(f, v).Latency, depth-1, loads || v.Op == ssa.Load)
 			}

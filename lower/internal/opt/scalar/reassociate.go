@@ -191,7 +191,8 @@ func (r *reassociator) extremeOf(l *loops.Loop, v *ssa.Value) (e extreme, ok boo
 		return e, false
 	}
 	test := &r.Func.Values[v.Args[0]]
-	if e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]}); e.op < ir.Lt || e.op > ir.GeU || r.Analyses.Uses().Count[v.Args[0]] != 1 {
+	e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]})
+	if !e.op.IsIntegerOrdering() || r.Analyses.Uses().Count[v.Args[0]] != 1 {
 		return e, false
 	}
 	if r.readyAt(l, e.fresh) > r.readyAt(l, e.kept) {

@@ -223,7 +223,7 @@ func (s *simplifier) shift(op ir.Op, t ir.Type, a, count ssa.ID) ssa.ID {
 		return s.withConst(ir.RotR, t, a, width-n)
 	}
 	v := &s.f.Values[a]
-	if v.Type != t || v.Op >= ir.NumOps {
+	if v.Type != t || !v.Op.IsLanguageOp() {
 		return 0
 	}
 	x := v.Args[0]

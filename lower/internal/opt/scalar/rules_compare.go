@@ -84,7 +84,7 @@ func (s *simplifier) compareWithConst(op ir.Op, t ir.Type, a ssa.ID, k uint64) s
 	if k != 0 && ranges.IsPowerOfTwo(k) && s.values[a].May == k {
 		return s.compare(op.Negated(), t, a, s.int(0))
 	}
-	if v.Type < t || v.Op >= ir.NumOps || !s.usedOnce(a) {
+	if v.Type < t || !v.Op.IsLanguageOp() || !s.usedOnce(a) {
 		return 0
 	}
 	inner, isConst := s.f.ConstBits(v.Args[1])

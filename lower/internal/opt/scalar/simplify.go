@@ -7,7 +7,6 @@ import (
 	"math/bits"
 
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/opt"
@@ -193,7 +192,7 @@ func (s *simplifier) current(id ssa.ID) ssa.ID {
 // visit returns the value to use in place of id. If that is id itself, it joins the block's code.
 func (s *simplifier) visit(id ssa.ID) ssa.ID {
 	switch v := &s.f.Values[id]; {
-	case v.Op < ir.NumOps:
+	case v.Op.IsLanguageOp():
 		return s.visitOperation(id)
 	case v.Op == ssa.Load:
 		return s.visitLoad(id)
@@ -230,7 +229,7 @@ func (s *simplifier) visitOperation(id ssa.ID) ssa.ID {
 		better := s.rewrite(v)
 		s.depth--
 		if better != 0 {
-			if s.f.Values[better].Op < ir.NumOps && better > id && s.f.Values[better].Block == s.block {
+			if s.f.Values[better].Op.IsLanguageOp() && better > id && s.f.Values[better].Block == s.block {
 				s.narrow(better, known)
 			}
 			return better

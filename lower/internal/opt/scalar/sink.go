@@ -61,7 +61,8 @@ func (s *scheduler) sink(f *ssa.Func) {
 			v := &f.Values[value]
 			changesRounding = changesRounding || memory.MayChangeRounding(f, v)
 			if to := s.values[value].needed - 1; to != id && to >= 0 && f.IsPure(v) && (!changesRounding || !v.Rounds()) {
-				if v.Block = bestBlock(f, id, to); v.Block != id {
+				v.Block = bestBlock(f, id, to)
+				if v.Block != id {
 					s.values[value].next, s.arrived[v.Block] = s.arrived[v.Block], value
 				}
 			}
@@ -70,7 +71,7 @@ func (s *scheduler) sink(f *ssa.Func) {
 				s.use(f, arg, v.Block)
 				if info := &s.values[arg]; i != offset {
 					info.otherUses++
-					info.handedOn = info.handedOn || v.Op >= ssa.Call
+					info.handedOn = info.handedOn || v.HasCallSite()
 				}
 			}
 		}

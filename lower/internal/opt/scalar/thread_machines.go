@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -50,7 +49,8 @@ func threadMachines(o *opt.Optimizer) ssa.Change {
 // are better left to selections.
 func (m *stateMachine) find(f *ssa.Func, l *ssa.Loop) bool {
 	for _, m.state = range f.Blocks[l.Header].Phis {
-		if m.transitions = m.transitions[:0]; !m.isTested(f, l) {
+		m.transitions = m.transitions[:0]
+		if !m.isTested(f, l) {
 			continue
 		}
 		m.addTransitions(f, l, m.state, 0)
@@ -83,7 +83,7 @@ func (m *stateMachine) isTested(f *ssa.Func, l *ssa.Loop) bool {
 // evaluate computes a value from the state and constants alone.
 func (m *stateMachine) evaluate(f *ssa.Func, id ssa.ID, state uint64, depth int) (uint64, bool) {
 	v := &f.Values[id]
-	if id == m.state || id == 0 || v.Op >= ir.NumOps || depth == 0 {
+	if id == m.state || id == 0 || !v.Op.IsLanguageOp() || depth == 0 {
 		return state, id == m.state
 	}
 	x, ok := m.evaluate(f, v.Args[0], state, depth-1)
@@ -135,7 +135,8 @@ func (m *stateMachine) stateIn(f *ssa.Func, l *ssa.Loop, from, to ssa.BlockID) (
 				return k, true
 			}
 		}
-		if from, to = b.Idom, from; steps == maxSteps || from == ssa.NoBlock {
+		from, to = b.Idom, from
+		if steps == maxSteps || from == ssa.NoBlock {
 			break
 		}
 	}
@@ -148,7 +149,8 @@ func (m *stateMachine) follow(f *ssa.Func, l *ssa.Loop, t *transition) (size int
 	length, restarted := 0, false
 	for at, total := f.Values[t.phi].Block, 0; at != ssa.NoBlock && !slices.Contains(m.path, at); {
 		b := &f.Blocks[at]
-		if total += 1 + len(b.Code); total > maxPathSize || b.Loop != f.Blocks[l.Header].Loop || len(b.Phis) > maxMachinePhis {
+		total += 1 + len(b.Code)
+		if total > maxPathSize || b.Loop != f.Blocks[l.Header].Loop || len(b.Phis) > maxMachinePhis {
 			break
 		}
 		m.path, restarted = append(m.path, at), restarted || at == l.Header

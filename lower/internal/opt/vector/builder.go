@@ -71,7 +71,8 @@ func (b *vectorBuilder) splat(lane ir.Type, id ssa.ID) ssa.ID {
 // first is the scalar of type t in the low bytes of a vector.
 func (b *vectorBuilder) first(t ir.Type, x ssa.ID) ssa.ID {
 	v, cost := ssa.LanesValue(ssa.LaneFirst, t, 0, [3]ssa.ID{x}), 1
-	if v.Type = t.AtLeast(ir.I32); t.IsFloatOrVector() {
+	v.Type = t.AtLeast(ir.I32)
+	if t.IsFloatOrVector() {
 		cost = 0
 	}
 	return b.add(v, cost)
@@ -111,7 +112,8 @@ func (b *vectorBuilder) lanes(op ssa.LaneOp, lane ir.Type, n int, args [3]ssa.ID
 func (b *vectorBuilder) costOf(op ssa.LaneOp, lane ir.Type, n int) int {
 	b.code, b.cost, b.failed = b.code[:0], 0, false
 	b.lanes(op, lane, n, [3]ssa.ID{b.repeated(lane, 1), b.repeated(lane, 2)})
-	if b.code = b.code[:0]; b.failed {
+	b.code = b.code[:0]
+	if b.failed {
 		return 0
 	}
 	return b.cost

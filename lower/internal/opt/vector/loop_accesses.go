@@ -12,7 +12,8 @@ import (
 func (z *vectoriser) translateAccess(x *access) {
 	c, v, lane := &z.lanes, x.Value, x.From
 	bytes, backward := c.count*lane.Size(), x.Step*int64(z.direction) < 0
-	switch c.stmt, c.replaced[x.ID] = v.Stmt, true; {
+	c.stmt, c.replaced[x.ID] = v.Stmt, true
+	switch {
 	case backward && (bytes < ssa.VectorSize || x.isSpaced()):
 		c.fail()
 	case x.isSpaced() && x.Op == ssa.Load:

@@ -88,7 +88,7 @@ func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
 		switch {
 		case size > maxVectorCode:
 			return opt.TooLarge
-		case b.Kind > ssa.If || f.EntersCycle(id):
+		case b.Kind == ssa.Switch || b.Kind == ssa.Exit || f.EntersCycle(id):
 			return branches
 		case b.Cold:
 			return "the loop has a path that rarely runs"
@@ -96,7 +96,7 @@ func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
 		for _, value := range b.Code {
 			switch v := &f.Values[value]; {
 			case f.IsPure(v):
-			case v.Op >= ssa.Call:
+			case v.HasCallSite():
 				return opt.MakesCall
 			case v.Op != ssa.Load && v.Op != ssa.Store:
 				return "the loop has an operation that may trap, or must keep its order"
@@ -238,7 +238,8 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 		}
 		values[at] = v.Args[0]
 	}
-	if a.skippable = a.skippable[:0]; slices.Contains(values, 0) {
+	a.skippable = a.skippable[:0]
+	if slices.Contains(values, 0) {
 		return false
 	}
 	store.Args[0] = f.NewValue(a.choice(f, b, ssa.PhiType(store.From), values))
@@ -249,7 +250,7 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 // areAlike reports whether two values are computed in the same way.
 func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
 	x, y := &f.Values[a], &f.Values[b]
-	return a == b || depth > 0 && x.Op < ir.NumOps && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+	return a == b || depth > 0 && x.Op.IsLanguageOp() && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
 		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
 }
 

@@ -30,12 +30,14 @@ func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, n
 // joinMasks makes an Or the negated And of the negations.
 func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	const mostCode = 1 << 10 // masks are not remembered, so shared tests could multiply the work
-	if c.cost++; c.failed || c.cost > mostCode {
+	c.cost++
+	if c.failed || c.cost > mostCode {
 		return c.fail(), false
 	}
 	x, notX := c.mask(v.Args[0], lane, part)
 	y, notY := c.mask(v.Args[1], lane, part)
-	switch negated = v.Op == ir.Or; {
+	negated = v.Op == ir.Or
+	switch {
 	case notX == negated && notY == negated:
 		return c.binary(ssa.LaneAnd, lane, x, y), negated
 	case notX == negated:
@@ -63,7 +65,8 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 	default:
 		var signed bool
 		at, signed = c.laneToCompare(op, at, x, y)
-		if by, negated = greaterFor(signed), ranges.OfComparison[op]&ranges.Equal != 0; negated {
+		by, negated = greaterFor(signed), ranges.OfComparison[op]&ranges.Equal != 0
+		if negated {
 			op = op.Negated()
 		}
 		if op == ir.Lt || op == ir.LtU {
@@ -77,9 +80,9 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 // laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
 // for large ones, as they do in a test for a range.
 func (c *laneTranslator) laneToCompare(op ir.Op, t ir.Type, x, y ssa.ID) (lane ir.Type, signed bool) {
-	lane, signed = c.laneToOrder(op >= ir.Lt && op <= ir.Ge, t, x, y)
+	lane, signed = c.laneToOrder(op.IsSignedComparison(), t, x, y)
 	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane-1
-	if (op < ir.Lt || op > ir.Ge) && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
+	if !op.IsSignedComparison() && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
 		known.High <= int64(narrow.Mask()) && known.Low >= limit.High-int64(narrow.Mask()) {
 		return narrow, false
 	}
@@ -126,13 +129,13 @@ func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
 	}
 	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
 	op, x, y := test.Op, test.Args[0], test.Args[1]
-	if op < ir.Lt || op > ir.GeU {
+	if !op.IsIntegerOrdering() {
 		return e, false
 	}
 	if x == no {
 		op, yes, no = op.Negated(), no, yes
 	}
-	e = extremum{x, no, test.From, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op <= ir.Ge}
+	e = extremum{x, no, test.From, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op.IsSignedComparison()}
 	if x != yes || y == no {
 		return e, x == yes
 	}
@@ -150,11 +153,11 @@ func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
 // magnitudeOf matches the absolute value of an integer of some type.
 func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t ir.Type, ok bool) {
 	test, negative, positive := f.Values[v.Args[0]], v.Args[1], v.Args[2]
-	if test.Op < ir.Lt || test.Op > ir.Ge {
+	if !test.Op.IsSignedComparison() {
 		return 0, 0, false
 	}
 	k, isConst := f.ConstBits(test.Args[1])
-	if test.Op >= ir.Gt {
+	if test.Op == ir.Gt || test.Op == ir.Ge {
 		negative, positive = positive, negative
 	}
 	x, t = test.Args[0], test.From

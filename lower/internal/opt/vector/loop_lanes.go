@@ -181,7 +181,7 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
-	case v.Op >= ir.NumOps:
+	case !v.Op.IsLanguageOp():
 	case v.Op == ir.Select:
 		return c.choice(id, lane, part)
 	case v.Op.IsCondition():
@@ -295,7 +295,7 @@ func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
 func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
 	x, lane := v.Args[0], v.Type
 	switch {
-	case v.Op >= ir.NumOps:
+	case !v.Op.IsLanguageOp():
 	case v.Op == ir.Select:
 		return c.floatChoice(v, part)
 	case v.Op == ir.Bitcast:
@@ -355,7 +355,7 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 		return ir.I8
 	case v.Op == ssa.Load:
 		return integerLike(v.From)
-	case v.Op >= ir.NumOps:
+	case !v.Op.IsLanguageOp():
 		return ir.I64
 	case v.Type.IsFloatOrVector():
 		return integerLike(v.Type)

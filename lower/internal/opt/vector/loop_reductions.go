@@ -43,7 +43,8 @@ func (a *arrayLoop) findReduction(o *opt.Optimizer, variable loop.Variable) bool
 	}
 	budget := 256
 	terms, ok := a.termsOf(f, &r, next, &budget)
-	if r.terms = terms; !ok {
+	r.terms = terms
+	if !ok {
 		v := f.Values[r.Next]
 		if v.Op != ir.Select || v.Args[1] != phi && v.Args[2] != phi || a.Varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != ir.I64 {
 			return false
@@ -77,7 +78,8 @@ func (a *arrayLoop) throughExtensions(o *opt.Optimizer, phi, next ssa.ID) (ssa.I
 // termsOf lists what has been combined with the variable to make a value.
 func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, budget *int) ([]ssa.ID, bool) {
 	v := f.Values[id]
-	if *budget--; id == r.seen || *budget < 0 || !a.Varies(f, id) || v.Op >= ir.NumOps {
+	*budget--
+	if id == r.seen || *budget < 0 || !a.Varies(f, id) || !v.Op.IsLanguageOp() {
 		return nil, id == r.seen
 	}
 	op, x, y, width := v.Op, v.Args[0], v.Args[1], v.Type
@@ -130,7 +132,8 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *
 		if i < len(no) {
 			y = no[i]
 		}
-		if terms[i] = x; x != y {
+		terms[i] = x
+		if x != y {
 			terms[i] = a.sketch(f, ir.Select, v.Args[0], x, y)
 		}
 	}
@@ -139,7 +142,8 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *
 
 // accumulate gives a reduction a vector of partial results.
 func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
-	if r.extension = 0; int(max(o.Analyses.Uses().Demand[r.Phi], o.Analyses.Uses().Demand[r.Next])) > r.width.Bits() {
+	r.extension = 0
+	if int(max(o.Analyses.Uses().Demand[r.Phi], o.Analyses.Uses().Demand[r.Next])) > r.width.Bits() {
 		if r.extension = c.extensionOf(r, r.Next, 8); r.extension == 0 {
 			c.fail()
 		}
@@ -198,7 +202,8 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 	case r.width != r.order.t:
 		c.fail()
 	}
-	if r.combine = r.order.laneOp(signed); !r.order.isMax {
+	r.combine = r.order.laneOp(signed)
+	if !r.order.isMax {
 		neutral = math.MaxUint64
 	}
 	if signed {

@@ -187,7 +187,8 @@ func (p *slpVectoriser) runOfStores(stores []ssa.ID) []ssa.ID {
 		if !sameBase(v, first) || v.Aux != first.Aux+int64(bytes) || !alike && !constant {
 			break
 		}
-		if bytes += v.From.Size(); bytes == ssa.VectorSize {
+		bytes += v.From.Size()
+		if bytes == ssa.VectorSize {
 			return stores[:n+1]
 		}
 	}

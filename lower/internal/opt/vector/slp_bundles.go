@@ -58,7 +58,8 @@ func (p *slpVectoriser) addBundle(b bundle) int {
 	if b.kind == loaded || b.kind == stored {
 		last := &p.f.Values[b.ids[b.count-1]]
 		b.access = p.f.Values[b.ids[0]]
-		if b.access.From = transportOf(int(last.Aux-b.access.Aux) + last.From.Size()); b.kind == loaded {
+		b.access.From = transportOf(int(last.Aux-b.access.Aux) + last.From.Size())
+		if b.kind == loaded {
 			b.access.Type = b.access.From
 		}
 	}
@@ -142,7 +143,8 @@ func (p *slpVectoriser) grow(g group, depth int) int {
 			first = -1
 		}
 	}
-	if b.at = first; first >= 0 && depth < maxPackDepth && len(p.bundles) < maxBundles {
+	b.at = first
+	if first >= 0 && depth < maxPackDepth && len(p.bundles) < maxBundles {
 		switch v := &p.f.Values[g.ids[0]]; {
 		case v.Op == ssa.Load && p.canLoad(&g, first):
 			if b.kind, b.cost = loaded, 1; g.lane.IsFloat() && p.f.Blocks[p.home].Loop == 0 {
@@ -196,7 +198,7 @@ func (p *slpVectoriser) growPhis(b bundle, depth int) int {
 // operationOf gives what a value does in a lane, and its operands.
 func (p *slpVectoriser) operationOf(id ssa.ID, lane ir.Type) (op ssa.LaneOp, n int, operands []ssa.ID) {
 	v := &p.f.Values[id]
-	if v.Op >= ir.NumOps || v.Type.IsFloatOrVector() != lane.IsFloat() || v.Type < lane || v.Type > lane && lane.IsFloat() {
+	if !v.Op.IsLanguageOp() || v.Type.IsFloatOrVector() != lane.IsFloat() || v.Type < lane || v.Type > lane && lane.IsFloat() {
 		return 0, 0, nil
 	}
 	if v.Op == ir.Select && lane.IsFloat() {
@@ -219,14 +221,16 @@ func (p *slpVectoriser) matchOperation(b *bundle) bool {
 	mixed := false
 	for i, id := range b.members() {
 		op, n, _ := p.operationOf(id, b.lane)
-		if op == 0 || n != b.n || op != b.op && (!b.lane.IsFloat() || op > ssa.LaneSub || b.op > ssa.LaneSub) {
+		if op == 0 || n != b.n || op != b.op && (!b.lane.IsFloat() || !addsOrSubtracts(op) || !addsOrSubtracts(b.op)) {
 			return false
 		}
-		if mixed = mixed || op != b.op; op == ssa.LaneSub {
+		mixed = mixed || op != b.op
+		if op == ssa.LaneSub {
 			b.negated.Set(b.lane, i, 1<<(b.lane.Bits()-1))
 		}
 	}
-	if b.cost = p.costOf(b.op, b.lane, b.n); mixed {
+	b.cost = p.costOf(b.op, b.lane, b.n)
+	if mixed {
 		b.op, b.cost = ssa.LaneAdd, b.cost+1
 	} else {
 		b.negated = ssa.VectorBits{}
@@ -272,7 +276,7 @@ func (p *slpVectoriser) likeness(a, b ssa.ID, depth int) int {
 		return 0
 	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < ssa.VectorSize:
 		return 8
-	case x.Op >= ir.NumOps || depth == 0:
+	case !x.Op.IsLanguageOp() || depth == 0:
 		return 2
 	}
 	best := p.likeness(x.Args[0], y.Args[0], depth-1)
@@ -317,3 +321,5 @@ func (p *slpVectoriser) gatherCost(g *group) int {
 	}
 	return 2*g.count - 1
 }
+
+func addsOrSubtracts(op ssa.LaneOp) bool { return op == ssa.LaneAdd || op == ssa.LaneSub }

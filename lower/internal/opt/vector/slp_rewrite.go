@@ -63,7 +63,8 @@ func (p *slpVectoriser) need(id ssa.ID, place int) {
 // activate marks a bundle that is used at a place, and all that it is made from, and gives their cost.
 func (p *slpVectoriser) activate(index, place int) (cost int) {
 	b := &p.bundles[index]
-	if b.firstUse = min(b.firstUse, place); b.active {
+	b.firstUse = min(b.firstUse, place)
+	if b.active {
 		return 0
 	}
 	b.active = true
@@ -74,7 +75,8 @@ func (p *slpVectoriser) activate(index, place int) (cost int) {
 			}
 		}
 	}
-	if place = b.at; b.kind == carried {
+	place = b.at
+	if b.kind == carried {
 		place = len(p.region)
 	}
 	for _, operand := range b.operands {
@@ -103,7 +105,8 @@ func (p *slpVectoriser) price(seeds []int) (price int) {
 	}
 	for at, id := range p.region {
 		s := &p.scalars[at]
-		switch s.owner, s.need = nil, never; {
+		s.owner, s.need = nil, never
+		switch {
 		case p.uses[id] == s.localUses:
 		case p.phis > 0 && id != f.Blocks[p.home].Control:
 			s.need = afterLoop
@@ -148,7 +151,8 @@ func (p *slpVectoriser) settle(at int) (price int) {
 		s.fate = dropped
 		return 0
 	case s.owner != nil && v.Type.IsFloatOrVector() && (s.owner.at < s.need || v.Op == ssa.Phi):
-		if s.fate = extracted; s.need == afterLoop {
+		s.fate = extracted
+		if s.need == afterLoop {
 			return 0
 		}
 		return 1 + min(s.lane, 1)
@@ -191,7 +195,8 @@ func (p *slpVectoriser) rewrite() {
 			p.extract(at)
 		}
 		for ; len(due) > 0 && due[0].at == at; due = due[1:] {
-			if p.vectorOf(due[0]); due[0].kind == carried {
+			p.vectorOf(due[0])
+			if due[0].kind == carried {
 				phis = append(phis, due[0])
 			}
 		}
@@ -220,7 +225,8 @@ func (p *slpVectoriser) vectorOf(b *bundle) ssa.ID {
 	for i := 0; i < len(b.operands) && b.kind != carried; i++ {
 		args[i] = p.vectorOf(&p.bundles[b.operands[i]])
 	}
-	switch p.stmt = p.f.Values[b.ids[0]].Stmt; b.kind {
+	p.stmt = p.f.Values[b.ids[0]].Stmt
+	switch b.kind {
 	case loaded:
 		b.vector = p.add(b.access, 0)
 	case stored:
