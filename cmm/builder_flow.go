@@ -42,6 +42,26 @@ func (f *ProcBuilder) Goto(label LabelRef) {
 
 func (f *ProcBuilder) goTo(label ir.LabelID) { f.emit(ir.StmtGoto, int32(label), 0) }
 
+// LabelAddress is the address of a label: a word, for code or data, that only [ProcBuilder.GotoAddress] can follow.
+func (f *ProcBuilder) LabelAddress(label LabelRef) Value {
+	f = f.enter()
+	id := f.own(label)
+	if f.b.err == nil && f.addressed[id] == 0 {
+		if f.addressed == nil {
+			f.addressed = map[ir.LabelID]ir.SymbolID{}
+		}
+		f.addressed[id] = f.b.addSymbol(ir.Symbol{Kind: ir.LabelSymbol, Static: true})
+		f.p.Addressed = append(f.p.Addressed, ir.AddressedLabel{Symbol: f.addressed[id], Label: id})
+	}
+	return f.b.address(f.addressed[id])
+}
+
+// GotoAddress goes to the label of this procedure whose [ProcBuilder.LabelAddress] a word holds.
+func (f *ProcBuilder) GotoAddress(address Value) {
+	f = f.enter()
+	f.emitSwitch(address, ir.Switch{Default: ir.NoLabel, OnAddress: true})
+}
+
 // Branch goes to then if the integer condition is not 0, and to otherwise if it is.
 func (f *ProcBuilder) Branch(condition Value, then, otherwise LabelRef) {
 	f = f.enter()
@@ -154,16 +174,20 @@ func (f *ProcBuilder) switchOn(x Value, table ir.Switch, arms []Arm) {
 			table.Default = label
 		}
 	}
-	f.emit(ir.StmtSwitch, int32(len(f.p.Switches)), f.operand(&x))
-	if f.b.err == nil {
-		f.p.Switches = append(f.p.Switches, table)
-	}
+	f.emitSwitch(x, table)
 	for i, arm := range arms {
 		f.place(done + 1 + ir.LabelID(i))
 		f.run(arm.Body)
 		f.goTo(done)
 	}
 	f.place(done)
+}
+
+func (f *ProcBuilder) emitSwitch(x Value, table ir.Switch) {
+	f.emit(ir.StmtSwitch, int32(len(f.p.Switches)), f.operand(&x))
+	if f.b.err == nil {
+		f.p.Switches = append(f.p.Switches, table)
+	}
 }
 
 // Reserve gives body the address of some words of stack, which last while body runs.

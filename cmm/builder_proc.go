@@ -18,6 +18,8 @@ type ProcBuilder struct {
 	fresh freshResults
 	late  []lateAssignment
 
+	addressed map[ir.LabelID]ir.SymbolID
+
 	// What Finish needs to check the results and the objects.
 	blockStart int32        // the statement that places the latest label, or -1
 	reserves   []ir.LocalID // the addresses of those that are open

@@ -95,6 +95,27 @@ func TestBuiltControlFlow(t *testing.T) {
 	expectOutput(t, b, "-1; 1, 3, done")
 }
 
+func TestBuiltThreadedCode(t *testing.T) {
+	b := cmm.NewBuilder()
+	f := b.Proc("main")
+	say := printer(b, f)
+	tick, tock, stop := f.NewLabel("tick tock"), f.NewLabel("tick tock"), f.NewLabel("")
+	table := b.Data(cmm.RelROData)
+	pc := f.Var(cmm.I64, "pc")
+	f.Set(pc, table.Label(""))
+	table.Words(f.LabelAddress(tock), f.LabelAddress(tick), f.LabelAddress(tock), f.LabelAddress(stop))
+	f.GotoAddress(f.Load(cmm.I64, pc, 0))
+	for i, label := range []cmm.LabelRef{tick, tock} {
+		f.Place(label)
+		say("%ld ", cmm.Int(int64(i)))
+		f.Set(pc, f.Op(cmm.Add, pc, cmm.Int(8)))
+		f.GotoAddress(f.Load(cmm.I64, pc, 0))
+	}
+	f.Place(stop)
+	f.Return(cmm.Int(0))
+	expectOutput(t, b, "1 0 1 ")
+}
+
 func TestBuiltObjects(t *testing.T) {
 	header, err := cmmc.Parse(nil, cmmc.Source{Text: `#include "Threads.h"`})
 	if err != nil {

@@ -36,6 +36,9 @@ func (j *job) assemble() *object.Object {
 		}
 		symbol := &o.Symbols[c.proc.Symbol]
 		symbol.Section, symbol.Offset, symbol.Size = object.Text, start+int64(c.entry), int64(len(c.bytes)-c.entry)
+		for _, a := range c.addressed {
+			o.Symbols[a.symbol].Section, o.Symbols[a.symbol].Offset = object.Text, start+int64(a.offset)
+		}
 		files.renumber(c)
 		o.Procs[i] = c.proc
 		if c.cFrame.Symbol != 0 {

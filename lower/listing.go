@@ -40,6 +40,10 @@ func (w *worker) list(entry code.Label) []byte {
 		}
 		l.text = line.Append(l.text)
 	}
+	for i, label := range w.emitter.Addressed() {
+		l.text = procedure.AppendSymbol(append(l.text, "\t.set "...), w.proc.Addressed[i].Symbol, 0)
+		l.text = append(procedure.AppendLabel(append(l.text, ", "...), label), '\n')
+	}
 	w.traceListing(procedure)
 	return fmt.Appendf(l.text, "\t.size %s, .-%[1]s\n", gas.Quote(symbol.Name))
 }

@@ -107,7 +107,7 @@ func (j *job) run(m *ir.Module) (err error) {
 	j.outlastsErrors = j.Dump != nil
 	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
-	machine.Profiled, machine.Unwinds = j.Profile, true
+	machine.Profiled, machine.Unwinds, machine.SharesDispatch = j.Profile, true, true
 	if j.module, err = primitive.Expand(m, machine); err != nil {
 		return err
 	}

@@ -142,6 +142,7 @@ func (w *worker) selectInstructions() {
 	if len(w.ssa.Values) > hugeProcedure {
 		w.builder, w.optimizer = construct.Builder{}, opt.Optimizer{Target: w.optimizer.Target}
 	}
+	w.ssa.LowerDispatch()
 	blocks := len(w.ssa.Blocks)
 	w.ssa.SplitCriticalEdges()
 	if len(w.ssa.Blocks) > blocks {

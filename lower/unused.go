@@ -20,6 +20,8 @@ type marker struct {
 	// A pointer to one block may be stepped into its neighbours, so these stay or go together.
 	neighbours [object.NumSections][]int32
 	sections   []object.SectionID // by block
+
+	owners map[ir.SymbolID]ir.SymbolID // the procedure of each label symbol
 }
 
 // dropUnused settles j.procs and j.data, and leaves only its name to each symbol that is not needed.
@@ -31,6 +33,7 @@ func (j *job) dropUnused() {
 	}
 	k := marker{job: j, marked: make([]bool, len(m.Symbols)), blocks: make([]bool, len(m.Data))}
 	k.groupData()
+	k.findOwners()
 	for id := range m.Symbols {
 		if k.isRoot(&m.Symbols[id]) {
 			k.mark(ir.SymbolID(id))
@@ -41,7 +44,8 @@ func (j *job) dropUnused() {
 	k.keepUnknownImports()
 	for id := range m.Symbols {
 		s := &m.Symbols[id]
-		if s.Kind == ir.ProcSymbol && !k.marked[id] || s.Kind == ir.DataSymbol && !k.blocks[s.Index] {
+		if s.Kind == ir.ProcSymbol && !k.marked[id] || s.Kind == ir.DataSymbol && !k.blocks[s.Index] ||
+			s.Kind == ir.LabelSymbol && !k.marked[k.owners[ir.SymbolID(id)]] {
 			j.symbols[id].Drop()
 		}
 	}
@@ -71,6 +75,15 @@ func (k *marker) isRoot(s *ir.Symbol) bool {
 	return !k.Whole || s.Name == "main"
 }
 
+func (k *marker) findOwners() {
+	k.owners = map[ir.SymbolID]ir.SymbolID{}
+	for _, p := range k.module.Procs {
+		for _, a := range p.Addressed {
+			k.owners[a.Symbol] = p.Symbol
+		}
+	}
+}
+
 func (k *marker) groupData() {
 	k.sections = make([]object.SectionID, len(k.module.Data))
 	for i, data := range k.module.Data {
@@ -97,7 +110,8 @@ func (k *marker) mark(id ir.SymbolID) {
 
 func (k *marker) follow() {
 	for len(k.work) > 0 {
-		s := &k.module.Symbols[k.work[len(k.work)-1]]
+		id := k.work[len(k.work)-1]
+		s := &k.module.Symbols[id]
 		k.work = k.work[:len(k.work)-1]
 		switch {
 		case s.Kind == ir.ProcSymbol:
@@ -105,6 +119,8 @@ func (k *marker) follow() {
 			for _, r := range k.procs[s.Index].relocs {
 				k.mark(r.Symbol)
 			}
+		case s.Kind == ir.LabelSymbol:
+			k.mark(k.owners[id])
 		case s.Kind == ir.DataSymbol:
 			k.markBlock(s.Index)
 			k.markBlocksOf(k.sections[s.Index])

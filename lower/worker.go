@@ -61,8 +61,15 @@ type compiled struct {
 	files  []string
 	err    error
 
+	addressed []addressedLabel
 	remarks   []Remark
 	hidesCall bool // as [emit.Emitter.HidesCall]
+}
+
+// addressedLabel is where the symbol for the address of a label lies.
+type addressedLabel struct {
+	symbol ir.SymbolID
+	offset int
 }
 
 // idleWorkers holds a *sync.Pool for each *mach.Target, so that a small module costs no warming up.
@@ -175,6 +182,9 @@ func (w *worker) emit() compiled {
 	result := compiled{
 		bytes: slices.Clone(w.code.Bytes), relocs: slices.Clone(w.code.Relocs),
 		align: w.code.Align, entry: w.buffer.Offset(entry), hidesCall: w.emitter.HidesCall(),
+	}
+	for i, label := range w.emitter.Addressed() {
+		result.addressed = append(result.addressed, addressedLabel{w.proc.Addressed[i].Symbol, w.buffer.Offset(label)})
 	}
 	w.describe(&result)
 	return result

@@ -164,6 +164,11 @@ func (im *image) addRoutine(r *routine) {
 	} else {
 		im.addPlace(place{r, entryPoint})
 	}
+	for _, a := range r.Addressed {
+		symbol := &im.Symbols[r.ids[a.Symbol]]
+		symbol.Section, symbol.Offset = object.Text, int64(im.addPlace(place{}))
+		im.current.used[a.Symbol] = true
+	}
 	for i := range r.Stmts {
 		s := &r.Stmts[i]
 		r.eachLeaf(s, func(e *ir.Expr) {

@@ -170,6 +170,9 @@ func (m *machine) branch(label ir.LabelID) {
 
 func (m *machine) selectCase(s *ir.Stmt) ir.LabelID {
 	cases, table, value := m.routine.switches[s.Index], &m.routine.Switches[s.Index], m.eval(s.X)
+	if table.OnAddress {
+		return m.routine.labelAt(value)
+	}
 	if table.HasRange && (value < table.Low || value > table.High) {
 		panic(fault("the value of the switch is outside its range"))
 	}

@@ -61,6 +61,15 @@ func newRoutine(m *module, p *ir.Proc) *routine {
 
 func (r *routine) name() string { return r.Symbols[r.Symbol].Name }
 
+// labelAt follows an address. The addressed labels stand for a row of words.
+func (r *routine) labelAt(address uint64) ir.LabelID {
+	offset := address - r.addresses[r.Addressed[0].Symbol]
+	if offset%ir.WordSize != 0 || offset/ir.WordSize >= uint64(len(r.Addressed)) {
+		panic(fault("goto to an address that is no label of this procedure"))
+	}
+	return r.Addressed[offset/ir.WordSize].Label
+}
+
 func (r *routine) placeScopes() {
 	scopes := []site{{top: r.incoming}}
 	if r.FixedFrame {

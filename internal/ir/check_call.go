@@ -67,7 +67,10 @@ func (c *checker) procAt(id ExprID) *Proc {
 
 // checkIsCode refuses data as the target of a call or jump.
 func (c *checker) checkIsCode(id SymbolID, pos Pos) {
-	if s := &c.m.Symbols[id]; s.Kind == DataSymbol && c.m.Data[s.Index].Section != Text {
+	switch s := &c.m.Symbols[id]; {
+	case s.Kind == LabelSymbol:
+		c.errorf(pos, "a label is not a procedure; only 'goto *' can go to its address")
+	case s.Kind == DataSymbol && c.m.Data[s.Index].Section != Text:
 		c.errorf(pos, "'%s' is data, not a procedure", cmp.Or(s.Name, "a string")).notef(s.Pos, "defined here")
 	}
 }

@@ -24,16 +24,51 @@ type scope struct {
 
 func (c *checker) checkFlow() {
 	c.nestScopes()
-	if c.malformed {
+	if c.malformed || !c.checkAddressed() {
 		return
 	}
 	sound := true
 	for i := range c.p.Stmts {
-		c.p.EachTarget(&c.p.Stmts[i], func(label LabelID) { sound = c.checkBranch(int32(i), label) && sound })
+		s, enough := &c.p.Stmts[i], false
+		c.p.EachTarget(s, func(label LabelID) {
+			if !enough && !c.checkBranch(int32(i), label) {
+				sound, enough = false, c.p.GoesToAddress(s)
+			}
+		})
 	}
 	if sound {
 		c.checkEnd()
 	}
+}
+
+// maxAddressEdges bounds the `goto *` statements of a procedure times its addressed labels.
+const maxAddressEdges = 1 << 24
+
+// checkAddressed reports whether the addressed labels are fit for following the edges to them.
+func (c *checker) checkAddressed() bool {
+	p := c.p
+	for _, a := range p.Addressed {
+		if !c.flow.labels[a.Label].placed {
+			c.errorf(c.m.Symbols[a.Symbol].Pos, "this is the address of %s, which is never placed", p.Labels[a.Label].describe())
+			return false
+		}
+	}
+	edges := 0
+	for i := 0; i < len(p.Stmts) && len(p.Switches) > 0; i++ {
+		s := &p.Stmts[i]
+		if !p.GoesToAddress(s) {
+			continue
+		}
+		switch edges += len(p.Addressed); {
+		case edges == 0:
+			c.errorf(s.Pos, "'goto *' can only go to a label of '%s', and none has its address taken", c.name(p))
+			return false
+		case edges > maxAddressEdges:
+			c.errorf(s.Pos, "in '%s', the number of 'goto *' times that of labels whose address is taken is more than %d", c.name(p), maxAddressEdges)
+			return false
+		}
+	}
+	return true
 }
 
 // nestScopes finds the scopes, the places of labels and the exits, and bounds the frame.

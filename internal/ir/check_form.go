@@ -46,6 +46,10 @@ func (c *checker) validateModule() {
 	}
 	for i, p := range m.Procs {
 		define(p.Symbol, ProcSymbol, i, p.Pos)
+		for _, a := range p.Addressed {
+			define(a.Symbol, LabelSymbol, 0, p.Pos)
+			c.require(within(a.Label, p.Labels), p.Pos, "address of a label")
+		}
 		c.validateHeader(p)
 	}
 	for i, d := range m.Data {
@@ -175,6 +179,9 @@ func (c *checker) validStmt(s *Stmt) bool {
 			return false
 		}
 		table := &p.Switches[s.Index]
+		if table.OnAddress {
+			return table.Default == NoLabel && len(table.Cases) == 0 && !table.HasRange
+		}
 		return (table.Default == NoLabel || within(table.Default, p.Labels)) &&
 			!slices.ContainsFunc(table.Cases, func(k Case) bool { return !within(k.Label, p.Labels) })
 	case StmtEnd:

@@ -75,6 +75,10 @@ func (c *checker) checkStore(s *Stmt) {
 }
 
 func (c *checker) checkSwitch(s *Stmt, table *Switch) {
+	if table.OnAddress {
+		c.expectWord(s.X, "the address of a label")
+		return
+	}
 	t := c.expectInteger(s.X, "the value of a switch")
 	if table.HasRange && table.Low > table.High {
 		c.errorf(s.Pos, "the range of the switch is empty: %d is above %d", table.Low, table.High)

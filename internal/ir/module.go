@@ -26,6 +26,7 @@ const (
 	External SymbolKind = iota // not defined in this module
 	ProcSymbol
 	DataSymbol
+	LabelSymbol // one of some [Proc.Addressed]; it is static, and has no name and no Index
 )
 
 // Symbol is a name for an address.

@@ -95,7 +95,7 @@ func (w *printer) nameSymbols() {
 	for _, static := range []bool{false, true} { // those that others see choose first
 		for id := 1; id < len(m.Symbols); id++ {
 			s := &m.Symbols[id]
-			if s.Static != static {
+			if s.Static != static || s.Kind == LabelSymbol {
 				continue
 			}
 			if text, ok := m.stringLiteral(SymbolID(id)); ok {
@@ -109,6 +109,14 @@ func (w *printer) nameSymbols() {
 	}
 	for _, s := range m.Signatures {
 		w.signatures = append(w.signatures, w.globals.Claim(s.Name, "signature", ""))
+	}
+	for _, p := range m.Procs {
+		if len(p.Addressed) > 0 {
+			w.beginProc(p)
+		}
+		for _, a := range p.Addressed {
+			w.symbols[a.Symbol] = LabelAddressText(w.symbols[p.Symbol], w.labels[a.Label])
+		}
 	}
 }
 
@@ -125,10 +133,14 @@ func (w *printer) visibility(id SymbolID) {
 	}
 }
 
-func (w *printer) proc(p *Proc) {
+func (w *printer) beginProc(p *Proc) {
 	w.p, w.names = p, Namespace{Taken: map[string]int{}, outer: &w.globals}
 	w.locals = grow.Cleared(w.locals, len(p.Locals))
 	w.nameLabels()
+}
+
+func (w *printer) proc(p *Proc) {
+	w.beginProc(p)
 	w.put("\n")
 	w.header()
 	w.put(" {\n")

@@ -18,6 +18,9 @@ func (w *printer) nameLabels() {
 	p := w.p
 	w.labels = grow.Cleared(w.labels, len(p.Labels))
 	needed := make([]bool, len(p.Labels))
+	for _, a := range p.Addressed {
+		needed[a.Label] = true
+	}
 	for i := range p.Stmts {
 		if s := &p.Stmts[i]; s.Kind == StmtIf && p.placesNext(i, s.Else) {
 			needed[s.Label()] = true
@@ -87,6 +90,12 @@ func (w *printer) stmt(i int) {
 }
 
 func (w *printer) switchStmt(s *Stmt, table *Switch) {
+	if table.OnAddress {
+		w.put("goto *")
+		w.operand(s.X, NoOp)
+		w.put(";")
+		return
+	}
 	w.put("switch ")
 	if table.HasRange {
 		w.printf("[%d .. %d] ", table.Low, table.High)

@@ -35,6 +35,9 @@ type Proc struct {
 	Calls    []Call
 	Switches []Switch
 
+	// Addressed lists the labels whose addresses are taken. Their code must not be copied to another procedure.
+	Addressed []AddressedLabel
+
 	// Lowering alone sets the rest.
 	Inlined     []InlinedCall // Stmt.Inlined counts from 1
 	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder
@@ -91,6 +94,20 @@ type Label struct {
 	Pos  Pos
 }
 
+// AddressedLabel is a label, and the symbol for its address.
+type AddressedLabel struct {
+	Symbol SymbolID
+	Label  LabelID
+}
+
+// LabelAddressText is how text writes the address of a label of a procedure.
+func LabelAddressText(proc, label string) string { return "&&" + proc + "::" + label }
+
+// GoesToAddress reports whether s is a `goto *`.
+func (p *Proc) GoesToAddress(s *Stmt) bool {
+	return s.Kind == StmtSwitch && p.Switches[s.Index].OnAddress
+}
+
 // InlinedCall records a call that was replaced by its callee's statements.
 type InlinedCall struct {
 	Callee SymbolID
@@ -116,6 +133,11 @@ func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 		}
 		if table.Default != NoLabel {
 			visit(table.Default)
+		}
+		if table.OnAddress && len(table.Cases) == 0 {
+			for _, a := range p.Addressed {
+				visit(a.Label)
+			}
 		}
 	}
 }

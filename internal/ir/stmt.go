@@ -73,6 +73,9 @@ type Switch struct {
 	Default   LabelID // or NoLabel
 	HasRange  bool
 	Low, High uint64
+	// OnAddress makes it a `goto *`: the value is the address of one of [Proc.Addressed]. It has no cases,
+	// until lowering gives it one for each of those, by number.
+	OnAddress bool
 }
 
 // Case sends one unsigned value to a label.

@@ -151,6 +151,7 @@ func (p *parser) procedure(static bool) {
 	if p.tok.kind == tokSemicolon {
 		p.failf(p.tok.pos, "a procedure needs a body; it can be used before its definition without being declared")
 	}
+	p.procName = symbol.Name
 	proc.End = p.block()
 	proc.Symbol = p.defineSymbol(symbol)
 	if !p.damaged {

@@ -180,6 +180,8 @@ func (p *parser) atom() (id ir.ExprID) {
 	case tokAmp:
 		p.next()
 		id = p.nameExpr(p.takeName(), asAddress)
+	case tokAndAnd:
+		id = p.labelAddress()
 	case tokDecimal, tokNumber:
 		id = p.number()
 	case tokString:

@@ -43,6 +43,10 @@ func (f *formatter) wantsSpace(i, first int) bool {
 		return f.closesBackquote(i - 1)
 	case tokMinus, tokAmp, tokPercent:
 		return f.isInfix(i - 1)
+	case tokAndAnd:
+		return f.isInfix(i-1) || f.at(i-2).kind >= pieceComment
+	case tokStar:
+		return f.at(i-2).kind != tokGoto
 	}
 	switch right.kind {
 	case tokLParen:

@@ -24,14 +24,16 @@ type parser struct {
 	readAhead readAhead
 
 	// proc is the procedure being read. Its slices are scratch space, which data uses too.
-	proc       ir.Proc
-	localNames []uint64
-	labels     []labelUse
-	references []reference
-	conditions []condition
-	damaged    bool // an error has left the procedure's names or their types in doubt
-	lostBrace  bool // an unclosed string has swallowed one
-	signedLoad signedLoad
+	proc        ir.Proc
+	localNames  []uint64
+	labels      []labelUse
+	procName    string
+	takenLabels []takenLabel // in the whole file
+	references  []reference
+	conditions  []condition
+	damaged     bool // an error has left the procedure's names or their types in doubt
+	lostBrace   bool // an unclosed string has swallowed one
+	signedLoad  signedLoad
 
 	// Stacks for lists that are being read.
 	operands []ir.ExprID
@@ -69,6 +71,7 @@ func (p *parser) parseFile() {
 	for !p.declarations() {
 		p.skipDeclaration()
 	}
+	p.resolveTakenLabels()
 	macros := fileMacros{pp: p.preprocessor}
 	if layout, err := ir.ReadLayout(&macros, p.config.GHC); err != nil {
 		p.errorf(cmp.Or(macros.last, p.tok.pos), "%v", err)

@@ -181,5 +181,5 @@ func (p *parser) resetProc() {
 		Calls: old.Calls[:0], Switches: old.Switches[:0],
 	}
 	p.localNames, p.labels, p.references = p.localNames[:0], p.labels[:0], p.references[:0]
-	p.signedLoad = signedLoad{}
+	p.signedLoad, p.procName = signedLoad{}, ""
 }

@@ -39,7 +39,11 @@ func (p *parser) statement() {
 	case tokType, tokRegister:
 		p.reservedStatement()
 	case tokGoto:
-		p.emitGoto(p.gotoTarget(), tok.pos)
+		if p.peek() == tokStar {
+			p.gotoAddress()
+		} else {
+			p.emitGoto(p.gotoTarget(), tok.pos)
+		}
 		p.semicolon()
 	case tokIf:
 		p.ifStatement()
@@ -229,10 +233,7 @@ func (p *parser) typeStatement(t declaredType, pos ir.Pos) {
 
 func (p *parser) gotoTarget() ir.LabelID {
 	p.next()
-	if p.accept(tokType) || p.accept(tokRegister) {
-		return p.namedLabel(p.previous)
-	}
-	return p.namedLabel(p.take(tokName, "a label"))
+	return p.namedLabel(p.labelName())
 }
 
 func (p *parser) scopeBody() {

@@ -77,6 +77,10 @@ func (s *session) mergeSymbols(start fileStart) {
 func renumberSymbols(procs []*ir.Proc, data []*ir.Data, numbers []ir.SymbolID, first ir.SymbolID) {
 	for _, proc := range procs {
 		proc.Symbol = numbers[proc.Symbol-first]
+		for i := range proc.Addressed {
+			a := &proc.Addressed[i]
+			a.Symbol = numbers[a.Symbol-first]
+		}
 		for i := range proc.Exprs {
 			if e := &proc.Exprs[i]; e.Kind == ir.ExprSymbol {
 				e.Args[0] = ir.ExprID(numbers[e.Symbol()-first])

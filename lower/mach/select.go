@@ -138,7 +138,11 @@ func (s *Selector) selectBlock() {
 			s.Chooser.SelectBranch(s.branched(b.Control), s.checkedResult())
 		}
 	case ssa.Switch:
-		s.emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
+		if b.Table.ByAddress {
+			s.emit(OpSwitch, 0).Use(s.Reg(b.Control))
+		} else {
+			s.emit(OpSwitch, 0).Use(s.Reg(b.Control)).Temp(abi.Int).Temp(abi.Int)
+		}
 	case ssa.Exit:
 	}
 	slices.Reverse(out.Insts[start:])

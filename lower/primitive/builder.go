@@ -209,6 +209,8 @@ func (b *builder) newLabel() ir.LabelID {
 
 func (b *builder) place(l ir.LabelID) { b.emit(ir.Stmt{Kind: ir.StmtLabel, Index: int32(l)}) }
 
+func (b *builder) goTo(l ir.LabelID) { b.emit(ir.Stmt{Kind: ir.StmtGoto, Index: int32(l)}) }
+
 func (b *builder) branch(condition value, likely ir.Likelihood, then, otherwise ir.LabelID) {
 	b.emit(ir.Stmt{Kind: ir.StmtIf, X: condition, Likely: likely, Index: int32(then), Else: otherwise})
 }

@@ -32,6 +32,8 @@ type Machine struct {
 	Profiled bool
 	// Unwinds is set if C's unwinders can pass through the code.
 	Unwinds bool
+	// SharesDispatch leaves each procedure with at most one `goto *`, which has cases.
+	SharesDispatch bool
 }
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
@@ -52,6 +54,11 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 				rewritten = x.export(rewritten)
 			}
 			out.Procs[i] = rewritten
+		}
+	}
+	for i, p := range out.Procs {
+		if machine.SharesDispatch && len(p.Addressed) > 0 {
+			out.Procs[i] = x.shareDispatch(p)
 		}
 	}
 	if x.unwinds {

@@ -110,6 +110,7 @@ type Table struct {
 	Cases     []Case // by increasing value
 	Default   int32  // -1 if every value has a case
 	Low, High uint64 // the value is known to lie within these
+	ByAddress bool   // Control is not the value, but the address of its successor: see LowerDispatch
 }
 
 // Case sends one value to a successor.

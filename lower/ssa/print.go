@@ -12,7 +12,8 @@ import (
 
 var opNames = [NumOps]string{
 	Const: "const", Symbol: "symbol", Copy: "copy", ToPtr: "toptr", ToWord: "toword", Result: "result",
-	Load: "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
+	LabelNumber: "labelnumber",
+	Load:        "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
 	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch",

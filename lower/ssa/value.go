@@ -32,6 +32,8 @@ const (
 	ToWord // the present address in the pointer Args[0]
 	Result // what comes through the abi.Port Aux from Args[0], an Entry or a call, which it follows among its fellows
 	Lanes  // see LaneOp
+	// LabelNumber is the index in Proc.Addressed of the label at the address Args[0]: see LowerDispatch.
+	LabelNumber
 
 	// Memory is at Args[0]+Aux for a Load and Args[1]+Aux for a Store, unless Base is set: then it is
 	// at Base+Aux, and there is no address operand. From is the type in memory. Aux fits 32 bits.

@@ -34,6 +34,7 @@ type body struct {
 	scope
 	budget       int // for procedure.cost
 	declarations strings.Builder
+	isThreaded   bool // it has threadedCode
 }
 
 func (b *body) local(suits func(variable) bool) (found variable, ok bool) {

@@ -212,3 +212,41 @@ func (b *body) tangle() string {
 	b.weight = weight
 	return text + optional("goto "+pick(b.generator, labels...)+";\n") + done + ":;\n"
 }
+
+// threadedCode is a tangle whose branches go to the addresses of labels. A procedure has at most one, since
+// each `goto *` counts as a branch to all such labels.
+func (b *body) threadedCode() string {
+	if b.isThreaded {
+		return ""
+	}
+	b.isThreaded = true
+	labels := make([]string, 1+b.IntN(6))
+	for i := range labels {
+		labels[i] = b.generator.name("op")
+	}
+	fuel, done, iterations := b.counter(ir.I64), b.generator.name("done"), b.iterations(8)
+	link := b.declare(ir.I64).name // never in scope, for its value must not reach the checksum
+	address := func() string {
+		return pick(b.generator, "&&"+pick(b.generator, labels...), "&&"+pick(b.generator, labels...), link)
+	}
+	next := func() string {
+		switch b.IntN(4) {
+		case 0:
+			return "goto *" + address() + ";\n"
+		case 1:
+			return fmt.Sprintf("if %s { %s = %s; }\ngoto *%[2]s;\n", b.condition(), link, address())
+		case 2:
+			return fmt.Sprintf("if %s { goto *%s; }\nif %s goto %s;\n", b.condition(), address(), b.condition(), pick(b.generator, labels...))
+		}
+		return fmt.Sprintf("goto *%%select(%s & 1, %s, %s);\n", b.atom(ir.I64), address(), address())
+	}
+	b.locals = append(b.locals, fuel)
+	text := fmt.Sprintf("%s = %d; %s = &&%s;\n", fuel.name, iterations+1, link, pick(b.generator, labels...)) + optional(next())
+	weight := b.weight
+	b.weight *= iterations
+	for _, label := range labels {
+		text += fmt.Sprintf("%s:\n%s = %[2]s - 1; if %[2]s == 0 goto %s;\n", label, fuel.name, done) + b.block() + optional(next())
+	}
+	b.weight = weight
+	return text + done + ":;\n"
+}

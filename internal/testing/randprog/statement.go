@@ -72,6 +72,7 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: foreign, write: (*body).roundingModes},
 		{weight: 1, needs: floats, write: (*body).narrowNest},
 		{weight: 3, needs: tangles, compound: true, write: (*body).tangle},
+		{weight: 3, needs: tangles, compound: true, write: (*body).threadedCode},
 		{weight: 7, needs: calls, cmmOnly: true, write: (*body).call},
 		{weight: 12, needs: knownCalls, cmmOnly: true, write: (*body).call},
 		{weight: 1, needs: calls, cmmOnly: true, write: (*body).accumulation},

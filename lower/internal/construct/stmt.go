@@ -42,9 +42,14 @@ func (b *Builder) translate(s *ir.Stmt) {
 	case ir.StmtStore:
 		b.store(s)
 	case ir.StmtIf, ir.StmtSwitch:
-		if control := b.cleanExpr(s.X); b.f.Blocks[b.block].Kind != ssa.Goto {
-			b.f.Blocks[b.block].Control = control
+		control := b.cleanExpr(s.X)
+		if b.f.Blocks[b.block].Kind == ssa.Goto {
+			break
 		}
+		if b.p.GoesToAddress(s) {
+			control = b.add(ssa.Value{Op: ssa.LabelNumber, Type: ir.I64, Args: [3]ssa.ID{control}})
+		}
+		b.f.Blocks[b.block].Control = control
 	case ir.StmtCall:
 		b.call(&b.p.Calls[s.Index])
 	case ir.StmtCCall:

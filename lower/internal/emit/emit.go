@@ -55,7 +55,8 @@ type Emitter struct {
 	loopCalls      []bool      // by loop: it has a call that needs the frame, and is not cold
 	loops          []code.Loop // that are being emitted
 	savingPollStub code.Label  // of the code that all saving polls share
-	mustTrap       []bool      // by block
+	addressed      []code.Label
+	mustTrap       []bool // by block
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -105,6 +106,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	if e.frame.hasSavingPolls {
 		e.saveAndPoll()
 	}
+	e.placeAddressed()
 	return entry
 }
 

@@ -23,6 +23,10 @@ type switchCode struct {
 
 func (e *Emitter) emitSwitch(id ssa.BlockID, operands []mach.Operand, next ssa.BlockID) {
 	b := &e.ssa.Blocks[id]
+	if b.Table.ByAddress {
+		e.Backend.Jump(mach.Destination{Address: mach.At(operands[0].Reg, 0)})
+		return
+	}
 	e.findClusters(b.Table.Cases)
 	s := switchCode{e, b, &e.blocks[id].table, operands[0].Reg, operands[1].Reg, operands[2].Reg}
 	if len(e.clusters) > 1 || len(e.clusters) == 1 && e.clusters[0].kind != rangeCluster {

@@ -14,6 +14,8 @@ const (
 	longestExit     = 4
 	longestLatch    = 6
 	longestDispatch = 8
+
+	longestJumpToAddress = 32 // the program has asked for these copies
 )
 
 // isShort reports whether a block has at most so many instructions and moves, and only plain ones.
@@ -54,6 +56,9 @@ func (e *Emitter) isShortLatch(id ssa.BlockID) bool {
 func (e *Emitter) isShortDispatch(id ssa.BlockID) bool {
 	const mostCases, largestProc = 300, 20_000
 	b, insts := &e.ssa.Blocks[id], e.f.Insts[e.f.Blocks[id].Start:e.f.Blocks[id].End]
+	if b.Kind == ssa.Switch && b.Table.ByAddress {
+		return e.isShort(id, longestJumpToAddress)
+	}
 	if b.Kind != ssa.Switch || !e.ssa.IsHeader(id) || len(insts) > longestDispatch || len(b.Table.Cases) > mostCases {
 		return false
 	}

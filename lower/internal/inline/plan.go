@@ -67,7 +67,7 @@ func (plan *Plan) survey(index int32) {
 	p, f := plan.module.Procs[index], &plan.procs[index]
 	traits := plan.graph.Nodes[index].Traits
 	f.plain = !traits.Has(callgraph.SeesConvention)
-	f.movable = !traits.Has(callgraph.SeesStack|callgraph.CallsSetjmp) && p.CScratch == 0
+	f.movable = !traits.Has(callgraph.SeesStack|callgraph.CallsSetjmp) && p.CScratch == 0 && len(p.Addressed) == 0
 	for _, e := range plan.graph.Callees(index) {
 		f.hasCalls = true
 		if e.To != index {

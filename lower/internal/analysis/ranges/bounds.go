@@ -139,7 +139,7 @@ func ofSymbol(kind ir.SymbolKind) Bounds {
 	switch kind {
 	case ir.ProcSymbol:
 		return Bounds{math.MaxInt64 - 1, 0, 2, math.MaxInt64 - 1}
-	case ir.DataSymbol:
+	case ir.DataSymbol, ir.LabelSymbol:
 		return Between(1, math.MaxInt64)
 	}
 	return Anything

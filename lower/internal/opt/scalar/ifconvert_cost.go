@@ -142,6 +142,9 @@ func feedsIndirectJump(f *ssa.Func, b *ssa.Block, yes, no branches.Arm) bool {
 		if f.IsReadFrom(indirectTarget(f, join), phi, pathDepth) {
 			return true
 		}
+		if next := addressGivenBy(f, yes.Join); next != 0 && f.IsReadFrom(next, phi, pathDepth) {
+			return true
+		}
 		if b.Loop == 0 || len(header.Phis) > ssa.MaxJoin {
 			continue
 		}
@@ -154,8 +157,25 @@ func feedsIndirectJump(f *ssa.Func, b *ssa.Block, yes, no branches.Arm) bool {
 	return false
 }
 
+// addressGivenBy is the address that a block hands to the shared `goto *` that follows it, or 0.
+func addressGivenBy(f *ssa.Func, id ssa.BlockID) ssa.ID {
+	b := &f.Blocks[id]
+	if b.Kind != ssa.Goto {
+		return 0
+	}
+	dispatch := &f.Blocks[b.Succs[0]]
+	address := &f.Values[indirectTarget(f, dispatch)]
+	if f.Values[dispatch.Control].Op != ssa.LabelNumber || address.Op != ssa.Phi || address.Block != b.Succs[0] {
+		return 0
+	}
+	return f.Args(address)[slices.Index(dispatch.Preds, id)]
+}
+
 // indirectTarget is the value that decides where a block jumps to, or 0.
 func indirectTarget(f *ssa.Func, b *ssa.Block) ssa.ID {
+	if number := &f.Values[b.Control]; b.Kind == ssa.Switch && number.Op == ssa.LabelNumber {
+		return number.Args[0]
+	}
 	if b.Kind == ssa.Switch {
 		return b.Control
 	}
