@@ -9,6 +9,7 @@
 //	go run . [flags] instructions  instructions that the kernels execute on arm64, under qemu
 //	go run . [flags] threads       the threaded runtime, beside five others
 //	go run . [flags] slices        what the kernels pay for stack checks and time slices
+//	go run . [flags] csmith        check that random C programs agree with gcc, by way of ll2cmm
 package main
 
 import (
@@ -37,6 +38,8 @@ type bench struct {
 	flags    []string // for cmmc
 	chart    string
 	scale    float64
+	seed     int // the first, for csmith
+	programs int
 	scratch  string
 	// failures do not stop the run, but do make it fail.
 	failures []error
@@ -44,6 +47,7 @@ type bench struct {
 
 var suites = map[string]func(*bench) error{
 	"real":         (*bench).realPrograms,
+	"csmith":       (*bench).csmith,
 	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,
 	"compile":      (*bench).compile,
@@ -70,7 +74,9 @@ func run(args []string, out io.Writer) error {
 	extra := flags.String("flags", "", "more flags for cmmc")
 	flags.StringVar(&b.cmmc, "cmmc", "", "the `program` to measure (default: build it from this checkout)")
 	flags.StringVar(&b.baseline, "baseline", "", "another cmmc `program` for real and kernels to compare with; it gets no -flags")
-	flags.StringVar(&b.keep, "keep", "", "a `directory` in which real keeps its Cmm and its C builds between runs")
+	flags.StringVar(&b.keep, "keep", "", "a `directory` in which real keeps its Cmm and its C builds between runs, and csmith the programs that fail")
+	flags.IntVar(&b.programs, "programs", 100, "how many programs csmith compares")
+	flags.IntVar(&b.seed, "seed", 1, "the first seed for csmith")
 	flags.Float64Var(&b.scale, "scale", 1, "a `factor` for the size of each service")
 	flags.StringVar(&b.chart, "chart", "", "write the kernels' chart to this SVG `file`")
 	flags.Usage = func() {

@@ -55,6 +55,18 @@ func TestBench(t *testing.T) {
 			`jsmn \|(`+number+`){10}$`, `worst \| \| \|(`+number+`){8}$`)
 	})
 
+	t.Run("csmith", func(t *testing.T) {
+		t.Parallel()
+		for _, tool := range []string{"csmith", "gcc", "clang", "opt"} {
+			testenv.Tool(t, tool)
+		}
+		var out strings.Builder
+		testenv.Check(t, run([]string{"-cmmc", cmmc, "-programs", "1", "-seed", "2", "csmith"}, &out))
+		if !strings.Contains(out.String(), " 1 agree with gcc, 0 fail") {
+			t.Errorf("got %s", &out)
+		}
+	})
+
 	t.Run("services", func(t *testing.T) {
 		t.Parallel()
 		testenv.Tool(t, "time")
