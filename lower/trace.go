@@ -16,6 +16,10 @@ type Snapshot struct {
 	Proc  *ir.Proc
 	SSA   *ssa.Func // nil unless the stage leaves SSA
 	Lines []Line
+
+	// SameForm says that the stage before wrote its lines in the same notation, so that they can be compared.
+	SameForm bool
+	Remarks  []ssa.Remark // only with the listing
 }
 
 // Line is a line of a [Snapshot].
@@ -35,6 +39,7 @@ func (w *worker) trace(p *pass) {
 		return
 	}
 	s := w.snapshot(p.name)
+	s.SameForm, w.traced = p.name != expandStage && p.leaves == w.traced, p.leaves
 	w.print(p, s.add)
 	if p.leaves == asSSA {
 		s.SSA = &w.ssa
@@ -47,6 +52,7 @@ func (w *worker) traceListing(procedure *gas.Procedure) {
 		return
 	}
 	s := w.snapshot(ListingStage)
+	s.Remarks = w.ssa.Remarks.Summary()
 	for line := range procedure.Lines {
 		switch line.Kind {
 		case gas.Label:

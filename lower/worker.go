@@ -26,10 +26,11 @@ import (
 
 // worker compiles one procedure after another, in the same storage.
 type worker struct {
-	job   *job
-	proc  *ir.Proc
-	index int // of proc, in the module
-	pass  string
+	job    *job
+	proc   *ir.Proc
+	index  int // of proc, in the module
+	pass   string
+	traced form // of the last snapshot
 
 	ssa    ssa.Func
 	mach   mach.Func

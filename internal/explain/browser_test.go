@@ -53,6 +53,16 @@ func startBrowser(t *testing.T) *browser {
 	return b
 }
 
+// run is t.Run for a test that goes on in the same tab.
+func (b *browser) run(name string, test func(*browser)) {
+	outer := b.t
+	outer.Run(name, func(t *testing.T) {
+		b.t = t
+		test(b)
+	})
+	b.t = outer
+}
+
 // call sends a command and waits for its result. An exception in the page fails the test.
 func (b *browser) call(method string, params fields, result any) {
 	b.t.Helper()
@@ -103,7 +113,7 @@ func (b *browser) evaluate(expression string) string {
 func (b *browser) expect(condition string) {
 	b.t.Helper()
 	for start := time.Now(); b.evaluate("Boolean("+condition+")") != "true"; time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 2*time.Minute {
+		if time.Since(start) > time.Minute {
 			b.screenshot("failure")
 			b.t.Fatalf("never true: %s", condition)
 		}

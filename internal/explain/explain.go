@@ -21,6 +21,8 @@ var (
 	pageTemplate string
 	//go:embed page.css
 	pageStyle string
+	//go:embed changes.js
+	changesScript string
 	//go:embed page.js
 	pageScript string
 )
@@ -59,23 +61,36 @@ type procedure struct {
 
 // part is what one target made of a procedure.
 type part struct {
-	Places []place
-	Stages []column // for the first target alone
-	Graph  *drawing
-	Code   column
+	Places  []place
+	Stages  []column // for the first target alone
+	Graph   *drawing
+	Remarks []remark
+	Code    column
 }
 
 // place is where a statement comes from. Lines refer to it by its index plus one.
 type place struct {
+	start
+	MoreRows []int `json:",omitempty"` // the later lines of the statement, and those of its cases
+}
+
+type start struct {
 	Row, Column int
 	Caller      int // the place of the call, if the statement was inlined
 }
 
+type remark struct {
+	Place       int
+	Topic, Text string
+	Done        bool
+}
+
 // column is the text of a stage. It has no lines if the stage changed nothing.
 type column struct {
-	Name   string
-	Lines  []string
-	Places []int
+	Name     string
+	Lines    []string
+	Places   []int
+	SameForm bool `json:",omitempty"` // as in lower.Snapshot
 }
 
 // Tracer returns the lower.Options.Trace for a listing of m. The page shows the stages of the first
@@ -86,7 +101,7 @@ func (p *Page) Tracer(target string, m *ir.Module) func(*lower.Snapshot) {
 		p.fileIndex, p.procIndex = map[string]int{}, map[procKey]*procedure{}
 		p.packer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
 	}
-	t := &tracer{page: p, target: target, sources: m.Sources, showStages: p.targets == 1, placeIndex: map[place]int{}}
+	t := &tracer{page: p, target: target, sources: m.Sources, showStages: p.targets == 1, placeIndex: map[start]int{}}
 	return t.trace
 }
 
@@ -101,7 +116,7 @@ func (p *Page) HTML(title string) ([]byte, error) {
 		Files []file       `json:",omitempty"`
 		Procs []*procedure `json:",omitempty"`
 	}{title, p.files, p.procs})
-	parts := strings.NewReplacer("$STYLE", pageStyle, "$DATA", string(data), "$SCRIPT", pageScript)
+	parts := strings.NewReplacer("$STYLE", pageStyle, "$DATA", string(data), "$SCRIPT", changesScript+pageScript)
 	return []byte(parts.Replace(pageTemplate)), err
 }
 
@@ -129,6 +144,17 @@ func (p *Page) locate(sources *ir.Sources, pos ir.Pos) (row, column int) {
 	return p.files[i].firstRow + at.Line, at.Column
 }
 
+// laterRows are those after the first on which a statement stands.
+func (p *Page) laterRows(at start, isMacro bool) (rows []int) {
+	f := p.fileAt(at.Row)
+	if line := at.Row - f.firstRow - 1; line >= 0 && line < len(f.Lines) {
+		for n := range lastLineOf(f.Lines[line:], at.Column-1, isMacro) {
+			rows = append(rows, at.Row+n+1)
+		}
+	}
+	return rows
+}
+
 func (p *Page) add(name string, first, last int, made *part) {
 	proc := p.procIndex[procKey{name, first}]
 	if proc == nil {
@@ -150,7 +176,7 @@ type tracer struct {
 	showStages bool
 
 	part       part
-	placeIndex map[place]int
+	placeIndex map[start]int
 	previous   []lower.Line
 	blocks     []block
 	loops      []loop
@@ -177,6 +203,9 @@ func (t *tracer) finish(s *lower.Snapshot) {
 	t.part.Code = t.column(t.target, s)
 	if t.showStages {
 		t.part.Graph = draw(t.blocks, t.loops)
+		for _, r := range s.Remarks {
+			t.part.Remarks = append(t.part.Remarks, remark{t.placeOfStmt(s.Proc, r.Stmt), r.Topic, r.Text, r.Done})
+		}
 	}
 	t.page.add(s.Name, first, last, &t.part)
 	t.part, t.previous = part{}, nil
@@ -184,7 +213,7 @@ func (t *tracer) finish(s *lower.Snapshot) {
 }
 
 func (t *tracer) column(name string, s *lower.Snapshot) column {
-	c := column{Name: name, Lines: make([]string, len(s.Lines)), Places: make([]int, len(s.Lines))}
+	c := column{Name: name, SameForm: s.SameForm, Lines: make([]string, len(s.Lines)), Places: make([]int, len(s.Lines))}
 	for i, line := range s.Lines {
 		c.Lines[i], c.Places[i] = line.Text, t.placeOfStmt(s.Proc, line.Stmt)
 	}
@@ -195,11 +224,23 @@ func (t *tracer) placeOfStmt(p *ir.Proc, stmt int32) int {
 	if stmt == ssa.NoStmt {
 		return 0
 	}
-	return t.placeOf(p, p.Stmts[stmt].Pos, p.Stmts[stmt].Inlined)
+	s, known := &p.Stmts[stmt], len(t.part.Places)
+	index := t.placeOf(p, s.Pos, s.Inlined)
+	if index > known && s.Kind == ir.StmtSwitch {
+		at := &t.part.Places[index-1]
+		for _, c := range p.Switches[s.Index].Cases {
+			if c.Pos != 0 {
+				row, _ := t.page.locate(t.sources, c.Pos)
+				at.MoreRows = append(at.MoreRows, row)
+			}
+		}
+		at.MoreRows = slices.Compact(at.MoreRows)
+	}
+	return index
 }
 
 func (t *tracer) placeOf(p *ir.Proc, pos ir.Pos, inlined int32) int {
-	var at place
+	var at start
 	if inlined != 0 {
 		at.Caller = t.placeOf(p, p.Inlined[inlined-1].Pos, p.Inlined[inlined-1].Parent)
 	}
@@ -208,7 +249,7 @@ func (t *tracer) placeOf(p *ir.Proc, pos ir.Pos, inlined int32) int {
 	}
 	at.Row, at.Column = t.page.locate(t.sources, pos)
 	if t.placeIndex[at] == 0 {
-		t.part.Places = append(t.part.Places, at)
+		t.part.Places = append(t.part.Places, place{at, t.page.laterRows(at, pos.InMacro())})
 		t.placeIndex[at] = len(t.part.Places)
 	}
 	return t.placeIndex[at]

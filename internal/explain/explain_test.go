@@ -32,6 +32,8 @@ const queries = `
 	all = (name, what) => [...document.querySelectorAll('[data-name=' + name + '] ' + what)];
 	line = (name, text) => all(name, '.lines > div').find(e => e.textContent.includes(text));
 	lit = name => all(name, '.lines > .lit').map(e => e.textContent).join('\n');
+	marked = (name, mark) => all(name, '.lines > .' + mark).map(e => e.textContent).join('\n');
+	story = () => document.querySelector('#story').textContent;
 	chosen = () => document.querySelector('select').selectedOptions[0]?.text;`
 
 func TestPage(t *testing.T) {
@@ -79,9 +81,9 @@ func TestPage(t *testing.T) {
 
 	b.click(`document.querySelector('#filter')`)
 	b.call("Input.insertText", fields{"text": "halv"}, nil)
-	b.expect(`chosen() === 'halve' && line('arm64', 'lsr') && all('inline', 'button')[0].ariaExpanded === 'false'`)
-	b.click(`all('inline', 'button')[0]`)
-	b.expect(`line('inline', 'x >> 1')?.checkVisibility()`)
+	b.expect(`chosen() === 'halve' && line('arm64', 'lsr') && all('hoist', 'button')[0].ariaExpanded === 'false'`)
+	b.click(`all('hoist', 'button')[0]`)
+	b.expect(`line('hoist', 'shr')?.checkVisibility()`)
 
 	// A large procedure keeps few lines in the document, and its blocks apart.
 	var large strings.Builder
@@ -96,6 +98,145 @@ func TestPage(t *testing.T) {
 	b.expect(`(boxes => new Set(boxes).size === boxes.length)(all('graph', '.block rect').map(e => e.outerHTML))`)
 	b.screenshot("large")
 
+	b.run("search", testSearch)
+
+	open("loops.cmm", loops)
+	b.run("changes", testChanges)
+	b.run("statements of several lines", testLongStatements)
+	b.run("keyboard", testKeyboard)
+	b.run("history and filter", testHistory)
+	b.run("graph", testGraph)
+
 	open("empty.cmm", "")
 	b.expect(`document.body.innerText.includes('no procedures')`)
+}
+
+// testSearch expects the large procedure.
+func testSearch(b *browser) {
+	b.expect(`!line('source', '50500')`)
+	b.press("/")
+	b.call("Input.insertText", fields{"text": "50500"}, nil)
+	b.expect(`/50500/.test(marked('source', 'held.match')) && /^1 of /.test(document.querySelector('#found').value)`)
+	b.press("Enter")
+	b.expect(`/50500/.test(marked('amd64', 'held.match')) && /^2 of /.test(document.querySelector('#found').value)`)
+}
+
+var loops = `#include "Cmm.h"
+static twice(W_ x) { return (x + x); }
+weigh(W_ list, W_ factor) {
+  W_ sum, unused; sum = 0;
+  unused = list * 77;
+next:
+  if (list == 0) { return (sum); }
+  (W_ item) = call twice(W_[list]);
+  sum = sum + item * W_[factor];
+  list = W_[list + 8];
+  goto next;
+}
+hash(W_ p, W_ n) {
+  W_ h, i; h = 0; i = 0;
+next:
+  if (i >= n) { return (h); }
+  h = (h >> 3) ^ // not the end;
+      (h + W_[p + i * 8]);
+  i = i + 1;
+  goto next;
+}
+machine(W_ pc) {
+next:
+  pc = pc + 1;
+  switch (bits8[pc]) {
+    case 1, 2, 3, 7: { ccall puts("low"); }
+` + manyCases() + `
+    default: { return (); }
+  }
+  goto next;
+}
+`
+
+func manyCases() string {
+	var text strings.Builder
+	for i := 10; i < 70; i++ {
+		fmt.Fprintf(&text, "case %d: { ccall putchar(%[1]d); }\n", i)
+	}
+	return text.String()
+}
+
+func (b *browser) choose(proc string) {
+	b.t.Helper()
+	b.press("Escape")
+	b.evaluate(fmt.Sprintf("location.hash = %q", proc))
+	b.expect(fmt.Sprintf("current.Name === %q && chosen() === %[1]q", proc))
+}
+
+func testChanges(b *browser) {
+	b.choose("weigh")
+	b.click(`line('source', 'call twice')`)
+	b.expect(`/inline/.test(story()) && /call/.test(marked('inline', 'deleted')) && marked('inline', 'changed')`)
+	b.click(`line('source', 'list * 77')`)
+	b.expect(`/77/.test(marked('simplify', 'deleted')) && /simplify/.test(story()) && !/hoist/.test(story())`)
+	b.click(`line('source', 'W_[factor]')`)
+	b.expect(`all('hoist', '.moved').length === 1 && /load/.test(marked('hoist', 'moved'))`)
+	b.expect(`document.querySelector('[data-name=hoist].touched') && !document.querySelector('[data-name=ssa].touched')`)
+	b.expect(`/hoisted this load/.test(story()) && /^9: hoisted this load/.test(lit('remarks')) && line('source', 'W_[factor]').matches('.remarked')`)
+	b.click(`[...document.querySelectorAll('#story button')].find(e => e.textContent === 'hoist')`)
+	b.expect(`document.querySelector('[data-name=hoist]').getBoundingClientRect().right <= innerWidth`)
+	b.screenshot("changes")
+
+	b.choose("hash")
+	b.click(`line('source', 'h >> 3')`)
+	b.expect(`/unroll/.test(story()) && /shr/.test(marked('unroll', 'changed'))`)
+}
+
+func testLongStatements(b *browser) {
+	b.choose("hash")
+	b.mouse(`line('source', 'p + i * 8')`)
+	b.expect(`/shr/.test(lit('amd64'))`)
+	b.mouse(`line('amd64', 'shr')`)
+	b.expect(`/h >> 3/.test(lit('source')) && /i \* 8/.test(lit('source')) && !/i \+ 1/.test(lit('source'))`)
+	b.choose("machine")
+	b.mouse(`line('source', 'case 1, 2')`)
+	b.expect(`/switch/.test(lit('expand'))`)
+}
+
+func testKeyboard(b *browser) {
+	b.choose("weigh")
+	b.click(`line('source', 'W_[factor]')`)
+	b.press("ArrowRight")
+	b.expect(`all('graph', '.block.held.lit').length === 1`)
+	first := b.evaluate(`all('graph', '.held')[0].dataset.index`)
+	b.press("ArrowDown")
+	b.expect(`all('graph', '.held')[0].dataset.index - 1 == ` + first)
+	b.press("ArrowRight")
+	b.expect(`marked('amd64', 'held.lit') && !all('graph', '.held').length`)
+	b.press("End")
+	b.expect(`/jmp|ret/.test(marked('amd64', 'held')) && lit('source')`)
+}
+
+func testHistory(b *browser) {
+	b.choose("weigh")
+	b.click(`line('source', 'h >> 3')`)
+	b.expect(`chosen() === 'hash'`)
+	b.click(`document.querySelector('#filter')`)
+	b.call("Input.insertText", fields{"text": "m"}, nil)
+	b.expect(`chosen() === 'machine' && location.hash === '#machine'`)
+	b.call("Input.dispatchKeyEvent", fields{"type": "keyDown", "key": "Backspace", "windowsVirtualKeyCode": 8}, nil)
+	b.expect(`document.querySelectorAll('option').length > 1 && chosen() === 'machine' && location.hash === '#machine'`)
+	for _, proc := range []string{"hash", "weigh"} {
+		b.evaluate(`history.back()`)
+		b.expect(fmt.Sprintf("chosen() === %q", proc))
+	}
+}
+
+func testGraph(b *browser) {
+	b.choose("hash")
+	b.expect(`all('graph', '.loop-label').some(e => /^loop at 16, unrolled/.test(e.textContent))`)
+	b.choose("machine")
+	b.expect(`['case 1–3, 7', 'case 69', 'default'].every(text => all('graph', '.cases').some(e => e.textContent === text))`)
+	const fits = `(e => e.scrollWidth <= e.clientWidth)(all('graph', '> div')[0])`
+	b.expect(fits)
+	b.screenshot("cases")
+	width := b.evaluate(`all('graph', 'svg')[0].clientWidth`)
+	b.click(`all('graph', '.enlarge')[0]`)
+	b.expect(fits + ` && all('graph', 'svg')[0].clientWidth > ` + width)
 }

@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -14,6 +16,7 @@ type block struct {
 	Size   int // in values
 	Cold   bool
 	Places []int
+	Cases  string `json:",omitempty"` // of the switches that lead to it
 	X, Y   int
 
 	succs  []int
@@ -25,6 +28,7 @@ type block struct {
 // loop holds blocks[start:end].
 type loop struct {
 	X, Y, Width, Height int
+	Place               int // by which remarks know it
 
 	start, end, depth int
 }
@@ -62,15 +66,55 @@ func graphOf(f *ssa.Func, placeOf func(stmt int32) int) ([]block, []loop) {
 			blocks[i].succs = append(blocks[i].succs, int(f.Blocks[succ].Index))
 		}
 	}
+	for _, id := range f.Order {
+		if b := &f.Blocks[id]; b.Kind == ssa.Switch {
+			for i, cases := range describeCases(f, b) {
+				to := &blocks[f.Blocks[b.Succs[i]].Index]
+				to.Cases = strings.TrimPrefix(to.Cases+"; "+cases, "; ")
+			}
+		}
+	}
 	loops := []loop{{end: len(blocks)}}
 	for _, l := range f.Loops[1:] {
-		loops = append(loops, loop{start: int(l.Start), end: int(l.End), depth: int(l.Depth)})
+		loops = append(loops, loop{Place: placeOf(f.StmtOfLoop(&l)), start: int(l.Start), end: int(l.End), depth: int(l.Depth)})
 	}
 	return blocks, loops
 }
 
+// describeCases says what leads to each successor of a switch: runs of values, or the labels of a `goto *`.
+func describeCases(f *ssa.Func, b *ssa.Block) []string {
+	runs, toLabels := make([][]string, len(b.Succs)), f.Values[b.Control].Op == ssa.LabelNumber
+	for cases := b.Table.Cases; len(cases) > 0; {
+		first, length := cases[0], 1
+		for !toLabels && length < len(cases) && cases[length] == (ssa.Case{Value: first.Value + uint64(length), Succ: first.Succ}) {
+			length++
+		}
+		text := strconv.FormatUint(first.Value, 10)
+		switch {
+		case toLabels:
+			text = "&&" + f.Proc.Labels[f.Proc.Addressed[first.Value].Label].Name
+		case length > 1:
+			text += "–" + strconv.FormatUint(cases[length-1].Value, 10)
+		}
+		runs[first.Succ], cases = append(runs[first.Succ], text), cases[length:]
+	}
+	texts := make([]string, len(runs))
+	for i, list := range runs {
+		if len(list) > 0 && !toLabels {
+			list[0] = "case " + list[0]
+		}
+		if i == int(b.Table.Default) {
+			list = append(list, "default")
+		}
+		texts[i] = strings.Join(list, ", ")
+	}
+	return texts
+}
+
 const (
-	blockWidth, blockHeight = 84, 34
+	blockWidth, blockHeight = 96, 34
+	caseHeight              = 12 // the line of a block that names its cases
+	loopHeading             = 16 // the room for the label of a loop
 	blockSpacing            = 12
 	blocksPerRow            = 3
 	trackSpacing            = 7 // between parallel edges, and between the borders of nested loops
@@ -90,6 +134,7 @@ type layout struct {
 	left, right lanes
 	centre      int
 	halfWidth   int
+	blockHeight int
 }
 
 type row struct {
@@ -113,12 +158,16 @@ type span struct {
 
 func draw(blocks []block, loops []loop) *drawing {
 	l := layout{blocks: blocks, loops: loops, left: lanes{spans: map[int]*span{}}, right: lanes{spans: map[int]*span{}}}
+	l.blockHeight = blockHeight
+	if slices.ContainsFunc(blocks, func(b block) bool { return b.Cases != "" }) {
+		l.blockHeight += caseHeight
+	}
 	l.assignRows()
 	l.reserveRoutes()
 	l.placeBlocks()
 	d := &drawing{
 		Width: l.laneX(&l.right, len(l.right.busyUntil)), Height: l.rows[len(l.rows)-1].top,
-		BlockWidth: blockWidth, BlockHeight: blockHeight, Blocks: blocks, Loops: loops[1:],
+		BlockWidth: blockWidth, BlockHeight: l.blockHeight, Blocks: blocks, Loops: loops[1:],
 	}
 	l.placeLoops()
 	for from := range blocks {
@@ -226,13 +275,16 @@ func (l *layout) placeBlocks() {
 	for _, loop := range l.loops {
 		deepest = max(deepest, min(loop.depth, deepestShown))
 	}
+	if deepest > 0 {
+		widest = max(widest, 2) // for the label of a loop
+	}
 	l.halfWidth = widest*(blockWidth+blockSpacing)/2 + deepest*trackSpacing
 	l.centre = (len(l.left.busyUntil)+1)*trackSpacing + l.halfWidth
 	y := 0
 	for i := range l.rows {
 		r := &l.rows[i]
-		r.gapTop, r.top = y, y+2*gapMargin+(r.closed+r.tracks+r.opened)*trackSpacing
-		y = r.top + blockHeight
+		r.gapTop, r.top = y, y+2*gapMargin+(r.closed+r.tracks)*trackSpacing+r.opened*loopHeading
+		y = r.top + l.blockHeight
 		slices.SortStableFunc(r.blocks, func(a, b int) int { return count(l.blocks[a].Cold) - count(l.blocks[b].Cold) })
 		x := l.centre - (len(r.blocks)*(blockWidth+blockSpacing)-blockSpacing)/2
 		for k, b := range r.blocks {
@@ -249,7 +301,7 @@ func (l *layout) placeLoops() {
 		first, after := l.blocks[loop.start].row, l.lastRow(*loop)+1
 		half := l.halfWidth - min(loop.depth, deepestShown)*trackSpacing + trackSpacing/2
 		loop.X, loop.Width = l.centre-half, 2*half
-		loop.Y = l.rows[first].top - (l.rows[first].opened-opened[first])*trackSpacing - trackSpacing/2
+		loop.Y = l.rows[first].top - (l.rows[first].opened-opened[first])*loopHeading - trackSpacing/2
 		loop.Height = l.rows[after].gapTop + (l.rows[after].closed-closed[after])*trackSpacing - loop.Y
 		opened[first]++
 		closed[after]++
@@ -290,7 +342,7 @@ func (l *layout) appendEdges(edges []edge, from int) []edge {
 		if b.branch {
 			e.Kind = fmt.Sprint(to == b.succs[0])
 		}
-		x, y, target := b.port(i, len(succs)), b.Y+blockHeight, &l.blocks[to]
+		x, y, target := b.port(i, len(succs)), b.Y+l.blockHeight, &l.blocks[to]
 		if side := l.side(from, to); side == nil {
 			end, middle := min(max(x, target.port(1, 5)), target.port(3, 5)), (y+target.Y)/2
 			e.Path = fmt.Sprintf("M%d %dC%d %d %d %d %d %dV%d", x, y, x, middle, end, middle, end, target.Y-gapMargin/2, target.Y)
