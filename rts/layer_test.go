@@ -20,7 +20,7 @@ func TestOnlyOneLayerKnowsTheSystem(t *testing.T) {
 		if err != nil || entry.IsDir() || strings.HasPrefix(path, "os/") {
 			return err
 		}
-		text, err := rts.Sources.ReadFile(path)
+		text, err := fs.ReadFile(rts.Sources, path)
 		for _, name := range systemSpecific.FindAll(comment.ReplaceAll(text, nil), -1) {
 			t.Errorf("%s has %s, which belongs behind os/os.h", path, name)
 		}

@@ -39,8 +39,11 @@ func (p program) command(t *testing.T, settings []string, args ...string) *exec.
 
 func (p program) run(t *testing.T, settings []string, args ...string) (string, error) {
 	cmd := p.command(t, settings, args...)
-	watchdog := time.AfterFunc(hangLimit, func() { _ = cmd.Process.Kill() }) // it may just have ended
-	defer watchdog.Stop()
+	defer killAfter(cmd, hangLimit).Stop()
 	out, err := cmd.CombinedOutput()
 	return string(out), err
+}
+
+func killAfter(cmd *exec.Cmd, limit time.Duration) *time.Timer {
+	return time.AfterFunc(limit, func() { _ = cmd.Process.Kill() }) // it may just have ended
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// Sources holds the runtime's own files. They are compiled with [Defines].
-//
 //go:embed *.cmm *.h gc host include os profile report sched
-var Sources embed.FS
+var embedded embed.FS
+
+// Sources holds the runtime's own files. They are compiled with [Defines]. Only the test that plants
+// faults in them replaces it.
+var Sources fs.FS = embedded
 
 // Compiled holds start.cmm as an object file for each target, since compiling it would take most of
 // the time that a small program does. A test in internal/driver checks the files, and renews them.

@@ -211,7 +211,7 @@ stream(P_ channel, W_ seed, W_ n) {
 
 // Takes from two channels until both are closed, and adds to a total under a mutex.
 merge(P_ first, P_ second, P_ mutex, W_ total, W_ seed) {
-  W_ open, last_first, last_second, seen;
+  W_ index, value, status, open, last_first, last_second, seen;
   (P_ select) = call select_new(2);
   call select_take(select, 0, first);
   call select_take(select, 1, second);
@@ -220,8 +220,13 @@ merge(P_ first, P_ second, P_ mutex, W_ total, W_ seed) {
   last_second = 0;
 next:
   (seed) = call mix(seed, 0);
-  (W_ index) = call select_wait(select);
-  (W_ value, W_ status) = call select_result(select);
+  if (open == 2 && seed % 3 == 0) { // so that plain waiters and cases share a ring
+    index = 0;
+    (value, status) = call channel_take(first);
+  } else {
+    (index) = call select_wait(select);
+    (value, status) = call select_result(select);
+  }
   if (status == WAIT_CLOSED) {
     call select_clear(select, index);
     open = open - 1;
@@ -229,7 +234,11 @@ next:
     goto next;
   }
   CHECK(value > %select(index, last_second, last_first));
-  if (index == 0) { last_first = value; } else { last_second = value; }
+  if (index == 0) {
+    last_first = value;
+  } else {
+    last_second = value;
+  }
   call mutex_lock(mutex);
   seen = W_[total];
   if (seed % 2 == 0) { call dawdle(seed); }
