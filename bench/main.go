@@ -3,6 +3,7 @@
 //	go run . [flags] real          C libraries, translated to Cmm, beside gcc and clang
 //	go run . [flags] services      threaded programs like servers, beside Go
 //	go run . [flags] [kernels]     run time of the kernels
+//	go run . [flags] passes        what each optional pass gains
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
 //	go run . [flags] scheme        examples/scheme beside Chez Scheme and Guile
@@ -50,6 +51,7 @@ var suites = map[string]func(*bench) error{
 	"csmith":       (*bench).csmith,
 	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,
+	"passes":       (*bench).passes,
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
 	"slices":       (*bench).slices,

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cmmc/cmmc/internal/testing/testenv"
+	"github.com/cmmc/cmmc/lower"
 )
 
 func TestBench(t *testing.T) {
@@ -41,6 +42,15 @@ func TestBench(t *testing.T) {
 			!strings.Contains(string(svg), ">sieve<") {
 			t.Errorf("the chart is not well formed: %v\n%s", err, svg)
 		}
+	})
+
+	t.Run("passes", func(t *testing.T) {
+		t.Parallel()
+		var rows []string
+		for _, pass := range lower.OptionalPasses() {
+			rows = append(rows, pass+` \|(`+number+`){3}$`)
+		}
+		expectRows(t, []string{"passes"}, rows...)
 	})
 
 	t.Run("real", func(t *testing.T) {
