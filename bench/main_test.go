@@ -81,8 +81,8 @@ func TestBench(t *testing.T) {
 		t.Parallel()
 		testenv.Tool(t, "time")
 		var rows []string
-		for _, s := range services {
-			rows = append(rows, s.name+` \|(`+number+`){9}$`)
+		for name := range serviceSizes {
+			rows = append(rows, name+` \|(`+number+`){9}$`)
 		}
 		expectRows(t, []string{"-scale", "0.005", "services"}, rows...)
 	})

@@ -9,21 +9,21 @@ import (
 	"github.com/cmmc/cmmc/bench/internal/measure"
 )
 
-// service is a row of the table. services/README.md defines them.
-type service struct {
-	name string
-	n    int
-}
+// serviceSizes gives the N of each service. services/README.md says what it means.
+var serviceSizes = map[string]int{
+	"cache":    300_000,
+	"array":    1_000_000,
+	"buffers":  50_000,
+	"pipeline": 3_000_000,
+	"lock":     100_000,
+	"timeouts": 2_000,
+	"loopback": 2_000,
+	"foreign":  5_000,
 
-var services = []service{
-	{"cache", 300_000},
-	{"array", 1_000_000},
-	{"buffers", 50_000},
-	{"pipeline", 3_000_000},
-	{"lock", 100_000},
-	{"timeouts", 2_000},
-	{"loopback", 2_000},
-	{"foreign", 5_000},
+	"persistent": 500_000,
+	"sessions":   750_000,
+	"fanout":     5_000,
+	"broadcast":  150_000,
 }
 
 // serviceCores is how many cores each runtime is given. Nothing else is set.
@@ -32,36 +32,41 @@ const serviceCores = "2"
 func (b *bench) services() error {
 	fmt.Fprintf(b.out, "\nWall seconds, peak MiB and the longest pause in ms on %s cores, each the least of %d runs, and ratios to Go.\n",
 		serviceCores, b.runs)
-	table := measure.NewSummary(b.out, "service",
-		measure.Figure("cmmc s", 2), measure.Figure("Go s", 2), measure.Gain("speed"),
-		measure.Figure("cmmc MiB", 0), measure.Figure("Go MiB", 0), measure.Overhead("memory"),
-		measure.Figure("cmmc ms", 1), measure.Figure("Go ms", 1), measure.Overhead("pause"))
-	for _, s := range services {
-		if b.only.MatchString("services/" + s.name) {
-			row, err := b.raceService(s)
-			b.succeeded(err)
-			table.Row(s.name, row...)
-		}
+	sets, err := b.programSets("service", "services", ".cmm")
+	if err != nil {
+		return err
 	}
-	table.Finish()
+	for _, set := range sets {
+		table := measure.NewSummary(b.out, set.title,
+			measure.Figure("cmmc s", 2), measure.Figure("Go s", 2), measure.Gain("speed"),
+			measure.Figure("cmmc MiB", 0), measure.Figure("Go MiB", 0), measure.Overhead("memory"),
+			measure.Figure("cmmc ms", 1), measure.Figure("Go ms", 1), measure.Overhead("pause"))
+		for _, service := range set.kernels {
+			row, err := b.raceService(service)
+			b.succeeded(err)
+			table.Row(service.name(), row...)
+		}
+		table.Finish()
+	}
 	return nil
 }
 
-func (b *bench) raceService(s service) ([]float64, error) {
-	program, peer := b.temporary(s.name), b.temporary("services-go")
+func (b *bench) raceService(service kernel) ([]float64, error) {
+	name := service.name()
+	program, peer := b.temporary(name), b.temporary("services-go")
 	cgo := "CGO_ENABLED=0" // which takes less memory
-	if s.name == "foreign" {
+	if name == "foreign" {
 		cgo = "CGO_ENABLED=1"
 	}
 	if err := execute("env", cgo, "go", "build", "-o", peer, "./services/peer"); err != nil {
 		return nil, err
 	}
-	if err := execute(b.compileCommand("services/"+s.name+".cmm", "-o", program)...); err != nil {
+	if err := execute(b.compileCommand(service.file(".cmm"), "-o", program)...); err != nil {
 		return nil, err
 	}
-	n := strconv.Itoa(int(math.Ceil(float64(s.n) * b.scale)))
+	n := strconv.Itoa(int(math.Ceil(float64(serviceSizes[name]) * b.scale)))
 	var agreed consensus
-	job := func(name string, line ...string) measure.Job {
+	job := func(title string, line ...string) measure.Job {
 		return func() (measure.Cost, error) {
 			output, cost, err := b.runAlone(line...)
 			if err != nil {
@@ -69,14 +74,14 @@ func (b *bench) raceService(s service) ([]float64, error) {
 			}
 			var checksum string
 			if _, err := fmt.Sscan(output, &checksum, &cost.Pause); err != nil {
-				return cost, fmt.Errorf("%s printed %.200q: %w", name, output, err)
+				return cost, fmt.Errorf("%s printed %.200q: %w", title, output, err)
 			}
-			return cost, agreed.check(name, checksum)
+			return cost, agreed.check(title, checksum)
 		}
 	}
 	results := measure.Race(b.runs,
-		job(s.name+" in Go", "GOMAXPROCS="+serviceCores, peer, s.name, n),
-		job(s.name+" in Cmm", "CMMC_CAPABILITIES="+serviceCores, program, n))
+		job(name+" in Go", "GOMAXPROCS="+serviceCores, peer, name, n),
+		job(name+" in Cmm", "CMMC_CAPABILITIES="+serviceCores, program, n))
 	for _, result := range results {
 		if result.Err != nil {
 			return nil, result.Err
