@@ -115,9 +115,20 @@ func (s *Summary) OnlyThroughArguments() bool {
 // or come back as a result.
 func (s *Summary) Captures(i int) bool { return (s.Captured | s.Returned).Has(i) }
 
+// OnlyReads reports whether a call that returns has changed nothing.
+func (s *Summary) OnlyReads() bool {
+	const harmless = ReadsAnywhere | ReadsExposed | FollowsRounding | MayTrap | MayNotReturn
+	return s.Effects&^harmless == 0 && s.WrittenData == 0 && s.Written == 0
+}
+
+// ReadsMemory reports whether the call may read any.
+func (s *Summary) ReadsMemory() bool {
+	return s.Has(ReadsAnywhere|ReadsExposed) || s.ReadData != 0 || s.Read != 0
+}
+
 // IsRemovable reports whether a call whose results are not used may be left out.
 func (s *Summary) IsRemovable() bool {
-	return s.Effects&^(ReadsAnywhere|ReadsExposed|FollowsRounding) == 0 && s.WrittenData == 0 && s.Written == 0
+	return s.OnlyReads() && !s.Has(MayTrap|MayNotReturn)
 }
 
 // summariseConfined describes a [libc.Confined] function.

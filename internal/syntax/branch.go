@@ -41,7 +41,7 @@ func (p *parser) ifArm(after *ir.LabelID) (hasElse bool) {
 	b.likely = p.likelihood()
 	if p.tok.kind == tokGoto {
 		b.yes = p.gotoTarget()
-		if p.accept(tokSemicolon) && p.tok.kind == tokGoto {
+		if p.accept(tokSemicolon) && p.tok.kind == tokGoto && p.peek() != tokStar {
 			b.no = p.gotoTarget()
 			p.emitBranch(test, b)
 			p.semicolon()

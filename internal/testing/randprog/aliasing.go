@@ -131,16 +131,42 @@ static %s(bits64 p, bits64 q, bits64 n) {
 
 	cells := []string{"bits64[" + first + "]", "bits64[" + second + "]", "bits64[" + global + "]", "bits64[mem]"}
 	access := func() string {
-		if b.chance(35) {
+		if b.chance(25) {
 			return assign(pick(b.generator, cells...), b.atom(ir.I64))
 		}
 		return add(pick(b.generator, cells...), ir.I64)
 	}
 	call := fmt.Sprintf("(%s) = call %s(%s, %s, %s & 1);\n", r, name, first, second, b.atom(ir.I64))
-	text := access()
+	if result == "x" && b.has(foreign) && b.chance(25) {
+		call = fmt.Sprintf("(%s) = foreign \"C\" strnlen(%s, 8);\n", r, first)
+	}
+	text := ""
 	for range 1 + b.IntN(2) {
 		b.cost += b.weight * cCallCost
 		text += access() + call + pick(b.generator, use, use, "") + access()
 	}
 	return text + access()
+}
+
+// partlyRedundant repeats a few loads, stores and operations before, within and after the arms of branches, which
+// may also move the pointer.
+func (b *body) partlyRedundant() string {
+	setup, add := b.accumulator()
+	t, p, x := b.intType(), b.declare(ir.I64).name, b.declare(ir.I64).name
+	base, _ := b.area(ir.WordSize)
+	places := []string{p, pick(b.generator, base, "mem"), pick(b.generator, "mem + 4", "mem + 8", "after")}
+	product := apply(pick(b.generator, arithmetic...), ir.I64, x, b.atom(ir.I64))
+	steps := func() (text string) {
+		for range b.IntN(3) {
+			cell := fmt.Sprintf("%s[%s]", t, pick(b.generator, places...))
+			text += pick(b.generator, add(cell, t), add(cell, t), assign(cell, b.atom(t)), assign(cell, b.atom(t)),
+				add(product, ir.I64), assign(x, b.atom(ir.I64)), assign(p, pick(b.generator, base, "mem + 8")))
+		}
+		return text
+	}
+	text := setup + fmt.Sprintf("%s = %s; %s = %s;\n", p, base, x, b.atom(ir.I64)) + steps()
+	for range 1 + b.IntN(3) {
+		text += fmt.Sprintf("if %s {\n%s} else {\n%s}\n%s", b.comparison(0), steps(), steps(), steps())
+	}
+	return text
 }

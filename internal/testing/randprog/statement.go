@@ -79,6 +79,7 @@ func init() { // the writers refer back to the table
 		{weight: 3, needs: reserves, compound: true, cmmOnly: true, write: (*body).reserve},
 		{weight: 4, needs: reserves | memory, compound: true, cmmOnly: true, write: (*body).aggregate},
 		{weight: 3, needs: calls, cmmOnly: true, write: (*body).summarisedCall},
+		{weight: 3, needs: memory, write: (*body).partlyRedundant},
 		{weight: 4, needs: foreign, write: (*body).foreignCall},
 		{weight: 2, needs: foreign | collector, compound: true, cmmOnly: true, write: (*body).nonlocalJump},
 		{weight: 1, needs: frames, cmmOnly: true, write: (*body).markedFrame},

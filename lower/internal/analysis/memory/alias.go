@@ -65,6 +65,11 @@ func (a *Location) Covers(b *Location) bool {
 	return a.address == b.address && a.base == b.base && a.offset <= b.offset && b.offset+b.size <= a.offset+a.size
 }
 
+// Widened is a location that has all the bytes of a private one, whatever value its address has.
+func (a *Location) Widened() Location {
+	return Location{base: ssa.BaseSp, region: a.region, offset: int64(a.span.Low), size: int64(a.span.High - a.span.Low), span: a.span}
+}
+
 // MayAlias reports whether two locations can have a byte in common. An address that they share must have the
 // same value for both.
 func (a *Location) MayAlias(f *ssa.Func, b *Location) bool {

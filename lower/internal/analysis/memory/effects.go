@@ -30,21 +30,79 @@ func (m *SSA) MayWrite(v *ssa.Value, at *Location) bool {
 		callee.Has(callgraph.MayNotReturn) && m.argumentsReach(v, callee.Read, at))
 }
 
-// MayRead reports whether v, a load or a barrier, may read a location. It says nothing of faults.
-func (m *SSA) MayRead(v *ssa.Value, at *Location) bool {
+// MayObserve reports whether v may read a location, or let a handler or another thread read it.
+func (m *SSA) MayObserve(v *ssa.Value, at *Location) bool {
 	switch {
 	case v.Op == ssa.Load:
 		read := m.Locate(v)
-		return read.MayAlias(m.f, at)
-	case v.Op != ssa.Call && v.Op != ssa.CCall:
-		return !at.IsPrivate()
+		return read.MayAlias(m.f, at) || !at.IsPrivate() && MayFault(m.f, v)
+	case v.Op == ssa.Call || v.Op == ssa.CCall:
+		callee := m.f.SummaryOf(v)
+		return m.mayRead(v, at) || !at.IsPrivate() && (callee.NeedsStores() || m.isLeftToCallee(callee, at))
 	}
+	return !at.IsPrivate() && (v.IsBarrier() || MayFault(m.f, v))
+}
 
-	callee := m.f.SummaryOf(v)
-	if m.argumentsReach(v, callee.Read, at) {
-		return true
+func (m *SSA) mayRead(call *ssa.Value, at *Location) bool {
+	callee := m.f.SummaryOf(call)
+	return m.argumentsReach(call, callee.Read, at) || !at.IsPrivate() && withoutArguments(callee).MayRead(m.f.PlaceOf(at.label))
+}
+
+// OnlyReads reports whether a call changes nothing, so that its results depend on its arguments and memory alone.
+func OnlyReads(f *ssa.Func, call *ssa.Value) bool {
+	callee := f.SummaryOf(call)
+	return callee.OnlyReads() && (f.RoundsToNearest || !callee.Has(callgraph.FollowsRounding))
+}
+
+// GivesTheSame reports whether a call that only reads has the same results in two states, as for IsUnchanged.
+func (m *SSA) GivesTheSame(call *ssa.Value, earlier, later State) bool {
+	return !m.f.SummaryOf(call).ReadsMemory() || m.noWriteBetween(earlier, later, func(write *ssa.Value) bool { return m.disturbs(write, call) })
+}
+
+// LoopMayChangeResult is like LoopMayWrite, for a call that only reads.
+func (m *SSA) LoopMayChangeResult(id ssa.LoopID, call *ssa.Value) bool {
+	return m.f.SummaryOf(call).ReadsMemory() && m.anyWriteIn(id, func(write *ssa.Value) bool { return m.disturbs(write, call) })
+}
+
+// disturbs reports whether a store or a barrier may change what a call reads.
+func (m *SSA) disturbs(write, call *ssa.Value) bool {
+	switch write.Op {
+	case ssa.Store:
+		written := m.Locate(write)
+		return written.region == hiddenData && written.label == 0 || m.mayRead(call, &written)
+	case ssa.Call, ssa.CCall: // one that loops may have waited for a change
+		other := m.f.SummaryOf(write)
+		return !other.OnlyReads() || write != call && other.Has(callgraph.MayNotReturn)
 	}
-	return !at.IsPrivate() && (m.isLeftToCallee(callee, at) || withoutArguments(callee).MayRead(m.f.PlaceOf(at.label)))
+	return true
+}
+
+// IndirectUse is a value that may read or write a private reserve, other than at a constant offset.
+type IndirectUse struct {
+	ssa.Area
+	User   ssa.ID
+	Writes bool
+}
+
+// AppendIndirectUses adds to a list those that a load, a store or a call makes.
+func (m *SSA) AppendIndirectUses(uses []IndirectUse, id ssa.ID) []IndirectUse {
+	v := &m.f.Values[id]
+	switch {
+	case len(m.objects) == 0:
+	case (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase:
+		if at := m.Locate(v); at.IsPrivate() {
+			uses = append(uses, IndirectUse{at.span, id, v.Op == ssa.Store})
+		}
+	case v.Op == ssa.Call || v.Op == ssa.CCall:
+		for i, arg := range m.f.Args(v) {
+			reached := Location{address: arg}
+			m.placeAddress(&reached)
+			if number, _ := m.f.ArgumentNumber(v, i); reached.IsPrivate() {
+				uses = append(uses, IndirectUse{reached.span, id, m.f.SummaryOf(v).Written.Has(number)})
+			}
+		}
+	}
+	return uses
 }
 
 // isLeftToCallee reports whether a call may touch a location in a way that summaries do not describe: it
@@ -56,7 +114,7 @@ func (m *SSA) isLeftToCallee(callee *callgraph.Summary, at *Location) bool {
 	case at.label != 0:
 		return false
 	case at.base != ssa.NoBase:
-		return !at.IsInFrame() || !m.holds(at.span)
+		return !m.IsReserved(at)
 	}
 	return m.f.Frame.Explicit || callee.Has(callgraph.UsesRegisters)
 }

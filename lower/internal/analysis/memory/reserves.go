@@ -263,8 +263,7 @@ func (r *Reserves) Locate(access *ssa.Value) Location {
 	switch {
 	case len(r.areas) == 0:
 	case at.IsInFrame():
-		_, objects := r.objectsIn(at.span)
-		if r.holds(at.span) && !slices.ContainsFunc(objects, func(o object) bool { return o.escapes }) {
+		if r.IsPrivate(at.span) {
 			at.region = privateStack
 		}
 	case at.base == ssa.NoBase && at.region == exposed && at.label == 0:
@@ -293,8 +292,11 @@ func (r *Reserves) holds(span ssa.Area) bool {
 	return at < len(r.areas) && r.areas[at].Low <= span.Low && span.High <= r.areas[at].High
 }
 
-// IsUnaddressed reports whether a span is reserved, and is reached only at constant offsets from Sp.
-func (r *Reserves) IsUnaddressed(span ssa.Area) bool {
+// IsReserved reports whether a location is sure to lie in reserves, and so ends with the frame.
+func (r *Reserves) IsReserved(at *Location) bool { return at.IsInFrame() && r.holds(at.span) }
+
+// IsPrivate reports whether all of a span lies in reserves that have not escaped.
+func (r *Reserves) IsPrivate(span ssa.Area) bool {
 	_, objects := r.objectsIn(span)
-	return len(objects) == 0 && r.holds(span)
+	return r.holds(span) && !slices.ContainsFunc(objects, func(o object) bool { return o.escapes })
 }

@@ -21,12 +21,13 @@ import (
 type SSA struct {
 	Reserves
 
-	definitions []definition // by state
-	operands    []State      // of the phis
-	atExit      []State      // by block; Unvisited until it is left
-	before      []State      // by value; only Compute fills it
-	walks       int32
-	work        []State
+	definitions   []definition // by state
+	operands      []State      // of the phis
+	atExit        []State      // by block; Unvisited until it is left
+	before, after []State      // by value; only Compute fills these, and the next
+	atEntry       []State
+	walks         int32
+	work          []State
 
 	accesses, writers blockLists
 	loops             []LoopWrites
@@ -98,10 +99,12 @@ func (m *SSA) surveyBlock(b *ssa.Block) {
 // Compute builds the whole form.
 func (m *SSA) Compute(f *ssa.Func) {
 	m.Begin(f)
-	m.before = grow.Padded(m.before, len(f.Values))
+	m.before, m.after = grow.Padded(m.before, len(f.Values)), grow.Padded(m.after, len(f.Values))
+	m.atEntry = grow.Padded(m.atEntry, len(f.Blocks))
 	m.accesses.reset()
 	for _, id := range f.Order {
 		state := m.Enter(id, f.Blocks[id].Preds)
+		m.atEntry[id] = state
 		for _, value := range f.Blocks[id].Code {
 			v := &f.Values[value]
 			if v.Op != ssa.Load && v.Op != ssa.Store && !v.IsBarrier() {
@@ -111,6 +114,7 @@ func (m *SSA) Compute(f *ssa.Func) {
 			if v.Op != ssa.Load {
 				state = m.Define(state, value)
 			}
+			m.after[value] = state
 		}
 		m.accesses.closeBlock()
 		m.Leave(id, state)
@@ -119,6 +123,15 @@ func (m *SSA) Compute(f *ssa.Func) {
 
 // Before is the state that a load, a store or a barrier finds.
 func (m *SSA) Before(access ssa.ID) State { return m.before[access] }
+
+// After is the state that a load, a store or a barrier leaves.
+func (m *SSA) After(access ssa.ID) State { return m.after[access] }
+
+// AtEntry is the state at the start of a block.
+func (m *SSA) AtEntry(id ssa.BlockID) State { return m.atEntry[id] }
+
+// AtExit is the state at the end of a block.
+func (m *SSA) AtExit(id ssa.BlockID) State { return m.atExit[id] }
 
 // Accesses lists the loads, stores and barriers that a block had when the form was computed.
 func (m *SSA) Accesses(b *ssa.Block) []ssa.ID { return m.accesses.between(b.Index, b.Index+1) }
@@ -172,6 +185,11 @@ const walkBudget = 200
 // which dominates the point of the later one.
 func (m *SSA) IsUnchanged(at *Location, earlier, later State) bool {
 	return m.noWriteBetween(earlier, later, func(write *ssa.Value) bool { return m.MayWrite(write, at) })
+}
+
+// IsUnchangedWithoutCalls is IsUnchanged, and also requires that no barrier lies between the states.
+func (m *SSA) IsUnchangedWithoutCalls(at *Location, earlier, later State) bool {
+	return m.noWriteBetween(earlier, later, func(write *ssa.Value) bool { return write.Op != ssa.Store || m.MayWrite(write, at) })
 }
 
 func (m *SSA) noWriteBetween(earlier, later State, matters func(write *ssa.Value) bool) bool {

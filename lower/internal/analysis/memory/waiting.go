@@ -37,7 +37,7 @@ type Awaited struct {
 // Reset forgets every survey.
 func (w *Waits) Reset() { w.marks = w.marks[:0] }
 
-// On says how a loop was last found to wait on a load.
+// On says how a loop was last found to wait on a load or a call.
 func (w *Waits) On(f *ssa.Func, load ssa.ID) Awaited {
 	if int(load) >= len(w.marks) || w.marks[load].Loop == 0 || !hasOtherWriters(f, &f.Values[load]) {
 		return Awaited{}
@@ -45,10 +45,10 @@ func (w *Waits) On(f *ssa.Func, load ssa.ID) Awaited {
 	return w.marks[load]
 }
 
-// hasOtherWriters reports whether a value is a load of memory that may change while the procedure runs.
+// hasOtherWriters reports whether a value is a load, or a call, that reads memory that may change while the procedure runs.
 func hasOtherWriters(f *ssa.Func, v *ssa.Value) bool {
 	if v.Op != ssa.Load {
-		return false
+		return v.IsBarrier() && f.SummaryOf(v).ReadsMemory()
 	}
 	label := labelOf(f, v)
 	return label == 0 || !IsConstantData(f, label) && (!f.RunsAlone || !f.Labels[label].Unshared || f.Labels[label].Protectable)
@@ -61,7 +61,7 @@ func (w *Waits) Survey(f *ssa.Func, l *loops.Loop) {
 	for _, id := range l.Blocks(f) {
 		for _, value := range f.Blocks[id].Code {
 			v := &f.Values[value]
-			loads = loads || v.Op == ssa.Load
+			loads = loads || v.Op == ssa.Load || v.IsBarrier()
 			if v.Op == ssa.Store {
 				w.stores = append(w.stores, value)
 			}

@@ -3,9 +3,11 @@ package scalar
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -19,11 +21,20 @@ import (
 //	x = load bits64 [Sp - 8]
 //
 // The variable of an integer slice has its bytes at the low end, and may have anything above them.
+//
+// A private reserve may also be indexed, or passed to a callee. Its slices still become variables if those
+// indirect uses run less often than the direct ones. Memory is then brought up to date in front of each indirect
+// use, and read again after one that writes. So the loads and stores of a loop move out of it:
+//
+//	loop { store (load [Sp - 8]) + 1 [Sp - 8] }    =>    loop { n = n + 1 }
+//	call f (Sp - 8)                                      store n [Sp - 8]; call f (Sp - 8)
 
 type slotPromoter struct {
 	f        *ssa.Func
 	updater  ssa.Updater
 	accesses []stackAccess
+	indirect []memory.IndirectUse // in the order of the code
+	nextUse  int                  // of those, while the code is rewritten
 	slices   []slice
 	bounds   []int32 // of the slices of one group of accesses
 
@@ -39,9 +50,10 @@ type stackAccess struct {
 
 type slice struct {
 	ssa.Area
-	t       ir.Type     // I64, or the float as which it is accessed
-	block   ssa.BlockID // one more than the block in which it was last seen
-	current ssa.ID      // its contents there
+	t           ir.Type     // I64, or the float as which it is accessed
+	keepsStores bool        // they run less often than its indirect uses
+	block       ssa.BlockID // one more than the block in which it was last seen
+	current     ssa.ID      // its contents there
 }
 
 // sliceInBlock is the contents of a slice at one end of a block.
@@ -58,7 +70,7 @@ func PromoteSlots(o *opt.Optimizer) ssa.Change {
 	s := opt.Scratch[slotPromoter](o)
 	s.f = o.Func
 	for round := 0; round < maxRounds && len(s.f.Frame.Reserves) > 0 && s.findSlices(o); round++ {
-		s.entries, s.exits = s.entries[:0], s.exits[:0]
+		s.entries, s.exits, s.nextUse = s.entries[:0], s.exits[:0], 0
 		for _, id := range s.f.Order {
 			s.rewriteBlock(id, o.TakeCode(id))
 		}
@@ -70,10 +82,10 @@ func PromoteSlots(o *opt.Optimizer) ssa.Change {
 
 // findSlices chooses the accesses to promote, and reports whether there are any.
 func (s *slotPromoter) findSlices(o *opt.Optimizer) bool {
-	// Each slice may need a visit to each block.
+	// Each slice may need a visit to each block and to each indirect use.
 	const leastSlices, mostVisits = 64, 1 << 20
 	f, mem := s.f, o.Analyses.Memory()
-	s.accesses, s.slices = s.accesses[:0], s.slices[:0]
+	s.accesses, s.indirect, s.slices = s.accesses[:0], s.indirect[:0], s.slices[:0]
 	for _, id := range f.Order {
 		for _, value := range mem.Accesses(&f.Blocks[id]) {
 			switch v := &f.Values[value]; {
@@ -81,17 +93,20 @@ func (s *slotPromoter) findSlices(o *opt.Optimizer) bool {
 				return false
 			case v.Base == ssa.BaseSp && (v.Op == ssa.Load || v.Op == ssa.Store):
 				s.accesses = append(s.accesses, stackAccess{areaOf(v), value})
+			default:
+				s.indirect = mem.AppendIndirectUses(s.indirect, value)
 			}
 		}
 	}
 
 	slices.SortFunc(s.accesses, func(a, b stackAccess) int { return cmp.Compare(a.Low, b.Low) })
 	s.isPromoted = grow.Cleared(s.isPromoted, len(f.Values))
-	for rest := s.accesses; len(rest) > 0 && len(s.slices) < max(leastSlices, mostVisits/len(f.Order)); {
+	budget := max(leastSlices, mostVisits/(len(f.Order)+len(s.indirect)))
+	for rest := s.accesses; len(rest) > 0 && budget > 0; {
 		group, span := overlappingGroup(rest)
 		rest = rest[len(group):]
-		if mem.IsUnaddressed(span) && !slices.ContainsFunc(group, s.needsMemory) {
-			s.addSlices(group)
+		if mem.IsPrivate(span) && !slices.ContainsFunc(group, s.needsMemory) {
+			budget -= s.addSlices(group, span)
 		}
 	}
 	return len(s.slices) > 0
@@ -115,28 +130,75 @@ func (s *slotPromoter) needsMemory(a stackAccess) bool {
 	return v.From.Size() > ir.WordSize || !s.f.HoldsOwnType(v)
 }
 
-func (s *slotPromoter) addSlices(group []stackAccess) {
+// addSlices cuts up the bytes of a group of accesses, and promotes them if that pays. It returns their number.
+func (s *slotPromoter) addSlices(group []stackAccess, span ssa.Area) int {
 	s.bounds = s.bounds[:0]
 	for _, a := range group {
-		s.bounds, s.isPromoted[a.id] = append(s.bounds, a.Low, a.High), true
+		s.bounds = append(s.bounds, a.Low, a.High)
 	}
 	slices.Sort(s.bounds)
 	s.bounds = slices.Compact(s.bounds)
+	count := len(s.bounds) - 1
+	pays, keepsStores := s.weigh(group, span, count)
+	if !pays {
+		return count
+	}
+
 	for i, high := range s.bounds[1:] {
-		s.slices = append(s.slices, slice{Area: ssa.Area{Low: s.bounds[i], High: high}, t: ir.I64})
+		s.slices = append(s.slices, slice{Area: ssa.Area{Low: s.bounds[i], High: high}, t: ir.I64, keepsStores: keepsStores})
 	}
 	for _, a := range group {
+		s.isPromoted[a.id] = true
 		first, end := s.slicesOf(a.Area)
 		if t := s.f.Values[a.id].From; t.IsFloat() && end == first+1 {
 			s.slices[first].t = t
 		}
 	}
+	return count
 }
 
+// weigh compares the accesses that promoting a group would save with those that its indirect uses would need.
+func (s *slotPromoter) weigh(group []stackAccess, span ssa.Area, count int) (pays, keepsStores bool) {
+	const margin = 1.25
+	f, isIndirect := s.f, false
+	var loads, stores, reloads, spills float32
+	for _, use := range s.indirect {
+		if !use.Overlaps(span) {
+			continue
+		}
+		often := f.Blocks[f.Values[use.User].Block].Frequency * float32(count)
+		isIndirect, spills = true, spills+often
+		if use.Writes {
+			reloads += often
+		}
+	}
+	if !isIndirect {
+		return true, false
+	}
+
+	for i, high := range s.bounds[1:] {
+		if size := high - s.bounds[i]; size&(size-1) != 0 { // no one access could move it
+			return false, false
+		}
+	}
+	for _, a := range group {
+		if v := &f.Values[a.id]; v.Op == ssa.Load {
+			loads += f.Blocks[v.Block].Frequency
+		} else {
+			stores += f.Blocks[v.Block].Frequency
+		}
+	}
+	if stores <= spills*margin {
+		return loads > reloads*margin, true
+	}
+	return loads+stores > (reloads+spills)*margin, false
+}
+
+// slicesOf gives the range of the slices that overlap an area.
 func (s *slotPromoter) slicesOf(area ssa.Area) (first, end int) {
-	first, _ = slices.BinarySearchFunc(s.slices, area.Low, func(part slice, low int32) int { return cmp.Compare(part.Low, low) })
-	end = first + 1
-	for s.slices[end-1].High < area.High {
+	first = sort.Search(len(s.slices), func(i int) bool { return s.slices[i].High > area.Low })
+	end = first
+	for end < len(s.slices) && s.slices[end].Low < area.High {
 		end++
 	}
 	return first, end
@@ -144,14 +206,21 @@ func (s *slotPromoter) slicesOf(area ssa.Area) (first, end int) {
 
 func (s *slotPromoter) rewriteBlock(b ssa.BlockID, code []ssa.ID) {
 	f := s.f
+	var uses []memory.IndirectUse // of the last value, whose reloads wait until its results have been listed
 	for _, id := range code {
+		if f.Values[id].Op != ssa.Result {
+			s.reload(b, uses)
+			uses = s.takeUsesBy(id)
+			s.spill(b, uses)
+		}
 		if !s.isPromoted[id] {
 			f.Blocks[b].Code = append(f.Blocks[b].Code, id)
 			continue
 		}
+
 		start, access := len(f.Blocks[b].Code), f.Values[id]
 		if access.Op == ssa.Store {
-			s.store(b, &access)
+			s.store(b, id)
 		} else {
 			f.Replace(id, s.load(b, &access))
 		}
@@ -159,11 +228,62 @@ func (s *slotPromoter) rewriteBlock(b ssa.BlockID, code []ssa.ID) {
 			f.Values[added].Stmt = access.Stmt
 		}
 	}
+	s.reload(b, uses)
 }
 
-func (s *slotPromoter) store(b ssa.BlockID, store *ssa.Value) {
-	f, value := s.f, store.Args[0]
-	first, end := s.slicesOf(areaOf(store))
+func (s *slotPromoter) takeUsesBy(id ssa.ID) []memory.IndirectUse {
+	first := s.nextUse
+	for s.nextUse < len(s.indirect) && s.indirect[s.nextUse].User == id {
+		s.nextUse++
+	}
+	return s.indirect[first:s.nextUse]
+}
+
+// spill stores the slices that some uses may read, or may leave as they were.
+func (s *slotPromoter) spill(b ssa.BlockID, uses []memory.IndirectUse) {
+	for _, use := range uses {
+		for i, end := s.slicesOf(use.Area); i < end; i++ {
+			if !s.slices[i].keepsStores {
+				store := s.accessTo(i, ssa.Store, use.User)
+				store.Args[0] = s.contents(b, i)
+				s.f.Append(b, store)
+			}
+		}
+	}
+}
+
+// reload reads the slices that some uses may have written.
+func (s *slotPromoter) reload(b ssa.BlockID, uses []memory.IndirectUse) {
+	for _, use := range uses {
+		for i, end := s.slicesOf(use.Area); i < end && use.Writes; i++ {
+			load := s.accessTo(i, ssa.Load, use.User)
+			load.Type = load.From.AtLeast(ir.I32)
+			s.define(b, i, s.f.Append(b, load))
+		}
+	}
+}
+
+func (s *slotPromoter) accessTo(i int, op ir.Op, beside ssa.ID) ssa.Value {
+	part := &s.slices[i]
+	access := ssa.Value{Op: op, From: part.t, Base: ssa.BaseSp, Aux: int64(part.Low), Stmt: s.f.Values[beside].Stmt}
+	if !part.t.IsFloat() {
+		access.From = ir.IntegerOfSize(int(part.High - part.Low))
+	}
+	return access
+}
+
+func (s *slotPromoter) define(b ssa.BlockID, i int, contents ssa.ID) {
+	s.slices[i].block, s.slices[i].current = b+1, contents
+	s.exits = append(s.exits, sliceInBlock{i, b, contents})
+}
+
+func (s *slotPromoter) store(b ssa.BlockID, id ssa.ID) {
+	f, store := s.f, s.f.Values[id]
+	value := store.Args[0]
+	first, end := s.slicesOf(areaOf(&store))
+	if s.slices[first].keepsStores {
+		f.Blocks[b].Code = append(f.Blocks[b].Code, id)
+	}
 	isWhole := end == first+1 && s.slices[first].t == store.From
 	if !isWhole && store.From.IsFloat() {
 		value = bitsOfFloat(f, b, value, store.From)
@@ -176,8 +296,7 @@ func (s *slotPromoter) store(b ssa.BlockID, store *ssa.Value) {
 		if !isWhole && part.t.IsFloat() {
 			contents = floatOfBits(f, b, contents, part.t)
 		}
-		part.block, part.current = b+1, contents
-		s.exits = append(s.exits, sliceInBlock{i, b, contents})
+		s.define(b, i, contents)
 	}
 }
 
