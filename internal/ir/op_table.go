@@ -131,10 +131,20 @@ func (op Op) Arity() int { return ops[op].arity }
 func (op Op) Commutes() bool { return op != NoOp && op.Swapped() == op }
 
 // Swapped is the operation that gives op's result with the two operands exchanged, or NoOp.
-func (op Op) Swapped() Op { return ops[op].swapped }
+func (op Op) Swapped() Op {
+	if !op.IsLanguageOp() {
+		return NoOp
+	}
+	return ops[op].swapped
+}
 
 // Negated is the integer comparison that holds just when op does not, or NoOp.
-func (op Op) Negated() Op { return ops[op].negated }
+func (op Op) Negated() Op {
+	if !op.IsLanguageOp() {
+		return NoOp
+	}
+	return ops[op].negated
+}
 
 // ResultTypes lists the results that a conversion can name, and is nil for any other operation.
 func (op Op) ResultTypes() []Type {
