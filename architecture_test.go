@@ -56,6 +56,8 @@ var layersOfLower = [][]string{
 	{"internal/opt/scalar"},
 	{"internal/opt/loop"},
 	{"internal/opt/vector"},
+	{"internal/touch"},
+	{"internal/construct", "internal/preempt"},
 	{"internal"}, // the other stages, which only the pass table joins
 	{"."},
 }

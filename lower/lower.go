@@ -14,6 +14,7 @@ import (
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/gas"
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
@@ -57,7 +58,8 @@ type job struct {
 	symbols  []object.Symbol
 	indirect []bool
 	handlers map[string]ir.SymbolID // of inserted checks, by name
-	inlining *inline.Plan
+	inlining *inline.Plan           // nil unless that pass runs
+	bodies   []*inline.Body         // by index in the module: what inlining has made of a procedure, or nil
 	program  ssa.Program
 	linkage  *linkage.Plan
 	aligned  []bool     // by symbol
@@ -67,6 +69,7 @@ type job struct {
 
 	// outlastsErrors compiles every procedure as far as it goes, for a dump.
 	outlastsErrors bool
+	isQuiet        bool // Dump and Trace get nothing for now
 
 	printCmm func(*ir.Proc, func(stmt int32, text string)) // made on first use
 }
@@ -78,7 +81,6 @@ func Compile(m *ir.Module, target *mach.Target, options Options) (*object.Object
 		return nil, err
 	}
 	j.dropUnused()
-	j.reportRemarks()
 	return j.assemble(), nil
 }
 
@@ -94,7 +96,6 @@ func Listing(m *ir.Module, target *mach.Target, options Options) ([]byte, error)
 		return nil, err
 	}
 	j.dropUnused()
-	j.reportRemarks()
 	return j.list(), nil
 }
 
@@ -123,7 +124,9 @@ func (j *job) run(m *ir.Module) (err error) {
 	if j.Optimize {
 		graph := callgraph.New(j.module)
 		j.linkage = linkage.New(graph, j.target, j.Main)
-		j.inlining = inline.NewPlan(graph, j.target)
+		if j.runs[inlinePass] {
+			j.inlining = inline.NewPlan(graph, j.target)
+		}
 		j.program.Labels = escape.Survey(j.module, j.Whole)
 		world := callgraph.World{Whole: j.Whole, Closed: j.linkage.Sealed && j.program.RunsAlone}
 		j.program.Summaries = callgraph.NewSummaries(graph, j.program.Labels, world)
@@ -133,24 +136,44 @@ func (j *job) run(m *ir.Module) (err error) {
 	j.procs = make([]compiled, len(j.module.Procs))
 	if !j.Optimize {
 		j.linkage = linkage.Standard(j.module, j.target)
-		return j.compileProcs(j.linkage.Order)
-	}
-	if j.Dump == nil && j.Trace == nil {
-		return j.compileProcs(j.linkage.Order)
+		return j.inParallel(j.linkage.Order, (*worker).compile)
 	}
 	// Procedures are shown in the order of the source, so all that callers must know is found first.
-	quiet := *j
-	quiet.Dump, quiet.Trace, quiet.procs = nil, nil, slices.Clone(j.procs)
-	err = quiet.compileProcs(j.linkage.Order)
+	j.isQuiet = true
+	err = j.compileOptimized()
+	if !j.isShown() || err != nil && !j.outlastsErrors {
+		return err
+	}
+	j.isQuiet = false
+	j.linkage.Settle()
+	return cmp.Or(j.inParallel(slices.Sorted(slices.Values(j.linkage.Order)), (*worker).compile), err)
+}
+
+// compileOptimized leaves out the procedures that inlining shows to be of no use.
+func (j *job) compileOptimized() error {
+	if j.inlining == nil {
+		return j.inParallel(j.linkage.Order, (*worker).compile)
+	}
+	needed, err := j.inlineAll()
 	if err != nil && !j.outlastsErrors {
 		return err
 	}
-	j.linkage.Settle()
-	return cmp.Or(j.compileProcs(slices.Sorted(slices.Values(j.linkage.Order))), err)
+	var order []int32
+	for _, index := range j.linkage.Order {
+		if needed[j.module.Procs[index].Symbol] {
+			order = append(order, index)
+		} else {
+			j.linkage.Done(index, abi.AllRegs)
+		}
+	}
+	return cmp.Or(err, j.inParallel(order, (*worker).compile))
 }
 
+// isShown reports whether anyone has asked to see the stages.
+func (j *job) isShown() bool { return j.Dump != nil || j.Trace != nil }
+
 func (j *job) dumpFor(stage string) io.Writer {
-	if j.Dump == nil {
+	if j.Dump == nil || j.isQuiet {
 		return nil
 	}
 	return j.Dump(stage)
@@ -159,25 +182,26 @@ func (j *job) dumpFor(stage string) io.Writer {
 // stmtsPerWorker is how much work pays for starting another goroutine.
 const stmtsPerWorker = 400
 
-func (j *job) compileProcs(order []int32) error {
+// inParallel does a task for some procedures, which it begins in order, and returns the first error.
+func (j *job) inParallel(order []int32, task func(*worker) error) error {
 	stmts := 0
-	for _, p := range j.module.Procs {
-		stmts += len(p.Stmts)
+	for _, index := range order {
+		stmts += len(j.module.Procs[index].Stmts)
 	}
-	workers := min(1+stmts/stmtsPerWorker, len(j.procs))
-	if j.Dump != nil || j.Trace != nil {
+	workers := min(1+stmts/stmtsPerWorker, len(order))
+	if j.isShown() && !j.isQuiet {
 		workers = 1
 	}
+	errs := make([]error, len(order))
 	var next atomic.Int64
 	work := func() {
 		w := workerFor(j)
 		for n := int(next.Add(1) - 1); n < len(order); n = int(next.Add(1) - 1) {
-			i := order[n]
-			j.procs[i] = w.compile(int(i))
-			if j.procs[i].err != nil && j.outlastsErrors {
+			errs[n] = w.attempt(order[n], task)
+			if errs[n] != nil && j.outlastsErrors {
 				w = workerFor(j) // the other may be in any state
-			} else if j.procs[i].err != nil {
-				next.Store(int64(len(j.procs))) // all before this one have been taken, so the first error is found
+			} else if errs[n] != nil {
+				next.Store(int64(len(order))) // all before this one have been taken, so the first error is found
 				return
 			}
 		}
@@ -191,10 +215,5 @@ func (j *job) compileProcs(order []int32) error {
 	}
 	work()
 	others.Wait()
-	for _, i := range order {
-		if err := j.procs[i].err; err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }

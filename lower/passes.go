@@ -34,15 +34,23 @@ type pass struct {
 // expandStage rewrites the whole module, before the passes take each procedure in turn.
 const expandStage = "expand"
 
+// inlinePass is the place in the table of the one pass that looks at other procedures: see inlining.go.
+const inlinePass = 2
+
+// These also run on each procedure before the inliner weighs it.
+var (
+	promote   = optimisation("promote", opt.Pass{Run: scalar.PromoteSlots})
+	predict   = optimisation("predict", opt.Pass{Run: scalar.Predict})
+	polishing = []pass{promote, predict}
+)
+
 var passes = []pass{
-	{name: "inline", optional: true, leaves: asCmm, run: func(w *worker) {
-		w.proc = w.inliner.Rewrite(w.job.inlining, w.index)
-	}},
 	{name: "ssa", leaves: asSSA, run: (*worker).construct},
 	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).simplify},
-	optimisation("promote", opt.Pass{Run: scalar.PromoteSlots}),
+	inlinePass: {name: "inline", optional: true, leaves: asSSA, run: (*worker).inline},
+	promote,
 	loopOptimisation("sccp", opt.Pass{Run: scalar.SCCP}),
-	optimisation("predict", opt.Pass{Run: scalar.Predict}),
+	predict,
 	optimisation("thread", opt.Pass{Run: scalar.ThreadJumps}),
 	optimisation("choose", opt.Pass{Run: scalar.IfConvert}),
 	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate}),
@@ -118,7 +126,10 @@ func (w *worker) construct() {
 		w.ssa.Allocatable &^= w.ssa.Registers.Link.Set()
 	}
 	_, poll := w.job.handlersOf(w.proc)
-	w.builder.Build(&w.ssa, construct.Options{ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll})
+	w.builder.Build(&w.ssa, construct.Options{
+		ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll,
+		ForInlining: w.job.inlining != nil && w.job.inlining.Concerns(int32(w.index)),
+	})
 	w.beginOptimising()
 }
 
@@ -133,7 +144,7 @@ func (w *worker) beginOptimising() {
 func (w *worker) simplify() { w.optimizer.Simplify() }
 
 func (w *worker) guardPolls() {
-	if w.builder.PollHandler != 0 {
+	if w.ssa.PollHandler != 0 {
 		w.polls.Finish(&w.ssa)
 	}
 }
@@ -164,7 +175,7 @@ func (w *worker) allocate() {
 // verify checks what a pass has left.
 func (w *worker) verify(p *pass) error {
 	switch {
-	case p.name == "ssa":
+	case p.name == "ssa", p.name == "inline":
 		return w.verifier.Begin(&w.ssa)
 	case p.leaves == asSSA && p.optional:
 		return cmp.Or(w.verifier.Check(), w.optimizer.Analyses.Check())

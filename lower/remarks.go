@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -55,14 +56,25 @@ func (r *Remark) path() []ir.Position {
 	return path
 }
 
-// reportRemarks takes the procedures that are kept, in the order of the module.
-func (j *job) reportRemarks() {
+// reportRemarks goes in the order of the module. Of a procedure that is not kept, it gives only what was
+// inlined there, and only if the procedure has been inlined in turn into one that is.
+func (j *job) reportRemarks(kept []bool) {
 	if j.Remark == nil {
 		return
 	}
-	for i := range j.procs {
+	isInlined := make([]bool, len(kept))
+	for _, body := range j.bodies {
+		if body != nil && kept[body.Proc.Symbol] {
+			for _, call := range body.Proc.Inlined {
+				isInlined[call.Callee] = true
+			}
+		}
+	}
+	for i, p := range j.module.Procs {
 		for _, remark := range j.procs[i].remarks {
-			j.Remark(remark)
+			if kept[p.Symbol] || isInlined[p.Symbol] && remark.Done && remark.Topic == inline.Topic {
+				j.Remark(remark)
+			}
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (w *worker) snapshot(stage string) *Snapshot {
 }
 
 func (w *worker) trace(p *pass) {
-	if w.job.Trace == nil {
+	if w.job.Trace == nil || w.job.isQuiet {
 		return
 	}
 	s := w.snapshot(p.name)
@@ -48,7 +48,7 @@ func (w *worker) trace(p *pass) {
 }
 
 func (w *worker) traceListing(procedure *gas.Procedure) {
-	if w.job.Trace == nil {
+	if w.job.Trace == nil || w.job.isQuiet {
 		return
 	}
 	s := w.snapshot(ListingStage)

@@ -8,12 +8,16 @@ import (
 	"github.com/cmmc/cmmc/internal/object"
 )
 
-// This file drops the procedures and the data that nothing refers to once the code is final, as when
-// every call of a procedure has been inlined. It marks what can be reached by relocations from the
-// symbols that other code may name.
+// This file drops the procedures and the data that nothing refers to, as when every call of a procedure
+// has been inlined. It marks what can be reached from the symbols that other code may name.
+
+// references visits the symbols that a procedure names, at some stage of its compilation.
+type references func(index int32, visit func(ir.SymbolID))
 
 type marker struct {
 	*job
+	references references
+
 	marked []bool // by symbol
 	blocks []bool // by index in the module's Data
 	work   []ir.SymbolID
@@ -31,17 +35,12 @@ func (j *job) dropUnused() {
 		j.data = m.Data
 		return
 	}
-	k := marker{job: j, marked: make([]bool, len(m.Symbols)), blocks: make([]bool, len(m.Data))}
-	k.groupData()
-	k.findOwners()
-	for id := range m.Symbols {
-		if k.isRoot(&m.Symbols[id]) {
-			k.mark(ir.SymbolID(id))
+	k := j.findNeeded(func(index int32, visit func(ir.SymbolID)) {
+		for _, r := range j.procs[index].relocs {
+			visit(r.Symbol)
 		}
-	}
-	k.markBlocksOf(object.Text)
-	k.follow()
-	k.keepUnknownImports()
+	})
+	j.reportRemarks(k.marked)
 	for id := range m.Symbols {
 		s := &m.Symbols[id]
 		if s.Kind == ir.ProcSymbol && !k.marked[id] || s.Kind == ir.DataSymbol && !k.blocks[s.Index] ||
@@ -63,16 +62,32 @@ func (j *job) dropUnused() {
 	}
 }
 
-func (k *marker) isRoot(s *ir.Symbol) bool {
+func (j *job) findNeeded(references references) *marker {
+	m := j.module
+	k := &marker{job: j, references: references, marked: make([]bool, len(m.Symbols)), blocks: make([]bool, len(m.Data))}
+	k.groupData()
+	k.findOwners()
+	for id := range m.Symbols {
+		if k.isRoot(&m.Symbols[id]) {
+			k.mark(ir.SymbolID(id))
+		}
+	}
+	k.markBlocksOf(object.Text)
+	k.follow()
+	k.keepUnknownImports()
+	return k
+}
+
+func (j *job) isRoot(s *ir.Symbol) bool {
 	switch {
 	case s.Kind == ir.External:
 		return false
-	case s.Kind == ir.ProcSymbol && k.module.Procs[s.Index].Style == ir.CEntry:
+	case s.Kind == ir.ProcSymbol && j.module.Procs[s.Index].Style == ir.CEntry:
 		return true
 	case s.Static || s.Name == "":
 		return false
 	}
-	return !k.Whole || s.Name == "main"
+	return !j.Whole || s.Name == "main"
 }
 
 func (k *marker) findOwners() {
@@ -116,9 +131,7 @@ func (k *marker) follow() {
 		switch {
 		case s.Kind == ir.ProcSymbol:
 			k.mark(k.module.Procs[s.Index].Personality)
-			for _, r := range k.procs[s.Index].relocs {
-				k.mark(r.Symbol)
-			}
+			k.references(s.Index, k.mark)
 		case s.Kind == ir.LabelSymbol:
 			k.mark(k.owners[id])
 		case s.Kind == ir.DataSymbol:
@@ -158,11 +171,21 @@ func (k *marker) keepUnknownImports() {
 	m := k.module
 	isUnchecked := func(id ir.SymbolID) bool {
 		s := &m.Symbols[id]
-		return s.Kind == ir.External && !k.marked[id] && libc.Lookup(s.Name) == libc.Function{}
+		return id != 0 && s.Kind == ir.External && !k.marked[id] && libc.Lookup(s.Name) == libc.Function{}
+	}
+	hasAny := false
+	for id := 1; id < len(m.Symbols); id++ {
+		hasAny = hasAny || isUnchecked(ir.SymbolID(id))
+	}
+	if !hasAny {
+		return
 	}
 	for i, p := range m.Procs {
-		usesOne := func(r object.Reloc) bool { return isUnchecked(r.Symbol) }
-		if !k.marked[p.Symbol] && slices.ContainsFunc(k.procs[i].relocs, usesOne) {
+		usesOne := false
+		if !k.marked[p.Symbol] {
+			k.references(int32(i), func(id ir.SymbolID) { usesOne = usesOne || isUnchecked(id) })
+		}
+		if usesOne {
 			k.mark(p.Symbol)
 			k.follow()
 		}

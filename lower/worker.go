@@ -60,7 +60,6 @@ type compiled struct {
 	proc   object.Proc   // whose files index `files`
 	cFrame object.CFrame // or none
 	files  []string
-	err    error
 
 	addressed []addressedLabel
 	remarks   []Remark
@@ -103,27 +102,55 @@ func workerFor(j *job) *worker {
 
 func (w *worker) retire() { poolFor(w.job.target).Put(w) }
 
-func (w *worker) compile(index int) (result compiled) {
+// attempt turns to a procedure, and makes an error of a panic in the task.
+func (w *worker) attempt(index int32, task func(*worker) error) (err error) {
 	j := w.job
-	w.index, w.proc = index, j.module.Procs[index]
-	w.emitter.Entry = j.linkage.Entry(int32(index))
+	w.index, w.proc = int(index), j.module.Procs[index]
+	w.emitter.Entry = j.linkage.Entry(index)
 	w.emitter.Unseals = j.linkage.Sealed && w.proc.Symbol == j.Main
-	clobbers := abi.AllRegs
-	fail := func(cause any) compiled {
-		name := j.symbols[w.proc.Symbol].Name
-		return compiled{
-			err: j.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause),
-		}
-	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			result = fail(fault)
+			err = w.internalError(fault)
 		}
-		j.linkage.Done(int32(index), clobbers)
 	}()
+	return task(w)
+}
+
+// internalError returns nil if the cause is nil.
+func (w *worker) internalError(cause any) error {
+	if cause == nil {
+		return nil
+	}
+	name := w.job.symbols[w.proc.Symbol].Name
+	return w.job.module.Sources.Errorf(w.proc.Pos, "internal error in pass %s, procedure %s: %v", w.pass, name, cause)
+}
+
+func (w *worker) compile() error {
+	j := w.job
+	clobbers := abi.AllRegs
+	defer func() { j.linkage.Done(int32(w.index), clobbers) }()
 	w.beginRemarks()
 	w.trace(&pass{name: expandStage, leaves: asCmm})
-	for i := range passes {
+	first := 0
+	if j.isQuiet && j.inlining != nil && j.bodies[w.index] != nil {
+		first = inlinePass // the passes before it have made that body
+	}
+	if err := w.runPasses(first, len(passes)); err != nil {
+		return err
+	}
+	w.pass = "emit"
+	result := w.emit()
+	if w.emitter.Entry.Private {
+		clobbers = w.emitter.Clobbers()
+	}
+	result.remarks = w.locateRemarks()
+	j.procs[w.index] = result
+	return nil
+}
+
+func (w *worker) runPasses(first, end int) error {
+	j := w.job
+	for i := first; i < end; i++ {
 		p := &passes[i]
 		w.pass = p.name
 		if j.runs[i] {
@@ -133,21 +160,15 @@ func (w *worker) compile(index int) (result compiled) {
 			p.instead(w)
 		}
 		if err := w.show(p); err != nil {
-			return compiled{err: err}
+			return err
 		}
 		if j.Verify && j.runs[i] {
 			if err := w.verify(p); err != nil {
-				return fail(err)
+				return w.internalError(err)
 			}
 		}
 	}
-	w.pass = "emit"
-	result = w.emit()
-	if w.emitter.Entry.Private {
-		clobbers = w.emitter.Clobbers()
-	}
-	result.remarks = w.locateRemarks()
-	return result
+	return nil
 }
 
 func (w *worker) show(p *pass) error {

@@ -36,6 +36,9 @@ type CallSite struct {
 	Poll, Shared       bool  // see Func.IsPoll and Func.IsOwnPoll
 	Pinned, Copyable   bool  // see frame.Pinned and frame.Copyable
 
+	// Fallback marks what is left of a call whose fast paths or likely targets have been inlined.
+	Fallback bool
+
 	// Lowering fills these, which count words. The second is also for a Return.
 	StackArgs, StackResults int32
 }
@@ -50,9 +53,12 @@ func (f *Func) NewCall() int {
 }
 
 // CopyCall adds a call site like the one at an index, and returns its own index.
-func (f *Func) CopyCall(index int64) int64 {
+func (f *Func) CopyCall(index int64) int64 { return f.AddCall(&f.Calls[index]) }
+
+// AddCall adds a call site like another, which may be of another procedure, and returns its index.
+func (f *Func) AddCall(like *CallSite) int64 {
+	site := *like
 	own := f.NewCall()
-	site := f.Calls[index]
 	site.Ports = append(f.Calls[own].Ports, site.Ports...)
 	site.Results = append(f.Calls[own].Results, site.Results...)
 	f.Calls[own] = site
@@ -84,4 +90,64 @@ func (f *Func) ConventionsOf(v *Value) (passed, received *abi.Convention) {
 		return &r.SyscallArgs, &r.SyscallResults
 	}
 	return &r.Cmm, &r.Cmm
+}
+
+// Operand is what a call or an exit passes through a port, or 0.
+func (f *Func) Operand(call *Value, port abi.Port) ID {
+	at := slices.Index(f.Calls[call.Aux].Ports, port)
+	if at < 0 {
+		return 0
+	}
+	return f.Args(call)[at]
+}
+
+// ResultsAfter lists the Results that follow value number `at` of a block, which is a call or the Entry.
+func (f *Func) ResultsAfter(b BlockID, at int) []ID {
+	following := f.Blocks[b].Code[at+1:]
+	count := 0
+	for count < len(following) && f.Values[following[count]].Op == Result {
+		count++
+	}
+	return following[:count:count]
+}
+
+// ExitOf is the value by which a block leaves the procedure, or nil.
+func (f *Func) ExitOf(b *Block) *Value {
+	if b.Kind != Exit || len(b.Code) == 0 {
+		return nil
+	}
+	return &f.Values[b.Code[len(b.Code)-1]]
+}
+
+// RemoveOperand takes operand number i, and its port, from a call that has a site of its own.
+func (f *Func) RemoveOperand(call *Value, i int) {
+	site := &f.Calls[call.Aux]
+	site.Ports = slices.Delete(site.Ports, i, i+1)
+	call.Args[1] = ID(len(slices.Delete(f.Args(call), i, i+1)))
+}
+
+// AppendCall adds a call or an exit at the end of a block, with an operand for each port of a site.
+func (f *Func) AppendCall(b BlockID, op ir.Op, stmt int32, site *CallSite, operands []ID) ID {
+	id := f.Append(b, Value{Op: op, Stmt: stmt, Aux: f.AddCall(site)})
+	copy(f.NewList(&f.Values[id], len(operands)), operands)
+	return id
+}
+
+// AppendResult adds what a port holds after a call, which must end its block but for other Results.
+func (f *Func) AppendResult(call ID, port abi.Port, t ir.Type) ID {
+	v := &f.Values[call]
+	return f.Append(v.Block, Value{Op: Result, Type: t, Stmt: v.Stmt, Aux: int64(port), Args: [3]ID{call}})
+}
+
+// Kept lists the pointers that a call keeps alive. It leaves out those that have become constants.
+func (f *Func) Kept(call *Value) (pointers []ID) {
+	for i, port := range f.Calls[call.Aux].Ports {
+		if port != abi.KeepPort {
+			continue
+		}
+		if pointer := f.Resolve(f.Args(call)[i]); !f.Values[pointer].IsConstant() {
+			pointers = append(pointers, pointer)
+		}
+	}
+	return pointers
 }

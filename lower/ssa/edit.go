@@ -201,3 +201,14 @@ func (f *Func) InsertPreheader(l *Loop) {
 	f.AddEdge(id, l.Header)
 	f.RemovePreds(l.Header, func(pred BlockID) bool { return pred != id && outside(pred) })
 }
+
+// SplitAt takes value number `at` out of a block, and moves all that follows it to a new one. It leaves
+// no edge between the two.
+func (f *Func) SplitAt(id BlockID, at int) BlockID {
+	rest := f.SplitEnd(id)
+	f.RemoveEdge(id, rest)
+	b := &f.Blocks[id]
+	f.MoveCode(b.Code[at+1:], rest)
+	b.Code = b.Code[:at]
+	return rest
+}

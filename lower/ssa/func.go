@@ -15,7 +15,9 @@ type Func struct {
 	Registers   *abi.Registers
 	Allocatable abi.RegSet // those of Registers, less any that keep their global register throughout
 	Frame       Frame
-	Remarks     *Remarks // or nil; Reset keeps them
+	Globals     Globals
+	PollHandler ir.SymbolID // what its polls call, or 0 if its loops get none
+	Remarks     *Remarks    // or nil; Reset keeps them
 	Program
 
 	Values  []Value // Values[0] is unused
@@ -55,6 +57,9 @@ type Frame struct {
 	HoldsRoom      bool // a plain word that is made from Hp may live across a poll of either kind
 	UnplannedPolls bool // a SavingPoll may come between a heap check and the use of its room
 }
+
+// Globals says which global registers the source names, in the procedure or in what is inlined into it.
+type Globals struct{ Named, Assigned ir.RegSet }
 
 // Area is the bytes from Low up to High.
 type Area struct{ Low, High int32 }
@@ -122,7 +127,7 @@ type Case struct {
 // Reset empties f for another procedure.
 func (f *Func) Reset(m *ir.Module, p *ir.Proc, registers *abi.Registers) {
 	f.Module, f.Proc, f.Registers, f.Frame = m, p, registers, Frame{}
-	f.Allocatable = registers.Allocatable
+	f.Allocatable, f.Globals, f.PollHandler = registers.Allocatable, Globals{}, 0
 	// Appending would copy a huge procedure many times, so slices start at about their final size.
 	f.Values = append(grow.Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]

@@ -1,6 +1,10 @@
 package ssa
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/lower/abi"
+)
 
 // IsPoll reports whether v is a preemption point: a Call that a pass may also remove, as long as
 // every long-running cycle keeps one.
@@ -11,13 +15,7 @@ func (f *Func) IsOwnPoll(v *Value) bool { return f.IsPoll(v) && !f.Calls[v.Aux].
 
 // PassedIn returns what went into a call through the port of one of its results.
 func (f *Func) PassedIn(result *Value) ID {
-	call := &f.Values[result.Args[0]]
-	for i, port := range f.Calls[call.Aux].Ports {
-		if int64(port) == result.Aux {
-			return f.Args(call)[i]
-		}
-	}
-	panic("ssa: a call did not take the port of its result")
+	return f.Operand(&f.Values[result.Args[0]], abi.Port(result.Aux))
 }
 
 // RemovePoll takes a poll out of its block, and makes its results copies.

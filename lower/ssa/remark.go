@@ -1,6 +1,9 @@
 package ssa
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Remark tells the user what a pass did at a statement, or why it did not.
 type Remark struct {
@@ -26,6 +29,13 @@ func (r *Remarks) Missed(stmt int32, topic, reason string, numbers ...int) {
 	if r != nil {
 		r.list = append(r.list, Remark{stmt, topic, false, "not " + topic + ": " + fillIn(reason, numbers)})
 	}
+}
+
+func (r *Remarks) clone() *Remarks {
+	if r == nil {
+		return nil
+	}
+	return &Remarks{slices.Clone(r.list)}
 }
 
 // fillIn leaves a text without numbers alone, so that it may hold a name from the program.

@@ -25,6 +25,21 @@ func (b *Builder) setArguments(args []ir.ExprID, places []ir.Place) {
 	}
 }
 
+// touchOperands keeps their objects alive even if the call or the return is optimised away.
+func (b *Builder) touchOperands() {
+	for _, o := range b.operands {
+		b.touch(o.value)
+	}
+}
+
+// setCmmArguments is setArguments for the convention of Cmm.
+func (b *Builder) setCmmArguments(args []ir.ExprID) {
+	b.setArguments(args, nil)
+	if b.ForInlining {
+		b.touchOperands()
+	}
+}
+
 func (b *Builder) addRegisterOperands(set ir.RegSet) {
 	for r := range set.All {
 		b.addOperand(b.value(b.registerVariable(r)), abi.GlobalPort(r))
@@ -139,7 +154,7 @@ func (b *Builder) call(call *ir.Call) {
 	if call.Word != 0 {
 		word = b.expr(call.Word)
 	}
-	b.setArguments(call.Args, nil)
+	b.setCmmArguments(call.Args)
 	id, site := b.callWithOperands(b.expr(call.Target))
 	site.Word = word
 	b.receiveResults(id, call, b.threaded|b.named)
@@ -159,7 +174,7 @@ func (b *Builder) callWithOperands(target ssa.ID) (ssa.ID, *ssa.CallSite) {
 
 // leave translates a jump with arguments, or a return.
 func (b *Builder) leave(op ir.Op, call *ir.Call) {
-	b.setArguments(call.Args, nil)
+	b.setCmmArguments(call.Args)
 	b.evaluateFrame(call.Frame)
 	var target ssa.ID
 	if op == ssa.Jump {
@@ -184,9 +199,7 @@ func (b *Builder) rawJump(call *ir.Call) {
 
 func (b *Builder) callC(call *ir.Call) {
 	b.setArguments(call.Args, call.Places)
-	for _, o := range b.operands {
-		b.touch(o.value) // the optimiser may do the function's work in place of the call
-	}
+	b.touchOperands()
 	target := b.expr(call.Target)
 	if call.ReturnsTwice {
 		id, site := b.callWithOperands(target)

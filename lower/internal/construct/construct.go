@@ -10,6 +10,7 @@ import (
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/internal/touch"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -26,7 +27,7 @@ type Builder struct {
 	named       ir.RegSet // the argument registers that the procedure names, with Dn as Fn
 	threaded    ir.RegSet // the values that every call and exit passes on, whatever it names
 	phis        phiPlacer
-	touches     toucher
+	touches     touch.Toucher
 	quietNest   []ssa.LoopID // by loop: the largest quiet loop that it is in, or 0
 	fencesNests bool
 	followsNest []bool // by block: see findHeldRoom
@@ -66,6 +67,9 @@ type openBlock struct {
 type Options struct {
 	ShowLocals  bool        // each assignment also stores the local where a debugger can find it
 	PollHandler ir.SymbolID // if set, each iteration of a loop ends with a poll that calls it
+	// ForInlining touches what is passed and returned, since the call may go. It also threads Hp and SpLim
+	// through every call, so that callers and callees agree, until ReclaimRegisters.
+	ForInlining bool
 }
 
 // Build fills f, which has been reset for its procedure.
@@ -94,7 +98,7 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 		b.translateBlock()
 		b.fillSuccessorPhis()
 	}
-	b.touches.finish(f, b.quietNest)
+	b.touches.Finish(f, b.quietNest)
 	f.EstimateFrequencies()
 }
 
@@ -155,6 +159,7 @@ func (b *Builder) surveyRegisters() (named ir.RegSet) {
 		switch s := &p.Stmts[i]; s.Kind {
 		case ir.StmtSetReg:
 			named = named.With(s.Reg())
+			b.f.Globals.Assigned = b.f.Globals.Assigned.With(s.Reg())
 			frame.MovesSp = frame.MovesSp || s.Reg() == ir.Sp
 		case ir.StmtRawJump:
 			named |= p.Calls[s.Index].Live
@@ -175,33 +180,11 @@ func (b *Builder) surveyRegisters() (named ir.RegSet) {
 		b.PollHandler = 0
 	}
 	frame.SavingPolls = pins && b.PollHandler != 0
+	b.f.Globals.Named, b.f.PollHandler = named, b.PollHandler
 	if b.ShowLocals {
 		frame.LocalWords = int32(len(p.Locals))
 	}
 	return named
-}
-
-// lendRegisters makes SSA values of SpLim and Hp, so that their registers can serve others between
-// calls. If calls are so close that this would gain nothing, it leaves them where they are.
-func (b *Builder) lendRegisters(named ir.RegSet) {
-	const closeCalls = 16 // statements apart
-	f, calls := b.f, 0
-	for i := range b.p.Stmts {
-		if b.p.Stmts[i].Kind == ir.StmtCall {
-			calls++
-		}
-	}
-	lends := b.p.Style == ir.CEntry || len(f.Loops) > 1 || len(b.p.Stmts) > closeCalls*calls
-	b.threaded = 0
-	for _, r := range [...]ir.Reg{ir.SpLim, ir.Hp} {
-		switch {
-		case !f.Registers.Passed.Has(r):
-		case lends || named.Has(r):
-			b.threaded = b.threaded.With(r)
-		default:
-			f.Allocatable &^= f.Registers.Global(r).Set()
-		}
-	}
 }
 
 // canonicalSet keeps the argument registers of a set, each under its canonical name.
@@ -268,4 +251,10 @@ func (b *Builder) assign(local ir.LocalID, id ssa.ID) {
 func (b *Builder) add(v ssa.Value) ssa.ID {
 	v.Stmt = b.stmt
 	return b.f.Append(b.block, v)
+}
+
+func (b *Builder) touch(id ssa.ID) {
+	if b.hasPointers {
+		b.touches.Touch(id)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // This is indirect call promotion. An indirect call tests for its likeliest targets (see targets.go) and
@@ -11,84 +12,96 @@ import (
 //
 //	call (f)(x);   becomes   if (f == g) { the body of g } else { call (f)(x); }
 
-// nearlyCertain is the probability from which the code after a test is laid out as cold.
-const nearlyCertain = 0.95
+// guess is a target to test for.
+type guess struct {
+	body        *Body
+	probability float32
+	bias        ssa.Bias // of its test
+}
 
-// jumpShare is the part of the cost of an indirect call that an indirect jump has. It saves no values,
-// builds no frame and needs no return.
-const jumpShare = 0.25
+const (
+	// nearlyCertain is the probability from which the code after a test is laid out as cold.
+	nearlyCertain = 0.95
+	// jumpShare is the part of the cost of an indirect call that an indirect jump has. It saves no values,
+	// builds no frame and needs no return.
+	jumpShare = 0.25
+	// sizePerTest is the size of a copy that crowds the caches as much as one test costs.
+	sizePerTest = 100
+	thunkSize   = 8
+)
 
 // testPays reports whether a test is worth making that saves, on average, the given part of an indirect
-// call. Every call pays for the test, and the copy of the body crowds the caches.
-func (plan *Plan) testPays(saved float64, weight int32) bool {
-	return saved*float64(plan.target.Costs.IndirectCall) >= 1+float64(weight)/inLoopWeight
+// call. Every call pays for the test, and for the copy of the body.
+func (plan *Plan) testPays(saved float64, size int32) bool {
+	return saved*float64(plan.target.Costs.IndirectCall) >= 1+float64(size)/sizePerTest
 }
 
-// canGuess reports whether a candidate fits an indirect call, and is worth inlining there.
-func (in *Inliner) canGuess(it *instance, s ir.Stmt, call *ir.Call, guess candidate, inLoop bool) bool {
-	out, callee := &in.out, in.plan.module.Proc(guess.target)
-	f, results := in.plan.factsOf(callee), it.resultsOf(s, call)
-	saved := guess.probability
-	if it.isTailCall(s) {
-		saved *= jumpShare
+// guess chooses the targets that an indirect call tests for.
+func (in *Inliner) guess(s site) []guess {
+	f := in.f
+	call := &f.Values[s.call]
+	if !in.late || f.Calls[call.Aux].Fallback {
+		return nil
 	}
-	return passesExactly(out, call, callee) && in.plan.testPays(saved, f.weight) &&
-		in.guessPays(it, s, callee, f, inLoop) &&
-		returnsFit(callee, out, results) && agreesOnRoots(callee, out, call.Args, results)
-}
-
-// inlineGuesses puts the likely targets of an indirect call in front of it, and reports whether any paid.
-func (in *Inliner) inlineGuesses(it *instance, s ir.Stmt, original ir.Call, inLoop bool) bool {
-	out, call := &in.out, original
-	done := ir.NoLabel
+	p, source, ok := sourceOf(f, call)
+	if !ok {
+		return nil
+	}
+	first := len(in.guesses)
 	untested := 1.0 // the probability of passing all the tests so far
-	for _, guess := range in.plan.likelyTargets(out, &original, it.known) {
-		if !in.canGuess(it, s, &original, guess, inLoop) {
+	for _, c := range in.plan.likelyTargets(p, source, slotOf(f, call)) {
+		chosen := in.weighGuess(s, c)
+		if chosen.body == nil || !agreesOnRoots(f.Module.Proc(c.target), p, source) {
 			continue
 		}
-		if done == ir.NoLabel {
-			done = in.newLabel()
-			in.holdOperands(s, &call)
+		in.budget -= chosen.growth
+		g := guess{body: chosen.body, probability: float32(c.probability)}
+		if c.probability >= nearlyCertain*untested {
+			g.bias.Likely = ir.Likely
 		}
-		likely := ir.NoGuess
-		if guess.probability >= nearlyCertain*untested {
-			likely = ir.Likely
+		untested -= c.probability
+		in.guesses = append(in.guesses, g)
+		if f.Remarks != nil {
+			f.Remarks.Done(call.Stmt, Topic, "inlined "+f.Module.Symbols[c.target].Name+", behind a test that the call goes there")
 		}
-		untested -= guess.probability
-		next := in.test(s, ir.Eq, call.Target, out.AddExpr(ir.SymbolExpr(guess.target)), likely)
-		callee := in.plan.module.Proc(guess.target)
-		body := in.instantiate(callee, in.plan.factsOf(callee))
-		body.guessed = true
-		in.splice(it, s, &call, body, inLoop)
-		if s.Kind == ir.StmtCall {
-			in.emit(s, ir.StmtGoto, int32(done), 0)
-		}
-		in.emit(s, ir.StmtLabel, int32(next), 0)
 	}
-	if done == ir.NoLabel {
-		return false
+	if len(in.guesses) == first {
+		f.Remarks.Missed(call.Stmt, Topic, "no target of this indirect call is likely and small enough")
 	}
-	in.keepCall(it, s, call)
-	if s.Kind == ir.StmtCall {
-		in.emit(s, ir.StmtLabel, int32(done), 0)
-	}
-	return true
+	return slices.Clip(in.guesses[first:])
 }
 
-// holdOperands evaluates the target and the arguments of a call once, for all its guesses.
-func (in *Inliner) holdOperands(at ir.Stmt, call *ir.Call) {
-	call.Target = in.hold(at, call.Target)
-	call.Args = slices.Clone(call.Args)
-	for i, arg := range call.Args {
-		call.Args[i] = in.hold(at, arg)
+func (in *Inliner) weighGuess(s site, c candidate) choice {
+	f := in.f
+	call := &f.Values[s.call]
+	index, _ := in.plan.indexOf(c.target)
+	callee := in.plan.procs[index].body
+	if !in.plan.procs[index].needed || index == in.index || callee.selfCalls > 0 || copiesAround(f.Proc, call.Stmt, c.target) > 0 {
+		return choice{}
 	}
+	saved := c.probability
+	if call.Op == ssa.Jump {
+		saved *= jumpShare
+	}
+	if !in.plan.testPays(saved, callee.size) || in.plan.obstacle(in.index, f, call, callee) != "" {
+		return choice{}
+	}
+	// One that makes indirect calls of its own would be followed by as many tests again.
+	if callee.callsPointer() && (call.Op == ssa.Jump || s.guessed && callee.size > thunkSize) {
+		return choice{}
+	}
+	return in.weigh(s, callee, savingOf(f, call)+float32(in.plan.target.Costs.IndirectCall)/2, 0)
+}
+
+func (body *Body) callsPointer() bool {
+	return slices.ContainsFunc(body.sites, func(s site) bool { return body.Callee(&body.Values[s.call]) == 0 })
 }
 
 // agreesOnRoots reports whether callee takes and gives gcptrs where a call does. Otherwise the guess is
 // probably wrong, and its code would hold addresses across safepoints.
-func agreesOnRoots(callee, caller *ir.Proc, args []ir.ExprID, results []ir.LocalID) bool {
+func agreesOnRoots(callee, caller *ir.Proc, call *ir.Call) bool {
 	agree := func(from *ir.Proc, values []ir.ExprID, to *ir.Proc, locals []ir.LocalID) bool {
-		for i, local := range locals {
+		for i, local := range locals[:min(len(locals), len(values))] {
 			e := &from.Exprs[values[i]]
 			if e.Type != to.Locals[local].Type && (e.Kind == ir.ExprLocal || e.Type == ir.GCPtr) {
 				return false
@@ -96,16 +109,7 @@ func agreesOnRoots(callee, caller *ir.Proc, args []ir.ExprID, results []ir.Local
 		}
 		return true
 	}
-	return agree(caller, args, callee, callee.Params) && !slices.ContainsFunc(callee.Stmts, func(s ir.Stmt) bool {
-		return s.Kind == ir.StmtReturn && !agree(callee, callee.Calls[s.Index].Args, caller, results)
+	return agree(caller, call.Args, callee, callee.Params) && !slices.ContainsFunc(callee.Stmts, func(s ir.Stmt) bool {
+		return s.Kind == ir.StmtReturn && !agree(callee, callee.Calls[s.Index].Args, caller, call.Results)
 	})
-}
-
-// hold evaluates an expression once, unless it costs nothing to repeat.
-func (in *Inliner) hold(at ir.Stmt, id ir.ExprID) ir.ExprID {
-	out := &in.out
-	if len(out.Exprs[id].Operands()) == 0 {
-		return id
-	}
-	return out.AddExpr(ir.LocalExpr(out.Exprs[id].Type, ir.LocalID(in.evaluate(at, []ir.ExprID{id}))))
 }

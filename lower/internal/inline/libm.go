@@ -1,9 +1,13 @@
 package inline
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // mathFunctions are those of libm that are exactly one operation.
@@ -11,44 +15,61 @@ var mathFunctions = map[string]ir.Op{
 	"sqrt": ir.FSqrt, "fabs": ir.FAbs, "floor": ir.FFloor, "ceil": ir.FCeil, "trunc": ir.FTrunc,
 }
 
-// mathOp returns the operation that a C call in p stands for, if the target has it.
-func (plan *Plan) mathOp(p *ir.Proc, call *ir.Call) ir.Op {
-	target := &p.Exprs[call.Target]
-	if len(call.Args) != 1 || len(call.Results) != 1 || target.Kind != ir.ExprSymbol || call.NeverReturns {
+var firstFloat = abi.NumberedPort(abi.Float, 0)
+
+// mathOp returns the operation that a value stands for, if it is such a call and the target has it.
+func (in *Inliner) mathOp(call *ssa.Value) ir.Op {
+	f := in.f
+	if call.Op != ssa.CCall || countArguments(f, call) != 1 || !slices.Equal(f.Calls[call.Aux].Results, []abi.Port{firstFloat}) {
 		return ir.NoOp
 	}
-	symbol, t := &plan.module.Symbols[target.Symbol()], p.Exprs[call.Args[0]].Type
-	name, single := strings.CutSuffix(symbol.LibraryName(), "f")
-	if !t.IsFloat() || single != (t == ir.F32) || p.Locals[call.Results[0]].Type != t {
-		return ir.NoOp
-	}
-	op := mathFunctions[name]
+	name, single := strings.CutSuffix(f.CFunctionName(call), "f")
+	op, t := mathFunctions[name], f.Values[f.Operand(call, firstFloat)].Type
 	rounds := op == ir.FFloor || op == ir.FCeil || op == ir.FTrunc
-	if rounds && plan.target.Machine.Lacks(op, t) {
+	if op == ir.NoOp || !t.IsFloat() || single != (t == ir.F32) || rounds && in.plan.target.Machine.Lacks(op, t) {
+		return ir.NoOp
+	}
+	if slices.ContainsFunc(resultsOf(f, call), func(id ssa.ID) bool { return f.Values[id].Type != t }) {
 		return ir.NoOp
 	}
 	return op
 }
 
-// inlineMath replaces a call of libm by its operation. The root of a negative number still goes to
-// libm, which sets errno.
-func (in *Inliner) inlineMath(s ir.Stmt, call ir.Call) bool {
-	out := &in.out
-	op := in.plan.mathOp(out, &call)
-	if op == ir.NoOp {
+// replaceMath replaces the calls of libm by their operations, and reports whether there were any.
+func (in *Inliner) replaceMath() (changed bool) {
+	f := in.f
+	if !in.plan.graph.Nodes[in.index].Traits.Has(callgraph.CallsC) {
 		return false
 	}
-	x, done := call.Args[0], in.newLabel()
-	t := out.Exprs[x].Type
-	in.touch(s, x)
-	if op == ir.FSqrt {
-		usual := in.test(s, ir.FLt, x, out.AddExpr(ir.ConstExpr(t, 0)), ir.Unlikely)
-		in.emitCall(s, call)
-		in.emit(s, ir.StmtGoto, int32(done), 0)
-		in.emit(s, ir.StmtLabel, int32(usual), 0)
+	for _, b := range f.Order {
+		for i := len(f.Blocks[b].Code) - 1; i >= 0; i-- {
+			id := f.Blocks[b].Code[i]
+			if op := in.mathOp(&f.Values[id]); op != ir.NoOp {
+				in.replaceMathCall(id, op)
+				changed = true
+			}
+		}
 	}
-	result := out.AddExpr(ir.Expr{Kind: ir.ExprOp, Op: op, Type: t, Args: [3]ir.ExprID{x}})
-	in.emit(s, ir.StmtAssign, int32(call.Results[0]), result)
-	in.emit(s, ir.StmtLabel, int32(done), 0)
-	return true
+	return changed
+}
+
+// replaceMathCall leaves the root of a negative number to libm, which sets errno.
+func (in *Inliner) replaceMathCall(id ssa.ID, op ir.Op) {
+	f, sp := in.f, &in.splicing
+	usual := in.detach(site{call: id})
+	x := sp.operand(firstFloat)
+	t := f.Values[x].Type
+	if op == ir.FSqrt {
+		head, negative := usual, f.NewBlock()
+		usual = f.NewBlock()
+		f.Blocks[usual].Stmt, f.Blocks[negative].Stmt = sp.value.Stmt, sp.value.Stmt
+		f.Branch(head, f.Emit(head, ir.FLt, t, x, f.Const(t, 0)), negative, usual)
+		f.Blocks[head].Likely = ir.Unlikely
+		in.keepCall(negative)
+	}
+	if len(sp.results) > 0 {
+		sp.returned = append(sp.returned, f.Emit(usual, op, t, x, 0))
+	}
+	in.goToRest(usual)
+	in.joinResults()
 }

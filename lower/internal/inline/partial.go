@@ -4,265 +4,220 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
-	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // This is partial inlining. A callee that is too large to inline often has fast paths, such as the base
-// case of a recursion or an allocation that finds room. They are copied into a small procedure that
-// either returns, or changes nothing and jumps to the whole one, and callers inline that:
+// case of a recursion or an allocation that finds room. They are made into a small body that either returns,
+// or has changed nothing and gives up, and callers inline that with the call in place of giving up:
 //
-//	f(n) { if (n < 2) { return (n); } ... }   gives   f'(n) { if (n < 2) { return (n); } jump f(n); }
-
-// fastPaths is that small procedure.
-type fastPaths struct {
-	facts
-	proc ir.Proc
-}
+//	f(n) { if (n < 2) { return (n); } ... }   gives   if (n < 2) { r = n; } else { (r) = call f(n); }
 
 const (
-	fastTests  = 3  // on any one path through
-	fastCases  = 2  // of a switch
-	fastStmts  = 24 // likewise
-	fastSteps  = 96 // those and the labels, gotos and copies, of which a plain front end writes many
-	fastWeight = 30 // and half as much again for the base case of a recursion, with its type checks
+	leastWithFastPaths = 12 // the size of a procedure
+	longestFastPath    = 40 // before what only the other paths need has been removed
+	largestFastPaths   = 45
+	mostFastCases      = 2 // of a switch
+
+	leastShare = 1.0 / 16
+	// baseCaseShare is the least part of a recursion's calls that its base cases are taken to serve.
+	baseCaseShare = 0.5
+
+	tooLong = longestFastPath + 1
 )
 
-// pathCopier lays out the fast paths as a tree, so they have no loop.
-type pathCopier struct {
-	from   *ir.Proc
-	placed []int32 // by label, its statement
-	out    ir.Proc
-	locals []ir.LocalID // of from, each at the index of its copy
+// pathFinder holds scratch space.
+type pathFinder struct {
+	f      *ssa.Func
+	blocks []pathBlock
 }
 
-// path is the state of a walk from the start of a procedure.
-type path struct {
-	at                  int32
-	tests, stmts, steps int
+type pathBlock struct {
+	size int32
+	// finishing is the size of all that the block can reach, if that has no call and no loop.
+	// shortest is that of the shortest fast path on from its start. Either may be tooLong.
+	finishing, shortest int32
+
+	reached bool
+	before  int32 // the size of the shortest path to it
 }
 
-// findFastPaths returns the fast paths of p, or nil if none returns.
-func (plan *Plan) findFastPaths(p *ir.Proc, recursive bool) *fastPaths {
-	plan.placed = grow.Cleared(plan.placed, len(p.Labels))
-	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == ir.StmtLabel {
-			plan.placed[s.Label()] = int32(i)
-		}
-	}
-	h := pathCopier{from: p, placed: plan.placed}
-	if !h.returns(path{}) {
+// findFastPaths cuts the procedure in hand down to its fast paths, and returns nil if there are none.
+func (in *Inliner) findFastPaths(whole *Body) *Body {
+	f, paths := in.f, &in.paths
+	if in.plan.needsFrame(in.index) != "" || !paths.measure(f) {
 		return nil
 	}
-	spare := &plan.spare
-	h.out = ir.Proc{
-		Symbol: p.Symbol, Pos: p.Pos, Checks: p.Checks, Exprs: spare.Exprs[:0], Stmts: spare.Stmts[:0], Calls: spare.Calls[:0],
+	share := paths.cut()
+	if whole.selfCalls > 0 {
+		share = max(share, baseCaseShare)
 	}
-	for _, param := range p.Params {
-		h.out.Params = append(h.out.Params, h.local(param))
-	}
-	h.copyPath(path{})
-	*spare = h.out
-	found := &fastPaths{proc: h.out}
-	weigh(&found.proc, &found.facts)
-	if found.weight > fastWeight && (!recursive || found.weight > fastWeight*3/2) {
+	if share < leastShare {
 		return nil
 	}
-	own := &found.proc
-	own.Exprs, own.Stmts, own.Calls = slices.Clone(own.Exprs), slices.Clone(own.Stmts), slices.Clone(own.Calls)
-	return found
-}
-
-// straight follows w through statements that do not test or return, and shows each to visit. It
-// returns the statement that it stops at, or nil if the path is too long or too slow. Once the path has
-// changed anything, the procedure cannot start again, so it must return without another test.
-func (h *pathCopier) straight(w *path, visit func(s *ir.Stmt)) *ir.Stmt {
-	p, changed := h.from, false
-	for ; w.stmts < fastStmts && w.steps < fastSteps; w.at++ {
-		w.steps++
-		switch s := &p.Stmts[w.at]; s.Kind {
-		case ir.StmtLabel:
-		case ir.StmtGoto:
-			if h.placed[s.Label()] < w.at {
-				return nil
-			}
-			w.at = h.placed[s.Label()]
-		case ir.StmtAssign, ir.StmtStore, ir.StmtSetReg:
-			changed = changed || s.Kind != ir.StmtAssign || slices.Contains(p.Params, s.Local())
-			if s.Kind != ir.StmtAssign || len(p.Exprs[s.X].Operands()) > 0 {
-				w.stmts++
-			}
-			visit(s)
-		case ir.StmtIf, ir.StmtSwitch:
-			w.tests++
-			if changed || w.tests > fastTests {
-				return nil
-			}
-			return s
-		case ir.StmtReturn:
-			return s
-		default:
-			return nil
-		}
-	}
-	return nil
-}
-
-// follow returns the path on to a label. One that goes back is part of a loop, and is given up.
-func (h *pathCopier) follow(w path, label ir.LabelID) path {
-	if h.placed[label] < w.at {
-		w.stmts = fastStmts
-	}
-	w.at = h.placed[label]
-	return w
-}
-
-// fastCasesOf returns the cases of a switch that return with no more tests, unless there are many.
-func (h *pathCopier) fastCasesOf(w path, s *ir.Stmt) (fast []ir.Case) {
-	w.tests = fastTests
-	for _, c := range h.from.Switches[s.Index].Cases {
-		if h.returns(h.follow(w, c.Label)) {
-			fast = append(fast, c)
-			if len(fast) > fastCases {
-				return nil
-			}
-		}
+	in.optimizer.Invalidate(ssa.ChangedAll)
+	in.optimizer.Simplify()
+	fast := in.describe()
+	fast.share = share
+	if fast.size > largestFastPaths || len(fast.sites) == 0 {
+		return nil
 	}
 	return fast
 }
 
-// returns reports whether any fast path on from w returns.
-func (h *pathCopier) returns(w path) bool {
-	switch last := h.straight(&w, func(*ir.Stmt) {}); {
-	case last == nil:
-		return false
-	case last.Kind == ir.StmtIf:
-		return h.returns(h.follow(w, last.Label())) || h.returns(h.follow(w, last.Else))
-	case last.Kind == ir.StmtSwitch:
-		return h.fastCasesOf(w, last) != nil
-	}
-	return true
-}
-
-func (h *pathCopier) copyPath(w path) {
-	p, out := h.from, &h.out
-	if !h.returns(w) {
-		h.jumpToWhole()
-		return
-	}
-	last := h.straight(&w, func(s *ir.Stmt) {
-		copied := *s
-		copied.X = h.expr(s.X)
-		copied.Y = h.expr(s.Y)
-		if s.Kind == ir.StmtAssign {
-			copied.Index = int32(h.local(s.Local()))
+// measure goes backwards, and reports whether the entry starts a fast path and some other.
+func (p *pathFinder) measure(f *ssa.Func) bool {
+	p.f, p.blocks = f, grow.Cleared(p.blocks, len(f.Blocks))
+	for _, id := range slices.Backward(f.Order) {
+		b, info := &f.Blocks[id], &p.blocks[id]
+		info.finishing, info.shortest = tooLong, tooLong
+		size, changes := p.examine(b)
+		if size >= tooLong {
+			continue
 		}
-		out.Stmts = append(out.Stmts, copied)
-	})
-	switch last.Kind {
-	case ir.StmtIf:
-		h.branch(*last, h.expr(last.X), h.follow(w, last.Label()))
-		h.copyPath(h.follow(w, last.Else))
-	case ir.StmtSwitch:
-		for _, c := range h.fastCasesOf(w, last) {
-			operands := [3]ir.ExprID{h.expr(last.X), out.AddExpr(ir.ConstExpr(p.Exprs[last.X].Type.Plain(), c.Value))}
-			h.branch(*last, out.AddExpr(ir.Expr{Kind: ir.ExprOp, Op: ir.Eq, Type: ir.I64, Args: operands}), h.follow(w, c.Label))
-		}
-		h.jumpToWhole()
-	default:
-		var call ir.Call
-		for _, arg := range p.Calls[last.Index].Args {
-			call.Args = append(call.Args, h.expr(arg))
-		}
-		h.addCall(*last, call)
-	}
-}
-
-// branch copies a path that is taken if the condition holds. What follows is for when it does not.
-func (h *pathCopier) branch(at ir.Stmt, condition ir.ExprID, taken path) {
-	out := &h.out
-	then := int32(len(out.Labels))
-	at.Kind, at.X, at.Index, at.Else = ir.StmtIf, condition, then, ir.LabelID(then+1)
-	out.Labels = append(out.Labels, ir.Label{}, ir.Label{})
-	out.Stmts = append(out.Stmts, at, ir.Stmt{Kind: ir.StmtLabel, Pos: at.Pos, Index: then})
-	h.copyPath(taken)
-	out.Stmts = append(out.Stmts, ir.Stmt{Kind: ir.StmtLabel, Pos: at.Pos, Index: then + 1})
-}
-
-func (h *pathCopier) jumpToWhole() {
-	out := &h.out
-	call := ir.Call{Target: out.AddExpr(ir.SymbolExpr(out.Symbol))}
-	for _, param := range out.Params {
-		call.Args = append(call.Args, out.AddExpr(ir.LocalExpr(out.Locals[param].Type, param)))
-	}
-	h.addCall(ir.Stmt{Kind: ir.StmtJump, Pos: out.Pos}, call)
-}
-
-func (h *pathCopier) addCall(s ir.Stmt, call ir.Call) {
-	s.Index = int32(len(h.out.Calls))
-	h.out.Stmts = append(h.out.Stmts, s)
-	h.out.Calls = append(h.out.Calls, call)
-}
-
-func (h *pathCopier) local(id ir.LocalID) ir.LocalID {
-	i := slices.Index(h.locals, id)
-	if i < 0 {
-		i = len(h.locals)
-		h.locals = append(h.locals, id)
-		h.out.Locals = append(h.out.Locals, h.from.Locals[id])
-	}
-	return ir.LocalID(i)
-}
-
-func (h *pathCopier) expr(id ir.ExprID) ir.ExprID {
-	if id == 0 {
-		return 0
-	}
-	e := h.from.Exprs[id]
-	if e.Kind == ir.ExprLocal {
-		e.Args[0] = ir.ExprID(h.local(e.Local()))
-	}
-	for i, operand := range e.Operands() {
-		e.Args[i] = h.expr(operand)
-	}
-	return h.out.AddExpr(e)
-}
-
-// leadsToWhole reports whether the constants that a call in p passes lead straight to the whole procedure.
-func (h *fastPaths) leadsToWhole(p *ir.Proc, call *ir.Call) bool {
-	stmts := h.proc.Stmts
-	for at := 0; ; at++ {
-		s := &stmts[at]
-		if s.Kind != ir.StmtIf {
-			return s.Kind == ir.StmtJump
-		}
-		holds, known := h.evaluate(s.X, p, call)
-		if !known {
-			return false
-		}
-		label := s.Label()
-		if holds == 0 {
-			label = s.Else
-		}
-		at = slices.IndexFunc(stmts, func(s ir.Stmt) bool { return s.Kind == ir.StmtLabel && s.Label() == label })
-	}
-}
-
-// evaluate computes an expression of the fast paths, which have assigned nothing yet, for a call in p.
-func (h *fastPaths) evaluate(id ir.ExprID, p *ir.Proc, call *ir.Call) (value uint64, known bool) {
-	e := &h.proc.Exprs[id]
-	if e.Kind == ir.ExprLocal {
-		if i := slices.Index(h.proc.Params, e.Local()); i >= 0 && i < len(call.Args) {
-			e = &p.Exprs[call.Args[i]]
-		}
-	} else if e.Kind == ir.ExprOp && e.Op != ir.Select {
-		var operands [3]uint64
-		for i, operand := range e.Operands() {
-			operands[i], known = h.evaluate(operand, p, call)
-			if !known {
-				return 0, false
+		finishing, shortest := int32(0), int32(tooLong)
+		for _, succ := range b.Succs {
+			if to := &f.Blocks[succ]; to.Index <= b.Index {
+				finishing = tooLong
+			} else {
+				finishing = min(finishing+p.blocks[succ].finishing, tooLong)
+				shortest = min(shortest, p.shortestFrom(succ))
 			}
 		}
-		return e.Op.Eval(e.Type, h.proc.Exprs[e.Args[0]].Type, operands[0], operands[1], operands[2])
+		info.size, info.finishing = size, min(size+branchSize(b)+finishing, tooLong)
+		info.shortest = info.finishing
+		if !changes && info.finishing == tooLong {
+			info.shortest = min(size+1+shortest, tooLong)
+		}
 	}
-	return e.Bits(), e.Kind == ir.ExprConst
+	return p.blocks[0].shortest < tooLong && p.blocks[0].finishing == tooLong
+}
+
+func (p *pathFinder) shortestFrom(id ssa.BlockID) int32 {
+	if p.f.Blocks[id].Cold {
+		return tooLong
+	}
+	return p.blocks[id].shortest
+}
+
+// examine gives the size of a block, which is tooLong if it cannot be on a fast path, and says whether the
+// procedure could not start again after it.
+func (p *pathFinder) examine(b *ssa.Block) (size int32, changes bool) {
+	f := p.f
+	if b.Loop != 0 {
+		return tooLong, true
+	}
+	for _, id := range b.Code {
+		v := &f.Values[id]
+		size += sizeOf(f, v)
+		if size >= tooLong || v.Base == ssa.BaseSp || v.HasCallSite() && v.Op != ssa.Return {
+			return tooLong, true
+		}
+		changes = changes || v.HasEffect() && v.Op != ssa.Entry
+	}
+	return size, changes
+}
+
+// cut goes forwards, sends each edge that leaves the fast paths to a jump, and returns their frequency.
+func (p *pathFinder) cut() (share float32) {
+	f := p.f
+	p.blocks[0].reached = true
+	giveUp := p.makeJump()
+	for _, id := range f.Order {
+		b, info := &f.Blocks[id], p.blocks[id]
+		if !info.reached {
+			continue
+		}
+		if exit := f.ExitOf(b); exit != nil && exit.Op == ssa.Return {
+			share += p.flowInto(id)
+		}
+		kept := p.fastSuccessors(id)
+		for _, succ := range kept {
+			next := &p.blocks[succ]
+			if !next.reached || info.before+info.size+1 < next.before {
+				next.reached, next.before = true, info.before+info.size+1
+			}
+		}
+		if len(kept) < len(b.Succs) {
+			p.keepOnly(id, kept, giveUp)
+		}
+	}
+	return min(share, 1)
+}
+
+// flowInto is the frequency with which fast paths reach a block.
+func (p *pathFinder) flowInto(id ssa.BlockID) (flow float32) {
+	f := p.f
+	for _, pred := range f.Blocks[id].Preds {
+		if from := &f.Blocks[pred]; p.blocks[pred].reached {
+			flow += min(frequencyOf(&f.Blocks[id]), frequencyOf(from))
+		}
+	}
+	return flow
+}
+
+func (p *pathFinder) fastSuccessors(id ssa.BlockID) (kept []ssa.BlockID) {
+	b, info := &p.f.Blocks[id], p.blocks[id]
+	if info.finishing < tooLong {
+		return b.Succs
+	}
+	for _, succ := range b.Succs {
+		if p.f.Blocks[succ].Index > b.Index && info.before+info.size+1+p.shortestFrom(succ) < tooLong {
+			kept = append(kept, succ)
+		}
+	}
+	if len(kept) > mostFastCases {
+		return nil
+	}
+	return kept
+}
+
+// makeJump adds the block that gives up. It stands for the call as it was, so it needs no arguments.
+func (p *pathFinder) makeJump() ssa.BlockID {
+	f := p.f
+	id := f.NewBlock()
+	f.Blocks[id].Kind = ssa.Exit
+	site := ssa.CallSite{Ports: []abi.Port{abi.TargetPort}}
+	f.AppendCall(id, ssa.Jump, ssa.NoStmt, &site, []ssa.ID{f.SymbolPlus(f.Proc.Symbol, 0)})
+	return id
+}
+
+// keepOnly makes a block give up unless it goes to one of some successors.
+func (p *pathFinder) keepOnly(id ssa.BlockID, kept []ssa.BlockID, giveUp ssa.BlockID) {
+	f := p.f
+	b := &f.Blocks[id]
+	old := slices.Clone(b.Succs)
+	for _, succ := range old {
+		if !slices.Contains(kept, succ) {
+			f.RemovePred(succ, id)
+		}
+	}
+	f.AddPred(giveUp, id)
+	switch {
+	case len(kept) == 0:
+		b.MakeGoto(giveUp)
+	case b.Kind == ssa.If:
+		f.RenameSucc(id, b.OtherSucc(kept[0]), giveUp)
+	default:
+		b.Succs = append(append(b.Succs[:0], kept...), giveUp)
+		b.Table = narrowedTable(b.Table, old, kept)
+	}
+}
+
+// narrowedTable is for a switch whose successors are now the kept ones of the old, and then one for the rest.
+func narrowedTable(table *ssa.Table, old, kept []ssa.BlockID) *ssa.Table {
+	renumber := func(succ int32) int32 {
+		if succ >= 0 && slices.Contains(kept, old[succ]) {
+			return int32(slices.Index(kept, old[succ]))
+		}
+		return int32(len(kept))
+	}
+	narrowed := &ssa.Table{Default: renumber(table.Default), Low: table.Low, High: table.High}
+	for _, c := range table.Cases {
+		if succ := renumber(c.Succ); succ != narrowed.Default {
+			narrowed.Cases = append(narrowed.Cases, ssa.Case{Value: c.Value, Succ: succ})
+		}
+	}
+	return narrowed
 }

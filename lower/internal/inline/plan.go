@@ -1,141 +1,195 @@
-// Package inline replaces calls by their callees' statements, and jumps among them by branches.
+// Package inline replaces calls by copies of their callees, and jumps among those by branches.
 //
-// It works on the cmm form, which nothing changes, so that procedures are rewritten in parallel
-// and in any order. Each may grow only by a budget in proportion to its own size.
+// It works on simplified SSA, in two rounds over the module.
+//
+// The early round goes bottom up over the call graph. A procedure is simplified, takes in those callees
+// that pay where they are called, is simplified again, and is saved as a *body*. So a callee is weighed at
+// what it really comes to, and is simplified once however often it is copied.
+//
+// When all bodies are known, [Plan.Settle] counts the calls that are left and estimates how often each
+// procedure runs. The late round then does what needs that knowledge, or bodies from anywhere in the graph:
+// it absorbs procedures that have one caller, guesses the targets of indirect calls, and unrolls recursions.
+//
+// A decision depends only on bodies that are sure to be complete, so procedures compile in parallel and
+// give the same code in any order. Each may grow by a budget that depends on its own size alone.
 package inline
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-// Plan is what every rewrite needs to know about the whole module.
+// Plan is what is known of the whole module. Procedures are named by their index in it.
 type Plan struct {
-	module  *ir.Module
-	procs   []facts
-	graph   *callgraph.Graph
-	target  *mach.Target
-	targets map[shape][]candidate // of indirect calls
-	uses    []float64             // by symbol: the weighted uses of its address
-	slots   map[int64]bool        // see slotOf
+	module *ir.Module
+	graph  *callgraph.Graph
+	target *mach.Target
+	procs  []procedure
 
-	// Scratch space.
-	placed []int32
-	spare  ir.Proc
+	// For indirect calls: see targets.go.
+	targets map[shape][]candidate
+	uses    []float64      // by symbol: the weighted uses of its address
+	slots   map[int64]bool // see slotOf
 }
 
-type facts struct {
-	weight      int32
-	reserved    int32 // words
-	indirect    int32 // calls and jumps
-	given       []binding
-	callers     int32 // call sites in other procedures
-	selfCalls   int32
-	fastPaths   *fastPaths
-	accumulates ir.Op   // see accumulate.go
-	result      ir.Type // if it accumulates
-	callsMath   bool
-	hasCalls    bool // or jumps, to a known procedure
-	// A plain procedure has no view of its stack or its argument registers, so its frame is free to
-	// change. A movable one can also do without a frame of its own: it shows none to setjmp, and
-	// marks none for a stack walker.
-	plain, movable bool
+type procedure struct {
+	published sync.WaitGroup
+	body      *Body // nil if the procedure takes no part
+
+	// Settle fills the rest.
+	needed    bool
+	removable bool    // only the calls that name it can reach it
+	sites     int32   // those calls
+	heat      float32 // how often it runs: 0 if hardly ever, 1 if as often as its entry points, and so on
+	absorbed  bool    // its one caller is to take it in
+	given     []binding
 }
 
-// NewPlan surveys the module of g.
+// NewPlan prepares for the early round, in which each procedure must be published, after all of less height
+// have been begun.
 func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
-	m := g.Module
-	plan := &Plan{module: m, graph: g, target: target, procs: make([]facts, len(m.Procs)), slots: map[int64]bool{}}
-	for i := range m.Procs {
-		plan.survey(int32(i))
+	plan := &Plan{module: g.Module, graph: g, target: target, procs: make([]procedure, len(g.Nodes))}
+	for i := range plan.procs {
+		plan.procs[i].published.Add(1)
 	}
-	for i, p := range m.Procs {
-		if f := &plan.procs[i]; f.callers+f.selfCalls > 0 || g.AddressTaken(p.Symbol) {
-			plan.prepareForCallers(p, f)
+	return plan
+}
+
+// Publish gives callers the body of a procedure, or nil if it has none.
+func (plan *Plan) Publish(index int32, body *Body) {
+	plan.procs[index].body = body
+	plan.procs[index].published.Done()
+}
+
+// Concerns reports whether a procedure is to take part in the rounds: it may be inlined, or have anything inlined.
+func (plan *Plan) Concerns(index int32) bool {
+	g := plan.graph
+	makesCalls := len(g.Callees(index)) > 0 || g.Nodes[index].Traits.Has(callgraph.CallsPointer)
+	return makesCalls || plan.mayChange(index) && plan.mayBeCalled(index)
+}
+
+func (plan *Plan) mayBeCalled(index int32) bool {
+	return plan.graph.IsCalled(index) || plan.graph.AddressTaken(plan.module.Procs[index].Symbol)
+}
+
+// mayChange reports whether anything can be inlined into a procedure. It must have no view of its stack
+// or its argument registers, so that its frame is free to change.
+func (plan *Plan) mayChange(index int32) bool {
+	return !plan.graph.Nodes[index].Traits.Has(callgraph.SeesConvention)
+}
+
+// HasLateRound reports whether there may be anything to do for a procedure in that round.
+func (plan *Plan) HasLateRound(index int32) bool {
+	proc := &plan.procs[index]
+	return proc.needed && plan.mayChange(index) && len(proc.body.sites) > 0
+}
+
+// IsAbsorbed reports whether the late round is expected to leave no call of a procedure.
+func (plan *Plan) IsAbsorbed(index int32) bool { return plan.procs[index].absorbed }
+
+// indexOf gives the procedure that a symbol names, if it names one.
+func (plan *Plan) indexOf(symbol ir.SymbolID) (index int32, ok bool) {
+	s := &plan.module.Symbols[symbol]
+	return s.Index, s.Kind == ir.ProcSymbol
+}
+
+// Settle comes between the rounds. It is told which symbols the bodies can still reach, and which can be
+// reached from elsewhere.
+func (plan *Plan) Settle(needed []bool, isRoot func(ir.SymbolID) bool) {
+	plan.slots = map[int64]bool{}
+	for i, p := range plan.module.Procs {
+		proc := &plan.procs[i]
+		proc.needed = needed[p.Symbol] && proc.body != nil
+		proc.removable = !isRoot(p.Symbol) && plan.graph.AddressUses(p.Symbol) == 0
+		if proc.needed {
+			plan.countSites(proc.body)
 		}
 	}
+	plan.estimateHeat()
+	plan.findAbsorbed()
 	if len(plan.slots) > 0 {
 		plan.weighUses()
 		plan.findTargets()
 		plan.followArguments()
 	}
-	return plan
 }
 
-func (plan *Plan) survey(index int32) {
-	p, f := plan.module.Procs[index], &plan.procs[index]
-	traits := plan.graph.Nodes[index].Traits
-	f.plain = !traits.Has(callgraph.SeesConvention)
-	f.movable = !traits.Has(callgraph.SeesStack|callgraph.CallsSetjmp) && p.CScratch == 0 && len(p.Addressed) == 0
-	for _, e := range plan.graph.Callees(index) {
-		f.hasCalls = true
-		if e.To != index {
-			plan.procs[e.To].callers++
-		} else if e.Kind == callgraph.Call {
-			f.selfCalls++
+func (plan *Plan) countSites(body *Body) {
+	for _, s := range body.sites {
+		call := &body.Values[s.call]
+		symbol := body.Callee(call)
+		if callee, ok := plan.indexOf(symbol); ok {
+			plan.procs[callee].sites++
+		} else if symbol == 0 {
+			plan.slots[slotOf(body.Func, call)] = true
 		}
 	}
-	for i := range p.Stmts {
-		switch s := &p.Stmts[i]; s.Kind {
-		case ir.StmtCCall:
-			f.callsMath = f.callsMath || plan.mathOp(p, &p.Calls[s.Index]) != ir.NoOp
-		case ir.StmtReserve:
-			f.reserved += int32(min(max(1, p.Exprs[s.X].Bits()), mostReserved+1))
-		case ir.StmtCall, ir.StmtJump:
-			call := &p.Calls[s.Index]
-			if callee, _ := plan.callee(p, call); callee == nil {
-				f.indirect++
-				plan.slots[slotOf(p, call)] = true
+}
+
+// eachCallee visits the calls and jumps of a needed procedure that name another.
+func (plan *Plan) eachCallee(caller int32, visit func(s site, callee int32)) {
+	proc := &plan.procs[caller]
+	if !proc.needed {
+		return
+	}
+	for _, s := range proc.body.sites {
+		callee, ok := plan.indexOf(proc.body.Callee(&proc.body.Values[s.call]))
+		if ok && callee != caller {
+			visit(s, callee)
+		}
+	}
+}
+
+// estimateHeat goes top down. A procedure is as hot as its hottest call.
+func (plan *Plan) estimateHeat() {
+	for _, index := range slices.Backward(plan.graph.BottomUp) {
+		proc := &plan.procs[index]
+		proc.heat = max(proc.heat, plan.leastHeat(index))
+		plan.eachCallee(index, func(s site, callee int32) {
+			heat := &plan.procs[callee].heat
+			*heat = max(*heat, min(float32(proc.heat*s.frequency), mostHeat))
+		})
+	}
+}
+
+// leastHeat is what can be said of a procedure without looking at its callers.
+func (plan *Plan) leastHeat(index int32) float32 {
+	switch {
+	case plan.graph.Nodes[index].Recursive:
+		return recursionHeat
+	case !plan.procs[index].removable:
+		return 1
+	}
+	return 0
+}
+
+// findAbsorbed goes bottom up, and lets each procedure absorb its callees for as long as it stays of a
+// moderate size. That copies nothing, since they are then left out.
+func (plan *Plan) findAbsorbed() {
+	sizes := make([]int32, len(plan.procs))
+	depths := make([]int32, len(plan.procs))
+	for _, index := range plan.graph.BottomUp {
+		caller := plan.procs[index].body
+		if !plan.procs[index].needed || !plan.mayChange(index) {
+			continue
+		}
+		sizes[index], depths[index] = caller.size, caller.depth
+		plan.eachCallee(index, func(s site, at int32) {
+			callee, call := &plan.procs[at], &caller.Values[s.call]
+			depth := depthOf(caller.Proc, call.Stmt) + 1 + depths[at]
+			isOnlyUse := callee.removable && callee.sites == 1 && sizes[at] != 0
+			if !isOnlyUse || depth > deepest || !absorbingPays(sizes[index], sizes[at], s.frequency) {
+				return
 			}
-		}
+			if plan.obstacle(index, caller.Func, call, callee.body) == "" {
+				callee.absorbed = true
+				sizes[index] += sizes[at]
+				depths[index] = max(depths[index], depth)
+			}
+		})
 	}
-	weigh(p, f)
-}
-
-// prepareForCallers makes what only a procedure that may be inlined needs.
-func (plan *Plan) prepareForCallers(p *ir.Proc, f *facts) {
-	// In a huge module the fast paths would take more memory than its budget lets callers use.
-	mayBeLeft := f.hasCalls || f.indirect > 0 || f.weight > straightWeight
-	if f.movable && (f.selfCalls > 0 || mayBeLeft && plan.share() > leastShare) {
-		f.fastPaths = plan.findFastPaths(p, f.selfCalls > 0)
-	}
-	if f.selfCalls > 0 {
-		plan.findAccumulation(p, f)
-	}
-}
-
-// callee returns the procedure that a call in p names, or nil.
-func (plan *Plan) callee(p *ir.Proc, call *ir.Call) (*ir.Proc, *facts) {
-	if symbol := &plan.module.Symbols[callgraph.Target(p, call)]; symbol.Kind == ir.ProcSymbol {
-		return plan.module.Procs[symbol.Index], &plan.procs[symbol.Index]
-	}
-	return nil, nil
-}
-
-func (plan *Plan) factsOf(p *ir.Proc) *facts {
-	return &plan.procs[plan.module.Symbols[p.Symbol].Index]
-}
-
-// fits reports whether values can be assigned to the locals of another procedure as they are.
-func fits(from *ir.Proc, values []ir.ExprID, to *ir.Proc, locals []ir.LocalID) bool {
-	if len(values) < len(locals) {
-		return false
-	}
-	for i, local := range locals {
-		if from.Exprs[values[i]].Type.Plain() != to.Locals[local].Type.Plain() {
-			return false
-		}
-	}
-	return true
-}
-
-// returnsFit reports whether every return of callee gives what the results take.
-func returnsFit(callee, caller *ir.Proc, results []ir.LocalID) bool {
-	for i := range callee.Stmts {
-		if s := &callee.Stmts[i]; s.Kind == ir.StmtReturn && !fits(callee, callee.Calls[s.Index].Args, caller, results) {
-			return false
-		}
-	}
-	return true
 }

@@ -1,148 +1,207 @@
 package inline
 
-import "github.com/cmmc/cmmc/internal/ir"
+import (
+	"math"
 
-// A procedure's weight is roughly the number of its instructions.
-const (
-	straightWeight   = 40 // the most that is inlined at a call in no loop
-	inLoopWeight     = 100
-	calledOnceWeight = 400
-	constantBonus    = 40
-	thunkWeight      = 6
-	recursiveWeight  = 200 // what a procedure may reach by taking in copies of itself
-
-	// A procedure may grow by its own weight, plus its share of what a module may.
-	moduleBudget = 100_000
-	mostShare    = 1200
-	leastShare   = 20
-	// Calls that are in no loop may use only one part in this many of the share.
-	straightParts = 6
-
-	deepest      = 12
-	mostReserved = 64 // words that an inlined procedure may add to a frame
-	fewReserved  = 12 // likewise, if the frame could be one of a recursion through others
+	"github.com/cmmc/cmmc/internal/callgraph"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// budget is the weight that a procedure may yet take in.
-type budget struct {
-	left     int32
-	forLoops int32 // the part that only calls in loops may use
+// This file says where a callee may be inlined, and where that pays.
+//
+// Inlining saves time on each call: the call itself, and whatever the arguments let the callee drop (see
+// estimate.go). It costs the growth of the code. A call is inlined if the growth is within an *allowance*,
+// which is in proportion to the saving and to the square root of how often the call runs. The root stands for
+// how little an estimate of frequency can be trusted. In cold code, the allowance is nothing.
+
+// Sizes and savings are in instructions.
+const (
+	callOverhead    = 6   // the call, the return, and the values that are saved around them
+	growthPerSaving = 2.5 // at a call that runs once
+	mostFrequency   = 64  // beyond which a call counts as no hotter
+	mostBonus       = 40  // that arguments can add to the saving
+	largestCallee   = 600
+
+	// A procedure may grow by its own size and this much, in each round.
+	baseBudget = 600
+
+	largestAbsorbed  = 500
+	largestAbsorbing = 3000
+	leastAbsorbed    = 1.0 / 32 // the frequency under which a callee is better kept out of the way
+
+	recursionHeat = 4
+	mostHeat      = 4
+	recursiveSize = 200 // what a procedure may reach by taking in copies of itself
+
+	deepest = 32 // of inlined calls within each other
+
+	// What a callee may add to a frame, in bytes; the second is for one that may be part of a recursion.
+	mostReserved = 128 * ir.WordSize
+	fewReserved  = 12 * ir.WordSize
+)
+
+// allowance is the growth that is worth a saving, at a call of some frequency.
+func allowance(saving, frequency float32) int32 {
+	root := float32(math.Sqrt(float64(min(frequency, mostFrequency))))
+	return int32(min(saving*growthPerSaving*root, largestCallee))
 }
 
-func (plan *Plan) share() int32 {
-	return max(leastShare, min(mostShare, moduleBudget/int32(len(plan.procs))))
+// savingOf is what a call or a jump itself costs.
+func savingOf(f *ssa.Func, call *ssa.Value) float32 {
+	return float32(callOverhead + countArguments(f, call) + int32(len(f.Calls[call.Aux].Results)))
 }
 
-func (plan *Plan) budgetOf(f *facts) budget {
-	share := plan.share()
-	return budget{left: f.weight + share, forLoops: share - max(leastShare, share/straightParts)}
+func absorbingPays(caller, callee int32, frequency float32) bool {
+	return callee <= largestAbsorbed && caller+callee <= largestAbsorbing && frequency >= leastAbsorbed
 }
 
-// weigh sets f.weight. Variables, labels and exits on failure count for nothing, since front ends
-// make many and no instructions that run come of them.
-func weigh(p *ir.Proc, f *facts) {
-	weight := 0
-	for i := range p.Exprs {
-		e := &p.Exprs[i]
-		if e.Kind == ir.ExprLoad || e.Kind == ir.ExprOp && (e.Op != ir.Add || p.Exprs[e.Args[1]].Kind != ir.ExprConst) {
-			weight++
-		}
-	}
-	for i := range p.Stmts {
-		switch s := &p.Stmts[i]; s.Kind {
-		case ir.StmtStore, ir.StmtIf:
-			weight++
-		case ir.StmtPrim:
-			if p.Calls[s.Index].Prim != ir.PrimTouch {
-				weight++
-			}
-		case ir.StmtSwitch:
-			weight += 3 + len(p.Switches[s.Index].Cases)
-		case ir.StmtCall, ir.StmtCCall, ir.StmtJump:
-			if call := &p.Calls[s.Index]; !call.NeverReturns {
-				weight += 3 + len(call.Args)
-			}
-		}
-	}
-	const nodesPerInstruction = 12 // whatever it comes to, all of it has to be copied
-	f.weight = int32(1 + max(weight, (len(p.Stmts)+len(p.Exprs))/nodesPerInstruction))
-}
-
-// allows reports whether callee's statements can stand in the procedure in hand.
-func (in *Inliner) allows(callee *ir.Proc, f *facts) bool {
-	root := &in.active[0]
-	if !f.movable || callee.Checks != root.proc.Checks || callee.Layout != root.proc.Layout && callee.Checks != 0 {
-		return false
-	}
-	// A reserve would make each frame of a recursion larger, and pin the frames of a stack that grows.
-	if f.reserved == 0 || root.facts.selfCalls > 0 || callee.Checks != 0 {
-		return f.reserved == 0
-	}
-	return f.reserved <= fewReserved || f.reserved <= mostReserved && root.facts.callers == 0 && !in.plan.graph.AddressTaken(root.proc.Symbol)
-}
-
-// constantsIn counts the arguments of a call in p that the callee could be simplified by.
-func constantsIn(p *ir.Proc, call *ir.Call) (count int32) {
-	for _, arg := range call.Args {
-		if kind := p.Exprs[arg].Kind; kind == ir.ExprConst || kind == ir.ExprSymbol {
-			count++
-		}
-	}
-	return count
-}
-
-// pays reports whether to inline all of callee at a call that passes it so many constants.
-func (in *Inliner) pays(callee *ir.Proc, f *facts, inLoop bool, constants int32) bool {
-	root := &in.active[0]
-	if f.weight > in.budget.left || len(in.active) > deepest || !in.allows(callee, f) {
-		return false
-	}
-	copies := 0
-	for i := range in.active {
-		if in.active[i].proc == callee {
-			copies++
-		}
-	}
-	if copies > 0 || f.selfCalls > 0 {
-		return callee == root.proc && copies <= f.recursionDepth() && f.selfCalls > 0
-	}
-	often := inLoop || root.facts.selfCalls > 0
+// obstacle says why a body cannot stand in place of a call in f, which is procedure number `caller`, or returns "".
+func (plan *Plan) obstacle(caller int32, f *ssa.Func, call *ssa.Value, callee *Body) string {
+	site, own, other := &f.Calls[call.Aux], f.Proc, callee.Proc
 	switch {
-	case f.callers == 1 && (inLoop || in.plan.module.Symbols[callee.Symbol].Static):
-		return f.weight <= calledOnceWeight
-	case often:
-		return f.weight <= inLoopWeight+constants*constantBonus
+	case callee.immovable != "":
+		return callee.immovable
+	case other.Checks != own.Checks || other.Layout != own.Layout && other.Checks != 0:
+		return "it has other checks than its caller"
+	case call.Op == ssa.Jump && site.NewSp != f.Frame.ReturnAddress:
+		return "the jump passes a frame"
+	case site.Word != 0 && (len(callee.sites) > 0 && !callee.isPartial() || callee.polls):
+		return "the call is marked with a word, which the callee's own calls may look for"
+	case callee.reserved > 0 && plan.graph.Nodes[caller].Traits.Has(callgraph.ShapesFrame):
+		return "it has a reserve, and the caller lays out its own frame"
+	case callee.reserved > plan.roomForReserves(caller):
+		return "its reserve would make the caller's frame too large"
+	case !passesExactly(f, call, other) || !callee.returnsFit(f, call):
+		return "the call does not match its parameters and results"
+	case depthOf(own, call.Stmt)+1+callee.depth > deepest:
+		return "too many inlined calls would lie within each other"
 	}
-	return f.weight <= min(straightWeight, in.budget.left-in.budget.forLoops)
+	return ""
 }
 
-// partialPays reports whether to inline the fast paths of a callee that is not inlined whole. A recursion takes
-// its own base case whatever the budget, since that saves the larger part of its calls.
-func (in *Inliner) partialPays(caller *ir.Proc, call *ir.Call, callee *ir.Proc, f *facts) bool {
-	if f.fastPaths == nil || callee.Checks != in.active[0].proc.Checks || f.fastPaths.leadsToWhole(caller, call) {
-		return false
+// roomForReserves allows for each frame of a recursion, and for a reserve pinning a stack that grows.
+func (plan *Plan) roomForReserves(caller int32) int32 {
+	p := plan.module.Procs[caller]
+	switch {
+	case p.Checks != 0 || plan.graph.Nodes[caller].Recursive:
+		return 0
+	case plan.graph.AddressTaken(p.Symbol):
+		return fewReserved
 	}
-	return callee == in.active[0].proc && f.weight <= recursiveWeight || f.fastPaths.weight <= in.budget.left-in.budget.forLoops
+	return mostReserved
+}
+
+// choice is a body to inline at a call, or else why there is none.
+type choice struct {
+	body   *Body
+	growth int32
+	reason string
+}
+
+// choose decides on a call that names procedure number `index`: all of it, its fast paths, or nothing.
+func (in *Inliner) choose(s site, index int32) choice {
+	callee := in.bodyOf(index)
+	if callee == nil {
+		return choice{reason: in.plan.needsFrame(index)}
+	}
+	whole := in.weighWhole(s, index, callee)
+	call := &in.f.Values[s.call]
+	if whole.body != nil || callee.fastPaths == nil || call.Op != ssa.Call || in.f.Calls[call.Aux].Fallback {
+		return whole
+	}
+	if part := in.weighFastPaths(s, index, callee); part.body != nil {
+		return part
+	}
+	return whole
+}
+
+// bodyOf returns nil for a callee that has none, or whose body may not be complete yet.
+func (in *Inliner) bodyOf(index int32) *Body {
+	nodes := in.plan.graph.Nodes
+	if !in.late && nodes[index].Height >= nodes[in.index].Height {
+		return nil
+	}
+	in.plan.procs[index].published.Wait()
+	return in.plan.procs[index].body
+}
+
+func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
+	f, proc := in.f, &in.plan.procs[index]
+	call := &f.Values[s.call]
+	if reason := in.plan.obstacle(in.index, f, call, callee); reason != "" {
+		return choice{reason: reason}
+	}
+	copies := copiesAround(f.Proc, call.Stmt, callee.Proc.Symbol)
+	switch {
+	case index == in.index && copies < callee.recursionDepth() && s.frequency > 0 && !f.Calls[call.Aux].Fallback:
+		return in.afford(callee, callee.size)
+	case index == in.index || copies > 0:
+		return choice{reason: "it is recursive"}
+	case in.late && proc.absorbed && !s.duplicate:
+		return choice{body: callee}
+	case callee.selfCalls > 0:
+		return choice{reason: "it is recursive"}
+	}
+	// Once all its calls are inlined a callee is left out, and each call earns its share of that.
+	credit := sizeOf(f, call)
+	if in.late && proc.removable && proc.sites > 1 && s.frequency > 0 {
+		credit += min(callee.size, largestAbsorbed) / proc.sites / 2
+	}
+	return in.weigh(s, callee, savingOf(f, call), credit)
+}
+
+// weigh compares the growth with the allowance. The credit is the code that goes.
+func (in *Inliner) weigh(s site, callee *Body, saving float32, credit int32) choice {
+	frequency := float32(s.frequency * in.heat)
+	limit := allowance(saving+mostBonus, frequency) + credit
+	size, bonus := in.estimator.estimate(in.f, &in.f.Values[s.call], callee, limit)
+	growth := size - credit
+	switch {
+	case growth <= allowance(saving+min(bonus, mostBonus), frequency):
+		return in.afford(callee, growth)
+	case frequency == 0:
+		return choice{reason: "the call is cold"}
+	}
+	return choice{reason: "it is too large for how often the call runs"}
+}
+
+// afford refuses what the budget has no room for. Even a callee that adds no code takes time to copy.
+func (in *Inliner) afford(callee *Body, growth int32) choice {
+	const copiesPerInstruction = 8
+	growth = max(growth, callee.size/copiesPerInstruction, 1)
+	if growth > in.budget {
+		return choice{reason: "the caller has grown as much as it may"}
+	}
+	return choice{body: callee, growth: growth}
+}
+
+// weighFastPaths lets a recursion take its own base case whatever the budget, since that saves the larger
+// part of its calls.
+func (in *Inliner) weighFastPaths(s site, index int32, callee *Body) choice {
+	f, fast := in.f, callee.fastPaths
+	call := &f.Values[s.call]
+	// Until the late round, the callee may yet be absorbed whole.
+	if !in.late || in.plan.obstacle(in.index, f, call, fast) != "" || !in.estimator.mayReturn(f, call, fast) {
+		return choice{}
+	}
+	if index == in.index && callee.size <= recursiveSize && s.frequency > 0 {
+		return choice{body: fast}
+	}
+	return in.weigh(s, fast, float32(savingOf(f, call)*fast.share), sizeOf(f, call))
 }
 
 // recursionDepth is how many levels of itself a procedure takes in.
-func (f *facts) recursionDepth() (depth int) {
-	total, level := f.weight, f.weight
-	for ; depth < 3; depth++ {
-		level *= min(f.selfCalls, recursiveWeight)
+func (body *Body) recursionDepth() (depth int) {
+	const mostLevels = 3
+	total, level := body.size, body.size
+	for body.selfCalls > 0 && depth < mostLevels {
+		level *= min(body.selfCalls, recursiveSize)
 		total += level
-		if total > recursiveWeight {
+		if total > recursiveSize {
 			break
 		}
+		depth++
 	}
 	return depth
-}
-
-// guessPays reports whether to test for callee at an indirect call or jump, and inline it. One that
-// makes indirect calls of its own would be followed by as many tests again, so it has to be tiny.
-func (in *Inliner) guessPays(caller *instance, s ir.Stmt, callee *ir.Proc, f *facts, inLoop bool) bool {
-	if f.indirect > 0 && (caller.isTailCall(s) || caller.guessed && f.weight > thunkWeight) {
-		return false
-	}
-	return in.pays(callee, f, inLoop, 0)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // This file estimates where an indirect call goes. Its candidates are the procedures that callers pass
@@ -48,28 +49,26 @@ func shapeOf(n int, typeOf func(i int) ir.Type) (s shape) {
 	return s
 }
 
-// slotOf is the constant offset, if any, at which a call in p loads its target.
-func slotOf(p *ir.Proc, call *ir.Call) int64 {
-	target := &p.Exprs[call.Target]
-	if target.Kind != ir.ExprLoad {
-		return 0
+// slotOf is the constant offset, if any, at which a call in f loads its target.
+func slotOf(f *ssa.Func, call *ssa.Value) int64 {
+	if target := &f.Values[f.Args(call)[0]]; target.Op == ssa.Load {
+		return target.Aux
 	}
-	sum := &p.Exprs[target.Args[0]]
-	if sum.Kind != ir.ExprOp || sum.Op != ir.Add || p.Exprs[sum.Args[1]].Kind != ir.ExprConst {
-		return 0
-	}
-	return int64(p.Exprs[sum.Args[1]].Bits())
+	return 0
+}
+
+func isLocal(e *ir.Expr, id ir.LocalID) bool { return e.Kind == ir.ExprLocal && e.Local() == id }
+
+func (plan *Plan) procedureOf(p *ir.Proc) *procedure {
+	return &plan.procs[plan.module.Symbols[p.Symbol].Index]
 }
 
 // likelyTargets lists the candidates of an indirect call in p that may be worth a test, the likeliest
 // first. It is the inliner's only source of probabilities.
-func (plan *Plan) likelyTargets(p *ir.Proc, call *ir.Call, known []binding) []candidate {
+func (plan *Plan) likelyTargets(p *ir.Proc, call *ir.Call, slot int64) []candidate {
 	target := &p.Exprs[call.Target]
-	if target.Kind == ir.ExprSymbol {
-		return nil
-	}
 	var passed []candidate
-	for _, b := range known {
+	for _, b := range plan.procedureOf(p).given {
 		if isLocal(target, b.local) {
 			passed = append(passed, candidate{target: b.target})
 		}
@@ -78,7 +77,7 @@ func (plan *Plan) likelyTargets(p *ir.Proc, call *ir.Call, known []binding) []ca
 		return plan.rank(passed)
 	}
 	s := shapeOf(len(call.Args), func(i int) ir.Type { return p.Exprs[call.Args[i]].Type })
-	if methods, ok := plan.targets[shape{s.params, slotOf(p, call)}]; ok {
+	if methods, ok := plan.targets[shape{s.params, slot}]; ok {
 		return methods
 	}
 	return plan.targets[s]
@@ -150,7 +149,7 @@ func (plan *Plan) findTargets() {
 	plan.targets = map[shape][]candidate{}
 	listed, inTable := map[member]bool{}, make([]bool, len(m.Symbols))
 	add := func(p *ir.Proc, slot int64) {
-		if p.Style != ir.HighLevel || listed[member{p.Symbol, slot}] {
+		if p.Style != ir.HighLevel || !plan.procedureOf(p).needed || listed[member{p.Symbol, slot}] {
 			return
 		}
 		listed[member{p.Symbol, slot}] = true
@@ -188,13 +187,14 @@ func (plan *Plan) followArguments() {
 	for len(work) > 0 {
 		p := work[len(work)-1]
 		work = work[:len(work)-1]
-		given := plan.factsOf(p).given
+		given := plan.procedureOf(p).given
 		for i := range p.Calls {
 			call := &p.Calls[i]
-			callee, f := plan.callee(p, call)
-			if !passesExactly(p, call, callee) {
+			callee := plan.module.Proc(callgraph.Target(p, call))
+			if callee == nil || len(call.Args) != len(callee.Params) {
 				continue
 			}
+			f := plan.procedureOf(callee)
 			before := len(f.given)
 			f.given = plan.bind(f.given, p, call, given, callee.Params)
 			if len(f.given) > before {

@@ -11,7 +11,7 @@ import (
 func guard(f *ssa.Func, p *point) {
 	poll := p.poll
 	id, stmt := f.Values[poll].Block, f.Values[poll].Stmt
-	cold, rest := f.NewBlock(), splitAt(f, id, slices.Index(f.Blocks[id].Code, poll))
+	cold, rest := f.NewBlock(), f.SplitAt(id, slices.Index(f.Blocks[id].Code, poll))
 	f.AddEdge(id, cold)
 	f.AddEdge(id, rest)
 	f.AddEdge(cold, rest)
@@ -41,15 +41,4 @@ func guard(f *ssa.Func, p *point) {
 	b := &f.Blocks[id]
 	b.Kind, b.Likely, b.Stmt = ssa.If, ir.Unlikely, stmt
 	b.Control = f.Append(id, ssa.Value{Op: ssa.PollDue, Type: ir.I64, Stmt: stmt})
-}
-
-// splitAt takes value number `at` out of a block, and moves all that follows it to a new one. It leaves
-// no edge between the two.
-func splitAt(f *ssa.Func, id ssa.BlockID, at int) ssa.BlockID {
-	rest := f.SplitEnd(id)
-	f.RemoveEdge(id, rest)
-	b := &f.Blocks[id]
-	f.MoveCode(b.Code[at+1:], rest)
-	b.Code = b.Code[:at]
-	return rest
 }

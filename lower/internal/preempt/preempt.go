@@ -128,7 +128,7 @@ func splitBulkMoves(f *ssa.Func) {
 
 func splitBulkMove(f *ssa.Func, id ssa.BlockID, at int) {
 	move := f.Values[f.Blocks[id].Code[at]]
-	rest := splitAt(f, id, at)
+	rest := f.SplitAt(id, at)
 	body, latch := f.NewBlock(), f.NewBlock()
 	for _, edge := range [...][2]ssa.BlockID{{id, body}, {body, latch}, {body, rest}, {latch, body}} {
 		f.AddEdge(edge[0], edge[1])

@@ -1,0 +1,115 @@
+package inline
+
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/grow"
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/ssa"
+)
+
+// Each value names a statement of its procedure, for backtraces, listings and remarks. So a procedure that
+// inlines gets a copy of its ir.Proc, with a *stub* for each statement of a callee that has left any code.
+// A stub has the statement's position, the inlined call that it came through, and as its Index the number
+// that the statement has in its own procedure.
+
+// origins makes the stubs for one callee after another.
+type origins struct {
+	f     *ssa.Func
+	owned *ir.Proc // the copy, once there is one
+
+	callee  *ir.Proc
+	call    int32   // counted from 1 in Inlined: the one that is being inlined
+	stubs   []int32 // by statement of the callee, from NoStmt on; or 0
+	inlined []int32 // by inlined call of the callee, from 1; or 0
+}
+
+// begin turns to a callee that is inlined at a statement.
+func (o *origins) begin(f *ssa.Func, callee *ir.Proc, stmt int32) {
+	if f.Proc != o.owned {
+		own := *f.Proc
+		own.Stmts, own.Inlined = slices.Clip(own.Stmts), slices.Clip(own.Inlined)
+		f.Proc, o.owned = &own, &own
+	}
+	p, call := o.owned, ir.InlinedCall{Callee: callee.Symbol, Pos: f.Proc.Pos}
+	if stmt != ssa.NoStmt {
+		call.Pos, call.Parent = p.Stmts[stmt].Pos, p.Stmts[stmt].Inlined
+	}
+	p.Inlined = append(p.Inlined, call)
+	o.f, o.callee, o.call = f, callee, int32(len(p.Inlined))
+	o.stubs = grow.Cleared(o.stubs, len(callee.Stmts)+1)
+	o.inlined = grow.Cleared(o.inlined, len(callee.Inlined)+1)
+}
+
+// stubOf gives the stub for a statement of the callee.
+func (o *origins) stubOf(stmt int32) int32 {
+	known := &o.stubs[stmt-ssa.NoStmt]
+	if *known != 0 {
+		return *known
+	}
+	stub := ir.Stmt{Pos: o.callee.Pos, Index: stmt, Inlined: o.call}
+	if stmt != ssa.NoStmt {
+		s := &o.callee.Stmts[stmt]
+		stub.Pos, stub.Inlined = s.Pos, o.copyCall(s.Inlined)
+		if s.Inlined != 0 {
+			stub.Index = s.Index
+		}
+	}
+	*known = int32(len(o.owned.Stmts))
+	o.owned.Stmts = append(o.owned.Stmts, stub)
+	return *known
+}
+
+func (o *origins) copyCall(inlined int32) int32 {
+	if inlined == 0 {
+		return o.call
+	}
+	if o.inlined[inlined] == 0 {
+		call := o.callee.Inlined[inlined-1]
+		call.Parent = o.copyCall(call.Parent)
+		o.owned.Inlined = append(o.owned.Inlined, call)
+		o.inlined[inlined] = int32(len(o.owned.Inlined))
+	}
+	return o.inlined[inlined]
+}
+
+// depthOf counts the inlined calls that a statement came through.
+func depthOf(p *ir.Proc, stmt int32) int32 {
+	if stmt == ssa.NoStmt {
+		return 0
+	}
+	return depthOfCall(p, p.Stmts[stmt].Inlined)
+}
+
+func depthOfCall(p *ir.Proc, inlined int32) (depth int32) {
+	for ; inlined != 0; inlined = p.Inlined[inlined-1].Parent {
+		depth++
+	}
+	return depth
+}
+
+// copiesAround counts those of them that are of one callee.
+func copiesAround(p *ir.Proc, stmt int32, callee ir.SymbolID) (copies int) {
+	if stmt == ssa.NoStmt {
+		return 0
+	}
+	for inlined := p.Stmts[stmt].Inlined; inlined != 0; inlined = p.Inlined[inlined-1].Parent {
+		if p.Inlined[inlined-1].Callee == callee {
+			copies++
+		}
+	}
+	return copies
+}
+
+// sourceOf finds the call or the jump that a value of f was made from, and its procedure.
+func sourceOf(f *ssa.Func, v *ssa.Value) (p *ir.Proc, call *ir.Call, ok bool) {
+	p, stmt := f.Proc, v.Stmt
+	if stmt != ssa.NoStmt && p.Stmts[stmt].Inlined != 0 {
+		stub := &p.Stmts[stmt]
+		p, stmt = f.Module.Proc(p.Inlined[stub.Inlined-1].Callee), stub.Index
+	}
+	if stmt == ssa.NoStmt || p.Stmts[stmt].Kind != ir.StmtCall && p.Stmts[stmt].Kind != ir.StmtJump {
+		return nil, nil, false
+	}
+	return p, &p.Calls[p.Stmts[stmt].Index], true
+}
