@@ -78,11 +78,11 @@ func partOf(dir string) string {
 // eachGoFile visits the module's Go files.
 func eachGoFile(t *testing.T, mode parser.Mode, visit func(name string, file *ast.File, positions *token.FileSet)) {
 	testenv.AnyHost(t)
-	testenv.Check(t, filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
+	testenv.Check(t, filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case name == "bench" || path.Base(name) == "testdata" || name == ".git":
+		case entry.IsDir() && (name == "bench" || name == ".git" || entry.Name() == "testdata"):
 			return fs.SkipDir
 		case path.Ext(name) != ".go":
 			return nil
