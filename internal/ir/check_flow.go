@@ -59,7 +59,8 @@ func (c *checker) checkAddressed() bool {
 		if !p.GoesToAddress(s) {
 			continue
 		}
-		switch edges += len(p.Addressed); {
+		edges += len(p.Addressed)
+		switch {
 		case edges == 0:
 			c.errorf(s.Pos, "'goto *' can only go to a label of '%s', and none has its address taken", c.name(p))
 			return false

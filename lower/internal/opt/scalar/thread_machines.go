@@ -157,8 +157,10 @@ func (m *stateMachine) follow(f *ssa.Func, l *ssa.Loop, t *transition) (size int
 		if k, ok := m.evaluate(f, b.Control, t.next, 2); ok && restarted {
 			at = b.SuccessorFor(k)
 			length, size, t.to = len(m.path), total, at
-		} else if at = onlySuccessorIn(f, l, b); length > 0 {
+		} else if length > 0 {
 			break
+		} else {
+			at = onlySuccessorIn(f, l, b)
 		}
 	}
 	m.path = m.path[:length]

@@ -144,7 +144,8 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *
 func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 	r.extension = 0
 	if int(max(o.Analyses.Uses().Demand[r.Phi], o.Analyses.Uses().Demand[r.Next])) > r.width.Bits() {
-		if r.extension = c.extensionOf(r, r.Next, 8); r.extension == 0 {
+		r.extension = c.extensionOf(r, r.Next, 8)
+		if r.extension == 0 {
 			c.fail()
 		}
 	}

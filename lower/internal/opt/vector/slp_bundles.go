@@ -147,12 +147,14 @@ func (p *slpVectoriser) grow(g group, depth int) int {
 	if first >= 0 && depth < maxPackDepth && len(p.bundles) < maxBundles {
 		switch v := &p.f.Values[g.ids[0]]; {
 		case v.Op == ssa.Load && p.canLoad(&g, first):
-			if b.kind, b.cost = loaded, 1; g.lane.IsFloat() && p.f.Blocks[p.home].Loop == 0 {
+			b.kind, b.cost = loaded, 1
+			if g.lane.IsFloat() && p.f.Blocks[p.home].Loop == 0 {
 				b.cost++ // it is slow if a caller has just stored the fields one by one
 			}
 			return p.addBundle(b)
 		case v.Op == ssa.Load && g.count == 2 && g.lane.Size() == 8:
-			if g.ids[0], g.ids[1] = g.ids[1], g.ids[0]; p.canLoad(&g, first) {
+			g.ids[0], g.ids[1] = g.ids[1], g.ids[0]
+			if p.canLoad(&g, first) {
 				b.operands = []int{p.grow(g, depth)}
 			}
 		case v.Op == ssa.Phi && g.lane.IsFloat() && last < p.phis:
