@@ -192,7 +192,7 @@ func (s selector) flagsFor(c mach.Comparison) flagSetter {
 	case c.Op == ir.MulOverflows:
 		f = s.productFits(&c, 0)
 	case and != nil:
-		f = s.testBits(and, min(and.Type, c.Type))
+		f = s.testBits(and, ir.Narrower(and.Type, c.Type))
 	default:
 		f = s.compare(&c)
 	}

@@ -49,7 +49,7 @@ func (f *ProcBuilder) Allocate(objects ...HeapObject) {
 	}
 	for n, o := range objects {
 		for i, word := range f.objects[first+n].words {
-			f.Store(max(word.Type(), I64), o.Pointer, int64(i)*WordSize-o.Tag, word)
+			f.Store(word.Type().AtLeast(I64), o.Pointer, int64(i)*WordSize-o.Tag, word)
 		}
 	}
 }

@@ -148,7 +148,7 @@ func (c *checker) unify(e *Expr, float bool) Type {
 			common = x.Type
 		case !compatible(common, x.Type):
 			c.errorf(e.Pos, "the operands of %s have different types, %s and %s%s", e.operator(), common, x.Type,
-				conversionHint(min(common, x.Type), max(common, x.Type)))
+				conversionHint(promotion(common, x.Type)))
 			return Void
 		case common != x.Type:
 			common = I64
@@ -204,6 +204,15 @@ func (e *Expr) operator() string {
 }
 
 // conversionHint ends a message about a value of type from where to is needed.
+// promotion says which of two types is better converted to the other: an integer to a float, or else
+// the narrower to the wider.
+func promotion(t, u Type) (from, to Type) {
+	if t.IsFloat() && !u.IsFloat() || t.IsFloat() == u.IsFloat() && t.WiderThan(u) {
+		return u, t
+	}
+	return t, u
+}
+
 func conversionHint(from, to Type) string {
 	op := Lobits
 	switch {

@@ -96,7 +96,7 @@ func (c *checker) validateHeader(p *Proc) {
 func (p *Proc) matchesExport() bool {
 	x := p.Export
 	passed := x.passed()
-	return x.Result.Type <= F64 && x.Result.Hint <= HintSigned && (x.Result.Struct == nil || x.Result.Type == Void) &&
+	return (x.Result.Type == Void || x.Result.Type.Valid()) && x.Result.Hint <= HintSigned && (x.Result.Struct == nil || x.Result.Type == Void) &&
 		slices.EqualFunc(passed, p.Params, func(t CType, id LocalID) bool {
 			if t.Struct != nil {
 				return t.Type == Void && ValidStruct(t.Struct) && p.Locals[id].Type == I64

@@ -226,7 +226,7 @@ var primsByName = sync.OnceValue(func() map[string]Primitive {
 	byName["read_barrier"] = Primitive{Prim: PrimFence, Order: Acquire}
 	byName["write_barrier"] = Primitive{Prim: PrimFence, Order: Release}
 	for prim := range NumPrims {
-		for t := Void; t <= F64; t++ {
+		for t := range NumScalars {
 			for _, order := range anyOrder {
 				if p := (Primitive{prim, t, order}); p.Valid() {
 					byName[p.String()] = p

@@ -122,6 +122,37 @@ func (t Type) IsFloatOrVector() bool { return t.IsFloat() || t.IsVector() }
 // IsNarrow reports whether t is I8 or I16, on which machines have few operations.
 func (t Type) IsNarrow() bool { return t == I8 || t == I16 }
 
+// IsSubword reports whether t is an integer type that is narrower than a word.
+func (t Type) IsSubword() bool { return t.IsNarrow() || t == I32 }
+
+// NarrowerThan reports whether t has fewer bytes than u.
+func (t Type) NarrowerThan(u Type) bool { return t.Size() < u.Size() }
+
+// WiderThan reports whether t has more bytes than u.
+func (t Type) WiderThan(u Type) bool { return t.Size() > u.Size() }
+
+// Narrower is the one of two types that has fewer bytes, or else t.
+func Narrower(t, u Type) Type {
+	if u.NarrowerThan(t) {
+		return u
+	}
+	return t
+}
+
+// Wider is the one of two types that has more bytes, or else t.
+func Wider(t, u Type) Type {
+	if u.WiderThan(t) {
+		return u
+	}
+	return t
+}
+
+// Doubled is the scalar type of the same kind as t and twice its width, or Void if there is none.
+func (t Type) Doubled() Type { return [NumScalars]Type{I8: I16, I16: I32, I32: I64, F32: F64}[t] }
+
+// Halved is the scalar type of the same kind as t and half its width, or Void if there is none.
+func (t Type) Halved() Type { return [NumScalars]Type{I16: I8, I32: I16, I64: I32, F64: F32}[t] }
+
 // AtLeast is the integer type least if t is a narrower one, and otherwise t.
 func (t Type) AtLeast(least Type) Type {
 	if t.Kind() == FloatLanes || t.Size() >= least.Size() {

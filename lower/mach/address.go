@@ -131,7 +131,7 @@ func (s *Selector) stepOf(id ssa.ID, t ir.Type) (next ssa.ID, k int64) {
 		done = s.F.Dominates(step.Block, s.blockID)
 	}
 	k, _ = s.Int(step.Args[1], t)
-	if !done || step.Type < t || k != int64(int8(k)) {
+	if !done || step.Type.NarrowerThan(t) || k != int64(int8(k)) {
 		return 0, 0
 	}
 	return state.step, k

@@ -37,6 +37,17 @@ func (f *Func) ConstOperand(id ID, op ir.Op, t ir.Type) (x ID, k uint64, ok bool
 	return v.Args[0], k, ok
 }
 
+// OtherOf is the one of x and y that is not `known`, or 0 if neither is that.
+func OtherOf(x, y, known ID) ID {
+	switch known {
+	case x:
+		return y
+	case y:
+		return x
+	}
+	return 0
+}
+
 // SamePlace reports whether two accesses have the same address operand, offset and type.
 func (v *Value) SamePlace(other *Value) bool {
 	return v.Address() == other.Address() && v.Aux == other.Aux && v.From == other.From && v.Base == other.Base

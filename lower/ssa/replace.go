@@ -37,7 +37,7 @@ func (f *Func) SetAddress(access, address ID) {
 // ReplaceLoad makes a load into what it would read after a store of a value.
 func (f *Func) ReplaceLoad(id, stored ID) {
 	f.Replace(id, stored)
-	if t := f.Values[id].From; t < ir.I64 {
+	if t := f.Values[id].From; t.IsSubword() {
 		mask := f.Int(t.Mask())
 		v := &f.Values[id]
 		v.Op, v.Type, v.From, v.Args[1], v.Aux = ir.And, ir.I64, ir.Void, mask, 0

@@ -122,8 +122,8 @@ func (d *debugSection) endChildren(entry, children int64) {
 type infoWriter struct {
 	*debugSection
 	object  *object.Object
-	types   [ir.F64 + 1]int64 // where each entry is
-	callees []int64           // by symbol
+	types   [ir.NumScalars]int64 // where each entry is
+	callees []int64              // by symbol
 }
 
 func (d *debugSection) writeInfo(o *object.Object) {
@@ -159,7 +159,7 @@ func mainFile(o *object.Object) string {
 }
 
 func (w *infoWriter) writeTypes() {
-	for t := ir.I8; t <= ir.F64; t++ {
+	for _, t := range ir.ValueTypes {
 		encoding := byte(encodingSigned)
 		if t.IsFloat() {
 			encoding = encodingFloat

@@ -1,7 +1,6 @@
 package stored
 
 import (
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
 )
@@ -59,7 +58,7 @@ func validProc(o *object.Object, p *object.Proc) bool {
 		}
 	}
 	for _, l := range p.Locals {
-		if l.Type == ir.Void || l.Type > ir.F64 {
+		if !l.Type.Valid() {
 			return false
 		}
 	}

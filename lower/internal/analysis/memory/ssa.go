@@ -82,7 +82,7 @@ func (m *SSA) surveyBlock(b *ssa.Block) {
 	values := m.f.Values
 	for _, id := range b.Code {
 		switch v := &values[id]; {
-		case v.Op < ssa.ToWord:
+		case v.Op.IsLanguageOp(): // the commonest case
 		case v.Op == ssa.ToWord:
 			m.holdsPointers = true
 		case v.Op == ssa.Store:

@@ -118,6 +118,7 @@ const (
 	writes
 	mayHit
 	clobbers
+	numEffects
 )
 
 func (p *globalPromoter) effectOn(cell, v *ssa.Value) effect {
@@ -145,7 +146,7 @@ func (p *globalPromoter) effectOn(cell, v *ssa.Value) effect {
 // gainFrom weighs the waits that a copy of a cell would save against the tests and loads that it needs.
 func (p *globalPromoter) gainFrom(l *loops.Loop, cell *ssa.Value) float32 {
 	f := p.Func
-	var often [clobbers + 1]float32
+	var often [numEffects]float32
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
 		for _, value := range b.Code {

@@ -75,7 +75,7 @@ func skipBits(f *ssa.Func, l *loops.Loop, word ssa.ID, entry int) (skipped ssa.I
 	step := f.Values[next]
 	goesOn, ok := ranges.IntervalOf(f, b.Control, l.ExitOf(f, b) == 1)
 	t := step.Type
-	if !ok || goesOn.Width < t || step.Op != ir.ShrL && step.Op != ir.And {
+	if !ok || goesOn.Width.NarrowerThan(t) || step.Op != ir.ShrL && step.Op != ir.And {
 		return 0, false
 	}
 	op := func(op ir.Op, x, y ssa.ID) ssa.ID { return f.Emit(l.Preheader, op, t, x, y) }
@@ -109,7 +109,7 @@ func clearsLowestBit(f *ssa.Func, v *ssa.Value, x ssa.ID) bool {
 	if v.Op != ir.And || !slices.Contains(v.Args[:2], x) {
 		return false
 	}
-	from, k, ok := f.ConstOperand(v.Args[0]^v.Args[1]^x, ir.Add, v.Type)
+	from, k, ok := f.ConstOperand(ssa.OtherOf(v.Args[0], v.Args[1], x), ir.Add, v.Type)
 	return ok && from == x && k&v.Type.Mask() == v.Type.Mask()
 }
 

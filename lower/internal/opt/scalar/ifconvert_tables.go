@@ -93,7 +93,7 @@ func lookUp(f *ssa.Func, b ssa.BlockID, index, phi ssa.ID, rows []int) ssa.ID {
 	}
 	t := ir.I8
 	for all > t.Mask() {
-		t++
+		t = t.Doubled()
 	}
 	var data []byte
 	for _, at := range rows {

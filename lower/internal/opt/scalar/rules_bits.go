@@ -175,9 +175,9 @@ func (s *simplifier) rotation(t ir.Type, left, right ssa.ID) ssa.ID {
 	leftType, rightType := s.f.Values[left].Type, s.f.Values[right].Type
 	x, n, ok := s.f.ConstOperand(left, ir.Shl, leftType)
 	y, m, alsoOK := s.f.ConstOperand(right, ir.ShrL, rightType)
-	t = min(t, leftType)
+	t = ir.Narrower(t, leftType)
 	if !ok || !alsoOK || n+m != uint64(t.Bits()) || n*m == 0 || s.lowBits(x, t.Bits()) != s.lowBits(y, t.Bits()) ||
-		rightType < t || rightType > t && s.values[y].May > t.Mask() {
+		rightType.NarrowerThan(t) || rightType.WiderThan(t) && s.values[y].May > t.Mask() {
 		return 0
 	}
 	return s.withConst(ir.RotR, t, x, m)
@@ -263,7 +263,7 @@ func (s *simplifier) shiftBack(first, second ir.Op, t ir.Type, x ssa.ID, n uint6
 	case s.values[x].MagnitudeBits()+int(n) < t.Bits():
 		return s.truncate(t, x)
 	}
-	for from := ir.I8; from < t; from++ {
+	for from := ir.I8; from.NarrowerThan(t); from = from.Doubled() {
 		if from.Bits() == t.Bits()-int(n) {
 			return s.signExtend(t, from, x)
 		}
@@ -273,11 +273,11 @@ func (s *simplifier) shiftBack(first, second ir.Op, t ir.Type, x ssa.ID, n uint6
 
 func (s *simplifier) extend(t, from ir.Type, a ssa.ID) ssa.ID {
 	switch v := &s.f.Values[a]; {
-	case s.values[a].Fits(from) || from >= t:
+	case s.values[a].Fits(from) || !from.NarrowerThan(t):
 		return s.truncate(t, a)
 	case s.values[a].May>>(from.Bits()-1)&1 == 0:
 		return s.truncate(from, a)
-	case v.Op == ir.Sx && v.From < from && v.Type >= from:
+	case v.Op == ir.Sx && v.From.NarrowerThan(from) && !v.Type.NarrowerThan(from):
 		return s.signExtend(t, v.From, v.Args[0])
 	}
 	return 0

@@ -46,11 +46,11 @@ func (s *simplifier) widerLoad(t ir.Type, a, b ssa.ID) ssa.ID {
 func (s *simplifier) gather(p *pieces, t ir.Type, id ssa.ID, depth int) bool {
 	v, shift := &s.f.Values[id], uint64(0)
 	if v.Op == ir.Or && depth < len(p.list) {
-		t = min(t, v.Type)
+		t = ir.Narrower(t, v.Type)
 		return s.gather(p, t, v.Args[1], depth+1) && s.gather(p, t, v.Args[0], depth+1)
 	}
 	if x, n, ok := s.f.ConstOperand(id, ir.Shl, v.Type); ok {
-		t, id, v, shift = min(t, v.Type), x, &s.f.Values[x], n
+		t, id, v, shift = ir.Narrower(t, v.Type), x, &s.f.Values[x], n
 	}
 	if v.Op != ssa.Load || int(shift)+v.From.Bits() > t.Bits() || shift%8 != 0 || p.count == len(p.list) || s.values[id].state != s.memory.state || !s.usedOnce(id) ||
 		p.count > 0 && (v.Address() != p.first.Address() || v.Base != p.first.Base) {

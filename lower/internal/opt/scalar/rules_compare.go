@@ -62,7 +62,7 @@ func (s *simplifier) compareWithConst(op ir.Op, t ir.Type, a ssa.ID, k uint64) s
 		return s.compare(ir.Ne, t, a, s.int(0))
 	}
 	v := &s.f.Values[a]
-	if v.Type >= t && s.choosesConstants(a, 2) {
+	if !v.Type.NarrowerThan(t) && s.choosesConstants(a, 2) {
 		cond, yes, no, bound := v.Args[0], v.Args[1], v.Args[2], s.int(k)
 		if v.Op == ir.Add {
 			yes, no = s.constant(v.Type, uint64(s.f.Values[yes].Aux)+1), yes
@@ -84,7 +84,7 @@ func (s *simplifier) compareWithConst(op ir.Op, t ir.Type, a ssa.ID, k uint64) s
 	if k != 0 && ranges.IsPowerOfTwo(k) && s.values[a].May == k {
 		return s.compare(op.Negated(), t, a, s.int(0))
 	}
-	if v.Type < t || !v.Op.IsLanguageOp() || !s.usedOnce(a) {
+	if v.Type.NarrowerThan(t) || !v.Op.IsLanguageOp() || !s.usedOnce(a) {
 		return 0
 	}
 	inner, isConst := s.f.ConstBits(v.Args[1])

@@ -31,7 +31,7 @@ func partOf(f *ssa.Func, id ssa.ID) part {
 	return p
 }
 
-func isNarrowStore(v *ssa.Value) bool { return v.Op == ssa.Store && v.From < ir.I64 }
+func isNarrowStore(v *ssa.Value) bool { return v.Op == ssa.Store && v.From.IsSubword() }
 
 // MergeStores makes one store of a few narrow ones in a row that write constants, or the bytes of one
 // value in either order.

@@ -206,9 +206,4 @@ func transportOf(bytes int) ir.Type {
 }
 
 // integerLike is the integer type as wide as t.
-func integerLike(t ir.Type) ir.Type {
-	if t.IsFloatOrVector() {
-		return t - ir.F32 + ir.I32
-	}
-	return t
-}
+func integerLike(t ir.Type) ir.Type { return ir.IntegerOfSize(t.Size()) }

@@ -48,6 +48,10 @@ func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ss
 	return c.binary(ssa.LaneOr, lane, x, y), !negated
 }
 
+var floatComparisons = [...]ssa.LaneOp{
+	ir.FEq: ssa.LaneEqual, ir.FNe: ssa.LaneEqual, ir.FGt: ssa.LaneGreater, ir.FGe: ssa.LaneAtLeast,
+}
+
 func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	op, x, y, at := test.Op, test.Args[0], test.Args[1], test.From
 	var by ssa.LaneOp
@@ -58,7 +62,7 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 		if op == ir.FLt || op == ir.FLe {
 			op, x, y = op.Swapped(), y, x
 		}
-		by, negated = [...]ssa.LaneOp{ir.FEq: ssa.LaneEqual, ssa.LaneEqual, ir.FGt: ssa.LaneGreater, ssa.LaneAtLeast}[op], op == ir.FNe
+		by, negated = floatComparisons[op], op == ir.FNe
 	case op == ir.Eq || op == ir.Ne:
 		at, _ = c.laneToCompare(op, at, x, y)
 		by, negated = ssa.LaneEqual, op == ir.Ne
@@ -81,8 +85,8 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 // for large ones, as they do in a test for a range.
 func (c *laneTranslator) laneToCompare(op ir.Op, t ir.Type, x, y ssa.ID) (lane ir.Type, signed bool) {
 	lane, signed = c.laneToOrder(op.IsSignedComparison(), t, x, y)
-	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane-1
-	if !op.IsSignedComparison() && narrow >= max(c.natural(x), c.natural(y), c.fullLane()) && fitsUnsigned(limit, narrow) &&
+	known, limit, narrow := c.rangeOf(x, t), c.rangeOf(y, t), lane.Halved()
+	if !op.IsSignedComparison() && !narrow.NarrowerThan(ir.Wider(c.leastLane(x), c.leastLane(y))) && fitsUnsigned(limit, narrow) &&
 		known.High <= int64(narrow.Mask()) && known.Low >= limit.High-int64(narrow.Mask()) {
 		return narrow, false
 	}
@@ -94,10 +98,11 @@ func (c *laneTranslator) laneToCompare(op ir.Op, t ir.Type, x, y ssa.ID) (lane i
 func (c *laneTranslator) laneToOrder(signed bool, t ir.Type, values ...ssa.ID) (ir.Type, bool) {
 	lane, known := c.fullLane(), ranges.Nothing
 	for _, id := range values {
-		lane, known = max(lane, c.natural(id)), known.Union(c.rangeOf(id, t))
+		lane, known = ir.Wider(lane, c.natural(id)), known.Union(c.rangeOf(id, t))
 	}
-	for lane = min(lane, t); lane < t && widening(known, lane) == 0; {
-		lane++
+	lane = ir.Narrower(lane, t)
+	for lane.NarrowerThan(t) && widening(known, lane) == 0 {
+		lane = lane.Doubled()
 	}
 	if lane == ir.I64 && known.Fits(ir.I32) && !c.has(ssa.LaneGreater, lane) {
 		lane = ir.I32
@@ -113,14 +118,15 @@ type extremum struct {
 }
 
 func (e extremum) laneOp(signed bool) ssa.LaneOp {
-	op := ssa.LaneMinU
-	if signed {
-		op = ssa.LaneMin
+	switch {
+	case e.isMax && signed:
+		return ssa.LaneMax
+	case e.isMax:
+		return ssa.LaneMaxU
+	case signed:
+		return ssa.LaneMin
 	}
-	if e.isMax {
-		op++
-	}
-	return op
+	return ssa.LaneMinU
 }
 
 func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
@@ -163,9 +169,9 @@ func magnitudeOf(f *ssa.Func, v ssa.Value) (x ssa.ID, t ir.Type, ok bool) {
 	x, t = test.Args[0], test.From
 	negation, difference := &f.Values[negative], &f.Values[x]
 	negates := negation.Op == ir.Neg && negation.Args[0] == x || negation.Op == ir.Sub && difference.Op == ir.Sub &&
-		difference.Type >= t && negation.Args == [3]ssa.ID{difference.Args[1], difference.Args[0]}
+		!difference.Type.NarrowerThan(t) && negation.Args == [3]ssa.ID{difference.Args[1], difference.Args[0]}
 	return x, t, isConst && (k == 0 || t.Signed(k) == -1 && (test.Op == ir.Gt || test.Op == ir.Le)) &&
-		positive == x && negates && negation.Type >= t
+		positive == x && negates && !negation.Type.NarrowerThan(t)
 }
 
 func (c *laneTranslator) choiceRange(id ssa.ID, t ir.Type) ranges.Bounds {
@@ -192,27 +198,28 @@ func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	known := c.rangeOf(x, ir.I32)
 	low, high = max(low, min(known.Low, 0)), min(high, max(known.High, 0))
 	if x != id && low <= high && ranges.Between(low, high).Fits(ir.I16) &&
-		c.fullLane() <= ir.I16 && lane <= ir.I32 && (c.natural(x) > ir.I8 || widening(known, ir.I8) == 0) {
+		c.fullLane().IsNarrow() && lane.IsSubword() && (c.natural(x) != ir.I8 || widening(known, ir.I8) == 0) {
 		c.replaced[v.Args[0]] = true
 		return c.clamp(x, low, high, lane, part)
 	}
-	if e, ok := extremumOf(c.f, v); ok && lane <= e.t {
+	if e, ok := extremumOf(c.f, v); ok && !lane.WiderThan(e.t) {
 		at, signed := c.laneToOrder(e.isSigned, e.t, e.x, e.y)
-		if at > lane && at <= v.Type {
+		if at.WiderThan(lane) && !at.WiderThan(v.Type) {
 			return c.viaWider(id, at, lane, part)
 		}
-		if at <= lane {
+		if !at.WiderThan(lane) {
 			c.replaced[v.Args[0]] = true
-			return c.binary(e.laneOp(signed || at < lane && e.isSigned), lane, c.vector(e.x, lane, part), c.vector(e.y, lane, part))
+			return c.binary(e.laneOp(signed || at.NarrowerThan(lane) && e.isSigned), lane, c.vector(e.x, lane, part), c.vector(e.y, lane, part))
 		}
 	}
-	if x, t, ok := magnitudeOf(c.f, v); ok && lane <= t {
+	if x, t, ok := magnitudeOf(c.f, v); ok && !lane.WiderThan(t) {
 		if magnitude := c.magnitude(x, t, lane, part); magnitude != 0 {
 			c.replaced[v.Args[0]], c.replaced[v.Args[1]], c.replaced[v.Args[2]] = true, true, true
 			return magnitude
 		}
 	}
-	if wide := min(max(c.natural(v.Args[1]), c.natural(v.Args[2])), c.natural(v.Args[0]), v.Type); wide > lane {
+	arms := ir.Wider(c.natural(v.Args[1]), c.natural(v.Args[2]))
+	if wide := ir.Narrower(ir.Narrower(arms, c.natural(v.Args[0])), v.Type); wide.WiderThan(lane) {
 		return c.viaWider(id, wide, lane, part)
 	}
 	return c.blendBy(v, lane, part)
@@ -274,7 +281,7 @@ func (c *laneTranslator) magnitude(id ssa.ID, t, lane ir.Type, part int) ssa.ID 
 	switch {
 	case c.rangeOf(id, t).Fits(lane):
 		return c.unary(ssa.LaneAbs, lane, c.vector(id, lane, part), 0)
-	case v.Op == ir.Sub && v.Type >= t && fitsUnsigned(c.rangeOf(v.Args[0], t).Union(c.rangeOf(v.Args[1], t)), lane):
+	case v.Op == ir.Sub && !v.Type.NarrowerThan(t) && fitsUnsigned(c.rangeOf(v.Args[0], t).Union(c.rangeOf(v.Args[1], t)), lane):
 		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
 		return c.binary(ssa.LaneSub, lane, c.binary(ssa.LaneMaxU, lane, x, y), c.binary(ssa.LaneMinU, lane, x, y))
 	}
@@ -309,11 +316,13 @@ func (c *laneTranslator) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
 		yes, no = no, yes
 	}
 	// Where one arm only adds to the other, it is cheaper to choose what is added.
+	masks := [...]ssa.LaneOp{ssa.LaneAnd, ssa.LaneAndNot}
 	for side, arm := range [...]ssa.ID{yes, no} {
-		sum, other := c.f.Values[arm], yes^no^arm
-		if (sum.Op == ir.Add || sum.Op == ir.Sub || sum.Op == ir.Xor || sum.Op == ir.Or) && sum.Args[0] == other && sum.Type >= lane {
+		sum, other := c.f.Values[arm], ssa.OtherOf(yes, no, arm)
+		ignoresZero := sum.Op == ir.Add || sum.Op == ir.Sub || sum.Op == ir.Xor || sum.Op == ir.Or
+		if ignoresZero && sum.Args[0] == other && !sum.Type.NarrowerThan(lane) {
 			c.replaced[arm] = true
-			term := c.binary(ssa.LaneAnd+ssa.LaneOp(side), lane, mask, c.vector(sum.Args[1], lane, part))
+			term := c.binary(masks[side], lane, mask, c.vector(sum.Args[1], lane, part))
 			return c.binary(laneOps[sum.Op], lane, c.vector(other, lane, part), term)
 		}
 	}

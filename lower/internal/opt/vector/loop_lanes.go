@@ -105,12 +105,12 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	if known.Low == known.High {
 		return c.repeated(lane, uint64(known.Low))
 	}
-	for narrow := max(c.natural(id), c.fullLane()); narrow < lane; narrow++ {
+	for narrow := c.leastLane(id); narrow.NarrowerThan(lane); narrow = narrow.Doubled() {
 		if widen := widening(known, narrow); widen != 0 {
 			return c.resized(c.source(id, narrow), narrow, lane, part, widen, ranges.Anything)
 		}
 	}
-	if own < lane {
+	if own.NarrowerThan(lane) {
 		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
 	}
 	return c.integerOperation(id, lane, part)
@@ -143,10 +143,10 @@ func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ssa
 	switch {
 	case from == to:
 		return x(part)
-	case from < to:
-		return c.unary(widen, to-1, c.resized(x, from, to-1, part/2, widen, known), part%2)
+	case from.NarrowerThan(to):
+		return c.unary(widen, to.Halved(), c.resized(x, from, to.Halved(), part/2, widen, known), part%2)
 	}
-	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to+1, part, widen, known) }
+	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to.Doubled(), part, widen, known) }
 	switch {
 	case to.IsFloatOrVector():
 	case known.Fits(to):
@@ -154,7 +154,7 @@ func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ssa
 	case fitsUnsigned(known, to):
 		fit = ssa.FitsUnsigned
 	}
-	return c.lanes(ssa.LaneNarrow, to+1, fit, c.pairOfParts(wide, to+1, part))
+	return c.lanes(ssa.LaneNarrow, to.Doubled(), fit, c.pairOfParts(wide, to.Doubled(), part))
 }
 
 // pairOfParts is those in wide lanes that make one part in lanes half as wide.
@@ -218,7 +218,7 @@ func (c *laneTranslator) signExtension(x ssa.ID, from, lane ir.Type, part int) s
 	switch {
 	case excess <= 0:
 		return c.vector(x, lane, part)
-	case c.natural(x) >= lane:
+	case !c.natural(x).NarrowerThan(lane):
 		return c.unary(ssa.LaneShrA, lane, c.unary(ssa.LaneShl, lane, c.vector(x, lane, part), excess), excess)
 	}
 	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, ranges.Anything)
@@ -232,7 +232,7 @@ func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID 
 		return c.repeated(lane, 0)
 	case v.Op == ir.Shl:
 		return c.unary(ssa.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
-	case lane < v.Type:
+	case lane.NarrowerThan(v.Type):
 		return c.viaWider(id, v.Type, lane, part)
 	default:
 		if v.Op == ir.RotR {
@@ -248,7 +248,7 @@ func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ss
 	v := c.f.Values[id]
 	op, known, result := laneOps[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
 	wide := lane
-	for ; wide < v.Type; wide++ {
+	for ; wide.NarrowerThan(v.Type); wide = wide.Doubled() {
 		if n < wide.Bits() && fitsUnsigned(known, wide) {
 			op = ssa.LaneShrL
 			break
@@ -265,22 +265,24 @@ func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ss
 	return c.resized(parts, wide, lane, part, 0, result)
 }
 
+var variableShifts = [...]ssa.LaneOp{ir.Shl: ssa.LaneShlBy, ir.ShrL: ssa.LaneShrLBy, ir.ShrA: ssa.LaneShrABy}
+
 // shiftBy takes a count that is the same on every iteration.
 func (c *laneTranslator) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	switch {
 	case !isShift(v.Op) || c.Varies(c.f, v.Args[1]):
 		return c.fail()
-	case lane < v.Type:
+	case lane.NarrowerThan(v.Type):
 		return c.viaWider(id, v.Type, lane, part)
 	}
 	count := c.binary(ssa.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
-	return c.binary(laneOps[v.Op]-ssa.LaneShl+ssa.LaneShlBy, lane, c.vector(v.Args[0], lane, part), count)
+	return c.binary(variableShifts[v.Op], lane, c.vector(v.Args[0], lane, part), count)
 }
 
 func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	switch v := c.f.Values[id]; {
-	case lane < v.Type:
+	case lane.NarrowerThan(v.Type):
 		return c.viaWider(id, v.Type, lane, part)
 	case v.Op == ir.Bitcast:
 		return c.vector(v.Args[0], v.From, part)
@@ -320,7 +322,7 @@ func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
 // counterLanes gives a counter a vector variable for its first part, and adds to that for the rest.
 func (c *laneTranslator) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
-	if step == 0 || lane > counter.Width {
+	if step == 0 || lane.WiderThan(counter.Width) {
 		return c.fail()
 	}
 	each, direction := ssa.VectorSize/lane.Size(), int64(c.direction)
@@ -368,16 +370,19 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 		v.Args, lane = [3]ssa.ID{p.x, p.y}, ir.I16
 	}
 	for _, arg := range c.f.Args(&v) {
-		lane = max(lane, c.natural(arg))
+		lane = ir.Wider(lane, c.natural(arg))
 	}
 	if !isHigh && (v.Op == ir.ShrL || v.Op == ir.ShrA) {
 		for known := c.rangeOf(v.Args[0], v.Type); widening(known, lane) == 0; {
-			lane++
+			lane = lane.Doubled()
 		}
 	}
 	c.naturals[id] = lane
 	return lane
 }
+
+// leastLane is the natural lane of a value, unless that is too narrow to fill a vector.
+func (c *laneTranslator) leastLane(id ssa.ID) ir.Type { return ir.Wider(c.natural(id), c.fullLane()) }
 
 // rangeOf gives the bounds of an integer, read as a signed number of type t.
 func (c *laneTranslator) rangeOf(id ssa.ID, t ir.Type) ranges.Bounds {
@@ -405,7 +410,7 @@ func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 	switch {
 	case v.Op == ssa.Phi:
 		return c.counterRange(id)
-	case v.Type < t:
+	case v.Type.NarrowerThan(t):
 		return c.rangeOf(id, v.Type).ZeroExtended(v.Type)
 	case isShift(v.Op):
 		return ranges.ShiftBounds(v.Op, v.Type, c.rangeOf(v.Args[0], v.Type), c.rangeOf(v.Args[1], ir.I64))

@@ -46,10 +46,11 @@ func (a *arrayLoop) findReduction(o *opt.Optimizer, variable loop.Variable) bool
 	r.terms = terms
 	if !ok {
 		v := f.Values[r.Next]
-		if v.Op != ir.Select || v.Args[1] != phi && v.Args[2] != phi || a.Varies(f, v.Args[1]^v.Args[2]^phi) || v.Type != ir.I64 {
+		flag := ssa.OtherOf(v.Args[1], v.Args[2], phi)
+		if v.Op != ir.Select || flag == 0 || a.Varies(f, flag) || v.Type != ir.I64 {
 			return false
 		}
-		r.seen, r.op, r.flag, r.width = phi, ir.Or, v.Args[1]^v.Args[2]^phi, ir.I64
+		r.seen, r.op, r.flag, r.width = phi, ir.Or, flag, ir.I64
 		r.terms = []ssa.ID{a.truth(f, v.Args[0], v.Args[2] == phi)}
 	}
 	a.reductions = append(a.reductions, r)
@@ -86,12 +87,12 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, budget *int) (
 	e, isExtremum := extremumOf(f, v)
 	switch kept := int(uses.KeepsLowBits(f, &v)); {
 	case kept >= ir.I8.Bits() && ranges.IsPowerOfTwo(uint64(kept)) && (op == ir.Sx || f.Values[y].Aux == int64(laneFor(kept).Mask())):
-		r.width = min(r.width, laneFor(kept), v.Type)
+		r.width = ir.Narrower(r.width, ir.Narrower(laneFor(kept), v.Type))
 		return a.termsOf(f, r, x, budget)
 	case isExtremum:
-		x, y, width, e.x, e.y = e.x, e.y, min(width, e.t), 0, 0
+		x, y, width, e.x, e.y = e.x, e.y, ir.Narrower(width, e.t), 0, 0
 	case op == ir.Select:
-		r.width = min(r.width, width)
+		r.width = ir.Narrower(r.width, width)
 		return a.chosenTerms(f, r, v, budget)
 	case op == ir.Sub:
 		op, y = ir.Add, a.sketch(f, ir.Neg, y, 0, 0)
@@ -105,7 +106,7 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, budget *int) (
 				e = extremum{}
 			}
 			ok = r.op == ir.NoOp || r.op == op && r.order == e
-			r.op, r.order, r.width = op, e, min(r.width, width)
+			r.op, r.order, r.width = op, e, ir.Narrower(r.width, width)
 			return append(terms, y), ok
 		}
 		*r, x, y = before, y, x
@@ -174,7 +175,7 @@ func (c *laneTranslator) extensionOf(r *reduction, id ssa.ID, depth int) ssa.Lan
 	switch {
 	case id == r.Phi:
 		id = r.Start
-	case v.Op == ir.Select && v.Type > r.width && depth > 0:
+	case v.Op == ir.Select && v.Type.WiderThan(r.width) && depth > 0:
 		if how := c.extensionOf(r, v.Args[1], depth-1); how == c.extensionOf(r, v.Args[2], depth-1) {
 			return how
 		}
@@ -191,7 +192,7 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 	}
 	t := r.width.AtLeast(ir.I32)
 	lane, signed := c.laneToOrder(r.order.isSigned, t, r.terms...)
-	r.lane, r.combine, r.widen = min(lane, r.width), laneOps[r.op], ssa.LaneWidenU
+	r.lane, r.combine, r.widen = ir.Narrower(lane, r.width), laneOps[r.op], ssa.LaneWidenU
 	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).Low < 0 }) {
 		r.widen = ssa.LaneWiden
 	}
@@ -216,7 +217,7 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 // partsToCombine lists vectors whose lanes, all together, come to the same as those of a term.
 func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
 	v, t := c.f.Values[term], r.lane.AtLeast(ir.I32)
-	known, narrow := c.rangeOf(term, t), max(c.natural(term), c.fullLane())
+	known, narrow := c.rangeOf(term, t), c.leastLane(term)
 	x, y, product := term, c.f.Int(1), term
 	if v.Op == ir.Sx && v.From == ir.I32 && v.Type == ir.I64 {
 		product = v.Args[0]
@@ -226,11 +227,11 @@ func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.
 	}
 	factors := c.rangeOf(x, ir.I32).Union(c.rangeOf(y, ir.I32))
 	switch {
-	case r.op == ir.Add && narrow < r.lane && fitsUnsigned(known, ir.I8):
+	case r.op == ir.Add && narrow.NarrowerThan(r.lane) && fitsUnsigned(known, ir.I8):
 		for part := range c.parts(narrow) {
 			parts = append(parts, c.unary(ssa.LaneSumBytes, ir.I8, c.vector(term, narrow, part), 0))
 		}
-	case r.op == ir.Add && narrow <= ir.I16 && factors.Fits(ir.I16) && r.lane >= ir.I32 && known.Fits(ir.I32):
+	case r.op == ir.Add && narrow.IsNarrow() && factors.Fits(ir.I16) && !r.lane.IsNarrow() && known.Fits(ir.I32):
 		c.replaced[product] = true
 		for part := range c.parts(ir.I16) {
 			sums := c.binary(ssa.LaneDot, ir.I16, c.vector(x, ir.I16, part), c.vector(y, ir.I16, part))

@@ -119,7 +119,7 @@ func (z *vectoriser) describeSearch(o *opt.Optimizer, l *loops.Loop) (stop ssa.I
 	}
 	lane := z.accesses[0].From
 	isUnlike := func(x access) bool { return x.From != lane || x.Step != int64(lane.Size()) || x.MayWrap }
-	if lane > ir.I32 || slices.ContainsFunc(z.accesses, isUnlike) {
+	if !lane.IsSubword() || slices.ContainsFunc(z.accesses, isUnlike) {
 		return 0, false
 	}
 	return stop, isCounted

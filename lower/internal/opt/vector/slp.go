@@ -148,7 +148,7 @@ func (p *slpVectoriser) seedStores() {
 	f := p.f
 	p.stores = p.stores[:0]
 	for at, id := range p.region {
-		if v := &f.Values[id]; v.Op == ssa.Store && v.From != ir.V128 && v.Base <= ssa.BaseSp {
+		if v := &f.Values[id]; v.Op == ssa.Store && v.From != ir.V128 && (v.Base == ssa.NoBase || v.Base == ssa.BaseSp) {
 			for _, old := range p.stores {
 				if f.Values[old].SamePlace(v) {
 					p.scalars[at].round++

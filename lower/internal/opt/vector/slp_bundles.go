@@ -200,7 +200,8 @@ func (p *slpVectoriser) growPhis(b bundle, depth int) int {
 // operationOf gives what a value does in a lane, and its operands.
 func (p *slpVectoriser) operationOf(id ssa.ID, lane ir.Type) (op ssa.LaneOp, n int, operands []ssa.ID) {
 	v := &p.f.Values[id]
-	if !v.Op.IsLanguageOp() || v.Type.IsFloatOrVector() != lane.IsFloat() || v.Type < lane || v.Type > lane && lane.IsFloat() {
+	if !v.Op.IsLanguageOp() || v.Type.IsFloatOrVector() != lane.IsFloat() || v.Type.NarrowerThan(lane) ||
+		v.Type.WiderThan(lane) && lane.IsFloat() {
 		return 0, 0, nil
 	}
 	if v.Op == ir.Select && lane.IsFloat() {

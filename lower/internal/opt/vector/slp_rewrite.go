@@ -283,7 +283,7 @@ func (p *slpVectoriser) gather(b *bundle) ssa.ID {
 	if picks != 0 {
 		return p.lanes(ssa.LanePick, b.lane, picks, [3]ssa.ID(sources[:]))
 	}
-	for lane, count := b.lane, b.count; count > 1; lane, count = lane+1, count/2 {
+	for lane, count := b.lane, b.count; count > 1; lane, count = lane.Doubled(), count/2 {
 		for i := range count / 2 {
 			sources[i] = p.binary(ssa.LaneZip, lane, sources[2*i], sources[2*i+1])
 		}
