@@ -68,7 +68,7 @@ const (
 	xadd
 	cmpxchg
 	lock
-	prefetchnta // the next four are in order of locality
+	prefetchnta
 	prefetcht2
 	prefetcht1
 	prefetcht0

@@ -32,7 +32,8 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 			s.Emit(formFence, lock, 8)
 		}
 	case ssa.Prefetch:
-		s.Emit(formTouch, prefetchnta+mnemonic(v.Aux), 8).Memory(s.Match(v.Args[0], 0, 1))
+		byLocality := [...]mnemonic{prefetchnta, prefetcht2, prefetcht1, prefetcht0}
+		s.Emit(formTouch, byLocality[v.Aux], 8).Memory(s.Match(v.Args[0], 0, 1))
 	default:
 		s.atomic(id, v)
 	}
@@ -72,7 +73,8 @@ func (s selector) modifyInPlace(id ssa.ID, store *ssa.Value) bool {
 	}
 	v := s.Value(stored)
 	m := mnemonics[v.Op]
-	if !v.Op.IsLanguageOp() || m < add || m > xor || mach.Size(v.Type) < size || !s.Foldable(stored) {
+	hasMemoryForm := v.Op == ir.Add || v.Op == ir.Sub || v.Op.IsBitwise()
+	if !hasMemoryForm || mach.Size(v.Type) < size || !s.Foldable(stored) {
 		return false
 	}
 	isOld := func(id ssa.ID) bool {

@@ -25,6 +25,16 @@ var (
 	}
 )
 
+var variableShifts = [ssa.NumLaneOps]mnemonic{ssa.LaneShlBy: psll, ssa.LaneShrLBy: psrl, ssa.LaneShrABy: psra}
+
+// onHalf is m, which interleaves the lower halves of two vectors, or if n is 1 its form for the upper halves.
+func onHalf(m mnemonic, n int64) mnemonic {
+	if n == 0 {
+		return m
+	}
+	return [...]mnemonic{punpckl: punpckh, unpcklp: unpckhp}[m]
+}
+
 // laneMnemonic is the one instruction that does an operation, or 0.
 func (has features) laneMnemonic(op ssa.LaneOp, lane ir.Type) mnemonic {
 	m := integerLanes[op]
@@ -106,12 +116,12 @@ func (s laneSelector) lanes(dst mach.VReg, v *ssa.Value) {
 	case m.has(byteImm):
 		s.shift(m, size, x, n)
 	case op == ssa.LaneZip:
-		s.two(m+mnemonic(n), size, x, y)
+		s.two(onHalf(m, n), size, x, y)
 	case m != 0:
 		s.two(m, size, x, y)
-	case op < ssa.LaneFromWord:
+	case op.IsElementwise():
 		s.arithmetic(op, v.From, x, y)
-	case op < ssa.LaneWiden:
+	case op.MovesLanes():
 		s.rearrange(op, size, x, y, n)
 	default:
 		s.convert(op, v.From, x, y, n)
@@ -160,14 +170,14 @@ func (s laneSelector) arithmetic(op ssa.LaneOp, lane ir.Type, x, y mach.VReg) ma
 		odd := s.two(pmuludq, 8, s.permute(pshufd, x, shuffle(1, 1, 3, 3)), s.permute(pshufd, y, shuffle(1, 1, 3, 3)))
 		both := s.twoImm(shufp, 4, s.two(pmuludq, 8, x, y), odd, shuffle(0, 2, 0, 2))
 		return s.permute(pshufd, both, shuffle(0, 2, 1, 3))
-	case op >= ssa.LaneShlBy:
+	case variableShifts[op] != 0:
 		if size < 8 {
 			y = s.shift(psrl, 8, y, 64-8*int64(size))
 		}
-		return s.two(psll+mnemonic(op-ssa.LaneShlBy), size, x, y)
-	case ssa.LaneMin <= op && op <= ssa.LaneMaxU:
+		return s.two(variableShifts[op], size, x, y)
+	case op == ssa.LaneMin, op == ssa.LaneMax, op == ssa.LaneMinU, op == ssa.LaneMaxU:
 		a, b := x, y
-		if op >= ssa.LaneMinU {
+		if op == ssa.LaneMinU || op == ssa.LaneMaxU {
 			sign := s.RepeatedReg(lane, 1<<(lane.Bits()-1))
 			a, b = s.two(pxor, 8, x, sign), s.two(pxor, 8, y, sign)
 		}
@@ -224,7 +234,7 @@ func (s laneSelector) reverse(size uint8, x mach.VReg) mach.VReg {
 }
 
 func (s laneSelector) convert(op ssa.LaneOp, lane ir.Type, x, y mach.VReg, n int64) mach.VReg {
-	size, unpack := mach.Size(lane), punpckl+mnemonic(n)
+	size, unpack := mach.Size(lane), onHalf(punpckl, n)
 	switch {
 	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == ir.F32:
 		if n == 1 {

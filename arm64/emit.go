@@ -112,7 +112,7 @@ func (b *backend) compare(in *mach.Placed, first int) {
 }
 
 func (b *backend) choose(in *mach.Placed, f form) {
-	i := inst{op: csel + mnemonic(f&choiceKind), size: 4, d: in.Reg(0), n: zr, m: zr, mod: uint8(conditionIn(in))}
+	i := inst{op: choiceMnemonics[f&choiceKind], size: 4, d: in.Reg(0), n: zr, m: zr, mod: uint8(conditionIn(in))}
 	if f&choiceWide != 0 {
 		i.size = 8
 	}

@@ -171,7 +171,7 @@ func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
 	for _, i := range []inst{
 		{op: addImm, imm: 0x1001}, {op: addImm, imm: -1}, {op: cmpImm, imm: 1 << 24}, {op: andImm, imm: 5}, {op: andImm},
 		{op: add, imm: 64}, {op: addExt, imm: 5}, {op: movz, imm: 1 << 16}, {op: ubfx, imm: 60, mod: 5},
-		{op: ldr, imm: 4}, {op: ldr, imm: 1 << 15}, {op: str + unscaledMode, imm: 256}, {op: str + pairMode, imm: 512},
+		{op: ldr, imm: 4}, {op: ldr, imm: 1 << 15}, {op: str.in(unscaledMode), imm: 256}, {op: str.in(pairMode), imm: 512},
 		{op: fmovImm, d: v0, imm: int64(math.Float64bits(0.1))},
 	} {
 		i.size = 8

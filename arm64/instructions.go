@@ -3,6 +3,8 @@ package arm64
 import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	a64 "github.com/twitchyliquid64/golang-asm/obj/arm64"
+
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // mnemonic is a machine instruction with one layout of operands, at any of its sizes.
@@ -13,7 +15,7 @@ const (
 	movz
 	movn
 	movk
-	add // each of these four is followed by its forms with an immediate and with an extension
+	add
 	addImm
 	addExt
 	sub
@@ -28,7 +30,7 @@ const (
 	addsImm
 	subs
 	subsImm
-	and // each of these three is followed by its forms with an immediate and with a complement
+	and
 	andImm
 	bic
 	orr
@@ -50,7 +52,7 @@ const (
 	umulh
 	sdiv
 	udiv
-	lsl // each of these four is followed by its form with an immediate
+	lsl
 	lslImm
 	lsr
 	lsrImm
@@ -133,7 +135,7 @@ const (
 	svc
 	udf
 
-	// Each of these is followed by its other modes.
+	// Each of these is in scaledMode, and leaves room for its other modes: see mnemonic.in.
 	ldr
 	str          = ldr + numModes
 	fldr         = str + numModes
@@ -145,18 +147,28 @@ const (
 	numMnemonics = ldrs64 + numModes
 )
 
-// These are added to a mnemonic.
-const (
-	withImm        mnemonic = 1
-	withExtension  mnemonic = 2
-	withComplement mnemonic = 2
+// These give the other forms of an instruction on registers, for those that have them.
+var (
+	withImm = [numMnemonics]mnemonic{
+		add: addImm, sub: subImm, cmp: cmpImm, cmn: cmnImm, adds: addsImm, subs: subsImm,
+		and: andImm, orr: orrImm, eor: eorImm, lsl: lslImm, lsr: lsrImm, asr: asrImm, ror: rorImm,
+	}
+	withExtension  = [numMnemonics]mnemonic{add: addExt, sub: subExt, cmp: cmpExt}
+	withComplement = [numMnemonics]mnemonic{and: bic, orr: orn, eor: eon}
+	withNegation   = [numMnemonics]mnemonic{add: sub, sub: add, adds: subs, subs: adds, cmp: cmn, cmn: cmp}
+)
 
-	unscaledMode  mnemonic = 1
-	indexedMode   mnemonic = 2
-	pairMode      mnemonic = 3
-	preIndexMode  mnemonic = 4
-	postIndexMode mnemonic = 5
-	numModes      mnemonic = 6
+// mode is the addressing mode of a load or a store.
+type mode uint8
+
+const (
+	scaledMode mode = iota
+	unscaledMode
+	indexedMode
+	pairMode
+	preIndexMode
+	postIndexMode
+	numModes = iota
 )
 
 // layout says which fields an instruction has besides registers, and what golang-asm calls them.
@@ -344,10 +356,10 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	integers, floats := bySize{a64.AMOVBU, a64.AMOVHU, a64.AMOVWU, a64.AMOVD}, wide(a64.AFMOVS, a64.AFMOVD)
 	modes := func(m mnemonic, name, value string, as bySize, flip uint32) {
 		table[m] = instruction{name, value + ", [NO]", scaled, as, flip}
-		table[m+unscaledMode] = instruction{name[:2] + "u" + name[2:], value + ", [NO]", unscaled, as, flip}
-		table[m+indexedMode] = instruction{name, value + ", [N, X]", indexed, as, flip}
-		table[m+preIndexMode] = instruction{name, value + ", [N, #i]!", unscaled, as, flip | stepsBefore}
-		table[m+postIndexMode] = instruction{name, value + ", [N], #i", unscaled, as, flip | stepsAfter}
+		table[m.in(unscaledMode)] = instruction{name[:2] + "u" + name[2:], value + ", [NO]", unscaled, as, flip}
+		table[m.in(indexedMode)] = instruction{name, value + ", [N, X]", indexed, as, flip}
+		table[m.in(preIndexMode)] = instruction{name, value + ", [N, #i]!", unscaled, as, flip | stepsBefore}
+		table[m.in(postIndexMode)] = instruction{name, value + ", [N], #i", unscaled, as, flip | stepsAfter}
 	}
 	modes(ldr, "ldr", "d", integers, 0)
 	modes(str, "str", "d", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW, a64.AMOVD}, 0)
@@ -355,25 +367,34 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	modes(fstr, "str", "d", floats, 0)
 	modes(ldrs32, "ldrs", "d", bySize{a64.AMOVB, a64.AMOVH}, signExtendsTo32)
 	modes(ldrs64, "ldrs", "D", bySize{a64.AMOVB, a64.AMOVH, a64.AMOVW}, 0)
-	table[ldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(a64.ALDPW, a64.ALDP), 0}
-	table[str+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(a64.ASTPW, a64.ASTP), 0}
-	table[fldr+pairMode] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), pairOfDoubles}
-	table[fstr+pairMode] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), pairOfDoubles}
+	table[ldr.in(pairMode)] = instruction{"ldp", "d, a, [NO]", paired, wide(a64.ALDPW, a64.ALDP), 0}
+	table[str.in(pairMode)] = instruction{"stp", "d, a, [NO]", paired, wide(a64.ASTPW, a64.ASTP), 0}
+	table[fldr.in(pairMode)] = instruction{"ldp", "d, a, [NO]", paired, wide(0, a64.ALDP), pairOfDoubles}
+	table[fstr.in(pairMode)] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), pairOfDoubles}
 	// golang-asm cannot move whole vectors, so these are whole encodings.
 	for m, scalar := range map[mnemonic]mnemonic{qldr: fldr, qstr: fstr} {
-		for mode, opcode := range [numModes]uint32{0x3d800000, 0x3c800000, 0x3ca06800, 0xad000000, 0x3c800c00, 0x3c800400} {
+		for i, opcode := range [numModes]uint32{0x3d800000, 0x3c800000, 0x3ca06800, 0xad000000, 0x3c800c00, 0x3c800400} {
 			if m == qldr {
 				opcode |= loadsVector
 			}
-			like := table[scalar+mnemonic(mode)]
-			table[m+mnemonic(mode)] = instruction{like.name, like.operands, like.layout, bySize{}, opcode}
+			like := table[scalar.in(mode(i))]
+			table[m.in(mode(i))] = instruction{like.name, like.operands, like.layout, bySize{}, opcode}
 		}
 	}
 	return &table
 }
 
-// mode is what has been added to m, a load or a store.
-func (m mnemonic) mode() mnemonic { return (m - ldr) % numModes }
+// mode is that of m, a load or a store.
+func (m mnemonic) mode() mode { return mode(m-ldr) % numModes }
+
+// in is the same load or store as m, in another mode.
+func (m mnemonic) in(other mode) mnemonic { return m - mnemonic(m.mode()) + mnemonic(other) }
+
+// addsOffset reports whether the address is a register plus a constant, and only one register moves.
+func (m mode) addsOffset() bool { return m == scaledMode || m == unscaledMode }
+
+// setsSeveral reports whether a load in this mode changes more than one register.
+func (m mode) setsSeveral() bool { return !m.addsOffset() && m != indexedMode }
 
 // isBarrier reports whether nothing may be merged across m: an atomic, a transfer or a part of an address.
 func (m mnemonic) isBarrier() bool { return ldar <= m && m < ldr }
@@ -407,6 +428,8 @@ const (
 	shiftArithmetic
 	shiftRotate
 )
+
+var shiftKinds = [...]uint8{ir.ShrL: shiftRight, ir.ShrA: shiftArithmetic, ir.RotL: shiftRotate, ir.RotR: shiftRotate}
 
 // The kinds of extension: add the logarithm of the source's size.
 const (

@@ -98,7 +98,7 @@ func (b *backend) checkedStart() {
 
 	variable, tag := b.buf.NewLabel(), b.buf.NewLabel()
 	b.buf.Bind(variable)
-	b.put(inst{op: ldr + postIndexMode, size: 8, d: word, n: at, imm: 8})
+	b.put(inst{op: ldr.in(postIndexMode), size: 8, d: word, n: at, imm: 8})
 	b.branchIfZero(notEqual, 8, word, variable)
 	b.buf.Bind(tag)
 	b.put(inst{op: ldpAfter, size: 8, d: word, a: x0, n: at, imm: 16})

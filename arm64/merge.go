@@ -51,19 +51,19 @@ func (e *encoder) pair(second inst) bool {
 			return true
 		}
 		if second.n != registers.Sp && second.n != sp || second.op.stores() || first.op.isBarrier() || first.mentions(second.d) ||
-			first.d == second.n || first.op.isAccess() && (first.op.stores() || first.op.mode() > indexedMode) {
+			first.d == second.n || first.op.isAccess() && (first.op.stores() || first.op.mode().setsSeveral()) {
 			return false
 		}
 	}
 }
 
 func pairOf(first, second *inst) (both inst, ok bool) {
-	if first.op != second.op && first.op != second.op+unscaledMode || first.symbol != 0 ||
+	if first.op != second.op && first.op != second.op.in(unscaledMode) || first.symbol != 0 ||
 		first.size != second.size || first.n != second.n || abs(first.imm-second.imm) != int64(first.size) ||
 		!first.op.stores() && (first.d == first.n || first.d == second.d) {
 		return both, false
 	}
-	both = inst{op: second.op + pairMode, size: first.size, d: first.d, a: second.d, n: first.n, imm: first.imm}
+	both = inst{op: second.op.in(pairMode), size: first.size, d: first.d, a: second.d, n: first.n, imm: first.imm}
 	if second.imm < first.imm {
 		both.d, both.a, both.imm = second.d, first.d, second.imm
 	}
@@ -86,13 +86,12 @@ func (e *encoder) putSum(sum inst) {
 		if !i.mentions(sum.d) {
 			continue
 		}
-		mode := i.op.mode()
-		if !i.op.isAccess() || mode > unscaledMode || i.symbol != 0 || i.d == sum.d || i.imm != 0 && i.imm != step {
+		if !i.op.isAccess() || !i.op.mode().addsOffset() || i.symbol != 0 || i.d == sum.d || i.imm != 0 && i.imm != step {
 			break
 		}
-		stepping := inst{op: i.op - mode + preIndexMode, size: i.size, d: i.d, n: i.n, imm: step}
+		stepping := inst{op: i.op.in(preIndexMode), size: i.size, d: i.d, n: i.n, imm: step}
 		if i.imm == 0 {
-			stepping.op = i.op - mode + postIndexMode
+			stepping.op = i.op.in(postIndexMode)
 		}
 		e.replace(back, stepping)
 		return

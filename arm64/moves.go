@@ -49,7 +49,7 @@ func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 	i := inst{op: op, size: size, d: r, n: a.Base, imm: int64(a.Disp)}
 	switch low := i.imm & 0xfff; {
 	case a.Index != abi.NoReg:
-		i.op, i.m, i.mod, i.imm = op+indexedMode, a.Index, min(a.Scale-1, 1), int64(a.Extension)
+		i.op, i.m, i.mod, i.imm = op.in(indexedMode), a.Index, min(a.Scale-1, 1), int64(a.Extension)
 	case a.Symbol != 0:
 		b.put(inst{op: adrp, size: 8, d: addressTemp, reloc: relocPage, symbol: a.Symbol, imm: i.imm})
 		i.n, i.symbol, i.reloc = addressTemp, a.Symbol, accessRelocs[i.logSize()]
@@ -57,13 +57,13 @@ func (b *backend) access(op mnemonic, size uint8, r abi.Reg, a mach.Address) {
 		return
 	case isScaledOffset(i.imm, size):
 	case isUnscaledOffset(i.imm):
-		i.op += unscaledMode
+		i.op = op.in(unscaledMode)
 	case isScaledOffset(low, size) && isAddend(abs(i.imm-low)):
 		b.addConstant(addressTemp, a.Base, i.imm-low)
 		i.n, i.imm = addressTemp, low
 	default:
 		b.integer(addressTemp, uint64(i.imm))
-		i.op, i.m, i.imm = op+indexedMode, addressTemp, 0
+		i.op, i.m, i.imm = op.in(indexedMode), addressTemp, 0
 	}
 	b.put(i)
 }
@@ -78,12 +78,12 @@ func (b *backend) addConstant(dst, src abi.Reg, k int64) {
 	}
 	if k >= 1<<24 {
 		b.integer(addressTemp, uint64(k))
-		b.put(inst{op: op + withExtension, size: 8, d: dst, n: src, m: addressTemp, mod: unsignedExtension + 3})
+		b.put(inst{op: withExtension[op], size: 8, d: dst, n: src, m: addressTemp, mod: unsignedExtension + 3})
 		return
 	}
 	for _, part := range [...]int64{k &^ 0xfff, k & 0xfff} {
 		if part != 0 {
-			b.putSum(inst{op: op + withImm, size: 8, d: dst, n: src, imm: part})
+			b.putSum(inst{op: withImm[op], size: 8, d: dst, n: src, imm: part})
 			src = dst
 		}
 	}

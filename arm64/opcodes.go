@@ -27,10 +27,13 @@ const (
 	formBranch
 	formSet // result
 
-	// formChoice has a result, x and y. It gives x if the condition holds, and else what csel, or one
-	// of the three after it, makes of y. The low bits of the form say which, and hold the flags below.
+	// formChoice has a result, x and y. It gives x if the condition holds, and else what one of the
+	// choiceMnemonics makes of y. The low bits of the form say which, and hold the flags below.
 	formChoice form = 1 << 5
 )
+
+// choiceMnemonics is indexed by the choiceKind of a form.
+var choiceMnemonics = []mnemonic{csel, csinc, csinv, csneg}
 
 const (
 	choiceKind  form = 3

@@ -56,17 +56,22 @@ func (s selector) SelectFloat(dst mach.VReg, v *ssa.Value) {
 
 func (s selector) SelectConversion(dst mach.VReg, v *ssa.Value) {
 	x, m := v.Args[0], fmovToInt
-	fromWidth := mnemonic(v.From.Size() / 8) // the mnemonic for a source of 64 bits follows that for 32
+	byWidth := func(from32, from64 mnemonic) mnemonic {
+		if v.From.Size() == 8 {
+			return from64
+		}
+		return from32
+	}
 	switch {
 	case v.Op == ir.Sx:
 		s.signExtend(dst, v)
 		return
 	case v.Op == ir.F2F:
-		m = fcvtFrom32 + fromWidth
+		m = byWidth(fcvtFrom32, fcvtFrom64)
 	case v.Op == ir.F2I:
-		m = fcvtzsFrom32 + fromWidth
+		m = byWidth(fcvtzsFrom32, fcvtzsFrom64)
 	case v.Op == ir.I2F:
-		m = scvtfFrom32 + fromWidth
+		m = byWidth(scvtfFrom32, scvtfFrom64)
 	case s.loads(x, v.Type):
 		s.Emit(formAccess, loadOf[v.Type.Class()], mach.Size(v.Type)).Def(dst).Memory(s.MemoryOf(x))
 		return
@@ -94,6 +99,7 @@ func (s selector) signExtend(dst mach.VReg, v *ssa.Value) {
 		}
 		s.Emit(formAccess, m, mach.Size(v.From)).Def(dst).Memory(s.MemoryOf(x))
 	default:
-		s.bitfield(sxtb+mnemonic(width/16), v.Type, dst, s.LowBits(x, int(width)), 0, width)
+		m := [...]mnemonic{ir.I8: sxtb, ir.I16: sxth, ir.I32: sxtw}[v.From]
+		s.bitfield(m, v.Type, dst, s.LowBits(x, int(width)), 0, width)
 	}
 }

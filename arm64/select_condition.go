@@ -2,6 +2,7 @@ package arm64
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -123,7 +124,7 @@ func (s selector) SelectChoice(dst mach.VReg, v *ssa.Value) {
 
 // choose selects x, or 0 if there is none, where the condition of f holds, and else y.
 func (s selector) choose(dst mach.VReg, t ir.Type, f *flagSetter, x ssa.ID, y arm) {
-	kind := formChoice | form(y.by-csel)
+	kind := formChoice | form(slices.Index(choiceMnemonics, y.by))
 	if t.Size() == 8 {
 		kind |= choiceWide
 	}
@@ -171,9 +172,9 @@ func (s selector) checkedBranch(dst mach.VReg, c *mach.Comparison) {
 	}
 	if c.Constant && isAddend(abs(c.K)) {
 		if c.K < 0 {
-			m = adds + subs - m
+			m = withNegation[m]
 		}
-		s.plain(m+withImm, c.Type, dst, s.Reg(c.X)).Imm(abs(c.K))
+		s.plain(withImm[m], c.Type, dst, s.Reg(c.X)).Imm(abs(c.K))
 	} else {
 		s.plain(m, c.Type, dst, s.Reg(c.X), s.Reg(c.Y))
 	}
@@ -211,9 +212,9 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 	}
 	if c.Constant && isAddend(abs(c.K)) {
 		if c.K < 0 {
-			m = cmp + cmn - m
+			m = withNegation[m]
 		}
-		return flagSetter{mnemonic: m + withImm, size: size, x: s.Reg(c.X), imm: abs(c.K)}
+		return flagSetter{mnemonic: withImm[m], size: size, x: s.Reg(c.X), imm: abs(c.K)}
 	}
 	o := operand{id: c.Y}
 	if c.Op.IsComparison() && c.Sole {
@@ -222,7 +223,7 @@ func (s selector) compare(c *mach.Comparison) flagSetter {
 		}
 		o = s.arithmeticOperand(c.Y, c.Type)
 	}
-	return flagSetter{mnemonic: m + o.variant, size: size, x: s.Reg(c.X), y: s.Reg(o.id), mod: o.mod, imm: o.amount}
+	return flagSetter{mnemonic: o.formOf(m), size: size, x: s.Reg(c.X), y: s.Reg(o.id), mod: o.mod, imm: o.amount}
 }
 
 func (s selector) testBits(v *ssa.Value, t ir.Type) flagSetter {

@@ -28,7 +28,8 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 		if t == ir.I64 {
 			s.plain(m, t, dst, s.Reg(x), s.Reg(y))
 		} else {
-			s.plain(lsrImm, ir.I64, dst, s.step(m-smulh+smull, t, s.Reg(x), s.Reg(y))).Imm(32).Cond(32)
+			long := [...]mnemonic{smulh: smull, umulh: umull}[m]
+			s.plain(lsrImm, ir.I64, dst, s.step(long, t, s.Reg(x), s.Reg(y))).Imm(32).Cond(32)
 		}
 	case ir.Quot, ir.Rem, ir.DivU, ir.ModU:
 		s.division(ssa.ID(dst), v)
@@ -45,13 +46,21 @@ func (s selector) SelectInteger(dst mach.VReg, v *ssa.Value) {
 
 // operand is the last operand of an instruction, which can shift or extend it for nothing.
 type operand struct {
-	id      ssa.ID
-	variant mnemonic // 0 or withExtension
-	mod     uint8
-	amount  int64
+	id       ssa.ID
+	extended bool
+	mod      uint8
+	amount   int64
 }
 
-func (o operand) isPlain() bool { return o.variant == 0 && o.amount == 0 }
+func (o operand) isPlain() bool { return !o.extended && o.amount == 0 }
+
+// formOf is the form of an instruction that takes o.
+func (o operand) formOf(m mnemonic) mnemonic {
+	if o.extended {
+		return withExtension[m]
+	}
+	return m
+}
 
 // leftShift matches x<<k, or a product that means it.
 func (s selector) leftShift(id ssa.ID, t ir.Type) (x ssa.ID, k int64, ok bool) {
@@ -79,7 +88,7 @@ func (s selector) shiftedOperand(id ssa.ID, t ir.Type, rotates bool) operand {
 	if !ok || k == 0 {
 		return operand{id: id}
 	}
-	return operand{id: x, mod: uint8(mnemonics[op]-lsl) / 2, amount: k}
+	return operand{id: x, mod: shiftKinds[op], amount: k}
 }
 
 // arithmeticOperand matches a shift, or an extension and then a short shift to the left.
@@ -95,7 +104,7 @@ func (s selector) arithmeticOperand(id ssa.ID, t ir.Type) operand {
 	if width != 8 && width != 16 && width != 32 {
 		return o
 	}
-	o.id, o.variant, o.mod = x, withExtension, unsignedExtension+uint8(width/16)
+	o.id, o.extended, o.mod = x, true, unsignedExtension+uint8(width/16)
 	if isSigned {
 		o.mod += signedExtension
 	}
@@ -122,15 +131,15 @@ func lowMaskWidth(mask int64) int64 {
 }
 
 func (s selector) withOperand(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, y operand) {
-	s.plain(m+y.variant, t, dst, s.Reg(x), s.Reg(y.id)).Imm(y.amount).Cond(y.mod)
+	s.plain(y.formOf(m), t, dst, s.Reg(x), s.Reg(y.id)).Imm(y.amount).Cond(y.mod)
 }
 
 func (s selector) sum(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 	if k, ok := s.Int(y, t); ok && isAddend(abs(k)) {
 		if k < 0 {
-			m = add + sub - m
+			m = withNegation[m]
 		}
-		s.plain(m+withImm, t, dst, s.Reg(x)).Imm(abs(k))
+		s.plain(withImm[m], t, dst, s.Reg(x)).Imm(abs(k))
 		return
 	}
 	if k, ok := s.Int(x, t); ok && k == 0 && m == sub {
@@ -197,7 +206,7 @@ func (s selector) logic(m mnemonic, t ir.Type, dst mach.VReg, x, y ssa.ID) {
 		x, y = y, x
 	}
 	if inverted := s.Inner(y, ir.Com, t); inverted != nil {
-		m, y = m+withComplement, inverted.Args[0]
+		m, y = withComplement[m], inverted.Args[0]
 	}
 	s.withOperand(m, t, dst, x, s.shiftedOperand(y, t, true))
 }
@@ -211,7 +220,7 @@ func (s selector) logicImm(m mnemonic, t ir.Type, dst mach.VReg, x ssa.ID, k int
 	case m == and && mask == math.MaxUint32:
 		s.plain(mov, ir.I32, dst, s.Reg(x))
 	case isBitmask(k, mach.Size(t)):
-		s.plain(m+withImm, t, dst, s.Reg(x)).Imm(int64(mask))
+		s.plain(withImm[m], t, dst, s.Reg(x)).Imm(int64(mask))
 	case m == and && mask < math.MaxUint32 && isBitmask(k, 4):
 		s.plain(andImm, ir.I32, dst, s.Reg(x)).Imm(int64(mask))
 	case m == eor && k == -1:
@@ -263,7 +272,7 @@ func (s selector) shiftImm(op ir.Op, t ir.Type, dst mach.VReg, x ssa.ID, count i
 	case op == ir.ShrA && shiftedLeft && leftCount <= count:
 		s.bitfield(sbfx, t, dst, left, count-leftCount, rest)
 	default:
-		s.bitfield(mnemonics[op]+withImm, t, dst, x, count, rest)
+		s.bitfield(withImm[mnemonics[op]], t, dst, x, count, rest)
 	}
 }
 

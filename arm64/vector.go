@@ -58,7 +58,7 @@ const (
 	vuzp2
 	vrev64
 	vext
-	vsxtl // each of these five is followed by its form for the upper half
+	vsxtl
 	vsxtl2
 	vuxtl
 	vuxtl2
@@ -171,9 +171,17 @@ func simdOf(op ssa.LaneOp, lane ir.Type) simd {
 	return integerLanes[op]
 }
 
+// onHalf is i, which reads the lower halves of its operands, or if n is 1 its form for the upper halves.
+func (i simd) onHalf(n int64) simd {
+	if n == 0 {
+		return i
+	}
+	return [...]simd{vzip1: vzip2, vsxtl: vsxtl2, vuxtl: vuxtl2, vfcvtl: vfcvtl2}[i]
+}
+
 func laneCost(op ssa.LaneOp, lane ir.Type) int {
 	switch i := simdOf(op, lane); {
-	case i == 0, lane == ir.I64 && (i == vmul || vsmin <= i && i <= vumax):
+	case i == 0, lane == ir.I64 && (i == vmul || i == vsmin || i == vsmax || i == vumin || i == vumax):
 		return 0
 	case op == ssa.LaneReverse, op == ssa.LaneWideFloat, op == ssa.LaneShrLBy, op == ssa.LaneShrABy:
 		return 2
@@ -232,9 +240,9 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 	case ssa.LaneDown:
 		s.vector(i, size, n, x, x)
 	case ssa.LaneWiden, ssa.LaneWidenU, ssa.LaneZip:
-		s.vector(i+simd(n), size, 0, x, y)
+		s.vector(i.onHalf(n), size, 0, x, y)
 	case ssa.LaneWideFloat:
-		s.vector(vscvtf, 8, 0, s.vector(i+simd(n), size, 0, x))
+		s.vector(vscvtf, 8, 0, s.vector(i.onHalf(n), size, 0, x))
 	case ssa.LaneNarrow, ssa.LaneUpper, ssa.LaneSaturate:
 		if i == vuzp1 || i == vuzp2 {
 			s.vector(i, size/2, 0, x, y)

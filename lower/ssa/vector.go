@@ -84,6 +84,12 @@ const (
 	NumLaneOps
 )
 
+// IsElementwise reports whether each lane of op's result comes from the same lane of its operands.
+func (op LaneOp) IsElementwise() bool { return op < LaneFromWord }
+
+// MovesLanes reports whether op only moves lanes: within vectors, or between a vector and a scalar.
+func (op LaneOp) MovesLanes() bool { return LaneFromWord <= op && op <= LaneDown }
+
 // The ways in which a number may fit a narrower lane.
 const (
 	FitsNot = iota
