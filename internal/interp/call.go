@@ -130,7 +130,7 @@ func (m *machine) transfer(address, sp uint64) {
 	}
 }
 
-// failsCheck makes the check with which a procedure starts, as cmm.Layout describes it.
+// failsCheck makes the check with which a procedure starts, as ir.Layout describes it.
 func (m *machine) failsCheck(entry uint64) bool {
 	r, table := m.routine, m.regs[ir.BaseReg]
 	lowest := m.slot(r.lowest)

@@ -27,7 +27,7 @@ func (p *program) placeAt(address uint64) place {
 	return p.places[offset/ir.WordSize]
 }
 
-// module is a cmm.Module and where its symbols went.
+// module is a ir.Module and where its symbols went.
 type module struct {
 	*ir.Module
 	ids       []object.SymbolID

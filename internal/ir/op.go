@@ -3,7 +3,9 @@ package ir
 // Op is an operation with one result and no effect, except that a division can trap.
 type Op uint8
 
-// Unless a comment says otherwise, the operands and the result have one type.
+// Unless a comment says otherwise, the operands and the result have one type. The predicates in this file
+// test for ranges of these, so a new one goes among those of its kind. It also needs a row in op_table.go,
+// and its meaning in eval.go.
 const (
 	NoOp Op = iota
 

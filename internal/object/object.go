@@ -46,7 +46,7 @@ type Section struct {
 	Relocs []Reloc
 }
 
-// SymbolID indexes [Object.Symbols]. A compiled module keeps the numbers of its cmm symbols.
+// SymbolID indexes [Object.Symbols]. A compiled module keeps the numbers of its own symbols.
 type SymbolID = ir.SymbolID
 
 // Symbol is a name for a place in a section.

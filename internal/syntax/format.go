@@ -14,7 +14,7 @@ const (
 )
 
 // Format returns the text of file in the standard layout. It does not preprocess, and needs no
-// headers. The error for text whose brackets or quotes do not pair up is a [cmm.Diagnostics].
+// headers. The error for text whose brackets or quotes do not pair up is a [ir.Diagnostics].
 func Format(file File) (string, error) {
 	o, err := scanOutline(file, nil)
 	if err != nil {

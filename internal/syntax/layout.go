@@ -2,7 +2,7 @@ package syntax
 
 import "github.com/cmmc/cmmc/internal/ir"
 
-// fileMacros shows a file's macros to [cmm.ReadLayout].
+// fileMacros shows a file's macros to [ir.ReadLayout].
 type fileMacros struct {
 	pp   *preprocessor
 	last ir.Pos // the last definition that had no value of the kind asked for

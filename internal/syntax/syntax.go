@@ -17,8 +17,8 @@ type Result struct {
 	Files  []string // the headers that were read from disk, in order
 }
 
-// Parse reads files into one module, which [cmm.Check] must see next. Each file has its own macros.
-// The error for a wrong program is a [cmm.Diagnostics], which also has what the checker finds in
+// Parse reads files into one module, which [ir.Check] must see next. Each file has its own macros.
+// The error for a wrong program is a [ir.Diagnostics], which also has what the checker finds in
 // the parts that could be read.
 func Parse(files []File, config Config) (*Result, error) {
 	sources := new(ir.Sources)

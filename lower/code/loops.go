@@ -11,7 +11,7 @@ func (b *Buffer) BeginLoop() Loop {
 }
 
 // EndLoop pads before a short loop, but only where that makes it span fewer lines of the given
-// size. Padding is run on the way in, which costs a loop of few trips more than it gains. A nest is
+// size. Padding is run on the way in, which costs a loop of few iterations more than it gains. A nest is
 // padded as a whole if it fits in one line, and else inside.
 func (b *Buffer) EndLoop(loop Loop, target Resolver, line int) {
 	const mostLines = 4

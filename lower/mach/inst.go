@@ -35,7 +35,7 @@ const (
 	OpJump                     // this and the rest end a block
 	OpReturn                   //
 	OpReturnToC                //
-	OpTrap                     // Imm is a cmm.Trap
+	OpTrap                     // Imm is a ir.Trap
 	OpGoto                     //
 	OpPollDue                  // to the first successor if the runtime wants a poll taken
 	OpSwitch                   // on operand 0, with two temporaries

@@ -19,7 +19,7 @@ func (f *Func) IsPure(v *Value) bool {
 	return v.Op.IsLanguageOp() && !f.MayTrap(v) || v.Op == TableAddress
 }
 
-// OperandType is the type at which an operation of package cmm reads its first operand.
+// OperandType is the type at which an operation of package ir reads its first operand.
 func (v *Value) OperandType() ir.Type {
 	if v.Op.IsCondition() || v.Op.IsConversion() {
 		return v.From

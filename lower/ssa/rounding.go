@@ -21,7 +21,7 @@ func rounds(op ir.Op, result, operand ir.Type) bool {
 	return false
 }
 
-// Fold is [cmm.Op.Eval] for a compiler. It also fails if the result depends on a rounding mode that
+// Fold is [ir.Op.Eval] for a compiler. It also fails if the result depends on a rounding mode that
 // the program may have changed.
 func (f *Func) Fold(op ir.Op, result, operand ir.Type, a, b, c uint64) (uint64, bool) {
 	value, ok := op.Eval(result, operand, a, b, c)

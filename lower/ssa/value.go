@@ -7,9 +7,9 @@
 // Likewise a float operation reads its operands at its own width.
 //
 // A GCPtr comes only from ToPtr or a Phi, and goes only to ToWord, a Phi or a call that keeps it.
-// All arithmetic is on
-// words. Since the collector changes pointers at a safepoint, neither cast may move across one, or
-// be merged with a cast on its other side; nothing else has to know about the collector.
+//
+// All arithmetic is on words. Since the collector changes pointers at a safepoint, neither cast may move
+// across one, or be merged with a cast on its other side; nothing else has to know about the collector.
 package ssa
 
 import "github.com/cmmc/cmmc/internal/ir"
@@ -17,10 +17,12 @@ import "github.com/cmmc/cmmc/internal/ir"
 // ID indexes [Func.Values]. Zero means none.
 type ID int32
 
-// These extend the operations of package cmm. Of those, Lobits and Zx do not occur; Sx extends the
+// These extend the operations of package ir. Of those, Lobits and Zx do not occur; Sx extends the
 // low From bits; a condition compares at type From, which is at least 32 bits wide; a conversion
 // reads type From, and its integer side is at least 32 bits wide; Popcnt, Clz, Ctz, Pdep and Pext
 // work at their Type; and Select tests all 64 bits of its condition.
+//
+// The predicates in this file test for ranges of these, so a new one goes among those of its kind.
 const (
 	// Constants stand in no block, and equal ones have one ID.
 	Const       = ir.NumOps + iota // Aux, of type I64, F32 or F64
@@ -49,7 +51,7 @@ const (
 	FillWords // with Args[1]
 	CopyWords // from the address Args[1], which does not overlap
 
-	// Atomics take the address, then values. From is the width and Aux a cmm.Ordering. Results are
+	// Atomics take the address, then values. From is the width and Aux a ir.Ordering. Results are
 	// zero-extended.
 	AtomicLoad
 	AtomicStore
@@ -65,7 +67,7 @@ const (
 	SavingPoll // stops the thread, and changes no value: see package preempt
 
 	Entry // the first value of the entry block
-	Trap  // ends an Exit block; Aux is a cmm.Trap
+	Trap  // ends an Exit block; Aux is a ir.Trap
 
 	// The rest keep their operands in a list: see Func.Args.
 	Phi // one operand for each predecessor, in order
@@ -114,7 +116,7 @@ type Value struct {
 const NoStmt = -1
 
 // IsConstant reports whether v is a Const, a Symbol or a VectorConst.
-func (v *Value) IsConstant() bool { return v.Op-Const <= VectorConst-Const }
+func (v *Value) IsConstant() bool { return Const <= v.Op && v.Op <= VectorConst }
 
 // HasCallSite reports whether v is a call or an exit, which Func.Calls[v.Aux] describes.
 func (v *Value) HasCallSite() bool { return v.Op >= Call }

@@ -35,7 +35,7 @@ const (
 	LaneSqrt
 	LaneNeg
 	LaneAbs
-	LaneMin // signed, as is the next; on floats, as cmm.FMin and cmm.FMax
+	LaneMin // signed, as is the next; on floats, as ir.FMin and ir.FMax
 	LaneMax
 	LaneMinU
 	LaneMaxU

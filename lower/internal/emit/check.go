@@ -25,7 +25,7 @@ func (e *Emitter) needsCheck() bool {
 	return fr.low < 0 || mayCycle && e.ssa.Proc.Checks&ir.Preemption != 0
 }
 
-// checkLimit emits the check with which a procedure starts, as cmm.Layout describes it.
+// checkLimit emits the check with which a procedure starts, as ir.Layout describes it.
 func (e *Emitter) checkLimit() {
 	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()

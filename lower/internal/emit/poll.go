@@ -18,7 +18,7 @@ func (e *Emitter) savingPoll() {
 	e.followsAt = -1
 }
 
-// saveAndPoll calls the runtime as cmm.Layout describes, and leaves every register and slot as it was.
+// saveAndPoll calls the runtime as ir.Layout describes, and leaves every register and slot as it was.
 // To the runtime the whole frame is plain words.
 func (e *Emitter) saveAndPoll() {
 	fr, scratch, back := &e.frame, e.regs.Scratch, e.Buffer.NewLabel()

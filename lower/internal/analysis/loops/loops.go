@@ -132,11 +132,8 @@ func (l *Loop) ExitingBlocks(f *ssa.Func) iter.Seq[ssa.BlockID] {
 			if l.IsLeftFrom(f, id) && !yield(id) {
 				return
 			}
-
 		}
-
 	}
-
 }
 
 // FindLatch sets the latch by the edges as they are now.
@@ -145,7 +142,6 @@ func (l *Loop) FindLatch(f *ssa.Func) {
 	if header := &f.Blocks[l.Header]; len(header.Preds) == 2 {
 		l.Latch = header.OtherPred(l.Preheader)
 	}
-
 }
 
 // Forest describes every loop of a procedure, by [ssa.LoopID].

@@ -45,7 +45,7 @@ const (
 	unknownOrigin origin = -1
 )
 
-// IsReserveAddress reports whether v is the address of a `reserve`. One whose frame may move escapes at once.
+// IsReserveAddress reports whether v is the address of a `reserve` in a frame that stays put.
 func IsReserveAddress(f *ssa.Func, v *ssa.Value) bool {
 	return v.Op == ssa.BaseAddress && v.Base == ssa.BaseSp && !f.Frame.Explicit
 }

@@ -32,11 +32,8 @@ func countUses(f *ssa.Func, count []int32) []int32 {
 				for _, arg := range f.Args(&f.Values[value]) {
 					count[arg]++
 				}
-
 			}
-
 		}
-
 	}
 
 	return count
@@ -49,13 +46,11 @@ func (u *Info) Estimate(f *ssa.Func) {
 		for _, arg := range f.Args(&f.Values[i]) {
 			u.Count[arg]++
 		}
-
 	}
 
 	for _, id := range f.Order {
 		u.Count[f.Blocks[id].Control]++
 	}
-
 }
 
 // Check reports a count that is wrong.
@@ -64,7 +59,6 @@ func (u *Info) Check(f *ssa.Func) error {
 		if id != 0 && count != u.Count[id] {
 			return fmt.Errorf("%s has %d uses, but %d are counted", f.Name(ssa.ID(id)), count, u.Count[id])
 		}
-
 	}
 
 	return nil

@@ -31,7 +31,6 @@ func IfConvert(o *opt.Optimizer) ssa.Change {
 		for joinTests(o, id) {
 			changed = true
 		}
-
 	}
 
 	if changed { // the tests that have gone would count as work
