@@ -76,7 +76,7 @@ func (f *ProcBuilder) holdWords(words []Value) []Value {
 	held := f.b.valueLists.Keep(words...)
 	for i, word := range words {
 		isComputed := i > 0 && word.Type() == I64 && (word.form.kind == ir.ExprLocal || word.form.kind == ir.ExprOp)
-		isArgument := word.form.kind == ir.ExprReg && R1 <= Reg(word.payload) && Reg(word.payload) < L1
+		isArgument := word.form.kind == ir.ExprReg && Reg(word.payload).IsNumbered()
 		if isComputed || isArgument {
 			held[i] = f.assignNew(word.Type(), f.operand(&word))
 		}

@@ -197,7 +197,7 @@ func (f *ProcBuilder) Set(variable, value Value) {
 	s.Type = variable.Type()
 	if variable.form.kind == ir.ExprReg {
 		s.Kind = ir.StmtSetReg
-		if value.Type() == GCPtr && R1 <= s.Reg() && s.Reg() < F1 {
+		if value.Type() == GCPtr && s.Reg().MayHoldPointer() {
 			s.Type = GCPtr
 		}
 	}

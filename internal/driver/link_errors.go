@@ -55,7 +55,7 @@ func (u *unit) collectorCall(name string) ir.Pos {
 			continue
 		}
 		for _, s := range p.Stmts {
-			if s.Kind == ir.StmtPrim && ir.PrimHeapCheck <= p.Calls[s.Index].Prim && p.Calls[s.Index].Prim <= ir.PrimStackCheckN {
+			if s.Kind == ir.StmtPrim && p.Calls[s.Index].Prim.CallsCollector() {
 				return s.Pos
 			}
 		}

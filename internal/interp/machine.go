@@ -91,8 +91,8 @@ func (m *machine) run() {
 }
 
 func machineRegister(r ir.Reg) ir.Reg {
-	if ir.F1 <= r && r < ir.D1 {
-		return r - ir.F1 + ir.D1
+	if r.Type() == ir.F32 {
+		return ir.ArgReg(ir.FloatClass, r.ArgIndex())
 	}
 	return r
 }

@@ -30,8 +30,8 @@ func (c *checker) typeOperation(e *Expr) {
 		return
 	}
 	e.Literal = Typed
-	if x, y := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]]; ops[e.Op].typing <= intShift &&
-		x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
+	x, y, rule := &c.p.Exprs[e.Args[0]], &c.p.Exprs[e.Args[1]], ops[e.Op].typing
+	if (rule == intArith || rule == intShift) && x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
 		(y.Literal == Typed || y.isUntypedInt()) {
 		e.Type, y.Literal = I64, Typed // the commonest case, in short
 	} else if !c.foldLiterals(e) {
@@ -40,7 +40,7 @@ func (c *checker) typeOperation(e *Expr) {
 }
 
 func (e *Expr) isUntypedInt() bool {
-	return e.Kind == ExprConst && (e.Literal == UntypedInt || e.Literal >= UntypedSigned)
+	return e.Kind == ExprConst && (e.Literal == UntypedInt || e.Literal.hasSign())
 }
 
 func (e *Expr) becomeConst(t Type, bits uint64, literal Literal) {
@@ -279,7 +279,7 @@ func (c *checker) settle(id ExprID, want Type) Type {
 
 func (c *checker) literalBits(e *Expr, t Type) uint64 {
 	bits := e.Bits()
-	negative := e.Literal >= UntypedSigned && int64(bits) < 0
+	negative := e.Literal.hasSign() && int64(bits) < 0
 	switch {
 	case e.Literal == UntypedFloat:
 		x := math.Float64frombits(bits)

@@ -209,7 +209,7 @@ func (c *checker) validCall(s *Stmt, call *Call) bool {
 		(call.Word == 0 || s.Kind == StmtCall && c.isExpr(call.Word)) &&
 		(len(call.Args) == 0 || s.Kind != StmtRawJump && s.Kind != StmtPush) &&
 		(len(call.Frame) == 0 || s.Kind == StmtJump || s.Kind == StmtPush) &&
-		(len(call.Results) == 0 || s.Kind <= StmtPrim) &&
+		(len(call.Results) == 0 || s.Kind == StmtCall || s.Kind == StmtCCall || s.Kind == StmtPrim) &&
 		(s.Kind != StmtPrim || Primitive{call.Prim, s.Type, call.Order}.Valid()) &&
 		call.Live>>NumRegs == 0 && call.Safety <= Interruptible && c.isSignature(call.Signature) &&
 		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places) == 0 &&

@@ -31,8 +31,10 @@ const (
 	UntypedInt                    // Bits is the number as written; Type is I64 so far
 	UntypedFloat                  // Bits is a float64; Type is F64 so far
 	UntypedSigned                 // as UntypedInt, but computed, so that its top bit is a sign
-	untypedNegated                // as untypedSigned, but written with a minus sign, which must survive
+	untypedNegated                // as UntypedSigned, but written with a minus sign, which must survive
 )
+
+func (l Literal) hasSign() bool { return l == UntypedSigned || l == untypedNegated }
 
 // Expr is a node of an expression tree. Evaluating one changes nothing.
 type Expr struct {

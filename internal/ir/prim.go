@@ -23,12 +23,12 @@ const (
 	PrimSyscall            // (number, up to six words) the kernel's result
 	PrimTrap               // (kind): a constant Trap; does not return
 	PrimReturnToC          // (word) returns from the innermost CEntry, whichever procedure runs
-	FirstExpandedPrim      // lowering rewrites those from here on as other statements
+	firstExpandedPrim      // lowering rewrites those from here on as other statements
 )
 
 // The intrinsics, which compute at the width of their Stmt.Type. See prim_table.go for their types.
 const (
-	PrimFetchSub Prim = FirstExpandedPrim + iota
+	PrimFetchSub Prim = firstExpandedPrim + iota
 	PrimFetchNand
 	PrimPrefetch0
 	PrimPrefetch1
@@ -125,6 +125,14 @@ const (
 
 	NumPrims
 )
+
+// IsExpanded reports whether lowering rewrites p as other statements.
+func (p Prim) IsExpanded() bool { return p >= firstExpandedPrim }
+
+// CallsCollector reports whether p is a check of the heap or the stack, which calls the collector if it fails.
+func (p Prim) CallsCollector() bool {
+	return p == PrimHeapCheck || p == PrimStackCheck || p == PrimStackCheckN
+}
 
 // IsMacro reports whether p is written NAME(arguments), without `prim %`.
 func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }

@@ -46,11 +46,17 @@ func (r Reg) String() string { return regNames[r] }
 
 // Name is how r is written when it has type t, which turns Rn into Pn.
 func (r Reg) Name(t Type) string {
-	if t == GCPtr && R1 <= r && r < F1 {
+	if t == GCPtr && r.MayHoldPointer() {
 		return "P" + strconv.Itoa(int(r-R1)+1)
 	}
 	return r.String()
 }
+
+// MayHoldPointer reports whether r is one of R1 to R10, which may also be read as P1 to P10.
+func (r Reg) MayHoldPointer() bool { return R1 <= r && r < F1 }
+
+// IsNumbered reports whether r is an Rn, an Fn or a Dn.
+func (r Reg) IsNumbered() bool { return R1 <= r && r < L1 }
 
 // Type is the type that r has under its own name.
 func (r Reg) Type() Type {

@@ -42,7 +42,7 @@ func NewImage(o *Object, pageSize int) *Image {
 	page := int64(pageSize)
 	var end int64
 	im.Align = page
-	for id := Text; id < NumSections; id++ {
+	for _, id := range AllSections {
 		if id != BSS {
 			end = round.Up(end, page)
 		}
@@ -57,7 +57,7 @@ func NewImage(o *Object, pageSize int) *Image {
 // Survey finds the imports, slots and stubs that o needs, and the size of each span. Its caller places them.
 func Survey(o *Object) *Image {
 	im := &Image{Object: o, arch: &o.Platform.Arch, stub: o.Platform.Arch.Stub(), needs: make([]symbolNeeds, len(o.Symbols))}
-	for id := Text; id < NumSections; id++ {
+	for _, id := range AllSections {
 		section := &o.Sections[id]
 		im.Spans[id].Size = section.Len()
 		for i := range section.Relocs {
@@ -123,7 +123,7 @@ func (im *Image) Load(memory []byte, base uintptr, resolve func(*Symbol) (uintpt
 			missing = append(missing, s.Name)
 		}
 	}
-	for id := Text; id < BSS; id++ {
+	for _, id := range FileSections {
 		if err := im.Fill(id, memory[im.Spans[id].Offset:]); err != nil {
 			return err
 		}
@@ -211,7 +211,7 @@ func (im *Image) fillStubs(text []byte) error {
 
 // EachAddress visits the words that hold an absolute address, known only once the image is loaded.
 func (im *Image) EachAddress(visit func(offset int64, symbol SymbolID, addend int64)) {
-	for id := Text; id < BSS; id++ {
+	for _, id := range FileSections {
 		for _, r := range im.Object.Sections[id].Relocs {
 			if r.Kind == Abs64 {
 				visit(im.Spans[id].Offset+r.Offset, r.Symbol, r.Addend)

@@ -59,7 +59,7 @@ func newLinker(objects []*Object) *linker {
 		procs += len(o.Procs)
 	}
 	out := &Object{Platform: objects[0].Platform, Symbols: make([]Symbol, 1, symbols+1), Procs: make([]Proc, 0, procs)}
-	for id := Text; id < NumSections; id++ {
+	for _, id := range AllSections {
 		var bytes int64
 		relocs := 0
 		for _, o := range objects {
@@ -73,7 +73,7 @@ func newLinker(objects []*Object) *linker {
 
 func (l *linker) add(index int, o *Object) error {
 	var starts [NumSections]int64
-	for id := Text; id < NumSections; id++ {
+	for _, id := range AllSections {
 		s := &o.Sections[id]
 		starts[id] = l.out.Sections[id].Extend(s.Bytes, s.Len(), s.Align)
 	}
@@ -87,7 +87,7 @@ func (l *linker) add(index int, o *Object) error {
 		}
 		ids[i] = id
 	}
-	for id := Text; id < NumSections; id++ {
+	for _, id := range AllSections {
 		section := &l.out.Sections[id]
 		for _, r := range o.Sections[id].Relocs {
 			r.Offset += starts[id]

@@ -38,6 +38,12 @@ const (
 	NumSections
 )
 
+// AllSections lists the sections in the order of their addresses. FileSections are those whose bytes a file holds.
+var (
+	AllSections  = [...]SectionID{Text, ROData, RelROData, Data, BSS}
+	FileSections = [...]SectionID{Text, ROData, RelROData, Data}
+)
+
 // Section is a run of bytes. Those past len(Bytes), up to Size, are zero.
 type Section struct {
 	Bytes  []byte

@@ -104,9 +104,9 @@ func (p *parser) emitBranch(test ir.ExprID, b branch) {
 	// A guess says something of the left side only if the guessed outcome needs both sides.
 	left, second := b, p.newLabel(c.pos)
 	if c.operator == tokAndAnd {
-		left.yes, left.likely = second, max(b.likely, ir.NoGuess)
+		left.yes, left.likely = second, guessOnly(b.likely, ir.Likely)
 	} else {
-		left.no, left.likely = second, min(b.likely, ir.NoGuess)
+		left.no, left.likely = second, guessOnly(b.likely, ir.Unlikely)
 	}
 	p.emitBranch(c.left, left)
 	p.placeLabel(second, c.pos)
@@ -174,4 +174,12 @@ func (p *parser) arm(after *ir.LabelID) ir.LabelID {
 	p.placeLabel(label, p.tok.pos)
 	p.leaveArm(after, p.block())
 	return label
+}
+
+// guessOnly drops a guess unless it is the one to keep.
+func guessOnly(guess, kept ir.Likelihood) ir.Likelihood {
+	if guess == kept {
+		return guess
+	}
+	return ir.NoGuess
 }

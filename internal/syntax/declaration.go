@@ -136,7 +136,7 @@ func (p *parser) procedure(static bool) {
 			symbol.Name, symbol.Pos = p.text(tok)+"_info", tok.pos
 		} else if p.tok.kind == tokName && !p.atWord("checks") {
 			p.failf(tok.pos, "expected a procedure or a section, but found %s%s", p.describe(tok),
-				p.didYouMean(symbol.Name, func(n *name) bool { return n.keyword >= tokSection }))
+				p.didYouMean(symbol.Name, func(n *name) bool { return n.keyword.isKeyword() }))
 		}
 		p.accept(tokReturn)
 		if p.tok.kind == tokLParen {

@@ -197,7 +197,7 @@ func (p *parser) macroStatement(tok token) {
 		prim, _ := ir.LookupPrim(primName)
 		return !prim.Prim.IsMacro()
 	})
-	if keyword := p.didYouMean(text, func(n *name) bool { return n.keyword >= tokSection }); keyword != "" {
+	if keyword := p.didYouMean(text, func(n *name) bool { return n.keyword.isKeyword() }); keyword != "" {
 		p.failf(tok.pos, "unknown statement '%s'%s", text, keyword)
 	}
 	for _, n := range p.names {

@@ -82,6 +82,8 @@ const (
 	numTokenKinds
 )
 
+func (k tokenKind) isKeyword() bool { return tokSection <= k && k < numTokenKinds }
+
 var spellings = [numTokenKinds]string{
 	tokLParen: "(", tokRParen: ")", tokLBracket: "[", tokRBracket: "]", tokLBrace: "{", tokRBrace: "}",
 	tokComma: ",", tokSemicolon: ";", tokColon: ":", tokAssign: "=", tokBackquote: "`", tokTilde: "~",

@@ -1,7 +1,7 @@
 // Package primitive rewrites a checked module into the core that the code generator and the
 // interpreter understand. In the core:
 //
-//   - every Prim is below FirstExpandedPrim, and a trap has its operand;
+//   - no Prim is one that IsExpanded, and a trap has its operand;
 //   - no global register is InMemory;
 //   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
 //     Results, and so may a CEntry procedure. No procedure has an Export;

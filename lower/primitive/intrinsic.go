@@ -3,7 +3,7 @@ package primitive
 import "github.com/cmmc/cmmc/internal/ir"
 
 func isCorePrim(c *ir.Call) bool {
-	return c.Prim < ir.FirstExpandedPrim && (c.Prim != ir.PrimTrap || len(c.Args) == 1)
+	return !c.Prim.IsExpanded() && (c.Prim != ir.PrimTrap || len(c.Args) == 1)
 }
 
 // opOf gives the op of each primitive that is nothing more.
@@ -34,7 +34,8 @@ func (b *builder) intrinsic(t ir.Type, c ir.Call) {
 	case ir.PrimTrap:
 		b.trap(ir.TrapAssertion)
 	case ir.PrimPrefetch0, ir.PrimPrefetch1, ir.PrimPrefetch2, ir.PrimPrefetch3:
-		b.prim(ir.PrimPrefetch, args[0], b.word(int(c.Prim-ir.PrimPrefetch0)))
+		locality := [...]int{ir.PrimPrefetch0: 0, ir.PrimPrefetch1: 1, ir.PrimPrefetch2: 2, ir.PrimPrefetch3: 3}[c.Prim]
+		b.prim(ir.PrimPrefetch, args[0], b.word(locality))
 	case ir.PrimFetchSub:
 		b.deliver(c.Results, b.atomic(ir.PrimFetchAdd, t, c.Order, args[0], b.op(ir.Neg, args[1])))
 	case ir.PrimFetchNand:

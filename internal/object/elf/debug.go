@@ -13,7 +13,7 @@ func DebugFile(im *object.Image, base uintptr) []byte {
 	o := *im.Object
 	o.Debug = true
 	f := newWriter(&o, 0, 0)
-	for id := object.Text; id < object.NumSections; id++ {
+	for _, id := range object.AllSections {
 		header := sectionHeaders[id]
 		header.kind = elf.SHT_NOBITS
 		header.address, header.size = int64(base)+im.Spans[id].Offset, im.Spans[id].Size

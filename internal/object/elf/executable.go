@@ -71,7 +71,7 @@ type executable struct {
 
 // needsC reports whether o uses a symbol that only a library can supply.
 func needsC(o *object.Object) bool {
-	for id := object.Text; id < object.NumSections; id++ {
+	for _, id := range object.AllSections {
 		for _, r := range o.Sections[id].Relocs {
 			if s := &o.Symbols[r.Symbol]; s.Section == object.Undefined && !s.Weak {
 				return true
@@ -97,7 +97,7 @@ func (e *executable) addStartup(o *object.Object, entry object.SymbolID) {
 func (e *executable) write(b *sharedlib.Binding) ([]byte, error) {
 	im, o := e.image, e.image.Object
 	e.layOut(b)
-	for id := object.Text; id < object.BSS; id++ {
+	for _, id := range object.FileSections {
 		if err := im.Fill(id, e.contents(e.index[id])); err != nil {
 			return nil, err
 		}
@@ -127,7 +127,7 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 	})
 	e.page = o.Platform.OS.PageSize
 	capacity := relocations*relaSize + 96*int64(len(o.CFrames))
-	for id := object.Text; id < object.NumSections; id++ {
+	for _, id := range object.AllSections {
 		e.page = max(e.page, o.Alignment(id))
 		if id != object.BSS {
 			capacity += im.Spans[id].Size

@@ -14,14 +14,14 @@ import (
 // Relocatable returns o as an ELF object file, for a system linker or for [Read].
 func Relocatable(o *object.Object) []byte {
 	capacity := int64(5*o.RowCount() + 128*len(o.Procs) + len(o.Notes))
-	for id := object.Text; id < object.BSS; id++ {
+	for _, id := range object.FileSections {
 		capacity += o.Sections[id].Len() + 2*relaSize*int64(len(o.Sections[id].Relocs))
 	}
 	f := newWriter(o, 0, capacity)
 	f.write(elfSection{name: ".cmmc", kind: elf.SHT_PROGBITS, flags: excludedFromLinks, align: 1}, func(b []byte) []byte {
 		return stored.Append(b, o)
 	})
-	for id := object.Text; id < object.NumSections; id++ {
+	for _, id := range object.AllSections {
 		header := sectionHeaders[id]
 		header.size, header.align = o.Sections[id].Len(), o.Alignment(id)
 		f.index[id] = f.reserve(header)
@@ -46,7 +46,7 @@ func Relocatable(o *object.Object) []byte {
 	for _, id := range imports {
 		needed[id] = true
 	}
-	for id := object.Text; id < object.BSS; id++ {
+	for _, id := range object.FileSections {
 		for i := range o.Sections[id].Relocs {
 			if r := &o.Sections[id].Relocs[i]; !bindsLocally(o, r) {
 				needed[r.Symbol] = true
@@ -54,7 +54,7 @@ func Relocatable(o *object.Object) []byte {
 		}
 	}
 	symbols := f.addSymbolTable(o, func(id object.SymbolID) bool { return needed[id] })
-	for id := object.Text; id < object.BSS; id++ {
+	for _, id := range object.FileSections {
 		f.relocate(f.index[id], o, &o.Sections[id], symbols)
 	}
 	f.addRelocations(framesIndex, symbols, f.ehFrameRelocations(frames, o, symbols))

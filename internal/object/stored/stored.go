@@ -98,7 +98,7 @@ type codec struct {
 func (c *codec) object(o *object.Object) {
 	c.platform(&o.Platform)
 	c.flags(&o.Debug)
-	for id := object.Text; id < object.NumSections; id++ {
+	for _, id := range object.AllSections {
 		s := &o.Sections[id]
 		if size := s.Len(); c.reading {
 			number(c, &s.Size)
