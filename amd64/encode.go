@@ -17,6 +17,12 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
+// golang-asm knows the encodings, but is slow. So it encodes each shape of instruction once, with probe values
+// for the operands. The encoder clears those from the answer, keeps it as a template, and patches in the real ones:
+//
+//	movq 8(%rbx), %rax      48 8b 43 08     both have the template 48 8b 40,
+//	movq 16(%rsi), %rcx     48 8b 4e 10     and one byte of displacement
+
 // An operand is a register or one of these. The encoder holds the address and the immediate.
 const (
 	none      = abi.NoReg

@@ -18,6 +18,9 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
+// Every instruction is one word: a template for its mnemonic and size, and the fields of its operands. golang-asm
+// encodes one example of each, and the template is that word with the example's fields taken out again.
+
 const instSize = 4
 
 // inst is one machine instruction. Its registers are named as in Arm's manual; unused ones are 0.

@@ -7,6 +7,11 @@ import (
 	"github.com/cmmc/cmmc/lower/abi"
 )
 
+// This is a peephole optimiser over the last few instructions, which it rewrites in the buffer:
+//
+//	ldr x0, [x2]; ldr x1, [x2, #8]     =>   ldp x0, x1, [x2]
+//	ldr x0, [x2]; add x2, x2, #8       =>   ldr x0, [x2], #8
+
 // history is the latest instructions in the buffer, into which a later one may be merged.
 type history struct {
 	ring  [8]inst

@@ -8,6 +8,10 @@ import (
 	"github.com/cmmc/cmmc/internal/object"
 )
 
+// This is branch relaxation. The size of a branch depends on the distance to its label, and so on the sizes of
+// other branches. Each starts in its shortest form, and each round enlarges those that do not reach. None ever
+// shrinks, so the rounds come to an end.
+
 // Code is a finished procedure.
 type Code struct {
 	Bytes  []byte

@@ -19,7 +19,7 @@ type Model struct {
 	Select       int // between integers
 	FloatSelect  int // between floats, by a comparison of floats
 	MixedSelect  int // between floats, by a test of integers
-	IndirectCall int // over inlined code, with its return and its misses, in tests of a pointer
+	IndirectCall int // what one costs over inlined code, as a number of tests of its target
 
 	Load, Multiply, Divide, Float, FloatDivide, Convert Operation
 }

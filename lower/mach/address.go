@@ -7,6 +7,11 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// This file matches addressing modes. It takes an address apart into base + index*scale + offset, as far as the
+// target's [Addressing] allows, and leaves the rest to be computed in a register:
+//
+//	load [a + (i << 3) + 16]   =>   amd64: 16(a, i, 8)      arm64: t = a + (i << 3); [t, #16]
+
 // NearSymbol reports whether a symbol plus this offset stays in reach of a PC-relative address.
 func NearSymbol(offset int64) bool { return -1<<24 < offset && offset < 1<<24 }
 

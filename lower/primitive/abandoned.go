@@ -2,10 +2,13 @@ package primitive
 
 import "github.com/cmmc/cmmc/internal/ir"
 
-// Nothing tells a pool when longjmp leaves a call. But a later call whose C frame overlaps that one's
-// shows that it is gone, unless coroutines take turns on one C stack by copying it. For their sake, and
-// to keep the search short, a pool watches only the mappings that it makes once it has a crowd. A mapping
-// counts its takeovers, so that a call which was not gone after all ends the process instead of returning.
+// A call that is left by longjmp never gives its stack back to the pool. This file reclaims such stacks. If a
+// later call has a C frame that overlaps the old call's, the old call must be gone, and the new one takes over
+// its mapping.
+//
+// That reasoning fails for coroutines that share one C stack by copying it. So a pool watches only the mappings
+// that it makes after the first CMM_EXPORT_STACK_COUNT, its crowd, which also keeps the search short. Each mapping
+// counts its takeovers, and a call that was not gone after all ends the process instead of returning.
 //
 // Watched mappings are in a list that only grows, so they are never unmapped. The owner word of a
 // mapping is the MachSp of the call that has it, or 0 between calls, or else `spare`.

@@ -7,6 +7,10 @@ import (
 	"github.com/cmmc/cmmc/internal/round"
 )
 
+// C calls an exported procedure with no Cmm stack or register table. So the procedure is split in two: a CEntry
+// that obtains those, from the runtime or from a stackPool, and the body, which it calls as Cmm. If there are
+// structs, a third procedure between the two puts them together from the scalars in which C passes them.
+
 // BodySuffix ends the name of the body of an exported procedure.
 const BodySuffix = ".body"
 

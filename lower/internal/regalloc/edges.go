@@ -8,6 +8,10 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// This is the resolution step of linear scan. Where a value is in one place at the end of a block and in another at
+// the start of its successor, the edge gets a move. The operands of phis are moved likewise, which takes the
+// procedure out of SSA form. All the moves of an edge happen at once, and resolver.go puts them in order.
+
 // joinAfter returns the successor of a block if the edge to it may need moves.
 func (a *Allocator) joinAfter(id ssa.BlockID) (ssa.BlockID, bool) {
 	if b := &a.ssa.Blocks[id]; b.Kind == ssa.Goto {

@@ -7,6 +7,10 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
+// An instruction is allocated in this order. Values move out of the registers that it fixes or destroys, and its
+// uses move into registers. The registers of the values that die here are freed, and then its results get theirs.
+// A result that is written before all uses are read gets its register before any is freed.
+
 // constraints are the registers that an instruction insists on.
 type constraints struct {
 	uses, defs, early abi.RegSet // fixed; early are the defs that may share with no other use

@@ -9,6 +9,11 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// The predecessors of a join may have a value in different places, and the join must start with it in one. It takes
+// a vote among those that are already allocated, weighted by their frequencies. A value that nearly all bring in a
+// register keeps one, and a value that few do starts in its slot. In between, forecast.go decides. Later, edges.go
+// adds the moves on the edges that disagree.
+
 // candidate is a value that a block may start with in a register.
 type candidate struct {
 	v      mach.VReg

@@ -8,6 +8,10 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// A loop's header is allocated before its back edges, so a vote of its predecessors would say little. It starts
+// instead with the values that the loop uses most, even if they must be loaded in front of it. The lightest stay in
+// their slots, so that the registers also suffice where the pressure in the loop is highest.
+
 type loop struct {
 	start, end int32                 // instructions
 	pressure   [abi.NumClasses]int32 // the most values that are live at once

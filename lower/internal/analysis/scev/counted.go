@@ -9,6 +9,13 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// This file finds the iteration count of a loop. It recognises an exit that compares an induction variable with a
+// limit, and gives the count as a constant, or as code that computes it in the preheader:
+//
+//	i = phi(0, next); next = i + 4; if next < n goto header      runs (n - 1) / 4 + 1 times, if n > 0
+//
+// Counters may wrap, so each function says what its count means if one does.
+
 // CountedLoop goes on while `Subject Op Limit` holds. The subject is an induction variable plus an invariant.
 type CountedLoop struct {
 	InductionVariable

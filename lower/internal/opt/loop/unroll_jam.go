@@ -12,6 +12,16 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// Unroll-and-jam unrolls an outer loop and fuses the copies of its inner loop, whose chains of dependent
+// operations then overlap:
+//
+//	for j {                             for j += 2 {
+//		for k { s += a[k]*b[k][j] }  =>     for k { s0 += a[k]*b[k][j]; s1 += a[k]*b[k][j+1] }
+//		c[j] = s                            c[j] = s0; c[j+1] = s1
+//	}                                   }
+//
+// That reorders accesses, so a guard tests that their arrays are apart. The original nest runs what is left over.
+
 const (
 	maxJamFactor   = 4
 	maxJammedBlock = 40

@@ -11,6 +11,16 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// The algebraic rules are in the files rules*.go, and rewrite chooses among them by the operation. A rule gets
+// operands that are already simplified, with any constant on the right. It returns a value to use instead, or 0:
+//
+//	if x, _, ok := s.operands(b, ir.Neg, t); ok {   // a - (-x)
+//		return s.op(ir.Add, t, a, x)                 // a + x
+//	}
+//
+// Each value that it makes is simplified in turn. An operand that it returns as it is must go through truncate,
+// since a 32-bit operation also clears the upper half.
+
 // normalise puts a constant operand on the right, and drops what v does not read of its operands.
 func (s *simplifier) normalise(v *ssa.Value) {
 	f := s.f

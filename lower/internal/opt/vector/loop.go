@@ -14,6 +14,17 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// The loop vectoriser takes these steps for each innermost loop:
+//
+//  1. It describes the loop as one block, whose branches have become selections (loop_arrays.go), and finds its
+//     reductions (loop_reductions.go).
+//  2. It translates each value into lanes (loop_lanes.go, loop_choices.go, loop_products.go) and each access into
+//     vector accesses (loop_accesses.go). That code is in no block yet, and is dropped unless it is cheaper.
+//  3. It puts the vector loop in front of the original, behind tests that the arrays do not overlap
+//     (loop_overlap.go). The original runs the iterations that are left.
+//
+// A loop that only searches can end at any element, and is handled by loop_search.go.
+
 const leastWordsMoved = 256 // by FillWords or CopyWords, which are slow to start
 
 // vectoriser puts a vector loop in front of one loop.
