@@ -41,6 +41,12 @@ func Executable(m *cmm.Module, options *Options) ([]byte, error) {
 	return driver.Executable(m, options.forDriver())
 }
 
+// SharedLibrary compiles m to an ELF shared library that offers its C functions. If m includes Threads.h,
+// the library holds the runtime, which starts at the first call.
+func SharedLibrary(m *cmm.Module, options *Options) ([]byte, error) {
+	return driver.SharedLibrary(m, options.forDriver())
+}
+
 // CHeader returns C declarations of the procedures that m exports to C.
 func CHeader(m *cmm.Module) (string, error) {
 	return driver.CHeader(m)

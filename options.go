@@ -37,6 +37,10 @@ type Options struct {
 	Timeline   string
 	Statistics bool
 
+	// WithRuntime makes an [Object] complete, for any C linker: it holds the runtime, and shows only its C
+	// functions. If the module defines main, the object is a whole program.
+	WithRuntime bool
+
 	Objects     []string // files made by [Object], to link with the program
 	Libraries   []string // shared libraries besides libc and libm: "z", "libz.so.1" or a path
 	LibraryDirs []string // searched for Libraries first
@@ -89,7 +93,7 @@ func (o *Options) forDriver() *driver.Options {
 		Target: o.Target, CPU: driver.CPU(o.CPU), Unoptimized: o.Unoptimized, Disable: o.Disable,
 		Debug: o.Debug, Verify: o.Verify, Dump: o.Dump,
 		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
-		Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
+		WithRuntime: o.WithRuntime, Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
 		Funcs: o.Funcs, StackSize: o.StackSize,
 	}
 	if o.Remark != nil {

@@ -54,6 +54,7 @@ const (
 	ThreadsEnter  = "cmmc_enter_from_c" // the hook that each exported procedure calls
 	ThreadsSource = "threads.cmm"
 	ThreadsMain   = "cmmc_threads_main"
+	LibrarySource = "library.cmm" // takes the place of start.cmm in a library
 )
 
 // A plain thread is one mapping: the register table and the thread's other objects, the nursery,

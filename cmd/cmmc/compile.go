@@ -18,16 +18,18 @@ import (
 
 type compileSettings struct {
 	settings
-	object, listing      bool
-	output, header, make string
+	object, listing, shared bool
+	output, header, make    string
 }
 
 func compileCommand() *cobra.Command {
 	var s compileSettings
-	c := s.newCommand("compile [flags] FILE.cmm... [-o OUT]", "Write an executable, an object (-c) or a listing (-S)")
+	c := s.newCommand("compile [flags] FILE.cmm... [-o OUT]", "Write an executable, an object (-c), a shared library or a listing (-S)")
 	flags := c.Flags()
 	flags.BoolVarP(&s.object, "object", "c", false, "write an object file")
 	flags.BoolVarP(&s.listing, "listing", "S", false, "write assembler text")
+	flags.BoolVar(&s.shared, "shared", false, "write a shared library")
+	flags.BoolVar(&s.WithRuntime, "with-runtime", false, "with -c, put the runtime in the object, for a C linker")
 	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, or to standard output for -")
 	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
 	flags.StringVar(&s.Sysroot, "sysroot", "", "find the target's libraries under `DIR`")
@@ -36,6 +38,12 @@ func compileCommand() *cobra.Command {
 	c.RunE = func(_ *cobra.Command, files []string) error {
 		if s.object && s.listing {
 			return errors.New("-c and -S ask for different outputs: give one")
+		}
+		if s.shared && (s.object || s.listing) {
+			return errors.New("--shared asks for another output than -c and -S: give one")
+		}
+		if s.WithRuntime && !s.object {
+			return errors.New("--with-runtime is for an object: add -c")
 		}
 		if s.GHC && !s.object && !s.listing {
 			return errGHCProgram
@@ -69,6 +77,8 @@ func (s *compileSettings) product(firstFile string) (builder, string, fs.FileMod
 	switch {
 	case s.object:
 		return cmmc.Object, stem + ".o", 0o666
+	case s.shared:
+		return cmmc.SharedLibrary, "lib" + strings.TrimPrefix(stem, "lib") + ".so", 0o777
 	case s.listing:
 		return cmmc.Listing, stem + ".s", 0o666
 	}

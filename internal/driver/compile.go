@@ -24,6 +24,9 @@ func Listing(m *ir.Module, options *Options) ([]byte, error) {
 func Object(m *ir.Module, options *Options) ([]byte, error) {
 	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
 		o.interposable = true
+		if o.WithRuntime {
+			return o.objectWithRuntime(m)
+		}
 		u, err := o.gather(m)
 		if err != nil {
 			return nil, err

@@ -55,11 +55,10 @@ func (o *Options) load(u *unit) (*loader.Handle, error) {
 	if err := u.addNonshared(o, own); err != nil {
 		return nil, err
 	}
-	linked, err := u.link()
+	linked, err := u.linkWithRows()
 	if err != nil {
 		return nil, err
 	}
-	linked.DefineRowTable()
 	config := loader.Config{
 		Procs: u.manifest.Procs, Uses: u.manifest.Uses, CalledByC: u.manifest.CalledByC,
 		Funcs: o.Funcs, Imports: o.Imports, StackBytes: o.StackSize, CompileStubs: compileStubs,

@@ -207,6 +207,9 @@ func (u *unit) separateNames(o *Options, runtime []*object.Object) (definitions,
 
 // addNonshared adds what the objects use of the C library, and its shared files lack.
 func (u *unit) addNonshared(o *Options, own definitions) error {
+	if o.forCLinker {
+		return nil
+	}
 	if source := o.supplyNonshared(objectParts(u.objects), own); source != "" {
 		return u.addSupport(o, source)
 	}

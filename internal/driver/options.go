@@ -30,6 +30,7 @@ type Options struct {
 	Profile     string
 	Timeline    string
 	Statistics  bool
+	WithRuntime bool
 	Objects     []string
 	Libraries   []string
 	LibraryDirs []string
@@ -39,6 +40,7 @@ type Options struct {
 	StackSize   int
 
 	interposable bool        // the output may go into a shared library
+	forCLinker   bool        // the output holds its runtime, and is yet to be linked with C
 	whole        bool        // the module is all of a program
 	onlyEntry    ir.SymbolID // as lower.Options.Main
 }

@@ -42,11 +42,10 @@ func (o *Options) exec(m *ir.Module, args []string) error {
 	if err := o.addDestructors(u); err != nil {
 		return err
 	}
-	linked, err := u.link()
+	linked, err := u.linkWithRows()
 	if err != nil {
 		return err
 	}
-	linked.DefineRowTable()
 	linkage, err := o.linkage(u, linked)
 	if err != nil {
 		return err
@@ -78,31 +77,46 @@ func (o *Options) surveyProgram(m *ir.Module) (*unit, *loader.Proc, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == ir.External && len(o.Objects) == 0 {
-		return nil, nil, u.locate(&sharedlib.ThreadLocalError{Name: "errno"}) // even without the target's libc
-	}
-	if o.observeThreads() != "" && u.manifest.Threaded == "" {
-		return nil, nil, errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
-	}
-	return u, main, u.checkThreads()
+	return u, main, u.checkComplete(o)
 }
 
-// gatherProgram compiles m and, meanwhile, the runtime that it needs.
+// checkComplete checks what can be known only when no more Cmm will join the unit.
+func (u *unit) checkComplete(o *Options) error {
+	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == ir.External && len(o.Objects) == 0 {
+		return u.locate(&sharedlib.ThreadLocalError{Name: "errno"}) // even without the target's libc
+	}
+	if o.observeThreads() != "" && u.manifest.Threaded == "" {
+		return errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")
+	}
+	return u.checkThreads()
+}
+
+// gatherProgram compiles a whole program and its runtime.
 func (o *Options) gatherProgram(m *ir.Module) (*unit, error) {
 	u, main, err := o.surveyProgram(m)
 	if err != nil {
 		return nil, err
 	}
+	program := *o
+	program.whole = o.linksNothingElse() && !o.forCLinker
+	if program.whole && u.manifest.Threaded == "" {
+		program.onlyEntry = u.symbol("main")
+	}
+	return u, u.compileWithRuntime(&program, main)
+}
+
+// compileWithRuntime compiles the module and, meanwhile, its runtime. For a library, main is nil.
+func (u *unit) compileWithRuntime(o *Options, main *loader.Proc) error {
 	threaded := u.manifest.Threaded != ""
 	var imports map[string]bool
 	if threaded {
 		imports = u.imports()
-		if len(o.Libraries) != 0 {
-			imports["dlopen"] = true // in effect
+		if len(o.Libraries) != 0 || main == nil || o.forCLinker {
+			imports["dlopen"] = true // in effect, since unknown code may do anything
 		}
 	}
 	var (
-		parts   = o.runtimeParts(main, threaded, imports)
+		parts   = o.runtimeParts(u, main, imports)
 		runtime = make([]runtimePart, len(parts))
 		errs    = make([]error, len(parts))
 		group   sync.WaitGroup
@@ -112,28 +126,18 @@ func (o *Options) gatherProgram(m *ir.Module) (*unit, error) {
 			runtime[i], errs[i] = guarded(o, BaselineCPU, func(*Options) (runtimePart, error) { return compile() })
 		})
 	}
-	program := *o
-	program.whole = o.linksNothingElse()
-	if program.whole && u.manifest.Threaded == "" {
-		program.onlyEntry = u.symbol("main")
-	}
-	err = u.compile(&program)
+	err := u.compile(o)
 	group.Wait()
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
-		return nil, err
-	}
-	start, err := o.start(u.firstProc(), main)
-	if err != nil {
-		return nil, err
+		return err
 	}
 	var objects []*object.Object
 	for _, part := range runtime {
 		objects = append(objects, part.object)
 	}
-	objects = append(objects, start)
 	own, err := u.separateNames(o, objects)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if threaded {
 		u.fitToThreads(imports)
@@ -145,9 +149,9 @@ func (o *Options) gatherProgram(m *ir.Module) (*unit, error) {
 		u.manifest.addRuntimeProcs(part.procs)
 	}
 	if err := u.addNonshared(o, own); err != nil {
-		return nil, err
+		return err
 	}
-	return u, u.checkUses()
+	return u.checkUses()
 }
 
 func (u *unit) findMain() (*loader.Proc, error) {

@@ -16,20 +16,32 @@ type runtimePart struct {
 	procs  []loader.Proc // that the program may call
 }
 
-// runtimeParts lists what compiles the parts that only some programs have.
-func (o *Options) runtimeParts(main *loader.Proc, threaded bool, imports map[string]bool) (parts []func() (runtimePart, error)) {
+// runtimeParts lists what compiles each part of a unit's runtime. For a library, main is nil.
+func (o *Options) runtimeParts(u *unit, main *loader.Proc, imports map[string]bool) (parts []func() (runtimePart, error)) {
+	threaded, first := u.manifest.Threaded != "", u.firstProc()
 	if threaded {
 		parts = append(parts, func() (runtimePart, error) { return o.compileThreads(main, imports) })
 	}
 	if o.Profile != "" {
 		parts = append(parts, o.compileProfiler)
 	}
+	switch {
+	case main != nil:
+		parts = append(parts, func() (runtimePart, error) { return o.start(first, main) })
+	case threaded:
+		parts = append(parts, o.compileLibraryStart)
+	}
 	return parts
 }
 
 func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (runtimePart, error) {
 	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
-	text := o.observeThreads() + threadFeatures(imports) + callingMain(rts.ThreadsSource, "main", main)
+	text := o.observeThreads() + threadFeatures(imports)
+	if main != nil {
+		text += callingMain(rts.ThreadsSource, "main", main)
+	} else {
+		text += "#define LIBRARY\n" + include(rts.ThreadsSource)
+	}
 	if o.Debug && o.Unoptimized {
 		text = "#define FOR_DEBUGGER\n" + text
 	}
@@ -38,7 +50,11 @@ func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (ru
 		return runtimePart{}, err
 	}
 	compiled, err := options.compile(m)
-	return runtimePart{compiled, describeRuntime(m)}, err
+	if err != nil {
+		return runtimePart{}, err
+	}
+	weaken(compiled, "fcloseall")
+	return runtimePart{compiled, describeRuntime(m)}, nil
 }
 
 func describeRuntime(m *ir.Module) []loader.Proc {

@@ -10,19 +10,25 @@ import (
 )
 
 // start returns the start-up code of a program, which calls first.
-func (o *Options) start(first string, main *loader.Proc) (*object.Object, error) {
+func (o *Options) start(first string, main *loader.Proc) (runtimePart, error) {
 	obtain := o.readStart
 	if o.Profile != "" {
 		obtain = o.compileStart
 	}
 	start, err := obtain()
 	if err != nil {
-		return nil, err
+		return runtimePart{}, err
 	}
 	start.Symbols[start.Lookup("main")].Name = first
 	mask := start.Symbols[start.Lookup("cmmc_status_mask")]
 	start.Sections[mask.Section].Bytes[mask.Offset] = statusMask(main)
-	return start, nil
+	return runtimePart{object: start}, nil
+}
+
+func (o *Options) compileLibraryStart() (runtimePart, error) {
+	options := Options{Target: o.Target, Disable: OptionalPasses(), Verify: o.Verify}
+	start, err := options.compileRuntime(include(rts.LibrarySource))
+	return runtimePart{object: start}, err
 }
 
 func startFile(target string) string { return "compiled/start_" + target + ".o" }
@@ -46,10 +52,15 @@ func (o *Options) compileStart() (*object.Object, error) {
 	start.Procs, start.Files = nil, nil // so that backtraces end at main
 	// Only the raw entries, which have yet to save C's registers, call C. Nothing unwinds through the rest.
 	start.CFrames = slices.DeleteFunc(start.CFrames, func(f object.CFrame) bool { return f.Rows[0].Saved })
-	for _, name := range []string{"fcloseall", lower.SealedSymbol} {
-		start.Symbols[start.Lookup(name)].Weak = true
-	}
+	weaken(start, "fcloseall", lower.SealedSymbol)
 	return start, nil
+}
+
+// weaken lets the names stay undefined, with the address 0.
+func weaken(o *object.Object, names ...string) {
+	for _, name := range names {
+		o.Symbols[o.Lookup(name)].Weak = true
+	}
 }
 
 // firstProc is main, or the procedure by which the threaded runtime takes over and calls it.

@@ -89,6 +89,16 @@ func (u *unit) link() (*object.Object, error) {
 	return linked, u.locate(err)
 }
 
+// linkWithRows is link for a unit to which nothing more will be added.
+func (u *unit) linkWithRows() (*object.Object, error) {
+	linked, err := u.link()
+	if err != nil {
+		return nil, err
+	}
+	linked.DefineRowTable()
+	return linked, nil
+}
+
 // symbol returns the module's symbol of that name that other files see, or 0.
 func (u *unit) symbol(name string) ir.SymbolID {
 	return ir.SymbolID(max(0, slices.IndexFunc(u.module.Symbols, func(s ir.Symbol) bool {

@@ -29,6 +29,7 @@
 //   error = OS_START_THREAD(place, entry, argument) *       the error is a positive CInt
 //   OS_JOIN_THREAD(thread) *, OS_DETACH_THREAD(thread) *, thread = OS_CURRENT_THREAD() *
 //   error = OS_NEW_KEY(place, destructor) *, value = OS_GET_KEY(key) *, OS_SET_KEY(key, value) *
+//   OS_ONCE(place, function) *               with OS_ONCE_WORDS at the place, which start as zeros
 //   address = OS_ERRNO_ADDRESS() *
 //   id = OS_THREAD_ID(), id = OS_PROCESS_ID()
 //   OS_YIELD(), OS_EXIT(status), OS_AT_FORK(before, in_parent, in_child) *

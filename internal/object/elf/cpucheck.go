@@ -32,15 +32,14 @@ func cpuConstructor(o *object.Object) object.Snippet {
 	return s
 }
 
-// addPreinitArray returns a word that points to a check of the processor. The dynamic linker calls
-// that before the constructors of libraries, which might call the program's code.
-func addPreinitArray(o *object.Object) object.SymbolID {
+// addCheckArray returns an array of constructors, whose one word points to a check of the processor.
+func addCheckArray(o *object.Object) object.SymbolID {
 	getauxval := o.AddSymbol(object.Symbol{Name: "getauxval"})
 	check := o.AddSnippet("cmmc.check_cpu", cpuConstructor(o), getauxval)
 	section := &o.Sections[object.RelROData]
 	offset := section.Append(wire.Append64(nil, 0), 8)
 	section.Relocs = append(section.Relocs, object.Reloc{Offset: offset, Symbol: check, Kind: object.Abs64})
-	return o.AddSymbol(object.Symbol{Name: ".Lpreinit_array", Section: object.RelROData, Local: true, Offset: offset})
+	return o.AddSymbol(object.Symbol{Name: ".Lcheck_array", Section: object.RelROData, Local: true, Offset: offset})
 }
 
 // checkCPUBefore returns an entry point that checks the processor, and goes on to start.

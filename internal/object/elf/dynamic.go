@@ -19,7 +19,7 @@ type dynamicTables struct {
 
 // addDynamicTables adds the tables, which lie at their file offsets. Those that hold addresses are
 // left for fill.
-func (f *writer) addDynamicTables(im *object.Image, b *sharedlib.Binding, relocations int64) *dynamicTables {
+func (f *writer) addDynamicTables(im *object.Image, b *sharedlib.Binding, relocations int64, flags elf.DynFlag1) *dynamicTables {
 	t, names := &dynamicTables{Binding: b}, stringTable{0}
 	for _, id := range b.Symbols {
 		t.symbolNames = append(t.symbolNames, names.add(im.Object.Symbols[id].Name))
@@ -55,9 +55,11 @@ func (f *writer) addDynamicTables(im *object.Image, b *sharedlib.Binding, reloca
 	t.addEntry(elf.DT_RELAENT, relaSize)
 	t.addEntry(elf.DT_STRSZ, int64(len(names)))
 	t.addEntry(elf.DT_SYMENT, symbolSize)
-	t.addEntry(elf.DT_DEBUG, 0)
+	if flags&elf.DF_1_PIE != 0 {
+		t.addEntry(elf.DT_DEBUG, 0)
+	}
 	t.addEntry(elf.DT_FLAGS, int64(elf.DF_BIND_NOW))
-	t.addEntry(elf.DT_FLAGS_1, int64(elf.DF_1_NOW|elf.DF_1_PIE))
+	t.addEntry(elf.DT_FLAGS_1, int64(elf.DF_1_NOW|flags))
 	t.addEntry(elf.DT_NULL, 0)
 	return t
 }

@@ -3,7 +3,6 @@ package elf
 import (
 	"debug/elf"
 	"fmt"
-	"slices"
 
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
@@ -37,19 +36,21 @@ func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, er
 	}
 	o.DefineRowTable()
 	options.Libraries = sharedlib.WithoutStandard(options.Libraries)
-	e := &executable{static: len(options.Libraries) == 0 && !needsC(o)}
+	e := &executable{flags: elf.DF_1_PIE, static: len(options.Libraries) == 0 && !needsC(o)}
 	e.addStartup(o, entry)
 	switch {
 	case o.Needs == 0:
 	case e.static:
 		e.start = checkCPUBefore(o, e.start)
 	default:
-		e.preinit = addPreinitArray(o)
+		e.checkArray = addCheckArray(o)
 	}
 	e.image = object.Survey(o)
 	b := new(sharedlib.Binding)
 	if !e.static {
-		b, err = options.Path.Bind(e.image, options.Libraries, options.CFunctions, options.ByPath)
+		b, err = options.Path.Bind(e.image, sharedlib.Needs{
+			Libraries: options.Libraries, CFunctions: options.CFunctions, ByPath: options.ByPath,
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -57,16 +58,30 @@ func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, er
 	return e.write(b)
 }
 
+// executable is a file that the kernel or the dynamic linker maps: a program or a shared library.
 type executable struct {
 	*writer
 	image       *object.Image
 	static      bool
-	start, plan object.SymbolID
-	preinit     object.SymbolID // or 0
+	flags       elf.DynFlag1
+	start, plan object.SymbolID // or 0
+	checkArray  object.SymbolID // or 0
 	page        int64
 	tables      *dynamicTables
 	unwind      unwindTables
 	protected   object.Span // what is read-only once relocated
+}
+
+// hasInterpreter reports whether the file is a program that needs the dynamic linker.
+func (e *executable) hasInterpreter() bool { return e.start != 0 && !e.static }
+
+// checkArrayEntries describes checkArray, whose address comes later. A program checks the processor
+// before the constructors of libraries, which might call its code.
+func (e *executable) checkArrayEntries() []int64 {
+	if e.start != 0 {
+		return []int64{int64(elf.DT_PREINIT_ARRAY), 0, int64(elf.DT_PREINIT_ARRAYSZ), 8}
+	}
+	return []int64{int64(elf.DT_INIT_ARRAY), 0, int64(elf.DT_INIT_ARRAYSZ), 8}
 }
 
 // needsC reports whether o uses a symbol that only a library can supply.
@@ -134,11 +149,11 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 		}
 	}
 	segments := 7
-	if !e.static {
+	if e.hasInterpreter() {
 		segments += 2
 	}
 	e.writer = newWriter(o, segments, capacity+e.page)
-	if !e.static {
+	if e.hasInterpreter() {
 		headers := elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8}
 		e.addSegment(elf.PT_PHDR, elf.PF_R, headers)
 		interpreter := e.add(elfSection{
@@ -146,9 +161,9 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 		}, wire.AppendString(nil, o.Platform.OS.Interpreter))
 		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
 	}
-	e.tables = e.addDynamicTables(im, b, relocations)
-	if e.preinit != 0 { // its address comes later
-		e.tables.entries = slices.Insert(e.tables.entries, 0, int64(elf.DT_PREINIT_ARRAY), 0, int64(elf.DT_PREINIT_ARRAYSZ), 8)
+	e.tables = e.addDynamicTables(im, b, relocations, e.flags)
+	if e.checkArray != 0 {
+		e.tables.entries = append(e.checkArrayEntries(), e.tables.entries...)
 	}
 	e.place(object.ROData, 0)
 	e.unwind = e.addUnwindTables(o)
@@ -180,8 +195,8 @@ func (e *executable) layOutWritable(shift int64) {
 		link: e.sections[e.tables.symbolsIndex].link, align: 8, entrySize: dynamicEntrySize,
 	}, wire.Append64(nil, e.tables.entries...))]
 	e.place(object.RelROData, shift)
-	if e.preinit != 0 {
-		le.PutUint64(e.out[dynamic.offset+8:], uint64(im.Offset(e.preinit)))
+	if e.checkArray != 0 {
+		le.PutUint64(e.out[dynamic.offset+8:], uint64(im.Offset(e.checkArray)))
 	}
 	e.padTo(boundary)
 	e.place(object.Data, shift)

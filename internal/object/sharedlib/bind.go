@@ -50,15 +50,24 @@ type NeededVersion struct {
 // binder looks for an image's imports in one library after another, in the order of ld.so.
 type binder struct {
 	Binding
-	object  *object.Object
-	pending map[string][]int // the imports not yet found, as indices into symbols
-	opened  []*library
+	object   *object.Object
+	pending  map[string][]int // the imports not yet found, as indices into symbols
+	opened   []*library
+	fromHost func(name string) bool
 }
 
-// Bind finds the imports of an executable in the named libraries and in the C library. It offers them
-// cFunctions. With byPath, the executable needs the named ones by their paths, and not by their sonames.
-func (p Path) Bind(im *object.Image, names, cFunctions []string, byPath bool) (*Binding, error) {
-	b := &binder{object: im.Object, pending: make(map[string][]int, len(im.Imported()))}
+// Needs says how an executable or a library is to join the libraries that it uses.
+type Needs struct {
+	Libraries  []string // besides the C library, named as for [Path.Find]
+	ByPath     bool     // it needs those by their absolute paths, and not by their sonames
+	CFunctions []string // the definitions that it offers to all
+	// FromHost, if set, accepts the imports that may be left to the process which loads a library.
+	FromHost func(name string) bool
+}
+
+// Bind finds the imports of an image in its libraries and in the C library.
+func (p Path) Bind(im *object.Image, needs Needs) (*Binding, error) {
+	b := &binder{object: im.Object, fromHost: needs.FromHost, pending: make(map[string][]int, len(im.Imported()))}
 	b.Symbols, b.Imports, b.lastVersion = slices.Clone(im.Imported()), len(im.Imported()), GlobalVersion
 	for i, id := range im.Imported() {
 		name := im.Object.Symbols[id].Name
@@ -66,7 +75,7 @@ func (p Path) Bind(im *object.Image, names, cFunctions []string, byPath bool) (*
 		b.Versions = append(b.Versions, GlobalVersion)
 	}
 	s := p.newSearch(im.Object.Platform)
-	libraries, err := s.all(names)
+	libraries, err := s.all(needs.Libraries)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +86,7 @@ func (p Path) Bind(im *object.Image, names, cFunctions []string, byPath bool) (*
 		if err := b.search(lib); err != nil {
 			return nil, err
 		}
-		if i := b.neededIndex(lib.soname); i >= 0 && byPath {
+		if i := b.neededIndex(lib.soname); i >= 0 && needs.ByPath {
 			b.Needed[i].Path = lib.path
 		}
 	}
@@ -92,7 +101,7 @@ func (p Path) Bind(im *object.Image, names, cFunctions []string, byPath bool) (*
 		return nil, err
 	}
 	wanted := s.wanted(append(libraries, dependencies...))
-	b.Symbols = append(b.Symbols, offered(im.Object, cFunctions, wanted)...)
+	b.Symbols = append(b.Symbols, offered(im.Object, needs.CFunctions, wanted)...)
 	return &b.Binding, nil
 }
 
@@ -131,7 +140,10 @@ func (b *binder) searchDependencies(dependencies []*library) error {
 		b.Needed[i].Indirect = true
 	}
 	missing := b.missing()
-	if missing == nil {
+	if b.fromHost != nil {
+		missing = slices.DeleteFunc(missing, b.fromHost)
+	}
+	if len(missing) == 0 {
 		return nil
 	}
 	known := map[string]bool{}

@@ -9,7 +9,9 @@
 #define OS_GET_KEY(key) foreign "C" pthread_getspecific(bits32[key])
 #define OS_SET_KEY(key, value) foreign "C" pthread_setspecific(bits32[key], value)
 #define OS_ERRNO_ADDRESS() foreign "C" __errno_location()
-#define OS_AT_FORK(before, in_parent, in_child) foreign "C" __register_atfork(before, in_parent, in_child, 0)
+#define OS_AT_FORK(before, in_parent, in_child) foreign "C" pthread_atfork(before, in_parent, in_child)
+#define OS_ONCE_WORDS 1
+#define OS_ONCE(place, function) foreign "C" pthread_once(place, function)
 
 #define OS_THREAD_ID() prim %syscall(SYS_gettid)
 #define OS_PROCESS_ID() prim %syscall(SYS_getpid)
