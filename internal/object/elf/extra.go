@@ -79,7 +79,7 @@ func ListExtraSections(o *object.Object) []byte {
 			text = fmt.Appendf(text, "\t.reloc .+%d, %s, %s\n", r.offset, machine.TypeName(machine.Types[r.kind]), target)
 		}
 		for line := range slices.Chunk(s.data, 16) {
-			text = fmt.Appendf(text, "\t.byte %s\n", strings.ReplaceAll(strings.Trim(fmt.Sprint(line), "[]"), " ", ", "))
+			text = fmt.Appendf(text, "\t.byte %s\n", strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", line), "[]"), " ", ", "))
 		}
 		previous = s.header.name
 	}
