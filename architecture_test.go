@@ -28,6 +28,7 @@ var mayImport = map[string][]string{
 	"rts":                {"internal/ir", "internal/frame"},
 	"internal/escape":    {"internal/ir", "internal/object"},
 	"internal/callgraph": {"internal/ir", "internal/escape"},
+	"internal/profile":   {"internal/ir", "internal/callgraph", "rts"},
 	"lower":              {"internal/ir", "internal/frame", "internal/object", "internal/escape", "internal/callgraph"},
 	"amd64":              {"internal/ir", "internal/object", "lower"},
 	"arm64":              {"internal/ir", "internal/object", "lower"},
@@ -36,7 +37,7 @@ var mayImport = map[string][]string{
 	"internal/interp":    {"internal/ir", "internal/frame", "internal/object", "internal/loader", "internal/escape", "lower"},
 	"internal/driver": {
 		"internal/ir", "internal/syntax", "internal/interp", "internal/object", "rts", "lower", "amd64", "arm64",
-		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph",
+		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph", "internal/profile",
 	},
 	".":        {"cmm", "internal/driver", "internal/loader", "internal/syntax"},
 	"cmd":      {".", "cmm", "internal/syntax"},

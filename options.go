@@ -41,6 +41,11 @@ type Options struct {
 	// functions. If the module defines main, the object is a whole program.
 	WithRuntime bool
 
+	// ProfileGenerate names a file in which the code counts its branches and calls as it runs, adding to
+	// what is there. ProfileUse names such a file, and the optimiser then goes by its counts. Loaded code can
+	// have both, in two calls of [Load]: the file is up to date at all times.
+	ProfileGenerate, ProfileUse string
+
 	Objects     []string // files made by [Object], to link with the program
 	Libraries   []string // shared libraries besides libc and libm: "z", "libz.so.1" or a path
 	LibraryDirs []string // searched for Libraries first
@@ -94,6 +99,7 @@ func (o *Options) forDriver() *driver.Options {
 		Debug: o.Debug, Verify: o.Verify, Dump: o.Dump,
 		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
 		WithRuntime: o.WithRuntime, Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
+		ProfileGenerate: o.ProfileGenerate, ProfileUse: o.ProfileUse,
 		Funcs: o.Funcs, StackSize: o.StackSize,
 	}
 	if o.Remark != nil {

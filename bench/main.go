@@ -1,6 +1,7 @@
 // Bench measures cmmc beside its peers, and prints Markdown tables. Run it in its own directory:
 //
 //	go run . [flags] real          C libraries, translated to Cmm, beside gcc and clang
+//	go run . [flags] profiled      the same, with each compiler guided by its own profile
 //	go run . [flags] services      threaded programs like servers, beside Go
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] passes        what each optional pass gains
@@ -48,6 +49,7 @@ type bench struct {
 
 var suites = map[string]func(*bench) error{
 	"real":         (*bench).realPrograms,
+	"profiled":     (*bench).profiled,
 	"csmith":       (*bench).csmith,
 	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,

@@ -63,6 +63,10 @@ func TestBench(t *testing.T) {
 		}
 		expectRows(t, []string{"-peers", "clang", "-baseline", cmmc, "-only", "real/jsmn", "real"},
 			`jsmn \|(`+number+`){10}$`, `worst \| \| \|(`+number+`){8}$`)
+		if testenv.InCI() { // a program that counts is slow
+			testenv.Tool(t, "llvm-profdata")
+			expectRows(t, []string{"-peers", "gcc,clang", "-only", "real/jsmn", "profiled"}, `jsmn \|(`+number+`){6}$`)
+		}
 	})
 
 	t.Run("csmith", func(t *testing.T) {
@@ -91,7 +95,7 @@ func TestBench(t *testing.T) {
 func TestKeptFileIsMadeAgainOnlyWhenStale(t *testing.T) {
 	b := &bench{keep: t.TempDir()}
 	made := func() bool {
-		_, seconds, err := b.kept("real/jsmn", ".gcc", func(file string) []string { return []string{"touch", file} })
+		_, seconds, err := b.kept("real/jsmn", ".gcc", func(file string) [][]string { return [][]string{{"touch", file}} })
 		testenv.Check(t, err)
 		return !math.IsNaN(seconds)
 	}

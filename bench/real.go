@@ -88,38 +88,55 @@ func realRow(builds map[string]*build, cCompilers []string) []float64 {
 
 // measureDriver builds a driver with each compiler, runs the builds and checks that they agree.
 func (b *bench) measureDriver(driver kernel, cCompilers []string) (map[string]*build, error) {
-	translation, _, err := b.kept(driver, ".cmm", func(file string) []string {
-		return []string{b.temporary("ll2cmm"), driver.file(".c"), file}
-	})
+	translation, err := b.translate(driver)
 	if err != nil {
 		return nil, err
 	}
 	compilers := slices.Concat(cCompilers, b.withBaseline([]string{"cmmc"}))
 	builds := map[string]*build{}
-	var jobs []measure.Job
-	var agreed consensus
+	var programs []string
 	for _, compiler := range compilers {
 		made, err := b.buildDriver(compiler, driver, translation)
 		if err != nil {
 			return nil, err
 		}
-		builds[compiler] = made
+		builds[compiler], programs = made, append(programs, made.program)
+	}
+	costs, err := b.raceAgreeing(compilers, programs)
+	for i, cost := range costs {
+		made := builds[compilers[i]]
+		made.seconds, made.memory = cost.CPU.Seconds(), float64(cost.Memory)
+	}
+	return builds, err
+}
+
+func (b *bench) translate(driver kernel) (file string, err error) {
+	file, _, err = b.kept(driver, ".cmm", func(file string) [][]string {
+		return [][]string{{b.temporary("ll2cmm"), driver.file(".c"), file}}
+	})
+	return file, err
+}
+
+// raceAgreeing times the builds of one driver, and checks that they print the same.
+func (b *bench) raceAgreeing(names, programs []string) (costs []measure.Cost, err error) {
+	var jobs []measure.Job
+	var agreed consensus
+	for i, program := range programs {
 		jobs = append(jobs, func() (measure.Cost, error) {
-			output, cost, err := b.runAlone(made.program)
+			output, cost, err := b.runAlone(program)
 			if err != nil {
 				return cost, err
 			}
-			return cost, agreed.check(compiler, output)
+			return cost, agreed.check(names[i], output)
 		})
 	}
-	for i, result := range measure.Race(b.runs, jobs...) {
+	for _, result := range measure.Race(b.runs, jobs...) {
 		if result.Err != nil {
 			return nil, result.Err
 		}
-		made := builds[compilers[i]]
-		made.seconds, made.memory = result.CPU.Seconds(), float64(result.Memory)
+		costs = append(costs, result.Cost)
 	}
-	return builds, nil
+	return costs, nil
 }
 
 func (b *bench) buildDriver(compiler string, driver kernel, translation string) (made *build, err error) {
@@ -130,8 +147,8 @@ func (b *bench) buildDriver(compiler string, driver kernel, translation string) 
 	case baselineName:
 		made.compileSeconds, err = cpuSeconds([]string{b.baseline, "compile", translation, "-o", made.program})
 	default:
-		made.program, made.compileSeconds, err = b.kept(driver, "."+compiler, func(file string) []string {
-			return cCommand(compiler, driver, file)
+		made.program, made.compileSeconds, err = b.kept(driver, "."+compiler, func(file string) [][]string {
+			return [][]string{cCommand(compiler, driver, file)}
 		})
 	}
 	if err != nil {
@@ -141,14 +158,14 @@ func (b *bench) buildDriver(compiler string, driver kernel, translation string) 
 	return made, err
 }
 
-func cpuSeconds(line []string) (float64, error) {
-	cost, err := timed(line)()
+func cpuSeconds(lines ...[]string) (float64, error) {
+	cost, err := timed(lines...)()
 	return cost.CPU.Seconds(), err
 }
 
-// kept returns a file that a command makes from a driver, and the command's CPU seconds. These are
+// kept returns a file that some commands make from a driver, and their CPU seconds. These are
 // NaN if the directory of -keep has the file already, and none of our sources has changed since.
-func (b *bench) kept(driver kernel, extension string, line func(file string) []string) (string, float64, error) {
+func (b *bench) kept(driver kernel, extension string, lines func(file string) [][]string) (string, float64, error) {
 	dir := cmp.Or(b.keep, b.scratch)
 	file := filepath.Join(dir, driver.name()+extension)
 	sources := []string{driver.file(".c"), "real/driver.h"}
@@ -163,7 +180,7 @@ func (b *bench) kept(driver kernel, extension string, line func(file string) []s
 		return "", 0, err
 	}
 	partial := fmt.Sprintf("%s.%d", file, os.Getpid())
-	seconds, err := cpuSeconds(line(partial))
+	seconds, err := cpuSeconds(lines(partial)...)
 	if err != nil {
 		return "", 0, err
 	}

@@ -19,10 +19,15 @@ type Remark struct {
 	Text      string
 }
 
+const profileTopic = "profiled"
+
 func (w *worker) beginRemarks() {
 	w.ssa.Remarks = nil
 	if w.job.Remark != nil || w.job.Trace != nil {
 		w.ssa.Remarks = new(ssa.Remarks)
+	}
+	if m := w.proc.Measured; m != nil && m.Unknown != "" && w.job.Optimize {
+		w.ssa.Remarks.Missed(ssa.NoStmt, profileTopic, m.Unknown)
 	}
 }
 
@@ -57,7 +62,7 @@ func (r *Remark) path() []ir.Position {
 }
 
 // reportRemarks goes in the order of the module. Of a procedure that is not kept, it gives only what was
-// inlined there, and only if the procedure has been inlined in turn into one that is.
+// inlined there and whether it lacks a profile, and only if the procedure has been inlined in turn into one that is.
 func (j *job) reportRemarks(kept []bool) {
 	if j.Remark == nil {
 		return
@@ -72,7 +77,8 @@ func (j *job) reportRemarks(kept []bool) {
 	}
 	for i, p := range j.module.Procs {
 		for _, remark := range j.procs[i].remarks {
-			if kept[p.Symbol] || isInlined[p.Symbol] && remark.Done && remark.Topic == inline.Topic {
+			outlives := remark.Done && remark.Topic == inline.Topic || remark.Topic == profileTopic
+			if kept[p.Symbol] || isInlined[p.Symbol] && outlives {
 				j.Remark(remark)
 			}
 		}

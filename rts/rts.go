@@ -34,6 +34,10 @@ func Headers() fs.FS {
 // Entry is the C function int(int argc, char **argv), defined in start.cmm, that runs a program.
 const Entry = "cmmc_main"
 
+// Counts is the static data of a module that counts its branches. Its first two words are the start and the
+// size of what profile/counts.cmm has mapped for the module, or 0. No source can spell the name.
+const Counts = "cmmc counts"
+
 // Prefix starts the names that the runtime has for itself.
 const Prefix = "cmmc_"
 

@@ -51,9 +51,12 @@ func compileCommand() *cobra.Command {
 		if s.listing && slices.ContainsFunc(files, func(file string) bool { return filepath.Ext(file) == ".o" }) {
 			return errors.New("an object file has no listing")
 		}
+		if s.listing && s.ProfileGenerate != "" {
+			return errors.New("a listing cannot generate a profile: leave out -S")
+		}
 		build, name, mode := s.product(files[0])
 		output := cmp.Or(s.output, name)
-		for _, file := range files {
+		for _, file := range append(slices.Clip(files), s.ProfileUse) {
 			if sameFile(file, output) || sameFile(file, s.header) {
 				return fmt.Errorf("the output would overwrite the input %s", file)
 			}
@@ -112,6 +115,9 @@ func (s *compileSettings) compile(files []string, build builder, output string, 
 		target := output
 		if target == "-" {
 			_, target, _ = s.product(files[0])
+		}
+		if s.ProfileUse != "" {
+			headers = append(headers, s.ProfileUse)
 		}
 		rules, err := makeRules(target, files, headers)
 		if err != nil {

@@ -69,6 +69,7 @@ func allModes() []mode {
 	switch {
 	case testenv.Emulated():
 	case testenv.InCI() || *full:
+		modes = append(modes, mode{"profiled", "-O2", runtime.GOARCH})
 		for _, target := range testenv.Targets {
 			modes = append(modes, mode{"executable", "-O0", target}, mode{"executable", "-O2", target})
 		}
@@ -82,6 +83,9 @@ func (f testFile) runIn(t *testing.T, modes []mode) {
 	for _, m := range modes {
 		t.Run(m.way+m.level+"-"+m.target, func(t *testing.T) {
 			names := []string{m.way, m.level, m.target}
+			if m.way == "profiled" {
+				names = append(names, "run")
+			}
 			if testenv.Emulated() || m.target != runtime.GOARCH {
 				names = append(names, "emulated", "emulated-"+m.way)
 			}
@@ -106,6 +110,10 @@ func (f testFile) run(t *testing.T, m mode) outcome {
 		return execute(t, self, append(f.command("run", "--verify", m.level), args...)...)
 	case "interpret":
 		return execute(t, self, append(f.command("run", "--interpret"), args...)...)
+	case "profiled":
+		counts := filepath.Join(t.TempDir(), "counts")
+		f.expect(t, execute(t, self, append(f.command("run", "--verify", "--profile-generate", counts), args...)...))
+		return execute(t, self, append(f.command("run", "--verify", "--profile-use", counts), args...)...)
 	}
 	program := filepath.Join(t.TempDir(), "program")
 	succeed(t, f.command("compile", "--verify", "--target", m.target, m.level, "-o", program)...)

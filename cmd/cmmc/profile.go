@@ -9,12 +9,14 @@ import (
 
 func (s *settings) addProfileFlags(c *cobra.Command) {
 	c.Flags().Var((*recordPath)(&s.Profile), "profile", "make the program write a pprof profile to `FILE`")
+	c.Flags().Var((*recordPath)(&s.ProfileGenerate), "profile-generate",
+		"make the program count its branches and calls in `FILE`, for --profile-use")
 	c.Flags().Var((*recordPath)(&s.Timeline), "timeline",
 		"make the program write a timeline of threads and collections to `FILE`")
 	c.Flags().BoolVar(&s.Statistics, "stats", false, "make the program print the runtime's statistics when it ends")
 }
 
-// recordPath is a flag's value that names a file for the program to write.
+// recordPath is a flag's value that names a file that a program writes as it runs.
 type recordPath string
 
 func (p *recordPath) String() string { return string(*p) }

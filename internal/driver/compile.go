@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"errors"
+
 	"github.com/cmmc/cmmc/internal/cheader"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object/elf"
@@ -13,6 +15,13 @@ func Listing(m *ir.Module, options *Options) ([]byte, error) {
 	return guarded(options, BaselineCPU, func(o *Options) ([]byte, error) {
 		if m == nil {
 			return nil, errNoModule
+		}
+		if o.ProfileGenerate != "" {
+			return nil, errors.New("a listing cannot generate a profile: compile to an object or an executable")
+		}
+		m, err := o.withProfile(m)
+		if err != nil {
+			return nil, err
 		}
 		o.interposable = true
 		target, options := o.backEnd()

@@ -38,6 +38,9 @@ func (o *Options) explainOn(page *explain.Page, sources []syntax.File) error {
 	if err != nil {
 		return err
 	}
+	if m, err = o.withProfile(m); err != nil {
+		return err
+	}
 	target, options := o.backEnd()
 	options.Trace = page.Tracer(o.Target, m)
 	_, err = lower.Listing(m, target, options)

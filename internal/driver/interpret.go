@@ -21,7 +21,7 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
 		return 0, errors.New("the interpreter needs the whole program as source")
 	}
-	if o.isObserved() {
+	if o.isObserved() || o.ProfileGenerate != "" {
 		return 0, errors.New("the interpreter has no profile, timeline or statistics")
 	}
 	libraries, err := o.libraryFiles()

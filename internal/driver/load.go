@@ -14,6 +14,9 @@ import (
 // Load compiles m into this process.
 func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
 	return runningHere(options, func(o *Options) (*loader.Handle, error) {
+		if err := o.prepareToCount(); err != nil {
+			return nil, err
+		}
 		u, err := o.gather(m)
 		if err != nil {
 			return nil, err

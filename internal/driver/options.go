@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -39,6 +40,8 @@ type Options struct {
 	Imports     []*loader.Handle
 	StackSize   int
 
+	ProfileGenerate, ProfileUse string
+
 	interposable bool        // the output may go into a shared library
 	forCLinker   bool        // the output holds its runtime, and is yet to be linked with C
 	whole        bool        // the module is all of a program
@@ -69,6 +72,9 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
 	if err := c.checkTarget(); err != nil {
 		return nil, err
+	}
+	if c.ProfileGenerate != "" && c.ProfileUse != "" {
+		return nil, errors.New("one build cannot both generate a profile and use one")
 	}
 	for _, pass := range c.Disable {
 		if !slices.Contains(OptionalPasses(), pass) {

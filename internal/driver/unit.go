@@ -62,10 +62,22 @@ func (o *Options) gather(m *ir.Module) (*unit, error) {
 }
 
 func (u *unit) compile(o *Options) error {
-	u.module = u.withReplaced(o)
-	compiled, err := o.compile(u.module)
+	m, err := o.withProfile(u.withReplaced(o))
+	if err != nil {
+		return err
+	}
+	var compiled *object.Object
+	if o.ProfileGenerate != "" && len(m.Procs) > 0 {
+		m, compiled, err = o.compileCounting(m)
+	} else {
+		compiled, err = o.compile(m)
+	}
+	if err != nil {
+		return err
+	}
+	u.module = m
 	u.prepend("", compiled)
-	return err
+	return nil
 }
 
 func (u *unit) prepend(name string, o *object.Object) {

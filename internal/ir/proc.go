@@ -38,6 +38,8 @@ type Proc struct {
 	// Addressed lists the labels whose addresses are taken. Their code must not be copied to another procedure.
 	Addressed []AddressedLabel
 
+	Measured *Measure // nil unless it is compiled with a profile
+
 	// Lowering alone sets the rest.
 	Inlined     []InlinedCall // Stmt.Inlined counts from 1
 	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder

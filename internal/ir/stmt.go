@@ -76,6 +76,7 @@ type Switch struct {
 	// OnAddress makes it a `goto *`: the value is the address of one of [Proc.Addressed]. It has no cases,
 	// until lowering gives it one for each of those, by number.
 	OnAddress bool
+	Shares    []Share // from a profile, or nil
 }
 
 // Case sends one unsigned value to a label.
@@ -109,6 +110,8 @@ type Call struct {
 	// not passed: it is where the struct that the function returns is stored.
 	Structs      []*CStruct
 	StructResult bool
+
+	Measured *Measure // StmtCall and StmtJump: from a profile, or nil
 }
 
 // Safety says whether other threads and the collector may run during a C call.

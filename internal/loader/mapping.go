@@ -13,6 +13,7 @@ import (
 	"github.com/cmmc/cmmc/internal/loader/internal/announce"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/rts"
 )
 
 var pageSize = os.Getpagesize()
@@ -128,6 +129,16 @@ func mapMemory(size, flags int) ([]byte, error) {
 	return memory, nil
 }
 
+// unmapCounts lets go of the profiles that the code has mapped to count in.
+func (m *mapping) unmapCounts() {
+	for id := range m.image.Object.Symbols {
+		if s := &m.image.Object.Symbols[id]; s.Name == rts.Counts && s.Local && s.Section == object.Data {
+			words := (*[2]uintptr)(unsafe.Pointer(&m.memory[m.image.Offset(object.SymbolID(id))]))
+			_, _, _ = unix.Syscall(unix.SYS_MUNMAP, words[0], words[1], 0) // it fails if no procedure has run
+		}
+	}
+}
+
 func (m *mapping) unmap() {
 	if m.memory == nil {
 		return
@@ -137,6 +148,7 @@ func (m *mapping) unmap() {
 	}
 	m.deregisterFrames()
 	m.unmapIdleStacks()
+	m.unmapCounts()
 	if m.plot != nil {
 		m.plot.release()
 		return

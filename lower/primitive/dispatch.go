@@ -17,6 +17,7 @@ func (x *expander) shareDispatch(old *ir.Proc) *ir.Proc {
 	p := *old
 	p.Locals, p.Labels, p.Exprs, p.Stmts = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs), nil
 	table := ir.Switch{Default: ir.NoLabel, OnAddress: true, HasRange: true, High: uint64(len(p.Addressed) - 1)}
+	table.Shares = old.Switches[old.Stmts[first].Index].Shares
 	for i, a := range p.Addressed {
 		table.Cases = append(table.Cases, ir.Case{Value: uint64(i), Label: a.Label})
 	}

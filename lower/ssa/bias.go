@@ -21,6 +21,18 @@ func (b Bias) Negated() Bias {
 	return b
 }
 
+// BiasTowards is that of an If that goes to one successor of a switch, or else to any other.
+func (t *Table) BiasTowards(succ int32) Bias {
+	if t.Shares == nil {
+		return Bias{}
+	}
+	total := float32(leastShare)
+	for _, share := range t.Shares {
+		total += share
+	}
+	return Bias{Measured: true, Probability: clamp(t.Shares[succ]/total, leastShare, 1-leastShare)}
+}
+
 const (
 	usualIterations     = 8
 	remainderIterations = 2
@@ -44,6 +56,8 @@ func (f *Func) edgeWeight(b *Block, i int) float32 {
 	switch {
 	case b.Kind == If && b.Measured:
 		return b.probabilityOf(i)
+	case b.Kind == Switch && b.Table.Shares != nil:
+		return max(b.Table.Shares[i], leastShare)
 	case b.avoids(b.Succs[i]) || f.leadsToTrap(b.Succs[i]):
 		return coldWeight
 	case b.Likely != ir.NoGuess:

@@ -41,7 +41,7 @@ func (f *Func) EstimateFrequencies() {
 	f.Blocks[0].Frequency = 1
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
-		b.Cold = id != 0 && (b.leadsToTrap || !f.hasWarmPred(id))
+		b.Cold = id != 0 && (b.leadsToTrap || b.shunned || !f.hasWarmPred(id))
 		b.Frequency = clamp(b.Frequency, leastShare, 1)
 		if f.IsHeader(id) {
 			a.flows[b.Loop].scale, a.flows[b.Loop].firstExit = b.Frequency, int32(len(a.exits))
@@ -71,7 +71,7 @@ func (f *Func) EstimateFrequencies() {
 func (f *Func) surveyBranches() {
 	for _, id := range slices.Backward(f.Order) {
 		b := &f.Blocks[id]
-		b.Frequency, b.leadsToTrap = 0, false
+		b.Frequency, b.leadsToTrap, b.shunned = 0, false, false
 		switch b.Kind {
 		case Exit:
 			b.leadsToTrap = len(b.Code) > 0 && f.Values[b.Code[len(b.Code)-1]].Op == Trap
@@ -81,10 +81,20 @@ func (f *Func) surveyBranches() {
 			if b.Kind == If && b.Likely == ir.NoGuess && !b.Measured {
 				b.Likely = f.guessOverflow(&f.Values[b.Control])
 			}
+			if b.Kind == Switch {
+				f.shunUntakenCases(b)
+			}
 			if f.mayWellLeaveLoop(b) {
 				f.analysis.flows[b.Loop].exits++
 			}
 		}
+	}
+}
+
+func (f *Func) shunUntakenCases(b *Block) {
+	for i, share := range b.Table.Shares {
+		to := &f.Blocks[b.Succs[i]]
+		to.shunned = to.shunned || share == 0 && len(to.Preds) == 1
 	}
 }
 

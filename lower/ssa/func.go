@@ -107,6 +107,7 @@ type Block struct {
 	Cold      bool    // reached only against the program's guess, or on the way to a trap
 
 	leadsToTrap         bool
+	shunned             bool  // it is a case that a profile never saw taken
 	treeFirst, treeLast int32 // the span of its subtree in a preorder of the dominator tree
 }
 
@@ -116,6 +117,8 @@ type Table struct {
 	Default   int32  // -1 if every value has a case
 	Low, High uint64 // the value is known to lie within these
 	ByAddress bool   // Control is not the value, but the address of its successor: see LowerDispatch
+
+	Shares []float32 // by successor: how often a profile says that it is taken; or nil
 }
 
 // Case sends one value to a successor.

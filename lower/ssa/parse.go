@@ -221,10 +221,13 @@ func (p *parser) conditional() {
 			b.Likely = likelihood
 		}
 	}
-	if p.accept("chance") {
-		b.Probability = (float32(p.number(p.next())) + 0.5) / 100
+	b.Measured = p.accept("measured")
+	if b.Measured || p.accept("chance") {
+		b.Probability = p.percentage()
 	}
 }
+
+func (p *parser) percentage() float32 { return (float32(p.number(p.next())) + 0.5) / 100 }
 
 func (p *parser) multiway() {
 	control := p.operand(p.next())
@@ -234,7 +237,7 @@ func (p *parser) multiway() {
 	b.Table = &Table{Default: -1}
 	b.Table.Low = uint64(p.number(p.next()))
 	b.Table.High = uint64(p.number(p.next()))
-	for len(p.words) > 0 {
+	for len(p.words) > 0 && !p.accept("measured") {
 		value, name, _ := strings.Cut(p.next(), ":")
 		succ := int32(slices.Index(b.Succs, p.blockNamed(name)))
 		if value == "default" {
@@ -242,6 +245,9 @@ func (p *parser) multiway() {
 		} else {
 			b.Table.Cases = append(b.Table.Cases, Case{uint64(p.number(value)), succ})
 		}
+	}
+	for len(p.words) > 0 {
+		b.Table.Shares = append(b.Table.Shares, p.percentage())
 	}
 }
 

@@ -60,12 +60,16 @@ func (f *Func) Print(line LineWriter) {
 
 var likelihoodNames = map[ir.Likelihood]string{ir.Likely: " likely", ir.Unlikely: " unlikely"}
 
-// describe gives what is stated, or else the probability as a percentage.
+// describe gives what is stated and what is measured, or else the guess, with a probability as a percentage.
 func (b Bias) describe() string {
-	if b.Likely != ir.NoGuess || b.Probability == 0 {
+	percent := min(int(b.Probability*100), 99)
+	switch {
+	case b.Measured:
+		return fmt.Sprintf("%s measured %d", likelihoodNames[b.Likely], percent)
+	case b.Likely != ir.NoGuess || b.Probability == 0:
 		return likelihoodNames[b.Likely]
 	}
-	return fmt.Sprintf(" chance %d", min(max(int(b.Probability*100), 1), 99))
+	return fmt.Sprintf(" chance %d", max(percent, 1))
 }
 
 func (f *Func) describeBranch(b *Block) string {
@@ -82,6 +86,12 @@ func (f *Func) describeBranch(b *Block) string {
 	}
 	if b.Table.Default >= 0 {
 		text = fmt.Appendf(text, " default:%s", f.BlockName(b.Succs[b.Table.Default]))
+	}
+	if b.Table.Shares != nil {
+		text = append(text, " measured"...)
+	}
+	for _, share := range b.Table.Shares {
+		text = fmt.Appendf(text, " %d", int(share*100))
 	}
 	return string(text)
 }

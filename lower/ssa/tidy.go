@@ -137,6 +137,12 @@ func (t *Tidier) mergeCases(f *Func, id BlockID) (changed bool) {
 	if table.Default >= 0 {
 		table.Default = t.index[table.Default]
 	}
+	if table.Shares != nil {
+		table.Shares = make([]float32, len(kept))
+		for i, share := range b.Table.Shares {
+			table.Shares[t.index[i]] += share
+		}
+	}
 	b.Succs, b.Table, t.littered = kept, &table, true
 	return true
 }

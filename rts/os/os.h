@@ -70,6 +70,8 @@
 // files.h
 //   count = OS_WRITE(descriptor, bytes, count), error = OS_CLOSE(descriptor)
 //   descriptor = OS_CREATE(path), descriptor = OS_APPEND(path), length = OS_DIRECTORY(place, bytes)
+//   descriptor = OS_UPDATE(path)             opens or makes a file that can be appended to, and mapped
+//   bytes = OS_FILE_SIZE(descriptor), start = OS_MAP_FILE(descriptor, bytes)
 //   descriptor = os_claim_descriptor(descriptor, mark), intact = os_is_own_descriptor(descriptor, mark)
 //
 // limits.h

@@ -132,6 +132,18 @@ func (o *outcome) record(result uint64, err error) {
 	}
 }
 
+func (w Way) outcome(m *ir.Module, target string, limit time.Duration) outcome {
+	o := outcome{Flags: w.Flags}
+	if w.options == nil || target == runtime.GOARCH {
+		o.record(w.Run(m, limit))
+		return o
+	}
+	object, err := cmmc.Object(m, w.options)
+	o.Object = object
+	o.record(0, err)
+	return o
+}
+
 // outcomes runs a program in each way, up to the first that goes wrong. A whole program is
 // also run as an executable.
 func outcomes(source, target string, limit time.Duration, whole bool) []outcome {
@@ -141,17 +153,14 @@ func outcomes(source, target string, limit time.Duration, whole bool) []outcome 
 	}
 	var list []outcome
 	for _, way := range append(Ways(target), withoutSomePasses(source, target)) {
-		o := outcome{Flags: way.Flags}
-		if way.options == nil || target == runtime.GOARCH {
-			o.record(way.Run(m, limit))
-		} else {
-			o.Object, err = cmmc.Object(m, way.options)
-			o.record(0, err)
-		}
+		o := way.outcome(m, target, limit)
 		list = append(list, o)
 		if o.Err != "" {
 			return list
 		}
+	}
+	if isProfiled(source) {
+		list = append(list, profiledOutcomes(m, source, target, limit)...)
 	}
 	if whole && gainsWhenWhole(m, source) {
 		o := outcome{Flags: "-O2 --cpu baseline"}

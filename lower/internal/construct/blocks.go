@@ -112,6 +112,8 @@ func (b *Builder) addEdges(id ssa.BlockID) {
 		f.AddEdge(id, then)
 		if then != otherwise {
 			block.Kind, block.Likely = ssa.If, last.Likely
+			block.Probability = b.p.Chance(last)
+			block.Measured = block.Probability != 0
 			f.AddEdge(id, otherwise)
 		}
 	case last.Kind == ir.StmtSwitch:
@@ -156,5 +158,21 @@ func (b *Builder) addSwitchEdges(id ssa.BlockID, source *ir.Switch, t ir.Type) {
 	}
 	if block := &f.Blocks[id]; len(block.Succs) > 1 {
 		block.Kind, block.Table = ssa.Switch, table
+		table.Shares = b.sharesOf(block, source)
 	}
+}
+
+// sharesOf needs the succIndex that the switch has just filled.
+func (b *Builder) sharesOf(block *ssa.Block, source *ir.Switch) []float32 {
+	if source.Shares == nil {
+		return nil
+	}
+	shares := make([]float32, len(block.Succs))
+	for _, s := range source.Shares {
+		to := b.labelBlock[s.Label]
+		if i := b.succIndex[to]; int(i) < len(shares) && block.Succs[i] == to {
+			shares[i] += s.Share
+		}
+	}
+	return shares
 }

@@ -55,10 +55,7 @@ func (in *Inliner) guess(s site) []guess {
 			continue
 		}
 		in.budget -= chosen.growth
-		g := guess{body: chosen.body, probability: float32(c.probability)}
-		if c.probability >= nearlyCertain*untested {
-			g.bias.Likely = ir.Likely
-		}
+		g := guess{body: chosen.body, probability: float32(c.probability), bias: biasOfTest(source, c.probability, untested)}
 		untested -= c.probability
 		in.guesses = append(in.guesses, g)
 		if f.Remarks != nil {

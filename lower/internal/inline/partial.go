@@ -214,6 +214,12 @@ func narrowedTable(table *ssa.Table, old, kept []ssa.BlockID) *ssa.Table {
 		return int32(len(kept))
 	}
 	narrowed := &ssa.Table{Default: renumber(table.Default), Low: table.Low, High: table.High}
+	if table.Shares != nil {
+		narrowed.Shares = make([]float32, len(kept)+1)
+		for succ, share := range table.Shares {
+			narrowed.Shares[renumber(int32(succ))] += share
+		}
+	}
 	for _, c := range table.Cases {
 		if succ := renumber(c.Succ); succ != narrowed.Default {
 			narrowed.Cases = append(narrowed.Cases, ssa.Case{Value: c.Value, Succ: succ})

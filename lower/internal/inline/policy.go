@@ -19,7 +19,7 @@ import (
 const (
 	callOverhead    = 6   // the call, the return, and the values that are saved around them
 	growthPerSaving = 2.5 // at a call that runs once
-	mostFrequency   = 64  // beyond which a call counts as no hotter
+	mostFrequency   = 64  // beyond which an estimated call counts as no hotter
 	mostBonus       = 40  // that arguments can add to the saving
 	largestCallee   = 600
 
@@ -43,7 +43,7 @@ const (
 
 // allowance is the growth that is worth a saving, at a call of some frequency.
 func allowance(saving, frequency float32) int32 {
-	root := float32(math.Sqrt(float64(min(frequency, mostFrequency))))
+	root := float32(math.Sqrt(float64(frequency)))
 	return int32(min(saving*growthPerSaving*root, largestCallee))
 }
 
@@ -153,7 +153,7 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 
 // weigh compares the growth with the allowance. The credit is the code that goes.
 func (in *Inliner) weigh(s site, callee *Body, saving float32, credit int32) choice {
-	frequency := float32(s.frequency * in.heat)
+	frequency := in.frequencyAt(s)
 	limit := allowance(saving+mostBonus, frequency) + credit
 	size, bonus := in.estimator.estimate(in.f, &in.f.Values[s.call], callee, limit)
 	growth := size - credit

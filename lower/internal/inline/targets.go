@@ -66,6 +66,9 @@ func (plan *Plan) procedureOf(p *ir.Proc) *procedure {
 // likelyTargets lists the candidates of an indirect call in p that may be worth a test, the likeliest
 // first. It is the inliner's only source of probabilities.
 func (plan *Plan) likelyTargets(p *ir.Proc, call *ir.Call, slot int64) []candidate {
+	if call.Measured != nil {
+		return plan.measuredTargets(call.Measured)
+	}
 	target := &p.Exprs[call.Target]
 	var passed []candidate
 	for _, b := range plan.procedureOf(p).given {

@@ -116,7 +116,7 @@ func isValidTable(t *ssa.Table, succs int32) bool {
 			return false
 		}
 	}
-	return t.Default < succs && t.Low <= t.High
+	return t.Default < succs && t.Low <= t.High && (t.Shares == nil || len(t.Shares) == int(succs))
 }
 
 func (c *Verifier) checkListing(id ssa.BlockID) error {

@@ -3,15 +3,20 @@
 
 #define AT_FDCWD  (-100)
 #define O_WRONLY  1
+#define O_RDWR    2
 #define O_CREAT   0x40
 #define O_TRUNC   0x200
 #define O_APPEND  0x400
 #define O_CLOEXEC 0x80000
+#define SEEK_END  2
 
 #define OPEN_TO_WRITE(path, flags) \
   prim %syscall(SYS_openat, AT_FDCWD, path, flags | O_WRONLY | O_APPEND | O_CLOEXEC, 0x1b6)
 #define OS_CREATE(path) OPEN_TO_WRITE(path, O_CREAT | O_TRUNC)
 #define OS_APPEND(path) OPEN_TO_WRITE(path, 0)
+#define OS_UPDATE(path) prim %syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0x1b6)
+#define OS_FILE_SIZE(descriptor) prim %syscall(SYS_lseek, descriptor, 0, SEEK_END)
+#define OS_MAP_FILE(descriptor, bytes) prim %syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
 #define OS_WRITE(descriptor, bytes, count) prim %syscall(SYS_write, descriptor, bytes, count)
 #define OS_CLOSE(descriptor) prim %syscall(SYS_close, descriptor)
 #define OS_DIRECTORY(place, bytes) prim %syscall(SYS_getcwd, place, bytes) // the length counts its 0

@@ -14,6 +14,7 @@
 #define SYS_getcwd         79
 #define SYS_getpid         39
 #define SYS_gettid         186
+#define SYS_lseek          8
 #define SYS_madvise        28
 #define SYS_membarrier     324
 #define SYS_mmap           9
@@ -49,6 +50,7 @@
 #define SYS_getcwd         17
 #define SYS_getpid         172
 #define SYS_gettid         178
+#define SYS_lseek          62
 #define SYS_madvise        233
 #define SYS_membarrier     283
 #define SYS_mmap           222

@@ -36,6 +36,9 @@ const (
 func Predict(f *ssa.Func) (changed bool) {
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
+		if b.Kind == ssa.If && b.Measured && warmShortArm(f, id) {
+			changed = true
+		}
 		if b.Kind != ssa.If || b.Bias != (ssa.Bias{}) || b.Cold {
 			continue
 		}
@@ -164,6 +167,7 @@ func returnsConstant(f *ssa.Func, arm Arm) bool {
 // MarkDetours marks as unlikely each arm of one block that makes a call where the other makes none,
 // as in `if (full) { call grow(); }`. Registers are then saved only when it is taken, and a wrong guess
 // costs little beside the call. Outside loops only C calls count, since a recursion has that shape too.
+// Where there is a profile, that decides instead.
 func MarkDetours(f *ssa.Func) {
 	calls := func(a Arm) bool {
 		return slices.ContainsFunc(a.Code, func(id ssa.ID) bool {
@@ -171,7 +175,7 @@ func MarkDetours(f *ssa.Func) {
 			return isCall(f, v) && (v.Op == ssa.CCall || f.Blocks[a.Last].Loop != 0)
 		})
 	}
-	changed := false
+	changed := markRare(f)
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
 		if b.Kind != ssa.If || b.Likely != ir.NoGuess || b.Measured || b.Cold {

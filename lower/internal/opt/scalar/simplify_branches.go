@@ -52,6 +52,6 @@ func (s *simplifier) visitSwitch(b *ssa.Block) {
 		return
 	}
 	inRun := s.compare(ir.LeU, ir.I64, s.withConst(ir.Add, ir.I64, b.Control, -first.Value), s.int(count-1))
-	b.Table, b.Bias = nil, ssa.Bias{}
+	b.Table, b.Bias = nil, table.BiasTowards(inside)
 	s.f.SetBranch(s.block, inRun, b.Succs[inside], b.Succs[1-inside])
 }
