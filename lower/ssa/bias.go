@@ -54,7 +54,7 @@ func (f *Func) totalWeight(b *Block) (total float32) {
 // stated, then the shape of the graph, and last a guess.
 func (f *Func) edgeWeight(b *Block, i int) float32 {
 	switch {
-	case b.Kind == If && b.Measured:
+	case b.Kind == If && b.Measured && !f.endsRemainder(b):
 		return b.probabilityOf(i)
 	case b.Kind == Switch && b.Table.Shares != nil:
 		return max(b.Table.Shares[i], leastShare)
@@ -84,6 +84,11 @@ func (f *Func) exitWeight(loop LoopID) float32 {
 		iterations = remainderIterations
 	}
 	return 1 / float32(iterations*max(1, f.analysis.flows[loop].exits)-1)
+}
+
+// endsRemainder reports whether an If may leave a loop that now makes fewer iterations than were measured.
+func (f *Func) endsRemainder(b *Block) bool {
+	return f.Blocks[f.Loops[b.Loop].Header].Remainder && (f.leavesLoop(b, 0) || f.leavesLoop(b, 1))
 }
 
 func (f *Func) leavesLoop(b *Block, i int) bool {

@@ -57,6 +57,15 @@ func ExitTestOf(f *ssa.Func, l *loops.Loop, b *ssa.Block) (c CountedLoop, ok boo
 	return c, true
 }
 
+// KeepMeasured gives the latch of a faster loop, whose first successor repeats it, what a profile says of c. Each round
+// of that loop does several iterations.
+func (c *CountedLoop) KeepMeasured(latch *ssa.Block, iterations int) {
+	if c.Measured != 0 {
+		const leastRounds = 2
+		latch.Bias = ssa.Bias{Measured: true, Probability: 1 - 1/max(c.Measured/float32(iterations), leastRounds)}
+	}
+}
+
 // inductionUnder finds the induction variable that a value is, give or take an invariant.
 func inductionUnder(f *ssa.Func, l *loops.Loop, id ssa.ID) (InductionVariable, bool) {
 	v := &f.Values[id]

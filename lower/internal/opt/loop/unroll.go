@@ -52,11 +52,13 @@ func unroll(o *opt.Optimizer, l *loops.Loop) {
 		latch = Peel(o, l, latch)
 	}
 	// Before the new loop, and at its end, l takes over if there is no room for another round.
-	for _, g := range [...]Guard{guardEdge(f, l.Preheader), guardEdge(f, latch)} {
+	before, atEnd := guardEdge(f, l.Preheader), guardEdge(f, latch)
+	for _, g := range [...]Guard{before, atEnd} {
 		incoming := f.Incoming(l.Header, g.fallback)
 		room := f.Emit(g.Block, c.Op, c.Width, incoming[slices.Index(f.Blocks[l.Header].Phis, c.Phi)], bound)
 		g.enterIf(room, first, incoming)
 	}
+	c.KeepMeasured(&f.Blocks[atEnd.Block], factor)
 }
 
 func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor int, obstacle string) {

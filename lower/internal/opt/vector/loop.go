@@ -154,6 +154,7 @@ func (z *vectoriser) addLoop(o *opt.Optimizer) {
 	z.testArrays(iterations)
 	body, done, join := z.NewBlock(f), z.NewBlock(f), z.NewBlock(f)
 	z.fillBody(z.tryMovingWords(o, z.Guard.Words, join, iterations), body, done, iterations)
+	z.Induction.KeepMeasured(&f.Blocks[body], c.count)
 	for i := range z.reductions {
 		z.Variables[i].Last = c.finish(o, done, &z.reductions[i])
 	}
