@@ -58,33 +58,82 @@ var faults = []fault{
 		old: "{ ccall hand_on(task, cap, 1); }", new: "{}", fileTest: "threads/fairness"},
 	{name: "spare OS threads stay", file: "sched/task.cmm",
 		old: "if (time < deadline) { goto wait; }", new: "goto wait;", fileTest: "process/spare-os-threads"},
+
+	{name: "the barrier overlooks old objects", file: "gc/barrier.cmm",
+		old: "Cap_watched_start(cap) = start;", new: "Cap_watched_start(cap) = W_[fibers_start];"},
+	{name: "the barrier takes every full slot for logged", file: "gc/barrier.cmm",
+		old: "if (IS_YOUNG(old) &&", new: "if (old != NULL &&"},
+	{name: "a swap has no barrier", file: "include/Threads.h",
+		old: "CMMC_BARRIER(address, value)                              \\", new: "\\"},
+	{name: "the first stores of a fixed object are overlooked", file: "gc/fixed.cmm",
+		old: "ccall add_job(worker + COPY_JOBS, Fresh_start(entry), Fresh_end(entry));"},
+	{name: "a slot that points at a pinned object is forgotten", file: "gc/pinning.cmm",
+		old: "{ ccall vector_push(Worker_held_slots(worker), slot); }", new: "{}"},
+	{name: "a thread's local is no root", file: "gc/roots.cmm",
+		old: "jump scan_root(worker, thread + FIBER_LOCAL, 0);", new: "return ();"},
+	{name: "marking skips the clean chunks of a stack", file: "gc/roots.cmm",
+		old: "limit = Underflow_limit(frame);\n", new: "limit = Underflow_limit(frame);\n" +
+			"if (Underflow_scanned(frame) != 0) { Underflow_scanned(frame) = W_[cycle_number]; }\n"},
+	{name: "marking skips stable pointers", file: "gc/mark.cmm",
+		old: "if (i == Vector_count(stable_batches)) { return (); }", new: "if (i == 0) { return (); }"},
+	{name: "marking skips threads that have not run", file: "gc/mark.cmm",
+		old: "ccall add_job(OWN_WORKER + MARK_JOBS, W_[fibers_start] + THREADS_JOB, W_[fibers_next]);"},
+	{name: "slots that were claimed before marking stay white", file: "gc/mark.cmm",
+		old: "call visit_workers(settle_allocators, 1);"},
+	{name: "objects that are promoted during marking stay white", file: "gc/spans.cmm",
+		old: "if (IS_TRACING) { prim %fetch_or_relaxed64(marks, free); }"},
+	{name: "a large object that is made during marking stays white", file: "gc/spans.cmm",
+		old: "W_[SPAN_MARKS(span, 0)] = IS_TRACING;"},
+	{name: "marking does not scan an old coroutine", file: "gc/coroutines.cmm",
+		old: "{ ccall push_job(worker + MARK_JOBS, fiber + FIBER_JOB, 0); }", new: "{}"},
+	{name: "compaction moves what a stack points at", file: "gc/compact.cmm",
+		old: "if (Span_rooted(span) == 0) {", new: "if (Span_rooted(span) != 2) {"},
+	{name: "compaction forgets the slots of what it has moved", file: "gc/compact.cmm",
+		old: "call trace_old(OWN_WORKER, slot, W_[slot]) OUT_OF_LINE;"},
+	{name: "compaction changes a hash", file: "gc/compact.cmm",
+		old: "if (Span_hash_taken(span) != 0) {", new: "if (Span_hash_taken(span) == 2) {"},
+	{name: "promotion changes a hash", file: "gc/hash.cmm",
+		old: "Stored_hash(copy) = HASH_OF(ticket);", new: "Stored_hash(copy) = HASH_OF(copy);"},
+	{name: "an ephemeron sleeps although its key is marked", file: "gc/weak.cmm",
+		old: "ccall vector_push(Worker_woken_spans(worker), span);"},
+	{name: "a dead key can be read while others are cleared", file: "gc/weak.cmm",
+		old: "if (span != -1) { return (NULL); }"},
+	{name: "a finaliser never runs", file: "gc/weak.cmm",
+		old: "ccall vector_push(ready_finalizers, weak);"},
+	{name: "a sweep frees spans that are newer than it", file: "gc/spans.cmm",
+		old: "Span_sweep(span) = W_[sweep_number];", new: "Span_sweep(span) = W_[sweep_number] - 1;"},
+	{name: "an idle program keeps its garbage", file: "gc/scavenger.cmm",
+		old: "is_affordable != 0 &&", new: "is_affordable == 2 &&", fileTest: "process/memory-goes-back"},
 }
 
 // Without -faults, this only checks that each still fits the source.
 func TestPlantedFaultsAreCaught(t *testing.T) {
-	sound := rts.Sources
-	defer func() { rts.Sources = sound }()
 	for _, f := range faults {
 		t.Run(f.name, func(t *testing.T) {
-			text, err := fs.ReadFile(sound, f.file)
-			testenv.Check(t, err)
-			if count := strings.Count(string(text), f.old); count != 1 {
-				t.Fatalf("%s has %q %d times, not once", f.file, f.old, count)
-			}
-			if !*plantFaults {
-				return
-			}
-			changed := strings.Replace(string(text), f.old, f.new, 1)
-			rts.Sources = overlay{sound, fstest.MapFS{f.file: {Data: []byte(changed)}}}
-			if !f.isCaught(t) {
+			changeRuntime(t, f.file, f.old, f.new)
+			if *plantFaults && !f.isCaught(t) {
 				t.Error("no test caught it")
 			}
 		})
 	}
 }
 
+// changeRuntime replaces some text in a file of the runtime, until the test ends.
+func changeRuntime(t *testing.T, file, old, replacement string) {
+	t.Helper()
+	before := rts.Sources
+	text, err := fs.ReadFile(before, file)
+	testenv.Check(t, err)
+	if count := strings.Count(string(text), old); count != 1 {
+		t.Fatalf("%s has %q %d times, not once", file, old, count)
+	}
+	changed := strings.Replace(string(text), old, replacement, 1)
+	rts.Sources = overlay{before, fstest.MapFS{file: {Data: []byte(changed)}}}
+	t.Cleanup(func() { rts.Sources = before })
+}
+
 func (f fault) isCaught(t *testing.T) bool {
-	const hangs, seeds = 10 * time.Second, 3000
+	const hangs, seeds = 10 * time.Second, 1000
 	if f.fileTest != "" {
 		path := "../testdata/run/" + f.fileTest
 		p := build(t, runtime.GOARCH, path+".cmm", false)

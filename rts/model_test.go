@@ -28,7 +28,7 @@ func TestModels(t *testing.T) {
 				t.Parallel()
 				dir := t.TempDir()
 				testenv.WriteFile(t, dir, "model.pml", "#define "+macro+"\n"+model)
-				cmd := exec.CommandContext(t.Context(), spin, "-run", "-O0", "-w20", "model.pml")
+				cmd := exec.CommandContext(t.Context(), spin, "-run", "-O0", "-w20", "-m1000000", "model.pml")
 				cmd.Dir = dir
 				report := testenv.Output(t, cmd)
 				want := "errors: 1"

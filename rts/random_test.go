@@ -3,6 +3,7 @@ package rts_test
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -23,6 +24,17 @@ func TestRandomPrograms(t *testing.T) {
 			testenv.Check(t, programs[seed%5/4].runRandom(t, seed, hangLimit))
 		}
 	})
+}
+
+// The stress mode keeps the heap tiny. Here it is large enough for the pacer, and for workers to meet.
+func TestLargeRandomHeaps(t *testing.T) {
+	p := build(t, runtime.GOARCH, "testdata/random.cmm", false)
+	for seed := range *runs / 40 {
+		settings := []string{fmt.Sprint("CMMC_CAPABILITIES=", []int{2, 8, 1}[seed%3])}
+		if out, err := p.run(t, settings, strconv.Itoa(seed), "15000"); err != nil || out != "ok\n" {
+			t.Fatalf("seed %d with %s: %v\n%s", seed, settings, err, out)
+		}
+	}
 }
 
 // runRandom runs a seed on 1, 2 or 8 capabilities, and three in four under the stress mode.

@@ -15,8 +15,7 @@ import (
 //go:embed *.cmm *.h gc host include os profile report sched
 var embedded embed.FS
 
-// Sources holds the runtime's own files. They are compiled with [Defines]. Only the test that plants
-// faults in them replaces it.
+// Sources holds the runtime's own files. They are compiled with [Defines]. Only tests replace it.
 var Sources fs.FS = embedded
 
 // Compiled holds start.cmm as an object file for each target, since compiling it would take most of

@@ -163,14 +163,15 @@
 #define Worker_holds(w) W_[(w) + 64]      // a root has been seen to point at a pinned young object
 #define Worker_allocated(w) W_[(w) + 72]  // old bytes that are not yet in old_bytes
 #define Worker_scanned(w) W_[(w) + 80]    // bytes of stack, or of objects while it marks
-#define Worker_held_slots(w) ((w) + 88)   // this and the next five are vectors: see pinning.cmm
+#define Worker_held_slots(w) ((w) + 88)   // this and the next seven are vectors: see pinning.cmm
 #define Worker_held_fibers(w) ((w) + 112)
 #define Worker_fresh(w) ((w) + 136)       // see fixed.cmm
 #define Worker_new_weaks(w) ((w) + 160)   // see weak.cmm
 #define Worker_found_weaks(w) ((w) + 184)
 #define Worker_woken_spans(w) ((w) + 208)
 #define Worker_hashed(w) ((w) + 232)      // see hash.cmm
-#define COPY_JOBS 256
+#define Worker_borrowers(w) ((w) + 256) // see roots.cmm
+#define COPY_JOBS 320
 #define MARK_JOBS (COPY_JOBS + JOBS_BYTES)
 #define Worker_allocator(w, kind) ((w) + MARK_JOBS + JOBS_BYTES + ALLOCATOR_BYTES * (kind))
 #define GROUPS 256

@@ -147,6 +147,18 @@ static gc_write(P_ object, W_ offset, P_ value) {
   return ();
 }
 
+// Does the same if the place still holds `expected`, as one sequentially consistent operation. Either
+// way, `seen` gets what the place held.
+#define GC_COMPARE_AND_SWAP(seen, address, expected, value) \
+  CMMC_BARRIER(address, value)                              \
+  (seen) = prim %cmpxchg64(address, expected, value)
+
+static gc_compare_and_swap(P_ object, W_ offset, P_ expected, P_ value) {
+  P_ seen;
+  GC_COMPARE_AND_SWAP(seen, object + offset, expected, value);
+  return (seen);
+}
+
 // An array is an info pointer, a count, and that many gcptrs or bytes. Its info table has the type
 // MUT_ARR_PTRS_DIRTY or ARR_WORDS, as gc_array_info and gc_bytes_info do.
 #define ARRAY_COUNT(array) W_[(array) + WDS(1)]

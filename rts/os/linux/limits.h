@@ -4,10 +4,8 @@
 #ifdef OS_WITH_THREADS
 #define RLIMIT_NOFILE 7
 #define CGROUP_TEXT_BYTES 2048
-#ifndef CGROUP_LIST // a test has files of its own
 #define CGROUP_LIST "/proc/self/cgroup"
 #define CGROUP_ROOT "/sys/fs/cgroup"
-#endif
 
 static os_descriptor_limit() {
   W_ limits, limit;

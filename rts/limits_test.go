@@ -1,0 +1,62 @@
+//go:build linux
+
+package rts_test
+
+import (
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+const mib = 1 << 20
+
+// ulimit -d counts what strict overcommit does: private memory that can be written, touched or not.
+func TestStartsWithLittleAddressSpace(t *testing.T) {
+	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
+	for _, limit := range []string{"-v 1000000", "-d 400000"} {
+		script := fmt.Sprintf("ulimit %s && CMMC_CAPABILITIES=2 exec %s %d", limit, p.path, 4*mib)
+		if out := testenv.Output(t, exec.CommandContext(t.Context(), "sh", "-c", script)); out != "ok\n" {
+			t.Errorf("under ulimit %s: %s", limit, out)
+		}
+	}
+}
+
+func TestHeapLimitBoundsResidentMemory(t *testing.T) {
+	const alive, limit = 28 * mib, 32 * mib
+	const bound = limit + limit/4 + 8*mib // the documented one, with room for the program and for huge pages
+	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
+	cmd := p.command(t, []string{fmt.Sprint("CMMC_HEAP_LIMIT=", limit)}, strconv.Itoa(alive))
+	if out := testenv.Output(t, cmd); out != "ok\n" {
+		t.Fatal(out)
+	}
+	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	if peak := usage.Maxrss << 10; peak > bound {
+		t.Errorf("%d bytes were resident, want at most %d", peak, bound)
+	}
+}
+
+// The limit is the least of a group and those above it, and the heap gets three quarters of it.
+func TestHeapLimitFollowsTheContainer(t *testing.T) {
+	dir := t.TempDir()
+	changeRuntime(t, "os/linux/limits.h", "/proc/self/cgroup", dir+"/list")
+	changeRuntime(t, "os/linux/limits.h", "/sys/fs/cgroup", dir)
+	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
+	for _, version := range []struct{ list, root, file, unlimited string }{
+		{"0::/a/b\n", "", "memory.max", "max\n"},
+		{"5:cpu:/c\n4:memory:/a/b\n0::/\n", "memory/", "memory.limit_in_bytes", "9223372036854771712\n"},
+	} {
+		testenv.WriteFile(t, dir, "list", version.list)
+		testenv.WriteFile(t, dir, version.root+"a/b/"+version.file, version.unlimited)
+		testenv.WriteFile(t, dir, version.root+"a/"+version.file, fmt.Sprintln(8*mib))
+		out, _ := exec.CommandContext(t.Context(), p.path, strconv.Itoa(16*mib)).CombinedOutput()
+		if want := fmt.Sprintf("the limit of %d bytes", 6*mib); !strings.Contains(string(out), want) {
+			t.Errorf("with %q got %q, want %q", version.list, out, want)
+		}
+	}
+}
