@@ -39,7 +39,11 @@ func (f *ProcBuilder) Allocate(objects ...HeapObject) {
 		bytes += int64(len(o.Words)) * WordSize
 		f.objects = append(f.objects, builtObject{f.holdWords(o.Words), f.b.pos})
 	}
-	if bytes != 0 {
+	switch {
+	case bytes == 0:
+	case f.p.Layout != nil && f.p.Layout.Allocator != "":
+		f.Prim("CMMC_ALLOCATE", Int(bytes))
+	default:
 		f.Prim("HP_CHK_GEN", Int(bytes))
 	}
 	offset := WordSize - bytes // Hp is the last word in use

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/lower/internal/construct"
+	"github.com/cmmc/cmmc/lower/internal/fastpath"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
 	"github.com/cmmc/cmmc/lower/internal/opt/scalar"
@@ -53,6 +54,7 @@ var passes = []pass{
 	predict,
 	optimisation("thread", opt.Pass{Run: scalar.ThreadJumps}),
 	optimisation("choose", opt.Pass{Run: scalar.IfConvert}),
+	optimisation("heap", opt.Pass{Run: scalar.OptimiseHeap}),
 	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate}),
 	loopOptimisation("straighten", opt.Pass{Run: loop.Straighten}),
 	optimisation("calls", opt.Pass{Run: scalar.OptimiseCalls}),
@@ -77,6 +79,7 @@ var passes = []pass{
 	optimisation("schedule", opt.Pass{Run: scalar.Schedule, Needs: opt.NeedsTidyGraph, CleanUp: opt.CleanNever}),
 	loopOptimisation("stripmine", opt.Pass{Run: loop.StripMine, CleanUp: opt.CleanNever}),
 	{name: "polls", leaves: asSSA, run: (*worker).guardPolls},
+	{name: "fastpaths", leaves: asSSA, run: func(w *worker) { fastpath.Expand(&w.ssa) }},
 	{name: "conventions", leaves: asSSA, run: func(w *worker) { w.conventions.Lower(&w.ssa) }},
 	{name: "select", leaves: asInstructions, run: (*worker).selectInstructions},
 	{name: "allocate", leaves: asAllocated, run: (*worker).allocate},

@@ -64,7 +64,7 @@ var faults = []fault{
 	{name: "the barrier takes every full slot for logged", file: "gc/barrier.cmm",
 		old: "if (IS_YOUNG(old) &&", new: "if (old != NULL &&"},
 	{name: "a swap has no barrier", file: "include/Threads.h",
-		old: "CMMC_BARRIER(address, value)                              \\", new: "\\"},
+		old: "ccall cmmc_write_barrier(BaseReg, address, value);        \\", new: "\\"},
 	{name: "the first stores of a fixed object are overlooked", file: "gc/fixed.cmm",
 		old: "ccall add_job(worker + COPY_JOBS, Fresh_start(entry), Fresh_end(entry));"},
 	{name: "a slot that points at a pinned object is forgotten", file: "gc/pinning.cmm",

@@ -178,7 +178,7 @@ func (f *moveFlow) effectOf(s *Stmt) moveSummary {
 	call := &f.p.Calls[s.Index]
 	switch target := &f.p.Exprs[call.Target]; {
 	case s.Kind == StmtPrim:
-		return moveSummary{collects: call.Prim == PrimHeapCheck}
+		return moveSummary{collects: call.Prim.ChecksHeap()}
 	case s.Kind == StmtCCall:
 		return moveSummary{collects: call.Safety != Unsafe}
 	case s.Kind != StmtCall && s.Kind != StmtJump || target.Kind != ExprSymbol || len(call.Frame) > 0:

@@ -68,6 +68,12 @@ type Layout struct {
 	// KeptTagMask marks those of a gcptr's low three bits that the collector never changes. What a
 	// test has shown of them is then still known after a safepoint.
 	KeptTagMask int32
+
+	// The rest is only for the threaded runtime. Allocator(bytes) advances Hp by so much, and collects if it must.
+	// The C function WriteBarrier(BaseReg, slot, value) has nothing to do unless the value is within WatchedBytes of
+	// WatchedStart, and slot>>YoungBits is not YoungRegion. Those three are offsets of words from BaseReg.
+	Allocator, WriteBarrier                            string
+	WatchedStart, WatchedBytes, YoungRegion, YoungBits int32
 }
 
 // NoField is the offset of a field that a runtime does not have.

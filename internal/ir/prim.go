@@ -106,6 +106,7 @@ const (
 	PrimSaveRegs
 	PrimRestoreRegs
 	PrimHeapCheck
+	PrimAllocate // a heap check whose room only the same procedure finds by way of Hp
 	PrimStackCheck
 	PrimStackCheckN
 	PrimStackCheckNode
@@ -133,6 +134,9 @@ func (p Prim) IsExpanded() bool { return p >= firstExpandedPrim }
 func (p Prim) CallsCollector() bool {
 	return p == PrimHeapCheck || p == PrimStackCheck || p == PrimStackCheckN
 }
+
+// ChecksHeap reports whether p advances Hp, and may collect.
+func (p Prim) ChecksHeap() bool { return p == PrimHeapCheck || p == PrimAllocate }
 
 // IsMacro reports whether p is written NAME(arguments), without `prim %`.
 func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }

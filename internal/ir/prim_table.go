@@ -152,6 +152,7 @@ var prims = [NumPrims]primRow{
 	PrimSaveRegs:          {name: "SAVE_REGS"},
 	PrimRestoreRegs:       {name: "RESTORE_REGS"},
 	PrimHeapCheck:         {name: "HP_CHK_GEN", args: "w"},
+	PrimAllocate:          {name: "CMMC_ALLOCATE", args: "w"},
 	PrimStackCheck:        {name: "STK_CHK_GEN"},
 	PrimStackCheckN:       {name: "STK_CHK_GEN_N", args: "w"},
 	PrimStackCheckNode:    {name: "STK_CHK_NP", args: "w"},

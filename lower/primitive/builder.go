@@ -13,6 +13,7 @@ type builder struct {
 	pos     ir.Pos
 	inlined int32
 
+	isLowLevel  bool                // see usesConvention
 	stepsFromHp map[ir.LocalID]bool // in a profiled program
 }
 

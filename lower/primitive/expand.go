@@ -158,6 +158,7 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
 	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
 	b := x.builder(&p)
+	b.isLowLevel = b.layout.Allocator != "" && usesConvention(old)
 	for _, s := range old.Stmts {
 		b.pos, b.inlined = s.Pos, s.Inlined
 		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)

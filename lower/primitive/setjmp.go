@@ -42,7 +42,7 @@ func findNonlocalJumps(m *ir.Module) (jumps nonlocalJumps) {
 
 func movesHp(p *ir.Proc) bool {
 	return slices.ContainsFunc(p.Stmts, func(s ir.Stmt) bool {
-		return s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp || s.Kind == ir.StmtPrim && p.Calls[s.Index].Prim == ir.PrimHeapCheck
+		return s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp || s.Kind == ir.StmtPrim && p.Calls[s.Index].Prim.ChecksHeap()
 	})
 }
 

@@ -101,6 +101,12 @@ func (f *Func) Operand(call *Value, port abi.Port) ID {
 	return f.Args(call)[at]
 }
 
+// SetOperand changes what a call passes through one of its ports.
+func (f *Func) SetOperand(call ID, port abi.Port, operand ID) {
+	v := &f.Values[call]
+	f.Args(v)[slices.Index(f.Calls[v.Aux].Ports, port)] = operand
+}
+
 // ResultsAfter lists the Results that follow value number `at` of a block, which is a call or the Entry.
 func (f *Func) ResultsAfter(b BlockID, at int) []ID {
 	following := f.Blocks[b].Code[at+1:]

@@ -25,6 +25,9 @@ func (f *Func) CFunctionName(v *Value) string {
 // CFunction is the row of that function in the table.
 func (f *Func) CFunction(v *Value) libc.Function { return libc.Lookup(f.CFunctionName(v)) }
 
+// A write barrier reads its slot, and adds to a log that the program cannot see.
+var writeBarrier = callgraph.Summary{Effects: callgraph.Allocates | callgraph.MayTrap, Read: 1 << SlotPort.Index()}
+
 // SummaryOf says what a value that has a call site may do. It says nothing of the words that the call
 // itself puts on the stack, or takes from there.
 func (f *Func) SummaryOf(call *Value) *callgraph.Summary {
@@ -33,6 +36,8 @@ func (f *Func) SummaryOf(call *Value) *callgraph.Summary {
 		return &callgraph.Unknown
 	case f.Calls[call.Aux].ReturnsTwice || f.IsPoll(call):
 		return &callgraph.Unknown
+	case f.IsWriteBarrier(call):
+		return &writeBarrier
 	case call.Op == CCall:
 		return f.Summaries.OfCCall(f.Callee(call))
 	case f.Callee(call) == 0 && f.Values[f.Args(call)[0]].Op == Symbol: // it goes into the middle of something

@@ -20,14 +20,33 @@ func (f *Func) PassedIn(result *Value) ID {
 
 // RemovePoll takes a poll out of its block, and makes its results copies.
 func (f *Func) RemovePoll(poll ID) {
-	b := &f.Blocks[f.Values[poll].Block]
-	at := slices.Index(b.Code, poll)
-	for _, id := range b.Code[at+1:] {
-		v := &f.Values[id]
-		if v.Op != Result {
-			break
-		}
+	b := f.Values[poll].Block
+	f.Bypass(b, slices.Index(f.Blocks[b].Code, poll))
+}
+
+// Bypass does the same for value number `at` of a block, a call that returns only global registers.
+func (f *Func) Bypass(id BlockID, at int) {
+	for _, result := range f.ResultsAfter(id, at) {
+		v := &f.Values[result]
 		v.Op, v.Args[0], v.Aux = Copy, f.PassedIn(v), 0
 	}
-	b.Code = slices.Delete(b.Code, at, at+1)
+	f.Blocks[id].Code = slices.Delete(f.Blocks[id].Code, at, at+1)
+}
+
+// MakeConditional puts a call that [Func.SplitAt] has taken out at the end of a cold block. Its results, which
+// start the rest, keep their names and uses but become phis. The rest has two predecessors: one that
+// skips the call, for which `skipped` gives each result, and then the cold block.
+func (f *Func) MakeConditional(call ID, cold, rest BlockID, skipped func(result *Value) ID) {
+	f.MoveCode([]ID{call}, cold)
+	following := f.Blocks[rest].Code
+	for ; len(following) > 0 && f.Values[following[0]].Op == Result; following = following[1:] {
+		id := following[0]
+		v := f.Values[id]
+		unchanged, returned := skipped(&v), f.Append(cold, v)
+		phi := &f.Values[id]
+		*phi = Value{Op: Phi, Type: v.Type, Block: rest, Stmt: NoStmt}
+		copy(f.NewList(phi, 2), []ID{unchanged, returned})
+		f.Blocks[rest].Phis = append(f.Blocks[rest].Phis, id)
+	}
+	f.Blocks[rest].Code = following
 }

@@ -72,7 +72,7 @@
 //   (W_ error) = call io_wait_writable_within(W_ descriptor, limit);
 //   (W_ error) = call io_close(W_ descriptor);
 //
-// The heap. See also GC_NEW and GC_WRITE below.
+// The heap. See also GC_NEW, GC_WRITE and GC_COMPARE_AND_SWAP below.
 //
 //   (P_ array) = call gc_new_array(info, count, P_ element);
 //   (P_ array) = call gc_new_bytes(info, count);
@@ -119,26 +119,13 @@
 // stored before the next call or heap check. Those first stores need no GC_WRITE.
 #define GC_NEW(object, info, bytes) \
   CMMC_CHECK_NEW(info, bytes);      \
-  HP_CHK_GEN(bytes);                \
+  CMMC_ALLOCATE(bytes);             \
   object = Hp + SIZEOF_W - (bytes); \
   SET_INFO(object, info)
 
-// Young objects lie in one aligned region, whose number is kept below the register table. So is the range of
-// the values whose stores the collector must hear of.
-#define CMMC_YOUNG_BITS 28
-#define CMMC_YOUNG_REGION (-16)
-#define CMMC_WATCHED_START (-104)
-#define CMMC_WATCHED_BYTES (-112)
-#define CMMC_IS_YOUNG(address) ((address) >> CMMC_YOUNG_BITS == W_[BaseReg + CMMC_YOUNG_REGION])
-#define CMMC_IS_WATCHED(value) ((value) - W_[BaseReg + CMMC_WATCHED_START] < W_[BaseReg + CMMC_WATCHED_BYTES])
-#define CMMC_BARRIER(address, value)                                       \
-  if (CMMC_IS_WATCHED(value) && !CMMC_IS_YOUNG(address)) (likely: False) { \
-    ccall cmmc_log_store(BaseReg, address);                                \
-  }
-
 // Stores a gcptr in an object that may have lived through a collection.
-#define GC_WRITE(address, value) \
-  CMMC_BARRIER(address, value)   \
+#define GC_WRITE(address, value)                     \
+  ccall cmmc_write_barrier(BaseReg, address, value); \
   P_[address] = value
 
 // GC_WRITE for code from the Go builder, which has no macros. It is inlined.
@@ -150,7 +137,7 @@ static gc_write(P_ object, W_ offset, P_ value) {
 // Does the same if the place still holds `expected`, as one sequentially consistent operation. Either
 // way, `seen` gets what the place held.
 #define GC_COMPARE_AND_SWAP(seen, address, expected, value) \
-  CMMC_BARRIER(address, value)                              \
+  ccall cmmc_write_barrier(BaseReg, address, value);        \
   (seen) = prim %cmpxchg64(address, expected, value)
 
 static gc_compare_and_swap(P_ object, W_ offset, P_ expected, P_ value) {
@@ -184,6 +171,15 @@ static gc_compare_and_swap(P_ object, W_ offset, P_ expected, P_ value) {
 #define CMM_ENTER_HOOK cmmc_enter_from_c
 #define CMM_LEAVE_HOOK cmmc_leave_to_c
 #define CMM_UNWIND_HOOK cmmc_unwound
+
+// Young objects lie in one aligned region, whose number is kept below the register table. So is the range of
+// the values whose stores the collector must hear of.
+#define CMMC_ALLOCATOR cmmc_allocate
+#define CMMC_WRITE_BARRIER cmmc_write_barrier
+#define CMMC_YOUNG_BITS 28
+#define CMMC_YOUNG_REGION (-16)
+#define CMMC_WATCHED_START (-104)
+#define CMMC_WATCHED_BYTES (-112)
 
 // A thread has no header word, and starts with its Sp and SpLim. A nursery's size is in words.
 #define OFFSET_StgTSO_stackobj (-1)

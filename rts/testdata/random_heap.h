@@ -207,8 +207,11 @@ carry(P_ plant, P_ beds, W_ seed) {
       jump mvar_take(box);
     }
     case 7: {
-      if (seed >> 20 & 15 != 0 || ARRAY_COUNT(beds) > 100 && seed >> 24 & 63 != 0) { return (plant); }
-      (box) = call gc_new_array(gc_array_info, %select(seed >> 30 & 15 == 0, HUGE_COUNT, LARGE_COUNT), NULL);
+      if (seed >> 20 & 15 != 0 || ARRAY_COUNT(beds) > 100 && seed >> 24 & 63 != 0) {
+        return (plant);
+      }
+      (box) = call gc_new_array(gc_array_info,
+          %select(seed >> 30 & 15 == 0, HUGE_COUNT, LARGE_COUNT), NULL);
       P_[ARRAY_SLOT(box, seed % ARRAY_COUNT(box))] = plant;
       call pass_time(seed);
       return (P_[ARRAY_SLOT(box, seed % ARRAY_COUNT(box))]);

@@ -160,8 +160,10 @@ func (b *body) reserve() string {
 
 func (b *body) heapStatement() string {
 	switch n := b.IntN(8); {
+	case n < 3 && b.style == ir.HighLevel && b.chance(50):
+		return b.checkedAllocations()
 	case n < 3:
-		return b.allocation()
+		return b.allocation(advanceHp)
 	case n == 3:
 		return assign("bits64["+b.value(ir.GCPtr)+" + 8]", b.value(ir.I64))
 	case n == 4:
@@ -184,14 +186,28 @@ if %[6]s != 0 { %[6]s = %[6]s - 1; goto %[8]s; }
 `, requestPreemption, offset, bias, address, object, i, b.bound(ir.I64, iterations), top)
 }
 
-func (b *body) allocation() string {
+// checkedAllocations makes a few objects by the operation that may collect, and reads some of them at once.
+func (b *body) checkedAllocations() (text string) {
+	b.cost += b.weight * collectionCost
+	for range 1 + b.IntN(4) {
+		text += b.allocation("CMMC_ALLOCATE(24);")
+		if b.chance(50) {
+			text += b.introduce(ir.I64, "bits64["+b.value(ir.GCPtr)+" + 8]")
+		}
+	}
+	return text
+}
+
+const advanceHp = "Hp = Hp + 24;"
+
+func (b *body) allocation(claim string) string {
 	value, next := b.value(ir.I64), b.value(ir.GCPtr)
 	v, isNew := b.destination(ir.GCPtr, nil)
 	if isNew {
 		b.locals = append(b.locals, v)
 	}
-	return fmt.Sprintf("Hp = Hp + 24; bits64[Hp - 16] = 0; bits64[Hp - 8] = %s; gcptr[Hp] = %s; %s = Hp - 16;\n",
-		value, next, v.name)
+	return fmt.Sprintf("%s bits64[Hp - 16] = 0; bits64[Hp - 8] = %s; gcptr[Hp] = %s; %s = Hp - 16;\n",
+		claim, value, next, v.name)
 }
 
 // assembledWord puts a number together from bytes, usually adjacent ones in one order or the other.

@@ -161,7 +161,7 @@ func (b *body) initialLocals() string {
 		t := pick(b.generator, b.types...)
 		switch {
 		case t == ir.GCPtr && b.style != ir.CEntry:
-			text += optional(b.allocation())
+			text += optional(b.allocation(advanceHp))
 		case t != ir.GCPtr && b.chance(70):
 			text += b.introduce(t, fmt.Sprintf("%s[%s + %d]", t, pick(b.generator, "seeds", "mem"),
 				b.IntN((seedWords-1)*ir.WordSize)&-t.Size()))

@@ -142,7 +142,7 @@ jump (bits64[Sp]) [*];
 }
 `
 
-const startHeap = `Hp = heap - 8; bits64[space] = heap; bits64[BaseReg + 840] = 0;
+const startHeap = `Hp = heap - 8; HpLim = 0; bits64[space] = heap; bits64[BaseReg + 840] = 0;
 `
 
 // An object is a forwarding address or 0, a value, and a pointer. The collector copies all that is
@@ -152,6 +152,14 @@ section "bss" { space: bits64; heap: bits8[0x2000000]; }
 section "bss" { registers: bits64[6]; }
 collect {
 call collect_from(Sp, 0);
+jump (bits64[Sp]) [];
+}
+#define CMMC_ALLOCATOR allocate
+allocate {
+bits64 bytes;
+bytes = R1;
+if Hp + bytes > HpLim { call collect_from(Sp, 0); HpLim = Hp + bytes + 96; }
+Hp = Hp + bytes;
 jump (bits64[Sp]) [];
 }
 collect_from(bits64 frame, bits64 arguments) {

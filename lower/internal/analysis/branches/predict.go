@@ -145,7 +145,7 @@ func bySuccessor(f *ssa.Func, from, to ssa.BlockID) float32 {
 }
 
 func isCall(f *ssa.Func, v *ssa.Value) bool {
-	return v.Op == ssa.CCall || v.Op == ssa.Call && !f.IsPoll(v)
+	return (v.Op == ssa.CCall || v.Op == ssa.Call) && !f.IsSeldomTaken(v)
 }
 
 // returnsConstant reports whether an arm leads straight to a return of a constant, such as an error code.

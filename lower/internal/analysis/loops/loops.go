@@ -72,7 +72,7 @@ func (l *Loop) CallsOften(f *ssa.Func) bool {
 	for _, id := range l.Blocks(f) {
 		b := &f.Blocks[id]
 		for _, value := range b.Code {
-			if v := &f.Values[value]; v.Op == ssa.Call && !f.IsPoll(v) && b.Frequency >= often {
+			if v := &f.Values[value]; v.Op == ssa.Call && !f.IsSeldomTaken(v) && b.Frequency >= often {
 				return true
 			}
 		}

@@ -17,6 +17,7 @@ import (
 //	[n] and [p]                  if no pointer reaches the section of n
 //	[Sp - 16] and [n]            the procedure's own frame, and data
 //	[buffer + i] and [p]         if buffer is a reserve that has not escaped
+//	[p + 8] and [q + 8]          within two objects that the procedure has just allocated
 
 // Location is the bytes that a load or a store touches.
 type Location struct {
@@ -75,6 +76,9 @@ func (a *Location) Widened() Location {
 func (a *Location) MayAlias(f *ssa.Func, b *Location) bool {
 	if a.address == b.address && a.base == b.base {
 		return a.offset < b.offset+b.size && b.offset < a.offset+a.size
+	}
+	if f.RoomOf(a.address, a.offset, a.size) != 0 && f.RoomOf(b.address, b.offset, b.size) != 0 {
+		return false
 	}
 	return a.MayShareObject(f, b)
 }

@@ -114,7 +114,7 @@ func CopyableSize(f *ssa.Func, l *loops.Loop) (size int) {
 		size += 1 + len(b.Phis)/4
 		for _, value := range b.Code {
 			switch v := &f.Values[value]; {
-			case v.HasCallSite() && !b.Cold && !f.IsPoll(v):
+			case v.HasCallSite() && !b.Cold && !f.IsSeldomTaken(v):
 				return 0
 			case v.Op != ssa.Result:
 				size++

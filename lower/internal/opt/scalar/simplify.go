@@ -206,7 +206,9 @@ func (s *simplifier) visit(id ssa.ID) ssa.ID {
 			return result
 		}
 		s.memory.state = s.memory.Define(s.memory.state, id)
-		s.memory.newEpoch()
+		if !s.f.IsWriteBarrier(&s.f.Values[id]) {
+			s.memory.newEpoch()
+		}
 	}
 	s.code = append(s.code, id)
 	return id
