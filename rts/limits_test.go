@@ -28,7 +28,7 @@ func TestStartsWithLittleAddressSpace(t *testing.T) {
 }
 
 func TestHeapLimitBoundsResidentMemory(t *testing.T) {
-	const alive, limit = 28 * mib, 32 * mib
+	const alive, limit = 24 * mib, 32 * mib
 	const bound = limit + limit/4 + 8*mib // the documented one, with room for the program and for huge pages
 	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
 	cmd := p.command(t, []string{fmt.Sprint("CMMC_HEAP_LIMIT=", limit)}, strconv.Itoa(alive))

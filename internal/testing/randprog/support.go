@@ -155,6 +155,8 @@ call collect_from(Sp, 0);
 jump (bits64[Sp]) [];
 }
 #define CMMC_ALLOCATOR allocate
+#define CMM_COLLECTOR exhausted
+exhausted { HpLim = Hp + 96; Hp = Hp - HpAlloc; jump (bits64[Sp]) [*]; }
 allocate {
 bits64 bytes;
 bytes = R1;
