@@ -31,6 +31,9 @@ func (c *checker) checkCall(s *Stmt, call *Call) {
 	for _, id := range call.Args {
 		c.settle(id, Void)
 	}
+	if s.Kind == StmtCCall {
+		c.checkLibraryCall(s, call)
+	}
 }
 
 // checkFrames compares pushed words with the fields of the high-level frames that they name.
@@ -58,9 +61,11 @@ func (c *checker) checkFrames(words []ExprID) {
 }
 
 // procAt returns the procedure of this module that an expression names, or nil.
-func (c *checker) procAt(id ExprID) *Proc {
-	if e := &c.p.Exprs[id]; e.Kind == ExprSymbol {
-		return c.m.Proc(e.Symbol())
+func (c *checker) procAt(id ExprID) *Proc { return c.m.procNamedBy(c.p, id) }
+
+func (m *Module) procNamedBy(p *Proc, id ExprID) *Proc {
+	if e := &p.Exprs[id]; e.Kind == ExprSymbol {
+		return m.Proc(e.Symbol())
 	}
 	return nil
 }
@@ -125,22 +130,11 @@ func (c *checker) checkArguments(s *Stmt, call *Call, callee *Proc) {
 	}
 }
 
-func (c *checker) checkPrinted(name string, call *Call) {
-	for _, id := range call.Args {
-		if e := &c.p.Exprs[id]; e.Type == F32 && libc.Is(name, libc.PrintsFloats) {
-			c.errorf(e.Pos, "%s is variadic, and cannot take a float32; convert with %%f2f64", name)
-		}
-	}
-}
-
 func (c *checker) checkCCall(s *Stmt, call *Call) {
 	c.checkTarget(call)
 	if target := &c.p.Exprs[call.Target]; target.Kind == ExprSymbol {
 		symbol := &c.m.Symbols[target.Symbol()]
 		call.NeverReturns = call.NeverReturns || symbol.Kind == External && libc.Is(symbol.Name, libc.NeverReturns)
-		if symbol.Kind == External {
-			c.checkPrinted(symbol.Name, call)
-		}
 	}
 	for i, t := range call.Structs {
 		if t != nil {

@@ -9,6 +9,7 @@ import (
 // What the collector of Threads.h does. A runtime of the user's own may move nothing.
 const (
 	threadsCollector   = "cmmc_heap_exhausted"
+	threadsBarrier     = "cmmc_log_store"
 	largestMovingArray = 32 << 10 // bytes
 )
 
@@ -20,8 +21,9 @@ var mayCollect = []string{
 	"thread_join_within", "io_wait_readable_within", "io_wait_writable_within",
 }
 
-// moveChecker refuses an access through a plain word whose object may have moved. It knows only what
-// holds on every path, and only objects that it has seen made, since any other may be pinned.
+// moveChecker refuses an access through a plain word whose object may have moved, and a store that lacks
+// its barrier. It knows only what holds on every path, and only objects that it has seen made, since any
+// other may be pinned.
 type moveChecker struct {
 	m         *Module
 	report    *Reporter
@@ -35,14 +37,15 @@ type moveSummary struct{ collects, returnsMoving bool }
 type moveState struct {
 	reached, collected bool
 	moving             uint64 // it points into an object that can move
-	stale              uint64 // it is a plain word that did so before a call that may collect
+	aged               uint64 // it did so before a call that may collect
+	stale              uint64 // it is a plain word that did so, or a copy of one
 }
 
 func (s moveState) meet(other moveState) moveState {
 	if !s.reached {
 		return other
 	}
-	return moveState{true, s.collected && other.collected, s.moving & other.moving, s.stale & other.stale}
+	return moveState{true, s.collected && other.collected, s.moving & other.moving, s.aged & other.aged, s.stale & other.stale}
 }
 
 // moveFlow is the analysis of one procedure.
@@ -109,22 +112,24 @@ func (f *moveFlow) step(s *Stmt, state moveState) moveState {
 	switch {
 	case s.Kind == StmtAssign:
 		moving, from := f.origin(s.X, state)
-		return f.assign(state, s.Local(), moving, state.stale&from != 0)
+		return f.assign(state, s.Local(), moving, from)
 	case s.Kind == StmtReserve:
-		return f.assign(state, s.Local(), false, false)
+		return f.assign(state, s.Local(), false, 0)
 	case s.HasCall():
 		effect := f.effectOf(s)
 		if effect.collects {
-			state.collected, state.stale = true, state.moving&f.plain
+			state.collected, state.aged, state.stale = true, state.moving, state.moving&f.plain
 		}
 		for i, result := range f.p.Calls[s.Index].Results {
-			state = f.assign(state, result, i == 0 && effect.returnsMoving, false)
+			state = f.assign(state, result, i == 0 && effect.returnsMoving, 0)
 		}
 	}
 	return state
 }
 
-func (f *moveFlow) assign(state moveState, local LocalID, moving, stale bool) moveState {
+// assign sets a local, to an offset from the local whose bit is from, if that is not 0.
+func (f *moveFlow) assign(state moveState, local LocalID, moving bool, from uint64) moveState {
+	aged, stale := state.aged&from != 0, state.stale&from != 0
 	if moving && f.bitOf(local) == 0 && len(f.tracked) < 64 {
 		f.tracked = append(f.tracked, local)
 		if f.p.Locals[local].Type != GCPtr {
@@ -132,9 +137,12 @@ func (f *moveFlow) assign(state moveState, local LocalID, moving, stale bool) mo
 		}
 	}
 	bit := f.bitOf(local)
-	state.moving, state.stale = state.moving&^bit, state.stale&^bit
+	state.moving, state.aged, state.stale = state.moving&^bit, state.aged&^bit, state.stale&^bit
 	if moving {
 		state.moving |= bit
+	}
+	if aged {
+		state.aged |= bit
 	}
 	if stale {
 		state.stale |= bit
@@ -216,6 +224,10 @@ func (f *moveFlow) check(states []moveState) moveSummary {
 			f.report.Errorf(s.Pos, "C gets an address in an object that may move during this safe call: "+
 				"make the object with gc_new_pinned, or use a reserve")
 		}
+		if f.storesNewInOld(s, state) && !f.followsBarrier(i) {
+			f.report.Errorf(s.Pos, "this object may have lived through a collection, so the collector would miss the pointer: "+
+				"store it with GC_WRITE or gc_write")
+		}
 		var exit moveSummary
 		switch s.Kind {
 		case StmtReturn:
@@ -244,6 +256,30 @@ func (f *moveFlow) lendsMovingObject(s *Stmt, state moveState) bool {
 		copied := len(call.Structs) > 0 && call.Structs[i] != nil && (i > 0 || !call.StructResult)
 		if moving, _ := f.origin(arg, state); moving && !copied && f.p.Exprs[arg].Type != GCPtr {
 			return true
+		}
+	}
+	return false
+}
+
+// storesNewInOld reports whether a statement stores a gcptr to a new object in one that may be old.
+func (f *moveFlow) storesNewInOld(s *Stmt, state moveState) bool {
+	if s.Kind != StmtStore || s.Type != GCPtr {
+		return false
+	}
+	_, object := f.origin(s.X, state)
+	moving, value := f.origin(s.Y, state)
+	return object&state.aged != 0 && moving && value&state.aged == 0
+}
+
+// followsBarrier reports whether statement i is the store of a GC_WRITE.
+func (f *moveFlow) followsBarrier(i int) bool {
+	for _, s := range slices.Backward(f.p.Stmts[:i]) {
+		if s.Kind == StmtCCall {
+			target := &f.p.Exprs[f.p.Calls[s.Index].Target]
+			return target.Kind == ExprSymbol && f.m.Symbols[target.Symbol()].Name == threadsBarrier
+		}
+		if s.Kind != StmtLabel && s.Kind != StmtGoto {
+			break
 		}
 	}
 	return false

@@ -2,12 +2,14 @@ package ir
 
 import "slices"
 
-// This file refuses procedures that would push frames where there may be no room, or no stack at all.
+// This file refuses procedures that would push frames where there may be no room, or no stack at all,
+// and those that hand on words of a frame that is gone.
 
 // checkStacks needs a module that is otherwise right.
 func checkStacks(m *Module, report *Reporter) {
 	seen := map[*Proc]bool{}
 	for _, p := range m.Procs {
+		checkJumpsFromReserves(m, p, report)
 		switch {
 		case p.Style == CEntry:
 			checkRawEntry(p, report)
@@ -63,4 +65,54 @@ func (p *Proc) managesStack() bool {
 		return c.Prim == PrimLoadThreadState || c.Prim == PrimStackCheck || c.Prim == PrimStackCheckN || c.Prim == PrimStackCheckNode
 	}
 	return p.MovesSp() || slices.ContainsFunc(p.Exprs, namesStack) || slices.ContainsFunc(p.Calls, isStackMacro)
+}
+
+// checkJumpsFromReserves refuses a jump that passes the address of a reserve, which the jump pops.
+func checkJumpsFromReserves(m *Module, p *Proc, report *Reporter) {
+	if !slices.ContainsFunc(p.Stmts, func(s Stmt) bool { return s.Kind == StmtReserve }) || p.MovesSp() {
+		return
+	}
+	reserved := p.reservedLocals()
+	for i := range p.Stmts {
+		s := &p.Stmts[i]
+		if s.Kind != StmtJump {
+			continue
+		}
+		call := &p.Calls[s.Index]
+		callee := m.procNamedBy(p, call.Target)
+		for n, id := range call.Args {
+			arg := &p.Exprs[id]
+			if arg.Kind == ExprOp && arg.Op == Add && p.Exprs[arg.Args[1]].Kind == ExprConst {
+				arg = &p.Exprs[arg.Args[0]]
+			}
+			if arg.Kind == ExprLocal && reserved[arg.Local()] && callee != nil && callee.usesParam(n) {
+				report.Errorf(s.Pos, "a jump ends the reserve, so '%s' cannot be given its address; use 'call' and 'return'",
+					m.Symbols[callee.Symbol].Name)
+			}
+		}
+	}
+}
+
+// reservedLocals marks the locals that only a reserve sets.
+func (p *Proc) reservedLocals() []bool {
+	reserved := make([]bool, len(p.Locals))
+	for i := range p.Stmts {
+		if s := &p.Stmts[i]; s.Kind == StmtReserve {
+			reserved[s.Local()] = true
+		}
+	}
+	for _, id := range slices.Concat(p.Params, p.Fields) {
+		reserved[id] = false
+	}
+	for i := range p.Stmts {
+		switch s := &p.Stmts[i]; {
+		case s.Kind == StmtAssign:
+			reserved[s.Local()] = false
+		case s.HasCall():
+			for _, id := range p.Calls[s.Index].Results {
+				reserved[id] = false
+			}
+		}
+	}
+	return reserved
 }

@@ -30,6 +30,7 @@ const (
 	ChangesRounding
 	UsesFloatEnvironment
 	PrintsFloats // it is variadic, and takes doubles
+	GivesFloat
 
 	Exits          // with a status
 	ReturnsTwice   // as setjmp does
@@ -59,8 +60,13 @@ const (
 type Function struct {
 	Traits Traits
 	// Args has a letter for each argument that is not a float. A Confined function reads the memory at
-	// an r, and reads and writes that at a w. A capital says that the result may point there too.
-	Args       string
+	// an r, and reads and writes that at a w. A capital says that the result may point there too. Any
+	// function may have a c for a C function that it will call, and a p for a format like printf's.
+	Args string
+	// Floats is the number of float arguments of a mathematical function.
+	Floats int
+	// Single says that its floats are float rather than double.
+	Single     bool
 	Protection Protection
 }
 
@@ -77,7 +83,9 @@ func Lookup(name string) Function {
 		return row
 	}
 	if double, ok := strings.CutSuffix(name, "f"); ok && table[double].Is(hasFloatForm) {
-		return table[double]
+		row := table[double]
+		row.Single = true
+		return row
 	}
 	return Function{}
 }
@@ -107,6 +115,12 @@ func (f Function) Writes(i int) bool { return f.argumentIs(i, "wW") }
 
 // Returns is like Reads, for a result that is computed from the argument.
 func (f Function) Returns(i int) bool { return f.argumentIs(i, "RW") }
+
+// Calls reports whether f's argument number i is a C function that it will call.
+func (f Function) Calls(i int) bool { return f.argumentIs(i, "c") }
+
+// FormatsBy reports whether f's argument number i is a format like printf's.
+func (f Function) FormatsBy(i int) bool { return f.argumentIs(i, "p") }
 
 func (f Function) argumentIs(i int, letters string) bool {
 	return i < len(f.Args) && strings.IndexByte(letters, f.Args[i]) >= 0

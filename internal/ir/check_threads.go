@@ -1,0 +1,74 @@
+package ir
+
+import "slices"
+
+// codeArgument says how a procedure of Threads.h calls the code that it is given.
+type codeArgument struct {
+	index int // of the code among its arguments
+	words int // that the code gets, or allThatFollow
+}
+
+const allThatFollow = -1
+
+var codeArguments = map[string]codeArgument{
+	"thread_fork":   {0, allThatFollow},
+	"exception_try": {0, allThatFollow},
+	"coroutine_new": {0, 3},
+	"finalizer_new": {1, 1},
+}
+
+// checkThreadCode refuses the code of a thread, a try, a coroutine or a finaliser that would read garbage.
+func checkThreadCode(m *Module, report *Reporter) {
+	for _, p := range m.Procs {
+		if !usesThreads(p) {
+			continue
+		}
+		for i := range p.Stmts {
+			if s := &p.Stmts[i]; s.Kind == StmtCall || s.Kind == StmtJump {
+				checkCodeArgument(m, p, s, report)
+			}
+		}
+	}
+}
+
+func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
+	call := &p.Calls[s.Index]
+	target := &p.Exprs[call.Target]
+	if target.Kind != ExprSymbol || m.Symbols[target.Symbol()].Kind != External {
+		return
+	}
+	runner := m.Symbols[target.Symbol()].Name
+	argument, runsCode := codeArguments[runner]
+	if !runsCode || argument.index >= len(call.Args) {
+		return
+	}
+	code := m.procNamedBy(p, call.Args[argument.index])
+	if code == nil {
+		return
+	}
+	name := m.Symbols[code.Symbol].Name
+	if code.isCFunction() {
+		report.Errorf(s.Pos, "%s needs a Cmm procedure, and '%s' is a C function", runner, name)
+		return
+	}
+	words := argument.words
+	if words == allThatFollow {
+		words = len(call.Args) - argument.index - 1
+	}
+	for i, id := range code.Params {
+		param := &code.Locals[id]
+		if !param.Type.IsFloat() {
+			words--
+		}
+		if (words < 0 || param.Type.IsFloat()) && code.usesParam(i) {
+			report.Errorf(s.Pos, "%s gives '%s' no value for its parameter %s", runner, name, param.describe())
+			report.Notef(param.Pos, "the parameter is declared here")
+			return
+		}
+	}
+}
+
+// usesParam reports whether p has a parameter number i, and reads that variable anywhere.
+func (p *Proc) usesParam(i int) bool {
+	return i < len(p.Params) && slices.ContainsFunc(p.Exprs, func(e Expr) bool { return e.Kind == ExprLocal && e.Local() == p.Params[i] })
+}
