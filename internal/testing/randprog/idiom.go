@@ -26,7 +26,7 @@ var (
 		"%select(X < Y, Z, A) - %select(X < Y, 0, X * S)", "%select(X & M == Y, Y, Z + X) ^ %select(X & M == Y, B, Y) ^ %select(X & M == Y, Z, 0)",
 		"%mulhiu(X, Y) ^ X * Y", "X * Y - %mulhi(Y, X)",
 		"Z + %select(O(X, Y), 1, 0)", "Z - %select(O(X, Y), 1, 0)", "%select(O(X, A), 1, 0) + Z", "Z - %select(O(X, 0), 1, 0)",
-		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
+		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X + X | X >> T", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
 		"%select(O(X, Y), A, B) ^ S", "%select(O(X, Y), 3, 1) & %select(O(Y, Z), S, B)", "(%shra(X, 1) + Y) << 1", "((X >> 3) + S) << 3",
 		"(X + Y) % C", "%rem(X + 1, C)", "X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
@@ -104,4 +104,37 @@ func (b *body) halfRotation() string {
 	x, n := b.atom(ir.I64), 1+b.IntN(31)
 	return b.introduce(ir.I64, mask(fmt.Sprintf("(%s %s (%s >> %d))",
 		mask(fmt.Sprintf("(%s << %d)", mask(x), n)), pick(b.generator, "|", "^", "+"), mask(x), 32-n)))
+}
+
+// shuffledBytes moves some bytes of a number to other places: as a run, in reverse, or nearly so.
+func (b *body) shuffledBytes() string {
+	t := pick(b.generator, ir.I32, ir.I64)
+	text := b.introduce(t, b.atom(t))
+	x, count := b.locals[len(b.locals)-1].name, min(t.Size(), pick(b.generator, 2, 3, 4, 4, 8))
+	from, to, reversed := b.IntN(t.Size()-count+1), b.IntN(t.Size()-count+1), b.chance(40)
+	whole := literal(t, 0)
+	for _, i := range b.Perm(count) {
+		place := to + i
+		if reversed {
+			place = to + count - 1 - i
+		}
+		if b.chance(5) {
+			place = b.IntN(t.Size())
+		}
+		down := apply(pick(b.generator, ir.ShrL, ir.ShrL, ir.ShrA, ir.RotR), t, x, literal(t, 8*(from+i)))
+		part := apply(ir.Shl, t, apply(ir.And, t, down, literal(t, pick(b.generator, 255, 255, 255, 255, 255, 127))), literal(t, 8*place))
+		whole = apply(pick(b.generator, ir.Or, ir.Add, ir.Xor), t, whole, part)
+	}
+	return text + b.introduce(t, whole)
+}
+
+// narrowIndex loads by a small index that is stepped and scaled at 32 bits, and may be negative on the way.
+func (b *body) narrowIndex() string {
+	step, extension := b.IntN(15)-7, ir.Sx
+	if step >= 0 {
+		extension = b.extension()
+	}
+	index := apply(ir.Add, ir.I32, apply(ir.And, ir.I32, b.atom(ir.I32), literal(ir.I32, 7)), Literal(ir.I32, uint64(uint32(step))))
+	index = apply(ir.Shl, ir.I32, index, literal(ir.I32, b.IntN(4)))
+	return b.introduce(ir.I8, "bits8[mem + 64 + "+convert(index, ir.I32, ir.I64, extension)+"]")
 }

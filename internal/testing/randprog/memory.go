@@ -229,7 +229,7 @@ func (b *body) assembledWord() string {
 		part := convert(fmt.Sprintf("bits8[mem + %d]", offsets[place]), ir.I8, own, ir.Zx)
 		parts[i] = convert(apply(ir.Shl, own, part, literal(own, 8*place)), own, t, ir.Zx)
 	}
-	return b.introduce(t, strings.Join(parts, " | "))
+	return b.introduce(t, strings.Join(parts, pick(b.generator, " | ", " | ", " + ", " ^ ")))
 }
 
 // chosenAccess has a load, or a store, in each arm of a branch.

@@ -66,6 +66,8 @@ func init() { // the writers refer back to the table
 		{weight: 2, needs: loops, write: (*body).searchLoop},
 		{weight: 2, needs: memory, write: (*body).fieldGroup},
 		{weight: 2, needs: loops, write: (*body).assembledWord},
+		{weight: 2, needs: memory, write: (*body).shuffledBytes},
+		{weight: 2, needs: memory, write: (*body).narrowIndex},
 		{weight: 1, needs: memory, write: (*body).neighbourAccess},
 		{weight: 1, needs: memory, write: (*body).hiddenCellLoop},
 		{weight: 1, needs: foreign, write: (*body).waitingLoop},

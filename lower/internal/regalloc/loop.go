@@ -133,6 +133,17 @@ func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 	return weight
 }
 
+// usesInLoop estimates how often a loop reads or changes its variable.
+func (a *Allocator) usesInLoop(c *candidate, l *loop) (often float32) {
+	for i, pred := range a.block.Preds {
+		from := &a.ssa.Blocks[pred]
+		if from.Index >= a.block.Index && a.f.PhiArgs[int(c.operands)+i] != c.v {
+			often += from.Frequency
+		}
+	}
+	return often + a.weightInLoop(c.v, false, l)
+}
+
 // assignAcrossCalls gives the heaviest candidates the registers that a loop's calls destroy least. One
 // that would be reloaded after calls as often as for its uses stays in its slot. It leaves in the list
 // the phis that any register will suit.
@@ -150,6 +161,9 @@ func (a *Allocator) assignAcrossCalls(id ssa.BlockID, l *loop) {
 		}
 		if c.isPhi {
 			if call := a.clobberAhead(id, state.class); call < l.end && a.nextUse(c.v) > call {
+				return true
+			}
+			if loss > 0 && a.usesInLoop(&c, l) < loss/2 { // it would mostly be stored and reloaded unread
 				return true
 			}
 			diesFirst := a.uses[state.useEnd-1].at <= a.calls[state.class].preservingSome.after(a.at-1)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -75,10 +76,23 @@ func shouldRotate(f *ssa.Func, l *loops.Loop) bool {
 		return false
 	}
 	for _, pred := range header.Preds {
-		latch := &f.Blocks[pred]
-		if at := l.ExitOf(f, latch); pred == l.Header || pred != l.Preheader && at >= 0 && !f.Blocks[latch.Succs[at]].Cold {
+		if pred == l.Header || pred != l.Preheader && endsWell(f, l, &f.Blocks[pred]) {
 			return false
 		}
 	}
 	return true
+}
+
+// endsWell reports whether a latch has a test that serves as well as the header's would. The loop passes want
+// that of a counter there.
+func endsWell(f *ssa.Func, l *loops.Loop, latch *ssa.Block) bool {
+	exit := l.ExitOf(f, latch)
+	if exit < 0 || f.Blocks[latch.Succs[exit]].Cold {
+		return false
+	}
+	counts := func(b *ssa.Block) bool {
+		c, ok := scev.ExitTestOf(f, l, b)
+		return ok && c.Stride != 0 && !l.Varies(f, c.Limit)
+	}
+	return counts(latch) || !counts(&f.Blocks[l.Header])
 }

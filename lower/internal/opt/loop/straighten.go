@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/scalar"
@@ -16,8 +17,13 @@ const (
 	fewIterations         = 12
 	MaxStraightIterations = 16
 	maxStraightSize       = 256
+	maxSearchSize         = 64  // of one that may end early, so that its later copies run less
+	maxRevealingSize      = 640 // of one with accesses that may vanish
 	maxUnpolledIterations = 256
 )
+
+// indexDepth is how many operations may lead from a counter to an index.
+const indexDepth = 5
 
 // Straighten does away with the shortest loops and with those that only count, so that the passes on
 // loops can work on those around them. It also peels a first iteration that differs from the rest.
@@ -96,7 +102,7 @@ func straighten(o *opt.Optimizer, l *loops.Loop, mostIterations int) (change ssa
 		return ssa.Unchanged, false
 	}
 	hadPolls := removePolls(f, l.Blocks(f))
-	if size := CopyableSize(f, l); size == 0 || iterations > mostIterations || size*iterations > maxStraightSize {
+	if size := CopyableSize(f, l); size == 0 || iterations > mostIterations || size*iterations > straightBudget(f, l) {
 		f.Frame.UnplannedPolls = f.Frame.UnplannedPolls || hadPolls && f.Frame.SavingPolls
 		return (ssa.ChangedAll &^ ssa.ChangedGraph).If(hadPolls), false
 	}
@@ -108,6 +114,48 @@ func straighten(o *opt.Optimizer, l *loops.Loop, mostIterations int) (change ssa
 	latch := &f.Blocks[l.Latch]
 	latch.Control = f.Int(uint64(1 - l.ExitOf(f, latch)))
 	return ssa.ChangedAll, true
+}
+
+// straightBudget is the size to which a loop may grow by being laid out in full.
+func straightBudget(f *ssa.Func, l *loops.Loop) int {
+	budget := maxStraightSize
+	for _, id := range l.Blocks(f) {
+		b := &f.Blocks[id]
+		if exit := l.ExitOf(f, b); exit >= 0 && id != l.Latch && !f.Blocks[b.Succs[exit]].Cold && !scev.CanExpand(f, l, b.Control, indexDepth) {
+			return maxSearchSize
+		}
+		for _, value := range b.Code {
+			if v := &f.Values[value]; (v.Op == ssa.Load || v.Op == ssa.Store) && becomesFixed(f, l, v) {
+				budget = maxRevealingSize
+			}
+		}
+	}
+	return budget
+}
+
+// becomesFixed reports whether an access indexes a reserve or a table of constants by the counter alone. In
+// straight code it may then turn into a variable or a constant.
+func becomesFixed(f *ssa.Func, l *loops.Loop, access *ssa.Value) bool {
+	sum := &f.Values[access.Address()]
+	if sum.Op != ir.Add {
+		return false
+	}
+	base, index := &f.Values[sum.Args[0]], sum.Args[1]
+	if l.Varies(f, sum.Args[0]) && base.Op != ssa.BaseAddress {
+		base, index = &f.Values[index], sum.Args[0]
+	}
+	isFixed := base.Op == ssa.BaseAddress || base.Op == ssa.Symbol && f.Module.Symbols[base.Symbol()].Kind == ir.DataSymbol && memory.IsConstantData(f, base.Symbol())
+	return isFixed && l.Varies(f, index) && followsCounter(f, l, index, indexDepth)
+}
+
+// followsCounter reports whether a value is computed from nothing but constants and counters that start at one.
+func followsCounter(f *ssa.Func, l *loops.Loop, id ssa.ID, depth int) bool {
+	if c, step := scev.ConstantInductionOf(f, l, id); step != 0 {
+		id = c.Start
+	}
+	v := &f.Values[id]
+	return v.Op == ssa.Const || depth > 0 && f.IsPure(v) &&
+		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !followsCounter(f, l, arg, depth-1) })
 }
 
 // removePolls turns the results of polls into copies, which stay in the code.

@@ -12,11 +12,14 @@ import (
 
 // These sizes are in values.
 const (
-	maxSizeForFour   = 24
-	maxSizeForTwo    = 32
+	maxSizeForFour   = 16
+	maxSizeForTwo    = 24
 	maxBranchingSize = 20
 	sizePerMove      = 4
 )
+
+// maxCountedIterations bounds the search for the length of a loop between constants.
+const maxCountedIterations = 1024
 
 // Unroll lays out short counted loops in a straight line, and runs small ones several iterations at a time.
 func Unroll(o *opt.Optimizer) ssa.Change {
@@ -33,6 +36,10 @@ func Unroll(o *opt.Optimizer) ssa.Change {
 func unroll(o *opt.Optimizer, l *loops.Loop) {
 	f := o.Func
 	c, ok := scev.CountedLoopOf(f, l)
+	iterations := 0
+	if ok {
+		iterations = c.IterationCount(f, maxCountedIterations)
+	}
 	if !ok || !c.MakeStrict() {
 		o.Missed(l, "unrolled", opt.NotCounted)
 		return
@@ -50,6 +57,11 @@ func unroll(o *opt.Optimizer, l *loops.Loop) {
 		removePolls(f, []ssa.BlockID{latch})
 		f.FoldBranch(latch, l.Header)
 		latch = Peel(o, l, latch)
+	}
+	if iterations > 0 && iterations%factor == 0 { // nothing is left for l
+		f.Redirect(l.Preheader, l.Header, first)
+		f.Redirect(latch, l.Header, first)
+		return
 	}
 	// Before the new loop, and at its end, l takes over if there is no room for another round.
 	before, atEnd := guardEdge(f, l.Preheader), guardEdge(f, latch)
@@ -86,7 +98,7 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor 
 	// A variable that takes over the value of another costs a move on each iteration that is not unrolled.
 	for _, phi := range f.Blocks[l.Header].Phis {
 		if scev.IsPassedOn(f, l, phi) {
-			size -= min(size/8, sizePerMove)
+			size -= min(size/4, sizePerMove)
 		}
 	}
 	switch {

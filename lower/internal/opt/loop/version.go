@@ -345,7 +345,5 @@ func (z *versioner) countInWords(iterations ssa.ID) {
 		f.Replace(x.Value, f.Emit(l.Header, ir.Add, ir.I64, f.Emit(l.Header, ir.Mul, ir.I64, wide.Phi, scale), first))
 	}
 	f.MoveCode(code, l.Header)
-	if f.Values[z.c.Phi].Op == ssa.Phi && z.Analyses.Uses().Demand[z.c.Phi] <= 32 {
-		f.Replace(z.c.Phi, wide.Phi)
-	}
+	retire(z.Optimizer, z.c.InductionVariable, wide)
 }

@@ -44,8 +44,17 @@ func widenCounter(o *opt.Optimizer, l *loops.Loop, c scev.CountedLoop) {
 		c.Op = c.Op.Negated()
 	}
 	latch.Control = f.Emit(l.Latch, c.Op, ir.I64, wide.Next, f.EmitExtension(l.Preheader, c.Limit))
-	if o.Analyses.Uses().Demand[c.Phi] <= 32 {
-		f.Replace(c.Phi, wide.Phi)
+	retire(o, c.InductionVariable, wide)
+}
+
+// retire lets a wide counter stand for its narrow twin, wherever only the low half of that is read.
+func retire(o *opt.Optimizer, narrow, wide scev.InductionVariable) {
+	f, demand := o.Func, o.Analyses.Uses().Demand
+	if f.Values[narrow.Phi].Op == ssa.Phi && demand[narrow.Phi] <= 32 {
+		f.Replace(narrow.Phi, wide.Phi)
+	}
+	if next := &f.Values[narrow.Next]; next.Op == ir.Add && demand[narrow.Next] <= 32 {
+		next.Type, next.Args = ir.I64, [3]ssa.ID{wide.Phi, wide.Step}
 	}
 }
 

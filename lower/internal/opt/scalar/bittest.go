@@ -21,8 +21,12 @@ const fewestSetTests = 2
 func LowerBitTests(o *opt.Optimizer) ssa.Change {
 	f := o.Func
 	uses := o.Analyses.Uses().Count
-	changed := false
+	change := ssa.Unchanged
 	for _, block := range f.Order {
+		if branchOnSet(f, block, uses) {
+			change = ssa.ChangedAll
+			continue
+		}
 		code := f.Blocks[block].Code
 		for i := len(code) - 1; i >= 0; i-- { // from the end, so that the whole of a tree is met first
 			id := code[i]
@@ -33,12 +37,36 @@ func LowerBitTests(o *opt.Optimizer) ssa.Change {
 			if m.addBoth(id) && m.tests >= fewestSetTests {
 				m.replace(block, i)
 				code = f.Blocks[block].Code
-				changed = true
+				change |= ssa.ChangedValues
 			}
 		}
 	}
-	return ssa.ChangedValues.If(changed)
+	return change
 }
+
+// branchOnSet lowers a set that a block only branches on. A branch on the range then spares most values the test of a bit.
+func branchOnSet(f *ssa.Func, id ssa.BlockID, uses []int32) bool {
+	b, m := &f.Blocks[id], membership{f: f, uses: uses}
+	if b.Kind != ssa.If || f.Values[b.Control].Op != ir.Or || uses[b.Control] != 1 || len(f.Blocks[b.Succs[1]].Preds) > ssa.MaxJoin ||
+		!m.addBoth(b.Control) || m.tests < fewestSetTests {
+		return false
+	}
+	m.retire(f.Int(0))
+	if m.set.low+uint64(bits.Len64(m.set.members)) <= 64 && m.set.low <= uint64(bits.Len64(m.set.members))/2 {
+		m.set = smallSet{members: m.set.members << m.set.low}
+	}
+	outside := b.Succs[1]
+	inRange := f.SplitEnd(id)
+	index := f.Emit(id, ir.Add, m.width, m.subject, f.Const(m.width, -m.set.low))
+	f.SetBranch(id, f.Emit(id, ir.LtU, m.width, index, f.Int(uint64(bits.Len64(m.set.members)))), inRange, outside)
+	f.AddPredLike(outside, id, inRange)
+	f.Blocks[id].Bias, f.Blocks[inRange].Bias = f.Blocks[inRange].Bias, ssa.Bias{Probability: membersInRange}
+	f.Blocks[inRange].Control = m.emitBit(inRange, index)
+	return true
+}
+
+// membersInRange is a guess at the share of members among the values that lie between the least and the greatest.
+const membersInRange = 0.9
 
 // membership gathers the tests in a tree of Ors.
 type membership struct {
@@ -88,12 +116,22 @@ func (m *membership) replace(block ssa.BlockID, at int) {
 	beyond := f.Int(63)
 	index := f.Emit(block, ir.Add, m.width, m.subject, f.Const(m.width, -m.set.low))
 	index = f.EmitSelect(block, ir.I64, f.Emit(block, ir.LtU, m.width, index, beyond), index, beyond)
-	bit := f.Emit(block, ir.And, ir.I64, f.Emit(block, ir.ShrL, ir.I64, f.Int(m.set.members), index), f.Int(1))
+	bit := m.emitBit(block, index)
 	b.Code = append(b.Code, rest...)
+	m.retire(bit)
+}
+
+func (m *membership) emitBit(block ssa.BlockID, index ssa.ID) ssa.ID {
+	w := m.f.WordsAt(block)
+	return w.OpConst(ir.And, w.Op(ir.ShrL, m.f.Int(m.set.members), index), 1)
+}
+
+// retire replaces the root of the tree.
+func (m *membership) retire(by ssa.ID) {
 	for _, or := range m.ors[1:] {
-		f.Replace(or, f.Int(0)) // they are dead, and must not be lowered in turn
+		m.f.Replace(or, m.f.Int(0)) // they are dead, and must not be lowered in turn
 	}
-	f.Replace(m.ors[0], bit)
+	m.f.Replace(m.ors[0], by)
 }
 
 // smallSet has the members from `low` up that its bits say. The top bit stands for all other values.

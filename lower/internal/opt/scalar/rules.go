@@ -133,7 +133,13 @@ func (s *simplifier) add(t ir.Type, a, b ssa.ID) ssa.ID {
 	if k, ok := s.f.ConstBits(b); ok {
 		return s.addConst(t, a, k&t.Mask())
 	}
-	return s.inEitherOrder((*simplifier).addOrdered, t, a, b)
+	if a == b {
+		return s.withConst(ir.Shl, t, a, 1)
+	}
+	if better := s.inEitherOrder((*simplifier).addOrdered, t, a, b); better != 0 {
+		return better
+	}
+	return s.joinBytes(t, a, b)
 }
 
 func (s *simplifier) addConst(t ir.Type, a ssa.ID, k uint64) ssa.ID {

@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -80,8 +81,8 @@ func (s *simplifier) or(t ir.Type, a, b ssa.ID) ssa.ID {
 	if better := s.inEitherOrder((*simplifier).orOrdered, t, a, b); better != 0 {
 		return better
 	}
-	if wider := s.widerLoad(t, a, b); wider != 0 {
-		return wider
+	if joined := s.joinBytes(t, a, b); joined != 0 {
+		return joined
 	}
 	return s.factor(ir.Or, t, a, b)
 }
@@ -111,6 +112,9 @@ func (s *simplifier) xor(t ir.Type, a, b ssa.ID) ssa.ID {
 	if !ok {
 		if better := s.inEitherOrder((*simplifier).xorOrdered, t, a, b); better != 0 {
 			return better
+		}
+		if joined := s.joinBytes(t, a, b); joined != 0 {
+			return joined
 		}
 		return s.factor(ir.Xor, t, a, b)
 	}
@@ -279,6 +283,20 @@ func (s *simplifier) extend(t, from ir.Type, a ssa.ID) ssa.ID {
 		return s.truncate(from, a)
 	case v.Op == ir.Sx && v.From.NarrowerThan(from) && !v.Type.NarrowerThan(from):
 		return s.signExtend(t, v.From, v.Args[0])
+	case v.Type == ir.I32 && v.Op.IsLanguageOp() && from != ir.I32 && s.signedBounds(v).Fits(from):
+		return s.signExtend(t, ir.I32, a)
 	}
 	return 0
+}
+
+// signedBounds are those of a 32-bit operation before its upper half is cleared, which hides how small a negative result is.
+func (s *simplifier) signedBounds(v *ssa.Value) ranges.Bounds {
+	var operands [3]ranges.Bounds
+	for i, arg := range v.Args {
+		operands[i] = s.values[arg].Bounds
+		if x := &s.f.Values[arg]; x.Op == ir.Sx && x.Type == ir.I32 {
+			operands[i] = ranges.Anything.SignExtended(x.From)
+		}
+	}
+	return ranges.OfLowBits(v, &operands[0], &operands[1], &operands[2])
 }

@@ -214,7 +214,13 @@ func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
 	if offset := v.Aux; v.Op == ssa.Symbol && offset != 0 {
 		return s.symbol(v.Symbol(), 0), offset
 	}
-	if depth == 0 || v.Type != ir.I64 || v.Op != ir.Add && v.Op != ir.Shl && v.Op != ir.Mul {
+	if depth == 0 {
+		return id, 0
+	}
+	if word := s.inWords(*v); word != 0 {
+		return s.withoutOffset(word, depth-1)
+	}
+	if v.Type != ir.I64 || v.Op != ir.Add && v.Op != ir.Shl && v.Op != ir.Mul {
 		return id, 0
 	}
 	op, a, b := v.Op, v.Args[0], v.Args[1]
@@ -239,6 +245,40 @@ func (s *simplifier) withoutOffset(id ssa.ID, depth int) (ssa.ID, int64) {
 		offset *= int64(k)
 	}
 	return s.op(op, ir.I64, x, y), offset
+}
+
+// inWords gives a 64-bit form of an index that is stepped or scaled at 32 bits and cannot wrap, or 0. An
+// access can do that arithmetic for nothing.
+func (s *simplifier) inWords(v ssa.Value) ssa.ID {
+	const greatestScale = 3
+	isExtended := v.Op == ir.Sx && v.From == ir.I32 && v.Type == ir.I64
+	if isExtended {
+		v = s.f.Values[v.Args[0]]
+	}
+	if v.Type != ir.I32 || v.Op != ir.Add && v.Op != ir.Shl || !s.phase.HasWidened() {
+		return 0
+	}
+	x := v.Args[0]
+	k, isConst := s.f.ConstBits(v.Args[1])
+	if !isConst || v.Op == ir.Shl && k > greatestScale || s.isStep(x, k) {
+		return 0
+	}
+	k, v.Type = uint64(ir.I32.Signed(k)), ir.I64
+	operand, amount := s.values[x].Bounds, ranges.Exactly(k)
+	switch result := ranges.OfOperation(&v, &operand, &amount, nil); {
+	case isExtended && result.Fits(ir.I32), !isExtended && result.May <= ir.I32.Mask():
+		return s.withConst(v.Op, ir.I64, x, k)
+	}
+	return 0
+}
+
+// isStep reports whether adding k to x may give the next value of a counter, which is at hand anyway.
+func (s *simplifier) isStep(x ssa.ID, k uint64) bool {
+	v := &s.f.Values[x]
+	return v.Op == ssa.Phi && len(s.f.Args(v)) <= 2 && slices.ContainsFunc(s.f.Args(v), func(arg ssa.ID) bool {
+		from, step, isSum := s.f.ConstOperand(arg, ir.Add, ir.I32)
+		return isSum && from == x && step == k
+	})
 }
 
 // constantLoaded is what a load reads from a constant address in read-only data, or 0.

@@ -172,6 +172,9 @@ func (p *slpVectoriser) grow(g group, depth int) int {
 func (p *slpVectoriser) canLoad(g *group, first int) bool {
 	f := p.f
 	low := &f.Values[g.ids[0]]
+	if p.followsStores(low) {
+		return false
+	}
 	for i, id := range g.members() {
 		v := &f.Values[id]
 		if v.Op != ssa.Load || v.From != g.lane || !sameBase(v, low) || v.Base != ssa.NoBase || v.Aux != low.Aux+int64(i*g.lane.Size()) {
@@ -184,6 +187,16 @@ func (p *slpVectoriser) canLoad(g *group, first int) bool {
 		}
 	}
 	return true
+}
+
+// followsStores reports whether a vector load in a loop may span several stores of the last few iterations. The
+// processor cannot forward those, and waits until they are in the cache.
+func (p *slpVectoriser) followsStores(load *ssa.Value) bool {
+	const reach = 4 * ssa.VectorSize
+	return p.phis > 0 && slices.ContainsFunc(p.stores, func(id ssa.ID) bool {
+		store := &p.f.Values[id]
+		return sameBase(store, load) && load.Aux+ssa.VectorSize <= store.Aux && store.Aux <= load.Aux+reach && p.placeOf(load.Address()) >= 0
+	})
 }
 
 func (p *slpVectoriser) growPhis(b bundle, depth int) int {
