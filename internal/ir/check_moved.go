@@ -9,7 +9,6 @@ import (
 // What the collector of Threads.h does. A runtime of the user's own may move nothing.
 const (
 	threadsCollector   = "cmmc_heap_exhausted"
-	threadsBarrier     = "cmmc_log_store"
 	largestMovingArray = 32 << 10 // bytes
 )
 
@@ -273,16 +272,11 @@ func (f *moveFlow) storesNewInOld(s *Stmt, state moveState) bool {
 
 // followsBarrier reports whether statement i is the store of a GC_WRITE.
 func (f *moveFlow) followsBarrier(i int) bool {
-	for _, s := range slices.Backward(f.p.Stmts[:i]) {
-		if s.Kind == StmtCCall {
-			target := &f.p.Exprs[f.p.Calls[s.Index].Target]
-			return target.Kind == ExprSymbol && f.m.Symbols[target.Symbol()].Name == threadsBarrier
-		}
-		if s.Kind != StmtLabel && s.Kind != StmtGoto {
-			break
-		}
+	if i == 0 || f.p.Stmts[i-1].Kind != StmtCCall {
+		return false
 	}
-	return false
+	target := &f.p.Exprs[f.p.Calls[f.p.Stmts[i-1].Index].Target]
+	return target.Kind == ExprSymbol && f.m.Symbols[target.Symbol()].Name == f.p.Layout.WriteBarrier
 }
 
 // staleAccess gives the bits of the stale locals that a statement loads or stores through.
