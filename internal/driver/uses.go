@@ -71,6 +71,10 @@ func (u *unit) checkUses() error {
 	if err == nil && u.manifest.Threaded != "" {
 		err = checkRuntimeResults(uses)
 	}
+	addsRoots := func(use loader.Use) bool { return use.Name == "gc_add_roots" }
+	if err == nil && u.manifest.Threaded != "" && !slices.ContainsFunc(uses, addsRoots) {
+		return ir.CheckNoStaticRoots(u.module)
+	}
 	return u.locateUse(err)
 }
 

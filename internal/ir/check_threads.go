@@ -68,6 +68,51 @@ func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
 	}
 }
 
+// CheckNoStaticRoots is for a checked part of a program that declares no roots. It refuses a gcptr to a new
+// object that is stored in static data and read back, since the collector would not update it.
+func CheckNoStaticRoots(m *Module) error {
+	read := map[SymbolID]bool{}
+	for _, p := range m.Procs {
+		for _, e := range p.Exprs {
+			if e.Kind == ExprLoad && e.Type == GCPtr {
+				read[m.dataAt(p, e.Args[0])] = true
+			}
+		}
+	}
+	delete(read, 0)
+	report := Reporter{Sources: m.Sources}
+	c := moveChecker{m, &report, map[*Proc]moveSummary{}}
+	for _, p := range m.Procs {
+		if len(read) == 0 || !usesThreads(p) {
+			continue
+		}
+		f := moveFlow{moveChecker: &c, p: p}
+		for i, state := range f.solve()[:len(p.Stmts)] {
+			s := &p.Stmts[i]
+			if !state.reached || s.Kind != StmtStore || s.Type != GCPtr || !read[m.dataAt(p, s.X)] {
+				continue
+			}
+			if moving, _ := f.origin(s.Y, state); moving {
+				report.Errorf(s.Pos, "the collector does not see this pointer in '%s': declare the word with gc_add_roots",
+					m.Symbols[m.dataAt(p, s.X)].Name)
+			}
+		}
+	}
+	return report.Err()
+}
+
+// dataAt returns the label of static data that an address is an offset from, or 0.
+func (m *Module) dataAt(p *Proc, address ExprID) SymbolID {
+	e := &p.Exprs[address]
+	for e.Kind == ExprOp && e.Op == Add {
+		e = &p.Exprs[e.Args[0]]
+	}
+	if e.Kind != ExprSymbol || m.Symbols[e.Symbol()].Kind != DataSymbol {
+		return 0
+	}
+	return e.Symbol()
+}
+
 // usesParam reports whether p has a parameter number i, and reads that variable anywhere.
 func (p *Proc) usesParam(i int) bool {
 	return i < len(p.Params) && slices.ContainsFunc(p.Exprs, func(e Expr) bool { return e.Kind == ExprLocal && e.Local() == p.Params[i] })
