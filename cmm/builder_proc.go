@@ -36,6 +36,8 @@ type ProcOptions struct {
 	// those out.
 	Checks    Checks
 	Unchecked bool
+	// Hints holds any of Inline, NoInline and Cold.
+	Hints Hints
 	// Info puts a table in front of the code. The procedure's name must then end in "_info". A
 	// high-level InfoRet procedure finds its frame in [ProcBuilder.Fields].
 	Info *InfoTable
@@ -62,7 +64,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		last = b.m.Procs[n-1]
 	}
 	p := &ir.Proc{
-		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Layout: b.m.Layout,
+		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Hints: o.Hints, Layout: b.m.Layout,
 		Exprs: append(roomLike(last.Exprs), ir.Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
 		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls),
 	}

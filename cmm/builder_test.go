@@ -230,6 +230,16 @@ func TestBuiltCodeGetsTheRuntimeOfItsText(t *testing.T) {
 	}
 }
 
+func TestBuiltProceduresKeepTheirHints(t *testing.T) {
+	b := cmm.Extend(testprogram.Parse(t, "empty.cmm", ""))
+	b.ProcWith("eager", cmm.ProcOptions{Hints: cmm.Inline}).Return()
+	b.ProcWith("rare", cmm.ProcOptions{Hints: cmm.NoInline | cmm.Cold}).Return()
+	want := "eager() inline {\n  return ();\n}\n\nrare() noinline cold {\n  return ();\n}\n"
+	if diff := cmp.Diff(want, finish(t, b).String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // misuse is a mistake that is made on the line of Go that holds it.
 type misuse struct {
 	line    int

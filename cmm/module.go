@@ -37,6 +37,16 @@ const (
 	Preemption = ir.Preemption
 )
 
+// Hints is a set of things that a front end tells the optimiser about a procedure. None changes its meaning.
+type Hints = ir.Hints
+
+// The hints. A procedure cannot have both of the first two.
+const (
+	Inline   = ir.Inline   // inline it wherever that is possible
+	NoInline = ir.NoInline // inline no part of it
+	Cold     = ir.Cold     // it is seldom called
+)
+
 // InfoTable is the table that lies in front of a procedure's code. Its fields are:
 //
 //	Kind                  InfoKind

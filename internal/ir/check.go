@@ -139,6 +139,9 @@ func (c *checker) checkProc() {
 	if c.malformed {
 		return
 	}
+	if p.Hints.Has(Inline) && p.Hints.Has(NoInline) {
+		c.errorf(p.Pos, "a procedure cannot be both inline and noinline")
+	}
 	for i := range p.Stmts {
 		c.checkStmt(&p.Stmts[i])
 	}

@@ -84,6 +84,7 @@ func (c *checker) validateHeader(p *Proc) {
 	}
 	c.require(p.Style <= CEntry && (p.Style != LowLevel || len(p.Params) == 0), p.Pos, "style")
 	c.require(p.Checks <= StackCheck|Preemption, p.Pos, "set of checks")
+	c.require(p.Hints&^allHints == 0, p.Pos, "set of hints")
 	c.require(p.Info == nil || p.Info.Kind <= InfoRet && AllValid(p.Info.Frame), p.Pos, "info table")
 	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0 && p.Personality == 0, p.Pos, "procedure")
 	c.require(len(p.Fields) == 0 || p.Style == HighLevel && p.Info != nil && p.Info.Kind == InfoRet, p.Pos, "frame")

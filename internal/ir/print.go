@@ -200,6 +200,11 @@ func (w *printer) header() {
 		}
 		w.put(spellings[p.Checks])
 	}
+	for _, h := range HintNames {
+		if p.Hints.Has(h.Hint) {
+			w.put(" ", h.Name)
+		}
+	}
 }
 
 func (w *printer) infoTable(name string) {

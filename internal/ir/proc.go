@@ -14,6 +14,7 @@ type Proc struct {
 	End    Pos // the closing brace
 	Style  Style
 	Checks Checks
+	Hints  Hints
 	Params []LocalID
 	Fields []LocalID  // the frame of a high-level INFO_TABLE_RET, info pointer first
 	Info   *InfoTable // nil if there is none
@@ -71,6 +72,37 @@ const (
 	StackCheck Checks = 1 << iota
 	Preemption
 )
+
+// Hints is a set of things that a front end tells the optimiser about a procedure. None changes its meaning.
+type Hints uint8
+
+// The hints.
+const (
+	Inline   Hints = 1 << iota // inline it wherever that is possible
+	NoInline                   // inline no part of it
+	Cold                       // it is seldom called
+
+	allHints = Inline | NoInline | Cold
+)
+
+// HintNames is how text writes each hint.
+var HintNames = [...]struct {
+	Hint Hints
+	Name string
+}{{Inline, "inline"}, {NoInline, "noinline"}, {Cold, "cold"}}
+
+// HintNamed returns 0 if the word is no hint.
+func HintNamed(word string) Hints {
+	for _, h := range HintNames {
+		if h.Name == word {
+			return h.Hint
+		}
+	}
+	return 0
+}
+
+// Has reports whether h holds any of the others.
+func (h Hints) Has(others Hints) bool { return h&others != 0 }
 
 // LocalID indexes [Proc.Locals].
 type LocalID int32

@@ -134,7 +134,7 @@ func (p *parser) procedure(static bool) {
 		if infoKind, ok := infoKinds[symbol.Name]; ok {
 			tok = p.infoTable(infoKind)
 			symbol.Name, symbol.Pos = p.text(tok)+"_info", tok.pos
-		} else if p.tok.kind == tokName && !p.atWord("checks") {
+		} else if p.tok.kind == tokName && !isAttribute(p.text(p.tok)) {
 			p.failf(tok.pos, "expected a procedure or a section, but found %s%s", p.describe(tok),
 				p.didYouMean(symbol.Name, func(n *name) bool { return n.keyword.isKeyword() }))
 		}
@@ -145,9 +145,7 @@ func (p *parser) procedure(static bool) {
 			proc.Style, proc.Fields = ir.LowLevel, nil
 		}
 	}
-	if p.acceptWord("checks") {
-		p.checksAttribute()
-	}
+	p.attributes()
 	if p.tok.kind == tokSemicolon {
 		p.failf(p.tok.pos, "a procedure needs a body; it can be used before its definition without being declared")
 	}
@@ -182,6 +180,20 @@ func (p *parser) params() []ir.LocalID {
 	p.results = p.results[:0]
 	p.list(p.param)
 	return p.kept.localIDs.Keep(p.results...)
+}
+
+// isAttribute reports whether a word may stand between the heading of a procedure and its body.
+func isAttribute(word string) bool { return word == "checks" || ir.HintNamed(word) != 0 }
+
+func (p *parser) attributes() {
+	for p.tok.kind == tokName && isAttribute(p.text(p.tok)) {
+		if p.acceptWord("checks") {
+			p.checksAttribute()
+			continue
+		}
+		p.proc.Hints |= ir.HintNamed(p.text(p.tok))
+		p.next()
+	}
 }
 
 func (p *parser) checksAttribute() {

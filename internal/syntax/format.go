@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cmmc/cmmc/internal/ir"
 )
 
 const (
@@ -205,7 +207,8 @@ func (f *formatter) macroUseEnd(first int) int {
 	}
 	following := f.nextToken(end - 1)
 	next := f.at(following)
-	continuesHeader := next.blocks == 0 && (next.kind == tokReturn || next.text == "checks")
+	isHint := ir.HintNamed(next.text) != 0 && f.at(following+1).kind != tokLParen
+	continuesHeader := next.blocks == 0 && (next.kind == tokReturn || next.text == "checks" || isHint)
 	onNewLine := next.newlines > 0 || following > end && f.pieces[end].newlines > 0
 	startsItem := isWordKind(next.kind) || next.kind == pieceDirective || next.kind == tokEOF || next.kind == tokRBrace ||
 		next.kind == tokLParen && f.at(int(next.partner)+1).kind == tokAssign

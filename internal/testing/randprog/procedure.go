@@ -101,6 +101,9 @@ func (b *body) header() (header, prologue string) {
 	if b.has(preemption|pinning) && b.style == ir.HighLevel && b.chance(85) {
 		header += optional(" checks(stack, preempt)")
 	}
+	if b.chance(30) {
+		header += optional(pick(b.generator, " inline", " inline", " noinline", " cold"))
+	}
 	return header, ""
 }
 

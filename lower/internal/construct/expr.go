@@ -86,7 +86,7 @@ func (b *Builder) operation(e *ir.Expr) ssa.ID {
 	if e.Op.IsConversion() {
 		return b.convert(e.Op, e.Type, operand, args[0])
 	}
-	if operand < ir.I32 {
+	if operand.IsNarrow() {
 		b.widenOperands(e.Op, operand, &args)
 	}
 	t := widened(operand)
@@ -164,11 +164,11 @@ func (b *Builder) convert(op ir.Op, to, from ir.Type, x ssa.ID) ssa.ID {
 		return b.zeroExtend(x, from)
 	case op == ir.Sx:
 		return b.signExtend(x, from, widened(to))
-	case op == ir.I2F && from < ir.I32:
+	case op == ir.I2F && from.IsNarrow():
 		x = b.signExtend(x, from, ir.I32)
 	}
 	x = b.add(ssa.Value{Op: op, Type: widened(to), From: widened(from), Args: [3]ssa.ID{x}})
-	if op == ir.F2I && to < ir.I32 {
+	if op == ir.F2I && to.IsNarrow() {
 		greatest, least := b.f.Int(to.Mask()>>1), b.f.Const(ir.I32, ^(to.Mask()>>1))
 		x = b.op(ir.Select, ir.I32, b.compare(ir.Gt, ir.I32, x, greatest), greatest, x)
 		x = b.op(ir.Select, ir.I32, b.compare(ir.Lt, ir.I32, x, least), least, x)
@@ -178,7 +178,7 @@ func (b *Builder) convert(op ir.Op, to, from ir.Type, x ssa.ID) ssa.ID {
 
 func (b *Builder) zeroExtend(x ssa.ID, from ir.Type) ssa.ID {
 	v := &b.f.Values[x]
-	if from > ir.I32 || v.Op == ssa.Load && v.From <= from || v.Type == ir.I32 && from == ir.I32 {
+	if !from.IsSubword() || v.Op == ssa.Load && v.From <= from || v.Type == ir.I32 && from == ir.I32 {
 		return x
 	}
 	return b.mask(x, from.Mask())

@@ -13,14 +13,15 @@ import (
 type Body struct {
 	*ssa.Func
 
-	size      int32  // roughly its instructions
-	depth     int32  // of the calls that are inlined in it
-	immovable string // why it needs a frame of its own, or ""
-	reserved  int32  // bytes of its frame that are still in use
-	sites     []site
-	selfCalls int32
-	polls     bool // or may: it has a loop, and checks
-	returns   []ssa.ID
+	size       int32   // roughly its instructions
+	time       float32 // roughly the instructions that a call of it runs, with its callees
+	depth      int32   // of the calls that are inlined in it
+	immovable  string  // why it needs a frame of its own, or ""
+	reserved   int32   // bytes of its frame that are still in use
+	sites      []site
+	selfCalls  int32
+	showsStack bool // something may look at the frames beneath it while it runs
+	returns    []ssa.ID
 
 	fastPaths *Body   // see partial.go
 	share     float32 // in those, of the calls that they serve
@@ -66,7 +67,7 @@ func (in *Inliner) Restore(f *ssa.Func, body *Body) { in.copier.Restore(f, body.
 
 func (in *Inliner) describe() *Body {
 	f := in.copier.Save(in.f)
-	body := &Body{Func: f, immovable: in.plan.needsFrame(in.index), polls: f.Proc.Checks != 0 && len(f.Loops) > 1}
+	body := &Body{Func: f, immovable: in.plan.needsFrame(in.index), showsStack: f.Proc.Checks != 0 && len(f.Loops) > 1}
 	size := int32(0)
 	for i := range f.Blocks {
 		b := &f.Blocks[i]
@@ -74,7 +75,12 @@ func (in *Inliner) describe() *Body {
 		for _, id := range b.Code {
 			own += sizeOf(f, &f.Values[id])
 			body.note(id, b)
+			if v := &f.Values[id]; v.Op == ssa.Call || v.Op == ssa.Jump || v.Op == ssa.CCall {
+				body.time += float32(min(frequencyOf(b), repeatsInTime) * in.timeOf(f, v))
+				body.showsStack = body.showsStack || f.SummaryOf(v).Has(callgraph.Safepoint)
+			}
 		}
+		body.time += float32(min(frequencyOf(b), repeatsInTime) * float32(own))
 		size += weighted(own, b)
 	}
 	const valuesPerInstruction = 6 // whatever it comes to, all of it has to be copied
@@ -83,6 +89,21 @@ func (in *Inliner) describe() *Body {
 		body.depth = max(body.depth, depthOfCall(f.Proc, int32(i+1)))
 	}
 	return body
+}
+
+// timeOf estimates a callee. A call round a recursion counts as one more call of the procedure in hand.
+func (in *Inliner) timeOf(f *ssa.Func, call *ssa.Value) float32 {
+	nodes := in.plan.graph.Nodes
+	index, ok := in.plan.indexOf(f.Callee(call))
+	switch {
+	case f.Callee(call) == 0:
+		return 0
+	case ok && nodes[index].Component == nodes[in.index].Component:
+		return float32(unknownTime * (1 - in.plan.tightnessOf(index)))
+	case ok && in.bodyOf(index) != nil:
+		return min(in.bodyOf(index).time, longestTime)
+	}
+	return unknownTime
 }
 
 func (body *Body) note(id ssa.ID, b *ssa.Block) {
@@ -107,6 +128,8 @@ func (body *Body) note(id ssa.ID, b *ssa.Block) {
 func (plan *Plan) needsFrame(index int32) string {
 	p, traits := plan.module.Procs[index], plan.graph.Nodes[index].Traits
 	switch {
+	case p.Hints.Has(ir.NoInline):
+		return "it is marked noinline"
 	case traits.Has(callgraph.SeesConvention | callgraph.ShapesFrame):
 		return "it can see its stack or its registers"
 	case traits.Has(callgraph.CallsSetjmp):

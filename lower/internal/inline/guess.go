@@ -28,6 +28,7 @@ const (
 	// sizePerTest is the size of a copy that crowds the caches as much as one test costs.
 	sizePerTest = 100
 	thunkSize   = 8
+	testSize    = 3
 )
 
 // testPays reports whether a test is worth making that saves, on average, the given part of an indirect
@@ -87,7 +88,7 @@ func (in *Inliner) weighGuess(s site, c candidate) choice {
 	if callee.callsPointer() && (call.Op == ssa.Jump || s.guessed && callee.size > thunkSize) {
 		return choice{}
 	}
-	return in.weigh(s, callee, savingOf(f, call)+float32(in.plan.target.Costs.IndirectCall)/2, 0)
+	return in.weigh(s, callee, savingOf(f, call)+float32(in.plan.target.Costs.IndirectCall)/2, -testSize)
 }
 
 func (body *Body) callsPointer() bool {

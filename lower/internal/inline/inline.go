@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
@@ -22,6 +23,7 @@ type Inliner struct {
 	late   bool
 	heat   float32 // as procedure.heat
 	budget int32   // the size that it may yet take in
+	hinted int32   // the values that it has taken in only because of hints
 
 	// Calls are inlined in waves: those of the procedure, then those that came with their callees, and so on.
 	wave, next []site
@@ -48,7 +50,7 @@ type decision struct {
 // is to run the passes that show what the procedure comes to, and how often its blocks run.
 func (in *Inliner) Begin(plan *Plan, index int32, o *opt.Optimizer, polish func()) {
 	in.plan, in.index, in.f, in.optimizer, in.polish = plan, index, o.Func, o, polish
-	in.origins.owned = nil
+	in.origins.owned, in.late = nil, false
 }
 
 // Alone is all there is to do for a procedure that takes no part in the rounds.
@@ -61,11 +63,15 @@ func (in *Inliner) Alone() {
 // Early is the early round for the procedure in hand, which it leaves simplified.
 func (in *Inliner) Early() {
 	in.Alone()
+	in.markColdCalls()
 	in.polish()
 	if !in.plan.mayChange(in.index) {
 		return
 	}
-	in.late, in.heat = false, max(1, in.plan.leastHeat(in.index))
+	in.heat = max(1, in.plan.heatOfRecursion(in.index))
+	if in.f.Proc.Hints.Has(ir.Cold) {
+		in.heat = 0
+	}
 	in.commit(in.loopTailCalls())
 	in.setBudget()
 	if in.inlineWaves() {
@@ -102,7 +108,7 @@ func Finish(f *ssa.Func) (littered bool) {
 }
 
 func (in *Inliner) setBudget() {
-	in.budget = baseBudget
+	in.budget, in.hinted = baseBudget, 0
 	for _, id := range in.f.Order {
 		in.budget += int32(len(in.f.Blocks[id].Code))
 	}
@@ -170,6 +176,7 @@ func (in *Inliner) decide(s site) decision {
 	}
 	index, ok := in.plan.indexOf(f.Callee(call))
 	if !ok {
+		in.remark(call, choice{reason: "it is not defined in this module"})
 		return decision{}
 	}
 	chosen := in.choose(s, index)
@@ -183,7 +190,7 @@ const Topic = "inlined"
 
 func (in *Inliner) remark(call *ssa.Value, chosen choice) {
 	f := in.f
-	if f.Remarks == nil {
+	if f.Remarks == nil || f.Callee(call) == 0 {
 		return
 	}
 	name := f.Module.Symbols[f.Callee(call)].Name

@@ -18,7 +18,10 @@ func (in *Inliner) frequencyAt(s site) float32 {
 	if ok && source.Measured != nil && s.frequency > 0 {
 		return source.Measured.Heat * (mostFrequency / hotCall)
 	}
-	return min(s.frequency*in.heat, mostFrequency)
+	if s.frequency == 0 || in.heat == 0 {
+		return 0
+	}
+	return min(max(s.frequency*in.heat, leastFrequency), mostFrequency)
 }
 
 // measuredTargets lists those that a call has reached. If the profile is stale, some may no longer be fit to guess.

@@ -10,7 +10,8 @@ import (
 
 // This is partial inlining. A callee that is too large to inline often has fast paths, such as the base
 // case of a recursion or an allocation that finds room. They are made into a small body that either returns,
-// or has changed nothing and gives up, and callers inline that with the call in place of giving up:
+// or has changed nothing and gives up, and callers inline that with the call in place of giving up. A path
+// may lead through the first iteration of a loop.
 //
 //	f(n) { if (n < 2) { return (n); } ... }   gives   if (n < 2) { r = n; } else { (r) = call f(n); }
 
@@ -40,7 +41,8 @@ type pathBlock struct {
 	finishing, shortest int32
 
 	reached bool
-	before  int32 // the size of the shortest path to it
+	flow    float32 // the share of calls that come to it by fast paths
+	before  int32   // the size of the shortest path to it
 }
 
 // findFastPaths cuts the procedure in hand down to its fast paths, and returns nil if there are none.
@@ -59,7 +61,8 @@ func (in *Inliner) findFastPaths(whole *Body) *Body {
 	in.optimizer.Invalidate(ssa.ChangedAll)
 	in.optimizer.Simplify()
 	fast := in.describe()
-	fast.share = share
+	fast.share, fast.time = share, float32(fast.size)
+	fast.showsStack = false // its jump stands for the call as it was
 	if fast.size > largestFastPaths || len(fast.sites) == 0 {
 		return nil
 	}
@@ -105,9 +108,6 @@ func (p *pathFinder) shortestFrom(id ssa.BlockID) int32 {
 // procedure could not start again after it.
 func (p *pathFinder) examine(b *ssa.Block) (size int32, changes bool) {
 	f := p.f
-	if b.Loop != 0 {
-		return tooLong, true
-	}
 	for _, id := range b.Code {
 		v := &f.Values[id]
 		size += sizeOf(f, v)
@@ -122,7 +122,7 @@ func (p *pathFinder) examine(b *ssa.Block) (size int32, changes bool) {
 // cut goes forwards, sends each edge that leaves the fast paths to a jump, and returns their frequency.
 func (p *pathFinder) cut() (share float32) {
 	f := p.f
-	p.blocks[0].reached = true
+	p.blocks[0].reached, p.blocks[0].flow = true, 1
 	giveUp := p.makeJump()
 	for _, id := range f.Order {
 		b, info := &f.Blocks[id], p.blocks[id]
@@ -130,11 +130,12 @@ func (p *pathFinder) cut() (share float32) {
 			continue
 		}
 		if exit := f.ExitOf(b); exit != nil && exit.Op == ssa.Return {
-			share += p.flowInto(id)
+			share += info.flow
 		}
 		kept := p.fastSuccessors(id)
 		for _, succ := range kept {
 			next := &p.blocks[succ]
+			next.flow += float32(info.flow * f.Probability(b, slices.Index(b.Succs, succ)))
 			if !next.reached || info.before+info.size+1 < next.before {
 				next.reached, next.before = true, info.before+info.size+1
 			}
@@ -144,17 +145,6 @@ func (p *pathFinder) cut() (share float32) {
 		}
 	}
 	return min(share, 1)
-}
-
-// flowInto is the frequency with which fast paths reach a block.
-func (p *pathFinder) flowInto(id ssa.BlockID) (flow float32) {
-	f := p.f
-	for _, pred := range f.Blocks[id].Preds {
-		if from := &f.Blocks[pred]; p.blocks[pred].reached {
-			flow += min(frequencyOf(&f.Blocks[id]), frequencyOf(from))
-		}
-	}
-	return flow
 }
 
 func (p *pathFinder) fastSuccessors(id ssa.BlockID) (kept []ssa.BlockID) {

@@ -30,6 +30,9 @@ type Plan struct {
 	target *mach.Target
 	procs  []procedure
 
+	hasCold bool    // some procedure is marked so
+	cycles  []int32 // by component of the graph: its procedures
+
 	// For indirect calls: see targets.go.
 	targets map[shape][]candidate
 	uses    []float64      // by symbol: the weighted uses of its address
@@ -53,8 +56,11 @@ type procedure struct {
 // have been begun.
 func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
 	plan := &Plan{module: g.Module, graph: g, target: target, procs: make([]procedure, len(g.Nodes))}
+	plan.cycles = make([]int32, len(g.Nodes))
 	for i := range plan.procs {
 		plan.procs[i].published.Add(1)
+		plan.hasCold = plan.hasCold || g.Module.Procs[i].Hints.Has(ir.Cold)
+		plan.cycles[g.Nodes[i].Component]++
 	}
 	return plan
 }
@@ -109,13 +115,13 @@ func (plan *Plan) Settle(needed []bool, isRoot func(ir.SymbolID) bool) {
 			plan.countSites(proc.body)
 		}
 	}
-	plan.estimateHeat()
-	plan.findAbsorbed()
 	if len(plan.slots) > 0 {
 		plan.weighUses()
 		plan.findTargets()
 		plan.followArguments()
 	}
+	plan.estimateHeat()
+	plan.findAbsorbed()
 }
 
 func (plan *Plan) countSites(body *Body) {
@@ -149,6 +155,9 @@ func (plan *Plan) estimateHeat() {
 	for _, index := range slices.Backward(plan.graph.BottomUp) {
 		proc := &plan.procs[index]
 		proc.heat = max(proc.heat, plan.leastHeat(index))
+		if plan.module.Procs[index].Hints.Has(ir.Cold) {
+			proc.heat = 0
+		}
 		plan.eachCallee(index, func(s site, callee int32) {
 			heat := &plan.procs[callee].heat
 			*heat = max(*heat, min(float32(proc.heat*s.frequency), mostHeat))
@@ -159,12 +168,40 @@ func (plan *Plan) estimateHeat() {
 // leastHeat is what can be said of a procedure without looking at its callers.
 func (plan *Plan) leastHeat(index int32) float32 {
 	switch {
-	case plan.graph.Nodes[index].Recursive:
+	case plan.mayCallItself(index):
 		return recursionHeat
 	case !plan.procs[index].removable:
-		return 1
+		return max(1, plan.heatOfRecursion(index))
 	}
-	return 0
+	return plan.heatOfRecursion(index)
+}
+
+// heatOfRecursion is 0 for a procedure on no cycle. Most of a long cycle's procedures seldom go round it.
+func (plan *Plan) heatOfRecursion(index int32) float32 {
+	return recursionHeat * plan.tightnessOf(index)
+}
+
+func (plan *Plan) tightnessOf(index int32) float32 {
+	node := &plan.graph.Nodes[index]
+	if !node.Recursive {
+		return 0
+	}
+	return min(1, tightCycle/float32(plan.cycles[node.Component]))
+}
+
+// mayCallItself reports whether a procedure is a likely target of one of its own indirect calls.
+func (plan *Plan) mayCallItself(index int32) bool {
+	proc := &plan.procs[index]
+	if !proc.needed || proc.removable {
+		return false
+	}
+	body := proc.body
+	isSelf := func(c candidate) bool { return c.target == body.Proc.Symbol }
+	return slices.ContainsFunc(body.sites, func(s site) bool {
+		call := &body.Values[s.call]
+		p, source, ok := sourceOf(body.Func, call)
+		return ok && body.Callee(call) == 0 && slices.ContainsFunc(plan.likelyTargets(p, source, slotOf(body.Func, call)), isSelf)
+	})
 }
 
 // findAbsorbed goes bottom up, and lets each procedure absorb its callees for as long as it stays of a
@@ -182,7 +219,7 @@ func (plan *Plan) findAbsorbed() {
 			callee, call := &plan.procs[at], &caller.Values[s.call]
 			depth := depthOf(caller.Proc, call.Stmt) + 1 + depths[at]
 			isOnlyUse := callee.removable && callee.sites == 1 && sizes[at] != 0
-			if !isOnlyUse || depth > deepest || !absorbingPays(sizes[index], sizes[at], s.frequency) {
+			if !isOnlyUse || depth > deepest || callee.body.Proc.Hints.Has(ir.Cold) || !absorbingPays(sizes[index], sizes[at], s.frequency) {
 				return
 			}
 			if plan.obstacle(index, caller.Func, call, callee.body) == "" {

@@ -14,31 +14,46 @@ import (
 // estimate.go). It costs the growth of the code. A call is inlined if the growth is within an *allowance*,
 // which is in proportion to the saving and to the square root of how often the call runs. The root stands for
 // how little an estimate of frequency can be trusted. In cold code, the allowance is nothing.
+//
+// A program has time for fewer calls of a callee that takes long, so the frequency is discounted by that time.
 
-// Sizes and savings are in instructions.
+// Sizes, times and savings are in instructions.
 const (
-	callOverhead    = 6   // the call, the return, and the values that are saved around them
-	growthPerSaving = 2.5 // at a call that runs once
-	mostFrequency   = 64  // beyond which an estimated call counts as no hotter
-	mostBonus       = 40  // that arguments can add to the saving
+	callOverhead    = 6  // the call, the return, and the values that are saved around them
+	growthPerSaving = 1  // at a call that runs once
+	mostBonus       = 40 // that arguments can add to the saving
 	largestCallee   = 600
+
+	// Estimated frequencies count as within these, unless they are 0.
+	leastFrequency = 0.25
+	mostFrequency  = 256
+
+	briefTime     = 25 // up to which a callee is not discounted
+	unknownTime   = 60 // of a callee whose body is not at hand
+	longestTime   = 1000
+	repeatsInTime = 2 // that a loop counts for, since many end at once
 
 	// A procedure may grow by its own size and this much, in each round.
 	baseBudget = 600
+	// It may also take in this many values of callees that are marked inline.
+	hintedBudget = 20_000
 
 	largestAbsorbed  = 500
 	largestAbsorbing = 3000
 	leastAbsorbed    = 1.0 / 32 // the frequency under which a callee is better kept out of the way
 
-	recursionHeat = 4
-	mostHeat      = 4
+	mostHeat      = 4 // that a procedure gets from its callers
+	recursionHeat = 8
+	tightCycle    = 6   // the most procedures in a recursion that has all of that heat
 	recursiveSize = 200 // what a procedure may reach by taking in copies of itself
 
 	deepest = 32 // of inlined calls within each other
 
-	// What a callee may add to a frame, in bytes; the second is for one that may be part of a recursion.
-	mostReserved = 128 * ir.WordSize
-	fewReserved  = 12 * ir.WordSize
+	// What a callee may add to a frame, in bytes: if it is marked inline, if it is not, and if the frame may
+	// be part of a recursion.
+	hintedReserved = 8192 * ir.WordSize
+	mostReserved   = 128 * ir.WordSize
+	fewReserved    = 12 * ir.WordSize
 )
 
 // allowance is the growth that is worth a saving, at a call of some frequency.
@@ -66,11 +81,11 @@ func (plan *Plan) obstacle(caller int32, f *ssa.Func, call *ssa.Value, callee *B
 		return "it has other checks than its caller"
 	case call.Op == ssa.Jump && site.NewSp != f.Frame.ReturnAddress:
 		return "the jump passes a frame"
-	case site.Word != 0 && (len(callee.sites) > 0 && !callee.isPartial() || callee.polls):
-		return "the call is marked with a word, which the callee's own calls may look for"
+	case site.Word != 0 && callee.showsStack:
+		return "the call is marked with a word, which the callee may look for"
 	case callee.reserved > 0 && plan.graph.Nodes[caller].Traits.Has(callgraph.ShapesFrame):
 		return "it has a reserve, and the caller lays out its own frame"
-	case callee.reserved > plan.roomForReserves(caller):
+	case callee.reserved > plan.roomForReserves(caller, other):
 		return "its reserve would make the caller's frame too large"
 	case !passesExactly(f, call, other) || !callee.returnsFit(f, call):
 		return "the call does not match its parameters and results"
@@ -81,12 +96,14 @@ func (plan *Plan) obstacle(caller int32, f *ssa.Func, call *ssa.Value, callee *B
 }
 
 // roomForReserves allows for each frame of a recursion, and for a reserve pinning a stack that grows.
-func (plan *Plan) roomForReserves(caller int32) int32 {
+func (plan *Plan) roomForReserves(caller int32, callee *ir.Proc) int32 {
 	p := plan.module.Procs[caller]
 	switch {
-	case p.Checks != 0 || plan.graph.Nodes[caller].Recursive:
+	case p.Checks != 0:
 		return 0
-	case plan.graph.AddressTaken(p.Symbol):
+	case callee.Hints.Has(ir.Inline):
+		return hintedReserved
+	case plan.graph.Nodes[caller].Recursive || plan.graph.AddressTaken(p.Symbol):
 		return fewReserved
 	}
 	return mostReserved
@@ -142,6 +159,9 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 		return choice{body: callee}
 	case callee.selfCalls > 0:
 		return choice{reason: "it is recursive"}
+	case callee.Proc.Hints.Has(ir.Inline) && in.hinted+int32(len(callee.Values)) <= hintedBudget:
+		in.hinted += int32(len(callee.Values))
+		return choice{body: callee}
 	}
 	// Once all its calls are inlined a callee is left out, and each call earns its share of that.
 	credit := sizeOf(f, call)
@@ -154,11 +174,16 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 // weigh compares the growth with the allowance. The credit is the code that goes.
 func (in *Inliner) weigh(s site, callee *Body, saving float32, credit int32) choice {
 	frequency := in.frequencyAt(s)
+	if callee.Proc.Hints.Has(ir.Cold) {
+		frequency = 0
+	}
 	limit := allowance(saving+mostBonus, frequency) + credit
 	size, bonus := in.estimator.estimate(in.f, &in.f.Values[s.call], callee, limit)
 	growth := size - credit
+	saving += min(bonus, mostBonus)
+	discount := min(1, briefTime*saving/callOverhead/(callee.time+1))
 	switch {
-	case growth <= allowance(saving+min(bonus, mostBonus), frequency):
+	case growth <= allowance(saving, frequency*discount):
 		return in.afford(callee, growth)
 	case frequency == 0:
 		return choice{reason: "the call is cold"}
