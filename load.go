@@ -46,7 +46,8 @@ var ErrClosed = loader.ErrClosed
 // [Options.Objects], [Options.Funcs], [Options.Imports], [Options.Libraries], libc and libm, in
 // that order. Each call of such a symbol is checked against what is found.
 //
-// A module that includes Threads.h is refused: that runtime needs a process of its own.
+// A module that includes Threads.h starts a threaded runtime, which lasts until the module is closed. If
+// it imports a threaded module, it is added to that one's running program instead, and shares its heap.
 func Load(m *cmm.Module, options *Options) (*Module, error) {
 	return asModule(driver.Load(m, options.forDriver()))
 }
@@ -88,4 +89,7 @@ func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Add
 
 // Close makes later calls fail with [ErrClosed]. Calls that are running finish, and modules that
 // import m keep working; then its memory is freed.
+//
+// Closing the module that started a threaded runtime ends the whole program: its threads, its calls and
+// the modules that were added to it.
 func (m *Module) Close() error { return m.orClosed().Close() }

@@ -25,6 +25,12 @@ const ExportTable = "cmmc_exports"
 // SignalHandlers lets exported procedures handle signals.
 var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Traits: libc.SetsSignalHandler, Replaces: true}
 
+// FloatEnvironment gives each thread a floating-point environment of its own.
+var FloatEnvironment = Feature{Macro: "USES_FLOAT_ENVIRONMENT", Traits: libc.UsesFloatEnvironment}
+
+// KeepsFloatEnvironment is a name that a runtime in Go defines if it has that feature.
+const KeepsFloatEnvironment = "cmmc_keeps_float_environment"
+
 // Features lists them all.
 var Features = []Feature{
 	{Macro: "USES_TIMERS", Functions: []string{"thread_sleep", "time_now"}},
@@ -53,7 +59,7 @@ var Features = []Feature{
 	{Macro: "USES_SIGNAL_MASK", Traits: libc.SetsSignalMask, Replaces: true},
 	{Macro: "USES_FORK", Traits: libc.Forks},
 	{Macro: "USES_ERRNO_ADDRESS", Traits: libc.GivesErrno},
-	{Macro: "USES_FLOAT_ENVIRONMENT", Traits: libc.UsesFloatEnvironment},
+	FloatEnvironment,
 }
 
 // NeededBy reports whether a program with these imports gets the feature.

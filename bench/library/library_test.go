@@ -100,6 +100,8 @@ func BenchmarkCall(b *testing.B) {
 	defer m.Close()
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
+	threaded := must(cmmc.Load(parse("#include \"Threads.h\"\nadd(W_ a, W_ b) { return (a + b); }"), nil))
+	defer threaded.Close()
 	plain := func(name string, f func(a, b uint64) uint64) {
 		b.Run(name, func(b *testing.B) {
 			if f == nil {
@@ -132,6 +134,7 @@ func BenchmarkCall(b *testing.B) {
 	plain("calls-c/cgo", cCallsC)
 	plain("calls-go/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](m, "calls_go")))
 	plain("calls-go/cgo", cCallsGo)
+	plain("threaded/cmmc", must(cmmc.Lookup[func(a, b uint64) uint64](threaded, "add")))
 	b.Run("cancellable/cmmc", func(b *testing.B) {
 		b.ReportAllocs()
 		f := must(cmmc.Lookup[func(ctx context.Context, a, b uint64) (uint64, error)](m, "mix0"))
@@ -140,4 +143,20 @@ func BenchmarkCall(b *testing.B) {
 		}
 	})
 	wasm(ctx, "cancellable/wazero", instantiate(b, functions, true).ExportedFunction("mix0"))
+}
+
+// One step of a REPL: a procedure is parsed, compiled, added to a running threaded program and called.
+func BenchmarkAddProcedure(b *testing.B) {
+	const header = "#include \"Threads.h\"\n"
+	first := must(cmmc.Load(parse(header+"twice(W_ n) { return (2 * n); }"), nil))
+	defer first.Close()
+	timeEach(b, func() {
+		added := must(cmmc.Load(parse(header+"f(W_ n) { jump twice(n + 1); }"), &cmmc.Options{Imports: []*cmmc.Module{first}}))
+		must(cmmc.Lookup[func(int) int](added, "f"))(1)
+	})
+}
+
+func BenchmarkLoadAndCloseThreaded(b *testing.B) {
+	program := parse("#include \"Threads.h\"\nf() { return (); }")
+	timeEach(b, func() { _ = must(cmmc.Load(program, nil)).Close() })
 }

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 
@@ -40,16 +39,23 @@ func LoadObject(file []byte, options *Options) (*loader.Handle, error) {
 }
 
 func (o *Options) load(u *unit) (*loader.Handle, error) {
-	if file := u.manifest.Threaded; file != "" {
-		return nil, fmt.Errorf("cannot load %s, which includes Threads.h: "+
-			"the threaded runtime needs a process of its own, from Executable or Exec", file)
-	}
 	if o.GHC {
 		return nil, errGHC
 	}
 	if o.isObserved() {
 		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
 	}
+	running, err := o.sharedRuntime(u)
+	if err != nil {
+		return nil, err
+	}
+	if running != nil || u.manifest.Threaded != "" {
+		return o.loadThreaded(u, running)
+	}
+	return o.loadUnit(u)
+}
+
+func (o *Options) loadUnit(u *unit) (*loader.Handle, error) {
 	alone := len(u.objects)+len(o.Imports) == 1
 	own, err := u.separateNames(o, nil)
 	if err != nil {

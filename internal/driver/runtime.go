@@ -35,13 +35,21 @@ func (o *Options) runtimeParts(u *unit, main *loader.Proc, imports map[string]bo
 }
 
 func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (runtimePart, error) {
-	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
 	text := o.observeThreads() + threadFeatures(imports)
 	if main != nil {
 		text += callingMain(rts.ThreadsSource, "main", main)
 	} else {
 		text += "#define LIBRARY\n" + include(rts.ThreadsSource)
 	}
+	part, err := o.compileThreadsFrom(text)
+	if err == nil {
+		weaken(part.object, "fcloseall")
+	}
+	return part, err
+}
+
+func (o *Options) compileThreadsFrom(text string) (runtimePart, error) {
+	options := Options{Target: o.Target, CPU: o.CPU, Debug: o.Debug, Verify: o.Verify, Profile: o.Profile}
 	if o.Debug && o.Unoptimized {
 		text = "#define FOR_DEBUGGER\n" + text
 	}
@@ -50,11 +58,7 @@ func (o *Options) compileThreads(main *loader.Proc, imports map[string]bool) (ru
 		return runtimePart{}, err
 	}
 	compiled, err := options.compile(m)
-	if err != nil {
-		return runtimePart{}, err
-	}
-	weaken(compiled, "fcloseall")
-	return runtimePart{compiled, describeRuntime(m)}, nil
+	return runtimePart{compiled, describeRuntime(m)}, err
 }
 
 func describeRuntime(m *ir.Module) []loader.Proc {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -23,6 +24,9 @@ func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.
 //
 //go:norace
 func dispatch(f *function, frame *goFrame) error {
+	if f.guest != nil {
+		return f.guest.dispatch(f, frame)
+	}
 	processor := procPin()
 	r := f.pool.swapLocal(processor, nil)
 	procUnpin()
@@ -86,12 +90,7 @@ func dispatch(f *function, frame *goFrame) error {
 		}
 	}
 	for i := range f.results {
-		m := &f.results[i]
-		value := *wordAt(r, m.offset) & m.mask
-		if m.isBool {
-			value = min(value, 1)
-		}
-		*wordAt(frame, m.goOffset) = value
+		f.results[i].toGo(frame, *wordAt(r, f.results[i].offset))
 	}
 	if r.inner != nil || f.hasContext || f.locksThread || r.floatMode != 0 {
 		r.tidy()
@@ -106,10 +105,18 @@ func dispatch(f *function, frame *goFrame) error {
 	return f.setError(frame, nil)
 }
 
+func (m *move) toGo(frame *goFrame, result uint64) {
+	result &= m.mask
+	if m.isBool {
+		result = min(result, 1)
+	}
+	*wordAt(frame, m.goOffset) = result
+}
+
 // wordAt is unaligned for narrow arguments that Go passed on its stack.
 //
 //go:nocheckptr
-func wordAt[T record | goFrame](base *T, offset uintptr) *uint64 {
+func wordAt[T record | goFrame | guestCall](base *T, offset uintptr) *uint64 {
 	return (*uint64)(unsafe.Add(unsafe.Pointer(base), offset))
 }
 
@@ -129,7 +136,8 @@ func dispatchFault(f *function, frame *goFrame) error {
 	// Go's stack may have moved, and the frame with it.
 	was := ^frame.anchor.self + recordOffset - unsafe.Offsetof(frame.anchor)
 	stack := unsafe.Slice((*byte)(unsafe.Pointer(frame)), unsafe.Offsetof(frame.anchor))
-	return f.fail(frame, frame.anchor.fault(stack, was))
+	copied := slices.Clone(stack) // the reader is in the heap, which must not point into a stack
+	return f.fail(frame, frame.anchor.fault(wordsOf(copied, was)))
 }
 
 // fail makes the call return zeros and err, or panic if its signature has no error.

@@ -44,6 +44,11 @@ func (h *Handle) addThunk(name string, f any, compile func(string) (*object.Obje
 	if s.goStack > maxGoStack {
 		return 0, fmt.Errorf("cannot bind %s to a Go function with so many parameters", name)
 	}
+	c := &callback{s, closureOf(f)}
+	h.callbacks = append(h.callbacks, c)
+	if h.guest != nil {
+		return h.guest.addThunk(name, c, compile)
+	}
 	if len(thunks.free) == 0 {
 		if err := compileThunks(compile); err != nil {
 			return 0, err
@@ -53,8 +58,6 @@ func (h *Handle) addThunk(name string, f any, compile func(string) (*object.Obje
 	number := thunks.free[last]
 	thunks.free, h.thunks = thunks.free[:last], append(h.thunks, number)
 	t := (*thunks.all.Load())[number]
-	c := &callback{s, closureOf(f)}
-	h.callbacks = append(h.callbacks, c)
 	t.callback.Store(uintptr(unsafe.Pointer(c)))
 	return t.address, nil
 }
@@ -142,32 +145,40 @@ func (r *record) callWithStack(ctx context.Context, c *callback) error {
 	return r.callThrough(ctx, c, &frame.goFrame)
 }
 
-func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) error {
+// setParam puts an argument where the Go function expects it.
+func (frame *goFrame) setParam(w *word, value uint64) {
+	if w.typ == ir.Void {
+		value = min(value, 1)
+	}
+	*wordAt(frame, w.goOffset) = value
+	if w.lengthOf != reflect.Invalid && value == 0 {
+		*wordAt(frame, w.goOffset-8) = 0 // it may point past the end of an object, which Go's collector forbids
+	}
+	if w.lengthOf == reflect.Slice {
+		*wordAt(frame, w.goOffset+8) = value
+	}
+}
+
+// run calls the Go function, with the arguments that are in the frame.
+func (c *callback) run(ctx context.Context, frame *goFrame) error {
 	if c.hasContext {
 		if ctx == nil {
 			ctx = context.Background()
 		}
 		*(*[2]uint64)(frame.ints[:]) = *(*[2]uint64)(unsafe.Pointer(&ctx))
 	}
-	for i := range c.params {
-		w := &c.params[i]
-		value := *r.word(w)
-		if w.typ == ir.Void {
-			value = min(value, 1)
-		}
-		*wordAt(frame, w.goOffset) = value
-		if w.lengthOf != reflect.Invalid && value == 0 {
-			*wordAt(frame, w.goOffset-8) = 0 // it may point past the end of an object, which Go's collector forbids
-		}
-		if w.lengthOf == reflect.Slice {
-			*wordAt(frame, w.goOffset+8) = value
-		}
-	}
 	errorAt := -1
 	if c.hasError {
 		errorAt = int(c.errorAt)
 	}
-	if err := callClosure(c.closure, frame, c.goStack, errorAt); err != nil {
+	return callClosure(c.closure, frame, c.goStack, errorAt)
+}
+
+func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) error {
+	for i := range c.params {
+		frame.setParam(&c.params[i], *r.word(&c.params[i]))
+	}
+	if err := c.run(ctx, frame); err != nil {
 		return err
 	}
 	r.sp += uintptr(c.stackParams) * ir.WordSize

@@ -17,12 +17,21 @@ const (
 // Close makes later calls fail with [ErrClosed], and frees the module once no call runs in it and
 // no open module imports it.
 func (m *Module) Close() error {
-	p := &process
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if m.closed.Swap(true) {
+	if m.guest != nil {
+		m.guest.closeMember(m)
 		return nil
 	}
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if !m.closed.Swap(true) {
+		m.release()
+	}
+	return nil
+}
+
+// release frees a closed module as soon as it can. It needs process.mu.
+func (m *Module) release() {
+	p := &process
 	m.cleanup.Stop()
 	m.library.flush()
 	if m.importers == 0 {
@@ -31,7 +40,6 @@ func (m *Module) Close() error {
 	if p.retiredBytes >= sweepBytes || m.callable && m.library.knowsModule() {
 		sweep()
 	}
-	return nil
 }
 
 func (m *Module) retire() {

@@ -49,6 +49,8 @@ type Config struct {
 	Uses      []Use
 	CalledByC bool // some procedure is a C function
 	PlainC    bool // that is true of all procedures, in its imports too
+	// IsRuntime marks the threaded runtime, compiled with [GuestHeader]. A threaded module imports one, last.
+	IsRuntime bool
 	Funcs     map[string]any
 	Imports   []*Handle
 	Linkage

@@ -30,7 +30,7 @@ func (r *record) stopped() error {
 	}
 	innermost := cmp.Or(r.inner, r)
 	stack := innermost.stack()
-	f := r.fault(stack, addressOf(stack))
+	f := r.fault(wordsOf(stack, addressOf(stack)))
 	if innermost.isInGuard(r.address) || r.innerSp-r.address < cStackReach && r.pc != r.address {
 		f.Reason = stackOverflow
 	}
@@ -45,8 +45,22 @@ const stackOverflow = "stack overflow"
 // cStackReach is how far below MachSp a fault is taken for the end of the C stack.
 const cStackReach = 64 << 10
 
-// fault describes a stop. The stack lay at the given address when it happened.
-func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
+// wordReader gives the word at an address of a stack, if there is one.
+type wordReader func(address uint64) (uint64, bool)
+
+// wordsOf reads a stack that lay at the given address.
+func wordsOf(stack []byte, start uintptr) wordReader {
+	return func(address uint64) (uint64, bool) {
+		offset := address - uint64(start)
+		if offset > uint64(len(stack)-ir.WordSize) {
+			return 0, false
+		}
+		return binary.LittleEndian.Uint64(stack[offset:]), true
+	}
+}
+
+// fault describes a stop.
+func (a *anchor) fault(stack wordReader) *Fault {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	f := &Fault{}
@@ -59,26 +73,23 @@ func (a *anchor) fault(stack []byte, stackAddress uintptr) *Fault {
 	if !found && !f.InC {
 		row.Frame = 0 // after a jump to a bad address, the return address is at Sp
 	}
-	trace := &backtrace{fault: f, stack: stack, stackAddress: uint64(stackAddress)}
-	frame.Walk(trace, uint64(a.sp), row.Frame, uint64(a.link))
-	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
+	f.addCallers(stack, a.sp, row.Frame, a.link)
 	return f
 }
 
-// backtrace is a copy of a stack, as [frame.Walk] sees it.
-type backtrace struct {
-	fault        *Fault
-	stack        []byte
-	stackAddress uint64
+// addCallers walks a stack as [frame.Walk] does. It needs process.mu.
+func (f *Fault) addCallers(stack wordReader, sp uintptr, size int32, link uintptr) {
+	frame.Walk(&backtrace{f, stack}, uint64(sp), size, uint64(link))
+	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
 }
 
-func (b *backtrace) Word(address uint64) (uint64, bool) {
-	offset := address - b.stackAddress
-	if offset > uint64(len(b.stack)-ir.WordSize) {
-		return 0, false
-	}
-	return binary.LittleEndian.Uint64(b.stack[offset:]), true
+// backtrace is a stack, as [frame.Walk] sees it.
+type backtrace struct {
+	fault *Fault
+	stack wordReader
 }
+
+func (b *backtrace) Word(address uint64) (uint64, bool) { return b.stack(address) }
 
 func (b *backtrace) Visit(returnAddress uint64) int32 {
 	if len(b.fault.Frames) >= maxFrames {

@@ -44,6 +44,7 @@ type function struct {
 	flags                callFlags
 	params, results      []move
 	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
+	guest                *guest  // or nil
 	handle               *Handle // keeps the module loaded
 	name                 string
 }
@@ -104,10 +105,15 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	if err := s.match(p); err != nil {
 		return nil, err
 	}
+	if m.guest != nil {
+		if err := s.checkThreaded(p); err != nil {
+			return nil, err
+		}
+	}
 	returnAt := rts.StackTop - defaultStackBytes + m.pool.stackBytes - recordOffset
 	f := &function{
 		code: entryPoint, module: m, target: target, name: name, hasContext: s.hasContext, hasError: s.hasError,
-		borrows: p.Reach&^CallsOut == 0, errorAt: s.errorAt,
+		borrows: p.Reach&^CallsOut == 0, errorAt: s.errorAt, guest: m.guest,
 		pool: m.pool, returnAt: returnAt, sp: returnAt - uintptr(s.stackParams)*ir.WordSize,
 	}
 	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
@@ -126,7 +132,7 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 		f.locksThread = m.usesThreadLocals && !p.PlainC && p.Reach&CallsOut != 0
 	}
 	f.planMoves(s, p.Results)
-	if p.QuickStack != 0 {
+	if p.QuickStack != 0 && m.guest == nil {
 		f.planQuick(s, uintptr(p.QuickStack))
 	}
 	m.callable = true
@@ -135,6 +141,9 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 
 // offset is the distance from a record to w, in a list that has that many words on the stack.
 func (f *function) offset(w word, stackWords int) uintptr {
+	if f.guest != nil {
+		return unsafe.Offsetof(guestCall{}.registers) + uintptr(w.place)*ir.WordSize
+	}
 	if w.place < registerPlaces {
 		return unsafe.Offsetof(record{}.registers) + uintptr(w.place)*ir.WordSize
 	}

@@ -23,8 +23,8 @@ func Closed() *Handle {
 
 // closeWhenDropped needs process.mu.
 func (h *Handle) closeWhenDropped() {
-	if !h.plainC {
-		h.pin() // C may keep a pointer into it
+	if !h.plainC || h.guest != nil {
+		h.pin() // C may keep a pointer into it, or its threads go on
 	}
 	h.cleanup = runtime.AddCleanup(h, (*Module).drop, h.Module)
 }

@@ -3,6 +3,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +31,7 @@ type Module struct {
 	library *libraries
 	pool    *pool
 	plainC  bool
+	guest   *guest // the runtime of a threaded module, or nil
 	// usesThreadLocals is set if it names errno's address or one of the pthread functions.
 	usesThreadLocals bool
 
@@ -70,14 +72,27 @@ func Load(o *object.Object, c Config) (*Handle, error) {
 		return nil, err
 	}
 	h := &Handle{Module: &Module{procs: c.Procs, plainC: c.PlainC, slot: -1, library: &libraries{}}, imported: slices.Clone(c.Imports)}
+	if err := h.loadOrFree(o, c); err != nil {
+		return nil, err
+	}
+	if c.IsRuntime {
+		return h, h.guest.start()
+	}
+	return h, nil
+}
+
+func (h *Handle) loadOrFree(o *object.Object, c Config) error {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	if err := h.load(o, c); err != nil {
 		h.free()
-		return nil, err
+		return err
 	}
 	h.closeWhenDropped()
-	return h, nil
+	if h.guest != nil {
+		h.guest.members = append(h.guest.members, h)
+	}
+	return nil
 }
 
 // CheckHost returns an error if this system cannot run Cmm.
@@ -105,8 +120,12 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 			return fmt.Errorf("cannot import: %w", ErrClosed)
 		}
 		imported.importers++
+		m.guest = cmp.Or(m.guest, imported.guest)
 		m.usesThreadLocals = m.usesThreadLocals || imported.usesThreadLocals
 		m.imports = append(m.imports, imported.Module)
+	}
+	if c.IsRuntime {
+		m.guest = &guest{runtime: h, ended: make(chan struct{})}
 	}
 	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
 	if m.mapping, err = newMapping(o); err != nil {
@@ -155,6 +174,8 @@ func (m *Module) resolve(s *object.Symbol) (uintptr, bool) {
 		m.usesThreadLocals = true
 	}
 	switch {
+	case strings.HasPrefix(name, guestStubPrefix) && m.guest != nil:
+		return uintptr(process.stubs.mapping.pointer(name)), true
 	case libc.Is(name, libc.Exits):
 		return process.stubs.exit, true
 	case name == "abort":
@@ -186,6 +207,7 @@ func (m *Module) register() error {
 	code, r := m.span(object.Text), &p.stubs.ranges[m.slot]
 	r.start.Store(addressOf(code))
 	r.size.Store(uintptr(len(code)))
+	r.hasEnded.Store(0)
 	p.stubs.rangeCount.Store(int64(len(p.modules)))
 	return nil
 }

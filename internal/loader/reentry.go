@@ -64,8 +64,25 @@ func (r *record) dropInnerThreads() {
 // crossCall leads to crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
 var crossCall uintptr
 
-func wayToGo() [3]uintptr {
-	return [...]uintptr{crossCall, reflect.ValueOf(callGoBeneathC).Pointer(), reflect.ValueOf(awaitNextSlice).Pointer()}
+// The Go functions that the stubs call by way of crossCall, which comes first among them.
+const (
+	goRunBeneathC = iota + 1
+	goAwaitSlice
+	goRunFunction
+	goCallFinished
+	goGuestFailed
+	goFunctions
+)
+
+func wayToGo() [goFunctions]uintptr {
+	return [...]uintptr{
+		crossCall,
+		goRunBeneathC:  reflect.ValueOf(callGoBeneathC).Pointer(),
+		goAwaitSlice:   reflect.ValueOf(awaitNextSlice).Pointer(),
+		goRunFunction:  reflect.ValueOf(runGoFunction).Pointer(),
+		goCallFinished: reflect.ValueOf((*guestCall).finish).Pointer(),
+		goGuestFailed:  reflect.ValueOf((*guest).noticeFailure).Pointer(),
+	}
 }
 
 // failures holds, by *record, the errors of Go functions until their calls have stopped.

@@ -3,7 +3,10 @@
 package loader
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unsafe"
@@ -22,6 +25,9 @@ type stubs struct {
 	adopt, disown, resume             uintptr
 	exit, abort, failed               uintptr // data, so that a call faults
 
+	enterGuest, hurryGuest, freeGuest uintptr
+
+	mapping    mapping
 	rangeCount *atomic.Int64
 	ranges     *[maxRanges]codeRange
 }
@@ -29,6 +35,7 @@ type stubs struct {
 // codeRange is the code of one module, as the signal handler sees it.
 type codeRange struct {
 	start, size atomic.Uintptr
+	hasEnded    atomic.Uintptr // it is the code of a guest that has ended
 }
 
 const maxRanges = 1 << 18
@@ -47,12 +54,11 @@ func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
 // hostHeader gives Cmm the layout of the structures that it shares with Go.
 func hostHeader() string {
 	var (
-		r    record
-		c    codeRange
-		text strings.Builder
+		r record
+		c codeRange
 	)
 	field := func(offset uintptr) uintptr { return recordOffset + offset }
-	for name, value := range map[string]uintptr{
+	return GuestHeader() + defines(map[string]uintptr{
 		"RUN_SELF": field(unsafe.Offsetof(r.self)), "RUN_MACHSP": field(unsafe.Offsetof(r.machSp)),
 		"RUN_STOP": field(unsafe.Offsetof(r.stop)), "RUN_SIGNAL": field(unsafe.Offsetof(r.signal)),
 		"RUN_PC": field(unsafe.Offsetof(r.pc)), "RUN_ADDRESS": field(unsafe.Offsetof(r.address)),
@@ -78,9 +84,15 @@ func hostHeader() string {
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
 		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
-		"LEFT_PAUSED": leftPaused,
-	} {
-		fmt.Fprintf(&text, "#define %s %d\n", name, value)
+		"LEFT_PAUSED": leftPaused, "RANGE_HAS_ENDED": unsafe.Offsetof(c.hasEnded),
+		"GO_RUN_BENEATH_C": goRunBeneathC, "GO_AWAIT_SLICE": goAwaitSlice, "GO_FUNCTIONS": goFunctions,
+	})
+}
+
+func defines(macros map[string]uintptr) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(macros)) {
+		fmt.Fprintf(&text, "#define %s %d\n", name, macros[name])
 	}
 	return text.String()
 }
@@ -104,14 +116,20 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"), resume: address("cmmc_resume"),
 		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
 		noOSThread: address("cmmc_no_os_thread"), deleteTimers: address("cmmc_delete_timers"),
+		enterGuest: address("cmmc_enter_guest"), hurryGuest: address("cmmc_hurry_guest"), freeGuest: address("cmmc_free_guest"),
+		mapping:    m,
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
 	}
-	*(*[3]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
+	*(*[goFunctions]uintptr)(m.pointer("cmmc_way_to_go")) = wayToGo()
 	*(*uintptr)(m.pointer("cmmc_sigreturn")) = sigreturnPoint
 	code := m.span(object.Text)
 	*(*[2]uintptr)(m.pointer("cmmc_stub_range")) = [2]uintptr{addressOf(code), uintptr(len(code))}
-	if err := callC("pthread_key_create", address("cmmc_key"), address("cmmc_end_os_thread")); err != nil {
+	newKey := func(name string, destructor uintptr) error {
+		return callC("pthread_key_create", address(name), destructor)
+	}
+	err = cmp.Or(newKey("cmmc_key", address("cmmc_end_os_thread")), newKey("cmmc_entry_key", 0), newKey("cmmc_thread_id_key", 0))
+	if err != nil {
 		return nil, fmt.Errorf("cannot make a thread-specific key: %w", err)
 	}
 	handler, previous := address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers"))

@@ -39,6 +39,12 @@ func (*Handle) Address(string) (uintptr, error) { return 0, ErrClosed }
 // Definition finds nothing.
 func (*Handle) Definition(string) (*Proc, bool) { return nil, false }
 
+// Runtime is nil.
+func (*Handle) Runtime() *Handle { return nil }
+
+// GuestHeader is empty.
+func GuestHeader() string { return "" }
+
 // PlainC is false.
 func (*Handle) PlainC() bool { return false }
 

@@ -29,6 +29,7 @@
 //   error = OS_START_THREAD(place, entry, argument) *       the error is a positive CInt
 //   OS_JOIN_THREAD(thread) *, OS_DETACH_THREAD(thread) *, thread = OS_CURRENT_THREAD() *
 //   error = OS_NEW_KEY(place, destructor) *, value = OS_GET_KEY(key) *, OS_SET_KEY(key, value) *
+//   OS_DELETE_KEY(key) *, OS_DEFAULT_FLOAT_ENVIRONMENT
 //   OS_ONCE(place, function) *               with OS_ONCE_WORDS at the place, which start as zeros
 //   address = OS_ERRNO_ADDRESS() *
 //   id = OS_THREAD_ID(), id = OS_PROCESS_ID()
@@ -59,10 +60,12 @@
 //   Action_handler, Action_mask, Action_flags               of C's struct sigaction, SIGACTION_WORDS long
 //   SIGNAL_ADDRESS(info), SIGNAL_VALUE(info), SIGNAL_IS_FAULT(info) and its kin
 //   CONTEXT_PC(context) and its kin          the registers of the code that was interrupted
-//   os_use_signal_stack(stack, bytes), os_drop_signal_stack()
+//   os_use_signal_stack(stack, bytes), OS_SET_SIGNAL_STACK(address) of OS_NO_SIGNAL_STACK
 //   os_handle_signal(signal, handler, flags) on that stack, with OS_NESTING or SA_RESTART
 //   former = os_change_mask(how, signals) *  bit n - 1 stands for signal n
 //   OS_UNBLOCK_SIGNALS(address), OS_SIGNAL_THREAD(process, thread, signal)
+//   OS_QUEUE_SIGNAL(process, thread, signal, value, place)  with SIGINFO_BYTES of zeros at the place
+//   OS_STOPPING_SIGNALS
 //
 // context.cmm, which only the stubs for Go include
 //   Moving the context of a signal, and going on from it on another OS thread.

@@ -10,8 +10,8 @@
 #include "../include/Threads.h"
 #include "../profile/events.h"
 
-// The interpreter's C functions cannot be replaced, and it cannot run in a child.
-#ifdef INTERPRETED
+// The C functions of a Go process cannot be replaced, and it cannot run in a child.
+#if defined(INTERPRETED) || defined(IN_GO)
 #undef USES_FORK
 #undef USES_SIGNAL_HANDLERS
 #undef USES_SIGNAL_MASK
@@ -32,6 +32,9 @@
 #define OS_WITH_FILES
 #define OS_WITH_THREADS
 #include "../os/os.h"
+#ifdef IN_GO
+#include "../guest/guest.h"
+#endif
 
 #define KIB 1024
 #define MIB (1024 * KIB)
@@ -92,7 +95,10 @@
 #define Fiber_errno(f) CInt[(f) + 104] // this and the next two are for context.cmm
 #define Fiber_errno_address(f) W_[(f) + 112]
 #define Fiber_float_environment(f) ((f) + 120)
-#if defined(USES_FLOAT_ENVIRONMENT)
+#if defined(IN_GO)
+#define Fiber_call(f) W_[(f) + 152] // the record of the call from Go that it runs, or NULL
+#define FIBER_FIELD_BYTES 160
+#elif defined(USES_FLOAT_ENVIRONMENT)
 #define FIBER_FIELD_BYTES 152
 #elif defined(USES_ERRNO_ADDRESS)
 #define FIBER_FIELD_BYTES 120

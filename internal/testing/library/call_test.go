@@ -397,15 +397,3 @@ func TestLoadObjectLinksObjects(t *testing.T) {
 	defer m.Close()
 	testenv.Equal(t, lookup[func() int](t, m, "f")(), 3)
 }
-
-func TestThreadsAreNotLoaded(t *testing.T) {
-	program := parse(t, "#include \"Threads.h\"\nf() { return (); }")
-	_, errNow := cmmc.Load(program, nil)
-	_, errAhead := cmmc.LoadObject(must(cmmc.Object(program, nil)), nil)
-	b := cmm.Extend(parse(t, `#include "Threads.h"`))
-	b.Proc("f").Return()
-	_, errBuilt := cmmc.Load(must(b.Finish()), nil)
-	for _, err := range []error{errNow, errAhead, errBuilt} {
-		wantError(t, err, "includes Threads.h")
-	}
-}

@@ -29,6 +29,7 @@
 #define SYS_rt_sigaction   13
 #define SYS_rt_sigprocmask 14
 #define SYS_rt_sigreturn   15
+#define SYS_rt_tgsigqueueinfo 297
 #define SYS_sched_yield    24
 #define SYS_setitimer      38
 #define SYS_sigaltstack    131
@@ -64,6 +65,7 @@
 #define SYS_read           63
 #define SYS_rt_sigaction   134
 #define SYS_rt_sigprocmask 135
+#define SYS_rt_tgsigqueueinfo 240
 #define SYS_sched_yield    124
 #define SYS_setitimer      103
 #define SYS_sigaltstack    132

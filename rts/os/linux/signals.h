@@ -72,6 +72,21 @@
 #define OS_UNBLOCK_SIGNALS(signals) prim %syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, signals, 0, 8)
 #define OS_SIGNAL_THREAD(process, thread, signal) prim %syscall(SYS_tgkill, process, thread, signal)
 
+#define SS_DISABLE 2
+#define OS_NO_SIGNAL_STACK W_ 0; W_ SS_DISABLE; W_ 0
+#define OS_SET_SIGNAL_STACK(description) prim %syscall(SYS_sigaltstack, description, 0)
+
+#define SI_QUEUE (-1)
+#define OS_QUEUE_SIGNAL(process, thread, signal, value, info) \
+  SIGNAL_NUMBER(info) = signal;                               \
+  bits32[info + 8] = SI_QUEUE;                                \
+  SIGNAL_VALUE(info) = value;                                 \
+  prim %syscall(SYS_rt_tgsigqueueinfo, process, thread, signal, info)
+
+// Those by which the Go library stops code, which its OS threads therefore never block.
+#define OS_STOPPING_SIGNALS \
+  ((1 << SIGPROF | 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGILL | 1 << SIGTRAP) >> 1)
+
 #ifdef OS_WITH_HANDLERS
 static os_use_signal_stack(W_ stack, W_ bytes) {
   W_ fields;
@@ -79,7 +94,7 @@ static os_use_signal_stack(W_ stack, W_ bytes) {
     W_[fields] = stack;
     W_[fields + 8] = 0;
     W_[fields + 16] = bytes;
-    prim %syscall(SYS_sigaltstack, fields, 0);
+    OS_SET_SIGNAL_STACK(fields);
   }
   return ();
 }
@@ -108,21 +123,13 @@ static return_from_signal {
 #endif
 
 #ifdef OS_WITH_THREADS
-#define SS_DISABLE 2
-
-static os_drop_signal_stack() {
-  W_ fields;
-  reserve 3 = fields {
-    W_[fields + 8] = SS_DISABLE;
-    prim %syscall(SYS_sigaltstack, fields, 0);
-  }
-  return ();
-}
-
 // Going through C spares the signals that C needs itself.
 static os_change_mask(W_ how, W_ signals) {
   W_ sets, former;
   reserve 2 * SIGSET_WORDS = sets {
+#ifdef IN_GO
+    signals = signals & ~OS_STOPPING_SIGNALS;
+#endif
     W_[sets] = signals;
     foreign "C" pthread_sigmask(how, sets, sets + 8 * SIGSET_WORDS);
     former = W_[sets + 8 * SIGSET_WORDS];

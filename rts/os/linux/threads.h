@@ -6,6 +6,8 @@
 #define OS_CURRENT_THREAD() foreign "C" pthread_self()
 #define OS_DETACH_THREAD(thread) foreign "C" pthread_detach(thread)
 #define OS_NEW_KEY(place, destructor) foreign "C" pthread_key_create(place, destructor)
+#define OS_DELETE_KEY(key) foreign "C" pthread_key_delete(bits32[key])
+#define OS_DEFAULT_FLOAT_ENVIRONMENT (-1)
 #define OS_GET_KEY(key) foreign "C" pthread_getspecific(bits32[key])
 #define OS_SET_KEY(key, value) foreign "C" pthread_setspecific(bits32[key], value)
 #define OS_ERRNO_ADDRESS() foreign "C" __errno_location()

@@ -1,0 +1,109 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cmmc/cmmc/internal/libc"
+	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/rts"
+)
+
+// This file loads threaded code into Go. The runtime is a module of its own, which the others import.
+
+// sharedRuntime returns the runtime of the imports, or nil.
+func (o *Options) sharedRuntime(u *unit) (*loader.Handle, error) {
+	var shared *loader.Handle
+	for i, imported := range o.Imports {
+		runtime := imported.Runtime()
+		switch {
+		case runtime != nil && u.manifest.Threaded == "" && u.manifest.Plain != "":
+			return nil, fmt.Errorf("%s has no stack checks, but imports a module that uses threads: include Threads.h", u.manifest.Plain)
+		case runtime == nil && u.manifest.Threaded != "":
+			return nil, fmt.Errorf("%s uses threads, but imports a module that does not, or that is closed", u.manifest.Threaded)
+		case i > 0 && runtime != shared:
+			return nil, errors.New("the imports belong to different threaded programs: each must import the one that came before")
+		}
+		shared = runtime
+	}
+	return shared, nil
+}
+
+// loadThreaded loads a unit into a running program, or else as the first module of a new one.
+func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle, error) {
+	if err := u.checkThreads(); err != nil {
+		return nil, err
+	}
+	if err := u.locateUse(checkRuntimeResults(u.manifest.Uses)); err != nil {
+		return nil, err
+	}
+	imports := u.imports()
+	for name := range imports {
+		if libc.Is(name, libc.NeverShared) {
+			return nil, u.module.Sources.Errorf(u.module.Symbols[u.symbol(name)].Pos,
+				"threaded code that Go loads cannot use %s, whose handler could outlive its runtime", name)
+		}
+	}
+	usesFloatEnvironment := rts.FloatEnvironment.NeededBy(imports)
+	runtime := running
+	if running == nil {
+		var err error
+		if runtime, err = o.loadRuntime(usesFloatEnvironment || len(o.Libraries) != 0); err != nil {
+			return nil, err
+		}
+	} else if _, keeps := running.Definition(rts.KeepsFloatEnvironment); usesFloatEnvironment && !keeps {
+		return nil, errors.New("added code may change the floating-point environment only if the program's first module names fesetround or its kin")
+	}
+	o.Imports = append(slices.Clip(o.Imports), runtime)
+	loaded, err := o.loadUnit(u)
+	if err != nil && running == nil {
+		_ = runtime.Close() // it never fails
+	}
+	return loaded, err
+}
+
+// guestVariant is what the code of a runtime for Go depends on.
+type guestVariant struct {
+	cpu                   CPU
+	forDebugger, debug    bool
+	keepsFloatEnvironment bool
+}
+
+// guestRuntimes holds a func() (runtimePart, error) for each guestVariant, which compiles it once.
+var guestRuntimes sync.Map
+
+func (o *Options) loadRuntime(keepsFloatEnvironment bool) (*loader.Handle, error) {
+	variant := guestVariant{o.CPU, o.Debug && o.Unoptimized, o.Debug, keepsFloatEnvironment}
+	compile, _ := guestRuntimes.LoadOrStore(variant, sync.OnceValues(func() (runtimePart, error) { return variant.compile(o.Target) }))
+	part, err := compile.(func() (runtimePart, error))()
+	if err != nil {
+		return nil, err
+	}
+	copied := *part.object // which loading takes over
+	copied.Symbols = slices.Clone(copied.Symbols)
+	return loader.Load(&copied, loader.Config{IsRuntime: true, Procs: part.procs, CompileStubs: compileStubs})
+}
+
+// compile gives the runtime every feature, since any code may be added later. The exception would slow each switch of threads.
+func (v guestVariant) compile(target string) (runtimePart, error) {
+	text := loader.GuestHeader() + "#define IN_GO\n#define LIBRARY\n"
+	for _, f := range rts.Features {
+		if f.Macro != rts.FloatEnvironment.Macro || v.keepsFloatEnvironment {
+			text += "#define " + f.Macro + "\n"
+		}
+	}
+	options := &Options{Target: target, CPU: v.cpu, Debug: v.debug, Unoptimized: v.forDebugger}
+	part, err := options.compileThreadsFrom(text + include(rts.ThreadsSource))
+	if err != nil {
+		return runtimePart{}, err
+	}
+	start, err := (&Options{Target: target}).compileRuntime("#define IN_GO\n" + include(rts.LibrarySource))
+	if err != nil {
+		return runtimePart{}, err
+	}
+	part.object, err = object.Link(part.object, start)
+	return part, err
+}
