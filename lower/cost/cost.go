@@ -57,6 +57,9 @@ func (m *Model) Of(f *ssa.Func, v *ssa.Value) Operation {
 	if v.Type.IsFloatOrVector() {
 		return m.Float
 	}
+	if v.Op.IsCondition() && v.From.IsFloat() {
+		return Operation{simple.Slots, m.Float.Latency}
+	}
 	return simple
 }
 

@@ -152,7 +152,7 @@ func (f *Func) Detour(id BlockID, cond ID, rare Value, usual ID) (BlockID, ID) {
 	f.Blocks[side].Stmt = rare.Stmt
 	f.AddPred(side, id)
 	f.AddEdge(side, rest)
-	result, phi := f.Append(side, rare), f.NewPhi(rest, ir.I64)
+	result, phi := f.Append(side, rare), f.NewPhi(rest, PhiType(rare.Type))
 	copy(f.Args(&f.Values[phi]), []ID{usual, result})
 	return rest, phi
 }

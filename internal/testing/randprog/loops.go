@@ -142,6 +142,23 @@ func (b *body) globalLoop() string {
 	})
 }
 
+// fieldLoop updates cells behind a pointer that does not change, among stores that may reach them.
+func (b *body) fieldLoop() string {
+	t, p := b.intType(), b.declare(ir.I64).name
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = %s & 24;\n", p, b.atom(ir.I64))
+	number, float := fmt.Sprintf("%s[mem + %s]", t, p), fmt.Sprintf("float64[doubles + %s]", p)
+	return setup + b.indexLoop(b.iterations(15), false, func(index string) (text string) {
+		for range 2 + b.IntN(3) {
+			text += pick(b.generator,
+				assign(number, apply(pick(b.generator, arithmetic...), t, number, b.atom(t))), add(number, t),
+				assign(float, "%fadd("+float+", 0.5)"), assign("bits8[mem + "+index+"]", b.atom(ir.I8)),
+				assign("float64[doubles + ("+index+" & 7) * 8]", "1.5"))
+		}
+		return text
+	}) + add("%f2i64("+float+")", ir.I64)
+}
+
 // taggedLoop keeps the tags of its variables, or seems to.
 func (b *body) taggedLoop() string {
 	t := b.intType()

@@ -54,6 +54,7 @@ func init() { // the writers refer back to the table
 		{weight: 2, needs: loops, write: (*body).countingLoop},
 		{weight: 2, needs: memory, write: (*body).scatteredWord},
 		{weight: 2, needs: loops, write: (*body).taggedLoop},
+		{weight: 2, needs: loops | floats, write: (*body).fieldLoop},
 		{weight: 2, needs: branches, compound: true, write: (*body).membership},
 		{weight: 2, needs: loops, compound: true, write: (*body).stateMachine},
 		{weight: 1, needs: foreign, write: (*body).libraryCall},

@@ -192,7 +192,8 @@ func (e *Emitter) finishLoop(open *openLoop) {
 		slices.Reverse(blocks[last+1:])
 		slices.Reverse(blocks)
 	}
-	if (!loop.HasInner || loop.End-loop.Start <= smallLoop) && e.ssa.Blocks[loop.Header].Frequency >= leastAligned {
+	header := &e.ssa.Blocks[loop.Header]
+	if (!loop.HasInner || loop.End-loop.Start <= smallLoop) && header.Frequency >= leastAligned && !header.Remainder {
 		e.blocks[blocks[0]].startsLoops++
 		e.blocks[blocks[len(blocks)-1]].endsLoops++
 	}

@@ -12,9 +12,10 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// globalPromoter keeps a copy of a global in a register while a loop updates it, so that no iteration waits for
-// the store of the one before. The stores stay, so memory is always right. The copy is read afresh
-// after a call that may write it, and after a store through a pointer that turns out to reach the global.
+// globalPromoter keeps a copy of a cell in a register while a loop updates it, so that no iteration waits for
+// the store of the one before. The cell is a global, or a field behind a pointer that does not change. The stores stay,
+// so memory is always right. The copy is read afresh after a call that may write it, and after a store through
+// a pointer that turns out to reach the cell.
 type globalPromoter struct {
 	*opt.Optimizer
 
@@ -71,18 +72,38 @@ func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
 	for _, id := range l.Blocks(f) {
 		for _, value := range f.Blocks[id].Code {
 			v := &f.Values[value]
-			if v.Op != ssa.Load || v.From.IsFloatOrVector() || f.Values[v.Address()].Op != ssa.Symbol || count == maxCandidates ||
+			if v.Op != ssa.Load || v.From == ir.V128 || v.Base != ssa.NoBase || l.Varies(f, v.Address()) || count == maxCandidates ||
 				slices.ContainsFunc(candidates[:count], func(seen ssa.ID) bool { return v.SamePlace(&f.Values[seen]) }) {
 				continue
 			}
 			candidates[count] = value
 			count++
-			if gain := p.gainFrom(l, v); gain > best && memory.CannotFault(f, v) && !p.mayWaitOn(l, v) {
+			if gain := p.gainFrom(l, v); gain > best && p.canReadEarly(l, value) && !p.mayWaitOn(l, v) {
 				best, p.cell = gain, *v
 			}
 		}
 	}
 	return best > least
+}
+
+// canReadEarly reports whether a load can run before l, and again anywhere within it, and not fault first.
+func (p *globalPromoter) canReadEarly(l *loops.Loop, load ssa.ID) bool {
+	f, v := p.Func, &p.Func.Values[load]
+	if memory.CannotFault(f, v) {
+		return true
+	}
+	if p.memory.Loop(l.ID).HasBarrier { // it may free the cell, or move it
+		return false
+	}
+	obstacle := memory.FirstObstacle(f, l)
+	for id, certain := range l.OwnBlocks(f) {
+		if b := &f.Blocks[id]; id == v.Block && certain && b.Index <= obstacle {
+			before := b.Code[:slices.Index(b.Code, load)]
+			return !slices.ContainsFunc(before, func(id ssa.ID) bool { return memory.KeepsLoadsBehind(f, &f.Values[id]) }) ||
+				memory.IsSafeBefore(f, l, v)
+		}
+	}
+	return memory.IsSafeBefore(f, l, v)
 }
 
 // mayWaitOn reports whether l, or a loop within it, may be waiting for a cell to change.
@@ -135,9 +156,11 @@ func (p *globalPromoter) effectOn(cell, v *ssa.Value) effect {
 		return ignores
 	case v.Op != ssa.Store:
 		return clobbers
-	case v.SamePlace(cell):
+	case v.SamePlace(cell) && p.Func.HoldsOwnType(v):
 		return writes
-	case v.Base != ssa.NoBase || p.Func.Values[v.Address()].IsConstant():
+	case v.Base != ssa.NoBase || v.Address() == cell.Address():
+		return clobbers
+	case p.Func.Values[v.Address()].IsConstant() && p.Func.Values[cell.Address()].IsConstant():
 		return clobbers
 	}
 	return mayHit
@@ -153,7 +176,11 @@ func (p *globalPromoter) gainFrom(l *loops.Loop, cell *ssa.Value) float32 {
 			often[p.effectOn(cell, &f.Values[value])] += b.Frequency
 		}
 	}
-	return min(often[reads], often[writes]) - often[mayHit]/2 - 2*often[clobbers]
+	saved := min(often[reads], often[writes])
+	if cell.From.IsFloat() { // processors forward these more slowly
+		saved *= 2
+	}
+	return saved - often[mayHit]/2 - 2*often[clobbers]
 }
 
 func (p *globalPromoter) promote(l *loops.Loop) {
@@ -164,7 +191,7 @@ func (p *globalPromoter) promote(l *loops.Loop) {
 		b := &f.Blocks[id]
 		held := p.atExit[b.Preds[0]]
 		if len(b.Preds) > 1 {
-			held = f.NewPhi(id, ir.I64)
+			held = f.NewPhi(id, ssa.PhiType(p.cell.Type))
 			p.phis = append(p.phis, held)
 		}
 		p.promoteIn(id, held)
@@ -186,6 +213,8 @@ func (p *globalPromoter) promoteIn(at ssa.BlockID, held ssa.ID) {
 			held = id
 		case does == reads:
 			f.Replace(id, held)
+		case does == writes && p.cell.From.IsFloat():
+			held = f.Values[id].Args[0]
 		case does == writes:
 			held = f.Emit(at, ir.And, ir.I64, f.Values[id].Args[0], f.Int(p.cell.From.Mask()))
 		case does == clobbers:

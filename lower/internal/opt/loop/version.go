@@ -92,7 +92,7 @@ func (z *versioner) version(l *loops.Loop) bool {
 	for _, z.testsCells = range [...]bool{true, false} {
 		if iterations := z.plan(); iterations != 0 {
 			z.Did(l, "versioned", "moved checks of bounds or of 32-bit indexes in front of the loop")
-			z.split()
+			z.split(iterations)
 			z.relieve(iterations)
 			return true
 		}
@@ -283,18 +283,34 @@ func (z *versioner) countIterations() ssa.ID {
 }
 
 // split makes blocks of the guards, each of which leads on, or else to a copy of the loop.
-func (z *versioner) split() {
+func (z *versioner) split(iterations ssa.ID) {
 	f, l := z.Func, z.l
 	g := guardClone(z.Optimizer, l, f.Blocks[l.Header].Stmt)
-	g.bias.Likely = ir.Likely
 	code, done := z.TakeCode(g.Block), 0
+	if len(z.checks)+len(z.cells) == 0 && z.c.Measured == 0 && f.Loops[l.Parent].Depth > 0 {
+		done = z.bypassIfBrief(&g, code, iterations)
+	}
+	g.bias = ssa.Bias{Likely: ir.Likely}
 	for _, c := range z.guards {
+		c.after = max(c.after, done)
 		f.MoveCode(code[done:c.after], g.Block)
 		g.Require(c.test)
 		done = c.after
 	}
 	f.MoveCode(code[done:], g.Block)
 	enterLoop(f, l, g.Block)
+}
+
+// bypassIfBrief starts the guard by sending a run of a few iterations, which would not repay the other tests, to the
+// loop as it was. It returns how much of the preheader's code it has placed.
+func (z *versioner) bypassIfBrief(g *Guard, code []ssa.ID, iterations ssa.ID) int {
+	const fewestRepeats = 4
+	f, done := z.Func, slices.Index(code, iterations)+1
+	f.MoveCode(code[:done], g.Block)
+	g.bias = ssa.Bias{Probability: 0.6}
+	g.Require(g.OpConst(ir.GeU, iterations, fewestRepeats))
+	f.Blocks[f.Blocks[g.fallback].Succs[0]].Remainder = true
+	return done
 }
 
 // relieve takes out of the loop what the guards have settled.

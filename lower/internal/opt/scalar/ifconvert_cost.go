@@ -32,7 +32,7 @@ func selectionPays(o *opt.Optimizer, id ssa.BlockID, yes, no branches.Arm, yesCo
 	p, rate := f.Probability(b, 0), branches.MispredictionRate(f, b)
 	wait := carriedWait(o, b, yes, no)
 	// The conversions keep Go from fusing, so that every host computes the same.
-	straight := float32((1-p)*float32(yesCost)) + float32(p*float32(noCost)) + float32(extra+costs.Waiting(wait))
+	straight := float32((1-p)*float32(yesCost)) + float32(p*float32(noCost)) + float32(extra+costs.Waiting(wait)+lateness(o, b, yes, no))
 	branching := float32(costs.Branch) + float32(rate*float32(costs.Waiting(costs.Misprediction+wait)))
 	return straight <= branching
 }
@@ -85,6 +85,32 @@ func choices(f *ssa.Func, yes, no branches.Arm) func(yield func(ssa.ID, [2]ssa.I
 			}
 		}
 	}
+}
+
+// lateness is the cycles for which selections would hold up their users, where a predicted branch would not:
+// those by which the condition trails the values to choose from. A wait no longer than a load's is mostly hidden.
+// Other work goes on during the rest, so each cycle costs just one slot.
+func lateness(o *opt.Optimizer, b *ssa.Block, yes, no branches.Arm) int {
+	f := o.Func
+	var ready func(id ssa.ID, depth int) int
+	ready = func(id ssa.ID, depth int) (cycles int) {
+		v := &f.Values[id]
+		if depth == 0 || v.Block == ssa.NoBlock || !v.Op.IsLanguageOp() {
+			return 0
+		}
+		for _, arg := range f.Args(v) {
+			cycles = max(cycles, ready(arg, depth-1))
+		}
+		return cycles + o.Costs.Of(f, v).Latency
+	}
+	hidden, late := o.Costs.Load.Latency+1, ready(b.Control, pathDepth)
+	if late <= hidden {
+		return 0
+	}
+	for _, operands := range choices(f, yes, no) {
+		hidden = max(hidden, o.Costs.Load.Latency+ready(operands[0], pathDepth), o.Costs.Load.Latency+ready(operands[1], pathDepth))
+	}
+	return max(0, late-hidden)
 }
 
 // carriedWait is the cycles that selections would add to each iteration of a loop. That happens if they
