@@ -87,6 +87,15 @@ func Lookup[F any](m *Module, name string) (F, error) { return loader.Lookup[F](
 // stays loaded until it is closed.
 func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Address(name) }
 
+// Replace makes every later call of the procedure name, which must be marked replaceable, go to the
+// procedure replacement of the module by. That includes the calls of code that is running, on any thread.
+// The two must have the same parameters and results. Replacing a procedure by itself restores it.
+//
+// The code of by then stays for as long as m does, even if by is closed.
+func (m *Module) Replace(name string, by *Module, replacement string) error {
+	return m.orClosed().Replace(name, by.orClosed(), replacement)
+}
+
 // Close makes later calls fail with [ErrClosed]. Calls that are running finish, and modules that
 // import m keep working; then its memory is freed.
 //

@@ -36,7 +36,7 @@ type ProcOptions struct {
 	// those out.
 	Checks    Checks
 	Unchecked bool
-	// Hints holds any of Inline, NoInline and Cold.
+	// Hints holds any of Inline, NoInline, Cold and Replaceable.
 	Hints Hints
 	// Info puts a table in front of the code. The procedure's name must then end in "_info". A
 	// high-level InfoRet procedure finds its frame in [ProcBuilder.Fields].

@@ -37,7 +37,7 @@ const (
 	Preemption = ir.Preemption
 )
 
-// Hints is a set of things that a front end tells the optimiser about a procedure. None changes its meaning.
+// Hints is a set of things that a front end tells the optimiser about a procedure. None changes what its source means.
 type Hints = ir.Hints
 
 // The hints. A procedure cannot have both of the first two.
@@ -45,6 +45,8 @@ const (
 	Inline   = ir.Inline   // inline it wherever that is possible
 	NoInline = ir.NoInline // inline no part of it
 	Cold     = ir.Cold     // it is seldom called
+
+	Replaceable = ir.Replaceable // cmmc.Module.Replace may replace it
 )
 
 // InfoTable is the table that lies in front of a procedure's code. Its fields are:

@@ -21,6 +21,9 @@ func findReach(g *callgraph.Graph) []loader.Reach {
 	for i, p := range g.Module.Procs {
 		traits := g.Nodes[i].Traits
 		reach[i] = bodyReach(p, traits) | reachInC(traits)
+		if p.Hints.Has(ir.Replaceable) {
+			reach[i] |= unknownC
+		}
 		if p.Export != nil || p.Info != nil || p.Checks != 0 {
 			reach[i] |= loader.Anything
 		}
@@ -32,7 +35,7 @@ func findReach(g *callgraph.Graph) []loader.Reach {
 func bodyReach(p *ir.Proc, traits callgraph.Traits) (reach loader.Reach) {
 	const needsThread = callgraph.SeesConvention | callgraph.ShapesFrame | callgraph.SetsRegister | callgraph.UsesMacro |
 		callgraph.Suspends | callgraph.CallsPointer | callgraph.CallsData
-	if traits.Has(needsThread) || p.ReadsRegisters {
+	if traits.Has(needsThread) || p.ReadsRegisters || p.Hints.Has(ir.Replaceable) {
 		return loader.Anything
 	}
 	if traits.Has(callgraph.CallsSlowC | callgraph.MakesSyscall) {

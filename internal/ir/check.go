@@ -142,6 +142,9 @@ func (c *checker) checkProc() {
 	if p.Hints.Has(Inline) && p.Hints.Has(NoInline) {
 		c.errorf(p.Pos, "a procedure cannot be both inline and noinline")
 	}
+	if p.Hints.Has(Replaceable) && (p.Style != HighLevel || p.Export != nil || len(p.Fields) != 0 || c.m.Symbols[p.Symbol].Static) {
+		c.errorf(p.Pos, "a replaceable procedure must have a list of parameters, and be neither static, a frame nor a C function")
+	}
 	for i := range p.Stmts {
 		c.checkStmt(&p.Stmts[i])
 	}

@@ -73,23 +73,27 @@ const (
 	Preemption
 )
 
-// Hints is a set of things that a front end tells the optimiser about a procedure. None changes its meaning.
+// Hints is a set of things that a front end tells the optimiser about a procedure. None changes what its source means.
 type Hints uint8
 
 // The hints.
 const (
-	Inline   Hints = 1 << iota // inline it wherever that is possible
-	NoInline                   // inline no part of it
-	Cold                       // it is seldom called
+	Inline      Hints = 1 << iota // inline it wherever that is possible
+	NoInline                      // inline no part of it
+	Cold                          // it is seldom called
+	Replaceable                   // the Go library may replace it while it runs
 
-	allHints = Inline | NoInline | Cold
+	allHints = Inline | NoInline | Cold | Replaceable
 )
 
 // HintNames is how text writes each hint.
 var HintNames = [...]struct {
 	Hint Hints
 	Name string
-}{{Inline, "inline"}, {NoInline, "noinline"}, {Cold, "cold"}}
+}{{Inline, "inline"}, {NoInline, "noinline"}, {Cold, "cold"}, {Replaceable, "replaceable"}}
+
+// ReplacementSuffix ends the name of the word that holds the address of what replaces a procedure, or 0.
+const ReplacementSuffix = ".replacement"
 
 // HintNamed returns 0 if the word is no hint.
 func HintNamed(word string) Hints {

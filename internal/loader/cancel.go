@@ -126,13 +126,7 @@ func signalThread(tid int64) {
 
 // hunt sets the access to the code of a running module and its imports.
 func (m *Module) hunt(access int) {
-	seen := map[*Module]bool{m: true}
-	for work := []*Module{m}; len(work) > 0; work = work[1:] {
-		_ = unix.Mprotect(work[0].span(object.Text), access) // if this fails, so does only the attempt
-		for _, imported := range work[0].imports {
-			if !seen[imported] {
-				seen[imported], work = true, append(work, imported)
-			}
-		}
+	for reached := range withImports(m) {
+		_ = unix.Mprotect(reached.span(object.Text), access) // if this fails, so does only the attempt
 	}
 }

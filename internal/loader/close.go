@@ -37,6 +37,9 @@ func (m *Module) release() {
 	if m.importers == 0 {
 		m.retire()
 	}
+	if len(p.holding) > 0 {
+		p.sweeper.set()
+	}
 	if p.retiredBytes >= sweepBytes || m.callable && m.library.knowsModule() {
 		sweep()
 	}
@@ -55,7 +58,7 @@ func (m *Module) retire() {
 func sweepLate() {
 	process.mu.Lock()
 	defer process.mu.Unlock()
-	if len(process.retired) > 0 {
+	if len(process.retired)+len(process.holding) > 0 {
 		sweep()
 	}
 }
@@ -68,6 +71,7 @@ func sweepLate() {
 func sweep() {
 	runtime.ReadMemStats(new(runtime.MemStats)) // the shortest pause that the runtime offers
 	running := runningSlots()
+	releaseReplacements(running)
 	retired := process.retired
 	process.retired, process.retiredBytes = nil, 0
 	for _, m := range retired {
@@ -115,12 +119,17 @@ func (m *Module) free() {
 	delete(p.exporting, m)
 	m.unmap()
 	releaseThunks(m.thunks)
-	for _, imported := range m.imports {
+	delete(p.holding, m)
+	releaseImports(m.imports)
+	// Function values keep the Module itself alive.
+	m.mapping, m.procs, m.imports, m.symbols, m.byName, m.pinned = mapping{}, nil, nil, nil, nil, nil
+}
+
+func releaseImports(imports []*Module) {
+	for _, imported := range imports {
 		imported.importers--
 		if imported.importers == 0 && imported.closed.Load() {
 			imported.retire()
 		}
 	}
-	// Function values keep the Module itself alive.
-	m.mapping, m.procs, m.imports, m.symbols, m.byName, m.pinned = mapping{}, nil, nil, nil, nil, nil
 }

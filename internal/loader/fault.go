@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"sort"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,9 @@ import (
 )
 
 const maxFrames = 64
+
+// wayIntoGuest is the file of the frames that lie under each call of threaded code.
+const wayIntoGuest = "<cmmc>/guest/calls.cmm"
 
 // stopped says why the signal handler ended a call.
 func (r *record) stopped() error {
@@ -80,6 +84,7 @@ func (a *anchor) fault(stack wordReader) *Fault {
 // addCallers walks a stack as [frame.Walk] does. It needs process.mu.
 func (f *Fault) addCallers(stack wordReader, sp uintptr, size int32, link uintptr) {
 	frame.Walk(&backtrace{f, stack}, uint64(sp), size, uint64(link))
+	f.Frames = slices.DeleteFunc(f.Frames, func(at Frame) bool { return at.File == wayIntoGuest })
 	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
 }
 

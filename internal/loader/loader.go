@@ -27,6 +27,7 @@ type Module struct {
 	mapping
 	procs   []Proc
 	imports []*Module
+	held    int // how many of the last imports are there only for procedures that replace its own
 	thunks  []int
 	library *libraries
 	pool    *pool
@@ -53,6 +54,7 @@ var process struct {
 	stubs     *stubs
 	modules   []*Module // each has the range of code at the same index in stubs.ranges
 	freeSlots []int
+	holding   map[*Module]bool // the modules that have replacements among their imports
 	exporting map[*Module]bool // the modules that have pools of stacks for C
 	retired   []*Module        // closed, and not yet freed
 	bound     []*Module        // closed, but an open library has their addresses
@@ -62,6 +64,7 @@ var process struct {
 }
 
 func init() {
+	process.holding = make(map[*Module]bool)
 	process.exporting = make(map[*Module]bool)
 	process.sweeper = alarm{delay: sweepDelay, ring: sweepLate}
 }

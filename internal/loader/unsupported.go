@@ -39,6 +39,9 @@ func (*Handle) Address(string) (uintptr, error) { return 0, ErrClosed }
 // Definition finds nothing.
 func (*Handle) Definition(string) (*Proc, bool) { return nil, false }
 
+// Replace fails, as for any closed module.
+func (*Handle) Replace(string, *Handle, string) error { return ErrClosed }
+
 // Runtime is nil.
 func (*Handle) Runtime() *Handle { return nil }
 

@@ -122,7 +122,7 @@ func (x *expander) supports(op ir.Op, operand ir.Type) bool {
 }
 
 func (x *expander) needsRewrite(p *ir.Proc) bool {
-	if p.Export != nil {
+	if p.Export != nil || p.Hints.Has(ir.Replaceable) {
 		return true
 	}
 	for i := range p.Stmts {
@@ -159,6 +159,9 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
 	b := x.builder(&p)
 	b.isLowLevel = b.layout.Allocator != "" && usesConvention(old)
+	if p.Hints.Has(ir.Replaceable) {
+		b.jumpToReplacement()
+	}
 	for _, s := range old.Stmts {
 		b.pos, b.inlined = s.Pos, s.Inlined
 		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)

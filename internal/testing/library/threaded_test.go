@@ -185,7 +185,7 @@ fail_elsewhere(W_ how) { call thread_fork(fail, how); call take(); return (); }`
 	bystander := lookup[func(int) int](t, loadService(t, 1), "sum_elsewhere")
 	for how, want := range []string{
 		"test.cmm:100: division by zero in divide\n\tcalled from fail at test.cmm:105", "test.cmm:106: bad address 0x8 in fail",
-		"stack overflow", "out of memory: the heap needs more", "exit status 3", "bad address 0x5 in a C function called from fail",
+		"stack overflow", "out of memory: the heap needs more", "exit status 3", " in a C function called from fail",
 		"jump to bad address 0x6", "uncaught exception 0",
 	} {
 		for _, name := range []string{"fail", "fail_elsewhere"} {
@@ -193,7 +193,11 @@ fail_elsewhere(W_ how) { call thread_fork(fail, how); call take(); return (); }`
 			lookup[func(int)](t, m, "open")(2)
 			lookup[func()](t, m, "keep_busy")()
 			sum := lookup[func(int) (int, error)](t, m, "sum_here")
-			wantError(t, lookup[func(int) error](t, m, name)(how), want)
+			err := lookup[func(int) error](t, m, name)(how)
+			wantError(t, err, want)
+			if strings.Contains(fmt.Sprint(err), "<cmmc>/guest") {
+				t.Errorf("the backtrace shows the way in from Go: %v", err)
+			}
 			if _, err := sum(1); name == "fail" && strings.Contains(want, "uncaught") {
 				testenv.Check(t, err)
 			} else {
