@@ -34,18 +34,26 @@ func (j *job) inlineAll() (needed []bool, err error) {
 	}
 
 	needed = j.findNeeded(j.eachReference).marked
-	j.inlining.Settle(needed, func(id ir.SymbolID) bool { return j.isRoot(&j.module.Symbols[id]) })
+	j.inlining.Settle(needed, j.isReachedUnseen)
 	late := slices.DeleteFunc(early, func(index int32) bool { return !j.inlining.HasLateRound(index) || j.inlining.IsAbsorbed(index) })
 	err = cmp.Or(err, j.inParallel(late, (*worker).inlineLate))
 
 	// A procedure that was to be absorbed is needed after all if its caller has been copied.
+	isDone := make([]bool, len(j.procs))
 	needed = j.findNeeded(func(index int32, visit func(ir.SymbolID)) {
-		if j.inlining.HasLateRound(index) && j.inlining.IsAbsorbed(index) {
+		if j.inlining.HasLateRound(index) && j.inlining.IsAbsorbed(index) && !isDone[index] {
+			isDone[index] = true
 			err = cmp.Or(err, j.inParallel([]int32{index}, (*worker).inlineLate))
 		}
 		j.eachReference(index, visit)
 	}).marked
 	return needed, err
+}
+
+// isReachedUnseen reports whether anything but the module's own statements may call a procedure.
+func (j *job) isReachedUnseen(id ir.SymbolID) bool {
+	s := &j.module.Symbols[id]
+	return j.isRoot(s) || j.handlers[s.Name] == id
 }
 
 // eachReference visits the symbols that the code of a procedure may come to name.

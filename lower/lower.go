@@ -123,10 +123,11 @@ func (j *job) run(m *ir.Module) (err error) {
 	}
 	if j.Optimize {
 		graph := callgraph.New(j.module)
-		j.linkage = linkage.New(graph, j.target, j.Main)
 		if j.runs[inlinePass] {
-			j.inlining = inline.NewPlan(graph, j.target)
+			graph = inline.Specialise(graph)
+			j.module, j.inlining = graph.Module, inline.NewPlan(graph, j.target)
 		}
+		j.linkage = linkage.New(graph, j.target, j.Main)
 		j.program.Labels = escape.Survey(j.module, j.Whole)
 		world := callgraph.World{Whole: j.Whole, Closed: j.linkage.Sealed && j.program.RunsAlone}
 		j.program.Summaries = callgraph.NewSummaries(graph, j.program.Labels, world)

@@ -48,6 +48,9 @@ func Object(m *ir.Module, options *Options) ([]byte, error) {
 			return nil, err
 		}
 		u.hideFromGlibc(linked)
+		if m != nil && o.inlines() {
+			u.manifest.Excerpts = append(excerptsOf(m), u.manifest.Excerpts...)
+		}
 		linked.Notes = u.manifest.encode()
 		return elf.Relocatable(linked), nil
 	})

@@ -24,6 +24,8 @@ type manifest struct {
 	CalledByC       bool   `json:",omitempty"` // some procedure is a C function
 	// The exported procedures of a threaded program that can run inside a signal handler.
 	SelfContained []string `json:",omitempty"`
+
+	Excerpts []excerpt `json:",omitempty"`
 }
 
 func describe(m *ir.Module) manifest {
@@ -95,6 +97,7 @@ func (d *manifest) merge(notes []byte) error {
 	d.CalledByC = d.CalledByC || other.CalledByC
 	d.Procs, d.Uses = append(d.Procs, other.Procs...), append(d.Uses, other.Uses...)
 	d.SelfContained = append(d.SelfContained, other.SelfContained...)
+	d.Excerpts = append(d.Excerpts, other.Excerpts...)
 	d.Threaded, d.Plain = cmp.Or(d.Threaded, other.Threaded), cmp.Or(d.Plain, other.Plain)
 	return nil
 }

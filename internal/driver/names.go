@@ -108,12 +108,12 @@ func definitionOf(p *loader.Proc) definition {
 	return procedure
 }
 
-// withReplaced returns the module with the names marked that the rest of the program defines.
-func (u *unit) withReplaced(o *Options) *ir.Module {
+// withReplaced returns a module with the names marked that the rest of the program defines.
+func (u *unit) withReplaced(o *Options, module *ir.Module) *ir.Module {
 	if len(u.objects)+len(o.Funcs)+len(o.Imports) == 0 {
-		return u.module
+		return module
 	}
-	m := *u.module
+	m := *module
 	m.Symbols = slices.Clone(m.Symbols)
 	own := u.findDefinitions(o, append(objectParts(u.objects), modulePart(&m)), nil)
 	for i := range m.Symbols {

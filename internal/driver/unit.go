@@ -62,13 +62,15 @@ func (o *Options) gather(m *ir.Module) (*unit, error) {
 }
 
 func (u *unit) compile(o *Options) error {
-	m, err := o.withProfile(u.withReplaced(o))
+	m, err := o.withProfile(u.withReplaced(o, u.module))
 	if err != nil {
 		return err
 	}
 	var compiled *object.Object
 	if o.ProfileGenerate != "" && len(m.Procs) > 0 {
 		m, compiled, err = o.compileCounting(m)
+	} else if extended := o.withCopies(m, u.manifest.Excerpts); extended != m {
+		compiled, err = o.compile(u.withReplaced(o, extended))
 	} else {
 		compiled, err = o.compile(m)
 	}

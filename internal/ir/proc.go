@@ -42,10 +42,11 @@ type Proc struct {
 	Measured *Measure // nil unless it is compiled with a profile
 
 	// Lowering alone sets the rest.
-	Inlined     []InlinedCall // Stmt.Inlined counts from 1
-	ParamPlaces []Place       // of a CEntry; empty means that all are InOrder
-	CScratch    int           // bytes of C stack that ExprCScratch points into
-	Personality SymbolID      // the C function that unwinders call as they pass it, or 0
+	Inlined       []InlinedCall // Stmt.Inlined counts from 1
+	ParamPlaces   []Place       // of a CEntry; empty means that all are InOrder
+	IsSpecialised bool          // it is a copy of another, for calls that pass some constants
+	CScratch      int           // bytes of C stack that ExprCScratch points into
+	Personality   SymbolID      // the C function that unwinders call as they pass it, or 0
 }
 
 // Style says how a procedure is entered.

@@ -26,7 +26,8 @@ func (b *body) methodCall() string {
 	if b.chance(40) {
 		applier := b.generator.name("apply")
 		b.addDefinitions("%s(%s, bits64 f) { (x) = call f(n, y, x); %s jump f(n, x, y); }\n",
-			applier, params, pick(b.generator, "", "if (x < y) { f = "+methods[0]+"; }"))
+			applier, params, pick(b.generator, "", "if (x < y) { f = "+methods[0]+"; }",
+				"if (n != 0) { (y) = call "+applier+"(n - 1, x, y, "+pick(b.generator, "f", methods[0])+"); }"))
 		target, args = applier, args+", "+target
 	}
 	v := b.declare(t)

@@ -86,6 +86,8 @@ func (in *Inliner) Late() (changed bool) {
 	// Simplifying may show the targets of more calls, and more constants.
 	const mostRounds = 2
 	in.late, in.heat = true, in.plan.procs[in.index].heat
+	changed = in.bindConstants()
+	in.commit(changed)
 	in.setBudget()
 	for round := 0; round < mostRounds && in.inlineWaves(); round++ {
 		in.commit(true)
@@ -194,6 +196,7 @@ func (in *Inliner) remark(call *ssa.Value, chosen choice) {
 		return
 	}
 	name := f.Module.Symbols[f.Callee(call)].Name
+	in.remarkOnCopy(call, f.Module.Proc(f.Callee(call)))
 	switch {
 	case chosen.body == nil && in.late:
 		f.Remarks.Missed(call.Stmt, Topic, name+" stays a call, since "+chosen.reason)

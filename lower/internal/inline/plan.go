@@ -45,10 +45,11 @@ type procedure struct {
 
 	// Settle fills the rest.
 	needed    bool
-	removable bool    // only the calls that name it can reach it
-	sites     int32   // those calls
-	heat      float32 // how often it runs: 0 if hardly ever, 1 if as often as its entry points, and so on
-	absorbed  bool    // its one caller is to take it in
+	removable bool       // only the calls that name it can reach it
+	sites     int32      // those calls
+	heat      float32    // how often it runs: 0 if hardly ever, 1 if as often as its entry points, and so on
+	absorbed  bool       // its one caller is to take it in
+	arguments []argument // by Result of its Entry, if it is removable
 	given     []binding
 }
 
@@ -91,7 +92,7 @@ func (plan *Plan) mayChange(index int32) bool {
 // HasLateRound reports whether there may be anything to do for a procedure in that round.
 func (plan *Plan) HasLateRound(index int32) bool {
 	proc := &plan.procs[index]
-	return proc.needed && plan.mayChange(index) && len(proc.body.sites) > 0
+	return proc.needed && plan.mayChange(index) && (len(proc.body.sites) > 0 || proc.hasConstants())
 }
 
 // IsAbsorbed reports whether the late round is expected to leave no call of a procedure.
@@ -122,6 +123,7 @@ func (plan *Plan) Settle(needed []bool, isRoot func(ir.SymbolID) bool) {
 	}
 	plan.estimateHeat()
 	plan.findAbsorbed()
+	plan.findConstants()
 }
 
 func (plan *Plan) countSites(body *Body) {
