@@ -37,6 +37,8 @@ type Options struct {
 	Timeline   string
 	Statistics bool
 
+	// CacheDir, if set, is a directory in which to keep the compiled threaded runtime from one run to the next.
+	CacheDir string
 	// WithRuntime makes an [Object] complete, for any C linker: it holds the runtime, and shows only its C
 	// functions. If the module defines main, the object is a whole program.
 	WithRuntime bool
@@ -98,7 +100,7 @@ func (o *Options) forDriver() *driver.Options {
 		Target: o.Target, CPU: driver.CPU(o.CPU), Unoptimized: o.Unoptimized, Disable: o.Disable,
 		Debug: o.Debug, Verify: o.Verify, Dump: o.Dump,
 		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
-		WithRuntime: o.WithRuntime, Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
+		CacheDir: o.CacheDir, WithRuntime: o.WithRuntime, Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
 		ProfileGenerate: o.ProfileGenerate, ProfileUse: o.ProfileUse,
 		Funcs: o.Funcs, StackSize: o.StackSize,
 	}

@@ -57,6 +57,8 @@ const (
 	ThreadsEnter  = "cmmc_enter_from_c" // the hook that each exported procedure calls
 	ThreadsSource = "threads.cmm"
 	ThreadsMain   = "cmmc_threads_main"
+	UnloadSource  = "unload.cmm"
+	Unload        = "cmmc_unload" // its C function
 	LibrarySource = "library.cmm" // takes the place of start.cmm in a library
 )
 

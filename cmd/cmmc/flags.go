@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -52,8 +53,20 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	return c
 }
 
+func cacheDir() string {
+	if dir, isSet := os.LookupEnv("CMMC_CACHE"); isSet {
+		return dir
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "cmmc")
+}
+
 func (s *settings) resolve() error {
 	s.Unoptimized, s.GHC = s.level == "0", s.runtime == "ghc"
+	s.CacheDir = cacheDir()
 	s.CPU = map[string]cmmc.CPU{
 		"baseline": cmmc.BaselineCPU, "x86-64-v2": cmmc.X86V2CPU, "x86-64-v3": cmmc.X86V3CPU, "native": cmmc.NativeCPU,
 	}[s.cpu]

@@ -20,7 +20,7 @@ func compileAlone(t *testing.T, target string, env []string, args ...string) str
 		output += ".o"
 	}
 	cmd := exec.Command(self, append([]string{"compile", "--target", target, "-o", output}, args...)...)
-	cmd.Env = append([]string{"PATH=", asCommand + "=1"}, env...)
+	cmd.Env = append([]string{"PATH=", asCommand + "=1", "CMMC_CACHE=" + cache}, env...)
 	wantSilence(t, cmd)
 	return output
 }

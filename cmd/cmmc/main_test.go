@@ -26,7 +26,7 @@ var (
 // The test binary is also the command, so that it serves under an emulator too.
 const asCommand = "CMMC_TEST_AS_COMMAND"
 
-var self string
+var self, cache string
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
@@ -36,9 +36,13 @@ func TestMain(m *testing.M) {
 	if self, err = os.Executable(); err == nil {
 		err = os.Chdir("../..")
 	}
-	if err != nil {
+	if err == nil {
+		cache, err = os.MkdirTemp("", "cmmc-cache")
+	}
+	if err = errors.Join(err, os.Setenv("CMMC_CACHE", cache)); err != nil {
 		panic(err)
 	}
+	defer os.RemoveAll(cache)
 	m.Run()
 }
 
@@ -106,6 +110,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
 			env.Setenv("ROOT", root)
+			env.Setenv("CMMC_CACHE", cache)
 			env.Setenv("GOARCH", runtime.GOARCH)
 			env.Setenv("QEMU_LD_PREFIX", os.Getenv("QEMU_LD_PREFIX"))
 			return nil

@@ -2,13 +2,16 @@ package driver
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
+	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -21,13 +24,16 @@ func SharedLibrary(m *ir.Module, options *Options) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := u.addDestructor(o); err != nil {
+			return nil, err
+		}
 		linked, err := u.linkWithRows()
 		if err != nil {
 			return nil, err
 		}
 		cmmCallees := u.cmmCallees()
 		file, err := elf.SharedLibrary(linked, elf.LibraryOptions{
-			Path: o.libraryPath(),
+			Path: o.libraryPath(), Destructor: linked.Lookup(rts.Unload),
 			Needs: sharedlib.Needs{
 				Libraries: o.Libraries, CFunctions: u.cFunctions,
 				FromHost: func(name string) bool { return !cmmCallees[name] },
@@ -37,6 +43,28 @@ func SharedLibrary(m *ir.Module, options *Options) ([]byte, error) {
 		})
 		return file, u.locate(err)
 	})
+}
+
+// addDestructor adds the function that frees the idle stacks of exported procedures, if they have any.
+func (u *unit) addDestructor(o *Options) error {
+	var pools []string
+	for _, part := range u.objects {
+		for i := range part.Symbols {
+			if s := &part.Symbols[i]; s.Name == primitive.StackPoolName && s.Section == object.BSS {
+				s.Name, s.Local = fmt.Sprint(s.Name, len(pools)), false
+				pools = append(pools, "apply("+s.Name+")")
+			}
+		}
+	}
+	if pools == nil {
+		return nil
+	}
+	destructor, err := (&Options{Target: o.Target}).compileRuntime(
+		primitive.PoolMacros() + "#define EACH_POOL(apply) " + strings.Join(pools, " ") + "\n" + include(rts.UnloadSource))
+	if err == nil {
+		u.prepend("the runtime", destructor)
+	}
+	return err
 }
 
 // gatherLibrary compiles m and its runtime, for a process that another program owns.

@@ -77,7 +77,7 @@ var guestRuntimes sync.Map
 
 func (o *Options) loadRuntime(keepsFloatEnvironment bool) (*loader.Handle, error) {
 	variant := guestVariant{o.CPU, o.Debug && o.Unoptimized, o.Debug, keepsFloatEnvironment}
-	compile, _ := guestRuntimes.LoadOrStore(variant, sync.OnceValues(func() (runtimePart, error) { return variant.compile(o.Target) }))
+	compile, _ := guestRuntimes.LoadOrStore(variant, sync.OnceValues(func() (runtimePart, error) { return variant.compile(o.Target, o.CacheDir) }))
 	part, err := compile.(func() (runtimePart, error))()
 	if err != nil {
 		return nil, err
@@ -88,14 +88,14 @@ func (o *Options) loadRuntime(keepsFloatEnvironment bool) (*loader.Handle, error
 }
 
 // compile gives the runtime every feature, since any code may be added later. The exception would slow each switch of threads.
-func (v guestVariant) compile(target string) (runtimePart, error) {
+func (v guestVariant) compile(target, cacheDir string) (runtimePart, error) {
 	text := loader.GuestHeader() + "#define IN_GO\n#define LIBRARY\n"
 	for _, f := range rts.Features {
 		if f.Macro != rts.FloatEnvironment.Macro || v.keepsFloatEnvironment {
 			text += "#define " + f.Macro + "\n"
 		}
 	}
-	options := &Options{Target: target, CPU: v.cpu, Debug: v.debug, Unoptimized: v.forDebugger}
+	options := &Options{Target: target, CPU: v.cpu, Debug: v.debug, Unoptimized: v.forDebugger, CacheDir: cacheDir}
 	part, err := options.compileThreadsFrom(text + include(rts.ThreadsSource))
 	if err != nil {
 		return runtimePart{}, err

@@ -31,6 +31,7 @@ type Options struct {
 	Profile     string
 	Timeline    string
 	Statistics  bool
+	CacheDir    string
 	WithRuntime bool
 	Objects     []string
 	Libraries   []string

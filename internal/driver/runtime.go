@@ -53,16 +53,19 @@ func (o *Options) compileThreadsFrom(text string) (runtimePart, error) {
 	if o.Debug && o.Unoptimized {
 		text = "#define FOR_DEBUGGER\n" + text
 	}
-	m, err := options.parseRuntime(text)
-	if err != nil {
-		return runtimePart{}, err
-	}
-	compiled, err := options.compile(m)
-	return runtimePart{compiled, describeRuntime(m)}, err
+	return options.cached(o.CacheDir, text, func() (runtimePart, error) {
+		m, err := options.parseRuntime(text)
+		if err != nil {
+			return runtimePart{}, err
+		}
+		compiled, err := options.compile(m)
+		return runtimePart{compiled, describeRuntime(m)}, err
+	})
 }
 
-func describeRuntime(m *ir.Module) []loader.Proc {
-	procs := describe(m).Procs
+func describeRuntime(m *ir.Module) []loader.Proc { return withOptionalArguments(describe(m).Procs) }
+
+func withOptionalArguments(procs []loader.Proc) []loader.Proc {
 	for i := range procs {
 		procs[i].Optional = rts.OptionalArguments(procs[i].Name)
 	}

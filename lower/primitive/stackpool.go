@@ -1,6 +1,7 @@
 package primitive
 
 import (
+	"fmt"
 	"sync/atomic"
 	"unsafe"
 
@@ -41,6 +42,11 @@ const (
 
 // StackPoolName is the name of each static table in which exported procedures keep idle stacks.
 const StackPoolName = "cmmc.idle_stacks"
+
+// PoolMacros describes such a table to Cmm source.
+func PoolMacros() string {
+	return fmt.Sprintf("#define POOL_BYTES %d\n#define POOL_SLOT_BYTES %d\n#define POOL_SIZE_OFFSET %d\n", poolBytes, slotBytes, sizeOffset)
+}
 
 // A loader may put C functions at these offsets in such a table, to be told of each call:
 // adopt(BaseReg, mapping, bytes, MachSp) before it, and disown(BaseReg) after.

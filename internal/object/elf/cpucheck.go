@@ -32,14 +32,8 @@ func cpuConstructor(o *object.Object) object.Snippet {
 	return s
 }
 
-// addCheckArray returns an array of constructors, whose one word points to a check of the processor.
-func addCheckArray(o *object.Object) object.SymbolID {
-	getauxval := o.AddSymbol(object.Symbol{Name: "getauxval"})
-	check := o.AddSnippet("cmmc.check_cpu", cpuConstructor(o), getauxval)
-	section := &o.Sections[object.RelROData]
-	offset := section.Append(wire.Append64(nil, 0), 8)
-	section.Relocs = append(section.Relocs, object.Reloc{Offset: offset, Symbol: check, Kind: object.Abs64})
-	return o.AddSymbol(object.Symbol{Name: ".Lcheck_array", Section: object.RelROData, Local: true, Offset: offset})
+func addCPUConstructor(o *object.Object) object.SymbolID {
+	return o.AddSnippet("cmmc.check_cpu", cpuConstructor(o), o.AddSymbol(object.Symbol{Name: "getauxval"}))
 }
 
 // checkCPUBefore returns an entry point that checks the processor, and goes on to start.

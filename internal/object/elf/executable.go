@@ -3,6 +3,7 @@ package elf
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
@@ -43,7 +44,8 @@ func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, er
 	case e.static:
 		e.start = checkCPUBefore(o, e.start)
 	default:
-		e.checkArray = addCheckArray(o)
+		// This comes before the constructors of libraries, which might call the program's code.
+		e.hooks = []hook{{elf.DT_PREINIT_ARRAY, elf.DT_PREINIT_ARRAYSZ, addArrayOf(o, addCPUConstructor(o))}}
 	}
 	e.image = object.Survey(o)
 	b := new(sharedlib.Binding)
@@ -65,7 +67,7 @@ type executable struct {
 	static      bool
 	flags       elf.DynFlag1
 	start, plan object.SymbolID // or 0
-	checkArray  object.SymbolID // or 0
+	hooks       []hook
 	page        int64
 	tables      *dynamicTables
 	unwind      unwindTables
@@ -75,13 +77,19 @@ type executable struct {
 // hasInterpreter reports whether the file is a program that needs the dynamic linker.
 func (e *executable) hasInterpreter() bool { return e.start != 0 && !e.static }
 
-// checkArrayEntries describes checkArray, whose address comes later. A program checks the processor
-// before the constructors of libraries, which might call its code.
-func (e *executable) checkArrayEntries() []int64 {
-	if e.start != 0 {
-		return []int64{int64(elf.DT_PREINIT_ARRAY), 0, int64(elf.DT_PREINIT_ARRAYSZ), 8}
-	}
-	return []int64{int64(elf.DT_INIT_ARRAY), 0, int64(elf.DT_INIT_ARRAYSZ), 8}
+// hook is an array of one function for the dynamic linker to call, and the tags of its place and its size.
+type hook struct {
+	place, size elf.DynTag
+	array       object.SymbolID
+}
+
+const hookBytes = 2 * dynamicEntrySize
+
+func addArrayOf(o *object.Object, function object.SymbolID) object.SymbolID {
+	section := &o.Sections[object.RelROData]
+	offset := section.Append(wire.Append64(nil, 0), 8)
+	section.Relocs = append(section.Relocs, object.Reloc{Offset: offset, Symbol: function, Kind: object.Abs64})
+	return o.AddSymbol(object.Symbol{Name: ".Lhook", Section: object.RelROData, Local: true, Offset: offset})
 }
 
 // needsC reports whether o uses a symbol that only a library can supply.
@@ -162,8 +170,8 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 		e.addSegment(elf.PT_INTERP, elf.PF_R, e.sections[interpreter])
 	}
 	e.tables = e.addDynamicTables(im, b, relocations, e.flags)
-	if e.checkArray != 0 {
-		e.tables.entries = append(e.checkArrayEntries(), e.tables.entries...)
+	for i, h := range e.hooks { // their addresses come later
+		e.tables.entries = slices.Insert(e.tables.entries, i*hookBytes/8, int64(h.place), 0, int64(h.size), 8)
 	}
 	e.place(object.ROData, 0)
 	e.unwind = e.addUnwindTables(o)
@@ -195,8 +203,8 @@ func (e *executable) layOutWritable(shift int64) {
 		link: e.sections[e.tables.symbolsIndex].link, align: 8, entrySize: dynamicEntrySize,
 	}, wire.Append64(nil, e.tables.entries...))]
 	e.place(object.RelROData, shift)
-	if e.checkArray != 0 {
-		le.PutUint64(e.out[dynamic.offset+8:], uint64(im.Offset(e.checkArray)))
+	for i, h := range e.hooks {
+		le.PutUint64(e.out[dynamic.offset:][i*hookBytes+8:], uint64(im.Offset(h.array)))
 	}
 	e.padTo(boundary)
 	e.place(object.Data, shift)

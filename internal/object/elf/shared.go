@@ -12,7 +12,8 @@ type LibraryOptions struct {
 	sharedlib.Needs
 	Path sharedlib.Path
 	// Permanent keeps dlclose from unmapping the library, for one whose code may run afterwards.
-	Permanent bool
+	Permanent  bool
+	Destructor object.SymbolID // a C function, or 0
 }
 
 // SharedLibrary writes a linked object, which it changes, as a shared library. Its own uses of its
@@ -23,7 +24,10 @@ func SharedLibrary(o *object.Object, options LibraryOptions) ([]byte, error) {
 		e.flags = elf.DF_1_NODELETE
 	}
 	if o.Needs != 0 {
-		e.checkArray = addCheckArray(o)
+		e.hooks = append(e.hooks, hook{elf.DT_INIT_ARRAY, elf.DT_INIT_ARRAYSZ, addArrayOf(o, addCPUConstructor(o))})
+	}
+	if options.Destructor != 0 {
+		e.hooks = append(e.hooks, hook{elf.DT_FINI_ARRAY, elf.DT_FINI_ARRAYSZ, addArrayOf(o, options.Destructor)})
 	}
 	e.image = object.Survey(o)
 	options.Libraries = sharedlib.WithoutStandard(options.Libraries)

@@ -1,8 +1,16 @@
-// Opens, calls and closes a plain and a threaded library, twice.
+// Opens, calls and closes a plain and a threaded library, twice, and then reloads the plain one often.
 #include <dlfcn.h>
 #include <stdio.h>
 
 long from_host(void) { return 7; }
+
+static int count_mappings(void) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  int count = 0;
+  for (int c; (c = getc(maps)) != EOF;) count += c == '\n';
+  fclose(maps);
+  return count;
+}
 
 int main(int argc, char **argv) {
   for (int round = 0; round < 2 && argc == 3; round++) {
@@ -13,5 +21,12 @@ int main(int argc, char **argv) {
     dlclose(plain);
     dlclose(threaded);
   }
+  int before = count_mappings();
+  for (int round = 0; round < 100; round++) {
+    void *plain = dlopen(argv[1], RTLD_NOW);
+    ((long (*)(void))dlsym(plain, "answer"))();
+    dlclose(plain);
+  }
+  if (count_mappings() > before + 20) puts("reloading leaks");
   return 0;
 }
