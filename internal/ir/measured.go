@@ -27,16 +27,17 @@ type Share struct {
 	Share float32
 }
 
-// SetChance records how often the condition of a StmtIf held. So that statements stay small, that is kept as a
-// constant in Y, which nothing evaluates.
-func (p *Proc) SetChance(s *Stmt, chance float32) {
-	s.Y = p.AddExpr(ConstExpr(F32, uint64(math.Float32bits(chance))))
+// SetOutcomes records how often the condition of a StmtIf held, and in how little order: 1 is at random, and near 0
+// is by a pattern. So that statements stay small, both are kept in a constant in Y, which nothing evaluates.
+func (p *Proc) SetOutcomes(s *Stmt, chance, disorder float32) {
+	s.Y = p.AddExpr(ConstExpr(I64, uint64(math.Float32bits(chance))<<32|uint64(math.Float32bits(disorder))))
 }
 
-// Chance is what SetChance recorded, which lies strictly between 0 and 1, or else 0.
-func (p *Proc) Chance(s *Stmt) float32 {
+// Outcomes gives what SetOutcomes recorded. Either is 0 if it is unknown, and the chance is less than 1.
+func (p *Proc) Outcomes(s *Stmt) (chance, disorder float32) {
 	if s.Y == 0 {
-		return 0
+		return 0, 0
 	}
-	return math.Float32frombits(uint32(p.Exprs[s.Y].Bits()))
+	bits := p.Exprs[s.Y].Bits()
+	return math.Float32frombits(uint32(bits >> 32)), math.Float32frombits(uint32(bits))
 }

@@ -20,7 +20,7 @@ const (
 )
 
 type annotator struct {
-	total  float64 // of the module's counters
+	total  float64 // of the module's counters, among which the misses are few
 	byKey  map[procKey]ir.SymbolID
 	byName map[string]ir.SymbolID
 }
@@ -65,10 +65,10 @@ func (a *annotator) annotate(p *ir.Proc, sites []site, c *counts) {
 	var addressed []ir.LabelID
 	var arrivals []float64
 	for _, at := range sites {
-		s, own := &p.Stmts[at.stmt], c.counters[at.first:][:max(1, len(at.targets))]
+		s, own := &p.Stmts[at.stmt], c.counters[at.first:][:at.counters]
 		switch s.Kind {
 		case ir.StmtIf:
-			annotateIf(p, s, own[0], own[1])
+			annotateIf(p, s, own)
 		case ir.StmtSwitch:
 			p.Switches[s.Index].Shares = sharesOf(at.targets, own)
 		case ir.StmtLabel:
@@ -86,12 +86,13 @@ func (a *annotator) annotate(p *ir.Proc, sites []site, c *counts) {
 }
 
 // annotateIf leaves a branch that never ran to the optimiser's guesses.
-func annotateIf(p *ir.Proc, s *ir.Stmt, yes, no float64) {
+func annotateIf(p *ir.Proc, s *ir.Stmt, counters []float64) {
+	yes, no := counters[yesCounter], counters[noCounter]
 	runs := yes + no
 	if runs == 0 {
 		return
 	}
-	p.SetChance(s, float32(min(max((yes+prior)/(runs+2*prior), leastChance), 1-leastChance)))
+	p.SetOutcomes(s, float32(min(max((yes+prior)/(runs+2*prior), leastChance), 1-leastChance)), disorderOf(counters))
 	switch {
 	case no == 0 && runs >= coldAfter:
 		s.Likely = ir.Likely

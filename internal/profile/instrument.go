@@ -19,8 +19,8 @@ import (
 //	f(x) {                      f(x) {
 //	                              if (W_[state + inUseAt] == 0) { ccall cmmc_open_counts(state); }
 //	                              count(0);
-//	  if (x) { A } else { B }     if (x) { count(1); A } else { count(2); B }
-//	  call (x)();                 count(3); ccall cmmc_count_callee(state, 3, x); call (x)();
+//	  call (x)();                 count(1); ccall cmmc_count_callee(state, 1, x); call (x)();
+//	  if (x) { ... }              count(x ? 2 : 3); if (x) { ... }
 //	}                           }
 
 // The C functions of counts.cmm. Each module needs a copy of its own.
@@ -40,13 +40,16 @@ const (
 
 type instrumenter struct {
 	module             *ir.Module
-	state              ir.SymbolID
+	state, predictors  ir.SymbolID
 	open, countsCallee ir.SymbolID
 
-	p     *ir.Proc
-	pos   ir.Pos
-	first int // the place of p's first counter in the record, in words
+	p       *ir.Proc
+	pos     ir.Pos
+	first   int        // the place of p's first counter in the record, in words
+	outcome ir.LocalID // of the last StmtIf, or noLocal
 }
+
+const noLocal ir.LocalID = -1
 
 // Instrument returns a copy of m that counts, and the macros with which counts.cmm must be compiled for it.
 func Instrument(m *ir.Module) (instrumented *ir.Module, macros string) {
@@ -73,9 +76,10 @@ func Instrument(m *ir.Module) (instrumented *ir.Module, macros string) {
 	pairBits, cacheBits := bits.Len(uint(indirect+calleeCount))+room, bits.Len(uint(calleeCount))+room
 	start, size := d.encode(1 << pairBits)
 	in := instrumenter{module: &out, first: len(start) / ir.WordSize}
-	record := in.addData("cmmc_counts_record", ir.Item{Kind: ir.ItemBytes, Bytes: string(start)}, zeros(size-len(start)))
-	cache := in.addData("cmmc_counts_cache", zeros(ir.WordSize<<cacheBits))
-	in.state = in.addData(rts.Counts, append([]ir.Item{zeros(ownRecordAt), address(record), address(cache)}, callees...)...)
+	record := in.addData("cmmc_counts_record", ir.DataSection, ir.Item{Kind: ir.ItemBytes, Bytes: string(start)}, zeros(size-len(start)))
+	cache := in.addData("cmmc_counts_cache", ir.BSS, zeros(ir.WordSize<<cacheBits))
+	in.predictors = in.addData("cmmc_counts_predictors", ir.BSS, zeros(historiesAt+size))
+	in.state = in.addData(rts.Counts, ir.DataSection, append([]ir.Item{zeros(ownRecordAt), address(record), address(cache)}, callees...)...)
 	in.open, in.countsCallee = in.addSymbol(ir.Symbol{Name: OpenFunction}), in.addSymbol(ir.Symbol{Name: CalleeFunction})
 	for i, p := range m.Procs {
 		out.Procs[i] = in.rewrite(p, sites[i])
@@ -106,16 +110,16 @@ func (in *instrumenter) addSymbol(s ir.Symbol) ir.SymbolID {
 	return ir.SymbolID(len(in.module.Symbols) - 1)
 }
 
-func (in *instrumenter) addData(name string, items ...ir.Item) ir.SymbolID {
+func (in *instrumenter) addData(name string, section ir.Section, items ...ir.Item) ir.SymbolID {
 	m := in.module
 	id := in.addSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(m.Data))})
-	m.Data = append(m.Data, &ir.Data{Section: ir.DataSection, Items: append([]ir.Item{{Kind: ir.ItemLabel, Symbol: id}}, items...)})
+	m.Data = append(m.Data, &ir.Data{Section: section, Items: append([]ir.Item{{Kind: ir.ItemLabel, Symbol: id}}, items...)})
 	return id
 }
 
 func (in *instrumenter) rewrite(old *ir.Proc, sites []site) *ir.Proc {
 	p := copyOf(old)
-	p.Stmts, in.p, in.pos = nil, p, p.Pos
+	p.Stmts, in.p, in.pos, in.outcome = nil, p, p.Pos, noLocal
 	opening, opened := in.newLabel(), in.newLabel()
 	in.emit(ir.Stmt{Kind: ir.StmtIf, X: in.recordInUse(), Likely: ir.Likely, Index: int32(opened), Else: opening})
 	in.place(opening)
@@ -138,47 +142,60 @@ func (in *instrumenter) rewrite(old *ir.Proc, sites []site) *ir.Proc {
 				in.callC(in.countsCallee, in.word(in.first+at.first), p.Calls[s.Index].Target)
 			}
 			in.emit(s)
-		default:
-			in.countEdges(s, at)
+		case ir.StmtIf:
+			in.countIf(s, at.first)
+		case ir.StmtSwitch:
+			in.countCases(s, at)
 		}
 	}
 	p.Stmts = append(p.Stmts, old.Stmts[next:]...)
 	return p
 }
 
-// countEdges sends a branch to each of its targets by way of a counter.
-func (in *instrumenter) countEdges(s ir.Stmt, at site) {
-	detours := make([]ir.LabelID, len(at.targets))
-	detourTo := map[ir.LabelID]ir.LabelID{ir.NoLabel: ir.NoLabel}
-	for i, target := range at.targets {
-		detours[i] = in.newLabel()
-		detourTo[target] = detours[i]
-	}
-	if s.Kind == ir.StmtIf {
-		s.Index, s.Else = int32(detours[0]), detours[1]
-	} else {
-		table := &in.p.Switches[s.Index]
-		table.Cases, table.Default = slices.Clone(table.Cases), detourTo[table.Default]
-		for i := range table.Cases {
-			table.Cases[i].Label = detourTo[table.Cases[i].Label]
-		}
-	}
+// countCases sends a switch to each of its targets by way of a counter.
+func (in *instrumenter) countCases(s ir.Stmt, at site) {
+	detours := map[ir.LabelID]ir.LabelID{ir.NoLabel: ir.NoLabel}
 	in.emit(s)
 	for i, target := range at.targets {
-		in.place(detours[i])
+		detours[target] = in.newLabel()
+		in.place(detours[target])
 		in.count(at.first + i)
 		in.emit(ir.Stmt{Kind: ir.StmtGoto, Index: int32(target)})
 	}
+	table := &in.p.Switches[s.Index]
+	table.Cases, table.Default = slices.Clone(table.Cases), detours[table.Default]
+	for i := range table.Cases {
+		table.Cases[i].Label = detours[table.Cases[i].Label]
+	}
 }
 
-func (in *instrumenter) count(counter int) {
-	place := in.offset(in.recordInUse(), (in.first+counter)*ir.WordSize)
-	in.emitCall(ir.Stmt{Kind: ir.StmtPrim, Type: ir.I64}, ir.Call{Prim: ir.PrimFetchAdd, Order: ir.Relaxed, Args: []ir.ExprID{place, in.word(1)}})
+func (in *instrumenter) count(counter int) { in.increment(in.counter(counter)) }
+
+func (in *instrumenter) increment(address ir.ExprID) {
+	in.emitCall(ir.Stmt{Kind: ir.StmtPrim, Type: ir.I64}, ir.Call{Prim: ir.PrimFetchAdd, Order: ir.Relaxed, Args: []ir.ExprID{address, in.word(1)}})
+}
+
+// counter is the address of one of the procedure's counters.
+func (in *instrumenter) counter(n int) ir.ExprID {
+	return in.offset(in.recordInUse(), (in.first+n)*ir.WordSize)
 }
 
 // recordInUse is read anew each time, so that no frame grows to hold it.
 func (in *instrumenter) recordInUse() ir.ExprID {
-	return in.expr(ir.Expr{Kind: ir.ExprLoad, Type: ir.I64, Args: [3]ir.ExprID{in.offset(in.expr(ir.SymbolExpr(in.state)), inUseAt)}})
+	return in.load(ir.I64, in.offset(in.expr(ir.SymbolExpr(in.state)), inUseAt))
+}
+
+func (in *instrumenter) load(t ir.Type, address ir.ExprID) ir.ExprID {
+	return in.expr(ir.Expr{Kind: ir.ExprLoad, Type: t, Args: [3]ir.ExprID{address}})
+}
+
+func (in *instrumenter) store(t ir.Type, address, value ir.ExprID) {
+	in.emit(ir.Stmt{Kind: ir.StmtStore, Type: t, X: address, Y: value})
+}
+
+// op gives a word.
+func (in *instrumenter) op(op ir.Op, x, y ir.ExprID) ir.ExprID {
+	return in.expr(ir.Expr{Kind: ir.ExprOp, Op: op, Type: ir.I64, Args: [3]ir.ExprID{x, y}})
 }
 
 // callC passes the state first.
@@ -188,7 +205,7 @@ func (in *instrumenter) callC(function ir.SymbolID, args ...ir.ExprID) {
 }
 
 func (in *instrumenter) offset(address ir.ExprID, n int) ir.ExprID {
-	return in.expr(ir.Expr{Kind: ir.ExprOp, Op: ir.Add, Type: ir.I64, Args: [3]ir.ExprID{address, in.word(n)}})
+	return in.op(ir.Add, address, in.word(n))
 }
 
 func (in *instrumenter) word(n int) ir.ExprID { return in.expr(ir.ConstExpr(ir.I64, uint64(n))) }

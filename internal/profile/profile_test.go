@@ -50,7 +50,8 @@ func expectCounts(t *testing.T, m *ir.Module, file string, runs, n int) {
 	}
 	testenv.Equal(t, callees, []string{"often 0.75", "rarely 0.25"})
 	branch := &work.Stmts[slices.IndexFunc(work.Stmts, func(s ir.Stmt) bool { return s.Kind == ir.StmtIf })]
-	testenv.Equal(t, work.Chance(branch), float32((float64(runs*(n-1))+0.25)/(float64(runs*n)+0.5)))
+	chance, _ := work.Outcomes(branch)
+	testenv.Equal(t, chance, float32((float64(runs*(n-1))+0.25)/(float64(runs*n)+0.5)))
 }
 
 func TestThreadsAndProcessesCountTogether(t *testing.T) {

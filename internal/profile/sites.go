@@ -16,13 +16,13 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// site is a statement that has counters. A procedure's first counter is for its entry.
+// site is a statement that has counters. A switch has one for each label that it may go to, and patterns.go lists
+// those of an `if`. A call has one, and so has a label whose address is taken, which stands for the edges of every
+// `goto *`. A procedure's first counter is for its entry.
 type site struct {
-	stmt  int
-	first int // its first counter
-	// A branch has a counter for each label that it may go to. A call has none of these and one counter, and so
-	// has a label whose address is taken, which stands for the edges of every `goto *`.
-	targets []ir.LabelID
+	stmt            int
+	first, counters int
+	targets         []ir.LabelID // of a switch
 }
 
 // procKey identifies a procedure from one build to the next.
@@ -41,13 +41,14 @@ func survey(m *ir.Module, p *ir.Proc) (key procKey, sites []site) {
 	}
 	var shape []byte
 	for i := range p.Stmts {
-		s, at := &p.Stmts[i], site{stmt: i, first: key.Counters}
+		s, at := &p.Stmts[i], site{stmt: i, first: key.Counters, counters: 1}
 		switch {
 		case s.Kind == ir.StmtIf:
-			at.targets = []ir.LabelID{s.Label(), s.Else}
+			at.counters = ifCounters
 			shape = append(shape, p.Exprs[s.X].Op.String()...)
 		case s.Kind == ir.StmtSwitch && !p.GoesToAddress(s):
 			at.targets = distinctTargets(p, s)
+			at.counters = len(at.targets)
 			for _, c := range p.Switches[s.Index].Cases {
 				shape = binary.AppendUvarint(shape, c.Value)
 			}
@@ -57,9 +58,9 @@ func survey(m *ir.Module, p *ir.Proc) (key procKey, sites []site) {
 		default:
 			continue
 		}
-		shape = binary.AppendUvarint(append(shape, byte(s.Kind)), uint64(len(at.targets)))
+		shape = binary.AppendUvarint(append(shape, byte(s.Kind)), uint64(at.counters))
 		sites = append(sites, at)
-		key.Counters += max(1, len(at.targets))
+		key.Counters += at.counters
 	}
 	key.Shape = hash(shape)
 	return key, sites
@@ -90,6 +91,6 @@ func hash(bytes []byte) uint64 {
 func copyOf(old *ir.Proc) *ir.Proc {
 	p := *old
 	p.Stmts, p.Calls, p.Switches = slices.Clone(p.Stmts), slices.Clone(p.Calls), slices.Clone(p.Switches)
-	p.Exprs, p.Labels = slices.Clip(p.Exprs), slices.Clip(p.Labels)
+	p.Exprs, p.Labels, p.Locals = slices.Clip(p.Exprs), slices.Clip(p.Labels), slices.Clip(p.Locals)
 	return &p
 }

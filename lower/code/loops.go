@@ -19,7 +19,7 @@ func (b *Buffer) EndLoop(loop Loop, target Resolver, line int) {
 	size := len(b.Bytes) - int(refs[0].at)
 	for _, r := range refs {
 		if r.Kind >= FirstTargetRef {
-			size += target.RefSize(r.Ref, 0)
+			size += target.RefSize(r.Ref, b.guessDistance(r.Label))
 		} else if r.Kind != refAlign {
 			size += 4
 		}
@@ -33,4 +33,14 @@ func (b *Buffer) EndLoop(loop Loop, target Resolver, line int) {
 	if limit := (size - 1) % line; limit > 0 {
 		refs[0].Label, refs[0].Arg, b.align = Label(line), uint32(limit), max(b.align, line)
 	}
+}
+
+// guessDistance takes a branch out of a loop to go far, as those to rare code do. Too much padding does less harm
+// than too little.
+func (b *Buffer) guessDistance(to Label) int {
+	const far = 1 << 10
+	if b.labels[to].bytes < 0 {
+		return far
+	}
+	return 0
 }

@@ -10,6 +10,8 @@ type Bias struct {
 	Measured bool
 	// Probability lies strictly between 0 and 1, or is 0 if nothing is known.
 	Probability float32
+	// Disorder is near 0 if a profile found a pattern in the outcomes, 1 if it found none, and 0 if it is unknown.
+	Disorder float32
 }
 
 // Negated is the bias of the opposite test.

@@ -11,7 +11,7 @@ import (
 // at the header of each loop. If a share s of it leaves the loop, that runs 1/s iterations for each entry.
 
 const (
-	mostIterations    = 1 << 12
+	mostIterations    = 1 << 12         // unless they were measured
 	leastShare        = 1.0 / (1 << 20) // of the loop's header, so that long chains do not reach 0
 	greatestFrequency = 1e30
 	mostLevels        = 8 // an edge that leaves more loops at once is not scaled by the rest
@@ -66,6 +66,9 @@ func (f *Func) EstimateFrequencies() {
 		b.Frequency = clamp(b.Frequency*f.Blocks[loop.Header].Frequency, 0, greatestFrequency)
 	}
 }
+
+// IsMeasured reports whether a profile has seen the procedure run.
+func (f *Func) IsMeasured() bool { return f.Proc.Measured != nil && f.Proc.Measured.Heat > 0 }
 
 // surveyBranches finds the blocks that must lead to a trap, and counts the exits of each loop.
 func (f *Func) surveyBranches() {
@@ -152,7 +155,11 @@ func (f *Func) finishLoop(id LoopID) {
 	for _, exit := range exits {
 		leaving += exit.flow
 	}
-	a.flows[id].scale /= clamp(leaving, 1.0/mostIterations, 1)
+	least := float32(1.0 / mostIterations)
+	if f.IsMeasured() {
+		least = leastShare
+	}
+	a.flows[id].scale /= clamp(leaving, least, 1)
 
 	a.exits = a.exits[:a.flows[id].firstExit]
 	for _, exit := range exits {

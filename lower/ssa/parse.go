@@ -225,6 +225,9 @@ func (p *parser) conditional() {
 	if b.Measured || p.accept("chance") {
 		b.Probability = p.percentage()
 	}
+	if p.accept("disorder") {
+		b.Disorder = p.percentage()
+	}
 }
 
 func (p *parser) percentage() float32 { return (float32(p.number(p.next())) + 0.5) / 100 }

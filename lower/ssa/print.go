@@ -64,6 +64,8 @@ var likelihoodNames = map[ir.Likelihood]string{ir.Likely: " likely", ir.Unlikely
 func (b Bias) describe() string {
 	percent := min(int(b.Probability*100), 99)
 	switch {
+	case b.Disorder != 0:
+		return fmt.Sprintf("%s measured %d disorder %d", likelihoodNames[b.Likely], percent, min(int(b.Disorder*100), 99))
 	case b.Measured:
 		return fmt.Sprintf("%s measured %d", likelihoodNames[b.Likely], percent)
 	case b.Likely != ir.NoGuess || b.Probability == 0:

@@ -112,7 +112,7 @@ func (b *Builder) addEdges(id ssa.BlockID) {
 		f.AddEdge(id, then)
 		if then != otherwise {
 			block.Kind, block.Likely = ssa.If, last.Likely
-			block.Probability = b.p.Chance(last)
+			block.Probability, block.Disorder = b.p.Outcomes(last)
 			block.Measured = block.Probability != 0
 			f.AddEdge(id, otherwise)
 		}

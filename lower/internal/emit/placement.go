@@ -192,11 +192,29 @@ func (e *Emitter) finishLoop(open *openLoop) {
 		slices.Reverse(blocks[last+1:])
 		slices.Reverse(blocks)
 	}
-	header := &e.ssa.Blocks[loop.Header]
-	if (!loop.HasInner || loop.End-loop.Start <= smallLoop) && header.Frequency >= leastAligned && !header.Remainder {
+	header, isSmall := &e.ssa.Blocks[loop.Header], !loop.HasInner || loop.End-loop.Start <= smallLoop
+	if core := e.measuredCore(blocks, open.id); core != nil {
+		blocks, isSmall = core, true
+	}
+	if isSmall && header.Frequency >= leastAligned && !header.Remainder {
 		e.blocks[blocks[0]].startsLoops++
 		e.blocks[blocks[len(blocks)-1]].endsLoops++
 	}
+}
+
+// measuredCore gives the few blocks at the start of a loop to which a profile says that it mostly keeps, or nil.
+func (e *Emitter) measuredCore(blocks []ssa.BlockID, loop ssa.LoopID) []ssa.BlockID {
+	const leastShare = 0.5
+	header := &e.ssa.Blocks[e.ssa.Loops[loop].Header]
+	if !e.ssa.IsMeasured() {
+		return nil
+	}
+	for i, id := range blocks[:min(len(blocks), smallLoop)] {
+		if e.ssa.Blocks[id].Loop == loop && e.fallThrough(id, blocks[0]) >= leastShare*header.Frequency {
+			return blocks[:i+1]
+		}
+	}
+	return nil
 }
 
 // bestLastBlock finds where to cut the cycle of a loop's blocks so that the most edges fall through.

@@ -111,6 +111,9 @@ func Finish(f *ssa.Func) (littered bool) {
 
 func (in *Inliner) setBudget() {
 	in.budget, in.hinted = baseBudget, 0
+	if in.f.IsMeasured() {
+		in.budget += measuredBudget
+	}
 	for _, id := range in.f.Order {
 		in.budget += int32(len(in.f.Blocks[id].Code))
 	}

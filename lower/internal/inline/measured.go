@@ -7,21 +7,30 @@ import (
 
 // With a profile, the inliner need not guess how often a call runs, nor where an indirect one goes.
 
-// hotCall is the share of a program's branches and calls from which a call that was measured counts as
-// hotter than any that was estimated.
-const hotCall = 1.0 / 1000
+const (
+	// hotCall is the share of a program's branches and calls from which a call that was measured counts as
+	// hotter than any that was estimated.
+	hotCall = 1.0 / 16_000
+	// measuredBudget is what a procedure that ran may take in besides, since little of it goes to calls that are cold.
+	measuredBudget = 3000
+)
 
 // frequencyAt is how often a call runs, on the scale that allowance takes. The count of a call that came with
-// an inlined body is that of all its copies, which is near enough: the body was inlined where it is hot or small.
+// an inlined body is that of all its copies, which is near enough. A call that ran at all is never put below its
+// estimate, since its arguments may speed up a callee that runs long.
 func (in *Inliner) frequencyAt(s site) float32 {
-	_, source, ok := sourceOf(in.f, &in.f.Values[s.call])
-	if ok && source.Measured != nil && s.frequency > 0 {
-		return source.Measured.Heat * (mostFrequency / hotCall)
+	estimate := float32(0)
+	if s.frequency != 0 && in.heat != 0 {
+		estimate = min(max(s.frequency*in.heat, leastFrequency), mostFrequency)
 	}
-	if s.frequency == 0 || in.heat == 0 {
+	_, source, ok := sourceOf(in.f, &in.f.Values[s.call])
+	switch {
+	case !ok || source.Measured == nil:
+		return estimate
+	case source.Measured.Heat == 0 || s.frequency == 0:
 		return 0
 	}
-	return min(max(s.frequency*in.heat, leastFrequency), mostFrequency)
+	return max(estimate, source.Measured.Heat*(mostFrequency/hotCall))
 }
 
 // measuredTargets lists those that a call has reached. If the profile is stale, some may no longer be fit to guess.

@@ -9,7 +9,8 @@ import (
 )
 
 // A processor learns a branch's bias, and also its patterns. So how often it errs depends on how new the
-// data is that the branch tests. These are the rates for a branch that goes both ways equally often.
+// data is that the branch tests. These are the rates for a branch that goes both ways equally often,
+// unless a profile has measured its disorder.
 const (
 	byInvariants  = 0.01 // it goes the same way throughout a run of the loop
 	byAnything    = 0.08
@@ -27,6 +28,8 @@ func evenRate(f *ssa.Func, b *ssa.Block) float32 {
 	l := loops.Around(f, b)
 	test := &f.Values[b.Control]
 	switch {
+	case b.Disorder != 0:
+		return b.Disorder * byOrderOrBits
 	case l.ID == 0:
 		return byAnything
 	case !l.Varies(f, b.Control):

@@ -60,7 +60,7 @@ func eitherBias(first, second ssa.Bias) ssa.Bias {
 	}
 	const nearlyAlways = 1 - 1.0/(1<<20)
 	neither := float32((1 - first.Probability) * (1 - second.Probability))
-	return ssa.Bias{Measured: true, Probability: min(1-neither, nearlyAlways)}
+	return ssa.Bias{Measured: true, Probability: min(1-neither, nearlyAlways), Disorder: max(first.Disorder, second.Disorder)}
 }
 
 // interval is that in which a link goes to the shared place.
