@@ -18,8 +18,9 @@ type Snapshot struct {
 	Lines []Line
 
 	// SameForm says that the stage before wrote its lines in the same notation, so that they can be compared.
-	SameForm bool
-	Remarks  []ssa.Remark // only with the listing
+	SameForm   bool
+	Renumbered bool         // but for the numbers of values and blocks
+	Remarks    []ssa.Remark // only with the listing
 }
 
 // Line is a line of a [Snapshot].
@@ -40,6 +41,7 @@ func (w *worker) trace(p *pass) {
 	}
 	s := w.snapshot(p.name)
 	s.SameForm, w.traced = p.name != expandStage && p.leaves == w.traced, p.leaves
+	s.Renumbered = p.name == passes[inlinePass].name
 	w.print(p, s.add)
 	if p.leaves == asSSA {
 		s.SSA = &w.ssa

@@ -18,7 +18,19 @@ function compare(before, after) {
     const inOrder = longestRising(inBlock, row => row.twin.index);
     for (const row of inBlock) if (!inOrder.has(row)) row.mark = 'moved';
   }
+  return withDeleted(old, rows);
+}
 
+// compareRenumbered is for a stage that gives values and blocks new numbers. It sees no moves.
+function compareRenumbered(before, after) {
+  const old = withBlocks(before), rows = withBlocks(after);
+  const skeleton = row => row.text.replace(/^b\d+:.*/, 'b').replace(/\b[bv]\d+\b| chance \d+/g, '');
+  pair(old, rows, row => `${row.place?.key} ${skeleton(row)}`);
+  for (const row of rows) if (!row.twin) row.mark = 'changed';
+  return withDeleted(old, rows);
+}
+
+function withDeleted(old, rows) {
   const deletedAfter = new Map([undefined, ...rows].map(row => [row, []]));
   let anchor;
   for (const row of old) {

@@ -87,10 +87,10 @@ type remark struct {
 
 // column is the text of a stage. It has no lines if the stage changed nothing.
 type column struct {
-	Name     string
-	Lines    []string
-	Places   []int
-	SameForm bool `json:",omitempty"` // as in lower.Snapshot
+	Name                 string
+	Lines                []string
+	Places               []int
+	SameForm, Renumbered bool `json:",omitempty"` // as in lower.Snapshot
 }
 
 // Tracer returns the lower.Options.Trace for a listing of m. The page shows the stages of the first
@@ -213,7 +213,7 @@ func (t *tracer) finish(s *lower.Snapshot) {
 }
 
 func (t *tracer) column(name string, s *lower.Snapshot) column {
-	c := column{Name: name, SameForm: s.SameForm, Lines: make([]string, len(s.Lines)), Places: make([]int, len(s.Lines))}
+	c := column{Name: name, SameForm: s.SameForm, Renumbered: s.Renumbered, Lines: make([]string, len(s.Lines)), Places: make([]int, len(s.Lines))}
 	for i, line := range s.Lines {
 		c.Lines[i], c.Places[i] = line.Text, t.placeOfStmt(s.Proc, line.Stmt)
 	}

@@ -64,7 +64,7 @@ func TestPage(t *testing.T) {
 	b.screenshot("light")
 
 	b.expect(`all('graph', '.loop').length === 1 && all('graph', '.edge.back').length`)
-	b.click(`all('graph', '.block.cold').find(e => /line 9/.test(e.textContent))`)
+	b.click(`all('graph', '.block.cold').find(e => /(line |cold)9/.test(e.textContent))`)
 	b.mouse(`line('source', 'return (sum)')`)
 	b.expect(`/seven/.test(lit('source')) && /puts/.test(lit('amd64'))`)
 	b.press("Escape")
@@ -175,6 +175,8 @@ func testChanges(b *browser) {
 	b.expect(`/inline/.test(story()) && /call/.test(marked('inline', 'deleted')) && marked('inline', 'changed')`)
 	b.click(`line('source', 'list * 77')`)
 	b.expect(`/77/.test(marked('simplify', 'deleted')) && /simplify/.test(story()) && !/hoist/.test(story())`)
+	b.click(`line('source', 'list + 8')`)
+	b.expect(`/simplify/.test(story()) && !/inline/.test(story())`)
 	b.click(`line('source', 'W_[factor]')`)
 	b.expect(`all('hoist', '.moved').length === 1 && /load/.test(marked('hoist', 'moved'))`)
 	b.expect(`document.querySelector('[data-name=hoist].touched') && !document.querySelector('[data-name=ssa].touched')`)
@@ -184,6 +186,7 @@ func testChanges(b *browser) {
 	b.screenshot("changes")
 
 	b.choose("hash")
+	b.expect(`document.querySelector('[data-name=inline].unchanged')`)
 	b.click(`line('source', 'h >> 3')`)
 	b.expect(`/unroll/.test(story()) && /shr/.test(marked('unroll', 'changed'))`)
 }

@@ -342,8 +342,9 @@ function stagePanels(part) {
   let last;
   return (part.Stages ?? []).map(stage => {
     if (!stage.Lines) return new TextPanel(stage.Name, 'no change', 'unchanged', last);
-    const rows = rowsOf(stage, part.Places), shown = stage.SameForm ? compare(last, rows) : rows;
+    const rows = rowsOf(stage, part.Places), shown = stage.Renumbered ? compareRenumbered(last, rows) : stage.SameForm ? compare(last, rows) : rows;
     last = rows;
+    if (stage.Renumbered && !shown.some(row => row.mark)) return new TextPanel(stage.Name, 'new numbers', 'unchanged', rows);
     return new TextPanel(stage.Name, count(rows.length, 'line'), '', shown);
   });
 }

@@ -26,17 +26,17 @@ const (
 // The predictors' data is the table, and then a word of history for each counter. Word 0 is the shared one.
 const historiesAt = 1 << tableBits
 
-// countIf counts the outcome of a StmtIf, and emits the statement.
+// countIf counts the outcome of a StmtIf, and emits the statement as it was, since the checks of setjmp read its test.
 func (in *instrumenter) countIf(s ir.Stmt, first int) {
 	if in.outcome == noLocal {
 		in.outcome, in.p.Locals = ir.LocalID(len(in.p.Locals)), append(in.p.Locals, ir.Local{Type: ir.I64, Pos: in.pos})
 	}
 	zero := in.expr(ir.ConstExpr(in.p.Exprs[s.X].Type.Plain(), 0))
 	in.emit(ir.Stmt{Kind: ir.StmtAssign, Index: int32(in.outcome), X: in.op(ir.Ne, s.X, zero)})
-	s.X = in.expr(ir.LocalExpr(ir.I64, in.outcome))
-	in.increment(in.op(ir.Sub, in.counter(first+noCounter), in.op(ir.Mul, s.X, in.word(ir.WordSize))))
-	in.predict(s.X, first+ownMissCounter, in.first+first, ownHistory)
-	in.predict(s.X, first+sharedMissCounter, 0, sharedHistory)
+	outcome := in.expr(ir.LocalExpr(ir.I64, in.outcome))
+	in.increment(in.op(ir.Sub, in.counter(first+noCounter), in.op(ir.Mul, outcome, in.word(ir.WordSize))))
+	in.predict(outcome, first+ownMissCounter, in.first+first, ownHistory)
+	in.predict(outcome, first+sharedMissCounter, 0, sharedHistory)
 	in.emit(s)
 }
 
