@@ -98,6 +98,8 @@ var faults = []fault{
 		old: "ccall vector_push(Worker_woken_spans(worker), span);"},
 	{name: "a dead key can be read while others are cleared", file: "gc/weak.cmm",
 		old: "if (span != -1) { return (NULL); }"},
+	{name: "a record that has gone back gets an old name again", file: "sched/fiber.cmm",
+		old: "Batch_name(batch) = MAX(Batch_name(batch), Fiber_name(fiber));", fileTest: "threads/names"},
 	{name: "a finaliser never runs", file: "gc/weak.cmm",
 		old: "ccall vector_push(ready_finalizers, weak);"},
 	{name: "a sweep frees spans that are newer than it", file: "gc/spans.cmm",

@@ -1,5 +1,3 @@
-//go:build linux
-
 package rts_test
 
 import (
@@ -8,7 +6,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/cmmc/cmmc/internal/testing/testenv"
@@ -21,22 +18,32 @@ func TestStartsWithLittleAddressSpace(t *testing.T) {
 	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
 	for _, limit := range []string{"-v 1000000", "-d 400000"} {
 		script := fmt.Sprintf("ulimit %s && CMMC_CAPABILITIES=2 exec %s %d", limit, p.path, 4*mib)
-		if out := testenv.Output(t, exec.CommandContext(t.Context(), "sh", "-c", script)); out != "ok\n" {
-			t.Errorf("under ulimit %s: %s", limit, out)
-		}
+		peakOf(t, exec.CommandContext(t.Context(), "sh", "-c", script))
 	}
+}
+
+// peakOf runs a program that prints its peak of resident memory.
+func peakOf(t *testing.T, cmd *exec.Cmd) int {
+	t.Helper()
+	peak, err := strconv.Atoi(strings.TrimSpace(testenv.Output(t, cmd)))
+	testenv.Check(t, err)
+	return peak
 }
 
 func TestHeapLimitBoundsResidentMemory(t *testing.T) {
 	const alive, limit = 24 * mib, 32 * mib
-	const bound = limit + limit/4 + 8*mib // the documented one, with room for the program and for huge pages
+	const bound = limit + limit/4 + 8*mib // the documented one, and the program itself
 	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
-	cmd := p.command(t, []string{fmt.Sprint("CMMC_HEAP_LIMIT=", limit)}, strconv.Itoa(alive))
-	if out := testenv.Output(t, cmd); out != "ok\n" {
-		t.Fatal(out)
+	if peak := peakOf(t, p.command(t, []string{fmt.Sprint("CMMC_HEAP_LIMIT=", limit)}, strconv.Itoa(alive))); peak > bound {
+		t.Errorf("%d bytes were resident, want at most %d", peak, bound)
 	}
-	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-	if peak := usage.Maxrss << 10; peak > bound {
+}
+
+// What is pinned for one preemption must not stay so because it lies next to what the next one pins.
+func TestPinnedMemoryDoesNotPileUp(t *testing.T) {
+	const bound = 10 * mib
+	p := build(t, runtime.GOARCH, "testdata/rooms.cmm", false)
+	if peak := peakOf(t, p.command(t, []string{"CMMC_TIME_SLICE=100"})); peak > bound {
 		t.Errorf("%d bytes were resident, want at most %d", peak, bound)
 	}
 }

@@ -176,7 +176,9 @@
 #define Worker_allocator(w, kind) ((w) + MARK_JOBS + JOBS_BYTES + ALLOCATOR_BYTES * (kind))
 #define GROUPS 256
 #define Worker_group_slots(w, group) (Worker_allocator(w, KINDS) + WDS(VECTOR_WORDS) * (group))
-#define WORKER_BYTES Worker_group_slots(0, GROUPS)
+#define LOG_HINTS 1024 // each is where in the log a slot with that remainder was last put
+#define Worker_log_hint(w, slot) I32[Worker_group_slots(w, GROUPS) + 4 * (BYTES_TO_WDS(slot) % LOG_HINTS)]
+#define WORKER_BYTES (Worker_group_slots(0, GROUPS) + 4 * LOG_HINTS)
 #define OWN_WORKER Cap_worker(BaseReg)
 
 // Objects.

@@ -25,6 +25,7 @@ func Expand(f *ssa.Func) {
 		storesNewObject bool
 	}
 	var sites []site
+	mayHoldRoom := false
 	for _, id := range f.Order {
 		for at, value := range f.Blocks[id].Code {
 			switch v := &f.Values[value]; {
@@ -32,10 +33,12 @@ func Expand(f *ssa.Func) {
 				sites = append(sites, site{id, at, f.IsInNewObject(f.Operand(v, ssa.ValuePort))})
 			case f.IsAllocation(v):
 				sites = append(sites, site{block: id, at: at})
-				f.Frame.UnplannedPolls = f.Frame.UnplannedPolls || !isFilledAtOnce(f, value, f.Blocks[id].Code[at+1:])
+				mayHoldRoom = mayHoldRoom || !isFilledAtOnce(f, value, f.Blocks[id].Code[at+1:])
 			}
 		}
 	}
+	f.Frame.UnplannedPolls = mayHoldRoom || f.Frame.UnplannedPolls && computesWithHp(f)
+
 	for _, s := range slices.Backward(sites) {
 		call := f.Blocks[s.block].Code[s.at]
 		rest := f.SplitAt(s.block, s.at)
@@ -70,6 +73,30 @@ func isFilledAtOnce(f *ssa.Func, allocation ssa.ID, code []ssa.ID) bool {
 		}
 	}
 	return !slices.Contains(filled, false)
+}
+
+// computesWithHp reports whether f does more with Hp than pass it on, and reach the rooms of allocations.
+func computesWithHp(f *ssa.Func) bool {
+	isHp := make([]bool, len(f.Values))
+	for _, id := range f.Order {
+		for _, phi := range f.Blocks[id].Phis {
+			isHp[phi] = slices.ContainsFunc(f.Args(&f.Values[phi]), func(arg ssa.ID) bool { return isHp[arg] })
+		}
+		for _, value := range f.Blocks[id].Code {
+			v := &f.Values[value]
+			isHp[value] = v.Op == ssa.Result && abi.Port(v.Aux) == abi.HpPort
+			isAccess := v.Op == ssa.Load || v.Op == ssa.Store
+			if isAccess && f.RoomOf(v.Address(), v.Aux, 1) != 0 || f.IsInNewObject(value) {
+				continue
+			}
+			for i, arg := range f.Args(v) {
+				if isHp[arg] && (!v.HasCallSite() || f.Calls[v.Aux].Ports[i] != abi.HpPort) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func expandAllocation(f *ssa.Func, call ssa.ID, head, rest ssa.BlockID) {
