@@ -22,6 +22,13 @@ const ReplacementPrefix = "cmmc_"
 // ExportTable is the list of exported procedures that linking supplies to [SignalHandlers].
 const ExportTable = "cmmc_exports"
 
+// VariableTable lists the program's writable data, as far as VariableReach bytes from each label. The collector
+// searches that for the addresses which preempted threads are using.
+const (
+	VariableTable = "cmmc_variables"
+	VariableReach = 512
+)
+
 // SignalHandlers lets exported procedures handle signals.
 var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Traits: libc.SetsSignalHandler, Replaces: true}
 

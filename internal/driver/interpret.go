@@ -52,6 +52,9 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 			return 0, err
 		}
 	}
+	if u.manifest.Threaded != "" {
+		addVariableTable(modules[0])
+	}
 	if modules, err = u.bindModules(o, modules, machine); err != nil {
 		return 0, err
 	}

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"sort"
@@ -52,7 +54,7 @@ func threadFeatures(imports map[string]bool) string {
 }
 
 // fitToThreads points the program's objects at the runtime's versions of C functions, and lists their
-// exported procedures if one may become a signal handler.
+// variables, and their exported procedures if one may become a signal handler.
 func (u *unit) fitToThreads(imports map[string]bool) {
 	for _, f := range rts.Features {
 		if !f.Replaces {
@@ -69,6 +71,7 @@ func (u *unit) fitToThreads(imports map[string]bool) {
 	if rts.SignalHandlers.NeededBy(imports) {
 		u.listExports()
 	}
+	u.addTable(rts.VariableTable, func(i int) []tableRow { return variablesOf(u.objects[i]) })
 }
 
 // listExports gives each object a part of the table that rts/sched/handler.cmm describes.
@@ -85,33 +88,96 @@ func (u *unit) listExports() {
 			needThread[o.Symbols[id].Name]++
 		}
 	}
-	name := rts.ExportTable
+	u.addTable(rts.ExportTable, func(i int) (rows []tableRow) {
+		for _, id := range exports[i] {
+			row := tableRow{symbol: id}
+			if needThread[u.objects[i].Symbols[id].Name] == 0 {
+				row.number = 1
+			}
+			rows = append(rows, row)
+		}
+		return rows
+	})
+}
+
+// tableRow is two words: an address and a number.
+type tableRow struct {
+	symbol object.SymbolID
+	number int64
+}
+
+// addTable gives each object a part of a table for the runtime. A part ends with a row of 0 and the address
+// of the next part, if there is one.
+func (u *unit) addTable(name string, rowsOf func(object int) []tableRow) {
+	partName := name
 	for i, o := range u.objects {
 		table := &o.Sections[object.RelROData]
-		addWord := func(low byte, symbol object.SymbolID) {
-			offset := table.Append([]byte{low, ir.WordSize - 1: 0}, ir.WordSize)
+		addWord := func(number int64, symbol object.SymbolID) {
+			offset := table.Append(binary.LittleEndian.AppendUint64(nil, uint64(number)), ir.WordSize)
 			if symbol != 0 {
 				table.Relocs = append(table.Relocs, object.Reloc{Offset: offset, Symbol: symbol, Kind: object.Abs64})
 			}
 		}
-		o.Symbols = append(o.Symbols, object.Symbol{Name: name, Section: object.RelROData, Offset: table.Append(nil, ir.WordSize)})
-		for _, id := range exports[i] {
-			addWord(0, id)
-			if needThread[o.Symbols[id].Name] == 0 {
-				addWord(1, 0)
-			} else {
-				addWord(0, 0)
-			}
+		rows := rowsOf(i)
+		o.Symbols = append(o.Symbols, object.Symbol{Name: partName, Section: object.RelROData, Offset: table.Append(nil, ir.WordSize)})
+		for _, row := range rows {
+			addWord(0, row.symbol)
+			addWord(row.number, 0)
 		}
 		addWord(0, 0)
 		var next object.SymbolID
 		if i+1 < len(u.objects) {
-			name = rts.ExportTable + "." + strconv.Itoa(i+1)
+			partName = name + "." + strconv.Itoa(i+1)
 			next = object.SymbolID(len(o.Symbols))
-			o.Symbols = append(o.Symbols, object.Symbol{Name: name})
+			o.Symbols = append(o.Symbols, object.Symbol{Name: partName})
 		}
 		addWord(0, next)
 	}
+}
+
+// variablesOf lists the stretches of writable data that are within reach of a label, each by its first label
+// and its bytes.
+func variablesOf(o *object.Object) (rows []tableRow) {
+	for _, section := range [...]object.SectionID{object.Data, object.BSS} {
+		var labels []object.SymbolID
+		for id, s := range o.Symbols {
+			if s.Section == section {
+				labels = append(labels, object.SymbolID(id))
+			}
+		}
+		slices.SortStableFunc(labels, func(x, y object.SymbolID) int { return cmp.Compare(o.Symbols[x].Offset, o.Symbols[y].Offset) })
+
+		start, end := int64(0), int64(-1)
+		for _, id := range labels {
+			offset := o.Symbols[id].Offset
+			if offset > end {
+				start, rows = offset, append(rows, tableRow{symbol: id})
+			}
+			end = min(offset+rts.VariableReach, o.Sections[section].Size)
+			rows[len(rows)-1].number = end - start
+		}
+	}
+	return rows
+}
+
+// addVariableTable gives the interpreter's copy of a module the table that variablesOf makes for an object.
+func addVariableTable(m *ir.Module) {
+	word := func(value uint64) ir.Item { return ir.Item{Kind: ir.ItemNumber, Type: ir.I64, Value: value} }
+	items := []ir.Item{{Kind: ir.ItemLabel, Symbol: ir.SymbolID(len(m.Symbols))}}
+	for _, data := range m.Data {
+		var following uint64 // bytes, at least
+		for _, item := range slices.Backward(data.Items) {
+			switch {
+			case data.Section != ir.DataSection && data.Section != ir.BSS, item.Kind == ir.ItemAlign:
+			case item.Kind == ir.ItemLabel:
+				items = append(items, ir.Item{Kind: ir.ItemAddress, Symbol: item.Symbol}, word(min(following, rts.VariableReach)))
+			default:
+				following += item.MaxSize()
+			}
+		}
+	}
+	m.Symbols = append(slices.Clip(m.Symbols), ir.Symbol{Name: rts.VariableTable, Kind: ir.DataSymbol, Index: int32(len(m.Data))})
+	m.Data = append(slices.Clip(m.Data), &ir.Data{Section: ir.RelROData, Items: append(items, word(0), word(0))})
 }
 
 // exportedProcs finds the procedures that call the runtime's hook for an entry from C.
