@@ -43,7 +43,7 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	flags.BoolVarP(&s.Debug, "debug", "g", false, "describe the code to debuggers and profilers")
 	flags.BoolVar(&s.Verify, "verify", false, "check the compiler's work after each pass")
 	flags.BoolVar(&s.remarks, "remarks", false, "say what the optimiser did at each loop and call, or why not")
-	flags.Var((*recordPath)(&s.ProfileUse), "profile-use", "optimise by the counts in `FILE`, from --profile-generate")
+	flags.StringVar(&s.ProfileUse, "profile-use", "", "optimise by the counts in `FILE`, from --profile-generate")
 	flags.StringSliceVar(&s.dumps, "dump", nil, "print the program after `STAGE`: all, "+strings.Join(cmmc.Stages(), ", "))
 	complete(c, "dump", append(cmmc.Stages(), "all"))
 	flags.StringSliceVar(&s.Disable, "disable", nil, "leave out the optional `PASS`: "+strings.Join(cmmc.OptionalPasses(), ", "))

@@ -16,7 +16,7 @@ func (s *settings) addProfileFlags(c *cobra.Command) {
 	c.Flags().BoolVar(&s.Statistics, "stats", false, "make the program print the runtime's statistics when it ends")
 }
 
-// recordPath is a flag's value that names a file that a program writes as it runs.
+// recordPath is a flag's value that names a file for the program to write.
 type recordPath string
 
 func (p *recordPath) String() string { return string(*p) }

@@ -238,7 +238,10 @@ func testGraph(b *browser) {
 	b.expect(`['case 1–3, 7', 'case 69', 'default'].every(text => all('graph', '.cases').some(e => e.textContent === text))`)
 	const fits = `(e => e.scrollWidth <= e.clientWidth)(all('graph', '> div')[0])`
 	b.expect(fits)
+	b.expect(`all('graph', 'svg')[0].viewBox.baseVal.width < 400`) // the cases share a lane
 	b.screenshot("cases")
+	b.call("Emulation.setDeviceMetricsOverride", fields{"width": 900, "height": 900, "deviceScaleFactor": 1, "mobile": false}, nil)
+	b.expect(`innerWidth === 900 && ` + fits)
 	width := b.evaluate(`all('graph', 'svg')[0].clientWidth`)
 	b.click(`all('graph', '.enlarge')[0]`)
 	b.expect(fits + ` && all('graph', 'svg')[0].clientWidth > ` + width)

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,7 +127,8 @@ const (
 // layout puts blocks in rows, and never shares a row between loops, so that each loop is a
 // rectangle. An edge to the next row goes straight there. Any other runs along a track in the gap
 // under its block, a lane at the side (the left if it goes back), and a track above its target. All
-// such edges into one block share their lane and second track.
+// such edges into one block share their lane and second track. The forward edges of a wide switch instead share
+// one lane, and a track in each gap.
 type layout struct {
 	blocks      []block
 	loops       []loop
@@ -144,16 +146,16 @@ type row struct {
 	gapTop, top    int
 }
 
-// lanes gives each target a lane that is free for the gaps that its edges pass.
+// lanes gives each span a lane that is free for the gaps that its edges pass.
 type lanes struct {
-	spans     map[int]*span // by target
+	spans     map[int]*span // by spanKey
 	busyUntil []int
 }
 
 type span struct {
 	firstGap, lastGap int
 	lane              int
-	entry             string // the path from the lane into the target
+	tracks            map[int]int // by gap: the height of a track that its edges share, or 0 until one is drawn
 }
 
 func draw(blocks []block, loops []loop) *drawing {
@@ -231,27 +233,56 @@ func (l *layout) reserveRoutes() {
 			if side == nil {
 				continue
 			}
-			s := side.spans[to]
-			l.rows[under].tracks++
+			key := l.spanKey(from, to)
+			s := side.spans[key]
 			if s == nil {
-				s = &span{firstGap: above, lastGap: above}
-				side.spans[to] = s
-				l.rows[above].tracks++
+				s = &span{firstGap: above, lastGap: above, tracks: map[int]int{}}
+				side.spans[key] = s
 			}
-			s.firstGap, s.lastGap = min(s.firstGap, under), max(s.lastGap, under)
+			if l.fansOut(from, to) {
+				l.reserveShared(s, under)
+			} else {
+				l.rows[under].tracks++
+			}
+			l.reserveShared(s, above)
+			s.firstGap, s.lastGap = min(s.firstGap, under), max(s.lastGap, under, above)
 		}
 	}
-	l.left.assign(len(l.blocks))
-	l.right.assign(len(l.blocks))
+	l.left.assign()
+	l.right.assign()
+}
+
+// fansOut reports whether an edge is one of those of a wide switch that share a lane.
+func (l *layout) fansOut(from, to int) bool {
+	return len(l.blocks[from].succs) > blocksPerRow && l.side(from, to) == &l.right
+}
+
+func (l *layout) spanKey(from, to int) int {
+	if l.fansOut(from, to) {
+		return len(l.blocks) + from
+	}
+	return to
+}
+
+func (l *layout) reserveShared(s *span, gap int) {
+	if _, ok := s.tracks[gap]; !ok {
+		s.tracks[gap] = 0
+		l.rows[gap].tracks++
+	}
+}
+
+func (l *layout) sharedTrack(s *span, gap int) (y int) {
+	if s.tracks[gap] == 0 {
+		s.tracks[gap] = l.takeTrack(gap)
+	}
+	return s.tracks[gap]
 }
 
 // assign gives the inner lanes to the spans that end first. Past mostLanes, spans overlap.
-func (s *lanes) assign(blocks int) {
+func (s *lanes) assign() {
 	var spans []*span
-	for to := range blocks {
-		if s.spans[to] != nil {
-			spans = append(spans, s.spans[to])
-		}
+	for _, key := range slices.Sorted(maps.Keys(s.spans)) {
+		spans = append(spans, s.spans[key])
 	}
 	slices.SortStableFunc(spans, func(a, b *span) int { return a.lastGap - b.lastGap })
 	for i, next := range spans {
@@ -337,21 +368,28 @@ func (l *layout) appendEdges(edges []edge, from int) []edge {
 	b := &l.blocks[from]
 	succs := slices.Clone(b.succs)
 	slices.SortStableFunc(succs, func(s, t int) int { return l.bearing(from, s) - l.bearing(from, t) })
+	ports := len(succs)
+	if first := slices.IndexFunc(succs, func(to int) bool { return l.fansOut(from, to) }); first >= 0 {
+		ports = first + 1
+	}
 	for i, to := range succs {
 		e := edge{From: from, To: to, Back: to <= from}
 		if b.branch {
 			e.Kind = fmt.Sprint(to == b.succs[0])
 		}
-		x, y, target := b.port(i, len(succs)), b.Y+l.blockHeight, &l.blocks[to]
+		x, y, target := b.port(min(i, ports-1), ports), b.Y+l.blockHeight, &l.blocks[to]
 		if side := l.side(from, to); side == nil {
 			end, middle := min(max(x, target.port(1, 5)), target.port(3, 5)), (y+target.Y)/2
 			e.Path = fmt.Sprintf("M%d %dC%d %d %d %d %d %dV%d", x, y, x, middle, end, middle, end, target.Y-gapMargin/2, target.Y)
 		} else {
-			s := side.spans[to]
-			if s.entry == "" {
-				s.entry = fmt.Sprintf("V%dH%dV%d", l.takeTrack(target.row), target.port(4*count(side == &l.right), 5), target.Y)
+			s := side.spans[l.spanKey(from, to)]
+			above, under := l.sharedTrack(s, target.row), 0
+			if l.fansOut(from, to) {
+				under = l.sharedTrack(s, b.row+1)
+			} else {
+				under = l.takeTrack(b.row + 1)
 			}
-			e.Path = fmt.Sprintf("M%d %dV%dH%d%s", x, y, l.takeTrack(b.row+1), l.laneX(side, s.lane), s.entry)
+			e.Path = fmt.Sprintf("M%d %dV%dH%dV%dH%dV%d", x, y, under, l.laneX(side, s.lane), above, target.port(4*count(side == &l.right), 5), target.Y)
 		}
 		edges = append(edges, e)
 	}
