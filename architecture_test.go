@@ -40,8 +40,9 @@ var mayImport = map[string][]string{
 		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph", "internal/profile",
 	},
 	".":        {"cmm", "internal/driver", "internal/loader", "internal/syntax"},
-	"cmd":      {".", "cmm", "internal/syntax"},
-	"examples": {".", "cmm"},
+	"libc":     {},
+	"cmd":      {".", "libc", "cmm", "internal/syntax"},
+	"examples": {".", "libc", "cmm"},
 }
 
 // layersOfLower lists the packages under lower from the bottom up. One may import only those of lower
@@ -64,7 +65,7 @@ var layersOfLower = [][]string{
 }
 
 // utilities import nothing of ours, and any part may import them.
-var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/isa", "internal/libc", "internal/round", "internal/spelling", "internal/wire"}
+var utilities = []string{"internal/callsite", "internal/dominators", "internal/goasm", "internal/grow", "internal/hostc", "internal/isa", "internal/libc", "internal/round", "internal/spelling", "internal/wire"}
 
 // forTests is the part that holds every other package under internal. It may import anything.
 const forTests = "internal"

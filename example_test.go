@@ -11,6 +11,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	_ "github.com/cmmc/cmmc/libc" // without cgo, for the examples that call C
 )
 
 func must[T any](value T, err error) T {
@@ -61,7 +62,7 @@ func ExampleLoad_functions() {
 			return ();
 		}`}))
 	module := must(cmmc.Load(program, &cmmc.Options{
-		Libraries: []string{"libm.so.6"},
+		Libraries: []string{"m"},
 		Funcs:     map[string]any{"show": func(label string, x float64) { fmt.Println(label, x) }},
 	}))
 	defer module.Close()

@@ -15,6 +15,17 @@ type features struct {
 	lse bool // the atomic instructions of ARMv8.1
 }
 
+// TargetBesideGo is Target for code that runs in a Go program without cgo. Go's signal handlers find their goroutine
+// in x28 there, so x18 takes that register's place. Such code cannot be linked with any other.
+func TargetBesideGo(allowed isa.Features) *mach.Target {
+	t := Target(allowed)
+	r := &t.Registers
+	swap := r.SpLim.Set() | platform.Set()
+	r.SpLim, r.Allocatable, r.C.Preserved = platform, r.Allocatable^swap, r.C.Preserved^swap
+	t.Machine.C = &r.C
+	return t
+}
+
 // Target describes ARMv8.0 with the given extensions.
 func Target(allowed isa.Features) *mach.Target {
 	has := features{lse: allowed.Has(isa.LSE)}

@@ -12,7 +12,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-//go:embed *.cmm *.h gc guest host include os profile report sched
+//go:embed *.cmm *.h freestanding gc guest host include os profile report sched
 var embedded embed.FS
 
 // Sources holds the runtime's own files. They are compiled with [Defines]. Only tests replace it.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/cmmc/cmmc/cmm"
+	_ "github.com/cmmc/cmmc/libc" // programs that are run call C
 )
 
 const (

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/cmm"
+	_ "github.com/cmmc/cmmc/libc" // compiled programs call C
 )
 
 const preludeFile = "<prelude.scm>"

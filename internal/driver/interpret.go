@@ -3,7 +3,9 @@ package driver
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
@@ -18,6 +20,9 @@ func Interpret(m *ir.Module, options *Options, args []string) (int, error) {
 }
 
 func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
+	if hostc.Static() {
+		return 0, fmt.Errorf("cannot interpret a whole program: %w", hostc.ErrStatic)
+	}
 	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
 		return 0, errors.New("the interpreter needs the whole program as source")
 	}

@@ -28,6 +28,9 @@ func (u *unit) locate(err error) error {
 			if u.symbol(name+"_info") != 0 {
 				nearest = "; its info table defines '" + name + "_info'"
 			}
+			if undefined.Reason != nil {
+				nearest += "; " + undefined.Reason.Error()
+			}
 			r.Errorf(u.module.Symbols[id].Pos, "undefined symbol '%s'%s%s", name, u.user(name, id), nearest)
 		}
 		return r.Err()

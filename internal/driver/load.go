@@ -16,6 +16,7 @@ func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
 		if err := o.prepareToCount(); err != nil {
 			return nil, err
 		}
+		o.besideGo = needsCodeBesideGo()
 		u, err := o.gather(m)
 		if err != nil {
 			return nil, err
@@ -44,6 +45,10 @@ func (o *Options) load(u *unit) (*loader.Handle, error) {
 	}
 	if o.isObserved() {
 		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
+	}
+	o.Libraries = slices.DeleteFunc(slices.Clone(o.Libraries), isCLibrary) // the process has its own
+	if err := o.checkStatic(u); err != nil {
+		return nil, err
 	}
 	running, err := o.sharedRuntime(u)
 	if err != nil {
@@ -78,7 +83,7 @@ func (o *Options) loadUnit(u *unit) (*loader.Handle, error) {
 	widenReach(&config, alone)
 	loaded, err := loader.Load(linked, config)
 	if err != nil {
-		return nil, u.locate(err)
+		return nil, u.locate(explainStatic(err))
 	}
 	return loaded, nil
 }
@@ -102,5 +107,5 @@ func widenReach(c *loader.Config, isAlone bool) {
 }
 
 func compileStubs(text string) (*object.Object, error) {
-	return (&Options{Target: runtime.GOARCH}).compileRuntime(text)
+	return (&Options{Target: runtime.GOARCH, CPU: NativeCPU, besideGo: needsCodeBesideGo()}).compileRuntime(text)
 }

@@ -207,7 +207,7 @@ func (u *unit) separateNames(o *Options, runtime []*object.Object) (definitions,
 
 // addNonshared adds what the objects use of the C library, and its shared files lack.
 func (u *unit) addNonshared(o *Options, own definitions) error {
-	if o.forCLinker {
+	if o.forCLinker || o.isStaticGo {
 		return nil
 	}
 	if source := o.supplyNonshared(objectParts(u.objects), own); source != "" {

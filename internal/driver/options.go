@@ -44,6 +44,8 @@ type Options struct {
 	ProfileGenerate, ProfileUse string
 
 	interposable bool        // the output may go into a shared library
+	isStaticGo   bool        // the code is for this process, which has no C library
+	besideGo     bool        // the code is for the target's besideGo
 	forCLinker   bool        // the output holds its runtime, and is yet to be linked with C
 	whole        bool        // the module is all of a program
 	onlyEntry    ir.SymbolID // as lower.Options.Main

@@ -3,11 +3,13 @@ package driver
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
 	"syscall"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
@@ -22,6 +24,9 @@ func Exec(m *ir.Module, options *Options, args []string) error {
 }
 
 func (o *Options) exec(m *ir.Module, args []string) error {
+	if hostc.Static() {
+		return fmt.Errorf("cannot hand the process over: %w", hostc.ErrStatic)
+	}
 	if len(o.Funcs)+len(o.Imports) != 0 {
 		return errors.New("a whole program can use neither Go functions nor loaded modules")
 	}
@@ -193,5 +198,7 @@ func (u *unit) checkThreads() error {
 
 // linksNothingElse reports whether a program has no code but its own, the runtime and the C library.
 func (o *Options) linksNothingElse() bool {
-	return len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return name != "m" && name != "c" })
+	return len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return !isCLibrary(name) })
 }
+
+func isCLibrary(name string) bool { return name == "m" || name == "c" }

@@ -21,13 +21,14 @@ import (
 type target struct {
 	platform *object.Platform
 	describe func(isa.Features) *mach.Target
-	levels   []CPU // that it has, besides the baseline
+	besideGo func(isa.Features) *mach.Target // for a static Go program, if the usual code would not suit one
+	levels   []CPU                           // that it has, besides the baseline
 }
 
 // targets is the only list of them.
 var targets = []target{
-	{amd64.Linux, amd64.Target, []CPU{X86V2CPU, X86V3CPU}},
-	{arm64.Linux, arm64.Target, nil},
+	{amd64.Linux, amd64.Target, nil, []CPU{X86V2CPU, X86V3CPU}},
+	{arm64.Linux, arm64.Target, arm64.TargetBesideGo, nil},
 }
 
 // findTarget returns nil for an unknown name.
@@ -90,13 +91,18 @@ var machines sync.Map
 type machineKey struct {
 	target   string
 	features isa.Features
+	besideGo bool
 }
 
 func (o *Options) machine() *mach.Target {
-	key := machineKey{o.Target, o.CPU.features()}
+	key := machineKey{o.Target, o.CPU.features(), o.besideGo}
 	target, ok := machines.Load(key)
 	if !ok {
-		target, _ = machines.LoadOrStore(key, findTarget(key.target).describe(key.features))
+		describe := findTarget(key.target).describe
+		if key.besideGo {
+			describe = findTarget(key.target).besideGo
+		}
+		target, _ = machines.LoadOrStore(key, describe(key.features))
 	}
 	return target.(*mach.Target)
 }

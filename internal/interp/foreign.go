@@ -8,8 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
-
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
@@ -80,7 +79,7 @@ func (m *machine) callC(c *ir.Call) {
 		return
 	}
 	lastCall.Store(&m.c)
-	purego.SyscallN(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
+	hostc.Call(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
 	m.poll()
 	if c.NeverReturns {
 		panic(fault(ir.TrapUnreachable.String()))
@@ -134,7 +133,7 @@ type cEntry struct {
 var cEntries sync.Map
 
 var callback = sync.OnceValue(func() uintptr {
-	return purego.NewCallback(func(frame *cFrame, key uint64) {
+	return hostc.NewCallback(func(frame *cFrame, key uint64) {
 		if key == 0 {
 			faultInC(frame)
 		}

@@ -12,9 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/ebitengine/purego"
-
 	"github.com/cmmc/cmmc/internal/frame"
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/loader"
@@ -123,7 +122,7 @@ func (p *program) runExitHandlers(callers int32) {
 // finish ends the run, unless it has ended.
 func (p *program) finish(end outcome) {
 	if !p.stopped.Swap(true) {
-		purego.SyscallN(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
+		hostc.Call(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
 		p.outcome <- end
 	}
 }

@@ -3,12 +3,10 @@
 package loader
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
-
-	"github.com/ebitengine/purego"
 )
 
 // An alarm is a timer for work that belongs to the process. It rings on a new goroutine and by the
@@ -45,29 +43,23 @@ func (a *alarm) start() {
 	}))
 }
 
-// outsider is an OS thread that C starts. A goroutine inherits its creator's bubble, but that on
-// which C calls Go has no creator.
-var outsider struct {
-	mu     sync.Mutex
-	alarm  atomic.Pointer[alarm]
-	thread uintptr
-	body   uintptr
-}
+// outsider is a goroutine that starts alarms. A goroutine inherits its creator's bubble, but that on which Go
+// runs cleanups has none. The channel is made at initialisation, and so has none either.
+var outsider = struct {
+	started sync.Once
+	alarms  chan *alarm
+}{alarms: make(chan *alarm)}
 
 func (a *alarm) startOutsideBubble() {
-	o := &outsider
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.body == 0 {
-		o.body = purego.NewCallback(func(uintptr) uintptr {
-			o.alarm.Load().start()
-			return 0
-		})
+	outsider.started.Do(func() {
+		runtime.AddCleanup(new([32]byte), func(struct{}) { go startAlarms() }, struct{}{})
+		runtime.GC()
+	})
+	outsider.alarms <- a
+}
+
+func startAlarms() {
+	for a := range outsider.alarms {
+		a.start()
 	}
-	o.alarm.Store(a)
-	if callC("pthread_create", uintptr(unsafe.Pointer(&o.thread)), 0, o.body, 0) != nil {
-		a.isSet.Store(false) // the next caller tries again
-		return
-	}
-	_ = callC("pthread_join", o.thread, 0) // fails only for a thread that cannot be joined
 }

@@ -43,11 +43,19 @@ var sigreturnPoint uintptr
 // cgocallPoint is a C function of BaseReg that goes on to cmmc_enter, with the thread pointer.
 var cgocallPoint uintptr
 
-// switchToNative calls the C function stub(BaseReg, thread pointer), on a stack whose top is that far
+// switchToNative calls the C function stub(BaseReg, name of the OS thread), on a stack whose top is that far
 // from BaseReg.
 //
 //go:noescape
 func switchToNative(r *record, stub, stack uintptr) (left int32)
+
+// enterAside lets Go's scheduler and collector go on without the call.
+func (r *record) enterAside() int32 {
+	if r.cStack != 0 {
+		return enterWithoutCgo(r)
+	}
+	return cgocall(cgocallPoint, r.base())
+}
 
 // finishSlices resumes a paused call until it leaves for another reason, which it returns.
 func (r *record) finishSlices(borrows bool) int32 {
@@ -64,7 +72,7 @@ func (r *record) finishSlices(borrows bool) int32 {
 		}
 		awaitNextSlice(r)
 		r.flags |= resume
-		left = cgocall(cgocallPoint, r.base())
+		left = r.enterAside()
 		r.flags &^= resume
 		r.runner.endTurn()
 	}

@@ -16,6 +16,14 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	LEAQ -const_recordOffset(BX), DI
 	LEAQ (DI)(CX*1), SP
 	MOVQ 0(FS), SI // the thread pointer
+	MOVQ ·threadIDOffset(SB), CX
+	TESTQ CX, CX
+	JEQ  enter
+	MOVQ (TLS), SI
+	MOVQ goroutineHead_osThread(SI), SI
+	MOVQ (SI)(CX*1), SI
+
+enter:
 	CALL AX
 	MOVQ (record_goState + 0)(BX), SP
 	MOVQ (record_goState + 8)(BX), BP

@@ -18,6 +18,12 @@ TEXT ·switchToNative(SB), NOSPLIT|NOFRAME, $0-28
 	ADD  R3, R0, R1
 	MOVD R1, RSP
 	MRS  TPIDR_EL0, R1
+	MOVD ·threadIDOffset(SB), R3
+	CBZ  R3, enter
+	MOVD goroutineHead_osThread(g), R1
+	MOVD (R1)(R3), R1
+
+enter:
 	CALL (R2)
 	LDP  (record_goState + 16)(R19), (R30, g)
 	LDP  (record_goState + 0)(R19), (R1, R29)

@@ -44,6 +44,12 @@ func dispatch(f *function, frame *goFrame) error {
 		r.end()
 		return f.fail(frame, fmt.Errorf("cannot call %s: %w", f.name, ErrClosed))
 	}
+	if f.needsCStack {
+		if err := r.mapCStack(); err != nil {
+			r.end()
+			return f.fail(frame, err)
+		}
+	}
 	if f.room != 0 {
 		growStack(int(f.room))
 	}
@@ -71,7 +77,7 @@ func dispatch(f *function, frame *goFrame) error {
 			if latest := latestRunner(processor); latest.Load() != r.runner {
 				r.runner.follow(latest)
 			}
-			left = cgocall(cgocallPoint, r.base())
+			left = r.enterAside()
 			r.runner.endTurn()
 		}
 		if left == leftPaused {

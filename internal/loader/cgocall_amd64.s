@@ -1,3 +1,5 @@
+//go:build linux
+
 // The ways between Go and a call that has entered by cgocall. C may change the floating-point mode, which
 // Go's code assumes to be the default. So the mode is put aside whenever Go runs.
 
@@ -71,7 +73,7 @@ TEXT toGo<>(SB), NOSPLIT|NOFRAME, $0-0
 	PUT_MODE_ASIDE(0(SP), enter)
 
 enter:
-	LEAQ crosscall2(SB), AX
+	MOVQ ·cgoCrossCall(SB), AX
 	CALL AX
 	TAKE_MODE_BACK(0(SP), leave)
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // See cgocall_amd64.s, which this follows. A mode is FPCR, whose default is 0.
 
 #include "textflag.h"
@@ -48,7 +50,7 @@ TEXT toGo<>(SB), NOSPLIT|NOFRAME, $0-0
 	PUT_MODE_ASIDE(8(RSP), enter)
 
 enter:
-	MOVD $crosscall2(SB), R9
+	MOVD ·cgoCrossCall(SB), R9
 	CALL (R9)
 	TAKE_MODE_BACK(8(RSP), leave)
 

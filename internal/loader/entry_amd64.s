@@ -222,5 +222,7 @@ TEXT ·readGoroutine(SB), NOSPLIT, $0-16
 	MOVUPS X0, goroutineHead_stackLow(AX)
 	MOVQ STACK_GUARD, BX
 	MOVQ BX, goroutineHead_stackGuard(AX)
+	MOVQ goroutineHead_osThread(R14), BX
+	MOVQ BX, goroutineHead_osThread(AX)
 	MOVQ SP, sp+8(FP)
 	RET

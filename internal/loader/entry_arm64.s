@@ -208,6 +208,8 @@ TEXT ·readGoroutine(SB), NOSPLIT, $0-16
 	STP  (R1, R2), goroutineHead_stackLow(R0)
 	MOVD STACK_GUARD, R1
 	MOVD R1, goroutineHead_stackGuard(R0)
+	MOVD goroutineHead_osThread(g), R1
+	MOVD R1, goroutineHead_osThread(R0)
 	MOVD RSP, R1
 	MOVD R1, sp+8(FP)
 	RET

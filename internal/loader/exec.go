@@ -6,8 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
-
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/rts"
 )
@@ -35,7 +34,7 @@ func Exec(o *object.Object, entry string, linkage Linkage, args []string) error 
 		return err
 	}
 	if id := o.Lookup(rts.RunDestructors); id != 0 {
-		purego.SyscallN(cSymbol("__cxa_atexit"), m.address(id), 0, 0)
+		hostc.Call(cSymbol("__cxa_atexit"), m.address(id), 0, 0)
 	}
 	endTicks()
 	return g.handOver(uintptr(m.pointer(entry)), len(args), addressOf(argv))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/rts"
@@ -40,6 +41,7 @@ type function struct {
 
 	hasContext, hasError bool
 	hasFloats, borrows   bool
+	needsCStack          bool // of its own
 	locksThread          bool // it keeps its OS thread even while it runs a Go function
 	flags                callFlags
 	params, results      []move
@@ -130,6 +132,10 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 			f.flags |= keepOSThread
 		}
 		f.locksThread = m.usesThreadLocals && !p.PlainC && p.Reach&CallsOut != 0
+		if hostc.Static() { // no C is under it, but its system calls may depend on the OS thread
+			f.needsCStack, f.locksThread = true, !p.PlainC
+			f.flags &^= keepOSThread
+		}
 	}
 	f.planMoves(s, p.Results)
 	if p.QuickStack != 0 && m.guest == nil {

@@ -9,17 +9,24 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/cmmc/cmmc/internal/hostc"
 )
 
 // This file has what the loader assumes of Go's runtime, and the check that it still holds.
 
 // cgocall runs a C function on the OS thread's own stack, and lets Go's scheduler and collector go
-// on without it. The runtime promises to keep this name, and the next two. It needs purego, or cgo,
-// in the program.
+// on without it. The runtime promises to keep this name, and the next four. It needs the C library.
 //
 //go:linkname cgocall runtime.cgocall
 //go:noescape
 func cgocall(function uintptr, argument unsafe.Pointer) int32
+
+//go:linkname entersyscall runtime.entersyscall
+func entersyscall()
+
+//go:linkname exitsyscall runtime.exitsyscall
+func exitsyscall()
 
 //go:linkname procPin runtime.procPin
 func procPin() int
@@ -28,7 +35,11 @@ func procPin() int
 func procUnpin()
 
 // goroutineHead is the start of the runtime's g.
-type goroutineHead struct{ stackLow, stackHigh, stackGuard uintptr }
+type goroutineHead struct {
+	stackLow, stackHigh, stackGuard uintptr
+	_                               [3]uintptr
+	osThread                        uintptr
+}
 
 // readGoroutine copies the head of the current goroutine, and returns the stack pointer.
 //
@@ -54,6 +65,7 @@ func checkGoRuntime() error {
 		holds func() bool
 	}{
 		{"the layout of a goroutine", goroutineIsAsKnown},
+		{"the layout of an OS thread", func() bool { return !hostc.Static() || findThreadID() }},
 		{"the layout of a channel", channelIsAsKnown},
 		{"the calling convention", conventionIsAsKnown},
 	} {

@@ -83,6 +83,9 @@ func (r *record) renew() {
 func (r *record) trim() {
 	memory := r.memory()
 	_ = unix.Madvise(memory[rts.NurseryStart:len(memory)-pageSize], unix.MADV_DONTNEED) // only advice
+	if r.cStack != 0 {
+		_ = unix.Madvise(r.ownCStack(), unix.MADV_DONTNEED)
+	}
 }
 
 // unmapExportStacks frees the idle stacks of exported procedures. It reports whether any module has

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/libc"
-	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
@@ -38,10 +38,12 @@ func (l *libraries) bind(m *mapping, linkage Linkage, isProgram bool, fill func(
 	count, offers := len(linkage.Libraries), len(linkage.Offered) > 0
 	global := isProgram && (count > 0 || offers) && m.image.Imports("dlopen")
 	switch {
+	case hostc.Static():
+		err = fill()
 	case global, count > 1, count == 1 && offers, slices.ContainsFunc(askWhoCalls[:], m.image.Imports):
 		err = l.openProxy(m, linkage, global, fill)
 	case count == 1:
-		if l.handle, err = purego.Dlopen(linkage.Libraries[0], purego.RTLD_NOW); err != nil {
+		if l.handle, err = hostc.Open(linkage.Libraries[0], hostc.Now); err != nil {
 			return fmt.Errorf("cannot load a library: %w", err)
 		}
 		err = fill()
@@ -60,20 +62,26 @@ func (l *libraries) lookup(name string) (uintptr, bool) { return l.resolve(&obje
 
 // resolve is lookup, but opens no more of the C library for a weak symbol, as an executable would not.
 func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
+	if hostc.Static() {
+		if s.Weak {
+			return 0, false
+		}
+		return findFreestanding(s.Name)
+	}
 	l.used = true
 	if i := slices.Index(askWhoCalls[:], s.Name); i >= 0 && l.proxy != "" {
 		return at[linkMap](l.handle).base + elf.ForwarderOffset(i), true
 	}
-	address, found := dlsym(purego.RTLD_DEFAULT, s.Name)
+	address, found := hostc.Symbol(hostc.Default, s.Name)
 	// Blocks of malloc pass between the process and the module, so a later library must not replace it.
 	if l.handle != 0 && (!found || isInCLibrary(address) && !libc.Is(s.Name, libc.Allocator)) {
-		if own, ok := dlsym(l.handle, s.Name); ok {
+		if own, ok := hostc.Symbol(l.handle, s.Name); ok {
 			address, found = own, true
 		}
 	}
 	for i := 0; !found && !s.Weak && i < len(cLibraries); i++ {
 		if handle, err := cLibraries[i](); err == nil {
-			address, found = dlsym(handle, s.Name)
+			address, found = hostc.Symbol(handle, s.Name)
 		}
 	}
 	if found && isThreadLocal(address) {
@@ -92,7 +100,7 @@ func (l *libraries) flush() {
 
 var flushStdout = sync.OnceValue(func() func() {
 	fflush, stdout := cSymbol("fflush"), cSymbol("stdout")
-	return func() { purego.SyscallN(fflush, *at[uintptr](stdout)) }
+	return func() { hostc.Call(fflush, *at[uintptr](stdout)) }
 })
 
 // knowsModule reports whether C holds addresses in the module, until close.
@@ -101,7 +109,7 @@ func (l *libraries) knowsModule() bool { return l.dsoHandle != 0 || l.proxy != "
 // runHandlers runs the module's atexit handlers, and drops those for quick_exit and fork.
 func (l *libraries) runHandlers() {
 	if l.dsoHandle != 0 {
-		purego.SyscallN(cSymbol("__cxa_finalize"), l.dsoHandle)
+		hostc.Call(cSymbol("__cxa_finalize"), l.dsoHandle)
 	}
 }
 
@@ -113,7 +121,7 @@ func (l *libraries) close() (released bool) {
 	}
 	l.runHandlers()
 	if l.handle != 0 {
-		_ = purego.Dlclose(l.handle) // fails only for a handle that is not open
+		hostc.Close(l.handle)
 	}
 	l.handle, l.dsoHandle = 0, 0
 	if l.proxy != "" && !isOpen(l.proxy) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
@@ -31,7 +31,7 @@ var opening struct {
 	construct func()
 }
 
-var proxyConstructor = sync.OnceValue(func() uintptr { return purego.NewCallback(func() { opening.construct() }) })
+var proxyConstructor = sync.OnceValue(func() uintptr { return hostc.NewCallback(func() { opening.construct() }) })
 
 func (l *libraries) openProxy(m *mapping, linkage Linkage, global bool, fill func() error) error {
 	o := m.image.Object
@@ -60,15 +60,15 @@ func (l *libraries) openProxy(m *mapping, linkage Linkage, global bool, fill fun
 		fillErr = fill()
 	}
 	defer func() { opening.construct = nil }()
-	mode := purego.RTLD_NOW
+	mode := hostc.Now
 	if global {
-		mode |= purego.RTLD_GLOBAL
+		mode |= hostc.Global
 	}
-	if _, err := purego.Dlopen(path, mode); err != nil {
+	if _, err := hostc.Open(path, mode); err != nil {
 		return fmt.Errorf("cannot load a library: %w", err)
 	}
 	if len(proxy.Names) > 0 {
-		if address, _ := dlsym(l.handle, proxy.Names[0]); address != proxy.Addresses[0] {
+		if address, _ := hostc.Symbol(l.handle, proxy.Names[0]); address != proxy.Addresses[0] {
 			return errors.New("before glibc 2.28, only an executable can offer its symbols to libraries")
 		}
 	}

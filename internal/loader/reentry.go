@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/primitive"
 )
@@ -61,8 +62,8 @@ func (r *record) dropInnerThreads() {
 	}
 }
 
-// crossCall leads to crosscall2, the C function void(function, argument, 0, 0) by which cgo calls Go.
-var crossCall uintptr
+// crossCall leads to cgoCrossCall, which is [hostc.CrossCall].
+var crossCall, cgoCrossCall uintptr
 
 // The Go functions that the stubs call by way of crossCall, which comes first among them.
 const (
@@ -75,6 +76,7 @@ const (
 )
 
 func wayToGo() [goFunctions]uintptr {
+	cgoCrossCall = hostc.CrossCall()
 	return [...]uintptr{
 		crossCall,
 		goRunBeneathC:  reflect.ValueOf(callGoBeneathC).Pointer(),

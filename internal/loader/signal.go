@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/cmmc/cmmc/internal/hostc"
 )
 
 // sigaction is the kernel's structure of that name.
@@ -64,6 +65,6 @@ func endTicks() {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	if process.stubs != nil {
-		purego.SyscallN(process.stubs.deleteTimers)
+		hostc.Call(process.stubs.deleteTimers)
 	}
 }

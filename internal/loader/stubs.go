@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
 )
@@ -101,7 +101,11 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	if err := checkGoRuntime(); err != nil {
 		return nil, err
 	}
-	o, err := compile(hostHeader() + `#include "host/host.cmm"`)
+	header := hostHeader()
+	if hostc.Static() {
+		header, compileFreestanding = header+"#define STATIC\n", compile
+	}
+	o, err := compile(header + `#include "host/host.cmm"`)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +120,6 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 		adopt: address("cmmc_adopt"), disown: address("cmmc_disown"), resume: address("cmmc_resume"),
 		exit: address("cmmc_exit"), abort: address("cmmc_abort"), failed: address("cmmc_failed"),
 		noOSThread: address("cmmc_no_os_thread"), deleteTimers: address("cmmc_delete_timers"),
-		enterGuest: address("cmmc_enter_guest"), hurryGuest: address("cmmc_hurry_guest"), freeGuest: address("cmmc_free_guest"),
 		mapping:    m,
 		rangeCount: (*atomic.Int64)(m.pointer("cmmc_range_count")),
 		ranges:     (*[maxRanges]codeRange)(m.pointer("cmmc_ranges")),
@@ -125,12 +128,10 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	*(*uintptr)(m.pointer("cmmc_sigreturn")) = sigreturnPoint
 	code := m.span(object.Text)
 	*(*[2]uintptr)(m.pointer("cmmc_stub_range")) = [2]uintptr{addressOf(code), uintptr(len(code))}
-	newKey := func(name string, destructor uintptr) error {
-		return callC("pthread_key_create", address(name), destructor)
-	}
-	err = cmp.Or(newKey("cmmc_key", address("cmmc_end_os_thread")), newKey("cmmc_entry_key", 0), newKey("cmmc_thread_id_key", 0))
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a thread-specific key: %w", err)
+	if !hostc.Static() {
+		if err := s.prepareForC(); err != nil {
+			return nil, err
+		}
 	}
 	handler, previous := address("cmmc_on_signal"), (*[32]uintptr)(m.pointer("cmmc_go_handlers"))
 	if err := ChainHandler(handler, previous); err != nil {
@@ -139,10 +140,24 @@ func newStubs(compile func(string) (*object.Object, error)) (*stubs, error) {
 	return s, handleTicks(handler, previous)
 }
 
+// prepareForC readies the stubs that only a program with the C library has.
+func (s *stubs) prepareForC() error {
+	address := func(name string) uintptr { return uintptr(s.mapping.pointer(name)) }
+	s.enterGuest, s.hurryGuest, s.freeGuest = address("cmmc_enter_guest"), address("cmmc_hurry_guest"), address("cmmc_free_guest")
+	newKey := func(name string, destructor uintptr) error {
+		return callC("pthread_key_create", address(name), destructor)
+	}
+	err := cmp.Or(newKey("cmmc_key", address("cmmc_end_os_thread")), newKey("cmmc_entry_key", 0), newKey("cmmc_thread_id_key", 0))
+	if err != nil {
+		return fmt.Errorf("cannot make a thread-specific key: %w", err)
+	}
+	return nil
+}
+
 // callC calls a function of the C library that returns 0 or an error's number.
 func callC(name string, args ...uintptr) error {
 	function, _ := new(libraries).lookup(name)
-	failure, _, _ := purego.SyscallN(function, args...)
+	failure := hostc.Call(function, args...)
 	if int32(failure) != 0 {
 		return unix.Errno(int32(failure))
 	}

@@ -64,6 +64,7 @@ type record struct {
 	isLocked  bool            // it has locked its goroutine to the OS thread
 
 	stackBytes uintptr
+	cStack     uintptr       // in a static program, the start of its own, or 0
 	pool       *pool         // kept alive by threads.pools
 	age        atomic.Uint32 // see idle.go
 }
@@ -214,6 +215,10 @@ func (r *record) share() {
 // unmap needs threads.mu.
 func (r *record) unmap() {
 	delete(threads.all, r)
+	if r.cStack != 0 {
+		_ = unix.Munmap(r.ownCStack())
+		returnMappings(cStackMappings)
+	}
 	_ = unix.Munmap(r.memory()) // fails only for memory that is not mapped
 	returnMappings(threadMappings)
 }

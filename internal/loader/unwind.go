@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/libc"
-	"github.com/ebitengine/purego"
 
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/dwarf"
@@ -20,18 +20,21 @@ type unwinder struct{ register, deregister uintptr }
 
 // openUnwinder returns nil if there is none, and then nothing can unwind.
 var openUnwinder = sync.OnceValue(func() *unwinder {
-	handle, err := purego.Dlopen(unwinderLibrary, purego.RTLD_LAZY)
+	handle, err := hostc.Open(unwinderLibrary, hostc.Lazy)
 	if err != nil {
 		return nil
 	}
-	register, _ := purego.Dlsym(handle, "__register_frame") // every version has both
-	deregister, _ := purego.Dlsym(handle, "__deregister_frame")
+	register, _ := hostc.Symbol(handle, "__register_frame") // every version has both
+	deregister, _ := hostc.Symbol(handle, "__deregister_frame")
 	return &unwinder{register, deregister}
 })
 
 // addUnwindTable gives o a table for registerFrames, or returns 0 if nothing would read it: opening
 // the unwinder takes about as long as compiling a small program.
 func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) object.SymbolID {
+	if hostc.Static() {
+		return 0
+	}
 	mayUnwind := len(libraries) > 0 || slices.ContainsFunc(o.Symbols, func(s object.Symbol) bool {
 		return s.Section == object.Undefined && !s.Weak && libc.Is(s.Name, libc.Unwinds)
 	}) || calledByHost && isOpen(unwinderLibrary)
@@ -44,12 +47,12 @@ func addUnwindTable(o *object.Object, libraries []string, calledByHost bool) obj
 func (m *mapping) registerFrames(table object.SymbolID) {
 	if table != 0 {
 		m.frames = m.address(table)
-		purego.SyscallN(openUnwinder().register, m.frames)
+		hostc.Call(openUnwinder().register, m.frames)
 	}
 }
 
 func (m *mapping) deregisterFrames() {
 	if m.frames != 0 {
-		purego.SyscallN(openUnwinder().deregister, m.frames)
+		hostc.Call(openUnwinder().deregister, m.frames)
 	}
 }

@@ -21,6 +21,8 @@ type UndefinedError struct {
 	Names []string
 	// Known holds the names that the libraries do define, for suggesting a spelling.
 	Known []string
+	// Reason, if set, says why the libraries were not searched.
+	Reason error
 }
 
 func (e *UndefinedError) Error() string {

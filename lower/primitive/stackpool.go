@@ -170,7 +170,7 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 }
 
 func (b *builder) abort(message string) {
-	b.callC(ir.Void, b.cFunction("dprintf"), b.constant(ir.I32, 2), b.cString(message))
+	b.callC(ir.Void, b.libraryFunction("write"), b.constant(ir.I32, 2), b.cString(message), b.word(len(message)))
 	b.callC(ir.Void, b.cFunction("abort"))
 }
 

@@ -88,8 +88,8 @@
 //   count = OS_FETCH_EVENTS(poller, place, most, timeout)   see OS_EVENT_BYTES and its kin
 //   events = os_poll(descriptor, events)     with no poller, and no waiting
 //
-// nonshared.cmm and destructors.cmm, which linking adds by themselves
-//   What the system's C library leaves to a C compiler's start-up code.
+// nonshared.cmm, destructors.cmm and freestanding.cmm, which linking adds by themselves
+//   What the system's C library leaves to a C compiler's start-up code, and what stands in for that library.
 #pragma once
 #include "../basics.h"
 

@@ -21,6 +21,7 @@ import (
 	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/randprog"
+	_ "github.com/cmmc/cmmc/libc" // random programs call C
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
 )

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	_ "github.com/cmmc/cmmc/libc" // tests load code that calls C, with or without cgo
 )
 
 // Targets are the architectures that cmmc compiles for.

@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
+	_ "github.com/cmmc/cmmc/libc" // the programs call C
 )
 
 // Build compiles m, with the verifier on, and returns the executable's path.

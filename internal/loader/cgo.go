@@ -1,0 +1,5 @@
+//go:build linux && cgo
+
+package loader
+
+import _ "github.com/cmmc/cmmc/internal/hostc/link" // a program with cgo has the C library anyway
