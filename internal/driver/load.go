@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
 // Load compiles m into this process.
@@ -46,7 +47,7 @@ func (o *Options) load(u *unit) (*loader.Handle, error) {
 	if o.isObserved() {
 		return nil, errors.New("only a whole program has a profile, a timeline or statistics: for loaded code, set Debug and use perf")
 	}
-	o.Libraries = slices.DeleteFunc(slices.Clone(o.Libraries), isCLibrary) // the process has its own
+	o.Libraries = sharedlib.WithoutStandard(o.Libraries) // the process has its own
 	if err := o.checkStatic(u); err != nil {
 		return nil, err
 	}

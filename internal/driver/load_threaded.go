@@ -57,6 +57,7 @@ func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle,
 	} else if _, keeps := running.Definition(rts.KeepsFloatEnvironment); usesFloatEnvironment && !keeps {
 		return nil, errors.New("added code may change the floating-point environment only if the program's first module names fesetround or its kin")
 	}
+	u.listVariables()
 	o.Imports = append(slices.Clip(o.Imports), runtime)
 	loaded, err := o.loadUnit(u)
 	if err != nil && running == nil {

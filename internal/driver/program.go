@@ -198,7 +198,5 @@ func (u *unit) checkThreads() error {
 
 // linksNothingElse reports whether a program has no code but its own, the runtime and the C library.
 func (o *Options) linksNothingElse() bool {
-	return len(o.Objects) == 0 && !slices.ContainsFunc(o.Libraries, func(name string) bool { return !isCLibrary(name) })
+	return len(o.Objects) == 0 && len(sharedlib.WithoutStandard(o.Libraries)) == 0
 }
-
-func isCLibrary(name string) bool { return name == "m" || name == "c" }

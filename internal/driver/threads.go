@@ -71,6 +71,10 @@ func (u *unit) fitToThreads(imports map[string]bool) {
 	if rts.SignalHandlers.NeededBy(imports) {
 		u.listExports()
 	}
+	u.listVariables()
+}
+
+func (u *unit) listVariables() {
 	u.addTable(rts.VariableTable, func(i int) []tableRow { return variablesOf(u.objects[i]) })
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/rts"
 )
 
 // guest is a threaded runtime in this process, with the modules that share it. rts/host/guests.cmm
@@ -27,8 +28,9 @@ type guest struct {
 	callFromGo, queueCalls, cancelCall uintptr
 
 	// These are guarded by process.mu. The first member is the runtime, and the second the module that started it.
-	members []*Handle
-	thunks  []mapping
+	members      []*Handle
+	thunks       []mapping
+	variableRows [][]variableRow // keeps the parts of the table alive
 
 	inbox inbox
 	// strayError is the last error of a Go function that a thread called outside any call from Go.
@@ -48,6 +50,7 @@ type guestRecord struct {
 	message         [200]byte
 	lock            [8]uint64
 	entries, blocks uintptr
+	variables       atomic.Pointer[variableRow] // the table of rts/gc/variables.cmm
 	cThreads        uintptr
 	schedulerMutex  uintptr
 	signalInfo      [16]uint64
@@ -68,7 +71,7 @@ func GuestHeader() string {
 		"GUEST_MESSAGE": unsafe.Offsetof(g.message), "GUEST_MESSAGE_BYTES": unsafe.Sizeof(g.message),
 		"GUEST_ENTRIES": unsafe.Offsetof(g.entries), "GUEST_BLOCKS": unsafe.Offsetof(g.blocks),
 		"GUEST_SCHEDULER_MUTEX": unsafe.Offsetof(g.schedulerMutex), "GUEST_SIGNAL_INFO": unsafe.Offsetof(g.signalInfo),
-		"GUEST_C_THREADS": unsafe.Offsetof(g.cThreads), "GUEST_ENDED": uintptr(guestEnded),
+		"GUEST_VARIABLES": unsafe.Offsetof(g.variables), "GUEST_C_THREADS": unsafe.Offsetof(g.cThreads), "GUEST_ENDED": uintptr(guestEnded),
 
 		"CALL_REGISTERS": unsafe.Offsetof(c.registers), "CALL_TARGET": unsafe.Offsetof(c.target),
 		"CALL_THREAD": unsafe.Offsetof(c.thread), "CALL_NEXT": unsafe.Offsetof(c.next), "CALL_GUEST": unsafe.Offsetof(c.guest),
@@ -120,6 +123,32 @@ func (g *guest) start() error {
 		return g.failure()
 	}
 	return nil
+}
+
+// variableRow is an address and a size, or else 0 and the address of the next row.
+type variableRow struct{ address, rest uintptr }
+
+// add makes a module a member, and shows its variables to the collector. It needs process.mu.
+func (g *guest) add(h *Handle) {
+	g.members = append(g.members, h)
+	table := h.symbol(rts.VariableTable)
+	if table == 0 {
+		return
+	}
+	var rows []variableRow
+	for next := h.address(table); next != 0; {
+		row := *at[variableRow](next)
+		if row.address == 0 {
+			next = row.rest
+		} else {
+			rows, next = append(rows, row), next+unsafe.Sizeof(row)
+		}
+	}
+	if rows != nil {
+		rows = append(rows, variableRow{rest: uintptr(unsafe.Pointer(g.variables.Load()))})
+		g.variableRows = append(g.variableRows, rows)
+		g.variables.Store(&rows[0])
+	}
 }
 
 // closeMember ends the guest if m started it. The code of any other member stays, since threads and
@@ -216,7 +245,7 @@ func (g *guest) free() {
 	for _, m := range slices.Backward(g.members) {
 		m.release()
 	}
-	g.members, g.thunks = nil, nil
+	g.members, g.thunks, g.variableRows = nil, nil, nil
 }
 
 func (g *guest) describeFailure() error {

@@ -93,7 +93,7 @@ func (h *Handle) loadOrFree(o *object.Object, c Config) error {
 	}
 	h.closeWhenDropped()
 	if h.guest != nil {
-		h.guest.members = append(h.guest.members, h)
+		h.guest.add(h)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (l *libraries) openProxy(m *mapping, linkage Linkage, global bool, fill fun
 	}
 	if len(proxy.Names) > 0 {
 		if address, _ := hostc.Symbol(l.handle, proxy.Names[0]); address != proxy.Addresses[0] {
-			return errors.New("before glibc 2.28, only an executable can offer its symbols to libraries")
+			return errors.New("with musl, and before glibc 2.28, only an executable can offer its symbols to libraries")
 		}
 	}
 	return fillErr

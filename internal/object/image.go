@@ -158,9 +158,12 @@ func (im *Image) StubSymbols() (symbols []Symbol) {
 	return symbols
 }
 
-// Imports reports whether the image uses a name that it does not define.
+// Imports reports whether the image uses a name that it does not define, and that is not weak.
 func (im *Image) Imports(name string) bool {
-	return slices.ContainsFunc(im.imports, func(id SymbolID) bool { return im.Object.Symbols[id].Name == name })
+	return slices.ContainsFunc(im.imports, func(id SymbolID) bool {
+		s := &im.Object.Symbols[id]
+		return s.Name == name && !s.Weak
+	})
 }
 
 // Fill writes a section to out, and applies the relocations that are the same at any address.

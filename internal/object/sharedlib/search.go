@@ -22,7 +22,7 @@ var Standard = []string{libc, "libm.so.6", "libpthread.so.0", "libdl.so.2", "lib
 
 // WithoutStandard returns the names that do not stand for the C library.
 func WithoutStandard(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "c" || name == "m" })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "c" || name == "m" || name == libc || name == "libm.so.6" })
 }
 
 // Path says where a target's shared libraries are.

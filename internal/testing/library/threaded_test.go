@@ -316,3 +316,10 @@ func TestBuiltThreadedModuleLoads(t *testing.T) {
 	defer m.Close()
 	testenv.Equal(t, lookup[func() int](t, m, "answer")(), 42)
 }
+
+func TestAddressInVariableOfAddedCode(t *testing.T) {
+	added := load(t, &cmmc.Options{Imports: []*cmmc.Module{loadService(t, 1)}},
+		testenv.ReadFile(t, "../../../testdata/run/threads/global-cursor.cmm")+
+			"interpret() { call runtime_set_stress(1); call thread_fork(collect); call load(0); jump run(STEPS, 0); }")
+	testenv.Equal(t, lookup[func() int](t, added, "interpret")(), 21)
+}
