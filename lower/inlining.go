@@ -96,6 +96,9 @@ func (w *worker) inlineEarly() error {
 func (w *worker) inlineLate() error {
 	j, index := w.job, int32(w.index)
 	w.pass = passes[inlinePass].name
+	if !w.inliner.MayGainLate(j.inlining, index) {
+		return nil
+	}
 	w.restore()
 	w.inliner.Begin(j.inlining, index, &w.optimizer, w.polish)
 	changed := w.inliner.Late()

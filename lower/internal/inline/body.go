@@ -33,6 +33,7 @@ func (body *Body) isPartial() bool { return body.share != 0 }
 // site is a call or a jump in the convention of Cmm.
 type site struct {
 	call      ssa.ID
+	position  int32   // in the Code of its block
 	frequency float32 // for each entry to the procedure; 0 if it is cold
 	duplicate bool    // it came with a copy of a procedure that is also compiled on its own
 	guessed   bool    // it was inlined as part of a guess at an indirect call
@@ -72,9 +73,9 @@ func (in *Inliner) describe() *Body {
 	for i := range f.Blocks {
 		b := &f.Blocks[i]
 		own := branchSize(b)
-		for _, id := range b.Code {
+		for at, id := range b.Code {
 			own += sizeOf(f, &f.Values[id])
-			body.note(id, b)
+			body.note(b, at)
 			if v := &f.Values[id]; v.Op == ssa.Call || v.Op == ssa.Jump || v.Op == ssa.CCall {
 				body.time += float32(min(frequencyOf(b), repeatsInTime) * in.timeOf(f, v))
 				body.showsStack = body.showsStack || f.SummaryOf(v).Has(callgraph.Safepoint)
@@ -106,7 +107,8 @@ func (in *Inliner) timeOf(f *ssa.Func, call *ssa.Value) float32 {
 	return unknownTime
 }
 
-func (body *Body) note(id ssa.ID, b *ssa.Block) {
+func (body *Body) note(b *ssa.Block, at int) {
+	id := b.Code[at]
 	v := &body.Values[id]
 	switch {
 	case v.Base == ssa.BaseSp:
@@ -114,7 +116,7 @@ func (body *Body) note(id ssa.ID, b *ssa.Block) {
 	case v.Op == ssa.Return:
 		body.returns = append(body.returns, id)
 	case isSite(body.Func, v):
-		body.sites = append(body.sites, site{call: id, frequency: frequencyOf(b)})
+		body.sites = append(body.sites, site{call: id, position: int32(at), frequency: frequencyOf(b)})
 		if body.Calls[v.Aux].Word != 0 {
 			body.immovable = "it marks a call with a word"
 		}
@@ -227,7 +229,8 @@ func passesExactly(f *ssa.Func, call *ssa.Value, callee *ir.Proc) bool {
 func agree(a, b ir.Type) bool { return a == b || !a.IsFloatOrVector() && !b.IsFloatOrVector() }
 
 // returnsFit reports whether every return of a body gives what a call in f takes.
-func (body *Body) returnsFit(f *ssa.Func, call *ssa.Value) bool {
+func (body *Body) returnsFit(f *ssa.Func, s site) bool {
+	call := &f.Values[s.call]
 	if call.Op == ssa.Jump {
 		return true
 	}
@@ -241,7 +244,7 @@ func (body *Body) returnsFit(f *ssa.Func, call *ssa.Value) bool {
 	if !floats {
 		return true
 	}
-	for _, id := range resultsOf(f, call) {
+	for _, id := range f.ResultsAfter(call.Block, int(s.position)) {
 		result := &f.Values[id]
 		for _, exit := range body.returns {
 			if !agree(body.Values[body.Operand(&body.Values[exit], portOf(result))].Type, result.Type) {

@@ -81,7 +81,7 @@ func (in *Inliner) weighGuess(s site, c candidate) choice {
 	if call.Op == ssa.Jump {
 		saved *= jumpShare
 	}
-	if !in.plan.testPays(saved, callee.size) || in.plan.obstacle(in.index, f, call, callee) != "" {
+	if !in.plan.testPays(saved, callee.size) || in.plan.obstacle(in.index, f, s, callee) != "" {
 		return choice{}
 	}
 	// One that makes indirect calls of its own would be followed by as many tests again.

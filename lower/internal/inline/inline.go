@@ -46,6 +46,8 @@ type decision struct {
 	guesses []guess
 }
 
+func (d decision) changes() bool { return d.body != nil || len(d.guesses) > 0 }
+
 // Begin turns to the procedure that an optimiser has in hand, which is simplified. After each change, polish
 // is to run the passes that show what the procedure comes to, and how often its blocks run.
 func (in *Inliner) Begin(plan *Plan, index int32, o *opt.Optimizer, polish func()) {
@@ -79,6 +81,20 @@ func (in *Inliner) Early() {
 		in.commit(in.loopTailCalls())
 	}
 	in.commit(in.accumulate())
+}
+
+// MayGainLate reports whether Late could change a procedure. It only reads the saved body, which is quicker
+// than restoring that.
+func (in *Inliner) MayGainLate(plan *Plan, index int32) bool {
+	proc := &plan.procs[index]
+	if proc.hasConstants() || proc.body.Remarks != nil {
+		return true
+	}
+	in.plan, in.index, in.f = plan, index, proc.body.Func
+	in.late, in.heat = true, proc.heat
+	in.setBudget()
+	in.guesses = in.guesses[:0]
+	return slices.ContainsFunc(proc.body.sites, func(s site) bool { return in.decide(s).changes() })
 }
 
 // Late is the late round, which reports whether it has changed the procedure, and then leaves it simplified.
@@ -137,9 +153,9 @@ func (in *Inliner) inlineWaves() (changed bool) {
 	in.wave = in.wave[:0]
 	for _, id := range f.Order {
 		b := &f.Blocks[id]
-		for _, value := range b.Code {
+		for at, value := range b.Code {
 			if isSite(f, &f.Values[value]) {
-				in.wave = append(in.wave, site{call: value, frequency: frequencyOf(b)})
+				in.wave = append(in.wave, site{call: value, position: int32(at), frequency: frequencyOf(b)})
 			}
 		}
 	}
@@ -148,7 +164,7 @@ func (in *Inliner) inlineWaves() (changed bool) {
 		in.next = in.next[:0]
 		// From last to first, the rest of a block has to be split off only once.
 		for i, d := range slices.Backward(in.decisions) {
-			if d.body != nil || len(d.guesses) > 0 {
+			if d.changes() {
 				in.replace(in.wave[i], d)
 				changed = true
 			}
@@ -175,7 +191,9 @@ func (in *Inliner) decide(s site) decision {
 	f := in.f
 	call := &f.Values[s.call]
 	target := &f.Args(call)[0]
-	*target = f.Resolve(*target)
+	if f.Values[*target].Op == ssa.Copy {
+		*target = f.Resolve(*target)
+	}
 	if !f.Values[*target].IsConstant() {
 		return decision{guesses: in.guess(s)}
 	}

@@ -224,7 +224,7 @@ func (plan *Plan) findAbsorbed() {
 			if !isOnlyUse || depth > deepest || callee.body.Proc.Hints.Has(ir.Cold) || !absorbingPays(sizes[index], sizes[at], s.frequency) {
 				return
 			}
-			if plan.obstacle(index, caller.Func, call, callee.body) == "" {
+			if plan.obstacle(index, caller.Func, s, callee.body) == "" {
 				callee.absorbed = true
 				sizes[index] += sizes[at]
 				depths[index] = max(depths[index], depth)

@@ -72,7 +72,8 @@ func absorbingPays(caller, callee int32, frequency float32) bool {
 }
 
 // obstacle says why a body cannot stand in place of a call in f, which is procedure number `caller`, or returns "".
-func (plan *Plan) obstacle(caller int32, f *ssa.Func, call *ssa.Value, callee *Body) string {
+func (plan *Plan) obstacle(caller int32, f *ssa.Func, s site, callee *Body) string {
+	call := &f.Values[s.call]
 	site, own, other := &f.Calls[call.Aux], f.Proc, callee.Proc
 	switch {
 	case callee.immovable != "":
@@ -87,7 +88,7 @@ func (plan *Plan) obstacle(caller int32, f *ssa.Func, call *ssa.Value, callee *B
 		return "it has a reserve, and the caller lays out its own frame"
 	case callee.reserved > plan.roomForReserves(caller, other):
 		return "its reserve would make the caller's frame too large"
-	case !passesExactly(f, call, other) || !callee.returnsFit(f, call):
+	case !passesExactly(f, call, other) || !callee.returnsFit(f, s):
 		return "the call does not match its parameters and results"
 	case depthOf(own, call.Stmt)+1+callee.depth > deepest:
 		return "too many inlined calls would lie within each other"
@@ -146,7 +147,7 @@ func (in *Inliner) bodyOf(index int32) *Body {
 func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 	f, proc := in.f, &in.plan.procs[index]
 	call := &f.Values[s.call]
-	if reason := in.plan.obstacle(in.index, f, call, callee); reason != "" {
+	if reason := in.plan.obstacle(in.index, f, s, callee); reason != "" {
 		return choice{reason: reason}
 	}
 	copies := copiesAround(f.Proc, call.Stmt, callee.Proc.Symbol)
@@ -207,7 +208,7 @@ func (in *Inliner) weighFastPaths(s site, index int32, callee *Body) choice {
 	f, fast := in.f, callee.fastPaths
 	call := &f.Values[s.call]
 	// Until the late round, the callee may yet be absorbed whole.
-	if !in.late || in.plan.obstacle(in.index, f, call, fast) != "" || !in.estimator.mayReturn(f, call, fast) {
+	if !in.late || in.plan.obstacle(in.index, f, s, fast) != "" || !in.estimator.mayReturn(f, call, fast) {
 		return choice{}
 	}
 	if index == in.index && callee.size <= recursiveSize && s.frequency > 0 {

@@ -122,7 +122,7 @@ func (in *Inliner) adoptBlock(id ssa.BlockID, body *Body, nested site) {
 	for _, phi := range b.Phis {
 		f.Values[phi].Stmt = ssa.NoStmt
 	}
-	for _, value := range b.Code {
+	for at, value := range b.Code {
 		v := &f.Values[value]
 		if v.Op == ssa.Copy {
 			continue
@@ -135,7 +135,7 @@ func (in *Inliner) adoptBlock(id ssa.BlockID, body *Body, nested site) {
 			sp.nest(&f.Calls[v.Aux], body.reserved != 0)
 		}
 		if isSite(f, v) && !body.isPartial() {
-			nested.call = value
+			nested.call, nested.position = value, int32(at)
 			in.next = append(in.next, nested)
 		}
 	}
