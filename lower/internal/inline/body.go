@@ -19,6 +19,8 @@ type Body struct {
 	immovable  string  // why it needs a frame of its own, or ""
 	reserved   int32   // bytes of its frame that are still in use
 	sites      []site
+	recurs     float32 // calls of itself, for each entry
+	jumps      float32 // the share of its entries that leave by a jump
 	selfCalls  int32
 	showsStack bool // something may look at the frames beneath it while it runs
 	returns    []ssa.ID
@@ -122,6 +124,10 @@ func (body *Body) note(b *ssa.Block, at int) {
 		}
 		if v.Op == ssa.Call && body.Callee(v) == body.Proc.Symbol {
 			body.selfCalls++
+			body.recurs += frequencyOf(b)
+		}
+		if v.Op == ssa.Jump {
+			body.jumps += frequencyOf(b)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (in *Inliner) weighGuess(s site, c candidate) choice {
 	if callee.callsPointer() && (call.Op == ssa.Jump || s.guessed && callee.size > thunkSize) {
 		return choice{}
 	}
-	return in.weigh(s, callee, savingOf(f, call)+float32(in.plan.target.Costs.IndirectCall)/2, -testSize)
+	return in.weigh(s, callee, savingOf(f, call, callee.jumps)+float32(in.plan.target.Costs.IndirectCall)/2, -testSize)
 }
 
 func (body *Body) callsPointer() bool {

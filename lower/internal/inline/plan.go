@@ -31,7 +31,7 @@ type Plan struct {
 	procs  []procedure
 
 	hasCold bool    // some procedure is marked so
-	cycles  []int32 // by component of the graph: its procedures
+	cycles  []int32 // by component of the graph: the statements and expressions of its procedures
 
 	// For indirect calls: see targets.go.
 	targets map[shape][]candidate
@@ -61,7 +61,7 @@ func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
 	for i := range plan.procs {
 		plan.procs[i].published.Add(1)
 		plan.hasCold = plan.hasCold || g.Module.Procs[i].Hints.Has(ir.Cold)
-		plan.cycles[g.Nodes[i].Component]++
+		plan.cycles[g.Nodes[i].Component] += int32(sizeInNodes(g.Module.Procs[i]))
 	}
 	return plan
 }
@@ -171,14 +171,15 @@ func (plan *Plan) estimateHeat() {
 func (plan *Plan) leastHeat(index int32) float32 {
 	switch {
 	case plan.mayCallItself(index):
-		return recursionHeat
+		return max(pointerHeat, plan.heatOfRecursion(index))
 	case !plan.procs[index].removable:
 		return max(1, plan.heatOfRecursion(index))
 	}
 	return plan.heatOfRecursion(index)
 }
 
-// heatOfRecursion is 0 for a procedure on no cycle. Most of a long cycle's procedures seldom go round it.
+// heatOfRecursion is 0 for a procedure on no cycle. The less code a cycle has, the more of its time
+// goes on calls, and the likelier each of them is to run on the way round.
 func (plan *Plan) heatOfRecursion(index int32) float32 {
 	return recursionHeat * plan.tightnessOf(index)
 }
@@ -188,7 +189,8 @@ func (plan *Plan) tightnessOf(index int32) float32 {
 	if !node.Recursive {
 		return 0
 	}
-	return min(1, tightCycle/float32(plan.cycles[node.Component]))
+	ratio := min(1, tightCycle/float32(plan.cycles[node.Component]))
+	return ratio * ratio
 }
 
 // mayCallItself reports whether a procedure is a likely target of one of its own indirect calls.

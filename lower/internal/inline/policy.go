@@ -19,7 +19,8 @@ import (
 
 // Sizes, times and savings are in instructions.
 const (
-	callOverhead    = 6  // the call, the return, and the values that are saved around them
+	callOverhead    = 6 // the call, the return, and the values that are saved around them
+	jumpOverhead    = 2
 	growthPerSaving = 1  // at a call that runs once
 	mostBonus       = 40 // that arguments can add to the saving
 	largestCallee   = 600
@@ -43,9 +44,12 @@ const (
 	leastAbsorbed    = 1.0 / 32 // the frequency under which a callee is better kept out of the way
 
 	mostHeat      = 4 // that a procedure gets from its callers
-	recursionHeat = 8
-	tightCycle    = 6   // the most procedures in a recursion that has all of that heat
-	recursiveSize = 200 // what a procedure may reach by taking in copies of itself
+	recursionHeat = 64
+	pointerHeat   = 8   // of a procedure that may call itself through a pointer
+	tightCycle    = 500 // the most statements and expressions in a recursion that has all of that heat
+	// A procedure that calls itself less often than this, for each entry, is inlined like any other.
+	usualRecursion = 0.45
+	recursiveSize  = 200 // what a procedure may reach by taking in copies of itself
 
 	deepest = 32 // of inlined calls within each other
 
@@ -62,9 +66,15 @@ func allowance(saving, frequency float32) int32 {
 	return int32(min(saving*growthPerSaving*root, largestCallee))
 }
 
-// savingOf is what a call or a jump itself costs.
-func savingOf(f *ssa.Func, call *ssa.Value) float32 {
-	return float32(callOverhead + countArguments(f, call) + int32(len(f.Calls[call.Aux].Results)))
+// savingOf is what a call or a jump itself costs. A call stays as far as the callee leaves by jumps, and only
+// their own cost goes.
+func savingOf(f *ssa.Func, call *ssa.Value, jumps float32) float32 {
+	jump := float32(jumpOverhead + countArguments(f, call))
+	if call.Op == ssa.Jump {
+		return jump
+	}
+	rest := float32(callOverhead - jumpOverhead + len(f.Calls[call.Aux].Results))
+	return jump + float32(rest*max(0, 1-jumps))
 }
 
 func absorbingPays(caller, callee int32, frequency float32) bool {
@@ -158,7 +168,7 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 		return choice{reason: "it is recursive"}
 	case in.late && proc.absorbed && !s.duplicate:
 		return choice{body: callee}
-	case callee.selfCalls > 0:
+	case callee.recurs >= usualRecursion:
 		return choice{reason: "it is recursive"}
 	case callee.Proc.Hints.Has(ir.Inline) && in.hinted+int32(len(callee.Values)) <= hintedBudget:
 		in.hinted += int32(len(callee.Values))
@@ -169,7 +179,7 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 	if in.late && proc.removable && proc.sites > 1 && s.frequency > 0 {
 		credit += min(callee.size, largestAbsorbed) / proc.sites / 2
 	}
-	return in.weigh(s, callee, savingOf(f, call), credit)
+	return in.weigh(s, callee, savingOf(f, call, callee.jumps), credit)
 }
 
 // weigh compares the growth with the allowance. The credit is the code that goes.
@@ -214,14 +224,14 @@ func (in *Inliner) weighFastPaths(s site, index int32, callee *Body) choice {
 	if index == in.index && callee.size <= recursiveSize && s.frequency > 0 {
 		return choice{body: fast}
 	}
-	return in.weigh(s, fast, float32(savingOf(f, call)*fast.share), sizeOf(f, call))
+	return in.weigh(s, fast, float32(savingOf(f, call, 0)*fast.share), sizeOf(f, call))
 }
 
 // recursionDepth is how many levels of itself a procedure takes in.
 func (body *Body) recursionDepth() (depth int) {
 	const mostLevels = 3
 	total, level := body.size, body.size
-	for body.selfCalls > 0 && depth < mostLevels {
+	for body.recurs >= usualRecursion && depth < mostLevels {
 		level *= min(body.selfCalls, recursiveSize)
 		total += level
 		if total > recursiveSize {
