@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/frame"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
@@ -16,6 +17,7 @@ type lineTable struct {
 	cStack    []object.CStackRow
 	files     []string
 	fileIndex map[string]int32
+	numbers   []int32 // by inlined call, from 1: its number in the object
 }
 
 func (t *lineTable) locate(sources *ir.Sources, pos ir.Pos) (file, line int32) {
@@ -75,14 +77,30 @@ func (w *worker) describe(c *compiled) {
 	}
 	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
 	c.proc.Pushed = frame.PushedSize(w.proc)
-	for _, call := range w.proc.Inlined {
-		file, line := t.locate(sources, call.Pos)
-		c.proc.Inlined = append(c.proc.Inlined, object.InlinedCall{
-			Callee: call.Callee, File: file, Line: line, Parent: call.Parent,
-		})
-	}
+	w.describeInlined(&c.proc)
 	c.cFrame = w.cFrame(c)
 	c.files = slices.Clone(t.files)
+}
+
+// describeInlined lists only the inlined calls that some row lies in, and renumbers the rows to suit.
+func (w *worker) describeInlined(p *object.Proc) {
+	t, calls := &w.lines, w.proc.Inlined
+	t.numbers = grow.Cleared(t.numbers, len(calls)+1)
+	for _, row := range p.Rows {
+		for call := row.Inlined; call != 0 && t.numbers[call] == 0; call = calls[call-1].Parent {
+			t.numbers[call] = call
+		}
+	}
+	for i, call := range calls {
+		if t.numbers[i+1] != 0 {
+			file, line := t.locate(w.job.module.Sources, call.Pos)
+			p.Inlined = append(p.Inlined, object.InlinedCall{Callee: call.Callee, File: file, Line: line, Parent: t.numbers[call.Parent]})
+			t.numbers[i+1] = int32(len(p.Inlined))
+		}
+	}
+	for i := range p.Rows {
+		p.Rows[i].Inlined = t.numbers[p.Rows[i].Inlined]
+	}
 }
 
 // skipHarmless gives the code that can neither fault nor branch the statement of the code after it, so

@@ -12,7 +12,7 @@ import (
 //
 // Inlining saves time on each call: the call itself, and whatever the arguments let the callee drop (see
 // estimate.go). It costs the growth of the code. A call is inlined if the growth is within an *allowance*,
-// which is in proportion to the saving and to the square root of how often the call runs. The root stands for
+// which is in proportion to the saving and to how often the call runs, to the power 3/4. That stands for
 // how little an estimate of frequency can be trusted. In cold code, the allowance is nothing.
 //
 // A program has time for fewer calls of a callee that takes long, so the frequency is discounted by that time.
@@ -21,13 +21,13 @@ import (
 const (
 	callOverhead    = 6 // the call, the return, and the values that are saved around them
 	jumpOverhead    = 2
-	growthPerSaving = 1  // at a call that runs once
-	mostBonus       = 40 // that arguments can add to the saving
+	growthPerSaving = 0.65 // at a call that runs once
+	mostBonus       = 40   // that arguments can add to the saving
 	largestCallee   = 600
 
 	// Estimated frequencies count as within these, unless they are 0.
 	leastFrequency = 0.25
-	mostFrequency  = 256
+	mostFrequency  = 128
 
 	briefTime     = 25 // up to which a callee is not discounted
 	unknownTime   = 60 // of a callee whose body is not at hand
@@ -62,8 +62,8 @@ const (
 
 // allowance is the growth that is worth a saving, at a call of some frequency.
 func allowance(saving, frequency float32) int32 {
-	root := float32(math.Sqrt(float64(frequency)))
-	return int32(min(saving*growthPerSaving*root, largestCallee))
+	root := math.Sqrt(float64(frequency))
+	return int32(min(saving*growthPerSaving*float32(root*math.Sqrt(root)), largestCallee))
 }
 
 // savingOf is what a call or a jump itself costs. A call stays as far as the callee leaves by jumps, and only
