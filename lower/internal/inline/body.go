@@ -20,6 +20,7 @@ type Body struct {
 	reserved   int32   // bytes of its frame that are still in use
 	sites      []site
 	recurs     float32 // calls of itself, for each entry
+	others     float32 // calls and jumps besides those
 	jumps      float32 // the share of its entries that leave by a jump
 	selfCalls  int32
 	showsStack bool // something may look at the frames beneath it while it runs
@@ -51,6 +52,19 @@ func frequencyOf(b *ssa.Block) float32 {
 		return 0
 	}
 	return b.Frequency
+}
+
+// frequencyOfCalls is frequencyOf with a floor for each loop around the block. Guesses multiply, so that a row of
+// tests which nearly always pass would otherwise leave the loops after it with next to nothing.
+func frequencyOfCalls(f *ssa.Func, b *ssa.Block) float32 {
+	if b.Cold || b.Loop == 0 {
+		return frequencyOf(b)
+	}
+	floor := float32(leastInLoop)
+	for range min(f.Loops[b.Loop].Depth, mostLoopLevels) - 1 {
+		floor *= perLoopLevel
+	}
+	return max(b.Frequency, floor)
 }
 
 // Save makes the body of the procedure in hand, which it leaves in no state for anything but Restore.
@@ -118,13 +132,15 @@ func (body *Body) note(b *ssa.Block, at int) {
 	case v.Op == ssa.Return:
 		body.returns = append(body.returns, id)
 	case isSite(body.Func, v):
-		body.sites = append(body.sites, site{call: id, position: int32(at), frequency: frequencyOf(b)})
+		body.sites = append(body.sites, site{call: id, position: int32(at), frequency: frequencyOfCalls(body.Func, b)})
 		if body.Calls[v.Aux].Word != 0 {
 			body.immovable = "it marks a call with a word"
 		}
 		if v.Op == ssa.Call && body.Callee(v) == body.Proc.Symbol {
 			body.selfCalls++
 			body.recurs += frequencyOf(b)
+		} else {
+			body.others += frequencyOf(b)
 		}
 		if v.Op == ssa.Jump {
 			body.jumps += frequencyOf(b)

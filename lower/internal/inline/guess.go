@@ -24,7 +24,7 @@ const (
 	nearlyCertain = 0.95
 	// jumpShare is the part of the cost of an indirect call that an indirect jump has. It saves no values,
 	// builds no frame and needs no return.
-	jumpShare = 0.25
+	jumpShare = 1.0 / 16
 	// sizePerTest is the size of a copy that crowds the caches as much as one test costs.
 	sizePerTest = 100
 	thunkSize   = 8

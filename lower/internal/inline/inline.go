@@ -155,7 +155,7 @@ func (in *Inliner) inlineWaves() (changed bool) {
 		b := &f.Blocks[id]
 		for at, value := range b.Code {
 			if isSite(f, &f.Values[value]) {
-				in.wave = append(in.wave, site{call: value, position: int32(at), frequency: frequencyOf(b)})
+				in.wave = append(in.wave, site{call: value, position: int32(at), frequency: frequencyOfCalls(f, b)})
 			}
 		}
 	}

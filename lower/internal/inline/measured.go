@@ -21,7 +21,7 @@ const (
 func (in *Inliner) frequencyAt(s site) float32 {
 	estimate := float32(0)
 	if s.frequency != 0 && in.heat != 0 {
-		estimate = min(max(s.frequency*in.heat, leastFrequency), mostFrequency)
+		estimate = min(max(s.frequency, leastFrequency)*max(in.heat, 1), mostFrequency)
 	}
 	_, source, ok := sourceOf(in.f, &in.f.Values[s.call])
 	switch {

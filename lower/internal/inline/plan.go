@@ -152,17 +152,23 @@ func (plan *Plan) eachCallee(caller int32, visit func(s site, callee int32)) {
 	}
 }
 
-// estimateHeat goes top down. A procedure is as hot as its hottest call.
+// estimateHeat goes top down. A procedure is as hot as its hottest call, and a recursion multiplies that of
+// the hottest way into it.
 func (plan *Plan) estimateHeat() {
+	nodes := plan.graph.Nodes
+	entries := make([]float32, len(nodes)) // by component
 	for _, index := range slices.Backward(plan.graph.BottomUp) {
-		proc := &plan.procs[index]
-		proc.heat = max(proc.heat, plan.leastHeat(index))
+		proc, entered := &plan.procs[index], min(max(entries[nodes[index].Component], 1), mostEntries)
+		proc.heat = max(proc.heat, plan.leastHeat(index), entered*plan.heatOfRecursion(index))
 		if plan.module.Procs[index].Hints.Has(ir.Cold) {
 			proc.heat = 0
 		}
 		plan.eachCallee(index, func(s site, callee int32) {
-			heat := &plan.procs[callee].heat
-			*heat = max(*heat, min(float32(proc.heat*s.frequency), mostHeat))
+			heat, component := proc.heat*s.frequency, nodes[callee].Component
+			plan.procs[callee].heat = max(plan.procs[callee].heat, min(heat, mostHeat))
+			if component != nodes[index].Component {
+				entries[component] = max(entries[component], heat)
+			}
 		})
 	}
 }
@@ -171,11 +177,11 @@ func (plan *Plan) estimateHeat() {
 func (plan *Plan) leastHeat(index int32) float32 {
 	switch {
 	case plan.mayCallItself(index):
-		return max(pointerHeat, plan.heatOfRecursion(index))
+		return pointerHeat
 	case !plan.procs[index].removable:
-		return max(1, plan.heatOfRecursion(index))
+		return 1
 	}
-	return plan.heatOfRecursion(index)
+	return 0
 }
 
 // heatOfRecursion is 0 for a procedure on no cycle. The less code a cycle has, the more of its time
@@ -193,13 +199,17 @@ func (plan *Plan) tightnessOf(index int32) float32 {
 	return ratio * ratio
 }
 
-// mayCallItself reports whether a procedure is a likely target of one of its own indirect calls.
+// mayCallItself reports whether a procedure seems to lie on a cycle through pointers. It may be a likely target
+// of one of its own indirect calls, or be like a continuation, which is reached by its address and never returns.
 func (plan *Plan) mayCallItself(index int32) bool {
 	proc := &plan.procs[index]
 	if !proc.needed || proc.removable {
 		return false
 	}
 	body := proc.body
+	if len(body.returns) == 0 && body.jumps > 0 && plan.graph.AddressTaken(body.Proc.Symbol) {
+		return true
+	}
 	isSelf := func(c candidate) bool { return c.target == body.Proc.Symbol }
 	return slices.ContainsFunc(body.sites, func(s site) bool {
 		call := &body.Values[s.call]

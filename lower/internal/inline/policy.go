@@ -21,15 +21,19 @@ import (
 const (
 	callOverhead    = 6 // the call, the return, and the values that are saved around them
 	jumpOverhead    = 2
-	growthPerSaving = 0.65 // at a call that runs once
-	mostBonus       = 40   // that arguments can add to the saving
+	growthPerSaving = 0.8 // at a call that runs once
+	mostBonus       = 40  // that arguments can add to the saving
 	largestCallee   = 600
 
 	// Estimated frequencies count as within these, unless they are 0.
-	leastFrequency = 0.25
-	mostFrequency  = 128
+	leastFrequency = 0.3
+	mostFrequency  = 256
 
-	briefTime     = 25 // up to which a callee is not discounted
+	leastInLoop    = 2
+	perLoopLevel   = 2
+	mostLoopLevels = 3
+
+	briefTime     = 10 // up to which a callee is not discounted
 	unknownTime   = 60 // of a callee whose body is not at hand
 	longestTime   = 1000
 	repeatsInTime = 2 // that a loop counts for, since many end at once
@@ -43,11 +47,12 @@ const (
 	largestAbsorbing = 3000
 	leastAbsorbed    = 1.0 / 32 // the frequency under which a callee is better kept out of the way
 
-	mostHeat      = 4 // that a procedure gets from its callers
-	recursionHeat = 64
+	mostHeat      = 2 // that a procedure gets from its callers
+	mostEntries   = 8 // that a recursion is taken to have
+	recursionHeat = 24
 	pointerHeat   = 8   // of a procedure that may call itself through a pointer
 	tightCycle    = 500 // the most statements and expressions in a recursion that has all of that heat
-	// A procedure that calls itself less often than this, for each entry, is inlined like any other.
+	// A procedure takes in copies of itself if it calls itself this often for each entry, and hardly any other.
 	usualRecursion = 0.45
 	recursiveSize  = 200 // what a procedure may reach by taking in copies of itself
 
@@ -168,7 +173,7 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 		return choice{reason: "it is recursive"}
 	case in.late && proc.absorbed && !s.duplicate:
 		return choice{body: callee}
-	case callee.recurs >= usualRecursion:
+	case callee.recurs >= 1:
 		return choice{reason: "it is recursive"}
 	case callee.Proc.Hints.Has(ir.Inline) && in.hinted+int32(len(callee.Values)) <= hintedBudget:
 		in.hinted += int32(len(callee.Values))
@@ -231,7 +236,7 @@ func (in *Inliner) weighFastPaths(s site, index int32, callee *Body) choice {
 func (body *Body) recursionDepth() (depth int) {
 	const mostLevels = 3
 	total, level := body.size, body.size
-	for body.recurs >= usualRecursion && depth < mostLevels {
+	for body.recurs >= usualRecursion && body.others < body.recurs/2 && depth < mostLevels {
 		level *= min(body.selfCalls, recursiveSize)
 		total += level
 		if total > recursiveSize {

@@ -84,7 +84,7 @@ func (in *Inliner) paste(body *Body) ssa.BlockID {
 	index, _ := in.plan.indexOf(body.Proc.Symbol)
 	nested := site{duplicate: sp.duplicate || !in.plan.procs[index].absorbed, guessed: sp.guessed}
 	for i := range ssa.BlockID(len(body.Blocks)) {
-		nested.frequency = float32(sp.frequency * frequencyOf(&body.Blocks[i]))
+		nested.frequency = float32(sp.frequency * frequencyOfCalls(body.Func, &body.Blocks[i]))
 		in.adoptBlock(entry+i, body, nested)
 	}
 	return entry
