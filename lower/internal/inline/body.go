@@ -20,7 +20,7 @@ type Body struct {
 	reserved   int32   // bytes of its frame that are still in use
 	sites      []site
 	recurs     float32 // calls of itself, for each entry
-	others     float32 // calls and jumps besides those
+	others     float32 // other calls and jumps, and calls of C
 	jumps      float32 // the share of its entries that leave by a jump
 	selfCalls  int32
 	showsStack bool // something may look at the frames beneath it while it runs
@@ -129,6 +129,8 @@ func (body *Body) note(b *ssa.Block, at int) {
 	switch {
 	case v.Base == ssa.BaseSp:
 		body.reserved = -body.Frame.Low
+	case v.Op == ssa.CCall:
+		body.others += frequencyOf(b)
 	case v.Op == ssa.Return:
 		body.returns = append(body.returns, id)
 	case isSite(body.Func, v):

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/construct"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/preempt"
@@ -21,9 +20,9 @@ type Inliner struct {
 	polish    func()
 
 	late   bool
-	heat   float32 // as procedure.heat
+	heat   float32 // as procedure.heat, but at least 1: a procedure that is called seldom may still run long
 	budget int32   // the size that it may yet take in
-	hinted int32   // the values that it has taken in only because of hints
+	hinted int     // the values that it may yet take in because of hints
 
 	// Calls are inlined in waves: those of the procedure, then those that came with their callees, and so on.
 	wave, next []site
@@ -71,9 +70,6 @@ func (in *Inliner) Early() {
 		return
 	}
 	in.heat = max(1, in.plan.heatOfRecursion(in.index))
-	if in.f.Proc.Hints.Has(ir.Cold) {
-		in.heat = 0
-	}
 	in.commit(in.loopTailCalls())
 	in.setBudget()
 	if in.inlineWaves() {
@@ -91,7 +87,7 @@ func (in *Inliner) MayGainLate(plan *Plan, index int32) bool {
 		return true
 	}
 	in.plan, in.index, in.f = plan, index, proc.body.Func
-	in.late, in.heat = true, proc.heat
+	in.late, in.heat = true, max(1, proc.heat)
 	in.setBudget()
 	in.guesses = in.guesses[:0]
 	return slices.ContainsFunc(proc.body.sites, func(s site) bool { return in.decide(s).changes() })
@@ -101,7 +97,7 @@ func (in *Inliner) MayGainLate(plan *Plan, index int32) bool {
 func (in *Inliner) Late() (changed bool) {
 	// Simplifying may show the targets of more calls, and more constants.
 	const mostRounds = 2
-	in.late, in.heat = true, in.plan.procs[in.index].heat
+	in.late, in.heat = true, max(1, in.plan.procs[in.index].heat)
 	changed = in.bindConstants()
 	in.commit(changed)
 	in.setBudget()
@@ -126,7 +122,7 @@ func Finish(f *ssa.Func) (littered bool) {
 }
 
 func (in *Inliner) setBudget() {
-	in.budget, in.hinted = baseBudget, 0
+	in.budget, in.hinted = baseBudget, hintedBudget+hintedPerValue*len(in.f.Values)
 	if in.f.IsMeasured() {
 		in.budget += measuredBudget
 	}

@@ -20,8 +20,8 @@ const (
 // estimate, since its arguments may speed up a callee that runs long.
 func (in *Inliner) frequencyAt(s site) float32 {
 	estimate := float32(0)
-	if s.frequency != 0 && in.heat != 0 {
-		estimate = min(max(s.frequency, leastFrequency)*max(in.heat, 1), mostFrequency)
+	if s.frequency != 0 && !in.f.Proc.Hints.Has(ir.Cold) {
+		estimate = min(max(s.frequency, leastFrequency)*in.heat, mostFrequency)
 	}
 	_, source, ok := sourceOf(in.f, &in.f.Values[s.call])
 	switch {

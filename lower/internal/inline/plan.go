@@ -196,7 +196,7 @@ func (plan *Plan) tightnessOf(index int32) float32 {
 		return 0
 	}
 	ratio := min(1, tightCycle/float32(plan.cycles[node.Component]))
-	return ratio * ratio
+	return float32(ratio * ratio) // not fused, so that every host computes the same
 }
 
 // mayCallItself reports whether a procedure seems to lie on a cycle through pointers. It may be a likely target

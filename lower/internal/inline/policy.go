@@ -12,58 +12,10 @@ import (
 //
 // Inlining saves time on each call: the call itself, and whatever the arguments let the callee drop (see
 // estimate.go). It costs the growth of the code. A call is inlined if the growth is within an *allowance*,
-// which is in proportion to the saving and to how often the call runs, to the power 3/4. That stands for
-// how little an estimate of frequency can be trusted. In cold code, the allowance is nothing.
+// which is in proportion to the saving and to how often the call runs, to the power 3/4. That is less than 1,
+// since an estimate of frequency cannot be trusted far. In cold code, the allowance is nothing.
 //
 // A program has time for fewer calls of a callee that takes long, so the frequency is discounted by that time.
-
-// Sizes, times and savings are in instructions.
-const (
-	callOverhead    = 6 // the call, the return, and the values that are saved around them
-	jumpOverhead    = 2
-	growthPerSaving = 0.8 // at a call that runs once
-	mostBonus       = 40  // that arguments can add to the saving
-	largestCallee   = 600
-
-	// Estimated frequencies count as within these, unless they are 0.
-	leastFrequency = 0.3
-	mostFrequency  = 256
-
-	leastInLoop    = 2
-	perLoopLevel   = 2
-	mostLoopLevels = 3
-
-	briefTime     = 10 // up to which a callee is not discounted
-	unknownTime   = 60 // of a callee whose body is not at hand
-	longestTime   = 1000
-	repeatsInTime = 2 // that a loop counts for, since many end at once
-
-	// A procedure may grow by its own size and this much, in each round.
-	baseBudget = 600
-	// It may also take in this many values of callees that are marked inline.
-	hintedBudget = 20_000
-
-	largestAbsorbed  = 500
-	largestAbsorbing = 3000
-	leastAbsorbed    = 1.0 / 32 // the frequency under which a callee is better kept out of the way
-
-	mostHeat      = 2 // that a procedure gets from its callers
-	mostEntries   = 8 // that a recursion is taken to have
-	recursionHeat = 24
-	pointerHeat   = 8   // of a procedure that may call itself through a pointer
-	tightCycle    = 500 // the most statements and expressions in a recursion that has all of that heat
-	// A procedure takes in copies of itself if it calls itself this often for each entry, and hardly any other.
-	usualRecursion = 0.45
-	recursiveSize  = 200 // what a procedure may reach by taking in copies of itself
-
-	deepest = 32 // of inlined calls within each other
-
-	// What a callee may add to a frame, in bytes: if it is marked inline, if it is not, and if the frame may
-	// be part of a recursion.
-	hintedReserved = 8192 * ir.WordSize
-	mostReserved   = 128 * ir.WordSize
-	fewReserved    = 12 * ir.WordSize
-)
 
 // allowance is the growth that is worth a saving, at a call of some frequency.
 func allowance(saving, frequency float32) int32 {
@@ -175,8 +127,8 @@ func (in *Inliner) weighWhole(s site, index int32, callee *Body) choice {
 		return choice{body: callee}
 	case callee.recurs >= 1:
 		return choice{reason: "it is recursive"}
-	case callee.Proc.Hints.Has(ir.Inline) && in.hinted+int32(len(callee.Values)) <= hintedBudget:
-		in.hinted += int32(len(callee.Values))
+	case callee.Proc.Hints.Has(ir.Inline) && len(callee.Values) <= in.hinted:
+		in.hinted -= len(callee.Values)
 		return choice{body: callee}
 	}
 	// Once all its calls are inlined a callee is left out, and each call earns its share of that.
@@ -197,14 +149,22 @@ func (in *Inliner) weigh(s site, callee *Body, saving float32, credit int32) cho
 	size, bonus := in.estimator.estimate(in.f, &in.f.Values[s.call], callee, limit)
 	growth := size - credit
 	saving += min(bonus, mostBonus)
-	discount := min(1, briefTime*saving/callOverhead/(callee.time+1))
 	switch {
-	case growth <= allowance(saving, frequency*discount):
+	case growth <= allowance(saving, frequency*callee.discount(saving)):
 		return in.afford(callee, growth)
 	case frequency == 0:
 		return choice{reason: "the call is cold"}
 	}
 	return choice{reason: "it is too large for how often the call runs"}
+}
+
+// discount is less than 1 for a callee that takes long beside what inlining it saves.
+func (body *Body) discount(saving float32) float32 {
+	brief := float32(briefTime)
+	if body.recurs+body.others < rarelyCalls {
+		brief = briefLeafTime
+	}
+	return min(1, brief*saving/callOverhead/(body.time+1))
 }
 
 // afford refuses what the budget has no room for. Even a callee that adds no code takes time to copy.
