@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/rts"
@@ -42,10 +43,17 @@ func (o *Options) readStart() (*object.Object, error) {
 }
 
 func (o *Options) compileStart() (*object.Object, error) {
-	// Every executable has this code, so it is compiled for size: with the private convention, and with
+	// Every executable has this code, so it is compiled for size: as cold, with the private convention, and with
 	// no pass that would copy code.
 	options := Options{Target: o.Target, Disable: OptionalPasses(), Profile: o.Profile, Verify: o.Verify}
-	start, err := options.compileRuntime(include("start.cmm"))
+	m, err := options.parseRuntime(include("start.cmm"))
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range m.Procs {
+		p.Hints |= ir.Cold
+	}
+	start, err := options.compile(m)
 	if err != nil {
 		return nil, err
 	}

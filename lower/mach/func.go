@@ -36,6 +36,8 @@ type Entry struct {
 	// returns. Offset is then the size of the standard entry before the private one, if there is one.
 	Private bool
 	Offset  int32
+	// Enclosed is set if nothing has the procedure's address but the private calls and jumps of its module.
+	Enclosed bool
 }
 
 // Callee is what a caller knows of a procedure.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -207,7 +208,7 @@ func (l *Lowerer) passArguments(id ssa.ID) {
 		ports = append(ports, port)
 		l.args = append(l.args, arg)
 	}
-	if f.CallsC(&call) && f.Registers.C.FloatCount != abi.NoReg {
+	if f.CallsC(&call) && f.Registers.C.FloatCount != abi.NoReg && mayBeVariadic(f.CFunction(&call)) {
 		at := slices.Index(ports, abi.KeepPort)
 		if at < 0 {
 			at = len(ports)
@@ -217,6 +218,10 @@ func (l *Lowerer) passArguments(id ssa.ID) {
 	}
 	site.Ports = ports
 	copy(f.NewList(&f.Values[id], len(l.args)), l.args)
+}
+
+func mayBeVariadic(function libc.Function) bool {
+	return !function.Is(libc.Confined) || function.Is(libc.PrintsFloats)
 }
 
 func stackWords(convention *abi.Convention, ports []abi.Port) int {

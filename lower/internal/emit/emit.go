@@ -76,11 +76,15 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.stmt = ssa.NoStmt
 	e.cStack = e.cStackOnEntry()
 	e.markOrigin()
-	e.Buffer.Align(e.Target.ProcAlign, e.Target.ProcAlign)
+	align := e.Target.ProcAlign
+	if e.Entry.Enclosed && e.isCold() {
+		align = coldAlign
+	}
+	e.Buffer.Align(align, align)
 	if e.Unseals {
 		e.standardEntry()
 	}
-	if e.Entry == (mach.Entry{Private: true}) && e.callsItself() {
+	if e.Entry.Private && e.Entry.Offset == 0 && !e.isCold() && e.callsItself() {
 		e.Buffer.Align(e.Target.FetchLine, e.Target.FetchLine)
 	}
 	if info := e.ssa.Proc.Info; info != nil {
@@ -109,6 +113,12 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	e.placeAddressed()
 	return entry
 }
+
+// coldAlign suits the instructions of every target.
+const coldAlign = 4
+
+// isCold reports whether the procedure is seldom called, and so is not worth padding.
+func (e *Emitter) isCold() bool { return e.ssa.Proc.Hints.Has(ir.Cold) }
 
 // callsItself reports whether the procedure's entry is in effect the head of a loop.
 func (e *Emitter) callsItself() bool {

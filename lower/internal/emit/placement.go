@@ -196,7 +196,7 @@ func (e *Emitter) finishLoop(open *openLoop) {
 	if core := e.measuredCore(blocks, open.id); core != nil {
 		blocks, isSmall = core, true
 	}
-	if isSmall && header.Frequency >= leastAligned && !header.Remainder {
+	if isSmall && header.Frequency >= leastAligned && !header.Remainder && !e.isCold() {
 		e.blocks[blocks[0]].startsLoops++
 		e.blocks[blocks[len(blocks)-1]].endsLoops++
 	}

@@ -32,6 +32,7 @@ type Plan struct {
 
 type procedure struct {
 	private  bool
+	enclosed bool  // it is private, and nothing can use a standard entry
 	height   int32 // more than that of its callees, as far as cycles allow
 	compiled sync.WaitGroup
 	clobbers abi.RegSet
@@ -71,6 +72,9 @@ func New(g *callgraph.Graph, target *mach.Target, main ir.SymbolID) *Plan {
 			plan.procs[i].compiled.Add(1)
 		}
 	}
+	if !plan.Sealed {
+		plan.findEnclosed(g)
+	}
 	plan.orderByHeight(g)
 	return plan
 }
@@ -95,7 +99,8 @@ func (plan *Plan) orderByHeight(g *callgraph.Graph) {
 // Entry says how a procedure is entered, but not what it clobbers.
 func (plan *Plan) Entry(index int32) (entry mach.Entry) {
 	entry.Private = plan.procs != nil && plan.procs[index].private
-	if entry.Private && !plan.Sealed {
+	entry.Enclosed = entry.Private && plan.procs[index].enclosed
+	if entry.Private && !plan.Sealed && !entry.Enclosed {
 		entry.Offset = plan.target.PrivateEntry
 	}
 	return entry

@@ -62,6 +62,35 @@ func findObstacles(g *callgraph.Graph, sealed bool) []obstacles {
 	return found
 }
 
+// findEnclosed marks the private procedures that only private calls and jumps can reach. A jump from a procedure
+// that is not private takes the standard entry, and by inlining so may any jump that follows it.
+func (plan *Plan) findEnclosed(g *callgraph.Graph) {
+	handlers := map[string]bool{}
+	var jumping []int32
+	for i, p := range g.Module.Procs {
+		if p.Checks != 0 {
+			handlers[p.Layout.CheckHandler], handlers[p.Layout.PollHandler], handlers[p.Layout.SavingPollHandler] = true, true, true
+		}
+		if !plan.procs[i].private {
+			jumping = append(jumping, int32(i))
+		}
+	}
+	isJumpedTo := make([]bool, len(g.Nodes))
+	for len(jumping) > 0 {
+		from := jumping[len(jumping)-1]
+		jumping = jumping[:len(jumping)-1]
+		for _, e := range g.Callees(from) {
+			if e.Kind == callgraph.Jump && !isJumpedTo[e.To] {
+				isJumpedTo[e.To], jumping = true, append(jumping, e.To)
+			}
+		}
+	}
+	for i, p := range g.Module.Procs {
+		symbol := &g.Module.Symbols[p.Symbol]
+		plan.procs[i].enclosed = plan.procs[i].private && symbol.Static && !isJumpedTo[i] && !handlers[symbol.Name] && p.Info == nil
+	}
+}
+
 // passesOnStack reports whether the parameters of p, its results or the arguments of a jump need the stack.
 func passesOnStack(p *ir.Proc) bool {
 	if ir.CmmPlacement.StackWordsOfLocals(p, p.Params) > 0 {

@@ -83,6 +83,8 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor 
 		return 1, "the loop has a call, a switch or too many branches"
 	case f.Blocks[l.Header].Remainder:
 		return 1, "a faster loop in front leaves it few iterations"
+	case isOneOfMany(f, l):
+		return 1, "the code around the loop seldom enters it"
 	case c.IterationCount(f, fewIterations) > 0 || o.RunsBriefly(c, fewIterations):
 		return 1, opt.RunsBriefly
 	}
@@ -108,6 +110,14 @@ func unrollFactor(o *opt.Optimizer, l *loops.Loop, c *scev.CountedLoop) (factor 
 		return 2, ""
 	}
 	return 1, opt.TooLarge
+}
+
+// isOneOfMany reports whether a loop lies on one of many paths through the loop or the procedure around it. Such
+// loops add up to much code, of which little is likely to be hot.
+func isOneOfMany(f *ssa.Func, l *loops.Loop) bool {
+	const leastShare = 1.0 / 8
+	around := &f.Blocks[f.Loops[l.Parent].Header]
+	return f.Blocks[l.Preheader].Frequency < leastShare*around.Frequency && !f.Blocks[l.Latch].Measured
 }
 
 // safeBound is the limit less a margin or, if that wraps, a value that no counter is short of.
