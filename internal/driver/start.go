@@ -3,8 +3,8 @@ package driver
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower"
 	"github.com/cmmc/cmmc/rts"

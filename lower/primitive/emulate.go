@@ -36,7 +36,7 @@ func (b *builder) emulate(op ir.Op, operands []value) value {
 	case ir.FMax:
 		return b.op(ir.Select, b.op(ir.FGt, x, args[1]), x, args[1])
 	}
-	return b.round(op, x)
+	return b.round(op, x, signedZero)
 }
 
 // widened computes an op on 8 or 16 bits in 32.
@@ -163,10 +163,24 @@ func (b *builder) divideWide(high, low, divisor value) value {
 	return join(first, digit(lower(low)))
 }
 
+// roundsByHand reports whether an expression is a floor or a ceiling that the target lacks.
+func (b *builder) roundsByHand(id value) bool {
+	e := &b.p.Exprs[id]
+	return e.Kind == ir.ExprOp && (e.Op == ir.FFloor || e.Op == ir.FCeil) && !b.supports(e.Op, e.Type)
+}
+
+// zeroRule says whether the sign of a result of 0 matters. It does not for one that becomes an integer.
+type zeroRule bool
+
+const (
+	signedZero zeroRule = true
+	anyZero    zeroRule = false
+)
+
 // round computes FFloor, FCeil, FTrunc or FRound. From `whole` up a float has no fraction, so adding
 // that and taking it away gives a whole number on one side or the other, by the rounding mode. A larger x,
 // or a NaN, has 0 added instead. All the other steps are exact. Every result has the sign of x, zeros too.
-func (b *builder) round(op ir.Op, x value) value {
+func (b *builder) round(op ir.Op, x value, zero zeroRule) value {
 	t := b.typeOf(x)
 	bits, whole := ir.IntegerOfSize(t.Size()), float64(1<<52)
 	if t == ir.F32 {
@@ -201,6 +215,9 @@ func (b *builder) round(op ir.Op, x value) value {
 		odd := b.resize(ir.Zx, ir.I64, b.convert(ir.Bitcast, bits, b.op(ir.FAdd, r, addend)))
 		up := b.op(ir.Or, b.opConst(ir.FGt, fraction, half), b.op(ir.And, b.opConst(ir.FEq, fraction, half), odd))
 		r = b.op(ir.FAdd, r, b.convert(ir.I2F, t, up))
+	}
+	if zero == anyZero && (op == ir.FFloor || op == ir.FCeil) {
+		return r
 	}
 	return signed(b.op(ir.FAbs, r))
 }

@@ -216,6 +216,10 @@ func (b *builder) rewriteExpr(id value) value {
 	if e.Kind == ir.ExprReg && e.Reg().InMemory() {
 		return b.load(e.Type, b.registerSlot(e.Reg()))
 	}
+	if e.Kind == ir.ExprOp && e.Op == ir.F2I && b.roundsByHand(e.Args[0]) {
+		inner := b.p.Exprs[e.Args[0]]
+		return b.convert(ir.F2I, e.Type, b.round(inner.Op, b.hold(b.rewriteExpr(inner.Args[0])), anyZero))
+	}
 	before, operands := e.Args, e.Operands()
 	for i, operand := range operands {
 		operands[i] = b.rewriteExpr(operand)

@@ -29,7 +29,7 @@ var (
 		"X + Y * S + A", "X + (Y << S)", "X - (Y >> N)", "X + X | X >> T", "X * Y + Z", "Z - X * Y", "X * S", "X * P", "X * M", "(X + A) * B",
 		"X * A + X * B", "(X + A) + (Y + B)", "A - (X + B)", "(X - Y) + Y", "X - (X + Y)", "X - (X & A)", "X - (-Y)", "(X * A) * B", "(X << S) + X",
 		"%select(O(X, Y), A, B) ^ S", "%select(O(X, Y), 3, 1) & %select(O(Y, Z), S, B)", "(%shra(X, 1) + Y) << 1", "((X >> 3) + S) << 3",
-		"(X + Y) % C", "%rem(X + 1, C)", "X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "(X & M) / C", "(X & M) % C",
+		"(X + Y) % C", "%rem(X + 1, C)", "X / C * C + X % C", "X - %quot(X, C) * C", "%quot(X, P)", "%rem(X, P)", "%quot(X, -P)", "%quot(X << N, P)", "(X & M) / C", "(X & M) % C",
 		"%quot(X & M, C)", "%rem(X >> N, C)", "(X * C) / C", "X / C / P", "(X % C) % P", "(X + Y) >> 1", "((X & ~M) + S) >> N", "(X >> 8) | (X << 8)",
 	}
 	testIdioms = []string{

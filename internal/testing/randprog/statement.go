@@ -64,6 +64,8 @@ func init() { // the writers refer back to the table
 		{weight: 4, needs: loops, write: (*body).checkedLoop},
 		{weight: 4, needs: loops, write: (*body).vectorLoop},
 		{weight: 2, needs: loops, write: (*body).matrixLoop},
+		{weight: 2, needs: loops, write: (*body).rowLoop},
+		{weight: 3, needs: reserves | floats, compound: true, cmmOnly: true, write: (*body).floatRecord},
 		{weight: 2, needs: loops, write: (*body).searchLoop},
 		{weight: 2, needs: memory, write: (*body).fieldGroup},
 		{weight: 2, needs: loops, write: (*body).assembledWord},

@@ -385,3 +385,39 @@ func (b *body) fieldGroup() string {
 	}
 	return setup + text.String()
 }
+
+// floatRecord copies four floats into a reserve or variables, perhaps branches and stores, and copies products out.
+func (b *body) floatRecord() string {
+	from, to, record := b.declare(ir.I64).name, b.declare(ir.I64).name, b.declare(ir.I64).name
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = singles + (%s & 28); %s = singles + (%s & 28);\n", from, b.atom(ir.I64), to, b.atom(ir.I64))
+	var loads, stores string
+	byWords := b.chance(50)
+	for at := 0; at < 16; at += 4 {
+		field, source := b.declare(ir.F32).name, from
+		if byWords {
+			source = record
+		}
+		loads += fmt.Sprintf("%s = float32[%s + %d];\n", field, source, at)
+		stores += fmt.Sprintf("float32[%s + %d] = %%fmul(%s, 0.5::float32);\n", pick(b.generator, record, record, record, record, to), at, field)
+	}
+	between := pick(b.generator, "", assign("float32["+to+" + 4]", "3.0::float32"))
+	return setup + fmt.Sprintf("reserve 2 = %[1]s {\nprim %%memcpy(%[1]s, %[2]s, 16, 4);\n%[4]s%[5]sif %[6]s {\n%[7]s}\n%[8]sprim %%memcpy(%[3]s, %[1]s, 16, 4);\n}\n",
+		record, from, to, loads, between, b.comparison(0), stores,
+		pick(b.generator, "", add(fmt.Sprintf("%%f2i64(float32[%s + (%s & 12)])", record, b.atom(ir.I64)), ir.I64)))
+}
+
+// rowLoop works in place on a few short rows, which may overlap.
+func (b *body) rowLoop() string {
+	t, i, top := pick(b.generator, ir.I16, ir.I32), b.counter(ir.I64).name, b.generator.name("top")
+	iterations := pick(b.generator, 4, 8, 8, 12)
+	row := func() string {
+		return fmt.Sprintf("%s[mem + %s * %d + %d]", t, i, t.Size(), pick(b.generator, 0, 12, 16, 28, 32, 48, 96, 128))
+	}
+	text := fmt.Sprintf("%s = 0;\n%s:\n", i, top)
+	for range 2 + b.IntN(2) {
+		text += assign(row(), apply(pick(b.generator, ir.Add, ir.Sub, ir.Xor), t, row(), row()))
+	}
+	b.cost += b.weight * iterations
+	return text + fmt.Sprintf("%[1]s = %[1]s + 1; if %[1]s < %d goto %s;\n", i, iterations, top)
+}

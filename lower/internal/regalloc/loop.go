@@ -79,7 +79,7 @@ func (a *Allocator) chooseForLoop(id ssa.BlockID) {
 		return drop
 	})
 	for i, c := range a.candidates {
-		if l.contested.Has(c.from) && a.values[c.v].hint != c.from {
+		if l.contested.Has(c.from) && (a.values[c.v].hint != c.from || c.weight == 0) {
 			a.candidates[i].from = abi.NoReg
 		}
 	}

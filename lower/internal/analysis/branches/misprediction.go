@@ -34,6 +34,8 @@ func evenRate(f *ssa.Func, b *ssa.Block) float32 {
 		return byAnything
 	case !l.Varies(f, b.Control):
 		return byInvariants
+	case test.Op.IsOrdering() && isCarried(f, &l, test.Args[0]) && isCarried(f, &l, test.Args[1]):
+		return byOrderOrBits
 	case !test.Op.IsOrdering() && !testsLowestBit(f, b.Control) || !readsNewData(f, &l, b.Control, conditionDepth):
 		return byAnything
 	case test.Op.IsOrdering() && f.Values[test.Args[1]].IsConstant():

@@ -111,8 +111,7 @@ func byRecord(f *ssa.Func, l *loops.Loop, id ssa.BlockID) float32 {
 		return even
 	}
 	isRecord := func(old, candidate ssa.ID) bool {
-		v := &f.Values[old]
-		return v.Op == ssa.Phi && v.Block == l.Header && scev.StepOf(f, l, old) == 0 && l.Varies(f, candidate) &&
+		return isCarried(f, l, old) && l.Varies(f, candidate) && !isCarried(f, l, candidate) &&
 			f.IsReadFrom(b.Control, old, conditionDepth) && f.IsReadFrom(b.Control, candidate, conditionDepth) &&
 			!f.IsReadFrom(candidate, old, conditionDepth)
 	}
@@ -126,6 +125,12 @@ func byRecord(f *ssa.Func, l *loops.Loop, id ssa.BlockID) float32 {
 		}
 	}
 	return even
+}
+
+// isCarried reports whether a value is a variable of l that does not simply count.
+func isCarried(f *ssa.Func, l *loops.Loop, id ssa.ID) bool {
+	v := &f.Values[id]
+	return v.Op == ssa.Phi && v.Block == l.Header && scev.StepOf(f, l, id) == 0
 }
 
 // conditionDepth is how many operations deep a condition is examined.

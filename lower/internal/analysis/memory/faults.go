@@ -78,3 +78,9 @@ func IsSafeBefore(f *ssa.Func, l *loops.Loop, load *ssa.Value) bool {
 func CanPass(f *ssa.Func, store, access *ssa.Value) bool {
 	return !MayAlias(f, store, access) && (store.IsNeighbour(access) || !MayFault(f, access))
 }
+
+// CanPass is the function of that name, with the escape analysis. Nothing can see a private store at a fault.
+func (r *Reserves) CanPass(store, access *ssa.Value) bool {
+	written, other := r.Locate(store), r.Locate(access)
+	return !written.MayAlias(r.f, &other) && (written.IsPrivate() || store.IsNeighbour(access) || !MayFault(r.f, access))
+}

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -98,7 +99,7 @@ func straighten(o *opt.Optimizer, l *loops.Loop, mostIterations int) (change ssa
 		return ssa.Unchanged, false
 	}
 	iterations := c.IterationCount(f, maxUnpolledIterations)
-	if iterations == 0 {
+	if iterations == 0 || mostIterations == fewIterations && FillsVectors(f, l, iterations) {
 		return ssa.Unchanged, false
 	}
 	hadPolls := removePolls(f, l.Blocks(f))
@@ -114,6 +115,26 @@ func straighten(o *opt.Optimizer, l *loops.Loop, mostIterations int) (change ssa
 	latch := &f.Blocks[l.Latch]
 	latch.Control = f.Int(uint64(1 - l.ExitOf(f, latch)))
 	return ssa.ChangedAll, true
+}
+
+// FillsVectors reports whether a loop of so many iterations works in place on rows that are each a whole number of
+// vectors. If those lie far apart, only the loop vectoriser may run their accesses together, so the loop is best left to it.
+func FillsVectors(f *ssa.Func, l *loops.Loop, iterations int) bool {
+	var first *ssa.Value
+	stores, areApart := false, false
+	for _, id := range f.Blocks[l.Header].Code {
+		v := &f.Values[id]
+		if v.Op != ssa.Load && v.Op != ssa.Store {
+			continue
+		}
+		first = cmp.Or(first, v)
+		if v.Address() != first.Address() || v.From != first.From || v.Base != ssa.NoBase {
+			return false
+		}
+		stores, areApart = stores || v.Op == ssa.Store, areApart || !v.IsNeighbour(first)
+	}
+	return stores && areApart && l.Latch == l.Header && iterations > 0 && iterations*first.From.Size()%ssa.VectorSize == 0 &&
+		scev.StepOf(f, l, first.Address()) == int64(first.From.Size()) && !becomesFixed(f, l, first)
 }
 
 // straightBudget is the size to which a loop may grow by being laid out in full.

@@ -218,14 +218,16 @@ func (s *slotPromoter) rewriteBlock(b ssa.BlockID, code []ssa.ID) {
 			continue
 		}
 
-		start, access := len(f.Blocks[b].Code), f.Values[id]
+		start, firstAdded, access := len(f.Blocks[b].Code), ssa.ID(len(f.Values)), f.Values[id]
 		if access.Op == ssa.Store {
 			s.store(b, id)
 		} else {
 			f.Replace(id, s.load(b, &access))
 		}
 		for _, added := range f.Blocks[b].Code[start:] {
-			f.Values[added].Stmt = access.Stmt
+			if added >= firstAdded && f.Values[added].Op != ssa.Load {
+				f.Values[added].Stmt = access.Stmt
+			}
 		}
 	}
 	s.reload(b, uses)
@@ -295,6 +297,7 @@ func (s *slotPromoter) store(b ssa.BlockID, id ssa.ID) {
 		}
 		if !isWhole && part.t.IsFloat() {
 			contents = floatOfBits(f, b, contents, part.t)
+			contents = cmp.Or(reloadedPart(f, b, store.Args[0], int64(part.Low)-store.Aux, part.t), contents)
 		}
 		s.define(b, i, contents)
 	}
@@ -389,4 +392,19 @@ func bitsOfFloat(f *ssa.Func, b ssa.BlockID, x ssa.ID, t ir.Type) ssa.ID {
 
 func floatOfBits(f *ssa.Func, b ssa.BlockID, x ssa.ID, t ir.Type) ssa.ID {
 	return f.Append(b, ssa.Value{Op: ir.Bitcast, Type: t, From: ir.IntegerOfSize(t.Size()), Args: [3]ssa.ID{x}})
+}
+
+// reloadedPart reads a float that lies within a recent load of block b, just after that load. Otherwise it gives 0.
+func reloadedPart(f *ssa.Func, b ssa.BlockID, id ssa.ID, offset int64, t ir.Type) ssa.ID {
+	const reach = 128
+	load, code := f.Values[id], f.Blocks[b].Code
+	start := max(0, len(code)-reach)
+	at := slices.Index(code[start:], id)
+	if load.Op != ssa.Load || at < 0 || offset+int64(t.Size()) > int64(load.From.Size()) {
+		return 0
+	}
+	load.Type, load.From, load.Aux = t, t, load.Aux+offset
+	part := f.NewValue(load)
+	f.Blocks[b].Code = slices.Insert(code, start+at+1, part)
+	return part
 }

@@ -44,6 +44,8 @@ func (s *simplifier) divide(v ssa.Value) ssa.ID {
 		return s.withConst(ir.And, t, a, d-1)
 	case v.Op == ir.ModU && most < d:
 		return a
+	case v.Op == ir.Quot && ranges.IsPowerOfTwo(d) && t.Signed(d) > 0 && s.values[a].May&(d-1) == 0: // it is exact
+		return s.withConst(ir.ShrA, t, a, uint64(bits.TrailingZeros64(d)))
 	case s.phase.HasVectorised(), v.Op == ir.DivU && ranges.IsPowerOfTwo(d), d == 1:
 		return opt.ExpandDivision(s.f, v, s.values[a].Bounds, s.build)
 	}

@@ -157,6 +157,9 @@ func (s *simplifier) visitStore(id ssa.ID) {
 	s.splitAddress(id, 1)
 	v := &f.Values[id]
 	v.Args[0] = s.lowBits(v.Args[0], v.From.Bits())
+	if s.storeFloats(*v) {
+		return
+	}
 	if old, _ := s.lastAccess(v); old != 0 && v.Base != ssa.BaseLocals {
 		last := &f.Values[old]
 		// After a load, a store of the same value may still fault. In a loop it may answer another writer.
@@ -173,6 +176,47 @@ func (s *simplifier) visitStore(id ssa.ID) {
 	}
 	s.memory.state = s.memory.Define(s.memory.state, id)
 	s.recordAccess(id)
+}
+
+// storeFloats replaces a store of the bits of one float32, or of a pair, by stores of the floats themselves. It reports
+// whether it has. Copies of records have that form once their source has become variables.
+func (s *simplifier) storeFloats(store ssa.Value) bool {
+	f, bits := s.f, store.Args[0]
+	if v := &f.Values[bits]; v.Op == ir.Bitcast && v.Type == ir.F64 && store.From == ir.F64 {
+		bits, store.From = v.Args[0], ir.I64
+	}
+	var floats [2]ssa.ID
+	switch v := &f.Values[bits]; {
+	case store.From == ir.I32:
+		floats[0] = s.floatIn(bits)
+	case store.From == ir.I64 && v.Op == ir.Or && v.Type == ir.I64:
+		for i, arg := range v.Args[:2] {
+			if high, count, ok := f.ConstOperand(arg, ir.Shl, ir.I64); ok && count == 32 && s.floatIn(high) != 0 {
+				floats = [2]ssa.ID{s.floatIn(v.Args[1-i]), s.floatIn(high)}
+			}
+		}
+	}
+	if floats[0] == 0 || store.Base == ssa.BaseLocals {
+		return false
+	}
+	store.From = ir.F32
+	for _, float := range floats {
+		if float != 0 {
+			store.Args[0] = float
+			s.build(store)
+			store.Aux += int64(ir.F32.Size())
+		}
+	}
+	return true
+}
+
+// floatIn is the float32 whose bits a word holds, or 0.
+func (s *simplifier) floatIn(id ssa.ID) ssa.ID {
+	v := &s.f.Values[id]
+	if v.Op != ir.Bitcast || v.From != ir.F32 || s.f.Values[v.Args[0]].Type != ir.F32 {
+		return 0
+	}
+	return v.Args[0]
 }
 
 // dropIfUnread removes a store of this block that is about to be overwritten.

@@ -34,6 +34,8 @@ type vectoriser struct {
 	tested []access // the cells and the accesses, as the tests see them
 	offset ssa.ID   // the phi that counts the bytes of the narrowest array
 	unit   int64    // the size of its elements
+
+	iterations int // if they are known and few, and otherwise 0
 }
 
 // Vectorise puts a vector loop in front of each loop that gains by one.
@@ -71,6 +73,7 @@ func (z *vectoriser) plan(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
 	if obstacle := z.describe(o, l); obstacle != "" {
 		return obstacle
 	}
+	z.iterations = z.Induction.IterationCount(o.Func, loop.MaxStraightIterations)
 	switch {
 	case z.FixesAwaited(o):
 		return "the loop may be waiting for another thread"
@@ -84,7 +87,10 @@ func (z *vectoriser) plan(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
 // variables once it is laid out in full.
 func (z *vectoriser) isBetterUnrolled(o *opt.Optimizer) bool {
 	f := o.Func
-	return o.RunsBriefly(&z.Induction, loop.FewVectorIterations) || z.Induction.IterationCount(f, loop.MaxStraightIterations) > 0 &&
+	if loop.FillsVectors(f, z.Loop, z.iterations) {
+		return false
+	}
+	return o.RunsBriefly(&z.Induction, loop.FewVectorIterations) || z.iterations > 0 &&
 		slices.ContainsFunc(z.accesses, func(x access) bool {
 			address, _ := scev.AddressOf(f, &x.Value)
 			return slices.ContainsFunc(address.Multiples[:], func(m scev.Multiple) bool { return f.Values[m.Value].Op == ssa.BaseAddress })
@@ -150,7 +156,11 @@ func (z *vectoriser) addLoop(o *opt.Optimizer) {
 	f, c := o.Func, &z.lanes
 	// The gap after the last of some spaced elements may not be there to read.
 	readsGaps := slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() })
-	iterations := z.Open(o, max(c.count, loop.FewVectorIterations), c.count, !readsGaps)
+	least := max(c.count, loop.FewVectorIterations)
+	if loop.FillsVectors(f, z.Loop, z.iterations) {
+		least = c.count
+	}
+	iterations := z.Open(o, least, c.count, !readsGaps)
 	z.testArrays(iterations)
 	body, done, join := z.NewBlock(f), z.NewBlock(f), z.NewBlock(f)
 	z.fillBody(z.tryMovingWords(o, z.Guard.Words, join, iterations), body, done, iterations)

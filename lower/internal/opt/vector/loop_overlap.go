@@ -10,9 +10,13 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// addMerged lets a load stand for others near it, as long as no store comes between them.
-func addMerged(list []access, x access) []access {
-	const nearby = 128
+// addMerged lets a load stand for others near it, as long as no store comes between them. In a short loop
+// the rows between them may be stored to, so they stay apart.
+func (z *vectoriser) addMerged(list []access, x access) []access {
+	nearby := int64(128)
+	if z.iterations > 0 {
+		nearby = ssa.VectorSize
+	}
 	for i := len(list) - 1; i >= 0 && x.Op == ssa.Load && list[i].Op == ssa.Load; i-- {
 		old := &list[i]
 		low, high := min(old.Aux, x.Aux), max(old.Aux+old.Spread, x.Aux)
@@ -44,6 +48,9 @@ func (z *vectoriser) clash(early, late *access) (least, most int64) {
 	if early.Op == ssa.Load {
 		most = 4*ssa.VectorSize - 1
 	}
+	if z.iterations > 0 { // the later access may lie beyond all that the earlier one reaches
+		most = min(most, int64(z.iterations*early.From.Size())-1)
+	}
 	if early.Step < 0 {
 		least, most = -most, -least
 	}
@@ -67,11 +74,11 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 	z.tested = z.tested[:0]
 	for _, id := range z.Fixed {
 		if v := f.Values[id]; v.Op == ssa.Load {
-			z.tested = addMerged(z.tested, access{Access: dependence.Access{Value: v}, ID: id})
+			z.tested = z.addMerged(z.tested, access{Access: dependence.Access{Value: v}, ID: id})
 		}
 	}
 	for _, x := range z.accesses {
-		z.tested = addMerged(z.tested, x)
+		z.tested = z.addMerged(z.tested, x)
 	}
 	z.conflicts(f, func(early, late *access) {
 		if early.Address() != late.Address() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -20,10 +21,14 @@ const (
 // keeps the seeds that make the region cheaper.
 type slpVectoriser struct {
 	vectorBuilder
-	uses []int32
+	uses     []int32
+	reserves *memory.Reserves // or nil, if the procedure has none
 
-	region  []ssa.ID // the phis come first if it is a whole loop
-	phis    int
+	region []ssa.ID // the phis come first if it is a whole loop
+	phis   int
+
+	startsBlock bool // the region does
+
 	places  []int32  // by value: one more than its index in the region, which may be left from another region
 	scalars []scalar // by place
 	bundles []bundle
@@ -38,9 +43,12 @@ type slpVectoriser struct {
 func SLP(o *opt.Optimizer) ssa.Change {
 	f := o.Func
 	p, blocks, change := opt.Scratch[slpVectoriser](o), len(f.Blocks), ssa.Unchanged
-	p.places = p.places[:0]
+	p.places, p.reserves = p.places[:0], nil
 	for _, id := range f.Order {
 		if b := &f.Blocks[id]; !b.Cold && mayPack(f, b) {
+			if p.reserves == nil && len(f.Frame.Reserves) > 0 {
+				p.reserves = &o.Analyses.Memory().Reserves
+			}
 			change |= p.packBlock(o, id)
 		}
 	}
@@ -68,6 +76,13 @@ func mayPack(f *ssa.Func, b *ssa.Block) bool {
 	return floats > 1
 }
 
+func (p *slpVectoriser) canPass(store, access *ssa.Value) bool {
+	if p.reserves != nil {
+		return p.reserves.CanPass(store, access)
+	}
+	return memory.CanPass(p.f, store, access)
+}
+
 func sameBase(a, b *ssa.Value) bool { return a.Address() == b.Address() && a.Base == b.Base }
 
 func (p *slpVectoriser) packBlock(o *opt.Optimizer, id ssa.BlockID) (change ssa.Change) {
@@ -81,6 +96,7 @@ func (p *slpVectoriser) packBlock(o *opt.Optimizer, id ssa.BlockID) (change ssa.
 			n = min(len(rest), maxPackedRegion)
 		}
 		p.begin(o, id, id)
+		p.startsBlock = whole
 		if n < 2 || !p.pack(rest[:n], whole && n == len(rest)) {
 			n = max(n, 1)
 			f.Blocks[id].Code = append(f.Blocks[id].Code, rest[:n]...)
@@ -247,7 +263,26 @@ func (p *slpVectoriser) seedPartners() {
 			g.ids[2], g.count = 0, 2
 		}
 		if g.count > 1 && len(p.seeds) < maxSeeds {
+			slices.SortStableFunc(g.members(), func(a, b ssa.ID) int { return cmp.Compare(p.fieldBehind(a), p.fieldBehind(b)) })
 			p.seeds = append(p.seeds, p.grow(g, 0))
 		}
 	}
+}
+
+// fieldBehind is the offset of the nearest load in the region from which a value is computed, or 0. Lanes in the
+// order of those offsets can be loaded together.
+func (p *slpVectoriser) fieldBehind(id ssa.ID) int64 {
+	const mostSteps = 12
+	queue := []ssa.ID{id}
+	for i := 0; i < min(len(queue), mostSteps); i++ {
+		v := &p.f.Values[queue[i]]
+		switch {
+		case p.placeOf(queue[i]) < 0:
+		case v.Op == ssa.Load:
+			return v.Aux
+		default:
+			queue = append(queue, p.operandsOf(queue[i])...)
+		}
+	}
+	return 0
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -47,7 +46,9 @@ type bundle struct {
 	access   ssa.Value      // the load or the store of all the lanes
 	operands []int
 	cost     int
-	at       int // its code follows that of this place; of a gathered one, no earlier
+
+	isReloaded bool // it is gathered by reading its fields again, at the start of the region
+	at         int  // its code follows that of this place; of a gathered one, no earlier
 
 	active   bool
 	firstUse int // of a gathered one
@@ -89,7 +90,7 @@ func (p *slpVectoriser) addStores(run []ssa.ID) bool {
 	_, b.at = p.span(&b.group)
 	for _, store := range run {
 		for _, id := range p.region[p.placeOf(store)+1 : b.at+1] {
-			if v := &f.Values[id]; (v.Op == ssa.Load || v.Op == ssa.Store) && !memory.CanPass(f, &f.Values[store], v) {
+			if v := &f.Values[id]; (v.Op == ssa.Load || v.Op == ssa.Store) && !p.canPass(&f.Values[store], v) {
 				return false
 			}
 		}
@@ -164,6 +165,9 @@ func (p *slpVectoriser) grow(g group, depth int) int {
 		}
 	}
 	b.at, b.cost = last, p.gatherCost(&b.group)
+	if last < 0 && b.cost > 1 && p.canReload(&b.group) {
+		b.cost, b.isReloaded = 1, true
+	}
 	return p.addBundle(b)
 }
 
@@ -181,12 +185,41 @@ func (p *slpVectoriser) canLoad(g *group, first int) bool {
 			return false
 		}
 		for at, other := range p.region[:p.placeOf(id)] {
-			if w := &f.Values[other]; w.Op == ssa.Store && max(at, p.scalars[at].sinksTo) > first && !memory.CanPass(f, w, v) {
+			if w := &f.Values[other]; w.Op == ssa.Store && max(at, p.scalars[at].sinksTo) > first && !p.canPass(w, v) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// canReload reports whether a group is a whole vector of fields that were loaded just before the region, with
+// nothing but branches and arithmetic since.
+func (p *slpVectoriser) canReload(g *group) bool {
+	f, low := p.f, &p.f.Values[g.ids[0]]
+	if !p.startsBlock || p.phis > 0 || g.count*g.lane.Size() != ssa.VectorSize {
+		return false
+	}
+	for i, id := range g.members() {
+		v := &f.Values[id]
+		if v.Op != ssa.Load || v.From != g.lane || !sameBase(v, low) || v.Base != ssa.NoBase || v.Aux != low.Aux+int64(i*g.lane.Size()) {
+			return false
+		}
+	}
+	missing, budget := g.count, maxPackedRegion
+	for b := &f.Blocks[p.home]; len(b.Preds) == 1 && budget > 0; budget-- {
+		b = &f.Blocks[b.Preds[0]]
+		for _, id := range slices.Backward(b.Code) {
+			budget--
+			if slices.Contains(g.members(), id) {
+				missing--
+			}
+			if missing == 0 || budget < 0 || f.Values[id].HasEffect() {
+				return missing == 0
+			}
+		}
+	}
+	return false
 }
 
 // followsStores reports whether a vector load in a loop may span several stores of the last few iterations. The

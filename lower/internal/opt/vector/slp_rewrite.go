@@ -179,8 +179,13 @@ func (p *slpVectoriser) rewrite() {
 	}
 	var due []*bundle
 	for i := range p.bundles {
-		if b := &p.bundles[i]; b.active && b.kind != gathered {
+		switch b := &p.bundles[i]; {
+		case b.active && b.kind != gathered:
 			due = append(due, b)
+		case b.active && b.isReloaded:
+			load := f.Values[b.ids[0]]
+			load.Type, load.From, p.stmt = ir.V128, ir.V128, load.Stmt
+			b.vector = p.add(load, 0)
 		}
 	}
 	slices.SortStableFunc(due, func(a, b *bundle) int { return a.at - b.at })
