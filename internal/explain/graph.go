@@ -383,7 +383,8 @@ func (l *layout) appendEdges(edges []edge, from int) []edge {
 			e.Path = fmt.Sprintf("M%d %dC%d %d %d %d %d %dV%d", x, y, x, middle, end, middle, end, target.Y-gapMargin/2, target.Y)
 		} else {
 			s := side.spans[l.spanKey(from, to)]
-			above, under := l.sharedTrack(s, target.row), 0
+			above := l.sharedTrack(s, target.row)
+			var under int
 			if l.fansOut(from, to) {
 				under = l.sharedTrack(s, b.row+1)
 			} else {

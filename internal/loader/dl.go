@@ -33,10 +33,10 @@ func cSymbol(name string) uintptr {
 
 // linkMap is the public start of the C library's struct link_map, which is what a handle points at.
 type linkMap struct {
-	base           uintptr
-	path           *byte
-	dynamic        uintptr
-	next, previous uintptr
+	base    uintptr
+	path    *byte
+	dynamic uintptr
+	next    uintptr
 }
 
 var dladdr = sync.OnceValue(func() uintptr { return cSymbol("dladdr") })

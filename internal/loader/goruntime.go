@@ -48,10 +48,9 @@ func readGoroutine(head *goroutineHead) (sp uintptr)
 
 // channelHead is the start of the runtime's hchan.
 type channelHead struct {
-	count, capacity uint
-	buffer          uintptr
-	elementSize     uint16
-	closed          atomic.Uint32
+	_      [3]uintptr // the count, the capacity and the buffer
+	_      uint16     // the size of an element
+	closed atomic.Uint32
 }
 
 // isClosed looks inside a channel, since to receive from one of a synctest bubble is fatal outside it.

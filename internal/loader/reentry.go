@@ -63,7 +63,7 @@ func (r *record) dropInnerThreads() {
 }
 
 // crossCall leads to cgoCrossCall, which is [hostc.CrossCall].
-var crossCall, cgoCrossCall uintptr
+var crossCall, cgoCrossCall uintptr //nolint:unused // assembly reads the second
 
 // The Go functions that the stubs call by way of crossCall, which comes first among them.
 const (

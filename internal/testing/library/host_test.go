@@ -40,7 +40,7 @@ func inChild(t *testing.T, body func(), environment ...string) {
 	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
 	child := testenv.Command(t, runtime.GOARCH, must(os.Executable()), "-test.run", pattern, "-test.v", "-test.timeout=2m")
 	child.Env = slices.Concat(child.Environ(), environment, []string{variable + "=1"})
-	frozen := time.AfterFunc(3*time.Minute, func() { child.Process.Kill() }) // a frozen child cannot time out
+	frozen := time.AfterFunc(3*time.Minute, func() { _ = child.Process.Kill() }) // a frozen child cannot time out
 	defer frozen.Stop()
 	if output := testenv.Output(t, child); !strings.Contains(output, "--- PASS: "+t.Name()) {
 		t.Error(output)

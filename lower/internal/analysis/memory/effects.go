@@ -32,11 +32,11 @@ func (m *SSA) MayWrite(v *ssa.Value, at *Location) bool {
 
 // MayObserve reports whether v may read a location, or let a handler or another thread read it.
 func (m *SSA) MayObserve(v *ssa.Value, at *Location) bool {
-	switch {
-	case v.Op == ssa.Load:
+	switch v.Op {
+	case ssa.Load:
 		read := m.Locate(v)
 		return read.MayAlias(m.f, at) || !at.IsPrivate() && MayFault(m.f, v)
-	case v.Op == ssa.Call || v.Op == ssa.CCall:
+	case ssa.Call, ssa.CCall:
 		callee := m.f.SummaryOf(v)
 		return m.mayRead(v, at) || !at.IsPrivate() && (callee.NeedsStores() || m.isLeftToCallee(callee, at))
 	}

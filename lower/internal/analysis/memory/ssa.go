@@ -75,7 +75,7 @@ func (m *SSA) Begin(f *ssa.Func) {
 		m.writers.closeBlock()
 	}
 	m.finishLoops()
-	m.Reserves.compute(f, m.addresses)
+	m.compute(f, m.addresses)
 }
 
 func (m *SSA) surveyBlock(b *ssa.Block) {

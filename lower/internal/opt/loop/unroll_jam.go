@@ -53,7 +53,7 @@ func UnrollAndJam(o *opt.Optimizer) ssa.Change {
 		j.Reset(l)
 		if j.findPath(f) && j.FindVariables(f) && j.countInner(o) && j.keepsOrder(f) && !j.marksProgress(f) {
 			if factor := j.factor(f); factor > 1 {
-				o.Did(l, "unrolled", "unrolled the loop to run %d iterations together in its inner loop", int(factor))
+				o.Did(l, "unrolled", "unrolled the loop to run %d iterations together in its inner loop", factor)
 				j.addNest(o, factor)
 				jammed = true
 			}
