@@ -67,6 +67,7 @@ func (in *Inliner) Early() {
 	in.markColdCalls()
 	in.polish()
 	if !in.plan.mayChange(in.index) {
+		in.remarkUnchangeable()
 		return
 	}
 	in.heat = max(1, in.plan.heatOfRecursion(in.index))
@@ -91,6 +92,20 @@ func (in *Inliner) MayGainLate(plan *Plan, index int32) bool {
 	in.setBudget()
 	in.guesses = in.guesses[:0]
 	return slices.ContainsFunc(proc.body.sites, func(s site) bool { return in.decide(s).changes() })
+}
+
+func (in *Inliner) remarkUnchangeable() {
+	f := in.f
+	if f.Remarks == nil {
+		return
+	}
+	for _, id := range f.Order {
+		for _, value := range f.Blocks[id].Code {
+			if v := &f.Values[value]; v.Op == ssa.Call && isSite(f, v) {
+				f.Remarks.Missed(v.Stmt, Topic, "the caller can see its stack or its registers")
+			}
+		}
+	}
 }
 
 // Late is the late round, which reports whether it has changed the procedure, and then leaves it simplified.
