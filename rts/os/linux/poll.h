@@ -50,4 +50,25 @@ static os_poll(W_ descriptor, W_ events) {
   }
   return (events);
 }
+
+#define OS_MOST_PROBED 256
+
+static os_are_all_closed(W_ first, W_ count) {
+  W_ requests, i, closed;
+  closed = 0;
+  reserve OS_MOST_PROBED + 2 = requests {
+    i = 0;
+  ask:
+    W_[requests + 8 * i] = first + i;
+    i = i + 1;
+    if (i < count) { goto ask; }
+    SET_TIMESPEC(requests + 8 * count, 0);
+    prim %syscall(SYS_ppoll, requests, count, requests + 8 * count, 0, 0);
+  look:
+    i = i - 1;
+    closed = closed + (bits16[requests + 8 * i + 6] == OS_NOT_OPEN);
+    if (i != 0) { goto look; }
+  }
+  return (closed == count);
+}
 #endif
