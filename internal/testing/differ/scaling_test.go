@@ -54,7 +54,13 @@ var shapes = map[string]func(n int) string{
 	},
 	"calls":      func(n int) string { return procedure(each(n, "(x) = call g(x, y); y = y + x;\n")) },
 	"procedures": func(n int) string { return each(n, "g#(bits64 x) { (x) = call g@(x + #); return (x * 3); }\n") },
-	"data":       func(n int) string { return each(n, `section "data" { d#: bits64 d@; bits8[] "#"; }`+"\n") },
+	"doubling": func(n int) string {
+		return each(n, "g#(bits64 x) { l: (x) = call g@(x); (x) = call g@(x); if x > 9 goto l; return (x); }\n")
+	},
+	"inlined": func(n int) string {
+		return "g(float64 d) { return (%fmul(d, d)); }" + procedure("float64 d; d = float64[p];"+each(n, "(d) = call g(d);\n")+"float64[p] = d;")
+	},
+	"data": func(n int) string { return each(n, `section "data" { d#: bits64 d@; bits8[] "#"; }`+"\n") },
 }
 
 // The compiler's work is counted, not timed: a build of cmmc with coverage counters tells how many

@@ -137,7 +137,8 @@ func Finish(f *ssa.Func) (littered bool) {
 }
 
 func (in *Inliner) setBudget() {
-	in.budget, in.hinted = baseBudget, hintedBudget+hintedPerValue*len(in.f.Values)
+	in.budget = baseBudget
+	in.hinted = hintedSize + hintedPerNode*sizeInNodes(in.plan.module.Procs[in.index]) - len(in.f.Values)
 	if in.f.IsMeasured() {
 		in.budget += measuredBudget
 	}

@@ -47,9 +47,10 @@ const (
 const (
 	// It may grow by its own size and this much, in each round.
 	baseBudget = 600
-	// Of callees that are marked inline, it may also take in this many values, and so many for each of its own.
-	hintedBudget   = 20_000
-	hintedPerValue = 16
+	// Callees that are marked inline may bring it to this many values, and so many more for each statement and
+	// expression of its source.
+	hintedSize    = 20_000
+	hintedPerNode = 16
 
 	largestAbsorbed  = 500
 	largestAbsorbing = 3000

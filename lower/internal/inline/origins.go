@@ -3,7 +3,6 @@ package inline
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -22,6 +21,8 @@ type origins struct {
 	call    int32   // counted from 1 in Inlined: the one that is being inlined
 	stubs   []int32 // by statement of the callee, from NoStmt on; or 0
 	inlined []int32 // by inlined call of the callee, from 1; or 0
+	// A callee may have many statements and little code, so only the entries of those two that are set get cleared.
+	set []*int32
 }
 
 // begin turns to a callee that is inlined at a statement.
@@ -37,8 +38,15 @@ func (o *origins) begin(f *ssa.Func, callee *ir.Proc, stmt int32) {
 	}
 	p.Inlined = append(p.Inlined, call)
 	o.f, o.callee, o.call = f, callee, int32(len(p.Inlined))
-	o.stubs = grow.Cleared(o.stubs, len(callee.Stmts)+1)
-	o.inlined = grow.Cleared(o.inlined, len(callee.Inlined)+1)
+	for _, entry := range o.set {
+		*entry = 0
+	}
+	o.set = o.set[:0]
+	o.stubs, o.inlined = atLeast(o.stubs, len(callee.Stmts)+1), atLeast(o.inlined, len(callee.Inlined)+1)
+}
+
+func atLeast(zeros []int32, n int) []int32 {
+	return append(zeros, make([]int32, max(0, n-len(zeros)))...)
 }
 
 // stubOf gives the stub for a statement of the callee.
@@ -55,7 +63,7 @@ func (o *origins) stubOf(stmt int32) int32 {
 			stub.Index = s.Index
 		}
 	}
-	*known = int32(len(o.owned.Stmts))
+	*known, o.set = int32(len(o.owned.Stmts)), append(o.set, known)
 	o.owned.Stmts = append(o.owned.Stmts, stub)
 	return *known
 }
@@ -68,7 +76,7 @@ func (o *origins) copyCall(inlined int32) int32 {
 		call := o.callee.Inlined[inlined-1]
 		call.Parent = o.copyCall(call.Parent)
 		o.owned.Inlined = append(o.owned.Inlined, call)
-		o.inlined[inlined] = int32(len(o.owned.Inlined))
+		o.inlined[inlined], o.set = int32(len(o.owned.Inlined)), append(o.set, &o.inlined[inlined])
 	}
 	return o.inlined[inlined]
 }

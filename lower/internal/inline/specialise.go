@@ -17,8 +17,10 @@ import (
 //
 // It runs on the IR before anything else is known of the module, so a copy is a procedure like any other.
 
-// mostCopied bounds the statements and expressions in all the copies of one procedure.
-const mostCopied = 4000
+const (
+	mostCopied = 4000 // statements and expressions, in all the copies of one procedure
+	mostCopies = 8
+)
 
 // paramSet has a bit for each of the first 64 parameters.
 type paramSet uint64
@@ -187,10 +189,11 @@ func (s *specialiser) copyFor(p *ir.Proc, call *ir.Call) ir.SymbolID {
 			key, values[param] = binary.AppendUvarint(append(key, byte(i), byte(e.Kind)), e.Bits()), e
 		}
 	}
-	if known := s.copies[string(key)]; known != 0 || len(values) == 0 || s.copied[symbol.Index]+sizeInNodes(callee) > mostCopied {
+	hasRoom := s.copied[symbol.Index] < min(mostCopies, mostCopied/sizeInNodes(callee))
+	if known := s.copies[string(key)]; known != 0 || len(values) == 0 || !hasRoom {
 		return known
 	}
-	s.copied[symbol.Index] += sizeInNodes(callee)
+	s.copied[symbol.Index]++
 	s.copies[string(key)] = s.addCopy(callee, values)
 	return s.copies[string(key)]
 }
