@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ type compileSettings struct {
 	settings
 	object, listing, shared bool
 	output, header, make    string
+	emit                    string
 }
 
 func compileCommand() *cobra.Command {
@@ -29,6 +31,7 @@ func compileCommand() *cobra.Command {
 	flags.BoolVarP(&s.object, "object", "c", false, "write an object file")
 	flags.BoolVarP(&s.listing, "listing", "S", false, "write assembler text")
 	flags.BoolVar(&s.shared, "shared", false, "write a shared library")
+	choiceFlag(c, flags, &s.emit, "emit", "", "write source code in another language", slices.Sorted(maps.Keys(languages))...)
 	flags.BoolVar(&s.WithRuntime, "with-runtime", false, "with -c, put the runtime in the object, for a C linker")
 	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, or to standard output for -")
 	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
@@ -36,6 +39,9 @@ func compileCommand() *cobra.Command {
 	choiceFlag(c, flags, &s.make, "make", "M", "-MD also writes the output's dependencies, for Make, to OUT.d", "D")
 	s.addProfileFlags(c)
 	c.RunE = func(_ *cobra.Command, files []string) error {
+		if err := s.checkEmit(files); err != nil {
+			return err
+		}
 		if s.object && s.listing {
 			return errors.New("-c and -S ask for different outputs: give one")
 		}
@@ -48,7 +54,7 @@ func compileCommand() *cobra.Command {
 		if s.GHC && !s.object && !s.listing {
 			return errGHCProgram
 		}
-		if s.listing && slices.ContainsFunc(files, func(file string) bool { return filepath.Ext(file) == ".o" }) {
+		if s.listing && slices.ContainsFunc(files, isObjectFile) {
 			return errors.New("an object file has no listing")
 		}
 		if s.listing && s.ProfileGenerate != "" {
@@ -77,7 +83,11 @@ type builder func(*cmm.Module, *cmmc.Options) ([]byte, error)
 // product returns what builds the output, and its default name and mode.
 func (s *compileSettings) product(firstFile string) (builder, string, fs.FileMode) {
 	stem := withoutExtension(filepath.Base(firstFile))
-	switch {
+	switch l := languages[s.emit]; {
+	case s.emit != "" && s.object:
+		return l.part, stem + l.extension, 0o666
+	case s.emit != "":
+		return l.whole, stem + l.extension, 0o666
 	case s.object:
 		return cmmc.Object, stem + ".o", 0o666
 	case s.shared:

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+)
+
+// language is a value of --emit.
+type language struct {
+	extension   string
+	whole, part builder // without and with -c
+}
+
+// languages has those in which compile writes one file.
+var languages = map[string]language{}
+
+// checkEmit refuses the flags and files that do not go with --emit.
+func (s *compileSettings) checkEmit(files []string) error {
+	switch {
+	case s.emit == "":
+		return nil
+	case s.listing || s.shared:
+		return errors.New("--emit asks for another output than -S and --shared: give one")
+	case s.ProfileGenerate != "":
+		return fmt.Errorf("--emit %s cannot generate a profile", s.emit)
+	case slices.ContainsFunc(files, isObjectFile):
+		return fmt.Errorf("--emit %s needs source files, not objects", s.emit)
+	}
+	return nil
+}
+
+func isObjectFile(file string) bool { return filepath.Ext(file) == ".o" }
