@@ -37,11 +37,12 @@ type Builder struct {
 	callers []*callsite.Site // the Go calls that have a source, as Sources.supplied is indexed
 	places  []ir.Pos         // of those that have none, by their ID
 
-	owner      owner
-	procs      []*ProcBuilder
-	valueLists grow.Arena[Value]
-	exprLists  grow.Arena[ir.ExprID]
-	localLists grow.Arena[ir.LocalID]
+	owner       owner
+	procs       []*ProcBuilder
+	objectTypes []*ObjectType
+	valueLists  grow.Arena[Value]
+	exprLists   grow.Arena[ir.ExprID]
+	localLists  grow.Arena[ir.LocalID]
 }
 
 // NewBuilder starts an empty module.
@@ -94,6 +95,7 @@ func (b *Builder) Finish() (*Module, error) {
 
 func (b *Builder) check() error {
 	report := ir.Reporter{Sources: b.m.Sources}
+	b.finishObjectTypes()
 	for _, f := range b.procs {
 		f.checkObjects(&report)
 		f.insertLateAssignments()

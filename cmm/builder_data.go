@@ -17,7 +17,7 @@ func (b *Builder) Data(section Section) *DataBuilder {
 
 func (b *Builder) data(section Section) *DataBuilder {
 	d := &DataBuilder{b, &ir.Data{Section: section, Pos: b.pos}, len(b.m.Data)}
-	if b.require(section <= Text, "unknown section") {
+	if b.require(section < ir.NumSections, "unknown section") {
 		b.m.Data = append(b.m.Data, d.data)
 	}
 	return d

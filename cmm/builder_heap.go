@@ -9,11 +9,14 @@ import (
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
-// HeapObject describes something for [ProcBuilder.Allocate] to make.
+// HeapObject describes something for [ProcBuilder.Allocate] to make. It has either a Type and Fields, or a Tag and Words.
 type HeapObject struct {
 	Pointer Value   // a GCPtr variable, which is set to the object's address plus Tag
 	Tag     int64   // from 0 to 7
 	Words   []Value // its contents, the info pointer first; each takes a word
+
+	Type   *ObjectType
+	Fields []Value // in the order of the type's own
 }
 
 // builtObject is an object to compare with its info table, which may be defined later.
@@ -30,6 +33,13 @@ type builtObject struct {
 // it calls a pointer, such as a pointer plus a tag, is then treated as a GCPtr.
 func (f *ProcBuilder) Allocate(objects ...HeapObject) {
 	f = f.enter()
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		if o.Type != nil || o.Fields != nil {
+			f.b.require(o.Tag == 0 && o.Words == nil, "an object with a Type has Fields, and no Tag or Words")
+			objects[i].Words, objects[i].Tag = f.b.wordsOf(o.Type, o.Fields, f)
+		}
+	}
 	if !f.validObjects(objects) {
 		return
 	}

@@ -60,6 +60,14 @@ func (d *DataBuilder) enter() *DataBuilder {
 	return d
 }
 
+func (t *ObjectType) enter() *ObjectType {
+	if t == nil || t.b == nil {
+		return failedBuilder().ObjectType(ObjectLayout{})
+	}
+	t.b.calledFrom(callsite.Find())
+	return t
+}
+
 func failedBuilder() *Builder {
 	b := new(Builder)
 	b.start()

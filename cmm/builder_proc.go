@@ -38,6 +38,8 @@ type ProcOptions struct {
 	Unchecked bool
 	// Hints holds any of Inline, NoInline, Cold and Replaceable.
 	Hints Hints
+	// Display is what traces, profiles and debuggers call the procedure, in place of its name. It may be in any script.
+	Display string
 	// Info puts a table in front of the code. The procedure's name must then end in "_info". A
 	// high-level InfoRet procedure finds its frame in [ProcBuilder.Fields].
 	Info *InfoTable
@@ -66,8 +68,9 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 	p := &ir.Proc{
 		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Hints: o.Hints, Layout: b.m.Layout,
 		Exprs: append(roomLike(last.Exprs), ir.Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
-		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls),
+		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls), Display: o.Display,
 	}
+	b.require(o.Display == "" || ir.IsDisplayName(o.Display), ir.BadDisplayName)
 	f := &ProcBuilder{b: b, p: p, name: name, blockStart: -1}
 	f.owner = owner{b, f}
 	if !o.Unchecked && o.Style != CEntry {

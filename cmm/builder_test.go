@@ -252,13 +252,17 @@ func onThisLine(message string, build func(*cmm.Builder, *cmm.ProcBuilder)) misu
 	return misuse{line, message, build}
 }
 
+type (
+	B = *cmm.Builder
+	F = *cmm.ProcBuilder
+)
+
 func TestMisusePointsAtTheGoCall(t *testing.T) {
-	type (
-		B = *cmm.Builder
-		F = *cmm.ProcBuilder
-	)
 	one := cmm.Int(1)
-	for _, c := range []misuse{
+	expectMisuses(t, cmm.NewBuilder, []misuse{
+		onThisLine("Threads.h", func(_ B, f F) { f.Runtime() }),
+		onThisLine("display name", func(b B, _ F) { b.ProcWith("g", cmm.ProcOptions{Display: "two\nlines"}) }),
+		onThisLine("only words", func(b B, _ F) { b.Data(cmm.Roots).Bytes("a") }),
 		onThisLine("zero Value", func(_ B, f F) { f.Return(cmm.Value{}) }),
 		onThisLine("belongs to the procedure 'g'", func(b B, f F) { f.Return(b.Proc("g").Var(cmm.I8, "")) }),
 		onThisLine("another Builder", func(_ B, f F) { f.Return(cmm.NewBuilder().Symbol("g")) }),
@@ -303,16 +307,21 @@ func TestMisusePointsAtTheGoCall(t *testing.T) {
 		onThisLine("Declare needs", func(b B, f F) { f.Declare(one, b.Signature("S", nil, nil)) }),
 		onThisLine("Delegate.h", func(_ B, f F) { f.CombineDelegates(one, one) }),
 		onThisLine("takes ()", func(b B, f F) { f.StaticDelegate(b.Signature("S", []cmm.Type{cmm.I8}, nil), f.Address()) }),
-	} {
+	})
+}
+
+func expectMisuses(t *testing.T, newBuilder func() B, misuses []misuse) {
+	t.Helper()
+	for _, c := range misuses {
 		for _, source := range []cmm.Position{{}, {File: "fib.scm", Line: 3}} {
-			b := cmm.NewBuilder()
+			b := newBuilder()
 			b.At(source)
 			f := b.Proc("f")
 			c.build(b, f)
 			f.Return()
 			_, err := b.Finish()
 			d := testenv.ErrorAs[cmm.Diagnostics](t, err)[0]
-			if !strings.HasSuffix(d.File, "builder_test.go") || d.Line != c.line || !strings.Contains(d.Message, c.message) ||
+			if !strings.HasSuffix(d.File, "_test.go") || d.Line != c.line || !strings.Contains(d.Message, c.message) ||
 				source.Line != 0 && d.Notes[0].Position != source {
 				t.Errorf("line %d: got %v, want %q", c.line, err, c.message)
 			}

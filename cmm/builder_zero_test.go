@@ -21,6 +21,10 @@ func TestZeroValuesDoNotPanic(t *testing.T) {
 		func() any { return cmm.CallSite{} },
 		func() any { return cmm.NewBuilder().Proc("f").CCall(cmm.Int(1)) },
 		func() any { return cmm.Value{} },
+		func() any { return (*cmm.ObjectType)(nil) },
+		func() any { return new(cmm.ObjectType) },
+		func() any { return cmm.FieldRef{} },
+		func() any { return cmm.Runtime{} },
 	} {
 		for method := range reflect.TypeOf(receiver()).Methods() {
 			args := []reflect.Value{reflect.ValueOf(receiver())}

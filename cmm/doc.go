@@ -18,6 +18,7 @@
 //     to a call;
 //   - [Value], any operand, with the constants [Int], [Float] and [Const], and [Register];
 //   - [Type], [Op], [Reg] and [Section], whose constants those methods take;
+//   - [ObjectType], a kind of heap object, and [Runtime], the calls of the threaded runtime;
 //   - [ProcOptions], for low-level procedures, info tables and C functions.
 //
 // [Extend] builds on a parsed module instead, so that a program can use a runtime's header and helpers

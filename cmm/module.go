@@ -16,6 +16,7 @@ const (
 	RelROData   = ir.RelROData // read-only, and may hold addresses
 	BSS         = ir.BSS       // zeros
 	Text        = ir.Text
+	Roots       = ir.Roots // writable words, each of which the collector treats as a GCPtr
 )
 
 // Style says how a procedure is entered.

@@ -63,3 +63,19 @@ func TestEveryOperationAndPrimitiveIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+// The Go of these pages is tested where it comes from.
+func TestGoBlocksAreExamples(t *testing.T) {
+	flatten := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	var tests string
+	for _, file := range testenv.Glob(t, "../cmm/*_test.go") {
+		tests += flatten(readPage(t, file))
+	}
+	for _, page := range []string{"builder.md", "debugging.md"} {
+		for _, match := range regexp.MustCompile("(?ms)^```go\n(.*?)^```").FindAllStringSubmatch(readPage(t, page), -1) {
+			if !strings.Contains(tests, flatten(match[1])) {
+				t.Errorf("%s: no example of package cmm has\n%s", page, match[1])
+			}
+		}
+	}
+}

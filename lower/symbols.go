@@ -30,6 +30,9 @@ func (j *job) nameSymbols() {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
 		}
 	}
+	for _, p := range m.Procs {
+		j.symbols[p.Symbol].Display = p.Display
+	}
 	if j.listing {
 		j.distinguish()
 	}

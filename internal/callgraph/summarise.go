@@ -275,7 +275,7 @@ func (t *Summaries) addStore(s *Summary, label ir.SymbolID) {
 	if !place.hidden {
 		s.Effects |= WritesExposed
 	}
-	if section := m.Data[m.Symbols[label].Index].Section; section != ir.DataSection && section != ir.BSS {
+	if section := m.Data[m.Symbols[label].Index].Section; !section.IsWritable() {
 		s.Effects |= MayTrap
 	}
 }

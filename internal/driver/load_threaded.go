@@ -60,6 +60,9 @@ func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle,
 	u.listVariables()
 	o.Imports = append(slices.Clip(o.Imports), runtime)
 	loaded, err := o.loadUnit(u)
+	if err == nil {
+		err = loaded.DeclareRoots()
+	}
 	if err != nil && running == nil {
 		_ = runtime.Close() // it never fails
 	}

@@ -110,6 +110,7 @@ func (u *unit) linkWithRows() (*object.Object, error) {
 		return nil, err
 	}
 	linked.DefineRowTable()
+	linked.DefineRootTable()
 	return linked, nil
 }
 

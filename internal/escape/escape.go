@@ -26,7 +26,7 @@ func Survey(m *ir.Module, whole bool) []Label {
 		for i := range data.Items {
 			item := &data.Items[i]
 			isVisible := item.Kind == ir.ItemLabel && !whole && !m.Symbols[item.Symbol].Static
-			if item.Kind == ir.ItemAddress || isVisible {
+			if item.Kind == ir.ItemAddress || isVisible || data.Section == ir.Roots {
 				s.expose(item.Symbol)
 			}
 		}

@@ -83,6 +83,7 @@ func newImage(p *program, platform *object.Platform, modules []*ir.Module) *imag
 	for id := cExit; id <= fflush; id++ {
 		im.askAddress(id)
 	}
+	im.DefineRootTable()
 	return im
 }
 

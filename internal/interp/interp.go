@@ -55,7 +55,7 @@ type outcome struct {
 func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
 	p := &program{cConvention: &c.Target.Registers.C, outcome: make(chan outcome, 1)}
 	im := newImage(p, c.Target.Platform, modules)
-	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.name() == c.Entry })
+	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.Symbols[e.routine.Symbol].Name == c.Entry })
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}

@@ -59,7 +59,7 @@ func newRoutine(m *module, p *ir.Proc) *routine {
 	return r
 }
 
-func (r *routine) name() string { return r.Symbols[r.Symbol].Name }
+func (r *routine) name() string { return cmp.Or(r.Display, r.Symbols[r.Symbol].Name) }
 
 // labelAt follows an address. The addressed labels stand for a row of words.
 func (r *routine) labelAt(address uint64) ir.LabelID {

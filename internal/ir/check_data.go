@@ -20,6 +20,8 @@ func (c *checker) checkData() {
 				c.errorf(item.Pos, "%d does not fit in %s", item.Value, item.Type)
 			case d.Section == BSS && !item.isZero():
 				c.errorf(item.Pos, `a "bss" section holds only zeros; use "data"`)
+			case d.Section == Roots && !item.isWords():
+				c.errorf(item.Pos, `a "roots" section holds only words and gcptrs`)
 			case item.Kind == ItemAddress && item.Signature != 0:
 				c.checkPointsTo(item.Signature, item.Symbol, item.Pos)
 			}
@@ -29,4 +31,14 @@ func (c *checker) checkData() {
 
 func (item *Item) isZero() bool {
 	return item.Kind != ItemAddress && (item.Kind != ItemNumber || item.Value == 0) && strings.Trim(item.Bytes, "\x00") == ""
+}
+
+func (item *Item) isWords() bool {
+	switch item.Kind {
+	case ItemNumber:
+		return item.Type.Plain() == I64
+	case ItemZeros:
+		return item.Value%WordSize == 0
+	}
+	return item.Kind != ItemBytes
 }

@@ -53,7 +53,7 @@ func (c *checker) validateModule() {
 		c.validateHeader(p)
 	}
 	for i, d := range m.Data {
-		c.require(d.Section <= Text, d.Pos, "section")
+		c.require(d.Section < NumSections, d.Pos, "section")
 		for _, item := range d.Items {
 			c.require(item.Kind <= ItemAlign && c.isSignature(item.Signature) && (item.Kind != ItemNumber || item.Type.Valid()) &&
 				(item.Kind != ItemAddress || c.isSymbol(item.Symbol)), item.Pos, "data item")

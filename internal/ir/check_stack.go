@@ -19,8 +19,11 @@ func checkStacks(m *Module, report *Reporter) {
 	}
 }
 
+// IsThreads reports whether l describes the runtime of Threads.h.
+func (l *Layout) IsThreads() bool { return l != nil && l.Collector == threadsCollector }
+
 // usesThreads reports whether p has the checks of Threads.h, and so runs on a small stack.
-func usesThreads(p *Proc) bool { return p.HasChecks() && p.Layout.Collector == threadsCollector }
+func usesThreads(p *Proc) bool { return p.HasChecks() && p.Layout.IsThreads() }
 
 // checkRawEntry refuses a Cmm call from a raw entry whose Sp is whatever C has left in that register.
 func checkRawEntry(p *Proc, report *Reporter) {

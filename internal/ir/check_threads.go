@@ -93,7 +93,7 @@ func CheckNoStaticRoots(m *Module) error {
 				continue
 			}
 			if moving, _ := f.origin(s.Y, state); moving {
-				report.Errorf(s.Pos, "the collector does not see this pointer in '%s': declare the word with gc_add_roots",
+				report.Errorf(s.Pos, "the collector does not see this pointer in '%s': declare the word with gc_add_roots, or put it in a \"roots\" section",
 					m.Symbols[m.dataAt(p, s.X)].Name)
 			}
 		}
@@ -101,13 +101,13 @@ func CheckNoStaticRoots(m *Module) error {
 	return report.Err()
 }
 
-// dataAt returns the label of static data that an address is an offset from, or 0.
+// dataAt returns the label of static data, other than roots, that an address is an offset from, or 0.
 func (m *Module) dataAt(p *Proc, address ExprID) SymbolID {
 	e := &p.Exprs[address]
 	for e.Kind == ExprOp && e.Op == Add {
 		e = &p.Exprs[e.Args[0]]
 	}
-	if e.Kind != ExprSymbol || m.Symbols[e.Symbol()].Kind != DataSymbol {
+	if e.Kind != ExprSymbol || m.Symbols[e.Symbol()].Kind != DataSymbol || m.Data[m.Symbols[e.Symbol()].Index].Section == Roots {
 		return 0
 	}
 	return e.Symbol()

@@ -79,7 +79,13 @@ const (
 	RelROData
 	BSS
 	Text
+	Roots // writable words that the collector traces
+
+	NumSections
 )
+
+// IsWritable reports whether a program may change the data in s.
+func (s Section) IsWritable() bool { return s != ROData && s != RelROData && s != Text }
 
 // Data is one `section` block: items packed without padding, starting 8-aligned.
 type Data struct {

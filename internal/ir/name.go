@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/cmmc/cmmc/internal/spelling"
 )
@@ -64,3 +66,11 @@ func (n *Namespace) Claim(wanted, fallback, suffix string) string {
 	n.Taken[name]++
 	return name
 }
+
+// IsDisplayName reports whether text is fit to show to people as a name.
+func IsDisplayName(text string) bool {
+	return text != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+// BadDisplayName is the error for a text that is not.
+const BadDisplayName = "a display name must be UTF-8 text with no control characters, and not empty"

@@ -205,6 +205,9 @@ func (w *printer) header() {
 			w.put(" ", h.Name)
 		}
 	}
+	if p.Display != "" {
+		w.put(" display(", quote(p.Display), ")")
+	}
 }
 
 func (w *printer) infoTable(name string) {

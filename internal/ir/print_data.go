@@ -5,7 +5,9 @@ import (
 	"strings"
 )
 
-var sectionNames = [...]string{DataSection: "data", ROData: "rodata", RelROData: "relrodata", BSS: "bss", Text: "text"}
+var sectionNames = [NumSections]string{
+	DataSection: "data", ROData: "rodata", RelROData: "relrodata", BSS: "bss", Text: "text", Roots: "roots",
+}
 
 func (w *printer) data(d *Data) {
 	if len(d.Items) == 0 || d.Items[0].Kind == ItemLabel && w.symbols[d.Items[0].Symbol][0] == '"' {

@@ -21,6 +21,8 @@ type Proc struct {
 	Layout *Layout    // the runtime that its file was written for
 	Export *Export    // nil unless it is written `export "C"`
 
+	Display string // what traces, profiles and debuggers call it, if not by its symbol
+
 	// Check sets Results to the types of what the procedure returns, following its jumps. It is nil
 	// if no return can be found.
 	Results []Type

@@ -142,7 +142,7 @@ func (f *Fault) addFrames(pc uintptr) (object.Row, bool) {
 		return row, false
 	}
 	add := func(symbol object.SymbolID, file, line int32) {
-		frame := Frame{Proc: o.Symbols[symbol].Name, Line: int(line)}
+		frame := Frame{Proc: o.Symbols[symbol].Shown(), Line: int(line)}
 		if int(file) < len(o.Files) {
 			frame.File = o.Files[file]
 		}

@@ -91,6 +91,19 @@ func (m *Module) Runtime() *Handle {
 	return m.guest.runtime
 }
 
+// DeclareRoots tells the module's runtime of its static roots.
+func (m *Module) DeclareRoots() error {
+	runs := m.image.Object.Roots()
+	if len(runs) == 0 {
+		return nil
+	}
+	add, err := Lookup[func(address uintptr, words int64) error](m.guest.runtime, "gc_add_roots")
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = add(m.address(runs[i].Start), runs[i].Words)
+	}
+	return err
+}
+
 // entry is what the stubs keep of an OS thread that is in a guest.
 type entry struct {
 	next, link         uintptr

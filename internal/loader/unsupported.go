@@ -45,6 +45,9 @@ func (*Handle) Replace(string, *Handle, string) error { return ErrClosed }
 // Runtime is nil.
 func (*Handle) Runtime() *Handle { return nil }
 
+// DeclareRoots fails, as for any closed module.
+func (*Handle) DeclareRoots() error { return ErrClosed }
+
 // GuestHeader is empty.
 func GuestHeader() string { return "" }
 

@@ -4,6 +4,8 @@
 package object
 
 import (
+	"cmp"
+
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 )
@@ -58,6 +60,7 @@ type SymbolID = ir.SymbolID
 // Symbol is a name for a place in a section.
 type Symbol struct {
 	Name         string // not empty; unique in its object unless Local
+	Display      string // what people call it, if not Name
 	Section      SectionID
 	Local        bool
 	Code         bool
@@ -66,12 +69,15 @@ type Symbol struct {
 	Offset, Size int64
 }
 
+// Shown is the name of s for traces, profiles and debuggers.
+func (s *Symbol) Shown() string { return cmp.Or(s.Display, s.Name) }
+
 // InLibrary reports whether only a shared library can define s, even if the program has its name too.
 // Such a symbol is undefined and local.
 func (s *Symbol) InLibrary() bool { return s.Section == Undefined && s.Local && !s.Dropped() }
 
 // Drop leaves s nothing but its name, which a backtrace through inlined code may still show.
-func (s *Symbol) Drop() { *s = Symbol{Name: s.Name, Local: true, Code: true} }
+func (s *Symbol) Drop() { *s = Symbol{Name: s.Name, Display: s.Display, Local: true, Code: true} }
 
 // Dropped reports whether s is the name of a definition that was left out. Nothing refers to it.
 func (s *Symbol) Dropped() bool { return s.Section == Undefined && s.Local && s.Code }

@@ -94,7 +94,7 @@ func (w *rowWriter) addNames() {
 	w.names = make([]int64, len(o.Symbols))
 	addSymbol := func(id SymbolID) {
 		if w.names[id] == 0 {
-			w.names[id] = add(o.Symbols[id].Name)
+			w.names[id] = add(o.Symbols[id].Shown())
 		}
 	}
 	for i := range o.Procs {

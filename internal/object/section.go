@@ -34,7 +34,7 @@ func SectionOf(data *ir.Data) SectionID {
 	switch {
 	case data.Section == ir.BSS && !filled:
 		return BSS
-	case data.Section == ir.BSS || data.Section == ir.DataSection:
+	case data.Section.IsWritable():
 		return Data
 	case relocated || data.Section == ir.RelROData:
 		return RelROData
@@ -49,7 +49,7 @@ func SectionOf(data *ir.Data) SectionID {
 func (o *Object) AddData(data *ir.Data, ids []SymbolID) {
 	section := SectionOf(data)
 	s := &o.Sections[section]
-	s.Append(nil, ir.WordSize)
+	start := s.Append(nil, ir.WordSize)
 	var word [ir.WordSize]byte
 	open := new(Symbol)
 	for i := range data.Items {
@@ -77,4 +77,7 @@ func (o *Object) AddData(data *ir.Data, ids []SymbolID) {
 		}
 	}
 	open.Size = s.Size - open.Offset
+	if data.Section == ir.Roots && s.Size > start {
+		o.AddSymbol(Symbol{Name: rootsSymbol, Section: section, Local: true, Offset: start, Size: s.Size - start})
+	}
 }

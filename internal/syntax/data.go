@@ -10,6 +10,7 @@ import (
 
 var sectionKinds = map[string]ir.Section{
 	"data": ir.DataSection, "rodata": ir.ROData, "relrodata": ir.RelROData, "bss": ir.BSS, "text": ir.Text,
+	"roots": ir.Roots,
 }
 
 // addData returns a new block with its index.
@@ -49,7 +50,7 @@ func (p *parser) section(static bool) {
 	if !ok {
 		hint := spelling.DidYouMean(kind, maps.Keys(sectionKinds))
 		if hint == "" {
-			hint = "; the kinds are data, rodata, relrodata, bss and text"
+			hint = "; the kinds are data, rodata, relrodata, bss, text and roots"
 		}
 		p.errorf(p.previous.pos, "unknown kind of section %q%s", kind, hint)
 	}

@@ -183,17 +183,32 @@ func (p *parser) params() []ir.LocalID {
 }
 
 // isAttribute reports whether a word may stand between the heading of a procedure and its body.
-func isAttribute(word string) bool { return word == "checks" || ir.HintNamed(word) != 0 }
+func isAttribute(word string) bool {
+	return word == "checks" || word == "display" || ir.HintNamed(word) != 0
+}
 
 func (p *parser) attributes() {
 	for p.tok.kind == tokName && isAttribute(p.text(p.tok)) {
-		if p.acceptWord("checks") {
+		switch {
+		case p.acceptWord("checks"):
 			p.checksAttribute()
-			continue
+		case p.acceptWord("display"):
+			p.expect(tokLParen)
+			p.proc.Display = p.displayName()
+			p.expect(tokRParen)
+		default:
+			p.proc.Hints |= ir.HintNamed(p.text(p.tok))
+			p.next()
 		}
-		p.proc.Hints |= ir.HintNamed(p.text(p.tok))
-		p.next()
 	}
+}
+
+func (p *parser) displayName() string {
+	text := p.takeString()
+	if !ir.IsDisplayName(text) {
+		p.errorf(p.previous.pos, ir.BadDisplayName)
+	}
+	return text
 }
 
 func (p *parser) checksAttribute() {

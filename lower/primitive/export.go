@@ -22,6 +22,9 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 	signature := body.Export
 	b := x.builder(&ir.Proc{Symbol: body.Symbol, Pos: body.Pos, End: body.End, Style: ir.CEntry, Layout: body.Layout})
 	body.Export = nil
+	if body.Display != "" {
+		b.p.Display, body.Display = body.Display, body.Display+BodySuffix
+	}
 	x.addProc(b.name()+BodySuffix, body)
 
 	convention := newClassifier(x.cConvention)

@@ -178,7 +178,7 @@ func (w *infoWriter) writeCallees(p *object.Proc) {
 		if w.callees[call.Callee] == 0 {
 			w.callees[call.Callee] = w.here()
 			w.bytes(calleeEntry)
-			w.text(w.object.Symbols[call.Callee].Name)
+			w.text(w.object.Symbols[call.Callee].Shown())
 			w.bytes(inlinedByChoice)
 		}
 	}
@@ -196,7 +196,7 @@ func (w *infoWriter) writeProc(p *object.Proc) {
 	}
 	entry := w.here()
 	w.bytes(procEntry)
-	w.text(s.Name)
+	w.text(s.Shown())
 	w.bytes(external)
 	w.place(first.File, first.Line)
 	w.address(s.Offset)

@@ -27,12 +27,25 @@ func DebugFile(im *object.Image, base uintptr) []byte {
 // step over a call on arm64.
 func (f *writer) describe(im *object.Image, o object.Object) {
 	f.addDWARF(&o)
-	o.Symbols = slices.Clip(o.Symbols)
+	o.Symbols = slices.Clone(o.Symbols)
 	if o.Debug {
 		dwarf.NamePushedFrames(&o)
 	}
+	useDisplayNames(&o)
 	o.Symbols = append(o.Symbols, im.StubSymbols()...)
 	f.addSymbolTable(&o, func(object.SymbolID) bool { return false })
+}
+
+// useDisplayNames is for a file that is linked already. A symbol's own name stays, with no size, so that perf
+// prefers the other.
+func useDisplayNames(o *object.Object) {
+	for i, s := range o.Symbols {
+		if s.Display != "" && s.Section != object.Undefined {
+			o.Symbols[i].Size = 0
+			s.Name = s.Display
+			o.AddSymbol(s)
+		}
+	}
 }
 
 // addDWARF describes o, if it asks for that, at the address that its code has in f.

@@ -36,6 +36,7 @@ func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, er
 		return nil, fmt.Errorf("the program does not define %s", options.Entry)
 	}
 	o.DefineRowTable()
+	o.DefineRootTable()
 	options.Libraries = sharedlib.WithoutStandard(options.Libraries)
 	e := &executable{flags: elf.DF_1_PIE, static: len(options.Libraries) == 0 && !needsC(o)}
 	e.addStartup(o, entry)

@@ -142,6 +142,9 @@ func (c *codec) reloc(r *object.Reloc) {
 
 func (c *codec) symbol(s *object.Symbol) {
 	c.text(&s.Name)
+	if c.version >= 5 {
+		c.text(&s.Display)
+	}
 	number(c, &s.Section)
 	c.flags(&s.Local, &s.Code, &s.Weak)
 	number(c, &s.Offset)

@@ -39,7 +39,7 @@ func extendPerfMap(image *object.Image, base uintptr) error {
 	var lines []byte
 	for _, p := range image.Object.Procs {
 		s := &image.Object.Symbols[p.Symbol]
-		lines = fmt.Appendf(lines, "%x %x %s\n", base+uintptr(image.Offset(p.Symbol)), s.Size, s.Name)
+		lines = fmt.Appendf(lines, "%x %x %s\n", base+uintptr(image.Offset(p.Symbol)), s.Size, s.Shown())
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 	if !mapStarted {
