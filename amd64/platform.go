@@ -13,7 +13,7 @@ var Linux = &object.Platform{Arch: arch, OS: linux, ELF: elfMachine}
 var arch = object.Arch{
 	Name:        "amd64",
 	Macros:      []string{"__x86_64__", "x86_64_HOST_ARCH", "__SSE__", "__SSE2__"},
-	Relocations: relocations, IsCall: isCall, CanRelax: canRelax, Relax: relax,
+	Relocations: relocations, IsCall: isCall, CanRelax: canRelax, Relax: relax, Locator: locator,
 	Stub: snippet((*backend).stub), Forwarder: snippet((*backend).forwarder), Thunk: snippet((*backend).thunk),
 	DWARF:      object.DWARFRegisters{Sp: dwarfNumber(int(rbp)), CStack: dwarfNumber(int(rsp)), ReturnAddress: 16, Number: dwarfNumber},
 	CStackBias: 8,

@@ -12,12 +12,33 @@ import (
 const (
 	relocBranch = object.FirstTargetReloc + iota
 	relocGOT
+	relocDescriptor
+	relocDescriptorCall
 )
 
 var relocations = []object.Relocation{
 	object.PC32: {Patch: object.PatchPC32},
 	relocBranch: {Patch: object.PatchPC32, IsBranch: true},
 	relocGOT:    {Patch: object.PatchPC32, UsesGOT: true},
+
+	relocDescriptor:     {Patch: object.PatchPC32, UsesGOT: true, ThreadLocal: true},
+	relocDescriptorCall: {Patch: object.PatchNothing, UsesGOT: true, ThreadLocal: true},
+}
+
+// locator is given as bytes, since linkers know the two instructions in its middle by theirs.
+var locator = object.Locator{
+	Code: []byte{0x51, 0x48, 0x8d, 0x05, 0, 0, 0, 0, 0xff, 0x10, 0x64, 0x48, 0x03, 0x04, 0x25, 0, 0, 0, 0, 0x59, 0xc3},
+	Relocs: []object.Reloc{
+		{Offset: 4, Addend: -4, Symbol: 1, Kind: relocDescriptor},
+		{Offset: 8, Symbol: 1, Kind: relocDescriptorCall},
+	},
+	Listing: `	pushq %%rcx
+	leaq %[1]s@tlsdesc(%%rip), %%rax
+	call *%[1]s@tlscall(%%rax)
+	addq %%fs:0, %%rax
+	popq %%rcx
+	ret
+`,
 }
 
 var elfMachine = object.ELF{
@@ -27,13 +48,17 @@ var elfMachine = object.ELF{
 		object.PC32:  uint32(elf.R_X86_64_PC32),
 		relocBranch:  uint32(elf.R_X86_64_PLT32),
 		relocGOT:     uint32(elf.R_X86_64_GOTPCREL),
+
+		relocDescriptor:     uint32(elf.R_X86_64_GOTPC32_TLSDESC),
+		relocDescriptorCall: uint32(elf.R_X86_64_TLSDESC_CALL),
 	},
-	Relaxable:  uint32(elf.R_X86_64_REX_GOTPCRELX),
-	Relative:   uint32(elf.R_X86_64_RELATIVE),
-	GlobalData: uint32(elf.R_X86_64_GLOB_DAT),
-	Offset32:   uint32(elf.R_X86_64_32),
-	TypeName:   func(t uint32) string { return elf.R_X86_64(t).String() },
-	Properties: properties,
+	Relaxable:        uint32(elf.R_X86_64_REX_GOTPCRELX),
+	Relative:         uint32(elf.R_X86_64_RELATIVE),
+	GlobalData:       uint32(elf.R_X86_64_GLOB_DAT),
+	ThreadDescriptor: uint32(elf.R_X86_64_TLSDESC),
+	Offset32:         uint32(elf.R_X86_64_32),
+	TypeName:         func(t uint32) string { return elf.R_X86_64(t).String() },
+	Properties:       properties,
 }
 
 // The bytes that come before the ModRM byte of a load, and of the lea that can replace it.

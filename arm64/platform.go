@@ -13,7 +13,7 @@ var Linux = &object.Platform{Arch: arch, OS: linux, ELF: elfMachine}
 var arch = object.Arch{
 	Name:        "arm64",
 	Macros:      []string{"__aarch64__", "aarch64_HOST_ARCH"},
-	Relocations: relocations, IsCall: isCall, CanRelax: canRelax, Relax: relax,
+	Relocations: relocations, IsCall: isCall, CanRelax: canRelax, Relax: relax, Locator: locator,
 	Stub: snippet((*backend).stub), Forwarder: snippet((*backend).forwarder), Thunk: snippet((*backend).thunk),
 	DWARF: object.DWARFRegisters{Sp: byte(registers.Sp), CStack: byte(sp), ReturnAddress: byte(link), Number: dwarfNumber},
 }

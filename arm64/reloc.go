@@ -20,6 +20,10 @@ const (
 	relocAccess16
 	relocAccess32
 	relocAccess64
+	relocDescriptorPage
+	relocDescriptorLoad
+	relocDescriptorOffset
+	relocDescriptorCall
 )
 
 // accessRelocs is indexed by the logarithm of the size.
@@ -39,6 +43,33 @@ var relocations = []object.Relocation{
 	relocAccess16:   {Patch: patchPageOffset(2)},
 	relocAccess32:   {Patch: patchPageOffset(4)},
 	relocAccess64:   {Patch: patchPageOffset(8)},
+
+	relocDescriptorPage:   {Patch: patchPage, UsesGOT: true, ThreadLocal: true},
+	relocDescriptorLoad:   {Patch: patchPageOffset(8), UsesGOT: true, ThreadLocal: true},
+	relocDescriptorOffset: {Patch: patchPageOffset(1), UsesGOT: true, ThreadLocal: true},
+	relocDescriptorCall:   {Patch: object.PatchNothing, UsesGOT: true, ThreadLocal: true},
+}
+
+// locator is given as bytes, since linkers know the four instructions in its middle by theirs.
+var locator = object.Locator{
+	Code: wire.Append32(nil, 0xa9bf7bfd, 0x90000000, 0xf9400001, 0x91000000, 0xd63f0020, 0xd53bd041, 0x8b010000, 0xa8c17bfd, 0xd65f03c0),
+	Relocs: []object.Reloc{
+		{Offset: 4, Symbol: 1, Kind: relocDescriptorPage},
+		{Offset: 8, Symbol: 1, Kind: relocDescriptorLoad},
+		{Offset: 12, Symbol: 1, Kind: relocDescriptorOffset},
+		{Offset: 16, Symbol: 1, Kind: relocDescriptorCall},
+	},
+	Listing: `	stp x29, x30, [sp, #-16]!
+	adrp x0, :tlsdesc:%[1]s
+	ldr x1, [x0, #:tlsdesc_lo12:%[1]s]
+	add x0, x0, #:tlsdesc_lo12:%[1]s
+	.tlsdesccall %[1]s
+	blr x1
+	mrs x1, tpidr_el0
+	add x0, x0, x1
+	ldp x29, x30, [sp], #16
+	ret
+`,
 }
 
 var elfMachine = object.ELF{
@@ -56,11 +87,17 @@ var elfMachine = object.ELF{
 		relocAccess16:   uint32(elf.R_AARCH64_LDST16_ABS_LO12_NC),
 		relocAccess32:   uint32(elf.R_AARCH64_LDST32_ABS_LO12_NC),
 		relocAccess64:   uint32(elf.R_AARCH64_LDST64_ABS_LO12_NC),
+
+		relocDescriptorPage:   uint32(elf.R_AARCH64_TLSDESC_ADR_PAGE21),
+		relocDescriptorLoad:   uint32(elf.R_AARCH64_TLSDESC_LD64_LO12_NC),
+		relocDescriptorOffset: uint32(elf.R_AARCH64_TLSDESC_ADD_LO12_NC),
+		relocDescriptorCall:   uint32(elf.R_AARCH64_TLSDESC_CALL),
 	},
-	Relative:   uint32(elf.R_AARCH64_RELATIVE),
-	GlobalData: uint32(elf.R_AARCH64_GLOB_DAT),
-	Offset32:   uint32(elf.R_AARCH64_ABS32),
-	TypeName:   func(t uint32) string { return elf.R_AARCH64(t).String() },
+	Relative:         uint32(elf.R_AARCH64_RELATIVE),
+	GlobalData:       uint32(elf.R_AARCH64_GLOB_DAT),
+	ThreadDescriptor: uint32(elf.R_AARCH64_TLSDESC),
+	Offset32:         uint32(elf.R_AARCH64_ABS32),
+	TypeName:         func(t uint32) string { return elf.R_AARCH64(t).String() },
 }
 
 func patchPage(field []byte, place, target int64) bool {

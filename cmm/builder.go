@@ -140,6 +140,19 @@ func (b *Builder) Symbol(name string) Value {
 	return b.address(b.symbol(name))
 }
 
+// ThreadLocalSymbol is [Builder.Symbol] for thread-local data, such as that of a C library or of another module.
+// Each use gives the address of the running OS thread's copy.
+func (b *Builder) ThreadLocalSymbol(name string) Value {
+	b = b.enter()
+	id := b.symbol(name)
+	if s := &b.m.Symbols[id]; s.Kind != ir.External && !s.ThreadLocal {
+		b.failf("'%s' is not thread-local", name)
+	} else if b.err == nil {
+		s.ThreadLocal = true
+	}
+	return b.address(id)
+}
+
 // StaticName returns a new name for a procedure or label that other modules do not see. It is made
 // from hint, which may be any text, and ends in "_info" if hint does.
 func (b *Builder) StaticName(hint string) string {
@@ -194,6 +207,10 @@ func (b *Builder) define(id ir.SymbolID, kind ir.SymbolKind, index int) bool {
 		report.Errorf(b.pos, "'%s' is defined twice", s.Name)
 		report.Notef(s.Pos, "first defined here")
 		b.err = report.Err()
+		return false
+	}
+	if s.ThreadLocal && (kind != ir.DataSymbol || b.m.Data[index].Section != ThreadLocal) {
+		b.failf("'%s' was declared thread-local", s.Name)
 		return false
 	}
 	s.Kind, s.Index, s.Pos = kind, int32(index), b.pos

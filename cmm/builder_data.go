@@ -52,7 +52,9 @@ func (d *DataBuilder) label(name string) Value {
 	} else if d.b.err == nil {
 		id = d.b.addSymbol(ir.Symbol{Static: true})
 	}
-	d.b.define(id, ir.DataSymbol, d.index)
+	if d.b.define(id, ir.DataSymbol, d.index) && d.data.Section == ThreadLocal {
+		d.b.m.Symbols[id].ThreadLocal = true
+	}
 	d.add(ir.Item{Kind: ir.ItemLabel, Symbol: id})
 	return d.b.address(id)
 }

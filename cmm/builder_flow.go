@@ -194,8 +194,20 @@ func (f *ProcBuilder) emitSwitch(x Value, table ir.Switch) {
 func (f *ProcBuilder) Reserve(words int, body func(address Value)) {
 	f = f.enter()
 	f.b.require(words >= 0, "cannot reserve a negative number of words")
+	f.reserve(Int(int64(words)), 0, body)
+}
+
+// ReserveAligned is [ProcBuilder.Reserve] for a number of words that may be known only at run time, at a multiple of
+// align bytes. That is a power of two, up to 4096.
+func (f *ProcBuilder) ReserveAligned(words Value, align int, body func(address Value)) {
+	f = f.enter()
+	f.reserve(words, f.operand(new(Const(I64, uint64(align)))), body)
+}
+
+func (f *ProcBuilder) reserve(words Value, align ir.ExprID, body func(address Value)) {
+	size := f.operand(&words)
 	address := f.resultOf(len(f.p.Stmts), I64)
-	f.emit(ir.StmtReserve, int32(address.local()), f.operand(new(Int(int64(words)))))
+	f.emit(ir.StmtReserve, int32(address.local()), size).Y = align
 	f.reserves = append(f.reserves, address.local())
 	if body != nil {
 		f.run(func() { body(address) })

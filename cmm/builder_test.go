@@ -176,6 +176,22 @@ func TestBuiltDataAndCalls(t *testing.T) {
 	expectOutput(t, b, "3 0.5 ab 3 13 2 13.0.0.0")
 }
 
+func TestBuiltThreadLocalsAndReserves(t *testing.T) {
+	b := cmm.NewBuilder()
+	d := b.Data(cmm.ThreadLocal)
+	words := d.Label("")
+	d.Words(cmm.Int(300))
+	f := b.Proc("main")
+	f.ReserveAligned(f.Load(cmm.I64, words, 0), 256, func(p cmm.Value) {
+		f.CCall(b.Symbol("memset"), p, cmm.Int(1), cmm.Int(2400))
+		f.CCall(b.Symbol("close"), cmm.Int(-1))
+		errno := f.Load(cmm.I32, b.ThreadLocalSymbol("errno"), 0)
+		printer(b, f)("%ld %d %d", f.Op(cmm.And, p, cmm.Int(255)), f.Load(cmm.I16, p, 2398), errno)
+	})
+	f.Return(cmm.Int(0))
+	expectOutput(t, b, "0 257 9")
+}
+
 func TestBuiltFramesAndLowLevelCode(t *testing.T) {
 	b := cmm.NewBuilder()
 	low := b.ProcWith("next", cmm.ProcOptions{Style: cmm.LowLevel})
@@ -262,6 +278,11 @@ func TestMisusePointsAtTheGoCall(t *testing.T) {
 	expectMisuses(t, cmm.NewBuilder, []misuse{
 		onThisLine("Threads.h", func(_ B, f F) { f.Runtime() }),
 		onThisLine("display name", func(b B, _ F) { b.ProcWith("g", cmm.ProcOptions{Display: "two\nlines"}) }),
+		onThisLine("a power of two", func(_ B, f F) { f.ReserveAligned(one, 0, nil) }),
+		onThisLine("the size of a reserve", func(_ B, f F) { f.ReserveAligned(f.Param(cmm.F64, ""), 8, nil) }),
+		onThisLine("is not thread-local", func(b B, _ F) { b.ThreadLocalSymbol("f") }),
+		onThisLine("declared thread-local", func(b B, _ F) { b.ThreadLocalSymbol("g"); b.Data(cmm.BSS).Label("g") }),
+		onThisLine("no constant", func(b B, _ F) { b.Data(cmm.DataSection).Words(b.ThreadLocalSymbol("g")) }),
 		onThisLine("only words", func(b B, _ F) { b.Data(cmm.Roots).Bytes("a") }),
 		onThisLine("zero Value", func(_ B, f F) { f.Return(cmm.Value{}) }),
 		onThisLine("belongs to the procedure 'g'", func(b B, f F) { f.Return(b.Proc("g").Var(cmm.I8, "")) }),

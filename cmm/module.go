@@ -16,7 +16,8 @@ const (
 	RelROData   = ir.RelROData // read-only, and may hold addresses
 	BSS         = ir.BSS       // zeros
 	Text        = ir.Text
-	Roots       = ir.Roots // writable words, each of which the collector treats as a GCPtr
+	Roots       = ir.Roots       // writable words, each of which the collector treats as a GCPtr
+	ThreadLocal = ir.ThreadLocal // each OS thread has a copy
 )
 
 // Style says how a procedure is entered.

@@ -52,6 +52,11 @@ func (j *job) assemble() *object.Object {
 			Name: SealedSymbol, Section: object.Text, Offset: start, Size: int64(j.target.PrivateEntry), Code: true,
 		})
 	}
+	for id := range j.module.Symbols {
+		if variable := j.module.Symbols[id].Locates; variable != 0 {
+			o.DefineLocator(object.SymbolID(id), variable)
+		}
+	}
 	for _, data := range j.data {
 		o.AddData(data, nil)
 	}

@@ -86,6 +86,13 @@ func (j *job) list() []byte {
 		parts = append(parts, j.procs[i].bytes)
 	}
 	var text []byte
+	for id := range j.module.Symbols {
+		if variable := j.module.Symbols[id].Locates; variable != 0 {
+			text = gas.AppendAlignment(gas.AppendDeclaration(append(text, '\n'), &j.symbols[id]), 16)
+			text = fmt.Appendf(text, "%s:\n", gas.Quote(j.symbols[id].Name))
+			text = fmt.Appendf(text, j.target.Platform.Arch.Locator.Listing, names.AppendSymbol(nil, variable, 0))
+		}
+	}
 	for _, data := range j.data {
 		text = names.AppendData(text, data)
 	}

@@ -24,8 +24,8 @@ func (j *job) nameSymbols() {
 	for id := 1; id < len(m.Symbols); id++ {
 		s := &m.Symbols[id]
 		replaceable := j.Interposable && s.Kind == ir.DataSymbol && !s.Static && !slices.Contains(inLibrary, s.Name)
-		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == ir.ProcSymbol, Weak: s.Weak}
-		j.indirect[id] = s.Kind == ir.External || replaceable
+		j.symbols[id] = object.Symbol{Name: s.Name, Local: s.Static, Code: s.Kind == ir.ProcSymbol || s.Locates != 0, Weak: s.Weak, ThreadLocal: s.ThreadLocal}
+		j.indirect[id] = s.Kind == ir.External && s.Locates == 0 || replaceable
 		if s.Name == "" {
 			j.symbols[id].Name = ".Ldata" + strconv.Itoa(id)
 		}
@@ -66,7 +66,7 @@ func (j *job) distinguish() {
 	var hidden []int
 	for id, s := range j.module.Symbols {
 		if s.Name != "" {
-			j.symbols[id].Local = s.Kind != ir.External && (s.Static || taken[s.Name])
+			j.symbols[id].Local = s.Locates != 0 || s.Kind != ir.External && (s.Static || taken[s.Name])
 		}
 		if s.Name != "" && j.symbols[id].Local {
 			hidden = append(hidden, id)

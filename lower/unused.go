@@ -81,7 +81,7 @@ func (j *job) findNeeded(references references) *marker {
 func (j *job) isRoot(s *ir.Symbol) bool {
 	switch {
 	case s.Kind == ir.External:
-		return false
+		return s.Locates != 0
 	case s.Kind == ir.ProcSymbol && j.module.Procs[s.Index].Style == ir.CEntry:
 		return true
 	case s.Static || s.Name == "":
@@ -132,6 +132,8 @@ func (k *marker) follow() {
 		case s.Kind == ir.ProcSymbol:
 			k.mark(k.module.Procs[s.Index].Personality)
 			k.references(s.Index, k.mark)
+		case s.Locates != 0:
+			k.mark(s.Locates)
 		case s.Kind == ir.LabelSymbol:
 			k.mark(k.owners[id])
 		case s.Kind == ir.DataSymbol:

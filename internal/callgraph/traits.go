@@ -79,6 +79,7 @@ func (s *scanner) scanExprs() {
 		switch e := &exprs[i]; e.Kind {
 		case ir.ExprSymbol:
 			s.addressUses[e.Symbol()]++
+			s.note(CallsC|CallsSlowC|CallsUnknownC, s.Module.Symbols[e.Symbol()].ThreadLocal)
 		case ir.ExprReg:
 			s.ReadRegisters = s.ReadRegisters.With(e.Reg())
 			s.note(SeesConvention, e.Reg().ShowsFrame())
@@ -102,6 +103,8 @@ func (s *scanner) scanStmt(index int32) {
 		s.note(SeesConvention, stmt.Reg().ShowsFrame())
 	case ir.StmtRawJump:
 		s.traits |= SeesConvention | JumpsRaw | Jumps
+	case ir.StmtReserve:
+		s.note(SeesConvention, p.IsDynamicReserve(stmt))
 	case ir.StmtPush:
 		s.traits |= ShapesFrame
 	case ir.StmtCall:

@@ -47,7 +47,7 @@ func findCopyable(g *callgraph.Graph) []bool {
 				return false
 			}
 			s := &m.Symbols[e.Symbol()]
-			return (s.Static || s.Name == "") && (s.Kind != ir.ProcSymbol || !copyable[s.Index] || g.AddressTaken(e.Symbol()))
+			return s.ThreadLocal || (s.Static || s.Name == "") && (s.Kind != ir.ProcSymbol || !copyable[s.Index] || g.AddressTaken(e.Symbol()))
 		}
 		copyable[index] = isWorthCopying(p, g.Nodes[index].Traits) && p.Layout == m.Layout && !slices.ContainsFunc(p.Exprs, isOutOfReach)
 	}

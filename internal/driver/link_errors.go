@@ -7,7 +7,6 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
-	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -35,7 +34,7 @@ func (u *unit) locate(err error) error {
 		}
 		return r.Err()
 	}
-	if threadLocal, ok := errors.AsType[*sharedlib.ThreadLocalError](err); ok {
+	if threadLocal, ok := errors.AsType[*object.ThreadLocalError](err); ok {
 		return u.module.Sources.Errorf(u.module.Symbols[u.symbol(threadLocal.Name)].Pos, "%v", err)
 	}
 	if duplicate := (*object.DuplicateError)(nil); errors.As(err, &duplicate) {

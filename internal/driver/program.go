@@ -13,7 +13,6 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
-	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -87,8 +86,8 @@ func (o *Options) surveyProgram(m *ir.Module) (*unit, *loader.Proc, error) {
 
 // checkComplete checks what can be known only when no more Cmm will join the unit.
 func (u *unit) checkComplete(o *Options) error {
-	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == ir.External && len(o.Objects) == 0 {
-		return u.locate(&sharedlib.ThreadLocalError{Name: "errno"}) // even without the target's libc
+	if errno := u.module.Symbols[u.symbol("errno")]; errno.Name != "" && errno.Kind == ir.External && !errno.ThreadLocal && len(o.Objects) == 0 {
+		return u.locate(&object.ThreadLocalError{Name: "errno", IsThreadLocal: true}) // even without the target's libc
 	}
 	if o.observeThreads() != "" && u.manifest.Threaded == "" {
 		return errors.New("a timeline and statistics come from the threaded runtime, but the program does not include Threads.h")

@@ -74,6 +74,11 @@ func newImage(p *program, platform *object.Platform, modules []*ir.Module) *imag
 		for _, data := range im.current.Data {
 			im.AddData(data, im.current.ids)
 		}
+		for id, s := range im.current.Symbols {
+			if s.Locates != 0 {
+				im.DefineLocator(im.current.ids[id], im.current.ids[s.Locates])
+			}
+		}
 		for id, used := range im.current.used {
 			if used {
 				im.askAddress(im.current.ids[id])
@@ -106,7 +111,7 @@ func (im *image) addSymbol(s ir.Symbol) object.SymbolID {
 	id, known := im.visible[s.Name]
 	if hidden || !known {
 		id = object.SymbolID(len(im.Symbols))
-		im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden})
+		im.Symbols = append(im.Symbols, object.Symbol{Name: s.Name, Local: hidden, ThreadLocal: s.ThreadLocal})
 	}
 	if !hidden {
 		im.visible[s.Name] = id

@@ -22,6 +22,10 @@ func (c *checker) checkData() {
 				c.errorf(item.Pos, `a "bss" section holds only zeros; use "data"`)
 			case d.Section == Roots && !item.isWords():
 				c.errorf(item.Pos, `a "roots" section holds only words and gcptrs`)
+			case item.Kind == ItemAddress && d.Section == ThreadLocal:
+				c.errorf(item.Pos, `a "tls" section cannot start with an address in it`)
+			case item.Kind == ItemAddress && c.m.Symbols[item.Symbol].ThreadLocal:
+				c.errorf(item.Pos, "'%s' is thread-local, so its address is no constant", c.m.Symbols[item.Symbol].Name)
 			case item.Kind == ItemAddress && item.Signature != 0:
 				c.checkPointsTo(item.Signature, item.Symbol, item.Pos)
 			}

@@ -96,6 +96,8 @@ func (c *checker) nestScopes() {
 			if s.Kind == StmtReserve {
 				if size := &p.Exprs[s.X]; size.Kind == ExprConst && !size.Type.IsFloat() {
 					words += min(size.Bits(), maxFrameSize)
+				} else if len(c.problems) == 0 {
+					c.checkDynamicReserve(s, inner.pushed)
 				}
 				inner.reserved = true
 			} else {

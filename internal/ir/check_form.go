@@ -59,6 +59,7 @@ func (c *checker) validateModule() {
 				(item.Kind != ItemAddress || c.isSymbol(item.Symbol)), item.Pos, "data item")
 			if item.Kind == ItemLabel {
 				define(item.Symbol, DataSymbol, i, item.Pos)
+				c.require(c.malformed || m.Symbols[item.Symbol].ThreadLocal == (d.Section == ThreadLocal), item.Pos, "label")
 			}
 		}
 	}
@@ -168,7 +169,7 @@ func (c *checker) validStmt(s *Stmt) bool {
 	case StmtLabel, StmtGoto:
 		return within(s.Label(), p.Labels)
 	case StmtAssign, StmtReserve:
-		return within(s.Local(), p.Locals) && c.isExpr(s.X)
+		return within(s.Local(), p.Locals) && c.isExpr(s.X) && (s.Y == 0 || c.isExpr(s.Y))
 	case StmtSetReg:
 		return within(s.Index, regNames[:]) && c.isExpr(s.X)
 	case StmtStore:

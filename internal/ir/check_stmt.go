@@ -24,15 +24,7 @@ func (c *checker) checkStmt(s *Stmt) {
 	case StmtSwitch:
 		c.checkSwitch(s, &p.Switches[s.Index])
 	case StmtReserve:
-		c.assigned[s.Local()] = true
-		if local := &p.Locals[s.Local()]; local.Type.Plain() != I64 {
-			c.errorf(s.Pos, "%s is %s, and cannot hold an address", local.describe(), local.Type)
-		}
-		if c.expectInteger(s.X, "the size of a reserve") != Void {
-			if _, ok := c.constant(s.X); !ok {
-				c.errorf(p.Exprs[s.X].Pos, "the size of a reserve must be a constant")
-			}
-		}
+		c.checkReserve(s)
 	default:
 		if s.HasCall() {
 			c.checkCall(s, &p.Calls[s.Index])

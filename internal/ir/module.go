@@ -38,9 +38,14 @@ type Symbol struct {
 	Static bool
 	// Replaced is set on an external symbol that another part of the program is known to define.
 	Replaced bool
-	Weak     bool  // an external symbol whose address may be 0; lowering alone sets it
-	Index    int32 // into Module.Procs or Module.Data
-	Pos      Pos   // the definition, or the first use of an external symbol
+	// ThreadLocal is set on a label of such data, here or elsewhere. It stands for an address in the running OS thread's copy.
+	ThreadLocal bool
+	// Locates is set on an external symbol for a C function that returns the address of a ThreadLocal symbol. Lowering alone
+	// sets it, and an object defines the function.
+	Locates SymbolID
+	Weak    bool  // an external symbol whose address may be 0; lowering alone sets it
+	Index   int32 // into Module.Procs or Module.Data
+	Pos     Pos   // the definition, or the first use of an external symbol
 }
 
 // LibraryName returns the name of s if the compiler may take it for the C library's, and otherwise "".
@@ -79,7 +84,8 @@ const (
 	RelROData
 	BSS
 	Text
-	Roots // writable words that the collector traces
+	Roots       // writable words that the collector traces
+	ThreadLocal // each OS thread has a copy
 
 	NumSections
 )

@@ -19,6 +19,11 @@ func (m *Module) String() string {
 	for i, s := range m.Signatures {
 		w.printf("signature %s%s return %s;\n", w.signatures[i], typeList(s.Params), typeList(s.Results))
 	}
+	for id, s := range m.Symbols {
+		if s.ThreadLocal && s.Kind == External {
+			w.put("import tls ", w.symbols[id], ";\n")
+		}
+	}
 	for _, d := range m.Data {
 		w.data(d)
 	}

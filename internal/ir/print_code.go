@@ -76,7 +76,12 @@ func (w *printer) stmt(i int) {
 	case StmtReserve:
 		w.put("reserve ")
 		w.exprThen(s.X, " = ")
-		w.put(w.local(s.Local()), " {")
+		w.put(w.local(s.Local()))
+		if s.Y != 0 {
+			w.put(" align ")
+			w.expr(s.Y)
+		}
+		w.put(" {")
 		w.depth++
 	case StmtEnd:
 		w.put("}")

@@ -6,7 +6,7 @@ import (
 )
 
 var sectionNames = [NumSections]string{
-	DataSection: "data", ROData: "rodata", RelROData: "relrodata", BSS: "bss", Text: "text", Roots: "roots",
+	DataSection: "data", ROData: "rodata", RelROData: "relrodata", BSS: "bss", Text: "text", Roots: "roots", ThreadLocal: "tls",
 }
 
 func (w *printer) data(d *Data) {

@@ -48,6 +48,7 @@ type Proc struct {
 	ParamPlaces   []Place       // of a CEntry; empty means that all are InOrder
 	IsSpecialised bool          // it is a copy of another, for calls that pass some constants
 	CScratch      int           // bytes of C stack that ExprCScratch points into
+	LinksFrames   bool          // it moves Sp, but only to a frame that links to its own
 	Personality   SymbolID      // the C function that unwinders call as they pass it, or 0
 }
 
@@ -186,6 +187,11 @@ func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 // Passes reports whether control can go on from s to the next statement.
 func (p *Proc) Passes(s *Stmt) bool {
 	return !p.leaves(s) && (!s.HasCall() || !p.Calls[s.Index].NeverReturns)
+}
+
+// IsDynamicReserve reports whether s, which is checked, is a reserve whose size is known only at run time.
+func (p *Proc) IsDynamicReserve(s *Stmt) bool {
+	return s.Kind == StmtReserve && p.Exprs[s.X].Kind != ExprConst
 }
 
 // MovesSp reports whether p assigns Sp.

@@ -22,7 +22,7 @@ const (
 	StmtReturn  // return (Args); leaves the procedure
 	StmtPush    // opens a scope in which the words of Frame are on the stack
 
-	StmtReserve // opens a scope in which Local points at X words of stack; X is a constant
+	StmtReserve // opens a scope in which Local points at X words of stack, aligned to the constant Y if there is one
 	StmtEnd     // closes the innermost scope
 )
 
@@ -62,6 +62,9 @@ func (s *Stmt) Label() LabelID { return LabelID(s.Index) }
 func (s *Stmt) IsTransfer() bool {
 	return StmtGoto <= s.Kind && s.Kind <= StmtSwitch || StmtJump <= s.Kind && s.Kind <= StmtReturn
 }
+
+// OpensScope reports whether some StmtEnd belongs to s.
+func (s *Stmt) OpensScope() bool { return s.Kind == StmtPush || s.Kind == StmtReserve }
 
 // HasCall reports whether s has its operands in [Proc.Calls].
 func (s *Stmt) HasCall() bool { return StmtCall <= s.Kind && s.Kind <= StmtPush }

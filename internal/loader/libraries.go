@@ -13,7 +13,6 @@ import (
 
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
-	"github.com/cmmc/cmmc/internal/object/sharedlib"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -32,6 +31,7 @@ type libraries struct {
 // mapping, that happens before their constructors run. Libraries that a whole program opens can see it too.
 func (l *libraries) bind(m *mapping, linkage Linkage, isProgram bool, fill func() error) (err error) {
 	o := m.image.Object
+	m.threadData.needed = linkage.Libraries
 	if id := o.Lookup(rts.DSOHandle); id != 0 {
 		l.dsoHandle = m.address(id)
 	}
@@ -84,8 +84,8 @@ func (l *libraries) resolve(s *object.Symbol) (uintptr, bool) {
 			address, found = hostc.Symbol(handle, s.Name)
 		}
 	}
-	if found && isThreadLocal(address) {
-		l.refusal = &sharedlib.ThreadLocalError{Name: s.Name}
+	if found && isThreadLocal(address) != s.ThreadLocal {
+		l.refusal = &object.ThreadLocalError{Name: s.Name, IsThreadLocal: !s.ThreadLocal}
 		return 0, false
 	}
 	return address, found

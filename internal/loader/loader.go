@@ -33,7 +33,7 @@ type Module struct {
 	pool    *pool
 	plainC  bool
 	guest   *guest // the runtime of a threaded module, or nil
-	// usesThreadLocals is set if it names errno's address or one of the pthread functions.
+	// usesThreadLocals is set if it names thread-local data, errno's address or one of the pthread functions.
 	usesThreadLocals bool
 
 	// These are guarded by process.mu.
@@ -130,6 +130,7 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 	if c.IsRuntime {
 		m.guest = &guest{runtime: h, ended: make(chan struct{})}
 	}
+	m.usesThreadLocals = m.usesThreadLocals || o.UsesThreadData()
 	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
 	if m.mapping, err = newMapping(o); err != nil {
 		return err
@@ -170,6 +171,7 @@ func (m *Module) resolve(s *object.Symbol) (uintptr, bool) {
 	name := s.Name
 	for _, imported := range m.imports {
 		if id := imported.symbol(name); id != 0 && !s.InLibrary() {
+			m.importThreadLocal(s, imported, id)
 			return imported.address(id), true
 		}
 	}
@@ -246,6 +248,9 @@ func (m *Module) find(name string) (uintptr, error) {
 	id := m.symbol(name)
 	if id == 0 {
 		return 0, fmt.Errorf("the module does not define '%s'%s", name, spelling.DidYouMean(name, maps.Keys(m.symbols)))
+	}
+	if m.image.Object.Symbols[id].ThreadLocal {
+		return 0, fmt.Errorf("'%s' is thread-local, and so has no one address", name)
 	}
 	return m.address(id), nil
 }

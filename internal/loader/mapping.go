@@ -26,6 +26,8 @@ type mapping struct {
 	whole    []byte  // or else memory, and what was mapped around it for alignment
 	withdraw func()  // from debuggers, if the code was announced to them
 	frames   uintptr // its unwind table, if that is registered
+
+	threadData threadData
 }
 
 // ownMappings is how many of the process's mappings an object that has no plot takes, at most.
@@ -56,6 +58,9 @@ func newMapping(o *object.Object) (mapping, error) {
 func (m *mapping) fill(resolve func(*object.Symbol) (uintptr, bool)) error {
 	o := m.image.Object
 	err := m.image.Load(m.memory, addressOf(m.memory), resolve)
+	if err == nil && o.UsesThreadData() {
+		err = m.bindThreadData()
+	}
 	flushCode(addressOf(m.span(object.Text)), uintptr(m.image.Spans[object.Text].Size))
 	if err := cmp.Or(err, m.protect()); err != nil {
 		return err
@@ -149,6 +154,7 @@ func (m *mapping) unmap() {
 	m.deregisterFrames()
 	m.unmapIdleStacks()
 	m.unmapCounts()
+	m.threadData.close()
 	if m.plot != nil {
 		m.plot.release()
 		return

@@ -22,7 +22,7 @@ type Image struct {
 	arch    *Arch
 	stub    Snippet
 	needs   []symbolNeeds // by symbol
-	slots   []SymbolID    // the GOT
+	slots   []SymbolID    // the GOT, with 0 for the second word of a TLS descriptor
 	stubs   []SymbolID
 	imports []SymbolID // the undefined symbols that the object uses
 }
@@ -83,10 +83,13 @@ func (im *Image) surveyReloc(section *Section, r *Reloc) {
 		im.stubs = append(im.stubs, r.Symbol)
 		needs.stub = int32(len(im.stubs))
 	}
-	wantsSlot := wantsStub || relocation.UsesGOT && (undefined || !im.arch.CanRelax(r, section.Bytes))
+	wantsSlot := wantsStub || relocation.UsesGOT && (undefined || !im.arch.Relaxes(r, section.Bytes))
 	if wantsSlot && needs.slot == 0 {
 		im.slots = append(im.slots, r.Symbol)
 		needs.slot = int32(len(im.slots))
+		if relocation.ThreadLocal {
+			im.slots = append(im.slots, 0)
+		}
 	}
 }
 
@@ -111,7 +114,7 @@ func (im *Image) Offset(id SymbolID) int64 {
 
 // Load fills memory, which is Size zero bytes that will run at address base, with the relocated
 // image. It asks resolve for the address of each import; those that it lacks, and that are not
-// weak, are 0, and are reported in an [UndefinedError].
+// weak, are 0, and are reported in an [UndefinedError]. TLS descriptors are left for the caller to fill.
 func (im *Image) Load(memory []byte, base uintptr, resolve func(*Symbol) (uintptr, bool)) error {
 	addresses := make([]uintptr, len(im.Object.Symbols))
 	var missing []string
@@ -213,6 +216,7 @@ func (im *Image) fillStubs(text []byte) error {
 }
 
 // EachAddress visits the words that hold an absolute address, known only once the image is loaded.
+// For a thread-local symbol, that is the first word of its descriptor.
 func (im *Image) EachAddress(visit func(offset int64, symbol SymbolID, addend int64)) {
 	for _, id := range FileSections {
 		for _, r := range im.Object.Sections[id].Relocs {
@@ -222,6 +226,8 @@ func (im *Image) EachAddress(visit func(offset int64, symbol SymbolID, addend in
 		}
 	}
 	for i, symbol := range im.slots {
-		visit(im.slotOffset(int32(i+1)), symbol, 0)
+		if symbol != 0 {
+			visit(im.slotOffset(int32(i+1)), symbol, 0)
+		}
 	}
 }

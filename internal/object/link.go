@@ -75,6 +75,9 @@ func newLinker(objects []*Object) *linker {
 
 func (l *linker) add(index int, o *Object) error {
 	var starts [NumSections]int64
+	if s := &o.Sections[ThreadData]; o.HasThreadData() {
+		starts[ThreadData] = l.out.Sections[ThreadData].Extend(s.Bytes, s.Len(), s.Align)
+	}
 	for _, id := range AllSections {
 		s := &o.Sections[id]
 		starts[id] = l.out.Sections[id].Extend(s.Bytes, s.Len(), s.Align)
@@ -123,6 +126,8 @@ func (l *linker) addSymbol(index int, s Symbol) (SymbolID, error) {
 		return id, nil
 	}
 	switch old := &l.out.Symbols[id]; {
+	case s.ThreadLocal != old.ThreadLocal:
+		return 0, &ThreadLocalError{Name: s.Name, IsThreadLocal: s.Section == ThreadData || old.Section != Undefined && old.ThreadLocal}
 	case s.Section == Undefined:
 		old.Weak = old.Weak && s.Weak
 	case old.Section == Undefined:

@@ -37,10 +37,11 @@ const (
 	RelROData // read-only once relocated; the only read-only place for an Abs64
 	Data
 	BSS
+	ThreadData // what each OS thread's copy starts as; it has no relocations, and no address in an image
 	NumSections
 )
 
-// AllSections lists the sections in the order of their addresses. FileSections are those whose bytes a file holds.
+// AllSections lists the sections of an image in the order of their addresses. FileSections are those whose bytes a file holds.
 var (
 	AllSections  = [...]SectionID{Text, ROData, RelROData, Data, BSS}
 	FileSections = [...]SectionID{Text, ROData, RelROData, Data}
@@ -65,6 +66,7 @@ type Symbol struct {
 	Local        bool
 	Code         bool
 	Weak         bool // if nothing defines it, its address is 0; alone it does not make a program need C
+	ThreadLocal  bool // it is in ThreadData, here or elsewhere
 	Hidden       bool // a C linker keeps it from shared libraries; Read does not restore this
 	Offset, Size int64
 }

@@ -43,6 +43,8 @@ type Arch struct {
 	// in which C passes nothing. It has 16 bytes.
 	Thunk func() Snippet
 
+	Locator Locator
+
 	DWARF DWARFRegisters
 	// CStackBias is how far Cmm code keeps the C stack pointer below a multiple of 16: the size of the
 	// return address, if a call pushes that. Code adds it for the length of a C call.
@@ -113,6 +115,7 @@ type ELF struct {
 	Relaxable uint32
 	// The types of dynamic relocation: the image's address, and a symbol's in the GOT.
 	Relative, GlobalData uint32
+	ThreadDescriptor     uint32 // the dynamic type that fills a TLS descriptor
 	Offset32             uint32 // the type for an offset into a DWARF section
 	TypeName             func(uint32) string
 	// Properties, if it is set, gives the program properties for an object's GNU note.

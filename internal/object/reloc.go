@@ -39,9 +39,11 @@ func (k RelocKind) Width() int64 {
 type Relocation struct {
 	// Patch writes target into field, whose own address is place. It reports whether target is in reach.
 	Patch    func(field []byte, place, target int64) bool
-	IsBranch bool   // it reaches a library's symbol through a stub
-	UsesGOT  bool   // its target is the symbol's slot in the GOT
-	Limit    string // tells the user why a target is out of reach, if 2 GiB is not the reason
+	IsBranch bool // it reaches a library's symbol through a stub
+	UsesGOT  bool // its target is the symbol's slot in the GOT
+	// ThreadLocal goes with UsesGOT. The slot is a TLS descriptor: two words that the dynamic linker fills.
+	ThreadLocal bool
+	Limit       string // tells the user why a target is out of reach, if 2 GiB is not the reason
 }
 
 // PatchPC32 is the [Relocation.Patch] of a signed 32-bit distance.
@@ -50,6 +52,9 @@ func PatchPC32(field []byte, place, target int64) bool {
 	return wire.FitsSigned(target-place, 32)
 }
 
+// PatchNothing is the [Relocation.Patch] of one that only marks an instruction for a linker.
+func PatchNothing([]byte, int64, int64) bool { return true }
+
 // Has reports whether k is one of the architecture's relocations.
 func (a *Arch) Has(k RelocKind) bool {
 	return k == Abs64 || int(k) < len(a.Relocations) && a.Relocations[k].Patch != nil
@@ -57,7 +62,7 @@ func (a *Arch) Has(k RelocKind) bool {
 
 // Relaxes reports whether r belongs to a load from the GOT that [Arch.Relax] can rewrite.
 func (a *Arch) Relaxes(r *Reloc, code []byte) bool {
-	return a.Relocations[r.Kind].UsesGOT && a.CanRelax(r, code)
+	return a.Relocations[r.Kind].UsesGOT && !a.Relocations[r.Kind].ThreadLocal && a.CanRelax(r, code)
 }
 
 // Apply patches a field that refers to the named symbol.

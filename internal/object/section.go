@@ -32,6 +32,8 @@ func SectionOf(data *ir.Data) SectionID {
 		return item.Kind == ir.ItemBytes || item.Kind == ir.ItemNumber
 	})
 	switch {
+	case data.Section == ir.ThreadLocal:
+		return ThreadData
 	case data.Section == ir.BSS && !filled:
 		return BSS
 	case data.Section.IsWritable():

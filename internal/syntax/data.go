@@ -10,7 +10,7 @@ import (
 
 var sectionKinds = map[string]ir.Section{
 	"data": ir.DataSection, "rodata": ir.ROData, "relrodata": ir.RelROData, "bss": ir.BSS, "text": ir.Text,
-	"roots": ir.Roots,
+	"roots": ir.Roots, "tls": ir.ThreadLocal,
 }
 
 // addData returns a new block with its index.
@@ -38,7 +38,10 @@ func (p *parser) stringItem(tok token) ir.Item {
 func (p *parser) addItem(item ir.Item) { p.items = grow.Append(p.items, item) }
 
 func (p *parser) addDataLabel(tok token, index int32, static bool) {
-	id := p.defineSymbol(ir.Symbol{Name: p.text(tok), Kind: ir.DataSymbol, Static: static, Index: index, Pos: tok.pos})
+	id := p.defineSymbol(ir.Symbol{
+		Name: p.text(tok), Kind: ir.DataSymbol, Static: static, ThreadLocal: p.module.Data[index].Section == ir.ThreadLocal,
+		Index: index, Pos: tok.pos,
+	})
 	p.addItem(ir.Item{Kind: ir.ItemLabel, Symbol: id, Pos: tok.pos})
 }
 
@@ -50,7 +53,7 @@ func (p *parser) section(static bool) {
 	if !ok {
 		hint := spelling.DidYouMean(kind, maps.Keys(sectionKinds))
 		if hint == "" {
-			hint = "; the kinds are data, rodata, relrodata, bss, text and roots"
+			hint = "; the kinds are data, rodata, relrodata, bss, text, roots and tls"
 		}
 		p.errorf(p.previous.pos, "unknown kind of section %q%s", kind, hint)
 	}

@@ -57,12 +57,24 @@ func (p *parser) acceptStatic() bool {
 func (p *parser) importOrExport() {
 	p.next()
 	for more := true; more; more = p.accept(tokComma) {
+		if p.atWord("tls") && p.peek() == tokName {
+			p.importThreadLocal()
+			continue
+		}
 		if !p.accept(tokClosure) {
 			p.accept(tokString) // the package
 		}
 		p.addImport(p.text(p.takeName()))
 	}
 	p.semicolon()
+}
+
+func (p *parser) importThreadLocal() {
+	p.noteChange()
+	p.next()
+	tok := p.takeName()
+	p.addImport(p.text(tok))
+	p.markThreadLocal(p.symbol(&p.names[tok.val], tok.pos), tok.pos)
 }
 
 func (p *parser) addImport(text string) {

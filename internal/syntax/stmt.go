@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"math"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
@@ -62,11 +61,7 @@ func (p *parser) statement() {
 		p.emitCall(ir.StmtPush, tok.pos, &ir.Call{Frame: p.exprList()})
 		p.scopeBody()
 	case tokReserve:
-		p.next()
-		words := p.addConst(tok.pos, ir.I64, p.integer("the number of words", math.MaxUint64), ir.Typed)
-		p.expect(tokAssign)
-		p.emit(ir.StmtReserve, tok.pos, int32(p.local(p.takeName())), words)
-		p.scopeBody()
+		p.reserve()
 	case tokUnwind:
 		p.unwindHints()
 	case tokImport, tokExport:
@@ -234,6 +229,20 @@ func (p *parser) typeStatement(t declaredType, pos ir.Pos) {
 func (p *parser) gotoTarget() ir.LabelID {
 	p.next()
 	return p.namedLabel(p.labelName())
+}
+
+func (p *parser) reserve() {
+	pos := p.tok.pos
+	p.next()
+	words := p.expr()
+	p.expect(tokAssign)
+	address := p.local(p.takeName())
+	var align ir.ExprID
+	if p.acceptWord("align") {
+		align = p.addConst(pos, ir.I64, p.integer("an alignment", ir.MaxAlignment), ir.Typed)
+	}
+	p.emit(ir.StmtReserve, pos, int32(address), words).Y = align
+	p.scopeBody()
 }
 
 func (p *parser) scopeBody() {

@@ -35,13 +35,27 @@ func (p *parser) defineSymbol(definition ir.Symbol) ir.SymbolID {
 func (s *session) mergeDefinition(id ir.SymbolID, definition ir.Symbol) ir.SymbolID {
 	symbol := &s.module.Symbols[id]
 	if symbol.Kind == ir.External {
+		imported := *symbol
 		*symbol = definition
+		if imported.ThreadLocal {
+			s.markThreadLocal(id, imported.Pos)
+		}
 		return id
 	}
 	s.errorf(definition.Pos, "'%s' is defined twice", symbol.Name)
 	s.errors.Notef(symbol.Pos, "the first definition is here")
 	definition.Static = true
 	return s.addSymbol(definition)
+}
+
+func (s *session) markThreadLocal(id ir.SymbolID, pos ir.Pos) {
+	symbol := &s.module.Symbols[id]
+	if symbol.Kind == ir.External {
+		symbol.ThreadLocal = true
+	} else if !symbol.ThreadLocal {
+		s.errorf(pos, "'%s' is not thread-local", symbol.Name)
+		s.errors.Notef(symbol.Pos, "it is defined here")
+	}
 }
 
 // fileStart is how much of the module the earlier files made.
@@ -64,6 +78,8 @@ func (s *session) mergeSymbols(start fileStart) {
 			}
 		case symbol.Kind != ir.External:
 			id = s.mergeDefinition(id, symbol)
+		case symbol.ThreadLocal:
+			s.markThreadLocal(id, symbol.Pos)
 		}
 		merged[i] = id
 	}

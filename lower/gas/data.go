@@ -14,6 +14,8 @@ func AppendDeclaration(text []byte, symbol *object.Symbol) []byte {
 	name, kind := Quote(symbol.Name), "object"
 	if symbol.Code {
 		kind = "function"
+	} else if symbol.ThreadLocal {
+		kind = "tls_object"
 	}
 	if !symbol.Local {
 		text = fmt.Appendf(text, "\t.globl %s\n", name)
@@ -31,7 +33,7 @@ func AppendAlignment(text []byte, multiple uint64) []byte {
 
 var sectionDirectives = [object.NumSections]string{
 	object.Text: ".text", object.ROData: ".section .rodata", object.RelROData: `.section .data.rel.ro, "aw"`,
-	object.Data: ".data", object.BSS: ".bss",
+	object.Data: ".data", object.BSS: ".bss", object.ThreadData: `.section .tdata, "awT"`,
 }
 
 // AppendData writes a block of data, in its section.

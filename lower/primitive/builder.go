@@ -32,6 +32,9 @@ func (b *builder) helper(name string, style ir.Style) *builder {
 	return b.builder(p)
 }
 
+// standAt gives what is emitted from now on the place of a statement.
+func (b *builder) standAt(s *ir.Stmt) { b.pos, b.inlined = s.Pos, s.Inlined }
+
 func (b *builder) name() string { return b.m.Symbols[b.p.Symbol].Name }
 
 func (b *builder) typeOf(v value) ir.Type { return b.p.Exprs[v].Type }

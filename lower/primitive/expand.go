@@ -2,7 +2,8 @@
 // interpreter understand. In the core:
 //
 //   - no Prim is one that IsExpanded, and a trap has its operand;
-//   - no global register is InMemory;
+//   - no global register is InMemory, and no expression is a thread-local symbol;
+//   - a reserve has a constant size, and no alignment;
 //   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
 //     Results, and so may a CEntry procedure. No procedure has an Export;
 //   - a C call says whether it ReturnsTwice;
@@ -44,7 +45,13 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	x := &expander{m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: ir.Reporter{Sources: m.Sources}}
 	x.findUnsupported(machine)
 	x.jumps = findNonlocalJumps(m)
+	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
 	for i, p := range m.Procs {
+		if hasThreadLocals {
+			p = x.expandThreadLocals(p)
+		}
+		p = x.expandReserves(p)
+		out.Procs[i] = p
 		if x.needsRewrite(p) {
 			rewritten := x.rewrite(p)
 			if len(x.jumps.setters) > 0 {
@@ -78,8 +85,10 @@ type expander struct {
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
 	errors      ir.Reporter
-	globals     map[string]ir.SymbolID // made on first use
-	inLibrary   map[string]ir.SymbolID // C functions whose names the module also defines
+	globals     map[string]ir.SymbolID      // made on first use
+	inLibrary   map[string]ir.SymbolID      // C functions whose names the module also defines
+	locators    map[ir.SymbolID]ir.SymbolID // by thread-local symbol
+	link        ir.SymbolID                 // the info table of the frames above dynamic reserves
 	pools       map[poolShape]stackPool
 }
 

@@ -139,7 +139,11 @@ func (t *dynamicTables) fill(f *writer, im *object.Image) {
 	}
 	b = f.contents(t.relocs)[:0]
 	im.EachAddress(func(offset int64, symbol object.SymbolID, addend int64) {
-		switch {
+		switch isThreadLocal := im.Object.Symbols[symbol].ThreadLocal; {
+		case isThreadLocal && im.IsImported(symbol):
+			b = appendRela(b, offset, numbers[symbol], f.platform.ELF.ThreadDescriptor, 0)
+		case isThreadLocal:
+			b = appendRela(b, offset, 0, f.platform.ELF.ThreadDescriptor, im.Offset(symbol))
 		case !im.IsImported(symbol):
 			b = appendRela(b, offset, 0, f.platform.ELF.Relative, im.Offset(symbol)+addend)
 		case numbers[symbol] == 0: // a weak symbol in a static program

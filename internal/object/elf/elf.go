@@ -32,6 +32,8 @@ var sectionHeaders = [object.NumSections]elfSection{
 	object.RelROData: {name: ".data.rel.ro", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC | elf.SHF_WRITE},
 	object.Data:      {name: ".data", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC | elf.SHF_WRITE},
 	object.BSS:       {name: ".bss", kind: elf.SHT_NOBITS, flags: elf.SHF_ALLOC | elf.SHF_WRITE},
+
+	object.ThreadData: {name: ".tdata", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_TLS},
 }
 
 // writer is an ELF file being written front to back.
@@ -189,6 +191,8 @@ func localInELF(o *object.Object) func(*object.Symbol) bool {
 func (f *writer) appendObjectSymbol(b []byte, name uint32, s *object.Symbol) []byte {
 	binding, kind := elf.STB_GLOBAL, elf.STT_OBJECT
 	switch {
+	case s.Section == object.Undefined && s.ThreadLocal:
+		return appendSymbol(b, name, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_TLS), 0, 0, 0)
 	case s.Section == object.Undefined && s.Weak:
 		return appendSymbol(b, name, elf.ST_INFO(elf.STB_WEAK, elf.STT_NOTYPE), 0, 0, 0)
 	case s.Section == object.Undefined:
@@ -200,7 +204,11 @@ func (f *writer) appendObjectSymbol(b []byte, name uint32, s *object.Symbol) []b
 		kind = elf.STT_FUNC
 	}
 	section := f.index[s.Section]
-	b = appendSymbol(b, name, elf.ST_INFO(binding, kind), section, f.sections[section].address+s.Offset, s.Size)
+	value := f.sections[section].address + s.Offset
+	if s.ThreadLocal {
+		kind, value = elf.STT_TLS, s.Offset
+	}
+	b = appendSymbol(b, name, elf.ST_INFO(binding, kind), section, value, s.Size)
 	if s.Hidden {
 		const otherOffset = 5 // of st_other
 		b[len(b)-symbolSize+otherOffset] = byte(elf.STV_HIDDEN)

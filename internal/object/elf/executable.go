@@ -38,7 +38,7 @@ func Executable(objects []*object.Object, options ExecutableOptions) ([]byte, er
 	o.DefineRowTable()
 	o.DefineRootTable()
 	options.Libraries = sharedlib.WithoutStandard(options.Libraries)
-	e := &executable{flags: elf.DF_1_PIE, static: len(options.Libraries) == 0 && !needsC(o)}
+	e := &executable{flags: elf.DF_1_PIE, static: len(options.Libraries) == 0 && !needsC(o) && !o.UsesThreadData()}
 	e.addStartup(o, entry)
 	switch {
 	case o.Needs == 0:
@@ -161,6 +161,9 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 	if e.hasInterpreter() {
 		segments += 2
 	}
+	if o.HasThreadData() {
+		segments++
+	}
 	e.writer = newWriter(o, segments, capacity+e.page)
 	if e.hasInterpreter() {
 		headers := elfSection{offset: elfHeaderSize, address: elfHeaderSize, size: e.end() - elfHeaderSize, align: 8}
@@ -176,6 +179,12 @@ func (e *executable) layOut(b *sharedlib.Binding) {
 	}
 	e.place(object.ROData, 0)
 	e.unwind = e.addUnwindTables(o)
+	if o.HasThreadData() {
+		e.padTo(round.Up(e.end(), o.Alignment(object.ThreadData)))
+		template := e.addThreadData(o)
+		template.address = template.offset
+		e.addSegment(elf.PT_TLS, elf.PF_R, *template)
+	}
 	e.addSegment(elf.PT_LOAD, elf.PF_R, elfSection{size: e.end(), align: e.page})
 
 	// A segment may share a page of the file with the one before, but not a page of memory.

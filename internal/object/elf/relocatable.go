@@ -29,6 +29,9 @@ func Relocatable(o *object.Object) []byte {
 			copy(f.contents(f.index[id]), o.Sections[id].Bytes)
 		}
 	}
+	if o.HasThreadData() {
+		f.addThreadData(o)
+	}
 	frames := dwarf.NewEHFrame(o)
 	framesIndex := f.add(ehFrameHeader, frames.Bytes())
 	firstDebug := len(f.sections)

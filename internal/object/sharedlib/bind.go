@@ -13,16 +13,6 @@ import (
 // GlobalVersion is the version index of a symbol that has none.
 const GlobalVersion = 1
 
-// ThreadLocalError reports the use of a library's thread-local variable.
-type ThreadLocalError struct{ Name string }
-
-func (e *ThreadLocalError) Error() string {
-	if e.Name == "errno" {
-		return "errno is a thread-local variable; C's __errno_location() returns its address"
-	}
-	return e.Name + " is a thread-local variable, which only a C function can reach"
-}
-
 // Binding is what an executable asks of shared libraries, and offers them.
 type Binding struct {
 	Needed   []NeededLibrary
@@ -174,8 +164,9 @@ func (b *binder) search(lib *library) error {
 		if !wanted || !s.defined {
 			continue
 		}
-		if s.kind == elf.STT_TLS {
-			return &ThreadLocalError{string(s.name)}
+		isThreadLocal := s.kind == elf.STT_TLS
+		if isThreadLocal != b.object.Symbols[b.Symbols[imports[0]]].ThreadLocal {
+			return &object.ThreadLocalError{Name: string(s.name), IsThreadLocal: isThreadLocal}
 		}
 		version := b.needVersion(lib.soname, lib.version(s.version))
 		for _, i := range imports {

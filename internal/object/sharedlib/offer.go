@@ -55,7 +55,7 @@ func offered(o *object.Object, cFunctions []string, wanted map[string]bool) (ids
 		}
 	}
 	for i, s := range o.Symbols {
-		if s.Section != object.Undefined && !s.Local && (isC[s.Name] || wanted[s.Name]) {
+		if s.Section != object.Undefined && !s.Local && !s.ThreadLocal && (isC[s.Name] || wanted[s.Name]) {
 			ids = append(ids, object.SymbolID(i))
 		}
 	}

@@ -116,6 +116,10 @@ func (c *codec) object(o *object.Object) {
 		number(c, &o.Needs)
 		c.flags(&o.ShadowStack)
 		list(c, &o.CFrames, (*codec).cFrame)
+		threadData := &o.Sections[object.ThreadData]
+		number(c, &threadData.Size)
+		number(c, &threadData.Align)
+		c.bytes(&threadData.Bytes)
 	}
 }
 
@@ -146,7 +150,7 @@ func (c *codec) symbol(s *object.Symbol) {
 		c.text(&s.Display)
 	}
 	number(c, &s.Section)
-	c.flags(&s.Local, &s.Code, &s.Weak)
+	c.flags(&s.Local, &s.Code, &s.Weak, &s.ThreadLocal)
 	number(c, &s.Offset)
 	number(c, &s.Size)
 }

@@ -15,7 +15,7 @@ func valid(o *object.Object) bool {
 	if o.Platform == nil || len(o.Symbols) == 0 || !isa.Known.Has(o.Needs) {
 		return false
 	}
-	for _, id := range object.AllSections {
+	for id := range o.Sections {
 		s := &o.Sections[id]
 		if !within(s.Size, maxSection) || !within(s.Align, maxSection) || s.Align&(s.Align-1) != 0 {
 			return false

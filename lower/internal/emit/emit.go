@@ -130,7 +130,7 @@ func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
 
 func (e *Emitter) origin() code.Origin {
 	size := e.ssa.Frame.ReturnAddress + e.pendingSp
-	if e.ssa.Frame.MovesSp || e.ssa.Proc.Style == ir.CEntry {
+	if e.ssa.Frame.MovesSp && !e.ssa.Proc.LinksFrames || e.ssa.Proc.Style == ir.CEntry {
 		size = frame.Unknown
 	} else if e.returnUnsaved {
 		size |= frame.Unsaved
@@ -278,6 +278,7 @@ func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
 			e.pendingSp = 0
 		}
 		e.Backend.Move(e.baseAddress(in.Base, 0).Base, operands[0].Reg)
+		e.markOrigin()
 	case mach.OpAdjustSp:
 		e.adjustSp(in)
 	case mach.OpTable:

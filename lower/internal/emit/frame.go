@@ -242,7 +242,7 @@ func (e *Emitter) prologue() {
 		e.setSaved(true)
 	case e.needsCheck():
 		e.checkLimit()
-	case !e.ssa.Frame.MovesSp:
+	case !e.ssa.Frame.MovesSp || p.LinksFrames:
 		e.probe(e.regs.Sp, -fr.low)
 	}
 	e.clearSavedPointers()
