@@ -3,7 +3,6 @@ package inline
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -107,14 +106,4 @@ func constantIn(f *ssa.Func, v *ssa.Value) ssa.ID {
 		return f.SymbolPlus(v.Symbol(), int32(v.Aux))
 	}
 	return f.Const(v.Type, uint64(v.Aux))
-}
-
-const specialisedTopic = "specialised"
-
-// remarkOnCopy says so if a call goes to what Specialise has made.
-func (in *Inliner) remarkOnCopy(call *ssa.Value, callee *ir.Proc) {
-	if callee != nil && callee.IsSpecialised {
-		name := in.f.Module.Symbols[callee.Symbol].Name
-		in.f.Remarks.Done(call.Stmt, specialisedTopic, "specialised a copy of "+name+" for the constants that this call passes")
-	}
 }

@@ -56,6 +56,7 @@ func (in *Inliner) Begin(plan *Plan, index int32, o *opt.Optimizer, polish func(
 
 // Alone is all there is to do for a procedure that takes no part in the rounds.
 func (in *Inliner) Alone() {
+	in.remarkOnKeptCalls()
 	if in.plan.mayChange(in.index) && in.replaceMath() {
 		in.cleanUp()
 	}
@@ -67,7 +68,6 @@ func (in *Inliner) Early() {
 	in.markColdCalls()
 	in.polish()
 	if !in.plan.mayChange(in.index) {
-		in.remarkUnchangeable()
 		return
 	}
 	in.heat = max(1, in.plan.heatOfRecursion(in.index))
@@ -92,20 +92,6 @@ func (in *Inliner) MayGainLate(plan *Plan, index int32) bool {
 	in.setBudget()
 	in.guesses = in.guesses[:0]
 	return slices.ContainsFunc(proc.body.sites, func(s site) bool { return in.decide(s).changes() })
-}
-
-func (in *Inliner) remarkUnchangeable() {
-	f := in.f
-	if f.Remarks == nil {
-		return
-	}
-	for _, id := range f.Order {
-		for _, value := range f.Blocks[id].Code {
-			if v := &f.Values[value]; v.Op == ssa.Call && isSite(f, v) {
-				f.Remarks.Missed(v.Stmt, Topic, "the caller can see its stack or its registers")
-			}
-		}
-	}
 }
 
 // Late is the late round, which reports whether it has changed the procedure, and then leaves it simplified.
@@ -211,32 +197,11 @@ func (in *Inliner) decide(s site) decision {
 	}
 	index, ok := in.plan.indexOf(f.Callee(call))
 	if !ok {
-		in.remark(call, choice{reason: "it is not defined in this module"})
+		in.remark(call, choice{reason: notDefined})
 		return decision{}
 	}
 	chosen := in.choose(s, index)
 	in.budget -= chosen.growth
 	in.remark(call, chosen)
 	return decision{body: chosen.body}
-}
-
-// Topic is that of the remarks.
-const Topic = "inlined"
-
-func (in *Inliner) remark(call *ssa.Value, chosen choice) {
-	f := in.f
-	if f.Remarks == nil || f.Callee(call) == 0 {
-		return
-	}
-	name := f.Module.Symbols[f.Callee(call)].Name
-	in.remarkOnCopy(call, f.Module.Proc(f.Callee(call)))
-	switch {
-	case chosen.body == nil && in.late:
-		f.Remarks.Missed(call.Stmt, Topic, name+" stays a call, since "+chosen.reason)
-	case chosen.body == nil:
-	case chosen.body.isPartial():
-		f.Remarks.Done(call.Stmt, Topic, "inlined the fast paths of "+name)
-	default:
-		f.Remarks.Done(call.Stmt, Topic, "inlined "+name)
-	}
 }

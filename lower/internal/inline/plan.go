@@ -8,7 +8,8 @@
 //
 // When all bodies are known, [Plan.Settle] counts the calls that are left and estimates how often each
 // procedure runs. The late round then does what needs that knowledge, or bodies from anywhere in the graph:
-// it absorbs procedures that have one caller, guesses the targets of indirect calls, and unrolls recursions.
+// it absorbs procedures that have one caller, binds the constants that all calls pass, guesses the targets of
+// indirect calls, inlines fast paths, and unrolls recursions. Before both rounds comes [Specialise].
 //
 // A decision depends only on bodies that are sure to be complete, so procedures compile in parallel and
 // give the same code in any order. Each may grow by a budget that depends on its own size alone.
