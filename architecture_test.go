@@ -48,7 +48,7 @@ var mayImport = map[string][]string{
 // layersOfLower lists the packages under lower from the bottom up. One may import only those of lower
 // layers. A package belongs to the nearest directory that is listed.
 var layersOfLower = [][]string{
-	{"abi", "code"},
+	{"abi", "code", "lanes"},
 	{"ssa", "primitive", "gas"},
 	{"cost", "internal/analysis/loops", "internal/analysis/ranges", "internal/analysis/uses"},
 	{"mach", "internal/analysis/scev"},

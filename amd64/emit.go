@@ -44,6 +44,11 @@ func reads(in *mach.Placed, r abi.Reg) bool {
 func (b *backend) Emit(in *mach.Placed) {
 	b.begin(in)
 	f, m, size := form(in.Op.Form()), mnemonic(in.Op.Mnemonic()), in.Size
+	if f == formVector {
+		b.flags = flagState{}
+		b.emitVector(in)
+		return
+	}
 	if f.isConditional() {
 		b.emitConditional(in)
 		return
@@ -64,9 +69,6 @@ func (b *backend) Emit(in *mach.Placed) {
 		b.op1(m, size, in.Reg(0))
 	case formBinary:
 		m = b.binary(m, size, in.Reg(0), in.Reg(1), source(in, 2))
-	case formBinaryImm:
-		b.move(size, in.Reg(0), in.Reg(1))
-		b.op3(m, size, in.Reg(0), in.Reg(2), immediate)
 	case formChecked:
 		x, y := in.Reg(1), source(in, 2)
 		if in.Reg(0) == y && m.has(commutes) {

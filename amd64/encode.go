@@ -59,6 +59,7 @@ type inst struct {
 	shape
 	address mach.Address // of the operand that is memory
 	value   int64        // of the one that is immediate
+	vex     bool         // see giveVEX
 }
 
 // directTransfer is a call of, or a jump to, a symbol.
@@ -134,6 +135,8 @@ type encoder struct {
 	address mach.Address
 	value   int64
 
+	scalarsHaveVEX bool
+
 	library   *goasm.Assembler
 	templates []template // an open-addressing table
 	filled    int
@@ -168,8 +171,9 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	if b == immediate || c == immediate {
 		s.immSize = immSize(m, size, e.value)
 	}
+	vex := e.scalarsHaveVEX && m.isSSE()
 	if e.buf.Recording {
-		e.buf.Record(&inst{s, e.address, e.value})
+		e.buf.Record(&inst{s, e.address, e.value, vex})
 	}
 	addressBits := s.takeAddressBits()
 	var first, second byte
@@ -188,6 +192,9 @@ func (e *encoder) op3(m mnemonic, size uint8, a, b, c abi.Reg) {
 	binary.LittleEndian.PutUint32(out[dispAt:], uint32(e.address.Disp))
 	binary.LittleEndian.PutUint64(out[immAt:], uint64(e.value))
 	e.buf.Bytes = out[:immAt+int(s.immSize)]
+	if vex {
+		dispAt += e.giveVEX(start, m, a)
+	}
 	if m == lea && s.base != labelBase || !hasMemory && m.isHarmless() {
 		e.buf.Harmless += int32(len(e.buf.Bytes) - start)
 	}
@@ -329,9 +336,6 @@ func (e *encoder) askLibrary(s *shape, disp, imm int64) []byte {
 	if s.operands[2] != none {
 		p.RestArgs = []obj.Addr{p.From}
 		p.From = s.libraryOperand(2, disp, imm)
-	}
-	if s.mnemonic == cmpp { // the library takes its immediate last
-		p.From, p.RestArgs[0], p.To = p.RestArgs[0], p.To, p.From
 	}
 	if s.mnemonic.has(intelOrder) {
 		p.From, p.To = p.To, p.From

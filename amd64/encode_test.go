@@ -3,6 +3,7 @@ package amd64
 import (
 	"bytes"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/cmmc/cmmc/internal/testing/asmtest"
@@ -34,8 +35,6 @@ func patterns(m mnemonic) []string {
 		{movd, movq, []string{"rx", "xr"}}, {vfadd, vfmadd231, []string{"xxx", "xxm"}}, {fround, fround, []string{"xxi", "xmi"}},
 		{cvtsi2ss, cvtsi2sd, []string{"xr", "xm"}}, {cvttss2si, cvttsd2si, []string{"rx"}},
 		{fmov, cvtsd2ss, []string{"xx", "xm"}}, {setcc, cmovcc - 1, []string{"r"}},
-		{movups, movups, []string{"xm", "mx"}}, {padd, sqrtp, []string{"xx"}}, {psll, psra, []string{"xi", "xx"}}, {psrldq, psrldq,
-			[]string{"xi"}}, {pmovmskb, pmovmskb, []string{"rx"}}, {pshufd, cmpp, []string{"xxi"}},
 	} {
 		if group.first <= m && m <= group.last {
 			return group.patterns
@@ -157,6 +156,60 @@ func TestLabelsOnEitherSideOfTheirReach(t *testing.T) {
 			}
 			b.buf.Bind(ahead)
 			branch(behind)
+		}
+	}
+	asmtest.Check(t, "amd64", b.buf, b, "")
+}
+
+func TestEveryVectorInstruction(t *testing.T) {
+	testenv.AnyHost(t)
+	b := newBackend()
+	all := features{sse42: true, avx2: true, fma: true, aes: true, clmul: true}
+	for i := movups; i < numSIMD; i++ {
+		for n := range 240 {
+			size, width := uint8(1)<<(n%4), uint8(xmmSize)<<(n/4%3/2)
+			b.avx2 = n/4%3 > 0
+			if i == movaps {
+				b.MoveVector(xmm0+abi.Reg(n%17%16), xmm0+abi.Reg(n%19%16), int(width))
+			} else if i != movapsBackwards && all.offers(i, size, int(width)) && (b.avx2 || !i.has(onlyVEX)) {
+				operands := b.example(rorx, size, vectorPattern(i, n/12%2 == 0 || i == movups || i == movupsStore), n)
+				b.simd(i, size, width, operands[0], operands[1], operands[2], xmm0+abi.Reg(n%16))
+			}
+		}
+	}
+	asmtest.Check(t, "amd64", b.buf, b, "")
+}
+
+// vectorPattern is as patterns, for the first three operands of a vector instruction.
+func vectorPattern(i simd, hasMemory bool) string {
+	letters := simdInstructions[i].operands
+	onlyRegisters := letters == "vmi" || letters == "Rm" || letters == "xm" || i == movToVector || i == movFromVector
+	return strings.Map(func(letter rune) rune {
+		switch {
+		case hasMemory && !onlyRegisters && strings.ContainsRune("mMh", letter):
+			return 'm'
+		case letter == 'i':
+			return letter
+		case letter == 'R' || letter == 'M':
+			return 'r'
+		}
+		return 'x'
+	}, letters[:min(3, len(letters))])
+}
+
+func TestScalarsWithVEXPrefixes(t *testing.T) {
+	testenv.AnyHost(t)
+	b := newBackend()
+	b.BeginProcedure(ymmSize)
+	for m := fmov; m <= cvttsd2si; m++ {
+		for _, pattern := range patterns(m) {
+			for n := range 40 {
+				size := uint8(4) << (n % 2)
+				if instructions[m].as.at(size) != 0 {
+					operands := b.example(m, size, pattern, n)
+					b.op3(m, size, operands[0], operands[1], operands[2])
+				}
+			}
 		}
 	}
 	asmtest.Check(t, "amd64", b.buf, b, "")

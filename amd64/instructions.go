@@ -81,13 +81,13 @@ const (
 	ud2
 	hlt
 	cpuid
+	vzeroupper
 	xgetbv
 	rep
 	stosq
 	movsq
 
 	fmov
-	movaps
 	movd
 	movq
 	fadd
@@ -98,6 +98,8 @@ const (
 	fmax
 	andps
 	xorps
+	andnps
+	orps
 	vfadd
 	vfsub
 	vfmul
@@ -117,57 +119,6 @@ const (
 	cvttss2si
 	cvttsd2si
 
-	movups // the size of the rest is that of a lane
-	padd
-	psub
-	pmull
-	pmulhuw
-	pmuludq
-	pmaddwd
-	psadbw
-	pand
-	pandn
-	por
-	pxor
-	pcmpeq
-	pcmpgt
-	pmins
-	pmaxs
-	pminu
-	pmaxu
-	punpckl
-	punpckh
-	packsswb
-	packssdw
-	packuswb
-	addp
-	subp
-	mulp
-	divp
-	minp
-	maxp
-	andnps
-	orps
-	unpcklp
-	unpckhp
-	cvtdq2ps
-	cvtdq2pd
-	cvtps2pd
-	cvtpd2ps
-	cvttps2dq
-	cvttpd2dq
-	sqrtp
-	psll
-	psrl
-	psra
-	psrldq
-	pshufd
-	pshuflw
-	pshufhw
-	shufp
-	cmpp
-	pmovmskb
-
 	setcc        // plus a condition
 	cmovcc       = setcc + mnemonic(numConditions)
 	numMnemonics = cmovcc + mnemonic(numConditions)
@@ -177,10 +128,8 @@ const (
 type trait uint16
 
 const (
-	intSuffix    trait = 1 << iota // the name ends in b, w, l or q
-	floatSuffix                    // the name ends in ss or sd
-	laneSuffix                     // b, w, d or q
-	packedSuffix                   // s or d
+	intSuffix   trait = 1 << iota // the name ends in b, w, l or q
+	floatSuffix                   // the name ends in ss or sd
 	commutes
 	shortImm       // has a form with an 8-bit immediate
 	byteImm        // has no other
@@ -278,22 +227,22 @@ var instructions = withConditionals([numMnemonics]instruction{
 	prefetcht1:  {"prefetcht1", always(x86.APREFETCHT1), intelOrder, 0},
 	prefetcht0:  {"prefetcht0", always(x86.APREFETCHT0), intelOrder, 0},
 
-	jmp:     {"jmp", wide(0, obj.AJMP), 0, 0},
-	call:    {"call", wide(0, obj.ACALL), 0, 0},
-	push:    {"push", wide(0, x86.APUSHQ), intSuffix | intelOrder, 0},
-	pop:     {"pop", wide(0, x86.APOPQ), intSuffix, 0},
-	ret:     {"ret", always(obj.ARET), 0, 0},
-	syscall: {"syscall", always(x86.ASYSCALL), 0, 0},
-	rep:     {"rep", always(x86.AREP), 0, 0},
-	stosq:   {"stosq", always(x86.ASTOSQ), 0, 0},
-	movsq:   {"movsq", always(x86.AMOVSQ), 0, 0},
-	hlt:     {"hlt", always(x86.AHLT), 0, 0},
-	cpuid:   {"cpuid", always(x86.ACPUID), 0, 0},
-	xgetbv:  {"xgetbv", always(x86.AXGETBV), 0, 0},
-	ud2:     {"ud2", always(x86.AUD2), 0, 0},
+	jmp:        {"jmp", wide(0, obj.AJMP), 0, 0},
+	call:       {"call", wide(0, obj.ACALL), 0, 0},
+	push:       {"push", wide(0, x86.APUSHQ), intSuffix | intelOrder, 0},
+	pop:        {"pop", wide(0, x86.APOPQ), intSuffix, 0},
+	ret:        {"ret", always(obj.ARET), 0, 0},
+	syscall:    {"syscall", always(x86.ASYSCALL), 0, 0},
+	rep:        {"rep", always(x86.AREP), 0, 0},
+	stosq:      {"stosq", always(x86.ASTOSQ), 0, 0},
+	movsq:      {"movsq", always(x86.AMOVSQ), 0, 0},
+	hlt:        {"hlt", always(x86.AHLT), 0, 0},
+	cpuid:      {"cpuid", always(x86.ACPUID), 0, 0},
+	vzeroupper: {"vzeroupper", always(x86.AVZEROUPPER), 0, 0},
+	xgetbv:     {"xgetbv", always(x86.AXGETBV), 0, 0},
+	ud2:        {"ud2", always(x86.AUD2), 0, 0},
 
 	fmov:      {"mov", wide(x86.AMOVSS, x86.AMOVSD), floatSuffix, 0},
-	movaps:    {"movaps", always(x86.AMOVAPS), 0, 0},
 	movd:      {"movd", wide(x86.AMOVL, 0), 0, 0},
 	movq:      {"movq", wide(0, x86.AMOVQ), 0, 0},
 	fadd:      {"add", wide(x86.AADDSS, x86.AADDSD), floatSuffix | commutes, 0},
@@ -304,6 +253,8 @@ var instructions = withConditionals([numMnemonics]instruction{
 	fmax:      {"max", wide(x86.AMAXSS, x86.AMAXSD), floatSuffix, 0},
 	andps:     {"andps", always(x86.AANDPS), commutes, 0},
 	xorps:     {"xorps", always(x86.AXORPS), commutes, 0},
+	andnps:    {"andnps", always(x86.AANDNPS), 0, 0},
+	orps:      {"orps", always(x86.AORPS), commutes, 0},
 	vfadd:     {"vadd", wide(x86.AVADDSS, x86.AVADDSD), floatSuffix, 0},
 	vfsub:     {"vsub", wide(x86.AVSUBSS, x86.AVSUBSD), floatSuffix, 0},
 	vfmul:     {"vmul", wide(x86.AVMULSS, x86.AVMULSD), floatSuffix, 0},
@@ -322,57 +273,6 @@ var instructions = withConditionals([numMnemonics]instruction{
 	cvtsi2sd:  {"cvtsi2sd", wide(x86.ACVTSL2SD, x86.ACVTSQ2SD), intSuffix | merges, 0},
 	cvttss2si: {"cvttss2si", wide(x86.ACVTTSS2SL, x86.ACVTTSS2SQ), 0, 0},
 	cvttsd2si: {"cvttsd2si", wide(x86.ACVTTSD2SL, x86.ACVTTSD2SQ), 0, 0},
-
-	movups:    {"movups", always(x86.AMOVUPS), 0, 0},
-	padd:      {"padd", bySize{x86.APADDB, x86.APADDW, x86.APADDL, x86.APADDQ}, laneSuffix | commutes, 0},
-	psub:      {"psub", bySize{x86.APSUBB, x86.APSUBW, x86.APSUBL, x86.APSUBQ}, laneSuffix, 0},
-	pmull:     {"pmull", bySize{1: x86.APMULLW, 2: x86.APMULLD}, laneSuffix | commutes, 0},
-	pmulhuw:   {"pmulhuw", bySize{1: x86.APMULHUW}, commutes, 0},
-	pmuludq:   {"pmuludq", wide(0, x86.APMULULQ), commutes, 0},
-	pmaddwd:   {"pmaddwd", bySize{1: x86.APMADDWL, 2: x86.APMADDWL}, commutes, 0},
-	psadbw:    {"psadbw", always(x86.APSADBW), commutes, 0},
-	pand:      {"pand", always(x86.APAND), commutes, 0},
-	pandn:     {"pandn", always(x86.APANDN), 0, 0},
-	por:       {"por", always(x86.APOR), commutes, 0},
-	pxor:      {"pxor", always(x86.APXOR), commutes, 0},
-	pcmpeq:    {"pcmpeq", bySize{x86.APCMPEQB, x86.APCMPEQW, x86.APCMPEQL}, laneSuffix | commutes, 0},
-	pcmpgt:    {"pcmpgt", bySize{x86.APCMPGTB, x86.APCMPGTW, x86.APCMPGTL}, laneSuffix, 0},
-	pmins:     {"pmins", bySize{x86.APMINSB, x86.APMINSW, x86.APMINSD}, laneSuffix | commutes, 0},
-	pmaxs:     {"pmaxs", bySize{x86.APMAXSB, x86.APMAXSW, x86.APMAXSD}, laneSuffix | commutes, 0},
-	pminu:     {"pminu", bySize{x86.APMINUB, x86.APMINUW, x86.APMINUD}, laneSuffix | commutes, 0},
-	pmaxu:     {"pmaxu", bySize{x86.APMAXUB, x86.APMAXUW, x86.APMAXUD}, laneSuffix | commutes, 0},
-	punpckl:   {"punpckl", bySize{x86.APUNPCKLBW, x86.APUNPCKLWL, x86.APUNPCKLLQ, x86.APUNPCKLQDQ}, laneSuffix, 0},
-	punpckh:   {"punpckh", bySize{x86.APUNPCKHBW, x86.APUNPCKHWL, x86.APUNPCKHLQ, x86.APUNPCKHQDQ}, laneSuffix, 0},
-	packsswb:  {"packsswb", always(x86.APACKSSWB), 0, 0},
-	packssdw:  {"packssdw", always(x86.APACKSSLW), 0, 0},
-	packuswb:  {"packuswb", always(x86.APACKUSWB), 0, 0},
-	addp:      {"addp", wide(x86.AADDPS, x86.AADDPD), packedSuffix | commutes, 0},
-	subp:      {"subp", wide(x86.ASUBPS, x86.ASUBPD), packedSuffix, 0},
-	mulp:      {"mulp", wide(x86.AMULPS, x86.AMULPD), packedSuffix | commutes, 0},
-	divp:      {"divp", wide(x86.ADIVPS, x86.ADIVPD), packedSuffix, 0},
-	minp:      {"minp", wide(x86.AMINPS, x86.AMINPD), packedSuffix, 0},
-	maxp:      {"maxp", wide(x86.AMAXPS, x86.AMAXPD), packedSuffix, 0},
-	andnps:    {"andnps", always(x86.AANDNPS), 0, 0},
-	orps:      {"orps", always(x86.AORPS), commutes, 0},
-	unpckhp:   {"unpckhp", wide(x86.AUNPCKHPS, x86.AUNPCKHPD), packedSuffix, 0},
-	unpcklp:   {"unpcklp", wide(x86.AUNPCKLPS, x86.AUNPCKLPD), packedSuffix, 0},
-	cvtdq2ps:  {"cvtdq2ps", always(x86.ACVTPL2PS), 0, 0},
-	cvtdq2pd:  {"cvtdq2pd", always(x86.ACVTPL2PD), 0, 0},
-	cvtps2pd:  {"cvtps2pd", always(x86.ACVTPS2PD), 0, 0},
-	cvtpd2ps:  {"cvtpd2ps", always(x86.ACVTPD2PS), 0, 0},
-	cvttps2dq: {"cvttps2dq", always(x86.ACVTTPS2PL), 0, 0},
-	cvttpd2dq: {"cvttpd2dq", always(x86.ACVTTPD2PL), 0, 0},
-	sqrtp:     {"sqrtp", wide(x86.ASQRTPS, x86.ASQRTPD), packedSuffix, 0},
-	psll:      {"psll", bySize{0, x86.APSLLW, x86.APSLLL, x86.APSLLQ}, laneSuffix | byteImm, 0},
-	psrl:      {"psrl", bySize{0, x86.APSRLW, x86.APSRLL, x86.APSRLQ}, laneSuffix | byteImm, 0},
-	psra:      {"psra", bySize{0, x86.APSRAW, x86.APSRAL}, laneSuffix | byteImm, 0},
-	psrldq:    {"psrldq", always(x86.APSRLO), byteImm, 0},
-	pshufd:    {"pshufd", wide(x86.APSHUFL, 0), byteImm, 0},
-	pshuflw:   {"pshuflw", wide(x86.APSHUFLW, 0), byteImm, 0},
-	pshufhw:   {"pshufhw", wide(x86.APSHUFHW, 0), byteImm, 0},
-	shufp:     {"shufp", wide(x86.ASHUFPS, x86.ASHUFPD), packedSuffix | byteImm, 0},
-	pmovmskb:  {"pmovmskb", wide(x86.APMOVMSKB, 0), 0, 0},
-	cmpp:      {"cmpp", wide(x86.ACMPPS, x86.ACMPPD), packedSuffix | byteImm, 0},
 })
 
 func (m mnemonic) has(t trait) bool { return instructions[m].traits&t != 0 }
@@ -383,10 +283,10 @@ func (m mnemonic) isHarmless() bool {
 	switch m {
 	case div, idiv, push, pop, cvtsi2ss, cvtsi2sd:
 		return false
-	case movaps, movd, movq, xorps, pand, por, pxor, pshufd:
+	case movd, movq, xorps:
 		return true
 	}
-	return m.has(intSuffix | laneSuffix | conditional)
+	return m.has(intSuffix | conditional)
 }
 
 // condition is a state of the flags, by its number in an encoding. Bit 0 negates it.

@@ -104,6 +104,7 @@ func (b *backend) checkedStart() {
 // featureBits describes ECX of CPUID's leaf 1, with LZCNT in its top bit, below EBX of leaf 7.
 var featureBits = map[isa.Features]int{
 	isa.FMA: 12, isa.SSE41: 19, isa.POPCNT: 23, isa.AVX: 28, isa.LZCNT: 31, isa.BMI1: 32 + 3, isa.BMI2: 32 + 8,
+	isa.CLMUL: 1, isa.SSE42: 20, isa.AES: 25, isa.AVX2: 32 + 5,
 }
 
 func (b *backend) checkCPU() {

@@ -12,16 +12,13 @@ import (
 // AppendGNU writes an instruction in AT&T syntax, in which no symbol can be taken for a register.
 func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
 	s := &i.shape
+	if i.vex {
+		text = append(text, 'v')
+	}
 	text = append(text, instructions[s.mnemonic].name...)
 	switch logSize := bits.TrailingZeros8(s.size); {
 	case s.mnemonic.has(intSuffix):
 		text = append(text, "bwlq"[logSize])
-	case s.mnemonic == punpckl || s.mnemonic == punpckh:
-		text = append(text, [...]string{"bw", "wd", "dq", "qdq"}[logSize]...)
-	case s.mnemonic.has(laneSuffix):
-		text = append(text, "bwdq"[logSize])
-	case s.mnemonic.has(packedSuffix):
-		text = append(text, "sd"[logSize-2])
 	case s.mnemonic.has(floatSuffix):
 		text = append(text, 's', "sd"[logSize-2])
 	}
@@ -34,6 +31,9 @@ func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
 			text = i.appendOperand(append(text, separator...), r, s.operandSize(n), names)
 			separator = ", "
 		}
+	}
+	if i.vex && s.mnemonic.readsResult() {
+		text = i.appendOperand(append(text, separator...), s.operands[0], s.size, names)
 	}
 	return text
 }

@@ -16,7 +16,7 @@ func (b *backend) move(size uint8, dst, src abi.Reg) {
 	switch {
 	case dst == src:
 	case classOf(dst) == abi.Float:
-		b.op2(movaps, 8, dst, src)
+		b.MoveVector(dst, src, xmmSize)
 	default:
 		b.op2(mov, size, dst, src)
 	}

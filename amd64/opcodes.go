@@ -8,24 +8,24 @@ import "github.com/cmmc/cmmc/lower/mach"
 type form uint8
 
 const (
-	formUnary     form = iota + 1 // result, source
-	formUnaryImm                  // result, source; and Imm
-	formInPlace                   // result, x
-	formBinary                    // result, x, source: a two-address instruction
-	formBinaryImm                 // as formBinary; and Imm
-	formChecked                   // as formBinary, for the formOnFlags that follows
-	formTernary                   // result, x, source: a three-address instruction
-	formFMA                       // result, addend, x, source
-	formStore                     // a register or else Imm, into memory
-	formTouch                     // memory alone
-	formMulHigh                   // high half in rdx, low half in rax, x in rax, source
-	formMulx                      // result, x in rdx, source
-	formMulxBoth                  // high half, low half, x in rdx, source
-	formDivide                    // rax, rdx, x in rax, divisor; Cond is set if it may be -1
-	formDivWide                   // rax, rdx, low in rax, divisor, high in rdx, temporary
-	formBitScan                   // result, x
-	formRepeat                    // fixed registers
-	formToInt                     // result, x
+	formUnary    form = iota + 1 // result, source
+	formUnaryImm                 // result, source; and Imm
+	formInPlace                  // result, x
+	formBinary                   // result, x, source: a two-address instruction
+	formChecked                  // as formBinary, for the formOnFlags that follows
+	formTernary                  // result, x, source: a three-address instruction
+	formFMA                      // result, addend, x, source
+	formStore                    // a register or else Imm, into memory
+	formTouch                    // memory alone
+	formMulHigh                  // high half in rdx, low half in rax, x in rax, source
+	formMulx                     // result, x in rdx, source
+	formMulxBoth                 // high half, low half, x in rdx, source
+	formDivide                   // rax, rdx, x in rax, divisor; Cond is set if it may be -1
+	formDivWide                  // rax, rdx, low in rax, divisor, high in rdx, temporary
+	formBitScan                  // result, x
+	formRepeat                   // fixed registers
+	formToInt                    // result, x
+	formVector                   // the mnemonic is a simd, and Cond its width: see emitVector
 
 	formLocked   // as formStore
 	formExchange // result, x, memory
@@ -59,5 +59,8 @@ var formNames = [...]string{
 }
 
 func opName(op mach.Opcode) string {
+	if form(op.Form()) == formVector {
+		return simdInstructions[op.Mnemonic()].name
+	}
 	return instructions[mnemonic(op.Mnemonic())].name + formNames[form(op.Form())]
 }

@@ -12,9 +12,9 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 	case ssa.Load:
 		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
 	case ssa.Store:
-		if v.From == ir.V128 {
+		if v.From.IsVector() {
 			to := s.MemoryOf(id)
-			s.Emit(formStore, movups, 8).Use(s.Reg(v.Args[0])).Memory(to)
+			s.Emit(formVector, mnemonic(movupsStore), 8).Cond(mach.Size(v.From)).Use(s.Reg(v.Args[0])).Memory(to)
 		} else if !s.modifyInPlace(id, v) {
 			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
 		}
@@ -40,10 +40,12 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 }
 
 func (s selector) load(dst mach.VReg, t ir.Type, from mach.Memory) {
+	if t.IsVector() {
+		s.Emit(formVector, mnemonic(movups), 8).Cond(mach.Size(t)).Def(dst).Memory(from)
+		return
+	}
 	m, size := zeroExtension(mach.Size(t))
-	if t == ir.V128 {
-		m, size = movups, 8
-	} else if t.IsFloatOrVector() {
+	if t.IsFloat() {
 		m = fmov
 	}
 	s.Emit(formUnary, m, size).Def(dst).Memory(from)

@@ -5,14 +5,15 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // features are the extensions that code may use.
 type features struct {
 	popcnt, sse41, avx, fma bool
+	sse42, avx2, aes, clmul bool
 	bmi                     bool // BMI1, BMI2 and LZCNT
 }
 
@@ -23,6 +24,10 @@ func Target(allowed isa.Features) *mach.Target {
 		sse41:  allowed.Has(isa.SSE41),
 		avx:    allowed.Has(isa.AVX),
 		fma:    allowed.Has(isa.AVX | isa.FMA),
+		sse42:  allowed.Has(isa.SSE41 | isa.SSE42),
+		avx2:   allowed.Has(isa.SSE41 | isa.SSE42 | isa.AVX | isa.AVX2),
+		aes:    allowed.Has(isa.AES),
+		clmul:  allowed.Has(isa.CLMUL),
 		bmi:    allowed.Has(isa.BMI1 | isa.BMI2 | isa.LZCNT),
 	}
 	return &mach.Target{
@@ -37,7 +42,7 @@ func Target(allowed isa.Features) *mach.Target {
 		ProcAlign:          16,
 		FetchLine:          64,
 		Comment:            "#",
-		Vectors:            ssa.VectorUnit{LaneCost: has.laneCost, MaskBits: 1, MovesWords: true},
+		Vectors:            lanes.Unit{VectorBytes: has.vectorBytes(), LaneCost: has.laneCost, MovesWords: true},
 		OpName:             opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}
@@ -46,6 +51,13 @@ func Target(allowed isa.Features) *mach.Target {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},
 	}
+}
+
+func (has features) vectorBytes() int {
+	if has.avx2 {
+		return ymmSize
+	}
+	return xmmSize
 }
 
 func (has features) lacks(op ir.Op, _ ir.Type) bool {

@@ -4,92 +4,117 @@ import (
 	"math"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// These have the operations that are one two-address instruction, where it exists at the lane's size.
+// These have the operations that are one instruction, where it exists at the lane's size.
 var (
-	integerLanes = [ssa.NumLaneOps]mnemonic{
-		ssa.LaneAdd: padd, ssa.LaneSub: psub, ssa.LaneMul: pmull,
-		ssa.LaneMulHigh: pmulhuw, ssa.LaneMulShort: pmaddwd, ssa.LaneMulLow: pmuludq,
-		ssa.LaneMin: pmins, ssa.LaneMax: pmaxs, ssa.LaneMinU: pminu, ssa.LaneMaxU: pmaxu,
-		ssa.LaneEqual: pcmpeq, ssa.LaneGreater: pcmpgt,
-		ssa.LaneAnd: pand, ssa.LaneAndNot: pandn, ssa.LaneOr: por, ssa.LaneXor: pxor,
-		ssa.LaneShl: psll, ssa.LaneShrL: psrl, ssa.LaneShrA: psra, ssa.LaneZip: punpckl, ssa.LaneDot: pmaddwd,
+	integerLanes = [ir.NumLaneOps]simd{
+		ir.LaneAdd: padd, ir.LaneSub: psub, ir.LaneMul: pmull, ir.LaneAbs: pabs, ir.LaneAverage: pavg,
+		ir.LaneAddSat: padds, ir.LaneAddSatU: paddus, ir.LaneSubSat: psubs, ir.LaneSubSatU: psubus,
+		ir.LaneMulHigh: pmulhuw, ir.LaneMulHighS: pmulhw, ir.LaneMulShort: pmaddwd, ir.LaneMulLow: pmuludq, ir.LaneMulLowS: pmuldq,
+		ir.LaneMin: pmins, ir.LaneMax: pmaxs, ir.LaneMinU: pminu, ir.LaneMaxU: pmaxu,
+		ir.LaneEqual: pcmpeq, ir.LaneGreater: pcmpgt,
+		ir.LaneAnd: pand, ir.LaneAndNot: pandn, ir.LaneOr: por, ir.LaneXor: pxor,
+		ir.LaneShl: psll, ir.LaneShrL: psrl, ir.LaneShrA: psra,
+		ir.LaneShlEach: psllv, ir.LaneShrLEach: psrlv, ir.LaneShrAEach: psrav,
+		ir.LaneDot: pmaddwd, ir.LaneDotBytes: pmaddubsw, ir.LaneToFloat: cvtdq2ps, ir.LaneOrder: pshufd,
+		ir.LaneEncrypt: aesenc, ir.LaneEncryptLast: aesenclast, ir.LaneDecrypt: aesdec, ir.LaneDecryptLast: aesdeclast,
 	}
-	floatLanes = [ssa.NumLaneOps]mnemonic{
-		ssa.LaneAdd: addp, ssa.LaneSub: subp, ssa.LaneMul: mulp, ssa.LaneDiv: divp, ssa.LaneMin: minp, ssa.LaneMax: maxp,
-		ssa.LaneAnd: andps, ssa.LaneAndNot: andnps, ssa.LaneOr: orps, ssa.LaneXor: xorps, ssa.LaneZip: unpcklp,
+	floatLanes = [ir.NumLaneOps]simd{
+		ir.LaneAdd: addp, ir.LaneSub: subp, ir.LaneMul: mulp, ir.LaneDiv: divp, ir.LaneSqrt: sqrtp, ir.LaneMin: minp, ir.LaneMax: maxp,
+		ir.LaneAnd: andp, ir.LaneAndNot: andnp, ir.LaneOr: orp, ir.LaneXor: xorp,
 	}
 )
 
-var variableShifts = [ssa.NumLaneOps]mnemonic{ssa.LaneShlBy: psll, ssa.LaneShrLBy: psrl, ssa.LaneShrABy: psra}
-
-// onHalf is m, which interleaves the lower halves of two vectors, or if n is 1 its form for the upper halves.
-func onHalf(m mnemonic, n int64) mnemonic {
-	if n == 0 {
-		return m
-	}
-	return [...]mnemonic{punpckl: punpckh, unpcklp: unpckhp}[m]
-}
-
-// laneMnemonic is the one instruction that does an operation, or 0.
-func (has features) laneMnemonic(op ssa.LaneOp, lane ir.Type) mnemonic {
-	m := integerLanes[op]
+// oneInstruction is that which does an operation, or 0.
+func (has features) oneInstruction(op ir.LaneOp, lane ir.Type, width int) simd {
+	i := integerLanes[op]
 	if lane.IsFloat() {
-		m = floatLanes[op]
+		i = floatLanes[op]
 	}
-	isRecent := (m == pmins || m == pmaxs || m == pmull) && lane != ir.I16 || (m == pminu || m == pmaxu) && lane != ir.I8
-	if isRecent && !has.sse41 || instructions[m].as.at(mach.Size(lane)) == 0 {
+	if !has.offers(i, mach.Size(lane), width) {
 		return 0
 	}
-	return m
+	return i
 }
 
-// laneSequences counts the instructions of the other operations, by the type of a lane.
-var laneSequences = [ssa.NumLaneOps][ir.NumScalars]uint8{
-	ssa.LaneMul:         {ir.I32: 6},
-	ssa.LaneMin:         {ir.I32: 4},
-	ssa.LaneMax:         {ir.I32: 4},
-	ssa.LaneMinU:        {ir.I16: 6, 6},
-	ssa.LaneMaxU:        {ir.I16: 6, 6},
-	ssa.LaneShlBy:       {ir.I16: 2, 2, 1},
-	ssa.LaneShrLBy:      {ir.I16: 2, 2, 1},
-	ssa.LaneShrABy:      {ir.I16: 2, 2},
-	ssa.LaneUpper:       {ir.I64: 1},
-	ssa.LaneSaturate:    {ir.I16: 1, 1},
-	ssa.LaneSqrt:        {ir.F32: 1, ir.F64: 1},
-	ssa.LaneEqual:       {ir.I64: 3, ir.F32: 1, ir.F64: 1},
-	ssa.LaneGreater:     {ir.F32: 1, ir.F64: 1},
-	ssa.LaneAtLeast:     {ir.F32: 1, ir.F64: 1},
-	ssa.LaneFromWord:    {ir.I8: 1, 1, 1, 1},
-	ssa.LaneFirst:       {ir.I8: 1, 1, 1, 1, ir.F32: 1, 1},
-	ssa.LaneSplat:       {ir.I8: 4, 3, 2, 2},
-	ssa.LaneSpread:      {ir.I32: 1, 1, ir.F32: 1, 1},
-	ssa.LanePick:        {ir.I64: 1, ir.F64: 1},
-	ssa.LaneReverse:     {ir.I8: 6, 3, 1, 1, ir.F32: 1, 1},
-	ssa.LaneDown:        {ir.I8: 1},
-	ssa.LaneWiden:       {ir.I8: 2, 2, 2, ir.F32: 1},
-	ssa.LaneWidenU:      {ir.I8: 1, 1, 1},
-	ssa.LaneNarrow:      {ir.I16: 3, 4, 1, ir.F64: 3},
-	ssa.LaneToFloat:     {ir.I32: 1},
-	ssa.LaneToInt:       {ir.F32: 5},
-	ssa.LaneWideFloat:   {ir.I32: 2},
-	ssa.LaneNarrowToInt: {ir.F64: 9},
-	ssa.LaneSumBytes:    {ir.I8: 1},
+// laneSequences counts the instructions of the other operations, by the type of a lane, and names
+// one of them that a processor may lack.
+var laneSequences = [ir.NumLaneOps]struct {
+	counts [ir.NumScalars]uint8
+	needs  simd
+}{
+	ir.LaneMul:          {counts: byLane{ir.I32: 6}},
+	ir.LaneMin:          {counts: byLane{ir.I32: 4}},
+	ir.LaneMax:          {counts: byLane{ir.I32: 4}},
+	ir.LaneMinU:         {counts: byLane{ir.I16: 6, 6}},
+	ir.LaneMaxU:         {counts: byLane{ir.I16: 6, 6}},
+	ir.LaneMulAdd:       {byLane{ir.F32: 1, 1}, fmadd231p},
+	ir.LaneFloor:        {byLane{ir.F32: 1, 1}, roundp},
+	ir.LaneCeil:         {byLane{ir.F32: 1, 1}, roundp},
+	ir.LaneTrunc:        {byLane{ir.F32: 1, 1}, roundp},
+	ir.LaneRound:        {byLane{ir.F32: 1, 1}, roundp},
+	ir.LaneBlend:        {byLane{ir.I8: 2, 2, 2, 2, ir.F32: 2, 2}, pblendvb},
+	ir.LaneShlBy:        {counts: byLane{ir.I16: 2, 2, 1}},
+	ir.LaneShrLBy:       {counts: byLane{ir.I16: 2, 2, 1}},
+	ir.LaneShrABy:       {counts: byLane{ir.I16: 2, 2}},
+	ir.LaneEqual:        {counts: byLane{ir.I64: 3, ir.F32: 1, 1}},
+	ir.LaneGreater:      {counts: byLane{ir.F32: 1, 1}},
+	ir.LaneAtLeast:      {counts: byLane{ir.F32: 1, 1}},
+	ir.LaneToInt:        {counts: byLane{ir.F32: 5}},
+	ir.LaneFromWord:     {counts: byLane{ir.I8: 1, 1, 1, 1}},
+	ir.LaneFirst:        {counts: byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}},
+	ir.LaneBits:         {counts: byLane{ir.I8: 1}},
+	ir.LaneSigns:        {counts: byLane{ir.I8: 1, 0, 1, 1, ir.F32: 1, 1}},
+	ir.LaneSplat:        {counts: byLane{ir.I8: 4, 3, 2, 2}},
+	ir.LaneSpread:       {counts: byLane{ir.I32: 1, 1, ir.F32: 1, 1}},
+	ir.LaneZip:          {counts: byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}},
+	ir.LanePick:         {counts: byLane{ir.I64: 1, ir.F64: 1}},
+	ir.LaneReverse:      {counts: byLane{ir.I8: 6, 3, 1, 1, ir.F32: 1, 1}},
+	ir.LaneDown:         {counts: byLane{ir.I8: 1}},
+	ir.LaneSlide:        {counts: byLane{ir.I8: 2}},
+	ir.LaneHalf:         {byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}, extracti128},
+	ir.LaneJoin:         {byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}, inserti128},
+	ir.LaneLookup:       {byLane{ir.I8: 1}, pshufb},
+	ir.LanePermute:      {byLane{ir.I32: 1}, permd},
+	ir.LaneWiden:        {counts: byLane{ir.I8: 2, 2, 2, ir.F32: 1}},
+	ir.LaneWidenU:       {counts: byLane{ir.I8: 1, 1, 1}},
+	ir.LaneWideFloat:    {counts: byLane{ir.I32: 2}},
+	ir.LaneNarrow:       {counts: byLane{ir.I16: 3, 4, 1, ir.F64: 3}},
+	ir.LaneUpper:        {counts: byLane{ir.I64: 1}},
+	ir.LaneSaturate:     {byLane{ir.I16: 1, 1}, packss},
+	ir.LaneSaturateU:    {byLane{ir.I16: 1, 1}, packus},
+	ir.LaneNarrowToInt:  {counts: byLane{ir.F64: 9}},
+	ir.LaneSumBytes:     {counts: byLane{ir.I8: 1}},
+	ir.LaneCarrylessMul: {byLane{ir.I64: 1}, pclmulqdq},
+	ir.LaneCRC:          {byLane{ir.I8: 1, 1, 1, 1}, crc32},
 }
 
-func (has features) laneCost(op ssa.LaneOp, lane ir.Type) int {
-	if has.laneMnemonic(op, lane) != 0 {
+type byLane = [ir.NumScalars]uint8
+
+func (has features) laneCost(op ir.LaneOp, lane ir.Type, width int) int {
+	sequence := &laneSequences[op]
+	count := int(sequence.counts[lane])
+	switch {
+	case has.oneInstruction(op, lane, width) != 0:
 		return 1
+	case count == 0, sequence.needs != 0 && !has.offers(sequence.needs, mach.Size(lane), width):
+		return 0
+	case op == ir.LaneSplat && has.avx2:
+		return 2
+	case width == xmmSize:
+		return count
+	case op == ir.LaneDown:
+		return 0
+	case op == ir.LaneZip:
+		return count + 2
+	case op == ir.LaneReverse, op.Shape() == ir.Narrowing: // most instructions keep to the two blocks
+		return count + 1
 	}
-	return int(laneSequences[op][lane])
+	return count
 }
-
-// shuffle is the immediate that picks four lanes.
-func shuffle(a, b, c, d int64) int64 { return signed(a|b<<2|c<<4|d<<6, 1) }
 
 // These are immediates of cmpp.
 const (
@@ -99,211 +124,210 @@ const (
 )
 
 // laneSelector emits the instructions of one operation. Each method returns the register of its result.
-type laneSelector struct{ selector }
+type laneSelector struct {
+	selector
+	width int
+}
 
-func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) { laneSelector{s}.lanes(dst, v) }
-
-func (s laneSelector) lanes(dst mach.VReg, v *ssa.Value) {
-	args := s.Regs(v)
-	op, n := v.LaneOp()
-	switch x, y, size, m := args[0], args[1], mach.Size(v.From), s.laneMnemonic(op, v.From); {
-	case op == ssa.LaneFirst:
-		s.Emit(formUnary, byWidth(v.Type, movd, movq), mach.Size(v.Type)).Def(dst).Use(x)
-		return
-	case op == ssa.LaneBits:
-		s.Emit(formUnary, pmovmskb, 4).Def(dst).Use(x)
-		return
-	case m.has(byteImm):
-		s.shift(m, size, x, n)
-	case op == ssa.LaneZip:
-		s.two(onHalf(m, n), size, x, y)
-	case m != 0:
-		s.two(m, size, x, y)
-	case op.IsElementwise():
-		s.arithmetic(op, v.From, x, y)
-	case op.MovesLanes():
-		s.rearrange(op, size, x, y, n)
-	default:
-		s.convert(op, v.From, x, y, n)
-	}
+func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
+	c := s.F.LaneCall(v)
+	laneSelector{s, c.Bytes}.lanes(c, v)
 	s.RenameResult(dst)
 }
 
-func (s laneSelector) one(m mnemonic, size uint8, x mach.VReg) mach.VReg {
-	dst := s.NewVector()
-	s.Emit(formUnary, m, size).Def(dst).Use(x)
-	return dst
-}
+// narrow emits for the low block only.
+func (s laneSelector) narrow() laneSelector { return laneSelector{s.selector, xmmSize} }
 
-func (s laneSelector) two(m mnemonic, size uint8, x, y mach.VReg) mach.VReg {
-	dst, role := s.NewVector(), mach.DefOver
-	if m.has(commutes) {
-		role = mach.Def
-	}
-	s.Emit(formBinary, m, size).Operand(role, dst).Use(x).Use(y)
-	return dst
-}
-
-func (s laneSelector) twoImm(m mnemonic, size uint8, x, y mach.VReg, k int64) mach.VReg {
-	dst := s.NewVector()
-	s.Emit(formBinaryImm, m, size).Operand(mach.DefOver, dst).Use(x).Use(y).Imm(k)
-	return dst
-}
-
-func (s laneSelector) shift(m mnemonic, size uint8, x mach.VReg, n int64) mach.VReg {
-	dst := s.NewVector()
-	s.binaryImm(m, size, dst, x, n)
-	return dst
-}
-
-func (s laneSelector) permute(m mnemonic, x mach.VReg, order int64) mach.VReg {
-	dst := s.NewVector()
-	s.Emit(formUnaryImm, m, 4).Def(dst).Use(x).Imm(order)
-	return dst
-}
-
-func (s laneSelector) arithmetic(op ssa.LaneOp, lane ir.Type, x, y mach.VReg) mach.VReg {
-	switch size := mach.Size(lane); {
-	case op == ssa.LaneSqrt:
-		return s.one(sqrtp, size, x)
-	case op == ssa.LaneMul: // the even and the odd lanes apart
-		odd := s.two(pmuludq, 8, s.permute(pshufd, x, shuffle(1, 1, 3, 3)), s.permute(pshufd, y, shuffle(1, 1, 3, 3)))
-		both := s.twoImm(shufp, 4, s.two(pmuludq, 8, x, y), odd, shuffle(0, 2, 0, 2))
-		return s.permute(pshufd, both, shuffle(0, 2, 1, 3))
-	case variableShifts[op] != 0:
-		if size < 8 {
-			y = s.shift(psrl, 8, y, 64-8*int64(size))
-		}
-		return s.two(variableShifts[op], size, x, y)
-	case op == ssa.LaneMin, op == ssa.LaneMax, op == ssa.LaneMinU, op == ssa.LaneMaxU:
-		a, b := x, y
-		if op == ssa.LaneMinU || op == ssa.LaneMaxU {
-			sign := s.RepeatedReg(lane, 1<<(lane.Bits()-1))
-			a, b = s.two(pxor, 8, x, sign), s.two(pxor, 8, y, sign)
-		}
-		above := s.two(pcmpgt, size, a, b)
-		if op == ssa.LaneMin || op == ssa.LaneMinU {
+func (s laneSelector) lanes(c ir.LaneCall, v *ssa.Value) mach.VReg {
+	x, y, size, n := v.Args[0], v.Args[1], mach.Size(c.Lane), int64(c.N)
+	switch i := s.oneInstruction(c.Op, c.Lane, s.width); {
+	case i == psll || i == psrl || i == psra || i == pshufd:
+		return s.withImm(i, size, n, s.Reg(x))
+	case i != 0 && y == 0:
+		return s.reading(i, size, x, s.width)
+	case i != 0:
+		if i.has(symmetric) && s.loadsVector(x, s.width) {
 			x, y = y, x
 		}
-		return s.two(por, 8, s.two(pand, 8, x, above), s.two(pandn, 8, above, y))
-	case !lane.IsFloat():
-		halves := s.two(pcmpeq, 4, x, y)
-		return s.two(pand, 8, halves, s.permute(pshufd, halves, shuffle(1, 0, 3, 2)))
-	case op == ssa.LaneEqual:
-		return s.twoImm(cmpp, size, x, y, lanesEqual)
-	case op == ssa.LaneGreater:
-		return s.twoImm(cmpp, size, y, x, lanesLess)
+		return s.reading(i, size, y, s.width, s.Reg(x))
+	case c.Op == ir.LaneMulAdd:
+		if s.loadsVector(x, s.width) {
+			x, y = y, x
+		}
+		return s.reading(fmadd231p, size, y, s.width, s.Reg(v.Args[2]), s.Reg(x))
+	case c.Op == ir.LaneBlend:
+		return s.blend(v)
+	case c.Op == ir.LaneLookup:
+		indexes := s.Reg(y)
+		if !s.isFitIndex(y) {
+			indexes = s.emit(paddus, 1, indexes, s.repeated(ir.I8, 0x70)) // which sets the top bit from 16 up
+		}
+		return s.emit(pshufb, 1, s.Reg(x), indexes)
+	case c.Op == ir.LaneCRC:
+		return s.reading(crc32, size, y, int(size), s.Reg(x))
+	case c.Op == ir.LaneCarrylessMul:
+		return s.withImm(pclmulqdq, size, n&1|n>>1<<4, s.Reg(x), s.Reg(y))
+	case c.Op == ir.LaneSumBytes:
+		return s.emit(psadbw, size, s.Reg(x), s.repeated(ir.I8, 0))
+	case c.Op.IsElementwise():
+		args := s.Regs(v)
+		return s.arithmetic(c.Op, c.Lane, args[0], args[1])
+	case c.Op.Shape() == ir.Widening:
+		return s.widen(c, x)
+	case c.Op.Shape() == ir.Narrowing:
+		return s.pack(c, s.Reg(x), s.Reg(y))
+	}
+	return s.move(c, v)
+}
+
+func (s laneSelector) repeated(lane ir.Type, k uint64) mach.VReg {
+	return s.VectorReg(s.width, ir.Repeated(lane, k))
+}
+
+// begin starts an instruction with its result and the given sources.
+func (s laneSelector) begin(i simd, size uint8, mayShare bool, sources ...mach.VReg) (mach.VReg, mach.Building) {
+	dst, role := mach.VReg(0), mach.Def
+	switch simdInstructions[i].operands[0] {
+	case 'x', 'h':
+		dst = s.NewVector(xmmSize)
+	case 'R', 'M':
+		dst = s.NewReg(ir.IntClass)
 	default:
-		return s.twoImm(cmpp, size, y, x, lanesAtMost)
+		dst = s.NewVector(s.width)
 	}
+	if i.has(accumulates) || !s.avx2 && i.isTwoAddress() && !mayShare {
+		role = mach.DefOver
+	}
+	in := s.Emit(formVector, mnemonic(i), size).Cond(uint8(s.width)).Operand(role, dst)
+	for _, source := range sources {
+		in.Use(source)
+	}
+	return dst, in
 }
 
-func (s laneSelector) rearrange(op ssa.LaneOp, size uint8, x, y mach.VReg, n int64) mach.VReg {
-	switch op {
-	case ssa.LaneFromWord:
-		return s.one(movq, 8, x)
-	case ssa.LaneSplat:
-		for x = s.one(movq, 8, x); size < 4; size *= 2 {
-			x = s.two(punpckl, size, x, x)
+func (s laneSelector) emit(i simd, size uint8, sources ...mach.VReg) mach.VReg {
+	return s.withImm(i, size, 0, sources...)
+}
+
+func (s laneSelector) withImm(i simd, size uint8, k int64, sources ...mach.VReg) mach.VReg {
+	dst, in := s.begin(i, size, i.has(symmetric), sources...)
+	in.Imm(k)
+	return dst
+}
+
+// loadsVector is loads for an instruction that, without a VEX prefix, would need its memory aligned.
+func (s laneSelector) loadsVector(id ssa.ID, bytes int) bool {
+	return s.avx2 && s.loads(id, uint8(bytes))
+}
+
+// reading emits an instruction whose last source is so many bytes of a value, which may stay in memory.
+func (s laneSelector) reading(i simd, size uint8, last ssa.ID, bytes int, sources ...mach.VReg) mach.VReg {
+	dst, _ := s.readingWith(i, size, last, bytes, sources...)
+	return dst
+}
+
+func (s laneSelector) readingWith(i simd, size uint8, last ssa.ID, bytes int, sources ...mach.VReg) (mach.VReg, mach.Building) {
+	if s.loadsVector(last, bytes) || i == crc32 && s.loads(last, size) {
+		from := s.MemoryOf(last)
+		dst, in := s.begin(i, size, false, sources...)
+		return dst, in.Memory(from)
+	}
+	source := s.Reg(last)
+	dst, in := s.begin(i, size, i.has(symmetric), sources...)
+	if s.avx2 && !s.IsConstant(last) && s.Value(last).Type.Size() >= bytes {
+		return dst, in.Operand(mach.UseOrSlot, source)
+	}
+	return dst, in.Use(source)
+}
+
+// isFitIndex reports whether each byte of a vector is below 16 or has its top bit set, as pshufb wants.
+func (s laneSelector) isFitIndex(id ssa.ID) bool {
+	v := s.Value(id)
+	isMasked := v.IsLanes(ir.LaneAnd)
+	if isMasked {
+		id = v.Args[1]
+	}
+	bits, ok := s.F.VectorBits(id)
+	for i := range s.width {
+		k := bits.Get(ir.I8, i)
+		ok = ok && (k < ir.BlockSize || !isMasked && k > math.MaxInt8)
+	}
+	return ok
+}
+
+// isMask reports whether each byte of a vector is known to be all ones or all zeros.
+func (s laneSelector) isMask(id ssa.ID, depth int) bool {
+	v := s.Value(id)
+	if bits, ok := s.F.VectorBits(id); ok {
+		for i := range s.width {
+			k := bits.Get(ir.I8, i)
+			ok = ok && (k == 0 || k == math.MaxUint8)
 		}
-	case ssa.LanePick:
-		return s.twoImm(shufp, 8, x, y, n)
-	case ssa.LaneReverse:
-		return s.reverse(size, x)
-	case ssa.LaneDown:
-		return s.shift(psrldq, 8, x, n)
+		return ok
 	}
-	if size == 8 {
-		return s.permute(pshufd, x, shuffle(2*n, 2*n+1, 2*n, 2*n+1))
+	if v.Op != ssa.Lanes {
+		return false
 	}
-	return s.permute(pshufd, x, shuffle(n, n, n, n))
+	switch op, _ := v.LaneOp(); op {
+	case ir.LaneEqual, ir.LaneGreater, ir.LaneAtLeast:
+		return true
+	case ir.LaneAnd, ir.LaneAndNot, ir.LaneOr, ir.LaneXor:
+		return depth > 0 && s.isMask(v.Args[0], depth-1) && s.isMask(v.Args[1], depth-1)
+	}
+	return false
 }
 
-func (s laneSelector) reverse(size uint8, x mach.VReg) mach.VReg {
-	backwards := shuffle(3, 2, 1, 0)
-	switch size {
-	case 1:
-		x = s.two(por, 8, s.shift(psrl, 2, x, 8), s.shift(psll, 2, x, 8))
-		fallthrough
-	case 2:
-		x = s.permute(pshufhw, s.permute(pshuflw, x, backwards), backwards)
-	case 4:
-		return s.permute(pshufd, x, backwards)
+func (s laneSelector) blend(v *ssa.Value) mach.VReg {
+	const depth = 3
+	args := s.Regs(v)
+	if s.isMask(v.Args[0], depth) {
+		return s.emit(pblendvb, 1, args[2], args[1], args[0])
 	}
-	return s.permute(pshufd, x, shuffle(2, 3, 0, 1))
+	return s.choose(args[0], args[1], args[2])
 }
 
-func (s laneSelector) convert(op ssa.LaneOp, lane ir.Type, x, y mach.VReg, n int64) mach.VReg {
-	size, unpack := mach.Size(lane), onHalf(punpckl, n)
-	switch {
-	case op == ssa.LaneWideFloat || op == ssa.LaneWiden && lane == ir.F32:
-		if n == 1 {
-			x = s.permute(pshufd, x, shuffle(2, 3, 2, 3))
+func (s laneSelector) choose(mask, yes, no mach.VReg) mach.VReg {
+	return s.emit(por, 8, s.emit(pand, 8, yes, mask), s.emit(pandn, 8, mask, no))
+}
+
+var (
+	variableShifts = [ir.NumLaneOps]simd{ir.LaneShlBy: psllBy, ir.LaneShrLBy: psrlBy, ir.LaneShrABy: psraBy}
+	roundings      = [ir.NumLaneOps]ir.Op{ir.LaneFloor: ir.FFloor, ir.LaneCeil: ir.FCeil, ir.LaneTrunc: ir.FTrunc, ir.LaneRound: ir.FRound}
+)
+
+func (s laneSelector) arithmetic(op ir.LaneOp, lane ir.Type, x, y mach.VReg) mach.VReg {
+	switch size := mach.Size(lane); {
+	case roundings[op] != ir.NoOp:
+		return s.withImm(roundp, size, roundingModes[roundings[op]], x)
+	case op == ir.LaneMul: // the even and the odd lanes apart
+		odd := s.emit(pmuludq, 8, s.order(x, 1, 1, 3, 3), s.order(y, 1, 1, 3, 3))
+		return s.order(s.withImm(shufp, 4, shuffle(0, 2, 0, 2), s.emit(pmuludq, 8, x, y), odd), 0, 2, 1, 3)
+	case variableShifts[op] != 0:
+		if size < 8 {
+			y = s.narrow().withImm(psrl, 8, 64-8*int64(size), y)
 		}
-		if lane == ir.F32 {
-			return s.one(cvtps2pd, 8, x)
+		return s.emit(variableShifts[op], size, x, y)
+	case op == ir.LaneMin, op == ir.LaneMax, op == ir.LaneMinU, op == ir.LaneMaxU:
+		a, b := x, y
+		if op == ir.LaneMinU || op == ir.LaneMaxU {
+			sign := s.repeated(lane, 1<<(lane.Bits()-1))
+			a, b = s.emit(pxor, 8, x, sign), s.emit(pxor, 8, y, sign)
 		}
-		return s.one(cvtdq2pd, 8, x)
-	case op == ssa.LaneWiden && lane == ir.I32:
-		return s.two(unpack, size, x, s.shift(psra, size, x, 31))
-	case op == ssa.LaneWiden:
-		return s.shift(psra, 2*size, s.two(unpack, size, x, x), int64(lane.Bits()))
-	case op == ssa.LaneWidenU:
-		return s.two(unpack, size, x, s.RepeatedReg(lane, 0))
-	case op == ssa.LaneNarrow || op == ssa.LaneSaturate:
-		return s.narrow(lane, x, y, n)
-	case op == ssa.LaneUpper:
-		return s.twoImm(shufp, 4, x, y, shuffle(1, 3, 1, 3))
-	case op == ssa.LaneToFloat:
-		return s.one(cvtdq2ps, 8, x)
-	case op == ssa.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range
-		tooBig := s.twoImm(cmpp, 4, s.RepeatedReg(lane, lane.FloatBits(1<<31)), x, lanesAtMost)
-		return s.two(pand, 8, s.two(pxor, 8, s.one(cvttps2dq, 8, x), tooBig), s.twoImm(cmpp, 4, x, x, lanesEqual))
-	case op == ssa.LaneNarrowToInt:
-		return s.two(punpckl, 8, s.doublesToInts(x), s.doublesToInts(y))
-	}
-	return s.two(psadbw, 8, x, s.RepeatedReg(lane, 0))
-}
-
-func (s laneSelector) doublesToInts(x mach.VReg) mach.VReg {
-	number := s.two(andps, 8, s.twoImm(cmpp, 8, x, x, lanesEqual), x)
-	return s.one(cvttpd2dq, 8, s.two(minp, 8, number, s.RepeatedReg(ir.F64, ir.F64.FloatBits(math.MaxInt32))))
-}
-
-// narrow first extends the part to keep, unless it fits, so that the packing cannot saturate.
-func (s laneSelector) narrow(lane ir.Type, x, y mach.VReg, fit int64) mach.VReg {
-	m, prepare := packssdw, func(x mach.VReg) mach.VReg { return x }
-	switch {
-	case lane == ir.I64:
-		return s.twoImm(shufp, 4, x, y, shuffle(0, 2, 0, 2))
-	case lane == ir.F64:
-		m, prepare = unpcklp, func(x mach.VReg) mach.VReg { return s.one(cvtpd2ps, 8, x) }
-	case lane == ir.I16 && fit == ssa.FitsSigned:
-		m = packsswb
-	case lane == ir.I16 && fit == ssa.FitsUnsigned:
-		m = packuswb
-	case lane == ir.I16:
-		m, prepare = packuswb, func(x mach.VReg) mach.VReg { return s.two(pand, 8, x, s.RepeatedReg(lane, math.MaxUint8)) }
-	case fit != ssa.FitsSigned:
-		prepare = func(x mach.VReg) mach.VReg { return s.shift(psra, 4, s.shift(psll, 4, x, 16), 16) }
-	}
-	low := prepare(x)
-	if x == y {
-		return s.two(m, 8, low, low)
-	}
-	return s.two(m, 8, low, prepare(y))
-}
-
-func (b *backend) MoveVector(dst, src abi.Reg) { b.Move(dst, src) }
-
-func (b *backend) LoadVector(dst abi.Reg, from mach.Address) { b.op2(movups, 8, dst, b.at(from)) }
-
-func (b *backend) StoreVector(to mach.Address, src abi.Reg) { b.op2(movups, 8, b.at(to), src) }
-
-func (b *backend) ConstVector(dst abi.Reg, bits ssa.VectorBits) {
-	if bits == (ssa.VectorBits{}) {
-		b.zero(dst)
-	} else {
-		b.LoadVector(dst, mach.At(labelBase, int32(b.buf.Constant(bits[0], bits[1]))))
+		if op == ir.LaneMin || op == ir.LaneMinU {
+			x, y = y, x
+		}
+		return s.choose(s.emit(pcmpgt, size, a, b), x, y)
+	case op == ir.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range
+		tooBig := s.withImm(cmpp, size, lanesAtMost, s.repeated(lane, lane.FloatBits(1<<31)), x)
+		return s.emit(pand, 8, s.emit(pxor, 8, s.emit(cvttps2dq, size, x), tooBig), s.withImm(cmpp, size, lanesEqual, x, x))
+	case !lane.IsFloat():
+		halves := s.emit(pcmpeq, 4, x, y)
+		return s.emit(pand, 8, halves, s.order(halves, 1, 0, 3, 2))
+	case op == ir.LaneEqual:
+		return s.withImm(cmpp, size, lanesEqual, x, y)
+	case op == ir.LaneGreater:
+		return s.withImm(cmpp, size, lanesLess, y, x)
+	default:
+		return s.withImm(cmpp, size, lanesAtMost, y, x)
 	}
 }

@@ -240,14 +240,19 @@ func TestEveryVectorInstruction(t *testing.T) {
 		about := &simdInstructions[i]
 		for size := uint8(1); size <= 8; size *= 2 {
 			widens, isFloat := strings.ContainsAny(about.operands, "DN"), about.sizing == floatSized || about.sizing == factorIndex
-			if size == 8 && (widens || i == vmul || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
+			isPolynomial := i == vpmull || i == vpmull2
+			if isPolynomial && size != 8 || size == 8 && (widens && !isPolynomial || i == vurhadd || i == vaddv || i == vmul || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
 				size > 1 && about.sizing >= byteIndex {
+				continue
+			}
+			if i == vcrc32c {
+				b.putVector(i, size, 0, 17, 30, 7)
 				continue
 			}
 			limits := []int64{0}
 			if strings.ContainsAny(about.operands, "ilk") {
 				width := 8 * int64(size)
-				limits = []int64{1, [...]int64{leftShift: width - 1, width - 1, 16/int64(size) - 1, 16/int64(size) - 1, 15, 255}[about.sizing]}
+				limits = []int64{1, [...]int64{leftShift: width - 1, width - 1, 16/int64(size) - 1, 16/int64(size) - 1, byteIndex: 15, 255}[about.sizing]}
 			}
 			for _, imm := range limits {
 				n, m := v0+30, abi.Reg(0)

@@ -13,7 +13,7 @@ var linux = object.OS{
 	DynamicStart: snippet((*backend).dynamicStart),
 	StaticStart:  snippet((*backend).staticStart),
 	CPUCheck: object.CPUCheck{
-		Bits:     map[isa.Features]int{isa.LSE: 8}, // of AT_HWCAP
+		Bits:     map[isa.Features]int{isa.AES: 3, isa.CLMUL: 4, isa.CRC32: 7, isa.LSE: 8}, // of AT_HWCAP
 		Check:    snippet((*backend).checkCPU),
 		Prologue: snippet((*backend).askForFeatures),
 		Start:    snippet((*backend).checkedStart),

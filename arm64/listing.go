@@ -6,9 +6,9 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/code"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 func (i *inst) AppendGNU(text []byte, names code.Names) []byte {
@@ -117,7 +117,7 @@ func appendReg(text []byte, r abi.Reg, size uint8) []byte {
 func (v *vectorInst) AppendGNU(text []byte, _ code.Names) []byte {
 	i, size, imm, d, n, m := v.op, v.size, v.imm, v.d, v.n, v.m
 	text, separator := append(text, simdInstructions[i].name...), " "
-	letterOf := func(size uint8) byte { return "bhsd"[bits.TrailingZeros8(size)] }
+	letterOf := func(size uint8) byte { return "bhsdq"[bits.TrailingZeros8(size)] }
 	vector := func(r abi.Reg, size, bytes uint8) {
 		text = fmt.Appendf(text, "v%d.%d%c", r&31, bytes/size, letterOf(size))
 	}
@@ -125,12 +125,18 @@ func (v *vectorInst) AppendGNU(text []byte, _ code.Names) []byte {
 	for _, letter := range simdInstructions[i].operands {
 		text, separator = append(text, separator...), ", "
 		switch letter {
+		case 's':
+			text = fmt.Appendf(text, "%c%d", letterOf(size), d&31)
+		case 't':
+			text = fmt.Appendf(text, "{v%d.16b}", n&31)
+		case 'c':
+			text = appendReg(fmt.Appendf(text[:len(text)-1], "%c w%d, w%d, ", "bhwx"[bits.TrailingZeros8(size)], d, n), m, size)
 		case 'd', 'n', 'm':
-			vector(regs[letter], size, ssa.VectorSize)
+			vector(regs[letter], size, ir.BlockSize)
 		case 'D', 'N':
-			vector(regs[letter], 2*size, ssa.VectorSize)
+			vector(regs[letter], 2*size, ir.BlockSize)
 		case 'x', 'y', 'z':
-			vector(regs[letter], size, ssa.VectorSize/2)
+			vector(regs[letter], size, ir.BlockSize/2)
 		case 'w':
 			text = appendReg(text, n, size)
 		case 'l', 'k':

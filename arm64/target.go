@@ -5,14 +5,15 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/lower/primitive"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // features are the extensions that code may use.
 type features struct {
-	lse bool // the atomic instructions of ARMv8.1
+	lse             bool // the atomic instructions of ARMv8.1
+	aes, pmull, crc bool
 }
 
 // TargetBesideGo is Target for code that runs in a Go program without cgo. Go's signal handlers find their goroutine
@@ -28,7 +29,7 @@ func TargetBesideGo(allowed isa.Features) *mach.Target {
 
 // Target describes ARMv8.0 with the given extensions.
 func Target(allowed isa.Features) *mach.Target {
-	has := features{lse: allowed.Has(isa.LSE)}
+	has := features{lse: allowed.Has(isa.LSE), aes: allowed.Has(isa.AES), pmull: allowed.Has(isa.CLMUL), crc: allowed.Has(isa.CRC32)}
 	t := &mach.Target{
 		Platform:     Linux,
 		Features:     allowed,
@@ -41,7 +42,7 @@ func Target(allowed isa.Features) *mach.Target {
 		ProcAlign:    16,
 		FetchLine:    16,
 		Comment:      "//",
-		Vectors:      ssa.VectorUnit{LaneCost: laneCost, MaskBits: 4},
+		Vectors:      lanes.Unit{VectorBytes: ir.BlockSize, LaneCost: has.laneCost, MaskShift: 2},
 		OpName:       opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}
@@ -50,8 +51,8 @@ func Target(allowed isa.Features) *mach.Target {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},
 	}
-	if has.lse {
-		t.ListingPrologue = "\t.arch armv8-a+lse\n"
+	if has != (features{}) {
+		t.ListingPrologue = "\t.arch armv8-a+lse+crc+aes\n"
 	}
 	return t
 }

@@ -87,7 +87,7 @@ func workerFor(j *job) *worker {
 	w, ok := poolFor(j.target).Get().(*worker)
 	if !ok {
 		w = new(worker)
-		w.optimizer.Target = opt.Target{VectorUnit: j.target.Vectors, Costs: &j.target.Costs, Pairs: j.target.Addressing.Pairs}
+		w.optimizer.Target = opt.Target{Unit: j.target.Vectors, Costs: &j.target.Costs, Pairs: j.target.Addressing.Pairs}
 		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
 		w.selector.Chooser = j.target.NewChooser(&w.selector)
 		w.selector.Callee = func(symbol ir.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }

@@ -28,9 +28,17 @@ const (
 	laneMask = 1<<laneBits - 1
 )
 
-// V128 is a vector of 16 bytes. No program has one. The optimiser makes them, and each of its
-// operations says as which lanes it reads them.
-const V128 = I8 | 4<<laneBits
+// The vectors of bytes. In SSA they stand for all vectors, since each operation there says as which lanes it reads them.
+const (
+	V128 = I8 | 4<<laneBits
+	V256 = I8 | 5<<laneBits
+)
+
+// The sizes of vectors in bytes.
+const (
+	BlockSize     = 16 // the least, within which some operations keep
+	MaxVectorSize = 32
+)
 
 // WordSize is the size in bytes of an address and of a stack slot.
 const WordSize = 8
@@ -69,6 +77,12 @@ func VectorOf(lane Type, count int) Type {
 	return lane | Type(bits.TrailingZeros(uint(count)))<<laneBits
 }
 
+// VectorOfSize is the type that fills so many bytes with lanes of a scalar type.
+func VectorOfSize(lane Type, bytes int) Type { return VectorOf(lane, bytes/lane.Size()) }
+
+// WithLanes is the vector as large as t that has the given lanes.
+func (t Type) WithLanes(lane Type) Type { return VectorOfSize(lane, t.Size()) }
+
 // IntegerOfSize is the narrowest integer type with at least so many bytes, or else I64.
 func IntegerOfSize(bytes int) Type {
 	switch {
@@ -93,8 +107,8 @@ func (t Type) Kind() LaneKind { return scalars[t.Lane()].kind }
 
 func (t Type) String() string {
 	switch {
-	case t == V128:
-		return "v128"
+	case t == V128 || t == V256:
+		return "v" + strconv.Itoa(t.Bits())
 	case t.IsVector():
 		return t.Lane().String() + "x" + strconv.Itoa(t.Lanes())
 	}

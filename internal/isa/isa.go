@@ -22,14 +22,19 @@ const (
 	BMI1
 	BMI2
 	LZCNT
-	LSE // the atomic instructions of ARMv8.1
+	LSE   // the atomic instructions of ARMv8.1
+	SSE42 // with SSSE3
+	AVX2
+	AES   // of either architecture, as is the next
+	CLMUL // carry-less multiplication of words
+	CRC32 // of ARMv8
 	end
 )
 
 // What generated code uses of each level of the x86-64 psABI.
 const (
-	X86V2 = POPCNT | SSE41
-	X86V3 = X86V2 | AVX | FMA | BMI1 | BMI2 | LZCNT
+	X86V2 = POPCNT | SSE41 | SSE42
+	X86V3 = X86V2 | AVX | AVX2 | FMA | BMI1 | BMI2 | LZCNT
 )
 
 // Known holds every feature.
@@ -37,6 +42,7 @@ const Known = end - 1
 
 var names = map[Features]string{
 	POPCNT: "POPCNT", SSE41: "SSE4.1", AVX: "AVX", FMA: "FMA", BMI1: "BMI1", BMI2: "BMI2", LZCNT: "LZCNT", LSE: "LSE",
+	SSE42: "SSE4.2", AVX2: "AVX2", AES: "AES", CLMUL: "CLMUL", CRC32: "CRC32",
 }
 
 // Host returns the features of this machine.
@@ -50,7 +56,8 @@ var Host = sync.OnceValue(func() Features {
 	x86 := &cpu.X86
 	return when(x86.HasPOPCNT, POPCNT) | when(x86.HasSSE41, SSE41) | when(x86.HasAVX, AVX) |
 		when(x86.HasAVX && x86.HasFMA, FMA) | when(x86.HasBMI1, BMI1) | when(x86.HasBMI2, BMI2) |
-		when(hasLZCNT(), LZCNT) | when(cpu.ARM64.HasATOMICS, LSE)
+		when(hasLZCNT(), LZCNT) | when(cpu.ARM64.HasATOMICS, LSE) | when(x86.HasSSE42, SSE42) | when(x86.HasAVX2, AVX2) |
+		when(x86.HasAES || cpu.ARM64.HasAES, AES) | when(x86.HasPCLMULQDQ || cpu.ARM64.HasPMULL, CLMUL) | when(cpu.ARM64.HasCRC32, CRC32)
 })
 
 // Has reports whether f holds all of the others.

@@ -72,9 +72,15 @@ type reloc struct {
 	refs int32
 }
 
+// constant is an entry of the pool, of 16 bytes or 32.
+type constant struct {
+	words ir.VectorBits
+	size  int
+}
+
 type poolEntry struct {
-	low, high uint64
-	label     Label
+	constant
+	label Label
 }
 
 // Buffer is the code of one procedure. Its storage is reused for the next.
@@ -96,7 +102,7 @@ type Buffer struct {
 	relocs []reloc
 	items  []Item
 	pool   []poolEntry
-	pooled map[[2]uint64]Label
+	pooled map[constant]Label
 	later  []deferred
 	grown  []int32 // the total size of the refs before each
 	align  int
@@ -180,16 +186,18 @@ func (b *Buffer) Distance(symbol ir.SymbolID, addend int64) {
 	}
 }
 
-// Constant returns the label of 16 aligned bytes, after the code, that hold the two words.
-func (b *Buffer) Constant(low, high uint64) Label {
-	label, ok := b.pooled[[2]uint64{low, high}]
+// Constant returns the label of aligned bytes, after the code, that hold two words or four.
+func (b *Buffer) Constant(words ...uint64) Label {
+	c := constant{size: len(words) * ir.WordSize}
+	copy(c.words[:], words)
+	label, ok := b.pooled[c]
 	if !ok {
 		if b.pooled == nil {
-			b.pooled = map[[2]uint64]Label{}
+			b.pooled = map[constant]Label{}
 		}
 		label = b.NewLabel()
-		b.pooled[[2]uint64{low, high}] = label
-		b.pool = append(b.pool, poolEntry{low, high, label})
+		b.pooled[c] = label
+		b.pool = append(b.pool, poolEntry{c, label})
 	}
 	return label
 }

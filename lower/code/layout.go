@@ -77,17 +77,20 @@ func (b *Buffer) Offset(l Label) int {
 	return int(at.bytes + b.grown[at.refs])
 }
 
+// addPool puts the largest constants first, so that all are aligned.
 func (b *Buffer) addPool() {
-	const entrySize = 16
-	if len(b.pool) > 0 {
-		b.Align(entrySize, entrySize)
+	if len(b.pool) == 0 {
+		return
 	}
+	slices.SortStableFunc(b.pool, func(x, y poolEntry) int { return y.size - x.size })
+	b.Align(b.pool[0].size, b.pool[0].size)
 	for _, entry := range b.pool {
-		var data [entrySize]byte
-		binary.LittleEndian.PutUint64(data[:], entry.low)
-		binary.LittleEndian.PutUint64(data[8:], entry.high)
+		var data [len(entry.words) * 8]byte
+		for i, word := range entry.words {
+			binary.LittleEndian.PutUint64(data[8*i:], word)
+		}
 		b.Bind(entry.label)
-		b.Data(data[:])
+		b.Data(data[:entry.size])
 	}
 }
 

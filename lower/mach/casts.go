@@ -51,7 +51,7 @@ func (c *castMerger) share(f *Func, dst, src VReg) bool {
 	if f.VRegs[dst].Pointer {
 		word = src
 	}
-	if c.crosses[word] || f.VRegs[src].Constant != 0 || f.VRegs[src].Vector {
+	if c.crosses[word] || f.VRegs[src].Constant != 0 || f.VRegs[src].VectorBytes != 0 {
 		return false
 	}
 	root := c.renamed(src)

@@ -19,8 +19,8 @@ type Func struct {
 	VRegs    []VRegInfo
 	Callees  []Callee // by the index of the site of an OpCall or an OpJump
 
-	// HasVectors is set if a register may hold a vector.
-	HasVectors bool
+	// VectorBytes is the size of the widest vector that a register may hold, and of each slot for vectors. It may be 0.
+	VectorBytes int32
 
 	// The register allocator fills the rest.
 	Moves      []Move // in the order in which they run
@@ -67,7 +67,9 @@ type VRegInfo struct {
 	Slot     Loc // where the allocator keeps it when it has no register, if it ever does
 	Class    abi.Class
 	Pointer  bool // the collector must find it
-	Vector   bool // it fills its register, and not even C's preserved ones keep it across a call
+
+	// VectorBytes is 0 for a scalar. Not even C's preserved registers keep a vector across a call.
+	VectorBytes uint8
 }
 
 // Loc is where a value is: a register, a slot, or, for a constant, Nowhere.

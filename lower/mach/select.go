@@ -12,7 +12,7 @@ import (
 // Select fills out with the instructions of f, which is analysed and has no critical edges.
 func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
 	s.F, s.out, s.target = f, out, target
-	out.SSA, out.Moves, out.HasVectors = f, out.Moves[:0], false
+	out.SSA, out.Moves, out.VectorBytes = f, out.Moves[:0], 0
 	out.Phis, out.PhiArgs = out.Phis[:0], out.PhiArgs[:0]
 	out.Blocks = grow.Cleared(out.Blocks, len(f.Blocks))
 	out.Callees = out.Callees[:0]
@@ -21,7 +21,7 @@ func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
 		s.prepare()
 	}
 	s.constants.reset(len(f.Loops))
-	hasCasts, size := s.survey()
+	hasCasts, hasVectors, size := s.survey()
 	out.Insts, out.Operands = grow.Emptied(out.Insts, size), grow.Emptied(out.Operands, 2*size)
 
 	for _, id := range slices.Backward(f.Order) {
@@ -36,13 +36,16 @@ func (s *Selector) Select(f *ssa.Func, target *Target, out *Func) {
 		b := &out.Blocks[id]
 		b.Start, b.End = total-b.Start, total-b.End
 	}
+	if hasVectors {
+		out.findVectorBytes()
+	}
 	if hasCasts {
 		s.casts.merge(out)
 	}
 }
 
 // survey counts uses and effects, describes the registers, and copies the phis.
-func (s *Selector) survey() (hasCasts bool, size int) {
+func (s *Selector) survey() (hasCasts, hasVectors bool, size int) {
 	f, out := s.F, s.out
 	s.values = grow.Cleared(s.values, len(f.Values))
 	s.checked = grow.Cleared(s.checked, len(f.Blocks))
@@ -55,7 +58,10 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		}
 		info.Class, info.Slot = v.Type.Class(), Nowhere
 		info.Pointer = v.Type == ir.GCPtr
-		info.Vector = v.Type == ir.V128
+		info.VectorBytes = 0
+		if v.Type.IsVector() {
+			info.VectorBytes, hasVectors = Size(v.Type), true
+		}
 		hasCasts = hasCasts || info.Pointer
 	}
 	for _, id := range f.Order {
@@ -66,7 +72,6 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		for position, value := range b.Code {
 			v := &f.Values[value]
 			s.countUses(v)
-			out.HasVectors = out.HasVectors || v.From == ir.V128 || v.Op == ssa.Lanes
 			s.values[value].effects, s.values[value].position = effects, int32(position)
 			if v.HasEffect() || f.MayTrap(v) {
 				s.values[value].needed = true
@@ -83,7 +88,7 @@ func (s *Selector) survey() (hasCasts bool, size int) {
 		s.values[b.Control].uses++
 		out.Blocks[id].Start = effects // until selectBlock has read it
 	}
-	return hasCasts, size
+	return hasCasts, hasVectors, size
 }
 
 func (s *Selector) countUses(v *ssa.Value) {

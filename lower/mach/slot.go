@@ -3,7 +3,6 @@ package mach
 import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // SlotKind says where a spill slot is, and how large. The slots of each kind are numbered from 0, and no
@@ -22,10 +21,13 @@ const (
 // InFrame reports whether slots of this kind are in the frame.
 func (k SlotKind) InFrame() bool { return k == FrameWord || k == FrameVector }
 
-// Size is that of each slot, in bytes.
-func (k SlotKind) Size() int32 {
-	if k == FrameVector || k == CStackVector {
-		return ssa.VectorSize
+// IsForVectors reports whether slots of this kind can hold a vector.
+func (k SlotKind) IsForVectors() bool { return k == FrameVector || k == CStackVector }
+
+// SlotSize is that of each slot of a kind, in bytes.
+func (f *Func) SlotSize(kind SlotKind) int32 {
+	if kind.IsForVectors() {
+		return f.VectorBytes
 	}
 	return ir.WordSize
 }
@@ -33,11 +35,11 @@ func (k SlotKind) Size() int32 {
 // SlotKind is the kind that can hold the register's value, in the frame or else on the C stack.
 func (v *VRegInfo) SlotKind(inFrame bool) SlotKind {
 	switch {
-	case inFrame && v.Vector:
+	case inFrame && v.VectorBytes != 0:
 		return FrameVector
 	case inFrame:
 		return FrameWord
-	case v.Vector:
+	case v.VectorBytes != 0:
 		return CStackVector
 	}
 	return CStackWord
@@ -48,14 +50,14 @@ const SpareSlots = 2
 
 // SpareKind is a kind of slot that can hold whatever a register does.
 func (f *Func) SpareKind() SlotKind {
-	if f.HasVectors {
+	if f.VectorBytes != 0 {
 		return CStackVector
 	}
 	return CStackWord
 }
 
 // SlotBytes is the size of all the slots of a kind.
-func (f *Func) SlotBytes(kind SlotKind) int32 { return f.Slots[kind] * kind.Size() }
+func (f *Func) SlotBytes(kind SlotKind) int32 { return f.Slots[kind] * f.SlotSize(kind) }
 
 const firstSlot Loc = abi.NumRegs
 

@@ -8,8 +8,8 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/cost"
 	"github.com/cmmc/cmmc/lower/gas"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/primitive"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // Target describes a machine to the shared lowering.
@@ -36,7 +36,7 @@ type Target struct {
 	ListingPrologue string // directives that open a listing
 	Comment         string // starts a comment in a listing
 
-	Vectors ssa.VectorUnit
+	Vectors lanes.Unit
 
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string

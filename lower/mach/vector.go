@@ -8,15 +8,20 @@ import (
 
 // VectorBackend is the part of a Backend that deals in vectors.
 type VectorBackend interface {
-	MoveVector(dst, src abi.Reg)
-	LoadVector(dst abi.Reg, from Address)
-	StoreVector(to Address, src abi.Reg)
-	ConstVector(dst abi.Reg, bits ssa.VectorBits)
+	// BeginProcedure is told the size of the widest vector in the code that follows, or 0.
+	BeginProcedure(vectorBytes int)
+	// EndWideVectors says that no register holds more than a block, and that code follows which may not expect any to.
+	EndWideVectors()
+
+	MoveVector(dst, src abi.Reg, bytes int)
+	LoadVector(dst abi.Reg, from Address, bytes int)
+	StoreVector(to Address, src abi.Reg, bytes int)
+	ConstVector(dst abi.Reg, bits ir.VectorBits, bytes int)
 }
 
 func (s *Selector) selectLanes(id ssa.ID) {
 	v := s.F.Values[id]
-	if op, _ := v.LaneOp(); op == ssa.LaneFirst && v.Type.IsFloatOrVector() {
+	if op, n := v.LaneOp(); op == ir.LaneFirst && v.Type.IsFloat() || op == ir.LaneHalf && n == 0 {
 		s.emit(OpCopy, 0).Def(VReg(id)).Use(s.Reg(v.Args[0]))
 	} else {
 		s.Chooser.SelectLanes(VReg(id), &v)
@@ -35,28 +40,44 @@ func (s *Selector) Regs(v *ssa.Value) (regs [3]VReg) {
 func (s *Selector) RenameResult(dst VReg) { s.out.Operands[Building{s}.inst().First].V = dst }
 
 // NewVector is NewReg for a vector.
-func (s *Selector) NewVector() VReg {
+func (s *Selector) NewVector(bytes int) VReg {
 	v := s.NewReg(abi.Float)
-	s.out.VRegs[v].Vector = true
+	s.out.VRegs[v].VectorBytes = uint8(bytes)
 	return v
 }
 
-// RepeatedReg is ConstReg for a vector with the same bits in every lane.
-func (s *Selector) RepeatedReg(lane ir.Type, bits uint64) VReg {
-	return s.holdConstant(s.NewVector(), s.F.VectorConst(ssa.Repeated(lane, bits)))
+// VectorReg is ConstReg for a vector.
+func (s *Selector) VectorReg(bytes int, bits ir.VectorBits) VReg {
+	return s.holdConstant(s.NewVector(bytes), s.F.VectorConst(bytes, bits))
 }
 
-// MovesVector reports whether a move copies 16 bytes. A load or a store copies as many as its slot has.
-func (f *Func) MovesVector(m *Move) bool {
-	if !f.HasVectors {
-		return false
+// findVectorBytes looks at what has been selected, since a constant or a phi may be all that a vector is.
+func (f *Func) findVectorBytes() {
+	for i := range f.Operands {
+		f.VectorBytes = max(f.VectorBytes, int32(f.VRegs[f.Operands[i].V].VectorBytes))
 	}
-	register, slot := m.To, m.From
+	for _, phi := range f.Phis {
+		f.VectorBytes = max(f.VectorBytes, int32(f.VRegs[phi.V].VectorBytes))
+	}
+}
+
+// MovedVector is the size of the vector that a move copies, or 0 if it copies a word. A slot for
+// vectors that holds anything else gets the whole register.
+func (f *Func) MovedVector(m *Move) int {
+	if f.VectorBytes == 0 {
+		return 0
+	}
+	register, slot, bytes := m.To, m.From, int(f.VRegs[m.V].VectorBytes)
 	if !m.To.IsReg() {
 		register, slot = m.From, m.To
 	}
-	if slot.IsReg() || slot == Nowhere {
-		return f.VRegs[m.V].Vector
+	switch {
+	case slot.IsReg() || slot == Nowhere:
+		return bytes
+	case !slot.SlotKind().IsForVectors() || f.SSA.Registers.ClassOf(abi.Reg(register)) != abi.Float:
+		return 0
+	case bytes == 0:
+		return int(f.VectorBytes)
 	}
-	return slot.SlotKind().Size() == ssa.VectorSize && f.SSA.Registers.ClassOf(abi.Reg(register)) == abi.Float
+	return bytes
 }

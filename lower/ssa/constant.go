@@ -10,8 +10,11 @@ func (f *Func) Int(bits uint64) ID { return f.Const(ir.I64, bits) }
 
 // Const returns the constant with the given bits, which are cut to the width of t.
 func (f *Func) Const(t ir.Type, bits uint64) ID {
+	if t.IsVector() {
+		return f.VectorConst(t.Size(), ir.VectorBits{bits})
+	}
 	bits &= t.Mask()
-	if !t.IsFloatOrVector() {
+	if !t.IsFloat() {
 		t = ir.I64
 	}
 	return f.intern(t, 0, int64(bits))

@@ -23,7 +23,7 @@ type Func struct {
 	Values  []Value // Values[0] is unused
 	Blocks  []Block // Blocks[0] is the entry, and has no predecessor
 	Calls   []CallSite
-	Vectors []VectorBits
+	Vectors []ir.VectorBits
 	Tables  [][]byte
 
 	// Analyze fills these.
@@ -33,7 +33,7 @@ type Func struct {
 	lists     []ID
 	constants []ID // an open-addressing table
 	interned  int
-	vectorIDs map[VectorBits]ID
+	vectorIDs map[vectorKey]ID
 	analysis  analysis
 
 	valueNames, blockNames []string // only if f was parsed

@@ -278,8 +278,10 @@ func lookUp[T ~uint8](p *parser, what, name string, limit T, nameOf func(T) stri
 }
 
 func (p *parser) typeNamed(name string) ir.Type {
-	if name == ir.V128.String() {
-		return ir.V128
+	for _, t := range [...]ir.Type{ir.V128, ir.V256} {
+		if name == typeName(t) {
+			return t
+		}
 	}
 	return lookUp(p, "type", name, ir.NumScalars, ir.Type.String)
 }

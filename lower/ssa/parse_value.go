@@ -52,7 +52,7 @@ func (p *parser) operation(v *Value) {
 	v.Op = lookUp(p, "operation", name, NumOps, opName)
 	if v.Op == Lanes {
 		name, rest, _ = strings.Cut(rest, ".")
-		v.Aux = int64(lookUp(p, "operation on lanes", name, NumLaneOps, LaneOp.String))
+		v.Aux = int64(lookUp(p, "operation on lanes", name, ir.NumLaneOps, ir.LaneOp.String))
 	}
 	if rest != "" {
 		v.From = p.typeNamed(rest)
@@ -65,8 +65,7 @@ func (p *parser) operands(v *Value) {
 		number, isNumber := strings.CutPrefix(p.peek(), "#")
 		switch {
 		case isNumber && v.Op == Lanes:
-			op, _ := v.LaneOp()
-			v.Aux = LanesValue(op, v.From, int(p.number(number)), v.Args).Aux
+			v.Aux |= p.number(number) << numberShift
 			p.next()
 		case isNumber:
 			v.Aux = p.number(number)
@@ -137,7 +136,7 @@ func (p *parser) call(v *Value) {
 
 var (
 	symbolPattern   = regexp.MustCompile(`^&(".*"|[^+-]+)([+-]\d+)?$`)
-	constantPattern = regexp.MustCompile(`^(\w+)\((\w+)(?:, *(\w+))?\)$`)
+	constantPattern = regexp.MustCompile(`^(\w+)\((\w+)((?:, *\w+){0,3})\)$`)
 )
 
 // operand reads what Name writes.
@@ -154,8 +153,12 @@ func (p *parser) operand(word string) ID {
 	}
 	if parts := constantPattern.FindStringSubmatch(word); parts != nil {
 		t, low := p.typeNamed(parts[1]), uint64(p.number(parts[2]))
-		if t == ir.V128 {
-			return p.f.VectorConst(VectorBits{low, uint64(p.number(parts[3]))})
+		if t.IsVector() {
+			bits := ir.VectorBits{low}
+			for i, word := range strings.Fields(strings.ReplaceAll(parts[3], ",", " ")) {
+				bits[1+i] = uint64(p.number(word))
+			}
+			return p.f.VectorConst(t.Size(), bits)
 		}
 		return p.f.Const(t, low)
 	}

@@ -215,7 +215,7 @@ func (c *Copier) Paste(f, saved *Func) (entry BlockID) {
 
 func (f *Func) constantLike(saved *Func, v *Value) ID {
 	if v.Op == VectorConst {
-		return f.VectorConst(saved.Vectors[v.Aux])
+		return f.VectorConst(v.Type.Size(), saved.Vectors[v.Aux])
 	}
 	return f.intern(v.Type, v.Symbol(), v.Aux)
 }

@@ -147,7 +147,7 @@ func (f *Func) Name(id ID) string {
 	case v.Op == Const && v.Type.IsFloatOrVector():
 		return fmt.Sprintf("%s(%#x)", v.Type, uint64(v.Aux))
 	case v.Op == VectorConst:
-		return f.Vectors[v.Aux].String()
+		return f.Vectors[v.Aux].Text(v.Type)
 	case v.Op == Const:
 		return strconv.FormatInt(v.Aux, 10)
 	}
@@ -173,16 +173,16 @@ func (f *Func) Describe(id ID) string {
 	v := &f.Values[id]
 	text := opName(v.Op)
 	if v.Type != ir.Void {
-		text = fmt.Sprintf("%s %s = %s", v.Type, f.Name(id), text)
+		text = fmt.Sprintf("%s %s = %s", typeName(v.Type), f.Name(id), text)
 	}
 	number := v.Aux
 	if v.Op == Lanes {
-		var op LaneOp
+		var op ir.LaneOp
 		op, number = v.LaneOp()
 		text += "." + op.String()
 	}
 	if v.From != ir.Void {
-		text += "." + v.From.String()
+		text += "." + typeName(v.From)
 	}
 	switch {
 	case v.Op == Result:
@@ -237,4 +237,12 @@ func (f *Func) describeCall(v *Value) (text string) {
 		text += " " + port.String()
 	}
 	return text
+}
+
+// typeName says nothing of a vector's lanes, which are up to each operation.
+func typeName(t ir.Type) string {
+	if t.IsVector() {
+		return fmt.Sprint("v", t.Bits())
+	}
+	return t.String()
 }

@@ -9,7 +9,12 @@ import (
 )
 
 // Rounds reports whether the result of v can depend on the rounding mode.
-func (v *Value) Rounds() bool { return rounds(v.Op, v.Type, v.From) }
+func (v *Value) Rounds() bool {
+	if op, _ := v.LaneOp(); v.Op == Lanes {
+		return op.Rounds(v.From)
+	}
+	return rounds(v.Op, v.Type, v.From)
+}
 
 func rounds(op ir.Op, result, operand ir.Type) bool {
 	switch op {

@@ -33,7 +33,7 @@ const (
 	ToPtr  // the word Args[0], from now on a root
 	ToWord // the present address in the pointer Args[0]
 	Result // what comes through the abi.Port Aux from Args[0], an Entry or a call, which it follows among its fellows
-	Lanes  // see LaneOp
+	Lanes  // an ir.LaneCall: see vector.go
 	// LabelNumber is the index in Proc.Addressed of the label at the address Args[0]: see LowerDispatch.
 	LabelNumber
 
@@ -103,7 +103,7 @@ const (
 // Value is an operation and its result.
 type Value struct {
 	Op    ir.Op
-	Type  ir.Type // of the result: Void, I32, I64, GCPtr, F32, F64 or V128
+	Type  ir.Type // of the result: Void, I32, I64, GCPtr, F32, F64, V128 or V256
 	From  ir.Type
 	Base  Base
 	Block BlockID

@@ -57,6 +57,7 @@ type Emitter struct {
 	savingPollStub code.Label  // of the code that all saving polls share
 	addressed      []code.Label
 	mustTrap       []bool // by block
+	endsWide       []bool // by instruction, or empty: see findWideEnds
 }
 
 // Emit writes f into the buffer, which has been reset, and returns the label of its entry.
@@ -66,6 +67,8 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 		e.Buffer.NewLabel()
 	}
 	e.loops = e.loops[:0]
+	e.Backend.BeginProcedure(int(f.VectorBytes))
+	e.findWideEnds()
 	e.layOutFrame()
 	e.layOutBlocks()
 	if e.frame.hasSavingPolls {
@@ -177,6 +180,9 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 		for ; len(moves) > 0 && moves[0].At == i; moves = moves[1:] {
 			e.move(&moves[0])
 		}
+		if len(e.endsWide) > 0 && e.endsWide[i] {
+			e.Backend.EndWideVectors()
+		}
 		switch {
 		case in.Op.IsShared():
 			e.emitShared(in, id, next)
@@ -190,9 +196,9 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 }
 
 func (e *Emitter) move(m *mach.Move) {
-	switch {
-	case e.f.MovesVector(m):
-		e.moveVector(m)
+	switch bytes := e.f.MovedVector(m); {
+	case bytes != 0:
+		e.moveVector(m, bytes)
 	case m.From == mach.Nowhere:
 		e.rematerialise(m)
 	case !m.From.IsReg():
@@ -215,19 +221,6 @@ func (e *Emitter) rematerialise(m *mach.Move) {
 		e.Backend.ConstKeepingFlags(dst, v.Type, uint64(v.Aux))
 	default:
 		e.Backend.Const(dst, v.Type, uint64(v.Aux))
-	}
-}
-
-func (e *Emitter) moveVector(m *mach.Move) {
-	switch {
-	case m.From == mach.Nowhere:
-		e.Backend.ConstVector(abi.Reg(m.To), e.ssa.Vectors[e.ssa.Values[e.f.VRegs[m.V].Constant].Aux])
-	case !m.From.IsReg():
-		e.Backend.LoadVector(abi.Reg(m.To), e.slotAddress(m.From))
-	case !m.To.IsReg():
-		e.Backend.StoreVector(e.slotAddress(m.To), abi.Reg(m.From))
-	default:
-		e.Backend.MoveVector(abi.Reg(m.To), abi.Reg(m.From))
 	}
 }
 

@@ -32,6 +32,9 @@ func (e *Emitter) saveAndPoll() {
 	e.markOrigin()
 	e.Buffer.Bind(e.savingPollStub)
 	bytes := e.moveSavedRegisters(e.Backend.Store, e.Backend.StoreVector)
+	if e.f.VectorBytes > ir.BlockSize {
+		e.Backend.EndWideVectors()
+	}
 	eachCSlot(func(original, saved mach.Address) { e.copyWord(saved, original) })
 	e.Backend.Const(e.regs.Cmm.Regs[abi.Int][0], ir.I64, uint64(bytes))
 	e.Backend.LabelAddress(scratch, back)
@@ -50,7 +53,7 @@ func (e *Emitter) saveAndPoll() {
 	e.setPendingSp(0)
 	e.moveSavedRegisters(
 		func(from mach.Address, r abi.Reg) { e.Backend.Load(r, from) },
-		func(from mach.Address, r abi.Reg) { e.Backend.LoadVector(r, from) })
+		func(from mach.Address, r abi.Reg, bytes int) { e.Backend.LoadVector(r, from, bytes) })
 	e.Backend.Jump(mach.Destination{Address: mach.At(scratch, 0)})
 }
 
@@ -61,12 +64,12 @@ func (e *Emitter) cSlotWords() int32 {
 
 // moveSavedRegisters visits each register that the procedure uses, with its place in the register table,
 // and returns the size of them all.
-func (e *Emitter) moveSavedRegisters(moveWord, moveVector func(mach.Address, abi.Reg)) (bytes int32) {
+func (e *Emitter) moveSavedRegisters(moveWord func(mach.Address, abi.Reg), moveVector func(mach.Address, abi.Reg, int)) (bytes int32) {
 	for set := e.usedRegisters(); set != 0; set = set.Rest() {
 		r, place := set.First(), mach.At(e.regs.BaseReg, e.ssa.Proc.Layout.SavedRegisters+bytes)
-		if e.regs.ClassOf(r) == abi.Float && e.f.HasVectors {
-			moveVector(place, r)
-			bytes += ssa.VectorSize
+		if e.regs.ClassOf(r) == abi.Float && e.f.VectorBytes != 0 {
+			moveVector(place, r, int(e.f.VectorBytes))
+			bytes += e.f.VectorBytes
 		} else {
 			moveWord(place, r)
 			bytes += word

@@ -25,7 +25,7 @@ func (e *Emitter) findSavedValues() {
 			continue
 		}
 		for v := range e.f.RootsOf(index) {
-			for offset := int32(0); offset < e.f.VRegs[v].Slot.SlotKind().Size(); offset += word {
+			for offset := int32(0); offset < e.f.SlotSize(e.f.VRegs[v].Slot.SlotKind()); offset += word {
 				fr.copies = append(fr.copies, savedValue{site: index, v: v, offset: offset})
 			}
 		}

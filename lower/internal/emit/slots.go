@@ -10,7 +10,7 @@ func (e *Emitter) frameSlotOffset(slot mach.Loc) int32 {
 	if slot.SlotKind() == mach.FrameVector {
 		top -= e.f.SlotBytes(mach.FrameWord)
 	}
-	return top - (slot.SlotNumber()+1)*slot.SlotKind().Size()
+	return top - (slot.SlotNumber()+1)*e.f.SlotSize(slot.SlotKind())
 }
 
 func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
@@ -21,14 +21,14 @@ func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
 	if slot.SlotKind() == mach.CStackWord {
 		bottom += e.f.SlotBytes(mach.CStackVector)
 	}
-	return e.onCStack(bottom + slot.SlotNumber()*slot.SlotKind().Size())
+	return e.onCStack(bottom + slot.SlotNumber()*e.f.SlotSize(slot.SlotKind()))
 }
 
 func (e *Emitter) cSlotBytes() int32 {
 	return e.f.SlotBytes(mach.CStackWord) + e.f.SlotBytes(mach.CStackVector)
 }
 
-func (e *Emitter) spareSlotBytes() int32 { return mach.SpareSlots * e.f.SpareKind().Size() }
+func (e *Emitter) spareSlotBytes() int32 { return mach.SpareSlots * e.f.SlotSize(e.f.SpareKind()) }
 
 // eachRoot visits the values that cross a call, with the offset from Sp at which each does so. That is
 // its slot, unless the frame is Explicit: then the call copies them there, one under another.
@@ -37,7 +37,7 @@ func (e *Emitter) eachRoot(site int32, visit func(v *mach.VRegInfo, offset int32
 	for root := range e.f.RootsOf(site) {
 		v := &e.f.VRegs[root]
 		if e.ssa.Frame.Explicit {
-			offset -= v.Slot.SlotKind().Size()
+			offset -= e.f.SlotSize(v.Slot.SlotKind())
 		} else {
 			offset = e.frameSlotOffset(v.Slot)
 		}
@@ -61,7 +61,7 @@ func (e *Emitter) lowestRoot(site int32) int32 {
 
 // copyValue copies as much memory as v's slot has.
 func (e *Emitter) copyValue(v *mach.VRegInfo, to, from mach.Address) {
-	for range v.Slot.SlotKind().Size() / word {
+	for range e.f.SlotSize(v.Slot.SlotKind()) / word {
 		e.copyWord(to, from)
 		to.Disp += word
 		from.Disp += word

@@ -2,12 +2,12 @@ package opt
 
 import (
 	"github.com/cmmc/cmmc/lower/cost"
-	"github.com/cmmc/cmmc/lower/ssa"
+	"github.com/cmmc/cmmc/lower/lanes"
 )
 
 // Target is what the passes know of the target.
 type Target struct {
-	ssa.VectorUnit
+	lanes.Unit
 	Costs *cost.Model
 	Pairs bool // as in mach.Addressing
 }

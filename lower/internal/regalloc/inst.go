@@ -55,7 +55,7 @@ func (a *Allocator) constraintsOf(in *mach.Inst, operands []mach.Operand) constr
 
 // allocateConstrained takes any instruction: it places the uses, then the early results, then the others.
 func (a *Allocator) allocateConstrained(in *mach.Inst, operands []mach.Operand) {
-	if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && a.f.HasVectors {
+	if (in.Op == mach.OpCall || in.Op == mach.OpCCall) && a.f.VectorBytes != 0 {
 		a.evictVectors()
 	}
 	c := a.constraintsOf(in, operands)
@@ -121,7 +121,7 @@ func (a *Allocator) releaseDying(operands []mach.Operand) (first, freed abi.RegS
 // evictVectors precedes a call, which may reach C. That keeps at most the low half of a register.
 func (a *Allocator) evictVectors() {
 	for set := a.occupied & a.ssa.Registers.Classes[abi.Float]; set != 0; set = set.Rest() {
-		if r := set.First(); a.f.VRegs[a.holder[r]].Vector {
+		if r := set.First(); a.f.VRegs[a.holder[r]].VectorBytes != 0 {
 			a.spill(r)
 			a.release(r)
 		}

@@ -246,7 +246,7 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 	case v.Op == ssa.Result:
 		return nothing
 	case v.Op == ssa.Lanes:
-		if op, _ := v.LaneOp(); op != ssa.LaneFromWord && op != ssa.LaneSplat {
+		if op, _ := v.LaneOp(); !op.TakesScalar(i) {
 			return float
 		}
 	case v.Op == ssa.ToWord:

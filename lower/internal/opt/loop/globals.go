@@ -72,7 +72,7 @@ func (p *globalPromoter) chooseGlobal(l *loops.Loop) bool {
 	for _, id := range l.Blocks(f) {
 		for _, value := range f.Blocks[id].Code {
 			v := &f.Values[value]
-			if v.Op != ssa.Load || v.From == ir.V128 || v.Base != ssa.NoBase || l.Varies(f, v.Address()) || count == maxCandidates ||
+			if v.Op != ssa.Load || v.From.IsVector() || v.Base != ssa.NoBase || l.Varies(f, v.Address()) || count == maxCandidates ||
 				slices.ContainsFunc(candidates[:count], func(seen ssa.ID) bool { return v.SamePlace(&f.Values[seen]) }) {
 				continue
 			}

@@ -133,7 +133,7 @@ func FillsVectors(f *ssa.Func, l *loops.Loop, iterations int) bool {
 		}
 		stores, areApart = stores || v.Op == ssa.Store, areApart || !v.IsNeighbour(first)
 	}
-	return stores && areApart && l.Latch == l.Header && iterations > 0 && iterations*first.From.Size()%ssa.VectorSize == 0 &&
+	return stores && areApart && l.Latch == l.Header && iterations > 0 && iterations*first.From.Size()%ir.BlockSize == 0 &&
 		scev.StepOf(f, l, first.Address()) == int64(first.From.Size()) && !becomesFixed(f, l, first)
 }
 

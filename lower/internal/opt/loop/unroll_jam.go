@@ -118,7 +118,7 @@ func mayGainByJamming(f *ssa.Func, inner *ssa.Block) bool {
 func (j *jammer) addCode(f *ssa.Func, b *ssa.Block, list *[]ssa.ID) bool {
 	for _, id := range b.Code {
 		v := &f.Values[id]
-		isAccess := (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && v.From != ir.V128
+		isAccess := (v.Op == ssa.Load || v.Op == ssa.Store) && v.Base == ssa.NoBase && !v.From.IsVector()
 		if !isAccess && !f.IsPure(v) || len(*list) == maxJammedBlock {
 			return false
 		}
@@ -215,7 +215,7 @@ func (j *jammer) factor(f *ssa.Func) int {
 			waits = true // it is to one place throughout
 		case v.Op == ssa.Load && j.inner.Varies(f, v.Address()) && j.isAffine(f, v.Address()):
 			step := scev.StepOf(f, &j.inner, v.Address())
-			waits = waits || step == 0 || step > ssa.VectorSize
+			waits = waits || step == 0 || step > ir.BlockSize
 		}
 	}
 	switch {

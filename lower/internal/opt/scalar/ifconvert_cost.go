@@ -65,7 +65,7 @@ func selectionCost(o *opt.Optimizer, t ir.Type, cond, a, b ssa.ID) int {
 	switch {
 	case t == ir.I64 || isExtreme:
 		return o.Costs.Select
-	case !t.IsFloatOrVector():
+	case !t.IsFloat():
 		return unaffordable
 	case test.Op.IsOrdering() && test.From.IsFloat():
 		return o.Costs.FloatSelect

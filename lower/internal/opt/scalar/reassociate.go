@@ -240,7 +240,7 @@ func (r *reassociator) regroupLanes(l *loops.Loop, id ssa.ID) bool {
 	}
 	op, _ := v.LaneOp()
 	switch op {
-	case ssa.LaneAdd, ssa.LaneAnd, ssa.LaneOr, ssa.LaneXor, ssa.LaneMin, ssa.LaneMax, ssa.LaneMinU, ssa.LaneMaxU:
+	case ir.LaneAdd, ir.LaneAnd, ir.LaneOr, ir.LaneXor, ir.LaneMin, ir.LaneMax, ir.LaneMinU, ir.LaneMaxU:
 	default:
 		return false
 	}
@@ -249,8 +249,8 @@ func (r *reassociator) regroupLanes(l *loops.Loop, id ssa.ID) bool {
 		r.readyAt(l, inner.Args[0]) < readyCarried || r.readyAt(l, v.Args[1]) >= readyCarried {
 		return false
 	}
-	if x, y := &f.Values[inner.Args[1]], &f.Values[v.Args[1]]; op == ssa.LaneAdd && x.Op == ssa.VectorConst && y.Op == x.Op {
-		sum := f.VectorConst(f.Vectors[x.Aux].Plus(v.From, f.Vectors[y.Aux]))
+	if x, y := &f.Values[inner.Args[1]], &f.Values[v.Args[1]]; op == ir.LaneAdd && x.Op == ssa.VectorConst && y.Op == x.Op {
+		sum := f.VectorConst(v.Type.Size(), f.LaneCall(&v).Eval(f.Vectors[x.Aux], f.Vectors[y.Aux]))
 		f.Values[id].Args = [3]ssa.ID{inner.Args[0], sum}
 		return true
 	}

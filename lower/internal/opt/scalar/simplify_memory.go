@@ -89,7 +89,7 @@ func (s *simplifier) visitLoad(id ssa.ID) ssa.ID {
 		return known
 	}
 	if old, _ := s.lastAccess(v); old != 0 && f.Values[old].From.Size() >= v.From.Size() {
-		if s.isUnchangedSince(old, v) && !s.mustReread(id, old) || v.From != ir.V128 && f.Values[old].From != ir.V128 && memory.IsReadOnly(f, v) {
+		if s.isUnchangedSince(old, v) && !s.mustReread(id, old) || !v.From.IsVector() && !f.Values[old].From.IsVector() && memory.IsReadOnly(f, v) {
 			if known := s.reinterpret(f.Contents(old), f.Values[old].From, v.From); known != 0 {
 				return known
 			}

@@ -7,11 +7,11 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 // vectorBuilder makes vector code that is in no block yet, so that it can be priced and dropped.
-// It builds the operations that the target lacks from those that it has.
 type vectorBuilder struct {
 	opt.Target
 	f *ssa.Func
@@ -19,20 +19,21 @@ type vectorBuilder struct {
 	home, before ssa.BlockID // where the code and the setup are bound for, as Value.Block
 	code, setup  []ssa.ID    // the setup is what needs only constants and other setup
 	stmt         int32
-	cost         int // of the code
-	failed       bool
+	cost         int                   // of the code
+	built        lanes.Builder[ssa.ID] // emits through this builder
 }
 
 func (b *vectorBuilder) begin(o *opt.Optimizer, home, before ssa.BlockID) {
 	*b = vectorBuilder{Target: o.Target, f: o.Func, home: home, before: before, code: b.code[:0], setup: b.setup[:0]}
+	b.built = lanes.Builder[ssa.ID]{Unit: &b.Unit, Emitter: b, Bytes: ir.BlockSize}
 }
 
 func (b *vectorBuilder) fail() ssa.ID {
-	b.failed = true
+	b.built.Failed = true
 	return b.repeated(ir.I8, 0)
 }
 
-func (b *vectorBuilder) has(op ssa.LaneOp, lane ir.Type) bool { return b.LaneCost(op, lane) > 0 }
+func (b *vectorBuilder) has(op ir.LaneOp, lane ir.Type) bool { return b.Has(op, lane, b.built.Bytes) }
 
 // add appends a value that costs so much, unless it is a Lanes that is there already.
 func (b *vectorBuilder) add(v ssa.Value, cost int) ssa.ID {
@@ -54,7 +55,7 @@ func (b *vectorBuilder) add(v ssa.Value, cost int) ssa.ID {
 }
 
 func (b *vectorBuilder) repeated(lane ir.Type, k uint64) ssa.ID {
-	return b.f.VectorConst(ssa.Repeated(lane, k))
+	return b.built.Repeated(lane, k)
 }
 
 // splat has a scalar in every lane.
@@ -63,15 +64,14 @@ func (b *vectorBuilder) splat(lane ir.Type, id ssa.ID) ssa.ID {
 		return b.repeated(lane, k)
 	}
 	if lane.IsFloat() {
-		return b.unary(ssa.LaneSpread, lane, id, 0)
+		return b.unary(ir.LaneSpread, lane, id, 0)
 	}
-	return b.unary(ssa.LaneSplat, lane, id, 0)
+	return b.unary(ir.LaneSplat, lane, id, 0)
 }
 
 // first is the scalar of type t in the low bytes of a vector.
 func (b *vectorBuilder) first(t ir.Type, x ssa.ID) ssa.ID {
-	v, cost := ssa.LanesValue(ssa.LaneFirst, t, 0, [3]ssa.ID{x}), 1
-	v.Type = t.AtLeast(ir.I32)
+	v, cost := ssa.LanesValue(b.call(ir.LaneFirst, t, 0), [3]ssa.ID{x}), 1
 	if t.IsFloatOrVector() {
 		cost = 0
 	}
@@ -86,102 +86,50 @@ func (b *vectorBuilder) store(v ssa.Value) ssa.ID {
 	return b.add(v, 1)
 }
 
-func (b *vectorBuilder) unary(op ssa.LaneOp, lane ir.Type, x ssa.ID, n int) ssa.ID {
+func (b *vectorBuilder) unary(op ir.LaneOp, lane ir.Type, x ssa.ID, n int) ssa.ID {
 	return b.lanes(op, lane, n, [3]ssa.ID{x})
 }
 
-func (b *vectorBuilder) binary(op ssa.LaneOp, lane ir.Type, x, y ssa.ID) ssa.ID {
+func (b *vectorBuilder) binary(op ir.LaneOp, lane ir.Type, x, y ssa.ID) ssa.ID {
 	return b.lanes(op, lane, 0, [3]ssa.ID{x, y})
 }
 
 // slowness is the instructions that a division or a square root costs beyond one, for any number of lanes.
 func (b *vectorBuilder) slowness() int { return b.Costs.FloatDivide.Slots/b.Costs.Float.Slots - 1 }
 
-func (b *vectorBuilder) lanes(op ssa.LaneOp, lane ir.Type, n int, args [3]ssa.ID) ssa.ID {
-	cost := b.LaneCost(op, lane)
-	if cost == 0 {
-		return b.emulate(op, lane, n, args[0], args[1], args[2])
-	}
-	if op == ssa.LaneDiv || op == ssa.LaneSqrt {
+// lanes builds what the target lacks from what it has.
+func (b *vectorBuilder) lanes(op ir.LaneOp, lane ir.Type, n int, args [3]ssa.ID) ssa.ID {
+	return b.built.Numbered(op, lane, n, args[:]...)
+}
+
+// Emit is as [lanes.Emitter] says.
+func (b *vectorBuilder) Emit(c ir.LaneCall, args [3]ssa.ID) ssa.ID {
+	cost := b.LaneCost(c.Op, c.Lane, c.Bytes)
+	if c.Op == ir.LaneDiv || c.Op == ir.LaneSqrt {
 		cost += b.slowness()
 	}
-	return b.add(ssa.LanesValue(op, lane, n, args), cost)
+	return b.add(ssa.LanesValue(c, args), cost)
+}
+
+// Constant is as [lanes.Emitter] says.
+func (b *vectorBuilder) Constant(bytes int, bits ir.VectorBits) ssa.ID {
+	return b.f.VectorConst(bytes, bits)
+}
+
+// call is an operation on vectors of the builder's size.
+func (b *vectorBuilder) call(op ir.LaneOp, lane ir.Type, n int) ir.LaneCall {
+	return ir.LaneCall{Op: op, Lane: lane, Bytes: b.built.Bytes, N: n}
 }
 
 // costOf is that of an operation, or 0 if it cannot be built. It drops the code so far.
-func (b *vectorBuilder) costOf(op ssa.LaneOp, lane ir.Type, n int) int {
-	b.code, b.cost, b.failed = b.code[:0], 0, false
+func (b *vectorBuilder) costOf(op ir.LaneOp, lane ir.Type, n int) int {
+	b.code, b.cost, b.built.Failed = b.code[:0], 0, false
 	b.lanes(op, lane, n, [3]ssa.ID{b.repeated(lane, 1), b.repeated(lane, 2)})
 	b.code = b.code[:0]
-	if b.failed {
+	if b.built.Failed {
 		return 0
 	}
 	return b.cost
-}
-
-func (b *vectorBuilder) blend(lane ir.Type, mask, yes, no ssa.ID) ssa.ID {
-	switch zero := b.repeated(lane, 0); {
-	case no == zero:
-		return b.binary(ssa.LaneAnd, lane, mask, yes)
-	case yes == zero:
-		return b.binary(ssa.LaneAndNot, lane, mask, no)
-	}
-	return b.lanes(ssa.LaneBlend, lane, 0, [3]ssa.ID{mask, yes, no})
-}
-
-func (b *vectorBuilder) complement(lane ir.Type, x ssa.ID) ssa.ID {
-	return b.binary(ssa.LaneXor, lane, x, b.repeated(lane, lane.Mask()))
-}
-
-func (b *vectorBuilder) emulate(op ssa.LaneOp, lane ir.Type, n int, x, y, z ssa.ID) ssa.ID {
-	sign := uint64(1) << (lane.Bits() - 1)
-	with := func(op ssa.LaneOp, x ssa.ID, k uint64) ssa.ID { return b.binary(op, lane, x, b.repeated(lane, k)) }
-	switch {
-	case op == ssa.LaneBlend:
-		return b.binary(ssa.LaneOr, lane, b.binary(ssa.LaneAnd, lane, x, y), b.binary(ssa.LaneAndNot, lane, x, z))
-	case op == ssa.LaneGreaterU:
-		return b.binary(ssa.LaneGreater, lane, with(ssa.LaneXor, x, sign), with(ssa.LaneXor, y, sign))
-	case op == ssa.LaneMin || op == ssa.LaneMinU:
-		return b.blend(lane, b.binary(greaterFor(op == ssa.LaneMin), lane, y, x), x, y)
-	case op == ssa.LaneMax || op == ssa.LaneMaxU:
-		return b.blend(lane, b.binary(greaterFor(op == ssa.LaneMax), lane, x, y), x, y)
-	case op == ssa.LaneNeg && lane.IsFloat():
-		return with(ssa.LaneXor, x, sign)
-	case op == ssa.LaneNeg:
-		return b.binary(ssa.LaneSub, lane, b.repeated(lane, 0), x)
-	case op == ssa.LaneAbs && lane.IsFloat():
-		return with(ssa.LaneAnd, x, sign-1)
-	case op == ssa.LaneAbs:
-		negative := b.binary(ssa.LaneGreater, lane, b.repeated(lane, 0), x)
-		return b.binary(ssa.LaneSub, lane, b.binary(ssa.LaneXor, lane, x, negative), negative)
-	case op == ssa.LaneShl && lane == ir.I8:
-		return with(ssa.LaneAnd, b.unary(op, ir.I16, x, n), lane.Mask()<<n)
-	case op == ssa.LaneShrL && lane == ir.I8:
-		return with(ssa.LaneAnd, b.unary(op, ir.I16, x, n), lane.Mask()>>n)
-	case op == ssa.LaneShrA:
-		return with(ssa.LaneSub, with(ssa.LaneXor, b.unary(ssa.LaneShrL, lane, x, n), sign>>n), sign>>n)
-	case op == ssa.LaneMul && lane == ir.I8: // the even and the odd bytes apart
-		low := b.repeated(ir.I16, lane.Mask())
-		odd := b.binary(op, ir.I16, b.unary(ssa.LaneShrL, ir.I16, x, lane.Bits()), b.binary(ssa.LaneAndNot, lane, low, y))
-		return b.binary(ssa.LaneOr, lane, b.binary(ssa.LaneAnd, lane, b.binary(op, ir.I16, x, y), low), odd)
-	}
-	return b.fail()
-}
-
-func greaterFor(signed bool) ssa.LaneOp {
-	if signed {
-		return ssa.LaneGreater
-	}
-	return ssa.LaneGreaterU
-}
-
-// laneOps has the operations that are the same on each lane as on a scalar of its width.
-var laneOps = [ir.NumOps]ssa.LaneOp{
-	ir.Add: ssa.LaneAdd, ir.Sub: ssa.LaneSub, ir.Mul: ssa.LaneMul, ir.Neg: ssa.LaneNeg,
-	ir.And: ssa.LaneAnd, ir.Or: ssa.LaneOr, ir.Xor: ssa.LaneXor,
-	ir.Shl: ssa.LaneShl, ir.ShrL: ssa.LaneShrL, ir.ShrA: ssa.LaneShrA,
-	ir.FAdd: ssa.LaneAdd, ir.FSub: ssa.LaneSub, ir.FMul: ssa.LaneMul, ir.FQuot: ssa.LaneDiv,
-	ir.FSqrt: ssa.LaneSqrt, ir.FNeg: ssa.LaneNeg, ir.FAbs: ssa.LaneAbs,
 }
 
 func isShift(op ir.Op) bool { return op == ir.Shl || op == ir.ShrL || op == ir.ShrA }

@@ -100,14 +100,14 @@ func (z *vectoriser) isBetterUnrolled(o *opt.Optimizer) bool {
 // translate is plan, for a loop that has been described.
 func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 	f, c := o.Func, &z.lanes
-	narrowest, widest := ssa.VectorSize, 1
+	narrowest, widest := ir.BlockSize, 1
 	for _, x := range z.accesses {
 		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.Step, -x.Step)))
 	}
 	if len(z.accesses) == 0 {
 		narrowest, widest = 4, 4
 	}
-	c.count, z.unit = min(ssa.VectorSize/narrowest, 2*ssa.VectorSize/widest), int64(narrowest)
+	c.count, z.unit = min(ir.BlockSize/narrowest, 2*ir.BlockSize/widest), int64(narrowest)
 	switch {
 	case c.count*narrowest < 4:
 		return "the sizes of its elements differ too much"
@@ -115,7 +115,7 @@ func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 		return "too many of its arrays may overlap"
 	case slices.ContainsFunc(z.rangesToAssume(narrowest), func(assumed ranges.Bounds) bool { return z.tryLanes(o, assumed) }):
 		return ""
-	case c.failed:
+	case c.built.Failed:
 		return "one of its operations has no vector form on this target"
 	}
 	return "the vector code would be no faster"
@@ -149,7 +149,7 @@ func (z *vectoriser) tryLanes(o *opt.Optimizer, assumed ranges.Bounds) bool {
 			saved += c.scalarCost(v)
 		}
 	}
-	return !c.failed && 5*c.cost <= 4*saved*c.count
+	return !c.built.Failed && 5*c.cost <= 4*saved*c.count
 }
 
 func (z *vectoriser) addLoop(o *opt.Optimizer) {
@@ -203,7 +203,7 @@ func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.Bloc
 			bits := ssa.Value{Op: ir.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
 			v.Args[1] = f.Append(long.Block, bits)
 		}
-		v.Args[1] = long.OpConst(ir.Mul, long.OpConst(ir.And, v.Args[1], int64(to.From.Mask())), int64(ssa.Repeated(to.From, 1)[0]))
+		v.Args[1] = long.OpConst(ir.Mul, long.OpConst(ir.And, v.Args[1], int64(to.From.Mask())), int64(ir.Repeated(to.From, 1)[0]))
 	}
 	f.Append(long.Block, v)
 	f.AddEdge(long.Block, join)

@@ -14,7 +14,7 @@ func (z *vectoriser) translateAccess(x *access) {
 	bytes, backward := c.count*lane.Size(), x.Step*int64(z.direction) < 0
 	c.stmt, c.replaced[x.ID] = v.Stmt, true
 	switch {
-	case backward && (bytes < ssa.VectorSize || x.isSpaced()):
+	case backward && (bytes < ir.BlockSize || x.isSpaced()):
 		c.fail()
 	case x.isSpaced() && x.Op == ssa.Load:
 		z.loadSpaced(x)
@@ -24,10 +24,10 @@ func (z *vectoriser) translateAccess(x *access) {
 		return
 	}
 	for part := range c.parts(lane) {
-		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)+min(0, x.Step)*int64(c.count-1)
+		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ir.BlockSize)+min(0, x.Step)*int64(c.count-1)
 		turn, own := func(id ssa.ID) ssa.ID { return id }, part
 		if backward {
-			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ssa.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
+			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ir.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
 		}
 		if v.Op == ssa.Store {
 			v.Args[0] = turn(c.vector(x.Args[0], lane, own))
@@ -47,24 +47,24 @@ func (z *vectoriser) loadSpaced(x *access) {
 			y.Aux <= x.Aux && x.Aux-y.Aux < x.Step && (x.Aux-y.Aux)%int64(lane.Size()) == 0 && (y.ID == x.ID || y.records[0] != 0)
 	})]
 	bytes, skip := c.count*int(x.Step), int(x.Aux-first.Aux)
-	for part := 0; first == x && part < max(1, bytes/ssa.VectorSize); part++ {
-		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ssa.VectorSize)
+	for part := 0; first == x && part < max(1, bytes/ir.BlockSize); part++ {
+		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ir.BlockSize)
 		x.records[part] = c.add(v, 1)
 	}
 	if lane.Size() == ir.WordSize {
-		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ssa.LaneZip, lane, skip/lane.Size(), [3]ssa.ID{first.records[0], first.records[1]})
+		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ir.LaneZip, lane, skip/lane.Size(), [3]ssa.ID{first.records[0], first.records[1]})
 		return
 	}
 	if lane.Size() == 4 && skip > 0 {
 		records := func(part int) ssa.ID { return first.records[part] }
-		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ssa.LaneUpper, record, 0, c.pairOfParts(records, record, 0))
+		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ir.LaneUpper, record, 0, c.pairOfParts(records, record, 0))
 		return
 	}
 	fields := func(part int) ssa.ID {
 		if skip == 0 {
 			return first.records[part]
 		}
-		return c.unary(ssa.LaneShrL, record, first.records[part], 8*skip)
+		return c.unary(ir.LaneShrL, record, first.records[part], 8*skip)
 	}
 	known := ranges.Anything.ZeroExtended(record)
 	if skip > 0 {
@@ -86,7 +86,7 @@ func (z *vectoriser) storeSpaced(x *access) {
 	if len(fields) != 2 || fields[0].From != fields[1].From || max(distance, -distance) != int64(lane.Size()) {
 		c.fail()
 	}
-	if c.failed || fields[1].ID != x.ID {
+	if c.built.Failed || fields[1].ID != x.ID {
 		return
 	}
 	if distance > 0 {
@@ -94,8 +94,8 @@ func (z *vectoriser) storeSpaced(x *access) {
 	}
 	both, v := [3]ssa.ID{c.vector(fields[0].Args[0], lane, 0), c.vector(fields[1].Args[0], lane, 0)}, x.Value
 	bytes := c.count * int(x.Step)
-	for half := range max(1, bytes/ssa.VectorSize) {
-		v.From, v.Aux, v.Args[0] = transportOf(bytes), fields[0].Aux+int64(half*ssa.VectorSize), c.lanes(ssa.LaneZip, lane, half, both)
+	for half := range max(1, bytes/ir.BlockSize) {
+		v.From, v.Aux, v.Args[0] = transportOf(bytes), fields[0].Aux+int64(half*ir.BlockSize), c.lanes(ir.LaneZip, lane, half, both)
 		c.store(v)
 	}
 }

@@ -191,7 +191,7 @@ func (a *arrayLoop) liesBetweenLoads(f *ssa.Func, access *ssa.Value) bool {
 			v := &f.Values[id]
 			distance := (v.Aux - access.Aux) * side
 			return v.Op == ssa.Load && v.Address() == access.Address() && v.From == access.From &&
-				distance >= 0 && distance <= ssa.VectorSize && f.Dominates(v.Block, a.Latch)
+				distance >= 0 && distance <= ir.BlockSize && f.Dominates(v.Block, a.Latch)
 		})
 	}
 	return reads(-1) && reads(1)

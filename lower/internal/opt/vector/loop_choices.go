@@ -5,6 +5,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -31,7 +32,7 @@ func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, n
 func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	const mostCode = 1 << 10 // masks are not remembered, so shared tests could multiply the work
 	c.cost++
-	if c.failed || c.cost > mostCode {
+	if c.built.Failed || c.cost > mostCode {
 		return c.fail(), false
 	}
 	x, notX := c.mask(v.Args[0], lane, part)
@@ -39,22 +40,22 @@ func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ss
 	negated = v.Op == ir.Or
 	switch {
 	case notX == negated && notY == negated:
-		return c.binary(ssa.LaneAnd, lane, x, y), negated
+		return c.binary(ir.LaneAnd, lane, x, y), negated
 	case notX == negated:
-		return c.binary(ssa.LaneAndNot, lane, y, x), negated
+		return c.binary(ir.LaneAndNot, lane, y, x), negated
 	case notY == negated:
-		return c.binary(ssa.LaneAndNot, lane, x, y), negated
+		return c.binary(ir.LaneAndNot, lane, x, y), negated
 	}
-	return c.binary(ssa.LaneOr, lane, x, y), !negated
+	return c.binary(ir.LaneOr, lane, x, y), !negated
 }
 
-var floatComparisons = [...]ssa.LaneOp{
-	ir.FEq: ssa.LaneEqual, ir.FNe: ssa.LaneEqual, ir.FGt: ssa.LaneGreater, ir.FGe: ssa.LaneAtLeast,
+var floatComparisons = [...]ir.LaneOp{
+	ir.FEq: ir.LaneEqual, ir.FNe: ir.LaneEqual, ir.FGt: ir.LaneGreater, ir.FGe: ir.LaneAtLeast,
 }
 
 func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	op, x, y, at := test.Op, test.Args[0], test.Args[1], test.From
-	var by ssa.LaneOp
+	var by ir.LaneOp
 	switch {
 	case op.IsOverflow():
 		return c.fail(), false
@@ -65,11 +66,11 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 		by, negated = floatComparisons[op], op == ir.FNe
 	case op == ir.Eq || op == ir.Ne:
 		at, _ = c.laneToCompare(op, at, x, y)
-		by, negated = ssa.LaneEqual, op == ir.Ne
+		by, negated = ir.LaneEqual, op == ir.Ne
 	default:
 		var signed bool
 		at, signed = c.laneToCompare(op, at, x, y)
-		by, negated = greaterFor(signed), ranges.OfComparison[op]&ranges.Equal != 0
+		by, negated = lanes.Greater(signed), ranges.OfComparison[op]&ranges.Equal != 0
 		if negated {
 			op = op.Negated()
 		}
@@ -78,7 +79,7 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 		}
 	}
 	parts := func(part int) ssa.ID { return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part)) }
-	return c.resized(parts, integerLike(at), integerLike(lane), part, ssa.LaneWiden, ranges.Between(-1, 0)), negated
+	return c.resized(parts, integerLike(at), integerLike(lane), part, ir.LaneWiden, ranges.Between(-1, 0)), negated
 }
 
 // laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
@@ -104,7 +105,7 @@ func (c *laneTranslator) laneToOrder(signed bool, t ir.Type, values ...ssa.ID) (
 	for lane.NarrowerThan(t) && widening(known, lane) == 0 {
 		lane = lane.Doubled()
 	}
-	if lane == ir.I64 && known.Fits(ir.I32) && !c.has(ssa.LaneGreater, lane) {
+	if lane == ir.I64 && known.Fits(ir.I32) && !c.has(ir.LaneGreater, lane) {
 		lane = ir.I32
 	}
 	return lane, known.Fits(lane) && (signed || known.Low >= 0)
@@ -117,16 +118,16 @@ type extremum struct {
 	isMax, isSigned bool
 }
 
-func (e extremum) laneOp(signed bool) ssa.LaneOp {
+func (e extremum) laneOp(signed bool) ir.LaneOp {
 	switch {
 	case e.isMax && signed:
-		return ssa.LaneMax
+		return ir.LaneMax
 	case e.isMax:
-		return ssa.LaneMaxU
+		return ir.LaneMaxU
 	case signed:
-		return ssa.LaneMin
+		return ir.LaneMin
 	}
-	return ssa.LaneMinU
+	return ir.LaneMinU
 }
 
 func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
@@ -258,21 +259,21 @@ func (c *laneTranslator) clamp(x ssa.ID, low, high int64, lane ir.Type, part int
 		if c.rangeOf(x, ir.I32).Fits(ir.I16) {
 			return c.vector(x, ir.I16, part)
 		}
-		return c.lanes(ssa.LaneSaturate, ir.I32, ssa.FitsSigned, c.pairOfParts(c.source(x, ir.I32), ir.I32, part))
+		return c.lanes(ir.LaneSaturate, ir.I32, 0, c.pairOfParts(c.source(x, ir.I32), ir.I32, part))
 	}
 	if lane == ir.I8 && low == 0 && high == math.MaxUint8 {
-		return c.lanes(ssa.LaneSaturate, ir.I16, ssa.FitsUnsigned, c.pairOfParts(short, ir.I16, part))
+		return c.lanes(ir.LaneSaturateU, ir.I16, 0, c.pairOfParts(short, ir.I16, part))
 	}
 	return c.resized(func(part int) ssa.ID {
 		held := short(part)
 		if low > math.MinInt16 {
-			held = c.binary(ssa.LaneMax, ir.I16, held, c.repeated(ir.I16, uint64(low)))
+			held = c.binary(ir.LaneMax, ir.I16, held, c.repeated(ir.I16, uint64(low)))
 		}
 		if high < math.MaxInt16 {
-			held = c.binary(ssa.LaneMin, ir.I16, held, c.repeated(ir.I16, uint64(high)))
+			held = c.binary(ir.LaneMin, ir.I16, held, c.repeated(ir.I16, uint64(high)))
 		}
 		return held
-	}, ir.I16, lane, part, ssa.LaneWiden, ranges.Between(low, high))
+	}, ir.I16, lane, part, ir.LaneWiden, ranges.Between(low, high))
 }
 
 // magnitude is 0 if the lane is too narrow to find the absolute value in.
@@ -280,10 +281,10 @@ func (c *laneTranslator) magnitude(id ssa.ID, t, lane ir.Type, part int) ssa.ID 
 	v := c.f.Values[id]
 	switch {
 	case c.rangeOf(id, t).Fits(lane):
-		return c.unary(ssa.LaneAbs, lane, c.vector(id, lane, part), 0)
+		return c.unary(ir.LaneAbs, lane, c.vector(id, lane, part), 0)
 	case v.Op == ir.Sub && !v.Type.NarrowerThan(t) && fitsUnsigned(c.rangeOf(v.Args[0], t).Union(c.rangeOf(v.Args[1], t)), lane):
 		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
-		return c.binary(ssa.LaneSub, lane, c.binary(ssa.LaneMaxU, lane, x, y), c.binary(ssa.LaneMinU, lane, x, y))
+		return c.binary(ir.LaneSub, lane, c.binary(ir.LaneMaxU, lane, x, y), c.binary(ir.LaneMinU, lane, x, y))
 	}
 	return 0
 }
@@ -297,16 +298,16 @@ func (c *laneTranslator) floatChoice(v ssa.Value, part int) ssa.ID {
 }
 
 // floatExtremumOf matches a Select that is LaneMin or LaneMax of its arms.
-func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ssa.LaneOp, bool) {
+func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ir.LaneOp, bool) {
 	test := &f.Values[v.Args[0]]
 	op, arms := test.Op, [3]ssa.ID{v.Args[1], v.Args[2]}
 	if test.Args != arms {
 		op, arms = op.Swapped(), [3]ssa.ID{v.Args[2], v.Args[1]}
 	}
 	if op == ir.FGt {
-		return ssa.LaneMax, test.Args == arms && test.From == v.Type
+		return ir.LaneMax, test.Args == arms && test.From == v.Type
 	}
-	return ssa.LaneMin, op == ir.FLt && test.Args == arms && test.From == v.Type
+	return ir.LaneMin, op == ir.FLt && test.Args == arms && test.From == v.Type
 }
 
 func (c *laneTranslator) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
@@ -316,15 +317,15 @@ func (c *laneTranslator) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
 		yes, no = no, yes
 	}
 	// Where one arm only adds to the other, it is cheaper to choose what is added.
-	masks := [...]ssa.LaneOp{ssa.LaneAnd, ssa.LaneAndNot}
+	masks := [...]ir.LaneOp{ir.LaneAnd, ir.LaneAndNot}
 	for side, arm := range [...]ssa.ID{yes, no} {
 		sum, other := c.f.Values[arm], ssa.OtherOf(yes, no, arm)
 		ignoresZero := sum.Op == ir.Add || sum.Op == ir.Sub || sum.Op == ir.Xor || sum.Op == ir.Or
 		if ignoresZero && sum.Args[0] == other && !sum.Type.NarrowerThan(lane) {
 			c.replaced[arm] = true
 			term := c.binary(masks[side], lane, mask, c.vector(sum.Args[1], lane, part))
-			return c.binary(laneOps[sum.Op], lane, c.vector(other, lane, part), term)
+			return c.binary(lanes.Like[sum.Op], lane, c.vector(other, lane, part), term)
 		}
 	}
-	return c.blend(lane, mask, c.vector(yes, lane, part), c.vector(no, lane, part))
+	return c.built.Blend(lane, mask, c.vector(yes, lane, part), c.vector(no, lane, part))
 }

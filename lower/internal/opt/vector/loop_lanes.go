@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -56,10 +57,10 @@ func (c *laneTranslator) begin(o *opt.Optimizer, l *arrayLoop, count int, assume
 	c.arrayLoop, c.count, c.variables, c.assumed, c.assumptions = l, count, c.variables[:0], assumed, c.assumptions[:0]
 }
 
-func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/ssa.VectorSize) }
+func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/ir.BlockSize) }
 
 // fullLane is the narrowest lane that fills a vector.
-func (c *laneTranslator) fullLane() ir.Type { return laneFor(8 * ssa.VectorSize / c.count) }
+func (c *laneTranslator) fullLane() ir.Type { return laneFor(8 * ir.BlockSize / c.count) }
 
 // laneFor is the narrowest integer type with so many bits.
 func laneFor(width int) ir.Type { return ir.IntegerOfSize((width + 7) / 8) }
@@ -91,12 +92,12 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		own = v.From
 	}
 	switch {
-	case c.failed || lane.IsFloat() != own.IsFloat() || lane.IsFloat() && lane != own:
+	case c.built.Failed || lane.IsFloat() != own.IsFloat() || lane.IsFloat() && lane != own:
 		return c.fail()
 	case lane.IsFloat():
 		return c.floatOperation(v, part)
 	case v.Op == ssa.Load:
-		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
+		return c.resized(c.source(id, own), own, lane, part, ir.LaneWidenU, ranges.Anything)
 	}
 	if product := c.expandDivision(v); product != 0 {
 		return c.vector(product, lane, part)
@@ -111,18 +112,18 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		}
 	}
 	if own.NarrowerThan(lane) {
-		return c.resized(c.source(id, own), own, lane, part, ssa.LaneWidenU, ranges.Anything)
+		return c.resized(c.source(id, own), own, lane, part, ir.LaneWidenU, ranges.Anything)
 	}
 	return c.integerOperation(id, lane, part)
 }
 
 // widening is the operation that makes a value of its low bits, or 0 if it does not fit a lane.
-func widening(known ranges.Bounds, lane ir.Type) ssa.LaneOp {
+func widening(known ranges.Bounds, lane ir.Type) ir.LaneOp {
 	switch {
 	case fitsUnsigned(known, lane):
-		return ssa.LaneWidenU
+		return ir.LaneWidenU
 	case known.Fits(lane):
-		return ssa.LaneWiden
+		return ir.LaneWiden
 	}
 	return 0
 }
@@ -139,22 +140,22 @@ func (c *laneTranslator) source(id ssa.ID, lane ir.Type) source {
 }
 
 // resized is a part of a number in lanes of another width. What is known of it makes narrowing cheaper.
-func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ssa.LaneOp, known ranges.Bounds) ssa.ID {
+func (c *laneTranslator) resized(x source, from, to ir.Type, part int, widen ir.LaneOp, known ranges.Bounds) ssa.ID {
 	switch {
 	case from == to:
 		return x(part)
 	case from.NarrowerThan(to):
 		return c.unary(widen, to.Halved(), c.resized(x, from, to.Halved(), part/2, widen, known), part%2)
 	}
-	fit, wide := ssa.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to.Doubled(), part, widen, known) }
+	fit, wide := ir.FitsNot, func(part int) ssa.ID { return c.resized(x, from, to.Doubled(), part, widen, known) }
 	switch {
 	case to.IsFloatOrVector():
 	case known.Fits(to):
-		fit = ssa.FitsSigned
+		fit = ir.FitsSigned
 	case fitsUnsigned(known, to):
-		fit = ssa.FitsUnsigned
+		fit = ir.FitsUnsigned
 	}
-	return c.lanes(ssa.LaneNarrow, to.Doubled(), fit, c.pairOfParts(wide, to.Doubled(), part))
+	return c.lanes(ir.LaneNarrow, to.Doubled(), fit, c.pairOfParts(wide, to.Doubled(), part))
 }
 
 // pairOfParts is those in wide lanes that make one part in lanes half as wide.
@@ -177,7 +178,7 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 	}
 	if p, ok := c.highProductOf(v); ok {
 		parts := func(part int) ssa.ID { return c.highProduct(p, part) }
-		return c.resized(parts, ir.I16, lane, part, ssa.LaneWidenU, c.highProductRange(p))
+		return c.resized(parts, ir.I16, lane, part, ir.LaneWidenU, c.highProductRange(p))
 	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
@@ -187,17 +188,17 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 	case v.Op.IsCondition():
 		mask, negated := c.mask(id, lane, part)
 		if negated {
-			return c.binary(ssa.LaneAndNot, lane, mask, c.repeated(lane, 1))
+			return c.binary(ir.LaneAndNot, lane, mask, c.repeated(lane, 1))
 		}
-		return c.binary(ssa.LaneAnd, lane, mask, c.repeated(lane, 1))
+		return c.binary(ir.LaneAnd, lane, mask, c.repeated(lane, 1))
 	case v.Op == ir.Sx:
 		return c.signExtension(x, v.From, lane, part)
 	case v.Op == ir.F2I || v.Op == ir.Bitcast:
 		return c.fromFloat(id, lane, part)
 	case v.Op == ir.Com:
-		return c.complement(lane, c.vector(x, lane, part))
+		return c.built.Complement(lane, c.vector(x, lane, part))
 	case v.Op == ir.Neg:
-		return c.unary(ssa.LaneNeg, lane, c.vector(x, lane, part), 0)
+		return c.unary(ir.LaneNeg, lane, c.vector(x, lane, part), 0)
 	case v.Op.IsShiftOrRotation():
 		if n := int(k) & (v.Type.Bits() - 1); isConst && n != 0 {
 			return c.shift(id, n, lane, part)
@@ -207,8 +208,8 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		return c.vector(x, lane, part)
 	case v.Op == ir.Mul:
 		return c.product(x, y, lane, part)
-	case laneOps[v.Op] != 0:
-		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
+	case lanes.Like[v.Op] != 0:
+		return c.binary(lanes.Like[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
 	}
 	return c.fail()
 }
@@ -219,9 +220,9 @@ func (c *laneTranslator) signExtension(x ssa.ID, from, lane ir.Type, part int) s
 	case excess <= 0:
 		return c.vector(x, lane, part)
 	case !c.natural(x).NarrowerThan(lane):
-		return c.unary(ssa.LaneShrA, lane, c.unary(ssa.LaneShl, lane, c.vector(x, lane, part), excess), excess)
+		return c.unary(ir.LaneShrA, lane, c.unary(ir.LaneShl, lane, c.vector(x, lane, part), excess), excess)
 	}
-	return c.resized(c.source(x, from), from, lane, part, ssa.LaneWiden, ranges.Anything)
+	return c.resized(c.source(x, from), from, lane, part, ir.LaneWiden, ranges.Anything)
 }
 
 func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
@@ -231,7 +232,7 @@ func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID 
 	case v.Op == ir.Shl && n >= lane.Bits():
 		return c.repeated(lane, 0)
 	case v.Op == ir.Shl:
-		return c.unary(ssa.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
+		return c.unary(ir.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
 	case lane.NarrowerThan(v.Type):
 		return c.viaWider(id, v.Type, lane, part)
 	default:
@@ -239,25 +240,25 @@ func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID 
 			n = lane.Bits() - n
 		}
 		x := c.vector(v.Args[0], lane, part)
-		return c.binary(ssa.LaneOr, lane, c.unary(ssa.LaneShl, lane, x, n), c.unary(ssa.LaneShrL, lane, x, lane.Bits()-n))
+		return c.binary(ir.LaneOr, lane, c.unary(ir.LaneShl, lane, x, n), c.unary(ir.LaneShrL, lane, x, lane.Bits()-n))
 	}
 }
 
 // shiftRight works in the narrowest lanes that hold all of the operand, or all the bits that are wanted.
 func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
-	op, known, result := laneOps[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
+	op, known, result := lanes.Like[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
 	wide := lane
 	for ; wide.NarrowerThan(v.Type); wide = wide.Doubled() {
 		if n < wide.Bits() && fitsUnsigned(known, wide) {
-			op = ssa.LaneShrL
+			op = ir.LaneShrL
 			break
 		}
 		if n < wide.Bits() && known.Fits(wide) && v.Op == ir.ShrA {
 			break
 		}
 		if n+lane.Bits() <= wide.Bits() {
-			op, result = ssa.LaneShrL, ranges.Between(0, int64(wide.Mask()>>n))
+			op, result = ir.LaneShrL, ranges.Between(0, int64(wide.Mask()>>n))
 			break
 		}
 	}
@@ -265,7 +266,7 @@ func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ss
 	return c.resized(parts, wide, lane, part, 0, result)
 }
 
-var variableShifts = [...]ssa.LaneOp{ir.Shl: ssa.LaneShlBy, ir.ShrL: ssa.LaneShrLBy, ir.ShrA: ssa.LaneShrABy}
+var variableShifts = [...]ir.LaneOp{ir.Shl: ir.LaneShlBy, ir.ShrL: ir.LaneShrLBy, ir.ShrA: ir.LaneShrABy}
 
 // shiftBy takes a count that is the same on every iteration.
 func (c *laneTranslator) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
@@ -276,7 +277,7 @@ func (c *laneTranslator) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	case lane.NarrowerThan(v.Type):
 		return c.viaWider(id, v.Type, lane, part)
 	}
-	count := c.binary(ssa.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
+	count := c.binary(ir.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
 	return c.binary(variableShifts[v.Op], lane, c.vector(v.Args[0], lane, part), count)
 }
 
@@ -287,9 +288,9 @@ func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	case v.Op == ir.Bitcast:
 		return c.vector(v.Args[0], v.From, part)
 	case v.From.Size() == lane.Size():
-		return c.unary(ssa.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
+		return c.unary(ir.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
 	case v.From == ir.F64:
-		return c.lanes(ssa.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
+		return c.lanes(ir.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
 	}
 	return c.fail()
 }
@@ -303,18 +304,18 @@ func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
 	case v.Op == ir.Bitcast:
 		return c.vector(x, v.From, part)
 	case v.Op == ir.F2F:
-		return c.resized(c.source(x, v.From), v.From, lane, part, ssa.LaneWiden, ranges.Anything)
+		return c.resized(c.source(x, v.From), v.From, lane, part, ir.LaneWiden, ranges.Anything)
 	case v.Op == ir.I2F && c.rangeOf(x, v.From).Fits(ir.I32):
 		if lane == ir.F64 {
-			return c.unary(ssa.LaneWideFloat, ir.I32, c.vector(x, ir.I32, part/2), part%2)
+			return c.unary(ir.LaneWideFloat, ir.I32, c.vector(x, ir.I32, part/2), part%2)
 		}
-		return c.unary(ssa.LaneToFloat, ir.I32, c.vector(x, ir.I32, part), 0)
+		return c.unary(ir.LaneToFloat, ir.I32, c.vector(x, ir.I32, part), 0)
 	case v.Op == ir.I2F && lane == ir.F64:
-		return c.unary(ssa.LaneToFloat, ir.I64, c.vector(x, ir.I64, part), 0)
-	case laneOps[v.Op] != 0 && v.Args[1] == 0:
-		return c.unary(laneOps[v.Op], lane, c.vector(x, lane, part), 0)
-	case laneOps[v.Op] != 0:
-		return c.binary(laneOps[v.Op], lane, c.vector(x, lane, part), c.vector(v.Args[1], lane, part))
+		return c.unary(ir.LaneToFloat, ir.I64, c.vector(x, ir.I64, part), 0)
+	case lanes.Like[v.Op] != 0 && v.Args[1] == 0:
+		return c.unary(lanes.Like[v.Op], lane, c.vector(x, lane, part), 0)
+	case lanes.Like[v.Op] != 0:
+		return c.binary(lanes.Like[v.Op], lane, c.vector(x, lane, part), c.vector(v.Args[1], lane, part))
 	}
 	return c.fail()
 }
@@ -325,11 +326,11 @@ func (c *laneTranslator) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID 
 	if step == 0 || lane.WiderThan(counter.Width) {
 		return c.fail()
 	}
-	each, direction := ssa.VectorSize/lane.Size(), int64(c.direction)
+	each, direction := ir.BlockSize/lane.Size(), int64(c.direction)
 	if part > 0 {
-		return c.binary(ssa.LaneAdd, lane, c.vector(id, lane, 0), c.repeated(lane, uint64(step*direction*int64(part*each))))
+		return c.binary(ir.LaneAdd, lane, c.vector(id, lane, 0), c.repeated(lane, uint64(step*direction*int64(part*each))))
 	}
-	var offsets ssa.VectorBits
+	var offsets ir.VectorBits
 	from, isConst := c.f.ConstBits(counter.Start)
 	if !isConst {
 		from = 0
@@ -337,13 +338,13 @@ func (c *laneTranslator) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID 
 	for i := range each {
 		offsets.Set(lane, i, from+uint64(step*(direction*int64(i)+max(0, -direction)*int64(c.count-1))))
 	}
-	start := c.f.VectorConst(offsets)
+	start := c.f.VectorConst(ir.BlockSize, offsets)
 	if !isConst {
-		start = c.binary(ssa.LaneAdd, lane, c.splat(lane, counter.Start), start)
+		start = c.binary(ir.LaneAdd, lane, c.splat(lane, counter.Start), start)
 	}
 	c.cost++ // the step comes last, when the old value has had its uses
 	variable, stride := c.newVariable(start), c.repeated(lane, uint64(step*int64(c.count)))
-	variable.next = c.f.NewValue(ssa.LanesValue(ssa.LaneAdd, lane, 0, [3]ssa.ID{variable.phi, stride}))
+	variable.next = c.f.NewValue(ssa.LanesValue(c.call(ir.LaneAdd, lane, 0), [3]ssa.ID{variable.phi, stride}))
 	return variable.phi
 }
 

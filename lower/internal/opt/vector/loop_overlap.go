@@ -15,7 +15,7 @@ import (
 func (z *vectoriser) addMerged(list []access, x access) []access {
 	nearby := int64(128)
 	if z.iterations > 0 {
-		nearby = ssa.VectorSize
+		nearby = ir.BlockSize
 	}
 	for i := len(list) - 1; i >= 0 && x.Op == ssa.Load && list[i].Op == ssa.Load; i-- {
 		old := &list[i]
@@ -46,7 +46,7 @@ func (z *vectoriser) conflicts(f *ssa.Func, yield func(early, late *access)) {
 func (z *vectoriser) clash(early, late *access) (least, most int64) {
 	least, most = 1, int64(z.lanes.count*early.From.Size())-1
 	if early.Op == ssa.Load {
-		most = 4*ssa.VectorSize - 1
+		most = 4*ir.BlockSize - 1
 	}
 	if z.iterations > 0 { // the later access may lie beyond all that the earlier one reaches
 		most = min(most, int64(z.iterations*early.From.Size())-1)

@@ -12,15 +12,15 @@ import (
 
 // product multiplies in the cheapest way that the ranges of the factors allow.
 func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
-	op := ssa.LaneMul
-	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane) != 1 {
+	op := ir.LaneMul
+	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane, c.built.Bytes) != 1 {
 		switch a, b := c.rangeOf(x, lane.AtLeast(ir.I32)), c.rangeOf(y, lane.AtLeast(ir.I32)); {
 		case lane == ir.I32 && a.Union(b).Fits(ir.I16) && max(a.Low, b.Low) >= 0:
-			op = ssa.LaneMulShort
+			op = ir.LaneMulShort
 		case isConst && isNearPower(k&lane.Mask()):
 			return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
 		case lane == ir.I64 && fitsUnsigned(a.Union(b), ir.I32):
-			op = ssa.LaneMulLow
+			op = ir.LaneMulLow
 		}
 	}
 	return c.binary(op, lane, c.vector(x, lane, part), c.vector(y, lane, part))
@@ -37,7 +37,7 @@ func (c *laneTranslator) timesNearPower(x ssa.ID, k uint64, lane ir.Type) ssa.ID
 		case n >= lane.Bits():
 			return c.repeated(lane, 0)
 		case n > 0:
-			return c.unary(ssa.LaneShl, lane, x, n)
+			return c.unary(ir.LaneShl, lane, x, n)
 		}
 		return x
 	}
@@ -45,9 +45,9 @@ func (c *laneTranslator) timesNearPower(x ssa.ID, k uint64, lane ir.Type) ssa.ID
 	case k == low:
 		return times(k)
 	case ranges.IsPowerOfTwo(k - low):
-		return c.binary(ssa.LaneAdd, lane, times(k-low), times(low))
+		return c.binary(ir.LaneAdd, lane, times(k-low), times(low))
 	default:
-		return c.binary(ssa.LaneSub, lane, times(k+low), times(low))
+		return c.binary(ir.LaneSub, lane, times(k+low), times(low))
 	}
 }
 
@@ -95,11 +95,11 @@ func (c *laneTranslator) expandDivision(v ssa.Value) ssa.ID {
 }
 
 func (c *laneTranslator) highProduct(p highProduct, part int) ssa.ID {
-	high := c.binary(ssa.LaneMulHigh, ir.I16, c.vector(p.x, ir.I16, part), c.vector(p.y, ir.I16, part))
+	high := c.binary(ir.LaneMulHigh, ir.I16, c.vector(p.x, ir.I16, part), c.vector(p.y, ir.I16, part))
 	if p.shift == 0 {
 		return high
 	}
-	return c.unary(ssa.LaneShrL, ir.I16, high, p.shift)
+	return c.unary(ir.LaneShrL, ir.I16, high, p.shift)
 }
 
 func (c *laneTranslator) highProductRange(p highProduct) ranges.Bounds {

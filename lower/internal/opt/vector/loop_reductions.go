@@ -9,6 +9,7 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/analysis/uses"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -23,10 +24,10 @@ type reduction struct {
 	width ir.Type  // the terms give only so many of its bits
 	terms []ssa.ID
 
-	extension ssa.LaneOp // that gives the rest of the bits, or 0 if nothing reads them
+	extension ir.LaneOp // that gives the rest of the bits, or 0 if nothing reads them
 	lane      ir.Type
-	widen     ssa.LaneOp // from a lane to the width
-	combine   ssa.LaneOp
+	widen     ir.LaneOp // from a lane to the width
+	combine   ir.LaneOp
 	total     ssa.ID // the vector after an iteration
 }
 
@@ -170,7 +171,7 @@ func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 }
 
 // extensionOf is the way in which a value of the variable follows from its low bits, or 0.
-func (c *laneTranslator) extensionOf(r *reduction, id ssa.ID, depth int) ssa.LaneOp {
+func (c *laneTranslator) extensionOf(r *reduction, id ssa.ID, depth int) ir.LaneOp {
 	v := c.f.Values[id]
 	switch {
 	case id == r.Phi:
@@ -187,14 +188,14 @@ func (c *laneTranslator) extensionOf(r *reduction, id ssa.ID, depth int) ssa.Lan
 // chooseLane settles how the lanes are combined, and returns the number that changes nothing.
 func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 	if r.op == ir.Add {
-		r.lane, r.combine = r.width, ssa.LaneAdd
+		r.lane, r.combine = r.width, ir.LaneAdd
 		return 0
 	}
 	t := r.width.AtLeast(ir.I32)
 	lane, signed := c.laneToOrder(r.order.isSigned, t, r.terms...)
-	r.lane, r.combine, r.widen = ir.Narrower(lane, r.width), laneOps[r.op], ssa.LaneWidenU
+	r.lane, r.combine, r.widen = ir.Narrower(lane, r.width), lanes.Like[r.op], ir.LaneWidenU
 	if slices.ContainsFunc(r.terms, func(term ssa.ID) bool { return c.rangeOf(term, t).Low < 0 }) {
-		r.widen = ssa.LaneWiden
+		r.widen = ir.LaneWiden
 	}
 	switch {
 	case r.op == ir.And:
@@ -229,16 +230,16 @@ func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.
 	switch {
 	case r.op == ir.Add && narrow.NarrowerThan(r.lane) && fitsUnsigned(known, ir.I8):
 		for part := range c.parts(narrow) {
-			parts = append(parts, c.unary(ssa.LaneSumBytes, ir.I8, c.vector(term, narrow, part), 0))
+			parts = append(parts, c.unary(ir.LaneSumBytes, ir.I8, c.vector(term, narrow, part), 0))
 		}
 	case r.op == ir.Add && narrow.IsNarrow() && factors.Fits(ir.I16) && !r.lane.IsNarrow() && known.Fits(ir.I32):
 		c.replaced[product] = true
 		for part := range c.parts(ir.I16) {
-			sums := c.binary(ssa.LaneDot, ir.I16, c.vector(x, ir.I16, part), c.vector(y, ir.I16, part))
+			sums := c.binary(ir.LaneDot, ir.I16, c.vector(x, ir.I16, part), c.vector(y, ir.I16, part))
 			if r.lane == ir.I64 { // 2^31 is the one sum of two products that does not fit, but its negation does
-				negated := c.unary(ssa.LaneNeg, ir.I32, sums, 0)
-				sums = c.binary(ssa.LaneAdd, r.lane, c.unary(ssa.LaneWiden, ir.I32, negated, 0), c.unary(ssa.LaneWiden, ir.I32, negated, 1))
-				sums = c.unary(ssa.LaneNeg, r.lane, sums, 0)
+				negated := c.unary(ir.LaneNeg, ir.I32, sums, 0)
+				sums = c.binary(ir.LaneAdd, r.lane, c.unary(ir.LaneWiden, ir.I32, negated, 0), c.unary(ir.LaneWiden, ir.I32, negated, 1))
+				sums = c.unary(ir.LaneNeg, r.lane, sums, 0)
 			}
 			parts = append(parts, sums)
 		}
@@ -254,8 +255,8 @@ func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.
 func (c *laneTranslator) finish(o *opt.Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
 	f, all := c.f, r.total
 	c.home, c.before, c.code = b, b, c.code[:0]
-	for bytes := min(c.count*r.lane.Size(), ssa.VectorSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
-		all = c.binary(r.combine, r.lane, all, c.unary(ssa.LaneDown, ir.I8, all, bytes))
+	for bytes := min(c.count*r.lane.Size(), ir.BlockSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
+		all = c.binary(r.combine, r.lane, all, c.unary(ir.LaneDown, ir.I8, all, bytes))
 	}
 	all = c.first(r.lane, all)
 	f.MoveCode(c.code, b)
@@ -283,11 +284,11 @@ func (c *laneTranslator) finish(o *opt.Optimizer, b ssa.BlockID, r *reduction) s
 	return emitWidening(o.Func, b, r.extension, r.width, all)
 }
 
-func emitWidening(f *ssa.Func, b ssa.BlockID, how ssa.LaneOp, from ir.Type, id ssa.ID) ssa.ID {
+func emitWidening(f *ssa.Func, b ssa.BlockID, how ir.LaneOp, from ir.Type, id ssa.ID) ssa.ID {
 	switch {
 	case how == 0 || from == ir.I64:
 		return id
-	case how == ssa.LaneWidenU:
+	case how == ir.LaneWidenU:
 		return f.Emit(b, ir.And, ir.I64, id, f.Int(from.Mask()))
 	}
 	id = f.Emit(b, ir.Sx, ir.I64, id, 0)

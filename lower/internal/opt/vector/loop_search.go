@@ -37,7 +37,7 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 		return false
 	}
 	lane := z.accesses[0].From
-	c.count = ssa.VectorSize / lane.Size()
+	c.count = ir.BlockSize / lane.Size()
 	if !slices.ContainsFunc(z.rangesToAssume(lane.Size()), func(assumed ranges.Bounds) bool { return z.trySearch(o, stop, assumed) }) {
 		return false
 	}
@@ -58,7 +58,7 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 			f.SetAddress(id, first)
 			// The iteration before has read the element before, so its page is there.
 			within := w.OpConst(ir.And, w.OpConst(ir.Add, first, v.Aux-int64(lane.Size())), pageSize-1)
-			safe = w.Op(ir.And, safe, w.OpConst(ir.LeU, within, int64(pageSize-ssa.VectorSize-lane.Size())))
+			safe = w.Op(ir.And, safe, w.OpConst(ir.LeU, within, int64(pageSize-ir.BlockSize-lane.Size())))
 		}
 	}
 	for _, h := range c.assumptions {
@@ -71,7 +71,7 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 	f.MoveCode(c.setup, enter)
 	f.MoveCode(c.code, look)
 	stops, atFound := c.code[len(c.code)-1], f.WordsAt(found)
-	skipped := atFound.OpConst(ir.DivU, atFound.Op(ir.Ctz, stops, 0), int64(o.MaskBits*lane.Size()))
+	skipped := atFound.OpConst(ir.DivU, atFound.Op(ir.Ctz, stops, 0), int64(lane.Size()<<o.MaskShift))
 	if isCounted { // the last iteration stops too
 		z.Induction.Start = f.Args(&f.Values[z.Induction.Phi])[slices.Index(f.Blocks[z.Header].Preds, top)]
 		before := scev.EmitLeastIterations(w, &z.Induction, 1)
@@ -134,11 +134,10 @@ func (z *vectoriser) trySearch(o *opt.Optimizer, stop ssa.ID, assumed ranges.Bou
 	}
 	mask, negated := c.mask(stop, lane, 0)
 	if negated {
-		mask = c.complement(lane, mask)
+		mask = c.built.Complement(lane, mask)
 	}
-	bits := ssa.LanesValue(ssa.LaneBits, ir.I8, 0, [3]ssa.ID{mask})
-	bits.Type = ir.I64
-	return o.Func.Values[c.add(bits, 1)].Block == c.home && !c.failed && c.cost <= maxSearchedCost && len(c.variables) == 0 &&
+	bits := ssa.LanesValue(c.call(ir.LaneBits, ir.I8, o.MaskShift), [3]ssa.ID{mask})
+	return o.Func.Values[c.add(bits, 1)].Block == c.home && !c.built.Failed && c.cost <= maxSearchedCost && len(c.variables) == 0 &&
 		!slices.ContainsFunc(c.assumptions, func(h assumption) bool { return z.Varies(o.Func, h.id) })
 }
 

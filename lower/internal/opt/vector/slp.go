@@ -164,7 +164,7 @@ func (p *slpVectoriser) seedStores() {
 	f := p.f
 	p.stores = p.stores[:0]
 	for at, id := range p.region {
-		if v := &f.Values[id]; v.Op == ssa.Store && v.From != ir.V128 && (v.Base == ssa.NoBase || v.Base == ssa.BaseSp) {
+		if v := &f.Values[id]; v.Op == ssa.Store && !v.From.IsVector() && (v.Base == ssa.NoBase || v.Base == ssa.BaseSp) {
 			for _, old := range p.stores {
 				if f.Values[old].SamePlace(v) {
 					p.scalars[at].round++
@@ -204,7 +204,7 @@ func (p *slpVectoriser) runOfStores(stores []ssa.ID) []ssa.ID {
 			break
 		}
 		bytes += v.From.Size()
-		if bytes == ssa.VectorSize {
+		if bytes == ir.BlockSize {
 			return stores[:n+1]
 		}
 	}
@@ -256,7 +256,7 @@ func (p *slpVectoriser) meetDivisions() {
 func (p *slpVectoriser) seedPartners() {
 	for at, id := range p.region {
 		g := group{ids: [maxLanes]ssa.ID{id}, count: 1, lane: p.f.Values[id].Type}
-		for next := p.partnerOf(at); next != 0 && g.count*g.lane.Size() < ssa.VectorSize; next = p.partnerOf(next) {
+		for next := p.partnerOf(at); next != 0 && g.count*g.lane.Size() < ir.BlockSize; next = p.partnerOf(next) {
 			g.ids[g.count], g.count = p.region[next], g.count+1
 		}
 		if g.count == 3 {

@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 const (
-	maxLanes     = ssa.VectorSize
+	maxLanes     = ir.BlockSize
 	maxPackDepth = 14
 	maxBundles   = 256
 )
@@ -40,10 +41,10 @@ const (
 type bundle struct {
 	group
 	kind     bundleKind
-	op       ssa.LaneOp
-	n        int            // for the operation
-	negated  ssa.VectorBits // the signs that a sum of floats flips in its second operand
-	access   ssa.Value      // the load or the store of all the lanes
+	op       ir.LaneOp
+	n        int           // for the operation
+	negated  ir.VectorBits // the signs that a sum of floats flips in its second operand
+	access   ssa.Value     // the load or the store of all the lanes
 	operands []int
 	cost     int
 
@@ -105,7 +106,7 @@ func (p *slpVectoriser) addStores(run []ssa.ID) bool {
 // growStores finds what a bundle stores, and reports whether it may pay.
 func (p *slpVectoriser) growStores(index int) bool {
 	f, values := p.f, p.bundles[index].group
-	var bits ssa.VectorBits
+	var bits ir.VectorBits
 	constant, first := true, f.Values[values.ids[0]].Aux
 	for i, id := range values.members() {
 		v := &f.Values[id]
@@ -117,7 +118,7 @@ func (p *slpVectoriser) growStores(index int) bool {
 	}
 	var operand int
 	if constant {
-		operand = p.addBundle(bundle{at: -1, cost: p.constantCost(bits), vector: f.VectorConst(bits)})
+		operand = p.addBundle(bundle{at: -1, cost: p.constantCost(bits), vector: f.VectorConst(ir.BlockSize, bits)})
 	} else {
 		operand = p.grow(values, 0)
 	}
@@ -125,8 +126,8 @@ func (p *slpVectoriser) growStores(index int) bool {
 	return constant || p.bundles[operand].kind != gathered || values.isSplat() || len(p.bundles[operand].operands) > 0
 }
 
-func (p *slpVectoriser) constantCost(bits ssa.VectorBits) int {
-	if p.f.Blocks[p.home].Loop != 0 || bits == (ssa.VectorBits{}) && !p.Pairs {
+func (p *slpVectoriser) constantCost(bits ir.VectorBits) int {
+	if p.f.Blocks[p.home].Loop != 0 || bits == (ir.VectorBits{}) && !p.Pairs {
 		return 0
 	}
 	return 1
@@ -197,7 +198,7 @@ func (p *slpVectoriser) canLoad(g *group, first int) bool {
 // nothing but branches and arithmetic since.
 func (p *slpVectoriser) canReload(g *group) bool {
 	f, low := p.f, &p.f.Values[g.ids[0]]
-	if !p.startsBlock || p.phis > 0 || g.count*g.lane.Size() != ssa.VectorSize {
+	if !p.startsBlock || p.phis > 0 || g.count*g.lane.Size() != ir.BlockSize {
 		return false
 	}
 	for i, id := range g.members() {
@@ -225,10 +226,10 @@ func (p *slpVectoriser) canReload(g *group) bool {
 // followsStores reports whether a vector load in a loop may span several stores of the last few iterations. The
 // processor cannot forward those, and waits until they are in the cache.
 func (p *slpVectoriser) followsStores(load *ssa.Value) bool {
-	const reach = 4 * ssa.VectorSize
+	const reach = 4 * ir.BlockSize
 	return p.phis > 0 && slices.ContainsFunc(p.stores, func(id ssa.ID) bool {
 		store := &p.f.Values[id]
-		return sameBase(store, load) && load.Aux+ssa.VectorSize <= store.Aux && store.Aux <= load.Aux+reach && p.placeOf(load.Address()) >= 0
+		return sameBase(store, load) && load.Aux+ir.BlockSize <= store.Aux && store.Aux <= load.Aux+reach && p.placeOf(load.Address()) >= 0
 	})
 }
 
@@ -244,7 +245,7 @@ func (p *slpVectoriser) growPhis(b bundle, depth int) int {
 }
 
 // operationOf gives what a value does in a lane, and its operands.
-func (p *slpVectoriser) operationOf(id ssa.ID, lane ir.Type) (op ssa.LaneOp, n int, operands []ssa.ID) {
+func (p *slpVectoriser) operationOf(id ssa.ID, lane ir.Type) (op ir.LaneOp, n int, operands []ssa.ID) {
 	v := &p.f.Values[id]
 	if !v.Op.IsLanguageOp() || v.Type.IsFloatOrVector() != lane.IsFloat() || v.Type.NarrowerThan(lane) ||
 		v.Type.WiderThan(lane) && lane.IsFloat() {
@@ -256,10 +257,10 @@ func (p *slpVectoriser) operationOf(id ssa.ID, lane ir.Type) (op ssa.LaneOp, n i
 		}
 	}
 	if !isShift(v.Op) {
-		return laneOps[v.Op], 0, p.f.Args(v)
+		return lanes.Like[v.Op], 0, p.f.Args(v)
 	}
 	if k, ok := p.f.ConstBits(v.Args[1]); ok && 0 < k && k < uint64(lane.Bits()) && (v.Type == lane || v.Op == ir.Shl) {
-		return laneOps[v.Op], int(k), v.Args[:1]
+		return lanes.Like[v.Op], int(k), v.Args[:1]
 	}
 	return 0, 0, nil
 }
@@ -274,15 +275,15 @@ func (p *slpVectoriser) matchOperation(b *bundle) bool {
 			return false
 		}
 		mixed = mixed || op != b.op
-		if op == ssa.LaneSub {
+		if op == ir.LaneSub {
 			b.negated.Set(b.lane, i, 1<<(b.lane.Bits()-1))
 		}
 	}
 	b.cost = p.costOf(b.op, b.lane, b.n)
 	if mixed {
-		b.op, b.cost = ssa.LaneAdd, b.cost+1
+		b.op, b.cost = ir.LaneAdd, b.cost+1
 	} else {
-		b.negated = ssa.VectorBits{}
+		b.negated = ir.VectorBits{}
 	}
 	return b.cost > 0
 }
@@ -323,7 +324,7 @@ func (p *slpVectoriser) likeness(a, b ssa.ID, depth int) int {
 		return 6
 	case x.Op != y.Op:
 		return 0
-	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < ssa.VectorSize:
+	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < ir.BlockSize:
 		return 8
 	case !x.Op.IsLanguageOp() || depth == 0:
 		return 2
@@ -337,7 +338,7 @@ func (p *slpVectoriser) likeness(a, b ssa.ID, depth int) int {
 }
 
 // constantOf gives the bits of a group of constants.
-func (p *slpVectoriser) constantOf(g *group) (bits ssa.VectorBits, ok bool) {
+func (p *slpVectoriser) constantOf(g *group) (bits ir.VectorBits, ok bool) {
 	for i, id := range g.members() {
 		k, isConst := p.f.ConstBits(id)
 		if !isConst {
@@ -366,9 +367,9 @@ func (p *slpVectoriser) gatherCost(g *group) int {
 	case g.lane.IsFloat():
 		return g.count - 1
 	case g.isSplat():
-		return p.LaneCost(ssa.LaneSplat, g.lane)
+		return p.LaneCost(ir.LaneSplat, g.lane, p.built.Bytes)
 	}
 	return 2*g.count - 1
 }
 
-func addsOrSubtracts(op ssa.LaneOp) bool { return op == ssa.LaneAdd || op == ssa.LaneSub }
+func addsOrSubtracts(op ir.LaneOp) bool { return op == ir.LaneAdd || op == ir.LaneSub }

@@ -240,8 +240,8 @@ func (p *slpVectoriser) vectorOf(b *bundle) ssa.ID {
 	case carried:
 		b.vector = p.carry(b)
 	default:
-		if b.negated != (ssa.VectorBits{}) {
-			args[1] = p.binary(ssa.LaneXor, b.lane, args[1], p.f.VectorConst(b.negated))
+		if b.negated != (ir.VectorBits{}) {
+			args[1] = p.binary(ir.LaneXor, b.lane, args[1], p.f.VectorConst(ir.BlockSize, b.negated))
 		}
 		b.vector = p.lanes(b.op, b.lane, b.n, args)
 	}
@@ -267,14 +267,14 @@ func (p *slpVectoriser) carry(b *bundle) ssa.ID {
 
 func (p *slpVectoriser) gather(b *bundle) ssa.ID {
 	if bits, ok := p.constantOf(&b.group); ok {
-		return p.f.VectorConst(bits)
+		return p.f.VectorConst(ir.BlockSize, bits)
 	}
 	var sources [maxLanes]ssa.ID
 	picks := 0
 	for i, id := range b.members() {
 		switch s := p.laneOf(b, id); {
 		case s != nil && b.isSplat():
-			return p.unary(ssa.LaneSpread, b.lane, s.owner.vector, s.lane)
+			return p.unary(ir.LaneSpread, b.lane, s.owner.vector, s.lane)
 		case b.isSplat():
 			return p.splat(b.lane, id)
 		case s != nil:
@@ -282,15 +282,15 @@ func (p *slpVectoriser) gather(b *bundle) ssa.ID {
 		case b.lane.IsFloat():
 			sources[i] = id
 		default:
-			sources[i] = p.unary(ssa.LaneFromWord, b.lane, id, 0)
+			sources[i] = p.unary(ir.LaneFromWord, b.lane, id, 0)
 		}
 	}
 	if picks != 0 {
-		return p.lanes(ssa.LanePick, b.lane, picks, [3]ssa.ID(sources[:]))
+		return p.lanes(ir.LanePick, b.lane, picks, [3]ssa.ID(sources[:]))
 	}
 	for lane, count := b.lane, b.count; count > 1; lane, count = lane.Doubled(), count/2 {
 		for i := range count / 2 {
-			sources[i] = p.binary(ssa.LaneZip, lane, sources[2*i], sources[2*i+1])
+			sources[i] = p.binary(ir.LaneZip, lane, sources[2*i], sources[2*i+1])
 		}
 	}
 	return sources[0]
@@ -305,9 +305,9 @@ func (p *slpVectoriser) extract(at int) {
 	f, s, id := p.f, &p.scalars[at], p.region[at]
 	x := s.owner.vector
 	if s.lane > 0 {
-		x = p.unary(ssa.LaneSpread, s.owner.lane, x, s.lane)
+		x = p.unary(ir.LaneSpread, s.owner.lane, x, s.lane)
 	}
-	v := ssa.LanesValue(ssa.LaneFirst, s.owner.lane, 0, [3]ssa.ID{x})
+	v := ssa.LanesValue(p.call(ir.LaneFirst, s.owner.lane, 0), [3]ssa.ID{x})
 	v.Type, v.Block, v.Stmt = s.owner.lane, p.home, f.Values[id].Stmt
 	f.Values[id], p.code = v, append(p.code, id)
 }
