@@ -22,6 +22,17 @@ func TestStartsWithLittleAddressSpace(t *testing.T) {
 	}
 }
 
+// The runtime's calls get the effect that they have on such a system: a start must be aligned, and an end is rounded up.
+func TestLargeSystemPages(t *testing.T) {
+	const file, stretch = "os/linux/memory.h", "(start) + ((start) % 65536 != 0), ((bytes) + 65535) & -65536,"
+	changeRuntime(t, file, "sysconf(SC_PAGESIZE)", "labs(65536)")
+	changeRuntime(t, file, "start, bytes, PROT_READ | PROT_WRITE)", stretch+" PROT_READ | PROT_WRITE)")
+	changeRuntime(t, file, "start, bytes, MADV_DONTNEED", stretch+" MADV_DONTNEED")
+	if out, err := build(t, runtime.GOARCH, "testdata/random.cmm", false).run(t, nil, "1", "5000"); err != nil || out != "ok\n" {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
 // peakOf runs a program that prints its peak of resident memory.
 func peakOf(t *testing.T, cmd *exec.Cmd) int {
 	t.Helper()

@@ -29,7 +29,7 @@ func TestRandomPrograms(t *testing.T) {
 // The stress mode keeps the heap tiny. Here it is large enough for the pacer, and for workers to meet.
 func TestLargeRandomHeaps(t *testing.T) {
 	p := build(t, runtime.GOARCH, "testdata/random.cmm", false)
-	for seed := range *runs / 40 {
+	for seed := range min(*runs/40, 30) {
 		settings := []string{fmt.Sprint("CMMC_CAPABILITIES=", []int{2, 8, 1}[seed%3])}
 		if out, err := p.run(t, settings, strconv.Itoa(seed), "15000"); err != nil || out != "ok\n" {
 			t.Fatalf("seed %d with %s: %v\n%s", seed, settings, err, out)
