@@ -57,11 +57,11 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 			return 0, err
 		}
 	}
-	if u.manifest.Threaded != "" {
-		addVariableTable(modules[0])
-	}
 	if modules, err = u.bindModules(o, modules, machine); err != nil {
 		return 0, err
+	}
+	if u.manifest.Threaded != "" {
+		addVariableTable(modules[0])
 	}
 	u.manifest.addRuntimeProcs(runtimeProcs)
 	if err := u.checkUses(); err != nil {
