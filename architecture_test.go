@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 	"arm64":              {"internal/ir", "internal/object", "lower"},
 	"internal/explain":   {"internal/ir", "lower"},
 	"internal/loader":    {"internal/ir", "internal/frame", "internal/object", "lower", "rts"},
-	"internal/interp":    {"internal/ir", "internal/frame", "internal/object", "internal/loader", "internal/escape", "lower"},
+	"internal/interp":    {"internal/ir", "internal/frame", "internal/object", "internal/loader", "internal/escape", "lower", "rts"},
 	"internal/driver": {
 		"internal/ir", "internal/syntax", "internal/interp", "internal/object", "rts", "lower", "amd64", "arm64",
 		"internal/loader", "internal/cheader", "internal/explain", "internal/callgraph", "internal/profile",
@@ -106,6 +106,9 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), modulePath)
+			if strings.Contains(dir, "purego") && path.Dir(name) != "internal/hostc/link" {
+				t.Errorf("%s imports purego, which would make every program dynamic: use package hostc", name)
+			}
 			to := partOf(path.Clean("./" + dir))
 			if ours && to != from && !slices.Contains(utilities, to) && !slices.Contains(mayImport[from], to) {
 				t.Errorf("%s imports %s, but %s may not depend on %s", name, spec.Path.Value, from, to)

@@ -1,6 +1,9 @@
 package cmmc
 
 import (
+	"fmt"
+	"reflect"
+
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/driver"
 	"github.com/cmmc/cmmc/internal/loader"
@@ -12,13 +15,16 @@ import (
 // It is closed by Go's collector once nothing refers to it: no function from [Lookup], no module that
 // imports it and no running call. But one whose [Module.Address] was taken, or that calls C which may
 // keep a pointer, stays until [Module.Close].
-type Module struct{ loaded *loader.Handle }
+type Module struct{ loaded driver.Loaded }
 
-func (m *Module) orClosed() *loader.Handle {
-	if m == nil || m.loaded == nil {
+// Interpreted reports whether the interpreter runs m, which is many times slower than native code.
+func (m *Module) Interpreted() bool { return m != nil && m.loaded.Interpreted != nil }
+
+func (m *Module) native() *loader.Handle {
+	if m == nil || m.loaded.Native == nil {
 		return loader.Closed()
 	}
-	return m.loaded
+	return m.loaded.Native
 }
 
 // Fault is the error of a call that ended in a bad address, a division by zero, a stack overflow
@@ -42,7 +48,7 @@ type ExitError = loader.ExitError
 // ErrClosed is the error for using a [Module] that has been closed.
 var ErrClosed = loader.ErrClosed
 
-// Load compiles m into this process. A symbol that m does not define is sought in
+// Load compiles m into this process, or readies it for the interpreter where native code cannot run. A symbol that m does not define is sought in
 // [Options.Objects], [Options.Funcs], [Options.Imports], [Options.Libraries], libc and libm, in
 // that order. Each call of such a symbol is checked against what is found.
 //
@@ -54,10 +60,11 @@ func Load(m *cmm.Module, options *Options) (*Module, error) {
 
 // LoadObject loads a file that [Object], or `cmmc compile -c`, made for this architecture.
 func LoadObject(file []byte, options *Options) (*Module, error) {
-	return asModule(driver.LoadObject(file, options.forDriver()))
+	loaded, err := driver.LoadObject(file, options.forDriver())
+	return asModule(driver.Loaded{Native: loaded}, err)
 }
 
-func asModule(loaded *loader.Handle, err error) (*Module, error) {
+func asModule(loaded driver.Loaded, err error) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +73,7 @@ func asModule(loaded *loader.Handle, err error) (*Module, error) {
 
 // Lookup returns a procedure of m as a Go function of type F, which it checks against the
 // procedure's own signature. Any number of goroutines may call the function at once, and a call
-// allocates nothing.
+// of native code allocates nothing.
 //
 //	Go                               Cmm
 //	int8 ... int64, uint8 ... uint64 bits8 ... bits64
@@ -81,11 +88,26 @@ func asModule(loaded *loader.Handle, err error) (*Module, error) {
 // F may take a [context.Context] first, whose end stops the call with its error. F may return an
 // error last: a [*Fault], an [ExitError], [ErrClosed], or that of the context or of one of
 // [Options.Funcs]. If it does not, the function panics with that error.
-func Lookup[F any](m *Module, name string) (F, error) { return loader.Lookup[F](m.orClosed(), name) }
+func Lookup[F any](m *Module, name string) (F, error) {
+	if !m.Interpreted() {
+		return loader.Lookup[F](m.native(), name)
+	}
+	function, err := m.loaded.Interpreted.Lookup(name, reflect.TypeFor[F]())
+	if err != nil {
+		var none F
+		return none, fmt.Errorf("cannot look up %s as %T: %w", name, none, err)
+	}
+	return function.Interface().(F), nil
+}
 
 // Address returns the address of a procedure or a data label, to pass to native code. The module then
 // stays loaded until it is closed.
-func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Address(name) }
+func (m *Module) Address(name string) (uintptr, error) {
+	if m.Interpreted() {
+		return m.loaded.Interpreted.Address(name)
+	}
+	return m.native().Address(name)
+}
 
 // Replace makes every later call of the procedure name, which must be marked replaceable, go to the
 // procedure replacement of the module by. That includes the calls of code that is running, on any thread.
@@ -93,7 +115,13 @@ func (m *Module) Address(name string) (uintptr, error) { return m.orClosed().Add
 //
 // The code of by then stays for as long as m does, even if by is closed.
 func (m *Module) Replace(name string, by *Module, replacement string) error {
-	return m.orClosed().Replace(name, by.orClosed(), replacement)
+	switch {
+	case m.Interpreted() && by.Interpreted():
+		return m.loaded.Interpreted.Replace(name, by.loaded.Interpreted, replacement)
+	case m.Interpreted() || by.Interpreted():
+		return fmt.Errorf("cannot replace %s by %s: only one of the modules is interpreted, or one is closed", name, replacement)
+	}
+	return m.native().Replace(name, by.native(), replacement)
 }
 
 // Close makes later calls fail with [ErrClosed]. Calls that are running finish, and modules that
@@ -101,4 +129,9 @@ func (m *Module) Replace(name string, by *Module, replacement string) error {
 //
 // Closing the module that started a threaded runtime ends the whole program: its threads, its calls and
 // the modules that were added to it.
-func (m *Module) Close() error { return m.orClosed().Close() }
+func (m *Module) Close() error {
+	if m.Interpreted() {
+		return m.loaded.Interpreted.Close()
+	}
+	return m.native().Close()
+}

@@ -59,6 +59,8 @@ type Options struct {
 	Funcs map[string]any
 	// Imports are modules whose procedures and data loaded code can name.
 	Imports []*Module
+	// Engine says whether [Load] may, must or must not use the interpreter.
+	Engine Engine
 	// StackSize is how many bytes of stack each call of loaded code has: by default 256 MiB. It is
 	// rounded up to a power of two, of at least 64 KiB. Only what is touched takes memory.
 	StackSize int
@@ -74,6 +76,17 @@ const (
 	NativeCPU   = CPU(driver.NativeCPU)   // those of this machine
 	X86V2CPU    = CPU(driver.X86V2CPU)    // those of the level x86-64-v2
 	X86V3CPU    = CPU(driver.X86V3CPU)    // those of the level x86-64-v3
+)
+
+// Engine says what runs a loaded module.
+type Engine uint8
+
+// The choices of engine.
+const (
+	// AnyEngine is native code where that can run, and otherwise the interpreter: see [Module.Interpreted].
+	AnyEngine         = Engine(driver.AnyEngine)
+	NativeEngine      = Engine(driver.NativeEngine)      // or else an error
+	InterpreterEngine = Engine(driver.InterpreterEngine) // as on a system where native code cannot run
 )
 
 // Targets lists the values of [Options.Target].
@@ -102,13 +115,17 @@ func (o *Options) forDriver() *driver.Options {
 		Profile: o.Profile, Timeline: o.Timeline, Statistics: o.Statistics,
 		CacheDir: o.CacheDir, WithRuntime: o.WithRuntime, Objects: o.Objects, Libraries: o.Libraries, LibraryDirs: o.LibraryDirs, Sysroot: o.Sysroot,
 		ProfileGenerate: o.ProfileGenerate, ProfileUse: o.ProfileUse,
-		Funcs: o.Funcs, StackSize: o.StackSize,
+		Engine: driver.Engine(o.Engine), Funcs: o.Funcs, StackSize: o.StackSize,
 	}
 	if o.Remark != nil {
 		d.Remark = func(r driver.Remark) { o.Remark(Remark(r)) }
 	}
 	for _, imported := range o.Imports {
-		d.Imports = append(d.Imports, imported.orClosed())
+		if imported.Interpreted() {
+			d.InterpretedImports = append(d.InterpretedImports, imported.loaded.Interpreted)
+		} else {
+			d.Imports = append(d.Imports, imported.native())
+		}
 	}
 	return d
 }

@@ -32,7 +32,7 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 		PreRunE:           func(*cobra.Command, []string) error { return s.resolve() },
 	}
 	flags := c.Flags()
-	s.Target, s.level = runtime.GOARCH, "2"
+	s.Target, s.level = defaultTarget(), "2"
 	flags.StringArrayVarP(&s.IncludeDirs, "include-dir", "I", nil, "search `DIR` for headers")
 	flags.StringArrayVarP(&s.Defines, "define", "D", nil, "define the macro `NAME[=VALUE]`")
 	choiceFlag(c, flags, &s.Target, "target", "", "the architecture", cmmc.Targets()...)
@@ -51,6 +51,13 @@ func (s *settings) newCommand(use, short string) *cobra.Command {
 	flags.StringArrayVarP(&s.Libraries, "library", "l", nil, "link with the shared library `LIB`")
 	flags.StringArrayVarP(&s.LibraryDirs, "library-dir", "L", nil, "search `DIR` for libraries")
 	return c
+}
+
+func defaultTarget() string {
+	if !slices.Contains(cmmc.Targets(), runtime.GOARCH) {
+		return cmmc.Targets()[0]
+	}
+	return runtime.GOARCH
 }
 
 func cacheDir() string {

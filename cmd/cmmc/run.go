@@ -25,7 +25,7 @@ func runCommand() *cobra.Command {
 		if len(files) == 0 {
 			return errNoFiles
 		}
-		if s.Target != runtime.GOARCH {
+		if s.Target != defaultTarget() {
 			return fmt.Errorf("cannot run %s code on this %s machine", s.Target, runtime.GOARCH)
 		}
 		if s.GHC {
@@ -37,7 +37,10 @@ func runCommand() *cobra.Command {
 			return failed(err)
 		}
 		if !*interpret {
-			return failed(cmmc.Exec(m, &s.Options, argv))
+			err := cmmc.Exec(m, &s.Options, argv)
+			if !errors.Is(err, errors.ErrUnsupported) { // or else only the interpreter can run it here
+				return failed(err)
+			}
 		}
 		status, err := cmmc.Interpret(m, &s.Options, argv)
 		if fault, ok := errors.AsType[*cmmc.Fault](err); ok {

@@ -19,11 +19,6 @@ type Site struct {
 // However the functions were inlined, they determine the site.
 type chain [4]uintptr
 
-// readChain starts at its caller's frame, and leaves zeros past the end of the stack.
-//
-//go:noescape
-func readChain(c *chain)
-
 // equals reads a word at a time. The wider loads of == would stall on what readChain has just stored.
 func (c *chain) equals(other *chain) bool {
 	return (c[0]^other[0])|(c[1]^other[1])|(c[2]^other[2])|(c[3]^other[3]) == 0

@@ -4,36 +4,61 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
-	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/rts"
 )
 
 // Interpret runs a whole program without generating code, and returns its exit status.
 func Interpret(m *ir.Module, options *Options, args []string) (int, error) {
-	return runningHere(options, func(o *Options) (int, error) { return o.interpret(m, args) })
+	return guarded(options, BaselineCPU, func(o *Options) (int, error) {
+		o.withoutLibc = hostc.Static() || o.Engine == InterpreterEngine
+		status, err := o.interpret(m, args)
+		if errors.Is(err, loader.ErrNoExecution) {
+			o.withoutLibc = true
+			return o.interpret(m, args)
+		}
+		return status, err
+	})
 }
 
-func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
-	if hostc.Static() {
-		return 0, fmt.Errorf("cannot interpret a whole program: %w", hostc.ErrStatic)
-	}
-	if len(o.Objects)+len(o.Funcs)+len(o.Imports) != 0 {
-		return 0, errors.New("the interpreter needs the whole program as source")
-	}
+func (o *Options) checkInterpretable() error {
 	if o.isObserved() || o.ProfileGenerate != "" {
-		return 0, errors.New("the interpreter has no profile, timeline or statistics")
+		return errors.New("the interpreter has no profile, timeline or statistics")
 	}
-	libraries, err := o.libraryFiles()
-	if err != nil {
+	if len(o.Objects) != 0 {
+		return errWantsSource
+	}
+	if o.Target != defaultTarget() {
+		return fmt.Errorf("cannot run %s code on %s", o.Target, runtime.GOARCH)
+	}
+	return nil
+}
+
+var errWantsSource = errors.New("the interpreter needs the whole program as source")
+
+func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
+	if len(o.Funcs)+len(o.Imports)+len(o.InterpretedImports) != 0 {
+		return 0, errWantsSource
+	}
+	if err := o.checkInterpretable(); err != nil {
 		return 0, err
 	}
 	u, main, err := o.surveyProgram(m)
+	if err != nil {
+		return 0, err
+	}
+	var libraries []string
+	if o.withoutLibc {
+		err = o.checkStandalone(u)
+	} else {
+		libraries, err = o.libraryFiles()
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -50,14 +75,10 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 		}
 		modules, runtimeProcs = append(modules, part), append(runtimeProcs, describeRuntime(part)...)
 	}
-	host := Host()
-	machine := primitive.Machine{EveryWidth: true, C: &host.Registers.C}
-	for i := range modules {
-		if modules[i], err = primitive.Expand(modules[i], machine); err != nil {
-			return 0, err
-		}
+	if modules, err = o.expandForInterpreter(modules); err != nil {
+		return 0, err
 	}
-	if modules, err = u.bindModules(o, modules, machine); err != nil {
+	if modules, err = u.bindModules(o, modules, o.interpreterMachine()); err != nil {
 		return 0, err
 	}
 	if u.manifest.Threaded != "" {
@@ -69,7 +90,7 @@ func (o *Options) interpret(m *ir.Module, args []string) (int, error) {
 	}
 	offered := func(image *object.Object) ([]object.SymbolID, error) { return o.offered(u, image) }
 	config := interp.Config{
-		Target: host, Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse(),
+		Target: o.machine(), Standalone: o.withoutLibc, Entry: rts.Entry, Args: args, Libraries: libraries, Offered: offered, Whole: o.linksNothingElse(),
 	}
 	status, err := interp.Run(context.Background(), config, modules...)
 	return int(uint8(status)), u.locate(err)

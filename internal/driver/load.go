@@ -11,8 +11,8 @@ import (
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
-// Load compiles m into this process.
-func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
+// loadNative compiles m into this process.
+func loadNative(m *ir.Module, options *Options) (*loader.Handle, error) {
 	return runningHere(options, func(o *Options) (*loader.Handle, error) {
 		if err := o.prepareToCount(); err != nil {
 			return nil, err
@@ -29,6 +29,9 @@ func Load(m *ir.Module, options *Options) (*loader.Handle, error) {
 // LoadObject loads an object file into this process.
 func LoadObject(file []byte, options *Options) (*loader.Handle, error) {
 	return runningHere(options, func(o *Options) (*loader.Handle, error) {
+		if o.Engine == InterpreterEngine || len(o.InterpretedImports) != 0 {
+			return nil, errors.New("an object file is native code, which cannot be interpreted or import a module that is")
+		}
 		u, err := o.survey(emptyModule())
 		if err != nil {
 			return nil, err

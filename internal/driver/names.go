@@ -207,7 +207,7 @@ func (u *unit) separateNames(o *Options, runtime []*object.Object) (definitions,
 
 // addNonshared adds what the objects use of the C library, and its shared files lack.
 func (u *unit) addNonshared(o *Options, own definitions) error {
-	if o.forCLinker || o.isStaticGo {
+	if o.forCLinker || o.withoutLibc {
 		return nil
 	}
 	if source := o.supplyNonshared(objectParts(u.objects), own); source != "" {
@@ -238,6 +238,9 @@ func (u *unit) bindModules(o *Options, modules []*ir.Module, machine primitive.M
 	u.cFunctions = u.manifest.cFunctions()
 	if err := u.separateRuntime(parts[1:], own); err != nil {
 		return nil, err
+	}
+	if o.withoutLibc {
+		return modules, nil
 	}
 	source := o.supplyNonshared(parts, own)
 	if source == "" {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/cmmc/cmmc/internal/interp"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/lower"
@@ -16,35 +16,37 @@ import (
 
 // Options holds the fields of cmmc.Options, which describes them, and what a job finds out.
 type Options struct {
-	IncludeDirs []string
-	Defines     []string
-	GHC         bool
-	Included    func(path string)
-	Target      string
-	CPU         CPU
-	Unoptimized bool
-	Disable     []string
-	Debug       bool
-	Verify      bool
-	Dump        func(stage string) io.Writer
-	Remark      func(Remark)
-	Profile     string
-	Timeline    string
-	Statistics  bool
-	CacheDir    string
-	WithRuntime bool
-	Objects     []string
-	Libraries   []string
-	LibraryDirs []string
-	Sysroot     string
-	Funcs       map[string]any
-	Imports     []*loader.Handle
-	StackSize   int
+	IncludeDirs        []string
+	Defines            []string
+	GHC                bool
+	Included           func(path string)
+	Target             string
+	CPU                CPU
+	Unoptimized        bool
+	Disable            []string
+	Debug              bool
+	Verify             bool
+	Dump               func(stage string) io.Writer
+	Remark             func(Remark)
+	Profile            string
+	Timeline           string
+	Statistics         bool
+	CacheDir           string
+	WithRuntime        bool
+	Objects            []string
+	Libraries          []string
+	LibraryDirs        []string
+	Sysroot            string
+	Funcs              map[string]any
+	Imports            []*loader.Handle
+	InterpretedImports []*interp.Module
+	Engine             Engine
+	StackSize          int
 
 	ProfileGenerate, ProfileUse string
 
 	interposable bool        // the output may go into a shared library
-	isStaticGo   bool        // the code is for this process, which has no C library
+	withoutLibc  bool        // the code runs here, and cannot use a C library
 	besideGo     bool        // the code is for the target's besideGo
 	forCLinker   bool        // the output holds its runtime, and is yet to be linked with C
 	whole        bool        // the module is all of a program
@@ -72,7 +74,7 @@ func (o *Options) complete(cpu CPU) (*Options, error) {
 	if o != nil {
 		c = *o
 	}
-	c.Target, c.CPU = cmp.Or(c.Target, runtime.GOARCH), cmp.Or(c.CPU, cpu)
+	c.Target, c.CPU = cmp.Or(c.Target, defaultTarget()), cmp.Or(c.CPU, cpu)
 	if err := c.checkTarget(); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object"
@@ -17,12 +18,14 @@ func (o *Options) checkStatic(u *unit) error {
 	if !hostc.Static() {
 		return nil
 	}
-	o.isStaticGo = true
+	o.withoutLibc = true
 	hasObjectFiles := len(u.objects) > 1 || u.names[0] != ""
 	var needsC string
 	switch {
 	case u.manifest.Threaded != "":
 		needsC = "threaded code"
+	case slices.ContainsFunc(u.objects, (*object.Object).UsesThreadData):
+		needsC = "thread-local data"
 	case len(o.Libraries) != 0:
 		needsC = "a shared library"
 	case u.manifest.CalledByC && len(o.Funcs) != 0:

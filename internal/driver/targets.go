@@ -49,6 +49,14 @@ func Targets() (names []string) {
 	return names
 }
 
+// defaultTarget is this machine's, or else the first.
+func defaultTarget() string {
+	if findTarget(runtime.GOARCH) == nil {
+		return Targets()[0]
+	}
+	return runtime.GOARCH
+}
+
 // Host describes the machine that this process runs on, without its extensions.
 func Host() *mach.Target { return findTarget(runtime.GOARCH).describe(0) }
 

@@ -1,11 +1,10 @@
-//go:build linux
-
 package interp
 
 import (
 	"fmt"
 
 	"github.com/cmmc/cmmc/internal/frame"
+	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
@@ -73,10 +72,14 @@ func (m *machine) leave(results []ir.ExprID, frame uint64) {
 
 // pass puts the values of args in registers and below the given frame, and returns the new Sp.
 func (m *machine) pass(args []ir.ExprID, values []uint64, frame uint64) (sp uint64) {
+	return m.passAs(len(args), func(i int) ir.Type { return m.routine.Exprs[args[i]].Type }, values, frame)
+}
+
+func (m *machine) passAs(count int, typeOf func(int) ir.Type, values []uint64, frame uint64) (sp uint64) {
 	list := ir.CmmPlacement.Assign()
 	stacked := values[:0]
-	for i, id := range args {
-		if at := list.Next(m.routine.Exprs[id].Type); !at.OnStack {
+	for i := range count {
+		if at := list.Next(typeOf(i)); !at.OnStack {
 			m.regs[at.Reg()] = values[i]
 		} else {
 			stacked = append(stacked, values[i])
@@ -91,25 +94,35 @@ func (m *machine) pass(args []ir.ExprID, values []uint64, frame uint64) (sp uint
 func (m *machine) receive(locals []ir.LocalID) {
 	list := ir.CmmPlacement.Assign()
 	for _, id := range locals {
-		if at := list.Next(m.routine.Locals[id].Type); !at.OnStack {
-			m.assign(id, m.regs[at.Reg()])
-		} else {
-			m.assign(id, m.load(ir.I64, m.regs[ir.Sp]))
-			m.regs[ir.Sp] += ir.WordSize
-		}
+		m.assign(id, m.receiveNext(&list, m.routine.Locals[id].Type))
 	}
+}
+
+func (m *machine) receiveNext(list *ir.Assigner, t ir.Type) uint64 {
+	if at := list.Next(t); !at.OnStack {
+		return m.regs[at.Reg()]
+	}
+	m.regs[ir.Sp] += ir.WordSize
+	return m.load(ir.I64, m.slot(-1))
 }
 
 // transfer goes to a code address: the entry of a procedure, or a return point.
 func (m *machine) transfer(address, sp uint64) {
 	m.poll()
 	to := m.placeAt(address)
-	if to.routine == nil {
+	m.regs[ir.Sp] = sp
+	if to.goFunction != nil {
+		m.callGo(to.goFunction)
+		return
+	}
+	if to.routine == nil || to.call == entryPoint && to.routine.Style == ir.CEntry {
 		panic(badJump(address))
 	}
-	m.regs[ir.Sp] = sp
 	if to.call == entryPoint {
 		m.enter(to.routine)
+		if m.stack.overflowsAt(sp, m.slot(to.routine.lowest)) {
+			panic(fault("stack overflow"))
+		}
 		if to.routine.checkHandler != 0 && m.failsCheck(address) {
 			m.transfer(m.address(to.routine.checkHandler), sp)
 			return
@@ -124,7 +137,7 @@ func (m *machine) transfer(address, sp uint64) {
 		m.regs[ir.Sp] = sp
 	} else {
 		r := to.routine
-		m.routine, m.at = r, to.call
+		m.goTo(r, to.call)
 		m.resume(&r.Calls[r.Stmts[to.call].Index], &r.sites[to.call])
 		m.at++
 	}
@@ -149,8 +162,16 @@ func (m *machine) failsCheck(entry uint64) bool {
 
 func badJump(address uint64) fault { return fault(fmt.Sprintf("jump to bad address %#x", address)) }
 
+// goTo moves to a statement, which may be in another loaded module.
+func (m *machine) goTo(r *routine, at int) {
+	m.routine, m.at = r, at
+	if r.owner != m.program {
+		m.program, m.locals = r.owner, grow.Padded(m.locals, r.owner.maxLocals)
+	}
+}
+
 func (m *machine) enter(r *routine) {
-	m.routine, m.at = r, 0
+	m.goTo(r, 0)
 	for _, id := range r.doubtful {
 		m.locals[id] = variable{unassigned: true}
 	}

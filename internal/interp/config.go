@@ -18,7 +18,9 @@ type Config struct {
 	Entry     string
 	Args      []string
 	Libraries []string // searched before the C library
-	Whole     bool     // no other code names the data of the first module
+	// Standalone keeps the program from the process's C library, and from executable memory.
+	Standalone bool
+	Whole      bool // no other code names the data of the first module
 	// Offered, if set, chooses the program's symbols that libraries may use.
 	Offered func(*object.Object) ([]object.SymbolID, error)
 }

@@ -1,11 +1,9 @@
-//go:build linux
-
 package interp
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/internal/hostc"
@@ -27,6 +25,9 @@ type cFrame struct {
 // the call that it describes. The second is jumped to by a thunk, whose address is in a scratch
 // register: it builds a cFrame, and calls the thunk's callback with that and the thunk's key.
 var callCAddress, enterFromCAddress uintptr
+
+// lastCall is the latest call of C, for the handler of signal.go.
+var lastCall atomic.Pointer[cFrame]
 
 // register is where a C call has the value with the given index, as the next of its list. It returns
 // nil for the next stack word.
@@ -78,8 +79,12 @@ func (m *machine) callC(c *ir.Call) {
 		m.longjmp(m.c.ints[0], uint32(m.c.ints[1]))
 		return
 	}
-	lastCall.Store(&m.c)
-	hostc.Call(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
+	if m.alone != nil {
+		m.callStandalone()
+	} else {
+		lastCall.Store(&m.c)
+		hostc.Call(callCAddress, uintptr(unsafe.Pointer(&m.c))) // written so, the frame cannot be on Go's stack, which moves
+	}
 	m.poll()
 	if c.NeverReturns {
 		panic(fault(ir.TrapUnreachable.String()))
@@ -96,7 +101,7 @@ const cStackAlign = 16
 
 // cStack is the address of the bytes that lowering may use around a C call.
 func (m *machine) cStack() uint64 {
-	if m.scratch == nil {
+	if len(m.scratch) < m.maxScratch+cStackAlign {
 		m.scratch = make([]byte, m.maxScratch+cStackAlign)
 	}
 	return addressOf(&m.scratch[0])&^(cStackAlign-1) + cStackAlign
@@ -131,25 +136,3 @@ type cEntry struct {
 // cEntries maps the key in each thunk to its *cEntry. One callback serves them all, since a process
 // can make only a few and none is freed.
 var cEntries sync.Map
-
-var callback = sync.OnceValue(func() uintptr {
-	return hostc.NewCallback(func(frame *cFrame, key uint64) {
-		if key == 0 {
-			faultInC(frame)
-		}
-		found, _ := cEntries.Load(key)
-		entry := found.(*cEntry)
-		if !entry.program.activate(entry.routine, frame) {
-			select {} // the C code that called cannot be unwound, and must not go on
-		}
-	})
-})
-
-// appendThunk appends machine code that C can call to reach the entry.
-func (im *image) appendThunk(code []byte, entry *cEntry) []byte {
-	code = append(code, im.Platform.Arch.Thunk().Code...)
-	for _, word := range []uint64{uint64(enterFromCAddress), uint64(callback()), addressOf(entry)} {
-		code = binary.LittleEndian.AppendUint64(code, word)
-	}
-	return code
-}

@@ -1,5 +1,3 @@
-//go:build linux
-
 package interp
 
 import (
@@ -13,13 +11,23 @@ import (
 
 // place is what a code address stands for.
 type place struct {
-	routine *routine // nil if the address is no target of a jump
-	call    int      // the statement whose return point this is, or entryPoint
+	routine    *routine // nil if the address is no target of a jump, or is a Go function
+	goFunction *goFunction
+	call       int // the statement whose return point this is, or entryPoint
 }
 
 const entryPoint = -1
 
-func (p *program) placeAt(address uint64) place {
+// placeAt also looks in the modules that a call from Go can reach.
+func (m *machine) placeAt(address uint64) place {
+	found := m.ownPlaceAt(address)
+	if found == (place{}) && m.goCall != nil {
+		return m.goCall.module.placeAt(address)
+	}
+	return found
+}
+
+func (p *program) ownPlaceAt(address uint64) place {
 	offset := address - p.code
 	if offset%ir.WordSize != 0 || offset/ir.WordSize >= uint64(len(p.places)) {
 		return place{}
@@ -30,6 +38,7 @@ func (p *program) placeAt(address uint64) place {
 // module is a ir.Module and where its symbols went.
 type module struct {
 	*ir.Module
+	owner     *program
 	ids       []object.SymbolID
 	used      []bool // some statement takes the symbol's address
 	addresses []uint64
@@ -93,7 +102,7 @@ func newImage(p *program, platform *object.Platform, modules []*ir.Module) *imag
 }
 
 func (im *image) addSymbols(m *ir.Module) {
-	added := &module{Module: m, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
+	added := &module{Module: m, owner: im.program, ids: make([]object.SymbolID, len(m.Symbols)), used: make([]bool, len(m.Symbols))}
 	for i, s := range m.Symbols {
 		added.ids[i] = im.addSymbol(s)
 	}
@@ -140,6 +149,14 @@ func (im *image) bind() {
 	}
 }
 
+// bindProgram is bind for a program whose first module no other code may see, if it is whole.
+func (im *image) bindProgram(isWhole bool) {
+	im.bind()
+	for i, m := range im.modules {
+		im.findHiddenData(m, isWhole && i == 0)
+	}
+}
+
 // addText appends whole words to the text, and returns their offset.
 func (im *image) addText(words []byte) int64 {
 	return im.Sections[object.Text].Append(words, ir.WordSize)
@@ -164,11 +181,12 @@ func (im *image) addRoutine(r *routine) {
 	symbol := &im.Symbols[r.ids[r.Symbol]]
 	symbol.Section, symbol.Offset = object.Text, im.addText(nil)
 	if r.Style == ir.CEntry {
-		entry := &cEntry{im.program, r}
-		im.entries = append(im.entries, entry)
-		im.addText(im.appendThunk(nil, entry))
+		im.entries = append(im.entries, &cEntry{im.program, r})
+	}
+	if r.Style == ir.CEntry && im.alone == nil {
+		im.addText(im.appendThunk(nil, im.entries[len(im.entries)-1]))
 	} else {
-		im.addPlace(place{r, entryPoint})
+		im.addPlace(place{routine: r, call: entryPoint})
 	}
 	for _, a := range r.Addressed {
 		symbol := &im.Symbols[r.ids[a.Symbol]]
@@ -185,7 +203,7 @@ func (im *image) addRoutine(r *routine) {
 		r.lowest = min(r.lowest, r.sites[i].floor-r.outgoing(i))
 		if s.Kind == ir.StmtCall {
 			im.addFrameTable(r, &r.sites[i], r.Calls[s.Index].Word)
-			r.sites[i].returnPoint = im.addPlace(place{r, i})
+			r.sites[i].returnPoint = im.addPlace(place{routine: r, call: i})
 		}
 	}
 }

@@ -1,5 +1,3 @@
-//go:build linux
-
 package interp
 
 import (
@@ -19,13 +17,15 @@ import (
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/mach"
 )
 
 // program is what the machines of one run share.
 type program struct {
-	memory *loader.Mapped
-	code   uint64  // the address of the text
-	places []place // for each word of the text
+	memory memory
+	alone  *standalone // or nil if the process's C library serves it
+	code   uint64      // the address of the text
+	places []place     // for each word of the text
 	hidden []hiddenData
 
 	cConvention *abi.CConvention
@@ -44,6 +44,24 @@ type program struct {
 	outcome  chan outcome
 }
 
+func newProgram(target *mach.Target, isStandalone bool) *program {
+	p := &program{cConvention: &target.Registers.C, outcome: make(chan outcome, 1)}
+	if isStandalone {
+		p.alone = new(standalone)
+	}
+	return p
+}
+
+// memory is where a program's image lies, and what C knows of it. [loader.Mapped] describes the methods.
+type memory interface {
+	Address(object.SymbolID) uintptr
+	Overflows(address uintptr) bool
+	RunHandlers()
+	CloseLibraries()
+	IsKnownToC() bool
+	Close()
+}
+
 type outcome struct {
 	result uint64
 	err    error
@@ -53,39 +71,23 @@ type outcome struct {
 // result of the entry procedure, or the status that the program gave to C's exit. A program that
 // goes wrong gives a [*loader.Fault].
 func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
-	p := &program{cConvention: &c.Target.Registers.C, outcome: make(chan outcome, 1)}
+	p := newProgram(c.Target, c.Standalone)
 	im := newImage(p, c.Target.Platform, modules)
 	entry := slices.IndexFunc(p.entries, func(e *cEntry) bool { return e.routine.Symbols[e.routine.Symbol].Name == c.Entry })
 	if entry < 0 {
 		return 0, fmt.Errorf("the program has no foreign \"C\" procedure '%s'", c.Entry)
 	}
 	p.startsThreads = slices.ContainsFunc(im.Symbols, func(s object.Symbol) bool { return libc.Is(s.Name, libc.StartsThread) })
-	err := catchFaultsInC()
-	if err != nil {
-		return 0, err
+	enter := im.mapInProcess
+	if c.Standalone {
+		enter = im.mapStandalone
 	}
-	linkage := loader.Linkage{Libraries: c.Libraries}
-	if c.Offered != nil {
-		if linkage.Offered, err = c.Offered(&im.Object); err != nil {
-			return 0, err
-		}
-	}
-	_, err = loader.Map(&im.Object, linkage, c.Args, func(memory *loader.Mapped) {
-		p.memory = memory
-		im.bind()
-		for i, m := range im.modules {
-			im.findHiddenData(m, c.Whole && i == 0)
-		}
-		for _, e := range p.entries {
-			cEntries.Store(addressOf(e), e)
-		}
-	})
+	argv, thread, err := enter(c)
 	if err != nil {
-		p.forgetEntries()
 		return 0, err
 	}
 
-	first := &cFrame{ints: [8]uint64{uint64(len(c.Args)), uint64(p.memory.Argv), uint64(p.memory.Thread)}}
+	first := &cFrame{ints: [8]uint64{uint64(len(c.Args)), argv, thread}}
 	go func() {
 		runtime.LockOSThread() // for errno, and C's other thread-local data
 		defer runtime.UnlockOSThread()
@@ -122,7 +124,11 @@ func (p *program) runExitHandlers(callers int32) {
 // finish ends the run, unless it has ended.
 func (p *program) finish(end outcome) {
 	if !p.stopped.Swap(true) {
-		hostc.Call(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
+		if p.alone != nil {
+			p.alone.flush()
+		} else {
+			hostc.Call(uintptr(p.flush), 0) // on this thread, which may hold a stream's lock
+		}
 		p.outcome <- end
 	}
 }
@@ -135,14 +141,14 @@ type (
 )
 
 func (m *machine) poll() {
-	if m.stopped.Load() {
+	if m.stop.Load() {
 		panic(halt{})
 	}
 }
 
 // activate runs a procedure that C has called, and reports whether it returned.
 func (p *program) activate(r *routine, caller *cFrame) (returned bool) {
-	m := &machine{program: p, locals: make([]variable, p.maxLocals), caller: caller}
+	m := &machine{program: p, locals: make([]variable, p.maxLocals), caller: caller, stop: &p.stopped}
 	p.machines.Add(1)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -193,7 +199,7 @@ func (m *machine) fault(reason string) (f *loader.Fault) {
 	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
 	if m.routine != nil {
 		trace := &backtrace{machine: m, found: f}
-		frame.Walk(trace, m.regs[ir.Sp], trace.add(place{m.routine, m.at}, 0), 0)
+		frame.Walk(trace, m.regs[ir.Sp], trace.add(place{routine: m.routine, call: m.at}, 0), 0)
 	}
 	return f
 }

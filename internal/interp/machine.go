@@ -1,10 +1,9 @@
-//go:build linux
-
 package interp
 
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -16,6 +15,11 @@ type machine struct {
 	*program
 	regs   [ir.NumRegs]uint64 // Fn is kept in Dn
 	locals []variable
+
+	stop *atomic.Bool
+	// These are for a standalone program.
+	goCall *goCall // the call from Go that it is part of, or nil
+	stack  stack
 
 	routine *routine
 	at      int // the statement that is running
@@ -44,6 +48,9 @@ func (m *machine) run() {
 			m.locals[s.Local()] = variable{bits: m.eval(s.X)}
 		case ir.StmtSetReg:
 			m.regs[machineRegister(s.Reg())] = m.eval(s.X)
+			if s.Reg() == ir.Sp && m.alone != nil && r.Style == ir.CEntry {
+				m.stack = m.alone.stackAt(m.regs[ir.Sp])
+			}
 		case ir.StmtStore:
 			m.store(s.Type, m.accessed(s.X, s.Type), m.eval(s.Y))
 		case ir.StmtGoto:

@@ -1,10 +1,7 @@
-//go:build linux
-
 package interp
 
 import (
 	"sync/atomic"
-	"syscall"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -64,15 +61,6 @@ func (m *machine) primitive(c *ir.Call, t ir.Type) {
 	for _, id := range c.Results {
 		m.assign(id, result)
 	}
-}
-
-func systemCall(args [7]uint64) uint64 {
-	result, _, errno := syscall.Syscall6(uintptr(args[0]),
-		uintptr(args[1]), uintptr(args[2]), uintptr(args[3]), uintptr(args[4]), uintptr(args[5]), uintptr(args[6]))
-	if errno != 0 {
-		return -uint64(errno)
-	}
-	return uint64(result)
 }
 
 // updated is what an atomic primitive leaves in memory.

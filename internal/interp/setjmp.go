@@ -1,5 +1,3 @@
-//go:build linux
-
 package interp
 
 import (
@@ -74,7 +72,7 @@ type jumpRoot struct {
 }
 
 func (m *machine) setjmp(c *ir.Call, buffer uint64) {
-	key := jumpKey{place{m.routine, m.at}, m.regs[ir.Sp]}
+	key := jumpKey{place{routine: m.routine, call: m.at}, m.regs[ir.Sp]}
 	point := m.jumpPoints[key]
 	if m.jumpPoints == nil {
 		m.jumpPoints, m.jumpBuffers = map[jumpKey]*jumpPoint{}, map[uint64]*jumpPoint{}
@@ -100,7 +98,7 @@ func (m *machine) longjmp(buffer uint64, value uint32) {
 		panic(fault("the interpreter can longjmp only to a setjmp of Cmm code, with no C function in between"))
 	}
 	r := point.routine
-	m.routine, m.at = r, point.call
+	m.goTo(r, point.call)
 	m.regs[ir.Sp], m.regs[ir.BaseReg], m.regs[ir.SpLim] = point.sp, point.baseReg, point.spLim
 	copy(m.locals, point.locals)
 	for _, root := range r.jumpRoots {

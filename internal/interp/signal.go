@@ -1,11 +1,10 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package interp
 
 import (
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/internal/loader"
@@ -18,7 +17,6 @@ import (
 var (
 	onSignalAddress, callbackAddress uintptr //nolint:unused // assembly reads callbackAddress
 	nextHandlers                     [32]uintptr
-	lastCall                         atomic.Pointer[cFrame]
 )
 
 // cStackReach is how much stack a C function may have used for its fault to be caught.

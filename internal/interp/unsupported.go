@@ -1,13 +1,13 @@
-//go:build !linux
+//go:build !(linux && (amd64 || arm64))
 
 package interp
 
-import (
-	"context"
+import "github.com/cmmc/cmmc/internal/loader"
 
-	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/internal/loader"
-)
+// Only a standalone program runs on this system.
 
-// Run fails on this system: a program's memory and its C library come from the loader.
-func Run(context.Context, Config, ...*ir.Module) (uint64, error) { return 0, loader.CheckHost() }
+func (*image) mapInProcess(Config) (argv, thread uint64, err error) { return 0, 0, loader.CheckHost() }
+
+func (*image) appendThunk(code []byte, _ *cEntry) []byte { return code }
+
+func systemCall([7]uint64) uint64 { panic(fault("a system call of Linux's cannot be made here")) }

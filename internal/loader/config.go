@@ -9,6 +9,7 @@ package loader
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
@@ -16,6 +17,9 @@ import (
 
 // ErrClosed is the error for using a module that has been closed.
 var ErrClosed = errors.New("the module is closed")
+
+// ErrNoExecution is in the error of a load for which the system refused executable memory.
+var ErrNoExecution = fmt.Errorf("%w: the system refuses executable memory", errors.ErrUnsupported)
 
 // Proc describes a procedure to its callers.
 type Proc struct {

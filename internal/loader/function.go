@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
@@ -51,18 +51,7 @@ type function struct {
 	name                 string
 }
 
-// goFrame is where entry_*.s keeps Go's argument and result registers. A quick call has its Cmm
-// stack here instead, and below. The arguments that Go passed on the stack lie above.
-type goFrame struct {
-	ints   [goIntRegisters]uint64
-	floats [goFloatRegisters]uint64
-	anchor anchor
-}
-
 const (
-	// frameGap is the distance from the end of a goFrame to the caller's stack pointer.
-	frameGap    = 40
-	stackArgsAt = unsafe.Sizeof(goFrame{}) + frameGap + 8
 	maxPointers = 12
 	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatchPointers.
 	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
@@ -263,14 +262,9 @@ func (m *Module) problem(use Use, c Config) string {
 		if use.AsC {
 			return "is a Go function, not a C one: use 'call'"
 		}
-		s, _ := newSignature(reflect.TypeOf(f)) // it has been bound already
-		params := wordTypes(s.params)
-		for i, t := range params {
-			if t == ir.Void {
-				params[i] = ir.I64 // Go's side tests all of a word
-			}
-		}
-		return use.problemWith(&Proc{Params: params, Results: wordTypes(s.results)})
+		shape, _ := ShapeOf(reflect.TypeOf(f), nil) // it has been bound already
+		described := shape.AsProc(use.Name)
+		return use.problemWith(&described)
 	}
 	for _, imported := range m.imports {
 		if imported.symbol(use.Name) != 0 {

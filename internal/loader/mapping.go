@@ -1,10 +1,12 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"unsafe"
 
@@ -101,7 +103,11 @@ func (m *mapping) protect() error {
 		if len(pages) == 0 {
 			continue
 		}
-		if err := unix.Mprotect(pages, zone.access); err != nil {
+		err := unix.Mprotect(pages, zone.access)
+		if errors.Is(err, fs.ErrPermission) {
+			return ErrNoExecution
+		}
+		if err != nil {
 			return fmt.Errorf("cannot protect the loaded code: %w", err)
 		}
 	}

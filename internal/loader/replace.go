@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
@@ -37,7 +37,7 @@ func (h *Handle) replace(name string, by *Handle, replacement string) error {
 	if h.guest != by.guest {
 		return errors.New("threaded code can replace, and be replaced by, only code of the same program")
 	}
-	if err := checkAlike(h.byName[name], by.byName[replacement]); err != nil {
+	if err := CheckAlike(h.byName[name], by.byName[replacement]); err != nil {
 		return err
 	}
 	if target == original {
@@ -47,19 +47,6 @@ func (h *Handle) replace(name string, by *Handle, replacement string) error {
 		h.hold(by)
 	}
 	at[atomic.Uintptr](h.address(slot)).Store(target)
-	return nil
-}
-
-func checkAlike(old, replacement *Proc) error {
-	differ := func(a, b []ir.Type) bool { return a != nil && b != nil && !slices.Equal(a, b) }
-	switch {
-	case replacement == nil || replacement.CEntry:
-		return errors.New("the replacement is data, or a procedure that only C can call")
-	case differ(old.Params, replacement.Params):
-		return fmt.Errorf("it takes (%s), not (%s)", typeList(old.Params, ""), typeList(replacement.Params, ""))
-	case differ(old.Results, replacement.Results):
-		return fmt.Errorf("it returns (%s), not (%s)", typeList(old.Results, ""), typeList(replacement.Results, ""))
-	}
 	return nil
 }
 

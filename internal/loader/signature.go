@@ -1,5 +1,3 @@
-//go:build linux
-
 package loader
 
 import (
@@ -7,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -172,4 +171,31 @@ func wordTypes(words []word) []ir.Type {
 		types[i] = w.typ
 	}
 	return types
+}
+
+// Shape is a Go function type as Cmm sees it. A bool is Void.
+type Shape struct {
+	HasContext, HasError bool
+	Params, Results      []ir.Type
+}
+
+// ShapeOf checks that a function type can be that of a procedure, if p is not nil, or else of a Go function.
+func ShapeOf(t reflect.Type, p *Proc) (Shape, error) {
+	s, err := newSignature(t)
+	if err != nil {
+		return Shape{}, err
+	}
+	if p != nil {
+		err = s.match(p)
+	}
+	return Shape{s.hasContext, s.hasError, wordTypes(s.params), wordTypes(s.results)}, err
+}
+
+// AsProc describes a Go function to the code that calls it. Go's side tests all of a word for a bool.
+func (s Shape) AsProc(name string) Proc {
+	params := slices.Clone(s.Params)
+	for i, t := range params {
+		params[i] = cmp.Or(t, ir.I64)
+	}
+	return Proc{Name: name, Params: params, Results: s.Results}
 }

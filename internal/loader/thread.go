@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
@@ -21,18 +21,6 @@ import (
 
 // recordOffset is the distance from BaseReg to the record, past the register table.
 const recordOffset = 1024
-
-// anchor is the part of a record that the signal handler uses. A quick call has no more than this.
-type anchor struct {
-	self   uintptr // the complement of BaseReg, by which the handler knows a call; BaseReg for an inner thread
-	machSp uintptr
-	stop   uintptr // where the handler sends the call
-	sp     uintptr
-
-	signal, pc, address uintptr
-	link                uintptr // the machine's own return address, if the call stopped in Cmm or on entry to C
-	cArgument           uintptr
-}
 
 // record is what Go and the stubs tell each other about a call. It lies in the thread's mapping.
 type record struct {

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 package loader
 
@@ -9,8 +9,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
-
+	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/internal/object/sharedlib"
@@ -85,7 +84,7 @@ func (t *threadData) open(o *object.Object, symbols []object.SymbolID) error {
 	if t.file, err = memoryFile(library); err != nil {
 		return err
 	}
-	if t.handle, err = purego.Dlopen(uniquePath(t.file, threadLibraries.Add(1)), purego.RTLD_NOW); err != nil {
+	if t.handle, err = hostc.Open(uniquePath(t.file, threadLibraries.Add(1)), hostc.Now); err != nil {
 		return fmt.Errorf("cannot load thread-local data: %w", err)
 	}
 	for i, id := range symbols {
@@ -96,7 +95,7 @@ func (t *threadData) open(o *object.Object, symbols []object.SymbolID) error {
 
 func (t *threadData) close() {
 	if t.handle != 0 {
-		_ = purego.Dlclose(t.handle) // fails only for a handle that is not open
+		hostc.Close(t.handle)
 	}
 	if t.file != nil {
 		_ = t.file.Close() // it is only memory

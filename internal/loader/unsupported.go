@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !(linux && (amd64 || arm64))
 
 package loader
 
@@ -12,7 +12,8 @@ import (
 
 // CheckHost returns an error if this system cannot run Cmm.
 func CheckHost() error {
-	return fmt.Errorf("%w: Cmm runs only on Linux; on %s it can be checked and compiled", errors.ErrUnsupported, runtime.GOOS)
+	return fmt.Errorf("%w: native code runs only on Linux, on amd64 and arm64, and not on %s/%s",
+		errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 }
 
 // Handle stands for a loaded module. Here every module is closed.

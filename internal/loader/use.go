@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,4 +108,18 @@ func typeList(types []ir.Type, void string) string {
 		}
 	}
 	return strings.Join(names, ", ")
+}
+
+// CheckAlike refuses a replacement that does not have the parameters and results of a procedure.
+func CheckAlike(old, replacement *Proc) error {
+	differ := func(a, b []ir.Type) bool { return a != nil && b != nil && !slices.Equal(a, b) }
+	switch {
+	case replacement == nil || replacement.CEntry:
+		return errors.New("the replacement is data, or a procedure that only C can call")
+	case differ(old.Params, replacement.Params):
+		return fmt.Errorf("it takes (%s), not (%s)", typeList(old.Params, ""), typeList(replacement.Params, ""))
+	case differ(old.Results, replacement.Results):
+		return fmt.Errorf("it returns (%s), not (%s)", typeList(old.Results, ""), typeList(replacement.Results, ""))
+	}
+	return nil
 }

@@ -169,6 +169,8 @@ func TestWhatNeedsCSaysSo(t *testing.T) {
 	wantError(t, err, advice)
 	_, err = tryLoad(nil, "#include \"Threads.h\"\nf() { return (); }")
 	wantError(t, err, advice)
+	_, err = tryLoad(nil, "section \"tls\" { own: W_; } f() { return (W_[own]); }")
+	wantError(t, err, advice)
 	program, _ := cmmc.Parse(nil, cmmc.Source{Name: "main.cmm", Text: "main() { return (0); }"})
 	wantError(t, cmmc.Exec(program, nil, nil), advice)
 

@@ -18,6 +18,9 @@ var Targets = []string{"amd64", "arm64"}
 // OtherTarget returns the target that is not this machine.
 func OtherTarget() string { return Targets[1-slices.Index(Targets, runtime.GOARCH)] }
 
+// RunsNatively reports whether cmmc can run native code on this system.
+func RunsNatively() bool { return runtime.GOOS == "linux" && slices.Contains(Targets, runtime.GOARCH) }
+
 // InCI reports whether every tool must be present, and the slowest tests should run too.
 func InCI() bool { return os.Getenv("CI") != "" }
 

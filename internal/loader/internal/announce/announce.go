@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && (amd64 || arm64)
 
 // Package announce tells debuggers and perf about code that is loaded into this process.
 package announce
