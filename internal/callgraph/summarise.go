@@ -91,6 +91,8 @@ func (t *Summaries) summariseC() {
 		switch function := libc.Lookup(name); {
 		case function.Is(libc.Confined) && (t.world.Whole || !function.Is(libc.Allocator)):
 			t.cFunctions[id] = new(summariseConfined(function))
+		case t.world.Closed && function.Is(libc.PerThread):
+			t.cFunctions[id] = &Summary{}
 		case t.world.Closed && !function.Is(libc.ReturnsTwice|libc.JumpsBack):
 			t.cFunctions[id] = &closedC
 		default:

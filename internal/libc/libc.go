@@ -19,6 +19,8 @@ const (
 	Confined
 	// CallsBack functions are like AnyThread ones, but for the function that they are given and call.
 	CallsBack
+	// PerThread functions only return an address, which is always the same on one OS thread.
+	PerThread
 	NeverReturns
 )
 

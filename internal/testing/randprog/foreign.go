@@ -55,6 +55,10 @@ func (b *body) foreignCall() string {
 func (b *body) libraryCall() string {
 	text, size := b.declare(ir.I64).name, b.declare(ir.I64).name
 	setup := fmt.Sprintf("%s = \"a string of more than a word\" + %d; %s = %d;\n", text, b.IntN(9), size, b.IntN(18))
+	if b.chance(25) {
+		order, other := b.declare(ir.I32).name, pick(b.generator, text, "mem + 8", "\"a string of less than a word\"")
+		return setup + fmt.Sprintf("(%s) = foreign \"C\" memcmp(%s, %s, %s);\n", order, text, other, size) + b.introduce(ir.I64, order+" == 0")
+	}
 	if b.chance(30) {
 		return setup + b.receivers([]ir.Type{ir.I64}) + `foreign "C" strlen(` + text + ");\n"
 	}

@@ -221,7 +221,7 @@ func (l *Lowerer) passArguments(id ssa.ID) {
 }
 
 func mayBeVariadic(function libc.Function) bool {
-	return !function.Is(libc.Confined) || function.Is(libc.PrintsFloats)
+	return !function.Is(libc.Confined|libc.PerThread) || function.Is(libc.PrintsFloats)
 }
 
 func stackWords(convention *abi.Convention, ports []abi.Port) int {

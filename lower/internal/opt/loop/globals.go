@@ -39,8 +39,7 @@ func PromoteGlobals(o *opt.Optimizer) ssa.Change {
 		o.PrepareLoops()
 		p.memory = o.Analyses.Memory()
 		for l := range o.Loops {
-			// Of loops with inner ones, only an interpreter's is likely to be the hottest.
-			if l.End-l.Start > maxPromotedBlocks || l.HasInner && (promoted || !dispatches(f, l)) || !p.chooseGlobal(l) {
+			if l.End-l.Start > maxPromotedBlocks || l.HasInner && (promoted || !doesOwnWork(f, l)) || !p.chooseGlobal(l) {
 				continue
 			}
 			o.Did(l, "promoted", "kept a global that the loop updates in a register")
@@ -58,8 +57,15 @@ func PromoteGlobals(o *opt.Optimizer) ssa.Change {
 	return ssa.Unchanged
 }
 
-func dispatches(f *ssa.Func, l *loops.Loop) bool {
-	return slices.ContainsFunc(l.Blocks(f), func(id ssa.BlockID) bool { return f.Blocks[id].Kind == ssa.Switch && f.Blocks[id].Loop == l.ID })
+// doesOwnWork reports whether most iterations of l enter no inner loop, from which a copy would take a register.
+func doesOwnWork(f *ssa.Func, l *loops.Loop) bool {
+	var entries float32
+	for _, id := range l.Blocks(f) {
+		if b := &f.Blocks[id]; f.IsHeader(id) && f.Loops[b.Loop].Parent == l.ID {
+			entries += f.Blocks[b.Idom].Frequency
+		}
+	}
+	return entries < f.Blocks[l.Header].Frequency/2
 }
 
 // chooseGlobal sets the cell to the global that l gains most by, and reports whether there is one.

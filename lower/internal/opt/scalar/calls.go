@@ -3,6 +3,8 @@ package scalar
 import (
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
@@ -38,11 +40,19 @@ func OptimiseCalls(o *opt.Optimizer) ssa.Change {
 		c.calls = slices.DeleteFunc(c.calls, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Call })
 	}
 	changed := false
+	if slices.ContainsFunc(c.calls, c.isConstant) {
+		for l := range o.Loops {
+			changed = c.hoistConstants(l) || changed
+		}
+	}
 	for i, call := range c.calls {
 		changed = c.drop(call) || c.merge(call, c.calls[:i]) || changed
 	}
 	for l := range o.Loops {
 		changed = c.hoistFrom(l) || changed
+	}
+	for _, call := range c.calls {
+		changed = c.compareInLine(call) || changed
 	}
 	return (ssa.ChangedValues | ssa.ChangedMemory | ssa.MovedValues).If(changed)
 }
@@ -129,7 +139,9 @@ func (c *callOptimiser) merge(call ssa.ID, earlier []ssa.ID) bool {
 
 	c.detach(call)
 	for _, id := range c.results {
-		f.Replace(id, c.resultLike(id, earlier[at]))
+		same := c.resultLike(id, earlier[at])
+		c.counts[same] += c.counts[id]
+		f.Replace(id, same)
 	}
 	return true
 }
@@ -171,8 +183,31 @@ func (c *callOptimiser) hoistFrom(l *loops.Loop) bool {
 		return false
 	}
 	c.Waits.Survey(f, l)
+	return c.Waits.On(f, call).Loop != l.ID && c.hoist(l, call)
+}
+
+// isConstant reports whether one of the calls does nothing but return a constant, so that it can run anywhere.
+func (c *callOptimiser) isConstant(call ssa.ID) bool {
+	return c.Func.CFunction(&c.Func.Values[call]).Is(libc.PerThread)
+}
+
+// hoistConstants moves such calls to the preheader of l, unless they would run more often there.
+func (c *callOptimiser) hoistConstants(l *loops.Loop) (changed bool) {
+	f := c.Func
+	for _, call := range c.calls {
+		b := &f.Blocks[f.Values[call].Block]
+		if b.Loop == l.ID && b.Frequency >= f.Blocks[l.Preheader].Frequency && c.isConstant(call) && c.canBypass(call) {
+			changed = c.hoist(l, call) || changed
+		}
+	}
+	return changed
+}
+
+// hoist moves a call to the preheader of l, if its operands are known there.
+func (c *callOptimiser) hoist(l *loops.Loop, call ssa.ID) bool {
+	f := c.Func
 	site := &f.Calls[f.Values[call].Aux]
-	if c.Waits.On(f, call).Loop == l.ID || site.FrameEnd != 0 {
+	if site.FrameEnd != 0 {
 		return false
 	}
 
@@ -204,4 +239,42 @@ func (c *callOptimiser) firstEffect(l *loops.Loop) ssa.ID {
 		}
 	}
 	return 0
+}
+
+// compareInLine replaces a memcmp of a few bytes, whose size inlining has revealed, if the program only asks whether they are equal.
+func (c *callOptimiser) compareInLine(call ssa.ID) bool {
+	const mostBytes = 2 * ir.WordSize
+	f, v := c.Func, c.Func.Values[call]
+	if name := f.CFunctionName(&v); v.Block == ssa.NoBlock || name != "memcmp" && name != "bcmp" {
+		return false
+	}
+	first, second := memory.CArgument(f, &v, 0), memory.CArgument(f, &v, 1)
+	size, isConst := f.ConstBits(memory.CArgument(f, &v, 2))
+	results := resultsOf(f, call)
+	if !isConst || size-1 >= mostBytes || first == 0 || second == 0 || len(results) != 1 || !c.isOnlyTestedForZero(results[0]) {
+		return false
+	}
+
+	result, b := results[0], &f.Blocks[v.Block]
+	at := slices.Index(b.Code, call)
+	rest := slices.Clone(b.Code[at+2:])
+	b.Code = b.Code[:at]
+	t, w := integerOfSize(min(int64(size), ir.WordSize)), f.WordsAt(v.Block)
+	load := func(address ssa.ID, offset int64) ssa.ID {
+		return f.Append(v.Block, ssa.Value{Op: ssa.Load, Type: t.AtLeast(ir.I32), From: t, Aux: offset, Stmt: v.Stmt, Args: [3]ssa.ID{address}})
+	}
+	last := int64(size) - int64(t.Size())
+	differences := w.Op(ir.Or, w.Op(ir.Xor, load(first, 0), load(second, 0)), w.Op(ir.Xor, load(first, last), load(second, last)))
+	f.Replace(result, w.OpConst(ir.Ne, differences, 0))
+	b.Code = append(b.Code, rest...)
+	return true
+}
+
+// isOnlyTestedForZero reports whether the one use of an int is a comparison for equality with 0, in its own block.
+func (c *callOptimiser) isOnlyTestedForZero(id ssa.ID) bool {
+	f, zero := c.Func, c.Func.Int(0)
+	return c.counts[id] == 1 && slices.ContainsFunc(f.Blocks[f.Values[id].Block].Code, func(user ssa.ID) bool {
+		v := &f.Values[user]
+		return (v.Op == ir.Eq || v.Op == ir.Ne) && v.From == ir.I32 && v.Args[0] == id && v.Args[1] == zero
+	})
 }
