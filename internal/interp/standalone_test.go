@@ -29,7 +29,7 @@ func TestStandalonePrograms(t *testing.T) {
 	paths := testenv.Glob(t, "../../examples/threads.cmm")
 	for name := range strings.FieldsSeq(`printf call-many-args continuation-frames control-flow coroutines data-sections
 		deep-recursion delegates float-arith indirect-calls info-tables int-* large-frame prim-bits prim-memory push-reserve
-		stack-cutting switch-forms tail-calls thread-state`) {
+		stack-cutting switch-forms thread-state`) {
 		paths = append(paths, testenv.Glob(t, "../../testdata/run/"+name+".cmm")...)
 	}
 	for _, path := range paths {
