@@ -10,6 +10,7 @@
 //	go run . [flags] scheme        examples/scheme beside Chez Scheme and Guile
 //	go run . [flags] instructions  instructions that the kernels execute on arm64, under qemu
 //	go run . [flags] threads       the threaded runtime, beside five others
+//	go run . [flags] exceptions    loops that enter a handler and throw, beside OCaml
 //	go run . [flags] slices        what the kernels pay for stack checks and time slices
 //	go run . [flags] csmith        check that random C programs agree with gcc, by way of ll2cmm
 package main
@@ -56,6 +57,7 @@ var suites = map[string]func(*bench) error{
 	"passes":       (*bench).passes,
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
+	"exceptions":   (*bench).exceptions,
 	"slices":       (*bench).slices,
 	"scheme":       (*bench).scheme,
 	"scaling":      (*bench).scaling,

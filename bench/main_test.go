@@ -53,6 +53,12 @@ func TestBench(t *testing.T) {
 		expectRows(t, []string{"passes"}, rows...)
 	})
 
+	t.Run("exceptions", func(t *testing.T) {
+		t.Parallel()
+		testenv.Tool(t, "ocamlopt")
+		expectRows(t, []string{"-only", "local", "exceptions"}, `local \|(`+number+`){3}$`)
+	})
+
 	t.Run("real", func(t *testing.T) {
 		t.Parallel()
 		for _, tool := range []string{"clang", "opt", "time"} {

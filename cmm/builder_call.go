@@ -134,6 +134,18 @@ func (s CallSite) StructResult(t *CStruct, address Value) {
 	call.StructResult = true
 }
 
+// Errno returns C's errno as the function left it, an I32. It is 0 unless the function set it. Ask for it after any
+// other result.
+func (s CallSite) Errno() Value {
+	s.f = s.f.enter()
+	call := s.edit("Errno needs a CCall, and is given once", func(stmt *ir.Stmt, c *ir.Call) bool {
+		return stmt.Kind == ir.StmtCCall && !c.Errno
+	})
+	errno := s.f.resultOf(s.stmt, I32)
+	call.Results, call.Errno = append(slices.Clip(call.Results), errno.local()), true
+	return errno
+}
+
 // Safety lets other threads and the collector run during a C call.
 func (s CallSite) Safety(safety Safety) CallSite {
 	s.f = s.f.enter()

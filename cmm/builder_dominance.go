@@ -69,7 +69,7 @@ func (f *ProcBuilder) checkUses(g *flowGraph, report *ir.Reporter) {
 	}
 }
 
-// build starts a block at each label, and after each statement that control does not pass.
+// build starts a block at each label, and after each try or statement that control does not pass.
 func (g *flowGraph) build(p *ir.Proc, stmts []ir.Stmt) {
 	g.blockAt, g.placed = grow.Cleared(g.blockAt, len(stmts)+1), grow.Cleared(g.placed, len(p.Labels))
 	block := int32(0)
@@ -77,7 +77,7 @@ func (g *flowGraph) build(p *ir.Proc, stmts []ir.Stmt) {
 		if s := &stmts[i]; s.Kind == ir.StmtLabel {
 			block++
 			g.placed[s.Label()] = block
-		} else if !p.Passes(s) {
+		} else if !p.Passes(s) || s.Kind == ir.StmtTry {
 			block++
 		}
 		g.blockAt[i+1] = block
@@ -95,6 +95,9 @@ func (g *flowGraph) build(p *ir.Proc, stmts []ir.Stmt) {
 			branch(label)
 		} else {
 			p.EachTarget(s, branch)
+		}
+		if s.Kind == ir.StmtTry {
+			g.addEdge(from, from+1)
 		}
 		g.blocks[from+1].firstEdge = int32(len(g.edges))
 	}

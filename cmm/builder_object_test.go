@@ -105,6 +105,8 @@ func TestEveryCallOfTheRuntimeHasAMethod(t *testing.T) {
 			switch param {
 			case reflect.TypeFor[cmm.Type]():
 				args = append(args, reflect.ValueOf(cmm.GCPtr))
+			case reflect.TypeFor[cmm.Fault]():
+				args = append(args, reflect.ValueOf(cmm.FaultDivision))
 			case reflect.TypeFor[cmm.Value]():
 				args = append(args, reflect.ValueOf(f.Param(cmm.I64, "")))
 			}

@@ -131,6 +131,11 @@ func (r Runtime) ChannelClose(channel Value) {
 	r.f.enter().callRuntime("channel_close", "p", channel)
 }
 
+// SignalNotify puts the number of a signal in a channel whenever it arrives, and returns 0 or minus an errno.
+func (r Runtime) SignalNotify(number, channel Value) Value {
+	return r.f.enter().callRuntime("signal_notify", "wp", number, channel).word(I64)
+}
+
 // MutexNew makes a mutex.
 func (r Runtime) MutexNew() Value { return r.f.enter().callRuntime("mutex_new", "").word(GCPtr) }
 

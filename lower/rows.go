@@ -46,10 +46,12 @@ func (w *worker) describe(c *compiled) {
 	if w.job.Whole && w.job.Optimize && !w.job.Debug && !w.job.Profile {
 		skipHarmless(w.code.Marks)
 	}
+	canBeLeft := w.proc.MayCatch() && w.emitter.CanBeAbandoned()
 	for _, mark := range w.code.Marks {
 		if mark.Stmt != located {
 			located, row.Inlined = mark.Stmt, 0
 			row.File, row.Line = t.locate(sources, w.posOf(located))
+			row.Catchable = canBeLeft && !w.ssa.IsInTry(located)
 			if located != ssa.NoStmt {
 				row.Inlined = w.proc.Stmts[located].Inlined
 			}

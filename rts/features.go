@@ -30,7 +30,12 @@ const (
 )
 
 // SignalHandlers lets exported procedures handle signals.
-var SignalHandlers = Feature{Macro: "USES_SIGNAL_HANDLERS", Traits: libc.SetsSignalHandler, Replaces: true}
+var SignalHandlers = Feature{
+	Macro: "USES_SIGNAL_HANDLERS", Functions: []string{"signal_notify"}, Traits: libc.SetsSignalHandler, Replaces: true,
+}
+
+// Faults lets faults become exceptions.
+var Faults = Feature{Macro: "USES_FAULTS", Functions: []string{"runtime_catch_fault"}}
 
 // FloatEnvironment gives each thread a floating-point environment of its own.
 var FloatEnvironment = Feature{Macro: "USES_FLOAT_ENVIRONMENT", Traits: libc.UsesFloatEnvironment}
@@ -62,6 +67,12 @@ var Features = []Feature{
 	{Macro: "USES_FINALIZERS", Functions: []string{"finalizer_new", "finalizer_cancel"}},
 	{Macro: "USES_IDENTITY_HASH", Functions: []string{"gc_identity_hash"}},
 	{Macro: "USES_YOUNG_ONLY_BARRIER", Functions: []string{"cmmc_remember"}},
+	{Macro: "USES_TRACES", Functions: []string{
+		"runtime_set_trace_depth", "runtime_on_uncaught", "exception_trace", "exception_throw_with_trace",
+		"trace_capture", "trace_frame", "trace_print",
+	}},
+	Faults,
+	{Macro: "USES_SIGNAL_EVENTS", Functions: []string{"signal_notify"}},
 	SignalHandlers,
 	{Macro: "USES_SIGNAL_MASK", Traits: libc.SetsSignalMask, Replaces: true},
 	{Macro: "USES_FORK", Traits: libc.Forks},

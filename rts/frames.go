@@ -21,6 +21,10 @@ var frameConstants = []constant{
 	{"RET_SMALL", ir.RetSmall}, {"UPDATE_FRAME", ir.UpdateFrame}, {"CATCH_FRAME", ir.CatchFrame},
 	{"UNDERFLOW_FRAME", ir.UnderflowFrame}, {"STOP_FRAME", ir.StopFrame},
 
+	{"FRAME_CATCHES", frame.Catches}, {"STACK_RESULTS_SHIFT", frame.StackResultsShift}, {"NULL_PAGE_BYTES", ir.NullPageSize},
+	{"FAULT_DIVISION", int64(ir.FaultDivision)}, {"FAULT_NULL_ACCESS", int64(ir.FaultNullAccess)},
+	{"TRAP_DIVIDE_BY_ZERO", int64(ir.TrapDivideByZero)}, {"ROW_CATCHABLE", frame.Catchable},
+
 	{"REQUEST_LOWEST_AT", frame.RequestLowestAt}, {"REQUEST_PROCEDURE_AT", frame.RequestProcedureAt},
 	{"REQUEST_ARGUMENTS_AT", frame.RequestArgumentsAt}, {"ARGUMENTS_UNSTOPPABLE", frame.Unstoppable},
 	{"ARGUMENTS_WORDS_SHIFT", frame.StackWordsShift}, {"ARGUMENTS_ROOTS_SHIFT", frame.StackRootsShift},

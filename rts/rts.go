@@ -37,6 +37,9 @@ const Entry = "cmmc_main"
 // size of what profile/counts.cmm has mapped for the module, or 0. No source can spell the name.
 const Counts = "cmmc counts"
 
+// FilePrefix starts the names of the runtime's files in a row table.
+const FilePrefix = "<cmmc>/"
+
 // Prefix starts the names that the runtime has for itself.
 const Prefix = "cmmc_"
 

@@ -82,3 +82,11 @@ func TestObjectWithRuntime(t *testing.T) {
 		})
 	}
 }
+
+func TestSharedLibraryCatchesFaultsWhenAsked(t *testing.T) {
+	testenv.EachTarget(t, func(t *testing.T, target string) {
+		library, host := compileAlone(t, target, nil, "--shared", sharedDir+"catcher.cmm"), t.TempDir()+"/host"
+		wantSilence(t, exec.Command(testenv.CrossTool(t, target, "gcc"), sharedDir+"catcher.c", library, "-o", host))
+		wantOutput(t, testenv.Command(t, target, host), "42\nkept\n-1\nthe host's fault\n")
+	})
+}

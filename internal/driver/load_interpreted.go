@@ -10,6 +10,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/rts"
 )
 
 // Engine is cmmc.Engine.
@@ -123,9 +124,13 @@ func (o *Options) interpreterMachine() primitive.Machine {
 }
 
 func (o *Options) expandForInterpreter(modules []*ir.Module) (expanded []*ir.Module, err error) {
+	machine := o.interpreterMachine()
+	machine.TestsFaults = slices.ContainsFunc(modules[0].Symbols, func(s ir.Symbol) bool {
+		return slices.Contains(rts.Faults.Functions, s.Name)
+	})
 	expanded = make([]*ir.Module, len(modules))
 	for i := 0; i < len(modules) && err == nil; i++ {
-		expanded[i], err = primitive.Expand(modules[i], o.interpreterMachine())
+		expanded[i], err = primitive.Expand(modules[i], machine)
 	}
 	return expanded, err
 }

@@ -28,6 +28,9 @@ const (
 	Unsaved = 1
 )
 
+// Catchable is added to the trap of a row, in the table that programs read, if a fault there can become a throw.
+const Catchable = 16
+
 // LinkOffset is where a frame of size Link says that the stack goes on.
 const LinkOffset = ir.WordSize
 

@@ -27,7 +27,14 @@ const (
 	WordIsDistance             // that word is an address, kept as a signed 32-bit distance from the return address
 	Copyable                   // a pinned frame may go on as a copy, if the original is left as it is
 	HoldsRoom                  // the frame of a poll may point into room that a heap check gave, and that has no objects yet
+	Catches                    // the call is inside a try, so a throw returns to it
 )
+
+// StackResultsShift is where the flags of a call that Catches have the number of its results that lie on the stack.
+const StackResultsShift = 8
+
+// CatchFlags are the flags of such a call.
+func CatchFlags(stackResults int) uint32 { return Catches | uint32(stackResults)<<StackResultsShift }
 
 var le = binary.LittleEndian
 

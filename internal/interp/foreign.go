@@ -68,6 +68,10 @@ func (m *machine) callC(c *ir.Call) {
 	case m.abort:
 		panic(fault("aborted"))
 	}
+	if m.c.function == m.forwarding.function && m.c.function != 0 {
+		m.forwardSignal(m.c.ints[0], m.c.ints[1])
+		return
+	}
 	if slices.Contains(m.contextSwitches, m.c.function) {
 		panic(fault("the interpreter cannot call vfork, getcontext or their kin"))
 	}

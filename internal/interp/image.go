@@ -2,6 +2,7 @@ package interp
 
 import (
 	"encoding/binary"
+	"os"
 
 	"github.com/cmmc/cmmc/internal/escape"
 	"github.com/cmmc/cmmc/internal/frame"
@@ -54,6 +55,7 @@ type image struct {
 	modules []*module
 	visible map[string]object.SymbolID
 	current *module
+	files   map[string]int32
 }
 
 // The symbols that the interpreter itself needs.
@@ -66,7 +68,7 @@ const (
 )
 
 func newImage(p *program, platform *object.Platform, modules []*ir.Module) *image {
-	im := &image{program: p, visible: map[string]object.SymbolID{}}
+	im := &image{program: p, visible: map[string]object.SymbolID{}, files: map[string]int32{}}
 	im.Platform = platform
 	im.Symbols = []object.Symbol{
 		textStart: {Section: object.Text, Local: true}, addressTable: {Section: object.RelROData, Local: true},
@@ -98,6 +100,8 @@ func newImage(p *program, platform *object.Platform, modules []*ir.Module) *imag
 		im.askAddress(id)
 	}
 	im.DefineRootTable()
+	im.DefineRowTable()
+	im.Procs = nil // they are no code, for a debugger to be told of
 	return im
 }
 
@@ -147,6 +151,9 @@ func (im *image) bind() {
 		}
 		im.findJumpFunctions(m)
 	}
+	if id := im.visible[forwardSignalName]; id != 0 {
+		im.forwarding = forwarding{function: im.address(id), channels: map[uint64]chan os.Signal{}}
+	}
 }
 
 // bindProgram is bind for a program whose first module no other code may see, if it is whole.
@@ -193,6 +200,7 @@ func (im *image) addRoutine(r *routine) {
 		symbol.Section, symbol.Offset = object.Text, int64(im.addPlace(place{}))
 		im.current.used[a.Symbol] = true
 	}
+	proc := object.Proc{Symbol: r.ids[r.Symbol]}
 	for i := range r.Stmts {
 		s := &r.Stmts[i]
 		r.eachLeaf(s, func(e *ir.Expr) {
@@ -202,10 +210,23 @@ func (im *image) addRoutine(r *routine) {
 		})
 		r.lowest = min(r.lowest, r.sites[i].floor-r.outgoing(i))
 		if s.Kind == ir.StmtCall {
+			proc.Rows = append(proc.Rows, im.rowAt(im.addText(nil)-symbol.Offset, r.Sources.Position(s.Pos)))
 			im.addFrameTable(r, &r.sites[i], r.Calls[s.Index].Word)
 			r.sites[i].returnPoint = im.addPlace(place{routine: r, call: i})
 		}
 	}
+	symbol.Size, symbol.Display = im.addText(nil)-symbol.Offset, r.Display
+	im.Procs = append(im.Procs, proc)
+}
+
+// rowAt lets the runtime find the line of a call.
+func (im *image) rowAt(offset int64, at ir.Position) object.Row {
+	file, known := im.files[at.File]
+	if !known {
+		file = int32(len(im.Files))
+		im.files[at.File], im.Files = file, append(im.Files, at.File)
+	}
+	return object.Row{Offset: uint32(offset), File: file, Line: int32(at.Line)}
 }
 
 func (im *image) addFrameTable(r *routine, s *site, attached ir.ExprID) {

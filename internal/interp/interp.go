@@ -36,6 +36,7 @@ type program struct {
 	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
 	contextSwitches       []uint64 // C functions that would save or replace the interpreter's own registers
 	flush                 uint64
+	forwarding            forwarding
 	startsThreads         bool
 
 	fence    atomic.Uint32
@@ -98,6 +99,7 @@ func Run(ctx context.Context, c Config, modules ...*ir.Module) (uint64, error) {
 	}()
 	defer context.AfterFunc(ctx, func() { p.finish(outcome{err: ctx.Err()}) })()
 	end := <-p.outcome
+	p.forwarding.stopAll()
 	if p.machines.Load() == 0 && !p.startsThreads && !p.memory.IsKnownToC() { // otherwise C may still use the memory
 		p.memory.Close()
 		p.forgetEntries()

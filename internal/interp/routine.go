@@ -97,6 +97,9 @@ func (r *routine) placeScopes() {
 		case ir.StmtEnd:
 			scopes = scopes[:len(scopes)-1]
 		}
+		if s.InTry && s.Kind == ir.StmtCall {
+			scope.flags |= frame.CatchFlags(ir.CmmPlacement.StackWordsOfLocals(r.Proc, r.Calls[s.Index].Results))
+		}
 		r.sites[i] = scope
 	}
 }

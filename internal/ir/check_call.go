@@ -141,14 +141,19 @@ func (c *checker) checkCCall(s *Stmt, call *Call) {
 			c.expectWord(call.Args[i], "the address of a struct")
 		}
 	}
-	if len(call.Results) > 1 {
-		c.errorf(s.Pos, "a C function has at most one result")
+	if len(call.OwnResults()) > 1 {
+		c.errorf(s.Pos, `a C function has at most one result; to get errno too, write (result, "errno" error)`)
+	}
+	if call.Errno {
+		if local := &c.p.Locals[call.Results[len(call.Results)-1]]; local.Type != I32 && local.Type != I64 {
+			c.errorf(s.Pos, "errno needs a CInt or a word, and %s is %s", local.describe(), local.Type)
+		}
 	}
 	switch callee := c.procAt(call.Target); {
 	case callee == nil:
 	case callee.isCFunction():
 		c.checkArguments(s, call, callee)
-		if callee.Export != nil && len(call.Results) <= 1 {
+		if callee.Export != nil && len(call.OwnResults()) <= 1 {
 			c.checkCallOfExport(s, call, callee).notef(callee.Pos, "defined here")
 		}
 	default:
@@ -169,10 +174,11 @@ func (c *checker) checkCallOfExport(s *Stmt, call *Call, callee *Proc) *problem 
 
 // checkResultLocals compares the variables that receive results, if there are any, with types.
 func (c *checker) checkResultLocals(s *Stmt, call *Call, giver string, types []Type) *problem {
-	if len(call.Results) != 0 && len(call.Results) != len(types) {
-		return c.errorf(s.Pos, "%s gives %s, not %d", giver, spelling.Count(len(types), "result"), len(call.Results))
+	results := call.OwnResults()
+	if len(results) != 0 && len(results) != len(types) {
+		return c.errorf(s.Pos, "%s gives %s, not %d", giver, spelling.Count(len(types), "result"), len(results))
 	}
-	for i, id := range call.Results {
+	for i, id := range results {
 		if local := &c.p.Locals[id]; !compatible(local.Type, types[i]) {
 			return c.errorf(s.Pos, "result %d of %s is %s, but %s is %s", i+1, giver, types[i], local.describe(), local.Type)
 		}

@@ -14,12 +14,12 @@ type placement struct {
 	stmt, scope int32
 }
 
-// scope is the statements of a push or a reserve.
+// scope is the statements of a push, a reserve or a try.
 type scope struct {
-	start, end, parent int32
-	pushed, reserved   bool // here or further out
-	stranded           bool // the innermost pushed frame lies on reserved words
-	words              uint64
+	start, end, parent      int32
+	pushed, reserved, tried bool // here or further out
+	stranded                bool // the innermost pushed frame lies on reserved words
+	words                   uint64
 }
 
 func (c *checker) checkFlow() {
@@ -85,7 +85,14 @@ func (c *checker) nestScopes() {
 			call := &p.Calls[s.Index]
 			words += uint64(len(call.Frame) + len(call.Args))
 		}
+		if f.scopes[current].tried {
+			c.checkInTry(s)
+		}
 		switch s.Kind {
+		case StmtTry:
+			inner := f.scopes[current]
+			inner.start, inner.parent, inner.tried = int32(i), current, true
+			current, f.scopes = int32(len(f.scopes)), append(f.scopes, inner)
 		case StmtLabel:
 			if at := f.labels[s.Label()]; at.placed {
 				c.errorf(s.Pos, "%s is placed twice", p.Labels[s.Label()].describe()).notef(p.Stmts[at.stmt].Pos, "first placed here")
@@ -148,7 +155,11 @@ func (c *checker) checkBranch(from int32, to LabelID) bool {
 	case !at.placed:
 		c.errorf(c.p.Stmts[from].Pos, "branch to %s, which is never placed", label.describe())
 	case from <= inner.start || from > inner.end:
-		c.errorf(c.p.Stmts[from].Pos, "branch to %s enters a push or reserve", label.describe()).
+		entered := "a push or reserve"
+		if c.p.Stmts[inner.start].Kind == StmtTry {
+			entered = "a try"
+		}
+		c.errorf(c.p.Stmts[from].Pos, "branch to %s enters %s", label.describe(), entered).
 			notef(c.p.Stmts[inner.start].Pos, "the scope begins here")
 	default:
 		return true
@@ -211,6 +222,7 @@ func (c *checker) reachesEnd() bool {
 		case p.leaves(s):
 			p.EachTarget(s, branch)
 		case !p.stops(s):
+			p.EachTarget(s, branch)
 			f.pending = append(f.pending, int32(i+1))
 		}
 	}

@@ -162,7 +162,7 @@ func (c *checker) validGlobal(e *Expr) bool {
 
 func (c *checker) validStmt(s *Stmt) bool {
 	p := c.p
-	if s.Inlined != 0 || s.Likely < Unlikely || s.Likely > Likely {
+	if s.Inlined != 0 || s.InTry || s.Likely < Unlikely || s.Likely > Likely {
 		return false
 	}
 	switch s.Kind {
@@ -186,6 +186,8 @@ func (c *checker) validStmt(s *Stmt) bool {
 		}
 		return (table.Default == NoLabel || within(table.Default, p.Labels)) &&
 			!slices.ContainsFunc(table.Cases, func(k Case) bool { return !within(k.Label, p.Labels) })
+	case StmtTry:
+		return within(s.Local(), p.Locals) && within(s.Else, p.Labels)
 	case StmtEnd:
 		return true
 	}
@@ -212,10 +214,11 @@ func (c *checker) validCall(s *Stmt, call *Call) bool {
 		(len(call.Args) == 0 || s.Kind != StmtRawJump && s.Kind != StmtPush) &&
 		(len(call.Frame) == 0 || s.Kind == StmtJump || s.Kind == StmtPush) &&
 		(len(call.Results) == 0 || s.Kind == StmtCall || s.Kind == StmtCCall || s.Kind == StmtPrim) &&
+		(!call.Errno || s.Kind == StmtCCall && len(call.Results) > 0) &&
 		(s.Kind != StmtPrim || Primitive{call.Prim, s.Type, call.Order}.Valid()) &&
 		call.Live>>NumRegs == 0 && call.Safety <= Interruptible && c.isSignature(call.Signature) &&
 		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places) == 0 &&
 		!slices.ContainsFunc(call.Hints, func(h Hint) bool { return h > HintSigned }) &&
 		!slices.ContainsFunc(call.Structs, func(t *CStruct) bool { return !ValidStruct(t) }) &&
-		(!call.StructResult || len(call.Structs) > 0 && call.Structs[0] != nil && len(call.Results) == 0)
+		(!call.StructResult || len(call.Structs) > 0 && call.Structs[0] != nil && len(call.OwnResults()) == 0)
 }

@@ -61,7 +61,7 @@ func (c *checker) checkFloats(s *Stmt, name string, function libc.Function, floa
 			c.mismatch(id, want, "an argument of %s", name)
 		}
 	}
-	if call := &c.p.Calls[s.Index]; function.Is(libc.GivesFloat) && len(call.Results) == 1 {
+	if call := &c.p.Calls[s.Index]; function.Is(libc.GivesFloat) && len(call.OwnResults()) == 1 {
 		c.checkResultLocals(s, call, name, []Type{want})
 	}
 }

@@ -99,10 +99,13 @@ func (f *moveFlow) solve() []moveState {
 				states[next], pending = met, append(pending, next)
 			}
 		}
-		p.EachTarget(s, func(label LabelID) { flowTo(places[label]) })
 		if p.Passes(s) {
 			flowTo(i + 1)
 		}
+		if s.Kind == StmtTry {
+			after = moveState{reached: true} // a handler may follow any part of the body
+		}
+		p.EachTarget(s, func(label LabelID) { flowTo(places[label]) })
 	}
 	return states
 }

@@ -23,6 +23,8 @@ func (c *checker) checkStmt(s *Stmt) {
 		c.expectInteger(s.X, "a condition")
 	case StmtSwitch:
 		c.checkSwitch(s, &p.Switches[s.Index])
+	case StmtTry:
+		c.checkTry(s)
 	case StmtReserve:
 		c.checkReserve(s)
 	default:

@@ -74,6 +74,13 @@ type Layout struct {
 	// WatchedStart, and slot>>YoungBits is not YoungRegion. Those three are offsets of words from BaseReg.
 	Allocator, WriteBarrier                            string
 	WatchedStart, WatchedBytes, YoungRegion, YoungBits int32
+
+	// Throw(exception) returns to the newest call in a try, having set the words at Thrown and Exception from BaseReg.
+	// It does more unless the word at TraceDepth is 0. RaiseFault(fault, word) throws, or else returns the word.
+	Throw, RaiseFault             string
+	Thrown, Exception, TraceDepth int32
+	// A thread that calls exit saves its state, and sets the word at Exiting. A handler of exit's can then enter the runtime.
+	Exiting int32
 }
 
 // NoField is the offset of a field that a runtime does not have.

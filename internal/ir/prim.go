@@ -130,6 +130,9 @@ const (
 // IsExpanded reports whether lowering rewrites p as other statements.
 func (p Prim) IsExpanded() bool { return p >= firstExpandedPrim }
 
+// IsAtomic reports whether p is one of the core's atomic accesses, whose first argument is an address.
+func (p Prim) IsAtomic() bool { return PrimAtomicLoad <= p && p <= PrimFetchXor }
+
 // CallsCollector reports whether p is a check of the heap or the stack, which calls the collector if it fails.
 func (p Prim) CallsCollector() bool {
 	return p == PrimHeapCheck || p == PrimStackCheck || p == PrimStackCheckN

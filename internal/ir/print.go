@@ -68,7 +68,8 @@ type printer struct {
 	names     Namespace
 	locals    []string // empty until mentioned
 	mentioned []LocalID
-	labels    []string // empty if the label need not be printed
+	labels    []string      // empty if the label need not be printed
+	catches   map[int]*Stmt // by the end of a try: its start
 	depth     int
 	bodyStart int   // in text
 	stmtEnds  []int // from bodyStart

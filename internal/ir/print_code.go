@@ -17,6 +17,7 @@ func (p *Proc) placesNext(i int, label LabelID) bool {
 func (w *printer) nameLabels() {
 	p := w.p
 	w.labels = grow.Cleared(w.labels, len(p.Labels))
+	w.catches = map[int]*Stmt{}
 	needed := make([]bool, len(p.Labels))
 	for _, a := range p.Addressed {
 		needed[a.Label] = true
@@ -83,8 +84,17 @@ func (w *printer) stmt(i int) {
 		}
 		w.put(" {")
 		w.depth++
+	case StmtTry:
+		w.put("try {")
+		w.depth++
+		w.catches[EndOfScope(w.p.Stmts, i)] = s
+	case StmtPoll:
+		w.put("poll;")
 	case StmtEnd:
 		w.put("}")
+		if opening := w.catches[i]; opening != nil {
+			w.put(" catch (", w.local(opening.Local()), ") { goto ", w.labels[opening.Else], "; }")
+		}
 	default:
 		w.call(s, &w.p.Calls[s.Index])
 	}
@@ -122,8 +132,8 @@ func (w *printer) switchStmt(s *Stmt, table *Switch) {
 func (w *printer) exprs(ids []ExprID) { w.list("(", len(ids), func(i int) { w.expr(ids[i]) }, ")") }
 
 func (w *printer) call(s *Stmt, call *Call) {
-	if len(call.Results) > 0 {
-		w.list("(", len(call.Results), func(i int) { w.put(w.local(call.Results[i])) }, ") = ")
+	if len(call.Results) > 0 && !call.StructResult {
+		w.list("(", len(call.Results), func(i int) { w.resultLocal(call, i) }, ") = ")
 	}
 	switch s.Kind {
 	case StmtCall, StmtJump, StmtRawJump:
@@ -150,6 +160,13 @@ func (w *printer) call(s *Stmt, call *Call) {
 		w.put(" never returns")
 	}
 	w.put(";")
+}
+
+func (w *printer) resultLocal(call *Call, i int) {
+	if i == len(call.OwnResults()) {
+		w.put(`"errno" `)
+	}
+	w.put(w.local(call.Results[i]))
 }
 
 // result spells out the type of a literal that another return could otherwise decide.
@@ -221,7 +238,13 @@ func (w *printer) cCall(call *Call) {
 	}
 	first := 0
 	if call.StructResult {
-		w.list("(", 1, argument, ") = ")
+		w.put("(")
+		argument(0)
+		if call.Errno {
+			w.put(", ")
+			w.resultLocal(call, 0)
+		}
+		w.put(") = ")
 		first = 1
 	}
 	w.put(`foreign "C" `)

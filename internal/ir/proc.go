@@ -160,13 +160,15 @@ type InlinedCall struct {
 // HasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.
 func (p *Proc) HasChecks() bool { return p.Checks != 0 && p.Style == HighLevel && p.Layout != nil }
 
-// EachTarget visits the labels to which s may branch.
+// EachTarget visits the labels to which s may branch. The start of a try stands for all that may throw in it.
 func (p *Proc) EachTarget(s *Stmt, visit func(LabelID)) {
 	switch s.Kind {
 	case StmtGoto:
 		visit(s.Label())
 	case StmtIf:
 		visit(s.Label())
+		visit(s.Else)
+	case StmtTry:
 		visit(s.Else)
 	case StmtSwitch:
 		table := &p.Switches[s.Index]

@@ -24,6 +24,8 @@ const (
 
 	StmtReserve // opens a scope in which Local points at X words of stack, aligned to the constant Y if there is one
 	StmtEnd     // closes the innermost scope
+	StmtTry     // opens a scope in which a throw sets Local, and goes to Else
+	StmtPoll    // a preemption point in a try; lowering alone makes it
 )
 
 // Likelihood is the program's guess at whether a condition holds.
@@ -42,6 +44,7 @@ type Stmt struct {
 	Kind    StmtKind
 	Type    Type // of the memory or register written
 	Likely  Likelihood
+	InTry   bool // a throw returns to its call or its poll; lowering alone sets it
 	Pos     Pos
 	X, Y    ExprID
 	Index   int32 // a local, register, label, call or switch; for a store, a SignatureID
@@ -49,7 +52,7 @@ type Stmt struct {
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 }
 
-// Local is the variable that a StmtAssign or StmtReserve writes.
+// Local is the variable that a StmtAssign, a StmtReserve or a StmtTry writes.
 func (s *Stmt) Local() LocalID { return LocalID(s.Index) }
 
 // Reg is the register that a StmtSetReg writes.
@@ -64,10 +67,26 @@ func (s *Stmt) IsTransfer() bool {
 }
 
 // OpensScope reports whether some StmtEnd belongs to s.
-func (s *Stmt) OpensScope() bool { return s.Kind == StmtPush || s.Kind == StmtReserve }
+func (s *Stmt) OpensScope() bool {
+	return s.Kind == StmtPush || s.Kind == StmtReserve || s.Kind == StmtTry
+}
 
 // HasCall reports whether s has its operands in [Proc.Calls].
 func (s *Stmt) HasCall() bool { return StmtCall <= s.Kind && s.Kind <= StmtPush }
+
+// EndOfScope finds the StmtEnd of the scope that a statement opens.
+func EndOfScope(stmts []Stmt, opening int) int {
+	for i, depth := opening, 0; ; i++ {
+		if stmts[i].OpensScope() {
+			depth++
+		} else if stmts[i].Kind == StmtEnd {
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+}
 
 // Switch is the table of a StmtSwitch. A value with no case and no default traps, unless a range
 // promises that there is none.
@@ -104,6 +123,7 @@ type Call struct {
 
 	Safety       Safety
 	NeverReturns bool
+	Errno        bool    // StmtCCall: the last of Results is errno
 	ReturnsTwice bool    // StmtCCall: as setjmp does; lowering alone sets it
 	Hints        []Hint  // StmtCCall: empty, or one for each argument
 	Places       []Place // StmtCCall: empty, or one for each argument; lowering alone sets it
@@ -115,6 +135,14 @@ type Call struct {
 	StructResult bool
 
 	Measured *Measure // StmtCall and StmtJump: from a profile, or nil
+}
+
+// OwnResults are those that the callee returns, which errno is not.
+func (c *Call) OwnResults() []LocalID {
+	if c.Errno {
+		return c.Results[:len(c.Results)-1]
+	}
+	return c.Results
 }
 
 // Safety says whether other threads and the collector may run during a C call.

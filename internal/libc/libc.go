@@ -34,10 +34,11 @@ const (
 	PrintsFloats // it is variadic, and takes doubles
 	GivesFloat
 
-	Exits          // with a status
-	ReturnsTwice   // as setjmp does
-	JumpsBack      // to a call that returns twice
-	UsesJumpBuffer // it is a form of setjmp or longjmp
+	Exits            // with a status
+	RunsExitHandlers // and never returns
+	ReturnsTwice     // as setjmp does
+	JumpsBack        // to a call that returns twice
+	UsesJumpBuffer   // it is a form of setjmp or longjmp
 	Unwinds
 
 	LoadsCode  // it loads code or looks it up, or makes all memory executable

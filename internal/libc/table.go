@@ -146,10 +146,12 @@ var table = map[string]Function{
 	"dlvsym":        {Traits: givesAnyFunction | RevealsSections},
 
 	// Ends, and jumps that are not local.
-	"exit":           {Traits: Exits | NeverReturns | AnyThread},
+	"exit":           {Traits: Exits | RunsExitHandlers | NeverReturns | AnyThread},
 	"_exit":          {Traits: Exits | NeverReturns | AnyThread},
 	"_Exit":          {Traits: Exits | NeverReturns | AnyThread},
-	"quick_exit":     {Traits: Exits | NeverReturns | AnyThread},
+	"quick_exit":     {Traits: Exits | RunsExitHandlers | NeverReturns | AnyThread},
+	"err":            {Traits: RunsExitHandlers},
+	"errx":           {Traits: RunsExitHandlers},
 	"abort":          {Traits: NeverReturns | AnyThread},
 	"setjmp":         {Traits: ReturnsTwice | UsesJumpBuffer},
 	"_setjmp":        {Traits: ReturnsTwice | UsesJumpBuffer},

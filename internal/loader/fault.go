@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/primitive"
+	"github.com/cmmc/cmmc/rts"
 )
 
 const maxFrames = 64
@@ -86,6 +88,20 @@ func (f *Fault) addCallers(stack wordReader, sp uintptr, size int32, link uintpt
 	frame.Walk(&backtrace{f, stack}, uint64(sp), size, uint64(link))
 	f.Frames = slices.DeleteFunc(f.Frames, func(at Frame) bool { return at.File == wayIntoGuest })
 	f.Frames = withoutWrapper(f.Frames[:min(len(f.Frames), maxFrames)])
+}
+
+// trace is the return addresses that a threaded runtime recorded at a throw.
+type trace struct {
+	count     uintptr
+	addresses [maxFrames]uintptr
+}
+
+// addTrace leaves out the runtime's own frames. It needs process.mu.
+func (f *Fault) addTrace(t *trace) {
+	for _, address := range t.addresses[:t.count] {
+		f.addFrames(address - 1)
+	}
+	f.Frames = slices.DeleteFunc(f.Frames, func(frame Frame) bool { return strings.HasPrefix(frame.File, rts.FilePrefix) })
 }
 
 // backtrace is a stack, as [frame.Walk] sees it.

@@ -54,6 +54,9 @@ type guestRecord struct {
 	cThreads        uintptr
 	schedulerMutex  uintptr
 	signalInfo      [16]uint64
+
+	trace                      trace // of the exception that ended it
+	caughtFaults, faultLanding uintptr
 }
 
 // guestStubPrefix starts the names of the stubs that a guest's runtime calls.
@@ -72,6 +75,9 @@ func GuestHeader() string {
 		"GUEST_ENTRIES": unsafe.Offsetof(g.entries), "GUEST_BLOCKS": unsafe.Offsetof(g.blocks),
 		"GUEST_SCHEDULER_MUTEX": unsafe.Offsetof(g.schedulerMutex), "GUEST_SIGNAL_INFO": unsafe.Offsetof(g.signalInfo),
 		"GUEST_VARIABLES": unsafe.Offsetof(g.variables), "GUEST_C_THREADS": unsafe.Offsetof(g.cThreads), "GUEST_ENDED": uintptr(guestEnded),
+
+		"GUEST_CAUGHT_FAULTS": unsafe.Offsetof(g.caughtFaults), "GUEST_FAULT_LANDING": unsafe.Offsetof(g.faultLanding),
+		"GUEST_TRACE": unsafe.Offsetof(g.trace), "CALL_TRACE": unsafe.Offsetof(c.trace), "GO_TRACE_DEPTH": maxFrames,
 
 		"CALL_REGISTERS": unsafe.Offsetof(c.registers), "CALL_TARGET": unsafe.Offsetof(c.target),
 		"CALL_THREAD": unsafe.Offsetof(c.thread), "CALL_NEXT": unsafe.Offsetof(c.next), "CALL_GUEST": unsafe.Offsetof(c.guest),
@@ -271,6 +277,7 @@ func (g *guest) describeFailure() error {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	f := &Fault{Reason: cmp.Or(unix.ByteSliceToString(g.message[:]), "the runtime failed")}
+	f.addTrace(&g.trace)
 	if g.sp != 0 {
 		f.addCallers(readWord, g.sp, 0, 0)
 	}

@@ -29,6 +29,7 @@ type callRecord struct {
 // guestCall is a call from Go.
 type guestCall struct {
 	callRecord
+	trace    trace // of its exception
 	entry    entry
 	finished chan struct{}
 	ctx      context.Context
@@ -112,7 +113,11 @@ func (c *guestCall) outcome() error {
 	case c.ctx != nil && c.ctx.Err() != nil:
 		return c.ctx.Err()
 	}
-	return &Fault{Reason: uncaught(c.exception)}
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	f := &Fault{Reason: uncaught(c.exception)}
+	f.addTrace(&c.trace)
+	return f
 }
 
 // uncaught is worded as the runtime's own report is.

@@ -31,7 +31,8 @@ type Module struct {
 	library *libraries
 	pool    *pool
 	plainC  bool
-	guest   *guest // the runtime of a threaded module, or nil
+	guest   *guest          // the runtime of a threaded module, or nil
+	rows    object.SymbolID // the table from which its guest names its frames, or 0
 	// usesThreadLocals is set if it names thread-local data, errno's address or one of the pthread functions.
 	usesThreadLocals bool
 
@@ -130,6 +131,9 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 		m.guest = &guest{runtime: h, ended: make(chan struct{})}
 	}
 	m.usesThreadLocals = m.usesThreadLocals || o.UsesThreadData()
+	if m.guest != nil && !c.IsRuntime {
+		m.rows = o.AddRowTable()
+	}
 	frames := addUnwindTable(o, c.Libraries, c.CalledByC)
 	if m.mapping, err = newMapping(o); err != nil {
 		return err
@@ -212,6 +216,10 @@ func (m *Module) register() error {
 	r.start.Store(addressOf(code))
 	r.size.Store(uintptr(len(code)))
 	r.hasEnded.Store(0)
+	r.rows.Store(0)
+	if m.rows != 0 {
+		r.rows.Store(m.address(m.rows))
+	}
 	p.stubs.rangeCount.Store(int64(len(p.modules)))
 	return nil
 }

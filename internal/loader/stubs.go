@@ -36,6 +36,7 @@ type stubs struct {
 type codeRange struct {
 	start, size atomic.Uintptr
 	hasEnded    atomic.Uintptr // it is the code of a guest that has ended
+	rows        atomic.Uintptr // the row table of a module that runs on a guest, or 0
 }
 
 const maxRanges = 1 << 18
@@ -82,7 +83,7 @@ func hostHeader() string {
 		"FLAG_KEEP_OS_THREAD": uintptr(keepOSThread),
 		"RESERVED_C_STACK":    abi.ReservedCStack, "UNKNOWN_ADDRESS": unknownAddress,
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
-		"RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
+		"RANGE_ROWS": unsafe.Offsetof(c.rows), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
 		"LEFT_PAUSED": leftPaused, "RANGE_HAS_ENDED": unsafe.Offsetof(c.hasEnded),
 		"GO_RUN_BENEATH_C": goRunBeneathC, "GO_AWAIT_SLICE": goAwaitSlice, "GO_FUNCTIONS": goFunctions,

@@ -117,6 +117,8 @@ type Row struct {
 	Frame   int32 // the procedure's return address is at Sp+Frame, unless that is frame.Unknown or frame.Unsaved
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
 	Trap    ir.Trap
+	// Catchable says that a fault here can become a throw: the procedure is a thread's, and has no handler for it.
+	Catchable bool
 }
 
 // InlinedCall says whose code a row is, and where that procedure was called.

@@ -47,10 +47,22 @@ func (o *Object) DefineRowTable() {
 	if id == 0 || o.Symbols[id].Section != Undefined {
 		return
 	}
-	table := o.rowTable()
+	o.defineRowTable(id)
+}
+
+// AddRowTable adds that table to o in any case, under a symbol that has no name.
+func (o *Object) AddRowTable() SymbolID {
+	o.Symbols = append(o.Symbols, Symbol{Local: true})
+	id := SymbolID(len(o.Symbols) - 1)
+	o.defineRowTable(id)
+	return id
+}
+
+func (o *Object) defineRowTable(id SymbolID) {
+	table, s := o.rowTable(), &o.Symbols[id]
 	section := &o.Sections[ROData]
 	start := section.Append(table, 8)
-	o.Symbols[id] = Symbol{Name: rowTableSymbol, Section: ROData, Offset: start, Size: int64(len(table))}
+	*s = Symbol{Name: s.Name, Local: s.Name == "", Section: ROData, Offset: start, Size: int64(len(table))}
 	if len(o.Procs) > 0 {
 		first := o.Procs[0].Symbol
 		section.Relocs = append(section.Relocs, Reloc{Offset: start, Symbol: first, Addend: -o.Symbols[first].Offset, Kind: PC32})
@@ -138,6 +150,14 @@ func (w *rowWriter) addCalls(calls []InlinedCall) {
 	}
 }
 
+// TrapCode is Trap and Catchable, as tables and files hold them.
+func (r *Row) TrapCode() uint8 {
+	if r.Catchable {
+		return uint8(r.Trap) | frame.Catchable
+	}
+	return uint8(r.Trap)
+}
+
 func (w *rowWriter) addRows(rows []Row, size int64) {
 	var offset, line int64
 	var last [4]int64
@@ -147,7 +167,7 @@ func (w *rowWriter) addRows(rows []Row, size int64) {
 		offset = int64(r.Offset)
 
 		// The fields that change most often have the shortest masks.
-		fields := [...]int64{int64(r.Inlined), int64(r.Frame), w.files[r.File], int64(r.Trap)}
+		fields := [...]int64{int64(r.Inlined), int64(r.Frame), w.files[r.File], int64(r.TrapCode())}
 		var mask int64
 		for k := range fields {
 			if fields[k] != last[k] {

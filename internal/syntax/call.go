@@ -28,8 +28,11 @@ func (p *parser) callStatement() {
 		p.expect(tokAssign)
 		call.Results = p.kept.localIDs.Keep(p.results...)
 	}
-	if call.StructResult && (p.tok.kind != tokForeign || len(p.results)+len(p.operands) > 1) {
+	if call.StructResult && (p.tok.kind != tokForeign || len(call.OwnResults())+len(p.operands) > 1) {
 		p.failf(pos, "a struct can only be the one result of a C call")
+	}
+	if call.Errno && p.tok.kind != tokForeign {
+		p.failf(pos, "only a C call gives errno")
 	}
 	switch p.tok.kind {
 	case tokCall:
@@ -54,19 +57,30 @@ func (p *parser) callStatement() {
 }
 
 func (p *parser) callResult(call *ir.Call) {
+	if call.Errno {
+		p.failf(p.tok.pos, "errno must be the last result")
+	}
 	if p.atStruct() {
 		call.StructResult = true
 		p.cArgument(call)
 		return
 	}
-	p.hint() // a result's type says all that its hint could
-	switch {
-	case p.tok.kind == tokType || p.tok.kind == tokName && p.peek() == tokName:
-		t := p.typeName()
-		p.results = append(p.results, p.declareLocal(p.takeName(), t))
-	default:
-		p.results = append(p.results, p.local(p.take(tokName, "a local")))
+	if p.tok.kind == tokString && p.text(p.tok) == `"errno"` {
+		p.next()
+		call.Errno = true
+	} else {
+		p.hint() // a result's type says all that its hint could
 	}
+	p.results = append(p.results, p.resultLocal())
+}
+
+// resultLocal reads the name of a local, which may be declared there.
+func (p *parser) resultLocal() ir.LocalID {
+	if p.tok.kind == tokType || p.tok.kind == tokName && p.peek() == tokName {
+		t := p.typeName()
+		return p.declareLocal(p.takeName(), t)
+	}
+	return p.local(p.take(tokName, "a local"))
 }
 
 // callTarget reads `call` or `jump`, and what it goes to.

@@ -178,7 +178,7 @@ func (f *formatter) onlyItemEnd(i int) int {
 // clauseEnd is the index after the clause that starts at first.
 func (f *formatter) clauseEnd(first int) int {
 	start := &f.pieces[first]
-	if start.kind == tokRBrace && f.at(first+1).kind != tokElse {
+	if start.kind == tokRBrace && !f.continuesBlock(first+1) {
 		return first + 1
 	}
 	macroEnd := f.macroUseEnd(first)
@@ -192,6 +192,12 @@ func (f *formatter) clauseEnd(first int) int {
 		}
 	}
 	return len(f.pieces)
+}
+
+// continuesBlock reports whether the piece at i, which follows a block, is its `else` or its `catch`.
+func (f *formatter) continuesBlock(i int) bool {
+	p := f.at(i)
+	return p.kind == tokElse || p.text == "catch" && p.blocks > 0 && f.at(i+1).kind == tokLParen
 }
 
 // macroUseEnd is the index after a macro at first that stands for whole statements or definitions,
@@ -222,7 +228,7 @@ func (f *formatter) macroUseEnd(first int) int {
 func (f *formatter) keepOnOneLine(first, body int) bool {
 	head, closer := &f.pieces[first], int(f.pieces[body-1].partner)
 	if f.countsLines || closer < body || closer-first > lineWidth ||
-		head.kind == tokRBrace || head.kind == tokElse || f.at(f.nextToken(closer)).kind == tokElse {
+		head.kind == tokRBrace || head.kind == tokElse || f.continuesBlock(f.nextToken(closer)) {
 		return false
 	}
 	if !f.opensSection(body-1) && body < closer && (f.clauseEnd(body) != closer || f.pieces[closer-1].kind == tokColon) {

@@ -273,6 +273,9 @@ func (o *outline) mayBeMacro(i int) bool {
 		startsParams := i+3 < len(o.pieces) && isWordKind(o.pieces[i+2].kind) && isWordKind(o.pieces[i+3].kind)
 		return !startsParams
 	}
+	if p.text == "catch" {
+		return false
+	}
 	switch o.pieces[i-1].text {
 	case "call", "jump", "ccall", `"C"`, "%":
 		return false

@@ -53,6 +53,8 @@ func (f *formatter) wantsSpace(i, first int) bool {
 		switch left.text {
 		case "with", "returns", "ccall":
 			return true
+		case "catch":
+			return f.at(i-2).kind == tokRBrace
 		}
 		return f.at(i+1).text == "likely" || f.pieces[first].kind == tokSwitch && left.kind == tokRBracket ||
 			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure &&

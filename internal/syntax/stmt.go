@@ -95,6 +95,10 @@ func (p *parser) nameStatement() {
 	case tokLParen:
 		p.macroStatement(tok)
 	case tokLBrace:
+		if p.isWord(tok, "try") {
+			p.tryStatement(tok.pos)
+			return
+		}
 		p.refuseLoop(tok)
 		p.misplacedDeclaration(tok)
 	case tokName, tokLBracket:

@@ -13,8 +13,10 @@ type builder struct {
 	pos     ir.Pos
 	inlined int32
 
-	isLowLevel  bool                // see usesConvention
+	isLowLevel  bool                // see ir.Proc.UsesConvention
 	stepsFromHp map[ir.LocalID]bool // in a profiled program
+	tries       tries
+	testsAll    bool // of its divisors and addresses, and not only those in a try
 }
 
 func (x *expander) builder(p *ir.Proc) *builder {
@@ -162,14 +164,33 @@ func (b *builder) holdAll(values []value) []value {
 }
 
 func (b *builder) emit(s ir.Stmt) {
-	s.Pos, s.Inlined = b.pos, b.inlined
+	if b.inTry() || b.testsAll {
+		b.guardStmt(&s)
+	}
+	b.append(s)
+}
+
+// append is emit without the tests that a try adds.
+func (b *builder) append(s ir.Stmt) {
+	s.Pos, s.Inlined, s.InTry = b.pos, b.inlined, s.InTry || b.inTry()
 	b.p.Stmts = append(b.p.Stmts, s)
 }
 
 func (b *builder) emitCall(s ir.Stmt, c ir.Call) {
+	if b.inTry() || b.testsAll {
+		b.guardCall(&s, &c)
+	}
+	if b.inTry() && s.Kind == ir.StmtCall {
+		b.callInTry(c)
+	} else {
+		b.appendCall(s, c)
+	}
+}
+
+func (b *builder) appendCall(s ir.Stmt, c ir.Call) {
 	s.Index = int32(len(b.p.Calls))
 	b.p.Calls = append(b.p.Calls, c)
-	b.emit(s)
+	b.append(s)
 }
 
 func (b *builder) assign(id ir.LocalID, v value) {

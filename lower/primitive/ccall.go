@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/internal/round"
 )
 
 func isCoreCCall(p *ir.Proc, c *ir.Call) bool {
-	return c.Safety == ir.Unsafe && len(c.Structs) == 0 &&
+	return c.Safety == ir.Unsafe && len(c.Structs) == 0 && !c.Errno &&
 		!slices.ContainsFunc(c.Args, func(arg value) bool { return p.Exprs[arg].Type.Size() < ir.I32.Size() })
 }
 
@@ -25,13 +26,22 @@ func (b *builder) foreignCall(c ir.Call) {
 	}
 	// An exported procedure that the runtime did not start is no thread of its, to be suspended.
 	outsider := b.p.Export != nil && b.layout.Enter == ""
-	if c.Safety != ir.Unsafe && b.layout.Suspend != "" && !outsider {
+	if c.Safety != ir.Unsafe && b.layout.Suspend != "" && !outsider || b.savesBeforeExit(b.p, &c) {
 		b.safeCall(c)
 		return
 	}
+	errno := splitErrno(&c)
 	call, finish := b.marshal(c)
-	b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, call)
+	b.emitCCall(call, errno)
 	finish()
+}
+
+// savesBeforeExit reports whether c is a plain call of exit by a thread. Its handlers may be exported procedures, so
+// it starts as a safe call does, but keeps its capability until one is called.
+func (x *expander) savesBeforeExit(p *ir.Proc, c *ir.Call) bool {
+	target := &p.Exprs[c.Target]
+	return p.MayCatch() && p.Layout.Exiting != 0 && target.Kind == ir.ExprSymbol &&
+		libc.Is(x.m.Symbols[target.Symbol()].LibraryName(), libc.RunsExitHandlers)
 }
 
 // marshal turns c into an unsafe call of scalars. After that call, finish stores a struct result.
@@ -144,6 +154,7 @@ func (b *builder) suspendedCall(c ir.Call, results []value) {
 	if c.Safety == ir.Interruptible {
 		interruptible = b.word(1)
 	}
+	errno := splitErrno(&c)
 	call, finish := b.marshal(c)
 	call.Args = b.holdAll(call.Args)
 
@@ -151,8 +162,14 @@ func (b *builder) suspendedCall(c ir.Call, results []value) {
 	stackArgs := ir.CmmPlacement.StackWordsOfLocals(b.p, b.p.Params) * ir.WordSize
 	b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), stackArgs))
 	b.saveThreadState()
+	if c.Safety == ir.Unsafe {
+		b.store(b.tableWord(b.layout.Exiting), b.word(1))
+		b.emitCCall(call, errno)
+		b.trap(ir.TrapUnreachable)
+		return
+	}
 	token := b.callC(ir.I64, b.hook(b.layout.Suspend), b.reg(ir.BaseReg), interruptible)
-	b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, call)
+	b.emitCCall(call, errno)
 	if c.NeverReturns {
 		return
 	}

@@ -6,7 +6,8 @@
 //   - a reserve has a constant size, and no alignment;
 //   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
 //     Results, and so may a CEntry procedure. No procedure has an Export;
-//   - a C call says whether it ReturnsTwice;
+//   - a C call says whether it ReturnsTwice, and has no Errno;
+//   - there is no try, but statements may be InTry, with polls among them;
 //   - no op is one that the Machine lacks, and intrinsic ops are 32 or 64 bits wide.
 //
 // Expressions may be shared, and those that no statement refers to mean nothing.
@@ -33,6 +34,8 @@ type Machine struct {
 	Profiled bool
 	// Unwinds is set if C's unwinders can pass through the code.
 	Unwinds bool
+	// TestsFaults makes all threaded code test its divisors and addresses as a try does, for want of a signal handler.
+	TestsFaults bool
 	// SharesDispatch leaves each procedure with at most one `goto *`, which has cases.
 	SharesDispatch bool
 }
@@ -42,7 +45,10 @@ type Machine struct {
 func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, errors: ir.Reporter{Sources: m.Sources}}
+	x := &expander{
+		m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, testsFaults: machine.TestsFaults,
+		errors: ir.Reporter{Sources: m.Sources},
+	}
 	x.findUnsupported(machine)
 	x.jumps = findNonlocalJumps(m)
 	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
@@ -82,6 +88,7 @@ type expander struct {
 	cConvention *abi.CConvention
 	profiled    bool
 	unwinds     bool
+	testsFaults bool
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
 	errors      ir.Reporter
@@ -131,12 +138,14 @@ func (x *expander) supports(op ir.Op, operand ir.Type) bool {
 }
 
 func (x *expander) needsRewrite(p *ir.Proc) bool {
-	if p.Export != nil || p.Hints.Has(ir.Replaceable) {
+	if x.testsAllFaults(p) || p.Export != nil || p.Hints.Has(ir.Replaceable) {
 		return true
 	}
 	for i := range p.Stmts {
 		s := &p.Stmts[i]
 		switch s.Kind {
+		case ir.StmtTry:
+			return true
 		case ir.StmtSetReg:
 			if s.Reg().InMemory() || x.profiled && s.Reg() == ir.Hp {
 				return true
@@ -147,7 +156,8 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 			}
 		case ir.StmtCCall:
 			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" ||
-				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) || x.jumps.leavesWitness(p) || x.stopsProfiler(p, c) {
+				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) || x.jumps.leavesWitness(p) || x.stopsProfiler(p, c) ||
+				x.savesBeforeExit(p, c) {
 				return true
 			}
 		}
@@ -167,14 +177,24 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
 	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
 	b := x.builder(&p)
-	b.isLowLevel = b.layout.Allocator != "" && usesConvention(old)
+	b.isLowLevel = b.layout.Allocator != "" && old.UsesConvention()
 	if p.Hints.Has(ir.Replaceable) {
 		b.jumpToReplacement()
 	}
-	for _, s := range old.Stmts {
-		b.pos, b.inlined = s.Pos, s.Inlined
+	b.tries.source, b.testsAll = old.Stmts, x.testsAllFaults(old)
+	for i, s := range old.Stmts {
+		b.pos, b.inlined, b.tries.at = s.Pos, s.Inlined, i
 		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)
+		if s.OpensScope() {
+			b.tries.depth++
+		}
 		switch {
+		case s.Kind == ir.StmtTry:
+			b.openTry(&s)
+		case s.Kind == ir.StmtEnd:
+			b.closeScope(s)
+		case b.inTry() && s.IsTransfer() && !s.HasCall():
+			b.branchInTry(s)
 		case s.Kind == ir.StmtSetReg && s.Reg().InMemory():
 			b.setReg(s.Reg(), s.X)
 		case s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp:

@@ -1,10 +1,6 @@
 package primitive
 
-import (
-	"slices"
-
-	"github.com/cmmc/cmmc/internal/ir"
-)
+import "github.com/cmmc/cmmc/internal/ir"
 
 // macro expands a built-in statement macro. Those for profiling, and blackholing, which is lazy,
 // expand to nothing.
@@ -169,6 +165,10 @@ func (b *builder) collectWhile(test func() value, prepare func()) {
 }
 
 func (b *builder) heapCheck(bytes value) {
+	if b.inTry() {
+		b.allocateInTry(bytes)
+		return
+	}
 	b.collectWhile(func() value {
 		b.setHp(b.op(ir.Add, b.reg(ir.Hp), bytes))
 		return b.op(ir.GtU, b.reg(ir.Hp), b.reg(ir.HpLim))
@@ -178,21 +178,11 @@ func (b *builder) heapCheck(bytes value) {
 // allocate calls the runtime, which the optimiser knows. That would lose the argument registers, and would not
 // charge a cost centre.
 func (b *builder) allocate(bytes value) {
-	if b.layout.Allocator == "" || b.profiled || b.isLowLevel {
+	if b.layout.Allocator == "" || b.profiled || b.isLowLevel || b.inTry() {
 		b.heapCheck(bytes)
 		return
 	}
 	b.call(b.named(b.layout.Allocator), []value{bytes}, nil)
-}
-
-// usesConvention reports whether a procedure can tell where its arguments and its frame are.
-func usesConvention(p *ir.Proc) bool {
-	isConventional := func(r ir.Reg) bool { return r == ir.Sp || r.IsArg() }
-	return p.Style != ir.HighLevel ||
-		slices.ContainsFunc(p.Exprs, func(e ir.Expr) bool { return e.Kind == ir.ExprReg && isConventional(e.Reg()) }) ||
-		slices.ContainsFunc(p.Stmts, func(s ir.Stmt) bool {
-			return s.Kind == ir.StmtRawJump || s.Kind == ir.StmtSetReg && isConventional(s.Reg())
-		})
 }
 
 func (b *builder) stackCheck(lowest value) {

@@ -204,7 +204,7 @@ func firstOldLocal(p *ir.Proc, setjmp int) *ir.Expr {
 		if s.HasCall() {
 			c := &p.Calls[s.Index]
 			operands, written = slices.Concat([]ir.ExprID{c.Target}, c.Frame, c.Args), c.Results
-		} else if s.Kind == ir.StmtAssign || s.Kind == ir.StmtReserve {
+		} else if s.Kind == ir.StmtAssign || s.Kind == ir.StmtReserve || s.Kind == ir.StmtTry {
 			written = []ir.LocalID{s.Local()}
 		}
 		for _, id := range operands {

@@ -60,7 +60,7 @@ func (f *Func) edgeWeight(b *Block, i int) float32 {
 		return b.probabilityOf(i)
 	case b.Kind == Switch && b.Table.Shares != nil:
 		return max(b.Table.Shares[i], leastShare)
-	case b.avoids(b.Succs[i]) || f.leadsToTrap(b.Succs[i]):
+	case b.Avoids(b.Succs[i]) || f.leadsToTrap(b.Succs[i]):
 		return coldWeight
 	case b.Likely != ir.NoGuess:
 		return 1
@@ -97,8 +97,8 @@ func (f *Func) leavesLoop(b *Block, i int) bool {
 	return b.Loop != 0 && !f.Loops[b.Loop].Contains(&f.Blocks[b.Succs[i]])
 }
 
-// avoids reports whether the edge from b to succ is stated to be unlikely.
-func (b *Block) avoids(succ BlockID) bool {
+// Avoids reports whether the edge from b to succ is stated to be unlikely.
+func (b *Block) Avoids(succ BlockID) bool {
 	if b.Kind != If {
 		return false
 	}

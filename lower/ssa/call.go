@@ -35,6 +35,7 @@ type CallSite struct {
 	NewSp              int32 // where a Jump or a Return leaves Sp; lowering moves that below its arguments
 	Poll, Shared       bool  // see Func.IsPoll and Func.IsOwnPoll
 	Pinned, Copyable   bool  // see frame.Pinned and frame.Copyable
+	Catches            bool  // see frame.Catches
 
 	// Fallback marks what is left of a call whose fast paths or likely targets have been inlined.
 	Fallback bool

@@ -105,7 +105,7 @@ func (f *Func) leadsToTrap(id BlockID) bool { return f.Blocks[id].leadsToTrap }
 
 func (f *Func) mayWellLeaveLoop(b *Block) bool {
 	for i, succ := range b.Succs {
-		if f.leavesLoop(b, i) && !b.avoids(succ) && !f.leadsToTrap(succ) {
+		if f.leavesLoop(b, i) && !b.Avoids(succ) && !f.leadsToTrap(succ) {
 			return true
 		}
 	}
@@ -116,7 +116,7 @@ func (f *Func) hasWarmPred(id BlockID) bool {
 	b := &f.Blocks[id]
 	for _, pred := range b.Preds {
 		from := &f.Blocks[pred]
-		if from.Index < b.Index && !from.Cold && !from.avoids(id) {
+		if from.Index < b.Index && !from.Cold && !from.Avoids(id) {
 			return true
 		}
 	}

@@ -21,9 +21,9 @@ var (
 // KnowsHeap reports whether f can have those operations.
 func (f *Func) KnowsHeap() bool { return f.Proc.Layout != nil && f.Proc.Layout.Allocator != "" }
 
-// IsAllocation reports whether v allocates.
+// IsAllocation reports whether v allocates. Inside a try, that is an ordinary call behind its own test.
 func (f *Func) IsAllocation(v *Value) bool {
-	return v.Op == Call && f.KnowsHeap() && f.callsName(v, f.Proc.Layout.Allocator)
+	return v.Op == Call && f.KnowsHeap() && !f.Calls[v.Aux].Catches && f.callsName(v, f.Proc.Layout.Allocator)
 }
 
 // IsWriteBarrier reports whether v tells the collector of a store.

@@ -13,6 +13,9 @@ func (f *Func) IsPoll(v *Value) bool { return v.Op == Call && f.Calls[v.Aux].Pol
 // IsOwnPoll reports whether v is a poll that no cycle but its innermost loop relies on.
 func (f *Func) IsOwnPoll(v *Value) bool { return f.IsPoll(v) && !f.Calls[v.Aux].Shared }
 
+// IsInTry reports whether a statement is in a try, whose handler a poll there would have to lead to.
+func (f *Func) IsInTry(stmt int32) bool { return stmt != NoStmt && f.Proc.Stmts[stmt].InTry }
+
 // PassedIn returns what went into a call through the port of one of its results.
 func (f *Func) PassedIn(result *Value) ID {
 	return f.Operand(&f.Values[result.Args[0]], abi.Port(result.Aux))

@@ -15,7 +15,7 @@
 //   (P_ value) = call thread_local();
 //   (W_ bytes) = call thread_stack_bytes();
 //
-// MVars, coroutines and exceptions.
+// MVars and coroutines.
 //
 //   (P_ mvar) = call mvar_new();                             empty, for gcptrs
 //   (P_ mvar) = call mvar_new_word();                        empty, for plain words
@@ -26,8 +26,20 @@
 //   (P_ coroutine) = call coroutine_new(code, P_ state);     code(coroutine, state, value)
 //   (value, W_ finished) = call coroutine_resume(coroutine, value);
 //   (value) = call coroutine_yield(coroutine, value);
+//
+// Exceptions, which `try { ... } catch (P_ exception) { ... }` also catches, and traces. See docs/exceptions.md.
+//
 //   (value, W_ threw) = call exception_try(code, arguments...);
-//   jump exception_throw(P_ exception);
+//   call exception_throw(P_ exception) never returns;
+//   call exception_rethrow(P_ exception) never returns;      keeps the trace of this thread's last throw
+//   call exception_throw_with_trace(P_ exception, trace) never returns;
+//   call runtime_set_trace_depth(frames);                    that each throw records; 0 at first
+//   (P_ trace) = call exception_trace();                     of this thread's last throw
+//   (P_ trace) = call trace_capture(frames);
+//   (W_ name, W_ file, W_ line, cursor) = call trace_frame(trace, cursor);   from 0, until the name is NULL
+//   call trace_print(trace);
+//   call runtime_on_uncaught(code);                          code(exception)
+//   call runtime_catch_fault(fault, P_ exception);           FAULT_DIVISION and its kin
 //
 // Channels and mutexes. A status is WAIT_DONE, WAIT_TIMED_OUT or WAIT_CLOSED.
 //
@@ -39,6 +51,10 @@
 //   (P_ mutex) = call mutex_new();
 //   call mutex_lock(mutex);
 //   call mutex_unlock(mutex);
+//
+// Signals. An error is 0, or minus an errno.
+//
+//   (W_ error) = call signal_notify(number, channel);        NULL gives the signal its default effect again
 //
 // Waiting for at most so many nanoseconds.
 //
@@ -115,6 +131,13 @@
 #define THREAD_SHIELDED 1
 #define THREAD_SHIELDED_BETWEEN_WAITS 2
 
+// The faults that can become exceptions.
+#define FAULT_DIVISION 0
+#define FAULT_NULL_ACCESS 1
+#define FAULT_STACK_OVERFLOW 2
+#define FAULT_HEAP_LIMIT 3
+#define FAULT_COROUTINE 4
+
 // Allocates an object of that many bytes, its info pointer included. Every gcptr in it must be
 // stored before the next call or heap check. Those first stores need no GC_WRITE.
 #define GC_NEW(object, info, bytes) \
@@ -180,6 +203,14 @@ static gc_compare_and_swap(P_ object, W_ offset, P_ expected, P_ value) {
 #define CMMC_YOUNG_REGION (-16)
 #define CMMC_WATCHED_START (-104)
 #define CMMC_WATCHED_BYTES (-112)
+
+// A throw returns to a call inside a try, with the first two of these words of the register table set.
+#define CMMC_THROW exception_throw
+#define CMMC_RAISE_FAULT cmmc_raise_fault
+#define CMMC_THROWN 184
+#define CMMC_EXCEPTION 192
+#define CMMC_TRACE_DEPTH 200
+#define CMMC_EXITING 232 // set by a thread that has saved its state, and calls exit
 
 // A thread has no header word, and starts with its Sp and SpLim. A nursery's size is in words.
 #define OFFSET_StgTSO_stackobj (-1)

@@ -18,8 +18,15 @@
 #endif
 
 #include "../gc/heap.h"
+#include "../raw.h"
 #include "stack.h"
 
+#ifdef USES_FAULTS
+#define USES_TRACES
+#endif
+#ifdef USES_SIGNAL_EVENTS
+#define USES_CHANNELS
+#endif
 #ifdef USES_SELECT
 #define USES_TIMEOUTS
 #endif
@@ -105,8 +112,14 @@
 #else
 #define FIBER_FIELD_BYTES 112
 #endif
+#ifdef USES_TRACES
+#define Fiber_log(f) W_[(f) + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES] // see trace.cmm
+#define FIBER_EXTRA_BYTES (FIBER_OBSERVED_BYTES + 8)
+#else
+#define FIBER_EXTRA_BYTES FIBER_OBSERVED_BYTES
+#endif
 #define FIRST_CHUNK_BYTES 112
-#define FIBER_BYTES (CHUNK_HEADER + FIRST_CHUNK_BYTES + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES)
+#define FIBER_BYTES (CHUNK_HEADER + FIRST_CHUNK_BYTES + FIBER_FIELD_BYTES + FIBER_EXTRA_BYTES)
 #define Fiber_first_limit(f) ((f) - FIRST_CHUNK_BYTES)
 #define FIBER_OF_FIRST_LIMIT(limit) ((limit) + FIRST_CHUNK_BYTES)
 // Fiber_sp follows it, so a coroutine's base frame is a link to the stack of its resumer.
@@ -181,6 +194,12 @@
 #define Cap_free_count(c) W_[(c) - 88]
 #define Cap_errno_address(c) W_[(c) - 96] // on its owner's OS thread
 #define CAP_BELOW 128
+#define Cap_thrown(c) W_[(c) + CMMC_THROWN]
+#define Cap_exception(c) W_[(c) + CMMC_EXCEPTION]
+#define Cap_trace_depth(c) W_[(c) + CMMC_TRACE_DEPTH]
+#define Cap_is_over_limit(c) W_[(c) + 208] // see fault.cmm; report/redirect.cmm has the next two words
+#define Cap_is_exiting(c) W_[(c) + CMMC_EXITING]
+#define Cap_passed_frames(c) ((c) + 256) // 512 bytes, for exception.cmm
 #define Cap_thread(c) W_[(c) + 872] // CurrentTSO
 #define Cap_nursery_register(c) W_[(c) + 888]
 #define Cap_nursery(c) ((c) + 928)
@@ -240,6 +259,19 @@
 #define SET_HOME(thread, c)
 #endif
 
+// The first returns unless the fault becomes an exception. The rest let a pause end before its thread throws.
+#ifdef USES_FAULTS
+#define THROW_FAULT(fault) call throw_fault(fault, NULL)
+#define PASS_HEAP_LIMIT() call note_heap_limit()
+#define FORGET_HEAP_LIMIT() Cap_is_over_limit(BaseReg) = 0
+#define THROW_IF_OVER_LIMIT() if (Cap_is_over_limit(BaseReg) != 0) { jump throw_heap_limit(); }
+#else
+#define THROW_FAULT(fault)
+#define PASS_HEAP_LIMIT() jump report_heap_limit()
+#define FORGET_HEAP_LIMIT()
+#define THROW_IF_OVER_LIMIT()
+#endif
+
 #ifdef USES_TIMERS
 #define WAKE_SLEEPERS() if (Cap_first_deadline(BaseReg) != NO_DEADLINE) { call wake_sleepers(); }
 #define REMIND_TICKER() if (Cap_first_deadline(BaseReg) < W_[ticker_wakes_at]) { call remind_ticker(); }
@@ -293,14 +325,6 @@
 
 // Lets a raw entry run Cmm on its task's stack. It has no capability yet.
 #define START_ON_TASK(task) START_ON_STACK(Task_stack(task))
-// The same, where a task's stack may be in use. An entry that calls Cmm reserves 16 KiB of C stack
-// for spills, of which the runtime needs only the lowest few words.
-#define START_ON_C_STACK() START_ON_STACK(MachSp + 15 * KIB)
-#define START_ON_STACK(top) \
-  BaseReg = NULL;           \
-  SpLim = NULL;             \
-  Hp = NULL;                \
-  Sp = top
 
 #define ENTER_RUNTIME()      \
   Fiber_sp(CurrentTSO) = Sp; \

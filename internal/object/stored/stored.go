@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"github.com/cmmc/cmmc/internal/frame"
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/internal/wire"
@@ -174,7 +176,8 @@ func (c *codec) rows(rows *[]object.Row) {
 	for i := range *rows {
 		r := &(*rows)[i]
 		step, lines := int64(r.Offset-last.Offset)<<1, r.Line-last.Line
-		if r.File != last.File || r.Frame != last.Frame || r.Inlined != last.Inlined || r.Trap != last.Trap {
+		if r.File != last.File || r.Frame != last.Frame || r.Inlined != last.Inlined || r.Trap != last.Trap ||
+			r.Catchable != last.Catchable {
 			step |= 1
 		}
 		number(c, &step)
@@ -188,8 +191,16 @@ func (c *codec) rows(rows *[]object.Row) {
 			number(c, &r.File)
 			number(c, &r.Frame)
 			number(c, &r.Inlined)
-			number(c, &r.Trap)
+			c.trap(r)
 		}
+	}
+}
+
+func (c *codec) trap(r *object.Row) {
+	code := r.TrapCode()
+	number(c, &code)
+	if c.reading {
+		r.Trap, r.Catchable = ir.Trap(code&^frame.Catchable), code&frame.Catchable != 0
 	}
 }
 

@@ -24,7 +24,8 @@ type scope struct {
 	exits   []string             // labels that leave or repeat enclosing loops
 	weight  int                  // how often the statement may run in one call
 	depth   int
-	inScope bool // of a reserve or a push
+	inScope bool // of a reserve, a push or a try
+	inTry   bool
 }
 
 // body writes one procedure.
@@ -35,6 +36,7 @@ type body struct {
 	budget       int // for procedure.cost
 	declarations strings.Builder
 	isThreaded   bool // it has threadedCode
+	mayTry       bool
 }
 
 func (b *body) local(suits func(variable) bool) (found variable, ok bool) {

@@ -216,7 +216,7 @@ func (b *body) tangle() string {
 // threadedCode is a tangle whose branches go to the addresses of labels. A procedure has at most one, since
 // each `goto *` counts as a branch to all such labels.
 func (b *body) threadedCode() string {
-	if b.isThreaded {
+	if b.isThreaded || b.inTry {
 		return ""
 	}
 	b.isThreaded = true

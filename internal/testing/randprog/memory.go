@@ -160,7 +160,7 @@ func (b *body) reserve() string {
 
 func (b *body) heapStatement() string {
 	switch n := b.IntN(8); {
-	case n < 3 && b.style == ir.HighLevel && b.chance(50):
+	case n < 3 && b.style == ir.HighLevel && (b.inTry || b.chance(50)):
 		return b.checkedAllocations()
 	case n < 3:
 		return b.allocation(advanceHp)

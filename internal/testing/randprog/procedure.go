@@ -100,6 +100,7 @@ func (b *body) header() (header, prologue string) {
 	header += "(" + declareAll(params) + ")"
 	if b.has(preemption|pinning) && b.style == ir.HighLevel && b.chance(85) {
 		header += optional(" checks(stack, preempt)")
+		b.mayTry = b.has(handlers)
 	}
 	if b.chance(30) {
 		header += optional(pick(b.generator, " inline", " inline", " noinline", " cold"))
@@ -359,7 +360,7 @@ func (b *body) throughFrame() string {
 	kept := b.results
 	b.results = p.results
 	text := "push " + words + " {\n" + b.statementsThatStay()
-	if len(p.params) == 0 && b.chance(50) {
+	if len(p.params) == 0 && !b.mayTry && b.chance(50) {
 		text += "jump " + p.name + " [];\n"
 	} else if b.chance(50) {
 		text += "jump " + p.name + b.arguments(p) + ";\n"

@@ -42,10 +42,11 @@ const (
 	knownCalls   // many calls, and nothing that looks at the stack, so that they can use a private convention
 	pointerCalls // with knownCalls: some go through pointers, which only a sealed program can make private
 	pinning      // preemption by a runtime that moves nothing for it, so that loops get saving polls
+	handlers     // with either kind of preemption: tries and throws
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40, 12}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40, 12, 60}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -90,6 +91,9 @@ func (g *generator) chooseFeatures() {
 	}
 	if g.has(preemption | pinning) {
 		g.features |= collector | loops
+	}
+	if !g.has(preemption|pinning) || g.has(stackCuts) {
+		g.features &^= handlers
 	}
 	if g.has(longSignatures | lowLevel | frames | collector | stackSwitches | stackCuts | stackMoves) {
 		g.features |= calls
@@ -148,7 +152,10 @@ func (g *generator) support(top string) string {
 	for _, part := range []struct {
 		feature
 		text string
-	}{{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}, {preemption, preemptionSupport}, {pinning, pinningSupport}} {
+	}{
+		{collector, collectorSupport}, {stackCuts, cutSupport}, {stackMoves, moveSupport}, {preemption, preemptionSupport}, {pinning, pinningSupport},
+		{handlers, handlerSupport},
+	} {
 		if g.has(part.feature) {
 			more += optional(part.text)
 		}

@@ -95,6 +95,8 @@ func init() { // the writers refer back to the table
 		{weight: 2, needs: stackCuts, cmmOnly: true, write: func(b *body) string {
 			return "if " + b.condition() + " { call throw(); }\n"
 		}},
+		{weight: 25, needs: handlers, compound: true, cmmOnly: true, write: (*body).try},
+		{weight: 12, needs: handlers, cmmOnly: true, write: (*body).throw},
 		{weight: 3, needs: stackMoves, cmmOnly: true, write: func(*body) string { return "call move_stack();\n" }},
 	}
 }

@@ -156,7 +156,7 @@ func (b *Builder) call(call *ir.Call) {
 	}
 	b.setCmmArguments(call.Args)
 	id, site := b.callWithOperands(b.expr(call.Target))
-	site.Word = word
+	site.Word, site.Catches = word, b.f.IsInTry(b.stmt)
 	b.receiveResults(id, call, b.threaded|b.named)
 }
 

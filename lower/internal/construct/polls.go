@@ -11,7 +11,7 @@ import (
 // polls reports whether a block ends with a poll, as one of each cycle must. In `if c { goto top; }`
 // it comes before the test, so that the loop still ends with its test.
 func (b *Builder) polls(id ssa.BlockID) bool {
-	if b.PollHandler == 0 || b.quietNest[b.f.Blocks[id].Loop] != 0 || b.isBareBackEdge(id) {
+	if b.PollHandler == 0 || b.quietNest[b.f.Blocks[id].Loop] != 0 || b.isBareBackEdge(id) || b.endsInTry(id) {
 		return false
 	}
 	block := &b.f.Blocks[id]
@@ -23,6 +23,12 @@ func (b *Builder) polls(id ssa.BlockID) bool {
 		return false
 	}
 	return endsCycle
+}
+
+// endsInTry reports whether a block is one of those for which expansion has placed the polls.
+func (b *Builder) endsInTry(id ssa.BlockID) bool {
+	at := b.spans[id]
+	return at.start < at.end && b.p.Stmts[at.end-1].InTry
 }
 
 // claimsHeap reports whether a block advances Hp. It then either has yet to test the limit, or lives
@@ -40,7 +46,7 @@ func (b *Builder) isBareBackEdge(id ssa.BlockID) bool {
 	block, at := &b.f.Blocks[id], b.spans[id]
 	return block.Kind == ssa.Goto && at.end == at.start+1 && b.p.Stmts[at.start].Kind == ir.StmtGoto &&
 		len(block.Preds) == 1 && b.f.Blocks[block.Preds[0]].Kind == ssa.If && b.f.Blocks[block.Preds[0]].Loop == block.Loop &&
-		b.f.Blocks[block.Succs[0]].Index < block.Index
+		b.f.Blocks[block.Succs[0]].Index < block.Index && !b.endsInTry(block.Preds[0])
 }
 
 // closesOtherCycle reports whether a block goes back to somewhere other than the header of its loop.
@@ -55,6 +61,17 @@ func (b *Builder) poll() {
 	b.operands = b.operands[:0]
 	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
 	site.Poll, site.Shared = true, b.closesOtherCycle(b.block)
+	b.receiveRegisters(id, b.threaded)
+}
+
+// pollInTry is shared so that it stays: a saving poll could not take its place.
+func (b *Builder) pollInTry() {
+	if b.PollHandler == 0 {
+		return
+	}
+	b.operands = b.operands[:0]
+	id, site := b.callWithOperands(b.f.SymbolPlus(b.PollHandler, 0))
+	site.Poll, site.Shared, site.Catches = true, true, true
 	b.receiveRegisters(id, b.threaded)
 }
 
@@ -97,7 +114,8 @@ func (b *Builder) findQuietLoops(named ir.RegSet) {
 }
 
 func (b *Builder) needsOrdinaryPoll(s ir.Stmt) bool {
-	return s.Kind == ir.StmtCall || s.Kind == ir.StmtCCall || s.Kind == ir.StmtSetReg && !ir.AllArgRegs.Has(canonical(s.Reg()))
+	return s.Kind == ir.StmtCall || s.Kind == ir.StmtCCall || s.Kind == ir.StmtPoll ||
+		s.Kind == ir.StmtSetReg && !ir.AllArgRegs.Has(canonical(s.Reg()))
 }
 
 func (b *Builder) leavesBackwards(l *ssa.Loop) bool {

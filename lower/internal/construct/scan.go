@@ -13,6 +13,8 @@ func (b *Builder) scanStmt(s *ir.Stmt) {
 		p.write(variable(s.Local()))
 	case s.Kind == ir.StmtSetReg:
 		p.write(b.registerVariable(s.Reg()))
+	case s.Kind == ir.StmtPoll:
+		b.scanPoll()
 	case s.HasCall():
 		b.scanCall(s.Kind, &b.p.Calls[s.Index])
 	}

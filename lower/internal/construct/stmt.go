@@ -52,6 +52,8 @@ func (b *Builder) translate(s *ir.Stmt) {
 		b.f.Blocks[b.block].Control = control
 	case ir.StmtCall:
 		b.call(&b.p.Calls[s.Index])
+	case ir.StmtPoll:
+		b.pollInTry()
 	case ir.StmtCCall:
 		b.callC(&b.p.Calls[s.Index])
 	case ir.StmtPrim:

@@ -48,12 +48,25 @@ func (e *Emitter) layOutBlocks() {
 	} else {
 		e.placeInOrder()
 	}
-	for _, id := range order {
-		if b := &e.blocks[id]; b.outOfLine && b.forward == id {
-			e.layout = append(e.layout, id)
+	for _, last := range [...]bool{false, true} {
+		for _, id := range order {
+			if b := &e.blocks[id]; b.outOfLine && b.forward == id && e.isDetourInColdCode(id) == last {
+				e.layout = append(e.layout, id)
+			}
 		}
 	}
 	e.markBranchTargets()
+}
+
+// isDetourInColdCode reports whether even the cold code around a block seldom enters it. The code that
+// makes an exception is cold, but should not have to jump over the call of the collector.
+func (e *Emitter) isDetourInColdCode(id ssa.BlockID) bool {
+	preds := e.ssa.Blocks[id].Preds
+	if len(preds) != 1 {
+		return false
+	}
+	from := &e.ssa.Blocks[preds[0]]
+	return from.Avoids(id) && e.ssa.Blocks[from.OtherSucc(id)].Cold
 }
 
 // markBranchTargets finds the blocks that need a label, since not all their predecessors fall into them.

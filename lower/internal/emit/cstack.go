@@ -11,6 +11,9 @@ import (
 // emitted runs.
 func (e *Emitter) Saved() abi.RegSet { return e.frame.saved }
 
+// CanBeAbandoned reports whether the procedure just emitted can be left at any instruction, by setting Sp alone.
+func (e *Emitter) CanBeAbandoned() bool { return e.frame.cExtra == 0 && !e.ssa.Frame.Explicit }
+
 func (e *Emitter) cStackOnEntry() object.CStack {
 	if e.ssa.Proc.Style == ir.CEntry {
 		return object.CStack{Depth: e.regs.CStackBias()}

@@ -40,6 +40,9 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, rootsOf in
 	if site.Copyable {
 		flags |= frame.Copyable
 	}
+	if site.Catches {
+		flags |= frame.CatchFlags(int(site.StackResults))
+	}
 	if site.Poll && e.ssa.Frame.HoldsRoom {
 		flags |= frame.HoldsRoom
 	}

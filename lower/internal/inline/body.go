@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -24,6 +25,7 @@ type Body struct {
 	jumps      float32 // the share of its entries that leave by a jump
 	selfCalls  int32
 	showsStack bool // something may look at the frames beneath it while it runs
+	mayFault   bool
 	returns    []ssa.ID
 
 	fastPaths *Body   // see partial.go
@@ -126,6 +128,7 @@ func (in *Inliner) timeOf(f *ssa.Func, call *ssa.Value) float32 {
 func (body *Body) note(b *ssa.Block, at int) {
 	id := b.Code[at]
 	v := &body.Values[id]
+	body.mayFault = body.mayFault || memory.MayFault(body.Func, v) || v.IsAtomic() || v.Op == ssa.Trap
 	switch {
 	case v.Base == ssa.BaseSp:
 		body.reserved = -body.Frame.Low

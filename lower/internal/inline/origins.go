@@ -58,7 +58,7 @@ func (o *origins) stubOf(stmt int32) int32 {
 	stub := ir.Stmt{Pos: o.callee.Pos, Index: stmt, Inlined: o.call}
 	if stmt != ssa.NoStmt {
 		s := &o.callee.Stmts[stmt]
-		stub.Pos, stub.Inlined = s.Pos, o.copyCall(s.Inlined)
+		stub.Pos, stub.Inlined, stub.InTry = s.Pos, o.copyCall(s.Inlined), s.InTry
 		if s.Inlined != 0 {
 			stub.Index = s.Index
 		}

@@ -51,6 +51,8 @@ func (plan *Plan) obstacle(caller int32, f *ssa.Func, s site, callee *Body) stri
 		return "the jump passes a frame"
 	case site.Word != 0 && callee.showsStack:
 		return "the call is marked with a word, which the callee may look for"
+	case site.Catches && (callee.showsStack || callee.mayFault):
+		return "the call is in a try, and the callee may throw"
 	case callee.reserved > 0 && plan.graph.Nodes[caller].Traits.Has(callgraph.ShapesFrame):
 		return "it has a reserve, and the caller lays out its own frame"
 	case callee.reserved > plan.roomForReserves(caller, other):

@@ -88,10 +88,21 @@ func (p *Finisher) addSavingPolls() {
 			unpolled = none
 		} else if slices.ContainsFunc(b.Succs, func(succ ssa.BlockID) bool { return p.needsPoll(id, succ, unpolled) }) {
 			poll := f.NewValue(ssa.Value{Op: ssa.SavingPoll, Block: id, Stmt: b.Stmt})
-			b.Code, unpolled = slices.Insert(b.Code, 0, poll), none
+			b.Code, unpolled = slices.Insert(b.Code, afterLanding(f, b), poll), none
 		}
 		p.unpolled[id] = unpolled
 	}
+}
+
+// afterLanding is the place in a block after all that it does for a try, such as taking an exception from the
+// register table.
+func afterLanding(f *ssa.Func, b *ssa.Block) int {
+	for i, id := range slices.Backward(b.Code) {
+		if v := &f.Values[id]; v.Base == ssa.BaseRegTable && f.IsInTry(v.Stmt) {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 func (p *Finisher) needsPoll(id, succ ssa.BlockID, unpolled int32) bool {
@@ -100,6 +111,8 @@ func (p *Finisher) needsPoll(id, succ ssa.BlockID, unpolled int32) bool {
 	switch {
 	case to.Index > from.Index:
 		return false
+	case !f.Dominates(succ, id) && f.IsInTry(from.Stmt):
+		return false // every cycle through a try has been polled
 	case !f.Dominates(succ, id):
 		// Construction may have polled this cycle elsewhere, and then did not expect a saving poll.
 		f.Frame.UnplannedPolls = true

@@ -68,12 +68,17 @@ func findSafepoints(f *ssa.Func) *safepoints {
 	for _, id := range f.Order {
 		for _, value := range f.Blocks[id].Code {
 			s.before[value] = s.inBlock[id]
-			if f.Values[value].Op == ssa.Call {
+			if v := &f.Values[value]; v.Op == ssa.Call && !standsForSavingPoll(f, v) {
 				s.inBlock[id]++
 			}
 		}
 	}
 	return s
+}
+
+// standsForSavingPoll reports whether v is the poll of a loop in a try, which moves nothing that a word points into.
+func standsForSavingPoll(f *ssa.Func, v *ssa.Value) bool {
+	return f.Frame.SavingPolls && f.IsPoll(v) && f.Calls[v.Aux].Catches
 }
 
 // liesBetween reports whether a safepoint can run between a value and a use that follows so many

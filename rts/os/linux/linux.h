@@ -80,6 +80,8 @@
 #define ENOENT 2
 #define EBADF  9
 #define ENOMEM 12
+#define EINVAL 22
+#define ENOTSUP 95
 #define EFAULT 14
 #define ETIMEDOUT 110
 #define OS_FAILED(result) ((result) > -4096)

@@ -6,11 +6,16 @@
 #define SIGABRT 6
 #define SIGBUS  7
 #define SIGFPE  8
+#define SIGKILL 9
 #define SIGSEGV 11
+#define SIGSTOP 19
 #define SIGURG  23
 #define SIGPROF 27
 #define OS_SPARE_SIGNAL 16 // SIGSTKFLT
 #define LAST_SIGNAL 64
+
+#define SIG_DFL 0
+#define SIG_IGN 1
 
 #define SIG_BLOCK   0
 #define SIG_UNBLOCK 1
@@ -38,6 +43,8 @@
 #define SIGNAL_IS_FAULT(info)      %gt(SIGNAL_CODE(info), 0) // and was not sent by a process
 #define SIGNAL_HAS_VALUE(info)     %lt(SIGNAL_CODE(info), 0)
 #define SIGNAL_IS_FROM_TIMER(info) (SIGNAL_CODE(info) == -2)
+#define SIGNAL_IS_FOR_THREAD(info) (SIGNAL_CODE(info) == -6)  // as from raise or pthread_kill
+#define SIGNAL_IS_INTEGER_DIVISION(info) (SIGNAL_CODE(info) == 1) // of a SIGFPE
 #define SIGNAL_IS_FORBIDDEN(info)  (SIGNAL_CODE(info) == 2)   // a SIGSEGV at a page that is mapped
 #define SIGNAL_LACKS_ADDRESS(info) (SIGNAL_CODE(info) == 128) // amd64 gives none that no page could have
 
@@ -69,6 +76,7 @@
 #endif
 #define CONTEXT_MASK(context) W_[CONTEXT_MASK_PLACE(context)]
 
+#define OS_BLOCK_SIGNALS(signals) prim %syscall(SYS_rt_sigprocmask, SIG_BLOCK, signals, 0, 8)
 #define OS_UNBLOCK_SIGNALS(signals) prim %syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, signals, 0, 8)
 #define OS_SIGNAL_THREAD(process, thread, signal) prim %syscall(SYS_tgkill, process, thread, signal)
 
