@@ -34,6 +34,8 @@ func Expand(f *ssa.Func) {
 			case f.IsAllocation(v):
 				sites = append(sites, site{block: id, at: at})
 				mayHoldRoom = mayHoldRoom || !isFilledAtOnce(f, value, f.Blocks[id].Code[at+1:])
+			case v.Op == ssa.Call && f.Calls[v.Aux].Catches: // in a try, an allocation is like any other call
+				mayHoldRoom = true
 			}
 		}
 	}
