@@ -61,6 +61,7 @@ var layersOfLower = [][]string{
 	{"internal/touch"},
 	{"internal/construct", "internal/preempt"},
 	{"internal"}, // the other stages, which only the pass table joins
+	{"internal/view"},
 	{"."},
 }
 

@@ -19,8 +19,11 @@ var arch = object.Arch{
 	CStackBias: 8,
 }
 
-// dwarfNumber takes an integer register. C preserves no others.
 func dwarfNumber(register int) byte {
+	const firstVector = 17
+	if register >= int(xmm0) {
+		return byte(register - int(xmm0) + firstVector)
+	}
 	if register < int(r8) {
 		return [...]byte{rax: 0, rdx: 1, rcx: 2, rbx: 3, rsi: 4, rdi: 5, rbp: 6, rsp: 7}[register]
 	}

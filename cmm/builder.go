@@ -96,6 +96,9 @@ func (b *Builder) Finish() (*Module, error) {
 func (b *Builder) check() error {
 	report := ir.Reporter{Sources: b.m.Sources}
 	b.finishObjectTypes()
+	if len(b.objectTypes) > 0 {
+		b.describeObjectTypes()
+	}
 	for _, f := range b.procs {
 		f.checkObjects(&report)
 		f.insertLateAssignments()

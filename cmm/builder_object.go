@@ -23,6 +23,8 @@ type ObjectLayout struct {
 type Field struct {
 	Name string
 	Type Type
+	// SourceType, if set, names the [SourceType] that debuggers show it as.
+	SourceType string
 }
 
 // ObjectType is a kind of heap object that a [Builder] knows.

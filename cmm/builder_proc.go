@@ -17,6 +17,7 @@ type ProcBuilder struct {
 	owner owner
 	fresh freshResults
 	late  []lateAssignment
+	scope ir.ScopeID
 
 	addressed map[ir.LabelID]ir.SymbolID
 
@@ -128,7 +129,11 @@ func (f *ProcBuilder) Fields() []Value {
 // Var declares a variable for the whole procedure. Only a GCPtr is a root for a collector.
 func (f *ProcBuilder) Var(t Type, name string) Value {
 	f = f.enter()
-	return f.variable(t, name)
+	v := f.variable(t, name)
+	if f.scope != 0 && name != "" {
+		f.p.Locals[v.local()].Described = &ir.View{Name: name, Scope: f.scope, Pos: f.b.pos}
+	}
+	return v
 }
 
 func (f *ProcBuilder) variable(t Type, name string) Value {
@@ -184,7 +189,7 @@ func (f *ProcBuilder) emit(kind ir.StmtKind, index int32, x ir.ExprID) *ir.Stmt 
 		return new(ir.Stmt)
 	}
 	s := grow.Extend(&f.p.Stmts)
-	s.Kind, s.Pos, s.Index, s.X = kind, f.b.pos, index, x
+	s.Kind, s.Pos, s.Index, s.X, s.Scope = kind, f.b.pos, index, x, f.scope
 	if kind == ir.StmtLabel {
 		f.blockStart = int32(len(f.p.Stmts) - 1)
 	}

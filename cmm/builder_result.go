@@ -80,6 +80,9 @@ func (f *ProcBuilder) insertLateAssignments() {
 	slices.SortFunc(f.late, func(a, b lateAssignment) int { return cmp.Compare(a.expr, b.expr) })
 	stmts, copied := make([]ir.Stmt, 0, len(f.p.Stmts)+len(f.late)), int32(0)
 	for _, late := range f.late {
+		if int(late.stmt) < len(f.p.Stmts) {
+			late.assignment.Scope = f.p.Stmts[late.stmt].Scope
+		}
 		stmts, copied = append(append(stmts, f.p.Stmts[copied:late.stmt]...), late.assignment), late.stmt
 	}
 	f.p.Stmts = append(stmts, f.p.Stmts[copied:]...)

@@ -19,6 +19,9 @@ func (j *job) emptyObject() *object.Object {
 func (j *job) assemble() *object.Object {
 	o := j.emptyObject()
 	o.Symbols, o.Procs = j.symbols, make([]object.Proc, len(j.procs))
+	if j.Debug {
+		o.SourceTypes = j.module.SourceTypes
+	}
 	o.CFrames = make([]object.CFrame, 0, len(j.procs))
 	text := &o.Sections[object.Text]
 	size, relocs := 0, 0

@@ -50,16 +50,16 @@ var passes = []pass{
 	{name: "simplify", optional: true, leaves: asSSA, run: (*worker).simplify, instead: (*worker).simplify},
 	inlinePass: {name: "inline", optional: true, leaves: asSSA, run: (*worker).inline},
 	promote,
-	loopOptimisation("sccp", opt.Pass{Run: scalar.SCCP}),
+	loopOptimisation("sccp", opt.Pass{Run: scalar.SCCP, KeepsValues: true}),
 	predict,
 	optimisation("thread", opt.Pass{Run: scalar.ThreadJumps}),
 	optimisation("choose", opt.Pass{Run: scalar.IfConvert}),
 	optimisation("heap", opt.Pass{Run: scalar.OptimiseHeap}),
-	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate}),
+	loopOptimisation("rotate", opt.Pass{Run: loop.Rotate, KeepsValues: true}),
 	loopOptimisation("straighten", opt.Pass{Run: loop.Straighten}),
 	optimisation("calls", opt.Pass{Run: scalar.OptimiseCalls}),
 	loopOptimisation("widen", opt.Pass{Run: loop.Widen, Starts: opt.Widened}),
-	loopOptimisation("hoist", opt.Pass{Run: loop.LICM}),
+	loopOptimisation("hoist", opt.Pass{Run: loop.LICM, KeepsValues: true}),
 	loopOptimisation("globals", opt.Pass{Run: loop.PromoteGlobals}),
 	loopOptimisation("version", opt.Pass{Run: loop.Version}),
 	loopOptimisation("vectorise", opt.Pass{Run: vector.Vectorise}),
@@ -130,7 +130,7 @@ func (w *worker) construct() {
 	}
 	_, poll := w.job.handlersOf(w.proc)
 	w.builder.Build(&w.ssa, construct.Options{
-		ShowLocals: w.job.Debug && !w.job.Optimize, PollHandler: poll,
+		ShowLocals: w.job.Debug && !w.job.Optimize, NameValues: w.job.Debug, PollHandler: poll,
 		ForInlining: w.job.inlining != nil && w.job.inlining.Concerns(int32(w.index)),
 	})
 	w.beginOptimising()

@@ -8,6 +8,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/lower/code"
+	"github.com/cmmc/cmmc/lower/internal/view"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -77,9 +78,15 @@ func (w *worker) describe(c *compiled) {
 		t.rows = slices.Insert(t.rows, 0, t.rows[0])
 		t.rows[0].Frame, t.rows[1].Offset = w.ssa.Frame.ReturnAddress, 1
 	}
-	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Locals: w.locals(), Stack: w.emitter.Stack()}
+	c.proc = object.Proc{Symbol: w.proc.Symbol, Rows: slices.Clone(t.rows), Stack: w.emitter.Stack()}
 	c.proc.Pushed = frame.PushedSize(w.proc)
 	w.describeInlined(&c.proc)
+	if w.job.Debug {
+		view.Describe(&c.proc, &view.Code{Func: &w.mach, Emitter: &w.emitter, Marks: w.code.Marks, Entry: int32(c.entry), End: int32(len(c.bytes))})
+		for i := range c.proc.Blocks {
+			c.proc.Blocks[i].Inlined = t.numbers[c.proc.Blocks[i].Inlined]
+		}
+	}
 	c.cFrame = w.cFrame(c)
 	c.files = slices.Clone(t.files)
 }
@@ -114,17 +121,4 @@ func skipHarmless(marks []code.Mark) {
 			marks[i].Stmt = marks[i+1].Stmt
 		}
 	}
-}
-
-func (w *worker) locals() (locals []object.Local) {
-	offset, onCStack := w.emitter.LocalsPlace()
-	for i, local := range w.proc.Locals[:w.ssa.Frame.LocalWords] {
-		if local.Name != "" {
-			locals = append(locals, object.Local{
-				Name: local.Name, Type: local.Type, Param: slices.Contains(w.proc.Params, ir.LocalID(i)),
-				OnCStack: onCStack, Offset: offset + int32(i)*ir.WordSize,
-			})
-		}
-	}
-	return locals
 }

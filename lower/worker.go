@@ -192,6 +192,7 @@ func (w *worker) posOf(stmt int32) ir.Pos {
 
 func (w *worker) emit() compiled {
 	w.buffer.Reset()
+	w.emitter.MarksSteps = len(w.ssa.Namings) > 0
 	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
 	if w.ssa.Frame.SavingPolls {
 		w.emitter.SavingPollHandler = w.job.handlers[w.proc.Layout.SavingPollHandler]

@@ -68,6 +68,49 @@ func TestGDB(t *testing.T) {
 	})
 }
 
+func TestGDBShowsTheSourceLanguage(t *testing.T) {
+	t.Setenv("LC_ALL", "C.UTF-8")
+	for _, target := range testenv.Targets {
+		const source = "testdata/link/view.cmm"
+		for _, level := range []string{"-O0", "-O2"} {
+			t.Run(target+level, func(t *testing.T) {
+				debugSession(t, source, "putchar", target, compileAlone(t, target, nil, "-g", level, source))
+			})
+		}
+	}
+}
+
+func TestGDBShowsNoWrongValueWhenOptimised(t *testing.T) {
+	t.Parallel()
+	if testenv.Emulated() {
+		t.Skip("gdb cannot run a program inside an emulator")
+	}
+	const script = "set breakpoint pending on\nbreak getppid\ncommands\nbacktrace full\ncontinue\nend\nrun\n"
+	file := testenv.WriteFile(t, t.TempDir(), "script", []byte(script))
+	variable := regexp.MustCompile(`(\w+)(?:@entry)? ?= ?(<optimized out>|-?\d+)`)
+	shown := func(level string) [][]string {
+		program := compileAlone(t, runtime.GOARCH, nil, "-g", level, "testdata/link/loops.cmm")
+		out := testenv.Output(t, exec.Command(testenv.Tool(t, "gdb-multiarch"), "-nx", "-batch", "-iex", "set debuginfod enabled off", "-x", file, program))
+		return variable.FindAllStringSubmatch(out, -1)
+	}
+	want, got, known := shown("-O0"), shown("-O2"), 0
+	if len(got) != len(want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+	for i := range got {
+		if got[i][2] == "<optimized out>" {
+			continue
+		}
+		known++
+		if got[i][0] != want[i][0] {
+			t.Errorf("got %s, want %s", got[i][0], want[i][0])
+		}
+	}
+	if known < len(got)/4 {
+		t.Errorf("only %d of %d values are known", known, len(got))
+	}
+}
+
 func TestGDBWithThreads(t *testing.T) {
 	testenv.AnyHost(t)
 	const source = "testdata/link/threads.cmm"
@@ -92,7 +135,7 @@ func TestGDBInLoadedCode(t *testing.T) {
 func TestDWARFVerifies(t *testing.T) {
 	testenv.EachTarget(t, func(t *testing.T, target string) {
 		var files []string
-		for _, source := range []string{debugged, "bench/kernels/recursion.cmm", "testdata/run/info-tables.cmm"} {
+		for _, source := range []string{debugged, "testdata/link/view.cmm", "bench/kernels/recursion.cmm", "testdata/run/info-tables.cmm"} {
 			for _, flags := range [][]string{{"-O0"}, {"-O2"}, {"-O0", "-c"}, {"-O2", "-c"}} {
 				files = append(files, compileAlone(t, target, nil, append(flags, "-g", source)...))
 			}

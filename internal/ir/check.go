@@ -50,6 +50,7 @@ func Check(m *Module) error {
 	if report.Err() == nil {
 		checkMovedObjects(m, &report)
 		checkStacks(m, &report)
+		checkViews(m, &report)
 		checkThreadCode(m, &report)
 	}
 	return report.Err()

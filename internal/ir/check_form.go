@@ -84,6 +84,7 @@ func (c *checker) validateHeader(p *Proc) {
 		}
 	}
 	c.require(p.Style <= CEntry && (p.Style != LowLevel || len(p.Params) == 0), p.Pos, "style")
+	c.require(p.validScopes(), p.Pos, "scope")
 	c.require(p.Checks <= StackCheck|Preemption, p.Pos, "set of checks")
 	c.require(p.Hints&^allHints == 0, p.Pos, "set of hints")
 	c.require(p.Info == nil || p.Info.Kind <= InfoRet && AllValid(p.Info.Frame), p.Pos, "info table")

@@ -15,7 +15,7 @@ func (m *Module) CopyProc(p *Proc, as SymbolID, symbol func(SymbolID) SymbolID, 
 	own.Locals, own.Labels, own.Exprs = slices.Clone(p.Locals), slices.Clone(p.Labels), slices.Clone(p.Exprs)
 	own.Stmts, own.Calls = slices.Clone(p.Stmts), slices.Clone(p.Calls)
 	for i := range own.Locals {
-		own.Locals[i].Pos, own.Locals[i].Signature = 0, 0
+		own.Locals[i].Pos, own.Locals[i].Signature, own.Locals[i].Described = 0, 0, nil
 	}
 	for i := range own.Labels {
 		own.Labels[i].Pos = 0
@@ -29,7 +29,7 @@ func (m *Module) CopyProc(p *Proc, as SymbolID, symbol func(SymbolID) SymbolID, 
 	}
 	for i := range own.Stmts {
 		s := &own.Stmts[i]
-		s.Pos = pos(s.Pos)
+		s.Pos, s.Scope = pos(s.Pos), 0
 		if s.Kind == StmtStore {
 			s.Index = 0
 		}

@@ -7,7 +7,8 @@ type Module struct {
 	Data    []*Data
 	Sources *Sources
 
-	Signatures []Signature // a SignatureID counts from 1
+	Signatures  []Signature // a SignatureID counts from 1
+	SourceTypes []SourceType
 
 	// Layout and Checks are those in force at the end of the first source file. A [Builder] gives
 	// them to the procedures that it adds.

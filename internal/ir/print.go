@@ -24,6 +24,9 @@ func (m *Module) String() string {
 			w.put("import tls ", w.symbols[id], ";\n")
 		}
 	}
+	for i := range m.SourceTypes {
+		w.sourceType(&m.SourceTypes[i])
+	}
 	for _, d := range m.Data {
 		w.data(d)
 	}
@@ -71,6 +74,7 @@ type printer struct {
 	labels    []string      // empty if the label need not be printed
 	catches   map[int]*Stmt // by the end of a try: its start
 	depth     int
+	scopes    scopePrinter
 	bodyStart int   // in text
 	stmtEnds  []int // from bodyStart
 }
@@ -157,8 +161,13 @@ func (w *printer) proc(p *Proc) {
 	// The statements come first, to show which locals need declaring.
 	start, inHeader := w.text.Len(), len(w.mentioned)
 	w.depth, w.stmtEnds = 1, w.stmtEnds[:0]
+	w.beginScopes()
 	for i := range p.Stmts {
+		w.enterScope(p.Stmts[i].Scope)
 		w.stmt(i)
+		if i == len(p.Stmts)-1 {
+			w.enterScope(0)
+		}
 		w.stmtEnds = append(w.stmtEnds, w.text.Len()-start)
 	}
 	body := string(w.text.Bytes()[start:])

@@ -21,7 +21,8 @@ type Proc struct {
 	Layout *Layout    // the runtime that its file was written for
 	Export *Export    // nil unless it is written `export "C"`
 
-	Display string // what traces, profiles and debuggers call it, if not by its symbol
+	Display string    // what traces, profiles and debuggers call it, if not by its symbol
+	Scopes  []ScopeID // for debuggers: the scope around each
 
 	// Check sets Results to the types of what the procedure returns, following its jumps. It is nil
 	// if no return can be found.
@@ -122,6 +123,7 @@ type Local struct {
 	Pos  Pos
 
 	Signature SignatureID // of the code that it points to, if declared
+	Described *View       // or nil
 }
 
 // LabelID indexes [Proc.Labels].
@@ -155,6 +157,7 @@ type InlinedCall struct {
 	Callee SymbolID
 	Pos    Pos
 	Parent int32 // as Stmt.Inlined, for the call itself
+	Stmt   int32 // of the call, in its own procedure
 }
 
 // HasChecks reports whether p gets the checks that it asks for. Other styles keep their own stacks.

@@ -50,6 +50,7 @@ type Stmt struct {
 	Index   int32 // a local, register, label, call or switch; for a store, a SignatureID
 	Else    LabelID
 	Inlined int32 // 0, or one more than an index into Proc.Inlined
+	Scope   ScopeID
 }
 
 // Local is the variable that a StmtAssign, a StmtReserve or a StmtTry writes.

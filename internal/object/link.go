@@ -106,6 +106,7 @@ func (l *linker) add(index int, o *Object) error {
 		l.out.CFrames = append(l.out.CFrames, frame)
 	}
 	l.out.Debug = l.out.Debug || o.Debug
+	l.out.SourceTypes = append(l.out.SourceTypes, o.SourceTypes...)
 	l.out.Needs |= o.Needs
 	l.out.ShadowStack = o.ShadowStack && (index == 0 || l.out.ShadowStack)
 	l.out.Notes = append(l.out.Notes, o.Notes...)

@@ -21,6 +21,8 @@ type Object struct {
 	Debug    bool     // files made from it describe it in DWARF
 	Notes    []byte   // its maker's own; object files keep them, and [Link] joins them in order
 
+	SourceTypes []ir.SourceType // for debuggers; of several with one name, the first counts
+
 	Needs isa.Features // that the code may use
 	// ShadowStack is set if each of the machine's calls has its return, or is one that unwinders know of.
 	ShadowStack bool
@@ -89,23 +91,13 @@ type Proc struct {
 	Symbol  SymbolID // gives the address and size of the code
 	Rows    []Row    // by increasing offset; the first is at 0
 	Inlined []InlinedCall
-	Locals  []Local // only for debuggers
+	View
 	// Pushed is not 0 if frames are pushed that return to the procedure's start. It is their size, as
 	// package frame gives it.
 	Pushed int32
 	// Stack bounds the bytes that the procedure itself uses below Sp, and on either side of the C
 	// stack pointer. Only the compiler knows it: files do not keep it.
 	Stack int32
-}
-
-// Local is a variable that stays in one place while its procedure runs: at Offset from the
-// procedure's return address, which is at Sp+Frame, or else from the C stack pointer.
-type Local struct {
-	Name     string
-	Type     ir.Type
-	Param    bool
-	OnCStack bool
-	Offset   int32
 }
 
 // Row holds from its offset in a procedure to that of the next row. The row of the byte before

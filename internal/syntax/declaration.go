@@ -16,6 +16,8 @@ func (p *parser) declaration() {
 		p.closure(static)
 	case p.atWord("signature") && (p.peek() == tokName || p.peek() == tokType):
 		p.signature()
+	case p.atWord("describe") && p.peek() == tokString:
+		p.sourceType()
 	case kind == tokName, kind == tokForeign, kind == tokExport && p.peek() == tokString:
 		p.procedure(static)
 	case kind == tokImport, kind == tokExport:

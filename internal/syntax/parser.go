@@ -28,6 +28,7 @@ type parser struct {
 	localNames  []uint64
 	labels      []labelUse
 	procName    string
+	sourceScope ir.ScopeID
 	takenLabels []takenLabel // in the whole file
 	references  []reference
 	conditions  []condition

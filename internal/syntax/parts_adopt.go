@@ -117,6 +117,9 @@ func (by shift) moveProc(proc *ir.Proc) {
 	by.move(&proc.End)
 	for i := range proc.Locals {
 		by.move(&proc.Locals[i].Pos)
+		if view := proc.Locals[i].Described; view != nil {
+			by.move(&view.Pos)
+		}
 	}
 	for i := range proc.Labels {
 		by.move(&proc.Labels[i].Pos)

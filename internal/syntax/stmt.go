@@ -11,7 +11,7 @@ import (
 // emit adds a statement, for the caller to complete.
 func (p *parser) emit(kind ir.StmtKind, pos ir.Pos, index int32, x ir.ExprID) *ir.Stmt {
 	s := grow.Extend(&p.proc.Stmts)
-	s.Kind, s.Pos, s.Index, s.X = kind, pos, index, x
+	s.Kind, s.Pos, s.Index, s.X, s.Scope = kind, pos, index, x, p.sourceScope
 	return s
 }
 
@@ -87,6 +87,14 @@ func (p *parser) misplacedDeclaration(first token) {
 func (p *parser) nameStatement() {
 	tok := p.tok
 	p.next()
+	switch {
+	case p.tok.kind == tokLBrace && p.isWord(tok, "scope"):
+		p.scopeStatement()
+		return
+	case p.tok.kind == tokName && p.isWord(tok, "describe"):
+		p.describeLocal(tok.pos)
+		return
+	}
 	switch p.tok.kind {
 	case tokAssign:
 		p.assignment(tok)

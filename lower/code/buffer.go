@@ -46,9 +46,11 @@ type Resolver interface {
 
 // Origin says what the instructions being added stand for.
 type Origin struct {
-	Stmt   int32 // as ssa.Value.Stmt
-	Frame  int32 // as object.Row.Frame
-	Trap   ir.Trap
+	Stmt  int32 // as ssa.Value.Stmt
+	Frame int32 // as object.Row.Frame
+	Trap  ir.Trap
+	// Step is only for a debugger. It counts the instructions and the moves before these, from 1.
+	Step   int32
 	CStack object.CStack
 }
 

@@ -12,6 +12,7 @@ type builder struct {
 	layout  *ir.Layout
 	pos     ir.Pos
 	inlined int32
+	scope   ir.ScopeID
 
 	isLowLevel  bool                // see ir.Proc.UsesConvention
 	stepsFromHp map[ir.LocalID]bool // in a profiled program
@@ -35,7 +36,7 @@ func (b *builder) helper(name string, style ir.Style) *builder {
 }
 
 // standAt gives what is emitted from now on the place of a statement.
-func (b *builder) standAt(s *ir.Stmt) { b.pos, b.inlined = s.Pos, s.Inlined }
+func (b *builder) standAt(s *ir.Stmt) { b.pos, b.inlined, b.scope = s.Pos, s.Inlined, s.Scope }
 
 func (b *builder) name() string { return b.m.Symbols[b.p.Symbol].Name }
 
@@ -172,7 +173,7 @@ func (b *builder) emit(s ir.Stmt) {
 
 // append is emit without the tests that a try adds.
 func (b *builder) append(s ir.Stmt) {
-	s.Pos, s.Inlined, s.InTry = b.pos, b.inlined, s.InTry || b.inTry()
+	s.Pos, s.Inlined, s.Scope, s.InTry = b.pos, b.inlined, b.scope, s.InTry || b.inTry()
 	b.p.Stmts = append(b.p.Stmts, s)
 }
 

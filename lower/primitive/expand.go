@@ -183,7 +183,8 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	}
 	b.tries.source, b.testsAll = old.Stmts, x.testsAllFaults(old)
 	for i, s := range old.Stmts {
-		b.pos, b.inlined, b.tries.at = s.Pos, s.Inlined, i
+		b.standAt(&s)
+		b.tries.at = i
 		s.X, s.Y = b.rewriteExpr(s.X), b.rewriteExpr(s.Y)
 		if s.OpensScope() {
 			b.tries.depth++

@@ -83,7 +83,11 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 
 func (c *Cloner) copyValues(f *Func, id BlockID) {
 	from, twin := &f.Blocks[id], c.blocks[id]
+	for _, value := range from.Code {
+		f.Unname(value)
+	}
 	for _, phi := range from.Phis {
+		f.Unname(phi)
 		c.Register(phi, f.NewPhi(twin, f.Values[phi].Type))
 	}
 	for _, value := range from.Code {

@@ -25,6 +25,7 @@ type Func struct {
 	Calls   []CallSite
 	Vectors []ir.VectorBits
 	Tables  [][]byte
+	Namings []Naming // only for a debugger
 
 	// Analyze fills these.
 	Order []BlockID // the reachable blocks, each after its dominator, with every loop contiguous
@@ -35,6 +36,9 @@ type Func struct {
 	interned  int
 	vectorIDs map[vectorKey]ID
 	analysis  analysis
+
+	nameless       []bool  // by value: see Unname
+	namedConstants []Value // of a saved procedure; a Naming counts them from -1 down
 
 	valueNames, blockNames []string // only if f was parsed
 }
@@ -135,6 +139,7 @@ func (f *Func) Reset(m *ir.Module, p *ir.Proc, registers *abi.Registers) {
 	f.Values = append(grow.Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
+	f.Namings, f.nameless = f.Namings[:0], nil
 	clear(f.vectorIDs)
 	f.valueNames, f.blockNames = nil, nil
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0

@@ -33,6 +33,7 @@ func (c *Copier) Save(f *Func) *Func {
 	saved.lists = make([]ID, 0, count.operands)
 	c.saveValues(f, saved, count)
 	c.saveBlocks(f, saved, count)
+	c.saveNamings(f, saved)
 	return saved
 }
 
@@ -210,6 +211,7 @@ func (c *Copier) Paste(f, saved *Func) (entry BlockID) {
 	for i := range saved.Blocks {
 		c.pasteBlock(f, &saved.Blocks[i], entry)
 	}
+	c.pasteNamings(f, saved)
 	return entry
 }
 

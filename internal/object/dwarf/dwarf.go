@@ -36,6 +36,7 @@ const (
 	lineSection
 	infoSection
 	frameSection
+	locationSection
 )
 
 // Sections describes o, if it asks for that, with its code at the given address.
@@ -43,17 +44,22 @@ func Sections(o *object.Object, textAddress int64) []Section {
 	if !o.Debug || len(o.Procs) == 0 {
 		return nil
 	}
+	var locations []byte
 	section := func(name string, write func(*debugSection, *object.Object)) Section {
-		d := &debugSection{arch: &o.Platform.Arch, textAddress: textAddress}
+		d := &debugSection{arch: &o.Platform.Arch, textAddress: textAddress, locations: &locations}
 		write(d, o)
 		return Section{name, d.data, d.relocations}
 	}
-	return []Section{
+	sections := []Section{
 		abbreviationSection: section(".debug_abbrev", (*debugSection).writeAbbreviations),
 		lineSection:         section(".debug_line", (*debugSection).writeLines),
 		infoSection:         section(".debug_info", (*debugSection).writeInfo),
 		frameSection:        section(".debug_frame", (*debugSection).writeFrames),
 	}
+	if len(locations) == 0 {
+		return sections
+	}
+	return append(sections, Section{Name: ".debug_loc", Data: locations})
 }
 
 // debugSection is a section being written.
@@ -62,6 +68,7 @@ type debugSection struct {
 	textAddress int64
 	data        []byte
 	relocations []Reloc
+	locations   *[]byte // the contents of .debug_loc, which grows with .debug_info
 }
 
 func (d *debugSection) bytes(b ...byte) { d.data = append(d.data, b...) }
@@ -83,9 +90,11 @@ func (d *debugSection) address(offset int64) {
 }
 
 // startOf writes the offset of this object's part of a section.
-func (d *debugSection) startOf(section int) {
-	d.relocations = append(d.relocations, Reloc{Offset: d.here(), Section: section})
-	d.word(0)
+func (d *debugSection) startOf(section int) { d.offsetIn(section, 0) }
+
+func (d *debugSection) offsetIn(section int, offset int64) {
+	d.relocations = append(d.relocations, Reloc{Offset: d.here(), Addend: offset, Section: section})
+	d.word(offset)
 }
 
 // withLength writes the length of what body writes, and then that.

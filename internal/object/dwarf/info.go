@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"debug/dwarf"
-	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
@@ -28,12 +27,17 @@ const (
 	opPlusUnsigned  = 0x23
 	opLiteral       = 0x30 // plus a number below 32
 	opRegisterBased = 0x70 // plus a register
+	opRegister      = 0x90
+	opStackValue    = 0x9f
 	opFrameBased    = 0x91
 	opFrameAddress  = 0x9c
 
-	encodingAddress = 0x01
-	encodingFloat   = 0x04
-	encodingSigned  = 0x05
+	encodingAddress  = 0x01
+	encodingFloat    = 0x04
+	encodingSigned   = 0x05
+	encodingBoolean  = 0x02
+	encodingUnsigned = 0x07
+	encodingUTF      = 0x10
 
 	languageC99     = 0x0c // whose expressions suit Cmm best
 	inlinedByChoice = 0x01
@@ -49,6 +53,17 @@ const (
 	localEntry
 	calleeEntry
 	inlinedEntry
+	scopeEntry
+	movingParamEntry
+	movingLocalEntry
+	shiftedTypeEntry
+	aliasEntry
+	pointerEntry
+	recordEntry
+	memberEntry
+	bitFieldEntry
+	variantPartEntry
+	variantEntry
 )
 
 type attribute struct {
@@ -60,7 +75,9 @@ var (
 	nameAttribute      = attribute{dwarf.AttrName, formString}
 	startAttribute     = attribute{dwarf.AttrLowpc, formAddress}
 	sizeAttribute      = attribute{dwarf.AttrHighpc, formData4}
-	variableAttributes = []attribute{nameAttribute, {dwarf.AttrType, formReference}, {dwarf.AttrLocation, formLocation}}
+	typeAttribute      = attribute{dwarf.AttrType, formReference}
+	variableAttributes = []attribute{nameAttribute, typeAttribute, {dwarf.AttrLocation, formLocation}}
+	movingAttributes   = []attribute{nameAttribute, typeAttribute, {dwarf.AttrLocation, formOffset}}
 )
 
 var abbreviations = [...]struct {
@@ -85,6 +102,22 @@ var abbreviations = [...]struct {
 		{dwarf.AttrAbstractOrigin, formReference}, {dwarf.AttrCallFile, formUnsigned}, {dwarf.AttrCallLine, formUnsigned},
 		startAttribute, sizeAttribute,
 	}},
+	scopeEntry:       {dwarf.TagLexDwarfBlock, 1, []attribute{startAttribute, sizeAttribute}},
+	movingParamEntry: {dwarf.TagFormalParameter, 0, movingAttributes},
+	movingLocalEntry: {dwarf.TagVariable, 0, movingAttributes},
+	shiftedTypeEntry: {dwarf.TagBaseType, 0, []attribute{
+		nameAttribute, {dwarf.AttrEncoding, formData1}, {dwarf.AttrByteSize, formData1},
+		{dwarf.AttrBitSize, formData1}, {dwarf.AttrDataBitOffset, formData1},
+	}},
+	aliasEntry:   {dwarf.TagTypedef, 0, []attribute{nameAttribute, typeAttribute}},
+	pointerEntry: {dwarf.TagPointerType, 0, []attribute{{dwarf.AttrByteSize, formData1}, typeAttribute}},
+	recordEntry:  {dwarf.TagStructType, 1, []attribute{nameAttribute, {dwarf.AttrByteSize, formUnsigned}}},
+	memberEntry:  {dwarf.TagMember, 0, []attribute{nameAttribute, typeAttribute, {dwarf.AttrDataMemberLoc, formUnsigned}}},
+	bitFieldEntry: {dwarf.TagMember, 0, []attribute{
+		nameAttribute, typeAttribute, {dwarf.AttrBitSize, formData1}, {dwarf.AttrDataBitOffset, formData1},
+	}},
+	variantPartEntry: {dwarf.TagVariantPart, 1, []attribute{{dwarf.AttrDiscr, formReference}}},
+	variantEntry:     {dwarf.TagVariant, 1, []attribute{{dwarf.AttrDiscrValue, formData1}}},
 }
 
 // childless is added to a kind of entry that may have children, for one that has none.
@@ -122,8 +155,8 @@ func (d *debugSection) endChildren(entry, children int64) {
 type infoWriter struct {
 	*debugSection
 	object  *object.Object
-	types   [ir.NumScalars]int64 // where each entry is
-	callees []int64              // by symbol
+	types   map[string]int64 // where each entry is
+	callees []int64          // by symbol
 }
 
 func (d *debugSection) writeInfo(o *object.Object) {
@@ -158,21 +191,6 @@ func mainFile(o *object.Object) string {
 	return o.FileName(0)
 }
 
-func (w *infoWriter) writeTypes() {
-	for _, t := range ir.ValueTypes {
-		encoding := byte(encodingSigned)
-		if t.IsFloat() {
-			encoding = encodingFloat
-		} else if t == ir.GCPtr {
-			encoding = encodingAddress
-		}
-		w.types[t] = w.here()
-		w.bytes(typeEntry)
-		w.text(t.String())
-		w.bytes(encoding, byte(t.Size()))
-	}
-}
-
 func (w *infoWriter) writeCallees(p *object.Proc) {
 	for _, call := range p.Inlined {
 		if w.callees[call.Callee] == 0 {
@@ -203,76 +221,13 @@ func (w *infoWriter) writeProc(p *object.Proc) {
 	w.word(s.Size)
 	w.bytes(1, opFrameAddress)
 	children := w.here()
-	for i := range p.Locals {
-		w.writeLocal(&p.Locals[i])
-	}
-	w.writeInlined(p, s)
+	w.writeBlocks(p, s)
 	w.endChildren(entry, children)
 }
 
 func (w *infoWriter) place(file, line int32) {
 	w.unsigned(int64(file) + 1)
 	w.unsigned(int64(line))
-}
-
-func (w *infoWriter) writeLocal(l *object.Local) {
-	entry := byte(localEntry)
-	if l.Param {
-		entry = paramEntry
-	}
-	location := wire.AppendSigned([]byte{opFrameBased}, int64(l.Offset)-frameBias)
-	if l.OnCStack {
-		// This gives the procedure's own C stack pointer, during a C call too.
-		arch := w.arch
-		location = wire.AppendSigned([]byte{opRegisterBased + arch.DWARF.CStack}, -arch.CStackBias)
-		location = append(location, opLiteral+byte(arch.CStackBias), opOr, opSigned)
-		location = append(wire.AppendSigned(location, int64(l.Offset)), opPlus)
-	}
-	w.bytes(entry)
-	w.text(l.Name)
-	w.word(w.types[l.Type])
-	w.bytes(byte(len(location)))
-	w.bytes(location...)
-}
-
-// writeInlined writes an entry for each unbroken run of an inlined call's code.
-func (w *infoWriter) writeInlined(p *object.Proc, s *object.Symbol) {
-	type run struct {
-		call                   int32
-		start, entry, children int64
-	}
-	var open []run
-	var chain []int32 // the calls that enclose a row, the outermost first
-	closeTo := func(depth int, end int64) {
-		for _, r := range slices.Backward(open[depth:]) {
-			le.PutUint32(w.data[r.children-4:], uint32(end-r.start))
-			w.endChildren(r.entry, r.children)
-		}
-		open = open[:depth]
-	}
-	for i := range p.Rows {
-		offset := int64(p.Rows[i].Offset)
-		chain = chain[:0]
-		for call := p.Rows[i].Inlined; call != 0; call = p.Inlined[call-1].Parent {
-			chain = append(chain, call)
-		}
-		slices.Reverse(chain)
-		depth := 0
-		for depth < min(len(open), len(chain)) && open[depth].call == chain[depth] {
-			depth++
-		}
-		closeTo(depth, offset)
-		for _, index := range chain[depth:] {
-			call, entry := &p.Inlined[index-1], w.here()
-			w.bytes(inlinedEntry)
-			w.word(w.callees[call.Callee])
-			w.place(call.File, call.Line)
-			w.address(s.Offset + offset)
-			w.word(0) // the size, once it is known
-			open = append(open, run{index, offset, entry, w.here()})
-		}
-	}
-	closeTo(0, s.Size)
 }
 
 // codeEnd is the offset just past the last procedure.

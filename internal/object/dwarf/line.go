@@ -80,7 +80,7 @@ func (w *lineWriter) proc(p *object.Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
 		switch {
-		case i == 0 && len(p.Locals) > 0:
+		case i == 0 && p.HasCopies:
 			// The prologue checks the stack and puts parameters in their places. gdb skips one that it
 			// does not recognise only if the entry lies in the middle of a line, so that starts a byte early.
 			w.row(start-1, r)

@@ -118,6 +118,7 @@ func (c *codec) object(o *object.Object) {
 		number(c, &o.Needs)
 		c.flags(&o.ShadowStack)
 		list(c, &o.CFrames, (*codec).cFrame)
+		list(c, &o.SourceTypes, (*codec).sourceType)
 		threadData := &o.Sections[object.ThreadData]
 		number(c, &threadData.Size)
 		number(c, &threadData.Align)
@@ -161,7 +162,7 @@ func (c *codec) proc(p *object.Proc) {
 	number(c, &p.Symbol)
 	c.rows(&p.Rows)
 	list(c, &p.Inlined, (*codec).inlinedCall)
-	list(c, &p.Locals, (*codec).local)
+	c.view(&p.View)
 	number(c, &p.Pushed)
 }
 
@@ -228,13 +229,6 @@ func (c *codec) inlinedCall(call *object.InlinedCall) {
 	number(c, &call.File)
 	number(c, &call.Line)
 	number(c, &call.Parent)
-}
-
-func (c *codec) local(l *object.Local) {
-	c.text(&l.Name)
-	number(c, &l.Type)
-	c.flags(&l.Param, &l.OnCStack)
-	number(c, &l.Offset)
 }
 
 func number[T ~uint8 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int](c *codec, p *T) {

@@ -1,6 +1,8 @@
 package stored
 
 import (
+	"slices"
+
 	"github.com/cmmc/cmmc/internal/isa"
 	"github.com/cmmc/cmmc/internal/object"
 )
@@ -12,7 +14,7 @@ func within[T ~int32 | ~int64](n T, limit int) bool { return n >= 0 && int64(n) 
 
 // valid reports whether every index and offset in o is in range.
 func valid(o *object.Object) bool {
-	if o.Platform == nil || len(o.Symbols) == 0 || !isa.Known.Has(o.Needs) {
+	if o.Platform == nil || len(o.Symbols) == 0 || !isa.Known.Has(o.Needs) || slices.ContainsFunc(o.SourceTypes, isBadSourceType) {
 		return false
 	}
 	for id := range o.Sections {
@@ -57,10 +59,5 @@ func validProc(o *object.Object, p *object.Proc) bool {
 			return false
 		}
 	}
-	for _, l := range p.Locals {
-		if !l.Type.Valid() {
-			return false
-		}
-	}
-	return within(p.Symbol, len(o.Symbols))
+	return validView(p) && within(p.Symbol, len(o.Symbols))
 }

@@ -47,6 +47,8 @@ type Builder struct {
 	operands   []operand
 	frameWords []ssa.ID
 	params     []abi.Port
+
+	assignments [][]assignment // by block, if values are to be named
 }
 
 // variable is a local, or after the locals a global register that is an SSA value.
@@ -66,6 +68,7 @@ type openBlock struct {
 // Options says what to add to a procedure.
 type Options struct {
 	ShowLocals  bool        // each assignment also stores the local where a debugger can find it
+	NameValues  bool        // fill ssa.Func.Namings
 	PollHandler ir.SymbolID // if set, each iteration of a loop ends with a poll that calls it
 	// ForInlining touches what is passed and returned, since the call may go. It also threads Hp and SpLim
 	// through every call, so that callers and callees agree, until ReclaimRegisters.
@@ -88,6 +91,9 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 
 	b.current = grow.Cleared(b.current, b.variables())
 	b.undo, b.open = b.undo[:0], b.open[:0]
+	if b.NameValues {
+		b.assignments = make([][]assignment, len(f.Blocks))
+	}
 	b.preorder = grow.Cleared(b.preorder, len(f.Order))
 	for _, id := range f.Order {
 		first, _ := f.Blocks[id].DominatorSpan()
@@ -97,6 +103,9 @@ func (b *Builder) Build(f *ssa.Func, options Options) {
 		b.enter(id)
 		b.translateBlock()
 		b.fillSuccessorPhis()
+	}
+	if b.NameValues {
+		b.nameValues()
 	}
 	b.touches.Finish(f, b.quietNest)
 	f.EstimateFrequencies()
@@ -243,6 +252,9 @@ func (b *Builder) assign(local ir.LocalID, id ssa.ID) {
 	}
 	if t == ir.GCPtr {
 		id = b.add(ssa.Value{Op: ssa.ToPtr, Type: ir.GCPtr, Args: [3]ssa.ID{id}})
+	}
+	if b.NameValues {
+		b.noteAssignment(local, id)
 	}
 	b.bind(variable(local), id)
 }

@@ -34,6 +34,8 @@ type Emitter struct {
 	Optimize bool
 	// NoteCCalls leaves a note on the C stack during each C call, for a profiler.
 	NoteCCalls bool
+	// MarksSteps gives each instruction and each move an origin of its own.
+	MarksSteps bool
 
 	f         *mach.Func
 	ssa       *ssa.Func
@@ -45,7 +47,7 @@ type Emitter struct {
 
 	frameState
 	cStack         object.CStack // as if no return address were on it
-	stmt           int32
+	stmt, step     int32
 	placed         mach.Placed
 	followsAt      int // the length of the code after the target's latest instruction, or -1
 	pointers       []bool
@@ -76,7 +78,7 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 	}
 
 	e.frameState = frameState{}
-	e.stmt = ssa.NoStmt
+	e.stmt, e.step = ssa.NoStmt, 0
 	e.cStack = e.cStackOnEntry()
 	e.markOrigin()
 	align := e.Target.ProcAlign
@@ -131,6 +133,14 @@ func (e *Emitter) callsItself() bool {
 // markOrigin records the statement and the frame of the instructions that follow.
 func (e *Emitter) markOrigin() { e.Buffer.SetOrigin(e.origin()) }
 
+// markStep is given the instruction and the moves that are yet to come.
+func (e *Emitter) markStep(inst int32, moves []mach.Move) {
+	if e.MarksSteps {
+		e.step = 1 + inst + int32(len(e.f.Moves)-len(moves))
+		e.markOrigin()
+	}
+}
+
 func (e *Emitter) origin() code.Origin {
 	size := e.ssa.Frame.ReturnAddress + e.pendingSp
 	if e.ssa.Frame.MovesSp && !e.ssa.Proc.LinksFrames || e.ssa.Proc.Style == ir.CEntry {
@@ -138,7 +148,7 @@ func (e *Emitter) origin() code.Origin {
 	} else if e.returnUnsaved {
 		size |= frame.Unsaved
 	}
-	return code.Origin{Stmt: e.stmt, Frame: size, CStack: e.actualCStack()}
+	return code.Origin{Stmt: e.stmt, Step: e.step, Frame: size, CStack: e.actualCStack()}
 }
 
 func (e *Emitter) emitBlock(id, next ssa.BlockID) {
@@ -163,6 +173,7 @@ func (e *Emitter) emitBlock(id, next ssa.BlockID) {
 
 func (e *Emitter) emitCode(id, next ssa.BlockID) {
 	f, b := e.f, &e.blocks[id]
+	e.markStep(f.Blocks[id].Start, f.Moves[b.firstMove:])
 	if e.frameNeeds[id].atStart {
 		if first := f.Insts[f.Blocks[id].Start].Stmt; id != 0 && first != ssa.NoStmt {
 			e.stmt = first // and not that of the block laid out before
@@ -178,11 +189,13 @@ func (e *Emitter) emitCode(id, next ssa.BlockID) {
 			e.markOrigin()
 		}
 		for ; len(moves) > 0 && moves[0].At == i; moves = moves[1:] {
+			e.markStep(i, moves)
 			e.move(&moves[0])
 		}
 		if len(e.endsWide) > 0 && e.endsWide[i] {
 			e.Backend.EndWideVectors()
 		}
+		e.markStep(i, moves)
 		switch {
 		case in.Op.IsShared():
 			e.emitShared(in, id, next)

@@ -17,11 +17,23 @@ func (e *Emitter) slotAddress(slot mach.Loc) mach.Address {
 	if slot.InFrame() {
 		return e.belowSp(e.frameSlotOffset(slot))
 	}
+	return e.onCStack(e.cSlotOffset(slot))
+}
+
+func (e *Emitter) cSlotOffset(slot mach.Loc) int32 {
 	bottom := e.frame.cSlots
 	if slot.SlotKind() == mach.CStackWord {
 		bottom += e.f.SlotBytes(mach.CStackVector)
 	}
-	return e.onCStack(bottom + slot.SlotNumber()*e.f.SlotSize(slot.SlotKind()))
+	return bottom + slot.SlotNumber()*e.f.SlotSize(slot.SlotKind())
+}
+
+// SlotPlace says where a slot of the procedure just emitted lies, as [Emitter.LocalsPlace] does.
+func (e *Emitter) SlotPlace(slot mach.Loc) (offset int32, onCStack bool) {
+	if slot.InFrame() {
+		return e.frameSlotOffset(slot) - e.ssa.Frame.ReturnAddress, false
+	}
+	return e.cSlotOffset(slot), true
 }
 
 func (e *Emitter) cSlotBytes() int32 {

@@ -32,9 +32,12 @@ func (o *origins) begin(f *ssa.Func, callee *ir.Proc, stmt int32) {
 		own.Stmts, own.Inlined = slices.Clip(own.Stmts), slices.Clip(own.Inlined)
 		f.Proc, o.owned = &own, &own
 	}
-	p, call := o.owned, ir.InlinedCall{Callee: callee.Symbol, Pos: f.Proc.Pos}
+	p, call := o.owned, ir.InlinedCall{Callee: callee.Symbol, Pos: f.Proc.Pos, Stmt: stmt}
 	if stmt != ssa.NoStmt {
 		call.Pos, call.Parent = p.Stmts[stmt].Pos, p.Stmts[stmt].Inlined
+	}
+	if call.Parent != 0 {
+		call.Stmt = p.Stmts[stmt].Index
 	}
 	p.Inlined = append(p.Inlined, call)
 	o.f, o.callee, o.call = f, callee, int32(len(p.Inlined))

@@ -73,7 +73,12 @@ func (in *Inliner) paste(body *Body) ssa.BlockID {
 	f, sp := in.f, &in.splicing
 	in.origins.begin(f, body.Proc, sp.value.Stmt)
 	in.mergeFrame(body)
+	ownNamings := len(f.Namings)
 	entry := in.copier.Paste(f, body.Func)
+	for i := range f.Namings[ownNamings:] {
+		n := &f.Namings[ownNamings+i]
+		n.Inlined = in.origins.copyCall(n.Inlined)
+	}
 	params := parameters(body.Func)
 	code := f.Blocks[entry].Code
 	for _, id := range code[1 : 1+len(params)] {

@@ -40,9 +40,11 @@ type Pass struct {
 	Run func(*Optimizer) ssa.Change
 
 	OnlyLoops bool // it has nothing to do in a procedure without any
-	Needs     Need
-	CleanUp   CleanUp
-	Starts    Phase // if it is the first of one
+	// KeepsValues says that such a pass leaves each value its meaning, and so a debugger may still show those of loops.
+	KeepsValues bool
+	Needs       Need
+	CleanUp     CleanUp
+	Starts      Phase // if it is the first of one
 }
 
 // Need is what a pass asks for, of the work that the manager may put off.
@@ -133,6 +135,10 @@ func (o *Optimizer) Run(p *Pass) {
 	change := p.Run(o)
 	if change == ssa.Unchanged {
 		return
+	}
+
+	if p.OnlyLoops && !p.KeepsValues {
+		o.Func.UnnameLoops()
 	}
 
 	switch p.CleanUp {
