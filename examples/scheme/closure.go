@@ -41,7 +41,7 @@ func countTailCalls(n *node, calls map[*function]int) {
 	case ifNode:
 		countTailCalls(n.operands[1], calls)
 		countTailCalls(n.operands[2], calls)
-	case sequenceNode, letNode, letrecNode:
+	case sequenceNode, letNode, tryNode, letrecNode:
 		countTailCalls(n.last(), calls)
 		if n.loops {
 			for _, fn := range n.functions {
@@ -74,7 +74,7 @@ func (c *converter) visit(n *node, owner *function) {
 	case n.kind == referenceNode || n.kind == assignNode:
 		c.need(owner, n.variable)
 		n.variable.escapes = true
-	case n.kind == letNode:
+	case n.kind == letNode || n.kind == tryNode:
 		n.variable.owner = owner
 	}
 	for _, fn := range n.functions {

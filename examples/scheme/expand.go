@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 )
 
@@ -9,15 +10,21 @@ import (
 // other forms from these.
 var keywords = map[string]struct{ least, most int }{
 	"quote": {1, 1}, "if": {2, 3}, "set!": {2, 2}, "lambda": {2, many}, "begin": {0, many},
-	"define": {2, many}, "define-syntax": {2, 2}, "%cmm": {1, many},
+	"define": {2, many}, "define-syntax": {2, 2}, "export": {0, many}, "%cmm": {1, many}, "%try": {2, 2},
 }
 
 const many = 1 << 30
+
+var cName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // expander turns data into the core language: it expands macros, and resolves names to variables.
 type expander struct {
 	depth int
 	clock int // counts the uses of variables
+
+	top      *scope // of a REPL, where any name may be defined later, or again
+	exported []*datum
+	exports  []*variable
 }
 
 // classify expands the macros at the head of a form, and returns the result with its keyword, if any.
@@ -42,7 +49,7 @@ func (x *expander) restore(depth int) { x.depth = depth }
 func (x *expander) expression(d *datum, s *scope) *node {
 	defer x.restore(x.depth)
 	d, keyword := x.classify(d, s)
-	refuseIf(keyword == "define" || keyword == "define-syntax", d.pos, "a definition cannot stand here")
+	refuseIf(keyword == "define" || keyword == "define-syntax" || keyword == "export", d.pos, "a definition cannot stand here")
 	unspecified := literal(d.pos, unspecifiedValue)
 	switch {
 	case keyword == "quote":
@@ -59,6 +66,10 @@ func (x *expander) expression(d *datum, s *scope) *node {
 		return x.lambda(d, d.items[1], s)
 	case keyword == "begin":
 		return sequence(d.pos, append([]*node{unspecified}, x.expressions(d.items[1:], s)...)...)
+	case keyword == "%try":
+		body, handler := x.expression(d.items[1], s), asLambda(x.expression(d.items[2], s))
+		refuseIf(handler == nil || len(handler.params) != 1, d.pos, "malformed %%try")
+		return &node{kind: tryNode, pos: d.pos, variable: handler.params[0], operands: []*node{body, handler.body}}
 	case keyword == "%cmm":
 		refuseIf(d.pos.File != preludeFile, d.pos, "only the prelude can call Cmm")
 		return &node{kind: cmmNode, pos: d.pos, datum: d.items[1], operands: x.expressions(d.items[2:], s)}
@@ -81,8 +92,11 @@ func (x *expander) expressions(data []*datum, s *scope) (nodes []*node) {
 func (x *expander) use(name *datum, s *scope) *variable {
 	m := s.lookup(name.name)
 	refuseIf(name.kind != symbolDatum || m.macro != nil || m.keyword != "", name.pos, "expected a variable")
-	// An unbound name is a global that never gets a value.
+	// An unbound name is a global that has no value. Only a REPL can still give it one.
 	v := cmp.Or(m.variable, &variable{name: name.name.text, global: true, early: true})
+	if m.variable == nil && x.top != nil {
+		x.top.meanings[identifier{text: v.name}] = meaning{variable: v}
+	}
 	x.clock++
 	v.uses, v.firstUse = v.uses+1, cmp.Or(v.firstUse, x.clock)
 	return v
@@ -107,7 +121,6 @@ func (x *expander) lambda(form, params *datum, outer *scope) *node {
 	if fn.variadic {
 		names = append(slices.Clip(names), rest)
 	}
-	refuseIf(len(names) >= countMask, params.pos, "more than %d parameters", countMask-1)
 	for _, name := range names {
 		fn.params = append(fn.params, declare(name, s))
 	}
@@ -179,10 +192,17 @@ func (x *expander) scan(forms []*datum, s *scope, global bool) (list []statement
 		switch form, keyword := x.classify(form, s); keyword {
 		case "begin":
 			list = append(list, x.scan(form.items[1:], s, global)...)
+		case "export":
+			refuseIf(!global || s == x.top, form.pos, "an export must stand at the top level of a file")
+			x.exported = append(x.exported, form.items[1:]...)
 		case "define-syntax":
 			name := form.items[1]
+			m := newMacro(name.name.text, form.items[2], s)
+			if s == x.top {
+				delete(s.meanings, name.name)
+			}
 			declare(name, s)
-			s.meanings[name.name] = meaning{macro: newMacro(name.name.text, form.items[2], s)}
+			s.meanings[name.name] = meaning{macro: m}
 		case "define":
 			name := form.items[1]
 			if name.kind == listDatum && len(name.items) > 0 {
@@ -194,6 +214,9 @@ func (x *expander) scan(forms []*datum, s *scope, global bool) (list []statement
 				v.assigned = true
 			} else {
 				v = declare(name, s)
+			}
+			if s == x.top {
+				v.assigned, v.early = true, true
 			}
 			v.global, v.library = global, global && form.pos.File == preludeFile
 			if v.library {
@@ -232,6 +255,9 @@ func (st statement) isFunction() bool {
 
 func (st statement) define() *node {
 	st.variable.early, st.variable.assigned = true, true
+	if fn := asLambda(st.value); fn != nil {
+		fn.variable.name = st.variable.name
+	}
 	return &node{kind: assignNode, pos: st.form.pos, variable: st.variable, operands: []*node{st.value}}
 }
 
@@ -288,5 +314,11 @@ func (x *expander) file(forms []*datum, s *scope, main *function) {
 		default:
 			*steps = append(*steps, st.define())
 		}
+	}
+	for _, name := range x.exported {
+		v := x.use(name, s)
+		refuseIf(v.function == nil || v.function.variadic, name.pos, "only a procedure with a fixed number of parameters can be exported")
+		refuseIf(!cName.MatchString(v.name), name.pos, "the name of an export can have only letters, digits, - and _")
+		x.exports = append(x.exports, v)
 	}
 }

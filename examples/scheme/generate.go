@@ -6,138 +6,60 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 )
 
-// A call of an unknown procedure passes (closure, call, a, b, c, more): three arguments, and a list
-// of any others. The word `call` is the caller's site plus the number of arguments, and a site is a
-// line number shifted left.
-const (
-	registerArguments = 3
-	countBits         = 8
-	countMask         = 1<<countBits - 1
-)
-
-// generator builds the module. It makes code and data when they are first named, so a program
-// contains only what it needs of the prelude.
-type generator struct {
-	b       *cmm.Builder
-	prelude *scope
-	symbols map[symbolKey]cmm.Value
-	pending []func()
-
-	roots      *cmm.DataBuilder // static data that can come to point into the heap
-	leaves     *cmm.DataBuilder // and that cannot
-	lastSymbol cmm.Value
-}
-
-// symbolKey names something that is made once. The other fields tell apart those of one name.
-type symbolKey struct {
-	name, text string
-	variable   *variable
-	datum      *datum
-}
-
-func (fn *function) key(role string) symbolKey {
-	return symbolKey{name: fn.variable.name + role, variable: fn.variable}
-}
-
-// once returns the symbol for key. The first time, it arranges for define to be called later.
-func (g *generator) once(key symbolKey, define func(name string)) cmm.Value {
-	if _, ok := g.symbols[key]; !ok {
-		name := g.b.StaticName(key.name)
-		g.symbols[key], g.pending = g.b.Symbol(name), append(g.pending, func() { define(name) })
-	}
-	return g.symbols[key]
-}
-
-func generate(runtime *cmm.Module, main *function, prelude *scope) (*cmm.Module, error) {
-	g := &generator{b: cmm.Extend(runtime), prelude: prelude, symbols: map[symbolKey]cmm.Value{}}
-	g.roots, g.leaves, g.lastSymbol = g.b.Data(cmm.DataSection), g.b.Data(cmm.DataSection), word(falseValue)
-	g.roots.Label("roots")
-	p := g.newProcedure("scheme_main", cmm.ProcOptions{}, main)
-	p.f.Jump(g.code(g.builtin("%main")), g.closure(main), cmm.Int(0))
-	for i := 0; i < len(g.pending); i++ {
-		g.pending[i]()
-	}
-	g.roots.Label("roots_end")
-	g.leaves.Label("last_symbol")
-	g.leaves.Words(g.lastSymbol)
-	return g.b.Finish()
-}
-
-func (g *generator) builtin(name string) *function {
-	return g.prelude.lookup(identifier{text: name}).variable.function
-}
+// A call of an unknown procedure passes (closure, count, a, b, c, more): three arguments, and a list of any others.
+const registerArguments = 3
 
 // procedure is a Cmm procedure under construction.
 type procedure struct {
-	*generator
+	*module
 	f      *cmm.ProcBuilder
-	caller cmm.Value // in the prelude, the site of the user's call
 	fn     *function
 	locals map[*variable]cmm.Value
 	loops  map[*function]cmm.LabelRef
 }
 
-func (g *generator) newProcedure(name string, options cmm.ProcOptions, fn *function) *procedure {
-	g.b.At(fn.pos)
-	return &procedure{generator: g, f: g.b.ProcWith(name, options), fn: fn,
-		locals: map[*variable]cmm.Value{}, loops: map[*function]cmm.LabelRef{}}
+func (m *module) newProcedure(f *cmm.ProcBuilder, fn *function) *procedure {
+	return &procedure{module: m, f: f, fn: fn, locals: map[*variable]cmm.Value{}, loops: map[*function]cmm.LabelRef{}}
 }
 
-func (p *procedure) site(n *node) cmm.Value {
-	if p.fn.inLibrary() {
-		return p.caller
-	}
-	return cmm.Int(int64(n.pos.Line) << countBits)
-}
-
-// code is the procedure for fn: code(parameters, free variables), and in the prelude a site too.
-func (g *generator) code(fn *function) cmm.Value {
-	return g.once(fn.key("_code"), func(name string) {
-		p := g.newProcedure(name, cmm.ProcOptions{}, fn)
+// code is the procedure for fn: code(parameters, free variables).
+func (m *module) code(fn *function) cmm.Value {
+	return m.once(fn.variable, "code", func(name string) {
+		m.b.At(fn.pos)
+		p := m.newProcedure(m.b.ProcWith(name, cmm.ProcOptions{Display: fn.variable.display()}), fn)
 		for _, v := range slices.Concat(fn.params, fn.free) {
-			p.locals[v] = p.f.Param(cmm.GCPtr, v.name)
-		}
-		if fn.inLibrary() {
-			p.caller = p.f.Param(cmm.I64, "site")
+			p.locals[v] = p.f.Describe(p.f.Param(cmm.GCPtr, v.name), "value")
 		}
 		p.box(fn.params...)
 		p.compile(fn.body, nil)
 	})
 }
 
-// entry is the info pointer of fn's closures: a table for the collector, and the code for unknown
-// callers, which checks the number of arguments and jumps to fn's procedure.
-func (g *generator) entry(fn *function) cmm.Value {
-	return g.once(fn.key("_info"), func(name string) {
-		info := &cmm.InfoTable{Kind: cmm.InfoPlain, ClosureType: cmm.Constr, Ptrs: uint32(len(fn.free))}
-		p := g.newProcedure(name, cmm.ProcOptions{Info: info}, fn)
-		f := p.f
-		self, call := f.Param(cmm.GCPtr, "self"), f.Param(cmm.I64, "call")
-		args := []cmm.Value{f.Param(cmm.GCPtr, "a"), f.Param(cmm.GCPtr, "b"), f.Param(cmm.GCPtr, "c")}
-		more := f.Param(cmm.GCPtr, "more")
-		site, wrong := f.Op(cmm.And, call, cmm.Int(^countMask)), cmm.Ne
-		if fn.variadic {
-			wrong = cmm.LtU
-		}
-		p.failIf(f.Op(wrong, f.Op(cmm.And, call, cmm.Int(countMask)), cmm.Int(int64(fn.required()))),
-			site, fn.variable.name+": wrong number of arguments")
-		if fn.variadic {
-			f.Set(more, f.Call(g.b.Symbol("list_arguments"), call, args[0], args[1], args[2], more).Result(cmm.GCPtr))
-			args = nil
-		}
-		for len(args) < fn.required() {
-			args = append(args, p.field(more, pairTag, 0))
-			f.Set(more, p.field(more, pairTag, 1))
-		}
-		args = append(args, more)[:len(fn.params)]
-		for i := range fn.free {
-			args = append(args, p.field(self, closureTag, i))
-		}
-		if fn.inLibrary() {
-			args = append(args, site)
-		}
-		f.Jump(g.code(fn), args...)
-	})
+// entry builds the code of fn's closures, which checks the number of arguments and jumps to fn's procedure.
+func (m *module) entry(fn *function, closure *cmm.ObjectType) {
+	m.b.At(fn.pos)
+	p, f := m.newProcedure(closure.Code(), fn), closure.Code()
+	self, count := f.Param(cmm.GCPtr, ""), f.Param(cmm.I64, "")
+	args := []cmm.Value{f.Param(cmm.GCPtr, ""), f.Param(cmm.GCPtr, ""), f.Param(cmm.GCPtr, "")}
+	more, wrong := f.Param(cmm.GCPtr, ""), cmm.Ne
+	if fn.variadic {
+		wrong = cmm.LtU
+	}
+	p.failIf(f.Op(wrong, count, cmm.Int(int64(fn.required()))), fn.variable.name+": wrong number of arguments")
+	m.b.At(builtIn) // so that traces do not list fn twice
+	if fn.variadic {
+		f.Set(more, f.Call(m.b.Symbol("list_arguments"), count, args[0], args[1], args[2], more).Result(cmm.GCPtr))
+		args = nil
+	}
+	for len(args) < fn.required() {
+		args = append(args, f.LoadField(more, m.pair.Field("car")))
+		f.Set(more, f.LoadField(more, m.pair.Field("cdr")))
+	}
+	args = append(args, more)[:len(fn.params)]
+	for i := range fn.free {
+		args = append(args, f.LoadField(self, closure.FieldAt(i)))
+	}
+	f.Jump(m.code(fn), args...)
 }
 
 // join is where the paths of an expression meet, with its value. A nil one returns the value.
@@ -158,16 +80,10 @@ func (p *procedure) deliver(value cmm.Value, to *join) {
 // value compiles n, and carries on with its value.
 func (p *procedure) value(n *node) cmm.Value {
 	to := &join{p.f.Var(cmm.GCPtr, ""), p.f.NewLabel("next")}
+	p.f.Set(to.result, word(unspecifiedValue)) // since n may never deliver one
 	p.compile(n, to)
 	p.f.Place(to.label)
 	return to.result
-}
-
-func each[T any](list []T, value func(T) cmm.Value) (values []cmm.Value) {
-	for _, item := range list {
-		values = append(values, value(item))
-	}
-	return values
 }
 
 // compile builds the code for n, every path of which leaves for the join.
@@ -178,13 +94,13 @@ func (p *procedure) compile(n *node, to *join) {
 	case constantNode:
 		p.deliver(p.constant(n.datum), to)
 	case referenceNode:
-		p.deliver(p.read(n), to)
+		p.deliver(p.read(v), to)
 	case assignNode:
 		switch value := p.value(n.last()); {
 		case v.global:
 			f.Store(cmm.GCPtr, p.global(v), 0, value)
 		case v.boxed():
-			p.store(p.local(v), cmm.Int(fieldOffset(pairTag, 0)), value, typeOf(n.last()))
+			f.StoreField(p.local(v), p.pair.Field("car"), value)
 		default:
 			f.Set(p.local(v), value)
 		}
@@ -196,11 +112,11 @@ func (p *procedure) compile(n *node, to *join) {
 		each(n.operands[:len(n.operands)-1], p.value)
 		p.compile(n.last(), to)
 	case letNode:
-		f.Set(p.local(v), p.value(n.operands[0]))
-		p.box(v)
-		p.compile(n.last(), to)
+		p.let(n, p.value(n.operands[0]), to)
+	case tryNode:
+		f.Try(cmm.GCPtr, func() { p.deliver(p.value(n.operands[0]), to) }, func(raised cmm.Value) { p.let(n, raised, to) })
 	case letrecNode:
-		p.letrec(n, to)
+		f.Scope(func() { p.letrec(n, to) })
 	case callNode:
 		p.call(n, to)
 	case primitiveNode:
@@ -208,6 +124,14 @@ func (p *procedure) compile(n *node, to *join) {
 	case cmmNode:
 		p.transfer(p.b.Symbol(n.datum.name.text), each(n.operands, p.value), to)
 	}
+}
+
+func (p *procedure) let(n *node, value cmm.Value, to *join) {
+	p.f.Scope(func() {
+		p.f.Set(p.local(n.variable), value)
+		p.box(n.variable)
+		p.compile(n.last(), to)
+	})
 }
 
 // box moves each variable that needs it into the car of a pair.
@@ -219,9 +143,7 @@ func (p *procedure) box(variables ...*variable) {
 	}
 }
 
-func (p *procedure) read(n *node) cmm.Value {
-	var value cmm.Value
-	v := n.variable
+func (p *procedure) read(v *variable) (value cmm.Value) {
 	switch {
 	case v.constant != nil:
 		return p.constant(v.constant)
@@ -230,19 +152,19 @@ func (p *procedure) read(n *node) cmm.Value {
 	case v.global:
 		value = p.f.Load(cmm.GCPtr, p.global(v), 0)
 	case v.boxed():
-		value = p.field(p.local(v), pairTag, 0)
+		value = p.f.LoadField(p.local(v), p.pair.Field("car"))
 	default:
 		value = p.local(v)
 	}
 	if v.early {
-		p.failIf(p.f.Op(cmm.Eq, value, word(unboundValue)), p.site(n), "unbound variable: "+v.name)
+		p.failIf(p.f.Op(cmm.Eq, value, word(unboundValue)), "unbound variable: "+v.name)
 	}
 	return value
 }
 
 func (p *procedure) local(v *variable) cmm.Value {
 	if _, ok := p.locals[v]; !ok {
-		p.locals[v] = p.f.Var(cmm.GCPtr, v.name)
+		p.locals[v] = p.f.Describe(p.f.Var(cmm.GCPtr, v.name), "value")
 	}
 	return p.locals[v]
 }
@@ -252,9 +174,9 @@ func (p *procedure) letrec(n *node, to *join) {
 	for _, fn := range n.functions {
 		if n.loops {
 			p.loops[fn] = p.f.NewLabel(fn.variable.name)
+			each(fn.params, p.local)
 		} else if fn.variable.escapes && len(fn.free) > 0 {
-			words := append([]cmm.Value{p.entry(fn)}, each(fn.free, p.local)...)
-			closures = append(closures, cmm.HeapObject{Pointer: p.local(fn.variable), Tag: closureTag, Words: words})
+			closures = append(closures, cmm.HeapObject{Pointer: p.local(fn.variable), Type: p.closureType(fn), Fields: each(fn.free, p.local)})
 		}
 	}
 	p.f.Allocate(closures...)
@@ -279,32 +201,30 @@ func (p *procedure) call(n *node, to *join) {
 	if fn.variadic {
 		args = append(args[:fn.required()], p.list(word(nullValue), args[fn.required():]...))
 	}
-	if label, ok := p.loops[fn]; ok {
+	label, isLoop := p.loops[fn]
+	switch {
+	case isLoop:
 		for i, v := range fn.params {
 			p.f.Set(p.local(v), args[i])
 		}
 		p.f.Goto(label)
-		return
+	case fn.keepsCaller(p.fn):
+		p.deliver(p.f.Call(p.code(fn), args...).Result(cmm.GCPtr), to)
+	default:
+		p.transfer(p.code(fn), append(args, each(fn.free, p.local)...), to)
 	}
-	args = append(args, each(fn.free, p.local)...)
-	if fn.inLibrary() {
-		args = append(args, p.site(n))
-	}
-	p.transfer(p.code(fn), args, to)
 }
 
 func (p *procedure) callUnknown(n *node, to *join) {
 	values := each(n.operands, p.value)
 	p.b.At(n.pos)
-	closure, args := values[0], values[1:]
-	call := p.f.Op(cmm.Add, p.site(n), cmm.Int(int64(min(len(args), countMask))))
+	closure, args, count := values[0], values[1:], cmm.Int(int64(len(values)-1))
 	for len(args) < registerArguments {
 		args = append(args, word(unspecifiedValue))
 	}
 	more := p.list(word(nullValue), args[registerArguments:]...)
-	p.failIf(p.testType(cmm.Ne, closure, procedureType), p.site(n), "not a procedure:", closure)
-	code := p.f.Load(cmm.I64, closure, -closureTag)
-	p.transfer(code, []cmm.Value{closure, call, args[0], args[1], args[2], more}, to)
+	p.failIf(p.testType(cmm.Ne, closure, procedureType), "not a procedure:", closure)
+	p.transfer(p.f.Load(cmm.I64, closure, -closureTag), []cmm.Value{closure, count, args[0], args[1], args[2], more}, to)
 }
 
 // transfer calls a Cmm procedure. In tail position that is a jump, which never grows the stack.
@@ -317,9 +237,8 @@ func (p *procedure) transfer(code cmm.Value, args []cmm.Value, to *join) {
 }
 
 // failIf raises an error, with at most one irritant, if a condition holds.
-func (p *procedure) failIf(condition, site cmm.Value, message string, irritant ...cmm.Value) {
+func (p *procedure) failIf(condition cmm.Value, message string, irritant ...cmm.Value) {
 	p.f.If(condition.Guess(cmm.Unlikely), func() {
-		text, value := p.text(message), append(irritant, word(unboundValue))[0]
-		p.f.Call(p.code(p.builtin("%fail")), text, value, site).NeverReturns()
+		p.f.Call(p.builtin("%fail"), p.text(message), append(irritant, word(unboundValue))[0]).NeverReturns()
 	})
 }

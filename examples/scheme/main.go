@@ -1,12 +1,15 @@
 // Scheme compiles a small Scheme to machine code with cmmc. See README.md.
 //
+//	scheme                               read, compile and run forms
 //	scheme FILE                          run it
 //	scheme -o OUT [-target arm64] FILE   write an executable
+//	scheme -o OUT -shared FILE           write a shared library
 //	scheme -cmm FILE, scheme -S FILE     print its Cmm, or its machine code
 package main
 
 import (
 	_ "embed"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -19,6 +22,9 @@ import (
 
 const preludeFile = "<prelude.scm>"
 
+// builtIn is a place that traces leave out.
+var builtIn = cmm.Position{File: preludeFile, Line: 1, Column: 1}
+
 //go:embed prelude.scm
 var preludeText string
 
@@ -27,6 +33,7 @@ var runtimeText string
 
 var (
 	output   = flag.String("o", "", "write an executable to this `file`, and do not run it")
+	shared   = flag.Bool("shared", false, "with -o, write a shared library of the exported procedures")
 	showCmm  = flag.Bool("cmm", false, "print the program as Cmm")
 	showCode = flag.Bool("S", false, "print the program as assembly code")
 )
@@ -36,15 +43,24 @@ func main() {
 	flag.StringVar(&options.Target, "target", "", "the `architecture` of the executable: amd64 or arm64")
 	flag.BoolVar(&options.Debug, "g", false, "describe the code to debuggers and profilers")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: scheme [flags] FILE")
+		fmt.Fprintln(os.Stderr, "usage: scheme [flags] [FILE]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if flag.NArg() != 1 {
+	var err error
+	switch {
+	case flag.NArg() == 1 && (!*shared || *output != ""):
+		err = run(flag.Arg(0), &options)
+	case flag.NArg() == 0 && *output == "" && !*shared && !*showCmm && !*showCode:
+		err = runREPL(&options)
+	default:
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(flag.Arg(0), &options); err != nil {
+	if status, exited := errors.AsType[cmmc.ExitError](err); exited {
+		os.Exit(int(status))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -55,7 +71,11 @@ func run(file string, options *cmmc.Options) error {
 	if err != nil {
 		return err
 	}
-	module, err := compile(file, string(text), options)
+	kind, link := executable, cmmc.Executable
+	if *shared {
+		kind, link = library, cmmc.SharedLibrary
+	}
+	module, err := compile(kind, file, string(text), options)
 	switch {
 	case err != nil:
 		return err
@@ -69,45 +89,63 @@ func run(file string, options *cmmc.Options) error {
 	case *output == "":
 		return cmmc.Exec(module, options, []string{file})
 	}
-	executable, err := cmmc.Executable(module, options)
+	linked, err := link(module, options)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(*output, executable, 0o777)
+	return os.WriteFile(*output, linked, 0o777)
 }
 
-func compile(file, text string, options *cmmc.Options) (_ *cmm.Module, err error) {
-	defer func() {
-		switch problem := recover().(type) {
-		case nil:
-		case cmm.Diagnostic: // from refuseIf
-			if problem.File == file {
-				problem.SourceLine = strings.TrimSuffix(strings.Split(text, "\n")[problem.Line-1], "\r")
-			}
-			err = cmm.Diagnostics{problem}
-		default:
-			panic(problem)
-		}
-	}()
-	start := cmm.Position{File: file, Line: 1, Column: 1}
-	main := &function{pos: start, body: letrec(start, sequence(start, literal(start, unspecifiedValue)))}
-	main.bind(&variable{name: "main"})
+func newMain(pos cmm.Position) *function {
+	main := &function{pos: pos, body: letrec(pos, sequence(pos, literal(pos, unspecifiedValue)))}
+	return main.bind(&variable{name: "top level"})
+}
 
+// finish takes main's last form out of tail position, so that it shows in traces.
+func finish(main *function) *function {
+	result := &variable{}
+	main.body = &node{kind: letNode, pos: main.pos, variable: result, operands: []*node{
+		main.body, {kind: referenceNode, pos: main.pos, variable: result},
+	}}
+	convertClosures(main)
+	return main
+}
+
+// newCompiler also returns a main that starts with the prelude.
+func newCompiler(options *cmmc.Options) (*compiler, *function) {
 	core := newScope(nil)
 	for keyword := range keywords {
 		core.meanings[identifier{text: keyword}] = meaning{keyword: keyword}
 	}
-	prelude, x := newScope(core), &expander{}
-	fileName := &datum{kind: stringDatum, name: identifier{text: file}}
-	prelude.meanings[identifier{text: "%file"}] = meaning{variable: &variable{global: true, library: true, constant: fileName}}
-	x.file(read(preludeFile, preludeText+primitiveDefinitions()), prelude, main)
-	x.file(read(file, text), newScope(prelude), main)
-	convertClosures(main)
+	c := &compiler{options: options, prelude: newScope(core), names: map[role]string{}}
+	main := newMain(builtIn)
+	c.file(readFrom(preludeFile, 1, preludeText+primitiveDefinitions()), c.prelude, main)
+	return c, main
+}
 
-	options.Defines = representation()
-	runtime, err := cmmc.Parse(options, cmmc.Source{Name: "runtime.cmm", Text: runtimeText})
-	if err != nil {
+func compile(kind product, file, text string, options *cmmc.Options) (*cmm.Module, error) {
+	c, main := newCompiler(options)
+	main.pos.File = file
+	if err := catchRefusal(file, text, func() { c.file(readFrom(file, 1, text), newScope(c.prelude), main) }); err != nil {
 		return nil, err
 	}
-	return generate(runtime, main, prelude)
+	return c.generate(kind, finish(main))
+}
+
+// catchRefusal returns the error of a refuseIf. It quotes the line, if it has the text of the file.
+func catchRefusal(file, text string, work func()) (err error) {
+	defer func() {
+		switch problem := recover().(type) {
+		case nil:
+		case refusal:
+			if problem.File == file && text != "" {
+				problem.SourceLine = strings.TrimSuffix(strings.Split(text, "\n")[problem.Line-1], "\r")
+			}
+			err = problem
+		default:
+			panic(problem)
+		}
+	}()
+	work()
+	return nil
 }

@@ -16,7 +16,7 @@ const (
 	closureTag          // the free variables; the info pointer is also the code
 	vectorTag           // the length, the elements
 	stringTag           // a vector of characters
-	symbolTag           // a pair whose car is the name
+	symbolTag           // the name, the symbol that was made before it
 	recordTag           // a pair of a kind and a content
 
 	tagBits        = 3
@@ -42,8 +42,7 @@ func representation() (defines []string) {
 	for name, value := range map[string]int{
 		"TAG_BITS": tagBits, "PAIR_TAG": pairTag, "INTEGER_TAG": integerTag, "IMMEDIATE_TAG": immediateTag,
 		"CLOSURE_TAG": closureTag, "VECTOR_TAG": vectorTag, "STRING_TAG": stringTag, "SYMBOL_TAG": symbolTag,
-		"RECORD_TAG": recordTag, "EMPTY_LIST": nullValue, "UNSPECIFIED": unspecifiedValue,
-		"COUNT_BITS": countBits, "COUNT_MASK": countMask,
+		"RECORD_TAG": recordTag, "EMPTY_LIST": nullValue, "UNSPECIFIED": unspecifiedValue, "UNBOUND": unboundValue,
 	} {
 		defines = append(defines, fmt.Sprintf("%s=%d", name, value))
 	}
@@ -54,89 +53,110 @@ func character(code rune) int64 { return int64(code)<<immediateBits + characterT
 
 func word(bits int64) cmm.Value { return cmm.Const(cmm.I64, uint64(bits)) }
 
-func fieldOffset(tag int64, index int) int64 { return int64(1+index)*cmm.WordSize - tag }
-
-func (p *procedure) field(object cmm.Value, tag int64, index int) cmm.Value {
-	return p.f.Load(cmm.GCPtr, object, fieldOffset(tag, index))
+func each[T any](list []T, value func(T) cmm.Value) (values []cmm.Value) {
+	for _, item := range list {
+		values = append(values, value(item))
+	}
+	return values
 }
 
-// store changes an object. The collector must hear of it if the value can be a pointer.
-func (p *procedure) store(object, offset, value cmm.Value, t valueType) {
-	if t == integerType || t == characterType {
-		p.f.Store(cmm.GCPtr, p.f.Op(cmm.Add, object, offset), 0, value)
-	} else {
-		p.f.Call(p.b.Symbol("gc_write"), object, offset, value)
+func (m *module) objectType(name string, tag int, fields ...string) *cmm.ObjectType {
+	layout := cmm.ObjectLayout{Name: name, PointerTag: tag}
+	for _, field := range fields {
+		layout.Fields = append(layout.Fields, cmm.Field{Name: field, Type: cmm.GCPtr, SourceType: "value"})
 	}
+	return m.b.ObjectType(layout)
+}
+
+// declareTypes also tells debuggers how to show a value.
+func (m *module) declareTypes() {
+	m.pair, m.symbol = m.objectType("pair", pairTag, "car", "cdr"), m.objectType("symbol", symbolTag, "name", "previous")
+	m.b.DescribeType(cmm.SourceType{Name: "integer", Kind: cmm.SourceSigned, Type: cmm.I64, Shift: tagBits})
+	m.b.DescribeType(cmm.SourceType{Name: "value", Kind: cmm.SourceTagged, Fields: []cmm.SourceField{
+		{Name: "pair", Type: "pair*", At: pairTag}, {Name: "integer", Type: "integer", At: integerTag},
+		{Name: "immediate", Type: "integer", At: immediateTag}, {Name: "symbol", Type: "symbol*", At: symbolTag},
+	}})
+}
+
+// closureType is the layout of fn's closures.
+func (m *module) closureType(fn *function) *cmm.ObjectType {
+	t := m.objectType(fn.variable.display(), closureTag, make([]string, len(fn.free))...)
+	m.pending = append(m.pending, func() { m.entry(fn, t) })
+	return t
+}
+
+// closure is the value of a function with no free variables.
+func (m *module) closure(fn *function) cmm.Value {
+	return m.once(fn.variable, "closure", func(name string) {
+		m.b.At(fn.pos)
+		m.leaves.Label(name)
+		m.leaves.Object(m.closureType(fn))
+	}).Plus(closureTag)
+}
+
+func (m *module) global(v *variable) cmm.Value {
+	return m.once(v, "value", func(name string) {
+		m.roots.Label(name)
+		m.roots.Words(word(unboundValue))
+	})
 }
 
 // list allocates (items . tail).
 func (p *procedure) list(tail cmm.Value, items ...cmm.Value) cmm.Value {
-	pairs := make([]cmm.HeapObject, len(items))
-	for i, item := range slices.Backward(items) {
-		words := []cmm.Value{p.b.Symbol("pair_info"), item, tail}
-		tail = p.f.Var(cmm.GCPtr, "pair")
-		pairs[i] = cmm.HeapObject{Pointer: tail, Tag: pairTag, Words: words}
+	for _, item := range slices.Backward(items) {
+		tail = p.f.New(p.pair, item, tail)
 	}
-	p.f.Allocate(pairs...)
 	return tail
 }
 
 // array is the words of a vector or a string.
-func (g *generator) array(elements []cmm.Value) []cmm.Value {
-	return append([]cmm.Value{g.b.Symbol("gc_array_info"), word(int64(len(elements)))}, elements...)
+func (m *module) array(elements []cmm.Value) []cmm.Value {
+	return append([]cmm.Value{m.b.Symbol("gc_array_info"), word(int64(len(elements)))}, elements...)
 }
 
-// data makes a static object once, in a block.
-func (g *generator) data(key symbolKey, block *cmm.DataBuilder, tag int32, words func(self cmm.Value) []cmm.Value) cmm.Value {
-	return g.once(key, func(name string) { block.Words(words(block.Label(name))...) }).Plus(tag)
+func (m *module) staticArray(block *cmm.DataBuilder, tag int32, elements []cmm.Value) cmm.Value {
+	address := block.Label("")
+	block.Words(m.array(elements)...)
+	return address.Plus(tag)
 }
 
-func (g *generator) global(v *variable) cmm.Value {
-	return g.data(symbolKey{name: v.name, variable: v}, g.roots, 0, func(cmm.Value) []cmm.Value {
-		return []cmm.Value{word(unboundValue)}
-	})
-}
-
-// closure is the value of a function with no free variables.
-func (g *generator) closure(fn *function) cmm.Value {
-	return g.data(fn.key("_closure"), g.leaves, closureTag, func(cmm.Value) []cmm.Value { return []cmm.Value{g.entry(fn)} })
-}
-
-// pairs lays out (items . tail) at self.
-func (g *generator) pairs(self cmm.Value, items []cmm.Value, tail cmm.Value) (words []cmm.Value) {
-	for _, item := range items {
-		words = append(words, g.b.Symbol("pair_info"), item, self.Plus(int32(len(words)+3)*cmm.WordSize+pairTag))
+// shared makes a constant once for each key.
+func (m *module) shared(key any, create func() cmm.Value) cmm.Value {
+	if _, ok := m.constants[key]; !ok {
+		m.constants[key] = create()
 	}
-	words[len(words)-1] = tail
-	return words
+	return m.constants[key]
 }
 
-func (g *generator) text(text string) cmm.Value {
-	return g.data(symbolKey{name: "string", text: text}, g.leaves, stringTag, func(cmm.Value) []cmm.Value {
-		return g.array(each([]rune(text), func(code rune) cmm.Value { return word(character(code)) }))
+func (m *module) text(text string) cmm.Value {
+	return m.shared(text, func() cmm.Value {
+		return m.staticArray(m.leaves, stringTag, each([]rune(text), func(code rune) cmm.Value { return word(character(code)) }))
 	})
 }
 
-func (g *generator) constant(d *datum) cmm.Value {
+func (m *module) constant(d *datum) cmm.Value {
 	switch {
 	case d.kind == immediateDatum:
 		return word(d.bits)
 	case d.kind == stringDatum:
-		return g.text(d.name.text)
-	case d.kind == symbolDatum: // each one's cdr is the one before, for string->symbol to search
-		return g.data(symbolKey{name: d.name.text + "_symbol"}, g.leaves, symbolTag, func(self cmm.Value) []cmm.Value {
-			before := g.lastSymbol
-			g.lastSymbol = self.Plus(symbolTag)
-			return g.pairs(self, []cmm.Value{g.text(d.name.text)}, before)
+		return m.text(d.name.text)
+	case d.kind == symbolDatum && m.intern != nil:
+		return word(m.intern(d.name.text))
+	case d.kind == symbolDatum:
+		return m.shared(identifier{text: d.name.text}, func() cmm.Value {
+			m.lastSymbol = m.leaves.Object(m.symbol, m.text(d.name.text), m.lastSymbol)
+			return m.lastSymbol
 		})
 	case d.kind == vectorDatum:
-		return g.data(symbolKey{name: "vector", datum: d}, g.roots, vectorTag, func(cmm.Value) []cmm.Value {
-			return g.array(each(d.items, g.constant))
-		})
+		return m.shared(d, func() cmm.Value { return m.staticArray(m.roots, vectorTag, each(d.items, m.constant)) })
 	case len(d.items) == 0:
 		return word(nullValue)
 	}
-	return g.data(symbolKey{name: "list", datum: d}, g.roots, pairTag, func(self cmm.Value) []cmm.Value {
-		return g.pairs(self, each(d.items, g.constant), g.constant(d.from(len(d.items))))
+	return m.shared(d, func() cmm.Value {
+		list := m.constant(d.from(len(d.items)))
+		for _, item := range slices.Backward(d.items) {
+			list = m.roots.Object(m.pair, m.constant(item), list)
+		}
+		return list
 	})
 }

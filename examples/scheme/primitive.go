@@ -44,7 +44,7 @@ type use struct {
 }
 
 func (u use) require(failed cmm.Value, message string, irritant ...cmm.Value) {
-	u.failIf(failed, u.site(u.node), u.node.variable.name+": "+message, irritant...)
+	u.failIf(failed, u.node.variable.name+": "+message, irritant...)
 }
 
 func (p *procedure) primitive(n *node) cmm.Value {
@@ -103,12 +103,9 @@ func init() {
 			return u.list(u.args[1], u.args[0])
 		}},
 		"vector": {variadic: true, result: vectorType, build: func(u use) cmm.Value {
-			vector := u.f.Var(cmm.GCPtr, "vector")
+			vector := u.f.Var(cmm.GCPtr, "")
 			u.f.Allocate(cmm.HeapObject{Pointer: vector, Tag: vectorTag, Words: u.array(u.args)})
 			return vector
-		}},
-		"%line": {result: integerType, build: func(u use) cmm.Value {
-			return u.integer(u.f.Op(cmm.ShrL, u.site(u.node), cmm.Int(countBits)))
 		}},
 		"eq?": comparison(cmm.Eq, anyType),
 		"=":   comparison(cmm.Eq, integerType), "char=?": comparison(cmm.Eq, characterType),
@@ -127,12 +124,12 @@ func init() {
 			return u.boolean(u.testType(cmm.Eq, u.args[0], t))
 		}}
 	}
-	for i, name := range []string{"car", "cdr"} {
+	for _, name := range []string{"car", "cdr"} {
 		primitives[name] = &primitive{params: []valueType{pairType}, build: func(u use) cmm.Value {
-			return u.field(u.args[0], pairTag, i)
+			return u.f.LoadField(u.args[0], u.pair.Field(name))
 		}}
 		primitives["set-"+name+"!"] = &primitive{params: []valueType{pairType, anyType}, build: func(u use) cmm.Value {
-			u.store(u.args[0], cmm.Int(fieldOffset(pairTag, i)), u.args[1], typeOf(u.node.last()))
+			u.store(cmm.Int(u.pair.Field(name).Offset()), typeOf(u.node.last()))
 			return word(unspecifiedValue)
 		}}
 	}
@@ -148,7 +145,7 @@ func comparison(op cmm.Op, t valueType) *primitive {
 
 // addArray adds the primitives of vectors or of strings, which differ only in their tags.
 func addArray(name string, t, element valueType) {
-	length := func(u use) cmm.Value { return u.f.Load(cmm.I64, u.args[0], fieldOffset(t.tag, 0)) }
+	length := func(u use) cmm.Value { return u.f.Load(cmm.I64, u.args[0], cmm.WordSize-t.tag) }
 	// offset checks the index, and gives its element's distance from the tagged pointer.
 	offset := func(u use) cmm.Value {
 		u.require(u.f.Op(cmm.GeU, u.number(1), length(u)), "index out of range:", u.args[1])
@@ -161,9 +158,19 @@ func addArray(name string, t, element valueType) {
 		return u.f.Load(cmm.GCPtr, u.f.Op(cmm.Add, u.args[0], offset(u)), 0)
 	}}
 	primitives[name+"-set!"] = &primitive{params: []valueType{t, integerType, element}, build: func(u use) cmm.Value {
-		u.store(u.args[0], offset(u), u.args[2], cmp.Or(element, typeOf(u.node.last())))
+		u.store(offset(u), cmp.Or(element, typeOf(u.node.last())))
 		return word(unspecifiedValue)
 	}}
+}
+
+// store puts the last argument in the first. The collector must hear of it if it can be a pointer.
+func (u use) store(offset cmm.Value, t valueType) {
+	object, value := u.args[0], u.args[len(u.args)-1]
+	if t == integerType || t == characterType {
+		u.f.Store(cmm.GCPtr, u.f.Op(cmm.Add, object, offset), 0, value)
+	} else {
+		u.f.StorePointer(object, offset, value)
+	}
 }
 
 // scaled is an integer argument without its tag: eight times the number.

@@ -48,10 +48,28 @@ func (d *datum) from(n int) *datum { return newList(d.pos, d.items[n:], d.tail) 
 
 func (d *datum) isSymbol(text string) bool { return d.kind == symbolDatum && d.name.text == text }
 
-// refuseIf abandons the compilation with an error, which compile recovers.
+// refusal is an error in the source.
+type refusal struct {
+	cmm.Diagnostic
+	cause error
+}
+
+func (r refusal) Error() string { return cmm.Diagnostics{r.Diagnostic}.Error() }
+func (r refusal) Unwrap() error { return r.cause }
+
+// errUnfinished is the cause of a refusal that more text could mend.
+var errUnfinished = errors.New("the text ends too soon")
+
+// refuseIf abandons the compilation with an error, which catchRefusal recovers.
 func refuseIf(wrong bool, pos cmm.Position, format string, args ...any) {
 	if wrong {
-		panic(cmm.Diagnostic{Severity: cmm.SeverityError, Position: pos, Message: fmt.Sprintf(format, args...)})
+		panic(refusal{Diagnostic: cmm.Diagnostic{Severity: cmm.SeverityError, Position: pos, Message: fmt.Sprintf(format, args...)}})
+	}
+}
+
+func unfinishedIf(wrong bool, pos cmm.Position, message string) {
+	if wrong {
+		panic(refusal{cmm.Diagnostic{Severity: cmm.SeverityError, Position: pos, Message: message}, errUnfinished})
 	}
 }
 
@@ -78,10 +96,10 @@ type reader struct {
 	rest  string
 }
 
-// read returns the data in a file.
-func read(file, text string) (data []*datum) {
+// readFrom returns the data in a text that starts at a line of a file.
+func readFrom(file string, line int, text string) (data []*datum) {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-	r := &reader{rest: text, pos: cmm.Position{File: file, Line: 1, Column: 1}}
+	r := &reader{rest: text, pos: cmm.Position{File: file, Line: line, Column: 1}}
 	for r.next(); r.token != ""; {
 		data = append(data, r.datum(0))
 	}
@@ -100,7 +118,7 @@ func (r *reader) next() {
 func (r *reader) datum(depth int) *datum {
 	token, pos := r.token, r.pos
 	refuseIf(depth > deepest, pos, "nested more than %d deep", deepest)
-	refuseIf(token == "", pos, "unexpected end of file")
+	unfinishedIf(token == "", pos, "unexpected end of file")
 	refuseIf(token == ")" || token == "]" || token == ".", pos, "unexpected %s", token)
 	r.next()
 	if long, ok := abbreviations[token]; ok {
@@ -113,7 +131,7 @@ func (r *reader) datum(depth int) *datum {
 	var items []*datum
 	var tail *datum
 	for r.token != closer {
-		refuseIf(r.token == "", pos, "this %s is never closed", token)
+		unfinishedIf(r.token == "", pos, "this "+token+" is never closed")
 		refuseIf(tail != nil, r.pos, "expected %s after the end of a dotted list", closer)
 		if r.token == "." && items != nil && token != "#(" {
 			r.next()
@@ -141,7 +159,7 @@ func atom(pos cmm.Position, token string) *datum {
 		refuseIf(namedValues[token] == 0, pos, "cannot read %s", token)
 		return immediate(pos, namedValues[token])
 	case token[0] == '"':
-		refuseIf(len(token) == 1, pos, "this string never ends")
+		unfinishedIf(len(token) == 1, pos, "this string never ends")
 		refuseIf(!knownEscapes.MatchString(token), pos, "unknown escape in this string")
 		return &datum{kind: stringDatum, pos: pos, name: identifier{text: unescaper.Replace(token[1 : len(token)-1])}}
 	}

@@ -96,7 +96,7 @@ func TestRunTimeErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"(define (f x)\n (car x))\n(f 5)":                  ":2: error: car: not a pair: 5",
 		"(let loop ((n 1))\n (loop (* n 2)))":              ":2: error: *: integer overflow",
-		"(define (f x) x)\n(define (g h)\n (h))\n(g f)":    ":3: error: f: wrong number of arguments",
+		"(define (f x) x)\n(define (g h)\n (h))\n(g f)":    ":1: error: f: wrong number of arguments",
 		"\ufeff; é\r\n(vector-ref (vector) 0)":             ":2: error: vector-ref: index out of range: 0",
 		"(let ()\n (display\n  missing))":                  ":3: error: unbound variable: missing",
 		"(guard (e (#f 0))\n (raise '(a \"b\")))":          `:2: error: uncaught exception: (a "b")`,
@@ -135,6 +135,7 @@ func TestSourceErrors(t *testing.T) {
 		"(f (define x 1))":          ":1:4: error: a definition cannot stand here",
 		"(f cond)":                  ":1:4: error: expected a variable",
 		"(set! car 1)":              ":1:1: error: car is built in: it can be defined anew, but not assigned",
+		"(export nothing)":          ":1:9: error: only a procedure with a fixed number of parameters can be exported",
 		"(%cmm to_pair 1)":          ":1:1: error: only the prelude can call Cmm",
 		rule("(_) (m)") + "(m)":     ":2:1: error: expansion goes more than 10000 deep",
 		rule("(_ x ...) (m x ... x ...)") + "(m 1)": ":2:1: error: an ellipsis repeats more than 100000 times",
@@ -146,3 +147,73 @@ func TestSourceErrors(t *testing.T) {
 }
 
 func rule(text string) string { return "(define-syntax m (syntax-rules () (" + text + ")))\n" }
+
+func TestREPL(t *testing.T) {
+	t.Parallel()
+	cmd := scheme(t)
+	cmd.Stdin = strings.NewReader(`(define (twice x) (* 2 (base x)))
+(twice 1)
+(define (base x)
+  (+ x 1))
+(twice 1) (define (base x) (car x))
+(twice 1)
+(if)
+(define made (string->symbol "späť"))
+(define first car)
+(define-syntax swap (syntax-rules () ((_ a b) (list b a))))
+(define box (make-mvar))
+(define waiter (fork (lambda () (mvar-take! box))))
+(collect)
+(mvar-put! box (swap (eq? made 'späť) (eq? first car)))
+(join waiter)
+(exit 3)
+`)
+	const want = `stdin:1: error: unbound variable: base
+  in twice at stdin:1
+  in top level at stdin:2
+4
+stdin:5: error: car: not a pair: 1
+  in base at stdin:5
+  in twice at stdin:1
+  in top level at stdin:6
+stdin:7:1: error: malformed if
+(#t #t)
+`
+	got, _ := cmd.CombinedOutput()
+	if diff := cmp.Diff(want, string(got)); diff != "" || cmd.ProcessState.ExitCode() != 3 {
+		t.Errorf("%v (-want +got):\n%s", cmd.ProcessState, diff)
+	}
+}
+
+func TestDroppedFilesAreClosed(t *testing.T) {
+	t.Parallel()
+	program := compiled(t, runtime.GOARCH, source(t, `
+(define out (open-output-file "é.txt"))
+(write '(λ "x") out)
+(close-port out)
+(do ((i 0 (+ i 1))) ((= i 2000)) (open-input-file "é.txt"))
+(define in (open-input-file "é.txt"))
+(define (message thunk) (guard (e (else (error-object-message e))) (thunk)))
+(write (list (read-line in) (eof-object? (read-line in))
+             (message (lambda () (newline out))) (message (lambda () (open-input-file "none")))))`))
+	run := testenv.Command(t, runtime.GOARCH, program)
+	cmd := with(exec.Command("sh", append([]string{"-c", `ulimit -n 100 && exec "$@"`, "sh"}, run.Args...)...), run.Env...)
+	cmd.Dir = t.TempDir()
+	const want = `("(λ \"x\")" #t "the port is closed" "cannot open none: No such file or directory")`
+	if got := testenv.Output(t, cmd); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestLibraryForPython(t *testing.T) {
+	t.Parallel()
+	if testenv.Emulated() {
+		t.Skip("Python cannot load a library of another architecture")
+	}
+	library := filepath.Join(t.TempDir(), "libqueens.so")
+	testenv.Output(t, scheme(t, "-shared", "-o", library, "testdata/library/queens.scm"))
+	got, err := with(exec.Command(testenv.Tool(t, "python3"), "testdata/library/queens.py", library)).Output()
+	if want := "[2, 10, 4, 40, 92] True\n"; string(got) != want || err != nil {
+		t.Errorf("got %q and %v, want %q", got, err, want)
+	}
+}

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/cmmc/cmmc/cmm"
+import (
+	"strconv"
+
+	"github.com/cmmc/cmmc/cmm"
+)
 
 type nodeKind uint8
 
@@ -12,6 +16,7 @@ const (
 	ifNode                        // operands: test, consequent, alternative
 	sequenceNode                  // operands
 	letNode                       // variable; operands: its value, the body
+	tryNode                       // variable; operands: the body, and the handler, in which the variable is what was raised
 	letrecNode                    // functions, loops; operands: the body
 	callNode                      // operands: the procedure, the arguments
 	primitiveNode                 // variable, whose primitive is applied; operands
@@ -71,6 +76,12 @@ type variable struct {
 	escapes  bool // it is used as a value, and not only called
 }
 
+// display is its name in traces and debuggers, which take no control characters.
+func (v *variable) display() string {
+	quoted := strconv.QuoteToGraphic(v.name)
+	return quoted[1 : len(quoted)-1]
+}
+
 // boxed reports whether v lives in the heap, so that the functions that share it see it change.
 func (v *variable) boxed() bool { return v.assigned && v.captured }
 
@@ -97,6 +108,8 @@ func (fn *function) bind(v *variable) *function {
 	return fn
 }
 
-// inLibrary reports whether fn is part of the prelude. Such a function takes its caller's line as a
-// hidden parameter, and its errors name that line.
-func (fn *function) inLibrary() bool { return fn.pos.File == preludeFile }
+// keepsCaller reports whether a call of fn is never a tail call. A trace must show where the program called a
+// built-in procedure that fails, and of those only apply has to be tail-recursive.
+func (fn *function) keepsCaller(caller *function) bool {
+	return fn.variable.library && caller.pos.File != preludeFile && fn.variable.name != "apply"
+}
