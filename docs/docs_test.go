@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package docs_test compiles each block of Cmm in the manual. It also runs one that a block marked
 // "output" directly follows.
 package docs_test

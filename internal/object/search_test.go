@@ -1,3 +1,5 @@
+//go:build linux
+
 package object_test
 
 import (

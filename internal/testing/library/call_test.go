@@ -1,3 +1,5 @@
+//go:build linux
+
 package library_test
 
 import (
@@ -14,51 +16,8 @@ import (
 	"unsafe"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
-
-func parse(t testing.TB, text string) *cmm.Module {
-	t.Helper()
-	m, err := cmmc.Parse(nil, cmmc.Source{Name: "test.cmm", Text: "#include \"Cmm.h\"\n#line 1\n" + text})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return m
-}
-
-func load(t testing.TB, options *cmmc.Options, text string) *cmmc.Module {
-	t.Helper()
-	m, err := cmmc.Load(parse(t, text), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { m.Close() })
-	return m
-}
-
-func lookup[F any](t testing.TB, m *cmmc.Module, name string) F {
-	t.Helper()
-	f, err := cmmc.Lookup[F](m, name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want %q", err, text)
-	}
-}
 
 var cmmTypes = map[reflect.Kind]string{
 	reflect.Bool: "W_", reflect.Int8: "I8", reflect.Uint8: "I8", reflect.Int16: "I16", reflect.Uint16: "I16",
@@ -202,11 +161,6 @@ func TestCallsAllocateNothing(t *testing.T) {
 			}
 		}), 0)
 	}
-}
-
-func lookupError[F any](m *cmmc.Module, name string) error {
-	_, err := cmmc.Lookup[F](m, name)
-	return err
 }
 
 func TestLookupChecks(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build linux
+
 package library_test
 
 // These tests show that the library leaves its Go host working, whatever that does to the process.

@@ -1,3 +1,5 @@
+//go:build linux
+
 package library_test
 
 import (
@@ -7,14 +9,6 @@ import (
 	"github.com/cmmc/cmmc/cmm"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
-
-const tiers = `
-section "data" { base: W_ 100; }
-score(W_ n, D_ unused) replaceable { return (n); }
-twice(W_ n) { (W_ a) = call score(n, 0); (W_ b) = call score(n, 0); return (a + b); }
-wait_for_change() { again: (W_ n) = call score(1, 0); if (n == 1) { goto again; } return (n); }
-fixed(W_ n) { return (n); }
-`
 
 func TestReplace(t *testing.T) {
 	for _, header := range []string{"", threadsHeader} {
