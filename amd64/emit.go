@@ -100,6 +100,8 @@ func (b *backend) Emit(in *mach.Placed) {
 	case formRepeat:
 		b.op0(rep)
 		b.op0(m)
+	case formFeatures:
+		b.gatherFeatures(in.Reg(0))
 	case formToInt:
 		b.toInt(m, size, in.Reg(0), in.Reg(1))
 	default:

@@ -24,6 +24,7 @@ const (
 	formDivWide                  // rax, rdx, low in rax, divisor, high in rdx, temporary
 	formBitScan                  // result, x
 	formRepeat                   // fixed registers
+	formFeatures                 // fixed registers
 	formToInt                    // result, x
 	formVector                   // the mnemonic is a simd, and Cond its width: see emitVector
 

@@ -27,6 +27,11 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 		for i, r := range [...]abi.Reg{rdi, source, rcx} {
 			in.Use(s.Passed(v.Args[i])).In(r).Temp(abi.Int).In(r)
 		}
+	case ssa.Features:
+		in := s.Emit(formFeatures, cpuid, 8).Def(mach.VReg(id)).In(r8)
+		for _, r := range [...]abi.Reg{rax, rbx, rcx, rdx, rsi, rdi} {
+			in.Temp(abi.Int).In(r)
+		}
 	case ssa.Fence:
 		if ir.Ordering(v.Aux) == ir.SeqCst {
 			s.Emit(formFence, lock, 8)

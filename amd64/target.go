@@ -19,6 +19,29 @@ type features struct {
 
 // Target describes x86-64 with the given extensions.
 func Target(allowed isa.Features) *mach.Target {
+	t := describe(allowed)
+	for _, level := range versions {
+		if !allowed.Has(level.features) {
+			t.AddVersion(level.name, featureMask(level.features), describe(allowed|level.features))
+		}
+	}
+	return t
+}
+
+// versions are those of a multiversion procedure. Nearly every processor of the third level has AES and CLMUL.
+var versions = []struct {
+	name     string
+	features isa.Features
+}{{"v2", isa.X86V2}, {"v3", isa.X86V3 | isa.AES | isa.CLMUL}}
+
+func featureMask(features isa.Features) (mask uint64) {
+	for feature := range features.All() {
+		mask |= 1 << featureBits[feature]
+	}
+	return mask
+}
+
+func describe(allowed isa.Features) *mach.Target {
 	has := features{
 		popcnt: allowed.Has(isa.POPCNT),
 		sse41:  allowed.Has(isa.SSE41),
@@ -30,11 +53,12 @@ func Target(allowed isa.Features) *mach.Target {
 		clmul:  allowed.Has(isa.CLMUL),
 		bmi:    allowed.Has(isa.BMI1 | isa.BMI2 | isa.LZCNT),
 	}
+	vectors := lanes.Unit{VectorBytes: has.vectorBytes(), LaneCost: has.laneCost, MovesWords: true}
 	return &mach.Target{
 		Platform:           Linux,
 		Features:           allowed,
 		Registers:          registers,
-		Machine:            primitive.Machine{Lacks: has.lacks, C: &registers.C},
+		Machine:            primitive.Machine{Lacks: has.lacks, C: &registers.C, Vectors: vectors},
 		Addressing:         mach.Addressing{Symbols: true, IndexAndDisp: true},
 		JumpsThroughMemory: true,
 		PrivateEntry:       16,
@@ -42,7 +66,6 @@ func Target(allowed isa.Features) *mach.Target {
 		ProcAlign:          16,
 		FetchLine:          64,
 		Comment:            "#",
-		Vectors:            lanes.Unit{VectorBytes: has.vectorBytes(), LaneCost: has.laneCost, MovesWords: true},
 		OpName:             opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}

@@ -258,12 +258,16 @@ func TestEveryVectorInstruction(t *testing.T) {
 				n, m := v0+30, abi.Reg(0)
 				if i == vdupWord {
 					n = 30
-				} else if i == vmovi {
+				} else if i == vmovi || i == readFeatures {
 					n = 0
 				} else if i == vmov || strings.ContainsAny(about.operands, "mzk") {
 					m = n - abi.Reg(7*strings.Count(about.operands, "m"))
 				}
-				b.putVector(i, size, imm, v0+17, n, m)
+				d := v0 + 17
+				if i == readFeatures {
+					d = 17
+				}
+				b.putVector(i, size, imm, d, n, m)
 			}
 		}
 	}

@@ -125,6 +125,8 @@ func (v *vectorInst) AppendGNU(text []byte, _ code.Names) []byte {
 	for _, letter := range simdInstructions[i].operands {
 		text, separator = append(text, separator...), ", "
 		switch letter {
+		case 'f':
+			text = append(appendReg(text, d, 8), ", id_aa64isar0_el1"...)
 		case 's':
 			text = fmt.Appendf(text, "%c%d", letterOf(size), d&31)
 		case 't':

@@ -23,6 +23,8 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 		s.Emit(formAccess, m, mach.Size(v.From)).Def(mach.VReg(id)).Memory(s.MemoryOf(id))
 	case ssa.Store:
 		s.store(v.From, s.MemoryOf(id), v.Args[0])
+	case ssa.Features:
+		s.Emit(formVector, mnemonic(readFeatures), 8).Def(mach.VReg(id))
 	case ssa.Fence:
 		if order := orderings[v.Aux]; order == acquire {
 			s.Emit(formPlain, dmbLoads, 8)

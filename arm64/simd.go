@@ -95,6 +95,7 @@ const (
 	vaesmc
 	vaesimc
 	vcrc32c
+	readFeatures
 	numSIMD
 )
 
@@ -117,6 +118,7 @@ const (
 // simdInstructions gives operands as letters. d, n and m are vectors; D has lanes twice as wide, and
 // N too; x, y and z are the low halves of d, n and m; w is n as an integer register, l and k are lane imm of
 // n and m, and i is imm. s is d as a scalar, t is n as a table, and c is the three integers of a checksum.
+// f is d as an integer, and the register that describes the processor.
 var simdInstructions = [numSIMD]struct {
 	name, operands string
 	sizing         sizing
@@ -170,7 +172,7 @@ var simdInstructions = [numSIMD]struct {
 	vpmull: {"pmull", "Dyz", intSized, 0x0e20e000}, vpmull2: {"pmull2", "Dnm", intSized, 0x4e20e000},
 	vaese: {"aese", "dn", unsized, 0x4e284800}, vaesd: {"aesd", "dn", unsized, 0x4e285800},
 	vaesmc: {"aesmc", "dn", unsized, 0x4e286800}, vaesimc: {"aesimc", "dn", unsized, 0x4e287800},
-	vcrc32c: {"crc32c", "c", crcSized, 0x1ac05000},
+	vcrc32c: {"crc32c", "c", crcSized, 0x1ac05000}, readFeatures: {"mrs", "f", unsized, 0xd5380600},
 }
 
 // readsResult reports whether i has one more source than its row says, which comes first and is overwritten.

@@ -29,21 +29,32 @@ func TargetBesideGo(allowed isa.Features) *mach.Target {
 
 // Target describes ARMv8.0 with the given extensions.
 func Target(allowed isa.Features) *mach.Target {
+	const better = isa.LSE | isa.CRC32 | isa.AES | isa.CLMUL
+	const itsBits = 1<<21 | 1<<16 | 1<<5 // of ID_AA64ISAR0_EL1, which Linux lets a program read
+	t := describe(allowed)
+	if !allowed.Has(better) {
+		t.AddVersion("crypto", itsBits, describe(allowed|better))
+	}
+	return t
+}
+
+func describe(allowed isa.Features) *mach.Target {
 	has := features{lse: allowed.Has(isa.LSE), aes: allowed.Has(isa.AES), pmull: allowed.Has(isa.CLMUL), crc: allowed.Has(isa.CRC32)}
-	t := &mach.Target{
-		Platform:     Linux,
-		Features:     allowed,
-		Registers:    registers,
-		Machine:      primitive.Machine{Lacks: lacks, C: &registers.C},
-		Addressing:   mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
-		PrivateEntry: 20,
-		Costs:        costs,
-		AddendSplit:  1 << 12,
-		ProcAlign:    16,
-		FetchLine:    16,
-		Comment:      "//",
-		Vectors:      lanes.Unit{VectorBytes: ir.BlockSize, LaneCost: has.laneCost, MaskShift: 2},
-		OpName:       opName,
+	vectors := lanes.Unit{VectorBytes: ir.BlockSize, LaneCost: has.laneCost, MaskShift: 2}
+	return &mach.Target{
+		Platform:        Linux,
+		Features:        allowed,
+		Registers:       registers,
+		Machine:         primitive.Machine{Lacks: lacks, C: &registers.C, Vectors: vectors},
+		Addressing:      mach.Addressing{ScaleIsAccess: true, ExtendsIndex: true, Pairs: true},
+		PrivateEntry:    20,
+		Costs:           costs,
+		AddendSplit:     1 << 12,
+		ProcAlign:       16,
+		FetchLine:       16,
+		ListingPrologue: "\t.arch armv8-a+lse+crc+aes\n",
+		Comment:         "//",
+		OpName:          opName,
 		NewChooser: func(s *mach.Selector) mach.Chooser {
 			return &selector{mach.TargetSelector[form, mnemonic]{Selector: s}, has}
 		},
@@ -51,10 +62,6 @@ func Target(allowed isa.Features) *mach.Target {
 			return &backend{features: has, encoder: encoder{buf: buf}}
 		},
 	}
-	if has != (features{}) {
-		t.ListingPrologue = "\t.arch armv8-a+lse+crc+aes\n"
-	}
-	return t
 }
 
 func lacks(op ir.Op, _ ir.Type) bool { return op == ir.Pdep || op == ir.Pext || op == ir.DivWide }

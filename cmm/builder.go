@@ -128,7 +128,7 @@ func (b *Builder) require(holds bool, misuse string) bool {
 }
 
 func (b *Builder) requireType(t Type) bool {
-	if !t.Valid() {
+	if !t.CanBeHeld() {
 		b.failf("Type(%d) is not the type of a value", uint8(t))
 	}
 	return b.err == nil

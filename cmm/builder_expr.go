@@ -81,7 +81,7 @@ func (f *ProcBuilder) compute(id ir.ExprID) Value {
 		return literal(e.Type, e.Bits(), e.Literal)
 	}
 	t := f.b.typer.Settle(f.p, id)
-	if e.Kind == ir.ExprOp && !e.Op.IsDivision() {
+	if e.Kind == ir.ExprOp && !e.Op.IsDivision() && e.Op.LaneOp().Shape() != ir.Loading {
 		return f.postpone(id, t)
 	}
 	return f.assignNew(t, id)
@@ -111,7 +111,7 @@ func (f *ProcBuilder) Convert(op Op, to Type, x Value) Value {
 
 func (f *ProcBuilder) op(op Op, result Type, operands []Value) Value {
 	b := f.b
-	if !b.require(ir.NoOp < op && op < ir.NumOps, "unknown operation") {
+	if !b.require(op.IsWritten(), "unknown operation") {
 		return Value{}
 	}
 	var args [3]ir.ExprID

@@ -37,7 +37,7 @@ type ProcOptions struct {
 	// those out.
 	Checks    Checks
 	Unchecked bool
-	// Hints holds any of Inline, NoInline, Cold and Replaceable.
+	// Hints holds any of Inline, NoInline, Cold, Replaceable and Multiversion.
 	Hints Hints
 	// Display is what traces, profiles and debuggers call the procedure, in place of its name. It may be in any script.
 	Display string

@@ -44,9 +44,10 @@ type Hints = ir.Hints
 
 // The hints. A procedure cannot have both of the first two.
 const (
-	Inline   = ir.Inline   // inline it wherever that is possible
-	NoInline = ir.NoInline // inline no part of it
-	Cold     = ir.Cold     // it is seldom called
+	Inline       = ir.Inline       // inline it wherever that is possible
+	Multiversion = ir.Multiversion // compile it for several CPUs, and run the best version
+	NoInline     = ir.NoInline     // inline no part of it
+	Cold         = ir.Cold         // it is seldom called
 
 	Replaceable = ir.Replaceable // cmmc.Module.Replace may replace it
 )

@@ -32,7 +32,7 @@ func Reparse(like *ssa.Func, text string) (*ssa.Func, error) {
 // and prints the result.
 func RunPass(name, text string, target *mach.Target) (string, error) {
 	module := &ir.Module{Symbols: make([]ir.Symbol, 1)}
-	w := workerFor(&job{Options: Options{Optimize: true}, module: module, target: target})
+	w := workerFor(&job{Options: Options{Optimize: true}, module: module, target: target}, target)
 	w.ssa.Reset(module, &ir.Proc{Layout: ir.DefaultLayout()}, &target.Registers)
 	if err := w.ssa.Parse(text); err != nil {
 		return "", err

@@ -196,11 +196,15 @@ func (j *job) inParallel(order []int32, task func(*worker) error) error {
 	errs := make([]error, len(order))
 	var next atomic.Int64
 	work := func() {
-		w := workerFor(j)
+		w := workerFor(j, j.target)
 		for n := int(next.Add(1) - 1); n < len(order); n = int(next.Add(1) - 1) {
+			if target := j.target.For(j.module.Procs[order[n]]); target != w.target {
+				w.retire()
+				w = workerFor(j, target)
+			}
 			errs[n] = w.attempt(order[n], task)
 			if errs[n] != nil && j.outlastsErrors {
-				w = workerFor(j) // the other may be in any state
+				w = workerFor(j, w.target) // the other may be in any state
 			} else if errs[n] != nil {
 				next.Store(int64(len(order))) // all before this one have been taken, so the first error is found
 				return

@@ -165,7 +165,7 @@ func (w *worker) selectInstructions() {
 	if len(w.ssa.Blocks) > blocks {
 		w.ssa.Analyze()
 	}
-	w.selector.Select(&w.ssa, w.job.target, &w.mach)
+	w.selector.Select(&w.ssa, w.target, &w.mach)
 }
 
 func (w *worker) allocate() {
@@ -203,6 +203,6 @@ func (w *worker) print(p *pass, line ssa.LineWriter) {
 	case asSSA:
 		w.ssa.Print(line)
 	case asInstructions, asAllocated:
-		w.mach.Print(w.job.target, line)
+		w.mach.Print(w.target, line)
 	}
 }

@@ -27,6 +27,7 @@ import (
 // worker compiles one procedure after another, in the same storage.
 type worker struct {
 	job    *job
+	target *mach.Target // that of the job, or one of its versions
 	proc   *ir.Proc
 	index  int // of proc, in the module
 	pass   string
@@ -83,13 +84,13 @@ func poolFor(target *mach.Target) *sync.Pool {
 	return pool.(*sync.Pool)
 }
 
-func workerFor(j *job) *worker {
-	w, ok := poolFor(j.target).Get().(*worker)
+func workerFor(j *job, target *mach.Target) *worker {
+	w, ok := poolFor(target).Get().(*worker)
 	if !ok {
-		w = new(worker)
-		w.optimizer.Target = opt.Target{Unit: j.target.Vectors, Costs: &j.target.Costs, Pairs: j.target.Addressing.Pairs}
-		w.emitter = emit.Emitter{Target: j.target, Backend: j.target.NewBackend(&w.buffer), Buffer: &w.buffer}
-		w.selector.Chooser = j.target.NewChooser(&w.selector)
+		w = &worker{target: target}
+		w.optimizer.Target = opt.Target{Unit: target.Machine.Vectors, Costs: &target.Costs, Pairs: target.Addressing.Pairs}
+		w.emitter = emit.Emitter{Target: target, Backend: target.NewBackend(&w.buffer), Buffer: &w.buffer}
+		w.selector.Chooser = target.NewChooser(&w.selector)
 		w.selector.Callee = func(symbol ir.SymbolID) mach.Callee { return w.job.linkage.Callee(int32(w.index), symbol) }
 	}
 	w.job, w.selector.Indirect = j, j.indirect
@@ -100,7 +101,7 @@ func workerFor(j *job) *worker {
 	return w
 }
 
-func (w *worker) retire() { poolFor(w.job.target).Put(w) }
+func (w *worker) retire() { poolFor(w.target).Put(w) }
 
 // attempt turns to a procedure, and makes an error of a panic in the task.
 func (w *worker) attempt(index int32, task func(*worker) error) (err error) {

@@ -58,7 +58,7 @@ func (f *argumentFlow) solve(p *ir.Proc) bool {
 	f.locals = grow.Cleared(f.locals, len(p.Locals))
 	number := 0
 	for _, param := range p.Params {
-		if !p.Locals[param].Type.IsFloat() {
+		if !p.Locals[param].Type.IsFloatOrVector() {
 			f.locals[param] = origins(argument(number))
 			number++
 		}
@@ -117,7 +117,7 @@ func (f *argumentFlow) call(call *ir.Call, callee *Summary) origins {
 	results, number := elsewhere, 0
 	for _, arg := range call.Args {
 		passed := f.evaluate(arg)
-		if f.proc.Exprs[arg].Type.IsFloat() { // which is not followed, and may hold the bits of an address
+		if f.proc.Exprs[arg].Type.IsFloatOrVector() { // which is not followed, and may hold the bits of an address
 			f.found.Captured |= passed.arguments()
 			continue
 		}
@@ -160,7 +160,7 @@ func (f *argumentFlow) evaluate(id ir.ExprID) (from origins) {
 		return ownFrame
 	case ir.ExprLocal:
 		f.used[e.Local()] = true
-		if e.Type.IsFloat() { // a float argument is not followed
+		if e.Type.IsFloatOrVector() { // a float argument is not followed
 			return f.locals[e.Local()] | elsewhere
 		}
 		return f.locals[e.Local()]

@@ -194,7 +194,7 @@ func (t *Summaries) addExpr(s *Summary, p *ir.Proc, e *ir.Expr) {
 	case ir.ExprLoad:
 		t.addLoad(s, t.labelOf(p, e.Args[0], e.Type))
 	case ir.ExprOp:
-		if e.Type.IsFloat() {
+		if e.Type.Lane().IsFloat() {
 			s.Effects |= FollowsRounding
 		}
 		if e.Op.IsDivision() {

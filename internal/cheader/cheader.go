@@ -69,6 +69,8 @@ func (h *header) typeName(t ir.CType) string {
 		return h.define(t.Struct)
 	case t.Type == ir.Void:
 		return "void"
+	case t.Type.IsVector():
+		return fmt.Sprintf("%s __attribute__((vector_size(%d)))", h.typeName(ir.CType{Type: t.Type.Lane(), Hint: t.Hint}), t.Type.Size())
 	case t.Type == ir.F32:
 		return "float"
 	case t.Type == ir.F64:

@@ -32,7 +32,7 @@ func isWorthCopying(p *ir.Proc, traits callgraph.Traits) bool {
 	if p.Hints.Has(ir.Inline) {
 		most = hintedProcedure
 	}
-	return len(p.Stmts)+len(p.Exprs) <= most && !p.Hints.Has(ir.NoInline|ir.Cold|ir.Replaceable) && !traits.Has(callgraph.SeesStack) &&
+	return len(p.Stmts)+len(p.Exprs) <= most && !p.Hints.Has(ir.NoInline|ir.Cold|ir.Replaceable|ir.Multiversion) && !traits.Has(callgraph.SeesStack) &&
 		p.Info == nil && p.Export == nil && len(p.Addressed) == 0 && p.Layout != nil && !p.Layout.GHC
 }
 

@@ -15,8 +15,9 @@ import (
 type cFrame struct {
 	function      uint64
 	ints, floats  [8]uint64
-	resultAddress uint64 // arm64's x8
-	stack         uint64 // the address of the first stack word
+	uppers        [8]uint64 // the upper halves of the float registers
+	resultAddress uint64    // arm64's x8
+	stack         uint64    // the address of the first stack word
 	stackWords    uint64
 	machSp        uint64 // the C stack pointer while the call runs, and otherwise 0
 }
@@ -32,6 +33,9 @@ var lastCall atomic.Pointer[cFrame]
 // register is where a C call has the value with the given index, as the next of its list. It returns
 // nil for the next stack word.
 func (f *cFrame) register(list *ir.Assigner, t ir.Type, places []ir.Place, index int) *uint64 {
+	if ir.PlaceAt(places, index) == ir.UpperHalf {
+		return &f.uppers[list.RegistersUsed(ir.FloatClass)-1]
+	}
 	at, isArgument := list.NextAt(t, places, index)
 	switch {
 	case !isArgument:
@@ -95,7 +99,7 @@ func (m *machine) callC(c *ir.Call) {
 	}
 	results := m.cConvention.Results.Assign()
 	for i, id := range c.Results {
-		m.assign(id, *m.c.register(&results, m.routine.Locals[id].Type, nil, i))
+		m.assign(id, *m.c.register(&results, m.routine.Locals[id].Type, c.ResultPlaces, i))
 	}
 }
 
@@ -124,10 +128,10 @@ func (m *machine) enterFromC(r *routine) {
 	}
 }
 
-func (m *machine) returnToC(values []ir.ExprID) {
+func (m *machine) returnToC(c *ir.Call) {
 	results := m.cConvention.Results.Assign()
-	for i, id := range values {
-		*m.caller.register(&results, m.routine.Exprs[id].Type, nil, i) = m.eval(id)
+	for i, id := range c.Args {
+		*m.caller.register(&results, m.routine.Exprs[id].Type, c.Places, i) = m.eval(id)
 	}
 }
 

@@ -45,6 +45,14 @@ TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ (cFrame_floats+40)(BX), X5
 	MOVQ (cFrame_floats+48)(BX), X6
 	MOVQ (cFrame_floats+56)(BX), X7
+	MOVHPS (cFrame_uppers+0)(BX), X0
+	MOVHPS (cFrame_uppers+8)(BX), X1
+	MOVHPS (cFrame_uppers+16)(BX), X2
+	MOVHPS (cFrame_uppers+24)(BX), X3
+	MOVHPS (cFrame_uppers+32)(BX), X4
+	MOVHPS (cFrame_uppers+40)(BX), X5
+	MOVHPS (cFrame_uppers+48)(BX), X6
+	MOVHPS (cFrame_uppers+56)(BX), X7
 	MOVL $8, AX // a variadic callee is told how many float registers may be in use
 	MOVQ cFrame_function(BX), R11
 	MOVQ SP, cFrame_machSp(BX)
@@ -54,6 +62,7 @@ TEXT callC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ DX, (cFrame_ints+8)(BX)
 	MOVQ X0, (cFrame_floats+0)(BX)
 	MOVQ X1, (cFrame_floats+8)(BX)
+	MOVHPS X0, (cFrame_uppers+0)(BX)
 	MOVQ BP, SP
 	MOVQ 0(SP), BP
 	MOVQ 8(SP), BX
@@ -82,6 +91,14 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ X5, (cFrame_floats+40)(R11)
 	MOVQ X6, (cFrame_floats+48)(R11)
 	MOVQ X7, (cFrame_floats+56)(R11)
+	MOVHPS X0, (cFrame_uppers+0)(R11)
+	MOVHPS X1, (cFrame_uppers+8)(R11)
+	MOVHPS X2, (cFrame_uppers+16)(R11)
+	MOVHPS X3, (cFrame_uppers+24)(R11)
+	MOVHPS X4, (cFrame_uppers+32)(R11)
+	MOVHPS X5, (cFrame_uppers+40)(R11)
+	MOVHPS X6, (cFrame_uppers+48)(R11)
+	MOVHPS X7, (cFrame_uppers+56)(R11)
 	MOVQ SP, DI
 	MOVQ 16(R10), SI
 	MOVQ 8(R10), AX
@@ -91,6 +108,7 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ (cFrame_ints+8)(R11), DX
 	MOVQ (cFrame_floats+0)(R11), X0
 	MOVQ (cFrame_floats+8)(R11), X1
+	MOVHPS (cFrame_uppers+0)(R11), X0
 	ADDQ $FRAME, SP
 	RET
 

@@ -42,6 +42,15 @@ copied:
 	FLDPD (cFrame_floats+16)(R19), (F2, F3)
 	FLDPD (cFrame_floats+32)(R19), (F4, F5)
 	FLDPD (cFrame_floats+48)(R19), (F6, F7)
+	ADD $cFrame_uppers, R19, R10
+	VLD1.P 8(R10), V0.D[1]
+	VLD1.P 8(R10), V1.D[1]
+	VLD1.P 8(R10), V2.D[1]
+	VLD1.P 8(R10), V3.D[1]
+	VLD1.P 8(R10), V4.D[1]
+	VLD1.P 8(R10), V5.D[1]
+	VLD1.P 8(R10), V6.D[1]
+	VLD1.P 8(R10), V7.D[1]
 	MOVD cFrame_resultAddress(R19), R8
 	MOVD cFrame_function(R19), R16
 	MOVD RSP, R9
@@ -51,6 +60,8 @@ copied:
 	STP (R0, R1), (cFrame_ints+0)(R19)
 	FSTPD (F0, F1), (cFrame_floats+0)(R19)
 	FSTPD (F2, F3), (cFrame_floats+16)(R19)
+	VMOV V0.D[1], R10
+	MOVD R10, (cFrame_uppers+0)(R19)
 	MOVD R29, RSP
 	MOVD 16(RSP), R19
 	LDP.P 32(RSP), (R29, R30)
@@ -74,6 +85,15 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	FSTPD (F2, F3), (cFrame_floats+16)(R9)
 	FSTPD (F4, F5), (cFrame_floats+32)(R9)
 	FSTPD (F6, F7), (cFrame_floats+48)(R9)
+	ADD $cFrame_uppers, R9, R10
+	VST1.P V0.D[1], 8(R10)
+	VST1.P V1.D[1], 8(R10)
+	VST1.P V2.D[1], 8(R10)
+	VST1.P V3.D[1], 8(R10)
+	VST1.P V4.D[1], 8(R10)
+	VST1.P V5.D[1], 8(R10)
+	VST1.P V6.D[1], 8(R10)
+	VST1.P V7.D[1], 8(R10)
 	MOVD R9, R0
 	MOVD 16(R16), R1
 	MOVD 8(R16), R17
@@ -82,6 +102,8 @@ TEXT enterFromC<>(SB), NOSPLIT|NOFRAME, $0
 	LDP (cFrame_ints+0)(R9), (R0, R1)
 	FLDPD (cFrame_floats+0)(R9), (F0, F1)
 	FLDPD (cFrame_floats+16)(R9), (F2, F3)
+	MOVD (cFrame_uppers+0)(R9), R10
+	VMOV R10, V0.D[1]
 	LDP.P FRAME(RSP), (R29, R30)
 	RET
 

@@ -74,7 +74,7 @@ func (m *machine) run() {
 			continue
 		case ir.StmtReturn:
 			if r.Style == ir.CEntry {
-				m.returnToC(r.Calls[s.Index].Args)
+				m.returnToC(&r.Calls[s.Index])
 				return
 			}
 			m.leave(r.Calls[s.Index].Args, m.slot(r.sites[m.at].top))
@@ -84,7 +84,7 @@ func (m *machine) run() {
 		case ir.StmtPrim:
 			call := &r.Calls[s.Index]
 			if call.Prim == ir.PrimReturnToC {
-				m.returnToC(call.Args)
+				m.returnToC(call)
 				return
 			}
 			m.primitive(call, s.Type)

@@ -84,11 +84,12 @@ type checker struct {
 	p *Proc
 	procFacts
 
-	sizes     []int32 // of each expression's tree
-	assigned  []bool  // by local
-	firstRead []ExprID
-	seesStack bool // the procedure names Sp, so that its returns may go anywhere
-	flow      flowScratch
+	sizes      []int32 // of each expression's tree
+	assigned   []bool  // by local
+	firstRead  []ExprID
+	seesStack  bool // the procedure names Sp, so that its returns may go anywhere
+	hasVectors bool
+	flow       flowScratch
 }
 
 // procFacts is what checking a procedure alone finds out.
@@ -131,6 +132,7 @@ func (c *checker) checkProc() {
 	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	c.firstRead = grow.Cleared(c.firstRead, len(p.Locals))
 	c.seesStack, p.ReadsRegisters = false, false
+	c.hasVectors = slices.ContainsFunc(p.Locals, func(l Local) bool { return l.Type.IsVector() })
 	if bad := c.checkExprs(); bad != nil {
 		c.require(false, bad.Pos, "expression")
 	}
@@ -145,6 +147,12 @@ func (c *checker) checkProc() {
 	}
 	if p.Hints.Has(Replaceable) && (p.Style != HighLevel || p.Export != nil || len(p.Fields) != 0 || c.m.Symbols[p.Symbol].Static) {
 		c.errorf(p.Pos, "a replaceable procedure must have a list of parameters, and be neither static, a frame nor a C function")
+	}
+	if p.Hints.Has(Multiversion) && (p.Style != HighLevel || p.Info != nil || len(p.Addressed) != 0 || p.Hints.Has(Replaceable)) {
+		c.errorf(p.Pos, "a multiversion procedure must have a list of parameters, and cannot be replaceable, have an info table or take the address of a label")
+	}
+	if c.hasVectors {
+		c.checkVectorsReceived()
 	}
 	for i := range p.Stmts {
 		c.checkStmt(&p.Stmts[i])

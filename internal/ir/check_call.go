@@ -202,6 +202,10 @@ func (c *checker) checkPrim(s *Stmt, call *Call) {
 		c.errorf(s.Pos, "%s takes %s, but is given %d", name, spelling.Count(most, "argument"), given)
 		return
 	}
+	if call.Prim.StoresLanes() {
+		c.checkVectorStore(call, name)
+		return
+	}
 	for i, id := range call.Args {
 		if want := signature.Args[i]; want == Void {
 			c.expectInteger(id, "this argument")

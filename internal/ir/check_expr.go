@@ -27,6 +27,7 @@ func (c *checker) checkFit(e *Expr) {
 func (c *checker) typeOperation(e *Expr) {
 	if e.Kind == ExprLoad {
 		c.expectWord(e.Args[0], "an address")
+		c.hasVectors = c.hasVectors || e.Type.IsVector()
 		return
 	}
 	e.Literal = Typed
@@ -34,6 +35,8 @@ func (c *checker) typeOperation(e *Expr) {
 	if (rule == intArith || rule == intShift) && x.Type == I64 && y.Type == I64 && x.Literal == Typed &&
 		(y.Literal == Typed || y.isUntypedInt()) {
 		e.Type, y.Literal = I64, Typed // the commonest case, in short
+	} else if c.isOnVectors(e) {
+		e.Type, c.hasVectors = c.typeVectorOp(e), true
 	} else if !c.foldLiterals(e) {
 		e.Type = c.typeOp(e)
 	}
@@ -185,9 +188,9 @@ var floatTwins = map[Op]Op{
 
 func (c *checker) wrongClass(e *Expr, got Type) {
 	switch twin, ok := floatTwins[e.Op]; {
-	case ok:
+	case ok && got.Lane().IsFloat():
 		c.errorf(e.Pos, "%s takes integers, not %s; use %%%s", e.operator(), got, twin)
-	case got.IsFloat():
+	case got.Lane().IsFloat():
 		c.errorf(e.Pos, "%s takes integers, not %s", e.operator(), got)
 	case e.Op == Select:
 		c.errorf(e.Pos, "%%select cannot choose between a float and %s", got)
@@ -216,6 +219,10 @@ func promotion(t, u Type) (from, to Type) {
 func conversionHint(from, to Type) string {
 	op := Lobits
 	switch {
+	case to.IsVector():
+		return fmt.Sprintf("; convert with %s(...)", to)
+	case from.IsVector():
+		return ""
 	case from.IsFloat() && to.IsFloat():
 		op = F2F
 	case from.IsFloat():
@@ -249,6 +256,8 @@ func (c *checker) canSettle(e *Expr, want Type) bool {
 	switch {
 	case e.Literal == Typed:
 		return compatible(e.Type, want)
+	case want.IsVector():
+		return false
 	case want.IsFloat():
 		return c.canBeFloat(e)
 	}
@@ -325,7 +334,7 @@ func (c *checker) expectWord(id ExprID, what string) {
 
 func (c *checker) expectInteger(id ExprID, what string) Type {
 	t := c.settle(id, Void)
-	if t.IsFloat() {
+	if t.IsFloatOrVector() {
 		c.errorf(c.p.Exprs[id].Pos, "%s must be an integer, not %s", what, t)
 		return Void
 	}
@@ -339,6 +348,8 @@ func (c *checker) constant(id ExprID) (value uint64, ok bool) {
 		return e.Bits(), e.Kind == ExprConst
 	} else if len(c.problems) > 0 {
 		return 0, true // it may be ill-typed, and the module is refused anyway
+	} else if c.isOnVectors(e) {
+		return 0, false
 	}
 	var values [3]uint64
 	for i, operand := range e.Operands() {

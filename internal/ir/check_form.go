@@ -20,7 +20,7 @@ func (c *checker) require(holds bool, pos Pos, what string) bool {
 func within[I ~int32, T any](i I, list []T) bool { return uint(i) < uint(len(list)) }
 
 func AllValid(types []Type) bool {
-	return !slices.ContainsFunc(types, func(t Type) bool { return !t.Valid() })
+	return !slices.ContainsFunc(types, func(t Type) bool { return !t.CanBeHeld() })
 }
 
 func (c *checker) isSymbol(id SymbolID) bool { return id != 0 && within(id, c.m.Symbols) }
@@ -73,7 +73,7 @@ func (c *checker) validateModule() {
 func (c *checker) validateHeader(p *Proc) {
 	for i := range p.Locals {
 		l := &p.Locals[i]
-		c.require(l.Type.Valid() && c.isSignature(l.Signature), l.Pos, "local")
+		c.require(l.Type.CanBeHeld() && c.isSignature(l.Signature), l.Pos, "local")
 	}
 	c.assigned = grow.Cleared(c.assigned, len(p.Locals))
 	for _, list := range [][]LocalID{p.Params, p.Fields} {
@@ -88,7 +88,7 @@ func (c *checker) validateHeader(p *Proc) {
 	c.require(p.Checks <= StackCheck|Preemption, p.Pos, "set of checks")
 	c.require(p.Hints&^allHints == 0, p.Pos, "set of hints")
 	c.require(p.Info == nil || p.Info.Kind <= InfoRet && AllValid(p.Info.Frame), p.Pos, "info table")
-	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0 && p.Personality == 0, p.Pos, "procedure")
+	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0 && p.Version == 0 && p.Personality == 0, p.Pos, "procedure")
 	c.require(len(p.Fields) == 0 || p.Style == HighLevel && p.Info != nil && p.Info.Kind == InfoRet, p.Pos, "frame")
 	c.require(p.Info == nil || !p.isCFunction(), p.Pos, "info table on a C function")
 	if p.Export != nil && !c.malformed {
@@ -99,7 +99,7 @@ func (c *checker) validateHeader(p *Proc) {
 func (p *Proc) matchesExport() bool {
 	x := p.Export
 	passed := x.passed()
-	return (x.Result.Type == Void || x.Result.Type.Valid()) && x.Result.Hint <= HintSigned && (x.Result.Struct == nil || x.Result.Type == Void) &&
+	return (x.Result.Type == Void || x.Result.Type.CanBeHeld()) && x.Result.Hint <= HintSigned && (x.Result.Struct == nil || x.Result.Type == Void) &&
 		slices.EqualFunc(passed, p.Params, func(t CType, id LocalID) bool {
 			if t.Struct != nil {
 				return t.Type == Void && ValidStruct(t.Struct) && p.Locals[id].Type == I64
@@ -140,10 +140,13 @@ func validOperation(e *Expr, id ExprID) bool {
 		return false
 	}
 	if e.Kind == ExprLoad {
-		return e.Literal == Typed && e.Type.Valid() && y == 0
+		return e.Literal == Typed && e.Type.CanBeHeld() && y == 0
 	}
-	return NoOp < e.Op && e.Op < NumOps && int(1+min(y, 1)+min(z, 1)) == e.Op.Arity() &&
-		(e.Op.ResultTypes() == nil || slices.Contains(e.Op.ResultTypes(), e.Type))
+	if e.Op == LaneMake.Op() {
+		return y == 0 && e.Type.IsVector() && e.Type.CanBeHeld()
+	}
+	return (e.Op.IsWritten() || e.Op == LaneList.Op()) && int(1+min(y, 1)+min(z, 1)) == e.Op.Arity() &&
+		(e.Op.ResultTypes() == nil || slices.Contains(e.Op.ResultTypes(), e.Type.Lane()))
 }
 
 func validConst(e *Expr) bool {
@@ -174,7 +177,7 @@ func (c *checker) validStmt(s *Stmt) bool {
 	case StmtSetReg:
 		return within(s.Index, regNames[:]) && c.isExpr(s.X)
 	case StmtStore:
-		return s.Type.Valid() && c.isExpr(s.X) && c.isExpr(s.Y) && c.isSignature(SignatureID(s.Index))
+		return s.Type.CanBeHeld() && c.isExpr(s.X) && c.isExpr(s.Y) && c.isSignature(SignatureID(s.Index))
 	case StmtIf:
 		return c.isExpr(s.X) && within(s.Label(), p.Labels) && within(s.Else, p.Labels)
 	case StmtSwitch:
@@ -218,7 +221,7 @@ func (c *checker) validCall(s *Stmt, call *Call) bool {
 		(!call.Errno || s.Kind == StmtCCall && len(call.Results) > 0) &&
 		(s.Kind != StmtPrim || Primitive{call.Prim, s.Type, call.Order}.Valid()) &&
 		call.Live>>NumRegs == 0 && call.Safety <= Interruptible && c.isSignature(call.Signature) &&
-		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places) == 0 &&
+		perArgument(len(call.Hints)) && perArgument(len(call.Structs)) && len(call.Places)+len(call.ResultPlaces) == 0 &&
 		!slices.ContainsFunc(call.Hints, func(h Hint) bool { return h > HintSigned }) &&
 		!slices.ContainsFunc(call.Structs, func(t *CStruct) bool { return !ValidStruct(t) }) &&
 		(!call.StructResult || len(call.Structs) > 0 && call.Structs[0] != nil && len(call.OwnResults()) == 0)

@@ -31,6 +31,9 @@ func (c *checker) checkStmt(s *Stmt) {
 		if s.HasCall() {
 			c.checkCall(s, &p.Calls[s.Index])
 		}
+		if s.HasCall() && c.hasVectors {
+			c.checkVectorsPassed(s, &p.Calls[s.Index])
+		}
 	}
 }
 
@@ -56,13 +59,13 @@ func (c *checker) checkStore(s *Stmt) {
 	c.expectWord(s.X, "an address")
 	value := &c.p.Exprs[s.Y]
 	want := s.Type
-	if !want.IsFloat() {
+	if !want.IsFloatOrVector() {
 		want = Void // a store cuts a word down to its width
 		if value.isUntypedInt() {
 			value.becomeConst(s.Type.Plain(), value.Bits()&s.Type.Mask(), Typed)
 		}
 	}
-	if got := c.settle(s.Y, want); !compatible(got, s.Type) && (got.IsFloat() || s.Type.IsFloat()) {
+	if got := c.settle(s.Y, want); !compatible(got, s.Type) && (got.IsFloatOrVector() || s.Type.IsFloatOrVector()) {
 		c.errorf(s.Pos, "cannot store %s as %s%s", got, s.Type, conversionHint(got, s.Type))
 	}
 	c.checkPointer(SignatureID(s.Index), s.Y)

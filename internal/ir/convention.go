@@ -62,6 +62,16 @@ func (a *Assigner) Next(t Type) Location {
 	return a.Nth(class, a.seen[class])
 }
 
+// pass is Next for a value that may be a vector of a program, which travels as floats.
+func (a *Assigner) pass(t Type) {
+	if t.HasBestWidth() {
+		t = V256
+	}
+	for range max(1, t.Size()/WordSize) {
+		a.Next(t)
+	}
+}
+
 // Nth places the next value, which has n others of its class before it, whether or not they are given.
 func (a *Assigner) Nth(class Class, n int) Location {
 	a.seen[class] = n + 1
@@ -105,7 +115,7 @@ func (a *Assigner) RegistersUsed(class Class) int { return min(a.seen[class], a.
 func (p *Placement) StackWordsOfTypes(types []Type) int {
 	list := p.Assign()
 	for _, t := range types {
-		list.Next(t)
+		list.pass(t)
 	}
 	return list.StackWords()
 }
@@ -114,7 +124,7 @@ func (p *Placement) StackWordsOfTypes(types []Type) int {
 func (p *Placement) StackWordsOfLocals(proc *Proc, locals []LocalID) int {
 	list := p.Assign()
 	for _, id := range locals {
-		list.Next(proc.Locals[id].Type)
+		list.pass(proc.Locals[id].Type)
 	}
 	return list.StackWords()
 }
@@ -123,7 +133,7 @@ func (p *Placement) StackWordsOfLocals(proc *Proc, locals []LocalID) int {
 func (p *Placement) StackWordsOfExprs(proc *Proc, args []ExprID) int {
 	list := p.Assign()
 	for _, id := range args {
-		list.Next(proc.Exprs[id].Type)
+		list.pass(proc.Exprs[id].Type)
 	}
 	return list.StackWords()
 }

@@ -34,6 +34,20 @@ type Table struct {
 // may be an integer for the bits of a float. The operations that load, LaneMake and LaneList have no such meaning.
 func (c LaneCall) Define(s Scalars, i int) Term { return laneOps[c.Op].meaning(meaning{s, c, i}) }
 
+// OnLane is the meaning of an operation on scalars when a program applies it to vectors: lane i of the result,
+// from lane i of each operand. A condition gives a mask.
+func (op Op) OnLane(s Scalars, lane, result Type, i int) Term {
+	m := meaning{s, LaneCall{Lane: lane}, i}
+	if op.IsConversion() {
+		return s.Apply(op, result, m.a())
+	}
+	x := each(op, op)(m)
+	if op.IsCondition() {
+		return m.mask(x)
+	}
+	return m.resize(Zx, result, x)
+}
+
 // Eval computes c. A scalar is the first word of its VectorBits.
 func (c LaneCall) Eval(operands ...VectorBits) (result VectorBits) {
 	t, s := c.Result(), Scalars(evaluator(operands))

@@ -209,10 +209,10 @@ func each(integer, float Op) func(meaning) Term {
 	return func(m meaning) Term {
 		op := m.either(integer, float)
 		var operands [3]Term
-		for k := range op.Arity() {
+		for k := range scalarOps[op].arity {
 			operands[k] = m.at(k, m.i)
 		}
-		return m.op(op, operands[:op.Arity()]...)
+		return m.op(op, operands[:scalarOps[op].arity]...)
 	}
 }
 

@@ -23,6 +23,9 @@ var reservedWords = func() map[string]bool {
 		INFO_TABLE_CONSTR INFO_TABLE_SELECTOR SIZEOF_StgHeader SIZEOF_StgInfoTable`) {
 		words[word] = true
 	}
+	for _, t := range VectorTypes() {
+		words[t.String()] = true
+	}
 	return words
 }()
 

@@ -22,6 +22,7 @@ const (
 	intToFloat                 //
 	sameBits                   // an integer for a float of its width, or the reverse
 	choice                     // an integer, then two values of one type
+	byLaneRow                  // a LaneOp
 )
 
 type opInfo struct {
@@ -33,7 +34,7 @@ type opInfo struct {
 }
 
 // An operation commutes if it is its own swapped form.
-var ops = [NumOps]opInfo{
+var scalarOps = [NumOps]opInfo{
 	NoOp:    {name: "noop"},
 	Add:     {"add", "+", 2, intArith, Add, NoOp},
 	Sub:     {"sub", "-", 2, intArith, NoOp, NoOp},
@@ -113,6 +114,17 @@ var ops = [NumOps]opInfo{
 	Select: {"select", "", 3, choice, NoOp, NoOp},
 }
 
+var ops = func() (table [1 << 8]opInfo) {
+	copy(table[:], scalarOps[:])
+	for op, row := range laneOps {
+		table[LaneOp(op).Op()] = opInfo{name: row.name, arity: len(row.operands), typing: byLaneRow}
+	}
+	return table
+}()
+
+// IsWritten reports whether a program can write op as %name.
+func (op Op) IsWritten() bool { return NoOp < op && op < NumOps || laneOps[op.LaneOp()].written }
+
 // String is op's name in Cmm, without the width that ends the name of a conversion.
 func (op Op) String() string { return ops[op].name }
 
@@ -121,7 +133,7 @@ func (op Op) Name(result Type) string {
 	if op.ResultTypes() == nil {
 		return op.String()
 	}
-	return op.String() + strconv.Itoa(result.Bits())
+	return op.String() + strconv.Itoa(result.Lane().Bits())
 }
 
 // Arity is the number of op's operands.
@@ -168,8 +180,8 @@ var opsByName = func() map[string]namedOp {
 	byName["mulmayoflo"] = namedOp{op: MulOverflows}
 	byName["w2f_bitcast"] = namedOp{op: Bitcast}
 	byName["f2w_bitcast"] = namedOp{op: Bitcast}
-	for op := NoOp + 1; op < NumOps; op++ {
-		if op.ResultTypes() == nil {
+	for op := NoOp + 1; op < NumLaneOps.Op(); op++ {
+		if op.IsWritten() && op.ResultTypes() == nil {
 			byName[op.String()] = namedOp{op: op}
 		}
 		for _, t := range op.ResultTypes() {

@@ -23,6 +23,7 @@ const (
 	PrimSyscall            // (number, up to six words) the kernel's result
 	PrimTrap               // (kind): a constant Trap; does not return
 	PrimReturnToC          // (word) returns from the innermost CEntry, whichever procedure runs
+	PrimFeatures           // () a word that describes the processor, as its target likes; lowering alone makes it
 	firstExpandedPrim      // lowering rewrites those from here on as other statements
 )
 
@@ -38,6 +39,8 @@ const (
 	PrimMemmove
 	PrimMemset
 	PrimMemcmp
+	PrimStoreMasked // (address, mask, vector)
+	PrimStoreFirst  // (address, count, vector)
 
 	PrimPopcnt
 	PrimClz
@@ -132,6 +135,9 @@ func (p Prim) IsExpanded() bool { return p >= firstExpandedPrim }
 
 // IsAtomic reports whether p is one of the core's atomic accesses, whose first argument is an address.
 func (p Prim) IsAtomic() bool { return PrimAtomicLoad <= p && p <= PrimFetchXor }
+
+// StoresLanes reports whether p stores some lanes of a vector.
+func (p Prim) StoresLanes() bool { return p == PrimStoreMasked || p == PrimStoreFirst }
 
 // CallsCollector reports whether p is a check of the heap or the stack, which calls the collector if it fails.
 func (p Prim) CallsCollector() bool {

@@ -82,6 +82,9 @@ var prims = [NumPrims]primRow{
 	PrimSyscall:     {name: "syscall", args: "wwwwwww", results: "w", optional: 6},
 	PrimTrap:        {name: "trap", args: "i", optional: 1, max: uint64(TrapAssertion)},
 	PrimReturnToC:   {name: "return_to_c", args: "w"},
+	PrimFeatures:    {name: "features", results: "w"},
+	PrimStoreMasked: {name: "store_masked", args: "wii"},
+	PrimStoreFirst:  {name: "store_first", args: "wwi"},
 	PrimMemcpy:      {name: "memcpy", args: "wwii", max: mostPromisedAlignment},
 	PrimMemmove:     {name: "memmove", args: "wwii", max: mostPromisedAlignment},
 	PrimMemset:      {name: "memset", args: "wiii", max: mostPromisedAlignment},
@@ -190,7 +193,7 @@ func (p Primitive) String() string {
 
 // Valid reports whether p's width and ordering are among those that its Prim has.
 func (p Primitive) Valid() bool {
-	if p.Prim == NoPrim || p.Prim >= NumPrims {
+	if p.Prim == NoPrim || p.Prim == PrimFeatures || p.Prim >= NumPrims {
 		return false
 	}
 	row := &prims[p.Prim]

@@ -276,6 +276,9 @@ func (w *printer) expr(id ExprID) {
 			w.operand(e.Args[0], e.Op)
 			w.put(" ", infix, " ")
 			w.operand(e.Args[1], NoOp)
+		} else if e.Op == LaneMake.Op() {
+			w.put(e.Type.String())
+			w.exprs(w.p.Listed(nil, e.Args[0]))
 		} else {
 			w.put("%", e.Op.Name(e.Type))
 			w.exprs(e.Operands())

@@ -50,6 +50,7 @@ type Proc struct {
 	IsSpecialised bool          // it is a copy of another, for calls that pass some constants
 	CScratch      int           // bytes of C stack that ExprCScratch points into
 	LinksFrames   bool          // it moves Sp, but only to a frame that links to its own
+	Version       uint8         // 0, or for a copy of a multiversion procedure, one more than the index of its machine
 	Personality   SymbolID      // the C function that unwinders call as they pass it, or 0
 }
 
@@ -83,19 +84,20 @@ type Hints uint8
 
 // The hints.
 const (
-	Inline      Hints = 1 << iota // inline it wherever that is possible
-	NoInline                      // inline no part of it
-	Cold                          // it is seldom called
-	Replaceable                   // the Go library may replace it while it runs
+	Inline       Hints = 1 << iota // inline it wherever that is possible
+	NoInline                       // inline no part of it
+	Cold                           // it is seldom called
+	Replaceable                    // the Go library may replace it while it runs
+	Multiversion                   // it is compiled for several processors
 
-	allHints = Inline | NoInline | Cold | Replaceable
+	allHints = Inline | NoInline | Cold | Replaceable | Multiversion
 )
 
 // HintNames is how text writes each hint.
 var HintNames = [...]struct {
 	Hint Hints
 	Name string
-}{{Inline, "inline"}, {NoInline, "noinline"}, {Cold, "cold"}, {Replaceable, "replaceable"}}
+}{{Inline, "inline"}, {NoInline, "noinline"}, {Cold, "cold"}, {Replaceable, "replaceable"}, {Multiversion, "multiversion"}}
 
 // ReplacementSuffix ends the name of the word that holds the address of what replaces a procedure, or 0.
 const ReplacementSuffix = ".replacement"

@@ -128,6 +128,7 @@ type Call struct {
 	ReturnsTwice bool    // StmtCCall: as setjmp does; lowering alone sets it
 	Hints        []Hint  // StmtCCall: empty, or one for each argument
 	Places       []Place // StmtCCall: empty, or one for each argument; lowering alone sets it
+	ResultPlaces []Place // likewise
 
 	// Structs is empty, or has an entry for each argument of a StmtCCall. Where that is not nil, the
 	// argument is the address of a struct to pass by value. With StructResult, the first argument is
@@ -174,6 +175,7 @@ const (
 	InOrder       Place = iota // the next register of its class, or else the next stack word
 	OnStack                    // the next stack word
 	ResultAddress              // the register for the address of a result in memory, where that is no argument's
+	UpperHalf                  // of the register of the float before it; only an interpreter, which has no vectors, meets this
 )
 
 // PlaceAt is the place of the value with the given index, in a list of places that may be left out.

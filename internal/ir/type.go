@@ -2,6 +2,7 @@ package ir
 
 import (
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -26,12 +27,25 @@ const (
 const (
 	laneBits = 4
 	laneMask = 1<<laneBits - 1
+
+	// BestWidth, added to the type of a lane, is the vector that fills the widest register of a machine. Until lowering
+	// knows which that is, it counts as one block.
+	BestWidth Type = laneMask << laneBits
+)
+
+// These, added to the type of a lane, make a vector.
+const (
+	Lanes2 Type = (iota + 1) << laneBits
+	Lanes4
+	Lanes8
+	Lanes16
+	Lanes32
 )
 
 // The vectors of bytes. In SSA they stand for all vectors, since each operation there says as which lanes it reads them.
 const (
-	V128 = I8 | 4<<laneBits
-	V256 = I8 | 5<<laneBits
+	V128 = I8 | Lanes16
+	V256 = I8 | Lanes32
 )
 
 // The sizes of vectors in bytes.
@@ -69,7 +83,7 @@ var scalars = [laneMask + 1]struct {
 	F64:   {"float64", FloatLanes, 8},
 }
 
-// ValueTypes lists the types that a program's values can have.
+// ValueTypes lists the scalars that a program can have.
 var ValueTypes = [...]Type{I8, I16, I32, I64, GCPtr, F32, F64}
 
 // VectorOf is the type with so many lanes of a scalar type. The count is a power of two.
@@ -81,7 +95,26 @@ func VectorOf(lane Type, count int) Type {
 func VectorOfSize(lane Type, bytes int) Type { return VectorOf(lane, bytes/lane.Size()) }
 
 // WithLanes is the vector as large as t that has the given lanes.
-func (t Type) WithLanes(lane Type) Type { return VectorOfSize(lane, t.Size()) }
+func (t Type) WithLanes(lane Type) Type {
+	if t.HasBestWidth() {
+		return lane | BestWidth
+	}
+	return VectorOfSize(lane, t.Size())
+}
+
+// MaskType is the vector t, with integers for lanes.
+func (t Type) MaskType() Type { return t.WithLanes(IntegerOfSize(t.Lane().Size())) }
+
+// HasBestWidth reports whether t is a vector whose size depends on the machine.
+func (t Type) HasBestWidth() bool { return t&BestWidth == BestWidth }
+
+// VectorTypes lists the vectors that a program can have.
+func VectorTypes() (types []Type) {
+	for _, lane := range anyLanes {
+		types = append(types, VectorOfSize(lane, BlockSize), VectorOfSize(lane, MaxVectorSize), lane|BestWidth)
+	}
+	return types
+}
 
 // IntegerOfSize is the narrowest integer type with at least so many bytes, or else I64.
 func IntegerOfSize(bytes int) Type {
@@ -100,15 +133,20 @@ func IntegerOfSize(bytes int) Type {
 func (t Type) Lane() Type { return t & laneMask }
 
 // Lanes counts the lanes of t.
-func (t Type) Lanes() int { return 1 << (t >> laneBits) }
+func (t Type) Lanes() int {
+	if t.HasBestWidth() {
+		return BlockSize / t.Lane().Size()
+	}
+	return 1 << (t >> laneBits)
+}
 
 // Kind is that of t's lanes.
 func (t Type) Kind() LaneKind { return scalars[t.Lane()].kind }
 
 func (t Type) String() string {
 	switch {
-	case t == V128 || t == V256:
-		return "v" + strconv.Itoa(t.Bits())
+	case t.HasBestWidth():
+		return t.Lane().String() + "xN"
 	case t.IsVector():
 		return t.Lane().String() + "x" + strconv.Itoa(t.Lanes())
 	}
@@ -116,13 +154,28 @@ func (t Type) String() string {
 }
 
 // Size is the width of t in bytes.
-func (t Type) Size() int { return scalars[t.Lane()].size << (t >> laneBits) }
+func (t Type) Size() int { return int(sizes[t]) }
+
+var sizes = func() (table [1 << 8]uint8) {
+	for i := range table {
+		table[i] = uint8(scalars[i&laneMask].size << (i >> laneBits))
+		if Type(i).HasBestWidth() {
+			table[i] = BlockSize
+		}
+	}
+	return table
+}()
 
 // Bits is the width of t in bits.
 func (t Type) Bits() int { return 8 * t.Size() }
 
 // Valid reports whether t is one of the [ValueTypes].
 func (t Type) Valid() bool { return t != Void && t < NumScalars }
+
+// CanBeHeld reports whether t is one of those or of the [VectorTypes].
+func (t Type) CanBeHeld() bool { return t.Valid() || slices.Contains(vectorTypes, t) }
+
+var vectorTypes = VectorTypes()
 
 // IsVector reports whether t has more than one lane.
 func (t Type) IsVector() bool { return t > laneMask }

@@ -22,6 +22,7 @@
 
 // Words.
 #define SIZEOF_W 8
+#define VECTOR_BYTES %lanes(bits8xN(0))
 #define SIZEOF_VOID_P 8
 #define SIZEOF_INT 4
 #define SIZEOF_LONG 8

@@ -53,6 +53,9 @@ func (p *parser) evaluate(id ir.ExprID) constant {
 	case ir.ExprSymbol:
 		return constant{typ: ir.I64, symbol: e.Symbol()}
 	case ir.ExprOp:
+		if e.Op.LaneOp() != 0 {
+			break
+		}
 		x := p.evaluate(e.Args[0])
 		y := constant{typ: x.typ, untyped: true}
 		if e.Args[1] != 0 {

@@ -92,7 +92,12 @@ func (p *parser) typedItem() {
 	t := p.typeName()
 	count := uint64(1)
 	switch {
+	case t.typ.HasBestWidth():
+		p.failf(pos, "data must have the same size on every CPU, so it cannot be %s", t.typ)
 	case p.tok.kind == tokSemicolon:
+	case t.typ.IsVector() && p.tok.kind != tokLBracket:
+		p.vectorItem(t.typ, pos)
+		return
 	case !p.accept(tokLBracket):
 		p.addValue(p.convert(p.constant(), t.typ, pos), t.signature)
 		return

@@ -44,7 +44,7 @@ var mistakes = []string{
 	"f(W_ x) { «reaches the end»}\n  «expected a procedure»return (x);\n  x = 1;\nl:\n  x = 2;\n}\ng() { return (); }",
 	"f() { return (1 «gives no value»&& 2); W_[(«gives no value»!1) + 1] = 0; if 1 < 2 «do not chain»< 3 { } }",
 	"f(W_ a, W_ «two parameters»a) { W_ b; I8 «another type»b; }\ng(W_ b) { return (&«no address»b, «no register R11»R11); }",
-	"f() { «did you mean 'bits32'»bits23 x; «not supported»bits128 v; prim %«did you mean 'memmove'»memmoev(); }",
+	"f() { «did you mean 'bits32'»bits23 x; «not supported»bits512 v; prim %«did you mean 'memmove'»memmoev(); }",
 	`f() { return («decimal in GHC»"\101", «ambiguous»"\x41B", «unknown escape»"\?", «hexadecimal»"\xg"); }`,
 	"f() { return («64 bits»18446744073709551616, «invalid number»09, «invalid number»1x, «is a float»1.5::I8, «no character literals»'a'); }",
 	`f() { foreign «convention»"go" g(1 «hint»"pointer") «"safe"»"quick"; «one result»(struct{I8}[0]) = call g(); }`,

@@ -195,6 +195,10 @@ func (p *parser) atom() (id ir.ExprID) {
 		p.next()
 	case tokType:
 		t := p.typeName()
+		if t.typ.IsVector() && p.tok.kind == tokLParen {
+			id = p.makeVector(t.typ, tok.pos)
+			break
+		}
 		id = p.addLoad(t.typ, tok.pos, p.address())
 		p.signedLoad = signedLoad{id, t.signature}
 	case tokPercent:

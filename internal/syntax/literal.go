@@ -36,6 +36,9 @@ func (p *parser) number() ir.ExprID {
 		p.next()
 		t = p.typeName().typ
 	}
+	if t.IsVector() {
+		p.failf(tok.pos, "a number is no vector; write %s(%s)", t, p.text(tok))
+	}
 	value := tok.val
 	if tok.kind == tokNumber {
 		text := p.literalText(tok)

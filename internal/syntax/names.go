@@ -8,7 +8,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// typeNames has Void for the vector types.
+// typeNames has Void for those that are not supported.
 var typeNames = []struct {
 	text string
 	typ  ir.Type
@@ -16,8 +16,8 @@ var typeNames = []struct {
 	{"bits8", ir.I8}, {"bits16", ir.I16}, {"bits32", ir.I32}, {"bits64", ir.I64},
 	{"b8", ir.I8}, {"b16", ir.I16}, {"b32", ir.I32}, {"b64", ir.I64}, {"gcptr", ir.GCPtr},
 	{"float32", ir.F32}, {"float64", ir.F64}, {"f32", ir.F32}, {"f64", ir.F64},
-	{"bits128", ir.Void}, {"bits256", ir.Void}, {"bits512", ir.Void},
-	{"b128", ir.Void}, {"b256", ir.Void}, {"b512", ir.Void},
+	{"bits128", ir.V128}, {"bits256", ir.V256}, {"bits512", ir.Void},
+	{"b128", ir.V128}, {"b256", ir.V256}, {"b512", ir.Void},
 }
 
 // name is a distinct piece of text in a file, with all that it currently stands for, so that one
@@ -67,6 +67,10 @@ var reservedNames = sync.OnceValue(func() *nameTable {
 	for _, typeName := range typeNames {
 		n := t.lookup(typeName.text)
 		n.keyword, n.typ = tokType, typeName.typ
+	}
+	for _, typ := range ir.VectorTypes() {
+		n := t.lookup(typ.String())
+		n.keyword, n.typ = tokType, typ
 	}
 	for reg := range ir.NumRegs {
 		for _, typ := range [...]ir.Type{ir.GCPtr, reg.Type()} {

@@ -237,7 +237,7 @@ func (p *parser) typeName() declaredType {
 func (p *parser) typeOf(tok token) declaredType {
 	n := &p.names[tok.val]
 	if n.typ == ir.Void {
-		p.failf(tok.pos, "vector types such as '%s' are not supported", n.text)
+		p.failf(tok.pos, "'%s' is not supported; a vector has 128 or 256 bits", n.text)
 	}
 	return declaredType{n.typ, n.signature}
 }

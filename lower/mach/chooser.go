@@ -14,7 +14,7 @@ type Chooser interface {
 	SelectChoice(dst VReg, v *ssa.Value)
 	SelectLanes(dst VReg, v *ssa.Value)
 	SelectCondition(dst VReg, c Comparison)
-	// SelectMemory takes a Load, a Store, an atomic, a Fence, a Prefetch or a move of words.
+	// SelectMemory takes a Load, a Store, an atomic, a Fence, a Prefetch, a Features or a move of words.
 	SelectMemory(id ssa.ID, v *ssa.Value)
 	// SelectBranch emits instructions of which the last is for Backend.Branch. If result is not 0, the
 	// condition is an overflow, and they also define the result of its arithmetic.

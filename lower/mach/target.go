@@ -8,7 +8,6 @@ import (
 	"github.com/cmmc/cmmc/lower/code"
 	"github.com/cmmc/cmmc/lower/cost"
 	"github.com/cmmc/cmmc/lower/gas"
-	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/primitive"
 )
 
@@ -36,7 +35,8 @@ type Target struct {
 	ListingPrologue string // directives that open a listing
 	Comment         string // starts a comment in a listing
 
-	Vectors lanes.Unit
+	// Versions has a target for each of Machine.Versions.
+	Versions []*Target
 
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string
@@ -44,6 +44,20 @@ type Target struct {
 	NewChooser func(s *Selector) Chooser
 	// NewBackend makes the state that one goroutine needs to write code into buf.
 	NewBackend func(buf *code.Buffer) Backend
+}
+
+// AddVersion names a better target, which needs some bits of what an ssa.Features gives.
+func (t *Target) AddVersion(name string, needs uint64, version *Target) {
+	version.Machine.Name, version.Machine.Needs = name, needs
+	t.Versions, t.Machine.Versions = append(t.Versions, version), append(t.Machine.Versions, version.Machine)
+}
+
+// For is the target for which a procedure is compiled.
+func (t *Target) For(p *ir.Proc) *Target {
+	if p.Version == 0 {
+		return t
+	}
+	return t.Versions[p.Version-1]
 }
 
 // Addressing says which forms of address a target's loads and stores take.

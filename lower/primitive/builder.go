@@ -110,7 +110,7 @@ func (b *builder) resize(extend ir.Op, t ir.Type, v value) value {
 // known returns the bits of v if it is made of constants alone.
 func (b *builder) known(v value) (bits uint64, ok bool) {
 	e := &b.p.Exprs[v]
-	if e.Kind != ir.ExprOp || e.Op == ir.Select {
+	if e.Kind != ir.ExprOp || e.Op == ir.Select || e.Op.LaneOp() != 0 {
 		return e.Bits(), e.Kind == ir.ExprConst
 	}
 	var operands [3]uint64

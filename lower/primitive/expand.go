@@ -8,7 +8,8 @@
 //     Results, and so may a CEntry procedure. No procedure has an Export;
 //   - a C call says whether it ReturnsTwice, and has no Errno;
 //   - there is no try, but statements may be InTry, with polls among them;
-//   - no op is one that the Machine lacks, and intrinsic ops are 32 or 64 bits wide.
+//   - no op is one that the Machine lacks, and intrinsic ops are 32 or 64 bits wide;
+//   - each vector fits a register and is no argument or result of Cmm, and each operation on vectors is one that the Machine has.
 //
 // Expressions may be shared, and those that no statement refers to mean nothing.
 package primitive
@@ -19,6 +20,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
+	"github.com/cmmc/cmmc/lower/lanes"
 )
 
 // Machine says what a target offers.
@@ -26,8 +28,16 @@ type Machine struct {
 	// Lacks reports whether the target has no instruction for an intrinsic op, from Popcnt, Pdep,
 	// Pext, Bitrev, DivWide, FMA, FFloor, FCeil, FTrunc and FRound, on operands of type t, which is
 	// 32 or 64 bits wide. If it is nil, the target has them all.
-	Lacks func(op ir.Op, t ir.Type) bool
-	C     *abi.CConvention
+	Lacks   func(op ir.Op, t ir.Type) bool
+	C       *abi.CConvention
+	Vectors lanes.Unit
+
+	// Versions are better machines, the best last, for which multiversion procedures are compiled too. Each has
+	// a Name, and Needs some bits of what PrimFeatures gives.
+	Versions []Machine
+	Name     string
+	Needs    uint64
+
 	// EveryWidth keeps the operations on narrow integers that only an interpreter has.
 	EveryWidth bool
 	// Profiled is set if the profiler will be there, to keep cost centres.
@@ -49,10 +59,12 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 		m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, testsFaults: machine.TestsFaults,
 		errors: ir.Reporter{Sources: m.Sources},
 	}
-	x.findUnsupported(machine)
+	x.base, x.tables = machine, map[string]ir.SymbolID{}
+	x.addVersions()
 	x.jumps = findNonlocalJumps(m)
 	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
-	for i, p := range m.Procs {
+	for i, p := range slices.Clone(out.Procs) {
+		x.turnTo(p)
 		if hasThreadLocals {
 			p = x.expandThreadLocals(p)
 		}
@@ -70,6 +82,11 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 		}
 	}
 	for i, p := range out.Procs {
+		if p.HasVectors() {
+			x.turnTo(p)
+			p = x.legalise(p)
+			out.Procs[i] = p
+		}
 		if machine.SharesDispatch && len(p.Addressed) > 0 {
 			out.Procs[i] = x.shareDispatch(p)
 		}
@@ -97,11 +114,29 @@ type expander struct {
 	locators    map[ir.SymbolID]ir.SymbolID // by thread-local symbol
 	link        ir.SymbolID                 // the info table of the frames above dynamic reserves
 	pools       map[poolShape]stackPool
+	tables      map[string]ir.SymbolID
+
+	base     Machine
+	machine  *Machine                      // of the present procedure: the base, or one of its versions
+	copies   map[ir.SymbolID][]ir.SymbolID // of each multiversion procedure
+	features ir.SymbolID                   // the word that remembers them, or 0
 }
 
 var defaultLayout = sync.OnceValue(ir.DefaultLayout)
 
-func (x *expander) findUnsupported(machine Machine) {
+// turnTo prepares for the machine of a procedure.
+func (x *expander) turnTo(p *ir.Proc) {
+	machine := &x.base
+	if p.Version != 0 {
+		machine = &x.base.Versions[p.Version-1]
+	}
+	if machine != x.machine {
+		x.machine, x.unsupported = machine, [256]uint8{}
+		x.findUnsupported(machine)
+	}
+}
+
+func (x *expander) findUnsupported(machine *Machine) {
 	if machine.EveryWidth {
 		return
 	}
@@ -138,7 +173,7 @@ func (x *expander) supports(op ir.Op, operand ir.Type) bool {
 }
 
 func (x *expander) needsRewrite(p *ir.Proc) bool {
-	if x.testsAllFaults(p) || p.Export != nil || p.Hints.Has(ir.Replaceable) {
+	if x.testsAllFaults(p) || p.Export != nil || p.Hints.Has(ir.Replaceable) || x.choosesVersion(p) {
 		return true
 	}
 	for i := range p.Stmts {
@@ -180,6 +215,9 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	b.isLowLevel = b.layout.Allocator != "" && old.UsesConvention()
 	if p.Hints.Has(ir.Replaceable) {
 		b.jumpToReplacement()
+	}
+	if x.choosesVersion(old) {
+		b.jumpToVersion()
 	}
 	b.tries.source, b.testsAll = old.Stmts, x.testsAllFaults(old)
 	for i, s := range old.Stmts {
@@ -255,7 +293,7 @@ func (b *builder) rewriteExpr(id value) value {
 		operands[i] = b.rewriteExpr(operand)
 	}
 	switch {
-	case e.Kind == ir.ExprOp && !b.supports(e.Op, b.typeOf(operands[0])):
+	case e.Kind == ir.ExprOp && !e.Type.IsVector() && !b.supports(e.Op, b.typeOf(operands[0])):
 		return b.emulate(e.Op, operands)
 	case e.Args != before:
 		return b.p.AddExpr(e)

@@ -2,8 +2,9 @@ package primitive
 
 import "github.com/cmmc/cmmc/internal/ir"
 
+// isCorePrim also holds for those that are left to the legaliser.
 func isCorePrim(c *ir.Call) bool {
-	return !c.Prim.IsExpanded() && (c.Prim != ir.PrimTrap || len(c.Args) == 1)
+	return c.Prim.StoresLanes() || !c.Prim.IsExpanded() && (c.Prim != ir.PrimTrap || len(c.Args) == 1)
 }
 
 // opOf gives the op of each primitive that is nothing more.

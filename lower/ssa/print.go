@@ -17,7 +17,7 @@ var opNames = [NumOps]string{
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
 	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch",
-	Keep: "keep", SavingPoll: "savingpoll", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
+	Features: "features", Keep: "keep", SavingPoll: "savingpoll", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",
 }
 

@@ -63,6 +63,7 @@ const (
 	FetchXor
 	Fence
 	Prefetch   // of Args[0], with locality Aux
+	Features   // as ir.PrimFeatures
 	Keep       // no code; the word Args[0] stays in a register or a slot until here, for a collector to see
 	SavingPoll // stops the thread, and changes no value: see package preempt
 

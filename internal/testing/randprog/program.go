@@ -43,10 +43,11 @@ const (
 	pointerCalls // with knownCalls: some go through pointers, which only a sealed program can make private
 	pinning      // preemption by a runtime that moves nothing for it, so that loops get saving polls
 	handlers     // with either kind of preemption: tries and throws
+	vectors
 )
 
 // percentOf says how many programs have each feature, in the order above.
-var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40, 12, 60}
+var percentOf = [...]int{65, 35, 65, 40, 35, 50, 75, 60, 25, 70, 25, 25, 25, 30, 20, 15, 15, 12, 10, 10, 8, 20, 40, 12, 60, 20}
 
 // maxCost bounds the statements that a program executes.
 const maxCost = 4000
@@ -84,7 +85,7 @@ func (g *generator) chooseFeatures() {
 		}
 	}
 	if g.has(knownCalls) {
-		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure|loops|reserves|foreign|division|pointerCalls) | knownCalls | calls
+		g.features = g.features&(narrow|floats|memory|branches|longSignatures|pressure|loops|reserves|foreign|division|pointerCalls|vectors) | knownCalls | calls
 	}
 	if g.has(pinning) {
 		g.features &^= preemption

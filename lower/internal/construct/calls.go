@@ -82,8 +82,8 @@ func (b *Builder) transfer(op ir.Op, target ssa.ID) (ssa.ID, *ssa.CallSite) {
 
 // wholeRegister is the type of a register that holds a t, with junk above a narrow integer.
 func wholeRegister(t ir.Type) ir.Type {
-	if t.IsFloat() {
-		return t
+	if t.IsFloatOrVector() {
+		return held(t)
 	}
 	return ir.I64
 }

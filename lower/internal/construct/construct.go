@@ -247,7 +247,7 @@ func (b *Builder) readLocal(local ir.LocalID) ssa.ID {
 
 func (b *Builder) assign(local ir.LocalID, id ssa.ID) {
 	t := b.p.Locals[local].Type
-	if b.ShowLocals {
+	if b.ShowLocals && !t.IsVector() {
 		b.storeAt(ssa.BaseLocals, int32(local)*ir.WordSize, t, id)
 	}
 	if t == ir.GCPtr {

@@ -6,7 +6,7 @@ import (
 )
 
 // widened is the type at which an operation on values of type t is done.
-func widened(t ir.Type) ir.Type { return t.Plain().AtLeast(ir.I32) }
+func widened(t ir.Type) ir.Type { return held(t).AtLeast(ir.I32) }
 
 // expr translates an expression. The bits of the result above the expression's width are junk.
 func (b *Builder) expr(id ir.ExprID) ssa.ID {
@@ -17,13 +17,16 @@ func (b *Builder) expr(id ir.ExprID) ssa.ID {
 	case ir.ExprConst:
 		return b.f.Const(e.Type, e.Bits())
 	case ir.ExprOp:
+		if e.Op >= ir.FirstLaneOp {
+			return b.lanes(e)
+		}
 		return b.operation(e)
 	case ir.ExprSymbol:
 		return b.f.SymbolPlus(e.Symbol(), 0)
 	case ir.ExprLoad:
 		address := b.expr(e.Args[0])
 		id, load := b.f.AppendOp(b.block, ssa.Load, widened(e.Type), b.stmt, 0, 0, 0)
-		load.From, load.Args[0] = e.Type.Plain(), b.address(load, address)
+		load.From, load.Args[0] = held(e.Type), b.address(load, address)
 		return id
 	case ir.ExprFrameLow:
 		return b.baseAddress(ssa.BaseFrameLow, 0)

@@ -106,7 +106,7 @@ func (b *Builder) setRegister(r ir.Reg, value ssa.ID) {
 }
 
 func (b *Builder) store(s *ir.Stmt) {
-	store := ssa.Value{Op: ssa.Store, From: s.Type.Plain()}
+	store := ssa.Value{Op: ssa.Store, From: held(s.Type)}
 	store.Args[1] = b.address(&store, b.expr(s.X))
 	store.Args[0] = b.expr(s.Y)
 	if from := b.p.Exprs[s.Y].Type; from.Size() < s.Type.Size() {
@@ -136,6 +136,8 @@ func (b *Builder) prim(call *ir.Call, t ir.Type) {
 		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(call.Order)})
 	case ir.PrimPrefetch:
 		b.add(ssa.Value{Op: ssa.Prefetch, Args: [3]ssa.ID{b.expr(call.Args[0])}, Aux: int64(b.p.Exprs[call.Args[1]].Bits())})
+	case ir.PrimFeatures:
+		result = b.add(ssa.Value{Op: ssa.Features, Type: ir.I64})
 	case ir.PrimTouch:
 		b.touch(b.expr(call.Args[0]))
 	case ir.PrimTrap:

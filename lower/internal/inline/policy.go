@@ -45,6 +45,8 @@ func (plan *Plan) obstacle(caller int32, f *ssa.Func, s site, callee *Body) stri
 	switch {
 	case callee.immovable != "":
 		return callee.immovable
+	case other.Version > own.Version:
+		return "it is for a better processor than its caller"
 	case other.Checks != own.Checks || other.Layout != own.Layout && other.Checks != 0:
 		return "it has other checks than its caller"
 	case call.Op == ssa.Jump && site.NewSp != f.Frame.ReturnAddress:

@@ -162,7 +162,7 @@ func (d *describer) findVariables() (count int) {
 			view := p.Locals[id].View()
 			key := blockKey{inlined, view.Scope}
 			block, hasCode := d.blocks[key]
-			if view.Name == "" || !hasCode {
+			if view.Name == "" || !hasCode || p.Locals[id].Type.IsVector() {
 				continue
 			}
 			local := object.Local{

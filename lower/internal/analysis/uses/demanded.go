@@ -80,7 +80,7 @@ var arithmeticReads = [1 << 8]arithmeticRead{
 }
 
 func (r *arithmeticRead) widths(v *ssa.Value, width uint8) (first, second uint8) {
-	width = min(max(width, r.leastOfFirst), uint8(v.Type.Bits()))
+	width = min(max(width, r.leastOfFirst), uint8(min(v.Type.Bits(), 64)))
 	return width, min(width, r.mostOfSecond)
 }
 
@@ -90,7 +90,7 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 	if read := &arithmeticReads[v.Op]; read.mostOfSecond != 0 {
 		return read.widths(v, width)
 	}
-	own := uint8(v.Type.Bits())
+	own := uint8(min(v.Type.Bits(), 64))
 	switch v.Op {
 	case ssa.Phi, ssa.Copy:
 		return width, width
@@ -102,7 +102,7 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 	case ir.Select:
 		return 64, min(width, own)
 	case ssa.Store:
-		return uint8(v.From.Bits()), 64
+		return uint8(min(v.From.Bits(), 64)), 64
 	}
 	if v.Op.IsLanguageOp() {
 		read := uint8(v.OperandType().Bits())
@@ -114,7 +114,7 @@ func widthsRead(f *ssa.Func, v *ssa.Value, width uint8) (first, rest uint8) {
 // KeepsLowBits is the number of low bits in which an extension agrees with its operand.
 func KeepsLowBits(f *ssa.Func, v *ssa.Value) uint8 {
 	if v.Op == ir.Sx {
-		return uint8(v.From.Bits())
+		return uint8(min(v.From.Bits(), 64))
 	}
 	if v.Op != ir.And {
 		return 0

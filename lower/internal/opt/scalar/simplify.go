@@ -194,6 +194,8 @@ func (s *simplifier) visit(id ssa.ID) ssa.ID {
 	switch v := &s.f.Values[id]; {
 	case v.Op.IsLanguageOp():
 		return s.visitOperation(id)
+	case v.Op == ssa.Lanes:
+		return s.visitLanes(id)
 	case v.Op == ssa.Load:
 		return s.visitLoad(id)
 	case v.Op == ssa.Store:

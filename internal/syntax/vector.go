@@ -1,0 +1,30 @@
+package syntax
+
+import "github.com/cmmc/cmmc/internal/ir"
+
+// makeVector reads the `(a, b, ...)` that follows the type of a vector.
+func (p *parser) makeVector(t ir.Type, pos ir.Pos) ir.ExprID {
+	var lanes []ir.ExprID
+	p.list(func() { lanes = append(lanes, p.expr()) })
+	if len(lanes) == 0 {
+		p.failf(pos, "%s", ir.ListMistake(t, 0))
+	}
+	id := p.addOp(ir.LaneMake.Op(), pos, p.proc.AddList(lanes, pos), 0)
+	p.proc.Exprs[id].Type = t
+	return id
+}
+
+// vectorItem reads such a list in a section.
+func (p *parser) vectorItem(t ir.Type, pos ir.Pos) {
+	if p.tok.kind != tokLParen {
+		p.failf(p.tok.pos, "the lanes of a vector stand in parentheses, as in bits32x4(1, 2, 3, 4)")
+	}
+	var lanes []constant
+	p.list(func() { lanes = append(lanes, p.convert(p.constant(), t.Lane(), pos)) })
+	if len(lanes) == 0 || t.Lanes()%len(lanes) != 0 {
+		p.failf(pos, "%s", ir.ListMistake(t, len(lanes)))
+	}
+	for i := range t.Lanes() {
+		p.addValue(lanes[i%len(lanes)], 0)
+	}
+}
