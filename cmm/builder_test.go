@@ -290,7 +290,7 @@ func TestMisusePointsAtTheGoCall(t *testing.T) {
 		onThisLine("takes 2 operands", func(_ B, f F) { f.Op(cmm.Add, one) }),
 		onThisLine("use Convert", func(_ B, f F) { f.Op(cmm.Zx, one) }),
 		onThisLine("does not convert", func(_ B, f F) { f.Convert(cmm.Zx, cmm.F32, one) }),
-		onThisLine("unknown operation", func(_ B, f F) { f.Op(200) }),
+		onThisLine("unknown operation", func(_ B, f F) { f.Op(255) }),
 		onThisLine("use %fadd", func(_ B, f F) { f.Op(cmm.Add, f.Load(cmm.F64, one, 0), one) }),
 		onThisLine("an address must be", func(_ B, f F) { f.Load(cmm.I8, cmm.Float(1), 8) }),
 		onThisLine("not the type of a value", func(_ B, f F) { f.Load(99, one, 0) }),

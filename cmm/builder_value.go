@@ -133,7 +133,7 @@ func (b *Builder) usable(v *Value, f *ProcBuilder) bool {
 		b.failf("Reg(%d) is not a register", v.payload)
 	case marks != nil && (marks.guess < Unlikely || marks.guess > Likely || marks.hint > HintSigned):
 		b.failf("the value has an unknown guess or hint")
-	case v.form.kind == ir.ExprConst && v.form.typ.IsVector():
+	case v.form.kind == ir.ExprConst && v.form.typ.IsVector() && v.form.typ.CanBeHeld():
 		b.failf("Const makes a scalar; make a vector with Vector")
 	case !v.form.typ.Valid():
 		b.requireType(v.form.typ)
