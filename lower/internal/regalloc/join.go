@@ -22,8 +22,6 @@ type candidate struct {
 	isPhi  bool    // of this block
 	votes  float32 // the share of those
 	weight float32
-
-	operands int32 // of a phi: its first in mach.Func.PhiArgs
 }
 
 // candidateFor returns the entry of v, or nil if it has none. It is good until the list is reordered.
@@ -55,7 +53,7 @@ func (c *candidate) arrive(r abi.Reg, share float32) {
 func (a *Allocator) gatherCandidates(id ssa.BlockID) {
 	a.candidates = a.candidates[:0]
 	for _, phi := range a.f.PhisOf(id) {
-		a.addCandidate(phi.V, true).operands = phi.Args
+		a.addCandidate(phi.V, true)
 	}
 	total := float32(0)
 	for _, pred := range a.block.Preds {

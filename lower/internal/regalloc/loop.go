@@ -133,15 +133,26 @@ func (a *Allocator) weightInLoop(v mach.VReg, isPhi bool, l *loop) float32 {
 	return weight
 }
 
-// usesInLoop estimates how often a loop reads or changes its variable.
-func (a *Allocator) usesInLoop(c *candidate, l *loop) (often float32) {
-	for i, pred := range a.block.Preds {
-		from := &a.ssa.Blocks[pred]
-		if from.Index >= a.block.Index && a.f.PhiArgs[int(c.operands)+i] != c.v {
-			often += from.Frequency
+// usesInLoop estimates how often a loop reads or changes its variable. It looks for the changes behind the phis
+// of a few joins, which mostly pass the old value on.
+func (a *Allocator) usesInLoop(variable mach.VReg, l *loop) float32 {
+	const mostJoins = 8
+	f, often := a.ssa, a.weightInLoop(variable, false, l)
+	phis := append(make([]ssa.ID, 0, mostJoins), ssa.ID(variable))
+	for i := 0; i < len(phis); i++ {
+		phi := &f.Values[phis[i]]
+		for n, arg := range f.Args(phi) {
+			switch from, v := &f.Blocks[f.Blocks[phi.Block].Preds[n]], &f.Values[arg]; {
+			case from.Index < a.block.Index || slices.Contains(phis, arg):
+			case v.Op == ssa.Phi && f.Blocks[v.Block].Index > a.block.Index && len(phis) < mostJoins:
+				phis = append(phis, arg)
+				often += a.weightInLoop(mach.VReg(arg), false, l)
+			default:
+				often += from.Frequency
+			}
 		}
 	}
-	return often + a.weightInLoop(c.v, false, l)
+	return often
 }
 
 // assignAcrossCalls gives the heaviest candidates the registers that a loop's calls destroy least. One
@@ -163,7 +174,7 @@ func (a *Allocator) assignAcrossCalls(id ssa.BlockID, l *loop) {
 			if call := a.clobberAhead(id, state.class); call < l.end && a.nextUse(c.v) > call {
 				return true
 			}
-			if loss > 0 && a.usesInLoop(&c, l) < loss/2 { // it would mostly be stored and reloaded unread
+			if loss > 0 && a.usesInLoop(c.v, l) < loss/2 { // it would mostly be stored and reloaded unread
 				return true
 			}
 			diesFirst := a.uses[state.useEnd-1].at <= a.calls[state.class].preservingSome.after(a.at-1)
