@@ -108,7 +108,7 @@ func TestGDBShowsNoWrongValueWhenOptimised(t *testing.T) {
 			t.Errorf("got %s, want %s", got[i][0], want[i][0])
 		}
 	}
-	if known < len(got)/4 {
+	if known < len(got)/2 {
 		t.Errorf("only %d of %d values are known", known, len(got))
 	}
 }

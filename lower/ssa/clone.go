@@ -83,11 +83,7 @@ func (c *Cloner) CloneRegion(f *Func, region []BlockID, only BlockID) BlockID {
 
 func (c *Cloner) copyValues(f *Func, id BlockID) {
 	from, twin := &f.Blocks[id], c.blocks[id]
-	for _, value := range from.Code {
-		f.Unname(value)
-	}
 	for _, phi := range from.Phis {
-		f.Unname(phi)
 		c.Register(phi, f.NewPhi(twin, f.Values[phi].Type))
 	}
 	for _, value := range from.Code {
@@ -124,9 +120,14 @@ func (c *Cloner) Repair(f *Func) {
 	c.updater.Begin(f)
 	c.values = grow.Padded(c.values, len(f.Values))
 	c.findUses(f)
+	names := c.takeNamings(f)
 	for _, id := range c.originals {
-		if c.values[id].uses != 0 {
+		isNamed := len(names.namings[id]) > 0
+		if c.values[id].uses != 0 || isNamed {
 			c.repairValue(f, id)
+		}
+		if isNamed {
+			names.rename(id, &c.updater)
 		}
 	}
 	c.originals, c.values, c.blocks, c.unrepaired = c.originals[:0], c.values[:0], c.blocks[:0], false

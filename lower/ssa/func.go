@@ -37,7 +37,6 @@ type Func struct {
 	vectorIDs map[vectorKey]ID
 	analysis  analysis
 
-	nameless       []bool  // by value: see Unname
 	namedConstants []Value // of a saved procedure; a Naming counts them from -1 down
 
 	valueNames, blockNames []string // only if f was parsed
@@ -139,7 +138,7 @@ func (f *Func) Reset(m *ir.Module, p *ir.Proc, registers *abi.Registers) {
 	f.Values = append(grow.Emptied(f.Values, len(p.Exprs)), Value{Block: NoBlock})
 	f.Blocks, f.Calls, f.lists = grow.Emptied(f.Blocks, len(p.Labels)*3/2), f.Calls[:0], f.lists[:0]
 	f.Vectors, f.Tables = f.Vectors[:0], f.Tables[:0]
-	f.Namings, f.nameless = f.Namings[:0], nil
+	f.Namings = f.Namings[:0]
 	clear(f.vectorIDs)
 	f.valueNames, f.blockNames = nil, nil
 	f.constants, f.interned = grow.Cleared(f.constants, 128), 0

@@ -3,12 +3,11 @@ package ssa
 import (
 	"slices"
 
-	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
 // Naming says that a value is that of a local of the source, for a debugger. It is no use of the value, and so changes
-// no code. A pass that gives the value's ID another meaning must forget it.
+// no code. A pass that gives the value's ID another meaning must delete it.
 type Naming struct {
 	Value    ID
 	Local    ir.LocalID
@@ -30,9 +29,6 @@ func (c *Copier) namedValue(f *Func, id ID) ID {
 // saveNamings keeps those whose values are saved, and those of constants. It leaves the saved values as they are.
 func (c *Copier) saveNamings(f, saved *Func) {
 	for _, n := range f.Namings {
-		if f.IsNameless(n.Value) {
-			continue
-		}
 		id := c.namedValue(f, n.Value)
 		n.Value = c.values[id]
 		if v := f.Values[id]; n.Value == 0 && v.Op == Const {
@@ -56,32 +52,28 @@ func (c *Copier) pasteNamings(f, saved *Func) {
 	}
 }
 
-// Unname is for a value that no longer stands for one thing in the source, as when it has been cloned.
-func (f *Func) Unname(id ID) {
-	if len(f.Namings) > 0 {
-		f.nameless = grow.Padded(f.nameless, int(id)+1)
-		f.nameless[id] = true
-	}
-}
-
-// IsNameless reports whether Unname was called for a value, or for one that it is a copy or a cast of.
-func (f *Func) IsNameless(id ID) bool {
-	for {
-		if int(id) < len(f.nameless) && f.nameless[id] {
-			return true
-		}
-		v := &f.Values[id]
-		if v.Op != Copy && v.Op != ToPtr && v.Op != ToWord {
-			return false
-		}
-		id = v.Args[0]
-	}
-}
-
 // UnnameLoops forgets the values that were in loops when f was last analysed.
 func (f *Func) UnnameLoops() {
 	f.Namings = slices.DeleteFunc(f.Namings, func(n Naming) bool {
 		inLoop := func(id ID) bool { return f.Values[id].Block != NoBlock && f.Blocks[f.Values[id].Block].Loop != 0 }
 		return inLoop(f.Resolve(n.Value))
 	})
+}
+
+// Context is a statement of a procedure, or of a call that is inlined in it.
+type Context struct{ Inlined, Stmt int32 }
+
+// ContextOf gives that of a value's Stmt.
+func (f *Func) ContextOf(stmt int32) Context {
+	if stmt != NoStmt && f.Proc.Stmts[stmt].Inlined != 0 {
+		stub := &f.Proc.Stmts[stmt]
+		return Context{stub.Inlined, stub.Index}
+	}
+	return Context{0, stmt}
+}
+
+// CallerOf gives the statement of an inlined call.
+func (f *Func) CallerOf(inlined int32) Context {
+	call := &f.Proc.Inlined[inlined-1]
+	return Context{call.Parent, call.Stmt}
 }

@@ -28,9 +28,6 @@ type Code struct {
 // mostWork bounds the product of a procedure's steps and its places or variables. A larger one shows no more than -O0 copies.
 const mostWork = 1 << 26
 
-// context is a statement of the procedure, or of a call that is inlined in it.
-type context struct{ inlined, stmt int32 }
-
 type blockKey struct {
 	inlined int32
 	scope   ir.ScopeID
@@ -73,24 +70,11 @@ func (d *describer) procOf(inlined int32) *ir.Proc {
 	return d.ssa.Module.Proc(d.ssa.Proc.Inlined[inlined-1].Callee)
 }
 
-func (d *describer) contextOf(stmt int32) context {
-	if stmt != ssa.NoStmt && d.ssa.Proc.Stmts[stmt].Inlined != 0 {
-		stub := &d.ssa.Proc.Stmts[stmt]
-		return context{stub.Inlined, stub.Index}
+func (d *describer) keyOf(at ssa.Context) blockKey {
+	if at.Stmt == ssa.NoStmt {
+		return blockKey{inlined: at.Inlined}
 	}
-	return context{0, stmt}
-}
-
-func (d *describer) callerOf(inlined int32) context {
-	call := &d.ssa.Proc.Inlined[inlined-1]
-	return context{call.Parent, call.Stmt}
-}
-
-func (d *describer) keyOf(at context) blockKey {
-	if at.stmt == ssa.NoStmt {
-		return blockKey{inlined: at.inlined}
-	}
-	return blockKey{at.inlined, d.procOf(at.inlined).Stmts[at.stmt].Scope}
+	return blockKey{at.Inlined, d.procOf(at.Inlined).Stmts[at.Stmt].Scope}
 }
 
 // block returns the number of a block, which it adds after those around it.
@@ -102,7 +86,7 @@ func (d *describer) block(key blockKey) int32 {
 		if key.scope != 0 {
 			key.scope = d.procOf(key.inlined).Scopes[key.scope-1]
 		} else {
-			key = d.keyOf(d.callerOf(key.inlined))
+			key = d.keyOf(d.ssa.CallerOf(key.inlined))
 		}
 		number, known = d.blocks[key]
 	}
@@ -131,7 +115,7 @@ func (d *describer) findBlocks() {
 	current := int32(0)
 	for i, mark := range d.Marks {
 		if start, end := d.extent(i); start < end {
-			block := d.block(d.keyOf(d.contextOf(mark.Stmt)))
+			block := d.block(d.keyOf(d.ssa.ContextOf(mark.Stmt)))
 			if block != current {
 				d.out.BlockRuns = append(d.out.BlockRuns, object.BlockRun{Offset: start, Block: block})
 			}
@@ -147,10 +131,10 @@ func (d *describer) findVariables() (count int) {
 		local   ir.LocalID
 	}
 	namings := map[localKey][]ssa.Naming{}
+	slices.SortStableFunc(d.ssa.Namings, func(a, b ssa.Naming) int { return int(a.From - b.From) })
 	for _, n := range d.ssa.Namings {
-		if key := (localKey{n.Inlined, n.Local}); !d.ssa.IsNameless(n.Value) {
-			namings[key] = append(namings[key], n)
-		}
+		key := localKey{n.Inlined, n.Local}
+		namings[key] = append(namings[key], n)
 	}
 	d.variables = make([][]variable, 1+len(d.ssa.Proc.Inlined))
 	for inlined := range int32(len(d.variables)) {
@@ -208,11 +192,11 @@ func (d *describer) findPlaces(variables int) {
 
 // place finds the variables that can be seen in some code of a mark.
 func (d *describer) place(mark *code.Mark, start, end uint32, now contents) {
-	for at := d.contextOf(mark.Stmt); start < end; at = d.callerOf(at.inlined) {
-		for i := range d.variables[at.inlined] {
-			v := &d.variables[at.inlined][i]
-			n := sort.Search(len(v.namings), func(n int) bool { return v.namings[n].To > at.stmt })
-			if n == len(v.namings) || v.namings[n].From > at.stmt || d.hasCopy(v) && v.Type != ir.GCPtr {
+	for at := d.ssa.ContextOf(mark.Stmt); start < end; at = d.ssa.CallerOf(at.Inlined) {
+		for i := range d.variables[at.Inlined] {
+			v := &d.variables[at.Inlined][i]
+			n := sort.Search(len(v.namings), func(n int) bool { return v.namings[n].To > at.Stmt })
+			if n == len(v.namings) || v.namings[n].From > at.Stmt || d.hasCopy(v) && v.Type != ir.GCPtr {
 				continue
 			}
 			if place, found := d.find(v.namings[n].Value, now, mark); found {
@@ -220,7 +204,7 @@ func (d *describer) place(mark *code.Mark, start, end uint32, now contents) {
 				v.Places = append(v.Places, place)
 			}
 		}
-		if at.inlined == 0 {
+		if at.Inlined == 0 {
 			return
 		}
 	}
