@@ -90,7 +90,10 @@ func forwarder(arch string, name, target string) *object.Object {
 		Rows: []object.Row{{Line: 3}, {Offset: 4, Line: 40, Frame: 16, Inlined: 1},
 			{Offset: 8, Line: 4, Frame: frame.Unknown}},
 		Inlined: []object.InlinedCall{{Callee: entry, Line: 4}},
-		Locals:  []object.Local{{Name: "n", Type: ir.I64, Param: true, Offset: -8}},
+		View: object.View{
+			Blocks: []object.Block{{Inlined: 1}}, BlockRuns: []object.BlockRun{{Offset: 4, Block: 1}},
+			Locals: []object.Local{{Name: "n", Type: ir.I64, Param: true, Places: []object.Place{{End: 8, Where: -8}}}},
+		},
 	}}
 	return o
 }
