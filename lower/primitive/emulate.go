@@ -75,23 +75,15 @@ func (b *builder) widened(op ir.Op, t ir.Type, args []value) value {
 	return from(b.op(op, zx(0)), 32-width) // Bswap and Bitrev
 }
 
-// lowHalves has ones in the lower half of each field of 2*n bits.
-func lowHalves(n int) uint64 { return ^uint64(0) / (1<<n + 1) }
-
 func (b *builder) popcnt(x value) value {
-	lower := func(n int) value { return b.opConst(ir.And, x, lowHalves(n)) }
-	upper := func(n int) value { return b.opConst(ir.And, b.opConst(ir.ShrL, x, uint64(n)), lowHalves(n)) }
-	x = b.hold(b.op(ir.Sub, x, upper(1)))
-	x = b.hold(b.op(ir.Add, lower(2), upper(2)))
-	x = b.op(ir.Add, x, b.opConst(ir.ShrL, x, 4))
-	sumOfBytes := b.opConst(ir.Mul, lower(4), 0x0101010101010101)
-	return b.resize(ir.Zx, ir.I64, b.opConst(ir.ShrL, sumOfBytes, uint64(b.typeOf(x).Bits()-8)))
+	apply := func(op ir.Op, x, y value) value { return b.hold(b.op(op, x, y)) }
+	return b.resize(ir.Zx, ir.I64, ir.CountBits(x, b.typeOf(x), apply, b.opConst))
 }
 
 func (b *builder) reverseWithinBytes(x value) value {
 	for n := 1; n < 8; n *= 2 {
-		up := b.opConst(ir.Shl, b.opConst(ir.And, x, lowHalves(n)), uint64(n))
-		down := b.opConst(ir.And, b.opConst(ir.ShrL, x, uint64(n)), lowHalves(n))
+		up := b.opConst(ir.Shl, b.opConst(ir.And, x, ir.LowHalves(n)), uint64(n))
+		down := b.opConst(ir.And, b.opConst(ir.ShrL, x, uint64(n)), ir.LowHalves(n))
 		x = b.hold(b.op(ir.Or, up, down))
 	}
 	return x

@@ -14,6 +14,7 @@ type Loop struct {
 	Header     BlockID
 	Parent     LoopID
 	Depth      int32
+	Height     int32 // the levels of loops within it
 	Start, End int32 // its blocks, inner loops included, are Order[Start:End]
 	HasInner   bool
 }
@@ -71,6 +72,7 @@ func (f *Func) claimBody(loop LoopID) {
 			a.loops[loop].size++
 		} else if inner := a.outermost(b.Loop); inner != loop {
 			f.Loops[inner].Parent, a.loops[inner].outermost = loop, loop
+			f.Loops[loop].Height = max(f.Loops[loop].Height, f.Loops[inner].Height+1)
 			a.loops[loop].size += a.loops[inner].size
 			b = &f.Blocks[f.Loops[inner].Header]
 		} else {

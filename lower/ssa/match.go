@@ -37,6 +37,30 @@ func (f *Func) ConstOperand(id ID, op ir.Op, t ir.Type) (x ID, k uint64, ok bool
 	return v.Args[0], k, ok
 }
 
+// IsSameOperation reports whether two values apply one operation of the language, and differ at most in their first two operands.
+func (v *Value) IsSameOperation(other *Value) bool {
+	return v.Op.IsLanguageOp() && v.Op == other.Op && v.Type == other.Type && v.From == other.From && v.Args[2] == other.Args[2]
+}
+
+// OrderedChoice is a selection `X if X Op Y, else Other`, on integers of a width. It is a minimum or a maximum if Y is Other.
+type OrderedChoice struct {
+	Op          ir.Op
+	Width       ir.Type
+	X, Y, Other ID
+}
+
+// AsOrderedChoice matches a selection of the first operand of its own comparison.
+func (f *Func) AsOrderedChoice(v *Value) (c OrderedChoice, ok bool) {
+	if v.Op != ir.Select || !f.Values[v.Args[0]].Op.IsIntegerOrdering() {
+		return c, false
+	}
+	test, yes, no := &f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	if test.Args[0] == no {
+		return OrderedChoice{test.Op.Negated(), test.From, no, test.Args[1], yes}, true
+	}
+	return OrderedChoice{test.Op, test.From, yes, test.Args[1], no}, test.Args[0] == yes
+}
+
 // OtherOf is the one of x and y that is not `known`, or 0 if neither is that.
 func OtherOf(x, y, known ID) ID {
 	switch known {

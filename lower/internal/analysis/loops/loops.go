@@ -21,7 +21,6 @@ type Loop struct {
 	ID        ssa.LoopID
 	Preheader ssa.BlockID
 	Latch     ssa.BlockID // NoBlock if there are several
-	Height    int32       // the levels of loops within it; only in a Forest
 }
 
 // HasOtherCycles reports whether l holds a cycle that is no natural loop.
@@ -155,7 +154,6 @@ func (forest *Forest) Compute(f *ssa.Func) {
 		l.Loop, l.ID = f.Loops[id], id
 		l.Preheader = f.Blocks[l.Header].Idom
 		l.FindLatch(f)
-		all[l.Parent].Height = max(all[l.Parent].Height, l.Height+1)
 	}
 
 	*forest = all

@@ -7,6 +7,7 @@ package memory
 
 import (
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -124,16 +125,25 @@ func IsHidden(f *ssa.Func, access *ssa.Value) bool {
 // labelOf finds a label in whose block of data an access is sure to lie, or returns 0.
 func labelOf(f *ssa.Func, access *ssa.Value) ir.SymbolID {
 	const maxTerms = 3
-	address, reach := &f.Values[f.Resolve(access.Address())], int64(0)
-	for terms := 0; address.Op == ir.Add && address.Type == ir.I64 && terms < maxTerms; terms++ {
+	var indexes [maxTerms]ssa.ID
+	address, terms := &f.Values[f.Resolve(access.Address())], 0
+	for ; address.Op == ir.Add && address.Type == ir.I64 && terms < maxTerms; terms++ {
 		base, index := f.Resolve(address.Args[0]), f.Resolve(address.Args[1])
 		if f.Values[index].Op == ssa.Symbol {
 			base, index = index, base
 		}
-		address, reach = &f.Values[base], reach+greatestIndex(f, index, maxTerms)
+		address, indexes[terms] = &f.Values[base], index
 	}
 	if address.Op != ssa.Symbol {
 		return 0
+	}
+	var reach int64
+	for _, index := range indexes[:terms] {
+		bounds := ranges.OfForm(f, index, maxTerms)
+		if bounds.Low < 0 || bounds.High > longestReach {
+			return 0
+		}
+		reach += bounds.High
 	}
 	first := address.Aux + access.Aux
 	if !f.Labels[address.Symbol()].Holds(first, first+reach+int64(access.From.Size())) {
@@ -142,36 +152,5 @@ func labelOf(f *ssa.Func, access *ssa.Value) ir.SymbolID {
 	return address.Symbol()
 }
 
-// unboundedIndex is larger than any block of data, and far from overflowing.
-const unboundedIndex = 1 << 48
-
-// greatestIndex bounds a word by its form alone.
-func greatestIndex(f *ssa.Func, id ssa.ID, depth int) int64 {
-	v := &f.Values[f.Resolve(id)]
-	greatest := uint64(unboundedIndex)
-	switch {
-	case v.Op == ssa.Const:
-		greatest = uint64(v.Aux)
-	case v.Op == ssa.Load:
-		greatest = v.From.Mask()
-	case v.Op.IsCondition():
-		greatest = 1
-	case v.Op.IsLanguageOp() && depth > 0:
-		k, isConst := f.ConstBits(f.Resolve(v.Args[1]))
-		k &= v.Type.Mask()
-		switch {
-		case !isConst:
-		case v.Op == ir.And:
-			greatest = k
-		case v.Op == ir.ModU:
-			greatest = k - 1
-		case v.Op == ir.ShrL:
-			greatest = v.Type.Mask() >> (k % uint64(v.Type.Bits()))
-		case v.Op == ir.Shl && k < 15:
-			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) << k
-		case v.Op == ir.Mul && k < 1<<15:
-			greatest = uint64(greatestIndex(f, v.Args[0], depth-1)) * k
-		}
-	}
-	return int64(min(greatest, unboundedIndex))
-}
+// longestReach is larger than any block of data, and far from overflowing.
+const longestReach = 1 << 48

@@ -11,7 +11,6 @@ type LoopWrites struct {
 	Writers         []ssa.ID // the stores and the barriers, in order
 	HasBarrier      bool
 	changesRounding bool
-	Height          int // the levels of loops within it
 }
 
 // IsPureIn reports whether v gives the same anywhere in the loop, or before it, that its operands are.
@@ -46,6 +45,5 @@ func (m *SSA) finishLoops() {
 		inner.Writers = m.writers.between(loop.Start, loop.End)
 		outer.HasBarrier = outer.HasBarrier || inner.HasBarrier
 		outer.changesRounding = outer.changesRounding || inner.changesRounding
-		outer.Height = max(outer.Height, inner.Height+1)
 	}
 }

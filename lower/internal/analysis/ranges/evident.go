@@ -19,13 +19,23 @@ func EvidentInto(f *ssa.Func, id, phi ssa.ID, depth int) Bounds {
 		return evidentUnion(f, f.Args(v), phi, depth-1)
 	case v.Op == ir.Select && depth > 0 && v.Type == ir.I64:
 		return evidentUnion(f, v.Args[1:], phi, depth-1)
-	case !v.Op.IsLanguageOp():
+	}
+	return ofOperands(f, v, depth, Evident)
+}
+
+// OfForm is Evident without looking through phis, whose operands may be missing while a pass builds them.
+func OfForm(f *ssa.Func, id ssa.ID, depth int) Bounds {
+	return ofOperands(f, &f.Values[f.Resolve(id)], depth, OfForm)
+}
+
+func ofOperands(f *ssa.Func, v *ssa.Value, depth int, ofOperand func(*ssa.Func, ssa.ID, int) Bounds) Bounds {
+	if !v.Op.IsLanguageOp() {
 		return OfLeaf(f, v)
 	}
 	operands := [3]Bounds{Anything, Anything, Anything}
 	for i, arg := range f.Args(v) {
 		if depth > 0 {
-			operands[i] = Evident(f, arg, depth-1)
+			operands[i] = ofOperand(f, arg, depth-1)
 		} else {
 			operands[i] = OfLeaf(f, &f.Values[arg])
 		}

@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
@@ -113,12 +112,8 @@ func clearsLowestBit(f *ssa.Func, v *ssa.Value, x ssa.ID) bool {
 	return ok && from == x && k&v.Type.Mask() == v.Type.Mask()
 }
 
-// countBits adds up fields of growing width, since not every target has an instruction for it.
+// countBits does without an instruction for that, which not every target has.
 func countBits(f *ssa.Func, b ssa.BlockID, x ssa.ID) ssa.ID {
-	with := func(op ir.Op, x ssa.ID, k uint64) ssa.ID { return f.Emit(b, op, ir.I64, x, f.Int(k)) }
-	for width := uint64(1); width < 8; width *= 2 {
-		mask := math.MaxUint64 / uint64(1<<width+1)
-		x = f.Emit(b, ir.Add, ir.I64, with(ir.And, x, mask), with(ir.And, with(ir.ShrL, x, width), mask))
-	}
-	return with(ir.ShrL, with(ir.Mul, x, math.MaxUint64/255), 56)
+	apply := func(op ir.Op, x, y ssa.ID) ssa.ID { return f.Emit(b, op, ir.I64, x, y) }
+	return ir.CountBits(x, ir.I64, apply, func(op ir.Op, x ssa.ID, k uint64) ssa.ID { return apply(op, x, f.Int(k)) })
 }

@@ -101,7 +101,7 @@ func shareAccess(f *ssa.Func, b ssa.BlockID, yes, no ssa.ID) {
 // computeAlike is value numbering for two arms, neither of which dominates the other.
 func computeAlike(f *ssa.Func, a, b ssa.ID) bool {
 	x, y := &f.Values[a], &f.Values[b]
-	return a == b || x.Op.IsLanguageOp() && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+	return a == b || x.IsSameOperation(y) &&
 		x.Block != y.Block && f.Blocks[x.Block].Idom == f.Blocks[y.Block].Idom && len(f.Blocks[x.Block].Code) <= shortArm &&
 		(x.Args[0] == y.Args[0] || x.Args[1] == y.Args[1]) && computeAlike(f, x.Args[0], y.Args[0]) &&
 		computeAlike(f, x.Args[1], y.Args[1])

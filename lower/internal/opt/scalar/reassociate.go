@@ -187,22 +187,18 @@ type extreme struct {
 }
 
 func (r *reassociator) extremeOf(l *loops.Loop, v *ssa.Value) (e extreme, ok bool) {
-	if v.Op != ir.Select || v.Type.IsFloatOrVector() {
+	c, ok := r.Func.AsOrderedChoice(v)
+	if !ok || c.Y != c.Other || v.Type.IsFloatOrVector() || r.Analyses.Uses().Count[v.Args[0]] != 1 {
 		return e, false
 	}
-	test := &r.Func.Values[v.Args[0]]
-	e = (extreme{test.Op, test.From, v.Args[1], v.Args[2]})
-	if !e.op.IsIntegerOrdering() || r.Analyses.Uses().Count[v.Args[0]] != 1 {
-		return e, false
+	fresh, kept := v.Args[1], v.Args[2]
+	if r.readyAt(l, fresh) > r.readyAt(l, kept) {
+		fresh, kept = kept, fresh
 	}
-	if r.readyAt(l, e.fresh) > r.readyAt(l, e.kept) {
-		e.op, e.fresh, e.kept = e.op.Negated(), e.kept, e.fresh
+	if fresh != c.X {
+		c.Op = c.Op.Negated().Swapped()
 	}
-	if test.Args[0] == e.kept && test.Args[1] == e.fresh {
-		e.op = e.op.Swapped()
-		return e, true
-	}
-	return e, test.Args[0] == e.fresh && test.Args[1] == e.kept
+	return extreme{c.Op, c.Width, fresh, kept}, true
 }
 
 // regroupExtremes turns max(max(m, a), b), where m is carried, into max(m, max(a, b)).

@@ -128,7 +128,7 @@ func (s *simplifier) mustReread(load, old ssa.ID) bool {
 // deep a nest for that, or 0.
 func (s *simplifier) surveyWaits(loop ssa.LoopID) (unsurveyed ssa.LoopID) {
 	f, m := s.f, &s.memory
-	if loop == 0 || m.Loop(loop).Height >= loops.MaxHeight {
+	if loop == 0 || s.f.Loops[loop].Height >= loops.MaxHeight {
 		return loop
 	}
 	unsurveyed = s.surveyWaits(f.Loops[loop].Parent)

@@ -250,7 +250,7 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 // areAlike reports whether two values are computed in the same way.
 func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
 	x, y := &f.Values[a], &f.Values[b]
-	return a == b || depth > 0 && x.Op.IsLanguageOp() && x.Op == y.Op && x.Type == y.Type && x.From == y.From && x.Args[2] == y.Args[2] &&
+	return a == b || depth > 0 && x.IsSameOperation(y) &&
 		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
 }
 

@@ -131,20 +131,14 @@ func (e extremum) laneOp(signed bool) ir.LaneOp {
 }
 
 func extremumOf(f *ssa.Func, v ssa.Value) (e extremum, ok bool) {
-	if v.Op != ir.Select {
+	c, ok := f.AsOrderedChoice(&v)
+	if !ok {
 		return e, false
 	}
-	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
-	op, x, y := test.Op, test.Args[0], test.Args[1]
-	if !op.IsIntegerOrdering() {
-		return e, false
-	}
-	if x == no {
-		op, yes, no = op.Negated(), no, yes
-	}
-	e = extremum{x, no, test.From, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op.IsSignedComparison()}
-	if x != yes || y == no {
-		return e, x == yes
+	op, y, no := c.Op, c.Y, c.Other
+	e = extremum{c.X, no, c.Width, op == ir.Gt || op == ir.Ge || op == ir.GtU || op == ir.GeU, op.IsSignedComparison()}
+	if y == no {
+		return e, true
 	}
 	// x < k+1 is as good as x <= k, and so as x < k.
 	limit, isConst := f.ConstBits(y)
