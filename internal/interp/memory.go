@@ -54,6 +54,9 @@ func (m *machine) primitive(c *ir.Call, t ir.Type) {
 	case ir.PrimSyscall:
 		result = systemCall(args)
 	case ir.PrimAtomicLoad:
+		if m.stack.guard <= args[0] && args[0] < m.stack.low && m.routine.LinksFrames { // a reserve probes the stack so
+			panic(fault("stack overflow"))
+		}
 		result = atomic.LoadUint64(pointer[uint64](wordOf(args[0]))) >> bitInWord(args[0])
 	default:
 		result = update(t, args[0], func(old uint64) uint64 { return updated(c.Prim, old, args[1]&t.Mask(), args[2]) })

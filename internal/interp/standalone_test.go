@@ -28,7 +28,7 @@ func outputOf(t *testing.T, path string) string {
 func TestStandalonePrograms(t *testing.T) {
 	paths := testenv.Glob(t, "../../examples/threads.cmm")
 	for name := range strings.FieldsSeq(`printf call-many-args continuation-frames control-flow coroutines data-sections
-		deep-recursion delegates float-arith indirect-calls info-tables int-* large-frame prim-bits prim-memory push-reserve
+		deep-recursion delegates float-arith indirect-calls info-tables int-* large-frame prim-bits prim-memory push-reserve reserve-dynamic
 		stack-cutting switch-forms thread-state`) {
 		paths = append(paths, testenv.Glob(t, "../../testdata/run/"+name+".cmm")...)
 	}
@@ -36,5 +36,15 @@ func TestStandalonePrograms(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			testenv.Equal(t, outputOf(t, path), testenv.ReadFile(t, strings.TrimSuffix(path, ".cmm")+".out"))
 		})
+	}
+}
+
+func TestStandaloneReserveCannotLeaveTheStack(t *testing.T) {
+	const path = "../../testdata/run/fault-reserve-overflow.cmm"
+	program, err := cmmc.Parse(nil, cmmc.Source{Name: path, Text: testenv.ReadFile(t, path)})
+	testenv.Check(t, err)
+	_, err = cmmc.Interpret(program, &cmmc.Options{Engine: cmmc.InterpreterEngine}, []string{path})
+	if err == nil || !strings.Contains(err.Error(), "stack overflow") {
+		t.Errorf("got %v, want a stack overflow", err)
 	}
 }
