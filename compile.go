@@ -47,6 +47,12 @@ func SharedLibrary(m *cmm.Module, options *Options) ([]byte, error) {
 	return driver.SharedLibrary(m, options.forDriver())
 }
 
+// GoPackage compiles the procedures of m that are exported to Go, and returns the files of a Go package by their
+// names. It holds assembly for every target and CPU level, and plain Go for other processors.
+func GoPackage(m *cmm.Module, name string, options *Options) (map[string][]byte, error) {
+	return driver.GoPackage(m, name, options.forDriver())
+}
+
 // CHeader returns C declarations of the procedures that m exports to C.
 func CHeader(m *cmm.Module) (string, error) {
 	return driver.CHeader(m)

@@ -17,6 +17,13 @@ func newBackend() *backend { return &backend{encoder: encoder{buf: asmtest.NewBu
 
 // patterns gives the operands that m takes: r is a register, x a float one, c is cl, m memory and
 // i an immediate.
+func (b *backend) checkGo(t *testing.T) {
+	t.Helper()
+	asmtest.CheckGo(t, "amd64", b.buf, TargetInGo(0).Go, func(line string) bool {
+		return strings.HasPrefix(line, "VMOVAPS") && !strings.Contains(line, "(") // which has two encodings
+	})
+}
+
 func patterns(m mnemonic) []string {
 	for _, group := range []struct {
 		first, last mnemonic
@@ -109,6 +116,7 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 			}
 		}
 	}
+	b.checkGo(t)
 	asmtest.Check(t, "amd64", b.buf, b, "")
 }
 
@@ -177,6 +185,7 @@ func TestEveryVectorInstruction(t *testing.T) {
 			}
 		}
 	}
+	b.checkGo(t)
 	asmtest.Check(t, "amd64", b.buf, b, "")
 }
 
@@ -212,5 +221,6 @@ func TestScalarsWithVEXPrefixes(t *testing.T) {
 			}
 		}
 	}
+	b.checkGo(t)
 	asmtest.Check(t, "amd64", b.buf, b, "")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,6 +22,11 @@ func newBackend() *backend { return &backend{encoder: encoder{buf: asmtest.NewBu
 func (b *backend) check(t *testing.T) {
 	t.Helper()
 	asmtest.Check(t, "arm64", b.buf, b, Target(isa.LSE).ListingPrologue)
+}
+
+func (b *backend) checkGo(t *testing.T) {
+	t.Helper()
+	asmtest.CheckGo(t, "arm64", b.buf, TargetInGo(0).Go, regexp.MustCompile(`^(MOVD \$|FMOV. (ZR|\$\(2e))`).MatchString) // constants
 }
 
 // bitmasks lists every logical immediate of a size, from the definition.
@@ -148,6 +154,7 @@ func TestEveryInstructionAtItsLimits(t *testing.T) {
 			}
 		}
 	}
+	b.checkGo(t)
 	b.check(t)
 }
 
@@ -271,6 +278,7 @@ func TestEveryVectorInstruction(t *testing.T) {
 			}
 		}
 	}
+	b.checkGo(t)
 	b.check(t)
 }
 

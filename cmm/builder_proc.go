@@ -46,6 +46,9 @@ type ProcOptions struct {
 	Info *InfoTable
 	// Export makes the procedure a C function, whose parameters [ProcBuilder.Param] must match.
 	Export *Export
+	// Go declares the function that a Go package makes of the procedure, such as "func Sum(xs []int64) int64".
+	// Lines of comment may come first.
+	Go string
 }
 
 // Proc starts a high-level procedure.
@@ -67,7 +70,7 @@ func (b *Builder) proc(name string, o ProcOptions) *ProcBuilder {
 		last = b.m.Procs[n-1]
 	}
 	p := &ir.Proc{
-		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Hints: o.Hints, Layout: b.m.Layout,
+		Symbol: b.symbol(name), Pos: b.pos, End: b.pos, Style: o.Style, Checks: o.Checks, Hints: o.Hints, Layout: b.m.Layout, Go: o.Go,
 		Exprs: append(roomLike(last.Exprs), ir.Expr{}), Stmts: roomLike(last.Stmts), Locals: roomLike(last.Locals),
 		Labels: roomLike(last.Labels), Calls: roomLike(last.Calls), Display: o.Display,
 	}

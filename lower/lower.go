@@ -55,6 +55,7 @@ type job struct {
 	module   *ir.Module
 	target   *mach.Target
 	listing  bool
+	inGo     *GoOptions // or nil
 	symbols  []object.Symbol
 	indirect []bool
 	handlers map[string]ir.SymbolID // of inserted checks, by name
@@ -109,7 +110,9 @@ func (j *job) run(m *ir.Module) (err error) {
 	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
 	machine.Profiled, machine.Unwinds, machine.SharesDispatch = j.Profile, true, true
-	if j.module, err = primitive.Expand(m, machine); err != nil {
+	if j.inGo != nil {
+		j.module = m
+	} else if j.module, err = primitive.Expand(m, machine); err != nil {
 		return err
 	}
 	if out := j.dumpFor(expandStage); out != nil {

@@ -133,6 +133,9 @@ func (w *worker) construct() {
 		ShowLocals: w.job.Debug && !w.job.Optimize, NameValues: w.job.Debug, PollHandler: poll,
 		ForInlining: w.job.inlining != nil && w.job.inlining.Concerns(int32(w.index)),
 	})
+	if w.job.inGo != nil {
+		w.ssa.Frame.SavingPolls = true
+	}
 	w.beginOptimising()
 }
 
@@ -147,7 +150,7 @@ func (w *worker) beginOptimising() {
 func (w *worker) simplify() { w.optimizer.Simplify() }
 
 func (w *worker) guardPolls() {
-	if w.ssa.PollHandler != 0 {
+	if w.ssa.PollHandler != 0 || w.ssa.Frame.SavingPolls {
 		w.polls.Finish(&w.ssa)
 	}
 }

@@ -64,6 +64,7 @@ type compiled struct {
 
 	addressed []addressedLabel
 	remarks   []Remark
+	inGo      *GoFunction
 	hidesCall bool // as [emit.Emitter.HidesCall]
 }
 
@@ -195,11 +196,15 @@ func (w *worker) emit() compiled {
 	w.buffer.Reset()
 	w.emitter.MarksSteps = len(w.ssa.Namings) > 0
 	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
+	w.emitter.Go = w.goFunction()
 	if w.ssa.Frame.SavingPolls {
 		w.emitter.SavingPollHandler = w.job.handlers[w.proc.Layout.SavingPollHandler]
 	}
 	entry := w.emitter.Emit(&w.mach)
 	w.buffer.Finish(w.emitter.Backend, &w.code)
+	if w.job.inGo != nil {
+		return compiled{inGo: w.keepGoFunction()}
+	}
 	if w.job.listing {
 		return compiled{bytes: w.list(entry), relocs: slices.Clone(w.code.Relocs), hidesCall: w.emitter.HidesCall()}
 	}

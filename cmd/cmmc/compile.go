@@ -21,7 +21,7 @@ type compileSettings struct {
 	settings
 	object, listing, shared bool
 	output, header, make    string
-	emit                    string
+	emit, goPackage         string
 }
 
 func compileCommand() *cobra.Command {
@@ -31,7 +31,8 @@ func compileCommand() *cobra.Command {
 	flags.BoolVarP(&s.object, "object", "c", false, "write an object file")
 	flags.BoolVarP(&s.listing, "listing", "S", false, "write assembler text")
 	flags.BoolVar(&s.shared, "shared", false, "write a shared library")
-	choiceFlag(c, flags, &s.emit, "emit", "", "write source code in another language", slices.Sorted(maps.Keys(languages))...)
+	choiceFlag(c, flags, &s.emit, "emit", "", "write source code in another language", append(slices.Sorted(maps.Keys(languages)), goLanguage)...)
+	flags.StringVar(&s.goPackage, "package", "", "with --emit go, the `NAME` of the package (default: that of its directory)")
 	flags.BoolVar(&s.WithRuntime, "with-runtime", false, "with -c, put the runtime in the object, for a C linker")
 	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, or to standard output for -")
 	flags.StringVar(&s.header, "header", "", "also write the C declarations of exported procedures to `FILE`")
@@ -41,6 +42,9 @@ func compileCommand() *cobra.Command {
 	c.RunE = func(_ *cobra.Command, files []string) error {
 		if err := s.checkEmit(files); err != nil {
 			return err
+		}
+		if s.emit == goLanguage {
+			return failed(s.writeGoPackage(files))
 		}
 		if s.object && s.listing {
 			return errors.New("-c and -S ask for different outputs: give one")

@@ -19,6 +19,8 @@ var languages = map[string]language{}
 // checkEmit refuses the flags and files that do not go with --emit.
 func (s *compileSettings) checkEmit(files []string) error {
 	switch {
+	case s.goPackage != "" && s.emit != goLanguage:
+		return errors.New("--package is for a Go package: add --emit go")
 	case s.emit == "":
 		return nil
 	case s.listing || s.shared:
@@ -27,6 +29,8 @@ func (s *compileSettings) checkEmit(files []string) error {
 		return fmt.Errorf("--emit %s cannot generate a profile", s.emit)
 	case slices.ContainsFunc(files, isObjectFile):
 		return fmt.Errorf("--emit %s needs source files, not objects", s.emit)
+	case s.emit == goLanguage:
+		return s.checkGoPackage()
 	}
 	return nil
 }

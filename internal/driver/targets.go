@@ -22,13 +22,14 @@ type target struct {
 	platform *object.Platform
 	describe func(isa.Features) *mach.Target
 	besideGo func(isa.Features) *mach.Target // for a static Go program, if the usual code would not suit one
+	inGo     func(isa.Features) *mach.Target // for functions of Go assembly
 	levels   []CPU                           // that it has, besides the baseline
 }
 
 // targets is the only list of them.
 var targets = []target{
-	{amd64.Linux, amd64.Target, nil, []CPU{X86V2CPU, X86V3CPU}},
-	{arm64.Linux, arm64.Target, arm64.TargetBesideGo, nil},
+	{amd64.Linux, amd64.Target, nil, amd64.TargetInGo, []CPU{X86V2CPU, X86V3CPU}},
+	{arm64.Linux, arm64.Target, arm64.TargetBesideGo, arm64.TargetInGo, nil},
 }
 
 // findTarget returns nil for an unknown name.

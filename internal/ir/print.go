@@ -195,6 +195,9 @@ func (w *printer) declaration(id LocalID) string {
 func (w *printer) header() {
 	p := w.p
 	w.visibility(p.Symbol)
+	if p.Go != "" {
+		w.put(`export "Go" `, quote(p.Go), " ")
+	}
 	switch {
 	case p.Export != nil:
 		w.put(`export "C" `, w.symbols[p.Symbol])

@@ -20,6 +20,8 @@ type Proc struct {
 	Info   *InfoTable // nil if there is none
 	Layout *Layout    // the runtime that its file was written for
 	Export *Export    // nil unless it is written `export "C"`
+	// Go, unless it is empty, declares the function that a Go package makes of the procedure. Comments may come first.
+	Go string
 
 	Display string    // what traces, profiles and debuggers call it, if not by its symbol
 	Scopes  []ScopeID // for debuggers: the scope around each

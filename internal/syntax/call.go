@@ -158,13 +158,23 @@ func (p *parser) liveRegisters() (live ir.RegSet) {
 	return live
 }
 
-// convention reads `foreign "C"` or `export "C"`.
-func (p *parser) convention() {
+const goConvention = "Go"
+
+// convention reads `foreign "C"`, `export "C"` or `export "Go"`.
+func (p *parser) convention() string {
+	isExport := p.tok.kind == tokExport
 	p.next()
 	pos := p.tok.pos
-	if text := p.takeString(); text != "C" && text != "stdcall" {
+	text := p.takeString()
+	switch {
+	case text == "C", text == "stdcall", text == goConvention && isExport:
+		return text
+	case isExport:
+		p.errorf(pos, `unknown calling convention %q; there are only "C" and "Go"`, text)
+	default:
 		p.errorf(pos, `unknown calling convention %q; there is only "C"`, text)
 	}
+	return "C"
 }
 
 var (

@@ -134,8 +134,9 @@ func (p *parser) procedure(static bool) {
 	p.latestProc = proc.Pos
 	symbol := ir.Symbol{Kind: ir.ProcSymbol, Static: static, Index: int32(len(p.module.Procs))}
 	first := p.tok.kind
-	if first != tokName {
-		p.convention()
+	if first != tokName && p.convention() == goConvention {
+		first = tokName
+		p.goDeclaration()
 	}
 	tok := p.takeName()
 	symbol.Name, symbol.Pos = p.text(tok), tok.pos
@@ -235,6 +236,16 @@ func (p *parser) checksAttribute() {
 		p.proc.Checks |= check
 		p.next()
 	})
+}
+
+// goDeclaration reads what follows `export "Go"`, up to the name of the procedure.
+func (p *parser) goDeclaration() {
+	const want = `the Go function's declaration in quotes, such as "func Sum(xs []int64) int64"`
+	tok := p.take(tokString, want)
+	p.proc.Go = p.stringValue(tok)
+	if p.proc.Go == "" {
+		p.errorf(tok.pos, "expected %s", want)
+	}
 }
 
 // exportedSignature reads what follows `export "C" name`.

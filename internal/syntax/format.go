@@ -149,7 +149,7 @@ func (f *formatter) clause(first int) int {
 			switch p := &f.pieces[i]; {
 			case p.kind == pieceDirective:
 				f.startLine(i, 0, false)
-			case p.kind == tokLBrace && p.parens == 0:
+			case p.kind == tokLBrace && p.parens == 0, f.followsGoDeclaration(i):
 				f.startLine(i, indent, false)
 			default:
 				f.startLine(i, indent+wrapIndent, false)
@@ -261,7 +261,7 @@ func (f *formatter) keepOnOneLine(first, body int) bool {
 func (f *formatter) mustBreak(i int) bool {
 	left, right := &f.pieces[i-1], &f.pieces[i]
 	switch {
-	case right.kind == pieceDirective:
+	case right.kind == pieceDirective, f.followsGoDeclaration(i) && !f.countsLines:
 		return true
 	case right.newlines == 0 || right.fixed && !right.spaced:
 		return false
@@ -269,6 +269,11 @@ func (f *formatter) mustBreak(i int) bool {
 	// A macro's argument may hold statements, whose lines are kept.
 	endsStatement := right.parens > 0 && (left.kind == tokSemicolon || left.kind == tokLBrace && !f.opensStruct(i-1))
 	return f.countsLines || !left.isToken() || right.kind == pieceComment || endsStatement
+}
+
+// followsGoDeclaration reports whether piece i comes just after `export "Go" "..."`.
+func (f *formatter) followsGoDeclaration(i int) bool {
+	return f.at(i-3).kind == tokExport && f.at(i-2).text == `"Go"` && f.at(i-1).kind == tokString && f.at(i).parens == 0
 }
 
 // lineEnd is the index of the first piece from i to end that goes on a later line than the last.

@@ -24,6 +24,7 @@ type Names interface {
 type Item struct {
 	Kind   ItemKind
 	Stmt   int32 // as Origin.Stmt
+	At     int32 // where an instruction starts in Buffer.Bytes
 	CStack object.CStack
 
 	Instruction Instruction
@@ -50,13 +51,25 @@ const (
 )
 
 func (b *Buffer) record(item Item) {
-	item.Stmt, item.CStack = b.origin.Stmt, b.origin.CStack
+	item.Stmt, item.CStack, item.At = b.origin.Stmt, b.origin.CStack, int32(len(b.Bytes))
 	b.items = append(b.items, item)
 }
 
 // Record keeps the instruction whose bytes are being added. It costs an allocation, so call it only if
 // b.Recording is set.
 func (b *Buffer) Record(in Instruction) { b.record(Item{Instruction: in}) }
+
+// Text is a line that only an assembler can encode.
+type Text string
+
+// AppendGNU writes t as it is.
+func (t Text) AppendGNU(text []byte, _ Names) []byte { return append(text, t...) }
+
+// AddText records a line that has no bytes, so the code is good only for printing.
+func (b *Buffer) AddText(line string) {
+	b.Record(Text(line))
+	b.fence = len(b.Bytes)
+}
 
 // Rerecord replaces the instruction that `back` others follow in straight code.
 func (b *Buffer) Rerecord(back int, in Instruction) { b.items[len(b.items)-1-back].Instruction = in }

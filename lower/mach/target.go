@@ -37,6 +37,7 @@ type Target struct {
 
 	// Versions has a target for each of Machine.Versions.
 	Versions []*Target
+	Go       *GoSyntax // or nil
 
 	// OpName names one of the target's opcodes in dumps.
 	OpName func(Opcode) string

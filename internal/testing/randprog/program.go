@@ -65,9 +65,16 @@ type generator struct {
 }
 
 // Generate returns the program of a seed.
-func Generate(seed uint64) Program {
+func Generate(seed uint64) Program { return generate(seed, 0) }
+
+// GeneratePlain is Generate without the features that need C, the global registers or a runtime.
+func GeneratePlain(seed uint64) Program {
+	return generate(seed, lowLevel|frames|foreign|collector|stackSwitches|stackCuts|stackMoves|preemption|pointerCalls|pinning)
+}
+
+func generate(seed uint64, without feature) Program {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-	g.chooseFeatures()
+	g.chooseFeatures(without)
 	g.room = 8 + g.IntN(30)
 	size := g.room
 	if g.has(knownCalls) {
@@ -78,10 +85,10 @@ func Generate(seed uint64) Program {
 	return Program(g.text.String())
 }
 
-func (g *generator) chooseFeatures() {
+func (g *generator) chooseFeatures(without feature) {
 	for i, percent := range percentOf {
 		if g.chance(percent) {
-			g.features |= 1 << i
+			g.features |= 1 << i &^ without
 		}
 	}
 	if g.has(knownCalls) {

@@ -54,7 +54,7 @@ func (e *Emitter) findClusters(cases []ssa.Case) {
 		if length := bitsLength(cases); length > n {
 			kind, n = bitsCluster, length
 		}
-		if length := tableLength(cases); length > n {
+		if length := tableLength(cases); length > n && e.Go == nil { // Go's assembler has no tables of labels
 			kind, n = tableCluster, length
 		}
 		c := cluster{kind, cases[:n], cases[0].Value}

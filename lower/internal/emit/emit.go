@@ -36,6 +36,8 @@ type Emitter struct {
 	NoteCCalls bool
 	// MarksSteps gives each instruction and each move an origin of its own.
 	MarksSteps bool
+	// Go is set if the procedure becomes a function of Go assembly.
+	Go *GoFunction
 
 	f         *mach.Func
 	ssa       *ssa.Func
@@ -112,7 +114,9 @@ func (e *Emitter) Emit(f *mach.Func) code.Label {
 		}
 		e.emitBlock(id, next)
 	}
-	if e.frame.hasSavingPolls {
+	if e.frame.hasSavingPolls && e.Go != nil {
+		e.detach()
+	} else if e.frame.hasSavingPolls {
 		e.saveAndPoll()
 	}
 	e.placeAddressed()
@@ -273,6 +277,9 @@ func (e *Emitter) place(in *mach.Inst) *mach.Placed {
 }
 
 func (e *Emitter) emitShared(in *mach.Inst, id, next ssa.BlockID) {
+	if e.Go != nil && e.emitForGo(in, id, next) {
+		return
+	}
 	operands := e.f.OperandsOf(in)
 	switch in.Op {
 	case mach.OpCopy:

@@ -40,6 +40,8 @@ type frameLayout struct {
 	// These count from MachSp.
 	cNote, cScratch, cLocals, cSlots int32
 
+	spAboveMachSp int32 // in a function of Go assembly, where the two share a register
+
 	cSize  int32 // all of those
 	cExtra int32 // what the procedure adds to the reserved C stack while it runs
 	cArea  int32 // what the innermost CEntry reserves
@@ -72,6 +74,9 @@ func (e *Emitter) layOutFrame() {
 	e.findSavedValues()
 	e.layOutCmmStack()
 	e.layOutCStack()
+	if e.Go != nil {
+		e.layOutGoFrame()
+	}
 	e.shrinkWrap()
 }
 
@@ -168,7 +173,9 @@ func (e *Emitter) placeReturnAddress(index int32) int32 {
 	return lowest - word
 }
 
-func (e *Emitter) belowSp(offset int32) mach.Address { return mach.At(e.regs.Sp, e.pendingSp+offset) }
+func (e *Emitter) belowSp(offset int32) mach.Address {
+	return mach.At(e.regs.Sp, e.frame.spAboveMachSp+e.pendingSp+offset)
+}
 
 // onCStack is an offset from where MachSp stands when no return address is on the C stack.
 func (e *Emitter) onCStack(offset int32) mach.Address {
@@ -236,6 +243,8 @@ func (e *Emitter) growCStack(size int32) {
 func (e *Emitter) prologue() {
 	fr, p := &e.frame, e.ssa.Proc
 	switch {
+	case e.Go != nil:
+		e.goPrologue()
 	case p.Style == ir.CEntry:
 		e.growCStack(cEntrySize(fr.cArea, fr.saved))
 		eachSaved(fr.saved, fr.cArea, func(r abi.Reg, at int32) { e.Backend.Store(mach.At(e.regs.MachSp, at), r) })

@@ -43,7 +43,7 @@ func (p *Finisher) Finish(f *ssa.Func) {
 	if len(p.points) == 0 {
 		return
 	}
-	if f.Frame.SavingPolls {
+	if f.Frame.SavingPolls && f.PollHandler != 0 { // without one the code is for Go, whose callers keep the objects
 		p.keeper.keepBases(f, p.points)
 	}
 	for i := range slices.Backward(p.points) {

@@ -1,0 +1,97 @@
+package gopackage_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+// platform is a way to build a package.
+type platform struct {
+	os, arch, tags string
+	isBaseline     bool // on amd64, it ignores the CPU's level
+}
+
+func (p platform) name() string {
+	if p.isBaseline {
+		return p.os + "-" + p.arch + "-baseline"
+	}
+	return p.os + "-" + p.arch + p.tags
+}
+
+// platforms lists those that can run here. The others need a standard library of their own, which is slow to build.
+func platforms() []platform {
+	here := platform{os: runtime.GOOS, arch: runtime.GOARCH}
+	all := []platform{here, {os: here.os, arch: here.arch, tags: "purego"}}
+	if here.arch == "amd64" {
+		all = append(all, platform{os: here.os, arch: here.arch, isBaseline: true})
+	}
+	if here.os == "linux" && testenv.InCI() {
+		all = append(all, platform{os: "linux", arch: testenv.OtherTarget()}, platform{os: "linux", arch: "riscv64"}, platform{os: "linux", arch: "arm"})
+	}
+	return all
+}
+
+const chooseBaseline = `//go:build baseline
+
+package main
+
+func init() { cmmHasV3 = false }
+`
+
+// writeProgram makes a Go module of m's package, and a file that defines main.
+func writeProgram(t *testing.T, m *cmm.Module, options cmmc.Options, mainFile string) (dir string) {
+	t.Helper()
+	options.Verify = true
+	files, err := cmmc.GoPackage(m, "main", &options)
+	testenv.Check(t, err)
+	files["go.mod"], files["main.go"], files["baseline.go"] = []byte("module program\n\ngo 1.22\n"), []byte(mainFile), []byte(chooseBaseline)
+	dir = t.TempDir()
+	for name, text := range files {
+		testenv.WriteFile(t, dir, name, text)
+	}
+	return dir
+}
+
+func (p platform) goCommand(t *testing.T, dir, verb string, args ...string) *exec.Cmd {
+	t.Helper()
+	tags := p.tags
+	if p.isBaseline {
+		tags = "baseline"
+	}
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), append([]string{verb, "-tags", tags}, args...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch, "CGO_ENABLED=0", "GOWORK=off")
+	return cmd
+}
+
+// run vets the program in a directory, runs it, and returns what it prints.
+func (p platform) run(t *testing.T, dir string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "program.exe")
+	testenv.Output(t, p.goCommand(t, dir, "build", "-o", program))
+	if !p.isBaseline {
+		testenv.Output(t, p.goCommand(t, dir, "vet"))
+	}
+	if p.arch == runtime.GOARCH {
+		return testenv.Output(t, exec.CommandContext(t.Context(), program))
+	}
+	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64", "riscv64": "riscv64", "arm": "arm"}[p.arch]
+	return testenv.Output(t, exec.CommandContext(t.Context(), testenv.Tool(t, "qemu-"+machine), program))
+}
+
+// expectEverywhere runs the program on each platform.
+func expectEverywhere(t *testing.T, dir, want string) {
+	t.Helper()
+	for _, p := range platforms() {
+		t.Run(p.name(), func(t *testing.T) {
+			t.Parallel()
+			testenv.Equal(t, p.run(t, dir), want)
+		})
+	}
+}

@@ -1,0 +1,101 @@
+package gopackage_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cmmc/cmmc"
+	"github.com/cmmc/cmmc/cmm"
+	"github.com/cmmc/cmmc/internal/testing/testenv"
+)
+
+func writeFunctions(t *testing.T) (dir string) {
+	t.Helper()
+	m, err := cmmc.Parse(nil, cmmc.Source{Name: "testdata/functions.cmm", Text: testenv.ReadFile(t, "testdata/functions.cmm")})
+	testenv.Check(t, err)
+	return writeProgram(t, m, cmmc.Options{}, testenv.ReadFile(t, "testdata/functions.go"))
+}
+
+const functionsPrint = `65530 -1 true true
+102 6 101 5 4 3 2 1 97 100 2 1
+-3 functions.cmm:16: division by zero
+counted functions.cmm:65: division by zero
+`
+
+func TestFunctions(t *testing.T) {
+	testenv.AnyHost(t)
+	expectEverywhere(t, writeFunctions(t), functionsPrint)
+}
+
+func TestBuildsForOtherSystems(t *testing.T) {
+	testenv.Rebuilds(t)
+	dir := writeFunctions(t)
+	for _, p := range []platform{{os: "windows", arch: "amd64"}, {os: "darwin", arch: "arm64"}} {
+		testenv.Output(t, p.goCommand(t, dir, "build", "-o", filepath.Join(t.TempDir(), "program")))
+	}
+}
+
+func TestFromTheBuilder(t *testing.T) {
+	testenv.AnyHost(t)
+	b := cmm.NewBuilder()
+	f := b.ProcWith("twice", cmm.ProcOptions{Go: "// Twice doubles x.\nfunc Twice(x int) int"})
+	x := f.Param(cmm.I64, "x")
+	f.Return(f.Op(cmm.Add, x, x))
+	m, err := b.Finish()
+	testenv.Check(t, err)
+	dir := writeProgram(t, m, cmmc.Options{}, "package main\n\nfunc main() { println(Twice(21)) }\n")
+	testenv.Equal(t, platforms()[0].run(t, dir), "42\n")
+	for name, want := range map[string]string{
+		"cmm_assembly.go": "// Twice doubles x.\nfunc Twice(x int) int\n",
+		"cmm_arm64.s":     "TEXT ·Twice(SB), NOSPLIT, $0-16\n",
+	} {
+		if text := testenv.ReadFile(t, filepath.Join(dir, name)); !strings.Contains(text, want) {
+			t.Errorf("%s lacks %q:\n%s", name, want, text)
+		}
+	}
+}
+
+func TestErrors(t *testing.T) {
+	declared := func(declaration, rest string) string { return "\nexport \"Go\" \"" + declaration + "\" f" + rest }
+	doing := func(statements string) string {
+		return `export "Go" "func F(x int)" f(bits64 x) {` + "\n" + statements + " return (); }"
+	}
+	for want, text := range map[string]string{
+		"is not the declaration of a plain Go function":       declared("func (t T) F()", "() { return (); }"),
+		"cannot be named init":                                declared("func init()", "() { return (); }"),
+		"F is declared twice":                                 `export "Go" "func F()" other() { return (); }` + declared("func F()", "() { return (); }"),
+		"the parameter of type int needs a name":              declared("func F(int)", "(bits64 x) { return (); }"),
+		"cannot be named g in Go assembly":                    declared("func F(g int)", "(bits64 x) { return (); }"),
+		"would be named s_len":                                declared("func F(s string, s_len int)", "(bits64 x, bits64 y, bits64 z) { return (); }"),
+		"map[int]int cannot pass":                             declared("func F(m map[int]int)", "(bits64 x) { return (); }"),
+		"the size of int in memory":                           declared("func F(p *int)", "(bits64 x) { return (); }"),
+		"memory of type string cannot pass":                   declared("func F(p *[2]string)", "(bits64 x) { return (); }"),
+		"a result cannot be []byte":                           declared("func F() []byte", "() { return (0, 0); }"),
+		"with the parameters (bits64 xs_base, bits64 xs_len)": declared("func F(xs []byte)", "(bits64 x) { return (); }"),
+		"parameter 1 is bits32, but Go passes x as bits64":    declared("func F(x int)", "(bits32 x) { return (); }"),
+		"this returns 1 result, but F has 0":                  declared("func F()", "() { return (1); }"),
+		"result 1 is bits64, but that of F is float64":        declared("func F() float64", "() { return (1); }"),
+		"cannot make this recursive call of 'f'":              doing("call f(x);"),
+		"cannot call the C function 'puts'":                   doing(`foreign "C" puts("hello");`),
+		"cannot call or jump through a pointer":               doing("call (x)();"),
+		"cannot go to 'elsewhere'":                            doing("call elsewhere();"),
+		"cannot take the address of code":                     doing("bits64[x] = f;"),
+		"cannot use 'errno'":                                  doing("bits64[errno] = 0;"),
+		"cannot read Sp":                                      doing("bits64[x] = Sp;"),
+		"cannot assign Hp":                                    doing("Hp = x;"),
+		"cannot use %syscall":                                 doing("prim %syscall(39);"),
+		"cannot use %sin64f":                                  doing("(float64 y) = prim %sin64f(float64[x]);"),
+		"cannot reserve a number of words that is not":        doing("reserve x = x { bits64[x] = 0; }"),
+		"cannot reserve more than 16 MiB":                     doing("reserve 2000000 = x { bits64[x] = 0; } reserve 2000000 = x { bits64[x] = 0; }"),
+		"cannot use data with this alignment":                 doing("bits64[d] = 0;") + ` section "bss" { align 64; d: bits64; }`,
+		"cannot run a low-level procedure":                    doing("call low();") + " low { jump %ENTRY_CODE(bits64[Sp]) []; }",
+	} {
+		m, err := cmmc.Parse(nil, cmmc.Source{Name: "f.cmm", Text: text})
+		testenv.Check(t, err)
+		_, err = cmmc.GoPackage(m, "p", nil)
+		if err == nil || !strings.HasPrefix(err.Error(), "f.cmm:2:") || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error at line 2 with %q", err, want)
+		}
+	}
+}
