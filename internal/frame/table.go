@@ -33,6 +33,9 @@ const (
 // StackResultsShift is where the flags of a call that Catches have the number of its results that lie on the stack.
 const StackResultsShift = 8
 
+// PlainCatch is the word at TypeAt for most such calls.
+const PlainCatch = ir.RetSmall | Catches<<32
+
 // CatchFlags are the flags of such a call.
 func CatchFlags(stackResults int) uint32 { return Catches | uint32(stackResults)<<StackResultsShift }
 

@@ -118,7 +118,7 @@ type Backend interface {
 	Goto(l code.Label)
 	// BranchConst compares r with a constant by Eq, Ne, LtU, LeU, GtU or GeU. It may change scratch.
 	BranchConst(op ir.Op, r abi.Reg, bits uint64, scratch abi.Reg, to code.Label)
-	// BranchMemory compares r with the word at limit by LtU or GeU.
+	// BranchMemory compares r with the word at limit by Eq, Ne, LtU or GeU.
 	BranchMemory(op ir.Op, r abi.Reg, limit Address, to code.Label)
 	// BranchBit branches if the mask has the bit whose number, below 64, is in index. It may change scratch.
 	BranchBit(mask uint64, index, scratch abi.Reg, to code.Label)

@@ -26,6 +26,9 @@ func (e *Emitter) call(in *mach.Inst) {
 		e.callReturningTwice(in)
 		return
 	}
+	if e.mayThrowToCaller(in) {
+		e.throwToCaller()
+	}
 	site := int32(in.Imm)
 	if e.ssa.Frame.Explicit {
 		e.eachRoot(site, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.belowSp(offset), e.slotAddress(v.Slot)) })
