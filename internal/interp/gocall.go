@@ -170,10 +170,10 @@ func (m *machine) receiveWords(types []ir.Type) (words []uint64) {
 
 func wordsOf(values []reflect.Value) (words []uint64) {
 	for _, v := range values {
-		switch kind := v.Kind(); {
-		case kind == reflect.String || kind == reflect.Slice:
+		switch v.Kind() {
+		case reflect.String, reflect.Slice:
 			words = append(words, uint64(uintptr(v.UnsafePointer())), uint64(v.Len()))
-		case kind == reflect.Pointer || kind == reflect.UnsafePointer:
+		case reflect.Pointer, reflect.UnsafePointer:
 			words = append(words, uint64(uintptr(v.UnsafePointer())))
 		default: // its bytes, which are little-endian
 			var word uint64
