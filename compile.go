@@ -53,6 +53,27 @@ func GoPackage(m *cmm.Module, name string, options *Options) (map[string][]byte,
 	return driver.GoPackage(m, name, options.forDriver())
 }
 
+// C compiles m, which defines main, to one file of C that holds the whole program and its runtime.
+func C(m *cmm.Module, options *Options) ([]byte, error) {
+	return driver.Emit(m, options.forDriver(), driver.C, true)
+}
+
+// CPart compiles m to C that is to be linked with other such parts, or with a program in C. The part that
+// defines main also holds the start-up code.
+func CPart(m *cmm.Module, options *Options) ([]byte, error) {
+	return driver.Emit(m, options.forDriver(), driver.C, false)
+}
+
+// LLVM is like [C], but gives LLVM IR for Linux on [Options.Target].
+func LLVM(m *cmm.Module, options *Options) ([]byte, error) {
+	return driver.Emit(m, options.forDriver(), driver.LLVM, true)
+}
+
+// LLVMPart is like [CPart], but gives LLVM IR.
+func LLVMPart(m *cmm.Module, options *Options) ([]byte, error) {
+	return driver.Emit(m, options.forDriver(), driver.LLVM, false)
+}
+
 // CHeader returns C declarations of the procedures that m exports to C.
 func CHeader(m *cmm.Module) (string, error) {
 	return driver.CHeader(m)

@@ -19,6 +19,7 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/inline"
 	"github.com/cmmc/cmmc/lower/internal/linkage"
 	"github.com/cmmc/cmmc/lower/mach"
+	"github.com/cmmc/cmmc/lower/portable"
 	"github.com/cmmc/cmmc/lower/primitive"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
@@ -68,6 +69,7 @@ type job struct {
 	data     []*ir.Data // the blocks that are kept
 	runs     []bool     // by index in passes
 
+	portable *portable.Input // if set, procedures go here in place of a target
 	// outlastsErrors compiles every procedure as far as it goes, for a dump.
 	outlastsErrors bool
 	isQuiet        bool // Dump and Trace get nothing for now
@@ -109,7 +111,7 @@ func (j *job) run(m *ir.Module) (err error) {
 	j.outlastsErrors = j.Dump != nil
 	j.runs = choosePasses(j.Optimize, j.Disable)
 	machine := j.target.Machine
-	machine.Profiled, machine.Unwinds, machine.SharesDispatch = j.Profile, true, true
+	machine.Profiled, machine.Unwinds, machine.SharesDispatch = j.Profile, j.portable == nil, true
 	if j.inGo != nil {
 		j.module = m
 	} else if j.module, err = primitive.Expand(m, machine); err != nil {
@@ -138,6 +140,9 @@ func (j *job) run(m *ir.Module) (err error) {
 	j.nameSymbols()
 	j.findAligned()
 	j.procs = make([]compiled, len(j.module.Procs))
+	if j.portable != nil {
+		j.portable.Procs = make([]*portable.Proc, len(j.procs))
+	}
 	if !j.Optimize {
 		j.linkage = linkage.Standard(j.module, j.target)
 		return j.inParallel(j.linkage.Order, (*worker).compile)

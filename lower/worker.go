@@ -137,6 +137,9 @@ func (w *worker) compile() error {
 	if j.isQuiet && j.inlining != nil && j.bodies[w.index] != nil {
 		first = inlinePass // the passes before it have made that body
 	}
+	if j.portable != nil {
+		return w.keepPortable(first)
+	}
 	if err := w.runPasses(first, len(passes)); err != nil {
 		return err
 	}

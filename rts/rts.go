@@ -110,3 +110,12 @@ func OptionalArguments(name string) int {
 	}
 	return 0
 }
+
+const (
+	// RootTable lists the "roots" sections for the threaded runtime.
+	RootTable = "cmmc_roots"
+	// SystemPrefix starts the names of the C functions in os/posix.
+	SystemPrefix = "cmmc_os_"
+	// SystemMacros makes the headers of a C library declare what those need, even under -std=c11.
+	SystemMacros = "#undef _GNU_SOURCE\n#define _GNU_SOURCE 1\n#undef _DARWIN_C_SOURCE\n#define _DARWIN_C_SOURCE 1\n"
+)

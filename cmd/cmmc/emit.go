@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+
+	"github.com/cmmc/cmmc"
 )
 
 // language is a value of --emit.
@@ -14,7 +16,10 @@ type language struct {
 }
 
 // languages has those in which compile writes one file.
-var languages = map[string]language{}
+var languages = map[string]language{
+	"c":    {".c", cmmc.C, cmmc.CPart},
+	"llvm": {".ll", cmmc.LLVM, cmmc.LLVMPart},
+}
 
 // checkEmit refuses the flags and files that do not go with --emit.
 func (s *compileSettings) checkEmit(files []string) error {

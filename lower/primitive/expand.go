@@ -48,6 +48,8 @@ type Machine struct {
 	TestsFaults bool
 	// SharesDispatch leaves each procedure with at most one `goto *`, which has cases.
 	SharesDispatch bool
+	// SystemPrefix, if set, starts the names of the C functions in rts/os/posix that give memory on any system.
+	SystemPrefix string
 }
 
 // Expand returns m without what the core does not have. It leaves m as it was, and shares with it
@@ -57,7 +59,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
 	x := &expander{
 		m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, testsFaults: machine.TestsFaults,
-		errors: ir.Reporter{Sources: m.Sources},
+		system: machine.SystemPrefix, errors: ir.Reporter{Sources: m.Sources},
 	}
 	x.base, x.tables = machine, map[string]ir.SymbolID{}
 	x.addVersions()
@@ -106,6 +108,7 @@ type expander struct {
 	profiled    bool
 	unwinds     bool
 	testsFaults bool
+	system      string
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
 	errors      ir.Reporter

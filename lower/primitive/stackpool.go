@@ -154,12 +154,7 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 		b.rarely(mapping, func() { b.ret(mapping) })
 	})
 	b.takeWatchedStack(pool)
-	cInt := func(n int) value { return b.constant(ir.I32, uint64(n)) }
-	mapping := b.callC(ir.I64, b.libraryFunction("mmap"),
-		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
-	// If mmap failed, this fails too.
-	status := b.callC(ir.I32, b.libraryFunction("mprotect"),
-		b.offset(mapping, GuardBytes), b.word(pool.size()-GuardBytes), cInt(protReadWrite))
+	mapping, status := b.mapStack(pool)
 	b.rarely(status, func() { b.abort("no memory for the stack of an exported Cmm procedure\n") })
 	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
 	if b.unwinds { // an interpreter has no C frames to compare
@@ -167,6 +162,19 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 	}
 	b.ret(mapping)
 	return b.p.Symbol
+}
+
+// mapStack gives a new mapping, and a status that is 0 unless either step has failed.
+func (b *builder) mapStack(pool stackPool) (mapping, status value) {
+	usable := b.word(pool.size() - GuardBytes)
+	if b.system != "" {
+		mapping = b.callC(ir.I64, b.libraryFunction(b.system+"reserve"), b.word(pool.size()))
+		return mapping, b.callC(ir.I64, b.libraryFunction(b.system+"commit"), b.offset(mapping, GuardBytes), usable)
+	}
+	cInt := func(n int) value { return b.constant(ir.I32, uint64(n)) }
+	mapping = b.callC(ir.I64, b.libraryFunction("mmap"),
+		b.word(0), b.word(pool.size()), cInt(0), cInt(mapPrivateAnonymous), cInt(-1), b.word(0))
+	return mapping, b.callC(ir.I32, b.libraryFunction("mprotect"), b.offset(mapping, GuardBytes), usable, cInt(protReadWrite))
 }
 
 func (b *builder) abort(message string) {
@@ -180,7 +188,7 @@ func (b *builder) giveAnySlot(pool stackPool) ir.SymbolID {
 		b.rarely(b.opConst(ir.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
 	})
 	b.keepIfWatched(pool, mapping)
-	b.callC(ir.Void, b.libraryFunction("munmap"), mapping, b.word(pool.size()))
+	b.callC(ir.Void, b.libraryFunction(b.system+"munmap"), mapping, b.word(pool.size()))
 	b.ret()
 	return b.p.Symbol
 }

@@ -37,11 +37,26 @@ type CallSite struct {
 	Pinned, Copyable   bool  // see frame.Pinned and frame.Copyable
 	Catches            bool  // see frame.Catches
 
+	// HalfWords has a bit for each argument of C, or result for C, that is at most 32 bits wide: see IsHalfWord.
+	HalfWords uint64
 	// Fallback marks what is left of a call whose fast paths or likely targets have been inlined.
 	Fallback bool
 
 	// Lowering fills these, which count words. The second is also for a Return.
 	StackArgs, StackResults int32
+}
+
+// HalfWordBit is that of a numbered port in [CallSite.HalfWords], or 0 for one so late that it has none.
+func HalfWordBit(port abi.Port) uint64 {
+	if port.Class() == abi.Float {
+		return 2 << (2 * port.Index())
+	}
+	return 1 << (2 * port.Index())
+}
+
+// IsHalfWord reports whether C reads only the low half of an operand. Some conventions want that extended.
+func (s *CallSite) IsHalfWord(port abi.Port) bool {
+	return !port.InMemory() && s.HalfWords&HalfWordBit(port) != 0
 }
 
 // NewCall adds a call site with no ports yet, and returns its index.

@@ -1,6 +1,7 @@
 // The runtime's one layer for the operating system. Nothing outside this folder makes a system call,
 // or knows a number or a structure that belongs to one system. Another system needs a folder beside
-// linux/ that defines all that is listed here.
+// linux/ that defines all that is listed here. posix/ serves programs that are compiled to C, and has only
+// what those use. They and LLVM IR also need os_report_faults and OS_RUN_ON_NEW_STACK: see portable.cmm.
 //
 // A name in capitals is a macro. It stands where a C call may, and so serves a raw entry or a signal
 // handler: `(W_ start) = OS_MAP(bytes);`. A name in small letters is a procedure, which needs a Cmm
@@ -94,6 +95,9 @@
 #pragma once
 #include "../basics.h"
 
+#ifdef OS_POSIX
+#include "posix/posix.h"
+#else
 #include "linux/linux.h"
 #include "linux/memory.h"
 #include "linux/clocks.h"
@@ -102,3 +106,7 @@
 #include "linux/files.h"
 #include "linux/limits.h"
 #include "linux/poll.h"
+#ifdef PORTABLE
+#include "linux/portable.h"
+#endif
+#endif

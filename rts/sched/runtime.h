@@ -17,6 +17,12 @@
 #undef USES_SIGNAL_MASK
 #endif
 
+#ifdef PORTABLE // the program is C or LLVM IR, and has no table of lines
+#undef USES_SIGNAL_HANDLERS
+#define cmmc_rows NULL
+#define fcloseall cmmc_flush_streams
+#endif
+
 #include "../gc/heap.h"
 #include "../raw.h"
 #include "stack.h"

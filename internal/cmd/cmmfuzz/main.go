@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ import (
 
 var (
 	target   = flag.String("target", runtime.GOARCH, "amd64 or arm64; another machine's code runs under qemu")
+	through  = flag.String("through", "", "compare with C or LLVM IR instead, built by this toolchain: tcc, gcc, clang, llvm, ubsan or riscv64")
 	first    = flag.Uint64("seed", 1, "the first seed")
 	count    = flag.Uint64("n", 0, "how many programs to check; 0 is no limit")
 	duration = flag.Duration("for", 0, "how long to go on; 0 is no limit")
@@ -68,6 +70,10 @@ type campaign struct {
 }
 
 func fuzz() error {
+	chain := slices.IndexFunc(testenv.Toolchains, func(c testenv.Toolchain) bool { return c.Name == *through })
+	if chain < 0 && *through != "" {
+		return fmt.Errorf("unknown toolchain %q", *through)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -94,6 +100,10 @@ func fuzz() error {
 	var group sync.WaitGroup
 	for range *jobs {
 		group.Go(func() {
+			if chain >= 0 {
+				c.work(ctx, differ.Emitted(testenv.Toolchains[chain]))
+				return
+			}
 			compiler, runner := &differ.Worker{Command: []string{self, "-serve"}}, &differ.Worker{Command: emulated}
 			defer compiler.Stop()
 			defer runner.Stop()

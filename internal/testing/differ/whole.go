@@ -1,14 +1,10 @@
 package differ
 
 import (
-	"context"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -42,11 +38,5 @@ func runWhole(m *ir.Module, target string, limit time.Duration) (uint64, error) 
 	if target != runtime.GOARCH {
 		command = append(testenv.Emulator(target), command...)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	printed, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
-	if err != nil {
-		return 0, fmt.Errorf("%w: %s", err, printed)
-	}
-	return strconv.ParseUint(strings.TrimSpace(string(printed)), 16, 64)
+	return printedChecksum(command, limit)
 }

@@ -203,15 +203,27 @@ func (b *Builder) callC(call *ir.Call) {
 	target := b.expr(call.Target)
 	if call.ReturnsTwice {
 		id, site := b.callWithOperands(target)
-		site.ReturnsTwice = true
+		site.ReturnsTwice, site.HalfWords = true, b.halfWords(call.Args)
 		b.receiveResults(id, call, b.threaded)
 		return
 	}
-	id, _ := b.transfer(ssa.CCall, target)
+	id, site := b.transfer(ssa.CCall, target)
+	site.HalfWords = b.halfWords(call.Args)
 	b.receiveResults(id, call, 0)
 }
 
 func (b *Builder) returnToC(values []ir.ExprID) {
 	b.setArguments(values, nil)
-	b.transfer(ssa.ReturnToC, 0)
+	_, site := b.transfer(ssa.ReturnToC, 0)
+	site.HalfWords = b.halfWords(values)
+}
+
+// halfWords is for a call site whose first operands are the given ones.
+func (b *Builder) halfWords(args []ir.ExprID) (set uint64) {
+	for i, arg := range args {
+		if port := b.operands[i].port; port.IsNumbered() && !port.InMemory() && b.p.Exprs[arg].Type.NarrowerThan(ir.I64) {
+			set |= ssa.HalfWordBit(port)
+		}
+	}
+	return set
 }

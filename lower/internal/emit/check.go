@@ -7,12 +7,7 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
 	"github.com/cmmc/cmmc/lower/mach"
-	"github.com/cmmc/cmmc/lower/ssa"
 )
-
-// pinnedRoom is what a procedure that calls inside a push asks for on behalf of its callees. A runtime
-// cannot move that frame, so a loop in it would otherwise grow the stack at each call.
-const pinnedRoom = 512
 
 // needsCheck reports whether the procedure starts with a check: it uses the stack, or it could be part
 // of a cycle of calls and jumps that must be preempted.
@@ -27,14 +22,8 @@ func (e *Emitter) needsCheck() bool {
 
 // checkLimit emits the check with which a procedure starts, as ir.Layout describes it.
 func (e *Emitter) checkLimit() {
-	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low
+	layout, scratch, low := e.ssa.Proc.Layout, e.regs.Scratch, e.frame.low-e.ssa.RoomForCallees()
 	tested, failed := e.regs.Sp, e.Buffer.NewLabel()
-	isImmovable := func(site ssa.CallSite) bool { return site.Pinned && !site.Copyable && !site.Poll }
-	if e.ssa.Proc.FixedFrame {
-		low -= ir.FixedFrameRoom
-	} else if slices.ContainsFunc(e.ssa.Calls, isImmovable) {
-		low -= pinnedRoom
-	}
 	if low < 0 {
 		tested = scratch
 		e.Backend.LoadAddress(scratch, e.belowSp(low))

@@ -24,30 +24,14 @@ func (e *Emitter) frameTable(site *ssa.CallSite, returnAddress int32, rootsOf in
 		})
 	}
 	e.eachSavedPointer(markPointer)
-	var flags uint32
+	flags := e.ssa.TableFlags(site, int(site.StackResults))
 	var attached []byte
 	constant := &e.ssa.Values[site.Word]
 	if site.Word != 0 {
-		flags = frame.HasWord
 		attached = binary.LittleEndian.AppendUint64(nil, uint64(constant.Aux))
 	}
-	if constant.Op == ssa.Symbol {
+	if constant.Op == ssa.Symbol && flags != 0 {
 		flags |= frame.WordIsDistance
-	}
-	if site.Pinned {
-		flags |= frame.Pinned
-	}
-	if site.Copyable {
-		flags |= frame.Copyable
-	}
-	if site.Catches {
-		flags |= frame.CatchFlags(int(site.StackResults))
-	}
-	if site.Poll && e.ssa.Frame.HoldsRoom {
-		flags |= frame.HoldsRoom
-	}
-	if layout := e.ssa.Proc.Layout; layout != nil && layout.GHC {
-		flags = 0 // GHC reads that field as a table of static references
 	}
 	e.table = frame.AppendTable(e.table[:0], e.pointers, flags, attached)
 	e.Buffer.Align(word, word)

@@ -1,0 +1,52 @@
+package testenv
+
+import (
+	"slices"
+	"testing"
+)
+
+// Toolchain is a way to build and run what `cmmc compile --emit` writes.
+type Toolchain struct {
+	Name, Language     string
+	Compiler, Emulator []string
+	Levels             []string // of cmmc's optimiser, which the conformance programs try
+	HasThreads         bool
+}
+
+func strict(command ...string) []string {
+	return append(command, "-std=c11", "-Wall", "-Wextra", "-Werror")
+}
+
+// Toolchains lists them, with the quickest first.
+var Toolchains = []Toolchain{
+	{Name: "tcc", Language: "c", Compiler: []string{"tcc"}, Levels: []string{"-O0", "-O2"}},
+	{Name: "gcc", Language: "c", Compiler: strict("gcc", "-O2"), Levels: []string{"-O2"}, HasThreads: true},
+	{Name: "clang", Language: "c", Compiler: strict("clang-19", "-O2"), Levels: []string{"-O2"}, HasThreads: true},
+	{Name: "llvm", Language: "llvm", Compiler: []string{"clang-19", "-O2", "-Werror"}, Levels: []string{"-O2"}, HasThreads: true},
+	{Name: "ubsan", Language: "c", Compiler: strict("gcc", "-fsanitize=undefined", "-fno-sanitize-recover"), Levels: []string{"-O2"}},
+	{
+		Name: "riscv64", Language: "c", Compiler: strict("riscv64-linux-gnu-gcc", "-O1", "-static"),
+		Emulator: []string{"qemu-riscv64"}, Levels: []string{"-O2"},
+	},
+}
+
+// Require ends a test unless the toolchain is there.
+func (c Toolchain) Require(t testing.TB) {
+	t.Helper()
+	for _, tool := range slices.Concat(c.Compiler[:1], c.Emulator) {
+		Tool(t, tool)
+	}
+}
+
+// Extension is that of the files which the compiler takes.
+func (c Toolchain) Extension() string {
+	if c.Language == "llvm" {
+		return ".ll"
+	}
+	return ".c"
+}
+
+// Commands returns the one that builds a program, and the one that runs it.
+func (c Toolchain) Commands(source, program string) (build, run []string) {
+	return slices.Concat(c.Compiler, []string{source, "-o", program, "-lm"}), append(slices.Clip(c.Emulator), program)
+}
