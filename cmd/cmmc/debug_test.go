@@ -4,6 +4,8 @@ package main
 
 import (
 	"context"
+	"debug/dwarf"
+	"debug/elf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -117,6 +119,29 @@ func TestGDBWithThreads(t *testing.T) {
 	testenv.AnyHost(t)
 	const source = "testdata/link/threads.cmm"
 	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
+}
+
+func TestPollsShowNoOtherLine(t *testing.T) {
+	const source, lineOfLoad = "testdata/link/poll.cmm", 12
+	file, err := elf.Open(compileAlone(t, runtime.GOARCH, nil, "-c", "-g", "-O0", source))
+	testenv.Check(t, err)
+	defer file.Close()
+	data, err := file.DWARF()
+	testenv.Check(t, err)
+	unit, err := data.Reader().Next()
+	testenv.Check(t, err)
+	lines, err := data.LineReader(unit)
+	testenv.Check(t, err)
+	var visited []int
+	for row := new(dwarf.LineEntry); lines.Next(row) == nil; {
+		if strings.HasSuffix(row.File.Name, source) {
+			visited = append(visited, row.Line)
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(visited), func(line int) bool { return line == lineOfLoad })
+	if len(visited)-len(others) != 1 {
+		t.Errorf("line %d must appear once in %v", lineOfLoad, visited)
+	}
 }
 
 func TestGDBAcrossChunks(t *testing.T) {

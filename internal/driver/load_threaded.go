@@ -40,6 +40,11 @@ func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle,
 	if err := u.locateUse(checkRuntimeResults(u.manifest.Uses)); err != nil {
 		return nil, err
 	}
+	if running == nil {
+		if err := u.checkStaticRoots(u.manifest.Uses); err != nil {
+			return nil, err
+		}
+	}
 	imports := u.imports()
 	for name := range imports {
 		if libc.Is(name, libc.NeverShared) {

@@ -156,7 +156,7 @@ func (u *unit) compileWithRuntime(o *Options, main *loader.Proc) error {
 	if err := u.addNonshared(o, own); err != nil {
 		return err
 	}
-	return u.checkUses()
+	return cmp.Or(u.checkUses(), u.checkCalleesAreCmm(o))
 }
 
 func (u *unit) findMain() (*loader.Proc, error) {

@@ -3,11 +3,15 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/cmmc/cmmc/internal/callgraph"
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/loader"
+	"github.com/cmmc/cmmc/internal/object"
+	"github.com/cmmc/cmmc/internal/object/sharedlib"
 )
 
 // findUses lists the different ways in which m calls each name that it does not define.
@@ -17,28 +21,32 @@ func findUses(m *ir.Module) (uses []loader.Use) {
 	}
 	seen := map[string]bool{}
 	var key []byte
+	add := func(use loader.Use, id ir.SymbolID, s *ir.Stmt) {
+		key = append(append(key[:0], m.Symbols[id].Name...), 0, byte(s.Kind), byte(len(use.Results)))
+		for _, t := range slices.Concat(use.Params, use.Results) {
+			key = append(key, byte(t))
+		}
+		key = strconv.AppendBool(key, use.IsPassed)
+		if !seen[string(key)] {
+			at := m.Sources.Position(s.Pos)
+			use.Name, use.Pos = m.Symbols[id].Name, s.Pos
+			use.File, use.Line = at.File, at.Line
+			seen[string(key)] = true
+			uses = append(uses, use)
+		}
+	}
+	isExternal := func(id ir.SymbolID) bool { return id != 0 && m.Symbols[id].Kind == ir.External }
 	for _, p := range m.Procs {
 		for i := range p.Stmts {
 			s := &p.Stmts[i]
 			if s.Kind != ir.StmtCall && s.Kind != ir.StmtJump && s.Kind != ir.StmtCCall {
 				continue
 			}
-			target := callgraph.Target(p, &p.Calls[s.Index])
-			callee := &m.Symbols[target]
-			if target == 0 || callee.Kind != ir.External {
-				continue
+			if target := callgraph.Target(p, &p.Calls[s.Index]); isExternal(target) {
+				add(describeUse(p, s), target, s)
 			}
-			use := describeUse(p, s)
-			key = append(append(key[:0], callee.Name...), 0, byte(s.Kind), byte(len(use.Results)))
-			for _, t := range slices.Concat(use.Params, use.Results) {
-				key = append(key, byte(t))
-			}
-			if !seen[string(key)] {
-				at := m.Sources.Position(s.Pos)
-				use.Name, use.Pos = callee.Name, s.Pos
-				use.File, use.Line = at.File, at.Line
-				seen[string(key)] = true
-				uses = append(uses, use)
+			if code := &p.Exprs[m.CodeArgument(p, s)]; code.Kind == ir.ExprSymbol && isExternal(code.Symbol()) {
+				add(loader.Use{IsPassed: true}, code.Symbol(), s)
 			}
 		}
 	}
@@ -71,11 +79,45 @@ func (u *unit) checkUses() error {
 	if err == nil && u.manifest.Threaded != "" {
 		err = checkRuntimeResults(uses)
 	}
-	addsRoots := func(use loader.Use) bool { return use.Name == "gc_add_roots" }
-	if err == nil && u.manifest.Threaded != "" && !slices.ContainsFunc(uses, addsRoots) {
-		return ir.CheckNoStaticRoots(u.module)
+	if err == nil && u.manifest.Threaded != "" {
+		return u.checkStaticRoots(uses)
 	}
 	return u.locateUse(err)
+}
+
+// checkStaticRoots needs the uses of all the code that could declare the module's data as roots.
+func (u *unit) checkStaticRoots(uses []loader.Use) error {
+	if slices.ContainsFunc(uses, func(use loader.Use) bool { return use.Name == "gc_add_roots" }) {
+		return nil
+	}
+	return ir.CheckNoStaticRoots(u.module)
+}
+
+// checkCalleesAreCmm refuses a Cmm call that would be bound to a function of the C library.
+func (u *unit) checkCalleesAreCmm(o *Options) error {
+	if len(sharedlib.WithoutStandard(o.Libraries)) != 0 {
+		return nil // they may hold Cmm, under any name
+	}
+	unbound := u.cmmCallees()
+	for _, part := range u.objects {
+		for _, s := range part.Symbols {
+			if !s.Local && s.Section != object.Undefined {
+				delete(unbound, s.Name)
+			}
+		}
+	}
+	maps.DeleteFunc(unbound, func(_ string, isCallee bool) bool { return !isCallee })
+	if len(unbound) == 0 {
+		return nil
+	}
+	inC := o.libraryPath().Names(o.platform(), nil)
+	var functions []loader.Proc
+	for name := range unbound {
+		if inC[name] {
+			functions = append(functions, loader.Proc{Name: name, CEntry: true})
+		}
+	}
+	return u.locateUse(loader.CheckUses(append(findUses(u.module), u.manifest.Uses...), functions))
 }
 
 // locateUse gives a call that does not fit its callee its place in the source.

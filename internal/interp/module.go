@@ -158,7 +158,7 @@ func (m *Module) Replace(name string, by *Module, replacement string) error {
 		err = errors.New("it is not marked replaceable")
 	}
 	if err == nil {
-		err = loader.CheckAlike(m.procs[name], by.procs[replacement])
+		err = m.procs[name].ReplaceBy(by.procs[replacement])
 	}
 	if err != nil {
 		return fmt.Errorf("cannot replace %s by %s: %w", name, replacement, err)

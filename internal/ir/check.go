@@ -52,6 +52,7 @@ func Check(m *Module) error {
 		checkStacks(m, &report)
 		checkViews(m, &report)
 		checkThreadCode(m, &report)
+		checkHandles(m, &report)
 	}
 	return report.Err()
 }

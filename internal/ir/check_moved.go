@@ -197,7 +197,8 @@ func (f *moveFlow) effectOf(s *Stmt) moveSummary {
 		return f.summarise(f.m.Proc(target.Symbol()))
 	}
 	name := f.m.Symbols[f.p.Exprs[call.Target].Symbol()].Name
-	return moveSummary{slices.Contains(mayCollect, name), f.makesSmallArray(name, call.Args)}
+	isSmall := slices.Contains([]handleKind{anMVar, aChannel, aMutex}, handleMakers[name].kind)
+	return moveSummary{slices.Contains(mayCollect, name), isSmall || f.makesSmallArray(name, call.Args)}
 }
 
 func (f *moveFlow) makesSmallArray(name string, args []ExprID) bool {
@@ -282,7 +283,7 @@ func (f *moveFlow) followsBarrier(i int) bool {
 	return target.Kind == ExprSymbol && f.m.Symbols[target.Symbol()].Name == f.p.Layout.WriteBarrier
 }
 
-// staleAccess gives the bits of the stale locals that a statement loads or stores through.
+// staleAccess gives the bits of the stale locals that a statement loads or stores through, or has the runtime do so.
 func (f *moveFlow) staleAccess(s *Stmt, state moveState) (stale uint64) {
 	if state.stale == 0 {
 		return 0
@@ -312,6 +313,12 @@ func (f *moveFlow) staleAccess(s *Stmt, state moveState) (stale uint64) {
 	}
 	if s.Kind == StmtStore {
 		access(s.X)
+	}
+	name, args := f.m.externalCall(f.p, s)
+	for _, param := range handleParams[name] {
+		if param.index < len(args) {
+			access(args[param.index])
+		}
 	}
 	return stale
 }

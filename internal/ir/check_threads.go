@@ -15,34 +15,39 @@ var codeArguments = map[string]codeArgument{
 	"exception_try": {0, allThatFollow},
 	"coroutine_new": {0, 3},
 	"finalizer_new": {1, 1},
+
+	"runtime_on_uncaught": {0, 1},
 }
 
-// checkThreadCode refuses the code of a thread, a try, a coroutine or a finaliser that would read garbage.
+// checkThreadCode refuses the code of a thread, a try, a coroutine, a finaliser or a hook that would read garbage.
 func checkThreadCode(m *Module, report *Reporter) {
 	for _, p := range m.Procs {
 		if !usesThreads(p) {
 			continue
 		}
 		for i := range p.Stmts {
-			if s := &p.Stmts[i]; s.Kind == StmtCall || s.Kind == StmtJump {
-				checkCodeArgument(m, p, s, report)
-			}
+			checkCodeArgument(m, p, &p.Stmts[i], report)
 		}
 	}
 }
 
-func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
-	call := &p.Calls[s.Index]
-	target := &p.Exprs[call.Target]
-	if target.Kind != ExprSymbol || m.Symbols[target.Symbol()].Kind != External {
-		return
-	}
-	runner := m.Symbols[target.Symbol()].Name
+// CodeArgument returns the code that a statement gives the runtime of Threads.h to run, or 0.
+func (m *Module) CodeArgument(p *Proc, s *Stmt) ExprID {
+	runner, args := m.externalCall(p, s)
 	argument, runsCode := codeArguments[runner]
-	if !runsCode || argument.index >= len(call.Args) {
+	if !runsCode || argument.index >= len(args) || !usesThreads(p) {
+		return 0
+	}
+	return args[argument.index]
+}
+
+func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
+	id := m.CodeArgument(p, s)
+	if id == 0 {
 		return
 	}
-	code := m.procNamedBy(p, call.Args[argument.index])
+	runner, args := m.externalCall(p, s)
+	argument, code := codeArguments[runner], m.procNamedBy(p, id)
 	if code == nil {
 		return
 	}
@@ -53,7 +58,7 @@ func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
 	}
 	words := argument.words
 	if words == allThatFollow {
-		words = len(call.Args) - argument.index - 1
+		words = len(args) - argument.index - 1
 	}
 	for i, id := range code.Params {
 		param := &code.Locals[id]
@@ -73,9 +78,10 @@ func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
 func CheckNoStaticRoots(m *Module) error {
 	read := map[SymbolID]bool{}
 	for _, p := range m.Procs {
+		definitions := findSoleDefinitions(p)
 		for _, e := range p.Exprs {
 			if e.Kind == ExprLoad && e.Type == GCPtr {
-				read[m.dataAt(p, e.Args[0])] = true
+				read[m.dataAt(definitions, e.Args[0])] = true
 			}
 		}
 	}
@@ -86,26 +92,42 @@ func CheckNoStaticRoots(m *Module) error {
 		if len(read) == 0 || !usesThreads(p) {
 			continue
 		}
-		f := moveFlow{moveChecker: &c, p: p}
+		f, definitions := moveFlow{moveChecker: &c, p: p}, findSoleDefinitions(p)
 		for i, state := range f.solve()[:len(p.Stmts)] {
 			s := &p.Stmts[i]
-			if !state.reached || s.Kind != StmtStore || s.Type != GCPtr || !read[m.dataAt(p, s.X)] {
+			if !state.reached || s.Kind != StmtStore || s.Type != GCPtr || !read[m.dataAt(definitions, s.X)] {
 				continue
 			}
 			if moving, _ := f.origin(s.Y, state); moving {
-				report.Errorf(s.Pos, "the collector does not see this pointer in '%s': declare the word with gc_add_roots, or put it in a \"roots\" section",
-					m.Symbols[m.dataAt(p, s.X)].Name)
+				report.Errorf(s.Pos, "the collector does not see this pointer in %s: declare the word with gc_add_roots, or put it in a \"roots\" section",
+					m.describeData(m.dataAt(definitions, s.X)))
 			}
 		}
 	}
 	return report.Err()
 }
 
+func (m *Module) describeData(id SymbolID) string {
+	if m.Symbols[id].Name == "" {
+		return "static data"
+	}
+	return "'" + m.Symbols[id].Name + "'"
+}
+
 // dataAt returns the label of static data, other than roots, that an address is an offset from, or 0.
-func (m *Module) dataAt(p *Proc, address ExprID) SymbolID {
-	e := &p.Exprs[address]
-	for e.Kind == ExprOp && e.Op == Add {
-		e = &p.Exprs[e.Args[0]]
+func (m *Module) dataAt(definitions soleDefinitions, address ExprID) SymbolID {
+	var e *Expr
+	for range mostCopies {
+		e = &definitions.p.Exprs[address]
+		for e.Kind == ExprOp && e.Op == Add {
+			address = e.Args[0]
+			e = &definitions.p.Exprs[address]
+		}
+		s := definitions.of(address)
+		if s == nil || s.Kind != StmtAssign {
+			break
+		}
+		address = s.X
 	}
 	if e.Kind != ExprSymbol || m.Symbols[e.Symbol()].Kind != DataSymbol || m.Data[m.Symbols[e.Symbol()].Index].Section == Roots {
 		return 0

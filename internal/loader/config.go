@@ -33,6 +33,8 @@ type Proc struct {
 	PlainC bool `json:",omitempty"`
 	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.
 	QuickStack int `json:",omitempty"`
+
+	replacement *Proc // guarded by replacements
 }
 
 // Reach is what a procedure, with all that it calls, may do besides computing.

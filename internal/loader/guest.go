@@ -4,6 +4,7 @@ package loader
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -180,6 +181,21 @@ func (g *guest) closeMember(m *Module) {
 	if startedIt && !wasClosed {
 		g.stop(ErrClosed)
 	}
+}
+
+// closedError is ErrClosed, with the failure of the module's program if that closed it. It does not wait.
+func (m *Module) closedError() error {
+	if m.guest == nil {
+		return ErrClosed
+	}
+	select {
+	case <-m.guest.ended:
+		if !errors.Is(m.guest.err, ErrClosed) {
+			return fmt.Errorf("%w, since its program has ended: %w", ErrClosed, m.guest.err)
+		}
+	default:
+	}
+	return ErrClosed
 }
 
 // noticeFailure is called by an OS thread of the runtime's that has been sent out of its code.

@@ -120,7 +120,7 @@ func (h *Handle) load(o *object.Object, c Config) (err error) {
 	}
 	for _, imported := range c.Imports {
 		if imported.closed.Load() {
-			return fmt.Errorf("cannot import: %w", ErrClosed)
+			return fmt.Errorf("cannot import: %w", imported.closedError())
 		}
 		imported.importers++
 		m.guest = cmp.Or(m.guest, imported.guest)
@@ -250,7 +250,7 @@ func (m *Module) Definition(name string) (*Proc, bool) {
 
 func (m *Module) find(name string) (uintptr, error) {
 	if m.closed.Load() {
-		return 0, ErrClosed
+		return 0, m.closedError()
 	}
 	id := m.symbol(name)
 	if id == 0 {

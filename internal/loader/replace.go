@@ -37,7 +37,7 @@ func (h *Handle) replace(name string, by *Handle, replacement string) error {
 	if h.guest != by.guest {
 		return errors.New("threaded code can replace, and be replaced by, only code of the same program")
 	}
-	if err := CheckAlike(h.byName[name], by.byName[replacement]); err != nil {
+	if err := h.byName[name].ReplaceBy(by.byName[replacement]); err != nil {
 		return err
 	}
 	if target == original {

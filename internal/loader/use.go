@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -13,6 +14,7 @@ import (
 type Use struct {
 	Name            string
 	AsC             bool      `json:",omitempty"`
+	IsPassed        bool      `json:",omitempty"` // to the threaded runtime, which makes the call
 	Returns         bool      `json:",omitempty"` // it comes back, for these Results
 	Params, Results []ir.Type `json:",omitempty"` // Void is a constant, which suits any integer type
 
@@ -64,11 +66,13 @@ func (use *Use) problemWith(p *Proc) string {
 	switch {
 	case p == nil:
 		return "is data, and cannot be called"
+	case p.CEntry && use.IsPassed:
+		return "is a C function, and the runtime needs a Cmm procedure: write one that calls it"
 	case p.CEntry && !use.AsC:
 		return "is a C function: use 'ccall'"
 	case use.AsC && !p.CEntry:
 		return "is a Cmm procedure, not a C function: use 'call'"
-	case use.AsC:
+	case use.AsC, use.IsPassed:
 	case p.Params != nil && !fits(use.Params, p.Params[:min(max(len(use.Params), len(p.Params)-p.Optional), len(p.Params))]):
 		return fmt.Sprintf("takes (%s), not (%s)", typeList(p.Params, "bool"), typeList(use.Params, "an integer"))
 	case use.Returns && p.Results != nil && !fits(use.Results, wanted(p.Results, len(use.Results))):
@@ -110,8 +114,30 @@ func typeList(types []ir.Type, void string) string {
 	return strings.Join(names, ", ")
 }
 
-// CheckAlike refuses a replacement that does not have the parameters and results of a procedure.
-func CheckAlike(old, replacement *Proc) error {
+// replacements guards the chains of replaced procedures, which may run through any modules.
+var replacements sync.Mutex
+
+// ReplaceBy records a replacement, or else says why calls cannot go to it.
+func (p *Proc) ReplaceBy(replacement *Proc) error {
+	if err := checkAlike(p, replacement); err != nil {
+		return err
+	}
+	replacements.Lock()
+	defer replacements.Unlock()
+	if replacement == p {
+		replacement = nil
+	}
+	for next := replacement; next != nil; next = next.replacement {
+		if next == p {
+			return errors.New("the replacement has itself been replaced by this procedure, so a call would never end")
+		}
+	}
+	p.replacement = replacement
+	return nil
+}
+
+// checkAlike refuses a replacement that does not have the parameters and results of a procedure.
+func checkAlike(old, replacement *Proc) error {
 	differ := func(a, b []ir.Type) bool { return a != nil && b != nil && !slices.Equal(a, b) }
 	switch {
 	case replacement == nil || replacement.CEntry:

@@ -41,6 +41,22 @@ func TestReplace(t *testing.T) {
 	wantError(t, load(t, nil, tiers).Replace("score", load(t, nil, threadsHeader+tiers), "score"), "the same program")
 }
 
+func TestRingOfReplacementsIsRefused(t *testing.T) {
+	for _, engine := range []cmmc.Engine{cmmc.NativeEngine, cmmc.InterpreterEngine} {
+		m := load(t, &cmmc.Options{Engine: engine}, `
+			a() replaceable { return (1); }
+			b() replaceable { return (2); }
+			c() replaceable { return (3); }`)
+		testenv.Check(t, m.Replace("a", m, "b"))
+		testenv.Check(t, m.Replace("b", m, "c"))
+		wantError(t, m.Replace("c", m, "a"), "would never end")
+		testenv.Equal(t, lookup[func() int](t, m, "a")(), 3)
+		testenv.Check(t, m.Replace("a", m, "a"))
+		testenv.Check(t, m.Replace("c", m, "a"))
+		testenv.Equal(t, lookup[func() int](t, m, "b")(), 1)
+	}
+}
+
 func TestReplacementsAreFreed(t *testing.T) {
 	b := cmm.NewBuilder()
 	b.ProcWith("f", cmm.ProcOptions{Hints: cmm.Replaceable}).Return()

@@ -204,6 +204,7 @@ fail_elsewhere(W_ how) { call thread_fork(fail, how); call take(); return (); }`
 				testenv.Check(t, err)
 			} else {
 				wantError(t, err, want)
+				wantError(t, lookupError[func(int) int](m, "sum_here"), want)
 			}
 			testenv.Check(t, m.Close())
 			testenv.Equal(t, bystander(100), 5050)
@@ -297,6 +298,10 @@ func TestThreadedLoadingMistakes(t *testing.T) {
 	wantError(t, loadError(threadsHeader+"g() { call mvar_put(1); return (); }"), "test.cmm:1:7: error: 'mvar_put' takes")
 	wantError(t, loadError(threadsHeader+"g() { ccall atexit(0); return (); }"), "cannot use atexit")
 	wantError(t, loadError(threadsHeader+"g() { ccall fesetround(0); return (); }", threaded), "floating-point environment")
+	wantError(t, loadError(threadsHeader+"g() { jump thread_fork(puts, 0); }"), "the runtime needs a Cmm procedure")
+	wantError(t, loadError(threadsHeader+`section "bss" { kept: W_; }
+		g() { W_ place; place = kept + 0; (P_ m) = call mvar_new(); P_[place] = m; jump mvar_take(P_[place]); }`),
+		"the collector does not see this pointer in 'kept'")
 	wantError(t, lookupError[func(int, uintptr) uintptr](threaded, "count_down"), "gcptr")
 	wide := load(t, nil, threadsHeader+"g(W_ a, W_ b, W_ c, W_ d, W_ e, W_ f, W_ h) { return (); }")
 	wantError(t, lookupError[func(a, b, c string, d int)](wide, "g"), "at most 6 integers")

@@ -16,7 +16,7 @@ func guard(f *ssa.Func, p *point) {
 	f.AddEdge(id, rest)
 	f.AddEdge(cold, rest)
 	for _, cursor := range p.cursors {
-		p.kept = append(p.kept, recompute(f, cursor, cold, &f.Loops[p.loop]))
+		p.kept = append(p.kept, recompute(f, cursor, cold, &f.Loops[p.loop], stmt))
 	}
 	f.MakeConditional(poll, cold, rest, f.PassedIn)
 	for _, value := range p.kept {

@@ -181,14 +181,16 @@ func isFixed(f *ssa.Func, id ssa.ID, loop *ssa.Loop, depth int) bool {
 		!slices.ContainsFunc(f.Args(v), func(arg ssa.ID) bool { return !isFixed(f, arg, loop, depth-1) })
 }
 
-// recompute adds to a block a copy of a value, and of those of its operands that a loop computes.
-func recompute(f *ssa.Func, id ssa.ID, b ssa.BlockID, loop *ssa.Loop) ssa.ID {
+// recompute adds to a block a copy of a value, and of those of its operands that a loop computes. They
+// belong to the statement given, or a debugger would step to the line of the original.
+func recompute(f *ssa.Func, id ssa.ID, b ssa.BlockID, loop *ssa.Loop, stmt int32) ssa.ID {
 	v := f.Values[id]
 	if v.IsConstant() || !loop.Contains(&f.Blocks[v.Block]) {
 		return id
 	}
 	for i, arg := range f.Args(&v) {
-		v.Args[i] = recompute(f, arg, b, loop)
+		v.Args[i] = recompute(f, arg, b, loop, stmt)
 	}
+	v.Stmt = stmt
 	return f.Append(b, v)
 }
