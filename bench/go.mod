@@ -5,8 +5,11 @@ go 1.26.0
 replace github.com/cmmc/cmmc => ../
 
 require (
+	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/cmmc/cmmc v0.0.0
+	github.com/golang/snappy v1.0.0
 	github.com/tetratelabs/wazero v1.12.0
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (

@@ -1,0 +1,2 @@
+// Package assembly compares examples/kernels with Go assembly that was written by hand.
+package assembly
