@@ -16,7 +16,7 @@ func TargetInGo(allowed isa.Features) *mach.Target {
 	r.Sp, r.BaseReg, r.Passed = rsp, r14, 0
 	r.Allocatable = r.Allocatable&^r14.Set() | r13.Set()
 	r.Cmm = abi.InRegisters([]abi.Reg{rsi, rdi, r8, r9, rbx, r10, r12, r13}, abi.Span(xmm0, xmm0+7).List())
-	t.Go = &mach.GoSyntax{AppendItem: appendGoItem, StackPointer: "SP"}
+	t.Go = &mach.GoSyntax{AppendItem: appendGoItem, StackPointer: "SP", CallsWithoutFrame: true}
 	return t
 }
 
@@ -45,7 +45,17 @@ func (b *backend) BranchOnSign(word mach.Address, when bool, to code.Label) {
 	b.branchIf(c, to)
 }
 
-func (b *backend) BranchIfNoGoroutine(to code.Label) {
-	b.op2(cmp, 8, rsp, r14)
-	b.branchIf(equal, to)
+func (b *backend) BranchIfOdd(r abi.Reg, to code.Label) {
+	b.op2(test, 1, r, b.imm(1))
+	b.branchIf(notEqual, to)
 }
+
+func (b *backend) LoadSaveArea() { b.buf.AddText("LEAQ " + mach.GoSaveArea + ", R14") }
+
+func (b *backend) LockSaveArea(busy code.Label) {
+	b.op0(lock)
+	b.buf.AddText("BTSL $0, " + mach.GoSaveArea)
+	b.branchIf(below, busy)
+}
+
+func (b *backend) UnlockSaveArea() { b.op2(mov, 4, b.at(mach.At(r14, 0)), b.imm(0)) }

@@ -48,7 +48,22 @@ func (b *backend) BranchOnSign(word mach.Address, when bool, to code.Label) {
 	b.buf.Ref(code.Ref{Kind: refIfBit, Label: to, Arg: test})
 }
 
-func (b *backend) BranchIfNoGoroutine(to code.Label) {
-	b.put(inst{op: cmp, size: 8, n: registers.BaseReg, m: goroutine})
-	b.branchIf(notEqual, to)
+func (b *backend) BranchIfOdd(r abi.Reg, to code.Label) {
+	b.buf.Ref(code.Ref{Kind: refIfBit, Label: to, Arg: ifBitOpcode | unlessZero | uint32(r)})
 }
+
+func (b *backend) LoadSaveArea() { b.loadSaveArea(registers.BaseReg) }
+
+func (b *backend) loadSaveArea(dst abi.Reg) {
+	b.buf.AddText("MOVD $" + mach.GoSaveArea + ", " + goRegister(dst))
+}
+
+func (b *backend) LockSaveArea(busy code.Label) {
+	b.loadSaveArea(addressTemp)
+	b.put(inst{op: ldaxr, size: 8, d: valueTemp, n: addressTemp})
+	b.branchIfZero(notEqual, 8, valueTemp, busy)
+	b.put(inst{op: stxr, size: 8, d: goroutine, n: addressTemp, m: valueTemp})
+	b.branchIfZero(notEqual, 4, valueTemp, busy)
+}
+
+func (b *backend) UnlockSaveArea() { b.put(inst{op: stlr, size: 8, d: zr, n: registers.BaseReg}) }

@@ -9,8 +9,11 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-// GoPanic is the Go function that a trap calls with its message, a string.
-const GoPanic = emit.GoPanic
+// The Go functions that the code calls.
+const (
+	GoPanic = emit.GoPanic // takes the message of a trap, a string
+	GoYield = emit.GoYield // gives the scheduler a turn
+)
 
 // GoOptions describes the procedures of a module to GoAssembly.
 type GoOptions struct {

@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func IndexByte(b []byte, c byte) int
-TEXT ·IndexByte(SB), $304-40
+TEXT ·IndexByte(SB), NOSPLIT|NOFRAME, $0-40
 	NO_LOCAL_POINTERS
 	CMPB    ·cmmHasV3(SB), $0
 	JEQ     baseline
@@ -36,8 +36,8 @@ TEXT ·IndexByte(SB), $304-40
 	TESTQ   AX, AX
 	CMOVQEQ CX, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L1:
@@ -54,8 +54,8 @@ L1:
 	JNE     L3
 	XORL    SI, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L2:
@@ -82,8 +82,8 @@ L2:
 	TESTQ   AX, AX
 	CMOVQEQ CX, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L3:
@@ -96,8 +96,8 @@ L3:
 	JNE     L4
 	MOVL    $1, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L4:
@@ -110,8 +110,8 @@ L4:
 	JNE     L5
 	MOVL    $2, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L5:
@@ -124,8 +124,8 @@ L5:
 	JNE     L6
 	MOVL    $3, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L6:
@@ -138,8 +138,8 @@ L6:
 	JNE     L7
 	MOVL    $4, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L7:
@@ -152,8 +152,8 @@ L7:
 	JNE     L8
 	MOVL    $5, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L8:
@@ -166,16 +166,16 @@ L8:
 	JNE     L9
 	MOVL    $6, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L9:
 	// scan.cmm:47: if (i == (n & 7)) { return (-1); }
 	MOVQ    $-1, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L10:
@@ -257,8 +257,8 @@ L16:
 	CMOVQNE AX, SI
 	VZEROUPPER
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L17:
@@ -267,8 +267,8 @@ L17:
 	LEAQ    (CX)(R8*1), SI
 	VZEROUPPER
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L18:
@@ -291,46 +291,52 @@ L21:
 
 L22:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 112(SP)
-	MOVQ    CX, 120(SP)
-	MOVQ    DX, 128(SP)
-	MOVQ    SI, 136(SP)
-	MOVQ    DI, 144(SP)
-	MOVQ    R8, 152(SP)
-	MOVQ    R11, 160(SP)
-	VMOVUPS Y0, 168(SP)
-	VMOVUPS Y1, 200(SP)
-	VMOVUPS Y2, 232(SP)
-	VMOVUPS Y3, 264(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L23
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    SI, 56(R14)
+	MOVQ    DI, 64(R14)
+	MOVQ    R8, 72(R14)
+	MOVQ    R11, 80(R14)
+	VMOVUPS Y0, 88(R14)
+	VMOVUPS Y1, 120(R14)
+	VMOVUPS Y2, 152(R14)
+	VMOVUPS Y3, 184(R14)
 	VZEROUPPER
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    112(SP), AX
-	MOVQ    120(SP), CX
-	MOVQ    128(SP), DX
-	MOVQ    136(SP), SI
-	MOVQ    144(SP), DI
-	MOVQ    152(SP), R8
-	MOVQ    160(SP), R11
-	VMOVUPS 168(SP), Y0
-	VMOVUPS 200(SP), Y1
-	VMOVUPS 232(SP), Y2
-	VMOVUPS 264(SP), Y3
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), SI
+	MOVQ    64(R14), DI
+	MOVQ    72(R14), R8
+	MOVQ    80(R14), R11
+	VMOVUPS 88(R14), Y0
+	VMOVUPS 120(R14), Y1
+	VMOVUPS 152(R14), Y2
+	VMOVUPS 184(R14), Y3
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L23:
 	CMPQ    R11, $1
 	JEQ     L21
 	JMP     L19
 
-L23:
+L24:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 baseline:
 	RET     ·cmmBaselineIndexByte(SB)
 
 // func cmmBaselineIndexByte(b []byte, c byte) int
-TEXT ·cmmBaselineIndexByte(SB), $240-40
+TEXT ·cmmBaselineIndexByte(SB), NOSPLIT|NOFRAME, $0-40
 	NO_LOCAL_POINTERS
 	MOVQ    b_base+0(FP), SI
 	MOVQ    b_len+8(FP), DI
@@ -362,8 +368,8 @@ TEXT ·cmmBaselineIndexByte(SB), $240-40
 	TESTQ   AX, AX
 	CMOVQEQ DX, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L1:
@@ -380,8 +386,8 @@ L1:
 	JNE     L3
 	XORL    SI, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L2:
@@ -410,8 +416,8 @@ L2:
 	TESTQ   AX, AX
 	CMOVQEQ DX, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L3:
@@ -424,8 +430,8 @@ L3:
 	JNE     L4
 	MOVL    $1, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L4:
@@ -438,8 +444,8 @@ L4:
 	JNE     L5
 	MOVL    $2, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L5:
@@ -452,8 +458,8 @@ L5:
 	JNE     L6
 	MOVL    $3, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L6:
@@ -466,8 +472,8 @@ L6:
 	JNE     L7
 	MOVL    $4, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L7:
@@ -480,8 +486,8 @@ L7:
 	JNE     L8
 	MOVL    $5, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L8:
@@ -494,16 +500,16 @@ L8:
 	JNE     L9
 	MOVL    $6, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L9:
 	// scan.cmm:47: if (i == (n & 7)) { return (-1); }
 	MOVQ    $-1, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L10:
@@ -612,8 +618,8 @@ L16:
 	TESTQ   DX, DX
 	CMOVQNE AX, SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L17:
@@ -622,8 +628,8 @@ L17:
 	TZCNTQ  R8, AX
 	LEAQ    (CX)(AX*1), SI
 	MOVQ    SI, ret+32(FP)
-	CMPQ    SP, R14
-	JEQ     L23
+	TESTB   $1, R14B
+	JNE     L24
 	RET
 
 L18:
@@ -646,48 +652,54 @@ L21:
 
 L22:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 80(SP)
-	MOVQ    CX, 88(SP)
-	MOVQ    DX, 96(SP)
-	MOVQ    SI, 104(SP)
-	MOVQ    DI, 112(SP)
-	MOVQ    R8, 120(SP)
-	MOVQ    R9, 128(SP)
-	MOVQ    R11, 136(SP)
-	MOVUPS  X0, 144(SP)
-	MOVUPS  X1, 160(SP)
-	MOVUPS  X2, 176(SP)
-	MOVUPS  X3, 192(SP)
-	MOVUPS  X4, 208(SP)
-	MOVUPS  X5, 224(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L23
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    SI, 56(R14)
+	MOVQ    DI, 64(R14)
+	MOVQ    R8, 72(R14)
+	MOVQ    R9, 80(R14)
+	MOVQ    R11, 88(R14)
+	MOVUPS  X0, 96(R14)
+	MOVUPS  X1, 112(R14)
+	MOVUPS  X2, 128(R14)
+	MOVUPS  X3, 144(R14)
+	MOVUPS  X4, 160(R14)
+	MOVUPS  X5, 176(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    80(SP), AX
-	MOVQ    88(SP), CX
-	MOVQ    96(SP), DX
-	MOVQ    104(SP), SI
-	MOVQ    112(SP), DI
-	MOVQ    120(SP), R8
-	MOVQ    128(SP), R9
-	MOVQ    136(SP), R11
-	MOVUPS  144(SP), X0
-	MOVUPS  160(SP), X1
-	MOVUPS  176(SP), X2
-	MOVUPS  192(SP), X3
-	MOVUPS  208(SP), X4
-	MOVUPS  224(SP), X5
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), SI
+	MOVQ    64(R14), DI
+	MOVQ    72(R14), R8
+	MOVQ    80(R14), R9
+	MOVQ    88(R14), R11
+	MOVUPS  96(R14), X0
+	MOVUPS  112(R14), X1
+	MOVUPS  128(R14), X2
+	MOVUPS  144(R14), X3
+	MOVUPS  160(R14), X4
+	MOVUPS  176(R14), X5
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L23:
 	CMPQ    R11, $1
 	JEQ     L21
 	JMP     L19
 
-L23:
+L24:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func Hash(b []byte) uint64
-TEXT ·Hash(SB), $160-32
+TEXT ·Hash(SB), NOSPLIT|NOFRAME, $0-32
 	NO_LOCAL_POINTERS
 	CMPB    ·cmmHasV3(SB), $0
 	JEQ     baseline
@@ -977,8 +989,8 @@ L12:
 	MOVQ    AX, SI
 	XORQ    CX, SI
 	MOVQ    SI, ret+24(FP)
-	CMPQ    SP, R14
-	JEQ     L21
+	TESTB   $1, R14B
+	JNE     L22
 	RET
 
 L13:
@@ -1016,47 +1028,53 @@ L19:
 
 L20:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	MOVQ    SI, 96(SP)
-	MOVQ    DI, 104(SP)
-	MOVQ    R8, 112(SP)
-	MOVQ    R9, 120(SP)
-	MOVQ    R10, 128(SP)
-	MOVQ    R11, 136(SP)
-	MOVQ    R12, 144(SP)
-	MOVQ    R13, 152(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L21
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    BX, 56(R14)
+	MOVQ    SI, 64(R14)
+	MOVQ    DI, 72(R14)
+	MOVQ    R8, 80(R14)
+	MOVQ    R9, 88(R14)
+	MOVQ    R10, 96(R14)
+	MOVQ    R11, 104(R14)
+	MOVQ    R12, 112(R14)
+	MOVQ    R13, 120(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    64(SP), AX
-	MOVQ    72(SP), CX
-	MOVQ    80(SP), DX
-	MOVQ    88(SP), BX
-	MOVQ    96(SP), SI
-	MOVQ    104(SP), DI
-	MOVQ    112(SP), R8
-	MOVQ    120(SP), R9
-	MOVQ    128(SP), R10
-	MOVQ    136(SP), R11
-	MOVQ    144(SP), R12
-	MOVQ    152(SP), R13
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), BX
+	MOVQ    64(R14), SI
+	MOVQ    72(R14), DI
+	MOVQ    80(R14), R8
+	MOVQ    88(R14), R9
+	MOVQ    96(R14), R10
+	MOVQ    104(R14), R11
+	MOVQ    112(R14), R12
+	MOVQ    120(R14), R13
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L21:
 	CMPQ    R11, $1
 	JEQ     L19
 	JMP     L17
 
-L21:
+L22:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 baseline:
 	RET     ·cmmBaselineHash(SB)
 
 // func cmmBaselineHash(b []byte) uint64
-TEXT ·cmmBaselineHash(SB), $160-32
+TEXT ·cmmBaselineHash(SB), NOSPLIT|NOFRAME, $0-32
 	NO_LOCAL_POINTERS
 	MOVQ    b_base+0(FP), SI
 	MOVQ    b_len+8(FP), DI
@@ -1348,8 +1366,8 @@ L12:
 	MOVQ    AX, SI
 	XORQ    CX, SI
 	MOVQ    SI, ret+24(FP)
-	CMPQ    SP, R14
-	JEQ     L21
+	TESTB   $1, R14B
+	JNE     L22
 	RET
 
 L13:
@@ -1387,44 +1405,50 @@ L19:
 
 L20:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	MOVQ    SI, 96(SP)
-	MOVQ    DI, 104(SP)
-	MOVQ    R8, 112(SP)
-	MOVQ    R9, 120(SP)
-	MOVQ    R10, 128(SP)
-	MOVQ    R11, 136(SP)
-	MOVQ    R12, 144(SP)
-	MOVQ    R13, 152(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L21
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    BX, 56(R14)
+	MOVQ    SI, 64(R14)
+	MOVQ    DI, 72(R14)
+	MOVQ    R8, 80(R14)
+	MOVQ    R9, 88(R14)
+	MOVQ    R10, 96(R14)
+	MOVQ    R11, 104(R14)
+	MOVQ    R12, 112(R14)
+	MOVQ    R13, 120(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    64(SP), AX
-	MOVQ    72(SP), CX
-	MOVQ    80(SP), DX
-	MOVQ    88(SP), BX
-	MOVQ    96(SP), SI
-	MOVQ    104(SP), DI
-	MOVQ    112(SP), R8
-	MOVQ    120(SP), R9
-	MOVQ    128(SP), R10
-	MOVQ    136(SP), R11
-	MOVQ    144(SP), R12
-	MOVQ    152(SP), R13
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), BX
+	MOVQ    64(R14), SI
+	MOVQ    72(R14), DI
+	MOVQ    80(R14), R8
+	MOVQ    88(R14), R9
+	MOVQ    96(R14), R10
+	MOVQ    104(R14), R11
+	MOVQ    112(R14), R12
+	MOVQ    120(R14), R13
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L21:
 	CMPQ    R11, $1
 	JEQ     L19
 	JMP     L17
 
-L21:
+L22:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func dot(x, y []float64) float64
-TEXT ·dot(SB), $336-56
+TEXT ·dot(SB), NOSPLIT|NOFRAME, $0-56
 	NO_LOCAL_POINTERS
 	CMPB    ·cmmHasV3(SB), $0
 	JEQ     baseline
@@ -1590,8 +1614,8 @@ L10:
 	// dot.cmm:41: return (sum);
 	VZEROUPPER
 	MOVSD   X0, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L19
+	TESTB   $1, R14B
+	JNE     L20
 	RET
 
 L11:
@@ -1631,50 +1655,56 @@ L17:
 
 L18:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 112(SP)
-	MOVQ    CX, 120(SP)
-	MOVQ    DX, 128(SP)
-	MOVQ    SI, 136(SP)
-	MOVQ    DI, 144(SP)
-	MOVQ    R8, 152(SP)
-	MOVQ    R9, 160(SP)
-	MOVQ    R11, 168(SP)
-	VMOVUPS Y0, 176(SP)
-	VMOVUPS Y1, 208(SP)
-	VMOVUPS Y2, 240(SP)
-	VMOVUPS Y3, 272(SP)
-	VMOVUPS Y4, 304(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L19
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    SI, 56(R14)
+	MOVQ    DI, 64(R14)
+	MOVQ    R8, 72(R14)
+	MOVQ    R9, 80(R14)
+	MOVQ    R11, 88(R14)
+	VMOVUPS Y0, 96(R14)
+	VMOVUPS Y1, 128(R14)
+	VMOVUPS Y2, 160(R14)
+	VMOVUPS Y3, 192(R14)
+	VMOVUPS Y4, 224(R14)
 	VZEROUPPER
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    112(SP), AX
-	MOVQ    120(SP), CX
-	MOVQ    128(SP), DX
-	MOVQ    136(SP), SI
-	MOVQ    144(SP), DI
-	MOVQ    152(SP), R8
-	MOVQ    160(SP), R9
-	MOVQ    168(SP), R11
-	VMOVUPS 176(SP), Y0
-	VMOVUPS 208(SP), Y1
-	VMOVUPS 240(SP), Y2
-	VMOVUPS 272(SP), Y3
-	VMOVUPS 304(SP), Y4
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), SI
+	MOVQ    64(R14), DI
+	MOVQ    72(R14), R8
+	MOVQ    80(R14), R9
+	MOVQ    88(R14), R11
+	VMOVUPS 96(R14), Y0
+	VMOVUPS 128(R14), Y1
+	VMOVUPS 160(R14), Y2
+	VMOVUPS 192(R14), Y3
+	VMOVUPS 224(R14), Y4
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L19:
 	CMPQ    R11, $1
 	JEQ     L17
 	JMP     L15
 
-L19:
+L20:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 baseline:
 	RET     ·cmmBaselinedot(SB)
 
 // func cmmBaselinedot(x, y []float64) float64
-TEXT ·cmmBaselinedot(SB), $336-56
+TEXT ·cmmBaselinedot(SB), NOSPLIT|NOFRAME, $0-56
 	NO_LOCAL_POINTERS
 	MOVQ    x_base+0(FP), SI
 	MOVQ    x_len+8(FP), DI
@@ -1828,8 +1858,8 @@ L6:
 L7:
 	// dot.cmm:41: return (sum);
 	MOVSD   X0, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L12
+	TESTB   $1, R14B
+	JNE     L13
 	RET
 
 L8:
@@ -1851,56 +1881,62 @@ L10:
 
 L11:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 80(SP)
-	MOVQ    CX, 88(SP)
-	MOVQ    DX, 96(SP)
-	MOVQ    SI, 104(SP)
-	MOVQ    DI, 112(SP)
-	MOVQ    R8, 120(SP)
-	MOVQ    R11, 128(SP)
-	MOVUPS  X0, 136(SP)
-	MOVUPS  X1, 152(SP)
-	MOVUPS  X2, 168(SP)
-	MOVUPS  X3, 184(SP)
-	MOVUPS  X4, 200(SP)
-	MOVUPS  X5, 216(SP)
-	MOVUPS  X6, 232(SP)
-	MOVUPS  X7, 248(SP)
-	MOVUPS  X8, 264(SP)
-	MOVUPS  X9, 280(SP)
-	MOVUPS  X10, 296(SP)
-	MOVUPS  X11, 312(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L12
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    SI, 56(R14)
+	MOVQ    DI, 64(R14)
+	MOVQ    R8, 72(R14)
+	MOVQ    R11, 80(R14)
+	MOVUPS  X0, 88(R14)
+	MOVUPS  X1, 104(R14)
+	MOVUPS  X2, 120(R14)
+	MOVUPS  X3, 136(R14)
+	MOVUPS  X4, 152(R14)
+	MOVUPS  X5, 168(R14)
+	MOVUPS  X6, 184(R14)
+	MOVUPS  X7, 200(R14)
+	MOVUPS  X8, 216(R14)
+	MOVUPS  X9, 232(R14)
+	MOVUPS  X10, 248(R14)
+	MOVUPS  X11, 264(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    80(SP), AX
-	MOVQ    88(SP), CX
-	MOVQ    96(SP), DX
-	MOVQ    104(SP), SI
-	MOVQ    112(SP), DI
-	MOVQ    120(SP), R8
-	MOVQ    128(SP), R11
-	MOVUPS  136(SP), X0
-	MOVUPS  152(SP), X1
-	MOVUPS  168(SP), X2
-	MOVUPS  184(SP), X3
-	MOVUPS  200(SP), X4
-	MOVUPS  216(SP), X5
-	MOVUPS  232(SP), X6
-	MOVUPS  248(SP), X7
-	MOVUPS  264(SP), X8
-	MOVUPS  280(SP), X9
-	MOVUPS  296(SP), X10
-	MOVUPS  312(SP), X11
-	JMP     L10
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), SI
+	MOVQ    64(R14), DI
+	MOVQ    72(R14), R8
+	MOVQ    80(R14), R11
+	MOVUPS  88(R14), X0
+	MOVUPS  104(R14), X1
+	MOVUPS  120(R14), X2
+	MOVUPS  136(R14), X3
+	MOVUPS  152(R14), X4
+	MOVUPS  168(R14), X5
+	MOVUPS  184(R14), X6
+	MOVUPS  200(R14), X7
+	MOVUPS  216(R14), X8
+	MOVUPS  232(R14), X9
+	MOVUPS  248(R14), X10
+	MOVUPS  264(R14), X11
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
 
 L12:
+	JMP     L10
+
+L13:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func unpack(dst, src []byte) bool
-TEXT ·unpack(SB), $192-49
+TEXT ·unpack(SB), NOSPLIT|NOFRAME, $0-49
 	NO_LOCAL_POINTERS
 	CMPB    ·cmmHasV3(SB), $0
 	JEQ     baseline
@@ -2054,40 +2090,40 @@ L11:
 	CMPQ    AX, DI
 	SETEQ   SIB
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L12:
 	// snappy.cmm:34: if (in_end - in < 2) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L13:
 	// snappy.cmm:39: if (in_end - in < 3) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L14:
 	// snappy.cmm:43: if (in_end - in < 5) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L15:
 	// snappy.cmm:47: if (distance - 1 >= out - start) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L16:
@@ -2331,16 +2367,16 @@ L43:
 	// snappy.cmm:26: if (length > in_end - in || length > out_end - out) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L44:
 	// snappy.cmm:52: return (0);
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L45:
@@ -2412,34 +2448,40 @@ L58:
 
 L59:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 80(SP)
-	MOVQ    CX, 88(SP)
-	MOVQ    DX, 96(SP)
-	MOVQ    BX, 104(SP)
-	MOVQ    SI, 112(SP)
-	MOVQ    DI, 120(SP)
-	MOVQ    R8, 128(SP)
-	MOVQ    R9, 136(SP)
-	MOVQ    R10, 144(SP)
-	MOVQ    R11, 152(SP)
-	MOVQ    R12, 160(SP)
-	VMOVUPS X0, 168(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L60
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    BX, 56(R14)
+	MOVQ    SI, 64(R14)
+	MOVQ    DI, 72(R14)
+	MOVQ    R8, 80(R14)
+	MOVQ    R9, 88(R14)
+	MOVQ    R10, 96(R14)
+	MOVQ    R11, 104(R14)
+	MOVQ    R12, 112(R14)
+	VMOVUPS X0, 120(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    80(SP), AX
-	MOVQ    88(SP), CX
-	MOVQ    96(SP), DX
-	MOVQ    104(SP), BX
-	MOVQ    112(SP), SI
-	MOVQ    120(SP), DI
-	MOVQ    128(SP), R8
-	MOVQ    136(SP), R9
-	MOVQ    144(SP), R10
-	MOVQ    152(SP), R11
-	MOVQ    160(SP), R12
-	VMOVUPS 168(SP), X0
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), BX
+	MOVQ    64(R14), SI
+	MOVQ    72(R14), DI
+	MOVQ    80(R14), R8
+	MOVQ    88(R14), R9
+	MOVQ    96(R14), R10
+	MOVQ    104(R14), R11
+	MOVQ    112(R14), R12
+	VMOVUPS 120(R14), X0
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L60:
 	CMPQ    R11, $7
 	JEQ     L58
 	CMPQ    R11, $6
@@ -2456,15 +2498,15 @@ L59:
 	JEQ     L46
 	JMP     L42
 
-L60:
+L61:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 baseline:
 	RET     ·cmmBaselineunpack(SB)
 
 // func cmmBaselineunpack(dst, src []byte) bool
-TEXT ·cmmBaselineunpack(SB), $192-49
+TEXT ·cmmBaselineunpack(SB), NOSPLIT|NOFRAME, $0-49
 	NO_LOCAL_POINTERS
 	MOVQ    dst_base+0(FP), SI
 	MOVQ    dst_len+8(FP), DI
@@ -2616,40 +2658,40 @@ L11:
 	CMPQ    AX, DI
 	SETEQ   SIB
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L12:
 	// snappy.cmm:34: if (in_end - in < 2) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L13:
 	// snappy.cmm:39: if (in_end - in < 3) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L14:
 	// snappy.cmm:43: if (in_end - in < 5) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L15:
 	// snappy.cmm:47: if (distance - 1 >= out - start) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L16:
@@ -2893,16 +2935,16 @@ L43:
 	// snappy.cmm:26: if (length > in_end - in || length > out_end - out) { return (0); }
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L44:
 	// snappy.cmm:52: return (0);
 	XORL    SI, SI
 	MOVB    SIB, ret+48(FP)
-	CMPQ    SP, R14
-	JEQ     L60
+	TESTB   $1, R14B
+	JNE     L61
 	RET
 
 L45:
@@ -2974,34 +3016,40 @@ L58:
 
 L59:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	MOVQ    AX, 80(SP)
-	MOVQ    CX, 88(SP)
-	MOVQ    DX, 96(SP)
-	MOVQ    BX, 104(SP)
-	MOVQ    SI, 112(SP)
-	MOVQ    DI, 120(SP)
-	MOVQ    R8, 128(SP)
-	MOVQ    R9, 136(SP)
-	MOVQ    R10, 144(SP)
-	MOVQ    R11, 152(SP)
-	MOVQ    R12, 160(SP)
-	MOVUPS  X0, 168(SP)
+	LOCK
+	BTSL    $0, saved<>(SB)
+	JCS     L60
+	LEAQ    saved<>(SB), R14
+	MOVQ    AX, 32(R14)
+	MOVQ    CX, 40(R14)
+	MOVQ    DX, 48(R14)
+	MOVQ    BX, 56(R14)
+	MOVQ    SI, 64(R14)
+	MOVQ    DI, 72(R14)
+	MOVQ    R8, 80(R14)
+	MOVQ    R9, 88(R14)
+	MOVQ    R10, 96(R14)
+	MOVQ    R11, 104(R14)
+	MOVQ    R12, 112(R14)
+	MOVUPS  X0, 120(R14)
 	CALL    runtime·entersyscall(SB)
-	MOVQ    SP, R14
-	XORL    R11, R11
-	MOVQ    R11, 16(SP)
-	MOVQ    80(SP), AX
-	MOVQ    88(SP), CX
-	MOVQ    96(SP), DX
-	MOVQ    104(SP), BX
-	MOVQ    112(SP), SI
-	MOVQ    120(SP), DI
-	MOVQ    128(SP), R8
-	MOVQ    136(SP), R9
-	MOVQ    144(SP), R10
-	MOVQ    152(SP), R11
-	MOVQ    160(SP), R12
-	MOVUPS  168(SP), X0
+	LEAQ    saved<>(SB), R14
+	MOVQ    32(R14), AX
+	MOVQ    40(R14), CX
+	MOVQ    48(R14), DX
+	MOVQ    56(R14), BX
+	MOVQ    64(R14), SI
+	MOVQ    72(R14), DI
+	MOVQ    80(R14), R8
+	MOVQ    88(R14), R9
+	MOVQ    96(R14), R10
+	MOVQ    104(R14), R11
+	MOVQ    112(R14), R12
+	MOVUPS  120(R14), X0
+	MOVL    $0, (R14)
+	LEAQ    1(R14), R14
+
+L60:
 	CMPQ    R11, $7
 	JEQ     L58
 	CMPQ    R11, $6
@@ -3018,9 +3066,9 @@ L59:
 	JEQ     L46
 	JMP     L42
 
-L60:
+L61:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func cmmCPUID(leaf uint32) (a, b, c uint32)
 TEXT ·cmmCPUID(SB), NOSPLIT, $0-20
@@ -3038,3 +3086,5 @@ TEXT ·cmmSavedState(SB), NOSPLIT, $0-4
 	XGETBV
 	MOVL    AX, ret+0(FP)
 	RET
+
+GLOBL saved<>(SB), NOPTR, $1024

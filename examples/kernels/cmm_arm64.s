@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func IndexByte(b []byte, c byte) int
-TEXT ·IndexByte(SB), $224-40
+TEXT ·IndexByte(SB), NOSPLIT, $0-40
 	NO_LOCAL_POINTERS
 	MOVD    b_base+0(FP), R0
 	MOVD    b_len+8(FP), R1
@@ -50,8 +50,7 @@ TEXT ·IndexByte(SB), $224-40
 	CMP     $0, R2
 	CSINV   NE, R0, ZR, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L1:
@@ -67,8 +66,7 @@ L1:
 	BNE     L3
 	MOVD    $0, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L2:
@@ -102,8 +100,7 @@ L2:
 	CMP     $0, R2
 	CSINV   NE, R0, ZR, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L3:
@@ -116,8 +113,7 @@ L3:
 	BNE     L4
 	MOVD    $1, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L4:
@@ -130,8 +126,7 @@ L4:
 	BNE     L5
 	MOVD    $2, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L5:
@@ -144,8 +139,7 @@ L5:
 	BNE     L6
 	MOVD    $3, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L6:
@@ -158,8 +152,7 @@ L6:
 	BNE     L7
 	MOVD    $4, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L7:
@@ -172,8 +165,7 @@ L7:
 	BNE     L8
 	MOVD    $5, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L8:
@@ -186,16 +178,14 @@ L8:
 	BNE     L9
 	MOVD    $6, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L9:
 	// scan.cmm:47: if (i == (n & 7)) { return (-1); }
 	MOVD    $-1, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L10:
@@ -326,8 +316,7 @@ L16:
 	CMP     $0, R0
 	CSINV   NE, R2, ZR, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L17:
@@ -336,8 +325,7 @@ L17:
 	CLZ     R5, R5
 	ADD     R5, R3, R0
 	MOVD    R0, ret+32(FP)
-	CMP     g, R19
-	BNE     L23
+	TBNZ    $0, R19, L24
 	RET
 
 L18:
@@ -360,34 +348,42 @@ L21:
 
 L22:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	STP     (R0, R1), 64(RSP)
-	STP     (R2, R3), 80(RSP)
-	STP     (R4, R5), 96(RSP)
-	STP     (R6, R9), 112(RSP)
-	FSTPQ   (F0, F1), 128(RSP)
-	FSTPQ   (F2, F3), 160(RSP)
-	FSTPQ   (F4, F5), 192(RSP)
+	MOVD    $saved<>(SB), R16
+	LDAXR   (R16), R17
+	CBNZ    R17, L23
+	STXR    g, (R16), R17
+	CBNZW   R17, L23
+	MOVD    $saved<>(SB), R19
+	STP     (R0, R1), 32(R19)
+	STP     (R2, R3), 48(R19)
+	STP     (R4, R5), 64(R19)
+	STP     (R6, R9), 80(R19)
+	FSTPQ   (F0, F1), 96(R19)
+	FSTPQ   (F2, F3), 128(R19)
+	FSTPQ   (F4, F5), 160(R19)
 	CALL    runtime·entersyscall(SB)
-	MOVD    RSP, R19
-	MOVD    $0, R9
-	MOVD    R9, 16(RSP)
-	LDP     64(RSP), (R0, R1)
-	LDP     80(RSP), (R2, R3)
-	LDP     96(RSP), (R4, R5)
-	LDP     112(RSP), (R6, R9)
-	FLDPQ   128(RSP), (F0, F1)
-	FLDPQ   160(RSP), (F2, F3)
-	FLDPQ   192(RSP), (F4, F5)
+	MOVD    $saved<>(SB), R19
+	LDP     32(R19), (R0, R1)
+	LDP     48(R19), (R2, R3)
+	LDP     64(R19), (R4, R5)
+	LDP     80(R19), (R6, R9)
+	FLDPQ   96(R19), (F0, F1)
+	FLDPQ   128(R19), (F2, F3)
+	FLDPQ   160(R19), (F4, F5)
+	STLR    ZR, (R19)
+	ADD     $1, R19, R19
+
+L23:
 	CMP     $1, R9
 	BEQ     L21
 	B       L19
 
-L23:
+L24:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func Hash(b []byte) uint64
-TEXT ·Hash(SB), $176-32
+TEXT ·Hash(SB), NOSPLIT, $0-32
 	NO_LOCAL_POINTERS
 	MOVD    b_base+0(FP), R0
 	MOVD    b_len+8(FP), R1
@@ -635,8 +631,7 @@ L12:
 	// hash.cmm:56: return (h ^ h >> 32);
 	EOR     R2>>32, R2, R0
 	MOVD    R0, ret+24(FP)
-	CMP     g, R19
-	BNE     L21
+	TBNZ    $0, R19, L22
 	RET
 
 L13:
@@ -674,36 +669,44 @@ L19:
 
 L20:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	STP     (R0, R1), 48(RSP)
-	STP     (R2, R3), 64(RSP)
-	STP     (R4, R5), 80(RSP)
-	STP     (R6, R7), 96(RSP)
-	STP     (R8, R9), 112(RSP)
-	STP     (R10, R11), 128(RSP)
-	STP     (R12, R13), 144(RSP)
-	MOVD    R14, 160(RSP)
+	MOVD    $saved<>(SB), R16
+	LDAXR   (R16), R17
+	CBNZ    R17, L21
+	STXR    g, (R16), R17
+	CBNZW   R17, L21
+	MOVD    $saved<>(SB), R19
+	STP     (R0, R1), 32(R19)
+	STP     (R2, R3), 48(R19)
+	STP     (R4, R5), 64(R19)
+	STP     (R6, R7), 80(R19)
+	STP     (R8, R9), 96(R19)
+	STP     (R10, R11), 112(R19)
+	STP     (R12, R13), 128(R19)
+	MOVD    R14, 144(R19)
 	CALL    runtime·entersyscall(SB)
-	MOVD    RSP, R19
-	MOVD    $0, R9
-	MOVD    R9, 16(RSP)
-	LDP     48(RSP), (R0, R1)
-	LDP     64(RSP), (R2, R3)
-	LDP     80(RSP), (R4, R5)
-	LDP     96(RSP), (R6, R7)
-	LDP     112(RSP), (R8, R9)
-	LDP     128(RSP), (R10, R11)
-	LDP     144(RSP), (R12, R13)
-	MOVD    160(RSP), R14
+	MOVD    $saved<>(SB), R19
+	LDP     32(R19), (R0, R1)
+	LDP     48(R19), (R2, R3)
+	LDP     64(R19), (R4, R5)
+	LDP     80(R19), (R6, R7)
+	LDP     96(R19), (R8, R9)
+	LDP     112(R19), (R10, R11)
+	LDP     128(R19), (R12, R13)
+	MOVD    144(R19), R14
+	STLR    ZR, (R19)
+	ADD     $1, R19, R19
+
+L21:
 	CMP     $1, R9
 	BEQ     L19
 	B       L17
 
-L21:
+L22:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func dot(x, y []float64) float64
-TEXT ·dot(SB), $336-56
+TEXT ·dot(SB), NOSPLIT, $0-56
 	NO_LOCAL_POINTERS
 	MOVD    x_base+0(FP), R0
 	MOVD    x_len+8(FP), R1
@@ -842,8 +845,7 @@ L6:
 L7:
 	// dot.cmm:41: return (sum);
 	FMOVD   F0, ret+48(FP)
-	CMP     g, R19
-	BNE     L12
+	TBNZ    $0, R19, L13
 	RET
 
 L8:
@@ -865,60 +867,64 @@ L10:
 
 L11:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	STP     (R0, R1), 64(RSP)
-	STP     (R2, R3), 80(RSP)
-	STP     (R4, R5), 96(RSP)
-	STP     (R6, R7), 112(RSP)
-	MOVD    R9, 128(RSP)
-	FMOVQ   F0, 136(RSP)
-	FMOVQ   F1, 152(RSP)
-	FMOVQ   F2, 168(RSP)
-	FMOVQ   F3, 184(RSP)
-	FMOVQ   F4, 200(RSP)
-	FMOVQ   F5, 216(RSP)
-	FMOVQ   F6, 232(RSP)
-	FMOVQ   F7, 248(RSP)
+	MOVD    $saved<>(SB), R16
+	LDAXR   (R16), R17
+	CBNZ    R17, L12
+	STXR    g, (R16), R17
+	CBNZW   R17, L12
+	MOVD    $saved<>(SB), R19
+	STP     (R0, R1), 32(R19)
+	STP     (R2, R3), 48(R19)
+	STP     (R4, R5), 64(R19)
+	STP     (R6, R7), 80(R19)
+	MOVD    R9, 96(R19)
+	FMOVQ   F0, 104(R19)
+	FMOVQ   F1, 120(R19)
+	FMOVQ   F2, 136(R19)
+	FMOVQ   F3, 152(R19)
+	FMOVQ   F4, 168(R19)
+	FMOVQ   F5, 184(R19)
+	FMOVQ   F6, 200(R19)
+	FMOVQ   F7, 216(R19)
+	FMOVQ   F16, 232(R19)
+	FMOVQ   F17, 248(R19)
 	MOVD    $264, R16
-	WORD    $0x3cb06bf0 // str q16, [sp, x16]
+	WORD    $0x3cb06a72 // str q18, [x19, x16]
 	MOVD    $280, R16
-	WORD    $0x3cb06bf1 // str q17, [sp, x16]
-	MOVD    $296, R16
-	WORD    $0x3cb06bf2 // str q18, [sp, x16]
-	MOVD    $312, R16
-	WORD    $0x3cb06bf3 // str q19, [sp, x16]
+	WORD    $0x3cb06a73 // str q19, [x19, x16]
 	CALL    runtime·entersyscall(SB)
-	MOVD    RSP, R19
-	MOVD    $0, R9
-	MOVD    R9, 16(RSP)
-	LDP     64(RSP), (R0, R1)
-	LDP     80(RSP), (R2, R3)
-	LDP     96(RSP), (R4, R5)
-	LDP     112(RSP), (R6, R7)
-	MOVD    128(RSP), R9
-	FMOVQ   136(RSP), F0
-	FMOVQ   152(RSP), F1
-	FMOVQ   168(RSP), F2
-	FMOVQ   184(RSP), F3
-	FMOVQ   200(RSP), F4
-	FMOVQ   216(RSP), F5
-	FMOVQ   232(RSP), F6
-	FMOVQ   248(RSP), F7
+	MOVD    $saved<>(SB), R19
+	LDP     32(R19), (R0, R1)
+	LDP     48(R19), (R2, R3)
+	LDP     64(R19), (R4, R5)
+	LDP     80(R19), (R6, R7)
+	MOVD    96(R19), R9
+	FMOVQ   104(R19), F0
+	FMOVQ   120(R19), F1
+	FMOVQ   136(R19), F2
+	FMOVQ   152(R19), F3
+	FMOVQ   168(R19), F4
+	FMOVQ   184(R19), F5
+	FMOVQ   200(R19), F6
+	FMOVQ   216(R19), F7
+	FMOVQ   232(R19), F16
+	FMOVQ   248(R19), F17
 	MOVD    $264, R16
-	WORD    $0x3cf06bf0 // ldr q16, [sp, x16]
+	WORD    $0x3cf06a72 // ldr q18, [x19, x16]
 	MOVD    $280, R16
-	WORD    $0x3cf06bf1 // ldr q17, [sp, x16]
-	MOVD    $296, R16
-	WORD    $0x3cf06bf2 // ldr q18, [sp, x16]
-	MOVD    $312, R16
-	WORD    $0x3cf06bf3 // ldr q19, [sp, x16]
-	B       L10
+	WORD    $0x3cf06a73 // ldr q19, [x19, x16]
+	STLR    ZR, (R19)
+	ADD     $1, R19, R19
 
 L12:
+	B       L10
+
+L13:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 // func unpack(dst, src []byte) bool
-TEXT ·unpack(SB), $176-49
+TEXT ·unpack(SB), NOSPLIT, $0-49
 	NO_LOCAL_POINTERS
 	MOVD    dst_base+0(FP), R0
 	MOVD    dst_len+8(FP), R1
@@ -1060,40 +1066,35 @@ L11:
 	CMP     R1, R4
 	CSETW   EQ, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L12:
 	// snappy.cmm:34: if (in_end - in < 2) { return (0); }
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L13:
 	// snappy.cmm:39: if (in_end - in < 3) { return (0); }
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L14:
 	// snappy.cmm:43: if (in_end - in < 5) { return (0); }
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L15:
 	// snappy.cmm:47: if (distance - 1 >= out - start) { return (0); }
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L16:
@@ -1331,16 +1332,14 @@ L43:
 	// snappy.cmm:26: if (length > in_end - in || length > out_end - out) { return (0); }
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L44:
 	// snappy.cmm:52: return (0);
 	MOVD    $0, R0
 	MOVB    R0, ret+48(FP)
-	CMP     g, R19
-	BNE     L60
+	TBNZ    $0, R19, L61
 	RET
 
 L45:
@@ -1412,24 +1411,32 @@ L58:
 
 L59:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
-	STP     (R0, R1), 64(RSP)
-	STP     (R2, R3), 80(RSP)
-	STP     (R4, R5), 96(RSP)
-	STP     (R6, R7), 112(RSP)
-	STP     (R8, R9), 128(RSP)
-	MOVD    R10, 144(RSP)
-	FMOVQ   F0, 152(RSP)
+	MOVD    $saved<>(SB), R16
+	LDAXR   (R16), R17
+	CBNZ    R17, L60
+	STXR    g, (R16), R17
+	CBNZW   R17, L60
+	MOVD    $saved<>(SB), R19
+	STP     (R0, R1), 32(R19)
+	STP     (R2, R3), 48(R19)
+	STP     (R4, R5), 64(R19)
+	STP     (R6, R7), 80(R19)
+	STP     (R8, R9), 96(R19)
+	MOVD    R10, 112(R19)
+	FMOVQ   F0, 120(R19)
 	CALL    runtime·entersyscall(SB)
-	MOVD    RSP, R19
-	MOVD    $0, R9
-	MOVD    R9, 16(RSP)
-	LDP     64(RSP), (R0, R1)
-	LDP     80(RSP), (R2, R3)
-	LDP     96(RSP), (R4, R5)
-	LDP     112(RSP), (R6, R7)
-	LDP     128(RSP), (R8, R9)
-	MOVD    144(RSP), R10
-	FMOVQ   152(RSP), F0
+	MOVD    $saved<>(SB), R19
+	LDP     32(R19), (R0, R1)
+	LDP     48(R19), (R2, R3)
+	LDP     64(R19), (R4, R5)
+	LDP     80(R19), (R6, R7)
+	LDP     96(R19), (R8, R9)
+	MOVD    112(R19), R10
+	FMOVQ   120(R19), F0
+	STLR    ZR, (R19)
+	ADD     $1, R19, R19
+
+L60:
 	CMP     $7, R9
 	BEQ     L58
 	CMP     $6, R9
@@ -1446,9 +1453,9 @@ L59:
 	BEQ     L46
 	B       L42
 
-L60:
+L61:
 	CALL    runtime·exitsyscall(SB)
-	RET
+	RET     ·cmmYield(SB)
 
 DATA constant0<>+0(SB)/8, $0x8040201008040201
 DATA constant0<>+8(SB)/8, $0x8040201008040201
@@ -1474,3 +1481,5 @@ GLOBL constant6<>(SB), RODATA|NOPTR, $16
 
 DATA constant7<>+0(SB)/8, $0x27d4eb2f165667c5
 GLOBL constant7<>(SB), RODATA|NOPTR, $16
+
+GLOBL saved<>(SB), NOPTR, $1024

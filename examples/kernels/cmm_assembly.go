@@ -4,6 +4,8 @@
 
 package kernels
 
+import "runtime"
+
 // IndexByte returns the index of the first c in b, or -1.
 //
 //go:noescape
@@ -25,3 +27,5 @@ func dot(x, y []float64) float64
 func unpack(dst, src []byte) bool
 
 func cmmPanic(message string) { panic(message) }
+
+func cmmYield() { runtime.Gosched() }

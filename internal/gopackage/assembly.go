@@ -17,12 +17,17 @@ import (
 // assemblyFile is the text for one architecture. Its data is static, and so needs no register in a plugin.
 type assemblyFile struct {
 	*generator
+	syntax    *mach.GoSyntax
 	text      []byte
 	data      dataLayout
 	constants []*block
 	byContent map[string]*block
 	labels    map[code.Label]string // of the function in hand
 }
+
+// mostUnchecked is the bytes of frame and arguments for which a function need not check its stack. Go keeps 800 for
+// such functions, of which the runtime's calls need about half.
+const mostUnchecked = 128
 
 // function is the code of an export for one CPU level.
 type function struct {
@@ -31,7 +36,7 @@ type function struct {
 }
 
 func (g *generator) writeAssembly(a Architecture) error {
-	f := &assemblyFile{generator: g, byContent: map[string]*block{}}
+	f := &assemblyFile{generator: g, syntax: a.Levels[0].Go, byContent: map[string]*block{}}
 	var levels [][]function
 	for _, target := range a.Levels {
 		functions, err := f.compile(target)
@@ -61,6 +66,9 @@ func (g *generator) writeAssembly(a Architecture) error {
 	for _, b := range slices.Concat(f.data.usedBlocks(), f.constants) {
 		f.addData(b)
 	}
+	if bytes.Contains(f.text, []byte(mach.GoSaveArea)) {
+		f.printf("\nGLOBL %s, NOPTR, $%d\n", mach.GoSaveArea, mach.GoSaveAreaBytes)
+	}
 	g.files["cmm_"+a.Name+".s"] = f.text
 	if len(a.Levels) == 1 {
 		return nil
@@ -89,22 +97,32 @@ func (f *assemblyFile) compile(target *mach.Target) ([]function, error) {
 	compiled, err := lower.GoAssembly(m, target, options, inGo)
 	functions := make([]function, len(compiled))
 	for i := range compiled {
-		functions[i] = f.list(&compiled[i], target.Go)
+		functions[i] = f.list(&compiled[i])
 	}
 	return functions, err
 }
 
 func (f *assemblyFile) addFunction(x *export, name string, fn function) {
 	f.printf("\n// func %s%s\n", name, x.signature)
-	if fn.frameSize == 0 {
-		f.printf("TEXT ·%s(SB), NOSPLIT, $0-%d\n%s", name, x.size, fn.body)
-	} else {
-		f.printf("TEXT ·%s(SB), $%d-%d\n\tNO_LOCAL_POINTERS\n%s", name, fn.frameSize, x.size, fn.body)
+	calls, flags := strings.Contains(fn.body, "\tCALL "), ""
+	switch {
+	case fn.frameSize == 0 && !calls:
+		flags = "NOSPLIT, "
+	case fn.frameSize+x.size > mostUnchecked:
+	case fn.frameSize == 0 && f.syntax.CallsWithoutFrame:
+		flags = "NOSPLIT|NOFRAME, "
+	default:
+		flags = "NOSPLIT, "
 	}
+	f.printf("TEXT ·%s(SB), %s$%d-%d\n", name, flags, fn.frameSize, x.size)
+	if calls {
+		f.printf("\tNO_LOCAL_POINTERS\n")
+	}
+	f.printf("%s", fn.body)
 }
 
 // list gives a function no frame if it names none.
-func (f *assemblyFile) list(compiled *lower.GoFunction, syntax *mach.GoSyntax) (fn function) {
+func (f *assemblyFile) list(compiled *lower.GoFunction) (fn function) {
 	items := compiled.Items
 	f.nameLabels(items)
 	var text, line, labels []byte
@@ -124,7 +142,7 @@ func (f *assemblyFile) list(compiled *lower.GoFunction, syntax *mach.GoSyntax) (
 			if literal, ok := item.Instruction.(code.Text); ok {
 				line = append(line[:0], literal...)
 			} else {
-				line = syntax.AppendItem(line[:0], item, compiled.Bytes[item.At:], f)
+				line = f.syntax.AppendItem(line[:0], item, compiled.Bytes[item.At:], f)
 			}
 			if len(line) == 0 {
 				continue
@@ -133,7 +151,7 @@ func (f *assemblyFile) list(compiled *lower.GoFunction, syntax *mach.GoSyntax) (
 			if pos := compiled.Positions[i]; pos != 0 && f.place(pos) != shown {
 				text, shown = fmt.Appendf(text, "\t%s\n", f.sourceComment(pos)), f.place(pos)
 			}
-			if namesStack(line, syntax.StackPointer) {
+			if namesStack(line, f.syntax.StackPointer) {
 				fn.frameSize = compiled.FrameSize
 			}
 			text = appendInColumns(text, string(line))

@@ -137,10 +137,12 @@ const withAssembly = "gc && !purego"
 
 func (g *generator) writeDeclarations() error {
 	var text strings.Builder
+	text.WriteString("\nimport \"runtime\"\n")
 	for _, x := range g.exports {
 		text.WriteString(x.declaration(x.name, x.comment))
 	}
 	fmt.Fprintf(&text, "\nfunc %s(message string) { panic(message) }\n", lower.GoPanic)
+	fmt.Fprintf(&text, "\nfunc %s() { runtime.Gosched() }\n", lower.GoYield)
 	return g.addGoFile("cmm_assembly.go", g.assemblyConstraint(), text.String())
 }
 

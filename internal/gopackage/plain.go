@@ -19,7 +19,8 @@ import (
 
 // importPaths has the packages that the files may import, by name.
 var importPaths = map[string]string{
-	"atomic": "sync/atomic", "binary": "encoding/binary", "bits": "math/bits", "math": "math", "sync": "sync", "unsafe": "unsafe",
+	"atomic": "sync/atomic", "binary": "encoding/binary", "bits": "math/bits", "math": "math",
+	"runtime": "runtime", "sync": "sync", "unsafe": "unsafe",
 }
 
 // littleEndian names the processors whose own numbers are in the order of Cmm's.

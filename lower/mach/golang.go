@@ -13,6 +13,8 @@ type GoSyntax struct {
 	// with the instruction's bytes.
 	AppendItem   func(text []byte, item *code.Item, encoding []byte, names code.Names) []byte
 	StackPointer string
+	// CallsWithoutFrame is set if a call leaves its return address on the stack, where Go's tracebacks find it.
+	CallsWithoutFrame bool
 }
 
 // GoField is a word or less of a Go function's arguments or results, which Go passes to assembly on the stack.
@@ -33,6 +35,16 @@ type GoBackend interface {
 	LoadGoroutine()
 	// BranchOnSign branches if the word's being negative equals `when`.
 	BranchOnSign(word Address, when bool, to code.Label)
-	// BranchIfNoGoroutine branches if BaseReg has been set to MachSp.
-	BranchIfNoGoroutine(to code.Label)
+	// BranchIfOdd tests the lowest bit of a register.
+	BranchIfOdd(r abi.Reg, to code.Label)
+	// LoadSaveArea puts the address of GoSaveArea in BaseReg. UnlockSaveArea needs it there.
+	LoadSaveArea()
+	LockSaveArea(busy code.Label)
+	UnlockSaveArea()
 }
+
+// GoSaveArea is a symbol of so many zero bytes, which the file of assembly must define. Its first word is a lock.
+const (
+	GoSaveArea      = "saved<>(SB)"
+	GoSaveAreaBytes = 1024
+)

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"runtime"
+	"sync"
 	"sync/atomic"
 )
 
@@ -17,6 +18,7 @@ func main() {
 	checkFMA()
 	checkBlocks()
 	go Forever(0)
+	checkManyAtOnce()
 	println(whileCollecting(1), whileCollecting(0))
 }
 
@@ -63,6 +65,29 @@ func checkBlocks() {
 			}
 		}
 	}
+}
+
+// checkManyAtOnce has several goroutines meet collections in a function that has no frame.
+func checkManyAtOnce() {
+	var workers sync.WaitGroup
+	var collections atomic.Int32
+	for worker := range uint64(4) {
+		workers.Add(1)
+		go func() {
+			defer workers.Done()
+			for collections.Load() < 10 {
+				deepen(32)
+				var counts [4]uint64
+				if last := Count(&counts, worker, 1<<18); last != worker+1<<18 || counts[3] != 1<<16 {
+					println("Count", worker, last, counts[3])
+				}
+			}
+		}()
+	}
+	for collections.Add(1) < 10 {
+		runtime.GC()
+	}
+	workers.Wait()
 }
 
 // deepen makes the stack so large that the collector would like to shrink it.

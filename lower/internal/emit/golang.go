@@ -16,24 +16,31 @@ import (
 //
 //	        parameters that found no register
 //	Sp      reserves
-//	        the registers, while the runtime is called
 //	        spill slots
-//	MachSp  the arguments of a panic, and the word that stands for a guard
+//	MachSp  the arguments of a panic
 //
 // Go cannot preempt assembly, and an ordinary yield may move the stack, into which plain words point. So when a
 // poll finds that the runtime wants the goroutine to stop, the function *detaches*: it tells the runtime that it
 // is in a system call, as cgo does, and runs on. The collector then scans the stack without waiting, and never
 // moves it. The function comes back from that state when it returns.
 //
-// Polls read the goroutine's stack guard through BaseReg. Detaching points that at a zero in the frame.
+// While the runtime is told, the registers lie in a static save area, so that most functions need no frame. One that
+// finds the area locked tries again at its next poll.
+//
+// Polls read the goroutine's stack guard through BaseReg. Detaching makes that an odd address in the save area, from
+// which they read zeros.
 
 const (
 	goGuardAt  = 2 * word // in the runtime's g; it is negative when the goroutine is to stop
-	goLowWords = goGuardAt/word + 1
+	goSavedAt  = goGuardAt + 2*word
+	goLowWords = 3
 )
 
-// GoPanic is the function that a trap calls with its message, a string. The Go package must define it.
-const GoPanic = "cmmPanic"
+// The Go package must define these functions.
+const (
+	GoPanic = "cmmPanic" // takes the message of a trap, a string
+	GoYield = "cmmYield" // gives the scheduler the turn that it asked for
+)
 
 // GoFunction is what the emitter needs to make a function of Go assembly, and what it finds out.
 type GoFunction struct {
@@ -42,7 +49,6 @@ type GoFunction struct {
 	FrameSize   int32
 
 	backend   mach.GoBackend
-	savedAt   int32        // the registers, from MachSp
 	resumes   []code.Label // by poll
 	reattach  code.Label   // or 0, as is the next
 	panicStub code.Label
@@ -54,13 +60,10 @@ func (e *Emitter) layOutGoFrame() {
 	e.ssa.Frame.CArgWords = goLowWords
 	e.layOutCStack()
 	fr.cExtra = 0
-	g.savedAt = fr.cSize
-	var saved int32
 	if fr.hasSavingPolls {
-		saved = e.moveSavedRegisters(func(mach.Address, abi.Reg) {}, func(mach.Address, abi.Reg, int) {})
 		fr.low = fr.callArea + word // the spill slots stay where they are
 	}
-	fr.spAboveMachSp = round.Up(g.savedAt+saved-fr.low, cStackAlign)
+	fr.spAboveMachSp = round.Up(fr.cSize-fr.low, cStackAlign)
 	g.FrameSize = round.Up(fr.spAboveMachSp+e.ssa.Frame.ReturnAddress, cStackAlign)
 }
 
@@ -121,9 +124,9 @@ func (e *Emitter) returnToGo(in *mach.Inst) {
 		g.backend.StoreField(field, e.regs.Scratch)
 	})
 	if e.frame.hasSavingPolls {
-		g.backend.BranchIfNoGoroutine(e.sharedStub(&g.reattach, func() {
+		g.backend.BranchIfOdd(e.regs.BaseReg, e.sharedStub(&g.reattach, func() {
 			e.Buffer.AddText("CALL runtime·exitsyscall(SB)")
-			e.Backend.Return()
+			e.Buffer.AddText("RET ·" + GoYield + "(SB)")
 		}))
 	}
 	e.Backend.Return()
@@ -164,25 +167,31 @@ func (e *Emitter) goSavingPoll() {
 }
 
 func (e *Emitter) detach() {
-	g, scratch := e.Go, e.regs.Scratch
-	inFrame := func(inTable mach.Address) mach.Address {
-		return e.onCStack(g.savedAt + inTable.Disp - e.ssa.Proc.Layout.SavedRegisters)
+	g, scratch, base, back := e.Go, e.regs.Scratch, e.regs.BaseReg, e.Buffer.NewLabel()
+	inArea := func(inTable mach.Address) mach.Address {
+		return mach.At(base, goSavedAt+inTable.Disp-e.ssa.Proc.Layout.SavedRegisters)
 	}
 	e.stmt = ssa.NoStmt
 	e.markOrigin()
 	e.Buffer.Bind(e.savingPollStub)
 	e.Buffer.AddText("// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.")
-	e.moveSavedRegisters(
-		func(to mach.Address, r abi.Reg) { e.Backend.Store(inFrame(to), r) },
-		func(to mach.Address, r abi.Reg, bytes int) { e.Backend.StoreVector(inFrame(to), r, bytes) })
+	g.backend.LockSaveArea(back)
+	g.backend.LoadSaveArea()
+	size := e.moveSavedRegisters(
+		func(to mach.Address, r abi.Reg) { e.Backend.Store(inArea(to), r) },
+		func(to mach.Address, r abi.Reg, bytes int) { e.Backend.StoreVector(inArea(to), r, bytes) })
+	if goSavedAt+size > mach.GoSaveAreaBytes {
+		panic("emit: the registers do not fit in the save area")
+	}
 	e.endWideVectors()
 	e.Buffer.AddText("CALL runtime·entersyscall(SB)")
-	e.Backend.Move(e.regs.BaseReg, e.regs.MachSp)
-	e.Backend.Const(scratch, ir.I64, 0)
-	e.Backend.Store(e.onCStack(goGuardAt), scratch)
+	g.backend.LoadSaveArea()
 	e.moveSavedRegisters(
-		func(from mach.Address, r abi.Reg) { e.Backend.Load(r, inFrame(from)) },
-		func(from mach.Address, r abi.Reg, bytes int) { e.Backend.LoadVector(r, inFrame(from), bytes) })
+		func(from mach.Address, r abi.Reg) { e.Backend.Load(r, inArea(from)) },
+		func(from mach.Address, r abi.Reg, bytes int) { e.Backend.LoadVector(r, inArea(from), bytes) })
+	g.backend.UnlockSaveArea()
+	e.Backend.LoadAddress(base, mach.At(base, 1))
+	e.Buffer.Bind(back)
 	for number, resume := range slices.Backward(g.resumes[1:]) {
 		e.Backend.BranchConst(ir.Eq, scratch, uint64(number+1), abi.NoReg, resume)
 	}
@@ -206,7 +215,7 @@ func (e *Emitter) goTrap(trap ir.Trap) {
 		e.endWideVectors()
 		if e.frame.hasSavingPolls {
 			detached, attached := e.Buffer.NewLabel(), e.Buffer.NewLabel()
-			g.backend.BranchIfNoGoroutine(detached)
+			g.backend.BranchIfOdd(e.regs.BaseReg, detached)
 			e.Backend.Goto(attached)
 			e.Buffer.Bind(detached)
 			e.Buffer.AddText("CALL runtime·exitsyscall(SB)")
