@@ -179,7 +179,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32(c);
+	// scan.cmm:21: sought = bits8x32 (c);
 	VMOVQ   R8, X0
 	VPBROADCASTB X0, Y0
 	// scan.cmm:23: if (n >= 128) {
@@ -513,7 +513,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32(c);
+	// scan.cmm:21: sought = bits8x32 (c);
 	MOVQ    R8, X0
 	PUNPCKLBW X0, X0
 	PUNPCKLWL X0, X0
@@ -877,7 +877,7 @@ L7:
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	MOVQ    CX, DX
 	IMULQ   (SI), DX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, DX
 	MOVQ    $0x9e3779b185ebca87, R8
 	IMULQ   R8, DX
@@ -888,7 +888,7 @@ L7:
 	ADDQ    DX, AX
 	// hash.cmm:37: (h) = call add_word(h, W_[p + 8]);
 	IMULQ   8(SI), CX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, CX
 	IMULQ   R8, CX
 	XORQ    CX, AX
@@ -905,7 +905,7 @@ L8:
 	// hash.cmm:41: (h) = call add_word(h, W_[p]);
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	IMULQ   (SI), CX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, CX
 	MOVQ    $0x9e3779b185ebca87, DX
 	IMULQ   DX, CX
@@ -918,10 +918,13 @@ L8:
 	ADDQ    $8, SI
 
 L9:
-	// hash.cmm:44: if (n & 4) {
+	// hash.cmm:44: if (n & 7) { (h) = call add_rest(h, p, n); }
+	TESTB   $7, DIB
+	JEQ     L12
+	// hash.cmm:55: if (n & 4) {
 	TESTB   $4, DIB
 	JEQ     L10
-	// hash.cmm:45: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
+	// hash.cmm:56: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
 	MOVL    (SI), CX
 	MOVQ    $0x9e3779b185ebca87, DX
 	IMULQ   DX, CX
@@ -931,38 +934,38 @@ L9:
 	IMULQ   CX, AX
 	MOVQ    $0x165667b19e3779f9, CX
 	ADDQ    CX, AX
-	// hash.cmm:46: p = p + 4;
+	// hash.cmm:57: p = p + 4;
 	ADDQ    $4, SI
 
 L10:
-	// hash.cmm:48: if (n & 2) {
+	// hash.cmm:59: if (n & 2) {
 	TESTB   $2, DIB
 	JEQ     L11
-	// hash.cmm:49: (h) = call add_byte(h, bits8[p]);
+	// hash.cmm:60: (h) = call add_byte(h, bits8[p]);
 	MOVBLZX (SI), CX
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVQ    $0x27d4eb2f165667c5, DX
 	IMULQ   DX, CX
 	XORQ    CX, AX
 	RORQ    $53, AX
 	MOVQ    $0x9e3779b185ebca87, CX
 	IMULQ   CX, AX
-	// hash.cmm:50: (h) = call add_byte(h, bits8[p + 1]);
+	// hash.cmm:61: (h) = call add_byte(h, bits8[p + 1]);
 	MOVBLZX 1(SI), R8
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	IMULQ   DX, R8
 	XORQ    R8, AX
 	RORQ    $53, AX
 	IMULQ   CX, AX
-	// hash.cmm:51: p = p + 2;
+	// hash.cmm:62: p = p + 2;
 	ADDQ    $2, SI
 
 L11:
-	// hash.cmm:53: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
+	// hash.cmm:64: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
 	TESTB   $1, DIB
 	JEQ     L12
 	MOVBLZX (SI), SI
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVQ    $0x27d4eb2f165667c5, CX
 	IMULQ   CX, SI
 	XORQ    SI, AX
@@ -971,19 +974,19 @@ L11:
 	IMULQ   CX, AX
 
 L12:
-	// hash.cmm:54: h = (h ^ h >> 33) * PRIME2;
+	// hash.cmm:45: h = (h ^ h >> 33) * PRIME2;
 	MOVQ    AX, CX
 	SHRQ    $33, CX
 	XORQ    CX, AX
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	IMULQ   CX, AX
-	// hash.cmm:55: h = (h ^ h >> 29) * PRIME3;
+	// hash.cmm:46: h = (h ^ h >> 29) * PRIME3;
 	MOVQ    AX, CX
 	SHRQ    $29, CX
 	XORQ    CX, AX
 	MOVQ    $0x165667b19e3779f9, CX
 	IMULQ   CX, AX
-	// hash.cmm:56: return (h ^ h >> 32);
+	// hash.cmm:47: return (h ^ h >> 32);
 	MOVQ    AX, CX
 	SHRQ    $32, CX
 	MOVQ    AX, SI
@@ -1254,7 +1257,7 @@ L7:
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	MOVQ    CX, DX
 	IMULQ   (SI), DX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, DX
 	MOVQ    $0x9e3779b185ebca87, R8
 	IMULQ   R8, DX
@@ -1265,7 +1268,7 @@ L7:
 	ADDQ    DX, AX
 	// hash.cmm:37: (h) = call add_word(h, W_[p + 8]);
 	IMULQ   8(SI), CX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, CX
 	IMULQ   R8, CX
 	XORQ    CX, AX
@@ -1282,7 +1285,7 @@ L8:
 	// hash.cmm:41: (h) = call add_word(h, W_[p]);
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	IMULQ   (SI), CX
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	RORQ    $33, CX
 	MOVQ    $0x9e3779b185ebca87, DX
 	IMULQ   DX, CX
@@ -1295,10 +1298,13 @@ L8:
 	ADDQ    $8, SI
 
 L9:
-	// hash.cmm:44: if (n & 4) {
+	// hash.cmm:44: if (n & 7) { (h) = call add_rest(h, p, n); }
+	TESTB   $7, DIB
+	JEQ     L12
+	// hash.cmm:55: if (n & 4) {
 	TESTB   $4, DIB
 	JEQ     L10
-	// hash.cmm:45: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
+	// hash.cmm:56: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
 	MOVL    (SI), CX
 	MOVQ    $0x9e3779b185ebca87, DX
 	IMULQ   DX, CX
@@ -1308,38 +1314,38 @@ L9:
 	IMULQ   CX, AX
 	MOVQ    $0x165667b19e3779f9, CX
 	ADDQ    CX, AX
-	// hash.cmm:46: p = p + 4;
+	// hash.cmm:57: p = p + 4;
 	ADDQ    $4, SI
 
 L10:
-	// hash.cmm:48: if (n & 2) {
+	// hash.cmm:59: if (n & 2) {
 	TESTB   $2, DIB
 	JEQ     L11
-	// hash.cmm:49: (h) = call add_byte(h, bits8[p]);
+	// hash.cmm:60: (h) = call add_byte(h, bits8[p]);
 	MOVBLZX (SI), CX
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVQ    $0x27d4eb2f165667c5, DX
 	IMULQ   DX, CX
 	XORQ    CX, AX
 	RORQ    $53, AX
 	MOVQ    $0x9e3779b185ebca87, CX
 	IMULQ   CX, AX
-	// hash.cmm:50: (h) = call add_byte(h, bits8[p + 1]);
+	// hash.cmm:61: (h) = call add_byte(h, bits8[p + 1]);
 	MOVBLZX 1(SI), R8
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	IMULQ   DX, R8
 	XORQ    R8, AX
 	RORQ    $53, AX
 	IMULQ   CX, AX
-	// hash.cmm:51: p = p + 2;
+	// hash.cmm:62: p = p + 2;
 	ADDQ    $2, SI
 
 L11:
-	// hash.cmm:53: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
+	// hash.cmm:64: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
 	TESTB   $1, DIB
 	JEQ     L12
 	MOVBLZX (SI), SI
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVQ    $0x27d4eb2f165667c5, CX
 	IMULQ   CX, SI
 	XORQ    SI, AX
@@ -1348,19 +1354,19 @@ L11:
 	IMULQ   CX, AX
 
 L12:
-	// hash.cmm:54: h = (h ^ h >> 33) * PRIME2;
+	// hash.cmm:45: h = (h ^ h >> 33) * PRIME2;
 	MOVQ    AX, CX
 	SHRQ    $33, CX
 	XORQ    CX, AX
 	MOVQ    $0xc2b2ae3d27d4eb4f, CX
 	IMULQ   CX, AX
-	// hash.cmm:55: h = (h ^ h >> 29) * PRIME3;
+	// hash.cmm:46: h = (h ^ h >> 29) * PRIME3;
 	MOVQ    AX, CX
 	SHRQ    $29, CX
 	XORQ    CX, AX
 	MOVQ    $0x165667b19e3779f9, CX
 	IMULQ   CX, AX
-	// hash.cmm:56: return (h ^ h >> 32);
+	// hash.cmm:47: return (h ^ h >> 32);
 	MOVQ    AX, CX
 	SHRQ    $32, CX
 	MOVQ    AX, SI
@@ -1456,11 +1462,15 @@ TEXT ·dot(SB), NOSPLIT|NOFRAME, $0-56
 	MOVQ    x_len+8(FP), DI
 	MOVQ    y_base+24(FP), R8
 	MOVQ    (TLS), R14
-	// dot.cmm:11: n = 8 * n;
+	// dot.cmm:10: n = 8 * n;
 	SHLQ    $3, DI
+	// dot.cmm:11: if (n < 32) { jump add_rest(0.0, x, y, n); }
+	VXORPS  X0, X0, X0
+	CMPQ    DI, $32
+	JCS     L12
 	// dot.cmm:14: if (n >= 128) {
 	CMPQ    DI, $128
-	JCS     L12
+	JCS     L10
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	MOVQ    DI, AX
 	ANDQ    $-128, AX
@@ -1469,7 +1479,7 @@ TEXT ·dot(SB), NOSPLIT|NOFRAME, $0-56
 	CMPQ    AX, $128
 	CMOVQCC CX, DX
 	TESTQ   DX, DX
-	JEQ     L11
+	JEQ     L9
 	VXORPS  X3, X3, X3
 	VXORPS  X2, X2, X2
 	VXORPS  X1, X1, X1
@@ -1521,13 +1531,13 @@ L2:
 	CMPQ    CX, R9
 	JCS     L2
 	CMPQ    CX, DX
-	JCS     L13
+	JCS     L15
 	CMPQ    CX, AX
 	JCC     L5
 
 L3:
 	CMPQ    16(R14), $0
-	JLT     L14
+	JLT     L16
 
 L4:
 	// dot.cmm:19: a = %fadd(a, PRODUCTS(0));
@@ -1584,41 +1594,21 @@ L7:
 	ADDQ    $32, CX
 
 L8:
-	// dot.cmm:35: sum = %sum(a);
+	// dot.cmm:35: if ((n & 24) == 0) { return (%sum(a)); }
+	TESTB   $24, DIB
+	JNE     L11
 	VMOVAPS X3, X0
 	VEXTRACTI128 $1, Y3, X3
 	VADDPD  X3, X0, X0
 	VPSRLDQ $8, X0, X1
 	VADDPD  X1, X0, X0
-	// dot.cmm:36: if (n & 16) {
-	TESTB   $16, DIB
-	JEQ     L9
-	// dot.cmm:37: sum = %fadd(sum, %sum(%fmul(float64x2[x + i], float64x2[y + i])));
-	VMOVUPS (R8)(CX*1), X1
-	VMULPD  (SI)(CX*1), X1, X1
-	VPSRLDQ $8, X1, X2
-	VADDPD  X2, X1, X1
-	VADDSD  X1, X0, X0
-	// dot.cmm:38: i = i + 16;
-	ADDQ    $16, CX
-
-L9:
-	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + i], D_[y + i])); }
-	TESTB   $8, DIB
-	JEQ     L10
-	VMOVSD  (R8)(CX*1), X1
-	VMULSD  (SI)(CX*1), X1, X1
-	VADDSD  X1, X0, X0
-
-L10:
-	// dot.cmm:41: return (sum);
 	VZEROUPPER
 	MOVSD   X0, ret+48(FP)
 	TESTB   $1, R14B
-	JNE     L20
+	JNE     L22
 	RET
 
-L11:
+L9:
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	VXORPS  X3, X3, X3
 	VXORPS  X2, X2, X2
@@ -1627,37 +1617,75 @@ L11:
 	XORL    CX, CX
 	JMP     L3
 
-L12:
+L10:
 	// dot.cmm:14: if (n >= 128) {
 	VXORPS  X3, X3, X3
 	XORL    CX, CX
 	JMP     L6
 
+L11:
+	// dot.cmm:36: jump add_rest(%sum(a), x + i, y + i, n);
+	VMOVAPS X3, X0
+	VEXTRACTI128 $1, Y3, X3
+	VADDPD  X3, X0, X0
+	VPSRLDQ $8, X0, X1
+	VADDPD  X1, X0, X0
+	ADDQ    CX, SI
+	ADDQ    CX, R8
+
+L12:
+	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + (n & 16)], D_[y + (n & 16)])); }
+	TESTB   $8, DIB
+	JEQ     L13
+	MOVL    DI, AX
+	ANDL    $16, AX
+	VMOVSD  (R8)(AX*1), X1
+	VMULSD  (SI)(AX*1), X1, X1
+	VADDSD  X1, X0, X0
+
 L13:
+	// dot.cmm:41: if (n & 16) { sum = %fadd(sum, %sum(%fmul(float64x2[x], float64x2[y]))); }
+	TESTB   $16, DIB
+	JEQ     L14
+	VMOVUPS (R8), X1
+	VMULPD  (SI), X1, X1
+	VPSRLDQ $8, X1, X2
+	VADDPD  X2, X1, X1
+	VADDSD  X1, X0, X0
+
+L14:
+	// dot.cmm:42: return (sum);
+	VZEROUPPER
+	MOVSD   X0, ret+48(FP)
+	TESTB   $1, R14B
+	JNE     L22
+	RET
+
+L15:
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	CMPQ    16(R14), $0
 	JGE     L1
-	JMP     L16
-
-L14:
-	XORL    R11, R11
 	JMP     L18
-
-L15:
-	JMP     L4
 
 L16:
-	MOVL    $1, R11
-	JMP     L18
+	XORL    R11, R11
+	JMP     L20
 
 L17:
-	JMP     L1
+	JMP     L4
 
 L18:
+	MOVL    $1, R11
+	JMP     L20
+
+L19:
+	JMP     L1
+
+L20:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
 	LOCK
 	BTSL    $0, saved<>(SB)
-	JCS     L19
+	JCS     L21
 	LEAQ    saved<>(SB), R14
 	MOVQ    AX, 32(R14)
 	MOVQ    CX, 40(R14)
@@ -1691,12 +1719,12 @@ L18:
 	MOVL    $0, (R14)
 	LEAQ    1(R14), R14
 
-L19:
+L21:
 	CMPQ    R11, $1
-	JEQ     L17
-	JMP     L15
+	JEQ     L19
+	JMP     L17
 
-L20:
+L22:
 	CALL    runtime·exitsyscall(SB)
 	RET     ·cmmYield(SB)
 
@@ -1710,11 +1738,15 @@ TEXT ·cmmBaselinedot(SB), NOSPLIT|NOFRAME, $0-56
 	MOVQ    x_len+8(FP), DI
 	MOVQ    y_base+24(FP), R8
 	MOVQ    (TLS), R14
-	// dot.cmm:11: n = 8 * n;
+	// dot.cmm:10: n = 8 * n;
 	SHLQ    $3, DI
+	// dot.cmm:11: if (n < 32) { jump add_rest(0.0, x, y, n); }
+	XORPS   X7, X7
+	CMPQ    DI, $32
+	JCS     L8
 	// dot.cmm:14: if (n >= 128) {
 	CMPQ    DI, $128
-	JCS     L8
+	JCS     L6
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	MOVQ    DI, AX
 	ANDQ    $-128, AX
@@ -1777,7 +1809,7 @@ L2:
 	CMPQ    CX, DX
 	JCS     L2
 	CMPQ    CX, AX
-	JCS     L9
+	JCS     L11
 	// dot.cmm:25: a = %fadd(%fadd(a, b), %fadd(c, d));
 	ADDPD   X6, X7
 	ADDPD   X2, X3
@@ -1827,63 +1859,80 @@ L4:
 	ADDQ    $32, CX
 
 L5:
-	// dot.cmm:35: sum = %sum(a);
+	// dot.cmm:35: if ((n & 24) == 0) { return (%sum(a)); }
+	TESTB   $24, DIB
+	JNE     L7
 	ADDPD   X3, X7
 	MOVAPS  X7, X0
 	PSRLDQ  $8, X0
 	ADDPD   X0, X7
-	// dot.cmm:36: if (n & 16) {
-	TESTB   $16, DIB
-	JEQ     L6
-	// dot.cmm:37: sum = %fadd(sum, %sum(%fmul(float64x2[x + i], float64x2[y + i])));
-	MOVUPS  (SI)(CX*1), X0
-	MOVUPS  (R8)(CX*1), X1
-	MULPD   X1, X0
-	MOVAPS  X0, X1
-	PSRLDQ  $8, X1
-	ADDPD   X1, X0
-	ADDSD   X0, X7
-	// dot.cmm:38: i = i + 16;
-	ADDQ    $16, CX
-
-L6:
-	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + i], D_[y + i])); }
 	MOVAPS  X7, X0
-	TESTB   $8, DIB
-	JEQ     L7
-	MOVSD   (R8)(CX*1), X0
-	MULSD   (SI)(CX*1), X0
-	ADDSD   X7, X0
-
-L7:
-	// dot.cmm:41: return (sum);
 	MOVSD   X0, ret+48(FP)
 	TESTB   $1, R14B
-	JNE     L13
+	JNE     L15
 	RET
 
-L8:
+L6:
 	// dot.cmm:14: if (n >= 128) {
 	XORPS   X7, X7
 	XORL    CX, CX
 	XORPS   X3, X3
 	JMP     L3
 
+L7:
+	// dot.cmm:36: jump add_rest(%sum(a), x + i, y + i, n);
+	ADDPD   X3, X7
+	MOVAPS  X7, X0
+	PSRLDQ  $8, X0
+	ADDPD   X0, X7
+	ADDQ    CX, SI
+	ADDQ    CX, R8
+
+L8:
+	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + (n & 16)], D_[y + (n & 16)])); }
+	TESTB   $8, DIB
+	JEQ     L9
+	MOVL    DI, AX
+	ANDL    $16, AX
+	MOVSD   (R8)(AX*1), X0
+	MULSD   (SI)(AX*1), X0
+	ADDSD   X0, X7
+
 L9:
+	// dot.cmm:41: if (n & 16) { sum = %fadd(sum, %sum(%fmul(float64x2[x], float64x2[y]))); }
+	MOVAPS  X7, X0
+	TESTB   $16, DIB
+	JEQ     L10
+	MOVUPS  (SI), X0
+	MOVUPS  (R8), X1
+	MULPD   X1, X0
+	MOVAPS  X0, X1
+	PSRLDQ  $8, X1
+	ADDPD   X1, X0
+	ADDSD   X7, X0
+
+L10:
+	// dot.cmm:42: return (sum);
+	MOVSD   X0, ret+48(FP)
+	TESTB   $1, R14B
+	JNE     L15
+	RET
+
+L11:
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	CMPQ    16(R14), $0
 	JGE     L1
 	XORL    R11, R11
-	JMP     L11
+	JMP     L13
 
-L10:
+L12:
 	JMP     L1
 
-L11:
+L13:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
 	LOCK
 	BTSL    $0, saved<>(SB)
-	JCS     L12
+	JCS     L14
 	LEAQ    saved<>(SB), R14
 	MOVQ    AX, 32(R14)
 	MOVQ    CX, 40(R14)
@@ -1928,10 +1977,10 @@ L11:
 	MOVL    $0, (R14)
 	LEAQ    1(R14), R14
 
-L12:
-	JMP     L10
+L14:
+	JMP     L12
 
-L13:
+L15:
 	CALL    runtime·exitsyscall(SB)
 	RET     ·cmmYield(SB)
 

@@ -189,7 +189,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32(c);
+	// scan.cmm:21: sought = bits8x32 (c);
 	WORD    $0x4e010c40 // dup v0.16b, w2
 	// scan.cmm:23: if (n >= 128) {
 	MOVD    $0, R3
@@ -533,7 +533,7 @@ L7:
 	TBZ     $4, R1, L8
 	// hash.cmm:36: (h) = call add_word(h, W_[p]);
 	LDP     (R0), (R3, R4)
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	MOVD    constant2<>(SB), R5
 	MUL     R5, R3, R3
 	ROR     $33, R3, R3
@@ -557,7 +557,7 @@ L8:
 	TBZ     $3, R1, L9
 	// hash.cmm:41: (h) = call add_word(h, W_[p]);
 	MOVD    (R0), R3
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
 	MOVD    constant2<>(SB), R4
 	MUL     R4, R3, R3
 	ROR     $33, R3, R3
@@ -571,9 +571,12 @@ L8:
 	ADD     $8, R0, R0
 
 L9:
-	// hash.cmm:44: if (n & 4) {
+	// hash.cmm:44: if (n & 7) { (h) = call add_rest(h, p, n); }
+	TST     $7, R1
+	BEQ     L12
+	// hash.cmm:55: if (n & 4) {
 	TBZ     $2, R1, L10
-	// hash.cmm:45: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
+	// hash.cmm:56: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
 	MOVWU   (R0), R3
 	MOVD    constant4<>(SB), R4
 	MUL     R4, R3, R3
@@ -582,36 +585,36 @@ L9:
 	MOVD    constant2<>(SB), R3
 	MOVD    constant6<>(SB), R4
 	MADD    R3, R4, R2, R2
-	// hash.cmm:46: p = p + 4;
+	// hash.cmm:57: p = p + 4;
 	ADD     $4, R0, R0
 
 L10:
-	// hash.cmm:48: if (n & 2) {
+	// hash.cmm:59: if (n & 2) {
 	TBZ     $1, R1, L11
-	// hash.cmm:49: (h) = call add_byte(h, bits8[p]);
+	// hash.cmm:60: (h) = call add_byte(h, bits8[p]);
 	MOVBU   (R0), R3
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVD    constant7<>(SB), R4
 	MUL     R4, R3, R3
 	EOR     R3, R2, R2
 	ROR     $53, R2, R2
 	MOVD    constant4<>(SB), R3
 	MUL     R3, R2, R2
-	// hash.cmm:50: (h) = call add_byte(h, bits8[p + 1]);
+	// hash.cmm:61: (h) = call add_byte(h, bits8[p + 1]);
 	MOVBU   1(R0), R5
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MUL     R4, R5, R5
 	EOR     R5, R2, R2
 	ROR     $53, R2, R2
 	MUL     R3, R2, R2
-	// hash.cmm:51: p = p + 2;
+	// hash.cmm:62: p = p + 2;
 	ADD     $2, R0, R0
 
 L11:
-	// hash.cmm:53: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
+	// hash.cmm:64: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
 	TBZ     $0, R1, L12
 	MOVBU   (R0), R0
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
 	MOVD    constant7<>(SB), R1
 	MUL     R1, R0, R0
 	EOR     R0, R2, R2
@@ -620,15 +623,15 @@ L11:
 	MUL     R0, R2, R2
 
 L12:
-	// hash.cmm:54: h = (h ^ h >> 33) * PRIME2;
+	// hash.cmm:45: h = (h ^ h >> 33) * PRIME2;
 	EOR     R2>>33, R2, R2
 	MOVD    constant2<>(SB), R0
 	MUL     R0, R2, R2
-	// hash.cmm:55: h = (h ^ h >> 29) * PRIME3;
+	// hash.cmm:46: h = (h ^ h >> 29) * PRIME3;
 	EOR     R2>>29, R2, R2
 	MOVD    constant6<>(SB), R0
 	MUL     R0, R2, R2
-	// hash.cmm:56: return (h ^ h >> 32);
+	// hash.cmm:47: return (h ^ h >> 32);
 	EOR     R2>>32, R2, R0
 	MOVD    R0, ret+24(FP)
 	TBNZ    $0, R19, L22
@@ -712,11 +715,15 @@ TEXT ·dot(SB), NOSPLIT, $0-56
 	MOVD    x_len+8(FP), R1
 	MOVD    y_base+24(FP), R2
 	MOVD    g, R19
-	// dot.cmm:11: n = 8 * n;
+	// dot.cmm:10: n = 8 * n;
 	LSL     $3, R1, R1
+	// dot.cmm:11: if (n < 32) { jump add_rest(0.0, x, y, n); }
+	FMOVD   ZR, F7
+	CMP     $32, R1
+	BLO     L8
 	// dot.cmm:14: if (n >= 128) {
 	CMP     $128, R1
-	BLO     L8
+	BLO     L6
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	AND     $-128, R1, R3
 	WORD    $0x4f00e407 // movi v7.16b, #0
@@ -771,7 +778,7 @@ L2:
 	CMP     R5, R4
 	BLO     L2
 	CMP     R3, R4
-	BLO     L9
+	BLO     L11
 	// dot.cmm:25: a = %fadd(%fadd(a, b), %fadd(c, d));
 	WORD    $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
 	WORD    $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
@@ -817,61 +824,75 @@ L4:
 	ADD     $32, R4, R4
 
 L5:
-	// dot.cmm:35: sum = %sum(a);
+	// dot.cmm:35: if ((n & 24) == 0) { return (%sum(a)); }
+	TST     $24, R1
+	BNE     L7
 	WORD    $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
 	VEXT    $8, V7.B16, V7.B16, V0.B16
 	WORD    $0x4e60d4e7 // fadd v7.2d, v7.2d, v0.2d
-	// dot.cmm:36: if (n & 16) {
-	TBZ     $4, R1, L6
-	// dot.cmm:37: sum = %fadd(sum, %sum(%fmul(float64x2[x + i], float64x2[y + i])));
-	WORD    $0x3ce46800 // ldr q0, [x0, x4]
-	WORD    $0x3ce46841 // ldr q1, [x2, x4]
-	WORD    $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	VEXT    $8, V0.B16, V0.B16, V1.B16
-	WORD    $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FADDD   F0, F7, F7
-	// dot.cmm:38: i = i + 16;
-	ADD     $16, R4, R4
-
-L6:
-	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + i], D_[y + i])); }
 	FMOVD   F7, F0
-	TBZ     $3, R1, L7
-	FMOVD   (R0)(R4), F0
-	FMOVD   (R2)(R4), F1
-	FMULD   F1, F0, F0
-	FADDD   F0, F7, F0
-
-L7:
-	// dot.cmm:41: return (sum);
 	FMOVD   F0, ret+48(FP)
-	TBNZ    $0, R19, L13
+	TBNZ    $0, R19, L15
 	RET
 
-L8:
+L6:
 	// dot.cmm:14: if (n >= 128) {
 	WORD    $0x4f00e407 // movi v7.16b, #0
 	MOVD    $0, R4
 	WORD    $0x4f00e403 // movi v3.16b, #0
 	B       L3
 
+L7:
+	// dot.cmm:36: jump add_rest(%sum(a), x + i, y + i, n);
+	WORD    $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
+	VEXT    $8, V7.B16, V7.B16, V0.B16
+	WORD    $0x4e60d4e7 // fadd v7.2d, v7.2d, v0.2d
+	ADD     R4, R0, R0
+	ADD     R4, R2, R2
+
+L8:
+	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + (n & 16)], D_[y + (n & 16)])); }
+	TBZ     $3, R1, L9
+	AND     $16, R1, R3
+	FMOVD   (R0)(R3), F0
+	FMOVD   (R2)(R3), F1
+	FMULD   F1, F0, F0
+	FADDD   F0, F7, F7
+
 L9:
+	// dot.cmm:41: if (n & 16) { sum = %fadd(sum, %sum(%fmul(float64x2[x], float64x2[y]))); }
+	FMOVD   F7, F0
+	TBZ     $4, R1, L10
+	FMOVQ   (R0), F0
+	FMOVQ   (R2), F1
+	WORD    $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VEXT    $8, V0.B16, V0.B16, V1.B16
+	WORD    $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FADDD   F0, F7, F0
+
+L10:
+	// dot.cmm:42: return (sum);
+	FMOVD   F0, ret+48(FP)
+	TBNZ    $0, R19, L15
+	RET
+
+L11:
 	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
 	MOVD    16(R19), R17
 	TBZ     $63, R17, L1
 	MOVD    $0, R9
-	B       L11
+	B       L13
 
-L10:
+L12:
 	B       L1
 
-L11:
+L13:
 	// The runtime wants to stop this goroutine. Run on as a system call, whose stack stays in place.
 	MOVD    $saved<>(SB), R16
 	LDAXR   (R16), R17
-	CBNZ    R17, L12
+	CBNZ    R17, L14
 	STXR    g, (R16), R17
-	CBNZW   R17, L12
+	CBNZW   R17, L14
 	MOVD    $saved<>(SB), R19
 	STP     (R0, R1), 32(R19)
 	STP     (R2, R3), 48(R19)
@@ -916,10 +937,10 @@ L11:
 	STLR    ZR, (R19)
 	ADD     $1, R19, R19
 
-L12:
-	B       L10
+L14:
+	B       L12
 
-L13:
+L15:
 	CALL    runtime·exitsyscall(SB)
 	RET     ·cmmYield(SB)
 

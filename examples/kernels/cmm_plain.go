@@ -698,7 +698,7 @@ L7:
 	c_17 = t_21
 	goto L21
 L3:
-	// scan.cmm:21: sought = bits8x32(c);
+	// scan.cmm:21: sought = bits8x32 (c);
 	t_479 = c_2
 	t_480 = (((((((uint64(t_479) | (uint64(t_479) << 8)) | (uint64(t_479) << 16)) | (uint64(t_479) << 24)) | (uint64(t_479) << 32)) | (uint64(t_479) << 40)) | (uint64(t_479) << 48)) | (uint64(t_479) << 56))
 	t_481 = (((((((uint64(t_479) | (uint64(t_479) << 8)) | (uint64(t_479) << 16)) | (uint64(t_479) << 24)) | (uint64(t_479) << 32)) | (uint64(t_479) << 40)) | (uint64(t_479) << 48)) | (uint64(t_479) << 56))
@@ -2419,16 +2419,16 @@ func Hash(b []byte) uint64 {
 func cmmPlainHash(p0 uintptr, p1 int) uint64 {
 	var p_0, n_1, h_2, end_3, a_4, b_5, c_6, d_7, t_8, t_9, t_10, t_11 uint64
 	var h_13, word_14, t_15, t_16, t_17, h_19, word_20, t_21, t_22, t_23, h_25, word_26 uint64
-	var t_27, t_28, t_29, h_31, t_33, t_35, h_37, t_39, t_41, h_43, t_45, t_47 uint64
-	var t_48, t_49, t_50, t_51 uint64
-	var byte_32, t_34, byte_38, t_40, byte_44, t_46 uint8
-	t_48 = uint64(p0)
-	t_49 = uint64(p1)
+	var t_27, t_28, t_29, h_31, p_32, n_33, t_34, t_35, t_36, t_37, h_39, t_41 uint64
+	var t_43, h_45, t_47, t_49, h_51, t_53, t_55, t_56, t_57, t_58, t_59 uint64
+	var byte_40, t_42, byte_46, t_48, byte_52, t_54 uint8
+	t_56 = uint64(p0)
+	t_57 = uint64(p1)
 	// hash.cmm:13: export "Go" "func Hash(b []byte) uint64"
-	t_50 = t_48
-	t_51 = t_49
-	t_8 = t_50
-	t_9 = t_51
+	t_58 = t_56
+	t_59 = t_57
+	t_8 = t_58
+	t_9 = t_59
 	t_10 = t_8
 	t_11 = t_9
 	p_0 = t_10
@@ -2483,8 +2483,8 @@ L3:
 	t_16 = cmmLoad64(p_0)
 	h_13 = t_15
 	word_14 = t_16
-	goto L19
-L18:
+	goto L15
+L14:
 	h_2 = t_17
 	// hash.cmm:37: (h) = call add_word(h, W_[p + 8]);
 	_ = uint64(0)
@@ -2492,8 +2492,8 @@ L18:
 	t_22 = cmmLoad64((p_0 + uint64(8)))
 	h_19 = t_21
 	word_20 = t_22
-	goto L22
-L21:
+	goto L18
+L17:
 	h_2 = t_23
 	// hash.cmm:38: p = p + 16;
 	p_0 = (p_0 + uint64(16))
@@ -2508,97 +2508,118 @@ L8:
 	t_28 = cmmLoad64(p_0)
 	h_25 = t_27
 	word_26 = t_28
-	goto L25
-L24:
+	goto L21
+L20:
 	h_2 = t_29
 	// hash.cmm:42: p = p + 8;
 	p_0 = (p_0 + uint64(8))
 L10:
-	// hash.cmm:44: if (n & 4) {
-	if !((n_1 & uint64(4)) != 0) {
+	// hash.cmm:44: if (n & 7) { (h) = call add_rest(h, p, n); }
+	if !((n_1 & uint64(7)) != 0) {
 		goto L12
 	}
-	// hash.cmm:45: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
-	h_2 = ((bits.RotateLeft64((h_2^(uint64(cmmLoad32(p_0))*uint64(0x9e3779b185ebca87))), int(23)) * uint64(0xc2b2ae3d27d4eb4f)) + uint64(0x165667b19e3779f9))
-	// hash.cmm:46: p = p + 4;
-	p_0 = (p_0 + uint64(4))
-L12:
-	// hash.cmm:48: if (n & 2) {
-	if !((n_1 & uint64(2)) != 0) {
-		goto L14
-	}
-	// hash.cmm:49: (h) = call add_byte(h, bits8[p]);
 	_ = uint64(0)
-	t_33 = h_2
-	t_34 = cmmLoad8(p_0)
-	h_31 = t_33
-	byte_32 = t_34
-	goto L28
-L27:
-	h_2 = t_35
-	// hash.cmm:50: (h) = call add_byte(h, bits8[p + 1]);
-	_ = uint64(0)
-	t_39 = h_2
-	t_40 = cmmLoad8((p_0 + uint64(1)))
-	h_37 = t_39
-	byte_38 = t_40
-	goto L31
-L30:
-	h_2 = t_41
-	// hash.cmm:51: p = p + 2;
-	p_0 = (p_0 + uint64(2))
-L14:
-	// hash.cmm:53: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
-	if !((n_1 & uint64(1)) != 0) {
-		goto L16
-	}
-	_ = uint64(0)
-	t_45 = h_2
-	t_46 = cmmLoad8(p_0)
-	h_43 = t_45
-	byte_44 = t_46
-	goto L34
-L33:
-	h_2 = t_47
-L16:
-	// hash.cmm:54: h = (h ^ h >> 33) * PRIME2;
-	h_2 = ((h_2 ^ (h_2 >> 33)) * uint64(0xc2b2ae3d27d4eb4f))
-	// hash.cmm:55: h = (h ^ h >> 29) * PRIME3;
-	h_2 = ((h_2 ^ (h_2 >> 29)) * uint64(0x165667b19e3779f9))
-	// hash.cmm:56: return (h ^ h >> 32);
-	return uint64((h_2 ^ (h_2 >> 32)))
-L19:
-	// hash.cmm:59: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
-	t_17 = ((bits.RotateLeft64((h_13^(bits.RotateLeft64((uint64(0)+(word_14*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
-	goto L17
-L22:
-	t_23 = ((bits.RotateLeft64((h_19^(bits.RotateLeft64((uint64(0)+(word_20*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
-	goto L20
-L25:
-	t_29 = ((bits.RotateLeft64((h_25^(bits.RotateLeft64((uint64(0)+(word_26*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
-	goto L23
-L28:
-	// hash.cmm:61: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
-	t_35 = (bits.RotateLeft64((h_31^(uint64(byte_32)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
-	goto L26
-L31:
-	t_41 = (bits.RotateLeft64((h_37^(uint64(byte_38)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
-	goto L29
-L34:
-	t_47 = (bits.RotateLeft64((h_43^(uint64(byte_44)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
-	goto L32
-L17:
-	goto L18
-L20:
-	goto L21
-L23:
+	t_34 = h_2
+	t_35 = p_0
+	t_36 = n_1
+	h_31 = t_34
+	p_32 = t_35
+	n_33 = t_36
 	goto L24
+L23:
+	h_2 = t_37
+L12:
+	// hash.cmm:45: h = (h ^ h >> 33) * PRIME2;
+	h_2 = ((h_2 ^ (h_2 >> 33)) * uint64(0xc2b2ae3d27d4eb4f))
+	// hash.cmm:46: h = (h ^ h >> 29) * PRIME3;
+	h_2 = ((h_2 ^ (h_2 >> 29)) * uint64(0x165667b19e3779f9))
+	// hash.cmm:47: return (h ^ h >> 32);
+	return uint64((h_2 ^ (h_2 >> 32)))
+L15:
+	// hash.cmm:50: static add_word(W_ h, W_ word) { return (%rotl(h ^ ROUND(0, word), 27) * PRIME1 + PRIME4); }
+	t_17 = ((bits.RotateLeft64((h_13^(bits.RotateLeft64((uint64(0)+(word_14*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
+	goto L13
+L18:
+	t_23 = ((bits.RotateLeft64((h_19^(bits.RotateLeft64((uint64(0)+(word_20*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
+	goto L16
+L21:
+	t_29 = ((bits.RotateLeft64((h_25^(bits.RotateLeft64((uint64(0)+(word_26*uint64(0xc2b2ae3d27d4eb4f))), int(31))*uint64(0x9e3779b185ebca87))), int(27)) * uint64(0x9e3779b185ebca87)) + uint64(0x85ebca77c2b2ae63))
+	goto L19
+L24:
+	// hash.cmm:55: if (n & 4) {
+	if !((n_33 & uint64(4)) != 0) {
+		goto L26
+	}
+	// hash.cmm:56: h = %rotl(h ^ %zx64(bits32[p]) * PRIME1, 23) * PRIME2 + PRIME3;
+	h_31 = ((bits.RotateLeft64((h_31^(uint64(cmmLoad32(p_32))*uint64(0x9e3779b185ebca87))), int(23)) * uint64(0xc2b2ae3d27d4eb4f)) + uint64(0x165667b19e3779f9))
+	// hash.cmm:57: p = p + 4;
+	p_32 = (p_32 + uint64(4))
 L26:
-	goto L27
-L29:
-	goto L30
-L32:
+	// hash.cmm:59: if (n & 2) {
+	if !((n_33 & uint64(2)) != 0) {
+		goto L28
+	}
+	// hash.cmm:60: (h) = call add_byte(h, bits8[p]);
+	_ = uint64(0)
+	t_41 = h_31
+	t_42 = cmmLoad8(p_32)
+	h_39 = t_41
+	byte_40 = t_42
 	goto L33
+L32:
+	h_31 = t_43
+	// hash.cmm:61: (h) = call add_byte(h, bits8[p + 1]);
+	_ = uint64(0)
+	t_47 = h_31
+	t_48 = cmmLoad8((p_32 + uint64(1)))
+	h_45 = t_47
+	byte_46 = t_48
+	goto L36
+L35:
+	h_31 = t_49
+	// hash.cmm:62: p = p + 2;
+	p_32 = (p_32 + uint64(2))
+L28:
+	// hash.cmm:64: if (n & 1) { (h) = call add_byte(h, bits8[p]); }
+	if !((n_33 & uint64(1)) != 0) {
+		goto L30
+	}
+	_ = uint64(0)
+	t_53 = h_31
+	t_54 = cmmLoad8(p_32)
+	h_51 = t_53
+	byte_52 = t_54
+	goto L39
+L38:
+	h_31 = t_55
+L30:
+	// hash.cmm:65: return (h);
+	t_37 = h_31
+	goto L22
+L33:
+	// hash.cmm:52: static add_byte(W_ h, bits8 byte) { return (%rotl(h ^ %zx64(byte) * PRIME5, 11) * PRIME1); }
+	t_43 = (bits.RotateLeft64((h_39^(uint64(byte_40)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
+	goto L31
+L36:
+	t_49 = (bits.RotateLeft64((h_45^(uint64(byte_46)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
+	goto L34
+L39:
+	t_55 = (bits.RotateLeft64((h_51^(uint64(byte_52)*uint64(0x27d4eb2f165667c5))), int(11)) * uint64(0x9e3779b185ebca87))
+	goto L37
+L13:
+	goto L14
+L16:
+	goto L17
+L19:
+	goto L20
+L22:
+	goto L23
+L31:
+	goto L32
+L34:
+	goto L35
+L37:
+	goto L38
 }
 
 // dot needs slices of one length. Its vectors have a fixed size, so every processor adds in the same order.
@@ -2608,577 +2629,611 @@ func dot(x, y []float64) float64 {
 
 //go:uintptrescapes
 func cmmPlaindot(p0 uintptr, p1 int, p2 uintptr, p3 int) float64 {
-	var x_0, n_1, y_2, a_4, b_5, c_6, d_7, i_9, t_10, t_11, t_12, t_13 uint64
-	var t_14, t_15, t_16, t_17, t_18, t_19, t_20, t_21, t_22, t_23, t_24, t_25 uint64
-	var t_26, t_27, t_28, t_29, t_30, t_31, t_32, t_33, t_34, t_35, t_36, t_37 uint64
-	var t_38, t_39, t_40, t_41, t_42, t_43, t_44, t_45, t_46, t_47, t_48, t_49 uint64
-	var t_50, t_51, t_64, t_65, t_66, t_67, t_80, t_81, t_82, t_83, t_84, t_85 uint64
-	var t_86, t_87, t_88, t_89, t_90, t_91, t_92, t_93, t_94, t_95, t_96, t_97 uint64
-	var t_110, t_111, t_112, t_113, t_126, t_127, t_128, t_129, t_130, t_131, t_132, t_133 uint64
-	var t_134, t_135, t_136, t_137, t_138, t_139, t_140, t_141, t_142, t_143, t_156, t_157 uint64
-	var t_158, t_159, t_172, t_173, t_174, t_175, t_176, t_177, t_178, t_179, t_180, t_181 uint64
-	var t_182, t_183, t_184, t_185, t_186, t_187, t_188, t_189, t_202, t_203, t_204, t_205 uint64
-	var t_218, t_219, t_220, t_221, t_222, t_223, t_224, t_225, t_238, t_239, t_240, t_241 uint64
-	var t_254, t_255, t_256, t_257, t_270, t_271, t_272, t_273, t_274, t_275, t_276, t_277 uint64
-	var t_278, t_279, t_280, t_281, t_282, t_283, t_284, t_285, t_286, t_287, t_300, t_301 uint64
-	var t_302, t_303, t_304, t_305, t_306, t_307, t_308, t_309, t_310, t_311, t_312, t_313 uint64
-	var t_326, t_327, t_328, t_329, t_342, t_343, t_344, t_345, t_358, t_359, t_360, t_361 uint64
-	var t_362, t_363, t_364, t_365, t_366, t_367, t_368, t_369, t_370, t_371, t_372, t_373 uint64
-	var t_374, t_375, t_388, t_389, t_390, t_391, t_404, t_405, t_406, t_407, t_408, t_409 uint64
-	var t_410, t_411, t_419, t_420, t_421, t_422, t_423, t_424, t_431, t_432, t_436, t_437 uint64
-	var t_438, t_439, t_440, t_441, t_442, t_443 uint64
-	var sum_8, t_52, t_53, t_54, t_55, t_56, t_57, t_58, t_59, t_60, t_61, t_62 float64
-	var t_63, t_68, t_69, t_70, t_71, t_72, t_73, t_74, t_75, t_76, t_77, t_78 float64
-	var t_79, t_98, t_99, t_100, t_101, t_102, t_103, t_104, t_105, t_106, t_107, t_108 float64
-	var t_109, t_114, t_115, t_116, t_117, t_118, t_119, t_120, t_121, t_122, t_123, t_124 float64
-	var t_125, t_144, t_145, t_146, t_147, t_148, t_149, t_150, t_151, t_152, t_153, t_154 float64
-	var t_155, t_160, t_161, t_162, t_163, t_164, t_165, t_166, t_167, t_168, t_169, t_170 float64
-	var t_171, t_190, t_191, t_192, t_193, t_194, t_195, t_196, t_197, t_198, t_199, t_200 float64
-	var t_201, t_206, t_207, t_208, t_209, t_210, t_211, t_212, t_213, t_214, t_215, t_216 float64
-	var t_217, t_226, t_227, t_228, t_229, t_230, t_231, t_232, t_233, t_234, t_235, t_236 float64
-	var t_237, t_242, t_243, t_244, t_245, t_246, t_247, t_248, t_249, t_250, t_251, t_252 float64
-	var t_253, t_258, t_259, t_260, t_261, t_262, t_263, t_264, t_265, t_266, t_267, t_268 float64
-	var t_269, t_288, t_289, t_290, t_291, t_292, t_293, t_294, t_295, t_296, t_297, t_298 float64
-	var t_299, t_314, t_315, t_316, t_317, t_318, t_319, t_320, t_321, t_322, t_323, t_324 float64
-	var t_325, t_330, t_331, t_332, t_333, t_334, t_335, t_336, t_337, t_338, t_339, t_340 float64
-	var t_341, t_346, t_347, t_348, t_349, t_350, t_351, t_352, t_353, t_354, t_355, t_356 float64
-	var t_357, t_376, t_377, t_378, t_379, t_380, t_381, t_382, t_383, t_384, t_385, t_386 float64
-	var t_387, t_392, t_393, t_394, t_395, t_396, t_397, t_398, t_399, t_400, t_401, t_402 float64
-	var t_403, t_412, t_413, t_414, t_415, t_416, t_417, t_418, t_425, t_426, t_427, t_428 float64
-	var t_429, t_430, t_433, t_434, t_435 float64
-	t_436 = uint64(p0)
-	t_437 = uint64(p1)
-	t_438 = uint64(p2)
-	t_439 = uint64(p3)
+	var x_0, n_1, y_2, a_4, b_5, c_6, d_7, i_8, t_9, t_10, t_11, t_12 uint64
+	var t_13, t_14, t_15, t_16, x_18, y_19, n_20, t_22, t_23, t_24, t_26, t_27 uint64
+	var t_28, t_29, t_30, t_31, t_32, t_33, t_34, t_35, t_36, t_37, t_38, t_39 uint64
+	var t_40, t_41, t_42, t_43, t_44, t_45, t_46, t_47, t_48, t_49, t_50, t_51 uint64
+	var t_52, t_53, t_54, t_55, t_56, t_57, t_58, t_59, t_60, t_61, t_62, t_75 uint64
+	var t_76, t_77, t_78, t_91, t_92, t_93, t_94, t_95, t_96, t_97, t_98, t_99 uint64
+	var t_100, t_101, t_102, t_103, t_104, t_105, t_106, t_107, t_108, t_121, t_122, t_123 uint64
+	var t_124, t_137, t_138, t_139, t_140, t_141, t_142, t_143, t_144, t_145, t_146, t_147 uint64
+	var t_148, t_149, t_150, t_151, t_152, t_153, t_154, t_167, t_168, t_169, t_170, t_183 uint64
+	var t_184, t_185, t_186, t_187, t_188, t_189, t_190, t_191, t_192, t_193, t_194, t_195 uint64
+	var t_196, t_197, t_198, t_199, t_200, t_213, t_214, t_215, t_216, t_229, t_230, t_231 uint64
+	var t_232, t_233, t_234, t_235, t_236, t_249, t_250, t_251, t_252, t_265, t_266, t_267 uint64
+	var t_268, t_281, t_282, t_283, t_284, t_285, t_286, t_287, t_288, t_289, t_290, t_291 uint64
+	var t_292, t_293, t_294, t_295, t_296, t_297, t_298, t_311, t_312, t_313, t_314, t_315 uint64
+	var t_316, t_317, t_318, t_319, t_320, t_321, t_322, t_323, t_324, t_337, t_338, t_339 uint64
+	var t_340, t_353, t_354, t_355, t_356, t_369, t_370, t_371, t_372, t_373, t_374, t_375 uint64
+	var t_376, t_377, t_378, t_379, t_380, t_381, t_382, t_383, t_384, t_385, t_386, t_399 uint64
+	var t_400, t_401, t_402, t_415, t_416, t_417, t_418, t_419, t_420, t_421, t_422, t_437 uint64
+	var t_438, t_439, t_440, t_441, t_442, t_449, t_450, t_454, t_455, t_456, t_457, t_458 uint64
+	var t_459, t_460, t_461 uint64
+	var sum_17, t_21, t_25, t_63, t_64, t_65, t_66, t_67, t_68, t_69, t_70, t_71 float64
+	var t_72, t_73, t_74, t_79, t_80, t_81, t_82, t_83, t_84, t_85, t_86, t_87 float64
+	var t_88, t_89, t_90, t_109, t_110, t_111, t_112, t_113, t_114, t_115, t_116, t_117 float64
+	var t_118, t_119, t_120, t_125, t_126, t_127, t_128, t_129, t_130, t_131, t_132, t_133 float64
+	var t_134, t_135, t_136, t_155, t_156, t_157, t_158, t_159, t_160, t_161, t_162, t_163 float64
+	var t_164, t_165, t_166, t_171, t_172, t_173, t_174, t_175, t_176, t_177, t_178, t_179 float64
+	var t_180, t_181, t_182, t_201, t_202, t_203, t_204, t_205, t_206, t_207, t_208, t_209 float64
+	var t_210, t_211, t_212, t_217, t_218, t_219, t_220, t_221, t_222, t_223, t_224, t_225 float64
+	var t_226, t_227, t_228, t_237, t_238, t_239, t_240, t_241, t_242, t_243, t_244, t_245 float64
+	var t_246, t_247, t_248, t_253, t_254, t_255, t_256, t_257, t_258, t_259, t_260, t_261 float64
+	var t_262, t_263, t_264, t_269, t_270, t_271, t_272, t_273, t_274, t_275, t_276, t_277 float64
+	var t_278, t_279, t_280, t_299, t_300, t_301, t_302, t_303, t_304, t_305, t_306, t_307 float64
+	var t_308, t_309, t_310, t_325, t_326, t_327, t_328, t_329, t_330, t_331, t_332, t_333 float64
+	var t_334, t_335, t_336, t_341, t_342, t_343, t_344, t_345, t_346, t_347, t_348, t_349 float64
+	var t_350, t_351, t_352, t_357, t_358, t_359, t_360, t_361, t_362, t_363, t_364, t_365 float64
+	var t_366, t_367, t_368, t_387, t_388, t_389, t_390, t_391, t_392, t_393, t_394, t_395 float64
+	var t_396, t_397, t_398, t_403, t_404, t_405, t_406, t_407, t_408, t_409, t_410, t_411 float64
+	var t_412, t_413, t_414, t_423, t_424, t_425, t_426, t_427, t_428, t_429, t_430, t_431 float64
+	var t_432, t_433, t_434, t_435, t_436, t_443, t_444, t_445, t_446, t_447, t_448, t_451 float64
+	var t_452, t_453 float64
+	t_454 = uint64(p0)
+	t_455 = uint64(p1)
+	t_456 = uint64(p2)
+	t_457 = uint64(p3)
 	// dot.cmm:6: export "Go" "func dot(x, y []float64) float64"
-	t_440 = t_436
-	t_441 = t_437
-	t_442 = t_438
-	t_443 = t_439
-	t_10 = t_440
-	t_11 = t_441
-	t_12 = t_442
-	t_13 = t_443
+	t_458 = t_454
+	t_459 = t_455
+	t_460 = t_456
+	t_461 = t_457
+	t_9 = t_458
+	t_10 = t_459
+	t_11 = t_460
+	t_12 = t_461
+	t_13 = t_9
 	t_14 = t_10
 	t_15 = t_11
 	t_16 = t_12
-	t_17 = t_13
-	x_0 = t_14
-	n_1 = t_15
-	y_2 = t_16
-	_ = t_17
-	// dot.cmm:11: n = 8 * n;
+	x_0 = t_13
+	n_1 = t_14
+	y_2 = t_15
+	_ = t_16
+	// dot.cmm:10: n = 8 * n;
 	n_1 = (uint64(8) * n_1)
-	// dot.cmm:12: i = 0;
-	i_9 = uint64(0)
-	// dot.cmm:13: a = float64x4 (0.0);
-	a_4 = uint64(0)
-	t_18 = uint64(0)
-	t_19 = uint64(0)
-	t_20 = uint64(0)
-	// dot.cmm:14: if (n >= 128) {
-	if !(n_1 >= uint64(128)) {
+	// dot.cmm:11: if (n < 32) { jump add_rest(0.0, x, y, n); }
+	if !(n_1 < uint64(32)) {
 		goto L3
 	}
-	// dot.cmm:15: b = a;
-	t_30 = a_4
-	t_31 = t_18
-	t_32 = t_19
-	t_33 = t_20
-	b_5 = t_30
-	t_21 = t_31
-	t_22 = t_32
-	t_23 = t_33
-	// dot.cmm:16: c = a;
-	t_34 = a_4
-	t_35 = t_18
-	t_36 = t_19
-	t_37 = t_20
-	c_6 = t_34
-	t_24 = t_35
-	t_25 = t_36
-	t_26 = t_37
-	// dot.cmm:17: d = a;
-	t_38 = a_4
-	t_39 = t_18
-	t_40 = t_19
-	t_41 = t_20
-	d_7 = t_38
-	t_27 = t_39
-	t_28 = t_40
-	t_29 = t_41
-L4:
-	// dot.cmm:19: a = %fadd(a, PRODUCTS(0));
-	t_42 = ((x_0 + i_9) + uint64(0))
-	t_43 = cmmLoad64(t_42)
-	t_44 = cmmLoad64((t_42 + uint64(8)))
-	t_45 = cmmLoad64((t_42 + uint64(16)))
-	t_46 = cmmLoad64((t_42 + uint64(24)))
-	t_47 = ((y_2 + i_9) + uint64(0))
-	t_48 = cmmLoad64(t_47)
-	t_49 = cmmLoad64((t_47 + uint64(8)))
-	t_50 = cmmLoad64((t_47 + uint64(16)))
-	t_51 = cmmLoad64((t_47 + uint64(24)))
-	t_52 = math.Float64frombits(t_43)
-	t_53 = math.Float64frombits(t_48)
-	t_54 = float64(t_52 * t_53)
-	t_55 = math.Float64frombits(t_44)
-	t_56 = math.Float64frombits(t_49)
-	t_57 = float64(t_55 * t_56)
-	t_58 = math.Float64frombits(t_45)
-	t_59 = math.Float64frombits(t_50)
-	t_60 = float64(t_58 * t_59)
-	t_61 = math.Float64frombits(t_46)
-	t_62 = math.Float64frombits(t_51)
-	t_63 = float64(t_61 * t_62)
-	t_64 = math.Float64bits(t_54)
-	t_65 = math.Float64bits(t_57)
-	t_66 = math.Float64bits(t_60)
-	t_67 = math.Float64bits(t_63)
-	t_68 = math.Float64frombits(a_4)
-	t_69 = math.Float64frombits(t_64)
-	t_70 = float64(t_68 + t_69)
-	t_71 = math.Float64frombits(t_18)
-	t_72 = math.Float64frombits(t_65)
-	t_73 = float64(t_71 + t_72)
-	t_74 = math.Float64frombits(t_19)
-	t_75 = math.Float64frombits(t_66)
-	t_76 = float64(t_74 + t_75)
-	t_77 = math.Float64frombits(t_20)
-	t_78 = math.Float64frombits(t_67)
-	t_79 = float64(t_77 + t_78)
-	t_80 = math.Float64bits(t_70)
-	t_81 = math.Float64bits(t_73)
-	t_82 = math.Float64bits(t_76)
-	t_83 = math.Float64bits(t_79)
-	t_84 = t_80
-	t_85 = t_81
-	t_86 = t_82
-	t_87 = t_83
-	a_4 = t_84
-	t_18 = t_85
-	t_19 = t_86
-	t_20 = t_87
-	// dot.cmm:20: b = %fadd(b, PRODUCTS(32));
-	t_88 = ((x_0 + i_9) + uint64(32))
-	t_89 = cmmLoad64(t_88)
-	t_90 = cmmLoad64((t_88 + uint64(8)))
-	t_91 = cmmLoad64((t_88 + uint64(16)))
-	t_92 = cmmLoad64((t_88 + uint64(24)))
-	t_93 = ((y_2 + i_9) + uint64(32))
-	t_94 = cmmLoad64(t_93)
-	t_95 = cmmLoad64((t_93 + uint64(8)))
-	t_96 = cmmLoad64((t_93 + uint64(16)))
-	t_97 = cmmLoad64((t_93 + uint64(24)))
-	t_98 = math.Float64frombits(t_89)
-	t_99 = math.Float64frombits(t_94)
-	t_100 = float64(t_98 * t_99)
-	t_101 = math.Float64frombits(t_90)
-	t_102 = math.Float64frombits(t_95)
-	t_103 = float64(t_101 * t_102)
-	t_104 = math.Float64frombits(t_91)
-	t_105 = math.Float64frombits(t_96)
-	t_106 = float64(t_104 * t_105)
-	t_107 = math.Float64frombits(t_92)
-	t_108 = math.Float64frombits(t_97)
-	t_109 = float64(t_107 * t_108)
-	t_110 = math.Float64bits(t_100)
-	t_111 = math.Float64bits(t_103)
-	t_112 = math.Float64bits(t_106)
-	t_113 = math.Float64bits(t_109)
-	t_114 = math.Float64frombits(b_5)
-	t_115 = math.Float64frombits(t_110)
-	t_116 = float64(t_114 + t_115)
-	t_117 = math.Float64frombits(t_21)
-	t_118 = math.Float64frombits(t_111)
-	t_119 = float64(t_117 + t_118)
-	t_120 = math.Float64frombits(t_22)
-	t_121 = math.Float64frombits(t_112)
-	t_122 = float64(t_120 + t_121)
-	t_123 = math.Float64frombits(t_23)
-	t_124 = math.Float64frombits(t_113)
-	t_125 = float64(t_123 + t_124)
-	t_126 = math.Float64bits(t_116)
-	t_127 = math.Float64bits(t_119)
-	t_128 = math.Float64bits(t_122)
-	t_129 = math.Float64bits(t_125)
-	t_130 = t_126
-	t_131 = t_127
-	t_132 = t_128
-	t_133 = t_129
-	b_5 = t_130
-	t_21 = t_131
-	t_22 = t_132
-	t_23 = t_133
-	// dot.cmm:21: c = %fadd(c, PRODUCTS(64));
-	t_134 = ((x_0 + i_9) + uint64(64))
-	t_135 = cmmLoad64(t_134)
-	t_136 = cmmLoad64((t_134 + uint64(8)))
-	t_137 = cmmLoad64((t_134 + uint64(16)))
-	t_138 = cmmLoad64((t_134 + uint64(24)))
-	t_139 = ((y_2 + i_9) + uint64(64))
-	t_140 = cmmLoad64(t_139)
-	t_141 = cmmLoad64((t_139 + uint64(8)))
-	t_142 = cmmLoad64((t_139 + uint64(16)))
-	t_143 = cmmLoad64((t_139 + uint64(24)))
-	t_144 = math.Float64frombits(t_135)
-	t_145 = math.Float64frombits(t_140)
-	t_146 = float64(t_144 * t_145)
-	t_147 = math.Float64frombits(t_136)
-	t_148 = math.Float64frombits(t_141)
-	t_149 = float64(t_147 * t_148)
-	t_150 = math.Float64frombits(t_137)
-	t_151 = math.Float64frombits(t_142)
-	t_152 = float64(t_150 * t_151)
-	t_153 = math.Float64frombits(t_138)
-	t_154 = math.Float64frombits(t_143)
-	t_155 = float64(t_153 * t_154)
-	t_156 = math.Float64bits(t_146)
-	t_157 = math.Float64bits(t_149)
-	t_158 = math.Float64bits(t_152)
-	t_159 = math.Float64bits(t_155)
-	t_160 = math.Float64frombits(c_6)
-	t_161 = math.Float64frombits(t_156)
-	t_162 = float64(t_160 + t_161)
-	t_163 = math.Float64frombits(t_24)
-	t_164 = math.Float64frombits(t_157)
-	t_165 = float64(t_163 + t_164)
-	t_166 = math.Float64frombits(t_25)
-	t_167 = math.Float64frombits(t_158)
-	t_168 = float64(t_166 + t_167)
-	t_169 = math.Float64frombits(t_26)
-	t_170 = math.Float64frombits(t_159)
-	t_171 = float64(t_169 + t_170)
-	t_172 = math.Float64bits(t_162)
-	t_173 = math.Float64bits(t_165)
-	t_174 = math.Float64bits(t_168)
-	t_175 = math.Float64bits(t_171)
-	t_176 = t_172
-	t_177 = t_173
-	t_178 = t_174
-	t_179 = t_175
-	c_6 = t_176
-	t_24 = t_177
-	t_25 = t_178
-	t_26 = t_179
-	// dot.cmm:22: d = %fadd(d, PRODUCTS(96));
-	t_180 = ((x_0 + i_9) + uint64(96))
-	t_181 = cmmLoad64(t_180)
-	t_182 = cmmLoad64((t_180 + uint64(8)))
-	t_183 = cmmLoad64((t_180 + uint64(16)))
-	t_184 = cmmLoad64((t_180 + uint64(24)))
-	t_185 = ((y_2 + i_9) + uint64(96))
-	t_186 = cmmLoad64(t_185)
-	t_187 = cmmLoad64((t_185 + uint64(8)))
-	t_188 = cmmLoad64((t_185 + uint64(16)))
-	t_189 = cmmLoad64((t_185 + uint64(24)))
-	t_190 = math.Float64frombits(t_181)
-	t_191 = math.Float64frombits(t_186)
-	t_192 = float64(t_190 * t_191)
-	t_193 = math.Float64frombits(t_182)
-	t_194 = math.Float64frombits(t_187)
-	t_195 = float64(t_193 * t_194)
-	t_196 = math.Float64frombits(t_183)
-	t_197 = math.Float64frombits(t_188)
-	t_198 = float64(t_196 * t_197)
-	t_199 = math.Float64frombits(t_184)
-	t_200 = math.Float64frombits(t_189)
-	t_201 = float64(t_199 * t_200)
-	t_202 = math.Float64bits(t_192)
-	t_203 = math.Float64bits(t_195)
-	t_204 = math.Float64bits(t_198)
-	t_205 = math.Float64bits(t_201)
-	t_206 = math.Float64frombits(d_7)
-	t_207 = math.Float64frombits(t_202)
-	t_208 = float64(t_206 + t_207)
-	t_209 = math.Float64frombits(t_27)
-	t_210 = math.Float64frombits(t_203)
-	t_211 = float64(t_209 + t_210)
-	t_212 = math.Float64frombits(t_28)
-	t_213 = math.Float64frombits(t_204)
-	t_214 = float64(t_212 + t_213)
-	t_215 = math.Float64frombits(t_29)
-	t_216 = math.Float64frombits(t_205)
-	t_217 = float64(t_215 + t_216)
-	t_218 = math.Float64bits(t_208)
-	t_219 = math.Float64bits(t_211)
-	t_220 = math.Float64bits(t_214)
-	t_221 = math.Float64bits(t_217)
-	t_222 = t_218
-	t_223 = t_219
-	t_224 = t_220
-	t_225 = t_221
-	d_7 = t_222
-	t_27 = t_223
-	t_28 = t_224
-	t_29 = t_225
-	// dot.cmm:23: i = i + 128;
-	i_9 = (i_9 + uint64(128))
-	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
-	if !(i_9 < (n_1 & uint64(0xffffffffffffff80))) {
-		goto L6
-	}
-	goto L4
-L6:
-	// dot.cmm:25: a = %fadd(%fadd(a, b), %fadd(c, d));
-	t_226 = math.Float64frombits(a_4)
-	t_227 = math.Float64frombits(b_5)
-	t_228 = float64(t_226 + t_227)
-	t_229 = math.Float64frombits(t_18)
-	t_230 = math.Float64frombits(t_21)
-	t_231 = float64(t_229 + t_230)
-	t_232 = math.Float64frombits(t_19)
-	t_233 = math.Float64frombits(t_22)
-	t_234 = float64(t_232 + t_233)
-	t_235 = math.Float64frombits(t_20)
-	t_236 = math.Float64frombits(t_23)
-	t_237 = float64(t_235 + t_236)
-	t_238 = math.Float64bits(t_228)
-	t_239 = math.Float64bits(t_231)
-	t_240 = math.Float64bits(t_234)
-	t_241 = math.Float64bits(t_237)
-	t_242 = math.Float64frombits(c_6)
-	t_243 = math.Float64frombits(d_7)
-	t_244 = float64(t_242 + t_243)
-	t_245 = math.Float64frombits(t_24)
-	t_246 = math.Float64frombits(t_27)
-	t_247 = float64(t_245 + t_246)
-	t_248 = math.Float64frombits(t_25)
-	t_249 = math.Float64frombits(t_28)
-	t_250 = float64(t_248 + t_249)
-	t_251 = math.Float64frombits(t_26)
-	t_252 = math.Float64frombits(t_29)
-	t_253 = float64(t_251 + t_252)
-	t_254 = math.Float64bits(t_244)
-	t_255 = math.Float64bits(t_247)
-	t_256 = math.Float64bits(t_250)
-	t_257 = math.Float64bits(t_253)
-	t_258 = math.Float64frombits(t_238)
-	t_259 = math.Float64frombits(t_254)
-	t_260 = float64(t_258 + t_259)
-	t_261 = math.Float64frombits(t_239)
-	t_262 = math.Float64frombits(t_255)
-	t_263 = float64(t_261 + t_262)
-	t_264 = math.Float64frombits(t_240)
-	t_265 = math.Float64frombits(t_256)
-	t_266 = float64(t_264 + t_265)
-	t_267 = math.Float64frombits(t_241)
-	t_268 = math.Float64frombits(t_257)
-	t_269 = float64(t_267 + t_268)
-	t_270 = math.Float64bits(t_260)
-	t_271 = math.Float64bits(t_263)
-	t_272 = math.Float64bits(t_266)
-	t_273 = math.Float64bits(t_269)
-	t_274 = t_270
-	t_275 = t_271
-	t_276 = t_272
-	t_277 = t_273
-	a_4 = t_274
-	t_18 = t_275
-	t_19 = t_276
-	t_20 = t_277
+	t_21 = math.Float64frombits(0)
+	t_22 = x_0
+	t_23 = y_2
+	t_24 = n_1
+	sum_17 = t_21
+	x_18 = t_22
+	y_19 = t_23
+	n_20 = t_24
+	goto L15
 L3:
-	// dot.cmm:27: if (n & 64) {
-	if !((n_1 & uint64(64)) != 0) {
+	// dot.cmm:12: i = 0;
+	i_8 = uint64(0)
+	// dot.cmm:13: a = float64x4 (0.0);
+	a_4 = uint64(0)
+	t_29 = uint64(0)
+	t_30 = uint64(0)
+	t_31 = uint64(0)
+	// dot.cmm:14: if (n >= 128) {
+	if !(n_1 >= uint64(128)) {
+		goto L5
+	}
+	// dot.cmm:15: b = a;
+	t_41 = a_4
+	t_42 = t_29
+	t_43 = t_30
+	t_44 = t_31
+	b_5 = t_41
+	t_32 = t_42
+	t_33 = t_43
+	t_34 = t_44
+	// dot.cmm:16: c = a;
+	t_45 = a_4
+	t_46 = t_29
+	t_47 = t_30
+	t_48 = t_31
+	c_6 = t_45
+	t_35 = t_46
+	t_36 = t_47
+	t_37 = t_48
+	// dot.cmm:17: d = a;
+	t_49 = a_4
+	t_50 = t_29
+	t_51 = t_30
+	t_52 = t_31
+	d_7 = t_49
+	t_38 = t_50
+	t_39 = t_51
+	t_40 = t_52
+L6:
+	// dot.cmm:19: a = %fadd(a, PRODUCTS(0));
+	t_53 = ((x_0 + i_8) + uint64(0))
+	t_54 = cmmLoad64(t_53)
+	t_55 = cmmLoad64((t_53 + uint64(8)))
+	t_56 = cmmLoad64((t_53 + uint64(16)))
+	t_57 = cmmLoad64((t_53 + uint64(24)))
+	t_58 = ((y_2 + i_8) + uint64(0))
+	t_59 = cmmLoad64(t_58)
+	t_60 = cmmLoad64((t_58 + uint64(8)))
+	t_61 = cmmLoad64((t_58 + uint64(16)))
+	t_62 = cmmLoad64((t_58 + uint64(24)))
+	t_63 = math.Float64frombits(t_54)
+	t_64 = math.Float64frombits(t_59)
+	t_65 = float64(t_63 * t_64)
+	t_66 = math.Float64frombits(t_55)
+	t_67 = math.Float64frombits(t_60)
+	t_68 = float64(t_66 * t_67)
+	t_69 = math.Float64frombits(t_56)
+	t_70 = math.Float64frombits(t_61)
+	t_71 = float64(t_69 * t_70)
+	t_72 = math.Float64frombits(t_57)
+	t_73 = math.Float64frombits(t_62)
+	t_74 = float64(t_72 * t_73)
+	t_75 = math.Float64bits(t_65)
+	t_76 = math.Float64bits(t_68)
+	t_77 = math.Float64bits(t_71)
+	t_78 = math.Float64bits(t_74)
+	t_79 = math.Float64frombits(a_4)
+	t_80 = math.Float64frombits(t_75)
+	t_81 = float64(t_79 + t_80)
+	t_82 = math.Float64frombits(t_29)
+	t_83 = math.Float64frombits(t_76)
+	t_84 = float64(t_82 + t_83)
+	t_85 = math.Float64frombits(t_30)
+	t_86 = math.Float64frombits(t_77)
+	t_87 = float64(t_85 + t_86)
+	t_88 = math.Float64frombits(t_31)
+	t_89 = math.Float64frombits(t_78)
+	t_90 = float64(t_88 + t_89)
+	t_91 = math.Float64bits(t_81)
+	t_92 = math.Float64bits(t_84)
+	t_93 = math.Float64bits(t_87)
+	t_94 = math.Float64bits(t_90)
+	t_95 = t_91
+	t_96 = t_92
+	t_97 = t_93
+	t_98 = t_94
+	a_4 = t_95
+	t_29 = t_96
+	t_30 = t_97
+	t_31 = t_98
+	// dot.cmm:20: b = %fadd(b, PRODUCTS(32));
+	t_99 = ((x_0 + i_8) + uint64(32))
+	t_100 = cmmLoad64(t_99)
+	t_101 = cmmLoad64((t_99 + uint64(8)))
+	t_102 = cmmLoad64((t_99 + uint64(16)))
+	t_103 = cmmLoad64((t_99 + uint64(24)))
+	t_104 = ((y_2 + i_8) + uint64(32))
+	t_105 = cmmLoad64(t_104)
+	t_106 = cmmLoad64((t_104 + uint64(8)))
+	t_107 = cmmLoad64((t_104 + uint64(16)))
+	t_108 = cmmLoad64((t_104 + uint64(24)))
+	t_109 = math.Float64frombits(t_100)
+	t_110 = math.Float64frombits(t_105)
+	t_111 = float64(t_109 * t_110)
+	t_112 = math.Float64frombits(t_101)
+	t_113 = math.Float64frombits(t_106)
+	t_114 = float64(t_112 * t_113)
+	t_115 = math.Float64frombits(t_102)
+	t_116 = math.Float64frombits(t_107)
+	t_117 = float64(t_115 * t_116)
+	t_118 = math.Float64frombits(t_103)
+	t_119 = math.Float64frombits(t_108)
+	t_120 = float64(t_118 * t_119)
+	t_121 = math.Float64bits(t_111)
+	t_122 = math.Float64bits(t_114)
+	t_123 = math.Float64bits(t_117)
+	t_124 = math.Float64bits(t_120)
+	t_125 = math.Float64frombits(b_5)
+	t_126 = math.Float64frombits(t_121)
+	t_127 = float64(t_125 + t_126)
+	t_128 = math.Float64frombits(t_32)
+	t_129 = math.Float64frombits(t_122)
+	t_130 = float64(t_128 + t_129)
+	t_131 = math.Float64frombits(t_33)
+	t_132 = math.Float64frombits(t_123)
+	t_133 = float64(t_131 + t_132)
+	t_134 = math.Float64frombits(t_34)
+	t_135 = math.Float64frombits(t_124)
+	t_136 = float64(t_134 + t_135)
+	t_137 = math.Float64bits(t_127)
+	t_138 = math.Float64bits(t_130)
+	t_139 = math.Float64bits(t_133)
+	t_140 = math.Float64bits(t_136)
+	t_141 = t_137
+	t_142 = t_138
+	t_143 = t_139
+	t_144 = t_140
+	b_5 = t_141
+	t_32 = t_142
+	t_33 = t_143
+	t_34 = t_144
+	// dot.cmm:21: c = %fadd(c, PRODUCTS(64));
+	t_145 = ((x_0 + i_8) + uint64(64))
+	t_146 = cmmLoad64(t_145)
+	t_147 = cmmLoad64((t_145 + uint64(8)))
+	t_148 = cmmLoad64((t_145 + uint64(16)))
+	t_149 = cmmLoad64((t_145 + uint64(24)))
+	t_150 = ((y_2 + i_8) + uint64(64))
+	t_151 = cmmLoad64(t_150)
+	t_152 = cmmLoad64((t_150 + uint64(8)))
+	t_153 = cmmLoad64((t_150 + uint64(16)))
+	t_154 = cmmLoad64((t_150 + uint64(24)))
+	t_155 = math.Float64frombits(t_146)
+	t_156 = math.Float64frombits(t_151)
+	t_157 = float64(t_155 * t_156)
+	t_158 = math.Float64frombits(t_147)
+	t_159 = math.Float64frombits(t_152)
+	t_160 = float64(t_158 * t_159)
+	t_161 = math.Float64frombits(t_148)
+	t_162 = math.Float64frombits(t_153)
+	t_163 = float64(t_161 * t_162)
+	t_164 = math.Float64frombits(t_149)
+	t_165 = math.Float64frombits(t_154)
+	t_166 = float64(t_164 * t_165)
+	t_167 = math.Float64bits(t_157)
+	t_168 = math.Float64bits(t_160)
+	t_169 = math.Float64bits(t_163)
+	t_170 = math.Float64bits(t_166)
+	t_171 = math.Float64frombits(c_6)
+	t_172 = math.Float64frombits(t_167)
+	t_173 = float64(t_171 + t_172)
+	t_174 = math.Float64frombits(t_35)
+	t_175 = math.Float64frombits(t_168)
+	t_176 = float64(t_174 + t_175)
+	t_177 = math.Float64frombits(t_36)
+	t_178 = math.Float64frombits(t_169)
+	t_179 = float64(t_177 + t_178)
+	t_180 = math.Float64frombits(t_37)
+	t_181 = math.Float64frombits(t_170)
+	t_182 = float64(t_180 + t_181)
+	t_183 = math.Float64bits(t_173)
+	t_184 = math.Float64bits(t_176)
+	t_185 = math.Float64bits(t_179)
+	t_186 = math.Float64bits(t_182)
+	t_187 = t_183
+	t_188 = t_184
+	t_189 = t_185
+	t_190 = t_186
+	c_6 = t_187
+	t_35 = t_188
+	t_36 = t_189
+	t_37 = t_190
+	// dot.cmm:22: d = %fadd(d, PRODUCTS(96));
+	t_191 = ((x_0 + i_8) + uint64(96))
+	t_192 = cmmLoad64(t_191)
+	t_193 = cmmLoad64((t_191 + uint64(8)))
+	t_194 = cmmLoad64((t_191 + uint64(16)))
+	t_195 = cmmLoad64((t_191 + uint64(24)))
+	t_196 = ((y_2 + i_8) + uint64(96))
+	t_197 = cmmLoad64(t_196)
+	t_198 = cmmLoad64((t_196 + uint64(8)))
+	t_199 = cmmLoad64((t_196 + uint64(16)))
+	t_200 = cmmLoad64((t_196 + uint64(24)))
+	t_201 = math.Float64frombits(t_192)
+	t_202 = math.Float64frombits(t_197)
+	t_203 = float64(t_201 * t_202)
+	t_204 = math.Float64frombits(t_193)
+	t_205 = math.Float64frombits(t_198)
+	t_206 = float64(t_204 * t_205)
+	t_207 = math.Float64frombits(t_194)
+	t_208 = math.Float64frombits(t_199)
+	t_209 = float64(t_207 * t_208)
+	t_210 = math.Float64frombits(t_195)
+	t_211 = math.Float64frombits(t_200)
+	t_212 = float64(t_210 * t_211)
+	t_213 = math.Float64bits(t_203)
+	t_214 = math.Float64bits(t_206)
+	t_215 = math.Float64bits(t_209)
+	t_216 = math.Float64bits(t_212)
+	t_217 = math.Float64frombits(d_7)
+	t_218 = math.Float64frombits(t_213)
+	t_219 = float64(t_217 + t_218)
+	t_220 = math.Float64frombits(t_38)
+	t_221 = math.Float64frombits(t_214)
+	t_222 = float64(t_220 + t_221)
+	t_223 = math.Float64frombits(t_39)
+	t_224 = math.Float64frombits(t_215)
+	t_225 = float64(t_223 + t_224)
+	t_226 = math.Float64frombits(t_40)
+	t_227 = math.Float64frombits(t_216)
+	t_228 = float64(t_226 + t_227)
+	t_229 = math.Float64bits(t_219)
+	t_230 = math.Float64bits(t_222)
+	t_231 = math.Float64bits(t_225)
+	t_232 = math.Float64bits(t_228)
+	t_233 = t_229
+	t_234 = t_230
+	t_235 = t_231
+	t_236 = t_232
+	d_7 = t_233
+	t_38 = t_234
+	t_39 = t_235
+	t_40 = t_236
+	// dot.cmm:23: i = i + 128;
+	i_8 = (i_8 + uint64(128))
+	// dot.cmm:24: if (i < (n & -128)) { goto sixteen; }
+	if !(i_8 < (n_1 & uint64(0xffffffffffffff80))) {
 		goto L8
 	}
-	// dot.cmm:28: a = %fadd(a, %fadd(PRODUCTS(0), PRODUCTS(32)));
-	t_278 = ((x_0 + i_9) + uint64(0))
-	t_279 = cmmLoad64(t_278)
-	t_280 = cmmLoad64((t_278 + uint64(8)))
-	t_281 = cmmLoad64((t_278 + uint64(16)))
-	t_282 = cmmLoad64((t_278 + uint64(24)))
-	t_283 = ((y_2 + i_9) + uint64(0))
-	t_284 = cmmLoad64(t_283)
-	t_285 = cmmLoad64((t_283 + uint64(8)))
-	t_286 = cmmLoad64((t_283 + uint64(16)))
-	t_287 = cmmLoad64((t_283 + uint64(24)))
-	t_288 = math.Float64frombits(t_279)
-	t_289 = math.Float64frombits(t_284)
-	t_290 = float64(t_288 * t_289)
-	t_291 = math.Float64frombits(t_280)
-	t_292 = math.Float64frombits(t_285)
-	t_293 = float64(t_291 * t_292)
-	t_294 = math.Float64frombits(t_281)
-	t_295 = math.Float64frombits(t_286)
-	t_296 = float64(t_294 * t_295)
-	t_297 = math.Float64frombits(t_282)
-	t_298 = math.Float64frombits(t_287)
-	t_299 = float64(t_297 * t_298)
-	t_300 = math.Float64bits(t_290)
-	t_301 = math.Float64bits(t_293)
-	t_302 = math.Float64bits(t_296)
-	t_303 = math.Float64bits(t_299)
-	t_304 = ((x_0 + i_9) + uint64(32))
-	t_305 = cmmLoad64(t_304)
-	t_306 = cmmLoad64((t_304 + uint64(8)))
-	t_307 = cmmLoad64((t_304 + uint64(16)))
-	t_308 = cmmLoad64((t_304 + uint64(24)))
-	t_309 = ((y_2 + i_9) + uint64(32))
-	t_310 = cmmLoad64(t_309)
-	t_311 = cmmLoad64((t_309 + uint64(8)))
-	t_312 = cmmLoad64((t_309 + uint64(16)))
-	t_313 = cmmLoad64((t_309 + uint64(24)))
-	t_314 = math.Float64frombits(t_305)
-	t_315 = math.Float64frombits(t_310)
-	t_316 = float64(t_314 * t_315)
-	t_317 = math.Float64frombits(t_306)
-	t_318 = math.Float64frombits(t_311)
-	t_319 = float64(t_317 * t_318)
-	t_320 = math.Float64frombits(t_307)
-	t_321 = math.Float64frombits(t_312)
-	t_322 = float64(t_320 * t_321)
-	t_323 = math.Float64frombits(t_308)
-	t_324 = math.Float64frombits(t_313)
-	t_325 = float64(t_323 * t_324)
-	t_326 = math.Float64bits(t_316)
-	t_327 = math.Float64bits(t_319)
-	t_328 = math.Float64bits(t_322)
-	t_329 = math.Float64bits(t_325)
-	t_330 = math.Float64frombits(t_300)
-	t_331 = math.Float64frombits(t_326)
-	t_332 = float64(t_330 + t_331)
-	t_333 = math.Float64frombits(t_301)
-	t_334 = math.Float64frombits(t_327)
-	t_335 = float64(t_333 + t_334)
-	t_336 = math.Float64frombits(t_302)
-	t_337 = math.Float64frombits(t_328)
-	t_338 = float64(t_336 + t_337)
-	t_339 = math.Float64frombits(t_303)
-	t_340 = math.Float64frombits(t_329)
-	t_341 = float64(t_339 + t_340)
-	t_342 = math.Float64bits(t_332)
-	t_343 = math.Float64bits(t_335)
-	t_344 = math.Float64bits(t_338)
-	t_345 = math.Float64bits(t_341)
-	t_346 = math.Float64frombits(a_4)
-	t_347 = math.Float64frombits(t_342)
-	t_348 = float64(t_346 + t_347)
-	t_349 = math.Float64frombits(t_18)
-	t_350 = math.Float64frombits(t_343)
-	t_351 = float64(t_349 + t_350)
-	t_352 = math.Float64frombits(t_19)
-	t_353 = math.Float64frombits(t_344)
-	t_354 = float64(t_352 + t_353)
-	t_355 = math.Float64frombits(t_20)
-	t_356 = math.Float64frombits(t_345)
-	t_357 = float64(t_355 + t_356)
-	t_358 = math.Float64bits(t_348)
-	t_359 = math.Float64bits(t_351)
-	t_360 = math.Float64bits(t_354)
-	t_361 = math.Float64bits(t_357)
-	t_362 = t_358
-	t_363 = t_359
-	t_364 = t_360
-	t_365 = t_361
-	a_4 = t_362
-	t_18 = t_363
-	t_19 = t_364
-	t_20 = t_365
-	// dot.cmm:29: i = i + 64;
-	i_9 = (i_9 + uint64(64))
+	goto L6
 L8:
-	// dot.cmm:31: if (n & 32) {
-	if !((n_1 & uint64(32)) != 0) {
+	// dot.cmm:25: a = %fadd(%fadd(a, b), %fadd(c, d));
+	t_237 = math.Float64frombits(a_4)
+	t_238 = math.Float64frombits(b_5)
+	t_239 = float64(t_237 + t_238)
+	t_240 = math.Float64frombits(t_29)
+	t_241 = math.Float64frombits(t_32)
+	t_242 = float64(t_240 + t_241)
+	t_243 = math.Float64frombits(t_30)
+	t_244 = math.Float64frombits(t_33)
+	t_245 = float64(t_243 + t_244)
+	t_246 = math.Float64frombits(t_31)
+	t_247 = math.Float64frombits(t_34)
+	t_248 = float64(t_246 + t_247)
+	t_249 = math.Float64bits(t_239)
+	t_250 = math.Float64bits(t_242)
+	t_251 = math.Float64bits(t_245)
+	t_252 = math.Float64bits(t_248)
+	t_253 = math.Float64frombits(c_6)
+	t_254 = math.Float64frombits(d_7)
+	t_255 = float64(t_253 + t_254)
+	t_256 = math.Float64frombits(t_35)
+	t_257 = math.Float64frombits(t_38)
+	t_258 = float64(t_256 + t_257)
+	t_259 = math.Float64frombits(t_36)
+	t_260 = math.Float64frombits(t_39)
+	t_261 = float64(t_259 + t_260)
+	t_262 = math.Float64frombits(t_37)
+	t_263 = math.Float64frombits(t_40)
+	t_264 = float64(t_262 + t_263)
+	t_265 = math.Float64bits(t_255)
+	t_266 = math.Float64bits(t_258)
+	t_267 = math.Float64bits(t_261)
+	t_268 = math.Float64bits(t_264)
+	t_269 = math.Float64frombits(t_249)
+	t_270 = math.Float64frombits(t_265)
+	t_271 = float64(t_269 + t_270)
+	t_272 = math.Float64frombits(t_250)
+	t_273 = math.Float64frombits(t_266)
+	t_274 = float64(t_272 + t_273)
+	t_275 = math.Float64frombits(t_251)
+	t_276 = math.Float64frombits(t_267)
+	t_277 = float64(t_275 + t_276)
+	t_278 = math.Float64frombits(t_252)
+	t_279 = math.Float64frombits(t_268)
+	t_280 = float64(t_278 + t_279)
+	t_281 = math.Float64bits(t_271)
+	t_282 = math.Float64bits(t_274)
+	t_283 = math.Float64bits(t_277)
+	t_284 = math.Float64bits(t_280)
+	t_285 = t_281
+	t_286 = t_282
+	t_287 = t_283
+	t_288 = t_284
+	a_4 = t_285
+	t_29 = t_286
+	t_30 = t_287
+	t_31 = t_288
+L5:
+	// dot.cmm:27: if (n & 64) {
+	if !((n_1 & uint64(64)) != 0) {
 		goto L10
 	}
-	// dot.cmm:32: a = %fadd(a, PRODUCTS(0));
-	t_366 = ((x_0 + i_9) + uint64(0))
-	t_367 = cmmLoad64(t_366)
-	t_368 = cmmLoad64((t_366 + uint64(8)))
-	t_369 = cmmLoad64((t_366 + uint64(16)))
-	t_370 = cmmLoad64((t_366 + uint64(24)))
-	t_371 = ((y_2 + i_9) + uint64(0))
-	t_372 = cmmLoad64(t_371)
-	t_373 = cmmLoad64((t_371 + uint64(8)))
-	t_374 = cmmLoad64((t_371 + uint64(16)))
-	t_375 = cmmLoad64((t_371 + uint64(24)))
-	t_376 = math.Float64frombits(t_367)
-	t_377 = math.Float64frombits(t_372)
-	t_378 = float64(t_376 * t_377)
-	t_379 = math.Float64frombits(t_368)
-	t_380 = math.Float64frombits(t_373)
-	t_381 = float64(t_379 * t_380)
-	t_382 = math.Float64frombits(t_369)
-	t_383 = math.Float64frombits(t_374)
-	t_384 = float64(t_382 * t_383)
-	t_385 = math.Float64frombits(t_370)
-	t_386 = math.Float64frombits(t_375)
-	t_387 = float64(t_385 * t_386)
-	t_388 = math.Float64bits(t_378)
-	t_389 = math.Float64bits(t_381)
-	t_390 = math.Float64bits(t_384)
-	t_391 = math.Float64bits(t_387)
-	t_392 = math.Float64frombits(a_4)
-	t_393 = math.Float64frombits(t_388)
-	t_394 = float64(t_392 + t_393)
-	t_395 = math.Float64frombits(t_18)
-	t_396 = math.Float64frombits(t_389)
-	t_397 = float64(t_395 + t_396)
-	t_398 = math.Float64frombits(t_19)
-	t_399 = math.Float64frombits(t_390)
-	t_400 = float64(t_398 + t_399)
-	t_401 = math.Float64frombits(t_20)
-	t_402 = math.Float64frombits(t_391)
-	t_403 = float64(t_401 + t_402)
-	t_404 = math.Float64bits(t_394)
-	t_405 = math.Float64bits(t_397)
-	t_406 = math.Float64bits(t_400)
-	t_407 = math.Float64bits(t_403)
-	t_408 = t_404
-	t_409 = t_405
-	t_410 = t_406
-	t_411 = t_407
-	a_4 = t_408
-	t_18 = t_409
-	t_19 = t_410
-	t_20 = t_411
-	// dot.cmm:33: i = i + 32;
-	i_9 = (i_9 + uint64(32))
+	// dot.cmm:28: a = %fadd(a, %fadd(PRODUCTS(0), PRODUCTS(32)));
+	t_289 = ((x_0 + i_8) + uint64(0))
+	t_290 = cmmLoad64(t_289)
+	t_291 = cmmLoad64((t_289 + uint64(8)))
+	t_292 = cmmLoad64((t_289 + uint64(16)))
+	t_293 = cmmLoad64((t_289 + uint64(24)))
+	t_294 = ((y_2 + i_8) + uint64(0))
+	t_295 = cmmLoad64(t_294)
+	t_296 = cmmLoad64((t_294 + uint64(8)))
+	t_297 = cmmLoad64((t_294 + uint64(16)))
+	t_298 = cmmLoad64((t_294 + uint64(24)))
+	t_299 = math.Float64frombits(t_290)
+	t_300 = math.Float64frombits(t_295)
+	t_301 = float64(t_299 * t_300)
+	t_302 = math.Float64frombits(t_291)
+	t_303 = math.Float64frombits(t_296)
+	t_304 = float64(t_302 * t_303)
+	t_305 = math.Float64frombits(t_292)
+	t_306 = math.Float64frombits(t_297)
+	t_307 = float64(t_305 * t_306)
+	t_308 = math.Float64frombits(t_293)
+	t_309 = math.Float64frombits(t_298)
+	t_310 = float64(t_308 * t_309)
+	t_311 = math.Float64bits(t_301)
+	t_312 = math.Float64bits(t_304)
+	t_313 = math.Float64bits(t_307)
+	t_314 = math.Float64bits(t_310)
+	t_315 = ((x_0 + i_8) + uint64(32))
+	t_316 = cmmLoad64(t_315)
+	t_317 = cmmLoad64((t_315 + uint64(8)))
+	t_318 = cmmLoad64((t_315 + uint64(16)))
+	t_319 = cmmLoad64((t_315 + uint64(24)))
+	t_320 = ((y_2 + i_8) + uint64(32))
+	t_321 = cmmLoad64(t_320)
+	t_322 = cmmLoad64((t_320 + uint64(8)))
+	t_323 = cmmLoad64((t_320 + uint64(16)))
+	t_324 = cmmLoad64((t_320 + uint64(24)))
+	t_325 = math.Float64frombits(t_316)
+	t_326 = math.Float64frombits(t_321)
+	t_327 = float64(t_325 * t_326)
+	t_328 = math.Float64frombits(t_317)
+	t_329 = math.Float64frombits(t_322)
+	t_330 = float64(t_328 * t_329)
+	t_331 = math.Float64frombits(t_318)
+	t_332 = math.Float64frombits(t_323)
+	t_333 = float64(t_331 * t_332)
+	t_334 = math.Float64frombits(t_319)
+	t_335 = math.Float64frombits(t_324)
+	t_336 = float64(t_334 * t_335)
+	t_337 = math.Float64bits(t_327)
+	t_338 = math.Float64bits(t_330)
+	t_339 = math.Float64bits(t_333)
+	t_340 = math.Float64bits(t_336)
+	t_341 = math.Float64frombits(t_311)
+	t_342 = math.Float64frombits(t_337)
+	t_343 = float64(t_341 + t_342)
+	t_344 = math.Float64frombits(t_312)
+	t_345 = math.Float64frombits(t_338)
+	t_346 = float64(t_344 + t_345)
+	t_347 = math.Float64frombits(t_313)
+	t_348 = math.Float64frombits(t_339)
+	t_349 = float64(t_347 + t_348)
+	t_350 = math.Float64frombits(t_314)
+	t_351 = math.Float64frombits(t_340)
+	t_352 = float64(t_350 + t_351)
+	t_353 = math.Float64bits(t_343)
+	t_354 = math.Float64bits(t_346)
+	t_355 = math.Float64bits(t_349)
+	t_356 = math.Float64bits(t_352)
+	t_357 = math.Float64frombits(a_4)
+	t_358 = math.Float64frombits(t_353)
+	t_359 = float64(t_357 + t_358)
+	t_360 = math.Float64frombits(t_29)
+	t_361 = math.Float64frombits(t_354)
+	t_362 = float64(t_360 + t_361)
+	t_363 = math.Float64frombits(t_30)
+	t_364 = math.Float64frombits(t_355)
+	t_365 = float64(t_363 + t_364)
+	t_366 = math.Float64frombits(t_31)
+	t_367 = math.Float64frombits(t_356)
+	t_368 = float64(t_366 + t_367)
+	t_369 = math.Float64bits(t_359)
+	t_370 = math.Float64bits(t_362)
+	t_371 = math.Float64bits(t_365)
+	t_372 = math.Float64bits(t_368)
+	t_373 = t_369
+	t_374 = t_370
+	t_375 = t_371
+	t_376 = t_372
+	a_4 = t_373
+	t_29 = t_374
+	t_30 = t_375
+	t_31 = t_376
+	// dot.cmm:29: i = i + 64;
+	i_8 = (i_8 + uint64(64))
 L10:
-	// dot.cmm:35: sum = %sum(a);
-	t_412 = math.Float64frombits(a_4)
-	t_413 = math.Float64frombits(t_19)
-	t_414 = float64(t_412 + t_413)
-	t_415 = math.Float64frombits(t_18)
-	t_416 = math.Float64frombits(t_20)
-	t_417 = float64(t_415 + t_416)
-	t_418 = float64(t_414 + t_417)
-	sum_8 = t_418
-	// dot.cmm:36: if (n & 16) {
-	if !((n_1 & uint64(16)) != 0) {
+	// dot.cmm:31: if (n & 32) {
+	if !((n_1 & uint64(32)) != 0) {
 		goto L12
 	}
-	// dot.cmm:37: sum = %fadd(sum, %sum(%fmul(float64x2[x + i], float64x2[y + i])));
-	t_419 = (x_0 + i_9)
-	t_420 = cmmLoad64(t_419)
-	t_421 = cmmLoad64((t_419 + uint64(8)))
-	t_422 = (y_2 + i_9)
-	t_423 = cmmLoad64(t_422)
-	t_424 = cmmLoad64((t_422 + uint64(8)))
-	t_425 = math.Float64frombits(t_420)
-	t_426 = math.Float64frombits(t_423)
-	t_427 = float64(t_425 * t_426)
-	t_428 = math.Float64frombits(t_421)
-	t_429 = math.Float64frombits(t_424)
-	t_430 = float64(t_428 * t_429)
-	t_431 = math.Float64bits(t_427)
-	t_432 = math.Float64bits(t_430)
-	t_433 = math.Float64frombits(t_431)
-	t_434 = math.Float64frombits(t_432)
-	t_435 = float64(t_433 + t_434)
-	sum_8 = float64(sum_8 + t_435)
-	// dot.cmm:38: i = i + 16;
-	i_9 = (i_9 + uint64(16))
+	// dot.cmm:32: a = %fadd(a, PRODUCTS(0));
+	t_377 = ((x_0 + i_8) + uint64(0))
+	t_378 = cmmLoad64(t_377)
+	t_379 = cmmLoad64((t_377 + uint64(8)))
+	t_380 = cmmLoad64((t_377 + uint64(16)))
+	t_381 = cmmLoad64((t_377 + uint64(24)))
+	t_382 = ((y_2 + i_8) + uint64(0))
+	t_383 = cmmLoad64(t_382)
+	t_384 = cmmLoad64((t_382 + uint64(8)))
+	t_385 = cmmLoad64((t_382 + uint64(16)))
+	t_386 = cmmLoad64((t_382 + uint64(24)))
+	t_387 = math.Float64frombits(t_378)
+	t_388 = math.Float64frombits(t_383)
+	t_389 = float64(t_387 * t_388)
+	t_390 = math.Float64frombits(t_379)
+	t_391 = math.Float64frombits(t_384)
+	t_392 = float64(t_390 * t_391)
+	t_393 = math.Float64frombits(t_380)
+	t_394 = math.Float64frombits(t_385)
+	t_395 = float64(t_393 * t_394)
+	t_396 = math.Float64frombits(t_381)
+	t_397 = math.Float64frombits(t_386)
+	t_398 = float64(t_396 * t_397)
+	t_399 = math.Float64bits(t_389)
+	t_400 = math.Float64bits(t_392)
+	t_401 = math.Float64bits(t_395)
+	t_402 = math.Float64bits(t_398)
+	t_403 = math.Float64frombits(a_4)
+	t_404 = math.Float64frombits(t_399)
+	t_405 = float64(t_403 + t_404)
+	t_406 = math.Float64frombits(t_29)
+	t_407 = math.Float64frombits(t_400)
+	t_408 = float64(t_406 + t_407)
+	t_409 = math.Float64frombits(t_30)
+	t_410 = math.Float64frombits(t_401)
+	t_411 = float64(t_409 + t_410)
+	t_412 = math.Float64frombits(t_31)
+	t_413 = math.Float64frombits(t_402)
+	t_414 = float64(t_412 + t_413)
+	t_415 = math.Float64bits(t_405)
+	t_416 = math.Float64bits(t_408)
+	t_417 = math.Float64bits(t_411)
+	t_418 = math.Float64bits(t_414)
+	t_419 = t_415
+	t_420 = t_416
+	t_421 = t_417
+	t_422 = t_418
+	a_4 = t_419
+	t_29 = t_420
+	t_30 = t_421
+	t_31 = t_422
+	// dot.cmm:33: i = i + 32;
+	i_8 = (i_8 + uint64(32))
 L12:
-	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + i], D_[y + i])); }
-	if !((n_1 & uint64(8)) != 0) {
+	// dot.cmm:35: if ((n & 24) == 0) { return (%sum(a)); }
+	if !((n_1 & uint64(24)) == uint64(0)) {
 		goto L14
 	}
-	sum_8 = float64(sum_8 + float64(math.Float64frombits(cmmLoad64((x_0+i_9)))*math.Float64frombits(cmmLoad64((y_2+i_9)))))
+	t_423 = math.Float64frombits(a_4)
+	t_424 = math.Float64frombits(t_30)
+	t_425 = float64(t_423 + t_424)
+	t_426 = math.Float64frombits(t_29)
+	t_427 = math.Float64frombits(t_31)
+	t_428 = float64(t_426 + t_427)
+	t_429 = float64(t_425 + t_428)
+	return float64(t_429)
 L14:
-	// dot.cmm:41: return (sum);
-	return float64(sum_8)
+	// dot.cmm:36: jump add_rest(%sum(a), x + i, y + i, n);
+	t_430 = math.Float64frombits(a_4)
+	t_431 = math.Float64frombits(t_30)
+	t_432 = float64(t_430 + t_431)
+	t_433 = math.Float64frombits(t_29)
+	t_434 = math.Float64frombits(t_31)
+	t_435 = float64(t_433 + t_434)
+	t_436 = float64(t_432 + t_435)
+	t_25 = t_436
+	t_26 = (x_0 + i_8)
+	t_27 = (y_2 + i_8)
+	t_28 = n_1
+	sum_17 = t_25
+	x_18 = t_26
+	y_19 = t_27
+	n_20 = t_28
+L15:
+	// dot.cmm:40: if (n & 8) { sum = %fadd(sum, %fmul(D_[x + (n & 16)], D_[y + (n & 16)])); }
+	if !((n_20 & uint64(8)) != 0) {
+		goto L17
+	}
+	sum_17 = float64(sum_17 + float64(math.Float64frombits(cmmLoad64((x_18+(n_20&uint64(16)))))*math.Float64frombits(cmmLoad64((y_19+(n_20&uint64(16)))))))
+L17:
+	// dot.cmm:41: if (n & 16) { sum = %fadd(sum, %sum(%fmul(float64x2[x], float64x2[y]))); }
+	if !((n_20 & uint64(16)) != 0) {
+		goto L19
+	}
+	t_437 = x_18
+	t_438 = cmmLoad64(t_437)
+	t_439 = cmmLoad64((t_437 + uint64(8)))
+	t_440 = y_19
+	t_441 = cmmLoad64(t_440)
+	t_442 = cmmLoad64((t_440 + uint64(8)))
+	t_443 = math.Float64frombits(t_438)
+	t_444 = math.Float64frombits(t_441)
+	t_445 = float64(t_443 * t_444)
+	t_446 = math.Float64frombits(t_439)
+	t_447 = math.Float64frombits(t_442)
+	t_448 = float64(t_446 * t_447)
+	t_449 = math.Float64bits(t_445)
+	t_450 = math.Float64bits(t_448)
+	t_451 = math.Float64frombits(t_449)
+	t_452 = math.Float64frombits(t_450)
+	t_453 = float64(t_451 + t_452)
+	sum_17 = float64(sum_17 + t_453)
+L19:
+	// dot.cmm:42: return (sum);
+	return float64(sum_17)
 }
 
 // unpack decodes Snappy's elements, and reports whether they are valid and just fill dst.
