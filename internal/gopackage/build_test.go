@@ -1,6 +1,7 @@
 package gopackage_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,7 +41,7 @@ func platforms() []platform {
 
 const chooseBaseline = `//go:build baseline
 
-package main
+package %s
 
 func init() { cmmHasV3 = false }
 `
@@ -48,10 +49,17 @@ func init() { cmmHasV3 = false }
 // writeProgram makes a Go module of m's package, and a file that defines main.
 func writeProgram(t *testing.T, m *cmm.Module, options cmmc.Options, mainFile string) (dir string) {
 	t.Helper()
+	dir = writePackage(t, m, "main", options)
+	testenv.WriteFile(t, dir, "main.go", mainFile)
+	return dir
+}
+
+func writePackage(t *testing.T, m *cmm.Module, name string, options cmmc.Options) (dir string) {
+	t.Helper()
 	options.Verify = true
-	files, err := cmmc.GoPackage(m, "main", &options)
+	files, err := cmmc.GoPackage(m, name, &options)
 	testenv.Check(t, err)
-	files["go.mod"], files["main.go"], files["baseline.go"] = []byte("module program\n\ngo 1.22\n"), []byte(mainFile), []byte(chooseBaseline)
+	files["go.mod"], files["baseline.go"] = []byte("module program\n\ngo 1.22\n"), fmt.Appendf(nil, chooseBaseline, name)
 	dir = t.TempDir()
 	for name, text := range files {
 		testenv.WriteFile(t, dir, name, text)
@@ -70,14 +78,20 @@ func (p platform) goCommand(t *testing.T, dir, verb string, args ...string) *exe
 	return cmd
 }
 
-// run vets the program in a directory, runs it, and returns what it prints.
-func (p platform) run(t *testing.T, dir string) string {
+// build vets the package in a directory, and returns the program that a go command makes of it.
+func (p platform) build(t *testing.T, dir, verb string, args ...string) (program string) {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "program.exe")
-	testenv.Output(t, p.goCommand(t, dir, "build", "-o", program))
+	program = filepath.Join(t.TempDir(), "program.exe")
+	testenv.Output(t, p.goCommand(t, dir, verb, append(args, "-o", program)...))
 	if !p.isBaseline {
 		testenv.Output(t, p.goCommand(t, dir, "vet"))
 	}
+	return program
+}
+
+// run returns what a program prints.
+func (p platform) run(t *testing.T, program string) string {
+	t.Helper()
 	if p.arch == runtime.GOARCH {
 		return testenv.Output(t, exec.CommandContext(t.Context(), program))
 	}
@@ -91,7 +105,7 @@ func expectEverywhere(t *testing.T, dir, want string) {
 	for _, p := range platforms() {
 		t.Run(p.name(), func(t *testing.T) {
 			t.Parallel()
-			testenv.Equal(t, p.run(t, dir), want)
+			testenv.Equal(t, p.run(t, p.build(t, dir, "build")), want)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/round"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
@@ -33,6 +34,12 @@ type resultKey struct {
 	typ   ir.Type
 }
 
+// areaKey names a reserve, or else the scratch bytes of a procedure.
+type areaKey struct {
+	reserve *ir.Stmt
+	proc    *ir.Proc
+}
+
 // body is the copy of one procedure.
 type body struct {
 	*activation
@@ -54,7 +61,7 @@ type flattener struct {
 	activations []*activation
 	shared      map[*ir.Proc]*activation
 	weights     map[*ir.Proc]int
-	areas       map[*ir.Stmt]ir.LocalID
+	areas       map[areaKey]ir.LocalID
 	reserves    []ir.Stmt
 	reserved    uint64 // words
 }
@@ -66,7 +73,7 @@ func flatten(m, library *ir.Module, x *export, errors *ir.Reporter) *ir.Proc {
 	f := &flattener{
 		library: library, export: x, errors: errors, pos: p.Pos,
 		out:    &ir.Proc{Symbol: p.Symbol, Pos: p.Pos, End: p.End, Layout: ir.DefaultLayout()},
-		shared: map[*ir.Proc]*activation{}, weights: map[*ir.Proc]int{}, areas: map[*ir.Stmt]ir.LocalID{},
+		shared: map[*ir.Proc]*activation{}, weights: map[*ir.Proc]int{}, areas: map[areaKey]ir.LocalID{},
 	}
 	for _, v := range x.results {
 		f.out.Results = append(f.out.Results, v.typ)
@@ -149,14 +156,16 @@ func (f *flattener) copyStmt(b *body, original *ir.Stmt) {
 	case ir.StmtSwitch:
 		s.Index = f.addSwitch(b.copySwitch(b.proc.Switches[original.Index]))
 	case ir.StmtReserve:
-		f.assign(b.firstLocal+original.Local(), f.read(f.areaOf(original, s.X, s.Y)))
+		f.assign(b.firstLocal+original.Local(), f.read(f.areaOf(areaKey{reserve: original}, s.X, s.Y)))
 		return
 	case ir.StmtEnd:
 		return
 	case ir.StmtStore:
-	default:
+	case ir.StmtCall, ir.StmtCCall, ir.StmtPrim, ir.StmtJump, ir.StmtReturn:
 		f.copyCall(b, s, &b.proc.Calls[original.Index])
 		return
+	default:
+		panic("gopackage: a statement needs more than a frame")
 	}
 	f.emit(s)
 }
@@ -173,13 +182,13 @@ func (b *body) copySwitch(table ir.Switch) ir.Switch {
 }
 
 // areaOf gives a reserve its words for the whole function, since a goto cannot enter a scope.
-func (f *flattener) areaOf(reserve *ir.Stmt, words, alignment ir.ExprID) ir.LocalID {
-	area, ok := f.areas[reserve]
+func (f *flattener) areaOf(key areaKey, words, alignment ir.ExprID) ir.LocalID {
+	area, ok := f.areas[key]
 	if ok {
 		return area
 	}
 	area = f.newLocal(ir.I64)
-	f.areas[reserve] = area
+	f.areas[key] = area
 	f.reserves = append(f.reserves, ir.Stmt{Kind: ir.StmtReserve, Pos: f.pos, Index: int32(area), X: words, Y: alignment})
 	before := f.reserved
 	f.reserved += f.out.Exprs[words].Bits()
@@ -325,8 +334,15 @@ func (f *flattener) copyExpr(b *body, id ir.ExprID) ir.ExprID {
 	}
 	e := b.proc.Exprs[id]
 	e.Type, e.Pos = e.Type.Plain(), f.pos
-	if e.Kind == ir.ExprLocal {
+	switch e.Kind {
+	case ir.ExprLocal:
 		return f.out.AddExpr(ir.LocalExpr(e.Type, b.firstLocal+e.Local()))
+	case ir.ExprCScratch:
+		words := round.Up(b.proc.CScratch, ir.WordSize) / ir.WordSize
+		return f.read(f.areaOf(areaKey{proc: b.proc}, f.constant(ir.I64, uint64(words)), 0))
+	case ir.ExprConst, ir.ExprSymbol, ir.ExprLoad, ir.ExprOp:
+	default:
+		panic("gopackage: an expression needs more than a frame")
 	}
 	operands := e.Operands()
 	for i, operand := range operands {

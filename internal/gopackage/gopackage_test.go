@@ -2,6 +2,7 @@ package gopackage_test
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ func writeFunctions(t *testing.T) (dir string) {
 const functionsPrint = `65530 -1 true true
 102 6 101 5 4 3 2 1 97 100 2 1
 -3 functions.cmm:16: division by zero
+aeiuvwx5
 counted functions.cmm:65: division by zero
 `
 
@@ -28,11 +30,46 @@ func TestFunctions(t *testing.T) {
 	expectEverywhere(t, writeFunctions(t), functionsPrint)
 }
 
-func TestBuildsForOtherSystems(t *testing.T) {
+// writeKernels generates the example afresh, beside its tests.
+func writeKernels(t *testing.T) (dir string) {
+	t.Helper()
+	const example = "../../examples/kernels/"
+	var sources []cmmc.Source
+	for _, path := range testenv.Glob(t, example+"*.cmm") {
+		sources = append(sources, cmmc.Source{Name: path, Text: testenv.ReadFile(t, path)})
+	}
+	m, err := cmmc.Parse(nil, sources...)
+	testenv.Check(t, err)
+	dir = writePackage(t, m, "kernels", cmmc.Options{})
+	for _, path := range testenv.Glob(t, example+"kernels*.go") {
+		testenv.WriteFile(t, dir, filepath.Base(path), testenv.ReadFile(t, path))
+	}
+	return dir
+}
+
+func TestKernels(t *testing.T) {
 	testenv.Rebuilds(t)
-	dir := writeFunctions(t)
-	for _, p := range []platform{{os: "windows", arch: "amd64"}, {os: "darwin", arch: "arm64"}} {
-		testenv.Output(t, p.goCommand(t, dir, "build", "-o", filepath.Join(t.TempDir(), "program")))
+	dir := writeKernels(t)
+	for _, p := range platforms() {
+		t.Run(p.name(), func(t *testing.T) { testenv.Equal(t, p.run(t, p.build(t, dir, "test", "-c")), "PASS\n") })
+	}
+}
+
+func TestOtherSystems(t *testing.T) {
+	testenv.Rebuilds(t)
+	functions, windows := writeFunctions(t), platform{os: "windows", arch: "amd64"}
+	platform{os: "darwin", arch: "arm64"}.build(t, functions, "build")
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("Wine needs Linux on amd64")
+	}
+	wine := testenv.Wine(t)
+	for program, want := range map[string]string{
+		windows.build(t, functions, "build"):            functionsPrint,
+		windows.build(t, writeKernels(t), "test", "-c"): "PASS\n",
+	} {
+		if got := testenv.Output(t, wine(program)); !strings.HasSuffix(got, want) { // after any advice of Wine's
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
@@ -45,7 +82,8 @@ func TestFromTheBuilder(t *testing.T) {
 	m, err := b.Finish()
 	testenv.Check(t, err)
 	dir := writeProgram(t, m, cmmc.Options{}, "package main\n\nfunc main() { println(Twice(21)) }\n")
-	testenv.Equal(t, platforms()[0].run(t, dir), "42\n")
+	here := platforms()[0]
+	testenv.Equal(t, here.run(t, here.build(t, dir, "build")), "42\n")
 	for name, want := range map[string]string{
 		"cmm_assembly.go": "// Twice doubles x.\nfunc Twice(x int) int\n",
 		"cmm_arm64.s":     "TEXT ·Twice(SB), NOSPLIT, $0-16\n",
