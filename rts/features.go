@@ -43,6 +43,12 @@ var FloatEnvironment = Feature{Macro: "USES_FLOAT_ENVIRONMENT", Traits: libc.Use
 // KeepsFloatEnvironment is a name that a runtime in Go defines if it has that feature.
 const KeepsFloatEnvironment = "cmmc_keeps_float_environment"
 
+// YoungOnlyBarrier serves the write barrier of format 4, at the price of marking the whole heap in one pause.
+var YoungOnlyBarrier = Feature{Macro: "USES_YOUNG_ONLY_BARRIER", Functions: []string{Remember}}
+
+// Remember is the function which that barrier calls.
+const Remember = "cmmc_remember"
+
 // Features lists them all.
 var Features = []Feature{
 	{Macro: "USES_TIMERS", Functions: []string{"thread_sleep", "time_now"}},
@@ -66,7 +72,7 @@ var Features = []Feature{
 	{Macro: "USES_WEAK_REFERENCES", Functions: []string{"weak_new", "weak_get", "ephemeron_new", "ephemeron_value"}},
 	{Macro: "USES_FINALIZERS", Functions: []string{"finalizer_new", "finalizer_cancel"}},
 	{Macro: "USES_IDENTITY_HASH", Functions: []string{"gc_identity_hash"}},
-	{Macro: "USES_YOUNG_ONLY_BARRIER", Functions: []string{"cmmc_remember"}},
+	YoungOnlyBarrier,
 	{Macro: "USES_TRACES", Functions: []string{
 		"runtime_set_trace_depth", "runtime_on_uncaught", "exception_trace", "exception_throw_with_trace",
 		"trace_capture", "trace_frame", "trace_print",

@@ -52,15 +52,15 @@ func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle,
 				"threaded code that Go loads cannot use %s, whose handler could outlive its runtime", name)
 		}
 	}
-	usesFloatEnvironment := rts.FloatEnvironment.NeededBy(imports)
 	runtime := running
+	var err error
 	if running == nil {
-		var err error
-		if runtime, err = o.loadRuntime(usesFloatEnvironment || len(o.Libraries) != 0); err != nil {
-			return nil, err
-		}
-	} else if _, keeps := running.Definition(rts.KeepsFloatEnvironment); usesFloatEnvironment && !keeps {
-		return nil, errors.New("added code may change the floating-point environment only if the program's first module names fesetround or its kin")
+		runtime, err = o.loadRuntime(imports)
+	} else {
+		err = checkAddedCode(running, imports)
+	}
+	if err != nil {
+		return nil, err
 	}
 	u.listVariables()
 	o.Imports = append(slices.Clip(o.Imports), runtime)
@@ -74,18 +74,38 @@ func (o *Options) loadThreaded(u *unit, running *loader.Handle) (*loader.Handle,
 	return loaded, err
 }
 
+// checkAddedCode refuses code that needs a feature which the running program has left out.
+func checkAddedCode(runtime *loader.Handle, imports map[string]bool) error {
+	lacks := func(f rts.Feature, name string) bool {
+		_, has := runtime.Definition(name)
+		return !has && f.NeededBy(imports)
+	}
+	switch {
+	case lacks(rts.FloatEnvironment, rts.KeepsFloatEnvironment):
+		return errors.New("added code may change the floating-point environment only if the program's first module names fesetround or its kin")
+	case lacks(rts.YoungOnlyBarrier, rts.Remember):
+		return errors.New("an object of format 4 that uses GC_WRITE can join only a program that began with one: compile it again")
+	}
+	return nil
+}
+
 // guestVariant is what the code of a runtime for Go depends on.
 type guestVariant struct {
 	cpu                   CPU
 	forDebugger, debug    bool
 	keepsFloatEnvironment bool
+	hasYoungOnlyBarrier   bool
 }
 
 // guestRuntimes holds a func() (runtimePart, error) for each guestVariant, which compiles it once.
 var guestRuntimes sync.Map
 
-func (o *Options) loadRuntime(keepsFloatEnvironment bool) (*loader.Handle, error) {
-	variant := guestVariant{o.CPU, o.Debug && o.Unoptimized, o.Debug, keepsFloatEnvironment}
+func (o *Options) loadRuntime(imports map[string]bool) (*loader.Handle, error) {
+	variant := guestVariant{
+		cpu: o.CPU, forDebugger: o.Debug && o.Unoptimized, debug: o.Debug,
+		keepsFloatEnvironment: rts.FloatEnvironment.NeededBy(imports) || len(o.Libraries) != 0,
+		hasYoungOnlyBarrier:   rts.YoungOnlyBarrier.NeededBy(imports),
+	}
 	compile, _ := guestRuntimes.LoadOrStore(variant, sync.OnceValues(func() (runtimePart, error) { return variant.compile(o.Target, o.CacheDir) }))
 	part, err := compile.(func() (runtimePart, error))()
 	if err != nil {
@@ -96,11 +116,12 @@ func (o *Options) loadRuntime(keepsFloatEnvironment bool) (*loader.Handle, error
 	return loader.Load(&copied, loader.Config{IsRuntime: true, Procs: part.procs, CompileStubs: compileStubs})
 }
 
-// compile gives the runtime every feature, since any code may be added later. The exception would slow each switch of threads.
+// compile gives the runtime every feature that costs nothing while it is unused, since any code may be added later.
 func (v guestVariant) compile(target, cacheDir string) (runtimePart, error) {
 	text := loader.GuestHeader() + "#define IN_GO\n#define LIBRARY\n"
+	leftOut := map[string]bool{rts.FloatEnvironment.Macro: !v.keepsFloatEnvironment, rts.YoungOnlyBarrier.Macro: !v.hasYoungOnlyBarrier}
 	for _, f := range rts.Features {
-		if f.Macro != rts.FloatEnvironment.Macro || v.keepsFloatEnvironment {
+		if !leftOut[f.Macro] {
 			text += "#define " + f.Macro + "\n"
 		}
 	}

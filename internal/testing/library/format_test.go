@@ -69,3 +69,16 @@ func TestLoadObjectRefusesLesserCPU(t *testing.T) {
 		t.Errorf("got %v, want a refusal for want of %s", err, missing)
 	}
 }
+
+// The barrier of format 4 rules out marking in steps, so a runtime serves it only if the first module has it.
+func TestOnlyThreadedProgramsOfFormat4MarkInOnePause(t *testing.T) {
+	file := []byte(testenv.ReadFile(t, "../../../testdata/format4/"+runtime.GOARCH+"/threads-optimised.o"))
+	old, err := cmmc.LoadObject(file, nil)
+	testenv.Check(t, err)
+	defer old.Close()
+	again, err := cmmc.LoadObject(file, &cmmc.Options{Imports: []*cmmc.Module{old}})
+	testenv.Check(t, err)
+	defer again.Close()
+	_, err = cmmc.LoadObject(file, &cmmc.Options{Imports: []*cmmc.Module{loadService(t, 1)}})
+	wantError(t, err, "compile it again")
+}
