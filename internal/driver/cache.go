@@ -21,14 +21,10 @@ const (
 
 // cached returns what compile makes of a text that includes the runtime, with these options.
 func (o *Options) cached(dir, text string, compile func() (runtimePart, error)) (runtimePart, error) {
-	if dir == "" {
+	if dir == "" || compilerIdentity == "" {
 		return compile()
 	}
-	name, err := o.cachedName(text)
-	if err != nil {
-		return compile()
-	}
-	path := filepath.Join(dir, name)
+	path := filepath.Join(dir, o.cachedName(text))
 	if part, err := readCached(path); err == nil {
 		return part, nil
 	}
@@ -39,19 +35,26 @@ func (o *Options) cached(dir, text string, compile func() (runtimePart, error)) 
 	return part, err
 }
 
-// cachedName depends on all that the code does. The running program's file stands for the compiler in it.
-func (o *Options) cachedName(text string) (string, error) {
-	program, err := os.Executable()
+// compilerIdentity describes the running program's file, or is empty. It is taken at the start, since an upgrade
+// may put another compiler at the same path.
+var compilerIdentity = describeProgram()
+
+func describeProgram() string {
+	path, err := os.Executable()
 	if err != nil {
-		return "", err
+		return ""
 	}
-	file, err := os.Stat(program)
+	file, err := os.Stat(path)
 	if err != nil {
-		return "", err
+		return ""
 	}
-	key := sha256.Sum256(fmt.Appendln(nil, program, file.Size(), file.ModTime().UnixNano(),
-		o.Target, o.CPU.features(), o.Debug, o.Verify, o.Profile != "", text))
-	return "runtime-" + hex.EncodeToString(key[:16]) + ".o", nil
+	return fmt.Sprintln(path, file.Size(), file.ModTime().UnixNano())
+}
+
+// cachedName depends on all that the code does.
+func (o *Options) cachedName(text string) string {
+	key := sha256.Sum256(fmt.Appendln(nil, compilerIdentity, o.Target, o.CPU.features(), o.Debug, o.Verify, o.Profile != "", text))
+	return "runtime-" + hex.EncodeToString(key[:16]) + ".o"
 }
 
 func readCached(path string) (runtimePart, error) {
