@@ -61,6 +61,14 @@ func TestPinnedMemoryDoesNotPileUp(t *testing.T) {
 	}
 }
 
+func TestTracesOfEndedThreadsAreFreed(t *testing.T) {
+	const bound = 16 * mib
+	p := build(t, runtime.GOARCH, "testdata/logs.cmm", false)
+	if peak := peakOf(t, p.command(t, nil)); peak > bound {
+		t.Errorf("%d bytes were resident, want at most %d", peak, bound)
+	}
+}
+
 // The limit is the least of a group and those above it, and the heap gets three quarters of it.
 func TestHeapLimitFollowsTheContainer(t *testing.T) {
 	dir := t.TempDir()
