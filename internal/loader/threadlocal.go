@@ -77,7 +77,13 @@ func (m *mapping) bindThreadData() error {
 var threadLibraries atomic.Uint64
 
 func (t *threadData) open(o *object.Object, symbols []object.SymbolID) error {
-	library, offsets, err := elf.ThreadLibrary(o, symbols, slices.Concat(t.needed, sharedlib.Standard[:1]))
+	isImport := func(id object.SymbolID) bool { return o.Symbols[id].Section == object.Undefined }
+	needed := sharedlib.Standard[:1]
+	// ld.so runs the constructors of what is needed, if it has yet to, and the mapping's code cannot run so soon.
+	if slices.ContainsFunc(symbols, isImport) {
+		needed = slices.Concat(t.needed, needed)
+	}
+	library, offsets, err := elf.ThreadLibrary(o, symbols, needed)
 	if err != nil {
 		return err
 	}
@@ -89,6 +95,11 @@ func (t *threadData) open(o *object.Object, symbols []object.SymbolID) error {
 	}
 	for i, id := range symbols {
 		t.add(&o.Symbols[id], *at[descriptor](at[linkMap](t.handle).base + uintptr(offsets[i])))
+		if isImport(id) {
+			// In a library whose constructors had not run, glibc has just declared this OS thread's copy out of date.
+			// A descriptor would go on using it until C's next access dropped it, so this access does that now.
+			hostc.Symbol(t.handle, o.Symbols[id].Name)
+		}
 	}
 	return nil
 }
