@@ -130,7 +130,8 @@ func (b *batch) add(t *testing.T, source cmmc.Source) {
 
 func (b *batch) run(t *testing.T, least int) {
 	t.Helper()
-	if t.Logf("%d programs", len(b.sources)); len(b.sources) < least {
+	t.Logf("%d programs", len(b.sources))
+	if len(b.sources) < least {
 		t.Fatalf("want at least %d", least)
 	}
 	m, err := cmmc.Parse(nil, b.sources...)
