@@ -5,6 +5,7 @@
 //	go run . [flags] services      threaded programs like servers, beside Go
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] passes        what each optional pass gains
+//	go run . [flags] vectors       examples/vectors beside the intrinsics of AVX2 and NEON
 //	go run . [flags] compile       compile time
 //	go run . [flags] scaling       compile time and memory as programs of several shapes grow
 //	go run . [flags] scheme        examples/scheme beside Chez Scheme and Guile
@@ -55,6 +56,7 @@ var suites = map[string]func(*bench) error{
 	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,
 	"passes":       (*bench).passes,
+	"vectors":      (*bench).vectors,
 	"compile":      (*bench).compile,
 	"threads":      (*bench).threads,
 	"exceptions":   (*bench).exceptions,
