@@ -233,3 +233,19 @@ func ExampleListing() {
 	}
 	// Output: add x22, x22, x23
 }
+
+// This takes 10 from every second number, and gives a bit for each that then lies in a range.
+// A scalar operand stands for itself in every lane.
+func Example_vectors() {
+	b := cmm.NewBuilder()
+	f := b.Proc("between")
+	address, least, most := f.Param(cmm.I64, "address"), f.Param(cmm.I32, "least"), f.Param(cmm.I32, "most")
+	numbers := f.Op(cmm.Sub, f.Load(cmm.I32x8, address, 0), f.Vector(cmm.I32x8, cmm.Int(0), cmm.Int(10)))
+	f.Return(f.Op(cmm.Signs, f.Op(cmm.And, f.Op(cmm.Ge, numbers, least), f.Op(cmm.Le, numbers, most))))
+
+	module := must(cmmc.Load(must(b.Finish()), nil))
+	defer module.Close()
+	between := must(cmmc.Lookup[func(numbers *[8]int32, least, most int32) uint64](module, "between"))
+	fmt.Printf("%08b\n", between(&[8]int32{5, 50, -3, 20, 20, 31, 9, 25}, 10, 20))
+	// Output: 10011000
+}

@@ -74,7 +74,8 @@ var laneSequences = [ir.NumLaneOps]struct {
 	ir.LanePick:         {counts: byLane{ir.I64: 1, ir.F64: 1}},
 	ir.LaneReverse:      {counts: byLane{ir.I8: 6, 3, 1, 1, ir.F32: 1, 1}},
 	ir.LaneDown:         {counts: byLane{ir.I8: 1}},
-	ir.LaneSlide:        {counts: byLane{ir.I8: 2}},
+	ir.LaneSlideBlocks:  {counts: byLane{ir.I8: 3}},
+	ir.LaneMiddle:       {byLane{ir.I8: 1}, perm2i128},
 	ir.LaneHalf:         {byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}, extracti128},
 	ir.LaneJoin:         {byLane{ir.I8: 1, 1, 1, 1, ir.F32: 1, 1}, inserti128},
 	ir.LaneLookup:       {byLane{ir.I8: 1}, pshufb},
@@ -104,6 +105,8 @@ func (has features) laneCost(op ir.LaneOp, lane ir.Type, width int) int {
 		return 0
 	case op == ir.LaneSplat && has.avx2:
 		return 2
+	case op == ir.LaneSlideBlocks && has.sse42:
+		return 1
 	case width == xmmSize:
 		return count
 	case op == ir.LaneDown:
@@ -255,32 +258,9 @@ func (s laneSelector) isFitIndex(id ssa.ID) bool {
 	return ok
 }
 
-// isMask reports whether each byte of a vector is known to be all ones or all zeros.
-func (s laneSelector) isMask(id ssa.ID, depth int) bool {
-	v := s.Value(id)
-	if bits, ok := s.F.VectorBits(id); ok {
-		for i := range s.width {
-			k := bits.Get(ir.I8, i)
-			ok = ok && (k == 0 || k == math.MaxUint8)
-		}
-		return ok
-	}
-	if v.Op != ssa.Lanes {
-		return false
-	}
-	switch op, _ := v.LaneOp(); op {
-	case ir.LaneEqual, ir.LaneGreater, ir.LaneAtLeast:
-		return true
-	case ir.LaneAnd, ir.LaneAndNot, ir.LaneOr, ir.LaneXor:
-		return depth > 0 && s.isMask(v.Args[0], depth-1) && s.isMask(v.Args[1], depth-1)
-	}
-	return false
-}
-
 func (s laneSelector) blend(v *ssa.Value) mach.VReg {
-	const depth = 3
 	args := s.Regs(v)
-	if s.isMask(v.Args[0], depth) {
+	if s.F.IsMask(v.Args[0], ir.I8) {
 		return s.emit(pblendvb, 1, args[2], args[1], args[0])
 	}
 	return s.choose(args[0], args[1], args[2])

@@ -72,8 +72,14 @@ func (s laneSelector) move(c ir.LaneCall, v *ssa.Value) mach.VReg {
 		return s.withImm(permq, 8, shuffle(2, 3, 0, 1), x)
 	case ir.LaneDown:
 		return s.withImm(psrldq, 8, n, x)
-	case ir.LaneSlide:
-		return s.slide(x, y, n)
+	case ir.LaneSlideBlocks:
+		if s.sse42 {
+			return s.withImm(palignr, 1, n, y, x)
+		}
+		return s.emit(por, 8, s.withImm(psrldq, 1, n, x), s.withImm(pslldq, 1, xmmSize-n, y))
+	case ir.LaneMiddle:
+		const upperThenLower = 0x21
+		return s.withImm(perm2i128, 1, upperThenLower, x, y)
 	case ir.LaneHalf:
 		return s.withImm(extracti128, size, n, x)
 	default:
@@ -120,24 +126,6 @@ func (s laneSelector) reverseBlocks(lane ir.Type, x mach.VReg) mach.VReg {
 		x = s.withImm(pshufhw, 2, backwards, s.withImm(pshuflw, 2, backwards, x))
 	}
 	return s.order(x, 2, 3, 0, 1)
-}
-
-func (s laneSelector) slide(x, y mach.VReg, n int64) mach.VReg {
-	switch {
-	case !s.sse42:
-		return s.emit(por, 8, s.withImm(psrldq, 1, n, x), s.withImm(pslldq, 1, xmmSize-n, y))
-	case s.width == xmmSize:
-		return s.withImm(palignr, 1, n, y, x)
-	}
-	const upperThenLower = 0x21
-	middle := s.withImm(perm2i128, 1, upperThenLower, x, y)
-	switch {
-	case n < xmmSize:
-		return s.withImm(palignr, 1, n, middle, x)
-	case n > xmmSize:
-		return s.withImm(palignr, 1, n-xmmSize, y, middle)
-	}
-	return middle
 }
 
 func (s laneSelector) widen(c ir.LaneCall, id ssa.ID) mach.VReg {

@@ -84,6 +84,7 @@ const (
 	vcnt
 	vtbl
 	vfmla
+	vfmlaLane
 	vfrintm
 	vfrintp
 	vfrintz
@@ -166,7 +167,8 @@ var simdInstructions = [numSIMD]struct {
 	vurhadd: {"urhadd", "dnm", intSized, 0x6e201400}, vcnt: {"cnt", "dn", unsized, 0x4e205800},
 	vaddp: {"addp", "dnm", intSized, 0x4e20bc00}, vaddv: {"addv", "sn", intSized, 0x4e31b800},
 	vtbl: {"tbl", "dtm", unsized, 0x4e000000}, vfmla: {"fmla", "dnm", floatSized, 0x4e20cc00},
-	vfrintm: {"frintm", "dn", floatSized, 0x4e219800}, vfrintp: {"frintp", "dn", floatSized, 0x4ea18800},
+	vfmlaLane: {"fmla", "dnk", factorIndex, 0x4f801000},
+	vfrintm:   {"frintm", "dn", floatSized, 0x4e219800}, vfrintp: {"frintp", "dn", floatSized, 0x4ea18800},
 	vfrintz: {"frintz", "dn", floatSized, 0x4ea19800}, vfrintn: {"frintn", "dn", floatSized, 0x4e218800},
 
 	vpmull: {"pmull", "Dyz", intSized, 0x0e20e000}, vpmull2: {"pmull2", "Dnm", intSized, 0x4e20e000},
@@ -176,7 +178,9 @@ var simdInstructions = [numSIMD]struct {
 }
 
 // readsResult reports whether i has one more source than its row says, which comes first and is overwritten.
-func (i simd) readsResult() bool { return i == vbsl || i == vfmla || i == vaese || i == vaesd }
+func (i simd) readsResult() bool {
+	return i == vbsl || i == vfmla || i == vfmlaLane || i == vaese || i == vaesd
+}
 
 func (b *backend) emitVector(i inst) {
 	if simd(i.op).readsResult() {

@@ -23,7 +23,7 @@ var (
 		ir.LaneMulHighS: vsmull, ir.LaneMulLowS: vsmull, ir.LaneSaturateU: vsqxtun, ir.LaneAverage: vurhadd,
 		ir.LaneAddSat: vsqadd, ir.LaneAddSatU: vuqadd, ir.LaneSubSat: vsqsub, ir.LaneSubSatU: vuqsub,
 		ir.LaneShlEach: vushl, ir.LaneShrLEach: vushl, ir.LaneShrAEach: vsshl, ir.LanePopcnt: vcnt,
-		ir.LaneBits: vshrn, ir.LaneSlide: vext, ir.LaneLookup: vtbl, ir.LaneSum: vaddv,
+		ir.LaneBits: vshrn, ir.LaneSlideBlocks: vext, ir.LaneAddPairs: vaddp, ir.LaneLookup: vtbl, ir.LaneSum: vaddv,
 		ir.LaneCarrylessMul: vpmull, ir.LaneCRC: vcrc32c,
 		ir.LaneEncrypt: vaese, ir.LaneEncryptLast: vaese, ir.LaneDecrypt: vaesd, ir.LaneDecryptLast: vaesd,
 	}
@@ -57,7 +57,7 @@ func (has features) laneCost(op ir.LaneOp, lane ir.Type, _ int) int {
 	switch i := simdOf(op, lane); {
 	case i == 0, lane == ir.I64 && (i == vmul || i == vsmin || i == vsmax || i == vumin || i == vumax || i == vurhadd || i == vaddv):
 		return 0
-	case lane == ir.I64 && (op == ir.LaneMulHigh || op == ir.LaneMulHighS), lane != ir.I8 && op == ir.LaneSlide:
+	case lane == ir.I64 && (op == ir.LaneMulHigh || op == ir.LaneMulHighS):
 		return 0
 	case i == vpmull && !has.pmull, i == vcrc32c && !has.crc, (i == vaese || i == vaesd) && !has.aes:
 		return 0
@@ -181,16 +181,21 @@ func (s selector) cipherRound(op ir.LaneOp, x, key mach.VReg) {
 
 // multiplyByLane selects a product of floats that spreads one of its factors itself.
 func (s selector) multiplyByLane(v *ssa.Value) bool {
-	if op, _ := v.LaneOp(); op != ir.LaneMul || !v.From.IsFloatOrVector() {
+	if !v.IsLanes(ir.LaneMul) && !v.IsLanes(ir.LaneMulAdd) || !v.From.IsFloat() {
 		return false
 	}
 	for side, factor := range v.Args[:2] {
 		spread := s.Value(factor)
 		op, lane := spread.LaneOp()
-		if spread.Op == ssa.Lanes && op == ir.LaneSpread && spread.From == v.From && spread.Block == v.Block {
-			s.vector(vfmulLane, mach.Size(v.From), lane, s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]))
-			return true
+		if spread.Op != ssa.Lanes || op != ir.LaneSpread || spread.From != v.From || spread.Block != v.Block {
+			continue
 		}
+		if x, y := s.Reg(v.Args[1-side]), s.Reg(spread.Args[0]); v.Args[2] == 0 {
+			s.vector(vfmulLane, mach.Size(v.From), lane, x, y)
+		} else {
+			s.vector(vfmlaLane, mach.Size(v.From), lane, s.Reg(v.Args[2]), x, y)
+		}
+		return true
 	}
 	return false
 }

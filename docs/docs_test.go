@@ -56,7 +56,7 @@ func checkExample(t *testing.T, source cmmc.Source, want string) {
 
 // The reference gives a family of names once, with N for the width and ORDER for the ordering.
 func TestEveryOperationAndPrimitiveIsDocumented(t *testing.T) {
-	pages := readPage(t, "operations.md") + readPage(t, "ghc.md")
+	pages := readPage(t, "operations.md") + readPage(t, "ghc.md") + strings.ReplaceAll(readPage(t, "vectors.md"), "%", " ")
 	variant := regexp.MustCompile(`(_(seqcst|acquire|release|acqrel|relaxed))?(8|16|32|64)f?$|^(prefetch)\d$|^(LDV_|TICK_ALLOC_).*`)
 	for _, name := range append(ir.OpNames(), ir.PrimNames()...) {
 		family := variant.ReplaceAllString(name, "$4$5")

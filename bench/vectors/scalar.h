@@ -11,7 +11,7 @@ static inline uint64_t trailing_zeros(uint64_t bits);
 
 static inline uint32_t *store_positions(uint32_t *out, uint64_t set, uint32_t start) {
   uint32_t *end = out + __builtin_popcountll(set);
-  for (; out < end; out += 4) {
+  for (; set != 0; out += 4) {
     for (int k = 0; k < 4; k++, set &= set - 1) out[k] = start + trailing_zeros(set);
   }
   return end;

@@ -4,7 +4,7 @@ static store_positions(W_ out, W_ set, W_ start) inline multiversion {
   W_ end;
   end = out + 4 * %popcnt(set);
 four:
-  if (out < end) {
+  if (set != 0) {
     I32[out] = start + %ctz(set);
     set = set & (set - 1);
     I32[out + 4] = start + %ctz(set);

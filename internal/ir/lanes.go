@@ -69,12 +69,14 @@ const (
 	LanePick     // in each block of two lanes: lane n&1 of a, then lane n>>1 of b
 	LaneOrder    // in each block of four lanes: those that the four pairs of bits in n name
 	LaneReverse
-	LaneDown    // the bytes from n up, and then anything
-	LaneSlide   // the lanes of a from n up, and then those of b
-	LaneHalf    // block n of 32 bytes
-	LaneJoin    // the blocks a and b, as 32 bytes
-	LaneLookup  // the byte of a's block that each of b names, or 0 for one above 15
-	LanePermute // the lane of a that each of b names, modulo their number
+	LaneDown        // the bytes from n up, and then anything
+	LaneSlide       // the lanes of a from n up, and then those of b
+	LaneSlideBlocks // as LaneSlide of bytes, in each block
+	LaneMiddle      // the second block of a, and the first of b
+	LaneHalf        // block n of 32 bytes
+	LaneJoin        // the blocks a and b, as 32 bytes
+	LaneLookup      // the byte of a's block that each of b names, or 0 for one above 15
+	LanePermute     // the lane of a that each of b names, modulo their number
 
 	LaneWiden       // half n, in lanes twice as wide; an integer is sign-extended
 	LaneWidenU      // zero-extended
@@ -85,6 +87,7 @@ const (
 	LaneSaturateU   // the nearest unsigned one
 	LaneNarrowToInt // a and then b of F64, as I32
 
+	LaneAddPairs // the sum of each two lanes of a, and then of b
 	LaneSumBytes // of each eight unsigned bytes, as an I64
 	LaneDot      // the sum of each two signed products of I16, as an I32
 	LaneDotBytes // likewise of unsigned bytes and signed ones, saturated to an I16

@@ -114,6 +114,11 @@ var laneOps = [NumLaneOps]laneRow{
 	LaneDown:    {"down", internal, Irregular, byteLanes, "vn", 'v', func(m meaning) Term { return m.at(0, (m.N+m.i)%m.Count()) }},
 	LaneSlide:   {"slide", written, Permuting, anyLanes, "vvn", 'v', func(m meaning) Term { return m.joined(m.N + m.i) }},
 	LaneHalf:    {"half", written, Irregular, anyLanes, "vn", 'b', meaning.inHalf},
+	LaneMiddle:  {"middle", internal, Permuting, byteLanes, "vv", 'v', func(m meaning) Term { return m.joined(BlockSize + m.i) }},
+	LaneSlideBlocks: {"slideblocks", internal, Blockwise, byteLanes, "vvn", 'v', func(m meaning) Term {
+		from := m.N + m.i%BlockSize
+		return m.at(from/BlockSize, m.blockStart()+from%BlockSize)
+	}},
 	LaneJoin: {"join", written, Irregular, anyLanes, "vv", 'B', func(m meaning) Term {
 		return m.at(2*m.i/m.Count(), m.i-m.blockStart())
 	}},
@@ -142,6 +147,9 @@ var laneOps = [NumLaneOps]laneRow{
 	}},
 	LaneNarrowToInt: {"narrowtoint", written, Narrowing, []Type{F64}, "vv", 'I', func(m meaning) Term { return m.s.Apply(F2I, I32, m.joined(m.i)) }},
 
+	LaneAddPairs: {"addpairs", internal, Irregular, integers, "vv", 'v', func(m meaning) Term {
+		return m.op(Add, m.joined(2*m.i), m.joined(2*m.i+1))
+	}},
 	LaneSumBytes: {"sumbytes", written, Blockwise, byteLanes, "v", 'Q', func(m meaning) Term {
 		return m.total(Add, WordSize, func(k int) Term { return m.resize(Zx, I64, m.at(0, WordSize*m.i+k)) })
 	}},

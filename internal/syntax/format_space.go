@@ -57,7 +57,7 @@ func (f *formatter) wantsSpace(i, first int) bool {
 			return f.at(i-2).kind == tokRBrace
 		}
 		return f.at(i+1).text == "likely" || f.pieces[first].kind == tokSwitch && left.kind == tokRBracket ||
-			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure &&
+			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure && !isVectorType(left) &&
 				left.kind != tokRParen && left.kind != tokRBracket
 	case tokLBracket:
 		return left.kind == tokSwitch || f.pieces[first].kind == tokJump && f.listsRegisters(i)

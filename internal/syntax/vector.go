@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/cmmc/cmmc/internal/ir"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // makeVector reads the `(a, b, ...)` that follows the type of a vector.
 func (p *parser) makeVector(t ir.Type, pos ir.Pos) ir.ExprID {
@@ -27,4 +31,10 @@ func (p *parser) vectorItem(t ir.Type, pos ir.Pos) {
 	for i := range t.Lanes() {
 		p.addValue(lanes[i%len(lanes)], 0)
 	}
+}
+
+// isVectorType reports whether a piece names one, which then makes a vector as a call would.
+func isVectorType(p *piece) bool {
+	names := reservedNames().names
+	return p.kind == tokType && slices.ContainsFunc(names, func(n name) bool { return n.typ.IsVector() && n.text == p.text })
 }

@@ -46,7 +46,9 @@ func (b *Builder[V]) emulate(op ir.LaneOp, lane ir.Type, n int, args [3]V) V {
 		odd := b.Op(ir.LaneMul, ir.I16, b.upperHalves(ir.LaneShrL, ir.I16, x), b.upperHalves(ir.LaneShrA, ir.I16, y))
 		return b.Op(ir.LaneAddSat, ir.I16, even, odd)
 	case ir.LaneDown:
-		return b.Numbered(ir.LaneSlide, lane, n, x, x)
+		return b.slide(n, x, x)
+	case ir.LaneSlide:
+		return b.slide(n*lane.Size(), x, y)
 	}
 	if op.Shape() == ir.Blockwise && b.Bytes > ir.BlockSize && b.Has(op, lane, ir.BlockSize) {
 		return b.byBlocks(op, lane, n, x, y)
@@ -55,6 +57,24 @@ func (b *Builder[V]) emulate(op ir.LaneOp, lane ir.Type, n int, args [3]V) V {
 }
 
 func signBit(lane ir.Type) uint64 { return 1 << (lane.Bits() - 1) }
+
+// slide goes by n bytes. Several slides of the same vectors share their middle.
+func (b *Builder[V]) slide(n int, x, y V) V {
+	if n == 0 {
+		return x
+	}
+	if b.Bytes > ir.BlockSize {
+		switch middle := b.Op(ir.LaneMiddle, ir.I8, x, y); {
+		case n == ir.BlockSize:
+			return middle
+		case n < ir.BlockSize:
+			y = middle
+		default:
+			x = middle
+		}
+	}
+	return b.Numbered(ir.LaneSlideBlocks, ir.I8, n%ir.BlockSize, x, y)
+}
 
 // byBlocks does an operation of two operands on each of their blocks.
 func (b *Builder[V]) byBlocks(op ir.LaneOp, lane ir.Type, n int, x, y V) V {

@@ -66,6 +66,9 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	x.jumps = findNonlocalJumps(m)
 	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
 	for i, p := range slices.Clone(out.Procs) {
+		if len(p.Stmts) == 0 { // a dispatcher
+			continue
+		}
 		x.turnTo(p)
 		if hasThreadLocals {
 			p = x.expandThreadLocals(p)
@@ -83,6 +86,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 			out.Procs[i] = rewritten
 		}
 	}
+	x.addDispatchers()
 	for i, p := range out.Procs {
 		if p.HasVectors() {
 			x.turnTo(p)
@@ -119,10 +123,10 @@ type expander struct {
 	pools       map[poolShape]stackPool
 	tables      map[string]ir.SymbolID
 
-	base     Machine
-	machine  *Machine                      // of the present procedure: the base, or one of its versions
-	copies   map[ir.SymbolID][]ir.SymbolID // of each multiversion procedure
-	features ir.SymbolID                   // the word that remembers them, or 0
+	base        Machine
+	machine     *Machine                      // of the present procedure: the base, or one of its versions
+	copies      map[ir.SymbolID][]ir.SymbolID // of each multiversion procedure
+	dispatchers []*ir.Proc
 }
 
 var defaultLayout = sync.OnceValue(ir.DefaultLayout)
@@ -176,7 +180,7 @@ func (x *expander) supports(op ir.Op, operand ir.Type) bool {
 }
 
 func (x *expander) needsRewrite(p *ir.Proc) bool {
-	if x.testsAllFaults(p) || p.Export != nil || p.Hints.Has(ir.Replaceable) || x.choosesVersion(p) {
+	if x.testsAllFaults(p) || p.Export != nil || p.Hints.Has(ir.Replaceable) {
 		return true
 	}
 	for i := range p.Stmts {
@@ -218,9 +222,6 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 	b.isLowLevel = b.layout.Allocator != "" && old.UsesConvention()
 	if p.Hints.Has(ir.Replaceable) {
 		b.jumpToReplacement()
-	}
-	if x.choosesVersion(old) {
-		b.jumpToVersion()
 	}
 	b.tries.source, b.testsAll = old.Stmts, x.testsAllFaults(old)
 	for i, s := range old.Stmts {

@@ -7,5 +7,11 @@ func (b *builder) jumpToReplacement() {
 	slot := b.addData(b.name()+ir.ReplacementSuffix, ir.BSS, ir.WordSize, ir.Item{Kind: ir.ItemZeros, Value: ir.WordSize})
 	b.m.Symbols[slot].Static = false
 	replacement := b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Acquire, b.symbol(slot))
-	b.rarely(replacement, func() { b.jumpWithParams(replacement) })
+	b.rarely(replacement, func() {
+		var args []value
+		for _, param := range b.p.Params {
+			args = append(args, b.local(param))
+		}
+		b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: replacement, Args: args})
+	})
 }

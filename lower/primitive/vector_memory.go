@@ -20,15 +20,16 @@ func (l *legaliser) gather(start value, indexes vector) vector {
 	})
 }
 
-// forChosen runs the statements of `all` if a mask or a count chooses every lane of a vector, and otherwise those
-// of `some`, which passes its own for each lane to `when`.
-func (l *legaliser) forChosen(t ir.Type, choice vector, all func(), some func(when func(i int, body func()))) {
+// forChosen runs the statements of `all` if a mask or a count chooses every lane of a vector. Otherwise it runs
+// those of `some`, which is given a word: the signs of the mask, or the bytes of so many lanes.
+func (l *legaliser) forChosen(t ir.Type, choice vector, all func(), some func(word value)) {
 	count := uint64(t.Lanes())
-	word := choice.parts[0]
-	isAll := l.opConst(ir.GeU, word, count)
+	var word, isAll value
 	if choice.t.IsVector() {
 		word = l.apply(ir.LaneCall{Op: ir.LaneSigns, Lane: choice.t.Lane(), Bytes: t.Size()}, choice).parts[0]
 		isAll = l.opConst(ir.Eq, word, 1<<count-1)
+	} else {
+		word, isAll = l.opConst(ir.Mul, choice.parts[0], uint64(t.Lane().Size())), l.opConst(ir.GeU, choice.parts[0], count)
 	}
 	whole, apart, done := l.newLabel(), l.newLabel(), l.newLabel()
 	l.branch(isAll, ir.NoGuess, whole, apart)
@@ -36,18 +37,34 @@ func (l *legaliser) forChosen(t ir.Type, choice vector, all func(), some func(wh
 	all()
 	l.goTo(done)
 	l.place(apart)
-	some(func(i int, body func()) {
-		chosen, next := l.newLabel(), l.newLabel()
-		if choice.t.IsVector() {
-			l.branch(l.opConst(ir.And, word, 1<<i), ir.NoGuess, chosen, next)
-		} else {
-			l.branch(l.opConst(ir.GtU, word, uint64(i)), ir.NoGuess, chosen, next)
-		}
-		l.place(chosen)
-		body()
-		l.place(next)
-	})
+	some(l.hold(word))
 	l.place(done)
+}
+
+// onlyIf runs the statements that body emits if a condition holds.
+func (l *legaliser) onlyIf(condition value, body func()) {
+	then, done := l.newLabel(), l.newLabel()
+	l.branch(condition, ir.NoGuess, then, done)
+	l.place(then)
+	body()
+	l.place(done)
+}
+
+// loadOr reads from an address only if a condition holds.
+func (l *legaliser) loadOr(condition, address, otherwise value) value {
+	t := l.typeOf(otherwise)
+	own := l.newLocal(t)
+	l.assign(own, otherwise)
+	l.onlyIf(condition, func() { l.assign(own, l.load(t, address)) })
+	return l.local(own)
+}
+
+// eachOddPiece visits the pieces that so many bytes may have after their last whole word, with the condition
+// that they have it, and its offset.
+func (l *legaliser) eachOddPiece(bytes value, lane ir.Type, visit func(t ir.Type, condition, offset value)) {
+	for size := ir.WordSize / 2; size >= lane.Size(); size /= 2 {
+		visit(ir.IntegerOfSize(size), l.opConst(ir.And, bytes, uint64(size)), l.hold(l.opConst(ir.And, bytes, uint64(-2*size))))
+	}
 }
 
 func (l *legaliser) loadSome(address value, choice, otherwise vector) vector {
@@ -57,16 +74,34 @@ func (l *legaliser) loadSome(address value, choice, otherwise vector) vector {
 		locals = append(locals, l.newLocal(l.partType(t)))
 		return l.local(locals[i])
 	})
-	l.forChosen(t, choice, func() { l.deliver(locals, l.loadVector(t, address).parts...) }, func(when func(int, func())) {
+	l.forChosen(t, choice, func() { l.deliver(locals, l.loadVector(t, address).parts...) }, func(word value) {
+		if !choice.t.IsVector() {
+			l.deliver(locals, l.loadBytes(address, word, otherwise).parts...)
+			return
+		}
 		s := l.newScalars([]vector{otherwise})
 		l.deliver(locals, s.collect(t.MaskType(), func(i int) ir.Term {
-			own := l.newLocal(lane)
-			l.assign(own, value(s.Lane(0, lane, i).ID))
-			when(i, func() { l.assign(own, l.load(lane, l.offset(address, i*lane.Size()))) })
-			return s.term(l.local(own))
+			return s.term(l.loadOr(l.opConst(ir.And, word, 1<<i), l.offset(address, i*lane.Size()), value(s.Lane(0, lane, i).ID)))
 		}).parts...)
 	})
 	return result
+}
+
+// loadBytes reads fewer than a vector has.
+func (l *legaliser) loadBytes(address, bytes value, otherwise vector) vector {
+	t, last := otherwise.t, l.word(0)
+	l.eachOddPiece(bytes, t.Lane(), func(piece ir.Type, condition, offset value) {
+		x := l.resize(ir.Zx, ir.I64, l.loadOr(condition, l.op(ir.Add, address, offset), l.constant(piece, 0)))
+		last = l.hold(l.op(ir.Or, last, l.op(ir.Shl, x, l.opConst(ir.Shl, offset, 3))))
+	})
+	var words []value
+	for at := 0; at < t.Size()-ir.WordSize; at += ir.WordSize {
+		words = append(words, l.loadOr(l.opConst(ir.GeU, bytes, uint64(at+ir.WordSize)), l.offset(address, at), last))
+	}
+	c := ir.LaneCall{Op: ir.LaneGreater, Lane: ir.I8, Bytes: t.Size()}
+	isRead := l.apply(c, l.fromLanes(t, l.single(l.resize(ir.Zx, ir.I8, bytes)).parts), l.constantVector(t, numbered(0, t.Size())))
+	c.Op = ir.LaneBlend
+	return l.apply(c, isRead, l.fromLanes(t, append(words, last)), otherwise)
 }
 
 func (l *legaliser) storeSome(prim ir.Prim, args []value) {
@@ -78,12 +113,32 @@ func (l *legaliser) storeSome(prim ir.Prim, args []value) {
 		choice = l.held(args[1])
 	}
 	v := l.vector(args[2])
-	l.forChosen(v.t, choice, func() { l.storeVector(address, v) }, func(when func(int, func())) {
+	l.forChosen(v.t, choice, func() { l.storeVector(address, v) }, func(word value) {
 		s, lane := l.newScalars([]vector{v}), v.t.MaskType().Lane()
+		if !choice.t.IsVector() {
+			l.storeBytes(address, word, lane, s.wordsOf(0))
+			return
+		}
 		for i := range v.t.Lanes() {
 			x := value(s.Lane(0, lane, i).ID)
-			when(i, func() { l.store(l.offset(address, i*lane.Size()), x) })
+			l.onlyIf(l.opConst(ir.And, word, 1<<i), func() { l.store(l.offset(address, i*lane.Size()), x) })
 		}
+	})
+}
+
+// storeBytes writes fewer than some words have.
+func (l *legaliser) storeBytes(address, bytes value, lane ir.Type, words []value) {
+	last := l.newLocal(ir.I64)
+	l.assign(last, words[0])
+	for i, next := range words[1:] {
+		l.onlyIf(l.opConst(ir.GeU, bytes, uint64((i+1)*ir.WordSize)), func() {
+			l.store(l.offset(address, i*ir.WordSize), words[i])
+			l.assign(last, next)
+		})
+	}
+	l.eachOddPiece(bytes, lane, func(piece ir.Type, condition, offset value) {
+		x := l.op(ir.ShrL, l.local(last), l.opConst(ir.Shl, offset, 3))
+		l.onlyIf(condition, func() { l.store(l.op(ir.Add, address, offset), l.resize(ir.Zx, piece, x)) })
 	})
 }
 

@@ -176,24 +176,20 @@ func (l *legaliser) reduce(op ir.LaneOp, lane ir.Type, v vector) value {
 }
 
 // bitOfEachLane has in each lane the bit of its number, modulo its width.
-func bitOfEachLane(b *partBuilder, lane ir.Type) value {
-	return b.Constant(b.Bytes, ir.VectorFrom(lane, func(i int) uint64 { return 1 << (i % lane.Bits()) }))
+func bitOfEachLane(lane ir.Type) ir.VectorBits {
+	return ir.VectorFrom(lane, func(i int) uint64 { return 1 << (i % lane.Bits()) })
 }
 
 func (l *legaliser) signs(v vector) (word value) {
 	b, lane := l.on(v.t), v.t.MaskType().Lane()
+	if !b.Has(ir.LaneSigns, ir.I8, b.Bytes) {
+		return l.sumOfSigns(b, lane, v)
+	}
 	for i, x := range v.parts {
-		switch {
-		case b.Has(ir.LaneSigns, lane, b.Bytes):
+		if b.Has(ir.LaneSigns, lane, b.Bytes) {
 			x = b.Op(ir.LaneSigns, lane, x)
-		case b.Has(ir.LaneSigns, lane.Halved(), b.Bytes):
+		} else {
 			x = b.Op(ir.LaneSigns, lane.Halved(), b.Op(ir.LaneSaturate, lane, x, b.Repeated(lane, 0)))
-		default:
-			x = b.Op(ir.LaneAnd, lane, b.Negative(lane, x), bitOfEachLane(b, lane))
-			if lane == ir.I8 {
-				x = b.Op(ir.LaneZip, lane, x, b.Numbered(ir.LaneDown, lane, b.Bytes/2, x))
-			}
-			x = l.resize(ir.Zx, ir.I64, l.reduce(ir.LaneAdd, lane.AtLeast(ir.I16), vector{ir.V128, []value{x}}))
 		}
 		if i > 0 {
 			x = l.op(ir.Or, word, l.opConst(ir.Shl, x, uint64(i*b.Bytes/lane.Size())))
@@ -201,6 +197,20 @@ func (l *legaliser) signs(v vector) (word value) {
 		word = x
 	}
 	return word
+}
+
+// sumOfSigns gives each negative lane its bit, and adds those up. A byte has room for those of eight lanes.
+func (l *legaliser) sumOfSigns(b *partBuilder, lane ir.Type, v vector) value {
+	weights := l.constantVector(v.t, bitOfEachLane(lane))
+	v = l.eachPart(v.t, func(i int) value { return b.Op(ir.LaneAnd, lane, b.Negative(lane, v.parts[i]), weights.parts[i]) })
+	if lane != ir.I8 {
+		return l.resize(ir.Zx, ir.I64, l.reduce(ir.LaneAdd, lane, v))
+	}
+	x := b.Op(ir.LaneAddPairs, lane, v.parts[0], v.parts[len(v.parts)-1])
+	for range 2 {
+		x = b.Op(ir.LaneAddPairs, lane, x, x)
+	}
+	return l.resize(ir.Zx, ir.I64, b.Op(ir.LaneFirst, ir.IntegerOfSize(v.t.Size()/8), x))
 }
 
 func (l *legaliser) isNotZero(b *partBuilder, v vector) value {
@@ -227,7 +237,7 @@ func (l *legaliser) maskOfBits(b *partBuilder, lane ir.Type, word value) value {
 			x = b.Op(ir.LaneZip, repeated, x, x)
 		}
 	}
-	bits := bitOfEachLane(b, lane)
+	bits := b.Constant(b.Bytes, bitOfEachLane(lane))
 	return b.Op(ir.LaneEqual, lane, b.Op(ir.LaneAnd, lane, x, bits), bits)
 }
 

@@ -108,7 +108,9 @@ func oneMove(b *partBuilder, operands [2]value, patterns map[value]pattern) valu
 			continue
 		}
 		cost := b.LaneCost(m.Op, m.Lane, m.Bytes)
-		if cost == 0 && m.Op == ir.LaneUpper {
+		if m.Op == ir.LaneSlide {
+			cost = b.LaneCost(ir.LaneSlideBlocks, m.Lane, m.Bytes) + b.LaneCost(ir.LaneMiddle, m.Lane, m.Bytes)
+		} else if cost == 0 && m.Op == ir.LaneUpper {
 			cost = emulated
 		}
 		matches := 0 < cost && (cost < bestCost || cost == bestCost && best == nil)

@@ -6,67 +6,106 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 )
 
-// A multiversion procedure gets a copy for each of the machine's Versions, and itself starts by jumping to the best
-// copy that the processor can run. The processor is asked once. A copy calls the copies of its own kind directly.
+// A multiversion procedure is copied for the machine and for each of its Versions. What is left under its own name
+// only goes on to the best copy that the processor can run. The processor is asked once, and a copy calls the copies
+// of its own kind directly.
 
 // addVersions makes the copies.
 func (x *expander) addVersions() {
+	if len(x.base.Versions) == 0 {
+		return
+	}
 	x.copies = map[ir.SymbolID][]ir.SymbolID{}
-	first := len(x.m.Procs)
-	for _, p := range x.m.Procs[:first] {
-		for i := 0; p.Hints.Has(ir.Multiversion) && i < len(x.base.Versions); i++ {
-			version := *p
-			version.Version, version.Export = uint8(i+1), nil
-			x.addProc(x.m.Symbols[p.Symbol].Name+"."+x.base.Versions[i].Name, &version)
-			x.copies[p.Symbol] = append(x.copies[p.Symbol], version.Symbol)
+	for i, p := range x.m.Procs {
+		if p.Hints.Has(ir.Multiversion) {
+			x.m.Procs[i] = x.copyForVersions(p)
 		}
 	}
-	for _, p := range x.m.Procs[first:] {
-		p.Exprs, p.Calls = slices.Clip(p.Exprs), slices.Clone(p.Calls)
-		for i := range p.Calls {
-			target := p.Exprs[p.Calls[i].Target]
-			if target.Kind == ir.ExprSymbol && x.copies[target.Symbol()] != nil && x.m.Proc(target.Symbol()).Export == nil {
-				p.Calls[i].Target = p.AddExpr(ir.SymbolExpr(x.copies[target.Symbol()][p.Version-1]))
+	for _, p := range x.m.Procs {
+		if p.Hints.Has(ir.Multiversion) {
+			x.callOwnKind(p)
+		}
+	}
+}
+
+// copyForVersions returns what takes the place of p. That is the first copy if p passes vectors of the best
+// width, since only its own kind can call it, and otherwise a procedure for addDispatchers to fill.
+func (x *expander) copyForVersions(p *ir.Proc) *ir.Proc {
+	add := func(version int, name string) {
+		own := *p
+		own.Version = uint8(version)
+		x.addProc(x.m.Symbols[p.Symbol].Name+"."+name, &own)
+		x.copies[p.Symbol] = append(x.copies[p.Symbol], own.Symbol)
+	}
+	left := &ir.Proc{Symbol: p.Symbol, Pos: p.Pos, End: p.End, Checks: p.Checks, Layout: p.Layout, Display: p.Display}
+	hasBestWidth := func(id ir.LocalID) bool { return p.Locals[id].Type.HasBestWidth() }
+	if slices.ContainsFunc(p.Params, hasBestWidth) || slices.ContainsFunc(p.Results, ir.Type.HasBestWidth) {
+		left, x.copies[p.Symbol] = new(*p), []ir.SymbolID{p.Symbol}
+	} else {
+		add(0, "base")
+		x.dispatchers = append(x.dispatchers, left)
+	}
+	for i, version := range x.base.Versions {
+		add(i+1, version.Name)
+	}
+	return left
+}
+
+func (x *expander) callOwnKind(p *ir.Proc) {
+	p.Exprs, p.Calls = slices.Clip(p.Exprs), slices.Clone(p.Calls)
+	for i := range p.Calls {
+		if call := &p.Calls[i]; call.Target != 0 && p.Exprs[call.Target].Kind == ir.ExprSymbol {
+			if copies := x.copies[p.Exprs[call.Target].Symbol()]; copies != nil {
+				call.Target = p.AddExpr(ir.SymbolExpr(copies[p.Version]))
 			}
 		}
 	}
 }
 
-// choosesVersion is false for a procedure that passes vectors of the best width, since only its own kind calls it.
-func (x *expander) choosesVersion(p *ir.Proc) bool {
-	if !p.Hints.Has(ir.Multiversion) || x.copies[p.Symbol] == nil {
-		return false
+// addDispatchers follows the rewriting of the copies, which may have made C functions of them.
+func (x *expander) addDispatchers() {
+	if len(x.dispatchers) == 0 {
+		return
 	}
-	hasBestWidth := func(id ir.LocalID) bool { return p.Locals[id].Type.HasBestWidth() }
-	return !slices.ContainsFunc(p.Params, hasBestWidth) && !slices.ContainsFunc(p.Results, ir.Type.HasBestWidth)
+	known := x.addData("cmmc.features", ir.BSS, ir.WordSize, ir.Item{Kind: ir.ItemZeros, Value: ir.WordSize})
+	for _, p := range x.dispatchers {
+		x.turnTo(p)
+		x.builder(p).dispatch(known, x.copies[p.Symbol])
+	}
 }
 
-func (b *builder) jumpToVersion() {
+// dispatch takes the symbol of a word that is 0 until the processor has been asked.
+func (b *builder) dispatch(known ir.SymbolID, copies []ir.SymbolID) {
 	const asked = 1 << 63
-	if b.features == 0 {
-		b.features = b.addData("cmmc.features", ir.BSS, ir.WordSize, ir.Item{Kind: ir.ItemZeros, Value: ir.WordSize})
+	first := b.m.Proc(copies[0])
+	b.p.Style, b.p.ParamPlaces, b.p.Results = first.Style, first.ParamPlaces, first.Results
+	var args []value
+	for _, param := range first.Params {
+		args = append(args, b.param(first.Locals[param].Type))
 	}
+	goOn := func(to ir.SymbolID) {
+		if first.Style != ir.CEntry {
+			b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: b.symbol(to), Args: args})
+			return
+		}
+		locals, results := b.results(first.Results...)
+		b.emitCall(ir.Stmt{Kind: ir.StmtCCall}, ir.Call{Target: b.symbol(to), Args: args, Places: first.ParamPlaces, Results: locals})
+		b.ret(results...)
+	}
+
 	locals, values := b.results(ir.I64)
 	features := values[0]
-	b.assign(locals[0], b.load(ir.I64, b.symbol(b.features)))
+	b.assign(locals[0], b.load(ir.I64, b.symbol(known)))
 	b.rarely(b.opConst(ir.Eq, features, 0), func() {
 		b.emitCall(ir.Stmt{Kind: ir.StmtPrim}, ir.Call{Prim: ir.PrimFeatures, Results: locals})
-		b.store(b.symbol(b.features), b.opConst(ir.Or, features, asked))
+		b.store(b.symbol(known), b.opConst(ir.Or, features, asked))
 	})
-	for i, version := range slices.Backward(b.copies[b.p.Symbol]) {
-		needs, runs, next := b.base.Versions[i].Needs, b.newLabel(), b.newLabel()
-		b.branch(b.opConst(ir.Eq, b.opConst(ir.And, features, needs), needs), ir.NoGuess, runs, next)
+	for i, version := range slices.Backward(b.base.Versions) {
+		runs, next := b.newLabel(), b.newLabel()
+		b.branch(b.opConst(ir.Eq, b.opConst(ir.And, features, version.Needs), version.Needs), ir.Likely, runs, next)
 		b.place(runs)
-		b.jumpWithParams(b.symbol(version))
+		goOn(copies[i+1])
 		b.place(next)
 	}
-}
-
-// jumpWithParams passes the procedure's own arguments on.
-func (b *builder) jumpWithParams(target value) {
-	var args []value
-	for _, param := range b.p.Params {
-		args = append(args, b.local(param))
-	}
-	b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: target, Args: args})
+	goOn(copies[0])
 }

@@ -63,3 +63,24 @@ func (f *Func) VectorBits(id ID) (bits ir.VectorBits, ok bool) {
 	}
 	return ir.VectorBits{uint64(v.Aux)}, v.Op == Const
 }
+
+// IsMask reports whether each lane of a vector is known to be all ones or all zeros.
+func (f *Func) IsMask(id ID, lane ir.Type) bool {
+	const depth = 4
+	return f.isMask(id, lane, depth)
+}
+
+func (f *Func) isMask(id ID, lane ir.Type, depth int) bool {
+	v := &f.Values[id]
+	if v.Op != Lanes {
+		bits, ok := f.VectorBits(id)
+		return ok && bits == ir.VectorFrom(lane, func(i int) uint64 { return -(bits.Get(lane, i) & 1) })
+	}
+	switch op, _ := v.LaneOp(); op {
+	case ir.LaneEqual, ir.LaneGreater, ir.LaneGreaterU, ir.LaneAtLeast:
+		return !v.From.NarrowerThan(lane)
+	case ir.LaneAnd, ir.LaneAndNot, ir.LaneOr, ir.LaneXor:
+		return depth > 0 && f.isMask(v.Args[0], lane, depth-1) && f.isMask(v.Args[1], lane, depth-1)
+	}
+	return false
+}

@@ -199,7 +199,7 @@ var levels = []struct {
 	{"x86-64-v2", "amd64", "Nehalem", cmmc.X86V2CPU},
 	{"x86-64-v3", "amd64", "Haswell,-aes,-pclmulqdq", cmmc.X86V3CPU},
 	{"armv8", "arm64", "cortex-a53", cmmc.BaselineCPU},
-	{"multiversion-amd64", "amd64", "Haswell", cmmc.BaselineCPU},
+	{"multiversion-amd64", "amd64", "max", cmmc.BaselineCPU},
 	{"multiversion-arm64", "arm64", "neoverse-n1", cmmc.BaselineCPU},
 }
 

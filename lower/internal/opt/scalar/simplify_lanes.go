@@ -19,6 +19,11 @@ func (s *simplifier) visitLanes(id ssa.ID) ssa.ID {
 	switch op, _ := v.LaneOp(); op {
 	case ir.LaneAnd, ir.LaneOr, ir.LaneXor:
 		s.normaliseLogic(v)
+	case ir.LaneGreater: // a mask is set where it is negative
+		bits, ok := s.f.VectorBits(v.Args[0])
+		if ok && bits == (ir.VectorBits{}) && !v.From.IsFloat() && s.f.Values[v.Args[1]].Type == v.Type && s.f.IsMask(v.Args[1], v.From) {
+			return v.Args[1]
+		}
 	case ir.LaneSigns:
 		s.values[id].Bounds = s.values[id].ZeroExtended(ir.IntegerOfSize((s.f.LaneCall(v).Count() + 7) / 8))
 	}
