@@ -189,7 +189,8 @@ func (s laneSelector) repeated(lane ir.Type, k uint64) mach.VReg {
 
 // begin starts an instruction with its result and the given sources.
 func (s laneSelector) begin(i simd, size uint8, mayShare bool, sources ...mach.VReg) (mach.VReg, mach.Building) {
-	dst, role := mach.VReg(0), mach.Def
+	var dst mach.VReg
+	role := mach.Def
 	switch simdInstructions[i].operands[0] {
 	case 'x', 'h':
 		dst = s.NewVector(xmmSize)

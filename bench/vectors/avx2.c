@@ -1,7 +1,7 @@
 // The kernels of examples/vectors, by the same methods, in the intrinsics of AVX2.
 #include <immintrin.h>
 
-#include "scalar.h"
+#include "shared.c"
 
 #define LOAD(p) _mm256_loadu_si256((const __m256i *)(p))
 #define TABLE(p) _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(p)))

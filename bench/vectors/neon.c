@@ -2,7 +2,7 @@
 #include <arm_acle.h>
 #include <arm_neon.h>
 
-#include "scalar.h"
+#include "shared.c"
 
 #define BYTES vdupq_n_u8
 

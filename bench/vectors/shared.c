@@ -1,4 +1,4 @@
-// What the kernels for AVX2 and for NEON share: all that is not done with vectors.
+// What the kernels for AVX2 and for NEON share, and include: all that is not done with vectors.
 #include <string.h>
 
 #include "kernels.h"
