@@ -63,7 +63,7 @@
 #define CEILING_LOG2(n) (64 - %clz((n) - 1))
 #define INCREASE(place, amount) place = place + (amount)
 #define DECREASE(place, amount) place = place - (amount)
-// Marks a call so that neither its caller nor its callee is inlined. Every run compiles the runtime.
+// Marks a call so that its caller is not inlined, nor its callee unless that is a leaf. The runtime then compiles sooner.
 #define OUT_OF_LINE with (0)
 #define FAIL(...) ccall fail(__VA_ARGS__) never returns
 
