@@ -35,7 +35,11 @@ type guestCall struct {
 	ctx      context.Context
 	// failure is the error of the last Go function that its thread called, or a *goPanic.
 	failure error
+	// failedLate says that the context had ended by then. An earlier failure may have been caught before the kill came.
+	failedLate bool
 }
+
+func (c *guestCall) isCancelled() bool { return c.ctx != nil && c.ctx.Err() != nil }
 
 var guestCalls = sync.Pool{New: func() any { return &guestCall{finished: make(chan struct{}, 1)} }}
 
@@ -108,9 +112,9 @@ func (c *guestCall) outcome() error {
 	switch {
 	case c.threw == 0:
 		return nil
-	case c.failure != nil && c.exception == 0:
+	case c.failure != nil && c.exception == 0 && (c.failedLate || !c.isCancelled()):
 		return c.failure
-	case c.ctx != nil && c.ctx.Err() != nil:
+	case c.isCancelled():
 		return c.ctx.Err()
 	}
 	process.mu.Lock()
@@ -230,7 +234,7 @@ func runGoFunction(r *callRecord) {
 			r.threw = 1
 		}
 		if caller != nil {
-			caller.failure = err
+			caller.failure, caller.failedLate = err, err != nil && caller.isCancelled()
 		} else if err != nil {
 			stray := err
 			g.strayError.Store(&stray)

@@ -256,6 +256,16 @@ fail_elsewhere() { call thread_fork(descend, -1); call thread_sleep(60000000000)
 	}
 }
 
+func TestContextOutranksAFailureThatThreadedCodeCaught(t *testing.T) {
+	m := load(t, &cmmc.Options{Funcs: map[string]any{"refuse": func() error { return errors.New("refused") }}},
+		threadsHeader+"carry_on() { try { call refuse(); } catch (W_ e) {} jump thread_sleep(60000000000); }")
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := lookup[func(context.Context) error](t, m, "carry_on")(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCodeIsAddedToRunningProgram(t *testing.T) {
 	first := loadService(t, 2)
 	lookup[func()](t, first, "keep_busy")()
