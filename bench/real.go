@@ -168,7 +168,7 @@ func cpuSeconds(lines ...[]string) (float64, error) {
 func (b *bench) kept(driver kernel, extension string, lines func(file string) [][]string) (string, float64, error) {
 	dir := cmp.Or(b.keep, b.scratch)
 	file := filepath.Join(dir, driver.name()+extension)
-	sources := []string{driver.file(".c"), "real/driver.h"}
+	sources := []string{driver.file(".c"), "real/driver.h", "loops/driver.h"}
 	if extension == ".cmm" {
 		translator, _ := filepath.Glob("ll2cmm/*.go") // the pattern is well formed
 		sources = append(sources, translator...)

@@ -1,0 +1,69 @@
+/* What the loops share. Each is a function of an output, two inputs and a length, and is called through a
+   pointer, so that no compiler knows its arguments. RUN prints its name, a checksum and its least time. */
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int8_t i8;
+typedef int16_t i16;
+typedef int32_t i32;
+typedef int64_t i64;
+
+enum { LENGTH = 2000, CALLS = 200, TRIALS = 9, ROOM = 9000 };
+enum contents { BITS, SMALL32, SMALL64, FLOATS, DOUBLES, TEXT };
+
+static _Alignas(64) u64 arrays[3][ROOM];
+static u64 state = 88172645463325252u;
+
+static u64 draw(void) {
+  state ^= state << 13;
+  state ^= state >> 7;
+  return state ^= state << 17;
+}
+
+static void fill(void *p, enum contents kind) {
+  for (int i = 0; i < 8 * ROOM; i++) {
+    int small = draw() % 1000;
+    if (kind == BITS) ((u8 *)p)[i] = state >> 32;
+    if (kind == TEXT) ((u8 *)p)[i] = 32 + small % 95;
+    if (kind == SMALL32 && i < 2 * ROOM) ((i32 *)p)[i] = small;
+    if (kind == FLOATS && i < 2 * ROOM) ((float *)p)[i] = (small - 500) / 256.0f;
+    if (kind == SMALL64 && i < ROOM) ((i64 *)p)[i] = small;
+    if (kind == DOUBLES && i < ROOM) ((double *)p)[i] = (small - 500) / 256.0;
+  }
+}
+
+static i64 nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void report(const char *name, i64 time) {
+  u64 sum = 0;
+  for (int i = 0; i < ROOM; i++) sum = (sum ^ sum >> 29) * 1000003 + arrays[0][i];
+  printf("%s %lx %ld\n", name, sum, time);
+}
+
+/* The lengths vary, so that every remainder comes up. */
+#define RUN(loop, first, second)                                                                    \
+  do {                                                                                              \
+    __typeof__(loop) *volatile call = loop;                                                         \
+    i64 least = INT64_MAX;                                                                          \
+    memset(arrays[0], 0, sizeof arrays[0]);                                                         \
+    fill(arrays[1], first);                                                                         \
+    fill(arrays[2], second);                                                                        \
+    for (int trial = 0; trial < TRIALS; trial++) {                                                  \
+      i64 time = nanoseconds();                                                                     \
+      for (int k = 0; k < CALLS; k++)                                                               \
+        call((void *)arrays[0], (void *)arrays[1], (void *)arrays[2], LENGTH + k % 64);             \
+      time = nanoseconds() - time;                                                                  \
+      if (time < least) least = time;                                                               \
+    }                                                                                               \
+    report(#loop, least);                                                                           \
+  } while (0)
