@@ -180,7 +180,7 @@ func TestEveryVectorInstruction(t *testing.T) {
 			if i == movaps {
 				b.MoveVector(xmm0+abi.Reg(n%17%16), xmm0+abi.Reg(n%19%16), int(width))
 			} else if i != movapsBackwards && all.offers(i, size, int(width)) && (b.avx2 || !i.has(onlyVEX)) {
-				operands := b.example(rorx, size, vectorPattern(i, n/12%2 == 0 || i == movups || i == movupsStore), n)
+				operands := b.example(rorx, size, vectorPattern(i, n/12%2 == 0 || i == movups || i == movupsStore || i == pmaskmov || i == pmaskmovStore), n)
 				b.simd(i, size, width, operands[0], operands[1], operands[2], xmm0+abi.Reg(n%16))
 			}
 		}

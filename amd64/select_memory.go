@@ -18,6 +18,12 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 		} else if !s.modifyInPlace(id, v) {
 			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
 		}
+	case ssa.MaskedLoad:
+		from, mask := s.Match(v.Args[0], 0, int(v.Aux)), s.Reg(v.Args[1])
+		s.Emit(formVector, mnemonic(pmaskmov), mach.Size(v.From)).Cond(uint8(v.Aux)).Def(mach.VReg(id)).Use(mask).Memory(from)
+	case ssa.MaskedStore:
+		to, mask, value := s.Match(v.Args[0], 0, int(v.Aux)), s.Reg(v.Args[1]), s.Reg(v.Args[2])
+		s.Emit(formVector, mnemonic(pmaskmovStore), mach.Size(v.From)).Cond(uint8(v.Aux)).Use(value).Use(mask).Memory(to)
 	case ssa.FillWords, ssa.CopyWords:
 		m, source := stosq, rax
 		if v.Op == ssa.CopyWords {

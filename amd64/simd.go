@@ -15,6 +15,8 @@ const (
 	movapsBackwards
 	movToVector
 	movFromVector
+	pmaskmov
+	pmaskmovStore
 	padd
 	psub
 	padds
@@ -161,6 +163,8 @@ var simdInstructions = [numSIMD]simdInstruction{
 	movapsBackwards: {"movaps", "", "mr", anySize(0x0f29), 0},
 	movToVector:     {"mov", bwdq, "xM", [4]opcode{2: 0x660f6e, 3: 0x660f6e | wide64}, onlyBlock},
 	movFromVector:   {"mov", bwdq, "Mx", [4]opcode{2: 0x660f7e, 3: 0x660f7e | wide64}, onlyBlock},
+	pmaskmov:        {"pmaskmov", bwdq, "rvm", [4]opcode{2: 0x660f388c, 3: 0x660f388c | wide64}, onlyVEX},
+	pmaskmovStore:   {"pmaskmov", bwdq, "mvr", [4]opcode{2: 0x660f388e, 3: 0x660f388e | wide64}, onlyVEX},
 
 	padd:      {"padd", bwdq, "rvm", [4]opcode{0x660ffc, 0x660ffd, 0x660ffe, 0x660fd4}, symmetric},
 	psub:      {"psub", bwdq, "rvm", [4]opcode{0x660ff8, 0x660ff9, 0x660ffa, 0x660ffb}, 0},

@@ -181,7 +181,7 @@ func (b *backend) emitVector(in *mach.Placed) {
 		operands = append(operands, memory)
 	}
 	switch {
-	case i == movupsStore:
+	case i == movupsStore, i == pmaskmovStore:
 		slices.Reverse(operands)
 	case i == crc32:
 		b.move(4, operands[0], operands[1])

@@ -53,7 +53,7 @@ func describe(allowed isa.Features) *mach.Target {
 		clmul:  allowed.Has(isa.CLMUL),
 		bmi:    allowed.Has(isa.BMI1 | isa.BMI2 | isa.LZCNT),
 	}
-	vectors := lanes.Unit{VectorBytes: has.vectorBytes(), LaneCost: has.laneCost, MovesWords: true}
+	vectors := lanes.Unit{VectorBytes: has.vectorBytes(), LaneCost: has.laneCost, MovesWords: true, Masks: has.avx2}
 	return &mach.Target{
 		Platform:           Linux,
 		Features:           allowed,

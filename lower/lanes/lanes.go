@@ -11,6 +11,7 @@ type Unit struct {
 	LaneCost   func(op ir.LaneOp, lane ir.Type, bytes int) int
 	MaskShift  int  // the number that LaneBits must have
 	MovesWords bool // it has FillWords and CopyWords
+	Masks      bool // it has MaskedLoad and MaskedStore, for lanes of 32 and 64 bits
 }
 
 // Has reports whether an operation needs no others.

@@ -16,6 +16,7 @@ var opNames = [NumOps]string{
 	Load:        "load", PollDue: "polldue", TableAddress: "table", BaseAddress: "address", Store: "store", SetBase: "set", AdjustSp: "adjustsp",
 	AtomicLoad: "atomicload", AtomicStore: "atomicstore", Xchg: "xchg", CmpXchg: "cmpxchg",
 	FetchAdd: "fetchadd", FetchAnd: "fetchand", FetchOr: "fetchor", FetchXor: "fetchxor",
+	MaskedLoad: "maskedload", MaskedStore: "maskedstore",
 	FillWords: "fill", CopyWords: "copywords", Fence: "fence", Prefetch: "prefetch",
 	Features: "features", Keep: "keep", SavingPoll: "savingpoll", Entry: "entry", Trap: "trap", Phi: "phi", Lanes: "lanes", Call: "call",
 	CCall: "ccall", Syscall: "syscall", Jump: "jump", Return: "return", ReturnToC: "returntoc",

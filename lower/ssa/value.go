@@ -51,6 +51,10 @@ const (
 	FillWords // with Args[1]
 	CopyWords // from the address Args[1], which does not overlap
 
+	// These access only those lanes of Aux bytes at Args[0] that the mask Args[1] has, on a target that can. From is the lane.
+	MaskedLoad  // the other lanes are 0
+	MaskedStore // of Args[2]
+
 	// Atomics take the address, then values. From is the width and Aux a ir.Ordering. Results are
 	// zero-extended.
 	AtomicLoad
@@ -127,6 +131,9 @@ func (v *Value) HasList() bool { return v.Op >= Phi }
 
 // IsAtomic reports whether v is an atomic access of the address Args[0].
 func (v *Value) IsAtomic() bool { return AtomicLoad <= v.Op && v.Op <= FetchXor }
+
+// IsMasked reports whether v is a MaskedLoad or a MaskedStore.
+func (v *Value) IsMasked() bool { return v.Op == MaskedLoad || v.Op == MaskedStore }
 
 // IsExit reports whether op ends an Exit block.
 func IsExit(op ir.Op) bool { return op == Trap || op == Jump || op == Return || op == ReturnToC }

@@ -53,7 +53,7 @@ func (k *keeper) visit(id ssa.ID) {
 	case v.Op == ssa.CopyWords:
 		k.need(v.Args[0], id)
 		k.need(v.Args[1], id)
-	case v.Op == ssa.FillWords || v.IsAtomic():
+	case v.Op == ssa.FillWords || v.IsAtomic() || v.IsMasked():
 		k.need(v.Args[0], id)
 	}
 	if access == 0 || v.Type != ir.I64 {

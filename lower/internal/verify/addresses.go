@@ -33,7 +33,7 @@ func staleAddress(f *ssa.Func) ssa.ID {
 					for _, from := range carriedOperands(f, v, derived) {
 						inherit(value, from, id, points.before[value])
 					}
-				case ssa.Load, ssa.Store, ssa.ToPtr:
+				case ssa.Load, ssa.Store, ssa.MaskedLoad, ssa.MaskedStore, ssa.ToPtr:
 					if used := v.Address(); stale[used] || derived[used] && points.liesBetween(used, id, points.before[value]) {
 						return value
 					}

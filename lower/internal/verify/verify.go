@@ -249,6 +249,8 @@ func operandKind(f *ssa.Func, v *ssa.Value, i int) kind {
 		if op, _ := v.LaneOp(); !op.TakesScalar(i) {
 			return float
 		}
+	case v.IsMasked() && i > 0:
+		return float
 	case v.Op == ssa.ToWord:
 		return pointer
 	case v.Op == ssa.Call && f.Calls[v.Aux].Ports[i] == abi.KeepPort:

@@ -80,10 +80,19 @@ func (b *vectorBuilder) first(t ir.Type, x ssa.ID) ssa.ID {
 
 // store adds a Store of as much of a vector as its type says.
 func (b *vectorBuilder) store(v ssa.Value) ssa.ID {
-	if v.From != ir.V128 {
-		v.Args[0] = b.first(v.From, v.Args[0])
-	}
+	v.Args[0] = b.low(v.From, v.Args[0])
 	return b.add(v, 1)
+}
+
+// low is as many of the first bytes of a vector as type t has.
+func (b *vectorBuilder) low(t ir.Type, x ssa.ID) ssa.ID {
+	switch {
+	case !t.IsVector():
+		return b.first(t, x)
+	case t.Size() < b.f.Values[x].Type.Size():
+		return b.add(ssa.LanesValue(b.call(ir.LaneHalf, ir.I8, 0), [3]ssa.ID{x}), 0)
+	}
+	return x
 }
 
 func (b *vectorBuilder) unary(op ir.LaneOp, lane ir.Type, x ssa.ID, n int) ssa.ID {
@@ -145,6 +154,8 @@ func (b *vectorBuilder) scalarCost(v *ssa.Value) int {
 // transportOf is the type that moves so many bytes, at least 4, to or from a vector register.
 func transportOf(bytes int) ir.Type {
 	switch {
+	case bytes == ir.V256.Size():
+		return ir.V256
 	case bytes >= ir.V128.Size():
 		return ir.V128
 	case bytes >= ir.F64.Size():

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
@@ -16,24 +15,29 @@ import (
 
 // The loop vectoriser takes these steps for each innermost loop:
 //
-//  1. It describes the loop as one block, whose branches have become selections (loop_arrays.go), and finds its
-//     reductions (loop_reductions.go).
-//  2. It translates each value into lanes (loop_lanes.go, loop_choices.go, loop_products.go) and each access into
-//     vector accesses (loop_accesses.go). That code is in no block yet, and is dropped unless it is cheaper.
-//  3. It puts the vector loop in front of the original, behind tests that the arrays do not overlap
-//     (loop_overlap.go). The original runs the iterations that are left.
+//  1. It describes the loop as one block, whose branches have become selections and masks (loop_arrays.go), and finds
+//     how its addresses move (loop_addresses.go) and its reductions (loop_reductions.go).
+//  2. It translates each value into lanes (loop_lanes.go and its neighbours) and each access into vector accesses
+//     (loop_accesses.go, loop_records.go). That code is in no block yet, and is dropped unless it is cheaper.
+//  3. It puts the vector loop, and perhaps a narrower one, in front of the original (loop_emit.go), behind tests that
+//     the arrays do not overlap (loop_overlap.go). The original runs the iterations that are left.
 //
 // A loop that only searches can end at any element, and is handled by loop_search.go.
 
-const leastWordsMoved = 256 // by FillWords or CopyWords, which are slow to start
+const (
+	leastMoved          = 4 // bytes, by one access
+	mostIterations      = 32
+	mostInterleaved     = 4
+	mostInterleavedCost = 48
+	mostKnownIterations = 256
+)
 
-// vectoriser puts a vector loop in front of one loop.
+// vectoriser puts vector loops in front of one loop.
 type vectoriser struct {
 	arrayLoop
-	lanes  laneTranslator
-	tested []access // the cells and the accesses, as the tests see them
-	offset ssa.ID   // the phi that counts the bytes of the narrowest array
-	unit   int64    // the size of its elements
+	main, rest laneTranslator // the second takes fewer iterations at a time, from those that the first leaves
+	hasRest    bool
+	tested     []access // the cells and the accesses, as the tests see them
 
 	iterations int // if they are known and few, and otherwise 0
 }
@@ -56,8 +60,8 @@ func Vectorise(o *opt.Optimizer) ssa.Change {
 		obstacle := z.plan(o, l)
 		gains := obstacle == ""
 		if gains {
-			o.Did(l, "vectorised", "vectorised the loop to run %d iterations at a time", z.lanes.count)
-			z.addLoop(o)
+			o.Did(l, "vectorised", "vectorised the loop to run %d iterations at a time", z.main.count)
+			z.addLoops(o)
 		} else {
 			o.Missed(l, "vectorised", obstacle)
 		}
@@ -97,28 +101,101 @@ func (z *vectoriser) isBetterUnrolled(o *opt.Optimizer) bool {
 		})
 }
 
-// translate is plan, for a loop that has been described.
+// translate is plan, for a loop that has been described. It takes the widest vectors that gain.
 func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
-	f, c := o.Func, &z.lanes
-	narrowest, widest := ir.BlockSize, 1
+	obstacle = "the target has no vectors"
+	for bytes := o.VectorBytes; bytes >= ir.BlockSize; bytes /= 2 {
+		s := z.shapeFor(bytes)
+		if bytes > ir.BlockSize && z.runsFewerThan(o, s.count) {
+			continue
+		}
+		if obstacle = z.translateAs(o, s); obstacle == "" {
+			z.interleave(o)
+			z.hasRest = z.translateRest(o)
+			break
+		}
+	}
+	return obstacle
+}
+
+// shapeFor fills a vector with the narrowest elements, unless the widest would then need more than two.
+func (z *vectoriser) shapeFor(bytes int) shape {
+	count, least := bytes/z.unit, leastMoved/z.unit
 	for _, x := range z.accesses {
-		narrowest, widest = min(narrowest, x.From.Size()), max(widest, int(max(x.Step, -x.Step)))
+		switch size := x.From.Size(); {
+		case x.period != 0:
+			count = min(count, x.period)
+		case x.fields() == 3:
+			count, least = min(count, 2*bytes/size), max(least, ir.BlockSize/size)
+		default:
+			count = min(count, 2*bytes/(size*min(x.fields(), 2)))
+		}
 	}
-	if len(z.accesses) == 0 {
-		narrowest, widest = 4, 4
+	return shape{bytes, max(count, least)}
+}
+
+func (z *vectoriser) runsFewerThan(o *opt.Optimizer, count int) bool {
+	if known := z.Induction.IterationCount(o.Func, count); known > 0 {
+		return known < count
 	}
-	c.count, z.unit = min(ir.BlockSize/narrowest, 2*ir.BlockSize/widest), int64(narrowest)
-	switch {
-	case c.count*narrowest < 4:
-		return "the sizes of its elements differ too much"
-	case z.countTests(f) > loop.MaxOverlapTests:
+	return o.RunsBriefly(&z.Induction, int64(count-1))
+}
+
+// translateAs makes the main loop, or says why it cannot have a shape.
+func (z *vectoriser) translateAs(o *opt.Optimizer, s shape) (obstacle string) {
+	c := &z.main
+	c.shape = s
+	switch tests, areApart := z.countTests(o.Func); {
+	case !areApart:
+		return "an iteration may use what a recent one has stored"
+	case tests > loop.MaxOverlapTests:
 		return "too many of its arrays may overlap"
-	case slices.ContainsFunc(z.rangesToAssume(narrowest), func(assumed ranges.Bounds) bool { return z.tryLanes(o, assumed) }):
+	case slices.ContainsFunc(z.rangesToAssume(z.unit), func(assumed ranges.Bounds) bool { return z.tryLanes(o, c, s, assumed) }):
 		return ""
 	case c.built.Failed:
-		return "one of its operations has no vector form on this target"
+		return c.obstacle
 	}
 	return "the vector code would be no faster"
+}
+
+// interleave gives a small loop with a reduction several vectors to combine before it needs the total so far.
+func (z *vectoriser) interleave(o *opt.Optimizer) {
+	plain, cost, tried := z.main.shape, z.main.cost, false
+	for factor := mostInterleaved; factor > 1 && len(z.reductions) > 0; factor /= 2 {
+		s := shape{plain.bytes, factor * plain.count}
+		if s.count <= mostIterations && factor*cost <= mostInterleavedCost && !z.runsFewerThan(o, s.count) {
+			if z.translateAs(o, s) == "" {
+				return
+			}
+			tried = true
+		}
+	}
+	if tried {
+		z.translateAs(o, plain)
+	}
+}
+
+// translateRest makes a loop of fewer iterations at a time, if the main one can leave many, and reports whether it has.
+func (z *vectoriser) translateRest(o *opt.Optimizer) bool {
+	main := &z.main
+	known := z.Induction.IterationCount(o.Func, mostKnownIterations)
+	if main.count <= loop.FewVectorIterations || known > 0 && known%main.count == 0 && !z.readsGaps() {
+		return false
+	}
+	z.rest.resumes = true
+	for _, count := range [...]int{main.count / 4, main.count / 2} {
+		s := shape{main.bytes, count}
+		if count <= z.shapeFor(ir.BlockSize).count {
+			s.bytes = ir.BlockSize
+		}
+		if z.tryLanes(o, &z.rest, s, main.assumed) {
+			for _, h := range z.rest.assumptions {
+				main.assume(h.id, h.Bounds)
+			}
+			return true
+		}
+	}
+	return false
 }
 
 // rangesToAssume lists the ranges to try for an unknown word. One that is compared with elements of some size,
@@ -130,109 +207,23 @@ func (z *vectoriser) rangesToAssume(size int) []ranges.Bounds {
 	return []ranges.Bounds{ranges.Anything, ranges.Between(math.MinInt16, math.MaxInt16), ranges.Between(0, math.MaxInt16)}
 }
 
-func (z *vectoriser) tryLanes(o *opt.Optimizer, assumed ranges.Bounds) bool {
-	f, c := o.Func, &z.lanes
-	c.begin(o, &z.arrayLoop, c.count, assumed)
-	z.offset = c.newVariable(f.Int(0)).phi
+// tryLanes translates the loop, and reports whether that gains.
+func (z *vectoriser) tryLanes(o *opt.Optimizer, c *laneTranslator, s shape, assumed ranges.Bounds) bool {
+	const branchCost = 4 // of one that a mask replaces, which may go either way
+	f := o.Func
+	c.begin(o, &z.arrayLoop, s, assumed)
+	c.newVariable(f.Int(0)) // the offset
 	for i := range z.accesses {
-		z.accesses[i].records = [2]ssa.ID{}
+		c.translateAccess(&z.accesses[i])
 	}
-	for i := range z.accesses {
-		z.translateAccess(&z.accesses[i])
+	for i := range c.totals {
+		c.accumulate(o, &c.totals[i])
 	}
-	for i := range z.reductions {
-		c.accumulate(o, &z.reductions[i])
-	}
-	saved := 0
+	saved := branchCost * len(z.masked)
 	for id := range c.replaced {
 		if v := &f.Values[id]; v.Op != ir.Sx || f.Values[v.Args[0]].Op != ssa.Load {
 			saved += c.scalarCost(v)
 		}
 	}
 	return !c.built.Failed && 5*c.cost <= 4*saved*c.count
-}
-
-func (z *vectoriser) addLoop(o *opt.Optimizer) {
-	f, c := o.Func, &z.lanes
-	// The gap after the last of some spaced elements may not be there to read.
-	readsGaps := slices.ContainsFunc(z.accesses, func(x access) bool { return x.Op == ssa.Load && x.isSpaced() })
-	least := max(c.count, loop.FewVectorIterations)
-	if loop.FillsVectors(f, z.Loop, z.iterations) {
-		least = c.count
-	}
-	iterations := z.Open(o, least, c.count, !readsGaps)
-	z.testArrays(iterations)
-	body, done, join := z.NewBlock(f), z.NewBlock(f), z.NewBlock(f)
-	z.fillBody(z.tryMovingWords(o, z.Guard.Words, join, iterations), body, done, iterations)
-	z.Induction.KeepMeasured(&f.Blocks[body], c.count)
-	for i := range z.reductions {
-		z.Variables[i].Last = c.finish(o, done, &z.reductions[i])
-	}
-	f.AddEdge(done, join)
-	z.Close(o, f.WordsAt(join), iterations, slices.Concat(c.setup, f.Blocks[body].Code))
-}
-
-// tryMovingWords gives a loop that only fills or copies a bypass of the vector loop, for long arrays.
-// It returns the block that goes on to the vector loop.
-func (z *vectoriser) tryMovingWords(o *opt.Optimizer, w ssa.Words, join ssa.BlockID, iterations ssa.ID) ssa.Words {
-	if len(z.accesses) == 0 {
-		return w
-	}
-	f, from, to := w.Func, &z.accesses[0], &z.accesses[len(z.accesses)-1]
-	fills := len(z.accesses) == 1 && !z.Varies(f, to.Args[0])
-	copies := len(z.accesses) == 2 && to.Args[0] == from.ID && to.Step == from.Step && !from.isSpaced()
-	perWord := int64(ir.WordSize / to.From.Size())
-	if !o.MovesWords || to.Op != ssa.Store || !fills && !copies || len(z.reductions) > 0 ||
-		o.RunsBriefly(&z.Induction, leastWordsMoved*perWord) {
-		return w
-	}
-	long, short := f.WordsAt(z.NewBlock(f)), f.WordsAt(z.NewBlock(f))
-	choose := func(w ssa.Words, cond ssa.ID, yes ssa.BlockID) {
-		f.Branch(w.Block, cond, yes, short.Block)
-	}
-	choose(w, w.OpConst(ir.GeU, iterations, leastWordsMoved*perWord), long.Block)
-	f.Blocks[w.Block].Likely = ir.Unlikely
-	target := to.extent(long, iterations)
-	v := ssa.Value{Op: ssa.FillWords, Stmt: to.Stmt, Args: [3]ssa.ID{target.Low, to.Args[0], long.OpConst(ir.DivU, iterations, perWord)}}
-	if copies {
-		source, disjoint := from.extent(long, iterations), z.NewBlock(f)
-		choose(long, dependence.EmitDisjoint(long, source, target), disjoint)
-		v.Op, v.Args[1], long.Block = ssa.CopyWords, source.Low, disjoint
-	} else {
-		if to.From.IsFloatOrVector() {
-			bits := ssa.Value{Op: ir.Bitcast, Type: integerLike(to.From), From: to.From, Stmt: to.Stmt, Args: [3]ssa.ID{v.Args[1]}}
-			v.Args[1] = f.Append(long.Block, bits)
-		}
-		v.Args[1] = long.OpConst(ir.Mul, long.OpConst(ir.And, v.Args[1], int64(to.From.Mask())), int64(ir.Repeated(to.From, 1)[0]))
-	}
-	f.Append(long.Block, v)
-	f.AddEdge(long.Block, join)
-	return short
-}
-
-// fillBody puts the vector code in its blocks.
-func (z *vectoriser) fillBody(setup ssa.Words, body, done ssa.BlockID, iterations ssa.ID) {
-	f, c := setup.Func, &z.lanes
-	w := f.WordsAt(body)
-	f.MoveCode(c.setup, setup.Block)
-	for _, id := range c.code {
-		if v := &f.Values[id]; v.Op != ssa.Lanes {
-			x := &z.accesses[slices.IndexFunc(z.accesses, func(x access) bool { return x.Address() == v.Address() })]
-			f.SetAddress(id, w.Op(ir.Add, x.first, w.OpConst(ir.Mul, z.offset, x.Step/z.unit)))
-		}
-		f.MoveCode([]ssa.ID{id}, body)
-	}
-	next := w.OpConst(ir.Add, z.offset, z.unit*int64(c.count))
-	c.variables[0].next, f.Values[z.offset].Type = next, ir.I64
-	for _, x := range c.variables {
-		if step := &f.Values[x.next]; step.Block != body {
-			step.Stmt = f.Blocks[body].Stmt
-			f.MoveCode([]ssa.ID{x.next}, body)
-		}
-		phi := &f.Values[x.phi]
-		copy(f.NewList(phi, 2), []ssa.ID{x.start, x.next})
-		phi.Block, f.Blocks[body].Phis = body, append(f.Blocks[body].Phis, x.phi)
-	}
-	f.AddEdge(setup.Block, body)
-	f.Branch(body, w.Op(ir.LtU, next, setup.OpConst(ir.Mul, iterations, z.unit)), body, done)
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"math"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -8,94 +9,161 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
+// Stores are translated in their order. A load is translated when a value needs it, in the pieces that suit
+// that value, and goes in front of the stores that followed it.
+
+// place is where a new access lies: at an offset from the address operand of an old one.
+type place struct {
+	*access
+	offset int64
+}
+
+type loadKey struct {
+	address      ssa.ID
+	offset       int64
+	t            ir.Type
+	storesBefore int
+}
+
 // translateAccess leaves each load and store with the address of the original, for the caller to replace.
-func (z *vectoriser) translateAccess(x *access) {
-	c, v, lane := &z.lanes, x.Value, x.From
-	bytes, backward := c.count*lane.Size(), x.Step*int64(z.direction) < 0
-	c.stmt, c.replaced[x.ID] = v.Stmt, true
-	switch {
-	case backward && (bytes < ir.BlockSize || x.isSpaced()):
+func (c *laneTranslator) translateAccess(x *access) {
+	c.stmt, c.replaced[x.ID], c.storesBefore[x.ID] = x.Stmt, true, len(c.stores)
+	switch bytes := c.count * x.From.Size(); {
+	case x.period != 0:
+		c.assume(x.counter, ranges.Between(0, math.MaxInt32))
+		if c.count > x.period {
+			c.fail()
+		}
+	case bytes < leastMoved, x.fields() == 3 && bytes < ir.BlockSize:
 		c.fail()
-	case x.isSpaced() && x.Op == ssa.Load:
-		z.loadSpaced(x)
-		return
+	case c.isBackward(x) && (bytes < c.bytes || x.isSpaced()):
+		c.failFor("it walks arrays of different sizes in opposite directions")
+	case x.guard != 0:
+		c.translateMasked(x)
+	case x.Op == ssa.Load:
 	case x.isSpaced():
-		z.storeSpaced(x)
+		c.storeRecords(x)
+	default:
+		parts := make([]ssa.ID, c.parts(x.From))
+		for part := range parts {
+			parts[c.inMemory(x, part)] = c.turned(x, c.vector(x.Args[0], x.From, part))
+		}
+		for part, value := range parts {
+			c.storeAt(x, c.lowest(x)+int64(part*c.bytes), bytes, value)
+		}
+	}
+}
+
+// isBackward reports whether the elements of an access lie in the opposite order to the lanes.
+func (c *laneTranslator) isBackward(x *access) bool { return x.Step*int64(c.direction) < 0 }
+
+// turned changes a vector from the order of the elements to that of the lanes, or back.
+func (c *laneTranslator) turned(x *access, id ssa.ID) ssa.ID {
+	if c.isBackward(x) {
+		return c.unary(ir.LaneReverse, x.From, id, 0)
+	}
+	return id
+}
+
+// inMemory is the number of a part in the order of addresses.
+func (c *laneTranslator) inMemory(x *access, part int) int {
+	if c.isBackward(x) {
+		return c.parts(x.From) - 1 - part
+	}
+	return part
+}
+
+// lowest is the offset of the lowest element that a round of the vector loop accesses.
+func (c *laneTranslator) lowest(x *access) int64 { return x.Aux + min(0, x.Step)*int64(c.count-1) }
+
+// storeAt stores so many bytes of a vector, or all of it.
+func (c *laneTranslator) storeAt(x *access, offset int64, bytes int, value ssa.ID) {
+	v := x.Value
+	v.From, v.Aux, v.Args[0] = transportOf(min(bytes, c.bytes)), offset, value
+	id := c.store(v)
+	c.stores, c.places[id] = append(c.stores, id), place{x, offset}
+}
+
+// loadAt loads so many bytes, or a whole vector.
+func (c *laneTranslator) loadAt(x *access, offset int64, bytes int) ssa.ID {
+	t := transportOf(min(bytes, c.bytes))
+	return c.addLoad(x, ssa.Value{Op: ssa.Load, Type: t, From: t, Args: x.Args, Aux: offset})
+}
+
+func (c *laneTranslator) addLoad(x *access, v ssa.Value) ssa.ID {
+	key := loadKey{x.Address(), v.Aux, v.From, c.storesBefore[x.ID]}
+	if c.loads[key] != 0 {
+		return c.loads[key]
+	}
+	id := c.add(v, 1)
+	c.loads[key], c.places[id], c.f.Values[id].Stmt = id, place{x, v.Aux}, x.Stmt
+	if key.storesBefore < len(c.stores) {
+		c.code = slices.Insert(c.code[:len(c.code)-1], slices.Index(c.code, c.stores[key.storesBefore]), id)
+	}
+	return id
+}
+
+// loaded is a part of what a load gives.
+func (c *laneTranslator) loaded(x *access, lane ir.Type, part int) ssa.ID {
+	switch {
+	case x.period != 0:
+		return c.splat(lane, c.addLoad(x, x.Value))
+	case lane != x.From:
+		return c.extended(x.ID, x.From, lane, part, ir.LaneWidenU)
+	case x.isSpaced():
+		return c.loadField(x, part)
+	}
+	return c.turned(x, c.loadAt(x, c.lowest(x)+int64(c.inMemory(x, part)*c.bytes), c.count*lane.Size()))
+}
+
+// extended is resized for a value. It widens elements as it loads them, where that saves moving lanes.
+func (c *laneTranslator) extended(id ssa.ID, from, to ir.Type, part int, widen ir.LaneOp) ssa.ID {
+	parts := c.source(id, from)
+	switch x := c.accessOf(id); {
+	case x == nil || x.From != from || !from.NarrowerThan(to) || x.guard != 0 || x.period != 0 || c.isBackward(x):
+	case x.isSpaced():
+		if x.fields() != 3 && int(x.Step) <= to.Size() && !from.IsFloat() {
+			from, parts = ir.IntegerOfSize(int(x.Step)), func(part int) ssa.ID { return c.extendField(x, widen, part) }
+		}
+	case c.bytes > ir.BlockSize:
+		bytes := min(c.count*from.Size(), ir.BlockSize)
+		from, parts = from.Doubled(), func(part int) ssa.ID {
+			return c.unary(widen, x.From, c.loadAt(x, c.lowest(x)+int64(part*ir.BlockSize), bytes), 0)
+		}
+	}
+	return c.resized(parts, from, to, part, widen, ranges.Anything)
+}
+
+// translateMasked makes accesses that touch only the elements of the iterations that would.
+func (c *laneTranslator) translateMasked(x *access) {
+	const loadCost, storeCost = 2, 6
+	lane, bytes := integerLike(x.From), min(c.count*x.From.Size(), c.bytes)
+	if x.isSpaced() || c.isBackward(x) || bytes < ir.BlockSize {
+		c.failFor(skipsAccess)
 		return
 	}
-	for part := range c.parts(lane) {
-		v.From, v.Aux = transportOf(bytes), x.Aux+int64(part*ir.BlockSize)+min(0, x.Step)*int64(c.count-1)
-		turn, own := func(id ssa.ID) ssa.ID { return id }, part
-		if backward {
-			turn, own = func(id ssa.ID) ssa.ID { return c.unary(ir.LaneReverse, lane, id, 0) }, c.parts(lane)-1-part
+	t := transportOf(bytes)
+	accesses := make([]ssa.Value, c.parts(lane))
+	for part := range accesses {
+		mask, negated := c.mask(x.guard, lane, part)
+		if negated {
+			mask = c.built.Complement(lane, mask)
 		}
-		if v.Op == ssa.Store {
-			v.Args[0] = turn(c.vector(x.Args[0], lane, own))
-			c.store(v)
+		v := ssa.Value{Op: ssa.MaskedLoad, Type: t, From: lane, Aux: int64(bytes), Args: [3]ssa.ID{x.Address(), c.low(t, mask)}}
+		if x.Op == ssa.Store {
+			v.Op, v.Type, v.Args[2] = ssa.MaskedStore, ir.Void, c.low(t, c.vector(x.Args[0], x.From, part))
+		}
+		accesses[part] = v
+	}
+	for part, v := range accesses {
+		var id ssa.ID
+		if x.Op == ssa.Store {
+			id = c.add(v, storeCost)
+			c.stores = append(c.stores, id)
 		} else {
-			v.Type = v.From
-			c.vectors[lanePart{x.ID, lane, own}] = turn(c.add(v, 1))
+			id = c.add(v, loadCost)
+			c.vectors[lanePart{x.ID, x.From, part}] = id
 		}
-	}
-}
-
-// loadSpaced loads whole records, unless that has been done for an earlier field, and drops the rest of each.
-func (z *vectoriser) loadSpaced(x *access) {
-	c, v, lane, record := &z.lanes, x.Value, x.From, laneFor(8*int(x.Step))
-	first := &z.accesses[slices.IndexFunc(z.accesses, func(y access) bool {
-		return y.Op == ssa.Load && y.Address() == x.Address() && y.From == x.From &&
-			y.Aux <= x.Aux && x.Aux-y.Aux < x.Step && (x.Aux-y.Aux)%int64(lane.Size()) == 0 && (y.ID == x.ID || y.records[0] != 0)
-	})]
-	bytes, skip := c.count*int(x.Step), int(x.Aux-first.Aux)
-	for part := 0; first == x && part < max(1, bytes/ir.BlockSize); part++ {
-		v.From, v.Type, v.Aux = transportOf(bytes), transportOf(bytes), x.Aux+int64(part*ir.BlockSize)
-		x.records[part] = c.add(v, 1)
-	}
-	if lane.Size() == ir.WordSize {
-		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ir.LaneZip, lane, skip/lane.Size(), [3]ssa.ID{first.records[0], first.records[1]})
-		return
-	}
-	if lane.Size() == 4 && skip > 0 {
-		records := func(part int) ssa.ID { return first.records[part] }
-		c.vectors[lanePart{x.ID, lane, 0}] = c.lanes(ir.LaneUpper, record, 0, c.pairOfParts(records, record, 0))
-		return
-	}
-	fields := func(part int) ssa.ID {
-		if skip == 0 {
-			return first.records[part]
-		}
-		return c.unary(ir.LaneShrL, record, first.records[part], 8*skip)
-	}
-	known := ranges.Anything.ZeroExtended(record)
-	if skip > 0 {
-		known = ranges.AtMost(record.Mask() >> (8 * skip))
-	}
-	c.vectors[lanePart{x.ID, lane, 0}] = c.resized(fields, record, integerLike(lane), 0, 0, known)
-}
-
-// storeSpaced stores both fields of each record, in the place of the later store.
-func (z *vectoriser) storeSpaced(x *access) {
-	c, lane := &z.lanes, x.From
-	var fields []access
-	for _, y := range z.accesses {
-		if y.Op == ssa.Store && y.Address() == x.Address() {
-			fields = append(fields, y)
-		}
-	}
-	distance := fields[0].Aux - fields[len(fields)-1].Aux
-	if len(fields) != 2 || fields[0].From != fields[1].From || max(distance, -distance) != int64(lane.Size()) {
-		c.fail()
-	}
-	if c.built.Failed || fields[1].ID != x.ID {
-		return
-	}
-	if distance > 0 {
-		slices.Reverse(fields)
-	}
-	both, v := [3]ssa.ID{c.vector(fields[0].Args[0], lane, 0), c.vector(fields[1].Args[0], lane, 0)}, x.Value
-	bytes := c.count * int(x.Step)
-	for half := range max(1, bytes/ir.BlockSize) {
-		v.From, v.Aux, v.Args[0] = transportOf(bytes), fields[0].Aux+int64(half*ir.BlockSize), c.lanes(ir.LaneZip, lane, half, both)
-		c.store(v)
+		c.places[id] = place{x, c.lowest(x) + int64(part*c.bytes)}
 	}
 }

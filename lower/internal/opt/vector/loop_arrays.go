@@ -1,11 +1,9 @@
 package vector
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
-	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/loops"
 	"github.com/cmmc/cmmc/lower/internal/analysis/memory"
 	"github.com/cmmc/cmmc/lower/internal/opt"
@@ -22,21 +20,27 @@ type arrayLoop struct {
 	skippable []ssa.ID // stores that have yet to be joined
 	guards    []ssa.ID // by place in the loop: what holds when a block runs, or 0 if it always does
 
+	masking masking
+	masked  []maskedAccess
+
 	accesses   []access
+	unit       int // the size of the narrowest element
 	direction  int // in which the lanes lie: 1 if the first is the earliest iteration, else -1
 	reductions []reduction
 }
 
-// access is a load or a store that moves by one element on each iteration, unless it is spaced.
-type access struct {
-	dependence.Access
-	ID      ssa.ID
-	first   ssa.ID    // its address on the first iteration, less Aux
-	records [2]ssa.ID // of a spaced load: the vectors that start at it
-}
+// masking says which of the accesses that some iterations skip may run under a mask.
+type masking uint8
 
-// isSpaced reports whether it is of one field in each record of two or four, upwards.
-func (x access) isSpaced() bool { return x.Step > int64(x.From.Size()) }
+const (
+	masksNothing masking = iota
+	masksLoads           // stores must be joined
+	masksAll
+)
+
+type maskedAccess struct{ id, guard ssa.ID }
+
+const skipsAccess = "the loop has a load or a store that only some iterations run, and the target cannot mask it"
 
 const (
 	maxVectorCode   = 96
@@ -80,6 +84,8 @@ func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
 		return opt.HasInnerLoop
 	case l.Latch == ssa.NoBlock || l.End-l.Start > maxVectorBlocks:
 		return branches
+	case f.Blocks[l.Header].Remainder:
+		return "a faster loop in front leaves it few iterations"
 	}
 	size := 0
 	for _, id := range l.Blocks(f) {
@@ -100,6 +106,8 @@ func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
 				return opt.MakesCall
 			case v.Op != ssa.Load && v.Op != ssa.Store:
 				return "the loop has an operation that may trap, or must keep its order"
+			case v.From.IsVector():
+				return "the loop works on vectors already"
 			case v.Base != ssa.NoBase, v.Aux <= -opt.MaxSymbolOffset, v.Aux >= opt.MaxSymbolOffset:
 				return "the loop uses a cell of the stack or of the runtime, or a huge offset"
 			}
@@ -108,36 +116,55 @@ func obviousObstacle(f *ssa.Func, l *loops.Loop) string {
 	return ""
 }
 
-func (a *arrayLoop) begin(l *loops.Loop) {
+func (a *arrayLoop) begin(l *loops.Loop, masking masking) {
 	a.Reset(l)
+	a.masking, a.masked = masking, a.masked[:0]
 	a.moving, a.sketches, a.guards, a.skippable = a.moving[:0], a.sketches[:0], a.guards[:0], a.skippable[:0]
 	a.accesses, a.reductions = a.accesses[:0], a.reductions[:0]
 }
 
 // describe says why l is no such loop, or gives "" if it is.
 func (a *arrayLoop) describe(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
+	if !o.Masks {
+		return a.describeWith(o, l, masksNothing)
+	}
+	if obstacle := a.describeWith(o, l, masksLoads); obstacle != skipsAccess {
+		return obstacle
+	}
+	a.Restore(o.Func)
+	return a.describeWith(o, l, masksAll)
+}
+
+func (a *arrayLoop) describeWith(o *opt.Optimizer, l *loops.Loop, masking masking) (obstacle string) {
 	f := o.Func
-	a.begin(l)
+	a.begin(l, masking)
 	for _, id := range l.Blocks(f) {
 		if id != l.Latch && l.ExitOf(f, &f.Blocks[id]) >= 0 {
 			return "the loop can end part way through an iteration"
 		}
 		if !a.flatten(f, id) {
-			return "the loop has a load or a store that only some iterations may run"
+			return skipsAccess
 		}
 	}
 	switch {
 	case !a.FindVariables(f):
 		return opt.NotCounted
 	case !a.findAccesses(f):
-		return "a load or a store does not move by one element on each iteration"
-	case slices.ContainsFunc(a.Variables, func(r loop.Variable) bool { return !a.findReduction(o, r) }):
-		return "each iteration needs a value from the one before, which is no integer sum, minimum or the like"
+		return "a load or a store does not move by one element, or by a record of up to four, on each iteration"
+	}
+	for _, r := range a.Variables {
+		switch {
+		case f.Values[r.Phi].Type.IsFloat():
+			return "each iteration needs a float from the one before, and another order could change the result"
+		case !a.findReduction(o, r):
+			return "each iteration needs a value from the one before, which is no integer sum, minimum or the like"
+		}
 	}
 	return ""
 }
 
-// flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless.
+// flatten sorts the values of a block into moving and fixed. One that may be skipped must be safe to run regardless,
+// or run under a mask.
 func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 	b, guard := &f.Blocks[id], ssa.ID(0)
 	if !f.Dominates(id, a.Latch) {
@@ -159,12 +186,16 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 	}
 	for _, value := range b.Code {
 		v := &f.Values[value]
-		if guard != 0 && v.Op == ssa.Store {
+		if guard != 0 && v.Op == ssa.Store && a.masking != masksAll {
 			a.skippable = append(a.skippable, value)
 			continue
 		}
 		if guard != 0 && !f.IsPure(v) && (v.Op != ssa.Load || !a.canLoadEarly(f, v)) {
-			return false
+			if a.masking == masksNothing || v.From.Size() < ir.I32.Size() || a.followsStore(f, v) {
+				return false
+			}
+			a.moving, a.masked = append(a.moving, value), append(a.masked, maskedAccess{value, guard})
+			continue
 		}
 		// After a store, an address that came from a cell may be one that the program never reads.
 		mayStray := v.Op == ssa.Load && slices.Contains(a.Fixed, v.Address()) &&
@@ -179,7 +210,12 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 // canLoadEarly reports whether a load that may be skipped can run on every iteration, ahead of the stores
 // that wait for a join.
 func (a *arrayLoop) canLoadEarly(f *ssa.Func, load *ssa.Value) bool {
-	return (memory.CannotFault(f, load) || a.liesBetweenLoads(f, load)) && !slices.ContainsFunc(a.skippable, func(id ssa.ID) bool {
+	return (memory.CannotFault(f, load) || a.liesBetweenLoads(f, load)) && !a.followsStore(f, load)
+}
+
+// followsStore reports whether a load may read what a store that waits for a join has written.
+func (a *arrayLoop) followsStore(f *ssa.Func, load *ssa.Value) bool {
+	return slices.ContainsFunc(a.skippable, func(id ssa.ID) bool {
 		return f.Values[id].Block == load.Block && memory.MayAlias(f, &f.Values[id], load)
 	})
 }
@@ -252,30 +288,4 @@ func areAlike(f *ssa.Func, a, b ssa.ID, depth int) bool {
 	x, y := &f.Values[a], &f.Values[b]
 	return a == b || depth > 0 && x.IsSameOperation(y) &&
 		areAlike(f, x.Args[0], y.Args[0], depth-1) && areAlike(f, x.Args[1], y.Args[1], depth-1)
-}
-
-func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
-	a.direction = 1
-	for _, id := range a.moving {
-		v := f.Values[id]
-		if v.Op != ssa.Load && v.Op != ssa.Store {
-			continue
-		}
-		x := access{Access: dependence.AccessOf(f, a.Loop, id), ID: id}
-		slope := x.Step
-		size := int64(v.From.Size())
-		spaced := slope == 2*size && (v.Op == ssa.Load || size < ir.WordSize) || slope == 4*size && v.Op == ssa.Load && size < 4
-		if slope != size && slope != -size && !spaced {
-			return false
-		}
-		a.accesses = append(a.accesses, x)
-		if len(a.accesses) == 1 || v.Op == ssa.Store {
-			a.direction = cmp.Compare(slope, 0)
-		}
-	}
-	return true
-}
-
-func (a *arrayLoop) isAddress(id ssa.ID) bool {
-	return slices.ContainsFunc(a.accesses, func(x access) bool { return x.Address() == id })
 }

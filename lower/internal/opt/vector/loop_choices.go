@@ -174,6 +174,9 @@ func (c *laneTranslator) choiceRange(id ssa.ID, t ir.Type) ranges.Bounds {
 		return ranges.Between(low, high)
 	}
 	v := c.f.Values[id]
+	if _, _, known, ok := c.distanceOf(v); ok {
+		return ranges.Between(0, known.High)
+	}
 	x, y := c.rangeOf(v.Args[1], t), c.rangeOf(v.Args[2], t)
 	if e, ok := extremumOf(c.f, v); ok && e.t == t && (e.isSigned || min(x.Low, y.Low) >= 0) {
 		if e.isMax {
@@ -191,6 +194,15 @@ func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	v := c.f.Values[id]
 	x, low, high := c.clampOf(id, 2)
 	known := c.rangeOf(x, ir.I32)
+	if op := c.saturatingOp(x, max(low, known.Low), min(high, known.High), lane); op != 0 && x != id {
+		sum := c.f.Values[x]
+		c.replaced[v.Args[0]], c.replaced[x] = true, true
+		return c.binary(op, lane, c.vector(sum.Args[0], lane, part), c.vector(sum.Args[1], lane, part))
+	}
+	if a, b, both, ok := c.distanceOf(v); ok && fitsUnsigned(both, lane) {
+		c.replaced[v.Args[0]], c.replaced[v.Args[1]], c.replaced[v.Args[2]] = true, true, true
+		return c.distance(a, b, lane, part)
+	}
 	low, high = max(low, min(known.Low, 0)), min(high, max(known.High, 0))
 	if x != id && low <= high && ranges.Between(low, high).Fits(ir.I16) &&
 		c.fullLane().IsNarrow() && lane.IsSubword() && (c.natural(x) != ir.I8 || widening(known, ir.I8) == 0) {
@@ -277,8 +289,54 @@ func (c *laneTranslator) magnitude(id ssa.ID, t, lane ir.Type, part int) ssa.ID 
 	case c.rangeOf(id, t).Fits(lane):
 		return c.unary(ir.LaneAbs, lane, c.vector(id, lane, part), 0)
 	case v.Op == ir.Sub && !v.Type.NarrowerThan(t) && fitsUnsigned(c.rangeOf(v.Args[0], t).Union(c.rangeOf(v.Args[1], t)), lane):
-		x, y := c.vector(v.Args[0], lane, part), c.vector(v.Args[1], lane, part)
-		return c.binary(ir.LaneSub, lane, c.binary(ir.LaneMaxU, lane, x, y), c.binary(ir.LaneMinU, lane, x, y))
+		return c.distance(v.Args[0], v.Args[1], lane, part)
+	}
+	return 0
+}
+
+// distanceOf matches a > b ? a - b : b - a, for numbers that are not negative. It gives the bounds of both.
+func (c *laneTranslator) distanceOf(v ssa.Value) (a, b ssa.ID, both ranges.Bounds, ok bool) {
+	test, yes, no := c.f.Values[v.Args[0]], c.f.Values[v.Args[1]], c.f.Values[v.Args[2]]
+	a, b = test.Args[0], test.Args[1]
+	if !test.Op.IsIntegerOrdering() || yes.Op != ir.Sub || no.Op != ir.Sub {
+		return a, b, both, false
+	}
+	if ranges.OfComparison[test.Op]&ranges.Less != 0 {
+		a, b = b, a
+	}
+	if yes.Args != [3]ssa.ID{a, b} || no.Args != [3]ssa.ID{b, a} {
+		return a, b, both, false
+	}
+	t := ir.Wider(test.From, ir.Wider(yes.Type, no.Type))
+	both = c.rangeOf(a, t).Union(c.rangeOf(b, t))
+	return a, b, both, fitsUnsigned(both, ir.I16)
+}
+
+// distance is that between two unsigned numbers that fit a lane.
+func (c *laneTranslator) distance(a, b ssa.ID, lane ir.Type, part int) ssa.ID {
+	x, y := c.vector(a, lane, part), c.vector(b, lane, part)
+	return c.binary(ir.LaneSub, lane, c.binary(ir.LaneMaxU, lane, x, y), c.binary(ir.LaneMinU, lane, x, y))
+}
+
+// saturatingOp is the operation that gives a sum or a difference, held between two of the numbers that it can be, or 0.
+func (c *laneTranslator) saturatingOp(id ssa.ID, low, high int64, lane ir.Type) ir.LaneOp {
+	v := c.f.Values[id]
+	if !lane.IsNarrow() || v.Op != ir.Add && v.Op != ir.Sub {
+		return 0
+	}
+	known, operands := c.rangeOf(id, ir.I32), c.rangeOf(v.Args[0], ir.I32).Union(c.rangeOf(v.Args[1], ir.I32))
+	endsAt := func(least, greatest int64) bool {
+		return low == max(least, known.Low) && high == min(greatest, known.High)
+	}
+	signed, unsigned := ir.LaneAddSat, ir.LaneAddSatU
+	if v.Op == ir.Sub {
+		signed, unsigned = ir.LaneSubSat, ir.LaneSubSatU
+	}
+	switch mask := int64(lane.Mask()); {
+	case fitsUnsigned(operands, lane) && endsAt(0, mask):
+		return unsigned
+	case operands.Fits(lane) && endsAt(^(mask>>1), mask>>1):
+		return signed
 	}
 	return 0
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,7 +20,9 @@ type laneTranslator struct {
 	vectorBuilder
 	*arrayLoop
 
-	count       int // of lanes, and of iterations
+	shape
+	resumes     bool // another vector loop has run before this one
+	obstacle    string
 	vectors     map[lanePart]ssa.ID
 	ranges      map[lanePart]ranges.Bounds
 	naturals    map[ssa.ID]ir.Type
@@ -27,7 +30,16 @@ type laneTranslator struct {
 	variables   []vectorVariable
 	assumed     ranges.Bounds // for each unknown word that does not vary
 	assumptions []assumption
+	totals      []reduction // the loop's reductions, with their lanes
+
+	places       map[ssa.ID]place // of each new access
+	loads        map[loadKey]ssa.ID
+	stores       []ssa.ID
+	storesBefore map[ssa.ID]int // how many of those come before each access of the original
 }
+
+// shape is the size of a loop's vectors, and the iterations that it runs at a time.
+type shape struct{ bytes, count int }
 
 type lanePart struct {
 	id   ssa.ID
@@ -44,29 +56,45 @@ type assumption struct {
 // vectorVariable is a phi of the vector loop.
 type vectorVariable struct{ phi, start, next ssa.ID }
 
-func (c *laneTranslator) begin(o *opt.Optimizer, l *arrayLoop, count int, assumed ranges.Bounds) {
+func (c *laneTranslator) begin(o *opt.Optimizer, l *arrayLoop, s shape, assumed ranges.Bounds) {
 	c.vectorBuilder.begin(o, l.Header, l.Preheader)
 	if c.vectors == nil {
 		c.vectors, c.ranges = map[lanePart]ssa.ID{}, map[lanePart]ranges.Bounds{}
 		c.naturals, c.replaced = map[ssa.ID]ir.Type{}, map[ssa.ID]bool{}
+		c.places, c.loads, c.storesBefore = map[ssa.ID]place{}, map[loadKey]ssa.ID{}, map[ssa.ID]int{}
 	}
 	clear(c.vectors)
 	clear(c.ranges)
 	clear(c.naturals)
 	clear(c.replaced)
-	c.arrayLoop, c.count, c.variables, c.assumed, c.assumptions = l, count, c.variables[:0], assumed, c.assumptions[:0]
+	clear(c.places)
+	clear(c.loads)
+	clear(c.storesBefore)
+	c.arrayLoop, c.shape, c.built.Bytes, c.assumed = l, s, s.bytes, assumed
+	c.variables, c.assumptions, c.stores, c.totals = c.variables[:0], c.assumptions[:0], c.stores[:0], append(c.totals[:0], l.reductions...)
+	c.obstacle = "one of its operations has no vector form on this target"
 }
 
-func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/ir.BlockSize) }
+// failFor is fail, with a reason for the remarks.
+func (c *laneTranslator) failFor(obstacle string) ssa.ID {
+	c.obstacle = obstacle
+	return c.fail()
+}
 
-// fullLane is the narrowest lane that fills a vector.
-func (c *laneTranslator) fullLane() ir.Type { return laneFor(8 * ir.BlockSize / c.count) }
+func (c *laneTranslator) parts(lane ir.Type) int { return max(1, c.count*lane.Size()/c.bytes) }
+
+// fullLane is the narrowest lane that fills a vector, and is no narrower than every element.
+func (c *laneTranslator) fullLane() ir.Type { return ir.IntegerOfSize(max(c.bytes/c.count, c.unit)) }
 
 // laneFor is the narrowest integer type with so many bits.
 func laneFor(width int) ir.Type { return ir.IntegerOfSize((width + 7) / 8) }
 
 func (c *laneTranslator) newVariable(start ssa.ID) *vectorVariable {
-	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: ir.V128, Block: c.home, Stmt: ssa.NoStmt})
+	t := ir.I64
+	if c.f.Values[start].Type.IsVector() {
+		t = transportOf(c.bytes)
+	}
+	phi := c.f.NewValue(ssa.Value{Op: ssa.Phi, Type: t, Block: c.home, Stmt: ssa.NoStmt})
 	c.variables = append(c.variables, vectorVariable{phi: phi, start: start})
 	return &c.variables[len(c.variables)-1]
 }
@@ -94,10 +122,12 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	switch {
 	case c.built.Failed || lane.IsFloat() != own.IsFloat() || lane.IsFloat() && lane != own:
 		return c.fail()
+	case v.Op == ssa.Load:
+		return c.loaded(c.accessOf(id), lane, part)
 	case lane.IsFloat():
 		return c.floatOperation(v, part)
-	case v.Op == ssa.Load:
-		return c.resized(c.source(id, own), own, lane, part, ir.LaneWidenU, ranges.Anything)
+	case v.Op == ssa.Phi && c.countsIn(id, lane):
+		return c.counterLanes(id, lane, part)
 	}
 	if product := c.expandDivision(v); product != 0 {
 		return c.vector(product, lane, part)
@@ -108,7 +138,7 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	}
 	for narrow := c.leastLane(id); narrow.NarrowerThan(lane); narrow = narrow.Doubled() {
 		if widen := widening(known, narrow); widen != 0 {
-			return c.resized(c.source(id, narrow), narrow, lane, part, widen, ranges.Anything)
+			return c.extended(id, narrow, lane, part, widen)
 		}
 	}
 	if own.NarrowerThan(lane) {
@@ -195,6 +225,12 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		return c.signExtension(x, v.From, lane, part)
 	case v.Op == ir.F2I || v.Op == ir.Bitcast:
 		return c.fromFloat(id, lane, part)
+	case v.Op == ir.Popcnt && fitsUnsigned(c.rangeOf(x, v.Type), lane), v.Op == ir.Popcnt && lane == v.Type:
+		return c.unary(ir.LanePopcnt, lane, c.vector(x, lane, part), 0)
+	case (v.Op == ir.Popcnt || v.Op == ir.Bswap) && lane.NarrowerThan(v.Type):
+		return c.viaWider(id, v.Type, lane, part)
+	case v.Op == ir.Bswap:
+		return c.shuffled(c.vector(x, lane, part), ir.I8, func(i int) int { return i ^ (lane.Size() - 1) })
 	case v.Op == ir.Com:
 		return c.built.Complement(lane, c.vector(x, lane, part))
 	case v.Op == ir.Neg:
@@ -222,63 +258,7 @@ func (c *laneTranslator) signExtension(x ssa.ID, from, lane ir.Type, part int) s
 	case !c.natural(x).NarrowerThan(lane):
 		return c.unary(ir.LaneShrA, lane, c.unary(ir.LaneShl, lane, c.vector(x, lane, part), excess), excess)
 	}
-	return c.resized(c.source(x, from), from, lane, part, ir.LaneWiden, ranges.Anything)
-}
-
-func (c *laneTranslator) shift(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
-	switch v := c.f.Values[id]; {
-	case v.Op == ir.ShrL || v.Op == ir.ShrA:
-		return c.shiftRight(id, n, lane, part)
-	case v.Op == ir.Shl && n >= lane.Bits():
-		return c.repeated(lane, 0)
-	case v.Op == ir.Shl:
-		return c.unary(ir.LaneShl, lane, c.vector(v.Args[0], lane, part), n)
-	case lane.NarrowerThan(v.Type):
-		return c.viaWider(id, v.Type, lane, part)
-	default:
-		if v.Op == ir.RotR {
-			n = lane.Bits() - n
-		}
-		x := c.vector(v.Args[0], lane, part)
-		return c.binary(ir.LaneOr, lane, c.unary(ir.LaneShl, lane, x, n), c.unary(ir.LaneShrL, lane, x, lane.Bits()-n))
-	}
-}
-
-// shiftRight works in the narrowest lanes that hold all of the operand, or all the bits that are wanted.
-func (c *laneTranslator) shiftRight(id ssa.ID, n int, lane ir.Type, part int) ssa.ID {
-	v := c.f.Values[id]
-	op, known, result := lanes.Like[v.Op], c.rangeOf(v.Args[0], v.Type), c.rangeOf(id, v.Type)
-	wide := lane
-	for ; wide.NarrowerThan(v.Type); wide = wide.Doubled() {
-		if n < wide.Bits() && fitsUnsigned(known, wide) {
-			op = ir.LaneShrL
-			break
-		}
-		if n < wide.Bits() && known.Fits(wide) && v.Op == ir.ShrA {
-			break
-		}
-		if n+lane.Bits() <= wide.Bits() {
-			op, result = ir.LaneShrL, ranges.Between(0, int64(wide.Mask()>>n))
-			break
-		}
-	}
-	parts := func(part int) ssa.ID { return c.unary(op, wide, c.vector(v.Args[0], wide, part), n) }
-	return c.resized(parts, wide, lane, part, 0, result)
-}
-
-var variableShifts = [...]ir.LaneOp{ir.Shl: ir.LaneShlBy, ir.ShrL: ir.LaneShrLBy, ir.ShrA: ir.LaneShrABy}
-
-// shiftBy takes a count that is the same on every iteration.
-func (c *laneTranslator) shiftBy(id ssa.ID, lane ir.Type, part int) ssa.ID {
-	v := c.f.Values[id]
-	switch {
-	case !isShift(v.Op) || c.Varies(c.f, v.Args[1]):
-		return c.fail()
-	case lane.NarrowerThan(v.Type):
-		return c.viaWider(id, v.Type, lane, part)
-	}
-	count := c.binary(ir.LaneAnd, lane, c.splat(lane, v.Args[1]), c.repeated(lane, uint64(lane.Bits()-1)))
-	return c.binary(variableShifts[v.Op], lane, c.vector(v.Args[0], lane, part), count)
+	return c.extended(x, from, lane, part, ir.LaneWiden)
 }
 
 func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
@@ -295,16 +275,24 @@ func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	return c.fail()
 }
 
+// floatLanes has the operations on floats that lanes.Like lacks.
+var floatLanes = [ir.NumOps]ir.LaneOp{
+	ir.FMA: ir.LaneMulAdd, ir.FMin: ir.LaneMin, ir.FMax: ir.LaneMax,
+	ir.FFloor: ir.LaneFloor, ir.FCeil: ir.LaneCeil, ir.FTrunc: ir.LaneTrunc, ir.FRound: ir.LaneRound,
+}
+
 func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
+	if !v.Op.IsLanguageOp() {
+		return c.fail()
+	}
 	x, lane := v.Args[0], v.Type
-	switch {
-	case !v.Op.IsLanguageOp():
+	switch op := cmp.Or(lanes.Like[v.Op], floatLanes[v.Op]); {
 	case v.Op == ir.Select:
 		return c.floatChoice(v, part)
 	case v.Op == ir.Bitcast:
 		return c.vector(x, v.From, part)
 	case v.Op == ir.F2F:
-		return c.resized(c.source(x, v.From), v.From, lane, part, ir.LaneWiden, ranges.Anything)
+		return c.extended(x, v.From, lane, part, ir.LaneWiden)
 	case v.Op == ir.I2F && c.rangeOf(x, v.From).Fits(ir.I32):
 		if lane == ir.F64 {
 			return c.unary(ir.LaneWideFloat, ir.I32, c.vector(x, ir.I32, part/2), part%2)
@@ -312,35 +300,54 @@ func (c *laneTranslator) floatOperation(v ssa.Value, part int) ssa.ID {
 		return c.unary(ir.LaneToFloat, ir.I32, c.vector(x, ir.I32, part), 0)
 	case v.Op == ir.I2F && lane == ir.F64:
 		return c.unary(ir.LaneToFloat, ir.I64, c.vector(x, ir.I64, part), 0)
-	case lanes.Like[v.Op] != 0 && v.Args[1] == 0:
-		return c.unary(lanes.Like[v.Op], lane, c.vector(x, lane, part), 0)
-	case lanes.Like[v.Op] != 0:
-		return c.binary(lanes.Like[v.Op], lane, c.vector(x, lane, part), c.vector(v.Args[1], lane, part))
+	case op != 0:
+		var operands [3]ssa.ID
+		for i := range v.Op.Arity() {
+			operands[i] = c.vector(v.Args[i], lane, part)
+		}
+		return c.lanes(op, lane, 0, operands)
 	}
 	return c.fail()
 }
 
+// countsIn reports whether a phi is a counter that can step in lanes of a type.
+func (c *laneTranslator) countsIn(id ssa.ID, lane ir.Type) bool {
+	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
+	return step != 0 && !lane.WiderThan(counter.Width)
+}
+
+// startOf is a counter as the vector loop finds it. If that resumes, it is a Copy of the phi, for addLoop to correct.
+func (c *laneTranslator) startOf(counter scev.InductionVariable) ssa.ID {
+	if !c.resumes {
+		return counter.Start
+	}
+	id := c.f.NewValue(ssa.Value{Op: ssa.Copy, Type: ir.I64, Block: c.before, Stmt: c.stmt, Args: [3]ssa.ID{counter.Phi}})
+	c.setup = append(c.setup, id)
+	return id
+}
+
 // counterLanes gives a counter a vector variable for its first part, and adds to that for the rest.
 func (c *laneTranslator) counterLanes(id ssa.ID, lane ir.Type, part int) ssa.ID {
-	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
-	if step == 0 || lane.WiderThan(counter.Width) {
-		return c.fail()
+	if !c.countsIn(id, lane) {
+		return c.failFor("each iteration needs the total so far")
 	}
-	each, direction := ir.BlockSize/lane.Size(), int64(c.direction)
+	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
+	each, direction := c.bytes/lane.Size(), int64(c.direction)
 	if part > 0 {
 		return c.binary(ir.LaneAdd, lane, c.vector(id, lane, 0), c.repeated(lane, uint64(step*direction*int64(part*each))))
 	}
 	var offsets ir.VectorBits
-	from, isConst := c.f.ConstBits(counter.Start)
+	first := c.startOf(counter)
+	from, isConst := c.f.ConstBits(first)
 	if !isConst {
 		from = 0
 	}
 	for i := range each {
 		offsets.Set(lane, i, from+uint64(step*(direction*int64(i)+max(0, -direction)*int64(c.count-1))))
 	}
-	start := c.f.VectorConst(ir.BlockSize, offsets)
+	start := c.f.VectorConst(c.bytes, offsets)
 	if !isConst {
-		start = c.binary(ir.LaneAdd, lane, c.splat(lane, counter.Start), start)
+		start = c.binary(ir.LaneAdd, lane, c.splat(lane, first), start)
 	}
 	c.cost++ // the step comes last, when the old value has had its uses
 	variable, stride := c.newVariable(start), c.repeated(lane, uint64(step*int64(c.count)))
@@ -435,6 +442,13 @@ func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 
 // counterRange assumes that a wide counter which may be an index is a small number.
 func (c *laneTranslator) counterRange(id ssa.ID) ranges.Bounds {
+	if id == c.Induction.Phi {
+		const depth = 2
+		known := c.Induction.Bounds(ranges.Evident(c.f, c.Induction.Start, depth), ranges.Evident(c.f, c.Induction.Limit, depth))
+		if known.Fits(ir.I32) {
+			return known
+		}
+	}
 	counter, step := scev.ConstantInductionOf(c.f, c.Loop, id)
 	start, isConst := c.f.ConstBits(counter.Start)
 	if counter.Width != ir.I64 || step != 1 && step != -1 || isConst && start > math.MaxInt32 || c.isAddress(id) {

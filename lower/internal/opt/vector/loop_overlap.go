@@ -6,7 +6,6 @@ import (
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/dependence"
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
-	"github.com/cmmc/cmmc/lower/internal/opt/loop"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
@@ -44,9 +43,9 @@ func (z *vectoriser) conflicts(f *ssa.Func, yield func(early, late *access)) {
 // clash. If the later is ahead at all, it must be far ahead: vectors would reorder anything nearer, and a
 // load would wait for the parts of it that recent iterations have stored.
 func (z *vectoriser) clash(early, late *access) (least, most int64) {
-	least, most = 1, int64(z.lanes.count*early.From.Size())-1
+	least, most = 1, int64(z.main.count*early.From.Size())-1
 	if early.Op == ssa.Load {
-		most = 4*ir.BlockSize - 1
+		most = max(most, 4*ir.BlockSize-1)
 	}
 	if z.iterations > 0 { // the later access may lie beyond all that the earlier one reaches
 		most = min(most, int64(z.iterations*early.From.Size())-1)
@@ -65,13 +64,14 @@ func (z *vectoriser) keepsOrder(f *ssa.Func, early, late *access) bool {
 		least, most := z.clash(early, late)
 		return least > 0 || most < 0
 	}
-	return late.Op == ssa.Store && early.isSpaced() && late.isSpaced() &&
+	isOtherField := early.Aux+early.Size() <= late.Aux || late.Aux+late.Size() <= early.Aux
+	return (late.Op == ssa.Store || isOtherField) && early.isSpaced() && late.isSpaced() &&
 		dependence.Between(f, &early.Access, &late.Access) == dependence.SameIteration
 }
 
-// countTests is over the limit if some test is sure to fail.
-func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
-	z.tested = z.tested[:0]
+// countTests counts the pairs that need a test, and reports whether the others are far enough apart.
+func (z *vectoriser) countTests(f *ssa.Func) (tests int, areApart bool) {
+	z.tested, areApart = z.tested[:0], true
 	for _, id := range z.Fixed {
 		if v := f.Values[id]; v.Op == ssa.Load {
 			z.tested = z.addMerged(z.tested, access{Access: dependence.Access{Value: v}, ID: id})
@@ -84,15 +84,19 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int) {
 		if early.Address() != late.Address() {
 			tests++
 		} else if !z.keepsOrder(f, early, late) {
-			tests += loop.MaxOverlapTests + 1
+			areApart = false
 		}
 	})
-	return tests
+	return tests, areApart
 }
 
 // extent gives the bytes that an access covers in so many iterations.
-func (x *access) extent(w ssa.Words, iterations ssa.ID) dependence.Extent {
-	low, travel := x.first, w.OpConst(ir.Mul, w.OpConst(ir.Add, iterations, -1), max(x.Step, -x.Step))
+func (z *vectoriser) extent(w ssa.Words, x *access, iterations ssa.ID) dependence.Extent {
+	last := w.OpConst(ir.Add, iterations, -1)
+	if x.period != 0 {
+		return x.EmitExtent(w, x.first, w.Op(ir.Sub, scev.EmitValueAfter(w, z.Loop, x.Address(), last), x.first))
+	}
+	low, travel := x.first, w.OpConst(ir.Mul, last, max(x.Step, -x.Step))
 	if x.Step < 0 {
 		low = w.Op(ir.Sub, low, travel)
 	}
@@ -118,7 +122,15 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 			z.Guard.Require(w.Op(ir.Eq, scev.EmitValueAfter(*w, z.Loop, x.Address(), last), w.Op(ir.Add, x.first, w.OpConst(ir.Mul, last, x.Step))))
 		}
 	}
-	for _, h := range z.lanes.assumptions {
+	for _, x := range z.accesses {
+		if x.original != 0 {
+			for _, iteration := range [...]ssa.ID{f.Int(0), last} {
+				distance := w.Op(ir.Sub, scev.EmitValueAfter(*w, z.Loop, x.original, iteration), scev.EmitValueAfter(*w, z.Loop, x.Address(), iteration))
+				z.Guard.Require(w.OpConst(ir.Eq, distance, x.Aux-f.Values[x.ID].Aux))
+			}
+		}
+	}
+	for _, h := range z.main.assumptions {
 		for _, iteration := range slices.Compact([]ssa.ID{scev.EmitValueAfter(*w, z.Loop, h.id, f.Int(0)), scev.EmitValueAfter(*w, z.Loop, h.id, last)}) {
 			z.Guard.Require(emitAssumption(*w, h, iteration))
 		}
@@ -129,7 +141,7 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 		case moveAlike(early, late):
 			z.Guard.Require(w.OpConst(ir.GtU, w.OpConst(ir.Sub, w.Op(ir.Sub, late.first, early.first), least), most-least))
 		default:
-			z.Guard.Require(dependence.EmitDisjoint(*w, early.extent(*w, iterations), late.extent(*w, iterations)))
+			z.Guard.Require(dependence.EmitDisjoint(*w, z.extent(*w, early, iterations), z.extent(*w, late, iterations)))
 		}
 	})
 }

@@ -19,8 +19,20 @@ func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
 			op = ir.LaneMulShort
 		case isConst && isNearPower(k&lane.Mask()):
 			return c.timesNearPower(c.vector(x, lane, part), k&lane.Mask(), lane)
+		case a.May <= 1:
+			return c.binary(ir.LaneAnd, lane, c.unary(ir.LaneNeg, lane, c.vector(x, lane, part), 0), c.vector(y, lane, part))
+		case b.May <= 1:
+			return c.product(y, x, lane, part)
 		case lane == ir.I64 && fitsUnsigned(a.Union(b), ir.I32):
 			op = ir.LaneMulLow
+		case lane == ir.I64 && a.Union(b).Fits(ir.I32) && c.has(ir.LaneMulLowS, lane):
+			op = ir.LaneMulLowS
+		case lane == ir.I64 && fitsUnsigned(a, ir.I32):
+			short, long := c.vector(x, lane, part), c.vector(y, lane, part)
+			upper := c.binary(ir.LaneMulLow, lane, short, c.unary(ir.LaneShrL, lane, long, 32))
+			return c.binary(ir.LaneAdd, lane, c.binary(ir.LaneMulLow, lane, short, long), c.unary(ir.LaneShl, lane, upper, 32))
+		case lane == ir.I64 && fitsUnsigned(b, ir.I32):
+			return c.product(y, x, lane, part)
 		}
 	}
 	return c.binary(op, lane, c.vector(x, lane, part), c.vector(y, lane, part))

@@ -28,7 +28,7 @@ type reduction struct {
 	lane      ir.Type
 	widen     ir.LaneOp // from a lane to the width
 	combine   ir.LaneOp
-	total     ssa.ID // the vector after an iteration
+	total     ssa.ID // after an iteration: a vector, or a word for a bitmap
 }
 
 // findReduction reports whether a variable is a reduction, and lists it if so.
@@ -151,6 +151,13 @@ func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 			c.fail()
 		}
 	}
+	c.replaced[r.Next] = true
+	if v := &c.f.Values[r.Next]; v.Op == ir.Select {
+		c.replaced[v.Args[0]] = true
+	}
+	if c.packBits(r) {
+		return
+	}
 	neutral := c.chooseLane(r)
 	var all ssa.ID
 	for _, term := range r.terms {
@@ -164,10 +171,7 @@ func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 	}
 	variable := c.newVariable(c.repeated(r.lane, neutral))
 	r.total = c.binary(r.combine, r.lane, variable.phi, all)
-	variable.next, c.replaced[r.Next] = r.total, true
-	if v := &c.f.Values[r.Next]; v.Op == ir.Select {
-		c.replaced[v.Args[0]] = true
-	}
+	variable.next = r.total
 }
 
 // extensionOf is the way in which a value of the variable follows from its low bits, or 0.
@@ -251,17 +255,32 @@ func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.
 	return parts
 }
 
-// finish computes in block b, which follows the vector loop, what the variable has become.
-func (c *laneTranslator) finish(o *opt.Optimizer, b ssa.BlockID, r *reduction) ssa.ID {
-	f, all := c.f, r.total
-	c.home, c.before, c.code = b, b, c.code[:0]
-	for bytes := min(c.count*r.lane.Size(), ir.BlockSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
+// combineLanes computes in block b what all the lanes of a reduction's vector come to.
+func (c *laneTranslator) combineLanes(b ssa.BlockID, r *reduction) ssa.ID {
+	all, bytes := r.total, min(c.count*r.lane.Size(), c.bytes)
+	c.home, c.before, c.code, c.built.Bytes = b, b, c.code[:0], c.bytes
+	low, high := c.low(ir.V128, all), ssa.ID(0)
+	if bytes > ir.BlockSize {
+		high = c.unary(ir.LaneHalf, ir.I8, all, 1)
+	}
+	all, c.built.Bytes = low, ir.BlockSize
+	if high != 0 {
+		all = c.binary(r.combine, r.lane, low, high)
+	}
+	for bytes = min(bytes, ir.BlockSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
 		all = c.binary(r.combine, r.lane, all, c.unary(ir.LaneDown, ir.I8, all, bytes))
 	}
 	all = c.first(r.lane, all)
-	f.MoveCode(c.code, b)
-	all = emitWidening(o.Func, b, r.widen, r.lane, all)
-	start := r.Start
+	c.f.MoveCode(c.code, b)
+	return emitWidening(c.f, b, r.widen, r.lane, all)
+}
+
+// finish computes in block b, which follows the vector loop, what that has made of the variable.
+func (c *laneTranslator) finish(o *opt.Optimizer, b ssa.BlockID, r *reduction, start ssa.ID) ssa.ID {
+	f, all := c.f, r.total
+	if f.Values[all].Type.IsVector() {
+		all = c.combineLanes(b, r)
+	}
 	if extension := f.Values[r.seen]; r.seen != r.Phi {
 		extension.Args[0] = start
 		start = f.Append(b, extension)

@@ -28,7 +28,7 @@ const (
 //	                   |      `----> found -> header
 //	                   `-> header, near the end of a page
 func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
-	f, c := o.Func, &z.lanes
+	f, c := o.Func, &z.main
 	if size := loop.CopyableSize(f, l); size == 0 || size > maxSearchSize {
 		return false
 	}
@@ -37,7 +37,6 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 		return false
 	}
 	lane := z.accesses[0].From
-	c.count = ir.BlockSize / lane.Size()
 	if !slices.ContainsFunc(z.rangesToAssume(lane.Size()), func(assumed ranges.Bounds) bool { return z.trySearch(o, stop, assumed) }) {
 		return false
 	}
@@ -96,7 +95,7 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 // out the test of a counted loop.
 func (z *vectoriser) describeSearch(o *opt.Optimizer, l *loops.Loop) (stop ssa.ID, isCounted bool) {
 	f := o.Func
-	z.begin(l)
+	z.begin(l, masksNothing)
 	z.Induction, isCounted = scev.CountedLoopOf(f, l)
 	isCounted = isCounted && z.Induction.Approaches()
 	for _, id := range l.Blocks(f) {
@@ -127,10 +126,10 @@ func (z *vectoriser) describeSearch(o *opt.Optimizer, l *loops.Loop) (stop ssa.I
 
 // trySearch ends the vector code with a word that has bits for each iteration that stops.
 func (z *vectoriser) trySearch(o *opt.Optimizer, stop ssa.ID, assumed ranges.Bounds) bool {
-	c, lane := &z.lanes, z.accesses[0].From
-	c.begin(o, &z.arrayLoop, c.count, assumed)
+	c, lane := &z.main, z.accesses[0].From
+	c.begin(o, &z.arrayLoop, shape{ir.BlockSize, ir.BlockSize / lane.Size()}, assumed)
 	for i := range z.accesses {
-		z.translateAccess(&z.accesses[i])
+		c.translateAccess(&z.accesses[i])
 	}
 	mask, negated := c.mask(stop, lane, 0)
 	if negated {
