@@ -64,6 +64,7 @@ func init() { // the writers refer back to the table
 		{weight: 4, needs: loops, write: (*body).checkedLoop},
 		{weight: 4, needs: loops, write: (*body).vectorLoop},
 		{weight: 12, needs: vectors, compound: true, write: (*body).explicitVectors},
+		{weight: 1, needs: loops, write: (*body).bitmapLoop},
 		{weight: 2, needs: loops, write: (*body).matrixLoop},
 		{weight: 2, needs: loops, write: (*body).rowLoop},
 		{weight: 3, needs: reserves | floats, compound: true, cmmOnly: true, write: (*body).floatRecord},

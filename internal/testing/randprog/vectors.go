@@ -14,6 +14,7 @@ type elements struct {
 	arrays  []variable
 	scalars []string // words
 	place   func(a variable) string
+	index   string // of the loop, if it has one
 }
 
 // newElements chooses some arrays, each with room for so many elements, at places that may overlap.
@@ -89,7 +90,14 @@ func (e *elements) value(t ir.Type, depth int) string {
 		return e.laneExpr(t, depth, leaf)
 	}
 	x, k := e.value(t, depth-1), pick(e.generator, 0, 127, 128, 255, -1, -128, e.IntN(300))
-	switch e.IntN(9) {
+	switch e.IntN(12) {
+	case 9: // by a count for each lane
+		count := e.change(e.leaf(t), t, ir.I64)
+		return apply(pick(e.generator, ir.Shl, ir.ShrL, ir.ShrA), t, x, fmt.Sprintf("(%s & %d)", count, pick(e.generator, 7, 15, 31, 63)%t.Bits()))
+	case 10:
+		return convert(apply(ir.Popcnt, t, x), ir.I64, t, ir.Zx)
+	case 11:
+		return apply(ir.Bswap, t, x)
 	case 5:
 		return e.clamped(t, x)
 	case 6:
@@ -119,7 +127,7 @@ func (e *elements) value(t ir.Type, depth int) string {
 // clamped holds x between two limits, by a test of x itself or of what the first test has left.
 func (e *elements) clamped(t ir.Type, x string) string {
 	low := literal(t, pick(e.generator, 0, 0, -128, -32768, e.IntN(300)))
-	high := literal(t, pick(e.generator, 255, 255, 127, 32767, e.IntN(300)))
+	high := literal(t, pick(e.generator, 255, 255, 127, 32767, 65535, e.IntN(300)))
 	inner := apply(ir.Select, t, apply(ir.Gt, t, x, high), high, x)
 	return apply(ir.Select, t, apply(ir.Lt, t, pick(e.generator, x, inner), low), low, inner)
 }
@@ -142,6 +150,8 @@ func (e *elements) test() string {
 	switch {
 	case t.IsFloat():
 		return apply(e.between(ir.FEq, ir.FGe), t, x, e.leaf(t))
+	case e.index != "" && e.chance(12):
+		return apply(pick(e.generator, ir.Eq, ir.Ne), ir.I64, e.validity(), "0")
 	case e.chance(20):
 		return "(" + e.test() + pick(e.generator, " & ", " | ") + e.test() + ")"
 	case e.chance(25):
@@ -150,9 +160,19 @@ func (e *elements) test() string {
 	return apply(e.between(ir.Eq, ir.GeU), t, x, e.leaf(t))
 }
 
-// condition is a test for a branch, perhaps for a few small numbers.
+// validity is the bit for this iteration in a word, or in a bitmap that a store may reach.
+func (e *elements) validity() string {
+	t := pick(e.generator, ir.I8, ir.I8, ir.I32, ir.I64)
+	word := fmt.Sprintf("%s[mem + %d + (%s >> %d) * %d]", t, 8*e.IntN(100), e.index, bits.TrailingZeros(uint(t.Bits())), t.Size())
+	return fmt.Sprintf("((%s >> (%s & %d)) & 1)", pick(e.generator, convert(word, t, ir.I64, ir.Zx), e.scalars[0]), e.index, t.Bits()-1)
+}
+
+// condition is a test for a branch, perhaps for a few small numbers, or two of which the second may be skipped.
 func (e *elements) condition() string {
 	a, k := pick(e.generator, e.arrays...), e.IntN(100)
+	if e.chance(15) {
+		return "(" + e.test() + pick(e.generator, " && ", " || ") + e.test() + ")"
+	}
 	if a.IsFloat() || e.chance(75) {
 		return e.test()
 	}
@@ -170,7 +190,11 @@ func (e *elements) pixel(t ir.Type) string {
 		return convert(e.place(a), a.Type, t, pick(e.generator, ir.Zx, ir.Zx, ir.Sx))
 	}
 	x, y := element(), element()
-	switch difference := apply(ir.Sub, t, x, y); e.IntN(6) {
+	switch difference := apply(ir.Sub, t, x, y); e.IntN(9) {
+	case 6:
+		return apply(ir.Select, t, apply(e.between(ir.Lt, ir.GeU), t, x, y), difference, apply(ir.Sub, t, y, x))
+	case 7, 8:
+		return e.clamped(t, pick(e.generator, difference, apply(ir.Add, t, x, y)))
 	case 0:
 		return apply(ir.Select, t, apply(ir.Lt, t, difference, literal(t, 0)), "-"+difference, difference)
 	case 1:
@@ -200,6 +224,9 @@ func (e *elements) update() string {
 	if e.chance(8) {
 		return e.mean()
 	}
+	if e.chance(20) {
+		return fmt.Sprintf("if %s { %s }\n", e.condition(), assign(e.place(a), e.change(e.value(t, e.IntN(2)), t, a.Type)))
+	}
 	if e.chance(80) {
 		return assign(e.place(a), e.change(e.value(t, e.IntN(3)), t, a.Type))
 	}
@@ -227,6 +254,9 @@ func (e *elements) reduce(total variable, kind int) string {
 		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, e.constant(total.Type))
 	}
 	op := [...]ir.Op{2: ir.And, ir.Or, ir.Xor, ir.Sub, ir.Add, ir.Add, ir.Add, ir.Add}[kind]
+	if e.chance(8) {
+		term = apply(ir.Mul, total.Type, term, e.change(e.validity(), ir.I64, total.Type))
+	}
 	if v := e.declare(total.Type).name; e.chance(30) {
 		return fmt.Sprintf("%s = %s; if %s { %s = %s; }\n", v, term, e.condition(), total.name, apply(op, total.Type, total.name, v))
 	}
@@ -239,11 +269,11 @@ func (e *elements) reduce(total variable, kind int) string {
 
 // vectorLoop is long enough to run as vector code, and mostly simple enough.
 func (b *body) vectorLoop() string {
-	const length = 80
+	length := pick(b.generator, 80, 120)
 	if !b.affords(length / 8) {
 		return ""
 	}
-	spacing := pick(b.generator, 1, 1, 2, 2, 2, 4)
+	spacing := pick(b.generator, 1, 1, 2, 2, 3, 3, 4)
 	most := length / spacing
 	e, text := b.newElements(length + 4)
 	totals := make([]variable, pick(b.generator, 0, 0, 1, 1, 2))
@@ -253,9 +283,13 @@ func (b *body) vectorLoop() string {
 	}
 	text += b.indexLoop(most, true, func(index string) (text string) {
 		e.scalars = append(e.scalars, index, index, fmt.Sprintf("(%s * %d - 20)", index, b.IntN(9)))
+		e.index = index
 		mirrored := pick(b.generator, "", "", "", e.arrays[0].name)
-		spaced := pick(b.generator, "", e.arrays[1].name)
+		spaced, isNarrow := pick(b.generator, "", e.arrays[1].name), b.chance(30)
 		e.place = func(a variable) string {
+			if a.name == spaced && isNarrow {
+				return element(a, fmt.Sprintf("%%sx64(%%lobits32(%s) * %d::bits32 + %d::bits32)", index, spacing, b.IntN(4)))
+			}
 			at := index
 			if a.name == spaced {
 				at = fmt.Sprintf("%s * %d", index, spacing)
@@ -264,20 +298,15 @@ func (b *body) vectorLoop() string {
 			} else if b.chance(10) { // by way of 32 bits
 				at = convert(fmt.Sprintf("%%lobits32(%s + (%s & 1))", index, e.scalars[0]), ir.I32, ir.I64, b.extension())
 			}
-			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, at, pick(b.generator, 0, 0, 0, 1, 3), a.Size())
+			return element(a, fmt.Sprintf("(%s + %d)", at, pick(b.generator, 0, 0, 0, 1, 2, 3)))
 		}
 		for _, total := range totals {
 			for kind, again := b.IntN(10), true; again; again = b.chance(15) {
 				text += e.reduce(total, kind)
 			}
 		}
-		if a := e.arrays[1]; spaced != "" && b.chance(60) { // both fields of a record
-			x, y, first := b.declare(a.Type).name, e.value(a.Type, 1), b.IntN(2)
-			field := func(n int) string {
-				return fmt.Sprintf("%s[%s + (%s * %d + %d) * %d]", a.Type, a.name, index, spacing, n, a.Size())
-			}
-			return text + x + " = " + y + ";\n" + assign(field(first), e.value(a.Type, 1)) +
-				assign(field(1-first), pick(b.generator, x, x, y))
+		if spaced != "" && b.chance(60) {
+			return text + e.storeRecord(e.arrays[1], spacing)
 		}
 		for again := len(totals) == 0 || b.chance(30); again; again = b.chance(20) {
 			text += e.update()
@@ -285,6 +314,49 @@ func (b *body) vectorLoop() string {
 		return text
 	})
 	b.locals = append(b.locals, totals...)
+	return text
+}
+
+func element(a variable, index string) string {
+	return fmt.Sprintf("%s[%s + %s * %d]", a.Type, a.name, index, a.Size())
+}
+
+// storeRecord stores the fields of a record in any order, and seldom leaves one out.
+func (e *elements) storeRecord(a variable, fields int) string {
+	var early, stores string
+	for _, field := range e.Perm(fields) {
+		value := e.value(a.Type, e.IntN(2))
+		if e.chance(80) {
+			v := e.declare(a.Type).name
+			early, value = early+assign(v, value), v
+		}
+		if e.chance(97) {
+			stores += assign(element(a, fmt.Sprintf("(%s * %d + %d)", e.index, fields, field)), value)
+		}
+	}
+	return early + stores
+}
+
+// bitmapLoop packs a test of each element into a word.
+func (b *body) bitmapLoop() string {
+	t := pick(b.generator, ir.I32, ir.I64, ir.I64)
+	if !b.affords(t.Bits() / 8) {
+		return ""
+	}
+	e, text := b.newElements(t.Bits())
+	total, op := b.declare(t), pick(b.generator, ir.Or, ir.Or, ir.Add, ir.Xor)
+	text += assign(total.name, pick(b.generator, literal(t, 0), b.atom(t)))
+	text += b.indexLoop(t.Bits()-1, true, func(index string) string {
+		e.place = func(a variable) string { return element(a, index) }
+		with := func(bit string) string {
+			return assign(total.name, apply(op, t, total.name, apply(ir.Shl, t, bit, index)))
+		}
+		if b.chance(50) {
+			return fmt.Sprintf("if %s { %s }\n", e.condition(), with(literal(t, 1)))
+		}
+		return with(convert(e.test(), ir.I64, t, ir.Zx))
+	})
+	b.locals = append(b.locals, total)
 	return text
 }
 
@@ -298,7 +370,7 @@ func (b *body) searchLoop() string {
 	e.arrays = e.arrays[:1+b.IntN(2)]
 	found, done := b.declare(ir.I64), b.generator.name("found")
 	text += found.name + " = 99;\n" + b.indexLoop(most, true, func(index string) string {
-		e.place = func(a variable) string { return fmt.Sprintf("%s[%s + %s * %d]", a.Type, a.name, index, a.Size()) }
+		e.place = func(a variable) string { return element(a, index) }
 		a := e.arrays[0]
 		test := e.condition()
 		if !a.IsFloat() && b.chance(60) {
