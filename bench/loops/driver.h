@@ -50,20 +50,23 @@ static void report(const char *name, i64 time) {
   printf("%s %lx %ld\n", name, sum, time);
 }
 
+/* Hides an address from the compiler. */
+static void *hidden(void *p) { return (char *)p + (nanoseconds() < 0); }
+
 /* The lengths vary, so that every remainder comes up. */
-#define RUN(loop, first, second)                                                                    \
-  do {                                                                                              \
-    __typeof__(loop) *volatile call = loop;                                                         \
-    i64 least = INT64_MAX;                                                                          \
-    memset(arrays[0], 0, sizeof arrays[0]);                                                         \
-    fill(arrays[1], first);                                                                         \
-    fill(arrays[2], second);                                                                        \
-    for (int trial = 0; trial < TRIALS; trial++) {                                                  \
-      i64 time = nanoseconds();                                                                     \
-      for (int k = 0; k < CALLS; k++)                                                               \
-        call((void *)arrays[0], (void *)arrays[1], (void *)arrays[2], LENGTH + k % 64);             \
-      time = nanoseconds() - time;                                                                  \
-      if (time < least) least = time;                                                               \
-    }                                                                                               \
-    report(#loop, least);                                                                           \
+#define RUN(name, first, second)                                                    \
+  do {                                                                              \
+    __typeof__(name) *call = hidden(name);                                          \
+    void *out = hidden(arrays[0]), *a = hidden(arrays[1]), *b = hidden(arrays[2]);  \
+    i64 least = INT64_MAX, n = LENGTH + (nanoseconds() < 0);                        \
+    memset(out, 0, sizeof arrays[0]);                                               \
+    fill(a, first);                                                                 \
+    fill(b, second);                                                                \
+    for (int trial = 0; trial < TRIALS; trial++) {                                  \
+      i64 time = nanoseconds();                                                     \
+      for (int k = 0; k < CALLS; k++) call(out, a, b, n + k % 64);                  \
+      time = nanoseconds() - time;                                                  \
+      if (time < least) least = time;                                               \
+    }                                                                               \
+    report(#name, least);                                                           \
   } while (0)

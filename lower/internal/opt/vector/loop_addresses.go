@@ -58,18 +58,19 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 	return true
 }
 
-// shareAddress gives an access with an index of 32 bits, such as a[3*i + 1], the address operand of an earlier one
-// that it lies near unless an index wraps. A test must make sure of the distance.
+// shareAddress gives an access such as a[3*i + 1] the address operand of an earlier one that it lies near. If an
+// index of 32 bits may wrap, a test must make sure of the distance.
 func (a *arrayLoop) shareAddress(f *ssa.Func, x *access) {
 	const nearby = 1 << 10
-	if !x.MayWrap {
-		return
+	width := ir.I64
+	if x.MayWrap {
+		width = ir.I32
 	}
-	own := scev.Decompose(f, a.Loop, x.Address(), ir.I32)
+	own := scev.Decompose(f, a.Loop, x.Address(), width)
 	for _, y := range a.accesses {
-		other := scev.Decompose(f, a.Loop, y.Address(), ir.I32)
+		other := scev.Decompose(f, a.Loop, y.Address(), width)
 		distance := own.Offset - other.Offset
-		if y.Evolution != x.Evolution || !slices.Equal(own.Parts(), other.Parts()) || max(distance, -distance) > nearby {
+		if y.Evolution != x.Evolution || !slices.Equal(own.Parts(), other.Parts()) || distance < -nearby || distance > nearby {
 			continue
 		}
 		if x.Address() != y.Address() {

@@ -23,7 +23,13 @@ func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, n
 		return mask, !negated
 	case (v.Op == ir.And || v.Op == ir.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
 		c.replaced[id] = true
-		return c.joinMasks(v, lane, part)
+		own := ir.Narrower(c.leastLane(id), integerLike(lane))
+		parts := func(part int) ssa.ID {
+			mask, negated = c.joinMasks(v, own, part)
+			return mask
+		}
+		mask = c.resized(parts, own, integerLike(lane), part, ir.LaneWiden, ranges.Between(-1, 0))
+		return mask, negated
 	}
 	return c.compare(ssa.Value{Op: ir.Ne, From: ir.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
 }
@@ -362,7 +368,31 @@ func floatExtremumOf(f *ssa.Func, v *ssa.Value) (ir.LaneOp, bool) {
 	return ir.LaneMin, op == ir.FLt && test.Args == arms && test.From == v.Type
 }
 
+// chooseEarlier sketches a choice between a value and 0 in a form that needs fewer wide masks, or returns 0. Two
+// such choices become one, and that of a product becomes that of a narrow factor.
+func (c *laneTranslator) chooseEarlier(v ssa.Value, lane ir.Type) ssa.ID {
+	f, zero := c.f, c.f.Int(0)
+	arm := ssa.OtherOf(v.Args[1], v.Args[2], zero)
+	if arm == 0 || !c.Varies(f, arm) || v.Type != ir.I64 {
+		return 0
+	}
+	inner, chosen := f.Values[arm], c.truth(f, v.Args[0], arm == v.Args[1])
+	switch own := c.leastLane(chosen); {
+	case inner.Op == ir.Select && inner.Type == ir.I64 && ssa.OtherOf(inner.Args[1], inner.Args[2], zero) != 0:
+		kept := ssa.OtherOf(inner.Args[1], inner.Args[2], zero)
+		both := c.sketch(f, ir.And, chosen, c.truth(f, inner.Args[0], kept == inner.Args[1]), 0)
+		return c.sketch(f, ir.Select, both, kept, zero)
+	case inner.Op == ir.Mul && own.NarrowerThan(lane) && widening(c.rangeOf(inner.Args[0], ir.I64), own) != 0:
+		c.replaced[arm], inner.Args[0] = true, c.sketch(f, ir.Select, chosen, inner.Args[0], zero)
+		return c.sketchValue(f, inner)
+	}
+	return 0
+}
+
 func (c *laneTranslator) blendBy(v ssa.Value, lane ir.Type, part int) ssa.ID {
+	if simpler := c.chooseEarlier(v, lane); simpler != 0 {
+		return c.vector(simpler, lane, part)
+	}
 	mask, negated := c.mask(v.Args[0], lane, part)
 	yes, no := v.Args[1], v.Args[2]
 	if negated {

@@ -117,29 +117,47 @@ func (z *vectoriser) addLoop(o *opt.Optimizer, c *laneTranslator, setup ssa.Word
 		if at, ok := c.places[id]; ok {
 			z.setAddress(w, id, at, offset.phi)
 		}
-		f.MoveCode([]ssa.ID{id}, body)
+		if f.Values[id].Op == ssa.MaskedStore {
+			w.Block = z.storeIfAny(w, id)
+		} else {
+			f.MoveCode([]ssa.ID{id}, w.Block)
+		}
 	}
-	offset.start, offset.next = setup.OpConst(ir.Mul, from, unit), w.OpConst(ir.Add, offset.phi, unit*int64(c.count))
+	offset.start = setup.OpConst(ir.Mul, from, unit)
+	offset.next = f.NewValue(ssa.Value{Op: ir.Add, Type: ir.I64, Args: [3]ssa.ID{offset.phi, f.Int(uint64(z.unit * c.count))}})
 	for _, x := range c.variables {
-		if step := &f.Values[x.next]; step.Block != body {
-			step.Stmt = f.Blocks[body].Stmt
-			f.MoveCode([]ssa.ID{x.next}, body)
+		if !slices.Contains(c.code, x.next) {
+			f.Values[x.next].Stmt = f.Blocks[body].Stmt
+			f.MoveCode([]ssa.ID{x.next}, w.Block)
 		}
 		phi := &f.Values[x.phi]
 		copy(f.NewList(phi, 2), []ssa.ID{x.start, x.next})
 		phi.Block, f.Blocks[body].Phis = body, append(f.Blocks[body].Phis, x.phi)
 	}
 	f.AddEdge(setup.Block, body)
-	f.Branch(body, w.Op(ir.LtU, offset.next, setup.OpConst(ir.Mul, to, unit)), body, done)
+	f.Branch(w.Block, w.Op(ir.LtU, offset.next, setup.OpConst(ir.Mul, to, unit)), body, done)
 	if c.resumes {
 		f.Blocks[body].Remainder = true
 	} else {
-		z.Induction.KeepMeasured(&f.Blocks[body], c.count)
+		z.Induction.KeepMeasured(&f.Blocks[w.Block], c.count)
 	}
 	for i := range c.totals {
 		z.Variables[i].Last = c.finish(o, done, &c.totals[i], z.Variables[i].Last)
 	}
 	return f.WordsAt(done)
+}
+
+// storeIfAny ends a block with a masked store, behind a test that it has a lane, since some processors are slow even at
+// one that has none. It returns the next block.
+func (z *vectoriser) storeIfAny(w ssa.Words, id ssa.ID) ssa.BlockID {
+	f, store := w.Func, w.Func.Values[id]
+	signs := ssa.LanesValue(ir.LaneCall{Op: ir.LaneSigns, Lane: store.From, Bytes: int(store.Aux)}, [3]ssa.ID{store.Args[1]})
+	signs.Stmt = store.Stmt
+	some, next := z.NewBlock(f), z.NewBlock(f)
+	f.Branch(w.Block, w.OpConst(ir.Ne, f.Append(w.Block, signs), 0), some, next)
+	f.MoveCode([]ssa.ID{id}, some)
+	f.AddEdge(some, next)
+	return next
 }
 
 // setAddress gives a new access the address that it has at an offset.

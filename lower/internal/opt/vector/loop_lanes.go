@@ -244,6 +244,8 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		return c.vector(x, lane, part)
 	case v.Op == ir.Mul:
 		return c.product(x, y, lane, part)
+	case lanes.Like[v.Op] != 0 && lane.NarrowerThan(ir.Narrower(v.Type, ir.Narrower(c.natural(x), c.natural(y)))):
+		return c.viaWider(id, lane.Doubled(), lane, part) // which narrows once, and not twice
 	case lanes.Like[v.Op] != 0:
 		return c.binary(lanes.Like[v.Op], lane, c.vector(x, lane, part), c.vector(y, lane, part))
 	}

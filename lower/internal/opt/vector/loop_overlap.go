@@ -58,6 +58,13 @@ func (z *vectoriser) clash(early, late *access) (least, most int64) {
 
 func moveAlike(x, y *access) bool { return x.Step == y.Step && !x.isSpaced() && !y.isSpaced() }
 
+// needsTest reports whether the order of two accesses can be judged only at run time. Arrays of records that lie
+// far apart in the module's data may have one address operand.
+func needsTest(x, y *access) bool {
+	const far = 256
+	return x.Address() != y.Address() || !moveAlike(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) >= far
+}
+
 // keepsOrder reports whether vectors can run two accesses that have one address.
 func (z *vectoriser) keepsOrder(f *ssa.Func, early, late *access) bool {
 	if moveAlike(early, late) {
@@ -81,7 +88,7 @@ func (z *vectoriser) countTests(f *ssa.Func) (tests int, areApart bool) {
 		z.tested = z.addMerged(z.tested, x)
 	}
 	z.conflicts(f, func(early, late *access) {
-		if early.Address() != late.Address() {
+		if needsTest(early, late) {
 			tests++
 		} else if !z.keepsOrder(f, early, late) {
 			areApart = false
@@ -123,7 +130,7 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 		}
 	}
 	for _, x := range z.accesses {
-		if x.original != 0 {
+		if x.original != 0 && x.MayWrap {
 			for _, iteration := range [...]ssa.ID{f.Int(0), last} {
 				distance := w.Op(ir.Sub, scev.EmitValueAfter(*w, z.Loop, x.original, iteration), scev.EmitValueAfter(*w, z.Loop, x.Address(), iteration))
 				z.Guard.Require(w.OpConst(ir.Eq, distance, x.Aux-f.Values[x.ID].Aux))
@@ -137,7 +144,7 @@ func (z *vectoriser) testArrays(iterations ssa.ID) {
 	}
 	z.conflicts(f, func(early, late *access) {
 		switch least, most := z.clash(early, late); {
-		case early.Address() == late.Address():
+		case !needsTest(early, late):
 		case moveAlike(early, late):
 			z.Guard.Require(w.OpConst(ir.GtU, w.OpConst(ir.Sub, w.Op(ir.Sub, late.first, early.first), least), most-least))
 		default:

@@ -76,7 +76,9 @@ func (c *laneTranslator) pick(x ssa.ID, i int, y ssa.ID, j int) ssa.ID {
 
 // storeRecords stores all the fields of each record, in the place of the last store.
 func (c *laneTranslator) storeRecords(x *access) {
-	fields := slices.DeleteFunc(slices.Clone(c.accesses), func(y access) bool { return y.Op != ssa.Store || y.Address() != x.Address() })
+	fields := slices.DeleteFunc(slices.Clone(c.accesses), func(y access) bool {
+		return y.Op != ssa.Store || y.Address() != x.Address() || max(y.Aux-x.Aux, x.Aux-y.Aux) >= x.Step
+	})
 	if fields[len(fields)-1].ID != x.ID {
 		return
 	}
