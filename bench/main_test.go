@@ -75,6 +75,14 @@ func TestBench(t *testing.T) {
 		}
 	})
 
+	t.Run("loops", func(t *testing.T) {
+		t.Parallel()
+		for _, tool := range []string{"clang", "opt", "time"} {
+			testenv.Tool(t, tool)
+		}
+		expectRows(t, []string{"-peers", "clang", "-only", "loops/text", "loops"}, `zigzag \|(`+number+`){3}$`)
+	})
+
 	t.Run("csmith", func(t *testing.T) {
 		t.Parallel()
 		for _, tool := range []string{"csmith", "gcc", "clang", "opt"} {
