@@ -118,6 +118,9 @@ func (c *laneTranslator) loaded(x *access, lane ir.Type, part int) ssa.ID {
 
 // extended is resized for a value. It widens elements as it loads them, where that saves moving lanes.
 func (c *laneTranslator) extended(id ssa.ID, from, to ir.Type, part int, widen ir.LaneOp) ssa.ID {
+	if v := &c.f.Values[id]; v.Op == ir.Sx && v.From == from && c.Varies(c.f, id) {
+		c.replaced[id], id = true, v.Args[0]
+	}
 	parts := c.source(id, from)
 	switch x := c.accessOf(id); {
 	case x == nil || x.From != from || !from.NarrowerThan(to) || x.guard != 0 || x.period != 0 || c.isBackward(x):
