@@ -192,7 +192,7 @@ func (e *elements) pixel(t ir.Type) string {
 	x, y := element(), element()
 	switch difference := apply(ir.Sub, t, x, y); e.IntN(9) {
 	case 6:
-		return apply(ir.Select, t, apply(e.between(ir.Lt, ir.GeU), t, x, y), difference, apply(ir.Sub, t, y, x))
+		return apply(ir.Select, t, apply(e.between(ir.Lt, ir.GeU), t, pick(e.generator, x+", "+y, y+", "+x)), difference, apply(ir.Sub, t, y, x))
 	case 7, 8:
 		return e.clamped(t, pick(e.generator, difference, apply(ir.Add, t, x, y)))
 	case 0:

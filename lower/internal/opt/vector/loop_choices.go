@@ -307,7 +307,7 @@ func (c *laneTranslator) distanceOf(v ssa.Value) (a, b ssa.ID, both ranges.Bound
 	if !test.Op.IsIntegerOrdering() || yes.Op != ir.Sub || no.Op != ir.Sub {
 		return a, b, both, false
 	}
-	if ranges.OfComparison[test.Op]&ranges.Less != 0 {
+	if op := test.Op; op == ir.Lt || op == ir.Le || op == ir.LtU || op == ir.LeU {
 		a, b = b, a
 	}
 	if yes.Args != [3]ssa.ID{a, b} || no.Args != [3]ssa.ID{b, a} {
