@@ -58,7 +58,7 @@ func (c *laneTranslator) bitOf(term ssa.ID) (truth ssa.ID, shift ssa.Value) {
 	case !c.Varies(f, term):
 	case v.Op == ir.Shl && c.rangeOf(v.Args[0], ir.I64).May <= 1:
 		return v.Args[0], v
-	case v.Op == ir.Select:
+	case v.Op == ir.Select && v.Type == ir.I64:
 		if arm := ssa.OtherOf(v.Args[1], v.Args[2], f.Int(0)); arm != 0 {
 			if truth, shift = c.bitOf(arm); truth != 0 {
 				chosen := c.truth(f, v.Args[0], arm == v.Args[1])

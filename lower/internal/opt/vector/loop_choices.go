@@ -205,7 +205,7 @@ func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		c.replaced[v.Args[0]], c.replaced[x] = true, true
 		return c.binary(op, lane, c.vector(sum.Args[0], lane, part), c.vector(sum.Args[1], lane, part))
 	}
-	if a, b, both, ok := c.distanceOf(v); ok && fitsUnsigned(both, lane) {
+	if a, b, both, ok := c.distanceOf(v); ok && fitsUnsigned(both, lane) && !lane.WiderThan(c.f.Values[v.Args[0]].From) {
 		c.replaced[v.Args[0]], c.replaced[v.Args[1]], c.replaced[v.Args[2]] = true, true, true
 		return c.distance(a, b, lane, part)
 	}
