@@ -72,8 +72,11 @@ func (c *laneTranslator) shiftEach(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		op = ir.LaneShrLEach
 	}
 	staysWithin := func(t ir.Type) bool { return counts.Low >= 0 && counts.High < int64(t.Bits()) }
+	serves := func(t ir.Type) bool {
+		return staysWithin(t) && c.has(op, t) && (v.Op == ir.Shl || fitsUnsigned(operand, t))
+	}
 	wide := lane
-	for wide.NarrowerThan(v.Type) && !(staysWithin(wide) && c.has(op, wide) && (v.Op == ir.Shl || fitsUnsigned(operand, wide))) {
+	for wide.NarrowerThan(v.Type) && !serves(wide) {
 		wide = wide.Doubled()
 	}
 	if wide != lane {
