@@ -188,7 +188,8 @@ func (z *vectoriser) translateRest(o *opt.Optimizer) bool {
 		if count <= z.shapeFor(ir.BlockSize).count {
 			s.bytes = ir.BlockSize
 		}
-		if z.tryLanes(o, &z.rest, s, main.assumed) {
+		// tryMovingWords does the work of both loops, in whole words.
+		if count*z.unit >= ir.WordSize && z.tryLanes(o, &z.rest, s, main.assumed) {
 			for _, h := range z.rest.assumptions {
 				main.assume(h.id, h.Bounds)
 			}
