@@ -4,8 +4,10 @@
 
 package kernels
 
-// cmmHasV3 chooses the code for x86-64-v3 with AES and CLMUL. Until it is initialised, that for every processor runs.
-var cmmHasV3 = cmmDetectV3()
+func init() { cmmSetV3(cmmDetectV3()) }
+
+// cmmSetV3 chooses the code for x86-64-v3 with AES and CLMUL. Until then, that for every processor runs.
+func cmmSetV3(has bool)
 
 func cmmDetectV3() bool {
 	const (

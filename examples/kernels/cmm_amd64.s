@@ -8,7 +8,7 @@
 // func IndexByte(b []byte, c byte) int
 TEXT ·IndexByte(SB), NOSPLIT|NOFRAME, $0-40
 	NO_LOCAL_POINTERS
-	CMPB    ·cmmHasV3(SB), $0
+	CMPB    hasV3<>(SB), $0
 	JEQ     baseline
 	MOVQ    b_base+0(FP), SI
 	MOVQ    b_len+8(FP), DI
@@ -701,7 +701,7 @@ L24:
 // func Hash(b []byte) uint64
 TEXT ·Hash(SB), NOSPLIT|NOFRAME, $0-32
 	NO_LOCAL_POINTERS
-	CMPB    ·cmmHasV3(SB), $0
+	CMPB    hasV3<>(SB), $0
 	JEQ     baseline
 	MOVQ    b_base+0(FP), SI
 	MOVQ    b_len+8(FP), DI
@@ -1456,7 +1456,7 @@ L22:
 // func dot(x, y []float64) float64
 TEXT ·dot(SB), NOSPLIT|NOFRAME, $0-56
 	NO_LOCAL_POINTERS
-	CMPB    ·cmmHasV3(SB), $0
+	CMPB    hasV3<>(SB), $0
 	JEQ     baseline
 	MOVQ    x_base+0(FP), SI
 	MOVQ    x_len+8(FP), DI
@@ -1987,7 +1987,7 @@ L15:
 // func unpack(dst, src []byte) bool
 TEXT ·unpack(SB), NOSPLIT|NOFRAME, $0-49
 	NO_LOCAL_POINTERS
-	CMPB    ·cmmHasV3(SB), $0
+	CMPB    hasV3<>(SB), $0
 	JEQ     baseline
 	MOVQ    dst_base+0(FP), SI
 	MOVQ    dst_len+8(FP), DI
@@ -3119,6 +3119,13 @@ L61:
 	CALL    runtime·exitsyscall(SB)
 	RET     ·cmmYield(SB)
 
+GLOBL hasV3<>(SB), NOPTR, $1
+
+// func cmmSetV3(has bool)
+TEXT ·cmmSetV3(SB), NOSPLIT, $0-1
+	MOVB    has+0(FP), AX
+	MOVB    AX, hasV3<>(SB)
+	RET
 // func cmmCPUID(leaf uint32) (a, b, c uint32)
 TEXT ·cmmCPUID(SB), NOSPLIT, $0-20
 	MOVL    leaf+0(FP), AX

@@ -21,25 +21,22 @@ TEXT ·IndexByte(SB), NOSPLIT, $0-40
 	FMOVQ   (R0), F0
 	WORD    $0x4e010c41 // dup v1.16b, w2
 	VCMEQ   V1.B16, V0.B16, V0.B16
-	WORD    $0x4f00e402 // movi v2.16b, #0
-	WORD    $0x4e203440 // cmgt v0.16b, v2.16b, v0.16b
 	MOVD    $constant0<>(SB), R16
-	FMOVQ   (R16), F3
-	VAND    V3.B16, V0.B16, V0.B16
-	VEXT    $8, V0.B16, V0.B16, V4.B16
-	VZIP1   V4.B16, V0.B16, V0.B16
-	WORD    $0x4e71b800 // addv h0, v0.8h
+	FMOVQ   (R16), F2
+	VAND    V2.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
 	FMOVS   F0, R2
 	AND     $65535, R2, R2
 	ADD     R1, R0, R0
 	FMOVQ   -16(R0), F0
 	VCMEQ   V1.B16, V0.B16, V0.B16
-	WORD    $0x4e203442 // cmgt v2.16b, v2.16b, v0.16b
-	VAND    V3.B16, V2.B16, V2.B16
-	VEXT    $8, V2.B16, V2.B16, V0.B16
-	VZIP1   V0.B16, V2.B16, V2.B16
-	WORD    $0x4e71b842 // addv h2, v2.8h
-	FMOVS   F2, R0
+	VAND    V2.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	FMOVS   F0, R0
 	AND     $65535, R0, R0
 	SUB     $16, R1, R1
 	LSL     R1, R0, R0
@@ -79,15 +76,13 @@ L2:
 	VZIP1   V1.D2, V0.D2, V0.D2
 	WORD    $0x4e010c41 // dup v1.16b, w2
 	VCMEQ   V1.B16, V0.B16, V0.B16
-	WORD    $0x4f00e401 // movi v1.16b, #0
-	WORD    $0x4e203421 // cmgt v1.16b, v1.16b, v0.16b
 	MOVD    $constant0<>(SB), R16
-	FMOVQ   (R16), F0
-	VAND    V0.B16, V1.B16, V1.B16
-	VEXT    $8, V1.B16, V1.B16, V0.B16
-	VZIP1   V0.B16, V1.B16, V1.B16
-	WORD    $0x4e71b821 // addv h1, v1.8h
-	FMOVS   F1, R0
+	FMOVQ   (R16), F1
+	VAND    V1.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	VADDP   V0.B16, V0.B16, V0.B16
+	FMOVS   F0, R0
 	// scan.cmm:16: jump first(found & 0xff | found >> 8 << (n - 8));
 	AND     $255, R0, R2
 	UBFX    $8, R0, $8, R0
@@ -244,37 +239,28 @@ L13:
 	CMP     R2, R3
 	BHS     L16
 	// scan.cmm:33: if (found != 0) { return (i + %ctz(found)); }
-	WORD    $0x4f00e401 // movi v1.16b, #0
 	MOVD    $constant0<>(SB), R16
-	FMOVQ   (R16), F2
+	FMOVQ   (R16), F1
 
 L14:
 	// scan.cmm:31: if (i < n - 32) {
 	ADD     $131072, R3, R4
 	CMP     R2, R4
 	CSEL    LO, R4, R2, R4
+	PCALIGN $8
 
 L15:
 	// scan.cmm:32: found = %signs(EQUAL(0));
 	ADD     R3, R0, R5
-	FLDPQ   (R5), (F3, F4)
+	FLDPQ   (R5), (F2, F3)
+	VCMEQ   V0.B16, V2.B16, V2.B16
 	VCMEQ   V0.B16, V3.B16, V3.B16
-	VCMEQ   V0.B16, V4.B16, V4.B16
-	WORD    $0x4e233423 // cmgt v3.16b, v1.16b, v3.16b
-	VAND    V2.B16, V3.B16, V3.B16
-	VEXT    $8, V3.B16, V3.B16, V5.B16
-	VZIP1   V5.B16, V3.B16, V3.B16
-	WORD    $0x4e71b863 // addv h3, v3.8h
-	FMOVS   F3, R5
-	WORD    $0x4e243424 // cmgt v4.16b, v1.16b, v4.16b
-	VAND    V2.B16, V4.B16, V4.B16
-	VEXT    $8, V4.B16, V4.B16, V3.B16
-	VZIP1   V3.B16, V4.B16, V4.B16
-	WORD    $0x4e71b884 // addv h4, v4.8h
-	FMOVS   F4, R6
-	AND     $65535, R5, R5
-	AND     $65535, R6, R6
-	ORR     R6<<16, R5, R5
+	VAND    V1.B16, V2.B16, V2.B16
+	VAND    V1.B16, V3.B16, V3.B16
+	VADDP   V3.B16, V2.B16, V2.B16
+	VADDP   V2.B16, V2.B16, V2.B16
+	VADDP   V2.B16, V2.B16, V2.B16
+	FMOVS   F2, R5
 	// scan.cmm:33: if (found != 0) { return (i + %ctz(found)); }
 	CBNZ    R5, L17
 	// scan.cmm:34: i = i + 32;
@@ -291,24 +277,14 @@ L16:
 	FLDPQ   -32(R0), (F1, F2)
 	VCMEQ   V0.B16, V1.B16, V1.B16
 	VCMEQ   V0.B16, V2.B16, V2.B16
-	WORD    $0x4f00e400 // movi v0.16b, #0
-	WORD    $0x4e213401 // cmgt v1.16b, v0.16b, v1.16b
 	MOVD    $constant0<>(SB), R16
-	FMOVQ   (R16), F3
-	VAND    V3.B16, V1.B16, V1.B16
-	VEXT    $8, V1.B16, V1.B16, V4.B16
-	VZIP1   V4.B16, V1.B16, V1.B16
-	WORD    $0x4e71b821 // addv h1, v1.8h
+	FMOVQ   (R16), F0
+	VAND    V0.B16, V1.B16, V1.B16
+	VAND    V0.B16, V2.B16, V2.B16
+	VADDP   V2.B16, V1.B16, V1.B16
+	VADDP   V1.B16, V1.B16, V1.B16
+	VADDP   V1.B16, V1.B16, V1.B16
 	FMOVS   F1, R0
-	WORD    $0x4e223400 // cmgt v0.16b, v0.16b, v2.16b
-	VAND    V3.B16, V0.B16, V0.B16
-	VEXT    $8, V0.B16, V0.B16, V1.B16
-	VZIP1   V1.B16, V0.B16, V0.B16
-	WORD    $0x4e71b800 // addv h0, v0.8h
-	FMOVS   F0, R1
-	AND     $65535, R0, R0
-	AND     $65535, R1, R1
-	ORR     R1<<16, R0, R0
 	// scan.cmm:38: return (%select(found != 0, n - 32 + %ctz(found), -1));
 	RBIT    R0, R1
 	CLZ     R1, R1
@@ -357,19 +333,25 @@ L22:
 	STP     (R0, R1), 32(R19)
 	STP     (R2, R3), 48(R19)
 	STP     (R4, R5), 64(R19)
-	STP     (R6, R9), 80(R19)
-	FSTPQ   (F0, F1), 96(R19)
-	FSTPQ   (F2, F3), 128(R19)
-	FSTPQ   (F4, F5), 160(R19)
+	MOVD    R9, 80(R19)
+	FMOVQ   F0, 88(R19)
+	FMOVQ   F1, 104(R19)
+	FMOVQ   F2, 120(R19)
+	FMOVQ   F3, 136(R19)
+	FMOVQ   F4, 152(R19)
+	FMOVQ   F5, 168(R19)
 	CALL    runtime·entersyscall(SB)
 	MOVD    $saved<>(SB), R19
 	LDP     32(R19), (R0, R1)
 	LDP     48(R19), (R2, R3)
 	LDP     64(R19), (R4, R5)
-	LDP     80(R19), (R6, R9)
-	FLDPQ   96(R19), (F0, F1)
-	FLDPQ   128(R19), (F2, F3)
-	FLDPQ   160(R19), (F4, F5)
+	MOVD    80(R19), R9
+	FMOVQ   88(R19), F0
+	FMOVQ   104(R19), F1
+	FMOVQ   120(R19), F2
+	FMOVQ   136(R19), F3
+	FMOVQ   152(R19), F4
+	FMOVQ   168(R19), F5
 	STLR    ZR, (R19)
 	ADD     $1, R19, R19
 

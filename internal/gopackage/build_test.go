@@ -39,11 +39,12 @@ func platforms() []platform {
 	return all
 }
 
+// chooseBaseline goes in a file whose name sorts after the generated ones, so that it runs after their init.
 const chooseBaseline = `//go:build baseline
 
 package %s
 
-func init() { cmmHasV3 = false }
+func init() { cmmSetV3(false) }
 `
 
 // writeProgram makes a Go module of m's package, and a file that defines main.
@@ -59,7 +60,7 @@ func writePackage(t *testing.T, m *cmm.Module, name string, options cmmc.Options
 	options.Verify = true
 	files, err := cmmc.GoPackage(m, name, &options)
 	testenv.Check(t, err)
-	files["go.mod"], files["baseline.go"] = []byte("module program\n\ngo 1.22\n"), fmt.Appendf(nil, chooseBaseline, name)
+	files["go.mod"], files["late.go"] = []byte("module program\n\ngo 1.22\n"), fmt.Appendf(nil, chooseBaseline, name)
 	dir = t.TempDir()
 	for name, text := range files {
 		testenv.WriteFile(t, dir, name, text)

@@ -1,9 +1,10 @@
 package gopackage
 
 // Only amd64 has levels. An export whose code differs between them has the better code, and starts with a test. If
-// that fails, it leaves its frame and jumps to a second function.
+// that fails, it leaves its frame and jumps to a second function. The flag is static, since in a plugin Go's
+// assembler would reach any other through R15.
 
-const levelTest = `	CMPB    ·cmmHasV3(SB), $0
+const levelTest = `	CMPB    hasV3<>(SB), $0
 	JEQ     baseline
 %s
 baseline:
@@ -11,6 +12,13 @@ baseline:
 `
 
 const cpuAssembly = `
+GLOBL hasV3<>(SB), NOPTR, $1
+
+// func cmmSetV3(has bool)
+TEXT ·cmmSetV3(SB), NOSPLIT, $0-1
+	MOVB    has+0(FP), AX
+	MOVB    AX, hasV3<>(SB)
+	RET
 // func cmmCPUID(leaf uint32) (a, b, c uint32)
 TEXT ·cmmCPUID(SB), NOSPLIT, $0-20
 	MOVL    leaf+0(FP), AX
@@ -30,8 +38,10 @@ TEXT ·cmmSavedState(SB), NOSPLIT, $0-4
 `
 
 const cpuDeclarations = `
-// cmmHasV3 chooses the code for x86-64-v3 with AES and CLMUL. Until it is initialised, that for every processor runs.
-var cmmHasV3 = cmmDetectV3()
+func init() { cmmSetV3(cmmDetectV3()) }
+
+// cmmSetV3 chooses the code for x86-64-v3 with AES and CLMUL. Until then, that for every processor runs.
+func cmmSetV3(has bool)
 
 func cmmDetectV3() bool {
 	const (

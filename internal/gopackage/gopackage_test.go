@@ -1,6 +1,8 @@
 package gopackage_test
 
 import (
+	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -52,6 +54,19 @@ func TestKernels(t *testing.T) {
 	dir := writeKernels(t)
 	for _, p := range platforms() {
 		t.Run(p.name(), func(t *testing.T) { testenv.Equal(t, p.run(t, p.build(t, dir, "test", "-c")), "PASS\n") })
+	}
+}
+
+func TestAssemblesForPlugins(t *testing.T) {
+	testenv.AnyHost(t)
+	dir := writeKernels(t)
+	root := strings.TrimSpace(testenv.Output(t, exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "env", "GOROOT")))
+	for _, arch := range testenv.Targets {
+		as := exec.CommandContext(t.Context(), "go", "tool", "asm", "-S", "-dynlink", "-p", "p", "-I", filepath.Join(root, "pkg", "include"), "cmm_"+arch+".s")
+		as.Dir, as.Env = dir, append(os.Environ(), "GOARCH="+arch)
+		if strings.Contains(testenv.Output(t, as), "GOT") {
+			t.Errorf("on %s, the code reaches data through a register that it may be using", arch)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // Plain Go is printed from the flattened procedures as they are, since Go's compiler optimises it.
 //
 // An address is a uint64, which Go would not update if it moved a stack. So nothing that Cmm points to is on one:
-// go:uintptrescapes moves the arguments to the heap, and reserves come from a pool. Memory is little-endian.
+// a directive moves the arguments to the heap, and reserves come from a pool. Memory is little-endian.
 
 // importPaths has the packages that the files may import, by name.
 var importPaths = map[string]string{

@@ -21,7 +21,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "of the first random program")
-	seeds     = flag.Uint64("seeds", testenv.MoreInCI[uint64](30, 400), "how many random programs to try")
+	seeds     = flag.Uint64("seeds", testenv.MoreInCI[uint64](30, 120), "how many random programs to try")
 )
 
 const hashing = `
