@@ -3,6 +3,7 @@
 //	go run . [flags] real          C libraries, translated to Cmm, beside gcc and clang
 //	go run . [flags] profiled      the same, with each compiler guided by its own profile
 //	go run . [flags] loops         plain loops over arrays, beside gcc and clang at -O3 -march=native
+//	go run . [flags] emitted       the real programs as C and as LLVM IR, beside our machine code
 //	go run . [flags] services      threaded programs like servers, beside Go
 //	go run . [flags] [kernels]     run time of the kernels
 //	go run . [flags] passes        what each optional pass gains
@@ -54,6 +55,7 @@ var suites = map[string]func(*bench) error{
 	"real":         (*bench).realPrograms,
 	"profiled":     (*bench).profiled,
 	"loops":        (*bench).loops,
+	"emitted":      (*bench).emitted,
 	"csmith":       (*bench).csmith,
 	"services":     (*bench).services,
 	"kernels":      (*bench).kernels,

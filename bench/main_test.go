@@ -72,6 +72,8 @@ func TestBench(t *testing.T) {
 		if testenv.InCI() { // a program that counts is slow
 			testenv.Tool(t, "llvm-profdata")
 			expectRows(t, []string{"-peers", "gcc,clang", "-only", "real/jsmn", "profiled"}, `jsmn \|(`+number+`){6}$`)
+			testenv.Tool(t, clang19)
+			expectRows(t, []string{"-only", "real/jsmn", "emitted"}, `jsmn \|(`+number+`){5}$`)
 		}
 	})
 

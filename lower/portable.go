@@ -24,7 +24,10 @@ func PortableTarget(like *mach.Target, systemPrefix string) *mach.Target {
 	t.Machine.Vectors = lanes.Unit{LaneCost: func(ir.LaneOp, ir.Type, int) int { return 0 }}
 	t.Addressing, t.Versions, t.Machine.Versions = mach.Addressing{}, nil, nil
 	t.Machine.SystemPrefix, t.Machine.TestsFaults = systemPrefix, true
-	t.Machine.Lacks = func(op ir.Op, _ ir.Type) bool {
+	t.Machine.Lacks = func(op ir.Op, operand ir.Type) bool {
+		if op == ir.FFloor || op == ir.FCeil || op == ir.FTrunc { // where C would call its library
+			return like.Machine.Lacks(op, operand)
+		}
 		return op == ir.Pdep || op == ir.Pext || op == ir.Bitrev || op == ir.DivWide || op == ir.FRound
 	}
 	return &t

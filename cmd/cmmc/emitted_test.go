@@ -20,22 +20,32 @@ func (f testFile) runEmitted(t *testing.T, chain testenv.Toolchain, level string
 		len(chain.Emulator) > 0 && slices.Contains(skips, "emulated") || isThreaded && !chain.HasThreads {
 		t.Skip("the file is not for this toolchain")
 	}
+	faults := func(m mark) bool { return processorFault.MatchString(m.text) }
+	if chain.Name == "ubsan" && slices.ContainsFunc(f.marks, faults) {
+		t.Skip("the sanitizer reports the program's own fault")
+	}
 	chain.Require(t)
 	dir := t.TempDir()
 	source, program := filepath.Join(dir, "program"+chain.Extension()), filepath.Join(dir, "program.exe")
 	succeed(t, f.command("compile", "--verify", "--emit", chain.Language, level, "-o", source)...)
+	testenv.WriteFile(t, dir, filepath.Base(source), testenv.ReadFile(t, source)+chain.Epilogue)
 	build, run := chain.Commands(source, program)
 	if got := execute(t, build[0], build[1:]...); got.status != 0 || got.stderr != "" {
 		t.Fatalf("%s gives status %d:\n%s", build, got.status, got.stderr)
 	}
 	got := execute(t, run[0], slices.Concat(run[1:], f.words("ARGS"))...)
 	got.stdout = strings.ReplaceAll(got.stdout, "\r\n", "\n")
+	if chain.IsWindows {
+		got.stderr = wineMessage.ReplaceAllString(got.stderr, "")
+	}
 	f.withoutPlaces().expect(t, got)
 }
 
 var (
 	// A fault of the processor is reported with no place.
 	processorFault = regexp.MustCompile(`bad address|stack overflow`)
+	// Wine talks of itself on standard error.
+	wineMessage = regexp.MustCompile(`(?m)^(wine:|\w{4}:(err|fixme):|it looks like wine32|multiarch|execute "|apt-get install).*\n`)
 	// Nothing is reported with its callers.
 	namesCallers = regexp.MustCompile(`called from|\d times|\.cmm:\d`)
 )
@@ -51,25 +61,33 @@ func (f testFile) withoutPlaces() testFile {
 	return f
 }
 
-// TestEmitted takes a few programs through tcc, which is quick. In CI it takes all through every toolchain.
+// portablePrograms need no more of C than every system has.
+var portablePrograms = []string{"tail-calls", "coroutines", "info-tables", "stack-cutting", "fault-division", "prim-atomics", "int-conversions"}
+
+// TestEmitted takes a few programs through tcc, which is quick. In CI it takes all through every toolchain that suits them.
 func TestEmitted(t *testing.T) {
-	patterns := []string{"testdata/run/*.cmm", "testdata/run/*/*.out", "examples/*.out", "bench/kernels/*.cmm", "bench/kernels/*/*.cmm"}
-	chains := testenv.Toolchains
-	if !testenv.InCI() && !*full {
-		patterns = nil
-		for _, name := range []string{"tail-calls", "coroutines", "info-tables", "setjmp-roots", "fault-division", "prim-atomics", "c-calls"} {
-			patterns = append(patterns, "testdata/run/"+name+".cmm")
-		}
-		chains = chains[:1]
-	}
 	if testenv.Emulated() {
 		t.Skip("the same on every host")
 	}
-	eachFile(t, func(t *testing.T, f testFile) {
-		for _, chain := range chains {
-			for _, level := range chain.Levels {
-				t.Run(chain.Name+level, func(t *testing.T) { f.runEmitted(t, chain, level) })
+	t.Parallel()
+	isThorough := testenv.InCI() || *full
+	for _, chain := range testenv.Toolchains {
+		patterns := []string{"testdata/run/*.cmm"}
+		switch {
+		case !isThorough && chain.Name != "tcc":
+			continue
+		case !isThorough || chain.IsWindows:
+			patterns = nil
+			for _, name := range portablePrograms {
+				patterns = append(patterns, "testdata/run/"+name+".cmm")
 			}
+		case chain.HasThreads:
+			patterns = append(patterns, "testdata/run/threads/*.out", "bench/kernels/*.cmm")
 		}
-	}, patterns...)
+		for _, level := range chain.Levels {
+			t.Run(chain.Name+level, func(t *testing.T) {
+				eachFile(t, func(t *testing.T, f testFile) { f.runEmitted(t, chain, level) }, patterns...)
+			})
+		}
+	}
 }

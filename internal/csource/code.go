@@ -286,7 +286,7 @@ func (p *printer) expr(e *portable.Expr) string {
 	case ir.Sx, ir.I2F:
 		return "(" + t + ")" + p.signed(e.Args[0])
 	case ir.F2I:
-		return fmt.Sprintf("cmm_f2i%d_%d(%s)", e.Type.Bits(), e.Args[0].Type.Bits(), p.list(e.Args))
+		return fmt.Sprintf("(%s)(s%d)%s", t, e.Type.Bits(), p.expr(e.Args[0]))
 	case ir.Bitcast:
 		if e.Type.IsFloat() {
 			return fmt.Sprintf("cmm_float%d(%s)", e.Type.Bits(), p.list(e.Args))

@@ -108,18 +108,13 @@ CMM_CELL(f64);
 #define CMM_JUMP(step, machine, to, sp, r1) return AT(u64, machine + CMM_SP_AT) = sp, AT(u64, machine + CMM_R1_AT) = r1, to
 #endif
 
-#define CMM_FLOAT_OPERATIONS(n, suffix, limit32, limit64)                                                     \
-  CMM_INLINE u##n cmm_bits##n(f##n x) { union { f##n f; u##n u; } v; v.f = x; return v.u; }                   \
-  CMM_INLINE f##n cmm_float##n(u##n x) { union { f##n f; u##n u; } v; v.u = x; return v.f; }                  \
-  CMM_INLINE f##n cmm_fsqrt##n(f##n x) { return x < 0 ? (f##n)NAN : sqrt##suffix(x); } /* which spares errno */ \
-  CMM_INLINE u32 cmm_f2i32_##n(f##n x) {                                                                      \
-    return x > -limit32 && x < limit32 ? (u32)(s32)x : x > 0 ? (u32)INT32_MAX : x < 0 ? (u32)INT32_MIN : 0;   \
-  }                                                                                                           \
-  CMM_INLINE u64 cmm_f2i64_##n(f##n x) {                                                                      \
-    return x > -limit64 && x < limit64 ? (u64)(s64)x : x > 0 ? (u64)INT64_MAX : x < 0 ? (u64)INT64_MIN : 0;   \
-  }
-CMM_FLOAT_OPERATIONS(32, f, 0x1p31f, 0x1p63f)
-CMM_FLOAT_OPERATIONS(64, , 0x1p31, 0x1p63)
+/* A negative number never reaches sqrt, which would set errno. */
+#define CMM_FLOAT_OPERATIONS(n, suffix)                                                      \
+  CMM_INLINE u##n cmm_bits##n(f##n x) { union { f##n f; u##n u; } v; v.f = x; return v.u; }  \
+  CMM_INLINE f##n cmm_float##n(u##n x) { union { f##n f; u##n u; } v; v.u = x; return v.f; } \
+  CMM_INLINE f##n cmm_fsqrt##n(f##n x) { return x < 0 ? (f##n)NAN : sqrt##suffix(x); }
+CMM_FLOAT_OPERATIONS(32, f)
+CMM_FLOAT_OPERATIONS(64, )
 #define cmm_fabs32 fabsf
 #define cmm_fabs64 fabs
 #define cmm_fmadd32 fmaf

@@ -228,7 +228,7 @@ var instructions = map[ir.Op]string{
 	ir.LtU: "icmp ult", ir.LeU: "icmp ule", ir.GtU: "icmp ugt", ir.GeU: "icmp uge",
 	ir.FEq: "fcmp oeq", ir.FNe: "fcmp une", ir.FLt: "fcmp olt", ir.FLe: "fcmp ole", ir.FGt: "fcmp ogt", ir.FGe: "fcmp oge",
 	ir.FAdd: "fadd", ir.FSub: "fsub", ir.FMul: "fmul", ir.FQuot: "fdiv",
-	ir.Lobits: "trunc", ir.Zx: "zext", ir.Sx: "sext", ir.I2F: "sitofp", ir.Bitcast: "bitcast",
+	ir.Lobits: "trunc", ir.Zx: "zext", ir.Sx: "sext", ir.I2F: "sitofp", ir.F2I: "fptosi", ir.Bitcast: "bitcast",
 }
 
 var intrinsics = map[ir.Op]string{
@@ -307,8 +307,6 @@ func (p *printer) operation(e *portable.Expr) string {
 			return p.compute("fptrunc %s to %s", x, t)
 		}
 		return p.compute("fpext %s to %s", x, t)
-	case ir.F2I:
-		return p.intrinsic(t, "fptosi.sat"+suffix(e.Type)+suffix(e.Args[0].Type), x)
 	case ir.MulHi, ir.MulHiU:
 		extend, bits := "zext", e.Type.Bits()
 		if e.Op == ir.MulHi {

@@ -43,8 +43,8 @@ func (l *lowerer) clearCopies() {
 
 func (l *lowerer) callReturningTwice(call ssa.ID, results []ssa.ID) {
 	v := &l.Values[call]
-	if l.source().HasChecks() && l.frames.returnPoints > 0 {
-		l.refuse("setjmp in a procedure that has checks and makes calls")
+	if l.source().Layout.IsThreads() && l.frames.returnPoints > 0 { // each switch of threads could strand a C frame
+		l.refuse("setjmp in a procedure of a thread that calls Cmm")
 	}
 	copies := map[ssa.ID]*Expr{}
 	for i, c := range l.frames.copies {

@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -152,6 +153,8 @@ func (l *lowerer) operation(v *ssa.Value) *Expr {
 		args[1] = operate(ir.And, t, args[1], constant(t, uint64(t.Bits()-1)))
 	case op == ir.Sx && !operand.NarrowerThan(t), op == ir.Bitcast:
 		return as(t, args[0])
+	case op == ir.F2I:
+		return l.saturate(t, args[0])
 	case op == ir.FMin:
 		return choose(compare(ir.FLt, args[0], args[1]), args[0], args[1])
 	case op == ir.FMax:
@@ -176,4 +179,18 @@ func (l *lowerer) divide(v *ssa.Value, x, divisor *Expr) *Expr {
 		return choose(negates, operate(ir.Neg, t, x), result)
 	}
 	return result
+}
+
+// saturate converts a float to an integer, and leaves F2I only those that fit.
+func (l *lowerer) saturate(t ir.Type, x *Expr) *Expr {
+	result, done := l.newVar(t), l.newLabel()
+	limit, zero := constant(x.Type, x.Type.FloatBits(math.Ldexp(1, t.Bits()-1))), constant(x.Type, 0)
+	l.leaveIf(compare(ir.FLt, operate(ir.FAbs, x.Type, x), limit), ir.Likely, func() {
+		l.assign(result, operate(ir.F2I, t, x))
+		l.goTo(done)
+	})
+	greatest, least := constant(t, t.Mask()>>1), constant(t, t.Mask()>>1+1)
+	l.assign(result, choose(compare(ir.FGt, x, zero), greatest, choose(compare(ir.FLt, x, zero), least, constant(t, 0))))
+	l.place(done)
+	return read(result)
 }

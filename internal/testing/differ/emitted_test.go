@@ -12,6 +12,9 @@ import (
 func TestRandomProgramsAgreeWhenEmitted(t *testing.T) {
 	testenv.AnyHost(t)
 	for _, chain := range testenv.MoreInCI(testenv.Toolchains[:1], testenv.Toolchains) {
+		if chain.IsWindows { // the programs call functions of POSIX
+			continue
+		}
 		t.Run(chain.Name, func(t *testing.T) {
 			t.Parallel()
 			chain.Require(t)

@@ -11,6 +11,8 @@ type Toolchain struct {
 	Compiler, Emulator []string
 	Levels             []string // of cmmc's optimiser, which the conformance programs try
 	HasThreads         bool
+	IsWindows          bool
+	Epilogue           string // C that goes at the end of the file
 }
 
 func strict(command ...string) []string {
@@ -28,7 +30,32 @@ var Toolchains = []Toolchain{
 		Name: "riscv64", Language: "c", Compiler: strict("riscv64-linux-gnu-gcc", "-O1", "-static"),
 		Emulator: []string{"qemu-riscv64"}, Levels: []string{"-O2"},
 	},
+	{
+		Name: "mingw", Language: "c", Compiler: strict("x86_64-w64-mingw32-gcc", "-O1"),
+		Emulator: []string{"wine"}, Levels: []string{"-O2"}, IsWindows: true, Epilogue: wordPrintf,
+	},
 }
+
+// wordPrintf lets the test programs print a word with %ld, although a long has 32 bits on Windows.
+const wordPrintf = `
+#include <stdarg.h>
+int __mingw_vprintf(const char *, va_list);
+int word_printf(const char *, ...) __asm__("printf");
+int word_printf(const char *format, ...) {
+  char wide[1024], *to = wide;
+  for (int converts = 0; *format; format++) {
+    *to++ = *format;
+    if (converts && *format == 'l' && format[-1] != 'l' && strchr("diux", format[1])) *to++ = 'l';
+    converts = converts ? strchr("0123456789.*+-# l", *format) != 0 : *format == '%';
+  }
+  *to = 0;
+  va_list rest;
+  va_start(rest, format);
+  int count = __mingw_vprintf(wide, rest);
+  va_end(rest);
+  return count;
+}
+`
 
 // Require ends a test unless the toolchain is there.
 func (c Toolchain) Require(t testing.TB) {
