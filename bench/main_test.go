@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,16 @@ func TestBench(t *testing.T) {
 			!strings.Contains(string(svg), ">sieve<") {
 			t.Errorf("the chart is not well formed: %v\n%s", err, svg)
 		}
+	})
+
+	t.Run("vectors", func(t *testing.T) {
+		t.Parallel()
+		if runtime.GOARCH != "amd64" {
+			t.Skip("its peers use AVX2")
+		}
+		testenv.CrossTool(t, "arm64", "gcc")
+		testenv.Tool(t, "qemu-aarch64")
+		expectRows(t, []string{"-peers", "gcc", "-only", "csv", "vectors"}, `csv \|(`+number+`){4}`)
 	})
 
 	t.Run("passes", func(t *testing.T) {
