@@ -31,8 +31,10 @@ func (l *lowerer) findCopies() {
 	}
 }
 
-// copyAt is the offset from sp of one of the copies. They start just under all scopes.
-func (l *lowerer) copyAt(index int) int64 { return int64(l.Frame.Low) - int64(index+1)*ir.WordSize }
+// copyAt is the offset from sp of one of the copies. They start under all scopes, and under the parameters.
+func (l *lowerer) copyAt(index int) int64 {
+	return int64(l.Frame.Low) - l.frames.stackParams - int64(index+1)*ir.WordSize
+}
 
 // clearCopies keeps a collection that comes before the copying from finding garbage.
 func (l *lowerer) clearCopies() {
