@@ -34,7 +34,8 @@ func (l *lowerer) eachOperand(v *ssa.Value, visit func(ssa.ID)) {
 		return
 	}
 	for i, arg := range l.Args(v) {
-		if !l.Values[arg].IsConstant() && !(v.HasCallSite() && l.resident[l.Calls[v.Aux].Ports[i]]) {
+		isResident := v.HasCallSite() && l.resident[l.Calls[v.Aux].Ports[i]]
+		if !l.Values[arg].IsConstant() && !isResident {
 			visit(arg)
 		}
 	}

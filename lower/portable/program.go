@@ -174,7 +174,8 @@ func (f *Func) EachExpr(visit func(*Expr)) {
 func Identifier(name string) string {
 	text := []byte(name)
 	for i, c := range text {
-		if !('a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9') {
+		isPlain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !isPlain {
 			text[i] = '_'
 		}
 	}
