@@ -45,12 +45,12 @@ func TestExecutableNamesEachMissingFeature(t *testing.T) {
 	testenv.AnyHost(t)
 	v2 := compileAlone(t, "amd64", nil, "--cpu", "x86-64-v2", "testdata/link/static.cmm")
 	wantResult(t, onCPU(t, "amd64", "Nehalem", v2), "no C here\n")
-	wantRefusal(t, onCPU(t, "amd64", "qemu64", v2), "POPCNT SSE4.1")
+	wantRefusal(t, onCPU(t, "amd64", "qemu64", v2), "POPCNT SSE4.1 SSE4.2")
 	v3 := compileAlone(t, "amd64", nil, "--cpu", "x86-64-v3", "testdata/link/static.cmm")
 	wantResult(t, onCPU(t, "amd64", "max", v3), "no C here\n")
 	for model, missing := range map[string]string{
 		"max,-popcnt": "POPCNT", "max,-fma": "FMA", "max,-bmi1": "BMI1", "max,-bmi2": "BMI2", "max,-abm": "LZCNT",
-		"max,-xsave": "AVX FMA", "max,level=6": "BMI1 BMI2", "Nehalem": "AVX FMA BMI1 BMI2 LZCNT",
+		"max,-xsave": "AVX FMA", "max,level=6": "BMI1 BMI2 AVX2", "Nehalem": "AVX FMA BMI1 BMI2 LZCNT AVX2",
 	} {
 		wantRefusal(t, onCPU(t, "amd64", model, v3), missing)
 	}
