@@ -109,7 +109,8 @@ func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 		if bytes > ir.BlockSize && z.runsFewerThan(o, s.count) {
 			continue
 		}
-		if obstacle = z.translateAs(o, s); obstacle == "" {
+		obstacle = z.translateAs(o, s)
+		if obstacle == "" {
 			z.interleave(o)
 			z.hasRest = z.translateRest(o)
 			break

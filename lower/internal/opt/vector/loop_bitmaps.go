@@ -60,7 +60,8 @@ func (c *laneTranslator) bitOf(term ssa.ID) (truth ssa.ID, shift ssa.Value) {
 		return v.Args[0], v
 	case v.Op == ir.Select && v.Type == ir.I64:
 		if arm := ssa.OtherOf(v.Args[1], v.Args[2], f.Int(0)); arm != 0 {
-			if truth, shift = c.bitOf(arm); truth != 0 {
+			truth, shift = c.bitOf(arm)
+			if truth != 0 {
 				chosen := c.truth(f, v.Args[0], arm == v.Args[1])
 				if truth == f.Int(1) {
 					return chosen, shift
