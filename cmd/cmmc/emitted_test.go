@@ -3,6 +3,7 @@
 package main
 
 import (
+	"hash/crc32"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -64,7 +65,11 @@ func (f testFile) withoutPlaces() testFile {
 // portablePrograms need no more of C than every system has.
 var portablePrograms = []string{"tail-calls", "coroutines", "info-tables", "stack-cutting", "fault-division", "prim-atomics", "int-conversions"}
 
-// TestEmitted takes a few programs through tcc, which is quick. In CI it takes all through every toolchain that suits them.
+// C compilers are slow, so CI gives each one program in this many.
+const emittedShare = 11
+
+// TestEmitted takes a few programs through tcc, which is quick. In CI it takes a share of the programs through
+// each toolchain, and with -full all that suit it.
 func TestEmitted(t *testing.T) {
 	if testenv.Emulated() {
 		t.Skip("the same on every host")
@@ -73,11 +78,15 @@ func TestEmitted(t *testing.T) {
 	isThorough := testenv.InCI() || *full
 	for _, chain := range testenv.Toolchains {
 		patterns := []string{"testdata/run/*.cmm"}
+		share := uint32(1)
+		if !*full {
+			share = emittedShare
+		}
 		switch {
 		case !isThorough && chain.Name != "tcc":
 			continue
 		case !isThorough || chain.IsWindows:
-			patterns = nil
+			patterns, share = nil, 1
 			for _, name := range portablePrograms {
 				patterns = append(patterns, "testdata/run/"+name+".cmm")
 			}
@@ -86,7 +95,12 @@ func TestEmitted(t *testing.T) {
 		}
 		for _, level := range chain.Levels {
 			t.Run(chain.Name+level, func(t *testing.T) {
-				eachFile(t, func(t *testing.T, f testFile) { f.runEmitted(t, chain, level) }, patterns...)
+				eachFile(t, func(t *testing.T, f testFile) {
+					if crc32.ChecksumIEEE([]byte(t.Name()))%share != 0 {
+						t.Skip("left to -full")
+					}
+					f.runEmitted(t, chain, level)
+				}, patterns...)
 			})
 		}
 	}
