@@ -3,18 +3,21 @@ package syntax_test
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
+var foldersOfC = []string{"bench/real", "bench/loops", "internal/csource"}
+
 // Files in testdata are left out, since their layout is often what they test.
 func TestTheProjectsOwnCmmIsFormatted(t *testing.T) {
 	testenv.AnyHost(t)
 	for _, dir := range []string{"bench", "examples", "internal", "rts"} {
 		testenv.Check(t, filepath.WalkDir("../../"+dir, func(path string, _ fs.DirEntry, err error) error {
-			if filepath.Base(path) == "testdata" || strings.HasSuffix(path, "bench/real") { // the latter is C
+			if filepath.Base(path) == "testdata" || slices.Contains(foldersOfC, strings.TrimPrefix(path, "../../")) {
 				return fs.SkipDir
 			}
 			if extension := filepath.Ext(path); extension == ".cmm" || extension == ".h" {
