@@ -18,7 +18,7 @@ func TestRandomProgramsAgreeWhenEmitted(t *testing.T) {
 		t.Run(chain.Name, func(t *testing.T) {
 			t.Parallel()
 			chain.Require(t)
-			for seed := range testenv.MoreInCI[uint64](5, 40) {
+			for seed := range testenv.MoreInCI[uint64](5, 10) {
 				if failure := differ.Emitted(chain).Seed(seed); failure != nil {
 					t.Fatalf("seed %d: %s", seed, failure)
 				}

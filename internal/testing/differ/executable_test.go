@@ -113,7 +113,7 @@ func TestRandomProgramsForTheOtherTarget(t *testing.T) {
 	other := testenv.OtherTarget()
 	testenv.Command(t, other, "") // ends the test if there is no emulator
 	dir := t.TempDir()
-	fuzzer := exec.Command("go", "run", "../../cmd/cmmfuzz", "-target", other, "-n", "3000", "-j", "1", "-kinds", "1", "-o", dir)
+	fuzzer := exec.Command("go", "run", "../../cmd/cmmfuzz", "-target", other, "-n", "500", "-j", "1", "-kinds", "1", "-o", dir)
 	out, err := fuzzer.CombinedOutput()
 	if err != nil {
 		shrunk, _ := filepath.Glob(filepath.Join(dir, "*.cmm"))

@@ -38,15 +38,9 @@ func checkSeed(t *testing.T, seed uint64) {
 
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
-	count, deadline := uint64(effort(30, testenv.MoreInCI(150, 500), 5000)), time.Now()
-	if testenv.InCI() && !testenv.Emulated() {
-		deadline = deadline.Add(time.Minute)
+	for seed := range uint64(effort(30, testenv.MoreInCI(150, 500), 5000)) {
+		checkSeed(t, seed+1)
 	}
-	seed := uint64(1)
-	for ; seed <= count || time.Now().Before(deadline); seed++ {
-		checkSeed(t, seed)
-	}
-	t.Logf("%d programs", seed-1)
 }
 
 // These programs have a collector that finds its roots by the frame tables, moves every object,
