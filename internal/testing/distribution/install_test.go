@@ -45,6 +45,9 @@ func copyModule(t *testing.T) string {
 	files, err := zip.CheckDir(root)
 	testenv.Check(t, err)
 	for _, path := range files.Valid {
+		if filepath.Base(path) == ".git" { // in a linked work tree, this file leads git to the real repository
+			continue
+		}
 		testenv.WriteFile(t, dir, strings.TrimPrefix(path, root), testenv.ReadFile(t, path))
 	}
 	return dir
