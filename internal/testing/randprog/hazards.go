@@ -50,10 +50,10 @@ foreign "C" pthread_join(bits64[%[1]s + 32], 0); foreign "C" free(%[1]s);
 
 // roundingModes computes the same thing under two modes.
 func (b *body) roundingModes() string {
-	// Each target refuses the other's number for a mode.
+	// The numbers are those of amd64, arm64 and riscv64, and each refuses the others.
 	const (
-		downward = `foreign "C" fesetround(0x400); foreign "C" fesetround(0x800000);`
-		upward   = `foreign "C" fesetround(0x800); foreign "C" fesetround(0x400000);`
+		downward = `foreign "C" fesetround(0x400); foreign "C" fesetround(0x800000); foreign "C" fesetround(2);`
+		upward   = `foreign "C" fesetround(0x800); foreign "C" fesetround(0x400000); foreign "C" fesetround(3);`
 		nearest  = `foreign "C" fesetround(0);`
 	)
 	t := b.floatType()
