@@ -69,6 +69,8 @@ type mode struct{ way, level, target string }
 func allModes() []mode {
 	modes := []mode{{"run", "-O0", runtime.GOARCH}, {"run", "-O2", runtime.GOARCH}, {"interpret", "", runtime.GOARCH}}
 	switch {
+	case testenv.Emulated() && !*full:
+		modes = modes[:2] // an emulated interpreter is too slow
 	case testenv.Emulated():
 	case testenv.InCI() || *full:
 		modes = append(modes, mode{"profiled", "-O2", runtime.GOARCH})
