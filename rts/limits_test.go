@@ -15,8 +15,16 @@ import (
 
 const mib = 1 << 20
 
+func needOwnProcess(t *testing.T) {
+	t.Helper()
+	if testenv.Emulated() {
+		t.Skip("the emulator's memory would count as the program's")
+	}
+}
+
 // ulimit -d counts what strict overcommit does: private memory that can be written, touched or not.
 func TestStartsWithLittleAddressSpace(t *testing.T) {
+	needOwnProcess(t)
 	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
 	for _, limit := range []string{"-v 1000000", "-d 400000"} {
 		script := fmt.Sprintf("ulimit %s && CMMC_CAPABILITIES=2 exec %s %d", limit, p.path, 4*mib)
@@ -44,6 +52,7 @@ func peakOf(t *testing.T, cmd *exec.Cmd) int {
 }
 
 func TestHeapLimitBoundsResidentMemory(t *testing.T) {
+	needOwnProcess(t)
 	const alive, limit = 24 * mib, 32 * mib
 	const bound = limit + limit/4 + 8*mib // the documented one, and the program itself
 	p := build(t, runtime.GOARCH, "testdata/churn.cmm", false)
@@ -54,6 +63,7 @@ func TestHeapLimitBoundsResidentMemory(t *testing.T) {
 
 // What is pinned for one preemption must not stay so because it lies next to what the next one pins.
 func TestPinnedMemoryDoesNotPileUp(t *testing.T) {
+	needOwnProcess(t)
 	const bound = 10 * mib
 	p := build(t, runtime.GOARCH, "testdata/rooms.cmm", false)
 	if peak := peakOf(t, p.command(t, []string{"CMMC_TIME_SLICE=100"})); peak > bound {
@@ -62,6 +72,7 @@ func TestPinnedMemoryDoesNotPileUp(t *testing.T) {
 }
 
 func TestTracesOfEndedThreadsAreFreed(t *testing.T) {
+	needOwnProcess(t)
 	const bound = 16 * mib
 	p := build(t, runtime.GOARCH, "testdata/logs.cmm", false)
 	if peak := peakOf(t, p.command(t, nil)); peak > bound {
@@ -71,6 +82,7 @@ func TestTracesOfEndedThreadsAreFreed(t *testing.T) {
 
 // The limit is the least of a group and those above it, and the heap gets three quarters of it.
 func TestHeapLimitFollowsTheContainer(t *testing.T) {
+	needOwnProcess(t)
 	dir := t.TempDir()
 	changeRuntime(t, "os/linux/limits.h", "/proc/self/cgroup", dir+"/list")
 	changeRuntime(t, "os/linux/limits.h", "/sys/fs/cgroup", dir)

@@ -73,6 +73,9 @@ func TestGDB(t *testing.T) {
 }
 
 func TestGDBShowsTheSourceLanguage(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the same on every host")
+	}
 	t.Setenv("LC_ALL", "C.UTF-8")
 	for _, target := range testenv.Targets {
 		const source = "testdata/link/view.cmm"

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ func compileAlone(t *testing.T, target string, env []string, args ...string) str
 	if slices.Contains(args, "-c") {
 		output += ".o"
 	}
-	cmd := exec.Command(self, append([]string{"compile", "--target", target, "-o", output}, args...)...)
+	cmd := testenv.Command(t, runtime.GOARCH, self, append([]string{"compile", "--target", target, "-o", output}, args...)...)
 	cmd.Env = append([]string{"PATH=", asCommand + "=1", "CMMC_CACHE=" + cache}, env...)
 	wantSilence(t, cmd)
 	return output

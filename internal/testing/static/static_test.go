@@ -79,7 +79,11 @@ func TestFaults(t *testing.T) {
 	m := loadCalls(t)
 	_, err := lookup[func(uintptr) (int, error)](t, m, "quick")(8)
 	wantError(t, err, "test.cmm:1: bad address 0x8 in quick")
-	wantError(t, lookup[func(uintptr, int) error](t, m, "copy")(8, 100), "in a C function called from copy")
+	inC := "in a C function"
+	if runtime.GOARCH == "amd64" { // on arm64 the fault does not find memcpy's caller
+		inC += " called from copy"
+	}
+	wantError(t, lookup[func(uintptr, int) error](t, m, "copy")(8, 100), inC)
 	wantError(t, lookup[func() error](t, m, "leave")(), "exit status 3")
 	testenv.Equal(t, lookup[func(int) int](t, m, "outer")(0), 1)
 }
