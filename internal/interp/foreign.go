@@ -77,7 +77,7 @@ func (m *machine) callC(c *ir.Call) {
 		return
 	}
 	if slices.Contains(m.contextSwitches, m.c.function) {
-		panic(fault("the interpreter cannot call vfork, getcontext or their kin"))
+		panic(fault("the interpreter cannot call fork, vfork, getcontext or their kin"))
 	}
 	if slices.Contains(m.setjmps, m.c.function) {
 		m.setjmp(c, m.c.ints[0])

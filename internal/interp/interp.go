@@ -34,7 +34,7 @@ type program struct {
 	entries               []*cEntry
 	exit, abort           uint64   // C functions that end the run instead of the process
 	setjmps, longjmps     []uint64 // C functions whose work the interpreter does
-	contextSwitches       []uint64 // C functions that would save or replace the interpreter's own registers
+	contextSwitches       []uint64 // C functions that would save or replace the interpreter's registers, or fork without Go's threads
 	flush                 uint64
 	forwarding            forwarding
 	startsThreads         bool
