@@ -71,22 +71,16 @@ const emittedShare = 11
 // TestEmitted takes a few programs through tcc, which is quick. In CI it takes a share of the programs through
 // each toolchain, and with -full all that suit it.
 func TestEmitted(t *testing.T) {
-	if testenv.Emulated() {
-		t.Skip("the same on every host")
-	}
-	t.Parallel()
+	testenv.AnyHost(t)
 	isThorough := testenv.InCI() || *full
 	for _, chain := range testenv.Toolchains {
 		patterns := []string{"testdata/run/*.cmm"}
-		share := uint32(1)
-		if !*full {
-			share = emittedShare
-		}
+		takesAll := *full
 		switch {
 		case !isThorough && chain.Name != "tcc":
 			continue
 		case !isThorough || chain.IsWindows:
-			patterns, share = nil, 1
+			patterns, takesAll = nil, true
 			for _, name := range portablePrograms {
 				patterns = append(patterns, "testdata/run/"+name+".cmm")
 			}
@@ -96,7 +90,7 @@ func TestEmitted(t *testing.T) {
 		for _, level := range chain.Levels {
 			t.Run(chain.Name+level, func(t *testing.T) {
 				eachFile(t, func(t *testing.T, f testFile) {
-					if crc32.ChecksumIEEE([]byte(t.Name()))%share != 0 {
+					if !takesAll && crc32.ChecksumIEEE([]byte(t.Name()))%emittedShare != 0 {
 						t.Skip("left to -full")
 					}
 					f.runEmitted(t, chain, level)
