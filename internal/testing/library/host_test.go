@@ -306,33 +306,42 @@ func loadWaits(t *testing.T) *cmmc.Module {
 	return load(t, &cmmc.Options{Funcs: map[string]any{"finished": func() { t.Error("a wait was taken as finished") }}}, waits)
 }
 
+// Go's own signal for preemption may arrive late, and cut a wait short, as it may in any call by cgo.
+const onlyOurSignals = "GODEBUG=asyncpreemptoff=1"
+
 func TestShortenedWaitIsNoSuccess(t *testing.T) {
-	m := loadWaits(t)
-	for _, name := range []string{"returns", "exits", "reports", "beneath_c"} {
-		ctx, cancel := context.WithCancel(t.Context())
-		_, ended := begin(ctx, t, m, name)
-		cancel()
-		if err := <-ended; !errors.Is(err, context.Canceled) {
-			t.Errorf("%s ended with %v", name, err)
+	inChild(t, func() {
+		m := loadWaits(t)
+		for _, name := range []string{"returns", "exits", "reports", "beneath_c"} {
+			ctx, cancel := context.WithCancel(t.Context())
+			_, ended := begin(ctx, t, m, name)
+			cancel()
+			if err := <-ended; !errors.Is(err, context.Canceled) {
+				t.Errorf("%s ended with %v", name, err)
+			}
 		}
-	}
+	}, onlyOurSignals)
 }
 
 func TestOtherCallsAreNotWoken(t *testing.T) {
-	naps := lookup[func(context.Context, int) (int, error)](t, loadWaits(t), "naps")
-	var group sync.WaitGroup
-	for range 4 {
-		group.Go(func() {
-			for range 10 {
-				ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-				_, err := naps(ctx, -1)
-				cancel()
-				testenv.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
-				testenv.Equal(t, must(naps(t.Context(), 20)), 0)
-			}
-		})
-	}
-	group.Wait()
+	inChild(t, func() {
+		naps := lookup[func(context.Context, int) (int, error)](t, loadWaits(t), "naps")
+		var group sync.WaitGroup
+		for range 4 {
+			group.Go(func() {
+				for range 10 {
+					ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+					left, err := naps(ctx, -1)
+					cancel()
+					if !errors.Is(err, context.DeadlineExceeded) {
+						t.Errorf("an endless call ended with %d and %v", left, err)
+					}
+					testenv.Equal(t, must(naps(t.Context(), 20)), 0)
+				}
+			})
+		}
+		group.Wait()
+	}, onlyOurSignals)
 }
 
 func TestSynctestBubbles(t *testing.T) {
@@ -355,7 +364,7 @@ func TestSynctestBubbles(t *testing.T) {
 		synctest.Test(t, inBubble)
 		inBubble(t)
 		synctest.Test(t, inBubble)
-	})
+	}, onlyOurSignals)
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {
