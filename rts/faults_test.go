@@ -108,6 +108,8 @@ var faults = []fault{
 		old: "call trace_variables(worker) OUT_OF_LINE;", fileTest: "threads/global-cursor"},
 	{name: "a finaliser never runs", file: "gc/weak.cmm",
 		old: "ccall vector_push(ready_finalizers, weak);"},
+	{name: "nobody waits for finalisers when descriptors are scarce", file: "gc/finalizers.cmm",
+		old: "call thread_sleep(NAP_NANOSECONDS);", fileTest: "process/slow-finalisers"},
 	{name: "a sweep frees spans that are newer than it", file: "gc/spans.cmm",
 		old: "Span_sweep(span) = W_[sweep_number];", new: "Span_sweep(span) = W_[sweep_number] - 1;"},
 	{name: "an idle program keeps its garbage", file: "gc/scavenger.cmm",

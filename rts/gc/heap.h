@@ -11,6 +11,14 @@
 
 #ifdef USES_FINALIZERS
 #define USES_WEAK_REFERENCES
+// For every thread that ends, in whatever way. It releases what a finaliser did to those who wait for it.
+#define END_IF_FINALIZER(thread)                         \
+  if (Fiber_is_finalizer(thread) != 0) (likely: False) { \
+    Fiber_is_finalizer(thread) = 0;                      \
+    prim %fetch_sub_release64(running_finalizers, 1);    \
+  }
+#else
+#define END_IF_FINALIZER(thread)
 #endif
 
 // The collector's part of a capability.

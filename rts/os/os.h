@@ -87,7 +87,7 @@
 //   poller = os_new_poller()                 marked with POLLER_MARK, or an error
 //   error = os_arm(poller, how, descriptor, events)         how is OS_ARM_NEW or OS_ARM_AGAIN
 //   count = OS_FETCH_EVENTS(poller, place, most, timeout)   see OS_EVENT_BYTES and its kin
-//   yes = os_are_all_closed(first, count)    of 1 to OS_MOST_PROBED descriptors
+//   count = os_count_closed(first, count)    of 1 to OS_MOST_PROBED descriptors
 //   events = os_poll(descriptor, events)     with no poller, and no waiting
 //
 // nonshared.cmm, destructors.cmm and freestanding.cmm, which linking adds by themselves

@@ -36,7 +36,7 @@
 #ifdef USES_SELECT
 #define USES_TIMEOUTS
 #endif
-#if defined(USES_TIMEOUTS) || defined(USES_MUTEXES)
+#if defined(USES_TIMEOUTS) || defined(USES_MUTEXES) || defined(USES_FINALIZERS)
 #define USES_TIMERS
 #endif
 
@@ -105,6 +105,7 @@
 #define FIBER_LOCAL 96
 #define Fiber_local(f) W_[(f) + FIBER_LOCAL]
 #define Fiber_home(f) I8[(f) + 108] // the index of the capability on which it last ran or was queued
+#define Fiber_is_finalizer(f) I8[(f) + 109]
 #define Fiber_errno(f) CInt[(f) + 104] // this and the next two are for context.cmm
 #define Fiber_errno_address(f) W_[(f) + 112]
 #define Fiber_float_environment(f) ((f) + 120)

@@ -53,7 +53,7 @@ static os_poll(W_ descriptor, W_ events) {
 
 #define OS_MOST_PROBED 256
 
-static os_are_all_closed(W_ first, W_ count) {
+static os_count_closed(W_ first, W_ count) {
   W_ requests, i, closed;
   closed = 0;
   reserve OS_MOST_PROBED + 2 = requests {
@@ -69,6 +69,6 @@ static os_are_all_closed(W_ first, W_ count) {
     closed = closed + (bits16[requests + 8 * i + 6] == OS_NOT_OPEN);
     if (i != 0) { goto look; }
   }
-  return (closed == count);
+  return (closed);
 }
 #endif

@@ -107,11 +107,13 @@ static os_poll(W_ descriptor, W_ events) {
   return (events);
 }
 
-static os_are_all_closed(W_ first, W_ count) {
+static os_count_closed(W_ first, W_ count) {
+  W_ closed;
+  closed = 0;
 next:
-  if (count == 0) { return (1); }
+  if (count == 0) { return (closed); }
   count = count - 1;
   (W_ events) = call os_poll(first + count, OS_READABLE);
-  if (events == OS_NOT_OPEN) { goto next; }
-  return (0);
+  closed = closed + (events == OS_NOT_OPEN);
+  goto next;
 }
