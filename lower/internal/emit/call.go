@@ -42,10 +42,11 @@ func (e *Emitter) call(in *mach.Inst) {
 	e.pendingSp = e.pendingSpAfterCall(in)
 	e.followsAt = -1
 	e.markOrigin()
-	if !e.f.Callees[in.Imm].Private { // it may have come back on another C stack, and keeps no register
-		e.probe(e.regs.MachSp, e.frame.cExtra)
+	if e.f.Callees[in.Imm].Private {
+		e.moveMachSp(-e.frame.cExtra)
+	} else { // it may have come back on another C stack, and keeps no register
+		e.growCStack(e.frame.cExtra)
 	}
-	e.moveMachSp(-e.frame.cExtra)
 	if e.ssa.Frame.Explicit {
 		e.eachRoot(site, func(v *mach.VRegInfo, offset int32) { e.copyValue(v, e.slotAddress(v.Slot), e.belowSp(offset)) })
 	}

@@ -228,15 +228,20 @@ func cEntrySize(area int32, saved abi.RegSet) int32 {
 	return round.Up(area+int32(saved.Len())*word, cStackAlign)
 }
 
-// probe touches each page below a stack pointer, so that a large frame cannot step over a guard.
-func (e *Emitter) probe(stack abi.Reg, size int32) {
+// probe touches each page below Sp, so that a large frame cannot step over a guard.
+func (e *Emitter) probe(size int32) {
 	for depth := int32(probeSpacing); depth <= size; depth += probeSpacing {
-		e.Backend.Load(e.regs.Scratch, mach.At(stack, -depth))
+		e.Backend.Load(e.regs.Scratch, mach.At(e.regs.Sp, -depth))
 	}
 }
 
+// growCStack moves to each page before it touches that. The C ABIs give a program nothing so far below the stack
+// pointer, and Valgrind ends one that reads there.
 func (e *Emitter) growCStack(size int32) {
-	e.probe(e.regs.MachSp, size)
+	for ; size >= probeSpacing; size -= probeSpacing {
+		e.moveMachSp(-probeSpacing)
+		e.Backend.Load(e.regs.Scratch, mach.At(e.regs.MachSp, 0))
+	}
 	e.moveMachSp(-size)
 }
 
@@ -252,7 +257,7 @@ func (e *Emitter) prologue() {
 	case e.needsCheck():
 		e.checkLimit()
 	case !e.ssa.Frame.MovesSp || p.LinksFrames:
-		e.probe(e.regs.Sp, -fr.low)
+		e.probe(-fr.low)
 	}
 	e.clearSavedPointers()
 	if fr.cExtra > 0 {

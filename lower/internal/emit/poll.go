@@ -47,8 +47,7 @@ func (e *Emitter) saveAndPoll() {
 	source.HoldsRoom = source.HoldsRoom || source.NamesHp && source.UnplannedPolls
 	e.frameTable(&ssa.CallSite{FrameEnd: source.ReturnAddress, Poll: true, Pinned: true}, fr.pollReturn, noRoots)
 	e.Buffer.Bind(back)
-	e.probe(e.regs.MachSp, fr.cExtra)
-	e.moveMachSp(-fr.cExtra)
+	e.growCStack(fr.cExtra)
 	eachCSlot(e.copyWord)
 	e.setPendingSp(0)
 	e.moveSavedRegisters(
