@@ -12,10 +12,7 @@ import (
 
 // Valgrind refuses what the kernel lets pass, such as a read far below the C stack pointer.
 func TestValgrindFindsNothing(t *testing.T) {
-	t.Parallel()
-	if testenv.Emulated() {
-		t.Skip("Valgrind cannot run a program of another architecture")
-	}
+	testenv.AnyHost(t)
 	const source = "testdata/run/threads/exceptions.cmm"
 	cmd := exec.Command(testenv.Tool(t, "valgrind"), "--quiet", "--error-exitcode=99", compileAlone(t, runtime.GOARCH, nil, source))
 	if got, want := testenv.Output(t, cmd), testenv.ReadFile(t, withoutExtension(source)+".out"); got != want {

@@ -2,8 +2,8 @@ package ir
 
 import "slices"
 
-// The runtime of Threads.h does not test the kind of an object that it is given. This file refuses a mix-up where a
-// procedure has made the object itself.
+// The runtime of Threads.h ends a program that gives it the wrong kind of object. This file refuses such a mix-up
+// sooner, where a procedure has made the object itself.
 
 // handleKind is a kind of the runtime's objects, as a message names it.
 type handleKind string
@@ -18,6 +18,8 @@ const (
 	aFinalizer handleKind = "a finaliser"
 	aTrace     handleKind = "a trace"
 	anArray    handleKind = "an array"
+	aThread    handleKind = "the name of a thread"
+	aStable    handleKind = "a stable pointer"
 )
 
 // handle describes the result of a procedure of the runtime.
@@ -33,6 +35,7 @@ var handleMakers = map[string]handle{
 	"weak_new": {kind: aWeak}, "ephemeron_new": {kind: aWeak}, "finalizer_new": {kind: aFinalizer},
 	"exception_trace": {kind: aTrace}, "trace_capture": {kind: aTrace},
 	"gc_new_array": {kind: anArray}, "gc_new_bytes": {kind: anArray},
+	"thread_fork": {kind: aThread}, "thread_self": {kind: aThread}, "stable_new": {kind: aStable},
 }
 
 // handleParam is a parameter that takes one of the runtime's objects.
@@ -54,6 +57,7 @@ var handleParams = func() map[string][]handleParam {
 	add(handleParam{0, kinds(anMVar), true}, "mvar_put", "mvar_try_put", "mvar_put_within")
 	add(handleParam{0, kinds(aChannel), false}, "channel_take", "channel_take_within", "channel_close")
 	add(handleParam{0, kinds(aChannel), true}, "channel_put", "channel_put_within")
+	add(handleParam{1, kinds(aChannel), false}, "signal_notify")
 	add(handleParam{0, kinds(aMutex), false}, "mutex_lock", "mutex_lock_within", "mutex_unlock")
 	add(handleParam{0, kinds(aSelect), false}, "select_take", "select_put", "select_join", "select_readable",
 		"select_writable", "select_after", "select_at", "select_clear", "select_wait", "select_result")
@@ -64,6 +68,9 @@ var handleParams = func() map[string][]handleParam {
 	add(handleParam{0, kinds(aFinalizer), false}, "finalizer_cancel")
 	add(handleParam{0, kinds(aTrace), false}, "trace_frame", "trace_print")
 	add(handleParam{1, kinds(aTrace), false}, "exception_throw_with_trace")
+	add(handleParam{0, kinds(aThread), false}, "thread_join", "thread_join_within", "thread_kill")
+	add(handleParam{2, kinds(aThread), false}, "select_join")
+	add(handleParam{0, kinds(aStable), false}, "stable_free")
 	return params
 }()
 
