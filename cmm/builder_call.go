@@ -2,6 +2,7 @@ package cmm
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
@@ -34,6 +35,21 @@ func (f *ProcBuilder) Return(results ...Value) {
 func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
 	f = f.enter()
 	return f.emitCall(ir.StmtCall, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
+}
+
+// Fail ends the call from Go that is running, which returns err. Only cmmc.Load can complete a module that does so.
+func (f *ProcBuilder) Fail(err error) {
+	f = f.enter()
+	m := f.b.m
+	if !f.b.require(err != nil, "Fail needs an error") {
+		return
+	}
+	if m.GoErrors == nil {
+		m.GoErrors = map[string]error{}
+	}
+	name := "go_error." + strconv.Itoa(len(m.GoErrors))
+	m.GoErrors[name] = err
+	f.Call(f.b.Symbol(name)).NeverReturns()
 }
 
 // Jump makes a tail call, which never grows the stack.

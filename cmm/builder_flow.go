@@ -104,7 +104,7 @@ func (f *ProcBuilder) IfElse(condition Value, then, otherwise func()) {
 	f.place(done)
 }
 
-type loop struct{ test, done ir.LabelID }
+type loop struct{ next, done ir.LabelID }
 
 // While repeats what body builds for as long as what condition builds is not 0. A nil condition
 // always holds.
@@ -112,7 +112,7 @@ func (f *ProcBuilder) While(condition func() Value, body func()) {
 	f = f.enter()
 	l := loop{f.newLabel(""), f.newLabel("")}
 	f.loops = append(f.loops, l)
-	f.place(l.test)
+	f.place(l.next)
 	if condition != nil {
 		var holds Value
 		f.run(func() { holds = condition() })
@@ -122,23 +122,68 @@ func (f *ProcBuilder) While(condition func() Value, body func()) {
 	}
 	f.run(body)
 	f.loops = f.loops[:len(f.loops)-1]
-	f.goTo(l.test)
+	f.goTo(l.next)
 	f.place(l.done)
 }
 
-// Break leaves the innermost [ProcBuilder.While].
+// For runs what body builds for each signed integer i from from up to, but without, to. Both are read once, before the loop.
+func (f *ProcBuilder) For(from, to Value, body func(i Value)) {
+	f = f.enter()
+	f.count(from, to, 1, body)
+}
+
+// ForStep is [ProcBuilder.For] with a step. If that is negative, the loop goes on while i is greater than to.
+func (f *ProcBuilder) ForStep(from, to Value, step int64, body func(i Value)) {
+	f = f.enter()
+	f.count(from, to, step, body)
+}
+
+func (f *ProcBuilder) count(from, to Value, step int64, body func(i Value)) {
+	b, t := f.b, from.Type()
+	if from.isUntyped() {
+		t = to.Type()
+	}
+	b.usable(&from, f)
+	b.usable(&to, f)
+	b.require(isInteger(from.Type()) && isInteger(to.Type()), "the bounds of a For must be integers")
+	b.require(to.Type() == t || to.isUntyped(), "the bounds of a For must have one type")
+	b.require(step != 0, "the step of a For cannot be 0")
+	if !b.require(body != nil, "For needs a body") {
+		return
+	}
+	goesOn := Lt
+	if step < 0 {
+		goesOn = Gt
+	}
+	counter, limit := f.variable(t, ""), f.Copy(to)
+	f.Set(counter, from)
+	test, start, l := f.newLabel(""), f.newLabel(""), loop{f.newLabel(""), f.newLabel("")}
+	f.place(test)
+	f.branch(f.Op(goesOn, counter, limit), start, l.done)
+	f.place(start)
+	i := f.Copy(counter)
+	f.loops = append(f.loops, l)
+	f.run(func() { body(i) })
+	f.loops = f.loops[:len(f.loops)-1]
+	f.place(l.next)
+	f.Update(counter, Add, Int(step))
+	f.goTo(test)
+	f.place(l.done)
+}
+
+// Break leaves the innermost [ProcBuilder.While] or [ProcBuilder.For].
 func (f *ProcBuilder) Break() {
 	f = f.enter()
-	if f.b.require(len(f.loops) > 0, "Break is outside a While") {
+	if f.b.require(len(f.loops) > 0, "Break is outside a While or For") {
 		f.goTo(f.loops[len(f.loops)-1].done)
 	}
 }
 
-// Continue goes to the test of the innermost [ProcBuilder.While].
+// Continue starts the next iteration of the innermost [ProcBuilder.While] or [ProcBuilder.For].
 func (f *ProcBuilder) Continue() {
 	f = f.enter()
-	if f.b.require(len(f.loops) > 0, "Continue is outside a While") {
-		f.goTo(f.loops[len(f.loops)-1].test)
+	if f.b.require(len(f.loops) > 0, "Continue is outside a While or For") {
+		f.goTo(f.loops[len(f.loops)-1].next)
 	}
 }
 

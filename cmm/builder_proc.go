@@ -139,6 +139,15 @@ func (f *ProcBuilder) Var(t Type, name string) Value {
 	return v
 }
 
+// VarOf declares a variable that has the type of a value, and sets it to that here.
+func (f *ProcBuilder) VarOf(initial Value, name string) Value {
+	f = f.enter()
+	f.b.usable(&initial, f)
+	v := f.Var(initial.Type(), name)
+	f.Set(v, initial)
+	return v
+}
+
 func (f *ProcBuilder) variable(t Type, name string) Value {
 	v := f.local(t, name)
 	v.form.variable = true
@@ -214,6 +223,12 @@ func (f *ProcBuilder) Set(variable, value Value) {
 			s.Type = GCPtr
 		}
 	}
+}
+
+// Update sets a variable to the result of an operation on it and an operand, as += does with Add.
+func (f *ProcBuilder) Update(variable Value, op Op, operand Value) {
+	f = f.enter()
+	f.Set(variable, f.Op(op, variable, operand))
 }
 
 // Store writes a value as type t at base plus offset bytes. An integer of another width is cut or

@@ -77,6 +77,7 @@ func (v Value) Plus(offset int32) Value {
 	return v
 }
 
+func (v Value) isUntyped() bool     { return v.form.kind == ir.ExprConst && v.form.literal != ir.Typed }
 func (v Value) offset() int64       { return int64(v.payload) >> 32 }
 func (v Value) local() ir.LocalID   { return ir.LocalID(v.payload) }
 func (v Value) symbol() ir.SymbolID { return ir.SymbolID(v.payload) }

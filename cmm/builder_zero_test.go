@@ -25,6 +25,10 @@ func TestZeroValuesDoNotPanic(t *testing.T) {
 		func() any { return new(cmm.ObjectType) },
 		func() any { return cmm.FieldRef{} },
 		func() any { return cmm.Runtime{} },
+		func() any { return cmm.Slice{} },
+		func() any { return cmm.SliceParam[int](cmm.NewBuilder().Proc("f"), "") },
+		func() any { return cmm.Ref{} },
+		func() any { return cmm.PointerParam[int](cmm.NewBuilder().Proc("f"), "") },
 	} {
 		for method := range reflect.TypeOf(receiver()).Methods() {
 			args := []reflect.Value{reflect.ValueOf(receiver())}

@@ -17,6 +17,7 @@
 //   - [Builder], [ProcBuilder] and [DataBuilder], which add to a module, and [CallSite], which adds
 //     to a call;
 //   - [Value], any operand, with the constants [Int], [Float] and [Const], and [Register];
+//   - [Slice] and [Ref], which stand for Go's slices, strings and structs;
 //   - [Type], [Op], [Reg] and [Section], whose constants those methods take;
 //   - [ObjectType], a kind of heap object, and [Runtime], the calls of the threaded runtime;
 //   - [ProcOptions], for low-level procedures, info tables and C functions.

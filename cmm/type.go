@@ -32,3 +32,5 @@ const (
 	NoGuess  = ir.NoGuess
 	Likely   = ir.Likely
 )
+
+func isInteger(t Type) bool { return t == I8 || t == I16 || t == I32 || t == I64 }

@@ -14,6 +14,9 @@ type Module struct {
 	// them to the procedures that it adds.
 	Layout *Layout
 	Checks Checks
+
+	// GoErrors are what built code fails with, by the undefined names that it calls to do so.
+	GoErrors map[string]error
 }
 
 // SymbolID indexes [Module.Symbols].

@@ -80,7 +80,7 @@ var prims = [NumPrims]primRow{
 	PrimPrefetch3:   {name: "prefetch3", args: "w"},
 	PrimTouch:       {name: "touch", args: "w"},
 	PrimSyscall:     {name: "syscall", args: "wwwwwww", results: "w", optional: 6},
-	PrimTrap:        {name: "trap", args: "i", optional: 1, max: uint64(TrapAssertion)},
+	PrimTrap:        {name: "trap", args: "i", optional: 1, max: uint64(NumTraps - 1)},
 	PrimReturnToC:   {name: "return_to_c", args: "w"},
 	PrimFeatures:    {name: "features", results: "w"},
 	PrimStoreMasked: {name: "store_masked", args: "wii"},

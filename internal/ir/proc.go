@@ -1,6 +1,9 @@
 package ir
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+)
 
 // Proc is a procedure.
 //
@@ -22,6 +25,8 @@ type Proc struct {
 	Export *Export    // nil unless it is written `export "C"`
 	// Go, unless it is empty, declares the function that a Go package makes of the procedure. Comments may come first.
 	Go string
+	// GoParams has the Go type for which each of the first Params was built, or nil.
+	GoParams []reflect.Type
 
 	Display string    // what traces, profiles and debuggers call it, if not by its symbol
 	Scopes  []ScopeID // for debuggers: the scope around each

@@ -12,6 +12,7 @@ const (
 	TrapBadRegisters // CHECK_SENSIBLE_REGS failed
 	TrapAssertion
 	TrapLongjmp // setjmp returned again to a thread that its runtime has moved
+	TrapIndex
 	NumTraps
 )
 
@@ -23,6 +24,7 @@ var trapMessages = [...]string{
 	TrapBadRegisters: "Sp or Hp is outside its bounds",
 	TrapAssertion:    "assertion failed",
 	TrapLongjmp:      "longjmp came from a safe call, another chunk of stack or another OS thread than setjmp",
+	TrapIndex:        "index out of range",
 }
 
 // String says what went wrong, as the user is told.
