@@ -30,10 +30,26 @@ func (m *Module) native() *loader.Handle {
 // Fault is the error of a call that ended in a bad address, a division by zero, a stack overflow
 // or a trap. The module stays usable. Its fields are:
 //
+//	Kind   FaultKind
 //	Reason string  // such as "division by zero", "stack overflow" or "bad address 0x8"
 //	Frames []Frame // the backtrace: the innermost first, up to 64
 //	InC    bool    // the fault was in a C function that the first frame called
 type Fault = loader.Fault
+
+// FaultKind is the kind of a [Fault]. It is also an error, so errors.Is(err, cmmc.DivisionByZero) tests for one.
+type FaultKind = loader.FaultKind
+
+// The kinds of fault.
+const (
+	OtherFault         = loader.OtherFault // what only the interpreter or the threaded runtime finds, such as a limit
+	BadAddress         = loader.BadAddress // of a load, a store, a jump, or a string or slice that is returned
+	DivisionByZero     = loader.DivisionByZero
+	IndexOutOfRange    = loader.IndexOutOfRange // of a [cmm.Slice]
+	StackOverflow      = loader.StackOverflow
+	Trapped            = loader.Trapped // a failed assertion, a switch with no such case, unreachable code or C's abort
+	IllegalInstruction = loader.IllegalInstruction
+	UncaughtException  = loader.UncaughtException // in threaded code
+)
 
 // Frame is a place in the backtrace of a [Fault]. Its fields are:
 //
@@ -49,18 +65,30 @@ type ExitError = loader.ExitError
 var ErrClosed = loader.ErrClosed
 
 // Load compiles m into this process, or readies it for the interpreter where native code cannot run. A symbol that m does not define is sought in
-// [Options.Objects], [Options.Funcs], [Options.Imports], [Options.Libraries], libc and libm, in
+// [Options.Objects], [Options.Funcs], [Options.Errors], [Options.Imports], [Options.Libraries], libc and libm, in
 // that order. Each call of such a symbol is checked against what is found.
 //
 // A module that includes Threads.h starts a threaded runtime, which lasts until the module is closed. If
 // it imports a threaded module, it is added to that one's running program instead, and shares its heap.
 func Load(m *cmm.Module, options *Options) (*Module, error) {
-	return asModule(driver.Load(m, options.forDriver()))
+	var built map[string]error
+	if m != nil {
+		built = m.GoErrors
+	}
+	loading, err := options.forLoading(built)
+	if err != nil {
+		return nil, err
+	}
+	return asModule(driver.Load(m, loading))
 }
 
 // LoadObject loads a file that [Object], or `cmmc compile -c`, made for this architecture.
 func LoadObject(file []byte, options *Options) (*Module, error) {
-	loaded, err := driver.LoadObject(file, options.forDriver())
+	loading, err := options.forLoading(nil)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := driver.LoadObject(file, loading)
 	return asModule(driver.Loaded{Native: loaded}, err)
 }
 
@@ -73,20 +101,23 @@ func asModule(loaded driver.Loaded, err error) (*Module, error) {
 
 // Lookup returns a procedure of m as a Go function of type F, which it checks against the
 // procedure's own signature. Any number of goroutines may call the function at once, and a call
-// of native code allocates nothing.
+// of native code allocates nothing but the strings that it returns.
 //
 //	Go                               Cmm
 //	int8 ... int64, uint8 ... uint64 bits8 ... bits64
 //	int, uint, uintptr               bits64
 //	float32, float64                 float32, float64
 //	bool                             any integer
-//	*T, unsafe.Pointer               bits64, as a parameter only
-//	[]T, string                      two bits64, the address and the length, as a parameter only
+//	*T, unsafe.Pointer               bits64
+//	[]T, string                      two bits64, the address and the length
+//	a struct of these                each of its fields in turn
 //
-// Native code must not keep a Go pointer after the call, nor store one in Go's memory.
+// Native code must not keep a Go pointer after the call, nor store one in Go's memory. A pointer or slice that
+// it returns is not copied, so it must lead into an argument, into what one of [Options.Funcs] returned, or
+// to memory that outlives its use. A string is copied, unless it is part of one that was passed.
 //
 // F may take a [context.Context] first, whose end stops the call with its error. F may return an
-// error last: a [*Fault], an [ExitError], [ErrClosed], or that of the context or of one of
+// error last: a [*Fault], an [ExitError], [ErrClosed], one of [Options.Errors], or that of the context or of one of
 // [Options.Funcs]. If it does not, the function panics with that error.
 func Lookup[F any](m *Module, name string) (F, error) {
 	if !m.Interpreted() {

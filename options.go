@@ -1,7 +1,11 @@
 package cmmc
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/driver"
 )
@@ -55,8 +59,12 @@ type Options struct {
 
 	// Funcs are Go functions that loaded code can call, by name, as it would a Cmm procedure. They
 	// have the signatures that [Lookup] allows. One that takes a context gets that of the call, and
-	// one that returns an error other than nil ends the call with it.
+	// one that returns an error other than nil ends the call with it. Memory that one returns stays valid
+	// until the call ends.
 	Funcs map[string]any
+	// Errors are what loaded code can fail with. Calling or jumping to such a name, with no arguments, ends the
+	// call from Go with that error.
+	Errors map[string]error
 	// Imports are modules whose procedures and data loaded code can name.
 	Imports []*Module
 	// Engine says whether [Load] may, must or must not use the interpreter.
@@ -128,4 +136,28 @@ func (o *Options) forDriver() *driver.Options {
 		}
 	}
 	return d
+}
+
+// forLoading also makes a Go function of each error, among the options and among those that a builder was given.
+func (o *Options) forLoading(built map[string]error) (*driver.Options, error) {
+	o = cmp.Or(o, new(Options))
+	d := o.forDriver()
+	if len(o.Errors)+len(built) == 0 {
+		return d, nil
+	}
+	d.Funcs = make(map[string]any)
+	maps.Copy(d.Funcs, o.Funcs)
+	for _, failures := range []map[string]error{o.Errors, built} {
+		for _, name := range slices.Sorted(maps.Keys(failures)) {
+			failure := failures[name]
+			if _, isTaken := d.Funcs[name]; isTaken {
+				return nil, fmt.Errorf("cannot bind %s to both an error and a Go function", name)
+			}
+			if failure == nil {
+				return nil, fmt.Errorf("cannot bind %s to a nil error", name)
+			}
+			d.Funcs[name] = func() error { return failure }
+		}
+	}
+	return d, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cmmc/cmmc/internal/frame"
 	"github.com/cmmc/cmmc/internal/grow"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
 )
 
 // This file makes calls, jumps and returns, by [ir.CmmPlacement].
@@ -121,7 +122,7 @@ func (m *machine) transfer(address, sp uint64) {
 	if to.call == entryPoint {
 		m.enter(to.routine)
 		if m.stack.overflowsAt(sp, m.slot(to.routine.lowest)) {
-			panic(fault("stack overflow"))
+			panic(stackOverflow)
 		}
 		if to.routine.checkHandler != 0 && m.failsCheck(address) {
 			m.transfer(m.address(to.routine.checkHandler), sp)
@@ -160,7 +161,9 @@ func (m *machine) failsCheck(entry uint64) bool {
 	return true
 }
 
-func badJump(address uint64) fault { return fault(fmt.Sprintf("jump to bad address %#x", address)) }
+func badJump(address uint64) fault {
+	return fault{loader.BadAddress, fmt.Sprintf("jump to bad address %#x", address)}
+}
 
 // goTo moves to a statement, which may be in another loaded module.
 func (m *machine) goTo(r *routine, at int) {

@@ -230,7 +230,7 @@ func (c *cCall) malloc(size uint64) uint64 {
 func (c *cCall) release(address uint64) []byte {
 	block, wasAllocated := c.heap().free(address)
 	if !wasAllocated && address != 0 {
-		panic(fault("free of an address that malloc did not give"))
+		panic(otherFault("free of an address that malloc did not give"))
 	}
 	return block
 }

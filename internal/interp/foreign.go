@@ -8,6 +8,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/hostc"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/loader"
 )
 
 // cFrame holds the registers and stack words of a C call, in either direction. The results replace
@@ -70,14 +71,14 @@ func (m *machine) callC(c *ir.Call) {
 		m.runExitHandlers(1)
 		panic(exit(m.c.ints[0]))
 	case m.abort:
-		panic(fault("aborted"))
+		panic(fault{loader.Trapped, "aborted"})
 	}
 	if m.c.function == m.forwarding.function && m.c.function != 0 {
 		m.forwardSignal(m.c.ints[0], m.c.ints[1])
 		return
 	}
 	if slices.Contains(m.contextSwitches, m.c.function) {
-		panic(fault("the interpreter cannot call fork, vfork, getcontext or their kin"))
+		panic(otherFault("the interpreter cannot call fork, vfork, getcontext or their kin"))
 	}
 	if slices.Contains(m.setjmps, m.c.function) {
 		m.setjmp(c, m.c.ints[0])
@@ -95,7 +96,7 @@ func (m *machine) callC(c *ir.Call) {
 	}
 	m.poll()
 	if c.NeverReturns {
-		panic(fault(ir.TrapUnreachable.String()))
+		panic(trapped(ir.TrapUnreachable))
 	}
 	results := m.cConvention.Results.Assign()
 	for i, id := range c.Results {

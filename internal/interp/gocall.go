@@ -23,7 +23,8 @@ import (
 type goCall struct {
 	module *Module
 	ctx    context.Context
-	inGo   bool // a Go function is running, so a panic is its own
+	kept   []reflect.Value // the results of Go functions, whose memory it may use
+	inGo   bool            // a Go function is running, so a panic is its own
 }
 
 type goFunction struct {
@@ -56,20 +57,13 @@ func (m *Module) Lookup(name string, t reflect.Type) (reflect.Value, error) {
 			}
 			args = args[1:]
 		}
-		words, err := m.call(ctx, name, uint64(target), shape, wordsOf(args))
+		results, err := m.call(ctx, p, uint64(target), shape, t, args)
 		runtime.KeepAlive(args)
 		if err != nil && !shape.HasError {
 			panic(err)
 		}
-		results := make([]reflect.Value, t.NumOut())
-		for i := range results {
-			results[i] = reflect.Zero(t.Out(i))
-			if err == nil && i < len(words) {
-				if p.Results != nil {
-					words[i] &= p.Results[i].Mask()
-				}
-				results[i], _ = valueOf(t.Out(i), words[i:])
-			}
+		for i := len(results); i < t.NumOut(); i++ {
+			results = append(results, reflect.Zero(t.Out(i)))
 		}
 		if err != nil {
 			results[len(results)-1] = reflect.ValueOf(&err).Elem()
@@ -78,9 +72,12 @@ func (m *Module) Lookup(name string, t reflect.Type) (reflect.Value, error) {
 	}), nil
 }
 
-func (m *Module) call(ctx context.Context, name string, target uint64, shape loader.Shape, args []uint64) (results []uint64, err error) {
+// call returns the results of a function of type t, without its error.
+func (m *Module) call(ctx context.Context, p *loader.Proc, target uint64, shape loader.Shape, t reflect.Type,
+	args []reflect.Value,
+) (results []reflect.Value, err error) {
 	if m.closed.Load() {
-		return nil, fmt.Errorf("cannot call %s: %w", name, loader.ErrClosed)
+		return nil, fmt.Errorf("cannot call %s: %w", p.Name, loader.ErrClosed)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -98,7 +95,7 @@ func (m *Module) call(ctx context.Context, name string, target uint64, shape loa
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if !call.goCall.inGo {
-			err = call.errorOf(recover())
+			err = cmp.Or(call.errorOf(recover()), err)
 		}
 	}()
 
@@ -108,9 +105,24 @@ func (m *Module) call(ctx context.Context, name string, target uint64, shape loa
 	call.run()
 	call.stack = own
 	call.store(ir.I64, call.regs[ir.Sp], m.symbols[returnName])
-	call.transfer(target, call.passWords(shape.Params, args, call.regs[ir.Sp]))
+	call.transfer(target, call.passWords(shape.Params, wordsOf(args), call.regs[ir.Sp]))
 	call.run()
-	return call.receiveWords(shape.Results), nil
+	words := call.receiveWords(shape.Results)
+	for i, declared := range p.Results {
+		words[i] &= declared.Mask()
+	}
+	copies, err := shape.AdoptResults(wordsOf(args), words)
+	if err != nil {
+		return nil, err
+	}
+	for len(words) > 0 {
+		var result reflect.Value
+		result, words = valueOf(t.Out(len(results)), words)
+		results = append(results, result)
+	}
+	runtime.KeepAlive(copies)
+	runtime.KeepAlive(call.goCall)
+	return results, nil
 }
 
 // errorOf says why a call from Go has stopped, if it has.
@@ -151,6 +163,9 @@ func (m *machine) callGo(f *goFunction) {
 	if m.goCall.ctx.Err() != nil {
 		panic(halt{})
 	}
+	if f.ReturnsMemory() {
+		m.goCall.kept = append(m.goCall.kept, results...)
+	}
 	frame := m.regs[ir.Sp]
 	m.transfer(m.load(ir.I64, frame), m.passWords(f.Results, wordsOf(results), frame))
 }
@@ -168,24 +183,51 @@ func (m *machine) receiveWords(types []ir.Type) (words []uint64) {
 	return words
 }
 
+// fieldsOf returns those of a value that can be set, and whose type has been checked.
+func fieldsOf(v reflect.Value) (values []reflect.Value) {
+	fields, _ := loader.FieldsOf(v.Type())
+	for _, field := range fields {
+		values = append(values, reflect.NewAt(field.Type, unsafe.Add(v.Addr().UnsafePointer(), field.Offset)).Elem())
+	}
+	return values
+}
+
 func wordsOf(values []reflect.Value) (words []uint64) {
-	for _, v := range values {
-		switch v.Kind() {
-		case reflect.String, reflect.Slice:
-			words = append(words, uint64(uintptr(v.UnsafePointer())), uint64(v.Len()))
-		case reflect.Pointer, reflect.UnsafePointer:
-			words = append(words, uint64(uintptr(v.UnsafePointer())))
-		default: // its bytes, which are little-endian
-			var word uint64
-			reflect.NewAt(v.Type(), unsafe.Pointer(&word)).Elem().Set(v)
-			words = append(words, word)
+	for _, value := range values {
+		copied := reflect.New(value.Type()).Elem()
+		copied.Set(value)
+		for _, field := range fieldsOf(copied) {
+			words = appendField(words, field)
 		}
 	}
 	return words
 }
 
-// valueOf makes a value of the first word or two, and returns the rest.
+func appendField(words []uint64, v reflect.Value) []uint64 {
+	switch v.Kind() {
+	case reflect.String, reflect.Slice:
+		return append(words, uint64(uintptr(v.UnsafePointer())), uint64(v.Len()))
+	case reflect.Pointer, reflect.UnsafePointer:
+		return append(words, uint64(uintptr(v.UnsafePointer())))
+	}
+	var word uint64 // its bytes, which are little-endian
+	reflect.NewAt(v.Type(), unsafe.Pointer(&word)).Elem().Set(v)
+	return append(words, word)
+}
+
+// valueOf makes a value of the first words, and returns the rest.
 func valueOf(t reflect.Type, words []uint64) (reflect.Value, []uint64) {
+	value := reflect.New(t).Elem()
+	for _, field := range fieldsOf(value) {
+		var made reflect.Value
+		made, words = fieldOf(field.Type(), words)
+		field.Set(made)
+	}
+	return value, words
+}
+
+// fieldOf is valueOf for anything but a struct.
+func fieldOf(t reflect.Type, words []uint64) (reflect.Value, []uint64) {
 	switch t.Kind() {
 	case reflect.Bool:
 		return reflect.ValueOf(words[0] != 0).Convert(t), words[1:]

@@ -44,7 +44,7 @@ func (m *machine) accessed(address ir.ExprID, t ir.Type) uint64 {
 		}
 		label, _ := escape.ConstantAddress(r.Proc, address)
 		if label == 0 || !r.module.labels[r.Exprs[label].Symbol()].Hidden {
-			panic(fault("stray access to the section of '" + data.first + "', whose address the program never takes"))
+			panic(otherFault("stray access to the section of '" + data.first + "', whose address the program never takes"))
 		}
 	}
 	return at

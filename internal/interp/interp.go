@@ -137,10 +137,22 @@ func (p *program) finish(end outcome) {
 
 // A machine stops by panicking with one of these, or with Go's error for a bad address.
 type (
-	fault string // the reason
-	exit  int32
-	halt  struct{} // the run has ended elsewhere
+	fault struct {
+		kind   loader.FaultKind
+		reason string
+	}
+	exit int32
+	halt struct{} // the run has ended elsewhere
 )
+
+var stackOverflow = fault{loader.StackOverflow, loader.StackOverflow.Error()}
+
+func trapped(trap ir.Trap) fault     { return fault{loader.KindOf(trap), trap.String()} }
+func otherFault(reason string) fault { return fault{loader.OtherFault, reason} }
+
+func badAddress(address uint64) fault {
+	return fault{loader.BadAddress, fmt.Sprintf("bad address %#x", address)}
+}
 
 func (m *machine) poll() {
 	if m.stop.Load() {
@@ -177,14 +189,14 @@ func (m *machine) explain(cause any) outcome {
 	case exit:
 		return outcome{result: uint64(cause)}
 	case fault:
-		return outcome{err: m.fault(string(cause))}
+		return outcome{err: m.fault(cause)}
 	case runtime.Error:
 		// Go gives no address for a fault in the first page, so the machine keeps its own.
 		var withAddress interface{ Addr() uintptr }
 		if errors.As(cause, &withAddress) && m.memory.Overflows(withAddress.Addr()) {
-			return outcome{err: m.fault("stack overflow")}
+			return outcome{err: m.fault(stackOverflow)}
 		} else if withAddress != nil || cause.Error() == nilDereference {
-			return outcome{err: m.fault(fmt.Sprintf("bad address %#x", m.touched))}
+			return outcome{err: m.fault(badAddress(m.touched))}
 		}
 	}
 	return outcome{err: fmt.Errorf("internal error in the interpreter: %v", cause)}
@@ -196,8 +208,8 @@ const (
 )
 
 // fault adds the statement that is running, and the calls that led to it.
-func (m *machine) fault(reason string) (f *loader.Fault) {
-	f = &loader.Fault{Reason: reason}
+func (m *machine) fault(cause fault) (f *loader.Fault) {
+	f = &loader.Fault{Kind: cause.kind, Reason: cause.reason}
 	defer func() { _ = recover() }() // the walk ends where the stack cannot be read
 	if m.routine != nil {
 		trace := &backtrace{machine: m, found: f}

@@ -112,7 +112,7 @@ func (m *machine) eval(id ir.ExprID) uint64 {
 	case ir.ExprLocal:
 		v := m.locals[e.Local()]
 		if v.unassigned {
-			panic(fault("read of the unassigned local '" + m.routine.Locals[e.Local()].Name + "'"))
+			panic(otherFault("read of the unassigned local '" + m.routine.Locals[e.Local()].Name + "'"))
 		}
 		return v.bits
 	case ir.ExprOp:
@@ -145,7 +145,7 @@ func (m *machine) apply(e *ir.Expr) uint64 {
 	}
 	value, ok := e.Op.Eval(e.Type, operand, a, b, c)
 	if !ok {
-		panic(fault(ir.TrapDivideByZero.String()))
+		panic(trapped(ir.TrapDivideByZero))
 	}
 	return value
 }
@@ -181,7 +181,7 @@ func (m *machine) selectCase(s *ir.Stmt) ir.LabelID {
 		return m.routine.labelAt(value)
 	}
 	if table.HasRange && (value < table.Low || value > table.High) {
-		panic(fault("the value of the switch is outside its range"))
+		panic(otherFault("the value of the switch is outside its range"))
 	}
 	i, found := slices.BinarySearchFunc(cases, value, func(c ir.Case, value uint64) int {
 		return cmp.Compare(c.Value, value)
@@ -191,7 +191,7 @@ func (m *machine) selectCase(s *ir.Stmt) ir.LabelID {
 	}
 	label := table.Default
 	if label == ir.NoLabel {
-		panic(fault(ir.TrapNoCase.String()))
+		panic(trapped(ir.TrapNoCase))
 	}
 	return label
 }

@@ -47,7 +47,7 @@ func (m *machine) primitive(c *ir.Call, t ir.Type) {
 	var result uint64
 	switch c.Prim {
 	case ir.PrimTrap:
-		panic(fault(ir.Trap(args[0]).String()))
+		panic(trapped(ir.Trap(args[0])))
 	case ir.PrimPrefetch, ir.PrimTouch:
 	case ir.PrimFence:
 		m.fence.Add(1)
@@ -55,7 +55,7 @@ func (m *machine) primitive(c *ir.Call, t ir.Type) {
 		result = systemCall(args)
 	case ir.PrimAtomicLoad:
 		if m.stack.guard <= args[0] && args[0] < m.stack.low && m.routine.LinksFrames { // a reserve probes the stack so
-			panic(fault("stack overflow"))
+			panic(stackOverflow)
 		}
 		result = atomic.LoadUint64(pointer[uint64](wordOf(args[0]))) >> bitInWord(args[0])
 	default:

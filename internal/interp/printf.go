@@ -51,7 +51,7 @@ func (c *cCall) format() []byte {
 		case "f", "F", "e", "E", "g", "G":
 			return formatFloat(flags+width, cmp.Or(precision, ".6"), letter, c.double())
 		}
-		panic(fault(fmt.Sprintf("here the interpreter's printf lacks the conversion %q", written)))
+		panic(otherFault(fmt.Sprintf("here the interpreter's printf lacks the conversion %q", written)))
 	})
 }
 

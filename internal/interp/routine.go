@@ -63,7 +63,7 @@ func (r *routine) name() string { return cmp.Or(r.Display, r.Symbols[r.Symbol].N
 func (r *routine) labelAt(address uint64) ir.LabelID {
 	offset := address - r.addresses[r.Addressed[0].Symbol]
 	if offset%ir.WordSize != 0 || offset/ir.WordSize >= uint64(len(r.Addressed)) {
-		panic(fault("goto to an address that is no label of this procedure"))
+		panic(otherFault("goto to an address that is no label of this procedure"))
 	}
 	return r.Addressed[offset/ir.WordSize].Label
 }

@@ -98,7 +98,7 @@ func (m *machine) setjmp(c *ir.Call, buffer uint64) {
 func (m *machine) longjmp(buffer uint64, value uint32) {
 	point := m.jumpBuffers[m.load(ir.I64, buffer)]
 	if point == nil {
-		panic(fault("the interpreter can longjmp only to a setjmp of Cmm code, with no C function in between"))
+		panic(otherFault("the interpreter can longjmp only to a setjmp of Cmm code, with no C function in between"))
 	}
 	r := point.routine
 	m.goTo(r, point.call)

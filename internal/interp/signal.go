@@ -3,7 +3,6 @@
 package interp
 
 import (
-	"fmt"
 	"sync"
 	"unsafe"
 
@@ -31,7 +30,7 @@ var catchFaultsInC = sync.OnceValue(func() error {
 func faultInC(call *cFrame) {
 	m := (*machine)(unsafe.Pointer(call))
 	call.machSp = 0
-	f := m.fault(fmt.Sprintf("bad address %#x", call.ints[0]))
+	f := m.fault(badAddress(call.ints[0]))
 	f.InC = true
 	m.finish(outcome{err: f})
 	select {}

@@ -10,4 +10,4 @@ func (*image) mapInProcess(Config) (argv, thread uint64, err error) { return 0, 
 
 func (*image) appendThunk(code []byte, _ *cEntry) []byte { return code }
 
-func systemCall([7]uint64) uint64 { panic(fault("a system call of Linux's cannot be made here")) }
+func systemCall([7]uint64) uint64 { panic(otherFault("a system call of Linux's cannot be made here")) }

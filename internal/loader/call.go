@@ -5,6 +5,7 @@ package loader
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -13,17 +14,21 @@ import (
 // The entry code calls these, which a linter cannot see.
 var _, _, _ = dispatchPointers, dispatchFault, frameBytes
 
+// keepAlive leads to all that the results in a frame point to, besides the arguments. The collector cannot see the
+// frame, so this is returned to the entry code, which Go does not preempt.
+type keepAlive unsafe.Pointer
+
 // dispatchPointers gets the pointers among the arguments, which the collector cannot see in the frame.
-func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) error {
-	err := dispatch(f, frame)
+func dispatchPointers(f *function, frame *goFrame, pointers [maxPointers]unsafe.Pointer) keepAlive {
+	kept := dispatch(f, frame)
 	runtime.KeepAlive(&pointers)
-	return err
+	return kept
 }
 
 // dispatch makes a call that is not quick. Each level of Go calls here would add a twentieth to its time.
 //
 //go:norace
-func dispatch(f *function, frame *goFrame) error {
+func dispatch(f *function, frame *goFrame) keepAlive {
 	if f.guest != nil {
 		return f.guest.dispatch(f, frame)
 	}
@@ -95,8 +100,18 @@ func dispatch(f *function, frame *goFrame) error {
 			procUnpin()
 		}
 	}
-	for i := range f.results {
-		f.results[i].toGo(frame, *wordAt(r, f.results[i].offset))
+	var kept keepAlive
+	if f.spans != nil || r.runner.kept != nil {
+		var err error
+		if kept, err = f.deliver(frame, unsafe.Pointer(r), r.runner.kept); err != nil {
+			r.end()
+			return f.fail(frame, err)
+		}
+		r.runner.kept = nil
+	} else {
+		for i := range f.results {
+			f.results[i].toGo(frame, *wordAt(r, f.results[i].offset))
+		}
 	}
 	if r.inner != nil || f.hasContext || f.locksThread || r.floatMode != 0 {
 		r.tidy()
@@ -108,7 +123,31 @@ func dispatch(f *function, frame *goFrame) error {
 		r.share()
 	}
 	runtime.KeepAlive(f)
-	return f.setError(frame, nil)
+	f.setError(frame, nil)
+	return kept
+}
+
+// deliver moves the results of a call from its record to the frame, which still has the arguments. Kept is the memory that
+// Go functions gave to the call.
+func (f *function) deliver(frame *goFrame, record unsafe.Pointer, kept []unsafe.Pointer) (_ keepAlive, err error) {
+	var results [goIntRegisters + goFloatRegisters]uint64
+	for i := range f.results {
+		results[i] = *(*uint64)(unsafe.Add(record, f.results[i].offset))
+	}
+	if f.spans != nil {
+		arg := func(i int) uint64 { return *wordAt(frame, f.params[i].goOffset) }
+		if kept, err = f.spans.adoptResults(arg, results[:], kept); err != nil {
+			return nil, err
+		}
+	}
+	for i := range f.results {
+		m := &f.results[i]
+		m.toGo(frame, results[i])
+		if f.spans != nil && f.spans.results[i].lengthOf == reflect.Slice {
+			*wordAt(frame, m.goOffset+8) = results[i] // the capacity
+		}
+	}
+	return keepAlive(unsafe.SliceData(kept)), nil
 }
 
 func (m *move) toGo(frame *goFrame, result uint64) {
@@ -138,7 +177,7 @@ func growStack(bytes int) {
 }
 
 // dispatchFault ends a quick call that faulted. Only the top of its stack has survived.
-func dispatchFault(f *function, frame *goFrame) error {
+func dispatchFault(f *function, frame *goFrame) keepAlive {
 	// Go's stack may have moved, and the frame with it.
 	was := ^frame.anchor.self + recordOffset - unsafe.Offsetof(frame.anchor)
 	stack := unsafe.Slice((*byte)(unsafe.Pointer(frame)), unsafe.Offsetof(frame.anchor))
@@ -147,7 +186,7 @@ func dispatchFault(f *function, frame *goFrame) error {
 }
 
 // fail makes the call return zeros and err, or panic if its signature has no error.
-func (f *function) fail(frame *goFrame, err error) error {
+func (f *function) fail(frame *goFrame, err error) keepAlive {
 	if !f.hasError {
 		panic(err)
 	}
@@ -155,13 +194,12 @@ func (f *function) fail(frame *goFrame, err error) error {
 	return f.setError(frame, err)
 }
 
-// setError puts err among the results. It is also returned, which keeps it alive until the entry
-// code has it.
-func (f *function) setError(frame *goFrame, err error) error {
+// setError puts err among the results.
+func (f *function) setError(frame *goFrame, err error) keepAlive {
 	if f.hasError {
 		*(*[2]uintptr)(unsafe.Pointer(wordAt(frame, f.errorAt))) = *(*[2]uintptr)(unsafe.Pointer(&err))
 	}
-	return err
+	return (*[2]keepAlive)(unsafe.Pointer(&err))[1]
 }
 
 // serve does what a call has left its code for. It returns nil if the call is to go on.

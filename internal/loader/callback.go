@@ -103,7 +103,7 @@ func (r *record) callGoFor(thread *record) error {
 			r.end()
 		}
 	}()
-	err := thread.callGo(r.ctx)
+	err := thread.callGo(r.ctx, &r.runner.kept)
 	if err == nil && r.ctx != nil {
 		err = r.ctx.Err()
 	}
@@ -116,22 +116,23 @@ const maxGoStack = 512
 
 // callClosure calls a Go function with the registers in a frame, and that many bytes of stack
 // arguments above it. It stores the results there, and returns the error at errorAt, if that is not
-// negative.
+// negative. It copies the integer registers that have bits in mask to pointers, where the collector sees them.
 //
 //go:noescape
-func callClosure(closure unsafe.Pointer, frame *goFrame, stackBytes uintptr, errorAt int) error
+func callClosure(closure unsafe.Pointer, frame *goFrame, stackBytes uintptr, errorAt int,
+	mask uint64, pointers *[goIntRegisters]unsafe.Pointer) error
 
 // callGo runs the Go function that the thread has left for, and makes ready to return its results.
-func (r *record) callGo(ctx context.Context) error {
+func (r *record) callGo(ctx context.Context, kept *[]unsafe.Pointer) error {
 	c := at[callback]((*thunks.all.Load())[r.thunk].callback.Load())
 	switch {
 	case c == nil:
 		return fmt.Errorf("cannot call a Go function: %w", ErrClosed)
 	case c.goStack != 0:
-		return r.callWithStack(ctx, c)
+		return r.callWithStack(ctx, c, kept)
 	}
 	var frame goFrame
-	return r.callThrough(ctx, c, &frame)
+	return r.callThrough(ctx, c, &frame, kept)
 }
 
 type frameWithStack struct {
@@ -140,9 +141,9 @@ type frameWithStack struct {
 }
 
 //go:noinline
-func (r *record) callWithStack(ctx context.Context, c *callback) error {
+func (r *record) callWithStack(ctx context.Context, c *callback, kept *[]unsafe.Pointer) error {
 	var frame frameWithStack
-	return r.callThrough(ctx, c, &frame.goFrame)
+	return r.callThrough(ctx, c, &frame.goFrame, kept)
 }
 
 // setParam puts an argument where the Go function expects it.
@@ -151,7 +152,7 @@ func (frame *goFrame) setParam(w *word, value uint64) {
 		value = min(value, 1)
 	}
 	*wordAt(frame, w.goOffset) = value
-	if w.lengthOf != reflect.Invalid && value == 0 {
+	if w.isLength() && value == 0 {
 		*wordAt(frame, w.goOffset-8) = 0 // it may point past the end of an object, which Go's collector forbids
 	}
 	if w.lengthOf == reflect.Slice {
@@ -159,8 +160,9 @@ func (frame *goFrame) setParam(w *word, value uint64) {
 	}
 }
 
-// run calls the Go function, with the arguments that are in the frame.
-func (c *callback) run(ctx context.Context, frame *goFrame) error {
+// run calls the Go function, with the arguments that are in the frame. It adds the memory that the function returns
+// to kept, unless that is nil.
+func (c *callback) run(ctx context.Context, frame *goFrame, kept *[]unsafe.Pointer) error {
 	if c.hasContext {
 		if ctx == nil {
 			ctx = context.Background()
@@ -171,21 +173,36 @@ func (c *callback) run(ctx context.Context, frame *goFrame) error {
 	if c.hasError {
 		errorAt = int(c.errorAt)
 	}
-	return callClosure(c.closure, frame, c.goStack, errorAt)
+	if c.pointerResults != 0 && kept != nil {
+		return c.runAndKeep(frame, errorAt, kept)
+	}
+	return callClosure(c.closure, frame, c.goStack, errorAt, 0, nil)
 }
 
-func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame) error {
+//go:norace
+func (c *callback) runAndKeep(frame *goFrame, errorAt int, kept *[]unsafe.Pointer) error {
+	var pointers [goIntRegisters]unsafe.Pointer
+	err := callClosure(c.closure, frame, c.goStack, errorAt, c.pointerResults, &pointers)
+	for _, p := range pointers {
+		if p != nil {
+			*kept = append(*kept, p)
+		}
+	}
+	return err
+}
+
+func (r *record) callThrough(ctx context.Context, c *callback, frame *goFrame, kept *[]unsafe.Pointer) error {
 	for i := range c.params {
 		frame.setParam(&c.params[i], *r.word(&c.params[i]))
 	}
-	if err := c.run(ctx, frame); err != nil {
+	if err := c.run(ctx, frame, kept); err != nil {
 		return err
 	}
 	r.sp += uintptr(c.stackParams) * ir.WordSize
 	r.target = *at[uintptr](r.sp)
 	r.sp -= uintptr(c.stackResults) * ir.WordSize
 	if c.stackResults != 0 && r.isInGuard(r.sp) {
-		return &Fault{Reason: stackOverflow}
+		return &Fault{Kind: StackOverflow, Reason: StackOverflow.Error()}
 	}
 	for i := range c.results {
 		w := &c.results[i]

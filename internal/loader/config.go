@@ -10,6 +10,7 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/object"
@@ -26,8 +27,9 @@ type Proc struct {
 	Name string
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
 	Params, Results []ir.Type
-	Optional        int  `json:"-"` // how many of the last Params a call may leave out
-	CEntry          bool `json:",omitempty"`
+	GoParams        []reflect.Type `json:"-"` // as in [ir.Proc]
+	Optional        int            `json:"-"` // how many of the last Params a call may leave out
+	CEntry          bool           `json:",omitempty"`
 	Reach           Reach
 	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
 	PlainC bool `json:",omitempty"`

@@ -179,7 +179,7 @@ next:
 	RETURN_RESULTS
 
 // The frame holds maxGoStack bytes of arguments, and room for the callee to spill the rest.
-TEXT ·callClosure(SB), 0, $776-48
+TEXT ·callClosure(SB), 0, $776-64
 	NO_LOCAL_POINTERS
 	MOVQ frame+8(FP), R13
 	MOVQ stackBytes+16(FP), CX
@@ -203,6 +203,18 @@ test:
 	MOVQ frame+8(FP), R13
 	EACH_INT(STORE)
 	EACH_FLOAT(STORE)
+	MOVQ mask+32(FP), AX
+	MOVQ pointers+40(FP), DI
+
+keep:
+	BSFQ AX, CX
+	JEQ  error
+	BTRQ CX, AX
+	MOVQ goFrame_ints(R13)(CX*8), BX
+	MOVQ BX, (DI)(CX*8)
+	JMP  keep
+
+error:
 	MOVQ errorAt+24(FP), AX
 	XORL BX, BX
 	XORL CX, CX
@@ -212,8 +224,8 @@ test:
 	MOVQ 8(R13)(AX*1), CX
 
 done:
-	MOVQ BX, ret_itable+32(FP)
-	MOVQ CX, ret_data+40(FP)
+	MOVQ BX, ret_itable+48(FP)
+	MOVQ CX, ret_data+56(FP)
 	RET
 
 TEXT ·readGoroutine(SB), NOSPLIT, $0-16

@@ -167,7 +167,7 @@ call:
 	RETURN_RESULTS
 
 // The frame holds maxGoStack bytes of arguments, and room for the callee to spill the rest.
-TEXT ·callClosure(SB), 0, $776-48
+TEXT ·callClosure(SB), 0, $776-64
 	NO_LOCAL_POINTERS
 	MOVD frame+8(FP), R19
 	MOVD stackBytes+16(FP), R0
@@ -190,6 +190,22 @@ test:
 	MOVD frame+8(FP), R19
 	STORE_INTS
 	STORE_FLOATS
+	MOVD mask+32(FP), R0
+	MOVD pointers+40(FP), R1
+	ADD  $goFrame_ints, R19, R2
+
+keep:
+	CBZ  R0, error
+	MOVD.P 8(R2), R3
+	TBZ  $0, R0, skip
+	MOVD R3, (R1)
+
+skip:
+	ADD  $8, R1
+	LSR  $1, R0
+	JMP  keep
+
+error:
 	MOVD errorAt+24(FP), R2
 	MOVD ZR, R0
 	MOVD ZR, R1
@@ -198,8 +214,8 @@ test:
 	LDP  (R2), (R0, R1)
 
 done:
-	MOVD R0, ret_itable+32(FP)
-	MOVD R1, ret_data+40(FP)
+	MOVD R0, ret_itable+48(FP)
+	MOVD R1, ret_data+56(FP)
 	RET
 
 TEXT ·readGoroutine(SB), NOSPLIT, $0-16

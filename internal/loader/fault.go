@@ -38,15 +38,13 @@ func (r *record) stopped() error {
 	stack := innermost.stack()
 	f := r.fault(wordsOf(stack, addressOf(stack)))
 	if innermost.isInGuard(r.address) || r.innerSp-r.address < cStackReach && r.pc != r.address {
-		f.Reason = stackOverflow
+		f.Kind, f.Reason = StackOverflow, StackOverflow.Error()
 	}
 	return f
 }
 
 // unknownAddress stands for one that the processor did not report.
 const unknownAddress = 1 << 62
-
-const stackOverflow = "stack overflow"
 
 // cStackReach is how far below MachSp a fault is taken for the end of the C stack.
 const cStackReach = 64 << 10
@@ -71,7 +69,7 @@ func (a *anchor) fault(stack wordReader) *Fault {
 	defer process.mu.Unlock()
 	f := &Fault{}
 	row, found := f.addFrames(a.pc)
-	f.Reason = a.reason(row.Trap)
+	f.Kind, f.Reason = a.reason(row.Trap)
 	if !found {
 		f.InC = a.pc != a.address
 		row, found = f.addFrames(a.link - 1)
@@ -133,22 +131,22 @@ func withoutWrapper(frames []Frame) []Frame {
 	return frames
 }
 
-func (a *anchor) reason(trap ir.Trap) string {
+func (a *anchor) reason(trap ir.Trap) (FaultKind, string) {
 	switch signal := unix.Signal(a.signal); {
 	case trap != ir.NoTrap:
-		return trap.String()
+		return KindOf(trap), trap.String()
 	case signal == unix.SIGFPE:
-		return ir.TrapDivideByZero.String()
+		return DivisionByZero, DivisionByZero.Error()
 	case signal != unix.SIGSEGV && signal != unix.SIGBUS:
-		return "illegal instruction"
+		return IllegalInstruction, IllegalInstruction.Error()
 	case a.pc == process.stubs.abort:
-		return "aborted"
+		return Trapped, "aborted"
 	case a.address == unknownAddress:
-		return "bad address, outside the address space"
+		return BadAddress, "bad address, outside the address space"
 	case a.pc == a.address:
-		return fmt.Sprintf("jump to bad address %#x", a.address)
+		return BadAddress, fmt.Sprintf("jump to bad address %#x", a.address)
 	}
-	return fmt.Sprintf("bad address %#x", a.address)
+	return BadAddress, fmt.Sprintf("bad address %#x", a.address)
 }
 
 // addFrames adds the procedure at pc, after those inlined there, and returns its row.

@@ -45,15 +45,16 @@ type function struct {
 	locksThread          bool // it keeps its OS thread even while it runs a Go function
 	flags                callFlags
 	params, results      []move
-	sp, returnAt         uintptr // from the record: Sp on entry, and the return address
-	guest                *guest  // or nil
-	handle               *Handle // keeps the module loaded
+	spans                *signature // its own if it returns strings or slices, and otherwise nil
+	sp, returnAt         uintptr    // from the record: Sp on entry, and the return address
+	guest                *guest     // or nil
+	handle               *Handle    // keeps the module loaded
 	name                 string
 }
 
 const (
 	maxPointers = 12
-	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatchPointers.
+	// frameBytes is the entry code's own frame: a goFrame above the arguments and result of dispatchPointers, padded.
 	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)
 )
 
@@ -109,7 +110,7 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 	}
 	f.hasFloats = slices.ContainsFunc(slices.Concat(s.params, s.results), func(w word) bool { return w.typ.IsFloat() })
 	if len(s.pointers) > maxPointers {
-		return nil, fmt.Errorf("at most %d parameters may be pointers, slices, strings or a context", maxPointers)
+		return nil, fmt.Errorf("at most %d parameters, or fields of them, may be pointers, slices, strings or a context", maxPointers)
 	}
 	f.pointerCount = uintptr(copy(f.pointers[:], s.pointers))
 	if p.Reach&UsesThread != 0 {
@@ -127,7 +128,9 @@ func (m *Module) newFunction(name string, t reflect.Type) (*function, error) {
 		}
 	}
 	f.planMoves(s, p.Results)
-	if p.QuickStack != 0 && m.guest == nil {
+	if slices.ContainsFunc(s.results, word.isLength) {
+		f.spans = s
+	} else if p.QuickStack != 0 && m.guest == nil {
 		f.planQuick(s, uintptr(p.QuickStack))
 	}
 	m.callable = true

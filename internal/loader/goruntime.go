@@ -115,7 +115,7 @@ func conventionIsAsKnown() bool {
 	for n, w := range s.params {
 		*wordAt(&frame.goFrame, w.goOffset) = uint64(n)
 	}
-	err = callClosure(closureOf(probe), &frame.goFrame, s.goStack, int(s.errorAt))
+	err = callClosure(closureOf(probe), &frame.goFrame, s.goStack, int(s.errorAt), 0, nil)
 	for n := range uint64(len(gotInts)) {
 		if gotInts[n] != n || gotFloats[n] != n+17 {
 			return false

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -293,6 +294,11 @@ func (g *guest) describeFailure() error {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	f := &Fault{Reason: cmp.Or(unix.ByteSliceToString(g.message[:]), "the runtime failed")}
+	for _, kind := range []FaultKind{StackOverflow, UncaughtException} { // the runtime gives only its message
+		if strings.HasPrefix(f.Reason, kind.Error()) {
+			f.Kind = kind
+		}
+	}
 	f.addTrace(&g.trace)
 	if g.sp != 0 {
 		f.addCallers(readWord, g.sp, 0, 0)

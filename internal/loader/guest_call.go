@@ -33,6 +33,7 @@ type guestCall struct {
 	entry    entry
 	finished chan struct{}
 	ctx      context.Context
+	kept     []unsafe.Pointer // the memory that Go functions have returned to its thread
 	// failure is the error of the last Go function that its thread called, or a *goPanic.
 	failure error
 	// failedLate says that the context had ended by then. An earlier failure may have been caught before the kill came.
@@ -55,7 +56,7 @@ func (s *signature) checkThreaded(p *Proc) error {
 }
 
 //go:norace
-func (g *guest) dispatch(f *function, frame *goFrame) error {
+func (g *guest) dispatch(f *function, frame *goFrame) keepAlive {
 	if f.module.closed.Load() {
 		return f.fail(frame, fmt.Errorf("cannot call %s: %w", f.name, g.whyClosed()))
 	}
@@ -81,8 +82,9 @@ func (g *guest) dispatch(f *function, frame *goFrame) error {
 		return f.fail(frame, g.failure())
 	}
 	err := c.outcome()
-	for i := range f.results {
-		f.results[i].toGo(frame, *wordAt(c, f.results[i].offset))
+	var kept keepAlive
+	if err == nil {
+		kept, err = f.deliver(frame, unsafe.Pointer(c), c.kept)
 	}
 	c.recycle()
 	if raised, ok := err.(*goPanic); ok { //nolint:errorlint // never wrapped
@@ -91,7 +93,8 @@ func (g *guest) dispatch(f *function, frame *goFrame) error {
 	if err != nil {
 		return f.fail(frame, err)
 	}
-	return f.setError(frame, nil)
+	f.setError(frame, nil)
+	return kept
 }
 
 func (g *guest) whyClosed() error {
@@ -103,7 +106,7 @@ func (g *guest) whyClosed() error {
 }
 
 func (c *guestCall) recycle() {
-	c.ctx, c.failure, c.next, c.entry.guest = nil, nil, nil, nil
+	c.ctx, c.failure, c.next, c.entry.guest, c.kept = nil, nil, nil, nil, nil
 	guestCalls.Put(c)
 }
 
@@ -119,7 +122,7 @@ func (c *guestCall) outcome() error {
 	}
 	process.mu.Lock()
 	defer process.mu.Unlock()
-	f := &Fault{Reason: uncaught(c.exception)}
+	f := &Fault{Kind: UncaughtException, Reason: uncaught(c.exception)}
 	f.addTrace(&c.trace)
 	return f
 }
@@ -241,19 +244,20 @@ func runGoFunction(r *callRecord) {
 		}
 	}()
 	var ctx context.Context
+	var kept *[]unsafe.Pointer
 	if caller != nil {
-		ctx = caller.ctx
+		ctx, kept = caller.ctx, &caller.kept
 	}
-	err = at[callback](r.target).runWith(ctx, &r.registers)
+	err = at[callback](r.target).runWith(ctx, &r.registers, kept)
 	returned = true
 }
 
-func (c *callback) runWith(ctx context.Context, registers *[registerPlaces]uint64) error {
+func (c *callback) runWith(ctx context.Context, registers *[registerPlaces]uint64, kept *[]unsafe.Pointer) error {
 	var frame frameWithStack
 	for i := range c.params {
 		frame.setParam(&c.params[i], registers[c.params[i].place])
 	}
-	if err := c.run(ctx, &frame.goFrame); err != nil {
+	if err := c.run(ctx, &frame.goFrame, kept); err != nil {
 		return err
 	}
 	for _, w := range c.results {

@@ -93,7 +93,7 @@ var failures sync.Map
 // callGoBeneathC serves an inner thread, which cannot leave for Go as a call does: C's frames must stay.
 func callGoBeneathC(r *record) {
 	if r.call == nil {
-		if err := r.callGo(nil); err != nil { //nolint:staticcheck // nil stands for no context
+		if err := r.callGo(nil, nil); err != nil { //nolint:staticcheck // nil stands for no context
 			panic(err) // there is no caller to tell
 		}
 		return

@@ -18,21 +18,26 @@ type signature struct {
 	params, results      []word
 	// The number of parameters and of results that travel on the Cmm stack.
 	stackParams, stackResults int
+	// pointerResults has a bit for each of Go's integer registers that returns an address.
+	pointerResults uint64
 
 	// Offsets in a goFrame, and the bytes of arguments that Go passes on its stack.
 	pointers         []uintptr
 	errorAt, goStack uintptr
 }
 
-// word is one Cmm argument or result: a Go value, or half of a string or slice.
+// word is one Cmm argument or result: a number, a bool, a pointer, or half of a string or slice.
 type word struct {
 	typ      ir.Type      // Void for a bool, which suits any integer type
+	holder   reflect.Type // the pointer, string or slice, if the word is its address
 	lengthOf reflect.Kind // String or Slice, for the second half of one
 	goOffset uintptr      // in a goFrame
 	mask     uint64       // the bits that Go's type has
 	// place indexes record.registers, and beyond that counts words up from Sp.
 	place int
 }
+
+func (w word) isLength() bool { return w.lengthOf != reflect.Invalid }
 
 const registerPlaces = 2 * ir.ArgRegs
 
@@ -59,24 +64,20 @@ func newSignature(t reflect.Type) (*signature, error) {
 func (s *signature) addParams(t reflect.Type) error {
 	var g goPlacer
 	for i := range t.NumIn() {
-		param := t.In(i)
-		typ, scalar := scalarType(param)
-		w := g.word(param, typ)
-		switch kind := param.Kind(); {
-		case scalar:
-			s.params = append(s.params, w)
+		if i == 0 && s.hasContext {
+			s.pointers = append(s.pointers, g.placeInterface()+8)
 			continue
-		case i == 0 && s.hasContext:
-			s.pointers = append(s.pointers, w.goOffset+8)
-			continue
-		case kind == reflect.String || kind == reflect.Slice:
-			s.params = append(s.params, w, word{typ: ir.I64, lengthOf: kind, goOffset: w.goOffset + 8, mask: w.mask})
-		case kind == reflect.Pointer || kind == reflect.UnsafePointer:
-			s.params = append(s.params, w)
-		default:
-			return fmt.Errorf("a parameter cannot have type %v", param)
 		}
-		s.pointers = append(s.pointers, w.goOffset)
+		fields, err := FieldsOf(t.In(i))
+		if err != nil {
+			return fmt.Errorf("a parameter %w", err)
+		}
+		s.params = appendWords(s.params, g.place(t.In(i), fields))
+	}
+	for _, w := range s.params {
+		if w.holder != nil {
+			s.pointers = append(s.pointers, w.goOffset)
+		}
 	}
 	s.goStack = g.stack
 	return nil
@@ -85,42 +86,108 @@ func (s *signature) addParams(t reflect.Type) error {
 func (s *signature) addResults(t reflect.Type) error {
 	var g goPlacer
 	for i := range t.NumOut() {
-		switch typ, scalar := scalarType(t.Out(i)); {
-		case scalar:
-			s.results = append(s.results, g.word(t.Out(i), typ))
-		case s.hasError && i == t.NumOut()-1:
-			s.errorAt = g.next(errorType.Size(), false)
-		default:
-			return fmt.Errorf("a result cannot have type %v", t.Out(i))
+		if s.hasError && i == t.NumOut()-1 {
+			s.errorAt = g.placeInterface()
+			continue
 		}
+		fields, err := FieldsOf(t.Out(i))
+		if err != nil {
+			return fmt.Errorf("a result %w", err)
+		}
+		s.results = appendWords(s.results, g.place(t.Out(i), fields))
 	}
 	if g.stack != 0 {
-		return fmt.Errorf("at most %d results may be integers (an error counts as two), and %d floats",
+		return fmt.Errorf("the results may be at most %d integers (a string or an error counts as two, and a slice as three) and %d floats",
 			goIntRegisters, goFloatRegisters)
 	}
+	for _, w := range s.results {
+		if w.holder != nil {
+			s.pointerResults |= 1 << (w.goOffset / 8)
+		}
+	}
 	return nil
+}
+
+// Field is a number, a bool, a pointer, a string or a slice within a Go value.
+type Field struct {
+	Type   reflect.Type
+	Offset uintptr
+}
+
+// FieldsOf takes apart a struct, and the structs in it, in the order in which Cmm gets their fields. Any other
+// value is its own one field.
+func FieldsOf(t reflect.Type) ([]Field, error) {
+	if _, scalar := scalarType(t); scalar || holdsAddress(t) {
+		return []Field{{Type: t}}, nil
+	}
+	if t.Kind() != reflect.Struct || t.NumField() == 0 {
+		return nil, fmt.Errorf("cannot have type %v", t)
+	}
+	var fields []Field
+	for i := range t.NumField() {
+		outer := t.Field(i)
+		inner, err := FieldsOf(outer.Type)
+		if err != nil {
+			return nil, fmt.Errorf("%w, as does the field %s of %v", err, outer.Name, t)
+		}
+		for _, field := range inner {
+			fields = append(fields, Field{field.Type, outer.Offset + field.Offset})
+		}
+	}
+	return fields, nil
+}
+
+func holdsAddress(t reflect.Type) bool {
+	kind := t.Kind()
+	return kind == reflect.Pointer || kind == reflect.UnsafePointer || kind == reflect.String || kind == reflect.Slice
+}
+
+// appendWords takes fields whose offsets are in a goFrame.
+func appendWords(words []word, fields []Field) []word {
+	for _, field := range fields {
+		typ, scalar := scalarType(field.Type)
+		w := word{typ: typ, goOffset: field.Offset, mask: ^uint64(0) >> (64 - 8*min(field.Type.Size(), 8))}
+		if !scalar {
+			w.holder = field.Type
+		}
+		words = append(words, w)
+		if kind := field.Type.Kind(); kind == reflect.String || kind == reflect.Slice {
+			words = append(words, word{typ: ir.I64, lengthOf: kind, goOffset: w.goOffset + 8, mask: w.mask})
+		}
+	}
+	return words
 }
 
 // goPlacer applies Go's convention, giving offsets in a goFrame.
 type goPlacer struct{ ints, floats, stack uintptr }
 
-// next places a value of the given size, which is a float or else whole integer registers.
-func (g *goPlacer) next(size uintptr, float bool) uintptr {
-	used, first, limit := &g.ints, unsafe.Offsetof(goFrame{}.ints), uintptr(goIntRegisters)
-	if float {
-		used, first, limit = &g.floats, unsafe.Offsetof(goFrame{}.floats), goFloatRegisters
+// place moves the fields of a value to registers if all of them fit, and otherwise the whole value to the stack.
+func (g *goPlacer) place(t reflect.Type, fields []Field) []Field {
+	placed, after := slices.Clone(fields), *g
+	for i, field := range fields {
+		if typ, _ := scalarType(field.Type); typ.IsFloat() {
+			placed[i].Offset = unsafe.Offsetof(goFrame{}.floats) + 8*after.floats
+			after.floats++
+		} else {
+			placed[i].Offset = unsafe.Offsetof(goFrame{}.ints) + 8*after.ints
+			after.ints += (field.Type.Size() + 7) / 8
+		}
 	}
-	if registers := (size + 7) / 8; *used+registers <= limit {
-		*used += registers
-		return first + 8*(*used-registers)
+	if after.ints <= goIntRegisters && after.floats <= goFloatRegisters {
+		*g = after
+		return placed
 	}
-	align := min(size, 8)
-	g.stack = round.Up(g.stack, align) + size
-	return stackArgsAt + g.stack - size
+	start := round.Up(g.stack, uintptr(t.Align()))
+	g.stack = start + t.Size()
+	for i, field := range fields {
+		placed[i].Offset = stackArgsAt + start + field.Offset
+	}
+	return placed
 }
 
-func (g *goPlacer) word(t reflect.Type, typ ir.Type) word {
-	return word{typ: typ, goOffset: g.next(t.Size(), typ.IsFloat()), mask: ^uint64(0) >> (64 - 8*min(t.Size(), 8))}
+// placeInterface places a context or an error.
+func (g *goPlacer) placeInterface() uintptr {
+	return g.place(errorType, []Field{{Type: errorType}})[0].Offset
 }
 
 // scalarType returns the type of a number or bool, and for anything else a word.
@@ -162,7 +229,25 @@ func (s *signature) match(p *Proc) error {
 	if results := wordTypes(s.results); p.Results != nil && !fits(results, p.Results) {
 		return fmt.Errorf("the procedure returns (%s), not (%s)", typeList(p.Results, ""), typeList(results, "bool"))
 	}
+	for i, built := range p.GoParams {
+		if given := s.params[i].holder; built != nil && given != nil && !canStandFor(given, built) {
+			return fmt.Errorf("the procedure was built for a parameter of type %v, not %v", built, given)
+		}
+	}
 	return nil
+}
+
+// canStandFor reports whether the memory of one pointer, string or slice is what code for another expects.
+func canStandFor(given, built reflect.Type) bool {
+	switch {
+	case given.Kind() == reflect.UnsafePointer:
+		return true
+	case built.Kind() == reflect.String:
+		return given.Kind() == reflect.String || given.Elem().Kind() == reflect.Uint8
+	case given.Kind() == reflect.String:
+		return false // the code may write to it
+	}
+	return reflect.PointerTo(given.Elem()).ConvertibleTo(reflect.PointerTo(built.Elem()))
 }
 
 func wordTypes(words []word) []ir.Type {
@@ -177,6 +262,7 @@ func wordTypes(words []word) []ir.Type {
 type Shape struct {
 	HasContext, HasError bool
 	Params, Results      []ir.Type
+	signature            *signature
 }
 
 // ShapeOf checks that a function type can be that of a procedure, if p is not nil, or else of a Go function.
@@ -188,8 +274,11 @@ func ShapeOf(t reflect.Type, p *Proc) (Shape, error) {
 	if p != nil {
 		err = s.match(p)
 	}
-	return Shape{s.hasContext, s.hasError, wordTypes(s.params), wordTypes(s.results)}, err
+	return Shape{s.hasContext, s.hasError, wordTypes(s.params), wordTypes(s.results), s}, err
 }
+
+// ReturnsMemory reports whether a result is, or has, a pointer, a string or a slice.
+func (s Shape) ReturnsMemory() bool { return s.signature.pointerResults != 0 }
 
 // AsProc describes a Go function to the code that calls it. Go's side tests all of a word for a bool.
 func (s Shape) AsProc(name string) Proc {

@@ -49,9 +49,6 @@ const (
 	leftPaused
 )
 
-// at points to memory outside Go's heap, or that something else keeps alive.
-func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
-
 // hostHeader gives Cmm the layout of the structures that it shares with Go.
 func hostHeader() string {
 	var (

@@ -167,7 +167,9 @@ func mapThread(stackBytes uintptr) ([]byte, error) {
 	return thread, nil
 }
 
-// tidy undoes what a context, C's calls back and a lock on the OS thread have left in the record.
+// tidy undoes what a context, Go functions, C's calls back and a lock on the OS thread have left in the record.
+//
+//go:norace
 func (r *record) tidy() {
 	if r.flags&isWatched != 0 {
 		r.unwatch()
@@ -180,7 +182,7 @@ func (r *record) tidy() {
 		r.isLocked = false
 	}
 	r.dropInnerThreads()
-	r.ctx, r.flags, r.floatMode = nil, 0, 0
+	r.ctx, r.flags, r.floatMode, r.runner.kept = nil, 0, 0, nil
 }
 
 // end gives back the thread of a call that has failed.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,7 +29,8 @@ type runner struct {
 	tid        atomic.Int64 // the OS thread while the call is in cgocall, starting, or 0
 	signalling atomic.Int64 // not 0 while the watcher signals that thread
 	turn       atomic.Pointer[turns]
-	_          [40]byte // the rest of a cache line
+	kept       []unsafe.Pointer // the memory that Go functions have returned to the call, which alone uses this
+	_          [16]byte         // the rest of a cache line
 }
 
 const starting = -1

@@ -179,7 +179,7 @@ func TestLookupChecks(t *testing.T) {
 	wantError(t, lookupError[func()](m, "for_c"), "only C can call")
 	wantError(t, lookupError[int](m, "scale"), "not a function type")
 	wantError(t, lookupError[func(map[int]int)](m, "scale"), "cannot have type map")
-	wantError(t, lookupError[func() string](m, "scale"), "cannot have type string")
+	wantError(t, lookupError[func() any](m, "scale"), "a result cannot have type interface")
 
 	testenv.Equal(t, lookup[func(int) int](t, m, "double")(21), 42)
 	testenv.Equal(t, lookup[func(uintptr) int](t, m, "read")(must(m.Address("counter"))), 5)

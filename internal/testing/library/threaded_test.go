@@ -340,3 +340,7 @@ func TestAddressInVariableOfAddedCode(t *testing.T) {
 			"interpret() { call runtime_set_stress(1); call thread_fork(collect); call load(0); jump run(STEPS, 0); }")
 	testenv.Equal(t, lookup[func() int](t, added, "interpret")(), 21)
 }
+
+func TestThreadedCodeTakesMemoryFromGo(t *testing.T) {
+	checkMemoryFromGo(t, func(options cmmc.Options) *cmmc.Module { return load(t, &options, threadsHeader+takesMemory) })
+}
