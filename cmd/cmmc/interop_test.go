@@ -38,7 +38,8 @@ func findGHC(t *testing.T) haskell {
 		t.Skip("GHC's runtime is supported on amd64")
 	}
 	ghc := testenv.Tool(t, "ghc")
-	return haskell{t, ghc, strings.TrimSpace(testenv.Output(t, exec.Command(ghc, "--print-libdir"))) + "/include"}
+	include := testenv.Output(t, exec.Command(ghc+"-pkg", "field", "rts", "include-dirs", "--simple-output"))
+	return haskell{t, ghc, strings.TrimSpace(include)}
 }
 
 func (h haskell) compile(args ...string) string {
@@ -55,18 +56,37 @@ func (h haskell) link(args ...string) string {
 func TestHaskellExample(t *testing.T) {
 	h, want := findGHC(t), testenv.ReadFile(t, "examples/haskell/Main.out")
 	for _, level := range testenv.MoreInCI([]string{"-O2"}, []string{"-O0", "-O2"}) {
-		program := h.link("-debug", "-threaded", "examples/haskell/Main.hs", h.compile(level, "examples/haskell/List.cmm"))
+		program := h.link("-debug", "-threaded", "-iexamples/haskell/src", "examples/haskell/Main.hs",
+			h.compile(level, "examples/haskell/List.cmm"))
 		wantOutput(t, exec.Command(program, "+RTS", "-N2", "-A256k"), want)
 		wantOutput(t, exec.Command(program, "+RTS", "-DS", "-A8m"), want)
 	}
 }
 
-// These are the programs that keep to GHC's own dialect.
+// The package's Setup.hs must have cmmc compile the Cmm, which GHC would otherwise do without a word.
+func TestCabalPackage(t *testing.T) {
+	if !testenv.InCI() && !*full {
+		t.Skip("Cabal is slow")
+	}
+	h, dir := findGHC(t), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("examples/haskell")); err != nil {
+		t.Fatal(err)
+	}
+	testenv.WriteFile(t, dir, "List.cmm", testenv.ReadFile(t, dir+"/List.cmm")+"#ifndef __CMMC__\n#error not cmmc\n#endif\n")
+	for _, step := range [][]string{{"configure", "-O0", "--with-cmmc", self}, {"build"}} {
+		setup := exec.Command(h.ghc, "-e", fmt.Sprintf(":main %s -v0", strings.Join(step, " ")), "Setup.hs")
+		setup.Dir, setup.Env = dir, append(os.Environ(), asCommand+"=1")
+		wantSilence(t, setup)
+	}
+	wantOutput(t, exec.Command(dir+"/dist/build/list/list"), testenv.ReadFile(t, "examples/haskell/Main.out"))
+}
+
+// These are the programs that keep to the dialect of GHC, in one version or another.
 const ghcPrograms = `c-calls call-many-args continuation-frames control-flow coroutines data-sections
 	deep-recursion delegates expr-syntax float-arith float-compare indirect-calls info-tables int-constants
 	int-conversions int-folding int-narrow int-word large-frame low-level-registers narrow-exchange-convert
-	parallel-moves preprocessor prim-bits prim-memory push-reserve register-pressure stack-cutting
-	switch-forms tail-calls thread-state`
+	parallel-moves preprocessor prim-bits prim-memory prim-words push-reserve register-pressure
+	stack-cutting switch-forms tail-calls thread-state`
 
 // Linking is slow, so one Haskell program holds them all, each with only its main left visible.
 func TestProgramsUnderGHC(t *testing.T) {

@@ -192,7 +192,10 @@ func (c *checker) checkPrim(s *Stmt, call *Call) {
 	if !call.Prim.IsMacro() {
 		name = "%" + name
 	}
-	c.seesStack = c.seesStack || call.Prim == PrimLoadThreadState
+	c.seesStack = c.seesStack || call.Prim.SetsSp()
+	if call.Prim.MixesWords() {
+		c.admitWords(&signature, s.Type, call)
+	}
 	c.checkResultLocals(s, call, name, signature.Results)
 	given, most := len(call.Args), len(signature.Args)
 	if least := most - signature.Optional; given < least {
@@ -220,6 +223,22 @@ func (c *checker) checkPrim(s *Stmt, call *Call) {
 		last := call.Args[most-1]
 		if value, ok := c.constant(last); !ok || value > signature.Max {
 			c.errorf(c.p.Exprs[last].Pos, "the last argument of %s must be a constant from 0 to %d", name, signature.Max)
+		}
+	}
+}
+
+// admitWords changes the signature of a primitive that MixesWords to the widths that a call has chosen.
+func (c *checker) admitWords(signature *PrimSignature, width Type, call *Call) {
+	for i, id := range call.Args[:min(len(call.Args), len(signature.Args))] {
+		arg := &c.p.Exprs[id]
+		isStored := call.Prim == PrimAtomicStore && i == 1 // like any store, it takes an integer of any width
+		if arg.Literal == Typed && (arg.Type == I64 || isStored && slices.Contains(integers, arg.Type)) {
+			signature.Args[i] = arg.Type
+		}
+	}
+	if len(call.Results) == 1 && len(signature.Results) == 1 {
+		if t := c.p.Locals[call.Results[0]].Type; t == I64 || t == width {
+			signature.Results[0] = t
 		}
 	}
 }

@@ -65,7 +65,7 @@ func needsFrame(s Stmt) bool {
 func (p *Proc) managesStack() bool {
 	namesStack := func(e Expr) bool { return e.Kind == ExprReg && (e.Reg() == Sp || e.Reg() == SpLim) }
 	isStackMacro := func(c Call) bool {
-		return c.Prim == PrimLoadThreadState || c.Prim == PrimStackCheck || c.Prim == PrimStackCheckN || c.Prim == PrimStackCheckNode
+		return c.Prim.SetsSp() || c.Prim == PrimStackCheck || c.Prim == PrimStackCheckN || c.Prim == PrimStackCheckNode
 	}
 	return p.MovesSp() || slices.ContainsFunc(p.Exprs, namesStack) || slices.ContainsFunc(p.Calls, isStackMacro)
 }

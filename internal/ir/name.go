@@ -18,7 +18,7 @@ const InfoSuffix = "_info"
 var reservedWords = func() map[string]bool {
 	words := map[string]bool{}
 	for word := range strings.FieldsSeq(`bits8 bits16 bits32 bits64 bits128 bits256 bits512 b8 b16 b32 b64 b128 b256 b512
-		float32 float64 f32 f64 gcptr section import export if else goto switch case default call jump return
+		vec128 vec256 vec512 float32 float64 f32 f64 gcptr section import export if else goto switch case default call jump return
 		foreign prim push reserve unwind CLOSURE INFO_TABLE INFO_TABLE_RET INFO_TABLE_FUN
 		INFO_TABLE_CONSTR INFO_TABLE_SELECTOR SIZEOF_StgHeader SIZEOF_StgInfoTable`) {
 		words[word] = true

@@ -108,12 +108,17 @@ const (
 	PrimCheckSensibleRegs
 	PrimSaveRegs
 	PrimRestoreRegs
+	PrimSaveIntegerRegs
+	PrimRestoreIntegerRegs
+	PrimPushArgRegs // (mask): a bit for each of AllArgRegs, in order
+	PrimPopArgRegs  // (mask)
 	PrimHeapCheck
 	PrimAllocate // a heap check whose room only the same procedure finds by way of Hp
 	PrimStackCheck
 	PrimStackCheckN
 	PrimStackCheckNode
 	PrimPushUpdateFrame
+	PrimPushBlackholedUpdateFrame
 	PrimSetHeader
 	PrimBlackhole
 	PrimCheckNew // (info, bytes): the checker compares them, and it does nothing
@@ -146,6 +151,17 @@ func (p Prim) CallsCollector() bool {
 
 // ChecksHeap reports whether p advances Hp, and may collect.
 func (p Prim) ChecksHeap() bool { return p == PrimHeapCheck || p == PrimAllocate }
+
+// SetsSp reports whether p is a macro that assigns Sp.
+func (p Prim) SetsSp() bool {
+	return p == PrimLoadThreadState || p == PrimPushArgRegs || p == PrimPopArgRegs
+}
+
+// MixesWords reports whether a word may stand for a narrower operand or result of p, and a local of p's width for a
+// result that is a word. GHC's programs pass words to these primitives at every width.
+func (p Prim) MixesWords() bool {
+	return p.IsAtomic() || p == PrimFetchSub || p == PrimFetchNand || p == PrimPopcnt || p == PrimPdep || p == PrimPext || p == PrimBswap
+}
 
 // IsMacro reports whether p is written NAME(arguments), without `prim %`.
 func (p Prim) IsMacro() bool { return p >= PrimLoadThreadState }

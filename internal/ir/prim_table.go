@@ -164,6 +164,12 @@ var prims = [NumPrims]primRow{
 	PrimBlackhole:         {name: "UPD_BH_UPDATABLE", args: "w"},
 	PrimCheckNew:          {name: "CMMC_CHECK_NEW", args: "ww"},
 
+	PrimSaveIntegerRegs:           {name: "SAVE_GP_ARG_REGS"},
+	PrimRestoreIntegerRegs:        {name: "RESTORE_GP_ARG_REGS"},
+	PrimPushArgRegs:               {name: "PUSH_ARG_REGS", args: "w"},
+	PrimPopArgRegs:                {name: "POP_ARG_REGS", args: "w"},
+	PrimPushBlackholedUpdateFrame: {name: "PUSH_BH_UPD_FRAME", args: "ww"},
+
 	PrimCCSAlloc:                {name: "CCS_ALLOC", args: "ii"},
 	PrimEnterCCSThunk:           {name: "ENTER_CCS_THUNK", args: "i"},
 	PrimLDVEnter:                {name: "LDV_ENTER", args: "i"},
@@ -229,6 +235,12 @@ var primsByName = sync.OnceValue(func() map[string]Primitive {
 	byName := make(map[string]Primitive, 400)
 	byName["read_barrier"] = Primitive{Prim: PrimFence, Order: Acquire}
 	byName["write_barrier"] = Primitive{Prim: PrimFence, Order: Release}
+	// The names of later versions of GHC.
+	byName["SAVE_SCALAR_ARG_REGS"] = Primitive{Prim: PrimSaveRegs}
+	byName["RESTORE_SCALAR_ARG_REGS"] = Primitive{Prim: PrimRestoreRegs}
+	byName["PUSH_SCALAR_ARG_REGS"] = Primitive{Prim: PrimPushArgRegs}
+	byName["POP_SCALAR_ARG_REGS"] = Primitive{Prim: PrimPopArgRegs}
+	byName["PROF_HEADER_CREATE"] = Primitive{Prim: PrimLDVRecordCreate}
 	for prim := range NumPrims {
 		for t := range NumScalars {
 			for _, order := range anyOrder {

@@ -131,6 +131,24 @@ func (w *printer) switchStmt(s *Stmt, table *Switch) {
 
 func (w *printer) exprs(ids []ExprID) { w.list("(", len(ids), func(i int) { w.expr(ids[i]) }, ")") }
 
+func (w *printer) prim(prim Primitive, args []ExprID) {
+	if !prim.Prim.IsMacro() {
+		w.put("prim %")
+	}
+	w.put(prim.String())
+	w.list("(", len(args), func(i int) {
+		// Words print without their type, so one made of literals would be read back at the primitive's width.
+		e := &w.p.Exprs[args[i]]
+		mayBeUntyped := e.Type == I64 && (e.Kind == ExprConst || e.Kind == ExprOp && e.Op != Lobits)
+		if mayBeUntyped && prim.Prim.MixesWords() && prim.Type != I64 && (i > 0 || prim.Signature().Args[0] != I64) {
+			w.put("%lobits64(")
+			w.exprThen(args[i], ")")
+		} else {
+			w.expr(args[i])
+		}
+	}, ")")
+}
+
 func (w *printer) call(s *Stmt, call *Call) {
 	if len(call.Results) > 0 && !call.StructResult {
 		w.list("(", len(call.Results), func(i int) { w.resultLocal(call, i) }, ") = ")
@@ -141,11 +159,7 @@ func (w *printer) call(s *Stmt, call *Call) {
 	case StmtCCall:
 		w.cCall(call)
 	case StmtPrim:
-		if !call.Prim.IsMacro() {
-			w.put("prim %")
-		}
-		w.put(Primitive{call.Prim, s.Type, call.Order}.String())
-		w.exprs(call.Args)
+		w.prim(Primitive{call.Prim, s.Type, call.Order}, call.Args)
 	case StmtReturn:
 		w.put("return ")
 		w.list("(", len(call.Args), func(i int) { w.result(call.Args[i], i) }, ")")

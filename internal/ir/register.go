@@ -98,8 +98,11 @@ func (r Reg) ArgIndex() int {
 // RegSet is a set of global registers.
 type RegSet uint64
 
+// IntegerArgRegs are R1 to R6.
+const IntegerArgRegs RegSet = (1<<ArgRegs - 1) << R1
+
 // AllArgRegs is what `[*]` means: R1 to R6 and D1 to D6.
-const AllArgRegs RegSet = (1<<ArgRegs-1)<<R1 | (1<<ArgRegs-1)<<D1
+const AllArgRegs = IntegerArgRegs | (1<<ArgRegs-1)<<D1
 
 // Has reports whether r is in s.
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }

@@ -47,9 +47,7 @@ func (p *parser) callStatement() {
 		p.cCall(&call)
 		p.emitCall(ir.StmtCCall, pos, &call)
 	case tokPrim:
-		prim := p.primName()
-		call.Args = p.exprList()
-		p.emitPrim(prim, pos, &call)
+		p.primCall(pos, &call)
 	default:
 		p.unexpected(`'call', 'foreign "C"' or 'prim'`)
 	}
@@ -112,10 +110,22 @@ func (p *parser) neverReturns(call *ir.Call) {
 	}
 }
 
-func (p *parser) primName() ir.Primitive {
+func (p *parser) primCall(pos ir.Pos, call *ir.Call) {
 	p.next()
 	p.expect(tokPercent)
 	tok := p.takeOperation()
+	if p.isWord(tok, "suspendThread") || p.isWord(tok, "resumeThread") { // C functions of GHC's runtime
+		call.Target = p.nameExpr(tok, asAddress)
+		call.Args = p.exprList()
+		p.emitCall(ir.StmtCCall, pos, call)
+		return
+	}
+	prim := p.primNamed(tok)
+	call.Args = p.exprList()
+	p.emitPrim(prim, pos, call)
+}
+
+func (p *parser) primNamed(tok token) ir.Primitive {
 	text := p.text(tok)
 	prim, ok := ir.LookupPrim(text)
 	if _, _, isOp := ir.LookupOp(text); !ok && isOp {
@@ -140,6 +150,7 @@ func (p *parser) jump() {
 		call.Live = p.liveRegisters()
 		p.expect(tokRBracket)
 	default:
+		p.refuseVectorRegisters(p.tok)
 		_ = p.acceptWord("GP_ARG_REGS") || p.acceptWord("SCALAR_ARG_REGS") // later GHC's words for [*]
 		call.Live = ir.AllArgRegs
 	}
@@ -152,6 +163,7 @@ func (p *parser) liveRegisters() (live ir.RegSet) {
 		return ir.AllArgRegs
 	}
 	for more := p.tok.kind != tokRBracket; more; more = p.accept(tokComma) {
+		p.refuseVectorRegisters(p.tok)
 		id := p.take(tokRegister, "a register").val
 		live = live.With(p.names[id].reg)
 	}

@@ -62,6 +62,10 @@ var mistakes = []string{
 	"#define F(a) a\nf() { «no closing ')'»F((1); }",
 	"f(I8 a) {\nW_ count;\n«not declared»cuont = 1.5;\n«cannot assign»a = count;\na = cuont;\nif a goto «no label»out;\n«reaches the end»}",
 	"f(W_ a) {\nI8 b «expected ';'»c;\nb = c; }\ng() {\n«takes 1 argument»call f();\n(W_ r) = call f(1);\nreturn (r); }",
+	"f(vec128 v) { «no global registers for vectors»XMM1 = v; return (); }\ng { «for vectors»SAVE_V32_ARG_REGS(); jump g «for vectors»V16_ARG_REGS; }",
+	"f { jump f [R1, «for vectors»YMM2]; }\ng() { return (1 `add` «expected an expression»-1); }",
+	"INFO_TABLE_RET(f, 30, W_ info, vec512 «a frame holds words»v) return () { return (); }",
+	"INFO_TABLE_RET(f, 30, W_ info, bits8xN «the same size on every CPU»v) { jump f_info; }",
 	"f() { return ()«the file ends»;",
 }
 

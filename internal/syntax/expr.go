@@ -127,7 +127,10 @@ func (p *parser) unary() ir.ExprID {
 	case tokDecimal, tokNumber:
 		id = p.number()
 	case tokMinus, tokTilde, tokNot:
-		return p.prefixed()
+		if !p.atNegativeFloat() {
+			return p.prefixed()
+		}
+		id = p.atom()
 	default:
 		id = p.atom()
 	}
@@ -199,10 +202,18 @@ func (p *parser) atom() (id ir.ExprID) {
 			id = p.makeVector(t.typ, tok.pos)
 			break
 		}
+		// Later GHC marks a load as relaxed with ! or as unaligned with ^. It compiles both as plain loads.
+		_ = p.accept(tokNot) || p.accept(tokCaret)
 		id = p.addLoad(t.typ, tok.pos, p.address())
 		p.signedLoad = signedLoad{id, t.signature}
 	case tokPercent:
 		id = p.machopCall()
+	case tokMinus:
+		if !p.atNegativeFloat() {
+			p.unexpected("an expression")
+		}
+		p.next()
+		id = p.addOp(ir.Neg, tok.pos, p.number(), 0)
 	default:
 		p.unexpected("an expression")
 	}
@@ -244,6 +255,9 @@ func (p *parser) machop(opName token, pos ir.Pos, args [3]ir.ExprID, count int) 
 	if ok && count == op.Arity() {
 		id := p.addOp(op, pos, args[0], args[1])
 		p.proc.Exprs[id].Type, p.proc.Exprs[id].Args[2] = result, args[2]
+		if text == "mulmayoflo" { // GHC gives it the width of its operands, but its programs take it as a word too
+			return p.untypedFlag(id, pos)
+		}
 		return id
 	}
 	access, isAccess := infoAccesses[text]
@@ -259,4 +273,12 @@ func (p *parser) machop(opName token, pos ir.Pos, args [3]ir.ExprID, count int) 
 		p.errorf(pos, "unknown operation %%%s%s", text, spelling.DidYouMean(text, slices.Values(known)))
 	}
 	return p.addConst(pos, ir.I64, 0, ir.UntypedInt)
+}
+
+// untypedFlag turns a word that is 0 or 1 into an integer whose place decides its width, as a literal's does.
+func (p *parser) untypedFlag(flag ir.ExprID, pos ir.Pos) ir.ExprID {
+	one, zero := p.addConst(pos, ir.I64, 1, ir.UntypedInt), p.addConst(pos, ir.I64, 0, ir.UntypedInt)
+	id := p.addOp(ir.Select, pos, flag, one)
+	p.proc.Exprs[id].Args[2] = zero
+	return id
 }

@@ -33,6 +33,10 @@ func (f *formatter) wantsSpace(i, first int) bool {
 		return left.kind != tokLBrace && !f.opensStruct(int(right.partner))
 	case tokBackquote:
 		return !f.closesBackquote(i)
+	case tokNot, tokCaret:
+		if f.at(i+1).kind == tokLBracket { // W_![p]
+			return false
+		}
 	}
 	switch left.kind {
 	case tokLParen, tokLBracket, tokDoubleColon, tokTilde, tokNot:
@@ -60,7 +64,7 @@ func (f *formatter) wantsSpace(i, first int) bool {
 			left.kind != tokName && left.kind != tokRegister && left.kind != tokClosure && !isVectorType(left) &&
 				left.kind != tokRParen && left.kind != tokRBracket
 	case tokLBracket:
-		return left.kind == tokSwitch || f.pieces[first].kind == tokJump && f.listsRegisters(i)
+		return left.kind == tokSwitch || left.kind != tokCaret && f.pieces[first].kind == tokJump && f.listsRegisters(i)
 	}
 	return true
 }

@@ -33,7 +33,8 @@ it's   { not Cmm
 if x {
 #endif
 jump(W_[x])[R1,D1];}}
-g{jump f[*];}`
+g{jump f[*];}
+h{R1=W_ ! [R1]^W_ ^ [R2];jump W_ ^[R1];}`
 
 const formatted = header + `#define   SHOW(e)  \
      ccall puts(#e)
@@ -86,6 +87,10 @@ it's   { not Cmm
 }
 
 g { jump f [*]; }
+h {
+  R1 = W_![R1] ^ W_^[R2];
+  jump W_^[R1];
+}
 `
 
 func format(t *testing.T, text string) string {

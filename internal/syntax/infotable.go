@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -57,13 +58,34 @@ func (p *parser) infoTable(kind ir.InfoKind) token {
 func (p *parser) frameFields(info *ir.InfoTable) {
 	p.results = p.results[:0]
 	for p.accept(tokComma) && p.tok.kind != tokRParen {
-		p.param()
-		if len(p.results) > 1 {
-			info.Frame = append(info.Frame, p.proc.Locals[p.results[len(p.results)-1]].Type)
+		isInfoPointer := len(p.results) == 0
+		if words := p.frameField(); !isInfoPointer {
+			info.Frame = append(info.Frame, words...)
 		}
 	}
 	p.proc.Fields = p.kept.localIDs.Keep(p.results...)
 }
+
+// frameField reads one, and returns the types of its words. Only a low-level procedure, which never loads its fields, may
+// have a vector among them. It may even have 512 bits, for which a shorter vector stands in.
+func (p *parser) frameField() []ir.Type {
+	if p.tok.kind == tokType && p.names[p.tok.val].typ == ir.Void {
+		p.next()
+		p.results = append(p.results, p.declareParam(p.takeName(), declaredType{typ: ir.V256}))
+		return plainWords(2 * ir.V256.Size())
+	}
+	p.param()
+	field := &p.proc.Locals[p.results[len(p.results)-1]]
+	if field.Type.HasBestWidth() {
+		p.failf(field.Pos, "a frame must have the same size on every CPU, so it cannot hold %s", field.Type)
+	}
+	if field.Type.IsVector() {
+		return plainWords(field.Type.Size())
+	}
+	return []ir.Type{field.Type}
+}
+
+func plainWords(bytes int) []ir.Type { return slices.Repeat([]ir.Type{ir.I64}, bytes/ir.WordSize) }
 
 // infoAccess is an operation on info tables, which lie just before their code.
 type infoAccess struct {

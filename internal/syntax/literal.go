@@ -10,6 +10,8 @@ import (
 
 func isHex(text string) bool { return len(text) > 1 && text[0] == '0' && text[1]|0x20 == 'x' }
 
+func isFloat(number string) bool { return !isHex(number) && strings.ContainsAny(number, ".eE") }
+
 func parseInteger(text string) (uint64, error) {
 	switch {
 	case isHex(text):
@@ -27,6 +29,11 @@ func (pp *preprocessor) literalText(tok token) string {
 	return text
 }
 
+// atNegativeFloat reports whether a minus sign belongs to a float literal, and so binds tighter than backquotes.
+func (p *parser) atNegativeFloat() bool {
+	return p.tok.kind == tokMinus && p.peek() == tokNumber && isFloat(p.literalText(p.ahead))
+}
+
 // number reads a numeric literal with its optional `::type`.
 func (p *parser) number() ir.ExprID {
 	tok := p.tok
@@ -42,7 +49,7 @@ func (p *parser) number() ir.ExprID {
 	value := tok.val
 	if tok.kind == tokNumber {
 		text := p.literalText(tok)
-		if !isHex(text) && strings.ContainsAny(text, ".eE") {
+		if isFloat(text) {
 			return p.floatLiteral(tok, t)
 		}
 		var err error

@@ -18,6 +18,7 @@ var typeNames = []struct {
 	{"float32", ir.F32}, {"float64", ir.F64}, {"f32", ir.F32}, {"f64", ir.F64},
 	{"bits128", ir.V128}, {"bits256", ir.V256}, {"bits512", ir.Void},
 	{"b128", ir.V128}, {"b256", ir.V256}, {"b512", ir.Void},
+	{"vec128", ir.V128}, {"vec256", ir.V256}, {"vec512", ir.Void},
 }
 
 // name is a distinct piece of text in a file, with all that it currently stands for, so that one

@@ -150,6 +150,10 @@ func (p *parser) reportMissingNames() {
 			p.errorf(local.Pos, "there is no register %s", local.Name)
 			continue
 		}
+		if namesVectorRegisters(local.Name) {
+			p.errorf(local.Pos, noVectorRegisters, local.Name)
+			continue
+		}
 		if symbol := p.lookup(local.Name).symbol; symbol != 0 && p.module.Symbols[symbol].Kind == ir.DataSymbol {
 			p.errorf(local.Pos, "'%s' is an address, not a variable; to store there, write W_[%[1]s] = ...", local.Name)
 			continue

@@ -195,6 +195,7 @@ func (p *parser) macroStatement(tok token) {
 		p.semicolon()
 		return
 	}
+	p.refuseVectorRegisters(tok)
 	p.refuseLoop(tok)
 	p.skipParentheses()
 	if p.tok.kind == tokLBrace || p.tok.kind == tokReturn {

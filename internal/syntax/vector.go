@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -37,4 +38,21 @@ func (p *parser) vectorItem(t ir.Type, pos ir.Pos) {
 func isVectorType(p *piece) bool {
 	names := reservedNames().names
 	return p.kind == tokType && slices.ContainsFunc(names, func(n name) bool { return n.typ.IsVector() && n.text == p.text })
+}
+
+// vectorRegisterWords are the stems of the names by which later GHC passes vectors in registers.
+var vectorRegisterWords = []string{"XMM", "YMM", "ZMM", "V16_ARG_REGS", "V32_ARG_REGS", "V64_ARG_REGS"}
+
+func namesVectorRegisters(text string) bool {
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "SAVE_"), "RESTORE_")
+	return slices.Contains(vectorRegisterWords, strings.TrimRight(text, "123456"))
+}
+
+const noVectorRegisters = "%s is not supported: cmmc has no global registers for vectors"
+
+// refuseVectorRegisters is for a place where no name of the program's can stand.
+func (p *parser) refuseVectorRegisters(tok token) {
+	if tok.kind == tokName && namesVectorRegisters(p.text(tok)) {
+		p.failf(tok.pos, noVectorRegisters, p.text(tok))
+	}
 }

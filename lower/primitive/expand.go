@@ -1,7 +1,7 @@
 // Package primitive rewrites a checked module into the core that the code generator and the
 // interpreter understand. In the core:
 //
-//   - no Prim is one that IsExpanded, and a trap has its operand;
+//   - no Prim is one that IsExpanded, each has just the types of its signature, and a trap has its operand;
 //   - no global register is InMemory, and no expression is a thread-local symbol;
 //   - a reserve has a constant size, and no alignment;
 //   - C calls are unsafe, and pass scalars of at least 32 bits; they may have Places and up to four
@@ -193,7 +193,7 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 				return true
 			}
 		case ir.StmtPrim:
-			if !isCorePrim(&p.Calls[s.Index]) {
+			if c := &p.Calls[s.Index]; !isCorePrim(c) || mixesWords(p, s, c) {
 				return true
 			}
 		case ir.StmtCCall:
@@ -259,8 +259,10 @@ func (b *builder) rewriteCall(s ir.Stmt, c ir.Call) {
 	switch {
 	case s.Kind == ir.StmtPrim && c.Prim.IsMacro():
 		b.macro(c.Prim, c.Args)
-	case s.Kind == ir.StmtPrim && !isCorePrim(&c):
-		b.intrinsic(s.Type, c)
+	case s.Kind == ir.StmtPrim && mixesWords(b.p, &s, &c):
+		b.primAtOwnWidth(s, c)
+	case s.Kind == ir.StmtPrim:
+		b.expandPrim(s, c)
 	case s.Kind == ir.StmtCCall && b.stopsProfiler(b.p, &c):
 		b.callWithoutProfiler(c)
 	case s.Kind == ir.StmtCCall:

@@ -1,6 +1,10 @@
 package primitive
 
-import "github.com/cmmc/cmmc/internal/ir"
+import (
+	"slices"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // macro expands a built-in statement macro. Those for profiling, and blackholing, which is lazy,
 // expand to nothing.
@@ -19,7 +23,13 @@ func (b *builder) macro(prim ir.Prim, args []value) {
 			b.checkRegisters()
 		}
 	case ir.PrimSaveRegs, ir.PrimRestoreRegs:
-		b.moveArgRegs(prim == ir.PrimSaveRegs)
+		b.moveArgRegs(ir.AllArgRegs, prim == ir.PrimSaveRegs)
+	case ir.PrimSaveIntegerRegs, ir.PrimRestoreIntegerRegs:
+		b.moveArgRegs(ir.IntegerArgRegs, prim == ir.PrimSaveIntegerRegs)
+	case ir.PrimPushArgRegs:
+		b.pushArgRegs(b.hold(args[0]))
+	case ir.PrimPopArgRegs:
+		b.popArgRegs(b.hold(args[0]))
 	case ir.PrimHeapCheck:
 		b.heapCheck(b.hold(args[0]))
 	case ir.PrimAllocate:
@@ -34,12 +44,17 @@ func (b *builder) macro(prim ir.Prim, args []value) {
 			b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: collector, Args: args})
 		})
 	case ir.PrimPushUpdateFrame:
-		frame, updatee := b.hold(args[0]), b.hold(args[1])
-		b.store(frame, b.named("stg_upd_frame_info"))
-		b.setField(frame, ir.WordSize, updatee)
+		b.writeUpdateFrame("stg_upd_frame_info", b.hold(args[0]), b.hold(args[1]))
+	case ir.PrimPushBlackholedUpdateFrame:
+		b.writeUpdateFrame("stg_bh_upd_frame_info", b.hold(args[0]), b.hold(args[1]))
 	case ir.PrimSetHeader:
 		b.store(args[0], args[1])
 	}
+}
+
+func (b *builder) writeUpdateFrame(info string, frame, updatee value) {
+	b.store(frame, b.named(info))
+	b.setField(frame, ir.WordSize, updatee)
 }
 
 func (b *builder) field(object value, offset int32) value {
@@ -139,17 +154,38 @@ func (b *builder) checkRegisters() {
 	refuse(b.op(ir.And, b.op(ir.Eq, hpLim, b.heapLimit(block, start)), b.op(ir.LtU, b.offset(hp, ir.WordSize), start)))
 }
 
-// moveArgRegs copies the argument registers to or from the register table. Dn covers Fn.
-func (b *builder) moveArgRegs(save bool) {
-	for r := range ir.NumRegs {
-		switch {
-		case !ir.AllArgRegs.Has(r):
-		case save:
+// moveArgRegs copies argument registers to or from the register table. Dn covers Fn.
+func (b *builder) moveArgRegs(regs ir.RegSet, save bool) {
+	for r := range regs.All {
+		if save {
 			b.store(b.registerSlot(r), b.reg(r))
-		default:
+		} else {
 			b.setReg(r, b.load(r.Type(), b.registerSlot(r)))
 		}
 	}
+}
+
+// pushArgRegs pushes the argument registers whose bits are set in mask. That of the lowest bit ends up at Sp.
+func (b *builder) pushArgRegs(mask value) {
+	for bit, r := range slices.Backward(slices.Collect(ir.AllArgRegs.All)) {
+		b.ifBitSet(mask, bit, func() {
+			b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), -ir.WordSize))
+			b.store(b.reg(ir.Sp), b.reg(r))
+		})
+	}
+}
+
+func (b *builder) popArgRegs(mask value) {
+	for bit, r := range slices.Collect(ir.AllArgRegs.All) {
+		b.ifBitSet(mask, bit, func() {
+			b.setReg(r, b.load(r.Type(), b.reg(ir.Sp)))
+			b.setReg(ir.Sp, b.offset(b.reg(ir.Sp), ir.WordSize))
+		})
+	}
+}
+
+func (b *builder) ifBitSet(mask value, bit int, body func()) {
+	b.rarely(b.opConst(ir.Ne, b.opConst(ir.And, mask, 1<<bit), 0), body)
 }
 
 // collectWhile calls the collector as long as the condition that test gives holds. The first test
