@@ -154,6 +154,8 @@ func (f *ProcBuilder) count(from, to Value, step int64, body func(i Value)) {
 	goesOn := Lt
 	if step < 0 {
 		goesOn = Gt
+	} else if to.marked().isLength && from.form.kind == ir.ExprConst && int64(from.payload) >= 0 {
+		goesOn = LtU // the same here, and it proves that i is an index
 	}
 	counter, limit := f.variable(t, ""), f.Copy(to)
 	f.Set(counter, from)

@@ -9,8 +9,8 @@ import (
 
 // Slice is a Go slice or string in a procedure: an address, a length and the type of the elements.
 //
-// An index outside it is a fault of the kind cmmc.IndexOutOfRange. The optimiser removes such a check where it can
-// prove the index right, and in a counted loop makes it once, before the loop.
+// An index outside it is a fault of the kind cmmc.IndexOutOfRange. A loop up to the slice's length needs no check, and
+// the optimiser moves most others of a counted loop in front of it.
 type Slice struct {
 	f            *ProcBuilder
 	data, length Value
@@ -100,7 +100,9 @@ func (f *ProcBuilder) word(v Value, role string) Value {
 // Len is the number of elements, an I64.
 func (s Slice) Len() Value {
 	f := s.f.enter()
-	return f.word(s.length, "")
+	length := f.word(s.length, "")
+	length.marks = &marks{isLength: true}
+	return length
 }
 
 // Words returns the address and the length, to pass or to return.

@@ -98,6 +98,7 @@ func TestFor(t *testing.T) {
 			note(i)
 		})
 		f.For(n, n, note)
+		f.For(cmm.Int(0), f.Op(cmm.Neg, n), note)
 		f.ForStep(cmm.Const(cmm.I8, 20), cmm.Int(10), -5, note)
 		f.ForStep(cmm.Int(30), cmm.Int(100), 3, func(i cmm.Value) {
 			f.For(cmm.Int(0), cmm.Int(9), func(cmm.Value) { f.Break() })
@@ -154,6 +155,17 @@ func TestChecksInLoops(t *testing.T) {
 			t.Errorf("the checks kept the loop scalar:\n%s", &remarks)
 		}
 	})
+}
+
+func TestLoopOverASliceHasNoCheck(t *testing.T) {
+	b := cmm.NewBuilder()
+	f := b.Proc("f")
+	numbers := cmm.SliceParam[int](f, "numbers")
+	f.For(cmm.Int(0), numbers.Len(), func(i cmm.Value) { f.Call(b.Symbol("use"), numbers.Get(i)) })
+	f.Return()
+	if listing := string(must(cmmc.Listing(finish(t, b), &cmmc.Options{Target: "amd64"}))); strings.Contains(listing, "ud2") {
+		t.Errorf("the loop can trap:\n%s", listing)
+	}
 }
 
 type (

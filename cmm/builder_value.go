@@ -33,10 +33,11 @@ type owner struct {
 
 // marks are what few values have. They never change.
 type marks struct {
-	guess   Likelihood
-	hint    Hint
-	byValue *CStruct
-	misuse  string // why the value is none
+	guess    Likelihood
+	hint     Hint
+	byValue  *CStruct
+	isLength bool   // of a slice, and so not negative
+	misuse   string // why the value is none
 }
 
 // Int is an integer that takes its type from where it is used, and is otherwise an I64.

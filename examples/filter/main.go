@@ -1,78 +1,69 @@
-// Filter compiles a condition to native code that scans Go slices, and times it beside an
-// evaluator made of closures.
+// Filter is a small query engine. It compiles a query to native code that filters, joins and groups Go slices.
 //
-//	go run ./examples/filter 'price * quantity > 2000 && region != 3'
+//	go run ./examples/filter 'items.where(quantity < 10).by(status).sum(price * quantity)'
+//
+// A query is a table, followed by any of these steps in this order:
+//
+//	.join(table, key, itsKey)  pairs each row with the rows of another table that have its key
+//	.where(condition)          keeps the rows for which the condition holds, and reads no null
+//	.by(columns...)            gives a row for each group, and not one for all
+//	.sum(numbers...)           adds sums to the count of each group; they skip nulls
+//	.bitmap()                  gives a bit for each row, in place of groups
+//
+// The tables are those of randomSales. go test -bench . times queries beside Go that is written for each.
 package main
 
 import (
 	"fmt"
 	"log"
-	"math/rand/v2"
+	"math/bits"
 	"os"
-	"slices"
 	"time"
+
+	"github.com/cmmc/cmmc"
 )
 
 var samples = []string{
-	"price > 500",
-	"price > 100 && quantity < 5 || region == 3",
-	"price * quantity - discount > 2000 && !(region == 1 || region == 6)",
+	"items.where(price > 5000000 && quantity < 5 || status == 1).bitmap()",
+	"items.where(shipped < 365).sum(price * discount, rebate)",
+	"items.join(orders, order, id).where(quantity > 45).by(priority, status).sum(price)",
 }
 
 func main() {
 	log.SetFlags(0)
-	conditions := os.Args[1:]
-	if len(conditions) == 0 {
-		conditions = samples
+	queries := os.Args[1:]
+	if len(queries) == 0 {
+		queries = samples
 	}
-	sales := randomSales(100_000)
-	for _, text := range conditions {
-		if err := compare(sales, text); err != nil {
+	db := randomSales(1_000_000)
+	for _, text := range queries {
+		if err := show(db, text); err != nil {
 			log.Fatal(err)
 		}
 	}
 }
 
-func randomSales(rows int) *table {
-	t := &table{names: []string{"price", "quantity", "discount", "region"}}
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, limit := range []int64{1000, 10, 100, 8} {
-		column := make([]int64, rows)
-		for i := range column {
-			column[i] = random.Int64N(limit)
+func show(db database, text string) error {
+	start := time.Now()
+	run, err := db.prepare(text, cmmc.AnyEngine)
+	if err != nil {
+		return err
+	}
+	compiled := time.Now()
+	r, err := run()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s\n  compiled in %v, and ran in %v\n", text, compiled.Sub(start), time.Since(compiled))
+	if r.bitmap != nil {
+		count := 0
+		for _, word := range r.bitmap {
+			count += bits.OnesCount64(word)
 		}
-		t.columns = append(t.columns, column)
+		fmt.Printf("  %d rows match\n", count)
 	}
-	return t
-}
-
-func compare(t *table, text string) error {
-	condition, err := t.parse(text)
-	if err != nil {
-		return err
+	for _, row := range r.rows {
+		fmt.Println(" ", row)
 	}
-	native, module, err := t.compile(condition)
-	if err != nil {
-		return err
-	}
-	defer module.Close()
-	got, nativeTime := t.time(native)
-	want, closureTime := t.time(t.closures(condition))
-	if !slices.Equal(got, want) {
-		return fmt.Errorf("%s: native code and closures disagree", text)
-	}
-	fmt.Printf("%s\n  %d rows: native %v, closures %v, %.1f times as fast\n",
-		text, len(got), nativeTime, closureTime, float64(closureTime)/float64(nativeTime))
 	return nil
-}
-
-// time returns the rows that f selects, and the least time that it takes.
-func (t *table) time(f filter) ([]int32, time.Duration) {
-	out, count, least := make([]int32, len(t.columns[0])), 0, time.Hour
-	for range 20 {
-		start := time.Now()
-		count = f(out)
-		least = min(least, time.Since(start))
-	}
-	return out[:count], least
 }
