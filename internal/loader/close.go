@@ -116,6 +116,10 @@ func (m *Module) free() {
 		p.modules[m.slot] = nil
 		p.freeSlots = append(p.freeSlots, m.slot)
 	}
+	if m.withdrawSymbols != nil {
+		m.withdrawSymbols()
+		m.withdrawSymbols = nil
+	}
 	delete(p.exporting, m)
 	m.unmap()
 	releaseThunks(m.thunks)

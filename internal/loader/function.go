@@ -58,6 +58,12 @@ const (
 	frameBytes = frameGap - 8 + unsafe.Sizeof(goFrame{}) + 8*(maxPointers+4)
 )
 
+// These are distances from the BaseReg of a quick call: to Go's stack pointer, and to where arm64 saves its link register.
+const (
+	quickGoSp   = recordOffset + unsafe.Sizeof(anchor{}) + frameGap
+	quickGoLink = recordOffset + unsafe.Sizeof(anchor{}) + 8
+)
+
 // move carries a word between a goFrame and a record.
 type move struct {
 	goOffset, offset uintptr

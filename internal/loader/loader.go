@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cmmc/cmmc/internal/libc"
+	"github.com/cmmc/cmmc/internal/loader/internal/gosymbols"
 	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
@@ -35,6 +36,7 @@ type Module struct {
 	rows    object.SymbolID // the table from which its guest names its frames, or 0
 	// usesThreadLocals is set if it names thread-local data, errno's address or one of the pthread functions.
 	usesThreadLocals bool
+	withdrawSymbols  func() // from Go's profiler, or nil
 
 	// These are guarded by process.mu.
 	slot      int     // in process.modules
@@ -213,6 +215,11 @@ func (m *Module) register() error {
 	}
 	p.modules[m.slot] = m
 	code, r := m.span(object.Text), &p.stubs.ranges[m.slot]
+	var shadow uintptr
+	if m.image.Object.Debug && m.guest == nil {
+		shadow, m.withdrawSymbols = gosymbols.Add(m.image.Object, len(code))
+	}
+	r.shadow.Store(shadow)
 	r.start.Store(addressOf(code))
 	r.size.Store(uintptr(len(code)))
 	r.hasEnded.Store(0)

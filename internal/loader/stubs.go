@@ -37,6 +37,7 @@ type codeRange struct {
 	start, size atomic.Uintptr
 	hasEnded    atomic.Uintptr // it is the code of a guest that has ended
 	rows        atomic.Uintptr // the row table of a module that runs on a guest, or 0
+	shadow      atomic.Uintptr // where Go's profiler is told that the code starts, or 0: see package gosymbols
 }
 
 const maxRanges = 1 << 18
@@ -81,6 +82,7 @@ func hostHeader() string {
 		"FLAG_KEEP_OS_THREAD": uintptr(keepOSThread),
 		"RESERVED_C_STACK":    abi.ReservedCStack, "UNKNOWN_ADDRESS": unknownAddress,
 		"RANGE_START": unsafe.Offsetof(c.start), "RANGE_SIZE": unsafe.Offsetof(c.size),
+		"RANGE_SHADOW": unsafe.Offsetof(c.shadow), "QUICK_GO_SP": quickGoSp, "QUICK_GO_LINK": quickGoLink,
 		"RANGE_ROWS": unsafe.Offsetof(c.rows), "RANGE_BYTES": unsafe.Sizeof(c), "MAX_RANGES": maxRanges,
 		"LEFT_RETURNING": leftReturning, "LEFT_CALLING": leftCalling, "LEFT_STOPPED": leftStopped,
 		"LEFT_PAUSED": leftPaused, "RANGE_HAS_ENDED": unsafe.Offsetof(c.hasEnded),

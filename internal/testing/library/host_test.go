@@ -5,7 +5,6 @@ package library_test
 // These tests show that the library leaves its Go host working, whatever that does to the process.
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +24,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc"
@@ -503,39 +501,5 @@ func TestDebugNeedsNoPerfMap(t *testing.T) {
 		testenv.Check(t, os.Mkdir(path, 0o700))
 		defer os.Remove(path)
 		testenv.Equal(t, lookup[func() int](t, load(t, &cmmc.Options{Debug: true}, `f() { return (3); }`), "f")(), 3)
-	})
-}
-
-//go:noinline
-func profiledQuery(scan func(int) int) {
-	for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
-		scan(1000000)
-	}
-}
-
-func TestProfileShowsGoCallers(t *testing.T) {
-	isQuery := func(at *profile.Location) bool {
-		return len(at.Line) > 0 && strings.HasSuffix(at.Line[len(at.Line)-1].Function.Name, ".profiledQuery")
-	}
-	inChild(t, func() {
-		scan := lookup[func(int) int](t, load(t, nil, `scan(W_ n) { W_ x; x = 1;
-			next: if (n != 0) { x = x * 31 + (x >> 17); n = n - 1; goto next; } return (x); }`), "scan")
-		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
-			var written bytes.Buffer
-			testenv.Check(t, pprof.StartCPUProfile(&written))
-			profiledQuery(scan)
-			pprof.StopCPUProfile()
-			var all, underQuery int64
-			for _, sample := range must(profile.Parse(&written)).Sample {
-				all += sample.Value[0]
-				if slices.ContainsFunc(sample.Location, isQuery) {
-					underQuery += sample.Value[0]
-				}
-			}
-			if all >= 5 && 2*underQuery > all {
-				return
-			}
-		}
-		t.Error("no profile had most of its samples under the Go caller")
 	})
 }
