@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
+	"go/doc"
+	"go/format"
 	"go/parser"
 	"go/token"
-	"go/types"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,7 +103,7 @@ func parseExport(m *ir.Module, p *ir.Proc) (*export, error) {
 		return nil, fmt.Errorf(`%q is not the declaration of a plain Go function, such as "func Sum(xs []int64) int64"`, p.Go)
 	}
 	offset := func(pos token.Pos) int { return positions.Position(pos).Offset }
-	x := &export{proc: p, name: decl.Name.Name, signature: strings.TrimPrefix(types.ExprString(decl.Type), "func")}
+	x := &export{proc: p, name: decl.Name.Name, signature: strings.TrimPrefix(textOf(decl.Type), "func")}
 	x.comment = strings.TrimSpace(source[len(preamble):offset(decl.Pos())])
 	if x.comment == "" {
 		x.comment = commentAbove(m.Sources, p.Pos)
@@ -147,7 +148,7 @@ func commentAbove(sources *ir.Sources, pos ir.Pos) string {
 
 // isReserved reports whether the generated code needs a name for itself.
 func isReserved(name string) bool {
-	return name == "_" || strings.HasPrefix(name, helperPrefix) || importPaths[name] != "" || types.Universe.Lookup(name) != nil
+	return name == "_" || strings.HasPrefix(name, helperPrefix) || importPaths[name] != "" || doc.IsPredeclared(name)
 }
 
 // layOut places a list as Go does for assembly. Go's vet calls the unnamed results ret, ret1 and so on.
@@ -178,7 +179,7 @@ func (x *export) layOut(list *ast.FieldList, unnamed string) (variables []variab
 }
 
 func (x *export) variableOf(t ast.Expr) (variable, error) {
-	v := variable{goType: types.ExprString(t), typ: ir.I64}
+	v := variable{goType: textOf(t), typ: ir.I64}
 	if scalar, ok := scalars[v.goType]; ok {
 		v.kind, v.typ = scalar.kind, scalar.typ
 		return v, nil
@@ -207,9 +208,9 @@ func (x *export) checkElement(t ast.Expr) error {
 		}
 		t = array.Elt
 	}
-	name := types.ExprString(t)
+	name := textOf(t)
 	scalar, isScalar := scalars[name]
-	isOwn := token.IsIdentifier(name) && types.Universe.Lookup(name) == nil
+	isOwn := token.IsIdentifier(name) && !doc.IsPredeclared(name)
 	if isScalar && !scalar.sized {
 		return fmt.Errorf("the size of %s in memory depends on the processor; use a type such as int64", name)
 	} else if !isScalar && !isOwn {
@@ -259,4 +260,11 @@ func (x *export) checkParams() error {
 // holds reports whether a Cmm value can stand for a Go number: it is the same float, or an integer as wide or wider.
 func holds(t, goType ir.Type) bool {
 	return t == goType || !t.IsFloatOrVector() && !goType.IsFloat() && !t.NarrowerThan(goType)
+}
+
+// textOf prints a type on one line. Package go/types would too, but is linked into every program that imports it.
+func textOf(t ast.Expr) string {
+	var text strings.Builder
+	_ = format.Node(&text, token.NewFileSet(), t) // it fails only for what is no syntax
+	return text.String()
 }
