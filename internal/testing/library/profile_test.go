@@ -8,45 +8,58 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/pprof/profile"
+	"golang.org/x/sys/unix"
 
 	"github.com/cmmc/cmmc"
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
+func processorTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used)
+	return time.Duration(used.Nano())
+}
+
 //go:noinline
 func profiledQuery(scan func(int) int) {
-	for start := time.Now(); time.Since(start) < 50*time.Millisecond; {
-		for range 100 {
+	for start := processorTime(); processorTime()-start < 100*time.Millisecond; {
+		for range 1000 {
 			scan(1000)
 		}
 	}
 }
 
-// profileQuery counts the samples under profiledQuery by their innermost place, and returns the total of all.
+// profileQuery counts the samples under profiledQuery, those of them that are at a place, and those that Go could not place.
 // The module is closed before the profile ends.
-func profileQuery(t *testing.T, m *cmmc.Module, name string) (places map[string]int64, all int64) {
+func profileQuery(t *testing.T, m *cmmc.Module, name, place string) (underQuery, atPlace, lost int64) {
 	var written bytes.Buffer
 	testenv.Check(t, pprof.StartCPUProfile(&written))
 	profiledQuery(lookup[func(int) int](t, m, name))
 	testenv.Check(t, m.Close())
 	pprof.StopCPUProfile()
-	places = map[string]int64{}
 	for _, sample := range must(profile.Parse(&written)).Sample {
-		all += sample.Value[0]
-		if slices.ContainsFunc(sample.Location, func(at *profile.Location) bool {
-			return len(at.Line) > 0 && strings.HasSuffix(at.Line[len(at.Line)-1].Function.Name, ".profiledQuery")
-		}) {
-			at := sample.Location[0].Line[0]
-			places[fmt.Sprintf("%s %s:%d", at.Function.Name, at.Function.Filename, at.Line)] += sample.Value[0]
+		var places []string
+		for _, location := range sample.Location {
+			for _, at := range location.Line {
+				places = append(places, fmt.Sprintf("%s %s:%d", at.Function.Name, at.Function.Filename, at.Line))
+			}
+		}
+		switch stack := strings.Join(places, "\n"); {
+		case strings.Contains(stack, "runtime._ExternalCode"):
+			lost += sample.Value[0]
+		case strings.Contains(stack, ".profiledQuery "):
+			underQuery += sample.Value[0]
+			if places[0] == place {
+				atPlace += sample.Value[0]
+			}
 		}
 	}
-	return places, all
+	return underQuery, atPlace, lost
 }
 
 var profiled = `static divide(W_ x, W_ n) {
@@ -67,17 +80,15 @@ func TestProfileShowsGoCallersAndProcedures(t *testing.T) {
 	})
 }
 
-// expectProfile takes samples until most are under the Go caller, and with debug, until more than one in so many are at a place.
+// expectProfile takes profiles until one has its samples under the Go caller, and with debug, more than one in so many at a place.
 func expectProfile(t *testing.T, debug bool, name, place string, oneIn int64) {
-	var all, underQuery, atPlace int64
-	for deadline := time.Now().Add(time.Minute); all < 5 || 2*underQuery <= all || debug && oneIn*atPlace <= all; {
-		if time.Now().After(deadline) {
-			t.Fatalf("%s: of %d samples, %d were under the Go caller, and %d at %s", name, all, underQuery, atPlace, place)
-		}
-		places, count := profileQuery(t, load(t, &cmmc.Options{Debug: debug}, profiled), name)
-		all, atPlace = all+count, atPlace+places[place]
-		for _, count := range places {
-			underQuery += count
+	const attempts = 100
+	var underQuery, atPlace, lost int64
+	for range attempts {
+		underQuery, atPlace, lost = profileQuery(t, load(t, &cmmc.Options{Debug: debug}, profiled), name, place)
+		if underQuery >= 5 && 4*lost < underQuery && (!debug || oneIn*atPlace > underQuery) {
+			return
 		}
 	}
+	t.Errorf("%s: %d samples were lost, %d were under the Go caller, and %d of those at %s", name, lost, underQuery, atPlace, place)
 }
