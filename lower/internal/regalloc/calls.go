@@ -15,6 +15,7 @@ type call struct {
 	at    int32
 	block ssa.BlockID
 	kept  abi.RegSet // the registers in which a value can cross it
+	guest mach.VReg  // an operand that can cross it in its fixed register too, as the count of a shift does
 }
 
 // schedule lists calls that are yet to come, the last first.
@@ -46,19 +47,26 @@ func (a *Allocator) isCallLike(in *mach.Inst) bool {
 func (a *Allocator) noteCall(id ssa.BlockID, at int32, lost *abi.RegSet) {
 	b, in := &a.ssa.Blocks[id], &a.f.Insts[at]
 	kept := a.allocatable &^ a.f.Clobbers(in)
+	borrowed, guest := abi.RegSet(0), mach.VReg(0)
 	for _, o := range a.f.OperandsOf(in) {
 		if o.Fixed && !in.Op.IsShared() {
 			a.loops[b.Loop].contested |= o.Reg.Set()
 		}
 		if o.Fixed && (!o.Role.IsUse() || in.Op.IsShared()) {
 			kept &^= o.Reg.Set()
+		} else if o.Fixed {
+			borrowed, guest = o.Reg.Set(), o.V
 		}
 	}
 	if kept == a.allocatable {
+		if borrowed != 0 {
+			class := a.values[guest].class
+			a.calls[class].preservingSome = append(a.calls[class].preservingSome, call{at, id, a.byClass[class] &^ borrowed, guest})
+		}
 		return
 	}
 	for class := range abi.NumClasses {
-		all, c := &a.calls[class], call{at, id, kept & a.byClass[class]}
+		all, c := &a.calls[class], call{at: at, block: id, kept: kept & a.byClass[class]}
 		if c.kept == 0 {
 			all.clobberingAll = append(all.clobberingAll, c)
 			a.blocks[id].firstClobber[class] = at
@@ -114,7 +122,9 @@ func (a *Allocator) surviving(v mach.VReg, choice abi.RegSet) abi.RegSet {
 		if c.at >= end || choice&c.kept == 0 {
 			break
 		}
-		choice &= c.kept
+		if c.guest != v {
+			choice &= c.kept
+		}
 	}
 	return choice
 }

@@ -112,6 +112,9 @@ func (a *Allocator) nextUse(v mach.VReg) int32 {
 func (a *Allocator) distance(v mach.VReg) int64 {
 	const beyondLoop = 1 << 24
 	next, l := a.nextUse(v), &a.loops[a.block.Loop]
+	if next < l.end && a.f.Insts[next].Op == mach.OpGoto && a.values[a.values[v].flowsTo].bornInSlot {
+		return beyondLoop // the back edge would only store it
+	}
 	if next < l.end {
 		return int64(next - a.at)
 	}

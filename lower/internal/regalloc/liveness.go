@@ -89,7 +89,7 @@ func (a *Allocator) listUses() {
 	for _, id := range a.ssa.Order {
 		b := &f.Blocks[id]
 		for _, phi := range f.PhisOf(id) {
-			values[phi.V].defBlock, values[phi.V].isPhi = id, true
+			values[phi.V].defBlock, values[phi.V].defAt, values[phi.V].isPhi = id, b.Start-1, true
 		}
 		for i := b.Start; i < b.End; i++ {
 			if f.Insts[i].Op == mach.OpKeep {
@@ -100,7 +100,7 @@ func (a *Allocator) listUses() {
 				if o.Role.IsUse() {
 					addUse(o.V, use{i, id})
 				} else {
-					values[o.V].defBlock = id
+					values[o.V].defBlock, values[o.V].defAt = id, i
 				}
 			}
 		}

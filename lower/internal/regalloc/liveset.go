@@ -1,6 +1,7 @@
 package regalloc
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -103,6 +104,25 @@ func (a *Allocator) closePage() {
 func (l *liveSets) wordsOf(page span) []valueWord { return l.words[page.start:page.end] }
 
 func (l *liveSets) numberOf(page span) int32 { return l.words[page.start].first / pageSize }
+
+// has reports whether v is in a set.
+func (l *liveSets) has(set *valueSet, v mach.VReg) bool {
+	place, isGrouped := slices.BinarySearch(l.grouped, v)
+	if !isGrouped {
+		return false
+	}
+	words := set.last
+	page, isShared := slices.BinarySearchFunc(set.pages, int32(place/pageSize), func(page span, number int32) int {
+		return cmp.Compare(l.numberOf(page), number)
+	})
+	if isShared {
+		words = l.wordsOf(set.pages[page])
+	}
+	bit := place % ssa.GroupSize
+	return slices.ContainsFunc(words, func(word valueWord) bool {
+		return int(word.first) == place-bit && word.members&(1<<bit) != 0
+	})
+}
 
 // without visits the values of set that are not in other.
 func (l *liveSets) without(set, other *valueSet, visit func(mach.VReg)) {

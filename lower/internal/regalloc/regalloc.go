@@ -18,7 +18,7 @@
 //     value whose next use is farthest, which is Belady's rule (choice.go). A join starts from what its
 //     predecessors hold and its successors will read (join.go, forecast.go), and a loop from the values that it
 //     uses most (loop.go).
-//  3. Slots are coloured (slots.go). A spilled value is stored either where it is evicted or once where it
+//  3. Slots are coloured (slots.go, webs.go). A spilled value is stored either where it is evicted or once where it
 //     is defined, whichever runs less often. A constant is never stored: it is rematerialised.
 //  4. Parallel moves on the edges make up the differences between blocks (edges.go, resolver.go), and those
 //     that nothing reads are dropped (prune.go).
@@ -65,6 +65,8 @@ type Allocator struct {
 	forecast   forecast
 	resolver   resolver
 	slots      slotState
+	webs       []web
+	affinities []affinity
 
 	spills         bool // whether any value needs a slot
 	reloadsOnEdges bool // whether a warm edge loads a value, or makes a constant, that is no phi's operand
@@ -78,6 +80,7 @@ type value struct {
 	useStart, useEnd int32 // in Allocator.uses
 	keeps            int32 // its OpKeeps, which follow those: they make it live, but want no register
 	defBlock         ssa.BlockID
+	defAt            int32 // its instruction; for a phi, the one before its block
 	class            abi.Class
 	outlivesBlock    bool
 	isPhi            bool
@@ -99,10 +102,10 @@ type value struct {
 	phiReg      abi.Reg // the register in which a phi starts
 	needsSlot   bool
 	storedAtDef bool
-	bornInSlot  bool      // it is a phi that starts in no register
-	spillCost   float32   // the frequency of the points where it must be stored
-	web         mach.VReg // a union-find link among values that should share a slot
-	webSlot     mach.Loc  // of the root of a web: the slot that it had last
+	bornInSlot  bool    // it is a phi that starts in no register
+	spillCost   float32 // the frequency of the points where it must be stored
+	web         int32   // in Allocator.webs, or 0
+	nextInWeb   mach.VReg
 }
 
 func (v *value) isUnused() bool { return v.useStart == v.useEnd }

@@ -27,7 +27,7 @@ const (
 type slotPool struct {
 	owner  []mach.VReg
 	groups []slotGroup
-	least  int32 // no group before this one has a free slot
+	least  int32 // no group before this one has a slot that is free and not reserved
 }
 
 const groupSlots = 64
@@ -35,8 +35,9 @@ const groupSlots = 64
 // slotGroup is a run of slots. Calls between which none of them changes hands share one list of their
 // owners, so that many calls with many roots take little memory.
 type slotGroup struct {
-	used   uint64
-	listed mach.Run // in mach.Func.Roots, unless it is empty
+	used     uint64
+	reserved uint64   // for a web, whether or not a member is live
+	listed   mach.Run // in mach.Func.Roots, unless it is empty
 }
 
 func (s *slotState) reset(spares mach.SlotKind) {
@@ -64,13 +65,18 @@ func (s *slotState) setOwner(slot mach.Loc, v mach.VReg) {
 	s.undo = append(s.undo, ownership{slot, old})
 }
 
-func (p *slotPool) setOwner(n int32, v mach.VReg) (old mach.VReg) {
+// grow makes sure that there is a slot number n.
+func (p *slotPool) grow(n int32) {
 	for int(n) >= len(p.owner) {
 		if len(p.owner)%groupSlots == 0 {
 			p.groups = append(p.groups, slotGroup{})
 		}
 		p.owner = append(p.owner, noOwner)
 	}
+}
+
+func (p *slotPool) setOwner(n int32, v mach.VReg) (old mach.VReg) {
+	p.grow(n)
 	old, p.owner[n] = p.owner[n], v
 	group, bit := &p.groups[n/groupSlots], uint64(1)<<(n%groupSlots)
 	group.listed = mach.Run{}
@@ -87,10 +93,23 @@ func (s *slotState) isFree(slot mach.Loc) bool {
 	return s.pools[slot.SlotKind()].owner[slot.SlotNumber()] == noOwner
 }
 
+// reserve keeps a slot from lowestFree, or lets it go again.
+func (s *slotState) reserve(slot mach.Loc, isReserved bool) {
+	p, n := &s.pools[slot.SlotKind()], slot.SlotNumber()
+	p.grow(n)
+	group, bit := &p.groups[n/groupSlots], uint64(1)<<(n%groupSlots)
+	if isReserved {
+		group.reserved |= bit
+	} else {
+		group.reserved &^= bit
+		p.least = min(p.least, n/groupSlots)
+	}
+}
+
 func (s *slotState) lowestFree(kind mach.SlotKind) mach.Loc {
 	p := &s.pools[kind]
 	for ; int(p.least) < len(p.groups); p.least++ {
-		if free := ^p.groups[p.least].used; free != 0 {
+		if free := ^(p.groups[p.least].used | p.groups[p.least].reserved); free != 0 {
 			return mach.Slot(kind, groupSlots*p.least+int32(bits.TrailingZeros64(free)))
 		}
 	}

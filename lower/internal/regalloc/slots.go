@@ -24,38 +24,13 @@ func (a *Allocator) assignSlots() {
 			a.slots.checkpoint()
 			a.assignSlotsIn(id)
 			a.slots.rollBack()
+			a.endLoopsAt(&a.ssa.Blocks[id])
 			previous = live
 		}
 	}
 	for kind := range a.slots.pools {
 		f.Slots[kind] = int32(len(a.slots.pools[kind].owner))
 	}
-}
-
-// joinWebs links each phi with its operands, so that they try for one slot and need no moves.
-func (a *Allocator) joinWebs() {
-	for _, id := range a.ssa.Order {
-		a.edgeArgs(id, func(phi, arg mach.VReg) {
-			if !a.values[phi].needsSlot || !a.values[arg].needsSlot {
-				return
-			}
-			if x, y := a.webOf(phi), a.webOf(arg); x != y {
-				a.values[y].web = x
-				a.values[x].crossesCall = a.values[x].crossesCall || a.values[y].crossesCall
-			}
-		})
-	}
-}
-
-func (a *Allocator) webOf(v mach.VReg) mach.VReg {
-	for a.values[v].web != 0 {
-		parent := a.values[v].web
-		if grandparent := a.values[parent].web; grandparent != 0 {
-			a.values[v].web = grandparent
-		}
-		v = parent
-	}
-	return v
 }
 
 // changeLiveSlots goes from the slots in use at the start of one block to those at the start of another.
@@ -108,14 +83,9 @@ func (a *Allocator) assignSlotsIn(id ssa.BlockID) {
 
 // assignSlot finds a slot for v, which is defined in register `from` just before instruction `at`.
 func (a *Allocator) assignSlot(v mach.VReg, at int32, from mach.Loc) {
-	state, web := &a.values[v], &a.values[a.webOf(v)]
-	slot := web.webSlot
-	kind := a.f.VRegs[v].SlotKind(web.crossesCall && !a.ssa.Frame.Explicit)
-	if slot == 0 || slot.SlotKind() != kind || !a.slots.isFree(slot) {
-		slot = a.slots.lowestFree(kind)
-	}
+	state, slot := &a.values[v], a.slotFor(v)
 	a.slots.setOwner(slot, v)
-	a.f.VRegs[v].Slot, web.webSlot = slot, slot
+	a.f.VRegs[v].Slot = slot
 	state.storedAtDef = state.bornInSlot || state.spillCost >= a.ssa.Blocks[state.defBlock].Frequency
 	if state.storedAtDef && !state.bornInSlot {
 		a.defSpills = append(a.defSpills, mach.Move{At: at, V: v, To: slot, From: from})
