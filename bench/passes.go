@@ -3,11 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cmmc/cmmc/bench/internal/measure"
 )
 
-// passes measures what each optional pass gains on the program in the folder passes that has its name.
+// passes measures what each optional pass gains on the programs in the folder passes that are named PASS or PASS-CASE.
 func (b *bench) passes() error {
 	sets, err := b.programSets("pass", "passes", ".cmm")
 	if err != nil {
@@ -29,7 +30,8 @@ func (b *bench) passes() error {
 func (b *bench) timePass(program kernel) (with, without float64, err error) {
 	var agreed consensus
 	var jobs []measure.Job
-	for _, disabled := range []string{"", program.name()} {
+	pass, _, _ := strings.Cut(program.name(), "-")
+	for _, disabled := range []string{"", pass} {
 		executable := b.temporary(program.name() + "-without-" + disabled)
 		if err := execute(b.compileCommand("--disable="+disabled, program.file(".cmm"), "-o", executable)...); err != nil {
 			return 0, 0, err

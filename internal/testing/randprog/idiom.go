@@ -49,6 +49,7 @@ var (
 		"%select(%flt(%fadd(%fmul(X, X), %fmul(Y, Y)), 0.0), X, Y)", "%select(%flt(%fmul(%fabs(X), %fadd(%fmul(Y, Y), A)), 0.0), X, Y)",
 		"%w2f_bitcast(%f2w_bitcast(%select(%feq(X, X), X, 0.5)) & %f2w_bitcast(A) | %f2w_bitcast(%select(%feq(Y, Y), Y, 0.5)) ^ %f2w_bitcast(B))",
 		"%fquot(X, A)", "%fmul(%fneg(X), A)", "%fsub(A, X)", "%select(%flt(X, 0.0), %fneg(X), X)",
+		"%select(%fgt(X, 0.0), X, %fneg(X))", "%select(%fgt(X, 0.0), %fneg(X), X)",
 	}
 )
 

@@ -217,3 +217,17 @@ func (b *body) divisionLoop() string {
 		return add(apply(pick(b.generator, divisions...), t, dividend, divisor.name), t)
 	})
 }
+
+// fallingLoop counts down at 32 bits, and computes an index at that width. An unsigned test may let it pass zero.
+func (b *body) fallingLoop() string {
+	const most = 12
+	i, left, top := b.counter(ir.I32).name, b.counter(ir.I64).name, b.generator.name("top")
+	setup, add := b.accumulator()
+	setup += fmt.Sprintf("%s = %s; %s = %d;\n", i, b.bound(ir.I32, 15), left, most)
+	index := apply(ir.Add, ir.I32, apply(ir.Shl, ir.I32, i, literal(ir.I32, b.IntN(2))), Literal(ir.I32, uint64(uint32(b.IntN(15)-7))))
+	inside := add(fmt.Sprintf("%%zx64(bits8[mem + 128 + %%sx64(%s)]) + %%sx64(%s)", index, i), ir.I64)
+	test := apply(pick(b.generator, ir.Gt, ir.Ge, ir.GtU, ir.GeU), ir.I32, i, Literal(ir.I32, uint64(uint32(b.IntN(6)-2))))
+	b.cost += b.weight * most
+	return setup + fmt.Sprintf("%[1]s:\n%[2]s%[3]s = %[3]s - 1;\nif %[3]s != 0 {\n%[4]s = %[4]s - %[5]d;\nif %[6]s goto %[1]s;\n}\n",
+		top, inside, left, i, 1+b.IntN(3), test)
+}

@@ -49,6 +49,7 @@ func init() { // the writers refer back to the table
 		{weight: 1, needs: loops, compound: true, write: (*body).pointerLoop},
 		{weight: 3, needs: loops, write: (*body).arrayLoop},
 		{weight: 1, needs: loops, write: (*body).cellLoop},
+		{weight: 1, needs: loops, write: (*body).fallingLoop},
 		{weight: 2, needs: idioms, write: (*body).halfRotation},
 		{weight: 1, needs: foreign, write: (*body).allocations},
 		{weight: 2, needs: loops, write: (*body).countingLoop},

@@ -436,6 +436,7 @@ func (b *body) fieldGroup() string {
 				b.IntN(2)*count, a.Size())
 		}
 		pattern, temporaries, stores := e.value(a.Type, b.IntN(3)), b.chance(60), ""
+		staysInLocals := temporaries && b.chance(30)
 		for lane := range count {
 			if b.chance(5) {
 				pattern = e.value(a.Type, 1)
@@ -446,6 +447,9 @@ func (b *body) fieldGroup() string {
 			}
 			if temporaries {
 				text.WriteString(b.introduce(a.Type, value))
+				if staysInLocals {
+					continue
+				}
 				value = b.locals[len(b.locals)-1].name
 				if b.chance(70) {
 					b.locals = b.locals[:len(b.locals)-1]

@@ -177,21 +177,43 @@ func (c *CountedLoop) StopsAtLimit() bool {
 	return c.Op == ir.Ne && (c.Stride == 1 || c.Stride == -1)
 }
 
-// Bounds are those of a counter that rises from 0 or more, and that the test of its next value stops
-// before it can wrap. The caller gives the bounds of the start and of the limit.
+// Bounds are those of a counter that is never negative, because the test of its next value stops it before it
+// can wrap. The caller gives the bounds of the start and of the limit.
 func (c *CountedLoop) Bounds(start, limit ranges.Bounds) ranges.Bounds {
 	ends := limit.SignExtended(c.Width)
-	if c.Lead <= 0 || c.Op == ir.Ne || !c.Approaches() || c.Op.IsUnsignedComparison() && ends.Low < 0 || ends.High <= 0 {
+	switch {
+	case c.Lead == 0 || c.Op == ir.Ne || !c.Approaches() || c.Op.IsUnsignedComparison() && ends.Low < 0 || start.Low < 0:
+		return ranges.Anything
+	case c.Stride > 0:
+		return c.risingBounds(start, ends.High)
+	}
+	return c.fallingBounds(start, ends.Low)
+}
+
+func (c *CountedLoop) risingBounds(start ranges.Bounds, limit int64) ranges.Bounds {
+	if limit <= 0 {
 		return ranges.Anything
 	}
 	if !c.IncludesLimit() {
-		ends.High--
+		limit--
 	}
-	high := max(start.High, ends.High)
-	if start.Low < 0 || high > int64(c.Width.Mask()>>1)-c.Stride {
+	high := max(start.High, limit)
+	if high > int64(c.Width.Mask()>>1)-c.Stride {
 		return ranges.Anything
 	}
 	return ranges.Between(start.Low, high)
+}
+
+func (c *CountedLoop) fallingBounds(start ranges.Bounds, limit int64) ranges.Bounds {
+	if !c.IncludesLimit() && limit < start.High {
+		limit++
+	}
+	low := min(start.Low, limit)
+	passesZero := c.Op.IsUnsignedComparison() && low+c.Stride < 0 // which such a test would not notice
+	if low < 0 || passesZero || start.High > int64(c.Width.Mask()>>1) {
+		return ranges.Anything
+	}
+	return ranges.Between(low, start.High)
 }
 
 // CannotWrap reports whether a signed counter steps by one, and both its start and each test keep it off

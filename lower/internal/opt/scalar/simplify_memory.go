@@ -242,7 +242,7 @@ func (s *simplifier) splitAddress(id ssa.ID, operand int) {
 		return
 	}
 	base, offset := ssa.NoBase, f.Values[id].Aux
-	address, k := s.withoutOffset(address, 4)
+	address, k := s.withoutOffset(address, 6)
 	offset += k
 	if v := &f.Values[address]; v.Op == ssa.BaseAddress && (s.values[address].epoch == s.memory.epoch || memory.IsReserveAddress(f, v)) {
 		address, base, offset = 0, v.Base, offset+v.Aux

@@ -92,8 +92,7 @@ func (s *simplifier) phiBounds(id ssa.ID) ranges.Bounds {
 	return ranges.Bounds{May: known.May | ^aligned, Must: known.Must & aligned, Low: math.MinInt64, High: math.MaxInt64}.Tightened()
 }
 
-// testedBounds are those of a variable of a loop that rises from 0 or more, and that the test at the
-// loop's end stops before it can wrap.
+// testedBounds are those of a variable of a loop that the test at the loop's end stops before it can wrap.
 func (s *simplifier) testedBounds(phi ssa.ID) ranges.Bounds {
 	f := s.f
 	preds, args := f.Blocks[s.block].Preds, f.Args(&f.Values[phi])

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxPackedRegion = 256
+	maxPackedRegion = 512
 	maxSeeds        = 24
 )
 
@@ -34,6 +34,7 @@ type slpVectoriser struct {
 	bundles []bundle
 	seeds   []int
 	stores  []ssa.ID
+	loads   []ssa.ID
 
 	entry   ssa.BlockID // the preheader of a whole loop
 	leaving []ssa.ID    // what only the code after it needs
@@ -121,6 +122,7 @@ func (p *slpVectoriser) pack(code []ssa.ID, isWholeBlock bool) bool {
 	p.meetDivisions()
 	p.seedStores()
 	p.seedPartners()
+	p.seedLoads()
 	if len(p.seeds) == 0 {
 		return false
 	}

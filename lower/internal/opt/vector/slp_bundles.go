@@ -10,7 +10,7 @@ import (
 
 const (
 	maxLanes     = ir.BlockSize
-	maxPackDepth = 14
+	maxPackDepth = 24
 	maxBundles   = 256
 )
 

@@ -14,6 +14,7 @@ type scalar struct {
 	sinksTo   int  // of a store, as is the next
 	round     int  // how many came before it to the same place
 	localUses int32
+	users     [followedUses]ssa.ID // the first ones that do arithmetic on floats
 
 	// price fills the rest.
 	owner *bundle
