@@ -19,14 +19,14 @@ const (
 	mostFrequency  = 256 // with its procedure's heat
 
 	// In a loop it runs at least this often, and so many times more for each further loop, up to a depth.
-	leastInLoop    = 2
+	leastInLoop    = 4
 	perLoopLevel   = 2
 	mostLoopLevels = 3
 )
 
 // How hot a procedure is taken to be.
 const (
-	mostHeat      = 2   // that it gets from its callers
+	mostHeat      = 4   // that it gets from its callers
 	pointerHeat   = 8   // if it may call itself through a pointer
 	recursionHeat = 24  // for each entry to a recursion
 	mostEntries   = 8   // of those

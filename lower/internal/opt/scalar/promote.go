@@ -159,14 +159,18 @@ func (s *slotPromoter) addSlices(group []stackAccess, span ssa.Area) int {
 
 // weigh compares the accesses that promoting a group would save with those that its indirect uses would need.
 func (s *slotPromoter) weigh(group []stackAccess, span ssa.Area, count int) (pays, keepsStores bool) {
-	const margin = 1.25
+	const margin, carryingCost = 1.25, 0.25
 	f, isIndirect := s.f, false
-	var loads, stores, reloads, spills float32
+	var loads, stores, reloads, spills, iterations float32
 	for _, use := range s.indirect {
 		if !use.Overlaps(span) {
 			continue
 		}
-		often := f.Blocks[f.Values[use.User].Block].Frequency * float32(count)
+		b := &f.Blocks[f.Values[use.User].Block]
+		if b.Loop != 0 {
+			iterations = max(iterations, f.Blocks[f.Loops[b.Loop].Header].Frequency)
+		}
+		often := b.Frequency * float32(count)
 		isIndirect, spills = true, spills+often
 		if use.Writes {
 			reloads += often
@@ -188,7 +192,8 @@ func (s *slotPromoter) weigh(group []stackAccess, span ssa.Area, count int) (pay
 			stores += f.Blocks[v.Block].Frequency
 		}
 	}
-	if stores <= spills*margin {
+	// A variable that is stored before an indirect use may have to be carried round that use's loop.
+	if stores <= spills*margin+iterations*carryingCost {
 		return loads > reloads*margin, true
 	}
 	return loads+stores > (reloads+spills)*margin, false

@@ -171,7 +171,10 @@ func (s *simplifier) choose(t ir.Type, cond, a, b ssa.ID) ssa.ID {
 	if truth := s.truth(cond); truth != cond && (f.Values[truth].Op.IsCondition() || !s.isBoolean(cond)) {
 		return s.selection(t, truth, a, b)
 	}
-	if t.IsFloatOrVector() || !s.isBoolean(cond) {
+	if t.IsFloat() {
+		return s.magnitude(t, cond, a, b)
+	}
+	if t.IsVector() || !s.isBoolean(cond) {
 		return 0
 	}
 	x, constA := f.ConstBits(a)
@@ -195,4 +198,20 @@ func (s *simplifier) choose(t ir.Type, cond, a, b ssa.ID) ssa.ID {
 		return s.op(ir.Add, t, b, cond)
 	}
 	return 0
+}
+
+// magnitude turns a choice between x and -x by the sign of x into a maximum or a minimum of the two, which is one
+// instruction. Comparing x with -x gives what comparing it with 0 does, for zeros and NaN too.
+func (s *simplifier) magnitude(t ir.Type, cond, a, b ssa.ID) ssa.ID {
+	test := s.f.Values[cond]
+	k, isConst := s.f.ConstBits(test.Args[1])
+	if test.Op != ir.FLt && test.Op != ir.FGt || test.From != t || !isConst || k != 0 {
+		return 0
+	}
+	x := test.Args[0]
+	other := ssa.OtherOf(a, b, x)
+	if negated, _, ok := s.operands(other, ir.FNeg, t); !ok || negated != x {
+		return 0
+	}
+	return s.selection(t, s.compare(test.Op, t, x, other), a, b)
 }

@@ -41,13 +41,13 @@ func threadBlock(o *opt.Optimizer, id ssa.BlockID) bool {
 	const maxCopies = 8
 	f := o.Func
 	var targets, twins [maxCopies]ssa.BlockID
-	copies := 0
+	copies, threaded := 0, false
 	for at := len(f.Blocks[id].Preds) - 1; at >= 0; at-- {
 		b := &f.Blocks[id]
 		k, ok := opt.ValueOnEdge(f, b.Control, id, at, 3)
 		if !ok {
-			if copies < maxCopies && bringsTest(f, b, at) {
-				targets[copies], copies = ssa.NoBlock, copies+1
+			if bringsTest(f, b, at) { // such a copy has no code, and so does not count
+				threaded = true
 				pred := b.Preds[at]
 				f.Redirect(pred, id, o.Cloner.CloneRegion(f, []ssa.BlockID{id}, ssa.NoBlock))
 			}
@@ -67,7 +67,7 @@ func threadBlock(o *opt.Optimizer, id ssa.BlockID) bool {
 		}
 		f.Redirect(pred, id, twins[twin])
 	}
-	return copies > 0
+	return threaded || copies > 0
 }
 
 // bringsTest reports whether a block only branches on a condition that one predecessor has just computed.
