@@ -61,6 +61,16 @@ func TestHeapLimitBoundsResidentMemory(t *testing.T) {
 	}
 }
 
+// Many young objects survive here, so a larger young budget would always seem to pay.
+func TestYoungBudgetFollowsLiveData(t *testing.T) {
+	needOwnProcess(t)
+	const bound = 19 * mib
+	p := build(t, runtime.GOARCH, "testdata/lifetimes.cmm", false)
+	if peak := peakOf(t, p.command(t, nil)); peak > bound {
+		t.Errorf("%d bytes were resident, want at most %d", peak, bound)
+	}
+}
+
 // What is pinned for one preemption must not stay so because it lies next to what the next one pins.
 func TestPinnedMemoryDoesNotPileUp(t *testing.T) {
 	needOwnProcess(t)
