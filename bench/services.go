@@ -14,6 +14,8 @@ var serviceSizes = map[string]int{
 	"cache":    300_000,
 	"array":    1_000_000,
 	"buffers":  50_000,
+	"events":   700_000,
+	"devices":  500,
 	"pipeline": 3_000_000,
 	"lock":     100_000,
 	"timeouts": 2_000,

@@ -92,3 +92,36 @@ func buffers(n uint64) uint64 {
 		return sum
 	})
 }
+
+type field struct {
+	rest        *field
+	tag, amount uint64
+}
+
+func parseFields(number, count uint64) (f *field) {
+	for ; count != 0; count-- {
+		f = &field{f, count, number >> count}
+	}
+	return f
+}
+
+func (f *field) total() (sum uint64) {
+	for ; f != nil; f = f.rest {
+		sum += f.tag * f.amount
+	}
+	return sum
+}
+
+func events(n uint64) uint64 {
+	const parsers, slots, rawFields, keptFields = 2, 100_000, 12, 4
+	return inParallel(parsers, func(id uint64) (sum uint64) {
+		kept, random := make([]*field, slots), generator(id)
+		for range n {
+			digest := parseFields(parseFields(random.draw(), rawFields).total(), keptFields)
+			slot := random.draw() % slots
+			sum += kept[slot].total()
+			kept[slot] = digest
+		}
+		return sum
+	})
+}

@@ -146,3 +146,41 @@ func loopback(n uint64) uint64 {
 		return sum
 	})
 }
+
+type command struct {
+	reply  chan uint64
+	number uint64
+}
+
+func device(commands <-chan command, stop <-chan struct{}) {
+	const patience = time.Second
+	watchdog := time.NewTimer(patience)
+	for {
+		select {
+		case c := <-commands:
+			c.reply <- 3 * c.number
+		case <-stop:
+			return
+		case <-watchdog.C:
+		}
+		watchdog.Reset(patience)
+	}
+}
+
+func devices(n uint64) uint64 {
+	const count, operators, backlog = 10_000, 2_000, 4
+	all := make([]chan command, count)
+	for i := range all {
+		all[i] = make(chan command, backlog)
+		go device(all[i], make(chan struct{}))
+	}
+	return inParallel(operators, func(id uint64) (sum uint64) {
+		random, reply := generator(id), make(chan uint64, 1)
+		for range n {
+			number := random.draw()
+			all[number%count] <- command{reply, number}
+			sum += <-reply
+		}
+		return sum
+	})
+}
