@@ -22,7 +22,7 @@
 #endif
 
 // The collector's part of a capability.
-#define Cap_dirty_fibers(c) W_[(c) + 1016]
+#define Cap_dirty_fibers(c) ((c) + 1016) // a vector
 #define Cap_watched_start(c) W_[(c) + CMMC_WATCHED_START]
 #define Cap_watched_bytes(c) W_[(c) + CMMC_WATCHED_BYTES]
 #define Cap_logged(c) ((c) + 1040) // a vector of the slots that the barrier has seen

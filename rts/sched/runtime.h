@@ -98,26 +98,25 @@
 #define FIBER_AWAITED 56
 #define Fiber_awaited(f) W_[(f) + FIBER_AWAITED]
 #define Fiber_name(f) W_[(f) + 64]
-#define Fiber_next_dirty(f) W_[(f) + 72]
+#define Fiber_errno(f) CInt[(f) + 72] // see context.cmm
+#define Fiber_home(f) I8[(f) + 76]    // the index of the capability on which it last ran or was queued
+#define Fiber_is_finalizer(f) I8[(f) + 77]
 #define Fiber_task(f) W_[(f) + 80]
 #define FIBER_EXCEPTION 88
 #define Fiber_exception(f) W_[(f) + FIBER_EXCEPTION]
 #define FIBER_LOCAL 96
 #define Fiber_local(f) W_[(f) + FIBER_LOCAL]
-#define Fiber_home(f) I8[(f) + 108] // the index of the capability on which it last ran or was queued
-#define Fiber_is_finalizer(f) I8[(f) + 109]
-#define Fiber_errno(f) CInt[(f) + 104] // this and the next two are for context.cmm
-#define Fiber_errno_address(f) W_[(f) + 112]
-#define Fiber_float_environment(f) ((f) + 120)
+#define Fiber_errno_address(f) W_[(f) + 104] // this and the next are for context.cmm
+#define Fiber_float_environment(f) ((f) + 112)
 #if defined(IN_GO)
-#define Fiber_call(f) W_[(f) + 152] // the record of the call from Go that it runs, or NULL
-#define FIBER_FIELD_BYTES 160
-#elif defined(USES_FLOAT_ENVIRONMENT)
+#define Fiber_call(f) W_[(f) + 144] // the record of the call from Go that it runs, or NULL
 #define FIBER_FIELD_BYTES 152
+#elif defined(USES_FLOAT_ENVIRONMENT)
+#define FIBER_FIELD_BYTES 144
 #elif defined(USES_ERRNO_ADDRESS)
-#define FIBER_FIELD_BYTES 120
-#else
 #define FIBER_FIELD_BYTES 112
+#else
+#define FIBER_FIELD_BYTES 104
 #endif
 #ifdef USES_TRACES
 #define Fiber_log(f) W_[(f) + FIBER_FIELD_BYTES + FIBER_OBSERVED_BYTES] // see trace.cmm
@@ -230,6 +229,7 @@
 #define Cap_served_busy(c) I8[(c) + 3618]
 #define Cap_entries_attended(c) I32[(c) + 3620]
 #define CAP_FORKING(c) ((c) + 3624) // its owner is waiting for its turn to fork
+#define Cap_promoted_end(c) W_[(c) + 3640] // see queue.cmm
 #define Cap_random(c) W_[(c) + 3632]
 #define Cap_timers(c) ((c) + 3648)   // a vector
 #define Cap_sleepers(c) ((c) + 3672) // a waitable
