@@ -20,7 +20,10 @@ import (
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
-const debugged = "testdata/link/debug.cmm"
+const (
+	debugged           = "testdata/link/debug.cmm"
+	debuggedThreadData = "testdata/link/debug-tls.cmm"
+)
 
 // debugSession runs a program up to a procedure, through qemu's stub if the target needs it, and
 // then plays the script that lies beside its source.
@@ -124,6 +127,17 @@ func TestGDBWithThreads(t *testing.T) {
 	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
 }
 
+func TestGDBStopsOnceInEachCall(t *testing.T) {
+	testenv.AnyHost(t)
+	const source = "testdata/link/restart.cmm"
+	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", source))
+}
+
+func TestGDBShowsThreadLocalData(t *testing.T) {
+	testenv.AnyHost(t)
+	debugSession(t, debuggedThreadData, "getppid", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", debuggedThreadData))
+}
+
 func TestPollsShowNoOtherLine(t *testing.T) {
 	const source, lineOfLoad = "testdata/link/poll.cmm", 12
 	file, err := elf.Open(compileAlone(t, runtime.GOARCH, nil, "-c", "-g", "-O0", source))
@@ -160,6 +174,9 @@ func TestGDBInLoadedCode(t *testing.T) {
 	command := filepath.Join(t.TempDir(), "cmmc")
 	testenv.Output(t, exec.Command(testenv.Tool(t, "go"), "build", "-ldflags=-w", "-o", command, "./cmd/cmmc"))
 	debugSession(t, debugged, "sum", runtime.GOARCH, command, "run", "-g", "-O0", debugged)
+	if !testenv.Emulated() { // qemu's stub does not find thread-local data
+		debugSession(t, debuggedThreadData, "getppid", runtime.GOARCH, command, "run", "-g", debuggedThreadData)
+	}
 }
 
 func TestDWARFVerifies(t *testing.T) {

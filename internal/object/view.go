@@ -8,6 +8,8 @@ type View struct {
 	BlockRuns []BlockRun // by increasing offset; the code before the first is in block 0
 	Locals    []Local
 	HasCopies bool // its prologue copies the parameters to places of their own
+	// PrologueEnd, if not 0, is where a breakpoint on the procedure belongs. A failed check runs what precedes it again.
+	PrologueEnd uint32
 }
 
 // Block is a scope, or the code of an inlined call.

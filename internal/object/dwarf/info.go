@@ -64,6 +64,9 @@ const (
 	bitFieldEntry
 	variantPartEntry
 	variantEntry
+	arrayEntry
+	boundsEntry
+	threadDataEntry
 )
 
 type attribute struct {
@@ -118,6 +121,9 @@ var abbreviations = [...]struct {
 	}},
 	variantPartEntry: {dwarf.TagVariantPart, 1, []attribute{{dwarf.AttrDiscr, formReference}}},
 	variantEntry:     {dwarf.TagVariant, 1, []attribute{{dwarf.AttrDiscrValue, formData1}}},
+	arrayEntry:       {dwarf.TagArrayType, 1, []attribute{typeAttribute}},
+	boundsEntry:      {dwarf.TagSubrangeType, 0, []attribute{{dwarf.AttrCount, formUnsigned}}},
+	threadDataEntry:  {dwarf.TagVariable, 0, []attribute{nameAttribute, typeAttribute, {dwarf.AttrExternal, formFlag}}},
 }
 
 // childless is added to a kind of entry that may have children, for one that has none.
@@ -172,6 +178,7 @@ func (d *debugSection) writeInfo(o *object.Object) {
 		d.address(0)
 		d.word(codeEnd(o))
 		w.writeTypes()
+		w.writeThreadData()
 		for i := range o.Procs {
 			w.writeCallees(&o.Procs[i])
 			w.writeProc(&o.Procs[i])

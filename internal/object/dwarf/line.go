@@ -13,6 +13,7 @@ const (
 	lineAdvancePC   = 2
 	lineAdvanceLine = 3
 	lineSetFile     = 4
+	lineEndPrologue = 10
 
 	lineEndSequence = 1 // after lineExtended and a length
 	lineSetAddress  = 2
@@ -79,7 +80,9 @@ func (d *debugSection) writeLineHeader(o *object.Object) {
 func (w *lineWriter) proc(p *object.Proc, start int64) {
 	for i := range p.Rows {
 		r := &p.Rows[i]
+		holdsPrologueEnd := p.PrologueEnd != 0 && r.Offset <= p.PrologueEnd && (i+1 == len(p.Rows) || p.PrologueEnd < p.Rows[i+1].Offset)
 		switch {
+		case holdsPrologueEnd && r.Offset == p.PrologueEnd: // it gets its row below
 		case i == 0 && p.HasCopies:
 			// The prologue checks the stack and puts parameters in their places. gdb skips one that it
 			// does not recognise only if the entry lies in the middle of a line, so that starts a byte early.
@@ -88,6 +91,10 @@ func (w *lineWriter) proc(p *object.Proc, start int64) {
 			w.row(start-1, r) // the byte that stands for its frames
 		case i == 0 || r.File != w.file || r.Line != w.line:
 			w.row(start+int64(r.Offset), r)
+		}
+		if holdsPrologueEnd {
+			w.bytes(lineEndPrologue)
+			w.row(start+int64(p.PrologueEnd), r)
 		}
 	}
 }

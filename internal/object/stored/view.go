@@ -23,7 +23,11 @@ func (c *codec) view(v *object.View) {
 		number(c, &r.Offset)
 		number(c, &r.Block)
 	})
-	c.flags(&v.HasCopies)
+	hasPrologue := v.PrologueEnd != 0
+	c.flags(&v.HasCopies, &hasPrologue)
+	if hasPrologue {
+		number(c, &v.PrologueEnd)
+	}
 }
 
 // fixedLocal reads one of format 4, which stays in one place.

@@ -61,6 +61,18 @@ func Describe(p *object.Proc, c *Code) {
 			d.addLocal(&variables[i])
 		}
 	}
+	if !p.HasCopies { // which are made in the procedure's first line, and a debugger skips that
+		p.PrologueEnd = d.prologueEnd()
+	}
+}
+
+func (d *describer) prologueEnd() uint32 {
+	for i, mark := range d.Marks {
+		if start, end := d.extent(i); start < end && mark.Step != 0 {
+			return start
+		}
+	}
+	return 0
 }
 
 func (d *describer) procOf(inlined int32) *ir.Proc {
