@@ -33,6 +33,8 @@ type ObjectType struct {
 	layout ObjectLayout
 	words  []int // for each field, counted from the info pointer
 	code   *ProcBuilder
+
+	isArray bool
 }
 
 // FieldRef names a field of an [ObjectType].
@@ -169,6 +171,9 @@ func (b *Builder) fieldValue(r FieldRef, v Value, f *ProcBuilder) Value {
 func (b *Builder) wordsOf(t *ObjectType, fields []Value, f *ProcBuilder) (words []Value, tag int64) {
 	if !b.requireObjectType(t) {
 		return nil, 0
+	}
+	if t.isArray {
+		return t.arrayWords(fields, f), int64(t.layout.PointerTag)
 	}
 	if len(fields) != len(t.words) {
 		b.failf("'%s' has %s, but is given %d", t.layout.Name, spelling.Count(len(t.words), "field"), len(fields))

@@ -9,9 +9,10 @@ import (
 
 // The closure types whose objects are not sized by Ptrs and NPtrs alone, or not under every runtime.
 const (
-	lastFun      = 14 // the constructors and the functions come first
-	ArrayOfBytes = 42
-	lastArray    = 46 // those after arrayOfBytes hold pointers
+	lastFun         = 14 // the constructors and the functions come first
+	ArrayOfBytes    = 42
+	ArrayOfPointers = 44
+	lastArray       = 46 // those after arrayOfBytes hold pointers
 )
 
 func (t *InfoTable) isArray() bool {
