@@ -197,7 +197,7 @@ func (w *worker) posOf(stmt int32) ir.Pos {
 
 func (w *worker) emit() compiled {
 	w.buffer.Reset()
-	w.emitter.MarksSteps = len(w.ssa.Namings) > 0
+	w.emitter.MarksSteps = w.job.Debug
 	w.emitter.CheckHandler, _ = w.job.handlersOf(w.proc)
 	w.emitter.Go = w.goFunction()
 	if w.ssa.Frame.SavingPolls {
