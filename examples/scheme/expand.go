@@ -22,7 +22,8 @@ type expander struct {
 	depth int
 	clock int // counts the uses of variables
 
-	top      *scope // of a REPL, where any name may be defined later, or again
+	top      *scope      // of a REPL, where any name may be defined later, or again
+	changed  []*variable // those that have been assigned, or defined in a REPL
 	exported []*datum
 	exports  []*variable
 }
@@ -50,22 +51,22 @@ func (x *expander) expression(d *datum, s *scope) *node {
 	defer x.restore(x.depth)
 	d, keyword := x.classify(d, s)
 	refuseIf(keyword == "define" || keyword == "define-syntax" || keyword == "export", d.pos, "a definition cannot stand here")
-	unspecified := literal(d.pos, unspecifiedValue)
+	nothing := literal(d.pos, unspecifiedValue)
 	switch {
 	case keyword == "quote":
 		return &node{pos: d.pos, datum: d.items[1]}
 	case keyword == "if":
-		return &node{kind: ifNode, pos: d.pos, operands: append(x.expressions(d.items[1:], s), unspecified)[:3]}
+		return &node{kind: ifNode, pos: d.pos, operands: append(x.expressions(d.items[1:], s), nothing)[:3]}
 	case keyword == "set!":
 		v := x.use(d.items[1], s)
 		refuseIf(v.library && d.pos.File != preludeFile, d.pos, "%s is built in: it can be defined anew, but not assigned", v.name)
-		v.assigned = true
-		check := &node{kind: referenceNode, pos: d.pos, variable: v} // fails if v has no value yet
+		v.assigned, v.mutable, x.changed = true, true, append(x.changed, v)
+		check := reference(d.pos, v) // fails if v has no value yet
 		return sequence(d.pos, check, &node{kind: assignNode, pos: d.pos, variable: v, operands: x.expressions(d.items[2:], s)})
 	case keyword == "lambda":
 		return x.lambda(d, d.items[1], s)
 	case keyword == "begin":
-		return sequence(d.pos, append([]*node{unspecified}, x.expressions(d.items[1:], s)...)...)
+		return sequence(d.pos, append([]*node{nothing}, x.expressions(d.items[1:], s)...)...)
 	case keyword == "%try":
 		body, handler := x.expression(d.items[1], s), asLambda(x.expression(d.items[2], s))
 		refuseIf(handler == nil || len(handler.params) != 1, d.pos, "malformed %%try")
@@ -74,7 +75,7 @@ func (x *expander) expression(d *datum, s *scope) *node {
 		refuseIf(d.pos.File != preludeFile, d.pos, "only the prelude can call Cmm")
 		return &node{kind: cmmNode, pos: d.pos, datum: d.items[1], operands: x.expressions(d.items[2:], s)}
 	case d.kind == symbolDatum:
-		return &node{kind: referenceNode, pos: d.pos, variable: x.use(d, s)}
+		return reference(d.pos, x.use(d, s))
 	case d.kind != listDatum:
 		return &node{pos: d.pos, datum: d}
 	}
@@ -126,7 +127,7 @@ func (x *expander) lambda(form, params *datum, outer *scope) *node {
 	}
 	fn.body = x.body(form, newScope(s))
 	fn.bind(&variable{name: "lambda", uses: 1})
-	return letrec(fn.pos, &node{kind: referenceNode, pos: fn.pos, variable: fn.variable}, fn)
+	return letrec(fn.pos, reference(fn.pos, fn.variable), fn)
 }
 
 // asLambda returns the function if n is a lambda expression.
@@ -216,7 +217,7 @@ func (x *expander) scan(forms []*datum, s *scope, global bool) (list []statement
 				v = declare(name, s)
 			}
 			if s == x.top {
-				v.assigned, v.early = true, true
+				v.assigned, v.early, x.changed = true, true, append(x.changed, v)
 			}
 			v.global, v.library = global, global && form.pos.File == preludeFile
 			if v.library {

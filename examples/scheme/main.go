@@ -105,7 +105,7 @@ func newMain(pos cmm.Position) *function {
 func finish(main *function) *function {
 	result := &variable{}
 	main.body = &node{kind: letNode, pos: main.pos, variable: result, operands: []*node{
-		main.body, {kind: referenceNode, pos: main.pos, variable: result},
+		main.body, reference(main.pos, result),
 	}}
 	convertClosures(main)
 	return main

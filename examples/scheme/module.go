@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cmmc/cmmc"
@@ -37,12 +38,12 @@ type role struct {
 // contains only what it needs of the prelude.
 type module struct {
 	*compiler
-	product product
 	b       *cmm.Builder
 	pending []func()
 
 	pair, symbol *cmm.ObjectType
-	constants    map[any]cmm.Value
+	arrays       map[valueType]*cmm.ObjectType
+	constants    map[constantKey]cmm.Value
 	roots        *cmm.DataBuilder // static data that can come to point into the heap
 	leaves       *cmm.DataBuilder // and that cannot
 	lastSymbol   cmm.Value
@@ -53,9 +54,6 @@ func (m *module) once(v *variable, what string, define func(name string)) cmm.Va
 	key := role{v, what}
 	if m.names[key] == "" {
 		name := fmt.Sprintf("%s.%d", what, len(m.names)) // which later modules can import
-		if m.product == executable || m.product == library {
-			name = m.b.StaticName(v.name + "_" + what)
-		}
 		m.names[key], m.pending = name, append(m.pending, func() { define(name) })
 	}
 	return m.b.Symbol(m.names[key])
@@ -74,24 +72,22 @@ func (c *compiler) generate(kind product, main *function) (*cmm.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{compiler: c, product: kind, b: cmm.Extend(runtime), constants: map[any]cmm.Value{}, lastSymbol: word(falseValue)}
+	m := &module{compiler: c, b: cmm.Extend(runtime), constants: map[constantKey]cmm.Value{}, lastSymbol: cmm.Int(falseValue)}
 	m.b.At(builtIn)
 	m.roots, m.leaves = m.b.Data(cmm.Roots), m.b.Data(cmm.DataSection)
 	m.declareTypes()
-	m.addEntries(main)
+	m.addEntries(kind, main)
 	for i := 0; i < len(m.pending); i++ {
 		m.pending[i]()
 	}
-	if kind != addition {
-		m.leaves.Label("last_symbol")
-		m.leaves.Words(m.lastSymbol)
-	}
+	m.leaves.Label("last_symbol")
+	m.leaves.Words(m.lastSymbol)
 	return m.b.Finish()
 }
 
-func (m *module) addEntries(main *function) {
+func (m *module) addEntries(kind product, main *function) {
 	runner := "%main"
-	switch m.product {
+	switch kind {
 	case addition:
 		runner = "%evaluate"
 	case session:
@@ -109,14 +105,12 @@ func (m *module) addEntries(main *function) {
 
 // export makes a C function that takes and returns integers.
 func (m *module) export(fn *function) {
-	signature := &cmm.Export{Result: cmm.CType{Type: cmm.I64}}
-	for range fn.params {
-		signature.Params = append(signature.Params, signature.Result)
-	}
+	integer := cmm.CType{Type: cmm.I64}
+	signature := &cmm.Export{Params: slices.Repeat([]cmm.CType{integer}, len(fn.params)), Result: integer}
 	f := m.b.ProcWith(strings.ReplaceAll(fn.variable.name, "-", "_"), cmm.ProcOptions{Export: signature})
 	f.Call(m.b.Symbol("scheme_start"))
-	u := use{procedure: m.newProcedure(f, fn)}
+	u := use{procedure: m.newProcedure(f)}
 	args := each(fn.params, func(*variable) cmm.Value { return u.integer(f.Param(cmm.I64, "")) })
-	result := f.Call(m.builtin("%call-from-c"), m.closure(fn), u.list(word(nullValue), args...)).Result(cmm.GCPtr)
+	result := f.Call(m.builtin("%call-from-c"), m.closure(fn), u.list(cmm.Int(nullValue), args...)).Result(cmm.GCPtr)
 	f.Return(f.Op(cmm.ShrA, result, cmm.Int(tagBits)))
 }

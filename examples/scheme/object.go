@@ -19,10 +19,9 @@ const (
 	symbolTag           // the name, the symbol that was made before it
 	recordTag           // a pair of a kind and a content
 
-	tagBits        = 3
-	tagMask        = 1<<tagBits - 1
-	integerBits    = 64 - tagBits
-	elementsOffset = 2 * cmm.WordSize
+	tagBits     = 3
+	tagMask     = 1<<tagBits - 1
+	integerBits = 64 - tagBits
 )
 
 const (
@@ -36,6 +35,8 @@ const (
 	immediateBits = 8
 	immediateMask = 1<<immediateBits - 1
 )
+
+var unspecified = cmm.Const(cmm.GCPtr, unspecifiedValue)
 
 // representation gives these constants to runtime.cmm, as macros.
 func representation() (defines []string) {
@@ -51,8 +52,6 @@ func representation() (defines []string) {
 
 func character(code rune) int64 { return int64(code)<<immediateBits + characterTag }
 
-func word(bits int64) cmm.Value { return cmm.Const(cmm.I64, uint64(bits)) }
-
 func each[T any](list []T, value func(T) cmm.Value) (values []cmm.Value) {
 	for _, item := range list {
 		values = append(values, value(item))
@@ -60,17 +59,16 @@ func each[T any](list []T, value func(T) cmm.Value) (values []cmm.Value) {
 	return values
 }
 
-func (m *module) objectType(name string, tag int, fields ...string) *cmm.ObjectType {
-	layout := cmm.ObjectLayout{Name: name, PointerTag: tag}
-	for _, field := range fields {
-		layout.Fields = append(layout.Fields, cmm.Field{Name: field, Type: cmm.GCPtr, SourceType: "value"})
-	}
-	return m.b.ObjectType(layout)
-}
+func field(name string) cmm.Field { return cmm.Field{Name: name, Type: cmm.GCPtr, SourceType: "value"} }
 
 // declareTypes also tells debuggers how to show a value.
 func (m *module) declareTypes() {
-	m.pair, m.symbol = m.objectType("pair", pairTag, "car", "cdr"), m.objectType("symbol", symbolTag, "name", "previous")
+	m.pair = m.b.ObjectType(cmm.ObjectLayout{Name: "pair", PointerTag: pairTag, Fields: []cmm.Field{field("car"), field("cdr")}})
+	m.symbol = m.b.ObjectType(cmm.ObjectLayout{Name: "symbol", PointerTag: symbolTag, Fields: []cmm.Field{field("name"), field("previous")}})
+	m.arrays = map[valueType]*cmm.ObjectType{
+		vectorType: m.b.ArrayType(cmm.ObjectLayout{Name: "vector", PointerTag: vectorTag}),
+		stringType: m.b.ArrayType(cmm.ObjectLayout{Name: "string", PointerTag: stringTag}),
+	}
 	m.b.DescribeType(cmm.SourceType{Name: "integer", Kind: cmm.SourceSigned, Type: cmm.I64, Shift: tagBits})
 	m.b.DescribeType(cmm.SourceType{Name: "value", Kind: cmm.SourceTagged, Fields: []cmm.SourceField{
 		{Name: "pair", Type: "pair*", At: pairTag}, {Name: "integer", Type: "integer", At: integerTag},
@@ -80,7 +78,8 @@ func (m *module) declareTypes() {
 
 // closureType is the layout of fn's closures.
 func (m *module) closureType(fn *function) *cmm.ObjectType {
-	t := m.objectType(fn.variable.display(), closureTag, make([]string, len(fn.free))...)
+	fields := slices.Repeat([]cmm.Field{field("")}, len(fn.free))
+	t := m.b.ObjectType(cmm.ObjectLayout{Name: fn.variable.display(), PointerTag: closureTag, Fields: fields})
 	m.pending = append(m.pending, func() { m.entry(fn, t) })
 	return t
 }
@@ -88,7 +87,6 @@ func (m *module) closureType(fn *function) *cmm.ObjectType {
 // closure is the value of a function with no free variables.
 func (m *module) closure(fn *function) cmm.Value {
 	return m.once(fn.variable, "closure", func(name string) {
-		m.b.At(fn.pos)
 		m.leaves.Label(name)
 		m.leaves.Object(m.closureType(fn))
 	}).Plus(closureTag)
@@ -97,8 +95,8 @@ func (m *module) closure(fn *function) cmm.Value {
 func (m *module) global(v *variable) cmm.Value {
 	return m.once(v, "value", func(name string) {
 		m.roots.Label(name)
-		m.roots.Words(word(unboundValue))
-	})
+		m.roots.Object(m.pair, cmm.Int(unboundValue), cmm.Int(nullValue))
+	}).Plus(pairTag)
 }
 
 // list allocates (items . tail).
@@ -109,54 +107,42 @@ func (p *procedure) list(tail cmm.Value, items ...cmm.Value) cmm.Value {
 	return tail
 }
 
-// array is the words of a vector or a string.
-func (m *module) array(elements []cmm.Value) []cmm.Value {
-	return append([]cmm.Value{m.b.Symbol("gc_array_info"), word(int64(len(elements)))}, elements...)
+// constantKey is the same for data that are one object: strings or symbols with one text, and any other with itself.
+type constantKey struct {
+	kind  datumKind
+	text  string
+	datum *datum
 }
 
-func (m *module) staticArray(block *cmm.DataBuilder, tag int32, elements []cmm.Value) cmm.Value {
-	address := block.Label("")
-	block.Words(m.array(elements)...)
-	return address.Plus(tag)
-}
-
-// shared makes a constant once for each key.
-func (m *module) shared(key any, create func() cmm.Value) cmm.Value {
+func (m *module) constant(d *datum) cmm.Value {
+	key := constantKey{d.kind, d.name.text, d}
+	if d.kind == stringDatum || d.kind == symbolDatum {
+		key.datum = nil
+	}
 	if _, ok := m.constants[key]; !ok {
-		m.constants[key] = create()
+		m.constants[key] = m.newConstant(d)
 	}
 	return m.constants[key]
 }
 
-func (m *module) text(text string) cmm.Value {
-	return m.shared(text, func() cmm.Value {
-		return m.staticArray(m.leaves, stringTag, each([]rune(text), func(code rune) cmm.Value { return word(character(code)) }))
-	})
-}
-
-func (m *module) constant(d *datum) cmm.Value {
+func (m *module) newConstant(d *datum) cmm.Value {
 	switch {
 	case d.kind == immediateDatum:
-		return word(d.bits)
+		return cmm.Int(d.bits)
 	case d.kind == stringDatum:
-		return m.text(d.name.text)
+		characters := each([]rune(d.name.text), func(code rune) cmm.Value { return cmm.Int(character(code)) })
+		return m.leaves.Object(m.arrays[stringType], characters...)
 	case d.kind == symbolDatum && m.intern != nil:
-		return word(m.intern(d.name.text))
+		return cmm.Int(m.intern(d.name.text))
 	case d.kind == symbolDatum:
-		return m.shared(identifier{text: d.name.text}, func() cmm.Value {
-			m.lastSymbol = m.leaves.Object(m.symbol, m.text(d.name.text), m.lastSymbol)
-			return m.lastSymbol
-		})
+		m.lastSymbol = m.leaves.Object(m.symbol, m.constant(text(d.name.text)), m.lastSymbol)
+		return m.lastSymbol
 	case d.kind == vectorDatum:
-		return m.shared(d, func() cmm.Value { return m.staticArray(m.roots, vectorTag, each(d.items, m.constant)) })
+		return m.roots.Object(m.arrays[vectorType], each(d.items, m.constant)...)
 	case len(d.items) == 0:
-		return word(nullValue)
+		return cmm.Int(nullValue)
 	}
-	return m.shared(d, func() cmm.Value {
-		list := m.constant(d.from(len(d.items)))
-		for _, item := range slices.Backward(d.items) {
-			list = m.roots.Object(m.pair, m.constant(item), list)
-		}
-		return list
-	})
+	return m.roots.Object(m.pair, m.constant(d.items[0]), m.constant(d.from(1)))
 }
+
+func text(s string) *datum { return &datum{kind: stringDatum, name: identifier{text: s}} }

@@ -91,12 +91,12 @@
   (%map (lambda (call) (list (%decode (car call)) (%decode (cadr call)) (cddr call)))
         (filter (lambda (call) (not (= (car (cadr call)) (char->integer #\<)))) (%cmm trace_calls (%trace) 0))))
 
-(define (%report x)
-  (define (put . parts) (for-each (lambda (part) (%print part #f 2)) parts))
+(define (%report x to)
+  (define (put . parts) (for-each (lambda (part) (%print part #f to)) parts))
   (let ((calls (exception-trace)))
     (when (pair? calls) (put (cadr (car calls)) ":" (caddr (car calls)) ": "))
     (put "error: " (if (error-object? x) (error-object-message x) "uncaught exception:"))
-    (for-each (lambda (x) (put " ") (%print x #t 2)) (if (error-object? x) (error-object-irritants x) (list x)))
+    (for-each (lambda (x) (put " ") (%print x #t to)) (if (error-object? x) (error-object-irritants x) (list x)))
     (put "\n")
     (fold-left (lambda (last call)
                  (unless (equal? call last) (put "  in " (car call) " at " (cadr call) ":" (caddr call) "\n"))
@@ -104,14 +104,16 @@
                #f calls)))
 
 ;; These run the program or a thread of it, a form of the REPL, and a call from C.
-(define (%main thunk) (guard (x (else (%report x) (exit 1))) (thunk)))
+(define (%main thunk) (guard (x (else (%report x 2) (exit 1))) (thunk)))
 (define (%evaluate thunk)
-  (guard (x (else (%report x)))
+  (guard (x (else (%report x 2)))
     (let ((value (thunk))) (unless (eq? value (if #f #f)) (write value) (newline))))
   (%cmm flush_output))
-(define (%call-from-c f args) (guard (x (else (%report x) -1152921504606846976)) (+ 0 (apply f args))))
+(define (%call-from-c f args)
+  (%cmm forget_failure)
+  (guard (x (else (%report x 3) 0)) (+ 0 (apply f args))))
 
-(%cmm catch_limits (%error "stack overflow") (%error "out of memory"))
+(%cmm catch_faults (%error "division by zero") (%error "stack overflow") (%error "out of memory"))
 
 (define (exit . status) (%cmm scheme_exit (+ 0 (%optional status 0))))
 (define (%optional rest default) (if (null? rest) default (car rest)))
@@ -140,6 +142,11 @@
     mvar))
 (define (mvar-take! mvar) (%cmm mvar_take (%open 'mvar mvar)))
 (define (mvar-put! mvar x) (%cmm scheme_put (%open 'mvar mvar) x))
+
+(define (on-signal number thunk)
+  (let ((channel (%cmm signal_channel (+ 0 number))))
+    (when (integer? channel) (error (string-append "on-signal: " (%decode (%cmm error_text channel)) ":") number))
+    (fork (lambda () (do () (#f) (%cmm await_signal channel) (thunk))))))
 
 ;;; Integers. A call of + or < with two arguments is compiled in line, and does not come here.
 
@@ -330,7 +337,7 @@
             ((or (< byte 0) (= byte 10)) (%decode (reverse bytes)))
             (else (loop stream (cons byte bytes)))))))
 
-;;; Output, to a stream, or to 1 or 2 for the standard ones
+;;; Output, to a stream, to 1 or 2 for the standard ones, or to 3 for the error of a call from C
 
 (define (%output port) (if (null? port) 1 (%stream 'output-port (car port))))
 (define (display x . port) (%print x #f (%output port)))

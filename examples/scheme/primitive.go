@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -25,12 +24,12 @@ var (
 	symbolType    = valueType{"a symbol", tagMask, symbolTag}
 	recordType    = valueType{"a record", tagMask, recordTag}
 	procedureType = valueType{"a procedure", tagMask, closureTag}
+	twoIntegers   = []valueType{integerType, integerType}
 )
 
 // primitive is a procedure whose calls are compiled in line.
 type primitive struct {
 	params   []valueType
-	result   valueType
 	variadic bool // it takes any number of values of any type
 	folds    bool // (f a b c) is (f (f a b) c)
 	build    func(use) cmm.Value
@@ -51,70 +50,56 @@ func (p *procedure) primitive(n *node) cmm.Value {
 	prim, u := n.variable.primitive, use{p, n, each(n.operands, p.value)}
 	p.b.At(n.pos)
 	for i, t := range prim.params {
-		if t != anyType && t != typeOf(n.operands[i]) {
+		if t != anyType {
 			u.require(p.testType(cmm.Ne, u.args[i], t), "not "+t.name+":", u.args[i])
 		}
 	}
 	return prim.build(u)
 }
 
-// typeOf is the type of n's value, if that is plain to see.
-func typeOf(n *node) valueType {
-	switch {
-	case n.kind == primitiveNode:
-		return n.variable.primitive.result
-	case n.kind == constantNode && n.datum.bits&tagMask == integerTag:
-		return integerType
-	}
-	return anyType
-}
-
 func (p *procedure) testType(op cmm.Op, value cmm.Value, t valueType) cmm.Value {
 	return p.f.Op(op, p.f.Op(cmm.And, p.f.Op(cmm.Sub, value, cmm.Int(t.tag)), cmm.Int(t.mask)), cmm.Int(0))
 }
 
-var primitives = map[string]*primitive{}
+// The runtime throws for a division by zero, so those need no test.
+var primitives = map[string]*primitive{
+	"+": {params: twoIntegers, folds: true, build: func(u use) cmm.Value {
+		return u.checked("addo64", u.args[0], u.scaled(1))
+	}},
+	"-": {params: twoIntegers, folds: true, build: func(u use) cmm.Value {
+		return u.checked("subo64", u.args[0], u.scaled(1))
+	}},
+	"*": {params: twoIntegers, folds: true, build: func(u use) cmm.Value {
+		return u.f.Op(cmm.Add, u.checked("mulo64", u.scaled(0), u.number(1)), cmm.Int(integerTag))
+	}},
+	"quotient": {params: twoIntegers, build: func(u use) cmm.Value {
+		return u.f.Op(cmm.Add, u.checked("mulo64", u.f.Op(cmm.Quot, u.number(0), u.number(1)), cmm.Int(1<<tagBits)), cmm.Int(integerTag))
+	}},
+	"remainder": {params: twoIntegers, build: func(u use) cmm.Value {
+		return u.integer(u.f.Op(cmm.Rem, u.number(0), u.number(1)))
+	}},
+	"char->integer": {params: []valueType{characterType}, build: func(u use) cmm.Value {
+		return u.integer(u.f.Op(cmm.ShrL, u.args[0], cmm.Int(immediateBits)))
+	}},
+	"integer->char": {params: []valueType{integerType}, build: func(u use) cmm.Value {
+		u.require(u.f.Op(cmm.GtU, u.number(0), cmm.Int(0x10ffff)), "not a code point:", u.args[0])
+		return u.f.Op(cmm.Add, u.f.Op(cmm.Shl, u.number(0), cmm.Int(immediateBits)), cmm.Int(characterTag))
+	}},
+	"cons": {params: []valueType{anyType, anyType}, build: func(u use) cmm.Value {
+		return u.list(u.args[1], u.args[0])
+	}},
+	"vector": {variadic: true, build: func(u use) cmm.Value {
+		return u.f.New(u.arrays[vectorType], u.args...)
+	}},
+	"eq?": comparison(cmm.Eq, anyType), "eqv?": comparison(cmm.Eq, anyType),
+	"=": comparison(cmm.Eq, integerType), "char=?": comparison(cmm.Eq, characterType),
+	"<": comparison(cmm.Lt, integerType), "char<?": comparison(cmm.Lt, characterType),
+	">":  comparison(cmm.Gt, integerType),
+	"<=": comparison(cmm.Le, integerType),
+	">=": comparison(cmm.Ge, integerType),
+}
 
-// The table is filled here because its functions, through the generator, refer to it.
 func init() {
-	two := []valueType{integerType, integerType}
-	maps.Copy(primitives, map[string]*primitive{
-		"+": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
-			return u.checked("addo64", u.args[0], u.scaled(1))
-		}},
-		"-": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
-			return u.checked("subo64", u.args[0], u.scaled(1))
-		}},
-		"*": {params: two, result: integerType, folds: true, build: func(u use) cmm.Value {
-			return u.f.Op(cmm.Add, u.checked("mulo64", u.scaled(0), u.number(1)), cmm.Int(integerTag))
-		}},
-		"quotient": {params: two, result: integerType, build: func(u use) cmm.Value {
-			return u.f.Op(cmm.Add, u.checked("mulo64", u.divide(cmm.Quot), cmm.Int(1<<tagBits)), cmm.Int(integerTag))
-		}},
-		"remainder": {params: two, result: integerType, build: func(u use) cmm.Value { return u.integer(u.divide(cmm.Rem)) }},
-		"char->integer": {params: []valueType{characterType}, result: integerType, build: func(u use) cmm.Value {
-			return u.integer(u.f.Op(cmm.ShrL, u.args[0], cmm.Int(immediateBits)))
-		}},
-		"integer->char": {params: two[:1], result: characterType, build: func(u use) cmm.Value {
-			u.require(u.f.Op(cmm.GtU, u.number(0), cmm.Int(0x10ffff)), "not a code point:", u.args[0])
-			return u.f.Op(cmm.Add, u.f.Op(cmm.Shl, u.number(0), cmm.Int(immediateBits)), cmm.Int(characterTag))
-		}},
-		"cons": {params: []valueType{anyType, anyType}, result: pairType, build: func(u use) cmm.Value {
-			return u.list(u.args[1], u.args[0])
-		}},
-		"vector": {variadic: true, result: vectorType, build: func(u use) cmm.Value {
-			vector := u.f.Var(cmm.GCPtr, "")
-			u.f.Allocate(cmm.HeapObject{Pointer: vector, Tag: vectorTag, Words: u.array(u.args)})
-			return vector
-		}},
-		"eq?": comparison(cmm.Eq, anyType),
-		"=":   comparison(cmm.Eq, integerType), "char=?": comparison(cmm.Eq, characterType),
-		"<": comparison(cmm.Lt, integerType), "char<?": comparison(cmm.Lt, characterType),
-		">":  comparison(cmm.Gt, integerType),
-		"<=": comparison(cmm.Le, integerType),
-		">=": comparison(cmm.Ge, integerType),
-	})
-	primitives["eqv?"] = primitives["eq?"]
 	for name, t := range map[string]valueType{
 		"integer?": integerType, "number?": integerType, "char?": characterType, "pair?": pairType, "vector?": vectorType,
 		"string?": stringType, "symbol?": symbolType, "%record?": recordType, "procedure?": procedureType,
@@ -129,8 +114,8 @@ func init() {
 			return u.f.LoadField(u.args[0], u.pair.Field(name))
 		}}
 		primitives["set-"+name+"!"] = &primitive{params: []valueType{pairType, anyType}, build: func(u use) cmm.Value {
-			u.store(cmm.Int(u.pair.Field(name).Offset()), typeOf(u.node.last()))
-			return word(unspecifiedValue)
+			u.f.StoreField(u.args[0], u.pair.Field(name), u.args[1])
+			return unspecified
 		}}
 	}
 	addArray("vector", vectorType, anyType)
@@ -145,32 +130,19 @@ func comparison(op cmm.Op, t valueType) *primitive {
 
 // addArray adds the primitives of vectors or of strings, which differ only in their tags.
 func addArray(name string, t, element valueType) {
-	length := func(u use) cmm.Value { return u.f.Load(cmm.I64, u.args[0], cmm.WordSize-t.tag) }
-	// offset checks the index, and gives its element's distance from the tagged pointer.
-	offset := func(u use) cmm.Value {
+	length := func(u use) cmm.Value { return u.f.LengthOf(u.args[0], u.arrays[t]) }
+	index := func(u use) cmm.Value {
 		u.require(u.f.Op(cmm.GeU, u.number(1), length(u)), "index out of range:", u.args[1])
-		return u.f.Op(cmm.Add, u.scaled(1), cmm.Int(elementsOffset-t.tag))
+		return u.number(1)
 	}
-	primitives[name+"-length"] = &primitive{params: []valueType{t}, result: integerType, build: func(u use) cmm.Value {
-		return u.integer(length(u))
-	}}
-	primitives[name+"-ref"] = &primitive{params: []valueType{t, integerType}, result: element, build: func(u use) cmm.Value {
-		return u.f.Load(cmm.GCPtr, u.f.Op(cmm.Add, u.args[0], offset(u)), 0)
+	primitives[name+"-length"] = &primitive{params: []valueType{t}, build: func(u use) cmm.Value { return u.integer(length(u)) }}
+	primitives[name+"-ref"] = &primitive{params: []valueType{t, integerType}, build: func(u use) cmm.Value {
+		return u.f.LoadElement(u.args[0], u.arrays[t], index(u))
 	}}
 	primitives[name+"-set!"] = &primitive{params: []valueType{t, integerType, element}, build: func(u use) cmm.Value {
-		u.store(offset(u), cmp.Or(element, typeOf(u.node.last())))
-		return word(unspecifiedValue)
+		u.f.StoreElement(u.args[0], u.arrays[t], index(u), u.args[2])
+		return unspecified
 	}}
-}
-
-// store puts the last argument in the first. The collector must hear of it if it can be a pointer.
-func (u use) store(offset cmm.Value, t valueType) {
-	object, value := u.args[0], u.args[len(u.args)-1]
-	if t == integerType || t == characterType {
-		u.f.Store(cmm.GCPtr, u.f.Op(cmm.Add, object, offset), 0, value)
-	} else {
-		u.f.StorePointer(object, offset, value)
-	}
 }
 
 // scaled is an integer argument without its tag: eight times the number.
@@ -183,18 +155,13 @@ func (u use) integer(number cmm.Value) cmm.Value {
 }
 
 func (u use) boolean(condition cmm.Value) cmm.Value {
-	return u.f.Op(cmm.Select, condition, word(trueValue), word(falseValue))
+	return u.f.Op(cmm.Select, condition, cmm.Int(trueValue), cmm.Int(falseValue))
 }
 
 func (u use) checked(prim string, a, b cmm.Value) cmm.Value {
 	results := u.f.Prim(prim, a, b)
 	u.require(results[1], "integer overflow")
 	return results[0]
-}
-
-func (u use) divide(op cmm.Op) cmm.Value {
-	u.require(u.f.Op(cmm.Eq, u.number(1), cmm.Int(0)), "division by zero")
-	return u.f.Op(op, u.number(0), u.number(1))
 }
 
 // primitiveDefinitions defines the primitives as procedures too, like (define (car a) (car a)), for

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/cmmc/cmmc"
-	"github.com/cmmc/cmmc/cmm"
 )
 
 const replFile = "stdin"
@@ -19,13 +18,17 @@ const replFile = "stdin"
 // repl compiles each form to a module of its own, and adds that to a running program.
 type repl struct {
 	*compiler
-	loaded []*cmmc.Module // the newest first
+	loaded []*cmmc.Module             // the newest first
+	homes  map[*function]*cmmc.Module // of the shortcuts
 }
 
 func runREPL(options *cmmc.Options) error {
 	c, main := newCompiler(options)
-	r := &repl{compiler: c}
-	if err := r.run(session, finish(main), "scheme_start"); err != nil {
+	r := &repl{compiler: c, homes: map[*function]*cmmc.Module{}}
+	if err := r.load(session, main); err != nil {
+		return err
+	}
+	if err := r.run("scheme_start"); err != nil {
 		return err
 	}
 	intern, err := cmmc.Lookup[func(string) int64](r.loaded[0], "scheme_intern")
@@ -79,16 +82,26 @@ func (r *repl) evaluate(form *datum) error {
 		fmt.Fprintln(os.Stderr, err)
 		return nil
 	}
-	return r.run(addition, finish(main), "scheme_main")
-}
-
-// run loads a module and calls a procedure of it. Control-C raises an error in that call.
-func (r *repl) run(kind product, main *function, entry string) error {
-	module, err := r.load(r.generate(kind, main))
-	if err != nil {
+	replacements, shortcut := r.retireShortcuts(main), addShortcut(main)
+	if err := r.load(addition, main); err != nil {
 		return err
 	}
-	call, err := cmmc.Lookup[func(context.Context) error](module, entry)
+	if shortcut != nil {
+		r.homes[shortcut] = r.loaded[0]
+	}
+	for old, fn := range replacements {
+		if err := r.homes[old].Replace(r.codeName(old), r.loaded[0], r.codeName(fn)); err != nil {
+			return err
+		}
+	}
+	return r.run("scheme_main")
+}
+
+func (r *repl) codeName(fn *function) string { return r.names[role{fn.variable, "code"}] }
+
+// run calls a procedure of the newest module. Control-C raises an error in that call.
+func (r *repl) run(entry string) error {
+	call, err := cmmc.Lookup[func(context.Context) error](r.loaded[0], entry)
 	if err != nil {
 		return err
 	}
@@ -100,13 +113,14 @@ func (r *repl) run(kind product, main *function, entry string) error {
 	return nil
 }
 
-func (r *repl) load(built *cmm.Module, err error) (*cmmc.Module, error) {
+func (r *repl) load(kind product, main *function) error {
+	built, err := r.generate(kind, finish(main))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	options := *r.options
 	options.Imports = r.loaded
 	module, err := cmmc.Load(built, &options)
 	r.loaded = slices.Insert(r.loaded, 0, module)
-	return module, err
+	return err
 }

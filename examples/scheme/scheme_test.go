@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -96,14 +97,16 @@ func checkFailure(t *testing.T, cmd *exec.Cmd, want string) {
 
 func TestRunTimeErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"(define (f x)\n (car x))\n(f 5)":                  ":2: error: car: not a pair: 5",
-		"(let loop ((n 1))\n (loop (* n 2)))":              ":2: error: *: integer overflow",
-		"(define (f x) x)\n(define (g h)\n (h))\n(g f)":    ":1: error: f: wrong number of arguments",
-		"\ufeff; é\r\n(vector-ref (vector) 0)":             ":2: error: vector-ref: index out of range: 0",
-		"(let ()\n (display\n  missing))":                  ":3: error: unbound variable: missing",
-		"(guard (e (#f 0))\n (raise '(a \"b\")))":          `:2: error: uncaught exception: (a "b")`,
-		"(define (f xs)\n (map cadr xs))\n(f '((1)))":      ":2: error: car: not a pair: ()",
-		"(join (fork (lambda ()\n (error \"bad:\" 1 2))))": ":2: error: bad: 1 2",
+		"(define (f x)\n (car x))\n(f 5)":                     ":2: error: car: not a pair: 5",
+		"(let loop ((n 1))\n (loop (* n 2)))":                 ":2: error: *: integer overflow",
+		"(define (f x) x)\n(define (g h)\n (h))\n(g f)":       ":1: error: f: wrong number of arguments",
+		"\ufeff; é\r\n(vector-ref (vector) 0)":                ":2: error: vector-ref: index out of range: 0",
+		"(define (f x)\n (quotient 1 x)\n 2)\n(map f '(1 0))": ":2: error: division by zero",
+		"(on-signal 9\n list)":                                ":1: error: on-signal: Invalid argument: 9",
+		"(let ()\n (display\n  missing))":                     ":3: error: unbound variable: missing",
+		"(guard (e (#f 0))\n (raise '(a \"b\")))":             `:2: error: uncaught exception: (a "b")`,
+		"(define (f xs)\n (map cadr xs))\n(f '((1)))":         ":2: error: car: not a pair: ()",
+		"(join (fork (lambda ()\n (error \"bad:\" 1 2))))":    ":2: error: bad: 1 2",
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -187,6 +190,72 @@ stdin:7:1: error: malformed if
 	}
 }
 
+func TestREPLReplacesProcedures(t *testing.T) {
+	t.Parallel()
+	cmd := scheme(t)
+	cmd.Stdin = strings.NewReader(`(define (f x) (+ x 1))
+(define (g) (f 10))
+(define old f)
+(define (f x) (* 2 (old x)))
+(g)
+(define (f) 0)
+(guard (e (else (error-object-message e))) (g))
+(define (change!) (set! f -))
+(define (f x) 'third)
+(define (h) (f 5))
+(list (g) (h) (change!) (g) (h))
+(define (done?) #f)
+(define spinner (fork (lambda () (do () ((done?) 'stopped)))))
+(define (done?) #t)
+(join spinner)
+`)
+	const want = `22
+"f: wrong number of arguments"
+(third third #<unspecified> -10 -5)
+stopped
+`
+	if diff := cmp.Diff(want, testenv.Output(t, cmd)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+// signalWhenReady sends a signal once a command has opened and closed the pipe "ready", and returns its output.
+func signalWhenReady(t *testing.T, cmd *exec.Cmd, signal os.Signal) string {
+	var output strings.Builder
+	cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), &output, &output
+	pipe := filepath.Join(cmd.Dir, "ready")
+	testenv.Check(t, syscall.Mkfifo(pipe, 0o600))
+	testenv.Check(t, cmd.Start())
+	go func() {
+		if _, err := os.ReadFile(pipe); err == nil {
+			_ = cmd.Process.Signal(signal) // the output shows whether it came
+		}
+	}()
+	if err := cmd.Wait(); err != nil {
+		t.Errorf("%v\n%s", err, &output)
+	}
+	return output.String()
+}
+
+const sayReady = `(close-port (open-output-file "ready"))`
+
+func TestControlCInterruptsAForm(t *testing.T) {
+	t.Parallel()
+	cmd := scheme(t)
+	cmd.Stdin = strings.NewReader(`(guard (e (else (error-object-message e))) ` + sayReady + ` (do () (#f))) (+ 1 2)`)
+	if got, want := signalWhenReady(t, cmd, os.Interrupt), "\"interrupted\"\n3\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestProgramStopsCleanlyOnASignal(t *testing.T) {
+	t.Parallel()
+	file := source(t, `(define stop (make-mvar)) (on-signal 15 (lambda () (mvar-put! stop "goodbye")))`+sayReady+`(display (mvar-take! stop))`)
+	if got := signalWhenReady(t, scheme(t, file), syscall.SIGTERM); got != "goodbye" {
+		t.Errorf("got %q, want goodbye", got)
+	}
+}
+
 func TestDroppedFilesAreClosed(t *testing.T) {
 	t.Parallel()
 	program := compiled(t, runtime.GOARCH, source(t, `
@@ -214,8 +283,14 @@ func TestLibraryForPython(t *testing.T) {
 	}
 	library := filepath.Join(t.TempDir(), "libqueens.so")
 	testenv.Output(t, scheme(t, "-shared", "-o", library, "testdata/library/queens.scm"))
+	const want = `testdata/library/queens.scm:9: error: no such board: -1
+  in count-queens at testdata/library/queens.scm:9
+[2, 10, 4, 40, 92]
+this thread still has its error: True
+2
+`
 	got, err := with(exec.Command(testenv.Tool(t, "python3"), "testdata/library/queens.py", library)).Output()
-	if want := "[2, 10, 4, 40, 92] True\n"; string(got) != want || err != nil {
+	if string(got) != want || err != nil {
 		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }

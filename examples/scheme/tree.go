@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/cmmc/cmmc/cmm"
@@ -35,6 +36,10 @@ type node struct {
 
 func literal(pos cmm.Position, bits int64) *node { return &node{pos: pos, datum: immediate(pos, bits)} }
 
+func reference(pos cmm.Position, v *variable) *node {
+	return &node{kind: referenceNode, pos: pos, variable: v}
+}
+
 func sequence(pos cmm.Position, operands ...*node) *node {
 	return &node{kind: sequenceNode, pos: pos, operands: operands}
 }
@@ -51,7 +56,8 @@ func (n *node) callee() *function {
 	if n.kind != callNode || n.operands[0].kind != referenceNode {
 		return nil
 	}
-	fn, count := n.operands[0].variable.function, len(n.operands)-1
+	v, count := n.operands[0].variable, len(n.operands)-1
+	fn := cmp.Or(v.function, v.shortcut)
 	if fn == nil || count < fn.required() || count > fn.required() && !fn.variadic {
 		return nil
 	}
@@ -70,6 +76,10 @@ type variable struct {
 	constant  *datum     // or this constant
 	primitive *primitive // what a call of it does in line
 
+	// A REPL needs these: see shortcut.go.
+	shortcut *function // what calls of it go to
+	mutable  bool      // a set! names it
+
 	// Closure conversion sets the rest.
 	owner    *function // whose procedure binds it
 	captured bool
@@ -82,8 +92,8 @@ func (v *variable) display() string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// boxed reports whether v lives in the heap, so that the functions that share it see it change.
-func (v *variable) boxed() bool { return v.assigned && v.captured }
+// boxed reports whether v lives in a pair, so that the functions that share it see it change.
+func (v *variable) boxed() bool { return v.global || v.assigned && v.captured }
 
 // function is a lambda expression. An anonymous one is bound to a variable of its own.
 type function struct {
@@ -92,6 +102,7 @@ type function struct {
 	params   []*variable
 	variadic bool // the last parameter is a list of the other arguments
 	body     *node
+	hints    cmm.Hints
 	free     []*variable // what it needs from the functions around it, by closure conversion
 }
 
@@ -110,6 +121,6 @@ func (fn *function) bind(v *variable) *function {
 
 // keepsCaller reports whether a call of fn is never a tail call. A trace must show where the program called a
 // built-in procedure that fails, and of those only apply has to be tail-recursive.
-func (fn *function) keepsCaller(caller *function) bool {
-	return fn.variable.library && caller.pos.File != preludeFile && fn.variable.name != "apply"
+func (fn *function) keepsCaller(call *node) bool {
+	return fn.variable.library && call.pos.File != preludeFile && fn.variable.name != "apply"
 }
