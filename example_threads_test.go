@@ -36,7 +36,7 @@ const queue = `
 
 // A call of threaded code waits until its context ends, or until code that was added later wakes it.
 func ExampleLoad_threads() {
-	module := loadThreaded(queue)
+	module := loadThreaded(queue) // by Parse and Load
 	defer module.Close()
 	open, _ := cmmc.Lookup[func()](module, "open")
 	take, _ := cmmc.Lookup[func(context.Context) (int, error)](module, "take")
@@ -44,7 +44,7 @@ func ExampleLoad_threads() {
 
 	brief, cancel := context.WithTimeout(context.Background(), time.Millisecond)
 	defer cancel()
-	fmt.Println(take(brief))
+	fmt.Println(take(brief)) // waits for a channel of the module's, until the context ends
 
 	added := loadThreaded(`
 		count(W_ n) { call channel_put(P_[queue], n); jump count(n + 1); }
@@ -57,4 +57,23 @@ func ExampleLoad_threads() {
 	// 0 context deadline exceeded
 	// 41 <nil>
 	// 42 <nil>
+}
+
+// A REPL defines a procedure again. The caller that was loaded earlier then reaches the new one.
+func ExampleModule_Replace_threads() {
+	module := loadThreaded(`
+		price(W_ n) replaceable { return (n * 5); }
+		total(W_ n) { (n) = call price(n); return (n + 1); }`)
+	defer module.Close()
+	total, _ := cmmc.Lookup[func(int) int](module, "total")
+	fmt.Println(total(2)) // 11
+
+	added := loadThreaded(`price(W_ n) { return (n * 7); }`, module)
+	if err := module.Replace("price", added, "price"); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(total(2)) // 15
+	// Output:
+	// 11
+	// 15
 }

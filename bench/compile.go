@@ -24,6 +24,7 @@ func (b *bench) compile() error {
 	}{
 		{"genprog -procs 400 -stmts 40", b.largeProgram},
 		{"ten lines, compiled and run", b.smallProgram},
+		{"one threaded line, compiled", b.threadedProgram},
 	} {
 		if !b.only.MatchString(program.name) {
 			continue
@@ -69,6 +70,29 @@ func (b *bench) smallProgram() ([]contender, error) {
 	for _, peer := range b.selected("gcc", "clang") {
 		contenders = append(contenders, contender{peer + " -O2", "cmmc",
 			timed([]string{peer, "-O2", "small/sum.c", "-o", program}, []string{program})}, contender{peer + " -O2", "cmmc run", nil})
+	}
+	return contenders, nil
+}
+
+// threadedProgram compiles with the runtime in the cache, and with an empty cache.
+func (b *bench) threadedProgram() ([]contender, error) {
+	program, warm, cold := b.temporary("hello"), b.temporary("warm-cache"), b.temporary("cold-cache")
+	compile := func(cache string) measure.Job {
+		return func() (measure.Cost, error) {
+			cmd := command(b.compileCommand("small/hello.cmm", "-o", program)...)
+			cmd.Env = append(cmd.Environ(), "CMMC_CACHE="+cache)
+			_, cost, err := measure.Run(cmd)
+			return cost, errors.Join(err, os.RemoveAll(cold))
+		}
+	}
+	if _, err := compile(warm)(); err != nil {
+		return nil, err
+	}
+	contenders := []contender{{"cmmc, warm cache", "", compile(warm)}, {"cmmc, cold cache", "", compile(cold)}}
+	for _, peer := range b.selected("gcc", "clang") {
+		contenders = append(contenders,
+			contender{peer + " -O2", "cmmc, warm cache", timed([]string{peer, "-O2", "-pthread", "small/hello.c", "-o", program})},
+			contender{peer + " -O2", "cmmc, cold cache", nil})
 	}
 	return contenders, nil
 }

@@ -36,9 +36,9 @@ func TestBench(t *testing.T) {
 	t.Run("kernels and compile time", func(t *testing.T) {
 		t.Parallel()
 		chart := filepath.Join(dir, "chart.svg")
-		expectRows(t, []string{"-peers", "", "-baseline", cmmc, "-only", "kernels/sieve|ten lines|switch cases",
+		expectRows(t, []string{"-peers", "", "-baseline", cmmc, "-only", "kernels/sieve|ten lines|threaded line|switch cases",
 			"-chart", chart, "kernels", "compile", "scaling"},
-			`sieve \|(`+number+`){3}`, `cmmc \|`+number, `switch cases \| 1000 \|`+number)
+			`sieve \|(`+number+`){3}`, `cmmc \|`+number, `cmmc, cold cache \|`+number, `switch cases \| 1000 \|`+number)
 		if svg, err := os.ReadFile(chart); err != nil || xml.Unmarshal(svg, new(struct{})) != nil ||
 			!strings.Contains(string(svg), ">sieve<") {
 			t.Errorf("the chart is not well formed: %v\n%s", err, svg)

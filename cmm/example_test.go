@@ -54,6 +54,18 @@ func ExampleBuilder_ObjectType() {
 	// Output: 42 <nil>
 }
 
+func ExampleBuilder_ArrayType() {
+	header, _ := cmmc.Parse(nil, cmmc.Source{Text: `#include "Threads.h"`})
+	b := cmm.Extend(header)
+	vector := b.ArrayType(cmm.ObjectLayout{Name: "Vector", PointerTag: 4})
+	f := b.Proc("run")
+	rows := f.NewArray(vector, cmm.Int(100), f.New(vector))
+	f.StoreElement(rows, vector, cmm.Int(7), f.New(vector, rows, rows))
+	f.Return(f.LengthOf(f.LoadElement(rows, vector, cmm.Int(7)), vector))
+	printResult(b)
+	// Output: 2 <nil>
+}
+
 func ExampleRuntime() {
 	header, _ := cmmc.Parse(nil, cmmc.Source{Text: `#include "Threads.h"`})
 	b := cmm.Extend(header)

@@ -70,13 +70,13 @@ func TestEveryOperationAndPrimitiveIsDocumented(t *testing.T) {
 func TestGoBlocksAreExamples(t *testing.T) {
 	flatten := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var tests string
-	for _, file := range testenv.Glob(t, "../cmm/*_test.go") {
+	for _, file := range testenv.Glob(t, "../cmm/*_test.go", "../example*_test.go") {
 		tests += flatten(readPage(t, file))
 	}
-	for _, page := range []string{"builder.md", "debugging.md"} {
+	for _, page := range []string{"builder.md", "debugging.md", "exceptions.md", "threads-in-go.md"} {
 		for _, match := range regexp.MustCompile("(?ms)^```go\n(.*?)^```").FindAllStringSubmatch(readPage(t, page), -1) {
 			if !strings.Contains(tests, flatten(match[1])) {
-				t.Errorf("%s: no example of package cmm has\n%s", page, match[1])
+				t.Errorf("%s: no example has\n%s", page, match[1])
 			}
 		}
 	}
