@@ -129,6 +129,9 @@ func TestGDBWithThreads(t *testing.T) {
 
 func TestGDBStopsOnceInEachCall(t *testing.T) {
 	testenv.AnyHost(t)
+	if !testenv.InCI() {
+		t.Skip("slow; set CI to run it")
+	}
 	const source = "testdata/link/restart.cmm"
 	debugSession(t, source, "main", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", source))
 }
@@ -174,7 +177,7 @@ func TestGDBInLoadedCode(t *testing.T) {
 	command := filepath.Join(t.TempDir(), "cmmc")
 	testenv.Output(t, exec.Command(testenv.Tool(t, "go"), "build", "-ldflags=-w", "-o", command, "./cmd/cmmc"))
 	debugSession(t, debugged, "sum", runtime.GOARCH, command, "run", "-g", "-O0", debugged)
-	if !testenv.Emulated() { // qemu's stub does not find thread-local data
+	if testenv.InCI() && !testenv.Emulated() { // qemu's stub does not find thread-local data
 		debugSession(t, debuggedThreadData, "getppid", runtime.GOARCH, command, "run", "-g", debuggedThreadData)
 	}
 }
