@@ -248,7 +248,7 @@ func TestEveryVectorInstruction(t *testing.T) {
 		for size := uint8(1); size <= 8; size *= 2 {
 			widens, isFloat := strings.ContainsAny(about.operands, "DN"), about.sizing == floatSized || about.sizing == factorIndex
 			isPolynomial := i == vpmull || i == vpmull2
-			if isPolynomial && size != 8 || size == 8 && (widens && !isPolynomial || i == vurhadd || i == vaddv || i == vmul || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
+			if isPolynomial && size != 8 || size == 8 && (widens && !isPolynomial || i == vurhadd || i == vaddv || i == vmul || i == vmla || i == vrev64 || vsmin <= i && i <= vumax) || size < 4 && isFloat ||
 				size > 1 && about.sizing >= byteIndex {
 				continue
 			}

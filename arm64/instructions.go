@@ -373,7 +373,7 @@ func withAccesses(table [numMnemonics]instruction) *[numMnemonics]instruction {
 	table[fstr.in(pairMode)] = instruction{"stp", "d, a, [NO]", paired, wide(0, a64.ASTP), pairOfDoubles}
 	// golang-asm cannot move whole vectors, so these are whole encodings.
 	for m, scalar := range map[mnemonic]mnemonic{qldr: fldr, qstr: fstr} {
-		for i, opcode := range [numModes]uint32{0x3d800000, 0x3c800000, 0x3ca06800, 0xad000000, 0x3c800c00, 0x3c800400} {
+		for i, opcode := range vectorStores {
 			if m == qldr {
 				opcode |= loadsVector
 			}

@@ -3,6 +3,7 @@ package arm64
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/abi"
@@ -89,6 +90,23 @@ const (
 	vfrintp
 	vfrintz
 	vfrintn
+	vmla
+	vbit
+	vbif
+	vsmlal
+	vsmlal2
+	vumlal
+	vumlal2
+	vsaddw
+	vsaddw2
+	vuaddw
+	vuaddw2
+	vsaddlp
+	vsadalp
+	vuadalp
+	vsqxtn2
+	vsqxtun2
+	vfcvtn2
 	vpmull
 	vpmull2
 	vaese
@@ -123,63 +141,124 @@ const (
 var simdInstructions = [numSIMD]struct {
 	name, operands string
 	sizing         sizing
-	opcode         uint32
+	encoding       uint32 // by its class: see simd_classes.go
 }{
-	vadd: {"add", "dnm", intSized, 0x4e208400}, vsub: {"sub", "dnm", intSized, 0x6e208400},
-	vmul: {"mul", "dnm", intSized, 0x4e209c00},
-	vneg: {"neg", "dn", intSized, 0x6e20b800}, vabs: {"abs", "dn", intSized, 0x4e20b800},
-	vsmin: {"smin", "dnm", intSized, 0x4e206c00}, vsmax: {"smax", "dnm", intSized, 0x4e206400},
-	vumin: {"umin", "dnm", intSized, 0x6e206c00}, vumax: {"umax", "dnm", intSized, 0x6e206400},
-	vcmeq: {"cmeq", "dnm", intSized, 0x6e208c00}, vcmgt: {"cmgt", "dnm", intSized, 0x4e203400},
-	vcmhi: {"cmhi", "dnm", intSized, 0x6e203400},
-	vand:  {"and", "dnm", unsized, 0x4e201c00}, vbic: {"bic", "dnm", unsized, 0x4e601c00},
-	vorr: {"orr", "dnm", unsized, 0x4ea01c00}, veor: {"eor", "dnm", unsized, 0x6e201c00},
-	vbsl: {"bsl", "dnm", unsized, 0x6e601c00}, vmov: {"mov", "dn", unsized, 0x4ea01c00},
-	vshl: {"shl", "dni", leftShift, 0x4f005400}, vushr: {"ushr", "dni", rightShift, 0x6f000400},
-	vsshr: {"sshr", "dni", rightShift, 0x4f000400},
-	vushl: {"ushl", "dnm", intSized, 0x6e204400}, vsshl: {"sshl", "dnm", intSized, 0x4e204400},
+	vadd:    {"add", "dnm", intSized, threeSame(0, 0b00, 0b10000)},
+	vsub:    {"sub", "dnm", intSized, threeSame(1, 0b00, 0b10000)},
+	vmul:    {"mul", "dnm", intSized, threeSame(0, 0b00, 0b10011)},
+	vsmin:   {"smin", "dnm", intSized, threeSame(0, 0b00, 0b01101)},
+	vsmax:   {"smax", "dnm", intSized, threeSame(0, 0b00, 0b01100)},
+	vumin:   {"umin", "dnm", intSized, threeSame(1, 0b00, 0b01101)},
+	vumax:   {"umax", "dnm", intSized, threeSame(1, 0b00, 0b01100)},
+	vcmeq:   {"cmeq", "dnm", intSized, threeSame(1, 0b00, 0b10001)},
+	vcmgt:   {"cmgt", "dnm", intSized, threeSame(0, 0b00, 0b00110)},
+	vcmhi:   {"cmhi", "dnm", intSized, threeSame(1, 0b00, 0b00110)},
+	vand:    {"and", "dnm", unsized, threeSame(0, 0b00, 0b00011)},
+	vbic:    {"bic", "dnm", unsized, threeSame(0, 0b01, 0b00011)},
+	vorr:    {"orr", "dnm", unsized, threeSame(0, 0b10, 0b00011)},
+	veor:    {"eor", "dnm", unsized, threeSame(1, 0b00, 0b00011)},
+	vbsl:    {"bsl", "dnm", unsized, threeSame(1, 0b01, 0b00011)},
+	vmov:    {"mov", "dn", unsized, threeSame(0, 0b10, 0b00011)},
+	vushl:   {"ushl", "dnm", intSized, threeSame(1, 0b00, 0b01000)},
+	vsshl:   {"sshl", "dnm", intSized, threeSame(0, 0b00, 0b01000)},
+	vsqadd:  {"sqadd", "dnm", intSized, threeSame(0, 0b00, 0b00001)},
+	vuqadd:  {"uqadd", "dnm", intSized, threeSame(1, 0b00, 0b00001)},
+	vsqsub:  {"sqsub", "dnm", intSized, threeSame(0, 0b00, 0b00101)},
+	vuqsub:  {"uqsub", "dnm", intSized, threeSame(1, 0b00, 0b00101)},
+	vurhadd: {"urhadd", "dnm", intSized, threeSame(1, 0b00, 0b00010)},
+	vaddp:   {"addp", "dnm", intSized, threeSame(0, 0b00, 0b10111)},
+	vmla:    {"mla", "dnm", intSized, threeSame(0, 0b00, 0b10010)},
+	vbit:    {"bit", "dnm", unsized, threeSame(1, 0b10, 0b00011)},
+	vbif:    {"bif", "dnm", unsized, threeSame(1, 0b11, 0b00011)},
 
-	vfadd: {"fadd", "dnm", floatSized, 0x4e20d400}, vfsub: {"fsub", "dnm", floatSized, 0x4ea0d400},
-	vfmul: {"fmul", "dnm", floatSized, 0x6e20dc00}, vfdiv: {"fdiv", "dnm", floatSized, 0x6e20fc00},
-	vfmulLane: {"fmul", "dnk", factorIndex, 0x4f809000},
-	vfsqrt:    {"fsqrt", "dn", floatSized, 0x6ea1f800},
-	vfneg:     {"fneg", "dn", floatSized, 0x6ea0f800}, vfabs: {"fabs", "dn", floatSized, 0x4ea0f800},
-	vfcmeq: {"fcmeq", "dnm", floatSized, 0x4e20e400}, vfcmgt: {"fcmgt", "dnm", floatSized, 0x6ea0e400},
-	vfcmge: {"fcmge", "dnm", floatSized, 0x6e20e400},
-	vscvtf: {"scvtf", "dn", floatSized, 0x4e21d800}, vfcvtzs: {"fcvtzs", "dn", floatSized, 0x4ea1b800},
+	vfadd:  {"fadd", "dnm", floatSized, threeSame(0, 0b00, 0b11010)},
+	vfsub:  {"fsub", "dnm", floatSized, threeSame(0, 0b10, 0b11010)},
+	vfmul:  {"fmul", "dnm", floatSized, threeSame(1, 0b00, 0b11011)},
+	vfdiv:  {"fdiv", "dnm", floatSized, threeSame(1, 0b00, 0b11111)},
+	vfcmeq: {"fcmeq", "dnm", floatSized, threeSame(0, 0b00, 0b11100)},
+	vfcmgt: {"fcmgt", "dnm", floatSized, threeSame(1, 0b10, 0b11100)},
+	vfcmge: {"fcmge", "dnm", floatSized, threeSame(1, 0b00, 0b11100)},
+	vfmla:  {"fmla", "dnm", floatSized, threeSame(0, 0b00, 0b11001)},
 
-	vdupWord: {"dup", "dw", laneIndex, 0x4e000c00}, vdupLane: {"dup", "dl", laneIndex, 0x4e000400},
-	vzip1: {"zip1", "dnm", intSized, 0x4e003800}, vzip2: {"zip2", "dnm", intSized, 0x4e007800},
-	vuzp1: {"uzp1", "dnm", intSized, 0x4e001800}, vrev64: {"rev64", "dn", intSized, 0x4e200800},
-	vuzp2: {"uzp2", "dnm", intSized, 0x4e005800}, vext: {"ext", "dnmi", byteIndex, 0x6e000000},
-	vsxtl: {"sxtl", "Dy", leftShift, 0x0f00a400}, vsxtl2: {"sxtl2", "Dn", leftShift, 0x4f00a400},
-	vuxtl: {"uxtl", "Dy", leftShift, 0x2f00a400}, vuxtl2: {"uxtl2", "Dn", leftShift, 0x6f00a400},
-	vfcvtl: {"fcvtl", "Dy", floatSized, 0x0e617800}, vfcvtl2: {"fcvtl2", "Dn", floatSized, 0x4e617800},
-	vsmull: {"smull", "Dyz", intSized, 0x0e20c000}, vsmull2: {"smull2", "Dnm", intSized, 0x4e20c000},
-	vumull: {"umull", "Dyz", intSized, 0x2e20c000}, vumull2: {"umull2", "Dnm", intSized, 0x6e20c000},
-	vshrn: {"shrn", "xNi", rightShift, 0x0f008400},
-	vxtn:  {"xtn", "xN", intSized, 0x0e212800}, vsqxtun: {"sqxtun", "xN", intSized, 0x2e212800},
-	vfcvtn: {"fcvtn", "xN", floatSized, 0x0e616800}, vsqxtn: {"sqxtn", "xN", intSized, 0x0e214800},
-	vuaddlp: {"uaddlp", "Dn", intSized, 0x6e202800}, vmovi: {"movi", "di", byteValue, 0x4f00e400},
+	vneg:     {"neg", "dn", intSized, twoRegisters(1, 0b00, 0b01011)},
+	vabs:     {"abs", "dn", intSized, twoRegisters(0, 0b00, 0b01011)},
+	vfsqrt:   {"fsqrt", "dn", floatSized, twoRegisters(1, 0b10, 0b11111)},
+	vfneg:    {"fneg", "dn", floatSized, twoRegisters(1, 0b10, 0b01111)},
+	vfabs:    {"fabs", "dn", floatSized, twoRegisters(0, 0b10, 0b01111)},
+	vscvtf:   {"scvtf", "dn", floatSized, twoRegisters(0, 0b00, 0b11101)},
+	vfcvtzs:  {"fcvtzs", "dn", floatSized, twoRegisters(0, 0b10, 0b11011)},
+	vrev64:   {"rev64", "dn", intSized, twoRegisters(0, 0b00, 0b00000)},
+	vfcvtl:   {"fcvtl", "Dy", floatSized, twoRegisters(0, 0b01, 0b10111)},
+	vfcvtl2:  {"fcvtl2", "Dn", floatSized, twoRegisters(0, 0b01, 0b10111)},
+	vxtn:     {"xtn", "xN", intSized, twoRegisters(0, 0b00, 0b10010)},
+	vsqxtun:  {"sqxtun", "xN", intSized, twoRegisters(1, 0b00, 0b10010)},
+	vfcvtn:   {"fcvtn", "xN", floatSized, twoRegisters(0, 0b01, 0b10110)},
+	vsqxtn:   {"sqxtn", "xN", intSized, twoRegisters(0, 0b00, 0b10100)},
+	vuaddlp:  {"uaddlp", "Dn", intSized, twoRegisters(1, 0b00, 0b00010)},
+	vcnt:     {"cnt", "dn", unsized, twoRegisters(0, 0b00, 0b00101)},
+	vfrintm:  {"frintm", "dn", floatSized, twoRegisters(0, 0b00, 0b11001)},
+	vfrintp:  {"frintp", "dn", floatSized, twoRegisters(0, 0b10, 0b11000)},
+	vfrintz:  {"frintz", "dn", floatSized, twoRegisters(0, 0b10, 0b11001)},
+	vfrintn:  {"frintn", "dn", floatSized, twoRegisters(0, 0b00, 0b11000)},
+	vsaddlp:  {"saddlp", "Dn", intSized, twoRegisters(0, 0b00, 0b00010)},
+	vsadalp:  {"sadalp", "Dn", intSized, twoRegisters(0, 0b00, 0b00110)},
+	vuadalp:  {"uadalp", "Dn", intSized, twoRegisters(1, 0b00, 0b00110)},
+	vsqxtn2:  {"sqxtn2", "dN", intSized, twoRegisters(0, 0b00, 0b10100)},
+	vsqxtun2: {"sqxtun2", "dN", intSized, twoRegisters(1, 0b00, 0b10010)},
+	vfcvtn2:  {"fcvtn2", "dN", floatSized, twoRegisters(0, 0b01, 0b10110)},
 
-	vsqadd: {"sqadd", "dnm", intSized, 0x4e200c00}, vuqadd: {"uqadd", "dnm", intSized, 0x6e200c00},
-	vsqsub: {"sqsub", "dnm", intSized, 0x4e202c00}, vuqsub: {"uqsub", "dnm", intSized, 0x6e202c00},
-	vurhadd: {"urhadd", "dnm", intSized, 0x6e201400}, vcnt: {"cnt", "dn", unsized, 0x4e205800},
-	vaddp: {"addp", "dnm", intSized, 0x4e20bc00}, vaddv: {"addv", "sn", intSized, 0x4e31b800},
-	vtbl: {"tbl", "dtm", unsized, 0x4e000000}, vfmla: {"fmla", "dnm", floatSized, 0x4e20cc00},
-	vfmlaLane: {"fmla", "dnk", factorIndex, 0x4f801000},
-	vfrintm:   {"frintm", "dn", floatSized, 0x4e219800}, vfrintp: {"frintp", "dn", floatSized, 0x4ea18800},
-	vfrintz: {"frintz", "dn", floatSized, 0x4ea19800}, vfrintn: {"frintn", "dn", floatSized, 0x4e218800},
+	vsmull:  {"smull", "Dyz", intSized, threeDifferent(0, 0b1100)},
+	vsmull2: {"smull2", "Dnm", intSized, threeDifferent(0, 0b1100)},
+	vumull:  {"umull", "Dyz", intSized, threeDifferent(1, 0b1100)},
+	vumull2: {"umull2", "Dnm", intSized, threeDifferent(1, 0b1100)},
+	vpmull:  {"pmull", "Dyz", intSized, threeDifferent(0, 0b1110)},
+	vpmull2: {"pmull2", "Dnm", intSized, threeDifferent(0, 0b1110)},
+	vsmlal:  {"smlal", "Dyz", intSized, threeDifferent(0, 0b1000)},
+	vsmlal2: {"smlal2", "Dnm", intSized, threeDifferent(0, 0b1000)},
+	vumlal:  {"umlal", "Dyz", intSized, threeDifferent(1, 0b1000)},
+	vumlal2: {"umlal2", "Dnm", intSized, threeDifferent(1, 0b1000)},
+	vsaddw:  {"saddw", "DNz", intSized, threeDifferent(0, 0b0001)},
+	vsaddw2: {"saddw2", "DNm", intSized, threeDifferent(0, 0b0001)},
+	vuaddw:  {"uaddw", "DNz", intSized, threeDifferent(1, 0b0001)},
+	vuaddw2: {"uaddw2", "DNm", intSized, threeDifferent(1, 0b0001)},
 
-	vpmull: {"pmull", "Dyz", intSized, 0x0e20e000}, vpmull2: {"pmull2", "Dnm", intSized, 0x4e20e000},
-	vaese: {"aese", "dn", unsized, 0x4e284800}, vaesd: {"aesd", "dn", unsized, 0x4e285800},
-	vaesmc: {"aesmc", "dn", unsized, 0x4e286800}, vaesimc: {"aesimc", "dn", unsized, 0x4e287800},
-	vcrc32c: {"crc32c", "c", crcSized, 0x1ac05000}, readFeatures: {"mrs", "f", unsized, 0xd5380600},
+	vshl:   {"shl", "dni", leftShift, shiftByImmediate(0, 0b01010)},
+	vushr:  {"ushr", "dni", rightShift, shiftByImmediate(1, 0b00000)},
+	vsshr:  {"sshr", "dni", rightShift, shiftByImmediate(0, 0b00000)},
+	vsxtl:  {"sxtl", "Dy", leftShift, shiftByImmediate(0, 0b10100)},
+	vsxtl2: {"sxtl2", "Dn", leftShift, shiftByImmediate(0, 0b10100)},
+	vuxtl:  {"uxtl", "Dy", leftShift, shiftByImmediate(1, 0b10100)},
+	vuxtl2: {"uxtl2", "Dn", leftShift, shiftByImmediate(1, 0b10100)},
+	vshrn:  {"shrn", "xNi", rightShift, shiftByImmediate(0, 0b10000)},
+
+	vfmulLane:    {"fmul", "dnk", factorIndex, byElement(0, 0b10, 0b1001)},
+	vdupWord:     {"dup", "dw", laneIndex, laneCopy(0b0001)},
+	vdupLane:     {"dup", "dl", laneIndex, laneCopy(0b0000)},
+	vzip1:        {"zip1", "dnm", intSized, permute(0b011)},
+	vzip2:        {"zip2", "dnm", intSized, permute(0b111)},
+	vuzp1:        {"uzp1", "dnm", intSized, permute(0b001)},
+	vuzp2:        {"uzp2", "dnm", intSized, permute(0b101)},
+	vext:         {"ext", "dnmi", byteIndex, vectorExtract},
+	vmovi:        {"movi", "di", byteValue, modifiedImmediate(0, 0b1110)},
+	vaddv:        {"addv", "sn", intSized, acrossLanes(0, 0b11011)},
+	vtbl:         {"tbl", "dtm", unsized, tableLookup},
+	vfmlaLane:    {"fmla", "dnk", factorIndex, byElement(0, 0b10, 0b0001)},
+	vaese:        {"aese", "dn", unsized, cryptoAES(0b00100)},
+	vaesd:        {"aesd", "dn", unsized, cryptoAES(0b00101)},
+	vaesmc:       {"aesmc", "dn", unsized, cryptoAES(0b00110)},
+	vaesimc:      {"aesimc", "dn", unsized, cryptoAES(0b00111)},
+	vcrc32c:      {"crc32c", "c", crcSized, twoSources(0b010100)},
+	readFeatures: {"mrs", "f", unsized, systemRegister(3, 0, 0, 6, 0)},
 }
 
 // readsResult reports whether i has one more source than its row says, which comes first and is overwritten.
 func (i simd) readsResult() bool {
-	return i == vbsl || i == vfmla || i == vfmlaLane || i == vaese || i == vaesd
+	switch i {
+	case vbsl, vbit, vbif, vmla, vfmla, vfmlaLane, vsmlal, vsmlal2, vumlal, vumlal2, vsadalp, vuadalp,
+		vsqxtn2, vsqxtun2, vfcvtn2, vaese, vaesd:
+		return true
+	}
+	return false
 }
 
 func (b *backend) emitVector(i inst) {
@@ -200,7 +279,10 @@ type vectorInst struct {
 
 func (e *encoder) putVector(i simd, size uint8, imm int64, d, n, m abi.Reg) {
 	about := &simdInstructions[i]
-	word := about.opcode | uint32(d&31) | uint32(n&31)<<5 | uint32(m&31)<<16
+	word := about.encoding | uint32(d&31) | uint32(n&31)<<5 | uint32(m&31)<<16
+	if !strings.ContainsAny(about.operands, "xyzcf") {
+		word |= wholeVectors
+	}
 	switch k, width := uint32(imm), 8*uint32(size); about.sizing {
 	case unsized:
 		size = 1
