@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,14 +12,35 @@ import (
 	"github.com/cmmc/cmmc/bench/internal/measure"
 )
 
-// loopTimes has the least microseconds that each compiler's build of a loop took.
-type loopTimes struct {
+// loopBuild is a compiler, and the processor that it compiles for.
+type loopBuild struct{ compiler, cpu string }
+
+// loopCosts has what one loop cost in each build: its least microseconds, or on arm64 its instructions.
+type loopCosts struct {
 	name     string
 	checksum consensus
-	by       map[string]float64
+	by       map[loopBuild]float64
 }
 
-// loops measures the plain loops in loops/, with each compiler free to use all of this processor.
+const (
+	thisCPU  = "native"
+	avx2CPU  = "x86-64-v3"
+	arm64CPU = "armv8-a"
+)
+
+// least is the cost in the best of some compilers' builds, or NaN if there was none.
+func (l *loopCosts) least(cpu string, compilers ...string) float64 {
+	least := math.NaN()
+	for _, compiler := range compilers {
+		if cost, ok := l.by[loopBuild{compiler, cpu}]; ok && (math.IsNaN(least) || cost < least) {
+			least = cost
+		}
+	}
+	return least
+}
+
+// loops measures the plain loops in loops/, with each compiler free to use all of this processor. For comparison it
+// also holds the peers to AVX2, as cmmc is, and counts the instructions of cmmc and gcc on arm64.
 func (b *bench) loops() error {
 	sets, err := b.programSets("loop", "loops", ".c")
 	if err != nil {
@@ -27,7 +50,9 @@ func (b *bench) loops() error {
 	if !slices.Contains(peers, "clang") {
 		return errors.New("loops needs clang among its peers")
 	}
-	if err := execute("go", "build", "-o", b.temporary("ll2cmm"), "./ll2cmm"); err != nil {
+	err = errors.Join(execute("go", "build", "-o", b.temporary("ll2cmm"), "./ll2cmm"),
+		execute("gcc", "-O2", "-shared", "-fPIC", "qemu/count.c", "-o", b.temporary("count.so")))
+	if err != nil {
 		return err
 	}
 	compilers := append([]string{"cmmc"}, peers...)
@@ -35,20 +60,25 @@ func (b *bench) loops() error {
 	for _, compiler := range compilers {
 		columns = append(columns, measure.Figure(compiler, 1))
 	}
-	fmt.Fprintf(b.out, "\nCPU microseconds, the least of %d runs. Speed is a ratio to the better C build.\n", b.runs)
+	columns = append(columns, measure.Gain("speed"), measure.Gain("speed, all with AVX2"), measure.Overhead("arm64 instructions"))
+	fmt.Fprintf(b.out, "\nCPU microseconds, the least of %d runs. Speed is a ratio to the better C build, and instructions to gcc's.\n", b.runs)
 	for _, set := range sets {
-		table := measure.NewSummary(b.out, set.title, append(columns, measure.Gain("speed"))...)
+		table := measure.NewSummary(b.out, set.title, columns...)
 		for _, file := range set.kernels {
-			loops, err := b.timeLoops(file, compilers)
+			loops, err := b.timeLoops(file, peers)
+			if err == nil && slices.Contains(peers, "gcc") {
+				err = errors.Join(b.countLoops(file, "cmmc", loops), b.countLoops(file, "gcc", loops))
+			}
 			if !b.succeeded(err) {
 				continue
 			}
 			for _, loop := range loops {
 				var row []float64
 				for _, compiler := range compilers {
-					row = append(row, loop.by[compiler])
+					row = append(row, loop.least(thisCPU, compiler))
 				}
-				table.Row(loop.name, append(row, slices.Min(row[1:])/row[0])...)
+				table.Row(loop.name, append(row, loop.least(thisCPU, peers...)/row[0], loop.least(avx2CPU, peers...)/row[0],
+					loop.least(arm64CPU, "cmmc")/loop.least(arm64CPU, "gcc"))...)
 			}
 		}
 		table.Finish()
@@ -57,42 +87,85 @@ func (b *bench) loops() error {
 }
 
 // timeLoops runs the builds of one file in turn, and checks that they agree.
-func (b *bench) timeLoops(file kernel, compilers []string) (loops []*loopTimes, err error) {
-	programs := map[string]string{}
-	for _, compiler := range compilers {
-		if programs[compiler], err = b.buildLoops(compiler, file); err != nil {
+func (b *bench) timeLoops(file kernel, peers []string) (loops []*loopCosts, err error) {
+	builds := []loopBuild{{"cmmc", thisCPU}}
+	for _, peer := range peers {
+		builds = append(builds, loopBuild{peer, thisCPU}, loopBuild{peer, avx2CPU})
+	}
+	programs := map[loopBuild]string{}
+	for _, build := range builds {
+		if programs[build], err = b.buildLoops(build, file); err != nil {
 			return nil, err
 		}
 	}
-	for _, compiler := range slices.Repeat(compilers, b.runs) {
-		output, _, err := b.runAlone(programs[compiler])
+	for _, build := range slices.Repeat(builds, b.runs) {
+		output, _, err := b.runAlone(programs[build])
 		if err != nil {
 			return nil, err
 		}
 		for i, line := range strings.Split(strings.TrimSpace(output), "\n") {
-			fields := strings.Fields(line)
-			if len(fields) != 3 {
-				return nil, fmt.Errorf("%s: %s printed %q", file, compiler, line)
-			}
 			if i == len(loops) {
-				loops = append(loops, &loopTimes{name: fields[0], by: map[string]float64{}})
+				loops = append(loops, &loopCosts{by: map[loopBuild]float64{}})
 			}
-			nanoseconds, err := strconv.ParseFloat(fields[2], 64)
-			if err := errors.Join(err, loops[i].checksum.check(compiler, fields[1])); err != nil {
-				return nil, fmt.Errorf("%s: %w", fields[0], err)
+			microseconds, err := loops[i].read(build, line)
+			if err != nil {
+				return nil, err
 			}
-			if old, ok := loops[i].by[compiler]; !ok || nanoseconds/1000 < old {
-				loops[i].by[compiler] = nanoseconds / 1000
+			if old, ok := loops[i].by[build]; !ok || microseconds < old {
+				loops[i].by[build] = microseconds
 			}
 		}
 	}
 	return loops, nil
 }
 
-func (b *bench) buildLoops(compiler string, file kernel) (program string, err error) {
-	if compiler != "cmmc" {
-		program, _, err = b.kept(file, "."+compiler, func(program string) [][]string {
-			return [][]string{append(cCommand(compiler, file, program), "-O3", "-march=native")}
+// read checks the line that a build has printed for the loop, and returns its time.
+func (l *loopCosts) read(build loopBuild, line string) (microseconds float64, err error) {
+	var checksum string
+	var nanoseconds float64
+	if _, err := fmt.Sscan(line, &l.name, &checksum, &nanoseconds); err != nil {
+		return 0, fmt.Errorf("%v printed %q: %w", build, line, err)
+	}
+	return nanoseconds / 1000, l.checksum.check(fmt.Sprint(l.name, " by ", build), checksum)
+}
+
+// countLoops runs a compiler's build for arm64 under qemu, and notes the instructions of each loop.
+func (b *bench) countLoops(file kernel, compiler string, loops []*loopCosts) error {
+	build, counts := loopBuild{compiler, arm64CPU}, b.temporary("loops.count")
+	program, err := b.buildLoops(build, file)
+	if err != nil {
+		return err
+	}
+	plugin := b.temporary("count.so") + ",out=" + counts + ",marks=on"
+	output, _, err := measure.Run(command("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-plugin", plugin, program))
+	text, readErr := os.ReadFile(counts)
+	if err := errors.Join(err, readErr); err != nil {
+		return err
+	}
+	lines, marks := strings.Split(strings.TrimSpace(output), "\n"), strings.Fields(string(text))
+	if len(lines) != len(loops) || len(marks) != 2*len(loops)+1 {
+		return fmt.Errorf("%s: %v did not run each loop once", file, build)
+	}
+	for i, loop := range loops {
+		_, err := loop.read(build, lines[i])
+		before, beforeErr := strconv.ParseFloat(marks[2*i], 64)
+		after, afterErr := strconv.ParseFloat(marks[2*i+1], 64)
+		if err := errors.Join(err, beforeErr, afterErr); err != nil {
+			return err
+		}
+		loop.by[build] = after - before
+	}
+	return nil
+}
+
+func (b *bench) buildLoops(build loopBuild, file kernel) (program string, err error) {
+	compiler, flags := build.compiler, []string{"--cpu", build.cpu}
+	if build.cpu == arm64CPU {
+		compiler, flags = "aarch64-linux-gnu-gcc", []string{"--target", "arm64"}
+	}
+	if build.compiler != "cmmc" {
+		program, _, err = b.kept(file, "."+build.compiler+"."+build.cpu, func(program string) [][]string {
+			return [][]string{append(cCommand(compiler, file, program), "-O3", "-march="+build.cpu)}
 		})
 		return program, err
 	}
@@ -101,6 +174,6 @@ func (b *bench) buildLoops(compiler string, file kernel) (program string, err er
 		return "", err
 	}
 	program = b.temporary(file.name() + ".cmmc")
-	_, err = cpuSeconds(b.compileCommand("--cpu", "native", translation, "-o", program))
+	_, err = cpuSeconds(b.compileCommand(append(flags, translation, "-o", program)...))
 	return program, err
 }

@@ -93,7 +93,7 @@ func TestBench(t *testing.T) {
 		for _, tool := range []string{"clang", "opt", "time"} {
 			testenv.Tool(t, tool)
 		}
-		expectRows(t, []string{"-peers", "clang", "-only", "loops/text", "loops"}, `zigzag \|(`+number+`){3}$`)
+		expectRows(t, []string{"-peers", "clang", "-only", "loops/text", "loops"}, `zigzag \|(`+number+`){4} - \|$`)
 	})
 
 	t.Run("csmith", func(t *testing.T) {

@@ -1,5 +1,6 @@
 /* What the loops share. Each is a function of an output, two inputs and a length, and is called through a
    pointer, so that no compiler knows its arguments. RUN prints its name, a checksum and its least time. */
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static void report(const char *name, i64 time) {
 /* Hides an address from the compiler. */
 static void *hidden(void *p) { return (char *)p + (nanoseconds() < 0); }
 
-/* The lengths vary, so that every remainder comes up. */
+/* The lengths vary, so that every remainder comes up. The yields mark the trials for qemu/count.c. */
 #define RUN(name, first, second)                                                    \
   do {                                                                              \
     __typeof__(name) *call = hidden(name);                                          \
@@ -62,11 +63,13 @@ static void *hidden(void *p) { return (char *)p + (nanoseconds() < 0); }
     memset(out, 0, sizeof arrays[0]);                                               \
     fill(a, first);                                                                 \
     fill(b, second);                                                                \
+    sched_yield();                                                                  \
     for (int trial = 0; trial < TRIALS; trial++) {                                  \
       i64 time = nanoseconds();                                                     \
       for (int k = 0; k < CALLS; k++) call(out, a, b, n + k % 64);                  \
       time = nanoseconds() - time;                                                  \
       if (time < least) least = time;                                               \
     }                                                                               \
+    sched_yield();                                                                  \
     report(#name, least);                                                           \
   } while (0)
