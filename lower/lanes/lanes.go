@@ -4,6 +4,9 @@ package lanes
 
 import "github.com/cmmc/cmmc/internal/ir"
 
+// PageSize divides the size of a page on every target. A vector that lies within one can be read if any of it can.
+const PageSize = 4096
+
 // Unit describes what a target can do with vectors.
 type Unit struct {
 	VectorBytes int // of its widest register, or 0 if it has none

@@ -284,9 +284,8 @@ func (l *legaliser) on(t ir.Type) *lanes.Builder[value] {
 
 // Emit is as [lanes.Emitter] says. [ir.Proc.LaneCallOf] reads what it makes.
 func (l *legaliser) Emit(c ir.LaneCall, operands [3]value) value {
-	if first := l.p.Exprs[operands[0]]; first.Type.IsVector() {
-		first.Type = first.Type.WithLanes(c.Lane)
-		operands[0] = l.p.AddExpr(first)
+	if l.typeOf(operands[0]).IsVector() {
+		operands[0] = l.asLanes(operands[0], c.Lane)
 	}
 	if c.N != 0 {
 		operands[slices.Index(operands[:], 0)] = l.word(c.N)
@@ -294,6 +293,13 @@ func (l *legaliser) Emit(c ir.LaneCall, operands [3]value) value {
 	result := l.newLocal(c.Result())
 	l.assign(result, l.expr(ir.Expr{Kind: ir.ExprOp, Op: c.Op.Op(), Type: c.Result(), Args: operands}))
 	return l.local(result)
+}
+
+// asLanes gives a part the type that tells a target its lanes.
+func (l *legaliser) asLanes(part value, lane ir.Type) value {
+	e := l.p.Exprs[part]
+	e.Type = e.Type.WithLanes(lane)
+	return l.p.AddExpr(e)
 }
 
 // Constant is as [lanes.Emitter] says. It is a LaneMake of words.

@@ -7,10 +7,11 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/round"
+	"github.com/cmmc/cmmc/lower/lanes"
 )
 
 // The operations on some lanes of memory become plain loads and stores, which the optimiser understands.
-// They touch no byte of any other lane.
+// They write no other lane, and read one only where that cannot fault.
 
 func (l *legaliser) gather(start value, indexes vector) vector {
 	s, lane := l.newScalars([]vector{indexes}), indexes.t.Lane()
@@ -79,12 +80,29 @@ func (l *legaliser) loadSome(address value, choice, otherwise vector) vector {
 			l.deliver(locals, l.loadBytes(address, word, otherwise).parts...)
 			return
 		}
+		done := l.newLabel()
+		if l.hasUnit() {
+			l.onlyIf(l.isInChosenPage(address, t, word), func() {
+				c := ir.LaneCall{Op: ir.LaneGreater, Lane: lane, Bytes: t.Size()}
+				mask := l.apply(c, l.constantVector(t, ir.VectorBits{}), choice)
+				c.Op = ir.LaneBlend
+				l.deliver(locals, l.apply(c, mask, l.loadVector(t, address), otherwise).parts...)
+				l.goTo(done)
+			})
+		}
 		s := l.newScalars([]vector{otherwise})
 		l.deliver(locals, s.collect(t.MaskType(), func(i int) ir.Term {
 			return s.term(l.loadOr(l.opConst(ir.And, word, 1<<i), l.offset(address, i*lane.Size()), value(s.Lane(0, lane, i).ID)))
 		}).parts...)
+		l.place(done)
 	})
 	return result
+}
+
+// isInChosenPage holds if a vector lies within one page, and has a lane that is chosen. All of it can then be read.
+func (l *legaliser) isInChosenPage(address value, t ir.Type, signs value) value {
+	fits := l.opConst(ir.LeU, l.opConst(ir.And, address, lanes.PageSize-1), uint64(lanes.PageSize-t.Size()))
+	return l.op(ir.And, fits, l.opConst(ir.Ne, signs, 0))
 }
 
 // loadBytes reads fewer than a vector has.
@@ -117,6 +135,10 @@ func (l *legaliser) storeSome(prim ir.Prim, args []value) {
 		s, lane := l.newScalars([]vector{v}), v.t.MaskType().Lane()
 		if !choice.t.IsVector() {
 			l.storeBytes(address, word, lane, s.wordsOf(0))
+			return
+		}
+		if l.unit.Masks && !lane.IsNarrow() && len(v.parts) == 1 {
+			l.onlyIf(word, func() { l.prim(prim, address, l.asLanes(choice.parts[0], lane), v.parts[0]) })
 			return
 		}
 		for i := range v.t.Lanes() {

@@ -87,7 +87,8 @@ func (l *lanes) word() string {
 	if l.chance(50) {
 		return l.atom(ir.I64)
 	}
-	return fmt.Sprintf("%%zx64(%%%s(%s))", pick(l.generator, "signs", "any", "sum", "least", "greatestu"), v.name)
+	x := pick(l.generator, v.name, v.name, fmt.Sprintf("(%s & 7) == 1", v.name))
+	return fmt.Sprintf("%%zx64(%%%s(%s))", pick(l.generator, "signs", "any", "sum", "least", "greatestu"), x)
 }
 
 var (

@@ -136,6 +136,8 @@ func (b *Builder) prim(call *ir.Call, t ir.Type) {
 		b.add(ssa.Value{Op: ssa.Fence, Aux: int64(call.Order)})
 	case ir.PrimPrefetch:
 		b.add(ssa.Value{Op: ssa.Prefetch, Args: [3]ssa.ID{b.expr(call.Args[0])}, Aux: int64(b.p.Exprs[call.Args[1]].Bits())})
+	case ir.PrimStoreMasked:
+		b.storeMasked(call.Args)
 	case ir.PrimFeatures:
 		result = b.add(ssa.Value{Op: ssa.Features, Type: ir.I64})
 	case ir.PrimTouch:

@@ -22,6 +22,13 @@ func (b *Builder) lanes(e *ir.Expr) ssa.ID {
 	return b.add(ssa.LanesValue(call, args))
 }
 
+// storeMasked takes an address, a mask and a vector. Lowering leaves it only for a target that has masks.
+func (b *Builder) storeMasked(args []ir.ExprID) {
+	mask := b.p.Exprs[args[1]].Type
+	operands := [3]ssa.ID{b.expr(args[0]), b.expr(args[1]), b.expr(args[2])}
+	b.add(ssa.Value{Op: ssa.MaskedStore, From: mask.Lane(), Args: operands, Aux: int64(mask.Size())})
+}
+
 // held is t as SSA has it, where a pointer is a word and a vector is bytes.
 func held(t ir.Type) ir.Type {
 	if t.IsVector() {

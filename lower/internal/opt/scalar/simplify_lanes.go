@@ -24,6 +24,10 @@ func (s *simplifier) visitLanes(id ssa.ID) ssa.ID {
 		if ok && bits == (ir.VectorBits{}) && !v.From.IsFloat() && s.f.Values[v.Args[1]].Type == v.Type && s.f.IsMask(v.Args[1], v.From) {
 			return v.Args[1]
 		}
+	case ir.LaneBits:
+		if flipped := s.bitsOfZeros(*v); flipped != 0 {
+			return flipped
+		}
 	case ir.LaneSigns:
 		s.values[id].Bounds = s.values[id].ZeroExtended(ir.IntegerOfSize((s.f.LaneCall(v).Count() + 7) / 8))
 	}
@@ -47,6 +51,21 @@ func (s *simplifier) evaluateLanes(v *ssa.Value) ssa.ID {
 	folded := f.VectorConst(t.Size(), bits)
 	s.describeNewValues()
 	return folded
+}
+
+// bitsOfZeros takes the bits of a mask itself, and flips them, in place of those of its comparison with zero. That is
+// how %any is built. It returns 0 for any other LaneBits.
+func (s *simplifier) bitsOfZeros(v ssa.Value) ssa.ID {
+	f, test := s.f, s.f.Values[v.Args[0]]
+	if !test.IsLanes(ir.LaneEqual) || test.From != ir.I8 || f.Values[test.Args[0]].Type != test.Type {
+		return 0
+	}
+	if bits, ok := f.VectorBits(test.Args[1]); !ok || bits != (ir.VectorBits{}) || !f.IsMask(test.Args[0], ir.I8) {
+		return 0
+	}
+	c := f.LaneCall(&v)
+	v.Args[0] = test.Args[0]
+	return s.withConst(ir.Xor, ir.I64, s.build(v), 1<<(c.Bytes<<c.N)-1)
 }
 
 // rejoined gives the vector that v puts together from its own halves, as inlining leaves an argument, or 0.
