@@ -149,7 +149,7 @@ func (s selector) blend(dst mach.VReg, c mach.Comparison, v *ssa.Value) {
 			x, y = y, x
 		}
 		test := [...]int64{ir.FEq: lanesEqual, ir.FNe: lanesEqual, ir.FLt: lanesLess, ir.FLe: lanesAtMost}[c.Op]
-		laneSelector{s, xmmSize}.withImm(cmpp, mach.Size(c.Type), test, s.Reg(c.X), s.Reg(c.Y))
+		laneSelector{selector: s, width: xmmSize}.withImm(cmpp, mach.Size(c.Type), test, s.Reg(c.X), s.Reg(c.Y))
 		s.RenameResult(mask)
 	} else {
 		truth, ones := s.NewReg(abi.Int), s.NewReg(abi.Int)

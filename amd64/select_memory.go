@@ -13,8 +13,7 @@ func (s selector) SelectMemory(id ssa.ID, v *ssa.Value) {
 		s.load(mach.VReg(id), v.From, s.MemoryOf(id))
 	case ssa.Store:
 		if v.From.IsVector() {
-			to := s.MemoryOf(id)
-			s.Emit(formVector, mnemonic(movupsStore), 8).Cond(mach.Size(v.From)).Use(s.Reg(v.Args[0])).Memory(to)
+			s.storeVector(v.From, s.MemoryOf(id), v.Args[0])
 		} else if !s.modifyInPlace(id, v) {
 			s.store(formStore, mov, v.From, s.MemoryOf(id), v.Args[0])
 		}
@@ -60,6 +59,20 @@ func (s selector) load(dst mach.VReg, t ir.Type, from mach.Memory) {
 		m = fmov
 	}
 	s.Emit(formUnary, m, size).Def(dst).Memory(from)
+}
+
+// storeVector takes a half of a wide vector straight from its register.
+func (s selector) storeVector(t ir.Type, to mach.Memory, value ssa.ID) {
+	i, width, half := movupsStore, mach.Size(t), int64(0)
+	if v := s.Value(value); v.IsLanes(ir.LaneHalf) && s.Foldable(value) {
+		_, half = v.LaneOp()
+		value = v.Args[0]
+	}
+	if half != 0 {
+		i, width = extracti128, ymmSize
+	}
+	source := s.Reg(value)
+	s.Emit(formVector, mnemonic(i), 8).Cond(width).Imm(half).Use(source).Memory(to)
 }
 
 // store selects an instruction that changes memory of type t by a value.

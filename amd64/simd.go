@@ -38,6 +38,8 @@ const (
 	por
 	pxor
 	pblendvb
+	pblendd
+	blendvp
 	pcmpeq
 	pcmpgt
 	pmins
@@ -62,6 +64,8 @@ const (
 	packus
 	pmovsx
 	pmovzx
+	pmovsxTwice
+	pmovzxTwice
 	pshufb
 	pshufd
 	pshuflw
@@ -187,6 +191,8 @@ var simdInstructions = [numSIMD]simdInstruction{
 	por:       {"por", "", "rvm", anySize(0x660feb), symmetric},
 	pxor:      {"pxor", "", "rvm", anySize(0x660fef), symmetric},
 	pblendvb:  {"pblendvb", "", "rvmb", anySize(0x660f3a4c), onlyVEX},
+	pblendd:   {"pblendd", "", "rvmi", anySize(0x660f3a02), onlyVEX},
+	blendvp:   {"blendvp", packed, "rvmb", [4]opcode{2: 0x660f3a4a, 3: 0x660f3a4b}, onlyVEX},
 	pcmpeq:    {"pcmpeq", bwdq, "rvm", [4]opcode{0x660f74, 0x660f75, 0x660f76, 0x660f3829}, symmetric},
 	pcmpgt:    {"pcmpgt", bwdq, "rvm", [4]opcode{0x660f64, 0x660f65, 0x660f66, 0x660f3837}, 0},
 	pmins:     {"pmins", bwdq, "rvm", [4]opcode{0x660f3838, 0x660fea, 0x660f3839}, symmetric},
@@ -213,6 +219,8 @@ var simdInstructions = [numSIMD]simdInstruction{
 	packus:      {"packus", packing, "rvm", [4]opcode{1: 0x660f67, 0x660f382b}, 0},
 	pmovsx:      {"pmovsx", unpacking, "rh", [4]opcode{0x660f3820, 0x660f3823, 0x660f3825}, 0},
 	pmovzx:      {"pmovzx", unpacking, "rh", [4]opcode{0x660f3830, 0x660f3833, 0x660f3835}, 0},
+	pmovsxTwice: {"pmovsx", "bd wq", "rh", [4]opcode{0x660f3821, 0x660f3824}, 0},
+	pmovzxTwice: {"pmovzx", "bd wq", "rh", [4]opcode{0x660f3831, 0x660f3834}, 0},
 	pshufb:      {"pshufb", "", "rvm", [4]opcode{0x660f3800}, 0},
 	pshufd:      {"pshufd", "", "rmi", anySize(0x660f70), 0},
 	pshuflw:     {"pshuflw", "", "rmi", anySize(0xf20f70), 0},

@@ -181,7 +181,7 @@ func (b *backend) emitVector(in *mach.Placed) {
 		operands = append(operands, memory)
 	}
 	switch {
-	case i == movupsStore, i == pmaskmovStore:
+	case i == movupsStore, i == pmaskmovStore, i == extracti128 && in.HasMemory:
 		slices.Reverse(operands)
 	case i == crc32:
 		b.move(4, operands[0], operands[1])

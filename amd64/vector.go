@@ -129,17 +129,24 @@ const (
 // laneSelector emits the instructions of one operation. Each method returns the register of its result.
 type laneSelector struct {
 	selector
-	width int
+	width    int
+	byBlocks bool // the operation has ir.ByBlocks
 }
 
 func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 	c := s.F.LaneCall(v)
-	laneSelector{s, c.Bytes}.lanes(c, v)
+	on := laneSelector{s, c.Bytes, c.IsByBlocks()}
+	if on.byBlocks {
+		c.N -= ir.ByBlocks
+	}
+	on.lanes(c, v)
 	s.RenameResult(dst)
 }
 
 // narrow emits for the low block only.
-func (s laneSelector) narrow() laneSelector { return laneSelector{s.selector, xmmSize} }
+func (s laneSelector) narrow() laneSelector {
+	return laneSelector{selector: s.selector, width: xmmSize}
+}
 
 func (s laneSelector) lanes(c ir.LaneCall, v *ssa.Value) mach.VReg {
 	x, y, size, n := v.Args[0], v.Args[1], mach.Size(c.Lane), int64(c.N)
@@ -172,6 +179,8 @@ func (s laneSelector) lanes(c ir.LaneCall, v *ssa.Value) mach.VReg {
 		return s.withImm(pclmulqdq, size, n&1|n>>1<<4, s.Reg(x), s.Reg(y))
 	case c.Op == ir.LaneSumBytes:
 		return s.emit(psadbw, size, s.Reg(x), s.repeated(ir.I8, 0))
+	case c.Op == ir.LaneToInt:
+		return s.truncate(s.Reg(x), c.N)
 	case c.Op.IsElementwise():
 		args := s.Regs(v)
 		return s.arithmetic(c.Op, c.Lane, args[0], args[1])
@@ -260,11 +269,33 @@ func (s laneSelector) isFitIndex(id ssa.ID) bool {
 }
 
 func (s laneSelector) blend(v *ssa.Value) mach.VReg {
+	if mask, isConst := s.F.VectorBits(v.Args[0]); isConst && s.F.IsMask(v.Args[0], ir.I32) {
+		var chosen int64
+		for i := range s.width / 4 {
+			chosen |= int64(mask.Get(ir.I32, i)&1) << i
+		}
+		return s.withImm(pblendd, 4, chosen, s.Reg(v.Args[2]), s.Reg(v.Args[1]))
+	}
 	args := s.Regs(v)
+	if v.From.IsFloat() && s.F.IsMask(v.Args[0], ir.I32) {
+		return s.emit(blendvp, 4, args[2], args[1], args[0])
+	}
 	if s.F.IsMask(v.Args[0], ir.I8) {
 		return s.emit(pblendvb, 1, args[2], args[1], args[0])
 	}
 	return s.choose(args[0], args[1], args[2])
+}
+
+// truncate corrects the machine, which gives the least integer for NaN and for all that is out of range.
+func (s laneSelector) truncate(x mach.VReg, spared int) mach.VReg {
+	result := s.emit(cvttps2dq, 4, x)
+	if spared&ir.NotTooLarge == 0 {
+		result = s.emit(pxor, 8, result, s.withImm(cmpp, 4, lanesAtMost, s.repeated(ir.F32, ir.F32.FloatBits(1<<31)), x))
+	}
+	if spared&ir.NotNaN == 0 {
+		result = s.emit(pand, 8, result, s.withImm(cmpp, 4, lanesEqual, x, x))
+	}
+	return result
 }
 
 func (s laneSelector) choose(mask, yes, no mach.VReg) mach.VReg {
@@ -298,9 +329,6 @@ func (s laneSelector) arithmetic(op ir.LaneOp, lane ir.Type, x, y mach.VReg) mac
 			x, y = y, x
 		}
 		return s.choose(s.emit(pcmpgt, size, a, b), x, y)
-	case op == ir.LaneToInt: // the machine gives the least integer for NaN and for all that is out of range
-		tooBig := s.withImm(cmpp, size, lanesAtMost, s.repeated(lane, lane.FloatBits(1<<31)), x)
-		return s.emit(pand, 8, s.emit(pxor, 8, s.emit(cvttps2dq, size, x), tooBig), s.withImm(cmpp, size, lanesEqual, x, x))
 	case !lane.IsFloat():
 		halves := s.emit(pcmpeq, 4, x, y)
 		return s.emit(pand, 8, halves, s.order(halves, 1, 0, 3, 2))

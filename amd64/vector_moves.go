@@ -21,10 +21,26 @@ func (s laneSelector) order(x mach.VReg, a, b, c, d int64) mach.VReg {
 
 // crossed exchanges the middle quarters of 32 bytes.
 func (s laneSelector) crossed(x mach.VReg) mach.VReg {
-	if s.width == xmmSize {
+	if s.width == xmmSize || s.byBlocks {
 		return x
 	}
 	return s.withImm(permq, 8, shuffle(0, 2, 1, 3), x)
+}
+
+// permute needs no vector of indexes if they are constant and move whole quarters.
+func (s laneSelector) permute(x, indexes ssa.ID) mach.VReg {
+	from, movesQuarters := s.F.VectorBits(indexes)
+	var quarters int64
+	for i := range 4 {
+		low, high := from.Get(ir.I32, 2*i)%8, from.Get(ir.I32, 2*i+1)%8
+		quarters, movesQuarters = quarters|int64(low/2)<<(2*i), movesQuarters && low%2 == 0 && high == low+1
+	}
+	if !movesQuarters {
+		return s.emit(permd, 4, s.Reg(indexes), s.Reg(x))
+	}
+	dst, in := s.readingWith(permq, 8, x, ymmSize)
+	in.Imm(quarters)
+	return dst
 }
 
 // interleaving is the instruction for the lower halves of two blocks, or if n is 1 for the upper halves.
@@ -40,6 +56,8 @@ func (s laneSelector) move(c ir.LaneCall, v *ssa.Value) mach.VReg {
 	switch {
 	case c.Op == ir.LaneSplat && s.loadsVector(v.Args[0], int(size)), c.Op == ir.LaneSpread && n == 0 && s.avx2:
 		return s.reading(pbroadcast, size, v.Args[0], int(size))
+	case c.Op == ir.LanePermute:
+		return s.permute(v.Args[0], v.Args[1])
 	case c.Op == ir.LaneJoin:
 		dst, in := s.readingWith(inserti128, size, v.Args[1], xmmSize, s.Reg(v.Args[0]))
 		in.Imm(1)
@@ -80,10 +98,8 @@ func (s laneSelector) move(c ir.LaneCall, v *ssa.Value) mach.VReg {
 	case ir.LaneMiddle:
 		const upperThenLower = 0x21
 		return s.withImm(perm2i128, 1, upperThenLower, x, y)
-	case ir.LaneHalf:
-		return s.withImm(extracti128, size, n, x)
 	default:
-		return s.emit(permd, size, y, x)
+		return s.withImm(extracti128, size, n, x)
 	}
 }
 
@@ -139,6 +155,11 @@ func (s laneSelector) widen(c ir.LaneCall, id ssa.ID) mach.VReg {
 		i = pmovzx
 	}
 	if c.N == 0 && s.offers(i, size, s.width) {
+		inner := s.Value(id)
+		if op, half := inner.LaneOp(); inner.Op == ssa.Lanes && op == c.Op && half == 0 && (i == pmovsx || i == pmovzx) &&
+			inner.From.Doubled() == c.Lane && s.Foldable(id) {
+			return s.reading([...]simd{pmovsx: pmovsxTwice, pmovzx: pmovzxTwice}[i], size/2, inner.Args[0], s.width/4)
+		}
 		return s.reading(i, size, id, s.width/2)
 	}
 	switch x, unpack := s.Reg(id), interleaving(c.Lane, c.N); {
@@ -160,7 +181,7 @@ func (s laneSelector) pack(c ir.LaneCall, x, y mach.VReg) mach.VReg {
 	i, prepare := packss, func(x mach.VReg) mach.VReg { return x }
 	switch {
 	case c.Lane == ir.F64:
-		return s.packFloats(c.Op, x, y)
+		return s.packFloats(c, x, y)
 	case c.Op == ir.LaneUpper:
 		return s.crossed(s.withImm(shufp, 4, shuffle(1, 3, 1, 3), x, y))
 	case c.Lane == ir.I64:
@@ -181,13 +202,18 @@ func (s laneSelector) pack(c ir.LaneCall, x, y mach.VReg) mach.VReg {
 	return s.crossed(s.emit(i, mach.Size(c.Lane), first, second))
 }
 
-func (s laneSelector) packFloats(op ir.LaneOp, x, y mach.VReg) mach.VReg {
+func (s laneSelector) packFloats(c ir.LaneCall, x, y mach.VReg) mach.VReg {
 	convert := func(x mach.VReg) mach.VReg {
-		if op == ir.LaneNarrow {
+		if c.Op == ir.LaneNarrow {
 			return s.emit(cvtpd2ps, 8, x)
 		}
-		number := s.emit(andp, 8, s.withImm(cmpp, 8, lanesEqual, x, x), x)
-		return s.emit(cvttpd2dq, 8, s.emit(minp, 8, number, s.repeated(ir.F64, ir.F64.FloatBits(math.MaxInt32))))
+		if c.N&ir.NotNaN == 0 {
+			x = s.emit(andp, 8, s.withImm(cmpp, 8, lanesEqual, x, x), x)
+		}
+		if c.N&ir.NotTooLarge == 0 {
+			x = s.emit(minp, 8, s.repeated(ir.F64, ir.F64.FloatBits(math.MaxInt32)), x)
+		}
+		return s.emit(cvttpd2dq, 8, x)
 	}
 	if s.width == ymmSize {
 		return s.withImm(inserti128, 8, 1, convert(x), convert(y))

@@ -24,6 +24,7 @@ var (
 		ir.LaneAddSat: vsqadd, ir.LaneAddSatU: vuqadd, ir.LaneSubSat: vsqsub, ir.LaneSubSatU: vuqsub,
 		ir.LaneShlEach: vushl, ir.LaneShrLEach: vushl, ir.LaneShrAEach: vsshl, ir.LanePopcnt: vcnt,
 		ir.LaneBits: vshrn, ir.LaneSlideBlocks: vext, ir.LaneAddPairs: vaddp, ir.LaneLookup: vtbl, ir.LaneSum: vaddv,
+		ir.LaneMulWide: vsmull, ir.LaneMulWideU: vumull, ir.LaneSumPairs: vsaddlp, ir.LaneSumPairsU: vuaddlp,
 		ir.LaneCarrylessMul: vpmull, ir.LaneCRC: vcrc32c,
 		ir.LaneEncrypt: vaese, ir.LaneEncryptLast: vaese, ir.LaneDecrypt: vaesd, ir.LaneDecryptLast: vaesd,
 	}
@@ -45,12 +46,17 @@ func simdOf(op ir.LaneOp, lane ir.Type) simd {
 	return integerLanes[op]
 }
 
-// onHalf is i, which reads the lower halves of its operands, or if n is 1 its form for the upper halves.
+// onHalf is i, which works on the lower halves of some operands, or if n is 1 its form for the upper halves.
 func (i simd) onHalf(n int64) simd {
 	if n == 0 {
 		return i
 	}
-	return [...]simd{vzip1: vzip2, vsxtl: vsxtl2, vuxtl: vuxtl2, vfcvtl: vfcvtl2, vsmull: vsmull2, vumull: vumull2, vpmull: vpmull2}[i]
+	return upperForms[i]
+}
+
+var upperForms = [numSIMD]simd{
+	vzip1: vzip2, vsxtl: vsxtl2, vuxtl: vuxtl2, vfcvtl: vfcvtl2, vsqxtn: vsqxtn2, vsqxtun: vsqxtun2, vfcvtn: vfcvtn2,
+	vsmull: vsmull2, vumull: vumull2, vpmull: vpmull2, vsmlal: vsmlal2, vumlal: vumlal2, vsaddw: vsaddw2, vuaddw: vuaddw2,
 }
 
 func (has features) laneCost(op ir.LaneOp, lane ir.Type, _ int) int {
@@ -63,12 +69,14 @@ func (has features) laneCost(op ir.LaneOp, lane ir.Type, _ int) int {
 		return 0
 	case i == vcnt:
 		return 1 + int(mach.Log2(int64(lane.Size())))
-	case op == ir.LaneReverse, op == ir.LaneWideFloat, isRightShift(op), i == vaddv:
+	case op == ir.LaneMulWide, op == ir.LaneMulWideU:
+		return 1
+	case op == ir.LaneReverse, op == ir.LaneWideFloat, isRightShift(op), i == vaddv, i == vfcvtn, i == vsqxtn, i == vsqxtun:
 		return 2
-	case i == vfcvtn, i == vsqxtn, i == vsqxtun, i == vumull, i == vsmull, op == ir.LaneSumBytes, i == vaese, i == vaesd:
+	case i == vumull, i == vsmull, op == ir.LaneSumBytes, i == vaese, i == vaesd:
 		return 3
 	case op == ir.LaneNarrowToInt:
-		return 5
+		return 4
 	}
 	return 1
 }
@@ -94,7 +102,7 @@ func (s selector) vector(i simd, size uint8, imm int64, sources ...mach.VReg) ma
 }
 
 func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
-	if s.multiplyByLane(v) {
+	if s.multiplyByLane(v) || s.accumulate(v) {
 		s.RenameResult(dst)
 		return
 	}
@@ -121,6 +129,8 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 		s.vector(i.onHalf(n&1), size, 0, x, y)
 	case ir.LaneEncrypt, ir.LaneEncryptLast, ir.LaneDecrypt, ir.LaneDecryptLast:
 		s.cipherRound(op, x, y)
+	case ir.LaneBlend:
+		s.blend(v, args)
 	case ir.LaneAndNot:
 		s.vector(i, size, 0, y, x)
 	case ir.LaneMulHigh, ir.LaneMulHighS:
@@ -138,7 +148,7 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 		s.vector(vext, 1, 8, x, x)
 	case ir.LaneDown:
 		s.vector(i, size, n, x, x)
-	case ir.LaneWiden, ir.LaneWidenU, ir.LaneZip:
+	case ir.LaneWiden, ir.LaneWidenU, ir.LaneZip, ir.LaneMulWide, ir.LaneMulWideU:
 		s.vector(i.onHalf(n), size, 0, x, y)
 	case ir.LaneWideFloat:
 		s.vector(vscvtf, 8, 0, s.vector(i.onHalf(n), size, 0, x))
@@ -147,9 +157,9 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 			s.vector(i, size/2, 0, x, y)
 			break
 		}
-		s.vector(vzip1, 8, 0, s.vector(i, size/2, 0, x), s.vector(i, size/2, 0, y))
+		s.vector(i.onHalf(1), size/2, 0, s.vector(i, size/2, 0, x), y)
 	case ir.LaneNarrowToInt:
-		s.vector(vzip1, 8, 0, s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, x)), s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, y)))
+		s.vector(vsqxtn2, 4, 0, s.vector(vsqxtn, 4, 0, s.vector(i, size, 0, x)), s.vector(i, size, 0, y))
 	case ir.LaneSumBytes:
 		s.addPairs(8, x)
 	case ir.LaneDot:
@@ -158,6 +168,44 @@ func (s selector) SelectLanes(dst mach.VReg, v *ssa.Value) {
 		s.vector(i, size, n, args[:]...)
 	}
 	s.RenameResult(dst)
+}
+
+// blend overwrites an operand that nothing else needs, if it has one.
+func (s selector) blend(v *ssa.Value, args [3]mach.VReg) {
+	isSpent := func(i int) bool { return s.Value(v.Args[i]).Block == v.Block && s.Uses(v.Args[i]) == 1 }
+	switch mask, yes, no := args[0], args[1], args[2]; {
+	case isSpent(0) || !isSpent(1) && !isSpent(2):
+		s.vector(vbsl, 1, 0, mask, yes, no)
+	case isSpent(2):
+		s.vector(vbit, 1, 0, no, yes, mask)
+	default:
+		s.vector(vbif, 1, 0, yes, no, mask)
+	}
+}
+
+// accumulating has the instructions that add the result of an operation to another vector.
+var accumulating = [ir.NumLaneOps]simd{
+	ir.LaneMul: vmla, ir.LaneMulWide: vsmlal, ir.LaneMulWideU: vumlal,
+	ir.LaneWiden: vsaddw, ir.LaneWidenU: vuaddw, ir.LaneSumPairs: vsadalp, ir.LaneSumPairsU: vuadalp,
+}
+
+// accumulate selects a sum of integers that computes one of its terms itself.
+func (s selector) accumulate(v *ssa.Value) bool {
+	if !v.IsLanes(ir.LaneAdd) || v.From.IsFloat() {
+		return false
+	}
+	for _, side := range [...]int{1, 0} {
+		term := s.Value(v.Args[side])
+		if term.Op != ssa.Lanes || !s.Foldable(v.Args[side]) {
+			continue
+		}
+		if c := s.F.LaneCall(term); accumulating[c.Op] != 0 && c.Result().Lane() == v.From {
+			total, args := s.Reg(v.Args[1-side]), s.Regs(term)
+			s.vector(accumulating[c.Op].onHalf(int64(c.N)), mach.Size(c.Lane), 0, total, args[0], args[1])
+			return true
+		}
+	}
+	return false
 }
 
 // addPairs sums the bytes of each lane of a size.

@@ -57,7 +57,7 @@ const (
 	LaneShrLEach
 	LaneShrAEach
 	LaneToFloat // of the same width, as is the next
-	LaneToInt
+	LaneToInt   // n has NotTooLarge and NotNaN, as has that of LaneNarrowToInt
 
 	LaneFromWord // lane 0 is an integer, and the rest are anything
 	LaneFirst    // lane 0, as a scalar
@@ -80,6 +80,8 @@ const (
 
 	LaneWiden       // half n, in lanes twice as wide; an integer is sign-extended
 	LaneWidenU      // zero-extended
+	LaneMulWide // the products of half n of a and of b, in lanes twice as wide
+	LaneMulWideU // of unsigned lanes
 	LaneWideFloat   // half n of I32, as F64
 	LaneNarrow      // a and then b, in lanes half as wide; n says how they are known to fit
 	LaneUpper       // as LaneNarrow, but of the upper halves of the lanes
@@ -87,11 +89,13 @@ const (
 	LaneSaturateU   // the nearest unsigned one
 	LaneNarrowToInt // a and then b of F64, as I32
 
-	LaneAddPairs // the sum of each two lanes of a, and then of b
-	LaneSumBytes // of each eight unsigned bytes, as an I64
-	LaneDot      // the sum of each two signed products of I16, as an I32
-	LaneDotBytes // likewise of unsigned bytes and signed ones, saturated to an I16
-	LaneSum      // of all lanes, as a scalar
+	LaneAddPairs  // the sum of each two lanes of a, and then of b
+	LaneSumPairs  // of each two signed lanes, in a lane twice as wide
+	LaneSumPairsU // and of unsigned ones
+	LaneSumBytes  // of each eight unsigned bytes, as an I64
+	LaneDot       // the sum of each two signed products of I16, as an I32
+	LaneDotBytes  // likewise of unsigned bytes and signed ones, saturated to an I16
+	LaneSum       // of all lanes, as a scalar
 
 	LaneCarrylessMul // in each block: lane n&1 of a times lane n>>1 of b
 	LaneEncrypt      // a round of AES on each block of a, with the key b; so are the next three
@@ -137,6 +141,15 @@ const (
 	FitsSigned
 	FitsUnsigned
 )
+
+// What a conversion of floats to integers need not provide for.
+const (
+	NotTooLarge = 1 << iota // no lane is above the range
+	NotNaN                  // it does not matter if NaN gives the least integer, and not 0
+)
+
+// ByBlocks, added to the number of LaneZip or of an operation that narrows integers, makes it work on each block apart.
+const ByBlocks = 4
 
 // FirstLaneOp is what an expression adds to a LaneOp to hold it as its Op.
 const FirstLaneOp Op = 128
@@ -206,6 +219,11 @@ type LaneCall struct {
 
 // Count is the number of lanes in an operand.
 func (c LaneCall) Count() int { return c.Bytes / c.Lane.Size() }
+
+// IsByBlocks reports whether c has [ByBlocks].
+func (c LaneCall) IsByBlocks() bool {
+	return (c.Op == LaneZip || c.Op.Shape() == Narrowing) && c.N&ByBlocks != 0
+}
 
 // Result is the type of what c gives.
 func (c LaneCall) Result() Type { return c.Op.resultFor(VectorOfSize(c.Lane, c.Bytes)) }

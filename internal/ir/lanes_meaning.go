@@ -32,7 +32,24 @@ type Table struct {
 
 // Define gives lane i of the result, or for 0 a result that is a scalar. The term is as wide as that lane, but
 // may be an integer for the bits of a float. The operations that load, LaneMake and LaneList have no such meaning.
-func (c LaneCall) Define(s Scalars, i int) Term { return laneOps[c.Op].meaning(meaning{s, c, i}) }
+func (c LaneCall) Define(s Scalars, i int) Term {
+	if c.IsByBlocks() {
+		each := BlockSize / c.Result().Lane().Size()
+		c.Bytes, c.N = BlockSize, c.N-ByBlocks
+		s, i = oneBlock{s, i / each}, i%each
+	}
+	return laneOps[c.Op].meaning(meaning{s, c, i})
+}
+
+// oneBlock reads the lanes of one block of each operand.
+type oneBlock struct {
+	Scalars
+	block int
+}
+
+func (b oneBlock) Lane(operand int, t Type, index int) Term {
+	return b.Scalars.Lane(operand, t, b.block*BlockSize/t.Size()+index)
+}
 
 // OnLane is the meaning of an operation on scalars when a program applies it to vectors: lane i of the result,
 // from lane i of each operand. A condition gives a mask.

@@ -134,6 +134,8 @@ var laneOps = [NumLaneOps]laneRow{
 		return m.s.Apply(m.either(Sx, F2F), m.Lane.Doubled(), m.inHalf())
 	}},
 	LaneWidenU:    {"widenu", written, Widening, shortLanes, "vn", 'W', func(m meaning) Term { return m.resize(Zx, m.Lane.Doubled(), m.inHalf()) }},
+	LaneMulWide: {"mulwide", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Sx)},
+	LaneMulWideU: {"mulwideu", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Zx)},
 	LaneWideFloat: {"widefloat", written, Widening, []Type{I32}, "vn", 'F', func(m meaning) Term { return m.s.Apply(I2F, F64, m.inHalf()) }},
 	LaneNarrow: {"narrow", written, Narrowing, []Type{I16, I32, I64, F64}, "vv", 'H', func(m meaning) Term {
 		return m.s.Apply(m.either(Lobits, F2F), m.Lane.Halved(), m.joined(m.i))
@@ -150,6 +152,8 @@ var laneOps = [NumLaneOps]laneRow{
 	LaneAddPairs: {"addpairs", internal, Irregular, integers, "vv", 'v', func(m meaning) Term {
 		return m.op(Add, m.joined(2*m.i), m.joined(2*m.i+1))
 	}},
+	LaneSumPairs:  {"sumpairs", internal, Blockwise, shortLanes, "v", 'W', sumOfTwo(Sx)},
+	LaneSumPairsU: {"sumpairsu", internal, Blockwise, shortLanes, "v", 'W', sumOfTwo(Zx)},
 	LaneSumBytes: {"sumbytes", written, Blockwise, byteLanes, "v", 'Q', func(m meaning) Term {
 		return m.total(Add, WordSize, func(k int) Term { return m.resize(Zx, I64, m.at(0, WordSize*m.i+k)) })
 	}},
@@ -258,6 +262,19 @@ func productOfLowHalves(extend Op) func(meaning) Term {
 	return func(m meaning) Term {
 		low := func(operand int) Term { return m.resize(extend, m.Lane, m.s.Lane(operand, m.Lane.Halved(), 2*m.i)) }
 		return m.op(Mul, low(0), low(1))
+	}
+}
+
+func wideProduct(extend Op) func(meaning) Term {
+	return func(m meaning) Term {
+		factor := func(operand int) Term { return m.resize(extend, m.Lane.Doubled(), m.at(operand, m.N*m.Count()/2+m.i)) }
+		return m.op(Mul, factor(0), factor(1))
+	}
+}
+
+func sumOfTwo(extend Op) func(meaning) Term {
+	return func(m meaning) Term {
+		return m.total(Add, 2, func(k int) Term { return m.resize(extend, m.Lane.Doubled(), m.at(0, 2*m.i+k)) })
 	}
 }
 

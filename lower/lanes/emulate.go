@@ -45,6 +45,8 @@ func (b *Builder[V]) emulate(op ir.LaneOp, lane ir.Type, n int, args [3]V) V {
 		even := b.Op(ir.LaneMul, ir.I16, b.lowHalves(ir.LaneShrL, ir.I16, x), b.lowHalves(ir.LaneShrA, ir.I16, y))
 		odd := b.Op(ir.LaneMul, ir.I16, b.upperHalves(ir.LaneShrL, ir.I16, x), b.upperHalves(ir.LaneShrA, ir.I16, y))
 		return b.Op(ir.LaneAddSat, ir.I16, even, odd)
+	case ir.LaneSumPairs, ir.LaneSumPairsU:
+		return b.sumPairs(op, lane, x)
 	case ir.LaneDown:
 		return b.slide(n, x, x)
 	case ir.LaneSlide:
@@ -96,6 +98,21 @@ func (b *Builder[V]) lowHalves(shift ir.LaneOp, lane ir.Type, x V) V {
 		return b.With(ir.LaneAnd, lane, x, lane.Halved().Mask())
 	}
 	return b.upperHalves(shift, lane, b.Numbered(ir.LaneShl, lane, lane.Bits()/2, x))
+}
+
+func (b *Builder[V]) sumPairs(op ir.LaneOp, lane ir.Type, x V) V {
+	wide, extend := lane.Doubled(), ir.LaneShrL
+	switch {
+	case op == ir.LaneSumPairsU:
+	case b.has(ir.LaneShrA, wide):
+		extend = ir.LaneShrA
+	case b.has(ir.LaneMulLowS, wide):
+		extended := func(x V) V { return b.With(ir.LaneMulLowS, wide, x, 1) }
+		return b.Op(ir.LaneAdd, wide, extended(x), extended(b.upperHalves(ir.LaneShrL, wide, x)))
+	default: // as unsigned numbers, each too large by its sign bit
+		return b.With(ir.LaneSub, wide, b.sumPairs(ir.LaneSumPairsU, lane, b.With(ir.LaneXor, lane, x, signBit(lane))), 2*signBit(lane))
+	}
+	return b.Op(ir.LaneAdd, wide, b.lowHalves(extend, wide, x), b.upperHalves(extend, wide, x))
 }
 
 // Negative is the mask of the lanes whose top bit is set.
@@ -188,6 +205,9 @@ func (b *Builder[V]) multiply(op ir.LaneOp, lane ir.Type, x, y V) V {
 	default:
 		odd := b.Op(widening, wide, b.upperHalves(ir.LaneShrL, wide, x), b.upperHalves(ir.LaneShrL, wide, y))
 		even := b.upperHalves(ir.LaneShrL, wide, b.Op(widening, wide, x, y))
+		if b.has(ir.LaneBlend, lane) {
+			return b.Op(ir.LaneBlend, lane, b.Repeated(wide, lane.Mask()), even, odd)
+		}
 		return b.Op(ir.LaneOr, wide, even, b.With(ir.LaneAnd, wide, odd, ^lane.Mask()))
 	}
 }

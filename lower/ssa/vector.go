@@ -66,7 +66,7 @@ func (f *Func) VectorBits(id ID) (bits ir.VectorBits, ok bool) {
 
 // IsMask reports whether each lane of a vector is known to be all ones or all zeros.
 func (f *Func) IsMask(id ID, lane ir.Type) bool {
-	const depth = 4
+	const depth = 6
 	return f.isMask(id, lane, depth)
 }
 
@@ -81,6 +81,12 @@ func (f *Func) isMask(id ID, lane ir.Type, depth int) bool {
 		return !v.From.NarrowerThan(lane)
 	case ir.LaneAnd, ir.LaneAndNot, ir.LaneOr, ir.LaneXor:
 		return depth > 0 && f.isMask(v.Args[0], lane, depth-1) && f.isMask(v.Args[1], lane, depth-1)
+	case ir.LaneWiden:
+		return depth > 0 && !v.From.IsFloat() && lane.Size() <= 2*v.From.Size() && f.isMask(v.Args[0], v.From, depth-1)
+	case ir.LaneNarrow:
+		return depth > 0 && !v.From.IsFloat() && lane.Size() < v.From.Size() && f.isMask(v.Args[0], v.From, depth-1) && f.isMask(v.Args[1], v.From, depth-1)
+	case ir.LanePermute:
+		return depth > 0 && lane.Size() <= v.From.Size() && f.isMask(v.Args[0], lane, depth-1)
 	}
 	return false
 }

@@ -57,7 +57,14 @@ func (e *elements) change(x string, from, to ir.Type) string {
 		return apply(ir.F2F, to, x)
 	case from.IsFloat():
 		via := pick(e.generator, ir.I32, ir.I32, ir.I64)
-		return convert(apply(ir.F2I, via, x), via, to, e.extension())
+		if e.chance(40) {
+			x = e.clampedFloat(from, x)
+		}
+		x = apply(ir.F2I, via, x)
+		if e.chance(30) {
+			x = e.clamped(via, x)
+		}
+		return convert(x, via, to, e.extension())
 	case to.IsFloat() && from.Size() == to.Size() && e.chance(10): // with an exponent that makes no NaN
 		return apply(ir.Bitcast, to, apply(ir.ShrL, from, x, literal(from, 2)))
 	case to.IsFloat():
@@ -85,6 +92,12 @@ func (e *elements) value(t ir.Type, depth int) string {
 	leaf := func() string { return e.leaf(t) }
 	if (t == ir.I32 || t == ir.I64) && e.chance(20) {
 		return e.pixel(t)
+	}
+	if t.IsFloat() && e.chance(5) {
+		return e.clampedFloat(t, leaf())
+	}
+	if !t.IsFloat() && e.chance(4) {
+		return convert(apply(pick(e.generator, ir.ShrL, ir.ShrA), ir.I64, e.longProduct(), fmt.Sprint(30+e.IntN(8))), ir.I64, t, ir.Zx)
 	}
 	if t.IsFloat() || depth == 0 || e.chance(60) {
 		return e.laneExpr(t, depth, leaf)
@@ -130,6 +143,31 @@ func (e *elements) clamped(t ir.Type, x string) string {
 	high := literal(t, pick(e.generator, 255, 255, 127, 32767, 65535, e.IntN(300)))
 	inner := apply(ir.Select, t, apply(ir.Gt, t, x, high), high, x)
 	return apply(ir.Select, t, apply(ir.Lt, t, pick(e.generator, x, inner), low), low, inner)
+}
+
+// clampedFloat likewise holds a float, and may then scale it.
+func (e *elements) clampedFloat(t ir.Type, x string) string {
+	limit := func(choices ...string) string { return pick(e.generator, choices...) + "::" + t.String() }
+	limits := []string{limit("0.0", "0.0", "-1.0", "-128.0", "7.5"), limit("1.0", "6.0", "255.0", "32767.0", "2147483648.0")}
+	tests := []ir.Op{pick(e.generator, ir.FLt, ir.FLt, ir.FLe), pick(e.generator, ir.FGt, ir.FGt, ir.FGe)}
+	held := x
+	for _, side := range e.Perm(2) {
+		if e.chance(20) {
+			held = apply([...]ir.Op{ir.FMax, ir.FMin}[side], t, pick(e.generator, held+", "+limits[side], limits[side]+", "+held))
+		} else {
+			held = apply(ir.Select, t, apply(tests[side], t, pick(e.generator, x, x, held), limits[side]), limits[side], held)
+		}
+	}
+	return pick(e.generator, held, apply(pick(e.generator, ir.FAdd, ir.FMul), t, held, limit("0.5", "-2.0", "255.0")))
+}
+
+// longProduct multiplies two numbers of 32 bits as words.
+func (e *elements) longProduct() string {
+	extension := e.extension()
+	factor := func() string {
+		return convert(e.leaf(ir.I32), ir.I32, ir.I64, pick(e.generator, extension, extension, extension, e.extension()))
+	}
+	return apply(ir.Mul, ir.I64, factor(), pick(e.generator, factor(), factor(), fmt.Sprint(e.Uint32())))
 }
 
 func (e *elements) typeBetween(low, high ir.Type) ir.Type {
@@ -231,6 +269,11 @@ func (e *elements) update() string {
 		return assign(e.place(a), e.change(e.value(t, e.IntN(3)), t, a.Type))
 	}
 	v := e.declare(t).name
+	if from := pick(e.generator, e.arrays...); e.chance(25) { // both arms load the same
+		x := e.change(e.place(from), from.Type, t)
+		return fmt.Sprintf("if %s { %s = %s; } else { %[2]s = %[4]s; }\n", e.condition(), v, x, e.laneExpr(t, 1, func() string { return x })) +
+			assign(e.place(a), e.change(v, t, a.Type))
+	}
 	if other, place := e.laneExpr(t, 1, func() string { return v }), e.place(a); e.chance(40) {
 		return fmt.Sprintf("%s = %s; if %s { %s = %s; } else { %s = %s; }\n", v, e.value(t, 1), e.condition(),
 			place, e.change(v, t, a.Type), pick(e.generator, place, place, e.place(a)), e.change(other, t, a.Type))
@@ -247,13 +290,23 @@ func (e *elements) update() string {
 func (e *elements) reduce(total variable, kind int) string {
 	t := e.workingType(pick(e.generator, e.arrays...))
 	term := e.change(e.value(t, e.IntN(3)), t, total.Type)
-	switch kind {
-	case 0:
-		return fmt.Sprintf("if %s { %s = %s; }\n", apply(e.between(ir.Lt, ir.GeU), total.Type, term, total.name), total.name, term)
-	case 1:
-		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, e.constant(total.Type))
+	if e.chance(35) {
+		a := pick(e.generator, e.arrays...)
+		bits := apply(ir.Popcnt, ir.I64, e.change(e.place(a), a.Type, ir.I64))
+		term = convert(pick(e.generator, e.test(), bits, e.longProduct(), e.change(e.place(a), a.Type, ir.I64)), ir.I64, total.Type, ir.Zx)
 	}
-	op := [...]ir.Op{2: ir.And, ir.Or, ir.Xor, ir.Sub, ir.Add, ir.Add, ir.Add, ir.Add}[kind]
+	switch kind {
+	case 0, 1:
+		wins := apply(e.between(ir.Lt, ir.GeU), total.Type, term, total.name)
+		if kind == 1 {
+			wins = "(" + e.test() + pick(e.generator, " && ", " & ") + wins + ")"
+		}
+		return fmt.Sprintf("if %s { %s = %s; }\n", wins, total.name, term)
+	case 2:
+		index := convert(fmt.Sprintf("(%s + %d)", e.index, e.IntN(3)-1), ir.I64, total.Type, ir.Zx)
+		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, pick(e.generator, e.constant(total.Type), index))
+	}
+	op := [...]ir.Op{3: ir.And, ir.Or, ir.Xor, ir.Sub, ir.Add, ir.Add, ir.Add, ir.Add}[kind]
 	if e.chance(8) {
 		term = apply(ir.Mul, total.Type, term, e.change(e.validity(), ir.I64, total.Type))
 	}
@@ -301,7 +354,7 @@ func (b *body) vectorLoop() string {
 			return element(a, fmt.Sprintf("(%s + %d)", at, pick(b.generator, 0, 0, 0, 1, 2, 3)))
 		}
 		for _, total := range totals {
-			for kind, again := b.IntN(10), true; again; again = b.chance(15) {
+			for kind, again := b.IntN(11), true; again; again = b.chance(15) {
 				text += e.reduce(total, kind)
 			}
 		}
@@ -429,7 +482,7 @@ func (b *body) fieldGroup() string {
 	var text strings.Builder
 	for range 1 + b.IntN(3) {
 		a := pick(b.generator, e.arrays...)
-		count := pick(b.generator, 2, 3, 4, min(most, 16/a.Size()))
+		count := pick(b.generator, 2, 3, 4, min(most, 16/a.Size()), min(most, 32/a.Size()))
 		// Each field stands as a mark in one statement, which is then written for every lane.
 		e.place = func(a variable) string {
 			return fmt.Sprintf("%s[%s + (%s + %d) * %d]", a.Type, a.name, pick(b.generator, "@", "@", "@", "@", "(@ ^ 1)", "0"),

@@ -113,6 +113,13 @@ func (b *vectorBuilder) lanes(op ir.LaneOp, lane ir.Type, n int, args [3]ssa.ID)
 
 // Emit is as [lanes.Emitter] says.
 func (b *vectorBuilder) Emit(c ir.LaneCall, args [3]ssa.ID) ssa.ID {
+	if c.Bytes == ir.MaxVectorSize && b.Has(ir.LanePermute, ir.I32, c.Bytes) {
+		return b.emitWide(c, args)
+	}
+	return b.emit(c, args)
+}
+
+func (b *vectorBuilder) emit(c ir.LaneCall, args [3]ssa.ID) ssa.ID {
 	cost := b.LaneCost(c.Op, c.Lane, c.Bytes)
 	if c.Op == ir.LaneDiv || c.Op == ir.LaneSqrt {
 		cost += b.slowness()

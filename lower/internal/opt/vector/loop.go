@@ -119,7 +119,8 @@ func (z *vectoriser) translate(o *opt.Optimizer) (obstacle string) {
 	return obstacle
 }
 
-// shapeFor fills a vector with the narrowest elements, unless the widest would then need more than two.
+// shapeFor fills a vector with the narrowest elements, unless the widest would then need more than four, or a record
+// of three more than six.
 func (z *vectoriser) shapeFor(bytes int) shape {
 	count, least := bytes/z.unit, leastMoved/z.unit
 	for _, x := range z.accesses {
@@ -129,7 +130,7 @@ func (z *vectoriser) shapeFor(bytes int) shape {
 		case x.fields() == 3:
 			count, least = min(count, 2*bytes/size), max(least, ir.BlockSize/size)
 		default:
-			count = min(count, 2*bytes/(size*min(x.fields(), 2)))
+			count = min(count, 4*bytes/(size*min(x.fields(), 2)))
 		}
 	}
 	return shape{bytes, max(count, least)}

@@ -116,6 +116,11 @@ func (c *laneTranslator) loaded(x *access, lane ir.Type, part int) ssa.ID {
 	return c.turned(x, c.loadAt(x, c.lowest(x)+int64(c.inMemory(x, part)*c.bytes), c.count*lane.Size()))
 }
 
+// widensAsItLoads reports whether extended does so for an access, which may be nil.
+func (c *laneTranslator) widensAsItLoads(x *access) bool {
+	return x != nil && c.bytes > ir.BlockSize && x.guard == 0 && x.period == 0 && !x.isSpaced() && !c.isBackward(x)
+}
+
 // extended is resized for a value. It widens elements as it loads them, where that saves moving lanes.
 func (c *laneTranslator) extended(id ssa.ID, from, to ir.Type, part int, widen ir.LaneOp) ssa.ID {
 	if v := &c.f.Values[id]; v.Op == ir.Sx && v.From == from && c.Varies(c.f, id) {
@@ -125,8 +130,14 @@ func (c *laneTranslator) extended(id ssa.ID, from, to ir.Type, part int, widen i
 	switch x := c.accessOf(id); {
 	case x == nil || x.From != from || !from.NarrowerThan(to) || x.guard != 0 || x.period != 0 || c.isBackward(x):
 	case x.isSpaced():
-		if x.fields() != 3 && int(x.Step) <= to.Size() && !from.IsFloat() {
-			from, parts = ir.IntegerOfSize(int(x.Step)), func(part int) ssa.ID { return c.extendField(x, widen, part) }
+		if x.fields() != 3 && x.Step <= ir.WordSize && !from.IsFloat() {
+			return c.extendedField(x, to, widen, part)
+		}
+	case c.bytes > ir.BlockSize && 4*from.Size() <= to.Size(): // a target does the two steps as one
+		bytes := min(c.count*from.Size(), ir.WordSize)
+		from, parts = from.Doubled().Doubled(), func(part int) ssa.ID {
+			elements := c.loadAt(x, c.lowest(x)+int64(part*ir.WordSize), bytes)
+			return c.unary(widen, x.From.Doubled(), c.unary(widen, x.From, elements, 0), 0)
 		}
 	case c.bytes > ir.BlockSize:
 		bytes := min(c.count*from.Size(), ir.BlockSize)

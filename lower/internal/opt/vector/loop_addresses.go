@@ -16,6 +16,7 @@ type access struct {
 	ID       ssa.ID
 	first    ssa.ID // its address on the first iteration, less Aux
 	guard    ssa.ID // if not 0, it runs only where this holds
+	isEarly  bool   // it has lost its guard, and so may not run in the last iteration: see liesWithinRecords
 	original ssa.ID // if not 0, the address operand that another has replaced: see shareAddress
 
 	// A load of a[i >> k], as of a bitmap, reads the same on each run of so many iterations.
@@ -49,6 +50,9 @@ func (a *arrayLoop) findAccesses(f *ssa.Func) bool {
 			}
 			a.unit = min(cmp.Or(a.unit, size), size)
 			a.shareAddress(f, &x)
+			if x.guard != 0 && a.liesWithinRecords(&x) {
+				x.guard, x.isEarly = 0, true
+			}
 		case v.Op != ssa.Load || x.guard != 0 || !a.findPeriod(f, &x):
 			return false
 		}
@@ -80,6 +84,14 @@ func (a *arrayLoop) shareAddress(f *ssa.Func, x *access) {
 		}
 		return
 	}
+}
+
+// liesWithinRecords reports whether a load is of a field after one that every iteration reads. The next iteration
+// reads beyond it, so it cannot fault.
+func (a *arrayLoop) liesWithinRecords(x *access) bool {
+	return x.Op == ssa.Load && x.isSpaced() && slices.ContainsFunc(a.accesses, func(y access) bool {
+		return y.loadsLike(x) && !y.isEarly && y.Aux <= x.Aux && x.Aux < y.Aux+x.Step
+	})
 }
 
 // findPeriod reports whether an address rises with a counter that is shifted right, and starts at the start of a run.
@@ -141,6 +153,7 @@ func (x *access) loadsLike(y *access) bool {
 func (a *arrayLoop) readsGaps() bool {
 	return slices.ContainsFunc(a.accesses, func(x access) bool {
 		last := a.recordOf(&x) + x.Step - int64(x.From.Size())
-		return x.Op == ssa.Load && x.isSpaced() && !slices.ContainsFunc(a.accesses, func(y access) bool { return y.loadsLike(&x) && y.Aux == last })
+		return x.isEarly ||
+			x.Op == ssa.Load && x.isSpaced() && !slices.ContainsFunc(a.accesses, func(y access) bool { return y.loadsLike(&x) && y.Aux == last })
 	})
 }

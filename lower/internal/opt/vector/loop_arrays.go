@@ -67,13 +67,34 @@ func (a *arrayLoop) sketchValue(f *ssa.Func, v ssa.Value) ssa.ID {
 
 // truth is 1 if a condition holds or, if that is not wanted, if it does not.
 func (a *arrayLoop) truth(f *ssa.Func, cond ssa.ID, wanted bool) ssa.ID {
-	if !f.Values[cond].Op.IsCondition() {
+	if !isTest(f, cond, testDepth) {
 		cond = a.sketch(f, ir.Ne, cond, f.Int(0), 0)
 	}
 	if wanted {
 		return cond
 	}
 	return a.sketch(f, ir.Xor, cond, f.Int(1), 0)
+}
+
+const testDepth = 4
+
+// isTest reports whether a value is a condition, or is made of some as by !, && and ||.
+func isTest(f *ssa.Func, id ssa.ID, depth int) bool {
+	zero, one := f.Int(0), f.Int(1)
+	switch v := &f.Values[id]; {
+	case v.Op.IsCondition():
+		return true
+	case depth == 0:
+		return false
+	case v.Op == ir.Xor:
+		return v.Args[1] == one && isTest(f, v.Args[0], depth-1)
+	case v.Op == ir.And || v.Op == ir.Or:
+		return isTest(f, v.Args[0], depth-1) && isTest(f, v.Args[1], depth-1)
+	case v.Op == ir.Select:
+		arm := ssa.OtherOf(v.Args[1], v.Args[2], zero)
+		return arm == one || arm != 0 && isTest(f, arm, depth-1)
+	}
+	return false
 }
 
 // obviousObstacle is a quick look for what would rule a loop out. It gives the reason, or "".
@@ -125,10 +146,7 @@ func (a *arrayLoop) begin(l *loops.Loop, masking masking) {
 
 // describe says why l is no such loop, or gives "" if it is.
 func (a *arrayLoop) describe(o *opt.Optimizer, l *loops.Loop) (obstacle string) {
-	if !o.Masks {
-		return a.describeWith(o, l, masksNothing)
-	}
-	if obstacle := a.describeWith(o, l, masksLoads); obstacle != skipsAccess {
+	if obstacle := a.describeWith(o, l, masksLoads); obstacle != skipsAccess || !o.Masks {
 		return obstacle
 	}
 	a.Restore(o.Func)
@@ -151,6 +169,8 @@ func (a *arrayLoop) describeWith(o *opt.Optimizer, l *loops.Loop, masking maskin
 		return opt.NotCounted
 	case !a.findAccesses(f):
 		return "a load or a store does not move by one element, or by a record of up to four, on each iteration"
+	case slices.ContainsFunc(a.accesses, func(x access) bool { return x.guard != 0 && (!o.Masks || x.From.Size() < ir.I32.Size()) }):
+		return skipsAccess
 	}
 	for _, r := range a.Variables {
 		switch {
@@ -191,7 +211,7 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 			continue
 		}
 		if guard != 0 && !f.IsPure(v) && (v.Op != ssa.Load || !a.canLoadEarly(f, v)) {
-			if a.masking == masksNothing || v.From.Size() < ir.I32.Size() || a.followsStore(f, v) {
+			if a.masking == masksNothing || a.followsStore(f, v) {
 				return false
 			}
 			a.moving, a.masked = append(a.moving, value), append(a.masked, maskedAccess{value, guard})
@@ -210,7 +230,16 @@ func (a *arrayLoop) flatten(f *ssa.Func, id ssa.BlockID) bool {
 // canLoadEarly reports whether a load that may be skipped can run on every iteration, ahead of the stores
 // that wait for a join.
 func (a *arrayLoop) canLoadEarly(f *ssa.Func, load *ssa.Value) bool {
-	return (memory.CannotFault(f, load) || a.liesBetweenLoads(f, load)) && !a.followsStore(f, load)
+	return (memory.CannotFault(f, load) || a.liesBetweenLoads(f, load) || a.alwaysLoads(f, a.Header, load)) && !a.followsStore(f, load)
+}
+
+// alwaysLoads reports whether every path from a block to the end of the iteration reads the same place as a load.
+func (a *arrayLoop) alwaysLoads(f *ssa.Func, from ssa.BlockID, load *ssa.Value) bool {
+	b := &f.Blocks[from]
+	if slices.ContainsFunc(b.Code, func(id ssa.ID) bool { return f.Values[id].Op == ssa.Load && isSamePlace(f, &f.Values[id], load) }) {
+		return true
+	}
+	return from != a.Latch && a.ExitOf(f, b) < 0 && !slices.ContainsFunc(b.Succs, func(next ssa.BlockID) bool { return !a.alwaysLoads(f, next, load) })
 }
 
 // followsStore reports whether a load may read what a store that waits for a join has written.
@@ -268,8 +297,7 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 	for _, id := range a.skippable {
 		v := &f.Values[id]
 		at := slices.Index(preds, v.Block)
-		if at < 0 || values[at] != 0 || f.Blocks[v.Block].Kind != ssa.Goto || v.From != store.From || v.Aux != store.Aux ||
-			!areAlike(f, v.Address(), store.Address(), 4) {
+		if at < 0 || values[at] != 0 || f.Blocks[v.Block].Kind != ssa.Goto || !isSamePlace(f, v, &store) {
 			return false
 		}
 		values[at] = v.Args[0]
@@ -281,6 +309,11 @@ func (a *arrayLoop) joinStores(f *ssa.Func, b ssa.BlockID) bool {
 	store.Args[0] = f.NewValue(a.choice(f, b, ssa.PhiType(store.From), values))
 	a.moving = append(a.moving, f.NewValue(store))
 	return true
+}
+
+func isSamePlace(f *ssa.Func, x, y *ssa.Value) bool {
+	const depth = 4
+	return x.From == y.From && x.Aux == y.Aux && areAlike(f, x.Address(), y.Address(), depth)
 }
 
 // areAlike reports whether two values are computed in the same way.

@@ -12,16 +12,23 @@ import (
 // mask is all ones in the lanes where a value is not 0 or, if negated, where it is.
 func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, negated bool) {
 	f, v := c.f, c.f.Values[id]
-	isTruth := func(id ssa.ID) bool { return c.rangeOf(id, ir.I64).May <= 1 }
 	switch {
 	case !c.Varies(f, id):
 	case v.Op.IsCondition():
 		c.replaced[id] = true
 		return c.compare(v, lane, part)
-	case v.Op == ir.Xor && v.Args[1] == f.Int(1) && isTruth(v.Args[0]):
+	case v.Op == ir.Xor && v.Args[1] == f.Int(1) && c.isTruth(v.Args[0]):
 		mask, negated = c.mask(v.Args[0], lane, part)
 		return mask, !negated
-	case (v.Op == ir.And || v.Op == ir.Or) && isTruth(v.Args[0]) && isTruth(v.Args[1]):
+	case v.Op == ir.Select && isTest(f, id, testDepth):
+		arm := ssa.OtherOf(v.Args[1], v.Args[2], f.Int(0))
+		chosen := c.truth(f, v.Args[0], arm == v.Args[1])
+		if arm != f.Int(1) {
+			chosen = c.sketch(f, ir.And, chosen, arm, 0)
+		}
+		c.replaced[id] = true
+		return c.mask(chosen, lane, part)
+	case (v.Op == ir.And || v.Op == ir.Or) && c.isTruth(v.Args[0]) && c.isTruth(v.Args[1]):
 		c.replaced[id] = true
 		own := ir.Narrower(c.leastLane(id), integerLike(lane))
 		parts := func(part int) ssa.ID {
@@ -33,6 +40,8 @@ func (c *laneTranslator) mask(id ssa.ID, lane ir.Type, part int) (mask ssa.ID, n
 	}
 	return c.compare(ssa.Value{Op: ir.Ne, From: ir.I64, Args: [3]ssa.ID{id, f.Int(0)}}, lane, part)
 }
+
+func (c *laneTranslator) isTruth(id ssa.ID) bool { return c.rangeOf(id, ir.I64).May <= 1 }
 
 // joinMasks makes an Or the negated And of the negations.
 func (c *laneTranslator) joinMasks(v ssa.Value, lane ir.Type, part int) (mask ssa.ID, negated bool) {
@@ -84,8 +93,23 @@ func (c *laneTranslator) compare(test ssa.Value, lane ir.Type, part int) (mask s
 			x, y = y, x
 		}
 	}
-	parts := func(part int) ssa.ID { return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part)) }
+	parts := func(part int) ssa.ID {
+		if by == ir.LaneGreaterU && !c.has(by, at) {
+			return c.binary(ir.LaneGreater, at, c.signFlipped(x, at, part), c.signFlipped(y, at, part))
+		}
+		return c.binary(by, at, c.vector(x, at, part), c.vector(y, at, part))
+	}
 	return c.resized(parts, integerLike(at), integerLike(lane), part, ir.LaneWiden, ranges.Between(-1, 0)), negated
+}
+
+// signFlipped gives unsigned lanes the same order as signed ones. In a test for a range, the fixed term takes the flip.
+func (c *laneTranslator) signFlipped(id ssa.ID, lane ir.Type, part int) ssa.ID {
+	v, sign := c.f.Values[id], uint64(1)<<(lane.Bits()-1)
+	if v.Op != ir.Add && v.Op != ir.Sub || v.Type.NarrowerThan(lane) || !c.Varies(c.f, id) || c.Varies(c.f, v.Args[1]) {
+		return c.built.With(ir.LaneXor, lane, c.vector(id, lane, part), sign)
+	}
+	c.replaced[id] = true
+	return c.binary(lanes.Like[v.Op], lane, c.vector(v.Args[0], lane, part), c.signFlipped(v.Args[1], lane, part))
 }
 
 // laneToCompare is laneToOrder for a test. Against a constant, a few negative numbers may also pass
@@ -184,16 +208,34 @@ func (c *laneTranslator) choiceRange(id ssa.ID, t ir.Type) ranges.Bounds {
 		return ranges.Between(0, known.High)
 	}
 	x, y := c.rangeOf(v.Args[1], t), c.rangeOf(v.Args[2], t)
+	if t == ir.I64 && fitsUnsigned(x, ir.I32) && c.showsPositive(v.Args[0], v.Args[1], testDepth) {
+		x = ranges.Between(0, min(x.High, math.MaxInt32))
+	}
 	if e, ok := extremumOf(c.f, v); ok && e.t == t && (e.isSigned || min(x.Low, y.Low) >= 0) {
 		if e.isMax {
 			return ranges.Between(max(x.Low, y.Low), max(x.High, y.High))
 		}
 		return ranges.Between(min(x.Low, y.Low), min(x.High, y.High))
 	}
-	if _, at, ok := magnitudeOf(c.f, v); ok && at == t && x.Fits(ir.I16) && y.Fits(ir.I16) {
-		return ranges.Between(0, max(x.High, y.High))
+	if number, at, ok := magnitudeOf(c.f, v); ok && at == t && c.rangeOf(number, t).Fits(ir.I16) {
+		return ranges.Between(0, max(-c.rangeOf(number, t).Low, c.rangeOf(number, t).High))
 	}
 	return x.Union(y)
+}
+
+// showsPositive reports whether a test holds only if the low 32 bits of x are not negative. The simplifier then drops the
+// extension of their sign, so nothing else shows that x fits a signed lane.
+func (c *laneTranslator) showsPositive(test, x ssa.ID, depth int) bool {
+	v := c.f.Values[test]
+	if v.Op == ir.And && depth > 0 {
+		return c.showsPositive(v.Args[0], x, depth-1) || c.showsPositive(v.Args[1], x, depth-1)
+	}
+	if v.Op == ir.Xor && isTest(c.f, test, 1) && c.f.Values[v.Args[0]].Op.IsSignedComparison() {
+		v = c.f.Values[v.Args[0]]
+		v.Op = v.Op.Negated()
+	}
+	return v.From == ir.I32 && v.Args[0] == x &&
+		(v.Op == ir.Gt && c.rangeOf(v.Args[1], ir.I32).Low >= -1 || v.Op == ir.Ge && c.rangeOf(v.Args[1], ir.I32).Low >= 0)
 }
 
 func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
@@ -214,6 +256,10 @@ func (c *laneTranslator) choice(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		c.fullLane().IsNarrow() && lane.IsSubword() && (c.natural(x) != ir.I8 || widening(known, ir.I8) == 0) {
 		c.replaced[v.Args[0]] = true
 		return c.clamp(x, low, high, lane, part)
+	}
+	if x != id && lane == ir.I16 && low == 0 && high == math.MaxUint16 && c.has(ir.LaneSaturateU, ir.I32) {
+		c.replaced[v.Args[0]] = true
+		return c.lanes(ir.LaneSaturateU, ir.I32, 0, c.pairOfParts(c.toClamp(x, low), ir.I32, part))
 	}
 	if e, ok := extremumOf(c.f, v); ok && !lane.WiderThan(e.t) {
 		at, signed := c.laneToOrder(e.isSigned, e.t, e.x, e.y)
@@ -271,10 +317,13 @@ func (c *laneTranslator) clamp(x ssa.ID, low, high int64, lane ir.Type, part int
 		if c.rangeOf(x, ir.I32).Fits(ir.I16) {
 			return c.vector(x, ir.I16, part)
 		}
-		return c.lanes(ir.LaneSaturate, ir.I32, 0, c.pairOfParts(c.source(x, ir.I32), ir.I32, part))
+		return c.lanes(ir.LaneSaturate, ir.I32, 0, c.pairOfParts(c.toClamp(x, low), ir.I32, part))
 	}
 	if lane == ir.I8 && low == 0 && high == math.MaxUint8 {
 		return c.lanes(ir.LaneSaturateU, ir.I16, 0, c.pairOfParts(short, ir.I16, part))
+	}
+	if lane == ir.I8 && low == math.MinInt8 && high == math.MaxInt8 {
+		return c.lanes(ir.LaneSaturate, ir.I16, 0, c.pairOfParts(short, ir.I16, part))
 	}
 	return c.resized(func(part int) ssa.ID {
 		held := short(part)
@@ -349,6 +398,9 @@ func (c *laneTranslator) saturatingOp(id ssa.ID, low, high int64, lane ir.Type) 
 
 func (c *laneTranslator) floatChoice(v ssa.Value, part int) ssa.ID {
 	op, ok := floatExtremumOf(c.f, &v)
+	if !ok {
+		op, ok = floatClampOf(c.f, &v)
+	}
 	if !ok {
 		return c.blendBy(v, v.Type, part)
 	}

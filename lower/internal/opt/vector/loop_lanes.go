@@ -136,7 +136,7 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 	if known.Low == known.High {
 		return c.repeated(lane, uint64(known.Low))
 	}
-	for narrow := c.leastLane(id); narrow.NarrowerThan(lane); narrow = narrow.Doubled() {
+	for narrow := c.leastLane(id); narrow.NarrowerThan(lane) && !c.isOneStepFromLoad(v); narrow = narrow.Doubled() {
 		if widen := widening(known, narrow); widen != 0 {
 			return c.extended(id, narrow, lane, part, widen)
 		}
@@ -145,6 +145,12 @@ func (c *laneTranslator) translate(id ssa.ID, lane ir.Type, part int) ssa.ID {
 		return c.resized(c.source(id, own), own, lane, part, ir.LaneWidenU, ranges.Anything)
 	}
 	return c.integerOperation(id, lane, part)
+}
+
+// isOneStepFromLoad reports whether a value is a cheap operation on an element and a fixed value. With wide vectors it
+// is better to widen the element as it is loaded than to move the result between blocks.
+func (c *laneTranslator) isOneStepFromLoad(v ssa.Value) bool {
+	return (v.Op == ir.Add || v.Op == ir.Sub || v.Op.IsBitwise()) && c.widensAsItLoads(c.accessOf(v.Args[0])) && !c.Varies(c.f, v.Args[1])
 }
 
 // widening is the operation that makes a value of its low bits, or 0 if it does not fit a lane.
@@ -210,6 +216,10 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		parts := func(part int) ssa.ID { return c.highProduct(p, part) }
 		return c.resized(parts, ir.I16, lane, part, ir.LaneWidenU, c.highProductRange(p))
 	}
+	if p, widen := c.longHighProductOf(v); widen != 0 {
+		parts := func(part int) ssa.ID { return c.longHighProduct(p, widen, part) }
+		return c.resized(parts, ir.I32, lane, part, widen, c.rangeOf(id, ir.I64))
+	}
 	k, isConst := c.f.ConstBits(y)
 	switch {
 	case !v.Op.IsLanguageOp():
@@ -223,8 +233,12 @@ func (c *laneTranslator) integerOperation(id ssa.ID, lane ir.Type, part int) ssa
 		return c.binary(ir.LaneAnd, lane, mask, c.repeated(lane, 1))
 	case v.Op == ir.Sx:
 		return c.signExtension(x, v.From, lane, part)
-	case v.Op == ir.F2I || v.Op == ir.Bitcast:
-		return c.fromFloat(id, lane, part)
+	case v.Op == ir.F2I:
+		return c.truncation(id, lane, part)
+	case v.Op == ir.Bitcast && lane.NarrowerThan(v.Type):
+		return c.viaWider(id, v.Type, lane, part)
+	case v.Op == ir.Bitcast:
+		return c.vector(x, v.From, part)
 	case v.Op == ir.Popcnt && fitsUnsigned(c.rangeOf(x, v.Type), lane), v.Op == ir.Popcnt && lane == v.Type:
 		return c.unary(ir.LanePopcnt, lane, c.vector(x, lane, part), 0)
 	case (v.Op == ir.Popcnt || v.Op == ir.Bswap) && lane.NarrowerThan(v.Type):
@@ -261,20 +275,6 @@ func (c *laneTranslator) signExtension(x ssa.ID, from, lane ir.Type, part int) s
 		return c.unary(ir.LaneShrA, lane, c.unary(ir.LaneShl, lane, c.vector(x, lane, part), excess), excess)
 	}
 	return c.extended(x, from, lane, part, ir.LaneWiden)
-}
-
-func (c *laneTranslator) fromFloat(id ssa.ID, lane ir.Type, part int) ssa.ID {
-	switch v := c.f.Values[id]; {
-	case lane.NarrowerThan(v.Type):
-		return c.viaWider(id, v.Type, lane, part)
-	case v.Op == ir.Bitcast:
-		return c.vector(v.Args[0], v.From, part)
-	case v.From.Size() == lane.Size():
-		return c.unary(ir.LaneToInt, v.From, c.vector(v.Args[0], v.From, part), 0)
-	case v.From == ir.F64:
-		return c.lanes(ir.LaneNarrowToInt, v.From, 0, c.pairOfParts(c.source(v.Args[0], v.From), v.From, part))
-	}
-	return c.fail()
 }
 
 // floatLanes has the operations on floats that lanes.Like lacks.
@@ -378,6 +378,8 @@ func (c *laneTranslator) natural(id ssa.ID) ir.Type {
 	p, isHigh := c.highProductOf(v)
 	if isHigh {
 		v.Args, lane = [3]ssa.ID{p.x, p.y}, ir.I16
+	} else if p, widen := c.longHighProductOf(v); widen != 0 {
+		v.Args, lane, isHigh = [3]ssa.ID{p.x, p.y}, ir.I32, true
 	}
 	for _, arg := range c.f.Args(&v) {
 		lane = ir.Wider(lane, c.natural(arg))
@@ -438,6 +440,9 @@ func (c *laneTranslator) findRange(id ssa.ID, t ir.Type) ranges.Bounds {
 		return c.rangeOf(v.Args[0], v.From.AtLeast(ir.I32)).SignExtended(v.From)
 	case ir.Select:
 		return c.choiceRange(id, t)
+	case ir.F2I:
+		known, _ := truncatedRange(c.f, v.Args[0])
+		return known
 	}
 	return ranges.Evident(c.f, id, 0)
 }

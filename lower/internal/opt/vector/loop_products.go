@@ -12,6 +12,9 @@ import (
 
 // product multiplies in the cheapest way that the ranges of the factors allow.
 func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
+	if wide := c.wideProduct(x, y, lane, part); wide != 0 {
+		return wide
+	}
 	op := ir.LaneMul
 	if k, isConst := c.f.ConstBits(y); c.LaneCost(op, lane, c.built.Bytes) != 1 {
 		switch a, b := c.rangeOf(x, lane.AtLeast(ir.I32)), c.rangeOf(y, lane.AtLeast(ir.I32)); {
@@ -36,6 +39,22 @@ func (c *laneTranslator) product(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
 		}
 	}
 	return c.binary(op, lane, c.vector(x, lane, part), c.vector(y, lane, part))
+}
+
+// wideProduct multiplies narrow factors as it widens them. It returns 0 unless they and the target allow that.
+func (c *laneTranslator) wideProduct(x, y ssa.ID, lane ir.Type, part int) ssa.ID {
+	half, t := lane.Halved(), lane.AtLeast(ir.I32)
+	if lane == ir.I8 || !c.has(ir.LaneMulWide, half) || ir.Wider(c.natural(x), c.natural(y)).WiderThan(half) {
+		return 0
+	}
+	op := ir.LaneMulWideU
+	switch widening(c.rangeOf(x, t).Union(c.rangeOf(y, t)), half) {
+	case 0:
+		return 0
+	case ir.LaneWiden:
+		op = ir.LaneMulWide
+	}
+	return c.lanes(op, half, part%2, [3]ssa.ID{c.vector(x, half, part/2), c.vector(y, half, part/2)})
 }
 
 // isNearPower reports whether k is the sum or the difference of two powers of two, or one of them.
@@ -63,7 +82,7 @@ func (c *laneTranslator) timesNearPower(x ssa.ID, k uint64, lane ir.Type) ssa.ID
 	}
 }
 
-// highProduct is the upper half of the product of two numbers of 16 bits, shifted right some more.
+// highProduct is the upper half of the product of two numbers, shifted right some more.
 type highProduct struct {
 	x, y  ssa.ID
 	shift int
@@ -71,6 +90,7 @@ type highProduct struct {
 
 const shortBits = 16
 
+// highProductOf takes unsigned factors of 16 bits.
 func (c *laneTranslator) highProductOf(v ssa.Value) (p highProduct, ok bool) {
 	f, n := c.f, 0
 	if k, isConst := f.ConstBits(v.Args[1]); isConst && (v.Op == ir.ShrL || v.Op == ir.ShrA) && f.Values[v.Args[0]].Type == v.Type {
@@ -117,4 +137,41 @@ func (c *laneTranslator) highProduct(p highProduct, part int) ssa.ID {
 func (c *laneTranslator) highProductRange(p highProduct) ranges.Bounds {
 	largest := func(id ssa.ID) int64 { return min(c.rangeOf(id, ir.I32).High, math.MaxUint16) }
 	return ranges.Between(0, largest(p.x)*largest(p.y)>>(shortBits+p.shift))
+}
+
+// longHighProductOf matches the upper half of the product of two numbers of 32 bits, shifted right some more, as a
+// division by a constant has. It gives the way to widen that. A constant factor may be unsigned when the other is not.
+func (c *laneTranslator) longHighProductOf(v ssa.Value) (p highProduct, widen ir.LaneOp) {
+	const longBits = 32
+	k, isConst := c.f.ConstBits(v.Args[1])
+	product := c.f.Values[v.Args[0]]
+	if v.Op != ir.ShrL && v.Op != ir.ShrA || v.Type != ir.I64 || !isConst || k < longBits || k >= 2*longBits ||
+		product.Op != ir.Mul || product.Type != ir.I64 || !c.Varies(c.f, v.Args[0]) {
+		return p, 0
+	}
+	p = highProduct{product.Args[0], product.Args[1], int(k) - longBits}
+	switch x, y := c.rangeOf(p.x, ir.I64), c.rangeOf(p.y, ir.I64); {
+	case c.natural(p.x) == ir.I64 || c.natural(p.y) == ir.I64:
+	case v.Op == ir.ShrL && fitsUnsigned(x.Union(y), ir.I32):
+		return p, ir.LaneWidenU
+	case v.Op == ir.ShrA && x.Fits(ir.I32) && (y.Fits(ir.I32) || y.IsExact() && fitsUnsigned(y, ir.I32)):
+		return p, ir.LaneWiden
+	}
+	return p, 0
+}
+
+func (c *laneTranslator) longHighProduct(p highProduct, widen ir.LaneOp, part int) ssa.ID {
+	multiply, shift := ir.LaneMulHigh, ir.LaneShrL
+	if widen == ir.LaneWiden {
+		multiply, shift = ir.LaneMulHighS, ir.LaneShrA
+	}
+	x := c.vector(p.x, ir.I32, part)
+	high := c.binary(multiply, ir.I32, x, c.vector(p.y, ir.I32, part))
+	if widen == ir.LaneWiden && !c.rangeOf(p.y, ir.I64).Fits(ir.I32) { // the factor was taken as 2^32 less than it is
+		high = c.binary(ir.LaneAdd, ir.I32, high, x)
+	}
+	if p.shift == 0 {
+		return high
+	}
+	return c.unary(shift, ir.I32, high, p.shift)
 }

@@ -21,6 +21,8 @@ func (c *laneTranslator) loadField(x *access, part int) ssa.ID {
 	switch {
 	case lane == ir.I32 && skip > 0:
 		return c.lanes(ir.LaneUpper, piece, 0, c.pairOfParts(pieces, piece, part))
+	case 4*lane.Size() <= piece.Size() && x.Step <= ir.WordSize && !x.From.IsFloat() && c.LaneCost(ir.LaneNarrow, ir.I16, c.bytes) > 1:
+		return c.extendedField(x, lane, ir.LaneWidenU, part) // which masks once, and not at each narrowing
 	case skip > 0:
 		shifted := func(part int) ssa.ID { return c.unary(ir.LaneShrL, piece, pieces(part), skip) }
 		return c.resized(shifted, piece, lane, part, 0, ranges.AtMost(piece.Mask()>>skip))
@@ -28,8 +30,18 @@ func (c *laneTranslator) loadField(x *access, part int) ssa.ID {
 	return c.resized(pieces, piece, lane, part, 0, known)
 }
 
-// extendField is a field in lanes as wide as its record.
-func (c *laneTranslator) extendField(x *access, widen ir.LaneOp, part int) ssa.ID {
+// extendedField is a field of a record of at most a word, in lanes of any type.
+func (c *laneTranslator) extendedField(x *access, lane ir.Type, widen ir.LaneOp, part int) ssa.ID {
+	known := ranges.Anything.ZeroExtended(x.From)
+	if widen == ir.LaneWiden {
+		known = ranges.Anything.SignExtended(x.From)
+	}
+	fields := func(part int) ssa.ID { return c.fieldInRecord(x, widen, part) }
+	return c.resized(fields, ir.IntegerOfSize(int(x.Step)), lane, part, widen, known)
+}
+
+// fieldInRecord is a field in lanes as wide as its record.
+func (c *laneTranslator) fieldInRecord(x *access, widen ir.LaneOp, part int) ssa.ID {
 	pieces, piece, skip := c.piecesWith(x)
 	field, above := pieces(part), piece.Bits()-skip-x.From.Bits()
 	if widen == ir.LaneWiden {
@@ -64,8 +76,8 @@ func (c *laneTranslator) everyOtherWord(words source, first int) source {
 		if c.bytes == ir.BlockSize {
 			return picked
 		}
-		crossed := ir.VectorFrom(ir.I32, func(i int) uint64 { return [...]uint64{0, 1, 4, 5, 2, 3, 6, 7}[i] })
-		return c.binary(ir.LanePermute, ir.I32, picked, c.Constant(c.bytes, crossed))
+		c.cost++
+		return c.permuted(picked, crossed)
 	}
 }
 
@@ -196,12 +208,34 @@ func (c *laneTranslator) blendThird(size, k, field int, yes, no ssa.ID) ssa.ID {
 	return c.built.Blend(ir.I8, c.Constant(c.bytes, mask), yes, no)
 }
 
-// shuffled makes lane i of each block that which a function names.
+// shuffled makes lane i of each block that which a function names. Two shuffles in a row become one.
 func (c *laneTranslator) shuffled(x ssa.ID, lane ir.Type, from func(i int) int) ssa.ID {
-	if lane == ir.I32 && c.has(ir.LaneOrder, lane) {
-		return c.unary(ir.LaneOrder, lane, x, from(0)|from(1)<<2|from(2)<<4|from(3)<<6)
-	}
 	size := lane.Size()
-	indexes := ir.VectorFrom(ir.I8, func(i int) uint64 { return uint64(from(i%ir.BlockSize/size)*size + i%size) })
-	return c.binary(ir.LaneLookup, ir.I8, x, c.Constant(c.bytes, indexes))
+	x, before := c.unshuffled(x)
+	byteAt := func(i int) int { return before(from(i%ir.BlockSize/size)*size + i%size) }
+	quads, movesQuads, movesNothing := 0, true, true
+	for i := range ir.BlockSize {
+		quads |= byteAt(i) / 4 << (i / 4 * 2)
+		movesQuads, movesNothing = movesQuads && byteAt(i) == byteAt(i&^3)&^3+i%4, movesNothing && byteAt(i) == i
+	}
+	switch {
+	case movesNothing:
+		return x
+	case movesQuads && c.has(ir.LaneOrder, ir.I32):
+		return c.unary(ir.LaneOrder, ir.I32, x, quads)
+	}
+	return c.binary(ir.LaneLookup, ir.I8, x, c.Constant(c.bytes, ir.VectorFrom(ir.I8, func(i int) uint64 { return uint64(byteAt(i)) })))
+}
+
+// unshuffled undoes shuffled. It gives the place that each byte of a block came from.
+func (c *laneTranslator) unshuffled(id ssa.ID) (ssa.ID, func(i int) int) {
+	v := c.f.Values[id]
+	switch indexes, isConst := c.f.VectorBits(v.Args[1]); {
+	case v.IsLanes(ir.LaneOrder):
+		_, quads := v.LaneOp()
+		return v.Args[0], func(i int) int { return int(quads)>>(i/4*2)&3*4 + i%4 }
+	case v.IsLanes(ir.LaneLookup) && isConst:
+		return v.Args[0], func(i int) int { return int(indexes.Get(ir.I8, i)) }
+	}
+	return id, func(i int) int { return i }
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/lower/internal/analysis/ranges"
+	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/analysis/uses"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
@@ -21,6 +22,7 @@ type reduction struct {
 	op    ir.Op    // Add, And, Or or Xor; or Select for an extremum
 	order extremum // without operands
 	flag  ssa.ID   // if not 0, the variable becomes this when any term, a truth value, holds
+	index ssa.ID   // if not 0, it becomes this counter instead. The term is the counter then, and otherwise -1
 	width ir.Type  // the terms give only so many of its bits
 	terms []ssa.ID
 
@@ -28,6 +30,7 @@ type reduction struct {
 	lane      ir.Type
 	widen     ir.LaneOp // from a lane to the width
 	combine   ir.LaneOp
+	bias      uint64 // flips the sign of each lane, so that unsigned numbers can be ordered as signed ones
 	total     ssa.ID // after an iteration: a vector, or a word for a bitmap
 }
 
@@ -46,16 +49,35 @@ func (a *arrayLoop) findReduction(o *opt.Optimizer, variable loop.Variable) bool
 	terms, ok := a.termsOf(f, &r, next, &budget)
 	r.terms = terms
 	if !ok {
-		v := f.Values[r.Next]
-		flag := ssa.OtherOf(v.Args[1], v.Args[2], phi)
-		if v.Op != ir.Select || flag == 0 || a.Varies(f, flag) || v.Type != ir.I64 {
-			return false
-		}
-		r.seen, r.op, r.flag, r.width = phi, ir.Or, flag, ir.I64
-		r.terms = []ssa.ID{a.truth(f, v.Args[0], v.Args[2] == phi)}
+		r = a.assignmentTo(f, variable)
 	}
 	a.reductions = append(a.reductions, r)
 	return len(r.terms) > 0
+}
+
+// assignmentTo describes a variable that some iterations set to a fixed value, or to a counter. Any other gets no terms.
+func (a *arrayLoop) assignmentTo(f *ssa.Func, variable loop.Variable) reduction {
+	r, value, when := reduction{Variable: variable, seen: variable.Phi}, variable.Next, ssa.ID(0)
+	for v := f.Values[value]; v.Op == ir.Select && v.Type == ir.I64 && slices.Contains(v.Args[1:], r.Phi); v = f.Values[value] {
+		chosen := a.truth(f, v.Args[0], v.Args[2] == r.Phi)
+		if when != 0 {
+			chosen = a.sketch(f, ir.And, when, chosen, 0)
+		}
+		value, when = ssa.OtherOf(v.Args[1], v.Args[2], r.Phi), chosen
+	}
+	counter := value
+	if _, _, isSum := f.ConstOperand(value, ir.Add, ir.I64); isSum {
+		counter = f.Values[value].Args[0]
+	}
+	switch _, step := scev.ConstantInductionOf(f, a.Loop, counter); {
+	case when == 0:
+	case !a.Varies(f, value):
+		r.op, r.flag, r.width, r.terms = ir.Or, value, ir.I64, []ssa.ID{when}
+	case step != 0 && ranges.FitsInt32(step): // the latest is the greatest or the least, and -1 loses to both
+		r.op, r.index, r.width, r.order = ir.Select, value, ir.I32, extremum{t: ir.I32, isMax: step > 0, isSigned: step > 0}
+		r.terms = []ssa.ID{a.sketch(f, ir.Select, when, value, f.Int(math.MaxUint64))}
+	}
+	return r
 }
 
 // throughExtensions matches a choice between two narrow numbers by a test of their sign extensions. It
@@ -94,7 +116,15 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, budget *int) (
 		x, y, width, e.x, e.y = e.x, e.y, ir.Narrower(width, e.t), 0, 0
 	case op == ir.Select:
 		r.width = ir.Narrower(r.width, width)
-		return a.chosenTerms(f, r, v, budget)
+		before := *r
+		terms, ok := a.chosenTerms(f, r, v, budget)
+		for _, same := range a.nestings(f, v) {
+			if !ok {
+				*r = before
+				terms, ok = a.termsOf(f, r, a.sketchValue(f, same), budget)
+			}
+		}
+		return terms, ok
 	case op == ir.Sub:
 		op, y = ir.Add, a.sketch(f, ir.Neg, y, 0, 0)
 	case op != ir.Add && op != ir.And && op != ir.Or && op != ir.Xor:
@@ -115,16 +145,36 @@ func (a *arrayLoop) termsOf(f *ssa.Func, r *reduction, id ssa.ID, budget *int) (
 	return nil, false
 }
 
+// nestings lists other ways to write a choice by several tests, in which one test has a choice to itself. That one may
+// be an extremum.
+func (a *arrayLoop) nestings(f *ssa.Func, v ssa.Value) (ways []ssa.Value) {
+	test, yes, no := f.Values[v.Args[0]], v.Args[1], v.Args[2]
+	choice := func(args ...ssa.ID) ssa.Value { return ssa.Value{Op: ir.Select, Type: v.Type, Args: [3]ssa.ID(args)} }
+	for side := 0; side < 2 && isTest(f, v.Args[0], testDepth); side++ {
+		switch outer, inner := test.Args[side], test.Args[1-side]; test.Op {
+		case ir.Xor:
+			return []ssa.Value{choice(outer, no, yes)}
+		case ir.And:
+			ways = append(ways, choice(outer, a.sketchValue(f, choice(inner, yes, no)), no))
+		case ir.Or:
+			ways = append(ways, choice(outer, yes, a.sketchValue(f, choice(inner, yes, no))))
+		}
+	}
+	return ways
+}
+
 // chosenTerms makes a choice between two sums a sum of choices.
 func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *int) ([]ssa.ID, bool) {
 	yes, ok := a.termsOf(f, r, v.Args[1], budget)
 	no, alsoOK := a.termsOf(f, r, v.Args[2], budget)
-	if !ok || !alsoOK || r.op == ir.Select {
+	if !ok || !alsoOK || r.op == ir.Select && r.seen != r.Phi {
 		return nil, false
 	}
 	terms, neutral := make([]ssa.ID, max(len(yes), len(no))), f.Int(0)
 	if r.op == ir.And {
 		neutral = f.Int(math.MaxUint64)
+	} else if r.op == ir.Select { // which has been counted already
+		neutral = r.Start
 	}
 	for i := range terms {
 		x, y := neutral, neutral
@@ -145,7 +195,11 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *
 // accumulate gives a reduction a vector of partial results.
 func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 	r.extension = 0
-	if int(max(o.Analyses.Uses().Demand[r.Phi], o.Analyses.Uses().Demand[r.Next])) > r.width.Bits() {
+	if r.index != 0 {
+		if known := c.rangeOf(r.index, ir.I64); known.Low < 0 || !known.Fits(ir.I32) {
+			c.failFor("it keeps an index that may be negative or huge")
+		}
+	} else if int(max(o.Analyses.Uses().Demand[r.Phi], o.Analyses.Uses().Demand[r.Next])) > r.width.Bits() {
 		r.extension = c.extensionOf(r, r.Next, 8)
 		if r.extension == 0 {
 			c.fail()
@@ -159,16 +213,11 @@ func (c *laneTranslator) accumulate(o *opt.Optimizer, r *reduction) {
 		return
 	}
 	neutral := c.chooseLane(r)
-	var all ssa.ID
+	var parts []ssa.ID
 	for _, term := range r.terms {
-		for _, x := range c.partsToCombine(r, term) {
-			if all == 0 {
-				all = x
-			} else {
-				all = c.binary(r.combine, r.lane, all, x)
-			}
-		}
+		parts = append(parts, c.partsToCombine(r, term)...)
 	}
+	all := c.combined(r.combine, r.lane, parts)
 	variable := c.newVariable(c.repeated(r.lane, neutral))
 	r.total = c.binary(r.combine, r.lane, variable.phi, all)
 	variable.next = r.total
@@ -209,6 +258,9 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 	case r.width != r.order.t:
 		c.fail()
 	}
+	if !signed && !c.has(r.order.laneOp(false), r.lane) && !c.has(ir.LaneGreaterU, r.lane) {
+		r.bias, signed = 1<<(r.lane.Bits()-1), true
+	}
 	r.combine = r.order.laneOp(signed)
 	if !r.order.isMax {
 		neutral = math.MaxUint64
@@ -220,39 +272,21 @@ func (c *laneTranslator) chooseLane(r *reduction) (neutral uint64) {
 }
 
 // partsToCombine lists vectors whose lanes, all together, come to the same as those of a term.
-func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) (parts []ssa.ID) {
-	v, t := c.f.Values[term], r.lane.AtLeast(ir.I32)
-	known, narrow := c.rangeOf(term, t), c.leastLane(term)
-	x, y, product := term, c.f.Int(1), term
-	if v.Op == ir.Sx && v.From == ir.I32 && v.Type == ir.I64 {
-		product = v.Args[0]
-	}
-	if m := c.f.Values[product]; m.Op == ir.Mul && c.Varies(c.f, product) {
-		x, y = m.Args[0], m.Args[1]
-	}
-	factors := c.rangeOf(x, ir.I32).Union(c.rangeOf(y, ir.I32))
-	switch {
-	case r.op == ir.Add && narrow.NarrowerThan(r.lane) && fitsUnsigned(known, ir.I8):
-		for part := range c.parts(narrow) {
-			parts = append(parts, c.unary(ir.LaneSumBytes, ir.I8, c.vector(term, narrow, part), 0))
-		}
-	case r.op == ir.Add && narrow.IsNarrow() && factors.Fits(ir.I16) && !r.lane.IsNarrow() && known.Fits(ir.I32):
-		c.replaced[product] = true
-		for part := range c.parts(ir.I16) {
-			sums := c.binary(ir.LaneDot, ir.I16, c.vector(x, ir.I16, part), c.vector(y, ir.I16, part))
-			if r.lane == ir.I64 { // 2^31 is the one sum of two products that does not fit, but its negation does
-				negated := c.unary(ir.LaneNeg, ir.I32, sums, 0)
-				sums = c.binary(ir.LaneAdd, r.lane, c.unary(ir.LaneWiden, ir.I32, negated, 0), c.unary(ir.LaneWiden, ir.I32, negated, 1))
-				sums = c.unary(ir.LaneNeg, r.lane, sums, 0)
-			}
-			parts = append(parts, sums)
-		}
-	default:
-		for part := range c.parts(r.lane) {
-			parts = append(parts, c.vector(term, r.lane, part))
+func (c *laneTranslator) partsToCombine(r *reduction, term ssa.ID) []ssa.ID {
+	if r.op == ir.Add {
+		if parts := c.partsToAdd(term, r.lane); parts != nil {
+			return parts
 		}
 	}
-	return parts
+	return c.eachPart(r.lane, func(part int) ssa.ID { return c.biased(r, c.vector(term, r.lane, part)) })
+}
+
+// biased changes lanes to those that a reduction orders, or back.
+func (c *laneTranslator) biased(r *reduction, x ssa.ID) ssa.ID {
+	if r.bias == 0 {
+		return x
+	}
+	return c.built.With(ir.LaneXor, r.lane, x, r.bias)
 }
 
 // combineLanes computes in block b what all the lanes of a reduction's vector come to.
@@ -270,7 +304,7 @@ func (c *laneTranslator) combineLanes(b ssa.BlockID, r *reduction) ssa.ID {
 	for bytes = min(bytes, ir.BlockSize) / 2; bytes >= r.lane.Size(); bytes /= 2 {
 		all = c.binary(r.combine, r.lane, all, c.unary(ir.LaneDown, ir.I8, all, bytes))
 	}
-	all = c.first(r.lane, all)
+	all = c.first(r.lane, c.biased(r, all))
 	c.f.MoveCode(c.code, b)
 	return emitWidening(c.f, b, r.widen, r.lane, all)
 }
@@ -288,6 +322,8 @@ func (c *laneTranslator) finish(o *opt.Optimizer, b ssa.BlockID, r *reduction, s
 	switch {
 	case r.flag != 0:
 		return o.Func.EmitSelect(b, ir.I64, all, r.flag, start)
+	case r.index != 0:
+		return f.EmitSelect(b, ir.I64, f.Emit(b, ir.Lt, ir.I32, all, f.Int(0)), start, all)
 	case r.op == ir.Select:
 		less, wins, loses := ir.LtU, all, start
 		if r.order.isSigned {

@@ -9,11 +9,12 @@ import (
 	"github.com/cmmc/cmmc/lower/internal/analysis/scev"
 	"github.com/cmmc/cmmc/lower/internal/opt"
 	"github.com/cmmc/cmmc/lower/internal/opt/loop"
+	"github.com/cmmc/cmmc/lower/lanes"
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
 const (
-	pageSize               = 4096 // or a divisor of it
+	leastSearched          = 4 // elements at a time
 	maxSearchedCost        = 8
 	maxSearchedLoads       = 2
 	maxSearchSize          = 12
@@ -56,8 +57,8 @@ func (z *vectoriser) skipAhead(o *opt.Optimizer, l *loops.Loop) bool {
 			first := scev.EmitValueAfter(w, z.Loop, v.Address(), f.Int(0))
 			f.SetAddress(id, first)
 			// The iteration before has read the element before, so its page is there.
-			within := w.OpConst(ir.And, w.OpConst(ir.Add, first, v.Aux-int64(lane.Size())), pageSize-1)
-			safe = w.Op(ir.And, safe, w.OpConst(ir.LeU, within, int64(pageSize-ir.BlockSize-lane.Size())))
+			within := w.OpConst(ir.And, w.OpConst(ir.Add, first, v.Aux-int64(lane.Size())), lanes.PageSize-1)
+			safe = w.Op(ir.And, safe, w.OpConst(ir.LeU, within, int64(lanes.PageSize-c.bytes-lane.Size())))
 		}
 	}
 	for _, h := range c.assumptions {
@@ -118,7 +119,7 @@ func (z *vectoriser) describeSearch(o *opt.Optimizer, l *loops.Loop) (stop ssa.I
 	}
 	lane := z.accesses[0].From
 	isUnlike := func(x access) bool { return x.From != lane || x.Step != int64(lane.Size()) || x.MayWrap }
-	if !lane.IsSubword() || slices.ContainsFunc(z.accesses, isUnlike) {
+	if lane.IsFloat() || lane.Size()*leastSearched > o.VectorBytes || slices.ContainsFunc(z.accesses, isUnlike) {
 		return 0, false
 	}
 	return stop, isCounted
@@ -127,7 +128,7 @@ func (z *vectoriser) describeSearch(o *opt.Optimizer, l *loops.Loop) (stop ssa.I
 // trySearch ends the vector code with a word that has bits for each iteration that stops.
 func (z *vectoriser) trySearch(o *opt.Optimizer, stop ssa.ID, assumed ranges.Bounds) bool {
 	c, lane := &z.main, z.accesses[0].From
-	c.begin(o, &z.arrayLoop, shape{ir.BlockSize, ir.BlockSize / lane.Size()}, assumed)
+	c.begin(o, &z.arrayLoop, shape{o.VectorBytes, o.VectorBytes / lane.Size()}, assumed)
 	for i := range z.accesses {
 		c.translateAccess(&z.accesses[i])
 	}

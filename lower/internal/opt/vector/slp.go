@@ -2,6 +2,7 @@ package vector
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/cmmc/cmmc/internal/grow"
@@ -14,6 +15,7 @@ import (
 const (
 	maxPackedRegion = 512
 	maxSeeds        = 24
+	widePrice       = 4 // in half instructions. A procedure with vectors of two blocks must end their use before each call
 )
 
 // slpVectoriser turns like operations on neighbouring fields into vector code, within a region: a run of
@@ -28,6 +30,7 @@ type slpVectoriser struct {
 	phis   int
 
 	startsBlock bool // the region does
+	widest      int  // the bytes that a seed may have
 
 	places  []int32  // by value: one more than its index in the region, which may be left from another region
 	scalars []scalar // by place
@@ -111,7 +114,25 @@ func (p *slpVectoriser) packBlock(o *opt.Optimizer, id ssa.BlockID) (change ssa.
 
 // pack reports whether it has appended a better version of the code to its block.
 func (p *slpVectoriser) pack(code []ssa.ID, isWholeBlock bool) bool {
+	gain, seeds := p.plan(code, isWholeBlock, ir.BlockSize)
+	if seeds > 1 && p.VectorBytes > ir.BlockSize {
+		if wide, _ := p.plan(code, isWholeBlock, p.VectorBytes); wide-widePrice > max(gain, 0) {
+			gain = wide
+		} else if gain > 0 {
+			p.plan(code, isWholeBlock, ir.BlockSize)
+		}
+	}
+	if gain > 0 {
+		p.price(p.seeds)
+		p.rewrite()
+	}
+	return gain > 0
+}
+
+// plan finds seeds of at most so many bytes, and keeps those that make the region cheaper.
+func (p *slpVectoriser) plan(code []ssa.ID, isWholeBlock bool, widest int) (gain, found int) {
 	b := &p.f.Blocks[p.home]
+	p.widest = widest
 	p.region, p.bundles, p.seeds = p.region[:0], p.bundles[:0], p.seeds[:0]
 	if isWholeBlock && b.Kind == ssa.If && len(b.Preds) == 2 && slices.Contains(b.Preds, p.home) && len(b.Phis) <= maxSeeds {
 		p.region, p.entry = append(p.region, b.Phis...), b.OtherPred(p.home)
@@ -123,8 +144,9 @@ func (p *slpVectoriser) pack(code []ssa.ID, isWholeBlock bool) bool {
 	p.seedStores()
 	p.seedPartners()
 	p.seedLoads()
-	if len(p.seeds) == 0 {
-		return false
+	found = len(p.seeds)
+	if found == 0 {
+		return 0, 0
 	}
 	p.countLocalUses()
 	best := p.price(p.seeds)
@@ -137,12 +159,7 @@ func (p *slpVectoriser) pack(code []ssa.ID, isWholeBlock bool) bool {
 			p.seeds = slices.Insert(p.seeds, i, seed)
 		}
 	}
-	if p.price(nil) <= best {
-		return false
-	}
-	p.price(p.seeds)
-	p.rewrite()
-	return true
+	return p.price(nil) - best, found
 }
 
 func (p *slpVectoriser) renumber(from, to int) {
@@ -196,24 +213,24 @@ func (p *slpVectoriser) seedStores() {
 }
 
 // runOfStores is as many of the first stores as make a seed. They are of one type, or all of constants.
-func (p *slpVectoriser) runOfStores(stores []ssa.ID) []ssa.ID {
+func (p *slpVectoriser) runOfStores(stores []ssa.ID) (run []ssa.ID) {
 	f := p.f
 	first, bytes, alike, constant := &f.Values[stores[0]], 0, true, true
 	for n, id := range stores {
 		v := &f.Values[id]
 		alike, constant = alike && v.From == first.From, constant && f.Values[v.Args[0]].Op == ssa.Const
-		if !sameBase(v, first) || v.Aux != first.Aux+int64(bytes) || !alike && !constant {
+		if !sameBase(v, first) || v.Aux != first.Aux+int64(bytes) || !alike && !constant || bytes >= p.widest {
 			break
 		}
 		bytes += v.From.Size()
-		if bytes == ir.BlockSize {
-			return stores[:n+1]
+		if bytes == ir.BlockSize || bytes == p.widest {
+			run = stores[:n+1]
 		}
 	}
-	if first.From == ir.F32 && bytes >= 8 && f.Values[stores[1]].From == ir.F32 {
+	if run == nil && first.From == ir.F32 && bytes >= 8 && f.Values[stores[1]].From == ir.F32 {
 		return stores[:2]
 	}
-	return nil
+	return run
 }
 
 // partnerOf finds the place of the next value like a division, a square root or a float variable, or 0.
@@ -258,12 +275,11 @@ func (p *slpVectoriser) meetDivisions() {
 func (p *slpVectoriser) seedPartners() {
 	for at, id := range p.region {
 		g := group{ids: [maxLanes]ssa.ID{id}, count: 1, lane: p.f.Values[id].Type}
-		for next := p.partnerOf(at); next != 0 && g.count*g.lane.Size() < ir.BlockSize; next = p.partnerOf(next) {
+		for next := p.partnerOf(at); next != 0 && g.count*g.lane.Size() < p.widest; next = p.partnerOf(next) {
 			g.ids[g.count], g.count = p.region[next], g.count+1
 		}
-		if g.count == 3 {
-			g.ids[2], g.count = 0, 2
-		}
+		g.count = 1 << (bits.Len(uint(g.count)) - 1)
+		clear(g.ids[g.count:])
 		if g.count > 1 && len(p.seeds) < maxSeeds {
 			slices.SortStableFunc(g.members(), func(a, b ssa.ID) int { return cmp.Compare(p.fieldBehind(a), p.fieldBehind(b)) })
 			p.seeds = append(p.seeds, p.grow(g, 0))

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxLanes     = ir.BlockSize
+	maxLanes     = ir.MaxVectorSize
 	maxPackDepth = 24
 	maxBundles   = 256
 )
@@ -22,6 +22,9 @@ type group struct {
 }
 
 func (g *group) members() []ssa.ID { return g.ids[:g.count] }
+
+// bytes is the size of the vector that holds a group.
+func (g *group) bytes() int { return max(ir.BlockSize, g.count*g.lane.Size()) }
 
 func (g *group) isSplat() bool {
 	return !slices.ContainsFunc(g.members(), func(id ssa.ID) bool { return id != g.ids[0] })
@@ -118,7 +121,8 @@ func (p *slpVectoriser) growStores(index int) bool {
 	}
 	var operand int
 	if constant {
-		operand = p.addBundle(bundle{at: -1, cost: p.constantCost(bits), vector: f.VectorConst(ir.BlockSize, bits)})
+		bytes := max(ir.BlockSize, p.bundles[index].access.From.Size())
+		operand = p.addBundle(bundle{at: -1, cost: p.constantCost(bits), vector: f.VectorConst(bytes, bits)})
 	} else {
 		operand = p.grow(values, 0)
 	}
@@ -279,6 +283,7 @@ func (p *slpVectoriser) matchOperation(b *bundle) bool {
 			b.negated.Set(b.lane, i, 1<<(b.lane.Bits()-1))
 		}
 	}
+	p.built.Bytes = b.bytes()
 	b.cost = p.costOf(b.op, b.lane, b.n)
 	if mixed {
 		b.op, b.cost = ir.LaneAdd, b.cost+1
@@ -324,7 +329,7 @@ func (p *slpVectoriser) likeness(a, b ssa.ID, depth int) int {
 		return 6
 	case x.Op != y.Op:
 		return 0
-	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < ir.BlockSize:
+	case x.Op == ssa.Load && sameBase(x, y) && max(x.Aux-y.Aux, y.Aux-x.Aux) < int64(p.widest):
 		return 8
 	case !x.Op.IsLanguageOp() || depth == 0:
 		return 2
@@ -367,7 +372,7 @@ func (p *slpVectoriser) gatherCost(g *group) int {
 	case g.lane.IsFloat():
 		return g.count - 1
 	case g.isSplat():
-		return p.LaneCost(ir.LaneSplat, g.lane, p.built.Bytes)
+		return p.LaneCost(ir.LaneSplat, g.lane, g.bytes())
 	}
 	return 2*g.count - 1
 }

@@ -92,7 +92,7 @@ func (p *slpVectoriser) laneOf(b *bundle, id ssa.ID) *scalar {
 	if isShuffle := b.count == 2 && b.lane.Size() == ir.WordSize || b.lane.IsFloat() && b.isSplat(); at < 0 || !isShuffle {
 		return nil
 	}
-	if s := &p.scalars[at]; s.owner != nil && s.owner.lane == b.lane && s.owner.at < b.firstUse {
+	if s := &p.scalars[at]; s.owner != nil && s.owner.lane == b.lane && s.owner.bytes() == b.bytes() && s.owner.at < b.firstUse {
 		return s
 	}
 	return nil
@@ -231,7 +231,7 @@ func (p *slpVectoriser) vectorOf(b *bundle) ssa.ID {
 	for i := 0; i < len(b.operands) && b.kind != carried; i++ {
 		args[i] = p.vectorOf(&p.bundles[b.operands[i]])
 	}
-	p.stmt = p.f.Values[b.ids[0]].Stmt
+	p.stmt, p.built.Bytes = p.f.Values[b.ids[0]].Stmt, b.bytes()
 	switch b.kind {
 	case loaded:
 		b.vector = p.add(b.access, 0)
@@ -242,7 +242,7 @@ func (p *slpVectoriser) vectorOf(b *bundle) ssa.ID {
 		b.vector = p.carry(b)
 	default:
 		if b.negated != (ir.VectorBits{}) {
-			args[1] = p.binary(ir.LaneXor, b.lane, args[1], p.f.VectorConst(ir.BlockSize, b.negated))
+			args[1] = p.binary(ir.LaneXor, b.lane, args[1], p.f.VectorConst(b.bytes(), b.negated))
 		}
 		b.vector = p.lanes(b.op, b.lane, b.n, args)
 	}
@@ -261,14 +261,18 @@ func (p *slpVectoriser) carry(b *bundle) ssa.ID {
 	for i, phi := range b.members() {
 		start.ids[i] = f.Args(&f.Values[phi])[in]
 	}
-	first, phi := p.gather(&start), f.NewPhi(p.home, ir.V128)
+	first, phi := p.gather(&start), f.NewPhi(p.home, transportOf(b.bytes()))
 	f.Args(&f.Values[phi])[in] = first
 	return phi
 }
 
 func (p *slpVectoriser) gather(b *bundle) ssa.ID {
 	if bits, ok := p.constantOf(&b.group); ok {
-		return p.f.VectorConst(ir.BlockSize, bits)
+		return p.f.VectorConst(b.bytes(), bits)
+	}
+	p.built.Bytes = ir.BlockSize
+	if b.isSplat() {
+		p.built.Bytes = b.bytes()
 	}
 	var sources [maxLanes]ssa.ID
 	picks := 0
@@ -289,12 +293,17 @@ func (p *slpVectoriser) gather(b *bundle) ssa.ID {
 	if picks != 0 {
 		return p.lanes(ir.LanePick, b.lane, picks, [3]ssa.ID(sources[:]))
 	}
-	for lane, count := b.lane, b.count; count > 1; lane, count = lane.Doubled(), count/2 {
+	blocks := b.bytes() / ir.BlockSize
+	for lane, count := b.lane, b.count; count > blocks; lane, count = lane.Doubled(), count/2 {
 		for i := range count / 2 {
 			sources[i] = p.binary(ir.LaneZip, lane, sources[2*i], sources[2*i+1])
 		}
 	}
-	return sources[0]
+	if blocks == 1 {
+		return sources[0]
+	}
+	p.built.Bytes = b.bytes()
+	return p.binary(ir.LaneJoin, b.lane, sources[0], sources[1])
 }
 
 // extract redefines a scalar as a lane of its owner.
@@ -305,6 +314,7 @@ func (p *slpVectoriser) extract(at int) {
 	}
 	f, s, id := p.f, &p.scalars[at], p.region[at]
 	x := s.owner.vector
+	p.built.Bytes = s.owner.bytes()
 	if s.lane > 0 {
 		x = p.unary(ir.LaneSpread, s.owner.lane, x, s.lane)
 	}
