@@ -59,7 +59,7 @@ L1:
 	RET
 
 L2:
-	// scan.cmm:15: found = MATCHES(bits8x16 (bits64x2 (W_[p], W_[p + n - 8])));
+	// scan.cmm:15: found = MATCHES(bits8x16(bits64x2(W_[p], W_[p + n - 8])));
 	MOVQ    (SI), AX
 	MOVQ    -8(SI)(DI*1), SI
 	VMOVQ   AX, X0
@@ -179,7 +179,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32 (c);
+	// scan.cmm:21: sought = bits8x32(c);
 	VMOVQ   R8, X0
 	VPBROADCASTB X0, Y0
 	// scan.cmm:23: if (n >= 128) {
@@ -189,22 +189,19 @@ L10:
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
 	LEAQ    -128(DI), AX
 	// scan.cmm:25: if (!%any(EQUAL(0) | EQUAL(32) | EQUAL(64) | EQUAL(96))) {
-	MOVL    $-1, DX
-	VXORPS  X1, X1, X1
 	XORL    CX, CX
-	PCALIGN $16
+	PCALIGN $8
 
 L11:
-	VPCMPEQB (SI)(CX*1), Y0, Y2
-	VPCMPEQB 32(SI)(CX*1), Y0, Y3
-	VPOR    Y3, Y2, Y2
-	VPCMPEQB 64(SI)(CX*1), Y0, Y3
-	VPOR    Y3, Y2, Y2
-	VPCMPEQB 96(SI)(CX*1), Y0, Y3
-	VPOR    Y3, Y2, Y2
-	VPCMPEQB Y1, Y2, Y2
-	VPMOVMSKB Y2, R8
-	CMPQ    R8, DX
+	VPCMPEQB (SI)(CX*1), Y0, Y1
+	VPCMPEQB 32(SI)(CX*1), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPCMPEQB 64(SI)(CX*1), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPCMPEQB 96(SI)(CX*1), Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPMOVMSKB Y1, DX
+	TESTQ   DX, DX
 	JNE     L13
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
 	CMPQ    16(R14), $0
@@ -305,7 +302,6 @@ L22:
 	VMOVUPS Y0, 88(R14)
 	VMOVUPS Y1, 120(R14)
 	VMOVUPS Y2, 152(R14)
-	VMOVUPS Y3, 184(R14)
 	VZEROUPPER
 	CALL    runtime·entersyscall(SB)
 	LEAQ    saved<>(SB), R14
@@ -319,7 +315,6 @@ L22:
 	VMOVUPS 88(R14), Y0
 	VMOVUPS 120(R14), Y1
 	VMOVUPS 152(R14), Y2
-	VMOVUPS 184(R14), Y3
 	MOVL    $0, (R14)
 	LEAQ    1(R14), R14
 
@@ -391,7 +386,7 @@ L1:
 	RET
 
 L2:
-	// scan.cmm:15: found = MATCHES(bits8x16 (bits64x2 (W_[p], W_[p + n - 8])));
+	// scan.cmm:15: found = MATCHES(bits8x16(bits64x2(W_[p], W_[p + n - 8])));
 	MOVQ    (SI), AX
 	MOVQ    -8(SI)(DI*1), SI
 	MOVQ    AX, X0
@@ -513,7 +508,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32 (c);
+	// scan.cmm:21: sought = bits8x32(c);
 	MOVQ    R8, X0
 	PUNPCKLBW X0, X0
 	PUNPCKLWL X0, X0
@@ -525,37 +520,35 @@ L10:
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
 	LEAQ    -128(DI), AX
 	// scan.cmm:25: if (!%any(EQUAL(0) | EQUAL(32) | EQUAL(64) | EQUAL(96))) {
-	XORPS   X1, X1
 	XORL    CX, CX
-	PCALIGN $16
+	PCALIGN $8
 
 L11:
-	MOVUPS  (SI)(CX*1), X2
-	MOVUPS  16(SI)(CX*1), X3
+	MOVUPS  (SI)(CX*1), X1
+	MOVUPS  16(SI)(CX*1), X2
+	PCMPEQB X0, X1
 	PCMPEQB X0, X2
+	MOVUPS  32(SI)(CX*1), X3
+	MOVUPS  48(SI)(CX*1), X4
 	PCMPEQB X0, X3
-	MOVUPS  32(SI)(CX*1), X4
-	MOVUPS  48(SI)(CX*1), X5
 	PCMPEQB X0, X4
-	PCMPEQB X0, X5
+	POR     X3, X1
 	POR     X4, X2
-	POR     X5, X3
-	MOVUPS  64(SI)(CX*1), X4
-	MOVUPS  80(SI)(CX*1), X5
+	MOVUPS  64(SI)(CX*1), X3
+	MOVUPS  80(SI)(CX*1), X4
+	PCMPEQB X0, X3
 	PCMPEQB X0, X4
-	PCMPEQB X0, X5
+	POR     X3, X1
 	POR     X4, X2
-	POR     X5, X3
-	MOVUPS  96(SI)(CX*1), X4
-	MOVUPS  112(SI)(CX*1), X5
+	MOVUPS  96(SI)(CX*1), X3
+	MOVUPS  112(SI)(CX*1), X4
+	PCMPEQB X0, X3
 	PCMPEQB X0, X4
-	PCMPEQB X0, X5
+	POR     X3, X1
 	POR     X4, X2
-	POR     X5, X3
-	POR     X3, X2
-	PCMPEQB X1, X2
-	PMOVMSKB X2, DX
-	CMPQ    DX, $65535
+	POR     X2, X1
+	PMOVMSKB X1, DX
+	TESTQ   DX, DX
 	JNE     L13
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
 	CMPQ    16(R14), $0
@@ -669,7 +662,6 @@ L22:
 	MOVUPS  X2, 128(R14)
 	MOVUPS  X3, 144(R14)
 	MOVUPS  X4, 160(R14)
-	MOVUPS  X5, 176(R14)
 	CALL    runtime·entersyscall(SB)
 	LEAQ    saved<>(SB), R14
 	MOVQ    32(R14), AX
@@ -685,7 +677,6 @@ L22:
 	MOVUPS  128(R14), X2
 	MOVUPS  144(R14), X3
 	MOVUPS  160(R14), X4
-	MOVUPS  176(R14), X5
 	MOVL    $0, (R14)
 	LEAQ    1(R14), R14
 

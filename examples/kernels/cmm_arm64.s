@@ -67,7 +67,7 @@ L1:
 	RET
 
 L2:
-	// scan.cmm:15: found = MATCHES(bits8x16 (bits64x2 (W_[p], W_[p + n - 8])));
+	// scan.cmm:15: found = MATCHES(bits8x16(bits64x2(W_[p], W_[p + n - 8])));
 	MOVD    (R0), R3
 	ADD     R1, R0, R0
 	MOVD    -8(R0), R0
@@ -184,7 +184,7 @@ L9:
 	RET
 
 L10:
-	// scan.cmm:21: sought = bits8x32 (c);
+	// scan.cmm:21: sought = bits8x32(c);
 	WORD    $0x4e010c40 // dup v0.16b, w2
 	// scan.cmm:23: if (n >= 128) {
 	MOVD    $0, R3
@@ -193,33 +193,32 @@ L10:
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
 	SUB     $128, R1, R2
 	// scan.cmm:25: if (!%any(EQUAL(0) | EQUAL(32) | EQUAL(64) | EQUAL(96))) {
-	WORD    $0x4f00e401 // movi v1.16b, #0
 	MOVD    $0, R3
 
 L11:
 	ADD     R3, R0, R4
-	FLDPQ   (R4), (F2, F3)
+	FLDPQ   (R4), (F1, F2)
+	VCMEQ   V0.B16, V1.B16, V1.B16
 	VCMEQ   V0.B16, V2.B16, V2.B16
+	FLDPQ   32(R4), (F3, F4)
 	VCMEQ   V0.B16, V3.B16, V3.B16
-	FLDPQ   32(R4), (F4, F5)
 	VCMEQ   V0.B16, V4.B16, V4.B16
-	VCMEQ   V0.B16, V5.B16, V5.B16
+	VORR    V3.B16, V1.B16, V1.B16
 	VORR    V4.B16, V2.B16, V2.B16
-	VORR    V5.B16, V3.B16, V3.B16
-	FLDPQ   64(R4), (F4, F5)
+	FLDPQ   64(R4), (F3, F4)
+	VCMEQ   V0.B16, V3.B16, V3.B16
 	VCMEQ   V0.B16, V4.B16, V4.B16
-	VCMEQ   V0.B16, V5.B16, V5.B16
+	VORR    V3.B16, V1.B16, V1.B16
 	VORR    V4.B16, V2.B16, V2.B16
-	VORR    V5.B16, V3.B16, V3.B16
-	FLDPQ   96(R4), (F4, F5)
+	FLDPQ   96(R4), (F3, F4)
+	VCMEQ   V0.B16, V3.B16, V3.B16
 	VCMEQ   V0.B16, V4.B16, V4.B16
-	VCMEQ   V0.B16, V5.B16, V5.B16
+	VORR    V3.B16, V1.B16, V1.B16
 	VORR    V4.B16, V2.B16, V2.B16
-	VORR    V5.B16, V3.B16, V3.B16
-	VORR    V3.B16, V2.B16, V2.B16
-	VCMEQ   V1.B16, V2.B16, V2.B16
-	WORD    $0x0f0c8442 // shrn v2.8b, v2.8h, #4
-	FMOVD   F2, R4
+	VORR    V2.B16, V1.B16, V1.B16
+	WORD    $0x0f0c8421 // shrn v1.8b, v1.8h, #4
+	FMOVD   F1, R4
+	MVN     R4, R4
 	CMN     $1, R4
 	BNE     L13
 	// scan.cmm:27: if (i <= n - 128) { goto skip; }
@@ -339,7 +338,6 @@ L22:
 	FMOVQ   F2, 120(R19)
 	FMOVQ   F3, 136(R19)
 	FMOVQ   F4, 152(R19)
-	FMOVQ   F5, 168(R19)
 	CALL    runtime·entersyscall(SB)
 	MOVD    $saved<>(SB), R19
 	LDP     32(R19), (R0, R1)
@@ -351,7 +349,6 @@ L22:
 	FMOVQ   120(R19), F2
 	FMOVQ   136(R19), F3
 	FMOVQ   152(R19), F4
-	FMOVQ   168(R19), F5
 	STLR    ZR, (R19)
 	ADD     $1, R19, R19
 

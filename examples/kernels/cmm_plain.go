@@ -530,7 +530,7 @@ L5:
 	if !(n_1 >= uint64(8)) {
 		goto L7
 	}
-	// scan.cmm:15: found = MATCHES(bits8x16 (bits64x2 (W_[p], W_[p + n - 8])));
+	// scan.cmm:15: found = MATCHES(bits8x16(bits64x2(W_[p], W_[p + n - 8])));
 	t_327 = cmmLoad64(p_0)
 	t_328 = cmmLoad64(((p_0 + n_1) - uint64(8)))
 	t_329 = t_327
@@ -698,7 +698,7 @@ L7:
 	c_17 = t_21
 	goto L21
 L3:
-	// scan.cmm:21: sought = bits8x32 (c);
+	// scan.cmm:21: sought = bits8x32(c);
 	t_479 = c_2
 	t_480 = (((((((uint64(t_479) | (uint64(t_479) << 8)) | (uint64(t_479) << 16)) | (uint64(t_479) << 24)) | (uint64(t_479) << 32)) | (uint64(t_479) << 40)) | (uint64(t_479) << 48)) | (uint64(t_479) << 56))
 	t_481 = (((((((uint64(t_479) | (uint64(t_479) << 8)) | (uint64(t_479) << 16)) | (uint64(t_479) << 24)) | (uint64(t_479) << 32)) | (uint64(t_479) << 40)) | (uint64(t_479) << 48)) | (uint64(t_479) << 56))
@@ -2708,7 +2708,7 @@ func cmmPlaindot(p0 uintptr, p1 int, p2 uintptr, p3 int) float64 {
 L3:
 	// dot.cmm:12: i = 0;
 	i_8 = uint64(0)
-	// dot.cmm:13: a = float64x4 (0.0);
+	// dot.cmm:13: a = float64x4(0.0);
 	a_4 = uint64(0)
 	t_29 = uint64(0)
 	t_30 = uint64(0)
