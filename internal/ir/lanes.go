@@ -80,8 +80,8 @@ const (
 
 	LaneWiden       // half n, in lanes twice as wide; an integer is sign-extended
 	LaneWidenU      // zero-extended
-	LaneMulWide // the products of half n of a and of b, in lanes twice as wide
-	LaneMulWideU // of unsigned lanes
+	LaneMulWide     // the products of half n of a and of b, in lanes twice as wide
+	LaneMulWideU    // of unsigned lanes
 	LaneWideFloat   // half n of I32, as F64
 	LaneNarrow      // a and then b, in lanes half as wide; n says how they are known to fit
 	LaneUpper       // as LaneNarrow, but of the upper halves of the lanes

@@ -134,8 +134,8 @@ var laneOps = [NumLaneOps]laneRow{
 		return m.s.Apply(m.either(Sx, F2F), m.Lane.Doubled(), m.inHalf())
 	}},
 	LaneWidenU:    {"widenu", written, Widening, shortLanes, "vn", 'W', func(m meaning) Term { return m.resize(Zx, m.Lane.Doubled(), m.inHalf()) }},
-	LaneMulWide: {"mulwide", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Sx)},
-	LaneMulWideU: {"mulwideu", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Zx)},
+	LaneMulWide:   {"mulwide", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Sx)},
+	LaneMulWideU:  {"mulwideu", internal, Widening, shortLanes, "vvn", 'W', wideProduct(Zx)},
 	LaneWideFloat: {"widefloat", written, Widening, []Type{I32}, "vn", 'F', func(m meaning) Term { return m.s.Apply(I2F, F64, m.inHalf()) }},
 	LaneNarrow: {"narrow", written, Narrowing, []Type{I16, I32, I64, F64}, "vv", 'H', func(m meaning) Term {
 		return m.s.Apply(m.either(Lobits, F2F), m.Lane.Halved(), m.joined(m.i))

@@ -255,12 +255,31 @@ func (e *elements) mean() string {
 		assign(e.place(a), e.change(quotient, t, a.Type))
 }
 
+// saturated stores the nearest number that fits an element, signed or not.
+func (e *elements) saturated(a variable) string {
+	low, x := pick(e.generator, 0, -1<<(a.Bits()-1)), e.declare(ir.I32).name
+	least, most := literal(ir.I32, low), literal(ir.I32, low+int(a.Mask()))
+	held := fmt.Sprintf("%%select(%%lt(%s, %s), %[2]s, %%select(%%gt(%[1]s, %[3]s), %[3]s, %[1]s))", x, least, most)
+	return assign(x, e.value(ir.I32, 1)) + assign(e.place(a), convert(held, ir.I32, a.Type, ir.Zx))
+}
+
+// positiveProduct adds a product to a total if one factor is above a limit, and so may be known not to be negative.
+func (e *elements) positiveProduct(total variable) string {
+	x := e.declare(ir.I32).name
+	product := fmt.Sprintf("%%sx64(%s) * %%sx64(%s)", x, e.leaf(ir.I32))
+	return assign(x, e.leaf(ir.I32)) + fmt.Sprintf("if %s && %s { %s }\n", apply(e.between(ir.Lt, ir.Ge), ir.I32, x, literal(ir.I32, e.IntN(5)-2)),
+		e.test(), assign(total.name, apply(ir.Add, total.Type, total.name, convert(product, ir.I64, total.Type, ir.Zx))))
+}
+
 // update stores into an array, perhaps a value that a branch has chosen.
 func (e *elements) update() string {
 	a := pick(e.generator, e.arrays...)
 	t := e.workingType(a)
 	if e.chance(8) {
 		return e.mean()
+	}
+	if a.IsNarrow() && e.chance(12) {
+		return e.saturated(a)
 	}
 	if e.chance(20) {
 		return fmt.Sprintf("if %s { %s }\n", e.condition(), assign(e.place(a), e.change(e.value(t, e.IntN(2)), t, a.Type)))
@@ -307,6 +326,9 @@ func (e *elements) reduce(total variable, kind int) string {
 		return fmt.Sprintf("if %s { %s = %s; }\n", e.condition(), total.name, pick(e.generator, e.constant(total.Type), index))
 	}
 	op := [...]ir.Op{3: ir.And, ir.Or, ir.Xor, ir.Sub, ir.Add, ir.Add, ir.Add, ir.Add}[kind]
+	if op == ir.Add && total.Type == ir.I64 && e.chance(25) {
+		return e.positiveProduct(total)
+	}
 	if e.chance(8) {
 		term = apply(ir.Mul, total.Type, term, e.change(e.validity(), ir.I64, total.Type))
 	}
