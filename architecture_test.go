@@ -97,7 +97,7 @@ func eachGoFile(t *testing.T, mode parser.Mode, visit func(name string, file *as
 		positions := token.NewFileSet()
 		file, err := parser.ParseFile(positions, name, nil, mode)
 		if err == nil {
-			visit(name, file, positions)
+			visit(filepath.ToSlash(name), file, positions)
 		}
 		return err
 	}))

@@ -62,8 +62,7 @@ func ExampleLoad_functions() {
 			return ();
 		}`}))
 	module := must(cmmc.Load(program, &cmmc.Options{
-		Libraries: []string{"m"},
-		Funcs:     map[string]any{"show": func(label string, x float64) { fmt.Println(label, x) }},
+		Funcs: map[string]any{"show": func(label string, x float64) { fmt.Println(label, x) }},
 	}))
 	defer module.Close()
 
@@ -82,18 +81,6 @@ func ExampleLoad_imports() {
 
 	fmt.Println(must(cmmc.Lookup[func(int) int](module, "fourth"))(3))
 	// Output: 81
-}
-
-// A service can compile when it is built, embed the object, and only load it when it starts.
-func ExampleLoadObject() {
-	file := must(cmmc.Object(must(cmmc.Parse(nil, cmmc.Source{Name: "even.cmm", Text: `
-		is_even(bits32 n) { return (n & 1 == 0); }`})), nil))
-
-	module := must(cmmc.LoadObject(file, nil))
-	defer module.Close()
-	isEven := must(cmmc.Lookup[func(int32) bool](module, "is_even"))
-	fmt.Println(isEven(6), isEven(7))
-	// Output: true false
 }
 
 func ExampleFault() {
@@ -163,8 +150,7 @@ func ExampleLoad_c() {
 			return ();
 		}`}))
 	module := must(cmmc.Load(program, &cmmc.Options{
-		Libraries: []string{"libc.so.6"},
-		Funcs:     map[string]any{"by_last_digit": func(a, b int) int32 { return int32(a%10 - b%10) }},
+		Funcs: map[string]any{"by_last_digit": func(a, b int) int32 { return int32(a%10 - b%10) }},
 	}))
 	defer module.Close()
 

@@ -39,6 +39,7 @@ spoil(bits64 from) {
 }`
 
 func TestVectorsLiveAcrossCalls(t *testing.T) {
+	testenv.NeedsLinux(t)
 	target := targetNamed(runtime.GOARCH)
 	file, err := cmmc.Object(parse(t, aroundCopy), nil)
 	testenv.Check(t, err)

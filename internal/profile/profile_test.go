@@ -116,6 +116,7 @@ func load(t *testing.T, m *ir.Module, options cmmc.Options) (*cmmc.Module, func(
 }
 
 func TestLoadedCodeCountsAndIsLoadedAgain(t *testing.T) {
+	testenv.NeedsLinux(t)
 	m, file := parse(t, "Cmm.h", calls), filepath.Join(t.TempDir(), "counts")
 	before := m.String()
 	counting, work := load(t, m, cmmc.Options{ProfileGenerate: file})
@@ -144,6 +145,7 @@ func TestLoadedCodeCountsAndIsLoadedAgain(t *testing.T) {
 }
 
 func TestLoadRefusesAFileThatItCannotCountIn(t *testing.T) {
+	testenv.NeedsLinux(t)
 	m, dir := parse(t, "Cmm.h", calls), t.TempDir()
 	for file, want := range map[string]string{
 		testenv.WriteFile(t, dir, "notes", "notes"): "which is not a profile",
@@ -156,6 +158,7 @@ func TestLoadRefusesAFileThatItCannotCountIn(t *testing.T) {
 }
 
 func TestDamagedProfileIsRefusedOrHarmless(t *testing.T) {
+	testenv.NeedsLinux(t)
 	m, file := parse(t, "Cmm.h", calls), filepath.Join(t.TempDir(), "counts")
 	_, work := load(t, m, cmmc.Options{ProfileGenerate: file})
 	work(100)

@@ -56,7 +56,7 @@ var mistakes = []string{
 	"#define F(a, b) a\n#define G«different names»(a, a)\nf() { return («it takes 2, and has 1»F(1)); }",
 	"#pragma «'preempt'»cmmc checks(heap)\nf() checks(«'stack'»heap) { }",
 	"#define «must be a constant»BLOCK_SIZE big\n",
-	"#include «did you mean 'Cmm.h'»\"cmm.h\"\nnever read",
+	"#include «did you mean 'Cmm.h'»\"Cnm.h\"\nnever read",
 	"f() { return (); }\n«no closing '*/'»/* f() {",
 	"«no #endif»#if 1\n",
 	"#define F(a) a\nf() { «no closing ')'»F((1); }",

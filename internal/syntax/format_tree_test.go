@@ -17,7 +17,7 @@ func TestTheProjectsOwnCmmIsFormatted(t *testing.T) {
 	testenv.AnyHost(t)
 	for _, dir := range []string{"bench", "examples", "internal", "rts"} {
 		testenv.Check(t, filepath.WalkDir("../../"+dir, func(path string, _ fs.DirEntry, err error) error {
-			if filepath.Base(path) == "testdata" || slices.Contains(foldersOfC, strings.TrimPrefix(path, "../../")) {
+			if filepath.Base(path) == "testdata" || slices.Contains(foldersOfC, strings.TrimPrefix(filepath.ToSlash(path), "../../")) {
 				return fs.SkipDir
 			}
 			if extension := filepath.Ext(path); extension == ".cmm" || extension == ".h" {

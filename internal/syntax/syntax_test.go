@@ -180,7 +180,7 @@ main() { return (FAR, OWN, PART, TWICE(FLAG), aarch64_HOST_ARCH); }`}
 		t.Error(diff)
 	}
 	result, _ := syntax.Parse([]syntax.File{source}, config)
-	read := []string{"inc/Cmm.h", "src/near.h", "inc/far.h"}
+	read := []string{filepath.FromSlash("inc/Cmm.h"), filepath.FromSlash("src/near.h"), filepath.FromSlash("inc/far.h")}
 	if diff := cmp.Diff(read, result.Files); diff != "" {
 		t.Error(diff)
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 package differ_test
 
 import (

@@ -21,6 +21,14 @@ func OtherTarget() string { return Targets[1-slices.Index(Targets, runtime.GOARC
 // RunsNatively reports whether cmmc can run native code on this system.
 func RunsNatively() bool { return runtime.GOOS == "linux" && slices.Contains(Targets, runtime.GOARCH) }
 
+// NeedsLinux skips a test where native code cannot run. So does asking for a tool or a command.
+func NeedsLinux(t testing.TB) {
+	t.Helper()
+	if !RunsNatively() {
+		t.Skip("needs Linux, on amd64 or arm64")
+	}
+}
+
 // InCI reports whether every tool must be present, and the slowest tests should run too.
 func InCI() bool { return os.Getenv("CI") != "" }
 
@@ -44,6 +52,7 @@ func Missing(t testing.TB, what string) {
 // Tool returns the path of the named program.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	NeedsLinux(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Missing(t, name)
@@ -106,6 +115,7 @@ func EachTarget(t *testing.T, test func(t *testing.T, target string)) {
 // Sysroot returns the directory under which arch's C library lies.
 func Sysroot(t testing.TB, arch string) string {
 	t.Helper()
+	NeedsLinux(t)
 	if arch == runtime.GOARCH && !Emulated() || arch == "amd64" && Emulated() {
 		return "/"
 	}
