@@ -60,10 +60,12 @@ func (p *printer) function(f *portable.Func) {
 // targets are the labels of a branch, less a last one that comes next anyway.
 func targets(body []portable.Stmt, i int) []portable.Label {
 	s := &body[i]
-	switch last := len(s.Labels) - 1; {
-	case s.Kind == portable.Place:
+	if s.Kind == portable.Place {
 		return nil
-	case last >= 0 && s.Kind != portable.Switch && i+1 < len(body) && body[i+1].Kind == portable.Place && body[i+1].Labels[0] == s.Labels[last]:
+	}
+	last := len(s.Labels) - 1
+	mayFallThrough := (s.Kind == portable.Goto || s.Kind == portable.If) && i+1 < len(body) && body[i+1].Kind == portable.Place
+	if mayFallThrough && body[i+1].Labels[0] == s.Labels[last] {
 		return s.Labels[:last]
 	}
 	return s.Labels
@@ -186,10 +188,9 @@ func (p *printer) branch(s *portable.Stmt, targets []portable.Label) string {
 }
 
 func (p *printer) callee(s *portable.Stmt) string {
-	target, result := s.Args[0], "void"
-	isNamed := target.Op == portable.Address && target.Bits == 0
-	if isNamed && target.Symbol.Func != nil {
-		return funcName(target.Symbol.Func)
+	named, result := s.DirectCallee(), "void"
+	if named != nil && named.Func != nil {
+		return funcName(named.Func)
 	}
 	if s.Var != nil {
 		result = typeName(s.Var.Type)
@@ -205,14 +206,14 @@ func (p *printer) callee(s *portable.Stmt) string {
 	if s.Callee.MayBeVariadic {
 		list += " CMM_DOTS"
 	}
-	if !isNamed || !target.Symbol.IsImport() {
-		return fmt.Sprintf("((%s (*)(%s))%s)", result, list, p.expr(target))
+	if named == nil || !named.IsImport() {
+		return fmt.Sprintf("((%s (*)(%s))%s)", result, list, p.expr(s.Args[0]))
 	}
 	attributes := ""
 	if s.Callee.ReturnsTwice {
 		attributes = " __attribute__((returns_twice))"
 	}
-	return p.importAs(target.Symbol, result+" %s("+list+")", attributes)
+	return p.importAs(named, result+" %s("+list+")", attributes)
 }
 
 func (p *printer) list(args []*portable.Expr) string {

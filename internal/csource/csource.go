@@ -172,22 +172,13 @@ func (p *printer) declare(program *portable.Program) {
 // declareType names each member for its offset.
 func (p *printer) declareType(o *portable.Object) {
 	p.printf("struct d%d {", o.Number)
-	end := int64(0)
-	padTo := func(offset int64) {
-		if offset > end {
-			p.printf(" u8 at%d[%d];", end, offset-end)
-		}
-	}
-	for _, piece := range o.Pieces {
-		padTo(piece.Offset)
+	for _, piece := range o.Filled() {
 		if piece.Symbol != nil {
 			p.printf(" u64 at%d;", piece.Offset)
 		} else {
-			p.printf(" u8 at%d[%d];", piece.Offset, len(piece.Bytes))
+			p.printf(" u8 at%d[%d];", piece.Offset, piece.End()-piece.Offset)
 		}
-		end = piece.End()
 	}
-	padTo(max(o.Size, 1))
 	p.printf(" };\n")
 }
 

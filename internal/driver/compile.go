@@ -5,8 +5,10 @@ import (
 
 	"github.com/cmmc/cmmc/internal/cheader"
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/object"
 	"github.com/cmmc/cmmc/internal/object/elf"
 	"github.com/cmmc/cmmc/lower"
+	"github.com/cmmc/cmmc/lower/mach"
 	"github.com/cmmc/cmmc/rts"
 )
 
@@ -80,4 +82,24 @@ func CHeader(m *ir.Module) (string, error) {
 		return "", errNoModule
 	}
 	return cheader.Text(m)
+}
+
+const parseStage = "parse"
+
+// Stages lists the stages after which [Options.Dump] can print a program, in order.
+func Stages() []string { return append([]string{parseStage}, lower.Stages()...) }
+
+// OptionalPasses lists the passes that [Options.Disable] can leave out, in order.
+func OptionalPasses() []string { return lower.OptionalPasses() }
+
+func (o *Options) backEnd() (*mach.Target, lower.Options) {
+	return o.machine(), lower.Options{
+		Optimize: !o.Unoptimized, Disable: o.Disable, Verify: o.Verify, Debug: o.Debug, Profile: o.Profile != "",
+		Dump: o.Dump, Remark: o.Remark, Interposable: o.interposable, Whole: o.whole, Main: o.onlyEntry,
+	}
+}
+
+func (o *Options) compile(m *ir.Module) (*object.Object, error) {
+	target, options := o.backEnd()
+	return lower.Compile(m, target, options)
 }

@@ -32,8 +32,9 @@ func isWorthCopying(p *ir.Proc, traits callgraph.Traits) bool {
 	if p.Hints.Has(ir.Inline) {
 		most = hintedProcedure
 	}
-	return len(p.Stmts)+len(p.Exprs) <= most && !p.Hints.Has(ir.NoInline|ir.Cold|ir.Replaceable|ir.Multiversion) && !traits.Has(callgraph.SeesStack) &&
-		p.Info == nil && p.Export == nil && len(p.Addressed) == 0 && p.Layout != nil && !p.Layout.GHC
+	isOrdinary := p.Info == nil && p.Export == nil && len(p.Addressed) == 0 && p.Layout != nil && !p.Layout.GHC
+	mayBeInlined := !p.Hints.Has(ir.NoInline|ir.Cold|ir.Replaceable|ir.Multiversion) && !traits.Has(callgraph.SeesStack)
+	return p.Size() <= most && isOrdinary && mayBeInlined
 }
 
 // findCopyable marks the procedures that name nothing static but other such procedures, and only call those.
@@ -47,7 +48,9 @@ func findCopyable(g *callgraph.Graph) []bool {
 				return false
 			}
 			s := &m.Symbols[e.Symbol()]
-			return s.ThreadLocal || (s.Static || s.Name == "") && (s.Kind != ir.ProcSymbol || !copyable[s.Index] || g.AddressTaken(e.Symbol()))
+			isPrivate := s.Static || s.Name == ""
+			isCopiedToo := s.Kind == ir.ProcSymbol && copyable[s.Index] && !g.AddressTaken(e.Symbol())
+			return s.ThreadLocal || isPrivate && !isCopiedToo
 		}
 		copyable[index] = isWorthCopying(p, g.Nodes[index].Traits) && p.Layout == m.Layout && !slices.ContainsFunc(p.Exprs, isOutOfReach)
 	}
@@ -128,7 +131,9 @@ func (o *Options) withCopies(m *ir.Module, excerpts []excerpt) *ir.Module {
 		}
 	}
 	for i := 0; i < len(im.module.Procs); i++ { // which grows
-		im.redirectCalls(i)
+		p := im.module.Procs[i]
+		redirected := p.WithCallees(func(call *ir.Call) ir.SymbolID { return im.copyFor(p, call) })
+		im.module.Procs[i] = redirected
 	}
 	return &im.module
 }
@@ -138,31 +143,19 @@ func (o *Options) inlines() bool {
 	return !o.Unoptimized && !slices.Contains(o.Disable, "inline") && o.ProfileGenerate == ""
 }
 
-func (im *importer) redirectCalls(index int) {
-	m := &im.module
-	p, owned := m.Procs[index], false
-	for i := range p.Stmts {
-		if kind := p.Stmts[i].Kind; kind != ir.StmtCall && kind != ir.StmtJump {
-			continue
-		}
-		call := &p.Calls[p.Stmts[i].Index]
-		s := m.Symbols[callgraph.Target(p, call)]
-		from := im.offers[s.Name]
-		if from == nil || s.Kind != ir.External || s.Static {
-			continue
-		}
-		im.open(from)
-		callee := from.procs[s.Name]
-		if callee == nil || len(callee.Params) != len(call.Args) {
-			continue
-		}
-		if !owned {
-			own := *p
-			own.Exprs = slices.Clone(p.Exprs)
-			p, m.Procs[index], owned = &own, &own, true
-		}
-		p.Exprs[call.Target] = ir.SymbolExpr(im.copyOf(from, callee))
+// copyFor gives the copy of the procedure that a call in p names, or 0 if none is offered.
+func (im *importer) copyFor(p *ir.Proc, call *ir.Call) ir.SymbolID {
+	s := im.module.Symbols[callgraph.Target(p, call)]
+	from := im.offers[s.Name]
+	if from == nil || s.Kind != ir.External || s.Static {
+		return 0
 	}
+	im.open(from)
+	callee := from.procs[s.Name]
+	if callee == nil || len(callee.Params) != len(call.Args) {
+		return 0
+	}
+	return im.copyOf(from, callee)
 }
 
 // parse gives the module of an excerpt, with its true names.
@@ -186,7 +179,7 @@ func (x *excerpt) parse() (*ir.Module, error) {
 	return m, nil
 }
 
-// open finds what an offer holds. Nothing need be inlined, so that is nothing if this compiler refuses the text.
+// open parses an offer. Inlining is optional, so a text that this compiler refuses just offers nothing.
 func (im *importer) open(x *offer) {
 	if x.procs != nil {
 		return
@@ -217,7 +210,7 @@ func (im *importer) copyOf(from *offer, p *ir.Proc) ir.SymbolID {
 	if id, ok := im.copies[p]; ok {
 		return id
 	}
-	id := im.addSymbol(from.parsed.Symbols[p.Symbol].Name)
+	id := m.AddSymbol(ir.Symbol{Name: from.parsed.Symbols[p.Symbol].Name})
 	im.copies[p] = id
 	symbol := func(id ir.SymbolID) ir.SymbolID {
 		s := &from.parsed.Symbols[id]
@@ -225,7 +218,7 @@ func (im *importer) copyOf(from *offer, p *ir.Proc) ir.SymbolID {
 			return im.copyOf(from, from.parsed.Proc(id))
 		}
 		if im.globals[s.Name] == 0 {
-			im.globals[s.Name] = im.addSymbol(s.Name)
+			im.globals[s.Name] = m.AddSymbol(ir.Symbol{Name: s.Name})
 		}
 		return im.globals[s.Name]
 	}
@@ -234,9 +227,4 @@ func (im *importer) copyOf(from *offer, p *ir.Proc) ir.SymbolID {
 		own.Layout = m.Layout
 	}
 	return id
-}
-
-func (im *importer) addSymbol(name string) ir.SymbolID {
-	im.module.Symbols = append(im.module.Symbols, ir.Symbol{Name: name})
-	return ir.SymbolID(len(im.module.Symbols) - 1)
 }

@@ -138,7 +138,7 @@ func (d *manifest) seenFromC(cFunctions []string) *manifest {
 // cmmCallees holds the names that the unit calls or jumps to as Cmm, which no C program can supply.
 func (u *unit) cmmCallees() map[string]bool {
 	callees := map[string]bool{}
-	for _, use := range append(findUses(u.module), u.manifest.Uses...) {
+	for _, use := range u.uses() {
 		callees[use.Name] = callees[use.Name] || !use.AsC
 	}
 	return callees

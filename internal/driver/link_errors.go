@@ -13,7 +13,7 @@ import (
 // locate gives a linker's error its place in the source.
 func (u *unit) locate(err error) error {
 	r := ir.Reporter{Sources: u.module.Sources}
-	if undefined := (*object.UndefinedError)(nil); errors.As(err, &undefined) {
+	if undefined, ok := errors.AsType[*object.UndefinedError](err); ok {
 		for _, name := range undefined.Names {
 			if r.Full() {
 				break
@@ -37,7 +37,7 @@ func (u *unit) locate(err error) error {
 	if threadLocal, ok := errors.AsType[*object.ThreadLocalError](err); ok {
 		return u.module.Sources.Errorf(u.module.Symbols[u.symbol(threadLocal.Name)].Pos, "%v", err)
 	}
-	if duplicate := (*object.DuplicateError)(nil); errors.As(err, &duplicate) {
+	if duplicate, ok := errors.AsType[*object.DuplicateError](err); ok {
 		places := slices.DeleteFunc([]string{u.names[duplicate.First], u.names[duplicate.Second]}, func(s string) bool {
 			return s == ""
 		})

@@ -37,7 +37,7 @@ func describe(m *ir.Module) manifest {
 		case isPlain(p) && namesNoUserFile(d.Plain):
 			d.Plain = cmp.Or(m.Sources.Position(p.Pos).File, "a module")
 		}
-		s, calledByC := &m.Symbols[p.Symbol], p.Style == ir.CEntry || p.Export != nil
+		s, calledByC := &m.Symbols[p.Symbol], p.IsCFunction()
 		d.CalledByC = d.CalledByC || calledByC
 		if s.Static {
 			continue

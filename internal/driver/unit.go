@@ -57,7 +57,7 @@ func (o *Options) gather(m *ir.Module) (*unit, error) {
 		return nil, err
 	}
 	u.manifest.chooseEntries(u.module, u.objects[0])
-	u.manifest.Uses = append(findUses(u.module), u.manifest.Uses...)
+	u.manifest.Uses = u.uses()
 	return u, nil
 }
 

@@ -72,17 +72,22 @@ func describeUse(p *ir.Proc, s *ir.Stmt) loader.Use {
 	return use
 }
 
+// uses lists those of the module and of the object files.
+func (u *unit) uses() []loader.Use { return append(findUses(u.module), u.manifest.Uses...) }
+
 // checkUses checks a whole program's calls from one of its parts to another.
 func (u *unit) checkUses() error {
-	uses := append(findUses(u.module), u.manifest.Uses...)
-	err := loader.CheckUses(uses, u.manifest.Procs)
-	if err == nil && u.manifest.Threaded != "" {
-		err = checkRuntimeResults(uses)
+	uses := u.uses()
+	if err := loader.CheckUses(uses, u.manifest.Procs); err != nil {
+		return u.locateUse(err)
 	}
-	if err == nil && u.manifest.Threaded != "" {
-		return u.checkStaticRoots(uses)
+	if u.manifest.Threaded == "" {
+		return nil
 	}
-	return u.locateUse(err)
+	if err := checkRuntimeResults(uses); err != nil {
+		return u.locateUse(err)
+	}
+	return u.checkStaticRoots(uses)
 }
 
 // checkStaticRoots needs the uses of all the code that could declare the module's data as roots.
@@ -117,7 +122,7 @@ func (u *unit) checkCalleesAreCmm(o *Options) error {
 			functions = append(functions, loader.Proc{Name: name, CEntry: true})
 		}
 	}
-	return u.locateUse(loader.CheckUses(append(findUses(u.module), u.manifest.Uses...), functions))
+	return u.locateUse(loader.CheckUses(u.uses(), functions))
 }
 
 // locateUse gives a call that does not fit its callee its place in the source.
@@ -130,4 +135,30 @@ func (u *unit) locateUse(err error) error {
 		return fmt.Errorf("%s:%d: %w", wrong.File, wrong.Line, err)
 	}
 	return u.module.Sources.Errorf(wrong.Pos, "%v", err)
+}
+
+// checkRuntimeResults refuses a call of the threaded runtime that asks for results which it cannot give.
+func checkRuntimeResults(uses []loader.Use) error {
+	for _, use := range uses {
+		floats := 0
+		for _, t := range use.Results {
+			if t.IsFloat() {
+				floats++
+			}
+		}
+		integers := len(use.Results) - floats
+		switch use.Name {
+		case "exception_try", "coroutine_resume":
+			if integers > 2 || integers == 1 && floats > 0 || floats > ir.ArgRegs {
+				return &loader.UseError{Use: use, Problem: "returns one integer of its code's and then a flag: " +
+					"take both, with up to six floats, as in (D_ x, W_ value, W_ flag)"}
+			}
+		case "coroutine_yield", "mvar_take", "mvar_try_take", "mvar_take_within", "channel_take", "channel_take_within",
+			"select_result":
+			if integers > 2 || floats > 0 {
+				return &loader.UseError{Use: use, Problem: "passes on one word or gcptr, and no floats"}
+			}
+		}
+	}
+	return nil
 }

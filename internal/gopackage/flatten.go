@@ -154,7 +154,7 @@ func (f *flattener) copyStmt(b *body, original *ir.Stmt) {
 	case ir.StmtAssign:
 		s.Index = int32(b.firstLocal + original.Local())
 	case ir.StmtSwitch:
-		s.Index = f.addSwitch(b.copySwitch(b.proc.Switches[original.Index]))
+		s.Index = f.out.AddSwitch(b.copySwitch(b.proc.Switches[original.Index]))
 	case ir.StmtReserve:
 		f.assign(b.firstLocal+original.Local(), f.read(f.areaOf(areaKey{reserve: original}, s.X, s.Y)))
 		return
@@ -241,8 +241,7 @@ func (f *flattener) calleeOf(m *ir.Module, p *ir.Proc, call *ir.Call) (*ir.Proc,
 }
 
 func (f *flattener) call(callee *ir.Proc, m *ir.Module, args []ir.ExprID, results []ir.LocalID) {
-	isCopied := callee.Hints.Has(ir.Inline) || !callee.Hints.Has(ir.NoInline|ir.Cold) && f.weigh(callee, m, mostCopied) <= mostCopied
-	isCopied = isCopied && len(f.out.Stmts) < mostStmts && len(f.pending) < mostStmts
+	isCopied := f.isWorthCopying(callee, m) && len(f.out.Stmts) < mostStmts && len(f.pending) < mostStmts
 	a := f.shared[callee]
 	if a == nil || isCopied {
 		a = &activation{bodies: map[*ir.Proc]*body{}, results: map[resultKey]ir.LocalID{}, caller: f.newLocal(ir.I64), exit: f.newLabel(), pos: f.pos}
@@ -263,6 +262,13 @@ func (f *flattener) call(callee *ir.Proc, m *ir.Module, args []ir.ExprID, result
 		}
 		f.assign(result, f.read(f.resultOf(a, i, t)))
 	}
+}
+
+func (f *flattener) isWorthCopying(p *ir.Proc, m *ir.Module) bool {
+	if p.Hints.Has(ir.Inline) {
+		return true
+	}
+	return !p.Hints.Has(ir.NoInline|ir.Cold) && f.weigh(p, m, mostCopied) <= mostCopied
 }
 
 // weigh counts the statements of a copy of p, or gives some number above mostCopied. Each level of calls has a
@@ -305,7 +311,7 @@ func (f *flattener) emitExit(a *activation) {
 	for i, resume := range a.resumes[1:] {
 		table.Cases = append(table.Cases, ir.Case{Value: uint64(i + 1), Label: resume})
 	}
-	f.emit(ir.Stmt{Kind: ir.StmtSwitch, X: f.read(a.caller), Index: f.addSwitch(table)})
+	f.emit(ir.Stmt{Kind: ir.StmtSwitch, X: f.read(a.caller), Index: f.out.AddSwitch(table)})
 }
 
 func (f *flattener) returnToGo(values []ir.ExprID) {

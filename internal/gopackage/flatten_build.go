@@ -2,20 +2,9 @@ package gopackage
 
 import "github.com/cmmc/cmmc/internal/ir"
 
-func (f *flattener) newLocal(t ir.Type) ir.LocalID {
-	f.out.Locals = append(f.out.Locals, ir.Local{Type: t})
-	return ir.LocalID(len(f.out.Locals) - 1)
-}
+func (f *flattener) newLocal(t ir.Type) ir.LocalID { return f.out.AddLocal(t, 0) }
 
-func (f *flattener) newLabel() ir.LabelID {
-	f.out.Labels = append(f.out.Labels, ir.Label{})
-	return ir.LabelID(len(f.out.Labels) - 1)
-}
-
-func (f *flattener) addSwitch(table ir.Switch) int32 {
-	f.out.Switches = append(f.out.Switches, table)
-	return int32(len(f.out.Switches) - 1)
-}
+func (f *flattener) newLabel() ir.LabelID { return f.out.AddLabel(0) }
 
 func (f *flattener) read(id ir.LocalID) ir.ExprID {
 	return f.out.AddExpr(ir.LocalExpr(f.out.Locals[id].Type, id))
@@ -63,8 +52,7 @@ func (f *flattener) place(l ir.LabelID) { f.emit(ir.Stmt{Kind: ir.StmtLabel, Ind
 func (f *flattener) goTo(l ir.LabelID) { f.emit(ir.Stmt{Kind: ir.StmtGoto, Index: int32(l)}) }
 
 func (f *flattener) emitCall(s ir.Stmt, call ir.Call) {
-	s.Index = int32(len(f.out.Calls))
-	f.out.Calls = append(f.out.Calls, call)
+	s.Index = f.out.AddCall(call)
 	f.emit(s)
 }
 

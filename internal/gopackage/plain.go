@@ -96,8 +96,11 @@ func (f *plainFile) addExport(x *export, p *ir.Proc) {
 			continue
 		}
 		pointer := v.name
-		if v.hasLength() {
-			pointer = f.from("unsafe", map[kind]string{sliceKind: "SliceData", stringKind: "StringData"}[v.kind]) + "(" + v.name + ")"
+		switch v.kind {
+		case sliceKind:
+			pointer = f.from("unsafe", "SliceData") + "(" + v.name + ")"
+		case stringKind:
+			pointer = f.from("unsafe", "StringData") + "(" + v.name + ")"
 		}
 		args, paramTypes = append(args, "uintptr("+f.from("unsafe", "Pointer")+"("+pointer+"))"), append(paramTypes, "uintptr")
 		if v.hasLength() {

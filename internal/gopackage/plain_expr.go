@@ -26,27 +26,11 @@ func number(k uint64) string {
 	return fmt.Sprintf("%#x", k)
 }
 
-// constant returns the bits of an expression that is made of constants alone.
-func (w *procPrinter) constant(id ir.ExprID) (bits uint64, ok bool) {
-	e := &w.p.Exprs[id]
-	if e.Kind != ir.ExprOp || e.Op == ir.Select {
-		return e.Bits(), e.Kind == ir.ExprConst
-	}
-	var operands [3]uint64
-	for i, operand := range e.Operands() {
-		operands[i], ok = w.constant(operand)
-		if !ok {
-			return 0, false
-		}
-	}
-	return e.Op.Eval(e.Type, w.p.Exprs[e.Args[0]].Type, operands[0], operands[1], operands[2])
-}
-
 func (w *procPrinter) literal(t ir.Type, bits uint64) string {
 	if !t.IsFloat() {
 		return typeName(t) + "(" + number(bits&t.Mask()) + ")"
 	}
-	if x := t.Float(bits); x != 0 && x-x == 0 {
+	if x := t.Float(bits); x != 0 && !math.IsInf(x, 0) && !math.IsNaN(x) {
 		return typeName(t) + "(" + strconv.FormatFloat(x, 'g', -1, t.Bits()) + ")"
 	}
 	return w.from("math", fmt.Sprintf("Float%dfrombits(%s)", t.Bits(), number(bits)))
@@ -54,7 +38,7 @@ func (w *procPrinter) literal(t ir.Type, bits uint64) string {
 
 // exprAs cuts or zero-extends an integer.
 func (w *procPrinter) exprAs(t ir.Type, id ir.ExprID) string {
-	if bits, ok := w.constant(id); ok {
+	if bits, ok := w.p.ConstantValue(id); ok {
 		return w.literal(t, bits)
 	}
 	if w.p.Exprs[id].Type == t {
@@ -65,7 +49,7 @@ func (w *procPrinter) exprAs(t ir.Type, id ir.ExprID) string {
 
 func (w *procPrinter) signed(id ir.ExprID) string {
 	t := w.p.Exprs[id].Type
-	if bits, ok := w.constant(id); ok {
+	if bits, ok := w.p.ConstantValue(id); ok {
 		return fmt.Sprintf("int%d(%d)", t.Bits(), t.Signed(bits))
 	}
 	return fmt.Sprintf("int%d(%s)", t.Bits(), w.expr(id))
@@ -73,7 +57,7 @@ func (w *procPrinter) signed(id ir.ExprID) string {
 
 func (w *procPrinter) expr(id ir.ExprID) string {
 	e := &w.p.Exprs[id]
-	if bits, ok := w.constant(id); ok {
+	if bits, ok := w.p.ConstantValue(id); ok {
 		return w.literal(e.Type, bits)
 	}
 	switch {
@@ -100,7 +84,7 @@ func (w *procPrinter) expr(id ir.ExprID) string {
 // condition is a bool in parentheses.
 func (w *procPrinter) condition(id ir.ExprID) string {
 	e := &w.p.Exprs[id]
-	if bits, ok := w.constant(id); ok {
+	if bits, ok := w.p.ConstantValue(id); ok {
 		return "(" + strconv.FormatBool(bits != 0) + ")"
 	}
 	if e.Kind == ir.ExprOp && e.Op.IsCondition() {
@@ -184,7 +168,7 @@ func (w *procPrinter) field(e *ir.Expr, letter byte) string {
 		return "float64(" + w.expr(e.Args[0]) + ")"
 	case 'n':
 		mask := uint64(e.Type.Bits() - 1)
-		if count, ok := w.constant(e.Args[1]); ok {
+		if count, ok := w.p.ConstantValue(e.Args[1]); ok {
 			return number(count & mask)
 		}
 		return fmt.Sprintf("(%s & %d)", w.expr(e.Args[1]), mask)

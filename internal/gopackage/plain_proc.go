@@ -77,12 +77,7 @@ func (w *procPrinter) local(id ir.LocalID) string {
 
 func (w *procPrinter) findReached() {
 	p := w.p
-	places := make([]int, len(p.Labels))
-	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == ir.StmtLabel {
-			places[s.Label()] = i
-		}
-	}
+	places := p.LabelPlaces()
 	isReached := make([]bool, len(p.Stmts))
 	reach := func(i int) {
 		if !isReached[i] {
@@ -199,7 +194,7 @@ func (w *procPrinter) printReturn(args []ir.ExprID) {
 	for i, arg := range args {
 		if goType := w.resultTypes[i]; goType == "bool" {
 			values[i] = w.condition(arg)
-		} else if _, isConstant := w.constant(arg); isConstant && scalars[goType].kind != floatKind {
+		} else if _, isConstant := w.p.ConstantValue(arg); isConstant && scalars[goType].kind != floatKind {
 			values[i] = fmt.Sprintf("%s(%s(%s))", goType, w.helper("Variable"), w.exprAs(ir.I64, arg))
 		} else {
 			values[i] = goType + "(" + w.expr(arg) + ")"

@@ -17,7 +17,7 @@ import (
 	"github.com/cmmc/cmmc/lower/mach"
 )
 
-// kind is a sort of Go type, by how it reaches Cmm.
+// kind classifies Go types by how their values reach Cmm.
 type kind uint8
 
 const (
@@ -162,11 +162,13 @@ func (x *export) layOut(list *ast.FieldList, unnamed string) (variables []variab
 			return nil, err
 		}
 		names := field.Names
-		if len(names) == 0 && unnamed == "" {
+		switch {
+		case len(names) > 0:
+		case unnamed == "":
 			return nil, fmt.Errorf("the parameter of type %s needs a name", v.goType)
-		} else if len(names) == 0 && len(variables) == 0 {
+		case len(variables) == 0:
 			names = []*ast.Ident{{Name: unnamed}}
-		} else if len(names) == 0 {
+		default:
 			names = []*ast.Ident{{Name: unnamed + strconv.Itoa(len(variables))}}
 		}
 		for _, name := range names {

@@ -27,7 +27,7 @@ func (p *program) findJumpFunctions(m *module) {
 	for id, s := range m.Symbols {
 		switch function := libc.Lookup(s.Name); {
 		case s.Kind != ir.External || !m.used[id]:
-		case function.Is(libc.Forks) && !function.Is(libc.LoadsCode): // dlsym only might give fork
+		case function.Is(libc.CopiesProcess):
 			p.contextSwitches = append(p.contextSwitches, m.addresses[id])
 		case !function.Is(libc.ReturnsTwice | libc.JumpsBack):
 		case !function.Is(libc.UsesJumpBuffer):

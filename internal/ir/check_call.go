@@ -96,7 +96,7 @@ func (c *checker) checkTransfer(s *Stmt, call *Call) {
 	}
 	callee, signature := c.procAt(call.Target), c.signatureOf(call)
 	switch {
-	case callee != nil && callee.isCFunction():
+	case callee != nil && callee.IsCFunction():
 		c.errorf(s.Pos, `'%s' is a C function; call it with foreign "C"`, c.name(callee)).notef(callee.Pos, "defined here")
 	case s.Kind == StmtRawJump:
 	case signature != nil:
@@ -151,7 +151,7 @@ func (c *checker) checkCCall(s *Stmt, call *Call) {
 	}
 	switch callee := c.procAt(call.Target); {
 	case callee == nil:
-	case callee.isCFunction():
+	case callee.IsCFunction():
 		c.checkArguments(s, call, callee)
 		if callee.Export != nil && len(call.OwnResults()) <= 1 {
 			c.checkCallOfExport(s, call, callee).notef(callee.Pos, "defined here")

@@ -90,7 +90,7 @@ func (c *checker) validateHeader(p *Proc) {
 	c.require(p.Info == nil || p.Info.Kind <= InfoRet && AllValid(p.Info.Frame), p.Pos, "info table")
 	c.require(len(p.Inlined) == 0 && len(p.ParamPlaces) == 0 && p.CScratch == 0 && p.Version == 0 && p.Personality == 0, p.Pos, "procedure")
 	c.require(len(p.Fields) == 0 || p.Style == HighLevel && p.Info != nil && p.Info.Kind == InfoRet, p.Pos, "frame")
-	c.require(p.Info == nil || !p.isCFunction(), p.Pos, "info table on a C function")
+	c.require(p.Info == nil || !p.IsCFunction(), p.Pos, "info table on a C function")
 	if p.Export != nil && !c.malformed {
 		c.require(p.Style == HighLevel && p.matchesExport(), p.Pos, "export, which must match the parameters")
 	}

@@ -36,7 +36,7 @@ func (c *checker) checkLibraryCall(s *Stmt, call *Call) {
 		if function.FormatsBy(i) {
 			c.checkFormat(id, len(integers)-i-1, len(floats))
 		}
-		if callee := c.procAt(id); function.Calls(i) && callee != nil && !callee.isCFunction() {
+		if callee := c.procAt(id); function.Calls(i) && callee != nil && !callee.IsCFunction() {
 			c.errorf(c.p.Exprs[id].Pos, `%s needs a C function, and '%s' is a Cmm procedure; define it with export "C"`,
 				name, c.name(callee)).notef(callee.Pos, "defined here")
 		}

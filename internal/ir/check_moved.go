@@ -78,12 +78,7 @@ func (c *moveChecker) summarise(p *Proc) moveSummary {
 // solve returns the state before each statement.
 func (f *moveFlow) solve() []moveState {
 	p := f.p
-	places := make([]int, len(p.Labels))
-	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == StmtLabel {
-			places[s.Label()] = i
-		}
-	}
+	places := p.LabelPlaces()
 	states, pending := make([]moveState, len(p.Stmts)+1), []int{0}
 	states[0].reached = true
 	for len(pending) > 0 {

@@ -60,7 +60,7 @@ func (c *checker) checkPointsTo(want SignatureID, id SymbolID, pos Pos) {
 		return
 	}
 	switch name, params := c.name(p), p.localTypes(p.Params); {
-	case p.isCFunction():
+	case p.IsCFunction():
 		c.errorf(pos, "'%s' is a C function, and cannot have the signature '%s'", name, signature.Name).notef(p.Pos, "defined here")
 	case !sameTypes(params, signature.Params):
 		c.errorf(pos, "'%s' takes %s, but the signature '%s' takes %s", name, typeList(params),

@@ -52,7 +52,7 @@ func checkCodeArgument(m *Module, p *Proc, s *Stmt, report *Reporter) {
 		return
 	}
 	name := m.Symbols[code.Symbol].Name
-	if code.isCFunction() {
+	if code.IsCFunction() {
 		report.Errorf(s.Pos, "%s needs a Cmm procedure, and '%s' is a C function", runner, name)
 		return
 	}

@@ -251,7 +251,7 @@ func (c *checker) checkVectorsPassed(s *Stmt, call *Call) {
 	}
 	hasBestWidth := slices.ContainsFunc(args, Type.HasBestWidth) || slices.ContainsFunc(results, Type.HasBestWidth)
 	switch callee := c.procAt(call.Target); {
-	case s.Kind == StmtCCall, s.Kind == StmtReturn && p.isCFunction():
+	case s.Kind == StmtCCall, s.Kind == StmtReturn && p.IsCFunction():
 		c.checkCTypes(s.Pos, args)
 		c.checkCTypes(s.Pos, results)
 	case s.Kind != StmtCall && s.Kind != StmtJump:
@@ -263,7 +263,7 @@ func (c *checker) checkVectorsPassed(s *Stmt, call *Call) {
 // checkVectorsReceived is for the heading of a procedure.
 func (c *checker) checkVectorsReceived() {
 	p := c.p
-	if p.isCFunction() {
+	if p.IsCFunction() {
 		c.checkCTypes(p.Pos, p.localTypes(p.Params))
 	}
 	for _, id := range p.Fields {

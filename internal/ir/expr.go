@@ -103,3 +103,19 @@ func (p *Proc) ReadsPointer(id ExprID) bool {
 	e := &p.Exprs[id]
 	return e.Kind == ExprLocal && e.Type == GCPtr || slices.ContainsFunc(e.Operands(), p.ReadsPointer)
 }
+
+// ConstantValue returns the bits of a checked expression, if it is a scalar that is made of constants alone and cannot trap.
+func (p *Proc) ConstantValue(id ExprID) (bits uint64, ok bool) {
+	e := &p.Exprs[id]
+	if e.Kind != ExprOp || e.Op == Select || e.Op.LaneOp() != 0 {
+		return e.Bits(), e.Kind == ExprConst
+	}
+	var operands [3]uint64
+	for i, operand := range e.Operands() {
+		operands[i], ok = p.ConstantValue(operand)
+		if !ok {
+			return 0, false
+		}
+	}
+	return e.Op.Eval(e.Type, p.Exprs[e.Args[0]].Type, operands[0], operands[1], operands[2])
+}

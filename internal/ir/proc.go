@@ -213,7 +213,31 @@ func (p *Proc) MovesSp() bool {
 	return slices.ContainsFunc(p.Stmts, func(s Stmt) bool { return s.Kind == StmtSetReg && s.Reg() == Sp })
 }
 
-func (p *Proc) isCFunction() bool { return p.Style == CEntry || p.Export != nil }
+// Size counts the statements and expressions of p.
+func (p *Proc) Size() int { return len(p.Stmts) + len(p.Exprs) }
+
+// LabelPlaces gives, for each label, the index of the statement that places it.
+func (p *Proc) LabelPlaces() []int {
+	places := make([]int, len(p.Labels))
+	for i := range p.Stmts {
+		if s := &p.Stmts[i]; s.Kind == StmtLabel {
+			places[s.Label()] = i
+		}
+	}
+	return places
+}
+
+// AddressedLabels says, for each label, whether its address is taken.
+func (p *Proc) AddressedLabels() []bool {
+	isAddressed := make([]bool, len(p.Labels))
+	for _, a := range p.Addressed {
+		isAddressed[a.Label] = true
+	}
+	return isAddressed
+}
+
+// IsCFunction reports whether p is a raw entry or is exported to C.
+func (p *Proc) IsCFunction() bool { return p.Style == CEntry || p.Export != nil }
 
 func (p *Proc) localTypes(ids []LocalID) []Type {
 	types := make([]Type, len(ids))

@@ -44,8 +44,9 @@ const (
 	LoadsCode  // it loads code or looks it up, or makes all memory executable
 	StartsCode // it can run any address as a thread or a signal handler
 	StartsThread
-	Forks
-	Execs // it replaces the program of the process
+	Forks         // or may give a function that does
+	CopiesProcess // it is a form of fork
+	Execs         // it replaces the program of the process
 	SetsSignalHandler
 	SetsSignalMask
 

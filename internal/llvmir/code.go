@@ -160,11 +160,12 @@ func (p *printer) call(s *portable.Stmt) {
 	if s.Var != nil {
 		result = typeName(s.Var.Type)
 	}
-	switch isNamed := target.Op == portable.Address && target.Bits == 0; {
-	case isNamed && target.Symbol.Func != nil:
-		result = typeName(target.Symbol.Func.Result)
-	case isNamed && target.Symbol.IsImport() && !target.Symbol.Weak:
-		p.declareFunction(global(target.Symbol.Name))
+	switch named := s.DirectCallee(); {
+	case named == nil:
+	case named.Func != nil:
+		result = typeName(named.Func.Result)
+	case named.IsImport() && !named.Weak:
+		p.declareFunction(global(named.Name))
 	}
 	var params []string
 	for _, arg := range s.Args[1:] {

@@ -124,22 +124,16 @@ func pointer(s *portable.Symbol, addend int64) string {
 func (p *printer) object(o *portable.Object) {
 	var types, values []string
 	add := func(t, value string) { types, values = append(types, t), append(values, t+" "+value) }
-	end := int64(0)
-	padTo := func(offset int64) {
-		if offset > end {
-			add(fmt.Sprintf("[%d x i8]", offset-end), "zeroinitializer")
-		}
-	}
-	for _, piece := range o.Pieces {
-		padTo(piece.Offset)
-		if piece.Symbol != nil {
+	for _, piece := range o.Filled() {
+		switch {
+		case piece.Symbol != nil:
 			add("ptr", pointer(piece.Symbol, piece.Addend))
-		} else {
+		case piece.Zeros > 0:
+			add(fmt.Sprintf("[%d x i8]", piece.Zeros), "zeroinitializer")
+		default:
 			add(fmt.Sprintf("[%d x i8]", len(piece.Bytes)), "c"+quote(piece.Bytes))
 		}
-		end = piece.End()
 	}
-	padTo(max(o.Size, 1))
 	kind := "constant"
 	if o.Writable {
 		kind = "global"

@@ -80,7 +80,7 @@ func Instrument(m *ir.Module) (instrumented *ir.Module, macros string) {
 	cache := in.addData("cmmc_counts_cache", ir.BSS, zeros(ir.WordSize<<cacheBits))
 	in.predictors = in.addData("cmmc_counts_predictors", ir.BSS, zeros(historiesAt+size))
 	in.state = in.addData(rts.Counts, ir.DataSection, append([]ir.Item{zeros(ownRecordAt), address(record), address(cache)}, callees...)...)
-	in.open, in.countsCallee = in.addSymbol(ir.Symbol{Name: OpenFunction}), in.addSymbol(ir.Symbol{Name: CalleeFunction})
+	in.open, in.countsCallee = out.AddSymbol(ir.Symbol{Name: OpenFunction}), out.AddSymbol(ir.Symbol{Name: CalleeFunction})
 	for i, p := range m.Procs {
 		out.Procs[i] = in.rewrite(p, sites[i])
 		in.first += d.Procs[i].Counters
@@ -89,12 +89,12 @@ func Instrument(m *ir.Module) (instrumented *ir.Module, macros string) {
 	var text strings.Builder
 	for _, macro := range []struct {
 		name  string
-		value any
+		value uint64
 	}{
 		{"MAGIC", binary.LittleEndian.Uint64([]byte(magic))}, {"SIZE_AT", sizeAt}, {"HASH_AT", hashAt}, {"HEADER_BYTES", headerBytes},
 		{"MAPPING_AT", mappingAt}, {"IN_USE_AT", inUseAt}, {"OWN_RECORD_AT", ownRecordAt}, {"CACHE_AT", cacheAt},
-		{"CALLEES_AT", calleesAt}, {"CALLEE_COUNT", calleeCount}, {"CACHE_BITS", cacheBits},
-		{"PAIRS_AT", in.first * ir.WordSize}, {"PAIR_BITS", pairBits},
+		{"CALLEES_AT", calleesAt}, {"CALLEE_COUNT", uint64(calleeCount)}, {"CACHE_BITS", uint64(cacheBits)},
+		{"PAIRS_AT", uint64(in.first * ir.WordSize)}, {"PAIR_BITS", uint64(pairBits)},
 	} {
 		fmt.Fprintf(&text, "#define %s %d\n", macro.name, macro.value)
 	}
@@ -105,14 +105,9 @@ func address(id ir.SymbolID) ir.Item { return ir.Item{Kind: ir.ItemAddress, Symb
 
 func zeros(n int) ir.Item { return ir.Item{Kind: ir.ItemZeros, Value: uint64(n)} }
 
-func (in *instrumenter) addSymbol(s ir.Symbol) ir.SymbolID {
-	in.module.Symbols = append(in.module.Symbols, s)
-	return ir.SymbolID(len(in.module.Symbols) - 1)
-}
-
 func (in *instrumenter) addData(name string, section ir.Section, items ...ir.Item) ir.SymbolID {
 	m := in.module
-	id := in.addSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(m.Data))})
+	id := m.AddSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(m.Data))})
 	m.Data = append(m.Data, &ir.Data{Section: section, Items: append([]ir.Item{{Kind: ir.ItemLabel, Symbol: id}}, items...)})
 	return id
 }
@@ -120,7 +115,7 @@ func (in *instrumenter) addData(name string, section ir.Section, items ...ir.Ite
 func (in *instrumenter) rewrite(old *ir.Proc, sites []site) *ir.Proc {
 	p := copyOf(old)
 	p.Stmts, in.p, in.pos, in.outcome = nil, p, p.Pos, noLocal
-	opening, opened := in.newLabel(), in.newLabel()
+	opening, opened := in.p.AddLabel(in.pos), in.p.AddLabel(in.pos)
 	in.emit(ir.Stmt{Kind: ir.StmtIf, X: in.recordInUse(), Likely: ir.Likely, Index: int32(opened), Else: opening})
 	in.place(opening)
 	in.callC(in.open)
@@ -157,7 +152,7 @@ func (in *instrumenter) countCases(s ir.Stmt, at site) {
 	detours := map[ir.LabelID]ir.LabelID{ir.NoLabel: ir.NoLabel}
 	in.emit(s)
 	for i, target := range at.targets {
-		detours[target] = in.newLabel()
+		detours[target] = in.p.AddLabel(in.pos)
 		in.place(detours[target])
 		in.count(at.first + i)
 		in.emit(ir.Stmt{Kind: ir.StmtGoto, Index: int32(target)})
@@ -215,15 +210,10 @@ func (in *instrumenter) expr(e ir.Expr) ir.ExprID {
 	return in.p.AddExpr(e)
 }
 
-func (in *instrumenter) newLabel() ir.LabelID {
-	in.p.Labels = append(in.p.Labels, ir.Label{Pos: in.pos})
-	return ir.LabelID(len(in.p.Labels) - 1)
-}
-
 func (in *instrumenter) place(l ir.LabelID) { in.emit(ir.Stmt{Kind: ir.StmtLabel, Index: int32(l)}) }
 
 func (in *instrumenter) emitCall(s ir.Stmt, c ir.Call) {
-	s.Index, in.p.Calls = int32(len(in.p.Calls)), append(in.p.Calls, c)
+	s.Index = in.p.AddCall(c)
 	in.emit(s)
 }
 

@@ -29,7 +29,7 @@ const historiesAt = 1 << tableBits
 // countIf counts the outcome of a StmtIf, and emits the statement as it was, since the checks of setjmp read its test.
 func (in *instrumenter) countIf(s ir.Stmt, first int) {
 	if in.outcome == noLocal {
-		in.outcome, in.p.Locals = ir.LocalID(len(in.p.Locals)), append(in.p.Locals, ir.Local{Type: ir.I64, Pos: in.pos})
+		in.outcome = in.p.AddLocal(ir.I64, in.pos)
 	}
 	zero := in.expr(ir.ConstExpr(in.p.Exprs[s.X].Type.Plain(), 0))
 	in.emit(ir.Stmt{Kind: ir.StmtAssign, Index: int32(in.outcome), X: in.op(ir.Ne, s.X, zero)})

@@ -35,10 +35,7 @@ type procKey struct {
 // survey lists the sites of p in order.
 func survey(m *ir.Module, p *ir.Proc) (key procKey, sites []site) {
 	key = procKey{Name: m.Symbols[p.Symbol].Name, Counters: 1}
-	isAddressed := make([]bool, len(p.Labels))
-	for _, a := range p.Addressed {
-		isAddressed[a.Label] = true
-	}
+	isAddressed := p.AddressedLabels()
 	var shape []byte
 	for i := range p.Stmts {
 		s, at := &p.Stmts[i], site{stmt: i, first: key.Counters, counters: 1}
@@ -89,8 +86,7 @@ func hash(bytes []byte) uint64 {
 
 // copyOf returns a procedure whose statements, calls and switches can be replaced, and its other lists added to.
 func copyOf(old *ir.Proc) *ir.Proc {
-	p := *old
+	p := old.Extended()
 	p.Stmts, p.Calls, p.Switches = slices.Clone(p.Stmts), slices.Clone(p.Calls), slices.Clone(p.Switches)
-	p.Exprs, p.Labels, p.Locals = slices.Clip(p.Exprs), slices.Clip(p.Labels), slices.Clip(p.Locals)
-	return &p
+	return p
 }

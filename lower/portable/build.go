@@ -42,8 +42,8 @@ func (b *builder) hold(x *Expr) *Expr {
 	return read(v)
 }
 
-// hide evaluates x now, and keeps the compiler from knowing its value.
-func (b *builder) hide(x *Expr) *Expr {
+// holdVolatile evaluates x now, and keeps the compiler from knowing its value.
+func (b *builder) holdVolatile(x *Expr) *Expr {
 	held := b.hold(x)
 	held.Var.Volatile = true
 	return held

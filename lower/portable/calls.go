@@ -52,6 +52,7 @@ func (l *lowerer) transfer(id ssa.ID, results []ssa.ID) {
 	}
 }
 
+// only gives x if a condition holds, and otherwise nil.
 func only(holds bool, x *Expr) *Expr {
 	if holds {
 		return x
@@ -105,7 +106,8 @@ func stackBytes(ports []abi.Port) int64 {
 	return int64(list.StackWords()) * ir.WordSize
 }
 
-// receive defines results. Each is what `given` gives for its port or, if that is nil, is on the stack or in the machine.
+// receive defines results. It asks `given` for the value of each port. Where that gives nil, it loads the value from the
+// stack or from the machine.
 func (l *lowerer) receive(results []ssa.ID, stack *stackList, given func(abi.Port) *Expr) {
 	var places abi.PortMap
 	if stack != nil {
@@ -129,7 +131,7 @@ func (l *lowerer) receive(results []ssa.ID, stack *stackList, given func(abi.Por
 	}
 }
 
-// givenToStep is for receive.
+// givenToStep gives the value that a step gets as a parameter for a port, or nil.
 func (l *lowerer) givenToStep(port abi.Port) *Expr { return only(port == r1Port, read(l.r1)) }
 
 func (l *lowerer) receiveParams(results []ssa.ID) {
@@ -151,7 +153,7 @@ func (l *lowerer) receiveParams(results []ssa.ID) {
 		}))
 	case l.style == direct:
 		l.receive(results, nil, byNumber(func(i int) *Expr { return read(params[1+i]) }))
-	case l.style == bouncing:
+	case l.style == trampolined:
 		l.receive(results, nil, l.givenToStep)
 	default:
 		l.receive(results, &stackList{ports, plus(read(l.sp), -l.frames.stackParams)}, l.givenToStep)
@@ -185,19 +187,19 @@ func (l *lowerer) callOnCStack(v *ssa.Value) *Expr {
 func (l *lowerer) target(v *ssa.Value) *Expr {
 	target := l.getAs(ir.I64, l.Args(v)[0])
 	if target.Op == Const {
-		return l.hide(target) // as in address
+		return l.holdVolatile(target) // or the compiler may delete the code around a call of null
 	}
 	return target
 }
 
-// leaveCStack lowers a jump or a return of a procedure that is direct or bouncing.
+// leaveCStack lowers a jump or a return of a procedure that is direct or trampolined.
 func (l *lowerer) leaveCStack(v *ssa.Value) {
 	switch {
 	case v.Op == ssa.Return && l.style == direct:
 		l.ret(l.pass(v, nil))
 	case v.Op == ssa.Return:
 		l.endRun(l.machine, l.pass(v, nil))
-	case l.style == bouncing:
+	case l.style == trampolined:
 		l.jump(l.target(v), word(0), l.pass(v, nil))
 	case l.calleeOf(v) == l.Proc:
 		params := l.builder.out.Params[1:]
@@ -242,7 +244,7 @@ func (l *lowerer) returnToC(v *ssa.Value) {
 	l.endRun(l.machine, as(ir.I64, result))
 }
 
-// callC returns what gives its result, for receive.
+// callC emits a call of C, and returns the function from which receive gets its result.
 func (l *lowerer) callC(v *ssa.Value, results []ssa.ID) func(abi.Port) *Expr {
 	site := &l.Calls[v.Aux]
 	if len(site.Results) > 1 {

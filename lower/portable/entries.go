@@ -50,7 +50,7 @@ func (u *unit) wrapper(name string, p *Proc, body *Symbol) *Func {
 	return b.out
 }
 
-// adaptor is a step that calls a direct or a bouncing procedure. It has the convention of a sealed program, or else the
+// adaptor is a step that calls a direct or a trampolined procedure. It has the convention of a sealed program, or else the
 // standard one.
 func (u *unit) adaptor(p *Proc, sealed bool) *Func {
 	b := builder{out: newStep(p.out.Name)}
@@ -69,7 +69,7 @@ func (u *unit) adaptor(p *Proc, sealed bool) *Func {
 	}
 
 	var result *Expr
-	if p.style == bouncing {
+	if p.style == trampolined {
 		b.call(ir.Void, Callee{}, function(u.run), machine, addressOf(u.symbols[p.Proc.Symbol]), word(0), r1)
 		result = load(ir.I64, plus(machine, R1At))
 	} else {

@@ -86,11 +86,11 @@ func (f *Func) fitCalls() {
 	b, body := builder{out: f}, f.Body
 	f.Body = make([]Stmt, 0, len(body))
 	for _, s := range body {
-		if s.Kind != Call || s.Args[0].Op != Address || s.Args[0].Bits != 0 || s.Args[0].Symbol.Func == nil {
+		if s.Kind != Call || s.DirectCallee() == nil || s.DirectCallee().Func == nil {
 			f.Body = append(f.Body, s)
 			continue
 		}
-		callee := s.Args[0].Symbol.Func
+		callee := s.DirectCallee().Func
 		var given [ir.NumClasses][]*Expr
 		for _, arg := range s.Args[1:] {
 			given[arg.Type.Class()] = append(given[arg.Type.Class()], arg)

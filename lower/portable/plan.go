@@ -8,7 +8,7 @@ import (
 	"github.com/cmmc/cmmc/lower/ssa"
 )
 
-// style says what becomes of a procedure.
+// style is the calling convention that a procedure gets.
 type style uint8
 
 const (
@@ -19,7 +19,7 @@ const (
 	direct
 	// In a sealed program, one that is in such a cycle is a step that calls as a direct one does. It returns by
 	// ending the run, and so does the step of every other descriptor there.
-	bouncing
+	trampolined
 	// A raw entry that calls only on the C stack is a C function as it stands. Any other runs a standard body.
 	simpleEntry
 )
@@ -34,13 +34,13 @@ type graph [][]int32
 func (u *unit) chooseStyles() {
 	pointer := int32(len(u.Procs))
 	calls, jumps := make(graph, pointer+1), make(graph, pointer+1)
-	isOpen := make([]bool, pointer+1)
+	needsCmmStack := make([]bool, pointer+1)
 	u.Sealed = u.Sealed && u.HasDeepStack
 	for i, p := range u.Procs {
 		if p == nil {
 			continue
 		}
-		isOpen[i] = p.MayShowStack
+		needsCmmStack[i] = p.MayShowStack
 		isC := p.Proc.Style == ir.CEntry
 		if u.isAddressTaken[p.Proc.Symbol] {
 			jumps[pointer] = append(jumps[pointer], int32(i))
@@ -51,9 +51,9 @@ func (u *unit) chooseStyles() {
 			u.Sealed = u.Sealed && !exceeds(ports, mostValues) && !exceeds(p.Calls[v.Aux].Results, mostValues)
 			switch v.Op {
 			case ssa.ReturnToC:
-				isOpen[i], u.Sealed = true, u.Sealed && isC
+				needsCmmStack[i], u.Sealed = true, u.Sealed && isC
 			case ssa.Return:
-				isOpen[i] = isOpen[i] || exceeds(ports, ir.ArgRegs)
+				needsCmmStack[i] = needsCmmStack[i] || exceeds(ports, ir.ArgRegs)
 			default:
 				to := u.calleeIndex(p, v)
 				if v.Op == ssa.Call || to != int32(i) {
@@ -66,25 +66,25 @@ func (u *unit) chooseStyles() {
 		})
 	}
 
-	bounces, recurses := jumps.mayCycle(), calls.mayCycle()
-	isOpen[pointer] = true
+	inJumpCycle, recurses := jumps.mayCycle(), calls.mayCycle()
+	needsCmmStack[pointer] = true
 	for i, p := range u.Procs {
 		needsDepth := p != nil && (recurses[i] || -p.Frame.Low > mostSharedStack)
-		isOpen[i] = isOpen[i] || bounces[i] || needsDepth && !u.HasDeepStack
+		needsCmmStack[i] = needsCmmStack[i] || inJumpCycle[i] || needsDepth && !u.HasDeepStack
 	}
-	calls.reversed().spread(isOpen)
+	calls.reversed().spread(needsCmmStack)
 
 	for i, p := range u.Procs {
 		switch {
 		case p == nil:
 		case p.Proc.Style == ir.CEntry:
-			callsOpen := slices.ContainsFunc(calls[i], func(to int32) bool { return isOpen[to] })
-			if u.Sealed || !callsOpen && len(jumps[i]) == 0 {
+			calleeNeedsCmmStack := slices.ContainsFunc(calls[i], func(to int32) bool { return needsCmmStack[to] })
+			if u.Sealed || !calleeNeedsCmmStack && len(jumps[i]) == 0 {
 				p.style = simpleEntry
 			}
-		case u.Sealed && bounces[i]:
-			p.style = bouncing
-		case u.Sealed || !isOpen[i]:
+		case u.Sealed && inJumpCycle[i]:
+			p.style = trampolined
+		case u.Sealed || !needsCmmStack[i]:
 			p.style = direct
 		}
 	}

@@ -46,6 +46,7 @@ type Piece struct {
 	Bytes  []byte
 	Symbol *Symbol
 	Addend int64
+	Zeros  int64 // the size of a gap: see [Object.Filled]
 }
 
 // End is the offset that follows p.
@@ -53,7 +54,24 @@ func (p *Piece) End() int64 {
 	if p.Symbol != nil {
 		return p.Offset + ir.WordSize
 	}
-	return p.Offset + int64(len(p.Bytes))
+	return p.Offset + int64(len(p.Bytes)) + p.Zeros
+}
+
+// Filled lists the pieces of o with a piece of Zeros in each gap. It covers at least a byte, as C requires.
+func (o *Object) Filled() (pieces []Piece) {
+	end := int64(0)
+	padTo := func(offset int64) {
+		if offset > end {
+			pieces = append(pieces, Piece{Offset: end, Zeros: offset - end})
+		}
+	}
+	for _, piece := range o.Pieces {
+		padTo(piece.Offset)
+		pieces = append(pieces, piece)
+		end = piece.End()
+	}
+	padTo(max(o.Size, 1))
+	return pieces
 }
 
 // Func is a function with the convention of C.
@@ -147,6 +165,14 @@ type Stmt struct {
 	Callee Callee
 	File   string // of the source, or empty
 	Line   int
+}
+
+// DirectCallee is the symbol that a Call names, or nil if its address is computed.
+func (s *Stmt) DirectCallee() *Symbol {
+	if target := s.Args[0]; target.Op == Address && target.Bits == 0 {
+		return target.Symbol
+	}
+	return nil
 }
 
 // Callee is what the types of a call's arguments and result do not say about its function.

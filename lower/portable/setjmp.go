@@ -57,15 +57,15 @@ func (l *lowerer) callReturningTwice(call ssa.ID, results []ssa.ID) {
 	}
 	for _, id := range l.saved[call] {
 		if copies[id] == nil {
-			copies[id] = l.hide(l.get(id))
+			copies[id] = l.holdVolatile(l.get(id))
 		}
 	}
-	sp := l.hide(read(l.sp))
+	sp := l.holdVolatile(read(l.sp))
 	l.passGlobals(v)
 	kept := []int64{baseRegAt, spLimAt, awaitedFrameAt, awaitedAddressAt}
 	var words []*Expr
 	for _, offset := range kept {
-		words = append(words, l.hide(load(ir.I64, l.register(offset))))
+		words = append(words, l.holdVolatile(load(ir.I64, l.register(offset))))
 	}
 
 	given := l.callC(v, results)

@@ -70,7 +70,7 @@ func Lower(input Input) (*Part, error) {
 	for _, p := range u.Procs {
 		if p != nil {
 			u.declare(p)
-			part.UsesDeepStack = part.UsesDeepStack || u.HasDeepStack && (p.style == direct || p.style == bouncing)
+			part.UsesDeepStack = part.UsesDeepStack || u.HasDeepStack && (p.style == direct || p.style == trampolined)
 		}
 	}
 	part.blocks = u.layOutData()

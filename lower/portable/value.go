@@ -101,7 +101,7 @@ func (l *lowerer) address(v *ssa.Value) *Expr {
 	}
 	address := plus(l.getAs(ir.I64, v.Address()), v.Aux)
 	if address.Op == Const {
-		return l.hide(address)
+		return l.holdVolatile(address)
 	}
 	return address
 }
@@ -134,7 +134,7 @@ func (l *lowerer) operation(v *ssa.Value) *Expr {
 		case v.Op == ir.Select && i == 0:
 			args = append(args, l.getAs(ir.I64, id))
 		case isPinned:
-			args = append(args, l.hide(l.getAs(operand, id)))
+			args = append(args, l.holdVolatile(l.getAs(operand, id)))
 		default:
 			args = append(args, l.getAs(operand, id))
 		}
@@ -142,7 +142,7 @@ func (l *lowerer) operation(v *ssa.Value) *Expr {
 
 	switch op := v.Op; {
 	case isPinned:
-		return l.hide(operate(op, t, args...))
+		return l.holdVolatile(operate(op, t, args...))
 	case op.IsCondition():
 		return compare(op, args[0], args[1])
 	case op.IsDivision():

@@ -7,7 +7,7 @@ import "github.com/cmmc/cmmc/internal/ir"
 // its mapping.
 //
 // That reasoning fails for coroutines that share one C stack by copying it. So a pool watches only the mappings
-// that it makes after the first CMM_EXPORT_STACK_COUNT, its crowd, which also keeps the search short. Each mapping
+// that it makes after the first CMM_EXPORT_STACK_COUNT, which also keeps the search short. Each mapping
 // counts its takeovers, and a call that was not gone after all ends the process instead of returning.
 //
 // Watched mappings are in a list that only grows, so they are never unmapped. The owner word of a
@@ -66,13 +66,13 @@ func (b *builder) takeWatchedStack(pool stackPool) {
 	})
 }
 
-// countStack counts a new mapping, and watches it if there is a crowd. A loader that is told of calls
+// countStack counts a new mapping, and watches it if there are many. A loader that is told of calls
 // unmaps stacks itself, so then none is watched.
 func (b *builder) countStack(pool stackPool, mapping value) {
 	table := b.symbol(pool.slots)
 	count := b.atomic(ir.PrimFetchAdd, ir.I64, ir.Relaxed, b.offset(table, countOffset), b.word(1))
-	isCrowded, isUnhooked := b.opConst(ir.GeU, count, uint64(pool.crowd)), b.opConst(ir.Eq, b.field(table, AdoptHookOffset), 0)
-	b.rarely(b.op(ir.And, isCrowded, isUnhooked), func() {
+	areMany, isUnhooked := b.opConst(ir.GeU, count, uint64(pool.unwatched)), b.opConst(ir.Eq, b.field(table, AdoptHookOffset), 0)
+	b.rarely(b.op(ir.And, areMany, isUnhooked), func() {
 		b.setField(mapping, int32(pool.isWatched()), b.word(1))
 		list := b.offset(table, watchedOffset)
 		b.repeat(func() value {

@@ -28,6 +28,13 @@ func (x *expander) builder(p *ir.Proc) *builder {
 	return b
 }
 
+// restart returns a builder for a copy of a procedure, which has its locals, labels and expressions, and no statements.
+func (x *expander) restart(old *ir.Proc) *builder {
+	p := old.Extended()
+	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
+	return x.builder(p)
+}
+
 // helper starts a static procedure that serves the current statement.
 func (b *builder) helper(name string, style ir.Style) *builder {
 	p := &ir.Proc{Pos: b.pos, End: b.pos, Style: style, Layout: b.p.Layout}
@@ -107,26 +114,9 @@ func (b *builder) resize(extend ir.Op, t ir.Type, v value) value {
 	return v
 }
 
-// known returns the bits of v if it is made of constants alone.
-func (b *builder) known(v value) (bits uint64, ok bool) {
-	e := &b.p.Exprs[v]
-	if e.Kind != ir.ExprOp || e.Op == ir.Select || e.Op.LaneOp() != 0 {
-		return e.Bits(), e.Kind == ir.ExprConst
-	}
-	var operands [3]uint64
-	for i, operand := range e.Operands() {
-		operands[i], ok = b.known(operand)
-		if !ok {
-			return 0, false
-		}
-	}
-	return e.Op.Eval(e.Type, b.typeOf(e.Args[0]), operands[0], operands[1], operands[2])
-}
+func (b *builder) known(v value) (bits uint64, ok bool) { return b.p.ConstantValue(v) }
 
-func (b *builder) newLocal(t ir.Type) ir.LocalID {
-	b.p.Locals = append(b.p.Locals, ir.Local{Type: t, Pos: b.pos})
-	return ir.LocalID(len(b.p.Locals) - 1)
-}
+func (b *builder) newLocal(t ir.Type) ir.LocalID { return b.p.AddLocal(t, b.pos) }
 
 func (b *builder) local(id ir.LocalID) value { return b.expr(ir.LocalExpr(b.p.Locals[id].Type, id)) }
 
@@ -189,8 +179,7 @@ func (b *builder) emitCall(s ir.Stmt, c ir.Call) {
 }
 
 func (b *builder) appendCall(s ir.Stmt, c ir.Call) {
-	s.Index = int32(len(b.p.Calls))
-	b.p.Calls = append(b.p.Calls, c)
+	s.Index = b.p.AddCall(c)
 	b.append(s)
 }
 
@@ -228,10 +217,7 @@ func (b *builder) setReg(r ir.Reg, v value) {
 	b.emit(ir.Stmt{Kind: ir.StmtSetReg, Type: r.Type(), Index: int32(r), X: v})
 }
 
-func (b *builder) newLabel() ir.LabelID {
-	b.p.Labels = append(b.p.Labels, ir.Label{Pos: b.pos})
-	return ir.LabelID(len(b.p.Labels) - 1)
-}
+func (b *builder) newLabel() ir.LabelID { return b.p.AddLabel(b.pos) }
 
 func (b *builder) place(l ir.LabelID) { b.emit(ir.Stmt{Kind: ir.StmtLabel, Index: int32(l)}) }
 
@@ -296,7 +282,7 @@ func (b *builder) libraryFunction(name string) value {
 		return b.symbol(id)
 	}
 	if b.inLibrary[name] == 0 {
-		b.inLibrary[name] = b.addSymbol(ir.Symbol{Name: name, Static: true, Pos: b.pos})
+		b.inLibrary[name] = b.m.AddSymbol(ir.Symbol{Name: name, Static: true, Pos: b.pos})
 	}
 	return b.symbol(b.inLibrary[name])
 }
@@ -313,7 +299,7 @@ func (b *builder) hook(name string) value {
 
 func (b *builder) mayBeC(id ir.SymbolID) bool {
 	p := b.m.Proc(id)
-	return b.m.Symbols[id].Kind == ir.External || p != nil && (p.Style == ir.CEntry || p.Export != nil)
+	return b.m.Symbols[id].Kind == ir.External || p != nil && p.IsCFunction()
 }
 
 func (b *builder) prim(prim ir.Prim, args ...value) {
@@ -327,3 +313,7 @@ func (b *builder) atomic(prim ir.Prim, t ir.Type, order ir.Ordering, args ...val
 }
 
 func (b *builder) trap(kind ir.Trap) { b.prim(ir.PrimTrap, b.word(int(kind))) }
+
+func (b *builder) cString(text string) value {
+	return b.symbol(b.addData("", ir.ROData, ir.WordSize, ir.Item{Kind: ir.ItemBytes, Bytes: text + "\x00"}))
+}

@@ -63,7 +63,7 @@ func (b *builder) marshal(c ir.Call) (call ir.Call, finish func()) {
 		b.p.CScratch = max(b.p.CScratch, used)
 		return address
 	}
-	convention := newClassifier(b.cConvention)
+	convention := newClassifier(b.base.C)
 	for i, arg := range b.holdAll(c.Args) {
 		switch s := c.Structs[i]; {
 		case s == nil:

@@ -10,7 +10,7 @@ const (
 )
 
 func (b *builder) pushCostCentre(name value) (outer value) {
-	if !b.profiled {
+	if !b.base.Profiled {
 		return b.word(0)
 	}
 	outer = b.hold(b.reg(ir.CCCS))
@@ -19,14 +19,14 @@ func (b *builder) pushCostCentre(name value) (outer value) {
 }
 
 func (b *builder) popCostCentre(outer value) {
-	if b.profiled {
+	if b.base.Profiled {
 		b.setReg(ir.CCCS, outer)
 	}
 }
 
 // setHp takes a step from Hp for an allocation, or for giving one back.
 func (b *builder) setHp(v value) {
-	if b.profiled && b.isStepFromHp(v) {
+	if b.base.Profiled && b.isStepFromHp(v) {
 		v = b.hold(v)
 		b.chargeCostCentre(b.op(ir.Sub, v, b.reg(ir.Hp)))
 	}

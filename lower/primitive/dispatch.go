@@ -7,30 +7,29 @@ import (
 )
 
 // shareDispatch sends every `goto *` of a procedure to one, whose cases number the addressed labels. The
-// graph then has an edge for each goto and for each label, not for each pair, and a label has one way in
-// by address. The emitter gives each goto its own jump again.
+// graph then has an edge for each goto and for each label, not for each pair, and a label has one edge that
+// reaches it by address. The emitter gives each goto its own jump again.
 func (x *expander) shareDispatch(old *ir.Proc) *ir.Proc {
 	first := slices.IndexFunc(old.Stmts, func(s ir.Stmt) bool { return old.GoesToAddress(&s) })
 	if first < 0 {
 		return old
 	}
-	p := *old
-	p.Locals, p.Labels, p.Exprs, p.Stmts = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs), nil
+	p := old.Extended()
+	p.Stmts = nil
 	table := ir.Switch{Default: ir.NoLabel, OnAddress: true, HasRange: true, High: uint64(len(p.Addressed) - 1)}
 	table.Shares = old.Switches[old.Stmts[first].Index].Shares
 	for i, a := range p.Addressed {
 		table.Cases = append(table.Cases, ir.Case{Value: uint64(i), Label: a.Label})
 	}
-	p.Switches = append(slices.Clip(p.Switches), table)
 
-	b := x.builder(&p)
+	b := x.builder(p)
 	address, dispatch, innermost := b.newLocal(ir.I64), b.newLabel(), innermostAddressed(old)
 	for i, s := range old.Stmts {
 		if i == innermost {
 			b.pos = old.Stmts[first].Pos
 			b.goTo(s.Label())
 			b.place(dispatch)
-			b.emit(ir.Stmt{Kind: ir.StmtSwitch, Index: int32(len(old.Switches)), X: b.local(address)})
+			b.emit(ir.Stmt{Kind: ir.StmtSwitch, Index: p.AddSwitch(table), X: b.local(address)})
 		}
 		b.pos, b.inlined = s.Pos, s.Inlined
 		if old.GoesToAddress(&s) {
@@ -40,16 +39,13 @@ func (x *expander) shareDispatch(old *ir.Proc) *ir.Proc {
 			b.emit(s)
 		}
 	}
-	return &p
+	return p
 }
 
 // innermostAddressed returns the statement that places an addressed label in the deepest scope. The checker has
 // seen that this scope holds every `goto *`, and lies within those of the other such labels.
 func innermostAddressed(p *ir.Proc) (stmt int) {
-	isAddressed := make([]bool, len(p.Labels))
-	for _, a := range p.Addressed {
-		isAddressed[a.Label] = true
-	}
+	isAddressed := p.AddressedLabels()
 	depth, deepest := 0, -1
 	for i := range p.Stmts {
 		switch s := &p.Stmts[i]; {

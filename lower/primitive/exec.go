@@ -9,7 +9,7 @@ import (
 
 func (x *expander) stopsProfiler(p *ir.Proc, c *ir.Call) bool {
 	target := &p.Exprs[c.Target]
-	return x.profiled && target.Kind == ir.ExprSymbol && libc.Is(x.m.Symbols[target.Symbol()].LibraryName(), libc.Execs)
+	return x.base.Profiled && target.Kind == ir.ExprSymbol && libc.Is(x.m.Symbols[target.Symbol()].LibraryName(), libc.Execs)
 }
 
 func (b *builder) callWithoutProfiler(c ir.Call) {

@@ -57,11 +57,7 @@ type Machine struct {
 func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out := *m
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
-	x := &expander{
-		m: &out, cConvention: machine.C, profiled: machine.Profiled, unwinds: machine.Unwinds, testsFaults: machine.TestsFaults,
-		system: machine.SystemPrefix, errors: ir.Reporter{Sources: m.Sources},
-	}
-	x.base, x.tables = machine, map[string]ir.SymbolID{}
+	x := &expander{m: &out, base: machine, tables: map[string]ir.SymbolID{}, errors: ir.Reporter{Sources: m.Sources}}
 	x.addVersions()
 	x.jumps = findNonlocalJumps(m)
 	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
@@ -69,7 +65,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 		if len(p.Stmts) == 0 { // a dispatcher
 			continue
 		}
-		x.turnTo(p)
+		x.selectMachine(p)
 		if hasThreadLocals {
 			p = x.expandThreadLocals(p)
 		}
@@ -89,7 +85,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	x.addDispatchers()
 	for i, p := range out.Procs {
 		if p.HasVectors() {
-			x.turnTo(p)
+			x.selectMachine(p)
 			p = x.legalise(p)
 			out.Procs[i] = p
 		}
@@ -97,7 +93,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 			out.Procs[i] = x.shareDispatch(p)
 		}
 	}
-	if x.unwinds {
+	if x.base.Unwinds {
 		x.addUnwindHooks()
 	}
 	if err := x.errors.Err(); err != nil {
@@ -108,11 +104,6 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 
 type expander struct {
 	m           *ir.Module
-	cConvention *abi.CConvention
-	profiled    bool
-	unwinds     bool
-	testsFaults bool
-	system      string
 	unsupported [256]uint8 // for each op, a bit for each type of first operand that the core refuses
 	jumps       nonlocalJumps
 	errors      ir.Reporter
@@ -131,8 +122,8 @@ type expander struct {
 
 var defaultLayout = sync.OnceValue(ir.DefaultLayout)
 
-// turnTo prepares for the machine of a procedure.
-func (x *expander) turnTo(p *ir.Proc) {
+// selectMachine makes that of a procedure the present one.
+func (x *expander) selectMachine(p *ir.Proc) {
 	machine := &x.base
 	if p.Version != 0 {
 		machine = &x.base.Versions[p.Version-1]
@@ -189,7 +180,7 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 		case ir.StmtTry:
 			return true
 		case ir.StmtSetReg:
-			if s.Reg().InMemory() || x.profiled && s.Reg() == ir.Hp {
+			if s.Reg().InMemory() || x.base.Profiled && s.Reg() == ir.Hp {
 				return true
 			}
 		case ir.StmtPrim:
@@ -197,9 +188,7 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 				return true
 			}
 		case ir.StmtCCall:
-			if c := &p.Calls[s.Index]; !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" ||
-				x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) || x.jumps.leavesWitness(p) || x.stopsProfiler(p, c) ||
-				x.savesBeforeExit(p, c) {
+			if x.rewritesCCall(p, &p.Calls[s.Index]) {
 				return true
 			}
 		}
@@ -214,16 +203,18 @@ func (x *expander) needsRewrite(p *ir.Proc) bool {
 	return false
 }
 
+func (x *expander) rewritesCCall(p *ir.Proc, c *ir.Call) bool {
+	concernsLongjmp := x.jumps.returnsTwice(p, c) || x.jumps.savesHp(p) || x.jumps.leavesWitness(p)
+	return !isCoreCCall(p, c) || blockFunction(x.m, p, c) != "" || concernsLongjmp || x.stopsProfiler(p, c) || x.savesBeforeExit(p, c)
+}
+
 func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
-	p := *old
-	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
-	p.Stmts, p.Calls = make([]ir.Stmt, 0, len(old.Stmts)+16), make([]ir.Call, 0, len(old.Calls))
-	b := x.builder(&p)
+	b := x.restart(old)
 	b.isLowLevel = b.layout.Allocator != "" && old.UsesConvention()
-	if p.Hints.Has(ir.Replaceable) {
+	if old.Hints.Has(ir.Replaceable) {
 		b.jumpToReplacement()
 	}
-	b.tries.source, b.testsAll = old.Stmts, x.testsAllFaults(old)
+	b.tries.source, b.testsAll = old, x.testsAllFaults(old)
 	for i, s := range old.Stmts {
 		b.standAt(&s)
 		b.tries.at = i
@@ -242,7 +233,7 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 			b.setReg(s.Reg(), s.X)
 		case s.Kind == ir.StmtSetReg && s.Reg() == ir.Hp:
 			b.setHp(s.X)
-		case s.Kind == ir.StmtAssign && x.profiled:
+		case s.Kind == ir.StmtAssign && x.base.Profiled:
 			b.noteStepFromHp(s.Local(), s.X)
 			b.emit(s)
 		case s.HasCall():
@@ -251,7 +242,7 @@ func (x *expander) rewrite(old *ir.Proc) *ir.Proc {
 			b.emit(s)
 		}
 	}
-	return &p
+	return b.p
 }
 
 func (b *builder) rewriteCall(s ir.Stmt, c ir.Call) {
@@ -294,17 +285,10 @@ func (b *builder) rewriteExpr(id value) value {
 		inner := b.p.Exprs[e.Args[0]]
 		return b.convert(ir.F2I, e.Type, b.round(inner.Op, b.hold(b.rewriteExpr(inner.Args[0])), anyZero))
 	}
-	before, operands := e.Args, e.Operands()
-	for i, operand := range operands {
-		operands[i] = b.rewriteExpr(operand)
+	if e.Kind == ir.ExprOp && !e.Type.IsVector() && !b.supports(e.Op, b.typeOf(e.Args[0])) {
+		return b.emulate(e.Op, b.rewriteExprs(e.Operands()))
 	}
-	switch {
-	case e.Kind == ir.ExprOp && !e.Type.IsVector() && !b.supports(e.Op, b.typeOf(operands[0])):
-		return b.emulate(e.Op, operands)
-	case e.Args != before:
-		return b.p.AddExpr(e)
-	}
-	return id
+	return b.p.MapOperands(id, b.rewriteExpr)
 }
 
 // global returns the symbol that has the given name in every file.
@@ -318,25 +302,20 @@ func (x *expander) global(name string, pos ir.Pos) ir.SymbolID {
 		}
 	}
 	if x.globals[name] == 0 {
-		x.globals[name] = x.addSymbol(ir.Symbol{Name: name, Pos: pos})
+		x.globals[name] = x.m.AddSymbol(ir.Symbol{Name: name, Pos: pos})
 	}
 	return x.globals[name]
 }
 
-func (x *expander) addSymbol(s ir.Symbol) ir.SymbolID {
-	x.m.Symbols = append(x.m.Symbols, s)
-	return ir.SymbolID(len(x.m.Symbols) - 1)
-}
-
 // addProc gives p a static symbol, and adds it to the module.
 func (x *expander) addProc(name string, p *ir.Proc) {
-	p.Symbol = x.addSymbol(ir.Symbol{Name: name, Kind: ir.ProcSymbol, Static: true, Index: int32(len(x.m.Procs)), Pos: p.Pos})
+	p.Symbol = x.m.AddSymbol(ir.Symbol{Name: name, Kind: ir.ProcSymbol, Static: true, Index: int32(len(x.m.Procs)), Pos: p.Pos})
 	x.m.Procs = append(x.m.Procs, p)
 }
 
 // addData adds a block with one static label, followed by item.
 func (x *expander) addData(name string, section ir.Section, align uint64, item ir.Item) ir.SymbolID {
-	id := x.addSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(x.m.Data))})
+	id := x.m.AddSymbol(ir.Symbol{Name: name, Kind: ir.DataSymbol, Static: true, Index: int32(len(x.m.Data))})
 	x.m.Data = append(x.m.Data, &ir.Data{Section: section, Items: []ir.Item{
 		{Kind: ir.ItemAlign, Value: align}, {Kind: ir.ItemLabel, Symbol: id}, item,
 	}})

@@ -27,7 +27,7 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 	}
 	x.addProc(b.name()+BodySuffix, body)
 
-	convention := newClassifier(x.cConvention)
+	convention := newClassifier(x.base.C)
 	var args []value
 	receive := func(place ir.Place, types ...ir.Type) {
 		for _, t := range types {
@@ -71,7 +71,7 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 	}
 	locals, results := b.results(resultTypes...)
 	entry, receipt := b.p, value(0)
-	if x.unwinds && b.layout.Enter == "" {
+	if x.base.Unwinds && b.layout.Enter == "" {
 		entry, receipt = b.guardEntry(resultTypes)
 	}
 	b.asThread(receipt, func() { b.call(b.symbol(callee), args, locals) })
@@ -85,7 +85,7 @@ func (x *expander) export(body *ir.Proc) *ir.Proc {
 // needsNoThread reports whether an exported procedure only computes, loads and stores. It then has no use for
 // a stack or a register table of its own.
 func (x *expander) needsNoThread(p *ir.Proc) bool {
-	if hasStruct(p.Export) || p.Checks != 0 || x.profiled || x.builder(p).layout.Enter != "" {
+	if hasStruct(p.Export) || p.Checks != 0 || x.base.Profiled || x.builder(p).layout.Enter != "" {
 		return false
 	}
 	needsThread := func(s ir.Stmt) bool {
@@ -101,7 +101,7 @@ func (x *expander) needsNoThread(p *ir.Proc) bool {
 
 // exportDirectly makes a raw entry of such a procedure, which is a copy that it may change.
 func (x *expander) exportDirectly(p *ir.Proc) *ir.Proc {
-	b, signature, convention := x.builder(p), p.Export, newClassifier(x.cConvention)
+	b, signature, convention := x.builder(p), p.Export, newClassifier(x.base.C)
 	p.Style, p.Export, p.ParamPlaces = ir.CEntry, nil, nil
 	for _, param := range signature.Params {
 		p.ParamPlaces = append(p.ParamPlaces, convention.scalar(param.Type))

@@ -214,7 +214,7 @@ func (b *builder) heapCheck(bytes value) {
 // allocate calls the runtime, which the optimiser knows. That would lose the argument registers, and would not
 // charge a cost centre.
 func (b *builder) allocate(bytes value) {
-	if b.layout.Allocator == "" || b.profiled || b.isLowLevel || b.inTry() {
+	if b.layout.Allocator == "" || b.base.Profiled || b.isLowLevel || b.inTry() {
 		b.heapCheck(bytes)
 		return
 	}

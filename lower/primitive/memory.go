@@ -44,8 +44,11 @@ func (b *builder) smallBlockCall(c *ir.Call) bool {
 	}
 	first, second, size := c.Args[0], c.Args[1], c.Args[2]
 	isAddress := func(v value) bool { return b.typeOf(v) == ir.I64 || b.typeOf(v) == ir.GCPtr }
-	if n, known := b.known(size); !known || n == 0 || n > most || b.typeOf(size).IsFloat() || b.typeOf(second).IsFloat() ||
-		!isAddress(first) || !isAddress(second) && name != "memset" || len(c.Results) > 0 && b.p.Locals[c.Results[0]].Type != result {
+	n, isKnown := b.known(size)
+	isSmall := isKnown && !b.typeOf(size).IsFloat() && n > 0 && n <= most
+	secondFits := isAddress(second) || name == "memset" && !b.typeOf(second).IsFloat()
+	resultFits := len(c.Results) == 0 || b.p.Locals[c.Results[0]].Type == result
+	if !isSmall || !isAddress(first) || !secondFits || !resultFits {
 		return false
 	}
 	for _, arg := range c.Args {

@@ -62,7 +62,7 @@ func (j *nonlocalJumps) setjmpsOf(p *ir.Proc) (found []int) {
 // hasSafepoint reports whether a runtime may get control at one of the statements that are marked.
 func (j *nonlocalJumps) hasSafepoint(p *ir.Proc, marked []bool) bool {
 	polls := p.HasChecks() && p.Checks&ir.Preemption != 0
-	placed := placeLabels(p)
+	placed := p.LabelPlaces()
 	for i := range p.Stmts {
 		if !marked[i] {
 			continue
@@ -85,19 +85,9 @@ func (j *nonlocalJumps) hasSafepoint(p *ir.Proc, marked []bool) bool {
 	return false
 }
 
-func placeLabels(p *ir.Proc) []int {
-	placed := make([]int, len(p.Labels))
-	for i := range p.Stmts {
-		if s := &p.Stmts[i]; s.Kind == ir.StmtLabel {
-			placed[s.Label()] = i
-		}
-	}
-	return placed
-}
-
 // reachable marks the statements that can run after one of those given, if the locals in nonzero are not 0.
 func reachable(p *ir.Proc, after []int, nonzero []ir.LocalID) []bool {
-	placed, reached := placeLabels(p), make([]bool, len(p.Stmts)+1)
+	placed, reached := p.LabelPlaces(), make([]bool, len(p.Stmts)+1)
 	var pending []int
 	for _, i := range after {
 		pending = append(pending, i+1)

@@ -25,7 +25,7 @@ type stackPool struct {
 // poolShape is what the files that share a pool agree on.
 type poolShape struct {
 	stackBytes int
-	crowd      int // see abandoned.go
+	unwatched  int // how many mappings are made before any is watched: see abandoned.go
 }
 
 const (
@@ -87,7 +87,7 @@ func (b *builder) stackPool() stackPool {
 	pool.slots = b.addData(StackPoolName, ir.BSS, slotBytes, ir.Item{Kind: ir.ItemZeros, Value: poolBytes})
 	pool.take = b.helper("cmmc.take_stack", ir.CEntry).takeAnyStack(pool)
 	pool.give = b.helper("cmmc.give_stack", ir.CEntry).giveAnySlot(pool)
-	if b.unwinds {
+	if b.base.Unwinds {
 		pool.personality = b.personality("cmmc.give_unwound_stack", func(b *builder, context value) {
 			b.giveUnwoundStack(pool, context)
 		})
@@ -157,7 +157,7 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 	mapping, status := b.mapStack(pool)
 	b.rarely(status, func() { b.abort("no memory for the stack of an exported Cmm procedure\n") })
 	b.setField(b.symbol(pool.slots), sizeOffset, b.word(pool.size()))
-	if b.unwinds { // an interpreter has no C frames to compare
+	if b.base.Unwinds { // an interpreter has no C frames to compare
 		b.countStack(pool, mapping)
 	}
 	b.ret(mapping)
@@ -167,9 +167,9 @@ func (b *builder) takeAnyStack(pool stackPool) ir.SymbolID {
 // mapStack gives a new mapping, and a status that is 0 unless either step has failed.
 func (b *builder) mapStack(pool stackPool) (mapping, status value) {
 	usable := b.word(pool.size() - GuardBytes)
-	if b.system != "" {
-		mapping = b.callC(ir.I64, b.libraryFunction(b.system+"reserve"), b.word(pool.size()))
-		return mapping, b.callC(ir.I64, b.libraryFunction(b.system+"commit"), b.offset(mapping, GuardBytes), usable)
+	if b.base.SystemPrefix != "" {
+		mapping = b.callC(ir.I64, b.libraryFunction(b.base.SystemPrefix+"reserve"), b.word(pool.size()))
+		return mapping, b.callC(ir.I64, b.libraryFunction(b.base.SystemPrefix+"commit"), b.offset(mapping, GuardBytes), usable)
 	}
 	cInt := func(n int) value { return b.constant(ir.I32, uint64(n)) }
 	mapping = b.callC(ir.I64, b.libraryFunction("mmap"),
@@ -188,7 +188,7 @@ func (b *builder) giveAnySlot(pool stackPool) ir.SymbolID {
 		b.rarely(b.opConst(ir.Eq, b.fillSlot(slot, mapping), 0), func() { b.ret() })
 	})
 	b.keepIfWatched(pool, mapping)
-	b.callC(ir.Void, b.libraryFunction(b.system+"munmap"), mapping, b.word(pool.size()))
+	b.callC(ir.Void, b.libraryFunction(b.base.SystemPrefix+"munmap"), mapping, b.word(pool.size()))
 	b.ret()
 	return b.p.Symbol
 }

@@ -9,14 +9,6 @@ import (
 // Each mention of a thread-local symbol becomes a C call that finds its address. No pass moves or merges those, and
 // a thread cannot change OS threads between one and the access that it serves.
 
-// restart returns a builder for a copy of a procedure, with the expressions of that and no statements.
-func (x *expander) restart(old *ir.Proc) *builder {
-	p := *old
-	p.Locals, p.Labels, p.Exprs = slices.Clip(p.Locals), slices.Clip(p.Labels), slices.Clip(p.Exprs)
-	p.Stmts, p.Calls = nil, nil
-	return x.builder(&p)
-}
-
 func (x *expander) isThreadLocal(e ir.Expr) bool {
 	return e.Kind == ir.ExprSymbol && x.m.Symbols[e.Symbol()].ThreadLocal
 }
@@ -67,14 +59,7 @@ func (b *builder) locate(v value) value {
 	if b.isThreadLocal(e) {
 		return b.callC(ir.I64, b.symbol(b.locator(e.Symbol())))
 	}
-	before, operands := e.Args, e.Operands()
-	for i, operand := range operands {
-		operands[i] = b.locate(operand)
-	}
-	if e.Args == before {
-		return v
-	}
-	return b.p.AddExpr(e)
+	return b.p.MapOperands(v, b.locate)
 }
 
 func (x *expander) locator(variable ir.SymbolID) ir.SymbolID {
@@ -83,7 +68,7 @@ func (x *expander) locator(variable ir.SymbolID) ir.SymbolID {
 	}
 	if x.locators[variable] == 0 {
 		s := x.m.Symbols[variable]
-		x.locators[variable] = x.addSymbol(ir.Symbol{Name: s.Name + ".locate", Static: true, Locates: variable, Pos: s.Pos})
+		x.locators[variable] = x.m.AddSymbol(ir.Symbol{Name: s.Name + ".locate", Static: true, Locates: variable, Pos: s.Pos})
 	}
 	return x.locators[variable]
 }

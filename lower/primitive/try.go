@@ -32,10 +32,10 @@ type tries struct {
 	open  []try
 	depth int // of the open scopes, of any kind
 
-	source []ir.Stmt
+	source *ir.Proc
 	placed []int // by label of the source: its statement
 	at     int   // the statement in hand
-	// The outermost open try has these statements of the source, and these ways out.
+	// The outermost open try has these statements of the source, and these exits.
 	start, end int
 	exits      []exit
 }
@@ -50,16 +50,11 @@ func (b *builder) innermostTry() *try { return &b.tries.open[len(b.tries.open)-1
 func (b *builder) openTry(s *ir.Stmt) {
 	t := &b.tries
 	if t.placed == nil {
-		t.placed = make([]int, len(b.p.Labels))
-		for i := range t.source {
-			if label := &t.source[i]; label.Kind == ir.StmtLabel {
-				t.placed[label.Label()] = i
-			}
-		}
+		t.placed = t.source.LabelPlaces()
 		b.p.Switches = slices.Clone(b.p.Switches)
 	}
 	if !b.inTry() {
-		t.start, t.end = t.at, ir.EndOfScope(t.source, t.at)
+		t.start, t.end = t.at, ir.EndOfScope(t.source.Stmts, t.at)
 	}
 	t.open = append(t.open, try{s.Local(), b.newLabel(), b.newLabel(), s.Else, t.depth - 1})
 }
@@ -85,9 +80,9 @@ func (b *builder) closeScope(s ir.Stmt) {
 	b.goTo(closed.handler)
 
 	if !b.inTry() {
-		for _, way := range t.exits {
-			b.place(way.from)
-			b.goTo(way.to)
+		for _, exit := range t.exits {
+			b.place(exit.from)
+			b.goTo(exit.to)
 		}
 		t.exits = t.exits[:0]
 	}

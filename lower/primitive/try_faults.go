@@ -11,7 +11,7 @@ import (
 // throws. If the program has not asked for that, the runtime returns, and the fault happens after all.
 
 func (x *expander) testsAllFaults(p *ir.Proc) bool {
-	return x.testsFaults && p.MayCatch() && !p.UsesConvention()
+	return x.base.TestsFaults && p.MayCatch() && !p.UsesConvention()
 }
 
 // guardStmt emits the tests for a statement that has no Call.

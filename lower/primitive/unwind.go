@@ -139,7 +139,3 @@ func (b *builder) weakAddress(name string) value {
 	}
 	return b.atomic(ir.PrimAtomicLoad, ir.I64, ir.Relaxed, b.symbol(b.addData("", ir.RelROData, ir.WordSize, item)))
 }
-
-func (b *builder) cString(text string) value {
-	return b.symbol(b.addData("", ir.ROData, ir.WordSize, ir.Item{Kind: ir.ItemBytes, Bytes: text + "\x00"}))
-}

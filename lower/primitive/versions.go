@@ -8,7 +8,7 @@ import (
 
 // A multiversion procedure is copied for the machine and for each of its Versions. What is left under its own name
 // only goes on to the best copy that the processor can run. The processor is asked once, and a copy calls the copies
-// of its own kind directly.
+// for the same machine directly.
 
 // addVersions makes the copies.
 func (x *expander) addVersions() {
@@ -23,13 +23,13 @@ func (x *expander) addVersions() {
 	}
 	for _, p := range x.m.Procs {
 		if p.Hints.Has(ir.Multiversion) {
-			x.callOwnKind(p)
+			x.callSameVersion(p)
 		}
 	}
 }
 
 // copyForVersions returns what takes the place of p. That is the first copy if p passes vectors of the best
-// width, since only its own kind can call it, and otherwise a procedure for addDispatchers to fill.
+// width, since only copies for the same machine can call it, and otherwise a procedure for addDispatchers to fill.
 func (x *expander) copyForVersions(p *ir.Proc) *ir.Proc {
 	add := func(version int, name string) {
 		own := *p
@@ -37,21 +37,21 @@ func (x *expander) copyForVersions(p *ir.Proc) *ir.Proc {
 		x.addProc(x.m.Symbols[p.Symbol].Name+"."+name, &own)
 		x.copies[p.Symbol] = append(x.copies[p.Symbol], own.Symbol)
 	}
-	left := &ir.Proc{Symbol: p.Symbol, Pos: p.Pos, End: p.End, Checks: p.Checks, Layout: p.Layout, Display: p.Display}
+	replacement := &ir.Proc{Symbol: p.Symbol, Pos: p.Pos, End: p.End, Checks: p.Checks, Layout: p.Layout, Display: p.Display}
 	hasBestWidth := func(id ir.LocalID) bool { return p.Locals[id].Type.HasBestWidth() }
 	if slices.ContainsFunc(p.Params, hasBestWidth) || slices.ContainsFunc(p.Results, ir.Type.HasBestWidth) {
-		left, x.copies[p.Symbol] = new(*p), []ir.SymbolID{p.Symbol}
+		replacement, x.copies[p.Symbol] = new(*p), []ir.SymbolID{p.Symbol}
 	} else {
 		add(0, "base")
-		x.dispatchers = append(x.dispatchers, left)
+		x.dispatchers = append(x.dispatchers, replacement)
 	}
 	for i, version := range x.base.Versions {
 		add(i+1, version.Name)
 	}
-	return left
+	return replacement
 }
 
-func (x *expander) callOwnKind(p *ir.Proc) {
+func (x *expander) callSameVersion(p *ir.Proc) {
 	p.Exprs, p.Calls = slices.Clip(p.Exprs), slices.Clone(p.Calls)
 	for i := range p.Calls {
 		if call := &p.Calls[i]; call.Target != 0 && p.Exprs[call.Target].Kind == ir.ExprSymbol {
@@ -69,7 +69,7 @@ func (x *expander) addDispatchers() {
 	}
 	known := x.addData("cmmc.features", ir.BSS, ir.WordSize, ir.Item{Kind: ir.ItemZeros, Value: ir.WordSize})
 	for _, p := range x.dispatchers {
-		x.turnTo(p)
+		x.selectMachine(p)
 		x.builder(p).dispatch(known, x.copies[p.Symbol])
 	}
 }
@@ -83,7 +83,7 @@ func (b *builder) dispatch(known ir.SymbolID, copies []ir.SymbolID) {
 	for _, param := range first.Params {
 		args = append(args, b.param(first.Locals[param].Type))
 	}
-	goOn := func(to ir.SymbolID) {
+	transfer := func(to ir.SymbolID) {
 		if first.Style != ir.CEntry {
 			b.emitCall(ir.Stmt{Kind: ir.StmtJump}, ir.Call{Target: b.symbol(to), Args: args})
 			return
@@ -104,8 +104,8 @@ func (b *builder) dispatch(known ir.SymbolID, copies []ir.SymbolID) {
 		runs, next := b.newLabel(), b.newLabel()
 		b.branch(b.opConst(ir.Eq, b.opConst(ir.And, features, version.Needs), version.Needs), ir.Likely, runs, next)
 		b.place(runs)
-		goOn(copies[i+1])
+		transfer(copies[i+1])
 		b.place(next)
 	}
-	goOn(copies[0])
+	transfer(copies[0])
 }

@@ -54,7 +54,7 @@ func (in *Inliner) Begin(plan *Plan, index int32, o *opt.Optimizer, polish func(
 	in.origins.owned, in.late = nil, false
 }
 
-// Alone is all there is to do for a procedure that takes no part in the rounds.
+// Alone is for a procedure that takes no part in the rounds. It only replaces calls of libm by operations.
 func (in *Inliner) Alone() {
 	in.remarkOnKeptCalls()
 	if in.plan.mayChange(in.index) && in.replaceMath() {
@@ -71,13 +71,13 @@ func (in *Inliner) Early() {
 		return
 	}
 	in.heat = max(1, in.plan.heatOfRecursion(in.index))
-	in.commit(in.loopTailCalls())
+	in.reoptimiseIf(in.loopTailCalls())
 	in.setBudget()
 	if in.inlineWaves() {
-		in.commit(true)
-		in.commit(in.loopTailCalls())
+		in.reoptimise()
+		in.reoptimiseIf(in.loopTailCalls())
 	}
-	in.commit(in.accumulate())
+	in.reoptimiseIf(in.accumulate())
 }
 
 // MayGainLate reports whether Late could change a procedure. It only reads the saved body, which is quicker
@@ -100,11 +100,11 @@ func (in *Inliner) Late() (changed bool) {
 	const mostRounds = 2
 	in.late, in.heat = true, max(1, in.plan.procs[in.index].heat)
 	changed = in.bindConstants()
-	in.commit(changed)
+	in.reoptimiseIf(changed)
 	in.setBudget()
 	for round := 0; round < mostRounds && in.inlineWaves(); round++ {
-		in.commit(true)
-		in.commit(in.loopTailCalls())
+		in.reoptimise()
+		in.reoptimiseIf(in.loopTailCalls())
 		changed = true
 	}
 	return changed
@@ -112,7 +112,7 @@ func (in *Inliner) Late() (changed bool) {
 
 // Finish follows the rounds, and reports whether it has left dead code. It forgets the guesses at branches,
 // which can now be made with more around them.
-func Finish(f *ssa.Func) (littered bool) {
+func Finish(f *ssa.Func) (hasDeadCode bool) {
 	for _, id := range f.Order {
 		if b := &f.Blocks[id]; !b.Measured {
 			b.Probability = 0
@@ -124,7 +124,7 @@ func Finish(f *ssa.Func) (littered bool) {
 
 func (in *Inliner) setBudget() {
 	in.budget = baseBudget
-	in.hinted = hintedSize + hintedPerNode*sizeInNodes(in.plan.module.Procs[in.index]) - len(in.f.Values)
+	in.hinted = hintedSize + hintedPerNode*in.plan.module.Procs[in.index].Size() - len(in.f.Values)
 	if in.f.IsMeasured() {
 		in.budget += measuredBudget
 	}
@@ -133,10 +133,14 @@ func (in *Inliner) setBudget() {
 	}
 }
 
-func (in *Inliner) commit(changed bool) {
+func (in *Inliner) reoptimise() {
+	in.cleanUp()
+	in.polish()
+}
+
+func (in *Inliner) reoptimiseIf(changed bool) {
 	if changed {
-		in.cleanUp()
-		in.polish()
+		in.reoptimise()
 	}
 }
 

@@ -62,7 +62,7 @@ func NewPlan(g *callgraph.Graph, target *mach.Target) *Plan {
 	for i := range plan.procs {
 		plan.procs[i].published.Add(1)
 		plan.hasCold = plan.hasCold || g.Module.Procs[i].Hints.Has(ir.Cold)
-		plan.cycles[g.Nodes[i].Component] += int32(sizeInNodes(g.Module.Procs[i]))
+		plan.cycles[g.Nodes[i].Component] += int32(g.Module.Procs[i].Size())
 	}
 	return plan
 }

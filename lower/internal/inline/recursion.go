@@ -187,15 +187,15 @@ func includeTotal(f *ssa.Func, id ssa.BlockID, op ir.Op, t ir.Type, total ssa.ID
 	f.Args(v)[slices.Index(f.Calls[v.Aux].Ports, firstInteger)] = sum
 }
 
-// findAccumulations leaves alone a recursion that only counts. If that missed its base case it would spin for
-// ever, where it should overflow the stack.
+// findAccumulations leaves alone a recursion that follows no pointer and would have no call left. If that missed its
+// base case, the loop would spin for ever, where the recursion overflows the stack.
 func (in *Inliner) findAccumulations() (found []accumulation) {
 	f := in.f
 	width, ok := in.resultWidth()
 	if !ok {
 		return nil
 	}
-	calls, follows := 0, false
+	calls, followsPointer := 0, false
 	for _, b := range f.Order {
 		last := ssa.ID(0)
 		for _, id := range f.Blocks[b].Code {
@@ -212,10 +212,10 @@ func (in *Inliner) findAccumulations() (found []accumulation) {
 		isLikeFirst := len(found) == 0 || sum.Op == f.Values[found[0].sum].Op && sum.Type == f.Values[found[0].sum].Type
 		if a.sum != 0 && sum.Type.Size() >= width && isLikeFirst {
 			found = append(found, a)
-			follows = follows || passesLoad(f, &f.Values[last])
+			followsPointer = followsPointer || passesLoad(f, &f.Values[last])
 		}
 	}
-	if !follows && calls == len(found) || !hasBaseCase(f) {
+	if !followsPointer && calls == len(found) || !hasBaseCase(f) {
 		return nil
 	}
 	return found

@@ -45,7 +45,9 @@ func Specialise(g *callgraph.Graph) *callgraph.Graph {
 	m.Procs, m.Symbols = slices.Clone(m.Procs), slices.Clip(m.Symbols)
 	s.copied, s.copies = make([]int, len(m.Procs)), map[string]ir.SymbolID{}
 	for i := 0; i < len(m.Procs); i++ { // which grows
-		s.redirectCalls(i)
+		p := m.Procs[i]
+		redirected := p.WithCallees(func(call *ir.Call) ir.SymbolID { return s.copyFor(p, call) })
+		m.Procs[i] = redirected
 	}
 	if len(s.copies) == 0 {
 		return g
@@ -55,11 +57,9 @@ func Specialise(g *callgraph.Graph) *callgraph.Graph {
 
 func (s *specialiser) mayCopy(index int32) bool {
 	p := s.module.Procs[index]
-	return len(p.Params) > 0 && sizeInNodes(p) <= mostCopied && p.Info == nil && len(p.Addressed) == 0 &&
+	return len(p.Params) > 0 && p.Size() <= mostCopied && p.Info == nil && len(p.Addressed) == 0 &&
 		!p.Hints.Has(ir.NoInline|ir.Cold) && !s.graph.Nodes[index].Traits.Has(callgraph.SeesConvention|callgraph.ShapesFrame)
 }
-
-func sizeInNodes(p *ir.Proc) int { return len(p.Stmts) + len(p.Exprs) }
 
 // findWanted starts from the uses, follows parameters that are passed on, and reports whether it has found any.
 func (s *specialiser) findWanted() (found bool) {
@@ -144,32 +144,6 @@ func fixedParams(p *ir.Proc) paramSet {
 	return ^assigned
 }
 
-func (s *specialiser) redirectCalls(index int) {
-	m := &s.module
-	p, owned := m.Procs[index], index >= len(s.wanted)
-	for i := range p.Stmts {
-		if kind := p.Stmts[i].Kind; kind != ir.StmtCall && kind != ir.StmtJump {
-			continue
-		}
-		call := &p.Calls[p.Stmts[i].Index]
-		target := s.copyFor(p, call)
-		if target == 0 {
-			continue
-		}
-		if !owned {
-			p, owned = withOwnExprs(p), true
-			m.Procs[index] = p
-		}
-		p.Exprs[call.Target] = ir.SymbolExpr(target)
-	}
-}
-
-func withOwnExprs(p *ir.Proc) *ir.Proc {
-	own := *p
-	own.Exprs = slices.Clone(p.Exprs)
-	return &own
-}
-
 // copyFor gives the copy of its callee that suits a call in p, or 0.
 func (s *specialiser) copyFor(p *ir.Proc, call *ir.Call) ir.SymbolID {
 	m := &s.module
@@ -189,7 +163,7 @@ func (s *specialiser) copyFor(p *ir.Proc, call *ir.Call) ir.SymbolID {
 			key, values[param] = binary.AppendUvarint(append(key, byte(i), byte(e.Kind)), e.Bits()), e
 		}
 	}
-	hasRoom := s.copied[symbol.Index] < min(mostCopies, mostCopied/sizeInNodes(callee))
+	hasRoom := s.copied[symbol.Index] < min(mostCopies, mostCopied/callee.Size())
 	if known := s.copies[string(key)]; known != 0 || len(values) == 0 || !hasRoom {
 		return known
 	}
@@ -200,7 +174,8 @@ func (s *specialiser) copyFor(p *ir.Proc, call *ir.Call) ir.SymbolID {
 
 // addCopy gives a copy the name of its original, for backtraces.
 func (s *specialiser) addCopy(original *ir.Proc, values map[ir.LocalID]ir.Expr) ir.SymbolID {
-	m, p := &s.module, withOwnExprs(original)
+	m, p := &s.module, new(*original)
+	p.Exprs = slices.Clone(p.Exprs)
 	for i := range p.Exprs {
 		if e := &p.Exprs[i]; e.Kind == ir.ExprLocal && values[e.Local()].Kind != 0 {
 			*e = values[e.Local()]
@@ -208,7 +183,7 @@ func (s *specialiser) addCopy(original *ir.Proc, values map[ir.LocalID]ir.Expr) 
 	}
 	symbol := m.Symbols[original.Symbol]
 	symbol.Static, symbol.Index = true, int32(len(m.Procs))
-	p.Symbol, p.IsSpecialised = ir.SymbolID(len(m.Symbols)), true
-	m.Symbols, m.Procs = append(m.Symbols, symbol), append(m.Procs, p)
+	p.Symbol, p.IsSpecialised = m.AddSymbol(symbol), true
+	m.Procs = append(m.Procs, p)
 	return p.Symbol
 }
