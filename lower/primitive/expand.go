@@ -59,7 +59,7 @@ func Expand(m *ir.Module, machine Machine) (*ir.Module, error) {
 	out.Procs, out.Symbols, out.Data = slices.Clone(m.Procs), slices.Clip(m.Symbols), slices.Clip(m.Data)
 	x := &expander{m: &out, base: machine, tables: map[string]ir.SymbolID{}, errors: ir.Reporter{Sources: m.Sources}}
 	x.addVersions()
-	x.jumps = findNonlocalJumps(m)
+	x.jumps = findNonlocalJumps(x.m)
 	hasThreadLocals := slices.ContainsFunc(m.Symbols, func(s ir.Symbol) bool { return s.ThreadLocal })
 	for i, p := range slices.Clone(out.Procs) {
 		if len(p.Stmts) == 0 { // a dispatcher
