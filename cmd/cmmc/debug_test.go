@@ -90,6 +90,14 @@ func TestGDBShowsTheSourceLanguage(t *testing.T) {
 	}
 }
 
+func TestGDBShowsScopesAroundComputedGoto(t *testing.T) {
+	if testenv.Emulated() {
+		t.Skip("the same on every host")
+	}
+	const source = "testdata/link/computed-goto.cmm"
+	debugSession(t, source, "putchar", runtime.GOARCH, compileAlone(t, runtime.GOARCH, nil, "-g", "-O0", source))
+}
+
 func TestGDBShowsNoWrongValueWhenOptimised(t *testing.T) {
 	t.Parallel()
 	if testenv.Emulated() {

@@ -31,7 +31,7 @@ func (x *expander) shareDispatch(old *ir.Proc) *ir.Proc {
 			b.place(dispatch)
 			b.emit(ir.Stmt{Kind: ir.StmtSwitch, Index: p.AddSwitch(table), X: b.local(address)})
 		}
-		b.pos, b.inlined = s.Pos, s.Inlined
+		b.standAt(&s)
 		if old.GoesToAddress(&s) {
 			b.assign(address, s.X)
 			b.goTo(dispatch)

@@ -1,0 +1,5 @@
+# A session with computed-goto.cmm, stopped on entry to putchar.
+frame 1
+print inner
+#> = 42$
+kill
