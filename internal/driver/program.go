@@ -169,7 +169,7 @@ func (u *unit) findMain() (*loader.Proc, error) {
 		return nil, u.module.Sources.Errorf(0, "the program defines no procedure 'main'")
 	}
 	main := &u.manifest.Procs[i]
-	isInt := func(t ir.Type) bool { return !t.IsFloat() }
+	isInt := func(t ir.Type) bool { return !t.IsFloatOrVector() }
 	takesArgs := len(main.Params) == 2 && isInt(main.Params[0]) && main.Params[1].Size() == ir.WordSize && isInt(main.Params[1])
 	pos := u.module.Symbols[u.symbol("main")].Pos
 	switch {

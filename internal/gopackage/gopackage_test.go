@@ -135,6 +135,7 @@ func TestErrors(t *testing.T) {
 		"cannot go to 'elsewhere'":                            doing("call elsewhere();"),
 		"cannot take the address of code":                     doing("bits64[x] = f;"),
 		"cannot use 'errno'":                                  doing("bits64[errno] = 0;"),
+		"cannot get errno":                                    doing(`("errno" bits32 e) = foreign "C" memset(x, 0, x);`),
 		"cannot read Sp":                                      doing("bits64[x] = Sp;"),
 		"cannot assign Hp":                                    doing("Hp = x;"),
 		"cannot use %syscall":                                 doing("prim %syscall(39);"),

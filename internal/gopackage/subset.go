@@ -172,6 +172,8 @@ func (s *surveyor) surveyCall(p *ir.Proc, stmt *ir.Stmt, call *ir.Call) {
 		return
 	}
 	switch callee := &s.m.Symbols[target.Symbol()]; {
+	case stmt.Kind == ir.StmtCCall && call.Errno:
+		s.refuse(stmt.Pos, "get errno", "its package links with no C")
 	case stmt.Kind == ir.StmtCCall:
 		if !isSupplied(callee, p, call) {
 			s.refuse(stmt.Pos, "call the C function '"+callee.Name+"'", "its package links with no C")
