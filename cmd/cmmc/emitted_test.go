@@ -63,7 +63,9 @@ func (f testFile) withoutPlaces() testFile {
 }
 
 // portablePrograms need no more of C than every system has.
-var portablePrograms = []string{"tail-calls", "coroutines", "info-tables", "stack-cutting", "fault-division", "prim-atomics", "int-conversions"}
+var portablePrograms = []string{
+	"tail-calls", "coroutines", "info-tables", "stack-cutting", "fault-division", "prim-atomics", "int-conversions", "c-errno-portable",
+}
 
 // C compilers are slow, so CI gives each one program in this many.
 const emittedShare = 11

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cmmc/cmmc/internal/ir"
+	"github.com/cmmc/cmmc/internal/libc"
 	"github.com/cmmc/cmmc/lower/portable"
 )
 
@@ -191,6 +192,10 @@ func (p *printer) callee(s *portable.Stmt) string {
 	named, result := s.DirectCallee(), "void"
 	if named != nil && named.Func != nil {
 		return funcName(named.Func)
+	}
+	if named != nil && named.IsImport() && libc.Is(named.Name, libc.GivesErrno) && len(s.Args) == 1 {
+		p.usesErrno = true
+		return "cmm_errno_location"
 	}
 	if s.Var != nil {
 		result = typeName(s.Var.Type)

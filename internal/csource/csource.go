@@ -17,6 +17,8 @@ var (
 	prelude string
 	//go:embed atomics.h
 	atomics string
+	//go:embed errno_location.h
+	errnoLocation string
 	//go:embed syscall.h
 	syscall string
 )
@@ -32,7 +34,7 @@ type printer struct {
 	prototypes bytes.Buffer
 	declared   map[string]string // the identifier for each prototype
 
-	usesAtomics, usesSyscall, usesSystem bool
+	usesAtomics, usesErrno, usesSyscall, usesSystem bool
 
 	file string // where the present line of output comes from
 	line int
@@ -57,6 +59,9 @@ func Print(program *portable.Program, system System) []byte {
 		system.Macros, portable.SpAt, portable.R1At, prelude)
 	if p.usesAtomics {
 		out.WriteString(atomics)
+	}
+	if p.usesErrno {
+		out.WriteString(errnoLocation)
 	}
 	if p.usesSyscall {
 		out.WriteString(syscall)
