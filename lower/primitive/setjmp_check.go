@@ -159,8 +159,12 @@ func (x *expander) checkLostLocals(p *ir.Proc) {
 			continue
 		}
 		if read := firstOldLocal(p, setjmp); read != nil {
-			x.errors.Errorf(read.Pos, "this local is lost if longjmp comes back after a Cmm call: a raw entry, or a procedure "+
-				"that assigns Sp, has no frame that lasts; keep the value in data, or move setjmp to an ordinary procedure")
+			culprit := "a raw entry, or a procedure that assigns Sp,"
+			if p.LinksFrames {
+				culprit = "a procedure with a reserve whose size is not constant"
+			}
+			x.errors.Errorf(read.Pos, "this local is lost if longjmp comes back after a Cmm call: %s has no frame that lasts; "+
+				"keep the value in data, or move setjmp to an ordinary procedure", culprit)
 			return
 		}
 	}
