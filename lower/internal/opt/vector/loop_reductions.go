@@ -171,9 +171,10 @@ func (a *arrayLoop) chosenTerms(f *ssa.Func, r *reduction, v ssa.Value, budget *
 		return nil, false
 	}
 	terms, neutral := make([]ssa.ID, max(len(yes), len(no))), f.Int(0)
-	if r.op == ir.And {
+	switch r.op {
+	case ir.And:
 		neutral = f.Int(math.MaxUint64)
-	} else if r.op == ir.Select { // which has been counted already
+	case ir.Select: // an extremum loses nothing by meeting its first value again
 		neutral = r.Start
 	}
 	for i := range terms {
