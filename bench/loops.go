@@ -50,8 +50,11 @@ func (b *bench) loops() error {
 	if !slices.Contains(peers, "clang") {
 		return errors.New("loops needs clang among its peers")
 	}
-	err = errors.Join(execute("go", "build", "-o", b.temporary("ll2cmm"), "./ll2cmm"),
-		execute("gcc", "-O2", "-shared", "-fPIC", "qemu/count.c", "-o", b.temporary("count.so")))
+	counts := slices.Contains(peers, "gcc")
+	err = execute("go", "build", "-o", b.temporary("ll2cmm"), "./ll2cmm")
+	if err == nil && counts {
+		err = execute("gcc", "-O2", "-shared", "-fPIC", "qemu/count.c", "-o", b.temporary("count.so"))
+	}
 	if err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func (b *bench) loops() error {
 		table := measure.NewSummary(b.out, set.title, columns...)
 		for _, file := range set.kernels {
 			loops, err := b.timeLoops(file, peers)
-			if err == nil && slices.Contains(peers, "gcc") {
+			if err == nil && counts {
 				err = errors.Join(b.countLoops(file, "cmmc", loops), b.countLoops(file, "gcc", loops))
 			}
 			if !b.succeeded(err) {
