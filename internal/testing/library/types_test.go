@@ -71,7 +71,7 @@ func TestStructsByValue(t *testing.T) {
 		m := load(cmmc.Options{Funcs: map[string]any{
 			"flip": func(s shape) shape { return shape{s.name[1:], point{-s.corner.x, -s.corner.Y}, !s.open} },
 			"show": func(first, second wide, last uint8) string {
-				return fmt.Sprint(first.a, first.small, second.c, second.small, *second.p, last)
+				return fmt.Sprintf("%v %v %v %v %v %v", first.b, first.small, second.c, second.small, *second.p, last)
 			},
 		}}, `
 			#define WIDE(T, w) T w##a, T w##an, T w##b, T w##bn, T w##c, T w##cn
@@ -86,7 +86,7 @@ func TestStructsByValue(t *testing.T) {
 			testenv.Equal(t, fmt.Sprint(swap(point{-1, 2}, -3)), "{-3 4} -1")
 		}
 		testenv.Equal(t, fmt.Sprint(lookup[func(shape) shape](t, m, "through")(shape{"square", point{4, 0.5}, true})), "{quare {-4 -0.5} false}")
-		first, second := wide{a: []byte{1}, small: point{2, 3}}, wide{c: []byte{4, 5}, small: point{-6, 7}, p: new(8)}
+		first, second := wide{a: []byte{9}, b: []byte{1}, small: point{2, 3}}, wide{c: []byte{4, 5}, small: point{-6, 7}, p: new(8)}
 		testenv.Equal(t, lookup[func(wide, wide, uint8) string](t, m, "wide")(first, second, 9), "[1] {2 3} [4 5] {-6 7} 8 9")
 
 		wantError(t, lookupError[func(struct{ id [2]byte })](m, "swap"), "cannot have type [2]uint8, as does the field id of")
