@@ -18,7 +18,7 @@ func (f testFile) runEmitted(t *testing.T, chain testenv.Toolchain, level string
 	isThreaded := strings.Contains(testenv.ReadFile(t, f.path), "Threads.h")
 	skips := f.words("SKIP")
 	if slices.Contains(skips, "emitted") || slices.Contains(skips, chain.Name) || slices.Contains(skips, level) ||
-		len(chain.Emulator) > 0 && slices.Contains(skips, "emulated") || isThreaded && !chain.HasThreads {
+		len(chain.Emulator) > 0 && slices.Contains(skips, "emulated") || isThreaded && (!chain.HasThreads || chain.IsSlow && !*full) {
 		t.Skip("the file is not for this toolchain")
 	}
 	faults := func(m mark) bool { return processorFault.MatchString(m.text) }
@@ -70,29 +70,35 @@ var portablePrograms = []string{
 // C compilers are slow, so CI gives each one program in this many.
 const emittedShare = 11
 
+// emittedPrograms gives the patterns of the programs for a toolchain, and whether to take only a share of them.
+func emittedPrograms(chain testenv.Toolchain) (patterns []string, isShare bool) {
+	switch {
+	case *full:
+		return []string{"testdata/run/*.cmm", "testdata/run/*/*.out", "bench/kernels/*.cmm"}, false
+	case !testenv.InCI() || chain.IsWindows:
+		for _, name := range portablePrograms {
+			patterns = append(patterns, "testdata/run/"+name+".cmm")
+		}
+		return patterns, false
+	case chain.HasThreads && !chain.IsSlow:
+		return []string{"testdata/run/*.cmm", "testdata/run/threads/*.out", "bench/kernels/*.cmm"}, true
+	}
+	return []string{"testdata/run/*.cmm"}, true
+}
+
 // TestEmitted takes a few programs through tcc, which is quick. In CI it takes a share of the programs through
 // each toolchain, and with -full all that suit it.
 func TestEmitted(t *testing.T) {
 	testenv.AnyHost(t)
-	isThorough := testenv.InCI() || *full
 	for _, chain := range testenv.Toolchains {
-		patterns := []string{"testdata/run/*.cmm"}
-		takesAll := *full
-		switch {
-		case !isThorough && chain.Name != "tcc":
+		if !testenv.InCI() && !*full && chain.Name != "tcc" {
 			continue
-		case !isThorough || chain.IsWindows:
-			patterns, takesAll = nil, true
-			for _, name := range portablePrograms {
-				patterns = append(patterns, "testdata/run/"+name+".cmm")
-			}
-		case chain.HasThreads:
-			patterns = append(patterns, "testdata/run/threads/*.out", "bench/kernels/*.cmm")
 		}
+		patterns, isShare := emittedPrograms(chain)
 		for _, level := range chain.Levels {
 			t.Run(chain.Name+level, func(t *testing.T) {
 				eachFile(t, func(t *testing.T, f testFile) {
-					if !takesAll && crc32.ChecksumIEEE([]byte(t.Name()))%emittedShare != 0 {
+					if isShare && crc32.ChecksumIEEE([]byte(t.Name()))%emittedShare != 0 {
 						t.Skip("left to -full")
 					}
 					f.runEmitted(t, chain, level)

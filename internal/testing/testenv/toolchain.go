@@ -11,6 +11,7 @@ type Toolchain struct {
 	Compiler, Emulator []string
 	Levels             []string // of cmmc's optimiser, which the conformance programs try
 	HasThreads         bool
+	IsSlow             bool // at running programs, so that only the fullest tests give it long ones
 	IsWindows          bool
 	Epilogue           string // C that goes at the end of the file
 }
@@ -25,10 +26,13 @@ var Toolchains = []Toolchain{
 	{Name: "gcc", Language: "c", Compiler: strict("gcc", "-O2"), Levels: []string{"-O2"}, HasThreads: true},
 	{Name: "clang", Language: "c", Compiler: strict("clang-19", "-O2"), Levels: []string{"-O2"}, HasThreads: true},
 	{Name: "llvm", Language: "llvm", Compiler: []string{"clang-19", "-O2", "-Werror"}, Levels: []string{"-O2"}, HasThreads: true},
-	{Name: "ubsan", Language: "c", Compiler: strict("gcc", "-fsanitize=undefined", "-fno-sanitize-recover"), Levels: []string{"-O2"}},
+	{
+		Name: "ubsan", Language: "c", Compiler: strict("gcc", "-fsanitize=undefined", "-fno-sanitize-recover"),
+		Levels: []string{"-O2"}, HasThreads: true, IsSlow: true,
+	},
 	{
 		Name: "riscv64", Language: "c", Compiler: strict("riscv64-linux-gnu-gcc", "-O1", "-static"),
-		Emulator: []string{"qemu-riscv64"}, Levels: []string{"-O2"},
+		Emulator: []string{"qemu-riscv64"}, Levels: []string{"-O2"}, HasThreads: true, IsSlow: true,
 	},
 	{
 		Name: "mingw", Language: "c", Compiler: strict("x86_64-w64-mingw32-gcc", "-O1"),
