@@ -4,6 +4,7 @@
 //	scheme FILE                          run it
 //	scheme -o OUT [-target arm64] FILE   write an executable
 //	scheme -o OUT -shared FILE           write a shared library
+//	scheme -c FILE                       print it as C, for another machine
 //	scheme -cmm FILE, scheme -S FILE     print its Cmm, or its machine code
 package main
 
@@ -35,6 +36,7 @@ var (
 	output   = flag.String("o", "", "write an executable to this `file`, and do not run it")
 	shared   = flag.Bool("shared", false, "with -o, write a shared library of the exported procedures")
 	showCmm  = flag.Bool("cmm", false, "print the program as Cmm")
+	showC    = flag.Bool("c", false, "print the program and its runtime as C")
 	showCode = flag.Bool("S", false, "print the program as assembly code")
 )
 
@@ -51,7 +53,7 @@ func main() {
 	switch {
 	case flag.NArg() == 1 && (!*shared || *output != ""):
 		err = run(flag.Arg(0), &options)
-	case flag.NArg() == 0 && *output == "" && !*shared && !*showCmm && !*showCode:
+	case flag.NArg() == 0 && *output == "" && !*shared && !*showCmm && !*showC && !*showCode:
 		err = runREPL(&options)
 	default:
 		flag.Usage()
@@ -81,6 +83,10 @@ func run(file string, options *cmmc.Options) error {
 		return err
 	case *showCmm:
 		_, err := fmt.Print(module)
+		return err
+	case *showC:
+		source, err := cmmc.C(module, options)
+		fmt.Printf("%s", source)
 		return err
 	case *showCode:
 		listing, err := cmmc.Listing(module, options)

@@ -3,10 +3,12 @@
 package main
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,6 +19,8 @@ import (
 )
 
 const asCommand = "SCHEME_TEST_COMMAND"
+
+var full = flag.Bool("full", false, "take every program through C")
 
 // TestMain lets the test binary stand in for the command.
 func TestMain(m *testing.M) {
@@ -74,6 +78,36 @@ func TestPrograms(t *testing.T) {
 				for _, setting := range settings {
 					check(target+" with "+setting, with(testenv.Command(t, target, executable), setting))
 				}
+			}
+		})
+	}
+}
+
+// A C compiler takes seconds over the runtime, so CI builds one program, unoptimised. With -full it builds all but
+// the one about traces, which C lacks.
+func TestProgramsOnRISCV(t *testing.T) {
+	if !testenv.InCI() && !*full {
+		t.Skip("C compilers are slow")
+	}
+	testenv.AnyHost(t)
+	chain := testenv.Toolchains[slices.IndexFunc(testenv.Toolchains, func(c testenv.Toolchain) bool { return c.Name == "riscv64" })]
+	chain.Require(t)
+	files := []string{"testdata/threads.scm"}
+	if *full {
+		files = slices.DeleteFunc(testenv.Glob(t, "testdata/*.scm"), func(file string) bool { return file == "testdata/traces.scm" })
+	} else {
+		chain.Compiler = append(slices.Clip(chain.Compiler), "-O0")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			text := testenv.Output(t, scheme(t, "-c", file))
+			build, run := chain.Commands(testenv.WriteFile(t, dir, "program.c", text), filepath.Join(dir, "program"))
+			testenv.Output(t, exec.Command(build[0], build[1:]...))
+			got := testenv.Output(t, with(exec.Command(run[0], run[1:]...), "CMMC_STACK_LIMIT=256K", "CMMC_CAPABILITIES=2"))
+			if diff := cmp.Diff(testenv.ReadFile(t, strings.TrimSuffix(file, ".scm")+".out"), got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
 	}
