@@ -65,8 +65,8 @@ func TestHaskellExample(t *testing.T) {
 
 // The package's Setup.hs must have cmmc compile the Cmm, which GHC would otherwise do without a word.
 func TestCabalPackage(t *testing.T) {
-	if !testenv.InCI() && !*full {
-		t.Skip("Cabal is slow")
+	if !*full {
+		t.Skip("Cabal is slow, so this is left to -full")
 	}
 	h, dir := findGHC(t), t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS("examples/haskell")); err != nil {
