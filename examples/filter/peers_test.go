@@ -11,8 +11,8 @@ import (
 	"github.com/cmmc/cmmc/internal/testing/testenv"
 )
 
-// A peer is a query, and Go that is written for that query alone. The Go takes its slices once, cuts them to one
-// length so that it checks no indexes in its loop, and has no branch that is hard to predict.
+// A peer is a query, and Go that is written for that query alone. The Go takes its slices once, cuts them so
+// that it need not check an index for each row, and has no branch that is hard to predict.
 type peer struct {
 	name, query string
 	inGo        func(database) result
