@@ -1,6 +1,10 @@
 package cmm
 
-import "github.com/cmmc/cmmc/internal/ir"
+import (
+	"math"
+
+	"github.com/cmmc/cmmc/internal/ir"
+)
 
 // LabelRef is a place in a procedure that branches can go to.
 type LabelRef struct {
@@ -133,6 +137,7 @@ func (f *ProcBuilder) For(from, to Value, body func(i Value)) {
 }
 
 // ForStep is [ProcBuilder.For] with a step. If that is negative, the loop goes on while i is greater than to.
+// It also ends if the next i would not fit its type.
 func (f *ProcBuilder) ForStep(from, to Value, step int64, body func(i Value)) {
 	f = f.enter()
 	f.count(from, to, step, body)
@@ -151,6 +156,11 @@ func (f *ProcBuilder) count(from, to Value, step int64, body func(i Value)) {
 	if !b.require(body != nil, "For needs a body") {
 		return
 	}
+	for _, n := range []Value{from, to, Int(step)} {
+		if low, high := signedRange(t); n.isUntyped() && (int64(n.payload) < low || int64(n.payload) > high) {
+			b.failf("%d does not fit the counter of a For, which is a signed %s", int64(n.payload), t)
+		}
+	}
 	goesOn := Lt
 	if step < 0 {
 		goesOn = Gt
@@ -168,9 +178,36 @@ func (f *ProcBuilder) count(from, to Value, step int64, body func(i Value)) {
 	f.run(func() { body(i) })
 	f.loops = f.loops[:len(f.loops)-1]
 	f.place(l.next)
+	if last, canPass := lastBeforeWrapping(t, to, step); canPass {
+		advance := f.newLabel("")
+		f.branch(f.Op(goesOn, Int(last), counter).Guess(Unlikely), l.done, advance)
+		f.place(advance)
+	}
 	f.Update(counter, Add, Int(step))
 	f.goTo(test)
 	f.place(l.done)
+}
+
+func signedRange(t Type) (low, high int64) {
+	high = math.MaxInt64 >> (64 - 8*t.Size())
+	return -high - 1, high
+}
+
+// lastBeforeWrapping returns the last counter to which a step can be added, and whether a loop may get beyond that.
+func lastBeforeWrapping(t Type, to Value, step int64) (last int64, canPass bool) {
+	low, high := signedRange(t)
+	if to.form.kind == ir.ExprConst {
+		unused := 64 - 8*t.Size()
+		bound := int64(to.payload) << unused >> unused
+		canPass = step > 0 && bound > high-step+1 || step < 0 && bound < low-step-1
+	} else {
+		isFarFromEnds := to.marked().isLength && step <= math.MaxInt32
+		canPass = step != 1 && step != -1 && !isFarFromEnds
+	}
+	if step < 0 {
+		return low - step, canPass
+	}
+	return high - step, canPass
 }
 
 // Break leaves the innermost [ProcBuilder.While] or [ProcBuilder.For].

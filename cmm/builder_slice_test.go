@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -109,6 +110,30 @@ func TestFor(t *testing.T) {
 	}, func(f func([]int8, int) []int8) {
 		testenv.Equal(t, f(make([]int8, 20), 3), []int8{-2, -1, 1, 2, 20, 15, 30, 33})
 	})
+}
+
+func TestForEndsAtTheLimitsOfItsType(t *testing.T) {
+	for _, c := range []struct {
+		typ                  cmm.Type
+		from, to, step, want int64
+	}{
+		{cmm.I8, 0, 127, 2, 64}, {cmm.I8, 1, 127, 2, 63}, {cmm.I8, 0, 126, 2, 63}, {cmm.I8, -1, -128, -2, 64},
+		{cmm.I64, 0, math.MaxInt64, 1 << 62, 2}, {cmm.I64, 0, math.MinInt64, -3 << 61, 2},
+	} {
+		eachEngine(t, func(f F) {
+			count, to := f.VarOf(cmm.Int(0), "count"), f.Var(c.typ, "to")
+			from := f.Var(c.typ, "from")
+			f.Set(from, cmm.Int(c.from))
+			f.Set(to, cmm.Int(c.to))
+			for _, bound := range []cmm.Value{to, cmm.Int(c.to)} {
+				f.ForStep(from, bound, c.step, func(cmm.Value) {
+					f.Update(count, cmm.Add, cmm.Int(1))
+					f.If(f.Op(cmm.Gt, count, cmm.Int(1000)), f.Break)
+				})
+			}
+			f.Return(count)
+		}, func(f func() int64) { testenv.Equal(t, f(), 2*c.want) })
+	}
 }
 
 func TestIndexesAreChecked(t *testing.T) {
@@ -236,6 +261,8 @@ func TestMisuseOfSlices(t *testing.T) {
 		onThisLine("must be integers", func(_ B, f F) { f.For(zero, cmm.Float(1), nothing) }),
 		onThisLine("must have one type", func(_ B, f F) { f.For(f.Param(cmm.I32, ""), f.Param(cmm.I64, ""), nothing) }),
 		onThisLine("does not fit", func(_ B, f F) { f.For(f.Param(cmm.I8, ""), cmm.Int(300), nothing) }),
+		onThisLine("200 does not fit", func(_ B, f F) { f.For(f.Param(cmm.I8, ""), cmm.Int(200), nothing) }),
+		onThisLine("200 does not fit", func(_ B, f F) { f.ForStep(zero, f.Param(cmm.I8, ""), 200, nothing) }),
 		onThisLine("cannot be 0", func(_ B, f F) { f.ForStep(zero, zero, 0, nothing) }),
 		onThisLine("needs a body", func(_ B, f F) { f.For(zero, zero, nil) }),
 		onThisLine("Set needs a variable", func(_ B, f F) { f.For(zero, zero, func(i cmm.Value) { f.Set(i, zero) }) }),
