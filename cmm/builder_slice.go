@@ -65,11 +65,13 @@ func SliceResult[T any](call CallSite) Slice {
 }
 
 // SliceAt makes a slice of length elements at an address, when their type is known only at run time or
-// the memory is not Go's.
+// the memory is not Go's. A negative length is a fault, as a bad index is.
 func (f *ProcBuilder) SliceAt(element reflect.Type, address, length Value) Slice {
 	f = f.enter()
 	f.b.require(element != nil, "SliceAt needs the type of the elements")
-	return Slice{f: f, data: f.word(address, "an address"), length: f.word(length, "a length"), element: element}
+	s := Slice{f: f, data: f.word(address, "an address"), length: f.word(length, "a length"), element: element}
+	s.check(Lt, s.length, Int(0))
+	return s
 }
 
 // Text is a constant string.

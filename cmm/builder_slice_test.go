@@ -156,6 +156,17 @@ func TestIndexesAreChecked(t *testing.T) {
 	})
 }
 
+// Indexes are compared as unsigned, so such a slice would allow them all.
+func TestNegativeLengthIsAFault(t *testing.T) {
+	eachEngine(t, func(f F) {
+		f.Return(f.SliceAt(reflect.TypeFor[int](), f.Param(cmm.I64, "p"), f.Param(cmm.I64, "n")).Get(cmm.Int(1)))
+	}, func(f func(*[2]int, int) (int, error)) {
+		testenv.Equal(t, must(f(&[2]int{3, 4}, 2)), 4)
+		_, err := f(new([2]int), -1)
+		testenv.Equal(t, errors.Is(err, cmmc.IndexOutOfRange), true)
+	})
+}
+
 // A loop that is given too short a slice still does all the stores before the bad one.
 func TestChecksInLoops(t *testing.T) {
 	double := func(f F) {
