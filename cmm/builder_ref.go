@@ -4,30 +4,32 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cmmc/cmmc/internal/ir"
 	"github.com/cmmc/cmmc/internal/spelling"
 )
 
 // Ref is the place of a Go value in memory: an element of a [Slice], a field of a struct, or what a pointer points to.
 // Nothing is read until [Ref.Get], [Ref.Slice] or [Ref.Deref].
 type Ref struct {
-	f      *ProcBuilder
-	base   Value
-	offset int64
-	typ    reflect.Type
-	access access
+	f        *ProcBuilder
+	base     Value
+	offset   int64
+	typ      reflect.Type
+	access   access
+	mayBeNil bool // its base is a pointer
 }
 
 // PointerParam adds a parameter of type *T, and returns what it points to. cmmc.Lookup refuses another type for it.
 func PointerParam[T any](f *ProcBuilder, name string) Ref {
 	f = f.enter()
-	return Ref{f: f, base: f.goParam(reflect.TypeFor[*T](), name), typ: reflect.TypeFor[T]()}
+	return Ref{f: f, base: f.goParam(reflect.TypeFor[*T](), name), typ: reflect.TypeFor[T](), mayBeNil: true}
 }
 
 // RefAt is the value of a Go type at an address.
 func (f *ProcBuilder) RefAt(t reflect.Type, address Value) Ref {
 	f = f.enter()
 	f.b.require(t != nil, "RefAt needs a type")
-	return Ref{f: f, base: f.word(address, "an address"), typ: t}
+	return Ref{f: f, base: f.word(address, "an address"), typ: t, mayBeNil: true}
 }
 
 // requireKind reports whether building can go on, which it cannot unless r has one of some kinds.
@@ -79,8 +81,20 @@ func (r Ref) Deref() Ref {
 }
 
 func (r Ref) pointee() Ref {
-	r.base, r.offset, r.typ = r.f.Load(I64, r.base, r.offset), 0, r.typ.Elem()
+	r.checkNil()
+	r.base, r.offset, r.typ, r.mayBeNil = r.f.Load(I64, r.base, r.offset), 0, r.typ.Elem(), true
 	return r
+}
+
+// checkNil makes a bad address of a nil pointer if r lies so far from it that memory may be there.
+func (r Ref) checkNil() {
+	const neverMapped = 4096
+	if f := r.f; f.b.err == nil && r.mayBeNil && r.offset+int64(r.typ.Size()) > neverMapped {
+		f.If(f.Op(Eq, r.base, Int(0)).Guess(Unlikely), func() {
+			f.Store(I8, r.base, 0, Int(0)) // an unused load would be removed
+			f.Prim("trap", Int(int64(ir.TrapUnreachable)))
+		})
+	}
 }
 
 // Slice reads a slice or a string, or takes all of an array.
@@ -90,6 +104,7 @@ func (r Ref) Slice() Slice {
 	if !r.requireKind("Slice needs a slice, a string or an array", reflect.Slice, reflect.String, reflect.Array) {
 		return Slice{f: f}
 	}
+	r.checkNil()
 	var s Slice
 	if r.typ.Kind() == reflect.Array {
 		s = f.sliceOfType(r.typ, r.Address(), Const(I64, uint64(r.typ.Len())))
@@ -139,6 +154,7 @@ func (r Ref) scalar() Type {
 func (r Ref) Get() Value {
 	r.f = r.f.enter()
 	t := r.scalar()
+	r.checkNil()
 	value := r.f.Load(t, r.base, r.offset)
 	switch {
 	case !isInteger(t) || t == I64:
@@ -164,6 +180,7 @@ func (r Ref) Set(value Value) {
 	case isInteger(t) && isInteger(value.Type()) && value.Type().Size() < t.Size():
 		f.b.failf("cannot set %v to %s, which is narrower; convert with Sx or Zx", r.typ, value.Type())
 	}
+	r.checkNil()
 	f.Store(t, r.base, r.offset, value)
 }
 

@@ -241,6 +241,26 @@ func TestFieldsOfGoStructs(t *testing.T) {
 	})
 }
 
+// The fields lie where Go puts a program that is not position-independent.
+func TestNilPointerToALargeStruct(t *testing.T) {
+	type large struct {
+		Bytes  [0x400010]byte
+		Number int
+		Next   *int
+	}
+	for _, use := range []func(cmm.Ref) cmm.Value{
+		func(r cmm.Ref) cmm.Value { return r.Field("Bytes").Slice().Get(cmm.Int(0x400001)) },
+		func(r cmm.Ref) cmm.Value { return r.Field("Number").Get() },
+		func(r cmm.Ref) cmm.Value { return r.Field("Next").Deref().Address() },
+	} {
+		eachEngine(t, func(f F) { f.Return(use(cmm.PointerParam[large](f, "r"))) }, func(f func(*large) (int, error)) {
+			testenv.Equal(t, must(f(new(large))), 0)
+			_, err := f(nil)
+			testenv.Equal(t, errors.Is(err, cmmc.BadAddress), true)
+		})
+	}
+}
+
 func TestLookupChecksBuiltTypes(t *testing.T) {
 	b := cmm.NewBuilder()
 	f := b.Proc("f")
