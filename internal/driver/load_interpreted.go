@@ -60,9 +60,6 @@ func (o *Options) loadInterpreted(m *ir.Module) (*interp.Module, error) {
 	if slices.ContainsFunc(o.InterpretedImports, (*interp.Module).IsClosed) {
 		return nil, fmt.Errorf("cannot import: %w", loader.ErrClosed)
 	}
-	if o.StackSize < 0 {
-		return nil, fmt.Errorf("a stack cannot have %d bytes", o.StackSize)
-	}
 	if err := o.checkInterpretable(); err != nil {
 		return nil, err
 	}

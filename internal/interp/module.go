@@ -39,8 +39,12 @@ type ModuleConfig struct {
 	StackBytes int // or 0
 }
 
-// defaultStackBytes is less than native code has, since Go's collector counts all of it as in use.
-const defaultStackBytes = 32 << 20
+// A stack is smaller than native code's, since Go's collector counts all of it as in use, and Go ends a
+// program that cannot allocate it.
+const (
+	defaultStackBytes = 32 << 20
+	maxStackBytes     = 1 << 30
+)
 
 // The procedures of rts/host/interpreted.cmm.
 const (
@@ -50,16 +54,20 @@ const (
 
 // Load readies a module, and that of the stubs. Both have been checked and had their primitives expanded.
 func Load(c ModuleConfig, loaded, stubs *ir.Module) (*Module, error) {
+	stackBytes, err := loader.RoundStackSize(cmp.Or(c.StackBytes, defaultStackBytes))
+	if err != nil {
+		return nil, err
+	}
 	m := &Module{
 		program: newProgram(c.Target, true), symbols: map[string]uint64{}, procs: map[string]*loader.Proc{},
-		stackBytes: uint64(cmp.Or(c.StackBytes, defaultStackBytes)),
+		stackBytes: uint64(min(stackBytes, maxStackBytes)),
 	}
 	m.imports.Store(&c.Imports)
 	im := newImage(m.program, c.Target.Platform, []*ir.Module{loaded, stubs})
 	if err := im.addGoFunctions(c.Funcs); err != nil {
 		return nil, err
 	}
-	err := im.loadStandalone(func(name string) (uint64, bool) {
+	err = im.loadStandalone(func(name string) (uint64, bool) {
 		i := slices.IndexFunc(c.Imports, func(imported *Module) bool { return imported.symbols[name] != 0 })
 		if i < 0 {
 			return 0, false

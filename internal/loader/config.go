@@ -10,6 +10,7 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"reflect"
 
 	"github.com/cmmc/cmmc/internal/ir"
@@ -65,6 +66,18 @@ type Config struct {
 	StackBytes int // of each call, at least; 0 for the default
 	// CompileStubs compiles text that includes files of package rts, for this machine.
 	CompileStubs func(text string) (*object.Object, error)
+}
+
+// RoundStackSize returns the size of the stack that a call gets when it asks for some bytes.
+func RoundStackSize(bytes int) (int, error) {
+	const (
+		least = 64 << 10
+		most  = 16 << 30 // a stack object counts its words in 32 bits
+	)
+	if bytes < 0 || bytes > most {
+		return 0, fmt.Errorf("a stack cannot have %d bytes: the most is %d GiB", bytes, most>>30)
+	}
+	return 1 << bits.Len(uint(max(bytes, least)-1)), nil
 }
 
 // Linkage says how an object joins the shared libraries of the process.

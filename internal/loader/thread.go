@@ -92,8 +92,6 @@ const (
 	maxIdleThreads = 64
 
 	defaultStackBytes = rts.ThreadSize - rts.StackStart
-	minStackBytes     = 64 << 10
-	maxStackBytes     = 16 << 30 // a stack object counts its words in 32 bits
 
 	// threadMappings is how many of the process's mappings a thread takes, at most.
 	threadMappings = 3
@@ -101,10 +99,11 @@ const (
 
 // poolFor returns the pool whose stacks have at least that size, or the default for 0.
 func poolFor(stackBytes int) (*pool, error) {
-	if stackBytes < 0 || stackBytes > maxStackBytes {
-		return nil, fmt.Errorf("a stack cannot have %d bytes: the most is %d GiB", stackBytes, maxStackBytes>>30)
+	stackBytes, err := RoundStackSize(cmp.Or(stackBytes, defaultStackBytes))
+	if err != nil {
+		return nil, err
 	}
-	class := bits.Len(uint(max(cmp.Or(stackBytes, defaultStackBytes), minStackBytes) - 1))
+	class := bits.TrailingZeros(uint(stackBytes))
 	threads.mu.Lock()
 	defer threads.mu.Unlock()
 	if threads.pools[class] == nil {

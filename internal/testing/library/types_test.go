@@ -175,3 +175,17 @@ func TestFaultsTellTheirKind(t *testing.T) {
 		}
 	})
 }
+
+func TestEnginesRoundTheStackSizeAlike(t *testing.T) {
+	eachEngine(t, func(t *testing.T, load loadFunc) {
+		for _, size := range []int{1, 1<<16 + 3} {
+			m := load(cmmc.Options{StackSize: size}, `
+				sum(W_ n) { if (n == 0) { return (0); } (W_ rest) = call sum(n - 1); return (n + rest); }`)
+			testenv.Equal(t, lookup[func(int) int](t, m, "sum")(100), 5050)
+		}
+	})
+	for _, size := range []int{-1, 1 << 40} {
+		_, err := cmmc.Load(parse(t, ""), &cmmc.Options{StackSize: size, Engine: cmmc.InterpreterEngine})
+		wantError(t, err, "the most is 16 GiB")
+	}
+}
