@@ -42,7 +42,7 @@ type FaultKind = loader.FaultKind
 // The kinds of fault.
 const (
 	OtherFault         = loader.OtherFault // what only the interpreter or the threaded runtime finds, such as a limit
-	BadAddress         = loader.BadAddress // of a load, a store, a jump, or a string or slice that is returned
+	BadAddress         = loader.BadAddress // of a load, a store, a jump, or a string or slice that Go is given
 	DivisionByZero     = loader.DivisionByZero
 	IndexOutOfRange    = loader.IndexOutOfRange // of a [cmm.Slice]
 	StackOverflow      = loader.StackOverflow

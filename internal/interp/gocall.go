@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -143,6 +142,9 @@ func (m *machine) errorOf(cause any) error {
 // callGo runs a Go function that has been called or jumped to, and returns its results.
 func (m *machine) callGo(f *goFunction) {
 	words, t := m.receiveWords(f.Params), f.function.Type()
+	if err := f.CheckArguments(words); err != nil {
+		panic(goError{err})
+	}
 	args := make([]reflect.Value, t.NumIn())
 	for i := range args {
 		if i == 0 && f.HasContext {
@@ -236,7 +238,7 @@ func fieldOf(t reflect.Type, words []uint64) (reflect.Value, []uint64) {
 		return reflect.NewAt(t, unsafe.Pointer(&address)).Elem(), words[1:]
 	case reflect.String, reflect.Slice:
 		var header []byte // a string is the first two words of one
-		if length := min(words[1], math.MaxInt); length != 0 {
+		if length := words[1]; length != 0 {
 			header = unsafe.Slice(pointer[byte](words[0]), length)
 		}
 		return reflect.NewAt(t, unsafe.Pointer(&header)).Elem(), words[2:]

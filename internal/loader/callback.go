@@ -163,6 +163,11 @@ func (frame *goFrame) setParam(w *word, value uint64) {
 // run calls the Go function, with the arguments that are in the frame. It adds the memory that the function returns
 // to kept, unless that is nil.
 func (c *callback) run(ctx context.Context, frame *goFrame, kept *[]unsafe.Pointer) error {
+	if len(c.pointers) != 0 {
+		if err := c.checkArguments(func(i int) uint64 { return *wordAt(frame, c.params[i].goOffset) }); err != nil {
+			return err
+		}
+	}
 	if c.hasContext {
 		if ctx == nil {
 			ctx = context.Background()

@@ -27,12 +27,12 @@ func (s *signature) adoptResults(arg func(int) uint64, results []uint64, kept []
 		switch address, length := results[i-1], results[i]; {
 		case length == 0:
 			results[i-1] = 0 // it may point past the end of an object, which Go's collector forbids
-		case int64(length) < 0 || address == 0:
-			return nil, badResult(kind, address, length)
+		case isBadSpan(address, length):
+			return nil, badSpan("returned", kind, address, length)
 		case kind == reflect.String && !s.isInStringArgument(arg, address, length):
 			copied := copyString(uintptr(address), int(length))
 			if copied == nil {
-				return nil, badResult(kind, address, length)
+				return nil, badSpan("returned", kind, address, length)
 			}
 			kept, results[i-1] = append(kept, copied), uint64(uintptr(copied))
 		}
@@ -40,8 +40,24 @@ func (s *signature) adoptResults(arg func(int) uint64, results []uint64, kept []
 	return kept, nil
 }
 
-func badResult(kind reflect.Kind, address, length uint64) *Fault {
-	return &Fault{Kind: BadAddress, Reason: fmt.Sprintf("returned a bad %v, of length %d at %#x", kind, int64(length), address)}
+// CheckArguments refuses a string or a slice that a Go function must not be given.
+func (s Shape) CheckArguments(args []uint64) error {
+	return s.signature.checkArguments(func(i int) uint64 { return args[i] })
+}
+
+func (s *signature) checkArguments(arg func(int) uint64) error {
+	for i := range s.params {
+		if w := &s.params[i]; w.isLength() && isBadSpan(arg(i-1), arg(i)) {
+			return badSpan("gave a Go function", w.lengthOf, arg(i-1), arg(i))
+		}
+	}
+	return nil
+}
+
+func isBadSpan(address, length uint64) bool { return int64(length) < 0 || address == 0 && length != 0 }
+
+func badSpan(deed string, kind reflect.Kind, address, length uint64) *Fault {
+	return &Fault{Kind: BadAddress, Reason: fmt.Sprintf("%s a bad %v, of length %d at %#x", deed, kind, int64(length), address)}
 }
 
 // isInStringArgument reports whether some bytes are sure never to change or go away.

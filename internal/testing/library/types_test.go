@@ -189,3 +189,19 @@ func TestEnginesRoundTheStackSizeAlike(t *testing.T) {
 		wantError(t, err, "the most is 16 GiB")
 	}
 }
+
+func TestGoFunctionsGetNoBadSlices(t *testing.T) {
+	eachEngine(t, func(t *testing.T, load loadFunc) {
+		m := load(cmmc.Options{Funcs: map[string]any{"measure": func(s []byte) int { return len(s) }}}, `
+			pass(W_ p, W_ n) { jump measure(p, n); }`)
+		pass := lookup[func(*byte, int) (int, error)](t, m, "pass")
+		_, empty := pass(nil, 0)
+		testenv.Check(t, empty)
+		_, negative := pass(new(byte), -1)
+		_, null := pass(nil, 1)
+		for _, err := range []error{negative, null} {
+			testenv.Equal(t, errors.Is(err, cmmc.BadAddress), true)
+			wantError(t, err, "gave a Go function a bad slice")
+		}
+	})
+}
