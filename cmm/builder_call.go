@@ -27,6 +27,7 @@ func (f *ProcBuilder) emitCall(kind ir.StmtKind, t Type, call *ir.Call) CallSite
 func (f *ProcBuilder) Return(results ...Value) {
 	f = f.enter()
 	f.emitCall(ir.StmtReturn, Void, &ir.Call{Args: f.operands(results)})
+	f.p.GoResults = noteElements(f.p.GoResults, results)
 }
 
 // Call calls the Cmm procedure at an address:
@@ -34,7 +35,8 @@ func (f *ProcBuilder) Return(results ...Value) {
 //	sum := f.Call(b.Symbol("add"), x, cmm.Int(1)).Result(cmm.I64)
 func (f *ProcBuilder) Call(target Value, args ...Value) CallSite {
 	f = f.enter()
-	return f.emitCall(ir.StmtCall, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
+	call := f.emitCall(ir.StmtCall, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
+	return call.noteSlices(noteElements(nil, args), nil)
 }
 
 // Fail ends the call from Go that is running, which returns err. Only cmmc.Load can complete a module that does so.
@@ -55,7 +57,7 @@ func (f *ProcBuilder) Fail(err error) {
 // Jump makes a tail call, which never grows the stack.
 func (f *ProcBuilder) Jump(target Value, args ...Value) {
 	f = f.enter()
-	f.emitCall(ir.StmtJump, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)})
+	f.emitCall(ir.StmtJump, Void, &ir.Call{Target: f.operand(&target), Args: f.operands(args)}).noteSlices(noteElements(nil, args), nil)
 }
 
 // RawJump goes to an address with Sp as it stands, and with the registers of live as arguments.

@@ -61,6 +61,7 @@ func (f *ProcBuilder) sliceOfType(t reflect.Type, data, length Value) Slice {
 func SliceResult[T any](call CallSite) Slice {
 	call.f = call.f.enter()
 	words := call.Results(I64, I64)
+	call.noteSlices(nil, []reflect.Type{reflect.TypeFor[T]()})
 	return call.f.sliceOfType(reflect.TypeFor[[]T](), words[0], words[1])
 }
 
@@ -107,10 +108,37 @@ func (s Slice) Len() Value {
 	return length
 }
 
-// Words returns the address and the length, to pass or to return.
+// Words returns the address and the length, to pass or to return. cmmc.Load and cmmc.Lookup refuse a Go function
+// that takes the two for a slice of another type.
 func (s Slice) Words() []Value {
 	f := s.f.enter()
-	return []Value{f.word(s.data, ""), f.word(s.length, "")}
+	data, length := f.word(s.data, ""), f.word(s.length, "")
+	data.marks = &marks{element: s.element}
+	length.marks = data.marks
+	return []Value{data, length}
+}
+
+// noteElements adds to known the type of the elements at each value that starts the [Slice.Words] of a slice.
+func noteElements(known []reflect.Type, values []Value) []reflect.Type {
+	for i := 0; i+1 < len(values); i++ {
+		if m := values[i].marks; m != nil && m.element != nil && m == values[i+1].marks {
+			known = grow.Padded(known, i+1)
+			known[i] = m.element
+			i++
+		}
+	}
+	return known
+}
+
+// noteSlices records those of a call that has been built, for cmmc.Load to check against a Go function.
+func (s CallSite) noteSlices(args, results []reflect.Type) CallSite {
+	if b, p := s.f.b, s.f.p; b.err == nil && len(args)+len(results) != 0 {
+		stmt := &p.Stmts[s.stmt]
+		if target := &p.Exprs[p.Calls[stmt.Index].Target]; target.Kind == ir.ExprSymbol {
+			b.m.GoCalls = append(b.m.GoCalls, ir.GoCall{Target: target.Symbol(), Args: args, Results: results, Pos: stmt.Pos})
+		}
+	}
+	return s
 }
 
 // Unchecked is s with no checks of indexes, into it or into anything that is reached through it.

@@ -284,6 +284,33 @@ func TestLookupChecksBuiltTypes(t *testing.T) {
 	}
 }
 
+func TestSlicesKeepTheirTypesOnTheWayToGo(t *testing.T) {
+	b := cmm.NewBuilder()
+	f := b.Proc("f")
+	f.Return(cmm.SliceResult[int32](f.Call(b.Symbol("widen"), f.StringParam("text").Words()...)).Words()...)
+	built := finish(t, b)
+	for _, engine := range []cmmc.Engine{cmmc.AnyEngine, cmmc.InterpreterEngine} {
+		load := func(widen any) (*cmmc.Module, error) {
+			return cmmc.Load(built, &cmmc.Options{Engine: engine, Funcs: map[string]any{"widen": widen}})
+		}
+		module := must(load(func(text []byte) []rune { return []rune(string(text)) }))
+		testenv.Equal(t, must(cmmc.Lookup[func(string) []rune](module, "f"))("aé"), []rune{'a', 'é'})
+		_, returned := cmmc.Lookup[func(string) []int64](module, "f")
+		_, argument := load(func([]int) []rune { return nil })
+		_, result := load(func(string) string { return "" })
+		for want, err := range map[string]error{
+			"a result was built as a []int32, not []int64":           returned,
+			"'widen': an argument was built as a []uint8, not []int": argument,
+			"'widen': a result was built as a []int32, not string":   result,
+			"builder_slice_test.go:":                                 result,
+		} {
+			if !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	}
+}
+
 func TestMisuseOfSlices(t *testing.T) {
 	zero, nothing := cmm.Int(0), func(cmm.Value) {}
 	ints := func(f F) cmm.Slice { return cmm.SliceParam[int](f, "") }

@@ -2,6 +2,7 @@ package cmm
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/cmmc/cmmc/internal/ir"
 )
@@ -36,8 +37,9 @@ type marks struct {
 	guess    Likelihood
 	hint     Hint
 	byValue  *CStruct
-	isLength bool   // of a slice, and so not negative
-	misuse   string // why the value is none
+	isLength bool         // of a slice, and so not negative
+	element  reflect.Type // of the slice whose two words share these marks
+	misuse   string       // why the value is none
 }
 
 // Int is an integer that takes its type from where it is used, and is otherwise an I64.

@@ -35,6 +35,9 @@ func Load(m *ir.Module, options *Options) (loaded Loaded, err error) {
 	if options != nil {
 		o = *options
 	}
+	if err := checkGoCalls(m, o.Funcs); err != nil {
+		return loaded, err
+	}
 	switch {
 	case o.Engine != AnyEngine && o.Engine != NativeEngine && o.Engine != InterpreterEngine:
 		return loaded, fmt.Errorf("unknown engine %d", o.Engine)
@@ -48,6 +51,20 @@ func Load(m *ir.Module, options *Options) (loaded Loaded, err error) {
 	}
 	loaded.Interpreted, err = guarded(options, BaselineCPU, func(o *Options) (*interp.Module, error) { return o.loadInterpreted(m) })
 	return loaded, err
+}
+
+func checkGoCalls(m *ir.Module, funcs map[string]any) error {
+	if m == nil {
+		return nil
+	}
+	for _, call := range m.GoCalls {
+		if target := &m.Symbols[call.Target]; target.Kind == ir.External && funcs[target.Name] != nil {
+			if err := loader.CheckGoCall(call, funcs[target.Name]); err != nil {
+				return m.Sources.Errorf(call.Pos, "cannot call the Go function '%s': %v", target.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func (o *Options) loadInterpreted(m *ir.Module) (*interp.Module, error) {

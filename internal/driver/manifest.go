@@ -42,7 +42,7 @@ func describe(m *ir.Module) manifest {
 		if s.Static {
 			continue
 		}
-		proc := loader.Proc{Name: s.Name, Results: p.Results, GoParams: p.GoParams, CEntry: calledByC, Reach: loader.Anything}
+		proc := loader.Proc{Name: s.Name, Results: p.Results, GoParams: p.GoParams, GoResults: p.GoResults, CEntry: calledByC, Reach: loader.Anything}
 		if p.Style == ir.HighLevel {
 			proc.Params = make([]ir.Type, len(p.Params))
 			for i, param := range p.Params {

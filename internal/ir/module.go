@@ -1,5 +1,7 @@
 package ir
 
+import "reflect"
+
 // Module is a whole program, or the part of one that is compiled together.
 type Module struct {
 	Symbols []Symbol // Symbols[0] is unused, so that a zero SymbolID means none
@@ -17,6 +19,15 @@ type Module struct {
 
 	// GoErrors are what built code fails with, by the undefined names that it calls to do so.
 	GoErrors map[string]error
+	GoCalls  []GoCall
+}
+
+// GoCall is a built call that passes or gets slices, to be checked if its target is bound to a Go function.
+type GoCall struct {
+	Target SymbolID
+	// These have the type of the elements at each word that starts a slice, or nil.
+	Args, Results []reflect.Type
+	Pos           Pos
 }
 
 // SymbolID indexes [Module.Symbols].

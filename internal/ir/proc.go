@@ -27,6 +27,8 @@ type Proc struct {
 	Go string
 	// GoParams has the Go type for which each of the first Params was built, or nil.
 	GoParams []reflect.Type
+	// GoResults has the type of the elements at each result that starts a built slice, or nil.
+	GoResults []reflect.Type
 
 	Display string    // what traces, profiles and debuggers call it, if not by its symbol
 	Scopes  []ScopeID // for debuggers: the scope around each

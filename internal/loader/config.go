@@ -27,11 +27,11 @@ var ErrNoExecution = fmt.Errorf("%w: the system refuses executable memory", erro
 type Proc struct {
 	Name string
 	// Params and Results are nil if they are unknown, as those of a low-level procedure are.
-	Params, Results []ir.Type
-	GoParams        []reflect.Type `json:"-"` // as in [ir.Proc]
-	Optional        int            `json:"-"` // how many of the last Params a call may leave out
-	CEntry          bool           `json:",omitempty"`
-	Reach           Reach
+	Params, Results     []ir.Type
+	GoParams, GoResults []reflect.Type `json:"-"` // as in [ir.Proc]
+	Optional            int            `json:"-"` // how many of the last Params a call may leave out
+	CEntry              bool           `json:",omitempty"`
+	Reach               Reach
 	// PlainC says that any C that it calls is known to depend on no OS thread, and to keep no pointer.
 	PlainC bool `json:",omitempty"`
 	// QuickStack is not 0 if it has no reach, and ends soon. It then bounds the bytes of stack that it needs.

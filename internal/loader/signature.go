@@ -234,7 +234,37 @@ func (s *signature) match(p *Proc) error {
 			return fmt.Errorf("the procedure was built for a parameter of type %v, not %v", built, given)
 		}
 	}
+	return matchElements("a result", s.results, p.GoResults)
+}
+
+// CheckGoCall refuses a Go function whose slices have other elements than a call of it was built for.
+func CheckGoCall(call ir.GoCall, function any) error {
+	s, err := newSignature(reflect.TypeOf(function))
+	if err != nil {
+		return nil //nolint:nilerr // binding the function reports that
+	}
+	return cmp.Or(matchElements("an argument", s.params, call.Args), matchElements("a result", s.results, call.Results))
+}
+
+// matchElements compares the slices and strings among some words with the elements for which they were built.
+func matchElements(role string, words []word, built []reflect.Type) error {
+	for i, element := range built {
+		if element == nil || i+1 >= len(words) || !words[i+1].isLength() {
+			continue
+		}
+		given := reflect.TypeFor[byte]()
+		if words[i].holder.Kind() == reflect.Slice {
+			given = words[i].holder.Elem()
+		}
+		if !areAlike(given, element) {
+			return fmt.Errorf("%s was built as a []%v, not %v", role, element, words[i].holder)
+		}
+	}
 	return nil
+}
+
+func areAlike(a, b reflect.Type) bool {
+	return reflect.PointerTo(a).ConvertibleTo(reflect.PointerTo(b))
 }
 
 // canStandFor reports whether the memory of one pointer, string or slice is what code for another expects.
@@ -247,7 +277,7 @@ func canStandFor(given, built reflect.Type) bool {
 	case given.Kind() == reflect.String:
 		return false // the code may write to it
 	}
-	return reflect.PointerTo(given.Elem()).ConvertibleTo(reflect.PointerTo(built.Elem()))
+	return areAlike(given.Elem(), built.Elem())
 }
 
 func wordTypes(words []word) []ir.Type {
