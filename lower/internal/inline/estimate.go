@@ -127,7 +127,11 @@ func (e *estimator) walk(limit int32) bool {
 			e.values[phi] = e.merge(id, f.Args(&f.Values[phi]))
 		}
 		for _, value := range b.Code {
-			size += e.visit(value)
+			if e.isPlainArithmetic(&f.Values[value]) {
+				size++
+			} else {
+				size += e.visit(value)
+			}
 		}
 		size += e.follow(id)
 		e.size += weighted(size, b)
@@ -160,6 +164,14 @@ func (e *estimator) merge(id ssa.BlockID, args []ssa.ID) (common knowledge) {
 }
 
 func (e *estimator) save(instructions float32) { e.bonus += float32(instructions * e.repeats) }
+
+// isPlainArithmetic is a quick test for the commonest value, an operation with no operand that the call tells of.
+func (e *estimator) isPlainArithmetic(v *ssa.Value) bool {
+	if !v.Op.IsLanguageOp() {
+		return false
+	}
+	return e.values[v.Args[0]].kind == unknown && e.values[v.Args[1]].kind == unknown && e.values[v.Args[2]].kind == unknown
+}
 
 // visit returns the size that is left of a value.
 func (e *estimator) visit(id ssa.ID) int32 {
