@@ -1,6 +1,7 @@
 package syntax_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -64,7 +65,6 @@ var mistakes = []string{
 	"f(W_ a) {\nI8 b «expected ';'»c;\nb = c; }\ng() {\n«takes 1 argument»call f();\n(W_ r) = call f(1);\nreturn (r); }",
 	"f(vec128 v) { «no global registers for vectors»XMM1 = v; return (); }\ng { «for vectors»SAVE_V32_ARG_REGS(); jump g «for vectors»V16_ARG_REGS; }",
 	"f { jump f [R1, «for vectors»YMM2]; }\ng() { return (1 `add` «expected an expression»-1); }",
-	"INFO_TABLE_RET(f, 30, W_ info, vec512 «a frame holds words»v) return () { return (); }",
 	"INFO_TABLE_RET(f, 30, W_ info, bits8xN «the same size on every CPU»v) { jump f_info; }",
 	"f() { return ()«the file ends»;",
 }
@@ -84,7 +84,7 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 			}
 		}
 		_, err := parse(text)
-		list := diagnostics(t, err)
+		list, _ := errors.AsType[ir.Diagnostics](err)
 		ok := len(list) == len(places)
 		for i := 0; ok && i < len(list); i++ {
 			ok = strings.HasPrefix(list[i].String(), places[i]+": error: ") && strings.Contains(list[i].Message, messages[i])

@@ -98,7 +98,8 @@ func limitTestOf(f *ssa.Func, v *ssa.Value) (t limitTest, ok bool) {
 		return t, false
 	}
 	t.tested = test.Args[0]
-	if t.limit, ok = floatConstant(f, test.Args[1]); !ok {
+	t.limit, ok = floatConstant(f, test.Args[1])
+	if !ok {
 		t.tested, isLess = test.Args[1], !isLess
 		t.limit, ok = floatConstant(f, test.Args[0])
 	}
