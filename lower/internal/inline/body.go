@@ -115,7 +115,7 @@ func (in *Inliner) timeOf(f *ssa.Func, call *ssa.Value) float32 {
 	nodes := in.plan.graph.Nodes
 	index, ok := in.plan.indexOf(f.Callee(call))
 	switch {
-	case f.Callee(call) == 0:
+	case f.Callee(call) == 0 || f.IsSeldomTaken(call):
 		return 0
 	case ok && nodes[index].Component == nodes[in.index].Component:
 		return float32(unknownTime * (1 - in.plan.tightnessOf(index)))
@@ -144,7 +144,7 @@ func (body *Body) note(b *ssa.Block, at int) {
 		if v.Op == ssa.Call && body.Callee(v) == body.Proc.Symbol {
 			body.selfCalls++
 			body.recurs += frequencyOf(b)
-		} else {
+		} else if !body.IsSeldomTaken(v) { // such a one mostly comes to a test, and not to a call
 			body.others += frequencyOf(b)
 		}
 		if v.Op == ssa.Jump {
