@@ -70,7 +70,7 @@ func allModes() []mode {
 	modes := []mode{{"run", "-O0", runtime.GOARCH}, {"run", "-O2", runtime.GOARCH}, {"interpret", "", runtime.GOARCH}}
 	switch {
 	case testenv.Emulated() && !*full:
-		modes = modes[:2] // an emulated interpreter is too slow
+		modes = modes[1:2] // the host has tried -O0 in executables, and an emulated interpreter is too slow
 	case testenv.Emulated():
 	case testenv.InCI() || *full:
 		modes = append(modes, mode{"profiled", "-O2", runtime.GOARCH})

@@ -49,6 +49,9 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
+	if *showC {
+		options.Defines = []string{"NO_SIGNALS"} // the runtime has none in C
+	}
 	var err error
 	switch {
 	case flag.NArg() == 1 && (!*shared || *output != ""):

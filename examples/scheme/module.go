@@ -67,7 +67,7 @@ func (m *module) builtin(name string) cmm.Value {
 // generate makes a module whose procedure scheme_main runs main.
 func (c *compiler) generate(kind product, main *function) (*cmm.Module, error) {
 	options := *c.options
-	options.Defines = append(representation(), string(kind))
+	options.Defines = slices.Concat(options.Defines, representation(), []string{string(kind)})
 	runtime, err := cmmc.Parse(&options, cmmc.Source{Name: "<runtime.cmm>", Text: runtimeText})
 	if err != nil {
 		return nil, err
