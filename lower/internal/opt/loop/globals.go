@@ -186,7 +186,8 @@ func (p *globalPromoter) gainFrom(l *loops.Loop, cell *ssa.Value) float32 {
 	if cell.From.IsFloat() { // processors forward these more slowly
 		saved *= 2
 	}
-	return saved - often[mayHit]/2 - 2*often[clobbers]
+	const testCost = 0.75 // three instructions or so, beside the wait that is saved
+	return saved - float32(testCost*often[mayHit]) - 2*often[clobbers]
 }
 
 func (p *globalPromoter) promote(l *loops.Loop) {
